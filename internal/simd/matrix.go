@@ -1,0 +1,20 @@
+package simd
+
+// Matrix is a row-major view: entry (i, j) is Data[i*Stride+j].
+type Matrix struct {
+	Rows, Cols, Stride int
+	Data               []float64
+}
+
+// Row returns row i, without a copy.
+func (m Matrix) Row(i int) []float64 {
+	if m.Cols == 0 {
+		return nil
+	}
+	return m.Data[i*m.Stride:][:m.Cols]
+}
+
+// Slice returns rows r0 to r1 of columns c0 to c1, ends excluded, without a copy.
+func (m Matrix) Slice(r0, r1, c0, c1 int) Matrix {
+	return Matrix{r1 - r0, c1 - c0, m.Stride, m.Data[min(r0*m.Stride+c0, len(m.Data)):]}
+}
