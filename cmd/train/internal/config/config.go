@@ -1,0 +1,115 @@
+// Package config reads the YAML that describes a run. It is strict, and reports
+// every fault in one pass with its line and column.
+//
+// The types here are the whole definition: the decoder and the JSON Schema both
+// follow their field tags.
+//
+//	key:"gap"           the YAML key
+//	doc:"..."           what an editor shows for it
+//	default:"auto"      the value when the key is left out
+//	required:"true"     the key may not be left out
+//	empty:"true"        a list may be empty
+//	oneof:"a b"         the words a string may be
+//	min, max, above, below:"0"   the range of a number, or of each number in a list
+//	form:"scalar list"  the field takes the struct's whole value when that is not a mapping
+//
+// A slice also takes a single value. A pointer tells a left-out key from a zero.
+// Rules that span keys go in a validate method.
+package config
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Config is one run of train.
+type Config struct {
+	Data      Data           `key:"data" doc:"The table to fit. May be left out when the loss uses no column."`
+	Model     Model          `key:"model" required:"true" doc:"What to fit."`
+	Params    Mapping[Param] `key:"params" doc:"Named parameters: a start, or {start, min, max, fixed, prior}."`
+	Optimizer Optimizer      `key:"optimizer" doc:"How to lower the loss. The default needs no tuning."`
+	Seed      uint64         `key:"seed" doc:"Seeds every random choice."`
+	Output    string         `key:"output" doc:"The folder for results. Default: out/<config name>, under the working directory."`
+
+	File string // The path it was read from.
+	Text string // The file as written, with any --set as closing comments.
+	keys
+}
+
+// Model holds the keys of one model type; the other three are nil.
+type Model struct {
+	Type   string  `key:"type" required:"true" oneof:"gp pwlr mmd custom" doc:"The kind of model."`
+	GP     *GP     `variant:"gp"`
+	PWLR   *PWLR   `variant:"pwlr"`
+	MMD    *MMD    `variant:"mmd"`
+	Custom *Custom `variant:"custom"`
+}
+
+// Load reads a config file and applies overrides of the form key.path=value.
+func Load(path string, overrides ...string) (*Config, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := readText(io.LimitReader(file, maxBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return Parse(path, text, overrides...)
+}
+
+// Parse is Load for text in hand. Paths in it are taken from the folder of file.
+func Parse(file, text string, overrides ...string) (*Config, error) {
+	root, err := parseTree(&source{name: file, text: text})
+	if err != nil {
+		return nil, err
+	}
+	c := &Config{File: file, Text: text}
+	for _, override := range overrides {
+		if root, err = root.set(override); err != nil {
+			return nil, err
+		}
+		c.Text = strings.TrimRight(c.Text, "\n") + "\n# --set " + override + "\n"
+	}
+	if err := c.decode(root); err != nil {
+		return nil, err
+	}
+	c.Data.Path, c.Data.Versus = c.locate("data.path", c.Data.Path), c.locate("data.versus", c.Data.Versus)
+	if c.Output == "" {
+		c.Output = filepath.Join("out", c.Name())
+	}
+	return c, nil
+}
+
+// Name is the file's name without its folder and extension.
+func (c *Config) Name() string {
+	return strings.TrimSuffix(filepath.Base(c.File), filepath.Ext(c.File))
+}
+
+// locate takes a path from the config's folder. One given by --set was typed in a
+// shell, so it is taken from the working directory if it exists there.
+func (c *Config) locate(key, path string) string {
+	if path == "" || path == StandardInput || filepath.IsAbs(path) {
+		return path
+	}
+	if _, err := os.Stat(path); err == nil && c.nodes[key].source.isOverride {
+		return path
+	}
+	return filepath.Join(filepath.Dir(c.File), path)
+}
+
+func (c *Config) validate(v *validator) {
+	if c.Model.Type == "" {
+		return
+	}
+	if c.Model.Type != "custom" || v.has("data") {
+		v.require("data.path")
+	}
+	if c.Model.Type != "mmd" {
+		v.forbid("belongs to type mmd, not "+c.Model.Type, "data.versus", "data.split_by")
+	}
+}

@@ -1,0 +1,251 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// decoder fills structs from nodes by their field tags, gathering every fault.
+type decoder struct {
+	keys
+	faults  []error
+	pending []func(*Config) // Calls of validate methods, which need the whole config.
+}
+
+func (c *Config) decode(root *node) error {
+	d := decoder{keys: keys{map[string]*node{"": root}, map[string]bool{}}}
+	d.value(root, reflect.ValueOf(c).Elem(), "", "")
+	c.keys = d.keys
+	for _, validate := range d.pending {
+		validate(c)
+	}
+	slices.SortStableFunc(d.faults, func(a, b error) int {
+		x, _ := errors.AsType[*Error](a)
+		y, _ := errors.AsType[*Error](b)
+		return cmp.Or(x.Line-y.Line, x.Column-y.Column)
+	})
+	return errors.Join(d.faults...)
+}
+
+func (d *decoder) fail(at place, format string, args ...any) {
+	d.faults = append(d.faults, at.errorf(format, args...))
+}
+
+func join(path, key string) string { return strings.TrimPrefix(path+"."+key, ".") }
+
+func (d *decoder) value(n *node, into reflect.Value, tag reflect.StructTag, path string) {
+	if n.form != null {
+		d.nodes[path] = n
+	}
+	switch t := into.Type(); {
+	case t.Kind() == reflect.Pointer:
+		into.Set(reflect.New(t.Elem()))
+		d.value(n, into.Elem(), tag, path)
+	case isMapping(t):
+		d.mapping(n, into, path)
+	case t.Kind() == reflect.Slice:
+		d.slice(n, into, tag, path)
+	case t.Kind() == reflect.Struct && t != reflect.TypeFor[Formula]():
+		d.structure(n, into, tag, path)
+	case n.form != scalar:
+		d.mismatch(n, t, path)
+	default:
+		if err := setScalar(n, into, tag); err != nil {
+			d.fail(n.place, "%s is %s; %v", path, n.describe(), err)
+		}
+	}
+}
+
+func isMapping(t reflect.Type) bool { return strings.HasPrefix(t.Name(), "Mapping[") }
+
+func (d *decoder) mismatch(n *node, t reflect.Type, path string) {
+	d.fail(n.place, "%s is %s; it must be %s", cmp.Or(path, "the config"), n.describe(), describe(t))
+}
+
+func (d *decoder) slice(n *node, into reflect.Value, tag reflect.StructTag, path string) {
+	if n.form != list {
+		into.Set(reflect.MakeSlice(into.Type(), 1, 1))
+		d.value(n, into.Index(0), tag, path)
+		return
+	}
+	if len(n.children) == 0 && tag.Get("empty") == "" {
+		d.fail(n.place, "%s is an empty list", path)
+	}
+	into.Set(reflect.MakeSlice(into.Type(), len(n.children), len(n.children)))
+	for i, item := range n.children {
+		d.value(item, into.Index(i), tag, join(path, strconv.Itoa(i)))
+	}
+}
+
+func (d *decoder) mapping(n *node, into reflect.Value, path string) {
+	if n.form != mapping {
+		d.mismatch(n, into.Type(), path)
+		return
+	}
+	entries := d.distinct(n, path)
+	into.Set(reflect.MakeSlice(into.Type(), len(entries), len(entries)))
+	for i, child := range entries {
+		into.Index(i).Field(0).SetString(child.key)
+		d.nodes[join(path, child.key)] = child
+		d.value(child, into.Index(i).Field(1), "", join(path, child.key))
+	}
+}
+
+// distinct lists a mapping's entries, and refuses a key given twice.
+func (d *decoder) distinct(n *node, path string) (entries []*node) {
+	first := map[string]*node{}
+	for _, child := range n.children {
+		if earlier := first[child.key]; earlier != nil {
+			d.fail(child.keyAt, "%s is given twice; the first is on line %d", join(path, child.key), earlier.keyAt.line)
+			continue
+		}
+		first[child.key], entries = child, append(entries, child)
+	}
+	return entries
+}
+
+// field is a struct field with the value to fill.
+type field struct {
+	reflect.StructField
+	value reflect.Value
+}
+
+// fieldsOf lists a struct's fields, with those of the variant that its "type" key chooses.
+func (d *decoder) fieldsOf(n *node, into reflect.Value, path string) (fields []field) {
+	if v, ok := into.Addr().Interface().(interface{ validate(*validator) }); ok {
+		d.pending = append(d.pending, func(c *Config) { v.validate(&validator{c, path, &d.faults}) })
+	}
+	for f, value := range into.Fields() {
+		if variant, ok := f.Tag.Lookup("variant"); !ok {
+			fields = append(fields, field{f, value})
+		} else if chosen := n.child("type"); chosen != nil && chosen.text == variant {
+			value.Set(reflect.New(f.Type.Elem()))
+			fields = append(fields, d.fieldsOf(n, value.Elem(), path)...)
+		}
+	}
+	return fields
+}
+
+func (d *decoder) structure(n *node, into reflect.Value, tag reflect.StructTag, path string) {
+	fields, given := d.fieldsOf(n, into, path), map[string]bool{}
+	entries := []*node{n}
+	if n.form == mapping || n.form == null {
+		entries = d.distinct(n, path)
+	}
+	for _, entry := range entries {
+		isShort := entry == n || entry.key == shortForm
+		i := slices.IndexFunc(fields, func(f field) bool {
+			if isShort {
+				return slices.Contains(strings.Fields(f.Tag.Get("form")), string(entry.form))
+			}
+			return entry.key != "" && f.Tag.Get("key") == entry.key
+		})
+		switch {
+		case i < 0 && (isShort || len(keysOf(into.Type())) == 0):
+			d.mismatch(n, into.Type(), path)
+			return
+		case i < 0:
+			d.unknown(entry, n, into.Type(), fields, path)
+		case entry.form != null:
+			key := fields[i].Tag.Get("key")
+			given[key] = true
+			if key == "" { // One form of a value, which the range of the whole applies to.
+				d.value(entry, fields[i].value, fields[i].Tag+" "+tag, path)
+			} else {
+				d.value(entry, fields[i].value, fields[i].Tag, join(path, key))
+			}
+		}
+	}
+	for _, f := range fields {
+		if key := f.Tag.Get("key"); key != "" && !given[key] {
+			if f.Tag.Get("required") != "" && !d.misspelt[join(path, key)] {
+				d.fail(n.keyAt, "%s is missing%s", join(path, key), choices(f.Tag))
+			}
+			setDefaults(f.value, f.Tag)
+		}
+	}
+}
+
+func setDefaults(into reflect.Value, tag reflect.StructTag) {
+	if text, ok := tag.Lookup("default"); ok {
+		d := decoder{keys: keys{nodes: map[string]*node{}}}
+		d.value(&node{form: scalar, text: text}, into, tag, "")
+	} else if into.Kind() == reflect.Struct {
+		for f, value := range into.Fields() {
+			if f.IsExported() {
+				setDefaults(value, f.Tag)
+			}
+		}
+	}
+}
+
+func setScalar(n *node, into reflect.Value, tag reflect.StructTag) error {
+	switch target := into.Addr().Interface().(type) {
+	case *Formula:
+		if *target = (Formula{n.text, n.place}); n.text == "" {
+			return errors.New("it must be a column or a formula")
+		}
+	case *string:
+		words := strings.Fields(tag.Get("oneof"))
+		if len(words) > 0 && !slices.Contains(words, n.text) {
+			return fmt.Errorf("it must be %s%s", either(words), Suggestion(n.text, words))
+		}
+		*target = n.text
+	case *bool:
+		word := strings.ToLower(n.text)
+		if *target = slices.Contains([]string{"true", "yes", "on"}, word); !*target && !slices.Contains([]string{"false", "no", "off"}, word) {
+			return errors.New("it must be true or false")
+		}
+	default:
+		return setNumber(n.text, into, tag)
+	}
+	return nil
+}
+
+func setNumber(text string, into reflect.Value, tag reflect.StructTag) error {
+	text = strings.NewReplacer("_", "", ".inf", "inf").Replace(strings.ToLower(text))
+	x, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(x) || !into.CanFloat() && x != math.Trunc(x) {
+		return fmt.Errorf("it must be %s", describe(into.Type()))
+	}
+	if math.IsInf(x, 0) && into.Type() != reflect.TypeFor[Bound]() {
+		return errors.New("it must be finite")
+	}
+	for _, limit := range limits {
+		if bound, err := strconv.ParseFloat(tag.Get(limit.tag), 64); err == nil && !limit.holds(x, bound) {
+			return fmt.Errorf("it must be %s %s", limit.words, tag.Get(limit.tag))
+		}
+	}
+	const exact = 1 << 53 // Whole numbers up to here survive ParseFloat.
+	switch whole, err := strconv.ParseUint(text, 10, 64); {
+	case into.CanFloat():
+		into.SetFloat(x)
+	case into.CanUint() && err == nil:
+		into.SetUint(whole)
+	case math.Abs(x) > exact:
+		return errors.New("it is too large")
+	case into.CanInt():
+		into.SetInt(int64(x))
+	case x < 0:
+		return errors.New("it must be at least 0")
+	default:
+		into.SetUint(uint64(x))
+	}
+	return nil
+}
+
+var limits = []struct {
+	tag, words, schema string
+	holds              func(x, bound float64) bool
+}{
+	{"min", "at least", "minimum", func(x, bound float64) bool { return x >= bound }},
+	{"max", "at most", "maximum", func(x, bound float64) bool { return x <= bound }},
+	{"above", "above", "exclusiveMinimum", func(x, bound float64) bool { return x > bound }},
+	{"below", "below", "exclusiveMaximum", func(x, bound float64) bool { return x < bound }},
+}

@@ -1,0 +1,134 @@
+package config
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Error is a fault at a place in a config.
+type Error struct {
+	File         string // Or the --set argument, with no line.
+	Line, Column int
+	Err          error
+}
+
+func (e *Error) Error() string {
+	if e.Line == 0 {
+		return fmt.Sprintf("%s: %v", e.File, e.Err)
+	}
+	return fmt.Sprintf("%s:%d:%d: %v", e.File, e.Line, e.Column, e.Err)
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// source is a text that values were read from.
+type source struct {
+	name, text string
+	isOverride bool
+}
+
+// place is where a key or a value begins.
+type place struct {
+	source       *source
+	line, column int
+}
+
+func (p place) errorf(format string, args ...any) *Error {
+	e := &Error{Err: fmt.Errorf(format, args...)}
+	if p.source != nil {
+		e.File = p.source.name
+		if !p.source.isOverride {
+			e.Line, e.Column = p.line, p.column
+		}
+	}
+	return e
+}
+
+// Formula is text from the config that remembers where it stood: a formula or a column's name.
+type Formula struct {
+	Text string
+	at   place
+}
+
+// IsZero reports whether the formula was left out.
+func (f Formula) IsZero() bool { return f.Text == "" }
+
+// Errorf is an *Error at the start of the formula.
+func (f Formula) Errorf(format string, args ...any) error { return f.ErrorAt(0, format, args...) }
+
+// ErrorAt is an *Error at a byte offset into the formula. Quoting and folding add
+// characters and change spaces, so it finds the place by matching the others in order.
+func (f Formula) ErrorAt(offset int, format string, args ...any) error {
+	at := f.at
+	if at.source == nil {
+		return fmt.Errorf(format, args...)
+	}
+	offset = min(offset, len(f.Text))
+	_, width := utf8.DecodeRuneInString(f.Text[offset:])
+	wanted := []rune(strings.Join(strings.FieldsFunc(f.Text[:offset+width], unicode.IsSpace), ""))
+	line, column := 1, 1
+	for _, r := range at.source.text {
+		begun := line > f.at.line || line == f.at.line && column >= f.at.column
+		if begun && len(wanted) > 0 && r == wanted[0] {
+			at.line, at.column, wanted = line, column, wanted[1:]
+		}
+		if column++; r == '\n' {
+			line, column = line+1, 1
+		}
+	}
+	if width == 0 && offset > 0 {
+		at.column++
+	}
+	return at.errorf(format, args...)
+}
+
+// keys indexes what the user wrote by paths such as "model.gap" and "data.x.0".
+type keys struct {
+	nodes    map[string]*node
+	misspelt map[string]bool // Suggested in place of an unknown key, so not reported as missing too.
+}
+
+// Has reports whether the user gave a key such as "model.gap".
+func (k keys) Has(key string) bool { return k.nodes[key] != nil }
+
+// Errorf is an *Error at a key such as "model.gap", or at its nearest parent if it was left out.
+func (k keys) Errorf(key, format string, args ...any) error {
+	for key != "" && !k.Has(key) {
+		key = key[:max(0, strings.LastIndexByte(key, '.'))]
+	}
+	return k.nodes[key].keyAt.errorf(format, args...)
+}
+
+// validator is handed to the validate method of each decoded struct that has one,
+// once the whole config is decoded. Keys are full paths, such as "model.gap".
+type validator struct {
+	*Config
+	path   string // Of the struct being validated.
+	faults *[]error
+}
+
+func (v *validator) has(key string) bool { return v.Has(key) }
+
+func (v *validator) errorf(key, format string, args ...any) {
+	*v.faults = append(*v.faults, v.Errorf(key, format, args...))
+}
+
+// require refuses a config that leaves out any of the keys.
+func (v *validator) require(keys ...string) {
+	for _, key := range keys {
+		if !v.has(key) && !v.misspelt[key] {
+			v.errorf(key, "%s is missing", key)
+		}
+	}
+}
+
+// forbid refuses each of the keys that was given: "model.points " + reason.
+func (v *validator) forbid(reason string, keys ...string) {
+	for _, key := range keys {
+		if v.has(key) {
+			v.errorf(key, "%s %s", key, reason)
+		}
+	}
+}
