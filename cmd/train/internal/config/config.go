@@ -22,17 +22,21 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/gradfit/gradfit/internal/suggest"
 )
 
 // Config is one run of train.
 type Config struct {
-	Data      Data           `key:"data" doc:"The table to fit. May be left out when the loss uses no column."`
-	Model     Model          `key:"model" required:"true" doc:"What to fit."`
-	Params    Mapping[Param] `key:"params" doc:"Named parameters: a start, or {start, min, max, fixed, prior}."`
-	Optimizer Optimizer      `key:"optimizer" doc:"How to lower the loss. The default needs no tuning."`
-	Seed      uint64         `key:"seed" doc:"Seeds every random choice."`
-	Output    string         `key:"output" doc:"The folder for results. Default: out/<config name>, under the working directory."`
+	Data        Data           `key:"data" doc:"The table to fit. May be left out when the loss uses no column."`
+	Model       Model          `key:"model" required:"true" doc:"What to fit."`
+	Params      Mapping[Param] `key:"params" doc:"Named parameters: a start, or {start, min, max, fixed, prior}."`
+	Optimizer   Optimizer      `key:"optimizer" doc:"How to lower the loss. The default needs no tuning."`
+	Seed        uint64         `key:"seed" doc:"Seeds every random choice."`
+	Output      string         `key:"output" doc:"The folder for results. Default: out/<config name>, under the working directory."`
+	Predictions *bool          `key:"predictions" doc:"Write predictions.csv. Default: yes, except for groups of more than a million rows in all."`
 
 	File string // The path it was read from.
 	Text string // The file as written, with any --set as closing comments.
@@ -68,14 +72,14 @@ func Parse(file, text string, overrides ...string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	if root, err = root.set(overrides); err != nil {
+		return nil, err
+	}
 	c := &Config{File: file, Text: text}
 	for _, override := range overrides {
-		if root, err = root.set(override); err != nil {
-			return nil, err
-		}
 		c.Text = strings.TrimRight(c.Text, "\n") + "\n# --set " + override + "\n"
 	}
-	if err := c.decode(root); err != nil {
+	if err := c.decode(root, c); err != nil {
 		return nil, err
 	}
 	c.Data.Path, c.Data.Versus = c.locate("data.path", c.Data.Path), c.locate("data.versus", c.Data.Versus)
@@ -88,6 +92,22 @@ func Parse(file, text string, overrides ...string) (*Config, error) {
 // Name is the file's name without its folder and extension.
 func (c *Config) Name() string {
 	return strings.TrimSuffix(filepath.Base(c.File), filepath.Ext(c.File))
+}
+
+// Settings is the same text for two configs that ask for the same fit, however they
+// are laid out and wherever their files are.
+func (c *Config) Settings() string {
+	var lines []string
+	for key, n := range c.nodes {
+		if n.form == scalar && !slices.Contains([]string{"output", "data.path", "data.versus"}, key) {
+			lines = append(lines, fmt.Sprintf("%q %q", key, n.text))
+		}
+	}
+	slices.Sort(lines)
+	for _, p := range c.Params { // Their order is that of the optimiser's sums.
+		lines = append(lines, p.Name)
+	}
+	return strings.Join(lines, "\n")
 }
 
 // locate takes a path from the config's folder. One given by --set was typed in a
@@ -105,6 +125,13 @@ func (c *Config) locate(key, path string) string {
 func (c *Config) validate(v *validator) {
 	if c.Model.Type == "" {
 		return
+	}
+	if len(*v.faults) == 0 { // A formula that was refused may be the one that uses it.
+		for _, p := range c.Params {
+			if !slices.Contains(c.names, p.Name) {
+				v.errorf("params."+p.Name, "no formula of the model uses the parameter %q%s", p.Name, suggest.Hint(p.Name, c.names))
+			}
+		}
 	}
 	if c.Model.Type != "custom" || v.has("data") {
 		v.require("data.path")

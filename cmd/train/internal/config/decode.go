@@ -3,12 +3,12 @@ package config
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"math"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gradfit/gradfit/graph/formula"
 )
 
 // decoder fills structs from nodes by their field tags, gathering every fault.
@@ -18,9 +18,10 @@ type decoder struct {
 	pending []func(*Config) // Calls of validate methods, which need the whole config.
 }
 
-func (c *Config) decode(root *node) error {
-	d := decoder{keys: keys{map[string]*node{"": root}, map[string]bool{}}}
-	d.value(root, reflect.ValueOf(c).Elem(), "", "")
+// decode fills the struct that into points to: c itself, or a part that stands alone.
+func (c *Config) decode(root *node, into any) error {
+	d := decoder{keys: keys{nodes: map[string]*node{"": root}, misspelt: map[string]bool{}}}
+	d.value(root, reflect.ValueOf(into).Elem(), "", "")
 	c.keys = d.keys
 	for _, validate := range d.pending {
 		validate(c)
@@ -58,7 +59,21 @@ func (d *decoder) value(n *node, into reflect.Value, tag reflect.StructTag, path
 	default:
 		if err := setScalar(n, into, tag); err != nil {
 			d.fail(n.place, "%s is %s; %v", path, n.describe(), err)
+		} else if f, ok := reflect.TypeAssert[Formula](into); ok && path != "" && !strings.HasPrefix(path, "data.") {
+			d.parseFormula(f)
 		}
+	}
+}
+
+// parseFormula checks the syntax now, with the other faults. Formulas under data
+// must wait for the file, since any text may be a column's name.
+func (d *decoder) parseFormula(f Formula) {
+	n, err := formula.Parse(f.Text)
+	for _, fault := range formula.Errors(err) {
+		d.faults = append(d.faults, f.errorAt(fault.Offset, fault.Err))
+	}
+	if err == nil {
+		d.names = append(d.names, n.Names()...)
 	}
 }
 
@@ -121,7 +136,8 @@ func (d *decoder) fieldsOf(n *node, into reflect.Value, path string) (fields []f
 	if v, ok := into.Addr().Interface().(interface{ validate(*validator) }); ok {
 		d.pending = append(d.pending, func(c *Config) { v.validate(&validator{c, path, &d.faults}) })
 	}
-	for f, value := range into.Fields() {
+	for _, f := range reflect.VisibleFields(into.Type()) {
+		value := into.FieldByIndex(f.Index)
 		if variant, ok := f.Tag.Lookup("variant"); !ok {
 			fields = append(fields, field{f, value})
 		} else if chosen := n.child("type"); chosen != nil && chosen.text == variant {
@@ -183,69 +199,4 @@ func setDefaults(into reflect.Value, tag reflect.StructTag) {
 			}
 		}
 	}
-}
-
-func setScalar(n *node, into reflect.Value, tag reflect.StructTag) error {
-	switch target := into.Addr().Interface().(type) {
-	case *Formula:
-		if *target = (Formula{n.text, n.place}); n.text == "" {
-			return errors.New("it must be a column or a formula")
-		}
-	case *string:
-		words := strings.Fields(tag.Get("oneof"))
-		if len(words) > 0 && !slices.Contains(words, n.text) {
-			return fmt.Errorf("it must be %s%s", either(words), Suggestion(n.text, words))
-		}
-		*target = n.text
-	case *bool:
-		word := strings.ToLower(n.text)
-		if *target = slices.Contains([]string{"true", "yes", "on"}, word); !*target && !slices.Contains([]string{"false", "no", "off"}, word) {
-			return errors.New("it must be true or false")
-		}
-	default:
-		return setNumber(n.text, into, tag)
-	}
-	return nil
-}
-
-func setNumber(text string, into reflect.Value, tag reflect.StructTag) error {
-	text = strings.NewReplacer("_", "", ".inf", "inf").Replace(strings.ToLower(text))
-	x, err := strconv.ParseFloat(text, 64)
-	if err != nil || math.IsNaN(x) || !into.CanFloat() && x != math.Trunc(x) {
-		return fmt.Errorf("it must be %s", describe(into.Type()))
-	}
-	if math.IsInf(x, 0) && into.Type() != reflect.TypeFor[Bound]() {
-		return errors.New("it must be finite")
-	}
-	for _, limit := range limits {
-		if bound, err := strconv.ParseFloat(tag.Get(limit.tag), 64); err == nil && !limit.holds(x, bound) {
-			return fmt.Errorf("it must be %s %s", limit.words, tag.Get(limit.tag))
-		}
-	}
-	const exact = 1 << 53 // Whole numbers up to here survive ParseFloat.
-	switch whole, err := strconv.ParseUint(text, 10, 64); {
-	case into.CanFloat():
-		into.SetFloat(x)
-	case into.CanUint() && err == nil:
-		into.SetUint(whole)
-	case math.Abs(x) > exact:
-		return errors.New("it is too large")
-	case into.CanInt():
-		into.SetInt(int64(x))
-	case x < 0:
-		return errors.New("it must be at least 0")
-	default:
-		into.SetUint(uint64(x))
-	}
-	return nil
-}
-
-var limits = []struct {
-	tag, words, schema string
-	holds              func(x, bound float64) bool
-}{
-	{"min", "at least", "minimum", func(x, bound float64) bool { return x >= bound }},
-	{"max", "at most", "maximum", func(x, bound float64) bool { return x <= bound }},
-	{"above", "above", "exclusiveMinimum", func(x, bound float64) bool { return x > bound }},
-	{"below", "below", "exclusiveMaximum", func(x, bound float64) bool { return x < bound }},
 }

@@ -3,8 +3,6 @@ package config
 import (
 	"fmt"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 )
 
 // Error is a fault at a place in a config.
@@ -46,48 +44,11 @@ func (p place) errorf(format string, args ...any) *Error {
 	return e
 }
 
-// Formula is text from the config that remembers where it stood: a formula or a column's name.
-type Formula struct {
-	Text string
-	at   place
-}
-
-// IsZero reports whether the formula was left out.
-func (f Formula) IsZero() bool { return f.Text == "" }
-
-// Errorf is an *Error at the start of the formula.
-func (f Formula) Errorf(format string, args ...any) error { return f.ErrorAt(0, format, args...) }
-
-// ErrorAt is an *Error at a byte offset into the formula. Quoting and folding add
-// characters and change spaces, so it finds the place by matching the others in order.
-func (f Formula) ErrorAt(offset int, format string, args ...any) error {
-	at := f.at
-	if at.source == nil {
-		return fmt.Errorf(format, args...)
-	}
-	offset = min(offset, len(f.Text))
-	_, width := utf8.DecodeRuneInString(f.Text[offset:])
-	wanted := []rune(strings.Join(strings.FieldsFunc(f.Text[:offset+width], unicode.IsSpace), ""))
-	line, column := 1, 1
-	for _, r := range at.source.text {
-		begun := line > f.at.line || line == f.at.line && column >= f.at.column
-		if begun && len(wanted) > 0 && r == wanted[0] {
-			at.line, at.column, wanted = line, column, wanted[1:]
-		}
-		if column++; r == '\n' {
-			line, column = line+1, 1
-		}
-	}
-	if width == 0 && offset > 0 {
-		at.column++
-	}
-	return at.errorf(format, args...)
-}
-
 // keys indexes what the user wrote by paths such as "model.gap" and "data.x.0".
 type keys struct {
 	nodes    map[string]*node
 	misspelt map[string]bool // Suggested in place of an unknown key, so not reported as missing too.
+	names    []string        // Those that the formulas outside data use.
 }
 
 // Has reports whether the user gave a key such as "model.gap".

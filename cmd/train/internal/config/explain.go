@@ -2,13 +2,12 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
+	"github.com/gradfit/gradfit/internal/suggest"
 )
 
 // unknown refuses a key, and says where it belongs or what was likely meant.
@@ -20,7 +19,7 @@ func (d *decoder) unknown(entry, parent *node, t reflect.Type, fields []field, p
 		}
 	}
 	name, owners := join(path, entry.key), variantsWith(t, entry.key)
-	meant := closest(entry.key, known)
+	meant, isNear := suggest.Nearest(entry.key, known)
 	switch homes := homesOf(reflect.TypeFor[Config](), "", entry.key); {
 	case len(owners) > 0 && len(known) == 1: // The type is at fault, and has its own message.
 	case len(owners) > 0:
@@ -28,7 +27,7 @@ func (d *decoder) unknown(entry, parent *node, t reflect.Type, fields []field, p
 	case len(homes) > 0:
 		d.misspelt[homes[0]] = true
 		d.fail(entry.keyAt, "unknown key %q; did you mean %s?", name, either(homes))
-	case meant != "":
+	case isNear:
 		d.misspelt[join(path, meant)] = true
 		d.fail(entry.keyAt, "unknown key %q; did you mean %q?", name, meant)
 	default:
@@ -37,7 +36,7 @@ func (d *decoder) unknown(entry, parent *node, t reflect.Type, fields []field, p
 }
 
 func keysOf(t reflect.Type) (keys []string) {
-	for f := range t.Fields() {
+	for _, f := range reflect.VisibleFields(t) {
 		if key := f.Tag.Get("key"); key != "" {
 			keys = append(keys, key)
 		}
@@ -65,30 +64,6 @@ func homesOf(t reflect.Type, path, key string) (homes []string) {
 		}
 	}
 	return homes
-}
-
-// Suggestion is `; did you mean "..."?` for the nearest of the choices, or empty if none is near.
-func Suggestion(word string, choices []string) string {
-	if meant := closest(word, choices); meant != "" {
-		return fmt.Sprintf("; did you mean %q?", meant)
-	}
-	return ""
-}
-
-// closest allows two slips, or one in three letters, and takes an abbreviation.
-func closest(word string, choices []string) (best string) {
-	word = strings.ToLower(word)
-	least := min(len(word)-1, max(2, len(word)/3)) + 1
-	for _, choice := range choices {
-		distance := levenshtein.ComputeDistance(word, strings.ToLower(choice))
-		if len(word) > 2 && strings.Contains(choice, word) {
-			distance = min(distance, 2)
-		}
-		if distance < least {
-			best, least = choice, distance
-		}
-	}
-	return best
 }
 
 func either(words []string) string {

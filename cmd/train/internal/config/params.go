@@ -8,6 +8,25 @@ type Mapping[T any] []struct {
 	Value T
 }
 
+// Get returns the value of a name.
+func (m Mapping[T]) Get(name string) (value T, ok bool) {
+	for _, entry := range m {
+		if entry.Name == name {
+			return entry.Value, true
+		}
+	}
+	return value, false
+}
+
+// Names lists the keys.
+func (m Mapping[T]) Names() []string {
+	names := make([]string, len(m))
+	for i, entry := range m {
+		names[i] = entry.Name
+	}
+	return names
+}
+
 // Numbers is a number or a list of them.
 type Numbers struct {
 	One  *float64  `form:"scalar"`
