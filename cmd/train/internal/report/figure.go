@@ -6,6 +6,8 @@
 // the slices as they were.
 package report
 
+import "slices"
+
 // Figure is panels in a grid, two to a row. With an odd count the first has a row to itself.
 type Figure []Panel
 
@@ -27,11 +29,31 @@ type Axis struct {
 // Layer is one set of marks in one colour.
 type Layer struct {
 	shape  shape
+	x, y   series
+	names  []string // Of bars.
 	label  string
 	color  Color
 	dashed bool
 	faint  bool
 }
+
+// series holds a layer's coordinates along one axis: several slices where a mark has several.
+type series [][]float64
+
+type shape int
+
+const (
+	points shape = iota
+	marks
+	line
+	band
+	errorBars
+	segments
+	rules
+	boxes
+	histogram // Becomes boxes before it is drawn.
+	bars      // Likewise.
+)
 
 // Color is a place in the palette. Counting up from 0 gives distinct colours for series.
 type Color int
@@ -57,3 +79,74 @@ func (l Layer) Dashed() Layer { l.dashed = true; return l }
 
 // Faint makes the layer thin and pale, for background such as posterior samples.
 func (l Layer) Faint() Layer { l.faint = true; return l }
+
+// Points is a scatter plot. Where points are too many to tell apart, shading shows their density.
+func Points(x, y []float64) Layer { return Layer{shape: points, x: series{x}, y: series{y}} }
+
+// Marks is a few large points that stand out, such as breakpoints.
+func Marks(x, y []float64) Layer { return Layer{shape: marks, x: series{x}, y: series{y}} }
+
+// Line joins points in order of x. A NaN in y leaves a gap.
+func Line(x, y []float64) Layer { return Layer{shape: line, x: series{x}, y: series{y}} }
+
+// Band shades the area between two curves.
+func Band(x, lower, upper []float64) Layer {
+	return Layer{shape: band, x: series{x}, y: series{lower, upper}}
+}
+
+// ErrorBars draws y with a bar from lower to upper.
+func ErrorBars(x, y, lower, upper []float64) Layer {
+	return Layer{shape: errorBars, x: series{x}, y: series{y, lower, upper}}
+}
+
+// Segments draws a line from each (x0, y0) to its (x1, y1).
+func Segments(x0, y0, x1, y1 []float64) Layer {
+	return Layer{shape: segments, x: series{x0, x1}, y: series{y0, y1}}
+}
+
+// Vertical draws a line across the panel at each x.
+func Vertical(x ...float64) Layer { return Layer{shape: rules, x: series{x}} }
+
+// Horizontal draws a line across the panel at each y.
+func Horizontal(y ...float64) Layer { return Layer{shape: rules, y: series{y}} }
+
+// Histogram shows the share of the values in each bin. A panel's histograms have the same bins.
+func Histogram(values []float64) Layer { return Layer{shape: histogram, x: series{values}} }
+
+// Bars draws a horizontal bar for each name, from the top down. A NaN draws no
+// bar, so two layers with the same names can colour some bars differently.
+func Bars(names []string, values []float64) Layer {
+	return Layer{shape: bars, x: series{values}, names: names}
+}
+
+// Residuals plots residuals against x, about a line at zero.
+func Residuals(axis Axis, x, residuals []float64) Panel {
+	return Panel{Title: "Residuals", X: axis, Y: Axis{Title: "observed − fitted"},
+		Layers: []Layer{Points(x, residuals), Horizontal(0).Colored(Grey)}}
+}
+
+// Agreement plots predicted against observed values of the named column, about the diagonal.
+func Agreement(name string, observed, predicted []float64) Panel {
+	low, high := extent(observed, predicted)
+	diagonal := []float64{low, high}
+	return Panel{Title: "Predicted against observed", X: Axis{Title: "observed " + name}, Y: Axis{Title: "predicted " + name},
+		Layers: []Layer{Points(observed, predicted), Line(diagonal, diagonal).Colored(Grey).Dashed()}}
+}
+
+// LossCurve plots the loss at each iteration.
+func LossCurve(iterations, losses []float64) Panel {
+	const fewIterations = 40
+	low, high := extent(losses)
+	layers := []Layer{Line(iterations, losses)}
+	if len(losses) <= fewIterations {
+		layers = append(layers, Points(iterations, losses))
+	}
+	return Panel{Title: "Loss", X: Axis{Title: "iteration"}, Y: Axis{Title: "loss", Log: high > 10*low}, Layers: layers}
+}
+
+// complete reports whether each of the layer's series has an entry for every mark.
+func (l Layer) complete() bool {
+	all := slices.Concat(l.x, l.y)
+	ragged := slices.ContainsFunc(all, func(s []float64) bool { return len(s) != len(all[0]) })
+	return len(all) > 0 && !ragged && (l.shape != bars || len(l.names) == len(all[0]))
+}

@@ -1,0 +1,192 @@
+package table
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"time"
+)
+
+const secondsPerDay = 24 * 60 * 60
+
+var (
+	errNotDate        = errors.New("is not a date")
+	errAmbiguousOrder = errors.New("could have the day or the month first; set data.date_order to dmy or mdy")
+	errShortYear      = errors.New("has a two-digit year; set data.date_order to dmy, mdy or ymd to read it as 1969 to 2068")
+)
+
+// Layouts for time.Parse. No country writes a dotted date with the month first.
+var (
+	clearDates = []string{
+		"2006-1-2", "2006/1/2", "2006.1.2", "2006-01", "2006/01", "2 Jan 2006", "2-Jan-2006", "2Jan2006", "2 January 2006",
+		"Jan 2, 2006", "Jan 2 2006", "January 2, 2006", "January 2 2006", "Jan 2006", "Jan-2006", "January 2006",
+	}
+	orderedDates = map[string][]string{
+		"dmy": {"2/1/2006", "2-1-2006", "2.1.2006"},
+		"mdy": {"1/2/2006", "1-2-2006"},
+	}
+	shortYearDates = map[string][]string{
+		"dmy": {"2/1/06", "2-1-06", "2.1.06", "2-Jan-06", "2 Jan 06"},
+		"mdy": {"1/2/06", "1-2-06"},
+		"ymd": {"06/1/2", "06-1-2", "06.1.2"},
+	}
+	clocks = []string{
+		"15:04:05", "15:04:05Z07:00", "15:04", "15:04Z07:00", "15:04:05Z0700", "15:04:05Z07", "15:04:05 Z07:00", "15:04:05 Z0700",
+		"15:04:05 UTC", "15:04:05 GMT", "3:04:05 PM", "3:04 PM", "3:04PM",
+	}
+)
+
+// A dateReader reads the dates of one column.
+type dateReader struct {
+	order  string // "" if nothing has settled it.
+	stated bool   // The user gave the order, which also admits two-digit years.
+
+	// Successive rows tend to share their day and their clock's layout.
+	day      string
+	midnight time.Time
+	clock    int
+}
+
+// read returns days since 1970. A time with no zone is taken as UTC, and one with no date falls on day 0.
+func (r *dateReader) read(cell string) (float64, error) {
+	day, clock := splitClock(cell)
+	moment := time.Unix(0, 0)
+	if day != "" || clock == "" {
+		if day != r.day || day == "" {
+			midnight, err := r.readDay(day)
+			if err != nil {
+				return 0, err
+			}
+			r.day, r.midnight = strings.Clone(day), midnight
+		}
+		moment = r.midnight
+	}
+	if clock == "" {
+		return Days(moment), nil
+	}
+	for range clocks {
+		if t, err := time.Parse(clocks[r.clock], strings.ToUpper(clock)); err == nil {
+			return Days(moment.Add(t.Sub(clockOrigin))), nil
+		}
+		r.clock = (r.clock + 1) % len(clocks)
+	}
+	return 0, errNotDate
+}
+
+// clockOrigin is the day on which time.Parse puts a time with no date.
+var clockOrigin = time.Date(0, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+func splitClock(cell string) (day, clock string) {
+	colon := strings.IndexByte(cell, ':')
+	if colon < 0 {
+		return cell, ""
+	}
+	start := strings.LastIndexAny(cell[:colon], " T") + 1
+	return strings.TrimRight(cell[:max(start-1, 0)], ", "), cell[start:]
+}
+
+func (r *dateReader) readDay(day string) (time.Time, error) {
+	if !strings.ContainsAny(day, "0123456789") {
+		return time.Time{}, errNotDate
+	}
+	if t, ok := parseAny(day, orderedDates[r.order], clearDates); ok {
+		return t, nil
+	}
+	if r.stated {
+		if t, ok := parseAny(day, shortYearDates[r.order]); ok {
+			return t, nil
+		}
+		return time.Time{}, errors.New("is not a date in the order " + r.order)
+	}
+	dayFirst, isDayFirst := parseAny(day, orderedDates["dmy"])
+	monthFirst, isMonthFirst := parseAny(day, orderedDates["mdy"])
+	switch {
+	case isDayFirst && isMonthFirst && dayFirst.Equal(monthFirst):
+		return dayFirst, nil
+	case isDayFirst || isMonthFirst:
+		return time.Time{}, errAmbiguousOrder
+	}
+	if _, ok := parseAny(day, shortYearDates["dmy"], shortYearDates["mdy"], shortYearDates["ymd"]); ok {
+		return time.Time{}, errShortYear
+	}
+	return time.Time{}, errNotDate
+}
+
+func parseAny(text string, lists ...[]string) (time.Time, bool) {
+	for _, layouts := range lists {
+		for _, layout := range layouts {
+			if t, err := time.Parse(layout, text); err == nil {
+				return t, true
+			}
+		}
+	}
+	return time.Time{}, false
+}
+
+// provenOrder is the order of a cell that is a date under only one, or "".
+func provenOrder(cell string) string {
+	day, _ := splitClock(cell)
+	_, dayFirst := parseAny(day, orderedDates["dmy"])
+	_, monthFirst := parseAny(day, orderedDates["mdy"])
+	switch {
+	case dayFirst == monthFirst:
+		return ""
+	case dayFirst:
+		return "dmy"
+	}
+	return "mdy"
+}
+
+// Days is the Date value of a moment.
+func Days(t time.Time) float64 {
+	return (float64(t.Unix()) + float64(t.Nanosecond())/1e9) / secondsPerDay
+}
+
+// Time is the moment of a Date value: the roundest one that gives that value, down to a microsecond.
+func Time(days float64) time.Time {
+	whole, fraction := math.Modf(days)
+	t := time.Unix(int64(whole)*secondsPerDay, int64(fraction*secondsPerDay*1e9)).UTC()
+	if round := t.Round(time.Millisecond); Days(round) == days {
+		return round
+	}
+	return t.Round(time.Microsecond)
+}
+
+// FormatDate writes days since 1970-01-01 as an ISO 8601 date, with the time if it has one.
+func FormatDate(days float64) string {
+	if math.IsNaN(days) || math.IsInf(days, 0) {
+		return ""
+	}
+	return Time(days).Format(dateLayout([]float64{days}))
+}
+
+// ParseDate reads a date whose order is clear, as in a Date column.
+func ParseDate(text string) (float64, error) {
+	days, err := new(dateReader).read(text)
+	if err != nil {
+		return 0, errors.New(quote(text) + " is not a date such as 2024-01-31")
+	}
+	return days, nil
+}
+
+// dateLayout is the shortest layout that loses nothing of any value.
+func dateLayout(days []float64) string {
+	const clock = time.TimeOnly + ".999999"
+	switch {
+	case !slices.ContainsFunc(days, func(d float64) bool { return d > math.Floor(d) }):
+		return time.DateOnly
+	case !slices.ContainsFunc(days, func(d float64) bool { return d < 0 || d >= 1 }):
+		return clock
+	}
+	return time.DateOnly + " " + clock
+}
+
+// ticksToDays converts a count of units since 1970 to the value that the same moment has in a text file.
+func ticksToDays(ticks int64, unit time.Duration) float64 {
+	if unit >= time.Second {
+		return float64(ticks) * unit.Seconds() / secondsPerDay
+	}
+	perSecond := int64(time.Second / unit)
+	return Days(time.Unix(ticks/perSecond, ticks%perSecond*int64(unit)))
+}

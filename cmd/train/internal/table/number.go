@@ -1,0 +1,181 @@
+package table
+
+import (
+	"errors"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+var (
+	errNotNumber     = errors.New("is not a number")
+	errNotFinite     = errors.New("is not a finite number")
+	errAmbiguousMark = errors.New("could have decimals or thousands; set data.decimal to point or comma")
+	errOtherMark     = errors.New("has another decimal mark than the column; set data.decimal to point or comma, or correct it")
+)
+
+// missingSpellings are those of R, pandas, Excel, SQL, SAS and Stata, in any case.
+var missingSpellings = []string{"", "NA", "N/A", "NaN", "-NaN", "NaT", "<NA>", "#N/A", "null", "None", `\N`, "."}
+
+// A notation is how one column writes its values.
+type notation struct {
+	mark  byte // The decimal mark; 0 if nothing has settled it.
+	plain byte // The mark to assume in a number that has no other, such as 1.234; 0 if none is safe.
+	na    []string
+	dates dateReader
+}
+
+// value reads a cell as a Number or a Date.
+func (n *notation) value(cell string, kind Kind) (v float64, err error) {
+	cell = strings.TrimSpace(cell)
+	if kind == Date {
+		v, err = n.dates.read(cell)
+	} else {
+		v, err = n.number(cell)
+	}
+	if err != nil && n.missing(cell) {
+		return math.NaN(), nil
+	}
+	return v, err
+}
+
+func (n *notation) missing(cell string) bool {
+	same := func(spelling string) bool { return len(cell) == len(spelling) && strings.EqualFold(cell, spelling) }
+	return slices.ContainsFunc(missingSpellings, same) || slices.ContainsFunc(n.na, same)
+}
+
+func (n *notation) number(cell string) (float64, error) {
+	if n.plain != 0 {
+		if v, err := plainNumber(cell, n.plain); err == nil {
+			return v, nil
+		}
+	}
+	if v, err := writtenNumber(cell, n.mark); n.mark != 0 && err == nil {
+		return v, nil
+	}
+	withPoint, pointErr := writtenNumber(cell, '.')
+	withComma, commaErr := writtenNumber(cell, ',')
+	switch {
+	case pointErr != nil && commaErr != nil:
+		return 0, pointErr
+	case n.mark != 0:
+		return 0, errOtherMark
+	case pointErr != nil:
+		return withComma, nil
+	case commaErr == nil && withPoint != withComma:
+		return 0, errAmbiguousMark
+	}
+	return withPoint, nil
+}
+
+// provenMark is the decimal mark of a cell that is a number under only one of them, or 0.
+func provenMark(cell string) byte {
+	if !strings.ContainsAny(cell, ".,") {
+		return 0
+	}
+	_, pointErr := writtenNumber(cell, '.')
+	_, commaErr := writtenNumber(cell, ',')
+	switch {
+	case pointErr == nil && commaErr != nil:
+		return '.'
+	case commaErr == nil && pointErr != nil:
+		return ','
+	}
+	return 0
+}
+
+// grouped matches a number with thousands separators, by its decimal mark.
+var grouped = map[byte]*regexp.Regexp{
+	'.': regexp.MustCompile(`^[+-]?[1-9]\d?\d?([,'’\p{Zs}]\d\d\d)+(\.\d*)?$`),
+	',': regexp.MustCompile(`^[+-]?[1-9]\d?\d?([.'’\p{Zs}]\d\d\d)+(,\d*)?$`),
+}
+
+// writtenNumber also takes thousands separators, a typographic minus, and true and false.
+func writtenNumber(cell string, mark byte) (float64, error) {
+	switch {
+	case mark == 0:
+		return 0, errNotNumber
+	case strings.EqualFold(cell, "true"):
+		return 1, nil
+	case strings.EqualFold(cell, "false"):
+		return 0, nil
+	}
+	cell = strings.ReplaceAll(cell, "−", "-")
+	v, err := plainNumber(cell, mark)
+	if err == nil || !grouped[mark].MatchString(cell) {
+		return v, err
+	}
+	return plainNumber(strings.Map(func(r rune) rune {
+		if r == rune(mark) || r == '-' || '0' <= r && r <= '9' {
+			return r
+		}
+		return -1
+	}, cell), mark)
+}
+
+// plainNumber reads a finite number as a program writes it.
+func plainNumber(cell string, mark byte) (float64, error) {
+	if v, end := shortDecimal(cell, mark); end == len(cell) && end > 0 {
+		return v, nil
+	}
+	if mark == ',' {
+		if strings.Contains(cell, ".") {
+			return 0, errNotNumber
+		}
+		cell = strings.Replace(cell, ",", ".", 1)
+	}
+	v, err := strconv.ParseFloat(cell, 64)
+	switch {
+	case math.IsInf(v, 0):
+		return 0, errNotFinite
+	case err != nil || math.IsNaN(v) || strings.Contains(cell, "_"): // ParseFloat takes Go's 1_000.
+		return 0, errNotNumber
+	}
+	return v, nil
+}
+
+// shortDecimal reads the number at the start of text and returns its length, or 0 to leave
+// it to strconv. Digits below 2⁵³ and a power of ten below 10²³ are both exact in a
+// float64, so their quotient is correctly rounded.
+func shortDecimal(text string, mark byte) (v float64, length int) {
+	const mostDigits = 19 // More could overflow.
+	start, sign := 0, 1.0
+	if len(text) > 0 && text[0] == '-' {
+		start, sign = 1, -1
+	}
+	digits, end := appendDigits(0, text, start)
+	count, decimals := end-start, 0
+	if end < len(text) && text[end] == mark {
+		start = end + 1
+		digits, end = appendDigits(digits, text, start)
+		decimals = end - start
+	}
+	if count += decimals; count == 0 || count > mostDigits || digits >= 1<<53 {
+		return 0, 0
+	}
+	return sign * float64(int64(digits)) / math.Pow10(decimals), end
+}
+
+func appendDigits(digits uint64, text string, at int) (uint64, int) {
+	for ; at < len(text) && text[at]-'0' < 10; at++ {
+		digits = digits*10 + uint64(text[at]-'0')
+	}
+	return digits, at
+}
+
+// blankOut makes the numbers that stand for a missing value, such as -999, NaN.
+func blankOut(values []float64, spellings []string) {
+	for _, spelling := range spellings {
+		sentinel, err := plainNumber(spelling, '.')
+		if err != nil {
+			continue
+		}
+		for i, v := range values {
+			if v == sentinel {
+				values[i] = math.NaN()
+			}
+		}
+	}
+}
