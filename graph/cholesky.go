@@ -1,0 +1,141 @@
+package graph
+
+import (
+	"errors"
+
+	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/linalg"
+)
+
+// ErrNotPositiveDefinite is the cause of a failed Cholesky factorisation.
+var ErrNotPositiveDefinite = errors.New("the matrix is not positive definite")
+
+// Cholesky returns the lower triangular L with L·Lᵀ = k.
+//
+// Here and in [Solve], [LogDet], [QuadForm] and [Inverse], k is symmetric and positive definite,
+// and only its lower triangle is read. All of them share one factorisation of the same k.
+func Cholesky(k Expr) Expr {
+	return WithGradient(lowerPart(factor(k)), []Expr{k}, func(_ []Expr, l, g Expr) []Expr {
+		inner := cross(l, lowerPart(g))
+		inner = AddDiagonal(lowerPart(inner), Diagonal(inner).Times(-0.5))
+		return []Expr{symmetricPart(SolveLowerT(l, SolveLowerT(l, inner).T()))}
+	})
+}
+
+// Solve returns k⁻¹·b.
+func Solve(k, b Expr) Expr {
+	l := factor(k)
+	return WithGradient(SolveLowerT(l, SolveLower(l, b)), []Expr{k, b}, func(in []Expr, x, g Expr) []Expr {
+		byB := Solve(in[0], g)
+		return []Expr{symmetricPart(DotProducts(byB, x)).Neg(), byB}
+	})
+}
+
+// LogDet returns the logarithm of k's determinant.
+func LogDet(k Expr) Expr {
+	return WithGradient(Sum(Log(Diagonal(factor(k)))).Times(2), []Expr{k}, func(in []Expr, _, g Expr) []Expr {
+		return []Expr{chain(g, Inverse(in[0]))}
+	})
+}
+
+// QuadForm returns bᵀ·k⁻¹·b, which is a scalar when b is a vector.
+func QuadForm(k, b Expr) Expr {
+	whitened := SolveLower(factor(k), b)
+	return WithGradient(whitened.T().MatMul(whitened), []Expr{k, b}, func(in []Expr, _, g Expr) []Expr {
+		x := Solve(in[0], in[1])
+		scaled := chain(g, x)
+		if x.rank() == 2 {
+			scaled = product(x, symmetricPart(g))
+		}
+		return []Expr{apply(ir.Symmetric, DotProducts(scaled, x)).Neg(), chain(Const(2), scaled)}
+	})
+}
+
+// Inverse returns k⁻¹.
+func Inverse(k Expr) Expr {
+	return WithGradient(applyOp(invertFactor, nil, factor(k)), []Expr{k}, func(_ []Expr, inverse, g Expr) []Expr {
+		return []Expr{symmetricPart(product(inverse, product(g, inverse))).Neg()}
+	})
+}
+
+// SolveLower returns l⁻¹·b, reading only the lower triangle of l.
+func SolveLower(l, b Expr) Expr { return applyOp(solveLower, nil, l, b) }
+
+// SolveLowerT returns l⁻ᵀ·b, reading only the lower triangle of l.
+func SolveLowerT(l, b Expr) Expr { return applyOp(solveLowerT, nil, l, b) }
+
+// factor is Cholesky with whatever happens to lie above the diagonal.
+func factor(k Expr) Expr { return applyOp(factorise, nil, k) }
+
+func lowerPart(m Expr) Expr { return applyOp(lowerTriangle, nil, m) }
+
+func symmetricPart(m Expr) Expr { return chain(Const(0.5), apply(ir.Symmetric, m.Add(m.T()))) }
+
+func squareShape(in []ir.Shape, _ []int) (ir.Shape, error) { return in[0], checkSquare(in[0]) }
+
+// takeOver copies src into dst, unless the plan has already made them one.
+func takeOver(dst, src ir.Matrix) {
+	if len(dst.Data) > 0 && &dst.Data[0] != &src.Data[0] {
+		copy(dst.Data, src.Data)
+	}
+}
+
+var factorise = &ir.Op{
+	Name: "cholesky", Shape: squareShape, ReadsLower: true, Overwrites: true,
+	Kernel: func([]ir.Shape, []int) ir.Kernel {
+		return func(out ir.Matrix, in []ir.Matrix) error {
+			if takeOver(out, in[0]); !linalg.Cholesky(out) {
+				return ErrNotPositiveDefinite
+			}
+			return nil
+		}
+	},
+}
+
+var invertFactor = &ir.Op{
+	Name: "inverse", Shape: squareShape, ReadsLower: true, Overwrites: true, Symmetric: true,
+	Kernel: stateless(func(out ir.Matrix, in []ir.Matrix) {
+		takeOver(out, in[0])
+		linalg.InvertCholesky(out)
+	}),
+}
+
+var lowerTriangle, solveLower, solveLowerT = &ir.Op{}, &ir.Op{}, &ir.Op{}
+
+func init() {
+	*lowerTriangle = ir.Op{
+		Name: "lower triangle", Shape: squareShape, ReadsLower: true, Overwrites: true,
+		Kernel: stateless(func(out ir.Matrix, in []ir.Matrix) {
+			takeOver(out, in[0])
+			for i := range out.Rows {
+				clear(out.Row(i)[i+1:])
+			}
+		}),
+		Rule: rule(func(_ []Expr, _, g Expr) []Expr { return []Expr{lowerPart(g)} }),
+	}
+	*solveLower = triangularSolve(false, func(in []Expr, x, g Expr) []Expr {
+		byB := SolveLowerT(in[0], g)
+		return []Expr{lowerPart(DotProducts(byB, x)).Neg(), byB}
+	})
+	*solveLowerT = triangularSolve(true, func(in []Expr, x, g Expr) []Expr {
+		byB := SolveLower(in[0], g)
+		return []Expr{lowerPart(DotProducts(x, byB)).Neg(), byB}
+	})
+}
+
+func triangularSolve(transposed bool, gradient GradientFunc) ir.Op {
+	return ir.Op{
+		Name: "solve", Shape: solutionShape, ReadsLower: true, Rule: rule(gradient),
+		Kernel: stateless(func(out ir.Matrix, in []ir.Matrix) {
+			copy(out.Data, in[1].Data)
+			linalg.SolveLower(transposed, in[0], out)
+		}),
+	}
+}
+
+func solutionShape(in []ir.Shape, _ []int) (ir.Shape, error) {
+	if in[1].Rank == 0 || in[0].Rows != in[1].Rows {
+		return in[1], ir.Mismatch(in[0], in[1])
+	}
+	return in[1], checkSquare(in[0])
+}

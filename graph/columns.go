@@ -1,0 +1,122 @@
+package graph
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/gradfit/gradfit/graph/internal/ir"
+)
+
+// Col returns column j of e, counting from 0, as a vector.
+func (e Expr) Col(j int) Expr { return e.SelectCols(j).Flatten() }
+
+// SelectCols returns a matrix of the given columns of e.
+func (e Expr) SelectCols(js ...int) Expr { return applyOp(selectCols, fixedSizes(js), e.AsColumn()) }
+
+// Columns sets vectors and matrices side by side. A scalar fills a column.
+func Columns(parts ...Expr) Expr {
+	if len(parts) == 0 {
+		return Invalid(errors.New("graph: columns: there are none"))
+	}
+	tallest := slices.MaxFunc(parts, func(a, b Expr) int { return a.rank() - b.rank() })
+	matrices := make([]Expr, len(parts))
+	for i, part := range parts {
+		if part.rank() == 0 {
+			part = spread(part, ir.All, tallest.rows())
+		}
+		matrices[i] = part.AsColumn()
+	}
+	return applyOp(columns, nil, matrices...)
+}
+
+var selectCols, placeCols, columns = &ir.Op{}, &ir.Op{}, &ir.Op{}
+
+func init() {
+	*selectCols = ir.Op{
+		Name: "select columns", Split: 1, Shape: selectedShape,
+		Kernel: func(_ []ir.Shape, js []int) ir.Kernel {
+			return func(out ir.Matrix, in []ir.Matrix) error {
+				for k, j := range js {
+					for i := range out.Rows {
+						out.Data[i*out.Cols+k] = in[0].Data[i*in[0].Cols+j]
+					}
+				}
+				return nil
+			}
+		},
+		Rule: func(n, g *ir.Node) []*ir.Node {
+			return []*ir.Node{applyOp(placeCols, append([]ir.Size{ir.ColsOf(n.Args[0])}, n.Sizes...), Expr{g}).node()}
+		},
+	}
+	// The adjoint of selectCols: among sizes[0] columns, it adds its own at sizes[1:].
+	*placeCols = ir.Op{
+		Name: "select columns", Split: 1,
+		Shape: func(in []ir.Shape, sizes []int) (ir.Shape, error) {
+			out := ir.ShapeOf(in[0].Rows, sizes[0])
+			_, err := selectedShape([]ir.Shape{out}, sizes[1:])
+			return out, err
+		},
+		Kernel: func(_ []ir.Shape, sizes []int) ir.Kernel {
+			return func(out ir.Matrix, in []ir.Matrix) error {
+				clear(out.Data)
+				for k, j := range sizes[1:] {
+					for i := range out.Rows {
+						out.Data[i*out.Cols+j] += in[0].Data[i*in[0].Cols+k]
+					}
+				}
+				return nil
+			}
+		},
+		Rule: func(n, g *ir.Node) []*ir.Node { return []*ir.Node{applyOp(selectCols, n.Sizes[1:], Expr{g}).node()} },
+	}
+	*columns = ir.Op{Name: "columns", Split: ir.Every, Shape: joinedShape, Kernel: stateless(joinColumns), Rule: rule(splitColumns)}
+}
+
+func selectedShape(in []ir.Shape, js []int) (ir.Shape, error) {
+	for _, j := range js {
+		if j < 0 || j >= in[0].Cols {
+			return ir.Scalar, fmt.Errorf("shape %v has no column %d", in[0], j)
+		}
+	}
+	return ir.ShapeOf(in[0].Rows, len(js)), nil
+}
+
+func joinedShape(in []ir.Shape, _ []int) (ir.Shape, error) {
+	out := ir.ShapeOf(in[0].Rows, 0)
+	for _, part := range in {
+		if part.Rows != out.Rows {
+			return out, ir.Mismatch(in[0], part)
+		}
+		out.Cols += part.Cols
+	}
+	return out, nil
+}
+
+func joinColumns(out ir.Matrix, in []ir.Matrix) {
+	at := 0
+	for _, part := range in {
+		if part.Cols == 1 {
+			for i, value := range part.Data {
+				out.Data[i*out.Cols+at] = value
+			}
+		} else {
+			for i := range part.Rows {
+				copy(out.Row(i)[at:], part.Row(i))
+			}
+		}
+		at += part.Cols
+	}
+}
+
+func splitColumns(in []Expr, _, g Expr) []Expr {
+	parts, at := make([]Expr, len(in)), 0
+	for i, part := range in {
+		js := make([]int, part.shape().Cols)
+		for k := range js {
+			js[k], at = at, at+1
+		}
+		parts[i] = g.SelectCols(js...)
+	}
+	return parts
+}

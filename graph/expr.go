@@ -1,0 +1,76 @@
+package graph
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/gradfit/gradfit/graph/internal/ir"
+)
+
+// Expr is an immutable expression for a scalar, a vector or a matrix.
+// The zero Expr stands for one that was not given.
+type Expr struct{ n *ir.Node }
+
+var missing = ir.Fail(errors.New("graph: an expression is missing"))
+
+// Invalid returns an expression that carries err to whoever evaluates anything built on it.
+func Invalid(err error) Expr { return Expr{ir.Fail(err)} }
+
+// IsZero reports whether e is the zero Expr.
+func (e Expr) IsZero() bool { return e.n == nil }
+
+// Err returns the first error met in building e.
+func (e Expr) Err() error { return e.node().Err }
+
+// Shape returns e's shape when its inputs have their default values.
+func (e Expr) Shape() Shape { return e.shape().Dims() }
+
+// Value computes e from its inputs' default values and its parameters' starts.
+// The value of an input is the input's own memory.
+func (e Expr) Value() (Array, error) { return Eval(e) }
+
+// DependsOn reports whether e is computed from the given input or parameter.
+func (e Expr) DependsOn(leaf Expr) bool { return slices.Contains(ir.Sorted(e.node()), leaf.n) }
+
+func (e Expr) node() *ir.Node {
+	if e.n == nil {
+		return missing
+	}
+	return e.n
+}
+
+func (e Expr) shape() ir.Shape { return e.node().Shape }
+func (e Expr) rank() int       { return e.shape().Rank }
+func (e Expr) rows() ir.Size   { return ir.RowsOf(e.node()) }
+func (e Expr) cols() ir.Size   { return ir.ColsOf(e.node()) }
+
+func nodes(exprs []Expr) []*ir.Node {
+	result := make([]*ir.Node, len(exprs))
+	for i, e := range exprs {
+		result[i] = e.node()
+	}
+	return result
+}
+
+func exprs(nodes []*ir.Node) []Expr {
+	result := make([]Expr, len(nodes))
+	for i, n := range nodes {
+		result[i] = Expr{n}
+	}
+	return result
+}
+
+func build(n ir.Node, args ...Expr) Expr {
+	n.Args = nodes(args)
+	return Expr{ir.New(n)}
+}
+
+// refuse returns the error of the first invalid argument or, failing that, err.
+func refuse(err error, args ...Expr) Expr {
+	for _, arg := range args {
+		if arg.Err() != nil {
+			return Expr{arg.node()}
+		}
+	}
+	return Invalid(err)
+}

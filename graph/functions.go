@@ -1,0 +1,208 @@
+package graph
+
+import (
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/mathext"
+
+	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/simd"
+)
+
+// Exp returns eˣ.
+func Exp(x Expr) Expr { return call("exp", x) }
+
+// Expm1 returns eˣ - 1, accurately near 0.
+func Expm1(x Expr) Expr { return call("expm1", x) }
+
+// Log returns the natural logarithm.
+func Log(x Expr) Expr { return call("log", x) }
+
+// Log1p returns log(1 + x), accurately near 0.
+func Log1p(x Expr) Expr { return call("log1p", x) }
+
+// Sqrt returns the square root.
+func Sqrt(x Expr) Expr { return call("sqrt", x) }
+
+// Root is the square root with a derivative of 0 at 0, which suits the distance from a point to itself.
+func Root(x Expr) Expr { return call("root", x) }
+
+// Abs returns |x|. Its derivative at 0 is 0.
+func Abs(x Expr) Expr { return call("abs", x) }
+
+// Sign returns -1, 0 or 1.
+func Sign(x Expr) Expr { return call("sign", x) }
+
+// Floor rounds down.
+func Floor(x Expr) Expr { return call("floor", x) }
+
+// Sin returns the sine.
+func Sin(x Expr) Expr { return call("sin", x) }
+
+// Cos returns the cosine.
+func Cos(x Expr) Expr { return call("cos", x) }
+
+// Tan returns the tangent.
+func Tan(x Expr) Expr { return call("tan", x) }
+
+// Atan returns the arctangent.
+func Atan(x Expr) Expr { return call("atan", x) }
+
+// Tanh returns the hyperbolic tangent.
+func Tanh(x Expr) Expr { return call("tanh", x) }
+
+// Sigmoid returns 1 / (1 + e⁻ˣ).
+func Sigmoid(x Expr) Expr { return call("sigmoid", x) }
+
+// Softplus returns log(1 + eˣ), without overflow.
+func Softplus(x Expr) Expr { return call("softplus", x) }
+
+// Erf returns the error function.
+func Erf(x Expr) Expr { return call("erf", x) }
+
+// Erfc returns 1 - erf(x), accurately in the tail.
+func Erfc(x Expr) Expr { return call("erfc", x) }
+
+// Lgamma returns log |Γ(x)|.
+func Lgamma(x Expr) Expr { return call("lgamma", x) }
+
+// Min returns the lesser of a and b. At a tie each gets half of the gradient.
+func Min(a, b Expr) Expr { return call("min", a, b) }
+
+// Max returns the greater of a and b. At a tie each gets half of the gradient.
+func Max(a, b Expr) Expr { return call("max", a, b) }
+
+// Where returns a where cond is not 0, and b elsewhere. The branch not taken may be NaN.
+func Where(cond, a, b Expr) Expr { return call("where", cond, a, b) }
+
+// Sinc returns sin(x)/x, and 1 at 0.
+func Sinc(x Expr) Expr {
+	// Near 0 the quotient's derivative cancels, and four terms of the series are exact to rounding.
+	square, series := Square(x), Const(1)
+	for _, divisor := range []float64{6 * 7, 4 * 5, 2 * 3} {
+		series = square.Times(-1 / divisor).Mul(series).Plus(1)
+	}
+	return Where(square.Less(Const(1e-3)), series, Sin(x).Div(x))
+}
+
+// table holds each elementwise function's vector routine and derivative, by name.
+var table = map[string]*ir.Function{}
+
+// Comparisons are flat, so they have no derivative to pass on.
+var (
+	less      = &ir.Function{Name: "less", Binary: simd.Less}
+	lessEqual = &ir.Function{Name: "less or equal", Binary: simd.LessEqual}
+	equal     = &ir.Function{Name: "equal", Binary: simd.Equal, Commutes: true}
+)
+
+func init() {
+	one := Const(1)
+	for _, fn := range []*ir.Function{
+		unary("exp", simd.Exp, 0, func(_, y Expr) Expr { return y }),
+		unary("expm1", each(math.Expm1), 0, func(x, _ Expr) Expr { return Exp(x) }),
+		unary("log", simd.Log, 0, func(x, _ Expr) Expr { return one.Div(x) }),
+		unary("log1p", simd.Log1p, 0, func(x, _ Expr) Expr { return one.Div(x.Plus(1)) }),
+		unary("sqrt", simd.Sqrt, 0, func(_, y Expr) Expr { return Const(0.5).Div(y) }),
+		unary("root", simd.Sqrt, 0, func(_, y Expr) Expr { return Where(y, Const(0.5).Div(y), Const(0)) }),
+		unary("abs", simd.Abs, ir.Even, func(x, _ Expr) Expr { return Sign(x) }),
+		unary("sign", simd.Sign, ir.Odd, nil),
+		unary("floor", each(math.Floor), 0, nil),
+		unary("sin", simd.Sin, ir.Odd, func(x, _ Expr) Expr { return Cos(x) }),
+		unary("cos", simd.Cos, ir.Even, func(x, _ Expr) Expr { return Sin(x).Neg() }),
+		unary("tan", each(math.Tan), ir.Odd, func(_, y Expr) Expr { return Square(y).Plus(1) }),
+		unary("atan", each(math.Atan), ir.Odd, func(x, _ Expr) Expr { return one.Div(Square(x).Plus(1)) }),
+		unary("tanh", simd.Tanh, ir.Odd, func(_, y Expr) Expr { return one.Sub(Square(y)) }),
+		unary("sigmoid", simd.Sigmoid, 0, func(x, y Expr) Expr { return y.Mul(Sigmoid(x.Neg())) }),
+		unary("softplus", simd.Softplus, 0, func(x, _ Expr) Expr { return Sigmoid(x) }),
+		unary("erf", each(math.Erf), ir.Odd, func(x, _ Expr) Expr { return Exp(Square(x).Neg()).Times(2 / math.SqrtPi) }),
+		unary("erfc", each(math.Erfc), 0, func(x, _ Expr) Expr { return Exp(Square(x).Neg()).Times(-2 / math.SqrtPi) }),
+		unary("lgamma", each(lgamma), 0, func(x, _ Expr) Expr { return call("digamma", x) }),
+		unary("digamma", each(digamma), 0, func(x, _ Expr) Expr { return zeta(2)(x) }),
+		{Name: "pow", Binary: simd.Pow, Rule: rule(func(in []Expr, y, g Expr) []Expr {
+			return []Expr{chain(g, chain(in[1], in[0].Pow(in[1].Plus(-1)))), chain(g, chain(y, Log(in[0])))}
+		})},
+		{Name: "min", Binary: simd.Min, Commutes: true, Rule: rule(func(in []Expr, _, g Expr) []Expr {
+			return []Expr{whereLess(g, in[0], in[1]), whereLess(g, in[1], in[0])}
+		})},
+		{Name: "max", Binary: simd.Max, Commutes: true, Rule: rule(func(in []Expr, _, g Expr) []Expr {
+			return []Expr{whereLess(g, in[1], in[0]), whereLess(g, in[0], in[1])}
+		})},
+		{Name: "where", Ternary: simd.Select, Rule: rule(func(in []Expr, _, g Expr) []Expr {
+			return []Expr{{}, Where(in[0], g, Const(0)), Where(in[0], Const(0), g)}
+		})},
+		ir.Square,
+	} {
+		table[fn.Name] = fn
+	}
+}
+
+func call(name string, args ...Expr) Expr { return apply(table[name], args...) }
+
+// unary defines a function y of x by its routine and its slope, which is nil if it is flat.
+func unary(name string, routine func(dst, x []float64), parity ir.Parity, slope func(x, y Expr) Expr) *ir.Function {
+	fn := &ir.Function{Name: name, Unary: routine, Parity: parity}
+	if slope != nil {
+		fn.Rule = rule(func(in []Expr, y, g Expr) []Expr { return []Expr{chain(g, slope(in[0], y))} })
+	}
+	return fn
+}
+
+func each(f func(float64) float64) func(dst, x []float64) {
+	return func(dst, x []float64) {
+		for i, value := range x {
+			dst[i] = f(value)
+		}
+	}
+}
+
+// whereLess is g where a < b, half of g where they are equal, and otherwise 0.
+func whereLess(g, a, b Expr) Expr { return chain(Const(0.5), chain(g, a.Less(b).Add(a.LessEqual(b)))) }
+
+func lgamma(x float64) float64 {
+	value, _ := math.Lgamma(x)
+	return value
+}
+
+// digamma steps x up to where gonum's asymptotic series is exact to rounding.
+func digamma(x float64) (sum float64) {
+	for ; x > 0 && x < 30; x++ {
+		sum -= 1 / x
+	}
+	return sum + mathext.Digamma(x)
+}
+
+// zeta returns Hurwitz's ζ(order, x). Its orders are the derivatives of digamma, but for a factor.
+func zeta(order float64) func(Expr) Expr {
+	return NewFunction(fmt.Sprintf("zeta(%g, ·)", order), func(x float64) float64 {
+		if x <= 0 && x == math.Floor(x) {
+			return math.NaN()
+		}
+		return mathext.Zeta(order, x)
+	}, func(x, _ Expr) Expr { return zeta(order + 1)(x).Times(-order) })
+}
+
+// NewFunction defines an elementwise function by its value, and by its slope at x, where the value
+// is y. It fuses like a built-in one, so value may be called from several goroutines at once.
+func NewFunction(name string, value func(float64) float64, slope func(x, y Expr) Expr) func(Expr) Expr {
+	if value == nil || slope == nil {
+		return func(Expr) Expr { return Invalid(fmt.Errorf("graph: function %q needs a value and a slope", name)) }
+	}
+	fn := unary(name, each(value), 0, slope)
+	return func(x Expr) Expr { return apply(fn, x) }
+}
+
+// Function is an elementwise function of Arity arguments.
+type Function struct {
+	Arity int
+	Apply func(args ...Expr) Expr
+}
+
+// Functions returns the elementwise functions by the names that formulas use.
+func Functions() map[string]Function {
+	functions := map[string]Function{"sinc": {1, func(args ...Expr) Expr { return Sinc(args[0]) }}}
+	for name, fn := range table {
+		functions[name] = Function{fn.Arity(), func(args ...Expr) Expr { return apply(fn, args...) }}
+	}
+	return functions
+}

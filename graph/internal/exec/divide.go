@@ -1,0 +1,76 @@
+package exec
+
+import (
+	"math/bits"
+
+	"github.com/gradfit/gradfit/graph/internal/ir"
+)
+
+// How a sweep is cut up. Work is counted in elementwise operations, of about 0.05 ns each.
+const (
+	bandElements  = 8 << 10  // a band of the widest value, 64 KiB, so that a dozen stay in L2
+	shortestBand  = 64       // rows enough to keep a matrix product efficient
+	tallestBand   = 2048     // more would leave mid-sized data with too few bands to share out
+	largeOperand  = 64 << 10 // a matrix that leaves L2, so that each band must make more use of it
+	largeBand     = 256      // rows enough for that
+	localElements = 1 << 20  // bounds one worker's band buffers, 8 MiB
+	triangleBand  = 32       // bands of a triangle divide this; its diagonal blocks are computed whole
+	chunkWork     = 128 << 10
+	mostChunks    = 64
+	workPerSum    = 32      // a chunk's work for each element of its sums, which must be cleared and added
+	sumsElements  = 2 << 20 // bounds all the chunks' sums, 16 MiB, unless two chunks need more
+)
+
+// divide sets the band height and the number of chunks, from the shapes alone.
+func (b *sweepBuilder) divide(members []*value) {
+	widest, operand, work := 1, 0, 0
+	for _, v := range members {
+		work += b.rows * v.rowWork()
+		for i, in := range v.in {
+			if v.splits(i) {
+				widest = max(widest, in.Cols)
+			}
+		}
+		if !v.folds {
+			widest = max(widest, v.shape.Cols)
+		}
+		if v.role == banded && v.node.Op == nil {
+			operand = max(operand, v.in[0].Cols*v.shape.Cols)
+		}
+	}
+	b.band = min(max(bandElements/widest&^7, shortestBand), tallestBand)
+	if operand > largeOperand {
+		b.band = max(b.band, largeBand)
+	}
+	if b.mirrored {
+		b.band = triangleBand
+	}
+	held := 0
+	for _, cols := range b.locals {
+		held += cols
+	}
+	for b.band > 4 && b.band*held > localElements {
+		b.band /= 2
+	}
+	sums := max(b.partialSize, 1)
+	chunks := min(work/chunkWork, work/(workPerSum*sums), max(sumsElements/sums, 2), mostChunks, b.bands())
+	b.chunks = 1 << (bits.Len(uint(max(chunks, 1))) - 1) // a power of two shares out evenly
+}
+
+// rowWork estimates what one row of v costs.
+func (v *value) rowWork() int {
+	const transcendental = 4
+	switch n := v.node; n.Kind {
+	case ir.Product, ir.Cross:
+		return v.in[0].Cols * (1 + v.shape.Cols/4)
+	case ir.SquaredDistance, ir.AbsoluteDistance, ir.Moment, ir.Pull:
+		return v.width() * (1 + v.in[1].Cols)
+	case ir.Map:
+		if n.Fn.Rule != nil {
+			return v.width() * transcendental
+		}
+	case ir.Apply:
+		return v.in[0].Cols * transcendental
+	}
+	return v.width()
+}

@@ -1,0 +1,118 @@
+package exec
+
+import (
+	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/linalg"
+	"github.com/gradfit/gradfit/internal/simd"
+)
+
+type compute = func(w *worker, dst []float64)
+
+// view lays the tile's shape over data.
+func (t *tile) view(data []float64) ir.Matrix {
+	return ir.Matrix{Rows: t.rows, Cols: t.cols, Stride: t.cols, Data: data}
+}
+
+// down gives the rows of p that belong to the tile's rows.
+func (w *worker) down(p place) ir.Matrix {
+	cols := p.shape.Cols
+	return ir.Matrix{Rows: w.rows, Cols: cols, Stride: cols, Data: w.from(p)[w.row*cols:][:w.rows*cols]}
+}
+
+// across gives the columns of m that belong to the tile's columns.
+func (t *tile) across(m ir.Matrix) ir.Matrix { return m.Slice(0, m.Rows, t.col, t.col+t.cols) }
+
+// tiled returns the code for a tile of v, and the slots that it reads.
+func (l *loopBuilder) tiled(v *value) (compute, []int) {
+	if v.node.Kind == ir.Map {
+		return l.elementwise(v)
+	}
+	in := make([]place, len(v.args))
+	for i, arg := range v.args {
+		in[i] = l.find(arg, false)
+	}
+	switch v.node.Kind {
+	case ir.Broadcast:
+		return broadcast(in[0], v.node.Axis), nil
+	case ir.Diag:
+		return diagonal(in[0]), nil
+	}
+	l.pairs = true
+	return pairwise(v.node.Kind, in), nil
+}
+
+func (l *loopBuilder) elementwise(v *value) (compute, []int) {
+	fn := v.node.Fn
+	for i, arg := range v.args {
+		if fn == ir.Add && l.fusible(arg, ir.Mul) {
+			a, b, c := l.operand(arg, 0), l.operand(arg, 1), l.operand(v, 1-i)
+			return func(w *worker, dst []float64) { simd.MulAdd(dst, w.slots[a], w.slots[b], w.slots[c]) }, []int{a, b, c}
+		}
+	}
+	operands := make([]int, len(v.args))
+	for i := range operands {
+		operands[i] = l.operand(v, i)
+	}
+	a, b, c := operands[0], operands[len(operands)/2], operands[len(operands)-1]
+	switch {
+	case fn.Unary != nil:
+		return func(w *worker, dst []float64) { fn.Unary(dst, w.slots[a]) }, operands
+	case fn.Binary != nil:
+		return func(w *worker, dst []float64) { fn.Binary(dst, w.slots[a], w.slots[b]) }, operands
+	}
+	return func(w *worker, dst []float64) { fn.Ternary(dst, w.slots[a], w.slots[b], w.slots[c]) }, operands
+}
+
+func broadcast(x place, axis ir.Axis) compute {
+	const shortRow = 8 // below this a call per row costs more than the row
+	switch axis {
+	case ir.Row:
+		return func(w *worker, dst []float64) {
+			for r, value := range w.down(x).Data {
+				row := dst[r*w.cols:][:w.cols]
+				if len(row) >= shortRow {
+					simd.Fill(row, value)
+					continue
+				}
+				for c := range row {
+					row[c] = value
+				}
+			}
+		}
+	case ir.Col:
+		return func(w *worker, dst []float64) {
+			for filled := copy(dst, x.data[w.col:][:w.cols]); filled < len(dst); {
+				filled += copy(dst[filled:], dst[:filled])
+			}
+		}
+	}
+	return func(_ *worker, dst []float64) { simd.Fill(dst, x.data[0]) }
+}
+
+func diagonal(x place) compute {
+	return func(w *worker, dst []float64) {
+		clear(dst)
+		for r, value := range w.down(x).Data {
+			if c := w.top + w.row + r - w.col; c >= 0 && c < w.cols {
+				dst[r*w.cols+c] = value
+			}
+		}
+	}
+}
+
+// pairwise makes a tile from the rows of in[0] and the columns of in[1].
+func pairwise(kind ir.Kind, in []place) compute {
+	return func(w *worker, dst []float64) {
+		a, b := w.down(in[0]), w.across(in[1].matrix())
+		switch {
+		case kind == ir.Product:
+			linalg.Gemm(false, false, 1, a, b, 0, w.view(dst))
+		case kind == ir.AbsoluteDistance:
+			simd.AbsoluteDistances(dst, a, b)
+		case len(in) == 2:
+			simd.SquaredDistances(dst, a, b, nil)
+		default:
+			simd.SquaredDistances(dst, a, b, in[2].data)
+		}
+	}
+}

@@ -1,0 +1,127 @@
+package exec
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/linalg"
+	"github.com/gradfit/gradfit/internal/simd"
+)
+
+// ones turns a tile's row and column sums into products.
+var ones = slices.Repeat([]float64{1}, tileElements)
+
+// total returns the code that adds a tile into v, and the slots that it reads.
+func (l *loopBuilder) total(v *value) (compute, []int) {
+	x := v.args[0]
+	if v.node.Kind == ir.Sum && v.node.Axis == ir.All && l.fusible(x, ir.Mul, ir.Chain, ir.Square) {
+		if a, b := 0, len(x.args)-1; x.splits(a) && x.splits(b) {
+			return l.dot(v, l.slot(x.args[a]), l.slot(x.args[b]))
+		}
+	}
+	slot := l.slot(x)
+	switch {
+	case v.node.Kind == ir.Moment:
+		return l.moment(v, slot), []int{slot}
+	case v.node.Kind == ir.Pull:
+		return l.pull(v, slot), []int{slot}
+	case v.node.Axis != ir.All:
+		return l.margin(v, slot), []int{slot}
+	}
+	sums := l.overall(v)
+	return func(w *worker, _ []float64) { sums(w)[0] += simd.Sum(w.slots[slot]) }, []int{slot}
+}
+
+// overall returns where a tile adds its share of v. Mirrored tiles add apart, to be counted twice.
+func (l *loopBuilder) overall(v *value) func(*worker) []float64 {
+	size := v.shape.Size()
+	offset := l.reserve(2*size, func(sums []float64) {
+		for i := range v.data {
+			v.data[i] = sums[i] + 2*sums[size+i]
+		}
+	})
+	return func(w *worker) []float64 {
+		if w.mirrored {
+			return w.partial[offset+size:][:size]
+		}
+		return w.partial[offset:][:size]
+	}
+}
+
+func (l *loopBuilder) dot(v *value, a, b int) (compute, []int) {
+	sums, chained := l.overall(v), v.args[0].node.Fn == ir.Chain
+	return func(w *worker, scratch []float64) {
+		sum := simd.Dot(w.slots[a], w.slots[b])
+		if chained && math.IsNaN(sum) {
+			simd.Chain(scratch, w.slots[a], w.slots[b])
+			sum = simd.Sum(scratch)
+		}
+		sums(w)[0] += sum
+	}, []int{a, b}
+}
+
+func (l *loopBuilder) moment(v *value, g int) compute {
+	l.pairs = true
+	sums, a, b := l.overall(v), l.find(v.args[1], false), l.find(v.args[2], false)
+	return func(w *worker, _ []float64) {
+		simd.SumSquaredDifferences(sums(w), w.slots[g], w.down(a), w.across(b.matrix()))
+	}
+}
+
+// margins returns where a tile adds into v, which has a row for each of the loop's rows or columns.
+// A band owns its rows. Columns are shared, so they go through the chunk's sums, transposed; and
+// there, times sign, go the mirrored tiles of a sum by rows. A part that is not wanted has no data.
+func (l *loopBuilder) margins(v *value, sign float64) func(*worker) (rows, cols ir.Matrix) {
+	byRow, transposed := v.node.Axis == ir.Row, ir.ShapeOf(v.shape.Cols, v.shape.Rows)
+	var own place
+	var offset int
+	if byRow {
+		own = l.home(v)
+		l.stages = append(l.stages, func(w *worker) { clear(w.band(own).Data) })
+	}
+	if v.folds {
+		offset = l.reserve(v.shape.Size(), func(sums []float64) {
+			if !byRow {
+				linalg.Transpose(v.matrix(), transposed.View(sums))
+				return
+			}
+			for i := range v.shape.Rows {
+				for c := range v.shape.Cols {
+					v.data[i*v.shape.Cols+c] += sign * sums[c*v.shape.Rows+i]
+				}
+			}
+		})
+	}
+	return func(w *worker) (rows, cols ir.Matrix) {
+		if byRow {
+			rows = w.down(own)
+		}
+		if !byRow || w.mirrored {
+			cols = w.across(transposed.View(w.partial[offset:]))
+		}
+		return rows, cols
+	}
+}
+
+func (l *loopBuilder) margin(v *value, x int) compute {
+	margins := l.margins(v, float64(v.node.Args[0].Parity))
+	return func(w *worker, _ []float64) {
+		rows, cols := margins(w)
+		if rows.Data != nil {
+			linalg.Gemm(false, false, 1, w.view(w.slots[x]), ir.ShapeOf(w.cols).View(ones), 1, rows)
+		}
+		if cols.Data != nil {
+			linalg.Gemm(true, false, 1, w.view(w.slots[x]), ir.ShapeOf(w.rows).View(ones), 1, ir.ShapeOf(w.cols).View(cols.Data))
+		}
+	}
+}
+
+func (l *loopBuilder) pull(v *value, g int) compute {
+	l.pairs = true
+	margins, a, b := l.margins(v, 1), l.find(v.args[1], false), l.find(v.args[2], false)
+	return func(w *worker, _ []float64) {
+		rows, cols := margins(w)
+		simd.SumDifferences(rows, cols, w.slots[g], w.down(a), w.across(b.matrix()))
+	}
+}

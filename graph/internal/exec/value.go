@@ -1,0 +1,206 @@
+// Package exec runs a simplified graph on data of known sizes.
+//
+// A plan is a list of steps. Most are sweeps: a sweep cuts the rows into bands and takes each
+// band through products and loops while it is in cache, on all cores. A loop cuts its band into
+// tiles that fit the L1 cache, and runs elementwise work and the sums that consume it on each.
+// So a value lives in a tile, in a band, or, only when it must, whole in memory.
+package exec
+
+import (
+	"fmt"
+
+	"github.com/gradfit/gradfit/graph/internal/ir"
+)
+
+// role says how a value is computed.
+type role uint8
+
+const (
+	given  role = iota // a leaf or a constant
+	whole              // by a step of its own
+	tiled              // a tile at a time, in a loop
+	total              // by summing a loop's tiles
+	banded             // a band at a time, by a kernel
+)
+
+// value is a node at known sizes.
+type value struct {
+	node  *ir.Node
+	shape ir.Shape
+	in    []ir.Shape
+	sizes []int
+	args  []*value
+	users []*value
+	role  role
+	rows  int  // how many rows its sweep has
+	folds bool // it is complete only when its sweep is
+
+	varies    bool // it depends on a variable
+	output    bool
+	stored    bool // it is kept whole, in data
+	lowerOnly bool // it is symmetric, and no step has asked for its upper triangle
+	data      []float64
+
+	scheduled bool // a step computes it, if only in passing
+	done      bool // it is stored, and its step is scheduled
+	ready     bool // a sweep could compute it now
+	stale     bool // its data changed since the last run
+}
+
+// skinny is the inner size up to which a product is an outer product, best made a tile at a time.
+const skinny = 16
+
+func (v *value) classify() {
+	n := v.node
+	v.rows = v.shape.Rows
+	switch n.Kind {
+	case ir.Const, ir.Extent, ir.Leaf:
+		v.role = given
+	case ir.Map, ir.Broadcast, ir.Diag, ir.SquaredDistance, ir.AbsoluteDistance:
+		v.role = tiled
+		if n.Kind == ir.Map && v.shape.Size() == 1 {
+			v.role = whole
+		}
+	case ir.Sum, ir.Moment, ir.Pull:
+		v.role, v.rows = total, v.in[0].Rows
+		v.folds = n.Axis != ir.Row || v.symmetric()
+	case ir.Product:
+		v.role = banded
+		if v.shape.Cols > tileCols && (v.in[0].Cols <= skinny || n.Parity == ir.Even && v.in[0].Cols < v.rows/4) {
+			v.role = tiled
+		}
+	case ir.Cross:
+		v.role, v.rows, v.folds = banded, v.in[0].Rows, true
+	default:
+		v.role = whole
+		if n.Op != nil && n.Op.Split > 0 {
+			v.role, v.folds = banded, n.Op.Folds
+			if v.folds {
+				v.rows = v.in[0].Rows
+			}
+		}
+	}
+}
+
+// symmetric reports whether the loop that yields v need visit only one triangle.
+func (v *value) symmetric() bool {
+	if v.role != total {
+		return v.role == tiled && v.node.Parity == ir.Even
+	}
+	parity := v.node.Args[0].Parity
+	if v.node.Kind == ir.Sum {
+		return parity == ir.Even || parity == ir.Odd && v.node.Axis == ir.Row
+	}
+	return parity == ir.Even && v.node.Args[1] == v.node.Args[2]
+}
+
+// splits reports whether v takes its i-th argument by tile or band, and not whole.
+func (v *value) splits(i int) bool {
+	switch n := v.node; {
+	case v.role == whole:
+		return false
+	case n.Kind == ir.Map:
+		return v.in[i].Rank > 0
+	case n.Kind == ir.Broadcast:
+		return n.Axis == ir.Row
+	case n.Kind == ir.Apply:
+		return i < n.Op.Split
+	case n.Kind == ir.Cross, n.Kind == ir.Moment, n.Kind == ir.Pull:
+		return i < 2
+	}
+	return i == 0
+}
+
+// inTile reports whether v takes its i-th argument a tile at a time.
+func (v *value) inTile(i int) bool {
+	return v.splits(i) && (v.node.Kind == ir.Map || v.role == total && i == 0)
+}
+
+// trivial reports whether computing v again costs no more than reading it.
+func (v *value) trivial() bool { return v.node.Kind == ir.Broadcast || v.node.Kind == ir.Diag }
+
+func (v *value) matrix() ir.Matrix { return v.shape.View(v.data) }
+
+// sizer gives each node its value.
+type sizer struct {
+	leaves     map[*ir.Node]Array
+	shapes     map[*ir.Node]ir.Shape
+	values     map[*ir.Node]*value
+	transposes map[*value]*value
+	order      []*value // arguments first
+	err        error
+}
+
+func (s *sizer) shapeOf(n *ir.Node) ir.Shape {
+	if leaf, ok := s.leaves[n]; ok {
+		return leaf.Shape
+	}
+	if len(s.leaves) == 0 || len(n.Args)+len(n.Sizes) == 0 {
+		return n.Shape
+	}
+	shape, ok := s.shapes[n]
+	if !ok {
+		in, sizes := n.Operands(s.shapeOf)
+		if s.err == nil {
+			shape, s.err = n.Infer(in, sizes)
+		}
+		s.shapes[n] = shape
+	}
+	return shape
+}
+
+// maxElements stops a stray outer product from taking the process down: it is 32 GiB of float64.
+const maxElements = 1 << 32
+
+func (v *value) checkSize() error {
+	if v.stored && v.role != given && int64(v.shape.Rows)*int64(v.shape.Cols) > maxElements {
+		return fmt.Errorf("graph: %s: an array of shape %v is too large to store", v.node.Name(), v.shape)
+	}
+	return nil
+}
+
+func (s *sizer) valueOf(n *ir.Node) *value {
+	if v, ok := s.values[n]; ok {
+		return v
+	}
+	v := &value{node: n, shape: s.shapeOf(n), args: make([]*value, len(n.Args))}
+	v.in, v.sizes = n.Operands(s.shapeOf)
+	for i, arg := range n.Args {
+		v.args[i] = s.valueOf(arg)
+	}
+	switch n.Kind {
+	case ir.Reshape, ir.Slice:
+		if v.shape.Rows == v.in[0].Rows && v.shape.Cols == v.in[0].Cols {
+			s.values[n] = v.args[0]
+			return v.args[0]
+		}
+	case ir.SquaredDistance, ir.AbsoluteDistance:
+		v.args[1] = s.transposed(v.args[1])
+	case ir.Moment, ir.Pull:
+		v.args[2] = s.transposed(v.args[2])
+	}
+	s.values[n] = s.add(v)
+	return v
+}
+
+// transposed lays points out by coordinate, as the pair routines read them.
+func (s *sizer) transposed(v *value) *value {
+	if s.transposes[v] == nil {
+		s.transposes[v] = s.add(&value{
+			node: &ir.Node{Kind: ir.Transpose}, shape: ir.ShapeOf(v.shape.Cols, v.shape.Rows),
+			in: []ir.Shape{v.shape}, args: []*value{v},
+		})
+	}
+	return s.transposes[v]
+}
+
+func (s *sizer) add(v *value) *value {
+	v.classify()
+	v.stored = v.role == given || v.role == whole || v.folds
+	for i, arg := range v.args {
+		arg.users = append(arg.users, v)
+		arg.stored = arg.stored || !v.splits(i)
+	}
+	s.order = append(s.order, v)
+	return v
+}

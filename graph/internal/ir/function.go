@@ -1,0 +1,58 @@
+package ir
+
+import "github.com/gradfit/gradfit/internal/simd"
+
+// Function is an elementwise function. One of its three routines is set. Their dst may be
+// an operand, and in those of several operands, one of length 1 is a scalar.
+type Function struct {
+	Name     string
+	Unary    func(dst, x []float64)
+	Binary   func(dst, a, b []float64)
+	Ternary  func(dst, a, b, c []float64)
+	Parity   Parity
+	Commutes bool
+	Rule     Rule // nil for the arithmetic below, and for a function that is flat wherever it is smooth
+}
+
+// The arithmetic that simplification and fusion know by identity.
+var (
+	Add    = &Function{Name: "add", Binary: simd.Add, Commutes: true}
+	Sub    = &Function{Name: "sub", Binary: simd.Sub}
+	Mul    = &Function{Name: "mul", Binary: simd.Mul, Commutes: true}
+	Div    = &Function{Name: "div", Binary: simd.Div}
+	Neg    = &Function{Name: "neg", Unary: simd.Neg, Parity: Odd}
+	Square = &Function{Name: "square", Unary: func(dst, x []float64) { simd.Mul(dst, x, x) }, Parity: Even}
+
+	// Chain is the product in the chain rule. Zero times anything is zero, so that a branch
+	// not taken, or a slope that is infinite where nothing moves, does not spoil a gradient.
+	Chain = &Function{Name: "chain rule", Binary: simd.Chain, Commutes: true}
+
+	// Symmetric is the identity. It vouches that its argument is a symmetric matrix.
+	Symmetric = &Function{Name: "symmetric", Unary: func(dst, x []float64) { copy(dst, x) }}
+)
+
+// Arity is the number of operands.
+func (f *Function) Arity() int {
+	switch {
+	case f.Unary != nil:
+		return 1
+	case f.Binary != nil:
+		return 2
+	}
+	return 3
+}
+
+// Eval applies f to as many of the operands as it takes.
+func (f *Function) Eval(dst, a, b, c []float64) {
+	switch {
+	case f.Unary != nil:
+		f.Unary(dst, a)
+	case f.Binary != nil:
+		f.Binary(dst, a, b)
+	default:
+		f.Ternary(dst, a, b, c)
+	}
+}
+
+// Of applies f to arguments that need no broadcasting.
+func (f *Function) Of(args ...*Node) *Node { return New(Node{Kind: Map, Fn: f, Args: args}) }

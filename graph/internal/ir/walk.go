@@ -1,0 +1,53 @@
+package ir
+
+import "slices"
+
+// Sorted lists the roots and all that their values depend on, arguments first.
+func Sorted(roots ...*Node) []*Node {
+	var order []*Node
+	seen := map[*Node]bool{}
+	var visit func(*Node)
+	visit = func(n *Node) {
+		if seen[n] {
+			return
+		}
+		seen[n] = true
+		for _, arg := range n.Args {
+			visit(arg)
+		}
+		order = append(order, n)
+	}
+	for _, root := range roots {
+		visit(root)
+	}
+	return order
+}
+
+// Rewriter returns a function that rebuilds a graph from the leaves up, each node once.
+// It calls change with the old node and that node on its rewritten arguments and sizes.
+func Rewriter(change func(old, rebuilt *Node) *Node) func(*Node) *Node {
+	done := map[*Node]*Node{}
+	var rewrite func(*Node) *Node
+	rewrite = func(n *Node) *Node {
+		if result, ok := done[n]; ok {
+			return result
+		}
+		next := *n
+		next.Args, next.Sizes = slices.Clone(n.Args), slices.Clone(n.Sizes)
+		for i, arg := range n.Args {
+			next.Args[i] = rewrite(arg)
+		}
+		for i, size := range n.Sizes {
+			if size.Of != nil {
+				next.Sizes[i].Of = rewrite(size.Of)
+			}
+		}
+		rebuilt := n
+		if !slices.Equal(next.Args, n.Args) || !slices.Equal(next.Sizes, n.Sizes) {
+			rebuilt = New(next)
+		}
+		done[n] = change(n, rebuilt)
+		return done[n]
+	}
+	return rewrite
+}

@@ -1,0 +1,141 @@
+package simplify
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gradfit/gradfit/graph/internal/ir"
+)
+
+// elementwise returns a simpler form of the Map n, or nil.
+func (s *simplifier) elementwise(n *ir.Node) *ir.Node {
+	for _, rule := range []func(*ir.Node) *ir.Node{s.folded, s.identity, s.beforeBroadcast, s.factored, s.rescaled} {
+		if simpler := rule(n); simpler != nil {
+			return simpler
+		}
+	}
+	return nil
+}
+
+func (s *simplifier) folded(n *ir.Node) *ir.Node {
+	if slices.ContainsFunc(n.Args, func(arg *ir.Node) bool { return arg.Kind != ir.Const }) {
+		return nil
+	}
+	values := make([]float64, 4)
+	for i, arg := range n.Args {
+		values[i+1] = arg.Value
+	}
+	n.Fn.Eval(values[:1], values[1:2], values[2:3], values[3:])
+	return s.number(values[0])
+}
+
+func (s *simplifier) identity(n *ir.Node) *ir.Node {
+	a, b, fn := n.Args[0], n.Args[len(n.Args)-1], n.Fn
+	product := fn == ir.Mul || fn == ir.Chain
+	switch {
+	case (fn == ir.Add || fn == ir.Sub) && b.Is(0), (product || fn == ir.Div) && b.Is(1):
+		return a
+	case fn == ir.Add && a.Is(0), product && a.Is(1):
+		return b
+	case fn == ir.Chain && (a.Is(0) || b.Is(0)):
+		return s.spread(s.number(0), ir.All, ir.SizesOf(larger(a, b)))
+	case fn == ir.Neg && a.Fn == ir.Neg:
+		return a.Args[0]
+	case fn == ir.Add && b.Fn == ir.Neg:
+		return s.call(ir.Sub, a, b.Args[0])
+	case fn == ir.Symmetric && a.Parity == ir.Even:
+		return a
+	case product && a.Shape.Rank > 0 && b.Shape.Rank == 0:
+		return s.call(fn, b, a) // the other rules look for a scalar factor on the left
+	}
+	return nil
+}
+
+func larger(a, b *ir.Node) *ir.Node {
+	if a.Shape.Rank < b.Shape.Rank {
+		return b
+	}
+	return a
+}
+
+func (s *simplifier) spread(x *ir.Node, axis ir.Axis, sizes []ir.Size) *ir.Node {
+	if len(sizes) == 0 {
+		return x
+	}
+	return s.node(ir.New(ir.Node{Kind: ir.Broadcast, Axis: axis, Args: []*ir.Node{x}, Sizes: sizes}))
+}
+
+// beforeBroadcast works on numbers before they are repeated, instead of after.
+func (s *simplifier) beforeBroadcast(n *ir.Node) *ir.Node {
+	for _, axis := range []ir.Axis{ir.All, ir.Row, ir.Col} {
+		args, sizes, others := slices.Clone(n.Args), []ir.Size(nil), false
+		for i, arg := range args {
+			if arg.Kind == ir.Broadcast && arg.Axis == axis {
+				args[i], sizes = arg.Args[0], arg.Sizes
+			} else if arg.Shape.Rank > 0 {
+				others = true
+			}
+		}
+		if sizes != nil && !others && n.Fn != ir.Symmetric {
+			return s.spread(s.call(n.Fn, args...), axis, sizes)
+		}
+		if sizes != nil && others && axis == ir.All {
+			return s.call(n.Fn, args...)
+		}
+	}
+	return nil
+}
+
+// factor splits a term of a gradient into a scalar and an array. The scalar is nil if there is none.
+func (s *simplifier) factor(n *ir.Node) (scalar, rest *ir.Node) {
+	switch {
+	case n.Shape.Rank > 0 && n.Fn == ir.Chain && n.Args[0].Shape.Rank == 0:
+		return n.Args[0], n.Args[1]
+	case n.Shape.Rank > 0 && n.Fn == ir.Neg:
+		return s.number(-1), n.Args[0]
+	}
+	return nil, n
+}
+
+// factored moves scalar factors outward, where they end up multiplying a sum and not its terms.
+// That also lets a gradient share the pass of the value whose total it is scaled by.
+func (s *simplifier) factored(n *ir.Node) *ir.Node {
+	a, b := n.Args[0], n.Args[len(n.Args)-1]
+	left, restA := s.factor(a)
+	right, restB := s.factor(b)
+	switch {
+	case n.Fn == ir.Chain && right != nil && a.Shape.Rank == 0:
+		return s.call(ir.Chain, s.call(ir.Chain, a, right), restB)
+	case n.Fn == ir.Chain && left != nil:
+		return s.call(ir.Chain, left, s.call(ir.Chain, restA, b))
+	case n.Fn == ir.Chain && right != nil:
+		return s.call(ir.Chain, right, s.call(ir.Chain, a, restB))
+	case n.Fn == ir.Symmetric && left != nil:
+		return s.call(ir.Chain, left, s.call(ir.Symmetric, restA))
+	case n.Fn == ir.Add && left != nil && left == right:
+		return s.call(ir.Chain, left, s.call(ir.Add, restA, restB))
+	}
+	return nil
+}
+
+// rescaled saves passes over an array that is scaled.
+func (s *simplifier) rescaled(n *ir.Node) *ir.Node {
+	a, b := n.Args[0], n.Args[len(n.Args)-1]
+	scaled := b.Fn == ir.Mul && b.Shape.Rank > 0 && b.Args[0].Shape.Rank == 0
+	switch {
+	case n.Fn == ir.Div && a.Shape.Rank > b.Shape.Rank && (s.varies[a] || s.varies[b]):
+		// Data alone is divided exactly: it is done once, and people compare the result.
+		return s.call(ir.Mul, s.call(ir.Div, s.number(1), b), a)
+	case n.Fn == ir.Neg && scaled:
+		return s.call(ir.Mul, s.call(ir.Neg, b.Args[0]), b.Args[1])
+	case n.Fn == ir.Mul && scaled && isPowerOfTwo(a):
+		return s.call(ir.Mul, s.call(ir.Mul, a, b.Args[0]), b.Args[1])
+	}
+	return nil
+}
+
+// isPowerOfTwo picks the factors that can be regrouped without changing the rounding.
+func isPowerOfTwo(n *ir.Node) bool {
+	fraction, _ := math.Frexp(n.Value)
+	return n.Kind == ir.Const && math.Abs(fraction) == 0.5
+}

@@ -1,0 +1,91 @@
+// Package simplify rewrites a graph into one that costs less and fuses better. No rule
+// looks at a length, so the result holds for data of any size.
+package simplify
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gradfit/gradfit/graph/internal/ir"
+)
+
+// All simplifies the roots together, so that they share what they have in common.
+// The variables are the leaves that will change from run to run.
+func All(roots, variables []*ir.Node) []*ir.Node {
+	s := simplifier{
+		known: map[fingerprint][]*ir.Node{}, varies: map[*ir.Node]bool{}, lazy: map[*ir.Node]bool{},
+		transposes: map[*ir.Node]*ir.Node{},
+	}
+	for _, variable := range variables {
+		s.varies[variable] = true
+	}
+	rewrite := ir.Rewriter(func(_, n *ir.Node) *ir.Node { return s.node(n) })
+	simple := make([]*ir.Node, len(roots))
+	for i, root := range roots {
+		simple[i] = rewrite(root)
+	}
+	return simple
+}
+
+type simplifier struct {
+	known      map[fingerprint][]*ir.Node
+	varies     map[*ir.Node]bool
+	lazy       map[*ir.Node]bool // a formula over pairs, which may be too large to store
+	transposes map[*ir.Node]*ir.Node
+}
+
+// node simplifies n, whose arguments are simple already.
+func (s *simplifier) node(n *ir.Node) *ir.Node {
+	var simpler *ir.Node
+	switch n.Kind {
+	case ir.Leaf, ir.Invalid:
+		return n
+	case ir.Custom:
+		return n.Args[0]
+	case ir.Map:
+		simpler = s.elementwise(n)
+	case ir.Transpose:
+		simpler = s.transposed(n.Args[0])
+	case ir.Sum, ir.Pull, ir.Moment, ir.Product, ir.Cross, ir.Reshape:
+		simpler = s.linear(n)
+	}
+	if simpler != nil {
+		return simpler
+	}
+	return s.merge(n)
+}
+
+func (s *simplifier) call(fn *ir.Function, args ...*ir.Node) *ir.Node { return s.node(fn.Of(args...)) }
+
+func (s *simplifier) number(value float64) *ir.Node { return s.merge(ir.Number(value)) }
+
+// fingerprint tells most nodes apart; merge compares the rest.
+type fingerprint struct {
+	fn          *ir.Function
+	op          *ir.Op
+	first, last *ir.Node
+	value       uint64
+	kind        ir.Kind
+	axis        ir.Axis
+}
+
+// merge returns the one node that stands for all those equal to n.
+func (s *simplifier) merge(n *ir.Node) *ir.Node {
+	key := fingerprint{fn: n.Fn, op: n.Op, value: math.Float64bits(n.Value), kind: n.Kind, axis: n.Axis}
+	if len(n.Args) > 0 {
+		key.first, key.last = n.Args[0], n.Args[len(n.Args)-1]
+	}
+	for _, other := range s.known[key] {
+		if slices.Equal(other.Args, n.Args) && slices.Equal(other.Sizes, n.Sizes) {
+			return other
+		}
+	}
+	merged := *n
+	merged.Parity = parity(n)
+	s.known[key] = append(s.known[key], &merged)
+	s.varies[&merged] = slices.ContainsFunc(n.Args, func(arg *ir.Node) bool { return s.varies[arg] })
+	if n.Shape.Rank == 2 {
+		s.lazy[&merged] = s.overPairs(n)
+	}
+	return &merged
+}

@@ -1,0 +1,96 @@
+package graph
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/gradfit/gradfit/graph/internal/ir"
+)
+
+// Param describes a parameter. It can be used as the parameter's expression.
+type Param struct {
+	Expr
+	Name         string
+	Start        Array
+	Lower, Upper float64 // Bounds on each element; infinite where there is none.
+	Scale        float64 // The size of a typical change; zero when unknown.
+	Positive     bool
+	Fixed        bool
+}
+
+// ParamOption says something more about a parameter.
+type ParamOption func(*Param)
+
+// Positive keeps a parameter above zero, by fitting its logarithm.
+func Positive(p *Param) { p.Positive = true }
+
+// Fixed holds a parameter at its start.
+func Fixed(p *Param) { p.Fixed = true }
+
+// Bounds keeps a parameter within limits that the optimum may lie on. Either may be infinite.
+func Bounds(lower, upper float64) ParamOption {
+	return func(p *Param) { p.Lower, p.Upper = lower, upper }
+}
+
+// Scale tells the optimiser the size of a typical change, where the start does not.
+func Scale(typical float64) ParamOption { return func(p *Param) { p.Scale = math.Abs(typical) } }
+
+// NewParam returns a scalar parameter. To share it between terms, use it in each.
+func NewParam(name string, start float64, options ...ParamOption) Expr {
+	return NewArrayParam(name, Const(start), options...)
+}
+
+// NewArrayParam returns a parameter with the shape of start, and a copy of its value.
+func NewArrayParam(name string, start Expr, options ...ParamOption) Expr {
+	value, err := start.Value()
+	p := Param{Name: name, Start: value, Lower: math.Inf(-1), Upper: math.Inf(1)}
+	for _, option := range options {
+		option(&p)
+	}
+	if err == nil {
+		err = p.check()
+	}
+	if err != nil {
+		return Invalid(fmt.Errorf("parameter %q: %w", name, err))
+	}
+	return leaf(start.shape(), ir.Source{Name: name, Data: slices.Clone(value.Data), Param: &ir.Param{
+		Lower: p.Lower, Upper: p.Upper, Scale: p.Scale, Positive: p.Positive, Fixed: p.Fixed,
+	}})
+}
+
+func (p Param) check() error {
+	if ordered := p.Lower <= p.Upper; !ordered || p.Positive && p.Upper <= 0 {
+		return fmt.Errorf("no value that it may take lies between its bounds, %g and %g", p.Lower, p.Upper)
+	}
+	for _, start := range p.Start.Data {
+		if !finite(start) {
+			return fmt.Errorf("the start is %g; it must be finite", start)
+		}
+		if p.Positive && !p.Fixed && start <= 0 {
+			return fmt.Errorf("the start is %g; it must be above 0", start)
+		}
+	}
+	return nil
+}
+
+// Param describes e, if it is a parameter.
+func (e Expr) Param() (Param, bool) {
+	source := e.node().Source
+	if source == nil || source.Param == nil {
+		return Param{}, false
+	}
+	p := source.Param
+	return Param{e, source.Name, Array{e.Shape(), source.Data}, p.Lower, p.Upper, p.Scale, p.Positive, p.Fixed}, true
+}
+
+// Params lists the parameters that the expressions use, fixed ones too, in the order they were made.
+func Params(of ...Expr) []Param {
+	var params []Param
+	for _, e := range leaves(of) {
+		if p, ok := e.Param(); ok {
+			params = append(params, p)
+		}
+	}
+	return params
+}
