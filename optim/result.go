@@ -1,0 +1,123 @@
+package optim
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/gradfit/gradfit/graph"
+)
+
+// Status says how a fit ended.
+type Status string
+
+// The ways in which a fit can end.
+const (
+	Converged   Status = "converged"   // The point passed a test for a minimum.
+	Evaluated   Status = "evaluated"   // Nothing was to be fitted.
+	Completed   Status = "completed"   // The planned steps were run, or held-out rows ended them.
+	Limit       Status = "limit"       // The iterations ran out short of a minimum.
+	Stalled     Status = "stalled"     // No step helps, or the loss has no minimum.
+	Interrupted Status = "interrupted" // The context was cancelled.
+)
+
+// OK reports whether the fit did what was asked of it.
+func (s Status) OK() bool { return s == Converged || s == Evaluated || s == Completed }
+
+// A Record describes the fit after one step. Iteration 0 is the start.
+type Record struct {
+	Iteration, Evaluations int
+	Loss                   float64 // With Options.Batch, an estimate from one batch.
+	HeldOut                float64 // The loss on held-out rows, or NaN if it was not measured.
+}
+
+// A Result is the end of a fit. After several starts it describes the best,
+// except that Evaluations counts them all.
+type Result struct {
+	Status Status
+	Reason string // A sentence that explains Status.
+	Method string
+
+	Loss                    float64
+	Iterations, Evaluations int
+	History                 []Record
+
+	Params []graph.Param // The free parameters, in order of creation.
+	X      []float64     // Their values, end to end.
+
+	problem     *Problem
+	given, with []graph.Assignment // as in Objective
+	score       float64            // what ranks starts: Loss, or the held-out loss
+}
+
+func (o *Objective) result(at *Point, end outcome) *Result {
+	return &Result{
+		Status: end.Status, Reason: end.Reason, Loss: at.Loss, Evaluations: o.evaluations,
+		Params: o.params, X: o.valuesAt(at.X), problem: o.problem, given: o.given, with: o.with,
+	}
+}
+
+// Assignments lists the data that was fitted, where it replaced the loss's own, and the fitted values.
+func (r *Result) Assignments() []graph.Assignment {
+	return slices.Concat(r.given, assign(r.Params, r.X))
+}
+
+// Value evaluates e at the fitted values, and on other data if with assigns any.
+func (r *Result) Value(e graph.Expr, with ...graph.Assignment) (graph.Array, error) {
+	with = append(r.Assignments(), with...)
+	if value := assigned(e, with); value != e {
+		array, err := value.Value()
+		return graph.Array{Shape: array.Shape, Data: slices.Clone(array.Data)}, err
+	}
+	return graph.Eval(e, with...)
+}
+
+// Scalar is Value for an expression that is one number. Anything else gives NaN.
+func (r *Result) Scalar(e graph.Expr) float64 {
+	value, err := r.Value(e)
+	if err != nil || len(value.Data) != 1 {
+		return math.NaN()
+	}
+	return value.Data[0]
+}
+
+// Gradient gives the derivative of the loss in a free parameter, at the fitted values.
+func (r *Result) Gradient(param graph.Expr) (graph.Array, error) {
+	gradients, err := r.Gradients()
+	if err != nil {
+		return graph.Array{}, err
+	}
+	i := slices.Index(r.problem.leaves, param)
+	if i < 0 {
+		return graph.Array{}, errors.New("optim: Gradient needs a free parameter of the fit")
+	}
+	return gradients[i], nil
+}
+
+// Gradients gives the Gradient in each of r.Params, from one evaluation.
+func (r *Result) Gradients() ([]graph.Array, error) {
+	o, err := r.objective()
+	if err != nil {
+		return nil, err
+	}
+	binding, err := o.gradientBinding()
+	if err == nil {
+		err = binding.Run(r.X)
+	}
+	if err != nil {
+		return nil, err
+	}
+	gradients := make([]graph.Array, len(r.Params))
+	for i := range gradients {
+		gradients[i] = binding.Output(1 + i)
+	}
+	return gradients, nil
+}
+
+// objective binds the problem again, starting from the fitted values.
+func (r *Result) objective() (*Objective, error) {
+	if r.problem == nil {
+		return nil, errors.New("optim: this result did not come from a fit")
+	}
+	return r.problem.bind(&Options{}, slices.Concat(r.with, assign(r.Params, r.X)))
+}

@@ -1,0 +1,91 @@
+package optim
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradfit/gradfit/graph"
+)
+
+// dependent is the share of its length that a column keeps, after the earlier
+// ones are taken out, if only rounding tells it from them.
+const dependent = 1e-13
+
+// columns is a matrix stored by columns.
+type columns [][]float64
+
+// resize makes c a matrix of zeros, reusing its memory if the size is the same.
+func (c *columns) resize(rows, cols int) {
+	if len(*c) == cols && (cols == 0 || len((*c)[0]) == rows) {
+		for _, column := range *c {
+			clear(column)
+		}
+		return
+	}
+	data := make([]float64, rows*cols)
+	*c = make(columns, cols)
+	for j := range *c {
+		(*c)[j] = data[j*rows : (j+1)*rows]
+	}
+}
+
+// factor makes r the triangle of a = QR, and destroys a. A column that depends
+// on earlier ones gets a row of zeros. This is modified Gram-Schmidt, which is
+// stable for least squares when the right-hand side is the last column (Björck 1967),
+// and on a few columns is ten times quicker than LAPACK's general routine.
+func (r *columns) factor(a columns) {
+	r.resize(len(a), len(a))
+	for j, column := range a {
+		above := (*r)[j][:j]
+		square := floats.Dot(column, column)
+		if square <= dependent*dependent*floats.Dot(above, above) {
+			continue
+		}
+		length := math.Sqrt(square)
+		(*r)[j][j] = length
+		for k := j + 1; k < len(a); k++ {
+			product := floats.Dot(column, a[k])
+			(*r)[k][j] = product / length
+			floats.AddScaled(a[k], -product/square, column)
+		}
+	}
+}
+
+// factorGram gives the same triangle from aᵀa, with half as many digits. Unlike
+// a plain Cholesky factorisation it goes on past a dependent column.
+func (r *columns) factorGram(gram graph.Array) {
+	n := gram.Shape.Rows()
+	r.resize(n, n)
+	for j, column := range *r {
+		for i, earlier := range (*r)[:j] {
+			if earlier[i] != 0 {
+				column[i] = (gram.At(j, i) - floats.Dot(earlier[:i], column[:i])) / earlier[i]
+			}
+		}
+		if square := gram.At(j, j) - floats.Dot(column[:j], column[:j]); !(square <= dependent*gram.At(j, j)) {
+			column[j] = math.Sqrt(square)
+		}
+	}
+}
+
+// independence is the least share of its length that any of the first n columns
+// has to itself, after the earlier ones.
+func (r columns) independence(n int) float64 {
+	least := 1.0
+	for j, column := range r[:n] {
+		least = min(least, column[j]/max(floats.Norm(column, 2), math.SmallestNonzeroFloat64))
+	}
+	return least
+}
+
+// solve sets x to the combination of the other columns that comes nearest to the last.
+func (r columns) solve(x []float64) {
+	copy(x, r[len(x)])
+	for j := len(x) - 1; j >= 0; j-- {
+		if r[j][j] != 0 {
+			x[j] /= r[j][j]
+		}
+		floats.AddScaled(x[:j], -x[j], r[j][:j])
+	}
+}
