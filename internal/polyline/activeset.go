@@ -1,4 +1,4 @@
-package chain
+package polyline
 
 import (
 	"math"
@@ -100,8 +100,8 @@ func NewActiveSet(segments []Summary, prices []Price) *ActiveSet {
 // Heights returns the point reached. It is valid until the next step.
 func (a *ActiveSet) Heights() []float64 { return a.heights }
 
-// Loss returns the loss at Heights.
-func (a *ActiveSet) Loss() float64 { return a.costOf(a.segments, a.heights) }
+// Loss returns the loss at any heights.
+func (a *ActiveSet) Loss(heights []float64) float64 { return a.costOf(a.segments, heights) }
 
 // Optimal reports whether the descent, once ended, reached the minimum.
 func (a *ActiveSet) Optimal() bool { return a.cost < math.Inf(1) }
@@ -231,5 +231,5 @@ func Minimise(segments []Summary, prices []Price) (heights []float64, loss float
 	for moved := true; moved; {
 		moved = a.Step()
 	}
-	return a.Heights(), a.Loss()
+	return a.heights, a.Loss(a.heights)
 }

@@ -1,4 +1,4 @@
-package chain
+package polyline
 
 import (
 	"math"
@@ -109,7 +109,7 @@ func TestInteriorAgreesWithActiveSet(t *testing.T) {
 		p := randomProblem(seed)
 		_, want := Minimise(p.BySegment(p.knots), p.prices)
 		wideHuber := Shape{Price{-1e6, 1e6}, 2}
-		if got := descend(t, seed, p.terms(wideHuber), len(p.knots)).Loss(); math.Abs(got-want) > 1e-7*(want+1) {
+		if got := descend(t, seed, p.terms(wideHuber), len(p.knots)).loss; math.Abs(got-want) > 1e-7*(want+1) {
 			t.Errorf("seed %d: loss is %.12g, want %.12g", seed, got, want)
 		}
 	}
@@ -126,8 +126,8 @@ func TestNoRunOfKnotsImprovesOnInterior(t *testing.T) {
 			for j := range moved[from : from+1+r.IntN(len(moved)-from)] {
 				moved[from+j] += by
 			}
-			if loss := lossOf(terms, moved); loss < best.Loss()-1e-7*(1+best.Loss()) {
-				t.Fatalf("seed %d: %.12g is below the minimum %.12g", seed, loss, best.Loss())
+			if loss := lossOf(terms, moved); loss < best.loss-1e-7*(1+best.loss) {
+				t.Fatalf("seed %d: %.12g is below the minimum %.12g", seed, loss, best.loss)
 			}
 		}
 	}

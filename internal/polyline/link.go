@@ -1,4 +1,4 @@
-package chain
+package polyline
 
 import "math"
 

@@ -1,4 +1,4 @@
-package chain
+package polyline
 
 import (
 	"math"
@@ -109,8 +109,14 @@ func NewInterior(terms []Term, start []float64) *Interior {
 // Heights returns the point reached, made feasible. It is valid until the next step.
 func (p *Interior) Heights() []float64 { return p.tidied }
 
-// Loss returns the loss at Heights.
-func (p *Interior) Loss() float64 { return p.loss }
+// Loss returns the loss at any heights.
+func (p *Interior) Loss(heights []float64) (loss float64) {
+	for i := range p.terms {
+		t := &p.terms[i]
+		loss += t.loss(t.reads(heights) - t.Target)
+	}
+	return loss
+}
 
 // Optimal reports whether the descent, once ended, reached the minimum.
 func (p *Interior) Optimal() bool { return p.within(narrowGap) }
@@ -215,9 +221,5 @@ func (p *Interior) tidy() {
 			p.tidied[j+1] += p.heights[j+1] - p.heights[j]
 		}
 	}
-	p.loss = 0
-	for i := range p.terms {
-		t := &p.terms[i]
-		p.loss += t.loss(t.reads(p.tidied) - t.Target)
-	}
+	p.loss = p.Loss(p.tidied)
 }

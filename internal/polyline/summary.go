@@ -1,10 +1,10 @@
-// Package chain holds the numerics of fitting a line through knots. Every term
+// Package polyline holds the numerics of fitting a line through knots. Every term
 // of such a loss involves one height and the next, so its Hessian is
 // tridiagonal and a Newton step is one sweep along the knots and one back.
 //
 // A segment's own coordinate runs from 0 at its left knot to 1 at its right.
 // A rise is the difference between the heights of those two knots.
-package chain
+package polyline
 
 import (
 	"math"
