@@ -25,12 +25,29 @@ const (
 // Node is a formula, or a part of one.
 type Node struct {
 	Kind     Kind
-	Position        // Of the node's first character; for an operator or an index, of its symbol.
+	Position        // Where Source begins.
 	Source   string // The node's own stretch of the text.
 	Name     string
 	Value    float64
 	Args     []*Node
 	Keyword  *Node // The name before "=", on an argument that has one.
+
+	symbolAt Position // Where a fault in the node's own operation is reported.
+}
+
+// Walk calls visit on n and, where that returns true, on each of its parts in turn.
+func (n *Node) Walk(visit func(*Node) bool) {
+	visited := map[*Node]bool{nil: true} // In a < b < c, two comparisons share b.
+	var walk func(*Node)
+	walk = func(n *Node) {
+		if !visited[n] && visit(n) {
+			for _, arg := range n.Args {
+				walk(arg)
+			}
+		}
+		visited[n] = true
+	}
+	walk(n)
 }
 
 // Names lists the names that n reads, pi among them, once each and in order of first use.
@@ -49,21 +66,13 @@ func (n *Node) TextNames() []string {
 
 // collect lists the names among the nodes that pick chooses.
 func (n *Node) collect(pick func(*Node) *Node) (names []string) {
-	visited, listed := map[*Node]bool{nil: true}, map[string]bool{}
-	var visit func(*Node)
-	visit = func(n *Node) {
-		if visited[n] { // In a < b < c, two comparisons share b.
-			return
-		}
-		visited[n] = true
+	listed := map[string]bool{}
+	n.Walk(func(n *Node) bool {
 		if picked := pick(n); picked != nil && picked.Kind == Name && !listed[picked.Name] {
 			names, listed[picked.Name] = append(names, picked.Name), true
 		}
-		for _, arg := range n.Args {
-			visit(arg)
-		}
-	}
-	visit(n)
+		return true
+	})
 	return names
 }
 

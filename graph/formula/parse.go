@@ -82,6 +82,7 @@ func (p *parser) fault(at Position, format string, args ...any) {
 
 // finish gives n the text from start to the last token read.
 func (p *parser) finish(n Node, start token) *Node {
+	n.Position, n.symbolAt = start.Position, n.Position
 	n.Source = p.text[start.Offset:max(start.Offset, p.last.end())]
 	return &n
 }
