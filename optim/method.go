@@ -54,6 +54,8 @@ func chooseMethod(o *Objective) Method {
 		return o.opts.Method
 	case o.opts.Batch > 0:
 		return Adam{}
+	case ActiveSet{}.suits(o):
+		return ActiveSet{}
 	case LevenbergMarquardt{}.suits(o):
 		return LevenbergMarquardt{}
 	}

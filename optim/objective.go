@@ -40,6 +40,7 @@ type Objective struct {
 	restart     int
 	evaluations int
 	firstLoss   float64
+	piecewise   *piecewiseLoss // once ActiveSet has read it
 	scratch     [2]Point
 
 	value, gradient *graph.Binding // bound on first use
