@@ -129,8 +129,12 @@ func (p Panel) draw(c draw.Canvas) {
 		area.StrokeLine2(grid, area.Min.X, area.Y(tick.Value), area.Max.X, area.Y(tick.Value))
 	}
 	axes.Draw(c)
-	for _, l := range p.Layers {
-		pen{area, l, x, y}.draw()
+	for _, dense := range []bool{true, false} { // A cloud of points would hide a band under it.
+		for _, l := range p.Layers {
+			if l.dense() == dense {
+				pen{area, l, x, y}.draw()
+			}
+		}
 	}
 }
 
@@ -139,7 +143,7 @@ func styleAxis(axis *plot.Axis, title string, length vg.Length, ticks plot.Const
 	axis.LineStyle = draw.LineStyle{Color: softInk, Width: 0.8}
 	axis.Label.Text, axis.Label.Padding = caption(title, int(length/letterWidth)), 7
 	axis.Label.TextStyle = textStyle(13, ink, text.XCenter, text.YBottom)
-	axis.Tick.Marker, axis.Tick.LineStyle, axis.Tick.Length = ticks, axis.LineStyle, 4
+	axis.Tick.Marker, axis.Tick.LineStyle, axis.Tick.Length = ticks, axis.LineStyle, 2
 	axis.Tick.Label = textStyle(12, softInk, axis.Tick.Label.XAlign, axis.Tick.Label.YAlign)
 }
 
@@ -149,7 +153,7 @@ func (p Panel) drawHeading(c draw.Canvas) draw.Canvas {
 	title, style := caption(p.Title, int(c.Size().X/letterWidth)), textStyle(15, ink, text.XLeft, text.YCenter)
 	at := vg.Point{X: c.Min.X, Y: c.Max.Y - lineHeight/2}
 	if title != "" {
-		c.FillText(style, at, title)
+		c.FillText(style, at.Add(vg.Point{Y: 3}), title) // Level with the keys.
 		at.X += style.Width(title) + 4*gap
 	}
 	style = textStyle(12, softInk, text.XLeft, text.YCenter)

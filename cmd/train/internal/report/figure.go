@@ -11,7 +11,7 @@ import "slices"
 // Figure is panels in a grid, two to a row. With an odd count the first has a row to itself.
 type Figure []Panel
 
-// Panel is one pair of axes. Later layers are drawn over earlier ones.
+// Panel is one pair of axes. Later layers are drawn over earlier ones, and all over dense points.
 type Panel struct {
 	Title  string
 	X, Y   Axis

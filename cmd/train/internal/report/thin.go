@@ -30,8 +30,10 @@ func distinct(count int, segment func(i int) (from, to vg.Point)) (kept [][]vg.P
 	}
 }
 
+func (l Layer) dense() bool { return l.shape == points && len(l.x[0]) > mostMarks }
+
 func (p *pen) scatter(x, y []float64) {
-	if len(x) > mostMarks {
+	if p.layer.dense() {
 		p.density(x, y)
 		return
 	}
@@ -51,7 +53,7 @@ func (p *pen) scatter(x, y []float64) {
 
 // density draws the points of sparse cells as they are, and shades the others by their count.
 func (p *pen) density(x, y []float64) {
-	const cell, shades, opacity = 3, 5, 0.3
+	const cell, shades = 3, 5
 	size := p.area.Size()
 	columns, rows := int(size.X/cell)+1, int(size.Y/cell)+1
 	counts, firsts := make([]int32, columns*rows), make([]vg.Point, columns*rows)
@@ -84,7 +86,7 @@ func (p *pen) density(x, y []float64) {
 				runs = append(runs, firsts[start:start+1])
 			}
 		}
-		p.paint(outline(runs...), cell+0.4, nil, opacity)
+		p.paint(outline(runs...), cell+0.4, nil, 0.45/math.Sqrt(float64(shade+1))) // The first shade alone must show an outlier.
 		last = least
 	}
 }

@@ -56,7 +56,7 @@ func chooseLayout(text string, opts Options) (*layout, error) {
 		if err != nil {
 			return nil, err
 		}
-		splits := l.width > 1 || delimiter == oneColumn && l.kinds[0] != Text
+		splits := l.width > 1 || delimiter == oneColumn && l.onlyValues(opts.NA)
 		if splits && l.headed {
 			return l, nil
 		}
@@ -73,6 +73,12 @@ func chooseLayout(text string, opts Options) (*layout, error) {
 	return readLayout(text, oneColumn, opts)
 }
 
+// onlyValues reports whether each whole line is one value, under a name that has no comma.
+func (l *layout) onlyValues(na []string) bool {
+	hasWords := func(r row) bool { _, words := l.census(r, na); return words > 0 }
+	return l.kinds[0] != Text && !slices.ContainsFunc(l.rows, hasWords) && (l.header == nil || !strings.Contains(l.header.text, ","))
+}
+
 func readLayout(text string, delimiter byte, opts Options) (*layout, error) {
 	l := &layout{delimiter: delimiter}
 	comments, err := l.readRows(newScanner(text, delimiter), opts)
@@ -82,9 +88,7 @@ func readLayout(text string, delimiter byte, opts Options) (*layout, error) {
 	// Titles and names are at the top, so the lower half shows what the data is like.
 	lower := l.rows[len(l.rows)/2:]
 	l.width = commonWidth(lower)
-	for column := range l.width {
-		l.kinds = append(l.kinds, commonKind(lower, column, opts.NA))
-	}
+	l.kinds = commonKinds(lower, l.width, opts.NA)
 	l.findHeader(opts)
 	if l.header == nil && opts.Header == nil && len(l.titles) == 0 {
 		l.header = l.commentedHeader(comments, opts.NA)
@@ -111,8 +115,7 @@ func (l *layout) readRows(s *scanner, opts Options) (comments []row, err error) 
 			comments = append(comments, r)
 		default:
 			if r.cells, closed = s.row(nil); !closed {
-				r.cells = append(r.cells, "") // The rows' reader reports the quote, if it matters.
-				s.skipLine()
+				r.cells, s.at = append(r.cells, ""), len(s.text) // It may close in a later block.
 			}
 			r.end, r.nextLine = s.at, s.line+1
 			l.rows = append(l.rows, r)
@@ -140,6 +143,14 @@ func commonWidth(rows []row) int {
 		}
 	}
 	return best
+}
+
+func commonKinds(rows []row, width int, na []string) []Kind {
+	kinds := make([]Kind, width)
+	for column := range kinds {
+		kinds[column] = commonKind(rows, column, na)
+	}
+	return kinds
 }
 
 // commonKind is the kind of most cells of a column, so that a stray word is reported and does not make it text.

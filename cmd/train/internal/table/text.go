@@ -111,11 +111,8 @@ func (t *textFile) setColumns(l *layout) {
 		t.width = len(header.cells)
 	}
 	var fields []Field
-	for column := range t.width {
-		field := Field{Name: header.cell(column)}
-		if column < l.width {
-			field.Kind = l.kinds[column]
-		}
+	for column, kind := range commonKinds(l.rows, t.width, t.opts.NA) {
+		field := Field{header.cell(column), kind}
 		switch {
 		case field.Name != "":
 		case l.emptyColumn(column) && (l.header != nil || column == t.width-1 && column > 0):
@@ -179,13 +176,29 @@ func (t *textFile) describe(l *layout) {
 	if l.units != nil {
 		t.note("passed over line %d, %s, as units; with data.header set to true it is data", l.units.line, quote(l.units.text))
 	}
+	if t.delimiter == oneColumn && t.notations[0].mark == ',' && t.opts.Decimal == "" {
+		t.note("read as one column with decimal commas; data.decimal or data.delimiter settles that")
+	}
 	switch {
 	case l.header == nil && t.opts.Header == nil:
 		t.note("line %d is read as data, so the columns are named 0, 1, …; data.header settles that", l.rows[0].line)
 		t.nameHint = fmt.Sprintf("; line %d is read as data unless data.header is true", l.rows[0].line)
+	case l.header != nil && t.opts.Header == nil && l.headerHoldsValues(t.opts.NA):
+		t.note("line %d, %s, is read as names; data.header settles that", l.header.line, quote(l.header.text))
 	case l.header != nil && (l.header.line > 1 || l.units != nil || !l.headed):
 		t.nameHint += fmt.Sprintf("; these are from line %d, which data.skip, data.header and data.delimiter can change", l.header.line)
 	}
+}
+
+// headerHoldsValues reports a header that could be a row with a bad cell. Numbers that count the columns are names.
+func (l *layout) headerHoldsValues(na []string) bool {
+	values, _ := l.census(*l.header, na)
+	for column, name := range l.header.cells {
+		if name == strconv.Itoa(column) {
+			values--
+		}
+	}
+	return values > 0
 }
 
 var totalLabel = regexp.MustCompile(`^(?i)((grand )?totals?|sum|mean|average):?$`)

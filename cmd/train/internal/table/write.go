@@ -55,8 +55,8 @@ func appendRows(text []byte, cells []appender, from, to int) []byte {
 		for _, appendCell := range cells {
 			text = append(appendCell(text, row), ',')
 		}
-		if text = text[:len(text)-1]; len(text) == start {
-			text = append(text, `""`...) // A blank line would not count as a row.
+		if text = text[:len(text)-1]; len(text) == start+len(cells)-1 {
+			text = append(text, `""`...) // A line of bare commas would not count as a row.
 		}
 		text = append(text, '\n')
 	}
