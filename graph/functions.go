@@ -37,6 +37,12 @@ func Sign(x Expr) Expr { return call("sign", x) }
 // Floor rounds down.
 func Floor(x Expr) Expr { return call("floor", x) }
 
+// Ceil rounds up.
+func Ceil(x Expr) Expr { return call("ceil", x) }
+
+// Round rounds to the nearest whole number, and a half to the even one.
+func Round(x Expr) Expr { return call("round", x) }
+
 // Sin returns the sine.
 func Sin(x Expr) Expr { return call("sin", x) }
 
@@ -46,8 +52,23 @@ func Cos(x Expr) Expr { return call("cos", x) }
 // Tan returns the tangent.
 func Tan(x Expr) Expr { return call("tan", x) }
 
+// Asin returns the arcsine.
+func Asin(x Expr) Expr { return call("asin", x) }
+
+// Acos returns the arccosine.
+func Acos(x Expr) Expr { return call("acos", x) }
+
 // Atan returns the arctangent.
 func Atan(x Expr) Expr { return call("atan", x) }
+
+// Atan2 returns the angle of the point (x, y).
+func Atan2(y, x Expr) Expr { return call("atan2", y, x) }
+
+// Sinh returns the hyperbolic sine.
+func Sinh(x Expr) Expr { return call("sinh", x) }
+
+// Cosh returns the hyperbolic cosine.
+func Cosh(x Expr) Expr { return call("cosh", x) }
 
 // Tanh returns the hyperbolic tangent.
 func Tanh(x Expr) Expr { return call("tanh", x) }
@@ -63,6 +84,9 @@ func Erf(x Expr) Expr { return call("erf", x) }
 
 // Erfc returns 1 - erf(x), accurately in the tail.
 func Erfc(x Expr) Expr { return call("erfc", x) }
+
+// Gamma returns Γ(x).
+func Gamma(x Expr) Expr { return call("gamma", x) }
 
 // Lgamma returns log |Γ(x)|.
 func Lgamma(x Expr) Expr { return call("lgamma", x) }
@@ -108,19 +132,30 @@ func init() {
 		unary("abs", simd.Abs, ir.Even, func(x, _ Expr) Expr { return Sign(x) }),
 		unary("sign", simd.Sign, ir.Odd, nil),
 		unary("floor", each(math.Floor), 0, nil),
+		unary("ceil", each(math.Ceil), 0, nil),
+		unary("round", each(math.RoundToEven), ir.Odd, nil),
 		unary("sin", simd.Sin, ir.Odd, func(x, _ Expr) Expr { return Cos(x) }),
 		unary("cos", simd.Cos, ir.Even, func(x, _ Expr) Expr { return Sin(x).Neg() }),
 		unary("tan", each(math.Tan), ir.Odd, func(_, y Expr) Expr { return Square(y).Plus(1) }),
+		unary("asin", each(math.Asin), ir.Odd, func(x, _ Expr) Expr { return one.Div(Sqrt(one.Sub(Square(x)))) }),
+		unary("acos", each(math.Acos), 0, func(x, _ Expr) Expr { return Const(-1).Div(Sqrt(one.Sub(Square(x)))) }),
 		unary("atan", each(math.Atan), ir.Odd, func(x, _ Expr) Expr { return one.Div(Square(x).Plus(1)) }),
+		unary("sinh", each(math.Sinh), ir.Odd, func(x, _ Expr) Expr { return Cosh(x) }),
+		unary("cosh", each(math.Cosh), ir.Even, func(x, _ Expr) Expr { return Sinh(x) }),
 		unary("tanh", simd.Tanh, ir.Odd, func(_, y Expr) Expr { return one.Sub(Square(y)) }),
 		unary("sigmoid", simd.Sigmoid, 0, func(x, y Expr) Expr { return y.Mul(Sigmoid(x.Neg())) }),
 		unary("softplus", simd.Softplus, 0, func(x, _ Expr) Expr { return Sigmoid(x) }),
 		unary("erf", each(math.Erf), ir.Odd, func(x, _ Expr) Expr { return Exp(Square(x).Neg()).Times(2 / math.SqrtPi) }),
 		unary("erfc", each(math.Erfc), 0, func(x, _ Expr) Expr { return Exp(Square(x).Neg()).Times(-2 / math.SqrtPi) }),
+		unary("gamma", each(math.Gamma), 0, func(x, y Expr) Expr { return y.Mul(call("digamma", x)) }),
 		unary("lgamma", each(lgamma), 0, func(x, _ Expr) Expr { return call("digamma", x) }),
 		unary("digamma", each(digamma), 0, func(x, _ Expr) Expr { return zeta(2)(x) }),
 		{Name: "pow", Binary: simd.Pow, Rule: rule(func(in []Expr, y, g Expr) []Expr {
 			return []Expr{chain(g, chain(in[1], in[0].Pow(in[1].Plus(-1)))), chain(g, chain(y, Log(in[0])))}
+		})},
+		{Name: "atan2", Binary: atan2, Rule: rule(func(in []Expr, _, g Expr) []Expr {
+			squared := Square(in[0]).Add(Square(in[1]))
+			return []Expr{chain(g, in[1].Div(squared)), chain(g, in[0].Neg().Div(squared))}
 		})},
 		{Name: "min", Binary: simd.Min, Commutes: true, Rule: rule(func(in []Expr, _, g Expr) []Expr {
 			return []Expr{whereLess(g, in[0], in[1]), whereLess(g, in[1], in[0])}
@@ -153,6 +188,12 @@ func each(f func(float64) float64) func(dst, x []float64) {
 		for i, value := range x {
 			dst[i] = f(value)
 		}
+	}
+}
+
+func atan2(dst, y, x []float64) {
+	for i := range dst {
+		dst[i] = math.Atan2(y[i%len(y)], x[i%len(x)])
 	}
 }
 
@@ -200,7 +241,12 @@ type Function struct {
 
 // Functions returns the elementwise functions by the names that formulas use.
 func Functions() map[string]Function {
-	functions := map[string]Function{"sinc": {1, func(args ...Expr) Expr { return Sinc(args[0]) }}}
+	functions := map[string]Function{}
+	for name, f := range map[string]func(Expr) Expr{
+		"sinc": Sinc, "normal_cdf": NormalCDF, "normal_logcdf": NormalLogCDF, "normal_logpdf": NormalLogPDF,
+	} {
+		functions[name] = Function{1, func(args ...Expr) Expr { return f(args[0]) }}
+	}
 	for name, fn := range table {
 		functions[name] = Function{fn.Arity(), func(args ...Expr) Expr { return apply(fn, args...) }}
 	}

@@ -34,10 +34,6 @@ var builtin = sync.OnceValue(func() map[string]graph.Function {
 		"cumsum":    unary(graph.CumSum),
 		"diff":      unary(func(x graph.Expr) graph.Expr { return x.Slice(1, graph.End).Sub(x.Slice(0, -1)) }),
 		"logsumexp": across(along(graph.LogSumExp, graph.RowLogSumExp), logAddExp),
-
-		"normal_cdf":    unary(graph.NormalCDF),
-		"normal_logcdf": unary(graph.NormalLogCDF),
-		"normal_logpdf": unary(graph.NormalLogPDF),
 	}
 	maps.Copy(functions, graph.Functions())
 	functions["max"] = across(largest, graph.Max)
