@@ -1,84 +1,112 @@
-// Package linalg has dense matrix products, Cholesky factors and triangular solves.
+// Package linalg has dense matrix products, Cholesky factors and triangular
+// solves, on all cores.
+//
+// The routines work in place, with under a megabyte of pooled workspace for each
+// core. The order of every sum follows from the shapes alone, so a result has the
+// same bits for any number of workers. They may be called inside parallel.Run.
 package linalg
 
 import (
-	"gonum.org/v1/gonum/blas"
-	blasgonum "gonum.org/v1/gonum/blas/gonum"
-	lapackgonum "gonum.org/v1/gonum/lapack/gonum"
+	"sync"
 
+	"github.com/gradfit/gradfit/internal/parallel"
 	"github.com/gradfit/gradfit/internal/simd"
 )
 
 // Matrix is a row-major view.
 type Matrix = simd.Matrix
 
-var (
-	level3 blasgonum.Implementation
-	lapack lapackgonum.Implementation
-)
-
-func transpose(trans bool) blas.Transpose {
-	if trans {
-		return blas.Trans
-	}
-	return blas.NoTrans
+// An operand is a matrix or its transpose.
+type operand struct {
+	Matrix
+	trans bool
 }
 
-func stride(m Matrix) int { return max(m.Stride, m.Cols, 1) }
-
-func inner(trans bool, a Matrix) int {
-	if trans {
-		return a.Rows
+func (o *operand) dims() (rows, cols int) {
+	if o.trans {
+		return o.Cols, o.Rows
 	}
-	return a.Cols
+	return o.Rows, o.Cols
 }
 
-// Gemm sets c to alpha·a·b + beta·c, with a and b transposed as asked. A beta of 0 ignores c's content.
-func Gemm(transA, transB bool, alpha float64, a, b Matrix, beta float64, c Matrix) {
-	if inner(transA, a) == 0 {
-		for i := range c.Rows {
-			simd.Chain(c.Row(i), c.Row(i), []float64{beta})
-		}
-		return
+// steps returns the distances in Data from one row to the next, and from one column to the next.
+func (o *operand) steps() (row, col int) {
+	if o.trans {
+		return 1, o.Stride
 	}
-	level3.Dgemm(transpose(transA), transpose(transB), c.Rows, c.Cols, inner(transA, a), alpha, a.Data, stride(a), b.Data, stride(b), beta, c.Data, stride(c))
+	return o.Stride, 1
 }
 
-// Syrk sets c's lower triangle to that of alpha·a·aᵀ + beta·c, or with aᵀ·a if trans.
-func Syrk(trans bool, alpha float64, a Matrix, beta float64, c Matrix) {
-	if beta == 0 {
-		for i := range c.Rows {
-			clear(c.Row(i)[:i+1])
-		}
+func (o *operand) slice(r0, r1, c0, c1 int) operand {
+	if o.trans {
+		return operand{o.Slice(c0, c1, r0, r1), true}
 	}
-	level3.Dsyrk(blas.Lower, transpose(trans), c.Rows, inner(trans, a), alpha, a.Data, stride(a), beta, c.Data, stride(c))
+	return operand{o.Slice(r0, r1, c0, c1), false}
 }
 
-// Cholesky replaces a's lower triangle by its factor, and reports whether a is positive definite.
-func Cholesky(a Matrix) bool { return lapack.Dpotrf(blas.Lower, a.Rows, a.Data, stride(a)) }
+func ceilDiv(n, d int) int { return (n + d - 1) / d }
 
-// SolveLower sets b to l⁻¹b, or to l⁻ᵀb if trans.
-func SolveLower(trans bool, l, b Matrix) {
-	level3.Dtrsm(blas.Left, blas.Lower, transpose(trans), blas.NonUnit, b.Rows, b.Cols, 1, l.Data, stride(l), b.Data, stride(b))
+func roundUp(n, unit int) int { return ceilDiv(n, unit) * unit }
+
+// evenSize returns the size, a multiple of unit, of the fewest near-equal blocks of at most limit that cover n.
+func evenSize(n, limit, unit int) int {
+	if n <= limit {
+		return n
+	}
+	return roundUp(ceilDiv(n, ceilDiv(n, limit)), unit)
 }
 
-// InvertCholesky replaces a factor by the lower triangle of the factored matrix's inverse.
-func InvertCholesky(l Matrix) { lapack.Dpotri(blas.Lower, l.Rows, l.Data, stride(l)) }
+// workPerWorker is about five microseconds of multiply-adds, the least that repays sharing.
+const workPerWorker = 1 << 18
 
-// Transpose sets dst to srcᵀ.
-func Transpose(dst, src Matrix) {
-	for i := range src.Rows {
-		for j, v := range src.Row(i) {
-			dst.Data[j*dst.Stride+i] = v
-		}
+// memoryCost is roughly how many multiply-adds fit in the time to move one number.
+const memoryCost = 8
+
+// workersFor returns how many workers that many multiply-adds can keep busy.
+func workersFor(work int) int {
+	if work < 2*workPerWorker {
+		return 1
 	}
+	return min(work/workPerWorker, parallel.Workers())
 }
 
-// MirrorLower copies a's lower triangle onto its upper one.
-func MirrorLower(a Matrix) {
-	for i := range a.Rows {
-		for j, v := range a.Row(i)[:i] {
-			a.Data[j*a.Stride+i] = v
-		}
+// A loop runs tasks over a copy of a T. It pools the closures, so it does not allocate.
+type loop[T any] struct {
+	task  func(state *T, task int)
+	calls sync.Pool
+}
+
+type call[T any] struct {
+	state T
+	work  func(worker, task int)
+}
+
+func (l *loop[T]) run(workers, tasks int, state T) {
+	c, ok := l.calls.Get().(*call[T])
+	if !ok {
+		c = l.newCall()
 	}
+	c.state = state
+	parallel.Run(workers, tasks, c.work)
+	c.state = *new(T) // Or the pool would keep the matrices alive.
+	l.calls.Put(c)
+}
+
+func (l *loop[T]) newCall() *call[T] {
+	c := new(call[T])
+	c.work = func(_, task int) { l.task(&c.state, task) }
+	return c
+}
+
+// A buffer is workspace. Go starts so large an object on a page, so its vectors do not straddle cache lines.
+type buffer [maxDepth * maxStrips * simd.MaxStripWidth]float64
+
+var buffers = sync.Pool{New: func() any { return new(buffer) }}
+
+func getBuffer() *buffer { return buffers.Get().(*buffer) }
+
+// matrix lays out a matrix whose rows are an odd number of cache lines apart, so that they spread over the cache's sets.
+func (b *buffer) matrix(rows, cols int) Matrix {
+	const line = 8
+	return Matrix{Rows: rows, Cols: cols, Stride: (ceilDiv(cols, line) | 1) * line, Data: b[:]}
 }

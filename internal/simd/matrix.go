@@ -18,3 +18,20 @@ func (m Matrix) Row(i int) []float64 {
 func (m Matrix) Slice(r0, r1, c0, c1 int) Matrix {
 	return Matrix{r1 - r0, c1 - c0, m.Stride, m.Data[min(r0*m.Stride+c0, len(m.Data)):]}
 }
+
+// A Product is C = Alpha·A·B for a few rows of C. Steps count numbers, not bytes.
+type Product struct {
+	Rows        int // A power of two, at most Lanes.
+	Cols, Depth int
+	Alpha       float64
+	Add         bool // Add to C instead of overwriting it.
+
+	// Stair is 1 if C ends at a diagonal, so that each row stops one column before
+	// the next; else it is 0. The stair must not straddle a multiple of Lanes.
+	Stair int
+
+	A, B, C              []float64
+	ARowStep, AColStep   int
+	BRowStep, BStripStep int // B is cut into strips of StripWidth columns.
+	CRowStep             int
+}

@@ -1,0 +1,97 @@
+package linalg
+
+import "github.com/gradfit/gradfit/internal/simd"
+
+// blockSize returns the side of the diagonal blocks of an n×n triangle. One core
+// works on each while the others wait, and the rest is products of that depth.
+var blockSize = func(n int) int {
+	strip := simd.StripWidth()
+	limit := min(max(n/8/strip*strip, 96), maxStrips*strip)
+	if n <= maxStrips*strip {
+		return n
+	}
+	return evenSize(n, limit, simd.Lanes())
+}
+
+// SolveLower sets b to l⁻¹b, or to l⁻ᵀb if trans. It reads only l's lower triangle.
+func SolveLower(trans bool, l, b Matrix) {
+	if l.Rows != l.Cols || l.Rows != b.Rows {
+		panic("linalg: the shapes of a triangular system do not match")
+	}
+	if b.Cols > 0 {
+		solveByBlocks(operand{l, trans}, b, blockSize(l.Rows))
+	}
+}
+
+func solveByBlocks(l operand, b Matrix, size int) {
+	n := l.Rows
+	for done := 0; done < n; done += size {
+		k0, k1 := done, min(done+size, n)
+		r0, r1 := k1, n // The rows that remain.
+		if l.trans {
+			k0, k1, r0, r1 = n-k1, n-k0, 0, n-k1
+		}
+		x := b.Slice(k0, k1, 0, b.Cols)
+		solveBlock(blockSolve{l: l.slice(k0, k1, k0, k1), b: x})
+		update := product{alpha: -1, a: l.slice(r0, r1, k0, k1), b: operand{Matrix: x}, c: b.Slice(r0, r1, 0, b.Cols), add: true}
+		update.run()
+	}
+}
+
+// A blockSolve is a system with a diagonal block, whose right-hand sides are the
+// columns of b or, if b is not given, the rows of bT. Both get the solution, if given.
+type blockSolve struct {
+	l     operand
+	b, bT Matrix
+	cols  int
+}
+
+var blockSolves = loop[blockSolve]{task: (*blockSolve).strip}
+
+func solveBlock(s blockSolve) {
+	s.cols = max(s.b.Cols, s.bT.Rows)
+	blockSolves.run(workersFor(s.l.Rows*s.l.Rows*s.cols/2), ceilDiv(s.cols, simd.StripWidth()), s)
+}
+
+// strip solves for one strip of right-hand sides, in a copy that fits the level 1 cache.
+func (s *blockSolve) strip(task int) {
+	n, width := s.l.Rows, simd.StripWidth()
+	from, to := task*width, min((task+1)*width, s.cols)
+	work := getBuffer()
+	defer buffers.Put(work)
+	x := Matrix{Rows: n, Cols: to - from, Stride: width, Data: work[:]}
+	if s.b.Data == nil {
+		simd.Transpose(x, s.bT.Slice(from, to, 0, n))
+	} else {
+		simd.Pack(x.Data, s.b.Slice(0, n, from, to))
+	}
+	substitute(s.l, x)
+	if s.b.Data != nil {
+		copyMatrix(s.b.Slice(0, n, from, to), x)
+	}
+	if s.bT.Data != nil {
+		simd.Transpose(s.bT.Slice(from, to, 0, n), x)
+	}
+}
+
+// substitute overwrites x with l⁻¹x, one tile's rows at a time.
+func substitute(l operand, x Matrix) {
+	n, lanes := l.Rows, simd.Lanes()
+	for done := 0; done < n; done += lanes {
+		i0, i1 := done, min(done+lanes, n)
+		k0, k1 := 0, i0 // The rows that are solved.
+		if l.trans {
+			i0, i1, k0, k1 = n-i1, n-i0, n-i0, n
+		}
+		rows := x.Slice(i0, i1, 0, x.Cols)
+		update := product{alpha: -1, a: l.slice(i0, i1, k0, k1), b: operand{Matrix: x.Slice(k0, k1, 0, x.Cols)}, c: rows, add: true}
+		update.runInCache()
+		simd.Substitute(l.trans, l.Slice(i0, i1, i0, i1), rows)
+	}
+}
+
+func copyMatrix(dst, src Matrix) {
+	for i := range src.Rows {
+		copy(dst.Row(i), src.Row(i))
+	}
+}

@@ -1,0 +1,102 @@
+package simd
+
+// Add sets dst to a + b.
+func Add(dst, a, b []float64) { add(dst, a, b) }
+
+// Sub sets dst to a - b.
+func Sub(dst, a, b []float64) { sub(dst, a, b) }
+
+// Mul sets dst to a·b.
+func Mul(dst, a, b []float64) { mul(dst, a, b) }
+
+// Div sets dst to a/b.
+func Div(dst, a, b []float64) { div(dst, a, b) }
+
+// Min sets dst to the smaller of a and b, or NaN where either is NaN.
+func Min(dst, a, b []float64) { minimum(dst, a, b) }
+
+// Max sets dst to the larger of a and b, or NaN where either is NaN.
+func Max(dst, a, b []float64) { maximum(dst, a, b) }
+
+// Pow sets dst to a to the power b.
+func Pow(dst, a, b []float64) { pow(dst, a, b) }
+
+// Less sets dst to 1 where a < b, and 0 elsewhere.
+func Less(dst, a, b []float64) { less(dst, a, b) }
+
+// LessEqual sets dst to 1 where a ≤ b, and 0 elsewhere.
+func LessEqual(dst, a, b []float64) { lessEqual(dst, a, b) }
+
+// Equal sets dst to 1 where a = b, and 0 elsewhere.
+func Equal(dst, a, b []float64) { equal(dst, a, b) }
+
+// Chain sets dst to a·b, but to 0 where either is 0, even against Inf or NaN.
+func Chain(dst, a, b []float64) { chain(dst, a, b) }
+
+// MulAdd sets dst to a·b + c.
+func MulAdd(dst, a, b, c []float64) { mulAdd(dst, a, b, c) }
+
+// Select sets dst to a where cond is not 0, and to b elsewhere.
+func Select(dst, cond, a, b []float64) { choose(dst, cond, a, b) }
+
+// Neg sets dst to -x.
+func Neg(dst, x []float64) { neg(dst, x) }
+
+// Abs sets dst to |x|.
+func Abs(dst, x []float64) { abs(dst, x) }
+
+// Sign sets dst to -1 or 1 by the sign of x; zeros and NaN stay as they are.
+func Sign(dst, x []float64) { sign(dst, x) }
+
+// Sqrt sets dst to the square root of x.
+func Sqrt(dst, x []float64) { sqrt(dst, x) }
+
+// Exp sets dst to eˣ.
+func Exp(dst, x []float64) { exp(dst, x) }
+
+// Log sets dst to the natural logarithm of x.
+func Log(dst, x []float64) { log(dst, x) }
+
+// Log1p sets dst to log(1 + x).
+func Log1p(dst, x []float64) { log1p(dst, x) }
+
+// Tanh sets dst to the hyperbolic tangent of x.
+func Tanh(dst, x []float64) { tanh(dst, x) }
+
+// Sigmoid sets dst to 1/(1 + e⁻ˣ).
+func Sigmoid(dst, x []float64) { sigmoid(dst, x) }
+
+// Softplus sets dst to log(1 + eˣ).
+func Softplus(dst, x []float64) { softplus(dst, x) }
+
+// Sin sets dst to the sine of x.
+func Sin(dst, x []float64) {
+	if sin(dst, x) {
+		finishHugeAngles(dst, sinOf)
+	}
+}
+
+// Cos sets dst to the cosine of x.
+func Cos(dst, x []float64) {
+	if cos(dst, x) {
+		finishHugeAngles(dst, cosOf)
+	}
+}
+
+// Fill sets every element of dst to v.
+func Fill(dst []float64, v float64) { fill(dst, v) }
+
+// Sum returns the sum of x.
+func Sum(x []float64) float64 { return sum(x) }
+
+// Dot returns the sum of a·b. Either may be a scalar.
+func Dot(a, b []float64) float64 {
+	switch {
+	case len(a) == len(b):
+		return dot(a, b)
+	case len(a) == 1:
+		return a[0] * sum(b)
+	}
+	checkOperand(a, b)
+	return sum(a) * b[0]
+}

@@ -1,0 +1,158 @@
+package simd
+
+import "math"
+
+func addPlain(dst, a, b []float64) { map2(dst, a, b, func(a, b float64) float64 { return a + b }) }
+func subPlain(dst, a, b []float64) { map2(dst, a, b, func(a, b float64) float64 { return a - b }) }
+func mulPlain(dst, a, b []float64) { map2(dst, a, b, func(a, b float64) float64 { return a * b }) }
+func divPlain(dst, a, b []float64) { map2(dst, a, b, func(a, b float64) float64 { return a / b }) }
+func minimumPlain(dst, a, b []float64) {
+	map2(dst, a, b, func(a, b float64) float64 { return min(a, b) })
+}
+func maximumPlain(dst, a, b []float64) {
+	map2(dst, a, b, func(a, b float64) float64 { return max(a, b) })
+}
+func powPlain(dst, a, b []float64) { map2(dst, a, b, powOf) }
+func lessPlain(dst, a, b []float64) {
+	map2(dst, a, b, func(a, b float64) float64 { return indicator(a < b) })
+}
+func lessEqualPlain(dst, a, b []float64) {
+	map2(dst, a, b, func(a, b float64) float64 { return indicator(a <= b) })
+}
+func equalPlain(dst, a, b []float64) {
+	map2(dst, a, b, func(a, b float64) float64 { return indicator(a == b) })
+}
+func chainPlain(dst, a, b []float64) { map2(dst, a, b, chainOf) }
+
+func negPlain(dst, x []float64)      { map1(dst, x, func(x float64) float64 { return -x }) }
+func absPlain(dst, x []float64)      { map1(dst, x, math.Abs) }
+func signPlain(dst, x []float64)     { map1(dst, x, signOf) }
+func sqrtPlain(dst, x []float64)     { map1(dst, x, math.Sqrt) }
+func expPlain(dst, x []float64)      { map1(dst, x, expOf) }
+func logPlain(dst, x []float64)      { map1(dst, x, logOf) }
+func log1pPlain(dst, x []float64)    { map1(dst, x, math.Log1p) }
+func tanhPlain(dst, x []float64)     { map1(dst, x, math.Tanh) }
+func sigmoidPlain(dst, x []float64)  { map1(dst, x, sigmoidOf) }
+func softplusPlain(dst, x []float64) { map1(dst, x, softplusOf) }
+
+func sinPlain(dst, x []float64) bool {
+	map1(dst, x, sinOf)
+	return false
+}
+
+func cosPlain(dst, x []float64) bool {
+	map1(dst, x, cosOf)
+	return false
+}
+
+func mulAddPlain(dst, a, b, c []float64) {
+	ia, ib, ic := indexMask(a), indexMask(b), indexMask(c)
+	for i := len(dst) - 1; i >= 0; i-- {
+		dst[i] = a[i&ia]*b[i&ib] + c[i&ic]
+	}
+}
+
+func choosePlain(dst, cond, a, b []float64) {
+	ic, ia, ib := indexMask(cond), indexMask(a), indexMask(b)
+	for i := len(dst) - 1; i >= 0; i-- {
+		if cond[i&ic] != 0 {
+			dst[i] = a[i&ia]
+		} else {
+			dst[i] = b[i&ib]
+		}
+	}
+}
+
+func fillPlain(dst []float64, v float64) {
+	for i := range dst {
+		dst[i] = v
+	}
+}
+
+func sumPlain(x []float64) (total float64) {
+	for _, v := range x {
+		total += v
+	}
+	return total
+}
+
+func dotPlain(a, b []float64) (total float64) {
+	for i, v := range a {
+		total += v * b[i]
+	}
+	return total
+}
+
+// indexMask turns every index of a scalar into 0.
+func indexMask(x []float64) int { return (1 - len(x)) >> 63 }
+
+// map1 and map2 are small enough to be inlined together with f. They run
+// backwards because a scalar may be the first element of dst.
+func map1(dst, x []float64, f func(x float64) float64) {
+	ix := indexMask(x)
+	for i := len(dst) - 1; i >= 0; i-- {
+		dst[i] = f(x[i&ix])
+	}
+}
+
+func map2(dst, a, b []float64, f func(a, b float64) float64) {
+	ia, ib := indexMask(a), indexMask(b)
+	for i := len(dst) - 1; i >= 0; i-- {
+		dst[i] = f(a[i&ia], b[i&ib])
+	}
+}
+
+func indicator(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
+func chainOf(a, b float64) float64 {
+	if a == 0 || b == 0 {
+		return 0
+	}
+	return a * b
+}
+
+func signOf(x float64) float64 {
+	if x < 0 || x > 0 {
+		return math.Copysign(1, x)
+	}
+	return x
+}
+
+// expOf mends math.Exp, which on amd64 overflows from 709.44 instead of 709.78.
+func expOf(x float64) float64 {
+	if x > 709 {
+		return math.Exp(x-1) * math.E
+	}
+	return math.Exp(x)
+}
+
+// logOf mends math.Log, which on amd64 misreads subnormal numbers.
+func logOf(x float64) float64 {
+	if x < 0x1p-1022 {
+		return math.Log(x*0x1p52) - 52*math.Ln2
+	}
+	return math.Log(x)
+}
+
+func sigmoidOf(x float64) float64 {
+	e := math.Exp(-math.Abs(x))
+	if x < 0 {
+		return e / (1 + e)
+	}
+	return 1 / (1 + e)
+}
+
+func softplusOf(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) }
+
+// powOf keeps subnormal numbers away from the math.Log in math.Pow.
+func powOf(x, y float64) float64 {
+	if x > 0 && x < 0x1p-1022 && math.Abs(y) < 2 {
+		return math.Pow(x*0x1p52, y) * math.Pow(0x1p-52, y)
+	}
+	return math.Pow(x, y)
+}

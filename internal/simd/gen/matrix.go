@@ -1,0 +1,268 @@
+package main
+
+import (
+	"slices"
+
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// A tile of a product is lanes() rows by stripVectors vectors. With a row of B
+// and an entry of A, that fills AVX2's 16 registers and most of AVX-512's 32.
+const stripVectors = 3
+
+var matrixRoutines = []routine{
+	{Name: "multiply", Params: "p *Product", body: multiply},
+	{Name: "matVec", Params: "y []float64, alpha float64, a Matrix, x []float64", body: matVec},
+	{Name: "vecMat", Params: "y []float64, alpha float64, x []float64, a Matrix", body: vecMat},
+	{Name: "substitute", Params: "trans bool, l, b Matrix", body: substitute},
+	{Name: "pack", Params: "dst []float64, src Matrix", body: pack},
+	{Name: "transpose", Params: "dst, src Matrix", body: transpose},
+}
+
+// A product holds the registers that move from strip to strip of a Product.
+type product struct {
+	self, b, c reg.Register
+	aRows      stride
+	ahead      reg.Register // From a row of A to the later row that this strip prefetches.
+}
+
+func (p product) field(path string) operand.Mem {
+	return locate(ctx.Param("p").Dereference(p.self), path)
+}
+
+func multiply() {
+	p := product{self: load("p")}
+	p.b, p.c = integer(p.field("B.base")), integer(p.field("C.base"))
+	p.aRows = newStride(inBytes(p.field("ARowStep")))
+	p.ahead = ctx.GP64()
+	ctx.IMUL3Q(imm(lanes()), p.aRows.one, p.ahead)
+	for height := lanes(); height > 0; height /= 2 {
+		ctx.CMPQ(p.field("Rows"), imm(height))
+		unless(ctx.JNE, func() { p.strips(height) })
+	}
+}
+
+func (p product) strips(height int) {
+	// A diagonal block needs masks even when it ends a whole strip.
+	left := integer(p.field("Cols"))
+	ctx.SUBQ(p.field("Stair"), left)
+	repeat(left, stripVectors*lanes(), func() {
+		p.tile(height, stripVectors, nil)
+		ctx.ADDQ(inBytes(p.field("BStripStep")), p.b)
+		ctx.ADDQ(imm(stripVectors*lanes()*wordSize), p.c)
+		ctx.ADDQ(p.aRows.one, p.ahead)
+	})
+	ctx.ADDQ(p.field("Stair"), left)
+	unless(ctx.JEQ, func() {
+		done := newLabel()
+		for count := 1; count <= stripVectors; count++ {
+			ctx.CMPQ(left, imm(lanes()))
+			unless(ctx.JGT, func() {
+				p.tile(height, count, edgeEntry(left))
+				ctx.JMP(done)
+			})
+			ctx.SUBQ(imm(lanes()), left)
+		}
+		ctx.Label(string(done))
+	})
+}
+
+// tile computes height rows by count vectors of C. It reads all of A and B
+// before it writes, which lets triangular products work in place.
+func (p product) tile(height, count int, edge reg.Register) {
+	s := span{count: count}
+	if edge != nil {
+		s.edge = edgeAt(edge)
+	}
+	p.prefetchC(height, count)
+	sums := zeroRows(height, count)
+	a, aStep := integer(p.field("A.base")), inBytes(p.field("AColStep"))
+	b, bStep := integer(p.b), inBytes(p.field("BRowStep"))
+	repeat(integer(p.field("Depth")), 1, func() {
+		row := s.load(at(b))
+		ctx.PREFETCHT1(at(a).Idx(p.ahead, 1))
+		for i, entry := range p.aRows.rows(a, height) {
+			sums[i].addProduct(broadcast(entry), row)
+		}
+		ctx.ADDQ(aStep, a)
+		ctx.ADDQ(bStep, b)
+	})
+	p.store(sums, edge)
+}
+
+func (p product) prefetchC(height, count int) {
+	const worthwhile = 32 // A shallower tile ends before the lines could arrive.
+	ctx.CMPQ(p.field("Depth"), imm(worthwhile))
+	unless(ctx.JLT, func() {
+		c, step := integer(p.c), inBytes(p.field("CRowStep"))
+		repeat(integer(imm(height)), 1, func() {
+			size := count * lanes() * wordSize
+			for offset := 0; offset < size+cacheLine; offset += cacheLine {
+				ctx.PREFETCHT0(at(c).Offset(min(offset, size-1)))
+			}
+			ctx.ADDQ(step, c)
+		})
+	})
+}
+
+// store writes or adds alpha·sums to C, from the last row up, as a stair narrows that way.
+func (p product) store(sums []vec, edge reg.Register) {
+	alpha, step, c := broadcast(p.field("Alpha")), inBytes(p.field("CRowStep")), ctx.GP64()
+	ctx.IMUL3Q(imm(len(sums)-1), step, c)
+	ctx.ADDQ(p.c, c)
+	write := func(value func(sum vec, s span, dst operand.Mem) vec) {
+		for _, row := range slices.Backward(sums) {
+			for j := range row {
+				s, dst := span{count: 1}, at(c).Offset(j*lanes()*wordSize)
+				if edge != nil && j == len(row)-1 {
+					s.edge = edgeAt(integer(edge))
+					ctx.LEAQ(indexed(edge, integer(p.field("Stair"))), edge)
+				}
+				s.store(dst, value(row[j:j+1], s, dst))
+			}
+			ctx.SUBQ(step, c)
+		}
+	}
+	done := newLabel()
+	ctx.CMPB(p.field("Add"), operand.U8(0))
+	unless(ctx.JEQ, func() {
+		write(func(sum vec, s span, dst operand.Mem) vec { return sum.mulAdd(alpha, s.load(dst)) })
+		ctx.JMP(done)
+	})
+	write(func(sum vec, _ span, _ operand.Mem) vec { return mul(sum, alpha) })
+	ctx.Label(string(done))
+}
+
+func matVec() {
+	y, x, a, aStride := load("y.base"), load("x.base"), load("a.Data.base"), strideOf("a.Stride")
+	inBlocks(argument("a.Rows"), lanes(), func(height int) {
+		sums := zeros(height)
+		sweep(argument("a.Cols"), 1, func(s span) {
+			weights := s.load(s.in(x))
+			for i, row := range aStride.rows(address(s.in(a)), height) {
+				sums[i:i+1].addProduct(s.load(row), weights)
+			}
+		})
+		sum, alpha, whole := totals(sums), broadcast(argument("alpha")), span{count: 1}
+		if height == 1 {
+			storeFirstLane(at(y), sum.mulAdd(alpha, broadcast(at(y))))
+		} else {
+			whole.store(at(y), sum.mulAdd(alpha, whole.load(at(y))))
+		}
+		ctx.ADDQ(imm(height*wordSize), y)
+		aStride.advance(a, height)
+	})
+}
+
+func vecMat() {
+	const accumulators = 8 // Enough to hide the latency of two multiply-add units.
+	y, aStride := load("y.base"), strideOf("a.Stride")
+	sweep(argument("a.Cols"), 4, func(s span) {
+		sums := zeroRows(accumulators/s.count, s.count)
+		x, a := load("x.base"), address(s.in(load("a.Data.base")))
+		inBlocks(argument("a.Rows"), len(sums), func(height int) {
+			for i, row := range aStride.rows(a, height) {
+				sums[i].addProduct(s.load(row), broadcast(at(x).Offset(i*wordSize)))
+			}
+			ctx.ADDQ(imm(height*wordSize), x)
+			aStride.advance(a, height)
+		})
+		for _, sum := range sums[1:] {
+			sums[0].add(sum)
+		}
+		s.store(s.in(y), sums[0].mulAdd(broadcast(argument("alpha")), s.load(s.in(y))))
+	})
+}
+
+// substitute is forward substitution. With trans it starts from the far corner, with negated steps.
+func substitute() {
+	size, l, b := load("l.Rows"), load("l.Data.base"), load("b.Data.base")
+	down, across, bStep := inBytes(argument("l.Stride")), integer(imm(wordSize)), inBytes(argument("b.Stride"))
+	ctx.CMPB(argument("trans"), operand.U8(0))
+	unless(ctx.JEQ, func() {
+		ctx.XCHGQ(down, across)
+		for _, move := range [][2]reg.Register{{l, down}, {l, across}, {b, bStep}} {
+			distance := address(at(size).Offset(-1))
+			ctx.IMULQ(move[1], distance)
+			ctx.ADDQ(distance, move[0])
+			ctx.NEGQ(move[1])
+		}
+	})
+	columns := newStride(across)
+	sweep(argument("b.Cols"), stripVectors, func(s span) {
+		var solved []vec
+		lRow, bRow, done := integer(l), address(s.in(b)), newLabel()
+		for i := range lanes() {
+			ctx.CMPQ(argument("l.Rows"), imm(i))
+			ctx.JEQ(done)
+			x, entries := s.load(at(bRow)), columns.rows(lRow, i+1)
+			for j, earlier := range solved {
+				x.subProduct(broadcast(entries[j]), earlier)
+			}
+			solved = append(solved, x.update(ctx.VMULPD, x, reciprocal(entries[i])))
+			s.store(at(bRow), x)
+			ctx.ADDQ(down, lRow)
+			ctx.ADDQ(bStep, bRow)
+		}
+		ctx.Label(string(done))
+	})
+}
+
+// pack reads src along its rows, which suits the hardware's prefetcher.
+func pack() {
+	stripBytes := stripVectors * lanes() * wordSize
+	dst, src, stripStep := load("dst.base"), load("src.Data.base"), ctx.GP64()
+	ctx.IMUL3Q(imm(stripBytes), load("src.Rows"), stripStep)
+	repeat(load("src.Rows"), 1, func() {
+		to := integer(dst)
+		sweep(argument("src.Cols"), stripVectors, func(s span) {
+			s.store(at(to), s.load(s.in(src)))
+			ctx.ADDQ(map[int]operand.Op{stripVectors: stripStep, 1: imm(lanes() * wordSize)}[s.count], to)
+		})
+		ctx.ADDQ(imm(stripBytes), dst)
+		nextRow(src, "src.Stride")
+	})
+}
+
+// transpose needs both sides to be at least lanes() long.
+func transpose() {
+	dstStride, srcStride, whole := strideOf("dst.Stride"), strideOf("src.Stride"), span{count: 1}
+	corner := func(matrix string, row, col reg.Register) reg.Register {
+		offset := integer(row)
+		ctx.IMULQ(argument(matrix+".Stride"), offset)
+		ctx.ADDQ(col, offset)
+		return address(indexed(load(matrix+".Data.base"), offset))
+	}
+	overlapping("src.Rows", func(i reg.Register) {
+		overlapping("src.Cols", func(j reg.Register) {
+			var block []vec
+			for _, row := range srcStride.rows(corner("src", i, j), lanes()) {
+				block = append(block, whole.load(row))
+			}
+			for distance := 1; distance < lanes(); distance *= 2 {
+				for k := range block {
+					if k&distance == 0 {
+						block[k], block[k+distance] = unzip(block[k], block[k+distance], distance)
+					}
+				}
+			}
+			for k, row := range dstStride.rows(corner("dst", j, i), lanes()) {
+				whole.store(row, block[k])
+			}
+		})
+	})
+}
+
+// overlapping covers a length with whole vectors, of which the last steps back to fit.
+func overlapping(length string, body func(start reg.Register)) {
+	start, last, top := integer(imm(-lanes())), load(length), newLabel()
+	ctx.SUBQ(imm(lanes()), last)
+	ctx.Label(string(top))
+	ctx.ADDQ(imm(lanes()), start)
+	ctx.CMPQ(start, last)
+	ctx.CMOVQGT(last, start)
+	body(start)
+	ctx.CMPQ(start, last)
+	ctx.JLT(top)
+}
