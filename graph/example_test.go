@@ -1,0 +1,79 @@
+package graph_test
+
+import (
+	"fmt"
+	"log"
+	"math"
+
+	"github.com/gradfit/gradfit/graph"
+)
+
+func ExampleGradient() {
+	slope := graph.NewParam("slope", 1)
+	x, y := graph.Vector([]float64{1, 2, 3}), graph.Vector([]float64{2, 4, 6})
+	loss := graph.Sum(graph.Square(slope.Mul(x).Sub(y)))
+
+	values, err := graph.EvalAll([]graph.Expr{loss, graph.Gradient(loss, slope)[0]})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(values[0].Scalar(), values[1].Scalar())
+	// Output: 14 -28
+}
+
+func ExampleCompile() {
+	centre, x := graph.NewParam("centre", 0), graph.Vector([]float64{1, 2})
+	program, err := graph.Compile([]graph.Expr{centre}, graph.Mean(graph.Abs(x.Sub(centre))))
+	if err != nil {
+		log.Fatal(err)
+	}
+	binding, err := program.Bind(x.To(graph.Vector([]float64{1, 2, 3, 10})))
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, at := range []float64{0, 2.5} {
+		if err := binding.Run([]float64{at}); err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(binding.Output(0).Scalar())
+	}
+	// Output:
+	// 4
+	// 2.5
+}
+
+func ExampleExpr_Err() {
+	residuals := graph.Vector(make([]float64, 200)).Sub(graph.Vector(make([]float64, 199)))
+	fmt.Println(graph.Mean(graph.Square(residuals)).Err())
+	// Output: graph: sub: shapes [200] and [199] do not fit
+}
+
+func ExampleNewFunction() {
+	cbrt := graph.NewFunction("cbrt", math.Cbrt, func(x, y graph.Expr) graph.Expr {
+		return y.Div(x.Times(3))
+	})
+	fmt.Println(graph.CheckGradient(cbrt(graph.NewParam("volume", 8))))
+	// Output: <nil>
+}
+
+func ExampleOp() {
+	reverse := &graph.Op{
+		Name:  "reverse",
+		Shape: func(in []graph.Shape) (graph.Shape, error) { return in[0], nil },
+		Kernel: func([]graph.Shape) graph.Kernel {
+			return func(out graph.Array, in []graph.Array) error {
+				for i, value := range in[0].Data {
+					out.Data[len(out.Data)-1-i] = value
+				}
+				return nil
+			}
+		},
+	}
+	reverse.Gradient = func(_ []graph.Expr, _, adjoint graph.Expr) []graph.Expr {
+		return []graph.Expr{reverse.Apply(adjoint)}
+	}
+
+	x := graph.Vector([]float64{1, 2, 3})
+	fmt.Println(graph.Gradient(graph.Dot(x, reverse.Apply(x)), x)[0].Value())
+	// Output: {[3] [6 4 2]} <nil>
+}
