@@ -15,7 +15,7 @@ const (
 )
 
 // CheckGradient compares the gradient of a loss in its free parameters, at their starts, with
-// central differences. The error names the first element that disagrees at every step size.
+// central differences. The error names the first element that disagrees.
 func CheckGradient(loss Expr, with ...Assignment) error {
 	var free []Expr
 	for _, p := range Params(loss) {
@@ -53,10 +53,9 @@ func CheckGradient(loss Expr, with ...Assignment) error {
 	return nil
 }
 
-// difference returns the central difference in point[i] that comes nearest to want, and whether it
-// is near enough. No one step suits all units, so it tries a ladder of them, down to where rounding
-// in the loss hides the slope.
-func (b *Binding) difference(point []float64, i int, want float64) (nearest float64, ok bool) {
+// difference returns a central difference in point[i], and whether want agrees with it. No one step
+// suits all units, so it goes down a ladder of them, and trusts the rung that changed the least.
+func (b *Binding) difference(point []float64, i int, want float64) (best float64, ok bool) {
 	start := point[i]
 	defer func() { point[i] = start }()
 	lossAt := func(x float64) float64 {
@@ -65,28 +64,19 @@ func (b *Binding) difference(point []float64, i int, want float64) (nearest floa
 		}
 		return b.Output(0).Scalar()
 	}
-	nearest = math.NaN()
-	step := 1e-2 * max(math.Abs(start), 1)
-	for smallest := 1e-14 * min(math.Abs(start), 1); step > max(smallest, 1e-30); step /= 10 {
+	previous, bestDoubt := math.NaN(), math.Inf(1)
+	for step := 1e-2 * max(math.Abs(start), 1); step > max(1e-14*math.Abs(start), 1e-30); step /= 10 {
 		above, below := lossAt(start+step), lossAt(start-step)
 		width := (start + step) - (start - step)
-		slope, noise := (above-below)/width, lossRounding*math.Abs(above)/width
-		if !finite(slope) {
-			continue
-		}
-		blurred := noise > 1e-2*max(math.Abs(want), math.Abs(slope))
-		if blurred && !math.IsNaN(nearest) && want != 0 {
-			break
-		}
-		if math.Abs(slope-want) <= gradientTolerance*math.Abs(want)+noise {
+		slope := (above - below) / width
+		if math.Abs(slope-want) < gradientTolerance*math.Abs(want) {
 			return slope, true
 		}
-		if blurred {
-			break
+		doubt := math.Abs(slope-previous) + lossRounding*math.Abs(above)/width
+		if finite(doubt) && (math.IsInf(bestDoubt, 1) || doubt*math.Abs(best) < bestDoubt*math.Abs(slope)) {
+			best, bestDoubt = slope, doubt
 		}
-		if math.IsNaN(nearest) || math.Abs(slope-want) < math.Abs(nearest-want) {
-			nearest = slope
-		}
+		previous = slope
 	}
-	return nearest, math.IsNaN(nearest)
+	return best, math.Abs(best-want) <= 2*bestDoubt
 }
