@@ -22,10 +22,11 @@ type Data struct {
 type Reading struct {
 	Delimiter  string   `key:"delimiter" doc:"One character, tab or space."`
 	Decimal    string   `key:"decimal" oneof:"point comma" doc:"The decimal mark; the other then separates thousands."`
-	DateOrder  string   `key:"date_order" oneof:"dmy mdy" doc:"How to read a date such as 03/04/2020."`
+	DateOrder  string   `key:"date_order" oneof:"dmy mdy ymd" doc:"How to read a date such as 03/04/2020."`
+	Comment    string   `key:"comment" doc:"What starts a comment line, # by default; or none."`
 	Header     *bool    `key:"header" doc:"Whether the first row holds names."`
 	Skip       *int     `key:"skip" min:"0" doc:"Lines above the table."`
-	SkipFooter *int     `key:"skip_footer" min:"0" doc:"Rows below the data."`
+	SkipFooter *int     `key:"skip_footer" min:"0" doc:"Lines below the data, blank ones aside."`
 	NA         []string `key:"na" doc:"More spellings of a missing number."`
 }
 

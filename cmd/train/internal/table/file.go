@@ -17,6 +17,7 @@ import (
 // Limits, far above real use, that keep a damaged or hostile file from taking all memory.
 const (
 	maxRowBytes    = 16 << 20
+	maxColumns     = 1 << 20
 	maxCells       = 1 << 30 // In the columns that are kept.
 	maxExpansion   = 500     // Real tables deflate by 3 to 20, and the format reaches 1032.
 	freeExpansion  = 64 << 20

@@ -87,7 +87,9 @@ func readLayout(text string, delimiter byte, opts Options) (*layout, error) {
 	}
 	// Titles and names are at the top, so the lower half shows what the data is like.
 	lower := l.rows[len(l.rows)/2:]
-	l.width = commonWidth(lower)
+	if l.width = commonWidth(lower); l.width > maxColumns {
+		return nil, fmt.Errorf("the table has more than the limit of %d columns", maxColumns)
+	}
 	l.kinds = commonKinds(lower, l.width, opts.NA)
 	l.findHeader(opts)
 	if l.header == nil && opts.Header == nil && len(l.titles) == 0 {

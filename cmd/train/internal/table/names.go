@@ -51,7 +51,7 @@ func (f *File) unknownColumn(name string) error {
 }
 
 func tidyName(name string) string {
-	return norm.NFC.String(strings.Join(strings.Fields(name), " "))
+	return norm.NFC.String(strings.Join(strings.Fields(strings.ReplaceAll(name, "\x00", "")), " "))
 }
 
 // setFields gives every column a name of its own: its position if it has none, and a suffix if it shares one.

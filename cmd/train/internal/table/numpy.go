@@ -63,7 +63,6 @@ type numpyFile struct {
 
 func (f *File) openNumPy(r *bufio.Reader) (err error) {
 	defer catch(".npy", &err)
-	const mostColumns = 1 << 20
 	reader, err := npy.NewReader(r)
 	if err != nil {
 		return fmt.Errorf("damaged .npy file: %w", err)
@@ -75,8 +74,8 @@ func (f *File) openNumPy(r *bufio.Reader) (err error) {
 		return fmt.Errorf("the array's type is %s; save it as plain numbers, such as float64", quote(code))
 	}
 	shape := append(slices.Clone(array.Shape), 1)
-	if len(array.Shape) == 0 || len(array.Shape) > 2 || shape[0] < 0 || shape[1] < 1 || shape[1] > mostColumns {
-		return fmt.Errorf("the array's shape is %v; it must be a vector, or a matrix of up to %d columns", array.Shape, mostColumns)
+	if len(array.Shape) == 0 || len(array.Shape) > 2 || shape[0] < 0 || shape[1] < 1 || shape[1] > maxColumns {
+		return fmt.Errorf("the array's shape is %v; it must be a vector, or a matrix of up to %d columns", array.Shape, maxColumns)
 	}
 	f.setFields(slices.Repeat([]Field{{Kind: element.kind}}, shape[1]))
 	f.read = numpyFile{f, element, r, shape[0], shape[1], array.Fortran, code[0] == '>'}.read

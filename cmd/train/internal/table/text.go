@@ -54,7 +54,9 @@ func (f *File) openText(r io.Reader) error {
 	t.headTotal = slices.ContainsFunc(l.rows[:len(l.rows)-1], func(r row) bool { return isTotal(r.cells) })
 	offset, line := l.dataStart()
 	t.first.text, t.firstLine = t.first.text[offset:], line
-	t.setColumns(l)
+	if t.setColumns(l); len(t.Fields) == 0 {
+		return errNoRows
+	}
 	t.setNotations(head[offset:])
 	t.describe(l)
 	f.read = t.read

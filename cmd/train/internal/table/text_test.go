@@ -187,6 +187,7 @@ var refused = []struct {
 	want    string
 }{
 	{content: "", want: "the file is empty"},
+	{content: "\"\"\n\"\"\n", want: "no rows"},
 	{content: "x,y\n", want: "no rows"},
 	{content: "#a,1\n#b,2\n", want: "data.comment"},
 	{content: "g,y\n#1,1\nb,2\n", want: `:2: "#1,1" could be a comment or a row`},

@@ -1,0 +1,119 @@
+// Command train fits the model that a YAML config describes. See docs/config.md.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/gradfit/gradfit/cmd/train/internal/config"
+	"github.com/gradfit/gradfit/cmd/train/internal/job"
+)
+
+const description = `Fit Gaussian processes, piecewise lines, MMD tasks and your own losses by gradient.
+
+Start with "train init gp data.csv > fit.yaml", then "train fit.yaml".
+
+Exit codes: 0 done; 1 failure; 2 bad config or data; 3 not converged or some groups failed, results written; 130 interrupted, results written.`
+
+type commands struct {
+	Fit     fitCommand     `cmd:"" default:"withargs" help:"Fit a config's model. The word fit may be left out."`
+	Predict predictCommand `cmd:"" help:"Print a file's columns and then a saved model's answers, as CSV."`
+	Check   checkCommand   `cmd:"" help:"Validate a config and its data, and check the gradient. Fit nothing."`
+	Init    initCommand    `cmd:"" help:"Print a commented config for a data file."`
+	Merge   mergeCommand   `cmd:"" help:"Join the results of a sharded run."`
+	Schema  schemaCommand  `cmd:"" help:"Print the config's JSON Schema, for editors."`
+
+	Set     []string         `sep:"none" placeholder:"KEY.PATH=VALUE" help:"Override a key of the config; for predict and init, one that says how to read the data, such as data.decimal=comma."`
+	JSON    bool             `help:"Print result.json in place of the summary."`
+	Quiet   bool             `short:"q" help:"Print no progress and no summary."`
+	Version kong.VersionFlag `help:"Print the version."`
+}
+
+// invocation is what every command is given.
+type invocation struct {
+	ctx       context.Context
+	console   job.Console
+	overrides []string
+}
+
+type fitCommand struct {
+	Config string `arg:"" help:"The YAML config."`
+	Out    string `placeholder:"DIR" help:"The folder for results, in place of the config's output."`
+	Resume bool   `help:"Continue an interrupted or killed run from its checkpoint."`
+	Shard  string `placeholder:"I/N" help:"Fit only share I of N of the groups."`
+}
+
+func (c fitCommand) Run(in invocation) error {
+	shard, err := job.ParseShard(c.Shard)
+	if err != nil {
+		return err
+	}
+	return job.Train(in.ctx, in.console, job.Request{Config: c.Config, Overrides: in.overrides, Out: c.Out, Resume: c.Resume, Shard: shard})
+}
+
+type predictCommand struct {
+	Model   string `arg:"" help:"A model.json."`
+	Data    string `arg:"" help:"The rows to answer for; - is standard input."`
+	Inverse bool   `help:"Find the x at which a pwlr model reaches each y."`
+}
+
+func (c predictCommand) Run(in invocation) error {
+	return job.Abandonable(in.ctx, func() error { return job.Predict(in.console, c.Model, c.Data, c.Inverse, in.overrides) })
+}
+
+type checkCommand struct {
+	Config string `arg:"" help:"The YAML config."`
+}
+
+func (c checkCommand) Run(in invocation) error {
+	return job.Abandonable(in.ctx, func() error { return job.Check(in.console, c.Config, in.overrides) })
+}
+
+type initCommand struct {
+	Type string `arg:"" enum:"gp,pwlr,mmd,custom" help:"gp, pwlr, mmd or custom."`
+	Data string `arg:"" help:"The data file."`
+}
+
+func (c initCommand) Run(in invocation) error {
+	return job.Abandonable(in.ctx, func() error { return job.Init(in.console, c.Type, c.Data, in.overrides) })
+}
+
+type mergeCommand struct {
+	Shards []string `arg:"" name:"shard-dir" help:"The output folder of every shard."`
+	Out    string   `required:"" placeholder:"DIR" help:"The folder for the joined results."`
+}
+
+func (c mergeCommand) Run(in invocation) error { return job.Merge(in.console, c.Shards, c.Out) }
+
+type schemaCommand struct{}
+
+func (schemaCommand) Run(in invocation) error {
+	text, err := config.Schema()
+	if err == nil {
+		_, err = fmt.Fprintf(in.console.Out, "%s\n", text)
+	}
+	return err
+}
+
+func main() {
+	var flags commands
+	parser := kong.Must(&flags, kong.Name("train"), kong.Description(description), kong.Vars{"version": "train " + job.Version()})
+	command, err := parser.Parse(os.Args[1:])
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "train: %v\nRun train --help for usage.\n", err)
+		os.Exit(job.ExitCode(job.ErrBadInput))
+	}
+	// The first signal asks for the results so far; a second ends the process at once.
+	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, restore)
+	console := job.Console{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, JSON: flags.JSON, Quiet: flags.Quiet}
+	if err = command.Run(invocation{ctx, console, flags.Set}); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+	}
+	os.Exit(job.ExitCode(err))
+}
