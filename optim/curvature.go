@@ -21,6 +21,7 @@ type bend struct {
 	change    []float64 // in the gradient, per unit of the direction
 	curvature float64   // the part of change along the direction
 	roughness float64   // how far the loss was from what its slopes predict
+	misfit    float64   // roughness as a share of the quadratic term
 	tooLong   bool      // the loss is far from quadratic over the step
 	tooShort  bool      // rounding may have swamped the change
 }
@@ -28,29 +29,28 @@ type bend struct {
 // bend measures curvature along direction, whose length is a guess at the scale of the loss.
 func (o *Objective) bend(at *Point, direction []float64) (bend, error) {
 	const adjustment = 300 // two of these either way span steps from 1e-12 to 1e-2
-	step := probeStep
-	b, err := o.bendOver(at, direction, step)
-	for range 2 {
-		if err != nil || !b.tooLong && !b.tooShort {
+	best, err := o.bendOver(at, direction, probeStep)
+	for _, power := range []float64{-1, -2, 1, 2} {
+		if err != nil || !best.tooLong && !best.tooShort {
 			break
 		}
-		previous := b
-		if b.tooLong {
-			step /= adjustment
-		} else {
-			step *= adjustment
+		if power < 0 && best.tooShort {
+			continue
 		}
-		if b, err = o.bendOver(at, direction, step); previous.tooShort && b.tooLong {
-			return previous, err
+		// A step can also seem too long because it is lost in the noise of the loss.
+		var b bend
+		b, err = o.bendOver(at, direction, probeStep*math.Pow(adjustment, power))
+		if best.tooShort && !b.tooLong || best.tooLong && b.misfit < best.misfit && (power < 0 || !b.tooLong) {
+			best = b
 		}
 	}
-	return b, err
+	return best, err
 }
 
 // bendOver takes one step, backwards if forwards leaves the bounds or the domain.
 func (o *Objective) bendOver(at *Point, direction []float64, step float64) (bend, error) {
 	trial := &o.scratch[0]
-	b := bend{change: make([]float64, len(at.X)), tooLong: true}
+	b := bend{change: make([]float64, len(at.X)), misfit: math.Inf(1), tooLong: true}
 	for _, step := range []float64{step, -step} {
 		clipped, err := o.try(trial, at, step, direction)
 		if err != nil {
@@ -65,7 +65,8 @@ func (o *Objective) bendOver(at *Point, direction []float64, step float64) (bend
 		b.roughness = math.Abs(trial.Loss - at.Loss - first - second/2)
 		// Roughness below 1e-8 of the loss may be rounding. A second-order term
 		// of 1e-22 changes the gradient in its eleventh digit.
-		b.tooLong = b.roughness > max(1e-3*math.Abs(second), 1e-8*math.Abs(at.Loss))
+		b.misfit = b.roughness / math.Abs(second)
+		b.tooLong = b.misfit > 1e-3 && b.roughness > 1e-8*math.Abs(at.Loss)
 		b.tooShort = !b.tooLong && math.Abs(second) <= 1e-22*math.Abs(at.Loss)
 		length := floats.Norm(direction, 2)
 		floats.Scale(1/cmp.Or(floats.Dot(moved, direction)/length/length, step), b.change)
@@ -125,22 +126,20 @@ func (o *Objective) measureScales(at *Point) ([]float64, error) {
 // length it returns. That is their scale, unless they start at zero or as good as.
 func (o *Objective) probeSpan(at *Point, from, to int) (length, slope float64, b bend, err error) {
 	steepness, direction := floats.Norm(at.Gradient[from:to], 1), make([]float64, len(at.X))
-	probe := func(length float64) (bend, error) {
+	downhill := func(length float64) []float64 {
 		for i := from; i < to; i++ {
 			direction[i] = -math.Copysign(length, at.Gradient[i])
 		}
-		return o.bend(at, direction)
+		return direction
 	}
-	scale, guess := o.Scale[from], math.Abs(at.Loss)/steepness
+	guess := math.Abs(at.Loss) / steepness
 	if !(guess > 0 && finite(guess)) {
-		guess = cmp.Or(scale, 1)
+		guess = 0
 	}
-	if length = scale; scale > 0 {
-		b, err = probe(scale)
-	}
-	if err == nil && (scale == 0 || b.tooShort && scale < probeStep*guess) {
+	length = cmp.Or(o.Scale[from], guess, 1)
+	if b, err = o.bend(at, downhill(length)); err == nil && b.tooShort && length < probeStep*guess {
 		var wide bend
-		if wide, err = probe(guess); scale == 0 || !wide.tooLong && !wide.tooShort {
+		if wide, err = o.bendOver(at, downhill(guess), probeStep); !wide.tooLong && !wide.tooShort {
 			length, b = guess, wide
 		}
 	}

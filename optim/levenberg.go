@@ -124,7 +124,7 @@ func (s *levenberg) fillScales() {
 func (s *levenberg) grain(x []float64) float64 {
 	grain := 0.0
 	for j, column := range s.state.Here.Triangle[:len(x)] {
-		size := epsilon * s.o.magnitude(x, j)
+		size := epsilon * x[j]
 		grain += floats.Dot(column, column) * size * size
 	}
 	return grain

@@ -55,8 +55,8 @@ func (o *Objective) survey(at *Point) (*survey, error) {
 			floats.Add(s.units, direction)
 		}
 	}
-	// Roughness beyond flat is a jump in the loss, not rounding.
-	s.noise = max(s.noise, grain, min(roughness, flat*math.Abs(at.Loss)/noiseMargin))
+	// Roughness in the fifth digit is a jump in the loss, not rounding.
+	s.noise = max(s.noise, grain, min(roughness, 1e-5*math.Abs(at.Loss)))
 	s.diagonalise(directions, changes)
 	return s, nil
 }
@@ -138,11 +138,42 @@ func (o *Objective) examine(at *Point) (s *survey, end outcome, err error) {
 	if moved, err := o.escape(at, s, goal-negligible*math.Abs(at.Loss)); err != nil || moved {
 		return s, end, err
 	}
-	if gain, err = o.polish(at, s); gain <= max(worthwhile, negligible*math.Abs(at.Loss)) {
+	if gain, err = o.polish(at, s); err != nil || gain <= negligible*math.Abs(at.Loss) {
 		return s, converged(gain), err
+	}
+	if gain <= worthwhile {
+		return o.lookCloser(at, s)
 	}
 	return s, outcome{Stalled, "no step lowers the loss, yet its gradient is not zero; " +
 		"just beyond this point it may jump, be undefined or be unbounded below"}, err
+}
+
+// lookCloser deals with parameters that have ended far below their scales, where
+// a gain may seem to be rounding and not be. Either their best value is zero, or the scales were wrong.
+func (o *Objective) lookCloser(at *Point, s *survey) (*survey, outcome, error) {
+	const farBelow = 1e-3
+	step, gain := s.newton(at)
+	scales, zeroed := slices.Clone(o.Scale), &o.scratch[0]
+	zeroed.set(at)
+	for i, x := range at.X {
+		if size := max(math.Abs(x), math.Abs(step[i])); size > 0 && size < farBelow*scales[i] && !o.entries[i].param.Positive {
+			o.Scale[i], zeroed.X[i] = size, clamp(0, o.Lower[i], o.Upper[i])
+		}
+	}
+	if slices.Equal(scales, o.Scale) {
+		return s, converged(gain), nil
+	}
+	if err := o.Evaluate(zeroed); err != nil || zeroed.Loss <= at.Loss && o.steepness(zeroed) == 0 {
+		at.set(zeroed)
+		return s, converged(0), err
+	}
+	before := at.Loss
+	closer, end, err := o.examine(at)
+	if err != nil || end.Status == "" && before-at.Loss > gain/4 {
+		return closer, end, err
+	}
+	o.Scale = scales
+	return s, converged(gain), nil
 }
 
 func converged(gain float64) outcome {
