@@ -12,11 +12,10 @@ const (
 	maxDepth  = 256 // Rows in a block of b.
 	maxStrips = 10  // Strips in a block of b.
 	bandRows  = 64  // Rows of a transposed a that are straightened at once.
-)
 
-var (
-	packRows = 64
-	packSpan = 4096
+	// Copying a block of b repays itself when more rows of a use it, and it spans more numbers, than these.
+	packRows, packSpan = 64, 4096
+	// A block of a transposed a that spans more numbers than this leaves the level 2 cache, and is straightened.
 	transSpan = 32768
 )
 

@@ -4,7 +4,7 @@ import "github.com/gradfit/gradfit/internal/simd"
 
 // blockSize returns the side of the diagonal blocks of an n×n triangle. One core
 // works on each while the others wait, and the rest is products of that depth.
-var blockSize = func(n int) int {
+func blockSize(n int) int {
 	strip := simd.StripWidth()
 	limit := min(max(n/8/strip*strip, 96), maxStrips*strip)
 	if n <= maxStrips*strip {

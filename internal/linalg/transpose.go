@@ -3,7 +3,7 @@ package linalg
 import "github.com/gradfit/gradfit/internal/simd"
 
 // tileSide makes a tile and its transpose fit in the level 1 cache together.
-var tileSide = 32
+const tileSide = 32
 
 // A transposition copies a band of src's columns to dst's rows in each task.
 type transposition struct {

@@ -4,7 +4,7 @@ import "github.com/gradfit/gradfit/internal/simd"
 
 // streamRows is how many rows of a transposed matrix are read side by side:
 // few enough for the hardware to prefetch them all.
-var streamRows = 32
+const streamRows = 32
 
 // A vectorProduct adds alpha·a·x to y.
 type vectorProduct struct {
