@@ -12,7 +12,7 @@ import (
 type Options struct {
 	// Method proposes the steps. Nil chooses one from the form of the loss.
 	Method Method
-	// MaxIterations limits the steps of each start. Zero means the method's default.
+	// MaxIterations limits the steps of each start. Zero means the method's default; see also [NoSteps].
 	MaxIterations int
 	// Tolerance ends the fit once the gain still expected is below this share
 	// of the loss. Zero means to go on until rounding stops the descent.
@@ -48,6 +48,9 @@ type Options struct {
 	Checkpoint *Checkpoint
 }
 
+// NoSteps, as Options.MaxIterations, has the start evaluated and nothing fitted.
+const NoSteps = -1
+
 // Progress is what a callback learns about a step.
 type Progress struct {
 	Record
@@ -55,7 +58,10 @@ type Progress struct {
 	X       []float64 // As Result.X. It is valid only during the call.
 }
 
-func (opts *Options) validate() error {
+func (opts Options) validate() error {
+	if opts.MaxIterations == NoSteps {
+		opts.MaxIterations = 0
+	}
 	return errors.Join(
 		notNegative("MaxIterations", opts.MaxIterations),
 		fraction("Tolerance", opts.Tolerance),

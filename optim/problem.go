@@ -55,7 +55,7 @@ func (p *Problem) Fit(ctx context.Context, opts Options, with ...graph.Assignmen
 	if err := errors.Join(p.err, opts.validate()); err != nil {
 		return nil, err
 	}
-	if len(p.params) == 0 {
+	if len(p.params) == 0 || opts.MaxIterations == NoSteps {
 		return p.Evaluate(with...)
 	}
 	o, err := p.bind(&opts, with)

@@ -81,24 +81,15 @@ func (r *Result) Scalar(e graph.Expr) float64 {
 	return value.Data[0]
 }
 
-// Gradient gives the derivative of the loss in a free parameter, at the fitted values.
-func (r *Result) Gradient(param graph.Expr) (graph.Array, error) {
-	gradients, err := r.Gradients()
-	if err != nil {
-		return graph.Array{}, err
-	}
-	i := slices.Index(r.problem.leaves, param)
-	if i < 0 {
-		return graph.Array{}, errors.New("optim: Gradient needs a free parameter of the fit")
-	}
-	return gradients[i], nil
-}
-
-// Gradients gives the Gradient in each of r.Params, from one evaluation.
-func (r *Result) Gradients() ([]graph.Array, error) {
+// Gradients gives the derivative of the loss at the fitted values, in each of the given parameters,
+// which may be fixed ones. It costs one evaluation.
+func (r *Result) Gradients(params ...graph.Expr) ([]graph.Array, error) {
 	o, err := r.objective()
-	if err != nil {
+	if err != nil || len(params) == 0 {
 		return nil, err
+	}
+	if !slices.Equal(params, r.problem.leaves) {
+		return graph.EvalAll(graph.Gradient(r.problem.loss, params...), o.with...)
 	}
 	binding, err := o.gradientBinding()
 	if err == nil {
@@ -107,7 +98,7 @@ func (r *Result) Gradients() ([]graph.Array, error) {
 	if err != nil {
 		return nil, err
 	}
-	gradients := make([]graph.Array, len(r.Params))
+	gradients := make([]graph.Array, len(params))
 	for i := range gradients {
 		gradients[i] = binding.Output(1 + i)
 	}

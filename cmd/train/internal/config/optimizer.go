@@ -10,7 +10,7 @@ import (
 // method's default, and the tag "for" lists the methods that a key applies to.
 type Optimizer struct {
 	Type              string  `key:"type" form:"scalar" oneof:"auto lbfgs lm adam adamw sgd" default:"auto" doc:"The method; auto chooses from the form of the loss."`
-	MaxIterations     int     `key:"max_iterations" min:"1" doc:"Stop after this many steps."`
+	MaxIterations     int     `key:"max_iterations" min:"0" doc:"Stop after this many steps; 0 evaluates the start."`
 	Tolerance         float64 `key:"tolerance" min:"0" doc:"Stop when the gain still expected is below this share of the loss."`
 	GradientTolerance float64 `key:"gradient_tolerance" min:"0" doc:"Stop when no entry of the gradient is larger."`
 	Restarts          int     `key:"restarts" min:"0" max:"100000" doc:"Further seeded starts; the lowest loss wins."`

@@ -51,6 +51,23 @@ func (d *dataset) position(row int) string { return d.source.table.Position(d.se
 // echo is the columns with which predictions.csv begins.
 func (d *dataset) echo() []table.Column { return slices.Concat(d.x, d.y) }
 
+// used gives the rows of some spellings, under the names that the formulas use.
+func (d *dataset) used(uses []int) (columns []table.Column) {
+	for _, use := range slices.Compact(slices.Sorted(slices.Values(uses))) {
+		spelling := d.source.spelling[use]
+		c := d.selected.of(d.source.table.Columns[spelling.field])
+		c.Name = spelling.name
+		columns = append(columns, c)
+	}
+	return columns
+}
+
+// modelInputs is the columns from which a saved model predicts these rows.
+func (d *dataset) modelInputs() []table.Column {
+	s := d.source
+	return d.used(usesOf(s.inputs, append(slices.Clip(s.x), s.weight)...))
+}
+
 func axisOf(c table.Column) report.Axis {
 	return report.Axis{Title: c.Name, Dates: c.Kind == table.Date}
 }

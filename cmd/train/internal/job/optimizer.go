@@ -7,6 +7,9 @@ import (
 
 func fitOptions(c *config.Config) optim.Options {
 	o := c.Optimizer
+	if o.MaxIterations == 0 && c.Has("optimizer.max_iterations") {
+		o.MaxIterations = optim.NoSteps
+	}
 	return optim.Options{
 		Method: methodOf(o), MaxIterations: o.MaxIterations, Tolerance: o.Tolerance, GradientTolerance: o.GradientTolerance,
 		Restarts: o.Restarts, Seed: c.Seed, Batch: o.Batch, Holdout: o.Holdout, Patience: o.Patience,

@@ -7,13 +7,9 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/graph"
-	"github.com/gradfit/gradfit/graph/formula"
 	"github.com/gradfit/gradfit/internal/suggest"
 	"github.com/gradfit/gradfit/optim"
 )
-
-// priorLoss is the negative log density of a prior such as normal(0, 1).
-var priorLoss func(call *formula.Node, param graph.Expr) (graph.Expr, error)
 
 // makeParams makes the parameters that formulas share. One with no start is a fault
 // only where a formula uses it, since a kernel can take its start from the data.
@@ -102,28 +98,23 @@ func (s *setup) prior(params ...graph.Expr) (sum graph.Expr, err error) {
 }
 
 // estimatesOf reads parameters from a fit. The uncertainty may be nil.
-func estimatesOf(fit *optim.Result, u *optim.Uncertainty, params ...graph.Expr) ([]estimate, error) {
-	estimates := make([]estimate, len(params))
+func estimatesOf(fit *optim.Result, u *optim.Uncertainty, params ...graph.Expr) (estimates []estimate, err error) {
+	gradients := make([]graph.Array, len(params))
+	if fit.Status != optim.Interrupted { // An interrupted run has no time for another evaluation.
+		if gradients, err = fit.Gradients(params...); err != nil {
+			return nil, err
+		}
+	}
 	for i, e := range params {
 		param, _ := e.Param()
-		value, err := fit.Value(e)
+		next := estimate{name: param.Name, gradient: gradients[i]}
+		if next.value, err = fit.Value(e); err == nil && u != nil && slices.Contains(u.Params, e) {
+			next.stdError, err = u.StdError(e)
+		}
 		if err != nil {
 			return nil, err
 		}
-		estimates[i] = estimate{name: param.Name, value: value}
-		if !slices.ContainsFunc(fit.Params, func(free graph.Param) bool { return free.Expr == e }) {
-			continue
-		}
-		if fit.Status != optim.Interrupted { // An interrupted run has no time for another evaluation.
-			if estimates[i].gradient, err = fit.Gradient(e); err != nil {
-				return nil, err
-			}
-		}
-		if u != nil {
-			if estimates[i].stdError, err = u.StdError(e); err != nil {
-				return nil, err
-			}
-		}
+		estimates = append(estimates, next)
 	}
 	return estimates, nil
 }

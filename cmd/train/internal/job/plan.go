@@ -191,14 +191,19 @@ func (p *plan) allTerms() []*term {
 	return slices.DeleteFunc(terms, func(t *term) bool { return t == nil })
 }
 
-// fieldsOf lists the distinct fields behind some spellings and terms.
-func (p *plan) fieldsOf(uses []int, terms ...*term) (fields []int) {
+// usesOf adds the spellings of some terms, which may be nil, to uses.
+func usesOf(uses []int, terms ...*term) []int {
 	for _, t := range terms {
 		if t != nil {
 			uses = slices.Concat(uses, t.uses)
 		}
 	}
-	for _, use := range uses {
+	return uses
+}
+
+// fieldsOf lists the distinct fields behind some spellings and terms.
+func (p *plan) fieldsOf(uses []int, terms ...*term) (fields []int) {
+	for _, use := range usesOf(uses, terms...) {
 		indexOrAdd(&fields, p.spelling[use].field)
 	}
 	return fields

@@ -48,27 +48,51 @@ func (c Console) predict(modelPath, dataPath string, inverse bool, overrides []s
 		return nil, err
 	}
 	printWarnings(c.Err, file.Notes...)
-	answers, err := answer(inputs...)
+	answers, err := answersTo(answer, echo[0].Len(), inputs)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", file.Name, err), absent)
 	}
 	if blank := unanswered(answers); blank > 0 && !inverse {
 		printWarnings(c.Err, fmt.Sprintf("no answer on %s, for lack of an input, of a fit to its group, or of a value there", count(blank, "row")))
 	}
+	return append(echo, answers...), nil
+}
+
+// answer predicts from a fit just as `train predict` would from its model.json.
+func (s *setup) answer(fit saved.Fit, rows int, inputs ...table.Column) ([]table.Column, error) {
+	m := s.savedModel()
+	m.Fit, m.GroupBy = fit, nil
+	return answersTo(m.Predict, rows, inputs)
+}
+
+func answersTo(ask func(...saved.Column) ([]saved.Column, error), rows int, inputs []table.Column) (columns []table.Column, err error) {
+	var given []saved.Column
+	for _, c := range inputs {
+		column := saved.Column{Name: c.Name, Values: c.Values, Date: c.Kind == table.Date}
+		for _, code := range c.Codes {
+			column.Text = append(column.Text, c.Labels[code])
+		}
+		given = append(given, column)
+	}
+	if given == nil { // A model that reads no column still answers once for each row.
+		given = []saved.Column{{Values: make([]float64, rows)}}
+	}
+	answers, err := ask(given...)
 	for _, a := range answers {
 		column := table.Numbers(a.Name, a.Values)
 		if a.Date {
 			column.Kind = table.Date
 		}
-		echo = append(echo, column)
+		columns = append(columns, column)
 	}
-	return echo, nil
+	return columns, err
 }
 
 // readInputs reads every column as it is written, and those wanted as the model takes
 // them. One that the file lacks may not be needed, so that is not yet an error.
-func readInputs(file *table.File, wanted []saved.Field) (echo []table.Column, inputs []saved.Column, absent, err error) {
+func readInputs(file *table.File, wanted []saved.Field) (echo, inputs []table.Column, absent, err error) {
 	var fields []table.Field
+	var names []string
 	for _, f := range file.Fields {
 		fields = append(fields, table.Field{Name: f.Name, Kind: table.Verbatim})
 	}
@@ -83,29 +107,23 @@ func readInputs(file *table.File, wanted []saved.Field) (echo []table.Column, in
 		} else if want.Date {
 			f.Kind = table.Date
 		}
-		fields, inputs = append(fields, f), append(inputs, saved.Column{Name: want.Name, Date: want.Date})
+		fields, names = append(fields, f), append(names, want.Name)
 	}
 	t, err := file.Read(fields...)
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	echo = slices.Clip(t.Columns[:len(file.Fields)])
-	for i, c := range t.Columns[len(echo):] {
-		inputs[i].Values = c.Values
-		for _, code := range c.Codes {
-			inputs[i].Text = append(inputs[i].Text, c.Labels[code])
-		}
-	}
-	if inputs == nil { // A model that reads no column still answers once for each row.
-		inputs = []saved.Column{{Values: make([]float64, t.Rows)}}
+	echo, inputs = slices.Clip(t.Columns[:len(file.Fields)]), t.Columns[len(file.Fields):]
+	for i := range inputs {
+		inputs[i].Name = names[i]
 	}
 	return echo, inputs, absent, nil
 }
 
 // unanswered counts the rows on which every answer is NaN.
-func unanswered(answers []saved.Column) (rows int) {
+func unanswered(answers []table.Column) (rows int) {
 	for i := 0; len(answers) > 0 && i < len(answers[0].Values); i++ {
-		if !slices.ContainsFunc(answers, func(c saved.Column) bool { return !math.IsNaN(c.Values[i]) }) {
+		if !slices.ContainsFunc(answers, func(c table.Column) bool { return !math.IsNaN(c.Values[i]) }) {
 			rows++
 		}
 	}

@@ -188,12 +188,7 @@ func (s *source) scope(uses []int, leaves []graph.Expr) formula.Scope {
 // describe is the part of model.json that says how to read new rows.
 func (s *source) describe(m *saved.Model) {
 	fields := func(uses []int, terms ...*term) (list []saved.Field) {
-		for _, t := range slices.Concat(terms, s.groupBy) {
-			if t != nil {
-				uses = slices.Concat(uses, t.uses)
-			}
-		}
-		for _, use := range uses {
+		for _, use := range usesOf(uses, slices.Concat(terms, s.groupBy)...) {
 			kind := s.fields[s.spelling[use].field].Kind
 			indexOrAdd(&list, saved.Field{Name: s.spelling[use].name, Text: kind == table.Text, Date: kind == table.Date})
 		}

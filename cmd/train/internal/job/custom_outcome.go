@@ -1,0 +1,219 @@
+package job
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/gradfit/gradfit/cmd/train/internal/report"
+	"github.com/gradfit/gradfit/cmd/train/internal/table"
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/graph/formula"
+	"github.com/gradfit/gradfit/optim"
+	"github.com/gradfit/gradfit/saved"
+)
+
+// customDetails is the key "custom" of result.json. A figure that does not apply is NaN.
+type customDetails struct {
+	Scale            float64             `json:"scale"` // Huber's delta or Cauchy's scale, if it came from the residuals.
+	DegreesOfFreedom float64             `json:"degrees_of_freedom"`
+	ResidualSD       float64             `json:"residual_sd"`
+	RSquared         float64             `json:"r_squared"`
+	AIC              float64             `json:"aic"`
+	BIC              float64             `json:"bic"`
+	Level            float64             `json:"level"`
+	Entries          []string            `json:"entries,omitempty"` // The free numbers, in the order of the correlations.
+	Intervals        map[string]interval `json:"intervals,omitempty"`
+	Correlations     [][]float64         `json:"correlations,omitempty"`
+	Unidentified     []string            `json:"unidentified,omitempty"`
+	OnBound          []string            `json:"on_bound,omitempty"`
+}
+
+type interval [2]float64
+
+func (f *customFit) outcome() (*outcome, error) {
+	params := f.parameters()
+	if _, isParam := f.autoScale.Param(); isParam {
+		params = append(params, f.autoScale)
+	}
+	estimates, err := estimatesOf(f.result, f.uncertainty, params...)
+	if err != nil {
+		return nil, err
+	}
+	details, err := f.details()
+	if err != nil {
+		return nil, err
+	}
+	kept, err := f.save(estimates)
+	if err != nil {
+		return nil, err
+	}
+	return &outcome{
+		fit: f.result, params: estimates, details: details, cells: f.cells(details),
+		warnings: append(f.notes, details.warnings()...), saved: saved.Fit{Custom: kept},
+		predictions: func() ([]table.Column, error) { return f.predictions(kept) },
+		figures:     func() (_, _ report.Figure, _ error) { return f.figures(kept, estimates) },
+		tables:      details.tables,
+	}, nil
+}
+
+func (f *customFit) details() (*customDetails, error) {
+	nan, u := math.NaN(), f.uncertainty
+	d := &customDetails{Level: f.keys.Level, Scale: nan, DegreesOfFreedom: nan, ResidualSD: nan, RSquared: nan, AIC: nan, BIC: nan}
+	if !f.autoScale.IsZero() && !f.named.likelihood {
+		d.Scale = f.result.Scalar(f.autoScale)
+	}
+	if f.named.name == "squared" && f.extra.IsZero() {
+		y := f.data.y[0].Values
+		total := stat.PopVariance(y, f.data.weight) * cmp.Or(floats.Sum(f.data.weight), float64(len(y)))
+		d.RSquared = 1 - f.result.Loss/total
+	}
+	if u == nil {
+		return d, nil
+	}
+	if f.extra.IsZero() { // A penalty is no part of the likelihood.
+		d.AIC, d.BIC = u.AIC(), u.BIC()
+	}
+	if u.Theory == optim.LeastSquares && !f.named.isRobust() && u.DegreesOfFreedom > 0 {
+		d.DegreesOfFreedom, d.ResidualSD = float64(u.DegreesOfFreedom), math.Sqrt(u.ResidualVariance)
+	}
+	d.Unidentified, d.OnBound, d.Intervals = u.Unidentified, u.OnBound, map[string]interval{}
+	for _, param := range f.result.Params {
+		lower, upper, err := u.Interval(param.Expr, d.Level)
+		if err != nil {
+			return nil, err
+		}
+		for i := range lower.Data {
+			name := estimate{name: param.Name, value: lower}.entryName(i)
+			d.Entries, d.Intervals[name] = append(d.Entries, name), interval{lower.Data[i], upper.Data[i]}
+		}
+	}
+	correlation := u.Correlation()
+	for i := range d.Entries {
+		d.Correlations = append(d.Correlations, mat.Row(nil, i, correlation))
+	}
+	return d, nil
+}
+
+func (f *customFit) cells(d *customDetails) []cell {
+	cells := []cell{{name: "residual_sd", value: d.ResidualSD}, {name: "r_squared", value: d.RSquared}, {name: "aic", value: d.AIC}, {name: "bic", value: d.BIC}}
+	if !math.IsNaN(d.Scale) {
+		cells = append(cells, cell{name: f.named.name + "." + f.named.arguments[0], value: d.Scale})
+	}
+	return slices.DeleteFunc(cells, func(c cell) bool { return math.IsNaN(c.value) })
+}
+
+func (d *customDetails) warnings() (warnings []string) {
+	if len(d.Unidentified) > 0 {
+		warnings = append(warnings, "not identified, so without a standard error: "+strings.Join(d.Unidentified, ", ")+
+			"; other values fit as well, or there are too few rows to tell")
+	}
+	if len(d.OnBound) > 0 {
+		warnings = append(warnings, "on a bound, so without a standard error: "+strings.Join(d.OnBound, ", "))
+	}
+	return warnings
+}
+
+// tables has the intervals, beside as many correlations as a terminal holds.
+func (d *customDetails) tables() []report.Table {
+	const mostColumns, mostRows = 8, 30
+	if len(d.Entries) == 0 || len(d.Entries) > mostRows {
+		return nil
+	}
+	t := report.Table{Title: fmt.Sprintf("%.6g%% confidence intervals", 100*d.Level), Header: []string{"", "lower", "upper"}}
+	correlated := len(d.Entries) <= mostColumns && len(d.Entries) > 1
+	if correlated {
+		t.Title, t.Header = t.Title+", and correlations", append(t.Header, d.Entries[:len(d.Entries)-1]...)
+	}
+	for i, name := range d.Entries {
+		row := make([]string, len(t.Header))
+		copy(row, []string{name, report.Number(d.Intervals[name][0]), report.Number(d.Intervals[name][1])})
+		for j := 0; correlated && j < i; j++ {
+			row[3+j] = report.Number(math.Round(100*d.Correlations[i][j]) / 100)
+		}
+		t.Rows = append(t.Rows, row)
+	}
+	return []report.Table{t}
+}
+
+func (f *customFit) save(estimates []estimate) (*saved.Custom, error) {
+	kept := &saved.Custom{Level: f.keys.Level, Classes: f.named.name == "softmax"}
+	for _, e := range estimates {
+		isFree := slices.ContainsFunc(f.result.Params, func(p graph.Param) bool { return p.Name == e.name })
+		kept.Params = append(kept.Params, saved.Param{Name: e.name, Value: e.value.Data, List: len(e.value.Shape) > 0, Free: isFree})
+	}
+	if f.predict.IsZero() {
+		return kept, nil
+	}
+	var rigid bool
+	var err error
+	if kept.Formula, rigid, err = f.frozenPredict(); f.uncertainty != nil && !rigid {
+		kept.Uncertainty, kept.Noisy = f.uncertainty, f.named.name == "squared" && f.weight.IsZero()
+	}
+	return kept, err
+}
+
+// frozenPredict is model.predict with each summary of a column, such as mean(x), replaced by its value
+// on the fitted rows, so that a new row's answer does not depend on the rows that come with it.
+// It is rigid if a summary used a parameter too, as it then misses some of that one's effect.
+func (f *customFit) frozenPredict() (text string, rigid bool, err error) {
+	source, scope := f.keys.Predict.Text, f.scope(f.first)
+	if _, isName := scope.Values[source]; isName {
+		return formula.Quote(source), false, nil
+	}
+	root, err := formula.Parse(source)
+	if err != nil {
+		return "", false, err
+	}
+	copied := 0
+	root.Walk(func(n *formula.Node) bool {
+		if n.Kind != formula.Call && n.Kind != formula.Index && n.Name != "@" {
+			return true
+		}
+		e, _ := n.Expr(scope) // It was built once, as part of predict.
+		if len(e.Shape()) > 0 || len(graph.Inputs(e)) == 0 {
+			return len(e.Shape()) > 0
+		}
+		text += source[copied:n.Offset] + "(" + strconv.FormatFloat(f.result.Scalar(e), 'g', -1, 64) + ")"
+		copied, rigid = n.Offset+len(n.Source), rigid || len(graph.Params(e)) > 0
+		return false
+	})
+	return text + source[copied:], rigid, nil
+}
+
+func (f *customFit) predictions(kept *saved.Custom) ([]table.Column, error) {
+	columns := f.inputColumns()
+	if f.predict.IsZero() {
+		if !f.isPerRow(f.rowLoss) {
+			return []table.Column{table.Numbers("loss", []float64{f.result.Loss})}, nil
+		}
+		rowLoss, err := f.result.Value(f.rowLoss)
+		return append(columns, table.Numbers("loss", rowLoss.Data)), err
+	}
+	answers, err := f.answer(saved.Fit{Custom: kept}, f.data.rows, f.data.modelInputs()...)
+	if columns = append(columns, answers...); err == nil && !kept.Classes {
+		columns = append(columns, table.Numbers("residual", floats.SubTo(make([]float64, f.data.rows), f.data.y[0].Values, answers[0].Values)))
+	}
+	return columns, err
+}
+
+// inputColumns is the columns that the model's formulas name, unless they are x or y, and then those.
+func (f *customFit) inputColumns() (columns []table.Column) {
+	if f.source == nil {
+		return nil
+	}
+	echo := f.data.echo()
+	for _, c := range f.data.used(f.source.modelUses()) {
+		if !slices.ContainsFunc(echo, func(other table.Column) bool { return other.Name == c.Name }) {
+			columns = append(columns, c)
+		}
+	}
+	return append(columns, echo...)
+}
