@@ -24,8 +24,8 @@ func (s Shape) Size() int { return ir.ShapeOf(s...).Size() }
 
 // Array is a computed value, stored row by row. It is a [mat.Matrix], in which a vector is one column.
 type Array struct {
-	Shape Shape
-	Data  []float64
+	Shape Shape     `json:"shape"`
+	Data  []float64 `json:"data"`
 }
 
 // Scalar returns the first element, which for a scalar is its value.

@@ -35,6 +35,10 @@ type Fit struct {
 	PWLR   *PWLR   `json:"pwlr,omitempty"`
 	MMD    *MMD    `json:"mmd,omitempty"`
 	Custom *Custom `json:"custom,omitempty"`
+
+	// Frozen gives an entry of the data section that summarises a column, such as x - mean(x),
+	// the formula with that summary at its value on the fitted rows.
+	Frozen map[string]string `json:"frozen,omitempty"`
 }
 
 // Group is the fit to one group, which [Model.Group] decodes.

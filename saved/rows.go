@@ -1,6 +1,7 @@
 package saved
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -148,7 +149,7 @@ func (r *rows) compare(name, text string) (column, value graph.Expr, err error) 
 
 // numbers evaluates an entry of the data section.
 func (r *rows) numbers(text string) ([]float64, error) {
-	e, err := r.expr(text, nil)
+	e, err := r.expr(cmp.Or(r.model.Frozen[text], text), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -159,39 +160,34 @@ func (r *rows) numbers(text string) ([]float64, error) {
 	return value.Data, err
 }
 
-// x evaluates data.x.
-func (r *rows) x() (columns []Column, err error) {
-	for _, text := range r.model.X {
-		c := Column{Name: text, Date: slices.Contains(r.model.Inputs, Field{Name: text, Date: true})}
-		if slices.Contains(r.model.Inputs, Field{Name: text, Text: true}) && !slices.Contains(r.model.Inputs, Field{Name: text}) {
-			c, err = r.column(text, true)
-		} else {
-			c.Values, err = r.numbers(text)
+// matrix sets some entries of the data section side by side. Text takes its place in that entry's
+// labels, or -1 if it is not there.
+func (r *rows) matrix(texts []string, labels [][]string) (graph.Expr, error) {
+	columns := make([]graph.Expr, len(texts))
+	for j, text := range texts {
+		values, err := r.numbers(text)
+		if j < len(labels) && labels[j] != nil {
+			values, err = r.codes(text, labels[j])
 		}
 		if err != nil {
-			return nil, err
+			return graph.Expr{}, err
 		}
-		columns = append(columns, c)
+		columns[j] = graph.Vector(values)
 	}
-	return columns, nil
+	return graph.Columns(columns...), nil
 }
 
-// inputs is data.x as a vector, or as a matrix if it has several columns.
-func (r *rows) inputs() (graph.Expr, error) {
-	x, err := r.x()
-	if err != nil {
-		return graph.Expr{}, err
+func (r *rows) codes(name string, labels []string) ([]float64, error) {
+	places := map[string]float64{}
+	for i, label := range labels {
+		places[label] = float64(i + 1)
 	}
-	if len(x) == 1 {
-		return graph.Vector(x[0].Values), nil
+	c, err := r.column(name, true)
+	codes := make([]float64, len(c.Text))
+	for i, label := range c.Text {
+		codes[i] = places[label] - 1
 	}
-	matrix := graph.Array{Shape: graph.Shape{r.n, len(x)}, Data: make([]float64, r.n*len(x))}
-	for j, c := range x {
-		for i, v := range c.Values {
-			matrix.Data[i*len(x)+j] = v
-		}
-	}
-	return matrix.Expr(), nil
+	return codes, err
 }
 
 // y evaluates an entry of data.y, or else takes the column named y.

@@ -44,12 +44,9 @@ func customNeeds(c *config.Config) needs {
 }
 
 func newCustomModel(s *setup) (model, error) {
-	m := &customModel{setup: s, keys: s.Model.Custom}
+	m := &customModel{setup: s, keys: s.Model.Custom, weight: s.first.weights()}
 	if len(s.first.y) > 0 {
 		m.y = graph.Vector(s.first.y[0].Values).Named(s.first.y[0].Name)
-	}
-	if s.first.weight != nil {
-		m.weight = graph.Vector(s.first.weight).Named("data.weight")
 	}
 	if err := errors.Join(m.checkNames(), m.buildPredict(), m.buildLoss(), m.buildExtra()); err != nil {
 		return nil, err
@@ -230,7 +227,7 @@ func (m *customModel) bind(d *dataset) []graph.Assignment {
 		with = append(with, m.y.To(graph.Vector(d.y[0].Values)))
 	}
 	if !m.weight.IsZero() {
-		with = append(with, m.weight.To(graph.Vector(d.weight)))
+		with = append(with, m.weight.To(d.weights()))
 	}
 	return with
 }

@@ -75,7 +75,7 @@ func (f *customFit) curve(kept *saved.Custom, x table.Column, axis report.Axis, 
 	}
 	span(grid, floats.Min(drawn), floats.Max(drawn))
 	x.Values = grid
-	answers, err := f.answer(saved.Fit{Custom: kept}, points, x)
+	answers, err := f.answer(saved.Fit{Custom: kept}, f.data, x)
 	if err != nil || usesRowOrder(kept.Formula) {
 		return nil
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"gonum.org/v1/gonum/floats"
@@ -15,7 +14,6 @@ import (
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
 	"github.com/gradfit/gradfit/cmd/train/internal/table"
 	"github.com/gradfit/gradfit/graph"
-	"github.com/gradfit/gradfit/graph/formula"
 	"github.com/gradfit/gradfit/optim"
 	"github.com/gradfit/gradfit/saved"
 )
@@ -154,38 +152,10 @@ func (f *customFit) save(estimates []estimate) (*saved.Custom, error) {
 	}
 	var rigid bool
 	var err error
-	if kept.Formula, rigid, err = f.frozenPredict(); f.uncertainty != nil && !rigid {
+	if kept.Formula, rigid, err = freeze(f.keys.Predict.Text, f.scope(f.first), f.result.Assignments()); f.uncertainty != nil && !rigid {
 		kept.Uncertainty, kept.Noisy = f.uncertainty, f.named.name == "squared" && f.weight.IsZero()
 	}
 	return kept, err
-}
-
-// frozenPredict is model.predict with each summary of a column, such as mean(x), replaced by its value
-// on the fitted rows, so that a new row's answer does not depend on the rows that come with it.
-// It is rigid if a summary used a parameter too, as it then misses some of that one's effect.
-func (f *customFit) frozenPredict() (text string, rigid bool, err error) {
-	source, scope := f.keys.Predict.Text, f.scope(f.first)
-	if _, isName := scope.Values[source]; isName {
-		return formula.Quote(source), false, nil
-	}
-	root, err := formula.Parse(source)
-	if err != nil {
-		return "", false, err
-	}
-	copied := 0
-	root.Walk(func(n *formula.Node) bool {
-		if n.Kind != formula.Call && n.Kind != formula.Index && n.Name != "@" {
-			return true
-		}
-		e, _ := n.Expr(scope) // It was built once, as part of predict.
-		if len(e.Shape()) > 0 || len(graph.Inputs(e)) == 0 {
-			return len(e.Shape()) > 0
-		}
-		text += source[copied:n.Offset] + "(" + strconv.FormatFloat(f.result.Scalar(e), 'g', -1, 64) + ")"
-		copied, rigid = n.Offset+len(n.Source), rigid || len(graph.Params(e)) > 0
-		return false
-	})
-	return text + source[copied:], rigid, nil
 }
 
 func (f *customFit) predictions(kept *saved.Custom) ([]table.Column, error) {
@@ -197,7 +167,7 @@ func (f *customFit) predictions(kept *saved.Custom) ([]table.Column, error) {
 		rowLoss, err := f.result.Value(f.rowLoss)
 		return append(columns, table.Numbers("loss", rowLoss.Data)), err
 	}
-	answers, err := f.answer(saved.Fit{Custom: kept}, f.data.rows, f.data.modelInputs()...)
+	answers, err := f.answer(saved.Fit{Custom: kept}, f.data)
 	if columns = append(columns, answers...); err == nil && !kept.Classes {
 		columns = append(columns, table.Numbers("residual", floats.SubTo(make([]float64, f.data.rows), f.data.y[0].Values, answers[0].Values)))
 	}

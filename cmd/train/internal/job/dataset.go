@@ -24,25 +24,29 @@ type dataset struct {
 
 	source   *source // Nil without data.
 	selected selection
-	leaves   []graph.Expr // The columns of the model's own formulas.
+	leaves   []graph.Expr      // The columns of the model's own formulas.
+	frozen   map[string]string // As in saved.Fit.
 	warnings []string
 }
 
 // errNoRows marks a group that the user left out, which is no failure.
 var errNoRows = errors.New("no row is left")
 
-// inputs is x as a vector, or as a matrix if it has several columns.
-func (d *dataset) inputs() graph.Expr {
-	if len(d.x) == 1 {
-		return graph.Vector(d.x[0].Values).Named(d.x[0].Name)
+// inputs is a matrix of the columns of x, and then of any others.
+func (d *dataset) inputs(others ...graph.Expr) graph.Expr {
+	var columns []graph.Expr
+	for _, c := range d.x {
+		columns = append(columns, graph.Vector(c.Values))
 	}
-	matrix := graph.Array{Shape: graph.Shape{d.rows, len(d.x)}, Data: make([]float64, d.rows*len(d.x))}
-	for j, c := range d.x {
-		for i, v := range c.Values {
-			matrix.Data[i*len(d.x)+j] = v
-		}
+	return graph.Columns(append(columns, others...)...)
+}
+
+// weights is zero if the data section has none.
+func (d *dataset) weights() graph.Expr {
+	if d.weight == nil {
+		return graph.Expr{}
 	}
-	return matrix.Expr()
+	return graph.Vector(d.weight).Named("data.weight")
 }
 
 // position says where a row came from: "a.csv:17".
@@ -153,6 +157,9 @@ func firstMissing(c table.Column) int {
 func (d *dataset) evaluate() (err error) {
 	s := d.source
 	d.rows, d.leaves = d.selected.len(), s.leaves(s.modelUses(), d.selected)
+	if d.frozen, err = d.frozenTerms(); err != nil {
+		return err
+	}
 	if d.x, err = d.columns(s.x); err != nil {
 		return err
 	}
@@ -245,7 +252,7 @@ func (d *dataset) split() (*dataset, error) {
 		}
 		samples[k] = sample
 	}
-	samples[0].versus, samples[0].warnings = samples[1], d.warnings
+	samples[0].versus, samples[0].warnings, samples[0].frozen = samples[1], d.warnings, d.frozen
 	return samples[0], nil
 }
 

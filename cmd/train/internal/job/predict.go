@@ -58,11 +58,14 @@ func (c Console) predict(modelPath, dataPath string, inverse bool, overrides []s
 	return append(echo, answers...), nil
 }
 
-// answer predicts from a fit just as `train predict` would from its model.json.
-func (s *setup) answer(fit saved.Fit, rows int, inputs ...table.Column) ([]table.Column, error) {
+// answer predicts from a fit to d just as `train predict` would from its model.json. Without inputs it takes d's own.
+func (s *setup) answer(fit saved.Fit, d *dataset, inputs ...table.Column) ([]table.Column, error) {
 	m := s.savedModel()
 	m.Fit, m.GroupBy = fit, nil
-	return answersTo(m.Predict, rows, inputs)
+	if m.Frozen = d.frozen; inputs == nil {
+		inputs = d.modelInputs()
+	}
+	return answersTo(m.Predict, d.rows, inputs)
 }
 
 func answersTo(ask func(...saved.Column) ([]saved.Column, error), rows int, inputs []table.Column) (columns []table.Column, err error) {

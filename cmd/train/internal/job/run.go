@@ -165,7 +165,7 @@ func (s *setup) fit(ctx context.Context, d *dataset, opts optim.Options) (o *out
 	} else if err != nil {
 		return nil, err
 	}
-	o.warnings = append(d.warnings, o.warnings...)
+	o.warnings, o.saved.Frozen = append(d.warnings, o.warnings...), d.frozen
 	return o, nil
 }
 

@@ -110,3 +110,15 @@ func yamlText(text string) string {
 	_ = encoder.Encode(text) // A string always encodes.
 	return strings.TrimSpace(quoted.String())
 }
+
+// yamlList writes one name bare, and several as a list.
+func yamlList(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = yamlText(name)
+	}
+	if len(names) == 1 {
+		return quoted[0]
+	}
+	return "[" + strings.Join(quoted, ", ") + "]"
+}

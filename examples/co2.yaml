@@ -1,0 +1,10 @@
+# CO2 at Mauna Loa: a slow rise, a yearly cycle whose shape drifts, and irregular years.
+# Only the period is given. Everything else is learned from the marginal likelihood.
+data:
+  path: data/co2_monthly.csv
+  x: year
+  y: co2
+model:
+  type: gp
+  kernel: rbf() + rbf() * periodic(period=1) + rq()
+  basis: linear

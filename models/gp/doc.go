@@ -1,0 +1,15 @@
+// Package gp fits Gaussian processes with fixed effects:
+//
+//	y = basis(x)·β + f(x) + noise,   f ~ GP(0, kernel)
+//
+// The coefficients β are integrated out, under a vague prior (which gives the restricted
+// likelihood, REML) or a Gaussian one, as in section 2.7 of Rasmussen and Williams (2006).
+//
+// [Model.Fit] learns the kernel's parameters and the noise from the marginal likelihood. Those
+// that are left out need no start: it screens many that suit the data, and polishes the best.
+// The [Posterior] then predicts, with the uncertainty in β included.
+//
+// Three solvers share one likelihood. [Exact] factorises the covariance of all rows, [StateSpace] is
+// exact in linear time for Matérn kernels of one column, and [Sparse] summarises any number of rows
+// at inducing points.
+package gp

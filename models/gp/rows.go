@@ -1,0 +1,173 @@
+package gp
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/gradfit/gradfit/graph"
+)
+
+// rows is the data as the solvers take it.
+type rows struct {
+	X       graph.Array `json:"x"`                 // The columns that the kernel sees.
+	Columns graph.Array `json:"columns"`           // The trend's features, and then y less its least-squares fit.
+	Weights []float64   `json:"weights,omitempty"` // Nil means 1.
+
+	y     []float64
+	index []int // Where each was among the rows given.
+	given int   // How many those were.
+}
+
+func (m Model) read(x, y graph.Expr) (r rows, _ *trend, err error) {
+	if r.X, err = readMatrix("x", x); err != nil {
+		return r, nil, err
+	}
+	r.given = r.X.Shape.Rows()
+	if r.y, err = readVector("y", y, r.given); err != nil {
+		return r, nil, err
+	}
+	if m.Covariates < 0 || m.Covariates >= r.X.Shape.Cols() {
+		return r, nil, fmt.Errorf("gp: Covariates is %d; it must leave the kernel one of the %d columns of x", m.Covariates, r.X.Shape.Cols())
+	}
+	if r.index = sequence(r.given); !m.Weights.IsZero() {
+		if r, err = r.weighted(m.Weights); err != nil {
+			return r, nil, err
+		}
+	}
+	t, columns, err := m.newTrend(r.X, r.y)
+	if err != nil {
+		return r, nil, err
+	}
+	r.Columns = columns
+	r.X, err = t.inputs(r.X.Expr()).Value()
+	return r, t, err
+}
+
+func (r rows) weighted(weights graph.Expr) (_ rows, err error) {
+	if r.Weights, err = readVector("the weight", weights, r.given); err != nil {
+		return r, err
+	}
+	if i := slices.IndexFunc(r.Weights, func(w float64) bool { return w < 0 }); i >= 0 {
+		return r, fmt.Errorf("gp: the weight of row %d is %g; it must not be negative", i+1, r.Weights[i])
+	}
+	kept := slices.DeleteFunc(sequence(r.given), func(i int) bool { return r.Weights[i] == 0 })
+	if len(kept) == 0 {
+		return r, errors.New("gp: every weight is 0")
+	}
+	return r.take(kept), nil
+}
+
+// readMatrix evaluates data that has a point in each row.
+func readMatrix(name string, e graph.Expr) (graph.Array, error) {
+	if e.IsZero() {
+		return graph.Array{}, fmt.Errorf("gp: %s is not given", name)
+	}
+	a, err := e.Value()
+	switch {
+	case err != nil:
+		return a, fmt.Errorf("gp: %s: %w", name, err)
+	case len(a.Data) == 0:
+		return a, fmt.Errorf("gp: %s is empty", name)
+	case len(graph.Params(e)) > 0:
+		return a, fmt.Errorf("gp: %s depends on a parameter; only the kernel and the noise may", name)
+	}
+	if i := slices.IndexFunc(a.Data, func(v float64) bool { return math.IsNaN(v - v) }); i >= 0 {
+		return a, fmt.Errorf("gp: %s is %g in row %d", name, a.Data[i], 1+i/a.Shape.Cols())
+	}
+	return graph.Array{Shape: graph.Shape{a.Shape.Rows(), a.Shape.Cols()}, Data: a.Data}, nil
+}
+
+func readVector(name string, e graph.Expr, length int) ([]float64, error) {
+	a, err := readMatrix(name, e)
+	if err == nil && (len(a.Data) != length || a.Shape.Cols() != 1) {
+		err = fmt.Errorf("gp: %s has shape %v, not one number for each of the %d rows of x", name, e.Shape(), length)
+	}
+	return a.Data, err
+}
+
+func (r rows) count() int { return r.X.Shape.Rows() }
+
+func (r rows) residuals() []float64 { return column(r.Columns, r.Columns.Shape.Cols()-1) }
+
+func (r rows) take(which []int) rows {
+	r.X, r.Columns = takeRows(r.X, which), takeRows(r.Columns, which)
+	r.Weights, r.y, r.index = take(r.Weights, which), take(r.y, which), take(r.index, which)
+	return r
+}
+
+func (r rows) sortedBy(j int) rows {
+	if times := column(r.X, j); !slices.IsSorted(times) {
+		return r.take(ranking(times))
+	}
+	return r
+}
+
+// ranking lists the indices of the values from the least up, ties in order.
+func ranking(values []float64) []int {
+	type entry struct {
+		value float64
+		index int
+	}
+	entries, order := make([]entry, len(values)), make([]int, len(values))
+	for i, v := range values {
+		entries[i] = entry{v, i}
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.value, b.value), a.index-b.index) })
+	for i, e := range entries {
+		order[i] = e.index
+	}
+	return order
+}
+
+func sequence(n int) []int {
+	indices := make([]int, n)
+	for i := range indices {
+		indices[i] = i
+	}
+	return indices
+}
+
+func take[T int | float64](values []T, which []int) []T {
+	if values == nil {
+		return nil
+	}
+	part := make([]T, len(which))
+	for i, at := range which {
+		part[i] = values[at]
+	}
+	return part
+}
+
+func takeRows(a graph.Array, which []int) graph.Array {
+	if a.Data == nil {
+		return a
+	}
+	part := newMatrix(len(which), a.Shape.Cols())
+	for i, at := range which {
+		copy(part.Row(i), a.Row(at))
+	}
+	return part
+}
+
+func column(a graph.Array, j int) []float64 {
+	values, width := make([]float64, a.Shape.Rows()), a.Shape.Cols()
+	for i := range values {
+		values[i] = a.Data[i*width+j]
+	}
+	return values
+}
+
+func newMatrix(rows, cols int) graph.Array {
+	return graph.Array{Shape: graph.Shape{rows, cols}, Data: make([]float64, rows*cols)}
+}
+
+// firstColumns is the first count columns of a matrix.
+func firstColumns(e graph.Expr, count int) graph.Expr {
+	if count == e.Shape().Cols() {
+		return e
+	}
+	return e.SelectCols(sequence(count)...)
+}

@@ -1,0 +1,69 @@
+package gp
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/gradfit/gradfit/graph"
+)
+
+// The most rows on which starts are screened and polished.
+const (
+	searchRows       = 600
+	searchSeriesRows = 5000
+)
+
+// forSearch is t on few enough rows to try many starts, under an exact solver.
+func (t task) forSearch(random *rand.Rand) (task, error) {
+	if t.Solver == StateSpace {
+		return t.subset(searchSeriesRows, random)
+	}
+	t.Solver = Exact
+	return t.subset(searchRows, random)
+}
+
+// subset keeps at most count rows. A subset may not tell the basis functions apart,
+// so it fits what they leave of y, about a constant.
+func (t task) subset(count int, random *rand.Rand) (_ task, err error) {
+	if t.rows.count() <= count {
+		return t, nil
+	}
+	t.rows = t.rows.take(atAllScales(t.rows.X, count, random))
+	stand := Model{Basis: None}
+	if t.trend.size() > 0 {
+		stand.Basis = Constant
+	}
+	t.trend, t.rows.Columns, err = stand.newTrend(t.rows.X, t.rows.residuals())
+	return t, err
+}
+
+// atAllScales picks at most count rows, in order. Half are spread over the data, and the others form
+// ever tighter clusters, because to scattered rows alone a short lengthscale looks like noise.
+func atAllScales(x graph.Array, count int, random *rand.Rand) []int {
+	const thinning = 8
+	shuffled := random.Perm(x.Shape.Rows())
+	var pools [][]int
+	for size := len(shuffled); size > count; size /= thinning {
+		pools = append(pools, shuffled[:size])
+	}
+	var scales []float64
+	for j := range x.Shape.Cols() {
+		scales = append(scales, stat.PopStdDev(column(x, j), nil))
+	}
+	chosen := slices.Clone(shuffled[len(shuffled)-count/2:])
+	for level, pool := range pools {
+		centre, distances := x.Row(pool[level]), make([]float64, len(pool))
+		for i, row := range pool {
+			for j, v := range x.Row(row) {
+				if step := (v - centre[j]) / scales[j]; scales[j] > 0 {
+					distances[i] += step * step
+				}
+			}
+		}
+		chosen = append(chosen, take(pool, ranking(distances)[:count/2/len(pools)])...)
+	}
+	slices.Sort(chosen)
+	return slices.Compact(chosen)
+}
