@@ -107,6 +107,10 @@ func (o *outcome) parameterTable() report.Table {
 		t.Header = append(t.Header, "std error")
 	}
 	for _, e := range o.params {
+		if len(e.value.Shape) == 2 {
+			t.Rows = append(t.Rows, []string{e.name, fmt.Sprintf("%d × %d", e.value.Shape[0], e.value.Shape[1]), ""}[:len(t.Header)])
+			continue
+		}
 		for i, value := range e.value.Data {
 			row := []string{e.entryName(i), report.Number(value), ""}
 			if len(e.stdError.Data) > 0 {

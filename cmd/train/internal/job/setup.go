@@ -161,8 +161,9 @@ func (s *setup) scope(d *dataset) formula.Scope {
 }
 
 // expr builds a column or a formula of the model over s.first.
-func (s *setup) expr(f config.Formula) (graph.Expr, error) {
-	scope := s.scope(s.first)
+func (s *setup) expr(f config.Formula) (graph.Expr, error) { return buildIn(s.scope(s.first), f) }
+
+func buildIn(scope formula.Scope, f config.Formula) (graph.Expr, error) {
 	if e, ok := scope.Values[f.Text]; ok {
 		return e, f.Place(e.Err())
 	}

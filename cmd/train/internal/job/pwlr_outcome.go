@@ -1,0 +1,188 @@
+package job
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradfit/gradfit/cmd/train/internal/report"
+	"github.com/gradfit/gradfit/cmd/train/internal/table"
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/models/pwlr"
+	"github.com/gradfit/gradfit/saved"
+)
+
+// pwlrFit is the curves of one dataset.
+type pwlrFit struct {
+	*pwlrModel
+	data      *dataset
+	curves    []*pwlr.Curve
+	scales    []float64       // Of each curve's loss, if it came from the residuals.
+	distances []pwlr.Distance // From each curve to the next.
+}
+
+// pwlrDetails is the key "pwlr" of result.json.
+type pwlrDetails struct {
+	Curves    []curveDetails    `json:"curves"`
+	Distances []distanceDetails `json:"distances"`
+}
+
+type curveDetails struct {
+	Name      string    `json:"name"`
+	Rows      int       `json:"rows"`
+	Knots     []float64 `json:"knots"`
+	KnotDates []string  `json:"knot_dates,omitempty"`
+	Heights   []float64 `json:"heights"`
+	Slopes    []float64 `json:"slopes"`
+	SSE       float64   `json:"sse"`
+	Objective float64   `json:"objective"`
+	Scale     float64   `json:"scale"`
+	BreakSE   []float64 `json:"break_se"`
+	SlopeSE   []float64 `json:"slope_se"`
+
+	// These are for learned breaks.
+	BreakIntervals []interval `json:"break_intervals,omitempty"`
+	SlopeIntervals []interval `json:"slope_intervals,omitempty"`
+	BIC            []float64  `json:"bic,omitempty"`
+}
+
+type distanceDetails struct {
+	From   string    `json:"from"`
+	To     string    `json:"to"`
+	Mean   float64   `json:"mean"`
+	Median float64   `json:"median"`
+	Rate   float64   `json:"rate"`
+	Count  int       `json:"count"`
+	Levels []float64 `json:"levels,omitempty"`
+	Values []float64 `json:"values,omitempty"`
+}
+
+func (f *pwlrFit) learnsBreaks() bool { return f.keys.Segments+f.keys.MaxSegments > 0 }
+
+// prefix tells a curve's figures from those of the others, if there are any.
+func (f *pwlrFit) prefix(curve int) string {
+	if len(f.curves) == 1 {
+		return ""
+	}
+	return f.data.y[curve].Name + "."
+}
+
+func (f *pwlrFit) outcome() *outcome {
+	var details pwlrDetails
+	kept := saved.Fit{PWLR: &saved.PWLR{Curves: f.curves}}
+	o := &outcome{fit: together(f.curves), details: &details, saved: kept, figures: f.figures}
+	for i, c := range f.curves {
+		details.Curves = append(details.Curves, f.describe(i))
+		o.cells = append(o.cells, cell{name: f.prefix(i) + "segments", value: float64(len(c.Knots) - 1)}, cell{name: f.prefix(i) + "sse", value: c.SSE})
+		if f.learnsBreaks() {
+			o.params = append(o.params,
+				estimate{name: f.prefix(i) + "breaks", value: vector(c.Knots[1 : len(c.Knots)-1]), stdError: vector(c.BreakSE)},
+				estimate{name: f.prefix(i) + "slopes", value: vector(c.Slopes()), stdError: vector(c.SlopeSE)})
+		}
+	}
+	for i, distance := range f.distances {
+		d := distanceDetails{From: f.data.y[i].Name, To: f.data.y[i+1].Name, Mean: distance.Mean, Median: distance.Median, Rate: math.NaN(), Count: distance.Count}
+		prefix := d.From + "→" + d.To + "."
+		o.cells = append(o.cells, cell{name: prefix + "mean", value: d.Mean}, cell{name: prefix + "median", value: d.Median})
+		if times := f.keys.Times; times != nil {
+			d.Rate = d.Mean / (times[i+1] - times[i])
+			o.cells = append(o.cells, cell{name: prefix + "rate", value: d.Rate})
+		}
+		if len(f.Data.GroupBy) == 0 { // For thousands of groups these would be most of the file.
+			d.Levels, d.Values = distance.Levels, distance.Values
+		}
+		if details.Distances = append(details.Distances, d); d.Count == 0 {
+			o.warnings = append(o.warnings, fmt.Sprintf("%s and %s have no distance: at no level does each have one x on a sloping segment", d.From, d.To))
+		}
+	}
+	o.predictions = func() ([]table.Column, error) {
+		answers, err := f.answer(kept, f.data)
+		if err == nil && len(f.curves) == 1 {
+			answers = append(answers, table.Numbers("residual", f.residuals(0)))
+		}
+		return append(f.data.echo(), answers...), err
+	}
+	return o
+}
+
+func vector(values []float64) graph.Array {
+	return graph.Array{Shape: graph.Shape{len(values)}, Data: values}
+}
+
+func (f *pwlrFit) describe(curve int) curveDetails {
+	const level = 0.95
+	c := f.curves[curve]
+	d := curveDetails{
+		Name: f.data.y[curve].Name, Rows: c.Rows, Knots: c.Knots, Heights: c.Heights, Slopes: c.Slopes(),
+		SSE: c.SSE, Objective: c.Objective, Scale: f.scales[curve], BreakSE: c.BreakSE, SlopeSE: c.SlopeSE, BIC: c.BIC,
+	}
+	if f.data.x[0].Kind == table.Date {
+		for _, knot := range c.Knots {
+			d.KnotDates = append(d.KnotDates, table.FormatDate(knot))
+		}
+	}
+	if f.learnsBreaks() && c.SlopeSE != nil {
+		d.BreakIntervals, d.SlopeIntervals = intervals(c.BreakIntervals(level)), intervals(c.SlopeIntervals(level))
+	}
+	return d
+}
+
+func intervals(lower, upper []float64) (list []interval) {
+	for i := range lower {
+		list = append(list, interval{lower[i], upper[i]})
+	}
+	return list
+}
+
+// residuals are NaN on the rows that were dropped as trailing zeros.
+func (f *pwlrFit) residuals(curve int) []float64 {
+	x, y := f.data.x[0].Values, f.data.y[curve].Values
+	fitted := f.curves[curve].Predict(x)
+	floats.SubTo(fitted, y, fitted)
+	if r, _ := f.rowsOf(f.data, curve); len(r.x) < len(x) {
+		for i, end := 0, floats.Max(r.x); i < len(x); i++ {
+			if x[i] > end {
+				fitted[i] = math.NaN()
+			}
+		}
+	}
+	return fitted
+}
+
+func (f *pwlrFit) figures() (fit, residuals report.Figure, err error) {
+	const mostMarks, drawnDistances = 120, 12
+	x := f.data.x[0]
+	main, misses := report.Panel{X: axisOf(x), Y: axisOf(f.data.y[0]), Wide: true}, report.Residuals(axisOf(x), nil, nil)
+	var lines []report.Layer
+	for i, c := range f.curves {
+		y, color, line := f.data.y[i], report.Color(i), report.Color(i)
+		if len(f.curves) == 1 {
+			line = report.Orange
+		} else {
+			main.Y.Title = "y"
+		}
+		main.Layers = append(main.Layers, report.Points(x.Values, y.Values).Colored(color).Faint())
+		if lines = append(lines, report.Line(c.Knots, c.Heights).Colored(line).Named(y.Name)); len(c.Knots) <= mostMarks {
+			lines = append(lines, report.Marks(c.Knots, c.Heights).Colored(line))
+		}
+		misses.Layers = append(misses.Layers, report.Points(x.Values, f.residuals(i)).Colored(color))
+	}
+	byLevel := report.Panel{X: report.Axis{Title: "level"}, Y: report.Axis{Title: "distance in " + x.Name}, Wide: true}
+	for i, d := range f.distances {
+		var levels, from, to []float64
+		for j := 0; j < len(d.Levels); j += 1 + len(d.Levels)/drawnDistances {
+			levels, from, to = append(levels, d.Levels[j]), append(from, d.From[j]), append(to, d.To[j])
+		}
+		main.Layers = append(main.Layers, report.Segments(from, levels, to, levels).Colored(report.Grey).Dashed().Named("distance"))
+		byLevel.Layers = append(byLevel.Layers,
+			report.Horizontal(d.Mean).Colored(report.Color(i+1)).Dashed(),
+			report.Points(d.Levels, d.Values).Colored(report.Color(i+1)).Named(f.data.y[i].Name+" → "+f.data.y[i+1].Name))
+	}
+	main.Layers = slices.Concat(main.Layers, lines)
+	if fit = (report.Figure{main}); len(f.distances) > 0 {
+		fit = append(fit, byLevel)
+	}
+	return fit, report.Figure{misses}, nil
+}

@@ -1,0 +1,16 @@
+// Package mmd compares samples by their maximum mean discrepancy (MMD): the distance
+// between their means after a kernel has mapped each row to a function. Under a kernel
+// such as RBF, it is zero only when two distributions are the same.
+//
+// A sample is a matrix with a point in each row, or a vector. A [Model] answers five questions:
+//
+//   - Do two samples differ? [Model.Test] needs no tuning, and [Model.Learn] trains a
+//     kernel for a difference that hides in a few of many columns.
+//   - Where? [Model.Columns] names the columns, and a [Witness] points to the rows.
+//   - By how much? [Model.Estimate].
+//   - Which parameters make a simulator match the data? [Model.Fit].
+//   - Which few points stand for the data? [Model.Compress].
+//
+// No kernel matrix is stored, so memory grows only with the rows. The same seed gives
+// the same answer. For MMD² as a term of your own loss, see [loss.MMD].
+package mmd

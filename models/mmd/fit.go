@@ -1,0 +1,130 @@
+package mmd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/loss"
+	"github.com/gradfit/gradfit/models/kernel"
+	"github.com/gradfit/gradfit/optim"
+)
+
+// Match is a sample that was fitted to data.
+type Match struct {
+	Fit         *optim.Result // Its loss is the biased MMD².
+	Sample      graph.Array   // At the fitted parameters, in the data's units.
+	Lengthscale []float64     // The kernel's first, or nil.
+	Witness     *Witness      // Positive where the data has rows that the sample lacks.
+	Notes       []string
+}
+
+// Fit finds the parameters at which simulated, an expression with a point in each row,
+// is closest to the rows of x. The kernel is held fixed. A nil Kernel means the energy
+// kernel, whose pull does not fade with distance, so the start may be far from the data.
+func (m Model) Fit(ctx context.Context, x, simulated graph.Expr, opts optim.Options) (*Match, error) {
+	t, err := m.target(x, simulated)
+	if err != nil {
+		return nil, err
+	}
+	return t.match(ctx, simulated, opts)
+}
+
+// Loss is what Fit lowers, for use in a larger expression.
+func (m Model) Loss(x, simulated graph.Expr) graph.Expr {
+	t, err := m.target(x, simulated)
+	if err != nil {
+		return graph.Invalid(err)
+	}
+	return t.loss(simulated)
+}
+
+// Compress finds count points that stand for the rows of x, starting from seeded
+// rows of it. The kernel is as for Fit.
+func (m Model) Compress(ctx context.Context, x graph.Expr, count int, opts optim.Options) (*Match, error) {
+	table, err := readTable("x", x)
+	if err != nil {
+		return nil, err
+	}
+	if count < 1 {
+		return nil, fmt.Errorf("mmd: cannot compress to %d points", count)
+	}
+	s := samples{tables: [2]graph.Array{table}, encoding: newEncoding(false, nil, table), x: sequence(0, table.Shape.Rows()), seed: m.Seed}
+	start := s.distinct(s.draw(s.size()), count)
+	if len(start) < count {
+		return nil, fmt.Errorf("mmd: cannot compress to %d points: x has %d distinct rows", count, len(start))
+	}
+	return m.CompressFrom(ctx, x, s.points(start).Expr(), opts)
+}
+
+// CompressFrom is Compress with the given rows as the start.
+func (m Model) CompressFrom(ctx context.Context, x, start graph.Expr, opts optim.Options) (*Match, error) {
+	t, err := m.target(x, start)
+	if err != nil {
+		return nil, err
+	}
+	points := graph.NewArrayParam("points", t.encoding.apply(start), graph.Scale(t.spacing))
+	return t.match(ctx, t.encoding.invert(points), opts)
+}
+
+// target is the data that a sample is fitted to. It alone sets the scaling and the
+// kernel, so the answer does not depend on the start.
+type target struct {
+	samples
+	kernel  kernel.Kernel
+	spacing float64 // The median distance between rows.
+	notes   []string
+}
+
+func (m Model) target(x, start graph.Expr) (t target, err error) {
+	if len(m.Categories) > 0 || m.Aggregated {
+		return t, errors.New("mmd: a fit needs numeric columns and one kernel")
+	}
+	tables, err := m.readTables(x, start, "the starting sample")
+	if err != nil {
+		return t, err
+	}
+	t.samples = m.newSamples(tables, newEncoding(m.Scaling == Standardized, nil, tables[0]))
+	t.y = nil
+	if limit := cmp.Or(m.ExactRows, 20_000); len(t.x) > limit {
+		t.notes = []string{fmt.Sprintf("the fit uses a seeded subsample of %d of the %d rows", limit, len(t.x))}
+		t.samples = t.shuffled().head(limit)
+	}
+	if t.spacing, err = t.median(medianRows); err != nil {
+		return t, err
+	}
+	k, err := t.complete(m.kernelOr(kernel.Energy{}), atMedian)
+	if err != nil {
+		return t, err
+	}
+	// A kernel left free would lower the loss by going blind.
+	var starts []graph.Assignment
+	point := t.points(t.x[:1]).Expr()
+	for _, p := range graph.Params(k.Matrix(point, point)) {
+		starts = append(starts, p.To(p.Start.Expr()))
+	}
+	t.kernel = kernel.At(k, starts...)
+	return t, nil
+}
+
+func (t target) loss(sample graph.Expr) graph.Expr {
+	return loss.BiasedMMD(t.kernel, t.points(t.x).Expr(), t.encoding.apply(sample))
+}
+
+func (t target) match(ctx context.Context, sample graph.Expr, opts optim.Options) (*Match, error) {
+	fit, err := optim.Fit(ctx, t.loss(sample), opts)
+	if err != nil {
+		return nil, err
+	}
+	match := &Match{Fit: fit, Notes: t.notes}
+	if match.Sample, err = fit.Value(sample.AsColumn()); err != nil {
+		return nil, err
+	}
+	first := t.tables[0].Shape.Rows()
+	t.tables[1], t.y = match.Sample, sequence(first, first+match.Sample.Shape.Rows())
+	match.Witness = t.fullWitness(t.kernel)
+	match.Lengthscale, err = lengthscaleOf(t.kernel)
+	return match, err
+}

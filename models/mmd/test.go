@@ -1,0 +1,126 @@
+package mmd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/models/kernel"
+)
+
+// kernelLandmarks stand in for the rows of a large table, under a kernel that was asked for.
+const kernelLandmarks = 512
+
+// Test is the outcome of a permutation test of whether two samples share a distribution.
+type Test struct {
+	// PValue is the share of the relabellings, the observed one among them, whose
+	// statistic is at least the observed one. It is never zero.
+	PValue float64
+	Reject bool // PValue is at most the level.
+	Exact  bool // Every relabelling was tried, as there were no more than Permutations + 1.
+	Method Method
+
+	Statistic float64   // For the samples as they are labelled.
+	Null      []float64 // For each of the other relabellings.
+	// Witness shows where the samples differ. Without a Kernel, it is that of the RBF
+	// kernel that told them apart best.
+	Witness *Witness
+	Notes   []string
+}
+
+// Method names a test, and so its statistic.
+type Method string
+
+const (
+	// SingleKernel has the unbiased MMD² as its statistic.
+	SingleKernel Method = "kernel"
+	// Adaptive has minus log₁₀ of the harmonic mean of its parts' p-values.
+	Adaptive Method = "adaptive"
+	// Aggregated has minus log₁₀ of the smallest of its kernels' p-values.
+	Aggregated Method = "aggregated"
+)
+
+// Test asks whether x and y are drawn from one distribution. With a nil Kernel it
+// needs no tuning: it looks at several scales and at each column, and pays for
+// looking within the one permutation test.
+func (m Model) Test(ctx context.Context, x, y graph.Expr) (*Test, error) {
+	s, err := m.samples(x, y)
+	var k kernel.Kernel
+	if err == nil && m.Kernel != nil {
+		k, err = s.complete(m.Kernel, atMedian)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return m.test(ctx, s, k)
+}
+
+// A trial is the units that a test relabels, and their relabellings.
+type trial struct {
+	units
+	relabellings relabellings
+	large        bool // There are too many rows to visit every pair.
+	notes        []string
+}
+
+func (m Model) testRows() int { return cmp.Or(m.ExactRows, 10_000) }
+
+func (m Model) newTrial(s samples) (t trial) {
+	s, t.notes = s.balanced()
+	t.large = s.size() > m.testRows()
+	t.units = s.grouped(t.large)
+	t.relabellings = newRelabellings(t.m, t.n, m.permutations(), m.Seed)
+	if t.large {
+		t.notes = append(t.notes, fmt.Sprintf("with more than %d rows, the test takes near-linear time: it compares the samples at landmark rows, and relabels seeded groups of %d rows; its level still holds", m.testRows(), t.group))
+	}
+	if count := t.relabellings.count; 1/float64(count) > m.level() {
+		t.notes = append(t.notes, fmt.Sprintf("with only %d relabellings, no p-value can be as low as the level %g", count, m.level()))
+	}
+	return t
+}
+
+func (m Model) test(ctx context.Context, s samples, k kernel.Kernel) (*Test, error) {
+	t := m.newTrial(s)
+	result := &Test{Exact: t.relabellings.exact, Notes: t.notes}
+	var values []float64
+	var err error
+	switch {
+	case k != nil:
+		result.Method = SingleKernel
+		values, err = t.single(ctx, k)
+	// Rows so few that all relabellings can be listed have no spectrum to adapt to.
+	case m.Aggregated || t.relabellings.exact:
+		result.Method = Aggregated
+		values, k, err = t.aggregated(ctx)
+	default:
+		result.Method = Adaptive
+		values, k, err = t.adaptive(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	result.Statistic, result.Null = values[0], values[1:]
+	result.PValue = shareReaching(values, values[0])
+	result.Reject = result.PValue <= m.level()
+	result.Witness, err = t.witness(ctx, k)
+	return result, err
+}
+
+func (t trial) single(ctx context.Context, k kernel.Kernel) ([]float64, error) {
+	values, err := t.each(ctx, []kernel.Kernel{k})
+	if err != nil {
+		return nil, err
+	}
+	return values[0], nil
+}
+
+// each gives every relabelling's unbiased MMD² under each kernel.
+func (t trial) each(ctx context.Context, kernels []kernel.Kernel) ([][]float64, error) {
+	return t.relabellings.evaluate(len(kernels), func(i int, u labels) ([]statistics, error) {
+		if t.large {
+			return t.onLandmarks(ctx, kernels[i], t.landmarks(kernelLandmarks), u)
+		}
+		return t.allPairs(ctx, kernels[i], u)
+	})
+}

@@ -1,0 +1,75 @@
+package mmd
+
+import (
+	"context"
+	"errors"
+
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/parallel"
+	"github.com/gradfit/gradfit/internal/simd"
+	"github.com/gradfit/gradfit/models/kernel"
+)
+
+// tileRows keeps a tile of kernel values in the second-level cache.
+const tileRows = 256
+
+// A tiler evaluates a kernel on one block of rows against another. It serves one goroutine.
+type tiler struct {
+	a, b    graph.Expr
+	binding *graph.Binding
+	points  []float64 // Room for a block of encoded rows.
+}
+
+// tile is the kernel between the given rows and the points b. It is valid until the next call.
+func (t *tiler) tile(s samples, rows []int, b graph.Array) (simd.Matrix, error) {
+	a := s.pointsInto(t.points, rows)
+	t.points = a.Data
+	if err := t.binding.Set(t.a.To(a.Expr()), t.b.To(b.Expr())); err != nil {
+		return simd.Matrix{}, err
+	}
+	if err := t.binding.Run(nil); err != nil {
+		return simd.Matrix{}, err
+	}
+	return asMatrix(t.binding.Output(0)), nil
+}
+
+// eachTask compiles k once and runs the tasks on all cores, each with a tiler to itself.
+func (s samples) eachTask(ctx context.Context, k kernel.Kernel, tasks int, work func(t *tiler, task int) error) error {
+	a, b := s.points(s.x[:1]).Expr(), s.points(s.x[:1]).Expr()
+	program, err := graph.Compile(nil, k.Matrix(a, b))
+	if err != nil {
+		return err
+	}
+	tilers := make([]tiler, min(tasks, parallel.Workers()))
+	errs := make([]error, len(tilers))
+	for i := range tilers {
+		tilers[i] = tiler{a: a, b: b}
+		if tilers[i].binding, err = program.Bind(); err != nil {
+			return err
+		}
+	}
+	parallel.Run(len(tilers), tasks, func(worker, task int) {
+		if errs[worker] == nil && ctx.Err() == nil {
+			errs[worker] = work(&tilers[worker], task)
+		}
+	})
+	return errors.Join(append(errs, ctx.Err())...)
+}
+
+// bands cuts count rows into stretches of nearly equal size, none above tileRows.
+type bands struct{ rows, count int }
+
+func newBands(rows int) bands { return bands{rows, (rows + tileRows - 1) / tileRows} }
+
+func (b bands) span(band int) (from, to int) {
+	size := (b.rows + b.count - 1) / b.count
+	return band * size, min(b.rows, (band+1)*size)
+}
+
+func asMatrix(a graph.Array) simd.Matrix {
+	return simd.Matrix{Rows: a.Shape.Rows(), Cols: a.Shape.Cols(), Stride: a.Shape.Cols(), Data: a.Data}
+}
+
+func newMatrix(rows, cols int) simd.Matrix {
+	return simd.Matrix{Rows: rows, Cols: cols, Stride: cols, Data: make([]float64, rows*cols)}
+}
