@@ -1,4 +1,4 @@
-# CO2 at Mauna Loa: a slow rise, a yearly cycle whose shape drifts, and irregular years.
+# CO2 at Mauna Loa: a slow rise, a yearly cycle whose shape drifts, irregular years, and weather.
 # Only the period is given. Everything else is learned from the marginal likelihood.
 data:
   path: data/co2_monthly.csv
@@ -6,5 +6,4 @@ data:
   y: co2
 model:
   type: gp
-  kernel: rbf() + rbf() * periodic(period=1) + rq()
-  basis: linear
+  kernel: rbf() + rbf() * periodic(period=1) + rq() + rbf()

@@ -66,7 +66,7 @@ func (s *lbfgsState) step(o *Objective, at *Point) (moved bool, err error) {
 	}
 	steepness := o.steepness(at)
 	if !crawling && tolerance > 0 && steepness <= math.Sqrt(tolerance)*math.Abs(at.Loss) {
-		s.End = outcome{Converged, fmt.Sprintf("the gradient is small, and a further step would gain less than %g of the loss", tolerance)}
+		s.End = outcome{Converged, fmt.Sprintf("the gradient is small, and a further step would gain less than %.2g of the loss", tolerance)}
 		return false, nil
 	}
 	if !s.Smoothed && steepness > flat*math.Abs(at.Loss) && o.problem.kinked() {

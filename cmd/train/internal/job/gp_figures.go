@@ -35,7 +35,7 @@ func (f *gpFit) figures() (fit, residuals report.Figure, err error) {
 
 // grid runs a little beyond a single x. It is nil if the model reads any other column.
 func (f *gpFit) grid() (grid []float64, points graph.Expr) {
-	const count, margin = 600, 0.1
+	const count, margin = 800, 0.2
 	x := f.data.x[0]
 	low, high := floats.Min(x.Values), floats.Max(x.Values)
 	if len(f.data.x) > 1 || low == high {

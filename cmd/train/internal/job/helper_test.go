@@ -1,14 +1,17 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"encoding/csv"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -124,7 +127,7 @@ func (r ran) number(path string) float64 {
 	return numberOrNaN(r.value(path))
 }
 
-// numbers takes a single number too.
+// numbers takes a single number too, and a matrix row by row.
 func (r ran) numbers(path string) (values []float64) {
 	r.t.Helper()
 	items, isList := r.value(path).([]any)
@@ -132,7 +135,11 @@ func (r ran) numbers(path string) (values []float64) {
 		return []float64{r.number(path)}
 	}
 	for _, item := range items {
-		values = append(values, numberOrNaN(item))
+		if row, isRow := item.([]any); isRow {
+			values = append(values, ran{t: r.t, result: map[string]any{"row": row}}.numbers("row")...)
+		} else {
+			values = append(values, numberOrNaN(item))
+		}
 	}
 	return values
 }
@@ -174,4 +181,83 @@ func parseCSV(t testing.TB, text string) map[string][]string {
 		}
 	}
 	return columns
+}
+
+// near compares numbers within abs + rel·|want|, and takes NaN to equal NaN.
+func near(t testing.TB, what string, got, want []float64, abs, rel float64) {
+	t.Helper()
+	if !slices.EqualFunc(got, want, func(g, w float64) bool { return math.Abs(g-w) <= abs+rel*math.Abs(w) || math.IsNaN(g) && math.IsNaN(w) }) {
+		t.Errorf("%s is %v, want %v", what, got, want)
+	}
+}
+
+func (r ran) near(path string, tolerance float64, want ...float64) {
+	r.t.Helper()
+	near(r.t, path, r.numbers(path), want, tolerance, 0)
+}
+
+func (r ran) is(path, want string) {
+	r.t.Helper()
+	if got := fmt.Sprint(r.value(path)); got != want {
+		r.t.Errorf("%s is %s, want %s; %v", path, got, want, r.value("reason"))
+	}
+}
+
+func mentions(t testing.TB, got string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(got, part) {
+			t.Errorf("%q does not mention %q", got, part)
+		}
+	}
+}
+
+// floatsOf takes an empty cell for NaN.
+func floatsOf(t testing.TB, cells []string) (values []float64) {
+	t.Helper()
+	for _, cell := range cells {
+		value, err := strconv.ParseFloat(cmp.Or(cell, "NaN"), 64)
+		must(t, err)
+		values = append(values, value)
+	}
+	return values
+}
+
+// tableFile writes a CSV file whose rows come from a function.
+func tableFile(t testing.TB, header string, rows int, row func(i int) []float64) string {
+	t.Helper()
+	lines := []string{header}
+	for i := range rows {
+		lines = append(lines, strings.ReplaceAll(strings.Trim(fmt.Sprint(row(i)), "[]"), " ", ","))
+	}
+	return writeFile(t, "data.csv", strings.Join(lines, "\n")+"\n")
+}
+
+// flow writes a value as YAML on one line.
+func flow[T any](t testing.TB, value T) string {
+	t.Helper()
+	text, err := json.Marshal(value)
+	must(t, err)
+	return string(text)
+}
+
+// numberList is a number or nested lists of them, in a reference file.
+type numberList struct {
+	values []float64
+	text   string
+}
+
+func (l *numberList) UnmarshalJSON(text []byte) error {
+	l.text = strings.Join(strings.Fields(string(text)), "")
+	return json.Unmarshal([]byte("["+strings.NewReplacer("[", "", "]", "").Replace(l.text)+"]"), &l.values)
+}
+
+const examples = "../../../../examples/"
+
+// example reads one of the example configs, so that it finds its data from anywhere.
+func example(t testing.TB, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(examples + name + ".yaml")
+	must(t, err)
+	return strings.ReplaceAll(string(text), ": data/", ": "+examples+"data/")
 }

@@ -71,11 +71,14 @@ func (f *pwlrFit) prefix(curve int) string {
 
 func (f *pwlrFit) outcome() *outcome {
 	var details pwlrDetails
+	var rates, distances, sizes []cell
 	kept := saved.Fit{PWLR: &saved.PWLR{Curves: f.curves}}
 	o := &outcome{fit: together(f.curves), details: &details, saved: kept, figures: f.figures}
 	for i, c := range f.curves {
 		details.Curves = append(details.Curves, f.describe(i))
-		o.cells = append(o.cells, cell{name: f.prefix(i) + "segments", value: float64(len(c.Knots) - 1)}, cell{name: f.prefix(i) + "sse", value: c.SSE})
+		if sizes = append(sizes, cell{name: f.prefix(i) + "sse", value: c.SSE}); f.keys.MaxSegments > 0 {
+			sizes = append(sizes, cell{name: f.prefix(i) + "segments", value: float64(len(c.Knots) - 1)})
+		}
 		if f.learnsBreaks() {
 			o.params = append(o.params,
 				estimate{name: f.prefix(i) + "breaks", value: vector(c.Knots[1 : len(c.Knots)-1]), stdError: vector(c.BreakSE)},
@@ -84,11 +87,11 @@ func (f *pwlrFit) outcome() *outcome {
 	}
 	for i, distance := range f.distances {
 		d := distanceDetails{From: f.data.y[i].Name, To: f.data.y[i+1].Name, Mean: distance.Mean, Median: distance.Median, Rate: math.NaN(), Count: distance.Count}
-		prefix := d.From + "→" + d.To + "."
-		o.cells = append(o.cells, cell{name: prefix + "mean", value: d.Mean}, cell{name: prefix + "median", value: d.Median})
+		prefix := d.From + "_to_" + d.To + "."
+		distances = append(distances, cell{name: prefix + "mean", value: d.Mean}, cell{name: prefix + "median", value: d.Median})
 		if times := f.keys.Times; times != nil {
 			d.Rate = d.Mean / (times[i+1] - times[i])
-			o.cells = append(o.cells, cell{name: prefix + "rate", value: d.Rate})
+			rates = append(rates, cell{name: prefix + "rate", value: d.Rate})
 		}
 		if len(f.Data.GroupBy) == 0 { // For thousands of groups these would be most of the file.
 			d.Levels, d.Values = distance.Levels, distance.Values
@@ -97,6 +100,7 @@ func (f *pwlrFit) outcome() *outcome {
 			o.warnings = append(o.warnings, fmt.Sprintf("%s and %s have no distance: at no level does each have one x on a sloping segment", d.From, d.To))
 		}
 	}
+	o.cells = slices.Concat(rates, distances, sizes)
 	o.predictions = func() ([]table.Column, error) {
 		answers, err := f.answer(kept, f.data)
 		if err == nil && len(f.curves) == 1 {

@@ -1,0 +1,168 @@
+package job
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gradfit/gradfit/internal/reference"
+	"github.com/gradfit/gradfit/models/kernel"
+)
+
+type gpCase struct {
+	Name, Data string
+	XColumns   []string `json:"x_columns"`
+	YColumn    string   `json:"y_column"`
+	X          [][]float64
+	Y          []float64
+	XTest      [][]float64 `json:"x_test"`
+	Model      struct {
+		Kernel kernelCase
+		Basis  string
+		Prior  json.RawMessage
+		Offset float64 `json:"y_offset"`
+		Fixed  []string
+	}
+	Params map[string]numberList
+	Expect struct {
+		LML, Beta, Mean, Var numberList
+		Best                 *float64   `json:"best_lml"`
+		BetaVar              numberList `json:"beta_var"`
+		LOOMean              numberList `json:"loo_mean"`
+		LOOVar               numberList `json:"loo_var"`
+		Grad                 map[string]numberList
+		Error                string
+	}
+	Tol struct{ Abs, Rel, Grad float64 }
+}
+
+type kernelCase struct {
+	Type, Name   string
+	Sum, Product []kernelCase
+}
+
+// formula names each argument that the case gives a value. In a training case it leaves them out, unless fixed.
+func (c gpCase) formula(t *testing.T, k kernelCase) string {
+	var parts []string
+	for _, part := range append(k.Sum, k.Product...) {
+		parts = append(parts, c.formula(t, part))
+	}
+	if k.Sum != nil {
+		return strings.Join(parts, " + ")
+	} else if k.Product != nil {
+		return strings.Join(parts, " * ")
+	}
+	arguments, err := kernel.Arguments(k.Type)
+	must(t, err)
+	for _, argument := range arguments {
+		name := k.Name + "." + string(argument)
+		if _, given := c.Params[name]; !given {
+			parts = append(parts, string(argument)+"=1")
+		} else if c.isNamed(name) {
+			parts = append(parts, string(argument)+"="+name)
+		}
+	}
+	return k.Type + "(" + strings.Join(parts, ", ") + ")"
+}
+
+// isNamed holds for what a training case fixes, and for one lengthscale shared by several columns.
+func (c gpCase) isNamed(name string) bool {
+	isShared := strings.HasSuffix(name, "lengthscale") && len(c.Params[name].values) < len(c.XColumns)
+	return c.Expect.Best == nil || slices.Contains(c.Model.Fixed, name) || isShared
+}
+
+func (c gpCase) config(t *testing.T) (config string, x []string) {
+	path, y := "", cmp.Or(c.YColumn, "y")
+	if x = c.XColumns; c.Data != "" {
+		path = reference.Path(t, c.Data)
+	} else {
+		x = []string{"a", "b"}[:len(c.X[0])]
+		path = tableFile(t, strings.Join(x, ",")+",y", len(c.X), func(i int) []float64 { return append(c.X[i], c.Y[i]) })
+	}
+	config = fmt.Sprintf("data: {path: %s, x: %s, y: %s - %v}\nmodel:\n  type: gp\n  kernel: %s\n  basis: %s\n  loo: %v\n",
+		path, flow(t, x), y, c.Model.Offset, c.formula(t, c.Model.Kernel), c.Model.Basis, c.Expect.LOOMean.values != nil)
+	if c.Model.Prior != nil {
+		config += "  basis_prior: " + flow(t, c.Model.Prior) + "\n"
+	}
+	var params []string
+	for _, name := range slices.Sorted(maps.Keys(c.Params)) {
+		switch {
+		case name == "inducing":
+			config += "  inducing: " + c.Params[name].text + "\n"
+		case c.Expect.Best == nil || slices.Contains(c.Model.Fixed, name):
+			params = append(params, fmt.Sprintf("%s: {start: %s, fixed: true}", name, c.Params[name].text))
+		case c.isNamed(name):
+			params = append(params, name+": {}")
+		}
+	}
+	if c.Expect.Best == nil {
+		config += "  noise: noise\n"
+	}
+	return config + "params: {" + strings.Join(params, ", ") + "}\n", x
+}
+
+func TestGPReferenceCases(t *testing.T) {
+	for _, c := range reference.JSON[struct{ Cases []gpCase }](t, "reference/gp.json").Cases {
+		t.Run(c.Name, func(t *testing.T) {
+			config, x := c.config(t)
+			switch {
+			case c.Expect.Error != "":
+				mentions(t, refusal(t, config).Error(), map[bool]string{true: "negative x", false: `"b" is a combination`}[strings.HasPrefix(c.Name, "brownian")])
+			case c.Expect.Best == nil:
+				c.check(t, train(t, config), x)
+				if strings.Contains(c.Name, "duplicates_matern") || strings.HasPrefix(c.Name, "large") {
+					c.check(t, train(t, config, "model.solver=exact"), x)
+				}
+			case testing.Short():
+				t.Skip("training is slow in plain Go")
+			default:
+				r := train(t, config)
+				r.is("status", "converged")
+				if got := r.number("gp.log_marginal_likelihood"); got < *c.Expect.Best-c.Tol.Abs {
+					t.Errorf("the likelihood is %v, want %v", got, *c.Expect.Best)
+				}
+			}
+		})
+	}
+}
+
+func (c gpCase) check(t *testing.T, r ran, x []string) {
+	agree := func(what string, got []float64, want numberList) {
+		if want.values != nil {
+			near(t, what, got, want.values, c.Tol.Abs, c.Tol.Rel)
+		}
+	}
+	mapped := func(cells []string, f func(float64) float64) (values []float64) {
+		for _, v := range floatsOf(t, cells) {
+			values = append(values, f(v))
+		}
+		return values
+	}
+	shifted, squared := func(v float64) float64 { return v + c.Model.Offset }, func(v float64) float64 { return v * v }
+	agree("the likelihood", r.numbers("gp.log_marginal_likelihood"), c.Expect.LML)
+	agree("beta", r.numbers("gp.beta"), c.Expect.Beta)
+	agree("beta_var", r.numbers("gp.beta_var"), c.Expect.BetaVar)
+	agree("loo_mean", mapped(r.csv(predictionsFile)["loo_mean"], shifted), c.Expect.LOOMean)
+	agree("loo_var", mapped(r.csv(predictionsFile)["loo_sd"], squared), c.Expect.LOOVar)
+	if c.XTest != nil {
+		answers := r.predict(tableFile(t, strings.Join(x, ","), len(c.XTest), func(i int) []float64 { return c.XTest[i] }), false)
+		agree("the mean", mapped(answers["mean"], shifted), c.Expect.Mean)
+		agree("the variance", mapped(answers["sd"], squared), c.Expect.Var)
+	}
+	for name, want := range c.Expect.Grad {
+		for i, got := range r.numbers("gradient." + name) {
+			size := c.Params[name].values[i]
+			if name == "inducing" {
+				size = 1
+			}
+			if !(math.Abs(size*(-got-want.values[i])) <= c.Tol.Grad*(1+math.Abs(size*want.values[i]))) {
+				t.Errorf("the likelihood's gradient in %s[%d] is %v, want %v", name, i, -got, want.values[i])
+			}
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package job
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gradfit/gradfit/saved"
+)
+
+func TestEveryModelTrainsUnderAdamAndLBFGS(t *testing.T) {
+	data := sites(t, false)
+	for name, c := range eachType {
+		config := fmt.Sprintf(c[0], data)
+		if name == "mmd" {
+			config = "data: {path: " + data + ", x: y}\nmodel: {type: mmd, task: fit, draws: 50, simulator: 'normal(a, b)'}\nparams: {a: 0, b: 1}"
+		}
+		want := train(t, config, `data.where=site == "s3"`).numbers("loss")
+		for _, method := range []string{"adam", "lbfgs"} {
+			r := train(t, config, `data.where=site == "s3"`, "optimizer.type="+method)
+			r.is("method", method)
+			if near(t, name+" under "+method, r.numbers("loss"), want, 0, 1e-4); r.exit != 0 {
+				t.Errorf("%s under %s: %v", name, method, r.err)
+			}
+		}
+	}
+}
+
+func TestInitWritesAConfigThatChecksAndRuns(t *testing.T) {
+	odd := writeFile(t, "odd.csv", "id;dose (mM);y: response\n1;0,5;2\n2;1,5;4,1\n3;2,5;\n4;3,5;8,2\n5;4,5;9,9\n6;5,5;12\n")
+	for _, data := range []string{sites(t, false), odd} {
+		for name := range eachType {
+			config := capture(t, "", func(c Console) error { return Init(c, name, data, nil) })
+			must(t, config.err)
+			checked := capture(t, "", func(c Console) error { return Check(c, writeFile(t, "fit.yaml", config.stdout), nil) })
+			must(t, checked.err)
+			mentions(t, checked.stdout, "gradient: ")
+			must(t, train(t, config.stdout).err)
+		}
+	}
+}
+
+func TestPredictGivesTheBitsOfTheRun(t *testing.T) {
+	data := sites(t, false)
+	for name, c := range eachType {
+		r := train(t, fmt.Sprintf(c[0], data))
+		answer := map[string]string{"gp": "sd", "pwlr": "fit", "mmd": "witness", "custom": "upper"}[name]
+		if got, want := r.predict(data, false)[answer], r.csv(predictionsFile)[answer]; !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+			t.Errorf("%s: predict gives %v, and the run gave %v", name, got[:3], want[:3])
+		}
+	}
+}
+
+var writeFixtures = flag.Bool("fixtures", false, "add the fixtures of a new model format")
+
+// TestWriteFixtures never replaces one, since each stands for files that users hold.
+func TestWriteFixtures(t *testing.T) {
+	if !*writeFixtures {
+		t.Skip("run with -fixtures to add them")
+	}
+	data := sites(t, false)
+	for name, overrides := range map[string][]string{
+		"gp": nil, "pwlr": nil, "mmd": nil, "custom": nil, "gp_statespace": {"model.kernel=matern32()", "model.solver=statespace"},
+		"gp_sparse": {"model.inducing=8"}, "mmd_network": {"model.task=learn", "model.hidden=2"}, "pwlr_groups": {"data.group_by=arm"},
+	} {
+		kind, _, _ := strings.Cut(name, "_")
+		r := train(t, fmt.Sprintf(eachType[kind][0], data), append(overrides, `data.where=site == "s3"`)...)
+		probe := writeFile(t, "probe.csv", "arm,x,y\na,0.5,1\nb,4,13\na,11,15\n")
+		answers := capture(t, "", func(c Console) error { return Predict(c, filepath.Join(r.dir, modelFile), probe, false, nil) })
+		for suffix, text := range map[string]string{".json": r.file(modelFile), ".csv": answers.stdout} {
+			path := fmt.Sprintf("../../../../saved/testdata/format%d/%s%s", saved.Format, name, suffix)
+			if _, err := os.Stat(path); err != nil {
+				must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(text), 0o666)))
+			}
+		}
+	}
+}
+
+func TestAFailedRunKeepsTheEarlierResults(t *testing.T) {
+	data := sites(t, false)
+	request := requestFor(t, fmt.Sprintf(eachType["custom"][0], data))
+	before := attempt(t.Context(), t, request).file(resultFile)
+	request.Overrides = []string{"model.predict=log(-a*x - b)"}
+	if r := attempt(t.Context(), t, request); r.exit != 2 || r.file(resultFile) != before {
+		t.Errorf("exit %d, and the results were replaced: %v", r.exit, r.err)
+	}
+	request.Overrides, request.Out = nil, filepath.Join(data, "out")
+	mentions(t, attempt(t.Context(), t, request).err.Error(), "cannot write results")
+}
+
+func TestARunNeverOverwritesItsInput(t *testing.T) {
+	const text = "x,y\n1,1\n2,3\n3,4\n"
+	data := writeFile(t, predictionsFile, text)
+	request := requestFor(t, fmt.Sprintf(eachType["custom"][0], data))
+	request.Out = filepath.Dir(data)
+	r := attempt(t.Context(), t, request)
+	if mentions(t, r.err.Error(), "an input of this run"); r.file(predictionsFile) != text {
+		t.Error("the input was changed")
+	}
+}
+
+func TestConfigFaultsComeInOnePass(t *testing.T) {
+	err := refusal(t, "data:\n  path: a.csv\n  x: x\n  y: y\n  evry: 2\nmodel:\n  type: pwlr\n  gap: wide\n  kernel: rbf()\noptimizer: {type: adm}\n")
+	mentions(t, err.Error(), `fit.yaml:5:3: unknown key "data.evry"; did you mean "every"?`, "fit.yaml:8:8", "fit.yaml:9:3", "gp", `did you mean "adam"?`)
+}
