@@ -138,20 +138,37 @@ func (o *Objective) examine(at *Point) (s *survey, end outcome, err error) {
 	if moved, err := o.escape(at, s, goal-negligible*math.Abs(at.Loss)); err != nil || moved {
 		return s, end, err
 	}
-	if gain, err = o.polish(at, s); err != nil || gain <= negligible*math.Abs(at.Loss) {
+	if gain, err = o.polish(at, s); err != nil || gain <= negligible*math.Abs(at.Loss) && !o.outgrownScale(at, s) {
 		return s, converged(gain), err
 	}
 	if gain <= worthwhile {
 		return o.lookCloser(at, s)
 	}
+	if moved, isMinimum, err := o.corner(at, true); err != nil || moved {
+		return s, end, err
+	} else if isMinimum {
+		return s, cornered, nil
+	}
 	return s, outcome{Stalled, "no step lowers the loss, yet its gradient is not zero; " +
 		"just beyond this point it may jump, be undefined or be unbounded below"}, err
+}
+
+// farBelow is the share of its scale under which a survey's steps are too long for a parameter.
+const farBelow = 1e-3
+
+// outgrownScale reports whether a parameter that has shrunk far below its scale still has a hold on the loss.
+func (o *Objective) outgrownScale(at *Point, s *survey) bool {
+	for i, unit := range s.units {
+		if x := at.X[i]; unit > 0 && math.Abs(x) < farBelow*o.Scale[i] && (x/unit)*(x/unit) > farBelow*math.Abs(at.Loss) {
+			return true
+		}
+	}
+	return false
 }
 
 // lookCloser deals with parameters that have ended far below their scales, where
 // a gain may seem to be rounding and not be. Either their best value is zero, or the scales were wrong.
 func (o *Objective) lookCloser(at *Point, s *survey) (*survey, outcome, error) {
-	const farBelow = 1e-3
 	step, gain := s.newton(at)
 	scales, zeroed := slices.Clone(o.Scale), &o.scratch[0]
 	zeroed.set(at)
@@ -194,9 +211,14 @@ func (o *Objective) escape(at *Point, s *survey, goal float64) (moved bool, err 
 		for i, m := range mode {
 			size = max(size, math.Abs(m)/o.magnitude(at.X, i))
 		}
-		// Lengths just short of 1 take a parameter most of the way to zero.
-		for _, length := range []float64{1e-3, 0.1, 0.5, 0.9, 0.99, 4} {
-			for _, sign := range []float64{1, -1} {
+		// Either way may lead off a saddle. Rates and sizes are mostly positive, so that way goes first.
+		forwards := math.Copysign(1, floats.Sum(mode))
+		for _, sign := range []float64{forwards, -forwards} {
+			if best.Loss < goal {
+				break
+			}
+			// Lengths just short of 1 take a parameter most of the way to zero.
+			for _, length := range []float64{1e-3, 0.1, 0.5, 0.9, 0.99, 4} {
 				if _, err := o.try(trial, at, sign*length/size, mode); err != nil {
 					return false, err
 				}
@@ -255,6 +277,9 @@ func (o *Objective) check(at *Point, otherwise outcome) (outcome, error) {
 	settled := gain <= negligible*(o.firstLoss-here.Loss) && o.within(at.X, step, flat) // for a minimum of 0
 	if settled || gain <= max(noiseMargin*s.noise, max(o.opts.Tolerance, negligible)*level) {
 		return converged(gain), nil
+	}
+	if _, isMinimum, err := o.corner(here, false); err != nil || isMinimum {
+		return cornered, err
 	}
 	return otherwise, nil
 }

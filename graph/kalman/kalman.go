@@ -41,6 +41,9 @@ func Filter(processes []Process, noise, columns graph.Expr) (gram, logDet graph.
 // Smooth predicts the sum of the wanted processes in a series that also holds the
 // others. A row whose noise is +Inf is not observed, and only at such rows are the results
 // meaningful: the mean given each of the columns, and the variance. They have no derivatives.
+//
+// The variance is NaN where rounding would swamp it, as before the first rows of a series whose
+// variance dwarfs its noise. [Filter] can give it there, from a column of the point's covariances.
 func Smooth(wanted, others []Process, noise, columns graph.Expr) (means, variance graph.Expr) {
 	s, err := newSystem(wanted, others, noise, columns)
 	if err != nil {

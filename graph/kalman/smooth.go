@@ -1,6 +1,7 @@
 package kalman
 
 import (
+	"math"
 	"slices"
 
 	"github.com/gradfit/gradfit/graph"
@@ -49,5 +50,25 @@ func (t *tape) predict(table graph.Array) {
 	for _, h := range t.wanted {
 		t.addScaled(sum, -1, &u[h])
 	}
-	simd.Neg(table.Row(t.width)[t.first:][:t.rows], sum[:t.rows])
+	variance := table.Row(t.width)[t.first:][:t.rows]
+	simd.Neg(variance, sum[:t.rows])
+	t.maskRounding(variance, u)
+}
+
+// maskRounding sets NaN where uᵀNu is a small difference of large terms.
+func (t *tape) maskRounding(variance []float64, u []track) {
+	const epsilon, allowed = 0x1p-52, 1e-6
+	for i := range variance {
+		terms, prior := 0.0, 0.0
+		for p := range u {
+			terms += u[p][i] * u[p][i] * t.n[t.upper(p, p)][i]
+		}
+		for _, h := range t.wanted {
+			prior += t.g[h][i]
+		}
+		// Any method leaves an error of some roundings of the prior variance.
+		if epsilon*terms > allowed*variance[i]+100*epsilon*prior {
+			variance[i] = math.NaN()
+		}
+	}
 }

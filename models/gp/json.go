@@ -64,6 +64,8 @@ func (s savedPosterior) consistent() bool {
 		return s.Trend != nil
 	}
 	n := s.Rows.count()
-	has := func(a graph.Array, cols int) bool { return slices.Equal(a.Shape, graph.Shape{n, cols}) && len(a.Data) == n*cols }
+	has := func(a graph.Array, cols int) bool {
+		return slices.Equal(a.Shape, graph.Shape{n, cols}) && len(a.Data) == n*cols
+	}
 	return n > 0 && has(s.Rows.X, len(s.Trend.Centre)) && has(s.Rows.Columns, s.Trend.size()+1) && (s.Rows.Weights == nil || len(s.Rows.Weights) == n)
 }

@@ -27,44 +27,40 @@ func periodSpans(columns []*columnScale, residuals []float64, isVector bool) (sp
 	return spans
 }
 
-// periods lists the strongest peaks, and those that stand furthest above their neighbours, as a
-// season does beside a trend. The strongest may be a harmonic, so its multiples are listed too.
+// periods lists the strongest peaks once a trend is taken out, a flexible one and then a stiff one.
+// The strongest of all may be a harmonic, so its multiples are listed too.
 func (c *columnScale) periods(residuals []float64) (periods []float64) {
-	const strongest, sharpest = 2, 2
-	power, step := c.periodogram(residuals)
-	type peak struct{ period, power, contrast float64 }
-	var peaks []peak
-	for k := 1; k < len(power)-1; k++ {
-		if before, here, after := power[k-1], power[k], power[k+1]; here > before && here >= after {
-			vertex := float64(k) + (before-after)/(2*(before-2*here+after))
-			around := power[max(0, k-neighbourhood):min(len(power), k+neighbourhood)]
-			peaks = append(peaks, peak{1 / (vertex * step), here, here / floats.Sum(around) * float64(len(around))})
+	const flexible, stiff, peaksOfEach = 16, 2, 2 // The trends' degrees.
+	for _, degree := range []int{min(flexible, len(residuals)/8), stiff} {
+		power, step := c.periodogram(c.detrended(residuals, degree))
+		var peaks []int
+		for k := 1; k < len(power)-1; k++ {
+			if power[k] > power[k-1] && power[k] >= power[k+1] {
+				peaks = append(peaks, k)
+			}
+		}
+		slices.SortStableFunc(peaks, func(a, b int) int { return cmp.Compare(power[b], power[a]) })
+		for _, k := range peaks[:min(len(peaks), peaksOfEach)] {
+			before, here, after := power[k-1], power[k], power[k+1]
+			period := 1 / (step * (float64(k) + (before-after)/(2*(before-2*here+after)))) // At the vertex of a parabola.
+			if !slices.ContainsFunc(periods, func(known float64) bool { return math.Abs(1/known-1/period) < step }) {
+				periods = append(periods, period)
+			}
 		}
 	}
-	slices.SortStableFunc(peaks, func(a, b peak) int { return cmp.Compare(b.power, a.power) })
-	const considered = 50 // Weaker peaks than these can be sharp by chance.
-	peaks = peaks[:min(len(peaks), considered)]
-	slices.SortStableFunc(peaks[min(len(peaks), strongest):], func(a, b peak) int { return cmp.Compare(b.contrast, a.contrast) })
-	for i, p := range peaks[:min(len(peaks), strongest+sharpest)] {
-		if periods = append(periods, p.period); i == 0 {
-			periods = append(periods, 2*p.period, 3*p.period)
-		}
+	if periods == nil {
+		return nil
 	}
-	return periods
+	return append(periods, 2*periods[0], 3*periods[0])
 }
-
-const (
-	padding       = 4            // Frequencies to the width of a peak.
-	neighbourhood = 10 * padding // Those on each side that a peak is set against.
-)
 
 // periodogram gives the power at multiples of step, up to half a cycle for each gap. It moves
 // each row to the nearest cell of a fine grid, so that uneven x costs one FFT.
 func (c *columnScale) periodogram(residuals []float64) (power []float64, step float64) {
-	const cellsPerGap, mostCells = 4, 1 << 19
+	const cellsPerGap, mostCells, padding = 4, 1 << 19, 4 // padding is the frequencies to the width of a peak.
 	cells := 1 << bits.Len(uint(min(cellsPerGap*c.width/c.gap, mostCells-1)))
 	grid, first := make([]float64, padding*cells), floats.Min(c.values)
-	for i, v := range c.detrended(residuals) {
+	for i, v := range residuals {
 		grid[int(math.Round((c.values[i]-first)/c.width*float64(cells)))] += v
 	}
 	step = 1 / (padding * c.width)
@@ -75,11 +71,20 @@ func (c *columnScale) periodogram(residuals []float64) (power []float64, step fl
 	return power, step
 }
 
-// detrended takes out a parabola, whose power would leak over the low frequencies.
-func (c *columnScale) detrended(residuals []float64) []float64 {
+// detrended takes out a polynomial, whose power would leak over the other frequencies.
+func (c *columnScale) detrended(residuals []float64, degree int) []float64 {
+	first := floats.Min(c.values)
+	chebyshev := Functions(func(x graph.Expr) graph.Expr {
+		u := x.Plus(-first).Times(2 / c.width).Plus(-1)
+		powers := []graph.Expr{graph.Const(1), u}
+		for k := 2; k <= degree; k++ {
+			powers = append(powers, u.Times(2).Mul(powers[k-1]).Sub(powers[k-2]))
+		}
+		return graph.Columns(powers...)
+	})
 	x := graph.Array{Shape: graph.Shape{len(c.values), 1}, Data: c.values}
-	_, columns, err := Model{Basis: Quadratic}.newTrend(x, residuals)
-	if err != nil { // There are too few distinct values for a parabola.
+	_, columns, err := Model{Basis: chebyshev}.newTrend(x, residuals)
+	if err != nil { // There are too few distinct values for it.
 		return residuals
 	}
 	return rows{Columns: columns}.residuals()

@@ -85,6 +85,9 @@ func (p *Posterior) predict(x graph.Expr, wanted, others []kernel.Kernel, withTr
 		tables = append(tables, newMatrix(points.Shape.Rows(), p.trend.size()+1), graph.Array{Shape: points.Shape[:1], Data: make([]float64, points.Shape.Rows())})
 	case p.Solver == StateSpace:
 		means, variance, err := p.smooth(wanted, others, inputs, p.rows.Columns)
+		if err == nil {
+			err = p.mendVariances(kernel.Sum(wanted...), inputs, variance.Data)
+		}
 		if err != nil {
 			return nil, nil, err
 		}

@@ -19,10 +19,11 @@ const (
 	polishedStarts = 3
 )
 
-// Tolerances, in nats: of a start's polish, which only has to rank it, and of the fit.
+// Gains in the likelihood, in nats.
 const (
-	roughGain = 1e-3
-	finalGain = 1e-9
+	distinctGain = 0.05 // Tells two optima apart.
+	roughGain    = 1e-3 // Ends a polish, which only has to rank its start.
+	finalGain    = 1e-9 // Ends the fit.
 )
 
 type start = []graph.Assignment
@@ -105,19 +106,52 @@ func (t task) search(ctx context.Context, opts optim.Options) (f findings, err e
 	if small.rows.count() == t.rows.count() && small.Solver == t.Solver {
 		f.problem = problem
 	}
+	s := searcher{small, problem, optim.NewProblem(misfit), opts}
 	polished := polishedStarts*len(kernel.Terms(t.Kernel)) + opts.Restarts
-	starts, losses, err := small.screen(ctx, problem, optim.NewProblem(misfit), screenedStarts*polished/polishedStarts, random)
+	starts, err := s.screen(ctx, &f, t.hypercube(screenedStarts*polished/polishedStarts, random))
 	if err != nil || len(starts) == 0 {
 		return f, ignoring(ctx, err)
 	}
-	f.starts, f.loss, f.evaluations = starts[:1], losses[0], 2*len(starts)
+	f.starts, f.loss = []start{starts[0].start}, starts[0].loss
 	if _, isQuasiNewton := opts.Method.(optim.LBFGS); opts.Method != nil && !isQuasiNewton {
 		return f, nil // The caller's method does all the descent.
 	}
-	const mostSteps = 200
-	opts.Starts, opts.Restarts, opts.Tolerance = nil, 0, small.share(roughGain, losses[0])
-	opts.MaxIterations = min(cmp.Or(opts.MaxIterations, mostSteps), mostSteps)
-	return f, f.polish(ctx, problem, starts[:min(polished, len(starts))], opts)
+	return f, ignoring(ctx, s.climb(ctx, &f, starts[:min(polished, len(starts))], random))
+}
+
+// A searcher tries starts on the rows of its task.
+type searcher struct {
+	task
+	loss, misfit *optim.Problem
+	opts         optim.Options
+}
+
+// climb polishes the starts, and then those neighbours of the best optimum that promise
+// most, for as long as that finds a better one.
+func (s searcher) climb(ctx context.Context, f *findings, starts []screened, random *rand.Rand) error {
+	const mostRounds, polishedNeighbours = 5, 2
+	var optima []*optim.Result
+	for round := range mostRounds {
+		more, err := s.polish(ctx, f, starts)
+		if len(optima)+len(more) == 0 {
+			return err
+		}
+		before := f.loss
+		optima = append(optima, more...)
+		slices.SortStableFunc(optima, func(a, b *optim.Result) int { return cmp.Compare(a.Loss, b.Loss) })
+		if f.keep(optima); round > 0 && f.loss > before-distinctGain || ctx.Err() != nil {
+			break
+		}
+		best, err := s.guessAt(optima[0])
+		if err == nil {
+			starts, err = s.screen(ctx, f, s.neighbours(best, random))
+		}
+		if err != nil {
+			return err
+		}
+		starts = starts[:min(len(starts), polishedNeighbours)]
+	}
+	return nil
 }
 
 // ignoring drops the error of a cancelled context, as the fit will report that with its best point.
@@ -128,83 +162,66 @@ func ignoring(ctx context.Context, err error) error {
 	return err
 }
 
-// screen ranks a Latin hypercube of starts, less those where the loss is undefined. Each start's
-// variances are first scaled together to fit y, which has a closed form.
-func (t task) screen(ctx context.Context, loss, misfit *optim.Problem, count int, random *rand.Rand) (starts []start, losses []float64, err error) {
-	places := make([][]float64, count)
-	for _, u := range t.unknowns {
-		for i, stratum := range random.Perm(count) {
-			// A vector's entries stray about one place, since one very short lengthscale would hide the others.
-			const stray = 0.3
-			common := (float64(stratum) + 0.5) / float64(count)
-			for _, s := range u.spans {
-				place := common + stray*(random.Float64()-0.5)
-				if !u.isVector {
-					place = common
-				} else if s.choices != nil {
-					place = random.Float64()
-				}
-				places[i] = append(places[i], place)
-			}
-		}
-	}
-	amplitudes := slices.Repeat([]float64{1}, count)
-	build := func() (starts []start) {
-		for i, rest := range places {
-			next := func() (place float64) {
-				place, rest = rest[0], rest[1:]
-				return place
-			}
-			var s start
-			for _, u := range t.unknowns {
-				s = append(s, u.param.To(u.at(next, amplitudes[i])))
-			}
-			starts = append(starts, s)
-		}
-		return starts
-	}
-	misfits, err := misfit.Losses(ctx, build())
-	if err != nil {
-		return nil, nil, err
-	}
-	for i, m := range misfits {
-		if m > 0 && !math.IsInf(m, 1) {
-			amplitudes[i] = m / float64(t.rows.count())
-		}
-	}
-	all := build()
-	unranked, err := loss.Losses(ctx, all)
-	for _, i := range ranking(unranked) {
-		if !math.IsInf(unranked[i], 1) {
-			starts, losses = append(starts, all[i]), append(losses, unranked[i])
-		}
-	}
-	return starts, losses, err
+type screened struct {
+	start
+	loss float64
 }
 
-// polish descends from the starts side by side, and keeps the distinct optima.
-func (f *findings) polish(ctx context.Context, problem *optim.Problem, starts []start, opts optim.Options) error {
+// screen ranks guesses, less those where the loss is undefined. Each one's variances are first scaled
+// together to fit y, which has a closed form.
+func (s searcher) screen(ctx context.Context, f *findings, guesses []guess) (ranked []screened, err error) {
+	starts := make([]start, len(guesses))
+	for i, g := range guesses {
+		starts[i] = s.startAt(g, 1)
+	}
+	misfits, err := s.misfit.Losses(ctx, starts)
+	if err != nil {
+		return nil, err
+	}
+	for i, misfit := range misfits {
+		if misfit > 0 && !math.IsInf(misfit, 1) {
+			starts[i] = s.startAt(guesses[i], misfit/float64(s.rows.count()))
+		}
+	}
+	losses, err := s.loss.Losses(ctx, starts)
+	for _, i := range ranking(losses) {
+		if !math.IsInf(losses[i], 1) {
+			ranked = append(ranked, screened{starts[i], losses[i]})
+		}
+	}
+	f.evaluations += 2 * len(starts)
+	return ranked, err
+}
+
+// polish descends from the starts side by side. One that fails is left out.
+func (s searcher) polish(ctx context.Context, f *findings, starts []screened) ([]*optim.Result, error) {
+	const mostSteps = 200
 	fits, errs := make([]*optim.Result, len(starts)), make([]error, len(starts))
 	parallel.Run(parallel.Workers(), len(starts), func(_, i int) {
-		own := opts
-		if i > 0 {
-			own.Callback = nil // Its calls must not overlap.
+		opts := s.opts
+		opts.Starts, opts.Restarts, opts.Tolerance = nil, 0, s.share(roughGain, starts[i].loss)
+		if opts.MaxIterations = min(cmp.Or(opts.MaxIterations, mostSteps), mostSteps); i > 0 {
+			opts.Callback = nil // Its calls must not overlap.
 		}
-		fits[i], errs[i] = problem.Fit(ctx, own, starts[i]...)
+		fits[i], errs[i] = s.loss.Fit(ctx, opts, starts[i].start...)
 	})
-	if fits = slices.DeleteFunc(fits, func(fit *optim.Result) bool { return fit == nil }); len(fits) == 0 {
-		return errs[0]
+	fits = slices.DeleteFunc(fits, func(fit *optim.Result) bool { return fit == nil })
+	for _, fit := range fits {
+		f.evaluations += fit.Evaluations
 	}
-	slices.SortStableFunc(fits, func(a, b *optim.Result) int { return cmp.Compare(a.Loss, b.Loss) })
-	if f.starts, f.loss = nil, fits[0].Loss; f.problem != nil {
-		f.history = fits[0].History
+	return fits, cmp.Or(errs...)
+}
+
+// keep notes the best few of some ranked optima that are distinct.
+func (f *findings) keep(optima []*optim.Result) {
+	if f.starts, f.loss = nil, optima[0].Loss; f.problem != nil {
+		f.history = optima[0].History
 	}
-	for i, fit := range fits {
-		if f.evaluations += fit.Evaluations; i == 0 || fit.Loss-fits[i-1].Loss > 100*roughGain {
+	for i, fit := range optima {
+		if len(f.starts) < polishedStarts && (i == 0 || fit.Loss-optima[i-1].Loss > distinctGain) {
 			f.starts = append(f.starts, fit.Assignments())
 		}
 	}
-	return nil
 }
 
 // chooseAmong keeps the optimum of the subset that does best on all the rows. They take turns, to spare memory.

@@ -36,6 +36,25 @@ func (p *Posterior) smooth(wanted, others []kernel.Kernel, x, columns graph.Arra
 	return takeRows(values[0], places), graph.Array{Shape: graph.Shape{len(places)}, Data: take(values[1].Data, places)}, nil
 }
 
+// mendVariances fills in those that the smoother lost to rounding, at a pass over the rows for every few.
+func (p *Posterior) mendVariances(k kernel.Kernel, x graph.Array, variance []float64) error {
+	const width = 4
+	lost := slices.DeleteFunc(sequence(len(variance)), func(i int) bool { return !math.IsNaN(variance[i]) })
+	if len(lost) == 0 {
+		return nil
+	}
+	whole := slices.Concat(lost, slices.Repeat(lost[:1], width-1-(len(lost)-1)%width)) // The filter's width is fixed.
+	mended, err := inBlocks([]graph.Array{takeRows(x, whole)}, width, func(in []graph.Expr) []graph.Expr {
+		s := p.system()
+		s.columns = k.Matrix(s.x.Expr(), in[0])
+		return []graph.Expr{graph.Diagonal(k.Matrix(in[0], in[0])).Sub(graph.Diagonal(s.reduce().gram))}
+	})
+	for i := 0; i < len(lost) && err == nil; i++ {
+		variance[lost[i]] = mended[0][i]
+	}
+	return err
+}
+
 // seriesCovariance smooths the kernel's own columns, a few at a time, for what the rows explain of it.
 func (p *Posterior) seriesCovariance(x graph.Array) (graph.Expr, error) {
 	const mostElements = 1 << 22

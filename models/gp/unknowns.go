@@ -16,11 +16,15 @@ import (
 
 // An unknown is a parameter whose start comes from the data.
 type unknown struct {
-	param       graph.Expr
-	spans       []span // For each entry.
-	isVector    bool
-	isAmplitude bool // It is a variance, so it scales with y².
+	param    graph.Expr
+	spans    []span // For each entry.
+	isVector bool
+	argument kernel.Argument // Empty for the noise.
+	family   string          // The type of its kernel.
 }
+
+func (u unknown) isNoise() bool    { return u.argument == "" }
+func (u unknown) isVariance() bool { return u.isNoise() || u.argument == kernel.Variance }
 
 // A span is where to look for a positive number: evenly in its logarithm, or among some choices.
 type span struct {
@@ -28,36 +32,12 @@ type span struct {
 	choices   []float64
 }
 
-// at maps the interval from 0 to 1 onto the span. The middle gives the first choice.
+// at maps the interval from 0 to 1 onto the span. Earlier choices get more of it, about the middle.
 func (s span) at(u float64) float64 {
 	if s.choices != nil {
-		return s.choices[min(int(math.Abs(2*u-1)*float64(len(s.choices))), len(s.choices)-1)]
+		return s.choices[min(int((2*u-1)*(2*u-1)*float64(len(s.choices))), len(s.choices)-1)]
 	}
 	return s.low * math.Pow(s.high/s.low, u)
-}
-
-// at is the unknown's value with each entry at its own place in its span.
-func (u unknown) at(place func() float64, amplitude float64) graph.Expr {
-	values := make([]float64, len(u.spans))
-	for i, s := range u.spans {
-		if values[i] = s.at(place()); u.isAmplitude {
-			values[i] *= amplitude
-		}
-	}
-	if u.isVector {
-		return graph.Vector(values)
-	}
-	return graph.Const(values[0])
-}
-
-func middle() float64 { return 0.5 }
-
-// centre starts every unknown in the middle of its span.
-func (t task) centre() (start []graph.Assignment) {
-	for _, u := range t.unknowns {
-		start = append(start, u.param.To(u.at(middle, 1)))
-	}
-	return start
 }
 
 // complete makes a parameter of each argument that was left out, and lists the unknowns.
@@ -81,11 +61,11 @@ func (t *task) complete() error {
 				columns = append(columns, scaleOf(j))
 			}
 		}
-		u := unknown{param: slot.Value, isVector: len(columns) > 1 && (slot.Value.IsZero() || len(slot.Value.Shape()) > 0)}
+		u := unknown{param: slot.Value, argument: slot.Argument, family: slot.Type, isVector: len(columns) > 1 && (slot.Value.IsZero() || len(slot.Value.Shape()) > 0)}
 		switch slot.Argument {
 		case kernel.Variance:
 			unit, err := t.unitVariance(given, slot)
-			u.isAmplitude, u.spans, errs = true, []span{{low: level / unit, high: level / unit}}, append(errs, err)
+			u.spans, errs = []span{{low: level / unit, high: level / unit}}, append(errs, err)
 			if len(kernel.Terms(given)) > 1 {
 				u.spans[0].low /= 1000
 			}
@@ -100,14 +80,14 @@ func (t *task) complete() error {
 		const reach = 1e6
 		bounds := slices.MinFunc(u.spans, func(a, b span) int { return cmp.Compare(a.low, b.low) })
 		bounds.high = slices.MaxFunc(u.spans, func(a, b span) int { return cmp.Compare(a.high, b.high) }).high
-		if u.isAmplitude {
+		if u.isVariance() {
 			bounds.low, bounds.high = bounds.low/1e4, bounds.high*1e4
 		}
 		return t.addUnknown(slot.Name, u, graph.Bounds(bounds.low/reach, bounds.high*reach))
 	})
 	if t.isUnknown(t.Noise) {
 		const floor = 1e-8 // Of y's variance. Far below this, rounding swamps the likelihood.
-		u := unknown{param: t.Noise, isAmplitude: true, spans: []span{{low: 1e-4 * noiseLevel, high: noiseLevel}}}
+		u := unknown{param: t.Noise, spans: []span{{low: 1e-4 * noiseLevel, high: noiseLevel}}}
 		t.Noise = t.addUnknown("noise", u, graph.Bounds(floor*noiseLevel, math.Inf(1)))
 	}
 	for _, param := range t.Search {
@@ -124,7 +104,7 @@ func (t *task) isUnknown(e graph.Expr) bool { return e.IsZero() || slices.Contai
 // addUnknown makes the parameter if there is none. One that is used twice keeps its first span.
 func (t *task) addUnknown(name string, u unknown, bounds graph.ParamOption) graph.Expr {
 	if u.param.IsZero() {
-		u.param = graph.NewArrayParam(name, u.at(middle, 1), graph.Positive, bounds)
+		u.param = graph.NewArrayParam(name, u.expr(u.middle()), graph.Positive, bounds)
 	}
 	if !slices.ContainsFunc(t.unknowns, func(other unknown) bool { return other.param == u.param }) {
 		t.unknowns = append(t.unknowns, u)

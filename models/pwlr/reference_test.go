@@ -168,11 +168,10 @@ func TestGeneralMethodsFitTheCoverageFile(t *testing.T) {
 			continue
 		}
 		for _, method := range []struct {
-			optim.Method
+			opts   optim.Options
 			within float64
-		}{{optim.Adam{}, 1e-3}, {optim.LBFGS{}, 1e-6}} {
-			got, want := c.fit(t, c.Prepare, optim.Options{Method: method.Method}), c.Expect["objective"][0]
-			t.Log(c.Name, got.Fit.Method, got.Objective, got.Fit.Status, got.Fit.Iterations)
+		}{{optim.Options{Method: optim.Adam{}, MaxIterations: 10_000}, 1e-3}, {optim.Options{Method: optim.LBFGS{}}, 1e-6}} {
+			got, want := c.fit(t, c.Prepare, method.opts), c.Expect["objective"][0]
 			if math.Abs(got.Objective/want-1) > method.within {
 				t.Errorf("%s: %s reaches %v, want %v", c.Name, got.Fit.Method, got.Objective, want)
 			}

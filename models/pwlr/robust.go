@@ -69,6 +69,10 @@ func (f *robustFinder) find(ctx context.Context, segments int) ([]float64, float
 		}
 		best = lower(best, c)
 	}
+	best, err := f.relocate(ctx, best)
+	if err != nil {
+		return nil, 0, err
+	}
 	residuals, wild := f.residuals(best), wildResidual*typical(f.pilot)
 	for i, r := range residuals {
 		residuals[i] = min(max(r, -wild), wild)
@@ -78,6 +82,29 @@ func (f *robustFinder) find(ctx context.Context, segments int) ([]float64, float
 		return nil, 0, err
 	}
 	return best.Knots, misfit.Scalar(), nil
+}
+
+// relocate tries each break in other places, under the loss itself. With few rows one
+// outlier can change which place is best, and reweighting does not see that.
+func (f *robustFinder) relocate(ctx context.Context, best *Curve) (*Curve, error) {
+	const rowsTried, mostPlaces = 4000, 32
+	places, before := min(rowsTried/f.data.count, mostPlaces), best
+	for j := 1; j < len(best.Knots)-1; j++ {
+		low, high := best.Knots[j-1]+f.model.MinWidth, best.Knots[j+1]-f.model.MinWidth
+		for i := 0; i < places && ctx.Err() == nil; i++ {
+			knots := slices.Clone(best.Knots)
+			knots[j] = low + (high-low)*(float64(i)+0.5)/float64(places)
+			c, err := f.model.fitHeights(ctx, f.data, knots, optim.Options{})
+			if err != nil {
+				return nil, err
+			}
+			best = lower(best, c)
+		}
+	}
+	if best == before {
+		return best, nil
+	}
+	return f.polish(ctx, best)
 }
 
 func lower(best, c *Curve) *Curve {

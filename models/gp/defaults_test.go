@@ -1,0 +1,134 @@
+package gp_test
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/models/gp"
+	"github.com/gradfit/gradfit/models/kernel"
+	"github.com/gradfit/gradfit/optim"
+)
+
+func TestUnitsAndOriginDoNotMatter(t *testing.T) {
+	x, y := simulate(1, 80, 1, 0.1, wave)
+	x = graph.Round(x.Times(1024)) // Whole numbers survive the shifts exactly.
+	at := graph.Vector([]float64{-100, 300, 1100})
+	for _, m := range []gp.Model{{}, {Kernel: kernel.Matern32{}, Basis: gp.Quadratic}, {Kernel: kernel.Sum(kernel.RBF{}, kernel.Periodic{Lengthscale: c(1)})}, {InducingCount: 12}} {
+		wantMean, wantVariance := predict(t, fit(t, m, x, y), at)
+		for _, u := range [][4]float64{{1e-6, 0, 1e6, 0}, {1e6, 0, 1e-6, 0}, {1, 1e9, 1, 1e6}, {1000, 1e13, 1, -1e6}} {
+			mean, variance := predict(t, fit(t, m, x.Times(u[0]).Plus(u[1]), y.Times(u[2]).Plus(u[3])), at.Times(u[0]).Plus(u[1]))
+			what := fmt.Sprintf("%T in units %v", m.Kernel, u)
+			near(t, what, values(t, graph.Vector(mean).Plus(-u[3]).Times(1/u[2])), 2e-3, wantMean...)
+			near(t, what, values(t, graph.Vector(variance).Times(1/u[2]/u[2])), 2e-3, wantVariance...)
+		}
+	}
+}
+
+func TestTheSearchFindsFineDetail(t *testing.T) {
+	for name, c := range map[string]struct {
+		kernel        kernel.Kernel
+		rows, columns int
+		f             func(x []float64) float64
+	}{
+		"ripples on a wave":     {nil, 200, 1, func(x []float64) float64 { return 3*math.Sin(6*x[0]) + 0.4*math.Sin(90*x[0]) }},
+		"one fast column of 5":  {nil, 300, 5, func(x []float64) float64 { return math.Sin(25*x[2]) + 0.5*x[1] }},
+		"a stronger harmonic":   {kernel.Periodic{}, 150, 1, func(x []float64) float64 { return math.Sin(100*x[0]) + 1.3*math.Sin(200*x[0]) }},
+		"a season on a wave":    {kernel.Sum(kernel.RBF{}, kernel.Periodic{}), 200, 1, func(x []float64) float64 { return 0.5*math.Sin(150*x[0]) + 4*math.Sin(14*x[0]) }},
+		"periods in two":        {kernel.Periodic{}, 250, 2, func(x []float64) float64 { return math.Sin(40*x[0]) + math.Cos(25*x[1]) }},
+		"a long series":         {kernel.Matern52{}, 50_000, 1, func(x []float64) float64 { return math.Sin(20_000 * x[0]) }},
+		"more than it searches": {nil, 900, 1, func(x []float64) float64 { return math.Sin(500*x[0]) + 5*x[0] }},
+	} {
+		x, y := simulate(2, c.rows, c.columns, 0.1, c.f)
+		near(t, name+": the noise", []float64{fit(t, gp.Model{Kernel: c.kernel}, x, y).Noise}, 0.003, 0.01)
+	}
+}
+
+func TestAwkwardData(t *testing.T) {
+	x, y := simulate(3, 70, 1, 0, wave)
+	x = x.Flatten()
+	level := graph.Broadcast(c(7), y)
+	for name, data := range map[string][2]graph.Expr{
+		"no noise":        {x, y},
+		"a parabola":      {x, graph.Square(x)},
+		"repeated x":      {graph.Concat(x, x), graph.Concat(y, y)},
+		"x 1e-8 apart":    {graph.Concat(x, x.Plus(1e-8)), graph.Concat(y, y)},
+		"constant y":      {x, level},
+		"zero y":          {x, level.Times(0)},
+		"constant column": {graph.Columns(x, level), y},
+		"constant x":      {level, level},
+		"one row":         {x.Slice(0, 1), y.Slice(0, 1)},
+	} {
+		for i, m := range []gp.Model{{}, {Noise: c(0)}, {Kernel: kernel.Matern52{}}, {Kernel: kernel.Matern32{}, Noise: c(0)}, {Basis: gp.None}, {InducingCount: 20}, {Kernel: kernel.Product(kernel.RBF{}, kernel.Periodic{})}} {
+			t.Run(fmt.Sprint(name, "/", i), func(t *testing.T) {
+				post := fit(t, m, data[0], data[1])
+				if mean, _ := predict(t, post, data[0]); name != "one row" || m.Basis == nil {
+					near(t, "the mean", mean, 2e-3, values(t, data[1])...)
+				}
+			})
+		}
+	}
+}
+
+func TestJitterIsAddedOnlyWhenNeeded(t *testing.T) {
+	m := gp.Model{Kernel: kernel.RBF{Variance: c(1), Lengthscale: c(1)}, Noise: c(0)}
+	if post := fit(t, m, graph.Vector([]float64{0, 1, 2}), graph.Vector([]float64{1, 2, 4})); post.Jitter != 0 {
+		t.Errorf("distinct rows got a jitter of %g", post.Jitter)
+	}
+	post := fit(t, m, graph.Vector([]float64{0, 1, 1}), graph.Vector([]float64{1, 2, 4}))
+	if post.Jitter == 0 || !strings.Contains(fmt.Sprint(post.Notes), "jitter") {
+		t.Errorf("a repeated row got a jitter of %g, and the notes %q", post.Jitter, post.Notes)
+	}
+	mean, _ := predict(t, post, graph.Vector([]float64{0, 1}))
+	near(t, "the mean", mean, 1e-2, 1, 3)
+}
+
+func TestLearnedInducingPointsApproachTheExactFit(t *testing.T) {
+	x, y := simulate(4, 800, 2, 0.1, func(x []float64) float64 { return math.Sin(5*x[0]) * math.Cos(3*x[1]) })
+	exact, sparse := fit(t, gp.Model{}, x, y), fit(t, gp.Model{InducingCount: 25}, x, y)
+	if gap := exact.LogMarginalLikelihood - sparse.LogMarginalLikelihood; gap < 0 || gap > 1 {
+		t.Errorf("the bound is %g below the likelihood", gap)
+	}
+}
+
+func TestAnInterruptedFitPredicts(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	x, y := simulate(5, 700, 1, 0.1, wave)
+	for _, m := range []gp.Model{{}, {Kernel: kernel.Matern32{}}, {InducingCount: 9}} {
+		post := must(m.Fit(ctx, x, y, optim.Options{}))(t)
+		if mean, _ := predict(t, post, x); post.Fit.Status != optim.Interrupted || slices.ContainsFunc(mean, math.IsNaN) {
+			t.Errorf("the fit is %s, with means %v", post.Fit.Status, mean[:3])
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	x, y := simulate(6, 5, 2, 0.1, wave)
+	negative := kernel.Func(func(a, b graph.Expr) graph.Expr { return graph.SquaredDistances(a, b) })
+	for want, call := range map[string]struct {
+		model gp.Model
+		x, y  graph.Expr
+	}{
+		"one number for each of the 5 rows": {gp.Model{}, x, y.Slice(0, 4)},
+		"y is NaN in row 1":                 {gp.Model{}, x, graph.Log(y.Plus(-99))},
+		"x is not given":                    {gp.Model{}, graph.Expr{}, y},
+		"x is empty":                        {gp.Model{}, graph.Vector(nil), graph.Vector(nil)},
+		"depends on a parameter":            {gp.Model{}, x.Mul(graph.NewParam("a", 1)), y},
+		"negative x":                        {gp.Model{Kernel: kernel.Brownian{}}, y.Plus(-99), y},
+		"function 3 is a combination":       {gp.Model{Basis: gp.Linear}, graph.Columns(y, y.Times(3).Plus(1)), y},
+		"5 functions":                       {gp.Model{Basis: gp.Quadratic}, x.Slice(0, 4), y.Slice(0, 4)},
+		"must not be negative":              {gp.Model{Weights: y.Plus(-99)}, x, y},
+		"unknown solver":                    {gp.Model{Solver: "quick"}, x, y},
+		"above the limit":                   {gp.Model{Solver: gp.Exact, MemoryLimit: 100}, x, y},
+		"even with jitter":                  {gp.Model{Kernel: negative, Noise: c(0)}, x, y},
+	} {
+		if _, err := call.model.Fit(t.Context(), call.x, call.y, optim.Options{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}

@@ -1,0 +1,104 @@
+package optim
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+const (
+	// cornerRadius is how near, as a share of each coordinate's size, a gradient must be to count for a point.
+	cornerRadius = 1e-7
+	// cornerSlope is the share of the loss that a move of a coordinate's whole size may still gain at a corner.
+	cornerSlope = 1e-7
+	mostSamples = 300
+)
+
+var cornered = outcome{Converged, "the loss has a corner here, and the gradients around it cancel"}
+
+// corner judges a point with a gradient but no way down, as on a kink that smoothing cannot see, such
+// as a distance of zero. The shortest average of the gradients around it is either zero, which marks a
+// minimum, or the way down (Goldstein 1977). It moves at if it finds that way, and if mayMove.
+func (o *Objective) corner(at *Point, mayMove bool) (moved, isMinimum bool, err error) {
+	var around hull
+	trial, direction := &o.scratch[0], make([]float64, len(at.X))
+	trial.set(at)
+	for range min(mostSamples, 20*len(at.X)) {
+		for i, g := range trial.Gradient {
+			if direction[i] = g * o.magnitude(at.X, i); o.blocked(at.X, i, -g) {
+				direction[i] = 0
+			}
+		}
+		shortest, shrank := around.add(direction)
+		slope := floats.Norm(shortest, 2)
+		if slope <= cornerSlope*max(math.Abs(at.Loss), around.longest) || !shrank {
+			return false, shrank, nil
+		}
+		for i, d := range shortest {
+			direction[i] = -d / slope * o.magnitude(at.X, i)
+		}
+		if _, err := o.try(trial, at, cornerRadius, direction); err != nil || !trial.defined() {
+			return false, false, err
+		}
+		if trial.Loss < at.Loss-max(cornerRadius*slope/4, noiseMargin*epsilon*math.Abs(at.Loss)) {
+			if !mayMove {
+				return false, false, nil
+			}
+			return true, false, o.slide(at, direction)
+		}
+	}
+	return false, false, nil
+}
+
+// slide doubles its step along direction for as long as the loss falls.
+func (o *Objective) slide(at *Point, direction []float64) error {
+	trial := &o.scratch[0]
+	for step := cornerRadius; step < 1; step *= 2 {
+		if _, err := o.try(trial, at, step, direction); err != nil || !(trial.Loss < at.Loss) {
+			return err
+		}
+		at.set(trial)
+	}
+	return nil
+}
+
+// A hull is the weighted averages of some vectors.
+type hull struct {
+	vectors  [][]float64
+	weights  []float64 // Of the shortest average.
+	shortest []float64
+	longest  float64 // The length of the longest vector.
+}
+
+// add returns the shortest average with v included, and whether that is shorter than before.
+// It moves weight from the vector most along the average to the one most against it.
+func (h *hull) add(v []float64) (shortest []float64, shrank bool) {
+	const mostMoves = 2000
+	h.vectors, h.weights, h.longest = append(h.vectors, slices.Clone(v)), append(h.weights, 0), max(h.longest, floats.Norm(v, 2))
+	if h.shortest == nil {
+		h.shortest, h.weights[0] = slices.Clone(v), 1
+		return h.shortest, true
+	}
+	before, along, step := floats.Norm(h.shortest, 2), make([]float64, len(h.vectors)), make([]float64, len(v))
+	for range mostMoves {
+		from := -1
+		for k, vector := range h.vectors {
+			if along[k] = floats.Dot(vector, h.shortest); h.weights[k] > 0 && (from < 0 || along[k] > along[from]) {
+				from = k
+			}
+		}
+		to := floats.MinIdx(along)
+		if along[to] >= 0.9*floats.Dot(h.shortest, h.shortest) {
+			break
+		}
+		floats.SubTo(step, h.vectors[to], h.vectors[from])
+		share := min(h.weights[from], (along[from]-along[to])/floats.Dot(step, step))
+		if !(share > 0) {
+			break
+		}
+		h.weights[from], h.weights[to] = h.weights[from]-share, h.weights[to]+share
+		floats.AddScaled(h.shortest, share, step)
+	}
+	return h.shortest, floats.Norm(h.shortest, 2) < before
+}
