@@ -55,19 +55,19 @@ func (t *tape) predict(table graph.Array) {
 	t.maskRounding(variance, u)
 }
 
-// maskRounding sets NaN where uᵀNu is a small difference of large terms.
+// maskRounding sets NaN where the later rows explain nearly all that the earlier ones left. Rounding in N
+// is then magnified by u², past the few roundings of the prior variance that any method leaves.
 func (t *tape) maskRounding(variance []float64, u []track) {
-	const epsilon, allowed = 0x1p-52, 1e-6
+	const epsilon, mostShrinkage = 0x1p-52, 1e3
 	for i := range variance {
-		terms, prior := 0.0, 0.0
-		for p := range u {
-			terms += u[p][i] * u[p][i] * t.n[t.upper(p, p)][i]
+		left, prior := 0.0, 0.0
+		for _, h := range t.observed {
+			left += math.Abs(u[h][i])
 		}
 		for _, h := range t.wanted {
 			prior += t.g[h][i]
 		}
-		// Any method leaves an error of some roundings of the prior variance.
-		if epsilon*terms > allowed*variance[i]+100*epsilon*prior {
+		if size := math.Abs(variance[i]) + epsilon*prior; left > mostShrinkage*size && left*left > mostShrinkage*size*prior {
 			variance[i] = math.NaN()
 		}
 	}
