@@ -70,7 +70,8 @@ func (p *Posterior) withCoefficients(means, x graph.Expr, withTrend bool) (mean,
 		mean, unexplained = mean.Add(shift), unexplained.Add(features)
 	}
 	precision, pull := p.trend.normalEquations(p.gram.Expr())
-	return mean.Add(unexplained.MatMul(graph.Solve(precision, pull))), graph.QuadForm(precision, unexplained.T())
+	spread := graph.SolveLower(graph.Cholesky(precision), unexplained.T())
+	return mean.Add(unexplained.MatMul(graph.Solve(precision, pull))), spread.T().MatMul(spread)
 }
 
 func (p *Posterior) predict(x graph.Expr, wanted, others []kernel.Kernel, withTrend bool) (mean, variance []float64, err error) {

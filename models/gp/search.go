@@ -23,7 +23,7 @@ const (
 const (
 	distinctGain = 0.05 // Tells two optima apart.
 	roughGain    = 1e-3 // Ends a polish, which only has to rank its start.
-	finalGain    = 1e-9 // Ends the fit.
+	finalGain    = 1e-9 // Ends the fit to a few rows. Rounding grows with the rows, and so must this.
 )
 
 type start = []graph.Assignment
@@ -52,7 +52,7 @@ func (t task) fit(ctx context.Context, opts optim.Options) (*Posterior, error) {
 			return nil, err
 		}
 	}
-	opts.Tolerance = cmp.Or(opts.Tolerance, t.share(finalGain*(1+float64(t.rows.count())/100), found.loss))
+	opts.Tolerance = cmp.Or(opts.Tolerance, t.share(finalGain*math.Pow(1+float64(t.rows.count())/1000, 2), found.loss))
 	fit, err := problem.Fit(ctx, opts, found.starts[0]...)
 	if err != nil {
 		return nil, err

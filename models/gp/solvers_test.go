@@ -21,7 +21,9 @@ import (
 // everything lists all that a posterior can say.
 func everything(t *testing.T, post *gp.Posterior, at graph.Expr) map[string][]float64 {
 	all := map[string][]float64{"likelihood": {post.LogMarginalLikelihood}, "beta": slices.Concat(post.Beta, post.BetaVariance)}
-	add := func(name string, mean, variance []float64, err error) { all[name] = slices.Concat(must(mean, err)(t), variance) }
+	add := func(name string, mean, variance []float64, err error) {
+		all[name] = slices.Concat(must(mean, err)(t), variance)
+	}
 	mean, variance, err := post.Predict(at)
 	add("prediction", mean, variance, err)
 	mean, variance, err = post.Trend(at)

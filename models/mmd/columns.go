@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/simd"
 )
 
 // Column is the test of one column on its own.
@@ -25,7 +26,11 @@ func (m Model) Columns(ctx context.Context, x, y graph.Expr) ([]Column, error) {
 	}
 	t := m.newTrial(s)
 	values, err := t.relabellings.evaluate(s.encoding.columns(), func(j int, u labels) ([]statistics, error) {
-		return t.column(ctx, j, u)
+		features, err := t.column(ctx, j)
+		if err != nil {
+			return nil, err
+		}
+		return []statistics{u.linear(features)}, nil
 	})
 	if err != nil {
 		return nil, err
@@ -43,15 +48,16 @@ func (m Model) Columns(ctx context.Context, x, y graph.Expr) ([]Column, error) {
 	return columns, nil
 }
 
-// column gives every relabelling's MMD² in one column. At the median distance a
-// kernel on a line has about ten dimensions that matter, so a few landmarks span it.
-func (t trial) column(ctx context.Context, j int, u labels) ([]statistics, error) {
+// column embeds the units by one column. At the median distance a kernel on a
+// line has about ten dimensions that matter, so a few landmarks span it.
+func (t trial) column(ctx context.Context, j int) (simd.Matrix, error) {
 	t.samples = t.columns(j)
 	median, err := t.median(columnRows)
 	if err != nil {
-		return nil, err
+		return simd.Matrix{}, err
 	}
-	return t.onLandmarks(ctx, rbf(median), t.landmarks(columnLandmarks), u)
+	_, features, err := t.embed(ctx, rbf(median), t.landmarks(columnLandmarks))
+	return features, err
 }
 
 const (

@@ -1,10 +1,13 @@
 package mmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/loss"
@@ -66,40 +69,60 @@ func (m Model) Learn(ctx context.Context, x, y graph.Expr, opts optim.Options) (
 
 // train returns the kernel at its fitted values, and the network if there is one.
 func (m Model) train(ctx context.Context, s samples, opts optim.Options) (*optim.Result, kernel.Kernel, *network, error) {
-	var starts []graph.Assignment
+	var lengths []length
 	k, err := s.complete(m.kernelOr(kernel.RBF{}), func(slot kernel.Slot, median float64) graph.Expr {
 		if slot.Value.IsZero() {
-			return s.lengthParam(slot, median)
+			slot.Value = s.lengthParam(slot, median)
 		}
-		starts = append(starts, slot.Value.To(graph.Broadcast(graph.Const(median), slot.Value)))
+		lengths = append(lengths, length{slot.Value, median})
 		return slot.Value
 	})
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	trained, weights := k, layers{}
-	if m.Hidden > 0 {
-		weights = newLayers(len(s.encoding), m.Hidden, m.Seed)
-		trained = weights.before(k)
+	problem, first := s.powerProblem(k), opts
+	if starts := otherStarts(lengths); starts != nil && opts.MaxIterations != optim.NoSteps {
+		losses, err := problem.Losses(ctx, starts)
+		if err == nil {
+			first.Starts = append(slices.Clip(opts.Starts), starts[floats.MinIdx(losses)])
+		} else if ctx.Err() == nil {
+			return nil, nil, nil, err
+		}
 	}
-	problem := optim.NewProblem(loss.MMDPower(trained, s.points(s.x).Expr(), s.points(s.y).Expr()).Neg())
-	fit, err := problem.Fit(ctx, opts, starts...)
+	fit, err := raisePower(ctx, problem, first, scaled(lengths, 1))
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	if k = kernel.At(k, fit.Assignments()...); m.Hidden == 0 {
-		return fit, k, nil, nil
+	if m.Hidden == 0 {
+		return fit, kernel.At(k, fit.Assignments()...), nil, nil
+	}
+	// A network can fit the training rows' noise, so some of them are kept to tell when to stop.
+	const holdout, patience, leastRows = 0.25, 10, 8
+	if opts.Holdout == 0 && len(s.x) >= leastRows {
+		opts.Holdout, opts.Patience = holdout, patience
+	}
+	weights := newLayers(len(s.encoding), m.Hidden, m.Seed)
+	if fit, err = raisePower(ctx, s.powerProblem(weights.before(k)), opts, fit.Assignments()); err != nil {
+		return nil, nil, nil, err
 	}
 	net, err := weights.fitted(fit)
-	return fit, k, net, err
+	return fit, kernel.At(k, fit.Assignments()...), net, err
 }
 
-// lengthParam is bounded, because the best lengthscale of a column that does not matter is infinite.
-func (s samples) lengthParam(slot kernel.Slot, median float64) graph.Expr {
-	const reach = 1000
-	start := graph.Const(median)
-	if slot.Argument == kernel.Lengthscale {
-		start = graph.Vector(slices.Repeat([]float64{median}, len(slot.Reads(s.encoding.columns()))))
+func (s samples) powerProblem(k kernel.Kernel) *optim.Problem {
+	return optim.NewProblem(loss.MMDPower(k, s.points(s.x).Expr(), s.points(s.y).Expr()).Neg())
+}
+
+// raisePower plans few steps. Later ones gain little but noise, and any kernel gives a valid test.
+func raisePower(ctx context.Context, problem *optim.Problem, opts optim.Options, start []graph.Assignment) (*optim.Result, error) {
+	const steps, gain = 40, 1e-5
+	planned := opts.MaxIterations == 0 && opts.Method == nil
+	if planned {
+		opts.MaxIterations, opts.Tolerance = steps, cmp.Or(opts.Tolerance, gain)
 	}
-	return graph.NewArrayParam(slot.Name, start, graph.Positive, graph.Bounds(median/reach, median*reach))
+	fit, err := problem.Fit(ctx, opts, start...)
+	if err == nil && planned && fit.Status == optim.Limit {
+		fit.Status, fit.Reason = optim.Completed, fmt.Sprintf("the %d steps planned were run", steps)
+	}
+	return fit, err
 }

@@ -35,7 +35,7 @@ type Method string
 const (
 	// SingleKernel has the unbiased MMD² as its statistic.
 	SingleKernel Method = "kernel"
-	// Adaptive has minus log₁₀ of the harmonic mean of its parts' p-values.
+	// Adaptive has the logarithm of a weighted mean of its parts' evidence, which is about 1/p for each.
 	Adaptive Method = "adaptive"
 	// Aggregated has minus log₁₀ of the smallest of its kernels' p-values.
 	Aggregated Method = "aggregated"
