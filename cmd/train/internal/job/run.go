@@ -83,6 +83,11 @@ func (c Console) setUp(cfg *config.Config) (*setup, error) {
 	if err != nil {
 		return nil, badInput(err)
 	}
+	// By default garbage may grow as large as the table. That holds no pointers, so collecting sooner costs little.
+	const manyCells, garbagePercent = 10_000_000, 35
+	if s.source != nil && s.source.table.Rows*len(s.source.table.Columns) > manyCells {
+		debug.SetGCPercent(garbagePercent)
+	}
 	printWarnings(c.Err, s.warnings...)
 	return s, nil
 }

@@ -1,0 +1,146 @@
+//go:build unix
+
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// TestMain lets the test binary stand in for the command.
+func TestMain(m *testing.M) {
+	if os.Getenv("RUN_AS_TRAIN") != "" {
+		main()
+	}
+	os.Exit(m.Run())
+}
+
+func command(dir string, args ...string) *exec.Cmd {
+	self, _ := os.Executable()
+	cmd := exec.Command(self, args...)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "RUN_AS_TRAIN=1")
+	return cmd
+}
+
+func run(t *testing.T, dir string, wantExit int, args ...string) string {
+	t.Helper()
+	cmd := command(dir, args...)
+	output, _ := cmd.CombinedOutput()
+	if got := cmd.ProcessState.ExitCode(); got != wantExit {
+		t.Fatalf("train %q exits with %d, want %d: %s", args, got, wantExit, output)
+	}
+	return string(output)
+}
+
+func read(t *testing.T, path ...string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(path...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+// project writes a config and its data to a new folder.
+func project(t *testing.T, optimizer string) string {
+	dir, data := t.TempDir(), "x,y\n"
+	for i := range 2000 {
+		data += fmt.Sprintf("%v,%v\n", float64(i)/400, 3*math.Exp(-float64(i)/800)+0.1*math.Sin(float64(i*i)))
+	}
+	config := "data: {path: data.csv, y: y}\nmodel: {type: custom, predict: a*exp(-b*x)}\nparams: {a: 1, b: 1}\noptimizer: " + optimizer
+	for name, text := range map[string]string{"data.csv": data, "fit.yaml": config} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+func TestExitCodesAndStreams(t *testing.T) {
+	dir := project(t, "auto")
+	if got := run(t, dir, 0, "fit.yaml", "--json"); got != read(t, dir, "out/fit/result.json") {
+		t.Errorf("--json printed %s", got)
+	}
+	if got := run(t, dir, 0, "fit.yaml", "--quiet"); got != "" {
+		t.Errorf("--quiet printed %s", got)
+	}
+	for _, c := range []struct {
+		exit       int
+		args, want string
+	}{
+		{0, "--help", "predict"}, {0, "--version", "train "}, {0, "schema", `"max_segments"`}, {0, "check fit.yaml", "agrees with finite differences"},
+		{0, "predict out/fit/model.json data.csv", "x,y,fit,lower"},
+		{2, "missing.yaml", "missing.yaml"}, {2, "fit.yaml --jsno", "--json"}, {2, "predict fit.yaml data.csv", "not a model.json"},
+		{3, "fit.yaml --set optimizer.max_iterations=1", "limit"},
+	} {
+		if got := run(t, dir, c.exit, strings.Fields(c.args)...); !strings.Contains(got, c.want) {
+			t.Errorf("train %s printed %q, without %q", c.args, got, c.want)
+		}
+	}
+	piped := command(dir, "fit.yaml", "--set", "data.path=-")
+	piped.Stdin = strings.NewReader(read(t, dir, "data.csv"))
+	if output, err := piped.Output(); err != nil || !bytes.HasPrefix(output, []byte("converged")) {
+		t.Errorf("standard input gave %s, %v", output, err)
+	}
+}
+
+// stopMidway signals a run once it has made a checkpoint. It reports false if the run ended first.
+func stopMidway(t *testing.T, cmd *exec.Cmd, signal syscall.Signal) bool {
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	ended := make(chan error)
+	go func() { ended <- cmd.Wait() }()
+	for {
+		select {
+		case <-ended:
+			return false
+		case <-time.After(10 * time.Millisecond):
+		}
+		if info, err := os.Stat(filepath.Join(cmd.Dir, "broken/checkpoint.bin")); err == nil && info.Size() > 2000 {
+			_ = cmd.Process.Signal(signal)
+			return <-ended != nil
+		}
+	}
+}
+
+func TestResumeEndsWithTheBitsOfAnUnbrokenRun(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for checkpoints")
+	}
+	for signal, wantExit := range map[syscall.Signal]int{syscall.SIGKILL: -1, syscall.SIGINT: 130} {
+		t.Run(signal.String(), func(t *testing.T) {
+			t.Parallel()
+			var dir string
+			var cmd *exec.Cmd
+			for steps := 300_000; cmd == nil || !stopMidway(t, cmd, signal); steps *= 2 {
+				dir = project(t, fmt.Sprintf("{type: adam, rate: 1e-5, batch: 1000, max_iterations: %d}", steps))
+				cmd = command(dir, "fit.yaml", "--out", "broken")
+			}
+			if got := cmd.ProcessState.ExitCode(); got != wantExit {
+				t.Errorf("the exit code is %d, want %d", got, wantExit)
+			}
+			if signal == syscall.SIGINT && !strings.Contains(read(t, dir, "broken/result.json"), `"interrupted"`) {
+				t.Error("the best point so far was not written")
+			}
+			if got := run(t, dir, 2, "fit.yaml", "--out", "broken", "--resume", "--set", "seed=1"); !strings.Contains(got, "config has changed") {
+				t.Errorf("a changed config gave %s", got)
+			}
+			run(t, dir, 0, "fit.yaml", "--out", "broken", "--resume")
+			run(t, dir, 0, "fit.yaml", "--out", "whole")
+			for _, name := range []string{"result.json", "model.json", "history.csv"} {
+				if read(t, dir, "broken", name) != read(t, dir, "whole", name) {
+					t.Errorf("the resumed %s differs", name)
+				}
+			}
+		})
+	}
+}
