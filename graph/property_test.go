@@ -31,7 +31,7 @@ func near(t testing.TB, what string, got, want []float64, tolerance float64) {
 		t.Fatalf("%s: got %d numbers, want %d", what, len(got), len(want))
 	}
 	for i := range want {
-		if close := math.Abs(got[i]-want[i]) <= tolerance*scale; !close {
+		if agree := math.Abs(got[i]-want[i]) <= tolerance*scale; !agree {
 			t.Fatalf("%s: element %d of %d is %v, want %v", what, i, len(want), got[i], want[i])
 		}
 	}

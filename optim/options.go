@@ -48,7 +48,7 @@ type Options struct {
 	Checkpoint *Checkpoint
 }
 
-// NoSteps, as Options.MaxIterations, has the start evaluated and nothing fitted.
+// NoSteps is the MaxIterations that has the start evaluated and nothing fitted.
 const NoSteps = -1
 
 // Progress is what a callback learns about a step.

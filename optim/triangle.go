@@ -15,18 +15,18 @@ const dependent = 1e-13
 // columns is a matrix stored by columns.
 type columns [][]float64
 
-// resize makes c a matrix of zeros, reusing its memory if the size is the same.
-func (c *columns) resize(rows, cols int) {
-	if len(*c) == cols && (cols == 0 || len((*c)[0]) == rows) {
-		for _, column := range *c {
+// resize makes r a matrix of zeros, reusing its memory if the size is the same.
+func (r *columns) resize(rows, cols int) {
+	if len(*r) == cols && (cols == 0 || len((*r)[0]) == rows) {
+		for _, column := range *r {
 			clear(column)
 		}
 		return
 	}
 	data := make([]float64, rows*cols)
-	*c = make(columns, cols)
-	for j := range *c {
-		(*c)[j] = data[j*rows : (j+1)*rows]
+	*r = make(columns, cols)
+	for j := range *r {
+		(*r)[j] = data[j*rows : (j+1)*rows]
 	}
 }
 

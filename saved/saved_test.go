@@ -56,7 +56,9 @@ func TestFixturesStillPredict(t *testing.T) {
 		}
 		for j, want := range columns[inputs:] {
 			// Processors round differently, so the bits are the same only on one kind.
-			agree := func(a, b float64) bool { return math.Abs(a-b) <= 1e-6*(1+math.Abs(b)) || math.IsNaN(a) && math.IsNaN(b) }
+			agree := func(a, b float64) bool {
+				return math.Abs(a-b) <= 1e-6*(1+math.Abs(b)) || math.IsNaN(a) && math.IsNaN(b)
+			}
 			if answers[j].Name != want.Name || !slices.EqualFunc(answers[j].Values, want.Values, agree) {
 				t.Errorf("%s: got %v, want %v", path, answers[j], want)
 			}

@@ -101,7 +101,10 @@ func stopMidway(t *testing.T, cmd *exec.Cmd, signal syscall.Signal) bool {
 	go func() { ended <- cmd.Wait() }()
 	for {
 		select {
-		case <-ended:
+		case err := <-ended:
+			if err != nil {
+				t.Fatal(err)
+			}
 			return false
 		case <-time.After(10 * time.Millisecond):
 		}

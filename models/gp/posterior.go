@@ -70,7 +70,7 @@ func (t task) posterior(fit *optim.Result) (*Posterior, error) {
 			p.Notes = append(p.Notes, fmt.Sprintf("the %d inducing points miss a variance of %.2g times the noise; more of them would fit better", p.Inducing.Shape.Rows(), missed))
 		}
 	}
-	if p.Jitter > 0 && !(t.Solver == Sparse && t.InducingCount > 0) {
+	if p.Jitter > 0 && t.InducingCount == 0 { // Learned inducing points always have one.
 		p.Notes = append(p.Notes, fmt.Sprintf("the covariance is singular to rounding, so a jitter of %.3g was added to its diagonal", p.Jitter))
 	}
 	if err := p.factorise(); err != nil {

@@ -105,14 +105,14 @@ func (b *sweepBuilder) addLoop(roots []*value, halves bool) {
 	for _, root := range roots {
 		l.slot(root)
 	}
-	l.loop.tileCols = max(min(l.width, tileElements), 1)
+	l.tileCols = max(min(l.width, tileElements), 1)
 	if l.pairs || halves {
-		l.loop.tileCols = min(l.loop.tileCols, tileCols)
+		l.tileCols = min(l.tileCols, tileCols)
 	}
-	l.tileRows = tileElements / l.loop.tileCols
+	l.tileRows = tileElements / l.tileCols
 	l.assignRegisters(aligned(min(tileElements, b.rows*l.width)))
 	b.slots, b.mirrored = max(b.slots, len(l.slotOf)), b.mirrored || halves
-	b.stages = append(b.stages, l.loop.run)
+	b.stages = append(b.stages, l.run)
 }
 
 // include marks v, and what it needs that is not in memory, as computed in this loop.

@@ -80,9 +80,9 @@ func train(t testing.TB, config string, overrides ...string) ran {
 }
 
 // refusal is the error of a config that must be refused as bad input.
-func refusal(t testing.TB, config string, overrides ...string) error {
+func refusal(t testing.TB, config string) error {
 	t.Helper()
-	r := attempt(t.Context(), t, requestFor(t, config, overrides...))
+	r := attempt(t.Context(), t, requestFor(t, config))
 	if !errors.Is(r.err, ErrBadInput) {
 		t.Fatalf("got exit %d (%v), want 2", r.exit, r.err)
 	}

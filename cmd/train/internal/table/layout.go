@@ -105,7 +105,8 @@ func (l *layout) readRows(s *scanner, opts Options) (comments []row, err error) 
 	}
 	prefix := opts.commentPrefix()
 	for !s.done() && len(l.rows) < layoutRows {
-		r, closed := row{text: s.restOfLine(), offset: s.at, line: s.line + 1}, true
+		r := row{text: s.restOfLine(), offset: s.at, line: s.line + 1}
+		var closed bool
 		switch {
 		case s.blank():
 			s.skipLine()

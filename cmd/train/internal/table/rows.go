@@ -78,7 +78,8 @@ func (t *textFile) parse(b *block, requests []request) {
 	var cells []string
 	prefix, expected := t.opts.commentPrefix(), -1
 	for !s.done() {
-		line, closed := s.line, true
+		line := s.line
+		var closed bool
 		var err error
 		switch {
 		case s.blank():

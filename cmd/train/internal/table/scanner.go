@@ -92,7 +92,8 @@ func (s *scanner) row(cells []string) (_ []string, closed bool) {
 			quotedLines += countLines(cell)
 		}
 		if end == notQuoted {
-			for end = at; end < len(text) && !s.ends[text[end]]; end++ {
+			for end = at; end < len(text) && !s.ends[text[end]]; {
+				end++
 			}
 			last := end
 			for last > at && s.pads[text[last-1]] {
