@@ -36,7 +36,7 @@ func Smooth(loss Expr) (Expr, []Kink) {
 		was, in := exprs(old.Args), exprs(rebuilt.Args)
 		switch old.Fn {
 		case table["abs"]:
-			return newKink(was[0].Times(2)).greater(in[0], in[0].Neg()).n
+			return newKink(was[0]).greater(in[0].Times(0.5), in[0].Times(-0.5)).Times(2).n
 		case table["max"]:
 			return newKink(was[0].Sub(was[1])).greater(in[0], in[1]).n
 		case table["min"]:

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"math"
+
+	"github.com/gradfit/gradfit/internal/simd"
 )
 
 // Adam (Kingma and Ba 2015) suits minibatches and large networks. With a Rate
@@ -49,17 +51,20 @@ func (m Adam) Start(o *Objective, _ *Point) (Stepper, error) {
 func (m Adam) steer(s *moments, gradient []float64) {
 	meanShare := 1 - math.Pow(m.Beta1, float64(s.Count))
 	rootShare := math.Sqrt(1 - math.Pow(m.Beta2, float64(s.Count)))
-	for i, g := range gradient {
-		s.Mean[i] += (1 - m.Beta1) * (g - s.Mean[i])
-		s.Square[i] = m.Beta2*s.Square[i] + (1-m.Beta2)*g*g
-		square := s.Square[i]
-		if m.AMSGrad {
-			square = max(square, s.Largest[i])
-			s.Largest[i] = square
-		}
-		gradient[i] = s.Mean[i] / meanShare / (math.Sqrt(square)/rootShare + m.Epsilon)
+	number := func(v float64) []float64 { return []float64{v} }
+	simd.Mul(s.Mean, s.Mean, number(m.Beta1))
+	simd.MulAdd(s.Mean, gradient, number(1-m.Beta1), s.Mean)
+	simd.Mul(gradient, gradient, gradient)
+	simd.Mul(s.Square, s.Square, number(m.Beta2))
+	simd.MulAdd(s.Square, gradient, number(1-m.Beta2), s.Square)
+	square := s.Square
+	if m.AMSGrad {
+		simd.Max(s.Largest, s.Largest, square)
+		square = s.Largest
 	}
+	simd.Sqrt(gradient, square)
+	simd.MulAdd(gradient, gradient, number(meanShare/rootShare), number(meanShare*m.Epsilon))
+	simd.Div(gradient, s.Mean, gradient)
 }
 
-// firstRate moves each parameter by a twentieth of its scale.
 func (Adam) firstRate(float64) float64 { return 0.05 }

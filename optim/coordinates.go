@@ -82,6 +82,7 @@ func (o *Objective) addEntries(param *graph.Param) error {
 			if start <= 0 {
 				return fmt.Errorf("optim: %s starts at %v, but it must stay above 0", param.Name, given)
 			}
+			o.positive = append(o.positive, len(o.entries))
 			lower, upper = max(math.Log(max(lower, 0)/start), -logRange), min(math.Log(upper/start), logRange)
 		}
 		o.entries = append(o.entries, entry{param, start})
@@ -102,10 +103,9 @@ func (o *Objective) startingPoint() *Point {
 
 // valuesAt gives the parameters' values at x, in a buffer that the next call reuses.
 func (o *Objective) valuesAt(x []float64) []float64 {
-	for i, e := range o.entries {
-		switch {
-		case !e.param.Positive:
-			o.values[i] = x[i]
+	copy(o.values, x)
+	for _, i := range o.positive {
+		switch e := o.entries[i]; {
 		case x[i] <= o.Lower[i] && x[i] > -logRange:
 			o.values[i] = e.param.Lower
 		case x[i] >= o.Upper[i] && x[i] < logRange:

@@ -41,6 +41,10 @@ func (o *Objective) corner(at *Point, mayMove bool) (moved, isMinimum bool, err 
 		if _, err := o.try(trial, at, cornerRadius, direction); err != nil || !trial.defined() {
 			return false, false, err
 		}
+		const steepestCusp = 10 // A rise of more than this times the slope is a pit or a cliff, and no corner.
+		if trial.Loss-at.Loss > steepestCusp*cornerRadius*o.steepness(trial)*math.Sqrt(float64(len(at.X)))+negligible*math.Abs(at.Loss) {
+			return false, false, nil
+		}
 		if trial.Loss < at.Loss-max(cornerRadius*slope/4, noiseMargin*epsilon*math.Abs(at.Loss)) {
 			if !mayMove {
 				return false, false, nil

@@ -189,6 +189,10 @@ func (o *Objective) snapToZero(at *Point) error {
 			x[i] = clamp(0, o.Lower[i], o.Upper[i])
 		}
 	}
+	return o.moveIfFree(at, x)
+}
+
+func (o *Objective) moveIfFree(at *Point, x []float64) error {
 	loss, err := o.loss(x)
 	if err == nil && loss <= at.Loss+exact*math.Abs(at.Loss) {
 		at.X, at.Loss = x, loss

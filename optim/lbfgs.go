@@ -10,7 +10,8 @@ import (
 // loss that is not noisy, and keeps 4·Memory floats per parameter.
 //
 // Where it stops or crawls, the curvature is measured directly, to confirm a
-// minimum or to rescale and go on. If kinks stop it, they are smoothed in stages.
+// minimum or to rescale and go on. A kink where a parameter is zero, as under an
+// L1 penalty, acts as a bound. Other kinks, if they stop it, are smoothed in stages.
 type LBFGS struct {
 	Memory int // The number of past steps that shape the next. Zero means 12.
 }
@@ -41,10 +42,50 @@ type lbfgsState struct {
 	Descent   quasiNewton
 	Smoothing *smoothing // nil unless kinks are being smoothed
 	Smoothed  bool       // it has been tried
+	Orthant   orthant    // nil unless the kinks are all at zeros of the parameters
 	End       outcome
 }
 
 func (s *lbfgsState) step(o *Objective, at *Point) (moved bool, err error) {
+	q := &s.Descent
+	if q.Scale == nil {
+		if err := s.begin(o, at); err != nil {
+			return false, err
+		}
+	}
+	if s.Orthant == nil {
+		return s.descend(o, at)
+	}
+	release := s.Orthant.confine(o)
+	moved, err = s.descend(o, at)
+	release()
+	const stepsPerCrossing = 8 // A crossing empties the memory, so the steps between must refill some.
+	if err != nil || moved && q.Steps%stepsPerCrossing != 0 {
+		return moved, err
+	}
+	crossed, err := s.Orthant.cross(o, at)
+	if crossed {
+		s.End = outcome{}
+		q.forget()
+	} else if !moved && err == nil {
+		err = s.Orthant.settle(o, at)
+	}
+	return moved || crossed, err
+}
+
+func (s *lbfgsState) begin(o *Objective, at *Point) (err error) {
+	if s.Orthant = o.newOrthant(at); s.Orthant != nil {
+		defer s.Orthant.confine(o)()
+		if s.Smoothed, err = true, o.Evaluate(at); err != nil {
+			return err
+		}
+	}
+	s.Descent.Memory = cmp.Or(s.Descent.Memory, defaultMemory)
+	s.Descent.Scale, err = o.measureScales(at)
+	return err
+}
+
+func (s *lbfgsState) descend(o *Objective, at *Point) (moved bool, err error) {
 	if s.Smoothing != nil {
 		if moved, s.End, err = s.Smoothing.step(o, at, &s.Descent); moved || err != nil || s.End.Status != "" {
 			return moved, err
@@ -52,12 +93,6 @@ func (s *lbfgsState) step(o *Objective, at *Point) (moved bool, err error) {
 		s.Smoothing = nil
 	}
 	q, tolerance := &s.Descent, o.opts.Tolerance
-	if q.Scale == nil {
-		q.Memory = cmp.Or(q.Memory, defaultMemory)
-		if q.Scale, err = o.measureScales(at); err != nil {
-			return false, err
-		}
-	}
 	crawling := q.crawling()
 	if !crawling {
 		if moved, err = q.step(o, at, max(tolerance, epsilon)*math.Abs(at.Loss)); moved || err != nil {

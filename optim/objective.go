@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/gradfit/gradfit/graph"
 )
 
@@ -36,6 +38,7 @@ type Objective struct {
 	given, with []graph.Assignment // with also leaves out the held-out rows
 	params      []graph.Param      // with the starts that with gives them
 	entries     []entry
+	positive    []int // the entries that are fitted by their logarithms
 	values      []float64
 	restart     int
 	evaluations int
@@ -64,10 +67,15 @@ func (o *Objective) Evaluate(at *Point) (err error) {
 	for i := range o.params {
 		rest = rest[copy(rest, binding.Output(1+i).Data):]
 	}
+	for _, i := range o.positive {
+		at.Gradient[i] *= o.stretch(i)
+	}
+	if finite(floats.Sum(at.Gradient)) {
+		return nil
+	}
 	for i, g := range at.Gradient {
 		switch {
 		case finite(g):
-			at.Gradient[i] *= o.stretch(i)
 		case o.blocked(at.X, i, -g):
 			at.Gradient[i] = 0 // as for sqrt(x) on its bound at 0
 		default:

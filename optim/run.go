@@ -183,7 +183,8 @@ func (r *run) gradientWithin(tolerance float64) bool {
 // unbounded ends a run whose loss keeps falling as a parameter heads for zero or infinity.
 func (r *run) unbounded() outcome {
 	o, at := r.o, &r.At
-	if at.Loss >= o.firstLoss {
+	const largeStepsPerLook = 16 // With many parameters, a look costs a good share of a step.
+	if at.Loss >= o.firstLoss || len(at.X) > mostSurveyed && r.iterations()%largeStepsPerLook != 0 {
 		return outcome{}
 	}
 	for i, value := range o.valuesAt(at.X) {

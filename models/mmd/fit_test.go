@@ -1,0 +1,56 @@
+package mmd_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/models/mmd"
+	"github.com/gradfit/gradfit/optim"
+)
+
+// On a line the energy distance is least at evenly spaced quantiles, and it has a corner at every row.
+func TestCompressingALineGivesItsQuantiles(t *testing.T) {
+	noise := mmd.Noise{Rows: 999}
+	for _, count := range []int{1, 4, 20} {
+		match, err := mmd.Model{}.Compress(t.Context(), noise.Uniform(), count, optim.Options{})
+		if err != nil || match.Fit.Status != optim.Converged {
+			t.Fatalf("%d points: %+v, %v", count, match.Fit.Reason, err)
+		}
+		for i, point := range slices.Sorted(slices.Values(match.Sample.Data)) {
+			if want := (float64(i) + 0.5) / float64(count); math.Abs(point-want) > 2e-3 {
+				t.Errorf("point %d of %d is %v, want %v", i, count, point, want)
+			}
+		}
+	}
+}
+
+func TestLearningKeepsTheLevelAndFindsTheColumn(t *testing.T) {
+	const trials = 60
+	var rejected [2]int
+	for seed := range uint64(trials) {
+		for i, spread := range []float64{1, 3} {
+			learned, err := mmd.Model{Seed: seed, Permutations: 99}.Learn(t.Context(), normalRows(2*seed, 100, 1), normalRows(2*seed+1, 100, spread), optim.Options{})
+			if err != nil || !learned.Fit.Status.OK() {
+				t.Fatalf("seed %d: %v, %+v", seed, err, learned.Fit.Reason)
+			}
+			if learned.Test.Reject {
+				rejected[i]++
+			}
+		}
+	}
+	if rejected[0] > 8 || rejected[1] < 50 {
+		t.Errorf("of %d trials, %d true nulls and %d false ones were rejected", trials, rejected[0], rejected[1])
+	}
+}
+
+// normalRows has five independent columns, of which the last has the given spread.
+func normalRows(seed uint64, rows int, spread float64) graph.Expr {
+	random, table := rand.New(rand.NewPCG(seed, 9)), make([][]float64, rows)
+	for i := range table {
+		table[i] = []float64{random.NormFloat64(), random.NormFloat64(), random.NormFloat64(), random.NormFloat64(), spread * random.NormFloat64()}
+	}
+	return graph.Rows(table)
+}
