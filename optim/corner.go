@@ -21,6 +21,9 @@ var cornered = outcome{Converged, "the loss has a corner here, and the gradients
 // as a distance of zero. The shortest average of the gradients around it is either zero, which marks a
 // minimum, or the way down (Goldstein 1977). It moves at if it finds that way, and if mayMove.
 func (o *Objective) corner(at *Point, mayMove bool) (moved, isMinimum bool, err error) {
+	if !at.defined() {
+		return false, false, nil
+	}
 	var around hull
 	trial, direction := &o.scratch[0], make([]float64, len(at.X))
 	trial.set(at)

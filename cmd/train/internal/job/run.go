@@ -84,7 +84,7 @@ func (c Console) setUp(cfg *config.Config) (*setup, error) {
 		return nil, badInput(err)
 	}
 	// By default garbage may grow as large as the table. That holds no pointers, so collecting sooner costs little.
-	const manyCells, garbagePercent = 10_000_000, 35
+	const manyCells, garbagePercent = 1_000_000, 35
 	if s.source != nil && s.source.table.Rows*len(s.source.table.Columns) > manyCells {
 		debug.SetGCPercent(garbagePercent)
 	}
