@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"math"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -80,16 +80,7 @@ func (m Model) train(ctx context.Context, s samples, opts optim.Options) (*optim
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	problem, first := s.powerProblem(k), opts
-	if starts := otherStarts(lengths); starts != nil && opts.MaxIterations != optim.NoSteps {
-		losses, err := problem.Losses(ctx, starts)
-		if err == nil {
-			first.Starts = append(slices.Clip(opts.Starts), starts[floats.MinIdx(losses)])
-		} else if ctx.Err() == nil {
-			return nil, nil, nil, err
-		}
-	}
-	fit, err := raisePower(ctx, problem, first, scaled(lengths, 1))
+	fit, err := s.learnLengths(ctx, k, lengths, opts)
 	if err != nil {
 		return nil, nil, nil, err
 	}
@@ -107,6 +98,34 @@ func (m Model) train(ctx context.Context, s samples, opts optim.Options) (*optim
 	}
 	net, err := weights.fitted(fit)
 	return fit, kernel.At(k, fit.Assignments()...), net, err
+}
+
+// learnLengths fits from the median and from the best of the other starts. A column
+// gains some criterion by chance alone, so the fit that needs more of them must gain more.
+func (s samples) learnLengths(ctx context.Context, k kernel.Kernel, lengths []length, opts optim.Options) (*optim.Result, error) {
+	problem, starts := s.powerProblem(k), otherStarts(lengths)
+	fit, err := raisePower(ctx, problem, opts, scaled(lengths, 1))
+	if err != nil || starts == nil || fit.Status == optim.Interrupted || fit.Status == optim.Evaluated {
+		return fit, err
+	}
+	losses, err := problem.Losses(ctx, starts)
+	if ctx.Err() != nil {
+		fit.Status, fit.Reason = optim.Interrupted, "the search among starts was interrupted"
+		return fit, nil
+	} else if err != nil {
+		return nil, err
+	}
+	other, err := raisePower(ctx, problem, opts, starts[floats.MinIdx(losses)])
+	if err != nil {
+		return nil, err
+	}
+	chance := 0.4 / math.Sqrt(float64(len(s.x))) // About twice what an idle column gains.
+	charged := func(fit *optim.Result) float64 { return fit.Loss + chance*lengths[0].columnsInUse(fit) }
+	if other.Status == optim.Interrupted || charged(other) < charged(fit) {
+		fit, other = other, fit
+	}
+	fit.Evaluations += other.Evaluations + len(starts)
+	return fit, nil
 }
 
 func (s samples) powerProblem(k kernel.Kernel) *optim.Problem {

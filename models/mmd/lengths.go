@@ -6,6 +6,7 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/models/kernel"
+	"github.com/gradfit/gradfit/optim"
 )
 
 // A length is a parameter to be learned, and the median distance in its columns.
@@ -22,6 +23,11 @@ func (s samples) lengthParam(slot kernel.Slot, median float64) graph.Expr {
 		start = graph.Vector(slices.Repeat([]float64{median}, len(slot.Reads(s.encoding.columns()))))
 	}
 	return graph.NewArrayParam(slot.Name, start, graph.Positive, graph.Bounds(median/reach, median*reach))
+}
+
+// columnsInUse counts those whose fitted length is short enough to matter.
+func (l length) columnsInUse(fit *optim.Result) float64 {
+	return fit.Scalar(graph.Sum(l.param.Less(graph.Const(2 * l.median))))
 }
 
 // scaled starts every length at a multiple of its median.
