@@ -2,7 +2,6 @@ package optim
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 )
@@ -12,7 +11,7 @@ const (
 	cornerRadius = 1e-7
 	// cornerSlope is the share of the loss that a move of a coordinate's whole size may still gain at a corner.
 	cornerSlope = 1e-7
-	mostSamples = 300
+	mostSamples = 150
 )
 
 var cornered = outcome{Converged, "the loss has a corner here, and the gradients around it cancel"}
@@ -68,44 +67,4 @@ func (o *Objective) slide(at *Point, direction []float64) error {
 		at.set(trial)
 	}
 	return nil
-}
-
-// A hull is the weighted averages of some vectors.
-type hull struct {
-	vectors  [][]float64
-	weights  []float64 // Of the shortest average.
-	shortest []float64
-	longest  float64 // The length of the longest vector.
-}
-
-// add returns the shortest average with v included, and whether that is shorter than before.
-// It moves weight from the vector most along the average to the one most against it.
-func (h *hull) add(v []float64) (shortest []float64, shrank bool) {
-	const mostMoves = 2000
-	h.vectors, h.weights, h.longest = append(h.vectors, slices.Clone(v)), append(h.weights, 0), max(h.longest, floats.Norm(v, 2))
-	if h.shortest == nil {
-		h.shortest, h.weights[0] = slices.Clone(v), 1
-		return h.shortest, true
-	}
-	before, along, step := floats.Norm(h.shortest, 2), make([]float64, len(h.vectors)), make([]float64, len(v))
-	for range mostMoves {
-		from := -1
-		for k, vector := range h.vectors {
-			if along[k] = floats.Dot(vector, h.shortest); h.weights[k] > 0 && (from < 0 || along[k] > along[from]) {
-				from = k
-			}
-		}
-		to := floats.MinIdx(along)
-		if along[to] >= 0.9*floats.Dot(h.shortest, h.shortest) {
-			break
-		}
-		floats.SubTo(step, h.vectors[to], h.vectors[from])
-		share := min(h.weights[from], (along[from]-along[to])/floats.Dot(step, step))
-		if !(share > 0) {
-			break
-		}
-		h.weights[from], h.weights[to] = h.weights[from]-share, h.weights[to]+share
-		floats.AddScaled(h.shortest, share, step)
-	}
-	return h.shortest, floats.Norm(h.shortest, 2) < before
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/graph/formula"
-	"github.com/gradfit/gradfit/internal/days"
+	"github.com/gradfit/gradfit/internal/epoch"
 )
 
 // rows is the data that a fit is asked about.
@@ -136,7 +136,7 @@ func (r *rows) expr(text string, values map[string]graph.Expr) (graph.Expr, erro
 // compare gives both sides of name == "text" as numbers.
 func (r *rows) compare(name, text string) (column, value graph.Expr, err error) {
 	if c, err := r.column(name, false); err == nil && slices.Contains(r.model.Inputs, Field{Name: name, Date: true}) {
-		day, err := days.Parse(text)
+		day, err := epoch.ParseDays(text)
 		return graph.Vector(c.Values), graph.Const(day), err
 	}
 	c, err := r.column(name, true)

@@ -10,7 +10,7 @@ import (
 	"github.com/gradfit/gradfit/cmd/train/internal/table"
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/graph/formula"
-	"github.com/gradfit/gradfit/internal/days"
+	"github.com/gradfit/gradfit/internal/epoch"
 	"github.com/gradfit/gradfit/internal/suggest"
 	"github.com/gradfit/gradfit/saved"
 )
@@ -174,7 +174,7 @@ func (s *source) scope(uses []int, leaves []graph.Expr) formula.Scope {
 			return column, value, fmt.Errorf("unknown column %q%s", name, suggest.Hint(name, s.names()))
 		}
 		if c.Kind == table.Date {
-			day, err := days.Parse(text)
+			day, err := epoch.ParseDays(text)
 			return values[name], graph.Const(day), err
 		}
 		code := slices.Index(c.Labels, text)

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/plot"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/table"
+	"github.com/gradfit/gradfit/internal/epoch"
 )
 
 func finite(v float64) bool { return v-v == 0 }
@@ -198,7 +199,7 @@ func monthTicks(from, to time.Time, leastMonths float64) (ticks []plot.Tick) {
 	count := func(t time.Time) float64 { return float64(12*t.Year() + int(t.Month()) - 1) }
 	for _, months := range multiples(step, count(from), count(to)) {
 		t := time.Date(0, time.Month(months+1), 1, 0, 0, 0, 0, time.UTC)
-		ticks = append(ticks, plot.Tick{Value: table.Days(t), Label: t.Format(layout)})
+		ticks = append(ticks, plot.Tick{Value: epoch.Days(t), Label: t.Format(layout)})
 	}
 	return ticks
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/gradfit/gradfit/internal/epoch"
 )
 
 const secondsPerDay = 24 * 60 * 60
@@ -63,11 +65,11 @@ func (r *dateReader) read(cell string) (float64, error) {
 		moment = r.midnight
 	}
 	if clock == "" {
-		return Days(moment), nil
+		return epoch.Days(moment), nil
 	}
 	for range clocks {
 		if t, err := time.Parse(clocks[r.clock], strings.ToUpper(clock)); err == nil {
-			return Days(moment.Add(t.Sub(clockOrigin))), nil
+			return epoch.Days(moment.Add(t.Sub(clockOrigin))), nil
 		}
 		r.clock = (r.clock + 1) % len(clocks)
 	}
@@ -138,16 +140,11 @@ func provenOrder(cell string) string {
 	return "mdy"
 }
 
-// Days is the Date value of a moment.
-func Days(t time.Time) float64 {
-	return (float64(t.Unix()) + float64(t.Nanosecond())/1e9) / secondsPerDay
-}
-
 // Time is the moment of a Date value: the roundest one that gives that value, down to a microsecond.
 func Time(days float64) time.Time {
 	whole, fraction := math.Modf(days)
 	t := time.Unix(int64(whole)*secondsPerDay, int64(fraction*secondsPerDay*1e9)).UTC()
-	if round := t.Round(time.Millisecond); Days(round) == days {
+	if round := t.Round(time.Millisecond); epoch.Days(round) == days {
 		return round
 	}
 	return t.Round(time.Microsecond)
@@ -159,15 +156,6 @@ func FormatDate(days float64) string {
 		return ""
 	}
 	return Time(days).Format(dateLayout([]float64{days}))
-}
-
-// ParseDate reads a date whose order is clear, as in a Date column.
-func ParseDate(text string) (float64, error) {
-	days, err := new(dateReader).read(text)
-	if err != nil {
-		return 0, errors.New(quote(text) + " is not a date such as 2024-01-31")
-	}
-	return days, nil
 }
 
 // dateLayout is the shortest layout that loses nothing of any value.
@@ -188,5 +176,5 @@ func ticksToDays(ticks int64, unit time.Duration) float64 {
 		return float64(ticks) * unit.Seconds() / secondsPerDay
 	}
 	perSecond := int64(time.Second / unit)
-	return Days(time.Unix(ticks/perSecond, ticks%perSecond*int64(unit)))
+	return epoch.Days(time.Unix(ticks/perSecond, ticks%perSecond*int64(unit)))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/gradfit/gradfit/internal/epoch"
 	"github.com/gradfit/gradfit/internal/parallel"
 )
 
@@ -178,5 +179,5 @@ func unscaled(v parquet.Value, integer func(parquet.Value) int64) float64 {
 func sparkTimestamp(v parquet.Value) float64 {
 	const julian1970 = 2440588
 	words := v.Int96()
-	return Days(time.Unix((int64(words[2])-julian1970)*secondsPerDay, words.Int64()))
+	return epoch.Days(time.Unix((int64(words[2])-julian1970)*secondsPerDay, words.Int64()))
 }
