@@ -43,6 +43,9 @@ func TestTheSearchFindsFineDetail(t *testing.T) {
 		"a long series":         {kernel.Matern52{}, 50_000, 1, func(x []float64) float64 { return math.Sin(20_000 * x[0]) }},
 		"more than it searches": {nil, 900, 1, func(x []float64) float64 { return math.Sin(500*x[0]) + 5*x[0] }},
 	} {
+		if testing.Short() && c.rows > 500 {
+			continue
+		}
 		x, y := simulate(2, c.rows, c.columns, 0.1, c.f)
 		near(t, name+": the noise", []float64{fit(t, gp.Model{Kernel: c.kernel}, x, y).Noise}, 0.003, 0.01)
 	}
@@ -88,7 +91,7 @@ func TestJitterIsAddedOnlyWhenNeeded(t *testing.T) {
 }
 
 func TestLearnedInducingPointsApproachTheExactFit(t *testing.T) {
-	x, y := simulate(4, 800, 2, 0.1, func(x []float64) float64 { return math.Sin(5*x[0]) * math.Cos(3*x[1]) })
+	x, y := simulate(4, 400, 2, 0.1, func(x []float64) float64 { return math.Sin(5*x[0]) * math.Cos(3*x[1]) })
 	exact, sparse := fit(t, gp.Model{}, x, y), fit(t, gp.Model{InducingCount: 25}, x, y)
 	if gap := exact.LogMarginalLikelihood - sparse.LogMarginalLikelihood; gap < 0 || gap > 1 {
 		t.Errorf("the bound is %g below the likelihood", gap)

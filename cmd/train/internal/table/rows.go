@@ -15,7 +15,12 @@ type block struct {
 	text []byte
 	last bool
 
-	parsed     chan struct{}
+	parsed chan struct{}
+	parsedRows
+}
+
+// parsedRows belongs to the block's parser until parsed is closed.
+type parsedRows struct {
 	columns    []partColumn
 	rows       int
 	lines      int
@@ -68,7 +73,7 @@ func (t *textFile) read(requests []request) (*Table, error) {
 }
 
 func (t *textFile) parse(b *block, requests []request) {
-	*b = block{text: b.text, last: b.last, parsed: b.parsed, jumps: b.jumps[:0], columns: slices.Grow(b.columns[:0], len(requests))[:len(requests)]}
+	b.parsedRows = parsedRows{jumps: b.jumps[:0], columns: slices.Grow(b.columns[:0], len(requests))[:len(requests)]}
 	for i, r := range requests {
 		c := &b.columns[i]
 		*c = partColumn{Field: r.Field, position: t.positions[r.index], notation: t.notations[r.index], values: c.values[:0], codes: c.codes[:0]}
