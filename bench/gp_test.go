@@ -32,7 +32,7 @@ func ardRBF(columns int) kernel.Kernel {
 func gpStep(rows, columns int, k kernel.Kernel) func(*testing.B) {
 	return func(b *testing.B) {
 		x, y := regressionData(rows, columns)
-		timeGradient(b, gp.Model{Kernel: k, Noise: positive(0.1), Basis: gp.None, Solver: gp.Exact}.Loss(x, y))
+		timeGradient(b, gp.Model{Kernel: k, Noise: positive(0.1), Basis: gp.None, Solver: gp.Exact}.Objective(x, y))
 	}
 }
 
@@ -40,7 +40,7 @@ func sparseStep(rows, columns, points int) func(*testing.B) {
 	return func(b *testing.B) {
 		x, y := regressionData(rows, columns)
 		inducing := graph.NewArrayParam("z", x.Slice(0, points))
-		timeGradient(b, gp.Model{Kernel: ardRBF(columns), Noise: positive(0.1), Basis: gp.None, Inducing: inducing}.Loss(x, y))
+		timeGradient(b, gp.Model{Kernel: ardRBF(columns), Noise: positive(0.1), Basis: gp.None, Inducing: inducing}.Objective(x, y))
 	}
 }
 
@@ -56,7 +56,7 @@ func series(rows int) (t, y graph.Expr) {
 func seriesStep(rows int, k kernel.Kernel) func(*testing.B) {
 	return func(b *testing.B) {
 		t, y := series(rows)
-		timeGradient(b, gp.Model{Kernel: k, Noise: positive(0.1), Basis: gp.None}.Loss(t, y))
+		timeGradient(b, gp.Model{Kernel: k, Noise: positive(0.1), Basis: gp.None}.Objective(t, y))
 	}
 }
 

@@ -75,9 +75,9 @@ func (m Model) Fit(ctx context.Context, x, y graph.Expr, opts optim.Options) (*P
 	return fallback, nil
 }
 
-// Loss is what Fit lowers: the negative log marginal likelihood, plus Prior. Parameters
+// Objective is what Fit lowers: the negative log marginal likelihood, plus Prior. Parameters
 // that were left out start in the middle of the range that Fit would search.
-func (m Model) Loss(x, y graph.Expr) graph.Expr {
+func (m Model) Objective(x, y graph.Expr) graph.Expr {
 	t, err := m.prepare(x, y)
 	if err != nil {
 		return graph.Invalid(err)

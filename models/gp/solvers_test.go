@@ -134,12 +134,12 @@ func TestSamplesHaveTheStatedMoments(t *testing.T) {
 func TestLossIsThatOfPackageLoss(t *testing.T) {
 	x, y := simulate(5, 20, 2, 0.1, wave)
 	k := kernel.RQ{Variance: c(2), Lengthscale: c(0.3), Alpha: c(1)}
-	near(t, "the loss", values(t, gp.Model{Kernel: k, Noise: c(0.1), Basis: gp.None}.Loss(x, y)), 1e-10, values(t, loss.GaussianProcess(k, x, y, 0.1))...)
+	near(t, "the loss", values(t, gp.Model{Kernel: k, Noise: c(0.1), Basis: gp.None}.Objective(x, y)), 1e-10, values(t, loss.GaussianProcess(k, x, y, 0.1))...)
 }
 
 func TestGradientInTheInducingPoints(t *testing.T) {
 	x, y := simulate(6, 90, 2, 0.1, wave)
-	must(0, graph.CheckGradient(gp.Model{InducingCount: 7, Basis: gp.Linear, Weights: x.Col(0).Plus(1)}.Loss(x, y)))(t)
+	must(0, graph.CheckGradient(gp.Model{InducingCount: 7, Basis: gp.Linear, Weights: x.Col(0).Plus(1)}.Objective(x, y)))(t)
 }
 
 func TestPredictionsDoNotDependOnTheirBlock(t *testing.T) {

@@ -32,8 +32,8 @@ func (m Model) Fit(ctx context.Context, x, simulated graph.Expr, opts optim.Opti
 	return t.match(ctx, simulated, opts)
 }
 
-// Loss is what Fit lowers, for use in a larger expression.
-func (m Model) Loss(x, simulated graph.Expr) graph.Expr {
+// Objective is what Fit lowers, for use in a larger expression.
+func (m Model) Objective(x, simulated graph.Expr) graph.Expr {
 	t, err := m.target(x, simulated)
 	if err != nil {
 		return graph.Invalid(err)

@@ -166,7 +166,7 @@ func (c referenceCase) checkFit(t *testing.T) {
 		wantClose(t, "loc", must(match.Fit.Value(location)).Data, numbers(c.Expect["loc"]), c.Tol.Loc.Abs, 0)
 		wantClose(t, "scale", must(match.Fit.Value(scale)).Data, numbers(c.Expect["scale"]), c.Tol.Scale.Abs, 0)
 	}
-	wantClose(t, "loss at the start", must(m.Loss(x, start).Value()).Data, numbers(c.Expect["loss_at_start"]), c.Tol.Abs, c.Tol.Rel)
+	wantClose(t, "loss at the start", must(m.Objective(x, start).Value()).Data, numbers(c.Expect["loss_at_start"]), c.Tol.Abs, c.Tol.Rel)
 	if bound := numbers(c.Expect["loss_at_most"])[0]; match.Fit.Loss > bound || match.Fit.Status != optim.Converged {
 		t.Errorf("%s at loss %g, want converged at %g or less", match.Fit.Status, match.Fit.Loss, bound)
 	}

@@ -87,22 +87,22 @@ func (m Model) Fit(ctx context.Context, x, y graph.Expr, opts optim.Options) (*C
 	return m.fitHeights(ctx, data, knots, opts)
 }
 
-// Objective returns the loss that Fit lowers, as a function of the heights less their
-// mean. Breaks that would be learned are spaced evenly.
-func (m Model) Objective(x, y graph.Expr) (graph.Expr, error) {
+// Objective is what Fit lowers, as a function of the heights less their mean. Breaks that
+// would be learned are spaced evenly.
+func (m Model) Objective(x, y graph.Expr) graph.Expr {
 	m, data, err := m.prepare(x, y)
 	if err != nil {
-		return graph.Expr{}, err
+		return graph.Invalid(err)
 	}
 	knots, err := m.startingKnots(data)
 	if err != nil {
-		return graph.Expr{}, err
+		return graph.Invalid(err)
 	}
 	p, err := m.pose(data, knots)
 	if err != nil {
-		return graph.Expr{}, err
+		return graph.Invalid(err)
 	}
-	return p.loss, nil
+	return p.loss
 }
 
 // prepare checks the model and the data, and fills in the model's defaults.

@@ -189,7 +189,7 @@ func (b *sweepBuilder) addKernel(v *value) {
 // allocate gives the sweep its memory, and returns its step.
 func (s *sweep) allocate() func() error {
 	for _, v := range s.stores {
-		v.data = make([]float64, v.shape.Size())
+		v.allocate()
 	}
 	s.partials, s.errs = make([]float64, s.chunks*s.partialSize), make([]error, s.chunks)
 	s.runChunk = s.chunk

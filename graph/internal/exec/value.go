@@ -8,6 +8,7 @@ package exec
 
 import (
 	"fmt"
+	"runtime"
 
 	"github.com/gradfit/gradfit/graph/internal/ir"
 )
@@ -118,6 +119,15 @@ func (v *value) inTile(i int) bool {
 
 // trivial reports whether computing v again costs no more than reading it.
 func (v *value) trivial() bool { return v.node.Kind == ir.Broadcast || v.node.Kind == ir.Diag }
+
+// allocate first frees what earlier plans left, if v is so large that another like it would matter.
+func (v *value) allocate() {
+	const largeElements = 16 << 20
+	if v.shape.Size() > largeElements {
+		runtime.GC()
+	}
+	v.data = make([]float64, v.shape.Size())
+}
 
 func (v *value) matrix() ir.Matrix { return v.shape.View(v.data) }
 

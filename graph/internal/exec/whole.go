@@ -28,7 +28,7 @@ func wholeStep(v *value, inPlace bool) func() error {
 	if inPlace {
 		v.data = v.args[0].data
 	} else {
-		v.data = make([]float64, v.shape.Size())
+		v.allocate()
 	}
 	if fn := v.node.Fn; fn != nil {
 		a, b, c := v.args[0], v.args[len(v.args)/2], v.args[len(v.args)-1]

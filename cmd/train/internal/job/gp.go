@@ -114,7 +114,7 @@ func (m *gpModel) on(d *dataset) (model gp.Model, x graph.Expr) {
 
 func (m *gpModel) loss(d *dataset) (graph.Expr, error) {
 	model, x := m.on(d)
-	loss := model.Loss(x, graph.Vector(d.y[0].Values))
+	loss := model.Objective(x, graph.Vector(d.y[0].Values))
 	return loss, m.explain(loss.Err())
 }
 
@@ -229,6 +229,11 @@ func gpStarter(g guess) (string, error) {
 	if g.x.Name == "" || g.y.Name == "" {
 		return "", errors.New("a starter for type gp needs two numeric columns")
 	}
+	const slowRows = 4000
+	solver := "solver: auto  # exact if that fits in memory; or sparse, statespace"
+	if g.table.Rows > slowRows && len(g.inputs) > 1 {
+		solver = "inducing: 100  # A quick approximation for so many rows. Remove it for an exact fit, if one fits in memory."
+	}
 	return fmt.Sprintf(`  x: %s
   y: %s
 model:
@@ -238,5 +243,6 @@ model:
   kernel: matern52()
   basis: constant  # or none, linear, quadratic, or a list of formulas
   loo: false  # true adds leave-one-out predictions and scores
-`, yamlList(namesOf(g.inputs)), yamlText(g.y.Name)), nil
+  %s
+`, yamlList(namesOf(g.inputs)), yamlText(g.y.Name), solver), nil
 }

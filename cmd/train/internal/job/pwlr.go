@@ -89,7 +89,7 @@ func (m *pwlrModel) loss(d *dataset) (graph.Expr, error) {
 	if l.needsScale() {
 		l.scale = graph.Const(robustDeviation(r.y, r.weight))
 	}
-	return m.under(l, r).Objective(graph.Vector(r.x), graph.Vector(r.y))
+	return m.under(l, r).Objective(graph.Vector(r.x), graph.Vector(r.y)), nil
 }
 
 // fitCurve takes a scale that was left out from the residuals, and returns it.
