@@ -30,7 +30,7 @@ func (e *NotFiniteError) Error() string {
 	return text
 }
 
-func finite(x float64) bool { return x-x == 0 }
+func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
 func notFinite(x float64) bool { return !finite(x) }
 

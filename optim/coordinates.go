@@ -188,7 +188,7 @@ func (o *Objective) nearStart() []float64 {
 
 func clamp[T int | float64](v, lower, upper T) T { return min(max(v, lower), upper) }
 
-func finite(v float64) bool { return v-v == 0 }
+func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
 
 // assign pairs parameters with their stretches of x.
 func assign(params []graph.Param, x []float64) []graph.Assignment {

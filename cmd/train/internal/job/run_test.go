@@ -65,7 +65,7 @@ func TestWriteFixtures(t *testing.T) {
 	}
 	data := sites(t, false)
 	for name, overrides := range map[string][]string{
-		"gp": nil, "pwlr": nil, "mmd": nil, "custom": nil, "gp_statespace": {"model.kernel=matern32()", "model.solver=statespace"},
+		"gp": nil, "pwlr": nil, "mmd": nil, "custom": nil, "gp_statespace": {"model.kernel=matern32(lengthscale=3)", "model.solver=statespace"},
 		"gp_sparse": {"model.inducing=8"}, "mmd_network": {"model.task=learn", "model.hidden=2"}, "pwlr_groups": {"data.group_by=arm"},
 	} {
 		kind, _, _ := strings.Cut(name, "_")

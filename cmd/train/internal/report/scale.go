@@ -13,7 +13,7 @@ import (
 	"github.com/gradfit/gradfit/internal/epoch"
 )
 
-func finite(v float64) bool { return v-v == 0 }
+func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
 
 // extent is the least and the greatest finite value, or +Inf and -Inf.
 func extent(series ...[]float64) (low, high float64) {
