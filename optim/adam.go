@@ -67,4 +67,5 @@ func (m Adam) steer(s *moments, gradient []float64) {
 	simd.Div(gradient, s.Mean, gradient)
 }
 
+// firstRate moves each parameter by a twentieth of its scale.
 func (Adam) firstRate(float64) float64 { return 0.05 }

@@ -15,14 +15,9 @@ import (
 
 // periodSpans offers the periods that each column's periodogram suggests. The likelihood has a narrow
 // peak at a period, which random starts would miss.
-func periodSpans(columns []*columnScale, residuals []float64, isVector bool) (spans []span) {
+func periodSpans(columns []*columnScale, residuals []float64) (spans []span) {
 	for _, c := range columns {
-		s := span{low: c.gap, high: 2 * c.width, choices: append(c.periods(residuals), 2*c.width)}
-		if isVector || spans == nil {
-			spans = append(spans, s)
-		} else {
-			spans[0] = span{min(spans[0].low, s.low), max(spans[0].high, s.high), append(spans[0].choices, s.choices...)}
-		}
+		spans = append(spans, span{low: c.gap, high: 2 * c.width, choices: append(c.periods(residuals), 2*c.width)})
 	}
 	return spans
 }

@@ -40,6 +40,14 @@ func (s span) at(u float64) float64 {
 	return s.low * math.Pow(s.high/s.low, u)
 }
 
+func union(spans []span) span {
+	all := spans[0]
+	for _, s := range spans[1:] {
+		all = span{min(all.low, s.low), max(all.high, s.high), slices.Concat(all.choices, s.choices)}
+	}
+	return all
+}
+
 // complete makes a parameter of each argument that was left out, and lists the unknowns.
 func (t *task) complete() error {
 	level, noiseLevel := t.rows.variances()
@@ -72,14 +80,16 @@ func (t *task) complete() error {
 		case kernel.Alpha:
 			u.spans = []span{{low: 0.3, high: 5}}
 		case kernel.Period:
-			u.spans = periodSpans(columns, t.rows.residuals(), u.isVector)
+			u.spans = periodSpans(columns, t.rows.residuals())
 		default:
-			u.spans = lengthSpans(columns, slot.Type, u.isVector)
+			u.spans = lengthSpans(columns, slot.Type)
+		}
+		bounds := union(u.spans)
+		if !u.isVector {
+			u.spans = []span{bounds}
 		}
 		// The reach is far beyond any fit to data. It stops a parameter that does not matter from running away.
 		const reach = 1e6
-		bounds := slices.MinFunc(u.spans, func(a, b span) int { return cmp.Compare(a.low, b.low) })
-		bounds.high = slices.MaxFunc(u.spans, func(a, b span) int { return cmp.Compare(a.high, b.high) }).high
 		if u.isVariance() {
 			bounds.low, bounds.high = bounds.low/1e4, bounds.high*1e4
 		}
@@ -184,7 +194,7 @@ func newColumnScale(values []float64) *columnScale {
 }
 
 // lengthSpans runs from about the distance between neighbouring rows to beyond the width of the data.
-func lengthSpans(columns []*columnScale, kernelType string, isVector bool) (spans []span) {
+func lengthSpans(columns []*columnScale, kernelType string) (spans []span) {
 	for _, c := range columns {
 		d, n := float64(len(columns)), float64(len(c.values))
 		s := span{low: c.sd * min(0.2*math.Sqrt(d), 2*math.Pow(n, -1/d)), high: 5 * c.sd * math.Sqrt(d)}
@@ -194,11 +204,7 @@ func lengthSpans(columns []*columnScale, kernelType string, isVector bool) (span
 		if kernelType == "periodic" {
 			s = span{low: 0.3, high: 3}
 		}
-		if isVector || spans == nil {
-			spans = append(spans, s)
-		} else {
-			spans[0] = span{low: min(spans[0].low, s.low), high: max(spans[0].high, s.high)}
-		}
+		spans = append(spans, s)
 	}
 	return spans
 }

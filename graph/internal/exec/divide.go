@@ -9,7 +9,7 @@ import (
 // How a sweep is cut up. Work is counted in elementwise operations, of about 0.05 ns each.
 const (
 	bandElements  = 8 << 10  // a band of the widest value, 64 KiB, so that a dozen stay in L2
-	streamedShare = 5        // a product's stored input may be this much larger, as it is only one of those
+	streamedShare = 5        // a band of a product's stored input may be this many times bandElements
 	shortestBand  = 64       // rows enough to keep a matrix product efficient
 	tallestBand   = 2048     // more would leave mid-sized data with too few bands to share out
 	largeOperand  = 64 << 10 // a matrix that leaves L2, so that each band must make more use of it

@@ -90,13 +90,11 @@ func (f *customFit) curve(kept *saved.Custom, x table.Column, axis report.Axis, 
 	return append(layers, report.Line(grid, answers[0].Values).Colored(report.Orange).Named(fitName))
 }
 
-func usesRowOrder(text string) (found bool) {
+func usesRowOrder(text string) bool {
 	root, _ := formula.Parse(text)
-	root.Walk(func(n *formula.Node) bool {
-		found = found || n.Kind == formula.Slice || n.Kind == formula.Call && (n.Name == "cumsum" || n.Name == "diff")
-		return !found
+	return hasNode(root, func(n *formula.Node) bool {
+		return n.Kind == formula.Slice || n.Kind == formula.Call && (n.Name == "cumsum" || n.Name == "diff")
 	})
-	return found
 }
 
 // estimatesFigure stands in for a curve when there is none to draw.

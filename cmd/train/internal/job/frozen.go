@@ -58,9 +58,13 @@ func (d *dataset) frozenTerms() (frozen map[string]string, err error) {
 	return frozen, nil
 }
 
-func hasCall(root *formula.Node) (found bool) {
+func hasCall(root *formula.Node) bool {
+	return hasNode(root, func(n *formula.Node) bool { return n.Kind == formula.Call || n.Kind == formula.Index })
+}
+
+func hasNode(root *formula.Node, matches func(*formula.Node) bool) (found bool) {
 	root.Walk(func(n *formula.Node) bool {
-		found = found || n.Kind == formula.Call || n.Kind == formula.Index
+		found = found || matches(n)
 		return !found
 	})
 	return found
