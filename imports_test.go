@@ -13,17 +13,18 @@ const module = "github.com/gradfit/gradfit/"
 var layers = [][]string{
 	{"cmd/train"},
 	{"cmd/train/internal/job"},
-	{"cmd/train/internal/config", "cmd/train/internal/report", "saved"},
-	{"cmd/train/internal/table"},
+	{"cmd/train/internal/config", "cmd/train/internal/report"},
+	{"saved", "table"},
 	{"models/gp", "models/pwlr", "models/mmd"},
 	{"models/kernel"},
+	{"internal/frame"},
 	{"loss", "optim"},
 	{"graph/formula", "graph/kalman"},
 	{"graph"},
 	{"graph/internal/bridge", "graph/internal/exec", "graph/internal/simplify"},
-	{"graph/internal/ir"},
+	{"internal/ir"},
 	{"internal/linalg", "internal/polyline"},
-	{"internal/simd", "internal/parallel", "internal/suggest", "internal/epoch", "internal/reference", "graph/kalman/internal/unroll"},
+	{"internal/simd", "internal/parallel", "internal/suggest", "internal/epoch", "internal/vec", "internal/reference", "graph/kalman/internal/unroll"},
 }
 
 func layerOf(name string) int {
@@ -54,7 +55,7 @@ func TestImportsRunOneWay(t *testing.T) {
 				t.Errorf("%s imports %s, which is not below it", name, own)
 			case imported == "gorgonia.org/gorgonia" && name != "graph/internal/bridge":
 				t.Errorf("%s imports gorgonia, which only the bridge may", name)
-			case !isOwn && !isLibrarys && !strings.HasPrefix(name, "cmd/"):
+			case !isOwn && !isLibrarys && !strings.HasPrefix(name, "cmd/") && name != "table":
 				t.Errorf("%s imports %s, which only the command may", name, imported)
 			}
 		}

@@ -45,7 +45,7 @@ func CheckGradient(loss Expr, with ...Assignment) error {
 		for k := 0; k < size; k += (size + checkedEntries - 1) / checkedEntries {
 			if difference, ok := binding.difference(point, offset+k, gradient[offset+k]); !ok {
 				return fmt.Errorf("graph: the gradient in element %d of %q is %g, but differences give %g",
-					k+1, p.n.Name(), gradient[offset+k], difference)
+					k+1, p.node().Name(), gradient[offset+k], difference)
 			}
 		}
 		offset += size

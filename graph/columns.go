@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/ir"
 )
 
 // Col returns column j of e, counting from 0, as a vector.
@@ -46,7 +46,7 @@ func init() {
 			}
 		},
 		Rule: func(n, g *ir.Node) []*ir.Node {
-			return []*ir.Node{applyOp(placeCols, append([]ir.Size{ir.ColsOf(n.Args[0])}, n.Sizes...), Expr{g}).node()}
+			return []*ir.Node{applyOp(placeCols, append([]ir.Size{ir.ColsOf(n.Args[0])}, n.Sizes...), wrap(g)).node()}
 		},
 	}
 	// The adjoint of selectCols: among sizes[0] columns, it adds its own at sizes[1:].
@@ -68,7 +68,7 @@ func init() {
 				return nil
 			}
 		},
-		Rule: func(n, g *ir.Node) []*ir.Node { return []*ir.Node{applyOp(selectCols, n.Sizes[1:], Expr{g}).node()} },
+		Rule: func(n, g *ir.Node) []*ir.Node { return []*ir.Node{applyOp(selectCols, n.Sizes[1:], wrap(g)).node()} },
 	}
 	*columns = ir.Op{Name: "columns", Split: ir.Every, Shape: joinedShape, Kernel: stateless(joinColumns), Rule: rule(splitColumns)}
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/ir"
 )
 
 // NotFiniteError says where a NaN or an infinity first appears.
@@ -42,7 +42,7 @@ func (b *Binding) Explain(point []float64) error {
 	}
 	var t tracer
 	for n, array := range b.leaves {
-		t.with = append(t.with, Expr{n}.To(Array{array.Shape.Dims(), array.Data}.Expr()))
+		t.with = append(t.with, wrap(n).To(Array{array.Shape.Dims(), array.Data}.Expr()))
 	}
 	for _, variable := range b.program.variables {
 		array := b.Value(variable)
@@ -78,14 +78,14 @@ func (t tracer) trace(e Expr, row int) error {
 	if row < 0 {
 		row = max(slices.IndexFunc(values, notFinite), 0)
 	}
-	found := &NotFiniteError{Op: e.n.Name(), Value: values[row], Row: row, Rows: len(values)}
+	found := &NotFiniteError{Op: e.node().Name(), Value: values[row], Row: row, Rows: len(values)}
 	if e.rank() == 0 {
 		found.Row = -1
 	}
-	if e.n.Kind == ir.Map {
+	if e.node().Kind == ir.Map {
 		return t.traceOperands(e, found)
 	}
-	for _, arg := range exprs(e.n.Args) {
+	for _, arg := range exprs(e.node().Args) {
 		if values, err := t.byRow(arg); err != nil || slices.ContainsFunc(values, notFinite) {
 			return t.trace(arg, -1)
 		}
@@ -94,7 +94,7 @@ func (t tracer) trace(e Expr, row int) error {
 }
 
 func (t tracer) traceOperands(e Expr, found *NotFiniteError) error {
-	in := exprs(e.n.Args)
+	in := exprs(e.node().Args)
 	operands, rows := make([]float64, len(in)), make([]int, len(in))
 	for i, arg := range in {
 		values, err := t.byRow(arg)
@@ -110,7 +110,7 @@ func (t tracer) traceOperands(e Expr, found *NotFiniteError) error {
 	if culprit < 0 {
 		culprit = slices.IndexFunc(operands, notFinite)
 	}
-	if e.n.Fn == table["where"] && e.rank() < 2 {
+	if e.node().Fn == table["where"] && e.rank() < 2 {
 		if culprit = 1; operands[0] == 0 {
 			culprit = 2
 		}

@@ -4,20 +4,22 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/ir"
 )
 
 // Expr is an immutable expression for a scalar, a vector or a matrix.
 // The zero Expr stands for one that was not given.
-type Expr struct{ n *ir.Node }
+type Expr ir.Ref
+
+func wrap(n *ir.Node) Expr { return Expr(ir.RefTo(n)) }
 
 var missing = ir.Fail(errors.New("graph: an expression is missing"))
 
 // Invalid returns an expression that carries err to whoever evaluates anything built on it.
-func Invalid(err error) Expr { return Expr{ir.Fail(err)} }
+func Invalid(err error) Expr { return wrap(ir.Fail(err)) }
 
 // IsZero reports whether e is the zero Expr.
-func (e Expr) IsZero() bool { return e.n == nil }
+func (e Expr) IsZero() bool { return e == Expr{} }
 
 // Err returns the first error met in building e.
 func (e Expr) Err() error { return e.node().Err }
@@ -30,13 +32,13 @@ func (e Expr) Shape() Shape { return e.shape().Dims() }
 func (e Expr) Value() (Array, error) { return Eval(e) }
 
 // DependsOn reports whether e is computed from the given input or parameter.
-func (e Expr) DependsOn(leaf Expr) bool { return slices.Contains(ir.Sorted(e.node()), leaf.n) }
+func (e Expr) DependsOn(leaf Expr) bool { return slices.Contains(ir.Sorted(e.node()), leaf.node()) }
 
 func (e Expr) node() *ir.Node {
-	if e.n == nil {
+	if e.IsZero() {
 		return missing
 	}
-	return e.n
+	return ir.Ref(e).Node()
 }
 
 func (e Expr) shape() ir.Shape { return e.node().Shape }
@@ -55,21 +57,21 @@ func nodes(exprs []Expr) []*ir.Node {
 func exprs(nodes []*ir.Node) []Expr {
 	result := make([]Expr, len(nodes))
 	for i, n := range nodes {
-		result[i] = Expr{n}
+		result[i] = wrap(n)
 	}
 	return result
 }
 
 func build(n ir.Node, args ...Expr) Expr {
 	n.Args = nodes(args)
-	return Expr{ir.New(n)}
+	return wrap(ir.New(n))
 }
 
 // refuse returns the error of the first invalid argument or, failing that, err.
 func refuse(err error, args ...Expr) Expr {
 	for _, arg := range args {
 		if arg.Err() != nil {
-			return Expr{arg.node()}
+			return wrap(arg.node())
 		}
 	}
 	return Invalid(err)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gradfit/gradfit/graph/internal/bridge"
-	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/ir"
 )
 
 // Gradient returns the derivative of a scalar in each of wrt, in that one's shape.
@@ -25,7 +25,7 @@ func Pullback(output, seed Expr, wrt ...Expr) []Expr {
 	var adjoints []*ir.Node
 	err := refuse(nil, append([]Expr{output, seed}, wrt...)...).Err()
 	if err == nil {
-		adjoints, err = bridge.Backpropagate(output.n, seed.n, nodes(wrt), derivative)
+		adjoints, err = bridge.Backpropagate(output.node(), seed.node(), nodes(wrt), derivative)
 	}
 	gradients := make([]Expr, len(wrt))
 	for i := range gradients {
@@ -35,7 +35,7 @@ func Pullback(output, seed Expr, wrt ...Expr) []Expr {
 		case adjoints[i] == nil:
 			gradients[i] = zerosLike(wrt[i])
 		default:
-			gradients[i] = Expr{adjoints[i]}
+			gradients[i] = wrap(adjoints[i])
 		}
 	}
 	return gradients

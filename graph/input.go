@@ -11,11 +11,11 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gorgonia.org/tensor"
 
-	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/ir"
 )
 
 // Const returns a constant.
-func Const(value float64) Expr { return Expr{ir.Number(value)} }
+func Const(value float64) Expr { return wrap(ir.Number(value)) }
 
 // Vector returns an input whose default value is values. They are not copied,
 // and must not change while an expression uses them.
@@ -98,12 +98,12 @@ var leavesMade atomic.Uint64
 
 func leaf(shape ir.Shape, source ir.Source) Expr {
 	source.Order = leavesMade.Add(1)
-	return Expr{&ir.Node{Kind: ir.Leaf, Shape: shape, Source: &source}}
+	return wrap(&ir.Node{Kind: ir.Leaf, Shape: shape, Source: &source})
 }
 
 // Inputs lists the inputs that the expressions use, in the order they were made.
 func Inputs(of ...Expr) []Expr {
-	return slices.DeleteFunc(leaves(of), func(e Expr) bool { return e.n.Source.Param != nil })
+	return slices.DeleteFunc(leaves(of), func(e Expr) bool { return e.node().Source.Param != nil })
 }
 
 func leaves(of []Expr) []Expr {

@@ -3,7 +3,7 @@ package graph
 import (
 	"fmt"
 
-	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/ir"
 	"github.com/gradfit/gradfit/internal/polyline"
 )
 

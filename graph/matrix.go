@@ -3,7 +3,7 @@ package graph
 import (
 	"fmt"
 
-	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/ir"
 )
 
 // T returns the transpose of a matrix, and a vector or a scalar as it is.
@@ -27,8 +27,8 @@ func (e Expr) MatMul(other Expr) Expr {
 		return Dot(e, other)
 	case e.rank() == 1:
 		return cross(other, e)
-	case e.n.Kind == ir.Transpose:
-		return cross(Expr{e.n.Args[0]}, other)
+	case e.node().Kind == ir.Transpose:
+		return cross(wrap(e.node().Args[0]), other)
 	}
 	return product(e, other)
 }
@@ -71,18 +71,18 @@ func (d diagonals) of(m Expr) Expr {
 }
 
 func (d diagonals) derive(m Expr) Expr {
-	in := exprs(m.n.Args)
-	switch m.n.Kind {
+	in := exprs(m.node().Args)
+	switch m.node().Kind {
 	case ir.Map:
 		for i, arg := range in {
 			if arg.rank() > 0 {
 				in[i] = d.of(arg)
 			}
 		}
-		if m.n.Fn == ir.Symmetric {
+		if m.node().Fn == ir.Symmetric {
 			return in[0]
 		}
-		return apply(m.n.Fn, in...)
+		return apply(m.node().Fn, in...)
 	case ir.Transpose:
 		return d.of(in[0])
 	case ir.Diag, ir.Broadcast:

@@ -3,7 +3,7 @@ package graph
 import (
 	"math"
 
-	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/ir"
 )
 
 // naive is the plain meaning of each node, one element at a time, for gorgonia's tape machine.

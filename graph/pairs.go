@@ -1,6 +1,6 @@
 package graph
 
-import "github.com/gradfit/gradfit/graph/internal/ir"
+import "github.com/gradfit/gradfit/internal/ir"
 
 // SquaredDistances returns the matrix of |aᵢ - bⱼ|² over the rows of a and b.
 //

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/ir"
 )
 
 // Param describes a parameter. It can be used as the parameter's expression.

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/graph/internal/exec"
-	"github.com/gradfit/gradfit/graph/internal/ir"
 	"github.com/gradfit/gradfit/graph/internal/simplify"
+	"github.com/gradfit/gradfit/internal/ir"
 )
 
 // Assignment gives an input or a parameter another value. Of two for the same one, the later holds.
@@ -21,14 +21,14 @@ func (e Expr) To(value Expr) Assignment { return Assignment{e, value} }
 func Substitute(e Expr, assignments ...Assignment) Expr {
 	replacements := map[*ir.Node]*ir.Node{}
 	for _, a := range assignments {
-		replacements[a.Target.n] = a.Value.node()
+		replacements[a.Target.node()] = a.Value.node()
 	}
-	return Expr{ir.Rewriter(func(old, rebuilt *ir.Node) *ir.Node {
+	return wrap(ir.Rewriter(func(old, rebuilt *ir.Node) *ir.Node {
 		if replacement, ok := replacements[old]; ok {
 			return replacement
 		}
 		return rebuilt
-	})(e.node())}
+	})(e.node()))
 }
 
 // Eval computes e once.
@@ -76,7 +76,7 @@ func Compile(variables []Expr, outputs ...Expr) (*Program, error) {
 	}
 	seen := map[Expr]bool{}
 	for i, variable := range variables {
-		if variable.n.Kind != ir.Leaf || seen[variable] {
+		if variable.node().Kind != ir.Leaf || seen[variable] {
 			return nil, fmt.Errorf("graph: variable %d must be a parameter or an input, listed once", i+1)
 		}
 		seen[variable] = true
@@ -112,15 +112,15 @@ func (b *Binding) Set(with ...Assignment) error {
 		if changed[i], err = a.array(); err != nil {
 			return err
 		}
-		resized = resized || changed[i].Shape != b.leaf(a.Target.n).Shape
+		resized = resized || changed[i].Shape != b.leaf(a.Target.node()).Shape
 	}
 	leaves := b.leaves
 	if resized {
 		leaves = maps.Clone(leaves)
 	}
 	for i, a := range with {
-		if leaves[a.Target.n] = changed[i]; !resized {
-			b.plan.Set(a.Target.n, changed[i].Data)
+		if leaves[a.Target.node()] = changed[i]; !resized {
+			b.plan.Set(a.Target.node(), changed[i].Data)
 		}
 	}
 	if resized {
@@ -139,7 +139,7 @@ func (a Assignment) array() (exec.Array, error) {
 	}
 	shape, old := a.Value.shape(), a.Target.shape()
 	if shape.Cols != old.Cols || old.Rank == 0 && shape.Rows != 1 {
-		return exec.Array{}, fmt.Errorf("graph: assigning to %s: %w", a.Target.n.Name(), ir.Mismatch(old, shape))
+		return exec.Array{}, fmt.Errorf("graph: assigning to %s: %w", a.Target.node().Name(), ir.Mismatch(old, shape))
 	}
 	shape.Rank = old.Rank
 	return exec.Array{Shape: shape, Data: value.Data}, nil
@@ -152,7 +152,7 @@ func (b *Binding) replan(leaves map[*ir.Node]exec.Array) error {
 	}
 	b.plan, b.leaves, b.size, b.shapes = plan, leaves, 0, nil
 	for _, variable := range b.program.variables {
-		b.size += b.leaf(variable.n).Shape.Size()
+		b.size += b.leaf(variable.node()).Shape.Size()
 	}
 	for i := range b.program.outputs {
 		b.shapes = append(b.shapes, plan.Shape(i).Dims())
@@ -172,7 +172,7 @@ func (b *Binding) Value(leaf Expr) Array {
 	if leaf.node().Kind != ir.Leaf {
 		return Array{}
 	}
-	array := b.leaf(leaf.n)
+	array := b.leaf(leaf.node())
 	return Array{array.Shape.Dims(), array.Data}
 }
 
@@ -180,7 +180,7 @@ func (b *Binding) Value(leaf Expr) Array {
 func (b *Binding) Start() []float64 {
 	point := make([]float64, 0, b.size)
 	for _, variable := range b.program.variables {
-		point = append(point, b.leaf(variable.n).Data...)
+		point = append(point, b.leaf(variable.node()).Data...)
 	}
 	return point
 }

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/ir"
 )
 
 // Piecewise describes a loss that is a sum of quadratics and hinges, each of one height
@@ -38,7 +38,7 @@ func AsPiecewise(loss Expr) (Piecewise, bool) {
 			r.varies[n] = true
 		}
 	}
-	ok := r.add(loss.node(), nil, false) && len(r.Terms) > 0 && isHeights(r.Heights.n)
+	ok := r.add(loss.node(), nil, false) && len(r.Terms) > 0 && isHeights(r.Heights.node())
 	return r.Piecewise, ok
 }
 
@@ -61,16 +61,16 @@ func (r *recogniser) add(n *ir.Node, weights []Expr, summed bool) bool {
 	times := func(factor Expr) []Expr { return append(slices.Clip(weights), factor) }
 	switch {
 	case !r.varies[n]:
-		r.Constants = append(r.Constants, times(Expr{n}))
+		r.Constants = append(r.Constants, times(wrap(n)))
 		return !summed
 	case n.Fn == ir.Add && !summed:
 		return r.add(n.Args[0], weights, false) && r.add(n.Args[1], weights, false)
 	case n.Fn == ir.Mul && !r.varies[n.Args[0]]:
-		return r.add(n.Args[1], times(Expr{n.Args[0]}), summed)
+		return r.add(n.Args[1], times(wrap(n.Args[0])), summed)
 	case n.Fn == ir.Mul && !r.varies[n.Args[1]]:
-		return r.add(n.Args[0], times(Expr{n.Args[1]}), summed)
+		return r.add(n.Args[0], times(wrap(n.Args[1])), summed)
 	case n.Fn == ir.Div && !r.varies[n.Args[1]]:
-		return r.add(n.Args[0], times(Const(1).Div(Expr{n.Args[1]})), summed)
+		return r.add(n.Args[0], times(Const(1).Div(wrap(n.Args[1]))), summed)
 	case n.Kind == ir.Sum && n.Axis == ir.All && !summed:
 		return r.add(n.Args[0], weights, true)
 	}
@@ -136,9 +136,9 @@ func (r *recogniser) addResidual(n *ir.Node, term PiecewiseTerm) bool {
 	subtracts := n.Fn == ir.Sub
 	switch {
 	case subtracts && !r.varies[n.Args[1]]:
-		n, term.Target = n.Args[0], Expr{n.Args[1]}
+		n, term.Target = n.Args[0], wrap(n.Args[1])
 	case subtracts && !r.varies[n.Args[0]]:
-		n, term.Target = n.Args[1], Expr{n.Args[0]}
+		n, term.Target = n.Args[1], wrap(n.Args[0])
 		mirror()
 	}
 	if n.Op != interpolate && n.Op != slopes {
@@ -149,10 +149,10 @@ func (r *recogniser) addResidual(n *ir.Node, term PiecewiseTerm) bool {
 		heights = heights.Args[0]
 		mirror()
 	}
-	if term.Knots = (Expr{given[len(given)-1]}); n.Op == interpolate {
-		term.X = Expr{given[0]}
+	if term.Knots = (wrap(given[len(given)-1])); n.Op == interpolate {
+		term.X = wrap(given[0])
 	}
-	same := r.Heights.IsZero() || r.Heights.n == heights
-	r.Heights, r.Terms = Expr{heights}, append(r.Terms, term)
+	same := r.Heights.IsZero() || r.Heights.node() == heights
+	r.Heights, r.Terms = wrap(heights), append(r.Terms, term)
 	return same && !slices.ContainsFunc(given, func(arg *ir.Node) bool { return r.varies[arg] })
 }

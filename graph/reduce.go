@@ -3,13 +3,13 @@ package graph
 import (
 	"math"
 
-	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/ir"
 )
 
 // Sum adds all of x's elements.
 func Sum(x Expr) Expr {
 	if x.rank() == 0 {
-		return Expr{x.node()}
+		return wrap(x.node())
 	}
 	return sumOver(ir.All, x)
 }

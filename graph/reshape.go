@@ -3,7 +3,7 @@ package graph
 import (
 	"math"
 
-	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/ir"
 )
 
 // Reshape gives e's elements, row by row, another shape. One length may be -1, to be worked out.
@@ -90,7 +90,7 @@ var pad = &ir.Op{
 		}
 	},
 	Rule: func(n, g *ir.Node) []*ir.Node {
-		rest := Expr{g}.between(n.Sizes[0], ir.RowsOf(g))
+		rest := wrap(g).between(n.Sizes[0], ir.RowsOf(g))
 		return []*ir.Node{rest.between(ir.Size{}, ir.RowsOf(n.Args[0])).node()}
 	},
 }

@@ -3,7 +3,7 @@ package graph
 import (
 	"fmt"
 
-	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/ir"
 )
 
 // chain multiplies an adjoint by a slope. Zero times anything is zero.
@@ -11,7 +11,7 @@ func chain(adjoint, slope Expr) Expr { return apply(ir.Chain, adjoint, slope) }
 
 func rule(gradient GradientFunc) ir.Rule {
 	return func(n, adjoint *ir.Node) []*ir.Node {
-		return optionalNodes(gradient(exprs(n.Args), Expr{n}, Expr{adjoint}))
+		return optionalNodes(gradient(exprs(n.Args), wrap(n), wrap(adjoint)))
 	}
 }
 
@@ -19,7 +19,7 @@ func rule(gradient GradientFunc) ir.Rule {
 func optionalNodes(terms []Expr) []*ir.Node {
 	result := make([]*ir.Node, len(terms))
 	for i, term := range terms {
-		result[i] = term.n
+		result[i] = ir.Ref(term).Node()
 	}
 	return result
 }
@@ -29,7 +29,7 @@ func derivative(n, adjoint *ir.Node) []*ir.Node {
 	terms := make([]*ir.Node, len(n.Args))
 	copy(terms, contributions(n, adjoint))
 	for i, arg := range exprs(n.Args) {
-		term := Expr{terms[i]}
+		term := wrap(terms[i])
 		switch {
 		case term.IsZero() || term.Err() != nil:
 			continue
@@ -40,20 +40,20 @@ func derivative(n, adjoint *ir.Node) []*ir.Node {
 		default:
 			term = Invalid(fmt.Errorf("graph: %s: the gradient in input %d has shape %v, not %v", n.Name(), i+1, term.shape(), arg.shape()))
 		}
-		terms[i] = term.n
+		terms[i] = ir.Ref(term).Node()
 	}
 	return terms
 }
 
 func contributions(n, adjoint *ir.Node) []*ir.Node {
-	in, g := exprs(n.Args), Expr{adjoint}
+	in, g := exprs(n.Args), wrap(adjoint)
 	switch {
 	case n.Kind == ir.Custom:
 		return n.Rule(n, adjoint)
 	case n.Kind == ir.Map && n.Fn.Rule != nil:
 		return n.Fn.Rule(n, adjoint)
 	case n.Kind == ir.Map:
-		return optionalNodes(arithmeticRule(n.Fn, in, Expr{n}, g))
+		return optionalNodes(arithmeticRule(n.Fn, in, wrap(n), g))
 	case n.Kind != ir.Apply:
 		return optionalNodes(structuralRule(n, in, g))
 	case n.Op.Rule != nil:
@@ -91,9 +91,9 @@ func structuralRule(n *ir.Node, in []Expr, g Expr) []Expr {
 	case ir.Broadcast:
 		return []Expr{sumOver(n.Axis, g)}
 	case ir.Sum:
-		return []Expr{spread(g, n.Axis, ir.SizesOf(x.n)...)}
+		return []Expr{spread(g, n.Axis, ir.SizesOf(x.node())...)}
 	case ir.Reshape:
-		return []Expr{g.resize(ir.SizesOf(x.n)...)}
+		return []Expr{g.resize(ir.SizesOf(x.node())...)}
 	case ir.Slice:
 		return []Expr{applyOp(pad, []ir.Size{n.Sizes[0], x.rows()}, g)}
 	case ir.Transpose:

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/ir"
 )
 
 // mostTerms stops the search in an expression that shares its parts so often that spelling it out would not end.
@@ -46,9 +46,9 @@ func Terms(loss Expr) []Expr {
 			return append(split(in[0]), each(in[1], Expr.Neg)...)
 		case fn == ir.Neg:
 			return each(in[0], Expr.Neg)
-		case fn == ir.Mul && !varies[in[0].n]:
+		case fn == ir.Mul && !varies[in[0].node()]:
 			return each(in[1], in[0].Mul)
-		case (fn == ir.Mul || fn == ir.Div) && !varies[in[1].n]:
+		case (fn == ir.Mul || fn == ir.Div) && !varies[in[1].node()]:
 			return each(in[0], func(term Expr) Expr { return apply(fn, term, in[1]) })
 		}
 		return []Expr{e}
@@ -64,8 +64,8 @@ type Squares struct{ Factor, Weight, Residual Expr }
 // sum and a constant, or else the root or the logarithm of that. For any other loss it returns nil.
 func SumOfSquares(loss Expr) []Squares {
 	f := squareFinder{varies: varyingIn(loss), budget: mostTerms}
-	for fn := loss.node().Fn; fn == table["sqrt"] || fn == table["log"]; fn = loss.n.Fn {
-		loss = Expr{loss.n.Args[0]}
+	for fn := loss.node().Fn; fn == table["sqrt"] || fn == table["log"]; fn = loss.node().Fn {
+		loss = wrap(loss.node().Args[0])
 	}
 	if !f.collect(loss, coefficient{1, Const(1), Const(1), loss}) {
 		return nil
@@ -92,8 +92,8 @@ func (c coefficient) times(e Expr, power int) coefficient {
 		combine = Expr.Div
 	}
 	switch {
-	case e.n.Kind == ir.Const:
-		c.number *= math.Pow(e.n.Value, float64(power))
+	case e.node().Kind == ir.Const:
+		c.number *= math.Pow(e.node().Value, float64(power))
 	case e.rank() == 0:
 		c.factor = combine(c.factor, e)
 	default:
@@ -104,24 +104,24 @@ func (c coefficient) times(e Expr, power int) coefficient {
 
 // collect adds the squares that make up c's sum over e, and reports whether nothing else does.
 func (f *squareFinder) collect(e Expr, c coefficient) bool {
-	if f.budget--; !f.varies[e.n] || f.budget < 0 {
+	if f.budget--; !f.varies[e.node()] || f.budget < 0 {
 		return f.budget >= 0
 	}
 	if e.rank() == 0 && c.like.rank() > 0 { // a scalar counts once for each row it is added to
 		c.factor, c.weight = c.factor.Mul(Sum(Broadcast(c.weight, c.like))), Const(1)
 	}
 	c.like = e
-	in, kind := exprs(e.n.Args), e.n.Kind
+	in, kind := exprs(e.node().Args), e.node().Kind
 	switch {
-	case e.n.Fn == ir.Add:
+	case e.node().Fn == ir.Add:
 		return f.collect(in[0], c) && f.collect(in[1], c)
-	case e.n.Fn == ir.Sub:
+	case e.node().Fn == ir.Sub:
 		return f.collect(in[0], c) && f.collect(in[1], c.times(Const(-1), 1))
 	case (kind == ir.Sum || kind == ir.Reshape || kind == ir.Transpose) && c.weight.rank() == 0:
 		c.like = in[0]
 		return f.collect(in[0], c)
-	case kind == ir.Sum && e.n.Axis != ir.All:
-		c.weight, c.like = spread(c.weight, e.n.Axis, ir.SizesOf(in[0].n)...), in[0]
+	case kind == ir.Sum && e.node().Axis != ir.All:
+		c.weight, c.like = spread(c.weight, e.node().Axis, ir.SizesOf(in[0].node())...), in[0]
 		return f.collect(in[0], c)
 	}
 	powers := f.factorise(e, 1, &c)
@@ -133,8 +133,8 @@ func (f *squareFinder) collect(e Expr, c coefficient) bool {
 		if math.Mod(p.exponent, 2) != 0 {
 			return false
 		}
-		if p.base.n.Fn == table["abs"] {
-			p.base = Expr{p.base.n.Args[0]}
+		if p.base.node().Fn == table["abs"] {
+			p.base = wrap(p.base.node().Args[0])
 		}
 		residual = residual.Mul(p.base.Pow(Const(p.exponent / 2)))
 	}
@@ -149,10 +149,10 @@ type raised struct {
 
 // factorise writes e, or its reciprocal, as a product of powers of distinct bases, and moves what does not vary into c.
 func (f *squareFinder) factorise(e Expr, power int, c *coefficient) []raised {
-	in := exprs(e.n.Args)
+	in := exprs(e.node().Args)
 	f.budget--
-	switch fn := e.n.Fn; {
-	case !f.varies[e.n] || f.budget < 0:
+	switch fn := e.node().Fn; {
+	case !f.varies[e.node()] || f.budget < 0:
 		*c = c.times(e, power)
 		return nil
 	case fn == ir.Neg:
@@ -160,17 +160,17 @@ func (f *squareFinder) factorise(e Expr, power int, c *coefficient) []raised {
 		return f.factorise(in[0], power, c)
 	case fn == ir.Square:
 		return []raised{{in[0], float64(2 * power)}}
-	case fn == table["pow"] && in[1].n.Kind == ir.Const:
-		return []raised{{in[0], in[1].n.Value * float64(power)}}
+	case fn == table["pow"] && in[1].node().Kind == ir.Const:
+		return []raised{{in[0], in[1].node().Value * float64(power)}}
 	case fn != ir.Mul && fn != ir.Div:
 		return []raised{{e, float64(power)}}
 	}
 	powers := f.factorise(in[0], power, c)
-	if e.n.Fn == ir.Div {
+	if e.node().Fn == ir.Div {
 		power = -power
 	}
 	for _, p := range f.factorise(in[1], power, c) {
-		if i := slices.IndexFunc(powers, func(q raised) bool { return f.alike(p.base.n, q.base.n) }); i >= 0 {
+		if i := slices.IndexFunc(powers, func(q raised) bool { return f.alike(p.base.node(), q.base.node()) }); i >= 0 {
 			powers[i].exponent += p.exponent
 		} else {
 			powers = append(powers, p)

@@ -1,6 +1,6 @@
 package graph
 
-import "github.com/gradfit/gradfit/graph/internal/ir"
+import "github.com/gradfit/gradfit/internal/ir"
 
 // largestSmoothed leaves alone the kinks in a matrix so large that it is meant never to be stored.
 const largestSmoothed = 1 << 22
@@ -36,24 +36,24 @@ func Smooth(loss Expr) (Expr, []Kink) {
 		was, in := exprs(old.Args), exprs(rebuilt.Args)
 		switch old.Fn {
 		case table["abs"]:
-			return newKink(was[0]).greater(in[0].Times(0.5), in[0].Times(-0.5)).Times(2).n
+			return newKink(was[0]).greater(in[0].Times(0.5), in[0].Times(-0.5)).Times(2).node()
 		case table["max"]:
-			return newKink(was[0].Sub(was[1])).greater(in[0], in[1]).n
+			return newKink(was[0].Sub(was[1])).greater(in[0], in[1]).node()
 		case table["min"]:
-			return newKink(was[0].Sub(was[1])).greater(in[0].Neg(), in[1].Neg()).Neg().n
+			return newKink(was[0].Sub(was[1])).greater(in[0].Neg(), in[1].Neg()).Neg().node()
 		case table["sign"]:
-			return newKink(was[0]).ramp(in[0]).Times(2).Plus(-1).n
+			return newKink(was[0]).ramp(in[0]).Times(2).Plus(-1).node()
 		case less, lessEqual:
-			return newKink(was[1].Sub(was[0])).ramp(in[1].Sub(in[0])).n
+			return newKink(was[1].Sub(was[0])).ramp(in[1].Sub(in[0])).node()
 		case table["where"]:
-			if !isComparison(was[0].n) {
-				return Where(was[0], in[1], in[2]).n
+			if !isComparison(was[0].node()) {
+				return Where(was[0], in[1], in[2]).node()
 			}
-			return chain(in[0], in[1]).Add(chain(Const(1).Sub(in[0]), in[2])).n
+			return chain(in[0], in[1]).Add(chain(Const(1).Sub(in[0]), in[2])).node()
 		}
 		return rebuilt
 	})(loss.node())
-	return Expr{smooth}, kinks
+	return wrap(smooth), kinks
 }
 
 func isComparison(n *ir.Node) bool { return n.Fn == less || n.Fn == lessEqual }

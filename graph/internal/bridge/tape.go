@@ -3,7 +3,7 @@ package bridge
 import (
 	"gorgonia.org/gorgonia"
 
-	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/ir"
 )
 
 // Tape computes root on gorgonia's tape machine, one whole array at a time, with do as the

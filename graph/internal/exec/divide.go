@@ -3,7 +3,7 @@ package exec
 import (
 	"math/bits"
 
-	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/ir"
 )
 
 // How a sweep is cut up. Work is counted in elementwise operations, of about 0.05 ns each.

@@ -3,7 +3,7 @@ package exec
 import (
 	"slices"
 
-	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/ir"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/ir"
 	"github.com/gradfit/gradfit/internal/parallel"
 	"github.com/gradfit/gradfit/internal/simd"
 )

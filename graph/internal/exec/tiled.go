@@ -1,7 +1,7 @@
 package exec
 
 import (
-	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/ir"
 	"github.com/gradfit/gradfit/internal/linalg"
 	"github.com/gradfit/gradfit/internal/simd"
 )

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/ir"
 	"github.com/gradfit/gradfit/internal/linalg"
 	"github.com/gradfit/gradfit/internal/simd"
 )

@@ -3,7 +3,7 @@ package simplify
 import (
 	"slices"
 
-	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/ir"
 )
 
 // linear returns a simpler form of a sum, product or reshape, or nil.

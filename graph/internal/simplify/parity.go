@@ -1,6 +1,6 @@
 package simplify
 
-import "github.com/gradfit/gradfit/graph/internal/ir"
+import "github.com/gradfit/gradfit/internal/ir"
 
 // parity proves a matrix symmetric or antisymmetric, so that half of it need not be computed.
 func parity(n *ir.Node) ir.Parity {

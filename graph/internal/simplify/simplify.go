@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gradfit/gradfit/graph/internal/ir"
+	"github.com/gradfit/gradfit/internal/ir"
 )
 
 // All simplifies the roots together, so that they share what they have in common.

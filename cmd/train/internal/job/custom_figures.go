@@ -7,9 +7,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
-	"github.com/gradfit/gradfit/cmd/train/internal/table"
 	"github.com/gradfit/gradfit/graph/formula"
 	"github.com/gradfit/gradfit/saved"
+	"github.com/gradfit/gradfit/table"
 )
 
 func (f *customFit) figures(kept *saved.Custom, estimates []estimate) (fit, residuals report.Figure, err error) {

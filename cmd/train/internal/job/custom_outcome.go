@@ -12,10 +12,10 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
-	"github.com/gradfit/gradfit/cmd/train/internal/table"
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/optim"
 	"github.com/gradfit/gradfit/saved"
+	"github.com/gradfit/gradfit/table"
 )
 
 // customDetails is the key "custom" of result.json. A figure that does not apply is NaN.

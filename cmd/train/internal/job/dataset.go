@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
-	"github.com/gradfit/gradfit/cmd/train/internal/table"
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/table"
 )
 
 // dataset is the rows of one fit, after group_by, where, every and missing. Its

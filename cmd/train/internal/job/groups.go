@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/gradfit/gradfit/cmd/train/internal/table"
 	"github.com/gradfit/gradfit/internal/parallel"
 	"github.com/gradfit/gradfit/optim"
+	"github.com/gradfit/gradfit/table"
 )
 
 const (

@@ -6,11 +6,11 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/config"
-	"github.com/gradfit/gradfit/cmd/train/internal/table"
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/graph/formula"
 	"github.com/gradfit/gradfit/internal/suggest"
 	"github.com/gradfit/gradfit/models/kernel"
+	"github.com/gradfit/gradfit/table"
 )
 
 // kernelReader reads the formulas of a kernel and its noise, whose parameters are all positive.

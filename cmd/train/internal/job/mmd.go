@@ -9,10 +9,10 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/config"
-	"github.com/gradfit/gradfit/cmd/train/internal/table"
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/models/mmd"
 	"github.com/gradfit/gradfit/optim"
+	"github.com/gradfit/gradfit/table"
 )
 
 func init() {

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/gradfit/gradfit/cmd/train/internal/table"
+	"github.com/gradfit/gradfit/table"
 )
 
 // measuredColumns picks the columns that are compared when data.x is left out. A row counter or a

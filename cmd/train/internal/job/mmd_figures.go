@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
-	"github.com/gradfit/gradfit/cmd/train/internal/table"
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/table"
 )
 
 // figure shows the test, the columns, and then both samples and the witness along the columns that differ most.

@@ -9,11 +9,11 @@ import (
 	"sync"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
-	"github.com/gradfit/gradfit/cmd/train/internal/table"
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/models/mmd"
 	"github.com/gradfit/gradfit/optim"
 	"github.com/gradfit/gradfit/saved"
+	"github.com/gradfit/gradfit/table"
 )
 
 // mmdDetails is the key "mmd" of result.json. A figure that the task does not give is NaN.

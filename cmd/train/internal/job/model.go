@@ -10,10 +10,10 @@ import (
 
 	"github.com/gradfit/gradfit/cmd/train/internal/config"
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
-	"github.com/gradfit/gradfit/cmd/train/internal/table"
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/optim"
 	"github.com/gradfit/gradfit/saved"
+	"github.com/gradfit/gradfit/table"
 )
 
 // modelTypes is filled by the file of each type.

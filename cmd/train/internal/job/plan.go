@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/config"
-	"github.com/gradfit/gradfit/cmd/train/internal/table"
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/graph/formula"
 	"github.com/gradfit/gradfit/internal/suggest"
+	"github.com/gradfit/gradfit/table"
 )
 
 // plan matches the config's formulas to the header of one file, before its rows are read.

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/config"
-	"github.com/gradfit/gradfit/cmd/train/internal/table"
 	"github.com/gradfit/gradfit/saved"
+	"github.com/gradfit/gradfit/table"
 )
 
 // Predict prints a file's columns and then a saved model's answers, as CSV.

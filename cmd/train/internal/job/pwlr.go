@@ -10,11 +10,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/config"
-	"github.com/gradfit/gradfit/cmd/train/internal/table"
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/graph/formula"
 	"github.com/gradfit/gradfit/models/pwlr"
 	"github.com/gradfit/gradfit/optim"
+	"github.com/gradfit/gradfit/table"
 )
 
 func init() {

@@ -8,10 +8,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
-	"github.com/gradfit/gradfit/cmd/train/internal/table"
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/epoch"
 	"github.com/gradfit/gradfit/models/pwlr"
 	"github.com/gradfit/gradfit/saved"
+	"github.com/gradfit/gradfit/table"
 )
 
 // pwlrFit is the curves of one dataset.
@@ -124,7 +125,7 @@ func (f *pwlrFit) describe(curve int) curveDetails {
 	}
 	if f.data.x[0].Kind == table.Date {
 		for _, knot := range c.Knots {
-			d.KnotDates = append(d.KnotDates, table.FormatDate(knot))
+			d.KnotDates = append(d.KnotDates, epoch.Format(knot))
 		}
 	}
 	if f.learnsBreaks() && c.SlopeSE != nil {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/gradfit/gradfit/cmd/train/internal/config"
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
-	"github.com/gradfit/gradfit/cmd/train/internal/table"
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/optim"
+	"github.com/gradfit/gradfit/table"
 )
 
 // result is the content of result.json, or of one of its groups, which has no files.

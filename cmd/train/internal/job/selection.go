@@ -3,7 +3,7 @@ package job
 import (
 	"strings"
 
-	"github.com/gradfit/gradfit/cmd/train/internal/table"
+	"github.com/gradfit/gradfit/table"
 )
 
 // selection is some rows of a table, in order. A run of rows needs no list, and its columns no copy.

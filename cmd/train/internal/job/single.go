@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
-	"github.com/gradfit/gradfit/cmd/train/internal/table"
 	"github.com/gradfit/gradfit/optim"
+	"github.com/gradfit/gradfit/table"
 )
 
 // trainOne runs a config with no groups.

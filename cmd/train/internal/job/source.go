@@ -7,12 +7,12 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/config"
-	"github.com/gradfit/gradfit/cmd/train/internal/table"
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/graph/formula"
 	"github.com/gradfit/gradfit/internal/epoch"
 	"github.com/gradfit/gradfit/internal/suggest"
 	"github.com/gradfit/gradfit/saved"
+	"github.com/gradfit/gradfit/table"
 )
 
 // source is one file, read and split into groups.

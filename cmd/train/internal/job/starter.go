@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/config"
-	"github.com/gradfit/gradfit/cmd/train/internal/table"
+	"github.com/gradfit/gradfit/table"
 )
 
 // Init prints a commented config of a model type for a data file.

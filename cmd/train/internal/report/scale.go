@@ -9,7 +9,6 @@ import (
 
 	"gonum.org/v1/plot"
 
-	"github.com/gradfit/gradfit/cmd/train/internal/table"
 	"github.com/gradfit/gradfit/internal/epoch"
 )
 
@@ -161,7 +160,7 @@ func dateTicks(low, high float64, most int) (ticks []plot.Tick) {
 	const secondsPerDay, daysPerMonth = 24 * 60 * 60, 30.44
 	least := (high - low) / float64(most)
 	if least > 14 {
-		return monthTicks(table.Time(low), table.Time(high), least/daysPerMonth)
+		return monthTicks(epoch.Time(low), epoch.Time(high), least/daysPerMonth)
 	}
 	step, _ := roundStep(least * secondsPerDay)
 	for _, seconds := range []float64{15, 30, 60, 120, 300, 600, 900, 1800, 3600, 2 * 3600, 3 * 3600, 6 * 3600, 12 * 3600,
@@ -183,7 +182,7 @@ func dateTicks(low, high float64, most int) (ticks []plot.Tick) {
 		} else if math.Floor(days) != day {
 			day, layout = math.Floor(days), clock+"\n"+time.DateOnly
 		}
-		ticks = append(ticks, plot.Tick{Value: days, Label: table.Time(days).Format(layout)})
+		ticks = append(ticks, plot.Tick{Value: days, Label: epoch.Time(days).Format(layout)})
 	}
 	return ticks
 }

@@ -95,7 +95,7 @@ func readLayout(text string, delimiter byte, opts Options) (*layout, error) {
 	if l.header == nil && opts.Header == nil && len(l.titles) == 0 {
 		l.header = l.commentedHeader(comments, opts.NA)
 	}
-	l.headed = l.header != nil && l.namesEveryColumn(*l.header) && slices.ContainsFunc(l.kinds, Kind.numeric)
+	l.headed = l.header != nil && l.namesEveryColumn(*l.header) && slices.ContainsFunc(l.kinds, Kind.IsNumeric)
 	return l, nil
 }
 
@@ -192,7 +192,7 @@ func (l *layout) census(r row, na []string) (values, words int) {
 		shift = 1
 	}
 	for column, kind := range l.kinds[shift:] {
-		if found, present := cellKind(r.cell(column), na); present && kind.numeric() {
+		if found, present := cellKind(r.cell(column), na); present && kind.IsNumeric() {
 			if found == kind {
 				values++
 			} else {

@@ -57,7 +57,7 @@ func (f *File) readParquet(columns []*parquet.Column, rows int64, requests []req
 func readParquetColumn(source *parquet.Column, rows int, wanted Kind) (Column, error) {
 	kind, decode := parquetDecoder(source.Type())
 	label := func(v parquet.Value) string { return tidyLabel(string(v.ByteArray())) }
-	if _, decimal := logicalType(source.Type()).(*format.DecimalType); kind == Number && !decimal && !wanted.numeric() && source.Type().Kind() == parquet.Int64 {
+	if _, decimal := logicalType(source.Type()).(*format.DecimalType); kind == Number && !decimal && !wanted.IsNumeric() && source.Type().Kind() == parquet.Int64 {
 		kind, label = Text, func(v parquet.Value) string { return strconv.FormatInt(v.Int64(), 10) } // Long identifiers do not fit a float64.
 	}
 	column := Column{Field: Field{Kind: kind}}

@@ -2,8 +2,6 @@ package table
 
 import (
 	"errors"
-	"math"
-	"slices"
 	"strings"
 	"time"
 
@@ -138,36 +136,6 @@ func provenOrder(cell string) string {
 		return "dmy"
 	}
 	return "mdy"
-}
-
-// Time is the moment of a Date value: the roundest one that gives that value, down to a microsecond.
-func Time(days float64) time.Time {
-	whole, fraction := math.Modf(days)
-	t := time.Unix(int64(whole)*secondsPerDay, int64(fraction*secondsPerDay*1e9)).UTC()
-	if round := t.Round(time.Millisecond); epoch.Days(round) == days {
-		return round
-	}
-	return t.Round(time.Microsecond)
-}
-
-// FormatDate writes days since 1970-01-01 as an ISO 8601 date, with the time if it has one.
-func FormatDate(days float64) string {
-	if math.IsNaN(days) || math.IsInf(days, 0) {
-		return ""
-	}
-	return Time(days).Format(dateLayout([]float64{days}))
-}
-
-// dateLayout is the shortest layout that loses nothing of any value.
-func dateLayout(days []float64) string {
-	const clock = time.TimeOnly + ".999999"
-	switch {
-	case !slices.ContainsFunc(days, func(d float64) bool { return d > math.Floor(d) }):
-		return time.DateOnly
-	case !slices.ContainsFunc(days, func(d float64) bool { return d < 0 || d >= 1 }):
-		return clock
-	}
-	return time.DateOnly + " " + clock
 }
 
 // ticksToDays converts a count of units since 1970 to the value that the same moment has in a text file.

@@ -177,3 +177,6 @@ func (c *partColumn) add(cell string) error {
 	c.codes, c.labels = append(c.codes, int32(len(c.labels))), append(c.labels, strings.Clone(cell))
 	return nil
 }
+
+// A jump gives the line of a row that is not on the line after the row before it.
+type jump struct{ row, line int }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gradfit/gradfit/internal/epoch"
 	"github.com/gradfit/gradfit/internal/parallel"
 )
 
@@ -23,7 +24,7 @@ func WriteCSV(w io.Writer, columns ...Column) error {
 			return fmt.Errorf("column %q has %d rows and %q has %d", column.Name, column.Len(), columns[0].Name, rows)
 		}
 		names[i] = func(line []byte, _ int) []byte { return appendText(line, column.Name) }
-		cells[i] = column.cellAppender()
+		cells[i] = cellAppender(column)
 	}
 	if _, err := w.Write(appendRows(nil, names, 0, 1)); err != nil {
 		return err
@@ -63,15 +64,15 @@ func appendRows(text []byte, cells []appender, from, to int) []byte {
 	return text
 }
 
-func (c Column) cellAppender() appender {
+func cellAppender(c Column) appender {
 	switch c.Kind {
 	case Number:
 		return func(line []byte, row int) []byte { return appendNumber(line, c.Values[row]) }
 	case Date:
-		layout := dateLayout(c.Values)
+		layout := epoch.Layout(c.Values)
 		return func(line []byte, row int) []byte {
 			if days := c.Values[row]; !math.IsNaN(days) && !math.IsInf(days, 0) {
-				return Time(days).AppendFormat(line, layout)
+				return epoch.Time(days).AppendFormat(line, layout)
 			}
 			return line
 		}

@@ -24,7 +24,7 @@ func (f *File) binaryTable(rows int, stored []Column, requests []request) (*Tabl
 func (f *File) convert(from Column, to Field) (_ Column, row int, err error) {
 	n := f.opts.notation(0, "")
 	switch {
-	case from.Kind.numeric() && to.Kind.numeric():
+	case from.Kind.IsNumeric() && to.Kind.IsNumeric():
 		if from.Kind != to.Kind {
 			return from, 0, fmt.Errorf("column %q holds a %s where a %s is needed", to.Name, from.Kind, to.Kind)
 		}
@@ -36,16 +36,16 @@ func (f *File) convert(from Column, to Field) (_ Column, row int, err error) {
 			}
 		}
 		return Column{Field: to, Values: from.Values}, 0, nil
-	case from.Kind.numeric():
+	case from.Kind.IsNumeric():
 		var labels dictionary
 		var cell []byte
-		codes, appendCell := make([]int32, from.Len()), from.cellAppender()
+		codes, appendCell := make([]int32, from.Len()), cellAppender(from)
 		for row := range codes {
 			cell = appendCell(cell[:0], row)
 			codes[row], _ = labels.code(string(cell)) // Digits are UTF-8.
 		}
 		return Column{Field: to, Codes: codes, Labels: labels.labels}, 0, nil
-	case to.Kind.numeric():
+	case to.Kind.IsNumeric():
 		byCode := make([]float64, len(from.Labels))
 		for code, label := range from.Labels {
 			if byCode[code], err = n.value(label, to.Kind); err != nil {

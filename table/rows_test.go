@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/gradfit/gradfit/internal/epoch"
 )
 
 // The blocks of a large file are cut inside quotes and between CR and LF, and must join as one.
@@ -146,7 +148,7 @@ func BenchmarkRead(b *testing.B) {
 			return fmt.Appendf(text, "gene%d,%d,%d,%d\n", i/1000, i%1000, random.IntN(300), random.IntN(300))
 		},
 		"dates": func(text []byte, i int) []byte {
-			return fmt.Appendf(text, "%s,%.3f,%.3f,1\n", FormatDate(18262+float64(i)/1440), random.NormFloat64(), random.NormFloat64())
+			return fmt.Appendf(text, "%s,%.3f,%.3f,1\n", epoch.Format(18262+float64(i)/1440), random.NormFloat64(), random.NormFloat64())
 		},
 	} {
 		b.Run(name, func(b *testing.B) {

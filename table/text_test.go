@@ -41,7 +41,7 @@ func show(t *Table) string {
 			case Number:
 				cells = append(cells, fmt.Sprint(c.Values[row]))
 			case Date:
-				cells = append(cells, "@"+string(c.cellAppender()(nil, row)))
+				cells = append(cells, "@"+string(cellAppender(c)(nil, row)))
 			default:
 				cells = append(cells, fmt.Sprintf("%q", c.Labels[c.Codes[row]]))
 			}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/gradfit/gradfit/internal/frame"
 )
 
 // A joiner appends parsed blocks to a table.
@@ -42,7 +44,7 @@ func (j *joiner) add(b *block) error {
 	}
 	t := j.table
 	for _, at := range b.jumps {
-		t.jumps = append(t.jumps, jump{t.Rows + at.row, j.line + at.line})
+		frame.MarkLine(t, t.Rows+at.row, j.line+at.line)
 	}
 	t.Rows, j.line, j.bytes, j.unfinished = t.Rows+b.rows, j.line+b.lines, j.bytes+int64(len(b.text)), slices.Clone(b.unfinished)
 	if t.Rows*max(len(t.Columns), 1) > maxCells {
@@ -72,7 +74,7 @@ func (j *joiner) expectedRows(last bool) int {
 
 func (j *joiner) append(i int, part partColumn) {
 	c := &j.table.Columns[i]
-	if c.Kind.numeric() {
+	if c.Kind.IsNumeric() {
 		c.Values = append(reserve(c.Values, j.capacity), part.values...)
 		return
 	}

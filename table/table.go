@@ -1,0 +1,41 @@
+// Package table reads data files as people save them, and writes CSV.
+//
+// [Open] looks at the start of a file and reports its columns; [File.Read] then
+// makes one pass and keeps the columns asked for. Where a file could be read in
+// two ways, the error names the field of [Options] that settles it.
+package table
+
+import "github.com/gradfit/gradfit/internal/frame"
+
+// Table is named Columns with the same number of Rows. Its Column method finds one by name,
+// Take picks rows, GroupBy splits them, and Position gives a row's line in the file.
+type Table = frame.Table
+
+// Column holds Values for a Number or Date, and otherwise Codes into Labels.
+type Column = frame.Column
+
+// Field is a column's Name and Kind.
+type Field = frame.Field
+
+// Group is the Rows of a table that share a Key.
+type Group = frame.Group
+
+// Kind says what a column holds.
+type Kind = frame.Kind
+
+// The kinds of column.
+const (
+	Number   = frame.Number   // A finite number, or NaN where the cell is missing.
+	Date     = frame.Date     // Days since 1970-01-01 UTC; the time of day is the fraction.
+	Text     = frame.Text     // A label. Any column can be read as Text; equal labels share a code.
+	Verbatim = frame.Verbatim // Text without the search for equal labels, for cells that are only copied out.
+)
+
+// New makes a table of columns that have the same length.
+func New(columns ...Column) (*Table, error) { return frame.New(columns...) }
+
+// Numbers makes a column of numbers.
+func Numbers(name string, values []float64) Column { return frame.Numbers(name, values) }
+
+// Strings makes a column of text.
+func Strings(name string, cells []string) Column { return frame.Strings(name, cells) }
