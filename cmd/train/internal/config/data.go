@@ -17,28 +17,3 @@ type Data struct {
 	SplitBy Formula   `key:"split_by" doc:"Type mmd: the column whose two values mark the two samples."`
 	Reading
 }
-
-// Reading settles what a text file leaves open. Each key is worked out when left out.
-type Reading struct {
-	Delimiter  string   `key:"delimiter" doc:"One character, tab or space."`
-	Decimal    string   `key:"decimal" oneof:"point comma" doc:"The decimal mark; the other then separates thousands."`
-	DateOrder  string   `key:"date_order" oneof:"dmy mdy ymd" doc:"How to read a date such as 03/04/2020."`
-	Comment    string   `key:"comment" doc:"What starts a comment line, # by default; or none."`
-	Header     *bool    `key:"header" doc:"Whether the first row holds names."`
-	Skip       *int     `key:"skip" min:"0" doc:"Lines above the table."`
-	SkipFooter *int     `key:"skip_footer" min:"0" doc:"Lines below the data, blank ones aside."`
-	NA         []string `key:"na" doc:"More spellings of a missing number."`
-}
-
-// ParseReading reads overrides such as data.decimal=comma, for the commands that take no config.
-func ParseReading(overrides ...string) (Reading, error) {
-	var only struct {
-		Data Reading `key:"data"`
-	}
-	root, err := (&node{form: null}).set(overrides)
-	if err != nil {
-		return Reading{}, err
-	}
-	err = new(Config).decode(root, &only)
-	return only.Data, err
-}
