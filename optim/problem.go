@@ -11,12 +11,6 @@ import (
 	"github.com/gradfit/gradfit/internal/parallel"
 )
 
-// Fit minimises loss over those of its parameters that are not fixed. If ctx
-// is cancelled it returns the best point so far, as [Interrupted], and no error.
-func Fit(ctx context.Context, loss graph.Expr, opts Options) (*Result, error) {
-	return NewProblem(loss).Fit(ctx, opts)
-}
-
 // A Problem is a loss that is differentiated and compiled at most once, however
 // often it is fitted. Its methods take assignments that replace data, starts
 // and fixed values, and they may be called from several goroutines.
@@ -48,24 +42,6 @@ func NewProblem(loss graph.Expr) *Problem {
 		}
 	}
 	return p
-}
-
-// Fit is like the function [Fit].
-func (p *Problem) Fit(ctx context.Context, opts Options, with ...graph.Assignment) (*Result, error) {
-	if err := errors.Join(p.err, opts.validate()); err != nil {
-		return nil, err
-	}
-	if len(p.params) == 0 || opts.MaxIterations == NoSteps {
-		return p.Evaluate(with...)
-	}
-	o, err := p.bind(&opts, with)
-	if err != nil {
-		return nil, err
-	}
-	if opts.Restarts > 0 || len(opts.Starts) > 0 {
-		return bestOfStarts(ctx, o)
-	}
-	return descend(ctx, o)
 }
 
 // Evaluate gives the loss at the parameters' starts, as [Evaluated].
