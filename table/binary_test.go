@@ -44,11 +44,11 @@ func TestBinaryColumnsAsOtherKinds(t *testing.T) {
 		defer f.Close()
 		return f.Read(fields...)
 	}
-	table, err := read(Field{"id", Text}, Field{"digits", Number}, Field{"day", Verbatim})
+	table, err := read(Field{Name: "id", Kind: Text}, Field{Name: "digits", Kind: Number}, Field{Name: "day", Kind: Verbatim})
 	if want := `id="9007199254740992","9007199254740993","1" digits=1.5,2,NaN day="2020-01-31","1960-01-01",""`; err != nil || show(table) != want {
 		t.Errorf("got %s, %v", show(table), err)
 	}
-	if _, err := read(Field{"site", Number}); err == nil || !strings.Contains(err.Error(), `types.parquet: row 1: column "site": "a" is not a number`) {
+	if _, err := read(Field{Name: "site", Kind: Number}); err == nil || !strings.Contains(err.Error(), `types.parquet: row 1: column "site": "a" is not a number`) {
 		t.Error(err)
 	}
 }

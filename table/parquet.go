@@ -30,7 +30,7 @@ func (f *File) openParquet(r io.ReaderAt, size int64) (err error) {
 			continue
 		}
 		kind, _ := parquetDecoder(column.Type())
-		columns, fields = append(columns, column), append(fields, Field{column.Name(), kind})
+		columns, fields = append(columns, column), append(fields, Field{Name: column.Name(), Kind: kind})
 	}
 	f.setFields(fields)
 	f.read = func(requests []request) (*Table, error) { return f.readParquet(columns, file.NumRows(), requests) }

@@ -114,7 +114,7 @@ func (t *textFile) setColumns(l *layout) {
 	}
 	var fields []Field
 	for column, kind := range commonKinds(l.rows, t.width, t.opts.NA) {
-		field := Field{header.cell(column), kind}
+		field := Field{Name: header.cell(column), Kind: kind}
 		switch {
 		case field.Name != "":
 		case l.emptyColumn(column) && (l.header != nil || column == t.width-1 && column > 0):

@@ -22,7 +22,7 @@ func load(content string, opts Options, names ...string) (*File, *Table, error) 
 		if err != nil {
 			return nil, nil, err
 		}
-		fields = append(fields, Field{name, field.Kind})
+		fields = append(fields, Field{Name: name, Kind: field.Kind})
 	}
 	if names == nil {
 		fields = f.Fields
