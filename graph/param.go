@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -17,6 +18,7 @@ type Param struct {
 	Scale        float64 // The size of a typical change; zero when unknown.
 	Positive     bool
 	Fixed        bool
+	NoStart      bool // Start only holds the place of the values that a fit searches for.
 }
 
 // ParamOption says something more about a parameter.
@@ -27,6 +29,10 @@ func Positive(p *Param) { p.Positive = true }
 
 // Fixed holds a parameter at its start.
 func Fixed(p *Param) { p.Fixed = true }
+
+// NoStart has a fit search for the parameter's start, so that the one given only sets its shape.
+// For a scalar, [Unknown] says the same.
+func NoStart(p *Param) { p.NoStart = true }
 
 // Bounds keeps a parameter within limits that the optimum may lie on. Either may be infinite.
 func Bounds(lower, upper float64) ParamOption {
@@ -41,6 +47,11 @@ func NewParam(name string, start float64, options ...ParamOption) Expr {
 	return NewArrayParam(name, Const(start), options...)
 }
 
+// Unknown returns a scalar parameter that has no start. A fit searches for one, unless an assignment gives it.
+func Unknown(name string, options ...ParamOption) Expr {
+	return NewParam(name, 1, append(slices.Clip(options), NoStart)...)
+}
+
 // NewArrayParam returns a parameter with the shape of start, and a copy of its value.
 func NewArrayParam(name string, start Expr, options ...ParamOption) Expr {
 	value, err := start.Value()
@@ -48,18 +59,44 @@ func NewArrayParam(name string, start Expr, options ...ParamOption) Expr {
 	for _, option := range options {
 		option(&p)
 	}
+	p.Start.Data = slices.Clone(value.Data)
+	if p.NoStart {
+		for i := range p.Start.Data {
+			p.Start.Data[i] = p.placeholder()
+		}
+	}
 	if err == nil {
 		err = p.check()
 	}
 	if err != nil {
 		return Invalid(fmt.Errorf("parameter %q: %w", name, err))
 	}
-	return leaf(start.shape(), ir.Source{Name: name, Data: slices.Clone(value.Data), Param: &ir.Param{
-		Lower: p.Lower, Upper: p.Upper, Scale: p.Scale, Positive: p.Positive, Fixed: p.Fixed,
+	return leaf(start.shape(), ir.Source{Name: name, Data: p.Start.Data, Param: &ir.Param{
+		Lower: p.Lower, Upper: p.Upper, Scale: p.Scale, Positive: p.Positive, Fixed: p.Fixed, NoStart: p.NoStart,
 	}})
 }
 
+// placeholder is 1, or else a value strictly between the bounds, where most losses are defined.
+func (p Param) placeholder() float64 {
+	lower := p.Lower
+	if p.Positive {
+		lower = max(lower, 0)
+	}
+	switch {
+	case lower < 1 && 1 < p.Upper:
+		return 1
+	case finite(p.Upper - lower):
+		return lower + (p.Upper-lower)/2
+	case finite(lower):
+		return 2 * lower
+	}
+	return p.Upper - max(1, math.Abs(p.Upper))/2
+}
+
 func (p Param) check() error {
+	if p.Fixed && p.NoStart {
+		return errors.New("it is fixed, so it needs a value")
+	}
 	if ordered := p.Lower <= p.Upper; !ordered || p.Positive && p.Upper <= 0 {
 		return fmt.Errorf("no value that it may take lies between its bounds, %g and %g", p.Lower, p.Upper)
 	}
@@ -74,14 +111,15 @@ func (p Param) check() error {
 	return nil
 }
 
-// Param describes e, if it is a parameter.
+// Param describes e, if it is a parameter. Its Start is a copy.
 func (e Expr) Param() (Param, bool) {
 	source := e.node().Source
 	if source == nil || source.Param == nil {
 		return Param{}, false
 	}
 	p := source.Param
-	return Param{e, source.Name, Array{e.Shape(), source.Data}, p.Lower, p.Upper, p.Scale, p.Positive, p.Fixed}, true
+	start := Array{e.Shape(), slices.Clone(source.Data)}
+	return Param{e, source.Name, start, p.Lower, p.Upper, p.Scale, p.Positive, p.Fixed, p.NoStart}, true
 }
 
 // Params lists the parameters that the expressions use, fixed ones too, in the order they were made.

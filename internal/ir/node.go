@@ -91,6 +91,7 @@ type Source struct {
 type Param struct {
 	Lower, Upper, Scale float64
 	Positive, Fixed     bool
+	NoStart             bool
 }
 
 // Size is a length that follows the data: Plus, added to the rows (or columns) of Of if there is one.
