@@ -70,3 +70,42 @@ func Poisson(logMean, counts graph.Expr, weights ...graph.Expr) graph.Expr {
 	logMean, counts = aligned(logMean, counts)
 	return total(graph.Exp(logMean).Sub(times(counts, logMean)).Add(graph.Lgamma(counts.Plus(1))), weights)
 }
+
+// Binomial is the negative log likelihood of counts of successes, in trials that each succeed with
+// probability sigmoid(logits).
+func Binomial[T Setting](logits, successes graph.Expr, trials T, weights ...graph.Expr) graph.Expr {
+	n := positive("the binomial's trials", trials)
+	failures := n.Sub(successes)
+	logChoose := graph.Lgamma(n.Plus(1)).Sub(graph.Lgamma(successes.Plus(1))).Sub(graph.Lgamma(failures.Plus(1)))
+	shares := graph.Where(n, successes.Div(n), graph.Const(0))
+	return Logistic(logits, shares, append([]graph.Expr{n}, weights...)...).Sub(total(logChoose, weights))
+}
+
+// NegativeBinomial is the negative log likelihood of counts with mean μ = exp(logMean) and variance
+// μ + μ²/theta. It tends to [Poisson] as theta grows.
+func NegativeBinomial[T Setting](logMean, counts graph.Expr, theta T, weights ...graph.Expr) graph.Expr {
+	logMean, counts = aligned(logMean, counts)
+	size := byRow(positive("the negative binomial's theta", theta), counts)
+	tail := size.Add(counts).Mul(graph.Log1p(graph.Exp(logMean).Div(size)))
+	return total(tail.Sub(times(counts, logMean)).Sub(logRisingRatio(size, counts)).Add(graph.Lgamma(counts.Plus(1))), weights)
+}
+
+// logRisingRatio is log(Γ(a + k) / (Γ(a)·aᵏ)).
+func logRisingRatio(a, k graph.Expr) graph.Expr {
+	// Counts that are nearly Poisson send a towards infinity, where the two log-gammas cancel.
+	// From here on Stirling's series, to its term in 1/a, is the more exact.
+	const large = 2000
+	sum := a.Add(k)
+	exact := graph.Lgamma(sum).Sub(graph.Lgamma(a)).Sub(k.Mul(graph.Log(a)))
+	series := sum.Plus(-0.5).Mul(graph.Log1p(k.Div(a))).Sub(k).Sub(k.Div(a.Mul(sum).Times(12)))
+	return graph.Where(a.Less(graph.Const(large)), exact, series)
+}
+
+// Gamma is the negative log likelihood of positive observations with mean μ = exp(logMean) and variance μ²/shape.
+func Gamma[T Setting](logMean, observed graph.Expr, shape T, weights ...graph.Expr) graph.Expr {
+	logMean, observed = aligned(logMean, observed)
+	k, logY := byRow(positive("the gamma's shape", shape), observed), graph.Log(observed)
+	logRatio := logY.Sub(logMean)
+	normaliser := graph.Lgamma(k).Sub(k.Mul(graph.Log(k).Plus(-1)))
+	return total(k.Mul(graph.Expm1(logRatio).Sub(logRatio)).Add(logY).Add(normaliser), weights)
+}
