@@ -101,6 +101,7 @@ type Table struct {
 	Name    string // The file, as messages name it.
 	Rows    int
 	Columns []Column
+	Notes   []string // What the reader passed over or assumed, such as a title above the header.
 
 	jumps  []jump    // Empty for a binary file.
 	parent *Table    // The table that these rows were selected from, if any.
