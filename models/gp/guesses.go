@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/graph"
-	"github.com/gradfit/gradfit/models/kernel"
+	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -118,7 +118,7 @@ func (t task) neighbours(best guess, random *rand.Rand) (guesses []guess) {
 func (t task) exchanges(best guess) (guesses []guess) {
 	var terms []int
 	for i, u := range t.unknowns[1:] {
-		if u.argument != kernel.Lengthscale || t.unknowns[i].argument != kernel.Variance {
+		if u.argument != covariance.Lengthscale || t.unknowns[i].argument != covariance.Variance {
 			continue
 		}
 		for _, other := range terms {

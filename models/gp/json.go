@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/graph"
-	"github.com/gradfit/gradfit/models/kernel"
+	"github.com/gradfit/gradfit/internal/covariance"
 )
 
 // exported is a Posterior without its methods.
@@ -14,13 +14,13 @@ type exported Posterior
 
 type savedPosterior struct {
 	*exported
-	Kernel    kernel.Spec `json:"kernel"`
-	Degree    Polynomial  `json:"degree"`
-	Trend     *trend      `json:"trend"`
-	Gram      graph.Array `json:"gram"`
-	Rows      rows        `json:"rows,omitzero"`
-	Precision graph.Array `json:"precision,omitzero"`
-	Pull      graph.Array `json:"pull,omitzero"`
+	Kernel    covariance.Spec `json:"kernel"`
+	Degree    Polynomial      `json:"degree"`
+	Trend     *trend          `json:"trend"`
+	Gram      graph.Array     `json:"gram"`
+	Rows      rows            `json:"rows,omitzero"`
+	Precision graph.Array     `json:"precision,omitzero"`
+	Pull      graph.Array     `json:"pull,omitzero"`
 }
 
 // MarshalJSON implements [json.Marshaler].
@@ -29,7 +29,7 @@ func (p *Posterior) MarshalJSON() ([]byte, error) {
 	if !ok {
 		return nil, errors.New("gp: a basis of Functions is Go code, which cannot be saved; pass their values as Covariates")
 	}
-	spec, err := kernel.Describe(p.Kernel)
+	spec, err := covariance.Describe(p.Kernel)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package gp
 import (
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/graph/kalman"
+	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/models/kernel"
 )
 
@@ -89,7 +90,7 @@ func processes(k kernel.Kernel, times []float64) []kalman.Process {
 	for i := 1; i < len(times); i++ {
 		gaps[i] = times[i] - times[i-1]
 	}
-	return kernel.Processes(k, graph.Vector(times), graph.Vector(gaps))
+	return covariance.Processes(k, graph.Vector(times), graph.Vector(gaps))
 }
 
 // reduceSparse takes C to be Kxz·Kzz⁻¹·Kzx plus the noise, and inverts it by Woodbury's identity.

@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/models/kernel"
 	"github.com/gradfit/gradfit/optim"
 )
@@ -128,10 +129,10 @@ func (m Model) prepare(x, y graph.Expr) (t task, err error) {
 }
 
 func (t task) checkKernel() error {
-	if err := kernel.Check(t.Kernel, t.rows.X); err != nil {
+	if err := covariance.Check(t.Kernel, t.rows.X); err != nil {
 		return fmt.Errorf("gp: %w", err)
 	}
-	for _, slot := range kernel.Slots(t.Kernel) {
+	for _, slot := range covariance.Slots(t.Kernel) {
 		if slot.Type == "energy" {
 			return errors.New("gp: the energy kernel is no covariance; brownian and matern12 are its nearest kin")
 		}

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/models/kernel"
 	"github.com/gradfit/gradfit/optim"
 )
@@ -57,7 +58,7 @@ func (t task) posterior(fit *optim.Result) (*Posterior, error) {
 		return nil, err
 	}
 	p := &Posterior{
-		Fit: fit, Kernel: kernel.At(t.Kernel, fit.Assignments()...), Notes: slices.Clone(t.notes), Solver: t.Solver,
+		Fit: fit, Kernel: covariance.At(t.Kernel, fit.Assignments()...), Notes: slices.Clone(t.notes), Solver: t.Solver,
 		LogMarginalLikelihood: -values[0].Scalar(), Noise: values[1].Scalar(), Jitter: values[2].Scalar(),
 		summary: summary{trend: t.trend, rows: t.rows, gram: values[3]},
 	}

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/models/kernel"
 )
 
@@ -54,7 +55,7 @@ func (p *Posterior) readPoints(x graph.Expr) (points, inputs graph.Array, err er
 	if inputs, err = p.trend.inputs(points.Expr()).Value(); err != nil {
 		return points, inputs, err
 	}
-	return points, inputs, kernel.Check(p.Kernel, inputs)
+	return points, inputs, covariance.Check(p.Kernel, inputs)
 }
 
 // withCoefficients completes a prediction from the process's means given each of rows.Columns, as in

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/graph"
-	"github.com/gradfit/gradfit/models/kernel"
+	"github.com/gradfit/gradfit/internal/covariance"
 )
 
 // Sample draws count noise-free functions from the posterior, and gives each at the rows of x.
@@ -37,7 +37,7 @@ func (m Model) SamplePrior(x graph.Expr, count int, seed uint64) ([][]float64, e
 	if t.rows, t.trend, err = t.read(x, graph.Vector(make([]float64, points.Shape.Rows()))); err != nil {
 		return nil, err
 	}
-	if err := kernel.Check(t.Kernel, t.rows.X); err != nil {
+	if err := covariance.Check(t.Kernel, t.rows.X); err != nil {
 		return nil, err
 	}
 	inputs := t.rows.X.Expr()

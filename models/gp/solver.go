@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/models/kernel"
 )
 
@@ -15,7 +16,7 @@ type Solver string
 const (
 	// Exact takes any kernel, in time n³ and 8n² bytes.
 	Exact Solver = "exact"
-	// StateSpace is exact in time and memory n, for the kernels that kernel.SeriesColumn accepts.
+	// StateSpace is exact in time and memory n, for the kernels that covariance.SeriesColumn accepts.
 	StateSpace Solver = "statespace"
 	// Sparse lowers the bound of Titsias (2009) at m inducing points, in time n·m² and memory m².
 	Sparse Solver = "sparse"
@@ -36,7 +37,7 @@ func checkMemory(points int, limit float64, of string) error {
 }
 
 func (t *task) chooseSolver() error {
-	_, isSeries := kernel.SeriesColumn(t.Kernel, t.rows.X.Shape.Cols())
+	_, isSeries := covariance.SeriesColumn(t.Kernel, t.rows.X.Shape.Cols())
 	hasInducing := !t.Inducing.IsZero() || t.InducingCount != 0
 	tooLarge := checkMemory(t.rows.count(), t.MemoryLimit, "rows")
 	switch {
@@ -67,6 +68,6 @@ func (t *task) chooseSolver() error {
 }
 
 func seriesColumn(k kernel.Kernel, x graph.Array) int {
-	j, _ := kernel.SeriesColumn(k, x.Shape.Cols())
+	j, _ := covariance.SeriesColumn(k, x.Shape.Cols())
 	return j
 }

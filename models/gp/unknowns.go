@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/models/kernel"
 )
 
@@ -19,12 +20,12 @@ type unknown struct {
 	param    graph.Expr
 	spans    []span // For each entry.
 	isVector bool
-	argument kernel.Argument // Empty for the noise.
-	family   string          // The type of its kernel.
+	argument covariance.Argument // Empty for the noise.
+	family   string              // The type of its kernel.
 }
 
 func (u unknown) isNoise() bool    { return u.argument == "" }
-func (u unknown) isVariance() bool { return u.isNoise() || u.argument == kernel.Variance }
+func (u unknown) isVariance() bool { return u.isNoise() || u.argument == covariance.Variance }
 
 // A span is where to look for a positive number: evenly in its logarithm, or among some choices.
 type span struct {
@@ -59,27 +60,27 @@ func (t *task) complete() error {
 		return scales[j]
 	}
 	given, errs := t.Kernel, []error{}
-	t.Kernel = kernel.Fill(given, func(slot kernel.Slot) graph.Expr {
-		if !t.isUnknown(slot.Value) || slot.Value.IsZero() && slot.Argument == kernel.Variance && slot.LaterFactor {
+	t.Kernel = covariance.Fill(given, func(slot covariance.Slot) graph.Expr {
+		if !t.isUnknown(slot.Value) || slot.Value.IsZero() && slot.Argument == covariance.Variance && slot.LaterFactor {
 			return slot.Value
 		}
 		var columns []*columnScale
-		if slot.Argument == kernel.Lengthscale || slot.Argument == kernel.Period {
+		if slot.Argument == covariance.Lengthscale || slot.Argument == covariance.Period {
 			for _, j := range slot.Reads(len(scales)) {
 				columns = append(columns, scaleOf(j))
 			}
 		}
 		u := unknown{param: slot.Value, argument: slot.Argument, family: slot.Type, isVector: len(columns) > 1 && (slot.Value.IsZero() || len(slot.Value.Shape()) > 0)}
 		switch slot.Argument {
-		case kernel.Variance:
+		case covariance.Variance:
 			unit, err := t.unitVariance(given, slot)
 			u.spans, errs = []span{{low: level / unit, high: level / unit}}, append(errs, err)
 			if len(kernel.Terms(given)) > 1 {
 				u.spans[0].low /= 1000
 			}
-		case kernel.Alpha:
+		case covariance.Alpha:
 			u.spans = []span{{low: 0.3, high: 5}}
-		case kernel.Period:
+		case covariance.Period:
 			u.spans = periodSpans(columns, t.rows.residuals())
 		default:
 			u.spans = lengthSpans(columns, slot.Type)
@@ -139,15 +140,15 @@ func (r rows) variances() (level, noise float64) {
 
 // unitVariance is the mean variance that a slot's term of k has, when that slot is 1.
 // It is 1 unless the term holds a kernel that grows with x, or a variance that is given.
-func (t *task) unitVariance(k kernel.Kernel, slot kernel.Slot) (float64, error) {
+func (t *task) unitVariance(k kernel.Kernel, slot covariance.Slot) (float64, error) {
 	const mostRows = 1000
 	x := takeRows(t.rows.X, evenly(t.rows.count(), mostRows)).Expr()
 	with := func(variance float64) graph.Expr {
-		return graph.Mean(graph.Diagonal(kernel.Fill(k, func(other kernel.Slot) graph.Expr {
+		return graph.Mean(graph.Diagonal(covariance.Fill(k, func(other covariance.Slot) graph.Expr {
 			switch {
 			case other.Name == slot.Name:
 				return graph.Const(variance)
-			case other.Argument == kernel.Variance && !other.LaterFactor:
+			case other.Argument == covariance.Variance && !other.LaterFactor:
 				return graph.Const(0)
 			}
 			return other.Value

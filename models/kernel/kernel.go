@@ -2,100 +2,53 @@
 //
 // A kernel is one formula: an expression for the matrix between two sets of points.
 // That is all it takes to be differentiated, fused and given to a solver, so a [Func]
-// is as good as a built-in kernel. [Sum] and [Product] combine them.
+// is as good as a built-in kernel. [Sum] and [Product] combine them, and [Parse] reads them from text.
 //
 // The arguments of a built-in kernel are expressions: a constant, a parameter, or a
-// formula of parameters. One that is left out is for the model to choose, through
-// [Fill]; where no model does, it is 1. Columns picks the inputs that a kernel reads,
-// and nil means all. A lengthscale or period is a scalar, or a vector with an entry for
-// each of those columns. Below, r is the distance between two points after dividing
-// each column by its lengthscale, and each formula is multiplied by the variance.
+// formula of parameters. One that is left out is for the model to choose; where no model
+// does, it is 1.
 package kernel
 
-import (
-	"errors"
-	"slices"
-
-	"github.com/gradfit/gradfit/graph"
-)
-
-// Kernel is a covariance function.
-type Kernel interface {
-	// Matrix returns the kernel between each row of a and each row of b. A vector is a set of
-	// points with one column.
-	Matrix(a, b graph.Expr) graph.Expr
-}
-
-// Func is a kernel of the caller's own. Any parameters in it are trained with the model's.
-type Func func(a, b graph.Expr) graph.Expr
-
-// Matrix calls f.
-func (f Func) Matrix(a, b graph.Expr) graph.Expr { return f(a, b) }
-
-// Sum adds kernels: the covariance of a sum of independent functions.
-func Sum(terms ...Kernel) Kernel {
-	var flat sum
-	for _, k := range terms {
-		flat = append(flat, Terms(k)...)
-	}
-	return flat
-}
-
-// Product multiplies kernels. Only the first factor needs a variance.
-func Product(factors ...Kernel) Kernel { return product(slices.Clone(factors)) }
-
-// Terms lists the kernels that k adds up: k alone if it is no [Sum].
-func Terms(k Kernel) []Kernel {
-	if terms, ok := k.(sum); ok {
-		return slices.Clone(terms)
-	}
-	return []Kernel{k}
-}
+import "github.com/gradfit/gradfit/internal/covariance"
 
 type (
-	sum     []Kernel
-	product []Kernel
+	// Kernel is a covariance function. Its one method, Matrix(a, b graph.Expr) graph.Expr, returns the
+	// kernel between each row of a and each row of b. A vector is a set of points with one column.
+	Kernel = covariance.Kernel
+	// Func is a kernel of the caller's own, a func(a, b graph.Expr) graph.Expr. Any parameters in it are
+	// trained with the model's.
+	Func = covariance.Func
+	// Markov is a Kernel of the first column that also has a state-space form, which lets a Gaussian
+	// process take time linear in the rows. Its method Process(times, gaps graph.Expr) kalman.Process gives
+	// that form at rising times, where gaps holds each time less the one before, and 0 first.
+	Markov = covariance.Markov
 )
 
-func (s sum) Matrix(a, b graph.Expr) graph.Expr     { return fold(s, a, b, graph.Expr.Add) }
-func (p product) Matrix(a, b graph.Expr) graph.Expr { return fold(p, a, b, graph.Expr.Mul) }
+// The built-in kernels are structs. Each is multiplied by its field Variance, and all but Constant have
+// Columns, which picks the inputs that they read; nil means all. Those written with r have a Lengthscale:
+// r is the distance between two points after dividing each column by it. A lengthscale or period is a
+// scalar, or a vector with an entry for each of those columns.
+type (
+	RBF      = covariance.RBF      // exp(-r²/2), for very smooth functions.
+	Matern12 = covariance.Matern12 // exp(-r), for functions as rough as a random walk.
+	Matern32 = covariance.Matern32 // (1 + √3 r)·exp(-√3 r), for functions with one derivative.
+	Matern52 = covariance.Matern52 // (1 + √5 r + 5r²/3)·exp(-√5 r), for functions with two.
+	RQ       = covariance.RQ       // (1 + r²/2Alpha)^-Alpha, a mixture of RBF kernels with many lengthscales.
+	Sinc     = covariance.Sinc     // sin(r)/r, for band-limited functions of up to three columns.
+	Periodic = covariance.Periodic // exp(-2 Σ sin²(π·d/Period)/Lengthscale²), over the difference d in each column.
+	Linear   = covariance.Linear   // a·b, for a plane through the origin.
+	Linear2  = covariance.Linear2  // (a·b)², for a quadratic form.
+	Brownian = covariance.Brownian // min(a, b), a random walk from 0 along one column that is never negative.
+	Constant = covariance.Constant // 1, for an unknown offset or as a factor.
+	Group    = covariance.Group    // 1 between rows that agree in its Columns and otherwise 0: a random effect.
+	Energy   = covariance.Energy   // -|a-b|, which makes MMD² the energy distance. It is no covariance.
+)
 
-func fold(parts []Kernel, a, b graph.Expr, combine func(x, y graph.Expr) graph.Expr) graph.Expr {
-	if len(parts) == 0 || slices.Contains(parts, nil) {
-		return graph.Invalid(errors.New("kernel: a sum or product is empty or holds nil"))
-	}
-	result := parts[0].Matrix(a, b)
-	for _, k := range parts[1:] {
-		result = combine(result, k.Matrix(a, b))
-	}
-	return result
-}
+// Sum adds kernels: the covariance of a sum of independent functions.
+func Sum(terms ...Kernel) Kernel { return covariance.Sum(terms...) }
 
-// rewrite replaces each kernel in k that is no sum or product, in order. It tells f
-// whether that kernel lies in a product's second factor or a later one.
-func rewrite(k Kernel, laterFactor bool, f func(k Kernel, laterFactor bool) Kernel) Kernel {
-	switch k := k.(type) {
-	case sum:
-		terms := make(sum, len(k))
-		for i := range k {
-			terms[i] = rewrite(k[i], laterFactor, f)
-		}
-		return terms
-	case product:
-		factors := make(product, len(k))
-		for i := range k {
-			factors[i] = rewrite(k[i], laterFactor || i > 0, f)
-		}
-		return factors
-	}
-	return f(k, laterFactor)
-}
+// Product multiplies kernels. Only the first factor needs a variance.
+func Product(factors ...Kernel) Kernel { return covariance.Product(factors...) }
 
-// leaves lists the kernels in k that are no sum or product.
-func leaves(k Kernel) (found []Kernel) {
-	rewrite(k, false, func(k Kernel, _ bool) Kernel {
-		found = append(found, k)
-		return k
-	})
-	return found
-}
+// Terms lists the kernels that k adds up: k alone if it is no [Sum].
+func Terms(k Kernel) []Kernel { return covariance.Terms(k) }

@@ -1,4 +1,4 @@
-package kernel
+package covariance
 
 import "github.com/gradfit/gradfit/graph"
 
@@ -124,6 +124,17 @@ type Constant struct {
 func (k Constant) Matrix(a, b graph.Expr) graph.Expr { return k.term().Matrix(a, b) }
 
 func (k Constant) term() term { return newTerm("constant", nil, k.Variance) }
+
+// Group is 1 between rows that agree in all its columns, and otherwise 0.
+type Group struct {
+	Variance graph.Expr
+	Columns  []int
+}
+
+// Matrix implements [Kernel].
+func (k Group) Matrix(a, b graph.Expr) graph.Expr { return k.term().Matrix(a, b) }
+
+func (k Group) term() term { return newTerm("group", k.Columns, k.Variance) }
 
 // Energy is -|a-b|, which makes MMD² the energy distance. It is no covariance, so it does not
 // suit a Gaussian process.

@@ -1,4 +1,4 @@
-package kernel
+package covariance
 
 import (
 	"fmt"
@@ -44,6 +44,7 @@ var families = map[string]family{
 	"linear2":  {plain, func(_ term, a, b graph.Expr) graph.Expr { return graph.Square(graph.DotProducts(a, b)) }},
 	"brownian": {plain, func(_ term, a, b graph.Expr) graph.Expr { return graph.Min(a, b.T()) }},
 	"energy":   {plain, func(_ term, a, b graph.Expr) graph.Expr { return graph.Root(graph.SquaredDistances(a, b)).Neg() }},
+	"group":    {plain, func(_ term, a, b graph.Expr) graph.Expr { return graph.SquaredDistances(a, b).Equal(graph.Const(0)) }},
 	"constant": {plain, func(_ term, a, b graph.Expr) graph.Expr {
 		return graph.Broadcast(graph.Const(1), graph.SquaredDistances(a, b))
 	}},
