@@ -12,8 +12,8 @@ import (
 	"strconv"
 )
 
-// Format is the version of model.json that this package reads and writes.
-const Format = 1
+// Format is the version of model.json that this package writes. It reads that and every earlier one.
+const Format = 2
 
 // A file is one JSON object. Its first member is the format and its last is the SHA-256
 // of what comes before, without white space, so that indenting the file does no harm.

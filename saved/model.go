@@ -10,8 +10,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
+
+	"github.com/gradfit/gradfit/internal/frame"
 )
 
 // Model is the content of model.json.
@@ -20,10 +21,15 @@ type Model struct {
 	X       []string `json:"x,omitempty"`        // The columns or formulas of data.x.
 	Y       []string `json:"y,omitempty"`        // Those of data.y.
 	Weight  string   `json:"weight,omitempty"`   // That of data.weight.
+	Sigma   string   `json:"sigma,omitempty"`    // That of data.sigma.
 	GroupBy []string `json:"group_by,omitempty"` // The columns of data.group_by.
 
 	Inputs        []Field `json:"inputs,omitempty"`         // The columns that Predict reads.
 	InverseInputs []Field `json:"inverse_inputs,omitempty"` // The columns that Inverse reads.
+	KeepsMissing  bool    `json:"keeps_missing,omitempty"`  // A row that lacks an input has an answer too.
+
+	// Unfinished says how the run fell short, if it was interrupted or did not converge.
+	Unfinished string `json:"unfinished,omitempty"`
 
 	Fit            // Empty when there are groups.
 	Groups []Group `json:"groups,omitempty"`
@@ -66,16 +72,24 @@ type Column struct {
 // sd_observed, lower, upper and trend for gp; fit for custom; fit and x_to_y for pwlr;
 // witness for mmd. They are NaN on a row that lacks an input or whose group has no fit.
 func (m *Model) Predict(columns ...Column) ([]Column, error) {
-	return m.answer(columns, false)
+	return viaTable(m.PredictTable, columns)
 }
+
+// PredictTable is Predict for a table, such as package table reads.
+func (m *Model) PredictTable(t *frame.Table) ([]frame.Column, error) { return m.answer(t, false) }
 
 // Inverse answers with y_to_x, the x at which a pwlr model reaches each y. It reads
 // the columns of data.y, or else one named y.
 func (m *Model) Inverse(columns ...Column) ([]Column, error) {
-	if m.Type != "pwlr" {
+	return viaTable(m.InverseTable, columns)
+}
+
+// InverseTable is Inverse for a table.
+func (m *Model) InverseTable(t *frame.Table) ([]frame.Column, error) {
+	if m.InverseInputs == nil {
 		return nil, fmt.Errorf("only a model of type pwlr has an inverse, and this one is %s", m.Type)
 	}
-	return m.answer(columns, true)
+	return m.answer(t, true)
 }
 
 // Group returns the model of the group with the given values in the GroupBy columns.
@@ -108,54 +122,4 @@ func (f Fit) predict(r *rows) ([]Column, error) {
 		return f.Custom.predict(r)
 	}
 	return nil, errors.New("the model holds nothing to predict from")
-}
-
-func (m *Model) answer(columns []Column, inverse bool) (answers []Column, err error) {
-	all, err := m.rowsOf(columns, inverse)
-	if err != nil {
-		return nil, err
-	}
-	members, err := all.byGroup()
-	if err != nil {
-		return nil, err
-	}
-	if len(m.GroupBy) == 0 {
-		return all.answer(m, members[""], nil)
-	}
-	for _, g := range m.Groups {
-		if which := members[groupID(g.Key)]; which != nil {
-			one, err := m.decode(g)
-			if err != nil {
-				return nil, err
-			}
-			if answers, err = all.answer(one, which, answers); err != nil {
-				return nil, fmt.Errorf("group %q: %w", g.Key, err)
-			}
-		}
-	}
-	if answers == nil {
-		return nil, fmt.Errorf("no complete row belongs to a group of the model, which was fitted by %q", m.GroupBy)
-	}
-	return answers, nil
-}
-
-// answer predicts some of the rows with one fit, and puts that in their places in answers.
-func (r *rows) answer(m *Model, which []int, answers []Column) ([]Column, error) {
-	if len(which) == 0 {
-		return nil, errors.New("no row has a value in every column that the model reads")
-	}
-	part, err := m.predict(r.take(m, which))
-	if err != nil || len(which) == r.n {
-		return part, err
-	}
-	for _, column := range part {
-		j := slices.IndexFunc(answers, func(c Column) bool { return c.Name == column.Name })
-		if j < 0 {
-			j, answers = len(answers), append(answers, Column{Name: column.Name, Date: column.Date, Values: slices.Repeat([]float64{math.NaN()}, r.n)})
-		}
-		for i, row := range which {
-			answers[j].Values[row] = column.Values[i]
-		}
-	}
-	return answers, nil
 }

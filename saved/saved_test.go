@@ -69,7 +69,7 @@ func TestFixturesStillPredict(t *testing.T) {
 func TestDamagedModelsAreRefused(t *testing.T) {
 	text := read(t, "testdata/format1/pwlr.json")
 	for want, damaged := range map[string]string{
-		"newer":            strings.Replace(text, `"format":1`, `"format":2`, 1),
+		"newer":            strings.Replace(text, `"format":1`, `"format":99`, 1),
 		"truncated":        text[:len(text)/2],
 		"edited":           strings.Replace(text, `"heights":[`, `"heights":[1,`, 1),
 		"no format number": `{"status": "converged"}`,

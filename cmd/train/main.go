@@ -5,20 +5,20 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/config"
 	"github.com/gradfit/gradfit/cmd/train/internal/job"
+	"github.com/gradfit/gradfit/cmd/train/internal/store"
+	"github.com/gradfit/gradfit/cmd/train/internal/task/all"
 )
 
 const description = `Fit Gaussian processes, piecewise lines, MMD tasks and your own losses by gradient.
 
 Start with "train init gp data.csv > fit.yaml", then "train fit.yaml".
 
-Exit codes: 0 done; 1 failure; 2 bad config or data; 3 not converged or some groups failed, results written; 130 interrupted, results written.`
+Exit codes: 0 done; 1 failure; 2 bad config or data; 3 not converged or some groups failed, results written; 4 drift, with --fail-on-drift; 130 interrupted, results written.`
 
 type commands struct {
 	Fit     fitCommand     `cmd:"" default:"withargs" help:"Fit a config's model. The word fit may be left out."`
@@ -42,18 +42,19 @@ type invocation struct {
 }
 
 type fitCommand struct {
-	Config string `arg:"" help:"The YAML config."`
-	Out    string `placeholder:"DIR" help:"The folder for results, in place of the config's output."`
-	Resume bool   `help:"Continue an interrupted or killed run from its checkpoint."`
-	Shard  string `placeholder:"I/N" help:"Fit only share I of N of the groups."`
+	Config      string `arg:"" help:"The YAML config."`
+	Out         string `placeholder:"DIR" help:"The folder for results, in place of the config's output."`
+	Resume      bool   `help:"Continue an interrupted or killed run from its checkpoint."`
+	OrRestart   bool   `help:"With --resume, start again if the config or the data have changed."`
+	Shard       string `placeholder:"I/N" help:"Fit only share I of N of the groups."`
+	FailOnDrift bool   `help:"Exit with 4 if a test finds that the samples differ."`
 }
 
 func (c fitCommand) Run(in invocation) error {
-	shard, err := job.ParseShard(c.Shard)
-	if err != nil {
-		return err
-	}
-	return job.Train(in.ctx, in.console, job.Request{Config: c.Config, Overrides: in.overrides, Out: c.Out, Resume: c.Resume, Shard: shard})
+	surviveClosedPipes()
+	return job.Train(in.ctx, in.console, job.Request{
+		Config: c.Config, Overrides: in.overrides, Out: c.Out, Resume: c.Resume, OrRestart: c.OrRestart, Shard: c.Shard, FailOnDrift: c.FailOnDrift,
+	})
 }
 
 type predictCommand struct {
@@ -84,11 +85,15 @@ func (c initCommand) Run(in invocation) error {
 }
 
 type mergeCommand struct {
-	Shards []string `arg:"" name:"shard-dir" help:"The output folder of every shard."`
-	Out    string   `required:"" placeholder:"DIR" help:"The folder for the joined results."`
+	Shards      []string `arg:"" name:"shard-dir" help:"The output folder of every shard."`
+	Out         string   `required:"" placeholder:"DIR" help:"The folder for the joined results."`
+	FailOnDrift bool     `help:"Exit with 4 if a test finds that the samples differ."`
 }
 
-func (c mergeCommand) Run(in invocation) error { return job.Merge(in.console, c.Shards, c.Out) }
+func (c mergeCommand) Run(in invocation) error {
+	surviveClosedPipes()
+	return job.Merge(in.console, c.Shards, c.Out, c.FailOnDrift)
+}
 
 type schemaCommand struct{}
 
@@ -102,17 +107,14 @@ func (schemaCommand) Run(in invocation) error {
 
 func main() {
 	var flags commands
-	parser := kong.Must(&flags, kong.Name("train"), kong.Description(description), kong.Vars{"version": "train " + job.Version()})
+	parser := kong.Must(&flags, kong.Name("train"), kong.Description(description), kong.Vars{"version": "train " + store.Version()})
 	command, err := parser.Parse(os.Args[1:])
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "train: %v\nRun train --help for usage.\n", err)
 		os.Exit(job.ExitCode(job.ErrBadInput))
 	}
-	// The first signal asks for the results so far; a second ends the process at once.
-	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, restore)
-	console := job.Console{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, JSON: flags.JSON, Quiet: flags.Quiet}
-	if err = command.Run(invocation{ctx, console, flags.Set}); err != nil {
+	console := job.Console{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, JSON: flags.JSON, Quiet: flags.Quiet, Types: all.Types()}
+	if err = command.Run(invocation{untilSignalled(), console, flags.Set}); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 	}
 	os.Exit(job.ExitCode(err))

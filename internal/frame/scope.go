@@ -68,7 +68,7 @@ func (s *Scope) Input(column, role string, numbers func(Column) ([]float64, erro
 }
 
 func (in input) on(t *Table) graph.Expr {
-	c, err := t.find(in.column, in.role == "")
+	c, err := t.Find(in.column, in.role == "")
 	if err == nil && in.role == "" && !c.Kind.IsNumeric() {
 		err = fmt.Errorf("the column %q of %s holds text, not numbers", c.Name, t.Name)
 	}
@@ -82,8 +82,8 @@ func (in input) on(t *Table) graph.Expr {
 	return graph.Vector(values)
 }
 
-// find prefers the column of that name that is, or is not, numeric.
-func (t *Table) find(name string, numeric bool) (Column, error) {
+// Find is [Table.Column] for a table that may hold a name both as numbers and as text, and says which to prefer.
+func (t *Table) Find(name string, numeric bool) (Column, error) {
 	if i := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name && c.Kind.IsNumeric() == numeric }); i >= 0 {
 		return t.Columns[i], nil
 	}
@@ -112,7 +112,7 @@ func (s *Scope) Formula(more map[string]graph.Expr) formula.Scope {
 
 // compare gives both sides of name < "text" as numbers. Text is ordered by its bytes, whatever rows there are.
 func (s *Scope) compare(name, text string) (column, value graph.Expr, err error) {
-	c, err := s.table.find(name, false)
+	c, err := s.table.Find(name, true)
 	if err != nil {
 		return column, value, fmt.Errorf("unknown column %q%s", name, suggest.Hint(name, slices.Sorted(maps.Keys(s.values))))
 	}
@@ -120,6 +120,7 @@ func (s *Scope) compare(name, text string) (column, value graph.Expr, err error)
 		day, err := epoch.ParseDays(text)
 		return s.values[name], graph.Const(day), err
 	}
+	c, _ = s.table.Find(name, false)
 	if labels := c.AsText().Labels; !slices.Contains(labels, text) {
 		s.mutex.Lock()
 		vec.IndexOrAdd(&s.warnings, fmt.Sprintf("%s: no row has %q in column %q%s", s.table.Name, text, name, suggest.Hint(text, labels)))

@@ -5,6 +5,7 @@ package frame
 import (
 	"fmt"
 	"math"
+	"slices"
 	"sort"
 
 	"github.com/gradfit/gradfit/internal/suggest"
@@ -79,6 +80,14 @@ func (c Column) Missing(row int) bool {
 		return math.IsNaN(c.Values[row])
 	}
 	return c.Labels[c.Codes[row]] == ""
+}
+
+// FirstMissing is the first row that has no value, or -1.
+func (c Column) FirstMissing() int {
+	if c.Kind.IsNumeric() {
+		return slices.IndexFunc(c.Values, math.IsNaN)
+	}
+	return slices.IndexFunc(c.Codes, func(code int32) bool { return c.Labels[code] == "" })
 }
 
 // Cells lists the text on each row.

@@ -9,6 +9,7 @@
 //	default:"auto"      the value when the key is left out
 //	required:"true"     the key may not be left out
 //	empty:"true"        a list may be empty
+//	names:"true"        a mapping may be given as a list of its keys
 //	oneof:"a b"         the words a string may be
 //	min, max, above, below:"0"   the range of a number, or of each number in a list
 //	form:"scalar list"  the field takes the struct's whole value when that is not a mapping
@@ -32,7 +33,7 @@ import (
 type Config struct {
 	Data        Data           `key:"data" doc:"The table to fit. May be left out when the loss uses no column."`
 	Model       Model          `key:"model" required:"true" doc:"What to fit."`
-	Params      Mapping[Param] `key:"params" doc:"Named parameters: a start, or {start, min, max, fixed, prior}."`
+	Params      Mapping[Param] `key:"params" names:"true" doc:"Named parameters: a start, or {start, min, max, fixed, prior}. Or just a list of their names."`
 	Optimizer   Optimizer      `key:"optimizer" doc:"How to lower the loss. The default needs no tuning."`
 	Seed        uint64         `key:"seed" doc:"Seeds every random choice."`
 	Output      string         `key:"output" doc:"The folder for results. Default: out/<config name>, under the working directory."`
@@ -82,11 +83,19 @@ func Parse(file, text string, overrides ...string) (*Config, error) {
 	if err := c.decode(root, c); err != nil {
 		return nil, err
 	}
-	c.Data.Path, c.Data.Versus = c.locate("data.path", c.Data.Path), c.locate("data.versus", c.Data.Versus)
+	for i, path := range c.Data.Paths {
+		c.Data.Paths[i] = c.locate("data.path", path)
+	}
+	c.Data.Versus, c.Data.Regions = c.locate("data.versus", c.Data.Versus), c.locate("data.regions", c.Data.Regions)
 	if c.Output == "" {
 		c.Output = filepath.Join("out", c.Name())
 	}
 	return c, nil
+}
+
+// Files lists the data files.
+func (c *Config) Files() []string {
+	return slices.DeleteFunc(slices.Concat(c.Data.Paths, []string{c.Data.Versus, c.Data.Regions}), func(path string) bool { return path == "" })
 }
 
 // Name is the file's name without its folder and extension.
@@ -99,7 +108,7 @@ func (c *Config) Name() string {
 func (c *Config) Settings() string {
 	var lines []string
 	for key, n := range c.nodes {
-		if n.form == scalar && !slices.Contains([]string{"output", "data.path", "data.versus"}, key) {
+		if n.form == scalar && !slices.Contains([]string{"output", "data.versus", "data.regions"}, key) && !strings.HasPrefix(key, "data.path") {
 			lines = append(lines, fmt.Sprintf("%q %q", key, n.text))
 		}
 	}

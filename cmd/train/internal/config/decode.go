@@ -48,6 +48,8 @@ func (d *decoder) value(n *node, into reflect.Value, tag reflect.StructTag, path
 	case t.Kind() == reflect.Pointer:
 		into.Set(reflect.New(t.Elem()))
 		d.value(n, into.Elem(), tag, path)
+	case isMapping(t) && tag.Get("names") != "":
+		d.mapping(n.namesAsKeys(), into, path)
 	case isMapping(t):
 		d.mapping(n, into, path)
 	case t.Kind() == reflect.Slice:
@@ -75,6 +77,34 @@ func (d *decoder) parseFormula(f Formula) {
 	if err == nil {
 		d.names = append(d.names, n.Names()...)
 	}
+}
+
+// namesAsKeys turns [a, {b: 1}] into {a: null, b: 1}, also where an override has added keys to it.
+func (n *node) namesAsKeys() *node {
+	m := &node{place: n.place, form: mapping, key: n.key, keyAt: n.keyAt}
+	switch short := n.child(shortForm); {
+	case n.form == scalar && !strings.ContainsAny(n.text, ", "):
+		m.children = []*node{{place: n.place, form: null, key: n.text, keyAt: n.place}}
+	case n.form == list:
+		for _, item := range n.children {
+			if item = item.namesAsKeys(); item.form != mapping {
+				return n
+			}
+			m.children = append(m.children, item.children...)
+		}
+	case short != nil:
+		m.children = short.namesAsKeys().children
+		for _, entry := range n.children[1:] {
+			if i := slices.Index(m.children, m.child(entry.key)); i >= 0 {
+				m.children[i] = entry
+			} else {
+				m.children = append(m.children, entry)
+			}
+		}
+	default:
+		return n
+	}
+	return m
 }
 
 func isMapping(t reflect.Type) bool { return strings.HasPrefix(t.Name(), "Mapping[") }

@@ -42,6 +42,9 @@ func schemaOf(t reflect.Type, tag reflect.StructTag) (s *schema) {
 		s = &schema{Type: []string{"number", "string"}, Pattern: `^[-+]?\.?[iI]nf`}
 	case isMapping(t):
 		s = &schema{Type: []string{"object", "null"}, Others: schemaOf(t.Elem().Field(1).Type, "")}
+		if tag.Get("names") != "" {
+			s.Type = append(s.Type, "array")
+		}
 	case kind == reflect.Slice:
 		item := schemaOf(t.Elem(), `doc:"" `+tag)
 		s = anyOf(item, &schema{Type: []string{"array"}, Items: item})

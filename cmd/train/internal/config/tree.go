@@ -101,8 +101,8 @@ func (b *builder) place(t *token.Token) place {
 	return place{b.source, t.Position.Line, t.Position.Column}
 }
 
-// screen refuses deep nesting before the parser spends quadratic time on it,
-// and lets "path: -" be the text that it looks like.
+// screen refuses tags, which would be dropped, and deep nesting, before the parser spends
+// quadratic time on it. It lets "path: -" be the text that it looks like.
 func (b *builder) screen(tokens token.Tokens) error {
 	depth := 0
 	for _, t := range tokens {
@@ -113,6 +113,10 @@ func (b *builder) screen(tokens token.Tokens) error {
 			}
 		case token.SequenceEndType, token.MappingEndType:
 			depth--
+		case token.TagType:
+			if !slices.Contains([]string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!seq", "!!map"}, t.Value) {
+				return b.place(t).errorf(`YAML reads %s as a tag and not as part of the value; to negate a condition write not, as in "not (x > 2)", and put other text in quotes`, t.Value)
+			}
 		case token.SequenceEntryType:
 			if t.PreviousType() == token.MappingValueType && t.Prev.Position.Line == t.Position.Line &&
 				(t.Next == nil || t.Next.Position.Line > t.Position.Line || t.Next.Type == token.CommentType || depth > 0) {

@@ -5,7 +5,9 @@ import (
 	"fmt"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/config"
+	"github.com/gradfit/gradfit/cmd/train/internal/input"
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/suggest"
 )
 
 // Check validates a config and its data, and compares the gradient at the start with finite differences.
@@ -14,38 +16,38 @@ func Check(console Console, path string, overrides []string) error {
 	if err != nil {
 		return badInput(err)
 	}
-	s, err := console.setUp(c)
+	p, err := console.plan(c)
 	if err != nil {
 		return err
 	}
 	fmt.Fprintf(console.Out, "config: %s is a valid model of type %s\n", c.File, c.Model.Type)
-	if err := s.checkData(console); err != nil {
+	if err := p.checkData(console); err != nil {
 		return badInput(err)
 	}
-	finding, err := s.checkGradient()
+	finding, err := p.checkGradient()
 	if err != nil {
-		return badInput(s.placed(err))
+		return badInput(p.placed(err))
 	}
 	_, err = fmt.Fprintf(console.Out, "gradient: %s\n", finding)
 	return err
 }
 
-func (s *setup) checkData(console Console) error {
-	if s.source == nil {
+func (p plan) checkData(console Console) error {
+	if p.data.Tables() == nil {
 		return nil
 	}
 	const shown = 10
 	var faults []error
 	rows, groups := 0, 0
-	for _, g := range s.groups {
-		d, err := s.dataset(g)
+	for _, g := range p.data.Groups {
+		d, err := p.setup.Dataset(g)
 		if err == nil {
-			rows, groups = rows+d.rows, groups+1
+			rows, groups = rows+d.Rows, groups+1
 			if groups <= shown {
-				printWarnings(console.Err, d.warnings...)
+				console.warn(d.Warnings...)
 			}
-		} else if !errors.Is(err, errNoRows) {
-			faults = append(faults, fmt.Errorf("group %q: %w", groupName(g.key), err))
+		} else if !errors.Is(err, input.ErrNoRows) {
+			faults = append(faults, fmt.Errorf("group %q: %w", g.Key, err))
 		}
 	}
 	if len(faults) > shown {
@@ -54,16 +56,16 @@ func (s *setup) checkData(console Console) error {
 	if faults != nil {
 		return errors.Join(faults...)
 	}
-	usable := count(rows, "row")
-	if s.isGrouped() {
-		usable += " in " + count(groups, "group")
+	usable := suggest.Count(rows, "row")
+	if p.data.GroupBy != nil {
+		usable += " in " + suggest.Count(groups, "group")
 	}
-	_, err := fmt.Fprintf(console.Out, "data: %s gives %s\n", s.source.file.Name, usable)
+	_, err := fmt.Fprintf(console.Out, "data: %s gives %s\n", p.data.Tables()[0].Name, usable)
 	return err
 }
 
-func (s *setup) checkGradient() (string, error) {
-	loss, err := s.model.loss(s.first)
+func (p plan) checkGradient() (string, error) {
+	loss, err := p.model.Loss(p.setup.First)
 	if err != nil || loss.IsZero() {
 		return "none, as this task lowers no loss", err
 	}

@@ -5,15 +5,18 @@ import (
 	"fmt"
 	"runtime/debug"
 
-	"github.com/gradfit/gradfit/optim"
+	"github.com/gradfit/gradfit/cmd/train/internal/store"
 )
 
 // The errors that have an exit code of their own.
 var (
 	ErrBadInput    = errors.New("bad config or data")
 	ErrUnfinished  = errors.New("not converged, or some groups failed") // The results were written.
+	ErrDrift       = errors.New("drift")
 	ErrInterrupted = errors.New("interrupted")
 )
+
+var errNoDriftTest = errors.New("--fail-on-drift needs a two-sample test, and this config runs none")
 
 // ExitCode is the exit code of a command that returned err.
 func ExitCode(err error) int {
@@ -22,8 +25,10 @@ func ExitCode(err error) int {
 		return 0
 	case errors.Is(err, ErrInterrupted):
 		return 130
-	case errors.Is(err, ErrBadInput):
+	case errors.Is(err, ErrBadInput), errors.Is(err, store.ErrOverwrite), errors.Is(err, store.ErrCannotResume):
 		return 2
+	case errors.Is(err, ErrDrift):
+		return 4
 	case errors.Is(err, ErrUnfinished):
 		return 3
 	}
@@ -52,15 +57,4 @@ func recoverTo(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("%w: %v\n%s", errInternal, cause, debug.Stack())
 	}
-}
-
-// verdict is the error, if any, that ends a run whose results were written.
-func verdict(status optim.Status, reason string) error {
-	switch {
-	case status.OK():
-		return nil
-	case status == optim.Interrupted:
-		return kindedError{errors.New("interrupted; the results so far were written, and --resume continues the run"), ErrInterrupted}
-	}
-	return kindedError{fmt.Errorf("%s: %s", status, reason), ErrUnfinished}
 }

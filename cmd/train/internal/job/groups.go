@@ -5,11 +5,15 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 
+	"github.com/gradfit/gradfit/cmd/train/internal/input"
+	"github.com/gradfit/gradfit/cmd/train/internal/store"
+	"github.com/gradfit/gradfit/cmd/train/internal/task"
+	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/internal/parallel"
 	"github.com/gradfit/gradfit/optim"
 	"github.com/gradfit/gradfit/table"
@@ -25,49 +29,11 @@ const (
 	mostCheckpointed = 256
 )
 
-// record is what is kept in memory of a group. Its parts are in the journal.
-type record struct {
-	Index                   int // Among the groups of all shards.
-	Key                     []string
-	Status                  optim.Status
-	Reason                  string
-	Iterations, Evaluations int
-	Cells                   []storedCell // Its row of groups.csv, which begins with rows and loss.
-	Warnings                []string
-	Has                     [partCount]bool
-
-	journal *journal
-	offset  int64
-}
-
-// storedCell is a cell with its value as bits, since JSON has no NaN.
-type storedCell struct {
-	Name string
-	Bits uint64
-	Text string `json:",omitempty"`
-}
-
-func (c storedCell) cell() cell { return cell{c.Name, math.Float64frombits(c.Bits), c.Text} }
-
-// parts is a group's share of each output file.
-type parts [partCount][]byte
-
-const (
-	resultPart = iota
-	modelPart
-	historyHeader
-	historyRows
-	predictionsHeader
-	predictionsRows
-	figurePart
-	partCount
-)
-
 // trainGroups fits this shard's groups on all cores.
 func (r *run) trainGroups(ctx context.Context) error {
 	var todo []int
-	for i, g := range r.groups {
-		if r.request.Shard.holds(g.key) {
+	for i, g := range r.data.Groups {
+		if r.identity.Shard.Holds(g.Key) {
 			todo = append(todo, i)
 		}
 	}
@@ -75,18 +41,18 @@ func (r *run) trainGroups(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer j.file.Close()
-	todo = slices.DeleteFunc(todo, func(i int) bool { return j.records[i] != nil && j.records[i].Status != optim.Interrupted })
-	p := &progress{done: j.head.Groups - len(todo), total: j.head.Groups, isGrouped: true}
+	defer j.Close()
+	todo = slices.DeleteFunc(todo, func(i int) bool { return j.Records[i] != nil && j.Records[i].Status != optim.Interrupted })
+	p := &progress{done: j.Head.Groups - len(todo), total: j.Head.Groups, isGrouped: true}
 	working, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	r.watch(p, func() {
-		parallel.Run(parallel.Workers(), len(todo), func(_, task int) {
+		parallel.Run(parallel.Workers(), len(todo), func(_, i int) {
 			if working.Err() != nil {
 				return
 			}
-			if err := r.trainGroup(working, j, todo[task]); err != nil {
-				abort(r.folder.unwritable(err))
+			if err := r.trainGroup(working, j, todo[i]); err != nil {
+				abort(r.folder.Unwritable(err))
 			}
 			p.groupDone()
 		})
@@ -94,120 +60,120 @@ func (r *run) trainGroups(ctx context.Context) error {
 	if working.Err() != nil && ctx.Err() == nil {
 		return context.Cause(working)
 	}
-	r.setup = nil // The table is most of the memory in use, and writing the results needs some.
+	r.plan = plan{} // The table is most of the memory in use, and writing the results needs some.
 	return r.publishGroups(j)
 }
 
-func (r *run) publishGroups(j *journal) error {
-	all := newGroupResults(j.head, j.head.Groups, j)
-	var extra []output
-	if r.request.Shard == (Shard{}) && all.allFailed() != nil {
-		return errors.Join(all.allFailed(), j.file.Close(), r.settle(failed))
-	} else if r.request.Shard != (Shard{}) && all.status != optim.Interrupted {
-		extra = append(extra, output{shardFile, j.copyTo})
+func (r *run) publishGroups(j *store.Journal) (err error) {
+	all := gather(j)
+	var extra []store.Output
+	switch isShard := r.identity.Shard.Count > 0; {
+	case !isShard && all.allFailed() != nil:
+		return errors.Join(all.allFailed(), j.Close(), r.settle(failed))
+	case !isShard:
+		err = all.compare(r.console.Types[r.config.Model.Type])
+	case all.status != optim.Interrupted:
+		extra = append(extra, j.Shard())
 	}
-	if err := all.publish(r.Console, r.folder, extra...); err != nil {
+	if err != nil {
 		return err
 	}
-	return errors.Join(j.file.Close(), r.settle(all.status), verdict(all.status, all.reason))
+	end, err := all.publish(r.console, r.folder, extra...)
+	if err != nil {
+		return err
+	}
+	return errors.Join(j.Close(), r.settle(end.status), r.console.conclude(end, r.request.FailOnDrift))
 }
 
-func (r *run) startJournal(groups int) (*journal, error) {
-	if !r.wantsGroupPredictions() && r.Predictions == nil {
-		r.warn("%s is not written for groups of over %d rows in all; set predictions: true, or use train predict", predictionsFile, mostPredictions)
-		printWarnings(r.Err, r.warnings[len(r.warnings)-1])
+func (r *run) startJournal(groups int) (*store.Journal, error) {
+	if !r.wantsGroupPredictions() && r.config.Predictions == nil {
+		warning := fmt.Sprintf("%s is not written for groups of over %d rows in all; set predictions: true, or use train predict", store.PredictionsFile, mostPredictions)
+		r.setup.Warn(warning)
+		r.console.warn(warning)
 	}
-	path := r.folder.file(journalFile)
-	if r.request.Resume {
-		j, err := openJournal(path, os.O_RDWR)
-		if err == nil {
-			if err := r.checkpoints.identity.canResume(j.head.Identity, path); err != nil {
-				return nil, errors.Join(err, j.file.Close())
-			}
-			return j, nil
-		}
-	}
-	j, err := createJournal(path, journalHead{r.checkpoints.identity, r.Name(), r.Text, r.savedModel(), groups, r.warnings})
-	if err != nil {
-		return nil, r.folder.unwritable(err)
-	}
-	return j, nil
+	return r.folder.Journal(store.Head{
+		Identity: r.identity, Name: r.config.Name(), Config: r.config.Text, Model: r.data.Describe(r.config.Model.Type),
+		Groups: groups, Warnings: r.setup.Warnings(), TestsDrift: r.testsDrift(),
+	})
 }
 
 func (r *run) wantsGroupPredictions() bool {
-	if r.Predictions != nil {
-		return *r.Predictions
+	if r.config.Predictions != nil {
+		return *r.config.Predictions
 	}
-	return r.source.table.Rows <= mostPredictions
+	return r.data.Tables()[0].Rows <= mostPredictions
 }
 
 // trainGroup adds a group to the journal, and fails only if that does.
-func (r *run) trainGroup(ctx context.Context, j *journal, index int) error {
-	key := r.groups[index].key
-	rec := &record{Index: index, Key: key}
+func (r *run) trainGroup(ctx context.Context, j *store.Journal, index int) error {
+	key := r.data.Groups[index].Key
+	rec := &store.Record{Index: index, Key: key}
 	p, err := r.fitGroup(ctx, rec)
 	switch {
 	case errors.Is(err, ErrInterrupted):
 		return nil
-	case errors.Is(err, errNoRows):
+	case errors.Is(err, input.ErrNoRows):
 		rec.Status = omitted
 	case err != nil:
-		rec, p = &record{Index: index, Key: key, Status: failed, Reason: err.Error()}, parts{}
-		p[resultPart] = encodeJSON(append(groupLabel(key), object{{"status", failed}, {"reason", rec.Reason}}...), "")
+		rec, p = &store.Record{Index: index, Key: key, Status: failed, Reason: err.Error()}, store.Parts{}
+		p[store.ResultPart] = append(groupLabel(key), task.JSON("status", failed), task.JSON("reason", rec.Reason)).Encode(false)
 	}
-	if err := j.add(rec, p); err != nil || rec.Status == optim.Interrupted {
+	if err := j.Add(rec, p); err != nil || rec.Status == optim.Interrupted {
 		return err
 	}
-	r.checkpoints.drop(index)
+	r.checkpoints.Drop(index)
 	return nil
 }
 
-func groupLabel(key []string) object { return object{{"group", groupName(key)}, {"key", key}} }
+func groupLabel(key frame.Key) task.Object {
+	return task.Object{task.JSON("group", key.String()), task.JSON("key", key)}
+}
 
-func (r *run) fitGroup(ctx context.Context, rec *record) (p parts, err error) {
+func (r *run) fitGroup(ctx context.Context, rec *store.Record) (p store.Parts, err error) {
 	defer recoverTo(&err)
-	d, err := r.dataset(r.groups[rec.Index])
+	d, err := r.setup.Dataset(r.data.Groups[rec.Index])
 	if err != nil {
 		return p, err
 	}
-	opts := fitOptions(r.Config)
-	if len(r.groups) <= mostCheckpointed {
-		opts.Checkpoint = r.checkpoints.of(rec.Index)
+	opts := r.config.FitOptions()
+	if len(r.data.Groups) <= mostCheckpointed {
+		opts.Checkpoint = r.checkpoints.Of(rec.Index)
 	}
 	o, err := r.fit(ctx, d, opts)
 	if err != nil {
 		return p, err
 	}
-	rec.Status, rec.Reason, rec.Iterations, rec.Evaluations, rec.Warnings = o.fit.Status, o.fit.Reason, o.fit.Iterations, o.fit.Evaluations, o.warnings
-	for _, c := range o.row(d) {
-		rec.Cells = append(rec.Cells, storedCell{c.name, math.Float64bits(c.value), c.text})
+	rec.Status, rec.Reason, rec.Iterations, rec.Evaluations, rec.Warnings = o.Fit.Status, o.Fit.Reason, o.Fit.Iterations, o.Fit.Evaluations, o.Warnings
+	for _, c := range rowOf(o, d) {
+		rec.Cells = append(rec.Cells, store.Cell{Name: c.Name, Bits: math.Float64bits(c.Value), Text: c.Text})
 	}
-	p[resultPart] = encodeJSON(append(groupLabel(rec.Key), o.result(r.Model.Type, d, nil)...), "")
-	if p[modelPart], err = json.Marshal(o.saved); err != nil {
+	rec.Drift = o.Drift
+	p[store.ResultPart], p[store.MemoPart] = append(groupLabel(rec.Key), resultOf(o, d)...).Encode(false), o.Memo
+	if p[store.ModelPart], err = json.Marshal(o.Saved); err != nil {
 		return p, err
 	}
-	if p[historyHeader], p[historyRows], err = r.groupCSV(rec.Key, historyOf(o.fit)); err != nil || rec.Status == optim.Interrupted {
+	if p[store.HistoryHeader], p[store.HistoryRows], err = r.groupCSV(rec.Key, historyOf(o.Fit)); err != nil || rec.Status == optim.Interrupted {
 		return p, err
 	}
 	return p, r.groupViews(rec, o, &p)
 }
 
-func (r *run) groupViews(rec *record, o *outcome, p *parts) error {
-	if o.predictions != nil && r.wantsGroupPredictions() {
-		columns, err := o.predictions()
+func (r *run) groupViews(rec *store.Record, o *task.Outcome, p *store.Parts) error {
+	if o.Predictions != nil && r.wantsGroupPredictions() {
+		columns, err := o.Predictions()
 		if err != nil {
 			return err
 		}
-		if p[predictionsHeader], p[predictionsRows], err = r.groupCSV(rec.Key, columns); err != nil {
+		if p[store.PredictionsHeader], p[store.PredictionsRows], err = r.groupCSV(rec.Key, columns); err != nil {
 			return err
 		}
 	}
-	if o.figures == nil || rec.Index >= drawnGroups {
+	if o.Figures == nil || rec.Index >= drawnGroups {
 		return nil
 	}
-	fit, _, err := o.figures()
+	fit, _, err := o.Figures()
 	if err == nil && len(fit) > 0 {
-		p[figurePart], err = fit.Draw()
+		p[store.FigurePart], err = fit.Draw()
 	}
 	return err
 }
@@ -218,8 +184,8 @@ func (r *run) groupCSV(key []string, columns []table.Column) (header, rows []byt
 		return nil, nil, nil
 	}
 	var labelled, empty []table.Column
-	for i, t := range r.source.groupBy {
-		field := table.Field{Name: t.name, Kind: table.Text}
+	for i, name := range r.data.GroupBy {
+		field := table.Field{Name: name, Kind: table.Text}
 		labelled = append(labelled, table.Column{Field: field, Codes: make([]int32, columns[0].Len()), Labels: key[i : i+1]})
 	}
 	labelled = distinctNames(append(labelled, columns...))
@@ -233,23 +199,23 @@ func (r *run) groupCSV(key []string, columns []table.Column) (header, rows []byt
 	return head.Bytes(), whole.Bytes()[head.Len():], nil
 }
 
-// row is the figures of a group in groups.csv.
-func (o *outcome) row(d *dataset) []cell {
-	row := []cell{{name: "rows", value: float64(d.rows)}, {name: "loss", value: o.fit.Loss}}
-	for _, e := range o.params {
-		if len(e.value.Data) > longestList {
+// rowOf is the figures of a group in groups.csv.
+func rowOf(o *task.Outcome, d *input.Dataset) []task.Cell {
+	row := []task.Cell{{Name: "rows", Value: float64(d.Rows)}, {Name: "loss", Value: o.Fit.Loss}}
+	for _, e := range o.Params {
+		if len(e.Value.Data) > task.LongestList {
 			continue
 		}
-		for i, value := range e.value.Data {
-			if row = append(row, cell{name: e.entryName(i), value: value}); len(e.stdError.Data) > 0 {
-				row = append(row, cell{name: e.entryName(i) + "_se", value: e.stdError.Data[i]})
+		for i, value := range e.Value.Data {
+			if row = append(row, task.Cell{Name: e.EntryName(i), Value: value}); len(e.StdError.Data) > 0 {
+				row = append(row, task.Cell{Name: e.EntryName(i) + "_se", Value: e.StdError.Data[i]})
 			}
 		}
 	}
-	row = append(row, o.cells...)
+	row = append(row, o.Cells...)
 	for i := range row { // A parameter may be named "loss".
-		for n, name := 2, row[i].name; slices.ContainsFunc(row[:i], func(c cell) bool { return c.name == row[i].name }); n++ {
-			row[i].name = name + "_" + strconv.Itoa(n)
+		for n, name := 2, row[i].Name; slices.ContainsFunc(row[:i], func(c task.Cell) bool { return c.Name == row[i].Name }); n++ {
+			row[i].Name = name + "_" + strconv.Itoa(n)
 		}
 	}
 	return row

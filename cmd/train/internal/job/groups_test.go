@@ -1,4 +1,4 @@
-package job
+package job_test
 
 import (
 	"fmt"
@@ -7,6 +7,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/gradfit/gradfit/cmd/train/internal/job"
+	"github.com/gradfit/gradfit/cmd/train/internal/store"
+	"github.com/gradfit/gradfit/cmd/train/internal/task/tasktest"
 )
 
 // sites has nine groups of different sizes, interleaved, and optionally one with an empty cell.
@@ -19,7 +23,7 @@ func sites(t *testing.T, withBadGroup bool) string {
 	if withBadGroup {
 		lines = append(lines, "=bad(),a,1,")
 	}
-	return writeFile(t, "sites.csv", strings.Join(lines, "\n"))
+	return tasktest.WriteFile(t, "sites.csv", strings.Join(lines, "\n"))
 }
 
 // eachType has a config for the sites, and a figure that it gives.
@@ -35,17 +39,17 @@ func TestEachGroupIsFittedAsIfAlone(t *testing.T) {
 	for name, c := range eachType {
 		t.Run(name, func(t *testing.T) {
 			config := fmt.Sprintf(c[0], data)
-			all := train(t, config, "data.group_by=site")
-			table := all.csv(groupsFile)
-			if all.exit != 3 || table["site"][9] != "'=bad()" || table["status"][9] != "failed" {
-				t.Errorf("exit %d with groups %q %q", all.exit, table["site"], table["status"])
+			all := tasktest.Train(t, config, "data.group_by=site")
+			table := all.CSV(store.GroupsFile)
+			if all.Exit != 3 || table["site"][9] != "'=bad()" || table["status"][9] != "failed" {
+				t.Errorf("exit %d with groups %q %q", all.Exit, table["site"], table["status"])
 			}
-			mentions(t, table["reason"][9], `sites.csv:402: column "y"`)
-			alone := train(t, config, `data.where=site == "s3"`)
-			near(t, c[1], all.numbers(fmt.Sprintf("groups.%d.%s", slices.Index(table["site"], "s3"), c[1])), alone.numbers(c[1]), 0, 0)
+			tasktest.Mentions(t, table["reason"][9], `sites.csv:402: column "y"`)
+			alone := tasktest.Train(t, config, `data.where=site == "s3"`)
+			tasktest.Near(t, c[1], all.Numbers(fmt.Sprintf("groups.%d.%s", slices.Index(table["site"], "s3"), c[1])), alone.Numbers(c[1]), 0, 0)
 
-			probe := writeFile(t, "probe.csv", "site,x,y\ns3,2,6\n")
-			if got, want := fmt.Sprint(all.predict(probe, false)), fmt.Sprint(alone.predict(probe, false)); got != want {
+			probe := tasktest.WriteFile(t, "probe.csv", "site,x,y\ns3,2,6\n")
+			if got, want := fmt.Sprint(all.Predict(probe, false)), fmt.Sprint(alone.Predict(probe, false)); got != want {
 				t.Errorf("the group predicts %s, want %s", got, want)
 			}
 		})
@@ -53,27 +57,27 @@ func TestEachGroupIsFittedAsIfAlone(t *testing.T) {
 }
 
 func TestShardsMergeToTheWholeRun(t *testing.T) {
-	request := requestFor(t, fmt.Sprintf(eachType["pwlr"][0], sites(t, true)), "data.group_by=site")
-	whole := attempt(t.Context(), t, request)
+	request := tasktest.RequestFor(t, fmt.Sprintf(eachType["pwlr"][0], sites(t, true)), "data.group_by=site")
+	whole := tasktest.Attempt(t.Context(), t, request)
 	var dirs []string
 	for i := 1; i <= 3; i++ {
-		request.Shard, request.Out = Shard{i, 3}, t.TempDir()
-		attempt(t.Context(), t, request)
+		request.Shard, request.Out = fmt.Sprint(i, "/3"), t.TempDir()
+		tasktest.Attempt(t.Context(), t, request)
 		dirs = append(dirs, request.Out)
 	}
-	merge := func(dirs ...string) ran {
+	merge := func(dirs ...string) tasktest.Run {
 		out := filepath.Join(t.TempDir(), "merged")
-		return capture(t, out, func(c Console) error { return Merge(c, dirs, out) })
+		return tasktest.Capture(t, out, func(c job.Console) error { return job.Merge(c, dirs, out, false) })
 	}
 	merged := merge(dirs[2], dirs[0], dirs[1])
-	for _, name := range []string{resultFile, modelFile, groupsFile, historyFile, predictionsFile, reportFile} {
-		if merged.file(name) != whole.file(name) || merged.exit != whole.exit {
+	for _, name := range []string{store.ResultFile, store.ModelFile, store.GroupsFile, store.HistoryFile, store.PredictionsFile, store.ReportFile} {
+		if merged.File(name) != whole.File(name) || merged.Exit != whole.Exit {
 			t.Errorf("the merged %s differs", name)
 		}
 	}
-	mentions(t, merge(dirs[:2]...).err.Error(), "shard 3/3 is missing")
-	mentions(t, merge(dirs[0], dirs[0], dirs[1]).err.Error(), "given twice")
+	tasktest.Mentions(t, merge(dirs[:2]...).Err.Error(), "shard 3/3 is missing")
+	tasktest.Mentions(t, merge(dirs[0], dirs[0], dirs[1]).Err.Error(), "given twice")
 	request.Overrides = append(request.Overrides, "model.segments=1")
-	attempt(t.Context(), t, request)
-	mentions(t, merge(dirs...).err.Error(), "the config differs")
+	tasktest.Attempt(t.Context(), t, request)
+	tasktest.Mentions(t, merge(dirs...).Err.Error(), "the config differs")
 }

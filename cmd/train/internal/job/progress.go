@@ -11,6 +11,7 @@ import (
 	terminal "golang.org/x/term"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
+	"github.com/gradfit/gradfit/internal/suggest"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -39,7 +40,7 @@ func (p *progress) read() (done int, text string) {
 	defer p.mutex.Unlock()
 	switch {
 	case p.isGrouped:
-		return p.done, fmt.Sprintf("%d of %s", p.done, count(p.total, "group"))
+		return p.done, fmt.Sprintf("%d of %s", p.done, suggest.Count(p.total, "group"))
 	case p.done == 0:
 		return 0, "working"
 	}

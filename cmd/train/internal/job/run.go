@@ -5,48 +5,39 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"runtime/debug"
+	"slices"
+	"sync"
+	"time"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/config"
+	"github.com/gradfit/gradfit/cmd/train/internal/input"
+	"github.com/gradfit/gradfit/cmd/train/internal/store"
+	"github.com/gradfit/gradfit/cmd/train/internal/task"
 	"github.com/gradfit/gradfit/optim"
-	"github.com/gradfit/gradfit/saved"
 )
-
-// Console is where a command reads and prints.
-type Console struct {
-	In       io.Reader
-	Out, Err io.Writer
-	JSON     bool // Print result.json in place of the summary.
-	Quiet    bool // Print no progress and no summary.
-}
 
 // Request asks for a config to be run.
 type Request struct {
-	Config    string
-	Overrides []string
-	Out       string // In place of the config's output.
-	Resume    bool
-	Shard     Shard
-}
-
-// Version is that of the module, or of its commit.
-func Version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
+	Config      string
+	Overrides   []string
+	Out         string // In place of the config's output.
+	Resume      bool
+	OrRestart   bool   // With Resume, start again if the config or the data have changed.
+	Shard       string // As "2/4".
+	FailOnDrift bool
 }
 
 // run is a request under way.
 type run struct {
-	*setup
-	Console
+	plan
+	console     Console
+	config      *config.Config
 	request     Request
-	folder      folder
-	checkpoints *checkpoints
+	identity    store.Identity
+	folder      *store.Folder
+	checkpoints *store.Checkpoints
 }
 
 // Train fits a config's model and writes its results. When ctx ends it writes the best point so far.
@@ -55,69 +46,53 @@ func Train(ctx context.Context, console Console, request Request) error {
 	if err != nil {
 		return badInput(err)
 	}
-	r, out := &run{Console: console, request: request}, c.Output
-	if request.Shard != (Shard{}) {
-		if c.Data.GroupBy == nil {
-			return badInput(c.Errorf("data", "--shard shares out groups, and this config has no data.group_by"))
-		}
-		out = filepath.Join(out, fmt.Sprintf("shard-%d", request.Shard.Index))
+	r, out := &run{console: console, config: c, request: request}, c.Output
+	shard, err := r.checkRequest()
+	if err != nil {
+		return badInput(err)
+	} else if shard.Count > 0 {
+		out = filepath.Join(out, fmt.Sprintf("shard-%d", shard.Index))
 	}
-	if r.setup, err = abandonable(ctx, func() (*setup, error) { return console.setUp(c) }); err != nil {
+	if r.plan, err = abandonable(ctx, func() (plan, error) { return console.plan(c) }); err != nil {
 		return err
 	}
-	if r.folder, err = openFolder(cmp.Or(request.Out, out), r.isGrouped(), console.inputs(c)); err != nil {
+	isGrouped := r.data.GroupBy != nil
+	if shard.Count > 0 && !isGrouped {
+		return badInput(c.Errorf("data", "--shard shares out groups, and this config has no data.group_by"))
+	}
+	if r.folder, err = store.Open(cmp.Or(request.Out, out), isGrouped, console.inputs(c)); err != nil {
 		return err
 	}
-	r.checkpoints = &checkpoints{folder: r.folder, identity: r.identity(request.Shard), fits: map[int]*optim.Checkpoint{}}
+	defer r.folder.Close()
+	r.identity = store.Identify(c.Settings(), r.data.Tables(), shard)
 	if err := r.resume(); err != nil {
 		return err
 	}
-	if r.isGrouped() {
+	if isGrouped {
 		return r.trainGroups(ctx)
 	}
 	return r.trainOne(ctx)
 }
 
-func (c Console) setUp(cfg *config.Config) (*setup, error) {
-	s, err := newSetup(cfg, c.In)
-	if err != nil {
-		return nil, badInput(err)
+func (r *run) checkRequest() (store.Shard, error) {
+	shard, err := store.ParseShard(r.request.Shard)
+	switch {
+	case r.request.FailOnDrift && !r.testsDrift():
+		return shard, errNoDriftTest
+	case r.request.FailOnDrift && shard.Count > 0:
+		return shard, errors.New("--fail-on-drift judges all groups together, so give it to merge and not with --shard")
 	}
-	// By default garbage may grow as large as the table. That holds no pointers, so collecting sooner costs little.
-	const manyCells, garbagePercent = 1_000_000, 35
-	if s.source != nil && s.source.table.Rows*len(s.source.table.Columns) > manyCells {
-		debug.SetGCPercent(garbagePercent)
-	}
-	printWarnings(c.Err, s.warnings...)
-	return s, nil
+	return shard, err
 }
 
-// Abandonable waits for work that cannot be cancelled, but only until ctx ends. A panic becomes an error.
-func Abandonable(ctx context.Context, work func() error) error {
-	_, err := abandonable(ctx, func() (struct{}, error) { return struct{}{}, work() })
-	return err
-}
-
-func abandonable[T any](ctx context.Context, work func() (T, error)) (T, error) {
-	var value, none T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		defer func() { done <- err }()
-		defer recoverTo(&err)
-		value, err = work()
-	}()
-	select {
-	case err := <-done:
-		return value, err
-	case <-ctx.Done():
-		return none, ErrInterrupted
-	}
+func (r *run) testsDrift() bool {
+	tests := r.console.Types[r.config.Model.Type].TestsDrift
+	return tests != nil && tests(r.config)
 }
 
 // inputs lists the files that a run reads.
 func (c Console) inputs(cfg *config.Config) (files []os.FileInfo) {
-	for _, path := range []string{cfg.File, cfg.Data.Path, cfg.Data.Versus} {
+	for _, path := range append(cfg.Files(), cfg.File) {
 		info, err := os.Stat(path)
 		if in, ok := c.In.(*os.File); ok && path == config.StandardInput {
 			info, err = in.Stat()
@@ -129,27 +104,39 @@ func (c Console) inputs(cfg *config.Config) (files []os.FileInfo) {
 	return files
 }
 
+// resume loads what an unfinished run left, or else clears it away.
 func (r *run) resume() error {
-	_, noCheckpoint := os.Stat(r.folder.file(checkpointFile))
-	_, noJournal := os.Stat(r.folder.file(journalFile))
-	isUnfinished := noCheckpoint == nil || noJournal == nil
-	switch {
-	case r.request.Resume && isUnfinished:
-		r.folder.sweep()
-		return r.checkpoints.load()
-	case r.request.Resume && !r.Quiet:
-		fmt.Fprintf(r.Err, "%s has no checkpoint, so the run starts from the beginning\n", r.folder.path)
-	case !r.request.Resume && isUnfinished:
-		printWarnings(r.Err, fmt.Sprintf("starting again over the unfinished run in %s, which --resume would have continued", r.folder.path))
+	r.checkpoints = r.folder.Checkpoints(r.identity)
+	switch isUnfinished := r.folder.IsUnfinished(); {
+	case isUnfinished && r.request.Resume:
+		err := r.checkpoints.Load()
+		if !r.request.OrRestart || !errors.Is(err, store.ErrCannotResume) {
+			return err
+		}
+		r.checkpoints = r.folder.Checkpoints(r.identity)
+		r.console.warn(fmt.Sprintf("starting again, as the unfinished run in %s cannot be continued", r.folder.Path))
+	case isUnfinished:
+		r.console.warn(fmt.Sprintf("starting again over the unfinished run in %s, which --resume would have continued", r.folder.Path))
+	case r.request.Resume && !r.console.Quiet:
+		fmt.Fprintf(r.console.Err, "%s has no checkpoint, so the run starts from the beginning\n", r.folder.Path)
 	}
-	return nil
+	return r.folder.Finish()
 }
 
-// watch shows progress and saves checkpoints while work runs.
+// watch shows progress and saves checkpoints while work runs: each second, or less often where
+// that would take over 2% of the time.
 func (r *run) watch(p *progress, work func()) {
-	defer r.checkpoints.keepSaving(r.Err)()
-	if !r.Quiet {
-		defer p.show(r.Err)()
+	const restPerSave = 50
+	var warned sync.Once
+	defer repeat(time.Second, func() time.Duration {
+		start := time.Now()
+		if err := r.checkpoints.Save(); err != nil {
+			warned.Do(func() { r.console.warn("no checkpoint: " + err.Error()) })
+		}
+		return max(time.Second, restPerSave*time.Since(start))
+	})()
+	if !r.console.Quiet {
+		defer p.show(r.console.Err)()
 	}
 	work()
 }
@@ -157,28 +144,27 @@ func (r *run) watch(p *progress, work func()) {
 // settle keeps the checkpoint of an interrupted run, and removes that of any other.
 func (r *run) settle(status optim.Status) error {
 	if status == optim.Interrupted {
-		return r.checkpoints.save()
+		return r.checkpoints.Save()
 	}
-	return r.folder.remove(checkpointFile, journalFile)
+	return r.folder.Finish()
 }
 
-// fit is model.fit with a panic as an error, so that one group cannot take the others with it.
-func (s *setup) fit(ctx context.Context, d *dataset, opts optim.Options) (o *outcome, err error) {
+// fit is Model.Fit with a panic as an error, so that one group cannot take the others with it.
+func (p plan) fit(ctx context.Context, d *input.Dataset, opts optim.Options) (o *task.Outcome, err error) {
 	defer recoverTo(&err)
-	if o, err = s.model.fit(ctx, d, opts); err != nil && ctx.Err() != nil {
+	if o, err = p.model.Fit(ctx, d, opts); err != nil && ctx.Err() != nil {
 		return nil, kindedError{errors.New("interrupted before there was any result"), ErrInterrupted}
 	} else if err != nil {
 		return nil, err
 	}
-	o.warnings, o.saved.Frozen = append(d.warnings, o.warnings...), d.frozen
+	o.Warnings, o.Saved.Frozen = slices.Concat(d.Warnings, o.Warnings), d.Frozen
 	return o, nil
 }
 
-// savedModel is model.json without its fits.
-func (s *setup) savedModel() saved.Model {
-	m := saved.Model{Type: s.Model.Type}
-	if s.source != nil {
-		s.source.describe(&m)
+// placed gives an error of the model the position of the model's section, if it has none.
+func (p plan) placed(err error) error {
+	if _, hasPosition := errors.AsType[*config.Error](err); hasPosition || err == nil {
+		return err
 	}
-	return m
+	return p.setup.Errorf("model", "%w", err)
 }

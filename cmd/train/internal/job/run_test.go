@@ -1,4 +1,4 @@
-package job
+package job_test
 
 import (
 	"errors"
@@ -10,6 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gradfit/gradfit/cmd/train/internal/job"
+	"github.com/gradfit/gradfit/cmd/train/internal/store"
+	"github.com/gradfit/gradfit/cmd/train/internal/task/tasktest"
 	"github.com/gradfit/gradfit/saved"
 )
 
@@ -20,27 +23,27 @@ func TestEveryModelTrainsUnderAdamAndLBFGS(t *testing.T) {
 		if name == "mmd" {
 			config = "data: {path: " + data + ", x: y}\nmodel: {type: mmd, task: fit, draws: 50, simulator: 'normal(a, b)'}\nparams: {a: 0, b: 1}"
 		}
-		want := train(t, config, `data.where=site == "s3"`).numbers("loss")
+		want := tasktest.Train(t, config, `data.where=site == "s3"`).Numbers("loss")
 		for _, method := range []string{"adam", "lbfgs"} {
-			r := train(t, config, `data.where=site == "s3"`, "optimizer.type="+method)
-			r.is("method", method)
-			if near(t, name+" under "+method, r.numbers("loss"), want, 0, 1e-4); r.exit != 0 {
-				t.Errorf("%s under %s: %v", name, method, r.err)
+			r := tasktest.Train(t, config, `data.where=site == "s3"`, "optimizer.type="+method)
+			r.Is("method", method)
+			if tasktest.Near(t, name+" under "+method, r.Numbers("loss"), want, 0, 1e-4); r.Exit != 0 {
+				t.Errorf("%s under %s: %v", name, method, r.Err)
 			}
 		}
 	}
 }
 
 func TestInitWritesAConfigThatChecksAndRuns(t *testing.T) {
-	odd := writeFile(t, "odd.csv", "id;dose (mM);y: response\n1;0,5;2\n2;1,5;4,1\n3;2,5;\n4;3,5;8,2\n5;4,5;9,9\n6;5,5;12\n")
+	odd := tasktest.WriteFile(t, "odd.csv", "id;dose (mM);y: response\n1;0,5;2\n2;1,5;4,1\n3;2,5;\n4;3,5;8,2\n5;4,5;9,9\n6;5,5;12\n")
 	for _, data := range []string{sites(t, false), odd} {
 		for name := range eachType {
-			config := capture(t, "", func(c Console) error { return Init(c, name, data, nil) })
-			must(t, config.err)
-			checked := capture(t, "", func(c Console) error { return Check(c, writeFile(t, "fit.yaml", config.stdout), nil) })
-			must(t, checked.err)
-			mentions(t, checked.stdout, "gradient: ")
-			must(t, train(t, config.stdout).err)
+			config := tasktest.Capture(t, "", func(c job.Console) error { return job.Init(c, name, data, nil) })
+			tasktest.Must(t, config.Err)
+			checked := tasktest.Capture(t, "", func(c job.Console) error { return job.Check(c, tasktest.WriteFile(t, "fit.yaml", config.Stdout), nil) })
+			tasktest.Must(t, checked.Err)
+			tasktest.Mentions(t, checked.Stdout, "gradient: ")
+			tasktest.Must(t, tasktest.Train(t, config.Stdout).Err)
 		}
 	}
 }
@@ -48,9 +51,9 @@ func TestInitWritesAConfigThatChecksAndRuns(t *testing.T) {
 func TestPredictGivesTheBitsOfTheRun(t *testing.T) {
 	data := sites(t, false)
 	for name, c := range eachType {
-		r := train(t, fmt.Sprintf(c[0], data))
+		r := tasktest.Train(t, fmt.Sprintf(c[0], data))
 		answer := map[string]string{"gp": "sd", "pwlr": "fit", "mmd": "witness", "custom": "upper"}[name]
-		if got, want := r.predict(data, false)[answer], r.csv(predictionsFile)[answer]; !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+		if got, want := r.Predict(data, false)[answer], r.CSV(store.PredictionsFile)[answer]; !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
 			t.Errorf("%s: predict gives %v, and the run gave %v", name, got[:3], want[:3])
 		}
 	}
@@ -69,13 +72,15 @@ func TestWriteFixtures(t *testing.T) {
 		"gp_sparse": {"model.inducing=8"}, "mmd_network": {"model.task=learn", "model.hidden=2"}, "pwlr_groups": {"data.group_by=arm"},
 	} {
 		kind, _, _ := strings.Cut(name, "_")
-		r := train(t, fmt.Sprintf(eachType[kind][0], data), append(overrides, `data.where=site == "s3"`)...)
-		probe := writeFile(t, "probe.csv", "arm,x,y\na,0.5,1\nb,4,13\na,11,15\n")
-		answers := capture(t, "", func(c Console) error { return Predict(c, filepath.Join(r.dir, modelFile), probe, false, nil) })
-		for suffix, text := range map[string]string{".json": r.file(modelFile), ".csv": answers.stdout} {
+		r := tasktest.Train(t, fmt.Sprintf(eachType[kind][0], data), append(overrides, `data.where=site == "s3"`)...)
+		probe := tasktest.WriteFile(t, "probe.csv", "arm,x,y\na,0.5,1\nb,4,13\na,11,15\n")
+		answers := tasktest.Capture(t, "", func(c job.Console) error {
+			return job.Predict(c, filepath.Join(r.Dir, store.ModelFile), probe, false, nil)
+		})
+		for suffix, text := range map[string]string{".json": r.File(store.ModelFile), ".csv": answers.Stdout} {
 			path := fmt.Sprintf("../../../../saved/testdata/format%d/%s%s", saved.Format, name, suffix)
 			if _, err := os.Stat(path); err != nil {
-				must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(text), 0o666)))
+				tasktest.Must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(text), 0o666)))
 			}
 		}
 	}
@@ -83,28 +88,28 @@ func TestWriteFixtures(t *testing.T) {
 
 func TestAFailedRunKeepsTheEarlierResults(t *testing.T) {
 	data := sites(t, false)
-	request := requestFor(t, fmt.Sprintf(eachType["custom"][0], data))
-	before := attempt(t.Context(), t, request).file(resultFile)
+	request := tasktest.RequestFor(t, fmt.Sprintf(eachType["custom"][0], data))
+	before := tasktest.Attempt(t.Context(), t, request).File(store.ResultFile)
 	request.Overrides = []string{"model.predict=log(-a*x - b)"}
-	if r := attempt(t.Context(), t, request); r.exit != 2 || r.file(resultFile) != before {
-		t.Errorf("exit %d, and the results were replaced: %v", r.exit, r.err)
+	if r := tasktest.Attempt(t.Context(), t, request); r.Exit != 2 || r.File(store.ResultFile) != before {
+		t.Errorf("exit %d, and the results were replaced: %v", r.Exit, r.Err)
 	}
 	request.Overrides, request.Out = nil, filepath.Join(data, "out")
-	mentions(t, attempt(t.Context(), t, request).err.Error(), "cannot write results")
+	tasktest.Mentions(t, tasktest.Attempt(t.Context(), t, request).Err.Error(), "cannot write results")
 }
 
 func TestARunNeverOverwritesItsInput(t *testing.T) {
 	const text = "x,y\n1,1\n2,3\n3,4\n"
-	data := writeFile(t, predictionsFile, text)
-	request := requestFor(t, fmt.Sprintf(eachType["custom"][0], data))
+	data := tasktest.WriteFile(t, store.PredictionsFile, text)
+	request := tasktest.RequestFor(t, fmt.Sprintf(eachType["custom"][0], data))
 	request.Out = filepath.Dir(data)
-	r := attempt(t.Context(), t, request)
-	if mentions(t, r.err.Error(), "an input of this run"); r.file(predictionsFile) != text {
+	r := tasktest.Attempt(t.Context(), t, request)
+	if tasktest.Mentions(t, r.Err.Error(), "an input of this run"); r.File(store.PredictionsFile) != text {
 		t.Error("the input was changed")
 	}
 }
 
 func TestConfigFaultsComeInOnePass(t *testing.T) {
-	err := refusal(t, "data:\n  path: a.csv\n  x: x\n  y: y\n  evry: 2\nmodel:\n  type: pwlr\n  gap: wide\n  kernel: rbf()\noptimizer: {type: adm}\n")
-	mentions(t, err.Error(), `fit.yaml:5:3: unknown key "data.evry"; did you mean "every"?`, "fit.yaml:8:8", "fit.yaml:9:3", "gp", `did you mean "adam"?`)
+	err := tasktest.Refusal(t, "data:\n  path: a.csv\n  x: x\n  y: y\n  evry: 2\nmodel:\n  type: pwlr\n  gap: wide\n  kernel: rbf()\noptimizer: {type: adm}\n")
+	tasktest.Mentions(t, err.Error(), `fit.yaml:5:3: unknown key "data.evry"; did you mean "every"?`, "fit.yaml:8:8", "fit.yaml:9:3", "gp", `did you mean "adam"?`)
 }

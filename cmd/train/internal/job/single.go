@@ -9,41 +9,59 @@ import (
 	"time"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
+	"github.com/gradfit/gradfit/cmd/train/internal/store"
+	"github.com/gradfit/gradfit/cmd/train/internal/task"
 	"github.com/gradfit/gradfit/optim"
 	"github.com/gradfit/gradfit/table"
 )
 
 // trainOne runs a config with no groups.
 func (r *run) trainOne(ctx context.Context) (err error) {
-	var o *outcome
-	p, opts := &progress{total: r.Optimizer.MaxIterations}, fitOptions(r.Config)
-	opts.Callback, opts.Checkpoint = p.step, r.checkpoints.of(0)
-	r.watch(p, func() { o, err = r.fit(ctx, r.first, opts) })
+	var o *task.Outcome
+	p, opts := &progress{total: r.config.Optimizer.MaxIterations}, r.config.FitOptions()
+	opts.Callback, opts.Checkpoint = p.step, r.checkpoints.Of(0)
+	r.watch(p, func() { o, err = r.fit(ctx, r.setup.First, opts) })
 	if errors.Is(err, ErrInterrupted) {
 		return errors.Join(err, r.settle(optim.Interrupted))
 	} else if err != nil {
 		return badInput(r.placed(err))
 	}
-	printWarnings(r.Err, o.warnings...)
-	o.warnings = slices.Concat(r.warnings, o.warnings)
+	r.console.warn(o.Warnings...)
+	o.Warnings = slices.Concat(r.setup.Warnings(), o.Warnings)
 
-	m := r.savedModel()
-	m.Fit = o.saved
-	outputs := []output{{modelFile, m.Write}, csvOutput(historyFile, historyOf(o.fit))}
 	grace, cancel := withGrace(ctx)
 	defer cancel()
-	views, viewErr := abandonable(grace, func() ([]output, error) { return r.views(o) })
-	err = r.folder.publish(append(outputs, views...), func(w io.Writer, files []string) error {
-		_, err := fmt.Fprintf(w, "%s\n", encodeJSON(o.result(r.Model.Type, r.first, files), "  "))
-		return err
-	})
-	if err != nil {
-		return errors.Join(err, r.checkpoints.save())
+	views, viewErr := abandonable(grace, func() ([]store.Output, error) { return r.views(o) })
+	if errors.Is(viewErr, ErrInterrupted) && o.Fit.Status != optim.Interrupted {
+		// The views may still be reading the outcome, so it is copied and not changed.
+		cut, fit := *o, *o.Fit
+		fit.Status, fit.Reason = optim.Interrupted, fmt.Sprintf("the fit had ended as %s, and its predictions and figures were not yet made", o.Fit.Status)
+		cut.Fit, o = &fit, &cut
 	}
 	if viewErr != nil {
 		viewErr = fmt.Errorf("the fit was written without its predictions and figures: %w", viewErr)
 	}
-	return errors.Join(r.settle(o.fit.Status), r.conclude(r.folder, o.fit.Status, o.fit.Reason, o.summary(r.first)), viewErr, verdict(o.fit.Status, o.fit.Reason))
+	end, err := r.publishOne(o, views)
+	if err != nil {
+		return errors.Join(err, r.checkpoints.Save())
+	}
+	return errors.Join(r.settle(end.status), viewErr, r.console.conclude(end, r.request.FailOnDrift))
+}
+
+func (r *run) publishOne(o *task.Outcome, views []store.Output) (end ending, err error) {
+	end = ending{status: o.Fit.Status, reason: o.Fit.Reason, tables: summaryOf(o, r.setup.First)}
+	if o.Drift {
+		end.drift = o.Fit.Reason
+	}
+	m := r.data.Describe(r.config.Model.Type)
+	m.Fit, m.Unfinished = o.Saved, unfinished(end.status, end.reason)
+	outputs := []store.Output{{Name: store.ModelFile, Write: m.Write}, csvOutput(store.HistoryFile, historyOf(o.Fit))}
+	end.folder, err = r.folder.Publish(end.status == optim.Interrupted, append(outputs, views...), func(w io.Writer, files []string) error {
+		result := resultOf(o, r.setup.First, task.JSON("files", files), task.JSON("type", m.Type))
+		_, err := fmt.Fprintf(w, "%s\n", result.Encode(true))
+		return err
+	})
+	return end, err
 }
 
 // withGrace ends a little after ctx: time for an interrupted run to draw its figures, if they are quick.
@@ -58,29 +76,29 @@ func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
 }
 
 // views makes the files that show a fit.
-func (r *run) views(o *outcome) (outputs []output, err error) {
-	if o.predictions != nil && (r.Predictions == nil || *r.Predictions) {
-		columns, err := o.predictions()
+func (r *run) views(o *task.Outcome) (outputs []store.Output, err error) {
+	if o.Predictions != nil && (r.config.Predictions == nil || *r.config.Predictions) {
+		columns, err := o.Predictions()
 		if err != nil {
 			return nil, err
 		}
-		outputs = append(outputs, csvOutput(predictionsFile, columns))
+		outputs = append(outputs, csvOutput(store.PredictionsFile, columns))
 	}
 	var fit, diagnostics report.Figure
-	if o.figures != nil {
-		if fit, diagnostics, err = o.figures(); err != nil {
+	if o.Figures != nil {
+		if fit, diagnostics, err = o.Figures(); err != nil {
 			return nil, err
 		}
 	}
-	if history := historyOf(o.fit); len(o.fit.History) > 1 || len(fit) == 0 {
+	if history := historyOf(o.Fit); len(o.Fit.History) > 1 || len(fit) == 0 {
 		diagnostics = append(diagnostics, report.LossCurve(history[0].Values, history[2].Values))
 	}
 	if len(fit) == 0 {
 		fit, diagnostics = diagnostics, nil
 	}
 	page := report.Page{
-		Title: r.Name(), Status: string(o.fit.Status), Reason: o.fit.Reason,
-		Warnings: o.warnings, Tables: o.summary(r.first), Config: r.Text,
+		Title: r.config.Name(), Status: string(o.Fit.Status), Reason: o.Fit.Reason,
+		Warnings: o.Warnings, Tables: summaryOf(o, r.setup.First), Config: r.config.Text,
 	}
 	if page.Fit, err = fit.Draw(); err == nil && len(diagnostics) > 0 {
 		page.Diagnostics, err = diagnostics.Draw()
@@ -88,11 +106,11 @@ func (r *run) views(o *outcome) (outputs []output, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return append(outputs, bytesOutput(plotFile, page.Fit), output{reportFile, page.WriteHTML}), nil
+	return append(outputs, store.Bytes(store.PlotFile, page.Fit), store.Output{Name: store.ReportFile, Write: page.WriteHTML}), nil
 }
 
-func csvOutput(name string, columns []table.Column) output {
-	return output{name, func(w io.Writer) error { return table.WriteCSV(w, distinctNames(columns)...) }}
+func csvOutput(name string, columns []table.Column) store.Output {
+	return store.Output{Name: name, Write: func(w io.Writer) error { return table.WriteCSV(w, distinctNames(columns)...) }}
 }
 
 // distinctNames renames an input column that has the name of an answer, which comes after it.
