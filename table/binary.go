@@ -1,17 +1,108 @@
 package table
 
 import (
+	"bytes"
+	"encoding/hex"
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
+
+// A decoder reads a binary format's values of one type.
+type decoder[T any] struct {
+	kind     Kind
+	number   func(T) float64 // Nil for Text.
+	label    func(T) string  // For Text, and for numbers that have more digits than a float64 keeps.
+	duration bool            // The number is in days.
+}
+
+func signed[T any](value func(T) int64) decoder[T] {
+	return decoder[T]{
+		number: func(v T) float64 { return float64(value(v)) },
+		label:  func(v T) string { return strconv.FormatInt(value(v), 10) },
+	}
+}
+
+func unsigned[T any](value func(T) uint64) decoder[T] {
+	return decoder[T]{
+		number: func(v T) float64 { return float64(value(v)) },
+		label:  func(v T) string { return strconv.FormatUint(value(v), 10) },
+	}
+}
+
+// bytesLabel reads bytes as text if they are text, as older writers store it, and otherwise writes them in hexadecimal.
+func bytesLabel(b []byte) string {
+	control := func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }
+	if utf8.Valid(b) && !bytes.ContainsFunc(b, control) {
+		return tidyLabel(string(b))
+	}
+	return "0x" + hex.EncodeToString(b)
+}
+
+// A builder collects a column of a binary file.
+type builder struct {
+	Column
+	dictionary
+	rows int // To make room for.
+}
+
+// newBuilder keeps labels if that is what the file holds, or if they are wanted and exact.
+func (d decoder[T]) newBuilder(wanted Kind, rows int) *builder {
+	b := &builder{rows: rows}
+	if b.Kind = d.kind; d.label != nil && !wanted.IsNumeric() {
+		b.Kind = Text
+	}
+	return b
+}
+
+func (d decoder[T]) add(b *builder, v T) {
+	switch {
+	case b.Kind != Text:
+		b.Values = append(reserve(b.Values, b.rows), d.number(v))
+	case d.label != nil:
+		b.addLabel(d.label(v))
+	default: // An earlier part of the table had integers here.
+		b.addLabel(string(appendNumber(nil, d.number(v))))
+	}
+}
+
+func (b *builder) addMissing() {
+	if b.Kind == Text {
+		b.addLabel("")
+	} else {
+		b.Values = append(reserve(b.Values, b.rows), math.NaN())
+	}
+}
+
+func (b *builder) addLabel(label string) {
+	code, _ := b.code(label) // A decoder's labels are UTF-8.
+	b.Codes, b.Labels = append(reserve(b.Codes, b.rows), code), b.labels
+}
+
+func builtColumns(builders []*builder) []Column {
+	columns := make([]Column, len(builders))
+	for i, b := range builders {
+		columns[i] = b.Column
+	}
+	return columns
+}
+
+func (f *File) noteDuration(r request) {
+	f.note("column %q holds durations, which are read in days", r.Name)
+}
+
+// numbered names one of the columns that a list is spread over.
+func numbered(name string, element int) string { return fmt.Sprintf("%s_%d", name, element) }
 
 // binaryTable makes a table of columns in the kinds that a binary file stores, converted to those requested.
 func (f *File) binaryTable(rows int, stored []Column, requests []request) (*Table, error) {
 	t := &Table{Name: f.Name, Rows: rows}
 	for i, r := range requests {
-		column, row, err := f.convert(stored[i], r.Field)
+		column, row, err := convert(stored[i], r.Field, f.opts.notation(0, ""))
 		if err != nil {
 			return nil, fmt.Errorf("row %d: %w", row+1, err)
 		}
@@ -21,8 +112,7 @@ func (f *File) binaryTable(rows int, stored []Column, requests []request) (*Tabl
 }
 
 // convert changes a column's kind, or gives the first row that cannot be changed.
-func (f *File) convert(from Column, to Field) (_ Column, row int, err error) {
-	n := f.opts.notation(0, "")
+func convert(from Column, to Field, n notation) (_ Column, row int, err error) {
 	switch {
 	case from.Kind.IsNumeric() && to.Kind.IsNumeric():
 		if from.Kind != to.Kind {
@@ -30,21 +120,21 @@ func (f *File) convert(from Column, to Field) (_ Column, row int, err error) {
 		}
 		for row, v := range from.Values {
 			if math.IsInf(v, 0) {
-				if from.Values[row], err = n.value(strings.TrimPrefix(fmt.Sprint(v), "+"), Number); err != nil {
-					return from, row, cellError(to.Name, strings.TrimPrefix(fmt.Sprint(v), "+"), err)
+				cell := strings.TrimPrefix(fmt.Sprint(v), "+")
+				if from.Values[row], err = n.value(cell, Number); err != nil {
+					return from, row, cellError(to.Name, cell, err)
 				}
 			}
 		}
 		return Column{Field: to, Values: from.Values}, 0, nil
 	case from.Kind.IsNumeric():
-		var labels dictionary
+		labels, appendCell := builder{rows: from.Len()}, cellAppender(from)
 		var cell []byte
-		codes, appendCell := make([]int32, from.Len()), cellAppender(from)
-		for row := range codes {
+		for row := range from.Values {
 			cell = appendCell(cell[:0], row)
-			codes[row], _ = labels.code(string(cell)) // Digits are UTF-8.
+			labels.addLabel(string(cell))
 		}
-		return Column{Field: to, Codes: codes, Labels: labels.labels}, 0, nil
+		from = labels.Column
 	case to.Kind.IsNumeric():
 		byCode := make([]float64, len(from.Labels))
 		for code, label := range from.Labels {

@@ -8,7 +8,11 @@ import (
 	"github.com/gradfit/gradfit/internal/epoch"
 )
 
-const secondsPerDay = 24 * 60 * 60
+const (
+	secondsPerDay = 24 * 60 * 60
+	oneDay        = secondsPerDay * time.Second
+	daysPerMonth  = 365.2425 / 12 // The Gregorian mean, for a duration in months.
+)
 
 var (
 	errNotDate        = errors.New("is not a date")

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -10,8 +9,9 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
-	"github.com/klauspost/compress/gzip"
+	"github.com/gradfit/gradfit/table/internal/gunzip"
 )
 
 // Limits, far above real use, that keep a damaged or hostile file from taking all memory.
@@ -19,25 +19,33 @@ const (
 	maxRowBytes    = 16 << 20
 	maxColumns     = 1 << 20
 	maxCells       = 1 << 30 // In the columns that are kept.
-	maxExpansion   = 500     // Real tables deflate by 3 to 20, and the format reaches 1032.
-	freeExpansion  = 64 << 20
 	readBufferSize = 64 << 10
 )
 
-var errTooLarge = fmt.Errorf("the columns in use hold more than the limit of %d cells", maxCells)
+var (
+	errTooLarge = fmt.Errorf("the columns in use hold more than the limit of %d cells", maxCells)
+	errTooWide  = fmt.Errorf("the table has more than the limit of %d columns", maxColumns)
+	errNoRows   = errors.New("there are no rows of data")
+)
 
 // File is an open table whose rows have not been read yet.
 type File struct {
-	Name   string   // The path, or "standard input".
-	Fields []Field  // Every column, with the kind that its first rows suggest.
-	Notes  []string // What was passed over, such as a title; complete after Read.
+	Name string // The path, or "standard input".
 
-	opts     Options
-	disk     *os.File   // Nil for standard input.
-	diskSize int64      // Zero unless disk is a regular file.
-	gzip     *expansion // Nil unless the file is gzipped.
-	nameHint string     // Where the names came from, if that was open to doubt.
-	read     func([]request) (*Table, error)
+	// Fields has every column, with the kind that its first rows suggest. An index is listed as
+	// Text, so that it does not pass for a measurement; [File.Find] gives a named index's own kind.
+	Fields []Field
+
+	Notes []string // What was passed over or assumed, such as a title; complete after Read.
+
+	opts      Options
+	disk      *os.File // Nil for standard input.
+	diskSize  int64    // Zero unless disk is a regular file.
+	content   *gunzip.Reader
+	nameHint  string           // Where the names came from, if that was open to doubt.
+	indexKind map[int]Kind     // What the named indexes hold, by field.
+	undecided map[int]notation // The fields whose first rows are empty.
+	read      func([]request) (*Table, error)
 }
 
 // A request is a column to read, and its index in File.Fields.
@@ -46,75 +54,101 @@ type request struct {
 	index int
 }
 
-// Open opens a CSV, TSV, Parquet or .npy file, gzipped or not. "-" reads stdin.
-// The content decides the format; the extension does not matter.
+// Open opens delimited text, an .xlsx workbook, a Parquet file or a .npy array, gzipped or not, or a folder
+// of Parquet parts. "-" reads stdin. The content decides the format; the extension does not matter.
 func Open(path string, stdin io.Reader, opts Options) (*File, error) {
 	if err := opts.validate(); err != nil {
 		return nil, err
 	}
-	f := &File{Name: "standard input", opts: opts}
-	source := stdin
-	if path != "-" {
-		disk, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		f.Name, f.disk, source = path, disk, disk
-		if info, err := disk.Stat(); err == nil && info.Mode().IsRegular() {
-			f.diskSize = info.Size()
-		}
-	}
-	if err := f.open(source); err != nil {
+	f := &File{Name: path, opts: opts}
+	if err := f.open(stdin); err != nil {
 		f.Close()
 		return nil, f.located(err)
 	}
 	return f, nil
 }
 
-func (f *File) open(source io.Reader) error {
-	r := bufio.NewReaderSize(source, readBufferSize)
-	if startsWith(r, "\x1f\x8b") {
-		packed := &countingReader{Reader: r}
-		unpacked, err := gzip.NewReader(packed)
-		if err != nil {
-			return damagedGzip(err)
+func (f *File) open(stdin io.Reader) (err error) {
+	if f.Name == "-" {
+		if f.Name = "standard input"; stdin == nil {
+			return errors.New("no reader was given for it")
 		}
-		f.gzip = &expansion{packed, countingReader{Reader: unpacked}}
-		r = bufio.NewReaderSize(f.gzip, readBufferSize)
+		return f.openContent(stdin)
+	}
+	if f.disk, err = os.Open(f.Name); err != nil {
+		return err
+	}
+	if info, err := f.disk.Stat(); err == nil && info.IsDir() {
+		return f.openFolder()
+	} else if err == nil && info.Mode().IsRegular() {
+		f.diskSize = info.Size()
+	}
+	return f.openContent(f.disk)
+}
+
+func (f *File) openContent(source io.Reader) (err error) {
+	if f.content, err = gunzip.NewReader(source); err != nil {
+		return err
+	}
+	if f.content.StartsWith("PK\x03\x04") {
+		return f.openWorkbook()
+	}
+	if f.opts.Sheet != "" {
+		f.note("this is not a workbook, so data.sheet does not apply")
 	}
 	switch {
-	case startsWith(r, "PAR1\x15"):
-		if f.diskSize > 0 && f.gzip == nil {
-			return f.openParquet(f.disk, f.diskSize)
-		}
-		whole, err := io.ReadAll(r)
+	case f.content.StartsWith(parquetMagic + "\x15"): // A Thrift header follows, which text would not have.
+		whole, err := f.randomAccess()
 		if err != nil {
 			return err
 		}
-		return f.openParquet(bytes.NewReader(whole), int64(len(whole)))
-	case startsWith(r, "\x93NUMPY"):
-		return f.openNumPy(r)
-	case startsWith(r, "PK\x03\x04"):
-		return errors.New("this is a zip archive or a workbook; save the table as CSV")
+		return f.openParquet([]*parquetPart{{whole: whole}})
+	case f.content.StartsWith(numpyMagic):
+		return f.openNumPy()
+	case f.content.StartsWith("\xd0\xcf\x11\xe0"):
+		return errors.New("this is an old .xls workbook, or one with a password; save it as .xlsx with no password, or as CSV")
 	}
-	return f.openText(r)
+	return f.openText(f.opts.decode(f.content))
+}
+
+// randomAccess gives the whole content, from memory unless it is a plain file.
+func (f *File) randomAccess() (*io.SectionReader, error) {
+	if f.diskSize > 0 && !f.content.Gzipped() {
+		return io.NewSectionReader(f.disk, 0, f.diskSize), nil
+	}
+	whole, err := io.ReadAll(f.content)
+	return io.NewSectionReader(bytes.NewReader(whole), 0, int64(len(whole))), err
 }
 
 // contentSize estimates the unpacked size of the file, or is 0.
-func (f *File) contentSize() int64 {
-	if f.gzip == nil {
-		return f.diskSize
-	}
-	return int64(float64(f.diskSize) * float64(f.gzip.unpacked.count) / float64(f.gzip.packed.count))
-}
-
-func startsWith(r *bufio.Reader, magic string) bool {
-	start, _ := r.Peek(len(magic)) // A failed read fails again when the content is read.
-	return string(start) == magic
-}
+func (f *File) contentSize() int64 { return int64(float64(f.diskSize) * f.content.Expansion()) }
 
 // Read reads the given columns, each as the given kind. It can be called once.
 func (f *File) Read(fields ...Field) (*Table, error) {
+	requests, err := f.requests(fields)
+	if err != nil {
+		return nil, err
+	}
+	read := f.read
+	if f.read = nil; read == nil {
+		return nil, f.located(errors.New("the rows have been read already; open the file again"))
+	}
+	t, err := read(requests)
+	if err == nil && t.Rows == 0 {
+		err = errNoRows
+	}
+	if err != nil {
+		return nil, f.located(err)
+	}
+	for i, column := range t.Columns {
+		t.Columns[i] = f.opts.blankOut(column)
+		f.noteLookalikes(t.Columns[i])
+	}
+	t.Notes = f.Notes
+	return t, nil
+}
+
+func (f *File) requests(fields []Field) ([]request, error) {
 	requests := make([]request, len(fields))
 	indices := make(map[string]int, len(f.Fields))
 	for i, field := range f.Fields {
@@ -128,23 +162,13 @@ func (f *File) Read(fields ...Field) (*Table, error) {
 			}
 			field.Name = found.Name
 		}
+		if !utf8.ValidString(field.Name) {
+			return nil, f.located(fmt.Errorf("the name %s %w", quote(field.Name), errNotUTF8))
+		}
 		requests[i] = request{field, indices[field.Name]}
 	}
-	t, err := f.read(requests)
-	if err == nil && t.Rows == 0 {
-		err = errNoRows
-	}
-	if err != nil {
-		return nil, f.located(err)
-	}
-	for _, column := range t.Columns {
-		blankOut(column.Values, f.opts.NA)
-		f.noteLookalikes(column)
-	}
-	return t, nil
+	return requests, nil
 }
-
-var errNoRows = errors.New("there are no rows of data")
 
 // Close releases the file.
 func (f *File) Close() error {
@@ -191,36 +215,4 @@ func catch(format string, err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("damaged %s file: %v", format, cause)
 	}
-}
-
-type countingReader struct {
-	io.Reader
-	count int64
-}
-
-func (r *countingReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	r.count += int64(n)
-	return n, err
-}
-
-// expansion reads gzipped content, up to the limit on its growth.
-type expansion struct {
-	packed   *countingReader
-	unpacked countingReader
-}
-
-func (e *expansion) Read(p []byte) (int, error) {
-	if e.unpacked.count > max(freeExpansion, maxExpansion*e.packed.count) {
-		return 0, fmt.Errorf("the gzip data expands more than the limit of %d times; unpack it first if that is right", maxExpansion)
-	}
-	n, err := e.unpacked.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = damagedGzip(err)
-	}
-	return n, err
-}
-
-func damagedGzip(cause error) error {
-	return errors.New("the gzip data is damaged or cut short: " + cause.Error()) // Not wrapped, lest it pass for the end of the file.
 }

@@ -84,10 +84,7 @@ func (j *joiner) append(i int, part partColumn) {
 			codes[k], c.Labels = int32(len(c.Labels)), append(reserve(c.Labels, j.capacity), label)
 			continue
 		}
-		if label = tidyLabel(label); slices.Contains(j.file.opts.NA, label) {
-			label = ""
-		}
-		codes[k], _ = j.dictionaries[i].code(label) // The block has checked it.
+		codes[k], _ = j.dictionaries[i].code(tidyLabel(label)) // The block has checked it.
 		c.Labels = j.dictionaries[i].labels
 	}
 	c.Codes = reserve(c.Codes, j.capacity)

@@ -88,7 +88,7 @@ func readLayout(text string, delimiter byte, opts Options) (*layout, error) {
 	// Titles and names are at the top, so the lower half shows what the data is like.
 	lower := l.rows[len(l.rows)/2:]
 	if l.width = commonWidth(lower); l.width > maxColumns {
-		return nil, fmt.Errorf("the table has more than the limit of %d columns", maxColumns)
+		return nil, errTooWide
 	}
 	l.kinds = commonKinds(lower, l.width, opts.NA)
 	l.findHeader(opts)

@@ -19,12 +19,12 @@ const rowNames = "rownames"
 func (f *File) Find(name string) (Field, error) {
 	var alike []Field
 	tidied := tidyName(name)
-	for _, field := range f.Fields {
+	for i, field := range f.Fields {
 		if field.Name == name {
-			return field, nil
+			return f.field(i), nil
 		}
 		if strings.EqualFold(field.Name, tidied) {
-			alike = append(alike, field)
+			alike = append(alike, f.field(i))
 		}
 	}
 	switch len(alike) {
@@ -34,6 +34,23 @@ func (f *File) Find(name string) (Field, error) {
 		return alike[0], nil
 	}
 	return Field{}, fmt.Errorf("%s: column %q could be %q or %q; write it as the file does", f.Name, name, alike[0].Name, alike[1].Name)
+}
+
+// field is a column as someone who asks for it by name would have it.
+func (f *File) field(i int) Field {
+	field := f.Fields[i]
+	if kind, isIndex := f.indexKind[i]; isIndex {
+		field.Kind = kind
+	}
+	return field
+}
+
+// asIndex is the kind under which an index is listed: its numbers label the rows, and measure nothing.
+func asIndex(kind Kind) Kind {
+	if kind == Number {
+		return Text
+	}
+	return kind
 }
 
 func (f *File) unknownColumn(name string) error {
@@ -60,7 +77,7 @@ func (f *File) setFields(fields []Field) {
 	for i := range fields {
 		name := tidyName(fields[i].Name)
 		if !utf8.ValidString(name) {
-			f.nameHint = "; the names are not UTF-8, so save the file as UTF-8"
+			f.nameHint = "; a name " + errNotUTF8.Error()
 		}
 		if name == "" {
 			name = strconv.Itoa(i)
@@ -81,7 +98,7 @@ func (f *File) setFields(fields []Field) {
 	f.Fields = fields
 }
 
-var errNotUTF8 = errors.New("is not UTF-8; save the file as UTF-8")
+var errNotUTF8 = errors.New("is not UTF-8; set data.encoding, to windows-1252 for example, or save the file as UTF-8")
 
 // A dictionary gives each distinct label a code, in order of first appearance.
 type dictionary struct {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"math"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -15,9 +14,6 @@ var (
 	errAmbiguousMark = errors.New("could have decimals or thousands; set data.decimal to point or comma")
 	errOtherMark     = errors.New("has another decimal mark than the column; set data.decimal to point or comma, or correct it")
 )
-
-// missingSpellings are those of R, pandas, Excel, SQL, SAS and Stata, in any case.
-var missingSpellings = []string{"", "NA", "N/A", "NaN", "-NaN", "NaT", "<NA>", "#N/A", "null", "None", `\N`, "."}
 
 // A notation is how one column writes its values.
 type notation struct {
@@ -39,11 +35,6 @@ func (n *notation) value(cell string, kind Kind) (v float64, err error) {
 		return math.NaN(), nil
 	}
 	return v, err
-}
-
-func (n *notation) missing(cell string) bool {
-	same := func(spelling string) bool { return len(cell) == len(spelling) && strings.EqualFold(cell, spelling) }
-	return slices.ContainsFunc(missingSpellings, same) || slices.ContainsFunc(n.na, same)
 }
 
 func (n *notation) number(cell string) (float64, error) {
@@ -163,19 +154,4 @@ func appendDigits(digits uint64, text string, at int) (uint64, int) {
 		digits = digits*10 + uint64(text[at]-'0')
 	}
 	return digits, at
-}
-
-// blankOut makes the numbers that stand for a missing value, such as -999, NaN.
-func blankOut(values []float64, spellings []string) {
-	for _, spelling := range spellings {
-		sentinel, err := plainNumber(spelling, '.')
-		if err != nil {
-			continue
-		}
-		for i, v := range values {
-			if v == sentinel {
-				values[i] = math.NaN()
-			}
-		}
-	}
 }

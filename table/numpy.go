@@ -1,117 +1,183 @@
 package table
 
 import (
-	"bufio"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
-	"math"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
-	"time"
 
-	"codeberg.org/sbinet/npyio/npy"
+	"golang.org/x/text/encoding/charmap"
 )
 
-// An element says how to read one entry of an array, from its bytes in little-endian order.
-type element struct {
-	size  int
-	kind  Kind
-	value func([]byte) float64
-}
+const numpyMagic = "\x93NUMPY"
 
-var little = binary.LittleEndian
-
-// elements is by NumPy's type code.
-var elements = map[string]element{
-	"f8":     {8, Number, func(b []byte) float64 { return math.Float64frombits(little.Uint64(b)) }},
-	"f4":     {4, Number, func(b []byte) float64 { return float64(math.Float32frombits(little.Uint32(b))) }},
-	"i8":     {8, Number, func(b []byte) float64 { return float64(int64(little.Uint64(b))) }},
-	"i4":     {4, Number, func(b []byte) float64 { return float64(int32(little.Uint32(b))) }},
-	"i2":     {2, Number, func(b []byte) float64 { return float64(int16(little.Uint16(b))) }},
-	"i1":     {1, Number, func(b []byte) float64 { return float64(int8(b[0])) }},
-	"u8":     {8, Number, func(b []byte) float64 { return float64(little.Uint64(b)) }},
-	"u4":     {4, Number, func(b []byte) float64 { return float64(little.Uint32(b)) }},
-	"u2":     {2, Number, func(b []byte) float64 { return float64(little.Uint16(b)) }},
-	"u1":     {1, Number, func(b []byte) float64 { return float64(b[0]) }},
-	"b1":     {1, Number, func(b []byte) float64 { return float64(b[0]) }},
-	"M8[D]":  datetime64(24 * time.Hour),
-	"M8[s]":  datetime64(time.Second),
-	"M8[ms]": datetime64(time.Millisecond),
-	"M8[us]": datetime64(time.Microsecond),
-	"M8[ns]": datetime64(time.Nanosecond),
-}
-
-func datetime64(unit time.Duration) element {
-	return element{8, Date, func(b []byte) float64 {
-		if ticks := int64(little.Uint64(b)); ticks != math.MinInt64 { // Which is NaT.
-			return ticksToDays(ticks, unit)
-		}
-		return math.NaN()
-	}}
-}
-
-// A numpyFile is an array whose header has been read. npyio would decode all
-// columns, and takes a file that is cut short for whole.
+// A numpyFile is an array whose header has been read.
 type numpyFile struct {
 	*File
-	element
-	data               io.Reader
-	rows, columns      int
-	fortran, bigEndian bool
+	columns []numpyColumn
+	rows    int
+	rowSize int  // In bytes.
+	fortran bool // The array is stored column by column.
 }
 
-func (f *File) openNumPy(r *bufio.Reader) (err error) {
-	defer catch(".npy", &err)
-	reader, err := npy.NewReader(r)
+type numpyColumn struct {
+	dtype
+	name   string
+	offset int // In a row.
+}
+
+func (f *File) openNumPy() error {
+	header, err := readNumPyHeader(f.content)
 	if err != nil {
 		return fmt.Errorf("damaged .npy file: %w", err)
 	}
-	array := reader.Header.Descr
-	code := strings.Trim(array.Type, `'"`)
-	element, known := elements[strings.TrimLeft(code, "<>|=")]
-	if !known {
-		return fmt.Errorf("the array's type is %s; save it as plain numbers, such as float64", quote(code))
+	array := &numpyFile{File: f}
+	if err := array.describe(header); err != nil {
+		return err
 	}
-	shape := append(slices.Clone(array.Shape), 1)
-	if len(array.Shape) == 0 || len(array.Shape) > 2 || shape[0] < 0 || shape[1] < 1 || shape[1] > maxColumns {
-		return fmt.Errorf("the array's shape is %v; it must be a vector, or a matrix of up to %d columns", array.Shape, maxColumns)
+	if len(array.columns) == 0 {
+		return errors.New("the array has no columns")
 	}
-	f.setFields(slices.Repeat([]Field{{Kind: element.kind}}, shape[1]))
-	f.read = numpyFile{f, element, r, shape[0], shape[1], array.Fortran, code[0] == '>'}.read
+	fields := make([]Field, len(array.columns))
+	for i, c := range array.columns {
+		fields[i] = Field{Name: c.name, Kind: c.kind}
+	}
+	f.setFields(fields)
+	f.read = array.read
 	return nil
 }
 
-func (f numpyFile) read(requests []request) (*Table, error) {
+// readNumPyHeader gives the Python dictionary that describes the array. Version 2 widened its length, and 3 made it UTF-8.
+func readNumPyHeader(r io.Reader) (string, error) {
+	var start struct {
+		Magic        [len(numpyMagic)]byte
+		Major, Minor byte
+	}
+	if err := binary.Read(r, little, &start); err != nil {
+		return "", err
+	}
+	lengthSize, known := map[byte]int{1: 2, 2: 4, 3: 4}[start.Major]
+	if !known {
+		return "", fmt.Errorf("its version is %d, and only 1 to 3 are known", start.Major)
+	}
+	var length [4]byte
+	if _, err := io.ReadFull(r, length[:lengthSize]); err != nil {
+		return "", err
+	}
+	header := make([]byte, min(little.Uint32(length[:]), maxRowBytes))
+	if _, err := io.ReadFull(r, header); err != nil || start.Major == 3 {
+		return string(header), err
+	}
+	return charmap.ISO8859_1.NewDecoder().String(string(header))
+}
+
+var (
+	numpyType  = regexp.MustCompile(`'descr': *(\[.*\]|'[^']*')`)
+	numpyShape = regexp.MustCompile(`'shape': *\(([\d, L]*)\)`)
+	// A field of a structured array is a name, a type and perhaps a length.
+	numpyField = regexp.MustCompile(`\((?:'([^']*)'|"([^"]*)"), '([^']+)'(?:, \((\d{1,9}),\))?\)(?:, )?`)
+)
+
+func (f *numpyFile) describe(header string) error {
+	descr, shape := numpyType.FindStringSubmatch(header), numpyShape.FindStringSubmatch(header)
+	if descr == nil || shape == nil {
+		return errors.New("damaged .npy file: its header lacks the type or the shape")
+	}
+	var sizes []int
+	for _, size := range strings.FieldsFunc(shape[1], func(r rune) bool { return r < '0' || r > '9' }) {
+		n, _ := strconv.Atoi(size) // One out of range becomes the largest int, and meets the limits.
+		sizes = append(sizes, n)
+	}
+	structured := descr[1][0] == '['
+	if len(sizes) == 0 || len(sizes) > 2 || structured && len(sizes) > 1 {
+		return fmt.Errorf("the array's shape is (%s); it must be a vector, a matrix or a vector of records", shape[1])
+	}
+	f.rows = sizes[0]
+	if !structured {
+		f.fortran = strings.Contains(header, "'fortran_order': True")
+		return f.addColumns(strings.Trim(descr[1], "'"), append(sizes, 1)[1], strconv.Itoa)
+	}
+	if numpyField.ReplaceAllString(descr[1], "") != "[]" {
+		return errors.New("the array's records hold records or matrices; save a field for each column")
+	}
+	for _, field := range numpyField.FindAllStringSubmatch(descr[1], -1) {
+		name, count := func(int) string { return field[1] + field[2] }, 1
+		if field[4] != "" {
+			name = func(i int) string { return numbered(field[1]+field[2], i) }
+			count, _ = strconv.Atoi(field[4]) // The pattern admits only digits.
+		}
+		if err := f.addColumns(field[3], count, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *numpyFile) addColumns(code string, count int, name func(int) string) error {
+	d, known := parseDtype(code)
+	switch {
+	case !known:
+		return fmt.Errorf("the array's type is %s; save it as plain numbers, dates or strings, such as float64", quote(code))
+	case count > maxColumns-len(f.columns):
+		return errTooWide
+	}
+	for i := range count {
+		if !d.opaque {
+			f.columns = append(f.columns, numpyColumn{d, name(i), f.rowSize})
+		}
+		if f.rowSize += d.size; f.rowSize > maxRowBytes {
+			return fmt.Errorf("a row is longer than the limit of %d MB", maxRowBytes>>20)
+		}
+	}
+	return nil
+}
+
+func (f *numpyFile) read(requests []request) (*Table, error) {
 	if f.rows > maxCells/max(len(requests), 1) {
 		return nil, errTooLarge
 	}
-	stored, wanted := make([]Column, len(requests)), make([][]*Column, f.columns)
+	// The header's row count is trusted only as far as the file's size bears it out.
+	room := int(min(int64(f.rows), f.contentSize()/int64(f.rowSize)))
+	builders, byColumn := make([]*builder, len(requests)), make([][]*builder, len(f.columns))
 	for i, r := range requests {
-		// The header's row count is trusted only as far as the file's size bears it out.
-		stored[i] = Column{Field: f.Fields[r.index], Values: make([]float64, 0, min(int64(f.rows), f.contentSize()))}
-		wanted[r.index] = append(wanted[r.index], &stored[i])
-	}
-	buffer := make([]byte, readBufferSize)
-	row, column := 0, 0
-	for left := f.rows * f.columns * f.size; left > 0; left -= len(buffer) {
-		buffer = buffer[:min(left, len(buffer))]
-		if _, err := io.ReadFull(f.data, buffer); err != nil {
-			return nil, fmt.Errorf("the array is cut short: %w", err)
+		builders[i] = f.columns[r.index].newBuilder(r.Kind, room)
+		if byColumn[r.index] = append(byColumn[r.index], builders[i]); f.columns[r.index].duration {
+			f.noteDuration(r)
 		}
-		for entry := range slices.Chunk(buffer, f.size) {
-			if f.bigEndian {
-				slices.Reverse(entry)
+	}
+	// Column by column, the file is a series of arrays that have one column each.
+	width, recordSize := len(f.columns), f.rowSize
+	if f.fortran {
+		width, recordSize = 1, f.columns[0].size
+	}
+	buffer := make([]byte, recordSize*max(1, readBufferSize/recordSize))
+	for first := 0; first < len(f.columns); first += width {
+		for left := int64(f.rows) * int64(recordSize); left > 0; left -= int64(len(buffer)) {
+			records := buffer[:min(left, int64(len(buffer)))]
+			if _, err := io.ReadFull(f.content, records); err != nil {
+				return nil, fmt.Errorf("the array is cut short: %w", err)
 			}
-			for _, c := range wanted[column] {
-				c.Values = append(c.Values, f.value(entry))
-			}
-			if row++; !f.fortran || row == f.rows {
-				if row, column = 0, column+1; column == f.columns {
-					column = 0
-				}
+			for i := first; i < first+width; i++ {
+				f.columns[i].decode(records[f.columns[i].offset%recordSize:], recordSize, byColumn[i])
 			}
 		}
 	}
-	return f.binaryTable(f.rows, stored, requests)
+	return f.binaryTable(f.rows, builtColumns(builders), requests)
+}
+
+// decode adds the entries that start at every stride of data.
+func (d *dtype) decode(data []byte, stride int, builders []*builder) {
+	for at := 0; at < len(data) && len(builders) > 0; at += stride {
+		entry := data[at : at+d.size]
+		for word := 0; d.swap > 0 && word < len(entry); word += d.swap {
+			slices.Reverse(entry[word : word+d.swap])
+		}
+		for _, b := range builders {
+			d.add(b, entry)
+		}
+	}
 }

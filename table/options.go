@@ -4,12 +4,18 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// Options settle what a text file leaves open. Each zero value means "work it
-// out, and refuse the file if it is ambiguous". The tags are the keys under `data`.
+// Options settle what a file leaves open. Unless a field says otherwise, its zero value means "work it out,
+// and refuse the file if it is ambiguous". Messages name a field by its key in a config: data.date_order is DateOrder.
 type Options struct {
 	Delimiter  string   `json:"delimiter,omitempty"`   // One character, "tab" or "space".
 	Decimal    string   `json:"decimal,omitempty"`     // "point" or "comma"; the other then separates thousands.
@@ -19,6 +25,8 @@ type Options struct {
 	Skip       *int     `json:"skip,omitempty"`        // Lines above the table.
 	SkipFooter *int     `json:"skip_footer,omitempty"` // Lines below the data, blank ones aside.
 	NA         []string `json:"na,omitempty"`          // More spellings of a missing value.
+	Encoding   string   `json:"encoding,omitempty"`    // A WHATWG name, such as "windows-1252". Zero means UTF-8. A byte-order mark overrides it.
+	Sheet      string   `json:"sheet,omitempty"`       // A workbook's sheet. Zero means the first that is visible and has cells.
 }
 
 var (
@@ -41,7 +49,25 @@ func (o Options) validate() error {
 	check(slices.Contains([]string{"", "dmy", "mdy", "ymd"}, o.DateOrder), "date_order", o.DateOrder, "dmy, mdy or ymd")
 	check(orZero(o.Skip) >= 0, "skip", orZero(o.Skip), "0 or more")
 	check(orZero(o.SkipFooter) >= 0, "skip_footer", orZero(o.SkipFooter), "0 or more")
+	check(o.encoding() != nil, "encoding", o.Encoding, "a WHATWG name, such as windows-1252, latin2, macintosh, shift_jis, gbk or utf-16le")
 	return errors.Join(errs...)
+}
+
+// encoding is nil if the name is unknown, or one of those that WHATWG lists only to bar them.
+func (o Options) encoding() encoding.Encoding {
+	switch e, _ := htmlindex.Get(cmp.Or(o.Encoding, "utf-8")); e {
+	case encoding.Replacement:
+		return nil
+	case unicode.UTF8:
+		return encoding.Nop // Its decoder would replace the bytes that must be refused.
+	default:
+		return e
+	}
+}
+
+// decode turns text into UTF-8.
+func (o Options) decode(text io.Reader) io.Reader {
+	return transform.NewReader(text, unicode.BOMOverride(o.encoding().NewDecoder()))
 }
 
 // delimiters lists those to try. Commas and spaces also occur inside cells, so they come late.
@@ -72,9 +98,9 @@ func (o Options) notation(mark byte, order string) notation {
 	return notation{mark: mark, plain: cmp.Or(mark, '.'), na: o.NA, dates: dates}
 }
 
-func orZero(setting *int) int {
+func orZero[T any](setting *T) (zero T) {
 	if setting == nil {
-		return 0
+		return zero
 	}
 	return *setting
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 	"unsafe"
 
 	"github.com/gradfit/gradfit/internal/parallel"
@@ -139,6 +140,9 @@ func (t *textFile) addRow(b *block, cells []string) error {
 
 func cellError(column, cell string, cause error) error {
 	hint := ""
+	if !utf8.ValidString(cell) {
+		cause = errNotUTF8
+	}
 	if errors.Is(cause, errNotNumber) || errors.Is(cause, errNotFinite) || errors.Is(cause, errNotDate) {
 		hint = "; correct it, or list it in data.na if it means a missing value"
 	}
@@ -168,6 +172,9 @@ func (c *partColumn) add(cell string) error {
 		code, err := c.code(cell)
 		c.codes = append(c.codes, code)
 		return err
+	}
+	if !utf8.ValidString(cell) {
+		return errNotUTF8
 	}
 	if c.notation.mark == ',' { // The copy stands beside numbers that have a point.
 		if v, err := c.notation.number(cell); err == nil && strings.ContainsAny(cell, ".,") {

@@ -1,14 +1,24 @@
 // Package table reads data files as people save them, and writes CSV.
 //
-// [Open] looks at the start of a file and reports its columns; [File.Read] then
-// makes one pass and keeps the columns asked for. Where a file could be read in
-// two ways, the error names the field of [Options] that settles it.
+// [Load] reads delimited text, an .xlsx workbook, a Parquet file, a folder of Parquet parts or a .npy array into a [Table]:
+//
+//	t, err := table.Load("doses.csv", table.Options{})
+//
+// It works out the delimiter, the header, the decimal mark and the order of dates, and whether each column
+// holds a [Number], a [Date] or [Text]. A missing number or date is NaN, and missing text is empty.
+//
+// Nothing is guessed in silence. Where a file could be read in two ways, the error gives the line and names the field
+// of [Options] that settles it. Whatever is passed over, such as a title above the header, is listed in the table's Notes.
+//
+// [Open] looks only at the start of a file and reports its columns. [File.Read] then makes one pass, and keeps the
+// columns asked for as the kinds asked for. [New] makes a table of slices, and [WriteCSV] writes columns out.
 package table
 
 import "github.com/gradfit/gradfit/internal/frame"
 
 // Table is named Columns with the same number of Rows. Its Column method finds one by name,
 // Take picks rows, GroupBy splits them, and Position gives a row's line in the file.
+// Its Notes list what the reader passed over or assumed.
 type Table = frame.Table
 
 // Column holds Values for a Number or Date, and otherwise Codes into Labels.

@@ -9,9 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // A textFile is a delimited file whose layout is known.
@@ -29,16 +26,13 @@ type textFile struct {
 }
 
 func (f *File) openText(r io.Reader) error {
-	t := &textFile{File: f, first: new(block), blocks: &blockReader{
-		source: transform.NewReader(r, unicode.BOMOverride(transform.Nop)),
-		footer: orZero(f.opts.SkipFooter),
-	}}
+	t := &textFile{File: f, first: new(block), blocks: &blockReader{source: r, footer: orZero(f.opts.SkipFooter)}}
 	if err := t.blocks.next(t.first, headBytes); err != nil {
 		return err
 	}
 	head := string(t.first.text)
 	if looksBinary(head) {
-		return errors.New("this is not UTF-8 text, Parquet or .npy; save the table as CSV in UTF-8")
+		return errors.New("this is not UTF-8 text, .xlsx, Parquet or .npy; if it is text, set data.encoding, to utf-16le for example")
 	}
 	l, err := chooseLayout(head, f.opts)
 	if err == nil && f.opts.Header == nil {
@@ -58,6 +52,13 @@ func (f *File) openText(r io.Reader) error {
 		return errNoRows
 	}
 	t.setNotations(head[offset:])
+	t.undecided = map[int]notation{}
+	for i, position := range t.positions {
+		present := func(r row) bool { return !t.notations[i].missing(r.cell(position)) }
+		if t.Fields[i].Kind == Number && !slices.ContainsFunc(l.rows, present) {
+			t.undecided[i] = t.notations[i]
+		}
+	}
 	t.describe(l)
 	f.read = t.read
 	return nil
@@ -120,9 +121,7 @@ func (t *textFile) setColumns(l *layout) {
 		case l.emptyColumn(column) && (l.header != nil || column == t.width-1 && column > 0):
 			continue
 		case column == 0 && l.header != nil:
-			if field.Name = rowNames; field.Kind == Number {
-				field.Kind = Text
-			}
+			field = Field{Name: rowNames, Kind: asIndex(field.Kind)}
 		default:
 			field.Name = strconv.Itoa(column)
 		}

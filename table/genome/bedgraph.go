@@ -41,7 +41,9 @@ type signal struct {
 	seen  bool // Anywhere in the file.
 }
 
-func newSignal(rows int) signal { return signal{areas: make([]float64, rows), bases: make([]uint32, rows)} }
+func newSignal(rows int) signal {
+	return signal{areas: make([]float64, rows), bases: make([]uint32, rows)}
+}
 
 func (s *signal) add(row int, bases int64, value float64) {
 	s.areas[row] += math.Abs(value) * float64(bases)

@@ -1,6 +1,6 @@
 package config
 
-// Reading settles what a text file leaves open. Each key is worked out when left out.
+// Reading settles what a file leaves open. Each key is worked out when left out.
 type Reading struct {
 	Delimiter  string   `key:"delimiter" doc:"One character, tab or space."`
 	Decimal    string   `key:"decimal" oneof:"point comma" doc:"The decimal mark; the other then separates thousands."`
@@ -9,7 +9,9 @@ type Reading struct {
 	Header     *bool    `key:"header" doc:"Whether the first row holds names."`
 	Skip       *int     `key:"skip" min:"0" doc:"Lines above the table."`
 	SkipFooter *int     `key:"skip_footer" min:"0" doc:"Lines below the data, blank ones aside."`
-	NA         []string `key:"na" doc:"More spellings of a missing number."`
+	NA         []string `key:"na" doc:"More spellings of a missing value."`
+	Encoding   string   `key:"encoding" doc:"A text file's encoding, such as windows-1252; UTF-8 by default."`
+	Sheet      string   `key:"sheet" doc:"A workbook's sheet; the first by default."`
 }
 
 // ParseReading reads overrides such as data.decimal=comma, for the commands that take no config.
