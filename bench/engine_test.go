@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -37,6 +38,31 @@ func BenchmarkEngine(b *testing.B) {
 			}
 		}
 	})
+}
+
+// BenchmarkChain times getting ready to run an unrolled recurrence, which should be linear in its length.
+func BenchmarkChain(b *testing.B) {
+	for _, steps := range []int{1000, 10_000} {
+		for name, x := range map[string]graph.Expr{"scalar": graph.Const(1), "vector": graph.Vector(make([]float64, 8))} {
+			rate, shift := graph.NewParam("rate", 0.9), graph.NewParam("shift", 0.1)
+			for range steps {
+				x = graph.Tanh(x.Mul(rate).Add(shift)).Sub(graph.Mean(x))
+			}
+			loss := graph.Sum(x)
+			b.Run(fmt.Sprint("gradient_", name, "_", steps), func(b *testing.B) {
+				for b.Loop() {
+					graph.Gradient(loss, rate, shift)
+				}
+			})
+			b.Run(fmt.Sprint("gradient_compile_bind_", name, "_", steps), func(b *testing.B) {
+				for b.Loop() {
+					if _, err := compileGradient(b, loss).Bind(); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
+	}
 }
 
 func compileGradient(b *testing.B, loss graph.Expr) *graph.Program {

@@ -77,6 +77,9 @@ func (e Expr) NotEqual(other Expr) Expr { return Const(1).Sub(e.Equal(other)) }
 
 // apply maps fn over arguments that it broadcasts as NumPy does.
 func apply(fn *ir.Function, args ...Expr) Expr {
+	if len(args) != fn.Arity() {
+		return Invalid(fmt.Errorf("graph: %s takes %d arguments, not %d", fn.Name, fn.Arity(), len(args)))
+	}
 	if e := build(ir.Node{Kind: ir.Map, Fn: fn}, args...); e.Err() == nil {
 		return e
 	}

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -28,8 +29,13 @@ type Array struct {
 	Data  []float64 `json:"data"`
 }
 
-// Scalar returns the first element, which for a scalar is its value.
-func (a Array) Scalar() float64 { return a.Data[0] }
+// Scalar returns the first element, which for a scalar is its value. An empty array gives NaN.
+func (a Array) Scalar() float64 {
+	if len(a.Data) == 0 {
+		return math.NaN()
+	}
+	return a.Data[0]
+}
 
 // Row returns row i, without a copy.
 func (a Array) Row(i int) []float64 { return a.Data[i*a.Shape.Cols():][:a.Shape.Cols()] }
@@ -56,10 +62,13 @@ func (a Array) Tensor() *tensor.Dense {
 	if len(a.Shape) == 0 {
 		return tensor.New(tensor.FromScalar(a.Scalar()))
 	}
+	if len(a.Data) == 0 {
+		return tensor.New(tensor.Of(tensor.Float64), tensor.WithShape(slices.Clone(a.Shape)...))
+	}
 	return tensor.New(tensor.WithShape(slices.Clone(a.Shape)...), tensor.WithBacking(a.Data))
 }
 
-// Expr returns a new input with a as its default value.
+// Expr returns a new input with a as its default value. Like [Vector] it does not copy the numbers.
 func (a Array) Expr() Expr {
 	shape := ir.ShapeOf(a.Shape...)
 	if shape.Rank > 2 {

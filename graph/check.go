@@ -3,6 +3,8 @@ package graph
 import (
 	"fmt"
 	"math"
+
+	"github.com/gradfit/gradfit/internal/vec"
 )
 
 const (
@@ -73,7 +75,7 @@ func (b *Binding) difference(point []float64, i int, want float64) (best float64
 			return slope, true
 		}
 		doubt := math.Abs(slope-previous) + lossRounding*math.Abs(above)/width
-		if finite(doubt) && (math.IsInf(bestDoubt, 1) || doubt*math.Abs(best) < bestDoubt*math.Abs(slope)) {
+		if vec.Finite(doubt) && (math.IsInf(bestDoubt, 1) || doubt*math.Abs(best) < bestDoubt*math.Abs(slope)) {
 			best, bestDoubt = slope, doubt
 		}
 		previous = slope

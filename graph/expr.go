@@ -28,7 +28,7 @@ func (e Expr) Err() error { return e.node().Err }
 func (e Expr) Shape() Shape { return e.shape().Dims() }
 
 // Value computes e from its inputs' default values and its parameters' starts.
-// The value of an input is the input's own memory.
+// The result is the caller's own: changing it changes no expression.
 func (e Expr) Value() (Array, error) { return Eval(e) }
 
 // DependsOn reports whether e is computed from the given input or parameter.

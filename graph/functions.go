@@ -19,6 +19,12 @@ func Expm1(x Expr) Expr { return call("expm1", x) }
 // Log returns the natural logarithm.
 func Log(x Expr) Expr { return call("log", x) }
 
+// Log2 returns the logarithm to base 2, which is exact at the powers of 2.
+func Log2(x Expr) Expr { return call("log2", x) }
+
+// Log10 returns the logarithm to base 10, which is exact at the powers of 10.
+func Log10(x Expr) Expr { return call("log10", x) }
+
 // Log1p returns log(1 + x), accurately near 0.
 func Log1p(x Expr) Expr { return call("log1p", x) }
 
@@ -126,6 +132,8 @@ func init() {
 		unary("exp", simd.Exp, 0, func(_, y Expr) Expr { return y }),
 		unary("expm1", each(math.Expm1), 0, func(x, _ Expr) Expr { return Exp(x) }),
 		unary("log", simd.Log, 0, func(x, _ Expr) Expr { return one.Div(x) }),
+		unary("log2", logarithm(2), 0, func(x, _ Expr) Expr { return Const(math.Log2E).Div(x) }),
+		unary("log10", logarithm(10), 0, func(x, _ Expr) Expr { return Const(math.Log10E).Div(x) }),
 		unary("log1p", simd.Log1p, 0, func(x, _ Expr) Expr { return one.Div(x.Plus(1)) }),
 		unary("sqrt", simd.Sqrt, 0, func(_, y Expr) Expr { return Const(0.5).Div(y) }),
 		unary("root", simd.Sqrt, 0, func(_, y Expr) Expr { return Where(y, Const(0.5).Div(y), Const(0)) }),
@@ -187,6 +195,30 @@ func each(f func(float64) float64) func(dst, x []float64) {
 	return func(dst, x []float64) {
 		for i, value := range x {
 			dst[i] = f(value)
+		}
+	}
+}
+
+// logarithm is exact at the powers of its base, where a floor is likely to follow.
+func logarithm(base int) func(dst, x []float64) {
+	divisor, power := []float64{math.Ln10}, math.Pow10
+	if base == 2 {
+		divisor, power = []float64{math.Ln2}, func(n int) float64 { return math.Ldexp(1, n) }
+	}
+	return func(dst, x []float64) {
+		const nearlyWhole = 1e-12 // a few roundings of the largest exponent
+		var kept [256]float64     // dst may be x
+		for len(dst) > 0 {
+			count := copy(kept[:], x)
+			part := dst[:count]
+			simd.Log(part, kept[:count])
+			simd.Div(part, part, divisor)
+			for i, y := range part {
+				if whole := math.RoundToEven(y); math.Abs(y-whole) < nearlyWhole && power(int(whole)) == kept[i] {
+					part[i] = whole
+				}
+			}
+			dst, x = dst[count:], x[count:]
 		}
 	}
 }

@@ -179,14 +179,17 @@ func TestCheckGradientCatchesAWrongSlope(t *testing.T) {
 }
 
 func TestExplainNamesTheOperationAndRow(t *testing.T) {
-	p, x := NewParam("p", 2), vector(5, 1, 2)
+	p, x := NewParam("p", 2), vector(5, 1, 2).Named("x")
 	for want, loss := range map[string]Expr{
-		"log(-1) is NaN at row 2":    Sum(Square(Log(x.Sub(p)))),
-		"div(1, 0) is +Inf at row 3": Mean(Const(1).Div(x.Sub(p))),
-		"y is NaN at row 1":          Dot(vector(math.NaN(), 0, 0).Named("y"), x).Mul(p),
-		"sqrt(-2) is NaN":            Sum(Where(x.Greater(p), Log(x.Sub(p)), Sqrt(p.Neg()))),
+		"log(x - p) is NaN at row 2, where it is log(-1)":                     Sum(Square(Log(x.Sub(p)))),
+		"1/(x - p) is +Inf at row 3, where it is 1/0":                         Mean(Const(1).Div(x.Sub(p))),
+		"y is NaN at row 1":                                                   Dot(vector(math.NaN(), 0, 0).Named("y"), x).Mul(p),
+		"sqrt(-p) is NaN, where it is sqrt(-2)":                               Sum(Where(x.Greater(p), Log(x.Sub(p)), Sqrt(p.Neg()))),
+		"sqrt(x - p + 1) has an infinite slope at row 2, where it is sqrt(0)": Sum(Square(Sqrt(x.Sub(p).Plus(1)).Mul(p).Sub(x))),
+		"acos(p/2) has an infinite slope, where it is acos(1)":                Sum(Acos(p.Div(Const(2))).Mul(x)),
+		"(-x)^p has no slope at row 1, where it is (-5)^2":                    Sum(x.Neg().Pow(p)),
 	} {
-		binding := run(t, []Expr{p}, []Expr{loss})
+		binding := run(t, []Expr{p}, append([]Expr{loss}, Gradient(loss, p)...))
 		var found *NotFiniteError
 		if err := binding.Explain(binding.Start()); !errors.As(err, &found) || err.Error() != want {
 			t.Errorf("got %v, want %q", err, want)

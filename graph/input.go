@@ -34,37 +34,49 @@ func Rows(rows [][]float64) Expr {
 
 // Matrix returns an input from a gonum matrix; a [mat.VecDense] gives a vector.
 // Like [Vector] it shares the memory of a dense matrix where it can.
-func Matrix(m mat.Matrix) Expr {
+func Matrix(m mat.Matrix) (e Expr) {
 	if isNil(m) {
 		return Invalid(errors.New("graph: the matrix is nil"))
 	}
+	defer unreadable("matrix", &e)
 	rows, cols := m.Dims()
 	switch m := m.(type) {
 	case Array:
 		return m.Expr()
 	case *mat.VecDense:
+		if rows == 0 {
+			return Vector(nil)
+		}
 		return Vector(mat.Col(nil, 0, m))
 	case *mat.Dense:
 		if raw := m.RawMatrix(); raw.Stride == cols {
 			return Array{Shape{rows, cols}, raw.Data[:rows*cols]}.Expr()
 		}
 	}
+	if rows == 0 || cols == 0 {
+		return Array{Shape: Shape{rows, cols}}.Expr()
+	}
 	return Matrix(mat.DenseCopyOf(m))
 }
 
 // Tensor returns an input from a copy of a tensor of any real number type, with up to two dimensions.
-func Tensor(t tensor.Tensor) Expr {
+func Tensor(t tensor.Tensor) (e Expr) {
 	if isNil(t) {
 		return Invalid(errors.New("graph: the tensor is nil"))
 	}
+	defer unreadable("tensor", &e)
 	dims := t.Shape()
 	if masked, ok := t.(tensor.MaskedTensor); ok && slices.Contains(masked.Mask(), true) {
 		return Invalid(errors.New("graph: the tensor has masked elements"))
 	}
-	if len(dims) > 2 {
+	if len(dims) > 2 || Shape(dims).Size() == 0 {
 		return Array{Shape: Shape(dims)}.Expr()
 	}
-	array := Array{Shape(slices.Clone(dims)), make([]float64, Shape(dims).Size())}
+	array := Array{Shape(dims), make([]float64, Shape(dims).Size())}
+	if dense, ok := t.(*tensor.Dense); ok && t.Dtype() == tensor.Float64 && !t.RequiresIterator() && t.DataOrder().IsRowMajor() {
+		copy(array.Data, dense.Float64s())
+		return array.Expr()
+	}
 	cols := array.Shape.Cols()
 	for i := range array.Data {
 		element, err := t.At([]int{i / cols, i % cols}[:len(dims)]...)
@@ -80,6 +92,13 @@ func Tensor(t tensor.Tensor) Expr {
 	return array.Expr()
 }
 
+// unreadable makes an error of the panic with which gonum and gorgonia answer for a value that was never filled in.
+func unreadable(what string, e *Expr) {
+	if cause := recover(); cause != nil {
+		*e = Invalid(fmt.Errorf("graph: the %s is not initialised: %v", what, cause))
+	}
+}
+
 func isNil[T comparable](source T) bool {
 	value := reflect.ValueOf(source)
 	return !value.IsValid() || value.Kind() == reflect.Pointer && value.IsNil()
@@ -87,11 +106,11 @@ func isNil[T comparable](source T) bool {
 
 // Named returns a new input with e's value, and a name for messages.
 func (e Expr) Named(name string) Expr {
-	value, err := e.Value()
+	data, err := e.data()
 	if err != nil {
 		return Invalid(err)
 	}
-	return leaf(e.shape(), ir.Source{Name: name, Data: value.Data})
+	return leaf(e.shape(), ir.Source{Name: name, Data: data})
 }
 
 var leavesMade atomic.Uint64

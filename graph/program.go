@@ -31,13 +31,13 @@ func Substitute(e Expr, assignments ...Assignment) Expr {
 	})(e.node()))
 }
 
-// Eval computes e once.
+// Eval computes e once. The result is the caller's own.
 func Eval(e Expr, with ...Assignment) (Array, error) {
 	switch n := e.node(); {
 	case n.Kind == ir.Const:
 		return Array{Shape{}, []float64{n.Value}}, nil
 	case n.Kind == ir.Leaf && len(with) == 0:
-		return Array{e.Shape(), n.Source.Data}, nil
+		return Array{e.Shape(), slices.Clone(n.Source.Data)}, nil
 	}
 	values, err := EvalAll([]Expr{e}, with...)
 	if err != nil {
@@ -59,7 +59,22 @@ func EvalAll(outputs []Expr, with ...Assignment) ([]Array, error) {
 	if err := binding.Run(nil); err != nil {
 		return nil, err
 	}
-	return binding.outputs(), nil
+	values := binding.outputs()
+	for i := range values {
+		if binding.plan.Shares(i) {
+			values[i].Data = slices.Clone(values[i].Data)
+		}
+	}
+	return values, nil
+}
+
+// data is e's value for reading only: an input or a parameter gives its own memory.
+func (e Expr) data() ([]float64, error) {
+	if n := e.node(); n.Kind == ir.Leaf {
+		return n.Source.Data, nil
+	}
+	value, err := Eval(e)
+	return value.Data, err
 }
 
 // Program is a compiled set of expressions. It is safe to share between goroutines.
@@ -81,7 +96,7 @@ func Compile(variables []Expr, outputs ...Expr) (*Program, error) {
 		}
 		seen[variable] = true
 	}
-	return &Program{slices.Clone(variables), slices.Clone(outputs), simplify.All(nodes(outputs), nodes(variables))}, nil
+	return &Program{slices.Clone(variables), slices.Clone(outputs), simplify.All(nodes(outputs))}, nil
 }
 
 // Binding is a program with its data and its buffers. It serves one goroutine at a time.
@@ -133,7 +148,7 @@ func (a Assignment) array() (exec.Array, error) {
 	if a.Target.node().Kind != ir.Leaf {
 		return exec.Array{}, refuse(errors.New("graph: only an input or a parameter can be assigned to"), a.Target).Err()
 	}
-	value, err := a.Value.Value()
+	data, err := a.Value.data()
 	if err != nil {
 		return exec.Array{}, err
 	}
@@ -142,7 +157,7 @@ func (a Assignment) array() (exec.Array, error) {
 		return exec.Array{}, fmt.Errorf("graph: assigning to %s: %w", a.Target.node().Name(), ir.Mismatch(old, shape))
 	}
 	shape.Rank = old.Rank
-	return exec.Array{Shape: shape, Data: value.Data}, nil
+	return exec.Array{Shape: shape, Data: data}, nil
 }
 
 func (b *Binding) replan(leaves map[*ir.Node]exec.Array) error {
@@ -167,13 +182,13 @@ func (b *Binding) leaf(n *ir.Node) exec.Array {
 	return exec.Array{Shape: n.Shape, Data: n.Source.Data}
 }
 
-// Value returns what an input or a parameter is bound to. For any other expression it is empty.
+// Value returns a copy of what an input or a parameter is bound to. For any other expression it is empty.
 func (b *Binding) Value(leaf Expr) Array {
 	if leaf.node().Kind != ir.Leaf {
 		return Array{}
 	}
 	array := b.leaf(leaf.node())
-	return Array{array.Shape.Dims(), array.Data}
+	return Array{array.Shape.Dims(), slices.Clone(array.Data)}
 }
 
 // Start returns the variables' bound values, end to end, as a point for Run.

@@ -40,7 +40,10 @@ func derivative(n, adjoint *ir.Node) []*ir.Node {
 		default:
 			term = Invalid(fmt.Errorf("graph: %s: the gradient in input %d has shape %v, not %v", n.Name(), i+1, term.shape(), arg.shape()))
 		}
-		terms[i] = ir.Ref(term).Node()
+		if terms[i] = term.node(); terms[i] != adjoint && len(terms[i].Args) > 0 {
+			marked := *terms[i]
+			marked.Primal, terms[i] = n, &marked
+		}
 	}
 	return terms
 }
@@ -68,7 +71,7 @@ func contributions(n, adjoint *ir.Node) []*ir.Node {
 
 func arithmeticRule(fn *ir.Function, in []Expr, out, g Expr) []Expr {
 	switch fn {
-	case ir.Add, ir.Symmetric:
+	case ir.Add, ir.Accumulate, ir.Symmetric:
 		return []Expr{g, g}
 	case ir.Sub:
 		return []Expr{g, g.Neg()}

@@ -3,7 +3,6 @@ package formula
 import (
 	"errors"
 	"maps"
-	"math"
 	"sync"
 
 	"github.com/gradfit/gradfit/graph"
@@ -24,11 +23,9 @@ func truth(x graph.Expr) graph.Expr { return x.NotEqual(graph.Const(0)) }
 // builtin is the graph's elementwise functions, and those that work along a list.
 var builtin = sync.OnceValue(func() map[string]graph.Function {
 	sum, largest := along(graph.Sum, graph.RowSums), along(graph.Largest, graph.RowLargest)
-	mean := along(graph.Mean, func(m graph.Expr) graph.Expr { return graph.RowSums(m).Times(1 / float64(m.Shape().Cols())) })
+	mean := along(graph.Mean, func(m graph.Expr) graph.Expr { return graph.RowSums(m).Div(graph.Const(float64(m.Shape().Cols()))) })
 	functions := map[string]graph.Function{
 		"ln":        unary(graph.Log),
-		"log2":      unary(func(x graph.Expr) graph.Expr { return graph.Log(x).Div(graph.Const(math.Ln2)) }),
-		"log10":     unary(func(x graph.Expr) graph.Expr { return graph.Log(x).Div(graph.Const(math.Ln10)) }),
 		"sum":       unary(sum),
 		"mean":      unary(mean),
 		"cumsum":    unary(graph.CumSum),

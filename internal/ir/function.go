@@ -27,6 +27,10 @@ var (
 	// not taken, or a slope that is infinite where nothing moves, does not spoil a gradient.
 	Chain = &Function{Name: "chain rule", Binary: simd.Chain, Commutes: true}
 
+	// Accumulate is the sum in the chain rule. Unlike Add it need not keep the sign of a zero,
+	// so that terms known to be zero cost nothing.
+	Accumulate = &Function{Name: "add", Binary: simd.Add, Commutes: true}
+
 	// Symmetric is the identity. It vouches that its argument is a symmetric matrix.
 	Symmetric = &Function{Name: "symmetric", Unary: func(dst, x []float64) { copy(dst, x) }}
 )

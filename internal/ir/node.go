@@ -54,7 +54,8 @@ const (
 func (a Axis) Other() Axis { return [...]Axis{All, Col, Row}[a] }
 
 // Parity is 1 for a symmetric matrix or an even function, -1 for an antisymmetric
-// matrix or an odd function, and otherwise 0.
+// matrix or an odd function, and otherwise 0. Antisymmetry does not extend to the sign
+// of a zero: a - b and b - a are both +0 where a = b.
 type Parity int8
 
 // The parities.
@@ -77,6 +78,7 @@ type Node struct {
 	Source *Source
 	Rule   Rule
 	Err    error
+	Primal *Node // on a term of a gradient, the node whose rule gave it
 }
 
 // Source is a leaf's name and default value.

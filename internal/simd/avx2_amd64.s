@@ -1599,7 +1599,7 @@ L77:
 	RET
 
 // func mulAddAVX2(dst []float64, a []float64, b []float64, c []float64)
-// Requires: AVX, FMA3
+// Requires: AVX
 TEXT ·mulAddAVX2(SB), $576-96
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         dst_len+8(FP), CX
@@ -1650,35 +1650,39 @@ L82:
 	JLT  L83
 
 L84:
-	MOVQ        R10, R11
-	ANDQ        BX, R11
-	VMOVUPD     (DX)(R11*8), Y0
-	VMOVUPD     32(DX)(R11*8), Y1
-	VMOVUPD     64(DX)(R11*8), Y2
-	VMOVUPD     96(DX)(R11*8), Y3
-	MOVQ        R10, R11
-	ANDQ        DI, R11
-	VMOVUPD     (SI)(R11*8), Y4
-	VMOVUPD     32(SI)(R11*8), Y5
-	VMOVUPD     64(SI)(R11*8), Y6
-	VMOVUPD     96(SI)(R11*8), Y7
-	MOVQ        R10, R11
-	ANDQ        R9, R11
-	VMOVUPD     (R8)(R11*8), Y8
-	VMOVUPD     32(R8)(R11*8), Y9
-	VMOVUPD     64(R8)(R11*8), Y10
-	VMOVUPD     96(R8)(R11*8), Y11
-	VFMADD213PD Y8, Y4, Y0
-	VFMADD213PD Y9, Y5, Y1
-	VFMADD213PD Y10, Y6, Y2
-	VFMADD213PD Y11, Y7, Y3
-	VMOVUPD     Y0, (AX)(R10*8)
-	VMOVUPD     Y1, 32(AX)(R10*8)
-	VMOVUPD     Y2, 64(AX)(R10*8)
-	VMOVUPD     Y3, 96(AX)(R10*8)
-	ADDQ        $+16, R10
-	SUBQ        $+16, CX
-	JGE         L84
+	MOVQ    R10, R11
+	ANDQ    BX, R11
+	VMOVUPD (DX)(R11*8), Y0
+	VMOVUPD 32(DX)(R11*8), Y1
+	VMOVUPD 64(DX)(R11*8), Y2
+	VMOVUPD 96(DX)(R11*8), Y3
+	MOVQ    R10, R11
+	ANDQ    DI, R11
+	VMOVUPD (SI)(R11*8), Y4
+	VMOVUPD 32(SI)(R11*8), Y5
+	VMOVUPD 64(SI)(R11*8), Y6
+	VMOVUPD 96(SI)(R11*8), Y7
+	MOVQ    R10, R11
+	ANDQ    R9, R11
+	VMOVUPD (R8)(R11*8), Y8
+	VMOVUPD 32(R8)(R11*8), Y9
+	VMOVUPD 64(R8)(R11*8), Y10
+	VMOVUPD 96(R8)(R11*8), Y11
+	VMULPD  Y4, Y0, Y0
+	VMULPD  Y5, Y1, Y1
+	VMULPD  Y6, Y2, Y2
+	VMULPD  Y7, Y3, Y3
+	VADDPD  Y8, Y0, Y0
+	VADDPD  Y9, Y1, Y1
+	VADDPD  Y10, Y2, Y2
+	VADDPD  Y11, Y3, Y3
+	VMOVUPD Y0, (AX)(R10*8)
+	VMOVUPD Y1, 32(AX)(R10*8)
+	VMOVUPD Y2, 64(AX)(R10*8)
+	VMOVUPD Y3, 96(AX)(R10*8)
+	ADDQ    $+16, R10
+	SUBQ    $+16, CX
+	JGE     L84
 
 L83:
 	ADDQ $+16, CX
@@ -1686,42 +1690,44 @@ L83:
 	JLT  L85
 
 L86:
-	MOVQ        R10, R11
-	ANDQ        BX, R11
-	VMOVUPD     (DX)(R11*8), Y0
-	MOVQ        R10, R11
-	ANDQ        DI, R11
-	VMOVUPD     (SI)(R11*8), Y1
-	MOVQ        R10, R11
-	ANDQ        R9, R11
-	VMOVUPD     (R8)(R11*8), Y2
-	VFMADD213PD Y2, Y1, Y0
-	VMOVUPD     Y0, (AX)(R10*8)
-	ADDQ        $+4, R10
-	SUBQ        $+4, CX
-	JGE         L86
+	MOVQ    R10, R11
+	ANDQ    BX, R11
+	VMOVUPD (DX)(R11*8), Y0
+	MOVQ    R10, R11
+	ANDQ    DI, R11
+	VMOVUPD (SI)(R11*8), Y1
+	MOVQ    R10, R11
+	ANDQ    R9, R11
+	VMOVUPD (R8)(R11*8), Y2
+	VMULPD  Y1, Y0, Y0
+	VADDPD  Y2, Y0, Y0
+	VMOVUPD Y0, (AX)(R10*8)
+	ADDQ    $+4, R10
+	SUBQ    $+4, CX
+	JGE     L86
 
 L85:
-	ADDQ        $+4, CX
-	JEQ         L87
-	LEAQ        constants<>+32(SB), R11
-	SHLQ        $0x03, CX
-	SUBQ        CX, R11
-	MOVQ        R10, CX
-	ANDQ        BX, CX
-	VMOVUPD     (R11), Y0
-	VMASKMOVPD  (DX)(CX*8), Y0, Y0
-	MOVQ        R10, CX
-	ANDQ        DI, CX
-	VMOVUPD     (R11), Y1
-	VMASKMOVPD  (SI)(CX*8), Y1, Y1
-	MOVQ        R10, CX
-	ANDQ        R9, CX
-	VMOVUPD     (R11), Y2
-	VMASKMOVPD  (R8)(CX*8), Y2, Y2
-	VFMADD213PD Y2, Y1, Y0
-	VMOVUPD     (R11), Y1
-	VMASKMOVPD  Y0, Y1, (AX)(R10*8)
+	ADDQ       $+4, CX
+	JEQ        L87
+	LEAQ       constants<>+32(SB), R11
+	SHLQ       $0x03, CX
+	SUBQ       CX, R11
+	MOVQ       R10, CX
+	ANDQ       BX, CX
+	VMOVUPD    (R11), Y0
+	VMASKMOVPD (DX)(CX*8), Y0, Y0
+	MOVQ       R10, CX
+	ANDQ       DI, CX
+	VMOVUPD    (R11), Y1
+	VMASKMOVPD (SI)(CX*8), Y1, Y1
+	MOVQ       R10, CX
+	ANDQ       R9, CX
+	VMOVUPD    (R11), Y2
+	VMASKMOVPD (R8)(CX*8), Y2, Y2
+	VMULPD     Y1, Y0, Y0
+	VADDPD     Y2, Y0, Y0
+	VMOVUPD    (R11), Y1
+	VMASKMOVPD Y0, Y1, (AX)(R10*8)
 
 L87:
 	VZEROUPPER

@@ -33,7 +33,7 @@ func Equal(dst, a, b []float64) { equal(dst, a, b) }
 // Chain sets dst to a·b, but to 0 where either is 0, even against Inf or NaN.
 func Chain(dst, a, b []float64) { chain(dst, a, b) }
 
-// MulAdd sets dst to a·b + c.
+// MulAdd sets dst to a·b + c. It rounds the product, so it gives the bits of Mul and then Add.
 func MulAdd(dst, a, b, c []float64) { mulAdd(dst, a, b, c) }
 
 // Select sets dst to a where cond is not 0, and to b elsewhere.

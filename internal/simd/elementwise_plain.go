@@ -48,7 +48,7 @@ func cosPlain(dst, x []float64) bool {
 func mulAddPlain(dst, a, b, c []float64) {
 	ia, ib, ic := indexMask(a), indexMask(b), indexMask(c)
 	for i := len(dst) - 1; i >= 0; i-- {
-		dst[i] = a[i&ia]*b[i&ib] + c[i&ic]
+		dst[i] = float64(a[i&ia]*b[i&ib]) + c[i&ic]
 	}
 }
 

@@ -90,10 +90,7 @@ var elementwiseRoutines = []elementwise{
 	binary("Chain", Chain, chainOf, 0),
 	binary("Pow", Pow, powOf, 1000),
 	{"MulAdd", 3, func(dst []float64, v [][]float64) { MulAdd(dst, v[0], v[1], v[2]) }, func(v []float64) float64 {
-		if level == Plain {
-			return v[0]*v[1] + v[2]
-		}
-		return math.FMA(v[0], v[1], v[2])
+		return float64(v[0]*v[1]) + v[2]
 	}, 0},
 	{"Select", 3, func(dst []float64, v [][]float64) { Select(dst, v[0], v[1], v[2]) }, func(v []float64) float64 {
 		return v[2-int(indicator(v[0] != 0))]

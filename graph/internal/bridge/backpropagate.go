@@ -1,11 +1,12 @@
-// Package bridge is the one place that talks to gorgonia. Backpropagate has gorgonia build
-// a gradient graph from our ops, and Tape runs a graph on gorgonia's tape machine.
+// Package bridge has gorgonia differentiate our nodes. Backpropagate has it build a gradient
+// graph from our ops, and Tape runs a graph on its tape machine.
 package bridge
 
 import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"gorgonia.org/gorgonia"
 
@@ -15,28 +16,76 @@ import (
 // errMerged means that gorgonia took two different sums for one, their 32-bit hashes being equal.
 var errMerged = errors.New("gorgonia merged two different gradients")
 
-// salts bounds the attempts. Each fails once in a hundred times for a graph of 10,000 nodes.
-const salts = 16
+const (
+	// segmentNodes is how many nodes gorgonia sees at a time. Its cost is quadratic in a graph's
+	// size, so a long graph goes in segments, last first, each seeded by the adjoints of those after it.
+	segmentNodes = 24
+	// salts bounds the attempts on a segment. Each fails about once in a million times.
+	salts = 16
+)
 
 // Backpropagate gives the adjoint of each node of wrt when that of output is seed; nil stands for zero.
-func Backpropagate(output, seed *ir.Node, wrt []*ir.Node, rule ir.Rule) (adjoints []*ir.Node, err error) {
+func Backpropagate(output, seed *ir.Node, wrt []*ir.Node, rule ir.Rule) ([]*ir.Node, error) {
+	r := reverseMode{rule: rule, active: map[*ir.Node]bool{}, adjoints: map[*ir.Node]*ir.Node{output: seed}}
+	for _, n := range wrt {
+		r.active[n] = true
+	}
+	r.visit(output)
+	for end := len(r.order); end > 0; end -= segmentNodes {
+		if err := r.differentiate(r.order[max(end-segmentNodes, 0):end]); err != nil {
+			return nil, fmt.Errorf("graph: differentiating: %w", err)
+		}
+	}
+	adjoints := make([]*ir.Node, len(wrt))
+	for i, n := range wrt {
+		adjoints[i] = r.adjoints[n]
+	}
+	return adjoints, nil
+}
+
+type reverseMode struct {
+	rule     ir.Rule
+	active   map[*ir.Node]bool     // whether a node depends on wrt
+	order    []*ir.Node            // those that do, arguments first, without wrt itself
+	adjoints map[*ir.Node]*ir.Node // what the segments so far have contributed
+}
+
+// visit reports whether n is active.
+func (r *reverseMode) visit(n *ir.Node) bool {
+	active, seen := r.active[n]
+	if seen {
+		return active
+	}
+	for i, arg := range n.Args {
+		active = differentiable(n, i) && r.visit(arg) || active
+	}
+	if r.active[n] = active; active {
+		r.order = append(r.order, n)
+	}
+	return active
+}
+
+func differentiable(n *ir.Node, arg int) bool { return n.Kind != ir.Custom || arg > 0 }
+
+func (r *reverseMode) differentiate(nodes []*ir.Node) (err error) {
 	for salt := range uint32(salts) {
-		t := translation{
-			builder: newBuilder(salt), rule: rule, forward: map[*ir.Node]*gorgonia.Node{},
+		s := segment{
+			reverseMode: r, builder: newBuilder(salt), forward: map[*ir.Node]*gorgonia.Node{},
 			terms: map[*gorgonia.Node]term{}, expected: map[*ir.Node]int{},
 		}
-		if adjoints, err = t.backpropagate(output, seed, wrt); !t.merged {
+		if err = s.backpropagate(nodes); !s.merged {
 			break
 		}
 	}
-	return adjoints, err
+	return err
 }
 
-// translation is one differentiation. Gorgonia's nodes remember their first derivative, so each needs a new graph.
-type translation struct {
+// segment is one gorgonia graph. Its nodes remember their first derivative, so it serves once.
+type segment struct {
+	*reverseMode
 	*builder
-	rule     ir.Rule
-	forward  map[*ir.Node]*gorgonia.Node // nil for a node that does not depend on wrt
+	forward  map[*ir.Node]*gorgonia.Node
+	inputs   []*ir.Node // the active arguments from outside the segment
 	terms    map[*gorgonia.Node]term
 	expected map[*ir.Node]int // how many terms each node's adjoint has
 	merged   bool
@@ -45,114 +94,114 @@ type translation struct {
 // term is one contribution to the adjoint of a node.
 type term struct{ of, value *ir.Node }
 
-func (t *translation) backpropagate(output, seed *ir.Node, wrt []*ir.Node) ([]*ir.Node, error) {
-	adjoints := make([]*ir.Node, len(wrt))
-	var reached gorgonia.Nodes
-	root, err := t.translate(output, wrt, &reached)
-	if root == nil || err != nil {
-		return adjoints, err
-	}
-	start, err := t.contribute(output, seed)
-	if err != nil {
-		return nil, err
-	}
-	sums, err := gorgonia.Backpropagate(gorgonia.Nodes{root}, gorgonia.Nodes{start}, reached)
-	if err != nil {
-		return nil, fmt.Errorf("graph: differentiating: %w", err)
-	}
-	for i, n := range wrt {
-		if at := slices.Index(reached, t.forward[n]); at >= 0 {
-			if adjoints[i], err = t.adjoint(n, sums[at]); err != nil {
-				return nil, err
+func (s *segment) backpropagate(nodes []*ir.Node) error {
+	var outputs, seeds, inputs gorgonia.Nodes
+	for _, n := range nodes {
+		if err := s.translate(n); err != nil {
+			return err
+		}
+		if adjoint, isOutput := s.adjoints[n]; isOutput {
+			seed, err := s.contribute(n, adjoint)
+			if err != nil {
+				return err
 			}
+			outputs, seeds = append(outputs, s.forward[n]), append(seeds, seed)
 		}
 	}
-	return adjoints, nil
+	for _, n := range s.inputs {
+		inputs = append(inputs, s.forward[n])
+	}
+	sums, err := gorgonia.Backpropagate(outputs, seeds, inputs)
+	if err != nil {
+		return err
+	}
+	totals := make([]*ir.Node, len(sums))
+	for i, n := range s.inputs {
+		if totals[i], err = s.adjoint(n, sums[i]); err != nil {
+			return err
+		}
+	}
+	for i, n := range s.inputs {
+		s.adjoints[n] = accumulate(s.adjoints[n], totals[i])
+	}
+	return nil
 }
 
-// translate gives gorgonia the part of n that depends on wrt, and notes which of wrt it reaches.
-func (t *translation) translate(n *ir.Node, wrt []*ir.Node, reached *gorgonia.Nodes) (node *gorgonia.Node, err error) {
-	if known, ok := t.forward[n]; ok {
-		return known, nil
-	}
-	defer func() { t.forward[n] = node }()
-	if slices.Contains(wrt, n) {
-		node = gorgonia.NewVector(t.graph, gorgonia.Float64, gorgonia.WithShape(nominalLength),
-			gorgonia.WithName(fmt.Sprint("variable ", len(*reached))))
-		*reached = append(*reached, node)
-		return node, nil
-	}
+// translate adds n to gorgonia's graph, on its active arguments.
+func (s *segment) translate(n *ir.Node) (err error) {
 	var active []int
 	var args gorgonia.Nodes
 	for i, arg := range n.Args {
-		if n.Kind == ir.Custom && i == 0 {
+		if !differentiable(n, i) || !s.active[arg] {
 			continue
 		}
-		child, err := t.translate(arg, wrt, reached)
-		if err != nil {
-			return nil, err
+		if s.forward[arg] == nil {
+			s.forward[arg] = gorgonia.NewVector(s.graph, gorgonia.Float64, gorgonia.WithShape(nominalLength),
+				gorgonia.WithName(strconv.Itoa(len(s.inputs))))
+			s.inputs = append(s.inputs, arg)
 		}
-		if child != nil {
-			active, args = append(active, i), append(args, child)
-		}
+		active, args = append(active, i), append(args, s.forward[arg])
 	}
-	if len(active) == 0 {
-		return nil, nil
-	}
-	return t.apply(op{symDiff: func(sum *gorgonia.Node) (gorgonia.Nodes, error) { return t.differentiate(n, active, sum) }}, args...)
+	s.forward[n], err = s.apply(op{symDiff: func(sum *gorgonia.Node) (gorgonia.Nodes, error) { return s.pullBack(n, active, sum) }}, args...)
+	return err
 }
 
-// differentiate passes n's adjoint on to its active arguments.
-func (t *translation) differentiate(n *ir.Node, active []int, sum *gorgonia.Node) (gorgonia.Nodes, error) {
-	adjoint, err := t.adjoint(n, sum)
+// pullBack passes n's adjoint on to its active arguments.
+func (s *segment) pullBack(n *ir.Node, active []int, sum *gorgonia.Node) (gorgonia.Nodes, error) {
+	adjoint, err := s.adjoint(n, sum)
 	if err != nil {
 		return nil, err
 	}
 	values := make([]*ir.Node, len(n.Args))
 	if adjoint != nil {
-		copy(values, t.rule(n, adjoint))
+		copy(values, s.rule(n, adjoint))
 	}
 	nodes := make(gorgonia.Nodes, len(active))
 	for k, i := range active {
-		if nodes[k], err = t.contribute(n.Args[i], values[i]); err != nil {
+		if nodes[k], err = s.contribute(n.Args[i], values[i]); err != nil {
 			return nil, err
 		}
 	}
 	return nodes, nil
 }
 
-func (t *translation) contribute(of, value *ir.Node) (*gorgonia.Node, error) {
-	node, err := t.apply(op{})
-	t.terms[node] = term{of, value}
-	t.expected[of]++
+func (s *segment) contribute(of, value *ir.Node) (*gorgonia.Node, error) {
+	node, err := s.apply(op{})
+	s.terms[node] = term{of, value}
+	s.expected[of]++
 	return node, err
 }
 
 // adjoint reads gorgonia's sum of n's terms back into our nodes, and checks that it is whole.
-func (t *translation) adjoint(n *ir.Node, sum *gorgonia.Node) (*ir.Node, error) {
-	terms := t.summands(sum, nil)
-	if len(terms) != t.expected[n] || slices.ContainsFunc(terms, func(part term) bool { return part.of != n }) {
-		t.merged = true
+func (s *segment) adjoint(n *ir.Node, sum *gorgonia.Node) (total *ir.Node, err error) {
+	terms := s.summands(sum, nil)
+	if len(terms) != s.expected[n] || slices.ContainsFunc(terms, func(part term) bool { return part.of != n }) {
+		s.merged = true
 		return nil, errMerged
 	}
-	var total *ir.Node
 	for _, part := range terms {
-		if total == nil {
-			total = part.value
-		} else if part.value != nil {
-			total = ir.Add.Of(total, part.value)
-		}
+		total = accumulate(total, part.value)
 	}
 	return total, nil
 }
 
+func accumulate(total, part *ir.Node) *ir.Node {
+	switch {
+	case total == nil:
+		return part
+	case part == nil:
+		return total
+	}
+	return ir.Accumulate.Of(total, part)
+}
+
 // summands relies on addition being the only op that gorgonia puts in.
-func (t *translation) summands(node *gorgonia.Node, found []term) []term {
-	if part, ok := t.terms[node]; ok {
+func (s *segment) summands(node *gorgonia.Node, found []term) []term {
+	if part, ok := s.terms[node]; ok {
 		return append(found, part)
 	}
-	for children := t.graph.From(node.ID()); children.Next(); {
-		found = t.summands(children.Node().(*gorgonia.Node), found)
+	for children := s.graph.From(node.ID()); children.Next(); {
+		found = s.summands(children.Node().(*gorgonia.Node), found)
 	}
 	return found
 }

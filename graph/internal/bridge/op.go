@@ -1,7 +1,7 @@
 package bridge
 
 import (
-	"fmt"
+	"encoding/binary"
 	"hash"
 	"slices"
 
@@ -41,13 +41,16 @@ func (o *op) Do(values ...gorgonia.Value) (gorgonia.Value, error) {
 	return pack(o.do(in)), nil
 }
 
-func (o *op) ReturnsPtr() bool      { return false }
-func (o *op) CallsExtern() bool     { return false }
-func (o *op) OverwritesInput() int  { return -1 }
-func (o *op) WriteHash(h hash.Hash) { fmt.Fprint(h, o.id, o.salt) }
-func (o *op) Hashcode() uint32      { return o.id }
-func (o *op) String() string        { return "gradfit" }
-func (o *op) DiffWRT(n int) []bool  { return slices.Repeat([]bool{true}, n) }
+func (o *op) ReturnsPtr() bool     { return false }
+func (o *op) CallsExtern() bool    { return false }
+func (o *op) OverwritesInput() int { return -1 }
+func (o *op) Hashcode() uint32     { return o.id }
+func (o *op) String() string       { return "gradfit" }
+func (o *op) DiffWRT(n int) []bool { return slices.Repeat([]bool{true}, n) }
+
+func (o *op) WriteHash(h hash.Hash) {
+	h.Write(binary.LittleEndian.AppendUint64(nil, uint64(o.id)<<32|uint64(o.salt)))
+}
 
 func (o *op) SymDiff(_ gorgonia.Nodes, _, adjoint *gorgonia.Node) (gorgonia.Nodes, error) {
 	return o.symDiff(adjoint)

@@ -87,7 +87,7 @@ func (l *loop) step(w *worker) {
 type loopBuilder struct {
 	*sweepBuilder
 	*loop
-	roots    []*value
+	isRoot   map[*value]bool
 	inLoop   map[*value]bool
 	slotOf   map[*value]int
 	operands [][]int // the slots that each instruction reads
@@ -97,9 +97,10 @@ type loopBuilder struct {
 func (b *sweepBuilder) addLoop(roots []*value, halves bool) {
 	l := loopBuilder{
 		sweepBuilder: b, loop: &loop{width: roots[0].width(), halves: halves},
-		roots: roots, inLoop: map[*value]bool{}, slotOf: map[*value]int{},
+		isRoot: map[*value]bool{}, inLoop: map[*value]bool{}, slotOf: map[*value]int{},
 	}
 	for _, root := range roots {
+		l.isRoot[root] = true
 		l.include(root)
 	}
 	for _, root := range roots {
@@ -162,13 +163,13 @@ func (l *loopBuilder) operand(v *value, i int) int {
 
 // keep decides where v's tiles go, if anything beyond this loop wants them.
 func (l *loopBuilder) keep(v *value) place {
-	isRoot := slices.Contains(l.roots, v)
+	isRoot := l.isRoot[v]
 	if l.halves {
 		if !isRoot {
 			return place{}
 		}
 		// Half a band is no use to another stage, so v is stored but does not become visible.
-		v.lowerOnly = !v.output
+		v.lowerOnly = v.outputs == 0
 		l.finishers = append(l.finishers, func([]float64) {
 			if !v.lowerOnly {
 				v.mirror()

@@ -38,7 +38,7 @@ func New(roots, variables []*ir.Node, leaves map[*ir.Node]Array) (*Plan, error) 
 			return nil, p.err
 		}
 		v := p.valueOf(root)
-		v.output, v.stored = true, true
+		v.outputs, v.stored = v.outputs+1, true
 		p.outputs = append(p.outputs, v)
 	}
 	for _, variable := range variables {
@@ -118,6 +118,12 @@ func (p *Plan) refresh() error {
 
 // Shape is that of the i-th root.
 func (p *Plan) Shape(i int) ir.Shape { return p.shapeOf(p.roots[i]) }
+
+// Shares reports whether the i-th root may lie in the memory of a leaf or of another root.
+func (p *Plan) Shares(i int) bool {
+	v := p.outputs[i]
+	return v.role == given || v.isView() || v.outputs > 1
+}
 
 // Output is the i-th root, as the last Run left it.
 func (p *Plan) Output(i int) []float64 { return p.outputs[i].data }

@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/gradfit/gradfit/internal/ir"
@@ -17,6 +19,10 @@ type scheduler struct {
 	order  []*value
 	spare  int
 	stages []stage
+
+	varying     bool             // which values the current phase is for
+	waiting     map[int][]*value // those that a sweep could store now, by its rows
+	overwriting []*value         // ops that could run now, and would rather go last
 }
 
 // stage is a step before its memory is assigned: one whole value, or a sweep.
@@ -28,7 +34,7 @@ type stage struct {
 
 // schedule orders the work: first what depends on data alone, then the rest.
 func schedule(order []*value) (hoisted, steps []step, err error) {
-	s := scheduler{order: order, spare: spareElements}
+	s := scheduler{order: order, spare: spareElements, waiting: map[int][]*value{}}
 	s.hoist()
 	s.phase(false)
 	fixed := len(s.stages)
@@ -78,41 +84,55 @@ func (s *scheduler) afford(v *value) bool {
 // that need none, and long sweeps for short ones, so that each takes in as much work as it can.
 // An op that overwrites its input goes last, after the input's other readers.
 func (s *scheduler) phase(varying bool) {
-	for {
-		var roots []*value
-		var overwriting *value
-		for _, v := range s.order {
-			if v.done {
-				continue
-			}
-			v.ready = v.computable()
-			switch {
-			case !v.ready || !v.stored || v.varies != varying:
-			case v.role == whole && v.node.Op != nil && v.node.Op.Overwrites:
-				overwriting = v
-			case v.role == whole:
-				s.addWhole(v)
-			case len(roots) == 0 || v.rows < roots[0].rows:
-				roots = append(roots[:0], v)
-			case v.rows == roots[0].rows:
-				roots = append(roots, v)
-			}
+	s.varying = varying
+	for _, v := range s.order {
+		v.ready, v.available = false, 0
+	}
+	s.advance(s.order)
+	for len(s.waiting) > 0 || len(s.overwriting) > 0 {
+		if len(s.waiting) == 0 {
+			v := slices.MaxFunc(s.overwriting, byIndex)
+			s.overwriting = slices.DeleteFunc(s.overwriting, func(other *value) bool { return other == v })
+			s.addWhole(v)
+			s.advance(v.users)
+			continue
 		}
+		rows := slices.Min(slices.Collect(maps.Keys(s.waiting)))
+		roots := slices.SortedFunc(slices.Values(s.waiting[rows]), byIndex)
+		delete(s.waiting, rows)
+		for _, v := range s.addSweep(roots).stores {
+			s.advance(v.users)
+		}
+	}
+}
+
+func byIndex(u, v *value) int { return cmp.Compare(u.index, v.index) }
+
+// advance finds which of the values have become ready, and then which of their users.
+func (s *scheduler) advance(values []*value) {
+	for _, v := range values {
+		if v.done || v.ready || !v.computable() {
+			continue
+		}
+		v.ready = true
 		switch {
-		case roots != nil:
-			s.addSweep(roots)
-		case overwriting != nil:
-			s.addWhole(overwriting)
+		case !v.stored || v.varies != s.varying:
+		case v.role != whole:
+			s.waiting[v.rows] = append(s.waiting[v.rows], v)
+		case v.node.Op != nil && v.node.Op.Overwrites:
+			s.overwriting = append(s.overwriting, v)
 		default:
-			return
+			s.addWhole(v)
 		}
+		s.advance(v.users)
 	}
 }
 
 // computable reports whether each argument is done, or can be made band by band in the same sweep.
 func (v *value) computable() bool {
-	for i, arg := range v.args {
-		streams := v.splits(i) && arg.ready && arg.role != whole && !arg.folds && (!arg.stored || !arg.symmetric())
+	for ; v.available < len(v.args); v.available++ {
+		arg := v.args[v.available]
+		streams := v.splits(v.available) && arg.ready && arg.role != whole && !arg.folds && (!arg.stored || !arg.symmetric())
 		if !arg.done && !streams {
 			return false
 		}
@@ -125,11 +145,11 @@ func (s *scheduler) addWhole(v *value) {
 		arg.lowerOnly = arg.lowerOnly && i == 0 && v.node.Op != nil && v.node.Op.ReadsLower
 	}
 	v.scheduled, v.done = true, true
-	v.lowerOnly = v.node.Op != nil && v.node.Op.Symmetric && !v.output
+	v.lowerOnly = v.node.Op != nil && v.node.Op.Symmetric && v.outputs == 0
 	s.stages = append(s.stages, stage{whole: v, reads: v.args})
 }
 
-func (s *scheduler) addSweep(roots []*value) {
+func (s *scheduler) addSweep(roots []*value) *sweep {
 	var members, reads []*value
 	seen := map[*value]bool{}
 	var visit func(v *value)
@@ -154,10 +174,12 @@ func (s *scheduler) addSweep(roots []*value) {
 	for _, v := range members {
 		v.stored = v.stored || v.varies == roots[0].varies && s.worthKeeping(v)
 	}
-	s.stages = append(s.stages, stage{sweep: newSweep(members, roots[0].rows), reads: reads})
+	added := newSweep(members, roots[0].rows)
+	s.stages = append(s.stages, stage{sweep: added, reads: reads})
 	for _, v := range members {
 		v.done = v.stored
 	}
+	return added
 }
 
 // worthKeeping reports whether to store v now, where a later sweep would compute it again.
@@ -174,7 +196,7 @@ func (s *scheduler) mayOverwrite(i int) bool {
 		return false
 	}
 	in := v.args[0]
-	if in.role == given || in.isView() || in.output || slices.ContainsFunc(in.users, (*value).isView) {
+	if in.role == given || in.isView() || in.outputs > 0 || slices.ContainsFunc(in.users, (*value).isView) {
 		return false
 	}
 	for j, other := range s.stages {

@@ -32,12 +32,13 @@ type value struct {
 	sizes []int
 	args  []*value
 	users []*value
+	index int // in the plan's order
 	role  role
 	rows  int  // how many rows its sweep has
 	folds bool // it is complete only when its sweep is
 
 	varies    bool // it depends on a variable
-	output    bool
+	outputs   int  // how many of the roots it is
 	stored    bool // it is kept whole, in data
 	lowerOnly bool // it is symmetric, and no step has asked for its upper triangle
 	data      []float64
@@ -45,6 +46,7 @@ type value struct {
 	scheduled bool // a step computes it, if only in passing
 	done      bool // it is stored, and its step is scheduled
 	ready     bool // a sweep could compute it now
+	available int  // how many of its first arguments are done, or can be made in its sweep
 	stale     bool // its data changed since the last run
 }
 
@@ -211,6 +213,6 @@ func (s *sizer) add(v *value) *value {
 		arg.users = append(arg.users, v)
 		arg.stored = arg.stored || !v.splits(i)
 	}
-	s.order = append(s.order, v)
+	v.index, s.order = len(s.order), append(s.order, v)
 	return v
 }

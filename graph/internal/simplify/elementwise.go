@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/internal/ir"
+	"github.com/gradfit/gradfit/internal/vec"
 )
 
 // elementwise returns a simpler form of the Map n, or nil.
@@ -13,6 +14,9 @@ func (s *simplifier) elementwise(n *ir.Node) *ir.Node {
 		if simpler := rule(n); simpler != nil {
 			return simpler
 		}
+	}
+	if n.Fn == ir.Accumulate {
+		return s.call(ir.Add, n.Args...)
 	}
 	return nil
 }
@@ -33,9 +37,9 @@ func (s *simplifier) identity(n *ir.Node) *ir.Node {
 	a, b, fn := n.Args[0], n.Args[len(n.Args)-1], n.Fn
 	product := fn == ir.Mul || fn == ir.Chain
 	switch {
-	case (fn == ir.Add || fn == ir.Sub) && b.Is(0), (product || fn == ir.Div) && b.Is(1):
+	case addsNothing(fn, b), (product || fn == ir.Div) && b.Is(1):
 		return a
-	case fn == ir.Add && a.Is(0), product && a.Is(1):
+	case fn.Commutes && addsNothing(fn, a), product && a.Is(1):
 		return b
 	case fn == ir.Chain && (a.Is(0) || b.Is(0)):
 		return s.spread(s.number(0), ir.All, ir.SizesOf(larger(a, b)))
@@ -49,6 +53,12 @@ func (s *simplifier) identity(n *ir.Node) *ir.Node {
 		return s.call(fn, b, a) // the other rules look for a scalar factor on the left
 	}
 	return nil
+}
+
+// addsNothing reports whether x is the zero that fn leaves every number alone with. -0 + 0 is not -0.
+func addsNothing(fn *ir.Function, x *ir.Node) bool {
+	negative := math.Signbit(x.Value)
+	return x.Is(0) && (fn == ir.Accumulate || fn == ir.Add && negative || fn == ir.Sub && !negative)
 }
 
 func larger(a, b *ir.Node) *ir.Node {
@@ -118,23 +128,24 @@ func (s *simplifier) factored(n *ir.Node) *ir.Node {
 	return nil
 }
 
-// rescaled saves passes over an array that is scaled.
+// rescaled saves passes over an array that is scaled. A quotient becomes a product only where
+// that is exact: 49 × (1/49) is less than 1.
 func (s *simplifier) rescaled(n *ir.Node) *ir.Node {
 	a, b := n.Args[0], n.Args[len(n.Args)-1]
 	scaled := b.Fn == ir.Mul && b.Shape.Rank > 0 && b.Args[0].Shape.Rank == 0
 	switch {
-	case n.Fn == ir.Div && a.Shape.Rank > b.Shape.Rank && (s.varies[a] || s.varies[b]):
-		// Data alone is divided exactly: it is done once, and people compare the result.
-		return s.call(ir.Mul, s.call(ir.Div, s.number(1), b), a)
+	case n.Fn == ir.Div && isPowerOfTwo(b) && vec.Finite(1/b.Value):
+		return s.call(ir.Mul, s.number(1/b.Value), a)
 	case n.Fn == ir.Neg && scaled:
 		return s.call(ir.Mul, s.call(ir.Neg, b.Args[0]), b.Args[1])
-	case n.Fn == ir.Mul && scaled && isPowerOfTwo(a):
+	case n.Fn == ir.Mul && scaled && b.Args[1].Kind == ir.SquaredDistance && isPowerOfTwo(a) && math.Abs(a.Value) <= 1:
+		// The -1/2 of a Gaussian kernel joins its lengthscale. Other factors could leave the range of numbers.
 		return s.call(ir.Mul, s.call(ir.Mul, a, b.Args[0]), b.Args[1])
 	}
 	return nil
 }
 
-// isPowerOfTwo picks the factors that can be regrouped without changing the rounding.
+// isPowerOfTwo picks the factors that do not round.
 func isPowerOfTwo(n *ir.Node) bool {
 	fraction, _ := math.Frexp(n.Value)
 	return n.Kind == ir.Const && math.Abs(fraction) == 0.5

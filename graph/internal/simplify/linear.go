@@ -16,6 +16,9 @@ func (s *simplifier) linear(n *ir.Node) *ir.Node {
 		if scalar, rest := s.factor(arg); scalar != nil {
 			args := slices.Clone(n.Args)
 			args[i] = rest
+			if n.Kind == ir.Reshape && arg.Fn == ir.Neg { // it keeps -0, which a sum never gives
+				return s.call(ir.Neg, s.node(n.With(args...)))
+			}
 			return s.call(ir.Chain, scalar, s.node(n.With(args...)))
 		}
 	}

@@ -44,8 +44,12 @@ func elementwiseParity(n *ir.Node) ir.Parity {
 		}
 	}
 	switch {
-	case product == 0 || odd == 0 || fn == ir.Mul || fn == ir.Chain || fn == ir.Div:
+	case product == 0 || odd == 0 || fn == ir.Chain || fn == ir.Mul && a == b:
 		return product
+	case odd == 1 && (fn == ir.Mul || fn == ir.Div && b.Parity != ir.Odd):
+		// An odd divisor would turn the sign of a zero into that of an infinity, and a product
+		// of two odd factors would hand such zeros on as if they were symmetric.
+		return ir.Odd
 	case odd == 2 && (fn == ir.Add || fn == ir.Sub):
 		return ir.Odd
 	}

@@ -1,5 +1,8 @@
 // Package simplify rewrites a graph into one that costs less and fuses better. No rule
 // looks at a length, so the result holds for data of any size.
+//
+// No rule changes the value of an elementwise formula, down to the sign of a zero, since a floor,
+// a comparison or a division may follow. Only sums and derivatives may be regrouped.
 package simplify
 
 import (
@@ -10,14 +13,10 @@ import (
 )
 
 // All simplifies the roots together, so that they share what they have in common.
-// The variables are the leaves that will change from run to run.
-func All(roots, variables []*ir.Node) []*ir.Node {
+func All(roots []*ir.Node) []*ir.Node {
 	s := simplifier{
-		known: map[fingerprint][]*ir.Node{}, varies: map[*ir.Node]bool{}, lazy: map[*ir.Node]bool{},
+		known: map[fingerprint][]*ir.Node{}, lazy: map[*ir.Node]bool{},
 		transposes: map[*ir.Node]*ir.Node{},
-	}
-	for _, variable := range variables {
-		s.varies[variable] = true
 	}
 	rewrite := ir.Rewriter(func(_, n *ir.Node) *ir.Node { return s.node(n) })
 	simple := make([]*ir.Node, len(roots))
@@ -29,7 +28,6 @@ func All(roots, variables []*ir.Node) []*ir.Node {
 
 type simplifier struct {
 	known      map[fingerprint][]*ir.Node
-	varies     map[*ir.Node]bool
 	lazy       map[*ir.Node]bool // a formula over pairs, which may be too large to store
 	transposes map[*ir.Node]*ir.Node
 }
@@ -64,6 +62,7 @@ type fingerprint struct {
 	fn          *ir.Function
 	op          *ir.Op
 	first, last *ir.Node
+	size        ir.Size
 	value       uint64
 	kind        ir.Kind
 	axis        ir.Axis
@@ -75,6 +74,9 @@ func (s *simplifier) merge(n *ir.Node) *ir.Node {
 	if len(n.Args) > 0 {
 		key.first, key.last = n.Args[0], n.Args[len(n.Args)-1]
 	}
+	if len(n.Sizes) > 0 {
+		key.size = n.Sizes[0]
+	}
 	for _, other := range s.known[key] {
 		if slices.Equal(other.Args, n.Args) && slices.Equal(other.Sizes, n.Sizes) {
 			return other
@@ -83,7 +85,6 @@ func (s *simplifier) merge(n *ir.Node) *ir.Node {
 	merged := *n
 	merged.Parity = parity(n)
 	s.known[key] = append(s.known[key], &merged)
-	s.varies[&merged] = slices.ContainsFunc(n.Args, func(arg *ir.Node) bool { return s.varies[arg] })
 	if n.Shape.Rank == 2 {
 		s.lazy[&merged] = s.overPairs(n)
 	}

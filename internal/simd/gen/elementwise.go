@@ -29,7 +29,7 @@ var elementwiseRoutines = []routine{
 	binary("equal", light, indicator(equal)),
 	binary("chain", medium, chain),
 	binary("pow", heavy, pow),
-	elementwise("mulAdd", "a, b, c", light, func(v []vec) vec { return v[0].mulAdd(v[1], v[2]) }),
+	elementwise("mulAdd", "a, b, c", light, func(v []vec) vec { return v[0].update(ctx.VMULPD, v[0], v[1]).add(v[2]) }),
 	elementwise("choose", "cond, a, b", medium, func(v []vec) vec { return choose(nonZero(v[0]), v[1], v[2]) }),
 	unary("neg", light, neg),
 	unary("abs", light, abs),
