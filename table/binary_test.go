@@ -33,6 +33,7 @@ func TestBinaryFormats(t *testing.T) {
 		"index.parquet":       `rownames="7","2","3" y=1.5,2.5,4`,
 		"named_index.parquet": `year="7","2","3" y=1.5,2.5,4`,
 		"range_index.parquet": `year="2010","2006","2002" y=1.5,2.5,4`,
+		"periods.parquet":     "Y=@2020-01-01 Q=@2020-04-01 M=@2020-05-01 W=@2020-05-11 D=@2020-05-14 h=@2020-05-14 10:00:00",
 		"mac.xlsx":            "day=@2024-01-31",
 		"book.xlsx": `#=1,2,3 site="north","north","a \"b\"" day=@2024-01-31 00:00:00,@2024-02-01 10:30:00,@1900-01-02 00:00:00 ` +
 			`height (cm)=1.23456,NaN,2.5 well="B1","007","B2" clock=@06:00:00,@00:00:00,@23:59:59 wait=1.5,0,NaN ok=1,0,NaN`,

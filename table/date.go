@@ -150,3 +150,8 @@ func ticksToDays(ticks int64, unit time.Duration) float64 {
 	perSecond := int64(time.Second / unit)
 	return epoch.Days(time.Unix(ticks/perSecond, ticks%perSecond*int64(unit)))
 }
+
+// monthsToDays gives the first day of a month, counted from January 1970.
+func monthsToDays(months int64) float64 {
+	return epoch.Days(time.Unix(0, 0).UTC().AddDate(0, int(months), 0))
+}

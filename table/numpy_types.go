@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"time"
-
-	"github.com/gradfit/gradfit/internal/epoch"
 )
 
 var little = binary.LittleEndian
@@ -95,7 +93,7 @@ func numpyTime(duration bool, multiple int64, unit string) (_ decoder[[]byte], k
 	case months > 0 && duration:
 		days = func(ticks int64) float64 { return float64(ticks*months) * daysPerMonth }
 	case months > 0:
-		days = func(ticks int64) float64 { return epoch.Days(time.Unix(0, 0).UTC().AddDate(0, int(ticks*months), 0)) }
+		days = func(ticks int64) float64 { return monthsToDays(ticks * months) }
 	case length > 0:
 		days = func(ticks int64) float64 { return ticksToDays(ticks, length) }
 	case perSecond > 0:

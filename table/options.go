@@ -26,7 +26,7 @@ type Options struct {
 	SkipFooter *int     `json:"skip_footer,omitempty"` // Lines below the data, blank ones aside.
 	NA         []string `json:"na,omitempty"`          // More spellings of a missing value.
 	Encoding   string   `json:"encoding,omitempty"`    // A WHATWG name, such as "windows-1252". Zero means UTF-8. A byte-order mark overrides it.
-	Sheet      string   `json:"sheet,omitempty"`       // A workbook's sheet. Zero means the first that is visible and has cells.
+	Sheet      string   `json:"sheet,omitempty"`       // A workbook's sheet. Zero means the first visible one that holds numbers or dates.
 }
 
 var (

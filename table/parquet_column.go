@@ -44,7 +44,7 @@ func (p *parquetPart) describe(file *parquet.File) error {
 			return err
 		}
 	}
-	p.markIndexes(file)
+	p.applyPandasMetadata(file)
 	p.addKeys()
 	return nil
 }

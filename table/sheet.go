@@ -4,15 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/xuri/excelize/v2"
 
-	"github.com/gradfit/gradfit/internal/epoch"
+	"github.com/gradfit/gradfit/internal/parallel"
 )
 
 // A sheet is a workbook's cells as they are stored, whatever their format shows.
@@ -20,6 +16,7 @@ type sheet struct {
 	book         *excelize.File
 	name         string
 	rows         [][]string
+	left, right  int // The columns in use, with right past the last.
 	decimalComma bool
 	from1904     bool         // Dates count from 1904, as in early versions of Excel for the Mac.
 	stale        bool         // The writer asks for its formulas to be calculated on opening.
@@ -29,59 +26,77 @@ type sheet struct {
 	uncalculated string // A cell whose formula has no value.
 }
 
-var errEmptySheet = errors.New("has no cells")
-
-func readSheet(book *excelize.File, name string, opts Options) (*sheet, error) {
-	s := &sheet{book: book, name: name, decimalComma: decimalMarks[opts.Decimal] == ',', dateStyles: map[int]bool{}}
-	rows, rowsErr := book.GetRows(name)
-	properties, propertiesErr := book.GetWorkbookProps()
-	calculation, calculationErr := book.GetCalcProps()
-	if err := errors.Join(rowsErr, propertiesErr, calculationErr); err != nil {
-		return nil, fmt.Errorf("damaged .xlsx file: %w", err)
-	}
-	if len(rows) == 0 {
-		return nil, fmt.Errorf("sheet %q %w", name, errEmptySheet)
-	}
-	s.rows, s.from1904, s.stale = rows, orZero(properties.Date1904), orZero(calculation.FullCalcOnLoad)
-	return s, nil
-}
-
-// text has tabs between the cells, and leaves out the empty columns on the left.
-func (s *sheet) text() (string, error) {
-	merges, err := s.book.GetMergeCells(s.name, true) // This also reports the damage that GetRows passes over.
-	if err != nil {
-		return "", err
-	}
-	left, width := math.MaxInt, 0
-	for i, row := range s.rows {
-		for j := range row {
-			if row[j], err = s.cell(i, j); err != nil {
-				return "", err
-			}
-			if row[j] != "" {
-				left, width = min(left, j), max(width, j+1)
-			}
+// read fills the rows, with the help of a second copy of the book.
+func (s *sheet) read(values *excelize.File) error {
+	var merges []excelize.MergeCell
+	var errs [4]error
+	parallel.Run(parallel.Workers(), 2, func(_, task int) {
+		if task == 0 {
+			s.rows, errs[0] = values.GetRows(s.name)
+		} else {
+			merges, errs[1] = s.book.GetMergeCells(s.name, true) // This also reports the damage that GetRows passes over.
 		}
+	})
+	if len(s.rows) == 0 && errs[0] == nil {
+		return errNoRows // As for a chart.
 	}
-	if width > maxCells/len(s.rows) {
-		return "", errTooLarge
+	var properties excelize.WorkbookPropsOptions
+	var calculation excelize.CalcPropsOptions
+	properties, errs[2] = s.book.GetWorkbookProps()
+	calculation, errs[3] = s.book.GetCalcProps()
+	if err := errors.Join(errs[:]...); err != nil {
+		return fmt.Errorf("damaged .xlsx file: %w", err)
+	}
+	s.from1904, s.stale = orZero(properties.Date1904), orZero(calculation.FullCalcOnLoad)
+	if err := s.book.UnmergeCell(s.name, "A1", "XFD1048576"); err != nil { // Else each look at a cell goes through every merge.
+		return err
+	}
+	if err := s.writeCells(); err != nil {
+		return err
 	}
 	for _, merge := range merges {
 		if err := s.fillDown(merge); err != nil {
-			return "", err
+			return err
 		}
 	}
+	return nil
+}
+
+// writeCells replaces the stored values by their text, and finds the columns in use.
+func (s *sheet) writeCells() (err error) {
+	s.left = math.MaxInt
+	for i, cells := range s.rows {
+		for j := range cells {
+			if cells[j], err = s.cell(i, j); err != nil {
+				return err
+			}
+			if strings.TrimSpace(cells[j]) != "" {
+				s.left, s.right = min(s.left, j), max(s.right, j+1)
+			}
+		}
+	}
+	switch {
+	case s.right == 0:
+		return errNoRows
+	case s.right > maxCells/len(s.rows):
+		return errTooLarge
+	}
+	return nil
+}
+
+// text has tabs between the cells.
+func (s *sheet) text() string {
 	var text strings.Builder
 	for _, cells := range s.rows {
-		for j := left; j < width; j++ {
-			if j > left {
+		for j := s.left; j < s.right; j++ {
+			if j > s.left {
 				text.WriteByte('\t')
 			}
 			text.WriteString(asTextCell(row{cells: cells}.cell(j)))
 		}
 		text.WriteByte('\n')
 	}
-	return text.String(), nil
+	return text.String()
 }
 
 var lineBreaks = strings.NewReplacer("\r\n", " ", "\n", " ", "\r", " ")
@@ -144,55 +159,4 @@ func (s *sheet) cell(i, j int) (string, error) {
 		text = strings.Replace(text, ".", ",", 1)
 	}
 	return text, nil
-}
-
-func (s *sheet) showsDate(cell string) (bool, error) {
-	id, err := s.book.GetCellStyle(s.name, cell)
-	if date, known := s.dateStyles[id]; known || err != nil || id == 0 {
-		return date, err
-	}
-	style, err := s.book.GetStyle(id)
-	if err != nil {
-		return false, err
-	}
-	s.dateStyles[id] = isDateFormat(style)
-	return s.dateStyles[id], nil
-}
-
-var (
-	// builtInDates are the ranges of ECMA-376's number formats that show a date or a time of day.
-	builtInDates = [][2]int{{14, 22}, {27, 36}, {45, 45}, {47, 47}, {50, 58}, {71, 78}, {80, 81}}
-	// elapsedTime marks a duration, which stays a number of days.
-	elapsedTime = regexp.MustCompile(`(?i)\[(h+|m+|s+)\]`)
-	// formatLiterals are the parts of a format whose letters stand for no part of a date.
-	formatLiterals = regexp.MustCompile(`"[^"]*"|\[[^\]]*\]|[\\_*].`)
-)
-
-func isDateFormat(style *excelize.Style) bool {
-	if code := style.CustomNumFmt; code != nil {
-		return !elapsedTime.MatchString(*code) && strings.ContainsAny(formatLiterals.ReplaceAllString(*code, ""), "ymdhsYMDHS")
-	}
-	return slices.ContainsFunc(builtInDates, func(ids [2]int) bool { return ids[0] <= style.NumFmt && style.NumFmt <= ids[1] })
-}
-
-// date writes a serial date to the millisecond, which is all that a spreadsheet keeps.
-func (s *sheet) date(serial float64) string {
-	const (
-		serialOf1970     = 25569
-		daysFrom1900     = 1462    // To 1904, by Excel's count.
-		fictiveLeapDay   = 60      // Excel counts a 29 February 1900.
-		serialOfYear9999 = 2958466 // At its end.
-	)
-	days := serial - serialOf1970
-	switch {
-	case math.Abs(serial) >= serialOfYear9999:
-		return strconv.FormatFloat(serial, 'g', -1, 64)
-	case 0 <= serial && serial < 1: // A time with no date.
-		return epoch.Time(serial).Round(time.Millisecond).Format("15:04:05.999")
-	case s.from1904:
-		days += daysFrom1900
-	case 0 < serial && serial < fictiveLeapDay:
-		days++
-	}
-	return strings.TrimSuffix(epoch.Time(days).Round(time.Millisecond).Format("2006-01-02 15:04:05.999"), " 00:00:00")
 }

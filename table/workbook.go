@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -12,27 +13,78 @@ import (
 	"github.com/gradfit/gradfit/table/internal/gunzip"
 )
 
-// openWorkbook writes a sheet out as text, a line for each row, so that titles, headers, units,
-// totals and numbers typed as text are found as in any other file.
+// A workbook is open twice, since excelize parses a sheet once for its values and once for
+// its cells' types and styles, and two copies can do that at the same time.
+type workbook struct{ values, cells *excelize.File }
+
 func (f *File) openWorkbook() (err error) {
 	defer catch(".xlsx", &err)
 	whole, err := f.randomAccess()
 	if err != nil {
 		return err
 	}
-	limit := gunzip.Limit(whole.Size())
-	book, err := excelize.OpenReader(whole, excelize.Options{RawCellValue: true, UnzipSizeLimit: limit, UnzipXMLSizeLimit: limit})
-	if err != nil {
-		return fmt.Errorf("damaged .xlsx file: %w", err)
+	var book workbook
+	limit := gunzip.Limit(whole.Size()) // With both limits equal, nothing is unpacked to disk.
+	for _, opened := range []**excelize.File{&book.values, &book.cells} {
+		*opened, err = excelize.OpenReader(io.NewSectionReader(whole, 0, whole.Size()),
+			excelize.Options{RawCellValue: true, UnzipSizeLimit: limit, UnzipXMLSizeLimit: limit})
+		if err != nil {
+			return fmt.Errorf("damaged .xlsx file: %w", err)
+		}
 	}
-	defer book.Close()
-	s, err := f.chooseSheet(book)
-	if err != nil {
-		return err
+	names := book.values.GetSheetList()
+	if len(names) == 0 {
+		return errors.New("this is a zip archive, but no .xlsx workbook; unpack it, or save the table as CSV or .xlsx")
 	}
-	text, err := s.text()
-	if err != nil {
-		return fmt.Errorf("sheet %q: %w", s.name, err)
+	if f.opts.Sheet == "" {
+		return f.openFirstTable(book, names)
+	}
+	at := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(tidyName(name), tidyName(f.opts.Sheet)) })
+	if at < 0 {
+		return fmt.Errorf("data.sheet is %q, but the sheets are %q", f.opts.Sheet, names)
+	}
+	return f.openSheet(book, names[at])
+}
+
+// openFirstTable opens the first visible sheet that has numbers or dates, and so passes over a cover sheet.
+// Failing that, it opens the first that has rows.
+func (f *File) openFirstTable(book workbook, names []string) error {
+	names = slices.DeleteFunc(names, func(name string) bool {
+		visible, err := book.values.GetSheetVisible(name)
+		return err == nil && !visible
+	})
+	unopened := *f
+	for _, needsValues := range []bool{true, false} {
+		for i, name := range names {
+			*f = unopened
+			err := f.openSheet(book, name)
+			if errors.Is(err, errNoRows) || err == nil && needsValues && !f.hasValues() {
+				continue
+			}
+			if len(names) > 1 {
+				f.note("read the sheet %q and passed over %q; data.sheet chooses one", name, slices.Delete(names, i, i+1))
+			}
+			return err
+		}
+	}
+	return errNoRows
+}
+
+func (f *File) hasValues() bool {
+	for i, field := range f.Fields {
+		if _, empty := f.undecided[i]; field.Kind.IsNumeric() && !empty {
+			return true
+		}
+	}
+	return false
+}
+
+// openSheet writes a sheet out as text, a line for each row, so that titles, headers, units,
+// totals and numbers typed as text are found as in any other file.
+func (f *File) openSheet(book workbook, name string) error {
+	s := &sheet{book: book.cells, name: name, decimalComma: decimalMarks[f.opts.Decimal] == ',', dateStyles: map[int]bool{}}
+	if err := s.read(book.values); err != nil {
+		return fmt.Errorf("sheet %q: %w", name, err)
 	}
 	if s.uncalculated != "" {
 		f.note("formulas such as that in %s have no saved value; open the workbook in a spreadsheet and save it", s.uncalculated)
@@ -41,34 +93,5 @@ func (f *File) openWorkbook() (err error) {
 	if s.fractions {
 		f.opts.Decimal = cmp.Or(f.opts.Decimal, "point") // Lest a cell typed as 1,5 make a thousand of the number 1.234.
 	}
-	return f.openText(strings.NewReader(text))
-}
-
-func (f *File) chooseSheet(book *excelize.File) (*sheet, error) {
-	names := book.GetSheetList()
-	if len(names) == 0 {
-		return nil, errors.New("this is a zip archive, but no .xlsx workbook; unpack it, or save the table as CSV or .xlsx")
-	}
-	if f.opts.Sheet != "" {
-		at := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(tidyName(name), tidyName(f.opts.Sheet)) })
-		if at < 0 {
-			return nil, fmt.Errorf("data.sheet is %q, but the sheets are %q", f.opts.Sheet, names)
-		}
-		return readSheet(book, names[at], f.opts)
-	}
-	visible := slices.DeleteFunc(names, func(name string) bool {
-		shown, err := book.GetSheetVisible(name)
-		return err == nil && !shown
-	})
-	for i, name := range visible {
-		s, err := readSheet(book, name, f.opts)
-		if errors.Is(err, errEmptySheet) {
-			continue
-		}
-		if others := visible[i+1:]; len(others) > 0 {
-			f.note("read the sheet %q and passed over %q; data.sheet chooses one", name, others)
-		}
-		return s, err
-	}
-	return nil, errors.New("every visible sheet is empty")
+	return f.openText(strings.NewReader(s.text()))
 }

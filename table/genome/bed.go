@@ -54,7 +54,7 @@ func readBED(path string) (regions []region, notes []string, err error) {
 	if withoutStrand > 0 {
 		f.note("the regions with no strand (%d) are read from left to right", withoutStrand)
 	}
-	if shared := qualifyNames(regions, func(r region) string { return " " + r.interval.String() }); shared > 0 {
+	if shared := qualifyNames(regions, func(r region) string { return " " + r.String() }); shared > 0 {
 		f.note("the regions that share a name (%d) have their place added to it", shared)
 	}
 	qualifyNames(regions, func(r region) string { return fmt.Sprintf("(%c)", r.strand) })

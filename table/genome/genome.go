@@ -56,7 +56,7 @@ func Coverage(bed string, bedGraphs []string, opts Options) (*table.Table, error
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", bed, err)
 	}
-	names, curves, errs := curveNames(bedGraphs), make([]table.Column, len(files)), make([]error, len(files))
+	names, curves, errs := CurveNames(bedGraphs), make([]table.Column, len(files)), make([]error, len(files))
 	parallel.Run(parallel.Workers(), len(files), func(_, i int) {
 		var values []float64
 		values, errs[i] = readBedGraph(files[i], b)
@@ -73,8 +73,9 @@ func Coverage(bed string, bedGraphs []string, opts Options) (*table.Table, error
 
 var extensions = regexp.MustCompile(`(?i)(\.(bedgraph|bdg|bg|bed|txt|tsv))?(\.b?gz)?$`)
 
-// curveNames names files by the first of these that tells them apart: their own names, their folders', their paths.
-func curveNames(paths []string) []string {
+// CurveNames gives the names of the columns that [Coverage] makes of bedGraph files. They are the first of these
+// that tells the files apart: their names without the extension, their folders' names, their paths.
+func CurveNames(paths []string) []string {
 	names := make([]string, len(paths))
 	for _, name := range []func(i int) string{
 		func(i int) string { return extensions.ReplaceAllString(filepath.Base(paths[i]), "") },

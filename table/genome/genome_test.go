@@ -159,7 +159,7 @@ func TestCurveNames(t *testing.T) {
 		"position.bg b.bg":                "position.bg b.bg",
 		"a.bg a.bg":                       "a.bg.0 a.bg.1",
 	} {
-		if got := strings.Join(curveNames(strings.Fields(paths)), " "); got != want {
+		if got := strings.Join(CurveNames(strings.Fields(paths)), " "); got != want {
 			t.Errorf("%s: got %s, want %s", paths, got, want)
 		}
 	}

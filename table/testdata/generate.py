@@ -82,6 +82,9 @@ def parquet() -> None:
     frame.rename_axis("year").to_parquet(HERE / "named_index.parquet")
     frame.index = pd.RangeIndex(2010, 2001, -4, name="year")
     frame.to_parquet(HERE / "range_index.parquet")
+    spans = ["Y", "Q", "M", "W", "D", "h"]
+    periods = {span: [pd.Period("2020-05-14 10:30", span)] for span in spans}
+    pd.DataFrame(periods).to_parquet(HERE / "periods.parquet")
 
 
 def folder() -> None:
@@ -101,7 +104,9 @@ def folder() -> None:
 def workbooks() -> None:
     book = openpyxl.Workbook()
     book.active.title = "Empty"
-    book.create_sheet("Hidden").append(["secret"])
+    cover = book.create_sheet("Read me")
+    cover["A1"], cover["A2"] = "Seedlings", "Measured at noon"
+    book.create_sheet("Hidden").append([1, 2])
     book["Hidden"].sheet_state = "hidden"
     sheet = book.create_sheet("Growth")
     for row in [

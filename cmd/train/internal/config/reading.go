@@ -11,7 +11,7 @@ type Reading struct {
 	SkipFooter *int     `key:"skip_footer" min:"0" doc:"Lines below the data, blank ones aside."`
 	NA         []string `key:"na" doc:"More spellings of a missing value."`
 	Encoding   string   `key:"encoding" doc:"A text file's encoding, such as windows-1252; UTF-8 by default."`
-	Sheet      string   `key:"sheet" doc:"A workbook's sheet; the first by default."`
+	Sheet      string   `key:"sheet" doc:"A workbook's sheet; by default the first that holds numbers or dates."`
 }
 
 // ParseReading reads overrides such as data.decimal=comma, for the commands that take no config.

@@ -2,67 +2,11 @@ package table
 
 import (
 	"encoding/base64"
-	"encoding/json"
-	"regexp"
-	"slices"
-	"strings"
 	"time"
 
 	flatbuffers "github.com/google/flatbuffers/go"
 	"github.com/parquet-go/parquet-go"
 )
-
-// A pandasIndex is the name of a column, or a range that is stored in place of one.
-type pandasIndex struct {
-	Name              string
-	Start, Stop, Step int64 // Step is 0 for a column.
-}
-
-func pandasIndexes(file *parquet.File) (indexes []pandasIndex) {
-	var metadata struct {
-		Indexes []json.RawMessage `json:"index_columns"`
-	}
-	text, _ := file.Lookup("pandas")
-	_ = json.Unmarshal([]byte(text), &metadata) // Most writers leave it out.
-	for _, entry := range metadata.Indexes {
-		var index pandasIndex
-		if json.Unmarshal(entry, &index.Name) == nil || json.Unmarshal(entry, &index) == nil {
-			indexes = append(indexes, index)
-		}
-	}
-	return indexes
-}
-
-// unnamedIndex matches what pandas and Dask call an index that has no name, even after another tool drops their metadata.
-var unnamedIndex = regexp.MustCompile(`^__(index_level_\d+|null_dask_index)__$`)
-
-// markIndexes finds the columns with which pandas labels the rows, and puts them first, as they are in its CSV.
-func (p *parquetPart) markIndexes(file *parquet.File) {
-	indexes := pandasIndexes(file)
-	var first, others []parquetColumn
-	for _, r := range indexes {
-		// A range outlives a change to the rows, and then no longer fits them.
-		if r.Step != 0 && r.Name != "" && !p.has(r.Name) && (r.Stop-r.Start+r.Step-r.Step/max(r.Step, -r.Step))/r.Step == p.rows {
-			value := func(row int) parquet.Value { return parquet.Int64Value(r.Start + int64(row)*r.Step) }
-			first = append(first, parquetColumn{Field: Field{Name: r.Name}, decoder: signed(parquetInteger), implied: value, index: true})
-		}
-	}
-	for _, c := range p.columns {
-		if c.index = slices.Contains(indexes, pandasIndex{Name: c.Name}); unnamedIndex.MatchString(c.Name) {
-			c.Name, c.index = rowNames, true
-		}
-		if c.index {
-			first = append(first, c)
-		} else {
-			others = append(others, c)
-		}
-	}
-	p.columns = append(first, others...)
-}
-
-func (p *parquetPart) has(name string) bool {
-	return slices.ContainsFunc(p.columns, func(c parquetColumn) bool { return strings.EqualFold(c.Name, name) })
-}
 
 // Where Arrow's Message.fbs and Schema.fbs put the fields of their tables, as offsets in a FlatBuffers vtable.
 const (
