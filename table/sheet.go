@@ -7,8 +7,6 @@ import (
 	"strings"
 
 	"github.com/xuri/excelize/v2"
-
-	"github.com/gradfit/gradfit/internal/parallel"
 )
 
 // A sheet is a workbook's cells as they are stored, whatever their format shows.
@@ -26,25 +24,14 @@ type sheet struct {
 	uncalculated string // A cell whose formula has no value.
 }
 
-// read fills the rows, with the help of a second copy of the book.
-func (s *sheet) read(values *excelize.File) error {
-	var merges []excelize.MergeCell
-	var errs [4]error
-	parallel.Run(parallel.Workers(), 2, func(_, task int) {
-		if task == 0 {
-			s.rows, errs[0] = values.GetRows(s.name)
-		} else {
-			merges, errs[1] = s.book.GetMergeCells(s.name, true) // This also reports the damage that GetRows passes over.
-		}
-	})
-	if len(s.rows) == 0 && errs[0] == nil {
-		return errNoRows // As for a chart.
+func (s *sheet) read() (err error) {
+	if s.rows, err = s.book.GetRows(s.name); err == nil && len(s.rows) == 0 {
+		return errNoRows
 	}
-	var properties excelize.WorkbookPropsOptions
-	var calculation excelize.CalcPropsOptions
-	properties, errs[2] = s.book.GetWorkbookProps()
-	calculation, errs[3] = s.book.GetCalcProps()
-	if err := errors.Join(errs[:]...); err != nil {
+	merges, mergesErr := s.book.GetMergeCells(s.name, true) // This also reports the damage that GetRows passes over.
+	properties, propertiesErr := s.book.GetWorkbookProps()
+	calculation, calculationErr := s.book.GetCalcProps()
+	if err := errors.Join(err, mergesErr, propertiesErr, calculationErr); err != nil {
 		return fmt.Errorf("damaged .xlsx file: %w", err)
 	}
 	s.from1904, s.stale = orZero(properties.Date1904), orZero(calculation.FullCalcOnLoad)

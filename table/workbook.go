@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -13,26 +12,19 @@ import (
 	"github.com/gradfit/gradfit/table/internal/gunzip"
 )
 
-// A workbook is open twice, since excelize parses a sheet once for its values and once for
-// its cells' types and styles, and two copies can do that at the same time.
-type workbook struct{ values, cells *excelize.File }
-
 func (f *File) openWorkbook() (err error) {
 	defer catch(".xlsx", &err)
 	whole, err := f.randomAccess()
 	if err != nil {
 		return err
 	}
-	var book workbook
 	limit := gunzip.Limit(whole.Size()) // With both limits equal, nothing is unpacked to disk.
-	for _, opened := range []**excelize.File{&book.values, &book.cells} {
-		*opened, err = excelize.OpenReader(io.NewSectionReader(whole, 0, whole.Size()),
-			excelize.Options{RawCellValue: true, UnzipSizeLimit: limit, UnzipXMLSizeLimit: limit})
-		if err != nil {
-			return fmt.Errorf("damaged .xlsx file: %w", err)
-		}
+	book, err := excelize.OpenReader(whole, excelize.Options{RawCellValue: true, UnzipSizeLimit: limit, UnzipXMLSizeLimit: limit})
+	if err != nil {
+		return fmt.Errorf("damaged .xlsx file: %w", err)
 	}
-	names := book.values.GetSheetList()
+	defer book.Close()
+	names := book.GetSheetList()
 	if len(names) == 0 {
 		return errors.New("this is a zip archive, but no .xlsx workbook; unpack it, or save the table as CSV or .xlsx")
 	}
@@ -48,9 +40,9 @@ func (f *File) openWorkbook() (err error) {
 
 // openFirstTable opens the first visible sheet that has numbers or dates, and so passes over a cover sheet.
 // Failing that, it opens the first that has rows.
-func (f *File) openFirstTable(book workbook, names []string) error {
+func (f *File) openFirstTable(book *excelize.File, names []string) error {
 	names = slices.DeleteFunc(names, func(name string) bool {
-		visible, err := book.values.GetSheetVisible(name)
+		visible, err := book.GetSheetVisible(name)
 		return err == nil && !visible
 	})
 	unopened := *f
@@ -81,9 +73,9 @@ func (f *File) hasValues() bool {
 
 // openSheet writes a sheet out as text, a line for each row, so that titles, headers, units,
 // totals and numbers typed as text are found as in any other file.
-func (f *File) openSheet(book workbook, name string) error {
-	s := &sheet{book: book.cells, name: name, decimalComma: decimalMarks[f.opts.Decimal] == ',', dateStyles: map[int]bool{}}
-	if err := s.read(book.values); err != nil {
+func (f *File) openSheet(book *excelize.File, name string) error {
+	s := &sheet{book: book, name: name, decimalComma: decimalMarks[f.opts.Decimal] == ',', dateStyles: map[int]bool{}}
+	if err := s.read(); err != nil {
 		return fmt.Errorf("sheet %q: %w", name, err)
 	}
 	if s.uncalculated != "" {
