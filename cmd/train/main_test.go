@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -92,8 +93,8 @@ func TestExitCodesAndStreams(t *testing.T) {
 	}
 }
 
-// stopMidway signals a run once it has made a checkpoint. It reports false if the run ended first.
-func stopMidway(t *testing.T, cmd *exec.Cmd, signal syscall.Signal) bool {
+// stopMidway calls stop once a run has made a checkpoint. It reports false if the run ended first.
+func stopMidway(t *testing.T, cmd *exec.Cmd, stop func()) bool {
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -109,7 +110,7 @@ func stopMidway(t *testing.T, cmd *exec.Cmd, signal syscall.Signal) bool {
 		case <-time.After(10 * time.Millisecond):
 		}
 		if info, err := os.Stat(filepath.Join(cmd.Dir, "broken/checkpoint.bin")); err == nil && info.Size() > 2000 {
-			_ = cmd.Process.Signal(signal)
+			stop()
 			return <-ended != nil
 		}
 	}
@@ -124,7 +125,7 @@ func TestResumeEndsWithTheBitsOfAnUnbrokenRun(t *testing.T) {
 			t.Parallel()
 			var dir string
 			var cmd *exec.Cmd
-			for steps := 300_000; cmd == nil || !stopMidway(t, cmd, signal); steps *= 2 {
+			for steps := 200_000; cmd == nil || !stopMidway(t, cmd, func() { _ = cmd.Process.Signal(signal) }); steps *= 2 {
 				dir = project(t, fmt.Sprintf("{type: adam, rate: 1e-5, batch: 1000, max_iterations: %d}", steps))
 				cmd = command(dir, "fit.yaml", "--out", "broken")
 			}
@@ -143,6 +144,47 @@ func TestResumeEndsWithTheBitsOfAnUnbrokenRun(t *testing.T) {
 				if read(t, dir, "broken", name) != read(t, dir, "whole", name) {
 					t.Errorf("the resumed %s differs", name)
 				}
+			}
+		})
+	}
+}
+
+func TestAnInterruptedRerunLosesNothing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for checkpoints")
+	}
+	for name, signals := range map[string][]syscall.Signal{"timeout": {syscall.SIGTERM, syscall.SIGTERM}, "hangup": {syscall.SIGHUP}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			if signal.Ignored(signals[0]) {
+				t.Skip("the tests run under nohup")
+			}
+			dir := project(t, "{type: adam, rate: 1e-7, batch: 1000, max_iterations: 1000000000}")
+			run(t, dir, 0, "fit.yaml", "--out", "broken", "--set", "optimizer=null")
+			finished := read(t, dir, "broken/result.json")
+
+			cmd := command(dir, "fit.yaml", "--out", "broken")
+			reader, writer, err := os.Pipe()
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer writer.Close()
+			cmd.Stdout, cmd.Stderr = writer, writer
+			stopMidway(t, cmd, func() {
+				if got := run(t, dir, 1, "fit.yaml", "--out", "broken", "--resume"); !strings.Contains(got, "another run") {
+					t.Errorf("a second run in the folder gave %s", got)
+				}
+				reader.Close() // The terminal has gone.
+				for _, s := range signals {
+					_ = cmd.Process.Signal(s)
+					time.Sleep(time.Millisecond)
+				}
+			})
+			if got := cmd.ProcessState.ExitCode(); got != 130 || read(t, dir, "broken/result.json") != finished {
+				t.Errorf("the exit code is %d, or the finished result was replaced", got)
+			}
+			if got := run(t, dir, 0, "predict", "broken/partial/model.json", "data.csv"); !strings.Contains(got, "partial model") {
+				t.Error("predict does not say that the model is partial")
 			}
 		})
 	}
