@@ -76,6 +76,7 @@ func Parse(file, text string, overrides ...string) (*Config, error) {
 	if root, err = root.set(overrides); err != nil {
 		return nil, err
 	}
+	root.child("data").completeRegions()
 	c := &Config{File: file, Text: text}
 	for _, override := range overrides {
 		c.Text = strings.TrimRight(c.Text, "\n") + "\n# --set " + override + "\n"

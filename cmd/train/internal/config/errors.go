@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -53,6 +54,17 @@ type keys struct {
 
 // Has reports whether the user gave a key such as "model.gap".
 func (k keys) Has(key string) bool { return k.nodes[key] != nil }
+
+// Written lists the keys that the user gave in a section.
+func (k keys) Written(section string) (written []string) {
+	for key, n := range k.nodes {
+		if n.form == scalar && strings.HasPrefix(key, section+".") {
+			written = append(written, key)
+		}
+	}
+	slices.Sort(written)
+	return written
+}
 
 // Errorf is an *Error at a key such as "model.gap", or at its nearest parent if it was left out.
 func (k keys) Errorf(key, format string, args ...any) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/table"
+	"github.com/gradfit/gradfit/table/genome"
 )
 
 // source is one file.
@@ -51,8 +52,19 @@ func openVersus(c *config.Config, n Needs, stdin io.Reader) (*source, error) {
 	return s, nil
 }
 
+func openFile(data config.Data, path string, stdin io.Reader) (*table.File, error) {
+	if data.Regions == "" {
+		return table.Open(path, stdin, table.Options(data.Reading))
+	}
+	coverage, err := genome.Coverage(data.Regions, data.Paths, genome.Options{Bin: data.Bin})
+	if err != nil {
+		return nil, err
+	}
+	return table.OpenTable(coverage, table.Options(data.Reading))
+}
+
 func open(c *config.Config, n Needs, key, path string, stdin io.Reader) (*source, error) {
-	file, err := table.Open(path, stdin, table.Options(c.Data.Reading))
+	file, err := openFile(c.Data, path, stdin)
 	if err != nil {
 		return nil, c.Errorf(key, "%w", err)
 	}

@@ -2,7 +2,6 @@ package job
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -113,9 +112,9 @@ func (g *groupResults) publish(console Console, f *store.Folder, extra ...store.
 	warnings := g.warnings()
 	console.warn(warnings[len(g.head.Warnings):]...)
 	columns := g.table()
-	outputs := []store.Output{{Name: store.ModelFile, Write: g.writeModel}, csvOutput(store.GroupsFile, columns), g.joinCSV(store.HistoryFile, store.HistoryHeader, store.HistoryRows)}
-	if slices.ContainsFunc(g.groups, func(r *groupResult) bool { return r.record.Has[store.PredictionsHeader] }) {
-		outputs = append(outputs, g.joinCSV(store.PredictionsFile, store.PredictionsHeader, store.PredictionsRows))
+	outputs := []store.Output{{Name: store.ModelFile, Write: g.writeModel}, csvOutput(store.GroupsFile, columns), g.joinCSV(store.HistoryFile, store.HistoryPart)}
+	if slices.ContainsFunc(g.groups, func(r *groupResult) bool { return r.record.Has[store.PredictionsPart] }) {
+		outputs = append(outputs, g.joinCSV(store.PredictionsFile, store.PredictionsPart))
 	}
 	page, err := g.page(columns, warnings)
 	if err != nil {
@@ -210,21 +209,4 @@ func (g *groupResults) writeModel(w io.Writer) error {
 		return err
 	}
 	return m.Write(w)
-}
-
-func (g *groupResults) joinCSV(name string, header, rows int) store.Output {
-	return store.Output{Name: name, Write: func(w io.Writer) error {
-		var first []byte
-		return g.each(header, func(r *groupResult, p store.Parts) (err error) {
-			if first == nil {
-				first = p[header]
-				_, err = w.Write(first)
-			}
-			if len(p[rows]) > 0 && !bytes.Equal(first, p[header]) {
-				return fmt.Errorf("%w: group %q has other columns than the first", errInternal, r.Key.String())
-			}
-			_, failure := w.Write(p[rows])
-			return cmp.Or(err, failure)
-		})
-	}}
 }

@@ -1,7 +1,6 @@
 package job
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,7 +15,6 @@ import (
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/internal/parallel"
 	"github.com/gradfit/gradfit/optim"
-	"github.com/gradfit/gradfit/table"
 )
 
 const (
@@ -107,7 +105,7 @@ func (r *run) wantsGroupPredictions() bool {
 // trainGroup adds a group to the journal, and fails only if that does.
 func (r *run) trainGroup(ctx context.Context, j *store.Journal, index int) error {
 	key := r.data.Groups[index].Key
-	rec := &store.Record{Index: index, Key: key}
+	rec := &store.Record{Index: index, Key: key, Headers: map[int][]string{}}
 	p, err := r.fitGroup(ctx, rec)
 	switch {
 	case errors.Is(err, ErrInterrupted):
@@ -152,7 +150,7 @@ func (r *run) fitGroup(ctx context.Context, rec *store.Record) (p store.Parts, e
 	if p[store.ModelPart], err = json.Marshal(o.Saved); err != nil {
 		return p, err
 	}
-	if p[store.HistoryHeader], p[store.HistoryRows], err = r.groupCSV(rec.Key, historyOf(o.Fit)); err != nil || rec.Status == optim.Interrupted {
+	if rec.Headers[store.HistoryPart], p[store.HistoryPart], err = groupCSV(r.data.GroupBy, rec.Key, historyOf(o.Fit)); err != nil || rec.Status == optim.Interrupted {
 		return p, err
 	}
 	return p, r.groupViews(rec, o, &p)
@@ -164,7 +162,7 @@ func (r *run) groupViews(rec *store.Record, o *task.Outcome, p *store.Parts) err
 		if err != nil {
 			return err
 		}
-		if p[store.PredictionsHeader], p[store.PredictionsRows], err = r.groupCSV(rec.Key, columns); err != nil {
+		if rec.Headers[store.PredictionsPart], p[store.PredictionsPart], err = groupCSV(r.data.GroupBy, rec.Key, columns); err != nil {
 			return err
 		}
 	}
@@ -176,27 +174,6 @@ func (r *run) groupViews(rec *store.Record, o *task.Outcome, p *store.Parts) err
 		p[store.FigurePart], err = fit.Draw()
 	}
 	return err
-}
-
-// groupCSV writes columns after those of the group's key.
-func (r *run) groupCSV(key []string, columns []table.Column) (header, rows []byte, err error) {
-	if len(columns) == 0 {
-		return nil, nil, nil
-	}
-	var labelled, empty []table.Column
-	for i, name := range r.data.GroupBy {
-		field := table.Field{Name: name, Kind: table.Text}
-		labelled = append(labelled, table.Column{Field: field, Codes: make([]int32, columns[0].Len()), Labels: key[i : i+1]})
-	}
-	labelled = distinctNames(append(labelled, columns...))
-	for _, c := range labelled {
-		empty = append(empty, table.Column{Field: c.Field})
-	}
-	var head, whole bytes.Buffer
-	if err := errors.Join(table.WriteCSV(&head, empty...), table.WriteCSV(&whole, labelled...)); err != nil {
-		return nil, nil, err
-	}
-	return head.Bytes(), whole.Bytes()[head.Len():], nil
 }
 
 // rowOf is the figures of a group in groups.csv.

@@ -81,3 +81,11 @@ func TestShardsMergeToTheWholeRun(t *testing.T) {
 	tasktest.Attempt(t.Context(), t, request)
 	tasktest.Mentions(t, merge(dirs...).Err.Error(), "the config differs")
 }
+
+func TestGroupsMayAnswerWithDifferentColumns(t *testing.T) {
+	data := tasktest.WriteFile(t, "few.csv", "g,x,y\na;,1,-1\na;,2,3\nb,1,1\nb,2,3.2\nb,3,4.9\nb,4,7\n")
+	got := tasktest.Train(t, fmt.Sprintf(eachType["custom"][0], data), "data.group_by=g", "model.std_errors=null").CSV(store.PredictionsFile)
+	if got["g"][0] != "a;" || got["y"][0] != "-1" || got["lower"][0] != "" || got["lower"][2] == "" || got["residual"][0] == "" {
+		t.Errorf("the predictions are %q", got)
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -154,6 +155,8 @@ func (p plan) fit(ctx context.Context, d *input.Dataset, opts optim.Options) (o 
 	defer recoverTo(&err)
 	if o, err = p.model.Fit(ctx, d, opts); err != nil && ctx.Err() != nil {
 		return nil, kindedError{errors.New("interrupted before there was any result"), ErrInterrupted}
+	} else if errors.Is(err, optim.ErrNotLeastSquares) && p.setup.Optimizer.Type == "lm" {
+		return nil, p.setup.Errorf("optimizer.type", "optimizer.type lm needs a sum of squares, and this model has none, given %s and any priors; leave the type out", strings.Join(p.setup.Written("model"), ", "))
 	} else if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/gradfit/gradfit/cmd/train/internal/store"
 	"github.com/gradfit/gradfit/cmd/train/internal/task"
 	"github.com/gradfit/gradfit/optim"
-	"github.com/gradfit/gradfit/table"
 )
 
 // trainOne runs a config with no groups.
@@ -107,20 +106,4 @@ func (r *run) views(o *task.Outcome) (outputs []store.Output, err error) {
 		return nil, err
 	}
 	return append(outputs, store.Bytes(store.PlotFile, page.Fit), store.Output{Name: store.ReportFile, Write: page.WriteHTML}), nil
-}
-
-func csvOutput(name string, columns []table.Column) store.Output {
-	return store.Output{Name: name, Write: func(w io.Writer) error { return table.WriteCSV(w, distinctNames(columns)...) }}
-}
-
-// distinctNames renames an input column that has the name of an answer, which comes after it.
-func distinctNames(columns []table.Column) []table.Column {
-	columns, taken := slices.Clone(columns), map[string]bool{}
-	for i := range slices.Backward(columns) {
-		for taken[columns[i].Name] {
-			columns[i].Name += "_input"
-		}
-		taken[columns[i].Name] = true
-	}
-	return columns
 }

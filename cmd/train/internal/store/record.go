@@ -11,7 +11,8 @@ type Record struct {
 	Iterations, Evaluations int
 	Cells                   []Cell // Its row of groups.csv, which begins with rows and loss.
 	Warnings                []string
-	Drift                   bool `json:",omitempty"`
+	Drift                   bool             `json:",omitempty"`
+	Headers                 map[int][]string // The names of the columns of each part that is CSV.
 	Has                     [partCount]bool
 
 	journal *Journal
@@ -32,10 +33,8 @@ type Parts [partCount][]byte
 const (
 	ResultPart = iota
 	ModelPart
-	HistoryHeader
-	HistoryRows
-	PredictionsHeader
-	PredictionsRows
+	HistoryPart // Rows of CSV, as is the next.
+	PredictionsPart
 	FigurePart
 	MemoPart
 	partCount

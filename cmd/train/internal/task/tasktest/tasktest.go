@@ -298,3 +298,9 @@ func Example(t testing.TB, name string) string {
 	Must(t, err)
 	return strings.ReplaceAll(string(text), ": data/", ": "+Examples()+"data/")
 }
+
+// Has reports whether result.json has a path.
+func (r Run) Has(path string) bool {
+	_, ok := lookUp(r.Result, path)
+	return ok
+}

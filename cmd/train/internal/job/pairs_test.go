@@ -1,0 +1,145 @@
+package job_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gradfit/gradfit/cmd/train/internal/task/tasktest"
+)
+
+// An option is one or more overrides, separated by semicolons. None changes the right answer.
+var (
+	dataOptions = []string{
+		"data.weight=w", "data.sigma=0.05*w", "data.frequency=n", "data.where=x != 0.5 and g > \"a\"", "data.every=2",
+		"data.group_by=g", "data.missing=drop;data.where=gap < 9", "predictions=false",
+	}
+	optimizerOptions = []string{
+		"optimizer.type=lbfgs", "optimizer.type=lm", "optimizer.type=adam", "optimizer.type=adam;optimizer.batch=40;optimizer.max_iterations=1500",
+		"optimizer.holdout=0.2", "optimizer.restarts=2", "optimizer.tolerance=1e-6",
+	}
+)
+
+// pairCase is a model of the table that rising writes.
+type pairCase struct {
+	config  string
+	options []string
+	answer  string // The column that predict gives, or empty for a test.
+}
+
+var pairCases = map[string]pairCase{
+	"custom": {"data: {path: %s, y: y}\nmodel: {type: custom, predict: a + b*(x - mean(x))}\nparams: {a: 1, b: 1}", []string{
+		"model.loss=huber", "model.loss=gaussian", "model.loss=quantile", "model.loss=student_t", "model.loss=(y - fit)^2",
+		"model.penalty=0.01*b^2", "params.b.prior=normal(0, 10)", "params.b.min=0", "params.b={start: 2, fixed: true}", "params.a={}",
+		"model.std_errors=true", "model.level=0.8",
+	}, "fit"},
+	"gp": {"data: {path: %s, x: x, y: y}\nmodel: {type: gp, kernel: matern32(lengthscale=2)}", []string{
+		"model.noise=0.003", "model.basis=[1, x - mean(x)]", "model.basis_prior={mean: 0, variance: 100}", "model.solver=statespace",
+		"model.inducing=8", "model.loo=true",
+	}, "mean"},
+	"pwlr": {"data: {path: %s, x: x, y: y}\nmodel: {type: pwlr, gap: 0.25}", []string{
+		"model.gap=null;model.segments=2", "model.gap=null;model.max_segments=3", "model.direction=increasing;model.monotone=true",
+		"model.direction=increasing;model.penalty=2", "model.loss=huber", "model.loss=quantile", "model.drop_trailing_zeros=true",
+	}, "fit"},
+	"mmd": {"data: {path: %s, x: [x, shifted], split_by: side}\nmodel: {type: mmd, permutations: 99}", []string{
+		"data.x=null", "model.kernel=aggregated", "model.kernel=rbf()", "model.task=learn", "model.standardize=false",
+		"model.exact_rows=40", "model.level=0.1",
+	}, ""},
+}
+
+// rising has y = 1 + 2x on ordered rows in two groups, and a column that differs between two sides.
+func rising(t *testing.T) string {
+	random, lines := rand.New(rand.NewPCG(7, 0)), []string{"x,y,w,n,g,side,shifted,gap"}
+	const rows = 200
+	for i := range rows {
+		x, side, gap := float64(i)/rows, random.IntN(2), "1"
+		if i%23 == 5 {
+			gap = ""
+		}
+		lines = append(lines, fmt.Sprintf("%.4f,%.4f,%.2f,%d,%c,%d,%.4f,%s",
+			x, 1+2*x+0.05*random.NormFloat64(), 1+random.Float64(), 1+i%3, 'a'+random.IntN(2), side, 4*float64(side)+random.NormFloat64(), gap))
+	}
+	return tasktest.WriteFile(t, "rising.csv", strings.Join(lines, "\n"))
+}
+
+// keysOf lists the keys that an option sets.
+func keysOf(option string) (keys []string) {
+	for override := range strings.SplitSeq(option, ";") {
+		key, _, _ := strings.Cut(override, "=")
+		keys = append(keys, key)
+	}
+	return keys
+}
+
+// names reports whether a message has the last word of a key that the option sets, or its value.
+func names(message, option string) bool {
+	return slices.ContainsFunc(strings.Split(option, ";"), func(override string) bool {
+		key, value, _ := strings.Cut(override, "=")
+		isWord := len(value) > 1 && !strings.ContainsAny(value, "0123456789")
+		return strings.Contains(strings.ToLower(message), key[strings.LastIndex(key, ".")+1:]) || isWord && strings.Contains(message, value)
+	})
+}
+
+func TestEveryPairOfOptionsWorksOrIsRefusedByName(t *testing.T) {
+	for name, c := range pairCases {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			config, probe := fmt.Sprintf(c.config, rising(t)), tasktest.WriteFile(t, "probe.csv", "x,g\n0.3,b\n0.7,b\n")
+			try := func(options ...string) (refusal string) {
+				r := tasktest.Attempt(t.Context(), t, tasktest.RequestFor(t, config, strings.Split(strings.Join(options, ";"), ";")...))
+				if r.Exit == 2 {
+					// The place of a fault repeats the override, which would name any option.
+					return overridePlace.ReplaceAllString(r.Err.Error(), "")
+				} else if fault := c.fault(t, r, probe); fault != "" {
+					t.Errorf("%q: %s", options, fault)
+				}
+				return ""
+			}
+			options := slices.DeleteFunc(slices.Concat(dataOptions, optimizerOptions, c.options), func(option string) bool {
+				refusal := try(option)
+				if refusal != "" && (!names(refusal, option) || slices.Contains(c.options, option)) {
+					t.Errorf("%q alone is refused with: %s", option, refusal)
+				}
+				return refusal != ""
+			})
+			for i := 0; i < len(options) && !testing.Short(); i++ {
+				for _, other := range options[:i] {
+					if slices.ContainsFunc(keysOf(other), func(key string) bool { return slices.Contains(keysOf(options[i]), key) }) {
+						continue
+					}
+					if refusal := try(other, options[i]); refusal != "" && (!names(refusal, other) || !names(refusal, options[i])) {
+						t.Errorf("%q with %q is refused with: %s", other, options[i], refusal)
+					}
+				}
+			}
+		})
+	}
+}
+
+var overridePlace = regexp.MustCompile(`(?m)^--set .*?: `)
+
+// fault says what is wrong with a run, if anything.
+func (c pairCase) fault(t *testing.T, r tasktest.Run, probe string) string {
+	if r.Exit != 0 {
+		return fmt.Sprintf("exit %d: %v", r.Exit, r.Err)
+	}
+	if c.answer == "" {
+		group := ""
+		if r.Has("groups") {
+			group = "groups.0."
+		}
+		if p := r.Number(group + "mmd.p_value"); p > 0.05 {
+			return fmt.Sprintf("p is %g", p)
+		}
+		return ""
+	}
+	got := tasktest.FloatsOf(t, r.Predict(probe, false)[c.answer])
+	if miss := max(math.Abs(got[0]-1.6), math.Abs(got[1]-2.4)); !(miss < 0.06) {
+		return fmt.Sprintf("it predicts %.3f for 1.6 and 2.4", got)
+	}
+	return ""
+}
