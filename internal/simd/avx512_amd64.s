@@ -11279,6 +11279,527 @@ L513:
 	VZEROUPPER
 	RET
 
+// func tabulateSubsetsAVX512(table Matrix, a Matrix)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·tabulateSubsetsAVX512(SB), $0-96
+	MOVQ $+0, AX
+	MOVQ a_Cols+56(FP), CX
+	SUBQ $+32, CX
+	JLT  L514
+
+L515:
+	MOVQ    table_Data_base+24(FP), DX
+	LEAQ    (DX)(AX*8), DX
+	MOVQ    a_Data_base+72(FP), BX
+	LEAQ    (BX)(AX*8), BX
+	VXORPD  Z0, Z0, Z0
+	VMOVUPD Z0, (DX)
+	VMOVUPD Z0, 64(DX)
+	VMOVUPD Z0, 128(DX)
+	VMOVUPD Z0, 192(DX)
+	MOVQ    DX, SI
+	MOVQ    $+1, DI
+	MOVQ    a_Rows+48(FP), R8
+	SUBQ    $+1, R8
+	JLT     L516
+
+L517:
+	VMOVUPD (BX), Z0
+	VMOVUPD 64(BX), Z1
+	VMOVUPD 128(BX), Z2
+	VMOVUPD 192(BX), Z3
+	MOVQ    DX, R9
+	MOVQ    DI, R10
+	SUBQ    $+1, R10
+	JLT     L518
+
+L519:
+	MOVQ    table_Stride+16(FP), R11
+	LEAQ    (SI)(R11*8), SI
+	VMOVUPD (R9), Z4
+	VMOVUPD 64(R9), Z5
+	VMOVUPD 128(R9), Z6
+	VMOVUPD 192(R9), Z7
+	VADDPD  Z0, Z4, Z4
+	VADDPD  Z1, Z5, Z5
+	VADDPD  Z2, Z6, Z6
+	VADDPD  Z3, Z7, Z7
+	VMOVUPD Z4, (SI)
+	VMOVUPD Z5, 64(SI)
+	VMOVUPD Z6, 128(SI)
+	VMOVUPD Z7, 192(SI)
+	MOVQ    table_Stride+16(FP), R11
+	LEAQ    (R9)(R11*8), R9
+	SUBQ    $+1, R10
+	JGE     L519
+
+L518:
+	ADDQ $+1, R10
+	ADDQ DI, DI
+	MOVQ a_Stride+64(FP), R9
+	LEAQ (BX)(R9*8), BX
+	SUBQ $+1, R8
+	JGE  L517
+
+L516:
+	ADDQ $+1, R8
+	ADDQ $+32, AX
+	SUBQ $+32, CX
+	JGE  L515
+
+L514:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L520
+
+L521:
+	MOVQ    table_Data_base+24(FP), DX
+	LEAQ    (DX)(AX*8), DX
+	MOVQ    a_Data_base+72(FP), BX
+	LEAQ    (BX)(AX*8), BX
+	VXORPD  Z0, Z0, Z0
+	VMOVUPD Z0, (DX)
+	MOVQ    DX, SI
+	MOVQ    $+1, DI
+	MOVQ    a_Rows+48(FP), R8
+	SUBQ    $+1, R8
+	JLT     L522
+
+L523:
+	VMOVUPD (BX), Z0
+	MOVQ    DX, R9
+	MOVQ    DI, R10
+	SUBQ    $+1, R10
+	JLT     L524
+
+L525:
+	MOVQ    table_Stride+16(FP), R11
+	LEAQ    (SI)(R11*8), SI
+	VMOVUPD (R9), Z1
+	VADDPD  Z0, Z1, Z1
+	VMOVUPD Z1, (SI)
+	MOVQ    table_Stride+16(FP), R11
+	LEAQ    (R9)(R11*8), R9
+	SUBQ    $+1, R10
+	JGE     L525
+
+L524:
+	ADDQ $+1, R10
+	ADDQ DI, DI
+	MOVQ a_Stride+64(FP), R9
+	LEAQ (BX)(R9*8), BX
+	SUBQ $+1, R8
+	JGE  L523
+
+L522:
+	ADDQ $+1, R8
+	ADDQ $+8, AX
+	SUBQ $+8, CX
+	JGE  L521
+
+L520:
+	ADDQ    $+8, CX
+	JEQ     L526
+	LEAQ    constants<>+64(SB), DX
+	SHLQ    $0x03, CX
+	SUBQ    CX, DX
+	KMOVB   (DX), K1
+	MOVQ    table_Data_base+24(FP), CX
+	LEAQ    (CX)(AX*8), CX
+	MOVQ    a_Data_base+72(FP), DX
+	LEAQ    (DX)(AX*8), AX
+	VXORPD  Z0, Z0, Z0
+	VMOVUPD Z0, K1, (CX)
+	MOVQ    CX, DX
+	MOVQ    $+1, BX
+	MOVQ    a_Rows+48(FP), SI
+	SUBQ    $+1, SI
+	JLT     L527
+
+L528:
+	VMOVUPD.Z (AX), K1, Z0
+	MOVQ      CX, DI
+	MOVQ      BX, R8
+	SUBQ      $+1, R8
+	JLT       L529
+
+L530:
+	MOVQ      table_Stride+16(FP), R9
+	LEAQ      (DX)(R9*8), DX
+	VMOVUPD.Z (DI), K1, Z1
+	VADDPD    Z0, Z1, Z1
+	VMOVUPD   Z1, K1, (DX)
+	MOVQ      table_Stride+16(FP), R9
+	LEAQ      (DI)(R9*8), DI
+	SUBQ      $+1, R8
+	JGE       L530
+
+L529:
+	ADDQ $+1, R8
+	ADDQ BX, BX
+	MOVQ a_Stride+64(FP), DI
+	LEAQ (AX)(DI*8), AX
+	SUBQ $+1, SI
+	JGE  L528
+
+L527:
+	ADDQ $+1, SI
+
+L526:
+	VZEROUPPER
+	RET
+
+// func addSubsetsAVX512(dst Matrix, table Matrix, masks []uint64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addSubsetsAVX512(SB), $0-120
+	MOVQ table_Stride+64(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, CX
+	SHLQ $0x08, CX
+	MOVQ $+0, DX
+	MOVQ dst_Cols+8(FP), BX
+	SUBQ $+32, BX
+	JLT  L531
+
+L532:
+	MOVQ dst_Data_base+24(FP), SI
+	LEAQ (SI)(DX*8), SI
+	MOVQ masks_base+96(FP), DI
+	MOVQ table_Data_base+72(FP), R8
+	LEAQ (R8)(DX*8), R8
+	MOVQ dst_Rows+0(FP), R9
+	SUBQ $+1, R9
+	JLT  L533
+
+L534:
+	VMOVUPD (SI), Z0
+	VMOVUPD 64(SI), Z1
+	VMOVUPD 128(SI), Z2
+	VMOVUPD 192(SI), Z3
+	MOVQ    (DI), R10
+	MOVQ    R8, R11
+	MOVQ    R10, R12
+	ANDQ    $+255, R12
+	IMULQ   AX, R12
+	ADDQ    R11, R12
+	VMOVUPD (R12), Z4
+	VADDPD  Z4, Z0, Z0
+	VMOVUPD 64(R12), Z4
+	VADDPD  Z4, Z1, Z1
+	VMOVUPD 128(R12), Z4
+	VADDPD  Z4, Z2, Z2
+	VMOVUPD 192(R12), Z4
+	VADDPD  Z4, Z3, Z3
+	SHRQ    $0x08, R10
+	ADDQ    CX, R11
+	MOVQ    R10, R12
+	ANDQ    $+255, R12
+	IMULQ   AX, R12
+	ADDQ    R11, R12
+	VMOVUPD (R12), Z4
+	VADDPD  Z4, Z0, Z0
+	VMOVUPD 64(R12), Z4
+	VADDPD  Z4, Z1, Z1
+	VMOVUPD 128(R12), Z4
+	VADDPD  Z4, Z2, Z2
+	VMOVUPD 192(R12), Z4
+	VADDPD  Z4, Z3, Z3
+	SHRQ    $0x08, R10
+	ADDQ    CX, R11
+	MOVQ    R10, R12
+	ANDQ    $+255, R12
+	IMULQ   AX, R12
+	ADDQ    R11, R12
+	VMOVUPD (R12), Z4
+	VADDPD  Z4, Z0, Z0
+	VMOVUPD 64(R12), Z4
+	VADDPD  Z4, Z1, Z1
+	VMOVUPD 128(R12), Z4
+	VADDPD  Z4, Z2, Z2
+	VMOVUPD 192(R12), Z4
+	VADDPD  Z4, Z3, Z3
+	SHRQ    $0x08, R10
+	ADDQ    CX, R11
+	MOVQ    R10, R12
+	ANDQ    $+255, R12
+	IMULQ   AX, R12
+	ADDQ    R11, R12
+	VMOVUPD (R12), Z4
+	VADDPD  Z4, Z0, Z0
+	VMOVUPD 64(R12), Z4
+	VADDPD  Z4, Z1, Z1
+	VMOVUPD 128(R12), Z4
+	VADDPD  Z4, Z2, Z2
+	VMOVUPD 192(R12), Z4
+	VADDPD  Z4, Z3, Z3
+	SHRQ    $0x08, R10
+	ADDQ    CX, R11
+	MOVQ    R10, R12
+	ANDQ    $+255, R12
+	IMULQ   AX, R12
+	ADDQ    R11, R12
+	VMOVUPD (R12), Z4
+	VADDPD  Z4, Z0, Z0
+	VMOVUPD 64(R12), Z4
+	VADDPD  Z4, Z1, Z1
+	VMOVUPD 128(R12), Z4
+	VADDPD  Z4, Z2, Z2
+	VMOVUPD 192(R12), Z4
+	VADDPD  Z4, Z3, Z3
+	SHRQ    $0x08, R10
+	ADDQ    CX, R11
+	MOVQ    R10, R12
+	ANDQ    $+255, R12
+	IMULQ   AX, R12
+	ADDQ    R11, R12
+	VMOVUPD (R12), Z4
+	VADDPD  Z4, Z0, Z0
+	VMOVUPD 64(R12), Z4
+	VADDPD  Z4, Z1, Z1
+	VMOVUPD 128(R12), Z4
+	VADDPD  Z4, Z2, Z2
+	VMOVUPD 192(R12), Z4
+	VADDPD  Z4, Z3, Z3
+	SHRQ    $0x08, R10
+	ADDQ    CX, R11
+	MOVQ    R10, R12
+	ANDQ    $+255, R12
+	IMULQ   AX, R12
+	ADDQ    R11, R12
+	VMOVUPD (R12), Z4
+	VADDPD  Z4, Z0, Z0
+	VMOVUPD 64(R12), Z4
+	VADDPD  Z4, Z1, Z1
+	VMOVUPD 128(R12), Z4
+	VADDPD  Z4, Z2, Z2
+	VMOVUPD 192(R12), Z4
+	VADDPD  Z4, Z3, Z3
+	SHRQ    $0x08, R10
+	ADDQ    CX, R11
+	MOVQ    R10, R12
+	ANDQ    $+255, R12
+	IMULQ   AX, R12
+	ADDQ    R11, R12
+	VMOVUPD (R12), Z4
+	VADDPD  Z4, Z0, Z0
+	VMOVUPD 64(R12), Z4
+	VADDPD  Z4, Z1, Z1
+	VMOVUPD 128(R12), Z4
+	VADDPD  Z4, Z2, Z2
+	VMOVUPD 192(R12), Z4
+	VADDPD  Z4, Z3, Z3
+	SHRQ    $0x08, R10
+	ADDQ    CX, R11
+	VMOVUPD Z0, (SI)
+	VMOVUPD Z1, 64(SI)
+	VMOVUPD Z2, 128(SI)
+	VMOVUPD Z3, 192(SI)
+	ADDQ    $+8, DI
+	MOVQ    dst_Stride+16(FP), R10
+	LEAQ    (SI)(R10*8), SI
+	SUBQ    $+1, R9
+	JGE     L534
+
+L533:
+	ADDQ $+1, R9
+	ADDQ $+32, DX
+	SUBQ $+32, BX
+	JGE  L532
+
+L531:
+	ADDQ $+32, BX
+	SUBQ $+8, BX
+	JLT  L535
+
+L536:
+	MOVQ dst_Data_base+24(FP), SI
+	LEAQ (SI)(DX*8), SI
+	MOVQ masks_base+96(FP), DI
+	MOVQ table_Data_base+72(FP), R8
+	LEAQ (R8)(DX*8), R8
+	MOVQ dst_Rows+0(FP), R9
+	SUBQ $+1, R9
+	JLT  L537
+
+L538:
+	VMOVUPD (SI), Z0
+	MOVQ    (DI), R10
+	MOVQ    R8, R11
+	MOVQ    R10, R12
+	ANDQ    $+255, R12
+	IMULQ   AX, R12
+	ADDQ    R11, R12
+	VMOVUPD (R12), Z1
+	VADDPD  Z1, Z0, Z0
+	SHRQ    $0x08, R10
+	ADDQ    CX, R11
+	MOVQ    R10, R12
+	ANDQ    $+255, R12
+	IMULQ   AX, R12
+	ADDQ    R11, R12
+	VMOVUPD (R12), Z1
+	VADDPD  Z1, Z0, Z0
+	SHRQ    $0x08, R10
+	ADDQ    CX, R11
+	MOVQ    R10, R12
+	ANDQ    $+255, R12
+	IMULQ   AX, R12
+	ADDQ    R11, R12
+	VMOVUPD (R12), Z1
+	VADDPD  Z1, Z0, Z0
+	SHRQ    $0x08, R10
+	ADDQ    CX, R11
+	MOVQ    R10, R12
+	ANDQ    $+255, R12
+	IMULQ   AX, R12
+	ADDQ    R11, R12
+	VMOVUPD (R12), Z1
+	VADDPD  Z1, Z0, Z0
+	SHRQ    $0x08, R10
+	ADDQ    CX, R11
+	MOVQ    R10, R12
+	ANDQ    $+255, R12
+	IMULQ   AX, R12
+	ADDQ    R11, R12
+	VMOVUPD (R12), Z1
+	VADDPD  Z1, Z0, Z0
+	SHRQ    $0x08, R10
+	ADDQ    CX, R11
+	MOVQ    R10, R12
+	ANDQ    $+255, R12
+	IMULQ   AX, R12
+	ADDQ    R11, R12
+	VMOVUPD (R12), Z1
+	VADDPD  Z1, Z0, Z0
+	SHRQ    $0x08, R10
+	ADDQ    CX, R11
+	MOVQ    R10, R12
+	ANDQ    $+255, R12
+	IMULQ   AX, R12
+	ADDQ    R11, R12
+	VMOVUPD (R12), Z1
+	VADDPD  Z1, Z0, Z0
+	SHRQ    $0x08, R10
+	ADDQ    CX, R11
+	MOVQ    R10, R12
+	ANDQ    $+255, R12
+	IMULQ   AX, R12
+	ADDQ    R11, R12
+	VMOVUPD (R12), Z1
+	VADDPD  Z1, Z0, Z0
+	SHRQ    $0x08, R10
+	ADDQ    CX, R11
+	VMOVUPD Z0, (SI)
+	ADDQ    $+8, DI
+	MOVQ    dst_Stride+16(FP), R10
+	LEAQ    (SI)(R10*8), SI
+	SUBQ    $+1, R9
+	JGE     L538
+
+L537:
+	ADDQ $+1, R9
+	ADDQ $+8, DX
+	SUBQ $+8, BX
+	JGE  L536
+
+L535:
+	ADDQ  $+8, BX
+	JEQ   L539
+	LEAQ  constants<>+64(SB), SI
+	SHLQ  $0x03, BX
+	SUBQ  BX, SI
+	KMOVB (SI), K1
+	MOVQ  dst_Data_base+24(FP), BX
+	LEAQ  (BX)(DX*8), BX
+	MOVQ  masks_base+96(FP), SI
+	MOVQ  table_Data_base+72(FP), DI
+	LEAQ  (DI)(DX*8), DX
+	MOVQ  dst_Rows+0(FP), DI
+	SUBQ  $+1, DI
+	JLT   L540
+
+L541:
+	VMOVUPD.Z (BX), K1, Z0
+	MOVQ      (SI), R8
+	MOVQ      DX, R9
+	MOVQ      R8, R10
+	ANDQ      $+255, R10
+	IMULQ     AX, R10
+	ADDQ      R9, R10
+	VMOVUPD.Z (R10), K1, Z1
+	VADDPD    Z1, Z0, Z0
+	SHRQ      $0x08, R8
+	ADDQ      CX, R9
+	MOVQ      R8, R10
+	ANDQ      $+255, R10
+	IMULQ     AX, R10
+	ADDQ      R9, R10
+	VMOVUPD.Z (R10), K1, Z1
+	VADDPD    Z1, Z0, Z0
+	SHRQ      $0x08, R8
+	ADDQ      CX, R9
+	MOVQ      R8, R10
+	ANDQ      $+255, R10
+	IMULQ     AX, R10
+	ADDQ      R9, R10
+	VMOVUPD.Z (R10), K1, Z1
+	VADDPD    Z1, Z0, Z0
+	SHRQ      $0x08, R8
+	ADDQ      CX, R9
+	MOVQ      R8, R10
+	ANDQ      $+255, R10
+	IMULQ     AX, R10
+	ADDQ      R9, R10
+	VMOVUPD.Z (R10), K1, Z1
+	VADDPD    Z1, Z0, Z0
+	SHRQ      $0x08, R8
+	ADDQ      CX, R9
+	MOVQ      R8, R10
+	ANDQ      $+255, R10
+	IMULQ     AX, R10
+	ADDQ      R9, R10
+	VMOVUPD.Z (R10), K1, Z1
+	VADDPD    Z1, Z0, Z0
+	SHRQ      $0x08, R8
+	ADDQ      CX, R9
+	MOVQ      R8, R10
+	ANDQ      $+255, R10
+	IMULQ     AX, R10
+	ADDQ      R9, R10
+	VMOVUPD.Z (R10), K1, Z1
+	VADDPD    Z1, Z0, Z0
+	SHRQ      $0x08, R8
+	ADDQ      CX, R9
+	MOVQ      R8, R10
+	ANDQ      $+255, R10
+	IMULQ     AX, R10
+	ADDQ      R9, R10
+	VMOVUPD.Z (R10), K1, Z1
+	VADDPD    Z1, Z0, Z0
+	SHRQ      $0x08, R8
+	ADDQ      CX, R9
+	MOVQ      R8, R10
+	ANDQ      $+255, R10
+	IMULQ     AX, R10
+	ADDQ      R9, R10
+	VMOVUPD.Z (R10), K1, Z1
+	VADDPD    Z1, Z0, Z0
+	SHRQ      $0x08, R8
+	ADDQ      CX, R9
+	VMOVUPD   Z0, K1, (BX)
+	ADDQ      $+8, SI
+	MOVQ      dst_Stride+16(FP), R8
+	LEAQ      (BX)(R8*8), BX
+	SUBQ      $+1, DI
+	JGE       L541
+
+L540:
+	ADDQ $+1, DI
+
+L539:
+	VZEROUPPER
+	RET
+
 DATA constants<>+0(SB)/8, $0x00000000000000ff
 DATA constants<>+8(SB)/8, $0x000000000000007f
 DATA constants<>+16(SB)/8, $0x000000000000003f

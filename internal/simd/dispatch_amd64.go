@@ -723,3 +723,37 @@ func transposeAVX512(dst, src Matrix)
 
 //go:noescape
 func transposeAVX2(dst, src Matrix)
+
+func tabulateSubsets(table, a Matrix) {
+	switch level {
+	case AVX512:
+		tabulateSubsetsAVX512(table, a)
+	case AVX2:
+		tabulateSubsetsAVX2(table, a)
+	default:
+		tabulateSubsetsPlain(table, a)
+	}
+}
+
+//go:noescape
+func tabulateSubsetsAVX512(table, a Matrix)
+
+//go:noescape
+func tabulateSubsetsAVX2(table, a Matrix)
+
+func addSubsets(dst, table Matrix, masks []uint64) {
+	switch level {
+	case AVX512:
+		addSubsetsAVX512(dst, table, masks)
+	case AVX2:
+		addSubsetsAVX2(dst, table, masks)
+	default:
+		addSubsetsPlain(dst, table, masks)
+	}
+}
+
+//go:noescape
+func addSubsetsAVX512(dst, table Matrix, masks []uint64)
+
+//go:noescape
+func addSubsetsAVX2(dst, table Matrix, masks []uint64)

@@ -205,3 +205,11 @@ func pack(dst []float64, src Matrix) {
 func transpose(dst, src Matrix) {
 	transposePlain(dst, src)
 }
+
+func tabulateSubsets(table, a Matrix) {
+	tabulateSubsetsPlain(table, a)
+}
+
+func addSubsets(dst, table Matrix, masks []uint64) {
+	addSubsetsPlain(dst, table, masks)
+}

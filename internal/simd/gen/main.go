@@ -41,7 +41,7 @@ type routine struct {
 }
 
 func main() {
-	routines := slices.Concat(elementwiseRoutines, pairRoutines, matrixRoutines)
+	routines := slices.Concat(elementwiseRoutines, pairRoutines, matrixRoutines, subsetRoutines)
 	for _, name := range []string{"AVX2", "AVX512"} {
 		wide = name == "AVX512"
 		assemble(name, routines)
