@@ -11,21 +11,25 @@ import (
 // Adam (Kingma and Ba 2015) suits minibatches and large networks. With a Rate
 // its steps are PyTorch's. It keeps three floats of state per parameter.
 type Adam struct {
-	// Rate is the step size, in the parameters' own units. Zero means steps in
-	// proportion to each parameter's scale, which shrink as the fit settles.
+	// Rate is the step size, in the parameters' own units, but for a graph.Positive one in its logarithm.
+	// Zero means steps in proportion to each parameter's scale, which shrink as the fit settles.
 	Rate float64
-	// Beta1 and Beta2 are the decay of the mean gradient and of the mean square. Zero means 0.9 and 0.999.
+	// Beta1 and Beta2 are the decay of the mean gradient and of the mean square. Zero means 0.9 and 0.999; see [Off].
 	Beta1, Beta2 float64
 	// Epsilon is added to the root mean square. Zero means 1e-8.
 	Epsilon float64
-	// WeightDecay times a parameter is added to its gradient or, if Decoupled, to its step. That is AdamW.
+	// WeightDecay times a parameter is added to its gradient or, if Decoupled, to its step. That is AdamW
+	// (Loshchilov and Hutter 2019), for which zero means 0.01; see [Off].
 	WeightDecay float64
 	Decoupled   bool
 	// AMSGrad divides by the largest mean square so far.
 	AMSGrad  bool
-	Schedule Schedule // Nil means none.
-	Clip     float64  // A longer gradient is cut to this Euclidean length. Zero means no limit.
+	Schedule Schedule `json:"-"` // As in [Options].
+	Clip     float64  // As in [Options].
 }
+
+// Off sets to zero one of Adam's settings for which a zero means the default.
+const Off = -1
 
 func (m Adam) String() string {
 	switch {
@@ -38,19 +42,28 @@ func (m Adam) String() string {
 }
 
 // Start implements [Method].
-func (m Adam) Start(o *Objective, _ *Point) (Stepper, error) {
-	if err := errors.Join(fraction("Adam.Beta1", m.Beta1), fraction("Adam.Beta2", m.Beta2), notNegative("Adam.Epsilon", m.Epsilon)); err != nil {
+func (m Adam) Start(o *Objective, at *Point) (Stepper, error) {
+	m.Beta1, m.Beta2, m.Epsilon = setting(m.Beta1, 0.9), setting(m.Beta2, 0.999), cmp.Or(m.Epsilon, 1e-8)
+	if m.Decoupled {
+		m.WeightDecay = cmp.Or(m.WeightDecay, 0.01)
+	}
+	if err := errors.Join(fraction("Adam.Beta1", m.Beta1), fraction("Adam.Beta2", m.Beta2),
+		notNegative("Adam.Epsilon", m.Epsilon), o.plan.adopt("Adam", m.Schedule, m.Clip)); err != nil {
 		return nil, err
 	}
-	d := &descent{rate: m.Rate, decay: m.WeightDecay, decoupled: m.Decoupled, clip: m.Clip, schedule: m.Schedule}
-	m.Beta1, m.Beta2, m.Epsilon = cmp.Or(m.Beta1, 0.9), cmp.Or(m.Beta2, 0.999), cmp.Or(m.Epsilon, 1e-8)
-	m.Schedule = nil
-	return d.start(o, m)
+	return (&descent{rule: m, rate: m.Rate, decay: setting(m.WeightDecay, 0), decoupled: m.Decoupled}).start(o, at)
 }
 
-func (m Adam) steer(s *moments, gradient []float64) {
-	meanShare := 1 - math.Pow(m.Beta1, float64(s.Count))
-	rootShare := math.Sqrt(1 - math.Pow(m.Beta2, float64(s.Count)))
+func setting(value, byDefault float64) float64 {
+	if value == Off {
+		return 0
+	}
+	return cmp.Or(value, byDefault)
+}
+
+func (m Adam) direction(s *moments, gradient []float64) {
+	meanCorrection := 1 - math.Pow(m.Beta1, float64(s.Count))
+	rootCorrection := math.Sqrt(1 - math.Pow(m.Beta2, float64(s.Count)))
 	number := func(v float64) []float64 { return []float64{v} }
 	simd.Mul(s.Mean, s.Mean, number(m.Beta1))
 	simd.MulAdd(s.Mean, gradient, number(1-m.Beta1), s.Mean)
@@ -63,7 +76,7 @@ func (m Adam) steer(s *moments, gradient []float64) {
 		square = s.Largest
 	}
 	simd.Sqrt(gradient, square)
-	simd.MulAdd(gradient, gradient, number(meanShare/rootShare), number(meanShare*m.Epsilon))
+	simd.MulAdd(gradient, gradient, number(meanCorrection/rootCorrection), number(meanCorrection*m.Epsilon))
 	simd.Div(gradient, s.Mean, gradient)
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/gob"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -14,7 +15,8 @@ import (
 
 const (
 	// checkpointFormat changes whenever a saved state would no longer resume to the same bits.
-	checkpointFormat = "gradfit checkpoint 1\n"
+	checkpointFormat = checkpointPrefix + "2\n"
+	checkpointPrefix = "gradfit checkpoint "
 	savePeriod       = time.Second
 	// worthSaving spares the memory of fits that are quicker to redo than to keep.
 	worthSaving = 20 * time.Millisecond
@@ -47,8 +49,11 @@ func (c *Checkpoint) MarshalBinary() ([]byte, error) {
 
 // UnmarshalBinary restores what MarshalBinary gave.
 func (c *Checkpoint) UnmarshalBinary(data []byte) error {
+	if !bytes.HasPrefix(data, []byte(checkpointPrefix)) {
+		return errors.New("optim: this is not a checkpoint")
+	}
 	if !bytes.HasPrefix(data, []byte(checkpointFormat)) {
-		return errors.New("optim: this is not a checkpoint of this version of gradfit")
+		return errors.New("optim: the checkpoint was written by another version of gradfit; finish the fit with that version, or start it again")
 	}
 	end := len(data) - sha256.Size
 	if end < len(checkpointFormat) || sha256.Sum256(data[:end]) != fingerprint(data[end:]) {
@@ -63,7 +68,6 @@ func (c *Checkpoint) UnmarshalBinary(data []byte) error {
 type journal struct {
 	checkpoint   *Checkpoint
 	run          *run
-	stepper      Resumable
 	key          func() (fingerprint, error) // costs an evaluation, which quick fits never need
 	began, saved time.Time
 }
@@ -75,7 +79,7 @@ func (c *Checkpoint) resume(r *run) (*journal, error) {
 		return nil, nil
 	}
 	now := time.Now()
-	j := &journal{checkpoint: c, run: r, stepper: stepper, key: sync.OnceValues(r.fingerprint), began: now, saved: now}
+	j := &journal{checkpoint: c, run: r, key: sync.OnceValues(r.fingerprint), began: now, saved: now}
 	c.mutex.Lock()
 	empty := len(c.fits) == 0
 	c.mutex.Unlock()
@@ -94,7 +98,11 @@ func (c *Checkpoint) resume(r *run) (*journal, error) {
 	if err == nil && r.End.Status == "" {
 		err = decodeInto(decoder, stepper.State())
 	}
-	r.o.evaluations, r.o.Scale = r.Evaluations, r.Scale
+	r.o.inner.Evaluations = r.Evaluations
+	if copy(r.o.Scale, r.Scale); r.batches != nil && err == nil {
+		r.batches.Tangents = r.Tangents
+		err = r.batches.Select(r.iterations())
+	}
 	return j, err
 }
 
@@ -113,17 +121,20 @@ func (j *journal) note(last bool) error {
 		return nil
 	}
 	r := j.run
+	stepper, resumable := r.stepper.(Resumable)
 	ended := r.End.Status != ""
-	if ended && time.Since(j.began) < worthSaving {
+	if !resumable || ended && time.Since(j.began) < worthSaving {
 		return nil
 	}
-	r.Evaluations, r.Scale = r.o.evaluations, r.o.Scale
+	if r.Evaluations, r.Scale = r.o.inner.Evaluations, r.o.Scale; r.batches != nil {
+		r.Tangents = r.batches.Tangents
+	}
 	var state bytes.Buffer
 	encoder := gob.NewEncoder(&state)
 	key, err := j.key()
 	err = errors.Join(err, encoder.Encode(&r.runState))
 	if !ended {
-		err = errors.Join(err, encoder.Encode(j.stepper.State()))
+		err = errors.Join(err, encoder.Encode(stepper.State()))
 	}
 	if err != nil {
 		return fmt.Errorf("optim: saving a checkpoint: %w", err)
@@ -141,17 +152,14 @@ func (j *journal) note(last bool) error {
 // fingerprint tells fits apart. It takes in the loss at a second point, since
 // different losses can agree at the start, as penalties do at zero.
 func (r *run) fingerprint() (fingerprint, error) {
-	o := *r.o // a copy, so that the evaluation is neither counted nor cancelled
-	o.ctx = context.Background()
-	loss, err := o.loss(o.nearStart())
+	o := *r.o.inner // a copy, so that the evaluation is neither counted nor cancelled
+	o.Ctx = context.Background()
+	loss, err := o.Loss(o.NearStart())
 
-	opts, hash := o.opts, sha256.New()
-	fmt.Fprintln(hash, o.firstLoss, loss, o.values, o.Lower, o.Upper, methodName(r.method), opts.MaxIterations,
-		opts.Tolerance, opts.GradientTolerance, opts.Seed, opts.Batch, opts.Holdout, opts.Patience)
-	if d, ok := r.stepper.(*descent); ok {
-		fmt.Fprintln(hash, d.settings())
-	} else {
-		fmt.Fprintln(hash, r.method)
-	}
+	opts, plan, hash := r.o.opts, &r.o.plan, sha256.New()
+	fmt.Fprintln(hash, o.FirstLoss, loss, o.ValuesAt(o.NearStart()), o.Lower, o.Upper, opts.Tolerance, opts.GradientTolerance, opts.AllowInfinite,
+		opts.Seed, opts.Batch, opts.Holdout, opts.Patience, plan.steps, plan.clip, plan.scheduled(0), plan.scheduled(plan.steps/2))
+	settings, _ := json.Marshal(r.method) // A method that has no such form is known by its name alone.
+	fmt.Fprintln(hash, methodName(r.method), settings)
 	return fingerprint(hash.Sum(nil)), err
 }

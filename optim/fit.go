@@ -15,10 +15,10 @@ func Fit(ctx context.Context, loss graph.Expr, opts Options) (*Result, error) {
 
 // Fit is like the function [Fit].
 func (p *Problem) Fit(ctx context.Context, opts Options, with ...graph.Assignment) (*Result, error) {
-	if err := errors.Join(p.err, opts.validate()); err != nil {
+	if err := errors.Join(p.inner.Err, opts.validate()); err != nil {
 		return nil, err
 	}
-	if len(p.params) == 0 || opts.MaxIterations == NoSteps {
+	if len(p.inner.Params) == 0 || opts.MaxIterations == NoSteps {
 		return p.Evaluate(with...)
 	}
 	o, err := p.bind(&opts, with)

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/optim/internal/objective"
 )
 
 // A Function gives a loss at x and writes its gradient there, over zeros. It
@@ -41,7 +42,7 @@ func Func(f Function, x graph.Expr) graph.Expr {
 
 // FitFunc minimises f from start, without bounds. The answer is in Result.X.
 func FitFunc(ctx context.Context, f Function, start []float64, opts Options) (*Result, error) {
-	if len(start) > fewEntries || len(start) == 0 {
+	if len(start) > objective.FewEntries || len(start) == 0 {
 		return Fit(ctx, Func(f, graph.NewArrayParam("x", graph.Vector(start))), opts)
 	}
 	// A few entries may well differ in units, and separate parameters get separate scales.

@@ -11,6 +11,13 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/analysis"
+	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/optim/internal/curvature"
+	"github.com/gradfit/gradfit/optim/internal/leastsquares"
+	"github.com/gradfit/gradfit/optim/internal/minimum"
+	"github.com/gradfit/gradfit/optim/internal/objective"
+	"github.com/gradfit/gradfit/optim/internal/qr"
 )
 
 // Uncertainty gives standard errors and all that follows from them. Its memory
@@ -20,12 +27,12 @@ func (r *Result) Uncertainty(theory Theory) (*Uncertainty, error) {
 	if err != nil {
 		return nil, err
 	}
-	if n := len(r.X); n == 0 || n > mostJacobianColumns {
-		return nil, fmt.Errorf("optim: standard errors need from 1 to %d free parameters, not %d", mostJacobianColumns, n)
+	if n := len(r.X); n == 0 || n > leastsquares.MostColumns {
+		return nil, fmt.Errorf("optim: standard errors need from 1 to %d free parameters, not %d", leastsquares.MostColumns, n)
 	}
-	u := &Uncertainty{Params: r.problem.leaves, Theory: theory, Units: make([]float64, len(r.X))}
+	u := &Uncertainty{Params: r.problem.Leaves, Theory: theory, Units: make([]float64, len(r.X))}
 	sizes := make([]float64, 0, len(r.X))
-	for k, param := range o.params {
+	for k, param := range o.Params {
 		u.Estimates = append(u.Estimates, graph.Array{Shape: param.Start.Shape, Data: slices.Clone(param.Start.Data)})
 		sizes = append(sizes, r.Params[k].Start.Data...)
 	}
@@ -42,9 +49,9 @@ func (r *Result) Uncertainty(theory Theory) (*Uncertainty, error) {
 	}
 	for i, unit := range u.Units {
 		if unit == 0 {
-			u.OnBound = append(u.OnBound, o.entryName(i))
+			u.OnBound = append(u.OnBound, o.EntryName(i))
 		} else if !u.hasStdError(i) {
-			u.Unidentified = append(u.Unidentified, o.entryName(i))
+			u.Unidentified = append(u.Unidentified, o.EntryName(i))
 		}
 	}
 	return u, nil
@@ -53,15 +60,15 @@ func (r *Result) Uncertainty(theory Theory) (*Uncertainty, error) {
 // setUnits takes the standard error that each entry would have alone, in o's
 // coordinates. It returns what turns a coordinate's derivative into one per
 // unit, which is 0 for an entry that is on a bound or has no effect.
-func (u *Uncertainty) setUnits(o *Objective, alone, starts []float64) (perUnit []float64) {
+func (u *Uncertainty) setUnits(o *objective.Objective, alone, starts []float64) (perUnit []float64) {
 	perUnit = make([]float64, len(alone))
-	for i, value := range o.valuesAt(o.startingPoint().X) {
-		param, size := o.entries[i].param, max(math.Abs(value), math.Abs(starts[i]))
-		unit := alone[i] * o.stretch(i)
+	for i, value := range o.ValuesAt(o.StartingPoint().X) {
+		param, size := o.Entries[i].Param, max(math.Abs(value), math.Abs(starts[i]))
+		unit := alone[i] * o.Stretch(i)
 		vanished := param.Positive && value < flatShare*min(unit, starts[i])
 		switch {
 		case value <= param.Lower || value >= param.Upper || vanished:
-		case !finite(unit) || starts[i] != 0 && unit*math.Sqrt(epsilon) > size:
+		case !vec.Finite(unit) || starts[i] != 0 && unit*math.Sqrt(objective.Epsilon) > size:
 			u.Units[i] = cmp.Or(size, 1)
 		default:
 			u.Units[i], perUnit[i] = unit, alone[i]
@@ -79,20 +86,20 @@ func (u *Uncertainty) addDirection(direction []float64, precision, least float64
 	}
 }
 
-func (u *Uncertainty) fromResiduals(o *Objective, starts []float64) error {
-	r, err := newResiduals(o)
+func (u *Uncertainty) fromResiduals(o *objective.Objective, starts []float64) error {
+	r, err := leastsquares.New(o)
 	if err != nil {
 		return err
 	}
-	var l linearisation
-	x := o.startingPoint().X
-	if err := r.linearise(x, &l); err != nil || !finite(l.Loss) {
+	var l leastsquares.Linearisation
+	x := o.StartingPoint().X
+	if err := r.Linearise(x, &l); err != nil || !vec.Finite(l.Loss) {
 		return cmp.Or(err, errors.New("optim: a residual has a negative weight, or no derivative at the fitted values"))
 	}
-	if _, err := r.sharpen(x, &l); err != nil {
+	if _, err := r.Sharpen(x, &l); err != nil {
 		return err
 	}
-	factor, err := u.countResiduals(o, r.terms, l.Squares)
+	factor, err := u.countResiduals(o, r.Terms, l.Squares)
 	if err != nil {
 		return err
 	}
@@ -118,7 +125,7 @@ func (u *Uncertainty) fromResiduals(o *Objective, starts []float64) error {
 	}
 	svd.VTo(&directions)
 	for k, singular := range svd.Values(nil) {
-		u.addDirection(mat.Col(nil, k, &directions), singular, 10*dependent)
+		u.addDirection(mat.Col(nil, k, &directions), singular, 10*qr.Dependent)
 	}
 	held := len(slices.DeleteFunc(slices.Clone(u.Units), func(unit float64) bool { return unit != 0 }))
 	if u.DegreesOfFreedom = max(u.Observations-len(u.Spreads)+held, 0); u.DegreesOfFreedom > 0 {
@@ -133,20 +140,20 @@ func (u *Uncertainty) fromResiduals(o *Objective, starts []float64) error {
 
 // countResiduals sets Observations and LogLikelihood. It returns the factor on
 // the longest term, such as 1/n for a mean, which says nothing about the noise.
-func (u *Uncertainty) countResiduals(o *Objective, terms []graph.Squares, squares float64) (factor float64, err error) {
+func (u *Uncertainty) countResiduals(o *objective.Objective, terms []analysis.Squares, squares float64) (factor float64, err error) {
 	var outputs []graph.Expr
 	dataTerms := 0
 	for _, term := range terms {
 		weight := graph.Broadcast(term.Weight.Mul(term.Factor), term.Residual)
 		counts := weight.Greater(graph.Const(0))
 		outputs = append(outputs, graph.Sum(counts), graph.Sum(graph.Where(counts, graph.Log(weight), graph.Const(0))), term.Factor)
-		if slices.ContainsFunc(graph.Inputs(term.Residual), func(input graph.Expr) bool { return o.rowsOf(input) > 0 }) {
+		if slices.ContainsFunc(graph.Inputs(term.Residual), func(input graph.Expr) bool { return o.RowsOf(input) > 0 }) {
 			dataTerms++
 		}
 	}
-	binding, err := o.bindProgram("weights", func() []graph.Expr { return outputs })
+	binding, err := o.BindProgram("weights", func() []graph.Expr { return outputs })
 	if err == nil {
-		err = binding.Run(o.values)
+		err = binding.Run(o.ValuesAt(o.StartingPoint().X))
 	}
 	if err != nil {
 		return 0, err
@@ -161,20 +168,20 @@ func (u *Uncertainty) countResiduals(o *Objective, terms []graph.Squares, square
 		}
 	}
 	n := float64(u.Observations)
-	if logLikelihood := (logWeights - n*(math.Log(2*math.Pi*squares/n)+1)) / 2; finite(logLikelihood) && dataTerms == len(terms) {
+	if logLikelihood := (logWeights - n*(math.Log(2*math.Pi*squares/n)+1)) / 2; vec.Finite(logLikelihood) && dataTerms == len(terms) {
 		u.LogLikelihood = &logLikelihood
 	}
 	return factor, nil
 }
 
-func (u *Uncertainty) fromLikelihood(o *Objective, starts []float64) error {
-	at := o.startingPoint()
-	if err := o.Evaluate(at); err != nil || !at.defined() {
+func (u *Uncertainty) fromLikelihood(o *objective.Objective, starts []float64) error {
+	at := o.StartingPoint()
+	if err := o.Evaluate(at); err != nil || !at.Defined() {
 		return cmp.Or(err, errors.New("optim: the loss has no gradient at the fitted values"))
 	}
 	logLikelihood := -at.Loss
-	u.Observations, u.LogLikelihood = o.longestInput(), &logLikelihood
-	hessian, accuracy, err := o.hessian(at)
+	u.Observations, u.LogLikelihood = o.LongestInput(), &logLikelihood
+	hessian, accuracy, err := hessianAt(o, at)
 	if err != nil {
 		return err
 	}
@@ -194,14 +201,14 @@ func (u *Uncertainty) fromLikelihood(o *Objective, starts []float64) error {
 			scaled.SetSym(i, i, 1) // keeps an entry on a bound apart from the flat directions
 		}
 		// What is left of the gradient lends a little curvature to a ridge that bends.
-		accuracy = max(accuracy, min(noiseMargin*math.Abs(at.Gradient[i])*perUnit[i]*unit/max(unit, math.Abs(o.values[i])), flat))
+		accuracy = max(accuracy, min(minimum.NoiseMargin*math.Abs(at.Gradient[i])*perUnit[i]*unit/max(unit, math.Abs(o.Entries[i].Start)), minimum.Flat))
 	}
 	var eigen mat.EigenSym
-	if !finite(mat.Sum(scaled)) || !eigen.Factorize(scaled, true) {
+	if !vec.Finite(mat.Sum(scaled)) || !eigen.Factorize(scaled, true) {
 		return errors.New("optim: the loss has no second derivatives at the fitted values")
 	}
 	for k, curvature := range eigen.Values(nil) {
-		if curvature < -math.Sqrt(flat) {
+		if curvature < -math.Sqrt(minimum.Flat) {
 			return errors.New("optim: the loss curves downwards at the fitted values, so there are no standard errors")
 		}
 		u.addDirection(mat.Col(nil, k, eigen.RawQ()), math.Sqrt(max(curvature, 0)), math.Sqrt(accuracy))
@@ -209,29 +216,29 @@ func (u *Uncertainty) fromLikelihood(o *Objective, starts []float64) error {
 	return nil
 }
 
-// hessian gives the second derivatives in the parameters' values, each times
+// hessianAt gives the second derivatives in the parameters' values, each times
 // the stretch of its coordinate, and their relative accuracy. They are exact
 // unless an op has none, and then come from differences of gradients.
-func (o *Objective) hessian(at *Point) (_ *mat.Dense, accuracy float64, _ error) {
-	p, n := o.problem, len(at.X)
+func hessianAt(o *objective.Objective, at *objective.Point) (_ *mat.Dense, accuracy float64, _ error) {
+	p, n := o.Problem, len(at.X)
 	hessian := mat.NewDense(n, n, nil)
-	binding, err := o.bindProgram("hessian", func() []graph.Expr { return []graph.Expr{graph.Hessian(p.loss, p.leaves...)} })
-	if err == nil && !o.resized() && binding.Run(o.valuesAt(at.X)) == nil {
-		hessian.Apply(func(i, j int, h float64) float64 { return h * o.stretch(i) * o.stretch(j) }, binding.Output(0))
-		return hessian, dependent, nil
+	binding, err := o.BindProgram("hessian", func() []graph.Expr { return []graph.Expr{graph.Hessian(p.Loss, p.Leaves...)} })
+	if err == nil && !o.Resized() && binding.Run(o.ValuesAt(at.X)) == nil {
+		hessian.Apply(func(i, j int, h float64) float64 { return h * o.Stretch(i) * o.Stretch(j) }, binding.Output(0))
+		return hessian, qr.Dependent, nil
 	}
-	if _, err := o.measureScales(at); err != nil {
+	if _, err := curvature.MeasureScales(o, at); err != nil {
 		return nil, 0, err
 	}
 	for j := range n {
 		direction := make([]float64, n)
-		direction[j] = o.magnitude(at.X, j)
-		b, err := o.bend(at, direction)
+		direction[j] = o.Magnitude(at.X, j)
+		b, err := curvature.Along(o, at, direction)
 		if err != nil {
 			return nil, 0, err
 		}
-		hessian.SetCol(j, floats.ScaleTo(b.change, 1/direction[j], b.change))
+		hessian.SetCol(j, floats.ScaleTo(b.Change, 1/direction[j], b.Change))
 	}
-	o.valuesAt(at.X)
-	return hessian, flat, nil
+	o.ValuesAt(at.X)
+	return hessian, minimum.Flat, nil
 }

@@ -3,10 +3,15 @@ package optim
 import (
 	"fmt"
 	"math"
+
+	"github.com/gradfit/gradfit/optim/internal/piecewise"
 )
 
 // A Method proposes the steps of a fit. It holds settings only, so that one
 // value can serve many fits at once. A String method names it in results.
+//
+// All else in [Options] is done by Fit, and so works with any method: batches,
+// held-out rows, schedules, clipping, decay, restarts and the tests for a minimum.
 type Method interface {
 	// Start begins a run from at.X. If it leaves at.Loss NaN, Fit evaluates the point.
 	Start(o *Objective, at *Point) (Stepper, error)
@@ -14,8 +19,10 @@ type Method interface {
 
 // A Stepper is one run of a method.
 type Stepper interface {
-	// Step moves at to the next point within the bounds, loss included. When it
-	// has no step left it returns false, and Fit checks whether at is a minimum.
+	// Step moves at to the next point within the bounds, loss included. Or it sets at.Loss to NaN,
+	// and Fit brings the point within the bounds, evaluates it, and refuses it if it is undefined.
+	// With no step left it returns false. Fit then checks whether at is a minimum,
+	// unless the stepper has called [Objective.Conclude].
 	Step(at *Point) (moved bool, err error)
 }
 
@@ -24,11 +31,6 @@ type Resumable interface {
 	Stepper
 	// State points to all that steps have changed, in a form fit for encoding/gob.
 	State() any
-}
-
-// A judge is a stepper that has itself checked the point where it stopped.
-type judge interface {
-	verdict(at *Point) (Status, string)
 }
 
 // An outcome is how a run ended. It is zero until then.
@@ -52,11 +54,13 @@ func chooseMethod(o *Objective) Method {
 	switch {
 	case o.opts.Method != nil:
 		return o.opts.Method
-	case o.opts.Batch > 0:
+	case o.opts.Batch > 0 || o.opts.Schedule != nil || o.opts.Clip > 0:
 		return Adam{}
-	case ActiveSet{}.suits(o):
-		return ActiveSet{}
-	case LevenbergMarquardt{}.suits(o):
+	}
+	if loss := piecewise.Read(o.inner); loss != nil {
+		return ActiveSet{loss}
+	}
+	if (LevenbergMarquardt{}).suits(o) {
 		return LevenbergMarquardt{}
 	}
 	return LBFGS{}

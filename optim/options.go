@@ -25,11 +25,23 @@ type Options struct {
 	// random ones. All run in parallel, and the lowest loss wins.
 	Starts   [][]graph.Assignment
 	Restarts int
+	// NoSearch keeps the minimum nearest the starts, even if the fit looks wrong.
+	NoSearch bool
+	// AllowInfinite lets a fit converge with a parameter on its way to infinity, as suits
+	// a lengthscale whose input is irrelevant. The test for that is then skipped.
+	AllowInfinite bool
 	// Seed fixes the random starts, the batches and the rows held out.
 	Seed uint64
 
-	// Batch is the number of rows that each step of Adam or SGD sees. Sums are
-	// scaled up to all rows, so a penalty keeps its strength. Zero means all rows.
+	// Schedule shortens the steps as the run goes on. Nil means none.
+	Schedule Schedule
+	// Clip cuts a longer gradient to this Euclidean length. Zero means no limit.
+	Clip float64
+	// WeightDecay times each parameter is added to its gradient, as by a ridge penalty that Result.Loss leaves out.
+	WeightDecay float64
+
+	// Batch is the number of rows that each step sees. Sums are scaled up
+	// to all rows, so a penalty keeps its strength. Zero means all rows.
 	Batch int
 	// Holdout is the share of the rows kept out of the loss. The fit then
 	// returns the point that did best on them.
@@ -56,6 +68,8 @@ type Progress struct {
 	Record
 	Restart int       // Which start this is; 0 is the parameters' own.
 	X       []float64 // As Result.X. It is valid only during the call.
+	// Screened counts the starts tried so far. It is above 0 only in reports from the search, whose X and Loss are its best so far.
+	Screened int
 }
 
 func (opts Options) validate() error {
@@ -67,6 +81,8 @@ func (opts Options) validate() error {
 		fraction("Tolerance", opts.Tolerance),
 		notNegative("GradientTolerance", opts.GradientTolerance),
 		notNegative("Restarts", opts.Restarts),
+		notNegative("Clip", opts.Clip),
+		notNegative("WeightDecay", opts.WeightDecay),
 		notNegative("Batch", opts.Batch),
 		fraction("Holdout", opts.Holdout),
 		notNegative("Patience", opts.Patience),

@@ -1,48 +1,24 @@
 package optim
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/parallel"
+	"github.com/gradfit/gradfit/optim/internal/objective"
 )
 
 // A Problem is a loss that is differentiated and compiled at most once, however
 // often it is fitted. Its methods take assignments that replace data, starts
 // and fixed values, and they may be called from several goroutines.
 type Problem struct {
-	loss   graph.Expr
-	params []graph.Param // the free ones
-	leaves []graph.Expr  // the same, as expressions
-	err    error
-	built  sync.Map // for cached
+	inner *objective.Problem
 }
 
 // NewProblem prepares loss. Its methods report any fault in the expression.
-func NewProblem(loss graph.Expr) *Problem {
-	p := &Problem{loss: loss}
-	switch {
-	case loss.IsZero():
-		p.err = errors.New("optim: no loss was given")
-	case loss.Err() != nil:
-		p.err = loss.Err()
-	case loss.Shape().Size() != 1:
-		p.err = fmt.Errorf("optim: the loss has shape %v; it must be one number, such as a graph.Sum", loss.Shape())
-	default:
-		if len(loss.Shape()) > 0 {
-			p.loss = graph.Sum(loss)
-		}
-		p.params = slices.DeleteFunc(graph.Params(loss), func(param graph.Param) bool { return param.Fixed })
-		for _, param := range p.params {
-			p.leaves = append(p.leaves, param.Expr)
-		}
-	}
-	return p
-}
+func NewProblem(loss graph.Expr) *Problem { return &Problem{objective.NewProblem(loss)} }
 
 // Evaluate gives the loss at the parameters' starts, as [Evaluated].
 func (p *Problem) Evaluate(with ...graph.Assignment) (*Result, error) {
@@ -50,12 +26,12 @@ func (p *Problem) Evaluate(with ...graph.Assignment) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	at := o.startingPoint()
-	if at.Loss, err = o.loss(at.X); err != nil {
+	at := o.inner.StartingPoint()
+	if at.Loss, err = o.Loss(at.X); err != nil {
 		return nil, err
 	}
-	if !at.defined() {
-		return nil, o.explain(at)
+	if !at.Defined() {
+		return nil, o.inner.Explain(at)
 	}
 	return o.result(at, outcome{Evaluated, "the loss was evaluated, and nothing was fitted"}), nil
 }
@@ -63,23 +39,19 @@ func (p *Problem) Evaluate(with ...graph.Assignment) (*Result, error) {
 // Losses screens starts: it gives the loss at each, or +Inf where that is undefined.
 func (p *Problem) Losses(ctx context.Context, starts [][]graph.Assignment, with ...graph.Assignment) ([]float64, error) {
 	losses, errs := make([]float64, len(starts)), make([]error, len(starts))
-	bindings := make([]*graph.Binding, parallel.Workers())
-	parallel.Run(len(bindings), len(starts), func(worker, i int) {
-		o, err := p.bind(&Options{}, slices.Concat(with, starts[i]))
+	shared := make([]*objective.Objective, parallel.Workers())
+	parallel.Run(len(shared), len(starts), func(worker, i int) {
+		o, err := p.inner.Bind(slices.Concat(with, starts[i]))
 		if err != nil {
 			errs[i] = err
 			return
 		}
-		o.ctx = ctx
 		// Starts that only move free parameters can share buffers and hoisted work.
-		share := p.movesOnly(starts[i])
-		if share {
-			o.value = bindings[worker]
+		if o.Ctx = ctx; p.movesOnly(starts[i]) {
+			o.Share(cmp.Or(shared[worker], o))
+			shared[worker] = o
 		}
-		losses[i], errs[i] = o.loss(o.startingPoint().X)
-		if share {
-			bindings[worker] = o.value
-		}
+		losses[i], errs[i] = o.Loss(o.StartingPoint().X)
 	})
 	return losses, firstError(errs)
 }
@@ -87,7 +59,7 @@ func (p *Problem) Losses(ctx context.Context, starts [][]graph.Assignment, with 
 // movesOnly reports whether assignments leave the data and all shapes alone.
 func (p *Problem) movesOnly(assignments []graph.Assignment) bool {
 	return !slices.ContainsFunc(assignments, func(a graph.Assignment) bool {
-		return !slices.Contains(p.leaves, a.Target) || !slices.Equal(a.Target.Shape(), a.Value.Shape())
+		return !slices.Contains(p.inner.Leaves, a.Target) || !slices.Equal(a.Target.Shape(), a.Value.Shape())
 	})
 }
 
@@ -98,23 +70,4 @@ func firstError(errs []error) error {
 		}
 	}
 	return nil
-}
-
-// cached calls build the first time that p is asked for key.
-func cached[T any](p *Problem, key string, build func() (T, error)) (T, error) {
-	once, found := p.built.Load(key)
-	if !found {
-		once, _ = p.built.LoadOrStore(key, sync.OnceValues(build))
-	}
-	return once.(func() (T, error))()
-}
-
-// compile makes a program of the free parameters, once for each key.
-func (p *Problem) compile(key string, outputs func() []graph.Expr) (*graph.Program, error) {
-	return cached(p, key, func() (*graph.Program, error) { return graph.Compile(p.leaves, outputs()...) })
-}
-
-// withGradient lists loss and then its gradient in each free parameter.
-func (p *Problem) withGradient(loss graph.Expr) []graph.Expr {
-	return append([]graph.Expr{loss}, graph.Gradient(loss, p.leaves...)...)
 }

@@ -11,14 +11,12 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/parallel"
+	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/optim/internal/objective"
 )
 
-// Each use of Options.Seed draws from streams of its own.
-const (
-	restartStreams = iota << 56
-	holdoutStreams
-	batchStreams
-)
+// restartStreams are the random streams of Options.Seed that starts are drawn from.
+const restartStreams = 0
 
 // bestOfStarts runs from o's start and from all further ones.
 func bestOfStarts(ctx context.Context, o *Objective) (*Result, error) {
@@ -37,7 +35,7 @@ func bestOfStarts(ctx context.Context, o *Objective) (*Result, error) {
 		if i > 0 && ctx.Err() != nil {
 			return
 		}
-		other, err := o.problem.bind(&opts, slices.Concat(o.with, o.nthStart(i)))
+		other, err := (&Problem{o.inner.Problem}).bind(&opts, slices.Concat(o.given, o.nthStart(i)))
 		if err == nil {
 			other.restart = i
 			results[i], err = descend(ctx, other)
@@ -46,7 +44,7 @@ func bestOfStarts(ctx context.Context, o *Objective) (*Result, error) {
 	})
 	// An undefined start is an error only if no other was any use.
 	undefined := errs[0]
-	if err := firstError(slices.DeleteFunc(errs, func(err error) bool { return errors.Is(err, errUndefined) })); err != nil {
+	if err := firstError(slices.DeleteFunc(errs, func(err error) bool { return errors.Is(err, objective.ErrUndefined) })); err != nil {
 		return nil, err
 	}
 	if results = slices.DeleteFunc(results, func(r *Result) bool { return r == nil }); len(results) == 0 {
@@ -83,33 +81,33 @@ func (o *Objective) nthStart(n int) []graph.Assignment {
 		return o.opts.Starts[n-1]
 	}
 	random := rand.New(rand.NewPCG(o.opts.Seed, restartStreams+uint64(n)))
-	values := make([]float64, len(o.entries))
-	for i, e := range o.entries {
-		values[i] = e.draw(random, cmp.Or(o.Scale[i], 1))
+	values := make([]float64, len(o.inner.Entries))
+	for i, e := range o.inner.Entries {
+		values[i] = draw(e, random, cmp.Or(o.Scale[i], 1))
 	}
-	return assign(o.params, values)
+	return objective.Assign(o.inner.Params, values)
 }
 
 // draw gives a random start: anywhere between two bounds, and otherwise about
 // the given start, now close to it and now an order of magnitude away.
-func (e entry) draw(random *rand.Rand, scale float64) float64 {
-	lower, upper := e.param.Lower, e.param.Upper
+func draw(e objective.Entry, random *rand.Rand, scale float64) float64 {
+	lower, upper := e.Param.Lower, e.Param.Upper
 	var value float64
 	switch {
-	case e.param.Positive && lower > 0 && finite(upper):
+	case e.Param.Positive && lower > 0 && vec.Finite(upper):
 		value = lower * math.Pow(upper/lower, random.Float64())
-	case e.param.Positive:
-		value = e.start * math.Pow(10, random.NormFloat64())
-	case finite(upper - lower):
+	case e.Param.Positive:
+		value = e.Start * math.Pow(10, random.NormFloat64())
+	case vec.Finite(upper - lower):
 		value = lower + (upper-lower)*random.Float64()
-	case len(e.param.Start.Shape) > 0:
-		value = e.start + scale*random.NormFloat64()
+	case len(e.Param.Start.Shape) > 0:
+		value = e.Start + scale*random.NormFloat64()
 	default:
-		value = e.start + scale*random.NormFloat64()*math.Exp(random.NormFloat64())
+		value = e.Start + scale*random.NormFloat64()*math.Exp(random.NormFloat64())
 	}
-	if !e.param.Positive { // reflect, so that draws do not pile up on a bound
+	if !e.Param.Positive { // reflect, so that draws do not pile up on a bound
 		value = max(value, 2*lower-value)
 		value = min(value, 2*upper-value)
 	}
-	return clamp(value, lower, upper)
+	return objective.Clamp(value, lower, upper)
 }

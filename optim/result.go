@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/optim/internal/objective"
 )
 
 // Status says how a fit ended.
@@ -37,35 +38,39 @@ type Result struct {
 	Status Status
 	Reason string // A sentence that explains Status.
 	Method string
+	// Diverging names the entries that are on their way to infinity, such as "b" or "w[3]". Status is then [Stalled].
+	Diverging []string
+	Warnings  []string // What a user should know even of a fit that ended well.
 
 	Loss                    float64
 	Iterations, Evaluations int
 	History                 []Record
 
-	Params []graph.Param // The free parameters, in order of creation.
-	X      []float64     // Their values, end to end.
+	Params  []graph.Param // The free parameters, in order of creation.
+	X       []float64     // Their values, end to end.
+	HeldOut []int         // The rows that Options.Holdout kept out of Loss, in order.
 
-	problem     *Problem
-	given, with []graph.Assignment // as in Objective
+	problem     *objective.Problem
+	given, with []graph.Assignment // with also leaves out any held-out rows
 	score       float64            // what ranks starts: Loss, or the held-out loss
 }
 
-func (o *Objective) result(at *Point, end outcome) *Result {
+func (o *Objective) result(at *objective.Point, end outcome) *Result {
 	return &Result{
-		Status: end.Status, Reason: end.Reason, Loss: at.Loss, Evaluations: o.evaluations,
-		Params: o.params, X: o.valuesAt(at.X), problem: o.problem, given: o.given, with: o.with,
+		Status: end.Status, Reason: end.Reason, Loss: at.Loss, Evaluations: o.inner.Evaluations,
+		Params: o.inner.Params, X: o.inner.ValuesAt(at.X), problem: o.inner.Problem, given: o.given, with: o.inner.With,
 	}
 }
 
 // Assignments lists the data that was fitted, where it replaced the loss's own, and the fitted values.
 func (r *Result) Assignments() []graph.Assignment {
-	return slices.Concat(r.given, assign(r.Params, r.X))
+	return slices.Concat(r.given, objective.Assign(r.Params, r.X))
 }
 
 // Value evaluates e at the fitted values, and on other data if with assigns any.
 func (r *Result) Value(e graph.Expr, with ...graph.Assignment) (graph.Array, error) {
 	with = append(r.Assignments(), with...)
-	if value := assigned(e, with); value != e {
+	if value := objective.Assigned(e, with); value != e {
 		array, err := value.Value()
 		return graph.Array{Shape: array.Shape, Data: slices.Clone(array.Data)}, err
 	}
@@ -88,10 +93,10 @@ func (r *Result) Gradients(params ...graph.Expr) ([]graph.Array, error) {
 	if err != nil || len(params) == 0 {
 		return nil, err
 	}
-	if !slices.Equal(params, r.problem.leaves) {
-		return graph.EvalAll(graph.Gradient(r.problem.loss, params...), o.with...)
+	if !slices.Equal(params, r.problem.Leaves) {
+		return graph.EvalAll(graph.Gradient(r.problem.Loss, params...), o.With...)
 	}
-	binding, err := o.gradientBinding()
+	binding, err := o.GradientBinding()
 	if err == nil {
 		err = binding.Run(r.X)
 	}
@@ -106,9 +111,9 @@ func (r *Result) Gradients(params ...graph.Expr) ([]graph.Array, error) {
 }
 
 // objective binds the problem again, starting from the fitted values.
-func (r *Result) objective() (*Objective, error) {
+func (r *Result) objective() (*objective.Objective, error) {
 	if r.problem == nil {
 		return nil, errors.New("optim: this result did not come from a fit")
 	}
-	return r.problem.bind(&Options{}, slices.Concat(r.with, assign(r.Params, r.X)))
+	return r.problem.Bind(slices.Concat(r.with, objective.Assign(r.Params, r.X)))
 }

@@ -1,22 +1,22 @@
 package optim
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 
-	"github.com/gradfit/gradfit/graph"
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradfit/gradfit/optim/internal/objective"
+	"github.com/gradfit/gradfit/optim/internal/rows"
 )
 
 const (
-	defaultIterations = 20000
-	defaultPatience   = 20
-	// runaway is the factor by which a parameter or the loss must move for the
-	// loss to count as having no minimum. No sane start is that far out.
-	runaway = 1e50
+	defaultPatience = 20
+	// Each step to where the loss is undefined halves the later ones, and each other step lets them
+	// recover a little. Below leastDamping they are lost in rounding.
+	dampingRecovery, leastDamping = 1.05, 1e-12
 )
 
 var interrupted = outcome{Interrupted, "the fit was interrupted; this is the best point so far"}
@@ -24,21 +24,30 @@ var interrupted = outcome{Interrupted, "the fit was interrupted; this is the bes
 // A run is the one loop that every method's steps go through.
 type run struct {
 	runState
-	o       *Objective
-	method  Method
-	stepper Stepper
-	heldOut *graph.Binding // nil unless rows are held out
+	o        *Objective
+	problem  *objective.Problem // as the result reports it, without Options.WeightDecay
+	method   Method
+	stepper  Stepper
+	heldOut  *rows.HeldOut // nil unless rows are held out
+	batches  *rows.Batches // nil when a step sees all rows
+	previous objective.Point
 }
 
 // runState is what a checkpoint keeps of the loop.
 type runState struct {
-	At, Best    Point
-	BestScore   float64 // the loss at Best, or its held-out loss
-	Waited      int     // scores since Best
-	Evaluations int
-	Scale       []float64
-	History     []Record
-	End         outcome
+	At, Best  objective.Point
+	BestScore float64   // the loss at Best, or its held-out loss
+	Waited    int       // scores since Best
+	Damping   float64   // on every step
+	Began     int       // the iteration from which a default number of steps is counted
+	Settled   []float64 // the point after the last step that gained much
+	History   []Record
+	End       outcome
+	Diverging []string
+
+	// These are copies, made when the state is saved.
+	Evaluations     int
+	Scale, Tangents []float64
 }
 
 func descend(ctx context.Context, o *Objective) (*Result, error) {
@@ -50,7 +59,7 @@ func descend(ctx context.Context, o *Objective) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	o.ctx = ctx
+	o.inner.Ctx = ctx
 	for err == nil && r.End.Status == "" && ctx.Err() == nil {
 		if err = r.advance(); err == nil {
 			err = journal.note(r.End.Status != "" || ctx.Err() != nil)
@@ -62,86 +71,135 @@ func descend(ctx context.Context, o *Objective) (*Result, error) {
 	if r.End.Status == "" {
 		r.End = interrupted
 	}
-	o.ctx = context.Background()
+	o.inner.Ctx = context.Background()
 	return r.result()
 }
 
 // startRun evaluates the start. It cannot be cancelled, so that every fit has a point to return.
-func startRun(o *Objective) (r *run, err error) {
-	r = &run{o: o}
-	r.At, r.BestScore = *o.startingPoint(), math.Inf(1)
-	if o.opts.Holdout > 0 {
-		if r.heldOut, err = o.holdOut(); err != nil {
-			return nil, err
-		}
-	}
-	if r.method, r.stepper, err = startMethod(o, &r.At); err != nil {
+func startRun(o *Objective) (*run, error) {
+	r := &run{o: o}
+	r.At, r.BestScore, r.Damping = *o.inner.StartingPoint(), math.Inf(1), 1
+	if err := r.prepareLoss(); err != nil {
 		return nil, err
 	}
-	if _, planned := r.stepper.(*descent); o.opts.Batch > 0 && !planned {
-		return nil, fmt.Errorf("optim: Batch needs Adam or SGD; %s uses all rows in every step", methodName(r.method))
+	if err := r.startMethod(); err != nil {
+		return nil, err
 	}
-	if math.IsNaN(r.At.Loss) {
-		if err := o.Evaluate(&r.At); err != nil {
-			return nil, err
+	if !r.At.Defined() {
+		return nil, o.inner.Explain(&r.At)
+	}
+	o.inner.FirstLoss, r.Settled = r.At.Loss, slices.Clone(r.At.X)
+	r.Best.Set(&r.At)
+	return r, r.record()
+}
+
+// prepareLoss applies Holdout, WeightDecay and Batch, in that order.
+func (r *run) prepareLoss() (err error) {
+	o, opts := r.o.inner, r.o.opts
+	var split *rows.Split
+	if opts.Holdout > 0 || opts.Batch > 0 {
+		if split, err = rows.NewSplit(o, opts.Rows); err != nil {
+			return err
 		}
 	}
-	if !r.At.defined() {
-		return nil, o.explain(&r.At)
+	if opts.Holdout > 0 {
+		if r.heldOut, err = split.HoldOut(opts.Holdout, opts.Seed); err != nil {
+			return err
+		}
 	}
-	o.firstLoss = r.At.Loss
-	r.Best.set(&r.At)
-	return r, r.record()
+	if r.problem = o.Problem; opts.WeightDecay > 0 {
+		o.Replace(o.Problem.WithRidge(opts.WeightDecay))
+	}
+	if opts.Batch > 0 {
+		r.batches, err = split.Batches(opts.Batch, opts.Seed, r.At.X)
+	}
+	return err
+}
+
+func (r *run) startMethod() (err error) {
+	perPass := 0
+	if r.batches != nil {
+		perPass = r.batches.PerPass
+	}
+	r.o.plan, r.o.end, r.At.Loss = newPlan(r.o.opts, perPass), outcome{}, math.NaN()
+	r.o.plan.taken = max(r.iterations(), 0) - r.Began
+	if r.method, r.stepper, err = startMethod(r.o, (*Point)(&r.At)); err == nil && math.IsNaN(r.At.Loss) {
+		err = r.o.inner.Evaluate(&r.At)
+	}
+	return err
 }
 
 func (r *run) iterations() int { return len(r.History) - 1 }
 
 // advance takes one step, or sets r.End.
-func (r *run) advance() (err error) {
-	if r.End = r.earlyEnd(); r.End.Status != "" {
-		return nil
-	}
-	_, planned := r.stepper.(*descent)
-	if limit := cmp.Or(r.o.opts.MaxIterations, defaultIterations); !planned && r.iterations() >= limit {
-		r.End, err = r.o.check(&r.At, outcome{Limit, fmt.Sprintf("the limit of %d iterations was reached short of a minimum", limit)})
-		return err
-	}
-	moved, err := r.stepper.Step(&r.At)
-	if err != nil {
-		return err
-	}
-	if !moved {
+func (r *run) advance() error {
+	if r.o.end = r.earlyEnd(); r.o.end.Status != "" {
+		r.o.certified = false
 		return r.conclude()
 	}
+	plan, step := &r.o.plan, r.iterations()-r.Began
+	if step > plan.steps || step == plan.steps && !plan.counted {
+		return r.concludeAtLimit()
+	}
+	r.previous.Set(&r.At)
+	factor := r.Damping * plan.beforeStep(step, r.At.Gradient)
+	moved, err := r.stepper.Step((*Point)(&r.At))
+	concluded := r.o.end.Status != ""
+	// Having no step for one batch says nothing about the next.
+	if moved = moved || r.batches != nil && !concluded && step < plan.steps; moved && err == nil {
+		err = r.finishStep(factor)
+	}
+	if err != nil || moved && !concluded {
+		return err
+	}
+	if !concluded && step == plan.steps {
+		return r.concludeAtLimit()
+	}
+	return r.conclude()
+}
+
+// finishStep shortens the step by factor, moves on to the next batch, evaluates the point if that is still to do, and records it.
+func (r *run) finishStep(factor float64) error {
+	o, at := r.o.inner, &r.At
+	if factor != 1 {
+		floats.Sub(at.X, r.previous.X)
+		floats.AddScaledTo(at.X, r.previous.X, factor, at.X)
+	}
+	if factor != 1 || r.batches != nil || math.IsNaN(at.Loss) {
+		o.Project(at.X)
+		if r.batches != nil {
+			if err := r.batches.Next(len(r.History), r.previous.X); err != nil {
+				return err
+			}
+		}
+		if err := o.Evaluate(at); err != nil {
+			return err
+		}
+	}
+	if at.Defined() {
+		r.Damping = min(r.Damping*dampingRecovery, 1)
+	} else {
+		at.Set(&r.previous)
+		r.Damping /= 2
+	}
+	r.noteGain(r.previous.Loss - at.Loss)
 	if err := r.record(); err != nil {
 		return err
 	}
 	if callback := r.o.opts.Callback; callback != nil {
-		callback(Progress{r.History[r.iterations()], r.o.restart, r.o.valuesAt(r.At.X)})
+		callback(Progress{Record: r.History[r.iterations()], Restart: r.o.restart, X: o.ValuesAt(at.X)})
 	}
 	return nil
-}
-
-func (r *run) conclude() (err error) {
-	if j, ok := r.stepper.(judge); ok {
-		r.End.Status, r.End.Reason = j.verdict(&r.At)
-		return nil
-	}
-	r.End, err = r.o.check(&r.At, outcome{Stalled, "the method has no step left, but this is not a minimum"})
-	return err
 }
 
 // record adds the current point to the history, and keeps it if it is the best so far.
 func (r *run) record() (err error) {
 	record := Record{Iteration: len(r.History), Loss: r.At.Loss, HeldOut: math.NaN()}
-	score, period := r.At.Loss, 1
-	if d, ok := r.stepper.(*descent); ok {
-		period = d.stepsPerPass()
-	}
+	score := r.At.Loss
 	if r.heldOut != nil {
 		score = math.NaN()
-		if record.Iteration%period == 0 {
-			if score, err = r.o.run(r.heldOut, r.At.X); err != nil {
+		if r.batches == nil || record.Iteration%r.batches.PerPass == 0 || record.Iteration == r.o.plan.steps {
+			if score, err = r.o.inner.Run(r.heldOut.Loss, r.At.X); err != nil {
 				return err
 			}
 			record.HeldOut = score
@@ -149,82 +207,39 @@ func (r *run) record() (err error) {
 		}
 	}
 	// One batch's loss says little about a point, so the latest counts as the best.
-	if score < r.BestScore || r.heldOut == nil && r.o.opts.Batch > 0 {
-		r.Best.set(&r.At)
+	if score < r.BestScore || r.heldOut == nil && r.batches != nil {
+		r.Best.Set(&r.At)
 		r.BestScore, r.Waited = score, 0
 	}
-	record.Evaluations = r.o.evaluations
+	record.Evaluations = r.o.inner.Evaluations
 	r.History = append(r.History, record)
 	return nil
 }
 
-// earlyEnd applies the tests that are the same for every method.
-func (r *run) earlyEnd() outcome {
-	opts := r.o.opts
-	if patience := cmp.Or(opts.Patience, defaultPatience); r.Waited >= patience {
-		return outcome{Completed, fmt.Sprintf("the held-out loss has not improved in %d passes over the data", patience)}
-	}
-	if opts.GradientTolerance > 0 && opts.Batch == 0 && r.gradientWithin(opts.GradientTolerance) {
-		return outcome{Converged, fmt.Sprintf("no entry of the gradient is above %g", opts.GradientTolerance)}
-	}
-	return r.unbounded()
-}
-
-func (r *run) gradientWithin(tolerance float64) bool {
-	r.o.valuesAt(r.At.X)
-	for i, g := range r.At.Gradient {
-		if math.Abs(g) > tolerance*r.o.stretch(i) && !r.o.blocked(r.At.X, i, -g) {
-			return false
-		}
-	}
-	return len(r.At.Gradient) > 0
-}
-
-// unbounded ends a run whose loss keeps falling as a parameter heads for zero or infinity.
-func (r *run) unbounded() outcome {
-	o, at := r.o, &r.At
-	const largeStepsPerLook = 16 // With many parameters, a look costs a good share of a step.
-	if at.Loss >= o.firstLoss || len(at.X) > mostSurveyed && r.iterations()%largeStepsPerLook != 0 {
-		return outcome{}
-	}
-	for i, value := range o.valuesAt(at.X) {
-		size, start := math.Abs(value), math.Abs(o.entries[i].start)
-		grown, vanished := size > runaway*max(start, 1), size*runaway < cmp.Or(start, 1)
-		if !grown && !vanished || len(at.Gradient) == 0 {
-			continue
-		}
-		// A parameter may well end at zero, unless each further halving still pays.
-		pays := math.Abs(at.Gradient[i]/o.stretch(i)*value) > math.Sqrt(epsilon)*(o.firstLoss-at.Loss)
-		if pays {
-			return outcome{Stalled, fmt.Sprintf("the loss is unbounded below: it is still falling at %s = %.3g", o.entryName(i), value)}
-		}
-		if grown && !o.entries[i].param.Positive {
-			return outcome{Stalled, fmt.Sprintf("the loss has no minimum: it is still falling at %s = %.3g", o.entryName(i), value)}
-		}
-	}
-	if at.Loss < -runaway*runaway*max(math.Abs(o.firstLoss), 1) {
-		return outcome{Stalled, fmt.Sprintf("the loss is unbounded below: it has fallen to %.3g", at.Loss)}
-	}
-	return outcome{}
-}
-
 func (r *run) result() (_ *Result, err error) {
-	at := &r.Best
+	o, at := r.o.inner, &r.Best
 	if r.End.Status.OK() && r.heldOut == nil {
 		at = &r.At
 	}
 	if r.heldOut != nil && r.End.Status == Converged && !slices.Equal(r.Best.X, r.At.X) {
 		r.End = outcome{Completed, "the fit converged; this earlier point did better on the held-out rows"}
 	}
-	if r.o.opts.Batch > 0 {
-		if at.Loss, err = r.o.loss(at.X); err != nil {
+	score := at.Loss
+	if r.batches != nil {
+		if score, err = o.Loss(at.X); err != nil {
+			return nil, err
+		}
+	}
+	if at.Loss = score; o.Problem != r.problem {
+		o.Replace(r.problem)
+		if at.Loss, err = o.Loss(at.X); err != nil {
 			return nil, err
 		}
 	}
 	result := r.o.result(at, r.End)
 	result.Method, result.Iterations, result.History = methodName(r.method), r.iterations(), r.History
-	if result.score = at.Loss; r.heldOut != nil {
-		result.score = r.BestScore
+	if result.score, result.Diverging = score, r.Diverging; r.heldOut != nil {
+		result.score, result.HeldOut = r.BestScore, r.heldOut.Rows
 	}
 	return result, nil
 }

@@ -13,26 +13,24 @@ type SGD struct {
 	Momentum    float64  // The share of the last step that is kept.
 	Nesterov    bool     // Look ahead along the momentum.
 	WeightDecay float64  // This times a parameter is added to its gradient.
-	Schedule    Schedule // Nil means none.
-	Clip        float64  // A longer gradient is cut to this Euclidean length. Zero means no limit.
+	Schedule    Schedule `json:"-"` // As in [Options].
+	Clip        float64  // As in [Options].
 }
 
 func (SGD) String() string { return "sgd" }
 
 // Start implements [Method].
-func (m SGD) Start(o *Objective, _ *Point) (Stepper, error) {
-	if err := fraction("SGD.Momentum", m.Momentum); err != nil {
+func (m SGD) Start(o *Objective, at *Point) (Stepper, error) {
+	if err := errors.Join(fraction("SGD.Momentum", m.Momentum), o.plan.adopt("SGD", m.Schedule, m.Clip)); err != nil {
 		return nil, err
 	}
 	if m.Nesterov && m.Momentum == 0 {
 		return nil, errors.New("optim: SGD.Nesterov needs a Momentum above 0")
 	}
-	d := &descent{rate: m.Rate, decay: m.WeightDecay, clip: m.Clip, schedule: m.Schedule}
-	m.Schedule = nil
-	return d.start(o, m)
+	return (&descent{rule: m, rate: m.Rate, decay: m.WeightDecay}).start(o, at)
 }
 
-func (m SGD) steer(s *moments, gradient []float64) {
+func (m SGD) direction(s *moments, gradient []float64) {
 	for i, g := range gradient {
 		s.Mean[i] = m.Momentum*s.Mean[i] + g
 		gradient[i] = s.Mean[i]

@@ -11,6 +11,9 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/optim/internal/leastsquares"
+	"github.com/gradfit/gradfit/optim/internal/objective"
 )
 
 // A Theory says what a loss means statistically, which decides its standard errors.
@@ -124,7 +127,7 @@ func (u *Uncertainty) linearise(e graph.Expr, with []graph.Assignment) (graph.Ar
 		return graph.Array{}, nil, err
 	}
 	if len(arrays) != first+1 {
-		return graph.Array{}, nil, errResized
+		return graph.Array{}, nil, leastsquares.ErrResized
 	}
 	return arrays[first], func(i int, slopes []float64) {
 		for j := range slopes {
@@ -195,7 +198,7 @@ func (u *Uncertainty) Correlation() *mat.SymDense {
 	correlation := mat.NewSymDense(len(u.Units), nil)
 	for i := range u.Units {
 		for j := range i + 1 {
-			correlation.SetSym(i, j, clamp(covariance.At(i, j)/math.Sqrt(covariance.At(i, i))/math.Sqrt(covariance.At(j, j)), -1, 1))
+			correlation.SetSym(i, j, objective.Clamp(covariance.At(i, j)/math.Sqrt(covariance.At(i, i))/math.Sqrt(covariance.At(j, j)), -1, 1))
 		}
 	}
 	return correlation
@@ -209,7 +212,7 @@ func (u *Uncertainty) AIC() float64 { return u.criterion(2) }
 func (u *Uncertainty) BIC() float64 { return u.criterion(math.Log(float64(u.Observations))) }
 
 func (u *Uncertainty) criterion(price float64) float64 {
-	if u.LogLikelihood == nil || !finite(price) {
+	if u.LogLikelihood == nil || !vec.Finite(price) {
 		return math.NaN()
 	}
 	count := len(u.Units) - len(u.Flat)

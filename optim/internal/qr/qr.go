@@ -1,4 +1,5 @@
-package optim
+// Package qr solves least-squares problems in a few columns, some of which may depend on others.
+package qr
 
 import (
 	"math"
@@ -8,15 +9,15 @@ import (
 	"github.com/gradfit/gradfit/graph"
 )
 
-// dependent is the share of its length that a column keeps, after the earlier
+// Dependent is the share of its length that a column keeps, after the earlier
 // ones are taken out, if only rounding tells it from them.
-const dependent = 1e-13
+const Dependent = 1e-13
 
-// columns is a matrix stored by columns.
-type columns [][]float64
+// Columns is a matrix stored by columns.
+type Columns [][]float64
 
-// resize makes r a matrix of zeros, reusing its memory if the size is the same.
-func (r *columns) resize(rows, cols int) {
+// Resize makes r a matrix of zeros, reusing its memory if the size is the same.
+func (r *Columns) Resize(rows, cols int) {
 	if len(*r) == cols && (cols == 0 || len((*r)[0]) == rows) {
 		for _, column := range *r {
 			clear(column)
@@ -24,22 +25,22 @@ func (r *columns) resize(rows, cols int) {
 		return
 	}
 	data := make([]float64, rows*cols)
-	*r = make(columns, cols)
+	*r = make(Columns, cols)
 	for j := range *r {
 		(*r)[j] = data[j*rows : (j+1)*rows]
 	}
 }
 
-// factor makes r the triangle of a = QR, and destroys a. A column that depends
+// Factor makes r the triangle of a = QR, and destroys a. A column that depends
 // on earlier ones gets a row of zeros. This is modified Gram-Schmidt, which is
 // stable for least squares when the right-hand side is the last column (Björck 1967),
 // and on a few columns is ten times quicker than LAPACK's general routine.
-func (r *columns) factor(a columns) {
-	r.resize(len(a), len(a))
+func (r *Columns) Factor(a Columns) {
+	r.Resize(len(a), len(a))
 	for j, column := range a {
 		above := (*r)[j][:j]
 		square := floats.Dot(column, column)
-		if square <= dependent*dependent*floats.Dot(above, above) {
+		if square <= Dependent*Dependent*floats.Dot(above, above) {
 			continue
 		}
 		length := math.Sqrt(square)
@@ -52,26 +53,26 @@ func (r *columns) factor(a columns) {
 	}
 }
 
-// factorGram gives the same triangle from aᵀa, with half as many digits. Unlike
+// FactorGram gives the same triangle from aᵀa, with half as many digits. Unlike
 // a plain Cholesky factorisation it goes on past a dependent column.
-func (r *columns) factorGram(gram graph.Array) {
+func (r *Columns) FactorGram(gram graph.Array) {
 	n := gram.Shape.Rows()
-	r.resize(n, n)
+	r.Resize(n, n)
 	for j, column := range *r {
 		for i, earlier := range (*r)[:j] {
 			if earlier[i] != 0 {
 				column[i] = (gram.At(j, i) - floats.Dot(earlier[:i], column[:i])) / earlier[i]
 			}
 		}
-		if square := gram.At(j, j) - floats.Dot(column[:j], column[:j]); !(square <= dependent*gram.At(j, j)) {
+		if square := gram.At(j, j) - floats.Dot(column[:j], column[:j]); !(square <= Dependent*gram.At(j, j)) {
 			column[j] = math.Sqrt(square)
 		}
 	}
 }
 
-// independence is the least share of its length that any of the first n columns
+// Independence is the least share of its length that any of the first n columns
 // has to itself, after the earlier ones.
-func (r columns) independence(n int) float64 {
+func (r Columns) Independence(n int) float64 {
 	least := 1.0
 	for j, column := range r[:n] {
 		least = min(least, column[j]/max(floats.Norm(column, 2), math.SmallestNonzeroFloat64))
@@ -79,8 +80,8 @@ func (r columns) independence(n int) float64 {
 	return least
 }
 
-// solve sets x to the combination of the other columns that comes nearest to the last.
-func (r columns) solve(x []float64) {
+// Solve sets x to the combination of the other columns that comes nearest to the last.
+func (r Columns) Solve(x []float64) {
 	copy(x, r[len(x)])
 	for j := len(x) - 1; j >= 0; j-- {
 		if r[j][j] != 0 {

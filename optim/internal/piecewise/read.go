@@ -1,29 +1,32 @@
-package optim
+package piecewise
 
 import (
 	"math"
 	"slices"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/analysis"
 	"github.com/gradfit/gradfit/internal/polyline"
 	"github.com/gradfit/gradfit/internal/simd"
+	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/optim/internal/objective"
 )
 
-// readPiecewise returns the loss with its data, or nil if ActiveSet cannot take it. Faults in
+// Read returns the loss with its data, or nil if the solvers cannot take it. Faults in
 // the data count as that too, which leaves it to the general methods to explain them.
-func readPiecewise(o *Objective) *piecewiseLoss {
-	form, _ := cached(o.problem, "piecewise", func() (*graph.Piecewise, error) {
-		if form, ok := graph.AsPiecewise(o.problem.loss); ok {
+func Read(o *objective.Objective) *Loss {
+	form, _ := objective.Cached(o.Problem, "piecewise", func() (*analysis.Piecewise, error) {
+		if form, ok := analysis.AsPiecewise(o.Problem.Loss); ok {
 			return &form, nil
 		}
 		return nil, nil
 	})
-	if form == nil || len(o.entries) < 2 {
+	if form == nil || len(o.Entries) < 2 {
 		return nil
 	}
 	_, direct := form.Heights.Param()
-	r := piecewiseReader{o: o, ok: true, piecewiseLoss: piecewiseLoss{
-		segments: make([]polyline.Summary, len(o.entries)-1), prices: make([]polyline.Price, len(o.entries)-1), byRises: !direct,
+	r := reader{o: o, ok: true, Loss: Loss{
+		segments: make([]polyline.Summary, len(o.Entries)-1), prices: make([]polyline.Price, len(o.Entries)-1), byRises: !direct,
 	}}
 	r.readBounds()
 	for _, factors := range form.Constants {
@@ -32,27 +35,27 @@ func readPiecewise(o *Objective) *piecewiseLoss {
 	for _, term := range form.Terms {
 		r.readTerm(term)
 	}
-	if !r.ok || slices.ContainsFunc(r.segments, func(s polyline.Summary) bool { return !finite(s.Error(0, 1)) }) {
+	if !r.ok || slices.ContainsFunc(r.segments, func(s polyline.Summary) bool { return !vec.Finite(s.Error(0, 1)) }) {
 		return nil
 	}
-	return &r.piecewiseLoss
+	return &r.Loss
 }
 
-type piecewiseReader struct {
-	piecewiseLoss
-	o  *Objective
+type reader struct {
+	Loss
+	o  *objective.Objective
 	ok bool
 }
 
-func (r *piecewiseReader) require(condition bool) bool {
+func (r *reader) require(condition bool) bool {
 	r.ok = r.ok && condition
 	return r.ok
 }
 
 // readBounds turns a bound of 0 on the rises into an infinite price. No other bound is allowed.
-func (r *piecewiseReader) readBounds() {
-	r.require(!r.byRises || len(r.o.params) == 2 && len(r.o.params[0].Start.Shape) == 0)
-	for i, e := range r.o.entries {
+func (r *reader) readBounds() {
+	r.require(!r.byRises || len(r.o.Params) == 2 && len(r.o.Params[0].Start.Shape) == 0)
+	for i, e := range r.o.Entries {
 		lower, upper := r.o.Lower[i], r.o.Upper[i]
 		switch rise := r.byRises && i > 0; {
 		case rise && lower == 0 && math.IsInf(upper, 1):
@@ -60,14 +63,14 @@ func (r *piecewiseReader) readBounds() {
 		case rise && upper == 0 && math.IsInf(lower, -1):
 			r.prices[i-1].Above = -lower
 		default:
-			r.require(!e.param.Positive && math.IsInf(lower, -1) && math.IsInf(upper, 1))
+			r.require(!e.Param.Positive && math.IsInf(lower, -1) && math.IsInf(upper, 1))
 		}
 	}
 }
 
 // values evaluates data, which costs nothing for an input or a constant. After a fault it gives a 0.
-func (r *piecewiseReader) values(e graph.Expr) []float64 {
-	value, err := graph.Eval(e, r.o.with...)
+func (r *reader) values(e graph.Expr) []float64 {
+	value, err := graph.Eval(e, r.o.With...)
 	if !r.require(err == nil && len(value.Data) > 0) {
 		return []float64{0}
 	}
@@ -75,22 +78,22 @@ func (r *piecewiseReader) values(e graph.Expr) []float64 {
 }
 
 // product multiplies scalars and vectors of n numbers into a new vector.
-func (r *piecewiseReader) product(factors []graph.Expr, n int) []float64 {
+func (r *reader) product(factors []graph.Expr, n int) []float64 {
 	product := slices.Repeat([]float64{1}, n)
 	for _, factor := range factors {
 		if values := r.values(factor); r.require(len(values) == 1 || len(values) == n) {
 			simd.Mul(product, product, values)
 		}
 	}
-	r.require(finite(simd.Sum(product)))
+	r.require(vec.Finite(simd.Sum(product)))
 	return product
 }
 
-func (r *piecewiseReader) readTerm(t graph.PiecewiseTerm) {
+func (r *reader) readTerm(t analysis.PiecewiseTerm) {
 	knots := r.values(t.Knots)
 	r.require(len(knots) == len(r.segments)+1)
 	for j := range knots[1:] {
-		r.require(knots[j] < knots[j+1] && finite(knots[j+1]-knots[j]))
+		r.require(knots[j] < knots[j+1] && vec.Finite(knots[j+1]-knots[j]))
 	}
 	rows := polyline.Points{X: knots[1:]}
 	if !t.X.IsZero() {
@@ -100,7 +103,7 @@ func (r *piecewiseReader) readTerm(t graph.PiecewiseTerm) {
 	shape := polyline.Shape{Price: polyline.Price{Below: t.Below, Above: t.Above}, Curvature: t.Curvature}
 	squared := math.IsInf(t.Below, -1) && math.IsInf(t.Above, 1)
 	switch {
-	case !r.require(slices.Min(rows.W) >= 0 && finite(simd.Sum(rows.X)) && t.Below < t.Above):
+	case !r.require(slices.Min(rows.W) >= 0 && vec.Finite(simd.Sum(rows.X)) && t.Below < t.Above):
 	case t.X.IsZero():
 		r.addSlopes(knots, rows, shape, squared)
 	case squared:
@@ -120,7 +123,7 @@ func (r *piecewiseReader) readTerm(t graph.PiecewiseTerm) {
 }
 
 // addSlopes restates a loss of each segment's slope as one of its rise.
-func (r *piecewiseReader) addSlopes(knots []float64, rows polyline.Points, shape polyline.Shape, squared bool) {
+func (r *reader) addSlopes(knots []float64, rows polyline.Points, shape polyline.Shape, squared bool) {
 	for j, weight := range rows.W {
 		width := knots[j+1] - knots[j]
 		rise, target := shape.Times(weight/width), rows.Y[j]*width

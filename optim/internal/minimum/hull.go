@@ -1,9 +1,11 @@
-package optim
+package minimum
 
 import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradfit/gradfit/optim/internal/qr"
 )
 
 // A hull finds the shortest weighted average of the vectors it is given, by Wolfe's (1976) method.
@@ -43,15 +45,15 @@ func (h *hull) add(v []float64) (shortest []float64, shrank bool) {
 // affineWeights sum to 1 and give the shortest sum, but may be negative.
 func (h *hull) affineWeights() []float64 {
 	first, others := h.vectors[0], h.vectors[1:]
-	var system, solved columns
-	system.resize(len(first)+len(h.vectors), len(h.vectors))
+	var system, solved qr.Columns
+	system.Resize(len(first)+len(h.vectors), len(h.vectors))
 	for k, vector := range others {
 		floats.SubTo(system[k][:len(first)], vector, first)
 	}
 	floats.ScaleTo(system[len(others)][:len(first)], -1, first)
-	solved.factor(system)
+	solved.Factor(system)
 	weights := make([]float64, len(h.vectors))
-	solved.solve(weights[1:])
+	solved.Solve(weights[1:])
 	weights[0] = 1 - floats.Sum(weights[1:])
 	return weights
 }

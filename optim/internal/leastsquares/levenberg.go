@@ -1,0 +1,234 @@
+package leastsquares
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/optim/internal/lbfgs"
+	"github.com/gradfit/gradfit/optim/internal/minimum"
+	"github.com/gradfit/gradfit/optim/internal/objective"
+	"github.com/gradfit/gradfit/optim/internal/qr"
+)
+
+const (
+	// stepsPerHessian is how often the true Hessian is consulted. Gauss-Newton ignores the curvature of
+	// the residuals, and converges slowly when they are large.
+	stepsPerHessian = 200
+	// After a good step the damping is multiplied by the model's relative error in the gain, over
+	// trustedMiss. It falls at least by Nielsen's (1999) third, and a thousandfold where the model is exact.
+	trustedMiss, fastestFall, slowestFall = 0.01, 1e-3, 1.0 / 3
+	// leastContraction is the share of the expected gain that may be left after an undamped step.
+	// Nearer to 1, rounding alone would keep such steps going.
+	leastContraction = 0.7
+)
+
+// Start begins a run of Levenberg (1944) and Marquardt's (1963) method, and evaluates at.
+func Start(o *objective.Objective, at *objective.Point) (*Stepper, error) {
+	r, err := New(o)
+	if err != nil {
+		return nil, err
+	}
+	s := &Stepper{Residuals: r, step: make([]float64, len(at.X))}
+	s.State.Stored = r.stored
+	if err := r.Linearise(at.X, &s.State.Here); err != nil {
+		return nil, err
+	}
+	if at.Loss = s.State.Here.Loss; !at.Defined() {
+		if err := o.Evaluate(at); err != nil || !at.Defined() {
+			return s, err
+		}
+		return nil, errors.New("optim: a residual has a negative weight, or no derivative at the start; use LBFGS")
+	}
+	s.State.Here.gradient(at)
+	return s, nil
+}
+
+// A Stepper is one run.
+type Stepper struct {
+	*Residuals
+	State State
+
+	trial          Linearisation
+	x, step        []float64
+	system, solved qr.Columns
+}
+
+// State is all that a checkpoint needs.
+type State struct {
+	Here    Linearisation
+	Damping float64 // 0 until it is first needed
+	Stored  bool
+	Steps   int
+	LBFGS   *lbfgs.State // takes over if kinks stop the descent
+	End     objective.Verdict
+}
+
+// Step tries a damped step, then an undamped one, and then has the point examined.
+func (s *Stepper) Step(at *objective.Point) (moved bool, err error) {
+	o, state := s.o, &s.State
+	if state.LBFGS != nil {
+		moved, err = state.LBFGS.Step(o, at)
+		state.End = state.LBFGS.End
+		return moved, err
+	}
+	if state.Stored != s.stored {
+		if err := s.bind(state.Stored); err != nil {
+			return false, err
+		}
+	}
+	here := &state.Here
+	if !slices.Equal(here.X, at.X) { // a schedule has shortened the last step
+		if err := s.Linearise(at.X, here); err != nil {
+			return false, err
+		}
+	}
+	s.fillScales()
+	gain, roundOff := s.propose(at.X, here, 0), s.roundOff(at.X)
+	done := max(roundOff, cmp.Or(o.Tolerance, minimum.Polished*objective.Epsilon)*here.Squares)
+	state.Steps++
+	if gain > done && state.Steps%stepsPerHessian != 0 {
+		if gain > objective.Negligible*here.Squares {
+			moved, err = s.dampedStep(at)
+		}
+		if !moved && err == nil {
+			moved, err = s.polish(at, gain, roundOff)
+		}
+		if moved || err != nil {
+			return moved, err
+		}
+	}
+	if state.Stored, err = s.Sharpen(at.X, here); state.Stored || err != nil {
+		return true, err
+	}
+	state.Stored = s.stored
+	if here.Squares <= minimum.NoiseMargin*roundOff || gain <= max(minimum.NoiseMargin*done, objective.Epsilon*here.Squares) && s.determined(at.X) {
+		state.End = minimum.Converged(gain)
+		return false, nil
+	}
+	return s.examine(at)
+}
+
+// fillScales gives a parameter that starts at zero the change that would by
+// itself account for the residuals. One that has no effect yet waits its turn.
+func (s *Stepper) fillScales() {
+	here := &s.State.Here
+	for j, scale := range s.o.Scale {
+		if scale > 0 {
+			continue
+		}
+		if scale = math.Sqrt(here.Squares) / floats.Norm(here.Triangle[j], 2); vec.Finite(scale) {
+			s.o.Scale[j] = scale
+		}
+	}
+}
+
+// roundOff is the round-off floor: the change in the sum of squares that rounding the parameters causes at a perfect fit.
+func (s *Stepper) roundOff(x []float64) float64 {
+	roundOff := 0.0
+	for j, column := range s.State.Here.Triangle[:len(x)] {
+		size := objective.Epsilon * x[j]
+		roundOff += floats.Dot(column, column) * size * size
+	}
+	return roundOff
+}
+
+// determined reports whether each parameter has an effect of its own. If not, this may be a saddle or a plateau.
+func (s *Stepper) determined(x []float64) bool {
+	here := &s.State.Here
+	for j, column := range here.Triangle[:len(x)] {
+		if column[j]*s.o.Magnitude(x, j) <= minimum.Flat*math.Sqrt(here.Squares) {
+			return false
+		}
+	}
+	return here.Triangle.Independence(len(x)) > qr.Dependent
+}
+
+// dampedStep raises the damping until a step lowers the loss, or is too short to matter.
+// The factor doubles with each failure, as in Nielsen (1999).
+func (s *Stepper) dampedStep(at *objective.Point) (moved bool, err error) {
+	state, here := &s.State, &s.State.Here
+	if state.Damping == 0 {
+		for j, column := range here.Triangle[:len(at.X)] {
+			state.Damping += floats.Dot(column, column) * s.o.Scale[j] * s.o.Scale[j]
+		}
+	}
+	gain := s.propose(at.X, here, state.Damping)
+	for gain <= objective.Negligible*here.Squares/2 && state.Damping > 0 { // too little to show in the loss
+		state.Damping /= 10
+		gain = s.propose(at.X, here, state.Damping)
+	}
+	for growth := 2.0; gain > objective.Epsilon*here.Squares && state.Damping > 0; growth *= 2 {
+		if err := s.tryStep(at); err != nil {
+			return false, err
+		}
+		if s.trial.Squares < here.Squares {
+			// The better the model foretold the gain, the faster the damping falls.
+			miss := math.Abs((here.Squares-s.trial.Squares)/gain - 1)
+			state.Damping *= objective.Clamp(miss/trustedMiss, fastestFall, slowestFall)
+			s.accept(at)
+			return true, nil
+		}
+		state.Damping *= growth
+		gain = s.propose(at.X, here, state.Damping)
+	}
+	state.Damping = 0
+	return false, nil
+}
+
+// polish takes an undamped step that is too small for the loss to judge, if less is left to gain after it.
+func (s *Stepper) polish(at *objective.Point, gain, roundOff float64) (moved bool, err error) {
+	here := &s.State.Here
+	s.propose(at.X, here, 0)
+	if err := s.tryStep(at); err != nil {
+		return false, err
+	}
+	rounding := objective.Negligible*here.Squares + minimum.NoiseMargin*math.Sqrt(roundOff*here.Squares)
+	if moved = s.trial.Squares <= here.Squares+rounding && s.propose(s.x, &s.trial, 0) < leastContraction*gain; moved {
+		s.accept(at)
+	}
+	return moved, nil
+}
+
+func (s *Stepper) tryStep(at *objective.Point) error {
+	s.x = append(s.x[:0], at.X...)
+	s.o.Move(s.x, at.X, 1, s.step)
+	return s.Linearise(s.x, &s.trial)
+}
+
+func (s *Stepper) accept(at *objective.Point) {
+	s.State.Here, s.trial = s.trial, s.State.Here
+	at.X, at.Loss = append(at.X[:0], s.x...), s.State.Here.Loss
+	s.State.Here.gradient(at)
+}
+
+// gradient sets at.Gradient to that of the sum of squares.
+func (l *Linearisation) gradient(at *objective.Point) {
+	at.Gradient = at.Gradient[:0]
+	for _, column := range l.Triangle[:len(at.X)] {
+		at.Gradient = append(at.Gradient, 2*floats.Dot(column, l.target()))
+	}
+}
+
+// examine falls back on the true curvature of the loss, or on smoothing its kinks.
+func (s *Stepper) examine(at *objective.Point) (moved bool, err error) {
+	o, state := s.o, &s.State
+	if err := o.Evaluate(at); err != nil {
+		return false, err
+	}
+	if o.Problem.Kinked() {
+		state.LBFGS = lbfgs.New(0)
+		return s.Step(at)
+	}
+	if _, state.End, err = minimum.Examine(o, at); err != nil || state.End.Ended() {
+		return false, err
+	}
+	if err = s.Linearise(at.X, &state.Here); !vec.Finite(state.Here.Loss) {
+		state.LBFGS = lbfgs.New(0)
+	}
+	return true, err
+}

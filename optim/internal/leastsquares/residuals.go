@@ -1,0 +1,158 @@
+// Package leastsquares is the Levenberg-Marquardt method, and the Jacobians that it and standard errors need.
+package leastsquares
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/analysis"
+	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/optim/internal/objective"
+	"github.com/gradfit/gradfit/optim/internal/qr"
+)
+
+// ErrNotLeastSquares is returned where a loss has to be a sum of squared residuals and is not.
+var ErrNotLeastSquares = errors.New("optim: the loss is not a sum of squared residuals")
+
+// ErrResized is returned where a parameter was assigned a start of another shape.
+var ErrResized = errors.New("optim: a Jacobian needs the parameters at the sizes they were made with; build the loss anew")
+
+const (
+	// mostStored is the largest Jacobian that is stored as a matter of course.
+	// Past it only JᵀJ is formed, in one pass over the rows.
+	mostStored = 1 << 15
+	// gramIndependence is where JᵀJ has lost all but six digits.
+	gramIndependence = 1e-5
+	// MostColumns keeps the compiled Jacobian to a reasonable size.
+	MostColumns = 1000
+)
+
+// A Linearisation is the Jacobian J and the residuals r at a point, reduced to what a step needs.
+type Linearisation struct {
+	X        []float64
+	Triangle qr.Columns // of [J r] = QR, in the search's coordinates
+	Squares  float64    // rᵀr, which rises and falls with Loss
+	Loss     float64    // +Inf where anything is undefined
+}
+
+// target is the part of the residuals that a step can change.
+func (l *Linearisation) target() []float64 { return l.Triangle[len(l.Triangle)-1] }
+
+// Residuals evaluates a least-squares loss together with its Jacobian.
+type Residuals struct {
+	o       *objective.Objective
+	Terms   []analysis.Squares
+	binding *graph.Binding
+	stored  bool
+	scratch qr.Columns
+}
+
+// Terms gives the squares that the loss is made of.
+func Terms(p *objective.Problem) ([]analysis.Squares, error) {
+	return objective.Cached(p, "squares", func() ([]analysis.Squares, error) {
+		if terms := analysis.SumOfSquares(p.Loss); terms != nil {
+			return terms, nil
+		}
+		return nil, ErrNotLeastSquares
+	})
+}
+
+// New binds the residuals of a least-squares loss.
+func New(o *objective.Objective) (*Residuals, error) {
+	terms, err := Terms(o.Problem)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(o.Entries) > MostColumns:
+		return nil, fmt.Errorf("optim: a Jacobian in %d parameters is too large; the limit is %d", len(o.Entries), MostColumns)
+	case o.Resized():
+		return nil, ErrResized
+	}
+	rows := o.LongestInput()
+	for _, term := range terms {
+		if shape := term.Residual.Shape(); len(shape) == 2 {
+			rows = max(rows, shape.Size())
+		}
+	}
+	r := &Residuals{o: o, Terms: terms}
+	return r, r.bind(rows*len(o.Entries) <= mostStored)
+}
+
+// bind switches to storing the Jacobian, or to forming only its Gram matrix.
+func (r *Residuals) bind(store bool) (err error) {
+	p := r.o.Problem
+	r.stored = store
+	if store {
+		r.binding, err = r.o.BindProgram("jacobian", func() []graph.Expr {
+			all := graph.Concat(weighted(r.Terms)...)
+			return append(append([]graph.Expr{p.Loss}, graph.Partials(all, p.Leaves...)...), all)
+		})
+		return err
+	}
+	r.binding, err = r.o.BindProgram("gram", func() []graph.Expr {
+		gram := graph.Const(0)
+		for _, part := range weighted(r.Terms) {
+			a := graph.Columns(append(graph.Partials(part, p.Leaves...), part)...)
+			gram = gram.Add(a.T().MatMul(a))
+		}
+		return []graph.Expr{p.Loss, gram}
+	})
+	return err
+}
+
+// weighted gives each term as a vector whose squares add up to it.
+func weighted(terms []analysis.Squares) []graph.Expr {
+	parts := make([]graph.Expr, len(terms))
+	for i, term := range terms {
+		parts[i] = term.Residual.Mul(graph.Sqrt(term.Weight.Mul(term.Factor))).Flatten()
+	}
+	return parts
+}
+
+// Linearise sets l to the residuals and their Jacobian at x.
+func (r *Residuals) Linearise(x []float64, l *Linearisation) (err error) {
+	l.X = append(l.X[:0], x...)
+	if l.Loss, err = r.o.Run(r.binding, x); err != nil || !vec.Finite(l.Loss) {
+		l.Squares = math.Inf(1)
+		return err
+	}
+	n := len(x)
+	if r.stored {
+		residuals := r.binding.Output(1 + n).Data
+		r.scratch.Resize(len(residuals), n+1)
+		for j, column := range r.scratch {
+			copy(column, r.binding.Output(1+j).Data)
+		}
+		l.Squares = floats.Dot(residuals, residuals)
+		l.Triangle.Factor(r.scratch)
+	} else {
+		gram := r.binding.Output(1)
+		l.Squares = gram.At(n, n)
+		l.Triangle.FactorGram(gram)
+	}
+	l.target()[n] = 0
+	sum := l.Squares
+	for j, column := range l.Triangle[:n] {
+		floats.Scale(r.o.Stretch(j), column)
+		sum += floats.Dot(column, column)
+	}
+	if !vec.Finite(sum) {
+		l.Loss, l.Squares = math.Inf(1), math.Inf(1)
+	}
+	return nil
+}
+
+// Sharpen redoes l from the stored Jacobian if the Gram matrix has lost too many digits.
+func (r *Residuals) Sharpen(x []float64, l *Linearisation) (redone bool, err error) {
+	if r.stored || l.Triangle.Independence(len(x)) > gramIndependence {
+		return false, nil
+	}
+	if err := r.bind(true); err != nil {
+		return false, err
+	}
+	return true, r.Linearise(x, l)
+}

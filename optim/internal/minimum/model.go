@@ -1,0 +1,123 @@
+// Package minimum tests whether a point is a local minimum, and finds a way down where it is not.
+package minimum
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/optim/internal/curvature"
+	"github.com/gradfit/gradfit/optim/internal/objective"
+)
+
+const (
+	// MostDense is the most parameters whose Hessian is formed, since decomposing it has a cubic cost.
+	MostDense = 300
+	// Flat is the relative curvature that differences of gradients cannot tell from zero.
+	Flat = 1e-6
+)
+
+// A Model is a quadratic model of the loss about a point, from a finite-difference
+// Hessian. It tells how much is left to gain, whatever the units, which the
+// size of the gradient does not.
+type Model struct {
+	modes      [][]float64 // conjugate directions, flattest first
+	curvatures []float64   // along each; about 1 for a mode that no other coordinate mimics
+	Units      []float64   // the distance of unit curvature in each coordinate; nil if not measured
+	Noise      float64     // changes in the loss up to this size mean nothing
+}
+
+// newModel looks along every free coordinate, or only along the gradient when
+// that would cost more than the fit has so far.
+func newModel(o *objective.Objective, at *objective.Point) (*Model, error) {
+	full := len(at.X) <= objective.Clamp(o.Evaluations, objective.FewEntries, MostDense)
+	directions := freeDirections(o, at, full)
+	m := &Model{Noise: objective.Epsilon * math.Abs(at.Loss)}
+	if full {
+		m.Units = make([]float64, len(at.X))
+	}
+	if len(directions) == 0 {
+		return m, nil
+	}
+	changes, roughness, roundOff := make([][]float64, len(directions)), 0.0, 0.0
+	for k, direction := range directions {
+		b, err := curvature.Along(o, at, direction)
+		if err != nil {
+			return nil, err
+		}
+		roughness = max(roughness, b.Noise)
+		roundOff += math.Abs(b.Curvature) * objective.Epsilon * objective.Epsilon // from rounding the point itself
+		unit := 1 / math.Sqrt(max(math.Abs(b.Curvature)+m.Noise, 1e-300))
+		floats.Scale(unit, direction)
+		changes[k] = floats.ScaleTo(b.Change, unit, b.Change)
+		if full {
+			floats.Add(m.Units, direction)
+		}
+	}
+	const jump = 1e-5 // Roughness in the fifth digit is a jump in the loss, not rounding.
+	m.Noise = max(m.Noise, roundOff, min(roughness, jump*math.Abs(at.Loss)))
+	m.diagonalise(directions, changes)
+	return m, nil
+}
+
+// NoiseMargin allows for the few samples behind an estimate of noise.
+const NoiseMargin = 30
+
+// freeDirections lists the coordinates that no bound holds, or else just the
+// steepest way down among them. Each is as long as the point is large.
+func freeDirections(o *objective.Objective, at *objective.Point, each bool) (directions [][]float64) {
+	steepest, largest := make([]float64, len(at.X)), 0.0
+	for i, g := range at.Gradient {
+		if g != 0 && o.Blocked(at.X, i, -g) || o.Lower[i] == o.Upper[i] {
+			continue
+		}
+		size := o.Magnitude(at.X, i)
+		steepest[i], largest = -g*size*size, max(largest, math.Abs(g*size))
+		if each {
+			directions = append(directions, make([]float64, len(at.X)))
+			directions[len(directions)-1][i] = size
+		}
+	}
+	if !each && largest > 0 {
+		return [][]float64{floats.ScaleTo(steepest, 1/largest, steepest)}
+	}
+	return directions
+}
+
+func (m *Model) diagonalise(directions, changes [][]float64) {
+	n := len(directions)
+	hessian := mat.NewSymDense(n, nil)
+	for i := range n {
+		for j := i; j < n; j++ {
+			hessian.SetSym(i, j, (floats.Dot(directions[i], changes[j])+floats.Dot(directions[j], changes[i]))/2)
+		}
+	}
+	var eigen mat.EigenSym
+	if !vec.Finite(floats.Sum(hessian.RawSymmetric().Data)) || !eigen.Factorize(hessian, true) {
+		m.modes, m.curvatures = directions, make([]float64, n)
+		return
+	}
+	m.curvatures = eigen.Values(nil)
+	for k := range n {
+		mode := make([]float64, len(directions[0]))
+		for i, direction := range directions {
+			floats.AddScaled(mode, eigen.RawQ().At(i, k), direction)
+		}
+		m.modes = append(m.modes, mode)
+	}
+}
+
+// Newton gives the step to the model's minimum, and the gain that it promises.
+// Negative curvature counts as positive, so that the step leads downhill.
+func (m *Model) Newton(at *objective.Point) (step []float64, gain float64) {
+	step = make([]float64, len(at.X))
+	for k, mode := range m.modes {
+		slope := floats.Dot(mode, at.Gradient)
+		length := slope / max(math.Abs(m.curvatures[k]), Flat*Flat)
+		floats.AddScaled(step, -length, mode)
+		gain += slope * length / 2
+	}
+	return step, gain
+}
