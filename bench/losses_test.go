@@ -1,0 +1,193 @@
+package bench
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	g "github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/loss"
+)
+
+func init() {
+	for name, build := range losses {
+		workload("loss_"+name, func(b *testing.B) { timeGradient(b, build(draws{rand.New(rand.NewPCG(1, 2))})) })
+	}
+}
+
+// draws makes data and starts, as peers/losses.py does.
+type draws struct{ *rand.Rand }
+
+func filled(draw func() float64, shape ...int) g.Expr {
+	data := make([]float64, g.Shape(shape).Size())
+	for i := range data {
+		data[i] = draw()
+	}
+	return g.Array{Shape: shape, Data: data}.Expr()
+}
+
+func (d draws) normal(shape ...int) g.Expr  { return filled(d.NormFloat64, shape...) }
+func (d draws) uniform(shape ...int) g.Expr { return filled(d.Float64, shape...) }
+func (d draws) positive(n int) g.Expr       { return filled(d.ExpFloat64, n) }
+func (d draws) whole(below, n int) g.Expr {
+	return filled(func() float64 { return float64(d.IntN(below)) }, n)
+}
+func (d draws) weights(shape ...int) g.Expr {
+	return g.NewArrayParam("w", d.normal(shape...).Times(0.1))
+}
+
+// linear is a linear predictor on some rows and columns.
+func (d draws) linear(rows, columns int) g.Expr {
+	return d.normal(rows, columns).MatMul(d.weights(columns))
+}
+
+func scalar(start float64) g.Expr { return g.NewParam("p", start) }
+func oneMinus(x g.Expr) g.Expr    { return g.Const(1).Sub(x) }
+
+const lossRows = 200_000
+
+// losses come from statistics and machine learning at large, written as a user would write them.
+var losses = map[string]func(draws) g.Expr{
+	"mixture": func(d draws) g.Expr {
+		x, logit, mean, logSD := d.normal(lossRows).AsColumn(), d.weights(5), d.weights(5), d.weights(5)
+		z := x.Sub(mean).Mul(g.Exp(logSD.Neg()))
+		return g.Sum(g.RowLogSumExp(logit.Sub(g.LogSumExp(logit)).Sub(logSD).Sub(g.Square(z).Times(0.5)))).Neg()
+	},
+	"negative_binomial": func(d draws) g.Expr {
+		y, eta, r := d.whole(30, lossRows), d.linear(lossRows, 5), scalar(2.5)
+		total := g.Log(r.Add(g.Exp(eta)))
+		return g.Sum(g.Lgamma(y.Add(r)).Sub(g.Lgamma(r)).Add(r.Mul(g.Log(r).Sub(total))).Add(y.Mul(eta.Sub(total)))).Neg()
+	},
+	"probit": func(d draws) g.Expr {
+		return g.Sum(g.NormalLogCDF(d.whole(2, lossRows).Times(2).Plus(-1).Mul(d.linear(lossRows, 5)))).Neg()
+	},
+	"special_functions": func(d draws) g.Expr {
+		x := d.uniform(lossRows)
+		f := g.Erf(x.Mul(scalar(1.1))).Add(g.Atan(x.Mul(scalar(2)))).Add(g.Expm1(x.Mul(scalar(-0.5)))).Add(g.Sinh(x.Mul(scalar(0.3))))
+		return loss.Squared(f, d.normal(lossRows))
+	},
+	"softmax": func(d draws) g.Expr {
+		return loss.Softmax(d.normal(100_000, 20).MatMul(d.weights(20, 5)), d.whole(5, 100_000))
+	},
+	"factorisation": func(d draws) g.Expr {
+		const n = 500_000
+		return loss.Squared(g.RowSums(d.weights(5000, 16).Gather(d.whole(5000, n)).Mul(d.weights(2000, 16).Gather(d.whole(2000, n)))), d.normal(n))
+	},
+	"group_effects": func(d draws) g.Expr {
+		const n = 1_000_000
+		group := d.whole(10_000, n)
+		return loss.Squared(d.weights(10_000).Gather(group).Mul(g.Exp(d.weights(10_000).Gather(group).Mul(d.uniform(n)))), d.normal(n))
+	},
+	"cox": func(d draws) g.Expr {
+		eta := d.linear(lossRows, 10)
+		return g.Sum(d.whole(2, lossRows).Mul(g.Log(g.CumSum(g.Exp(eta))).Sub(eta)))
+	},
+	"network_large": func(d draws) g.Expr {
+		h := g.Max(d.normal(2048, 784).MatMul(d.weights(784, 512)).Add(d.weights(512)), g.Const(0))
+		return loss.Softmax(h.MatMul(d.weights(512, 10)).Add(d.weights(10)), d.whole(10, 2048))
+	},
+	"peaks": func(d draws) g.Expr {
+		z := d.uniform(20_000).AsColumn().Sub(d.weights(20)).Mul(d.weights(20))
+		return loss.Squared(g.Exp(g.Square(z).Neg()).MatMul(d.weights(20)), d.normal(20_000))
+	},
+
+	"weibull_survival": func(d draws) g.Expr {
+		shape, failed := scalar(1.3), d.whole(2, lossRows)
+		z := g.Log(d.positive(lossRows)).Sub(d.linear(lossRows, 8)).Mul(shape)
+		return g.Sum(g.Exp(z).Sub(failed.Mul(z.Add(g.Log(shape)))))
+	},
+	"tobit": func(d draws) g.Expr {
+		y, sd := g.Max(d.normal(lossRows), g.Const(0)), scalar(1.2)
+		z := y.Sub(d.linear(lossRows, 5)).Div(sd)
+		return g.Sum(g.Where(y.Greater(g.Const(0)), g.NormalLogPDF(z).Sub(g.Log(sd)), g.NormalLogCDF(z))).Neg()
+	},
+	"beta_regression": func(d draws) g.Expr {
+		y, mean, precision := d.uniform(lossRows), g.Sigmoid(d.linear(lossRows, 5)), scalar(6)
+		a, b := mean.Mul(precision), oneMinus(mean).Mul(precision)
+		return g.Sum(g.Lgamma(a).Add(g.Lgamma(b)).Sub(g.Lgamma(precision)).Sub(a.Mul(g.Log(y))).Sub(b.Mul(g.Log1p(y.Neg()))))
+	},
+	"zero_inflated_poisson": func(d draws) g.Expr {
+		x, y := d.normal(lossRows, 6), d.whole(4, lossRows)
+		eta, zero := x.MatMul(d.weights(6)), g.Sigmoid(x.MatMul(d.weights(6)))
+		ofZero := g.Log(zero.Add(oneMinus(zero).Mul(g.Exp(g.Exp(eta).Neg()))))
+		return g.Sum(g.Where(y.Equal(g.Const(0)), ofZero, g.Log1p(zero.Neg()).Add(y.Mul(eta)).Sub(g.Exp(eta)))).Neg()
+	},
+	"ordinal_logit": func(d draws) g.Expr {
+		y, eta, cuts := d.whole(5, lossRows), d.linear(lossRows, 5), g.NewArrayParam("cuts", g.Vector([]float64{-9, -1.5, -0.5, 0.5, 1.5, 9}))
+		return g.Sum(g.Log(g.Sigmoid(cuts.Gather(y.Plus(1)).Sub(eta)).Sub(g.Sigmoid(cuts.Gather(y).Sub(eta))))).Neg()
+	},
+	"student_t": func(d draws) g.Expr {
+		x, df := d.normal(lossRows, 5), scalar(4)
+		logScale := x.MatMul(d.weights(5))
+		z := d.normal(lossRows).Sub(x.MatMul(d.weights(5))).Mul(g.Exp(logScale.Neg()))
+		return g.Sum(logScale.Add(df.Plus(1).Times(0.5).Mul(g.Log1p(g.Square(z).Div(df)))))
+	},
+	"extreme_value": func(d draws) g.Expr {
+		scale, shape := scalar(1.5), scalar(0.1)
+		t := d.positive(lossRows).Sub(scalar(0.2)).Div(scale).Mul(shape).Plus(1)
+		return g.Sum(g.Log(scale).Add(g.Const(1).Div(shape).Plus(1).Mul(g.Log(t))).Add(t.Pow(g.Const(-1).Div(shape))))
+	},
+	"skew_normal": func(d draws) g.Expr {
+		scale := scalar(1.2)
+		z := d.normal(lossRows).Sub(scalar(0.1)).Div(scale)
+		return g.Sum(g.Log(scale).Sub(g.NormalLogPDF(z)).Sub(g.NormalLogCDF(z.Mul(scalar(2)))))
+	},
+	"circular_regression": func(d draws) g.Expr {
+		angle := d.uniform(lossRows).Times(2 * math.Pi)
+		return g.Sum(g.Cos(angle.Sub(scalar(0.3)).Sub(g.Atan(d.linear(lossRows, 4)).Times(2)))).Neg()
+	},
+	"item_response": func(d draws) g.Expr {
+		const n = 500_000
+		item := d.whole(200, n)
+		logit := g.Exp(d.weights(200)).Gather(item).Mul(d.weights(20_000).Gather(d.whole(20_000, n)).Sub(d.weights(200).Gather(item)))
+		return loss.Logistic(logit, d.whole(2, n))
+	},
+	"bradley_terry": func(d draws) g.Expr {
+		const n = 500_000
+		skill := d.weights(2000)
+		return g.Sum(g.Softplus(skill.Gather(d.whole(2000, n)).Sub(skill.Gather(d.whole(2000, n)))))
+	},
+	"dirichlet_multinomial": func(d draws) g.Expr {
+		const n, classes = 50_000, 4
+		counts, alpha := d.whole(10, n*classes).Reshape(n, classes), g.Exp(d.normal(n, 3).MatMul(d.weights(3, classes)))
+		total := g.RowSums(alpha)
+		return g.Sum(g.Lgamma(total.Add(g.RowSums(counts))).Sub(g.Lgamma(total)).Sub(g.RowSums(g.Lgamma(counts.Add(alpha)).Sub(g.Lgamma(alpha)))))
+	},
+	"focal": func(d draws) g.Expr {
+		margin := d.whole(2, lossRows).Times(2).Plus(-1).Mul(d.linear(lossRows, 20))
+		return g.Sum(g.Square(g.Sigmoid(margin.Neg())).Mul(g.Softplus(margin.Neg())))
+	},
+	"soft_kmeans": func(d draws) g.Expr {
+		return g.Sum(g.RowLogSumExp(g.SquaredDistances(d.normal(50_000, 8), d.weights(12, 8)).Neg())).Neg()
+	},
+	"poisson_nmf": func(d draws) g.Expr {
+		mean := g.Exp(d.weights(1000, 10)).MatMul(g.Exp(d.weights(10, 500)))
+		return g.Sum(mean.Sub(d.whole(20, 500_000).Reshape(1000, 500).Mul(g.Log(mean))))
+	},
+	"contrastive": func(d draws) g.Expr {
+		const n = 1024
+		a, b := d.normal(n, 64).MatMul(d.weights(64, 32)), d.normal(n, 64).MatMul(d.weights(64, 32))
+		return g.Sum(g.RowLogSumExp(a.MatMul(b.T())).Sub(g.RowSums(a.Mul(b))))
+	},
+	"autoencoder": func(d draws) g.Expr {
+		x := d.uniform(4096, 100)
+		code := g.Tanh(x.MatMul(d.weights(100, 16)).Add(d.weights(16)))
+		return g.Sum(g.Square(g.Sigmoid(code.MatMul(d.weights(16, 100)).Add(d.weights(100))).Sub(x)))
+	},
+	"total_variation": func(d draws) g.Expr {
+		const n = 500_000
+		signal := d.weights(n)
+		steps := signal.Slice(1, n).Sub(signal.Slice(0, n-1))
+		return loss.Squared(signal, d.normal(n)).Add(g.Sum(g.Sqrt(g.Square(steps).Plus(1e-4))))
+	},
+	"tones": func(d draws) g.Expr {
+		t := d.uniform(50_000).Times(100).AsColumn()
+		return loss.Squared(g.Sin(t.Mul(d.weights(6)).Add(d.weights(6))).MatMul(d.weights(6)), d.normal(50_000))
+	},
+	"dose_response": func(d draws) g.Expr {
+		const n, plates = 200_000, 500
+		plate, bottom := d.whole(plates, n), scalar(0.1)
+		ratio := d.positive(n).Div(g.Exp(d.weights(plates)).Gather(plate))
+		return loss.Squared(bottom.Add(scalar(1).Sub(bottom).Div(ratio.Pow(scalar(1.2)).Plus(1))), d.uniform(n))
+	},
+}

@@ -1,0 +1,316 @@
+"""JAX's side of losses_test.go: the value and gradient of losses from statistics and machine learning at large."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy import special
+from workloads import WORKLOADS, with_jax
+
+if TYPE_CHECKING:
+    from workloads import Array, Call, Loss
+
+    # The loss of the parameters and the data, the parameters' starts, and then the data.
+    Case = tuple[Loss, list[float | np.ndarray], *tuple[np.ndarray, ...]]
+
+N, rng = 200_000, np.random.default_rng(0)
+
+
+def case(make: Callable[[], Case]) -> Callable[[], Case]:
+    def build() -> Call:
+        loss, *args = make()
+        return with_jax(lambda _, *given: loss(*given), *args)()
+
+    WORKLOADS["loss_" + make.__name__] = lambda: {"jax": build}
+    return make
+
+
+def normal(*shape: int) -> np.ndarray:
+    return rng.normal(size=shape)
+
+
+def uniform(*shape: int) -> np.ndarray:
+    return rng.uniform(size=shape)
+
+
+def positive(count: int) -> np.ndarray:
+    return rng.exponential(size=count)
+
+
+def whole(below: int, count: int) -> np.ndarray:
+    return rng.integers(below, size=count)
+
+
+def weights(*shape: int) -> np.ndarray:
+    return 0.1 * normal(*shape)
+
+
+def squared(fit: Array, y: Array) -> Array:
+    return ((fit - y) ** 2).sum()
+
+
+def cross_entropy(logits: Array, labels: Array) -> Array:
+    return (special.logsumexp(logits, 1) - jnp.take_along_axis(logits, labels[:, None], 1)[:, 0]).sum()
+
+
+@case
+def mixture() -> Case:
+    def loss(p: list[Array], x: Array) -> Array:
+        z = (x[:, None] - p[1]) * jnp.exp(-p[2])
+        return -special.logsumexp(p[0] - special.logsumexp(p[0]) - p[2] - 0.5 * z**2, 1).sum()
+
+    return loss, [weights(5) for _ in range(3)], normal(N)
+
+
+@case
+def negative_binomial() -> Case:
+    def loss(p: list[Array], x: Array, y: Array) -> Array:
+        eta, r = x @ p[0], p[1]
+        total = jnp.log(r + jnp.exp(eta))
+        return -(special.gammaln(y + r) - special.gammaln(r) + r * (jnp.log(r) - total) + y * (eta - total)).sum()
+
+    return loss, [weights(5), 2.5], normal(N, 5), whole(30, N) * 1.0
+
+
+@case
+def probit() -> Case:
+    return (lambda p, x, s: -special.log_ndtr(s * (x @ p[0])).sum()), [weights(5)], normal(N, 5), whole(2, N) * 2.0 - 1
+
+
+@case
+def special_functions() -> Case:
+    def loss(p: list[Array], x: Array, y: Array) -> Array:
+        return squared(special.erf(x * p[0]) + jnp.arctan(x * p[1]) + jnp.expm1(x * p[2]) + jnp.sinh(x * p[3]), y)
+
+    return loss, [1.1, 2.0, -0.5, 0.3], uniform(N), normal(N)
+
+
+@case
+def softmax() -> Case:
+    return (lambda p, x, y: cross_entropy(x @ p[0], y)), [weights(20, 5)], normal(100_000, 20), whole(5, 100_000)
+
+
+@case
+def factorisation() -> Case:
+    def loss(p: list[Array], i: Array, j: Array, y: Array) -> Array:
+        return squared((p[0][i] * p[1][j]).sum(1), y)
+
+    n = 500_000
+    return loss, [weights(5000, 16), weights(2000, 16)], whole(5000, n), whole(2000, n), normal(n)
+
+
+@case
+def group_effects() -> Case:
+    def loss(p: list[Array], i: Array, x: Array, y: Array) -> Array:
+        return squared(p[0][i] * jnp.exp(p[1][i] * x), y)
+
+    n = 1_000_000
+    return loss, [weights(10_000), weights(10_000)], whole(10_000, n), uniform(n), normal(n)
+
+
+@case
+def cox() -> Case:
+    def loss(p: list[Array], x: Array, died: Array) -> Array:
+        eta = x @ p[0]
+        return (died * (jnp.log(jnp.cumsum(jnp.exp(eta))) - eta)).sum()
+
+    return loss, [weights(10)], normal(N, 10), whole(2, N) * 1.0
+
+
+@case
+def network_large() -> Case:
+    def loss(p: list[Array], x: Array, y: Array) -> Array:
+        return cross_entropy(jax.nn.relu(x @ p[0] + p[1]) @ p[2] + p[3], y)
+
+    return loss, [weights(784, 512), weights(512), weights(512, 10), weights(10)], normal(2048, 784), whole(10, 2048)
+
+
+@case
+def peaks() -> Case:
+    def loss(p: list[Array], x: Array, y: Array) -> Array:
+        return squared(jnp.exp(-(((x[:, None] - p[0]) * p[1]) ** 2)) @ p[2], y)
+
+    return loss, [weights(20) for _ in range(3)], uniform(20_000), normal(20_000)
+
+
+@case
+def weibull_survival() -> Case:
+    def loss(p: list[Array], x: Array, log_time: Array, failed: Array) -> Array:
+        z = (log_time - x @ p[0]) * p[1]
+        return (jnp.exp(z) - failed * (z + jnp.log(p[1]))).sum()
+
+    return loss, [weights(8), 1.3], normal(N, 8), np.log(positive(N)), whole(2, N) * 1.0
+
+
+@case
+def tobit() -> Case:
+    def loss(p: list[Array], x: Array, y: Array) -> Array:
+        z = (y - x @ p[0]) / p[1]
+        return -jnp.where(y > 0, -0.5 * z**2 - jnp.log(p[1]), special.log_ndtr(z)).sum()
+
+    return loss, [weights(5), 1.2], normal(N, 5), np.maximum(normal(N), 0)
+
+
+@case
+def beta_regression() -> Case:
+    def loss(p: list[Array], x: Array, log_y: Array, log_rest: Array) -> Array:
+        mean = special.expit(x @ p[0])
+        a, b = mean * p[1], (1 - mean) * p[1]
+        return (special.gammaln(a) + special.gammaln(b) - special.gammaln(p[1]) - a * log_y - b * log_rest).sum()
+
+    y = uniform(N)
+    return loss, [weights(5), 6.0], normal(N, 5), np.log(y), np.log1p(-y)
+
+
+@case
+def zero_inflated_poisson() -> Case:
+    def loss(p: list[Array], x: Array, y: Array) -> Array:
+        eta, zero = x @ p[0], special.expit(x @ p[1])
+        of_zero = jnp.log(zero + (1 - zero) * jnp.exp(-jnp.exp(eta)))
+        return -jnp.where(y == 0, of_zero, jnp.log1p(-zero) + y * eta - jnp.exp(eta)).sum()
+
+    return loss, [weights(6), weights(6)], normal(N, 6), whole(4, N) * 1.0
+
+
+@case
+def ordinal_logit() -> Case:
+    def loss(p: list[Array], x: Array, y: Array) -> Array:
+        eta = x @ p[0]
+        return -jnp.log(special.expit(p[1][y + 1] - eta) - special.expit(p[1][y] - eta)).sum()
+
+    return loss, [weights(5), np.array([-9, -1.5, -0.5, 0.5, 1.5, 9])], normal(N, 5), whole(5, N)
+
+
+@case
+def student_t() -> Case:
+    def loss(p: list[Array], x: Array, y: Array) -> Array:
+        log_scale = x @ p[0]
+        z = (y - x @ p[1]) * jnp.exp(-log_scale)
+        return (log_scale + (p[2] + 1) / 2 * jnp.log1p(z**2 / p[2])).sum()
+
+    return loss, [weights(5), weights(5), 4.0], normal(N, 5), normal(N)
+
+
+@case
+def extreme_value() -> Case:
+    def loss(p: list[Array], x: Array) -> Array:
+        t = 1 + p[2] * (x - p[0]) / p[1]
+        return (jnp.log(p[1]) + (1 + 1 / p[2]) * jnp.log(t) + t ** (-1 / p[2])).sum()
+
+    return loss, [0.2, 1.5, 0.1], positive(N)
+
+
+@case
+def skew_normal() -> Case:
+    def loss(p: list[Array], x: Array) -> Array:
+        z = (x - p[0]) / p[1]
+        return (jnp.log(p[1]) + 0.5 * z**2 - special.log_ndtr(p[2] * z)).sum()
+
+    return loss, [0.1, 1.2, 2.0], normal(N)
+
+
+@case
+def circular_regression() -> Case:
+    def loss(p: list[Array], x: Array, angle: Array) -> Array:
+        return -jnp.cos(angle - p[1] - 2 * jnp.arctan(x @ p[0])).sum()
+
+    return loss, [weights(4), 0.3], normal(N, 4), 2 * np.pi * uniform(N)
+
+
+@case
+def item_response() -> Case:
+    def loss(p: list[Array], item: Array, person: Array, y: Array) -> Array:
+        logit = jnp.exp(p[0])[item] * (p[1][person] - p[2][item])
+        return (jax.nn.softplus(logit) - y * logit).sum()
+
+    n = 500_000
+    return loss, [weights(200), weights(20_000), weights(200)], whole(200, n), whole(20_000, n), whole(2, n) * 1.0
+
+
+@case
+def bradley_terry() -> Case:
+    def loss(p: list[Array], loser: Array, winner: Array) -> Array:
+        return jax.nn.softplus(p[0][loser] - p[0][winner]).sum()
+
+    return loss, [weights(2000)], whole(2000, 500_000), whole(2000, 500_000)
+
+
+@case
+def dirichlet_multinomial() -> Case:
+    def loss(p: list[Array], x: Array, counts: Array) -> Array:
+        alpha, lgamma = jnp.exp(x @ p[0]), special.gammaln
+        total = alpha.sum(1)
+        return (lgamma(total + counts.sum(1)) - lgamma(total) - (lgamma(counts + alpha) - lgamma(alpha)).sum(1)).sum()
+
+    return loss, [weights(3, 4)], normal(50_000, 3), whole(10, 200_000).reshape(-1, 4) * 1.0
+
+
+@case
+def focal() -> Case:
+    def loss(p: list[Array], x: Array, sign: Array) -> Array:
+        margin = sign * (x @ p[0])
+        return (special.expit(-margin) ** 2 * jax.nn.softplus(-margin)).sum()
+
+    return loss, [weights(20)], normal(N, 20), whole(2, N) * 2.0 - 1
+
+
+@case
+def soft_kmeans() -> Case:
+    def loss(p: list[Array], x: Array) -> Array:
+        return -special.logsumexp(2 * x @ p[0].T - (x * x).sum(1)[:, None] - (p[0] ** 2).sum(1), 1).sum()
+
+    return loss, [weights(12, 8)], normal(50_000, 8)
+
+
+@case
+def poisson_nmf() -> Case:
+    def loss(p: list[Array], counts: Array) -> Array:
+        mean = jnp.exp(p[0]) @ jnp.exp(p[1])
+        return (mean - counts * jnp.log(mean)).sum()
+
+    return loss, [weights(1000, 10), weights(10, 500)], whole(20, 500_000).reshape(1000, 500) * 1.0
+
+
+@case
+def contrastive() -> Case:
+    def loss(p: list[Array], left: Array, right: Array) -> Array:
+        a, b = left @ p[0], right @ p[1]
+        return (special.logsumexp(a @ b.T, 1) - (a * b).sum(1)).sum()
+
+    return loss, [weights(64, 32), weights(64, 32)], normal(1024, 64), normal(1024, 64)
+
+
+@case
+def autoencoder() -> Case:
+    def loss(p: list[Array], x: Array) -> Array:
+        return squared(special.expit(jnp.tanh(x @ p[0] + p[1]) @ p[2] + p[3]), x)
+
+    return loss, [weights(100, 16), weights(16), weights(16, 100), weights(100)], uniform(4096, 100)
+
+
+@case
+def total_variation() -> Case:
+    def loss(p: list[Array], y: Array) -> Array:
+        return squared(p[0], y) + jnp.sqrt(jnp.diff(p[0]) ** 2 + 1e-4).sum()
+
+    return loss, [weights(500_000)], normal(500_000)
+
+
+@case
+def tones() -> Case:
+    def loss(p: list[Array], t: Array, y: Array) -> Array:
+        return squared(jnp.sin(t[:, None] * p[0] + p[1]) @ p[2], y)
+
+    return loss, [weights(6) for _ in range(3)], 100 * uniform(50_000), normal(50_000)
+
+
+@case
+def dose_response() -> Case:
+    def loss(p: list[Array], plate: Array, dose: Array, y: Array) -> Array:
+        return squared(p[1] + (p[2] - p[1]) / (1 + (dose / jnp.exp(p[0])[plate]) ** p[3]), y)
+
+    return loss, [weights(500), 0.1, 1.0, 1.2], whole(500, N), positive(N), uniform(N)
