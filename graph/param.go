@@ -21,7 +21,7 @@ type Param struct {
 	NoStart      bool // Start only holds the place of the values that a fit searches for.
 }
 
-// ParamOption says something more about a parameter.
+// ParamOption says something more about a parameter. A nil one says nothing.
 type ParamOption func(*Param)
 
 // Positive keeps a parameter above zero, by fitting its logarithm.
@@ -57,7 +57,9 @@ func NewArrayParam(name string, start Expr, options ...ParamOption) Expr {
 	value, err := start.Value()
 	p := Param{Name: name, Start: value, Lower: math.Inf(-1), Upper: math.Inf(1)}
 	for _, option := range options {
-		option(&p)
+		if option != nil {
+			option(&p)
+		}
 	}
 	p.Start.Data = slices.Clone(value.Data)
 	if p.NoStart {
