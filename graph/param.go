@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/internal/ir"
+	"github.com/gradfit/gradfit/internal/vec"
 )
 
 // Param describes a parameter. It can be used as the parameter's expression.
@@ -87,9 +88,9 @@ func (p Param) placeholder() float64 {
 	switch {
 	case lower < 1 && 1 < p.Upper:
 		return 1
-	case finite(p.Upper - lower):
+	case vec.Finite(p.Upper - lower):
 		return lower + (p.Upper-lower)/2
-	case finite(lower):
+	case vec.Finite(lower):
 		return 2 * lower
 	}
 	return p.Upper - max(1, math.Abs(p.Upper))/2
@@ -103,7 +104,7 @@ func (p Param) check() error {
 		return fmt.Errorf("no value that it may take lies between its bounds, %g and %g", p.Lower, p.Upper)
 	}
 	for _, start := range p.Start.Data {
-		if !finite(start) {
+		if !vec.Finite(start) {
 			return fmt.Errorf("the start is %g; it must be finite", start)
 		}
 		if p.Positive && !p.Fixed && start <= 0 {
