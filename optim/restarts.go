@@ -15,8 +15,23 @@ import (
 	"github.com/gradfit/gradfit/optim/internal/objective"
 )
 
-// restartStreams are the random streams of Options.Seed that starts are drawn from.
-const restartStreams = 0
+// Each use of Options.Seed draws from streams of its own. Package rows has those between these.
+const (
+	restartStreams = 0
+	subsetStreams  = 3 << 56
+)
+
+// fromStarts descends from the starts that it is given and from any random restarts, with no search.
+func (p *Problem) fromStarts(ctx context.Context, opts Options, with []graph.Assignment) (*Result, error) {
+	o, err := p.bind(&opts, with)
+	if err != nil {
+		return nil, err
+	}
+	if opts.Restarts > 0 || len(opts.Starts) > 0 {
+		return bestOfStarts(ctx, o)
+	}
+	return descend(ctx, o)
+}
 
 // bestOfStarts runs from o's start and from all further ones.
 func bestOfStarts(ctx context.Context, o *Objective) (*Result, error) {
@@ -50,11 +65,7 @@ func bestOfStarts(ctx context.Context, o *Objective) (*Result, error) {
 	if results = slices.DeleteFunc(results, func(r *Result) bool { return r == nil }); len(results) == 0 {
 		return nil, undefined
 	}
-	best := bestResult(results)
-	if ctx.Err() != nil {
-		best.Status, best.Reason = interrupted.Status, interrupted.Reason
-	}
-	return best, nil
+	return interruptedIf(ctx, bestResult(results)), nil
 }
 
 // bestResult picks the lowest loss, held out if there is one. Among losses

@@ -1,0 +1,159 @@
+package search
+
+import (
+	"context"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/multistart"
+	"github.com/gradfit/gradfit/internal/parallel"
+)
+
+// A Request says what to search for. Points hold the free parameters' own values, end to end.
+type Request struct {
+	With  []graph.Assignment
+	Start []float64
+	Keep  []bool // The entries of Start that every descent sets out from. Nil means none.
+	Seed  uint64
+	Extra int // More starts to polish.
+
+	// Descend finds the minimum near x, for a loss that is not a sum of squares. It may be called concurrently.
+	Descend func(ctx context.Context, x []float64) (End, error)
+	// Report, if not nil, is told of the best point after each round.
+	Report func(screened int, best []float64)
+}
+
+// End is where a descent ended.
+type End struct {
+	X           []float64
+	Loss        float64
+	Minimum     bool
+	Evaluations int
+}
+
+// A Minimum is one that a search found.
+type Minimum struct {
+	X      []float64
+	Excess float64 // Over the lowest; see [Model.Excess].
+}
+
+// Search returns the distinct minima that it finds, lowest first, and the number of evaluations that took.
+// There are none if the loss was undefined wherever it looked. If ctx ends it returns what it has.
+func (m *Model) Search(ctx context.Context, request Request) (minima []Minimum, evaluations int, err error) {
+	s, err := m.newSpace(request)
+	if err != nil {
+		return nil, 0, err
+	}
+	var found []scored
+	if s.bySquares {
+		found, err = s.leastSquares(ctx)
+	}
+	if err == nil && !(s.exact && s.bySquares) {
+		found, err = s.anyLoss(ctx, found)
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	const mostSimplified = 4
+	for i, f := range found {
+		if i < mostSimplified {
+			s.simplify(f.Point.x)
+		}
+		minima = append(minima, Minimum{s.admissible(s.workers[0], f.Point.x), m.excess(f.Loss, found[0].Loss, s.sample.allRows)})
+	}
+	for _, w := range s.workers {
+		if evaluations += w.evaluations; w.projector != nil {
+			evaluations += w.projector.evaluations
+		}
+	}
+	return minima, evaluations, nil
+}
+
+func (m *Model) newSpace(request Request) (s *space, err error) {
+	const (
+		mostSampled = 1 << 14
+		// usualWork is the rows times the nodes beyond which the draws get fewer, down to leastEffort.
+		usualWork, leastEffort = 40000, 0.2
+		rounding               = 1e-26 // of the observations' sum of squares
+	)
+	s = &space{Model: m, Request: request, drawn: m.all()}
+	for i, keep := range request.Keep {
+		if keep {
+			s.drawn &^= 1 << i
+		}
+	}
+	if s.sample, err = m.sample(request.With, mostSampled); err != nil {
+		return nil, err
+	}
+	s.effort = min(1, max(leastEffort, usualWork/float64(s.sample.allRows*len(s.sample.nodes))))
+	s.workers = make([]*worker, parallel.Workers())
+	for i := range s.workers {
+		if s.workers[i], err = s.newWorker(); err != nil {
+			return nil, err
+		}
+	}
+	var observed []float64
+	if n := s.sample.observed; n != nil {
+		observed = s.sample.values[n.id]
+	}
+	s.guide, s.bySquares = s.sample.newGuide(observed), s.workers[0].projector != nil
+	if s.bySquares && observed != nil {
+		if weight, err := graph.Eval(m.weight, request.With...); err == nil && len(weight.Data) > 0 {
+			s.floor = rounding * floats.Dot(observed, observed) * floats.Min(weight.Data)
+		}
+	}
+	return s, nil
+}
+
+// run searches from fresh draws and from the given groups of starts.
+func (s *space) run(ctx context.Context, plan multistart.Plan, groups ...[]point) ([]scored, error) {
+	const drawsPerEntry = 80
+	searched := s.searched()
+	if searched == 0 {
+		plan.Rounds = 0
+	}
+	plan.Polished = max(s.scaled(plan.Polished), 2) + s.Extra
+	draws := s.proposals(s.scaled(drawsPerEntry*searched.size())+10*s.Extra+1, s.Start, s.drawn, replace)
+	return multistart.Run(ctx, s, plan, append(groups, draws)...)
+}
+
+// leastSquares searches once, and again with more effort if the curve that it finds looks wrong.
+func (s *space) leastSquares(ctx context.Context) ([]scored, error) {
+	const moreEffort = 3
+	entries := s.searched().size()
+	plan := multistart.Plan{Polished: min(5*entries, 30), PolishedNeighbours: min(entries, 3), Depth: 0.5, Rounds: 4 + 2*entries, Patience: min(entries, 2)}
+	found, err := s.run(ctx, plan)
+	if err != nil || len(found) == 0 && ctx.Err() != nil {
+		return nil, err
+	}
+	if len(found) > 0 {
+		if doubt, err := s.Doubt(s.With, found[0].Point.x); doubt == "" || entries < 2 || ctx.Err() != nil {
+			return found, err
+		}
+	}
+	s.effort *= moreEffort
+	defer func() { s.effort /= moreEffort }()
+	more, err := s.run(ctx, plan)
+	return multistart.Distinct(slices.Concat(found, more), s.Resolution), err
+}
+
+// anyLoss searches by the caller's descent, beginning with the best minima of the surrogate, if there was one.
+func (s *space) anyLoss(ctx context.Context, surrogate []scored) ([]scored, error) {
+	const mostInherited, drawsOfTheRest = 3, 30
+	s.bySquares, s.lenient = false, s.HasCurve()
+	entries := s.searched().size()
+	plan := multistart.Plan{Polished: min(2+3*entries, 20), PolishedNeighbours: 2, Depth: 0.5, Rounds: 2 + entries}
+	var groups [][]point
+	for _, f := range surrogate[:min(len(surrogate), mostInherited)] {
+		groups = append(groups, s.proposals(drawsOfTheRest, f.Point.x, s.drawn&^s.uses[s.residuals], replace))
+		plan.Polished, plan.PolishedNeighbours = 2, 1
+	}
+	found, err := s.run(ctx, plan, groups...)
+	if len(found) == 0 && !s.lenient { // Perhaps there is no minimum.
+		s.lenient, plan.Rounds, plan.Polished = true, 0, 2
+		found, err = s.run(ctx, plan)
+	}
+	return found, err
+}

@@ -1,0 +1,174 @@
+package optim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/optim/internal/objective"
+	"github.com/gradfit/gradfit/optim/internal/rows"
+	"github.com/gradfit/gradfit/optim/internal/search"
+)
+
+// A searcher is one fit's search for starts.
+type searcher struct {
+	problem *Problem
+	opts    Options
+	with    []graph.Assignment
+	params  []graph.Param // with the starts that with gives them
+	start   []float64
+
+	seen        *objective.Objective // the loss on the rows that the search may see
+	model       *search.Model        // of that loss
+	table       *rows.Table          // nil if the search takes all of those rows
+	subsets     [len(searchedRows)][]graph.Assignment
+	evaluations int
+}
+
+// fromNothing fits when some starts are missing. The search keeps to those that were given, unless that fit is in doubt.
+func (s *searcher) fromNothing(ctx context.Context) (*Result, error) {
+	var keep []bool
+	for _, param := range s.params {
+		keep = append(keep, slices.Repeat([]bool{!lacksStart(param, s.with)}, len(param.Start.Data))...)
+	}
+	fit, err := s.search(ctx, keep)
+	if !slices.Contains(keep, true) || s.opts.trains() {
+		return fit, err
+	}
+	s.opts.Restarts = 0
+	return s.reconsider(ctx, fit, err)
+}
+
+// reconsider takes the outcome of a fit from the given starts, and searches if that is in doubt or if restarts ask for it.
+func (s *searcher) reconsider(ctx context.Context, given *Result, failure error) (*Result, error) {
+	if failure != nil && !errors.Is(failure, objective.ErrUndefined) || ctx.Err() != nil {
+		return given, failure
+	}
+	doubt, err := s.doubt(given)
+	if err != nil {
+		return nil, err
+	}
+	if doubt == "" && s.opts.Restarts == 0 {
+		return given, nil
+	}
+	s.evaluations, s.opts.Starts = 0, nil
+	found, err := s.search(ctx, nil)
+	if given == nil && err != nil {
+		return nil, failure
+	}
+	if given == nil {
+		found.Warnings = slices.Insert(found.Warnings, 0, "the loss is undefined at the given starts, so a search found others")
+		return found, nil
+	}
+	if err != nil {
+		return interruptedIf(ctx, given), nil // The search was only a second opinion.
+	}
+	best, err := s.choose([]*Result{given, found})
+	if best == found {
+		found.Warnings = slices.Insert(found.Warnings, 0, displaced(given, doubt))
+	}
+	best.Evaluations = given.Evaluations + found.Evaluations
+	return interruptedIf(ctx, best), err
+}
+
+func displaced(given *Result, doubt string) string {
+	if doubt != "" {
+		doubt = " and " + doubt
+	}
+	return fmt.Sprintf("this result came from a search, not from the given starts; the fit from those ended at a loss of %.6g%s", given.Loss, doubt)
+}
+
+// doubt says why a fit, which is nil if its start was undefined, may not be the best. It is empty if nothing suggests so.
+func (s *searcher) doubt(fit *Result) (string, error) {
+	switch {
+	case fit == nil:
+		return "was undefined", nil
+	case fit.Status == Limit && s.opts.MaxIterations > 0:
+		return "", nil
+	case !fit.Status.OK() && (s.model.HasCurve() || !s.model.Unimodal()):
+		return "was not at a minimum", nil
+	case s.model.Unimodal() || !s.model.HasCurve():
+		return "", nil
+	}
+	if err := s.splitRows(); err != nil {
+		return "", err
+	}
+	doubt, err := s.model.Doubt(s.subset(0), fit.X)
+	return string(doubt), err
+}
+
+// search fits from the minima that a search finds. Many rows are searched on a subset, and again on a larger one
+// if that shows something which the first missed.
+func (s *searcher) search(ctx context.Context, keep []bool) (best *Result, err error) {
+	if err := s.splitRows(); err != nil {
+		return nil, err
+	}
+	for level := range searchedRows {
+		with := s.subset(level)
+		if level > 0 {
+			if again, err := s.missed(with, best); err != nil || !again {
+				return best, err
+			}
+		}
+		minima, evaluations, err := s.model.Search(ctx, search.Request{
+			With: with, Start: s.start, Keep: keep, Seed: s.opts.Seed, Extra: s.opts.Restarts, Descend: s.descender(with), Report: s.reporter(),
+		})
+		if err != nil {
+			return nil, err
+		}
+		s.evaluations += evaluations
+		if best, err = s.finish(ctx, minima, best); err != nil {
+			return nil, err
+		}
+		if best.Evaluations = s.evaluations; s.table == nil || ctx.Err() != nil {
+			break
+		}
+	}
+	return interruptedIf(ctx, best), nil
+}
+
+// missed reports whether more rows cast a doubt on a fit which the first subset could not settle.
+func (s *searcher) missed(more []graph.Assignment, fit *Result) (bool, error) {
+	if s.model.Unimodal() {
+		return false, nil
+	}
+	before, err := s.model.Doubt(s.subset(0), fit.X)
+	if err != nil {
+		return false, err
+	}
+	now, err := s.model.Doubt(more, fit.X)
+	return now == search.NearlyFlat || now != "" && before == "", err
+}
+
+// descender serves the search with rough fits.
+func (s *searcher) descender(with []graph.Assignment) func(context.Context, []float64) (search.End, error) {
+	rough := Options{MaxIterations: 200, Tolerance: 1e-9, AllowInfinite: true}
+	return func(ctx context.Context, x []float64) (search.End, error) {
+		fit, err := (&Problem{s.seen.Problem}).fromStarts(ctx, rough, slices.Concat(with, objective.Assign(s.params, x)))
+		if err != nil {
+			return search.End{}, err
+		}
+		return search.End{X: fit.X, Loss: fit.Loss, Minimum: fit.Status.OK(), Evaluations: fit.Evaluations}, nil
+	}
+}
+
+func (s *searcher) reporter() func(int, []float64) {
+	if s.opts.Callback == nil {
+		return nil
+	}
+	return func(screened int, x []float64) {
+		if at, err := s.problem.Evaluate(slices.Concat(s.with, objective.Assign(s.params, x))...); err == nil {
+			s.opts.Callback(Progress{Record: Record{Loss: at.Loss, HeldOut: math.NaN()}, Screened: screened, X: x})
+		}
+	}
+}
+
+func interruptedIf(ctx context.Context, fit *Result) *Result {
+	if ctx.Err() != nil {
+		fit.Status, fit.Reason = interrupted.Status, interrupted.Reason
+	}
+	return fit
+}

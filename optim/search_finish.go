@@ -1,0 +1,120 @@
+package optim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gradfit/gradfit/optim/internal/objective"
+	"github.com/gradfit/gradfit/optim/internal/search"
+)
+
+// How much worse than the lowest a minimum may be, as a χ² statistic.
+const (
+	rivalExcess = 4 // To fit about as well: the 95% point for one degree of freedom.
+	// usableExcess lets a true minimum win over a loss that only falls a little further on its way to infinity.
+	usableExcess = 10
+)
+
+// finish descends from the lowest minimum with the caller's options and all the rows, and from the next few
+// if they may be as good or if that fit fails. It returns the best of those fits and of an earlier one, which may be nil.
+func (s *searcher) finish(ctx context.Context, minima []search.Minimum, earlier *Result) (*Result, error) {
+	const mostFinished = 4
+	var fits []*Result
+	if earlier != nil {
+		fits = append(fits, earlier)
+	}
+	if len(minima) == 0 {
+		minima = []search.Minimum{{X: s.start}} // The fit from there will say what is wrong.
+	}
+	var failure error
+	opts := s.opts
+	opts.Restarts = 0
+	for i, minimum := range minima[:min(len(minima), mostFinished)] {
+		settled := slices.ContainsFunc(fits, func(fit *Result) bool { return fit.Status.OK() })
+		if i > 0 && len(fits) > 0 && (ctx.Err() != nil || opts.trains() || minimum.Excess > usableExcess || settled && minimum.Excess > rivalExcess) {
+			break
+		}
+		fit, err := s.problem.fromStarts(ctx, opts, slices.Concat(s.with, objective.Assign(s.params, minimum.X)))
+		if failure, opts.Starts = err, nil; errors.Is(err, objective.ErrUndefined) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		fits, s.evaluations = append(fits, fit), s.evaluations+fit.Evaluations
+	}
+	if len(fits) == 0 {
+		return nil, fmt.Errorf("%w; a search found no start where it is defined", failure)
+	}
+	best, err := s.choose(fits)
+	if err != nil {
+		return nil, err
+	}
+	return best, s.noteRival(best, fits)
+}
+
+// choose picks the lowest loss, and the earliest fit among equals. A fit that did not end well wins only if it is clearly
+// better than all that did, and never where the loss may be a density's, which a spike on one row can lower without end.
+func (s *searcher) choose(fits []*Result) (*Result, error) {
+	best := fits[0]
+	for _, fit := range fits[1:] {
+		excess, err := s.model.Excess(s.seen.With, best.X, fit.X)
+		if err != nil {
+			return best, err
+		}
+		switch {
+		case best.Status.OK() == fit.Status.OK():
+			if excess > s.sameMinimum() {
+				best = fit
+			}
+		case fit.Status.OK() && (excess > -usableExcess || !s.model.HasCurve()), !fit.Status.OK() && excess > usableExcess && s.model.HasCurve():
+			best = fit
+		}
+	}
+	return best, nil
+}
+
+// sameMinimum is the excess below which two fits are taken to have found the same thing.
+func (s *searcher) sameMinimum() float64 {
+	const precise, rough = 1e-4, 0.1
+	if s.opts.Tolerance > 0 || s.opts.GradientTolerance > 0 || s.opts.Method != nil {
+		return rough
+	}
+	return precise
+}
+
+// noteRival warns of the first other minimum that fits about as well as the best.
+func (s *searcher) noteRival(best *Result, fits []*Result) error {
+	for _, fit := range fits {
+		if fit == best || fit.Status != Converged || best.Status != Converged {
+			continue
+		}
+		excess, err := s.model.Excess(s.seen.With, fit.X, best.X)
+		if err != nil {
+			return err
+		}
+		if excess > s.sameMinimum() && excess < rivalExcess {
+			best.Warnings = append(best.Warnings, fmt.Sprintf("another minimum fits about as well, with a loss of %.6g against %.6g: %s",
+				fit.Loss, best.Loss, describe(fit)))
+			break
+		}
+	}
+	return nil
+}
+
+func describe(fit *Result) string {
+	var parts []string
+	rest := fit.X
+	for _, param := range fit.Params {
+		size := len(param.Start.Data)
+		if len(param.Start.Shape) == 0 {
+			parts = append(parts, fmt.Sprintf("%s = %.6g", param.Name, rest[0]))
+		} else {
+			parts = append(parts, fmt.Sprintf("%s = %.6g", param.Name, rest[:size]))
+		}
+		rest = rest[size:]
+	}
+	return strings.Join(parts, ", ")
+}
