@@ -84,6 +84,7 @@ func TestEveryMethodResumesToTheBit(t *testing.T) {
 		"batches": {squares, optim.Options{Batch: 16, Holdout: 0.2, MaxIterations: 100}},
 		"sgd":     {squares, optim.Options{Method: optim.SGD{Momentum: 0.5}, MaxIterations: 100}},
 	} {
+		c.opts.NoSearch = true // Its steps would be counted too.
 		want := fit(t, c.loss, c.opts)
 		for _, stopAt := range []int{1, want.Iterations / 2, want.Iterations - 1} {
 			ctx, cancel := context.WithCancel(t.Context())

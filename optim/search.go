@@ -34,7 +34,7 @@ func (s *searcher) fromNothing(ctx context.Context) (*Result, error) {
 	for _, param := range s.params {
 		keep = append(keep, slices.Repeat([]bool{!lacksStart(param, s.with)}, len(param.Start.Data))...)
 	}
-	fit, err := s.search(ctx, keep)
+	fit, err := s.search(ctx, keep, nil)
 	if !slices.Contains(keep, true) || s.opts.trains() {
 		return fit, err
 	}
@@ -54,27 +54,25 @@ func (s *searcher) reconsider(ctx context.Context, given *Result, failure error)
 	if doubt == "" && s.opts.Restarts == 0 {
 		return given, nil
 	}
-	s.evaluations, s.opts.Starts = 0, nil
-	found, err := s.search(ctx, nil)
-	if given == nil && err != nil {
+	if s.evaluations, s.opts.Starts = 0, nil; given != nil {
+		s.evaluations = given.Evaluations
+	}
+	best, err := s.search(ctx, nil, given)
+	switch {
+	case err != nil && given == nil:
 		return nil, failure
+	case err != nil: // The search was only a second opinion.
+		return interruptedIf(ctx, given), nil
+	case best != given:
+		best.Warnings = slices.Insert(best.Warnings, 0, displaced(given, doubt))
 	}
-	if given == nil {
-		found.Warnings = slices.Insert(found.Warnings, 0, "the loss is undefined at the given starts, so a search found others")
-		return found, nil
-	}
-	if err != nil {
-		return interruptedIf(ctx, given), nil // The search was only a second opinion.
-	}
-	best, err := s.choose([]*Result{given, found})
-	if best == found {
-		found.Warnings = slices.Insert(found.Warnings, 0, displaced(given, doubt))
-	}
-	best.Evaluations = given.Evaluations + found.Evaluations
-	return interruptedIf(ctx, best), err
+	return best, nil
 }
 
 func displaced(given *Result, doubt string) string {
+	if given == nil {
+		return "this result came from a search, because the loss is undefined at the given starts"
+	}
 	if doubt != "" {
 		doubt = " and " + doubt
 	}
@@ -100,9 +98,9 @@ func (s *searcher) doubt(fit *Result) (string, error) {
 	return string(doubt), err
 }
 
-// search fits from the minima that a search finds. Many rows are searched on a subset, and again on a larger one
+// search tries to better a fit, which may be nil. Many rows are searched on a subset, and again on a larger one
 // if that shows something which the first missed.
-func (s *searcher) search(ctx context.Context, keep []bool) (best *Result, err error) {
+func (s *searcher) search(ctx context.Context, keep []bool, best *Result) (*Result, error) {
 	if err := s.splitRows(); err != nil {
 		return nil, err
 	}
@@ -120,7 +118,7 @@ func (s *searcher) search(ctx context.Context, keep []bool) (best *Result, err e
 			return nil, err
 		}
 		s.evaluations += evaluations
-		if best, err = s.finish(ctx, minima, best); err != nil {
+		if best, err = s.finish(ctx, minima, with, best); err != nil {
 			return nil, err
 		}
 		if best.Evaluations = s.evaluations; s.table == nil || ctx.Err() != nil {

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
+	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/optim/internal/objective"
 	"github.com/gradfit/gradfit/optim/internal/search"
 )
@@ -16,17 +18,19 @@ const (
 	rivalExcess = 4 // To fit about as well: the 95% point for one degree of freedom.
 	// usableExcess lets a true minimum win over a loss that only falls a little further on its way to infinity.
 	usableExcess = 10
+	// polishedExcess is how near the search's rough descents come to a minimum.
+	polishedExcess = 0.01
 )
 
 // finish descends from the lowest minimum with the caller's options and all the rows, and from the next few
 // if they may be as good or if that fit fails. It returns the best of those fits and of an earlier one, which may be nil.
-func (s *searcher) finish(ctx context.Context, minima []search.Minimum, earlier *Result) (*Result, error) {
+func (s *searcher) finish(ctx context.Context, minima []search.Minimum, searched []graph.Assignment, earlier *Result) (*Result, error) {
 	const mostFinished = 4
 	var fits []*Result
 	if earlier != nil {
 		fits = append(fits, earlier)
 	}
-	if len(minima) == 0 {
+	if len(minima) == 0 && earlier == nil {
 		minima = []search.Minimum{{X: s.start}} // The fit from there will say what is wrong.
 	}
 	var failure error
@@ -36,6 +40,14 @@ func (s *searcher) finish(ctx context.Context, minima []search.Minimum, earlier 
 		settled := slices.ContainsFunc(fits, func(fit *Result) bool { return fit.Status.OK() })
 		if i > 0 && len(fits) > 0 && (ctx.Err() != nil || opts.trains() || minimum.Excess > usableExcess || settled && minimum.Excess > rivalExcess) {
 			break
+		}
+		if earlier != nil && earlier.Status.OK() {
+			if gain, err := s.model.Excess(searched, earlier.X, minimum.X); err == nil && (math.Abs(gain) < polishedExcess || gain < -rivalExcess) {
+				continue // It is the same minimum, or clearly worse.
+			}
+		}
+		if callback := s.opts.Callback; callback != nil {
+			opts.Callback = func(p Progress) { p.Restart += len(fits); callback(p) }
 		}
 		fit, err := s.problem.fromStarts(ctx, opts, slices.Concat(s.with, objective.Assign(s.params, minimum.X)))
 		if failure, opts.Starts = err, nil; errors.Is(err, objective.ErrUndefined) {

@@ -65,7 +65,7 @@ func (m *Model) Unimodal() bool {
 	}
 	// Otherwise the first functions to be applied must all be of one linear predictor.
 	curved := map[*ir.Node]bool{}
-	for _, n := range ir.Sorted(m.loss) {
+	for _, n := range m.nodes {
 		if curved[n] = slices.ContainsFunc(n.Args, func(arg *ir.Node) bool { return curved[arg] }); curved[n] || m.keepsAffine(n, m.all()) {
 			continue
 		}

@@ -34,6 +34,7 @@ func (s set) list() (entries []int) {
 // A Model is a loss as the search reads it. It is safe to share between goroutines.
 type Model struct {
 	loss   *ir.Node
+	nodes  []*ir.Node // of the loss, arguments first
 	params []graph.Param
 	leaves []graph.Expr
 	owners []*graph.Param   // of each entry
@@ -58,7 +59,7 @@ func Read(loss graph.Expr, params []graph.Param) *Model {
 			m.owners = append(m.owners, &params[i])
 		}
 	}
-	m.note(m.loss)
+	m.nodes = m.note(m.loss)
 	m.response = m.readResponse(analysis.SumOfSquares(loss))
 	if m.residuals != nil {
 		m.note(m.residuals)
@@ -79,15 +80,17 @@ func Read(loss graph.Expr, params []graph.Param) *Model {
 func nodeOf(e graph.Expr) *ir.Node { return ir.Ref(e).Node() }
 func exprOf(n *ir.Node) graph.Expr { return graph.Expr(ir.RefTo(n)) }
 
-// note records what root and the nodes beneath it depend on.
-func (m *Model) note(root *ir.Node) {
-	for _, n := range ir.Sorted(root) {
+// note records what root and the nodes beneath it depend on, and lists them.
+func (m *Model) note(root *ir.Node) []*ir.Node {
+	nodes := ir.Sorted(root)
+	for _, n := range nodes {
 		for _, arg := range n.Args {
 			if uses := m.uses[arg]; uses != 0 {
 				m.uses[n] |= uses
 			}
 		}
 	}
+	return nodes
 }
 
 func (m *Model) all() set { return 1<<len(m.owners) - 1 }
@@ -123,22 +126,25 @@ func (m *Model) columns(sets ...set) []graph.Expr {
 	return append(columns, exprOf(m.residuals))
 }
 
-// Formula reports whether the loss is a formula in a few scalars, or one that is fitted by least squares. Others,
-// such as a network or a Gaussian process, are searched only on request.
+// Formula reports whether the loss fits data with a formula in a few scalars, row by row or by least squares.
+// Others, such as a network or a Gaussian process, are searched only for missing starts.
 func (m *Model) Formula() bool {
+	if !slices.ContainsFunc(m.nodes, func(n *ir.Node) bool { return n.Kind == ir.Leaf && m.uses[n] == 0 && n.Shape.Rank > 0 }) {
+		return false
+	}
 	for _, param := range m.params {
 		if entries := m.uses[nodeOf(param.Expr)]; entries.size() > 1 && entries&m.linear == 0 {
 			return false
 		}
 	}
-	return m.exact || !slices.ContainsFunc(ir.Sorted(m.loss), func(n *ir.Node) bool {
+	return m.exact || !slices.ContainsFunc(m.nodes, func(n *ir.Node) bool {
 		return m.uses[n] != 0 && !rowwise(n) && n.Kind != ir.Slice
 	})
 }
 
 // Separable reports whether each row enters the loss by itself, so that some rows can stand in for all.
 func (m *Model) Separable() bool {
-	return !slices.ContainsFunc(ir.Sorted(m.loss), func(n *ir.Node) bool {
+	return !slices.ContainsFunc(m.nodes, func(n *ir.Node) bool {
 		return !rowwise(n) && slices.ContainsFunc(n.Args, func(arg *ir.Node) bool { return len(graph.Inputs(exprOf(arg))) > 0 })
 	})
 }

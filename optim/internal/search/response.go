@@ -70,7 +70,7 @@ func (m *Model) operands(n *ir.Node) (varying, data *ir.Node) {
 // surrogate looks for where a curve f meets observations y: as y - f in a robust loss, and as y·log f, y/f,
 // or y·η beside f = exp η, in the likelihoods of counts and of positive values. The outermost wins.
 func (m *Model) surrogate() (r response) {
-	nodes := ir.Sorted(m.loss)
+	nodes := m.nodes
 	for _, n := range slices.Backward(nodes) {
 		f, y := m.operands(n)
 		if f == nil || f.Shape.Rank == 0 || f.Shape != y.Shape {
@@ -99,7 +99,7 @@ func is(n *ir.Node, function string) bool { return n.Fn != nil && n.Fn.Name == f
 
 // isTerm reports whether n is only added up to make the loss, and so is no residual.
 func (m *Model) isTerm(n *ir.Node) bool {
-	return !slices.ContainsFunc(ir.Sorted(m.loss), func(above *ir.Node) bool {
+	return !slices.ContainsFunc(m.nodes, func(above *ir.Node) bool {
 		curved := above.Kind == ir.Map && roleOf(above) != sum && roleOf(above) != product && roleOf(above) != choice
 		return curved && above.Shape.Rank > 0 && slices.Contains(ir.Sorted(above), n)
 	})

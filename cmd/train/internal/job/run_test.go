@@ -90,7 +90,7 @@ func TestAFailedRunKeepsTheEarlierResults(t *testing.T) {
 	data := sites(t, false)
 	request := tasktest.RequestFor(t, fmt.Sprintf(eachType["custom"][0], data))
 	before := tasktest.Attempt(t.Context(), t, request).File(store.ResultFile)
-	request.Overrides = []string{"model.predict=log(-a*x - b)"}
+	request.Overrides = []string{"model.predict=log(-1 - (a*x - b)^2)"}
 	if r := tasktest.Attempt(t.Context(), t, request); r.Exit != 2 || r.File(store.ResultFile) != before {
 		t.Errorf("exit %d, and the results were replaced: %v", r.Exit, r.Err)
 	}
