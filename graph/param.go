@@ -20,6 +20,7 @@ type Param struct {
 	Positive     bool
 	Fixed        bool
 	NoStart      bool // Start only holds the place of the values that a fit searches for.
+	Integrated   bool // It counts as Fixed too, since no method moves it.
 }
 
 // ParamOption says something more about a parameter. A nil one says nothing.
@@ -34,6 +35,11 @@ func Fixed(p *Param) { p.Fixed = true }
 // NoStart has a fit search for the parameter's start, so that the one given only sets its shape.
 // For a scalar, [Unknown] says the same.
 func NoStart(p *Param) { p.NoStart = true }
+
+// Integrated has a fit integrate the parameter out by Laplace's approximation, as for a random effect.
+// The loss must then be a negative log density, of the data and of this parameter, constants included.
+// The fit lowers the negative log marginal likelihood, and gives this parameter its most probable value.
+func Integrated(p *Param) { p.Integrated, p.Fixed = true, true }
 
 // Bounds keeps a parameter within limits that the optimum may lie on. Either may be infinite.
 func Bounds(lower, upper float64) ParamOption {
@@ -75,7 +81,7 @@ func NewArrayParam(name string, start Expr, options ...ParamOption) Expr {
 		return Invalid(fmt.Errorf("parameter %q: %w", name, err))
 	}
 	return leaf(start.shape(), ir.Source{Name: name, Data: p.Start.Data, Param: &ir.Param{
-		Lower: p.Lower, Upper: p.Upper, Scale: p.Scale, Positive: p.Positive, Fixed: p.Fixed, NoStart: p.NoStart,
+		Lower: p.Lower, Upper: p.Upper, Scale: p.Scale, Positive: p.Positive, Fixed: p.Fixed, NoStart: p.NoStart, Integrated: p.Integrated,
 	}})
 }
 
@@ -97,6 +103,9 @@ func (p Param) placeholder() float64 {
 }
 
 func (p Param) check() error {
+	if p.Integrated && (p.Positive || !math.IsInf(p.Lower, -1) || !math.IsInf(p.Upper, 1)) {
+		return errors.New("it is integrated out, so it takes no bounds; for a positive value use its exponential")
+	}
 	if p.Fixed && p.NoStart {
 		return errors.New("it is fixed, so it needs a value")
 	}
@@ -122,7 +131,7 @@ func (e Expr) Param() (Param, bool) {
 	}
 	p := source.Param
 	start := Array{e.Shape(), slices.Clone(source.Data)}
-	return Param{e, source.Name, start, p.Lower, p.Upper, p.Scale, p.Positive, p.Fixed, p.NoStart}, true
+	return Param{e, source.Name, start, p.Lower, p.Upper, p.Scale, p.Positive, p.Fixed, p.NoStart, p.Integrated}, true
 }
 
 // Params lists the parameters that the expressions use, fixed ones too, in the order they were made.

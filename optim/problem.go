@@ -18,7 +18,7 @@ type Problem struct {
 }
 
 // NewProblem prepares loss. Its methods report any fault in the expression.
-func NewProblem(loss graph.Expr) *Problem { return &Problem{objective.NewProblem(loss)} }
+func NewProblem(loss graph.Expr) *Problem { return &Problem{marginalProblem(loss)} }
 
 // Evaluate gives the loss at the parameters' starts, as [Evaluated].
 func (p *Problem) Evaluate(with ...graph.Assignment) (*Result, error) {

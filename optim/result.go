@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/optim/internal/objective"
@@ -52,19 +53,31 @@ type Result struct {
 
 	problem     *objective.Problem
 	given, with []graph.Assignment // with also leaves out any held-out rows
-	score       float64            // what ranks starts: Loss, or the held-out loss
+	laplace     *laplace
+	modes       func() []graph.Assignment // of the integrated parameters
+	score       float64                   // what ranks starts: Loss, or the held-out loss
 }
 
 func (o *Objective) result(at *objective.Point, end outcome) *Result {
-	return &Result{
+	r := &Result{
 		Status: end.Status, Reason: end.Reason, Loss: at.Loss, Evaluations: o.inner.Evaluations,
-		Params: o.inner.Params, X: o.inner.ValuesAt(at.X), problem: o.inner.Problem, given: o.given, with: o.inner.With,
+		Params: o.inner.Params, X: o.inner.ValuesAt(at.X), problem: o.inner.Problem, given: o.given, with: o.inner.With, laplace: laplaceOf(o.inner.Problem, nil),
 	}
+	if r.laplace != nil {
+		r.modes = sync.OnceValue(func() []graph.Assignment {
+			return r.laplace.modes(slices.Concat(r.given, objective.Assign(r.Params, r.X)))
+		})
+	}
+	return r
 }
 
 // Assignments lists the data that was fitted, where it replaced the loss's own, and the fitted values.
 func (r *Result) Assignments() []graph.Assignment {
-	return slices.Concat(r.given, objective.Assign(r.Params, r.X))
+	with := slices.Concat(r.given, objective.Assign(r.Params, r.X))
+	if r.modes != nil {
+		with = append(with, r.modes()...)
+	}
+	return with
 }
 
 // Value evaluates e at the fitted values, and on other data if with assigns any.

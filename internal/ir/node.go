@@ -93,7 +93,7 @@ type Source struct {
 type Param struct {
 	Lower, Upper, Scale float64
 	Positive, Fixed     bool
-	NoStart             bool
+	NoStart, Integrated bool
 }
 
 // Size is a length that follows the data: Plus, added to the rows (or columns) of Of if there is one.

@@ -1,0 +1,119 @@
+package sparse
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gradfit/gradfit/internal/linalg"
+	"github.com/gradfit/gradfit/internal/vec"
+)
+
+func (p *Pattern) dense(values []float64) linalg.Matrix {
+	n := p.n - p.sparseColumns()
+	return linalg.Matrix{Data: values[len(p.rows):], Rows: n, Cols: n, Stride: n}
+}
+
+// below gives a sparse column without its diagonal, and how many of those rows are of sparse columns.
+func (p *Pattern) below(values []float64, j int) (rows []int32, entries []float64, sparse int) {
+	rows, entries = p.column(j)[1:], values[p.starts[j]+1:p.starts[j+1]]
+	sparse, _ = slices.BinarySearch(rows, int32(p.sparseColumns()))
+	return rows, entries, sparse
+}
+
+// Cholesky replaces a matrix by its factor, and reports whether it is positive definite.
+func (p *Pattern) Cholesky(values []float64) bool {
+	dense, first := p.dense(values), int32(p.sparseColumns())
+	for j := range p.sparseColumns() {
+		pivot := math.Sqrt(values[p.starts[j]])
+		if values[p.starts[j]] = pivot; !(pivot > 0 && vec.Finite(pivot)) {
+			return false
+		}
+		rows, l, sparse := p.below(values, j)
+		for a := range l {
+			l[a] /= pivot
+		}
+		for a, col := range rows[:sparse] {
+			for b, place := a, p.starts[col]; b < len(rows); place++ { // That column has all these rows, and maybe more.
+				if p.rows[place] == rows[b] {
+					values[place] -= l[a] * l[b]
+					b++
+				}
+			}
+		}
+		rows, l = rows[sparse:], l[sparse:]
+		for b, row := range rows {
+			target := dense.Data[int(row-first)*dense.Stride:]
+			for a, col := range rows[:b+1] {
+				target[col-first] -= l[a] * l[b]
+			}
+		}
+	}
+	return dense.Rows == 0 || linalg.Cholesky(dense)
+}
+
+// LogDet is the log determinant of the matrix that has this factor.
+func (p *Pattern) LogDet(factor []float64) (sum float64) {
+	for j := range int32(p.n) {
+		sum += 2 * math.Log(factor[p.Place(j, j)])
+	}
+	return sum
+}
+
+// Solve multiplies x by the inverse of the matrix that has this factor.
+func (p *Pattern) Solve(factor, x []float64) {
+	for j := range p.sparseColumns() {
+		x[j] /= factor[p.starts[j]]
+		for place := p.starts[j] + 1; place < p.starts[j+1]; place++ {
+			x[p.rows[place]] -= factor[place] * x[j]
+		}
+	}
+	if rest := x[p.sparseColumns():]; len(rest) > 0 {
+		column := linalg.Matrix{Data: rest, Rows: len(rest), Cols: 1, Stride: 1}
+		linalg.SolveLower(false, p.dense(factor), column)
+		linalg.SolveLower(true, p.dense(factor), column)
+	}
+	for j := p.sparseColumns() - 1; j >= 0; j-- {
+		for place := p.starts[j] + 1; place < p.starts[j+1]; place++ {
+			x[j] -= factor[place] * x[p.rows[place]]
+		}
+		x[j] /= factor[p.starts[j]]
+	}
+}
+
+// Invert replaces a factor by the entries of the inverse that lie in the pattern (Takahashi's equations).
+func (p *Pattern) Invert(values []float64) {
+	dense, first := p.dense(values), int32(p.sparseColumns())
+	if dense.Rows > 0 {
+		linalg.InvertCholesky(dense)
+	}
+	var product []float64 // Of the inverse so far and a column of the factor.
+	for j := p.sparseColumns() - 1; j >= 0; j-- {
+		rows, l, sparse := p.below(values, j)
+		product = append(product[:0], make([]float64, len(l))...)
+		for a, col := range rows[:sparse] {
+			product[a] += values[p.starts[col]] * l[a]
+			for b, place := a+1, p.starts[col]+1; b < len(rows); place++ {
+				if p.rows[place] == rows[b] {
+					product[a] += values[place] * l[b]
+					product[b] += values[place] * l[a]
+					b++
+				}
+			}
+		}
+		for b := sparse; b < len(rows); b++ {
+			source := dense.Data[int(rows[b]-first)*dense.Stride:]
+			sum := source[rows[b]-first] * l[b]
+			for a := sparse; a < b; a++ {
+				entry := source[rows[a]-first]
+				product[a] += entry * l[b]
+				sum += entry * l[a]
+			}
+			product[b] += sum
+		}
+		pivot, diagonal := values[p.starts[j]], 1.0
+		for a := range l {
+			diagonal, l[a] = diagonal+l[a]*product[a], -product[a]/pivot
+		}
+		values[p.starts[j]] = diagonal / (pivot * pivot)
+	}
+}
