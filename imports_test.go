@@ -2,6 +2,8 @@ package gradfit
 
 import (
 	"os/exec"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -9,26 +11,32 @@ import (
 
 const module = "github.com/gradfit/gradfit/"
 
-// layers is the table in docs/architecture.md, from the top. A package may import only from the rows below its own.
-var layers = [][]string{
-	{"cmd/train"},
-	{"cmd/train/internal/job"},
-	{"cmd/train/internal/config", "cmd/train/internal/report"},
-	{"saved", "table"},
-	{"models/gp", "models/pwlr", "models/mmd"},
-	{"models/kernel"},
-	{"internal/frame"},
-	{"loss", "optim"},
-	{"graph/formula", "graph/kalman"},
-	{"graph"},
-	{"graph/internal/bridge", "graph/internal/exec", "graph/internal/simplify"},
-	{"internal/ir"},
-	{"internal/linalg", "internal/polyline"},
-	{"internal/simd", "internal/parallel", "internal/suggest", "internal/epoch", "internal/vec", "internal/reference", "graph/kalman/internal/unroll"},
+// layers reads the first table of docs/architecture.md: the patterns of each row, from the top.
+func layers(t *testing.T) (rows [][]string) {
+	_, table, _ := strings.Cut(readAll(t, "docs/architecture.md"), "|---|---|\n")
+	table, _, _ = strings.Cut(table, "\n\n")
+	for line := range strings.Lines(table) {
+		var row []string
+		for _, match := range regexp.MustCompile("`(.*?)`").FindAllStringSubmatch(strings.Split(line, "|")[1], -1) {
+			row = append(row, match[1])
+		}
+		rows = append(rows, row)
+	}
+	return rows
 }
 
-func layerOf(name string) int {
-	return slices.IndexFunc(layers, func(row []string) bool { return slices.Contains(row, name) })
+// owner is the package whose internal folder holds a package that has no row, and otherwise the package itself.
+func owner(rows [][]string, name string) (_ string, layer int) {
+	layer = slices.IndexFunc(rows, func(row []string) bool {
+		return slices.ContainsFunc(row, func(pattern string) bool {
+			matches, _ := path.Match(pattern, name)
+			return matches
+		})
+	})
+	if outer := strings.LastIndex(name, "/internal/"); layer < 0 && outer > 0 && !strings.HasPrefix(name, "cmd/") {
+		return owner(rows, name[:outer])
+	}
+	return name, layer
 }
 
 func TestImportsRunOneWay(t *testing.T) {
@@ -36,27 +44,30 @@ func TestImportsRunOneWay(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	rows := layers(t)
 	for line := range strings.Lines(string(listing)) {
 		fields := strings.Fields(line)
 		name, isInside := strings.CutPrefix(fields[0], module)
 		if !isInside || strings.HasPrefix(name, "examples") || strings.HasPrefix(name, "bench") {
 			continue
 		}
-		if layerOf(name) < 0 {
+		home, layer := owner(rows, name)
+		if layer < 0 {
 			t.Errorf("%s is in no layer", name)
 		}
 		for _, imported := range fields[1:] {
 			own, isOwn := strings.CutPrefix(imported, module)
+			importedHome, importedLayer := owner(rows, own)
 			host, _, _ := strings.Cut(imported, "/")
 			isLibrarys := !strings.Contains(host, ".") || host == "gorgonia.org" || strings.HasPrefix(imported, "gonum.org/v1/gonum") ||
 				slices.Contains([]string{"golang.org/x/sys/cpu", "github.com/chewxy/hm", "github.com/agnivade/levenshtein"}, imported)
 			switch {
-			case isOwn && layerOf(own) <= layerOf(name):
+			case isOwn && importedHome != home && importedLayer <= layer:
 				t.Errorf("%s imports %s, which is not below it", name, own)
-			case imported == "gorgonia.org/gorgonia" && name != "graph/internal/bridge":
-				t.Errorf("%s imports gorgonia, which only the bridge may", name)
-			case !isOwn && !isLibrarys && !strings.HasPrefix(name, "cmd/") && name != "table":
-				t.Errorf("%s imports %s, which only the command may", name, imported)
+			case imported == "gorgonia.org/gorgonia" && name != "graph/internal/bridge" && name != "graph/fromgorgonia":
+				t.Errorf("%s imports gorgonia, which only the bridge and the importer may", name)
+			case !isOwn && !isLibrarys && !strings.HasPrefix(name, "cmd/") && home != "table":
+				t.Errorf("%s imports %s, which only the command and the file readers may", name, imported)
 			}
 		}
 	}
