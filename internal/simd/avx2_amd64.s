@@ -86,6 +86,7 @@ L6:
 
 L5:
 	ADDQ       $+4, CX
+	CMPQ       CX, $+0
 	JEQ        L7
 	LEAQ       constants<>+32(SB), R9
 	SHLQ       $0x03, CX
@@ -188,6 +189,7 @@ L13:
 
 L12:
 	ADDQ       $+4, CX
+	CMPQ       CX, $+0
 	JEQ        L14
 	LEAQ       constants<>+32(SB), R9
 	SHLQ       $0x03, CX
@@ -290,6 +292,7 @@ L20:
 
 L19:
 	ADDQ       $+4, CX
+	CMPQ       CX, $+0
 	JEQ        L21
 	LEAQ       constants<>+32(SB), R9
 	SHLQ       $0x03, CX
@@ -392,6 +395,7 @@ L27:
 
 L26:
 	ADDQ       $+4, CX
+	CMPQ       CX, $+0
 	JEQ        L28
 	LEAQ       constants<>+32(SB), R9
 	SHLQ       $0x03, CX
@@ -488,6 +492,7 @@ L34:
 
 L33:
 	ADDQ       $+4, CX
+	CMPQ       CX, $+0
 	JEQ        L35
 	LEAQ       constants<>+32(SB), R9
 	SHLQ       $0x03, CX
@@ -601,6 +606,7 @@ L41:
 
 L40:
 	ADDQ         $+4, CX
+	CMPQ         CX, $+0
 	JEQ          L42
 	LEAQ         constants<>+32(SB), R9
 	SHLQ         $0x03, CX
@@ -718,6 +724,7 @@ L48:
 
 L47:
 	ADDQ         $+4, CX
+	CMPQ         CX, $+0
 	JEQ          L49
 	LEAQ         constants<>+32(SB), R9
 	SHLQ         $0x03, CX
@@ -829,6 +836,7 @@ L55:
 
 L54:
 	ADDQ         $+4, CX
+	CMPQ         CX, $+0
 	JEQ          L56
 	LEAQ         constants<>+32(SB), R9
 	SHLQ         $0x03, CX
@@ -940,6 +948,7 @@ L62:
 
 L61:
 	ADDQ         $+4, CX
+	CMPQ         CX, $+0
 	JEQ          L63
 	LEAQ         constants<>+32(SB), R9
 	SHLQ         $0x03, CX
@@ -1048,6 +1057,7 @@ L69:
 
 L68:
 	ADDQ       $+4, CX
+	CMPQ       CX, $+0
 	JEQ        L70
 	LEAQ       constants<>+32(SB), R9
 	SHLQ       $0x03, CX
@@ -1199,7 +1209,7 @@ L75:
 	VFMADD231PD  Y9, Y6, Y10
 	VADDPD       Y2, Y2, Y2
 	VMOVAPD      Y4, Y6
-	VFMADD213PD  Y4, Y4, Y6
+	VFMADD231PD  Y4, Y4, Y6
 	VBROADCASTSD constants<>+72(SB), Y9
 	VADDPD       Y9, Y6, Y6
 	VFMADD231PD  Y6, Y2, Y10
@@ -1349,6 +1359,7 @@ L76:
 
 L73:
 	ADDQ         $+4, CX
+	CMPQ         CX, $+0
 	JEQ          L77
 	LEAQ         constants<>+32(SB), R9
 	SHLQ         $0x03, CX
@@ -1448,7 +1459,7 @@ L78:
 	VFMADD231PD  Y9, Y6, Y10
 	VADDPD       Y2, Y2, Y2
 	VMOVAPD      Y4, Y6
-	VFMADD213PD  Y4, Y4, Y6
+	VFMADD231PD  Y4, Y4, Y6
 	VBROADCASTSD constants<>+72(SB), Y9
 	VADDPD       Y9, Y6, Y6
 	VFMADD231PD  Y6, Y2, Y10
@@ -1708,6 +1719,7 @@ L86:
 
 L85:
 	ADDQ       $+4, CX
+	CMPQ       CX, $+0
 	JEQ        L87
 	LEAQ       constants<>+32(SB), R11
 	SHLQ       $0x03, CX
@@ -1827,6 +1839,7 @@ L94:
 
 L93:
 	ADDQ       $+4, CX
+	CMPQ       CX, $+0
 	JEQ        L95
 	LEAQ       constants<>+32(SB), R11
 	SHLQ       $0x03, CX
@@ -1914,6 +1927,7 @@ L100:
 
 L99:
 	ADDQ         $+4, CX
+	CMPQ         CX, $+0
 	JEQ          L101
 	LEAQ         constants<>+32(SB), DI
 	SHLQ         $0x03, CX
@@ -1992,6 +2006,7 @@ L106:
 
 L105:
 	ADDQ         $+4, CX
+	CMPQ         CX, $+0
 	JEQ          L107
 	LEAQ         constants<>+32(SB), DI
 	SHLQ         $0x03, CX
@@ -2075,6 +2090,7 @@ L112:
 
 L111:
 	ADDQ         $+4, CX
+	CMPQ         CX, $+0
 	JEQ          L113
 	LEAQ         constants<>+32(SB), DI
 	SHLQ         $0x03, CX
@@ -2156,6 +2172,7 @@ L118:
 
 L117:
 	ADDQ       $+4, CX
+	CMPQ       CX, $+0
 	JEQ        L119
 	LEAQ       constants<>+32(SB), DI
 	SHLQ       $0x03, CX
@@ -2209,16 +2226,16 @@ L122:
 	VMAXPD       Y1, Y3, Y1
 	VMAXPD       Y2, Y3, Y2
 	VBROADCASTSD constants<>+112(SB), Y3
-	VMOVAPD      Y0, Y4
-	VMOVAPD      Y1, Y5
-	VMOVAPD      Y2, Y6
-	VBROADCASTSD constants<>+304(SB), Y7
-	VFMADD213PD  Y3, Y7, Y4
-	VFMADD213PD  Y3, Y7, Y5
-	VFMADD213PD  Y3, Y7, Y6
-	VSUBPD       Y3, Y4, Y4
-	VSUBPD       Y3, Y5, Y5
-	VSUBPD       Y3, Y6, Y3
+	VBROADCASTSD constants<>+304(SB), Y4
+	VMOVAPD      Y3, Y5
+	VMOVAPD      Y3, Y6
+	VMOVAPD      Y3, Y7
+	VFMADD231PD  Y4, Y0, Y5
+	VFMADD231PD  Y4, Y1, Y6
+	VFMADD231PD  Y4, Y2, Y7
+	VSUBPD       Y3, Y5, Y4
+	VSUBPD       Y3, Y6, Y5
+	VSUBPD       Y3, Y7, Y3
 	VBROADCASTSD constants<>+280(SB), Y6
 	VFNMADD231PD Y6, Y4, Y0
 	VFNMADD231PD Y6, Y5, Y1
@@ -2318,10 +2335,10 @@ L124:
 	VBROADCASTSD constants<>+296(SB), Y1
 	VMAXPD       Y0, Y1, Y0
 	VBROADCASTSD constants<>+112(SB), Y1
-	VMOVAPD      Y0, Y2
-	VBROADCASTSD constants<>+304(SB), Y3
-	VFMADD213PD  Y1, Y3, Y2
-	VSUBPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+304(SB), Y2
+	VMOVAPD      Y1, Y3
+	VFMADD231PD  Y2, Y0, Y3
+	VSUBPD       Y1, Y3, Y1
 	VBROADCASTSD constants<>+280(SB), Y2
 	VFNMADD231PD Y2, Y1, Y0
 	VBROADCASTSD constants<>+272(SB), Y2
@@ -2365,6 +2382,7 @@ L124:
 
 L123:
 	ADDQ         $+4, CX
+	CMPQ         CX, $+0
 	JEQ          L125
 	LEAQ         constants<>+32(SB), DI
 	SHLQ         $0x03, CX
@@ -2378,10 +2396,10 @@ L123:
 	VBROADCASTSD constants<>+296(SB), Y1
 	VMAXPD       Y0, Y1, Y0
 	VBROADCASTSD constants<>+112(SB), Y1
-	VMOVAPD      Y0, Y2
-	VBROADCASTSD constants<>+304(SB), Y3
-	VFMADD213PD  Y1, Y3, Y2
-	VSUBPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+304(SB), Y2
+	VMOVAPD      Y1, Y3
+	VFMADD231PD  Y2, Y0, Y3
+	VSUBPD       Y1, Y3, Y1
 	VBROADCASTSD constants<>+280(SB), Y2
 	VFNMADD231PD Y2, Y1, Y0
 	VBROADCASTSD constants<>+272(SB), Y2
@@ -2704,6 +2722,7 @@ L132:
 
 L130:
 	ADDQ         $+4, CX
+	CMPQ         CX, $+0
 	JEQ          L133
 	LEAQ         constants<>+32(SB), DI
 	SHLQ         $0x03, CX
@@ -3115,6 +3134,7 @@ L141:
 
 L139:
 	ADDQ         $+4, CX
+	CMPQ         CX, $+0
 	JEQ          L142
 	LEAQ         constants<>+32(SB), DI
 	SHLQ         $0x03, CX
@@ -3261,21 +3281,21 @@ L146:
 	VADDPD       Y3, Y3, Y3
 	VADDPD       Y2, Y2, Y2
 	VBROADCASTSD constants<>+112(SB), Y4
-	VMOVAPD      Y3, Y5
-	VMOVAPD      Y2, Y6
-	VBROADCASTSD constants<>+304(SB), Y7
-	VFMADD213PD  Y4, Y7, Y5
-	VFMADD213PD  Y4, Y7, Y6
-	VSUBPD       Y4, Y5, Y7
-	VSUBPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+304(SB), Y5
+	VMOVAPD      Y4, Y6
+	VMOVAPD      Y4, Y7
+	VFMADD231PD  Y5, Y3, Y6
+	VFMADD231PD  Y5, Y2, Y7
+	VSUBPD       Y4, Y6, Y5
+	VSUBPD       Y4, Y7, Y4
 	VBROADCASTSD constants<>+280(SB), Y8
-	VFNMADD231PD Y8, Y7, Y3
+	VFNMADD231PD Y8, Y5, Y3
 	VFNMADD231PD Y8, Y4, Y2
 	VBROADCASTSD constants<>+272(SB), Y8
-	VFNMADD231PD Y8, Y7, Y3
+	VFNMADD231PD Y8, Y5, Y3
 	VFNMADD231PD Y8, Y4, Y2
-	VPSLLQ       $0x34, Y5, Y4
-	VPSLLQ       $0x34, Y6, Y5
+	VPSLLQ       $0x34, Y6, Y4
+	VPSLLQ       $0x34, Y7, Y5
 	VBROADCASTSD constants<>+72(SB), Y6
 	VPADDQ       Y6, Y4, Y4
 	VPADDQ       Y6, Y5, Y5
@@ -3349,15 +3369,15 @@ L148:
 	VMINPD       Y1, Y2, Y1
 	VADDPD       Y1, Y1, Y1
 	VBROADCASTSD constants<>+112(SB), Y2
-	VMOVAPD      Y1, Y3
-	VBROADCASTSD constants<>+304(SB), Y4
-	VFMADD213PD  Y2, Y4, Y3
-	VSUBPD       Y2, Y3, Y2
-	VBROADCASTSD constants<>+280(SB), Y4
-	VFNMADD231PD Y4, Y2, Y1
-	VBROADCASTSD constants<>+272(SB), Y4
-	VFNMADD231PD Y4, Y2, Y1
-	VPSLLQ       $0x34, Y3, Y2
+	VBROADCASTSD constants<>+304(SB), Y3
+	VMOVAPD      Y2, Y4
+	VFMADD231PD  Y3, Y1, Y4
+	VSUBPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+280(SB), Y3
+	VFNMADD231PD Y3, Y2, Y1
+	VBROADCASTSD constants<>+272(SB), Y3
+	VFNMADD231PD Y3, Y2, Y1
+	VPSLLQ       $0x34, Y4, Y2
 	VBROADCASTSD constants<>+72(SB), Y3
 	VPADDQ       Y3, Y2, Y2
 	VBROADCASTSD constants<>+312(SB), Y3
@@ -3398,6 +3418,7 @@ L148:
 
 L147:
 	ADDQ         $+4, CX
+	CMPQ         CX, $+0
 	JEQ          L149
 	LEAQ         constants<>+32(SB), DI
 	SHLQ         $0x03, CX
@@ -3412,15 +3433,15 @@ L147:
 	VMINPD       Y1, Y2, Y1
 	VADDPD       Y1, Y1, Y1
 	VBROADCASTSD constants<>+112(SB), Y2
-	VMOVAPD      Y1, Y3
-	VBROADCASTSD constants<>+304(SB), Y4
-	VFMADD213PD  Y2, Y4, Y3
-	VSUBPD       Y2, Y3, Y2
-	VBROADCASTSD constants<>+280(SB), Y4
-	VFNMADD231PD Y4, Y2, Y1
-	VBROADCASTSD constants<>+272(SB), Y4
-	VFNMADD231PD Y4, Y2, Y1
-	VPSLLQ       $0x34, Y3, Y2
+	VBROADCASTSD constants<>+304(SB), Y3
+	VMOVAPD      Y2, Y4
+	VFMADD231PD  Y3, Y1, Y4
+	VSUBPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+280(SB), Y3
+	VFNMADD231PD Y3, Y2, Y1
+	VBROADCASTSD constants<>+272(SB), Y3
+	VFNMADD231PD Y3, Y2, Y1
+	VPSLLQ       $0x34, Y4, Y2
 	VBROADCASTSD constants<>+72(SB), Y3
 	VPADDQ       Y3, Y2, Y2
 	VBROADCASTSD constants<>+312(SB), Y3
@@ -3494,13 +3515,13 @@ L152:
 	VMAXPD       Y3, Y4, Y3
 	VMAXPD       Y2, Y4, Y2
 	VBROADCASTSD constants<>+112(SB), Y4
-	VMOVAPD      Y3, Y5
-	VMOVAPD      Y2, Y6
-	VBROADCASTSD constants<>+304(SB), Y7
-	VFMADD213PD  Y4, Y7, Y5
-	VFMADD213PD  Y4, Y7, Y6
-	VSUBPD       Y4, Y5, Y5
-	VSUBPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+304(SB), Y5
+	VMOVAPD      Y4, Y6
+	VMOVAPD      Y4, Y7
+	VFMADD231PD  Y5, Y3, Y6
+	VFMADD231PD  Y5, Y2, Y7
+	VSUBPD       Y4, Y6, Y5
+	VSUBPD       Y4, Y7, Y4
 	VBROADCASTSD constants<>+280(SB), Y6
 	VFNMADD231PD Y6, Y5, Y3
 	VFNMADD231PD Y6, Y4, Y2
@@ -3588,10 +3609,10 @@ L154:
 	VBROADCASTSD constants<>+296(SB), Y2
 	VMAXPD       Y1, Y2, Y1
 	VBROADCASTSD constants<>+112(SB), Y2
-	VMOVAPD      Y1, Y3
-	VBROADCASTSD constants<>+304(SB), Y4
-	VFMADD213PD  Y2, Y4, Y3
-	VSUBPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+304(SB), Y3
+	VMOVAPD      Y2, Y4
+	VFMADD231PD  Y3, Y1, Y4
+	VSUBPD       Y2, Y4, Y2
 	VBROADCASTSD constants<>+280(SB), Y3
 	VFNMADD231PD Y3, Y2, Y1
 	VBROADCASTSD constants<>+272(SB), Y3
@@ -3641,6 +3662,7 @@ L154:
 
 L153:
 	ADDQ         $+4, CX
+	CMPQ         CX, $+0
 	JEQ          L155
 	LEAQ         constants<>+32(SB), DI
 	SHLQ         $0x03, CX
@@ -3654,10 +3676,10 @@ L153:
 	VBROADCASTSD constants<>+296(SB), Y2
 	VMAXPD       Y1, Y2, Y1
 	VBROADCASTSD constants<>+112(SB), Y2
-	VMOVAPD      Y1, Y3
-	VBROADCASTSD constants<>+304(SB), Y4
-	VFMADD213PD  Y2, Y4, Y3
-	VSUBPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+304(SB), Y3
+	VMOVAPD      Y2, Y4
+	VFMADD231PD  Y3, Y1, Y4
+	VSUBPD       Y2, Y4, Y2
 	VBROADCASTSD constants<>+280(SB), Y3
 	VFNMADD231PD Y3, Y2, Y1
 	VBROADCASTSD constants<>+272(SB), Y3
@@ -3740,13 +3762,13 @@ L158:
 	VMAXPD       Y3, Y4, Y3
 	VMAXPD       Y2, Y4, Y2
 	VBROADCASTSD constants<>+112(SB), Y4
-	VMOVAPD      Y3, Y5
-	VMOVAPD      Y2, Y6
-	VBROADCASTSD constants<>+304(SB), Y7
-	VFMADD213PD  Y4, Y7, Y5
-	VFMADD213PD  Y4, Y7, Y6
-	VSUBPD       Y4, Y5, Y5
-	VSUBPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+304(SB), Y5
+	VMOVAPD      Y4, Y6
+	VMOVAPD      Y4, Y7
+	VFMADD231PD  Y5, Y3, Y6
+	VFMADD231PD  Y5, Y2, Y7
+	VSUBPD       Y4, Y6, Y5
+	VSUBPD       Y4, Y7, Y4
 	VBROADCASTSD constants<>+280(SB), Y6
 	VFNMADD231PD Y6, Y5, Y3
 	VFNMADD231PD Y6, Y4, Y2
@@ -3872,10 +3894,10 @@ L160:
 	VBROADCASTSD constants<>+296(SB), Y2
 	VMAXPD       Y1, Y2, Y1
 	VBROADCASTSD constants<>+112(SB), Y2
-	VMOVAPD      Y1, Y3
-	VBROADCASTSD constants<>+304(SB), Y4
-	VFMADD213PD  Y2, Y4, Y3
-	VSUBPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+304(SB), Y3
+	VMOVAPD      Y2, Y4
+	VFMADD231PD  Y3, Y1, Y4
+	VSUBPD       Y2, Y4, Y2
 	VBROADCASTSD constants<>+280(SB), Y3
 	VFNMADD231PD Y3, Y2, Y1
 	VBROADCASTSD constants<>+272(SB), Y3
@@ -3949,6 +3971,7 @@ L160:
 
 L159:
 	ADDQ         $+4, CX
+	CMPQ         CX, $+0
 	JEQ          L161
 	LEAQ         constants<>+32(SB), DI
 	SHLQ         $0x03, CX
@@ -3962,10 +3985,10 @@ L159:
 	VBROADCASTSD constants<>+296(SB), Y2
 	VMAXPD       Y1, Y2, Y1
 	VBROADCASTSD constants<>+112(SB), Y2
-	VMOVAPD      Y1, Y3
-	VBROADCASTSD constants<>+304(SB), Y4
-	VFMADD213PD  Y2, Y4, Y3
-	VSUBPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+304(SB), Y3
+	VMOVAPD      Y2, Y4
+	VFMADD231PD  Y3, Y1, Y4
+	VSUBPD       Y2, Y4, Y2
 	VBROADCASTSD constants<>+280(SB), Y3
 	VFNMADD231PD Y3, Y2, Y1
 	VBROADCASTSD constants<>+272(SB), Y3
@@ -4070,44 +4093,44 @@ L164:
 	VANDPD       Y2, Y0, Y3
 	VANDPD       Y2, Y1, Y2
 	VBROADCASTSD constants<>+112(SB), Y4
-	VMOVAPD      Y3, Y5
-	VMOVAPD      Y2, Y6
-	VBROADCASTSD constants<>+624(SB), Y7
-	VFMADD213PD  Y4, Y7, Y5
-	VFMADD213PD  Y4, Y7, Y6
-	VSUBPD       Y4, Y5, Y7
-	VSUBPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+624(SB), Y5
+	VMOVAPD      Y4, Y6
+	VMOVAPD      Y4, Y7
+	VFMADD231PD  Y5, Y3, Y6
+	VFMADD231PD  Y5, Y2, Y7
+	VSUBPD       Y4, Y6, Y5
+	VSUBPD       Y4, Y7, Y4
 	VBROADCASTSD constants<>+632(SB), Y8
-	VFNMADD231PD Y8, Y7, Y3
+	VFNMADD231PD Y8, Y5, Y3
 	VFNMADD231PD Y8, Y4, Y2
 	VBROADCASTSD constants<>+640(SB), Y8
-	VFNMADD231PD Y8, Y7, Y3
+	VFNMADD231PD Y8, Y5, Y3
 	VFNMADD231PD Y8, Y4, Y2
 	VBROADCASTSD constants<>+648(SB), Y8
-	VFNMADD231PD Y8, Y7, Y3
+	VFNMADD231PD Y8, Y5, Y3
 	VFNMADD231PD Y8, Y4, Y2
 	VMULPD       Y3, Y3, Y4
-	VMULPD       Y2, Y2, Y7
+	VMULPD       Y2, Y2, Y5
 	VBROADCASTSD constants<>+656(SB), Y9
 	VMOVAPD      Y9, Y8
 	VMOVAPD      Y9, Y9
 	VBROADCASTSD constants<>+664(SB), Y10
 	VFMADD213PD  Y10, Y4, Y8
-	VFMADD213PD  Y10, Y7, Y9
+	VFMADD213PD  Y10, Y5, Y9
 	VBROADCASTSD constants<>+672(SB), Y10
 	VFMADD213PD  Y10, Y4, Y8
-	VFMADD213PD  Y10, Y7, Y9
+	VFMADD213PD  Y10, Y5, Y9
 	VBROADCASTSD constants<>+680(SB), Y10
 	VFMADD213PD  Y10, Y4, Y8
-	VFMADD213PD  Y10, Y7, Y9
+	VFMADD213PD  Y10, Y5, Y9
 	VBROADCASTSD constants<>+688(SB), Y10
 	VFMADD213PD  Y10, Y4, Y8
-	VFMADD213PD  Y10, Y7, Y9
+	VFMADD213PD  Y10, Y5, Y9
 	VBROADCASTSD constants<>+696(SB), Y10
 	VFMADD213PD  Y10, Y4, Y8
-	VFMADD213PD  Y10, Y7, Y9
+	VFMADD213PD  Y10, Y5, Y9
 	VMULPD       Y3, Y4, Y10
-	VMULPD       Y2, Y7, Y11
+	VMULPD       Y2, Y5, Y11
 	VFMADD213PD  Y3, Y10, Y8
 	VFMADD213PD  Y2, Y11, Y9
 	VBROADCASTSD constants<>+704(SB), Y3
@@ -4115,42 +4138,42 @@ L164:
 	VMOVAPD      Y3, Y3
 	VBROADCASTSD constants<>+712(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
-	VFMADD213PD  Y10, Y7, Y3
+	VFMADD213PD  Y10, Y5, Y3
 	VBROADCASTSD constants<>+720(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
-	VFMADD213PD  Y10, Y7, Y3
+	VFMADD213PD  Y10, Y5, Y3
 	VBROADCASTSD constants<>+728(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
-	VFMADD213PD  Y10, Y7, Y3
+	VFMADD213PD  Y10, Y5, Y3
 	VBROADCASTSD constants<>+736(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
-	VFMADD213PD  Y10, Y7, Y3
+	VFMADD213PD  Y10, Y5, Y3
 	VBROADCASTSD constants<>+744(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
-	VFMADD213PD  Y10, Y7, Y3
+	VFMADD213PD  Y10, Y5, Y3
 	VBROADCASTSD constants<>+752(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
-	VFMADD213PD  Y10, Y7, Y3
+	VFMADD213PD  Y10, Y5, Y3
 	VBROADCASTSD constants<>+72(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
-	VFMADD213PD  Y10, Y7, Y3
-	VPSLLQ       $0x3f, Y5, Y4
-	VPSLLQ       $0x3f, Y6, Y7
+	VFMADD213PD  Y10, Y5, Y3
+	VPSLLQ       $0x3f, Y6, Y4
+	VPSLLQ       $0x3f, Y7, Y5
 	VBROADCASTSD constants<>+72(SB), Y10
 	VORPD        Y10, Y4, Y4
-	VORPD        Y10, Y7, Y7
+	VORPD        Y10, Y5, Y5
 	VXORPD       Y10, Y10, Y10
 	VCMPPD       $0x11, Y10, Y4, Y4
-	VCMPPD       $0x11, Y10, Y7, Y7
-	VPSLLQ       $0x3e, Y5, Y5
+	VCMPPD       $0x11, Y10, Y5, Y5
 	VPSLLQ       $0x3e, Y6, Y6
-	VXORPD       Y0, Y5, Y5
-	VXORPD       Y1, Y6, Y6
+	VPSLLQ       $0x3e, Y7, Y7
+	VXORPD       Y0, Y6, Y6
+	VXORPD       Y1, Y7, Y7
 	VBLENDVPD    Y4, Y2, Y8, Y2
-	VBLENDVPD    Y7, Y3, Y9, Y3
+	VBLENDVPD    Y5, Y3, Y9, Y3
 	VBROADCASTSD constants<>+64(SB), Y4
-	VANDPD       Y4, Y5, Y5
-	VANDPD       Y4, Y6, Y4
+	VANDPD       Y4, Y6, Y5
+	VANDPD       Y4, Y7, Y4
 	VXORPD       Y5, Y2, Y2
 	VXORPD       Y4, Y3, Y3
 	VBROADCASTSD constants<>+760(SB), Y4
@@ -4187,31 +4210,31 @@ L167:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+112(SB), Y2
-	VMOVAPD      Y1, Y3
-	VBROADCASTSD constants<>+624(SB), Y4
-	VFMADD213PD  Y2, Y4, Y3
-	VSUBPD       Y2, Y3, Y2
-	VBROADCASTSD constants<>+632(SB), Y4
-	VFNMADD231PD Y4, Y2, Y1
-	VBROADCASTSD constants<>+640(SB), Y4
-	VFNMADD231PD Y4, Y2, Y1
-	VBROADCASTSD constants<>+648(SB), Y4
-	VFNMADD231PD Y4, Y2, Y1
+	VBROADCASTSD constants<>+624(SB), Y3
+	VMOVAPD      Y2, Y4
+	VFMADD231PD  Y3, Y1, Y4
+	VSUBPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+632(SB), Y3
+	VFNMADD231PD Y3, Y2, Y1
+	VBROADCASTSD constants<>+640(SB), Y3
+	VFNMADD231PD Y3, Y2, Y1
+	VBROADCASTSD constants<>+648(SB), Y3
+	VFNMADD231PD Y3, Y2, Y1
 	VMULPD       Y1, Y1, Y2
-	VBROADCASTSD constants<>+656(SB), Y4
-	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+656(SB), Y3
+	VMOVAPD      Y3, Y3
 	VBROADCASTSD constants<>+664(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
+	VFMADD213PD  Y5, Y2, Y3
 	VBROADCASTSD constants<>+672(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
+	VFMADD213PD  Y5, Y2, Y3
 	VBROADCASTSD constants<>+680(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
+	VFMADD213PD  Y5, Y2, Y3
 	VBROADCASTSD constants<>+688(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
+	VFMADD213PD  Y5, Y2, Y3
 	VBROADCASTSD constants<>+696(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
+	VFMADD213PD  Y5, Y2, Y3
 	VMULPD       Y1, Y2, Y5
-	VFMADD213PD  Y1, Y5, Y4
+	VFMADD213PD  Y1, Y5, Y3
 	VBROADCASTSD constants<>+704(SB), Y1
 	VMOVAPD      Y1, Y1
 	VBROADCASTSD constants<>+712(SB), Y5
@@ -4228,16 +4251,16 @@ L167:
 	VFMADD213PD  Y5, Y2, Y1
 	VBROADCASTSD constants<>+72(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
-	VPSLLQ       $0x3f, Y3, Y2
+	VPSLLQ       $0x3f, Y4, Y2
 	VBROADCASTSD constants<>+72(SB), Y5
 	VORPD        Y5, Y2, Y2
 	VXORPD       Y5, Y5, Y5
 	VCMPPD       $0x11, Y5, Y2, Y2
-	VPSLLQ       $0x3e, Y3, Y3
-	VXORPD       Y0, Y3, Y3
-	VBLENDVPD    Y2, Y1, Y4, Y1
+	VPSLLQ       $0x3e, Y4, Y4
+	VXORPD       Y0, Y4, Y4
+	VBLENDVPD    Y2, Y1, Y3, Y1
 	VBROADCASTSD constants<>+64(SB), Y2
-	VANDPD       Y2, Y3, Y2
+	VANDPD       Y2, Y4, Y2
 	VXORPD       Y2, Y1, Y1
 	VBROADCASTSD constants<>+760(SB), Y2
 	VBROADCASTSD constants<>+80(SB), Y3
@@ -4257,6 +4280,7 @@ L168:
 
 L166:
 	ADDQ         $+4, CX
+	CMPQ         CX, $+0
 	JEQ          L169
 	LEAQ         constants<>+32(SB), DI
 	SHLQ         $0x03, CX
@@ -4268,31 +4292,31 @@ L166:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+112(SB), Y2
-	VMOVAPD      Y1, Y3
-	VBROADCASTSD constants<>+624(SB), Y4
-	VFMADD213PD  Y2, Y4, Y3
-	VSUBPD       Y2, Y3, Y2
-	VBROADCASTSD constants<>+632(SB), Y4
-	VFNMADD231PD Y4, Y2, Y1
-	VBROADCASTSD constants<>+640(SB), Y4
-	VFNMADD231PD Y4, Y2, Y1
-	VBROADCASTSD constants<>+648(SB), Y4
-	VFNMADD231PD Y4, Y2, Y1
+	VBROADCASTSD constants<>+624(SB), Y3
+	VMOVAPD      Y2, Y4
+	VFMADD231PD  Y3, Y1, Y4
+	VSUBPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+632(SB), Y3
+	VFNMADD231PD Y3, Y2, Y1
+	VBROADCASTSD constants<>+640(SB), Y3
+	VFNMADD231PD Y3, Y2, Y1
+	VBROADCASTSD constants<>+648(SB), Y3
+	VFNMADD231PD Y3, Y2, Y1
 	VMULPD       Y1, Y1, Y2
-	VBROADCASTSD constants<>+656(SB), Y4
-	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+656(SB), Y3
+	VMOVAPD      Y3, Y3
 	VBROADCASTSD constants<>+664(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
+	VFMADD213PD  Y5, Y2, Y3
 	VBROADCASTSD constants<>+672(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
+	VFMADD213PD  Y5, Y2, Y3
 	VBROADCASTSD constants<>+680(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
+	VFMADD213PD  Y5, Y2, Y3
 	VBROADCASTSD constants<>+688(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
+	VFMADD213PD  Y5, Y2, Y3
 	VBROADCASTSD constants<>+696(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
+	VFMADD213PD  Y5, Y2, Y3
 	VMULPD       Y1, Y2, Y5
-	VFMADD213PD  Y1, Y5, Y4
+	VFMADD213PD  Y1, Y5, Y3
 	VBROADCASTSD constants<>+704(SB), Y1
 	VMOVAPD      Y1, Y1
 	VBROADCASTSD constants<>+712(SB), Y5
@@ -4309,16 +4333,16 @@ L166:
 	VFMADD213PD  Y5, Y2, Y1
 	VBROADCASTSD constants<>+72(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
-	VPSLLQ       $0x3f, Y3, Y2
+	VPSLLQ       $0x3f, Y4, Y2
 	VBROADCASTSD constants<>+72(SB), Y5
 	VORPD        Y5, Y2, Y2
 	VXORPD       Y5, Y5, Y5
 	VCMPPD       $0x11, Y5, Y2, Y2
-	VPSLLQ       $0x3e, Y3, Y3
-	VXORPD       Y0, Y3, Y3
-	VBLENDVPD    Y2, Y1, Y4, Y1
+	VPSLLQ       $0x3e, Y4, Y4
+	VXORPD       Y0, Y4, Y4
+	VBLENDVPD    Y2, Y1, Y3, Y1
 	VBROADCASTSD constants<>+64(SB), Y2
-	VANDPD       Y2, Y3, Y2
+	VANDPD       Y2, Y4, Y2
 	VXORPD       Y2, Y1, Y1
 	VBROADCASTSD constants<>+760(SB), Y2
 	VBROADCASTSD constants<>+80(SB), Y3
@@ -4369,44 +4393,44 @@ L173:
 	VANDPD       Y2, Y0, Y3
 	VANDPD       Y2, Y1, Y2
 	VBROADCASTSD constants<>+768(SB), Y4
-	VMOVAPD      Y3, Y5
-	VMOVAPD      Y2, Y6
-	VBROADCASTSD constants<>+624(SB), Y7
-	VFMADD213PD  Y4, Y7, Y5
-	VFMADD213PD  Y4, Y7, Y6
-	VSUBPD       Y4, Y5, Y7
-	VSUBPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+624(SB), Y5
+	VMOVAPD      Y4, Y6
+	VMOVAPD      Y4, Y7
+	VFMADD231PD  Y5, Y3, Y6
+	VFMADD231PD  Y5, Y2, Y7
+	VSUBPD       Y4, Y6, Y5
+	VSUBPD       Y4, Y7, Y4
 	VBROADCASTSD constants<>+632(SB), Y8
-	VFNMADD231PD Y8, Y7, Y3
+	VFNMADD231PD Y8, Y5, Y3
 	VFNMADD231PD Y8, Y4, Y2
 	VBROADCASTSD constants<>+640(SB), Y8
-	VFNMADD231PD Y8, Y7, Y3
+	VFNMADD231PD Y8, Y5, Y3
 	VFNMADD231PD Y8, Y4, Y2
 	VBROADCASTSD constants<>+648(SB), Y8
-	VFNMADD231PD Y8, Y7, Y3
+	VFNMADD231PD Y8, Y5, Y3
 	VFNMADD231PD Y8, Y4, Y2
 	VMULPD       Y3, Y3, Y4
-	VMULPD       Y2, Y2, Y7
+	VMULPD       Y2, Y2, Y5
 	VBROADCASTSD constants<>+656(SB), Y9
 	VMOVAPD      Y9, Y8
 	VMOVAPD      Y9, Y9
 	VBROADCASTSD constants<>+664(SB), Y10
 	VFMADD213PD  Y10, Y4, Y8
-	VFMADD213PD  Y10, Y7, Y9
+	VFMADD213PD  Y10, Y5, Y9
 	VBROADCASTSD constants<>+672(SB), Y10
 	VFMADD213PD  Y10, Y4, Y8
-	VFMADD213PD  Y10, Y7, Y9
+	VFMADD213PD  Y10, Y5, Y9
 	VBROADCASTSD constants<>+680(SB), Y10
 	VFMADD213PD  Y10, Y4, Y8
-	VFMADD213PD  Y10, Y7, Y9
+	VFMADD213PD  Y10, Y5, Y9
 	VBROADCASTSD constants<>+688(SB), Y10
 	VFMADD213PD  Y10, Y4, Y8
-	VFMADD213PD  Y10, Y7, Y9
+	VFMADD213PD  Y10, Y5, Y9
 	VBROADCASTSD constants<>+696(SB), Y10
 	VFMADD213PD  Y10, Y4, Y8
-	VFMADD213PD  Y10, Y7, Y9
+	VFMADD213PD  Y10, Y5, Y9
 	VMULPD       Y3, Y4, Y10
-	VMULPD       Y2, Y7, Y11
+	VMULPD       Y2, Y5, Y11
 	VFMADD213PD  Y3, Y10, Y8
 	VFMADD213PD  Y2, Y11, Y9
 	VBROADCASTSD constants<>+704(SB), Y3
@@ -4414,40 +4438,40 @@ L173:
 	VMOVAPD      Y3, Y3
 	VBROADCASTSD constants<>+712(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
-	VFMADD213PD  Y10, Y7, Y3
+	VFMADD213PD  Y10, Y5, Y3
 	VBROADCASTSD constants<>+720(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
-	VFMADD213PD  Y10, Y7, Y3
+	VFMADD213PD  Y10, Y5, Y3
 	VBROADCASTSD constants<>+728(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
-	VFMADD213PD  Y10, Y7, Y3
+	VFMADD213PD  Y10, Y5, Y3
 	VBROADCASTSD constants<>+736(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
-	VFMADD213PD  Y10, Y7, Y3
+	VFMADD213PD  Y10, Y5, Y3
 	VBROADCASTSD constants<>+744(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
-	VFMADD213PD  Y10, Y7, Y3
+	VFMADD213PD  Y10, Y5, Y3
 	VBROADCASTSD constants<>+752(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
-	VFMADD213PD  Y10, Y7, Y3
+	VFMADD213PD  Y10, Y5, Y3
 	VBROADCASTSD constants<>+72(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
-	VFMADD213PD  Y10, Y7, Y3
-	VPSLLQ       $0x3f, Y5, Y4
-	VPSLLQ       $0x3f, Y6, Y7
+	VFMADD213PD  Y10, Y5, Y3
+	VPSLLQ       $0x3f, Y6, Y4
+	VPSLLQ       $0x3f, Y7, Y5
 	VBROADCASTSD constants<>+72(SB), Y10
 	VORPD        Y10, Y4, Y4
-	VORPD        Y10, Y7, Y7
+	VORPD        Y10, Y5, Y5
 	VXORPD       Y10, Y10, Y10
 	VCMPPD       $0x11, Y10, Y4, Y4
-	VCMPPD       $0x11, Y10, Y7, Y7
-	VPSLLQ       $0x3e, Y5, Y5
+	VCMPPD       $0x11, Y10, Y5, Y5
 	VPSLLQ       $0x3e, Y6, Y6
+	VPSLLQ       $0x3e, Y7, Y7
 	VBLENDVPD    Y4, Y2, Y8, Y2
-	VBLENDVPD    Y7, Y3, Y9, Y3
+	VBLENDVPD    Y5, Y3, Y9, Y3
 	VBROADCASTSD constants<>+64(SB), Y4
-	VANDPD       Y4, Y5, Y5
-	VANDPD       Y4, Y6, Y4
+	VANDPD       Y4, Y6, Y5
+	VANDPD       Y4, Y7, Y4
 	VXORPD       Y5, Y2, Y2
 	VXORPD       Y4, Y3, Y3
 	VBROADCASTSD constants<>+760(SB), Y4
@@ -4484,31 +4508,31 @@ L176:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+768(SB), Y2
-	VMOVAPD      Y1, Y3
-	VBROADCASTSD constants<>+624(SB), Y4
-	VFMADD213PD  Y2, Y4, Y3
-	VSUBPD       Y2, Y3, Y2
-	VBROADCASTSD constants<>+632(SB), Y4
-	VFNMADD231PD Y4, Y2, Y1
-	VBROADCASTSD constants<>+640(SB), Y4
-	VFNMADD231PD Y4, Y2, Y1
-	VBROADCASTSD constants<>+648(SB), Y4
-	VFNMADD231PD Y4, Y2, Y1
+	VBROADCASTSD constants<>+624(SB), Y3
+	VMOVAPD      Y2, Y4
+	VFMADD231PD  Y3, Y1, Y4
+	VSUBPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+632(SB), Y3
+	VFNMADD231PD Y3, Y2, Y1
+	VBROADCASTSD constants<>+640(SB), Y3
+	VFNMADD231PD Y3, Y2, Y1
+	VBROADCASTSD constants<>+648(SB), Y3
+	VFNMADD231PD Y3, Y2, Y1
 	VMULPD       Y1, Y1, Y2
-	VBROADCASTSD constants<>+656(SB), Y4
-	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+656(SB), Y3
+	VMOVAPD      Y3, Y3
 	VBROADCASTSD constants<>+664(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
+	VFMADD213PD  Y5, Y2, Y3
 	VBROADCASTSD constants<>+672(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
+	VFMADD213PD  Y5, Y2, Y3
 	VBROADCASTSD constants<>+680(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
+	VFMADD213PD  Y5, Y2, Y3
 	VBROADCASTSD constants<>+688(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
+	VFMADD213PD  Y5, Y2, Y3
 	VBROADCASTSD constants<>+696(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
+	VFMADD213PD  Y5, Y2, Y3
 	VMULPD       Y1, Y2, Y5
-	VFMADD213PD  Y1, Y5, Y4
+	VFMADD213PD  Y1, Y5, Y3
 	VBROADCASTSD constants<>+704(SB), Y1
 	VMOVAPD      Y1, Y1
 	VBROADCASTSD constants<>+712(SB), Y5
@@ -4525,15 +4549,15 @@ L176:
 	VFMADD213PD  Y5, Y2, Y1
 	VBROADCASTSD constants<>+72(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
-	VPSLLQ       $0x3f, Y3, Y2
+	VPSLLQ       $0x3f, Y4, Y2
 	VBROADCASTSD constants<>+72(SB), Y5
 	VORPD        Y5, Y2, Y2
 	VXORPD       Y5, Y5, Y5
 	VCMPPD       $0x11, Y5, Y2, Y2
-	VPSLLQ       $0x3e, Y3, Y3
-	VBLENDVPD    Y2, Y1, Y4, Y1
+	VPSLLQ       $0x3e, Y4, Y4
+	VBLENDVPD    Y2, Y1, Y3, Y1
 	VBROADCASTSD constants<>+64(SB), Y2
-	VANDPD       Y2, Y3, Y2
+	VANDPD       Y2, Y4, Y2
 	VXORPD       Y2, Y1, Y1
 	VBROADCASTSD constants<>+760(SB), Y2
 	VBROADCASTSD constants<>+80(SB), Y3
@@ -4553,6 +4577,7 @@ L177:
 
 L175:
 	ADDQ         $+4, CX
+	CMPQ         CX, $+0
 	JEQ          L178
 	LEAQ         constants<>+32(SB), DI
 	SHLQ         $0x03, CX
@@ -4564,31 +4589,31 @@ L175:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+768(SB), Y2
-	VMOVAPD      Y1, Y3
-	VBROADCASTSD constants<>+624(SB), Y4
-	VFMADD213PD  Y2, Y4, Y3
-	VSUBPD       Y2, Y3, Y2
-	VBROADCASTSD constants<>+632(SB), Y4
-	VFNMADD231PD Y4, Y2, Y1
-	VBROADCASTSD constants<>+640(SB), Y4
-	VFNMADD231PD Y4, Y2, Y1
-	VBROADCASTSD constants<>+648(SB), Y4
-	VFNMADD231PD Y4, Y2, Y1
+	VBROADCASTSD constants<>+624(SB), Y3
+	VMOVAPD      Y2, Y4
+	VFMADD231PD  Y3, Y1, Y4
+	VSUBPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+632(SB), Y3
+	VFNMADD231PD Y3, Y2, Y1
+	VBROADCASTSD constants<>+640(SB), Y3
+	VFNMADD231PD Y3, Y2, Y1
+	VBROADCASTSD constants<>+648(SB), Y3
+	VFNMADD231PD Y3, Y2, Y1
 	VMULPD       Y1, Y1, Y2
-	VBROADCASTSD constants<>+656(SB), Y4
-	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+656(SB), Y3
+	VMOVAPD      Y3, Y3
 	VBROADCASTSD constants<>+664(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
+	VFMADD213PD  Y5, Y2, Y3
 	VBROADCASTSD constants<>+672(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
+	VFMADD213PD  Y5, Y2, Y3
 	VBROADCASTSD constants<>+680(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
+	VFMADD213PD  Y5, Y2, Y3
 	VBROADCASTSD constants<>+688(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
+	VFMADD213PD  Y5, Y2, Y3
 	VBROADCASTSD constants<>+696(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
+	VFMADD213PD  Y5, Y2, Y3
 	VMULPD       Y1, Y2, Y5
-	VFMADD213PD  Y1, Y5, Y4
+	VFMADD213PD  Y1, Y5, Y3
 	VBROADCASTSD constants<>+704(SB), Y1
 	VMOVAPD      Y1, Y1
 	VBROADCASTSD constants<>+712(SB), Y5
@@ -4605,15 +4630,15 @@ L175:
 	VFMADD213PD  Y5, Y2, Y1
 	VBROADCASTSD constants<>+72(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
-	VPSLLQ       $0x3f, Y3, Y2
+	VPSLLQ       $0x3f, Y4, Y2
 	VBROADCASTSD constants<>+72(SB), Y5
 	VORPD        Y5, Y2, Y2
 	VXORPD       Y5, Y5, Y5
 	VCMPPD       $0x11, Y5, Y2, Y2
-	VPSLLQ       $0x3e, Y3, Y3
-	VBLENDVPD    Y2, Y1, Y4, Y1
+	VPSLLQ       $0x3e, Y4, Y4
+	VBLENDVPD    Y2, Y1, Y3, Y1
 	VBROADCASTSD constants<>+64(SB), Y2
-	VANDPD       Y2, Y3, Y2
+	VANDPD       Y2, Y4, Y2
 	VXORPD       Y2, Y1, Y1
 	VBROADCASTSD constants<>+760(SB), Y2
 	VBROADCASTSD constants<>+80(SB), Y3
@@ -4665,6 +4690,7 @@ L183:
 
 L182:
 	ADDQ       $+4, DX
+	CMPQ       DX, $+0
 	JEQ        L184
 	LEAQ       constants<>+32(SB), BX
 	SHLQ       $0x03, DX
@@ -4716,6 +4742,7 @@ L188:
 
 L187:
 	ADDQ       $+4, DX
+	CMPQ       DX, $+0
 	JEQ        L189
 	LEAQ       constants<>+32(SB), BX
 	SHLQ       $0x03, DX
@@ -4784,6 +4811,7 @@ L193:
 
 L192:
 	ADDQ        $+4, BX
+	CMPQ        BX, $+0
 	JEQ         L194
 	LEAQ        constants<>+32(SB), SI
 	SHLQ        $0x03, BX
@@ -4954,6 +4982,7 @@ L203:
 
 L201:
 	ADDQ   $+4, R8
+	CMPQ   R8, $+0
 	JEQ    L205
 	LEAQ   constants<>+32(SB), R9
 	SHLQ   $0x03, R8
@@ -5104,6 +5133,7 @@ L216:
 
 L214:
 	ADDQ   $+4, DI
+	CMPQ   DI, $+0
 	JEQ    L218
 	LEAQ   constants<>+32(SB), R8
 	SHLQ   $0x03, DI
@@ -5188,7 +5218,7 @@ L224:
 L226:
 	MOVQ         weights_base+120(FP), R13
 	VBROADCASTSD (R13)(R11*8), Y8
-	INCQ         R11
+	ADDQ         $+1, R11
 	VMOVUPD      (R10), Y9
 	VMOVUPD      32(R10), Y10
 	VBROADCASTSD (R9), Y11
@@ -5269,7 +5299,7 @@ L228:
 L230:
 	MOVQ         weights_base+120(FP), R13
 	VBROADCASTSD (R13)(R11*8), Y4
-	INCQ         R11
+	ADDQ         $+1, R11
 	VMOVUPD      (R10), Y5
 	VBROADCASTSD (R9), Y6
 	VSUBPD       Y5, Y6, Y6
@@ -5314,6 +5344,7 @@ L229:
 
 L227:
 	ADDQ   $+4, R8
+	CMPQ   R8, $+0
 	JEQ    L231
 	LEAQ   constants<>+32(SB), R9
 	SHLQ   $0x03, R8
@@ -5333,7 +5364,7 @@ L227:
 L233:
 	MOVQ         weights_base+120(FP), R13
 	VBROADCASTSD (R13)(R11*8), Y4
-	INCQ         R11
+	ADDQ         $+1, R11
 	VMOVUPD      (R9), Y5
 	VMASKMOVPD   (R10), Y5, Y5
 	VBROADCASTSD (R8), Y6
@@ -5411,7 +5442,7 @@ L237:
 L239:
 	MOVQ         weights_base+120(FP), R12
 	VBROADCASTSD (R12)(R10*8), Y2
-	INCQ         R10
+	ADDQ         $+1, R10
 	VMOVUPD      (R9), Y3
 	VMOVUPD      32(R9), Y4
 	VBROADCASTSD (R8), Y5
@@ -5456,7 +5487,7 @@ L241:
 L243:
 	MOVQ         weights_base+120(FP), R12
 	VBROADCASTSD (R12)(R10*8), Y1
-	INCQ         R10
+	ADDQ         $+1, R10
 	VMOVUPD      (R9), Y2
 	VBROADCASTSD (R8), Y3
 	VSUBPD       Y2, Y3, Y2
@@ -5480,6 +5511,7 @@ L242:
 
 L240:
 	ADDQ   $+4, DI
+	CMPQ   DI, $+0
 	JEQ    L244
 	LEAQ   constants<>+32(SB), R8
 	SHLQ   $0x03, DI
@@ -5496,7 +5528,7 @@ L240:
 L246:
 	MOVQ         weights_base+120(FP), R12
 	VBROADCASTSD (R12)(R10*8), Y1
-	INCQ         R10
+	ADDQ         $+1, R10
 	VMOVUPD      (R8), Y2
 	VMASKMOVPD   (R9), Y2, Y2
 	VBROADCASTSD (DI), Y3
@@ -5700,6 +5732,7 @@ L255:
 
 L253:
 	ADDQ   $+4, R8
+	CMPQ   R8, $+0
 	JEQ    L257
 	LEAQ   constants<>+32(SB), R9
 	SHLQ   $0x03, R8
@@ -5864,6 +5897,7 @@ L268:
 
 L266:
 	ADDQ   $+4, DI
+	CMPQ   DI, $+0
 	JEQ    L270
 	LEAQ   constants<>+32(SB), R8
 	SHLQ   $0x03, DI
@@ -5979,6 +6013,7 @@ L278:
 
 L277:
 	ADDQ        $+4, R12
+	CMPQ        R12, $+0
 	JEQ         L279
 	LEAQ        constants<>+32(SB), R13
 	SHLQ        $0x03, R12
@@ -6047,6 +6082,7 @@ L283:
 
 L282:
 	ADDQ        $+4, R12
+	CMPQ        R12, $+0
 	JEQ         L284
 	LEAQ        constants<>+32(SB), R13
 	SHLQ        $0x03, R12
@@ -6158,6 +6194,7 @@ L290:
 
 L289:
 	ADDQ        $+4, R12
+	CMPQ        R12, $+0
 	JEQ         L291
 	LEAQ        constants<>+32(SB), R13
 	SHLQ        $0x03, R12
@@ -6266,6 +6303,7 @@ L295:
 
 L294:
 	ADDQ        $+4, R12
+	CMPQ        R12, $+0
 	JEQ         L296
 	LEAQ        constants<>+32(SB), R13
 	SHLQ        $0x03, R12
@@ -6298,7 +6336,9 @@ L296:
 
 L292:
 	ADDQ $+1, R10
-	ADDQ $+8, (SP)
+	MOVQ (SP), DI
+	LEAQ 8(DI), DI
+	MOVQ DI, (SP)
 	ADDQ $+8, AX
 	MOVQ bT_Stride+136(FP), DI
 	LEAQ (CX)(DI*8), CX
@@ -6412,6 +6452,7 @@ L304:
 
 L303:
 	ADDQ         $+4, R12
+	CMPQ         R12, $+0
 	JEQ          L305
 	LEAQ         constants<>+32(SB), R13
 	SHLQ         $0x03, R12
@@ -6504,6 +6545,7 @@ L311:
 
 L310:
 	ADDQ         $+4, R12
+	CMPQ         R12, $+0
 	JEQ          L312
 	LEAQ         constants<>+32(SB), R13
 	SHLQ         $0x03, R12
@@ -6551,7 +6593,8 @@ TEXT ·multiplyAVX2(SB), $0-8
 	MOVQ   120(AX), BX
 	SHLQ   $0x03, BX
 	LEAQ   (BX)(BX*2), SI
-	IMUL3Q $+4, BX, DI
+	MOVQ   BX, DI
+	IMUL3Q $+4, DI, DI
 	CMPQ   (AX), $+4
 	JNE    L313
 	MOVQ   8(AX), R8
@@ -6634,7 +6677,8 @@ L319:
 	VBROADCASTSD 24(AX), Y12
 	MOVQ         152(AX), R9
 	SHLQ         $0x03, R9
-	IMUL3Q       $+3, R9, R10
+	MOVQ         R9, R10
+	IMUL3Q       $+3, R10, R10
 	ADDQ         DX, R10
 	CMPB         32(AX), $0x00
 	JEQ          L322
@@ -6722,6 +6766,7 @@ L321:
 L314:
 	ADDQ $+12, R8
 	ADDQ 40(AX), R8
+	CMPQ R8, $+0
 	JEQ  L323
 	CMPQ R8, $+4
 	JGT  L325
@@ -6784,7 +6829,8 @@ L329:
 	VBROADCASTSD 24(AX), Y4
 	MOVQ         152(AX), SI
 	SHLQ         $0x03, SI
-	IMUL3Q       $+3, SI, R8
+	MOVQ         SI, R8
+	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
 	JEQ          L332
@@ -6931,7 +6977,8 @@ L337:
 	VBROADCASTSD 24(AX), Y8
 	MOVQ         152(AX), SI
 	SHLQ         $0x03, SI
-	IMUL3Q       $+3, SI, R8
+	MOVQ         SI, R8
+	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
 	JEQ          L340
@@ -7108,7 +7155,8 @@ L345:
 	VBROADCASTSD 24(AX), Y12
 	MOVQ         152(AX), SI
 	SHLQ         $0x03, SI
-	IMUL3Q       $+3, SI, R8
+	MOVQ         SI, R8
+	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
 	JEQ          L348
@@ -7297,7 +7345,8 @@ L355:
 	VBROADCASTSD 24(AX), Y6
 	MOVQ         152(AX), R8
 	SHLQ         $0x03, R8
-	IMUL3Q       $+1, R8, R9
+	MOVQ         R8, R9
+	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
 	JEQ          L358
@@ -7351,6 +7400,7 @@ L357:
 L350:
 	ADDQ $+12, SI
 	ADDQ 40(AX), SI
+	CMPQ SI, $+0
 	JEQ  L359
 	CMPQ SI, $+4
 	JGT  L361
@@ -7407,7 +7457,8 @@ L365:
 	VBROADCASTSD 24(AX), Y2
 	MOVQ         152(AX), SI
 	SHLQ         $0x03, SI
-	IMUL3Q       $+1, SI, R9
+	MOVQ         SI, R9
+	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
 	JEQ          L368
@@ -7512,7 +7563,8 @@ L373:
 	VBROADCASTSD 24(AX), Y4
 	MOVQ         152(AX), SI
 	SHLQ         $0x03, SI
-	IMUL3Q       $+1, SI, R9
+	MOVQ         SI, R9
+	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
 	JEQ          L376
@@ -7633,7 +7685,8 @@ L381:
 	VBROADCASTSD 24(AX), Y6
 	MOVQ         152(AX), SI
 	SHLQ         $0x03, SI
-	IMUL3Q       $+1, SI, R9
+	MOVQ         SI, R9
+	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
 	JEQ          L384
@@ -7763,7 +7816,8 @@ L391:
 	VBROADCASTSD 24(AX), Y3
 	MOVQ         152(AX), R8
 	SHLQ         $0x03, R8
-	IMUL3Q       $+0, R8, R9
+	MOVQ         R8, R9
+	IMUL3Q       $+0, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
 	JEQ          L394
@@ -7800,6 +7854,7 @@ L393:
 L386:
 	ADDQ $+12, SI
 	ADDQ 40(AX), SI
+	CMPQ SI, $+0
 	JEQ  L395
 	CMPQ SI, $+4
 	JGT  L397
@@ -7852,7 +7907,8 @@ L401:
 	VBROADCASTSD 24(AX), Y1
 	MOVQ         152(AX), CX
 	SHLQ         $0x03, CX
-	IMUL3Q       $+0, CX, SI
+	MOVQ         CX, SI
+	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
 	JEQ          L404
@@ -7935,7 +7991,8 @@ L409:
 	VBROADCASTSD 24(AX), Y2
 	MOVQ         152(AX), CX
 	SHLQ         $0x03, CX
-	IMUL3Q       $+0, CX, SI
+	MOVQ         CX, SI
+	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
 	JEQ          L412
@@ -8027,7 +8084,8 @@ L417:
 	VBROADCASTSD 24(AX), Y3
 	MOVQ         152(AX), CX
 	SHLQ         $0x03, CX
-	IMUL3Q       $+0, CX, SI
+	MOVQ         CX, SI
+	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
 	JEQ          L420
@@ -8113,6 +8171,7 @@ L424:
 
 L423:
 	ADDQ        $+4, R9
+	CMPQ        R9, $+0
 	JEQ         L425
 	LEAQ        constants<>+32(SB), R10
 	SHLQ        $0x03, R9
@@ -8175,6 +8234,7 @@ L429:
 
 L428:
 	ADDQ        $+4, R8
+	CMPQ        R8, $+0
 	JEQ         L430
 	LEAQ        constants<>+32(SB), R9
 	SHLQ        $0x03, R8
@@ -8387,6 +8447,7 @@ L441:
 
 L437:
 	ADDQ   $+4, SI
+	CMPQ   SI, $+0
 	JEQ    L443
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, SI
@@ -8483,29 +8544,30 @@ L443:
 // func substituteAVX2(trans bool, l Matrix, b Matrix)
 // Requires: AVX, AVX2, FMA3
 TEXT ·substituteAVX2(SB), $0-104
-	MOVQ  l_Rows+8(FP), AX
-	MOVQ  l_Data_base+32(FP), CX
-	MOVQ  b_Data_base+80(FP), DX
-	MOVQ  l_Stride+24(FP), BX
-	SHLQ  $0x03, BX
-	MOVQ  $+8, SI
-	MOVQ  b_Stride+72(FP), DI
-	SHLQ  $0x03, DI
-	CMPB  trans+0(FP), $0x00
-	JEQ   L448
-	XCHGQ BX, SI
-	LEAQ  -1(AX), R8
-	IMULQ BX, R8
-	ADDQ  R8, CX
-	NEGQ  BX
-	LEAQ  -1(AX), R8
-	IMULQ SI, R8
-	ADDQ  R8, CX
-	NEGQ  SI
-	LEAQ  -1(AX), AX
-	IMULQ DI, AX
-	ADDQ  AX, DX
-	NEGQ  DI
+	MOVQ   l_Rows+8(FP), AX
+	MOVQ   l_Data_base+32(FP), CX
+	MOVQ   b_Data_base+80(FP), DX
+	MOVQ   l_Stride+24(FP), BX
+	SHLQ   $0x03, BX
+	MOVQ   $+8, SI
+	MOVQ   b_Stride+72(FP), DI
+	SHLQ   $0x03, DI
+	CMPB   trans+0(FP), $0x00
+	JEQ    L448
+	MOVQ   BX, SI
+	MOVQ   $+8, BX
+	LEAQ   -1(AX), R8
+	IMULQ  BX, R8
+	ADDQ   R8, CX
+	IMUL3Q $-1, BX, BX
+	LEAQ   -1(AX), R8
+	IMULQ  SI, R8
+	ADDQ   R8, CX
+	IMUL3Q $-1, SI, SI
+	LEAQ   -1(AX), AX
+	IMULQ  DI, AX
+	ADDQ   AX, DX
+	IMUL3Q $-1, DI, DI
 
 L448:
 	LEAQ (SI)(SI*2), AX
@@ -8679,6 +8741,7 @@ L454:
 
 L452:
 	ADDQ         $+4, R9
+	CMPQ         R9, $+0
 	JEQ          L455
 	LEAQ         constants<>+32(SB), R10
 	SHLQ         $0x03, R9
@@ -8795,6 +8858,7 @@ L462:
 
 L461:
 	ADDQ       $+4, R8
+	CMPQ       R8, $+0
 	JEQ        L463
 	LEAQ       constants<>+32(SB), R9
 	SHLQ       $0x03, R8
@@ -8818,7 +8882,7 @@ L457:
 	RET
 
 // func transposeAVX2(dst Matrix, src Matrix)
-// Requires: AVX, CMOV
+// Requires: AVX
 TEXT ·transposeAVX2(SB), $0-96
 	MOVQ dst_Stride+16(FP), AX
 	SHLQ $0x03, AX
@@ -8831,17 +8895,23 @@ TEXT ·transposeAVX2(SB), $0-96
 	SUBQ $+4, DI
 
 L464:
-	ADDQ    $+4, SI
-	CMPQ    SI, DI
-	CMOVQGT DI, SI
-	MOVQ    $-4, R8
-	MOVQ    src_Cols+56(FP), R9
-	SUBQ    $+4, R9
+	ADDQ $+4, SI
+	CMPQ SI, DI
+	JLE  L465
+	MOVQ DI, SI
 
 L465:
-	ADDQ       $+4, R8
-	CMPQ       R8, R9
-	CMOVQGT    R9, R8
+	MOVQ $-4, R8
+	MOVQ src_Cols+56(FP), R9
+	SUBQ $+4, R9
+
+L466:
+	ADDQ $+4, R8
+	CMPQ R8, R9
+	JLE  L467
+	MOVQ R9, R8
+
+L467:
 	MOVQ       SI, R10
 	IMULQ      src_Stride+64(FP), R10
 	ADDQ       R8, R10
@@ -8869,7 +8939,7 @@ L465:
 	VMOVUPD    Y1, (R10)(AX*2)
 	VMOVUPD    Y0, (R10)(CX*1)
 	CMPQ       R8, R9
-	JLT        L465
+	JLT        L466
 	CMPQ       SI, DI
 	JLT        L464
 	VZEROUPPER
@@ -8881,9 +8951,9 @@ TEXT ·tabulateSubsetsAVX2(SB), $0-96
 	MOVQ $+0, AX
 	MOVQ a_Cols+56(FP), CX
 	SUBQ $+16, CX
-	JLT  L466
+	JLT  L468
 
-L467:
+L469:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -8897,9 +8967,9 @@ L467:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L468
+	JLT     L470
 
-L469:
+L471:
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VMOVUPD 64(BX), Y2
@@ -8907,9 +8977,9 @@ L469:
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L470
+	JLT     L472
 
-L471:
+L473:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Y4
@@ -8927,28 +8997,28 @@ L471:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L471
+	JGE     L473
 
-L470:
+L472:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L469
+	JGE  L471
 
-L468:
+L470:
 	ADDQ $+1, R8
 	ADDQ $+16, AX
 	SUBQ $+16, CX
-	JGE  L467
+	JGE  L469
 
-L466:
+L468:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L472
+	JLT  L474
 
-L473:
+L475:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -8959,16 +9029,16 @@ L473:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L474
+	JLT     L476
 
-L475:
+L477:
 	VMOVUPD (BX), Y0
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L476
+	JLT     L478
 
-L477:
+L479:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Y1
@@ -8977,25 +9047,26 @@ L477:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L477
+	JGE     L479
 
-L476:
+L478:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L475
+	JGE  L477
 
-L474:
+L476:
 	ADDQ $+1, R8
 	ADDQ $+4, AX
 	SUBQ $+4, CX
-	JGE  L473
+	JGE  L475
 
-L472:
+L474:
 	ADDQ       $+4, CX
-	JEQ        L478
+	CMPQ       CX, $+0
+	JEQ        L480
 	LEAQ       constants<>+32(SB), DX
 	SHLQ       $0x03, CX
 	SUBQ       CX, DX
@@ -9010,17 +9081,17 @@ L472:
 	MOVQ       $+1, SI
 	MOVQ       a_Rows+48(FP), DI
 	SUBQ       $+1, DI
-	JLT        L479
+	JLT        L481
 
-L480:
+L482:
 	VMOVUPD    (DX), Y0
 	VMASKMOVPD (AX), Y0, Y0
 	MOVQ       CX, R8
 	MOVQ       SI, R9
 	SUBQ       $+1, R9
-	JLT        L481
+	JLT        L483
 
-L482:
+L484:
 	MOVQ       table_Stride+16(FP), R10
 	LEAQ       (BX)(R10*8), BX
 	VMOVUPD    (DX), Y1
@@ -9031,20 +9102,20 @@ L482:
 	MOVQ       table_Stride+16(FP), R10
 	LEAQ       (R8)(R10*8), R8
 	SUBQ       $+1, R9
-	JGE        L482
+	JGE        L484
 
-L481:
+L483:
 	ADDQ $+1, R9
 	ADDQ SI, SI
 	MOVQ a_Stride+64(FP), R8
 	LEAQ (AX)(R8*8), AX
 	SUBQ $+1, DI
-	JGE  L480
+	JGE  L482
 
-L479:
+L481:
 	ADDQ $+1, DI
 
-L478:
+L480:
 	VZEROUPPER
 	RET
 
@@ -9058,9 +9129,9 @@ TEXT ·addSubsetsAVX2(SB), $0-120
 	MOVQ $+0, DX
 	MOVQ dst_Cols+8(FP), BX
 	SUBQ $+32, BX
-	JLT  L483
+	JLT  L485
 
-L484:
+L486:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -9068,9 +9139,9 @@ L484:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L485
+	JLT  L487
 
-L486:
+L488:
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
 	VMOVUPD 64(SI), Y2
@@ -9269,20 +9340,20 @@ L486:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L486
+	JGE     L488
 
-L485:
+L487:
 	ADDQ $+1, R9
 	ADDQ $+32, DX
 	SUBQ $+32, BX
-	JGE  L484
+	JGE  L486
 
-L483:
+L485:
 	ADDQ $+32, BX
 	SUBQ $+4, BX
-	JLT  L487
+	JLT  L489
 
-L488:
+L490:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -9290,9 +9361,9 @@ L488:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L489
+	JLT  L491
 
-L490:
+L492:
 	VMOVUPD (SI), Y0
 	MOVQ    (DI), R10
 	MOVQ    R8, R11
@@ -9365,17 +9436,18 @@ L490:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L490
+	JGE     L492
 
-L489:
+L491:
 	ADDQ $+1, R9
 	ADDQ $+4, DX
 	SUBQ $+4, BX
-	JGE  L488
+	JGE  L490
 
-L487:
+L489:
 	ADDQ $+4, BX
-	JEQ  L491
+	CMPQ BX, $+0
+	JEQ  L493
 	LEAQ constants<>+32(SB), SI
 	SHLQ $0x03, BX
 	SUBQ BX, SI
@@ -9386,9 +9458,9 @@ L487:
 	LEAQ (R8)(DX*8), DX
 	MOVQ dst_Rows+0(FP), R8
 	SUBQ $+1, R8
-	JLT  L492
+	JLT  L494
 
-L493:
+L495:
 	VMOVUPD    (SI), Y0
 	VMASKMOVPD (BX), Y0, Y0
 	MOVQ       (DI), R9
@@ -9471,12 +9543,12 @@ L493:
 	MOVQ       dst_Stride+16(FP), R9
 	LEAQ       (BX)(R9*8), BX
 	SUBQ       $+1, R8
-	JGE        L493
+	JGE        L495
 
-L492:
+L494:
 	ADDQ $+1, R8
 
-L491:
+L493:
 	VZEROUPPER
 	RET
 

@@ -4,12 +4,14 @@ package simd
 
 import "golang.org/x/sys/cpu"
 
-func bestLevel() Level {
+var levels = supportedLevels()
+
+func supportedLevels() []Level {
 	switch {
 	case !cpu.X86.HasAVX2 || !cpu.X86.HasFMA:
-		return Plain
+		return []Level{Plain}
 	case !cpu.X86.HasAVX512F || !cpu.X86.HasAVX512DQ || !cpu.X86.HasAVX512VL:
-		return AVX2
+		return []Level{Plain, AVX2}
 	}
-	return AVX512
+	return []Level{Plain, AVX2, AVX512}
 }

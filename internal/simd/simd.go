@@ -1,6 +1,6 @@
 // Package simd has the vector routines that everything else runs on.
 //
-// Each has AVX-512 and AVX2 assembly, written by the program in gen, and a twin
+// Each has AVX-512, AVX2 and NEON assembly, written by the program in gen, and a twin
 // in plain Go for other processors and the purego build tag. The best level is
 // chosen at start; GODEBUG=cpu.avx512f=off or cpu.avx2=off lowers it.
 //
@@ -15,22 +15,24 @@ package simd
 // A Level is an instruction set.
 type Level int
 
-// The levels, slowest first.
+// The levels.
 const (
 	Plain Level = iota
+	NEON
 	AVX2
 	AVX512
 )
 
-var level = bestLevel()
+// level is the last, and fastest, of the levels that the processor has.
+var level = levels[len(levels)-1]
 
-func (l Level) String() string { return [...]string{"plain", "avx2", "avx512"}[l] }
+func (l Level) String() string { return [...]string{"plain", "neon", "avx2", "avx512"}[l] }
 
 // Levels switches to each level that the processor has, in turn, and yields it.
 // It is for tests: no routine may be running during a switch.
 func Levels(yield func(Level) bool) {
 	defer func(before Level) { level = before }(level)
-	for l := range bestLevel() + 1 {
+	for _, l := range levels {
 		if level = l; !yield(l) {
 			return
 		}

@@ -3,13 +3,12 @@ package main
 import (
 	"strings"
 
-	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
 // A bundle says how many vectors go through a formula together. More are
 // quicker, until the registers run out.
-type bundle struct{ avx2, avx512 int }
+type bundle struct{ narrow, wide int }
 
 var (
 	light  = bundle{4, 4}
@@ -29,7 +28,7 @@ var elementwiseRoutines = []routine{
 	binary("equal", light, indicator(equal)),
 	binary("chain", medium, chain),
 	binary("pow", heavy, pow),
-	elementwise("mulAdd", "a, b, c", light, func(v []vec) vec { return v[0].update(ctx.VMULPD, v[0], v[1]).add(v[2]) }),
+	elementwise("mulAdd", "a, b, c", light, func(v []vec) vec { return v[0].mul(v[1]).add(v[2]) }),
 	elementwise("choose", "cond, a, b", medium, func(v []vec) vec { return choose(nonZero(v[0]), v[1], v[2]) }),
 	unary("neg", light, neg),
 	unary("abs", light, abs),
@@ -60,8 +59,8 @@ func chain(a, b vec) vec {
 
 func sign(x vec) vec { return choose(compare(x, different, zeros(1)), or(signOf(x), constant(1)), x) }
 
-func indicator(predicate int) func(a, b vec) vec {
-	return func(a, b vec) vec { return keep(compare(a, predicate, b), constant(1)) }
+func indicator(p predicate) func(a, b vec) vec {
+	return func(a, b vec) vec { return keep(compare(a, p, b), constant(1)) }
 }
 
 func unary(name string, b bundle, f func(x vec) vec) routine {
@@ -76,7 +75,7 @@ func binary(name string, b bundle, f func(a, b vec) vec) routine {
 func elementwise(name, operands string, b bundle, f func([]vec) vec) routine {
 	names := strings.Split(operands, ", ")
 	return routine{Name: name, Params: "dst, " + operands + " []float64", Operands: names, body: func() {
-		count := byWidth(b.avx2, b.avx512)
+		count := byWidth(b.narrow, b.wide)
 		dst, length := load("dst.base"), load("dst.len")
 		var sources []source
 		for _, name := range names {
@@ -86,7 +85,7 @@ func elementwise(name, operands string, b bundle, f func([]vec) vec) routine {
 			var values []vec
 			for _, source := range sources {
 				index := integer(s.index)
-				ctx.ANDQ(source.indexMask, index)
+				alu.and(source.indexMask, index)
 				values = append(values, s.load(indexed(source.base, index)))
 			}
 			s.store(s.in(dst), f(values))
@@ -100,13 +99,13 @@ type source struct{ base, indexMask reg.Register }
 
 func newSource(name string, length reg.Register, count int) source {
 	s := source{load(name + ".base"), integer(imm(-1))}
-	ctx.CMPQ(length, argument(name+".len"))
-	unless(ctx.JEQ, func() {
+	alu.compare(length, argument(name+".len"))
+	unless(ifEqual, func() {
 		value := broadcast(at(s.base))
-		ctx.LEAQ(ctx.AllocLocal(count*lanes()*wordSize+cacheLine).Offset(cacheLine), s.base)
-		ctx.ANDQ(imm(-cacheLine), s.base)
+		alu.address(ctx.AllocLocal(count*lanes()*wordSize+cacheLine).Offset(cacheLine), s.base)
+		alu.and(imm(-cacheLine), s.base)
 		span{count: count}.store(at(s.base), value)
-		ctx.MOVQ(imm(0), s.indexMask)
+		alu.move(imm(0), s.indexMask)
 	})
 	return s
 }
@@ -119,13 +118,13 @@ func trigonometric(name string, quarters uint64) routine {
 		huge := compare(constant(largestAngle), less, abs(x))
 		ifAny(huge, func() {
 			y.set(choose(huge, x, y))
-			ctx.MOVB(operand.U8(1), result())
+			alu.storeBool(true, result())
 		})
 		return y
 	})
 	loop := r.body
 	r.Result, r.body = "bool", func() {
-		ctx.MOVB(operand.U8(0), result())
+		alu.storeBool(false, result())
 		loop()
 	}
 	return r

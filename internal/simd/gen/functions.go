@@ -9,6 +9,7 @@ const (
 	mantissaBits = 52
 	exponentBias = 1023
 	signBit      = 1 << 63
+	allBits      = 1<<64 - 1
 	minNormal    = 0x1p-1022
 
 	// Adding shifter rounds to a whole number, which lands in the sum's low bits.
@@ -35,7 +36,7 @@ const (
 // 1/steps. It overwrites x with r. The low bits of index hold n·steps.
 func splitExponent(x vec, steps float64) (index, n, r vec) {
 	shift := constant(shifter / steps)
-	index = x.clone().mulAdd(constant(math.Log2E), shift)
+	index = fused(x, constant(math.Log2E), shift)
 	n = sub(index, shift)
 	return index, n, x.subProduct(n, constant(ln2High)).subProduct(n, constant(ln2Low))
 }
@@ -49,11 +50,14 @@ func decay(x vec) vec { return boundedExp(atLeast(or(x, bits(signBit)), constant
 
 // boundedExp overwrites x. Where a table lookup is one instruction, it halves the polynomial.
 func boundedExp(x vec) vec {
-	steps := byWidth(1.0, 16.0)
+	steps := 1.0
+	if fpu.lookUp != nil {
+		steps = 16
+	}
 	reach := math.Ln2 / 2 / steps
 	index, n, r := splitExponent(x, steps)
 	slope := approximate(expTail(1), r, -reach, reach, accuracy/reach)
-	if !wide {
+	if fpu.lookUp == nil {
 		return scale(slope.mulAdd(r, constant(1)), n)
 	}
 	root := index.lookUp(rootsOfTwo())
@@ -168,7 +172,7 @@ func preciseLog(x vec) (high, low vec) {
 	cubeLow := productError(z, s, cube).addProduct(productError(s, s, z), s)
 	term := mul(cube, constant(twoThirds))
 	low = productError(cube, constant(twoThirds), term).addProduct(cubeLow, constant(twoThirds))
-	low.addProduct(add(sLow, sLow), z.clone().mulAdd(z, z).add(constant(1))) // The slope is 2/(1 - z).
+	low.addProduct(add(sLow, sLow), fused(z, z, z).add(constant(1))) // The slope is 2/(1 - z).
 	low.addProduct(cube, approximate(atanhTail(5), z, 0, top, 0x1p-65/(top*top)).mulAdd(z, constant(2.0/3-twoThirds)))
 	low.addProduct(k, constant(ln2Low))
 
@@ -207,7 +211,7 @@ func pow(x, y vec) vec {
 func sine(x vec, quarters uint64) vec {
 	const top = 0.63 // (π/4)², and room for a quadrant that the rounding of 2/π misjudged.
 	r, shift := abs(x), constant(shifter+float64(quarters))
-	quadrant := r.clone().mulAdd(constant(2/math.Pi), shift)
+	quadrant := fused(r, constant(2/math.Pi), shift)
 	n := sub(quadrant, shift)
 	r.subProduct(n, constant(halfPiHigh)).subProduct(n, constant(halfPiMiddle)).subProduct(n, constant(halfPiLow))
 	z := mul(r, r)

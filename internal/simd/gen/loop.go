@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -24,6 +23,13 @@ func newLabel() operand.LabelRef {
 }
 
 func imm(n int) operand.Op { return operand.I32(n) }
+
+func boolByte(value bool) operand.U8 {
+	if value {
+		return 1
+	}
+	return 0
+}
 
 func at(base reg.Register) operand.Mem { return operand.Mem{Base: base} }
 
@@ -58,7 +64,7 @@ func result() operand.Mem { return locate(ctx.ReturnIndex(0), "") }
 // integer copies source to a new register.
 func integer(source operand.Op) reg.Register {
 	r := ctx.GP64()
-	ctx.MOVQ(source, r)
+	alu.move(source, r)
 	return r
 }
 
@@ -66,36 +72,42 @@ func load(path string) reg.Register { return integer(argument(path)) }
 
 func address(m operand.Mem) reg.Register {
 	r := ctx.GP64()
-	ctx.LEAQ(m, r)
+	alu.address(m, r)
+	return r
+}
+
+func times(source operand.Op, factor int) reg.Register {
+	r := integer(source)
+	alu.mul(imm(factor), r)
 	return r
 }
 
 // inBytes converts a count of numbers.
 func inBytes(count operand.Op) reg.Register {
 	r := integer(count)
-	ctx.SHLQ(operand.U8(3), r)
+	alu.shiftLeft(operand.U8(3), r)
 	return r
 }
 
-// unless emits a body that jump skips.
-func unless(jump func(operand.Op), body func()) {
+// unless emits a body that is skipped if the condition holds.
+func unless(c condition, body func()) {
 	skip := newLabel()
-	jump(skip)
+	alu.jump(c, skip)
 	body()
 	ctx.Label(string(skip))
 }
 
 // repeat runs body, and takes step from left, as long as left is at least step.
 func repeat(left reg.Register, step int, body func()) {
-	ctx.SUBQ(imm(step), left)
-	unless(ctx.JLT, func() {
+	alu.sub(imm(step), left)
+	unless(ifLess, func() {
 		top := newLabel()
 		ctx.Label(string(top))
 		body()
-		ctx.SUBQ(imm(step), left)
-		ctx.JGE(top)
+		alu.sub(imm(step), left)
+		alu.jump(ifGreaterEqual, top)
 	})
-	ctx.ADDQ(imm(step), left)
+	alu.add(imm(step), left)
 }
 
 // inBlocks covers count rows with blocks of the given height, then one by one.
@@ -125,64 +137,32 @@ func (s stride) rows(base reg.Register, count int) []operand.Mem {
 
 // advance moves base on by 1, 2, 4 or 8 rows.
 func (s stride) advance(base reg.Register, rows int) {
-	ctx.LEAQ(at(base).Idx(s.one, uint8(rows)), base)
+	alu.address(at(base).Idx(s.one, uint8(rows)), base)
 }
 
 // A span is a run of count vectors in a row.
 type span struct {
 	count int
 	index reg.Register // In a sweep, the first column.
-	edge  func() mask  // The lanes in use of the last vector; nil if all are.
+	edge  *edge        // Nil if the last vector is whole.
 }
 
-// edgeEntry returns the address of the mask of the first used lanes. The mask of one lane fewer follows it.
+// edgeEntry returns the edge table's entry for the first used lanes. That for one lane fewer follows it.
 func edgeEntry(used reg.Register) reg.Register {
-	// AVX-512 reads one word of bits; AVX2 reads a window of four words.
-	const set = math.MaxUint64
-	entries := byWidth([]uint64{set, set, set, set, 0, 0, 0, 0}, []uint64{0xff, 0x7f, 0x3f, 0x1f, 0xf, 7, 3, 1, 0})
-	entry := address(table(entries...).Offset(lanes() * wordSize))
-	ctx.SUBQ(inBytes(used), entry)
+	entry := address(table(fpu.edgeTable...).Offset(lanes() * wordSize))
+	alu.sub(inBytes(used), entry)
 	return entry
 }
-
-func edgeAt(entry reg.Register) func() mask {
-	if !wide { // There is no register to spare, so each use loads the mask.
-		return func() mask { return mask(span{count: 1}.load(at(entry))) }
-	}
-	m := newMask(1)
-	ctx.KMOVB(at(entry), m[0])
-	return func() mask { return m }
-}
-
-func (s span) masked(i int) bool { return s.edge != nil && i == s.count-1 }
 
 // load reads the span, with zeros in unused lanes.
 func (s span) load(source operand.Mem) vec {
 	v := newVec(s.count)
-	for i, r := range v {
-		switch from := source.Offset(i * lanes() * wordSize); {
-		case !s.masked(i):
-			ctx.VMOVUPD(from, r)
-		case wide:
-			ctx.VMOVUPD_Z(from, s.edge()[0], r)
-		default:
-			ctx.VMASKMOVPD(from, s.edge()[0], r)
-		}
-	}
+	fpu.load(source, v, s.edge)
 	return v
 }
 
 func (s span) store(dst operand.Mem, v vec) {
-	for i := range s.count {
-		switch to := dst.Offset(i * lanes() * wordSize); {
-		case !s.masked(i):
-			ctx.VMOVUPD(v.member(i), to)
-		case wide:
-			ctx.VMOVUPD(v.member(i), s.edge()[0], to)
-		default:
-			ctx.VMASKMOVPD(v.member(i), s.edge()[0], to)
-		}
-	}
+	fpu.store(dst, slices.Repeat(v, s.count)[:s.count], s.edge)
 }
 
 // in addresses a sweep's span in the row that starts at base.
@@ -193,7 +173,7 @@ func (s span) trim(v vec) vec {
 	if s.edge == nil {
 		return v
 	}
-	return keep(s.edge(), v)
+	return keep(s.edge.mask(), v)
 }
 
 // sweep covers a row with bundles of vectors, then single ones, then a partial one.
@@ -202,8 +182,9 @@ func sweep(length operand.Op, bundle int, body func(s span)) {
 	for _, count := range slices.Compact([]int{bundle, 1}) {
 		repeat(left, count*lanes(), func() {
 			body(span{count: count, index: index})
-			ctx.ADDQ(imm(count*lanes()), index)
+			alu.add(imm(count*lanes()), index)
 		})
 	}
-	unless(ctx.JEQ, func() { body(span{1, index, edgeAt(edgeEntry(left))}) }) // repeat left the flags of left
+	alu.compare(left, imm(0))
+	unless(ifEqual, func() { body(span{1, index, fpu.edgeAt(edgeEntry(left))}) })
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // A tile of a product is lanes() rows by stripVectors vectors. With a row of B
-// and an entry of A, that fills AVX2's 16 registers and most of AVX-512's 32.
+// and an entry of A, that fills the registers of AVX2 and NEON, and most of AVX-512's.
 const stripVectors = 3
 
 var matrixRoutines = []routine{
@@ -35,34 +35,34 @@ func multiply() {
 	p := product{self: load("p")}
 	p.b, p.c = integer(p.field("B.base")), integer(p.field("C.base"))
 	p.aRows = newStride(inBytes(p.field("ARowStep")))
-	p.ahead = ctx.GP64()
-	ctx.IMUL3Q(imm(lanes()), p.aRows.one, p.ahead)
+	p.ahead = times(p.aRows.one, lanes())
 	for height := lanes(); height > 0; height /= 2 {
-		ctx.CMPQ(p.field("Rows"), imm(height))
-		unless(ctx.JNE, func() { p.strips(height) })
+		alu.compare(p.field("Rows"), imm(height))
+		unless(ifNotEqual, func() { p.strips(height) })
 	}
 }
 
 func (p product) strips(height int) {
 	// A diagonal block needs masks even when it ends a whole strip.
 	left := integer(p.field("Cols"))
-	ctx.SUBQ(p.field("Stair"), left)
+	alu.sub(p.field("Stair"), left)
 	repeat(left, stripVectors*lanes(), func() {
 		p.tile(height, stripVectors, nil)
-		ctx.ADDQ(inBytes(p.field("BStripStep")), p.b)
-		ctx.ADDQ(imm(stripVectors*lanes()*wordSize), p.c)
-		ctx.ADDQ(p.aRows.one, p.ahead)
+		alu.add(inBytes(p.field("BStripStep")), p.b)
+		alu.add(imm(stripVectors*lanes()*wordSize), p.c)
+		alu.add(p.aRows.one, p.ahead)
 	})
-	ctx.ADDQ(p.field("Stair"), left)
-	unless(ctx.JEQ, func() {
+	alu.add(p.field("Stair"), left)
+	alu.compare(left, imm(0))
+	unless(ifEqual, func() {
 		done := newLabel()
 		for count := 1; count <= stripVectors; count++ {
-			ctx.CMPQ(left, imm(lanes()))
-			unless(ctx.JGT, func() {
+			alu.compare(left, imm(lanes()))
+			unless(ifGreater, func() {
 				p.tile(height, count, edgeEntry(left))
-				ctx.JMP(done)
+				alu.jump(always, done)
 			})
-			ctx.SUBQ(imm(lanes()), left)
+			alu.sub(imm(lanes()), left)
 		}
 		ctx.Label(string(done))
 	})
@@ -73,7 +73,7 @@ func (p product) strips(height int) {
 func (p product) tile(height, count int, edge reg.Register) {
 	s := span{count: count}
 	if edge != nil {
-		s.edge = edgeAt(edge)
+		s.edge = fpu.edgeAt(edge)
 	}
 	p.prefetchC(height, count)
 	sums := zeroRows(height, count)
@@ -81,54 +81,54 @@ func (p product) tile(height, count int, edge reg.Register) {
 	b, bStep := integer(p.b), inBytes(p.field("BRowStep"))
 	repeat(integer(p.field("Depth")), 1, func() {
 		row := s.load(at(b))
-		ctx.PREFETCHT1(at(a).Idx(p.ahead, 1))
+		alu.prefetch(2, at(a).Idx(p.ahead, 1))
 		for i, entry := range p.aRows.rows(a, height) {
 			sums[i].addProduct(broadcast(entry), row)
 		}
-		ctx.ADDQ(aStep, a)
-		ctx.ADDQ(bStep, b)
+		alu.add(aStep, a)
+		alu.add(bStep, b)
 	})
 	p.store(sums, edge)
 }
 
 func (p product) prefetchC(height, count int) {
 	const worthwhile = 32 // A shallower tile ends before the lines could arrive.
-	ctx.CMPQ(p.field("Depth"), imm(worthwhile))
-	unless(ctx.JLT, func() {
+	alu.compare(p.field("Depth"), imm(worthwhile))
+	unless(ifLess, func() {
 		c, step := integer(p.c), inBytes(p.field("CRowStep"))
 		repeat(integer(imm(height)), 1, func() {
 			size := count * lanes() * wordSize
 			for offset := 0; offset < size+cacheLine; offset += cacheLine {
-				ctx.PREFETCHT0(at(c).Offset(min(offset, size-1)))
+				alu.prefetch(1, at(c).Offset(min(offset, size-1)))
 			}
-			ctx.ADDQ(step, c)
+			alu.add(step, c)
 		})
 	})
 }
 
 // store writes or adds alpha·sums to C, from the last row up, as a stair narrows that way.
 func (p product) store(sums []vec, edge reg.Register) {
-	alpha, step, c := broadcast(p.field("Alpha")), inBytes(p.field("CRowStep")), ctx.GP64()
-	ctx.IMUL3Q(imm(len(sums)-1), step, c)
-	ctx.ADDQ(p.c, c)
+	alpha, step := broadcast(p.field("Alpha")), inBytes(p.field("CRowStep"))
+	c := times(step, len(sums)-1)
+	alu.add(p.c, c)
 	write := func(value func(sum vec, s span, dst operand.Mem) vec) {
 		for _, row := range slices.Backward(sums) {
 			for j := range row {
 				s, dst := span{count: 1}, at(c).Offset(j*lanes()*wordSize)
 				if edge != nil && j == len(row)-1 {
-					s.edge = edgeAt(integer(edge))
-					ctx.LEAQ(indexed(edge, integer(p.field("Stair"))), edge)
+					s.edge = fpu.edgeAt(integer(edge))
+					alu.address(indexed(edge, integer(p.field("Stair"))), edge)
 				}
 				s.store(dst, value(row[j:j+1], s, dst))
 			}
-			ctx.SUBQ(step, c)
+			alu.sub(step, c)
 		}
 	}
 	done := newLabel()
-	ctx.CMPB(p.field("Add"), operand.U8(0))
-	unless(ctx.JEQ, func() {
+	alu.testBool(p.field("Add"))
+	unless(ifEqual, func() {
 		write(func(sum vec, s span, dst operand.Mem) vec { return sum.mulAdd(alpha, s.load(dst)) })
-		ctx.JMP(done)
+		alu.jump(always, done)
 	})
 	write(func(sum vec, _ span, _ operand.Mem) vec { return mul(sum, alpha) })
 	ctx.Label(string(done))
@@ -150,7 +150,7 @@ func matVec() {
 		} else {
 			whole.store(at(y), sum.mulAdd(alpha, whole.load(at(y))))
 		}
-		ctx.ADDQ(imm(height*wordSize), y)
+		alu.add(imm(height*wordSize), y)
 		aStride.advance(a, height)
 	})
 }
@@ -165,7 +165,7 @@ func vecMat() {
 			for i, row := range aStride.rows(a, height) {
 				sums[i].addProduct(s.load(row), broadcast(at(x).Offset(i*wordSize)))
 			}
-			ctx.ADDQ(imm(height*wordSize), x)
+			alu.add(imm(height*wordSize), x)
 			aStride.advance(a, height)
 		})
 		for _, sum := range sums[1:] {
@@ -179,14 +179,15 @@ func vecMat() {
 func substitute() {
 	size, l, b := load("l.Rows"), load("l.Data.base"), load("b.Data.base")
 	down, across, bStep := inBytes(argument("l.Stride")), integer(imm(wordSize)), inBytes(argument("b.Stride"))
-	ctx.CMPB(argument("trans"), operand.U8(0))
-	unless(ctx.JEQ, func() {
-		ctx.XCHGQ(down, across)
+	alu.testBool(argument("trans"))
+	unless(ifEqual, func() {
+		alu.move(down, across)
+		alu.move(imm(wordSize), down)
 		for _, move := range [][2]reg.Register{{l, down}, {l, across}, {b, bStep}} {
 			distance := address(at(size).Offset(-1))
-			ctx.IMULQ(move[1], distance)
-			ctx.ADDQ(distance, move[0])
-			ctx.NEGQ(move[1])
+			alu.mul(move[1], distance)
+			alu.add(distance, move[0])
+			alu.mul(imm(-1), move[1])
 		}
 	})
 	columns := newStride(across)
@@ -194,16 +195,16 @@ func substitute() {
 		var solved []vec
 		lRow, bRow, done := integer(l), address(s.in(b)), newLabel()
 		for i := range lanes() {
-			ctx.CMPQ(argument("l.Rows"), imm(i))
-			ctx.JEQ(done)
+			alu.compare(argument("l.Rows"), imm(i))
+			alu.jump(ifEqual, done)
 			x, entries := s.load(at(bRow)), columns.rows(lRow, i+1)
 			for j, earlier := range solved {
 				x.subProduct(broadcast(entries[j]), earlier)
 			}
-			solved = append(solved, x.update(ctx.VMULPD, x, reciprocal(entries[i])))
+			solved = append(solved, x.mul(reciprocal(entries[i])))
 			s.store(at(bRow), x)
-			ctx.ADDQ(down, lRow)
-			ctx.ADDQ(bStep, bRow)
+			alu.add(down, lRow)
+			alu.add(bStep, bRow)
 		}
 		ctx.Label(string(done))
 	})
@@ -212,15 +213,14 @@ func substitute() {
 // pack reads src along its rows, which suits the hardware's prefetcher.
 func pack() {
 	stripBytes := stripVectors * lanes() * wordSize
-	dst, src, stripStep := load("dst.base"), load("src.Data.base"), ctx.GP64()
-	ctx.IMUL3Q(imm(stripBytes), load("src.Rows"), stripStep)
+	dst, src, stripStep := load("dst.base"), load("src.Data.base"), times(argument("src.Rows"), stripBytes)
 	repeat(load("src.Rows"), 1, func() {
 		to := integer(dst)
 		sweep(argument("src.Cols"), stripVectors, func(s span) {
 			s.store(at(to), s.load(s.in(src)))
-			ctx.ADDQ(map[int]operand.Op{stripVectors: stripStep, 1: imm(lanes() * wordSize)}[s.count], to)
+			alu.add(map[int]operand.Op{stripVectors: stripStep, 1: imm(lanes() * wordSize)}[s.count], to)
 		})
-		ctx.ADDQ(imm(stripBytes), dst)
+		alu.add(imm(stripBytes), dst)
 		nextRow(src, "src.Stride")
 	})
 }
@@ -230,8 +230,8 @@ func transpose() {
 	dstStride, srcStride, whole := strideOf("dst.Stride"), strideOf("src.Stride"), span{count: 1}
 	corner := func(matrix string, row, col reg.Register) reg.Register {
 		offset := integer(row)
-		ctx.IMULQ(argument(matrix+".Stride"), offset)
-		ctx.ADDQ(col, offset)
+		alu.mul(argument(matrix+".Stride"), offset)
+		alu.add(col, offset)
 		return address(indexed(load(matrix+".Data.base"), offset))
 	}
 	overlapping("src.Rows", func(i reg.Register) {
@@ -257,12 +257,12 @@ func transpose() {
 // overlapping covers a length with whole vectors, of which the last steps back to fit.
 func overlapping(length string, body func(start reg.Register)) {
 	start, last, top := integer(imm(-lanes())), load(length), newLabel()
-	ctx.SUBQ(imm(lanes()), last)
+	alu.sub(imm(lanes()), last)
 	ctx.Label(string(top))
-	ctx.ADDQ(imm(lanes()), start)
-	ctx.CMPQ(start, last)
-	ctx.CMOVQGT(last, start)
+	alu.add(imm(lanes()), start)
+	alu.compare(start, last)
+	unless(ifLessEqual, func() { alu.move(last, start) })
 	body(start)
-	ctx.CMPQ(start, last)
-	ctx.JLT(top)
+	alu.compare(start, last)
+	alu.jump(ifLess, top)
 }

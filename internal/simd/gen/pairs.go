@@ -39,7 +39,7 @@ func distances(name string, weighted bool, accumulate func(sum, d, weight vec)) 
 					var weight vec
 					if weighted {
 						weight = broadcast(indexed(load("weights.base"), c))
-						ctx.INCQ(c)
+						alu.add(imm(1), c)
 					}
 					others := s.load(at(b))
 					for i, row := range aStride.rows(a, height) {
@@ -48,7 +48,7 @@ func distances(name string, weighted bool, accumulate func(sum, d, weight vec)) 
 							accumulate(sums[i][j:j+1], sub(point, others[j:j+1]), weight)
 						}
 					}
-					ctx.ADDQ(imm(wordSize), a)
+					alu.add(imm(wordSize), a)
 					nextRow(b, "bT.Stride")
 				})
 				out := address(s.in(dst))
@@ -65,7 +65,7 @@ func distances(name string, weighted bool, accumulate func(sum, d, weight vec)) 
 }
 
 // nextRow moves pointer on by the stride at path, and holds no register for it.
-func nextRow(pointer reg.Register, path string) { ctx.LEAQ(indexed(pointer, load(path)), pointer) }
+func nextRow(pointer reg.Register, path string) { alu.address(indexed(pointer, load(path)), pointer) }
 
 // A pairBlock is a few rows of the tile g, at one coordinate.
 type pairBlock struct {
@@ -91,7 +91,7 @@ func eachCoordinate(body func(eachBlock func(func(pairBlock)))) {
 				gStride.advance(g, height)
 			})
 		})
-		ctx.ADDQ(imm(wordSize), column)
+		alu.add(imm(wordSize), column)
 		nextRow(others, "bT.Stride")
 	})
 }
@@ -118,13 +118,13 @@ func sumSquaredDifferences() {
 			})
 		})
 		addTotal(out, sums)
-		ctx.ADDQ(imm(wordSize), out)
+		alu.add(imm(wordSize), out)
 	})
 }
 
 func sumRowDifferences() {
 	column, count := ctx.AllocLocal(wordSize), byWidth(1, 2) // No register is left for column.
-	ctx.MOVQ(load("out.Data.base"), column)
+	alu.move(load("out.Data.base"), column)
 	eachCoordinate(func(eachBlock func(func(pairBlock))) {
 		out := integer(column)
 		eachBlock(func(b pairBlock) {
@@ -137,7 +137,7 @@ func sumRowDifferences() {
 				nextRow(out, "out.Stride")
 			}
 		})
-		ctx.ADDQ(imm(wordSize), column)
+		alu.move(address(at(integer(column)).Offset(wordSize)), column)
 	})
 }
 

@@ -30,7 +30,7 @@ func approximate(s series, x vec, low, high, tolerance float64) vec {
 	}
 	sum := newVec(len(x)).set(constant(p[len(p)-1]))
 	for _, c := range slices.Backward(p[:len(p)-1]) {
-		sum.mulAdd(x, constant(c))
+		sum = sum.mulAdd(x, constant(c))
 	}
 	return sum
 }

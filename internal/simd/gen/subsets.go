@@ -29,7 +29,7 @@ func tabulateSubsets() {
 				s.store(at(to), add(s.load(at(from)), row))
 				nextRow(from, "table.Stride")
 			})
-			ctx.ADDQ(filled, filled)
+			alu.add(filled, filled)
 			nextRow(source, "a.Stride")
 		})
 	})
@@ -38,25 +38,25 @@ func tabulateSubsets() {
 func addSubsets() {
 	step := inBytes(argument("table.Stride"))
 	tableStep := integer(step)
-	ctx.SHLQ(operand.U8(subsetBits), tableStep)
+	alu.shiftLeft(operand.U8(subsetBits), tableStep)
 	sweep(argument("dst.Cols"), subsetBundle(), func(s span) {
 		dst, masks, first := address(s.in(load("dst.Data.base"))), load("masks.base"), address(s.in(load("table.Data.base")))
 		repeat(load("dst.Rows"), 1, func() {
 			sum, mask, table := s.load(at(dst)), integer(at(masks)), integer(first)
 			for range 64 / subsetBits {
 				entry := integer(mask)
-				ctx.ANDQ(imm(subsets-1), entry)
-				ctx.IMULQ(step, entry)
-				ctx.ADDQ(table, entry)
+				alu.and(imm(subsets-1), entry)
+				alu.mul(step, entry)
+				alu.add(table, entry)
 				for i := range sum {
 					one := span{count: 1, edge: s.edge}
 					sum[i : i+1].add(one.load(at(entry).Offset(i * lanes() * wordSize)))
 				}
-				ctx.SHRQ(operand.U8(subsetBits), mask)
-				ctx.ADDQ(tableStep, table)
+				alu.shiftRight(operand.U8(subsetBits), mask)
+				alu.add(tableStep, table)
 			}
 			s.store(at(dst), sum)
-			ctx.ADDQ(imm(wordSize), masks)
+			alu.add(imm(wordSize), masks)
 			nextRow(dst, "dst.Stride")
 		})
 	})
