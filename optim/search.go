@@ -117,7 +117,12 @@ func (s *searcher) search(ctx context.Context, keep []bool, best *Result) (*Resu
 		if err != nil {
 			return nil, err
 		}
-		s.evaluations += evaluations
+		if s.evaluations += evaluations; len(minima) > 0 {
+			if evaluations, err = s.model.PlaceSteps(ctx, s.seen.With, minima[0].X); err != nil {
+				return nil, err
+			}
+			s.evaluations += evaluations
+		}
 		if best, err = s.finish(ctx, minima, with, best); err != nil {
 			return nil, err
 		}

@@ -50,6 +50,8 @@ func (d *drawer) divided(g goal, known []float64, other *node) goal {
 		case !other.vector:
 		case g.kind == scale:
 			size = math.Copysign(d.someScale(known), size)
+		case g.kind == angle && other.role == wave: // a modulation of the phase, by a few radians
+			g.kind, size = level, size*d.logNormal(0.8)
 		case g.kind == angle:
 			g.kind, size = level, e.spread()/(2*math.Pi*d.someCycles(other.column()))
 		}
@@ -124,8 +126,8 @@ func (d *drawer) fillColumns(n *node, g goal) {
 		if known := d.settledTerms(n); len(known) > 0 {
 			here := known[d.row%len(known)]
 			switch {
-			case g.kind == angle && len(known) > 1: // a chirp or a modulation, beside the main frequency
-				term.value *= d.logUniform(1e-3, 1)
+			case g.kind == angle && len(known) > 1 && d.chance(0.4): // a chirp, beside the main frequency
+				term.value *= d.logUniform(0.01, 1)
 			case g.kind == level && d.chance(0.5):
 				term.value *= d.Float64()
 			case g.kind != angle && here != 0 && (g.kind != scale || d.chance(0.3)):

@@ -1,7 +1,6 @@
 package search
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -51,8 +50,8 @@ func (m *Model) readCurve() {
 	}
 }
 
-// Doubt looks at the curve that x gives. A loss that has no curve raises no doubt.
-func (m *Model) Doubt(with []graph.Assignment, x []float64) (Doubt, error) {
+// Doubt looks at the curve that x gives, but for any ignored rows. A loss that has no curve raises no doubt.
+func (m *Model) Doubt(with []graph.Assignment, x []float64, ignored ...int) (Doubt, error) {
 	if m.predicted == nil || m.predicted.Shape != m.observed.Shape {
 		return "", nil
 	}
@@ -62,16 +61,18 @@ func (m *Model) Doubt(with []graph.Assignment, x []float64) (Doubt, error) {
 	}
 	observed, weights := binding.Output(observedOutput).Data, binding.Output(weightOutput).Data
 	if len(weights) != len(observed) {
-		weights = nil
+		weights = slices.Repeat([]float64{1}, len(observed))
+	}
+	if ignored != nil {
+		weights = slices.Clone(weights)
+	}
+	for _, row := range ignored {
+		weights[row] = 0
 	}
 	residuals, mean, total := slices.Clone(binding.Output(differenceOutput).Data), stat.Mean(observed, weights), 0.0
 	for i, y := range observed {
-		weight := 1.0
-		if weights != nil {
-			weight = weights[i]
-			residuals[i] *= math.Sqrt(weight)
-		}
-		total += weight * (y - mean) * (y - mean)
+		residuals[i] *= math.Sqrt(weights[i])
+		total += weights[i] * (y - mean) * (y - mean)
 	}
 	squares := floats.Dot(residuals, residuals)
 	const exactFit = 1e-18 // Residuals this small are the rounding of the data, which may well have a pattern.
@@ -105,9 +106,7 @@ func (m *Model) nearlyFlat(squares, total float64, rows int) bool {
 func patterned(residuals, column []float64) bool {
 	const lags, level, strong, veryStrong = 3, 1e-3, 0.15, 0.4
 	if !slices.IsSorted(column) {
-		order := vec.Sequence(len(column))
-		slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(column[a], column[b]), a-b) })
-		residuals = vec.Take(residuals, order)
+		residuals = vec.Take(residuals, orderOf(column))
 	}
 	n, squares := len(residuals), floats.Dot(residuals, residuals)
 	statistic, strongest := 0.0, 0.0

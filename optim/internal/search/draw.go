@@ -35,7 +35,9 @@ type drawer struct {
 	*rand.Rand
 	source        *rand.PCG
 	guide         *guide
-	row           int // where the term being drawn is compared with the rest of its sum
+	row           int  // where the term being drawn is compared with the rest of its sum
+	beating       bool // the waves of this draw come from a pair of the spectrum's peaks
+	pair          [2]int
 	scratch, from []float64
 }
 
@@ -47,7 +49,9 @@ func (s *sample) newDrawer() *drawer {
 // draw gives new values to some entries of x: first to those of the curve, and then to any others, such as the noise's scale.
 func (d *drawer) draw(x []float64, entries set) {
 	d.reset(x, ^entries)
-	d.row = d.IntN(d.rows)
+	d.row, d.beating = d.IntN(d.rows), d.waves > 1 && d.chance(0.3)
+	d.pair[0] = d.IntN(2)
+	d.pair[1] = d.pair[0] + 1 + d.IntN(2)
 	if d.predicted != nil {
 		d.fillInnermostFirst(d.predicted, goal{kind: level, value: extentOf(d.value(d.observed)).extreme()})
 	}

@@ -16,7 +16,7 @@ import (
 
 // A guide points the draws to what is still unexplained: the rows with large residuals, and the frequencies in them.
 type guide struct {
-	cumulative []float64          // the running sum of squared residuals
+	cumulative []float64          // the running sum of the residuals' fourth powers, in which a few rows can stand out from much noise
 	spectra    map[*node]spectrum // for each column that a wave follows
 }
 
@@ -24,6 +24,7 @@ type guide struct {
 type spectrum struct {
 	most  float64   // the highest that is worth trying
 	peaks []float64 // the strongest first
+	clear bool      // the strongest is more than noise would give
 }
 
 // newGuide takes a residual for each row of the sample, or none.
@@ -32,9 +33,11 @@ func (s *sample) newGuide(residuals []float64) *guide {
 	if len(residuals) != s.rows || !vec.Finite(floats.Sum(residuals)) {
 		return g
 	}
-	centre, total := stat.Quantile(0.5, stat.Empirical, slices.Sorted(slices.Values(residuals)), nil), 0.0
+	centre, total := median(residuals), 0.0
+	largest := extentOf(residuals).spread()
 	for _, r := range residuals {
-		total += (r - centre) * (r - centre)
+		size := (r - centre) / largest
+		total += size * size * size * size
 		g.cumulative = append(g.cumulative, total)
 	}
 	for _, n := range s.nodes {
@@ -101,12 +104,15 @@ func periodogram(x, y []float64) spectrum {
 		return real(transform[k])*real(transform[k]) + imag(transform[k])*imag(transform[k])
 	}
 	var peaks []int
+	total, bins := 0.0, 0.0
 	for k := 1; float64(k)*cyclesPerBin <= s.most; k++ {
-		if power(k) > power(k-1) && power(k) >= power(k+1) {
+		if total, bins = total+power(k), bins+1; power(k) > power(k-1) && power(k) >= power(k+1) {
 			peaks = append(peaks, k)
 		}
 	}
 	slices.SortFunc(peaks, func(a, b int) int { return cmp.Compare(power(b), power(a)) })
+	// Each bin of noise is exponential, so the largest is near the log of their number, times their mean.
+	s.clear = len(peaks) > 0 && power(peaks[0]) > (math.Log(bins)+2)*total/bins
 	for _, k := range peaks[:min(len(peaks), mostPeaks)] {
 		vertex := (power(k+1) - power(k-1)) / (2*power(k) - power(k-1) - power(k+1)) / 2 // of the parabola through three bins
 		s.peaks = append(s.peaks, (float64(k)+vertex)*cyclesPerBin)

@@ -91,6 +91,11 @@ func (m *Model) bounds(entry int) (lower, upper float64) {
 	return p.Lower, p.Upper
 }
 
+func (m *Model) clamp(entry int, value float64) float64 {
+	lower, upper := m.bounds(entry)
+	return min(max(value, lower), upper)
+}
+
 // someScale is a magnitude at which something may happen along the values.
 func (d *drawer) someScale(values []float64) float64 {
 	const decades = 1e14 // Enough for the square of a column that spans seven.
@@ -143,16 +148,22 @@ func (d *drawer) someCycles(column *node) float64 {
 	if s.most == 0 {
 		s.most = float64(d.rows) / 2
 	}
+	if !s.clear && d.chance(0.6) {
+		s.peaks = nil
+	}
 	peak := func() float64 { return s.peaks[int(d.logUniform(1, float64(len(s.peaks)+1)))-1] }
 	var cycles float64
 	switch u := d.Float64(); {
-	case len(s.peaks) > 0 && u < 0.45:
+	case len(s.peaks) > 1 && d.beating: // The waves multiply or modulate each other, and so share two peaks.
+		a, b := s.peaks[d.pair[0]%len(s.peaks)], s.peaks[d.pair[1]%len(s.peaks)]
+		cycles = [...]float64{a, (a + b) / 2, (a - b) / 2, a - b}[d.IntN(4)]
+	case len(s.peaks) > 0 && u < 0.5:
 		cycles = peak()
-	case len(s.peaks) > 0 && u < 0.62: // a harmonic is strongest, as in sin²
+	case len(s.peaks) > 0 && u < 0.7: // a harmonic is strongest, as in sin²
 		cycles = peak() / [...]float64{2, 2, 2, 3, 4, 0.5}[d.IntN(6)]
-	case len(s.peaks) > 0 && u < 0.7: // beats, or side bands
-		cycles = math.Abs(peak()+peak()*d.sign(0.3)) / float64(1+d.IntN(2))
-	case d.chance(0.7):
+	case d.chance(0.5): // the few cycles that most plots show
+		return d.logUniform(0.3, min(20, s.most))
+	case d.chance(0.6):
 		return d.logUniform(0.1, s.most)
 	default:
 		return s.most * d.Float64()

@@ -99,6 +99,7 @@ type system struct {
 	model   *Model
 	binding *graph.Binding
 	entries []int
+	ignored []int // rows
 
 	columns, triangle qr.Columns // [J -r], with each column over its scale, and its R factor
 	scales, damping   []float64
@@ -145,6 +146,11 @@ func (s *system) factor(x []float64) bool {
 			floats.Scale(1/s.scales[j], column)
 		}
 	}
+	for _, row := range s.ignored {
+		for _, column := range s.columns {
+			column[row] = 0
+		}
+	}
 	s.triangle.Factor(s.columns)
 	return true
 }
@@ -174,8 +180,7 @@ func (s *system) step(dst, x []float64) (squares float64) {
 		squares += left * left
 	}
 	for j, i := range s.entries {
-		lower, upper := s.model.bounds(i)
-		dst[i] = min(max(x[i]+s.change[j]/s.scales[j], lower), upper)
+		dst[i] = s.model.clamp(i, x[i]+s.change[j]/s.scales[j])
 	}
 	return squares
 }

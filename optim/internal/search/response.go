@@ -16,6 +16,7 @@ type response struct {
 	// Otherwise least squares is only a surrogate, whose minima are good starts.
 	residuals *ir.Node
 	exact     bool
+	robust    bool // the loss is some other function of the differences
 	unscaled  bool // the loss is of the differences alone, with no parameter for their scale
 }
 
@@ -90,7 +91,7 @@ func (m *Model) surrogate() (r response) {
 		if inputs := graph.Inputs(exprOf(f)); !slices.ContainsFunc(graph.Inputs(exprOf(y)), func(e graph.Expr) bool { return !slices.Contains(inputs, e) }) {
 			continue
 		}
-		return response{f, y, graph.Const(1), nodeOf(exprOf(y).Sub(exprOf(f)).Flatten()), false, n.Fn == ir.Sub && m.uses[f] == m.all()}
+		return response{f, y, graph.Const(1), nodeOf(exprOf(y).Sub(exprOf(f)).Flatten()), false, n.Fn == ir.Sub, n.Fn == ir.Sub && m.uses[f] == m.all()}
 	}
 	return r
 }

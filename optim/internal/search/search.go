@@ -2,6 +2,7 @@ package search
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -42,17 +43,15 @@ type Minimum struct {
 // Search returns the distinct minima that it finds, lowest first, and the number of evaluations that took.
 // There are none if the loss was undefined wherever it looked. If ctx ends it returns what it has.
 func (m *Model) Search(ctx context.Context, request Request) (minima []Minimum, evaluations int, err error) {
-	s, err := m.newSpace(request)
+	s, err := m.newSpace(request, parallel.Workers())
 	if err != nil {
 		return nil, 0, err
 	}
-	var found []scored
-	if s.bySquares {
-		found, err = s.leastSquares(ctx)
+	search := s.anyLoss
+	if s.exact && s.bySquares {
+		search = s.leastSquares
 	}
-	if err == nil && !(s.exact && s.bySquares) {
-		found, err = s.anyLoss(ctx, found)
-	}
+	found, err := search(ctx)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -63,15 +62,10 @@ func (m *Model) Search(ctx context.Context, request Request) (minima []Minimum, 
 		}
 		minima = append(minima, Minimum{s.admissible(s.workers[0], f.Point.x), m.excess(f.Loss, found[0].Loss, s.sample.allRows)})
 	}
-	for _, w := range s.workers {
-		if evaluations += w.evaluations; w.projector != nil {
-			evaluations += w.projector.evaluations
-		}
-	}
-	return minima, evaluations, nil
+	return minima, s.evaluations(), nil
 }
 
-func (m *Model) newSpace(request Request) (s *space, err error) {
+func (m *Model) newSpace(request Request, workers int) (s *space, err error) {
 	const (
 		mostSampled = 1 << 14
 		// usualWork is the rows times the nodes beyond which the draws get fewer, down to leastEffort.
@@ -88,18 +82,15 @@ func (m *Model) newSpace(request Request) (s *space, err error) {
 		return nil, err
 	}
 	s.effort = min(1, max(leastEffort, usualWork/float64(s.sample.allRows*len(s.sample.nodes))))
-	s.workers = make([]*worker, parallel.Workers())
+	s.workers = make([]*worker, workers)
 	for i := range s.workers {
 		if s.workers[i], err = s.newWorker(); err != nil {
 			return nil, err
 		}
 	}
-	var observed []float64
-	if n := s.sample.observed; n != nil {
-		observed = s.sample.values[n.id]
-	}
-	s.guide, s.bySquares = s.sample.newGuide(observed), s.workers[0].projector != nil
-	if s.bySquares && observed != nil {
+	observed := s.sample.observations()
+	s.guideBy(observed)
+	if s.bySquares = s.workers[0].projector != nil; s.bySquares && observed != nil {
 		if weight, err := graph.Eval(m.weight, request.With...); err == nil && len(weight.Data) > 0 {
 			s.floor = rounding * floats.Dot(observed, observed) * floats.Min(weight.Data)
 		}
@@ -115,38 +106,81 @@ func (s *space) run(ctx context.Context, plan multistart.Plan, groups ...[]point
 		plan.Rounds = 0
 	}
 	plan.Polished = max(s.scaled(plan.Polished), 2) + s.Extra
-	draws := s.proposals(s.scaled(drawsPerEntry*searched.size())+10*s.Extra+1, s.Start, s.drawn, replace)
+	draws := s.proposals(s.draws(drawsPerEntry, searched)+10*s.Extra+1, s.Start, s.drawn, replace)
 	return multistart.Run(ctx, s, plan, append(groups, draws)...)
 }
 
-// leastSquares searches once, and again with more effort if the curve that it finds looks wrong.
-func (s *space) leastSquares(ctx context.Context) ([]scored, error) {
-	const moreEffort = 3
-	entries := s.searched().size()
+// leastSquares searches again with more effort while the curve that it finds looks wrong. The formula may simply
+// not suit the data, so it stops once two searches agree, unless there are waves, whose best minimum is narrow.
+func (s *space) leastSquares(ctx context.Context) (found []scored, err error) {
+	const (
+		moreEffort, mostSearches = 3, 3
+		mostWork                 = 3e8 // in rows times nodes times evaluations: a few tenths of a second
+	)
+	entries, usual := s.searched().size(), s.effort
+	defer func() { s.effort = usual }()
 	plan := multistart.Plan{Polished: min(5*entries, 30), PolishedNeighbours: min(entries, 3), Depth: 0.5, Rounds: 4 + 2*entries, Patience: min(entries, 2)}
-	found, err := s.run(ctx, plan)
-	if err != nil || len(found) == 0 && ctx.Err() != nil {
-		return nil, err
+	for range mostSearches {
+		more, err := s.run(ctx, plan)
+		if err != nil {
+			return nil, err
+		}
+		agree := len(found) > 0 && len(more) > 0 && math.Abs(more[0].Loss-found[0].Loss) <= s.Resolution(found[0].Loss)
+		found = multistart.Distinct(slices.Concat(found, more), s.Resolution)
+		work := float64(s.evaluations()) * float64(s.sample.allRows*len(s.sample.nodes))
+		if ctx.Err() != nil || entries == 0 || work > mostWork || agree && (s.sample.waves == 0 || entries < 3) {
+			break
+		}
+		if len(found) > 0 {
+			if doubt, err := s.Doubt(s.With, found[0].Point.x, s.ignored...); doubt == "" || entries == 1 {
+				return found, err
+			}
+		}
+		s.effort *= moreEffort
 	}
-	if len(found) > 0 {
-		if doubt, err := s.Doubt(s.With, found[0].Point.x); doubt == "" || entries < 2 || ctx.Err() != nil {
-			return found, err
+	return found, nil
+}
+
+func (s *space) evaluations() (count int) {
+	for _, w := range s.workers {
+		if count += w.evaluations; w.projector != nil {
+			count += w.projector.evaluations
 		}
 	}
-	s.effort *= moreEffort
-	defer func() { s.effort /= moreEffort }()
-	more, err := s.run(ctx, plan)
-	return multistart.Distinct(slices.Concat(found, more), s.Resolution), err
+	return count
+}
+
+// surrogateMinima gives the best few minima of least squares and, under a robust loss, those without any outliers too.
+func (s *space) surrogateMinima(ctx context.Context) ([]scored, error) {
+	const most = 3
+	if !s.bySquares {
+		return nil, nil
+	}
+	all, err := s.leastSquares(ctx)
+	all = all[:min(len(all), most)]
+	if err != nil || !s.robust {
+		return all, err
+	}
+	if s.ignore(s.sample.spikes()); s.ignored == nil {
+		return all, nil
+	}
+	s.guideBy(s.sample.observations())
+	clean, err := s.leastSquares(ctx)
+	return slices.Concat(clean[:min(len(clean), most)], all), err
 }
 
 // anyLoss searches by the caller's descent, beginning with the best minima of the surrogate, if there was one.
-func (s *space) anyLoss(ctx context.Context, surrogate []scored) ([]scored, error) {
-	const mostInherited, drawsOfTheRest = 3, 30
+func (s *space) anyLoss(ctx context.Context) ([]scored, error) {
+	const drawsOfTheRest = 30
+	surrogate, err := s.surrogateMinima(ctx)
+	if err != nil {
+		return nil, err
+	}
 	s.bySquares, s.lenient = false, s.HasCurve()
 	entries := s.searched().size()
 	plan := multistart.Plan{Polished: min(2+3*entries, 20), PolishedNeighbours: 2, Depth: 0.5, Rounds: 2 + entries}
 	var groups [][]point
-	for _, f := range surrogate[:min(len(surrogate), mostInherited)] {
+	for _, f := range surrogate {
 		groups = append(groups, s.proposals(drawsOfTheRest, f.Point.x, s.drawn&^s.uses[s.residuals], replace))
 		plan.Polished, plan.PolishedNeighbours = 2, 1
 	}

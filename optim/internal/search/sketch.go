@@ -72,6 +72,14 @@ func (s *sample) take(n *node) {
 	}
 }
 
+// observations are what the curve is fitted to, or nil.
+func (s *sample) observations() []float64 {
+	if s.observed == nil {
+		return nil
+	}
+	return s.values[s.observed.id]
+}
+
 // thin spreads an array over the sample's rows. One of another length than the data's keeps only its sizes, not its order.
 func (s *sample) thin(all []float64) []float64 {
 	if len(all) <= 1 {

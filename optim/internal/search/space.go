@@ -28,9 +28,10 @@ type point struct {
 type move uint8
 
 const (
-	replace move = iota // take the draw
-	some                // take one or two of its entries
-	nudge               // go a random share of the way to it, which finds the way over small ripples and steps
+	replace  move = iota // take the draw
+	some                 // take one or two of its entries
+	twoTerms             // take two of its terms, which parts a pair that cancel each other
+	nudge                // go a random share of the way to it, which finds the way over small ripples and steps
 )
 
 type scored = multistart.Scored[point]
@@ -42,12 +43,14 @@ type space struct {
 	sample  *sample
 	workers []*worker
 	guide   *guide
+	ignored []int // rows
 
 	bySquares bool    // the loss is the sum of squared residuals, even if that is only a surrogate
 	lenient   bool    // a descent counts even if it does not end at a minimum
 	effort    float64 // the number of draws, relative to the usual
 	floor     float64 // a sum of squares that is only rounding
 	drawn     set     // the entries that may be drawn
+	terms     []set   // those that are drawn by themselves
 	streams   uint64  // used so far
 	screened  int
 }
@@ -119,7 +122,10 @@ func (s *space) realise(w *worker, p point) {
 	w.source.Seed(s.Seed, p.stream*0x9e3779b97f4a7c15) // Fibonacci hashing spreads consecutive streams apart.
 	w.guide = s.guide
 	entries, from := p.redraw, append(w.from[:0], p.x...)
-	if w.from = from; p.move != replace {
+	switch w.from = from; p.move {
+	case twoTerms:
+		entries = s.terms[w.IntN(len(s.terms))] | s.terms[w.IntN(len(s.terms))]
+	case some, nudge:
 		list := entries.list()
 		entries = 1<<list[w.IntN(len(list))] | 1<<list[w.IntN(len(list))]
 	}
@@ -130,7 +136,7 @@ func (s *space) realise(w *worker, p point) {
 			p.x[i] = from[i] + share*(p.x[i]-from[i])
 		}
 	}
-	if !s.bySquares && w.projector != nil && p.move == replace && entries&s.uses[s.residuals] != 0 {
+	if !s.bySquares && w.projector != nil && p.move != nudge && entries&s.uses[s.residuals] != 0 {
 		w.projector.project(p.x)
 		w.draw(p.x, entries&^s.uses[s.residuals])
 	}
@@ -181,21 +187,24 @@ func (s *space) Neighbours(best scored, _ int) ([][]point, error) {
 	}
 	if p := s.workers[0].projector; p != nil && s.predicted != nil {
 		residuals := p.residuals(x)
-		s.guide = s.sample.newGuide(s.sample.thin(residuals[:min(len(residuals), s.sample.allRows)]))
+		s.guideBy(residuals[:min(len(residuals), s.sample.allRows)])
 	}
 	searched := s.searched()
 	groups := [][]point{s.proposals(1, x, 0, replace)} // Its descent may have been cut short.
 	add := func(entries set, how move) {
 		if entries != 0 {
-			groups = append(groups, s.proposals(s.scaled(drawsPerEntry*entries.size()), x, entries, how))
+			groups = append(groups, s.proposals(s.draws(drawsPerEntry, entries), x, entries, how))
 		}
 	}
-	var done []set
+	s.terms = nil
 	for _, term := range s.sample.terms() {
-		if term &= searched; term != searched && !slices.Contains(done, term) {
+		if term &= searched; term != searched && term != 0 && !slices.Contains(s.terms, term) {
 			add(term, replace)
-			done = append(done, term)
+			s.terms = append(s.terms, term)
 		}
+	}
+	if len(s.terms) > 2 {
+		add(searched, twoTerms)
 	}
 	if searched.size() > 1 {
 		add(searched, some)
@@ -214,6 +223,17 @@ func (s *space) searched() set {
 		return s.drawn &^ s.linear
 	}
 	return s.drawn
+}
+
+// draws is how many to make of some entries. Each wave among them narrows the best minimum, and so calls for more.
+func (s *space) draws(perEntry int, entries set) int {
+	waves := 0
+	for _, n := range s.sample.nodes {
+		if n.role == wave && n.vector && s.sample.uses[n.id]&entries != 0 {
+			waves++
+		}
+	}
+	return s.scaled(perEntry * entries.size() * (1 + min(waves, 3)))
 }
 
 func (s *space) scaled(count int) int { return int(math.Ceil(s.effort * float64(count))) }

@@ -44,6 +44,7 @@ type tree struct {
 	nodes               []*node
 	predicted, observed *node // nil if there is no curve
 	loss                *node
+	waves               int // that follow the data
 
 	model *Model
 	made  map[*ir.Node]*node
@@ -61,6 +62,9 @@ func (m *Model) newTree() *tree {
 func (t *tree) add(n *node) *node {
 	for _, arg := range n.args {
 		n.uses, n.vector = n.uses|arg.uses, n.vector || arg.vector
+	}
+	if n.role == wave && n.vector {
+		t.waves++
 	}
 	n.id, t.nodes = len(t.nodes), append(t.nodes, n)
 	return n

@@ -1,0 +1,60 @@
+package search
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/gradfit/gradfit/internal/vec"
+)
+
+// spikes lists the rows whose observations lie far from the running median along the curve's first column, as in
+// Hampel's filter. A robust loss would all but ignore them, and so must the least squares that stands in for it.
+func (s *sample) spikes() (rows []int) {
+	const window, far = 5, 5 // far is in typical steps between neighbours
+	if s.predicted == nil || !s.predicted.vector || s.rows != s.allRows || s.rows <= window || len(s.values[s.observed.id]) != s.rows {
+		return nil
+	}
+	order := orderOf(s.values[s.predicted.column().id])
+	y := vec.Take(s.values[s.observed.id], order)
+	steps := make([]float64, len(y)-1)
+	for i := range steps {
+		steps[i] = math.Abs(y[i+1] - y[i])
+	}
+	step := median(steps)
+	for i, row := range order {
+		from := min(max(i-window/2, 0), len(y)-window)
+		if math.Abs(y[i]-median(y[from:from+window])) > far*step {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+// orderOf lists the rows by ascending value.
+func orderOf(column []float64) []int {
+	order := vec.Sequence(len(column))
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(column[a], column[b]), a-b) })
+	return order
+}
+
+// ignore has least squares, and the guide, pass over some rows.
+func (s *space) ignore(rows []int) {
+	s.ignored = rows
+	for _, w := range s.workers {
+		w.projector.basis.ignored, w.projector.jacobian.ignored = rows, rows
+	}
+}
+
+// guideBy points the draws at what stands out in the values, of which there is one for each row.
+func (s *space) guideBy(values []float64) {
+	if values = s.sample.thin(values); len(s.ignored) > 0 && len(values) == s.sample.rows {
+		centre := median(values)
+		for _, row := range s.ignored {
+			values[row] = centre
+		}
+	}
+	s.guide = s.sample.newGuide(values)
+}
