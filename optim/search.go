@@ -91,8 +91,10 @@ func (s *searcher) doubt(fit *Result) (string, error) {
 	case s.model.Unimodal() || !s.model.HasCurve():
 		return "", nil
 	}
-	if err := s.splitRows(); err != nil {
-		return "", err
+	if s.seen.LongestInput() > searchedRows[1] { // Fewer are quicker to look at than to choose from.
+		if err := s.splitRows(); err != nil {
+			return "", err
+		}
 	}
 	doubt, err := s.model.Doubt(s.subset(0), fit.X)
 	return string(doubt), err

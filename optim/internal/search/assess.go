@@ -5,11 +5,10 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/gradfit/gradfit/graph"
-	"github.com/gradfit/gradfit/internal/ir"
+	"github.com/gradfit/gradfit/internal/simd"
 	"github.com/gradfit/gradfit/internal/vec"
 )
 
@@ -23,74 +22,47 @@ const (
 	Patterned  Doubt = "left a pattern in the residuals"
 )
 
-// The outputs of Model.fit. Those from firstDenominator on are the denominators, and then the columns of the data.
-const (
-	differenceOutput = iota
-	observedOutput
-	weightOutput
-	firstDenominator
-)
-
-func (m *Model) fitOutputs() []graph.Expr {
-	observed := exprOf(m.observed)
-	outputs := []graph.Expr{observed.Sub(exprOf(m.predicted)), observed, m.weight}
-	return slices.Concat(outputs, m.denominators, m.inputs)
-}
-
-// readCurve notes the parts of the prediction that raise doubts: what it divides by, and the first few columns that it follows.
-func (m *Model) readCurve() {
-	const mostInputs = 4
-	for _, n := range ir.Sorted(m.predicted) {
-		if n.Fn == ir.Div && m.uses[n.Args[1]] != 0 && n.Args[1].Shape.Rank > 0 {
-			m.denominators = append(m.denominators, exprOf(n.Args[1]))
-		}
-		if n.Kind == ir.Leaf && m.uses[n] == 0 && n.Shape == m.observed.Shape && len(m.inputs) < mostInputs {
-			m.inputs = append(m.inputs, exprOf(n))
-		}
-	}
-}
-
 // Doubt looks at the curve that x gives, but for any ignored rows. A loss that has no curve raises no doubt.
-func (m *Model) Doubt(with []graph.Assignment, x []float64, ignored ...int) (Doubt, error) {
-	if m.predicted == nil || m.predicted.Shape != m.observed.Shape {
-		return "", nil
+func (m *Model) Doubt(with []graph.Assignment, x []float64, ignored ...int) (doubt Doubt, err error) {
+	if m.curve != nil {
+		err = m.curveAt(with, x, func(v curveValues) { doubt = m.doubt(v, ignored) })
 	}
-	binding, err := bind(m.fit, with)
-	if err != nil || binding.Run(x) != nil {
-		return "", err
+	return doubt, err
+}
+
+func (m *Model) doubt(v curveValues, ignored []int) Doubt {
+	rows := len(v.observed)
+	if rows == 0 || len(v.predicted) != rows {
+		return ""
 	}
-	observed, weights := binding.Output(observedOutput).Data, binding.Output(weightOutput).Data
-	if len(weights) != len(observed) {
-		weights = slices.Repeat([]float64{1}, len(observed))
-	}
-	if ignored != nil {
-		weights = slices.Clone(weights)
+	memory := make([]float64, 2*rows)
+	residuals, roots := memory[:rows], memory[rows:]
+	if simd.Fill(roots, 1); len(v.weights) == rows {
+		simd.Sqrt(roots, v.weights)
 	}
 	for _, row := range ignored {
-		weights[row] = 0
+		roots[row] = 0
 	}
-	residuals, mean, total := slices.Clone(binding.Output(differenceOutput).Data), stat.Mean(observed, weights), 0.0
-	for i, y := range observed {
-		residuals[i] *= math.Sqrt(weights[i])
-		total += weights[i] * (y - mean) * (y - mean)
+	weighted := func(predicted []float64) float64 {
+		simd.Sub(residuals, v.observed, predicted)
+		simd.Mul(residuals, residuals, roots)
+		return simd.Dot(residuals, residuals)
 	}
-	squares := floats.Dot(residuals, residuals)
+	simd.Mul(residuals, roots, roots)
+	total := weighted([]float64{simd.Dot(residuals, v.observed) / simd.Sum(residuals)})
+	squares := weighted(v.predicted)
 	const exactFit = 1e-18 // Residuals this small are the rounding of the data, which may well have a pattern.
-	if !(squares > exactFit*total) {
-		return "", nil
+	switch {
+	case !(squares > exactFit*total):
+		return ""
+	case m.nearlyFlat(squares, total, rows):
+		return NearlyFlat
+	case slices.ContainsFunc(v.denominators, func(d []float64) bool { return floats.Min(d) < 0 && floats.Max(d) > 0 }):
+		return BeyondPole
+	case slices.ContainsFunc(v.inputs, func(column []float64) bool { return len(column) == rows && patterned(residuals, column) }):
+		return Patterned
 	}
-	if m.nearlyFlat(squares, total, len(observed)) {
-		return NearlyFlat, nil
-	}
-	for k := range len(m.denominators) + len(m.inputs) {
-		switch values := binding.Output(firstDenominator + k).Data; {
-		case k < len(m.denominators) && floats.Min(values) < 0 && floats.Max(values) > 0:
-			return BeyondPole, nil
-		case k >= len(m.denominators) && len(values) == len(residuals) && patterned(residuals, values):
-			return Patterned, nil
-		}
-	}
-	return "", nil
+	return ""
 }
 
 // nearlyFlat reports whether a fit explains under a tenth of the variance, or too little for its parameters by the F ratio.
@@ -106,12 +78,13 @@ func (m *Model) nearlyFlat(squares, total float64, rows int) bool {
 func patterned(residuals, column []float64) bool {
 	const lags, level, strong, veryStrong = 3, 1e-3, 0.15, 0.4
 	if !slices.IsSorted(column) {
-		residuals = vec.Take(residuals, orderOf(column))
+		const mostSorted = 512 // Sorting more would cost a good share of the fit.
+		residuals = vec.Take(residuals, orderOf(column, (len(column)+mostSorted-1)/mostSorted))
 	}
-	n, squares := len(residuals), floats.Dot(residuals, residuals)
+	n, squares := len(residuals), simd.Dot(residuals, residuals)
 	statistic, strongest := 0.0, 0.0
 	for lag := 1; lag <= lags && lag < n; lag++ {
-		r := floats.Dot(residuals[lag:], residuals[:n-lag]) / squares
+		r := simd.Dot(residuals[lag:], residuals[:n-lag]) / squares
 		if lag == 1 && r > veryStrong {
 			return true
 		}
@@ -145,7 +118,7 @@ func (m *Model) Excess(with []graph.Assignment, x, best []float64) (float64, err
 		}
 		residuals := binding.Output(m.linear.size()).Data
 		rows = len(residuals)
-		return floats.Dot(residuals, residuals)
+		return simd.Dot(residuals, residuals)
 	}
 	worse, least := score(x), score(best)
 	if !m.exact && m.observed != nil {

@@ -58,7 +58,9 @@ func (m *Model) keepsAffine(n *ir.Node, in set) bool {
 }
 
 // Unimodal reports whether the loss is that of a linear or a generalised linear model, so that the start hardly matters.
-func (m *Model) Unimodal() bool {
+func (m *Model) Unimodal() bool { return m.unimodal }
+
+func (m *Model) isUnimodal() bool {
 	if m.residuals != nil {
 		logLink := !m.exact && is(m.predicted, "exp") && m.affine(ir.Sorted(m.predicted.Args[0]), m.all())
 		return m.nonlinear() == 0 || logLink

@@ -22,11 +22,12 @@ const MostEntries = 64
 type set uint64
 
 func (s set) has(i int) bool { return s>>i&1 == 1 }
+func (s set) first() int     { return bits.TrailingZeros64(uint64(s)) }
 func (s set) size() int      { return bits.OnesCount64(uint64(s)) }
 
 func (s set) list() (entries []int) {
 	for ; s != 0; s &= s - 1 {
-		entries = append(entries, bits.TrailingZeros64(uint64(s)))
+		entries = append(entries, s.first())
 	}
 	return entries
 }
@@ -43,10 +44,11 @@ type Model struct {
 	response
 	linear set // the entries that the residuals are jointly affine in
 
-	denominators, inputs []graph.Expr // of the prediction
+	curve             *curve // nil if there is no prediction
+	formula, unimodal bool
 
-	tree                                 func() *tree
-	value, basis, jacobian, samples, fit func() (*graph.Program, error)
+	tree                            func() *tree
+	value, basis, jacobian, samples func() (*graph.Program, error)
 }
 
 // Read reads a loss in its free parameters, which have at most [MostEntries] numbers. It compiles nothing yet.
@@ -65,15 +67,15 @@ func Read(loss graph.Expr, params []graph.Param) *Model {
 		m.note(m.residuals)
 		m.linear = m.linearIn(m.residuals)
 	}
-	if m.predicted != nil {
-		m.readCurve()
+	if m.predicted != nil && m.predicted.Shape == m.observed.Shape {
+		m.curve = m.newCurve()
 	}
+	m.formula, m.unimodal = m.isFormula(), m.isUnimodal()
 	m.tree = sync.OnceValue(m.newTree)
 	m.value = m.program(func() []graph.Expr { return []graph.Expr{loss} })
 	m.basis = m.program(func() []graph.Expr { return m.columns(m.linear) })
 	m.jacobian = m.program(func() []graph.Expr { return m.columns(m.linear, m.nonlinear()) })
 	m.samples = m.program(func() []graph.Expr { return m.tree().samples() })
-	m.fit = m.program(m.fitOutputs)
 	return m
 }
 
@@ -128,7 +130,9 @@ func (m *Model) columns(sets ...set) []graph.Expr {
 
 // Formula reports whether the loss fits data with a formula in a few scalars, row by row or by least squares.
 // Others, such as a network or a Gaussian process, are searched only for missing starts.
-func (m *Model) Formula() bool {
+func (m *Model) Formula() bool { return m.formula }
+
+func (m *Model) isFormula() bool {
 	if !slices.ContainsFunc(m.nodes, func(n *ir.Node) bool { return n.Kind == ir.Leaf && m.uses[n] == 0 && n.Shape.Rank > 0 }) {
 		return false
 	}

@@ -189,13 +189,10 @@ type extent struct {
 func extentOf(values []float64) extent {
 	e := extent{math.Inf(1), math.Inf(-1), math.Inf(1)}
 	for _, v := range values {
-		if !vec.Finite(v) {
-			continue
-		}
-		if v < e.least {
+		if v < e.least && vec.Finite(v) {
 			e.least = v
 		}
-		if v > e.greatest {
+		if v > e.greatest && vec.Finite(v) {
 			e.greatest = v
 		}
 		if size := math.Abs(v); size < e.smallest && size > 0 {
