@@ -20,6 +20,7 @@ type searcher struct {
 	with    []graph.Assignment
 	params  []graph.Param // with the starts that with gives them
 	start   []float64
+	given   *Result // the fit from the given starts, once there is one
 
 	seen        *objective.Objective // the loss on the rows that the search may see
 	model       *search.Model        // of that loss
@@ -54,7 +55,7 @@ func (s *searcher) reconsider(ctx context.Context, given *Result, failure error)
 	if doubt == "" && s.opts.Restarts == 0 {
 		return given, nil
 	}
-	if s.evaluations, s.opts.Starts = 0, nil; given != nil {
+	if s.given, s.evaluations, s.opts.Starts = given, 0, nil; given != nil {
 		s.evaluations = given.Evaluations
 	}
 	best, err := s.search(ctx, nil, given)

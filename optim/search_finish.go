@@ -64,6 +64,9 @@ func (s *searcher) finish(ctx context.Context, minima []search.Minimum, searched
 	if err != nil {
 		return nil, err
 	}
+	if s.given != nil && best != s.given && s.chasesNoise(best) {
+		best = s.given
+	}
 	return best, s.noteRival(best, fits)
 }
 
@@ -88,6 +91,20 @@ func (s *searcher) choose(fits []*Result) (*Result, error) {
 	return best, nil
 }
 
+// chasesNoise reports whether a fit betters that from the given starts only as some curve always will on data that
+// hold no signal: by little, and while itself hardly better than a constant. Restarts ask for the lowest loss regardless.
+func (s *searcher) chasesNoise(fit *Result) bool {
+	if s.given.Status != Converged || s.opts.Restarts > 0 {
+		return false
+	}
+	doubt, err := s.model.Doubt(s.subset(1), fit.X)
+	if err != nil || doubt != search.NearlyFlat {
+		return false
+	}
+	gain, err := s.model.Excess(s.seen.With, s.given.X, fit.X)
+	return err == nil && gain < usableExcess
+}
+
 // sameMinimum is the excess below which two fits are taken to have found the same thing.
 func (s *searcher) sameMinimum() float64 {
 	const precise, rough = 1e-4, 0.1
@@ -107,9 +124,10 @@ func (s *searcher) noteRival(best *Result, fits []*Result) error {
 		if err != nil {
 			return err
 		}
-		if excess > s.sameMinimum() && excess < rivalExcess {
-			best.Warnings = append(best.Warnings, fmt.Sprintf("another minimum fits about as well, with a loss of %.6g against %.6g: %s",
-				fit.Loss, best.Loss, describe(fit)))
+		if math.Abs(excess) > s.sameMinimum() && excess < rivalExcess {
+			const rival = "another minimum fits about as well"
+			best.Warnings = slices.DeleteFunc(best.Warnings, func(earlier string) bool { return strings.HasPrefix(earlier, rival) })
+			best.Warnings = append(best.Warnings, fmt.Sprintf("%s, with a loss of %.6g against %.6g: %s", rival, fit.Loss, best.Loss, describe(fit)))
 			break
 		}
 	}
