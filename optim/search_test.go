@@ -137,7 +137,7 @@ func TestAFitThatLooksWrongIsSearched(t *testing.T) {
 		{tone, []float64{1, 1, 1, 1}, "hardly better than a constant"},
 		{twoPeaks, []float64{50, 1170, 5, 1, 1180, 5}, "the fit from those"},
 		{made{"a*exp(r*x)", "a r", []float64{4.5e-9, 0.0124}, 1900, 2020, 13}, []float64{1, 1}, "undefined"},
-		{made{"a*x^m + c", "a m c", []float64{12, -0.4, 1.7}, 1, 100, 40}, []float64{1, 1, 1}, "the fit from those"},
+		{made{"a*x^m + c", "a m c", []float64{2.2, -0.35, -3.5}, 0.015, 0.3, 30}, []float64{1, 1, 1}, "the fit from those"},
 		{made{"v*x/(k + x)", "v k", []float64{210, 0.06}, 0.02, 1.1, 12}, []float64{1, -0.5}, "the fit from those"},
 	} {
 		scope, truth := c.scope(t)
