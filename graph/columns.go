@@ -6,13 +6,19 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/internal/ir"
+	"github.com/gradfit/gradfit/internal/vec"
 )
 
 // Col returns column j of e, counting from 0, as a vector.
 func (e Expr) Col(j int) Expr { return e.SelectCols(j).Flatten() }
 
 // SelectCols returns a matrix of the given columns of e.
-func (e Expr) SelectCols(js ...int) Expr { return applyOp(selectCols, fixedSizes(js), e.AsColumn()) }
+func (e Expr) SelectCols(js ...int) Expr {
+	if slices.Equal(js, vec.Sequence(e.shape().Cols)) {
+		return e.AsColumn()
+	}
+	return applyOp(selectCols, fixedSizes(js), e.AsColumn())
+}
 
 // Columns sets vectors and matrices side by side. A scalar fills a column.
 func Columns(parts ...Expr) Expr {
@@ -34,7 +40,7 @@ var selectCols, placeCols, columns = &ir.Op{}, &ir.Op{}, &ir.Op{}
 
 func init() {
 	*selectCols = ir.Op{
-		Name: "select columns", Split: 1, Shape: selectedShape,
+		Name: "select columns", Split: 1, Rearranges: true, Shape: selectedShape,
 		Kernel: func(_ []ir.Shape, js []int) ir.Kernel {
 			return func(out ir.Matrix, in []ir.Matrix) error {
 				for k, j := range js {
@@ -51,7 +57,7 @@ func init() {
 	}
 	// The adjoint of selectCols: among sizes[0] columns, it adds its own at sizes[1:].
 	*placeCols = ir.Op{
-		Name: "select columns", Split: 1,
+		Name: "select columns", Split: 1, Rearranges: true,
 		Shape: func(in []ir.Shape, sizes []int) (ir.Shape, error) {
 			out := ir.ShapeOf(in[0].Rows, sizes[0])
 			_, err := selectedShape([]ir.Shape{out}, sizes[1:])
@@ -70,7 +76,7 @@ func init() {
 		},
 		Rule: func(n, g *ir.Node) []*ir.Node { return []*ir.Node{applyOp(selectCols, n.Sizes[1:], wrap(g)).node()} },
 	}
-	*columns = ir.Op{Name: "columns", Split: ir.Every, Shape: joinedShape, Kernel: stateless(joinColumns), Rule: rule(splitColumns)}
+	*columns = ir.Op{Name: "columns", Split: ir.Every, Rearranges: true, Shape: joinedShape, Kernel: stateless(joinColumns), Rule: rule(splitColumns)}
 }
 
 func selectedShape(in []ir.Shape, js []int) (ir.Shape, error) {

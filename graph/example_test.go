@@ -77,3 +77,38 @@ func ExampleOp() {
 	fmt.Println(graph.Gradient(graph.Dot(x, reverse.Apply(x)), x)[0].Value())
 	// Output: {[3] [6 4 2]} <nil>
 }
+
+func ExampleScan() {
+	returns := graph.Vector([]float64{0.5, -2, 1, 0.1})
+	omega, alpha, beta := graph.NewParam("omega", 0.1), graph.NewParam("alpha", 0.1), graph.NewParam("beta", 0.8)
+
+	variance := graph.Scan(returns, []graph.Expr{graph.Const(1)}, func(v []graph.Expr) []graph.Expr {
+		return []graph.Expr{omega.Add(alpha.Mul(graph.Square(returns))).Add(beta.Mul(v[0]))}
+	})[0]
+	loss := graph.Sum(graph.Log(variance).Add(graph.Square(returns).Div(variance)))
+
+	values, err := graph.EvalAll([]graph.Expr{variance, graph.Gradient(loss, beta)[0]})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%.3f %.3f\n", values[0].Data, values[1].Scalar())
+	// Output: [1.000 0.925 1.240 1.192] -1.145
+}
+
+func ExampleODE() {
+	hours, subject := graph.Vector([]float64{1, 4, 1, 4}), graph.Vector([]float64{1, 1, 2, 2})
+	dose := graph.Vector([]float64{100, 100, 200, 200})
+	ka, ke := graph.NewParam("ka", 1.5, graph.Positive), graph.NewParam("ke", 0.2, graph.Positive)
+
+	amounts := graph.ODE(hours, []graph.Expr{dose, graph.Const(0)}, func(_ graph.Expr, y []graph.Expr) []graph.Expr {
+		gut, blood := y[0], y[1]
+		return []graph.Expr{ka.Mul(gut).Neg(), ka.Mul(gut).Sub(ke.Mul(blood))}
+	}, graph.From(graph.Const(0)), graph.Series(subject))
+
+	blood, err := amounts[1].Value()
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%.2f\n", blood.Data)
+	// Output: [68.72 51.56 137.45 103.12]
+}

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gradfit/gradfit/graph/internal/bridge"
 	"github.com/gradfit/gradfit/internal/ir"
@@ -21,11 +22,15 @@ func Gradient(loss Expr, wrt ...Expr) []Expr {
 
 // Pullback returns the gradient of Σ seed × output, with seed held constant: a vector-Jacobian product.
 func Pullback(output, seed Expr, wrt ...Expr) []Expr {
-	seed = Broadcast(seed, output)
+	return pullbacks([]Expr{output}, []Expr{Broadcast(seed, output)}, wrt)
+}
+
+// pullbacks adds up the pullbacks of several outputs, in one pass. Each seed has its output's shape.
+func pullbacks(outputs, seeds, wrt []Expr) []Expr {
 	var adjoints []*ir.Node
-	err := refuse(nil, append([]Expr{output, seed}, wrt...)...).Err()
+	err := refuse(nil, slices.Concat(outputs, seeds, wrt)...).Err()
 	if err == nil {
-		adjoints, err = bridge.Backpropagate(output.node(), seed.node(), nodes(wrt), derivative)
+		adjoints, err = bridge.Backpropagate(nodes(outputs), nodes(seeds), nodes(wrt), derivative)
 	}
 	gradients := make([]Expr, len(wrt))
 	for i := range gradients {

@@ -23,12 +23,16 @@ func Substitute(e Expr, assignments ...Assignment) Expr {
 	for _, a := range assignments {
 		replacements[a.Target.node()] = a.Value.node()
 	}
-	return wrap(ir.Rewriter(func(old, rebuilt *ir.Node) *ir.Node {
+	return wrap(replacer(replacements)(e.node()))
+}
+
+func replacer(replacements map[*ir.Node]*ir.Node) func(*ir.Node) *ir.Node {
+	return ir.Rewriter(func(old, rebuilt *ir.Node) *ir.Node {
 		if replacement, ok := replacements[old]; ok {
 			return replacement
 		}
 		return rebuilt
-	})(e.node()))
+	})
 }
 
 // Eval computes e once. The result is the caller's own.

@@ -79,7 +79,7 @@ func (e Expr) between(from, to ir.Size) Expr {
 
 // pad is the adjoint of a slice: it puts its input at row sizes[0] among sizes[1] rows of zeros.
 var pad = &ir.Op{
-	Name: "slice",
+	Name: "slice", Rearranges: true,
 	Shape: func(in []ir.Shape, sizes []int) (ir.Shape, error) {
 		return ir.Shape{Rank: in[0].Rank, Rows: sizes[1], Cols: in[0].Cols}, nil
 	},
@@ -107,7 +107,7 @@ func Concat(parts ...Expr) Expr {
 }
 
 var concat = &ir.Op{
-	Name: "concat",
+	Name: "concat", Rearranges: true,
 	Shape: func(in []ir.Shape, _ []int) (ir.Shape, error) {
 		if len(in) == 0 {
 			return ir.ShapeOf(0), nil

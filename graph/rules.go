@@ -9,6 +9,9 @@ import (
 // chain multiplies an adjoint by a slope. Zero times anything is zero.
 func chain(adjoint, slope Expr) Expr { return apply(ir.Chain, adjoint, slope) }
 
+// accumulate adds two terms of a derivative.
+func accumulate(a, b Expr) Expr { return apply(ir.Accumulate, a, b) }
+
 func rule(gradient GradientFunc) ir.Rule {
 	return func(n, adjoint *ir.Node) []*ir.Node {
 		return optionalNodes(gradient(exprs(n.Args), wrap(n), wrap(adjoint)))
@@ -25,9 +28,9 @@ func optionalNodes(terms []Expr) []*ir.Node {
 }
 
 // derivative is the rule for any node: what each argument gets of its adjoint, in that argument's shape.
-func derivative(n, adjoint *ir.Node) []*ir.Node {
+func derivative(n, adjoint *ir.Node, active []int) []*ir.Node {
 	terms := make([]*ir.Node, len(n.Args))
-	copy(terms, contributions(n, adjoint))
+	copy(terms, contributions(n, adjoint, active))
 	for i, arg := range exprs(n.Args) {
 		term := wrap(terms[i])
 		switch {
@@ -48,7 +51,7 @@ func derivative(n, adjoint *ir.Node) []*ir.Node {
 	return terms
 }
 
-func contributions(n, adjoint *ir.Node) []*ir.Node {
+func contributions(n, adjoint *ir.Node, active []int) []*ir.Node {
 	in, g := exprs(n.Args), wrap(adjoint)
 	switch {
 	case n.Kind == ir.Custom:
@@ -59,6 +62,8 @@ func contributions(n, adjoint *ir.Node) []*ir.Node {
 		return optionalNodes(arithmeticRule(n.Fn, in, wrap(n), g))
 	case n.Kind != ir.Apply:
 		return optionalNodes(structuralRule(n, in, g))
+	case n.Op.RuleFor != nil:
+		return n.Op.RuleFor(active)(n, adjoint)
 	case n.Op.Rule != nil:
 		return n.Op.Rule(n, adjoint)
 	}

@@ -129,10 +129,14 @@ type Op struct {
 	Kernel func(in []Shape, sizes []int) Kernel
 	Rule   Rule
 
+	// RuleFor replaces Rule where it pays to know the arguments in which a derivative is wanted.
+	RuleFor func(active []int) Rule
+
 	// Split counts the leading inputs that may be cut into bands of rows, which lets the op join
 	// a fused pass. Its kernel then runs on several bands at once.
 	Split      int
 	Folds      bool // each band adds to all of out, instead of filling its own rows
+	Rearranges bool // it only moves elements, adds them or fills in zeros, and cannot fail
 	Overwrites bool // out may be the memory of the only input
 	ReadsLower bool // of its first input, only the lower triangle is read
 	Symmetric  bool // out is symmetric, and only its lower triangle is written

@@ -24,13 +24,19 @@ const (
 	salts = 16
 )
 
-// Backpropagate gives the adjoint of each node of wrt when that of output is seed; nil stands for zero.
-func Backpropagate(output, seed *ir.Node, wrt []*ir.Node, rule ir.Rule) ([]*ir.Node, error) {
-	r := reverseMode{rule: rule, active: map[*ir.Node]bool{}, adjoints: map[*ir.Node]*ir.Node{output: seed}}
+// Rule is an [ir.Rule] for any node. Only the terms of the active arguments are used.
+type Rule func(n, adjoint *ir.Node, active []int) []*ir.Node
+
+// Backpropagate gives the adjoint of each node of wrt when those of the outputs are the seeds; nil stands for zero.
+func Backpropagate(outputs, seeds, wrt []*ir.Node, rule Rule) ([]*ir.Node, error) {
+	r := reverseMode{rule: rule, active: map[*ir.Node]bool{}, adjoints: map[*ir.Node]*ir.Node{}}
 	for _, n := range wrt {
 		r.active[n] = true
 	}
-	r.visit(output)
+	for i, output := range outputs {
+		r.adjoints[output] = accumulate(r.adjoints[output], seeds[i])
+		r.visit(output)
+	}
 	for end := len(r.order); end > 0; end -= segmentNodes {
 		if err := r.differentiate(r.order[max(end-segmentNodes, 0):end]); err != nil {
 			return nil, fmt.Errorf("graph: differentiating: %w", err)
@@ -44,7 +50,7 @@ func Backpropagate(output, seed *ir.Node, wrt []*ir.Node, rule ir.Rule) ([]*ir.N
 }
 
 type reverseMode struct {
-	rule     ir.Rule
+	rule     Rule
 	active   map[*ir.Node]bool     // whether a node depends on wrt
 	order    []*ir.Node            // those that do, arguments first, without wrt itself
 	adjoints map[*ir.Node]*ir.Node // what the segments so far have contributed
@@ -154,7 +160,7 @@ func (s *segment) pullBack(n *ir.Node, active []int, sum *gorgonia.Node) (gorgon
 	}
 	values := make([]*ir.Node, len(n.Args))
 	if adjoint != nil {
-		copy(values, s.rule(n, adjoint))
+		copy(values, s.rule(n, adjoint, active))
 	}
 	nodes := make(gorgonia.Nodes, len(active))
 	for k, i := range active {

@@ -1,0 +1,220 @@
+// Package ode solves initial value problems with adaptive steps: by Gragg-Bulirsch-Stoer
+// extrapolation or, once the problem proves stiff, by Radau IIA collocation.
+package ode
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradfit/gradfit/internal/vec"
+)
+
+// System is y′ = f(t, y). The state is made of blocks of one size, in each of which the
+// Jacobian is the same, as it is for a system followed by its variational equations.
+type System interface {
+	// Rates also returns a number that changes wherever they jump.
+	Rates(dst []float64, t float64, y []float64) (branch uint64)
+	Slopes(dst []float64, t float64, y []float64) // the Jacobian of a block, row by row
+}
+
+// accuracy bounds the error of a step. It is relative until a state falls to a share of its peak so far.
+type accuracy struct{ tolerance, peakShare float64 }
+
+// An optimiser compares losses that differ in their last digits, so those need more accuracy
+// than the derivatives that only steer it.
+var ofValues, ofDerivatives = accuracy{1e-10, 1e-6}, accuracy{1e-9, 1e-3}
+
+const (
+	mostSteps = 50_000 // between two times
+
+	safety     = 0.85 // of the step that would just meet the tolerance
+	mostGrowth = 5
+	mostShrink = 0.1
+	jumpShrink = 0.25
+
+	// A step this short beside the time itself is taken by Euler's rule, to pass a jump in the rates.
+	// It may be too short to move the state, so it lengthens a little with each attempt that meets the jump.
+	resolution, jumpPatience = 0x1p-50, 1.1
+
+	// A state far smaller than the others of its block may be in other units, or may be rounding
+	// noise. It is first taken seriously down to leastFloor of their size, and each rejected step
+	// raises that floor.
+	leastFloor, floorGrowth, highestFloor = 1e-26, 30, 1e-6
+
+	// An explicit step is stable up to about explicitReach time constants of the fastest decay.
+	// An interval of more than stiffSpan of them is stiff.
+	explicitReach, stiffSpan = 2, 30
+)
+
+// Solver carries Y forward in time.
+type Solver struct {
+	Y []float64
+
+	accuracy
+	system System
+	block  int
+
+	t, step, floor float64
+	stiff, jumped  bool
+	branch         uint64 // at the start of the step
+	peaks, scales  []float64
+	rates          []float64 // at the start of the step
+	jacobian       []float64
+	extrapolation  extrapolation
+	collocation    *collocation // made when it is first needed
+}
+
+// New prepares for a state of the given size.
+func New(system System, size, block int) *Solver {
+	s := &Solver{system: system, block: block, accuracy: ofValues}
+	if size > block {
+		s.accuracy = ofDerivatives
+	}
+	allocate(size, &s.Y, &s.peaks, &s.scales, &s.rates)
+	allocate(block*block, &s.jacobian)
+	s.extrapolation.init(s)
+	return s
+}
+
+// padding keeps two cores' small buffers off one cache line.
+const padding = 16
+
+func allocate(size int, buffers ...*[]float64) {
+	for _, buffer := range buffers {
+		*buffer = make([]float64, size, size+padding)
+	}
+}
+
+// Start begins a new solution at time t, from the value in Y.
+func (s *Solver) Start(t float64) {
+	s.t, s.step = t, math.Inf(1)
+	clear(s.peaks)
+}
+
+// Advance moves on to a later time.
+func (s *Solver) Advance(to float64) error {
+	s.floor, s.stiff = leastFloor, false
+	span, patience := to-s.t, 1.0
+	for steps := 0; s.t < to; steps++ {
+		if branch := s.system.Rates(s.rates, s.t, s.Y); branch != s.branch {
+			s.branch, patience = branch, 1
+		}
+		if steps == mostSteps || !allFinite(s.rates) || !vec.Finite(to) {
+			return s.failure(steps)
+		}
+		left, least := to-s.t, patience*resolution*max(math.Abs(s.t), resolution*span)
+		method, longest := s.prepare(span, left)
+		h := left / math.Ceil(left/min(max(min(s.step, longest), least), left)) // equal steps leave no sliver at the end
+		result, factor, accurate := method.attempt(h)
+		if s.jumped { // an error estimate means nothing across a jump, so the steps close in on it
+			factor, accurate, patience = jumpShrink, false, patience*jumpPatience
+		}
+		switch s.step = h * factor; {
+		case accurate:
+			copy(s.Y, result)
+		case h > least:
+			s.floor = min(s.floor*floorGrowth, highestFloor)
+			continue
+		default:
+			floats.AddScaled(s.Y, h, s.rates)
+		}
+		if s.t += h; h == left {
+			s.t = to
+		}
+	}
+	if !allFinite(s.Y) {
+		return s.failure(0)
+	}
+	return nil
+}
+
+// evaluate gives the rates within a step.
+func (s *Solver) evaluate(dst []float64, t float64, y []float64) {
+	if s.system.Rates(dst, t, y) != s.branch {
+		s.jumped = true
+	}
+}
+
+func (s *Solver) failure(steps int) error {
+	if steps == mostSteps {
+		return fmt.Errorf("%d steps got no further than time %g", steps, s.t)
+	}
+	return fmt.Errorf("the solution is not finite beyond time %g", s.t)
+}
+
+func allFinite(values []float64) bool {
+	return !slices.ContainsFunc(values, func(x float64) bool { return !vec.Finite(x) })
+}
+
+// A method attempts a step, and says by what factor the next should differ.
+type method interface {
+	attempt(h float64) (result []float64, factor float64, accurate bool)
+}
+
+// prepare chooses the next step's method. It judges stiffness by the Jacobian's diagonal, which does not depend on the states' units.
+func (s *Solver) prepare(span, left float64) (m method, longest float64) {
+	s.setJacobian(s.t, s.Y)
+	decay := 0.0
+	for i := range s.block {
+		decay = max(decay, -s.jacobian[i*(s.block+1)])
+	}
+	s.jumped = false
+	s.setScales(min(left, 1/decay))
+	if s.stiff = decay*left > stiffSpan || s.stiff && decay*s.step > explicitReach; !s.stiff {
+		return &s.extrapolation, explicitReach / decay
+	}
+	if s.collocation == nil {
+		s.collocation = newCollocation(s)
+	}
+	if len(s.Y) > s.block {
+		return s.collocation, span / dampingSteps
+	}
+	return s.collocation, span
+}
+
+func (s *Solver) setJacobian(t float64, y []float64) {
+	s.system.Slopes(s.jacobian, t, y)
+	for i, slope := range s.jacobian {
+		if !vec.Finite(slope) { // it only steers Newton's iteration
+			s.jacobian[i] = 0
+		}
+	}
+}
+
+// setScales gives each state the size below which its error counts as absolute. A state
+// that is just leaving zero is judged by where its rate would take it within the horizon.
+func (s *Solver) setScales(horizon float64) {
+	for first := 0; first < len(s.Y); first += s.block {
+		largest := 0.0
+		for i := first; i < first+s.block; i++ {
+			s.peaks[i] = max(s.peaks[i], math.Abs(s.Y[i]))
+			largest = max(largest, s.peaks[i], horizon*math.Abs(s.rates[i]))
+		}
+		for i := first; i < first+s.block; i++ {
+			s.scales[i] = max(math.Abs(s.Y[i]), s.peakShare*s.peaks[i], s.floor*largest, smallestScale)
+		}
+	}
+}
+
+// smallestScale keeps the error control out of the subnormal numbers, which have few digits.
+const smallestScale = 1e-290
+
+// relative is an error in the i-th state, beside its size before and after the step. It is +Inf for NaN.
+func (s *Solver) relative(i int, err, after float64) float64 {
+	scale := s.scales[i]
+	if after = math.Abs(after); after > scale {
+		scale = after
+	}
+	if ratio := math.Abs(err) / scale; !math.IsNaN(ratio) {
+		return ratio
+	}
+	return math.Inf(1)
+}
+
+// stepFactor scales a step so that an error of this size, in tolerances, and of this order becomes 1.
+func stepFactor(size float64, order int) float64 {
+	return min(max(safety*math.Exp(-math.Log(size)/float64(order)), mostShrink), mostGrowth)
+}

@@ -1,0 +1,103 @@
+package recurrence
+
+import (
+	"math"
+
+	"github.com/gradfit/gradfit/graph/internal/scalar"
+	"github.com/gradfit/gradfit/internal/ir"
+)
+
+// affine runs a linear recurrence without the interpreter. The adjoint of any small scan is one.
+type affine struct {
+	terms [][]scalar.Term
+	sums  []sum // for each number of the state
+}
+
+// sum is the terms of one number of the next state, with their coefficients found.
+type sum struct {
+	offsets  []column
+	products []product
+}
+
+type product struct {
+	column
+	variable int
+	chain    bool
+}
+
+func newAffine(b *Body) *affine {
+	terms := b.Affine()
+	if terms == nil {
+		return nil
+	}
+	return &affine{terms, make([]sum, len(terms))}
+}
+
+func (a *affine) bind(inputs []column, first int) {
+	for c, terms := range a.terms {
+		s := sum{a.sums[c].offsets[:0], a.sums[c].products[:0]}
+		for i, term := range terms {
+			coefficient := column{data: terms[i].Literal[:]}
+			if term.Coefficient >= 0 {
+				coefficient = inputs[term.Coefficient-first]
+			}
+			if term.Variable < 0 {
+				s.offsets = append(s.offsets, coefficient)
+			} else {
+				s.products = append(s.products, product{coefficient, term.Variable, term.Chain})
+			}
+		}
+		a.sums[c] = s
+	}
+}
+
+func (a *affine) run(o *operands, out ir.Matrix, from, to int) {
+	for ; from < to; from = o.end(from) {
+		rows := o.rows[from:o.end(from)]
+		for c := range out.Cols {
+			out.Data[int(rows[0])*out.Cols+c] = o.initial[c].at(int(rows[0]))
+		}
+		if s := &a.sums[0]; out.Cols == 1 && len(s.offsets) == 1 && len(s.products) == 1 {
+			firstOrder(out.Data, rows, s.offsets[0], s.products[0])
+		} else {
+			a.series(out.Data, rows)
+		}
+	}
+}
+
+// firstOrder is x′ = offset + slope × x, with x kept in a hardware register.
+func firstOrder(out, rows []float64, offset column, slope product) {
+	row := int(rows[0])
+	x := out[row]
+	for _, next := range rows[1:] {
+		moved := float64(slope.at(row) * x)
+		if math.IsNaN(moved) && slope.chain {
+			moved = scalar.Chain(slope.at(row), x)
+		}
+		x, row = offset.at(row)+moved, int(next)
+		out[row] = x
+	}
+}
+
+func (a *affine) series(out, rows []float64) {
+	width, row := len(a.sums), int(rows[0])
+	for _, following := range rows[1:] {
+		state, next := out[row*width:][:width], out[int(following)*width:][:width]
+		for c := range next {
+			s, total := &a.sums[c], 0.0
+			for i := range s.offsets {
+				total += s.offsets[i].at(row)
+			}
+			for i := range s.products {
+				p := &s.products[i]
+				moved := float64(p.at(row) * state[p.variable])
+				if math.IsNaN(moved) && p.chain {
+					moved = scalar.Chain(p.at(row), state[p.variable])
+				}
+				total += moved
+			}
+			next[c] = total
+		}
+		row = int(following)
+	}
+}

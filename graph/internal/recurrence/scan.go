@@ -1,0 +1,134 @@
+package recurrence
+
+import (
+	"cmp"
+
+	"github.com/gradfit/gradfit/graph/internal/scalar"
+	"github.com/gradfit/gradfit/internal/ir"
+	"github.com/gradfit/gradfit/internal/parallel"
+)
+
+const (
+	fewestLanes   = 8        // below this a call for each instruction costs more than it saves
+	mostLanes     = 32       // each reads its own stretch of memory, and prefetchers follow about this many
+	laneRegisters = 64 << 10 // keeps a machine in L2
+	taskWork      = 16 << 10 // instructions that repay waking a core
+)
+
+// Scan returns the kernel that gives the state on each row, where the body gives that on the next.
+// It takes an order, the parts of the initial state, and the inputs.
+func (b *Body) Scan() ir.Kernel {
+	s := &scan{body: b, affine: newAffine(b)}
+	run := s.task
+	return func(out ir.Matrix, in []ir.Matrix) error {
+		if len(out.Data) == 0 {
+			return nil
+		}
+		s.read(b, in[0], in[1:])
+		s.out = out
+		s.prepare()
+		parallel.Run(len(s.errs), len(s.errs), run)
+		return cmp.Or(s.errs...)
+	}
+}
+
+type scan struct {
+	operands
+	body     *Body
+	affine   *affine // nil unless the body is
+	out      ir.Matrix
+	machines []*scalar.Machine // for each task
+	errs     []error
+}
+
+// prepare shares the series among cores and lanes.
+func (s *scan) prepare() {
+	parallelism := s.parallelism()
+	tasks := max(min(parallelism, parallel.Workers(), s.out.Rows*(s.body.Work()+1)/taskWork), 1)
+	if len(s.errs) != tasks {
+		s.errs, s.machines = make([]error, tasks), make([]*scalar.Machine, tasks)
+	}
+	if s.affine != nil {
+		s.affine.bind(s.inputs, s.body.First)
+		return
+	}
+	lanes := min(parallelism/tasks, mostLanes, laneRegisters/s.body.Registers())
+	if lanes < fewestLanes || !s.body.Elementwise() {
+		lanes = 1
+	}
+	for i, m := range s.machines {
+		if m == nil || m.Lanes != lanes {
+			s.machines[i] = s.body.NewMachine(lanes)
+		}
+	}
+}
+
+func (s *scan) task(_, task int) {
+	from, to := s.share(task, len(s.errs))
+	m := s.machines[task]
+	if s.affine != nil {
+		s.affine.run(&s.operands, s.out, from, to)
+		return
+	}
+	if m.Err = nil; m.Lanes > 1 {
+		s.acrossLanes(m, task)
+	} else {
+		s.inTurn(m, from, to)
+	}
+	s.errs[task] = m.Err
+}
+
+// inTurn takes the series between two positions one at a time.
+func (s *scan) inTurn(m *scalar.Machine, from, to int) {
+	state, outputs := m.Registers[:s.out.Cols], s.body.Outputs
+	load(m, s.inputs, 0, 0)
+	for from < to {
+		row, end := s.row(from), s.end(from)
+		for c := range state {
+			state[c] = s.initial[c].at(row)
+		}
+		copy(s.out.Row(row), state)
+		for from++; from < end; from++ {
+			load(m, s.perRow, 0, row)
+			m.Setup()
+			m.Run()
+			row = s.row(from)
+			out := s.out.Data[row*len(state):][:len(state)]
+			for c := range state {
+				state[c] = m.Registers[outputs[c]]
+				out[c] = state[c]
+			}
+		}
+	}
+}
+
+// acrossLanes gives each lane its own share of the series, and steps them together.
+func (s *scan) acrossLanes(m *scalar.Machine, task int) {
+	var next, last [mostLanes]int
+	lanes, steps := m.Lanes, 0
+	for lane := range lanes {
+		next[lane], last[lane] = s.share(task*lanes+lane, len(s.errs)*lanes)
+		steps = max(steps, last[lane]-next[lane])
+		load(m, s.inputs, lane, 0)
+	}
+	for range steps {
+		for lane := range lanes {
+			p := next[lane]
+			if p == last[lane] {
+				continue
+			}
+			row, begins := s.row(p), s.begins(p)
+			for c, r := range s.body.Outputs {
+				value := m.Registers[r*lanes+lane]
+				if begins {
+					value = s.initial[c].at(row)
+				}
+				m.Registers[c*lanes+lane], s.out.Data[row*s.out.Cols+c] = value, value
+			}
+			load(m, s.perRow, lane, row)
+			next[lane]++
+		}
+		m.Setup()
+		m.Run()
+	}
+}

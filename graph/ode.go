@@ -1,0 +1,117 @@
+package graph
+
+import (
+	"slices"
+
+	"github.com/gradfit/gradfit/graph/internal/recurrence"
+	"github.com/gradfit/gradfit/graph/internal/scalar"
+	"github.com/gradfit/gradfit/internal/ir"
+)
+
+// ODE solves a system of ordinary differential equations, and returns each part of the state at each
+// of the times. These need not be in order. The initial values and the state are as in [Scan].
+//
+// ODE calls rate once, for the derivative of the state in the time t. A column of data in a rate
+// holds each row's value until the time of the next row of its series.
+//
+// The solver chooses its own steps, and turns implicit where the system is stiff. If the solution
+// blows up, evaluating it is an error, and an optimiser refuses that step. Derivatives come from
+// the variational equations, whose cost grows with the square of the number of states.
+func ODE(time Expr, initial []Expr, rate func(t Expr, state []Expr) []Expr, options ...LoopOption) []Expr {
+	o := gatherOptions(options)
+	if time.rank() == 2 {
+		time = time.Flatten()
+	}
+	states := Invalid(checkLoop(time, initial, rate != nil))
+	if states.Err() == nil {
+		states = o.solve(time, initial, rate)
+	}
+	return split(inLoop("ode", states, append([]Expr{time}, initial...)), placeholders(time, initial))
+}
+
+// solve gives each number of the state a part of its own.
+func (o loopOptions) solve(time Expr, initial []Expr, rate func(Expr, []Expr) []Expr) Expr {
+	from, starts := o.from, singleColumns(initial)
+	if from.IsZero() {
+		from = time
+	}
+	t, columns := placeholder(time), placeholders(time, starts)
+	state, rest := make([]Expr, len(initial)), columns
+	for i, part := range initial {
+		if state[i] = rest[0]; part.rank() == 2 {
+			state[i] = Columns(rest[:part.shape().Cols]...)
+		}
+		rest = rest[part.shape().Cols:]
+	}
+	rates, err := broadcastEach(rate(t, slices.Clone(state)), state)
+	if err != nil {
+		return Invalid(err)
+	}
+	b, hoisted, err := capture(append(columns, t), singleColumns(rates))
+	if err != nil {
+		return Invalid(err)
+	}
+	s := &system{body: b, block: len(columns)}
+	entries := make([]Expr, 0, s.block*s.block)
+	for _, rate := range b.outputs {
+		entries = append(entries, Pullback(rate, Const(1), b.variables[:s.block]...)...)
+	}
+	if err := refuse(nil, entries...).Err(); err != nil {
+		return Invalid(err)
+	}
+	s.jacobian = b.program(entries)
+	return s.apply(o.order(time), time, Broadcast(from, time), starts, hoisted)
+}
+
+func singleColumns(parts []Expr) (columns []Expr) {
+	for _, part := range parts {
+		if part.rank() < 2 {
+			columns = append(columns, part)
+			continue
+		}
+		for c := range part.shape().Cols {
+			columns = append(columns, part.Col(c))
+		}
+	}
+	return columns
+}
+
+// system is differential equations whose states are single numbers.
+type system struct {
+	*body
+	jacobian *scalar.Program // of the user's system, whose states come first
+	block    int             // how many those are
+	apart    bool            // each row is a series of its own
+}
+
+// stepFunctions lists the comparisons, floors and their kin in some expressions.
+func stepFunctions(of []Expr) (steps []Expr) {
+	arithmetic := []*ir.Function{ir.Add, ir.Sub, ir.Mul, ir.Div, ir.Neg, ir.Square, ir.Chain, ir.Accumulate}
+	for _, n := range ir.Sorted(nodes(of)...) {
+		if n.Kind == ir.Map && n.Fn.Rule == nil && !slices.Contains(arithmetic, n.Fn) {
+			steps = append(steps, wrap(n))
+		}
+	}
+	return steps
+}
+
+// The arguments of a system's op. The initial values and then the inputs follow.
+const (
+	orderArg = iota
+	timeArg
+	fromArg
+	initialArgs
+)
+
+func (s *system) apply(order, time, from Expr, initial, inputs []Expr) Expr {
+	if err := refuse(nil, s.outputs...).Err(); err != nil {
+		return Invalid(err)
+	}
+	compiled := &recurrence.ODE{Body: s.compile(stepFunctions(s.outputs)...), Jacobian: s.jacobian, Block: s.block}
+	return applyOp(&ir.Op{
+		Name:    "ode",
+		Shape:   func(in []ir.Shape, _ []int) (ir.Shape, error) { return s.shape(in[orderArg].Cols, in[initialArgs:]) },
+		Kernel:  func([]ir.Shape, []int) ir.Kernel { return compiled.Kernel() },
+		RuleFor: func(active []int) ir.Rule { return rule(odeGradient{s, active}.gradient) },
+	}, nil, slices.Concat([]Expr{order, time, from}, initial, inputs)...)
+}
