@@ -79,10 +79,12 @@ func TestEveryMethodResumesToTheBit(t *testing.T) {
 		opts optim.Options
 	}{
 		"lm": {squares, optim.Options{}}, "lbfgs": {squares, optim.Options{Method: optim.LBFGS{}}},
-		"kinks":   {scope.sum(t, "abs(y - a*exp(-b*x))"), optim.Options{}},
-		"lasso":   {squares.Add(scope.sum(t, "200*abs(a)")), optim.Options{}},
-		"batches": {squares, optim.Options{Batch: 16, Holdout: 0.2, MaxIterations: 100}},
-		"sgd":     {squares, optim.Options{Method: optim.SGD{Momentum: 0.5}, MaxIterations: 100}},
+		"kinks":    {scope.sum(t, "abs(y - a*exp(-b*x))"), optim.Options{}},
+		"lasso":    {squares.Add(scope.sum(t, "200*abs(a)")), optim.Options{}},
+		"batches":  {squares, optim.Options{Batch: 16, Holdout: 0.2, MaxIterations: 100}},
+		"root":     {graph.Sqrt(squares), optim.Options{Batch: 16, MaxIterations: 100}},
+		"a user's": {squares, optim.Options{Method: signed{}, Batch: 16, MaxIterations: 100, Schedule: optim.Cosine}},
+		"sgd":      {squares, optim.Options{Method: optim.SGD{Momentum: 0.5}, MaxIterations: 100}},
 	} {
 		c.opts.NoSearch = true // Its steps would be counted too.
 		want := fit(t, c.loss, c.opts)

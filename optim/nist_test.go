@@ -92,7 +92,7 @@ func TestNISTWithLBFGS(t *testing.T) {
 			wantStatus(t, r, optim.Converged)
 		}
 	})
-	if good < 53 {
-		t.Errorf("%d runs reach 6 digits, want 53", good)
+	if good < 54 {
+		t.Errorf("%d runs reach 6 digits, want 54", good)
 	}
 }

@@ -30,9 +30,10 @@ type Objective struct {
 	given   []graph.Assignment // inner.With also leaves out any held-out rows
 	restart int
 
-	plan      plan
-	end       outcome
-	certified bool // the method has ruled out a saddle at its end
+	plan     plan
+	end      outcome
+	verdict  objective.Verdict // what a built-in method knows of the point where it ended
+	cleanups []func()          // for the end of the fit
 }
 
 func (p *Problem) bind(opts *Options, with []graph.Assignment) (*Objective, error) {
@@ -70,7 +71,7 @@ func (o *Objective) Conclude(status Status, reason string) { o.end = outcome{sta
 
 // conclude passes on the verdict of a built-in method, if it has one.
 func (o *Objective) conclude(v objective.Verdict) {
-	switch o.certified = v.Certified; {
+	switch o.verdict = v; {
 	case v.Converged:
 		o.Conclude(Converged, v.Reason)
 	case v.Ended():
@@ -80,8 +81,14 @@ func (o *Objective) conclude(v objective.Verdict) {
 
 // concludeByCheck ends the fit as Converged if at is stationary, and otherwise as given.
 func (o *Objective) concludeByCheck(at *objective.Point, otherwise outcome) error {
+	if !o.inner.Differentiable() {
+		if o.end = otherwise; otherwise.Status == Stalled {
+			o.end = outcome{Completed, "the method has no step left; without a gradient the point is not known to be a minimum"}
+		}
+		return nil
+	}
 	verdict, err := minimum.Check(o.inner, at)
-	if o.end, o.certified = otherwise, false; verdict.Converged {
+	if o.end = otherwise; verdict.Converged {
 		o.Conclude(Converged, verdict.Reason)
 	}
 	return err

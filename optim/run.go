@@ -51,6 +51,11 @@ type runState struct {
 }
 
 func descend(ctx context.Context, o *Objective) (*Result, error) {
+	defer func() {
+		for _, cleanup := range o.cleanups {
+			cleanup()
+		}
+	}()
 	r, err := startRun(o)
 	if err != nil {
 		return nil, err
@@ -89,6 +94,9 @@ func startRun(o *Objective) (*run, error) {
 		return nil, o.inner.Explain(&r.At)
 	}
 	o.inner.FirstLoss, r.Settled = r.At.Loss, slices.Clone(r.At.X)
+	if err := r.leaveStationaryStart(); err != nil {
+		return nil, err
+	}
 	r.Best.Set(&r.At)
 	return r, r.record()
 }
@@ -121,7 +129,8 @@ func (r *run) startMethod() (err error) {
 	if r.batches != nil {
 		perPass = r.batches.PerPass
 	}
-	r.o.plan, r.o.end, r.At.Loss = newPlan(r.o.opts, perPass), outcome{}, math.NaN()
+	r.o.plan, r.At.Loss = newPlan(r.o.opts, perPass), math.NaN()
+	r.o.end, r.o.verdict = outcome{}, objective.Verdict{}
 	r.o.plan.taken = max(r.iterations(), 0) - r.Began
 	if r.method, r.stepper, err = startMethod(r.o, (*Point)(&r.At)); err == nil && math.IsNaN(r.At.Loss) {
 		err = r.o.inner.Evaluate(&r.At)
@@ -133,8 +142,11 @@ func (r *run) iterations() int { return len(r.History) - 1 }
 
 // advance takes one step, or sets r.End.
 func (r *run) advance() error {
-	if r.o.end = r.earlyEnd(); r.o.end.Status != "" {
-		r.o.certified = false
+	r.o.end = r.earlyEnd()
+	if err := r.checkOnAllRows(); err != nil {
+		return err
+	}
+	if r.o.end.Status != "" {
 		return r.conclude()
 	}
 	plan, step := &r.o.plan, r.iterations()-r.Began
@@ -183,11 +195,16 @@ func (r *run) finishStep(factor float64) error {
 		r.Damping /= 2
 	}
 	r.noteGain(r.previous.Loss - at.Loss)
+	return r.report()
+}
+
+// report records a step, and tells the callback.
+func (r *run) report() error {
 	if err := r.record(); err != nil {
 		return err
 	}
 	if callback := r.o.opts.Callback; callback != nil {
-		callback(Progress{Record: r.History[r.iterations()], Restart: r.o.restart, X: o.ValuesAt(at.X)})
+		callback(Progress{Record: r.History[r.iterations()], Restart: r.o.restart, X: r.o.inner.ValuesAt(r.At.X)})
 	}
 	return nil
 }

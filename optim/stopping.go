@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/gradfit/gradfit/optim/internal/leastsquares"
 	"github.com/gradfit/gradfit/optim/internal/minimum"
 	"github.com/gradfit/gradfit/optim/internal/objective"
 )
@@ -15,7 +16,7 @@ func (r *run) earlyEnd() outcome {
 	if patience := cmp.Or(opts.Patience, defaultPatience); r.Waited >= patience {
 		return outcome{Completed, fmt.Sprintf("the held-out loss has not improved in %d passes over the data", patience)}
 	}
-	if opts.GradientTolerance > 0 && r.batches == nil && r.gradientWithin(opts.GradientTolerance) {
+	if opts.GradientTolerance > 0 && r.batches == nil && r.gradientWithin(&r.At) {
 		return outcome{Converged, fmt.Sprintf("no entry of the gradient is above %g", opts.GradientTolerance)}
 	}
 	if r.Damping < leastDamping {
@@ -24,15 +25,35 @@ func (r *run) earlyEnd() outcome {
 	return r.unbounded()
 }
 
-func (r *run) gradientWithin(tolerance float64) bool {
-	o := r.o.inner
-	o.ValuesAt(r.At.X)
-	for i, g := range r.At.Gradient {
-		if math.Abs(g) > tolerance*o.Stretch(i) && !o.Blocked(r.At.X, i, -g) {
+func (r *run) gradientWithin(at *objective.Point) bool {
+	o, tolerance := r.o.inner, r.o.opts.GradientTolerance
+	o.ValuesAt(at.X)
+	for i, g := range at.Gradient {
+		if math.Abs(g) > tolerance*o.Stretch(i) && !o.Blocked(at.X, i, -g) {
 			return false
 		}
 	}
-	return len(r.At.Gradient) > 0
+	return len(at.Gradient) > 0
+}
+
+// checkOnAllRows applies the tolerances to a fit by batches, once in each pass.
+func (r *run) checkOnAllRows() error {
+	o, opts := r.o.inner, r.o.opts
+	if r.batches == nil || r.iterations()%r.batches.PerPass != 0 || opts.Tolerance+opts.GradientTolerance == 0 {
+		return nil
+	}
+	batch := o.Surrogate
+	defer func() { o.Surrogate = batch }()
+	o.Surrogate = nil
+	at := &objective.Point{X: r.At.X}
+	if err := o.Evaluate(at); err != nil || !at.Defined() {
+		return err
+	}
+	// This is the test that L-BFGS applies for a Tolerance, and needs no Hessian.
+	if opts.GradientTolerance > 0 && r.gradientWithin(at) || o.Steepness(at) <= math.Sqrt(opts.Tolerance)*math.Abs(at.Loss) {
+		r.o.end = outcome{Completed, "the gradient on all rows is within the tolerance"}
+	}
+	return nil
 }
 
 // runaway is the factor by which a parameter or the loss must move for the
@@ -45,6 +66,9 @@ func (r *run) unbounded() outcome {
 	const largeStepsPerLook = 16 // With many parameters, a look costs a good share of a step.
 	if at.Loss >= o.FirstLoss || len(at.X) > minimum.MostDense && r.iterations()%largeStepsPerLook != 0 {
 		return outcome{}
+	}
+	if _, err := leastsquares.Terms(o.Problem); err == nil && at.Loss >= 0 {
+		return outcome{} // A sum of squares has a floor, and a·exp(b·year) may need a = 1e-150 to reach it.
 	}
 	for i, value := range o.ValuesAt(at.X) {
 		size, start := math.Abs(value), math.Abs(o.Entries[i].Start)
@@ -84,16 +108,3 @@ func (r *run) concludeAtLimit() error {
 func completed(steps int) outcome {
 	return outcome{Completed, fmt.Sprintf("all %d steps were run; the point is not known to be a minimum", steps)}
 }
-
-// conclude is called when the steps have stopped. It sets r.End.
-func (r *run) conclude() error {
-	if r.o.end.Status == "" {
-		if err := r.o.concludeByCheck(&r.At, outcome{Stalled, "the method has no step left, but this is not a minimum"}); err != nil {
-			return err
-		}
-	}
-	r.End = r.o.end
-	return nil
-}
-
-func (r *run) noteGain(float64) {}

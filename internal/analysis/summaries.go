@@ -39,12 +39,10 @@ func Summaries(loss graph.Expr, shapeOf func(*ir.Node) ir.Shape) (found []graph.
 // readsAcrossRows errs on the side of yes.
 func readsAcrossRows(n *ir.Node) bool {
 	switch n.Kind {
-	case ir.Sum, ir.Slice, ir.Cross:
+	case ir.Sum, ir.Slice, ir.Cross, ir.Apply:
 		return true
 	case ir.Product:
 		return n.Shape.Rank < 2
-	case ir.Apply:
-		return n.Op.Folds || n.Op.Split < len(n.Args)
 	}
 	return false
 }

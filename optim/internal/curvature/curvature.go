@@ -59,6 +59,12 @@ func Along(o *objective.Objective, at *objective.Point, direction []float64) (Di
 	return best, err
 }
 
+// Product gives the Hessian times direction, from one more gradient.
+func Product(o *objective.Objective, at *objective.Point, direction []float64) ([]float64, error) {
+	b, err := probe(o, at, direction, ProbeStep)
+	return b.Change, err
+}
+
 // probe takes one step, backwards if forwards leaves the bounds or the domain.
 func probe(o *objective.Objective, at *objective.Point, direction []float64, step float64) (Directional, error) {
 	trial := &o.Scratch[0]

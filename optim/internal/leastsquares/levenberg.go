@@ -34,7 +34,6 @@ func Start(o *objective.Objective, at *objective.Point) (*Stepper, error) {
 		return nil, err
 	}
 	s := &Stepper{Residuals: r, step: make([]float64, len(at.X))}
-	s.State.Stored = r.stored
 	if err := r.Linearise(at.X, &s.State.Here); err != nil {
 		return nil, err
 	}
@@ -76,8 +75,9 @@ func (s *Stepper) Step(at *objective.Point) (moved bool, err error) {
 		state.End = state.LBFGS.End
 		return moved, err
 	}
-	if state.Stored != s.stored {
-		if err := s.bind(state.Stored); err != nil {
+	defer func() { state.Stored = s.stored }()
+	if state.Stored && !s.stored {
+		if err := s.bind(true); err != nil {
 			return false, err
 		}
 	}
@@ -102,13 +102,20 @@ func (s *Stepper) Step(at *objective.Point) (moved bool, err error) {
 			return moved, err
 		}
 	}
-	if state.Stored, err = s.Sharpen(at.X, here); state.Stored || err != nil {
+	if redone, err := s.Sharpen(at.X, here); redone || err != nil {
 		return true, err
 	}
-	state.Stored = s.stored
-	if here.Squares <= minimum.NoiseMargin*roundOff || gain <= max(minimum.NoiseMargin*done, objective.Epsilon*here.Squares) && s.determined(at.X) {
+	if here.Squares <= minimum.NoiseMargin*roundOff {
 		state.End = minimum.Converged(gain)
+		state.End.Noise = roundOff
 		return false, nil
+	}
+	if gain <= max(minimum.NoiseMargin*done, objective.Epsilon*here.Squares) && s.determined(at.X) {
+		if saddle, err := s.curvesDown(at); err != nil || !saddle {
+			state.End = minimum.Converged(gain)
+			state.End.Isolated = o.Tolerance == 0
+			return false, err
+		}
 	}
 	return s.examine(at)
 }
@@ -131,8 +138,8 @@ func (s *Stepper) fillScales() {
 func (s *Stepper) roundOff(x []float64) float64 {
 	roundOff := 0.0
 	for j, column := range s.State.Here.Triangle[:len(x)] {
-		size := objective.Epsilon * x[j]
-		roundOff += floats.Dot(column, column) * size * size
+		change := floats.Norm(column, 2) * x[j] * objective.Epsilon
+		roundOff += change * change
 	}
 	return roundOff
 }
@@ -154,7 +161,8 @@ func (s *Stepper) dampedStep(at *objective.Point) (moved bool, err error) {
 	state, here := &s.State, &s.State.Here
 	if state.Damping == 0 {
 		for j, column := range here.Triangle[:len(at.X)] {
-			state.Damping += floats.Dot(column, column) * s.o.Scale[j] * s.o.Scale[j]
+			change := floats.Norm(column, 2) * s.o.Scale[j]
+			state.Damping = min(state.Damping+change*change, math.MaxFloat64)
 		}
 	}
 	gain := s.propose(at.X, here, state.Damping)

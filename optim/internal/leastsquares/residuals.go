@@ -131,14 +131,19 @@ func (r *Residuals) Linearise(x []float64, l *Linearisation) (err error) {
 		l.Triangle.Factor(r.scratch)
 	} else {
 		gram := r.binding.Output(1)
-		l.Squares = gram.At(n, n)
+		if l.Squares = gram.At(n, n); vec.Finite(l.Squares) && !vec.Finite(floats.Sum(gram.Data)) { // a column is too large to square
+			if err := r.bind(true); err != nil {
+				return err
+			}
+			return r.Linearise(x, l)
+		}
 		l.Triangle.FactorGram(gram)
 	}
 	l.target()[n] = 0
 	sum := l.Squares
 	for j, column := range l.Triangle[:n] {
 		floats.Scale(r.o.Stretch(j), column)
-		sum += floats.Dot(column, column)
+		sum += floats.Norm(column, 1)
 	}
 	if !vec.Finite(sum) {
 		l.Loss, l.Squares = math.Inf(1), math.Inf(1)

@@ -12,7 +12,15 @@ import (
 
 // Examine is called where a method makes no headway. It moves at to a clearly
 // lower point if it can find one, and otherwise says how the fit has ended.
-func Examine(o *objective.Objective, at *objective.Point) (m *Model, end objective.Verdict, err error) {
+func Examine(o *objective.Objective, at *objective.Point) (*Model, objective.Verdict, error) {
+	m, end, err := examine(o, at)
+	if err == nil && end.Ended() {
+		end = m.describe(o, at, end)
+	}
+	return m, end, err
+}
+
+func examine(o *objective.Objective, at *objective.Point) (m *Model, end objective.Verdict, err error) {
 	if m, err = newModel(o, at); err != nil {
 		return nil, end, err
 	}
@@ -74,7 +82,7 @@ func rescale(o *objective.Objective, at *objective.Point, m *Model) (*Model, obj
 		return m, Converged(0), err
 	}
 	before := at.Loss
-	closer, end, err := Examine(o, at)
+	closer, end, err := examine(o, at)
 	if err != nil || !end.Ended() && before-at.Loss > gain/4 {
 		return closer, end, err
 	}

@@ -23,10 +23,15 @@ const (
 // Hessian. It tells how much is left to gain, whatever the units, which the
 // size of the gradient does not.
 type Model struct {
-	modes      [][]float64 // conjugate directions, flattest first
-	curvatures []float64   // along each; about 1 for a mode that no other coordinate mimics
-	Units      []float64   // the distance of unit curvature in each coordinate; nil if not measured
-	Noise      float64     // changes in the loss up to this size mean nothing
+	modes      [][]float64   // conjugate directions, flattest first
+	curvatures []float64     // along each; about 1 for a mode that no other coordinate mimics
+	Units      []float64     // the distance of unit curvature in each coordinate; nil if not measured
+	axes       [][]float64   // the free coordinates, each as long as its magnitude; nil with Units
+	hessian    *mat.SymDense // along axes
+	// The eigenvectors and eigenvalues of hessian, once an escape needs them.
+	plainModes      [][]float64
+	plainCurvatures []float64
+	Noise           float64 // changes in the loss up to this size mean nothing
 }
 
 // newModel looks along every free coordinate, or only along the gradient when
@@ -42,23 +47,32 @@ func newModel(o *objective.Objective, at *objective.Point) (*Model, error) {
 		return m, nil
 	}
 	changes, roughness, roundOff := make([][]float64, len(directions)), 0.0, 0.0
+	units := make([][]float64, len(directions))
+	scaledChanges := make([][]float64, len(directions))
 	for k, direction := range directions {
 		b, err := curvature.Along(o, at, direction)
 		if err != nil {
 			return nil, err
 		}
+		if !vec.Finite(b.Curvature) { // it overflows, so only the slope is known
+			b = curvature.Directional{Change: make([]float64, len(at.X))}
+		}
 		roughness = max(roughness, b.Noise)
 		roundOff += math.Abs(b.Curvature) * objective.Epsilon * objective.Epsilon // from rounding the point itself
-		unit := 1 / math.Sqrt(max(math.Abs(b.Curvature)+m.Noise, 1e-300))
-		floats.Scale(unit, direction)
-		changes[k] = floats.ScaleTo(b.Change, unit, b.Change)
+		const leastCurvature = 1e-300                                             // keeps the unit finite
+		unit := 1 / math.Sqrt(max(math.Abs(b.Curvature)+m.Noise, leastCurvature))
+		changes[k] = b.Change
+		units[k] = floats.ScaleTo(make([]float64, len(at.X)), unit, direction)
+		scaledChanges[k] = floats.ScaleTo(make([]float64, len(at.X)), unit, b.Change)
 		if full {
-			floats.Add(m.Units, direction)
+			floats.Add(m.Units, units[k])
 		}
 	}
 	const jump = 1e-5 // Roughness in the fifth digit is a jump in the loss, not rounding.
 	m.Noise = max(m.Noise, roundOff, min(roughness, jump*math.Abs(at.Loss)))
-	m.diagonalise(directions, changes)
+	if m.modes, m.curvatures = eigenmodes(symmetrised(units, scaledChanges), units); full {
+		m.axes, m.hessian = directions, symmetrised(directions, changes)
+	}
 	return m, nil
 }
 
@@ -86,27 +100,31 @@ func freeDirections(o *objective.Objective, at *objective.Point, each bool) (dir
 	return directions
 }
 
-func (m *Model) diagonalise(directions, changes [][]float64) {
-	n := len(directions)
-	hessian := mat.NewSymDense(n, nil)
-	for i := range n {
-		for j := i; j < n; j++ {
+// symmetrised is the Hessian along directions, from the change in the gradient along each.
+func symmetrised(directions, changes [][]float64) *mat.SymDense {
+	hessian := mat.NewSymDense(len(directions), nil)
+	for i := range directions {
+		for j := i; j < len(directions); j++ {
 			hessian.SetSym(i, j, (floats.Dot(directions[i], changes[j])+floats.Dot(directions[j], changes[i]))/2)
 		}
 	}
+	return hessian
+}
+
+// eigenmodes decomposes a Hessian along directions, least curvature first. One that is not finite counts as zero.
+func eigenmodes(hessian *mat.SymDense, directions [][]float64) (modes [][]float64, curvatures []float64) {
 	var eigen mat.EigenSym
 	if !vec.Finite(floats.Sum(hessian.RawSymmetric().Data)) || !eigen.Factorize(hessian, true) {
-		m.modes, m.curvatures = directions, make([]float64, n)
-		return
+		return directions, make([]float64, len(directions))
 	}
-	m.curvatures = eigen.Values(nil)
-	for k := range n {
+	for k := range directions {
 		mode := make([]float64, len(directions[0]))
 		for i, direction := range directions {
 			floats.AddScaled(mode, eigen.RawQ().At(i, k), direction)
 		}
-		m.modes = append(m.modes, mode)
+		modes = append(modes, mode)
 	}
+	return modes, eigen.Values(nil)
 }
 
 // Newton gives the step to the model's minimum, and the gain that it promises.

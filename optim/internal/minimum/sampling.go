@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/optim/internal/objective"
 )
 
@@ -37,6 +38,9 @@ func sampleGradients(o *objective.Objective, at *objective.Point, mayMove bool) 
 		}
 		shortest, shrank := around.add(direction)
 		slope := floats.Norm(shortest, 2)
+		if !vec.Finite(around.longest * around.longest) {
+			return false, false, nil
+		}
 		if slope <= stationarySlope*max(math.Abs(at.Loss), around.longest) || !shrank {
 			return false, shrank, nil
 		}

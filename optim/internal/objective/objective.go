@@ -43,6 +43,12 @@ type Verdict struct {
 	Converged bool
 	Certified bool // Saddles have been ruled out too.
 	Reason    string
+
+	// The rest is what the method knows of the curvature there.
+	Isolated bool      // The loss rises in every direction.
+	Idle     []int     // The coordinates that have no effect.
+	Flat     []float64 // The point's projection on the directions in which the loss is level.
+	Noise    float64   // Changes in the loss up to this size mean nothing.
 }
 
 // Ended reports whether there is a verdict.
@@ -139,6 +145,14 @@ func (o *Objective) GradientBinding() (_ *graph.Binding, err error) {
 		o.gradient, err = o.BindProgram("gradient", func() []graph.Expr { return o.Problem.WithGradient(o.Problem.Loss) })
 	}
 	return o.gradient, err
+}
+
+// Differentiable reports whether the loss has a gradient. An op may lack one.
+func (o *Objective) Differentiable() bool {
+	smooth, _ := Cached(o.Problem, "differentiable", func() (bool, error) {
+		return !slices.ContainsFunc(o.Problem.WithGradient(o.Problem.Loss), func(e graph.Expr) bool { return e.Err() != nil }), nil
+	})
+	return smooth
 }
 
 // BindProgram binds the problem's program of that name, which outputs describes.

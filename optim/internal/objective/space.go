@@ -126,6 +126,15 @@ func (s *Space) ValuesAt(x []float64) []float64 {
 	return s.values
 }
 
+// CoordinatesOf undoes ValuesAt.
+func (s *Space) CoordinatesOf(values []float64) []float64 {
+	x := slices.Clone(values)
+	for _, i := range s.positive {
+		x[i] = Clamp(math.Log(values[i]/s.Entries[i].Start), s.Lower[i], s.Upper[i])
+	}
+	return x
+}
+
 // Stretch is the derivative of entry i's value in its coordinate, at the last ValuesAt.
 func (s *Space) Stretch(i int) float64 {
 	if s.Entries[i].Param.Positive {

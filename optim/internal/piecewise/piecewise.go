@@ -56,7 +56,7 @@ func (s *Stepper) Step(at *objective.Point) bool {
 // Verdict judges the point where the steps ended.
 func (s *Stepper) Verdict() objective.Verdict {
 	if s.Optimal() {
-		return objective.Verdict{Converged: true, Certified: true, Reason: "the heights meet the conditions for the minimum of this convex loss"}
+		return objective.Verdict{Converged: true, Certified: true, Isolated: true, Reason: "the heights meet the conditions for the minimum of this convex loss"}
 	}
 	return objective.Verdict{Reason: "rounding stopped the descent short of the minimum"}
 }

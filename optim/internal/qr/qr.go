@@ -7,11 +7,17 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/simd"
+	"github.com/gradfit/gradfit/internal/vec"
 )
 
 // Dependent is the share of its length that a column keeps, after the earlier
 // ones are taken out, if only rounding tells it from them.
 const Dependent = 1e-13
+
+// rounding is the least such share that Factor keeps: some fifty units of rounding. A
+// quadratic over twenty minutes of Unix seconds has only five times as much.
+const rounding = 1e-14
 
 // Columns is a matrix stored by columns.
 type Columns [][]float64
@@ -38,19 +44,39 @@ func (r *Columns) Resize(rows, cols int) {
 func (r *Columns) Factor(a Columns) {
 	r.Resize(len(a), len(a))
 	for j, column := range a {
+		if size := extremeSize(column); size != 1 {
+			floats.Scale(1/size, column)
+			defer floats.Scale(size, (*r)[j])
+		}
+	}
+	var factor [1]float64
+	for j, column := range a {
 		above := (*r)[j][:j]
-		square := floats.Dot(column, column)
-		if square <= Dependent*Dependent*floats.Dot(above, above) {
+		square := simd.Dot(column, column)
+		if square <= rounding*rounding*floats.Dot(above, above) {
 			continue
 		}
 		length := math.Sqrt(square)
 		(*r)[j][j] = length
 		for k := j + 1; k < len(a); k++ {
-			product := floats.Dot(column, a[k])
+			product := simd.Dot(column, a[k])
 			(*r)[k][j] = product / length
-			floats.AddScaled(a[k], -product/square, column)
+			factor[0] = -product / square
+			simd.MulAdd(a[k], column, factor[:], a[k])
 		}
 	}
+}
+
+// extremeSize is the length of a column whose products would overflow or underflow, and otherwise 1.
+func extremeSize(column []float64) float64 {
+	const safe = 1e140
+	if square := simd.Dot(column, column); square < safe && square > 1/safe {
+		return 1
+	}
+	if size := floats.Norm(column, 2); vec.Finite(size) && vec.Finite(1/size) {
+		return size
+	}
+	return 1
 }
 
 // FactorGram gives the same triangle from aᵀa, with half as many digits. Unlike
@@ -88,5 +114,14 @@ func (r Columns) Solve(x []float64) {
 			x[j] /= r[j][j]
 		}
 		floats.AddScaled(x[:j], -x[j], r[j][:j])
+	}
+}
+
+// SolveTransposed overwrites x with R⁻ᵀx, for the first len(x) columns.
+func (r Columns) SolveTransposed(x []float64) {
+	for j, column := range r[:len(x)] {
+		if x[j] -= floats.Dot(column[:j], x[:j]); column[j] != 0 {
+			x[j] /= column[j]
+		}
 	}
 }

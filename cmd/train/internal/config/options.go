@@ -11,12 +11,21 @@ func (c *Config) FitOptions() optim.Options {
 		o.MaxIterations = optim.NoSteps
 	}
 	return optim.Options{
-		Method: methodOf(o), MaxIterations: o.MaxIterations, Tolerance: o.Tolerance, GradientTolerance: o.GradientTolerance,
+		Method: c.method(), NoSearch: o.Search != nil && !*o.Search,
+		MaxIterations: o.MaxIterations, Tolerance: o.Tolerance, GradientTolerance: o.GradientTolerance,
 		Restarts: o.Restarts, Seed: c.Seed, Batch: o.Batch, Holdout: o.Holdout, Patience: o.Patience,
 	}
 }
 
-func methodOf(o Optimizer) optim.Method {
+func (c *Config) method() optim.Method {
+	o := c.Optimizer
+	// A zero that is written out means zero, not the default.
+	setting := func(key string, value float64) float64 {
+		if value == 0 && c.Has("optimizer."+key) {
+			return optim.Off
+		}
+		return value
+	}
 	switch o.Type {
 	case "lbfgs":
 		return optim.LBFGS{Memory: o.Memory}
@@ -24,8 +33,8 @@ func methodOf(o Optimizer) optim.Method {
 		return optim.LevenbergMarquardt{}
 	case "adam", "adamw":
 		return optim.Adam{
-			Rate: o.Rate, Beta1: o.Beta1, Beta2: o.Beta2, Epsilon: o.Epsilon, AMSGrad: o.AMSGrad,
-			WeightDecay: o.WeightDecay, Decoupled: o.Type == "adamw", Schedule: scheduleOf(o), Clip: o.Clip,
+			Rate: o.Rate, Beta1: setting("beta1", o.Beta1), Beta2: setting("beta2", o.Beta2), Epsilon: o.Epsilon, AMSGrad: o.AMSGrad,
+			WeightDecay: setting("weight_decay", o.WeightDecay), Decoupled: o.Type == "adamw", Schedule: scheduleOf(o), Clip: o.Clip,
 		}
 	case "sgd":
 		return optim.SGD{Rate: o.Rate, Momentum: o.Momentum, Nesterov: o.Nesterov, WeightDecay: o.WeightDecay, Schedule: scheduleOf(o), Clip: o.Clip}

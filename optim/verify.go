@@ -1,0 +1,134 @@
+package optim
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/gradfit/gradfit/optim/internal/divergence"
+	"github.com/gradfit/gradfit/optim/internal/minimum"
+	"github.com/gradfit/gradfit/optim/internal/objective"
+)
+
+const (
+	// A fit has settled once its steps gain less than this share of the loss, or of what it has gained if that is less.
+	settledShare = 1e-6
+	// Where the loss heads for zero, this share of what it has gained serves instead.
+	settledNearZero = 1e-14
+	// A loose tolerance ends the fit sooner, so it has settled at this many times that.
+	settledTolerances = 1e3
+	// refitIterations is ample for a fit that starts beside its minimum.
+	refitIterations = 200
+	// mostResumptions limits the fresh plans that a method gets, in a loss with one saddle after another.
+	mostResumptions = 4
+)
+
+// conclude is called when the steps have stopped. It sets r.End, unless it finds a lower point to go on from.
+func (r *run) conclude() error {
+	o := r.o
+	if o.end.Status == "" {
+		if err := o.concludeByCheck(&r.At, outcome{Stalled, "the method has no step left, but this is not a minimum"}); err != nil {
+			return err
+		}
+	}
+	if r.batches != nil || !o.verdict.Ended() && !o.inner.Differentiable() {
+		r.End = o.end
+		return nil
+	}
+	if o.end.Status == Converged && !o.verdict.Certified {
+		var err error
+		if o.verdict, err = minimum.LeaveSaddle(o.inner, &r.At); err != nil {
+			return err
+		}
+		if !o.verdict.Ended() {
+			return r.resume()
+		}
+	}
+	gaveUp := o.end.Status == Stalled || o.end.Status == Limit && o.opts.MaxIterations == 0
+	// Under Holdout an earlier point is the answer, wherever the fit was heading.
+	earlier := r.heldOut != nil && !slices.Equal(r.Best.X, r.At.X)
+	if o.opts.AllowInfinite || earlier || o.end.Status != Converged && !gaveUp {
+		r.End = o.end
+		return nil
+	}
+	return r.concludeUnlessDiverging()
+}
+
+func (r *run) concludeUnlessDiverging() error {
+	o := r.o
+	o.verdict.Converged = o.end.Status == Converged
+	finding, err := divergence.Find(o.inner, &r.At, o.verdict, r.Settled, r.refit)
+	switch {
+	case err != nil:
+		return err
+	case finding.Lower != nil && o.end.Status == Converged:
+		r.At.Set(finding.Lower)
+		return r.resume()
+	case finding.Entries != nil || finding.Plateau != nil:
+		o.end = outcome{Stalled, finding.Reason(o.inner)}
+	}
+	for _, i := range finding.Entries {
+		r.Diverging = append(r.Diverging, o.inner.EntryName(i))
+	}
+	r.End = o.end
+	return nil
+}
+
+// resume counts the move to r.At as a step, and starts the method afresh from there.
+func (r *run) resume() error {
+	o := r.o
+	if r.iterations()-r.Began >= o.plan.steps && (o.opts.MaxIterations > 0 || r.Began >= mostResumptions*o.plan.steps) {
+		r.End = outcome{Limit, fmt.Sprintf("the limit of %d iterations was reached at a saddle or a plateau", o.plan.steps)}
+		return nil
+	}
+	if err := r.report(); err != nil {
+		return err
+	}
+	if o.opts.MaxIterations == 0 && o.plan.counted && r.Began < mostResumptions*o.plan.steps {
+		r.Began = r.iterations()
+	}
+	return r.startMethod()
+}
+
+// leaveStationaryStart moves a start that has no gradient at all, from which a planned run would never stir.
+func (r *run) leaveStationaryStart() error {
+	o := r.o.inner
+	if !r.o.plan.counted && r.batches == nil || len(r.At.Gradient) == 0 || o.Steepness(&r.At) > 0 {
+		return nil
+	}
+	if verdict, err := minimum.LeaveSaddle(o, &r.At); err != nil || verdict.Ended() {
+		return err
+	}
+	return r.startMethod()
+}
+
+// noteGain keeps the point after the last step that gained much. How far the fit moves after that shows where it is heading.
+func (r *run) noteGain(gain float64) {
+	opts, size, gained := r.o.opts, math.Abs(r.At.Loss), r.o.inner.FirstLoss-r.At.Loss
+	much := max(settledShare*min(size, gained), settledNearZero*gained, settledTolerances*max(opts.Tolerance*size, opts.GradientTolerance))
+	if gain > much {
+		copy(r.Settled, r.At.X)
+	}
+}
+
+// refit implements [divergence.Refit], by the default method.
+func (r *run) refit(x []float64, pinned int) (*objective.Point, error) {
+	outer := r.o.inner
+	with := slices.Concat(outer.With, objective.Assign(outer.Params, slices.Clone(outer.ValuesAt(x))))
+	o, err := (&Problem{outer.Problem}).bind(&Options{AllowInfinite: true, MaxIterations: refitIterations}, with)
+	if err != nil {
+		return nil, err
+	}
+	o.inner.Pin(pinned)
+	fit, err := descend(outer.Ctx, o)
+	outer.Evaluations += o.inner.Evaluations
+	if errors.Is(err, objective.ErrUndefined) {
+		return &objective.Point{X: x, Loss: math.Inf(1)}, nil
+	}
+	if err = cmp.Or(err, outer.Ctx.Err()); err != nil {
+		return nil, err
+	}
+	return &objective.Point{X: outer.CoordinatesOf(fit.X), Loss: fit.Loss}, nil
+}
