@@ -130,38 +130,38 @@ func init() {
 	one := Const(1)
 	for _, fn := range []*ir.Function{
 		unary("exp", simd.Exp, 0, func(_, y Expr) Expr { return y }),
-		unary("expm1", each(math.Expm1), 0, func(x, _ Expr) Expr { return Exp(x) }),
+		unary("expm1", simd.Expm1, 0, func(x, _ Expr) Expr { return Exp(x) }),
 		unary("log", simd.Log, 0, func(x, _ Expr) Expr { return one.Div(x) }),
-		unary("log2", logarithm(2), 0, func(x, _ Expr) Expr { return Const(math.Log2E).Div(x) }),
-		unary("log10", logarithm(10), 0, func(x, _ Expr) Expr { return Const(math.Log10E).Div(x) }),
+		unary("log2", simd.Log2, 0, func(x, _ Expr) Expr { return Const(math.Log2E).Div(x) }),
+		unary("log10", simd.Log10, 0, func(x, _ Expr) Expr { return Const(math.Log10E).Div(x) }),
 		unary("log1p", simd.Log1p, 0, func(x, _ Expr) Expr { return one.Div(x.Plus(1)) }),
 		unary("sqrt", simd.Sqrt, 0, func(_, y Expr) Expr { return Const(0.5).Div(y) }),
 		unary("root", simd.Sqrt, 0, func(_, y Expr) Expr { return Where(y, Const(0.5).Div(y), Const(0)) }),
 		unary("abs", simd.Abs, ir.Even, func(x, _ Expr) Expr { return Sign(x) }),
 		unary("sign", simd.Sign, ir.Odd, nil),
-		unary("floor", each(math.Floor), 0, nil),
-		unary("ceil", each(math.Ceil), 0, nil),
-		unary("round", each(math.RoundToEven), ir.Odd, nil),
+		unary("floor", simd.Floor, 0, nil),
+		unary("ceil", simd.Ceil, 0, nil),
+		unary("round", simd.Round, ir.Odd, nil),
 		unary("sin", simd.Sin, ir.Odd, func(x, _ Expr) Expr { return Cos(x) }),
 		unary("cos", simd.Cos, ir.Even, func(x, _ Expr) Expr { return Sin(x).Neg() }),
-		unary("tan", each(math.Tan), ir.Odd, func(_, y Expr) Expr { return Square(y).Plus(1) }),
-		unary("asin", each(math.Asin), ir.Odd, func(x, _ Expr) Expr { return one.Div(Sqrt(one.Sub(Square(x)))) }),
-		unary("acos", each(math.Acos), 0, func(x, _ Expr) Expr { return Const(-1).Div(Sqrt(one.Sub(Square(x)))) }),
-		unary("atan", each(math.Atan), ir.Odd, func(x, _ Expr) Expr { return one.Div(Square(x).Plus(1)) }),
-		unary("sinh", each(math.Sinh), ir.Odd, func(x, _ Expr) Expr { return Cosh(x) }),
-		unary("cosh", each(math.Cosh), ir.Even, func(x, _ Expr) Expr { return Sinh(x) }),
+		unary("tan", simd.Tan, ir.Odd, func(_, y Expr) Expr { return Square(y).Plus(1) }),
+		unary("asin", simd.Asin, ir.Odd, func(x, _ Expr) Expr { return one.Div(Sqrt(one.Sub(Square(x)))) }),
+		unary("acos", simd.Acos, 0, func(x, _ Expr) Expr { return Const(-1).Div(Sqrt(one.Sub(Square(x)))) }),
+		unary("atan", simd.Atan, ir.Odd, func(x, _ Expr) Expr { return one.Div(Square(x).Plus(1)) }),
+		unary("sinh", simd.Sinh, ir.Odd, func(x, _ Expr) Expr { return Cosh(x) }),
+		unary("cosh", simd.Cosh, ir.Even, func(x, _ Expr) Expr { return Sinh(x) }),
 		unary("tanh", simd.Tanh, ir.Odd, func(_, y Expr) Expr { return one.Sub(Square(y)) }),
 		unary("sigmoid", simd.Sigmoid, 0, func(x, y Expr) Expr { return y.Mul(Sigmoid(x.Neg())) }),
 		unary("softplus", simd.Softplus, 0, func(x, _ Expr) Expr { return Sigmoid(x) }),
-		unary("erf", each(math.Erf), ir.Odd, func(x, _ Expr) Expr { return Exp(Square(x).Neg()).Times(2 / math.SqrtPi) }),
-		unary("erfc", each(math.Erfc), 0, func(x, _ Expr) Expr { return Exp(Square(x).Neg()).Times(-2 / math.SqrtPi) }),
-		unary("gamma", each(math.Gamma), 0, func(x, y Expr) Expr { return y.Mul(call("digamma", x)) }),
-		unary("lgamma", each(lgamma), 0, func(x, _ Expr) Expr { return call("digamma", x) }),
-		unary("digamma", each(digamma), 0, func(x, _ Expr) Expr { return zeta(2)(x) }),
+		unary("erf", simd.Erf, ir.Odd, func(x, _ Expr) Expr { return Exp(Square(x).Neg()).Times(2 / math.SqrtPi) }),
+		unary("erfc", simd.Erfc, 0, func(x, _ Expr) Expr { return Exp(Square(x).Neg()).Times(-2 / math.SqrtPi) }),
+		unary("gamma", simd.Gamma, 0, func(x, y Expr) Expr { return y.Mul(call("digamma", x)) }),
+		unary("lgamma", simd.Lgamma, 0, func(x, _ Expr) Expr { return call("digamma", x) }),
+		unary("digamma", simd.Digamma, 0, func(x, _ Expr) Expr { return apply(trigamma, x) }),
 		{Name: "pow", Binary: simd.Pow, Rule: rule(func(in []Expr, y, g Expr) []Expr {
 			return []Expr{chain(g, chain(in[1], in[0].Pow(in[1].Plus(-1)))), chain(g, chain(y, Log(in[0])))}
 		})},
-		{Name: "atan2", Binary: atan2, Rule: rule(func(in []Expr, _, g Expr) []Expr {
+		{Name: "atan2", Binary: simd.Atan2, Rule: rule(func(in []Expr, _, g Expr) []Expr {
 			squared := Square(in[0]).Add(Square(in[1]))
 			return []Expr{chain(g, in[1].Div(squared)), chain(g, in[0].Neg().Div(squared))}
 		})},
@@ -199,51 +199,10 @@ func each(f func(float64) float64) func(dst, x []float64) {
 	}
 }
 
-// logarithm is exact at the powers of its base, where a floor is likely to follow.
-func logarithm(base int) func(dst, x []float64) {
-	divisor, power := []float64{math.Ln10}, math.Pow10
-	if base == 2 {
-		divisor, power = []float64{math.Ln2}, func(n int) float64 { return math.Ldexp(1, n) }
-	}
-	return func(dst, x []float64) {
-		const nearlyWhole = 1e-12 // a few roundings of the largest exponent
-		var kept [256]float64     // dst may be x
-		for len(dst) > 0 {
-			count := copy(kept[:], x)
-			part := dst[:count]
-			simd.Log(part, kept[:count])
-			simd.Div(part, part, divisor)
-			for i, y := range part {
-				if whole := math.RoundToEven(y); math.Abs(y-whole) < nearlyWhole && power(int(whole)) == kept[i] {
-					part[i] = whole
-				}
-			}
-			dst, x = dst[count:], x[count:]
-		}
-	}
-}
-
-func atan2(dst, y, x []float64) {
-	for i := range dst {
-		dst[i] = math.Atan2(y[i%len(y)], x[i%len(x)])
-	}
-}
-
 // whereLess is g where a < b, half of g where they are equal, and otherwise 0.
 func whereLess(g, a, b Expr) Expr { return chain(Const(0.5), chain(g, a.Less(b).Add(a.LessEqual(b)))) }
 
-func lgamma(x float64) float64 {
-	value, _ := math.Lgamma(x)
-	return value
-}
-
-// digamma steps x up to where gonum's asymptotic series is exact to rounding.
-func digamma(x float64) (sum float64) {
-	for ; x > 0 && x < 30; x++ {
-		sum -= 1 / x
-	}
-	return sum + mathext.Digamma(x)
-}
+var trigamma = unary("trigamma", simd.Trigamma, 0, func(x, _ Expr) Expr { return zeta(3)(x).Times(-2) })
 
 // zeta returns Hurwitz's ζ(order, x). Its orders are the derivatives of digamma, but for a factor.
 func zeta(order float64) func(Expr) Expr {

@@ -3294,55 +3294,55 @@ L146:
 	VBROADCASTSD constants<>+272(SB), Y8
 	VFNMADD231PD Y8, Y5, Y3
 	VFNMADD231PD Y8, Y4, Y2
-	VPSLLQ       $0x34, Y6, Y4
-	VPSLLQ       $0x34, Y7, Y5
-	VBROADCASTSD constants<>+72(SB), Y6
-	VPADDQ       Y6, Y4, Y4
-	VPADDQ       Y6, Y5, Y5
-	VBROADCASTSD constants<>+312(SB), Y7
-	VMOVAPD      Y7, Y6
-	VMOVAPD      Y7, Y7
+	VBROADCASTSD constants<>+312(SB), Y5
+	VMOVAPD      Y5, Y4
+	VMOVAPD      Y5, Y5
 	VBROADCASTSD constants<>+320(SB), Y8
-	VFMADD213PD  Y8, Y3, Y6
-	VFMADD213PD  Y8, Y2, Y7
+	VFMADD213PD  Y8, Y3, Y4
+	VFMADD213PD  Y8, Y2, Y5
 	VBROADCASTSD constants<>+328(SB), Y8
-	VFMADD213PD  Y8, Y3, Y6
-	VFMADD213PD  Y8, Y2, Y7
+	VFMADD213PD  Y8, Y3, Y4
+	VFMADD213PD  Y8, Y2, Y5
 	VBROADCASTSD constants<>+336(SB), Y8
-	VFMADD213PD  Y8, Y3, Y6
-	VFMADD213PD  Y8, Y2, Y7
+	VFMADD213PD  Y8, Y3, Y4
+	VFMADD213PD  Y8, Y2, Y5
 	VBROADCASTSD constants<>+344(SB), Y8
-	VFMADD213PD  Y8, Y3, Y6
-	VFMADD213PD  Y8, Y2, Y7
+	VFMADD213PD  Y8, Y3, Y4
+	VFMADD213PD  Y8, Y2, Y5
 	VBROADCASTSD constants<>+352(SB), Y8
-	VFMADD213PD  Y8, Y3, Y6
-	VFMADD213PD  Y8, Y2, Y7
+	VFMADD213PD  Y8, Y3, Y4
+	VFMADD213PD  Y8, Y2, Y5
 	VBROADCASTSD constants<>+360(SB), Y8
-	VFMADD213PD  Y8, Y3, Y6
-	VFMADD213PD  Y8, Y2, Y7
+	VFMADD213PD  Y8, Y3, Y4
+	VFMADD213PD  Y8, Y2, Y5
 	VBROADCASTSD constants<>+368(SB), Y8
-	VFMADD213PD  Y8, Y3, Y6
-	VFMADD213PD  Y8, Y2, Y7
+	VFMADD213PD  Y8, Y3, Y4
+	VFMADD213PD  Y8, Y2, Y5
 	VBROADCASTSD constants<>+376(SB), Y8
-	VFMADD213PD  Y8, Y3, Y6
-	VFMADD213PD  Y8, Y2, Y7
+	VFMADD213PD  Y8, Y3, Y4
+	VFMADD213PD  Y8, Y2, Y5
 	VBROADCASTSD constants<>+384(SB), Y8
-	VFMADD213PD  Y8, Y3, Y6
-	VFMADD213PD  Y8, Y2, Y7
+	VFMADD213PD  Y8, Y3, Y4
+	VFMADD213PD  Y8, Y2, Y5
 	VMULPD       Y3, Y3, Y8
 	VMULPD       Y2, Y2, Y9
-	VFMADD213PD  Y3, Y8, Y6
-	VFMADD213PD  Y2, Y9, Y7
-	VBROADCASTSD constants<>+72(SB), Y2
-	VSUBPD       Y2, Y4, Y3
-	VSUBPD       Y2, Y5, Y2
-	VFMADD213PD  Y3, Y4, Y6
-	VFMADD213PD  Y2, Y5, Y7
+	VFMADD213PD  Y3, Y8, Y4
+	VFMADD213PD  Y2, Y9, Y5
+	VPSLLQ       $0x34, Y6, Y2
+	VPSLLQ       $0x34, Y7, Y3
+	VBROADCASTSD constants<>+72(SB), Y6
+	VPADDQ       Y6, Y2, Y2
+	VPADDQ       Y6, Y3, Y3
+	VBROADCASTSD constants<>+72(SB), Y6
+	VSUBPD       Y6, Y2, Y7
+	VSUBPD       Y6, Y3, Y6
+	VFMADD213PD  Y7, Y2, Y4
+	VFMADD213PD  Y6, Y3, Y5
 	VBROADCASTSD constants<>+184(SB), Y2
-	VADDPD       Y2, Y6, Y3
-	VADDPD       Y2, Y7, Y2
-	VDIVPD       Y3, Y6, Y3
-	VDIVPD       Y2, Y7, Y2
+	VADDPD       Y2, Y4, Y3
+	VADDPD       Y2, Y5, Y2
+	VDIVPD       Y3, Y4, Y3
+	VDIVPD       Y2, Y5, Y2
 	VBROADCASTSD constants<>+64(SB), Y4
 	VANDPD       Y4, Y0, Y0
 	VANDPD       Y4, Y1, Y1
@@ -3377,37 +3377,37 @@ L148:
 	VFNMADD231PD Y3, Y2, Y1
 	VBROADCASTSD constants<>+272(SB), Y3
 	VFNMADD231PD Y3, Y2, Y1
-	VPSLLQ       $0x34, Y4, Y2
+	VBROADCASTSD constants<>+312(SB), Y2
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD constants<>+320(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+328(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+336(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+344(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+352(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+360(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+368(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+376(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+384(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VMULPD       Y1, Y1, Y3
+	VFMADD213PD  Y1, Y3, Y2
+	VPSLLQ       $0x34, Y4, Y1
 	VBROADCASTSD constants<>+72(SB), Y3
-	VPADDQ       Y3, Y2, Y2
-	VBROADCASTSD constants<>+312(SB), Y3
-	VMOVAPD      Y3, Y3
-	VBROADCASTSD constants<>+320(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constants<>+328(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constants<>+336(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constants<>+344(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constants<>+352(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constants<>+360(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constants<>+368(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constants<>+376(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constants<>+384(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VMULPD       Y1, Y1, Y4
-	VFMADD213PD  Y1, Y4, Y3
-	VBROADCASTSD constants<>+72(SB), Y1
-	VSUBPD       Y1, Y2, Y1
-	VFMADD213PD  Y1, Y2, Y3
+	VPADDQ       Y3, Y1, Y1
+	VBROADCASTSD constants<>+72(SB), Y3
+	VSUBPD       Y3, Y1, Y3
+	VFMADD213PD  Y3, Y1, Y2
 	VBROADCASTSD constants<>+184(SB), Y1
-	VADDPD       Y1, Y3, Y1
-	VDIVPD       Y1, Y3, Y1
+	VADDPD       Y1, Y2, Y1
+	VDIVPD       Y1, Y2, Y1
 	VBROADCASTSD constants<>+64(SB), Y2
 	VANDPD       Y2, Y0, Y0
 	VORPD        Y0, Y1, Y0
@@ -3441,37 +3441,37 @@ L147:
 	VFNMADD231PD Y3, Y2, Y1
 	VBROADCASTSD constants<>+272(SB), Y3
 	VFNMADD231PD Y3, Y2, Y1
-	VPSLLQ       $0x34, Y4, Y2
+	VBROADCASTSD constants<>+312(SB), Y2
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD constants<>+320(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+328(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+336(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+344(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+352(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+360(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+368(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+376(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+384(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VMULPD       Y1, Y1, Y3
+	VFMADD213PD  Y1, Y3, Y2
+	VPSLLQ       $0x34, Y4, Y1
 	VBROADCASTSD constants<>+72(SB), Y3
-	VPADDQ       Y3, Y2, Y2
-	VBROADCASTSD constants<>+312(SB), Y3
-	VMOVAPD      Y3, Y3
-	VBROADCASTSD constants<>+320(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constants<>+328(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constants<>+336(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constants<>+344(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constants<>+352(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constants<>+360(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constants<>+368(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constants<>+376(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD constants<>+384(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VMULPD       Y1, Y1, Y4
-	VFMADD213PD  Y1, Y4, Y3
-	VBROADCASTSD constants<>+72(SB), Y1
-	VSUBPD       Y1, Y2, Y1
-	VFMADD213PD  Y1, Y2, Y3
+	VPADDQ       Y3, Y1, Y1
+	VBROADCASTSD constants<>+72(SB), Y3
+	VSUBPD       Y3, Y1, Y3
+	VFMADD213PD  Y3, Y1, Y2
 	VBROADCASTSD constants<>+184(SB), Y1
-	VADDPD       Y1, Y3, Y1
-	VDIVPD       Y1, Y3, Y1
+	VADDPD       Y1, Y2, Y1
+	VDIVPD       Y1, Y2, Y1
 	VBROADCASTSD constants<>+64(SB), Y2
 	VANDPD       Y2, Y0, Y0
 	VORPD        Y0, Y1, Y0
@@ -4062,10 +4062,9 @@ L161:
 	VZEROUPPER
 	RET
 
-// func sinAVX2(dst []float64, x []float64) bool
-// Requires: AVX, AVX2, FMA3
-TEXT ·sinAVX2(SB), $128-49
-	MOVB         $0x00, ret+48(FP)
+// func floorAVX2(dst []float64, x []float64)
+// Requires: AVX
+TEXT ·floorAVX2(SB), $192-48
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         dst_len+8(FP), CX
 	MOVQ         x_base+24(FP), DX
@@ -4077,14 +4076,6773 @@ TEXT ·sinAVX2(SB), $128-49
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	VMOVUPD      Y0, 32(DX)
+	VMOVUPD      Y0, 64(DX)
+	VMOVUPD      Y0, 96(DX)
 	MOVQ         $+0, BX
 
 L162:
 	MOVQ $+0, SI
-	SUBQ $+8, CX
+	SUBQ $+16, CX
 	JLT  L163
 
 L164:
+	MOVQ     SI, DI
+	ANDQ     BX, DI
+	VMOVUPD  (DX)(DI*8), Y0
+	VMOVUPD  32(DX)(DI*8), Y1
+	VMOVUPD  64(DX)(DI*8), Y2
+	VMOVUPD  96(DX)(DI*8), Y3
+	VROUNDPD $0x09, Y0, Y0
+	VROUNDPD $0x09, Y1, Y1
+	VROUNDPD $0x09, Y2, Y2
+	VROUNDPD $0x09, Y3, Y3
+	VMOVUPD  Y0, (AX)(SI*8)
+	VMOVUPD  Y1, 32(AX)(SI*8)
+	VMOVUPD  Y2, 64(AX)(SI*8)
+	VMOVUPD  Y3, 96(AX)(SI*8)
+	ADDQ     $+16, SI
+	SUBQ     $+16, CX
+	JGE      L164
+
+L163:
+	ADDQ $+16, CX
+	SUBQ $+4, CX
+	JLT  L165
+
+L166:
+	MOVQ     SI, DI
+	ANDQ     BX, DI
+	VMOVUPD  (DX)(DI*8), Y0
+	VROUNDPD $0x09, Y0, Y0
+	VMOVUPD  Y0, (AX)(SI*8)
+	ADDQ     $+4, SI
+	SUBQ     $+4, CX
+	JGE      L166
+
+L165:
+	ADDQ       $+4, CX
+	CMPQ       CX, $+0
+	JEQ        L167
+	LEAQ       constants<>+32(SB), DI
+	SHLQ       $0x03, CX
+	SUBQ       CX, DI
+	MOVQ       SI, CX
+	ANDQ       BX, CX
+	VMOVUPD    (DI), Y0
+	VMASKMOVPD (DX)(CX*8), Y0, Y0
+	VROUNDPD   $0x09, Y0, Y0
+	VMOVUPD    (DI), Y1
+	VMASKMOVPD Y0, Y1, (AX)(SI*8)
+
+L167:
+	VZEROUPPER
+	RET
+
+// func ceilAVX2(dst []float64, x []float64)
+// Requires: AVX
+TEXT ·ceilAVX2(SB), $192-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L168
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y0, 32(DX)
+	VMOVUPD      Y0, 64(DX)
+	VMOVUPD      Y0, 96(DX)
+	MOVQ         $+0, BX
+
+L168:
+	MOVQ $+0, SI
+	SUBQ $+16, CX
+	JLT  L169
+
+L170:
+	MOVQ     SI, DI
+	ANDQ     BX, DI
+	VMOVUPD  (DX)(DI*8), Y0
+	VMOVUPD  32(DX)(DI*8), Y1
+	VMOVUPD  64(DX)(DI*8), Y2
+	VMOVUPD  96(DX)(DI*8), Y3
+	VROUNDPD $0x0a, Y0, Y0
+	VROUNDPD $0x0a, Y1, Y1
+	VROUNDPD $0x0a, Y2, Y2
+	VROUNDPD $0x0a, Y3, Y3
+	VMOVUPD  Y0, (AX)(SI*8)
+	VMOVUPD  Y1, 32(AX)(SI*8)
+	VMOVUPD  Y2, 64(AX)(SI*8)
+	VMOVUPD  Y3, 96(AX)(SI*8)
+	ADDQ     $+16, SI
+	SUBQ     $+16, CX
+	JGE      L170
+
+L169:
+	ADDQ $+16, CX
+	SUBQ $+4, CX
+	JLT  L171
+
+L172:
+	MOVQ     SI, DI
+	ANDQ     BX, DI
+	VMOVUPD  (DX)(DI*8), Y0
+	VROUNDPD $0x0a, Y0, Y0
+	VMOVUPD  Y0, (AX)(SI*8)
+	ADDQ     $+4, SI
+	SUBQ     $+4, CX
+	JGE      L172
+
+L171:
+	ADDQ       $+4, CX
+	CMPQ       CX, $+0
+	JEQ        L173
+	LEAQ       constants<>+32(SB), DI
+	SHLQ       $0x03, CX
+	SUBQ       CX, DI
+	MOVQ       SI, CX
+	ANDQ       BX, CX
+	VMOVUPD    (DI), Y0
+	VMASKMOVPD (DX)(CX*8), Y0, Y0
+	VROUNDPD   $0x0a, Y0, Y0
+	VMOVUPD    (DI), Y1
+	VMASKMOVPD Y0, Y1, (AX)(SI*8)
+
+L173:
+	VZEROUPPER
+	RET
+
+// func roundAVX2(dst []float64, x []float64)
+// Requires: AVX
+TEXT ·roundAVX2(SB), $192-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L174
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y0, 32(DX)
+	VMOVUPD      Y0, 64(DX)
+	VMOVUPD      Y0, 96(DX)
+	MOVQ         $+0, BX
+
+L174:
+	MOVQ $+0, SI
+	SUBQ $+16, CX
+	JLT  L175
+
+L176:
+	MOVQ     SI, DI
+	ANDQ     BX, DI
+	VMOVUPD  (DX)(DI*8), Y0
+	VMOVUPD  32(DX)(DI*8), Y1
+	VMOVUPD  64(DX)(DI*8), Y2
+	VMOVUPD  96(DX)(DI*8), Y3
+	VROUNDPD $0x08, Y0, Y0
+	VROUNDPD $0x08, Y1, Y1
+	VROUNDPD $0x08, Y2, Y2
+	VROUNDPD $0x08, Y3, Y3
+	VMOVUPD  Y0, (AX)(SI*8)
+	VMOVUPD  Y1, 32(AX)(SI*8)
+	VMOVUPD  Y2, 64(AX)(SI*8)
+	VMOVUPD  Y3, 96(AX)(SI*8)
+	ADDQ     $+16, SI
+	SUBQ     $+16, CX
+	JGE      L176
+
+L175:
+	ADDQ $+16, CX
+	SUBQ $+4, CX
+	JLT  L177
+
+L178:
+	MOVQ     SI, DI
+	ANDQ     BX, DI
+	VMOVUPD  (DX)(DI*8), Y0
+	VROUNDPD $0x08, Y0, Y0
+	VMOVUPD  Y0, (AX)(SI*8)
+	ADDQ     $+4, SI
+	SUBQ     $+4, CX
+	JGE      L178
+
+L177:
+	ADDQ       $+4, CX
+	CMPQ       CX, $+0
+	JEQ        L179
+	LEAQ       constants<>+32(SB), DI
+	SHLQ       $0x03, CX
+	SUBQ       CX, DI
+	MOVQ       SI, CX
+	ANDQ       BX, CX
+	VMOVUPD    (DI), Y0
+	VMASKMOVPD (DX)(CX*8), Y0, Y0
+	VROUNDPD   $0x08, Y0, Y0
+	VMOVUPD    (DI), Y1
+	VMASKMOVPD Y0, Y1, (AX)(SI*8)
+
+L179:
+	VZEROUPPER
+	RET
+
+// func expm1AVX2(dst []float64, x []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·expm1AVX2(SB), $128-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L180
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+L180:
+	MOVQ $+0, SI
+	SUBQ $+8, CX
+	JLT  L181
+
+L182:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VMOVUPD      32(DX)(DI*8), Y1
+	VBROADCASTSD constants<>+288(SB), Y2
+	VMINPD       Y0, Y2, Y3
+	VMINPD       Y1, Y2, Y2
+	VBROADCASTSD constants<>+624(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VMAXPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+112(SB), Y4
+	VBROADCASTSD constants<>+304(SB), Y5
+	VMOVAPD      Y4, Y6
+	VMOVAPD      Y4, Y7
+	VFMADD231PD  Y5, Y3, Y6
+	VFMADD231PD  Y5, Y2, Y7
+	VSUBPD       Y4, Y6, Y5
+	VSUBPD       Y4, Y7, Y4
+	VBROADCASTSD constants<>+280(SB), Y6
+	VFNMADD231PD Y6, Y5, Y3
+	VFNMADD231PD Y6, Y4, Y2
+	VBROADCASTSD constants<>+272(SB), Y6
+	VFNMADD231PD Y6, Y5, Y3
+	VFNMADD231PD Y6, Y4, Y2
+	VBROADCASTSD constants<>+312(SB), Y7
+	VMOVAPD      Y7, Y6
+	VMOVAPD      Y7, Y7
+	VBROADCASTSD constants<>+320(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VFMADD213PD  Y8, Y2, Y7
+	VBROADCASTSD constants<>+328(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VFMADD213PD  Y8, Y2, Y7
+	VBROADCASTSD constants<>+336(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VFMADD213PD  Y8, Y2, Y7
+	VBROADCASTSD constants<>+344(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VFMADD213PD  Y8, Y2, Y7
+	VBROADCASTSD constants<>+352(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VFMADD213PD  Y8, Y2, Y7
+	VBROADCASTSD constants<>+360(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VFMADD213PD  Y8, Y2, Y7
+	VBROADCASTSD constants<>+368(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VFMADD213PD  Y8, Y2, Y7
+	VBROADCASTSD constants<>+376(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VFMADD213PD  Y8, Y2, Y7
+	VBROADCASTSD constants<>+384(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VFMADD213PD  Y8, Y2, Y7
+	VMULPD       Y3, Y3, Y8
+	VMULPD       Y2, Y2, Y9
+	VFMADD213PD  Y3, Y8, Y6
+	VFMADD213PD  Y2, Y9, Y7
+	VBROADCASTSD constants<>+72(SB), Y2
+	VBROADCASTSD constants<>+632(SB), Y3
+	VMINPD       Y5, Y3, Y8
+	VMINPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+64(SB), Y9
+	VXORPD       Y9, Y8, Y8
+	VXORPD       Y9, Y3, Y3
+	VBROADCASTSD constants<>+120(SB), Y9
+	VADDPD       Y9, Y8, Y8
+	VADDPD       Y9, Y3, Y3
+	VPSLLQ       $0x34, Y8, Y8
+	VPSLLQ       $0x34, Y3, Y3
+	VSUBPD       Y8, Y2, Y8
+	VSUBPD       Y3, Y2, Y2
+	VADDPD       Y8, Y6, Y6
+	VADDPD       Y2, Y7, Y7
+	VBROADCASTSD constants<>+152(SB), Y2
+	VADDPD       Y2, Y5, Y3
+	VADDPD       Y2, Y4, Y2
+	VPSRLQ       $0x01, Y3, Y4
+	VPSRLQ       $0x01, Y2, Y5
+	VPSLLQ       $0x34, Y4, Y8
+	VPSLLQ       $0x34, Y5, Y9
+	VMULPD       Y8, Y6, Y6
+	VMULPD       Y9, Y7, Y7
+	VPSUBQ       Y4, Y3, Y3
+	VPSUBQ       Y5, Y2, Y2
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y3, Y6, Y3
+	VMULPD       Y2, Y7, Y2
+	VBROADCASTSD constants<>+64(SB), Y4
+	VANDPD       Y4, Y0, Y0
+	VANDPD       Y4, Y1, Y1
+	VORPD        Y0, Y3, Y0
+	VORPD        Y1, Y2, Y1
+	VMOVUPD      Y0, (AX)(SI*8)
+	VMOVUPD      Y1, 32(AX)(SI*8)
+	ADDQ         $+8, SI
+	SUBQ         $+8, CX
+	JGE          L182
+
+L181:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L183
+
+L184:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VBROADCASTSD constants<>+288(SB), Y1
+	VMINPD       Y0, Y1, Y1
+	VBROADCASTSD constants<>+624(SB), Y2
+	VMAXPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+112(SB), Y2
+	VBROADCASTSD constants<>+304(SB), Y3
+	VMOVAPD      Y2, Y4
+	VFMADD231PD  Y3, Y1, Y4
+	VSUBPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+280(SB), Y3
+	VFNMADD231PD Y3, Y2, Y1
+	VBROADCASTSD constants<>+272(SB), Y3
+	VFNMADD231PD Y3, Y2, Y1
+	VBROADCASTSD constants<>+312(SB), Y3
+	VMOVAPD      Y3, Y3
+	VBROADCASTSD constants<>+320(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+328(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+336(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+344(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+352(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+360(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+368(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+376(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+384(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VMULPD       Y1, Y1, Y4
+	VFMADD213PD  Y1, Y4, Y3
+	VBROADCASTSD constants<>+72(SB), Y1
+	VBROADCASTSD constants<>+632(SB), Y4
+	VMINPD       Y2, Y4, Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VBROADCASTSD constants<>+120(SB), Y5
+	VADDPD       Y5, Y4, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VSUBPD       Y4, Y1, Y1
+	VADDPD       Y1, Y3, Y3
+	VBROADCASTSD constants<>+152(SB), Y1
+	VADDPD       Y1, Y2, Y1
+	VPSRLQ       $0x01, Y1, Y2
+	VPSLLQ       $0x34, Y2, Y4
+	VMULPD       Y4, Y3, Y3
+	VPSUBQ       Y2, Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+64(SB), Y2
+	VANDPD       Y2, Y0, Y0
+	VORPD        Y0, Y1, Y0
+	VMOVUPD      Y0, (AX)(SI*8)
+	ADDQ         $+4, SI
+	SUBQ         $+4, CX
+	JGE          L184
+
+L183:
+	ADDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          L185
+	LEAQ         constants<>+32(SB), DI
+	SHLQ         $0x03, CX
+	SUBQ         CX, DI
+	MOVQ         SI, CX
+	ANDQ         BX, CX
+	VMOVUPD      (DI), Y0
+	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+	VBROADCASTSD constants<>+288(SB), Y1
+	VMINPD       Y0, Y1, Y1
+	VBROADCASTSD constants<>+624(SB), Y2
+	VMAXPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+112(SB), Y2
+	VBROADCASTSD constants<>+304(SB), Y3
+	VMOVAPD      Y2, Y4
+	VFMADD231PD  Y3, Y1, Y4
+	VSUBPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+280(SB), Y3
+	VFNMADD231PD Y3, Y2, Y1
+	VBROADCASTSD constants<>+272(SB), Y3
+	VFNMADD231PD Y3, Y2, Y1
+	VBROADCASTSD constants<>+312(SB), Y3
+	VMOVAPD      Y3, Y3
+	VBROADCASTSD constants<>+320(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+328(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+336(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+344(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+352(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+360(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+368(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+376(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+384(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VMULPD       Y1, Y1, Y4
+	VFMADD213PD  Y1, Y4, Y3
+	VBROADCASTSD constants<>+72(SB), Y1
+	VBROADCASTSD constants<>+632(SB), Y4
+	VMINPD       Y2, Y4, Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VBROADCASTSD constants<>+120(SB), Y5
+	VADDPD       Y5, Y4, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VSUBPD       Y4, Y1, Y1
+	VADDPD       Y1, Y3, Y3
+	VBROADCASTSD constants<>+152(SB), Y1
+	VADDPD       Y1, Y2, Y1
+	VPSRLQ       $0x01, Y1, Y2
+	VPSLLQ       $0x34, Y2, Y4
+	VMULPD       Y4, Y3, Y3
+	VPSUBQ       Y2, Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+64(SB), Y2
+	VANDPD       Y2, Y0, Y0
+	VORPD        Y0, Y1, Y0
+	VMOVUPD      (DI), Y1
+	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+
+L185:
+	VZEROUPPER
+	RET
+
+// func log2AVX2(dst []float64, x []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·log2AVX2(SB), $128-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L186
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+L186:
+	MOVQ $+0, SI
+	SUBQ $+8, CX
+	JLT  L187
+
+L188:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VMOVUPD      32(DX)(DI*8), Y1
+	VBROADCASTSD constants<>+88(SB), Y2
+	VPADDQ       Y2, Y0, Y3
+	VPADDQ       Y2, Y1, Y2
+	VBROADCASTSD constants<>+96(SB), Y4
+	VANDPD       Y4, Y3, Y5
+	VANDPD       Y4, Y2, Y4
+	VBROADCASTSD constants<>+104(SB), Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y6, Y4, Y4
+	VPSRLQ       $0x34, Y3, Y3
+	VPSRLQ       $0x34, Y2, Y2
+	VBROADCASTSD constants<>+112(SB), Y6
+	VORPD        Y6, Y3, Y3
+	VORPD        Y6, Y2, Y2
+	VBROADCASTSD constants<>+120(SB), Y6
+	VSUBPD       Y6, Y3, Y3
+	VSUBPD       Y6, Y2, Y2
+	VBROADCASTSD constants<>+128(SB), Y6
+	VCMPPD       $0x11, Y6, Y0, Y7
+	VCMPPD       $0x11, Y6, Y1, Y6
+	VBROADCASTSD constants<>+136(SB), Y8
+	VCMPPD       $0x15, Y8, Y0, Y9
+	VCMPPD       $0x15, Y8, Y1, Y8
+	VORPD        Y9, Y7, Y7
+	VORPD        Y8, Y6, Y6
+	VORPD        Y6, Y7, Y6
+	VTESTPD      Y6, Y6
+	JEQ          L189
+	VBROADCASTSD constants<>+128(SB), Y2
+	VCMPPD       $0x11, Y2, Y0, Y2
+	VBROADCASTSD constants<>+144(SB), Y3
+	VANDPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+152(SB), Y3
+	VADDPD       Y3, Y2, Y3
+	VPSRLQ       $0x01, Y3, Y4
+	VPSLLQ       $0x34, Y4, Y5
+	VMULPD       Y5, Y0, Y5
+	VPSUBQ       Y4, Y3, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VMULPD       Y3, Y5, Y3
+	VBROADCASTSD constants<>+88(SB), Y4
+	VPADDQ       Y4, Y3, Y3
+	VBROADCASTSD constants<>+96(SB), Y4
+	VANDPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+104(SB), Y5
+	VPADDQ       Y5, Y4, Y4
+	VPSRLQ       $0x34, Y3, Y3
+	VBROADCASTSD constants<>+112(SB), Y5
+	VORPD        Y5, Y3, Y3
+	VBROADCASTSD constants<>+120(SB), Y5
+	VSUBPD       Y5, Y3, Y3
+	VMOVAPD      Y4, Y5
+	VBROADCASTSD constants<>+160(SB), Y4
+	VCMPPD       $0x12, Y4, Y0, Y4
+	VSUBPD       Y2, Y3, Y2
+	VBLENDVPD    Y4, Y2, Y0, Y2
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y0, Y3
+	VBROADCASTSD constants<>+168(SB), Y4
+	VBLENDVPD    Y3, Y4, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x04, Y3, Y0, Y0
+	VBROADCASTSD constants<>+176(SB), Y3
+	VBLENDVPD    Y0, Y2, Y3, Y0
+	VMOVAPD      Y0, Y3
+	VBROADCASTSD constants<>+128(SB), Y0
+	VCMPPD       $0x11, Y0, Y1, Y0
+	VBROADCASTSD constants<>+144(SB), Y2
+	VANDPD       Y2, Y0, Y0
+	VBROADCASTSD constants<>+152(SB), Y2
+	VADDPD       Y2, Y0, Y2
+	VPSRLQ       $0x01, Y2, Y4
+	VPSLLQ       $0x34, Y4, Y6
+	VMULPD       Y6, Y1, Y6
+	VPSUBQ       Y4, Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y2, Y6, Y2
+	VBROADCASTSD constants<>+88(SB), Y4
+	VPADDQ       Y4, Y2, Y2
+	VBROADCASTSD constants<>+96(SB), Y4
+	VANDPD       Y4, Y2, Y4
+	VBROADCASTSD constants<>+104(SB), Y6
+	VPADDQ       Y6, Y4, Y4
+	VPSRLQ       $0x34, Y2, Y2
+	VBROADCASTSD constants<>+112(SB), Y6
+	VORPD        Y6, Y2, Y2
+	VBROADCASTSD constants<>+120(SB), Y6
+	VSUBPD       Y6, Y2, Y2
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+160(SB), Y6
+	VCMPPD       $0x12, Y6, Y1, Y6
+	VSUBPD       Y0, Y2, Y0
+	VBLENDVPD    Y6, Y0, Y1, Y0
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x11, Y2, Y1, Y2
+	VBROADCASTSD constants<>+168(SB), Y6
+	VBLENDVPD    Y2, Y6, Y0, Y0
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x04, Y2, Y1, Y1
+	VBROADCASTSD constants<>+176(SB), Y2
+	VBLENDVPD    Y1, Y0, Y2, Y0
+	VMOVAPD      Y0, Y2
+
+L189:
+	VBROADCASTSD constants<>+72(SB), Y0
+	VSUBPD       Y0, Y5, Y1
+	VSUBPD       Y0, Y4, Y0
+	VBROADCASTSD constants<>+184(SB), Y4
+	VADDPD       Y4, Y1, Y5
+	VADDPD       Y4, Y0, Y4
+	VDIVPD       Y5, Y1, Y5
+	VDIVPD       Y4, Y0, Y4
+	VMULPD       Y5, Y5, Y6
+	VMULPD       Y4, Y4, Y7
+	VBROADCASTSD constants<>+480(SB), Y9
+	VMOVAPD      Y9, Y8
+	VMOVAPD      Y9, Y9
+	VBROADCASTSD constants<>+488(SB), Y10
+	VFMADD213PD  Y10, Y6, Y8
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+496(SB), Y10
+	VFMADD213PD  Y10, Y6, Y8
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+504(SB), Y10
+	VFMADD213PD  Y10, Y6, Y8
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+512(SB), Y10
+	VFMADD213PD  Y10, Y6, Y8
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+520(SB), Y10
+	VFMADD213PD  Y10, Y6, Y8
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+528(SB), Y10
+	VFMADD213PD  Y10, Y6, Y8
+	VFMADD213PD  Y10, Y7, Y9
+	VMOVAPD      Y1, Y10
+	VMOVAPD      Y0, Y11
+	VFNMADD231PD Y6, Y8, Y10
+	VFNMADD231PD Y7, Y9, Y11
+	VFNMADD231PD Y10, Y5, Y1
+	VFNMADD231PD Y11, Y4, Y0
+	VBROADCASTSD constants<>+304(SB), Y4
+	VFMADD231PD  Y4, Y1, Y3
+	VFMADD231PD  Y4, Y0, Y2
+	VMOVUPD      Y3, (AX)(SI*8)
+	VMOVUPD      Y2, 32(AX)(SI*8)
+	ADDQ         $+8, SI
+	SUBQ         $+8, CX
+	JGE          L188
+
+L187:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L190
+
+L191:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VBROADCASTSD constants<>+88(SB), Y1
+	VPADDQ       Y1, Y0, Y1
+	VBROADCASTSD constants<>+96(SB), Y2
+	VANDPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+104(SB), Y3
+	VPADDQ       Y3, Y2, Y2
+	VPSRLQ       $0x34, Y1, Y1
+	VBROADCASTSD constants<>+112(SB), Y3
+	VORPD        Y3, Y1, Y1
+	VBROADCASTSD constants<>+120(SB), Y3
+	VSUBPD       Y3, Y1, Y1
+	VBROADCASTSD constants<>+128(SB), Y3
+	VCMPPD       $0x11, Y3, Y0, Y3
+	VBROADCASTSD constants<>+136(SB), Y4
+	VCMPPD       $0x15, Y4, Y0, Y4
+	VORPD        Y4, Y3, Y3
+	VTESTPD      Y3, Y3
+	JEQ          L192
+	VBROADCASTSD constants<>+128(SB), Y1
+	VCMPPD       $0x11, Y1, Y0, Y1
+	VBROADCASTSD constants<>+144(SB), Y2
+	VANDPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+152(SB), Y2
+	VADDPD       Y2, Y1, Y2
+	VPSRLQ       $0x01, Y2, Y3
+	VPSLLQ       $0x34, Y3, Y4
+	VMULPD       Y4, Y0, Y4
+	VPSUBQ       Y3, Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+88(SB), Y3
+	VPADDQ       Y3, Y2, Y3
+	VBROADCASTSD constants<>+96(SB), Y2
+	VANDPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+104(SB), Y4
+	VPADDQ       Y4, Y2, Y2
+	VPSRLQ       $0x34, Y3, Y3
+	VBROADCASTSD constants<>+112(SB), Y4
+	VORPD        Y4, Y3, Y3
+	VBROADCASTSD constants<>+120(SB), Y4
+	VSUBPD       Y4, Y3, Y3
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD constants<>+160(SB), Y4
+	VCMPPD       $0x12, Y4, Y0, Y4
+	VSUBPD       Y1, Y3, Y1
+	VBLENDVPD    Y4, Y1, Y0, Y1
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y0, Y3
+	VBROADCASTSD constants<>+168(SB), Y4
+	VBLENDVPD    Y3, Y4, Y1, Y1
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x04, Y3, Y0, Y0
+	VBROADCASTSD constants<>+176(SB), Y3
+	VBLENDVPD    Y0, Y1, Y3, Y0
+	VMOVAPD      Y0, Y1
+
+L192:
+	VBROADCASTSD constants<>+72(SB), Y0
+	VSUBPD       Y0, Y2, Y0
+	VBROADCASTSD constants<>+184(SB), Y2
+	VADDPD       Y2, Y0, Y2
+	VDIVPD       Y2, Y0, Y2
+	VMULPD       Y2, Y2, Y3
+	VBROADCASTSD constants<>+480(SB), Y4
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+488(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+496(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+504(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+512(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+520(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+528(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VMOVAPD      Y0, Y5
+	VFNMADD231PD Y3, Y4, Y5
+	VFNMADD231PD Y5, Y2, Y0
+	VBROADCASTSD constants<>+304(SB), Y2
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, (AX)(SI*8)
+	ADDQ         $+4, SI
+	SUBQ         $+4, CX
+	JGE          L191
+
+L190:
+	ADDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          L193
+	LEAQ         constants<>+32(SB), DI
+	SHLQ         $0x03, CX
+	SUBQ         CX, DI
+	MOVQ         SI, CX
+	ANDQ         BX, CX
+	VMOVUPD      (DI), Y0
+	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+	VBROADCASTSD constants<>+88(SB), Y1
+	VPADDQ       Y1, Y0, Y1
+	VBROADCASTSD constants<>+96(SB), Y2
+	VANDPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+104(SB), Y3
+	VPADDQ       Y3, Y2, Y2
+	VPSRLQ       $0x34, Y1, Y1
+	VBROADCASTSD constants<>+112(SB), Y3
+	VORPD        Y3, Y1, Y1
+	VBROADCASTSD constants<>+120(SB), Y3
+	VSUBPD       Y3, Y1, Y1
+	VBROADCASTSD constants<>+128(SB), Y3
+	VCMPPD       $0x11, Y3, Y0, Y3
+	VBROADCASTSD constants<>+136(SB), Y4
+	VCMPPD       $0x15, Y4, Y0, Y4
+	VORPD        Y4, Y3, Y3
+	VTESTPD      Y3, Y3
+	JEQ          L194
+	VBROADCASTSD constants<>+128(SB), Y1
+	VCMPPD       $0x11, Y1, Y0, Y1
+	VBROADCASTSD constants<>+144(SB), Y2
+	VANDPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+152(SB), Y2
+	VADDPD       Y2, Y1, Y2
+	VPSRLQ       $0x01, Y2, Y3
+	VPSLLQ       $0x34, Y3, Y4
+	VMULPD       Y4, Y0, Y4
+	VPSUBQ       Y3, Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+88(SB), Y3
+	VPADDQ       Y3, Y2, Y3
+	VBROADCASTSD constants<>+96(SB), Y2
+	VANDPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+104(SB), Y4
+	VPADDQ       Y4, Y2, Y2
+	VPSRLQ       $0x34, Y3, Y3
+	VBROADCASTSD constants<>+112(SB), Y4
+	VORPD        Y4, Y3, Y3
+	VBROADCASTSD constants<>+120(SB), Y4
+	VSUBPD       Y4, Y3, Y3
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD constants<>+160(SB), Y4
+	VCMPPD       $0x12, Y4, Y0, Y4
+	VSUBPD       Y1, Y3, Y1
+	VBLENDVPD    Y4, Y1, Y0, Y1
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y0, Y3
+	VBROADCASTSD constants<>+168(SB), Y4
+	VBLENDVPD    Y3, Y4, Y1, Y1
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x04, Y3, Y0, Y0
+	VBROADCASTSD constants<>+176(SB), Y3
+	VBLENDVPD    Y0, Y1, Y3, Y0
+	VMOVAPD      Y0, Y1
+
+L194:
+	VBROADCASTSD constants<>+72(SB), Y0
+	VSUBPD       Y0, Y2, Y0
+	VBROADCASTSD constants<>+184(SB), Y2
+	VADDPD       Y2, Y0, Y2
+	VDIVPD       Y2, Y0, Y2
+	VMULPD       Y2, Y2, Y3
+	VBROADCASTSD constants<>+480(SB), Y4
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+488(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+496(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+504(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+512(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+520(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+528(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VMOVAPD      Y0, Y5
+	VFNMADD231PD Y3, Y4, Y5
+	VFNMADD231PD Y5, Y2, Y0
+	VBROADCASTSD constants<>+304(SB), Y2
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      (DI), Y0
+	VMASKMOVPD   Y1, Y0, (AX)(SI*8)
+
+L193:
+	VZEROUPPER
+	RET
+
+// func log10AVX2(dst []float64, x []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·log10AVX2(SB), $96-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L195
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	MOVQ         $+0, BX
+
+L195:
+	MOVQ $+0, SI
+	SUBQ $+4, CX
+	JLT  L196
+
+L197:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VBROADCASTSD constants<>+88(SB), Y1
+	VPADDQ       Y1, Y0, Y1
+	VBROADCASTSD constants<>+96(SB), Y2
+	VANDPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+104(SB), Y3
+	VPADDQ       Y3, Y2, Y2
+	VPSRLQ       $0x34, Y1, Y1
+	VBROADCASTSD constants<>+112(SB), Y3
+	VORPD        Y3, Y1, Y1
+	VBROADCASTSD constants<>+120(SB), Y3
+	VSUBPD       Y3, Y1, Y1
+	VBROADCASTSD constants<>+128(SB), Y3
+	VCMPPD       $0x11, Y3, Y0, Y3
+	VBROADCASTSD constants<>+136(SB), Y4
+	VCMPPD       $0x15, Y4, Y0, Y4
+	VORPD        Y4, Y3, Y3
+	VTESTPD      Y3, Y3
+	JEQ          L198
+	VBROADCASTSD constants<>+128(SB), Y1
+	VCMPPD       $0x11, Y1, Y0, Y1
+	VBROADCASTSD constants<>+144(SB), Y2
+	VANDPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+152(SB), Y2
+	VADDPD       Y2, Y1, Y2
+	VPSRLQ       $0x01, Y2, Y3
+	VPSLLQ       $0x34, Y3, Y4
+	VMULPD       Y4, Y0, Y4
+	VPSUBQ       Y3, Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+88(SB), Y3
+	VPADDQ       Y3, Y2, Y3
+	VBROADCASTSD constants<>+96(SB), Y2
+	VANDPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+104(SB), Y4
+	VPADDQ       Y4, Y2, Y2
+	VPSRLQ       $0x34, Y3, Y3
+	VBROADCASTSD constants<>+112(SB), Y4
+	VORPD        Y4, Y3, Y3
+	VBROADCASTSD constants<>+120(SB), Y4
+	VSUBPD       Y4, Y3, Y3
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD constants<>+160(SB), Y4
+	VCMPPD       $0x12, Y4, Y0, Y4
+	VSUBPD       Y1, Y3, Y1
+	VBLENDVPD    Y4, Y1, Y0, Y1
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y0, Y3
+	VBROADCASTSD constants<>+168(SB), Y4
+	VBLENDVPD    Y3, Y4, Y1, Y1
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x04, Y3, Y0, Y0
+	VBROADCASTSD constants<>+176(SB), Y3
+	VBLENDVPD    Y0, Y1, Y3, Y0
+	VMOVAPD      Y0, Y1
+
+L198:
+	VBROADCASTSD constants<>+72(SB), Y0
+	VSUBPD       Y0, Y2, Y0
+	VBROADCASTSD constants<>+184(SB), Y2
+	VADDPD       Y0, Y2, Y3
+	VSUBPD       Y3, Y2, Y2
+	VADDPD       Y0, Y2, Y2
+	VBROADCASTSD constants<>+72(SB), Y4
+	VDIVPD       Y3, Y4, Y4
+	VMULPD       Y4, Y0, Y5
+	VFNMADD231PD Y3, Y5, Y0
+	VFNMADD231PD Y2, Y5, Y0
+	VMULPD       Y4, Y0, Y0
+	VMULPD       Y5, Y5, Y2
+	VMULPD       Y5, Y2, Y3
+	VMOVAPD      Y3, Y4
+	VFMSUB231PD  Y5, Y2, Y4
+	VMOVAPD      Y2, Y6
+	VFMSUB231PD  Y5, Y5, Y6
+	VFMADD231PD  Y5, Y6, Y4
+	VBROADCASTSD constants<>+192(SB), Y6
+	VMULPD       Y6, Y3, Y6
+	VBROADCASTSD constants<>+192(SB), Y7
+	VMOVAPD      Y6, Y8
+	VFMSUB231PD  Y7, Y3, Y8
+	VBROADCASTSD constants<>+192(SB), Y7
+	VFMADD231PD  Y7, Y4, Y8
+	VADDPD       Y0, Y0, Y0
+	VMOVAPD      Y2, Y4
+	VFMADD231PD  Y2, Y2, Y4
+	VBROADCASTSD constants<>+72(SB), Y7
+	VADDPD       Y7, Y4, Y4
+	VFMADD231PD  Y4, Y0, Y8
+	VBROADCASTSD constants<>+200(SB), Y0
+	VMOVAPD      Y0, Y0
+	VBROADCASTSD constants<>+208(SB), Y4
+	VFMADD213PD  Y4, Y2, Y0
+	VBROADCASTSD constants<>+216(SB), Y4
+	VFMADD213PD  Y4, Y2, Y0
+	VBROADCASTSD constants<>+224(SB), Y4
+	VFMADD213PD  Y4, Y2, Y0
+	VBROADCASTSD constants<>+232(SB), Y4
+	VFMADD213PD  Y4, Y2, Y0
+	VBROADCASTSD constants<>+240(SB), Y4
+	VFMADD213PD  Y4, Y2, Y0
+	VBROADCASTSD constants<>+248(SB), Y4
+	VFMADD213PD  Y4, Y2, Y0
+	VBROADCASTSD constants<>+256(SB), Y4
+	VFMADD213PD  Y4, Y2, Y0
+	VBROADCASTSD constants<>+264(SB), Y4
+	VFMADD213PD  Y4, Y2, Y0
+	VFMADD231PD  Y0, Y3, Y8
+	VBROADCASTSD constants<>+272(SB), Y0
+	VFMADD231PD  Y0, Y1, Y8
+	VBROADCASTSD constants<>+280(SB), Y0
+	VMULPD       Y0, Y1, Y0
+	VADDPD       Y5, Y5, Y2
+	VADDPD       Y2, Y0, Y3
+	VSUBPD       Y3, Y0, Y0
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y6, Y3, Y2
+	VSUBPD       Y2, Y3, Y3
+	VADDPD       Y6, Y3, Y3
+	VADDPD       Y3, Y0, Y0
+	VADDPD       Y0, Y8, Y8
+	VADDPD       Y8, Y2, Y0
+	VSUBPD       Y0, Y2, Y2
+	VADDPD       Y8, Y2, Y2
+	VBROADCASTSD constants<>+80(SB), Y3
+	VANDPD       Y3, Y1, Y3
+	VBROADCASTSD constants<>+136(SB), Y4
+	VCMPPD       $0x11, Y4, Y3, Y3
+	VBLENDVPD    Y3, Y0, Y1, Y0
+	VBROADCASTSD constants<>+640(SB), Y1
+	VMULPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+648(SB), Y2
+	VFMADD231PD  Y2, Y0, Y1
+	VBROADCASTSD constants<>+80(SB), Y2
+	VANDPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+136(SB), Y3
+	VCMPPD       $0x11, Y3, Y2, Y2
+	VANDPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+640(SB), Y2
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      Y1, (AX)(SI*8)
+	ADDQ         $+4, SI
+	SUBQ         $+4, CX
+	JGE          L197
+
+L196:
+	ADDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          L199
+	LEAQ         constants<>+32(SB), DI
+	SHLQ         $0x03, CX
+	SUBQ         CX, DI
+	MOVQ         SI, CX
+	ANDQ         BX, CX
+	VMOVUPD      (DI), Y0
+	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+	VBROADCASTSD constants<>+88(SB), Y1
+	VPADDQ       Y1, Y0, Y1
+	VBROADCASTSD constants<>+96(SB), Y2
+	VANDPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+104(SB), Y3
+	VPADDQ       Y3, Y2, Y2
+	VPSRLQ       $0x34, Y1, Y1
+	VBROADCASTSD constants<>+112(SB), Y3
+	VORPD        Y3, Y1, Y1
+	VBROADCASTSD constants<>+120(SB), Y3
+	VSUBPD       Y3, Y1, Y1
+	VBROADCASTSD constants<>+128(SB), Y3
+	VCMPPD       $0x11, Y3, Y0, Y3
+	VBROADCASTSD constants<>+136(SB), Y4
+	VCMPPD       $0x15, Y4, Y0, Y4
+	VORPD        Y4, Y3, Y3
+	VTESTPD      Y3, Y3
+	JEQ          L200
+	VBROADCASTSD constants<>+128(SB), Y1
+	VCMPPD       $0x11, Y1, Y0, Y1
+	VBROADCASTSD constants<>+144(SB), Y2
+	VANDPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+152(SB), Y2
+	VADDPD       Y2, Y1, Y2
+	VPSRLQ       $0x01, Y2, Y3
+	VPSLLQ       $0x34, Y3, Y4
+	VMULPD       Y4, Y0, Y4
+	VPSUBQ       Y3, Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+88(SB), Y3
+	VPADDQ       Y3, Y2, Y3
+	VBROADCASTSD constants<>+96(SB), Y2
+	VANDPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+104(SB), Y4
+	VPADDQ       Y4, Y2, Y2
+	VPSRLQ       $0x34, Y3, Y3
+	VBROADCASTSD constants<>+112(SB), Y4
+	VORPD        Y4, Y3, Y3
+	VBROADCASTSD constants<>+120(SB), Y4
+	VSUBPD       Y4, Y3, Y3
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD constants<>+160(SB), Y4
+	VCMPPD       $0x12, Y4, Y0, Y4
+	VSUBPD       Y1, Y3, Y1
+	VBLENDVPD    Y4, Y1, Y0, Y1
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y0, Y3
+	VBROADCASTSD constants<>+168(SB), Y4
+	VBLENDVPD    Y3, Y4, Y1, Y1
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x04, Y3, Y0, Y0
+	VBROADCASTSD constants<>+176(SB), Y3
+	VBLENDVPD    Y0, Y1, Y3, Y0
+	VMOVAPD      Y0, Y1
+
+L200:
+	VBROADCASTSD constants<>+72(SB), Y0
+	VSUBPD       Y0, Y2, Y0
+	VBROADCASTSD constants<>+184(SB), Y2
+	VADDPD       Y0, Y2, Y3
+	VSUBPD       Y3, Y2, Y2
+	VADDPD       Y0, Y2, Y2
+	VBROADCASTSD constants<>+72(SB), Y4
+	VDIVPD       Y3, Y4, Y4
+	VMULPD       Y4, Y0, Y5
+	VFNMADD231PD Y3, Y5, Y0
+	VFNMADD231PD Y2, Y5, Y0
+	VMULPD       Y4, Y0, Y0
+	VMULPD       Y5, Y5, Y2
+	VMULPD       Y5, Y2, Y3
+	VMOVAPD      Y3, Y4
+	VFMSUB231PD  Y5, Y2, Y4
+	VMOVAPD      Y2, Y6
+	VFMSUB231PD  Y5, Y5, Y6
+	VFMADD231PD  Y5, Y6, Y4
+	VBROADCASTSD constants<>+192(SB), Y6
+	VMULPD       Y6, Y3, Y6
+	VBROADCASTSD constants<>+192(SB), Y7
+	VMOVAPD      Y6, Y8
+	VFMSUB231PD  Y7, Y3, Y8
+	VBROADCASTSD constants<>+192(SB), Y7
+	VFMADD231PD  Y7, Y4, Y8
+	VADDPD       Y0, Y0, Y0
+	VMOVAPD      Y2, Y4
+	VFMADD231PD  Y2, Y2, Y4
+	VBROADCASTSD constants<>+72(SB), Y7
+	VADDPD       Y7, Y4, Y4
+	VFMADD231PD  Y4, Y0, Y8
+	VBROADCASTSD constants<>+200(SB), Y0
+	VMOVAPD      Y0, Y0
+	VBROADCASTSD constants<>+208(SB), Y4
+	VFMADD213PD  Y4, Y2, Y0
+	VBROADCASTSD constants<>+216(SB), Y4
+	VFMADD213PD  Y4, Y2, Y0
+	VBROADCASTSD constants<>+224(SB), Y4
+	VFMADD213PD  Y4, Y2, Y0
+	VBROADCASTSD constants<>+232(SB), Y4
+	VFMADD213PD  Y4, Y2, Y0
+	VBROADCASTSD constants<>+240(SB), Y4
+	VFMADD213PD  Y4, Y2, Y0
+	VBROADCASTSD constants<>+248(SB), Y4
+	VFMADD213PD  Y4, Y2, Y0
+	VBROADCASTSD constants<>+256(SB), Y4
+	VFMADD213PD  Y4, Y2, Y0
+	VBROADCASTSD constants<>+264(SB), Y4
+	VFMADD213PD  Y4, Y2, Y0
+	VFMADD231PD  Y0, Y3, Y8
+	VBROADCASTSD constants<>+272(SB), Y0
+	VFMADD231PD  Y0, Y1, Y8
+	VBROADCASTSD constants<>+280(SB), Y0
+	VMULPD       Y0, Y1, Y0
+	VADDPD       Y5, Y5, Y2
+	VADDPD       Y2, Y0, Y3
+	VSUBPD       Y3, Y0, Y0
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y6, Y3, Y2
+	VSUBPD       Y2, Y3, Y3
+	VADDPD       Y6, Y3, Y3
+	VADDPD       Y3, Y0, Y0
+	VADDPD       Y0, Y8, Y8
+	VADDPD       Y8, Y2, Y0
+	VSUBPD       Y0, Y2, Y2
+	VADDPD       Y8, Y2, Y2
+	VBROADCASTSD constants<>+80(SB), Y3
+	VANDPD       Y3, Y1, Y3
+	VBROADCASTSD constants<>+136(SB), Y4
+	VCMPPD       $0x11, Y4, Y3, Y3
+	VBLENDVPD    Y3, Y0, Y1, Y0
+	VBROADCASTSD constants<>+640(SB), Y1
+	VMULPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+648(SB), Y2
+	VFMADD231PD  Y2, Y0, Y1
+	VBROADCASTSD constants<>+80(SB), Y2
+	VANDPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+136(SB), Y3
+	VCMPPD       $0x11, Y3, Y2, Y2
+	VANDPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+640(SB), Y2
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      (DI), Y0
+	VMASKMOVPD   Y1, Y0, (AX)(SI*8)
+
+L199:
+	VZEROUPPER
+	RET
+
+// func sinhAVX2(dst []float64, x []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·sinhAVX2(SB), $128-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L201
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+L201:
+	MOVQ $+0, SI
+	SUBQ $+8, CX
+	JLT  L202
+
+L203:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VMOVUPD      32(DX)(DI*8), Y1
+	VBROADCASTSD constants<>+80(SB), Y2
+	VANDPD       Y2, Y0, Y3
+	VANDPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+288(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMINPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+112(SB), Y4
+	VBROADCASTSD constants<>+304(SB), Y5
+	VMOVAPD      Y4, Y6
+	VMOVAPD      Y4, Y7
+	VFMADD231PD  Y5, Y3, Y6
+	VFMADD231PD  Y5, Y2, Y7
+	VSUBPD       Y4, Y6, Y5
+	VSUBPD       Y4, Y7, Y4
+	VBROADCASTSD constants<>+280(SB), Y6
+	VFNMADD231PD Y6, Y5, Y3
+	VFNMADD231PD Y6, Y4, Y2
+	VBROADCASTSD constants<>+272(SB), Y6
+	VFNMADD231PD Y6, Y5, Y3
+	VFNMADD231PD Y6, Y4, Y2
+	VBROADCASTSD constants<>+312(SB), Y7
+	VMOVAPD      Y7, Y6
+	VMOVAPD      Y7, Y7
+	VBROADCASTSD constants<>+320(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VFMADD213PD  Y8, Y2, Y7
+	VBROADCASTSD constants<>+328(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VFMADD213PD  Y8, Y2, Y7
+	VBROADCASTSD constants<>+336(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VFMADD213PD  Y8, Y2, Y7
+	VBROADCASTSD constants<>+344(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VFMADD213PD  Y8, Y2, Y7
+	VBROADCASTSD constants<>+352(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VFMADD213PD  Y8, Y2, Y7
+	VBROADCASTSD constants<>+360(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VFMADD213PD  Y8, Y2, Y7
+	VBROADCASTSD constants<>+368(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VFMADD213PD  Y8, Y2, Y7
+	VBROADCASTSD constants<>+376(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VFMADD213PD  Y8, Y2, Y7
+	VBROADCASTSD constants<>+384(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VFMADD213PD  Y8, Y2, Y7
+	VMULPD       Y3, Y3, Y8
+	VMULPD       Y2, Y2, Y9
+	VFMADD213PD  Y3, Y8, Y6
+	VFMADD213PD  Y2, Y9, Y7
+	VBROADCASTSD constants<>+72(SB), Y2
+	VBROADCASTSD constants<>+632(SB), Y3
+	VMINPD       Y5, Y3, Y8
+	VMINPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+656(SB), Y9
+	VMULPD       Y9, Y8, Y8
+	VMULPD       Y9, Y3, Y3
+	VBROADCASTSD constants<>+120(SB), Y9
+	VADDPD       Y9, Y8, Y8
+	VADDPD       Y9, Y3, Y3
+	VPSLLQ       $0x34, Y8, Y8
+	VPSLLQ       $0x34, Y3, Y3
+	VBROADCASTSD constants<>+664(SB), Y9
+	VFMADD213PD  Y2, Y9, Y8
+	VFMADD213PD  Y2, Y9, Y3
+	VADDPD       Y6, Y8, Y8
+	VADDPD       Y7, Y3, Y3
+	VADDPD       Y2, Y6, Y9
+	VADDPD       Y2, Y7, Y10
+	VDIVPD       Y9, Y8, Y8
+	VDIVPD       Y10, Y3, Y3
+	VADDPD       Y6, Y8, Y8
+	VADDPD       Y7, Y3, Y3
+	VSUBPD       Y2, Y5, Y5
+	VSUBPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+152(SB), Y4
+	VADDPD       Y4, Y5, Y5
+	VADDPD       Y4, Y2, Y2
+	VPSRLQ       $0x01, Y5, Y4
+	VPSRLQ       $0x01, Y2, Y6
+	VPSLLQ       $0x34, Y4, Y7
+	VPSLLQ       $0x34, Y6, Y9
+	VMULPD       Y7, Y8, Y7
+	VMULPD       Y9, Y3, Y3
+	VPSUBQ       Y4, Y5, Y4
+	VPSUBQ       Y6, Y2, Y2
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y4, Y7, Y4
+	VMULPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+64(SB), Y3
+	VANDPD       Y3, Y0, Y0
+	VANDPD       Y3, Y1, Y1
+	VORPD        Y0, Y4, Y0
+	VORPD        Y1, Y2, Y1
+	VMOVUPD      Y0, (AX)(SI*8)
+	VMOVUPD      Y1, 32(AX)(SI*8)
+	ADDQ         $+8, SI
+	SUBQ         $+8, CX
+	JGE          L203
+
+L202:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L204
+
+L205:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+288(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+112(SB), Y2
+	VBROADCASTSD constants<>+304(SB), Y3
+	VMOVAPD      Y2, Y4
+	VFMADD231PD  Y3, Y1, Y4
+	VSUBPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+280(SB), Y3
+	VFNMADD231PD Y3, Y2, Y1
+	VBROADCASTSD constants<>+272(SB), Y3
+	VFNMADD231PD Y3, Y2, Y1
+	VBROADCASTSD constants<>+312(SB), Y3
+	VMOVAPD      Y3, Y3
+	VBROADCASTSD constants<>+320(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+328(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+336(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+344(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+352(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+360(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+368(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+376(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+384(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VMULPD       Y1, Y1, Y4
+	VFMADD213PD  Y1, Y4, Y3
+	VBROADCASTSD constants<>+72(SB), Y1
+	VBROADCASTSD constants<>+632(SB), Y4
+	VMINPD       Y2, Y4, Y4
+	VBROADCASTSD constants<>+656(SB), Y5
+	VMULPD       Y5, Y4, Y4
+	VBROADCASTSD constants<>+120(SB), Y5
+	VADDPD       Y5, Y4, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VBROADCASTSD constants<>+664(SB), Y5
+	VFMADD213PD  Y1, Y5, Y4
+	VADDPD       Y3, Y4, Y4
+	VADDPD       Y1, Y3, Y5
+	VDIVPD       Y5, Y4, Y4
+	VADDPD       Y3, Y4, Y4
+	VSUBPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+152(SB), Y2
+	VADDPD       Y2, Y1, Y1
+	VPSRLQ       $0x01, Y1, Y2
+	VPSLLQ       $0x34, Y2, Y3
+	VMULPD       Y3, Y4, Y3
+	VPSUBQ       Y2, Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+64(SB), Y2
+	VANDPD       Y2, Y0, Y0
+	VORPD        Y0, Y1, Y0
+	VMOVUPD      Y0, (AX)(SI*8)
+	ADDQ         $+4, SI
+	SUBQ         $+4, CX
+	JGE          L205
+
+L204:
+	ADDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          L206
+	LEAQ         constants<>+32(SB), DI
+	SHLQ         $0x03, CX
+	SUBQ         CX, DI
+	MOVQ         SI, CX
+	ANDQ         BX, CX
+	VMOVUPD      (DI), Y0
+	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+288(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+112(SB), Y2
+	VBROADCASTSD constants<>+304(SB), Y3
+	VMOVAPD      Y2, Y4
+	VFMADD231PD  Y3, Y1, Y4
+	VSUBPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+280(SB), Y3
+	VFNMADD231PD Y3, Y2, Y1
+	VBROADCASTSD constants<>+272(SB), Y3
+	VFNMADD231PD Y3, Y2, Y1
+	VBROADCASTSD constants<>+312(SB), Y3
+	VMOVAPD      Y3, Y3
+	VBROADCASTSD constants<>+320(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+328(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+336(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+344(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+352(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+360(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+368(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+376(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+384(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VMULPD       Y1, Y1, Y4
+	VFMADD213PD  Y1, Y4, Y3
+	VBROADCASTSD constants<>+72(SB), Y1
+	VBROADCASTSD constants<>+632(SB), Y4
+	VMINPD       Y2, Y4, Y4
+	VBROADCASTSD constants<>+656(SB), Y5
+	VMULPD       Y5, Y4, Y4
+	VBROADCASTSD constants<>+120(SB), Y5
+	VADDPD       Y5, Y4, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VBROADCASTSD constants<>+664(SB), Y5
+	VFMADD213PD  Y1, Y5, Y4
+	VADDPD       Y3, Y4, Y4
+	VADDPD       Y1, Y3, Y5
+	VDIVPD       Y5, Y4, Y4
+	VADDPD       Y3, Y4, Y4
+	VSUBPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+152(SB), Y2
+	VADDPD       Y2, Y1, Y1
+	VPSRLQ       $0x01, Y1, Y2
+	VPSLLQ       $0x34, Y2, Y3
+	VMULPD       Y3, Y4, Y3
+	VPSUBQ       Y2, Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+64(SB), Y2
+	VANDPD       Y2, Y0, Y0
+	VORPD        Y0, Y1, Y0
+	VMOVUPD      (DI), Y1
+	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+
+L206:
+	VZEROUPPER
+	RET
+
+// func coshAVX2(dst []float64, x []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·coshAVX2(SB), $128-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L207
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+L207:
+	MOVQ $+0, SI
+	SUBQ $+8, CX
+	JLT  L208
+
+L209:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VMOVUPD      32(DX)(DI*8), Y1
+	VBROADCASTSD constants<>+80(SB), Y2
+	VANDPD       Y2, Y0, Y0
+	VANDPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+288(SB), Y2
+	VMINPD       Y0, Y2, Y0
+	VMINPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+112(SB), Y2
+	VBROADCASTSD constants<>+304(SB), Y3
+	VMOVAPD      Y2, Y4
+	VMOVAPD      Y2, Y5
+	VFMADD231PD  Y3, Y0, Y4
+	VFMADD231PD  Y3, Y1, Y5
+	VSUBPD       Y2, Y4, Y3
+	VSUBPD       Y2, Y5, Y2
+	VBROADCASTSD constants<>+280(SB), Y4
+	VFNMADD231PD Y4, Y3, Y0
+	VFNMADD231PD Y4, Y2, Y1
+	VBROADCASTSD constants<>+272(SB), Y4
+	VFNMADD231PD Y4, Y3, Y0
+	VFNMADD231PD Y4, Y2, Y1
+	VBROADCASTSD constants<>+312(SB), Y5
+	VMOVAPD      Y5, Y4
+	VMOVAPD      Y5, Y5
+	VBROADCASTSD constants<>+320(SB), Y6
+	VFMADD213PD  Y6, Y0, Y4
+	VFMADD213PD  Y6, Y1, Y5
+	VBROADCASTSD constants<>+328(SB), Y6
+	VFMADD213PD  Y6, Y0, Y4
+	VFMADD213PD  Y6, Y1, Y5
+	VBROADCASTSD constants<>+336(SB), Y6
+	VFMADD213PD  Y6, Y0, Y4
+	VFMADD213PD  Y6, Y1, Y5
+	VBROADCASTSD constants<>+344(SB), Y6
+	VFMADD213PD  Y6, Y0, Y4
+	VFMADD213PD  Y6, Y1, Y5
+	VBROADCASTSD constants<>+352(SB), Y6
+	VFMADD213PD  Y6, Y0, Y4
+	VFMADD213PD  Y6, Y1, Y5
+	VBROADCASTSD constants<>+360(SB), Y6
+	VFMADD213PD  Y6, Y0, Y4
+	VFMADD213PD  Y6, Y1, Y5
+	VBROADCASTSD constants<>+368(SB), Y6
+	VFMADD213PD  Y6, Y0, Y4
+	VFMADD213PD  Y6, Y1, Y5
+	VBROADCASTSD constants<>+376(SB), Y6
+	VFMADD213PD  Y6, Y0, Y4
+	VFMADD213PD  Y6, Y1, Y5
+	VBROADCASTSD constants<>+384(SB), Y6
+	VFMADD213PD  Y6, Y0, Y4
+	VFMADD213PD  Y6, Y1, Y5
+	VMULPD       Y0, Y0, Y6
+	VMULPD       Y1, Y1, Y7
+	VFMADD213PD  Y0, Y6, Y4
+	VFMADD213PD  Y1, Y7, Y5
+	VBROADCASTSD constants<>+72(SB), Y0
+	VBROADCASTSD constants<>+632(SB), Y1
+	VMINPD       Y3, Y1, Y6
+	VMINPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+656(SB), Y7
+	VMULPD       Y7, Y6, Y6
+	VMULPD       Y7, Y1, Y1
+	VBROADCASTSD constants<>+120(SB), Y7
+	VADDPD       Y7, Y6, Y6
+	VADDPD       Y7, Y1, Y1
+	VPSLLQ       $0x34, Y6, Y6
+	VPSLLQ       $0x34, Y1, Y1
+	VBROADCASTSD constants<>+72(SB), Y7
+	VFMADD213PD  Y0, Y7, Y6
+	VFMADD213PD  Y0, Y7, Y1
+	VADDPD       Y4, Y6, Y6
+	VADDPD       Y5, Y1, Y1
+	VADDPD       Y0, Y4, Y7
+	VADDPD       Y0, Y5, Y8
+	VDIVPD       Y7, Y6, Y6
+	VDIVPD       Y8, Y1, Y1
+	VADDPD       Y4, Y6, Y6
+	VADDPD       Y5, Y1, Y1
+	VSUBPD       Y0, Y3, Y3
+	VSUBPD       Y0, Y2, Y0
+	VBROADCASTSD constants<>+152(SB), Y2
+	VADDPD       Y2, Y3, Y3
+	VADDPD       Y2, Y0, Y0
+	VPSRLQ       $0x01, Y3, Y2
+	VPSRLQ       $0x01, Y0, Y4
+	VPSLLQ       $0x34, Y2, Y5
+	VPSLLQ       $0x34, Y4, Y7
+	VMULPD       Y5, Y6, Y5
+	VMULPD       Y7, Y1, Y1
+	VPSUBQ       Y2, Y3, Y2
+	VPSUBQ       Y4, Y0, Y0
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y0, Y0
+	VMULPD       Y2, Y5, Y2
+	VMULPD       Y0, Y1, Y0
+	VMOVUPD      Y2, (AX)(SI*8)
+	VMOVUPD      Y0, 32(AX)(SI*8)
+	ADDQ         $+8, SI
+	SUBQ         $+8, CX
+	JGE          L209
+
+L208:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L210
+
+L211:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+288(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VBROADCASTSD constants<>+112(SB), Y1
+	VBROADCASTSD constants<>+304(SB), Y2
+	VMOVAPD      Y1, Y3
+	VFMADD231PD  Y2, Y0, Y3
+	VSUBPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+280(SB), Y2
+	VFNMADD231PD Y2, Y1, Y0
+	VBROADCASTSD constants<>+272(SB), Y2
+	VFNMADD231PD Y2, Y1, Y0
+	VBROADCASTSD constants<>+312(SB), Y2
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD constants<>+320(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+328(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+336(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+344(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+352(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+360(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+368(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+376(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+384(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VMULPD       Y0, Y0, Y3
+	VFMADD213PD  Y0, Y3, Y2
+	VBROADCASTSD constants<>+72(SB), Y0
+	VBROADCASTSD constants<>+632(SB), Y3
+	VMINPD       Y1, Y3, Y3
+	VBROADCASTSD constants<>+656(SB), Y4
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+120(SB), Y4
+	VADDPD       Y4, Y3, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VBROADCASTSD constants<>+72(SB), Y4
+	VFMADD213PD  Y0, Y4, Y3
+	VADDPD       Y2, Y3, Y3
+	VADDPD       Y0, Y2, Y4
+	VDIVPD       Y4, Y3, Y3
+	VADDPD       Y2, Y3, Y3
+	VSUBPD       Y0, Y1, Y0
+	VBROADCASTSD constants<>+152(SB), Y1
+	VADDPD       Y1, Y0, Y0
+	VPSRLQ       $0x01, Y0, Y1
+	VPSLLQ       $0x34, Y1, Y2
+	VMULPD       Y2, Y3, Y2
+	VPSUBQ       Y1, Y0, Y0
+	VPSLLQ       $0x34, Y0, Y0
+	VMULPD       Y0, Y2, Y0
+	VMOVUPD      Y0, (AX)(SI*8)
+	ADDQ         $+4, SI
+	SUBQ         $+4, CX
+	JGE          L211
+
+L210:
+	ADDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          L212
+	LEAQ         constants<>+32(SB), DI
+	SHLQ         $0x03, CX
+	SUBQ         CX, DI
+	MOVQ         SI, CX
+	ANDQ         BX, CX
+	VMOVUPD      (DI), Y0
+	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+288(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VBROADCASTSD constants<>+112(SB), Y1
+	VBROADCASTSD constants<>+304(SB), Y2
+	VMOVAPD      Y1, Y3
+	VFMADD231PD  Y2, Y0, Y3
+	VSUBPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+280(SB), Y2
+	VFNMADD231PD Y2, Y1, Y0
+	VBROADCASTSD constants<>+272(SB), Y2
+	VFNMADD231PD Y2, Y1, Y0
+	VBROADCASTSD constants<>+312(SB), Y2
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD constants<>+320(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+328(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+336(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+344(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+352(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+360(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+368(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+376(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+384(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VMULPD       Y0, Y0, Y3
+	VFMADD213PD  Y0, Y3, Y2
+	VBROADCASTSD constants<>+72(SB), Y0
+	VBROADCASTSD constants<>+632(SB), Y3
+	VMINPD       Y1, Y3, Y3
+	VBROADCASTSD constants<>+656(SB), Y4
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+120(SB), Y4
+	VADDPD       Y4, Y3, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VBROADCASTSD constants<>+72(SB), Y4
+	VFMADD213PD  Y0, Y4, Y3
+	VADDPD       Y2, Y3, Y3
+	VADDPD       Y0, Y2, Y4
+	VDIVPD       Y4, Y3, Y3
+	VADDPD       Y2, Y3, Y3
+	VSUBPD       Y0, Y1, Y0
+	VBROADCASTSD constants<>+152(SB), Y1
+	VADDPD       Y1, Y0, Y0
+	VPSRLQ       $0x01, Y0, Y1
+	VPSLLQ       $0x34, Y1, Y2
+	VMULPD       Y2, Y3, Y2
+	VPSUBQ       Y1, Y0, Y0
+	VPSLLQ       $0x34, Y0, Y0
+	VMULPD       Y0, Y2, Y0
+	VMOVUPD      (DI), Y1
+	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+
+L212:
+	VZEROUPPER
+	RET
+
+// func asinAVX2(dst []float64, x []float64)
+// Requires: AVX, FMA3
+TEXT ·asinAVX2(SB), $96-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L213
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	MOVQ         $+0, BX
+
+L213:
+	MOVQ $+0, SI
+	SUBQ $+4, CX
+	JLT  L214
+
+L215:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+72(SB), Y2
+	VMOVAPD      Y2, Y2
+	VFNMADD231PD Y0, Y0, Y2
+	VSQRTPD      Y2, Y2
+	VBROADCASTSD constants<>+672(SB), Y3
+	VMULPD       Y3, Y2, Y3
+	VCMPPD       $0x11, Y3, Y1, Y3
+	VBROADCASTSD constants<>+672(SB), Y4
+	VMULPD       Y4, Y1, Y4
+	VCMPPD       $0x11, Y4, Y2, Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y2, Y5
+	VSUBPD       Y2, Y1, Y6
+	VBLENDVPD    Y4, Y5, Y6, Y5
+	VBLENDVPD    Y3, Y1, Y5, Y5
+	VADDPD       Y2, Y1, Y6
+	VBLENDVPD    Y4, Y1, Y6, Y1
+	VBLENDVPD    Y3, Y2, Y1, Y1
+	VDIVPD       Y1, Y5, Y1
+	VXORPD       Y2, Y2, Y2
+	VBROADCASTSD constants<>+184(SB), Y5
+	VBROADCASTSD constants<>+72(SB), Y6
+	VBLENDVPD    Y4, Y5, Y6, Y4
+	VBLENDVPD    Y3, Y2, Y4, Y2
+	VMULPD       Y1, Y1, Y3
+	VBROADCASTSD constants<>+680(SB), Y4
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+688(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+696(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+704(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+712(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+720(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+728(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+736(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+744(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+752(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+760(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VMULPD       Y1, Y3, Y3
+	VBROADCASTSD constants<>+768(SB), Y5
+	VMULPD       Y5, Y2, Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VADDPD       Y1, Y4, Y4
+	VBROADCASTSD constants<>+776(SB), Y1
+	VFMADD231PD  Y1, Y2, Y4
+	VBROADCASTSD constants<>+64(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	VORPD        Y0, Y4, Y0
+	VMOVUPD      Y0, (AX)(SI*8)
+	ADDQ         $+4, SI
+	SUBQ         $+4, CX
+	JGE          L215
+
+L214:
+	ADDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          L216
+	LEAQ         constants<>+32(SB), DI
+	SHLQ         $0x03, CX
+	SUBQ         CX, DI
+	MOVQ         SI, CX
+	ANDQ         BX, CX
+	VMOVUPD      (DI), Y0
+	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+72(SB), Y2
+	VMOVAPD      Y2, Y2
+	VFNMADD231PD Y0, Y0, Y2
+	VSQRTPD      Y2, Y2
+	VBROADCASTSD constants<>+672(SB), Y3
+	VMULPD       Y3, Y2, Y3
+	VCMPPD       $0x11, Y3, Y1, Y3
+	VBROADCASTSD constants<>+672(SB), Y4
+	VMULPD       Y4, Y1, Y4
+	VCMPPD       $0x11, Y4, Y2, Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y2, Y5
+	VSUBPD       Y2, Y1, Y6
+	VBLENDVPD    Y4, Y5, Y6, Y5
+	VBLENDVPD    Y3, Y1, Y5, Y5
+	VADDPD       Y2, Y1, Y6
+	VBLENDVPD    Y4, Y1, Y6, Y1
+	VBLENDVPD    Y3, Y2, Y1, Y1
+	VDIVPD       Y1, Y5, Y1
+	VXORPD       Y2, Y2, Y2
+	VBROADCASTSD constants<>+184(SB), Y5
+	VBROADCASTSD constants<>+72(SB), Y6
+	VBLENDVPD    Y4, Y5, Y6, Y4
+	VBLENDVPD    Y3, Y2, Y4, Y2
+	VMULPD       Y1, Y1, Y3
+	VBROADCASTSD constants<>+680(SB), Y4
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+688(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+696(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+704(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+712(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+720(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+728(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+736(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+744(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+752(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+760(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VMULPD       Y1, Y3, Y3
+	VBROADCASTSD constants<>+768(SB), Y5
+	VMULPD       Y5, Y2, Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VADDPD       Y1, Y4, Y4
+	VBROADCASTSD constants<>+776(SB), Y1
+	VFMADD231PD  Y1, Y2, Y4
+	VBROADCASTSD constants<>+64(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	VORPD        Y0, Y4, Y0
+	VMOVUPD      (DI), Y1
+	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+
+L216:
+	VZEROUPPER
+	RET
+
+// func acosAVX2(dst []float64, x []float64)
+// Requires: AVX, FMA3
+TEXT ·acosAVX2(SB), $96-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L217
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	MOVQ         $+0, BX
+
+L217:
+	MOVQ $+0, SI
+	SUBQ $+4, CX
+	JLT  L218
+
+L219:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VBROADCASTSD constants<>+72(SB), Y1
+	VMOVAPD      Y1, Y1
+	VFNMADD231PD Y0, Y0, Y1
+	VSQRTPD      Y1, Y1
+	VBROADCASTSD constants<>+80(SB), Y2
+	VANDPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+672(SB), Y3
+	VMULPD       Y3, Y2, Y3
+	VCMPPD       $0x11, Y3, Y1, Y3
+	VBROADCASTSD constants<>+672(SB), Y4
+	VMULPD       Y4, Y1, Y4
+	VCMPPD       $0x11, Y4, Y2, Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y2, Y5
+	VSUBPD       Y2, Y1, Y6
+	VBLENDVPD    Y4, Y5, Y6, Y5
+	VBLENDVPD    Y3, Y1, Y5, Y5
+	VADDPD       Y2, Y1, Y6
+	VBLENDVPD    Y4, Y1, Y6, Y1
+	VBLENDVPD    Y3, Y2, Y1, Y1
+	VDIVPD       Y1, Y5, Y1
+	VXORPD       Y2, Y2, Y2
+	VBROADCASTSD constants<>+184(SB), Y5
+	VBROADCASTSD constants<>+72(SB), Y6
+	VBLENDVPD    Y4, Y5, Y6, Y4
+	VBLENDVPD    Y3, Y2, Y4, Y2
+	VMULPD       Y1, Y1, Y3
+	VBROADCASTSD constants<>+680(SB), Y4
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+688(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+696(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+704(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+712(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+720(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+728(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+736(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+744(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+752(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+760(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VMULPD       Y1, Y3, Y3
+	VBROADCASTSD constants<>+768(SB), Y5
+	VMULPD       Y5, Y2, Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VADDPD       Y1, Y4, Y4
+	VBROADCASTSD constants<>+776(SB), Y1
+	VFMADD231PD  Y1, Y2, Y4
+	VBROADCASTSD constants<>+64(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+72(SB), Y1
+	VORPD        Y1, Y0, Y0
+	VXORPD       Y1, Y1, Y1
+	VCMPPD       $0x11, Y1, Y0, Y0
+	VBROADCASTSD constants<>+784(SB), Y1
+	VSUBPD       Y4, Y1, Y1
+	VBLENDVPD    Y0, Y1, Y4, Y0
+	VMOVUPD      Y0, (AX)(SI*8)
+	ADDQ         $+4, SI
+	SUBQ         $+4, CX
+	JGE          L219
+
+L218:
+	ADDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          L220
+	LEAQ         constants<>+32(SB), DI
+	SHLQ         $0x03, CX
+	SUBQ         CX, DI
+	MOVQ         SI, CX
+	ANDQ         BX, CX
+	VMOVUPD      (DI), Y0
+	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+	VBROADCASTSD constants<>+72(SB), Y1
+	VMOVAPD      Y1, Y1
+	VFNMADD231PD Y0, Y0, Y1
+	VSQRTPD      Y1, Y1
+	VBROADCASTSD constants<>+80(SB), Y2
+	VANDPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+672(SB), Y3
+	VMULPD       Y3, Y2, Y3
+	VCMPPD       $0x11, Y3, Y1, Y3
+	VBROADCASTSD constants<>+672(SB), Y4
+	VMULPD       Y4, Y1, Y4
+	VCMPPD       $0x11, Y4, Y2, Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y2, Y5
+	VSUBPD       Y2, Y1, Y6
+	VBLENDVPD    Y4, Y5, Y6, Y5
+	VBLENDVPD    Y3, Y1, Y5, Y5
+	VADDPD       Y2, Y1, Y6
+	VBLENDVPD    Y4, Y1, Y6, Y1
+	VBLENDVPD    Y3, Y2, Y1, Y1
+	VDIVPD       Y1, Y5, Y1
+	VXORPD       Y2, Y2, Y2
+	VBROADCASTSD constants<>+184(SB), Y5
+	VBROADCASTSD constants<>+72(SB), Y6
+	VBLENDVPD    Y4, Y5, Y6, Y4
+	VBLENDVPD    Y3, Y2, Y4, Y2
+	VMULPD       Y1, Y1, Y3
+	VBROADCASTSD constants<>+680(SB), Y4
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+688(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+696(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+704(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+712(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+720(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+728(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+736(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+744(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+752(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+760(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VMULPD       Y1, Y3, Y3
+	VBROADCASTSD constants<>+768(SB), Y5
+	VMULPD       Y5, Y2, Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VADDPD       Y1, Y4, Y4
+	VBROADCASTSD constants<>+776(SB), Y1
+	VFMADD231PD  Y1, Y2, Y4
+	VBROADCASTSD constants<>+64(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+72(SB), Y1
+	VORPD        Y1, Y0, Y0
+	VXORPD       Y1, Y1, Y1
+	VCMPPD       $0x11, Y1, Y0, Y0
+	VBROADCASTSD constants<>+784(SB), Y1
+	VSUBPD       Y4, Y1, Y1
+	VBLENDVPD    Y0, Y1, Y4, Y0
+	VMOVUPD      (DI), Y1
+	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+
+L220:
+	VZEROUPPER
+	RET
+
+// func atanAVX2(dst []float64, x []float64)
+// Requires: AVX, FMA3
+TEXT ·atanAVX2(SB), $96-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L221
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	MOVQ         $+0, BX
+
+L221:
+	MOVQ $+0, SI
+	SUBQ $+4, CX
+	JLT  L222
+
+L223:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+72(SB), Y2
+	VBROADCASTSD constants<>+672(SB), Y3
+	VMULPD       Y3, Y2, Y3
+	VCMPPD       $0x11, Y3, Y1, Y3
+	VBROADCASTSD constants<>+672(SB), Y4
+	VMULPD       Y4, Y1, Y4
+	VCMPPD       $0x11, Y4, Y2, Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y2, Y5
+	VSUBPD       Y2, Y1, Y6
+	VBLENDVPD    Y4, Y5, Y6, Y5
+	VBLENDVPD    Y3, Y1, Y5, Y5
+	VADDPD       Y2, Y1, Y6
+	VBLENDVPD    Y4, Y1, Y6, Y1
+	VBLENDVPD    Y3, Y2, Y1, Y1
+	VDIVPD       Y1, Y5, Y1
+	VXORPD       Y2, Y2, Y2
+	VBROADCASTSD constants<>+184(SB), Y5
+	VBROADCASTSD constants<>+72(SB), Y6
+	VBLENDVPD    Y4, Y5, Y6, Y4
+	VBLENDVPD    Y3, Y2, Y4, Y2
+	VMULPD       Y1, Y1, Y3
+	VBROADCASTSD constants<>+680(SB), Y4
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+688(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+696(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+704(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+712(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+720(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+728(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+736(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+744(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+752(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+760(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VMULPD       Y1, Y3, Y3
+	VBROADCASTSD constants<>+768(SB), Y5
+	VMULPD       Y5, Y2, Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VADDPD       Y1, Y4, Y4
+	VBROADCASTSD constants<>+776(SB), Y1
+	VFMADD231PD  Y1, Y2, Y4
+	VBROADCASTSD constants<>+64(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	VORPD        Y0, Y4, Y0
+	VMOVUPD      Y0, (AX)(SI*8)
+	ADDQ         $+4, SI
+	SUBQ         $+4, CX
+	JGE          L223
+
+L222:
+	ADDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          L224
+	LEAQ         constants<>+32(SB), DI
+	SHLQ         $0x03, CX
+	SUBQ         CX, DI
+	MOVQ         SI, CX
+	ANDQ         BX, CX
+	VMOVUPD      (DI), Y0
+	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+72(SB), Y2
+	VBROADCASTSD constants<>+672(SB), Y3
+	VMULPD       Y3, Y2, Y3
+	VCMPPD       $0x11, Y3, Y1, Y3
+	VBROADCASTSD constants<>+672(SB), Y4
+	VMULPD       Y4, Y1, Y4
+	VCMPPD       $0x11, Y4, Y2, Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y2, Y5
+	VSUBPD       Y2, Y1, Y6
+	VBLENDVPD    Y4, Y5, Y6, Y5
+	VBLENDVPD    Y3, Y1, Y5, Y5
+	VADDPD       Y2, Y1, Y6
+	VBLENDVPD    Y4, Y1, Y6, Y1
+	VBLENDVPD    Y3, Y2, Y1, Y1
+	VDIVPD       Y1, Y5, Y1
+	VXORPD       Y2, Y2, Y2
+	VBROADCASTSD constants<>+184(SB), Y5
+	VBROADCASTSD constants<>+72(SB), Y6
+	VBLENDVPD    Y4, Y5, Y6, Y4
+	VBLENDVPD    Y3, Y2, Y4, Y2
+	VMULPD       Y1, Y1, Y3
+	VBROADCASTSD constants<>+680(SB), Y4
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+688(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+696(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+704(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+712(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+720(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+728(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+736(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+744(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+752(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+760(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VMULPD       Y1, Y3, Y3
+	VBROADCASTSD constants<>+768(SB), Y5
+	VMULPD       Y5, Y2, Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VADDPD       Y1, Y4, Y4
+	VBROADCASTSD constants<>+776(SB), Y1
+	VFMADD231PD  Y1, Y2, Y4
+	VBROADCASTSD constants<>+64(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	VORPD        Y0, Y4, Y0
+	VMOVUPD      (DI), Y1
+	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+
+L224:
+	VZEROUPPER
+	RET
+
+// func erfAVX2(dst []float64, x []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·erfAVX2(SB), $96-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L225
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	MOVQ         $+0, BX
+
+L225:
+	MOVQ $+0, SI
+	SUBQ $+4, CX
+	JLT  L226
+
+L227:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VMULPD       Y0, Y0, Y1
+	VBROADCASTSD constants<>+792(SB), Y2
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD constants<>+800(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+808(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+816(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+824(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+832(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+840(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+848(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+856(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+864(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+872(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+880(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VFMADD213PD  Y0, Y0, Y2
+	VBROADCASTSD constants<>+72(SB), Y1
+	VBROADCASTSD constants<>+80(SB), Y3
+	VANDPD       Y3, Y0, Y3
+	VCMPPD       $0x11, Y3, Y1, Y1
+	VTESTPD      Y1, Y1
+	JEQ          L228
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+888(SB), Y3
+	VMINPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+664(SB), Y3
+	VMULPD       Y3, Y1, Y3
+	VMULPD       Y3, Y1, Y4
+	VMOVAPD      Y4, Y5
+	VFMSUB231PD  Y3, Y1, Y5
+	VBROADCASTSD constants<>+112(SB), Y1
+	VBROADCASTSD constants<>+304(SB), Y3
+	VMOVAPD      Y1, Y6
+	VFMADD231PD  Y3, Y4, Y6
+	VSUBPD       Y1, Y6, Y1
+	VBROADCASTSD constants<>+280(SB), Y3
+	VFNMADD231PD Y3, Y1, Y4
+	VBROADCASTSD constants<>+272(SB), Y3
+	VFNMADD231PD Y3, Y1, Y4
+	VBROADCASTSD constants<>+400(SB), Y3
+	VMOVAPD      Y3, Y3
+	VBROADCASTSD constants<>+408(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+416(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+424(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+432(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+440(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+448(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+456(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+464(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+472(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+72(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+72(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+152(SB), Y4
+	VADDPD       Y4, Y1, Y1
+	VPSRLQ       $0x01, Y1, Y4
+	VPSLLQ       $0x34, Y4, Y6
+	VMULPD       Y6, Y3, Y3
+	VPSUBQ       Y4, Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y3, Y1
+	VFMADD231PD  Y5, Y1, Y1
+	VBROADCASTSD constants<>+80(SB), Y3
+	VANDPD       Y3, Y0, Y3
+	VBROADCASTSD constants<>+160(SB), Y4
+	VMINPD       Y3, Y4, Y4
+	VBROADCASTSD constants<>+392(SB), Y5
+	VBROADCASTSD constants<>+896(SB), Y6
+	VMOVAPD      Y6, Y6
+	VFMADD231PD  Y5, Y4, Y6
+	VDIVPD       Y6, Y4, Y4
+	VBROADCASTSD constants<>+72(SB), Y6
+	VSUBPD       Y6, Y4, Y6
+	VBROADCASTSD constants<>+904(SB), Y7
+	VMOVAPD      Y7, Y7
+	VBROADCASTSD constants<>+912(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+920(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+928(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+936(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+944(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+952(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+960(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+968(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+976(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+984(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+992(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+1000(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+1008(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+1016(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+1024(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+1032(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+1040(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+1048(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+1056(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+1064(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+1072(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+1080(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+1088(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VFMADD213PD  Y5, Y4, Y7
+	VADDPD       Y5, Y3, Y3
+	VDIVPD       Y3, Y7, Y3
+	VMULPD       Y3, Y1, Y1
+	VBROADCASTSD constants<>+72(SB), Y3
+	VBROADCASTSD constants<>+80(SB), Y4
+	VANDPD       Y4, Y0, Y4
+	VCMPPD       $0x11, Y4, Y3, Y3
+	VBROADCASTSD constants<>+72(SB), Y4
+	VSUBPD       Y1, Y4, Y1
+	VBROADCASTSD constants<>+64(SB), Y4
+	VANDPD       Y4, Y0, Y0
+	VORPD        Y0, Y1, Y0
+	VBLENDVPD    Y3, Y0, Y2, Y0
+	VMOVAPD      Y0, Y2
+
+L228:
+	VMOVUPD Y2, (AX)(SI*8)
+	ADDQ    $+4, SI
+	SUBQ    $+4, CX
+	JGE     L227
+
+L226:
+	ADDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          L229
+	LEAQ         constants<>+32(SB), DI
+	SHLQ         $0x03, CX
+	SUBQ         CX, DI
+	MOVQ         SI, CX
+	ANDQ         BX, CX
+	VMOVUPD      (DI), Y0
+	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+	VMULPD       Y0, Y0, Y1
+	VBROADCASTSD constants<>+792(SB), Y2
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD constants<>+800(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+808(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+816(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+824(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+832(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+840(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+848(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+856(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+864(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+872(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+880(SB), Y3
+	VFMADD213PD  Y3, Y1, Y2
+	VFMADD213PD  Y0, Y0, Y2
+	VBROADCASTSD constants<>+72(SB), Y1
+	VBROADCASTSD constants<>+80(SB), Y3
+	VANDPD       Y3, Y0, Y3
+	VCMPPD       $0x11, Y3, Y1, Y1
+	VTESTPD      Y1, Y1
+	JEQ          L230
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+888(SB), Y3
+	VMINPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+664(SB), Y3
+	VMULPD       Y3, Y1, Y3
+	VMULPD       Y3, Y1, Y4
+	VMOVAPD      Y4, Y5
+	VFMSUB231PD  Y3, Y1, Y5
+	VBROADCASTSD constants<>+112(SB), Y1
+	VBROADCASTSD constants<>+304(SB), Y3
+	VMOVAPD      Y1, Y6
+	VFMADD231PD  Y3, Y4, Y6
+	VSUBPD       Y1, Y6, Y1
+	VBROADCASTSD constants<>+280(SB), Y3
+	VFNMADD231PD Y3, Y1, Y4
+	VBROADCASTSD constants<>+272(SB), Y3
+	VFNMADD231PD Y3, Y1, Y4
+	VBROADCASTSD constants<>+400(SB), Y3
+	VMOVAPD      Y3, Y3
+	VBROADCASTSD constants<>+408(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+416(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+424(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+432(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+440(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+448(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+456(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+464(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+472(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+72(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+72(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+152(SB), Y4
+	VADDPD       Y4, Y1, Y1
+	VPSRLQ       $0x01, Y1, Y4
+	VPSLLQ       $0x34, Y4, Y6
+	VMULPD       Y6, Y3, Y3
+	VPSUBQ       Y4, Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y3, Y1
+	VFMADD231PD  Y5, Y1, Y1
+	VBROADCASTSD constants<>+80(SB), Y3
+	VANDPD       Y3, Y0, Y3
+	VBROADCASTSD constants<>+160(SB), Y4
+	VMINPD       Y3, Y4, Y4
+	VBROADCASTSD constants<>+392(SB), Y5
+	VBROADCASTSD constants<>+896(SB), Y6
+	VMOVAPD      Y6, Y6
+	VFMADD231PD  Y5, Y4, Y6
+	VDIVPD       Y6, Y4, Y4
+	VBROADCASTSD constants<>+72(SB), Y6
+	VSUBPD       Y6, Y4, Y6
+	VBROADCASTSD constants<>+904(SB), Y7
+	VMOVAPD      Y7, Y7
+	VBROADCASTSD constants<>+912(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+920(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+928(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+936(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+944(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+952(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+960(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+968(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+976(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+984(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+992(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+1000(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+1008(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+1016(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+1024(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+1032(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+1040(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+1048(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+1056(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+1064(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+1072(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+1080(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+1088(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VFMADD213PD  Y5, Y4, Y7
+	VADDPD       Y5, Y3, Y3
+	VDIVPD       Y3, Y7, Y3
+	VMULPD       Y3, Y1, Y1
+	VBROADCASTSD constants<>+72(SB), Y3
+	VBROADCASTSD constants<>+80(SB), Y4
+	VANDPD       Y4, Y0, Y4
+	VCMPPD       $0x11, Y4, Y3, Y3
+	VBROADCASTSD constants<>+72(SB), Y4
+	VSUBPD       Y1, Y4, Y1
+	VBROADCASTSD constants<>+64(SB), Y4
+	VANDPD       Y4, Y0, Y0
+	VORPD        Y0, Y1, Y0
+	VBLENDVPD    Y3, Y0, Y2, Y0
+	VMOVAPD      Y0, Y2
+
+L230:
+	VMOVUPD    (DI), Y0
+	VMASKMOVPD Y2, Y0, (AX)(SI*8)
+
+L229:
+	VZEROUPPER
+	RET
+
+// func erfcAVX2(dst []float64, x []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·erfcAVX2(SB), $128-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L231
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+L231:
+	MOVQ $+0, SI
+	SUBQ $+8, CX
+	JLT  L232
+
+L233:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VMOVUPD      32(DX)(DI*8), Y1
+	VBROADCASTSD constants<>+80(SB), Y2
+	VANDPD       Y2, Y0, Y3
+	VANDPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+888(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMINPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+664(SB), Y4
+	VMULPD       Y4, Y3, Y5
+	VMULPD       Y4, Y2, Y4
+	VMULPD       Y5, Y3, Y6
+	VMULPD       Y4, Y2, Y7
+	VMOVAPD      Y6, Y8
+	VFMSUB231PD  Y5, Y3, Y8
+	VMOVAPD      Y7, Y3
+	VFMSUB231PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+112(SB), Y2
+	VBROADCASTSD constants<>+304(SB), Y4
+	VMOVAPD      Y2, Y5
+	VMOVAPD      Y2, Y9
+	VFMADD231PD  Y4, Y6, Y5
+	VFMADD231PD  Y4, Y7, Y9
+	VSUBPD       Y2, Y5, Y4
+	VSUBPD       Y2, Y9, Y2
+	VBROADCASTSD constants<>+280(SB), Y5
+	VFNMADD231PD Y5, Y4, Y6
+	VFNMADD231PD Y5, Y2, Y7
+	VBROADCASTSD constants<>+272(SB), Y5
+	VFNMADD231PD Y5, Y4, Y6
+	VFNMADD231PD Y5, Y2, Y7
+	VBROADCASTSD constants<>+400(SB), Y9
+	VMOVAPD      Y9, Y5
+	VMOVAPD      Y9, Y9
+	VBROADCASTSD constants<>+408(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+416(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+424(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+432(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+440(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+448(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+456(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+464(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+472(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+72(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+72(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+152(SB), Y6
+	VADDPD       Y6, Y4, Y4
+	VADDPD       Y6, Y2, Y2
+	VPSRLQ       $0x01, Y4, Y6
+	VPSRLQ       $0x01, Y2, Y7
+	VPSLLQ       $0x34, Y6, Y10
+	VPSLLQ       $0x34, Y7, Y11
+	VMULPD       Y10, Y5, Y5
+	VMULPD       Y11, Y9, Y9
+	VPSUBQ       Y6, Y4, Y4
+	VPSUBQ       Y7, Y2, Y2
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y4, Y5, Y4
+	VMULPD       Y2, Y9, Y2
+	VFMADD231PD  Y8, Y4, Y4
+	VFMADD231PD  Y3, Y2, Y2
+	VBROADCASTSD constants<>+80(SB), Y3
+	VANDPD       Y3, Y0, Y5
+	VANDPD       Y3, Y1, Y3
+	VBROADCASTSD constants<>+160(SB), Y6
+	VMINPD       Y5, Y6, Y7
+	VMINPD       Y3, Y6, Y6
+	VBROADCASTSD constants<>+392(SB), Y8
+	VBROADCASTSD constants<>+896(SB), Y9
+	VMOVAPD      Y9, Y10
+	VMOVAPD      Y9, Y9
+	VFMADD231PD  Y8, Y7, Y10
+	VFMADD231PD  Y8, Y6, Y9
+	VDIVPD       Y10, Y7, Y7
+	VDIVPD       Y9, Y6, Y6
+	VBROADCASTSD constants<>+72(SB), Y9
+	VSUBPD       Y9, Y7, Y10
+	VSUBPD       Y9, Y6, Y9
+	VBROADCASTSD constants<>+904(SB), Y12
+	VMOVAPD      Y12, Y11
+	VMOVAPD      Y12, Y12
+	VBROADCASTSD constants<>+912(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+920(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+928(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+936(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+944(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+952(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+960(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+968(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+976(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+984(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+992(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1000(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1008(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1016(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1024(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1032(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1040(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1048(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1056(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1064(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1072(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1080(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1088(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VFMADD213PD  Y8, Y7, Y11
+	VFMADD213PD  Y8, Y6, Y12
+	VADDPD       Y8, Y5, Y5
+	VADDPD       Y8, Y3, Y3
+	VDIVPD       Y5, Y11, Y5
+	VDIVPD       Y3, Y12, Y3
+	VMULPD       Y5, Y4, Y4
+	VMULPD       Y3, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y0, Y0
+	VCMPPD       $0x11, Y3, Y1, Y1
+	VBROADCASTSD constants<>+184(SB), Y3
+	VSUBPD       Y4, Y3, Y5
+	VSUBPD       Y2, Y3, Y3
+	VBLENDVPD    Y0, Y5, Y4, Y0
+	VBLENDVPD    Y1, Y3, Y2, Y1
+	VMOVUPD      Y0, (AX)(SI*8)
+	VMOVUPD      Y1, 32(AX)(SI*8)
+	ADDQ         $+8, SI
+	SUBQ         $+8, CX
+	JGE          L233
+
+L232:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L234
+
+L235:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+888(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+664(SB), Y2
+	VMULPD       Y2, Y1, Y2
+	VMULPD       Y2, Y1, Y3
+	VMOVAPD      Y3, Y4
+	VFMSUB231PD  Y2, Y1, Y4
+	VBROADCASTSD constants<>+112(SB), Y1
+	VBROADCASTSD constants<>+304(SB), Y2
+	VMOVAPD      Y1, Y5
+	VFMADD231PD  Y2, Y3, Y5
+	VSUBPD       Y1, Y5, Y1
+	VBROADCASTSD constants<>+280(SB), Y2
+	VFNMADD231PD Y2, Y1, Y3
+	VBROADCASTSD constants<>+272(SB), Y2
+	VFNMADD231PD Y2, Y1, Y3
+	VBROADCASTSD constants<>+400(SB), Y2
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD constants<>+408(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+416(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+424(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+432(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+440(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+448(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+456(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+464(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+472(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+72(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+72(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+152(SB), Y3
+	VADDPD       Y3, Y1, Y1
+	VPSRLQ       $0x01, Y1, Y3
+	VPSLLQ       $0x34, Y3, Y5
+	VMULPD       Y5, Y2, Y2
+	VPSUBQ       Y3, Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y2, Y1
+	VFMADD231PD  Y4, Y1, Y1
+	VBROADCASTSD constants<>+80(SB), Y2
+	VANDPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+160(SB), Y3
+	VMINPD       Y2, Y3, Y3
+	VBROADCASTSD constants<>+392(SB), Y4
+	VBROADCASTSD constants<>+896(SB), Y5
+	VMOVAPD      Y5, Y5
+	VFMADD231PD  Y4, Y3, Y5
+	VDIVPD       Y5, Y3, Y3
+	VBROADCASTSD constants<>+72(SB), Y5
+	VSUBPD       Y5, Y3, Y5
+	VBROADCASTSD constants<>+904(SB), Y6
+	VMOVAPD      Y6, Y6
+	VBROADCASTSD constants<>+912(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+920(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+928(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+936(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+944(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+952(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+960(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+968(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+976(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+984(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+992(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1000(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1008(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1016(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1024(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1032(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1040(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1048(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1056(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1064(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1072(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1080(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1088(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VFMADD213PD  Y4, Y3, Y6
+	VADDPD       Y4, Y2, Y2
+	VDIVPD       Y2, Y6, Y2
+	VMULPD       Y2, Y1, Y1
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x11, Y2, Y0, Y0
+	VBROADCASTSD constants<>+184(SB), Y2
+	VSUBPD       Y1, Y2, Y2
+	VBLENDVPD    Y0, Y2, Y1, Y0
+	VMOVUPD      Y0, (AX)(SI*8)
+	ADDQ         $+4, SI
+	SUBQ         $+4, CX
+	JGE          L235
+
+L234:
+	ADDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          L236
+	LEAQ         constants<>+32(SB), DI
+	SHLQ         $0x03, CX
+	SUBQ         CX, DI
+	MOVQ         SI, CX
+	ANDQ         BX, CX
+	VMOVUPD      (DI), Y0
+	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+888(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+664(SB), Y2
+	VMULPD       Y2, Y1, Y2
+	VMULPD       Y2, Y1, Y3
+	VMOVAPD      Y3, Y4
+	VFMSUB231PD  Y2, Y1, Y4
+	VBROADCASTSD constants<>+112(SB), Y1
+	VBROADCASTSD constants<>+304(SB), Y2
+	VMOVAPD      Y1, Y5
+	VFMADD231PD  Y2, Y3, Y5
+	VSUBPD       Y1, Y5, Y1
+	VBROADCASTSD constants<>+280(SB), Y2
+	VFNMADD231PD Y2, Y1, Y3
+	VBROADCASTSD constants<>+272(SB), Y2
+	VFNMADD231PD Y2, Y1, Y3
+	VBROADCASTSD constants<>+400(SB), Y2
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD constants<>+408(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+416(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+424(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+432(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+440(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+448(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+456(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+464(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+472(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+72(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+72(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+152(SB), Y3
+	VADDPD       Y3, Y1, Y1
+	VPSRLQ       $0x01, Y1, Y3
+	VPSLLQ       $0x34, Y3, Y5
+	VMULPD       Y5, Y2, Y2
+	VPSUBQ       Y3, Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y2, Y1
+	VFMADD231PD  Y4, Y1, Y1
+	VBROADCASTSD constants<>+80(SB), Y2
+	VANDPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+160(SB), Y3
+	VMINPD       Y2, Y3, Y3
+	VBROADCASTSD constants<>+392(SB), Y4
+	VBROADCASTSD constants<>+896(SB), Y5
+	VMOVAPD      Y5, Y5
+	VFMADD231PD  Y4, Y3, Y5
+	VDIVPD       Y5, Y3, Y3
+	VBROADCASTSD constants<>+72(SB), Y5
+	VSUBPD       Y5, Y3, Y5
+	VBROADCASTSD constants<>+904(SB), Y6
+	VMOVAPD      Y6, Y6
+	VBROADCASTSD constants<>+912(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+920(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+928(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+936(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+944(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+952(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+960(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+968(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+976(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+984(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+992(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1000(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1008(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1016(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1024(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1032(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1040(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1048(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1056(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1064(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1072(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1080(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1088(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VFMADD213PD  Y4, Y3, Y6
+	VADDPD       Y4, Y2, Y2
+	VDIVPD       Y2, Y6, Y2
+	VMULPD       Y2, Y1, Y1
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x11, Y2, Y0, Y0
+	VBROADCASTSD constants<>+184(SB), Y2
+	VSUBPD       Y1, Y2, Y2
+	VBLENDVPD    Y0, Y2, Y1, Y0
+	VMOVUPD      (DI), Y1
+	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+
+L236:
+	VZEROUPPER
+	RET
+
+// func normalCDFAVX2(dst []float64, x []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·normalCDFAVX2(SB), $128-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L237
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+L237:
+	MOVQ $+0, SI
+	SUBQ $+8, CX
+	JLT  L238
+
+L239:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VMOVUPD      32(DX)(DI*8), Y1
+	VBROADCASTSD constants<>+80(SB), Y2
+	VANDPD       Y2, Y0, Y3
+	VANDPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+1096(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMINPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+1104(SB), Y4
+	VMULPD       Y4, Y3, Y5
+	VMULPD       Y4, Y2, Y4
+	VMULPD       Y5, Y3, Y6
+	VMULPD       Y4, Y2, Y7
+	VMOVAPD      Y6, Y8
+	VFMSUB231PD  Y5, Y3, Y8
+	VMOVAPD      Y7, Y3
+	VFMSUB231PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+112(SB), Y2
+	VBROADCASTSD constants<>+304(SB), Y4
+	VMOVAPD      Y2, Y5
+	VMOVAPD      Y2, Y9
+	VFMADD231PD  Y4, Y6, Y5
+	VFMADD231PD  Y4, Y7, Y9
+	VSUBPD       Y2, Y5, Y4
+	VSUBPD       Y2, Y9, Y2
+	VBROADCASTSD constants<>+280(SB), Y5
+	VFNMADD231PD Y5, Y4, Y6
+	VFNMADD231PD Y5, Y2, Y7
+	VBROADCASTSD constants<>+272(SB), Y5
+	VFNMADD231PD Y5, Y4, Y6
+	VFNMADD231PD Y5, Y2, Y7
+	VBROADCASTSD constants<>+400(SB), Y9
+	VMOVAPD      Y9, Y5
+	VMOVAPD      Y9, Y9
+	VBROADCASTSD constants<>+408(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+416(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+424(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+432(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+440(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+448(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+456(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+464(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+472(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+72(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+72(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+152(SB), Y6
+	VADDPD       Y6, Y4, Y4
+	VADDPD       Y6, Y2, Y2
+	VPSRLQ       $0x01, Y4, Y6
+	VPSRLQ       $0x01, Y2, Y7
+	VPSLLQ       $0x34, Y6, Y10
+	VPSLLQ       $0x34, Y7, Y11
+	VMULPD       Y10, Y5, Y5
+	VMULPD       Y11, Y9, Y9
+	VPSUBQ       Y6, Y4, Y4
+	VPSUBQ       Y7, Y2, Y2
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y4, Y5, Y4
+	VMULPD       Y2, Y9, Y2
+	VFMADD231PD  Y8, Y4, Y4
+	VFMADD231PD  Y3, Y2, Y2
+	VBROADCASTSD constants<>+80(SB), Y3
+	VANDPD       Y3, Y0, Y5
+	VANDPD       Y3, Y1, Y3
+	VBROADCASTSD constants<>+104(SB), Y6
+	VMULPD       Y6, Y5, Y5
+	VMULPD       Y6, Y3, Y3
+	VBROADCASTSD constants<>+160(SB), Y6
+	VMINPD       Y5, Y6, Y7
+	VMINPD       Y3, Y6, Y6
+	VBROADCASTSD constants<>+392(SB), Y8
+	VBROADCASTSD constants<>+896(SB), Y9
+	VMOVAPD      Y9, Y10
+	VMOVAPD      Y9, Y9
+	VFMADD231PD  Y8, Y7, Y10
+	VFMADD231PD  Y8, Y6, Y9
+	VDIVPD       Y10, Y7, Y7
+	VDIVPD       Y9, Y6, Y6
+	VBROADCASTSD constants<>+72(SB), Y9
+	VSUBPD       Y9, Y7, Y10
+	VSUBPD       Y9, Y6, Y9
+	VBROADCASTSD constants<>+904(SB), Y12
+	VMOVAPD      Y12, Y11
+	VMOVAPD      Y12, Y12
+	VBROADCASTSD constants<>+912(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+920(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+928(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+936(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+944(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+952(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+960(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+968(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+976(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+984(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+992(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1000(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1008(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1016(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1024(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1032(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1040(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1048(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1056(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1064(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1072(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1080(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1088(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VFMADD213PD  Y8, Y7, Y11
+	VFMADD213PD  Y8, Y6, Y12
+	VADDPD       Y8, Y5, Y5
+	VADDPD       Y8, Y3, Y3
+	VBROADCASTSD constants<>+392(SB), Y6
+	VMULPD       Y6, Y11, Y11
+	VMULPD       Y6, Y12, Y12
+	VDIVPD       Y5, Y11, Y5
+	VDIVPD       Y3, Y12, Y3
+	VMULPD       Y5, Y4, Y4
+	VMULPD       Y3, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y0, Y0
+	VCMPPD       $0x11, Y3, Y1, Y1
+	VBROADCASTSD constants<>+72(SB), Y3
+	VSUBPD       Y4, Y3, Y5
+	VSUBPD       Y2, Y3, Y3
+	VBLENDVPD    Y0, Y4, Y5, Y0
+	VBLENDVPD    Y1, Y2, Y3, Y1
+	VMOVUPD      Y0, (AX)(SI*8)
+	VMOVUPD      Y1, 32(AX)(SI*8)
+	ADDQ         $+8, SI
+	SUBQ         $+8, CX
+	JGE          L239
+
+L238:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L240
+
+L241:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+1096(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+1104(SB), Y2
+	VMULPD       Y2, Y1, Y2
+	VMULPD       Y2, Y1, Y3
+	VMOVAPD      Y3, Y4
+	VFMSUB231PD  Y2, Y1, Y4
+	VBROADCASTSD constants<>+112(SB), Y1
+	VBROADCASTSD constants<>+304(SB), Y2
+	VMOVAPD      Y1, Y5
+	VFMADD231PD  Y2, Y3, Y5
+	VSUBPD       Y1, Y5, Y1
+	VBROADCASTSD constants<>+280(SB), Y2
+	VFNMADD231PD Y2, Y1, Y3
+	VBROADCASTSD constants<>+272(SB), Y2
+	VFNMADD231PD Y2, Y1, Y3
+	VBROADCASTSD constants<>+400(SB), Y2
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD constants<>+408(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+416(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+424(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+432(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+440(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+448(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+456(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+464(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+472(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+72(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+72(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+152(SB), Y3
+	VADDPD       Y3, Y1, Y1
+	VPSRLQ       $0x01, Y1, Y3
+	VPSLLQ       $0x34, Y3, Y5
+	VMULPD       Y5, Y2, Y2
+	VPSUBQ       Y3, Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y2, Y1
+	VFMADD231PD  Y4, Y1, Y1
+	VBROADCASTSD constants<>+80(SB), Y2
+	VANDPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+104(SB), Y3
+	VMULPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+160(SB), Y3
+	VMINPD       Y2, Y3, Y3
+	VBROADCASTSD constants<>+392(SB), Y4
+	VBROADCASTSD constants<>+896(SB), Y5
+	VMOVAPD      Y5, Y5
+	VFMADD231PD  Y4, Y3, Y5
+	VDIVPD       Y5, Y3, Y3
+	VBROADCASTSD constants<>+72(SB), Y5
+	VSUBPD       Y5, Y3, Y5
+	VBROADCASTSD constants<>+904(SB), Y6
+	VMOVAPD      Y6, Y6
+	VBROADCASTSD constants<>+912(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+920(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+928(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+936(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+944(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+952(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+960(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+968(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+976(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+984(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+992(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1000(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1008(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1016(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1024(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1032(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1040(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1048(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1056(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1064(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1072(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1080(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1088(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VFMADD213PD  Y4, Y3, Y6
+	VADDPD       Y4, Y2, Y2
+	VBROADCASTSD constants<>+392(SB), Y3
+	VMULPD       Y3, Y6, Y6
+	VDIVPD       Y2, Y6, Y2
+	VMULPD       Y2, Y1, Y1
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x11, Y2, Y0, Y0
+	VBROADCASTSD constants<>+72(SB), Y2
+	VSUBPD       Y1, Y2, Y2
+	VBLENDVPD    Y0, Y1, Y2, Y0
+	VMOVUPD      Y0, (AX)(SI*8)
+	ADDQ         $+4, SI
+	SUBQ         $+4, CX
+	JGE          L241
+
+L240:
+	ADDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          L242
+	LEAQ         constants<>+32(SB), DI
+	SHLQ         $0x03, CX
+	SUBQ         CX, DI
+	MOVQ         SI, CX
+	ANDQ         BX, CX
+	VMOVUPD      (DI), Y0
+	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+1096(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+1104(SB), Y2
+	VMULPD       Y2, Y1, Y2
+	VMULPD       Y2, Y1, Y3
+	VMOVAPD      Y3, Y4
+	VFMSUB231PD  Y2, Y1, Y4
+	VBROADCASTSD constants<>+112(SB), Y1
+	VBROADCASTSD constants<>+304(SB), Y2
+	VMOVAPD      Y1, Y5
+	VFMADD231PD  Y2, Y3, Y5
+	VSUBPD       Y1, Y5, Y1
+	VBROADCASTSD constants<>+280(SB), Y2
+	VFNMADD231PD Y2, Y1, Y3
+	VBROADCASTSD constants<>+272(SB), Y2
+	VFNMADD231PD Y2, Y1, Y3
+	VBROADCASTSD constants<>+400(SB), Y2
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD constants<>+408(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+416(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+424(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+432(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+440(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+448(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+456(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+464(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+472(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+72(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+72(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+152(SB), Y3
+	VADDPD       Y3, Y1, Y1
+	VPSRLQ       $0x01, Y1, Y3
+	VPSLLQ       $0x34, Y3, Y5
+	VMULPD       Y5, Y2, Y2
+	VPSUBQ       Y3, Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y2, Y1
+	VFMADD231PD  Y4, Y1, Y1
+	VBROADCASTSD constants<>+80(SB), Y2
+	VANDPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+104(SB), Y3
+	VMULPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+160(SB), Y3
+	VMINPD       Y2, Y3, Y3
+	VBROADCASTSD constants<>+392(SB), Y4
+	VBROADCASTSD constants<>+896(SB), Y5
+	VMOVAPD      Y5, Y5
+	VFMADD231PD  Y4, Y3, Y5
+	VDIVPD       Y5, Y3, Y3
+	VBROADCASTSD constants<>+72(SB), Y5
+	VSUBPD       Y5, Y3, Y5
+	VBROADCASTSD constants<>+904(SB), Y6
+	VMOVAPD      Y6, Y6
+	VBROADCASTSD constants<>+912(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+920(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+928(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+936(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+944(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+952(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+960(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+968(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+976(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+984(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+992(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1000(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1008(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1016(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1024(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1032(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1040(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1048(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1056(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1064(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1072(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1080(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1088(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VFMADD213PD  Y4, Y3, Y6
+	VADDPD       Y4, Y2, Y2
+	VBROADCASTSD constants<>+392(SB), Y3
+	VMULPD       Y3, Y6, Y6
+	VDIVPD       Y2, Y6, Y2
+	VMULPD       Y2, Y1, Y1
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x11, Y2, Y0, Y0
+	VBROADCASTSD constants<>+72(SB), Y2
+	VSUBPD       Y1, Y2, Y2
+	VBLENDVPD    Y0, Y1, Y2, Y0
+	VMOVUPD      (DI), Y1
+	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+
+L242:
+	VZEROUPPER
+	RET
+
+// func normalLogCDFAVX2(dst []float64, x []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·normalLogCDFAVX2(SB), $96-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L243
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	MOVQ         $+0, BX
+
+L243:
+	MOVQ $+0, SI
+	SUBQ $+4, CX
+	JLT  L244
+
+L245:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+104(SB), Y2
+	VMULPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+160(SB), Y2
+	VMINPD       Y1, Y2, Y2
+	VBROADCASTSD constants<>+392(SB), Y3
+	VBROADCASTSD constants<>+896(SB), Y4
+	VMOVAPD      Y4, Y4
+	VFMADD231PD  Y3, Y2, Y4
+	VDIVPD       Y4, Y2, Y2
+	VBROADCASTSD constants<>+72(SB), Y4
+	VSUBPD       Y4, Y2, Y4
+	VBROADCASTSD constants<>+904(SB), Y5
+	VMOVAPD      Y5, Y5
+	VBROADCASTSD constants<>+912(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+920(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+928(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+936(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+944(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+952(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+960(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+968(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+976(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+984(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+992(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1000(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1008(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1016(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1024(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1032(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1040(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1048(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1056(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1064(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1072(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1080(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1088(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VFMADD213PD  Y3, Y2, Y5
+	VADDPD       Y3, Y1, Y1
+	VBROADCASTSD constants<>+392(SB), Y2
+	VMULPD       Y2, Y5, Y5
+	VDIVPD       Y1, Y5, Y1
+	VBROADCASTSD constants<>+80(SB), Y2
+	VANDPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+1096(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+1104(SB), Y3
+	VMULPD       Y3, Y2, Y3
+	VMULPD       Y3, Y2, Y4
+	VMOVAPD      Y4, Y5
+	VFMSUB231PD  Y3, Y2, Y5
+	VBROADCASTSD constants<>+112(SB), Y2
+	VBROADCASTSD constants<>+304(SB), Y3
+	VMOVAPD      Y2, Y6
+	VFMADD231PD  Y3, Y4, Y6
+	VSUBPD       Y2, Y6, Y2
+	VBROADCASTSD constants<>+280(SB), Y3
+	VFNMADD231PD Y3, Y2, Y4
+	VBROADCASTSD constants<>+272(SB), Y3
+	VFNMADD231PD Y3, Y2, Y4
+	VBROADCASTSD constants<>+400(SB), Y3
+	VMOVAPD      Y3, Y3
+	VBROADCASTSD constants<>+408(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+416(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+424(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+432(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+440(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+448(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+456(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+464(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+472(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+72(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+72(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+152(SB), Y4
+	VADDPD       Y4, Y2, Y2
+	VPSRLQ       $0x01, Y2, Y4
+	VPSLLQ       $0x34, Y4, Y6
+	VMULPD       Y6, Y3, Y3
+	VPSUBQ       Y4, Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y2, Y3, Y2
+	VFMADD231PD  Y5, Y2, Y2
+	VMULPD       Y1, Y2, Y2
+	VBROADCASTSD constants<>+72(SB), Y3
+	VSUBPD       Y2, Y3, Y3
+	VBROADCASTSD constants<>+72(SB), Y4
+	VSUBPD       Y3, Y4, Y4
+	VSUBPD       Y2, Y4, Y4
+	VFMADD231PD  Y2, Y4, Y4
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x11, Y2, Y0, Y2
+	VBROADCASTSD constants<>+1104(SB), Y5
+	VMULPD       Y5, Y0, Y5
+	VMULPD       Y0, Y5, Y0
+	VBLENDVPD    Y2, Y0, Y4, Y0
+	VBLENDVPD    Y2, Y1, Y3, Y1
+	VBROADCASTSD constants<>+88(SB), Y2
+	VPADDQ       Y2, Y1, Y2
+	VBROADCASTSD constants<>+96(SB), Y3
+	VANDPD       Y3, Y2, Y3
+	VBROADCASTSD constants<>+104(SB), Y4
+	VPADDQ       Y4, Y3, Y3
+	VPSRLQ       $0x34, Y2, Y2
+	VBROADCASTSD constants<>+112(SB), Y4
+	VORPD        Y4, Y2, Y2
+	VBROADCASTSD constants<>+120(SB), Y4
+	VSUBPD       Y4, Y2, Y2
+	VBROADCASTSD constants<>+128(SB), Y4
+	VCMPPD       $0x11, Y4, Y1, Y4
+	VBROADCASTSD constants<>+136(SB), Y5
+	VCMPPD       $0x15, Y5, Y1, Y5
+	VORPD        Y5, Y4, Y4
+	VTESTPD      Y4, Y4
+	JEQ          L246
+	VBROADCASTSD constants<>+128(SB), Y2
+	VCMPPD       $0x11, Y2, Y1, Y2
+	VBROADCASTSD constants<>+144(SB), Y3
+	VANDPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+152(SB), Y3
+	VADDPD       Y3, Y2, Y3
+	VPSRLQ       $0x01, Y3, Y4
+	VPSLLQ       $0x34, Y4, Y5
+	VMULPD       Y5, Y1, Y5
+	VPSUBQ       Y4, Y3, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VMULPD       Y3, Y5, Y3
+	VBROADCASTSD constants<>+88(SB), Y4
+	VPADDQ       Y4, Y3, Y4
+	VBROADCASTSD constants<>+96(SB), Y3
+	VANDPD       Y3, Y4, Y3
+	VBROADCASTSD constants<>+104(SB), Y5
+	VPADDQ       Y5, Y3, Y3
+	VPSRLQ       $0x34, Y4, Y4
+	VBROADCASTSD constants<>+112(SB), Y5
+	VORPD        Y5, Y4, Y4
+	VBROADCASTSD constants<>+120(SB), Y5
+	VSUBPD       Y5, Y4, Y4
+	VMOVAPD      Y3, Y3
+	VBROADCASTSD constants<>+160(SB), Y5
+	VCMPPD       $0x12, Y5, Y1, Y5
+	VSUBPD       Y2, Y4, Y2
+	VBLENDVPD    Y5, Y2, Y1, Y2
+	VXORPD       Y4, Y4, Y4
+	VCMPPD       $0x11, Y4, Y1, Y4
+	VBROADCASTSD constants<>+168(SB), Y5
+	VBLENDVPD    Y4, Y5, Y2, Y2
+	VXORPD       Y4, Y4, Y4
+	VCMPPD       $0x04, Y4, Y1, Y1
+	VBROADCASTSD constants<>+176(SB), Y4
+	VBLENDVPD    Y1, Y2, Y4, Y1
+	VMOVAPD      Y1, Y2
+
+L246:
+	VBROADCASTSD constants<>+72(SB), Y1
+	VSUBPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+184(SB), Y3
+	VADDPD       Y3, Y1, Y3
+	VDIVPD       Y3, Y1, Y3
+	VMULPD       Y3, Y3, Y4
+	VBROADCASTSD constants<>+480(SB), Y5
+	VMOVAPD      Y5, Y5
+	VBROADCASTSD constants<>+488(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+496(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+504(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+512(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+520(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+528(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VMOVAPD      Y1, Y6
+	VFNMADD231PD Y4, Y5, Y6
+	VFNMADD231PD Y6, Y3, Y1
+	VBROADCASTSD constants<>+272(SB), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	VBROADCASTSD constants<>+280(SB), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	VADDPD       Y0, Y1, Y1
+	VBROADCASTSD constants<>+64(SB), Y0
+	VORPD        Y0, Y1, Y0
+	VMOVUPD      Y0, (AX)(SI*8)
+	ADDQ         $+4, SI
+	SUBQ         $+4, CX
+	JGE          L245
+
+L244:
+	ADDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          L247
+	LEAQ         constants<>+32(SB), DI
+	SHLQ         $0x03, CX
+	SUBQ         CX, DI
+	MOVQ         SI, CX
+	ANDQ         BX, CX
+	VMOVUPD      (DI), Y0
+	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+104(SB), Y2
+	VMULPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+160(SB), Y2
+	VMINPD       Y1, Y2, Y2
+	VBROADCASTSD constants<>+392(SB), Y3
+	VBROADCASTSD constants<>+896(SB), Y4
+	VMOVAPD      Y4, Y4
+	VFMADD231PD  Y3, Y2, Y4
+	VDIVPD       Y4, Y2, Y2
+	VBROADCASTSD constants<>+72(SB), Y4
+	VSUBPD       Y4, Y2, Y4
+	VBROADCASTSD constants<>+904(SB), Y5
+	VMOVAPD      Y5, Y5
+	VBROADCASTSD constants<>+912(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+920(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+928(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+936(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+944(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+952(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+960(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+968(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+976(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+984(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+992(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1000(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1008(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1016(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1024(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1032(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1040(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1048(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1056(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1064(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1072(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1080(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1088(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VFMADD213PD  Y3, Y2, Y5
+	VADDPD       Y3, Y1, Y1
+	VBROADCASTSD constants<>+392(SB), Y2
+	VMULPD       Y2, Y5, Y5
+	VDIVPD       Y1, Y5, Y1
+	VBROADCASTSD constants<>+80(SB), Y2
+	VANDPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+1096(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+1104(SB), Y3
+	VMULPD       Y3, Y2, Y3
+	VMULPD       Y3, Y2, Y4
+	VMOVAPD      Y4, Y5
+	VFMSUB231PD  Y3, Y2, Y5
+	VBROADCASTSD constants<>+112(SB), Y2
+	VBROADCASTSD constants<>+304(SB), Y3
+	VMOVAPD      Y2, Y6
+	VFMADD231PD  Y3, Y4, Y6
+	VSUBPD       Y2, Y6, Y2
+	VBROADCASTSD constants<>+280(SB), Y3
+	VFNMADD231PD Y3, Y2, Y4
+	VBROADCASTSD constants<>+272(SB), Y3
+	VFNMADD231PD Y3, Y2, Y4
+	VBROADCASTSD constants<>+400(SB), Y3
+	VMOVAPD      Y3, Y3
+	VBROADCASTSD constants<>+408(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+416(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+424(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+432(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+440(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+448(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+456(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+464(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+472(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+72(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+72(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+152(SB), Y4
+	VADDPD       Y4, Y2, Y2
+	VPSRLQ       $0x01, Y2, Y4
+	VPSLLQ       $0x34, Y4, Y6
+	VMULPD       Y6, Y3, Y3
+	VPSUBQ       Y4, Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y2, Y3, Y2
+	VFMADD231PD  Y5, Y2, Y2
+	VMULPD       Y1, Y2, Y2
+	VBROADCASTSD constants<>+72(SB), Y3
+	VSUBPD       Y2, Y3, Y3
+	VBROADCASTSD constants<>+72(SB), Y4
+	VSUBPD       Y3, Y4, Y4
+	VSUBPD       Y2, Y4, Y4
+	VFMADD231PD  Y2, Y4, Y4
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x11, Y2, Y0, Y2
+	VBROADCASTSD constants<>+1104(SB), Y5
+	VMULPD       Y5, Y0, Y5
+	VMULPD       Y0, Y5, Y0
+	VBLENDVPD    Y2, Y0, Y4, Y0
+	VBLENDVPD    Y2, Y1, Y3, Y1
+	VBROADCASTSD constants<>+88(SB), Y2
+	VPADDQ       Y2, Y1, Y2
+	VBROADCASTSD constants<>+96(SB), Y3
+	VANDPD       Y3, Y2, Y3
+	VBROADCASTSD constants<>+104(SB), Y4
+	VPADDQ       Y4, Y3, Y3
+	VPSRLQ       $0x34, Y2, Y2
+	VBROADCASTSD constants<>+112(SB), Y4
+	VORPD        Y4, Y2, Y2
+	VBROADCASTSD constants<>+120(SB), Y4
+	VSUBPD       Y4, Y2, Y2
+	VBROADCASTSD constants<>+128(SB), Y4
+	VCMPPD       $0x11, Y4, Y1, Y4
+	VBROADCASTSD constants<>+136(SB), Y5
+	VCMPPD       $0x15, Y5, Y1, Y5
+	VORPD        Y5, Y4, Y4
+	VTESTPD      Y4, Y4
+	JEQ          L248
+	VBROADCASTSD constants<>+128(SB), Y2
+	VCMPPD       $0x11, Y2, Y1, Y2
+	VBROADCASTSD constants<>+144(SB), Y3
+	VANDPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+152(SB), Y3
+	VADDPD       Y3, Y2, Y3
+	VPSRLQ       $0x01, Y3, Y4
+	VPSLLQ       $0x34, Y4, Y5
+	VMULPD       Y5, Y1, Y5
+	VPSUBQ       Y4, Y3, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VMULPD       Y3, Y5, Y3
+	VBROADCASTSD constants<>+88(SB), Y4
+	VPADDQ       Y4, Y3, Y4
+	VBROADCASTSD constants<>+96(SB), Y3
+	VANDPD       Y3, Y4, Y3
+	VBROADCASTSD constants<>+104(SB), Y5
+	VPADDQ       Y5, Y3, Y3
+	VPSRLQ       $0x34, Y4, Y4
+	VBROADCASTSD constants<>+112(SB), Y5
+	VORPD        Y5, Y4, Y4
+	VBROADCASTSD constants<>+120(SB), Y5
+	VSUBPD       Y5, Y4, Y4
+	VMOVAPD      Y3, Y3
+	VBROADCASTSD constants<>+160(SB), Y5
+	VCMPPD       $0x12, Y5, Y1, Y5
+	VSUBPD       Y2, Y4, Y2
+	VBLENDVPD    Y5, Y2, Y1, Y2
+	VXORPD       Y4, Y4, Y4
+	VCMPPD       $0x11, Y4, Y1, Y4
+	VBROADCASTSD constants<>+168(SB), Y5
+	VBLENDVPD    Y4, Y5, Y2, Y2
+	VXORPD       Y4, Y4, Y4
+	VCMPPD       $0x04, Y4, Y1, Y1
+	VBROADCASTSD constants<>+176(SB), Y4
+	VBLENDVPD    Y1, Y2, Y4, Y1
+	VMOVAPD      Y1, Y2
+
+L248:
+	VBROADCASTSD constants<>+72(SB), Y1
+	VSUBPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+184(SB), Y3
+	VADDPD       Y3, Y1, Y3
+	VDIVPD       Y3, Y1, Y3
+	VMULPD       Y3, Y3, Y4
+	VBROADCASTSD constants<>+480(SB), Y5
+	VMOVAPD      Y5, Y5
+	VBROADCASTSD constants<>+488(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+496(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+504(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+512(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+520(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+528(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VMOVAPD      Y1, Y6
+	VFNMADD231PD Y4, Y5, Y6
+	VFNMADD231PD Y6, Y3, Y1
+	VBROADCASTSD constants<>+272(SB), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	VBROADCASTSD constants<>+280(SB), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	VADDPD       Y0, Y1, Y1
+	VBROADCASTSD constants<>+64(SB), Y0
+	VORPD        Y0, Y1, Y0
+	VMOVUPD      (DI), Y1
+	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+
+L247:
+	VZEROUPPER
+	RET
+
+// func inverseMillsAVX2(dst []float64, x []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·inverseMillsAVX2(SB), $128-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L249
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+L249:
+	MOVQ $+0, SI
+	SUBQ $+8, CX
+	JLT  L250
+
+L251:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VMOVUPD      32(DX)(DI*8), Y1
+	VBROADCASTSD constants<>+80(SB), Y2
+	VANDPD       Y2, Y0, Y3
+	VANDPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+1096(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMINPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+1104(SB), Y4
+	VMULPD       Y4, Y3, Y5
+	VMULPD       Y4, Y2, Y4
+	VMULPD       Y5, Y3, Y6
+	VMULPD       Y4, Y2, Y7
+	VMOVAPD      Y6, Y8
+	VFMSUB231PD  Y5, Y3, Y8
+	VMOVAPD      Y7, Y3
+	VFMSUB231PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+112(SB), Y2
+	VBROADCASTSD constants<>+304(SB), Y4
+	VMOVAPD      Y2, Y5
+	VMOVAPD      Y2, Y9
+	VFMADD231PD  Y4, Y6, Y5
+	VFMADD231PD  Y4, Y7, Y9
+	VSUBPD       Y2, Y5, Y4
+	VSUBPD       Y2, Y9, Y2
+	VBROADCASTSD constants<>+280(SB), Y5
+	VFNMADD231PD Y5, Y4, Y6
+	VFNMADD231PD Y5, Y2, Y7
+	VBROADCASTSD constants<>+272(SB), Y5
+	VFNMADD231PD Y5, Y4, Y6
+	VFNMADD231PD Y5, Y2, Y7
+	VBROADCASTSD constants<>+400(SB), Y9
+	VMOVAPD      Y9, Y5
+	VMOVAPD      Y9, Y9
+	VBROADCASTSD constants<>+408(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+416(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+424(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+432(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+440(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+448(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+456(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+464(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+472(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+72(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+72(SB), Y10
+	VFMADD213PD  Y10, Y6, Y5
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+152(SB), Y6
+	VADDPD       Y6, Y4, Y4
+	VADDPD       Y6, Y2, Y2
+	VPSRLQ       $0x01, Y4, Y6
+	VPSRLQ       $0x01, Y2, Y7
+	VPSLLQ       $0x34, Y6, Y10
+	VPSLLQ       $0x34, Y7, Y11
+	VMULPD       Y10, Y5, Y5
+	VMULPD       Y11, Y9, Y9
+	VPSUBQ       Y6, Y4, Y4
+	VPSUBQ       Y7, Y2, Y2
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y4, Y5, Y4
+	VMULPD       Y2, Y9, Y2
+	VFMADD231PD  Y8, Y4, Y4
+	VFMADD231PD  Y3, Y2, Y2
+	VBROADCASTSD constants<>+288(SB), Y3
+	VMINPD       Y0, Y3, Y5
+	VMINPD       Y1, Y3, Y3
+	VBROADCASTSD constants<>+80(SB), Y6
+	VANDPD       Y6, Y5, Y5
+	VANDPD       Y6, Y3, Y3
+	VBROADCASTSD constants<>+104(SB), Y6
+	VMULPD       Y6, Y5, Y5
+	VMULPD       Y6, Y3, Y3
+	VBROADCASTSD constants<>+160(SB), Y6
+	VMINPD       Y5, Y6, Y7
+	VMINPD       Y3, Y6, Y6
+	VBROADCASTSD constants<>+392(SB), Y8
+	VBROADCASTSD constants<>+896(SB), Y9
+	VMOVAPD      Y9, Y10
+	VMOVAPD      Y9, Y9
+	VFMADD231PD  Y8, Y7, Y10
+	VFMADD231PD  Y8, Y6, Y9
+	VDIVPD       Y10, Y7, Y7
+	VDIVPD       Y9, Y6, Y6
+	VBROADCASTSD constants<>+72(SB), Y9
+	VSUBPD       Y9, Y7, Y10
+	VSUBPD       Y9, Y6, Y9
+	VBROADCASTSD constants<>+904(SB), Y12
+	VMOVAPD      Y12, Y11
+	VMOVAPD      Y12, Y12
+	VBROADCASTSD constants<>+912(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+920(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+928(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+936(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+944(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+952(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+960(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+968(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+976(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+984(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+992(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1000(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1008(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1016(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1024(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1032(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1040(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1048(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1056(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1064(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1072(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1080(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD constants<>+1088(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VFMADD213PD  Y13, Y9, Y12
+	VFMADD213PD  Y8, Y7, Y11
+	VFMADD213PD  Y8, Y6, Y12
+	VADDPD       Y8, Y5, Y5
+	VADDPD       Y8, Y3, Y3
+	VBROADCASTSD constants<>+392(SB), Y6
+	VMULPD       Y6, Y11, Y11
+	VMULPD       Y6, Y12, Y12
+	VXORPD       Y6, Y6, Y6
+	VCMPPD       $0x11, Y6, Y0, Y0
+	VCMPPD       $0x11, Y6, Y1, Y1
+	VBROADCASTSD constants<>+1112(SB), Y6
+	VMULPD       Y6, Y5, Y7
+	VMULPD       Y6, Y3, Y6
+	VMULPD       Y4, Y7, Y8
+	VMULPD       Y2, Y6, Y9
+	VBLENDVPD    Y0, Y7, Y8, Y7
+	VBLENDVPD    Y1, Y6, Y9, Y6
+	VFNMADD231PD Y4, Y11, Y5
+	VFNMADD231PD Y2, Y12, Y3
+	VBLENDVPD    Y0, Y11, Y5, Y0
+	VBLENDVPD    Y1, Y12, Y3, Y1
+	VDIVPD       Y0, Y7, Y0
+	VDIVPD       Y1, Y6, Y1
+	VMOVUPD      Y0, (AX)(SI*8)
+	VMOVUPD      Y1, 32(AX)(SI*8)
+	ADDQ         $+8, SI
+	SUBQ         $+8, CX
+	JGE          L251
+
+L250:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L252
+
+L253:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+1096(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+1104(SB), Y2
+	VMULPD       Y2, Y1, Y2
+	VMULPD       Y2, Y1, Y3
+	VMOVAPD      Y3, Y4
+	VFMSUB231PD  Y2, Y1, Y4
+	VBROADCASTSD constants<>+112(SB), Y1
+	VBROADCASTSD constants<>+304(SB), Y2
+	VMOVAPD      Y1, Y5
+	VFMADD231PD  Y2, Y3, Y5
+	VSUBPD       Y1, Y5, Y1
+	VBROADCASTSD constants<>+280(SB), Y2
+	VFNMADD231PD Y2, Y1, Y3
+	VBROADCASTSD constants<>+272(SB), Y2
+	VFNMADD231PD Y2, Y1, Y3
+	VBROADCASTSD constants<>+400(SB), Y2
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD constants<>+408(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+416(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+424(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+432(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+440(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+448(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+456(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+464(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+472(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+72(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+72(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+152(SB), Y3
+	VADDPD       Y3, Y1, Y1
+	VPSRLQ       $0x01, Y1, Y3
+	VPSLLQ       $0x34, Y3, Y5
+	VMULPD       Y5, Y2, Y2
+	VPSUBQ       Y3, Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y2, Y1
+	VFMADD231PD  Y4, Y1, Y1
+	VBROADCASTSD constants<>+288(SB), Y2
+	VMINPD       Y0, Y2, Y2
+	VBROADCASTSD constants<>+80(SB), Y3
+	VANDPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+104(SB), Y3
+	VMULPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+160(SB), Y3
+	VMINPD       Y2, Y3, Y3
+	VBROADCASTSD constants<>+392(SB), Y4
+	VBROADCASTSD constants<>+896(SB), Y5
+	VMOVAPD      Y5, Y5
+	VFMADD231PD  Y4, Y3, Y5
+	VDIVPD       Y5, Y3, Y3
+	VBROADCASTSD constants<>+72(SB), Y5
+	VSUBPD       Y5, Y3, Y5
+	VBROADCASTSD constants<>+904(SB), Y6
+	VMOVAPD      Y6, Y6
+	VBROADCASTSD constants<>+912(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+920(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+928(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+936(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+944(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+952(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+960(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+968(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+976(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+984(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+992(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1000(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1008(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1016(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1024(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1032(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1040(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1048(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1056(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1064(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1072(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1080(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1088(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VFMADD213PD  Y4, Y3, Y6
+	VADDPD       Y4, Y2, Y2
+	VBROADCASTSD constants<>+392(SB), Y3
+	VMULPD       Y3, Y6, Y6
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y0, Y0
+	VBROADCASTSD constants<>+1112(SB), Y3
+	VMULPD       Y3, Y2, Y3
+	VMULPD       Y1, Y3, Y4
+	VBLENDVPD    Y0, Y3, Y4, Y3
+	VFNMADD231PD Y1, Y6, Y2
+	VBLENDVPD    Y0, Y6, Y2, Y0
+	VDIVPD       Y0, Y3, Y0
+	VMOVUPD      Y0, (AX)(SI*8)
+	ADDQ         $+4, SI
+	SUBQ         $+4, CX
+	JGE          L253
+
+L252:
+	ADDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          L254
+	LEAQ         constants<>+32(SB), DI
+	SHLQ         $0x03, CX
+	SUBQ         CX, DI
+	MOVQ         SI, CX
+	ANDQ         BX, CX
+	VMOVUPD      (DI), Y0
+	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+1096(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+1104(SB), Y2
+	VMULPD       Y2, Y1, Y2
+	VMULPD       Y2, Y1, Y3
+	VMOVAPD      Y3, Y4
+	VFMSUB231PD  Y2, Y1, Y4
+	VBROADCASTSD constants<>+112(SB), Y1
+	VBROADCASTSD constants<>+304(SB), Y2
+	VMOVAPD      Y1, Y5
+	VFMADD231PD  Y2, Y3, Y5
+	VSUBPD       Y1, Y5, Y1
+	VBROADCASTSD constants<>+280(SB), Y2
+	VFNMADD231PD Y2, Y1, Y3
+	VBROADCASTSD constants<>+272(SB), Y2
+	VFNMADD231PD Y2, Y1, Y3
+	VBROADCASTSD constants<>+400(SB), Y2
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD constants<>+408(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+416(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+424(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+432(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+440(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+448(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+456(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+464(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+472(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+72(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+72(SB), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VBROADCASTSD constants<>+152(SB), Y3
+	VADDPD       Y3, Y1, Y1
+	VPSRLQ       $0x01, Y1, Y3
+	VPSLLQ       $0x34, Y3, Y5
+	VMULPD       Y5, Y2, Y2
+	VPSUBQ       Y3, Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y2, Y1
+	VFMADD231PD  Y4, Y1, Y1
+	VBROADCASTSD constants<>+288(SB), Y2
+	VMINPD       Y0, Y2, Y2
+	VBROADCASTSD constants<>+80(SB), Y3
+	VANDPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+104(SB), Y3
+	VMULPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+160(SB), Y3
+	VMINPD       Y2, Y3, Y3
+	VBROADCASTSD constants<>+392(SB), Y4
+	VBROADCASTSD constants<>+896(SB), Y5
+	VMOVAPD      Y5, Y5
+	VFMADD231PD  Y4, Y3, Y5
+	VDIVPD       Y5, Y3, Y3
+	VBROADCASTSD constants<>+72(SB), Y5
+	VSUBPD       Y5, Y3, Y5
+	VBROADCASTSD constants<>+904(SB), Y6
+	VMOVAPD      Y6, Y6
+	VBROADCASTSD constants<>+912(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+920(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+928(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+936(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+944(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+952(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+960(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+968(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+976(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+984(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+992(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1000(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1008(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1016(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1024(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1032(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1040(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1048(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1056(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1064(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1072(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1080(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+1088(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VFMADD213PD  Y4, Y3, Y6
+	VADDPD       Y4, Y2, Y2
+	VBROADCASTSD constants<>+392(SB), Y3
+	VMULPD       Y3, Y6, Y6
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y0, Y0
+	VBROADCASTSD constants<>+1112(SB), Y3
+	VMULPD       Y3, Y2, Y3
+	VMULPD       Y1, Y3, Y4
+	VBLENDVPD    Y0, Y3, Y4, Y3
+	VFNMADD231PD Y1, Y6, Y2
+	VBLENDVPD    Y0, Y6, Y2, Y0
+	VDIVPD       Y0, Y3, Y0
+	VMOVUPD      (DI), Y1
+	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+
+L254:
+	VZEROUPPER
+	RET
+
+// func gammaAVX2(dst []float64, x []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·gammaAVX2(SB), $96-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L255
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	MOVQ         $+0, BX
+
+L255:
+	MOVQ $+0, SI
+	SUBQ $+4, CX
+	JLT  L256
+
+L257:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VBROADCASTSD constants<>+1120(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VBROADCASTSD constants<>+1128(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VROUNDPD     $0x08, Y0, Y1
+	VSUBPD       Y1, Y0, Y2
+	VMOVAPD      Y1, Y3
+	VBROADCASTSD constants<>+392(SB), Y4
+	VMULPD       Y4, Y1, Y1
+	VROUNDPD     $0x08, Y1, Y1
+	VBROADCASTSD constants<>+184(SB), Y4
+	VFNMADD231PD Y4, Y1, Y3
+	VBROADCASTSD constants<>+1136(SB), Y1
+	VCMPPD       $0x11, Y1, Y0, Y1
+	VBROADCASTSD constants<>+1136(SB), Y4
+	VADDPD       Y4, Y3, Y3
+	VADDPD       Y2, Y3, Y3
+	VBLENDVPD    Y1, Y3, Y0, Y0
+	VROUNDPD     $0x08, Y0, Y1
+	VBROADCASTSD constants<>+184(SB), Y3
+	VCMPPD       $0x11, Y3, Y1, Y1
+	VBROADCASTSD constants<>+184(SB), Y3
+	VADDPD       Y3, Y2, Y3
+	VBLENDVPD    Y1, Y0, Y3, Y1
+	VSUBPD       Y2, Y0, Y3
+	VROUNDPD     $0x08, Y3, Y3
+	VBROADCASTSD constants<>+184(SB), Y4
+	VSUBPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+80(SB), Y4
+	VANDPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1144(SB), Y4
+	VBROADCASTSD constants<>+80(SB), Y5
+	VANDPD       Y5, Y0, Y5
+	VCMPPD       $0x11, Y5, Y4, Y4
+	VBROADCASTSD constants<>+1152(SB), Y5
+	VANDPD       Y5, Y4, Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VBROADCASTSD constants<>+120(SB), Y5
+	VADDPD       Y5, Y4, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+
+L258:
+	VXORPD       Y6, Y6, Y6
+	VCMPPD       $0x11, Y3, Y6, Y6
+	VTESTPD      Y6, Y6
+	JEQ          L259
+	VBROADCASTSD constants<>+72(SB), Y7
+	VBLENDVPD    Y6, Y1, Y7, Y6
+	VMULPD       Y6, Y4, Y7
+	VMOVAPD      Y7, Y8
+	VFMSUB231PD  Y6, Y4, Y8
+	VFMADD231PD  Y6, Y5, Y8
+	VMOVAPD      Y8, Y5
+	VMOVAPD      Y7, Y4
+	VBROADCASTSD constants<>+72(SB), Y6
+	VADDPD       Y6, Y1, Y1
+	VBROADCASTSD constants<>+664(SB), Y6
+	VADDPD       Y6, Y3, Y3
+	JMP          L258
+
+L259:
+	VXORPD       Y1, Y1, Y1
+	VCMPPD       $0x04, Y1, Y5, Y1
+	VADDPD       Y5, Y4, Y3
+	VBLENDVPD    Y1, Y3, Y4, Y1
+	VBROADCASTSD constants<>+1160(SB), Y3
+	VMOVAPD      Y3, Y3
+	VBROADCASTSD constants<>+1168(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1176(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1184(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1192(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1200(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1208(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1216(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1224(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1232(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1240(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1248(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1256(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1264(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1272(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1280(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1288(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1296(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VMULPD       Y2, Y3, Y3
+	VBROADCASTSD constants<>+112(SB), Y4
+	VBROADCASTSD constants<>+304(SB), Y5
+	VMOVAPD      Y4, Y6
+	VFMADD231PD  Y5, Y3, Y6
+	VSUBPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+280(SB), Y5
+	VFNMADD231PD Y5, Y4, Y3
+	VBROADCASTSD constants<>+272(SB), Y5
+	VFNMADD231PD Y5, Y4, Y3
+	VBROADCASTSD constants<>+400(SB), Y5
+	VMOVAPD      Y5, Y5
+	VBROADCASTSD constants<>+408(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+416(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+424(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+432(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+440(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+448(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+456(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+464(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+472(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+72(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+72(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+152(SB), Y3
+	VADDPD       Y3, Y4, Y3
+	VPSRLQ       $0x01, Y3, Y4
+	VPSLLQ       $0x34, Y4, Y6
+	VMULPD       Y6, Y5, Y5
+	VPSUBQ       Y4, Y3, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VMULPD       Y3, Y5, Y3
+	VROUNDPD     $0x08, Y0, Y4
+	VBROADCASTSD constants<>+184(SB), Y5
+	VCMPPD       $0x11, Y5, Y4, Y4
+	VDIVPD       Y1, Y3, Y5
+	VBROADCASTSD constants<>+1144(SB), Y6
+	VBROADCASTSD constants<>+80(SB), Y7
+	VANDPD       Y7, Y0, Y7
+	VCMPPD       $0x11, Y7, Y6, Y6
+	VBROADCASTSD constants<>+1152(SB), Y7
+	VANDPD       Y7, Y6, Y6
+	VBROADCASTSD constants<>+64(SB), Y7
+	VXORPD       Y7, Y6, Y6
+	VBROADCASTSD constants<>+152(SB), Y7
+	VADDPD       Y7, Y6, Y6
+	VPSRLQ       $0x01, Y6, Y7
+	VPSLLQ       $0x34, Y7, Y8
+	VMULPD       Y8, Y5, Y5
+	VPSUBQ       Y7, Y6, Y6
+	VPSLLQ       $0x34, Y6, Y6
+	VMULPD       Y6, Y5, Y5
+	VMULPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+1144(SB), Y3
+	VBROADCASTSD constants<>+80(SB), Y6
+	VANDPD       Y6, Y0, Y6
+	VCMPPD       $0x11, Y6, Y3, Y3
+	VBROADCASTSD constants<>+1152(SB), Y6
+	VANDPD       Y6, Y3, Y3
+	VBROADCASTSD constants<>+152(SB), Y6
+	VADDPD       Y6, Y3, Y3
+	VPSRLQ       $0x01, Y3, Y6
+	VPSLLQ       $0x34, Y6, Y7
+	VMULPD       Y7, Y1, Y1
+	VPSUBQ       Y6, Y3, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VMULPD       Y3, Y1, Y1
+	VBLENDVPD    Y4, Y5, Y1, Y1
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x00, Y3, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y0, Y0
+	VBROADCASTSD constants<>+168(SB), Y3
+	VANDPD       Y3, Y0, Y0
+	VANDPD       Y0, Y2, Y0
+	VORPD        Y0, Y1, Y0
+	VMOVUPD      Y0, (AX)(SI*8)
+	ADDQ         $+4, SI
+	SUBQ         $+4, CX
+	JGE          L257
+
+L256:
+	ADDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          L260
+	LEAQ         constants<>+32(SB), DI
+	SHLQ         $0x03, CX
+	SUBQ         CX, DI
+	MOVQ         SI, CX
+	ANDQ         BX, CX
+	VMOVUPD      (DI), Y0
+	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+	VBROADCASTSD constants<>+1120(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VBROADCASTSD constants<>+1128(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VROUNDPD     $0x08, Y0, Y1
+	VSUBPD       Y1, Y0, Y2
+	VMOVAPD      Y1, Y3
+	VBROADCASTSD constants<>+392(SB), Y4
+	VMULPD       Y4, Y1, Y1
+	VROUNDPD     $0x08, Y1, Y1
+	VBROADCASTSD constants<>+184(SB), Y4
+	VFNMADD231PD Y4, Y1, Y3
+	VBROADCASTSD constants<>+1136(SB), Y1
+	VCMPPD       $0x11, Y1, Y0, Y1
+	VBROADCASTSD constants<>+1136(SB), Y4
+	VADDPD       Y4, Y3, Y3
+	VADDPD       Y2, Y3, Y3
+	VBLENDVPD    Y1, Y3, Y0, Y0
+	VROUNDPD     $0x08, Y0, Y1
+	VBROADCASTSD constants<>+184(SB), Y3
+	VCMPPD       $0x11, Y3, Y1, Y1
+	VBROADCASTSD constants<>+184(SB), Y3
+	VADDPD       Y3, Y2, Y3
+	VBLENDVPD    Y1, Y0, Y3, Y1
+	VSUBPD       Y2, Y0, Y3
+	VROUNDPD     $0x08, Y3, Y3
+	VBROADCASTSD constants<>+184(SB), Y4
+	VSUBPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+80(SB), Y4
+	VANDPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1144(SB), Y4
+	VBROADCASTSD constants<>+80(SB), Y5
+	VANDPD       Y5, Y0, Y5
+	VCMPPD       $0x11, Y5, Y4, Y4
+	VBROADCASTSD constants<>+1152(SB), Y5
+	VANDPD       Y5, Y4, Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VBROADCASTSD constants<>+120(SB), Y5
+	VADDPD       Y5, Y4, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+
+L261:
+	VXORPD       Y6, Y6, Y6
+	VCMPPD       $0x11, Y3, Y6, Y6
+	VTESTPD      Y6, Y6
+	JEQ          L262
+	VBROADCASTSD constants<>+72(SB), Y7
+	VBLENDVPD    Y6, Y1, Y7, Y6
+	VMULPD       Y6, Y4, Y7
+	VMOVAPD      Y7, Y8
+	VFMSUB231PD  Y6, Y4, Y8
+	VFMADD231PD  Y6, Y5, Y8
+	VMOVAPD      Y8, Y5
+	VMOVAPD      Y7, Y4
+	VBROADCASTSD constants<>+72(SB), Y6
+	VADDPD       Y6, Y1, Y1
+	VBROADCASTSD constants<>+664(SB), Y6
+	VADDPD       Y6, Y3, Y3
+	JMP          L261
+
+L262:
+	VXORPD       Y1, Y1, Y1
+	VCMPPD       $0x04, Y1, Y5, Y1
+	VADDPD       Y5, Y4, Y3
+	VBLENDVPD    Y1, Y3, Y4, Y1
+	VBROADCASTSD constants<>+1160(SB), Y3
+	VMOVAPD      Y3, Y3
+	VBROADCASTSD constants<>+1168(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1176(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1184(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1192(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1200(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1208(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1216(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1224(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1232(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1240(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1248(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1256(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1264(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1272(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1280(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1288(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+1296(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VMULPD       Y2, Y3, Y3
+	VBROADCASTSD constants<>+112(SB), Y4
+	VBROADCASTSD constants<>+304(SB), Y5
+	VMOVAPD      Y4, Y6
+	VFMADD231PD  Y5, Y3, Y6
+	VSUBPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+280(SB), Y5
+	VFNMADD231PD Y5, Y4, Y3
+	VBROADCASTSD constants<>+272(SB), Y5
+	VFNMADD231PD Y5, Y4, Y3
+	VBROADCASTSD constants<>+400(SB), Y5
+	VMOVAPD      Y5, Y5
+	VBROADCASTSD constants<>+408(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+416(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+424(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+432(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+440(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+448(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+456(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+464(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+472(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+72(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+72(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+152(SB), Y3
+	VADDPD       Y3, Y4, Y3
+	VPSRLQ       $0x01, Y3, Y4
+	VPSLLQ       $0x34, Y4, Y6
+	VMULPD       Y6, Y5, Y5
+	VPSUBQ       Y4, Y3, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VMULPD       Y3, Y5, Y3
+	VROUNDPD     $0x08, Y0, Y4
+	VBROADCASTSD constants<>+184(SB), Y5
+	VCMPPD       $0x11, Y5, Y4, Y4
+	VDIVPD       Y1, Y3, Y5
+	VBROADCASTSD constants<>+1144(SB), Y6
+	VBROADCASTSD constants<>+80(SB), Y7
+	VANDPD       Y7, Y0, Y7
+	VCMPPD       $0x11, Y7, Y6, Y6
+	VBROADCASTSD constants<>+1152(SB), Y7
+	VANDPD       Y7, Y6, Y6
+	VBROADCASTSD constants<>+64(SB), Y7
+	VXORPD       Y7, Y6, Y6
+	VBROADCASTSD constants<>+152(SB), Y7
+	VADDPD       Y7, Y6, Y6
+	VPSRLQ       $0x01, Y6, Y7
+	VPSLLQ       $0x34, Y7, Y8
+	VMULPD       Y8, Y5, Y5
+	VPSUBQ       Y7, Y6, Y6
+	VPSLLQ       $0x34, Y6, Y6
+	VMULPD       Y6, Y5, Y5
+	VMULPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+1144(SB), Y3
+	VBROADCASTSD constants<>+80(SB), Y6
+	VANDPD       Y6, Y0, Y6
+	VCMPPD       $0x11, Y6, Y3, Y3
+	VBROADCASTSD constants<>+1152(SB), Y6
+	VANDPD       Y6, Y3, Y3
+	VBROADCASTSD constants<>+152(SB), Y6
+	VADDPD       Y6, Y3, Y3
+	VPSRLQ       $0x01, Y3, Y6
+	VPSLLQ       $0x34, Y6, Y7
+	VMULPD       Y7, Y1, Y1
+	VPSUBQ       Y6, Y3, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VMULPD       Y3, Y1, Y1
+	VBLENDVPD    Y4, Y5, Y1, Y1
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x00, Y3, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y0, Y0
+	VBROADCASTSD constants<>+168(SB), Y3
+	VANDPD       Y3, Y0, Y0
+	VANDPD       Y0, Y2, Y0
+	VORPD        Y0, Y1, Y0
+	VMOVUPD      (DI), Y1
+	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+
+L260:
+	VZEROUPPER
+	RET
+
+// func lgammaAVX2(dst []float64, x []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·lgammaAVX2(SB), $96-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L263
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	MOVQ         $+0, BX
+
+L263:
+	MOVQ $+0, SI
+	SUBQ $+4, CX
+	JLT  L264
+
+L265:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VBROADCASTSD constants<>+1128(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VXORPD       Y1, Y1, Y1
+	VCMPPD       $0x11, Y1, Y0, Y1
+	VBROADCASTSD constants<>+72(SB), Y2
+	VSUBPD       Y0, Y2, Y2
+	VBLENDVPD    Y1, Y2, Y0, Y1
+	VROUNDPD     $0x08, Y1, Y2
+	VBROADCASTSD constants<>+72(SB), Y3
+	VCMPPD       $0x11, Y3, Y2, Y3
+	VMOVAPD      Y1, Y4
+	VFMADD231PD  Y1, Y1, Y4
+	VBROADCASTSD constants<>+184(SB), Y5
+	VCMPPD       $0x11, Y5, Y2, Y5
+	VBROADCASTSD constants<>+72(SB), Y6
+	VBLENDVPD    Y5, Y1, Y6, Y5
+	VBLENDVPD    Y3, Y4, Y5, Y3
+	VBROADCASTSD constants<>+1304(SB), Y4
+	VCMPPD       $0x11, Y4, Y2, Y4
+	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+72(SB), Y6
+	VSUBPD       Y6, Y1, Y6
+	VBLENDVPD    Y4, Y5, Y6, Y4
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1312(SB), Y4
+	VCMPPD       $0x11, Y4, Y2, Y4
+	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+184(SB), Y6
+	VSUBPD       Y6, Y1, Y6
+	VBLENDVPD    Y4, Y5, Y6, Y4
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1320(SB), Y4
+	VCMPPD       $0x11, Y4, Y2, Y4
+	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+1304(SB), Y6
+	VSUBPD       Y6, Y1, Y6
+	VBLENDVPD    Y4, Y5, Y6, Y4
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1328(SB), Y4
+	VCMPPD       $0x11, Y4, Y2, Y4
+	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+1312(SB), Y6
+	VSUBPD       Y6, Y1, Y6
+	VBLENDVPD    Y4, Y5, Y6, Y4
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1336(SB), Y4
+	VCMPPD       $0x11, Y4, Y2, Y4
+	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+1320(SB), Y6
+	VSUBPD       Y6, Y1, Y6
+	VBLENDVPD    Y4, Y5, Y6, Y4
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1344(SB), Y4
+	VCMPPD       $0x11, Y4, Y2, Y2
+	VBROADCASTSD constants<>+72(SB), Y4
+	VBROADCASTSD constants<>+1328(SB), Y5
+	VSUBPD       Y5, Y1, Y5
+	VBLENDVPD    Y2, Y4, Y5, Y2
+	VMULPD       Y2, Y3, Y3
+	VBROADCASTSD constants<>+1344(SB), Y2
+	VCMPPD       $0x11, Y2, Y1, Y2
+	VBLENDVPD    Y2, Y3, Y1, Y2
+	VBROADCASTSD constants<>+88(SB), Y3
+	VPADDQ       Y3, Y2, Y3
+	VBROADCASTSD constants<>+96(SB), Y4
+	VANDPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+104(SB), Y5
+	VPADDQ       Y5, Y4, Y4
+	VPSRLQ       $0x34, Y3, Y3
+	VBROADCASTSD constants<>+112(SB), Y5
+	VORPD        Y5, Y3, Y3
+	VBROADCASTSD constants<>+120(SB), Y5
+	VSUBPD       Y5, Y3, Y3
+	VBROADCASTSD constants<>+128(SB), Y5
+	VCMPPD       $0x11, Y5, Y2, Y5
+	VBROADCASTSD constants<>+136(SB), Y6
+	VCMPPD       $0x15, Y6, Y2, Y6
+	VORPD        Y6, Y5, Y5
+	VTESTPD      Y5, Y5
+	JEQ          L266
+	VBROADCASTSD constants<>+128(SB), Y3
+	VCMPPD       $0x11, Y3, Y2, Y3
+	VBROADCASTSD constants<>+144(SB), Y4
+	VANDPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+152(SB), Y4
+	VADDPD       Y4, Y3, Y4
+	VPSRLQ       $0x01, Y4, Y5
+	VPSLLQ       $0x34, Y5, Y6
+	VMULPD       Y6, Y2, Y6
+	VPSUBQ       Y5, Y4, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VMULPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+88(SB), Y5
+	VPADDQ       Y5, Y4, Y5
+	VBROADCASTSD constants<>+96(SB), Y4
+	VANDPD       Y4, Y5, Y4
+	VBROADCASTSD constants<>+104(SB), Y6
+	VPADDQ       Y6, Y4, Y4
+	VPSRLQ       $0x34, Y5, Y5
+	VBROADCASTSD constants<>+112(SB), Y6
+	VORPD        Y6, Y5, Y5
+	VBROADCASTSD constants<>+120(SB), Y6
+	VSUBPD       Y6, Y5, Y5
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+160(SB), Y6
+	VCMPPD       $0x12, Y6, Y2, Y6
+	VSUBPD       Y3, Y5, Y3
+	VBLENDVPD    Y6, Y3, Y2, Y3
+	VXORPD       Y5, Y5, Y5
+	VCMPPD       $0x11, Y5, Y2, Y5
+	VBROADCASTSD constants<>+168(SB), Y6
+	VBLENDVPD    Y5, Y6, Y3, Y3
+	VXORPD       Y5, Y5, Y5
+	VCMPPD       $0x04, Y5, Y2, Y2
+	VBROADCASTSD constants<>+176(SB), Y5
+	VBLENDVPD    Y2, Y3, Y5, Y2
+	VMOVAPD      Y2, Y3
+
+L266:
+	VBROADCASTSD constants<>+72(SB), Y2
+	VSUBPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+184(SB), Y4
+	VADDPD       Y4, Y2, Y4
+	VDIVPD       Y4, Y2, Y4
+	VMULPD       Y4, Y4, Y5
+	VBROADCASTSD constants<>+480(SB), Y6
+	VMOVAPD      Y6, Y6
+	VBROADCASTSD constants<>+488(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+496(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+504(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+512(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+520(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+528(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VMOVAPD      Y2, Y7
+	VFNMADD231PD Y5, Y6, Y7
+	VFNMADD231PD Y7, Y4, Y2
+	VBROADCASTSD constants<>+272(SB), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	VBROADCASTSD constants<>+280(SB), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	VROUNDPD     $0x08, Y1, Y3
+	VSUBPD       Y3, Y1, Y4
+	VBROADCASTSD constants<>+1160(SB), Y5
+	VMOVAPD      Y5, Y5
+	VBROADCASTSD constants<>+1168(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1176(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1184(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1192(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1200(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1208(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1216(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1224(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1232(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1240(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1248(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1256(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1264(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1272(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1280(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1288(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1296(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VMULPD       Y4, Y5, Y5
+	VBROADCASTSD constants<>+184(SB), Y4
+	VCMPPD       $0x11, Y4, Y3, Y3
+	VBROADCASTSD constants<>+64(SB), Y4
+	VANDPD       Y4, Y3, Y3
+	VXORPD       Y3, Y2, Y3
+	VADDPD       Y3, Y5, Y5
+	VBROADCASTSD constants<>+72(SB), Y3
+	VDIVPD       Y1, Y3, Y3
+	VMULPD       Y3, Y3, Y4
+	VBROADCASTSD constants<>+1352(SB), Y6
+	VMOVAPD      Y6, Y6
+	VBROADCASTSD constants<>+1360(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+1368(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+1376(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+1384(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+1392(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+1400(SB), Y4
+	VFMADD213PD  Y4, Y3, Y6
+	VBROADCASTSD constants<>+392(SB), Y3
+	VSUBPD       Y3, Y1, Y3
+	VBROADCASTSD constants<>+72(SB), Y4
+	VSUBPD       Y4, Y2, Y2
+	VFMADD231PD  Y2, Y3, Y6
+	VBROADCASTSD constants<>+1344(SB), Y2
+	VCMPPD       $0x11, Y2, Y1, Y1
+	VBLENDVPD    Y1, Y5, Y6, Y1
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x11, Y2, Y0, Y2
+	VTESTPD      Y2, Y2
+	JEQ          L267
+	VROUNDPD     $0x08, Y0, Y2
+	VSUBPD       Y2, Y0, Y2
+	VMULPD       Y2, Y2, Y3
+	VBROADCASTSD constants<>+1408(SB), Y4
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1416(SB), Y4
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+1424(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1432(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1440(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1448(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1456(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1464(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1472(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VMULPD       Y2, Y3, Y3
+	VFMADD213PD  Y2, Y3, Y4
+	VBROADCASTSD constants<>+80(SB), Y2
+	VANDPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+88(SB), Y3
+	VPADDQ       Y3, Y2, Y3
+	VBROADCASTSD constants<>+96(SB), Y4
+	VANDPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+104(SB), Y5
+	VPADDQ       Y5, Y4, Y4
+	VPSRLQ       $0x34, Y3, Y3
+	VBROADCASTSD constants<>+112(SB), Y5
+	VORPD        Y5, Y3, Y3
+	VBROADCASTSD constants<>+120(SB), Y5
+	VSUBPD       Y5, Y3, Y3
+	VBROADCASTSD constants<>+128(SB), Y5
+	VCMPPD       $0x11, Y5, Y2, Y5
+	VBROADCASTSD constants<>+136(SB), Y6
+	VCMPPD       $0x15, Y6, Y2, Y6
+	VORPD        Y6, Y5, Y5
+	VTESTPD      Y5, Y5
+	JEQ          L268
+	VBROADCASTSD constants<>+128(SB), Y3
+	VCMPPD       $0x11, Y3, Y2, Y3
+	VBROADCASTSD constants<>+144(SB), Y4
+	VANDPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+152(SB), Y4
+	VADDPD       Y4, Y3, Y4
+	VPSRLQ       $0x01, Y4, Y5
+	VPSLLQ       $0x34, Y5, Y6
+	VMULPD       Y6, Y2, Y6
+	VPSUBQ       Y5, Y4, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VMULPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+88(SB), Y5
+	VPADDQ       Y5, Y4, Y5
+	VBROADCASTSD constants<>+96(SB), Y4
+	VANDPD       Y4, Y5, Y4
+	VBROADCASTSD constants<>+104(SB), Y6
+	VPADDQ       Y6, Y4, Y4
+	VPSRLQ       $0x34, Y5, Y5
+	VBROADCASTSD constants<>+112(SB), Y6
+	VORPD        Y6, Y5, Y5
+	VBROADCASTSD constants<>+120(SB), Y6
+	VSUBPD       Y6, Y5, Y5
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+160(SB), Y6
+	VCMPPD       $0x12, Y6, Y2, Y6
+	VSUBPD       Y3, Y5, Y3
+	VBLENDVPD    Y6, Y3, Y2, Y3
+	VXORPD       Y5, Y5, Y5
+	VCMPPD       $0x11, Y5, Y2, Y5
+	VBROADCASTSD constants<>+168(SB), Y6
+	VBLENDVPD    Y5, Y6, Y3, Y3
+	VXORPD       Y5, Y5, Y5
+	VCMPPD       $0x04, Y5, Y2, Y2
+	VBROADCASTSD constants<>+176(SB), Y5
+	VBLENDVPD    Y2, Y3, Y5, Y2
+	VMOVAPD      Y2, Y3
+
+L268:
+	VBROADCASTSD constants<>+72(SB), Y2
+	VSUBPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+184(SB), Y4
+	VADDPD       Y4, Y2, Y4
+	VDIVPD       Y4, Y2, Y4
+	VMULPD       Y4, Y4, Y5
+	VBROADCASTSD constants<>+480(SB), Y6
+	VMOVAPD      Y6, Y6
+	VBROADCASTSD constants<>+488(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+496(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+504(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+512(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+520(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+528(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VMOVAPD      Y2, Y7
+	VFNMADD231PD Y5, Y6, Y7
+	VFNMADD231PD Y7, Y4, Y2
+	VBROADCASTSD constants<>+272(SB), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	VBROADCASTSD constants<>+280(SB), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	VADDPD       Y1, Y2, Y2
+	VBROADCASTSD constants<>+64(SB), Y3
+	VXORPD       Y3, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y0, Y0
+	VBLENDVPD    Y0, Y2, Y1, Y0
+	VMOVAPD      Y0, Y1
+
+L267:
+	VMOVUPD Y1, (AX)(SI*8)
+	ADDQ    $+4, SI
+	SUBQ    $+4, CX
+	JGE     L265
+
+L264:
+	ADDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          L269
+	LEAQ         constants<>+32(SB), DI
+	SHLQ         $0x03, CX
+	SUBQ         CX, DI
+	MOVQ         SI, CX
+	ANDQ         BX, CX
+	VMOVUPD      (DI), Y0
+	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+	VBROADCASTSD constants<>+1128(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VXORPD       Y1, Y1, Y1
+	VCMPPD       $0x11, Y1, Y0, Y1
+	VBROADCASTSD constants<>+72(SB), Y2
+	VSUBPD       Y0, Y2, Y2
+	VBLENDVPD    Y1, Y2, Y0, Y1
+	VROUNDPD     $0x08, Y1, Y2
+	VBROADCASTSD constants<>+72(SB), Y3
+	VCMPPD       $0x11, Y3, Y2, Y3
+	VMOVAPD      Y1, Y4
+	VFMADD231PD  Y1, Y1, Y4
+	VBROADCASTSD constants<>+184(SB), Y5
+	VCMPPD       $0x11, Y5, Y2, Y5
+	VBROADCASTSD constants<>+72(SB), Y6
+	VBLENDVPD    Y5, Y1, Y6, Y5
+	VBLENDVPD    Y3, Y4, Y5, Y3
+	VBROADCASTSD constants<>+1304(SB), Y4
+	VCMPPD       $0x11, Y4, Y2, Y4
+	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+72(SB), Y6
+	VSUBPD       Y6, Y1, Y6
+	VBLENDVPD    Y4, Y5, Y6, Y4
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1312(SB), Y4
+	VCMPPD       $0x11, Y4, Y2, Y4
+	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+184(SB), Y6
+	VSUBPD       Y6, Y1, Y6
+	VBLENDVPD    Y4, Y5, Y6, Y4
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1320(SB), Y4
+	VCMPPD       $0x11, Y4, Y2, Y4
+	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+1304(SB), Y6
+	VSUBPD       Y6, Y1, Y6
+	VBLENDVPD    Y4, Y5, Y6, Y4
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1328(SB), Y4
+	VCMPPD       $0x11, Y4, Y2, Y4
+	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+1312(SB), Y6
+	VSUBPD       Y6, Y1, Y6
+	VBLENDVPD    Y4, Y5, Y6, Y4
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1336(SB), Y4
+	VCMPPD       $0x11, Y4, Y2, Y4
+	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+1320(SB), Y6
+	VSUBPD       Y6, Y1, Y6
+	VBLENDVPD    Y4, Y5, Y6, Y4
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1344(SB), Y4
+	VCMPPD       $0x11, Y4, Y2, Y2
+	VBROADCASTSD constants<>+72(SB), Y4
+	VBROADCASTSD constants<>+1328(SB), Y5
+	VSUBPD       Y5, Y1, Y5
+	VBLENDVPD    Y2, Y4, Y5, Y2
+	VMULPD       Y2, Y3, Y3
+	VBROADCASTSD constants<>+1344(SB), Y2
+	VCMPPD       $0x11, Y2, Y1, Y2
+	VBLENDVPD    Y2, Y3, Y1, Y2
+	VBROADCASTSD constants<>+88(SB), Y3
+	VPADDQ       Y3, Y2, Y3
+	VBROADCASTSD constants<>+96(SB), Y4
+	VANDPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+104(SB), Y5
+	VPADDQ       Y5, Y4, Y4
+	VPSRLQ       $0x34, Y3, Y3
+	VBROADCASTSD constants<>+112(SB), Y5
+	VORPD        Y5, Y3, Y3
+	VBROADCASTSD constants<>+120(SB), Y5
+	VSUBPD       Y5, Y3, Y3
+	VBROADCASTSD constants<>+128(SB), Y5
+	VCMPPD       $0x11, Y5, Y2, Y5
+	VBROADCASTSD constants<>+136(SB), Y6
+	VCMPPD       $0x15, Y6, Y2, Y6
+	VORPD        Y6, Y5, Y5
+	VTESTPD      Y5, Y5
+	JEQ          L270
+	VBROADCASTSD constants<>+128(SB), Y3
+	VCMPPD       $0x11, Y3, Y2, Y3
+	VBROADCASTSD constants<>+144(SB), Y4
+	VANDPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+152(SB), Y4
+	VADDPD       Y4, Y3, Y4
+	VPSRLQ       $0x01, Y4, Y5
+	VPSLLQ       $0x34, Y5, Y6
+	VMULPD       Y6, Y2, Y6
+	VPSUBQ       Y5, Y4, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VMULPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+88(SB), Y5
+	VPADDQ       Y5, Y4, Y5
+	VBROADCASTSD constants<>+96(SB), Y4
+	VANDPD       Y4, Y5, Y4
+	VBROADCASTSD constants<>+104(SB), Y6
+	VPADDQ       Y6, Y4, Y4
+	VPSRLQ       $0x34, Y5, Y5
+	VBROADCASTSD constants<>+112(SB), Y6
+	VORPD        Y6, Y5, Y5
+	VBROADCASTSD constants<>+120(SB), Y6
+	VSUBPD       Y6, Y5, Y5
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+160(SB), Y6
+	VCMPPD       $0x12, Y6, Y2, Y6
+	VSUBPD       Y3, Y5, Y3
+	VBLENDVPD    Y6, Y3, Y2, Y3
+	VXORPD       Y5, Y5, Y5
+	VCMPPD       $0x11, Y5, Y2, Y5
+	VBROADCASTSD constants<>+168(SB), Y6
+	VBLENDVPD    Y5, Y6, Y3, Y3
+	VXORPD       Y5, Y5, Y5
+	VCMPPD       $0x04, Y5, Y2, Y2
+	VBROADCASTSD constants<>+176(SB), Y5
+	VBLENDVPD    Y2, Y3, Y5, Y2
+	VMOVAPD      Y2, Y3
+
+L270:
+	VBROADCASTSD constants<>+72(SB), Y2
+	VSUBPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+184(SB), Y4
+	VADDPD       Y4, Y2, Y4
+	VDIVPD       Y4, Y2, Y4
+	VMULPD       Y4, Y4, Y5
+	VBROADCASTSD constants<>+480(SB), Y6
+	VMOVAPD      Y6, Y6
+	VBROADCASTSD constants<>+488(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+496(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+504(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+512(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+520(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+528(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VMOVAPD      Y2, Y7
+	VFNMADD231PD Y5, Y6, Y7
+	VFNMADD231PD Y7, Y4, Y2
+	VBROADCASTSD constants<>+272(SB), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	VBROADCASTSD constants<>+280(SB), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	VROUNDPD     $0x08, Y1, Y3
+	VSUBPD       Y3, Y1, Y4
+	VBROADCASTSD constants<>+1160(SB), Y5
+	VMOVAPD      Y5, Y5
+	VBROADCASTSD constants<>+1168(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1176(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1184(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1192(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1200(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1208(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1216(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1224(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1232(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1240(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1248(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1256(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1264(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1272(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1280(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1288(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1296(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VMULPD       Y4, Y5, Y5
+	VBROADCASTSD constants<>+184(SB), Y4
+	VCMPPD       $0x11, Y4, Y3, Y3
+	VBROADCASTSD constants<>+64(SB), Y4
+	VANDPD       Y4, Y3, Y3
+	VXORPD       Y3, Y2, Y3
+	VADDPD       Y3, Y5, Y5
+	VBROADCASTSD constants<>+72(SB), Y3
+	VDIVPD       Y1, Y3, Y3
+	VMULPD       Y3, Y3, Y4
+	VBROADCASTSD constants<>+1352(SB), Y6
+	VMOVAPD      Y6, Y6
+	VBROADCASTSD constants<>+1360(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+1368(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+1376(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+1384(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+1392(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+1400(SB), Y4
+	VFMADD213PD  Y4, Y3, Y6
+	VBROADCASTSD constants<>+392(SB), Y3
+	VSUBPD       Y3, Y1, Y3
+	VBROADCASTSD constants<>+72(SB), Y4
+	VSUBPD       Y4, Y2, Y2
+	VFMADD231PD  Y2, Y3, Y6
+	VBROADCASTSD constants<>+1344(SB), Y2
+	VCMPPD       $0x11, Y2, Y1, Y1
+	VBLENDVPD    Y1, Y5, Y6, Y1
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x11, Y2, Y0, Y2
+	VTESTPD      Y2, Y2
+	JEQ          L271
+	VROUNDPD     $0x08, Y0, Y2
+	VSUBPD       Y2, Y0, Y2
+	VMULPD       Y2, Y2, Y3
+	VBROADCASTSD constants<>+1408(SB), Y4
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1416(SB), Y4
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+1424(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1432(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1440(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1448(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1456(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1464(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1472(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VMULPD       Y2, Y3, Y3
+	VFMADD213PD  Y2, Y3, Y4
+	VBROADCASTSD constants<>+80(SB), Y2
+	VANDPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+88(SB), Y3
+	VPADDQ       Y3, Y2, Y3
+	VBROADCASTSD constants<>+96(SB), Y4
+	VANDPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+104(SB), Y5
+	VPADDQ       Y5, Y4, Y4
+	VPSRLQ       $0x34, Y3, Y3
+	VBROADCASTSD constants<>+112(SB), Y5
+	VORPD        Y5, Y3, Y3
+	VBROADCASTSD constants<>+120(SB), Y5
+	VSUBPD       Y5, Y3, Y3
+	VBROADCASTSD constants<>+128(SB), Y5
+	VCMPPD       $0x11, Y5, Y2, Y5
+	VBROADCASTSD constants<>+136(SB), Y6
+	VCMPPD       $0x15, Y6, Y2, Y6
+	VORPD        Y6, Y5, Y5
+	VTESTPD      Y5, Y5
+	JEQ          L272
+	VBROADCASTSD constants<>+128(SB), Y3
+	VCMPPD       $0x11, Y3, Y2, Y3
+	VBROADCASTSD constants<>+144(SB), Y4
+	VANDPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+152(SB), Y4
+	VADDPD       Y4, Y3, Y4
+	VPSRLQ       $0x01, Y4, Y5
+	VPSLLQ       $0x34, Y5, Y6
+	VMULPD       Y6, Y2, Y6
+	VPSUBQ       Y5, Y4, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VMULPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+88(SB), Y5
+	VPADDQ       Y5, Y4, Y5
+	VBROADCASTSD constants<>+96(SB), Y4
+	VANDPD       Y4, Y5, Y4
+	VBROADCASTSD constants<>+104(SB), Y6
+	VPADDQ       Y6, Y4, Y4
+	VPSRLQ       $0x34, Y5, Y5
+	VBROADCASTSD constants<>+112(SB), Y6
+	VORPD        Y6, Y5, Y5
+	VBROADCASTSD constants<>+120(SB), Y6
+	VSUBPD       Y6, Y5, Y5
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+160(SB), Y6
+	VCMPPD       $0x12, Y6, Y2, Y6
+	VSUBPD       Y3, Y5, Y3
+	VBLENDVPD    Y6, Y3, Y2, Y3
+	VXORPD       Y5, Y5, Y5
+	VCMPPD       $0x11, Y5, Y2, Y5
+	VBROADCASTSD constants<>+168(SB), Y6
+	VBLENDVPD    Y5, Y6, Y3, Y3
+	VXORPD       Y5, Y5, Y5
+	VCMPPD       $0x04, Y5, Y2, Y2
+	VBROADCASTSD constants<>+176(SB), Y5
+	VBLENDVPD    Y2, Y3, Y5, Y2
+	VMOVAPD      Y2, Y3
+
+L272:
+	VBROADCASTSD constants<>+72(SB), Y2
+	VSUBPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+184(SB), Y4
+	VADDPD       Y4, Y2, Y4
+	VDIVPD       Y4, Y2, Y4
+	VMULPD       Y4, Y4, Y5
+	VBROADCASTSD constants<>+480(SB), Y6
+	VMOVAPD      Y6, Y6
+	VBROADCASTSD constants<>+488(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+496(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+504(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+512(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+520(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+528(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VMOVAPD      Y2, Y7
+	VFNMADD231PD Y5, Y6, Y7
+	VFNMADD231PD Y7, Y4, Y2
+	VBROADCASTSD constants<>+272(SB), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	VBROADCASTSD constants<>+280(SB), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	VADDPD       Y1, Y2, Y2
+	VBROADCASTSD constants<>+64(SB), Y3
+	VXORPD       Y3, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y0, Y0
+	VBLENDVPD    Y0, Y2, Y1, Y0
+	VMOVAPD      Y0, Y1
+
+L271:
+	VMOVUPD    (DI), Y0
+	VMASKMOVPD Y1, Y0, (AX)(SI*8)
+
+L269:
+	VZEROUPPER
+	RET
+
+// func digammaAVX2(dst []float64, x []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·digammaAVX2(SB), $96-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L273
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	MOVQ         $+0, BX
+
+L273:
+	MOVQ $+0, SI
+	SUBQ $+4, CX
+	JLT  L274
+
+L275:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VBROADCASTSD constants<>+1128(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VXORPD       Y1, Y1, Y1
+	VCMPPD       $0x11, Y1, Y0, Y1
+	VBROADCASTSD constants<>+72(SB), Y2
+	VSUBPD       Y0, Y2, Y2
+	VBLENDVPD    Y1, Y2, Y0, Y1
+	VBROADCASTSD constants<>+72(SB), Y2
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD constants<>+1336(SB), Y3
+	VADDPD       Y3, Y1, Y3
+	VBROADCASTSD constants<>+1328(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1320(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1312(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1304(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+184(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+72(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1344(SB), Y4
+	VCMPPD       $0x11, Y4, Y1, Y4
+	VFMADD213PD  Y3, Y1, Y2
+	VMULPD       Y1, Y3, Y3
+	VDIVPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+1344(SB), Y3
+	VANDPD       Y3, Y4, Y3
+	VADDPD       Y3, Y1, Y1
+	VANDPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+72(SB), Y3
+	VDIVPD       Y1, Y3, Y3
+	VMULPD       Y3, Y3, Y4
+	VBROADCASTSD constants<>+1480(SB), Y5
+	VMOVAPD      Y5, Y5
+	VBROADCASTSD constants<>+1488(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1496(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1504(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1512(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1520(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+392(SB), Y4
+	VFMADD213PD  Y4, Y3, Y5
+	VFMADD231PD  Y3, Y5, Y2
+	VBROADCASTSD constants<>+88(SB), Y3
+	VPADDQ       Y3, Y1, Y3
+	VBROADCASTSD constants<>+96(SB), Y4
+	VANDPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+104(SB), Y5
+	VPADDQ       Y5, Y4, Y4
+	VPSRLQ       $0x34, Y3, Y3
+	VBROADCASTSD constants<>+112(SB), Y5
+	VORPD        Y5, Y3, Y3
+	VBROADCASTSD constants<>+120(SB), Y5
+	VSUBPD       Y5, Y3, Y3
+	VBROADCASTSD constants<>+128(SB), Y5
+	VCMPPD       $0x11, Y5, Y1, Y5
+	VBROADCASTSD constants<>+136(SB), Y6
+	VCMPPD       $0x15, Y6, Y1, Y6
+	VORPD        Y6, Y5, Y5
+	VTESTPD      Y5, Y5
+	JEQ          L276
+	VBROADCASTSD constants<>+128(SB), Y3
+	VCMPPD       $0x11, Y3, Y1, Y3
+	VBROADCASTSD constants<>+144(SB), Y4
+	VANDPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+152(SB), Y4
+	VADDPD       Y4, Y3, Y4
+	VPSRLQ       $0x01, Y4, Y5
+	VPSLLQ       $0x34, Y5, Y6
+	VMULPD       Y6, Y1, Y6
+	VPSUBQ       Y5, Y4, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VMULPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+88(SB), Y5
+	VPADDQ       Y5, Y4, Y5
+	VBROADCASTSD constants<>+96(SB), Y4
+	VANDPD       Y4, Y5, Y4
+	VBROADCASTSD constants<>+104(SB), Y6
+	VPADDQ       Y6, Y4, Y4
+	VPSRLQ       $0x34, Y5, Y5
+	VBROADCASTSD constants<>+112(SB), Y6
+	VORPD        Y6, Y5, Y5
+	VBROADCASTSD constants<>+120(SB), Y6
+	VSUBPD       Y6, Y5, Y5
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+160(SB), Y6
+	VCMPPD       $0x12, Y6, Y1, Y6
+	VSUBPD       Y3, Y5, Y3
+	VBLENDVPD    Y6, Y3, Y1, Y3
+	VXORPD       Y5, Y5, Y5
+	VCMPPD       $0x11, Y5, Y1, Y5
+	VBROADCASTSD constants<>+168(SB), Y6
+	VBLENDVPD    Y5, Y6, Y3, Y3
+	VXORPD       Y5, Y5, Y5
+	VCMPPD       $0x04, Y5, Y1, Y1
+	VBROADCASTSD constants<>+176(SB), Y5
+	VBLENDVPD    Y1, Y3, Y5, Y1
+	VMOVAPD      Y1, Y3
+
+L276:
+	VBROADCASTSD constants<>+72(SB), Y1
+	VSUBPD       Y1, Y4, Y1
+	VBROADCASTSD constants<>+184(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VDIVPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y5
+	VBROADCASTSD constants<>+480(SB), Y6
+	VMOVAPD      Y6, Y6
+	VBROADCASTSD constants<>+488(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+496(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+504(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+512(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+520(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+528(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VMOVAPD      Y1, Y7
+	VFNMADD231PD Y5, Y6, Y7
+	VFNMADD231PD Y7, Y4, Y1
+	VBROADCASTSD constants<>+272(SB), Y4
+	VFMADD231PD  Y4, Y3, Y1
+	VBROADCASTSD constants<>+280(SB), Y4
+	VFMADD231PD  Y4, Y3, Y1
+	VSUBPD       Y2, Y1, Y1
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x11, Y2, Y0, Y2
+	VTESTPD      Y2, Y2
+	JEQ          L277
+	VROUNDPD     $0x08, Y0, Y2
+	VSUBPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+392(SB), Y3
+	VBROADCASTSD constants<>+80(SB), Y4
+	VANDPD       Y4, Y2, Y4
+	VSUBPD       Y4, Y3, Y3
+	VMULPD       Y3, Y3, Y4
+	VBROADCASTSD constants<>+1408(SB), Y5
+	VMULPD       Y5, Y4, Y4
+	VBROADCASTSD constants<>+1416(SB), Y5
+	VMOVAPD      Y5, Y5
+	VBROADCASTSD constants<>+1424(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1432(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1440(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1448(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1456(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1464(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1472(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VMULPD       Y3, Y4, Y4
+	VFMADD213PD  Y3, Y4, Y5
+	VBROADCASTSD constants<>+784(SB), Y3
+	VMULPD       Y3, Y5, Y5
+	VMULPD       Y2, Y2, Y3
+	VBROADCASTSD constants<>+1408(SB), Y4
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1416(SB), Y4
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+1424(SB), Y6
+	VFMADD213PD  Y6, Y3, Y4
+	VBROADCASTSD constants<>+1432(SB), Y6
+	VFMADD213PD  Y6, Y3, Y4
+	VBROADCASTSD constants<>+1440(SB), Y6
+	VFMADD213PD  Y6, Y3, Y4
+	VBROADCASTSD constants<>+1448(SB), Y6
+	VFMADD213PD  Y6, Y3, Y4
+	VBROADCASTSD constants<>+1456(SB), Y6
+	VFMADD213PD  Y6, Y3, Y4
+	VBROADCASTSD constants<>+1464(SB), Y6
+	VFMADD213PD  Y6, Y3, Y4
+	VBROADCASTSD constants<>+1472(SB), Y6
+	VFMADD213PD  Y6, Y3, Y4
+	VMULPD       Y2, Y3, Y3
+	VFMADD213PD  Y2, Y3, Y4
+	VDIVPD       Y4, Y5, Y3
+	VSUBPD       Y3, Y1, Y3
+	VXORPD       Y4, Y4, Y4
+	VCMPPD       $0x04, Y4, Y2, Y2
+	VBROADCASTSD constants<>+168(SB), Y4
+	VBLENDVPD    Y2, Y3, Y4, Y2
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y0, Y0
+	VBLENDVPD    Y0, Y2, Y1, Y0
+	VMOVAPD      Y0, Y1
+
+L277:
+	VMOVUPD Y1, (AX)(SI*8)
+	ADDQ    $+4, SI
+	SUBQ    $+4, CX
+	JGE     L275
+
+L274:
+	ADDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          L278
+	LEAQ         constants<>+32(SB), DI
+	SHLQ         $0x03, CX
+	SUBQ         CX, DI
+	MOVQ         SI, CX
+	ANDQ         BX, CX
+	VMOVUPD      (DI), Y0
+	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+	VBROADCASTSD constants<>+1128(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VXORPD       Y1, Y1, Y1
+	VCMPPD       $0x11, Y1, Y0, Y1
+	VBROADCASTSD constants<>+72(SB), Y2
+	VSUBPD       Y0, Y2, Y2
+	VBLENDVPD    Y1, Y2, Y0, Y1
+	VBROADCASTSD constants<>+72(SB), Y2
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD constants<>+1336(SB), Y3
+	VADDPD       Y3, Y1, Y3
+	VBROADCASTSD constants<>+1328(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1320(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1312(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1304(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+184(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+72(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1344(SB), Y4
+	VCMPPD       $0x11, Y4, Y1, Y4
+	VFMADD213PD  Y3, Y1, Y2
+	VMULPD       Y1, Y3, Y3
+	VDIVPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+1344(SB), Y3
+	VANDPD       Y3, Y4, Y3
+	VADDPD       Y3, Y1, Y1
+	VANDPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+72(SB), Y3
+	VDIVPD       Y1, Y3, Y3
+	VMULPD       Y3, Y3, Y4
+	VBROADCASTSD constants<>+1480(SB), Y5
+	VMOVAPD      Y5, Y5
+	VBROADCASTSD constants<>+1488(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1496(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1504(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1512(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1520(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+392(SB), Y4
+	VFMADD213PD  Y4, Y3, Y5
+	VFMADD231PD  Y3, Y5, Y2
+	VBROADCASTSD constants<>+88(SB), Y3
+	VPADDQ       Y3, Y1, Y3
+	VBROADCASTSD constants<>+96(SB), Y4
+	VANDPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+104(SB), Y5
+	VPADDQ       Y5, Y4, Y4
+	VPSRLQ       $0x34, Y3, Y3
+	VBROADCASTSD constants<>+112(SB), Y5
+	VORPD        Y5, Y3, Y3
+	VBROADCASTSD constants<>+120(SB), Y5
+	VSUBPD       Y5, Y3, Y3
+	VBROADCASTSD constants<>+128(SB), Y5
+	VCMPPD       $0x11, Y5, Y1, Y5
+	VBROADCASTSD constants<>+136(SB), Y6
+	VCMPPD       $0x15, Y6, Y1, Y6
+	VORPD        Y6, Y5, Y5
+	VTESTPD      Y5, Y5
+	JEQ          L279
+	VBROADCASTSD constants<>+128(SB), Y3
+	VCMPPD       $0x11, Y3, Y1, Y3
+	VBROADCASTSD constants<>+144(SB), Y4
+	VANDPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+152(SB), Y4
+	VADDPD       Y4, Y3, Y4
+	VPSRLQ       $0x01, Y4, Y5
+	VPSLLQ       $0x34, Y5, Y6
+	VMULPD       Y6, Y1, Y6
+	VPSUBQ       Y5, Y4, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VMULPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+88(SB), Y5
+	VPADDQ       Y5, Y4, Y5
+	VBROADCASTSD constants<>+96(SB), Y4
+	VANDPD       Y4, Y5, Y4
+	VBROADCASTSD constants<>+104(SB), Y6
+	VPADDQ       Y6, Y4, Y4
+	VPSRLQ       $0x34, Y5, Y5
+	VBROADCASTSD constants<>+112(SB), Y6
+	VORPD        Y6, Y5, Y5
+	VBROADCASTSD constants<>+120(SB), Y6
+	VSUBPD       Y6, Y5, Y5
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+160(SB), Y6
+	VCMPPD       $0x12, Y6, Y1, Y6
+	VSUBPD       Y3, Y5, Y3
+	VBLENDVPD    Y6, Y3, Y1, Y3
+	VXORPD       Y5, Y5, Y5
+	VCMPPD       $0x11, Y5, Y1, Y5
+	VBROADCASTSD constants<>+168(SB), Y6
+	VBLENDVPD    Y5, Y6, Y3, Y3
+	VXORPD       Y5, Y5, Y5
+	VCMPPD       $0x04, Y5, Y1, Y1
+	VBROADCASTSD constants<>+176(SB), Y5
+	VBLENDVPD    Y1, Y3, Y5, Y1
+	VMOVAPD      Y1, Y3
+
+L279:
+	VBROADCASTSD constants<>+72(SB), Y1
+	VSUBPD       Y1, Y4, Y1
+	VBROADCASTSD constants<>+184(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VDIVPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y5
+	VBROADCASTSD constants<>+480(SB), Y6
+	VMOVAPD      Y6, Y6
+	VBROADCASTSD constants<>+488(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+496(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+504(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+512(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+520(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+528(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VMOVAPD      Y1, Y7
+	VFNMADD231PD Y5, Y6, Y7
+	VFNMADD231PD Y7, Y4, Y1
+	VBROADCASTSD constants<>+272(SB), Y4
+	VFMADD231PD  Y4, Y3, Y1
+	VBROADCASTSD constants<>+280(SB), Y4
+	VFMADD231PD  Y4, Y3, Y1
+	VSUBPD       Y2, Y1, Y1
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x11, Y2, Y0, Y2
+	VTESTPD      Y2, Y2
+	JEQ          L280
+	VROUNDPD     $0x08, Y0, Y2
+	VSUBPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+392(SB), Y3
+	VBROADCASTSD constants<>+80(SB), Y4
+	VANDPD       Y4, Y2, Y4
+	VSUBPD       Y4, Y3, Y3
+	VMULPD       Y3, Y3, Y4
+	VBROADCASTSD constants<>+1408(SB), Y5
+	VMULPD       Y5, Y4, Y4
+	VBROADCASTSD constants<>+1416(SB), Y5
+	VMOVAPD      Y5, Y5
+	VBROADCASTSD constants<>+1424(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1432(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1440(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1448(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1456(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1464(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1472(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VMULPD       Y3, Y4, Y4
+	VFMADD213PD  Y3, Y4, Y5
+	VBROADCASTSD constants<>+784(SB), Y3
+	VMULPD       Y3, Y5, Y5
+	VMULPD       Y2, Y2, Y3
+	VBROADCASTSD constants<>+1408(SB), Y4
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1416(SB), Y4
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+1424(SB), Y6
+	VFMADD213PD  Y6, Y3, Y4
+	VBROADCASTSD constants<>+1432(SB), Y6
+	VFMADD213PD  Y6, Y3, Y4
+	VBROADCASTSD constants<>+1440(SB), Y6
+	VFMADD213PD  Y6, Y3, Y4
+	VBROADCASTSD constants<>+1448(SB), Y6
+	VFMADD213PD  Y6, Y3, Y4
+	VBROADCASTSD constants<>+1456(SB), Y6
+	VFMADD213PD  Y6, Y3, Y4
+	VBROADCASTSD constants<>+1464(SB), Y6
+	VFMADD213PD  Y6, Y3, Y4
+	VBROADCASTSD constants<>+1472(SB), Y6
+	VFMADD213PD  Y6, Y3, Y4
+	VMULPD       Y2, Y3, Y3
+	VFMADD213PD  Y2, Y3, Y4
+	VDIVPD       Y4, Y5, Y3
+	VSUBPD       Y3, Y1, Y3
+	VXORPD       Y4, Y4, Y4
+	VCMPPD       $0x04, Y4, Y2, Y2
+	VBROADCASTSD constants<>+168(SB), Y4
+	VBLENDVPD    Y2, Y3, Y4, Y2
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y0, Y0
+	VBLENDVPD    Y0, Y2, Y1, Y0
+	VMOVAPD      Y0, Y1
+
+L280:
+	VMOVUPD    (DI), Y0
+	VMASKMOVPD Y1, Y0, (AX)(SI*8)
+
+L278:
+	VZEROUPPER
+	RET
+
+// func trigammaAVX2(dst []float64, x []float64)
+// Requires: AVX, FMA3
+TEXT ·trigammaAVX2(SB), $96-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L281
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	MOVQ         $+0, BX
+
+L281:
+	MOVQ $+0, SI
+	SUBQ $+4, CX
+	JLT  L282
+
+L283:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VBROADCASTSD constants<>+1128(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VXORPD       Y1, Y1, Y1
+	VCMPPD       $0x11, Y1, Y0, Y1
+	VBROADCASTSD constants<>+72(SB), Y2
+	VSUBPD       Y0, Y2, Y2
+	VBLENDVPD    Y1, Y2, Y0, Y1
+	VBROADCASTSD constants<>+72(SB), Y2
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD constants<>+1336(SB), Y3
+	VADDPD       Y3, Y1, Y3
+	VMULPD       Y3, Y3, Y3
+	VBROADCASTSD constants<>+1328(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y4
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1320(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y4
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1312(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y4
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1304(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y4
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+184(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y4
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+72(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y4
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VMULPD       Y1, Y1, Y4
+	VBROADCASTSD constants<>+1344(SB), Y5
+	VCMPPD       $0x11, Y5, Y1, Y5
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VDIVPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+1344(SB), Y3
+	VANDPD       Y3, Y5, Y3
+	VADDPD       Y3, Y1, Y1
+	VANDPD       Y2, Y5, Y2
+	VBROADCASTSD constants<>+72(SB), Y3
+	VDIVPD       Y1, Y3, Y1
+	VMULPD       Y1, Y1, Y3
+	VBROADCASTSD constants<>+1528(SB), Y4
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+1536(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1544(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1552(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1560(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1568(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1576(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+392(SB), Y3
+	VFMADD213PD  Y3, Y1, Y4
+	VMULPD       Y1, Y1, Y3
+	VFMADD213PD  Y1, Y3, Y4
+	VADDPD       Y2, Y4, Y4
+	VXORPD       Y1, Y1, Y1
+	VCMPPD       $0x11, Y1, Y0, Y1
+	VTESTPD      Y1, Y1
+	JEQ          L284
+	VROUNDPD     $0x08, Y0, Y1
+	VSUBPD       Y1, Y0, Y1
+	VMULPD       Y1, Y1, Y2
+	VBROADCASTSD constants<>+1408(SB), Y3
+	VMULPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+1416(SB), Y3
+	VMOVAPD      Y3, Y3
+	VBROADCASTSD constants<>+1424(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+1432(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+1440(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+1448(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+1456(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+1464(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+1472(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VMULPD       Y1, Y2, Y2
+	VFMADD213PD  Y1, Y2, Y3
+	VBROADCASTSD constants<>+72(SB), Y1
+	VMULPD       Y3, Y3, Y2
+	VDIVPD       Y2, Y1, Y1
+	VSUBPD       Y4, Y1, Y1
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x11, Y2, Y0, Y0
+	VBLENDVPD    Y0, Y1, Y4, Y0
+	VMOVAPD      Y0, Y4
+
+L284:
+	VMOVUPD Y4, (AX)(SI*8)
+	ADDQ    $+4, SI
+	SUBQ    $+4, CX
+	JGE     L283
+
+L282:
+	ADDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          L285
+	LEAQ         constants<>+32(SB), DI
+	SHLQ         $0x03, CX
+	SUBQ         CX, DI
+	MOVQ         SI, CX
+	ANDQ         BX, CX
+	VMOVUPD      (DI), Y0
+	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+	VBROADCASTSD constants<>+1128(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VXORPD       Y1, Y1, Y1
+	VCMPPD       $0x11, Y1, Y0, Y1
+	VBROADCASTSD constants<>+72(SB), Y2
+	VSUBPD       Y0, Y2, Y2
+	VBLENDVPD    Y1, Y2, Y0, Y1
+	VBROADCASTSD constants<>+72(SB), Y2
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD constants<>+1336(SB), Y3
+	VADDPD       Y3, Y1, Y3
+	VMULPD       Y3, Y3, Y3
+	VBROADCASTSD constants<>+1328(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y4
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1320(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y4
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1312(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y4
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+1304(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y4
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+184(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y4
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+72(SB), Y4
+	VADDPD       Y4, Y1, Y4
+	VMULPD       Y4, Y4, Y4
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VMULPD       Y1, Y1, Y4
+	VBROADCASTSD constants<>+1344(SB), Y5
+	VCMPPD       $0x11, Y5, Y1, Y5
+	VFMADD213PD  Y3, Y4, Y2
+	VMULPD       Y4, Y3, Y3
+	VDIVPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+1344(SB), Y3
+	VANDPD       Y3, Y5, Y3
+	VADDPD       Y3, Y1, Y1
+	VANDPD       Y2, Y5, Y2
+	VBROADCASTSD constants<>+72(SB), Y3
+	VDIVPD       Y1, Y3, Y1
+	VMULPD       Y1, Y1, Y3
+	VBROADCASTSD constants<>+1528(SB), Y4
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+1536(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1544(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1552(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1560(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1568(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1576(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+392(SB), Y3
+	VFMADD213PD  Y3, Y1, Y4
+	VMULPD       Y1, Y1, Y3
+	VFMADD213PD  Y1, Y3, Y4
+	VADDPD       Y2, Y4, Y4
+	VXORPD       Y1, Y1, Y1
+	VCMPPD       $0x11, Y1, Y0, Y1
+	VTESTPD      Y1, Y1
+	JEQ          L286
+	VROUNDPD     $0x08, Y0, Y1
+	VSUBPD       Y1, Y0, Y1
+	VMULPD       Y1, Y1, Y2
+	VBROADCASTSD constants<>+1408(SB), Y3
+	VMULPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+1416(SB), Y3
+	VMOVAPD      Y3, Y3
+	VBROADCASTSD constants<>+1424(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+1432(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+1440(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+1448(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+1456(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+1464(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+1472(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VMULPD       Y1, Y2, Y2
+	VFMADD213PD  Y1, Y2, Y3
+	VBROADCASTSD constants<>+72(SB), Y1
+	VMULPD       Y3, Y3, Y2
+	VDIVPD       Y2, Y1, Y1
+	VSUBPD       Y4, Y1, Y1
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x11, Y2, Y0, Y0
+	VBLENDVPD    Y0, Y1, Y4, Y0
+	VMOVAPD      Y0, Y4
+
+L286:
+	VMOVUPD    (DI), Y0
+	VMASKMOVPD Y4, Y0, (AX)(SI*8)
+
+L285:
+	VZEROUPPER
+	RET
+
+// func atan2AVX2(dst []float64, a []float64, b []float64)
+// Requires: AVX, FMA3
+TEXT ·atan2AVX2(SB), $192-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         a_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, a_len+32(FP)
+	JEQ          L287
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	MOVQ         $+0, BX
+
+L287:
+	MOVQ         b_base+48(FP), SI
+	MOVQ         $-1, DI
+	CMPQ         CX, b_len+56(FP)
+	JEQ          L288
+	VBROADCASTSD (SI), Y0
+	LEAQ         160(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPD      Y0, (SI)
+	MOVQ         $+0, DI
+
+L288:
+	MOVQ $+0, R8
+	SUBQ $+4, CX
+	JLT  L289
+
+L290:
+	MOVQ         R8, R9
+	ANDQ         BX, R9
+	VMOVUPD      (DX)(R9*8), Y0
+	MOVQ         R8, R9
+	ANDQ         DI, R9
+	VMOVUPD      (SI)(R9*8), Y1
+	VBROADCASTSD constants<>+80(SB), Y2
+	VANDPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+80(SB), Y3
+	VANDPD       Y3, Y1, Y3
+	VADDPD       Y3, Y2, Y4
+	VBROADCASTSD constants<>+1584(SB), Y5
+	VCMPPD       $0x11, Y5, Y4, Y5
+	VBROADCASTSD constants<>+1592(SB), Y6
+	VCMPPD       $0x15, Y6, Y4, Y4
+	VORPD        Y4, Y5, Y6
+	VTESTPD      Y6, Y6
+	JEQ          L291
+	VBROADCASTSD constants<>+1592(SB), Y6
+	VBROADCASTSD constants<>+1600(SB), Y7
+	VBROADCASTSD constants<>+72(SB), Y8
+	VBLENDVPD    Y4, Y7, Y8, Y4
+	VBLENDVPD    Y5, Y6, Y4, Y4
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y4, Y3, Y3
+	VCMPPD       $0x00, Y3, Y2, Y4
+	VXORPD       Y5, Y5, Y5
+	VCMPPD       $0x0c, Y5, Y2, Y5
+	VBROADCASTSD constants<>+64(SB), Y6
+	VANDPD       Y6, Y2, Y6
+	VBROADCASTSD constants<>+72(SB), Y7
+	VORPD        Y7, Y6, Y6
+	VBLENDVPD    Y5, Y6, Y2, Y5
+	VBLENDVPD    Y4, Y5, Y2, Y2
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD constants<>+72(SB), Y5
+	VBLENDVPD    Y4, Y5, Y3, Y3
+	VMOVAPD      Y3, Y3
+
+L291:
+	VBROADCASTSD constants<>+672(SB), Y4
+	VMULPD       Y4, Y3, Y4
+	VCMPPD       $0x11, Y4, Y2, Y4
+	VBROADCASTSD constants<>+672(SB), Y5
+	VMULPD       Y5, Y2, Y5
+	VCMPPD       $0x11, Y5, Y3, Y5
+	VBROADCASTSD constants<>+64(SB), Y6
+	VXORPD       Y6, Y3, Y6
+	VSUBPD       Y3, Y2, Y7
+	VBLENDVPD    Y5, Y6, Y7, Y6
+	VBLENDVPD    Y4, Y2, Y6, Y6
+	VADDPD       Y3, Y2, Y7
+	VBLENDVPD    Y5, Y2, Y7, Y2
+	VBLENDVPD    Y4, Y3, Y2, Y2
+	VDIVPD       Y2, Y6, Y2
+	VXORPD       Y3, Y3, Y3
+	VBROADCASTSD constants<>+184(SB), Y6
+	VBROADCASTSD constants<>+72(SB), Y7
+	VBLENDVPD    Y5, Y6, Y7, Y5
+	VBLENDVPD    Y4, Y3, Y5, Y3
+	VMULPD       Y2, Y2, Y4
+	VBROADCASTSD constants<>+680(SB), Y5
+	VMOVAPD      Y5, Y5
+	VBROADCASTSD constants<>+688(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+696(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+704(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+712(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+720(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+728(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+736(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+744(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+752(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+760(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VMULPD       Y2, Y4, Y4
+	VBROADCASTSD constants<>+768(SB), Y6
+	VMULPD       Y6, Y3, Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VADDPD       Y2, Y5, Y5
+	VBROADCASTSD constants<>+776(SB), Y2
+	VFMADD231PD  Y2, Y3, Y5
+	VBROADCASTSD constants<>+64(SB), Y2
+	VANDPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+72(SB), Y2
+	VORPD        Y2, Y1, Y1
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x11, Y2, Y1, Y1
+	VBROADCASTSD constants<>+784(SB), Y2
+	VSUBPD       Y5, Y2, Y2
+	VBLENDVPD    Y1, Y2, Y5, Y1
+	VBROADCASTSD constants<>+64(SB), Y2
+	VANDPD       Y2, Y0, Y0
+	VORPD        Y0, Y1, Y0
+	VMOVUPD      Y0, (AX)(R8*8)
+	ADDQ         $+4, R8
+	SUBQ         $+4, CX
+	JGE          L290
+
+L289:
+	ADDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          L292
+	LEAQ         constants<>+32(SB), R9
+	SHLQ         $0x03, CX
+	SUBQ         CX, R9
+	MOVQ         R8, CX
+	ANDQ         BX, CX
+	VMOVUPD      (R9), Y0
+	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+	MOVQ         R8, CX
+	ANDQ         DI, CX
+	VMOVUPD      (R9), Y1
+	VMASKMOVPD   (SI)(CX*8), Y1, Y1
+	VBROADCASTSD constants<>+80(SB), Y2
+	VANDPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+80(SB), Y3
+	VANDPD       Y3, Y1, Y3
+	VADDPD       Y3, Y2, Y4
+	VBROADCASTSD constants<>+1584(SB), Y5
+	VCMPPD       $0x11, Y5, Y4, Y5
+	VBROADCASTSD constants<>+1592(SB), Y6
+	VCMPPD       $0x15, Y6, Y4, Y4
+	VORPD        Y4, Y5, Y6
+	VTESTPD      Y6, Y6
+	JEQ          L293
+	VBROADCASTSD constants<>+1592(SB), Y6
+	VBROADCASTSD constants<>+1600(SB), Y7
+	VBROADCASTSD constants<>+72(SB), Y8
+	VBLENDVPD    Y4, Y7, Y8, Y4
+	VBLENDVPD    Y5, Y6, Y4, Y4
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y4, Y3, Y3
+	VCMPPD       $0x00, Y3, Y2, Y4
+	VXORPD       Y5, Y5, Y5
+	VCMPPD       $0x0c, Y5, Y2, Y5
+	VBROADCASTSD constants<>+64(SB), Y6
+	VANDPD       Y6, Y2, Y6
+	VBROADCASTSD constants<>+72(SB), Y7
+	VORPD        Y7, Y6, Y6
+	VBLENDVPD    Y5, Y6, Y2, Y5
+	VBLENDVPD    Y4, Y5, Y2, Y2
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD constants<>+72(SB), Y5
+	VBLENDVPD    Y4, Y5, Y3, Y3
+	VMOVAPD      Y3, Y3
+
+L293:
+	VBROADCASTSD constants<>+672(SB), Y4
+	VMULPD       Y4, Y3, Y4
+	VCMPPD       $0x11, Y4, Y2, Y4
+	VBROADCASTSD constants<>+672(SB), Y5
+	VMULPD       Y5, Y2, Y5
+	VCMPPD       $0x11, Y5, Y3, Y5
+	VBROADCASTSD constants<>+64(SB), Y6
+	VXORPD       Y6, Y3, Y6
+	VSUBPD       Y3, Y2, Y7
+	VBLENDVPD    Y5, Y6, Y7, Y6
+	VBLENDVPD    Y4, Y2, Y6, Y6
+	VADDPD       Y3, Y2, Y7
+	VBLENDVPD    Y5, Y2, Y7, Y2
+	VBLENDVPD    Y4, Y3, Y2, Y2
+	VDIVPD       Y2, Y6, Y2
+	VXORPD       Y3, Y3, Y3
+	VBROADCASTSD constants<>+184(SB), Y6
+	VBROADCASTSD constants<>+72(SB), Y7
+	VBLENDVPD    Y5, Y6, Y7, Y5
+	VBLENDVPD    Y4, Y3, Y5, Y3
+	VMULPD       Y2, Y2, Y4
+	VBROADCASTSD constants<>+680(SB), Y5
+	VMOVAPD      Y5, Y5
+	VBROADCASTSD constants<>+688(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+696(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+704(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+712(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+720(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+728(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+736(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+744(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+752(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+760(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VMULPD       Y2, Y4, Y4
+	VBROADCASTSD constants<>+768(SB), Y6
+	VMULPD       Y6, Y3, Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VADDPD       Y2, Y5, Y5
+	VBROADCASTSD constants<>+776(SB), Y2
+	VFMADD231PD  Y2, Y3, Y5
+	VBROADCASTSD constants<>+64(SB), Y2
+	VANDPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+72(SB), Y2
+	VORPD        Y2, Y1, Y1
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x11, Y2, Y1, Y1
+	VBROADCASTSD constants<>+784(SB), Y2
+	VSUBPD       Y5, Y2, Y2
+	VBLENDVPD    Y1, Y2, Y5, Y1
+	VBROADCASTSD constants<>+64(SB), Y2
+	VANDPD       Y2, Y0, Y0
+	VORPD        Y0, Y1, Y0
+	VMOVUPD      (R9), Y1
+	VMASKMOVPD   Y0, Y1, (AX)(R8*8)
+
+L292:
+	VZEROUPPER
+	RET
+
+// func sinAVX2(dst []float64, x []float64) bool
+// Requires: AVX, AVX2, FMA3
+TEXT ·sinAVX2(SB), $128-49
+	MOVB         $0x00, ret+48(FP)
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L294
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+L294:
+	MOVQ $+0, SI
+	SUBQ $+8, CX
+	JLT  L295
+
+L296:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -4093,65 +10851,65 @@ L164:
 	VANDPD       Y2, Y0, Y3
 	VANDPD       Y2, Y1, Y2
 	VBROADCASTSD constants<>+112(SB), Y4
-	VBROADCASTSD constants<>+624(SB), Y5
+	VBROADCASTSD constants<>+1608(SB), Y5
 	VMOVAPD      Y4, Y6
 	VMOVAPD      Y4, Y7
 	VFMADD231PD  Y5, Y3, Y6
 	VFMADD231PD  Y5, Y2, Y7
 	VSUBPD       Y4, Y6, Y5
 	VSUBPD       Y4, Y7, Y4
-	VBROADCASTSD constants<>+632(SB), Y8
+	VBROADCASTSD constants<>+1616(SB), Y8
 	VFNMADD231PD Y8, Y5, Y3
 	VFNMADD231PD Y8, Y4, Y2
-	VBROADCASTSD constants<>+640(SB), Y8
+	VBROADCASTSD constants<>+1624(SB), Y8
 	VFNMADD231PD Y8, Y5, Y3
 	VFNMADD231PD Y8, Y4, Y2
-	VBROADCASTSD constants<>+648(SB), Y8
+	VBROADCASTSD constants<>+1632(SB), Y8
 	VFNMADD231PD Y8, Y5, Y3
 	VFNMADD231PD Y8, Y4, Y2
 	VMULPD       Y3, Y3, Y4
 	VMULPD       Y2, Y2, Y5
-	VBROADCASTSD constants<>+656(SB), Y9
+	VBROADCASTSD constants<>+1640(SB), Y9
 	VMOVAPD      Y9, Y8
 	VMOVAPD      Y9, Y9
-	VBROADCASTSD constants<>+664(SB), Y10
+	VBROADCASTSD constants<>+1648(SB), Y10
 	VFMADD213PD  Y10, Y4, Y8
 	VFMADD213PD  Y10, Y5, Y9
-	VBROADCASTSD constants<>+672(SB), Y10
+	VBROADCASTSD constants<>+1656(SB), Y10
 	VFMADD213PD  Y10, Y4, Y8
 	VFMADD213PD  Y10, Y5, Y9
-	VBROADCASTSD constants<>+680(SB), Y10
+	VBROADCASTSD constants<>+1664(SB), Y10
 	VFMADD213PD  Y10, Y4, Y8
 	VFMADD213PD  Y10, Y5, Y9
-	VBROADCASTSD constants<>+688(SB), Y10
+	VBROADCASTSD constants<>+1672(SB), Y10
 	VFMADD213PD  Y10, Y4, Y8
 	VFMADD213PD  Y10, Y5, Y9
-	VBROADCASTSD constants<>+696(SB), Y10
+	VBROADCASTSD constants<>+1680(SB), Y10
 	VFMADD213PD  Y10, Y4, Y8
 	VFMADD213PD  Y10, Y5, Y9
 	VMULPD       Y3, Y4, Y10
 	VMULPD       Y2, Y5, Y11
 	VFMADD213PD  Y3, Y10, Y8
 	VFMADD213PD  Y2, Y11, Y9
-	VBROADCASTSD constants<>+704(SB), Y3
+	VBROADCASTSD constants<>+1688(SB), Y3
 	VMOVAPD      Y3, Y2
 	VMOVAPD      Y3, Y3
-	VBROADCASTSD constants<>+712(SB), Y10
+	VBROADCASTSD constants<>+1696(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
 	VFMADD213PD  Y10, Y5, Y3
-	VBROADCASTSD constants<>+720(SB), Y10
+	VBROADCASTSD constants<>+1704(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
 	VFMADD213PD  Y10, Y5, Y3
-	VBROADCASTSD constants<>+728(SB), Y10
+	VBROADCASTSD constants<>+1712(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
 	VFMADD213PD  Y10, Y5, Y3
-	VBROADCASTSD constants<>+736(SB), Y10
+	VBROADCASTSD constants<>+1720(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
 	VFMADD213PD  Y10, Y5, Y3
-	VBROADCASTSD constants<>+744(SB), Y10
+	VBROADCASTSD constants<>+1728(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
 	VFMADD213PD  Y10, Y5, Y3
-	VBROADCASTSD constants<>+752(SB), Y10
+	VBROADCASTSD constants<>+1104(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
 	VFMADD213PD  Y10, Y5, Y3
 	VBROADCASTSD constants<>+72(SB), Y10
@@ -4176,7 +10934,7 @@ L164:
 	VANDPD       Y4, Y7, Y4
 	VXORPD       Y5, Y2, Y2
 	VXORPD       Y4, Y3, Y3
-	VBROADCASTSD constants<>+760(SB), Y4
+	VBROADCASTSD constants<>+1736(SB), Y4
 	VBROADCASTSD constants<>+80(SB), Y5
 	VANDPD       Y5, Y0, Y6
 	VANDPD       Y5, Y1, Y5
@@ -4184,70 +10942,70 @@ L164:
 	VCMPPD       $0x11, Y5, Y4, Y4
 	VORPD        Y4, Y6, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L165
+	JEQ          L297
 	VBLENDVPD    Y6, Y0, Y2, Y0
 	VBLENDVPD    Y4, Y1, Y3, Y1
 	VMOVAPD      Y0, Y2
 	VMOVAPD      Y1, Y3
 	MOVB         $0x01, ret+48(FP)
 
-L165:
+L297:
 	VMOVUPD Y2, (AX)(SI*8)
 	VMOVUPD Y3, 32(AX)(SI*8)
 	ADDQ    $+8, SI
 	SUBQ    $+8, CX
-	JGE     L164
+	JGE     L296
 
-L163:
+L295:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L166
+	JLT  L298
 
-L167:
+L299:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+112(SB), Y2
-	VBROADCASTSD constants<>+624(SB), Y3
+	VBROADCASTSD constants<>+1608(SB), Y3
 	VMOVAPD      Y2, Y4
 	VFMADD231PD  Y3, Y1, Y4
 	VSUBPD       Y2, Y4, Y2
-	VBROADCASTSD constants<>+632(SB), Y3
+	VBROADCASTSD constants<>+1616(SB), Y3
 	VFNMADD231PD Y3, Y2, Y1
-	VBROADCASTSD constants<>+640(SB), Y3
+	VBROADCASTSD constants<>+1624(SB), Y3
 	VFNMADD231PD Y3, Y2, Y1
-	VBROADCASTSD constants<>+648(SB), Y3
+	VBROADCASTSD constants<>+1632(SB), Y3
 	VFNMADD231PD Y3, Y2, Y1
 	VMULPD       Y1, Y1, Y2
-	VBROADCASTSD constants<>+656(SB), Y3
+	VBROADCASTSD constants<>+1640(SB), Y3
 	VMOVAPD      Y3, Y3
-	VBROADCASTSD constants<>+664(SB), Y5
+	VBROADCASTSD constants<>+1648(SB), Y5
 	VFMADD213PD  Y5, Y2, Y3
-	VBROADCASTSD constants<>+672(SB), Y5
+	VBROADCASTSD constants<>+1656(SB), Y5
 	VFMADD213PD  Y5, Y2, Y3
-	VBROADCASTSD constants<>+680(SB), Y5
+	VBROADCASTSD constants<>+1664(SB), Y5
 	VFMADD213PD  Y5, Y2, Y3
-	VBROADCASTSD constants<>+688(SB), Y5
+	VBROADCASTSD constants<>+1672(SB), Y5
 	VFMADD213PD  Y5, Y2, Y3
-	VBROADCASTSD constants<>+696(SB), Y5
+	VBROADCASTSD constants<>+1680(SB), Y5
 	VFMADD213PD  Y5, Y2, Y3
 	VMULPD       Y1, Y2, Y5
 	VFMADD213PD  Y1, Y5, Y3
-	VBROADCASTSD constants<>+704(SB), Y1
+	VBROADCASTSD constants<>+1688(SB), Y1
 	VMOVAPD      Y1, Y1
-	VBROADCASTSD constants<>+712(SB), Y5
+	VBROADCASTSD constants<>+1696(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
-	VBROADCASTSD constants<>+720(SB), Y5
+	VBROADCASTSD constants<>+1704(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
-	VBROADCASTSD constants<>+728(SB), Y5
+	VBROADCASTSD constants<>+1712(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
-	VBROADCASTSD constants<>+736(SB), Y5
+	VBROADCASTSD constants<>+1720(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
-	VBROADCASTSD constants<>+744(SB), Y5
+	VBROADCASTSD constants<>+1728(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
-	VBROADCASTSD constants<>+752(SB), Y5
+	VBROADCASTSD constants<>+1104(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
 	VBROADCASTSD constants<>+72(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
@@ -4262,26 +11020,26 @@ L167:
 	VBROADCASTSD constants<>+64(SB), Y2
 	VANDPD       Y2, Y4, Y2
 	VXORPD       Y2, Y1, Y1
-	VBROADCASTSD constants<>+760(SB), Y2
+	VBROADCASTSD constants<>+1736(SB), Y2
 	VBROADCASTSD constants<>+80(SB), Y3
 	VANDPD       Y3, Y0, Y3
 	VCMPPD       $0x11, Y3, Y2, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L168
+	JEQ          L300
 	VBLENDVPD    Y2, Y0, Y1, Y0
 	VMOVAPD      Y0, Y1
 	MOVB         $0x01, ret+48(FP)
 
-L168:
+L300:
 	VMOVUPD Y1, (AX)(SI*8)
 	ADDQ    $+4, SI
 	SUBQ    $+4, CX
-	JGE     L167
+	JGE     L299
 
-L166:
+L298:
 	ADDQ         $+4, CX
 	CMPQ         CX, $+0
-	JEQ          L169
+	JEQ          L301
 	LEAQ         constants<>+32(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -4292,44 +11050,44 @@ L166:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+112(SB), Y2
-	VBROADCASTSD constants<>+624(SB), Y3
+	VBROADCASTSD constants<>+1608(SB), Y3
 	VMOVAPD      Y2, Y4
 	VFMADD231PD  Y3, Y1, Y4
 	VSUBPD       Y2, Y4, Y2
-	VBROADCASTSD constants<>+632(SB), Y3
+	VBROADCASTSD constants<>+1616(SB), Y3
 	VFNMADD231PD Y3, Y2, Y1
-	VBROADCASTSD constants<>+640(SB), Y3
+	VBROADCASTSD constants<>+1624(SB), Y3
 	VFNMADD231PD Y3, Y2, Y1
-	VBROADCASTSD constants<>+648(SB), Y3
+	VBROADCASTSD constants<>+1632(SB), Y3
 	VFNMADD231PD Y3, Y2, Y1
 	VMULPD       Y1, Y1, Y2
-	VBROADCASTSD constants<>+656(SB), Y3
+	VBROADCASTSD constants<>+1640(SB), Y3
 	VMOVAPD      Y3, Y3
-	VBROADCASTSD constants<>+664(SB), Y5
+	VBROADCASTSD constants<>+1648(SB), Y5
 	VFMADD213PD  Y5, Y2, Y3
-	VBROADCASTSD constants<>+672(SB), Y5
+	VBROADCASTSD constants<>+1656(SB), Y5
 	VFMADD213PD  Y5, Y2, Y3
-	VBROADCASTSD constants<>+680(SB), Y5
+	VBROADCASTSD constants<>+1664(SB), Y5
 	VFMADD213PD  Y5, Y2, Y3
-	VBROADCASTSD constants<>+688(SB), Y5
+	VBROADCASTSD constants<>+1672(SB), Y5
 	VFMADD213PD  Y5, Y2, Y3
-	VBROADCASTSD constants<>+696(SB), Y5
+	VBROADCASTSD constants<>+1680(SB), Y5
 	VFMADD213PD  Y5, Y2, Y3
 	VMULPD       Y1, Y2, Y5
 	VFMADD213PD  Y1, Y5, Y3
-	VBROADCASTSD constants<>+704(SB), Y1
+	VBROADCASTSD constants<>+1688(SB), Y1
 	VMOVAPD      Y1, Y1
-	VBROADCASTSD constants<>+712(SB), Y5
+	VBROADCASTSD constants<>+1696(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
-	VBROADCASTSD constants<>+720(SB), Y5
+	VBROADCASTSD constants<>+1704(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
-	VBROADCASTSD constants<>+728(SB), Y5
+	VBROADCASTSD constants<>+1712(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
-	VBROADCASTSD constants<>+736(SB), Y5
+	VBROADCASTSD constants<>+1720(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
-	VBROADCASTSD constants<>+744(SB), Y5
+	VBROADCASTSD constants<>+1728(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
-	VBROADCASTSD constants<>+752(SB), Y5
+	VBROADCASTSD constants<>+1104(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
 	VBROADCASTSD constants<>+72(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
@@ -4344,21 +11102,21 @@ L166:
 	VBROADCASTSD constants<>+64(SB), Y2
 	VANDPD       Y2, Y4, Y2
 	VXORPD       Y2, Y1, Y1
-	VBROADCASTSD constants<>+760(SB), Y2
+	VBROADCASTSD constants<>+1736(SB), Y2
 	VBROADCASTSD constants<>+80(SB), Y3
 	VANDPD       Y3, Y0, Y3
 	VCMPPD       $0x11, Y3, Y2, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L170
+	JEQ          L302
 	VBLENDVPD    Y2, Y0, Y1, Y0
 	VMOVAPD      Y0, Y1
 	MOVB         $0x01, ret+48(FP)
 
-L170:
+L302:
 	VMOVUPD    (DI), Y0
 	VMASKMOVPD Y1, Y0, (AX)(SI*8)
 
-L169:
+L301:
 	VZEROUPPER
 	RET
 
@@ -4371,7 +11129,7 @@ TEXT ·cosAVX2(SB), $128-49
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L171
+	JEQ          L303
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -4379,12 +11137,12 @@ TEXT ·cosAVX2(SB), $128-49
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L171:
+L303:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L172
+	JLT  L304
 
-L173:
+L305:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -4392,66 +11150,66 @@ L173:
 	VBROADCASTSD constants<>+80(SB), Y2
 	VANDPD       Y2, Y0, Y3
 	VANDPD       Y2, Y1, Y2
-	VBROADCASTSD constants<>+768(SB), Y4
-	VBROADCASTSD constants<>+624(SB), Y5
+	VBROADCASTSD constants<>+1744(SB), Y4
+	VBROADCASTSD constants<>+1608(SB), Y5
 	VMOVAPD      Y4, Y6
 	VMOVAPD      Y4, Y7
 	VFMADD231PD  Y5, Y3, Y6
 	VFMADD231PD  Y5, Y2, Y7
 	VSUBPD       Y4, Y6, Y5
 	VSUBPD       Y4, Y7, Y4
-	VBROADCASTSD constants<>+632(SB), Y8
+	VBROADCASTSD constants<>+1616(SB), Y8
 	VFNMADD231PD Y8, Y5, Y3
 	VFNMADD231PD Y8, Y4, Y2
-	VBROADCASTSD constants<>+640(SB), Y8
+	VBROADCASTSD constants<>+1624(SB), Y8
 	VFNMADD231PD Y8, Y5, Y3
 	VFNMADD231PD Y8, Y4, Y2
-	VBROADCASTSD constants<>+648(SB), Y8
+	VBROADCASTSD constants<>+1632(SB), Y8
 	VFNMADD231PD Y8, Y5, Y3
 	VFNMADD231PD Y8, Y4, Y2
 	VMULPD       Y3, Y3, Y4
 	VMULPD       Y2, Y2, Y5
-	VBROADCASTSD constants<>+656(SB), Y9
+	VBROADCASTSD constants<>+1640(SB), Y9
 	VMOVAPD      Y9, Y8
 	VMOVAPD      Y9, Y9
-	VBROADCASTSD constants<>+664(SB), Y10
+	VBROADCASTSD constants<>+1648(SB), Y10
 	VFMADD213PD  Y10, Y4, Y8
 	VFMADD213PD  Y10, Y5, Y9
-	VBROADCASTSD constants<>+672(SB), Y10
+	VBROADCASTSD constants<>+1656(SB), Y10
 	VFMADD213PD  Y10, Y4, Y8
 	VFMADD213PD  Y10, Y5, Y9
-	VBROADCASTSD constants<>+680(SB), Y10
+	VBROADCASTSD constants<>+1664(SB), Y10
 	VFMADD213PD  Y10, Y4, Y8
 	VFMADD213PD  Y10, Y5, Y9
-	VBROADCASTSD constants<>+688(SB), Y10
+	VBROADCASTSD constants<>+1672(SB), Y10
 	VFMADD213PD  Y10, Y4, Y8
 	VFMADD213PD  Y10, Y5, Y9
-	VBROADCASTSD constants<>+696(SB), Y10
+	VBROADCASTSD constants<>+1680(SB), Y10
 	VFMADD213PD  Y10, Y4, Y8
 	VFMADD213PD  Y10, Y5, Y9
 	VMULPD       Y3, Y4, Y10
 	VMULPD       Y2, Y5, Y11
 	VFMADD213PD  Y3, Y10, Y8
 	VFMADD213PD  Y2, Y11, Y9
-	VBROADCASTSD constants<>+704(SB), Y3
+	VBROADCASTSD constants<>+1688(SB), Y3
 	VMOVAPD      Y3, Y2
 	VMOVAPD      Y3, Y3
-	VBROADCASTSD constants<>+712(SB), Y10
+	VBROADCASTSD constants<>+1696(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
 	VFMADD213PD  Y10, Y5, Y3
-	VBROADCASTSD constants<>+720(SB), Y10
+	VBROADCASTSD constants<>+1704(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
 	VFMADD213PD  Y10, Y5, Y3
-	VBROADCASTSD constants<>+728(SB), Y10
+	VBROADCASTSD constants<>+1712(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
 	VFMADD213PD  Y10, Y5, Y3
-	VBROADCASTSD constants<>+736(SB), Y10
+	VBROADCASTSD constants<>+1720(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
 	VFMADD213PD  Y10, Y5, Y3
-	VBROADCASTSD constants<>+744(SB), Y10
+	VBROADCASTSD constants<>+1728(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
 	VFMADD213PD  Y10, Y5, Y3
-	VBROADCASTSD constants<>+752(SB), Y10
+	VBROADCASTSD constants<>+1104(SB), Y10
 	VFMADD213PD  Y10, Y4, Y2
 	VFMADD213PD  Y10, Y5, Y3
 	VBROADCASTSD constants<>+72(SB), Y10
@@ -4474,7 +11232,7 @@ L173:
 	VANDPD       Y4, Y7, Y4
 	VXORPD       Y5, Y2, Y2
 	VXORPD       Y4, Y3, Y3
-	VBROADCASTSD constants<>+760(SB), Y4
+	VBROADCASTSD constants<>+1736(SB), Y4
 	VBROADCASTSD constants<>+80(SB), Y5
 	VANDPD       Y5, Y0, Y6
 	VANDPD       Y5, Y1, Y5
@@ -4482,70 +11240,70 @@ L173:
 	VCMPPD       $0x11, Y5, Y4, Y4
 	VORPD        Y4, Y6, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L174
+	JEQ          L306
 	VBLENDVPD    Y6, Y0, Y2, Y0
 	VBLENDVPD    Y4, Y1, Y3, Y1
 	VMOVAPD      Y0, Y2
 	VMOVAPD      Y1, Y3
 	MOVB         $0x01, ret+48(FP)
 
-L174:
+L306:
 	VMOVUPD Y2, (AX)(SI*8)
 	VMOVUPD Y3, 32(AX)(SI*8)
 	ADDQ    $+8, SI
 	SUBQ    $+8, CX
-	JGE     L173
+	JGE     L305
 
-L172:
+L304:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L175
+	JLT  L307
 
-L176:
+L308:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
-	VBROADCASTSD constants<>+768(SB), Y2
-	VBROADCASTSD constants<>+624(SB), Y3
+	VBROADCASTSD constants<>+1744(SB), Y2
+	VBROADCASTSD constants<>+1608(SB), Y3
 	VMOVAPD      Y2, Y4
 	VFMADD231PD  Y3, Y1, Y4
 	VSUBPD       Y2, Y4, Y2
-	VBROADCASTSD constants<>+632(SB), Y3
+	VBROADCASTSD constants<>+1616(SB), Y3
 	VFNMADD231PD Y3, Y2, Y1
-	VBROADCASTSD constants<>+640(SB), Y3
+	VBROADCASTSD constants<>+1624(SB), Y3
 	VFNMADD231PD Y3, Y2, Y1
-	VBROADCASTSD constants<>+648(SB), Y3
+	VBROADCASTSD constants<>+1632(SB), Y3
 	VFNMADD231PD Y3, Y2, Y1
 	VMULPD       Y1, Y1, Y2
-	VBROADCASTSD constants<>+656(SB), Y3
+	VBROADCASTSD constants<>+1640(SB), Y3
 	VMOVAPD      Y3, Y3
-	VBROADCASTSD constants<>+664(SB), Y5
+	VBROADCASTSD constants<>+1648(SB), Y5
 	VFMADD213PD  Y5, Y2, Y3
-	VBROADCASTSD constants<>+672(SB), Y5
+	VBROADCASTSD constants<>+1656(SB), Y5
 	VFMADD213PD  Y5, Y2, Y3
-	VBROADCASTSD constants<>+680(SB), Y5
+	VBROADCASTSD constants<>+1664(SB), Y5
 	VFMADD213PD  Y5, Y2, Y3
-	VBROADCASTSD constants<>+688(SB), Y5
+	VBROADCASTSD constants<>+1672(SB), Y5
 	VFMADD213PD  Y5, Y2, Y3
-	VBROADCASTSD constants<>+696(SB), Y5
+	VBROADCASTSD constants<>+1680(SB), Y5
 	VFMADD213PD  Y5, Y2, Y3
 	VMULPD       Y1, Y2, Y5
 	VFMADD213PD  Y1, Y5, Y3
-	VBROADCASTSD constants<>+704(SB), Y1
+	VBROADCASTSD constants<>+1688(SB), Y1
 	VMOVAPD      Y1, Y1
-	VBROADCASTSD constants<>+712(SB), Y5
+	VBROADCASTSD constants<>+1696(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
-	VBROADCASTSD constants<>+720(SB), Y5
+	VBROADCASTSD constants<>+1704(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
-	VBROADCASTSD constants<>+728(SB), Y5
+	VBROADCASTSD constants<>+1712(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
-	VBROADCASTSD constants<>+736(SB), Y5
+	VBROADCASTSD constants<>+1720(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
-	VBROADCASTSD constants<>+744(SB), Y5
+	VBROADCASTSD constants<>+1728(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
-	VBROADCASTSD constants<>+752(SB), Y5
+	VBROADCASTSD constants<>+1104(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
 	VBROADCASTSD constants<>+72(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
@@ -4559,26 +11317,26 @@ L176:
 	VBROADCASTSD constants<>+64(SB), Y2
 	VANDPD       Y2, Y4, Y2
 	VXORPD       Y2, Y1, Y1
-	VBROADCASTSD constants<>+760(SB), Y2
+	VBROADCASTSD constants<>+1736(SB), Y2
 	VBROADCASTSD constants<>+80(SB), Y3
 	VANDPD       Y3, Y0, Y3
 	VCMPPD       $0x11, Y3, Y2, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L177
+	JEQ          L309
 	VBLENDVPD    Y2, Y0, Y1, Y0
 	VMOVAPD      Y0, Y1
 	MOVB         $0x01, ret+48(FP)
 
-L177:
+L309:
 	VMOVUPD Y1, (AX)(SI*8)
 	ADDQ    $+4, SI
 	SUBQ    $+4, CX
-	JGE     L176
+	JGE     L308
 
-L175:
+L307:
 	ADDQ         $+4, CX
 	CMPQ         CX, $+0
-	JEQ          L178
+	JEQ          L310
 	LEAQ         constants<>+32(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -4588,45 +11346,45 @@ L175:
 	VMASKMOVPD   (DX)(CX*8), Y0, Y0
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
-	VBROADCASTSD constants<>+768(SB), Y2
-	VBROADCASTSD constants<>+624(SB), Y3
+	VBROADCASTSD constants<>+1744(SB), Y2
+	VBROADCASTSD constants<>+1608(SB), Y3
 	VMOVAPD      Y2, Y4
 	VFMADD231PD  Y3, Y1, Y4
 	VSUBPD       Y2, Y4, Y2
-	VBROADCASTSD constants<>+632(SB), Y3
+	VBROADCASTSD constants<>+1616(SB), Y3
 	VFNMADD231PD Y3, Y2, Y1
-	VBROADCASTSD constants<>+640(SB), Y3
+	VBROADCASTSD constants<>+1624(SB), Y3
 	VFNMADD231PD Y3, Y2, Y1
-	VBROADCASTSD constants<>+648(SB), Y3
+	VBROADCASTSD constants<>+1632(SB), Y3
 	VFNMADD231PD Y3, Y2, Y1
 	VMULPD       Y1, Y1, Y2
-	VBROADCASTSD constants<>+656(SB), Y3
+	VBROADCASTSD constants<>+1640(SB), Y3
 	VMOVAPD      Y3, Y3
-	VBROADCASTSD constants<>+664(SB), Y5
+	VBROADCASTSD constants<>+1648(SB), Y5
 	VFMADD213PD  Y5, Y2, Y3
-	VBROADCASTSD constants<>+672(SB), Y5
+	VBROADCASTSD constants<>+1656(SB), Y5
 	VFMADD213PD  Y5, Y2, Y3
-	VBROADCASTSD constants<>+680(SB), Y5
+	VBROADCASTSD constants<>+1664(SB), Y5
 	VFMADD213PD  Y5, Y2, Y3
-	VBROADCASTSD constants<>+688(SB), Y5
+	VBROADCASTSD constants<>+1672(SB), Y5
 	VFMADD213PD  Y5, Y2, Y3
-	VBROADCASTSD constants<>+696(SB), Y5
+	VBROADCASTSD constants<>+1680(SB), Y5
 	VFMADD213PD  Y5, Y2, Y3
 	VMULPD       Y1, Y2, Y5
 	VFMADD213PD  Y1, Y5, Y3
-	VBROADCASTSD constants<>+704(SB), Y1
+	VBROADCASTSD constants<>+1688(SB), Y1
 	VMOVAPD      Y1, Y1
-	VBROADCASTSD constants<>+712(SB), Y5
+	VBROADCASTSD constants<>+1696(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
-	VBROADCASTSD constants<>+720(SB), Y5
+	VBROADCASTSD constants<>+1704(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
-	VBROADCASTSD constants<>+728(SB), Y5
+	VBROADCASTSD constants<>+1712(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
-	VBROADCASTSD constants<>+736(SB), Y5
+	VBROADCASTSD constants<>+1720(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
-	VBROADCASTSD constants<>+744(SB), Y5
+	VBROADCASTSD constants<>+1728(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
-	VBROADCASTSD constants<>+752(SB), Y5
+	VBROADCASTSD constants<>+1104(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
 	VBROADCASTSD constants<>+72(SB), Y5
 	VFMADD213PD  Y5, Y2, Y1
@@ -4640,21 +11398,21 @@ L175:
 	VBROADCASTSD constants<>+64(SB), Y2
 	VANDPD       Y2, Y4, Y2
 	VXORPD       Y2, Y1, Y1
-	VBROADCASTSD constants<>+760(SB), Y2
+	VBROADCASTSD constants<>+1736(SB), Y2
 	VBROADCASTSD constants<>+80(SB), Y3
 	VANDPD       Y3, Y0, Y3
 	VCMPPD       $0x11, Y3, Y2, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L179
+	JEQ          L311
 	VBLENDVPD    Y2, Y0, Y1, Y0
 	VMOVAPD      Y0, Y1
 	MOVB         $0x01, ret+48(FP)
 
-L179:
+L311:
 	VMOVUPD    (DI), Y0
 	VMASKMOVPD Y1, Y0, (AX)(SI*8)
 
-L178:
+L310:
 	VZEROUPPER
 	RET
 
@@ -4666,39 +11424,39 @@ TEXT ·fillAVX2(SB), $0-32
 	MOVQ         $+0, CX
 	MOVQ         dst_len+8(FP), DX
 	SUBQ         $+16, DX
-	JLT          L180
+	JLT          L312
 
-L181:
+L313:
 	VMOVUPD Y0, (AX)(CX*8)
 	VMOVUPD Y0, 32(AX)(CX*8)
 	VMOVUPD Y0, 64(AX)(CX*8)
 	VMOVUPD Y0, 96(AX)(CX*8)
 	ADDQ    $+16, CX
 	SUBQ    $+16, DX
-	JGE     L181
+	JGE     L313
 
-L180:
+L312:
 	ADDQ $+16, DX
 	SUBQ $+4, DX
-	JLT  L182
+	JLT  L314
 
-L183:
+L315:
 	VMOVUPD Y0, (AX)(CX*8)
 	ADDQ    $+4, CX
 	SUBQ    $+4, DX
-	JGE     L183
+	JGE     L315
 
-L182:
+L314:
 	ADDQ       $+4, DX
 	CMPQ       DX, $+0
-	JEQ        L184
+	JEQ        L316
 	LEAQ       constants<>+32(SB), BX
 	SHLQ       $0x03, DX
 	SUBQ       DX, BX
 	VMOVUPD    (BX), Y1
 	VMASKMOVPD Y0, Y1, (AX)(CX*8)
 
-L184:
+L316:
 	VZEROUPPER
 	RET
 
@@ -4713,9 +11471,9 @@ TEXT ·sumAVX2(SB), $0-32
 	MOVQ   $+0, CX
 	MOVQ   x_len+8(FP), DX
 	SUBQ   $+16, DX
-	JLT    L185
+	JLT    L317
 
-L186:
+L318:
 	VMOVUPD (AX)(CX*8), Y4
 	VMOVUPD 32(AX)(CX*8), Y5
 	VMOVUPD 64(AX)(CX*8), Y6
@@ -4726,24 +11484,24 @@ L186:
 	VADDPD  Y7, Y3, Y3
 	ADDQ    $+16, CX
 	SUBQ    $+16, DX
-	JGE     L186
+	JGE     L318
 
-L185:
+L317:
 	ADDQ $+16, DX
 	SUBQ $+4, DX
-	JLT  L187
+	JLT  L319
 
-L188:
+L320:
 	VMOVUPD (AX)(CX*8), Y4
 	VADDPD  Y4, Y0, Y0
 	ADDQ    $+4, CX
 	SUBQ    $+4, DX
-	JGE     L188
+	JGE     L320
 
-L187:
+L319:
 	ADDQ       $+4, DX
 	CMPQ       DX, $+0
-	JEQ        L189
+	JEQ        L321
 	LEAQ       constants<>+32(SB), BX
 	SHLQ       $0x03, DX
 	SUBQ       DX, BX
@@ -4751,7 +11509,7 @@ L187:
 	VMASKMOVPD (AX)(CX*8), Y4, Y4
 	VADDPD     Y4, Y0, Y0
 
-L189:
+L321:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -4777,9 +11535,9 @@ TEXT ·dotAVX2(SB), $0-56
 	MOVQ   $+0, DX
 	MOVQ   a_len+8(FP), BX
 	SUBQ   $+16, BX
-	JLT    L190
+	JLT    L322
 
-L191:
+L323:
 	VMOVUPD     (AX)(DX*8), Y4
 	VMOVUPD     32(AX)(DX*8), Y5
 	VMOVUPD     64(AX)(DX*8), Y6
@@ -4794,25 +11552,25 @@ L191:
 	VFMADD231PD Y11, Y7, Y3
 	ADDQ        $+16, DX
 	SUBQ        $+16, BX
-	JGE         L191
+	JGE         L323
 
-L190:
+L322:
 	ADDQ $+16, BX
 	SUBQ $+4, BX
-	JLT  L192
+	JLT  L324
 
-L193:
+L325:
 	VMOVUPD     (AX)(DX*8), Y4
 	VMOVUPD     (CX)(DX*8), Y5
 	VFMADD231PD Y5, Y4, Y0
 	ADDQ        $+4, DX
 	SUBQ        $+4, BX
-	JGE         L193
+	JGE         L325
 
-L192:
+L324:
 	ADDQ        $+4, BX
 	CMPQ        BX, $+0
-	JEQ         L194
+	JEQ         L326
 	LEAQ        constants<>+32(SB), SI
 	SHLQ        $0x03, BX
 	SUBQ        BX, SI
@@ -4822,7 +11580,7 @@ L192:
 	VMASKMOVPD  (CX)(DX*8), Y5, Y5
 	VFMADD231PD Y5, Y4, Y0
 
-L194:
+L326:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -4846,15 +11604,15 @@ TEXT ·squaredDistancesAVX2(SB), $0-120
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Rows+24(FP), SI
 	SUBQ $+4, SI
-	JLT  L195
+	JLT  L327
 
-L196:
+L328:
 	MOVQ $+0, DI
 	MOVQ bT_Cols+80(FP), R8
 	SUBQ $+8, R8
-	JLT  L197
+	JLT  L329
 
-L198:
+L330:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -4869,9 +11627,9 @@ L198:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L199
+	JLT    L331
 
-L200:
+L332:
 	VMOVUPD      (R10), Y8
 	VMOVUPD      32(R10), Y9
 	VBROADCASTSD (R9), Y10
@@ -4898,9 +11656,9 @@ L200:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L200
+	JGE          L332
 
-L199:
+L331:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Y0, (R9)
@@ -4921,14 +11679,14 @@ L199:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+8, DI
 	SUBQ    $+8, R8
-	JGE     L198
+	JGE     L330
 
-L197:
+L329:
 	ADDQ $+8, R8
 	SUBQ $+4, R8
-	JLT  L201
+	JLT  L333
 
-L202:
+L334:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -4939,9 +11697,9 @@ L202:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L203
+	JLT    L335
 
-L204:
+L336:
 	VMOVUPD      (R10), Y4
 	VBROADCASTSD (R9), Y5
 	VSUBPD       Y4, Y5, Y5
@@ -4959,9 +11717,9 @@ L204:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L204
+	JGE          L336
 
-L203:
+L335:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Y0, (R9)
@@ -4978,12 +11736,12 @@ L203:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+4, DI
 	SUBQ    $+4, R8
-	JGE     L202
+	JGE     L334
 
-L201:
+L333:
 	ADDQ   $+4, R8
 	CMPQ   R8, $+0
-	JEQ    L205
+	JEQ    L337
 	LEAQ   constants<>+32(SB), R9
 	SHLQ   $0x03, R8
 	SUBQ   R8, R9
@@ -4997,9 +11755,9 @@ L201:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L206
+	JLT    L338
 
-L207:
+L339:
 	VMOVUPD      (R9), Y4
 	VMASKMOVPD   (R10), Y4, Y4
 	VBROADCASTSD (R8), Y5
@@ -5018,9 +11776,9 @@ L207:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L207
+	JGE          L339
 
-L206:
+L338:
 	ADDQ       $+1, R11
 	LEAQ       (AX)(DI*8), DI
 	VMOVUPD    (R9), Y4
@@ -5040,26 +11798,26 @@ L206:
 	MOVQ       bT_Cols+80(FP), R8
 	LEAQ       (DI)(R8*8), DI
 
-L205:
+L337:
 	LEAQ (CX)(DX*4), CX
 	MOVQ bT_Cols+80(FP), DI
 	SHLQ $0x03, DI
 	LEAQ (AX)(DI*4), AX
 	SUBQ $+4, SI
-	JGE  L196
+	JGE  L328
 
-L195:
+L327:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  L208
+	JLT  L340
 
-L209:
+L341:
 	MOVQ $+0, BX
 	MOVQ bT_Cols+80(FP), DI
 	SUBQ $+8, DI
-	JLT  L210
+	JLT  L342
 
-L211:
+L343:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   CX, R8
@@ -5068,9 +11826,9 @@ L211:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L212
+	JLT    L344
 
-L213:
+L345:
 	VMOVUPD      (R9), Y2
 	VMOVUPD      32(R9), Y3
 	VBROADCASTSD (R8), Y4
@@ -5082,9 +11840,9 @@ L213:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L213
+	JGE          L345
 
-L212:
+L344:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Y0, (R8)
@@ -5093,14 +11851,14 @@ L212:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+8, BX
 	SUBQ    $+8, DI
-	JGE     L211
+	JGE     L343
 
-L210:
+L342:
 	ADDQ $+8, DI
 	SUBQ $+4, DI
-	JLT  L214
+	JLT  L346
 
-L215:
+L347:
 	VXORPD Y0, Y0, Y0
 	MOVQ   CX, R8
 	MOVQ   bT_Data_base+96(FP), R9
@@ -5108,9 +11866,9 @@ L215:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L216
+	JLT    L348
 
-L217:
+L349:
 	VMOVUPD      (R9), Y1
 	VBROADCASTSD (R8), Y2
 	VSUBPD       Y1, Y2, Y1
@@ -5119,9 +11877,9 @@ L217:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L217
+	JGE          L349
 
-L216:
+L348:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Y0, (R8)
@@ -5129,12 +11887,12 @@ L216:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+4, BX
 	SUBQ    $+4, DI
-	JGE     L215
+	JGE     L347
 
-L214:
+L346:
 	ADDQ   $+4, DI
 	CMPQ   DI, $+0
-	JEQ    L218
+	JEQ    L350
 	LEAQ   constants<>+32(SB), R8
 	SHLQ   $0x03, DI
 	SUBQ   DI, R8
@@ -5145,9 +11903,9 @@ L214:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L219
+	JLT    L351
 
-L220:
+L352:
 	VMOVUPD      (R8), Y1
 	VMASKMOVPD   (R9), Y1, Y1
 	VBROADCASTSD (DI), Y2
@@ -5157,9 +11915,9 @@ L220:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L220
+	JGE          L352
 
-L219:
+L351:
 	ADDQ       $+1, R10
 	LEAQ       (AX)(BX*8), BX
 	VMOVUPD    (R8), Y1
@@ -5167,15 +11925,15 @@ L219:
 	MOVQ       bT_Cols+80(FP), DI
 	LEAQ       (BX)(DI*8), BX
 
-L218:
+L350:
 	LEAQ (CX)(DX*1), CX
 	MOVQ bT_Cols+80(FP), BX
 	SHLQ $0x03, BX
 	LEAQ (AX)(BX*1), AX
 	SUBQ $+1, SI
-	JGE  L209
+	JGE  L341
 
-L208:
+L340:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -5190,15 +11948,15 @@ TEXT ·weightedDistancesAVX2(SB), $0-144
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Rows+24(FP), SI
 	SUBQ $+4, SI
-	JLT  L221
+	JLT  L353
 
-L222:
+L354:
 	MOVQ $+0, DI
 	MOVQ bT_Cols+80(FP), R8
 	SUBQ $+8, R8
-	JLT  L223
+	JLT  L355
 
-L224:
+L356:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -5213,9 +11971,9 @@ L224:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R12
 	SUBQ   $+1, R12
-	JLT    L225
+	JLT    L357
 
-L226:
+L358:
 	MOVQ         weights_base+120(FP), R13
 	VBROADCASTSD (R13)(R11*8), Y8
 	ADDQ         $+1, R11
@@ -5253,9 +12011,9 @@ L226:
 	MOVQ         bT_Stride+88(FP), R13
 	LEAQ         (R10)(R13*8), R10
 	SUBQ         $+1, R12
-	JGE          L226
+	JGE          L358
 
-L225:
+L357:
 	ADDQ    $+1, R12
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Y0, (R9)
@@ -5276,14 +12034,14 @@ L225:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+8, DI
 	SUBQ    $+8, R8
-	JGE     L224
+	JGE     L356
 
-L223:
+L355:
 	ADDQ $+8, R8
 	SUBQ $+4, R8
-	JLT  L227
+	JLT  L359
 
-L228:
+L360:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -5294,9 +12052,9 @@ L228:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R12
 	SUBQ   $+1, R12
-	JLT    L229
+	JLT    L361
 
-L230:
+L362:
 	MOVQ         weights_base+120(FP), R13
 	VBROADCASTSD (R13)(R11*8), Y4
 	ADDQ         $+1, R11
@@ -5321,9 +12079,9 @@ L230:
 	MOVQ         bT_Stride+88(FP), R13
 	LEAQ         (R10)(R13*8), R10
 	SUBQ         $+1, R12
-	JGE          L230
+	JGE          L362
 
-L229:
+L361:
 	ADDQ    $+1, R12
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Y0, (R9)
@@ -5340,12 +12098,12 @@ L229:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+4, DI
 	SUBQ    $+4, R8
-	JGE     L228
+	JGE     L360
 
-L227:
+L359:
 	ADDQ   $+4, R8
 	CMPQ   R8, $+0
-	JEQ    L231
+	JEQ    L363
 	LEAQ   constants<>+32(SB), R9
 	SHLQ   $0x03, R8
 	SUBQ   R8, R9
@@ -5359,9 +12117,9 @@ L227:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R12
 	SUBQ   $+1, R12
-	JLT    L232
+	JLT    L364
 
-L233:
+L365:
 	MOVQ         weights_base+120(FP), R13
 	VBROADCASTSD (R13)(R11*8), Y4
 	ADDQ         $+1, R11
@@ -5387,9 +12145,9 @@ L233:
 	MOVQ         bT_Stride+88(FP), R13
 	LEAQ         (R10)(R13*8), R10
 	SUBQ         $+1, R12
-	JGE          L233
+	JGE          L365
 
-L232:
+L364:
 	ADDQ       $+1, R12
 	LEAQ       (AX)(DI*8), DI
 	VMOVUPD    (R9), Y4
@@ -5409,26 +12167,26 @@ L232:
 	MOVQ       bT_Cols+80(FP), R8
 	LEAQ       (DI)(R8*8), DI
 
-L231:
+L363:
 	LEAQ (CX)(DX*4), CX
 	MOVQ bT_Cols+80(FP), DI
 	SHLQ $0x03, DI
 	LEAQ (AX)(DI*4), AX
 	SUBQ $+4, SI
-	JGE  L222
+	JGE  L354
 
-L221:
+L353:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  L234
+	JLT  L366
 
-L235:
+L367:
 	MOVQ $+0, BX
 	MOVQ bT_Cols+80(FP), DI
 	SUBQ $+8, DI
-	JLT  L236
+	JLT  L368
 
-L237:
+L369:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   CX, R8
@@ -5437,9 +12195,9 @@ L237:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L238
+	JLT    L370
 
-L239:
+L371:
 	MOVQ         weights_base+120(FP), R12
 	VBROADCASTSD (R12)(R10*8), Y2
 	ADDQ         $+1, R10
@@ -5456,9 +12214,9 @@ L239:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R9)(R12*8), R9
 	SUBQ         $+1, R11
-	JGE          L239
+	JGE          L371
 
-L238:
+L370:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Y0, (R8)
@@ -5467,14 +12225,14 @@ L238:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+8, BX
 	SUBQ    $+8, DI
-	JGE     L237
+	JGE     L369
 
-L236:
+L368:
 	ADDQ $+8, DI
 	SUBQ $+4, DI
-	JLT  L240
+	JLT  L372
 
-L241:
+L373:
 	VXORPD Y0, Y0, Y0
 	MOVQ   CX, R8
 	MOVQ   bT_Data_base+96(FP), R9
@@ -5482,9 +12240,9 @@ L241:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L242
+	JLT    L374
 
-L243:
+L375:
 	MOVQ         weights_base+120(FP), R12
 	VBROADCASTSD (R12)(R10*8), Y1
 	ADDQ         $+1, R10
@@ -5497,9 +12255,9 @@ L243:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R9)(R12*8), R9
 	SUBQ         $+1, R11
-	JGE          L243
+	JGE          L375
 
-L242:
+L374:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Y0, (R8)
@@ -5507,12 +12265,12 @@ L242:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+4, BX
 	SUBQ    $+4, DI
-	JGE     L241
+	JGE     L373
 
-L240:
+L372:
 	ADDQ   $+4, DI
 	CMPQ   DI, $+0
-	JEQ    L244
+	JEQ    L376
 	LEAQ   constants<>+32(SB), R8
 	SHLQ   $0x03, DI
 	SUBQ   DI, R8
@@ -5523,9 +12281,9 @@ L240:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L245
+	JLT    L377
 
-L246:
+L378:
 	MOVQ         weights_base+120(FP), R12
 	VBROADCASTSD (R12)(R10*8), Y1
 	ADDQ         $+1, R10
@@ -5539,9 +12297,9 @@ L246:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R9)(R12*8), R9
 	SUBQ         $+1, R11
-	JGE          L246
+	JGE          L378
 
-L245:
+L377:
 	ADDQ       $+1, R11
 	LEAQ       (AX)(BX*8), BX
 	VMOVUPD    (R8), Y1
@@ -5549,15 +12307,15 @@ L245:
 	MOVQ       bT_Cols+80(FP), DI
 	LEAQ       (BX)(DI*8), BX
 
-L244:
+L376:
 	LEAQ (CX)(DX*1), CX
 	MOVQ bT_Cols+80(FP), BX
 	SHLQ $0x03, BX
 	LEAQ (AX)(BX*1), AX
 	SUBQ $+1, SI
-	JGE  L235
+	JGE  L367
 
-L234:
+L366:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -5572,15 +12330,15 @@ TEXT ·absoluteDistancesAVX2(SB), $0-120
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Rows+24(FP), SI
 	SUBQ $+4, SI
-	JLT  L247
+	JLT  L379
 
-L248:
+L380:
 	MOVQ $+0, DI
 	MOVQ bT_Cols+80(FP), R8
 	SUBQ $+8, R8
-	JLT  L249
+	JLT  L381
 
-L250:
+L382:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -5595,9 +12353,9 @@ L250:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L251
+	JLT    L383
 
-L252:
+L384:
 	VMOVUPD      (R10), Y8
 	VMOVUPD      32(R10), Y9
 	VBROADCASTSD (R9), Y10
@@ -5640,9 +12398,9 @@ L252:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L252
+	JGE          L384
 
-L251:
+L383:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Y0, (R9)
@@ -5663,14 +12421,14 @@ L251:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+8, DI
 	SUBQ    $+8, R8
-	JGE     L250
+	JGE     L382
 
-L249:
+L381:
 	ADDQ $+8, R8
 	SUBQ $+4, R8
-	JLT  L253
+	JLT  L385
 
-L254:
+L386:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -5681,9 +12439,9 @@ L254:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L255
+	JLT    L387
 
-L256:
+L388:
 	VMOVUPD      (R10), Y4
 	VBROADCASTSD (R9), Y5
 	VSUBPD       Y4, Y5, Y5
@@ -5709,9 +12467,9 @@ L256:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L256
+	JGE          L388
 
-L255:
+L387:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Y0, (R9)
@@ -5728,12 +12486,12 @@ L255:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+4, DI
 	SUBQ    $+4, R8
-	JGE     L254
+	JGE     L386
 
-L253:
+L385:
 	ADDQ   $+4, R8
 	CMPQ   R8, $+0
-	JEQ    L257
+	JEQ    L389
 	LEAQ   constants<>+32(SB), R9
 	SHLQ   $0x03, R8
 	SUBQ   R8, R9
@@ -5747,9 +12505,9 @@ L253:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L258
+	JLT    L390
 
-L259:
+L391:
 	VMOVUPD      (R9), Y4
 	VMASKMOVPD   (R10), Y4, Y4
 	VBROADCASTSD (R8), Y5
@@ -5776,9 +12534,9 @@ L259:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L259
+	JGE          L391
 
-L258:
+L390:
 	ADDQ       $+1, R11
 	LEAQ       (AX)(DI*8), DI
 	VMOVUPD    (R9), Y4
@@ -5798,26 +12556,26 @@ L258:
 	MOVQ       bT_Cols+80(FP), R8
 	LEAQ       (DI)(R8*8), DI
 
-L257:
+L389:
 	LEAQ (CX)(DX*4), CX
 	MOVQ bT_Cols+80(FP), DI
 	SHLQ $0x03, DI
 	LEAQ (AX)(DI*4), AX
 	SUBQ $+4, SI
-	JGE  L248
+	JGE  L380
 
-L247:
+L379:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  L260
+	JLT  L392
 
-L261:
+L393:
 	MOVQ $+0, BX
 	MOVQ bT_Cols+80(FP), DI
 	SUBQ $+8, DI
-	JLT  L262
+	JLT  L394
 
-L263:
+L395:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   CX, R8
@@ -5826,9 +12584,9 @@ L263:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L264
+	JLT    L396
 
-L265:
+L397:
 	VMOVUPD      (R9), Y2
 	VMOVUPD      32(R9), Y3
 	VBROADCASTSD (R8), Y4
@@ -5844,9 +12602,9 @@ L265:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L265
+	JGE          L397
 
-L264:
+L396:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Y0, (R8)
@@ -5855,14 +12613,14 @@ L264:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+8, BX
 	SUBQ    $+8, DI
-	JGE     L263
+	JGE     L395
 
-L262:
+L394:
 	ADDQ $+8, DI
 	SUBQ $+4, DI
-	JLT  L266
+	JLT  L398
 
-L267:
+L399:
 	VXORPD Y0, Y0, Y0
 	MOVQ   CX, R8
 	MOVQ   bT_Data_base+96(FP), R9
@@ -5870,9 +12628,9 @@ L267:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L268
+	JLT    L400
 
-L269:
+L401:
 	VMOVUPD      (R9), Y1
 	VBROADCASTSD (R8), Y2
 	VSUBPD       Y1, Y2, Y1
@@ -5883,9 +12641,9 @@ L269:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L269
+	JGE          L401
 
-L268:
+L400:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Y0, (R8)
@@ -5893,12 +12651,12 @@ L268:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+4, BX
 	SUBQ    $+4, DI
-	JGE     L267
+	JGE     L399
 
-L266:
+L398:
 	ADDQ   $+4, DI
 	CMPQ   DI, $+0
-	JEQ    L270
+	JEQ    L402
 	LEAQ   constants<>+32(SB), R8
 	SHLQ   $0x03, DI
 	SUBQ   DI, R8
@@ -5909,9 +12667,9 @@ L266:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L271
+	JLT    L403
 
-L272:
+L404:
 	VMOVUPD      (R8), Y1
 	VMASKMOVPD   (R9), Y1, Y1
 	VBROADCASTSD (DI), Y2
@@ -5923,9 +12681,9 @@ L272:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L272
+	JGE          L404
 
-L271:
+L403:
 	ADDQ       $+1, R10
 	LEAQ       (AX)(BX*8), BX
 	VMOVUPD    (R8), Y1
@@ -5933,15 +12691,15 @@ L271:
 	MOVQ       bT_Cols+80(FP), DI
 	LEAQ       (BX)(DI*8), BX
 
-L270:
+L402:
 	LEAQ (CX)(DX*1), CX
 	MOVQ bT_Cols+80(FP), BX
 	SHLQ $0x03, BX
 	LEAQ (AX)(BX*1), AX
 	SUBQ $+1, SI
-	JGE  L261
+	JGE  L393
 
-L260:
+L392:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -5957,9 +12715,9 @@ TEXT ·sumSquaredDifferencesAVX2(SB), $0-144
 	LEAQ (BX)(BX*2), SI
 	MOVQ a_Cols+56(FP), DI
 	SUBQ $+1, DI
-	JLT  L273
+	JLT  L405
 
-L274:
+L406:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -5968,9 +12726,9 @@ L274:
 	MOVQ   g_base+24(FP), R9
 	MOVQ   a_Rows+48(FP), R10
 	SUBQ   $+4, R10
-	JLT    L275
+	JLT    L407
 
-L276:
+L408:
 	VBROADCASTSD (R8), Y4
 	MOVQ         a_Stride+64(FP), R11
 	LEAQ         (R8)(R11*8), R8
@@ -5986,9 +12744,9 @@ L276:
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+104(FP), R12
 	SUBQ         $+4, R12
-	JLT          L277
+	JLT          L409
 
-L278:
+L410:
 	VMOVUPD     (DX)(R11*8), Y8
 	LEAQ        (R9)(R11*8), R13
 	VMOVUPD     (R13), Y9
@@ -6009,12 +12767,12 @@ L278:
 	VFMADD231PD Y8, Y9, Y3
 	ADDQ        $+4, R11
 	SUBQ        $+4, R12
-	JGE         L278
+	JGE         L410
 
-L277:
+L409:
 	ADDQ        $+4, R12
 	CMPQ        R12, $+0
-	JEQ         L279
+	JEQ         L411
 	LEAQ        constants<>+32(SB), R13
 	SHLQ        $0x03, R12
 	SUBQ        R12, R13
@@ -6050,26 +12808,26 @@ L277:
 	VMULPD      Y5, Y4, Y4
 	VFMADD231PD Y5, Y4, Y3
 
-L279:
+L411:
 	LEAQ (R9)(BX*4), R9
 	SUBQ $+4, R10
-	JGE  L276
+	JGE  L408
 
-L275:
+L407:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  L280
+	JLT  L412
 
-L281:
+L413:
 	VBROADCASTSD (R8), Y4
 	MOVQ         a_Stride+64(FP), R11
 	LEAQ         (R8)(R11*8), R8
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+104(FP), R12
 	SUBQ         $+4, R12
-	JLT          L282
+	JLT          L414
 
-L283:
+L415:
 	VMOVUPD     (DX)(R11*8), Y5
 	LEAQ        (R9)(R11*8), R13
 	VMOVUPD     (R13), Y6
@@ -6078,12 +12836,12 @@ L283:
 	VFMADD231PD Y5, Y6, Y0
 	ADDQ        $+4, R11
 	SUBQ        $+4, R12
-	JGE         L283
+	JGE         L415
 
-L282:
+L414:
 	ADDQ        $+4, R12
 	CMPQ        R12, $+0
-	JEQ         L284
+	JEQ         L416
 	LEAQ        constants<>+32(SB), R13
 	SHLQ        $0x03, R12
 	SUBQ        R12, R13
@@ -6098,12 +12856,12 @@ L282:
 	VMULPD      Y4, Y6, Y5
 	VFMADD231PD Y4, Y5, Y0
 
-L284:
+L416:
 	LEAQ (R9)(BX*1), R9
 	SUBQ $+1, R10
-	JGE  L281
+	JGE  L413
 
-L280:
+L412:
 	ADDQ         $+1, R10
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y1
@@ -6122,9 +12880,9 @@ L280:
 	MOVQ         bT_Stride+112(FP), R8
 	LEAQ         (DX)(R8*8), DX
 	SUBQ         $+1, DI
-	JGE          L274
+	JGE          L406
 
-L273:
+L405:
 	ADDQ $+1, DI
 	VZEROUPPER
 	RET
@@ -6141,17 +12899,17 @@ TEXT ·sumRowDifferencesAVX2(SB), $8-168
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Cols+80(FP), SI
 	SUBQ $+1, SI
-	JLT  L285
+	JLT  L417
 
-L286:
+L418:
 	MOVQ (SP), DI
 	MOVQ AX, R8
 	MOVQ g_base+48(FP), R9
 	MOVQ a_Rows+72(FP), R10
 	SUBQ $+4, R10
-	JLT  L287
+	JLT  L419
 
-L288:
+L420:
 	VBROADCASTSD (R8), Y0
 	MOVQ         a_Stride+88(FP), R11
 	LEAQ         (R8)(R11*8), R8
@@ -6171,9 +12929,9 @@ L288:
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+128(FP), R12
 	SUBQ         $+4, R12
-	JLT          L289
+	JLT          L421
 
-L290:
+L422:
 	VMOVUPD     (CX)(R11*8), Y8
 	LEAQ        (R9)(R11*8), R13
 	VMOVUPD     (R13), Y9
@@ -6190,12 +12948,12 @@ L290:
 	VFMADD231PD Y8, Y9, Y7
 	ADDQ        $+4, R11
 	SUBQ        $+4, R12
-	JGE         L290
+	JGE         L422
 
-L289:
+L421:
 	ADDQ        $+4, R12
 	CMPQ        R12, $+0
-	JEQ         L291
+	JEQ         L423
 	LEAQ        constants<>+32(SB), R13
 	SHLQ        $0x03, R12
 	SUBQ        R12, R13
@@ -6227,7 +12985,7 @@ L289:
 	VANDPD      Y1, Y2, Y1
 	VFMADD231PD Y1, Y0, Y7
 
-L291:
+L423:
 	VUNPCKLPD    Y4, Y4, Y0
 	VUNPCKHPD    Y4, Y4, Y1
 	VADDPD       Y1, Y0, Y0
@@ -6274,14 +13032,14 @@ L291:
 	LEAQ         (DI)(R11*8), DI
 	LEAQ         (R9)(DX*4), R9
 	SUBQ         $+4, R10
-	JGE          L288
+	JGE          L420
 
-L287:
+L419:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  L292
+	JLT  L424
 
-L293:
+L425:
 	VBROADCASTSD (R8), Y0
 	MOVQ         a_Stride+88(FP), R11
 	LEAQ         (R8)(R11*8), R8
@@ -6289,9 +13047,9 @@ L293:
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+128(FP), R12
 	SUBQ         $+4, R12
-	JLT          L294
+	JLT          L426
 
-L295:
+L427:
 	VMOVUPD     (CX)(R11*8), Y2
 	LEAQ        (R9)(R11*8), R13
 	VMOVUPD     (R13), Y3
@@ -6299,12 +13057,12 @@ L295:
 	VFMADD231PD Y2, Y3, Y1
 	ADDQ        $+4, R11
 	SUBQ        $+4, R12
-	JGE         L295
+	JGE         L427
 
-L294:
+L426:
 	ADDQ        $+4, R12
 	CMPQ        R12, $+0
-	JEQ         L296
+	JEQ         L428
 	LEAQ        constants<>+32(SB), R13
 	SHLQ        $0x03, R12
 	SUBQ        R12, R13
@@ -6318,7 +13076,7 @@ L294:
 	VANDPD      Y0, Y2, Y0
 	VFMADD231PD Y0, Y3, Y1
 
-L296:
+L428:
 	VUNPCKLPD    Y1, Y1, Y0
 	VUNPCKHPD    Y1, Y1, Y1
 	VADDPD       Y1, Y0, Y0
@@ -6332,9 +13090,9 @@ L296:
 	LEAQ         (DI)(R11*8), DI
 	LEAQ         (R9)(DX*1), R9
 	SUBQ         $+1, R10
-	JGE          L293
+	JGE          L425
 
-L292:
+L424:
 	ADDQ $+1, R10
 	MOVQ (SP), DI
 	LEAQ 8(DI), DI
@@ -6343,9 +13101,9 @@ L292:
 	MOVQ bT_Stride+136(FP), DI
 	LEAQ (CX)(DI*8), CX
 	SUBQ $+1, SI
-	JGE  L286
+	JGE  L418
 
-L285:
+L417:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -6361,16 +13119,16 @@ TEXT ·sumColumnDifferencesAVX2(SB), $0-168
 	LEAQ (BX)(BX*2), SI
 	MOVQ a_Cols+80(FP), DI
 	SUBQ $+1, DI
-	JLT  L297
+	JLT  L429
 
-L298:
+L430:
 	MOVQ CX, R8
 	MOVQ g_base+48(FP), R9
 	MOVQ a_Rows+72(FP), R10
 	SUBQ $+4, R10
-	JLT  L299
+	JLT  L431
 
-L300:
+L432:
 	VBROADCASTSD (R8), Y0
 	MOVQ         a_Stride+88(FP), R11
 	LEAQ         (R8)(R11*8), R8
@@ -6386,9 +13144,9 @@ L300:
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+128(FP), R12
 	SUBQ         $+8, R12
-	JLT          L301
+	JLT          L433
 
-L302:
+L434:
 	VMOVUPD      (AX)(R11*8), Y4
 	VMOVUPD      32(AX)(R11*8), Y5
 	VMOVUPD      (DX)(R11*8), Y6
@@ -6422,14 +13180,14 @@ L302:
 	VMOVUPD      Y5, 32(AX)(R11*8)
 	ADDQ         $+8, R11
 	SUBQ         $+8, R12
-	JGE          L302
+	JGE          L434
 
-L301:
+L433:
 	ADDQ $+8, R12
 	SUBQ $+4, R12
-	JLT  L303
+	JLT  L435
 
-L304:
+L436:
 	VMOVUPD      (AX)(R11*8), Y4
 	VMOVUPD      (DX)(R11*8), Y5
 	LEAQ         (R9)(R11*8), R13
@@ -6448,12 +13206,12 @@ L304:
 	VMOVUPD      Y4, (AX)(R11*8)
 	ADDQ         $+4, R11
 	SUBQ         $+4, R12
-	JGE          L304
+	JGE          L436
 
-L303:
+L435:
 	ADDQ         $+4, R12
 	CMPQ         R12, $+0
-	JEQ          L305
+	JEQ          L437
 	LEAQ         constants<>+32(SB), R13
 	SHLQ         $0x03, R12
 	SUBQ         R12, R13
@@ -6489,26 +13247,26 @@ L303:
 	VMOVUPD      (R13), Y0
 	VMASKMOVPD   Y4, Y0, (AX)(R11*8)
 
-L305:
+L437:
 	LEAQ (R9)(BX*4), R9
 	SUBQ $+4, R10
-	JGE  L300
+	JGE  L432
 
-L299:
+L431:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  L306
+	JLT  L438
 
-L307:
+L439:
 	VBROADCASTSD (R8), Y0
 	MOVQ         a_Stride+88(FP), R11
 	LEAQ         (R8)(R11*8), R8
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+128(FP), R12
 	SUBQ         $+8, R12
-	JLT          L308
+	JLT          L440
 
-L309:
+L441:
 	VMOVUPD      (AX)(R11*8), Y1
 	VMOVUPD      32(AX)(R11*8), Y2
 	VMOVUPD      (DX)(R11*8), Y3
@@ -6524,14 +13282,14 @@ L309:
 	VMOVUPD      Y2, 32(AX)(R11*8)
 	ADDQ         $+8, R11
 	SUBQ         $+8, R12
-	JGE          L309
+	JGE          L441
 
-L308:
+L440:
 	ADDQ $+8, R12
 	SUBQ $+4, R12
-	JLT  L310
+	JLT  L442
 
-L311:
+L443:
 	VMOVUPD      (AX)(R11*8), Y1
 	VMOVUPD      (DX)(R11*8), Y2
 	LEAQ         (R9)(R11*8), R13
@@ -6541,12 +13299,12 @@ L311:
 	VMOVUPD      Y1, (AX)(R11*8)
 	ADDQ         $+4, R11
 	SUBQ         $+4, R12
-	JGE          L311
+	JGE          L443
 
-L310:
+L442:
 	ADDQ         $+4, R12
 	CMPQ         R12, $+0
-	JEQ          L312
+	JEQ          L444
 	LEAQ         constants<>+32(SB), R13
 	SHLQ         $0x03, R12
 	SUBQ         R12, R13
@@ -6564,12 +13322,12 @@ L310:
 	VMOVUPD      (R13), Y0
 	VMASKMOVPD   Y1, Y0, (AX)(R11*8)
 
-L312:
+L444:
 	LEAQ (R9)(BX*1), R9
 	SUBQ $+1, R10
-	JGE  L307
+	JGE  L439
 
-L306:
+L438:
 	ADDQ $+1, R10
 	MOVQ out_Stride+16(FP), R8
 	LEAQ (AX)(R8*8), AX
@@ -6577,9 +13335,9 @@ L306:
 	MOVQ bT_Stride+136(FP), R8
 	LEAQ (DX)(R8*8), DX
 	SUBQ $+1, DI
-	JGE  L298
+	JGE  L430
 
-L297:
+L429:
 	ADDQ $+1, DI
 	VZEROUPPER
 	RET
@@ -6596,34 +13354,34 @@ TEXT ·multiplyAVX2(SB), $0-8
 	MOVQ   BX, DI
 	IMUL3Q $+4, DI, DI
 	CMPQ   (AX), $+4
-	JNE    L313
+	JNE    L445
 	MOVQ   8(AX), R8
 	SUBQ   40(AX), R8
 	SUBQ   $+12, R8
-	JLT    L314
+	JLT    L446
 
-L315:
+L447:
 	CMPQ 16(AX), $+32
-	JLT  L316
+	JLT  L448
 	MOVQ DX, R9
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+4, R11
 	SUBQ $+1, R11
-	JLT  L317
+	JLT  L449
 
-L318:
+L450:
 	PREFETCHT0 (R9)
 	PREFETCHT0 64(R9)
 	PREFETCHT0 95(R9)
 	ADDQ       R10, R9
 	SUBQ       $+1, R11
-	JGE        L318
+	JGE        L450
 
-L317:
+L449:
 	ADDQ $+1, R11
 
-L316:
+L448:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -6644,9 +13402,9 @@ L316:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L319
+	JLT    L451
 
-L320:
+L452:
 	VMOVUPD      (R11), Y12
 	VMOVUPD      32(R11), Y13
 	VMOVUPD      64(R11), Y14
@@ -6670,9 +13428,9 @@ L320:
 	ADDQ         R10, R9
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L320
+	JGE          L452
 
-L319:
+L451:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Y12
 	MOVQ         152(AX), R9
@@ -6681,7 +13439,7 @@ L319:
 	IMUL3Q       $+3, R10, R10
 	ADDQ         DX, R10
 	CMPB         32(AX), $0x00
-	JEQ          L322
+	JEQ          L454
 	VMOVUPD      (R10), Y13
 	VFMADD213PD  Y13, Y12, Y9
 	VMOVUPD      Y9, (R10)
@@ -6722,9 +13480,9 @@ L319:
 	VFMADD213PD  Y0, Y12, Y2
 	VMOVUPD      Y2, 64(R10)
 	SUBQ         R9, R10
-	JMP          L321
+	JMP          L453
 
-L322:
+L454:
 	VMULPD  Y12, Y9, Y9
 	VMOVUPD Y9, (R10)
 	VMULPD  Y12, Y10, Y9
@@ -6754,45 +13512,45 @@ L322:
 	VMOVUPD Y0, 64(R10)
 	SUBQ    R9, R10
 
-L321:
+L453:
 	MOVQ 144(AX), R9
 	SHLQ $0x03, R9
 	ADDQ R9, CX
 	ADDQ $+96, DX
 	ADDQ BX, DI
 	SUBQ $+12, R8
-	JGE  L315
+	JGE  L447
 
-L314:
+L446:
 	ADDQ $+12, R8
 	ADDQ 40(AX), R8
 	CMPQ R8, $+0
-	JEQ  L323
+	JEQ  L455
 	CMPQ R8, $+4
-	JGT  L325
+	JGT  L457
 	LEAQ constants<>+32(SB), R9
 	SHLQ $0x03, R8
 	SUBQ R8, R9
 	CMPQ 16(AX), $+32
-	JLT  L326
+	JLT  L458
 	MOVQ DX, R8
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+4, R11
 	SUBQ $+1, R11
-	JLT  L327
+	JLT  L459
 
-L328:
+L460:
 	PREFETCHT0 (R8)
 	PREFETCHT0 31(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L328
+	JGE        L460
 
-L327:
+L459:
 	ADDQ $+1, R11
 
-L326:
+L458:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -6805,9 +13563,9 @@ L326:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L329
+	JLT    L461
 
-L330:
+L462:
 	VMOVUPD      (R9), Y4
 	VMASKMOVPD   (R11), Y4, Y4
 	PREFETCHT1   (R8)(DI*1)
@@ -6822,9 +13580,9 @@ L330:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L330
+	JGE          L462
 
-L329:
+L461:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Y4
 	MOVQ         152(AX), SI
@@ -6833,7 +13591,7 @@ L329:
 	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
-	JEQ          L332
+	JEQ          L464
 	MOVQ         R9, R10
 	MOVQ         40(AX), R11
 	LEAQ         (R9)(R11*8), R9
@@ -6870,9 +13628,9 @@ L329:
 	VMOVUPD      (R10), Y1
 	VMASKMOVPD   Y0, Y1, (R8)
 	SUBQ         SI, R8
-	JMP          L331
+	JMP          L463
 
-L332:
+L464:
 	MOVQ       R9, R10
 	MOVQ       40(AX), R11
 	LEAQ       (R9)(R11*8), R9
@@ -6902,36 +13660,36 @@ L332:
 	VMASKMOVPD Y0, Y1, (R8)
 	SUBQ       SI, R8
 
-L331:
-	JMP L324
+L463:
+	JMP L456
 
-L325:
+L457:
 	SUBQ $+4, R8
 	CMPQ R8, $+4
-	JGT  L333
+	JGT  L465
 	LEAQ constants<>+32(SB), R9
 	SHLQ $0x03, R8
 	SUBQ R8, R9
 	CMPQ 16(AX), $+32
-	JLT  L334
+	JLT  L466
 	MOVQ DX, R8
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+4, R11
 	SUBQ $+1, R11
-	JLT  L335
+	JLT  L467
 
-L336:
+L468:
 	PREFETCHT0 (R8)
 	PREFETCHT0 63(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L336
+	JGE        L468
 
-L335:
+L467:
 	ADDQ $+1, R11
 
-L334:
+L466:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -6948,9 +13706,9 @@ L334:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L337
+	JLT    L469
 
-L338:
+L470:
 	VMOVUPD      (R11), Y8
 	VMOVUPD      (R9), Y9
 	VMASKMOVPD   32(R11), Y9, Y9
@@ -6970,9 +13728,9 @@ L338:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L338
+	JGE          L470
 
-L337:
+L469:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Y8
 	MOVQ         152(AX), SI
@@ -6981,7 +13739,7 @@ L337:
 	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
-	JEQ          L340
+	JEQ          L472
 	VMOVUPD      (R8), Y9
 	VFMADD213PD  Y9, Y8, Y6
 	VMOVUPD      Y6, (R8)
@@ -7030,9 +13788,9 @@ L337:
 	VMOVUPD      (R10), Y0
 	VMASKMOVPD   Y1, Y0, 32(R8)
 	SUBQ         SI, R8
-	JMP          L339
+	JMP          L471
 
-L340:
+L472:
 	VMULPD     Y8, Y6, Y6
 	VMOVUPD    Y6, (R8)
 	MOVQ       R9, R10
@@ -7070,37 +13828,37 @@ L340:
 	VMASKMOVPD Y0, Y1, 32(R8)
 	SUBQ       SI, R8
 
-L339:
-	JMP L324
+L471:
+	JMP L456
 
-L333:
+L465:
 	SUBQ $+4, R8
 	CMPQ R8, $+4
-	JGT  L341
+	JGT  L473
 	LEAQ constants<>+32(SB), R9
 	SHLQ $0x03, R8
 	SUBQ R8, R9
 	CMPQ 16(AX), $+32
-	JLT  L342
+	JLT  L474
 	MOVQ DX, R8
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+4, R11
 	SUBQ $+1, R11
-	JLT  L343
+	JLT  L475
 
-L344:
+L476:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 95(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L344
+	JGE        L476
 
-L343:
+L475:
 	ADDQ $+1, R11
 
-L342:
+L474:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -7121,9 +13879,9 @@ L342:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L345
+	JLT    L477
 
-L346:
+L478:
 	VMOVUPD      (R11), Y12
 	VMOVUPD      32(R11), Y13
 	VMOVUPD      (R9), Y14
@@ -7148,9 +13906,9 @@ L346:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L346
+	JGE          L478
 
-L345:
+L477:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Y12
 	MOVQ         152(AX), SI
@@ -7159,7 +13917,7 @@ L345:
 	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
-	JEQ          L348
+	JEQ          L480
 	VMOVUPD      (R8), Y13
 	VFMADD213PD  Y13, Y12, Y9
 	VMOVUPD      Y9, (R8)
@@ -7220,9 +13978,9 @@ L345:
 	VMOVUPD      (R10), Y0
 	VMASKMOVPD   Y2, Y0, 64(R8)
 	SUBQ         SI, R8
-	JMP          L347
+	JMP          L479
 
-L348:
+L480:
 	VMULPD     Y12, Y9, Y9
 	VMOVUPD    Y9, (R8)
 	VMULPD     Y12, Y10, Y9
@@ -7268,44 +14026,44 @@ L348:
 	VMASKMOVPD Y0, Y1, 64(R8)
 	SUBQ       SI, R8
 
-L347:
-	JMP L324
+L479:
+	JMP L456
 
-L341:
+L473:
 	SUBQ $+4, R8
 
-L324:
-L323:
-L313:
+L456:
+L455:
+L445:
 	CMPQ (AX), $+2
-	JNE  L349
+	JNE  L481
 	MOVQ 8(AX), SI
 	SUBQ 40(AX), SI
 	SUBQ $+12, SI
-	JLT  L350
+	JLT  L482
 
-L351:
+L483:
 	CMPQ 16(AX), $+32
-	JLT  L352
+	JLT  L484
 	MOVQ DX, R8
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+2, R10
 	SUBQ $+1, R10
-	JLT  L353
+	JLT  L485
 
-L354:
+L486:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 95(R8)
 	ADDQ       R9, R8
 	SUBQ       $+1, R10
-	JGE        L354
+	JGE        L486
 
-L353:
+L485:
 	ADDQ $+1, R10
 
-L352:
+L484:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -7320,9 +14078,9 @@ L352:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L355
+	JLT    L487
 
-L356:
+L488:
 	VMOVUPD      (R10), Y6
 	VMOVUPD      32(R10), Y7
 	VMOVUPD      64(R10), Y8
@@ -7338,9 +14096,9 @@ L356:
 	ADDQ         R9, R8
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L356
+	JGE          L488
 
-L355:
+L487:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Y6
 	MOVQ         152(AX), R8
@@ -7349,7 +14107,7 @@ L355:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L358
+	JEQ          L490
 	VMOVUPD      (R9), Y7
 	VFMADD213PD  Y7, Y6, Y3
 	VMOVUPD      Y3, (R9)
@@ -7370,9 +14128,9 @@ L355:
 	VFMADD213PD  Y0, Y6, Y2
 	VMOVUPD      Y2, 64(R9)
 	SUBQ         R8, R9
-	JMP          L357
+	JMP          L489
 
-L358:
+L490:
 	VMULPD  Y6, Y3, Y3
 	VMOVUPD Y3, (R9)
 	VMULPD  Y6, Y4, Y3
@@ -7388,45 +14146,45 @@ L358:
 	VMOVUPD Y0, 64(R9)
 	SUBQ    R8, R9
 
-L357:
+L489:
 	MOVQ 144(AX), R8
 	SHLQ $0x03, R8
 	ADDQ R8, CX
 	ADDQ $+96, DX
 	ADDQ BX, DI
 	SUBQ $+12, SI
-	JGE  L351
+	JGE  L483
 
-L350:
+L482:
 	ADDQ $+12, SI
 	ADDQ 40(AX), SI
 	CMPQ SI, $+0
-	JEQ  L359
+	JEQ  L491
 	CMPQ SI, $+4
-	JGT  L361
+	JGT  L493
 	LEAQ constants<>+32(SB), R8
 	SHLQ $0x03, SI
 	SUBQ SI, R8
 	CMPQ 16(AX), $+32
-	JLT  L362
+	JLT  L494
 	MOVQ DX, SI
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+2, R10
 	SUBQ $+1, R10
-	JLT  L363
+	JLT  L495
 
-L364:
+L496:
 	PREFETCHT0 (SI)
 	PREFETCHT0 31(SI)
 	ADDQ       R9, SI
 	SUBQ       $+1, R10
-	JGE        L364
+	JGE        L496
 
-L363:
+L495:
 	ADDQ $+1, R10
 
-L362:
+L494:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   48(AX), SI
@@ -7437,9 +14195,9 @@ L362:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L365
+	JLT    L497
 
-L366:
+L498:
 	VMOVUPD      (R8), Y2
 	VMASKMOVPD   (R10), Y2, Y2
 	PREFETCHT1   (SI)(DI*1)
@@ -7450,9 +14208,9 @@ L366:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L366
+	JGE          L498
 
-L365:
+L497:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Y2
 	MOVQ         152(AX), SI
@@ -7461,7 +14219,7 @@ L365:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L368
+	JEQ          L500
 	MOVQ         R8, R10
 	MOVQ         40(AX), R11
 	LEAQ         (R8)(R11*8), R8
@@ -7480,9 +14238,9 @@ L365:
 	VMOVUPD      (R10), Y1
 	VMASKMOVPD   Y0, Y1, (R9)
 	SUBQ         SI, R9
-	JMP          L367
+	JMP          L499
 
-L368:
+L500:
 	MOVQ       R8, R10
 	MOVQ       40(AX), R11
 	LEAQ       (R8)(R11*8), R8
@@ -7498,36 +14256,36 @@ L368:
 	VMASKMOVPD Y0, Y1, (R9)
 	SUBQ       SI, R9
 
-L367:
-	JMP L360
+L499:
+	JMP L492
 
-L361:
+L493:
 	SUBQ $+4, SI
 	CMPQ SI, $+4
-	JGT  L369
+	JGT  L501
 	LEAQ constants<>+32(SB), R8
 	SHLQ $0x03, SI
 	SUBQ SI, R8
 	CMPQ 16(AX), $+32
-	JLT  L370
+	JLT  L502
 	MOVQ DX, SI
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+2, R10
 	SUBQ $+1, R10
-	JLT  L371
+	JLT  L503
 
-L372:
+L504:
 	PREFETCHT0 (SI)
 	PREFETCHT0 63(SI)
 	ADDQ       R9, SI
 	SUBQ       $+1, R10
-	JGE        L372
+	JGE        L504
 
-L371:
+L503:
 	ADDQ $+1, R10
 
-L370:
+L502:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -7540,9 +14298,9 @@ L370:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L373
+	JLT    L505
 
-L374:
+L506:
 	VMOVUPD      (R10), Y4
 	VMOVUPD      (R8), Y5
 	VMASKMOVPD   32(R10), Y5, Y5
@@ -7556,9 +14314,9 @@ L374:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L374
+	JGE          L506
 
-L373:
+L505:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Y4
 	MOVQ         152(AX), SI
@@ -7567,7 +14325,7 @@ L373:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L376
+	JEQ          L508
 	VMOVUPD      (R9), Y5
 	VFMADD213PD  Y5, Y4, Y2
 	VMOVUPD      Y2, (R9)
@@ -7592,9 +14350,9 @@ L373:
 	VMOVUPD      (R10), Y0
 	VMASKMOVPD   Y1, Y0, 32(R9)
 	SUBQ         SI, R9
-	JMP          L375
+	JMP          L507
 
-L376:
+L508:
 	VMULPD     Y4, Y2, Y2
 	VMOVUPD    Y2, (R9)
 	MOVQ       R8, R10
@@ -7614,37 +14372,37 @@ L376:
 	VMASKMOVPD Y0, Y1, 32(R9)
 	SUBQ       SI, R9
 
-L375:
-	JMP L360
+L507:
+	JMP L492
 
-L369:
+L501:
 	SUBQ $+4, SI
 	CMPQ SI, $+4
-	JGT  L377
+	JGT  L509
 	LEAQ constants<>+32(SB), R8
 	SHLQ $0x03, SI
 	SUBQ SI, R8
 	CMPQ 16(AX), $+32
-	JLT  L378
+	JLT  L510
 	MOVQ DX, SI
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+2, R10
 	SUBQ $+1, R10
-	JLT  L379
+	JLT  L511
 
-L380:
+L512:
 	PREFETCHT0 (SI)
 	PREFETCHT0 64(SI)
 	PREFETCHT0 95(SI)
 	ADDQ       R9, SI
 	SUBQ       $+1, R10
-	JGE        L380
+	JGE        L512
 
-L379:
+L511:
 	ADDQ $+1, R10
 
-L378:
+L510:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -7659,9 +14417,9 @@ L378:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L381
+	JLT    L513
 
-L382:
+L514:
 	VMOVUPD      (R10), Y6
 	VMOVUPD      32(R10), Y7
 	VMOVUPD      (R8), Y8
@@ -7678,9 +14436,9 @@ L382:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L382
+	JGE          L514
 
-L381:
+L513:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Y6
 	MOVQ         152(AX), SI
@@ -7689,7 +14447,7 @@ L381:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L384
+	JEQ          L516
 	VMOVUPD      (R9), Y7
 	VFMADD213PD  Y7, Y6, Y3
 	VMOVUPD      Y3, (R9)
@@ -7720,9 +14478,9 @@ L381:
 	VMOVUPD      (R10), Y0
 	VMASKMOVPD   Y2, Y0, 64(R9)
 	SUBQ         SI, R9
-	JMP          L383
+	JMP          L515
 
-L384:
+L516:
 	VMULPD     Y6, Y3, Y3
 	VMOVUPD    Y3, (R9)
 	VMULPD     Y6, Y4, Y3
@@ -7746,44 +14504,44 @@ L384:
 	VMASKMOVPD Y0, Y1, 64(R9)
 	SUBQ       SI, R9
 
-L383:
-	JMP L360
+L515:
+	JMP L492
 
-L377:
+L509:
 	SUBQ $+4, SI
 
-L360:
-L359:
-L349:
+L492:
+L491:
+L481:
 	CMPQ (AX), $+1
-	JNE  L385
+	JNE  L517
 	MOVQ 8(AX), SI
 	SUBQ 40(AX), SI
 	SUBQ $+12, SI
-	JLT  L386
+	JLT  L518
 
-L387:
+L519:
 	CMPQ 16(AX), $+32
-	JLT  L388
+	JLT  L520
 	MOVQ DX, R8
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+1, R10
 	SUBQ $+1, R10
-	JLT  L389
+	JLT  L521
 
-L390:
+L522:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 95(R8)
 	ADDQ       R9, R8
 	SUBQ       $+1, R10
-	JGE        L390
+	JGE        L522
 
-L389:
+L521:
 	ADDQ $+1, R10
 
-L388:
+L520:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -7795,9 +14553,9 @@ L388:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L391
+	JLT    L523
 
-L392:
+L524:
 	VMOVUPD      (R10), Y3
 	VMOVUPD      32(R10), Y4
 	VMOVUPD      64(R10), Y5
@@ -7809,9 +14567,9 @@ L392:
 	ADDQ         R9, R8
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L392
+	JGE          L524
 
-L391:
+L523:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Y3
 	MOVQ         152(AX), R8
@@ -7820,7 +14578,7 @@ L391:
 	IMUL3Q       $+0, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L394
+	JEQ          L526
 	VMOVUPD      (R9), Y4
 	VFMADD213PD  Y4, Y3, Y0
 	VMOVUPD      Y0, (R9)
@@ -7831,9 +14589,9 @@ L391:
 	VFMADD213PD  Y0, Y3, Y2
 	VMOVUPD      Y2, 64(R9)
 	SUBQ         R8, R9
-	JMP          L393
+	JMP          L525
 
-L394:
+L526:
 	VMULPD  Y3, Y0, Y0
 	VMOVUPD Y0, (R9)
 	VMULPD  Y3, Y1, Y0
@@ -7842,45 +14600,45 @@ L394:
 	VMOVUPD Y0, 64(R9)
 	SUBQ    R8, R9
 
-L393:
+L525:
 	MOVQ 144(AX), R8
 	SHLQ $0x03, R8
 	ADDQ R8, CX
 	ADDQ $+96, DX
 	ADDQ BX, DI
 	SUBQ $+12, SI
-	JGE  L387
+	JGE  L519
 
-L386:
+L518:
 	ADDQ $+12, SI
 	ADDQ 40(AX), SI
 	CMPQ SI, $+0
-	JEQ  L395
+	JEQ  L527
 	CMPQ SI, $+4
-	JGT  L397
+	JGT  L529
 	LEAQ constants<>+32(SB), BX
 	SHLQ $0x03, SI
 	SUBQ SI, BX
 	CMPQ 16(AX), $+32
-	JLT  L398
+	JLT  L530
 	MOVQ DX, SI
 	MOVQ 152(AX), R8
 	SHLQ $0x03, R8
 	MOVQ $+1, R9
 	SUBQ $+1, R9
-	JLT  L399
+	JLT  L531
 
-L400:
+L532:
 	PREFETCHT0 (SI)
 	PREFETCHT0 31(SI)
 	ADDQ       R8, SI
 	SUBQ       $+1, R9
-	JGE        L400
+	JGE        L532
 
-L399:
+L531:
 	ADDQ $+1, R9
 
-L398:
+L530:
 	VXORPD Y0, Y0, Y0
 	MOVQ   48(AX), SI
 	MOVQ   128(AX), R8
@@ -7889,9 +14647,9 @@ L398:
 	SHLQ   $0x03, R9
 	MOVQ   16(AX), R10
 	SUBQ   $+1, R10
-	JLT    L401
+	JLT    L533
 
-L402:
+L534:
 	VMOVUPD      (BX), Y1
 	VMASKMOVPD   (CX), Y1, Y1
 	PREFETCHT1   (SI)(DI*1)
@@ -7900,9 +14658,9 @@ L402:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L402
+	JGE          L534
 
-L401:
+L533:
 	ADDQ         $+1, R10
 	VBROADCASTSD 24(AX), Y1
 	MOVQ         152(AX), CX
@@ -7911,7 +14669,7 @@ L401:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
-	JEQ          L404
+	JEQ          L536
 	MOVQ         BX, DX
 	MOVQ         40(AX), AX
 	LEAQ         (BX)(AX*8), BX
@@ -7921,9 +14679,9 @@ L401:
 	VMOVUPD      (DX), Y1
 	VMASKMOVPD   Y0, Y1, (SI)
 	SUBQ         CX, SI
-	JMP          L403
+	JMP          L535
 
-L404:
+L536:
 	MOVQ       BX, DX
 	MOVQ       40(AX), AX
 	LEAQ       (BX)(AX*8), BX
@@ -7932,36 +14690,36 @@ L404:
 	VMASKMOVPD Y0, Y1, (SI)
 	SUBQ       CX, SI
 
-L403:
-	JMP L396
+L535:
+	JMP L528
 
-L397:
+L529:
 	SUBQ $+4, SI
 	CMPQ SI, $+4
-	JGT  L405
+	JGT  L537
 	LEAQ constants<>+32(SB), BX
 	SHLQ $0x03, SI
 	SUBQ SI, BX
 	CMPQ 16(AX), $+32
-	JLT  L406
+	JLT  L538
 	MOVQ DX, SI
 	MOVQ 152(AX), R8
 	SHLQ $0x03, R8
 	MOVQ $+1, R9
 	SUBQ $+1, R9
-	JLT  L407
+	JLT  L539
 
-L408:
+L540:
 	PREFETCHT0 (SI)
 	PREFETCHT0 63(SI)
 	ADDQ       R8, SI
 	SUBQ       $+1, R9
-	JGE        L408
+	JGE        L540
 
-L407:
+L539:
 	ADDQ $+1, R9
 
-L406:
+L538:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   48(AX), SI
@@ -7971,9 +14729,9 @@ L406:
 	SHLQ   $0x03, R9
 	MOVQ   16(AX), R10
 	SUBQ   $+1, R10
-	JLT    L409
+	JLT    L541
 
-L410:
+L542:
 	VMOVUPD      (CX), Y2
 	VMOVUPD      (BX), Y3
 	VMASKMOVPD   32(CX), Y3, Y3
@@ -7984,9 +14742,9 @@ L410:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L410
+	JGE          L542
 
-L409:
+L541:
 	ADDQ         $+1, R10
 	VBROADCASTSD 24(AX), Y2
 	MOVQ         152(AX), CX
@@ -7995,7 +14753,7 @@ L409:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
-	JEQ          L412
+	JEQ          L544
 	VMOVUPD      (SI), Y3
 	VFMADD213PD  Y3, Y2, Y0
 	VMOVUPD      Y0, (SI)
@@ -8008,9 +14766,9 @@ L409:
 	VMOVUPD      (DX), Y0
 	VMASKMOVPD   Y1, Y0, 32(SI)
 	SUBQ         CX, SI
-	JMP          L411
+	JMP          L543
 
-L412:
+L544:
 	VMULPD     Y2, Y0, Y0
 	VMOVUPD    Y0, (SI)
 	MOVQ       BX, DX
@@ -8021,37 +14779,37 @@ L412:
 	VMASKMOVPD Y0, Y1, 32(SI)
 	SUBQ       CX, SI
 
-L411:
-	JMP L396
+L543:
+	JMP L528
 
-L405:
+L537:
 	SUBQ $+4, SI
 	CMPQ SI, $+4
-	JGT  L413
+	JGT  L545
 	LEAQ constants<>+32(SB), BX
 	SHLQ $0x03, SI
 	SUBQ SI, BX
 	CMPQ 16(AX), $+32
-	JLT  L414
+	JLT  L546
 	MOVQ DX, SI
 	MOVQ 152(AX), R8
 	SHLQ $0x03, R8
 	MOVQ $+1, R9
 	SUBQ $+1, R9
-	JLT  L415
+	JLT  L547
 
-L416:
+L548:
 	PREFETCHT0 (SI)
 	PREFETCHT0 64(SI)
 	PREFETCHT0 95(SI)
 	ADDQ       R8, SI
 	SUBQ       $+1, R9
-	JGE        L416
+	JGE        L548
 
-L415:
+L547:
 	ADDQ $+1, R9
 
-L414:
+L546:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -8062,9 +14820,9 @@ L414:
 	SHLQ   $0x03, R9
 	MOVQ   16(AX), R10
 	SUBQ   $+1, R10
-	JLT    L417
+	JLT    L549
 
-L418:
+L550:
 	VMOVUPD      (CX), Y3
 	VMOVUPD      32(CX), Y4
 	VMOVUPD      (BX), Y5
@@ -8077,9 +14835,9 @@ L418:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L418
+	JGE          L550
 
-L417:
+L549:
 	ADDQ         $+1, R10
 	VBROADCASTSD 24(AX), Y3
 	MOVQ         152(AX), CX
@@ -8088,7 +14846,7 @@ L417:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
-	JEQ          L420
+	JEQ          L552
 	VMOVUPD      (SI), Y4
 	VFMADD213PD  Y4, Y3, Y0
 	VMOVUPD      Y0, (SI)
@@ -8104,9 +14862,9 @@ L417:
 	VMOVUPD      (DX), Y0
 	VMASKMOVPD   Y2, Y0, 64(SI)
 	SUBQ         CX, SI
-	JMP          L419
+	JMP          L551
 
-L420:
+L552:
 	VMULPD     Y3, Y0, Y0
 	VMOVUPD    Y0, (SI)
 	VMULPD     Y3, Y1, Y0
@@ -8119,15 +14877,15 @@ L420:
 	VMASKMOVPD Y0, Y1, 64(SI)
 	SUBQ       CX, SI
 
-L419:
-	JMP L396
+L551:
+	JMP L528
 
-L413:
+L545:
 	SUBQ $+4, SI
 
-L396:
-L395:
-L385:
+L528:
+L527:
+L517:
 	VZEROUPPER
 	RET
 
@@ -8142,9 +14900,9 @@ TEXT ·matVecAVX2(SB), $0-104
 	LEAQ (BX)(BX*2), SI
 	MOVQ a_Rows+32(FP), DI
 	SUBQ $+4, DI
-	JLT  L421
+	JLT  L553
 
-L422:
+L554:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -8152,9 +14910,9 @@ L422:
 	MOVQ   $+0, R8
 	MOVQ   a_Cols+40(FP), R9
 	SUBQ   $+4, R9
-	JLT    L423
+	JLT    L555
 
-L424:
+L556:
 	VMOVUPD     (CX)(R8*8), Y4
 	LEAQ        (DX)(R8*8), R10
 	VMOVUPD     (R10), Y5
@@ -8167,12 +14925,12 @@ L424:
 	VFMADD231PD Y4, Y5, Y3
 	ADDQ        $+4, R8
 	SUBQ        $+4, R9
-	JGE         L424
+	JGE         L556
 
-L423:
+L555:
 	ADDQ        $+4, R9
 	CMPQ        R9, $+0
-	JEQ         L425
+	JEQ         L557
 	LEAQ        constants<>+32(SB), R10
 	SHLQ        $0x03, R9
 	SUBQ        R9, R10
@@ -8192,7 +14950,7 @@ L423:
 	VMASKMOVPD  (R8)(SI*1), Y5, Y5
 	VFMADD231PD Y4, Y5, Y3
 
-L425:
+L557:
 	VUNPCKLPD    Y1, Y0, Y4
 	VUNPCKHPD    Y1, Y0, Y0
 	VADDPD       Y0, Y4, Y0
@@ -8209,33 +14967,33 @@ L425:
 	ADDQ         $+32, AX
 	LEAQ         (DX)(BX*4), DX
 	SUBQ         $+4, DI
-	JGE          L422
+	JGE          L554
 
-L421:
+L553:
 	ADDQ $+4, DI
 	SUBQ $+1, DI
-	JLT  L426
+	JLT  L558
 
-L427:
+L559:
 	VXORPD Y0, Y0, Y0
 	MOVQ   $+0, SI
 	MOVQ   a_Cols+40(FP), R8
 	SUBQ   $+4, R8
-	JLT    L428
+	JLT    L560
 
-L429:
+L561:
 	VMOVUPD     (CX)(SI*8), Y1
 	LEAQ        (DX)(SI*8), R9
 	VMOVUPD     (R9), Y2
 	VFMADD231PD Y1, Y2, Y0
 	ADDQ        $+4, SI
 	SUBQ        $+4, R8
-	JGE         L429
+	JGE         L561
 
-L428:
+L560:
 	ADDQ        $+4, R8
 	CMPQ        R8, $+0
-	JEQ         L430
+	JEQ         L562
 	LEAQ        constants<>+32(SB), R9
 	SHLQ        $0x03, R8
 	SUBQ        R8, R9
@@ -8246,7 +15004,7 @@ L428:
 	VMASKMOVPD  (SI), Y2, Y2
 	VFMADD231PD Y1, Y2, Y0
 
-L430:
+L562:
 	VUNPCKLPD    Y0, Y0, Y1
 	VUNPCKHPD    Y0, Y0, Y0
 	VADDPD       Y0, Y1, Y0
@@ -8260,9 +15018,9 @@ L430:
 	ADDQ         $+8, AX
 	LEAQ         (DX)(BX*1), DX
 	SUBQ         $+1, DI
-	JGE          L427
+	JGE          L559
 
-L426:
+L558:
 	ADDQ $+1, DI
 	VZEROUPPER
 	RET
@@ -8277,9 +15035,9 @@ TEXT ·vecMatAVX2(SB), $0-104
 	MOVQ $+0, BX
 	MOVQ a_Cols+64(FP), SI
 	SUBQ $+16, SI
-	JLT  L431
+	JLT  L563
 
-L432:
+L564:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -8293,9 +15051,9 @@ L432:
 	LEAQ   (R8)(BX*8), R8
 	MOVQ   a_Rows+56(FP), R9
 	SUBQ   $+2, R9
-	JLT    L433
+	JLT    L565
 
-L434:
+L566:
 	VMOVUPD      (R8), Y8
 	VMOVUPD      32(R8), Y9
 	VMOVUPD      64(R8), Y10
@@ -8317,14 +15075,14 @@ L434:
 	ADDQ         $+16, DI
 	LEAQ         (R8)(CX*2), R8
 	SUBQ         $+2, R9
-	JGE          L434
+	JGE          L566
 
-L433:
+L565:
 	ADDQ $+2, R9
 	SUBQ $+1, R9
-	JLT  L435
+	JLT  L567
 
-L436:
+L568:
 	VMOVUPD      (R8), Y8
 	VMOVUPD      32(R8), Y9
 	VMOVUPD      64(R8), Y10
@@ -8337,9 +15095,9 @@ L436:
 	ADDQ         $+8, DI
 	LEAQ         (R8)(CX*1), R8
 	SUBQ         $+1, R9
-	JGE          L436
+	JGE          L568
 
-L435:
+L567:
 	ADDQ         $+1, R9
 	VADDPD       Y4, Y0, Y0
 	VADDPD       Y5, Y1, Y1
@@ -8360,14 +15118,14 @@ L435:
 	VMOVUPD      Y3, 96(AX)(BX*8)
 	ADDQ         $+16, BX
 	SUBQ         $+16, SI
-	JGE          L432
+	JGE          L564
 
-L431:
+L563:
 	ADDQ $+16, SI
 	SUBQ $+4, SI
-	JLT  L437
+	JLT  L569
 
-L438:
+L570:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -8381,9 +15139,9 @@ L438:
 	LEAQ   (R8)(BX*8), R8
 	MOVQ   a_Rows+56(FP), R9
 	SUBQ   $+8, R9
-	JLT    L439
+	JLT    L571
 
-L440:
+L572:
 	LEAQ         (R8)(CX*4), R10
 	VMOVUPD      (R8), Y8
 	VBROADCASTSD (DI), Y9
@@ -8412,23 +15170,23 @@ L440:
 	ADDQ         $+64, DI
 	LEAQ         (R8)(CX*8), R8
 	SUBQ         $+8, R9
-	JGE          L440
+	JGE          L572
 
-L439:
+L571:
 	ADDQ $+8, R9
 	SUBQ $+1, R9
-	JLT  L441
+	JLT  L573
 
-L442:
+L574:
 	VMOVUPD      (R8), Y8
 	VBROADCASTSD (DI), Y9
 	VFMADD231PD  Y9, Y8, Y0
 	ADDQ         $+8, DI
 	LEAQ         (R8)(CX*1), R8
 	SUBQ         $+1, R9
-	JGE          L442
+	JGE          L574
 
-L441:
+L573:
 	ADDQ         $+1, R9
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y2, Y0, Y0
@@ -8443,12 +15201,12 @@ L441:
 	VMOVUPD      Y0, (AX)(BX*8)
 	ADDQ         $+4, BX
 	SUBQ         $+4, SI
-	JGE          L438
+	JGE          L570
 
-L437:
+L569:
 	ADDQ   $+4, SI
 	CMPQ   SI, $+0
-	JEQ    L443
+	JEQ    L575
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, SI
 	SUBQ   SI, DI
@@ -8465,9 +15223,9 @@ L437:
 	LEAQ   (R8)(BX*8), R8
 	MOVQ   a_Rows+56(FP), R9
 	SUBQ   $+8, R9
-	JLT    L444
+	JLT    L576
 
-L445:
+L577:
 	LEAQ         (R8)(CX*4), R10
 	VMOVUPD      (DI), Y8
 	VMASKMOVPD   (R8), Y8, Y8
@@ -8504,14 +15262,14 @@ L445:
 	ADDQ         $+64, SI
 	LEAQ         (R8)(CX*8), R8
 	SUBQ         $+8, R9
-	JGE          L445
+	JGE          L577
 
-L444:
+L576:
 	ADDQ $+8, R9
 	SUBQ $+1, R9
-	JLT  L446
+	JLT  L578
 
-L447:
+L579:
 	VMOVUPD      (DI), Y8
 	VMASKMOVPD   (R8), Y8, Y8
 	VBROADCASTSD (SI), Y9
@@ -8519,9 +15277,9 @@ L447:
 	ADDQ         $+8, SI
 	LEAQ         (R8)(CX*1), R8
 	SUBQ         $+1, R9
-	JGE          L447
+	JGE          L579
 
-L446:
+L578:
 	ADDQ         $+1, R9
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y2, Y0, Y0
@@ -8537,7 +15295,7 @@ L446:
 	VMOVUPD      (DI), Y1
 	VMASKMOVPD   Y0, Y1, (AX)(BX*8)
 
-L443:
+L575:
 	VZEROUPPER
 	RET
 
@@ -8553,7 +15311,7 @@ TEXT ·substituteAVX2(SB), $0-104
 	MOVQ   b_Stride+72(FP), DI
 	SHLQ   $0x03, DI
 	CMPB   trans+0(FP), $0x00
-	JEQ    L448
+	JEQ    L580
 	MOVQ   BX, SI
 	MOVQ   $+8, BX
 	LEAQ   -1(AX), R8
@@ -8569,18 +15327,18 @@ TEXT ·substituteAVX2(SB), $0-104
 	ADDQ   AX, DX
 	IMUL3Q $-1, DI, DI
 
-L448:
+L580:
 	LEAQ (SI)(SI*2), AX
 	MOVQ $+0, R8
 	MOVQ b_Cols+64(FP), R9
 	SUBQ $+12, R9
-	JLT  L449
+	JLT  L581
 
-L450:
+L582:
 	MOVQ         CX, R10
 	LEAQ         (DX)(R8*8), R11
 	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L451
+	JEQ          L583
 	VMOVUPD      (R11), Y0
 	VMOVUPD      32(R11), Y1
 	VMOVUPD      64(R11), Y2
@@ -8596,7 +15354,7 @@ L450:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L451
+	JEQ          L583
 	VMOVUPD      (R11), Y3
 	VMOVUPD      32(R11), Y4
 	VMOVUPD      64(R11), Y5
@@ -8616,7 +15374,7 @@ L450:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L451
+	JEQ          L583
 	VMOVUPD      (R11), Y6
 	VMOVUPD      32(R11), Y7
 	VMOVUPD      64(R11), Y8
@@ -8640,7 +15398,7 @@ L450:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L451
+	JEQ          L583
 	VMOVUPD      (R11), Y9
 	VMOVUPD      32(R11), Y10
 	VMOVUPD      64(R11), Y11
@@ -8668,21 +15426,21 @@ L450:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 
-L451:
+L583:
 	ADDQ $+12, R8
 	SUBQ $+12, R9
-	JGE  L450
+	JGE  L582
 
-L449:
+L581:
 	ADDQ $+12, R9
 	SUBQ $+4, R9
-	JLT  L452
+	JLT  L584
 
-L453:
+L585:
 	MOVQ         CX, R10
 	LEAQ         (DX)(R8*8), R11
 	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L454
+	JEQ          L586
 	VMOVUPD      (R11), Y0
 	VMOVSD       constants<>+72(SB), X1
 	VDIVSD       (R10), X1, X1
@@ -8692,7 +15450,7 @@ L453:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L454
+	JEQ          L586
 	VMOVUPD      (R11), Y1
 	VBROADCASTSD (R10), Y2
 	VFNMADD231PD Y0, Y2, Y1
@@ -8704,7 +15462,7 @@ L453:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L454
+	JEQ          L586
 	VMOVUPD      (R11), Y2
 	VBROADCASTSD (R10), Y3
 	VFNMADD231PD Y0, Y3, Y2
@@ -8718,7 +15476,7 @@ L453:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L454
+	JEQ          L586
 	VMOVUPD      (R11), Y3
 	VBROADCASTSD (R10), Y4
 	VFNMADD231PD Y0, Y4, Y3
@@ -8734,21 +15492,21 @@ L453:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 
-L454:
+L586:
 	ADDQ $+4, R8
 	SUBQ $+4, R9
-	JGE  L453
+	JGE  L585
 
-L452:
+L584:
 	ADDQ         $+4, R9
 	CMPQ         R9, $+0
-	JEQ          L455
+	JEQ          L587
 	LEAQ         constants<>+32(SB), R10
 	SHLQ         $0x03, R9
 	SUBQ         R9, R10
 	LEAQ         (DX)(R8*8), DX
 	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L456
+	JEQ          L588
 	VMOVUPD      (R10), Y0
 	VMASKMOVPD   (DX), Y0, Y0
 	VMOVSD       constants<>+72(SB), X1
@@ -8760,7 +15518,7 @@ L452:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L456
+	JEQ          L588
 	VMOVUPD      (R10), Y1
 	VMASKMOVPD   (DX), Y1, Y1
 	VBROADCASTSD (CX), Y2
@@ -8774,7 +15532,7 @@ L452:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L456
+	JEQ          L588
 	VMOVUPD      (R10), Y2
 	VMASKMOVPD   (DX), Y2, Y2
 	VBROADCASTSD (CX), Y3
@@ -8790,7 +15548,7 @@ L452:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L456
+	JEQ          L588
 	VMOVUPD      (R10), Y3
 	VMASKMOVPD   (DX), Y3, Y3
 	VBROADCASTSD (CX), Y4
@@ -8808,8 +15566,8 @@ L452:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 
-L456:
-L455:
+L588:
+L587:
 	VZEROUPPER
 	RET
 
@@ -8822,16 +15580,16 @@ TEXT ·packAVX2(SB), $0-72
 	IMUL3Q $+96, DX, DX
 	MOVQ   src_Rows+24(FP), BX
 	SUBQ   $+1, BX
-	JLT    L457
+	JLT    L589
 
-L458:
+L590:
 	MOVQ AX, SI
 	MOVQ $+0, DI
 	MOVQ src_Cols+32(FP), R8
 	SUBQ $+12, R8
-	JLT  L459
+	JLT  L591
 
-L460:
+L592:
 	VMOVUPD (CX)(DI*8), Y0
 	VMOVUPD 32(CX)(DI*8), Y1
 	VMOVUPD 64(CX)(DI*8), Y2
@@ -8841,25 +15599,25 @@ L460:
 	ADDQ    DX, SI
 	ADDQ    $+12, DI
 	SUBQ    $+12, R8
-	JGE     L460
+	JGE     L592
 
-L459:
+L591:
 	ADDQ $+12, R8
 	SUBQ $+4, R8
-	JLT  L461
+	JLT  L593
 
-L462:
+L594:
 	VMOVUPD (CX)(DI*8), Y0
 	VMOVUPD Y0, (SI)
 	ADDQ    $+32, SI
 	ADDQ    $+4, DI
 	SUBQ    $+4, R8
-	JGE     L462
+	JGE     L594
 
-L461:
+L593:
 	ADDQ       $+4, R8
 	CMPQ       R8, $+0
-	JEQ        L463
+	JEQ        L595
 	LEAQ       constants<>+32(SB), R9
 	SHLQ       $0x03, R8
 	SUBQ       R8, R9
@@ -8869,14 +15627,14 @@ L461:
 	VMASKMOVPD Y0, Y1, (SI)
 	ADDQ       $+32, SI
 
-L463:
+L595:
 	ADDQ $+96, AX
 	MOVQ src_Stride+40(FP), SI
 	LEAQ (CX)(SI*8), CX
 	SUBQ $+1, BX
-	JGE  L458
+	JGE  L590
 
-L457:
+L589:
 	ADDQ $+1, BX
 	VZEROUPPER
 	RET
@@ -8894,24 +15652,24 @@ TEXT ·transposeAVX2(SB), $0-96
 	MOVQ src_Rows+48(FP), DI
 	SUBQ $+4, DI
 
-L464:
+L596:
 	ADDQ $+4, SI
 	CMPQ SI, DI
-	JLE  L465
+	JLE  L597
 	MOVQ DI, SI
 
-L465:
+L597:
 	MOVQ $-4, R8
 	MOVQ src_Cols+56(FP), R9
 	SUBQ $+4, R9
 
-L466:
+L598:
 	ADDQ $+4, R8
 	CMPQ R8, R9
-	JLE  L467
+	JLE  L599
 	MOVQ R9, R8
 
-L467:
+L599:
 	MOVQ       SI, R10
 	IMULQ      src_Stride+64(FP), R10
 	ADDQ       R8, R10
@@ -8939,9 +15697,9 @@ L467:
 	VMOVUPD    Y1, (R10)(AX*2)
 	VMOVUPD    Y0, (R10)(CX*1)
 	CMPQ       R8, R9
-	JLT        L466
+	JLT        L598
 	CMPQ       SI, DI
-	JLT        L464
+	JLT        L596
 	VZEROUPPER
 	RET
 
@@ -8951,9 +15709,9 @@ TEXT ·tabulateSubsetsAVX2(SB), $0-96
 	MOVQ $+0, AX
 	MOVQ a_Cols+56(FP), CX
 	SUBQ $+16, CX
-	JLT  L468
+	JLT  L600
 
-L469:
+L601:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -8967,9 +15725,9 @@ L469:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L470
+	JLT     L602
 
-L471:
+L603:
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VMOVUPD 64(BX), Y2
@@ -8977,9 +15735,9 @@ L471:
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L472
+	JLT     L604
 
-L473:
+L605:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Y4
@@ -8997,28 +15755,28 @@ L473:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L473
+	JGE     L605
 
-L472:
+L604:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L471
+	JGE  L603
 
-L470:
+L602:
 	ADDQ $+1, R8
 	ADDQ $+16, AX
 	SUBQ $+16, CX
-	JGE  L469
+	JGE  L601
 
-L468:
+L600:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L474
+	JLT  L606
 
-L475:
+L607:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -9029,16 +15787,16 @@ L475:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L476
+	JLT     L608
 
-L477:
+L609:
 	VMOVUPD (BX), Y0
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L478
+	JLT     L610
 
-L479:
+L611:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Y1
@@ -9047,26 +15805,26 @@ L479:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L479
+	JGE     L611
 
-L478:
+L610:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L477
+	JGE  L609
 
-L476:
+L608:
 	ADDQ $+1, R8
 	ADDQ $+4, AX
 	SUBQ $+4, CX
-	JGE  L475
+	JGE  L607
 
-L474:
+L606:
 	ADDQ       $+4, CX
 	CMPQ       CX, $+0
-	JEQ        L480
+	JEQ        L612
 	LEAQ       constants<>+32(SB), DX
 	SHLQ       $0x03, CX
 	SUBQ       CX, DX
@@ -9081,17 +15839,17 @@ L474:
 	MOVQ       $+1, SI
 	MOVQ       a_Rows+48(FP), DI
 	SUBQ       $+1, DI
-	JLT        L481
+	JLT        L613
 
-L482:
+L614:
 	VMOVUPD    (DX), Y0
 	VMASKMOVPD (AX), Y0, Y0
 	MOVQ       CX, R8
 	MOVQ       SI, R9
 	SUBQ       $+1, R9
-	JLT        L483
+	JLT        L615
 
-L484:
+L616:
 	MOVQ       table_Stride+16(FP), R10
 	LEAQ       (BX)(R10*8), BX
 	VMOVUPD    (DX), Y1
@@ -9102,20 +15860,20 @@ L484:
 	MOVQ       table_Stride+16(FP), R10
 	LEAQ       (R8)(R10*8), R8
 	SUBQ       $+1, R9
-	JGE        L484
+	JGE        L616
 
-L483:
+L615:
 	ADDQ $+1, R9
 	ADDQ SI, SI
 	MOVQ a_Stride+64(FP), R8
 	LEAQ (AX)(R8*8), AX
 	SUBQ $+1, DI
-	JGE  L482
+	JGE  L614
 
-L481:
+L613:
 	ADDQ $+1, DI
 
-L480:
+L612:
 	VZEROUPPER
 	RET
 
@@ -9129,9 +15887,9 @@ TEXT ·addSubsetsAVX2(SB), $0-120
 	MOVQ $+0, DX
 	MOVQ dst_Cols+8(FP), BX
 	SUBQ $+32, BX
-	JLT  L485
+	JLT  L617
 
-L486:
+L618:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -9139,9 +15897,9 @@ L486:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L487
+	JLT  L619
 
-L488:
+L620:
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
 	VMOVUPD 64(SI), Y2
@@ -9340,20 +16098,20 @@ L488:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L488
+	JGE     L620
 
-L487:
+L619:
 	ADDQ $+1, R9
 	ADDQ $+32, DX
 	SUBQ $+32, BX
-	JGE  L486
+	JGE  L618
 
-L485:
+L617:
 	ADDQ $+32, BX
 	SUBQ $+4, BX
-	JLT  L489
+	JLT  L621
 
-L490:
+L622:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -9361,9 +16119,9 @@ L490:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L491
+	JLT  L623
 
-L492:
+L624:
 	VMOVUPD (SI), Y0
 	MOVQ    (DI), R10
 	MOVQ    R8, R11
@@ -9436,18 +16194,18 @@ L492:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L492
+	JGE     L624
 
-L491:
+L623:
 	ADDQ $+1, R9
 	ADDQ $+4, DX
 	SUBQ $+4, BX
-	JGE  L490
+	JGE  L622
 
-L489:
+L621:
 	ADDQ $+4, BX
 	CMPQ BX, $+0
-	JEQ  L493
+	JEQ  L625
 	LEAQ constants<>+32(SB), SI
 	SHLQ $0x03, BX
 	SUBQ BX, SI
@@ -9458,9 +16216,9 @@ L489:
 	LEAQ (R8)(DX*8), DX
 	MOVQ dst_Rows+0(FP), R8
 	SUBQ $+1, R8
-	JLT  L494
+	JLT  L626
 
-L495:
+L627:
 	VMOVUPD    (SI), Y0
 	VMASKMOVPD (BX), Y0, Y0
 	MOVQ       (DI), R9
@@ -9543,12 +16301,12 @@ L495:
 	MOVQ       dst_Stride+16(FP), R9
 	LEAQ       (BX)(R9*8), BX
 	SUBQ       $+1, R8
-	JGE        L495
+	JGE        L627
 
-L494:
+L626:
 	ADDQ $+1, R8
 
-L493:
+L625:
 	VZEROUPPER
 	RET
 
@@ -9620,8 +16378,8 @@ DATA constants<>+512(SB)/8, $0x3fd2492492df9f94
 DATA constants<>+520(SB)/8, $0x3fd9999999995289
 DATA constants<>+528(SB)/8, $0x3fe5555555555558
 DATA constants<>+536(SB)/8, $0x4034000000000000
-DATA constants<>+544(SB)/8, $0x3fc4b47d0848d30a
-DATA constants<>+552(SB)/8, $0x3fb683cdca2a27d0
+DATA constants<>+544(SB)/8, $0x3fc4b47d0848d30b
+DATA constants<>+552(SB)/8, $0x3fb683cdca2a27ce
 DATA constants<>+560(SB)/8, $0x3fbeb9d2c9df957e
 DATA constants<>+568(SB)/8, $0x3fc10abbe149f3a0
 DATA constants<>+576(SB)/8, $0x3fc3b18be9653a84
@@ -9630,23 +16388,145 @@ DATA constants<>+592(SB)/8, $0x3fcc71c7273cd4db
 DATA constants<>+600(SB)/8, $0x3fd24924923d0cb1
 DATA constants<>+608(SB)/8, $0x3fd999999999a419
 DATA constants<>+616(SB)/8, $0x3fe5555555555554
-DATA constants<>+624(SB)/8, $0x3fe45f306dc9c883
-DATA constants<>+632(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+640(SB)/8, $0x3c91a62633145c07
-DATA constants<>+648(SB)/8, $0xb91f1976b7ed8fbc
-DATA constants<>+656(SB)/8, $0x3de5dfa4d93c5a76
-DATA constants<>+664(SB)/8, $0xbe5ae5fdbe50079a
-DATA constants<>+672(SB)/8, $0x3ec71de3768dbc1d
-DATA constants<>+680(SB)/8, $0xbf2a01a019e60144
-DATA constants<>+688(SB)/8, $0x3f81111111110b1a
-DATA constants<>+696(SB)/8, $0xbfc5555555555554
-DATA constants<>+704(SB)/8, $0xbda8fe638a5ef8cb
-DATA constants<>+712(SB)/8, $0x3e21eea5d891bbca
-DATA constants<>+720(SB)/8, $0xbe927e4f8b9c7ec6
-DATA constants<>+728(SB)/8, $0x3efa01a019daf544
-DATA constants<>+736(SB)/8, $0xbf56c16c16c15bda
-DATA constants<>+744(SB)/8, $0x3fa5555555555550
-DATA constants<>+752(SB)/8, $0xbfe0000000000000
-DATA constants<>+760(SB)/8, $0x42d0000000000000
-DATA constants<>+768(SB)/8, $0x4338000000000001
-GLOBL constants<>(SB), RODATA|NOPTR, $776
+DATA constants<>+624(SB)/8, $0xc050000000000000
+DATA constants<>+632(SB)/8, $0x4050000000000000
+DATA constants<>+640(SB)/8, $0x3fdbcb7b1526e50e
+DATA constants<>+648(SB)/8, $0x3c695355baaafad3
+DATA constants<>+656(SB)/8, $0xc000000000000000
+DATA constants<>+664(SB)/8, $0xbff0000000000000
+DATA constants<>+672(SB)/8, $0x3fda827999fcef32
+DATA constants<>+680(SB)/8, $0xbf93a9d3ecd55023
+DATA constants<>+688(SB)/8, $0x3fa4190f7be36a8d
+DATA constants<>+696(SB)/8, $0xbfaa0aa7efdfe696
+DATA constants<>+704(SB)/8, $0x3fadfe9b40b7ab78
+DATA constants<>+712(SB)/8, $0xbfb10faad2c3c902
+DATA constants<>+720(SB)/8, $0x3fb3b126712f995a
+DATA constants<>+728(SB)/8, $0xbfb745d0b587715b
+DATA constants<>+736(SB)/8, $0x3fbc71c718681e47
+DATA constants<>+744(SB)/8, $0xbfc24924924384f6
+DATA constants<>+752(SB)/8, $0x3fc999999999937b
+DATA constants<>+760(SB)/8, $0xbfd5555555555554
+DATA constants<>+768(SB)/8, $0x3c81a62633145c07
+DATA constants<>+776(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+784(SB)/8, $0x400921fb54442d18
+DATA constants<>+792(SB)/8, $0xbe0acbabf57ef504
+DATA constants<>+800(SB)/8, $0x3e4d777c51831225
+DATA constants<>+808(SB)/8, $0xbe85c14fc0842667
+DATA constants<>+816(SB)/8, $0x3ebb982295083cfd
+DATA constants<>+824(SB)/8, $0xbeef4ca8c11f4160
+DATA constants<>+832(SB)/8, $0x3f1f9a2bee1b1f04
+DATA constants<>+840(SB)/8, $0xbf4c02db06ca928d
+DATA constants<>+848(SB)/8, $0x3f7565bccfa6f4be
+DATA constants<>+856(SB)/8, $0xbf9b82ce31204d18
+DATA constants<>+864(SB)/8, $0x3fbce2f21a040fbf
+DATA constants<>+872(SB)/8, $0xbfd812746b0379c1
+DATA constants<>+880(SB)/8, $0x3fc06eba8214db69
+DATA constants<>+888(SB)/8, $0x403c48c6001f0ac0
+DATA constants<>+896(SB)/8, $0x3ffe000000000000
+DATA constants<>+904(SB)/8, $0x3dec347bf59e2204
+DATA constants<>+912(SB)/8, $0xbdcd722a284edd23
+DATA constants<>+920(SB)/8, $0xbe256208e7d0818a
+DATA constants<>+928(SB)/8, $0x3e05faf1448f472b
+DATA constants<>+936(SB)/8, $0x3e53f3d021eae3b6
+DATA constants<>+944(SB)/8, $0xbe3e17e1d09d6b0a
+DATA constants<>+952(SB)/8, $0xbe8065248ac299b1
+DATA constants<>+960(SB)/8, $0x3e7921cb0ced292d
+DATA constants<>+968(SB)/8, $0x3eaa3d91415d7339
+DATA constants<>+976(SB)/8, $0xbeb549cbbcad9e50
+DATA constants<>+984(SB)/8, $0xbed2ad778c7255f2
+DATA constants<>+992(SB)/8, $0x3ef067bd5d503a82
+DATA constants<>+1000(SB)/8, $0x3ee558f2364ca8c9
+DATA constants<>+1008(SB)/8, $0xbf2459898ffd22b3
+DATA constants<>+1016(SB)/8, $0x3f33cc9e20d2d88f
+DATA constants<>+1024(SB)/8, $0x3f42dd51d991b458
+DATA constants<>+1032(SB)/8, $0xbf7651adfef11ac4
+DATA constants<>+1040(SB)/8, $0x3f9419eb9ba262df
+DATA constants<>+1048(SB)/8, $0xbfa9137da13fb236
+DATA constants<>+1056(SB)/8, $0x3fb85a5f94f4ce02
+DATA constants<>+1064(SB)/8, $0xbfc323d48ce30dd8
+DATA constants<>+1072(SB)/8, $0x3fc867da3425672c
+DATA constants<>+1080(SB)/8, $0xbfc82d1be1953bdb
+DATA constants<>+1088(SB)/8, $0x3fbe66d05aeaee14
+DATA constants<>+1096(SB)/8, $0x4044000000000000
+DATA constants<>+1104(SB)/8, $0xbfe0000000000000
+DATA constants<>+1112(SB)/8, $0x3fd9884533d43651
+DATA constants<>+1120(SB)/8, $0x4067c00000000000
+DATA constants<>+1128(SB)/8, $0xc340000000000000
+DATA constants<>+1136(SB)/8, $0xc067c00000000000
+DATA constants<>+1144(SB)/8, $0x4057c00000000000
+DATA constants<>+1152(SB)/8, $0x4069000000000000
+DATA constants<>+1160(SB)/8, $0x3e92b5bff4d047a2
+DATA constants<>+1168(SB)/8, $0xbea380e68ad4178a
+DATA constants<>+1176(SB)/8, $0x3eaedea6fb516e34
+DATA constants<>+1184(SB)/8, $0xbec08f899474cb99
+DATA constants<>+1192(SB)/8, $0x3ed26411ef99395f
+DATA constants<>+1200(SB)/8, $0xbee3d4d5370889a5
+DATA constants<>+1208(SB)/8, $0x3ef5806d073ccafd
+DATA constants<>+1216(SB)/8, $0xbf078d8f2a5f3aba
+DATA constants<>+1224(SB)/8, $0x3f1a127dd5e6d55f
+DATA constants<>+1232(SB)/8, $0xbf2d3fd6abbae2e2
+DATA constants<>+1240(SB)/8, $0x3f40b36af3396a97
+DATA constants<>+1248(SB)/8, $0xbf538ac5bfc8c750
+DATA constants<>+1256(SB)/8, $0x3f67add6eae5cf8e
+DATA constants<>+1264(SB)/8, $0xbf7e404fc21d9ad9
+DATA constants<>+1272(SB)/8, $0x3f951322ac7d7fc6
+DATA constants<>+1280(SB)/8, $0xbfb13e001a557554
+DATA constants<>+1288(SB)/8, $0x3fd4a34cc4a60fa6
+DATA constants<>+1296(SB)/8, $0x3fdb0ee6072093ce
+DATA constants<>+1304(SB)/8, $0x4008000000000000
+DATA constants<>+1312(SB)/8, $0x4010000000000000
+DATA constants<>+1320(SB)/8, $0x4014000000000000
+DATA constants<>+1328(SB)/8, $0x4018000000000000
+DATA constants<>+1336(SB)/8, $0x401c000000000000
+DATA constants<>+1344(SB)/8, $0x4020000000000000
+DATA constants<>+1352(SB)/8, $0xbf5b14d819fcd646
+DATA constants<>+1360(SB)/8, $0x3f4b6fbf48f395c1
+DATA constants<>+1368(SB)/8, $0xbf4380ec351136dd
+DATA constants<>+1376(SB)/8, $0x3f4a019fd3c7175e
+DATA constants<>+1384(SB)/8, $0xbf66c16c16bb73f9
+DATA constants<>+1392(SB)/8, $0x3fb5555555555552
+DATA constants<>+1400(SB)/8, $0x3fdacfe390c97d69
+DATA constants<>+1408(SB)/8, $0x4023bd3cc9be45de
+DATA constants<>+1416(SB)/8, $0x3ce89a4cb149dead
+DATA constants<>+1424(SB)/8, $0xbd6ae513b11fff09
+DATA constants<>+1432(SB)/8, $0x3de612401633a82a
+DATA constants<>+1440(SB)/8, $0xbe5ae6455a1f179c
+DATA constants<>+1448(SB)/8, $0x3ec71de3a54569f1
+DATA constants<>+1456(SB)/8, $0xbf2a01a01a018ab2
+DATA constants<>+1464(SB)/8, $0x3f81111111111107
+DATA constants<>+1472(SB)/8, $0xbfc5555555555555
+DATA constants<>+1480(SB)/8, $0xbf922412ad6d34fa
+DATA constants<>+1488(SB)/8, $0x3f7ecc85edf23238
+DATA constants<>+1496(SB)/8, $0xbf711099319b1ebc
+DATA constants<>+1504(SB)/8, $0x3f704103a18065ae
+DATA constants<>+1512(SB)/8, $0xbf81111110fe4341
+DATA constants<>+1520(SB)/8, $0x3fb5555555555533
+DATA constants<>+1528(SB)/8, $0x3feb7e230d1e6f46
+DATA constants<>+1536(SB)/8, $0xbfcf9e51aef85480
+DATA constants<>+1544(SB)/8, $0x3fb360c29f942d60
+DATA constants<>+1552(SB)/8, $0xbfa11105e32b240d
+DATA constants<>+1560(SB)/8, $0x3f98618609b4a738
+DATA constants<>+1568(SB)/8, $0xbfa11111110f409a
+DATA constants<>+1576(SB)/8, $0x3fc5555555555550
+DATA constants<>+1584(SB)/8, $0x07b0000000000000
+DATA constants<>+1592(SB)/8, $0x7830000000000000
+DATA constants<>+1600(SB)/8, $0x3fd0000000000000
+DATA constants<>+1608(SB)/8, $0x3fe45f306dc9c883
+DATA constants<>+1616(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+1624(SB)/8, $0x3c91a62633145c07
+DATA constants<>+1632(SB)/8, $0xb91f1976b7ed8fbc
+DATA constants<>+1640(SB)/8, $0x3de5dfa4d93c5a76
+DATA constants<>+1648(SB)/8, $0xbe5ae5fdbe50079a
+DATA constants<>+1656(SB)/8, $0x3ec71de3768dbc1d
+DATA constants<>+1664(SB)/8, $0xbf2a01a019e60144
+DATA constants<>+1672(SB)/8, $0x3f81111111110b1a
+DATA constants<>+1680(SB)/8, $0xbfc5555555555554
+DATA constants<>+1688(SB)/8, $0xbda8fe638a5ef8cb
+DATA constants<>+1696(SB)/8, $0x3e21eea5d891bbca
+DATA constants<>+1704(SB)/8, $0xbe927e4f8b9c7ec6
+DATA constants<>+1712(SB)/8, $0x3efa01a019daf544
+DATA constants<>+1720(SB)/8, $0xbf56c16c16c15bda
+DATA constants<>+1728(SB)/8, $0x3fa5555555555550
+DATA constants<>+1736(SB)/8, $0x42d0000000000000
+DATA constants<>+1744(SB)/8, $0x4338000000000001
+GLOBL constants<>(SB), RODATA|NOPTR, $1752

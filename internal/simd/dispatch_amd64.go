@@ -433,6 +433,385 @@ func softplusAVX512(dst, x []float64)
 //go:noescape
 func softplusAVX2(dst, x []float64)
 
+func floor(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case AVX512:
+		floorAVX512(dst, x)
+	case AVX2:
+		floorAVX2(dst, x)
+	default:
+		floorPlain(dst, x)
+	}
+}
+
+//go:noescape
+func floorAVX512(dst, x []float64)
+
+//go:noescape
+func floorAVX2(dst, x []float64)
+
+func ceil(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case AVX512:
+		ceilAVX512(dst, x)
+	case AVX2:
+		ceilAVX2(dst, x)
+	default:
+		ceilPlain(dst, x)
+	}
+}
+
+//go:noescape
+func ceilAVX512(dst, x []float64)
+
+//go:noescape
+func ceilAVX2(dst, x []float64)
+
+func round(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case AVX512:
+		roundAVX512(dst, x)
+	case AVX2:
+		roundAVX2(dst, x)
+	default:
+		roundPlain(dst, x)
+	}
+}
+
+//go:noescape
+func roundAVX512(dst, x []float64)
+
+//go:noescape
+func roundAVX2(dst, x []float64)
+
+func expm1(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case AVX512:
+		expm1AVX512(dst, x)
+	case AVX2:
+		expm1AVX2(dst, x)
+	default:
+		expm1Plain(dst, x)
+	}
+}
+
+//go:noescape
+func expm1AVX512(dst, x []float64)
+
+//go:noescape
+func expm1AVX2(dst, x []float64)
+
+func log2(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case AVX512:
+		log2AVX512(dst, x)
+	case AVX2:
+		log2AVX2(dst, x)
+	default:
+		log2Plain(dst, x)
+	}
+}
+
+//go:noescape
+func log2AVX512(dst, x []float64)
+
+//go:noescape
+func log2AVX2(dst, x []float64)
+
+func log10(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case AVX512:
+		log10AVX512(dst, x)
+	case AVX2:
+		log10AVX2(dst, x)
+	default:
+		log10Plain(dst, x)
+	}
+}
+
+//go:noescape
+func log10AVX512(dst, x []float64)
+
+//go:noescape
+func log10AVX2(dst, x []float64)
+
+func sinh(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case AVX512:
+		sinhAVX512(dst, x)
+	case AVX2:
+		sinhAVX2(dst, x)
+	default:
+		sinhPlain(dst, x)
+	}
+}
+
+//go:noescape
+func sinhAVX512(dst, x []float64)
+
+//go:noescape
+func sinhAVX2(dst, x []float64)
+
+func cosh(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case AVX512:
+		coshAVX512(dst, x)
+	case AVX2:
+		coshAVX2(dst, x)
+	default:
+		coshPlain(dst, x)
+	}
+}
+
+//go:noescape
+func coshAVX512(dst, x []float64)
+
+//go:noescape
+func coshAVX2(dst, x []float64)
+
+func asin(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case AVX512:
+		asinAVX512(dst, x)
+	case AVX2:
+		asinAVX2(dst, x)
+	default:
+		asinPlain(dst, x)
+	}
+}
+
+//go:noescape
+func asinAVX512(dst, x []float64)
+
+//go:noescape
+func asinAVX2(dst, x []float64)
+
+func acos(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case AVX512:
+		acosAVX512(dst, x)
+	case AVX2:
+		acosAVX2(dst, x)
+	default:
+		acosPlain(dst, x)
+	}
+}
+
+//go:noescape
+func acosAVX512(dst, x []float64)
+
+//go:noescape
+func acosAVX2(dst, x []float64)
+
+func atan(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case AVX512:
+		atanAVX512(dst, x)
+	case AVX2:
+		atanAVX2(dst, x)
+	default:
+		atanPlain(dst, x)
+	}
+}
+
+//go:noescape
+func atanAVX512(dst, x []float64)
+
+//go:noescape
+func atanAVX2(dst, x []float64)
+
+func erf(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case AVX512:
+		erfAVX512(dst, x)
+	case AVX2:
+		erfAVX2(dst, x)
+	default:
+		erfPlain(dst, x)
+	}
+}
+
+//go:noescape
+func erfAVX512(dst, x []float64)
+
+//go:noescape
+func erfAVX2(dst, x []float64)
+
+func erfc(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case AVX512:
+		erfcAVX512(dst, x)
+	case AVX2:
+		erfcAVX2(dst, x)
+	default:
+		erfcPlain(dst, x)
+	}
+}
+
+//go:noescape
+func erfcAVX512(dst, x []float64)
+
+//go:noescape
+func erfcAVX2(dst, x []float64)
+
+func normalCDF(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case AVX512:
+		normalCDFAVX512(dst, x)
+	case AVX2:
+		normalCDFAVX2(dst, x)
+	default:
+		normalCDFPlain(dst, x)
+	}
+}
+
+//go:noescape
+func normalCDFAVX512(dst, x []float64)
+
+//go:noescape
+func normalCDFAVX2(dst, x []float64)
+
+func normalLogCDF(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case AVX512:
+		normalLogCDFAVX512(dst, x)
+	case AVX2:
+		normalLogCDFAVX2(dst, x)
+	default:
+		normalLogCDFPlain(dst, x)
+	}
+}
+
+//go:noescape
+func normalLogCDFAVX512(dst, x []float64)
+
+//go:noescape
+func normalLogCDFAVX2(dst, x []float64)
+
+func inverseMills(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case AVX512:
+		inverseMillsAVX512(dst, x)
+	case AVX2:
+		inverseMillsAVX2(dst, x)
+	default:
+		inverseMillsPlain(dst, x)
+	}
+}
+
+//go:noescape
+func inverseMillsAVX512(dst, x []float64)
+
+//go:noescape
+func inverseMillsAVX2(dst, x []float64)
+
+func gamma(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case AVX512:
+		gammaAVX512(dst, x)
+	case AVX2:
+		gammaAVX2(dst, x)
+	default:
+		gammaPlain(dst, x)
+	}
+}
+
+//go:noescape
+func gammaAVX512(dst, x []float64)
+
+//go:noescape
+func gammaAVX2(dst, x []float64)
+
+func lgamma(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case AVX512:
+		lgammaAVX512(dst, x)
+	case AVX2:
+		lgammaAVX2(dst, x)
+	default:
+		lgammaPlain(dst, x)
+	}
+}
+
+//go:noescape
+func lgammaAVX512(dst, x []float64)
+
+//go:noescape
+func lgammaAVX2(dst, x []float64)
+
+func digamma(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case AVX512:
+		digammaAVX512(dst, x)
+	case AVX2:
+		digammaAVX2(dst, x)
+	default:
+		digammaPlain(dst, x)
+	}
+}
+
+//go:noescape
+func digammaAVX512(dst, x []float64)
+
+//go:noescape
+func digammaAVX2(dst, x []float64)
+
+func trigamma(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case AVX512:
+		trigammaAVX512(dst, x)
+	case AVX2:
+		trigammaAVX2(dst, x)
+	default:
+		trigammaPlain(dst, x)
+	}
+}
+
+//go:noescape
+func trigammaAVX512(dst, x []float64)
+
+//go:noescape
+func trigammaAVX2(dst, x []float64)
+
+func atan2(dst, a, b []float64) {
+	checkOperand(dst, a)
+	checkOperand(dst, b)
+	switch level {
+	case AVX512:
+		atan2AVX512(dst, a, b)
+	case AVX2:
+		atan2AVX2(dst, a, b)
+	default:
+		atan2Plain(dst, a, b)
+	}
+}
+
+//go:noescape
+func atan2AVX512(dst, a, b []float64)
+
+//go:noescape
+func atan2AVX2(dst, a, b []float64)
+
 func sin(dst, x []float64) bool {
 	checkOperand(dst, x)
 	switch level {

@@ -318,6 +318,280 @@ func softplus(dst, x []float64) {
 //go:noescape
 func softplusNEON(dst, x []float64)
 
+func floor(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case NEON:
+		floorNEON(dst, x)
+	default:
+		floorPlain(dst, x)
+	}
+}
+
+//go:noescape
+func floorNEON(dst, x []float64)
+
+func ceil(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case NEON:
+		ceilNEON(dst, x)
+	default:
+		ceilPlain(dst, x)
+	}
+}
+
+//go:noescape
+func ceilNEON(dst, x []float64)
+
+func round(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case NEON:
+		roundNEON(dst, x)
+	default:
+		roundPlain(dst, x)
+	}
+}
+
+//go:noescape
+func roundNEON(dst, x []float64)
+
+func expm1(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case NEON:
+		expm1NEON(dst, x)
+	default:
+		expm1Plain(dst, x)
+	}
+}
+
+//go:noescape
+func expm1NEON(dst, x []float64)
+
+func log2(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case NEON:
+		log2NEON(dst, x)
+	default:
+		log2Plain(dst, x)
+	}
+}
+
+//go:noescape
+func log2NEON(dst, x []float64)
+
+func log10(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case NEON:
+		log10NEON(dst, x)
+	default:
+		log10Plain(dst, x)
+	}
+}
+
+//go:noescape
+func log10NEON(dst, x []float64)
+
+func sinh(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case NEON:
+		sinhNEON(dst, x)
+	default:
+		sinhPlain(dst, x)
+	}
+}
+
+//go:noescape
+func sinhNEON(dst, x []float64)
+
+func cosh(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case NEON:
+		coshNEON(dst, x)
+	default:
+		coshPlain(dst, x)
+	}
+}
+
+//go:noescape
+func coshNEON(dst, x []float64)
+
+func asin(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case NEON:
+		asinNEON(dst, x)
+	default:
+		asinPlain(dst, x)
+	}
+}
+
+//go:noescape
+func asinNEON(dst, x []float64)
+
+func acos(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case NEON:
+		acosNEON(dst, x)
+	default:
+		acosPlain(dst, x)
+	}
+}
+
+//go:noescape
+func acosNEON(dst, x []float64)
+
+func atan(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case NEON:
+		atanNEON(dst, x)
+	default:
+		atanPlain(dst, x)
+	}
+}
+
+//go:noescape
+func atanNEON(dst, x []float64)
+
+func erf(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case NEON:
+		erfNEON(dst, x)
+	default:
+		erfPlain(dst, x)
+	}
+}
+
+//go:noescape
+func erfNEON(dst, x []float64)
+
+func erfc(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case NEON:
+		erfcNEON(dst, x)
+	default:
+		erfcPlain(dst, x)
+	}
+}
+
+//go:noescape
+func erfcNEON(dst, x []float64)
+
+func normalCDF(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case NEON:
+		normalCDFNEON(dst, x)
+	default:
+		normalCDFPlain(dst, x)
+	}
+}
+
+//go:noescape
+func normalCDFNEON(dst, x []float64)
+
+func normalLogCDF(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case NEON:
+		normalLogCDFNEON(dst, x)
+	default:
+		normalLogCDFPlain(dst, x)
+	}
+}
+
+//go:noescape
+func normalLogCDFNEON(dst, x []float64)
+
+func inverseMills(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case NEON:
+		inverseMillsNEON(dst, x)
+	default:
+		inverseMillsPlain(dst, x)
+	}
+}
+
+//go:noescape
+func inverseMillsNEON(dst, x []float64)
+
+func gamma(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case NEON:
+		gammaNEON(dst, x)
+	default:
+		gammaPlain(dst, x)
+	}
+}
+
+//go:noescape
+func gammaNEON(dst, x []float64)
+
+func lgamma(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case NEON:
+		lgammaNEON(dst, x)
+	default:
+		lgammaPlain(dst, x)
+	}
+}
+
+//go:noescape
+func lgammaNEON(dst, x []float64)
+
+func digamma(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case NEON:
+		digammaNEON(dst, x)
+	default:
+		digammaPlain(dst, x)
+	}
+}
+
+//go:noescape
+func digammaNEON(dst, x []float64)
+
+func trigamma(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case NEON:
+		trigammaNEON(dst, x)
+	default:
+		trigammaPlain(dst, x)
+	}
+}
+
+//go:noescape
+func trigammaNEON(dst, x []float64)
+
+func atan2(dst, a, b []float64) {
+	checkOperand(dst, a)
+	checkOperand(dst, b)
+	switch level {
+	case NEON:
+		atan2NEON(dst, a, b)
+	default:
+		atan2Plain(dst, a, b)
+	}
+}
+
+//go:noescape
+func atan2NEON(dst, a, b []float64)
+
 func sin(dst, x []float64) bool {
 	checkOperand(dst, x)
 	switch level {

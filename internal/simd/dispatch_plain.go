@@ -136,6 +136,112 @@ func softplus(dst, x []float64) {
 	softplusPlain(dst, x)
 }
 
+func floor(dst, x []float64) {
+	checkOperand(dst, x)
+	floorPlain(dst, x)
+}
+
+func ceil(dst, x []float64) {
+	checkOperand(dst, x)
+	ceilPlain(dst, x)
+}
+
+func round(dst, x []float64) {
+	checkOperand(dst, x)
+	roundPlain(dst, x)
+}
+
+func expm1(dst, x []float64) {
+	checkOperand(dst, x)
+	expm1Plain(dst, x)
+}
+
+func log2(dst, x []float64) {
+	checkOperand(dst, x)
+	log2Plain(dst, x)
+}
+
+func log10(dst, x []float64) {
+	checkOperand(dst, x)
+	log10Plain(dst, x)
+}
+
+func sinh(dst, x []float64) {
+	checkOperand(dst, x)
+	sinhPlain(dst, x)
+}
+
+func cosh(dst, x []float64) {
+	checkOperand(dst, x)
+	coshPlain(dst, x)
+}
+
+func asin(dst, x []float64) {
+	checkOperand(dst, x)
+	asinPlain(dst, x)
+}
+
+func acos(dst, x []float64) {
+	checkOperand(dst, x)
+	acosPlain(dst, x)
+}
+
+func atan(dst, x []float64) {
+	checkOperand(dst, x)
+	atanPlain(dst, x)
+}
+
+func erf(dst, x []float64) {
+	checkOperand(dst, x)
+	erfPlain(dst, x)
+}
+
+func erfc(dst, x []float64) {
+	checkOperand(dst, x)
+	erfcPlain(dst, x)
+}
+
+func normalCDF(dst, x []float64) {
+	checkOperand(dst, x)
+	normalCDFPlain(dst, x)
+}
+
+func normalLogCDF(dst, x []float64) {
+	checkOperand(dst, x)
+	normalLogCDFPlain(dst, x)
+}
+
+func inverseMills(dst, x []float64) {
+	checkOperand(dst, x)
+	inverseMillsPlain(dst, x)
+}
+
+func gamma(dst, x []float64) {
+	checkOperand(dst, x)
+	gammaPlain(dst, x)
+}
+
+func lgamma(dst, x []float64) {
+	checkOperand(dst, x)
+	lgammaPlain(dst, x)
+}
+
+func digamma(dst, x []float64) {
+	checkOperand(dst, x)
+	digammaPlain(dst, x)
+}
+
+func trigamma(dst, x []float64) {
+	checkOperand(dst, x)
+	trigammaPlain(dst, x)
+}
+
+func atan2(dst, a, b []float64) {
+	checkOperand(dst, a)
+	checkOperand(dst, b)
+	atan2Plain(dst, a, b)
+}
+
 func sin(dst, x []float64) bool {
 	checkOperand(dst, x)
 	return sinPlain(dst, x)

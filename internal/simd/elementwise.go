@@ -83,6 +83,59 @@ func Cos(dst, x []float64) {
 	}
 }
 
+// Tan sets dst to the tangent of x.
+func Tan(dst, x []float64) {
+	checkOperand(dst, x)
+	if len(x) < len(dst) {
+		Tan(dst[:1], x)
+		Fill(dst, dst[0])
+		return
+	}
+	var cosines [128]float64
+	for from := 0; from < len(dst); from += len(cosines) {
+		to := min(from+len(cosines), len(dst))
+		Cos(cosines[:to-from], x[from:to])
+		Sin(dst[from:to], x[from:to])
+		Div(dst[from:to], dst[from:to], cosines[:to-from])
+	}
+}
+
+// Floor sets dst to x rounded down.
+func Floor(dst, x []float64) { floor(dst, x) }
+
+// Ceil sets dst to x rounded up.
+func Ceil(dst, x []float64) { ceil(dst, x) }
+
+// Round sets dst to the whole number nearest to x, or at a tie the even one.
+func Round(dst, x []float64) { round(dst, x) }
+
+// Expm1 sets dst to eˣ - 1.
+func Expm1(dst, x []float64) { expm1(dst, x) }
+
+// Log2 sets dst to the logarithm of x to base 2, which is exact at the powers of 2.
+func Log2(dst, x []float64) { log2(dst, x) }
+
+// Log10 sets dst to the logarithm of x to base 10, which is exact at the powers of 10.
+func Log10(dst, x []float64) { log10(dst, x) }
+
+// Sinh sets dst to the hyperbolic sine of x.
+func Sinh(dst, x []float64) { sinh(dst, x) }
+
+// Cosh sets dst to the hyperbolic cosine of x.
+func Cosh(dst, x []float64) { cosh(dst, x) }
+
+// Asin sets dst to the arcsine of x.
+func Asin(dst, x []float64) { asin(dst, x) }
+
+// Acos sets dst to the arccosine of x.
+func Acos(dst, x []float64) { acos(dst, x) }
+
+// Atan sets dst to the arctangent of x.
+func Atan(dst, x []float64) { atan(dst, x) }
+
+// Atan2 sets dst to the angle of the point (x, y).
+func Atan2(dst, y, x []float64) { atan2(dst, y, x) }
+
 // Fill sets every element of dst to v.
 func Fill(dst []float64, v float64) { fill(dst, v) }
 

@@ -34,6 +34,19 @@ func log1pPlain(dst, x []float64)    { map1(dst, x, math.Log1p) }
 func tanhPlain(dst, x []float64)     { map1(dst, x, math.Tanh) }
 func sigmoidPlain(dst, x []float64)  { map1(dst, x, sigmoidOf) }
 func softplusPlain(dst, x []float64) { map1(dst, x, softplusOf) }
+func floorPlain(dst, x []float64)    { map1(dst, x, math.Floor) }
+func ceilPlain(dst, x []float64)     { map1(dst, x, math.Ceil) }
+func roundPlain(dst, x []float64)    { map1(dst, x, math.RoundToEven) }
+func expm1Plain(dst, x []float64)    { map1(dst, x, math.Expm1) }
+func log2Plain(dst, x []float64)     { map1(dst, x, log2Of) }
+func log10Plain(dst, x []float64)    { map1(dst, x, log10Of) }
+func sinhPlain(dst, x []float64)     { map1(dst, x, sinhOf) }
+func coshPlain(dst, x []float64)     { map1(dst, x, coshOf) }
+func asinPlain(dst, x []float64)     { map1(dst, x, asinOf) }
+func acosPlain(dst, x []float64)     { map1(dst, x, acosOf) }
+func atanPlain(dst, x []float64)     { map1(dst, x, math.Atan) }
+
+func atan2Plain(dst, y, x []float64) { map2(dst, y, x, atan2Of) }
 
 func sinPlain(dst, x []float64) bool {
 	map1(dst, x, sinOf)
@@ -138,6 +151,46 @@ func logOf(x float64) float64 {
 	}
 	return math.Log(x)
 }
+
+func log2Of(x float64) float64 {
+	return exactAtPowers(x, logOf(x)*math.Log2E, func(n int) float64 { return math.Ldexp(1, n) })
+}
+
+func log10Of(x float64) float64 { return exactAtPowers(x, logOf(x)*math.Log10E, math.Pow10) }
+
+// exactAtPowers rounds the logarithm y of x if x is a power of the base.
+func exactAtPowers(x, y float64, power func(int) float64) float64 {
+	const nearlyWhole = 1e-12 // A few roundings of the largest exponent.
+	whole := math.Round(y)
+	unseen := math.Abs(whole) * 0x1p-55 // A change in x that y cannot show. It covers the error of math.Pow10.
+	if math.Abs(y-whole) < nearlyWhole && math.Abs(power(int(whole))/x-1) <= unseen {
+		return whole
+	}
+	return y
+}
+
+// coshOf and sinhOf mend package math's, which overflow as soon as eˣ does.
+func coshOf(x float64) float64 {
+	if math.Abs(x) > 709 {
+		root := math.Exp(math.Abs(x) / 2)
+		return root / 2 * root
+	}
+	return math.Cosh(x)
+}
+
+func sinhOf(x float64) float64 {
+	if math.Abs(x) > 709 {
+		return math.Copysign(coshOf(x), x)
+	}
+	return math.Sinh(x)
+}
+
+// asinOf and acosOf keep the digits that package math's lose near ±1.
+func asinOf(x float64) float64 { return math.Atan2(x, math.Sqrt((1-x)*(1+x))) }
+func acosOf(x float64) float64 { return math.Atan2(math.Sqrt((1-x)*(1+x)), x) }
+
+// atan2Of mends the sign of math.Atan2 where y/x underflows.
+func atan2Of(y, x float64) float64 { return math.Copysign(math.Atan2(y, x), y) }
 
 func sigmoidOf(x float64) float64 {
 	e := math.Exp(-math.Abs(x))

@@ -6,8 +6,8 @@
 //
 // In the elementwise routines dst may be one of the operands. An operand of
 // length 1 is a scalar; any other has the length of dst. A result does not depend
-// on its position or its neighbours. In assembly the transcendental functions are
-// within 4 ulp everywhere. Special values are as in package math.
+// on its position or its neighbours. In assembly the elementary functions are within
+// 4 ulp everywhere, and those of special.go within 8. Special values are as in package math.
 package simd
 
 //go:generate go run -C gen .

@@ -69,6 +69,17 @@ type elementwise struct {
 	ulps     float64 // How far it may be from want, which has errors of its own.
 }
 
+// unit returns the ulp in which the routine's error at x is stated, where its value is y.
+func (e elementwise) unit(x, y float64) float64 {
+	switch {
+	case e.name == "Lgamma" && x < 0:
+		return max(ulp(y), ulp(1+lgammaOf(2-x)))
+	case e.name == "Digamma":
+		return max(ulp(y), ulp(2+math.Log1p(math.Abs(x))))
+	}
+	return ulp(y)
+}
+
 func unary(name string, run func(dst, x []float64), want func(float64) float64, ulps float64) elementwise {
 	return elementwise{name, 1, func(dst []float64, v [][]float64) { run(dst, v[0]) }, func(v []float64) float64 { return want(v[0]) }, ulps}
 }
@@ -76,6 +87,9 @@ func unary(name string, run func(dst, x []float64), want func(float64) float64, 
 func binary(name string, run func(dst, a, b []float64), want func(a, b float64) float64, ulps float64) elementwise {
 	return elementwise{name, 2, func(dst []float64, v [][]float64) { run(dst, v[0], v[1]) }, func(v []float64) float64 { return want(v[0], v[1]) }, ulps}
 }
+
+// looseTwin bounds the error of the twins that rest on math.Gamma, math.Lgamma and math.Tan.
+const looseTwin = 512
 
 var elementwiseRoutines = []elementwise{
 	binary("Add", Add, func(a, b float64) float64 { return a + b }, 0),
@@ -107,13 +121,35 @@ var elementwiseRoutines = []elementwise{
 	unary("Tanh", Tanh, math.Tanh, 4),
 	unary("Sigmoid", Sigmoid, sigmoidOf, 4),
 	unary("Softplus", Softplus, softplusOf, 4),
+	unary("Tan", Tan, func(x float64) float64 { return sinOf(x) / cosOf(x) }, 6),
+	binary("Atan2", Atan2, atan2Of, 4),
+	unary("Floor", Floor, math.Floor, 0),
+	unary("Ceil", Ceil, math.Ceil, 0),
+	unary("Round", Round, math.RoundToEven, 0),
+	unary("Expm1", Expm1, math.Expm1, 4),
+	unary("Log2", Log2, log2Of, 4),
+	unary("Log10", Log10, log10Of, 4),
+	unary("Sinh", Sinh, sinhOf, 4),
+	unary("Cosh", Cosh, coshOf, 4),
+	unary("Asin", Asin, asinOf, 4),
+	unary("Acos", Acos, acosOf, 4),
+	unary("Atan", Atan, math.Atan, 4),
+	unary("Erf", Erf, math.Erf, 4),
+	unary("Erfc", Erfc, math.Erfc, 8),
+	unary("NormalCDF", NormalCDF, normalCDFOf, 16),
+	unary("NormalLogCDF", NormalLogCDF, normalLogCDFOf, 16),
+	unary("InverseMills", InverseMills, inverseMillsOf, 16),
+	unary("Gamma", Gamma, math.Gamma, looseTwin),
+	unary("Lgamma", Lgamma, lgammaOf, looseTwin),
+	unary("Digamma", Digamma, digammaOf, looseTwin),
+	unary("Trigamma", Trigamma, trigammaOf, 16),
 }
 
 // check compares got with the scalar function, and with the routine's own result for that element alone.
 func (e elementwise) check(t *testing.T, got float64, v []float64) {
 	t.Helper()
 	want := e.want(v)
-	if !identical(got, want) && (want == 0 || !(math.Abs(got-want) <= e.ulps*ulp(want))) {
+	if !identical(got, want) && (want == 0 || !(math.Abs(got-want) <= e.ulps*e.unit(v[0], want))) {
 		t.Fatalf("%s%v = %v, want %v", e.name, v, got, want)
 	}
 	alone := []float64{0}

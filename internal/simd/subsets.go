@@ -6,10 +6,10 @@ import "sync"
 const MaskRows = 64
 
 const (
-	subsetBits = 8 // Rows whose subsets share a table. The generator has the same constant.
+	subsetBits   = 8 // Rows whose subsets share a table. The generator has the same constant.
 	subsets      = 1 << subsetBits
 	subsetTables = MaskRows / subsetBits
-	subsetCols = 32 // Columns tabulated at once, so that the tables stay in the level 2 cache.
+	subsetCols   = 32 // Columns tabulated at once, so that the tables stay in the level 2 cache.
 )
 
 type subsetBuffer [subsetTables * subsets * subsetCols]float64

@@ -40,6 +40,27 @@ var elementwiseRoutines = []routine{
 	unary("tanh", medium, tanh),
 	unary("sigmoid", medium, sigmoid),
 	unary("softplus", medium, softplus),
+	unary("floor", light, floor),
+	unary("ceil", light, ceil),
+	unary("round", light, round),
+	unary("expm1", medium, expm1),
+	unary("log2", bundle{2, 3}, log2),
+	unary("log10", heavy, log10),
+	unary("sinh", medium, sinh),
+	unary("cosh", medium, cosh),
+	unary("asin", bundle{1, 3}, asin),
+	unary("acos", bundle{1, 3}, acos),
+	unary("atan", bundle{1, 3}, atan),
+	unary("erf", bundle{1, 4}, erf),
+	unary("erfc", bundle{2, 4}, erfc),
+	unary("normalCDF", bundle{2, 4}, normalCDF),
+	unary("normalLogCDF", bundle{1, 3}, normalLogCDF),
+	unary("inverseMills", bundle{2, 4}, inverseMills),
+	unary("gamma", heavy, gamma),
+	unary("lgamma", bundle{1, 3}, lgamma),
+	unary("digamma", bundle{1, 3}, digamma),
+	unary("trigamma", bundle{1, 3}, trigamma),
+	binary("atan2", heavy, atan2),
 	trigonometric("sin", 0),
 	trigonometric("cos", 1),
 	{Name: "fill", Params: "dst []float64, v float64", body: fill},
@@ -51,6 +72,8 @@ var elementwiseRoutines = []routine{
 func minimum(a, b vec) vec { return or(atMost(a, b), atMost(b, a)) }
 
 func nonZero(x vec) mask { return compare(x, notEqual, zeros(1)) }
+
+func isNegative(x vec) mask { return compare(x, less, zeros(1)) }
 
 func chain(a, b vec) vec {
 	product := keep(nonZero(a), mul(a, b))

@@ -8,10 +8,12 @@ import (
 // A series gives the coefficient of xᵏ in a power series.
 type series func(k int) float64
 
+// terms is how many coefficients are used. The rest of each series here is far below any tolerance.
+const terms = 40
+
 // approximate evaluates, at x, the shortest polynomial that Chebyshev
 // economisation keeps within tolerance of s on the range from low to high.
 func approximate(s series, x vec, low, high, tolerance float64) vec {
-	const terms = 30 // The rest of each series here is far below any tolerance.
 	p := make([]float64, terms)
 	for k := range p {
 		p[k] = s(k)
@@ -54,6 +56,9 @@ func chebyshev(degree int, low, high float64) []float64 {
 	return current
 }
 
+// alternate returns (-1)ᵏ.
+func alternate(k int) float64 { return float64(1 - 2*(k%2)) }
+
 func factorial(n int) float64 {
 	if n == 0 {
 		return 1
@@ -68,10 +73,13 @@ func expTail(first int) series {
 
 // sineTail is the same for the sine (first is odd) or cosine (even), as a series in x².
 func sineTail(first int) series {
-	return func(k int) float64 { return float64(1-2*((first/2+k)%2)) / factorial(first+2*k) }
+	return func(k int) float64 { return alternate(first/2+k) / factorial(first+2*k) }
 }
 
-// atanhTail is the same for 2·atanh(x), as a series in x².
+// atanTail is the series in x² of (atan(x) - x)/x³.
+func atanTail(k int) float64 { return -alternate(k) / float64(3+2*k) }
+
+// atanhTail is the series in x² of 2·atanh(x) from its term in x^first on, divided by that power.
 func atanhTail(first int) series {
 	return func(k int) float64 { return 2 / float64(first+2*k) }
 }

@@ -138,6 +138,17 @@ func ifAny(m mask, body func()) {
 	unless(ifEqual, body)
 }
 
+// whileAny repeats body as long as the mask that test returns holds in some lane.
+func whileAny(test func() mask, body func(mask)) {
+	top := newLabel()
+	ctx.Label(string(top))
+	m := test()
+	ifAny(m, func() {
+		body(m)
+		alu.jump(always, top)
+	})
+}
+
 // scale returns x·2^floor(n) for |n| ≤ 2044. Unless that is a single instruction, n must be whole.
 func scale(x, n vec) vec {
 	if fpu.scale != nil {
