@@ -2,111 +2,117 @@ package mmd
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/gradfit/gradfit/internal/linalg"
-	"github.com/gradfit/gradfit/internal/simd"
+	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/models/kernel"
 )
 
-// These were chosen on trials 10,000 to 10,299 of bench/power, which its table does not use.
-const (
-	adaptiveRidge = 0.03
-	columnsShare  = 0.1 // Of the weight, for the columns on their own.
-)
+// The weights of the adaptive test's parts. They were chosen on trials 10,000 and up of bench/power,
+// which its table does not use.
+type weights struct {
+	means, spread, correlations, columns float64
+	scales                               [8]float64 // Of the median distance, half of it, a quarter, and so on.
+}
 
-// scaleShares weighs the scales, from the finest. The widest are much alike, so each counts for less.
-var scaleShares = [...]float64{0.15, 0.2, 0.15, 0.1, 0.1, 0.1, 0.1, 0.1}
+// newWeights puts most on broad differences, such as a shift, unless the rows can resolve a fine pattern.
+// Of the finer scales it favours a quarter of the median, which suits a pattern that repeats a few times across the data.
+func newWeights(resolution float64) weights {
+	broad := 0.08 + 7/(resolution*resolution)
+	return weights{
+		means: 0.68 * broad, spread: 0.05 * broad, correlations: 0.04 * broad, columns: 0.14 * broad,
+		scales: [...]float64{0.09 * broad, 0.06, 0.7, 0.05, 0.05, 0.05, 0.05, 0.05},
+	}
+}
 
-// adaptive averages the evidence of RBF kernels at several scales, each plain and whitened, and of
-// each column alone, whitened. It also returns the kernel that did best.
-func (t trial) adaptive(ctx context.Context) ([]float64, kernel.Kernel, error) {
-	const scaleRows = 1000
-	d, err := newDistances(t.points(t.draw(scaleRows)), euclidean)
+// adaptive pools the evidence of many tests on the same relabellings: of the means, the spread and the
+// correlations; of each column alone; and of whitened RBF kernels at several scales. It also returns
+// the RBF kernel that did best.
+func (t *trial) adaptive(ctx context.Context) ([]float64, kernel.Kernel, error) {
+	scales, resolution, err := t.scales()
 	if err != nil {
 		return nil, nil, err
 	}
-	scales := floats.LogSpan(make([]float64, len(scaleShares)), 0.6*d.quantile(0.01), 1.5*d.quantile(0.95))
-	landmarks, columns := t.landmarks(kernelLandmarks), t.encoding.columns()
-	skews := make([]float64, 2*len(scales)+columns)
-	all, err := t.relabellings.evaluate(len(scales)+columns, func(part int, u labels) ([]statistics, error) {
-		if part >= len(scales) {
-			features, err := t.column(ctx, part-len(scales))
-			if err != nil {
-				return nil, err
-			}
-			whiten(features, covarianceOf(features))
-			skews[len(scales)+part] = skewness(covarianceOf(features), features)
-			return []statistics{u.linear(features)}, nil
+	byColumn, err := t.columnEvidence(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	w, landmarks := newWeights(resolution), t.landmarks(kernelLandmarks)
+	scales = scales[:min(len(scales), len(w.scales))]
+	tasks, err := t.relabellings.evaluate(len(scales)+1, func(task int, l labels) ([]statistic, error) {
+		if task == len(scales) {
+			return t.momentParts(w, l), nil
 		}
-		_, features, err := t.embed(ctx, rbf(scales[part]), landmarks)
+		_, features, err := t.embed(ctx, rbf(scales[task]), landmarks)
 		if err != nil {
 			return nil, err
 		}
-		plain, covariance := u.linear(features), covarianceOf(features)
-		skews[2*part] = skewness(covariance, features)
-		whiten(features, covariance)
-		skews[2*part+1] = skewness(covarianceOf(features), features)
-		return []statistics{plain, u.linear(features)}, nil
+		whiten(features)
+		return []statistic{t.part(w.scales[task], features, l)}, nil
 	})
 	if err != nil {
 		return nil, nil, err
 	}
-	kernels, parts := all[:2*len(scales)], make([][]float64, len(all))
-	for i, values := range all {
-		weight := columnsShare / float64(columns)
-		if i < len(kernels) {
-			weight = (1 - columnsShare) * scaleShares[i/2] / 2
+	evidence, shares := t.weigh(slices.Concat(tasks...))
+	observed := make([]float64, len(scales))
+	for i := range observed {
+		observed[i] = evidence[i][0]
+	}
+	for _, column := range byColumn {
+		evidence, shares = append(evidence, column), append(shares, w.columns/float64(len(byColumn)))
+	}
+	return pool(evidence, shares), rbf(scales[floats.MaxIdx(observed)]), nil
+}
+
+// scales are lengthscales that halve from the median distance down to that of near neighbours.
+// The resolution is the median distance over that within which a unit has ten neighbours. It is near 1
+// for few units or many columns, and it says how fine a pattern they could show.
+func (t *trial) scales() (scales []float64, resolution float64, err error) {
+	const scaleRows, neighbours = 500, 10
+	const nearShare, belowNear = 0.01, 0.4 // The finest scale is no less than this multiple of this quantile of the distances.
+	d, err := newDistances(t.points(t.draw(scaleRows)), euclidean)
+	if err != nil {
+		return nil, 0, err
+	}
+	near, median := d.quantile(nearShare), d.quantile(0.5)
+	if !vec.Finite(median) {
+		return nil, 0, errNotFinite
+	}
+	for scale := median; scale >= belowNear*near; scale /= 2 {
+		scales = append(scales, scale)
+	}
+	return scales, median / d.quantile(min(0.5, neighbours/float64(len(t.members)))), nil
+}
+
+// momentParts test the first two moments of the standardised rows: all the means at once, which is MMD
+// under the linear kernel; the squared distance from the centre; and the product of each pair of columns.
+func (t *trial) momentParts(w weights, l labels) []statistic {
+	const mostPaired = 20 // Columns. The pairs of more are too many to try one by one.
+	numbers := slices.DeleteFunc(slices.Clone(t.standard), coordinate.isIndicator)
+	width, pairs := len(t.standard), 0
+	if len(numbers) <= mostPaired {
+		pairs = len(numbers) * (len(numbers) - 1) / 2
+	}
+	z := make([]float64, 0, width)
+	features := t.features(width+1+pairs, func(out, row []float64) {
+		z = z[:0]
+		for i, c := range t.standard {
+			if out[i] = c.clipped(row); !c.isIndicator() {
+				z = append(z, out[i])
+			}
 		}
-		parts[i] = evidence(values, skews[i])
-		floats.AddConst(math.Log(weight), parts[i])
+		out = append(out[:width], floats.Dot(z, z))
+		for i := 0; i < len(z) && pairs > 0; i++ {
+			for _, earlier := range z[:i] {
+				out = append(out, z[i]*earlier)
+			}
+		}
+	})
+	parts := []statistic{t.part(w.means, featureRows(features, 0, width), l), t.part(w.spread, featureRows(features, width, width+1), l)}
+	for i := width + 1; i < features.Rows; i++ {
+		parts = append(parts, t.part(w.correlations/float64(pairs), featureRows(features, i, i+1), l))
 	}
-	logAdd := func(a, b float64) float64 { return floats.LogSumExp([]float64{a, b}) }
-	return across(parts, slices.Clone, logAdd), rbf(scales[strongest(kernels)/2]), nil
-}
-
-func covarianceOf(features simd.Matrix) simd.Matrix {
-	covariance := newMatrix(features.Rows, features.Rows)
-	linalg.Syrk(false, 1, features, 0, covariance)
-	linalg.MirrorLower(covariance)
-	return covariance
-}
-
-// whiten divides each direction of the features by its spread, down to a floor.
-// Plain MMD hears little but the few directions that vary most, so it misses a difference in the others.
-func whiten(features, covariance simd.Matrix) {
-	typical := simd.Dot(covariance.Data, covariance.Data) / simd.Dot(features.Data, features.Data)
-	for i := range covariance.Rows {
-		covariance.Row(i)[i] += adaptiveRidge * typical
-	}
-	if linalg.Cholesky(covariance) {
-		linalg.SolveLower(false, covariance, features)
-	}
-}
-
-// skewness is roughly that of the statistic over the relabellings: a sum of χ² terms, weighted by
-// the eigenvalues of the kernel matrix less its diagonal.
-func skewness(covariance, features simd.Matrix) float64 {
-	const least = 0.02
-	trace, squares := simd.Dot(features.Data, features.Data), simd.Dot(covariance.Data, covariance.Data)
-	cubes, own := simd.Dot(covarianceOf(covariance).Data, covariance.Data), trace/float64(features.Cols)
-	skew := math.Sqrt(8) * (cubes - 3*own*squares + 2*own*own*trace) / math.Pow(squares-own*trace, 1.5)
-	if !(skew > least) {
-		return least
-	}
-	return min(skew, math.Sqrt(8))
-}
-
-// evidence is about minus the logarithm of each value's p-value, but unlike a rank it has no ceiling.
-// It takes the values for a shifted χ², and that to a normal by Wilson and Hilferty's cube root.
-func evidence(values []float64, skew float64) []float64 {
-	scores := zScores(values)
-	for i, z := range scores {
-		normal := max((math.Cbrt(1+z*skew/2)-1)*6/skew+skew/6, 0)
-		scores[i] = normal * normal / 2
-	}
-	return scores
+	return parts
 }

@@ -28,7 +28,7 @@ func laplace(lengthscale float64) kernel.Kernel {
 
 // aggregated ranks the relabellings by their smallest p-value under any of 20 kernels,
 // and then by their highest z-score. It also returns the RBF kernel that did best.
-func (t trial) aggregated(ctx context.Context) ([]float64, kernel.Kernel, error) {
+func (t *trial) aggregated(ctx context.Context) ([]float64, kernel.Kernel, error) {
 	const rungs = 10
 	points := t.points(t.draw(medianRows))
 	straight, err := newDistances(points, euclidean)
@@ -56,5 +56,9 @@ func (t trial) aggregated(ctx context.Context) ([]float64, kernel.Kernel, error)
 		// No z-score exceeds √count, so this breaks ties and never bridges two p-values.
 		values[i] = -math.Log10(p - highest[i]/math.Sqrt(count)/count/2)
 	}
-	return values, kernels[strongest(all[:rungs])], nil
+	observed := make([]float64, rungs)
+	for i := range observed {
+		observed[i] = zScores(all[i])[0]
+	}
+	return values, kernels[floats.MaxIdx(observed)], nil
 }

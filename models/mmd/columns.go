@@ -3,64 +3,124 @@ package mmd
 import (
 	"context"
 	"math"
+	"slices"
+	"sort"
+
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/gradfit/gradfit/graph"
-	"github.com/gradfit/gradfit/internal/simd"
 )
 
-// Column is the test of one column on its own.
+// Column is the test of one column on its own, and the size of its change.
 type Column struct {
-	Score   float64 // Its MMD², in standard deviations above the mean of the relabellings'.
-	PValue  float64 // Adjusted for all the columns tested.
-	Differs bool    // PValue is at most the level.
+	Name string // Empty for a matrix.
+	// Score is the evidence of a difference, in standard deviations of a normal. It grows with the
+	// rows; for the size of the difference, see Effect.
+	Score float64
+	// PValue is adjusted for all the columns tested, and is never below that of the whole test.
+	PValue  float64
+	Differs bool // PValue is at most the level.
+	Change
 }
 
-// Columns tests each column on its own, with an RBF kernel at its median distance,
-// whatever the model's Kernel. The chance that any column is wrongly said to differ is
-// at most the level. Samples can differ with no column differing, as in a correlation.
+// Columns tests each column on its own. A column is said to differ only if [Model.Test] rejects
+// too, and the chance that any is wrongly said to differ is at most the level. Samples can differ
+// with no column differing, as in a correlation.
 func (m Model) Columns(ctx context.Context, x, y graph.Expr) ([]Column, error) {
-	m.Scaling = Standardized
 	s, err := m.samples(x, y)
 	if err != nil {
 		return nil, err
 	}
 	t := m.newTrial(s)
-	values, err := t.relabellings.evaluate(s.encoding.columns(), func(j int, u labels) ([]statistics, error) {
-		features, err := t.column(ctx, j)
-		if err != nil {
-			return nil, err
-		}
-		return []statistics{u.linear(features)}, nil
-	})
+	test, err := m.testModel(ctx, t)
 	if err != nil {
 		return nil, err
 	}
-	highest := across(values, zScores, math.Max)
-	columns := make([]Column, len(values))
-	for j := range columns {
-		score := zScores(values[j])[0]
-		p := shareReaching(highest, score)
-		if score == 0 { // The column is constant.
-			p = 1
-		}
-		columns[j] = Column{Score: score, PValue: p, Differs: p <= m.level()}
-	}
-	return columns, nil
+	columns := s.changes(nil)
+	return columns, m.testColumns(ctx, t, test, columns)
 }
 
-// column embeds the units by one column. At the median distance a kernel on a
-// line has about ten dimensions that matter, so a few landmarks span it.
-func (t trial) column(ctx context.Context, j int) (simd.Matrix, error) {
-	t.samples = t.columns(j)
-	median, err := t.median(columnRows)
+// testColumns adjusts the p-values by Westfall and Young's maximum statistic.
+func (m Model) testColumns(ctx context.Context, t *trial, whole *Test, columns []Column) error {
+	evidence, err := t.columnEvidence(ctx)
 	if err != nil {
-		return simd.Matrix{}, err
+		return err
 	}
-	_, features, err := t.embed(ctx, rbf(median), t.landmarks(columnLandmarks))
-	return features, err
+	highest := across(evidence, slices.Clone, math.Max)
+	for j := range columns {
+		c, observed := &columns[j], evidence[j][0]
+		c.Score, c.PValue = math.Sqrt(2*max(0, observed)), max(shareReaching(highest, observed), whole.PValue)
+		if len(columns) == 1 { // Then any difference is in this column.
+			c.PValue = whole.PValue
+		}
+		c.Differs = c.PValue <= m.level()
+	}
+	return nil
 }
 
-const (
-	columnRows      = 200 // For a column's median distance, which need not be precise.
-	columnLandmarks = maxCategories + 14
-)
+// columnEvidence pools the evidence of a few tests of each column, under every relabelling.
+func (t *trial) columnEvidence(ctx context.Context) ([][]float64, error) {
+	if t.byColumn != nil {
+		return t.byColumn, nil
+	}
+	parts, err := t.relabellings.evaluate(t.standard.columns(), func(j int, l labels) ([]statistic, error) {
+		u := t.units
+		if u.samples = u.standardized().columns(j); u.encoding[0].Category {
+			return u.categoryParts(j, l), ctx.Err()
+		}
+		return u.numberParts(ctx, j, l)
+	})
+	for _, column := range parts {
+		t.byColumn = append(t.byColumn, pool(t.weigh(column)))
+	}
+	return t.byColumn, err
+}
+
+// numberParts test a column's location by van der Waerden's normal scores, its scale by their squares
+// (Klotz), its shape by a whitened RBF kernel, and how often it is missing. The units have this column alone.
+func (u units) numberParts(ctx context.Context, column int, l labels) ([]statistic, error) {
+	// At the median distance a kernel on a line has about ten dimensions that matter, so a few
+	// landmarks span it, and that median need not be precise.
+	const medianRows, landmarks = 64, 32
+	median, err := u.median(medianRows)
+	if err != nil {
+		return nil, err
+	}
+	_, shape, err := u.embed(ctx, rbf(median), u.landmarks(landmarks))
+	if err != nil {
+		return nil, err
+	}
+	whiten(shape)
+	score := u.normalScores(func(row []float64) float64 { return row[column] })
+	features := u.features(3, func(out, row []float64) {
+		if out[0], out[1], out[2] = 0, 1, 1; !math.IsNaN(row[column]) {
+			z := score(row[column])
+			out[0], out[1], out[2] = z, z*z, 0
+		}
+	})
+	parts := []statistic{u.part(1, shape, l)}
+	for i := range 1 + len(u.encoding) { // A column that lacks values has a second coordinate.
+		parts = append(parts, u.part(1, featureRows(features, i, i+1), l))
+	}
+	return parts, nil
+}
+
+// normalScores takes a value to the normal quantile of its mid-rank among pooled rows.
+func (s samples) normalScores(of func(row []float64) float64) func(float64) float64 {
+	const rankedRows = 2000
+	var sorted []float64
+	for _, row := range s.draw(rankedRows) {
+		if v := of(s.row(row)); !math.IsNaN(v) {
+			sorted = append(sorted, v)
+		}
+	}
+	slices.Sort(sorted)
+	return func(v float64) float64 {
+		below := sort.SearchFloat64s(sorted, v)
+		upTo := below
+		if below < len(sorted) && sorted[below] == v {
+			upTo += sort.Search(len(sorted)-below, func(i int) bool { return sorted[below+i] > v })
+		}
+		return distuv.UnitNormal.Quantile(float64(below+upTo+1) / float64(2*len(sorted)+2))
+	}
+}

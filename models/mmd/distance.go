@@ -32,23 +32,28 @@ func newDistances(points graph.Array, metric func(a, b graph.Expr) graph.Expr) (
 	return d, nil
 }
 
-// quantile interpolates between neighbouring distances, and is 1 when there are none.
+// quantile is 1 when there are no distances.
 func (d distances) quantile(p float64) float64 {
 	if len(d) == 0 {
 		return 1
 	}
-	whole, fraction := math.Modf(p * float64(len(d)-1))
-	k := int(whole)
-	d.partition(k)
-	if fraction == 0 {
-		return d[k]
-	}
-	return d[k] + fraction*(slices.Min(d[k+1:])-d[k])
+	return quantile(d, p)
 }
 
-// partition moves the kth smallest distance to index k and the larger ones after it.
+// quantile interpolates between neighbouring values. It reorders them.
+func quantile(values []float64, p float64) float64 {
+	whole, fraction := math.Modf(p * float64(len(values)-1))
+	k := int(whole)
+	quickselect(values, k)
+	if fraction == 0 {
+		return values[k]
+	}
+	return values[k] + fraction*(slices.Min(values[k+1:])-values[k])
+}
+
+// quickselect moves the kth smallest value to index k and the larger ones after it.
 // This is Hoare's selection, which on two million distances is ten times faster than a sort.
-func (d distances) partition(k int) {
+func quickselect(d []float64, k int) {
 	for low, high := 0, len(d)-1; low < high; {
 		pivot, i, j := d[k], low, high
 		for i <= j {

@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/loss"
 	"github.com/gradfit/gradfit/models/kernel"
 )
@@ -18,6 +20,9 @@ type Estimate struct {
 	// Unbiased is right on average, so it falls below zero about half the time when
 	// the two distributions are the same.
 	Unbiased float64
+	// Lower and Upper bound the true MMD² with a confidence of 1 - Level. They allow for
+	// blocks and clusters, which the estimates themselves do not.
+	Lower, Upper float64
 	// Biased counts each row's similarity to itself. It is never negative.
 	Biased float64
 	// LinearTime is unbiased too, but noisy: it pairs each row with its neighbour alone.
@@ -38,7 +43,11 @@ type Estimate struct {
 // Estimate estimates the MMD² between x and y. A nil Kernel means RBF. Past ExactRows
 // it averages over random blocks of rows, which keeps Unbiased unbiased.
 func (m Model) Estimate(ctx context.Context, x, y graph.Expr) (*Estimate, error) {
-	s, k, err := m.prepare(x, y)
+	s, err := m.samples(x, y)
+	if err != nil {
+		return nil, err
+	}
+	k, err := m.kernelFor(s)
 	if err != nil {
 		return nil, err
 	}
@@ -53,17 +62,25 @@ func (m Model) estimate(ctx context.Context, s samples, k kernel.Kernel) (e *Est
 	if e.LinearTime, err = s.linearTime(ctx, k); err != nil {
 		return nil, err
 	}
+	blocks := 1
 	if limit := cmp.Or(m.ExactRows, 200_000); s.size() <= limit {
 		err = e.fromAllPairs(s, k)
 	} else {
-		err = e.fromBlocks(ctx, s, k, limit)
+		s, e.Notes = s.balanced()
+		blocks, err = e.fromBlocks(ctx, s, k, limit)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if !isFinite(e.Unbiased) {
+	if !vec.Finite(e.Unbiased) {
 		return nil, errNotFinite
 	}
+	sampling, err := s.samplingError(k)
+	if err != nil {
+		return nil, err
+	}
+	e.Lower, e.Upper = sampling.interval(e.Unbiased, blocks, m.level())
+	e.Notes = slices.Concat(s.notes, e.Notes)
 	if e.Unbiased < 0 {
 		e.Notes = append(e.Notes, "the unbiased estimate is negative: MMD² itself never is, but an estimate that is right on average falls below zero when the samples are alike")
 	}
@@ -86,12 +103,11 @@ func (e *Estimate) fromAllPairs(s samples, k kernel.Kernel) error {
 	return err
 }
 
-// fromBlocks visits about as many pairs as limit rows have, or a thousand for each row.
-func (e *Estimate) fromBlocks(ctx context.Context, s samples, k kernel.Kernel, limit int) error {
+// fromBlocks visits about as many pairs as limit rows have, or a thousand for each row. The samples are shuffled.
+func (e *Estimate) fromBlocks(ctx context.Context, s samples, k kernel.Kernel, limit int) (blocks int, err error) {
 	const leastBlockRows = 2000
-	s, e.Notes = s.balanced()
 	excess := float64(s.size()) / float64(limit)
-	blocks := max(1, min(int(math.Ceil(excess*excess)), s.size()/leastBlockRows))
+	blocks = max(1, min(int(math.Ceil(excess*excess)), s.size()/leastBlockRows))
 	m, n := len(s.x)/blocks, len(s.y)/blocks
 	means, err := s.meanOverBlocks(ctx, blocks, func(i int) [][]int {
 		return [][]int{s.x[i*m : (i+1)*m], s.y[i*n : (i+1)*n]}
@@ -99,14 +115,14 @@ func (e *Estimate) fromBlocks(ctx context.Context, s samples, k kernel.Kernel, l
 		return []graph.Expr{loss.MMD(k, z[0], z[1]), loss.BiasedMMD(k, z[0], z[1])}
 	})
 	if err != nil {
-		return err
+		return 0, err
 	}
 	// The bias falls in proportion to the rows, and a block has a share of them.
 	e.Unbiased, e.Biased = means[0], max(0, means[0]+(means[1]-means[0])/float64(blocks))
 	if blocks > 1 {
 		e.Notes = append(e.Notes, fmt.Sprintf("with more than %d rows, MMD² is averaged over %d seeded blocks of rows, not over every pair", limit, blocks))
 	}
-	return nil
+	return blocks, nil
 }
 
 // linearTime takes each sample's rows two at a time, in order.

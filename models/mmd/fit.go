@@ -7,6 +7,8 @@ import (
 	"fmt"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/covariance"
+	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/loss"
 	"github.com/gradfit/gradfit/models/kernel"
 	"github.com/gradfit/gradfit/optim"
@@ -23,7 +25,8 @@ type Match struct {
 
 // Fit finds the parameters at which simulated, an expression with a point in each row,
 // is closest to the rows of x. The kernel is held fixed. A nil Kernel means the energy
-// kernel, whose pull does not fade with distance, so the start may be far from the data.
+// kernel, whose gradient does not fade with distance, so the start may be far from the data.
+// The columns are scaled by x's own spread, unless the kernel is given a length.
 func (m Model) Fit(ctx context.Context, x, simulated graph.Expr, opts optim.Options) (*Match, error) {
 	t, err := m.target(x, simulated)
 	if err != nil {
@@ -51,7 +54,7 @@ func (m Model) Compress(ctx context.Context, x graph.Expr, count int, opts optim
 	if count < 1 {
 		return nil, fmt.Errorf("mmd: cannot compress to %d points", count)
 	}
-	s := samples{tables: [2]graph.Array{table}, encoding: newEncoding(false, nil, table), x: sequence(0, table.Shape.Rows()), seed: m.Seed}
+	s := samples{tables: [2]graph.Array{table}, encoding: newEncoding(nil, table).raw(), x: vec.Sequence(table.Shape.Rows()), seed: m.Seed}
 	start := s.distinct(s.draw(s.size()), count)
 	if len(start) < count {
 		return nil, fmt.Errorf("mmd: cannot compress to %d points: x has %d distinct rows", count, len(start))
@@ -65,6 +68,7 @@ func (m Model) CompressFrom(ctx context.Context, x, start graph.Expr, opts optim
 	if err != nil {
 		return nil, err
 	}
+	opts.NoSearch = true // Rows of the data are as good a start as a search would find.
 	points := graph.NewArrayParam("points", t.encoding.apply(start), graph.Scale(t.spacing))
 	return t.match(ctx, t.encoding.invert(points), opts)
 }
@@ -86,7 +90,10 @@ func (m Model) target(x, start graph.Expr) (t target, err error) {
 	if err != nil {
 		return t, err
 	}
-	t.samples = m.newSamples(tables, newEncoding(m.Scaling == Standardized, nil, tables[0]))
+	t.samples = m.newSamples(tables, newEncoding(nil, tables[0]))
+	if !m.standardizes(m.kernelOr(kernel.Energy{}), true) {
+		t.encoding = t.encoding.raw()
+	}
 	t.y = nil
 	if limit := cmp.Or(m.ExactRows, 20_000); len(t.x) > limit {
 		t.notes = []string{fmt.Sprintf("the fit uses a seeded subsample of %d of the %d rows", limit, len(t.x))}
@@ -99,13 +106,13 @@ func (m Model) target(x, start graph.Expr) (t target, err error) {
 	if err != nil {
 		return t, err
 	}
-	// A kernel left free would lower the loss by going blind.
+	// A kernel left free would lower the loss by making all rows look alike.
 	var starts []graph.Assignment
 	point := t.points(t.x[:1]).Expr()
 	for _, p := range graph.Params(k.Matrix(point, point)) {
 		starts = append(starts, p.To(p.Start.Expr()))
 	}
-	t.kernel = kernel.At(k, starts...)
+	t.kernel = covariance.At(k, starts...)
 	return t, nil
 }
 
@@ -123,8 +130,10 @@ func (t target) match(ctx context.Context, sample graph.Expr, opts optim.Options
 		return nil, err
 	}
 	first := t.tables[0].Shape.Rows()
-	t.tables[1], t.y = match.Sample, sequence(first, first+match.Sample.Shape.Rows())
-	match.Witness = t.fullWitness(t.kernel)
+	t.tables[1], t.y = match.Sample, vec.Sequence(first + match.Sample.Shape.Rows())[first:]
+	if match.Witness, err = (Model{ExactRows: t.size()}).witness(context.WithoutCancel(ctx), t.samples, t.kernel); err != nil {
+		return nil, err
+	}
 	match.Lengthscale, err = lengthscaleOf(t.kernel)
 	return match, err
 }

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/loss"
 	"github.com/gradfit/gradfit/models/kernel"
 	"github.com/gradfit/gradfit/optim"
@@ -35,17 +36,19 @@ func (m Model) Learn(ctx context.Context, x, y graph.Expr, opts optim.Options) (
 	if err != nil {
 		return nil, err
 	}
-	count := min(len(s.x)/2, len(s.y)/2, maxTrainingRows)
-	switch {
-	case m.Aggregated:
-		return nil, errors.New("mmd: the aggregated test has nothing to learn")
-	case count < 2:
-		return nil, fmt.Errorf("mmd: x has %d rows and y has %d; learning needs four in each, as half are held out", len(s.x), len(s.y))
-	}
-	heldOut := s.shuffled()
-	training := heldOut.head(count)
-	heldOut.x, heldOut.y = heldOut.x[count:], heldOut.y[count:]
+	return m.learn(ctx, s, opts)
+}
 
+func (m Model) learn(ctx context.Context, s samples, opts optim.Options) (*Learned, error) {
+	if m.Aggregated {
+		return nil, errors.New("mmd: the aggregated test has nothing to learn")
+	}
+	training, heldOut, err := s.split(maxTrainingRows)
+	if err != nil {
+		return nil, err
+	}
+	// The starts are chosen here, and the best lengthscale of a column that does not matter is infinite.
+	opts.NoSearch, opts.AllowInfinite = true, true
 	fit, k, net, err := m.train(ctx, training, opts)
 	if err != nil {
 		return nil, err
@@ -54,8 +57,8 @@ func (m Model) Learn(ctx context.Context, x, y graph.Expr, opts optim.Options) (
 	if ctx.Err() != nil {
 		ctx = context.WithoutCancel(ctx)
 	}
-	learned := &Learned{Fit: fit, Trained: count}
-	if learned.Test, err = m.test(ctx, heldOut, net.before(k)); err != nil {
+	learned := &Learned{Fit: fit, Trained: len(training.x)}
+	if learned.Test, err = m.test(ctx, m.newTrial(heldOut), net.before(k)); err != nil {
 		return nil, err
 	}
 	learned.Test.Witness.kernel, learned.Test.Witness.Network = k, net
@@ -70,7 +73,7 @@ func (m Model) Learn(ctx context.Context, x, y graph.Expr, opts optim.Options) (
 // train returns the kernel at its fitted values, and the network if there is one.
 func (m Model) train(ctx context.Context, s samples, opts optim.Options) (*optim.Result, kernel.Kernel, *network, error) {
 	var lengths []length
-	k, err := s.complete(m.kernelOr(kernel.RBF{}), func(slot kernel.Slot, median float64) graph.Expr {
+	k, err := s.complete(m.kernelOr(kernel.RBF{}), func(slot covariance.Slot, median float64) graph.Expr {
 		if slot.Value.IsZero() {
 			slot.Value = s.lengthParam(slot, median)
 		}
@@ -85,7 +88,7 @@ func (m Model) train(ctx context.Context, s samples, opts optim.Options) (*optim
 		return nil, nil, nil, err
 	}
 	if m.Hidden == 0 {
-		return fit, kernel.At(k, fit.Assignments()...), nil, nil
+		return fit, covariance.At(k, fit.Assignments()...), nil, nil
 	}
 	// A network can fit the training rows' noise, so some of them are kept to tell when to stop.
 	const holdout, patience, leastRows = 0.25, 10, 8
@@ -93,18 +96,18 @@ func (m Model) train(ctx context.Context, s samples, opts optim.Options) (*optim
 		opts.Holdout, opts.Patience = holdout, patience
 	}
 	weights := newLayers(len(s.encoding), m.Hidden, m.Seed)
-	if fit, err = raisePower(ctx, s.powerProblem(weights.before(k)), opts, fit.Assignments()); err != nil {
+	if fit, err = maximisePower(ctx, s.powerProblem(weights.before(k)), opts, fit.Assignments()); err != nil {
 		return nil, nil, nil, err
 	}
 	net, err := weights.fitted(fit)
-	return fit, kernel.At(k, fit.Assignments()...), net, err
+	return fit, covariance.At(k, fit.Assignments()...), net, err
 }
 
 // learnLengths fits from the median and from the best of the other starts. A column
 // gains some criterion by chance alone, so the fit that needs more of them must gain more.
 func (s samples) learnLengths(ctx context.Context, k kernel.Kernel, lengths []length, opts optim.Options) (*optim.Result, error) {
 	problem, starts := s.powerProblem(k), otherStarts(lengths)
-	fit, err := raisePower(ctx, problem, opts, scaled(lengths, 1))
+	fit, err := maximisePower(ctx, problem, opts, scaled(lengths, 1))
 	if err != nil || starts == nil || fit.Status == optim.Interrupted || fit.Status == optim.Evaluated {
 		return fit, err
 	}
@@ -115,13 +118,13 @@ func (s samples) learnLengths(ctx context.Context, k kernel.Kernel, lengths []le
 	} else if err != nil {
 		return nil, err
 	}
-	other, err := raisePower(ctx, problem, opts, starts[floats.MinIdx(losses)])
+	other, err := maximisePower(ctx, problem, opts, starts[floats.MinIdx(losses)])
 	if err != nil {
 		return nil, err
 	}
-	chance := 0.4 / math.Sqrt(float64(len(s.x))) // About twice what an idle column gains.
-	charged := func(fit *optim.Result) float64 { return fit.Loss + chance*lengths[0].columnsInUse(fit) }
-	if other.Status == optim.Interrupted || charged(other) < charged(fit) {
+	chance := 0.4 / math.Sqrt(float64(len(s.x))) // About twice what an irrelevant column gains.
+	penalised := func(fit *optim.Result) float64 { return fit.Loss + chance*lengths[0].columnsInUse(fit) }
+	if other.Status == optim.Interrupted || penalised(other) < penalised(fit) {
 		fit, other = other, fit
 	}
 	fit.Evaluations += other.Evaluations + len(starts)
@@ -132,8 +135,8 @@ func (s samples) powerProblem(k kernel.Kernel) *optim.Problem {
 	return optim.NewProblem(loss.MMDPower(k, s.points(s.x).Expr(), s.points(s.y).Expr()).Neg())
 }
 
-// raisePower plans few steps. Later ones gain little but noise, and any kernel gives a valid test.
-func raisePower(ctx context.Context, problem *optim.Problem, opts optim.Options, start []graph.Assignment) (*optim.Result, error) {
+// maximisePower plans few steps. Later ones gain little but noise, and any kernel gives a valid test.
+func maximisePower(ctx context.Context, problem *optim.Problem, opts optim.Options, start []graph.Assignment) (*optim.Result, error) {
 	const steps, gain = 40, 1e-5
 	planned := opts.MaxIterations == 0 && opts.Method == nil
 	if planned {

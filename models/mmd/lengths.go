@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/graph"
-	"github.com/gradfit/gradfit/models/kernel"
+	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -16,10 +16,10 @@ type length struct {
 }
 
 // lengthParam is bounded, because the best lengthscale of a column that does not matter is infinite.
-func (s samples) lengthParam(slot kernel.Slot, median float64) graph.Expr {
+func (s samples) lengthParam(slot covariance.Slot, median float64) graph.Expr {
 	const reach = 1000
 	start := graph.Const(median)
-	if slot.Argument == kernel.Lengthscale {
+	if slot.Argument == covariance.Lengthscale {
 		start = graph.Vector(slices.Repeat([]float64{median}, len(slot.Reads(s.encoding.columns()))))
 	}
 	return graph.NewArrayParam(slot.Name, start, graph.Positive, graph.Bounds(median/reach, median*reach))
@@ -41,7 +41,7 @@ func scaled(lengths []length, factor float64) (start []graph.Assignment) {
 // otherStarts lists finer scales, and kernels that see only one or two columns. At the median, a
 // subtle difference in a few columns is lost in the noise of the others, and so is its gradient.
 func otherStarts(lengths []length) (starts [][]graph.Assignment) {
-	const mostSingles, mostInPairs, blind = 200, 20, 10
+	const mostSingles, mostInPairs, ignored = 200, 20, 10
 	if len(lengths) == 0 {
 		return nil
 	}
@@ -50,7 +50,7 @@ func otherStarts(lengths []length) (starts [][]graph.Assignment) {
 	columns := first.param.Shape().Size()
 	for i := 0; i < min(columns, mostSingles) && columns > 2; i++ {
 		for j := i; j == i || j < columns && columns <= mostInPairs; j++ {
-			values := slices.Repeat([]float64{blind * first.median}, columns)
+			values := slices.Repeat([]float64{ignored * first.median}, columns)
 			values[i] = first.median / math.Sqrt(2*float64(columns)) // About one column's standard deviation.
 			values[j] = values[i]
 			starts = append(starts, append(scaled(lengths, 1), first.param.To(graph.Vector(values))))

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/covariance"
+	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/models/kernel"
 )
 
@@ -22,9 +24,19 @@ type Model struct {
 	// in place of its default. Kernel must be nil.
 	Aggregated bool
 	// Scaling says whether each column is centred and divided by its standard deviation.
+	// Gross outliers are left out of both.
 	Scaling Scaling
 	// Categories lists the columns whose numbers are labels, with no order or distance.
+	// In a comparison of tables it counts through the columns compared, and need not list text.
 	Categories []int
+	// Block is the number of neighbouring rows that are relabelled together. Zero means as many
+	// as their serial dependence calls for, and 1 says that the rows are independent.
+	Block int
+
+	// These are for a comparison of tables.
+	X       []string // The columns to compare. Nil means those that Choose picks.
+	Exclude []string // Columns that Choose leaves out.
+	Cluster string   // A column whose equal values mark rows that belong together, such as a user's.
 
 	Permutations int     // Random relabellings in a test. Zero means 999.
 	Level        float64 // A test rejects when its p-value is at most this. Zero means 0.05.
@@ -41,8 +53,8 @@ type Model struct {
 type Scaling int
 
 const (
-	// AutoScaling standardises when the kernel takes all its lengths from the data,
-	// except in Fit and Compress.
+	// AutoScaling standardises when the kernel takes all its lengths from the data. In Fit
+	// and Compress it also does so for a kernel that has no lengths, such as the default.
 	AutoScaling Scaling = iota
 	// Standardized always does.
 	Standardized
@@ -65,8 +77,10 @@ func (m Model) check(columns int) error {
 	switch {
 	case !(m.Level >= 0 && m.Level < 1):
 		return fmt.Errorf("mmd: Level is %g; it must be between 0 and 1", m.Level)
-	case min(m.Permutations, m.ExactRows, m.Hidden) < 0:
-		return errors.New("mmd: Permutations, ExactRows and Hidden must not be negative")
+	case min(m.Permutations, m.ExactRows, m.Hidden, m.Block) < 0:
+		return errors.New("mmd: Permutations, ExactRows, Hidden and Block must not be negative")
+	case m.Block > 0 && m.Cluster != "":
+		return errors.New("mmd: Block and Cluster each say which rows belong together; give one of them")
 	case m.Aggregated && m.Kernel != nil:
 		return errors.New("mmd: the aggregated test has its own kernels; leave Kernel nil")
 	case slices.ContainsFunc(m.Categories, func(j int) bool { return j < 0 || j >= columns }):
@@ -75,47 +89,59 @@ func (m Model) check(columns int) error {
 	return nil
 }
 
-// standardizes reports whether to standardise the columns for a comparison.
-func (m Model) standardizes() bool {
+// standardizes reports whether to standardise the columns for a kernel, given what to do for one with no lengths.
+func (m Model) standardizes(k kernel.Kernel, withoutLengths bool) bool {
 	if m.Scaling != AutoScaling {
 		return m.Scaling == Standardized
 	}
-	slots := kernel.Slots(m.kernelOr(kernel.RBF{}))
-	// A Brownian kernel measures from the data's own origin.
-	inDataUnits := func(s kernel.Slot) bool { return isLength(s) && !isLeftOut(s, m.Search) || s.Type == "brownian" }
-	return slices.ContainsFunc(slots, isLength) && !slices.ContainsFunc(slots, inDataUnits)
+	slots := covariance.Slots(k)
+	// A Brownian kernel measures from the data's own origin, and a caller's own may hold any length.
+	inDataUnits := func(s covariance.Slot) bool { return isLength(s) && !isLeftOut(s, m.Search) || s.Type == "brownian" }
+	return (slices.ContainsFunc(slots, isLength) || withoutLengths && len(slots) > 0) && !slices.ContainsFunc(slots, inDataUnits)
 }
 
-func isLeftOut(s kernel.Slot, search []graph.Expr) bool {
+func isLeftOut(s covariance.Slot, search []graph.Expr) bool {
 	return s.Value.IsZero() || slices.Contains(search, s.Value)
 }
 
-func isLength(s kernel.Slot) bool {
-	return s.Argument == kernel.Lengthscale || s.Argument == kernel.Period
+func isLength(s covariance.Slot) bool {
+	return s.Argument == covariance.Lengthscale || s.Argument == covariance.Period
 }
 
-// prepare reads the samples and completes the kernel, which is RBF unless one is given.
-func (m Model) prepare(x, y graph.Expr) (samples, kernel.Kernel, error) {
-	s, err := m.samples(x, y)
-	if err != nil {
-		return s, nil, err
-	}
-	k, err := s.complete(m.kernelOr(kernel.RBF{}), atMedian)
-	return s, k, err
-}
-
-// samples reads and checks the two tables of a comparison.
+// samples reads and checks the two matrices of a comparison.
 func (m Model) samples(x, y graph.Expr) (samples, error) {
+	if m.X != nil || m.Exclude != nil || m.Cluster != "" {
+		return samples{}, errors.New("mmd: X, Exclude and Cluster name columns, so they need tables; use Compare")
+	}
 	tables, err := m.readTables(x, y, "y")
 	if err != nil {
 		return samples{}, err
 	}
-	for i, name := range []string{"x", "y"} {
-		if tables[i].Shape.Rows() < 2 {
-			return samples{}, fmt.Errorf("mmd: %s has one row; the unbiased estimate needs two rows in each sample", name)
+	if err := checkRows([2]string{"x", "y"}, [2]int{tables[0].Shape.Rows(), tables[1].Shape.Rows()}); err != nil {
+		return samples{}, err
+	}
+	s := m.encode(tables)
+	s.dependence, err = s.inBlocks(m.Block)
+	return s, err
+}
+
+func checkRows(names [2]string, rows [2]int) error {
+	for i, name := range names {
+		if rows[i] < 2 {
+			return fmt.Errorf("mmd: %s has %s; the unbiased estimate needs two rows in each sample", name, [...]string{"no row", "one row"}[rows[i]])
 		}
 	}
-	return m.newSamples(tables, newEncoding(m.standardizes(), m.Categories, tables[:]...)), nil
+	return nil
+}
+
+// encode scales the columns of a comparison.
+func (m Model) encode(tables [2]graph.Array) samples {
+	standard := newEncoding(m.Categories, tables[:]...)
+	s := m.newSamples(tables, standard)
+	if s.standard = standard; !m.standardizes(m.kernelOr(kernel.RBF{}), false) {
+		s.encoding = standard.raw()
+	}
+	return s
 }
 
 func (m Model) readTables(x, y graph.Expr, second string) (tables [2]graph.Array, err error) {
@@ -133,22 +159,23 @@ func (m Model) readTables(x, y graph.Expr, second string) (tables [2]graph.Array
 }
 
 func (m Model) newSamples(tables [2]graph.Array, e encoding) samples {
-	first, second := tables[0].Shape.Rows(), tables[1].Shape.Rows()
-	return samples{tables: tables, encoding: e, x: sequence(0, first), y: sequence(first, first+second), seed: m.Seed, search: m.Search}
+	first := tables[0].Shape.Rows()
+	rows := vec.Sequence(first + tables[1].Shape.Rows())
+	return samples{tables: tables, encoding: e, x: rows[:first], y: rows[first:], seed: m.Seed, search: m.Search}
 }
 
 // complete gives k the lengths that it leaves out. length turns a median distance into one.
-func (s samples) complete(k kernel.Kernel, length func(slot kernel.Slot, median float64) graph.Expr) (kernel.Kernel, error) {
+func (s samples) complete(k kernel.Kernel, length func(slot covariance.Slot, median float64) graph.Expr) (kernel.Kernel, error) {
 	for _, table := range s.tables {
-		if err := kernel.Check(k, table); err != nil {
+		if err := covariance.Check(k, table); err != nil {
 			return nil, err
 		}
 	}
 	var errs []error
-	k = kernel.Fill(k, func(slot kernel.Slot) graph.Expr {
+	k = covariance.Fill(k, func(slot covariance.Slot) graph.Expr {
 		value := slot.Value
-		if slot.Columns != nil && s.encoding.hasCategories() {
-			errs = append(errs, fmt.Errorf("mmd: %s cannot choose columns when some are categories", slot.Type))
+		if slot.Columns != nil && s.encoding.hasIndicators() {
+			errs = append(errs, fmt.Errorf("mmd: %s cannot choose columns when some are categories or lack values", slot.Type))
 		}
 		if isLength(slot) && isLeftOut(slot, s.search) {
 			median, err := s.columns(slot.Columns...).median(medianRows)
@@ -159,15 +186,20 @@ func (s samples) complete(k kernel.Kernel, length func(slot kernel.Slot, median 
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	return k, kernel.Check(k, s.points(s.draw(medianRows)))
+	return k, covariance.Check(k, s.points(s.draw(medianRows)))
 }
 
-func atMedian(_ kernel.Slot, median float64) graph.Expr { return graph.Const(median) }
+// kernelFor is the model's kernel, or else RBF, with the median distance for each length left out.
+func (m Model) kernelFor(s samples) (kernel.Kernel, error) {
+	return s.complete(m.kernelOr(kernel.RBF{}), atMedian)
+}
+
+func atMedian(_ covariance.Slot, median float64) graph.Expr { return graph.Const(median) }
 
 // lengthscaleOf is the value of the first lengthscale in k, or nil if it has none.
 func lengthscaleOf(k kernel.Kernel) ([]float64, error) {
-	for _, slot := range kernel.Slots(k) {
-		if slot.Argument == kernel.Lengthscale {
+	for _, slot := range covariance.Slots(k) {
+		if slot.Argument == covariance.Lengthscale {
 			value, err := slot.Value.Value()
 			return value.Data, err
 		}

@@ -3,68 +3,71 @@ package mmd
 import (
 	"context"
 	"math"
+	"math/bits"
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/gradfit/gradfit/internal/linalg"
 	"github.com/gradfit/gradfit/internal/simd"
 	"github.com/gradfit/gradfit/models/kernel"
 )
 
-// pairSums are sums over some of the pairs below the diagonal of the pooled kernel matrix.
-type pairSums struct {
-	labelled []float64 // Σ uᵢ Kᵢⱼ uⱼ for each relabelling u.
-	total    float64
-	largest  float64 // The largest magnitude in the tiles on the diagonal.
-}
-
 // allPairs gives the unbiased MMD² of every relabelling from one pass over the tiles
-// of the lower triangle. Each tile meets all relabellings in one matrix product.
-func (s samples) allPairs(ctx context.Context, k kernel.Kernel, u labels) ([]statistics, error) {
+// of the pooled kernel matrix's triangle. Each tile meets all relabellings at once.
+func (s samples) allPairs(ctx context.Context, k kernel.Kernel, l labels) (statistic, error) {
 	rows := s.pooled()
-	bands := newBands(len(rows))
-	sums := make([]pairSums, bands.count)
-	err := s.eachTask(ctx, k, bands.count, func(t *tiler, task int) (err error) {
-		band := bands.count - 1 - task // The longest first, so that the cores finish together.
-		sums[band], err = s.bandSums(t, rows, band, u)
+	shares := make([]statistic, countBands(len(rows)))
+	err := s.eachTask(ctx, k, len(shares), func(t *tiler, task int) (err error) {
+		band := len(shares) - 1 - task // The longest first, so that the cores finish together.
+		shares[band], err = s.bandShare(t, rows, band, l)
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return statistic{}, err
 	}
-	out := statistics{values: make([]float64, u.Rows)}
-	for _, sum := range sums {
-		for i := range out.values {
-			out.values[i] += 2 * u.unbiased(sum.labelled[i], sum.total)
-		}
-		out.scale = max(out.scale, sum.largest)
+	total := shares[0]
+	for _, share := range shares[1:] {
+		floats.Add(total.values, share.values)
+		total.scale = max(total.scale, share.scale)
 	}
-	return []statistics{out}, nil
+	return total, nil
 }
 
-// bandSums sums over the pairs of a band's rows with the rows before them.
-func (s samples) bandSums(t *tiler, rows []int, band int, u labels) (pairSums, error) {
-	bands := newBands(len(rows))
-	from, to := bands.span(band)
-	points, products := s.points(rows[from:to]), newMatrix(u.Rows, to-from)
-	sums := pairSums{labelled: make([]float64, u.Rows)}
+// bandShare is what the pairs of a band's rows with the rows before them add to the statistic.
+func (s samples) bandShare(t *tiler, rows []int, band int, l labels) (share statistic, err error) {
+	from, to := bandSpan(band, len(rows))
+	// For each of the band's rows, the kernel's sum over all earlier rows, and over the marked ones.
+	points, withAll, withMarked := s.points(rows[from:to]), make([]float64, to-from), t.zeros(l.count(), to-from)
 	for earlier := range band + 1 {
-		first, last := bands.span(earlier)
+		first, last := bandSpan(earlier, len(rows))
 		tile, err := t.tile(s, rows[first:last], points)
 		if err != nil {
-			return sums, err
+			return share, err
 		}
 		if earlier == band {
-			sums.largest = floats.Norm(tile.Data, math.Inf(1))
+			share.scale = floats.Norm(tile.Data, math.Inf(1))
 			for i := range tile.Rows {
 				clear(tile.Row(i)[:i+1])
 			}
 		}
-		sums.total += simd.Sum(tile.Data)
-		linalg.Gemm(false, false, 1, u.Slice(0, u.Rows, first, last), tile, 1, products)
+		for i := range tile.Rows {
+			simd.Add(withAll, withAll, tile.Row(i))
+		}
+		l.addSums(withMarked, tile, first)
 	}
-	for i := range sums.labelled {
-		sums.labelled[i] = simd.Dot(products.Row(i), u.Row(i)[from:to])
+	total := simd.Sum(withAll)
+	share.values = make([]float64, l.count())
+	for i := range share.values {
+		row := withMarked.Row(i)
+		var both, laterMarked float64
+		for start := 0; start < len(row); start += simd.MaskRows {
+			masks, _ := l.of(from + start)
+			for mask := masks[i]; mask != 0; mask &= mask - 1 {
+				j := start + bits.TrailingZeros64(mask)
+				both, laterMarked = both+row[j], laterMarked+withAll[j]
+			}
+		}
+		between := simd.Sum(row) + laterMarked - 2*both
+		share.values[i] = l.unbiased(2*both, 2*(total-both-between), between)
 	}
-	return sums, nil
+	return share, nil
 }

@@ -3,15 +3,17 @@ package mmd_test
 import (
 	"encoding/json"
 	"math"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/gradfit/gradfit/graph"
-	"github.com/gradfit/gradfit/internal/reference"
 	"github.com/gradfit/gradfit/loss"
 	"github.com/gradfit/gradfit/models/kernel"
 	"github.com/gradfit/gradfit/models/mmd"
 	"github.com/gradfit/gradfit/optim"
+	"github.com/gradfit/gradfit/table"
 )
 
 type referenceCase struct {
@@ -39,13 +41,17 @@ type referenceCase struct {
 }
 
 func TestReferenceCases(t *testing.T) {
-	for _, c := range reference.JSON[struct{ Cases []referenceCase }](t, "reference/mmd.json").Cases {
+	var file struct{ Cases []referenceCase }
+	if err := json.Unmarshal(must(os.ReadFile("testdata/reference.json")), &file); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range file.Cases {
 		t.Run(c.Name, func(t *testing.T) {
 			switch {
 			case c.Expect["population"] != nil:
 				c.checkShiftCurve(t)
 			case c.Expect["error"] != nil:
-				_, err := c.model().Estimate(t.Context(), table(t, c.Data.X), table(t, c.Data.Y))
+				_, err := c.model().Estimate(t.Context(), matrix(c.Data.X), matrix(c.Data.Y))
 				wantError(t, err, strings.Trim(string(c.Expect["error"]), `"`))
 			case c.Model.Fit != "":
 				c.checkFit(t)
@@ -74,16 +80,15 @@ func numbers(text json.RawMessage) (values []float64) {
 	return []float64{value}
 }
 
-// table reads inline rows, or the file that a string names.
-func table(t *testing.T, text json.RawMessage) graph.Expr {
+// matrix reads inline rows, or the file that a string names.
+func matrix(text json.RawMessage) graph.Expr {
 	var rows []json.RawMessage
 	if json.Unmarshal(text, &rows) == nil {
 		return graph.Array{Shape: graph.Shape{len(rows), len(numbers(rows[0]))}, Data: numbers(text)}.Expr()
 	}
-	names, byName := reference.CSV(t, strings.Trim(string(text), `"`))
 	var columns []graph.Expr
-	for _, name := range names {
-		columns = append(columns, graph.Vector(byName[name]))
+	for _, c := range must(table.Load(filepath.Join("testdata", strings.Trim(string(text), `"`)), table.Options{})).Columns {
+		columns = append(columns, graph.Vector(c.Values))
 	}
 	return must(graph.Columns(columns...).Value()).Expr()
 }
@@ -121,7 +126,7 @@ func (c referenceCase) model() mmd.Model {
 }
 
 func (c referenceCase) quantity(t *testing.T, key string) []float64 {
-	ctx, m, x, y := t.Context(), c.model(), table(t, c.Data.X), table(t, c.Data.Y)
+	ctx, m, x, y := t.Context(), c.model(), matrix(c.Data.X), matrix(c.Data.Y)
 	switch key {
 	case "p_value":
 		return []float64{must(m.Test(ctx, x, y)).PValue}
@@ -154,14 +159,14 @@ func (c referenceCase) quantity(t *testing.T, key string) []float64 {
 }
 
 func (c referenceCase) checkFit(t *testing.T) {
-	m, x, start := c.model(), table(t, c.Data.X), graph.Rows(c.Model.Start)
+	m, x, start := c.model(), matrix(c.Data.X), graph.Rows(c.Model.Start)
 	var match *mmd.Match
 	if c.Model.Fit == "points" {
 		match = must(m.CompressFrom(t.Context(), x, start, optim.Options{}))
 	} else {
 		location := graph.NewArrayParam("location", graph.Vector(c.Model.Start[0]))
 		scale := graph.Exp(graph.NewArrayParam("log_scale", graph.Vector(c.Model.Start[1])))
-		start = location.Add(scale.Mul(table(t, c.Data.Y)))
+		start = location.Add(scale.Mul(matrix(c.Data.Y)))
 		match = must(m.Fit(t.Context(), x, start, optim.Options{}))
 		wantClose(t, "loc", must(match.Fit.Value(location)).Data, numbers(c.Expect["loc"]), c.Tol.Loc.Abs, 0)
 		wantClose(t, "scale", must(match.Fit.Value(scale)).Data, numbers(c.Expect["scale"]), c.Tol.Scale.Abs, 0)

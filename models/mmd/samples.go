@@ -24,13 +24,15 @@ const (
 type samples struct {
 	tables   [2]graph.Array
 	encoding encoding
-	x, y     []int // Rows are numbered through the first table and on into the second.
+	standard encoding // With every column standardised, whatever the model's Scaling.
+	x, y     []int    // Rows are numbered through the first table and on into the second.
 	seed     uint64
 	search   []graph.Expr // As in Model.
+	dependence
 }
 
-// readTable evaluates a sample and checks that every cell is a number.
-func readTable(name string, e graph.Expr) (graph.Array, error) {
+// readTable evaluates a sample and checks that every cell is a number, or is missing where that is allowed.
+func readTable(name string, e graph.Expr, mayLack ...int) (graph.Array, error) {
 	if e.IsZero() {
 		return graph.Array{}, fmt.Errorf("mmd: %s is not given", name)
 	}
@@ -43,7 +45,7 @@ func readTable(name string, e graph.Expr) (graph.Array, error) {
 	}
 	cols := table.Shape.Cols()
 	for i, cell := range table.Data {
-		if math.IsNaN(cell) {
+		if math.IsNaN(cell) && !slices.Contains(mayLack, i%cols) {
 			return table, fmt.Errorf("mmd: %s row %d, column %d is missing", name, i/cols+1, i%cols+1)
 		}
 		if math.IsInf(cell, 0) {
@@ -53,22 +55,26 @@ func readTable(name string, e graph.Expr) (graph.Array, error) {
 	return graph.Array{Shape: graph.Shape{table.Shape.Rows(), cols}, Data: table.Data}, nil
 }
 
-func sequence(from, to int) []int {
-	rows := make([]int, to-from)
-	for i := range rows {
-		rows[i] = from + i
-	}
-	return rows
-}
-
 func (s samples) size() int     { return len(s.x) + len(s.y) }
 func (s samples) pooled() []int { return slices.Concat(s.x, s.y) }
 
-func (s samples) row(i int) []float64 {
-	if m := s.tables[0].Shape.Rows(); i >= m {
-		return s.tables[1].Row(i - m)
+// side is 0 for a row of the first table, and 1 for a row of the second.
+func (s samples) side(row int) int {
+	if row < s.tables[0].Shape.Rows() {
+		return 0
 	}
-	return s.tables[0].Row(i)
+	return 1
+}
+
+func (s samples) row(i int) []float64 {
+	side := s.side(i)
+	return s.tables[side].Row(i - side*s.tables[0].Shape.Rows())
+}
+
+// standardized is the samples with every column standardised.
+func (s samples) standardized() samples {
+	s.encoding = s.standard
+	return s
 }
 
 // points encodes rows into a new array.
@@ -87,7 +93,7 @@ func (s samples) pointsInto(buffer []float64, rows []int) graph.Array {
 // columns narrows the samples to some columns of the tables, if any are given.
 func (s samples) columns(columns ...int) samples {
 	if len(columns) > 0 {
-		s.encoding = s.encoding.only(columns)
+		s.encoding = s.encoding.only(columns...)
 	}
 	return s
 }
@@ -108,16 +114,22 @@ func (s samples) head(count int) samples {
 	return s
 }
 
-// balanced shuffles the samples and drops those rows of the larger that add next to
-// nothing: at 20 to 1, the standard error is within 2.5% of what endless rows would give.
+// A larger sample adds next to nothing past maxRatio times the smaller: the standard error is then
+// within 2.5% of what endless rows would give.
+const maxRatio, alwaysKept = 20, 2000
+
+// balanced shuffles the samples and drops the surplus rows of the larger.
 func (s samples) balanced() (balanced samples, notes []string) {
-	const maxRatio, alwaysKept = 20, 2000
-	smaller, larger := min(len(s.x), len(s.y)), max(len(s.x), len(s.y))
-	keep := max(maxRatio*smaller, alwaysKept)
-	if keep < larger {
-		notes = []string{fmt.Sprintf("the larger sample was cut to a seeded subsample of %d of its %d rows; against %d rows, more would add little", keep, larger, smaller)}
+	balanced = s.shuffled().head(max(maxRatio*min(len(s.x), len(s.y)), alwaysKept))
+	return balanced, s.cutNotes(balanced)
+}
+
+func (s samples) cutNotes(cut samples) []string {
+	if cut.size() == s.size() {
+		return nil
 	}
-	return s.shuffled().head(keep), notes
+	return []string{fmt.Sprintf("the larger sample was cut to a seeded subsample of %d of its %d rows; against %d rows, more would add little",
+		max(len(cut.x), len(cut.y)), max(len(s.x), len(s.y)), min(len(s.x), len(s.y)))}
 }
 
 // draw picks up to count pooled rows at random, blind to which sample they are in.

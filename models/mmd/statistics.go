@@ -10,56 +10,58 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/gradfit/gradfit/internal/parallel"
+	"github.com/gradfit/gradfit/internal/vec"
 )
 
 // tieTolerance, times the size of the kernel's values, covers the rounding of a statistic.
 const tieTolerance = 1e-12
 
-// statistics are one statistic's values under each relabelling, the observed one first.
-type statistics struct {
+// A statistic has a value under each relabelling, the observed one first.
+type statistic struct {
 	values []float64
 	scale  float64 // The size of the kernel values that went into them.
+
+	// These are set for the parts of the adaptive test.
+	moments
+	weight float64
 }
 
-// evaluate computes the statistics of several parts of a test for every relabelling,
-// and lists them part by part. Values that differ only by rounding come back equal.
-func (r relabellings) evaluate(parts int, compute func(part int, u labels) ([]statistics, error)) ([][]float64, error) {
-	var all []statistics
+// evaluate does several tasks for every relabelling, and lists the statistics of each task.
+// Values that differ only by rounding come back equal.
+func (r relabellings) evaluate(tasks int, compute func(task int, l labels) ([]statistic, error)) ([][]statistic, error) {
+	all, errs := make([][]statistic, tasks), make([]error, tasks)
 	for batch := range r.batches {
-		results, errs := make([][]statistics, parts), make([]error, parts)
-		parallel.Run(parallel.Workers(), parts, func(_, part int) { results[part], errs[part] = compute(part, batch) })
+		parallel.Run(parallel.Workers(), tasks, func(_, task int) {
+			var more []statistic
+			more, errs[task] = compute(task, batch)
+			for i, earlier := range all[task][:min(len(all[task]), len(more))] {
+				more[i].values = append(earlier.values, more[i].values...)
+			}
+			all[task] = more
+		})
 		if err := cmp.Or(errs...); err != nil {
 			return nil, err
 		}
-		for i, more := range slices.Concat(results...) {
-			if i == len(all) {
-				all = append(all, statistics{scale: more.scale})
-			}
-			all[i].values = append(all[i].values, more.values...)
-		}
 	}
-	values := make([][]float64, len(all))
-	for i, s := range all {
-		if !isFinite(floats.Sum(s.values)) {
+	for _, s := range slices.Concat(all...) {
+		if !vec.Finite(floats.Sum(s.values)) {
 			return nil, errNotFinite
 		}
 		s.mergeTies()
-		values[i] = s.values
 	}
-	return values, nil
+	return all, nil
 }
 
 var errNotFinite = errors.New("mmd: the kernel is not finite on these rows; check its arguments, or standardise the columns")
 
-func isFinite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
-
-func (s statistics) mergeTies() {
-	order := sequence(0, len(s.values))
-	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(s.values[a], s.values[b]) })
+func (s statistic) mergeTies() {
+	order := make([]int, len(s.values))
+	sorted := slices.Clone(s.values)
+	floats.Argsort(sorted, order)
 	tied := math.Inf(-1)
-	for _, i := range order {
-		if s.values[i]-tied > tieTolerance*s.scale {
-			tied = s.values[i]
+	for rank, i := range order {
+		if sorted[rank]-tied > tieTolerance*s.scale {
+			tied = sorted[rank]
 		}
 		s.values[i] = tied
 	}
@@ -102,13 +104,4 @@ func across(all [][]float64, score func([]float64) []float64, fold func(a, b flo
 		}
 	}
 	return folded
-}
-
-// strongest is the index of the statistic whose observed value has the highest z-score.
-func strongest(all [][]float64) int {
-	observed := make([]float64, len(all))
-	for i, values := range all {
-		observed[i] = zScores(values)[0]
-	}
-	return floats.MaxIdx(observed)
 }

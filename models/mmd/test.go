@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/models/kernel"
@@ -20,6 +21,9 @@ type Test struct {
 	Reject bool // PValue is at most the level.
 	Exact  bool // Every relabelling was tried, as there were no more than Permutations + 1.
 	Method Method
+	// Block is the number of neighbouring rows that were relabelled together, because they
+	// depend on each other. It is 1 for independent rows, and for clusters.
+	Block int
 
 	Statistic float64   // For the samples as they are labelled.
 	Null      []float64 // For each of the other relabellings.
@@ -33,7 +37,7 @@ type Test struct {
 type Method string
 
 const (
-	// SingleKernel has the unbiased MMD² as its statistic.
+	// SingleKernel has the unbiased MMD² as its statistic, between blocks or clusters if there are any.
 	SingleKernel Method = "kernel"
 	// Adaptive has the logarithm of a weighted mean of its parts' evidence, which is about 1/p for each.
 	Adaptive Method = "adaptive"
@@ -43,17 +47,14 @@ const (
 
 // Test asks whether x and y are drawn from one distribution. With a nil Kernel it
 // needs no tuning: it looks at several scales and at each column, and pays for
-// looking within the one permutation test.
+// looking within the one permutation test. If neighbouring rows depend on each other,
+// it relabels them in blocks.
 func (m Model) Test(ctx context.Context, x, y graph.Expr) (*Test, error) {
 	s, err := m.samples(x, y)
-	var k kernel.Kernel
-	if err == nil && m.Kernel != nil {
-		k, err = s.complete(m.Kernel, atMedian)
-	}
 	if err != nil {
 		return nil, err
 	}
-	return m.test(ctx, s, k)
+	return m.testModel(ctx, m.newTrial(s))
 }
 
 // A trial is the units that a test relabels, and their relabellings.
@@ -62,27 +63,39 @@ type trial struct {
 	relabellings relabellings
 	large        bool // There are too many rows to visit every pair.
 	notes        []string
+	byColumn     [][]float64 // Each column's evidence, once it has been computed.
 }
 
 func (m Model) testRows() int { return cmp.Or(m.ExactRows, 10_000) }
 
-func (m Model) newTrial(s samples) (t trial) {
-	s, t.notes = s.balanced()
-	t.large = s.size() > m.testRows()
-	t.units = s.grouped(t.large)
-	t.relabellings = newRelabellings(t.m, t.n, m.permutations(), m.Seed)
+func (m Model) newTrial(s samples) *trial {
+	u, cut := s.units()
+	t := &trial{units: u, large: u.size() > m.testRows(), notes: slices.Concat(s.notes, cut)}
 	if t.large {
-		t.notes = append(t.notes, fmt.Sprintf("with more than %d rows, the test takes near-linear time: it compares the samples at landmark rows, and relabels seeded groups of %d rows; its level still holds", m.testRows(), t.group))
+		t.units = u.merged()
+		t.notes = append(t.notes, fmt.Sprintf("with more than %d rows, the test takes near-linear time: it compares the samples at landmark rows, and relabels groups of %d rows; its level still holds", m.testRows(), t.size()/len(t.members)))
 	}
+	t.relabellings = newRelabellings(t.units, m.permutations())
 	if count := t.relabellings.count; 1/float64(count) > m.level() {
 		t.notes = append(t.notes, fmt.Sprintf("with only %d relabellings, no p-value can be as low as the level %g", count, m.level()))
 	}
 	return t
 }
 
-func (m Model) test(ctx context.Context, s samples, k kernel.Kernel) (*Test, error) {
-	t := m.newTrial(s)
-	result := &Test{Exact: t.relabellings.exact, Notes: t.notes}
+// testModel tests with the model's own kernel, if it has one.
+func (m Model) testModel(ctx context.Context, t *trial) (*Test, error) {
+	if m.Kernel == nil {
+		return m.test(ctx, t, nil)
+	}
+	k, err := m.kernelFor(t.whole)
+	if err != nil {
+		return nil, err
+	}
+	return m.test(ctx, t, k)
+}
+
+func (m Model) test(ctx context.Context, t *trial, k kernel.Kernel) (*Test, error) {
+	result := &Test{Exact: t.relabellings.exact, Block: max(1, t.block), Notes: t.notes}
 	var values []float64
 	var err error
 	switch {
@@ -90,7 +103,7 @@ func (m Model) test(ctx context.Context, s samples, k kernel.Kernel) (*Test, err
 		result.Method = SingleKernel
 		values, err = t.single(ctx, k)
 	// Rows so few that all relabellings can be listed have no spectrum to adapt to.
-	case m.Aggregated || t.relabellings.exact:
+	case m.Aggregated || t.relabellings.exact && t.cluster == nil:
 		result.Method = Aggregated
 		values, k, err = t.aggregated(ctx)
 	default:
@@ -103,11 +116,11 @@ func (m Model) test(ctx context.Context, s samples, k kernel.Kernel) (*Test, err
 	result.Statistic, result.Null = values[0], values[1:]
 	result.PValue = shareReaching(values, values[0])
 	result.Reject = result.PValue <= m.level()
-	result.Witness, err = t.witness(ctx, k)
+	result.Witness, err = m.witness(ctx, t.samples, k)
 	return result, err
 }
 
-func (t trial) single(ctx context.Context, k kernel.Kernel) ([]float64, error) {
+func (t *trial) single(ctx context.Context, k kernel.Kernel) ([]float64, error) {
 	values, err := t.each(ctx, []kernel.Kernel{k})
 	if err != nil {
 		return nil, err
@@ -116,11 +129,21 @@ func (t trial) single(ctx context.Context, k kernel.Kernel) ([]float64, error) {
 }
 
 // each gives every relabelling's unbiased MMD² under each kernel.
-func (t trial) each(ctx context.Context, kernels []kernel.Kernel) ([][]float64, error) {
-	return t.relabellings.evaluate(len(kernels), func(i int, u labels) ([]statistics, error) {
-		if t.large {
-			return t.onLandmarks(ctx, kernels[i], t.landmarks(kernelLandmarks), u)
+func (t *trial) each(ctx context.Context, kernels []kernel.Kernel) ([][]float64, error) {
+	all, err := t.relabellings.evaluate(len(kernels), func(i int, l labels) ([]statistic, error) {
+		if !t.large && t.cluster == nil {
+			s, err := t.allPairs(ctx, kernels[i], l)
+			return []statistic{s}, err
 		}
-		return t.allPairs(ctx, kernels[i], u)
+		_, features, err := t.embed(ctx, kernels[i], t.landmarks(kernelLandmarks))
+		if err != nil {
+			return nil, err
+		}
+		return []statistic{t.linear(features, l)}, nil
 	})
+	values := make([][]float64, len(all))
+	for i := range all {
+		values[i] = all[i][0].values
+	}
+	return values, err
 }

@@ -11,13 +11,20 @@ import (
 )
 
 // tileRows keeps a tile of kernel values in the second-level cache.
-const tileRows = 256
+const tileRows = 2 * simd.MaskRows
 
 // A tiler evaluates a kernel on one block of rows against another. It serves one goroutine.
 type tiler struct {
 	a, b    graph.Expr
 	binding *graph.Binding
 	points  []float64 // Room for a block of encoded rows.
+	sums    []float64
+}
+
+// zeros is a matrix that is valid until the next call.
+func (t *tiler) zeros(rows, cols int) simd.Matrix {
+	t.sums = append(t.sums[:0], make([]float64, rows*cols)...)
+	return simd.Matrix{Rows: rows, Cols: cols, Stride: cols, Data: t.sums}
 }
 
 // tile is the kernel between the given rows and the points b. It is valid until the next call.
@@ -56,15 +63,9 @@ func (s samples) eachTask(ctx context.Context, k kernel.Kernel, tasks int, work 
 	return errors.Join(append(errs, ctx.Err())...)
 }
 
-// bands cuts count rows into stretches of nearly equal size, none above tileRows.
-type bands struct{ rows, count int }
+func countBands(rows int) int { return (rows + tileRows - 1) / tileRows }
 
-func newBands(rows int) bands { return bands{rows, (rows + tileRows - 1) / tileRows} }
-
-func (b bands) span(band int) (from, to int) {
-	size := (b.rows + b.count - 1) / b.count
-	return band * size, min(b.rows, (band+1)*size)
-}
+func bandSpan(band, rows int) (from, to int) { return band * tileRows, min(rows, (band+1)*tileRows) }
 
 func asMatrix(a graph.Array) simd.Matrix {
 	return simd.Matrix{Rows: a.Shape.Rows(), Cols: a.Shape.Cols(), Stride: a.Shape.Cols(), Data: a.Data}

@@ -10,8 +10,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/internal/linalg"
-	"github.com/gradfit/gradfit/internal/simd"
+	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/models/kernel"
 )
 
@@ -32,21 +33,23 @@ type witnessData struct {
 }
 
 type savedWitness struct {
-	Kernel kernel.Spec `json:"kernel"`
+	Kernel covariance.Spec `json:"kernel"`
 	witnessData
 }
 
-// Witness is the witness function of x and y. A nil Kernel means RBF. Past ExactRows it
-// is exact at 512 landmark rows, and interpolated between them.
+// Witness is the witness function of x and y. A nil Kernel means RBF. Past ExactRows, or 131,072
+// cells, it is exact at up to 512 landmarks, and interpolated between them.
 func (m Model) Witness(ctx context.Context, x, y graph.Expr) (*Witness, error) {
-	s, k, err := m.prepare(x, y)
+	m.Block = 1 // The order of the rows makes no difference to it.
+	s, err := m.samples(x, y)
 	if err != nil {
 		return nil, err
 	}
-	if s.size() <= m.testRows() {
-		return s.fullWitness(k), nil
+	k, err := m.kernelFor(s)
+	if err != nil {
+		return nil, err
 	}
-	return m.newTrial(s).witness(ctx, k)
+	return m.witness(ctx, s, k)
 }
 
 // fullWitness sums over every row.
@@ -57,41 +60,52 @@ func (s samples) fullWitness(k kernel.Kernel) *Witness {
 	return &Witness{k, witnessData{Encoding: s.encoding, Points: s.points(s.pooled()).Data, Weights: weights}}
 }
 
-// witness keeps only the landmarks of a large table, though it uses every row.
-func (t trial) witness(ctx context.Context, k kernel.Kernel) (*Witness, error) {
-	if !t.large {
-		return t.fullWitness(k), nil
+// witnessCells bounds the numbers that a witness holds, and so the size of a saved model.
+const witnessCells = 1 << 17
+
+// witness keeps only landmarks of a large table, though it uses every row.
+func (m Model) witness(ctx context.Context, s samples, k kernel.Kernel) (*Witness, error) {
+	const leastLandmarks = 16
+	if s.size() <= m.testRows() && s.size()*len(s.encoding) <= witnessCells {
+		return s.fullWitness(k), nil
 	}
-	b, features, err := t.embed(ctx, k, t.landmarks(kernelLandmarks))
+	u := units{samples: s, members: [][]int{s.x, s.y}}
+	landmarks := s.landmarks(max(leastLandmarks, min(kernelLandmarks, witnessCells/4/len(s.encoding))))
+	// A few rows span little of many columns, so the samples' means join them: a shift lies between those.
+	means := u.means(len(s.encoding), s.encoding.encode)
+	landmarks = graph.Array{Shape: graph.Shape{landmarks.Shape.Rows() + means.Rows, means.Cols}, Data: append(means.Data, landmarks.Data...)}
+	b, features, err := u.embed(ctx, k, landmarks)
 	if err != nil {
 		return nil, err
 	}
 	weights := newMatrix(features.Rows, 1)
 	for i := range weights.Data {
-		row := features.Row(i)
-		weights.Data[i] = simd.Sum(row[:t.m])/float64(t.m) - simd.Sum(row[t.m:])/float64(t.n)
+		weights.Data[i] = features.Row(i)[0] - features.Row(i)[1]
 	}
 	linalg.SolveLower(true, b.factor, weights)
-	data := witnessData{Encoding: t.encoding, Points: b.landmarks.Data, Weights: append(weights.Data, -floats.Sum(weights.Data))}
+	data := witnessData{Encoding: s.encoding, Points: b.landmarks.Data, Weights: append(weights.Data, -floats.Sum(weights.Data))}
 	return &Witness{k, data}, nil
 }
 
-// At evaluates the witness at each row of a table with the samples' columns.
+// At evaluates the witness at each row of a matrix with the samples' columns. A missing
+// number, which is NaN, counts as it did in the samples, or as the column's mean if they had none.
 func (w *Witness) At(rows graph.Expr) ([]float64, error) {
-	const blockRows = 1 << 14
-	table, err := readTable("the table", rows)
+	table, err := readTable("the table", rows, vec.Sequence(w.Encoding.columns())...)
 	if err != nil {
 		return nil, err
 	}
 	if got, want := table.Shape.Cols(), w.Encoding.columns(); got != want {
 		return nil, fmt.Errorf("mmd: the table has %d columns and the samples had %d", got, want)
 	}
-	s := samples{tables: [2]graph.Array{table}, encoding: w.Encoding}
+	return w.at(samples{tables: [2]graph.Array{table}, encoding: w.Encoding}, vec.Sequence(table.Shape.Rows()))
+}
+
+func (w *Witness) at(s samples, rows []int) ([]float64, error) {
+	const blockRows = 1 << 14
 	points := graph.Array{Shape: graph.Shape{len(w.Weights), len(w.Encoding)}, Data: w.Points}.Expr()
-	values := make([]float64, 0, table.Shape.Rows())
-	for from := 0; from < cap(values); from += blockRows {
-		block := s.points(sequence(from, min(cap(values), from+blockRows))).Expr()
-		more, err := w.Network.before(w.kernel).Matrix(block, points).MatMul(graph.Vector(w.Weights)).Value()
+	values := make([]float64, 0, len(rows))
+	for block := range slices.Chunk(rows, blockRows) {
+		more, err := w.Network.before(w.kernel).Matrix(s.points(block).Expr(), points).MatMul(graph.Vector(w.Weights)).Value()
 		if err != nil {
 			return nil, err
 		}
@@ -102,7 +116,7 @@ func (w *Witness) At(rows graph.Expr) ([]float64, error) {
 
 // MarshalJSON implements [json.Marshaler].
 func (w *Witness) MarshalJSON() ([]byte, error) {
-	spec, err := kernel.Describe(w.kernel)
+	spec, err := covariance.Describe(w.kernel)
 	if err != nil {
 		return nil, err
 	}

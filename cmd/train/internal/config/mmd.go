@@ -4,9 +4,11 @@ package config
 type MMD struct {
 	Task         string    `key:"task" oneof:"test estimate learn fit compress" default:"test" doc:"What to do with the samples."`
 	Kernel       Formula   `key:"kernel" doc:"As for gp, or energy; for a test also adaptive (the default) or aggregated."`
-	Standardize  *bool     `key:"standardize" doc:"Scale each column by its pooled standard deviation."`
+	Standardize  *bool     `key:"standardize" doc:"Scale each column by its pooled standard deviation, less gross outliers."`
 	Permutations int       `key:"permutations" min:"1" max:"10000000" default:"999" doc:"Random relabellings in a test."`
 	Level        float64   `key:"level" above:"0" below:"1" default:"0.05" doc:"A test rejects when its p-value is at most this."`
+	Cluster      Formula   `key:"cluster" doc:"A column whose rows are relabelled together, such as a user's."`
+	Block        int       `key:"block" min:"1" doc:"Neighbouring rows to relabel together; by default as many as their dependence calls for."`
 	ExactRows    int       `key:"exact_rows" min:"1" doc:"The most rows for which every pair is visited."`
 	Hidden       int       `key:"hidden" min:"1" max:"1024" doc:"For learn: the width of a network that warps the rows."`
 	Simulator    []Formula `key:"simulator" doc:"For fit: a formula for each column."`
@@ -32,6 +34,11 @@ func (m *MMD) validate(v *validator) {
 	onlyFor("compress", "model.points")
 	if m.NamesTest() && m.Task != "test" {
 		v.errorf("model.kernel", "%s is a test, and task %s needs one kernel, such as rbf()", m.Kernel.Text, m.Task)
+	}
+	if !m.Compares() {
+		v.forbid("is for comparing two samples, which task "+m.Task+" does not do", "model.cluster", "model.block")
+	} else if v.has("model.cluster") {
+		v.forbid("does not go with model.cluster, which already says which rows belong together", "model.block")
 	}
 	hasSecond := v.has("data.versus") || v.has("data.split_by")
 	switch {

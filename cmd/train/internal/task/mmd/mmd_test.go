@@ -3,11 +3,11 @@ package mmd_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/task/tasktest"
-	"github.com/gradfit/gradfit/internal/reference"
 )
 
 func TestDriftIsFoundAndPlaced(t *testing.T) {
@@ -20,15 +20,16 @@ func TestDriftIsFoundAndPlaced(t *testing.T) {
 }
 
 func TestMMDReferenceValuesThroughTrain(t *testing.T) {
+	folder := filepath.Join(tasktest.Root(), "models", "mmd", "testdata")
 	files := func(x, y string) string {
-		return fmt.Sprintf("data: {path: %s, versus: %s}\n", reference.Path(t, "data/mmd/"+x+".csv"), reference.Path(t, "data/mmd/"+y+".csv"))
+		return fmt.Sprintf("data: {path: %s, versus: %s}\n", filepath.Join(folder, x+".csv"), filepath.Join(folder, y+".csv"))
 	}
 	r := tasktest.Train(t, files("gauss_x", "gauss_y")+"model: {type: mmd, task: estimate, kernel: rbf(lengthscale=1.3)}")
 	for key, want := range map[string]float64{"unbiased": 0.0371577, "biased": 0.0619551, "linear_time": 0.0506776, "criterion": 0.216769, "lengthscale": 1.3} {
 		r.Near("mmd."+key, 1e-6, want)
 	}
-	tasktest.Train(t, files("wine_class0", "wine_class1")+"model: {type: mmd, task: estimate}").Near("mmd.lengthscale", 1e-5, 4.85051)
-	tasktest.Train(t, files("wine_class0", "wine_class1")+"model: {type: mmd, task: estimate, kernel: rbf(lengthscale=l)}\nparams: {l: {}}").Near("mmd.lengthscale", 1e-5, 4.85051)
+	tasktest.Train(t, files("drift_reference", "drift_current")+"model: {type: mmd, task: estimate}").Near("mmd.lengthscale", 1e-5, 3.213794)
+	tasktest.Train(t, files("drift_reference", "drift_current")+"model: {type: mmd, task: estimate, kernel: rbf(lengthscale=l)}\nparams: {l: {}}").Near("mmd.lengthscale", 1e-5, 3.213794)
 	r = tasktest.Train(t, files("simulator_observed", "simulator_noise")+
 		"model: {type: mmd, task: fit, kernel: rbf(lengthscale=1.5), simulator: [a + exp(s)*c1, b + exp(u)*c2]}\nparams: {a: 0, b: 0, s: 0, u: 0}")
 	r.Near("params.a", 1e-3, 2.07796)
@@ -72,22 +73,111 @@ func TestColumnsAreChosenAndMatchedByName(t *testing.T) {
 	const config = "data: {path: %s, versus: %s}\nmodel: {type: mmd}"
 	first, second := shop(t, 0, "id,day,price,colour"), shop(t, 1, "colour,price,day,id")
 	r := tasktest.Train(t, fmt.Sprintf(config, first, second))
-	r.Is("mmd.x", "[price]")
-	r.Is("mmd.test.reject", "false")
-	tasktest.Mentions(t, r.Stderr, `["id" "day"]`, `["colour"]`)
-
-	r = tasktest.Train(t, fmt.Sprintf(config, first, second), "data.x=[price, colour]")
+	r.Is("mmd.x", "[price colour]")
+	tasktest.Mentions(t, r.Stderr, `["id"], as identifiers`, `["day"], as dates`)
+	tasktest.Mentions(t, r.Stdout, `"red" 50.0% → 0.0%, 50.0% unseen`)
+	tasktest.Mentions(t, r.File("plot.svg"), "(all unseen)")
 	r.Is("mmd.differing_columns", "[colour]")
 	witness := tasktest.FloatsOf(t, r.Predict(tasktest.WriteFile(t, "new.csv", "price,colour\n0,red\n0,blue\n"), false)["witness"])
 	if witness[0] <= 0 || witness[1] >= 0 {
 		t.Errorf("the witness is %v on the colours that only the first and second table have", witness)
 	}
+	tasktest.Train(t, fmt.Sprintf(config, first, second), "data.exclude=[colour]").Is("mmd.test.reject", "false")
 	tasktest.Train(t, fmt.Sprintf(config, first, first)).Near("mmd.p_value", 0, 1)
 
 	for other, want := range map[string]string{
 		shop(t, 1, "id,colour"): "price", shop(t, 1, "price,extra"): `"extra"`,
-		tasktest.WriteFile(t, "one.csv", "price\n1.5\n"): "one.csv has one row", tasktest.WriteFile(t, "gap.csv", "id,price\n1,1\n2,\n3,2\n"): `gap.csv:3: column "price"`,
+		tasktest.WriteFile(t, "one.csv", "price\n1.5\n"): "one.csv has one row",
 	} {
 		tasktest.Mentions(t, tasktest.Refusal(t, fmt.Sprintf(config, first, other)).Error(), want)
+	}
+}
+
+func versus(first, second string) string {
+	return fmt.Sprintf("data: {path: %s, versus: %s}\nmodel: {type: mmd}", first, second)
+}
+
+func TestMissingValuesAreComparedAndPredicted(t *testing.T) {
+	random := rand.New(rand.NewPCG(4, 0))
+	file := func(share float64) string {
+		lines := []string{"spend,age"}
+		for range 100 {
+			spend := fmt.Sprint(random.NormFloat64())
+			if random.Float64() < share {
+				spend = ""
+			}
+			lines = append(lines, fmt.Sprint(spend, ",", random.NormFloat64()))
+		}
+		return tasktest.WriteFile(t, "spend.csv", strings.Join(lines, "\n"))
+	}
+	for _, share := range []float64{0.6, 1} {
+		r := tasktest.Train(t, versus(file(0), file(share)))
+		r.Is("mmd.differing_columns", "[spend]")
+		r.Near("mmd.columns.0.missing", 0.12, 0, share)
+		witness := tasktest.FloatsOf(t, r.Predict(tasktest.WriteFile(t, "new.csv", "spend,age\n1,0\n,0\n"), false)["witness"])
+		if !(witness[0] > 0 && witness[1] < 0) {
+			t.Errorf("the witness is %v with a value and without", witness)
+		}
+	}
+}
+
+func TestClustersAndBlocksThroughTrain(t *testing.T) {
+	random, mean := rand.New(rand.NewPCG(5, 0)), 0.0
+	file := func(header string, first int) string {
+		return tasktest.TableFile(t, header, 200, func(i int) []float64 {
+			if i%5 == 0 {
+				mean = random.NormFloat64()
+			}
+			return []float64{mean + 0.1*random.NormFloat64(), float64(first + i/5)}
+		})
+	}
+	config := versus(file("v,household", 0), file("v,household", 100))
+	r := tasktest.Train(t, config, "model.cluster=household")
+	r.Is("mmd.x", "[v]")
+	r.Is("mmd.test.block", "1")
+	tasktest.Mentions(t, tasktest.Train(t, config, "data.x=[v]").Stderr, "in blocks of")
+	tasktest.Train(t, config, "data.x=[v]", "model.block=10").Is("mmd.test.block", "10")
+	tasktest.Train(t, config, "model.cluster=household", "model.task=learn").Is("mmd.test.method", "kernel")
+	tasktest.Mentions(t, tasktest.Train(t, versus(file("v,user_id", 0), file("v,user_id", 100))).Stderr, `share a value of "user_id"`)
+	tasktest.Mentions(t, tasktest.Refusal(t, strings.Replace(config, "mmd", "mmd, cluster: household, block: 2", 1)).Error(), "model.block", "model.cluster")
+}
+
+func TestWindowsAreAdjustedAndPlotted(t *testing.T) {
+	const weeks = 60 // Too many for the usual 999 relabellings.
+	random := rand.New(rand.NewPCG(6, 0))
+	reference := tasktest.TableFile(t, "v", 30, func(int) []float64 { return []float64{random.NormFloat64()} })
+	current := tasktest.TableFile(t, "v,week", 10*weeks, func(i int) []float64 {
+		return []float64{random.NormFloat64() + 5*float64(i/10/(weeks-1)), float64(i / 10)}
+	})
+	r := tasktest.Train(t, versus(reference, current), "data.group_by=week", "model.kernel=rbf()")
+	for week := range weeks {
+		at, differs := fmt.Sprintf("groups.%d.mmd.", week), week == weeks-1
+		r.Is(at+"test.reject", fmt.Sprint(differs))
+		r.Is(at+"differing_columns", map[bool]string{true: "[v]", false: "[]"}[differs])
+		if adjusted := r.Number(at + "adjusted_p_value"); adjusted < r.Number(at+"p_value") || adjusted <= 0.05 != differs {
+			t.Errorf("week %d has an adjusted p of %g", week, adjusted)
+		}
+	}
+	tasktest.Mentions(t, r.File("plot.svg"), "adjusted p", "week")
+}
+
+func TestWideTablesWriteLessThanTheyRead(t *testing.T) {
+	const rows, columns = 400, 200
+	random, names := rand.New(rand.NewPCG(7, 0)), make([]string, columns)
+	for j := range names {
+		names[j] = fmt.Sprint("e", j)
+	}
+	file := func() string {
+		return tasktest.TableFile(t, strings.Join(names, ","), rows, func(int) (row []float64) {
+			for range columns {
+				row = append(row, random.NormFloat64())
+			}
+			return row
+		})
+	}
+	first := file()
+	r := tasktest.Train(t, versus(first, file()), "model.permutations=19")
+	if written := len(r.File("model.json")) + len(r.File("predictions.csv")) + len(r.File("result.json")); written > len(tasktest.ReadFile(t, first))*2/3 {
+		t.Errorf("%d bytes were written", written)
 	}
 }

@@ -1,0 +1,82 @@
+package mmd_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/models/mmd"
+	"github.com/gradfit/gradfit/table"
+)
+
+// autoregressive has standard normal columns whose neighbouring rows correlate.
+func autoregressive(random *rand.Rand, rows, columns int, correlation float64) graph.Expr {
+	state := must(normal(random, 1, columns, 0).Value()).Data
+	return draw(rows, columns, func(_, j int) float64 {
+		state[j] = correlation*state[j] + math.Sqrt(1-correlation*correlation)*random.NormFloat64()
+		return state[j]
+	})
+}
+
+// wantLevel checks that p-values are about uniform, which shows a fault in fewer trials than their tail would.
+func wantLevel(t *testing.T, pValue func(seed uint64) float64) {
+	t.Helper()
+	const trials = 40
+	sum := 0.0
+	for seed := range uint64(trials) {
+		sum += pValue(seed)
+	}
+	wantClose(t, "the mean p-value", []float64{sum / trials}, []float64{0.5}, 3/math.Sqrt(12*trials), 0)
+}
+
+func TestSerialDependenceKeepsTheLevel(t *testing.T) {
+	random := newRandom(1)
+	wantLevel(t, func(seed uint64) float64 {
+		test := must(mmd.Model{Seed: seed, Permutations: 99}.Test(t.Context(), autoregressive(random, 100, 3, 0.7), autoregressive(random, 100, 3, 0.7)))
+		wantNote(t, test.Notes, fmt.Sprintf("blocks of %d rows", test.Block))
+		return test.PValue
+	})
+}
+
+func TestOrderThatIsNoDependenceNeedsNoBlocks(t *testing.T) {
+	const rows = 200
+	random := newRandom(2)
+	sorted := slices.Sorted(slices.Values(must(normal(random, rows, 1, 0).Value()).Data))
+	for name, cells := range map[string]func(row int) [2]float64{
+		"sorted": func(i int) [2]float64 { return [2]float64{sorted[i], sorted[i] * sorted[i]} },
+		"falling, with ties": func(i int) [2]float64 {
+			return [2]float64{-math.Round(3 * sorted[i]), sorted[i] + random.NormFloat64()}
+		},
+		"by two keys": func(i int) [2]float64 { return [2]float64{sorted[i%50*4+i/50], float64(i / 50)} },
+		"a step": func(i int) [2]float64 {
+			return [2]float64{random.NormFloat64(), float64(3*(i/120)) + random.NormFloat64()}
+		},
+	} {
+		x := draw(rows, 2, func(row, column int) float64 { return cells(row)[column] })
+		if test := must(mmd.Model{Permutations: 9}.Test(t.Context(), x, x)); test.Block != 1 {
+			t.Errorf("%s: blocks of %d", name, test.Block)
+		}
+	}
+	clocked := graph.Columns(draw(rows, 1, func(row, _ int) float64 { return float64(row) }), autoregressive(random, rows, 1, 0.8))
+	if must(mmd.Model{Permutations: 9}.Test(t.Context(), clocked, clocked)).Block == 1 {
+		t.Error("a clock was taken for a sort key")
+	}
+}
+
+func TestClustersKeepTheLevel(t *testing.T) {
+	const users, rows = 20, 80
+	random := newRandom(3)
+	for _, offset := range []int{users, users / 2, 0} { // No user is in both tables, some are, or all are.
+		wantLevel(t, func(seed uint64) float64 {
+			means := must(normal(random, 2*users, 1, 0).Value()).Data
+			sample := func(first int) *table.Table {
+				return tableOf(numbersOf("v", rows, func(i int) float64 { return means[first+i%users] + 0.3*random.NormFloat64() }),
+					textOf("who", rows, func(i int) string { return fmt.Sprint(first + i%users) }))
+			}
+			return must(mmd.Model{Cluster: "who", Seed: seed, Permutations: 99, Kernel: unitRBF}.Compare(t.Context(), sample(0), sample(offset))).Test.PValue
+		})
+	}
+}

@@ -1,0 +1,173 @@
+package mmd
+
+import (
+	"math"
+	"regexp"
+	"slices"
+
+	"github.com/gradfit/gradfit/internal/frame"
+)
+
+// A role is what a column is for.
+type role string
+
+const (
+	measurement role = "measurements"
+	code        role = "codes"
+	identifier  role = "identifiers"
+	date        role = "dates"
+)
+
+var (
+	identifierName = regexp.MustCompile(`(?i:(^|[_. -])(id|uid|uuid|guid)$|^id[_. -]|^(user|customer|session|order)id$)|[a-z](Id|ID)$`)
+	entityName     = regexp.MustCompile(`(?i)^(user(_?name)?|customer|client|session|patient|subject|account|member|visitor|e?_?mail)$`)
+	counterName    = regexp.MustCompile(`(?i)^(|index|idx|row|key|unnamed: \d+|__index_level_\d+__)$|[_. -](no|nr|number|key)$`)
+	clockName      = regexp.MustCompile(`(?i)(^|[_. -])(time|timestamp|datetime|ts|epoch|date|at|created|updated)($|[_. -])|[a-z](?-i:At|Time|Date)$`)
+	writtenDate    = regexp.MustCompile(`(?i)^(\d{1,2}[/.-]\d{1,2}[/.-](19|20)\d\d|\d{1,2}/\d{1,2}/\d\d|(19|20)\d\d[/.-]\d{1,2}[/.-]\d{1,2}|(19|20)\d\d-[01]\d|` +
+		`(\w{3,9},? )?(\d{1,2}[ -])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?[ -](\d{1,2},? )?(19|20)\d\d)($|[ T,])`)
+)
+
+func namesEntity(name string) bool {
+	return identifierName.MatchString(name) || entityName.MatchString(name)
+}
+
+// roleOf judges a column by its name, and by its part in each table.
+func roleOf(parts []frame.Column) role {
+	name := parts[0].Name
+	parts = slices.DeleteFunc(slices.Clone(parts), isEmpty)
+	all := func(holds func(frame.Column) bool) bool {
+		return !slices.ContainsFunc(parts, func(c frame.Column) bool { return !holds(c) })
+	}
+	switch {
+	case len(parts) == 0:
+		return measurement
+	case all(isDate):
+		return date
+	case all(countsRows):
+		return identifier
+	case !all(isDiscrete):
+		return measurement
+	case namesEntity(name):
+		if isCode(parts) {
+			return code
+		}
+		return identifier
+	case all(neverRepeats) && (counterName.MatchString(name) || all(isTooDenseForChance)):
+		return identifier
+	}
+	return measurement
+}
+
+func isEmpty(c frame.Column) bool {
+	for row := range c.Len() {
+		if !c.Missing(row) {
+			return false
+		}
+	}
+	return true
+}
+
+// every reports whether a column holds numbers, and something holds for each one that is there.
+func every(c frame.Column, holds func(v float64) bool) bool {
+	return c.Kind.IsNumeric() && !slices.ContainsFunc(c.Values, func(v float64) bool { return !math.IsNaN(v) && !holds(v) })
+}
+
+func isWhole(v float64) bool { return v == math.Floor(v) }
+
+func isDiscrete(c frame.Column) bool { return !c.Kind.IsNumeric() || every(c, isWhole) }
+
+// isDate also knows dates that a reader takes for text or numbers: 31/12/2024, 20241231, and times since 1970.
+func isDate(c frame.Column) bool {
+	if !c.Kind.IsNumeric() {
+		return !slices.ContainsFunc(c.Codes, func(code int32) bool { return c.Labels[code] != "" && !writtenDate.MatchString(c.Labels[code]) })
+	}
+	isCalendar := func(v float64) bool {
+		month, day := int(v)/100%100, int(v)%100
+		return isWhole(v) && v > 1900_00_00 && v < 2100_00_00 && month >= 1 && month <= 12 && day >= 1 && day <= 31
+	}
+	isUnixTime := func(v float64) bool {
+		const year1990, year2100 = 6.3e8, 4.1e9
+		return slices.ContainsFunc([]float64{1, 1e3, 1e6, 1e9}, func(unit float64) bool { return v > year1990*unit && v < year2100*unit })
+	}
+	// A bare name such as time is a clock if it only rises. One such as response_time may be a sorted measurement.
+	isBare := clockName.FindString(c.Name) == c.Name && c.Name != ""
+	return c.Kind == frame.Date || every(c, isCalendar) || clockName.MatchString(c.Name) && every(c, isUnixTime) || isBare && c.Len() > 2 && slices.IsSorted(c.Values)
+}
+
+// countsRows reports whether numbers go up in even steps. They may start again, as when tables are stacked.
+func countsRows(c frame.Column) bool {
+	const rowsPerRestart, rounding = 10, 1e-6
+	if len(c.Values) < 3 {
+		return false
+	}
+	first, restarts := c.Values[1]-c.Values[0], 0
+	for i := 1; i < len(c.Values); i++ {
+		if c.Values[i] == c.Values[0] {
+			restarts++
+		} else if step := c.Values[i] - c.Values[i-1]; !(first > 0 && math.Abs(step-first) <= rounding*first) {
+			return false
+		}
+	}
+	return restarts == 0 || restarts*rowsPerRestart < len(c.Values) && c.Values[0] <= 1 && counterName.MatchString(c.Name)
+}
+
+// tally counts the rows of each value that is there.
+func tally(c frame.Column) (counts map[string]int, rows int) {
+	c, counts = c.AsText(), map[string]int{}
+	for _, code := range c.Codes {
+		if label := c.Labels[code]; label != "" {
+			counts[label]++
+			rows++
+		}
+	}
+	return counts, rows
+}
+
+// neverRepeats allows for a few rows that were entered twice.
+func neverRepeats(c frame.Column) bool {
+	const leastRows, distinctShare = 5, 0.98
+	counts, rows := tally(c)
+	return rows >= leastRows && float64(len(counts)) >= distinctShare*float64(rows)
+}
+
+// isTooDenseForChance reports whether measured values as close together as these would have repeated. That is
+// the birthday problem: with one whole number in g taken, about one row in 2g repeats another.
+func isTooDenseForChance(c frame.Column) bool {
+	const leastRepeats = 7 // To have none of as many has a chance of 0.001.
+	if !c.Kind.IsNumeric() {
+		return true
+	}
+	values := slices.DeleteFunc(slices.Clone(c.Values), math.IsNaN)
+	counts, rows := tally(c)
+	gap := (quantile(values, 0.75) - quantile(values, 0.25)) / (float64(rows) / 2)
+	return float64(rows)/(2*gap) >= leastRepeats+4*float64(rows-len(counts))
+}
+
+// isCode tells a label of a few kinds, such as a store's, from one of a row or of a person: its values
+// each have many rows, and are mostly the same in both tables.
+func isCode(parts []frame.Column) bool {
+	const rowsPerValue = 10
+	first, firstRows := tally(parts[0])
+	last, lastRows := tally(parts[len(parts)-1])
+	known := 0
+	for label, count := range last {
+		if first[label] > 0 {
+			known += count
+		}
+	}
+	isFew := len(first) <= maxCategories || !entityName.MatchString(identifierName.ReplaceAllString(parts[0].Name, ""))
+	return isFew && len(first)*rowsPerValue <= firstRows && 2*known > lastRows
+}
+
+// isShared reports whether an identifier marks clusters: some rows share it, and there are enough values to relabel.
+func isShared(parts []frame.Column) bool {
+	const leastValues, leastRowsPerValue = 10, 1.1
+	values, rows := 0, 0
+	for _, c := range parts {
+		counts, count := tally(c)
+		if values, rows = values+len(counts), rows+count; len(counts) < leastValues {
+			return false
+		}
+	}
+	return float64(rows) >= leastRowsPerValue*float64(values)
+}
