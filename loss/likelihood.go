@@ -93,11 +93,15 @@ func NegativeBinomial[T Setting](logMean, counts graph.Expr, theta T, weights ..
 // logRisingRatio is log(Γ(a + k) / (Γ(a)·aᵏ)).
 func logRisingRatio(a, k graph.Expr) graph.Expr {
 	// Counts that are nearly Poisson send a towards infinity, where the two log-gammas cancel.
-	// From here on Stirling's series, to its term in 1/a, is the more exact.
-	const large = 2000
+	// From here on Stirling's series, to the third power of 1/a, is the more exact.
+	const large = 200
 	sum := a.Add(k)
+	correction := func(x graph.Expr) graph.Expr {
+		inverse := graph.Const(1).Div(x)
+		return graph.Square(inverse).Times(-1.0 / 360).Plus(1.0 / 12).Mul(inverse)
+	}
 	exact := graph.Lgamma(sum).Sub(graph.Lgamma(a)).Sub(k.Mul(graph.Log(a)))
-	series := sum.Plus(-0.5).Mul(graph.Log1p(k.Div(a))).Sub(k).Sub(k.Div(a.Mul(sum).Times(12)))
+	series := sum.Plus(-0.5).Mul(graph.Log1p(k.Div(a))).Sub(k).Add(correction(sum).Sub(correction(a)))
 	return graph.Where(a.Less(graph.Const(large)), exact, series)
 }
 

@@ -1,18 +1,16 @@
 package optim
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/inference"
 	"github.com/gradfit/gradfit/internal/vec"
-	"github.com/gradfit/gradfit/optim/internal/leastsquares"
 	"github.com/gradfit/gradfit/optim/internal/objective"
 )
 
@@ -23,8 +21,14 @@ const (
 	// LeastSquares takes the residuals to be independent and Gaussian, with
 	// variances in inverse proportion to their weights, at a level estimated from the fit.
 	LeastSquares Theory = "least squares"
+	// ChiSquared is like LeastSquares, but takes each weight to be exactly 1/sigma².
+	ChiSquared Theory = "chi squared"
 	// Likelihood takes the loss to be a negative log likelihood, summed over the rows.
 	Likelihood Theory = "likelihood"
+	// Sandwich takes only the rows to be independent. It suits any smooth loss that sums over many of
+	// them, such as Huber's, and noise that differs between them. Of parameters that are gathered
+	// by more than 32 levels, it allows for that only in the part of the error that the levels share.
+	Sandwich Theory = "sandwich"
 )
 
 // Uncertainty is the normal approximation to the error in a fit's parameters.
@@ -32,10 +36,16 @@ const (
 type Uncertainty struct {
 	Params []graph.Expr `json:"-"` // The free parameters, as in the Result.
 
-	Theory           Theory  `json:"theory"`
-	Observations     int     `json:"observations"`
-	DegreesOfFreedom int     `json:"degrees_of_freedom"` // Of the residuals; LeastSquares only.
-	ResidualVariance float64 `json:"residual_variance"`  // At a weight of 1; LeastSquares only.
+	Theory       Theory  `json:"theory"`
+	Observations float64 `json:"observations"`
+	// DegreesOfFreedom are those of the residuals, if the noise's size came from them. Intervals then use Student's t.
+	DegreesOfFreedom float64 `json:"degrees_of_freedom"`
+	// LearnedScale says that the noise's size is a parameter of a likelihood, whose maximum makes it
+	// too small by the factor DegreesOfFreedom/Observations in variance. Intervals make up for that.
+	LearnedScale     bool    `json:"learned_scale,omitempty"`
+	ResidualVariance float64 `json:"residual_variance"` // At a weight of 1, for a sum of squares.
+	// Dispersion is the loss, or its sum of squares, over the negative log likelihood that it stands for.
+	Dispersion float64 `json:"dispersion,omitempty"`
 	// LogLikelihood is nil if a penalty or a perfect fit leaves none.
 	LogLikelihood *float64 `json:"log_likelihood"`
 
@@ -45,12 +55,7 @@ type Uncertainty struct {
 	OnBound      []string `json:"on_bound"`
 
 	Estimates []graph.Array `json:"estimates"` // One for each of Params.
-	// Units has a size for each entry, or 0 for one on a bound. In those units
-	// the covariance is the sum of the outer products of Spreads, and moving
-	// along any of Flat leaves the loss as it is.
-	Units   []float64   `json:"units"`
-	Spreads [][]float64 `json:"spreads"`
-	Flat    [][]float64 `json:"flat"`
+	inference.Normal
 }
 
 // StdError gives the standard error of each entry of e, which is a parameter or
@@ -61,136 +66,102 @@ func (u *Uncertainty) StdError(e graph.Expr, with ...graph.Assignment) (graph.Ar
 	return stdError, err
 }
 
-// Interval gives the confidence interval of each entry of e at a level such as
-// 0.95. For a model's predictions that is a confidence band.
+// Interval gives Wald's confidence interval of each entry of e at a level such as 0.95. For a model's
+// predictions that is a confidence band. A parameter's ends at its bounds, and a positive one's is
+// symmetric in its logarithm. [Result.Profile] is truer where the loss is far from quadratic.
 func (u *Uncertainty) Interval(e graph.Expr, level float64, with ...graph.Assignment) (lower, upper graph.Array, err error) {
 	return u.interval(e, level, 0, with)
 }
 
-// PredictionInterval is like Interval, but is for a new observation of weight 1. It needs [LeastSquares].
+// PredictionInterval is like Interval, but is for a new observation of weight 1. It needs a sum of squares.
 func (u *Uncertainty) PredictionInterval(e graph.Expr, level float64, with ...graph.Assignment) (lower, upper graph.Array, err error) {
-	if u.Theory != LeastSquares {
+	if u.Theory != LeastSquares && u.ResidualVariance == 0 {
 		return lower, upper, ErrNotLeastSquares
 	}
 	return u.interval(e, level, u.ResidualVariance, with)
 }
 
-func (u *Uncertainty) interval(e graph.Expr, level, noise float64, with []graph.Assignment) (lower, upper graph.Array, err error) {
+func checkLevel(level float64) error {
 	if !(level > 0 && level < 1) {
-		return lower, upper, fmt.Errorf("optim: the level is %g; it must be between 0 and 1", level)
-	}
-	if lower, upper, err = u.estimate(e, with); err != nil {
-		return lower, upper, err
-	}
-	quantile := distuv.UnitNormal.Quantile((1 + level) / 2)
-	if u.DegreesOfFreedom > 0 {
-		quantile = distuv.StudentsT{Sigma: 1, Nu: float64(u.DegreesOfFreedom)}.Quantile((1 + level) / 2)
-	}
-	for i, value := range lower.Data {
-		half := quantile * math.Hypot(upper.Data[i], math.Sqrt(noise))
-		lower.Data[i], upper.Data[i] = value-half, value+half
-	}
-	return lower, upper, nil
-}
-
-// estimate gives e and its standard error by the delta method, in new arrays.
-func (u *Uncertainty) estimate(e graph.Expr, with []graph.Assignment) (value, stdError graph.Array, err error) {
-	if err := u.validate(); err != nil {
-		return value, stdError, err
-	}
-	value, slopesOf, err := u.linearise(e, with)
-	if err != nil {
-		return value, stdError, err
-	}
-	value.Data = slices.Clone(value.Data)
-	stdError = graph.Array{Shape: value.Shape, Data: make([]float64, len(value.Data))}
-	slopes := make([]float64, len(u.Units))
-	for i := range stdError.Data {
-		slopesOf(i, slopes)
-		stdError.Data[i] = u.spread(slopes)
-	}
-	return value, stdError, nil
-}
-
-// linearise gives e's value, and a function that writes the derivatives of its entry i.
-func (u *Uncertainty) linearise(e graph.Expr, with []graph.Assignment) (graph.Array, func(i int, slopes []float64), error) {
-	with, first := slices.Clone(with), 0
-	for k, param := range u.Params {
-		if param == e {
-			return u.Estimates[k], func(i int, slopes []float64) { clear(slopes); slopes[first+i] = 1 }, nil
-		}
-		first += len(u.Estimates[k].Data)
-		with = append(with, param.To(u.Estimates[k].Expr()))
-	}
-	arrays, err := graph.EvalAll(append(graph.Partials(e, u.Params...), e), with...)
-	if err != nil {
-		return graph.Array{}, nil, err
-	}
-	if len(arrays) != first+1 {
-		return graph.Array{}, nil, leastsquares.ErrResized
-	}
-	return arrays[first], func(i int, slopes []float64) {
-		for j := range slopes {
-			slopes[j] = arrays[j].Data[i]
-		}
-	}, nil
-}
-
-// spread is the standard error of a quantity with these derivatives, which it overwrites.
-func (u *Uncertainty) spread(slopes []float64) float64 {
-	depends := floats.Norm(slopes, 1) > 0
-	floats.Mul(slopes, u.Units)
-	size := floats.Norm(slopes, 2)
-	undetermined := slices.ContainsFunc(u.Flat, func(f []float64) bool { return math.Abs(floats.Dot(slopes, f)) > flatShare*size })
-	if undetermined || depends && size == 0 || u.Theory == LeastSquares && u.DegreesOfFreedom == 0 {
-		return math.NaN()
-	}
-	variance := 0.0
-	for _, spread := range u.Spreads {
-		change := floats.Dot(slopes, spread)
-		variance += change * change
-	}
-	return math.Sqrt(variance)
-}
-
-// flatShare is how much of a quantity may lie along a flat direction by rounding alone.
-const flatShare = 1e-5
-
-// validate guards against a value that was loaded from an edited file.
-func (u *Uncertainty) validate() error {
-	size := 0
-	for _, estimate := range u.Estimates {
-		size += len(estimate.Data)
-	}
-	misfit := func(v []float64) bool { return len(v) != size }
-	if len(u.Params) != len(u.Estimates) || misfit(u.Units) || slices.ContainsFunc(u.Spreads, misfit) || slices.ContainsFunc(u.Flat, misfit) {
-		return errors.New("optim: the uncertainty does not match its Params")
+		return fmt.Errorf("optim: the level is %g; it must be between 0 and 1", level)
 	}
 	return nil
 }
 
-// Covariance is that of the entries of Result.X. Those without a standard error have rows of NaN.
-func (u *Uncertainty) Covariance() *mat.SymDense {
-	n := len(u.Units)
-	covariance, vector := mat.NewSymDense(n, nil), make([]float64, n)
-	for _, spread := range u.Spreads {
-		covariance.SymRankOne(covariance, 1, mat.NewVecDense(n, floats.MulTo(vector, spread, u.Units)))
+func (u *Uncertainty) interval(e graph.Expr, level, noise float64, with []graph.Assignment) (lower, upper graph.Array, err error) {
+	if err := checkLevel(level); err != nil {
+		return lower, upper, err
 	}
-	for i := range n {
-		if !u.hasStdError(i) {
-			for j := range n {
-				covariance.SetSym(i, j, math.NaN())
+	if lower, upper, err = u.estimate(e, with); err != nil {
+		return lower, upper, err
+	}
+	multiple := u.Multiple(level)
+	param, isParam := e.Param()
+	for i, value := range lower.Data {
+		half := multiple * math.Hypot(upper.Data[i], math.Sqrt(noise))
+		from, to := value-half, value+half
+		if isParam && noise == 0 {
+			if param.Positive {
+				from, to = value*math.Exp(-half/value), value*math.Exp(half/value)
 			}
+			from, to = max(from, param.Lower), min(to, param.Upper)
 		}
+		lower.Data[i], upper.Data[i] = from, to
 	}
-	return covariance
+	return lower, upper, nil
 }
 
-func (u *Uncertainty) hasStdError(entry int) bool {
-	slopes := make([]float64, len(u.Units))
-	slopes[entry] = 1
-	return !math.IsNaN(u.spread(slopes))
+// Multiple is how many standard errors an interval at that level reaches to either side.
+func (u *Uncertainty) Multiple(level float64) float64 {
+	if u.DegreesOfFreedom <= 0 {
+		return distuv.UnitNormal.Quantile((1 + level) / 2)
+	}
+	t := inference.StudentQuantile(u.DegreesOfFreedom, (1+level)/2)
+	if u.LearnedScale {
+		return t * math.Sqrt(u.Observations/u.DegreesOfFreedom)
+	}
+	return t
 }
+
+// rise is how far the negative log likelihood climbs at the end of a profile interval. With a learned
+// scale it is set so that a normal linear model gets the exact interval, that of the F test.
+func (u *Uncertainty) rise(level float64) float64 {
+	square := math.Pow(u.Multiple(level), 2)
+	if u.LearnedScale {
+		return u.Observations * math.Log1p(square/u.Observations) / 2
+	}
+	return square / 2
+}
+
+// estimate gives e and its standard error by the delta method, in new arrays.
+func (u *Uncertainty) estimate(e graph.Expr, with []graph.Assignment) (value, stdError graph.Array, err error) {
+	if len(u.Params) != len(u.Estimates) {
+		return value, stdError, fmt.Errorf("optim: the uncertainty is of %d parameters, and Params lists %d", len(u.Estimates), len(u.Params))
+	}
+	with, first, size := slices.Clone(with), -1, 0
+	for k, param := range u.Params {
+		if param == e {
+			first = size
+		}
+		size, with = size+len(u.Estimates[k].Data), append(with, param.To(u.Estimates[k].Expr()))
+	}
+	if err := inference.Check(&u.Normal, size); err != nil {
+		return value, stdError, fmt.Errorf("optim: %w", err)
+	}
+	if first >= 0 {
+		value, err = objective.Assigned(e, with).Value()
+		stdError.Data = inference.StdErrors(&u.Normal)[first : first+len(value.Data)]
+	} else if value, err = graph.Eval(e, with...); err == nil {
+		stdError.Data, err = inference.NewFunction(e, u.Params).StdErrors(&u.Normal, with)
+	}
+	if stdError.Shape = value.Shape; u.Theory == LeastSquares && u.DegreesOfFreedom == 0 {
+		stdError.Data = slices.Repeat([]float64{math.NaN()}, len(value.Data))
+	}
+	return value, stdError, err
+}
+
+// Covariance is that of the entries of Result.X. Those without a standard error have rows of NaN.
+func (u *Uncertainty) Covariance() *mat.SymDense { return inference.Covariance(&u.Normal) }
 
 // Correlation is Covariance scaled to a diagonal of ones.
 func (u *Uncertainty) Correlation() *mat.SymDense {
@@ -209,13 +180,13 @@ func (u *Uncertainty) Correlation() *mat.SymDense {
 func (u *Uncertainty) AIC() float64 { return u.criterion(2) }
 
 // BIC is like AIC, but is Schwarz's criterion.
-func (u *Uncertainty) BIC() float64 { return u.criterion(math.Log(float64(u.Observations))) }
+func (u *Uncertainty) BIC() float64 { return u.criterion(math.Log(u.Observations)) }
 
 func (u *Uncertainty) criterion(price float64) float64 {
 	if u.LogLikelihood == nil || !vec.Finite(price) {
 		return math.NaN()
 	}
-	count := len(u.Units) - len(u.Flat)
+	count := inference.Rank(&u.Normal) + len(u.OnBound)
 	if u.Theory == LeastSquares {
 		count++
 	}

@@ -20,6 +20,8 @@ type Scope struct {
 	Functions map[string]graph.Function
 	// Text gives both sides of a comparison such as site == "north" as numbers. Nil refuses them.
 	Text func(name, text string) (values, value graph.Expr, err error)
+	// Levels has the names whose entries are picked by a label, as in top["p3"], or top[3] for the label 3.
+	Levels map[string]func(label string) (graph.Expr, error)
 }
 
 // Build parses a formula and builds its expression.
@@ -203,6 +205,16 @@ func (b *builder) compared(name, text *Node) (values, value graph.Expr) {
 
 func (b *builder) index(n *Node) graph.Expr {
 	of, at := b.expr(n.Args[0]), n.Args[1]
+	if pick := b.Levels[n.Args[0].Name]; pick != nil && n.Args[0].Kind == Name {
+		if at.Kind != Text && at.Kind != Number {
+			return b.fail(at.Position, "pick one level of %s by its label, in quotes", n.Args[0].Source)
+		}
+		e, err := pick(cmp.Or(at.Name, at.Source))
+		if err != nil {
+			return b.fail(at.Position, "%w", err)
+		}
+		return e
+	}
 	if at.Kind != Number {
 		return of.Gather(b.expr(at))
 	}

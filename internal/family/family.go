@@ -41,6 +41,9 @@ type Family struct {
 	Classes bool
 	// Example is a prediction that suits the link, for messages.
 	Example string
+	// Influence gives the slope of a row's loss in its standardised residual, and the slope of that.
+	// It is nil for a likelihood and for a kinked loss.
+	Influence func(r, scale float64) (psi, slope float64)
 
 	support support
 	// total sums the rows' losses, each times its count, which may be the zero Expr.
@@ -50,14 +53,15 @@ type Family struct {
 // Huber's and Cauchy's tunings keep 95% of the efficiency of least squares on Gaussian noise.
 var families = []Family{
 	{Name: "squared", Precision: true,
-		total: func(_ Loss, f, y, n graph.Expr) graph.Expr { return loss.Squared(f, y, n) }},
+		Influence: func(r, _ float64) (float64, float64) { return 2 * r, 2 },
+		total:     func(_ Loss, f, y, n graph.Expr) graph.Expr { return loss.Squared(f, y, n) }},
 	{Name: "absolute", Kind: Robust, Kinked: true,
 		total: func(_ Loss, f, y, n graph.Expr) graph.Expr { return loss.Absolute(f, y, n) }},
 	{Name: "quantile", Kind: Robust, Kinked: true, Arguments: []string{"tau"},
 		total: func(l Loss, f, y, n graph.Expr) graph.Expr { return loss.Quantile(f, y, l.Tau, n) }},
-	{Name: "huber", Kind: Robust, Precision: true, Arguments: []string{"delta"}, ScaleName: "delta", Tuning: 1.345,
+	{Name: "huber", Kind: Robust, Precision: true, Arguments: []string{"delta"}, ScaleName: "delta", Tuning: 1.345, Influence: huberInfluence,
 		total: func(l Loss, f, y, n graph.Expr) graph.Expr { return loss.Huber(f, y, l.Scale, n) }},
-	{Name: "cauchy", Kind: Robust, Precision: true, Arguments: []string{"scale"}, ScaleName: "scale", Tuning: 2.385,
+	{Name: "cauchy", Kind: Robust, Precision: true, Arguments: []string{"scale"}, ScaleName: "scale", Tuning: 2.385, Influence: cauchyInfluence,
 		total: func(l Loss, f, y, n graph.Expr) graph.Expr { return loss.Cauchy(f, y, l.Scale, n) }},
 	{Name: "gaussian", Kind: Likelihood, Precision: true, Arguments: []string{"sd"}, ScaleName: "sd", Tuning: 1,
 		total: func(l Loss, f, y, n graph.Expr) graph.Expr { return loss.Gaussian(f, y, l.Scale, n) }},
@@ -75,6 +79,18 @@ var families = []Family{
 		total: func(l Loss, f, y, n graph.Expr) graph.Expr { return loss.Gamma(f, y, l.Scale, n) }},
 	{Name: "softmax", Kind: Likelihood, Classes: true, support: classes,
 		total: func(_ Loss, f, y, n graph.Expr) graph.Expr { return loss.Softmax(f, y, n) }},
+}
+
+func huberInfluence(r, delta float64) (psi, slope float64) {
+	if math.Abs(r) > delta {
+		return math.Copysign(delta, r), 0
+	}
+	return r, 1
+}
+
+func cauchyInfluence(r, scale float64) (psi, slope float64) {
+	square := r / scale * r / scale
+	return r / (1 + square), (1 - square) / (1 + square) / (1 + square)
 }
 
 // Names lists the families.

@@ -24,10 +24,8 @@ func (l Loss) LogLikelihood(fit Fitted) (value float64, scales int) {
 		return logBinomialCoefficients(fit) - fit.Loss, 0
 	case l.Kind == Likelihood:
 		return -fit.Loss, 0
-	case l.Name == "absolute":
-		return asymmetricLaplace(0.5, fit.Loss/2, n), 0
 	case l.Kinked:
-		return asymmetricLaplace(l.Tau, fit.Loss, n), 0
+		return asymmetricLaplace(l.Tau, fit, n), 0
 	}
 	var squares, logWeights float64
 	for row, r := range fit.Residuals {
@@ -46,7 +44,14 @@ func (l Loss) LogLikelihood(fit Fitted) (value float64, scales int) {
 }
 
 // asymmetricLaplace is the log likelihood that quantile regression maximises, at its best scale.
-func asymmetricLaplace(tau, loss, n float64) float64 {
+// As in quantreg, the weights play no part in it.
+func asymmetricLaplace(tau float64, fit Fitted, n float64) float64 {
+	loss := 0.0
+	for row, r := range fit.Residuals {
+		if weight, frequency := fit.At(row); weight > 0 {
+			loss += frequency * max(tau*r, (tau-1)*r)
+		}
+	}
 	return n * (math.Log(tau*(1-tau)*n/loss) - 1)
 }
 

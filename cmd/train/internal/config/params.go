@@ -48,12 +48,16 @@ type Param struct {
 	Max   Bound   `key:"max" default:"inf" doc:"An upper bound, which the optimum may lie on."`
 	Fixed bool    `key:"fixed" doc:"Keep the parameter at its start."`
 	Prior Formula `key:"prior" doc:"A distribution, such as normal(0, 1), whose negative log density joins the loss."`
+	Per   Formula `key:"per" doc:"Type custom: a column, for each level of which the parameter has a value of its own."`
 }
 
 // Bound is a number that may be infinite.
 type Bound float64
 
 func (p *Param) validate(v *validator) {
+	if v.Model.Type != "custom" {
+		v.forbid("belongs to type custom", v.path+".per")
+	}
 	lower, upper := float64(p.Min), float64(p.Max)
 	if lower > upper || math.IsInf(lower, 1) || math.IsInf(upper, -1) {
 		v.errorf(v.path, "%s has min %g and max %g, which no number lies between", v.path, lower, upper)

@@ -1,6 +1,8 @@
 package custom
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -8,112 +10,110 @@ import (
 
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
 	"github.com/gradfit/gradfit/cmd/train/internal/task"
-	"github.com/gradfit/gradfit/graph/formula"
-	"github.com/gradfit/gradfit/saved"
-	"github.com/gradfit/gradfit/table"
+	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/models/regress"
 )
 
-func (f *customFit) figures(kept *saved.Custom, estimates []task.Estimate) (fit, residuals report.Figure, err error) {
-	if f.predict.IsZero() || kept.Classes {
-		return estimatesFigure(estimates), nil, nil
-	}
-	y := f.data.Y[0]
-	misses, err := f.residuals(f.result)
-	if err != nil {
-		return nil, nil, err
-	}
-	fitted := floats.SubTo(make([]float64, len(misses)), y.Values, misses)
-	inputs, x := f.data.Inputs(), f.data.X
-	if len(x) == 0 {
-		x = inputs
-	}
-	if len(x) != 1 || x[0].Kind == table.Text {
-		return report.Figure{report.Agreement(y.Name, y.Values, fitted)}, report.Figure{report.Residuals(report.Axis{Title: fitName}, fitted, misses)}, nil
-	}
-	axis, drawn := spreadOut(x[0])
-	layers := []report.Layer{report.Points(drawn, y.Values).Named("data")}
-	if len(inputs) != 1 {
-		layers = append(layers, report.Points(drawn, fitted).Colored(report.Orange).Named(fitName))
-	} else if curve := f.curve(kept, inputs[0], axis, drawn); inputs[0].Name == x[0].Name && curve != nil {
-		layers = slices.Insert(curve, len(curve)-1, layers...)
-	} else {
-		layers = append(layers, report.Line(drawn, fitted).Colored(report.Orange).Named(fitName))
-	}
-	return report.Figure{{X: axis, Y: task.AxisOf(y), Layers: layers}}, report.Figure{report.Residuals(axis, drawn, misses)}, nil
-}
+// mostPanels is how many estimates are drawn one by one.
+const mostPanels = 8
 
-// spreadOut takes a log axis for a column, such as a series of doses, that a plain one would bunch up at 0.
-// Zeros are then drawn a decade below the least other value.
-func spreadOut(c table.Column) (axis report.Axis, drawn []float64) {
-	axis = task.AxisOf(c)
-	const bunchWidth = 0.05 // Of the axis; bunched means that over half of the positive values lie within it.
-	top := floats.Max(c.Values)
-	least, positive, bunched := top, 0, 0
-	for _, v := range c.Values {
-		if v > 0 {
-			if least, positive = min(least, v), positive+1; v < bunchWidth*top {
-				bunched++
-			}
+func (f *fitted) figures(ctx context.Context) (fit, diagnostics report.Figure, err error) {
+	if f.fit.Fitted == nil {
+		return f.estimatePanels(ctx), nil, nil
+	}
+	for i, y := range f.data.Y {
+		fitted, misses := f.fit.Fitted[i], f.fit.Residuals[i]
+		if plot := f.plot(i); plot != nil {
+			fit, diagnostics = append(fit, plot.panel()), append(diagnostics, report.Residuals(plot.X, plot.drawn, misses))
+		} else {
+			fit, diagnostics = append(fit, report.Agreement(y.Name, f.observed(i), fitted)), append(diagnostics, report.Residuals(report.Axis{Title: "fit"}, fitted, misses))
 		}
 	}
-	if axis.Log = !axis.Dates && floats.Min(c.Values) >= 0 && 2*bunched > positive; !axis.Log || positive == len(c.Values) {
-		return axis, c.Values
+	for _, q := range slices.Concat(f.fit.Params, f.fit.Derived) {
+		if q.Levels != nil && len(diagnostics) < mostPanels {
+			diagnostics = append(diagnostics, entriesPanel(q))
+		}
 	}
-	axis.Title += fmt.Sprintf(" (0 is drawn at %.3g)", least/10)
-	for _, v := range c.Values {
-		drawn = append(drawn, max(v, least/10))
+	for _, curve := range f.profiles(ctx) {
+		diagnostics = append(diagnostics, f.profilePanel(curve))
 	}
-	return axis, drawn
+	return fit, diagnostics, nil
 }
 
-// curve draws the bands and then the prediction across the axis. It is nil if
-// the formula has no meaning between the rows, as when it uses their order.
-func (f *customFit) curve(kept *saved.Custom, x table.Column, axis report.Axis, drawn []float64) (layers []report.Layer) {
-	const points = 400
-	grid, span := make([]float64, points), floats.Span
-	if axis.Log {
-		span = floats.LogSpan
-	}
-	span(grid, floats.Min(drawn), floats.Max(drawn))
-	x.Values = grid
-	answers, err := f.Answer(saved.Fit{Custom: kept}, f.data, x)
-	if err != nil || usesRowOrder(kept.Formula) {
+// profiles traces those of the first few plain numbers. That takes some twenty refits each, so for
+// large data it waits until profiles are asked for by name.
+func (f *fitted) profiles(ctx context.Context) []regress.ProfileCurve {
+	const mostRows = 2000
+	if f.setup.Files.GroupBy != nil || f.data.Rows > mostRows && f.keys.Intervals == "" {
 		return nil
 	}
-	for i := len(answers) - 2; i > 0; i -= 2 {
-		band := report.Band(grid, answers[i].Values, answers[i+1].Values)
-		if answers[i].Name == "lower" {
-			layers = append(layers, band.Colored(report.Orange).Named(fmt.Sprintf("%.6g%% band of the fit", 100*kept.Level)))
-		} else {
-			layers = append(layers, band.Colored(report.Grey).Faint().Named("of a new row"))
-		}
-	}
-	return append(layers, report.Line(grid, answers[0].Values).Colored(report.Orange).Named(fitName))
-}
-
-func usesRowOrder(text string) bool {
-	root, _ := formula.Parse(text)
-	found := false
-	root.Walk(func(n *formula.Node) bool {
-		found = found || n.Kind == formula.Slice || n.Kind == formula.Call && (n.Name == "cumsum" || n.Name == "diff")
-		return !found
-	})
-	return found
-}
-
-// estimatesFigure stands in for a curve when there is none to draw.
-func estimatesFigure(estimates []task.Estimate) report.Figure {
-	const mostBars = 30
 	var names []string
-	var values []float64
-	for _, e := range estimates {
-		for i, value := range e.Value.Data {
-			names, values = append(names, e.EntryName(i)), append(values, value)
+	for _, q := range slices.Concat(f.fit.Derived, f.free()) {
+		if len(q.Entries) == 1 && len(names) < mostPanels {
+			names = append(names, q.Entries[0].Name)
 		}
 	}
-	if len(values) > mostBars {
-		order := floats.Span(make([]float64, len(values)), 0, float64(len(values)-1))
-		return report.Figure{{X: report.Axis{Title: "parameter"}, Y: report.Axis{Title: "estimate"}, Layers: []report.Layer{report.Points(order, values)}}}
+	curves, _ := f.fit.Profiles(ctx, names...) // An interrupted run goes without.
+	return curves
+}
+
+func (f *fitted) profilePanel(curve regress.ProfileCurve) report.Panel {
+	e := f.fit.Estimate(curve.Name)
+	return report.Panel{
+		Title: "Profile of " + curve.Name, X: report.Axis{Title: curve.Name}, Y: report.Axis{Title: "rise in the loss"},
+		Layers: []report.Layer{
+			report.Horizontal(1).Colored(report.Grey).Dashed(), report.Line(curve.Values, curve.Rise), report.Marks([]float64{e.Value}, []float64{0}),
+			report.Marks([]float64{e.Lower, e.Upper}, []float64{1, 1}).Colored(report.Orange).Named(fmt.Sprintf("%.6g%% interval", 100*f.keys.Level)),
+		},
 	}
-	return report.Figure{{X: report.Axis{Title: "estimate"}, Layers: []report.Layer{report.Bars(names, values)}}}
+}
+
+// estimatePanels stands in for a curve when there is none to draw. Each quantity has a scale of its own.
+func (f *fitted) estimatePanels(ctx context.Context) (figure report.Figure) {
+	curves := f.profiles(ctx)
+	for _, q := range slices.Concat(f.free(), f.fit.Derived) {
+		if i := slices.IndexFunc(curves, func(c regress.ProfileCurve) bool { return c.Name == q.Name }); i >= 0 {
+			figure = append(figure, f.profilePanel(curves[i]))
+		} else {
+			figure = append(figure, entriesPanel(q))
+		}
+	}
+	return figure[:min(len(figure), 2*mostPanels)]
+}
+
+// entriesPanel draws a quantity's entries with their intervals, and its levels from the least to the greatest.
+func entriesPanel(q regress.Quantity) report.Panel {
+	panel, entries := report.Panel{Title: q.Name, X: report.Axis{Title: "entry"}, Y: report.Axis{Title: q.Name}}, slices.Clone(q.Entries)
+	if q.Levels != nil {
+		slices.SortStableFunc(entries, func(a, b regress.Estimate) int { return cmp.Compare(a.Value, b.Value) })
+		panel.X.Title = fmt.Sprintf("levels in order, from %s to %s", entries[0].Name, entries[len(entries)-1].Name)
+	} else if len(entries) == 1 {
+		panel.Title, panel.X.Title = q.Name+" = "+report.Number(entries[0].Value), ""
+	}
+	var places, values, lower, upper []float64
+	for i, e := range entries {
+		places, values = append(places, float64(i)), append(values, e.Value)
+		lower, upper = append(lower, e.Lower), append(upper, e.Upper)
+	}
+	panel.Layers = []report.Layer{report.ErrorBars(places, values, lower, upper)}
+	if !vec.Finite(floats.Sum(lower) + floats.Sum(upper)) {
+		panel.Layers = append(panel.Layers, report.Marks(places, values))
+	}
+	return panel
+}
+
+// compare draws each group's data and curve, if they were few enough to be kept.
+func compare(_ []string, groups []*task.Group) (c task.Comparison, err error) {
+	for _, g := range groups {
+		memo, err := g.Memo()
+		if err != nil {
+			return c, err
+		}
+		for _, plot := range recall(memo) {
+			panel := plot.panel()
+			panel.Title = g.Key.String()
+			c.Overview = append(c.Overview, panel)
+		}
+	}
+	return c, nil
 }

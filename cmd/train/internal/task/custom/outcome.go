@@ -1,187 +1,237 @@
 package custom
 
 import (
-	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat"
 
+	"github.com/gradfit/gradfit/cmd/train/internal/input"
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
 	"github.com/gradfit/gradfit/cmd/train/internal/task"
 	"github.com/gradfit/gradfit/graph"
-	"github.com/gradfit/gradfit/internal/frame"
-	"github.com/gradfit/gradfit/optim"
+	"github.com/gradfit/gradfit/models/regress"
 	"github.com/gradfit/gradfit/saved"
 	"github.com/gradfit/gradfit/table"
 )
 
-// customDetails is the key "custom" of result.json. A figure that does not apply is NaN.
-type customDetails struct {
-	Scale            float64                  `json:"scale"` // Huber's delta or Cauchy's scale, if it came from the residuals.
-	DegreesOfFreedom float64                  `json:"degrees_of_freedom"`
-	ResidualSD       float64                  `json:"residual_sd"`
-	RSquared         float64                  `json:"r_squared"`
-	AIC              float64                  `json:"aic"`
-	BIC              float64                  `json:"bic"`
-	Level            float64                  `json:"level"`
-	Entries          []string                 `json:"entries,omitempty"` // The free numbers, in the order of the correlations.
-	Intervals        map[string]task.Interval `json:"intervals,omitempty"`
-	Correlations     [][]float64              `json:"correlations,omitempty"`
-	Unidentified     []string                 `json:"unidentified,omitempty"`
-	OnBound          []string                 `json:"on_bound,omitempty"`
+// fitted is the model after its fit to one dataset.
+type fitted struct {
+	*model
+	fit       *regress.Fit
+	predictor *regress.Predictor
+	data      *input.Dataset
 }
 
-func (f *customFit) outcome() (*task.Outcome, error) {
-	params := f.Parameters()
-	if _, isParam := f.autoScale.Param(); isParam {
-		params = append(params, f.autoScale)
-	}
-	estimates, err := task.EstimatesOf(f.result, f.uncertainty, params...)
-	if err != nil {
-		return nil, err
-	}
-	details, err := f.details()
-	if err != nil {
-		return nil, err
-	}
-	kept, err := f.save(estimates)
-	if err != nil {
-		return nil, err
-	}
-	return &task.Outcome{
-		Fit: f.result, Params: estimates, Details: task.Object{task.JSON("custom", details)}, Cells: f.cells(details),
-		Warnings: append(f.notes, details.warnings()...), Saved: saved.Fit{Custom: kept},
-		Predictions: func() ([]table.Column, error) { return f.predictions(kept) },
-		Figures:     func() (_, _ report.Figure, _ error) { return f.figures(kept, estimates) },
-		Tables:      details.tables,
-	}, nil
+// details is the key "custom" of result.json.
+type details struct {
+	regress.Statistics
+	Level          float64           `json:"level"`
+	IntervalMethod regress.Intervals `json:"interval_method,omitempty"`
+	Intervals      task.Object       `json:"intervals,omitempty"`
+	Entries        []string          `json:"entries,omitempty"` // The free numbers, in the order of the correlations.
+	Correlations   [][]float64       `json:"correlations,omitempty"`
+	Unidentified   []string          `json:"unidentified,omitempty"`
+	OnBound        []string          `json:"on_bound,omitempty"`
 }
 
-func (f *customFit) details() (*customDetails, error) {
-	nan, u := math.NaN(), f.uncertainty
-	d := &customDetails{Level: f.keys.Level, Scale: nan, DegreesOfFreedom: nan, ResidualSD: nan, RSquared: nan, AIC: nan, BIC: nan}
-	if !f.autoScale.IsZero() && !f.named.likelihood {
-		d.Scale = f.result.Scalar(f.autoScale)
+// derivedEntry is a number under the key "derived".
+type derivedEntry struct {
+	Value    float64 `json:"value"`
+	StdError float64 `json:"std_error"`
+	Lower    float64 `json:"lower"`
+	Upper    float64 `json:"upper"`
+}
+
+func (f *fitted) outcome(ctx context.Context) (*task.Outcome, error) {
+	estimates, err := f.estimates()
+	if err != nil {
+		return nil, err
 	}
-	if f.named.name == "squared" && f.extra.IsZero() {
-		y := f.data.Y[0].Values
-		total := stat.PopVariance(y, f.data.Weight) * cmp.Or(floats.Sum(f.data.Weight), float64(len(y)))
-		d.RSquared = 1 - f.result.Loss/total
+	d := f.details()
+	o := &task.Outcome{
+		Fit: f.fit.Result, Params: estimates, Cells: f.cells(), Warnings: f.fit.Warnings,
+		Saved: saved.Fit{Custom: &saved.Custom{Predictor: *f.predictor}}, Memo: f.memo(),
+		Predictions: f.predictions,
+		Figures:     func() (_, _ report.Figure, _ error) { return f.figures(ctx) },
+		Tables:      func() []report.Table { return f.tables(d) },
 	}
+	if f.fit.Derived != nil {
+		o.Details = append(o.Details, task.JSON("derived", byEntry(f.fit.Derived, func(e regress.Estimate) derivedEntry {
+			return derivedEntry{e.Value, e.StdError, e.Lower, e.Upper}
+		})))
+	}
+	o.Details = append(o.Details, task.JSON("custom", d))
+	return o, nil
+}
+
+func (f *fitted) estimates() ([]task.Estimate, error) {
+	var params []graph.Expr
+	for _, q := range f.fit.Params {
+		params = append(params, q.Expr)
+	}
+	estimates, err := task.EstimatesOf(f.fit.Result, nil, params...)
+	for i := range estimates {
+		q, e := f.fit.Params[i], &estimates[i]
+		if e.Levels = q.Levels; f.fit.Intervals != "" && isFree(q) {
+			e.StdError.Shape = e.Value.Shape
+			for _, entry := range q.Entries {
+				e.StdError.Data = append(e.StdError.Data, entry.StdError)
+			}
+		}
+	}
+	return estimates, err
+}
+
+func isFree(q regress.Quantity) bool {
+	param, isParam := q.Expr.Param()
+	return isParam && !param.Fixed
+}
+
+// free lists the parameters that were fitted, in the order of the correlations.
+func (f *fitted) free() (free []regress.Quantity) {
+	for _, param := range f.fit.Result.Params {
+		free = append(free, f.fit.Params[slices.IndexFunc(f.fit.Params, func(q regress.Quantity) bool { return q.Expr == param.Expr })])
+	}
+	return free
+}
+
+// byEntry has a member for each entry, or for a quantity with levels one that has a member for each of those.
+func byEntry[T any](quantities []regress.Quantity, value func(regress.Estimate) T) (object task.Object) {
+	for _, q := range quantities {
+		var levels task.Object
+		for i, e := range q.Entries {
+			if q.Levels == nil {
+				object = append(object, task.JSON(e.Name, value(e)))
+			} else {
+				levels = append(levels, task.JSON(q.Levels[i], value(e)))
+			}
+		}
+		if levels != nil {
+			object = append(object, task.JSON(q.Name, levels))
+		}
+	}
+	return object
+}
+
+func (f *fitted) details() *details {
+	d := &details{Statistics: f.fit.Statistics, Level: f.keys.Level, IntervalMethod: f.fit.Intervals}
+	if f.fit.Intervals != "" {
+		d.Intervals = byEntry(f.free(), func(e regress.Estimate) task.Interval { return task.Interval{e.Lower, e.Upper} })
+	}
+	u := f.fit.Uncertainty
 	if u == nil {
-		return d, nil
+		return d
 	}
-	if f.extra.IsZero() { // A penalty is no part of the likelihood.
-		d.AIC, d.BIC = u.AIC(), u.BIC()
-	}
-	if u.Theory == optim.LeastSquares && !f.named.isRobust() && u.DegreesOfFreedom > 0 {
-		d.DegreesOfFreedom, d.ResidualSD = float64(u.DegreesOfFreedom), math.Sqrt(u.ResidualVariance)
-	}
-	d.Unidentified, d.OnBound, d.Intervals = u.Unidentified, u.OnBound, map[string]task.Interval{}
-	for _, param := range f.result.Params {
-		lower, upper, err := u.Interval(param.Expr, d.Level)
-		if err != nil {
-			return nil, err
-		}
-		for i := range lower.Data {
-			name := task.Estimate{Name: param.Name, Value: lower}.EntryName(i)
-			d.Entries, d.Intervals[name] = append(d.Entries, name), task.Interval{lower.Data[i], upper.Data[i]}
-		}
+	if d.Unidentified, d.OnBound = u.Unidentified, u.OnBound; u.Blocks != nil { // The correlations of many levels would fill the file.
+		return d
 	}
 	correlation := u.Correlation()
-	for i := range d.Entries {
-		d.Correlations = append(d.Correlations, mat.Row(nil, i, correlation))
+	for i, e := range entriesOf(f.free()) {
+		d.Entries, d.Correlations = append(d.Entries, e.Name), append(d.Correlations, mat.Row(nil, i, correlation))
 	}
-	return d, nil
+	return d
 }
 
-func (f *customFit) cells(d *customDetails) []task.Cell {
-	cells := []task.Cell{{Name: "residual_sd", Value: d.ResidualSD}, {Name: "r_squared", Value: d.RSquared}, {Name: "aic", Value: d.AIC}, {Name: "bic", Value: d.BIC}}
-	if !math.IsNaN(d.Scale) {
-		cells = append(cells, task.Cell{Name: f.named.name + "." + f.named.arguments[0], Value: d.Scale})
+func entriesOf(quantities []regress.Quantity) (entries []regress.Estimate) {
+	for _, q := range quantities {
+		entries = append(entries, q.Entries...)
 	}
-	return slices.DeleteFunc(cells, func(c task.Cell) bool { return math.IsNaN(c.Value) })
+	return entries
 }
 
-func (d *customDetails) warnings() (warnings []string) {
-	if len(d.Unidentified) > 0 {
-		warnings = append(warnings, "not identified, so without a standard error: "+strings.Join(d.Unidentified, ", ")+
-			"; other values fit as well, or there are too few rows to tell")
-	}
-	if len(d.OnBound) > 0 {
-		warnings = append(warnings, "on a bound, so without a standard error: "+strings.Join(d.OnBound, ", "))
-	}
-	return warnings
-}
-
-// tables has the intervals, beside as many correlations as a terminal holds.
-func (d *customDetails) tables() []report.Table {
-	const mostColumns, mostRows = 8, 30
-	if len(d.Entries) == 0 || len(d.Entries) > mostRows {
-		return nil
-	}
-	t := report.Table{Title: fmt.Sprintf("%.6g%% confidence intervals", 100*d.Level), Header: []string{"", "lower", "upper"}}
-	correlated := len(d.Entries) <= mostColumns && len(d.Entries) > 1
-	if correlated {
-		t.Title, t.Header = t.Title+", and correlations", append(t.Header, d.Entries[:len(d.Entries)-1]...)
-	}
-	for i, name := range d.Entries {
-		row := make([]string, len(t.Header))
-		copy(row, []string{name, report.Number(d.Intervals[name][0]), report.Number(d.Intervals[name][1])})
-		for j := 0; correlated && j < i; j++ {
-			row[3+j] = report.Number(math.Round(100*d.Correlations[i][j]) / 100)
+func (f *fitted) cells() (cells []task.Cell) {
+	s := f.fit.Statistics
+	for _, c := range []task.Cell{
+		{Name: "residual_sd", Value: s.ResidualSD}, {Name: "r_squared", Value: s.RSquared}, {Name: "reduced_chi_squared", Value: s.ReducedChiSquared},
+		{Name: "aic", Value: s.AIC}, {Name: "bic", Value: s.BIC}, {Name: s.ScaleName, Value: s.Scale},
+	} {
+		if !math.IsNaN(c.Value) {
+			cells = append(cells, c)
 		}
-		t.Rows = append(t.Rows, row)
 	}
-	return []report.Table{t}
+	for _, q := range f.fit.Derived {
+		for i := 0; i < len(q.Entries) && len(q.Entries) <= task.LongestList && f.setup.Files.GroupBy != nil; i++ {
+			e := q.Entries[i]
+			cells = append(cells, task.Cell{Name: e.Name, Value: e.Value}, task.Cell{Name: e.Name + "_se", Value: e.StdError},
+				task.Cell{Name: e.Name + "_lower", Value: e.Lower}, task.Cell{Name: e.Name + "_upper", Value: e.Upper})
+		}
+	}
+	return cells
 }
 
-func (f *customFit) save(estimates []task.Estimate) (*saved.Custom, error) {
-	kept := &saved.Custom{Level: f.keys.Level, Classes: f.named.name == "softmax"}
-	for _, e := range estimates {
-		isFree := slices.ContainsFunc(f.result.Params, func(p graph.Param) bool { return p.Name == e.Name })
-		kept.Params = append(kept.Params, saved.Param{Name: e.Name, Value: e.Value.Data, List: len(e.Value.Shape) > 0, Free: isFree})
-	}
-	if f.predict.IsZero() {
-		return kept, nil
-	}
-	var rigid bool
-	var err error
-	if kept.Formula, rigid, err = frame.Freeze(f.keys.Predict.Text, f.Scope(), f.result.Assignments()); f.uncertainty != nil && !rigid {
-		kept.Uncertainty, kept.Noisy = f.uncertainty, f.named.name == "squared" && f.weight.IsZero()
-	}
-	return kept, err
+// shown leaves out the quantities that have too many entries for a table.
+func shown(quantities []regress.Quantity) []regress.Estimate {
+	const mostEntries = 30
+	return entriesOf(slices.DeleteFunc(slices.Clone(quantities), func(q regress.Quantity) bool { return len(q.Entries) > mostEntries }))
 }
 
-func (f *customFit) predictions(kept *saved.Custom) ([]table.Column, error) {
+// tables has the intervals, beside as many correlations as a terminal holds, and the derived quantities.
+func (f *fitted) tables(d *details) (tables []report.Table) {
+	const mostColumns = 8
+	if entries := shown(f.free()); f.fit.Intervals != "" && entries != nil {
+		t := report.Table{Title: fmt.Sprintf("%.6g%% confidence intervals (%s)", 100*d.Level, d.IntervalMethod), Header: []string{"", "lower", "upper"}}
+		correlated := len(d.Entries) <= mostColumns && len(d.Entries) > 1
+		if correlated {
+			t.Title, t.Header = t.Title+", and correlations", append(t.Header, d.Entries[:len(d.Entries)-1]...)
+		}
+		for i, e := range entries {
+			row := make([]string, len(t.Header))
+			copy(row, []string{e.Name, report.Number(e.Lower), report.Number(e.Upper)})
+			for j := 0; correlated && j < i; j++ {
+				row[3+j] = report.Number(math.Round(100*d.Correlations[i][j]) / 100)
+			}
+			t.Rows = append(t.Rows, row)
+		}
+		tables = append(tables, t)
+	}
+	if entries := shown(f.fit.Derived); entries != nil {
+		t := report.Table{Title: "Derived quantities", Header: []string{"", "value", "std. error", "lower", "upper"}}
+		for _, e := range entries {
+			t.Rows = append(t.Rows, []string{e.Name, report.Number(e.Value), report.Number(e.StdError), report.Number(e.Lower), report.Number(e.Upper)})
+		}
+		tables = append(tables, t)
+	}
+	if f.fit.Advice != "" {
+		tables = append(tables, report.Table{Title: "Standard errors", Rows: [][]string{{f.fit.Advice}}})
+	}
+	return tables
+}
+
+func (f *fitted) predictions() ([]table.Column, error) {
 	columns := f.inputColumns()
-	if f.predict.IsZero() {
-		if !f.isPerRow(f.rowLoss) {
-			return []table.Column{table.Numbers("loss", []float64{f.result.Loss})}, nil
+	if f.keys.Predict == nil {
+		if f.fit.RowLoss == nil {
+			return []table.Column{table.Numbers("loss", []float64{f.fit.Result.Loss})}, nil
 		}
-		rowLoss, err := f.result.Value(f.rowLoss)
-		return append(columns, table.Numbers("loss", rowLoss.Data)), err
+		return append(columns, table.Numbers("loss", f.fit.RowLoss)), nil
 	}
-	answers, err := f.Answer(saved.Fit{Custom: kept}, f.data)
-	if columns = append(columns, answers...); err == nil && !kept.Classes {
-		columns = append(columns, table.Numbers("residual", floats.SubTo(make([]float64, f.data.Rows), f.data.Y[0].Values, answers[0].Values)))
+	answers, err := f.predictor.Predict(f.data.Table.With(f.data.Inputs()...))
+	if err != nil {
+		return nil, err
 	}
-	return columns, err
+	columns = append(columns, answers.Columns...)
+	for i, residuals := range f.fit.Residuals {
+		columns = append(columns, table.Numbers("residual"+f.suffix(i), residuals))
+	}
+	return columns, nil
+}
+
+// suffix ends the names of a response's columns.
+func (f *fitted) suffix(response int) string {
+	if f.predictor.Responses == nil {
+		return ""
+	}
+	return "_" + f.predictor.Responses[response]
 }
 
 // inputColumns is the columns that the model's formulas name, unless they are x or y, and then those.
-func (f *customFit) inputColumns() (columns []table.Column) {
-	if f.data.Rows == 0 {
-		return nil
-	}
+func (f *fitted) inputColumns() (columns []table.Column) {
 	echo := f.data.Echo()
 	for _, c := range f.data.Used() {
-		if !slices.ContainsFunc(echo, func(other table.Column) bool { return other.Name == c.Name }) {
+		if !slices.ContainsFunc(slices.Concat(echo, columns), func(other table.Column) bool { return other.Name == c.Name }) {
 			columns = append(columns, c)
 		}
 	}

@@ -1,0 +1,121 @@
+// Coverage measures how often regress's 95% intervals hold the truth, and prints a Markdown table.
+// A trial's data depends only on its study, its number and the seed.
+//
+//	go run ./bench/coverage -studies 'quantile|huber' -trials 1000
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"hash/crc32"
+	"log"
+	"math"
+	"math/rand/v2"
+	"regexp"
+	"strings"
+
+	"github.com/gradfit/gradfit/internal/parallel"
+	"github.com/gradfit/gradfit/models/regress"
+	"github.com/gradfit/gradfit/optim"
+	"github.com/gradfit/gradfit/table"
+)
+
+// A study fits a model to rows whose truth is known.
+type study struct {
+	name  string
+	rows  int
+	model regress.Model
+	row   func(random *rand.Rand, i int) row
+	truth []truth
+}
+
+// A row has the columns x, y, w and level.
+type row struct{ x, y, w, level float64 }
+
+// A truth is the value of an estimate. Under the name "band" it is the prediction at x = 1.
+type truth struct {
+	name  string
+	value float64
+}
+
+func tableOf(rows ...row) *table.Table {
+	var x, y, w, level []float64
+	for _, r := range rows {
+		x, y, w, level = append(x, r.x), append(y, r.y), append(w, r.w), append(level, r.level)
+	}
+	t, _ := table.New(table.Numbers("x", x), table.Numbers("y", y), table.Numbers("w", w), table.Numbers("level", level))
+	return t
+}
+
+func (s study) data(seed uint64, trial int) *table.Table {
+	random, rows := rand.New(rand.NewPCG(seed<<32|uint64(crc32.ChecksumIEEE([]byte(s.name))), uint64(trial))), make([]row, s.rows)
+	for i := range rows {
+		rows[i] = s.row(random, i)
+	}
+	return tableOf(rows...)
+}
+
+// intervals gives one for each truth, or nil if the fit says that it has none.
+func (s study) intervals(compiled *regress.Compiled, data *table.Table) (intervals []regress.Estimate) {
+	fit, err := compiled.Fit(context.Background(), data, optim.Options{})
+	if err != nil {
+		log.Fatal(s.name, ": ", err)
+	}
+	for _, t := range s.truth {
+		e := fit.Estimate(t.name)
+		if t.name == "band" && fit.Uncertainty != nil {
+			answers, err := fit.Predict(tableOf(row{x: 1}))
+			if err != nil {
+				log.Fatal(s.name, ": ", err)
+			}
+			e.Lower, e.Upper = answers.Columns[1].Values[0], answers.Columns[2].Values[0]
+		}
+		if intervals = append(intervals, e); math.IsNaN(e.Lower) || !fit.Result.Status.OK() {
+			return nil
+		}
+	}
+	return intervals
+}
+
+func (s study) run(seed uint64, trials int) {
+	compiled, err := s.model.Compile(s.data(seed, 0))
+	if err != nil {
+		log.Fatal(s.name, ": ", err)
+	}
+	results := make([][]regress.Estimate, trials)
+	parallel.Run(parallel.Workers(), trials, func(_, trial int) { results[trial] = s.intervals(compiled, s.data(seed, trial)) })
+	var cells []string
+	answered := 0.0
+	for k, t := range s.truth {
+		covered := 0.0
+		answered = 0
+		for _, intervals := range results {
+			if intervals == nil {
+				continue
+			}
+			if answered++; intervals[k].Lower <= t.value && t.value <= intervals[k].Upper {
+				covered++
+			}
+		}
+		cells = append(cells, fmt.Sprintf("%s %.1f", t.name, 100*covered/answered))
+	}
+	fmt.Printf("| %s | %d | %s | %.1f |\n", s.name, s.rows, strings.Join(cells, ", "), 100-100*answered/float64(trials))
+}
+
+func main() {
+	chosen := flag.String("studies", "", "a regular expression for the studies' names")
+	trials := flag.Int("trials", 1000, "the data sets in each study")
+	seed := flag.Uint64("seed", 0, "another gives other data")
+	flag.Parse()
+	pattern, err := regexp.Compile(*chosen)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("| Study | Rows | Coverage, % | No interval, % |\n|---|---|---|---|")
+	for _, s := range studies() {
+		if pattern.MatchString(s.name) {
+			s.run(*seed, *trials)
+		}
+	}
+}

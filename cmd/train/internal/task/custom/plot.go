@@ -1,0 +1,216 @@
+package custom
+
+import (
+	"bytes"
+	"encoding/gob"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradfit/gradfit/cmd/train/internal/report"
+	"github.com/gradfit/gradfit/cmd/train/internal/task"
+	"github.com/gradfit/gradfit/graph/formula"
+	"github.com/gradfit/gradfit/internal/frame"
+	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/table"
+)
+
+// A plot is one response against one column, with its fit.
+type plot struct {
+	X, Y   report.Axis
+	Level  float64
+	Series []series
+	drawn  []float64 // Each row's place on X.
+}
+
+// A series is the rows that share their labels, such as one level's.
+type series struct {
+	Name        string
+	X, Y, Sigma []float64
+	// The fit is along Grid. It is a curve, unless other columns move it from row to row.
+	Grid, Fit      []float64
+	IsCurve        bool
+	Band, Observed [2][]float64
+}
+
+// mostSeries is how many can be told apart in one panel.
+const mostSeries = 24
+
+// plot is nil if no one column stands out as x.
+func (f *fitted) plot(response int) *plot {
+	inputs := f.data.Table.With(f.data.Inputs()...)
+	labels := slices.DeleteFunc(slices.Clone(inputs.Columns), func(c table.Column) bool { return c.Kind.IsNumeric() })
+	groups := frame.Groups(f.data.Rows, labels...)
+	varying := slices.DeleteFunc(slices.Clone(inputs.Columns), func(c table.Column) bool {
+		return !c.Kind.IsNumeric() || !slices.ContainsFunc(groups, func(g frame.Group) bool {
+			values := g.Rows.Of(c).Values
+			return floats.Min(values) < floats.Max(values)
+		})
+	})
+	x := f.data.X
+	if len(x) == 0 {
+		x = varying
+	}
+	if len(x) != 1 || !x[0].Kind.IsNumeric() {
+		return nil
+	}
+	y := f.data.Y[response]
+	p := &plot{Y: task.AxisOf(y), Level: f.keys.Level}
+	if p.X, p.drawn = spreadOut(x[0]); len(groups) > mostSeries {
+		p.X.Title += fmt.Sprintf(" (the first %d of %d series)", mostSeries, len(groups))
+	}
+	observed := f.observed(response)
+	for _, g := range groups[:min(len(groups), mostSeries)] {
+		of := func(values []float64) []float64 { return g.Rows.Of(table.Numbers("", values)).Values }
+		s := series{Name: g.Key.String(), X: of(p.drawn), Y: of(observed), Fit: of(f.fit.Fitted[response]), IsCurve: len(varying) <= 1}
+		if s.Grid = s.X; f.data.Sigma != nil {
+			s.Sigma = of(f.data.Sigma)
+		}
+		if len(varying) == 1 && varying[0].Name == x[0].Name && !f.usesRowOrder() {
+			f.smooth(&s, response, inputs, g.Rows.At(0), x[0].Name, p.X.Log)
+		}
+		p.Series = append(p.Series, s)
+	}
+	return p
+}
+
+// observed is y on the scale of the fit, which for a binomial's counts is a share.
+func (f *fitted) observed(response int) []float64 {
+	return floats.AddTo(make([]float64, f.data.Rows), f.fit.Fitted[response], f.fit.Residuals[response])
+}
+
+// smooth predicts across a series' span of x, with the other columns as on one of its rows.
+func (f *fitted) smooth(s *series, response int, inputs *table.Table, row int, x string, isLog bool) {
+	const points = 300
+	grid, span := make([]float64, points), floats.Span
+	if isLog {
+		span = floats.LogSpan
+	}
+	span(grid, floats.Min(s.X), floats.Max(s.X))
+	rows := inputs.Take(slices.Repeat([]int{row}, points))
+	for j, c := range rows.Columns {
+		if c.Name == x && c.Kind.IsNumeric() {
+			rows.Columns[j].Values = grid
+		}
+	}
+	answers, err := f.predictor.Predict(rows)
+	if err != nil {
+		return
+	}
+	answer := func(name string) []float64 {
+		c, _ := answers.Column(name + f.suffix(response))
+		return c.Values
+	}
+	s.Grid, s.Fit = grid, answer("fit")
+	s.Band, s.Observed = [2][]float64{answer("lower"), answer("upper")}, [2][]float64{answer("lower_observed"), answer("upper_observed")}
+}
+
+// usesRowOrder reports whether the prediction has no meaning between the rows.
+func (f *fitted) usesRowOrder() (found bool) {
+	texts := []string{f.predictor.Formula}
+	for _, term := range f.predictor.Let {
+		texts = append(texts, term.Formula)
+	}
+	for _, text := range texts {
+		root, _ := formula.Parse(text)
+		root.Walk(func(n *formula.Node) bool {
+			found = found || n.Kind == formula.Slice || n.Kind == formula.Call && (n.Name == "cumsum" || n.Name == "diff")
+			return !found
+		})
+	}
+	return found
+}
+
+func (p *plot) panel() report.Panel {
+	const mostBands, mostNamed = 3, 8
+	var bands, data, fits []report.Layer
+	for i, s := range p.Series {
+		points, fit := report.Points(s.X, s.Y), report.Points(s.Grid, s.Fit)
+		if s.Sigma != nil {
+			points = report.ErrorBars(s.X, s.Y, floats.SubTo(make([]float64, len(s.Y)), s.Y, s.Sigma), floats.AddTo(make([]float64, len(s.Y)), s.Y, s.Sigma))
+		}
+		if s.IsCurve {
+			fit = report.Line(s.Grid, s.Fit)
+		}
+		color := report.Color(i)
+		switch {
+		case len(p.Series) == 1:
+			color, points, fit = report.Orange, points.Named("data"), fit.Named("fit")
+			if s.Observed[0] != nil {
+				bands = append(bands, report.Band(s.Grid, s.Observed[0], s.Observed[1]).Colored(report.Grey).Faint().Named("of a new row"))
+			}
+		case len(p.Series) <= mostNamed:
+			points = points.Named(s.Name)
+		}
+		if s.Band[0] != nil && len(p.Series) <= mostBands {
+			bands = append(bands, report.Band(s.Grid, s.Band[0], s.Band[1]).Colored(color).Named(fmt.Sprintf("%.6g%% band of the fit", 100*p.Level)))
+		}
+		data, fits = append(data, points.Colored(report.Color(i))), append(fits, fit.Colored(color))
+	}
+	return report.Panel{X: p.X, Y: p.Y, Layers: slices.Concat(bands, data, fits)}
+}
+
+// memo keeps a group's plots, with at most a few hundred rows each, if all groups fit on one page.
+func (f *fitted) memo() []byte {
+	const mostPlots, mostRows = 48, 500
+	if files := f.setup.Files; files.GroupBy == nil || len(files.Groups)*len(f.data.Y) > mostPlots {
+		return nil
+	}
+	var plots []*plot
+	for i := range f.fit.Fitted {
+		p := f.plot(i)
+		if p == nil {
+			return nil
+		}
+		for k := range p.Series {
+			s := &p.Series[k]
+			var kept []int
+			for row := 0; row < len(s.X); row += 1 + f.data.Rows/mostRows {
+				kept = append(kept, row)
+			}
+			if slices.Equal(s.Grid, s.X) && s.Band[0] == nil {
+				s.Grid, s.Fit = vec.Take(s.Grid, kept), vec.Take(s.Fit, kept)
+			}
+			s.X, s.Y, s.Sigma = vec.Take(s.X, kept), vec.Take(s.Y, kept), vec.Take(s.Sigma, kept)
+		}
+		plots = append(plots, p)
+	}
+	var memo bytes.Buffer
+	if gob.NewEncoder(&memo).Encode(plots) != nil {
+		return nil
+	}
+	return memo.Bytes()
+}
+
+// recall reads a memo. An empty one has no plots.
+func recall(memo []byte) (plots []*plot) {
+	if gob.NewDecoder(bytes.NewReader(memo)).Decode(&plots) != nil {
+		return nil
+	}
+	return plots
+}
+
+// spreadOut takes a log axis for a column, such as a series of doses, that a plain one would bunch up at 0.
+// Zeros are then drawn a decade below the least other value.
+func spreadOut(c table.Column) (axis report.Axis, drawn []float64) {
+	axis = task.AxisOf(c)
+	const bunchWidth = 0.05 // Of the axis; bunched means that over half of the positive values lie within it.
+	top := floats.Max(c.Values)
+	least, positive, bunched := top, 0, 0
+	for _, v := range c.Values {
+		if v > 0 {
+			if least, positive = min(least, v), positive+1; v < bunchWidth*top {
+				bunched++
+			}
+		}
+	}
+	if axis.Log = !axis.Dates && floats.Min(c.Values) >= 0 && 2*bunched > positive; !axis.Log || positive == len(c.Values) {
+		return axis, c.Values
+	}
+	axis.Title += fmt.Sprintf(" (0 is drawn at %.3g)", least/10)
+	for _, v := range c.Values {
+		drawn = append(drawn, max(v, least/10))
+	}
+	return axis, drawn
+}

@@ -1,0 +1,249 @@
+package inference
+
+import (
+	"math"
+	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gradfit/gradfit/graph"
+)
+
+// A Linear is a linear map that is compiled once, on first use, and is then bound to any data.
+type Linear struct {
+	program   func() (*graph.Program, error)
+	arguments []graph.Expr
+	outputs   int
+}
+
+// newLinear compiles what image makes of some arrays, which have the shapes of like.
+func newLinear(like []graph.Expr, outputs int, image func(arguments []graph.Expr) []graph.Expr) Linear {
+	arguments := make([]graph.Expr, len(like))
+	for i, e := range like {
+		arguments[i] = graph.Array{Shape: e.Shape(), Data: make([]float64, e.Shape().Size())}.Expr()
+	}
+	return Linear{sync.OnceValues(func() (*graph.Program, error) { return graph.Compile(arguments, image(arguments)...) }), arguments, outputs}
+}
+
+// Bind gives the map at some data and values of the parameters.
+func (l Linear) Bind(with []graph.Assignment) (Product, error) {
+	program, err := l.program()
+	if err != nil {
+		return nil, err
+	}
+	binding, err := program.Bind(with...)
+	return func(v []float64) (image []float64, err error) {
+		err = binding.Run(v)
+		for i := 0; i < l.outputs && err == nil; i++ {
+			image = append(image, binding.Output(i).Data...)
+		}
+		return image, err
+	}, err
+}
+
+// Hessian multiplies by the second derivatives of a loss (Pearlmutter's method).
+func Hessian(loss graph.Expr, params []graph.Expr) Linear {
+	return newLinear(params, len(params), func(tangents []graph.Expr) []graph.Expr {
+		slope := graph.Const(0)
+		for i, gradient := range graph.Gradient(loss, params...) {
+			slope = slope.Add(graph.Sum(gradient.Mul(tangents[i])))
+		}
+		return graph.Gradient(slope, params...)
+	})
+}
+
+// GaussNewton multiplies by the sum of Jᵀ·diag(weight)·J over some terms, where J is a term's Jacobian.
+func GaussNewton(terms, weights, params []graph.Expr) Linear {
+	return newLinear(params, len(params), func(tangents []graph.Expr) []graph.Expr {
+		sum := graph.Const(0)
+		for k, term := range terms {
+			sum = sum.Add(graph.Sum(graph.Constant(weights[k].Mul(graph.Pushforward(term, params, tangents))).Mul(term)))
+		}
+		return graph.Gradient(sum, params...)
+	})
+}
+
+// A Function is an expression of some parameters, whose errors it finds by the delta method. It may
+// be used side by side. Its methods take the data and the values of the parameters as assignments.
+type Function struct {
+	weight                  graph.Expr // An input with a number for each entry.
+	forward, reverse, outer Linear
+}
+
+// NewFunction prepares e, and compiles nothing until it is needed.
+func NewFunction(e graph.Expr, params []graph.Expr) *Function {
+	e = e.Flatten()
+	f := &Function{weight: graph.Vector(make([]float64, e.Shape().Size()))}
+	f.forward = newLinear(params, 1, func(tangents []graph.Expr) []graph.Expr {
+		return []graph.Expr{graph.Pushforward(e, params, tangents)}
+	})
+	f.reverse = newLinear([]graph.Expr{e}, len(params), func(seed []graph.Expr) []graph.Expr { return graph.Pullback(e, seed[0], params...) })
+	f.outer = GaussNewton([]graph.Expr{e}, []graph.Expr{f.weight}, params)
+	return f
+}
+
+// pullback binds the transposed Jacobian, for data on which the function has that many entries.
+func (f *Function) pullback(entries int, with []graph.Assignment) (Product, error) {
+	return f.reverse.Bind(append(slices.Clip(with), f.reverse.arguments[0].To(graph.Vector(make([]float64, entries)))))
+}
+
+// A tally adds up how each entry of a function moves along the directions of a Normal.
+type tally struct {
+	variance, moved, undetermined []float64 // The last two are along directions of length 1, squared.
+}
+
+func (t *tally) add(slopes []float64, length float64, isNull bool) {
+	if t.variance == nil {
+		t.variance, t.moved, t.undetermined = make([]float64, len(slopes)), make([]float64, len(slopes)), make([]float64, len(slopes))
+	}
+	into := t.variance
+	if isNull {
+		into = t.undetermined
+	}
+	for i := 0; i < len(slopes) && length > 0; i++ {
+		into[i] += slopes[i] * slopes[i]
+		t.moved[i] += slopes[i] / length * slopes[i] / length
+	}
+}
+
+// StdErrors gives the standard error of each entry. It is NaN for one that the data do not determine,
+// or that only parameters on bounds affect.
+func (f *Function) StdErrors(n *Normal, with []graph.Assignment) ([]float64, error) {
+	forward, err := f.forward.Bind(with)
+	if err != nil {
+		return nil, err
+	}
+	along := func(v []float64) ([]float64, error) {
+		return forward(floats.MulTo(make([]float64, len(v)), v, n.Units))
+	}
+	var t tally
+	factor, null := n.columns()
+	for k, v := range slices.Concat(factor, null) {
+		slopes, err := along(v)
+		length, isNull := floats.Norm(v, 2), k >= len(factor)
+		if isPacked := k >= len(n.Factor) && !isNull || k >= len(factor)+len(n.Null); isPacked && err == nil {
+			length, err = floats.Norm(v, math.Inf(1)), f.unpack(n, v, slopes, along, with)
+		}
+		if err != nil {
+			return nil, err
+		}
+		t.add(slopes, length, isNull)
+	}
+	if t.variance == nil || slices.Contains(n.Units, 0) {
+		if err := t.markHeld(n, forward); err != nil {
+			return nil, err
+		}
+	}
+	for i, variance := range t.variance {
+		if t.variance[i] = math.Sqrt(variance); t.undetermined[i] > nullShare*nullShare*t.moved[i] {
+			t.variance[i] = math.NaN()
+		}
+	}
+	return t.variance, nil
+}
+
+// markHeld makes NaN of the entries that move with parameters on bounds, and with no others.
+func (t *tally) markHeld(n *Normal, forward Product) error {
+	held := make([]float64, len(n.Units))
+	for i, unit := range n.Units {
+		if unit == 0 {
+			held[i] = math.Sqrt(float64(i + 2)) // Unequal, so that they do not cancel.
+		}
+	}
+	slopes, err := forward(held)
+	t.add(slopes, 0, false)
+	for i, slope := range slopes {
+		if slope != 0 && t.moved[i] == 0 {
+			t.variance[i] = math.NaN()
+		}
+	}
+	return err
+}
+
+// unpack mends the slopes along a packed vector. They are right as they are for an entry that depends on
+// one level, which shows in that marking the levels twice squares the effect of marking them once.
+// Any other entry, such as a contrast, needs its gradient.
+func (f *Function) unpack(n *Normal, packed, slopes []float64, along Product, with []graph.Assignment) error {
+	marked := n.Blocks.marked(packed)
+	once, err := along(marked)
+	if err != nil {
+		return err
+	}
+	twice, err := along(n.Blocks.marked(marked))
+	var reverse Product
+	for i := 0; i < len(slopes) && err == nil; i++ {
+		const rounding = 1e-12
+		if square := once[i] * once[i]; !(math.Abs(slopes[i]*twice[i]-square) > rounding*square) {
+			continue
+		}
+		if reverse == nil {
+			if reverse, err = f.pullback(len(slopes), with); err != nil {
+				return err
+			}
+		}
+		seed := make([]float64, len(slopes))
+		seed[i], slopes[i] = 1, 0
+		var gradient []float64
+		if gradient, err = reverse(seed); err == nil {
+			floats.Mul(gradient, n.Units)
+			for level := range n.Blocks.Levels {
+				slopes[i] = math.Hypot(slopes[i], n.Blocks.dot(gradient, packed, level))
+			}
+		}
+	}
+	return err
+}
+
+// Smooth gives J·C·Jᵀ·v, where J is the function's Jacobian and C the covariance. If C is (JᵀJ)⁻¹,
+// that is the least-squares fit of v by J's columns.
+func (f *Function) Smooth(n *Normal, entries int, with []graph.Assignment) (Product, error) {
+	forward, err := f.forward.Bind(with)
+	if err != nil {
+		return nil, err
+	}
+	reverse, err := f.pullback(entries, with)
+	return func(v []float64) ([]float64, error) {
+		gradient, err := reverse(v)
+		if err != nil {
+			return nil, err
+		}
+		return forward(times(n, gradient))
+	}, err
+}
+
+// Sandwich turns the covariance C into C·(prior·C⁻¹ + Σ weight_i·∇f_i·∇f_iᵀ)·C, as Huber and White do.
+// Of a Normal with blocks it changes only the part that the levels share.
+func (f *Function) Sandwich(n *Normal, prior float64, weights []float64, with []graph.Assignment) error {
+	times, err := f.outer.Bind(append(slices.Clip(with), f.weight.To(graph.Vector(weights))))
+	if err != nil || len(n.Factor) == 0 {
+		return err
+	}
+	meat, columns := mat.NewSymDense(len(n.Factor), nil), make([][]float64, len(n.Factor))
+	for j, column := range n.Factor {
+		columns[j] = floats.MulTo(make([]float64, len(column)), column, n.Units)
+		image, err := times(columns[j])
+		if err != nil {
+			return err
+		}
+		for i, unit := range n.Units {
+			if unit == 0 { // On a bound the slope may be infinite.
+				image[i] = 0
+			}
+		}
+		for i := range j + 1 {
+			meat.SetSym(i, j, floats.Dot(columns[i], image))
+		}
+		meat.SetSym(j, j, meat.At(j, j)+prior)
+	}
+	values, vectors, ok := eigen(meat)
+	if !ok {
+		return errUndefined
+	}
+	for k, vector := range vectors {
+		columns[k] = combine(n.Factor, floats.ScaleTo(vector, math.Sqrt(max(values[k], 0)), vector))
+	}
+	n.Factor = columns
+	return nil
+}

@@ -1,0 +1,46 @@
+package regress_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"github.com/gradfit/gradfit/models/regress"
+	"github.com/gradfit/gradfit/optim"
+	"github.com/gradfit/gradfit/table"
+)
+
+func Example() {
+	ctx := context.Background()
+	data, err := table.Load("../../examples/data/enzyme.csv", table.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	model := regress.Model{Y: "speed", Predict: "vmax*dose/(km + dose)", Params: regress.Unknowns("vmax", "km")}
+	fit, err := model.Fit(ctx, data, optim.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(fit.Result.Status, fit.Estimates())
+	// Output: converged [vmax = 196.7 ± 3.9 [189.1, 204.8] km = 0.1146 ± 0.0083 [0.09887, 0.1325]]
+}
+
+func ExampleModel_FitGroups() {
+	ctx := context.Background()
+	data, err := table.Load("../../examples/data/enzyme.csv", table.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	model := regress.Model{Y: "speed", Predict: "vmax*dose/(km + dose)", Params: regress.Unknowns("vmax", "km")}
+	groups, err := model.FitGroups(ctx, data, optim.Options{}, "batch")
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, g := range groups {
+		fmt.Println(g.Key, g.Fit.Estimate("vmax"), g.Err)
+	}
+	// Output:
+	// [control] vmax = 198.3 ± 2.7 [192.4, 204.3] <nil>
+	// [cooled] vmax = 178.6 ± 4.3 [169.5, 188.2] <nil>
+	// [warmed] vmax = 213.4 ± 3.9 [205, 222.1] <nil>
+}

@@ -1,0 +1,168 @@
+package regress
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/frame"
+	"github.com/gradfit/gradfit/optim"
+)
+
+// A Fit is a model fitted to a table. Check Result.Status before relying on it.
+type Fit struct {
+	Result *optim.Result
+	// Params are the model's, and then any scale that a likelihood learned, such as gaussian.sd.
+	Params  []Quantity
+	Derived []Quantity
+	// Uncertainty is nil where there are no standard errors.
+	Uncertainty *optim.Uncertainty
+	// Intervals says how those of the estimates were found. It is empty if there are none.
+	Intervals Intervals
+	Statistics
+	// Fitted and Residuals have a slice for each response. They are shares for binomial, and nil for softmax.
+	Fitted, Residuals [][]float64
+	// RowLoss is a loss formula's value on each row, if it has one.
+	RowLoss  []float64
+	Warnings []string
+	// Advice says how to get standard errors, if the loss as it stands has none and none were asked for.
+	Advice string
+
+	fitting *fitting
+}
+
+// A Quantity is a parameter or a function of them.
+type Quantity struct {
+	Name    string
+	Expr    graph.Expr
+	Levels  []string   // The names of the entries, if there is one for each level of a column.
+	Entries []Estimate // One, unless the quantity is a list or has levels.
+}
+
+// An Estimate is one number of a quantity. What it does not have is NaN, and the end of an interval
+// that goes on for ever is infinite.
+type Estimate struct {
+	Name                          string // Such as km, w[2] or top["p3"].
+	Value, StdError, Lower, Upper float64
+}
+
+func (e Estimate) String() string {
+	return fmt.Sprintf("%s = %.4g ± %.2g [%.4g, %.4g]", e.Name, e.Value, e.StdError, e.Lower, e.Upper)
+}
+
+// Estimates lists the entries of the parameters, and then of the derived quantities.
+func (f *Fit) Estimates() (all []Estimate) {
+	for _, q := range slices.Concat(f.Params, f.Derived) {
+		all = append(all, q.Entries...)
+	}
+	return all
+}
+
+// Estimate finds one by its name. For an unknown name all its numbers are NaN.
+func (f *Fit) Estimate(name string) Estimate {
+	for _, e := range f.Estimates() {
+		if e.Name == name {
+			return e
+		}
+	}
+	return newEstimate(name, math.NaN())
+}
+
+func newEstimate(name string, value float64) Estimate {
+	return Estimate{name, value, math.NaN(), math.NaN(), math.NaN()}
+}
+
+func (p parameter) quantity(values []float64) Quantity {
+	q := Quantity{Name: p.name, Expr: p.Expr, Levels: p.levels, Entries: make([]Estimate, len(values))}
+	for i, value := range values {
+		q.Entries[i] = newEstimate(p.entryName(i), value)
+	}
+	return q
+}
+
+func (p parameter) entryName(i int) string {
+	switch {
+	case p.levels != nil:
+		return fmt.Sprintf("%s[%q]", p.name, p.levels[i])
+	case len(p.Shape()) > 0:
+		return fmt.Sprintf("%s[%d]", p.name, i)
+	}
+	return p.name
+}
+
+// Fit is like [Model.Fit].
+func (c *Compiled) Fit(ctx context.Context, data *frame.Table, opts optim.Options) (*Fit, error) {
+	f, err := c.prepare(data)
+	if err != nil {
+		return nil, err
+	}
+	f.opts = opts
+	if err := f.minimise(ctx); err != nil {
+		return nil, f.explainStart(err)
+	}
+	if err := f.readEstimates(); err != nil {
+		return nil, err
+	}
+	f.explainDivergence()
+	if err := f.assess(ctx); errors.As(err, new(noTheory)) && !f.wantsErrors() {
+		f.fit.Advice = "There are none: " + err.Error() + "."
+	} else if err != nil {
+		f.warn("there are no standard errors: %v", err)
+	}
+	return f.fit, f.summarise()
+}
+
+// readEstimates fills in what needs no standard errors.
+func (f *fitting) readEstimates() error {
+	f.fit = &Fit{Result: f.result, Warnings: slices.Clone(f.result.Warnings), fitting: f}
+	for _, p := range f.params {
+		value, err := f.result.Value(p.Expr)
+		if err != nil {
+			return err
+		}
+		f.fit.Params = append(f.fit.Params, p.quantity(value.Data))
+	}
+	values, err := f.quantities(f.result.Assignments())
+	for i, value := range values {
+		f.fit.Derived = append(f.fit.Derived, f.derived[i].quantity(value.Data))
+	}
+	err = cmp.Or(err, f.updateResiduals())
+	if rows := f.table.Rows; err == nil && f.fitted != nil {
+		f.fit.Fitted, f.fit.Residuals = slices.Collect(slices.Chunk(f.fitted, rows)), slices.Collect(slices.Chunk(f.residuals, rows))
+	}
+	return err
+}
+
+// entries lists the estimates of the free parameters, as in Result.X, and then the derived ones.
+func (f *fitting) entries() (entries []*Estimate) {
+	add := func(q Quantity) {
+		for i := range q.Entries {
+			entries = append(entries, &q.Entries[i])
+		}
+	}
+	for _, e := range f.free {
+		add(f.fit.Params[slices.IndexFunc(f.params, func(p parameter) bool { return p.Expr == e })])
+	}
+	for _, q := range f.fit.Derived {
+		add(q)
+	}
+	return entries
+}
+
+func (f *fitting) warn(format string, args ...any) {
+	f.fit.Warnings = append(f.fit.Warnings, fmt.Sprintf(format, args...))
+}
+
+// listed joins some names, and only counts those past the first few.
+func listed(names []string) string {
+	const shown = 12
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}

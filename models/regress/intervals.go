@@ -1,0 +1,108 @@
+package regress
+
+import (
+	"context"
+	"math"
+
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/family"
+)
+
+// A profile costs some gradients for each end of each number, and each gradient a pass over the rows.
+// Beyond these limits the loss is as a rule so nearly quadratic that Wald's intervals are the same.
+const (
+	mostProfiled     = 50
+	mostProfiledWork = 1_000_000 // Rows times numbers.
+)
+
+// setIntervals gives the estimates their intervals, from Fit.Uncertainty.
+func (f *fitting) setIntervals(ctx context.Context) {
+	entries, kind := f.entries(), f.Intervals
+	switch {
+	case f.usesSandwich():
+		kind = Sandwich
+	case kind == "" && len(entries) <= mostProfiled && len(entries)*f.table.Rows <= mostProfiledWork:
+		kind = Profile
+	case kind == "":
+		kind = Wald
+	}
+	if f.fit.Intervals = kind; kind == Profile {
+		err := f.setProfileIntervals(ctx, entries)
+		if err == nil {
+			return
+		}
+		f.fit.Intervals = Wald
+		f.warn("the intervals are Wald's, because the profiles could not be finished: %v", err)
+	}
+	multiple := f.fit.Uncertainty.Multiple(f.Level)
+	for _, quantities := range [][]Quantity{f.fit.Params, f.fit.Derived} {
+		for _, q := range quantities {
+			setWaldIntervals(q, multiple)
+		}
+	}
+}
+
+func (f *fitting) setProfileIntervals(ctx context.Context, entries []*Estimate) error {
+	intervals, err := f.profile.Intervals(ctx, f.result, f.fit.Uncertainty, f.Level)
+	var better []string
+	for i, interval := range intervals {
+		if entries[i].Lower, entries[i].Upper = interval.Lower, interval.Upper; interval.LowerLoss {
+			better = append(better, entries[i].Name)
+		}
+	}
+	if better != nil {
+		f.warn("profiling %s met a lower loss than the fit's, so this minimum is not the best; try other starts, or restarts", listed(better))
+	}
+	return err
+}
+
+// setWaldIntervals keeps them within the quantity's range. A positive parameter's, and that of a
+// formula such as exp(b) or sigmoid(a), is symmetric on the log or the logit scale.
+func setWaldIntervals(q Quantity, multiple float64) {
+	link, bounds := family.LinkOf(q.Expr), graph.Param{Lower: math.Inf(-1), Upper: math.Inf(1)}
+	if param, isParam := q.Expr.Param(); isParam {
+		if bounds = param; param.Positive {
+			link = family.Log
+		}
+	}
+	for i := range q.Entries {
+		e := &q.Entries[i]
+		lower, upper := link.Interval(e.Value, multiple*e.StdError)
+		e.Lower, e.Upper = max(lower, bounds.Lower), min(upper, bounds.Upper)
+	}
+}
+
+// A ProfileCurve is the least loss at each of some values of one estimate.
+type ProfileCurve struct {
+	Name   string
+	Values []float64
+	Rise   []float64 // Above the fit's loss, as a share of the rise that ends the interval.
+}
+
+// Profiles traces the profile of each of the named estimates, a little beyond its interval. It passes
+// over those that have no profile interval.
+func (f *Fit) Profiles(ctx context.Context, names ...string) (curves []ProfileCurve, err error) {
+	wanted := map[string]bool{}
+	for _, name := range names {
+		wanted[name] = f.Intervals == Profile
+	}
+	for i, e := range f.fitting.entries() {
+		if !wanted[e.Name] || !(e.Lower < e.Upper) {
+			continue
+		}
+		// An end that does not exist is drawn to where the profile shows itself to be flat.
+		const beyond, endless = 1.2, 4
+		reach := func(end float64) float64 {
+			if math.IsInf(end, 0) {
+				return e.Value + math.Copysign(endless*e.StdError, end)
+			}
+			return e.Value + beyond*(end-e.Value)
+		}
+		curve := ProfileCurve{Name: e.Name}
+		if curve.Values, curve.Rise, err = f.fitting.profile.Curve(ctx, f.Result, f.Uncertainty, f.fitting.Level, i, reach(e.Lower), reach(e.Upper)); err != nil {
+			return nil, err
+		}
+		curves = append(curves, curve)
+	}
+	return curves, nil
+}

@@ -1,0 +1,226 @@
+package regress
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/family"
+	"github.com/gradfit/gradfit/optim"
+)
+
+// stages runs fits one after another, and keeps their counts and histories as those of one.
+type stages struct {
+	*fitting
+	ctx  context.Context
+	from []graph.Assignment // The data, and where the next stage starts.
+	next optim.Options
+}
+
+func (s *stages) run(problem *optim.Problem, more ...graph.Assignment) error {
+	result, err := problem.Fit(s.ctx, s.next, slices.Concat(s.from, more)...)
+	if err != nil {
+		return err
+	}
+	if s.result != nil {
+		result = optim.Chain(s.result, result)
+	}
+	s.result = result
+	return nil
+}
+
+// refit fits the whole loss with some inputs changed. All later stages go on from there.
+func (s *stages) refit(changes ...graph.Assignment) error {
+	err := s.run(s.problem, changes...)
+	if err == nil {
+		s.from, s.next.Starts, s.next.Restarts, s.next.NoSearch = s.result.Assignments(), nil, 0, true
+		err = s.updateResiduals()
+	}
+	return err
+}
+
+// minimise fits the loss. One of the residuals starts from least squares, whose own method finds its
+// way from a far start, and takes from there a scale that was left out.
+func (f *fitting) minimise(ctx context.Context) error {
+	s := &stages{fitting: f, ctx: ctx, from: f.with, next: f.opts}
+	if f.pooled != nil && f.opts.MaxIterations != optim.NoSteps {
+		if err := s.startFromPooled(); err != nil {
+			return err
+		}
+	}
+	settled := f.dispersion.IsZero() && (f.responses == nil || f.responses[0].autoScale.IsZero())
+	if f.squares == nil || settled && f.opts.Method != nil {
+		return s.run(f.problem)
+	}
+	if err := s.startFromSquares(); err != nil {
+		return err
+	}
+	switch {
+	case f.family.Kind == family.Likelihood:
+		return s.refit(f.scaleStarts()...)
+	case f.dispersion.IsZero():
+		return s.settleScale()
+	}
+	return s.settleDispersion()
+}
+
+// startFromPooled finds starts with all levels alike, since a search over one number for each would be hopeless.
+func (s *stages) startFromPooled() error {
+	s.next.AllowInfinite = true
+	if err := s.run(s.pooled); err != nil {
+		return err
+	}
+	s.next.AllowInfinite = s.opts.AllowInfinite
+	for i, e := range s.Model.Params {
+		if param, _ := e.Param(); param.NoStart {
+			value, err := s.result.Value(e)
+			if err != nil {
+				return err
+			}
+			p := s.params[i]
+			s.from = append(slices.Clip(s.from), p.To(graph.Array{Shape: p.Shape(), Data: slices.Repeat(value.Data, max(len(p.levels), 1))}.Expr()))
+		}
+	}
+	s.result.Warnings = nil // They are about a model that nobody asked for.
+	return nil
+}
+
+// startFromSquares adds the least-squares fit to the starts. Outliers can lead that astray, so given starts stay too.
+func (s *stages) startFromSquares() error {
+	if err := s.run(s.squares); err != nil {
+		return err
+	}
+	sameMinimum := s.family.Name == "gaussian" || s.family.Name == "squared"
+	if s.next.NoSearch = s.opts.NoSearch || s.result.Status.OK(); s.result.Status.OK() && (s.unstarted || sameMinimum) {
+		s.from = s.result.Assignments()
+	} else {
+		s.next.Starts = append(slices.Clip(s.opts.Starts), s.result.Assignments())
+	}
+	return s.updateResiduals()
+}
+
+// scaleStarts starts each response's learned scale from its residuals.
+func (f *fitting) scaleStarts() (starts []graph.Assignment) {
+	for i, r := range f.responses {
+		if rows := f.table.Rows; !r.autoScale.IsZero() {
+			starts = append(starts, r.autoScale.To(graph.Const(f.family.Deviation(f.residuals[i*rows:(i+1)*rows], f.weights))))
+		}
+	}
+	return starts
+}
+
+// settleScale fits a loss that is no likelihood, at the scale that agrees with its own residuals if it was given none.
+func (s *stages) settleScale() error {
+	r := s.responses[0]
+	if r.autoScale.IsZero() {
+		return s.refit()
+	}
+	_, err := r.loss.SettleScale(s.residuals, s.weights, func(scale float64) ([]float64, error) {
+		if err := s.refit(r.autoScale.To(graph.Const(scale))); err != nil || s.result.Status == optim.Interrupted {
+			return nil, err
+		}
+		return s.residuals, nil
+	})
+	return err
+}
+
+// settleDispersion weighs the priors against the noise that is left by their own fit. For least squares
+// this is MacKay's fixed point, σ² = Σr²/(n - effective parameters).
+func (s *stages) settleDispersion() error {
+	const tolerance, mostRounds = 1e-4, 50
+	used := float64(len(s.result.X))
+	if 2*used > s.observations() { // Least squares has left too little of the noise, so begin with all of y.
+		s.residuals, s.residualsOf, used = slices.Clone(s.y), nil, 0
+		floats.AddConst(-stat.Mean(s.y, nil), s.residuals)
+	}
+	if r := s.responses[0]; !r.autoScale.IsZero() {
+		s.from = append(slices.Clip(s.from), r.autoScale.To(graph.Const(s.family.Tuning*s.family.Deviation(s.residuals, s.weights))))
+	}
+	dispersion := 0.0
+	for round := range mostRounds {
+		rows, err := s.influences(s.from, used, nil)
+		if err != nil {
+			return err
+		}
+		if round > 0 && math.Abs(rows.dispersion-dispersion) <= tolerance*dispersion || round > 0 && s.result.Status == optim.Interrupted {
+			break
+		}
+		dispersion = rows.dispersion
+		s.from = append(slices.Clip(s.from), s.dispersion.To(graph.Const(dispersion)))
+		if err := s.settleScale(); err != nil {
+			return err
+		}
+		if used = min(float64(len(s.result.X)), s.observations()/2); s.isCheap() {
+			if _, leverages, err := s.leverages(rows); err == nil {
+				used = floats.Sum(leverages)
+			}
+		}
+	}
+	return nil
+}
+
+// explainStart gives an undefined start its line in the data, and a way out.
+func (f *fitting) explainStart(err error) error {
+	cause, ok := errors.AsType[*graph.NotFiniteError](err)
+	if !ok {
+		return err
+	}
+	advice := "change the starts under params, or guard the formula with where(...)"
+	if f.family.Example != "" {
+		advice = "with this loss predict is " + f.family.Example
+	}
+	place := ""
+	if row := cause.Row; row >= 0 && cause.Rows == f.table.Rows {
+		place, cause.Row = " for the row at "+f.table.Position(row), -1
+	}
+	return &FieldError{Err: fmt.Errorf("the loss or its gradient is not defined at the start: %w%s; %s", cause, place, advice)}
+}
+
+// explainDivergence adds the statistical cause to the news that a parameter is on its way to infinity.
+func (f *fitting) explainDivergence() {
+	if len(f.result.Diverging) == 0 {
+		return
+	}
+	f.nameLevels()
+	const certain = 1e-6 // A probability or a mean count this near to its limit has reached it.
+	var rows []int
+	for i, mean := range f.fitted {
+		if f.family.Link != family.Identity && mean < certain || f.family.Link == family.Logit && mean > 1-certain {
+			rows = append(rows, i%f.table.Rows)
+		}
+	}
+	cause := ""
+	switch {
+	case f.family.Classes:
+		cause = "the predictors separate the classes, or a class has no rows"
+	case rows == nil:
+		return
+	case f.family.Link == family.Logit:
+		cause = fmt.Sprintf("the predictors separate the outcomes, so that %d of the rows are predicted with certainty, the first at %s", len(rows), f.table.Position(rows[0]))
+	default:
+		cause = fmt.Sprintf("a group of rows has only zero counts, so that %d of them get a mean of 0, the first at %s", len(rows), f.table.Position(rows[0]))
+	}
+	f.result.Reason += "; " + cause + "; a prior such as normal(0, 2.5) keeps the estimates finite"
+}
+
+// nameLevels has the result call a diverging entry by its level, where the optimiser knows only its place.
+func (f *fitting) nameLevels() {
+	var pairs []string
+	for _, p := range f.params {
+		for i := range p.levels {
+			pairs = append(pairs, fmt.Sprintf("%s[%d]", p.name, i), p.entryName(i))
+		}
+	}
+	replacer := strings.NewReplacer(pairs...)
+	f.result.Reason = replacer.Replace(f.result.Reason)
+	for i, name := range f.result.Diverging {
+		f.result.Diverging[i] = replacer.Replace(name)
+	}
+}

@@ -1,0 +1,135 @@
+package regress_test
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/graph/formula"
+	"github.com/gradfit/gradfit/models/regress"
+	"github.com/gradfit/gradfit/optim"
+	"github.com/gradfit/gradfit/table"
+)
+
+func TestFaultsNameTheirFields(t *testing.T) {
+	for want, m := range map[string]regress.Model{
+		`predict: 1:7: unknown name "q"; if it is to be fitted, list it under params`: {Y: "y", Predict: "a + b*q*x"},
+		"for each level with per: class":                                              {Y: "y", Predict: "a + b*class"},
+		`params.b.prior: 1:1: unknown prior "norml(0, 1)"`:                            {Y: "y", Predict: line, Priors: map[string]string{"b": "norml(0, 1)"}},
+		`params.b: no part of the loss uses`:                                          {Y: "y", Predict: "a"},
+		`let.x: "x" is already a column`:                                              {Y: "y", Predict: line, Terms: regress.Terms{Let: []regress.Term{{Name: "x", Formula: "1"}}}},
+		"derived.d: a derived quantity is a number":                                   {Y: "y", Predict: line, Derived: []regress.Term{{Name: "d", Formula: "a*x"}}},
+		`derived.d: 1:3: column "class" has no level "elk"; did you mean "elm"`:       {Y: "y", Predict: line, Per: map[string]string{"a": "class"}, Derived: []regress.Term{{Name: "d", Formula: `a["elk"]`}}},
+		"predict: y lists 2 responses":                                                {Y: "[y, k]", Predict: line},
+		"sigma: sigma needs a named loss":                                             {Y: "k", Predict: logLinear, Loss: "poisson", Sigma: "w"},
+		"y: the column \"class\" holds text":                                          {Y: "class", Predict: line},
+		"row 4: sigma is 0":                                                           {Y: "y", Predict: line, Sigma: "times"},
+		"row 1: the weight is -1":                                                     {Y: "y", Predict: line, Weight: "-w"},
+		"row 2: k is 3, but the binomial loss needs a count":                          {Y: "k", Predict: logit, Loss: "binomial(w)"},
+		"a model needs predict":                                                       {},
+	} {
+		m.Params = starts(0, "a b")
+		_, err := m.Fit(t.Context(), small(), optim.Options{})
+		mentions(t, fmt.Sprint(err), want)
+	}
+	_, err := regress.Model{Y: "y", Predict: "a + zz", Penalty: "1 + + *", Params: starts(0, "a")}.Compile(small())
+	if fault, ok := errors.AsType[*regress.FieldError](err); !ok || fault.Field != "predict" || formula.Errors(fault.Err)[0].Offset != 4 || !strings.Contains(err.Error(), "penalty: 1:") {
+		t.Errorf("got %v", err)
+	}
+	_, err = regress.Model{Y: "y", Predict: "a", Params: starts(0, "a")}.Fit(t.Context(), tableOf(table.Numbers("y", []float64{1, nan})), optim.Options{})
+	mentions(t, fmt.Sprint(err), `row 2: column "y" has no value`)
+}
+
+func TestTextComparesAlikeInFittingAndPredicting(t *testing.T) {
+	data := tableOf(table.Strings("site", strings.Fields("west east north south")), table.Numbers("y", []float64{5, 1, 1, 5}))
+	f := fit(t, regress.Model{Y: "y", Predict: `a + b*(site > "north")`}, data)
+	near(t, "the fit", 1e-9, column(t, predict(t, f, table.Strings("site", []string{"south", "east"})), "fit"), 5, 1)
+}
+
+func TestSoftmaxNamesItsClasses(t *testing.T) {
+	f := fit(t, regress.Model{Y: "class", Predict: "[0, a + b*x, c + d*x]", Loss: "softmax", Params: starts(0, "a b c d")}, small())
+	answers := predict(t, f, table.Numbers("x", []float64{-5, 50}))
+	if got := append(answers.Names(), answers.Columns[0].Cells()...); !slices.Equal(got, strings.Fields("fit p_ash p_elm p_oak ash oak")) {
+		t.Errorf("got %q", got)
+	}
+}
+
+// An option changes a model of y = 1 + 2x, and not its answer.
+type option struct {
+	key    string // The word by which a refusal names it. Two options with one key are never paired.
+	change func(*regress.Model)
+}
+
+func options() (all []option) {
+	for _, loss := range []string{"huber", "quantile", "gaussian", "student_t", "(y - fit)^2"} {
+		all = append(all, option{"loss", func(m *regress.Model) { m.Loss = loss }})
+	}
+	for _, kind := range []regress.Intervals{regress.Profile, regress.Wald, regress.Sandwich, regress.Bootstrap} {
+		all = append(all, option{"intervals", func(m *regress.Model) { m.Intervals = kind }})
+	}
+	return append(all,
+		option{"weight", func(m *regress.Model) { m.Weight = "w" }},
+		option{"sigma", func(m *regress.Model) { m.Sigma = "0.05*w" }},
+		option{"frequency", func(m *regress.Model) { m.Frequency = "times" }},
+		option{"penalty", func(m *regress.Model) { m.Penalty = "0.001*b^2" }},
+		option{"prior", func(m *regress.Model) { m.Priors = map[string]string{"a": "normal(0, 10)"} }},
+		option{"per", func(m *regress.Model) { m.Per = map[string]string{"a": "g"} }},
+		option{"per", func(m *regress.Model) { m.Per = map[string]string{"a": "many"} }},
+		option{"params", func(m *regress.Model) { m.Params = regress.Unknowns("a", "b") }},
+		option{"params", func(m *regress.Model) { m.Params[1] = graph.NewParam("b", 1, graph.Bounds(0, 1.98)) }},
+		option{"params", func(m *regress.Model) { m.Params[1] = graph.NewParam("b", 2, graph.Fixed) }},
+		option{"let", func(m *regress.Model) { m.Let[0].Formula = "b*(x - mean(x)) + b*mean(x)" }},
+		option{"derived", func(m *regress.Model) { m.Derived = []regress.Term{{Name: "end", Formula: "a + b"}} }},
+		option{"responses", func(m *regress.Model) { m.Y, m.Predict = "[y, twin]", "[a + rise, rise]" }},
+		option{"std_errors", func(m *regress.Model) { m.StdErrors = new(false) }},
+		option{"level", func(m *regress.Model) { m.Level = 0.8 }},
+	)
+}
+
+func TestEveryPairOfOptionsWorksOrIsRefusedByName(t *testing.T) {
+	data := generated("x y twin w times g many", 200, func(random *rand.Rand, i int) []float64 {
+		x := random.Float64()
+		return []float64{x, 1 + 2*x + 0.05*random.NormFloat64(), 2*x + 0.05*random.NormFloat64(), 1 + random.Float64(), float64(1 + i%3), float64(i % 2), float64(i % 50)}
+	})
+	all := options()
+	for i, first := range all {
+		for j, second := range all[:i+1] {
+			if j < i && (first.key == second.key || testing.Short()) {
+				continue
+			}
+			m := regress.Model{Y: "y", Predict: "a + rise", Params: starts(1, "a b"), Terms: regress.Terms{Let: []regress.Term{{Name: "rise", Formula: "b*x"}}}, Resamples: 20}
+			first.change(&m)
+			second.change(&m)
+			if fault := pairFault(t, m, data, first.key, second.key); fault != "" {
+				t.Errorf("%s (%d) with %s (%d): %s", first.key, i, second.key, j, fault)
+			}
+		}
+	}
+}
+
+func pairFault(t *testing.T, m regress.Model, data *table.Table, keys ...string) string {
+	f, err := m.Fit(t.Context(), data, optim.Options{})
+	if err != nil {
+		if keys[0] != keys[1] && strings.Contains(err.Error(), keys[0]) && strings.Contains(err.Error(), keys[1]) {
+			return ""
+		}
+		return err.Error()
+	}
+	zero := []float64{0}
+	got := predict(t, f, table.Numbers("x", []float64{0.5}), table.Numbers("g", zero), table.Numbers("many", zero)).Columns[0].Values[0]
+	if !f.Result.Status.OK() || math.Abs(got-2) > 0.08 {
+		return fmt.Sprintf("%s; it predicts %g for 2", f.Result.Reason, got)
+	}
+	a := f.Params[0].Entries[0]
+	if f.Intervals == "" && m.StdErrors == nil && f.Advice == "" && f.Warnings == nil {
+		return "no intervals, and no word of why"
+	} else if f.Intervals != "" && !(a.Lower < a.Value && a.Value < a.Upper && a.Upper-a.Lower < 0.3 && a.StdError > 1e-3) {
+		return fmt.Sprint(a, f.Warnings)
+	}
+	return ""
+}

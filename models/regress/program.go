@@ -1,0 +1,177 @@
+package regress
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/family"
+	"github.com/gradfit/gradfit/internal/frame"
+	"github.com/gradfit/gradfit/internal/inference"
+	"github.com/gradfit/gradfit/optim"
+)
+
+// A program is a model as expressions, with all that is compiled from them. An Expr that the model
+// has no use for is zero.
+type program struct {
+	*Model
+	columns *frame.Scope
+	inUse   []string // The columns that formulas name.
+
+	predictedBy Terms                      // Those that Predict uses.
+	summaries   map[string]frame.Summaries // In Predict and in those, by formula.
+
+	params, derived []parameter
+	responses       []response
+	classes         []string      // Softmax's, if y is text.
+	family          family.Family // Without a name if the loss is a formula.
+	rowLoss         graph.Expr    // That formula.
+
+	sources evaluator // The responses, and then the weight or sigma and the frequency, as far as there are any.
+	// Inputs. A row counts in the loss by count: its frequency, or how often it was resampled.
+	weight, frequency, count graph.Expr
+	// dispersion is an input that weighs priors against a loss that is no likelihood: it is that loss
+	// over the negative log likelihood that it stands for, such as 2σ² for least squares.
+	dispersion graph.Expr
+
+	misfit, penalty, prior, total graph.Expr
+	problem                       *optim.Problem
+	squares                       *optim.Problem // Least squares, for a start and a scale; nil if not needed.
+	pooled                        *optim.Problem // With all levels alike, for a start; nil if not needed.
+	unstarted                     bool           // Some parameter has no start.
+
+	predictions evaluator // Each response's mean.
+	arguments   evaluator // Each response's scale and trials.
+	misfits     evaluator // The misfit, and the row loss if there is one.
+	quantities  evaluator // The derived ones.
+
+	free       []graph.Expr
+	linearised func() *linearised
+	derivative *inference.Function // Of the derived quantities, end to end.
+	profile    *optim.Profile      // Of the free parameters, and then those.
+}
+
+// A response is one of the columns that the model predicts.
+type response struct {
+	name      string
+	y         graph.Expr // An input.
+	mean      graph.Expr
+	loss      family.Loss
+	autoScale graph.Expr // The loss's scale, if that was left out: a parameter of a likelihood, or else an input.
+}
+
+// isResidual reports whether the loss is a named one that is no likelihood.
+func (p *program) isResidual() bool { return p.family.Name != "" && p.family.Kind != family.Likelihood }
+
+// An evaluator computes some expressions for any data and parameters. It compiles them once, on first use.
+type evaluator func(with []graph.Assignment) ([]graph.Array, error)
+
+func newEvaluator(outputs ...graph.Expr) evaluator {
+	compile := sync.OnceValues(func() (*graph.Program, error) { return graph.Compile(nil, outputs...) })
+	return func(with []graph.Assignment) (values []graph.Array, err error) {
+		if len(outputs) == 0 {
+			return nil, nil
+		}
+		program, err := compile()
+		if err != nil {
+			return nil, err
+		}
+		binding, err := program.Bind(with...)
+		if err == nil {
+			err = binding.Run(nil)
+		}
+		for i := 0; i < len(outputs) && err == nil; i++ {
+			values = append(values, binding.Output(i))
+		}
+		return values, err
+	}
+}
+
+// A builder makes a program.
+type builder struct {
+	*program
+	table   *frame.Table
+	levels  map[string][]string
+	faults  faults
+	byRow   *scope
+	whole   *scope             // In which a parameter with levels is the list of its values.
+	pooling []graph.Assignment // Gives all levels of a parameter one value.
+}
+
+func build(m *Model, data *frame.Table, levels map[string][]string) (*program, error) {
+	b := &builder{program: &program{Model: m, columns: frame.NewScope(data)}, table: data, levels: levels}
+	b.makeParams()
+	b.byRow, b.whole = newScope(b.columns, b.params, true, &b.faults), newScope(b.columns, b.params, false, &b.faults)
+	b.whole.named, b.whole.advises, b.byRow.advises = b.byRow.named, true, true
+	b.buildSources()
+	b.byRow.defineTerms(m.Terms)
+	b.whole.borrowTerms(m.Terms)
+	b.buildPredict()
+	b.buildLoss()
+	b.buildExtra()
+	b.buildDerived()
+	for _, stage := range []func(){b.buildTotal, b.checkUse, b.checkIntervals, b.prepareFits} {
+		if len(b.faults) == 0 {
+			stage()
+		}
+	}
+	return b.program, b.faults.err()
+}
+
+func (b *builder) isPerRow(e graph.Expr) bool {
+	return len(e.Shape()) == 1 && e.Shape().Rows() == b.table.Rows
+}
+
+// input makes an input with a number for each row.
+func (b *builder) input(name string) graph.Expr {
+	return graph.Vector(make([]float64, b.table.Rows)).Named(name)
+}
+
+// prepareFits sets up all that a fit may need. Nothing is compiled until it does.
+func (b *builder) prepareFits() {
+	for _, name := range b.table.Names() {
+		if _, hasLevels := b.levels[name]; b.byRow.named[name] || hasLevels {
+			b.inUse = append(b.inUse, name)
+		}
+	}
+	for _, p := range graph.Params(b.total) {
+		if !p.Fixed {
+			b.free, b.unstarted = append(b.free, p.Expr), b.unstarted || p.NoStart
+		}
+	}
+	b.predictedBy, b.summaries = b.Terms.Needed(b.Predict), map[string]frame.Summaries{}
+	for _, text := range append(b.predictedBy.formulas(), b.Predict) {
+		b.summaries[text], _ = frame.FindSummaries(text, b.byRow.Scope) // Each has been built.
+	}
+	b.problem = optim.NewProblem(b.total)
+	first := b.total
+	if b.family.Kind == family.Robust || b.family.Tuning > 0 || !b.dispersion.IsZero() {
+		first = graph.Expr{}
+		for _, r := range b.responses {
+			first = plus(first, family.Squared().Of(r.mean, r.y, b.weight, b.count))
+		}
+		if b.isResidual() { // A likelihood's penalty may be of its scale, which least squares lacks.
+			first = plus(first, b.penalty)
+		}
+		b.squares = optim.NewProblem(first)
+	}
+	if b.unstarted && b.pooling != nil {
+		b.pooled = optim.NewProblem(graph.Substitute(first, b.pooling...))
+	}
+	var means, arguments, derived []graph.Expr
+	for _, r := range b.responses {
+		means = append(means, r.mean)
+		arguments = append(arguments, cmp.Or(r.loss.Scale, graph.Const(1)), r.loss.Trials)
+	}
+	for _, q := range b.derived {
+		derived = append(derived, q.Flatten())
+	}
+	b.predictions, b.arguments, b.quantities = newEvaluator(means...), newEvaluator(arguments...), newEvaluator(derived...)
+	b.misfits = newEvaluator(b.misfit, cmp.Or(b.rowLoss, b.misfit))
+	p := b.program
+	p.linearised = sync.OnceValue(p.linearise)
+	if p.profile = p.problem.Profile(slices.Concat(p.free, derived)...); derived != nil {
+		p.derivative = inference.NewFunction(graph.Concat(derived...), p.free)
+	}
+}

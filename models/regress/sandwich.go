@@ -1,0 +1,111 @@
+package regress
+
+import (
+	"errors"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/inference"
+	"github.com/gradfit/gradfit/optim"
+)
+
+// linearised is a loss of the residuals to second order in the predictions, as a negative log likelihood
+// with the priors. Its Hessian at the fit is the bread of the sandwich, JᵀAJ.
+type linearised struct {
+	centre, curvature graph.Expr // Inputs: the fitted values, and A's diagonal over the dispersion.
+	problem           *optim.Problem
+	theory            optim.Theory
+	means             *inference.Function
+}
+
+func (p *program) linearise() *linearised {
+	var means []graph.Expr
+	for _, r := range p.responses {
+		means = append(means, graph.Broadcast(r.mean, r.y))
+	}
+	all := means[0]
+	if len(means) > 1 {
+		all = graph.Concat(means...)
+	}
+	zeros := make([]float64, all.Shape().Size())
+	l := &linearised{centre: graph.Vector(zeros), curvature: graph.Vector(zeros), theory: optim.ChiSquared, means: inference.NewFunction(all, p.free)}
+	loss := graph.Sum(l.curvature.Mul(graph.Square(all.Sub(l.centre))))
+	if !p.prior.IsZero() {
+		loss, l.theory = loss.Times(0.5).Add(p.prior), optim.Likelihood
+	}
+	l.problem = optim.NewProblem(loss)
+	return l
+}
+
+// leverages gives the covariance of the linearised loss, and each row's share in its own fitted value.
+func (f *fitting) leverages(rows influences) (*optim.Uncertainty, []float64, error) {
+	l, curvature := f.linearised(), f.counts()
+	floats.Mul(curvature, rows.curvature)
+	floats.Scale(1/rows.dispersion, curvature)
+	at, err := l.problem.Evaluate(append(f.result.Assignments(), l.centre.To(graph.Vector(f.fitted)), l.curvature.To(graph.Vector(curvature)))...)
+	if err != nil {
+		return nil, nil, err
+	}
+	u, err := at.Uncertainty(l.theory)
+	if err != nil {
+		return nil, nil, err
+	}
+	leverages, err := l.means.StdErrors(&u.Normal, f.result.Assignments())
+	for i, stdError := range leverages {
+		if leverages[i] = curvature[i] * stdError * stdError; math.IsNaN(leverages[i]) {
+			leverages[i] = 0
+		}
+	}
+	return u, leverages, err
+}
+
+// mEstimate gives the covariance of a fit under a loss of the residuals, with any priors.
+func (f *fitting) mEstimate() (*optim.Uncertainty, error) {
+	n := f.observations()
+	spread, err := f.spread()
+	if err != nil {
+		return nil, err
+	}
+	rows, err := f.influences(f.result.Assignments(), min(float64(len(f.result.X)), n-1), spread)
+	if err != nil {
+		return nil, err
+	}
+	if !f.dispersion.IsZero() {
+		rows.dispersion = f.result.Scalar(f.dispersion)
+	}
+	u, leverages, err := f.leverages(rows)
+	if err != nil {
+		return nil, err
+	}
+	u.Observations, u.LogLikelihood, u.Dispersion, u.ResidualVariance = n, nil, rows.dispersion, rows.dispersion/2
+	if f.Sigma != "" && !f.usesSandwich() {
+		return u, nil
+	}
+	const rounding = 1e-6
+	if u.DegreesOfFreedom = n - floats.Sum(leverages); u.DegreesOfFreedom < rounding*n {
+		return nil, errors.New("the fit passes through every row, which leaves nothing to tell the noise by")
+	}
+	if !f.usesSandwich() {
+		return u, nil
+	}
+	u.Theory = optim.Sandwich
+	prior, meat := 0.0, f.counts()
+	for i, count := range meat {
+		variance := rows.variance[i]
+		// A row draws the fit to itself, so its residual is enlarged as in MacKinnon and White's HC3.
+		// Of a row that the fit follows wholly, only the other rows can tell the noise.
+		const whole = 0.99
+		if own := leverages[i] / max(count, 1); own > whole {
+			variance = rows.dispersion * rows.curvature[i]
+		} else if !f.family.Kinked {
+			variance /= (1 - own) * (1 - own)
+		}
+		if !f.prior.IsZero() { // The bread has the priors' curvature, and so must the meat.
+			prior, variance = 1, variance-rows.dispersion*rows.curvature[i]
+		}
+		meat[i] = count * variance / rows.dispersion / rows.dispersion
+	}
+	return u, f.linearised().means.Sandwich(&u.Normal, prior, meat, f.result.Assignments())
+}

@@ -1,0 +1,137 @@
+// Package information finds the curvature of a loss at a minimum, and inverts it.
+package information
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/inference"
+	"github.com/gradfit/gradfit/optim/internal/curvature"
+	"github.com/gradfit/gradfit/optim/internal/objective"
+)
+
+const (
+	// mostDense bounds the entries that belong to no level, whose cost is cubic.
+	mostDense = 1000
+	// fewLevels is the most entries with levels that are still quicker to treat like any others.
+	fewLevels = 32
+)
+
+// Layout is that of the problem's levels, if it has enough of them to be worth their structure.
+func Layout(p *objective.Problem) inference.Layout {
+	layout, _ := objective.Cached(p, "layout", func() (inference.Layout, error) {
+		if layout := inference.LayoutOf(p.Loss, p.Leaves); layout.Entries() > fewLevels {
+			return layout, nil
+		}
+		return inference.Layout{}, nil
+	})
+	return layout
+}
+
+// Hessian multiplies by the second derivatives of the problem's loss.
+func Hessian(p *objective.Problem) inference.Linear {
+	hessian, _ := objective.Cached(p, "hessian", func() (inference.Linear, error) { return inference.Hessian(p.Loss, p.Leaves), nil })
+	return hessian
+}
+
+// arrow finds a matrix in the problem's layout, or in full if it does not have that.
+func arrow(o *objective.Objective, times inference.Product) (*inference.Arrow, error) {
+	entries := len(o.Entries)
+	if layout := Layout(o.Problem); layout.Levels > 0 && entries-layout.Entries() <= mostDense && !o.Resized() {
+		a, err := inference.NewArrow(times, layout, entries)
+		if err != nil {
+			return nil, err
+		}
+		if matches, err := a.Matches(times); matches || err != nil {
+			return a, err
+		}
+	}
+	if entries > mostDense {
+		return nil, fmt.Errorf("optim: standard errors can be had for %d parameters, or more if they are gathered by level, and not for %d", mostDense, entries)
+	}
+	return inference.NewArrow(times, inference.Layout{}, entries)
+}
+
+// minimum describes o's start. The gradient is in the parameters' values, and is divided by dispersion.
+func minimum(o *objective.Objective, gradient []float64, dispersion float64) inference.Minimum {
+	var m inference.Minimum
+	for k, param := range o.Params {
+		declared := o.Problem.Params[k].Start.Data
+		for i, value := range param.Start.Data {
+			m.Entries = append(m.Entries, inference.Entry{
+				Value: value, Start: declared[min(i, len(declared)-1)], Slope: gradient[len(m.Entries)] / dispersion,
+				OnBound: value <= param.Lower || value >= param.Upper, Positive: param.Positive,
+			})
+		}
+	}
+	return m
+}
+
+// evaluate gives o's start, and the gradient there in the parameters' values.
+func evaluate(o *objective.Objective) (at *objective.Point, gradient []float64, err error) {
+	at = o.StartingPoint()
+	if err := o.Evaluate(at); err != nil || !at.Defined() {
+		return nil, nil, cmp.Or(err, errors.New("optim: the loss has no gradient at the fitted values"))
+	}
+	gradient = slices.Clone(at.Gradient)
+	for i := range gradient {
+		gradient[i] /= o.Stretch(i)
+	}
+	return at, gradient, nil
+}
+
+// InvertHessian gives the inverse of the observed information at o's start, and the loss there.
+func InvertHessian(o *objective.Objective) (_ inference.Normal, loss float64, err error) {
+	at, gradient, err := evaluate(o)
+	if err != nil {
+		return inference.Normal{}, 0, err
+	}
+	accuracy := inference.Exact
+	times, err := Hessian(o.Problem).Bind(o.With)
+	if err != nil || o.Resized() { // An op has no second derivatives.
+		accuracy, times = inference.Differenced, differences(o, at)
+		if _, err := curvature.MeasureScales(o, at); err != nil {
+			return inference.Normal{}, 0, err
+		}
+	}
+	hessian, err := arrow(o, times)
+	if err != nil {
+		return inference.Normal{}, 0, err
+	}
+	normal, err := minimum(o, gradient, 1).FromHessian(hessian, accuracy)
+	return normal, at.Loss, err
+}
+
+// differences multiplies by a finite-difference Hessian, in the parameters' values.
+func differences(o *objective.Objective, at *objective.Point) inference.Product {
+	return func(v []float64) ([]float64, error) {
+		o.ValuesAt(at.X)
+		direction, stretches, length := slices.Clone(v), make([]float64, len(v)), 0.0
+		for i := range v {
+			stretches[i] = o.Stretch(i)
+			direction[i] /= stretches[i]
+			length = max(length, max(direction[i], -direction[i])/o.Magnitude(at.X, i))
+		}
+		along, err := curvature.Along(o, at, floats.ScaleTo(direction, 1/length, direction))
+		if err != nil {
+			return nil, err
+		}
+		floats.Scale(length, along.Change)
+		floats.Div(along.Change, stretches)
+		return along.Change, nil
+	}
+}
+
+// first runs a program of the problem at o's start.
+func first(o *objective.Objective, name string, outputs func() []graph.Expr) (*graph.Binding, error) {
+	binding, err := o.BindProgram(name, outputs)
+	if err != nil {
+		return nil, err
+	}
+	return binding, binding.Run(o.ValuesAt(o.StartingPoint().X))
+}

@@ -1,0 +1,192 @@
+package optim
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/inference"
+	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/optim/internal/objective"
+)
+
+// A profiling is a Profile at work on one fit.
+type profiling struct {
+	*Profile
+	profiled
+	ctx       context.Context
+	fit       *Result
+	u         *Uncertainty
+	with      []graph.Assignment
+	binding   *graph.Binding
+	at        inference.Evaluation
+	rise      float64 // Of the negative log likelihood, at an interval's end.
+	stdErrors func() ([]float64, error)
+	columns   [][]float64 // Of the covariance factor; nil if the ends cannot be solved for directly.
+
+	entry        graph.Assignment
+	floor, least float64 // The loss at the fit; the least rise met for this entry, as a share of rise.
+}
+
+func (f *Profile) begin(ctx context.Context, fit *Result, u *Uncertainty, level float64) (*profiling, error) {
+	if err := cmp.Or(checkLevel(level), f.all.Err()); err != nil {
+		return nil, err
+	}
+	if fit.problem != f.problem || u == nil || len(u.Units) != len(fit.X) {
+		return nil, errors.New("optim: a profile needs a fit of its own problem, and that fit's uncertainty")
+	}
+	w := &profiling{Profile: f, profiled: f.ofSquares, ctx: ctx, fit: fit, u: u, with: slices.Clip(fit.with), rise: u.rise(level)}
+	switch u.Theory {
+	case LeastSquares, ChiSquared:
+	case Likelihood:
+		w.profiled = f.ofLoss
+	default:
+		return nil, fmt.Errorf("optim: a profile needs least squares or a likelihood, not the theory %q", u.Theory)
+	}
+	w.stdErrors = sync.OnceValues(func() ([]float64, error) { return f.errors.StdErrors(&u.Normal, fit.Assignments()) })
+	const mostDirect = 500 // Each step of the direct method is quadratic in the number of entries.
+	if len(fit.X) <= mostDirect && !inference.HasNullSpace(&u.Normal) {
+		w.columns = inference.Columns(&u.Normal)
+	}
+	program, err := w.gradients()
+	if err == nil {
+		w.binding, err = program.Bind(w.with...)
+	}
+	return w, err
+}
+
+// choose turns to an entry, and gives its profile's minimum.
+func (w *profiling) choose(entry int) (inference.ProfilePoint, error) {
+	if entry < 0 || entry >= len(w.ranges) {
+		return inference.ProfilePoint{}, fmt.Errorf("optim: the profile has no entry %d", entry)
+	}
+	w.entry, w.least = w.which.To(graph.Const(float64(entry))), 0
+	err := cmp.Or(w.ctx.Err(), w.binding.Set(w.entry))
+	if err == nil {
+		err = w.run(w.fit.X, &w.at)
+	}
+	w.floor = w.at.Loss
+	return inference.ProfilePoint{Quantity: w.at.Quantity, Values: w.fit.X}, err
+}
+
+func (w *profiling) run(x []float64, at *inference.Evaluation) error {
+	if err := w.binding.Run(x); err != nil {
+		return err
+	}
+	count := len(w.fit.Params)
+	at.Loss, at.Quantity = w.binding.Output(0).Scalar(), w.binding.Output(1+count).Scalar()
+	at.LossGradient, at.QuantityGradient = at.LossGradient[:0], at.QuantityGradient[:0]
+	for k := range count {
+		at.LossGradient = append(at.LossGradient, w.binding.Output(1+k).Data...)
+		at.QuantityGradient = append(at.QuantityGradient, w.binding.Output(2+count+k).Data...)
+	}
+	return nil
+}
+
+// evaluate is run for points that may lie outside the bounds or the domain.
+func (w *profiling) evaluate(x []float64, at *inference.Evaluation) bool {
+	rest := x
+	for _, param := range w.fit.Params {
+		size := len(param.Start.Data)
+		if slices.ContainsFunc(rest[:size], func(v float64) bool { return v < param.Lower || v > param.Upper || param.Positive && v <= 0 }) {
+			return false
+		}
+		rest = rest[size:]
+	}
+	return w.ctx.Err() == nil && w.run(x, at) == nil && vec.Finite(at.Loss+at.Quantity)
+}
+
+// pressed reports whether a gradient keeps each entry that a bound holds on that bound.
+func (w *profiling) pressed(gradient []float64) bool {
+	i := 0
+	for _, param := range w.fit.Params {
+		for range param.Start.Data {
+			if w.u.Units[i] == 0 && (gradient[i] > 0) == (w.fit.X[i] >= param.Upper) {
+				return false
+			}
+			i++
+		}
+	}
+	return true
+}
+
+// refit is an inference.Refit.
+func (w *profiling) refit(from inference.ProfilePoint, target, stiffness float64) (inference.ProfilePoint, error) {
+	const mostSteps = 500 // From a start this near, more are needed only along a valley that has no end.
+	unit := w.rise * w.u.Dispersion
+	with := slices.Concat(w.with, objective.Assign(w.fit.Params, from.Values), []graph.Assignment{w.entry, w.target.To(graph.Const(target)), w.stiffness.To(graph.Const(stiffness * unit))})
+	fit, err := w.held().Fit(w.ctx, Options{NoSearch: true, AllowInfinite: true, MaxIterations: mostSteps}, with...)
+	if err = cmp.Or(err, w.ctx.Err()); err == nil {
+		err = w.run(fit.X, &w.at)
+	}
+	if err != nil {
+		return from, err
+	}
+	point := inference.ProfilePoint{Quantity: w.at.Quantity, Rise: (w.at.Loss - w.floor) / unit, Values: fit.X}
+	w.least = min(w.least, point.Rise)
+	return point, nil
+}
+
+// interval solves for the ends directly if it can, and otherwise steps out to them.
+func (w *profiling) interval(entry int) (Interval, error) {
+	minimum, err := w.choose(entry)
+	ends, u := [2]float64{math.NaN(), math.NaN()}, w.u
+	switch {
+	case err != nil || !vec.Finite(minimum.Quantity):
+		return Interval{Lower: ends[0], Upper: ends[1]}, err
+	case len(u.Factor) > 0 && u.Dispersion*w.rise <= objective.Epsilon*math.Abs(w.floor) || u.Dispersion == 0 && u.Null == nil: // The fit is perfect.
+		return Interval{Lower: minimum.Quantity, Upper: minimum.Quantity}, nil
+	case w.columns != nil:
+		finder := inference.EndFinder{Evaluate: w.evaluate, Pressed: w.pressed, Minimum: w.fit.X, Columns: w.columns, Dispersion: u.Dispersion, Rise: w.rise}
+		ends, w.least = finder.Ends()
+		w.least /= w.rise
+	}
+	for k, limit := range [2]float64{w.ranges[entry].Lower, w.ranges[entry].Upper} {
+		if !math.IsNaN(ends[k]) {
+			continue
+		}
+		switch step, err := w.firstStep(entry, minimum.Quantity); {
+		case err != nil:
+			return Interval{}, err
+		case step > 0:
+			if ends[k], err = inference.Refit(w.refit).End(minimum, float64(2*k-1)*step, limit); err != nil {
+				return Interval{}, err
+			}
+		case step == 0:
+			ends[k] = minimum.Quantity
+		}
+	}
+	const clearly = 0.01
+	return Interval{ends[0], ends[1], w.least < -clearly}, nil
+}
+
+// firstStep guesses the distance to an end. It is NaN for an entry that the data do not determine.
+func (w *profiling) firstStep(entry int, value float64) (float64, error) {
+	stdErrors, err := w.stdErrors()
+	if err != nil {
+		return 0, err
+	}
+	if step := stdErrors[entry] * math.Sqrt(2*w.rise); !math.IsNaN(step) {
+		if step < objective.Negligible*math.Abs(value) { // Rounding would swamp the profile.
+			return 0, nil
+		}
+		return step, nil
+	}
+	// Either the entry moves with parameters on bounds alone, or it is not determined.
+	err = w.run(w.fit.X, &w.at)
+	step := math.Inf(1)
+	for i, slope := range w.at.QuantityGradient {
+		if slope != 0 && w.u.Units[i] != 0 {
+			return math.NaN(), err
+		} else if slope != 0 {
+			step = min(step, math.Abs(slope*w.rise*w.u.Dispersion/w.at.LossGradient[i]))
+		}
+	}
+	const modest = 1e-3 // The loss may not press on the bound at all, and steps grow quickly.
+	return min(step, modest*cmp.Or(math.Abs(value), 1)), err
+}
