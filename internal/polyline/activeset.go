@@ -56,34 +56,34 @@ const (
 	patience = 8
 )
 
-// ActiveSet minimises squared error plus a hinge on each rise, exactly.
+// ActiveSet minimises squared error plus a hinge on each rise, exactly, by the primal active-set method.
 //
 // It marks each segment falling, tied or rising. With the marks fixed the loss is
 // quadratic, and one sweep finds its minimum. Segments that come out against their
 // mark are tied, and ties whose multiplier is beyond their price are released.
 // Every step ends feasible and lower, so no set of marks can come back.
 type ActiveSet struct {
-	segments, firm []Summary
-	prices         []Price
-	links          []Link
-	behind         []Parabola
-	sides          []side
-	heights, trial []float64
-	cost           float64 // Of heights under firm. Infinite before the first step.
-	idle           int
+	segments, regularised []Summary
+	prices                []Price
+	forms                 []Quadratic
+	behind                []Parabola
+	sides                 []side
+	heights, trial        []float64
+	cost                  float64 // Of heights under regularised. Infinite before the first step.
+	idle                  int
 }
 
 // NewActiveSet starts a descent. The first step is from the unpenalised fit.
 func NewActiveSet(segments []Summary, prices []Price) *ActiveSet {
 	n := len(segments)
 	a := &ActiveSet{
-		segments: segments, firm: firmAll(segments), prices: prices,
-		links: make([]Link, n), behind: make([]Parabola, n), sides: make([]side, n),
+		segments: segments, regularised: regulariseAll(segments), prices: prices,
+		forms: make([]Quadratic, n), behind: make([]Parabola, n), sides: make([]side, n),
 		heights: make([]float64, n+1), trial: make([]float64, n+1), cost: math.Inf(1),
 	}
-	for j, s := range a.firm {
-		a.links[j], a.sides[j] = s.Link(), rising
-		a.firm[j].Residual = 0 // A constant, which would only hide small gains.
+	for j, s := range a.regularised {
+		a.forms[j], a.sides[j] = s.Quadratic(), rising
+		a.regularised[j].Residual = 0 // A constant, which would only hide small gains.
 	}
 	a.solve(make([]Price, n))
 	for j, price := range prices {
@@ -116,13 +116,13 @@ func (a *ActiveSet) Step() bool {
 	for a.solve(a.prices); a.tieAll(); {
 		a.solve(a.prices)
 	}
-	cost := a.costOf(a.firm, a.trial)
+	cost := a.costOf(a.regularised, a.trial)
 	if !first && !(cost < a.cost) { // Tying them all at once went too far.
 		copy(a.sides, released)
 		for a.solve(a.prices); a.tieFirst(); {
 			a.solve(a.prices)
 		}
-		cost = a.costOf(a.firm, a.trial)
+		cost = a.costOf(a.regularised, a.trial)
 	}
 	if a.idle++; cost < a.cost {
 		a.idle, a.cost = 0, cost
@@ -137,37 +137,37 @@ func (a *ActiveSet) solve(prices []Price) {
 	for j, side := range a.sides {
 		a.behind[j] = p
 		if side == tied {
-			p = a.links[j].crossLevel(p)
+			p = a.forms[j].eliminateTied(p)
 		} else {
-			p = a.links[j].Cross(p, prices[j].on(side))
+			p = a.forms[j].Eliminate(p, prices[j].on(side))
 		}
 	}
 	_, height := p.Lowest(Parabola{})
 	a.trial[len(a.sides)] = height
 	for j, side := range slices.Backward(a.sides) {
 		if side != tied {
-			height = a.links[j].left(a.behind[j], prices[j].on(side), height)
+			height = a.forms[j].left(a.behind[j], prices[j].on(side), height)
 		}
 		a.trial[j] = height
 	}
 }
 
-// strays reports whether trial is against the mark of a segment with a hinge.
-func (a *ActiveSet) strays(j int) bool {
+// violates reports whether trial is against the mark of a segment with a hinge.
+func (a *ActiveSet) violates(j int) bool {
 	return a.sides[j] != tied && a.prices[j] != Price{} && !a.sides[j].allows(a.trial[j+1]-a.trial[j])
 }
 
-// tieAll ties every segment that strays, and reports whether any did.
+// tieAll ties every segment that violates its mark, and reports whether any did.
 func (a *ActiveSet) tieAll() (changed bool) {
 	for j := range a.sides {
-		if a.strays(j) {
+		if a.violates(j) {
 			a.sides[j], changed = tied, true
 		}
 	}
 	return changed
 }
 
-// tieFirst moves towards trial until a segment is about to stray, and ties it.
+// tieFirst moves towards trial until a segment is about to violate its mark, and ties it.
 func (a *ActiveSet) tieFirst() (changed bool) {
 	reach := func(j int) float64 {
 		from, to := a.heights[j+1]-a.heights[j], a.trial[j+1]-a.trial[j]
@@ -178,12 +178,12 @@ func (a *ActiveSet) tieFirst() (changed bool) {
 	}
 	step := 1.0
 	for j := range a.sides {
-		if a.strays(j) {
+		if a.violates(j) {
 			step = min(step, reach(j))
 		}
 	}
 	for j := range a.sides {
-		if a.strays(j) && !(reach(j) > step) {
+		if a.violates(j) && !(reach(j) > step) {
 			a.sides[j], changed = tied, true
 		}
 	}
@@ -196,23 +196,23 @@ func (a *ActiveSet) tieFirst() (changed bool) {
 // release unties the segments that would gain by it, and reports whether any would.
 // A tie's multiplier is the gradient summed from the start of its level stretch.
 func (a *ActiveSet) release() (changed bool) {
-	var carried, doubt float64
-	for j, s := range a.firm {
+	var carried, roundOff float64
+	for j, s := range a.regularised {
 		miss, tilt := s.misses(a.heights[j], a.heights[j+1])
-		lift, turn := 2*s.Weight*miss, 2*s.Spread*tilt
-		multiplier := carried + (1-s.X)*lift - turn
+		byHeight, byRise := 2*s.Weight*miss, 2*s.Spread*tilt
+		multiplier := carried + (1-s.X)*byHeight - byRise
 		size := rounding * s.Weight * (math.Abs(s.Y) + math.Abs(a.heights[j]) + math.Abs(a.heights[j+1]))
-		doubt += size
+		roundOff += size
 		switch {
 		case a.sides[j] != tied:
 			multiplier = a.prices[j].on(a.sides[j])
-			doubt = size + rounding*math.Abs(multiplier)
-		case multiplier > a.prices[j].Above+doubt:
+			roundOff = size + rounding*math.Abs(multiplier)
+		case multiplier > a.prices[j].Above+roundOff:
 			a.sides[j], changed = rising, true
-		case multiplier < a.prices[j].Below-doubt:
+		case multiplier < a.prices[j].Below-roundOff:
 			a.sides[j], changed = falling, true
 		}
-		carried = multiplier + s.X*lift + turn
+		carried = multiplier + s.X*byHeight + byRise
 	}
 	return changed
 }

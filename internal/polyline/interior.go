@@ -66,26 +66,26 @@ const (
 // method. It is for the Huber and quantile losses, whose kink in every row would
 // give ActiveSet as many marks as rows. Each Newton system is a least squares fit.
 type Interior struct {
-	terms           []Term
-	duals           []dual
-	heights, tidied []float64
-	limits          int
-	scale, least    float64 // The typical residual at the start, and a loss that counts as 0.
-	loss, gap       float64
-	unmet           float64 // The share of the start's infeasibility that remains.
+	terms             []Term
+	duals             []dual
+	heights, feasible []float64
+	limits            int
+	scale, least      float64 // The typical residual at the start, and a loss that counts as 0.
+	loss, gap         float64
+	infeasibility     float64 // The share of the start's infeasibility that remains.
 }
 
 // NewInterior starts a descent from the given heights.
 func NewInterior(terms []Term, start []float64) *Interior {
-	p := &Interior{terms: terms, duals: make([]dual, len(terms)), heights: slices.Clone(start), unmet: 1}
-	p.tidy()
-	copy(p.heights, p.tidied)
+	p := &Interior{terms: terms, duals: make([]dual, len(terms)), heights: slices.Clone(start), infeasibility: 1}
+	p.project()
+	copy(p.heights, p.feasible)
 	for i := range terms {
 		p.scale += math.Abs(terms[i].reads(p.heights)-terms[i].Target) / float64(len(terms))
 	}
 	p.least = p.loss * closedGap
 	if p.loss == 0 {
-		p.unmet = 0
+		p.infeasibility = 0
 		return p
 	}
 	product := p.loss / float64(len(terms))
@@ -107,7 +107,7 @@ func NewInterior(terms []Term, start []float64) *Interior {
 }
 
 // Heights returns the point reached, made feasible. It is valid until the next step.
-func (p *Interior) Heights() []float64 { return p.tidied }
+func (p *Interior) Heights() []float64 { return p.feasible }
 
 // Loss returns the loss at any heights.
 func (p *Interior) Loss(heights []float64) (loss float64) {
@@ -122,7 +122,7 @@ func (p *Interior) Loss(heights []float64) (loss float64) {
 func (p *Interior) Optimal() bool { return p.within(narrowGap) }
 
 func (p *Interior) within(share float64) bool {
-	return p.gap <= share*p.loss+p.least && p.unmet <= narrowGap
+	return p.gap <= share*p.loss+p.least && p.infeasibility <= narrowGap
 }
 
 // Step moves closer to the minimum, or reports that it cannot.
@@ -150,8 +150,8 @@ func (p *Interior) Step() bool {
 			l.multiplier += length * l.step
 		}
 	}
-	p.gap, p.unmet = gap, p.unmet*(1-length)
-	p.tidy()
+	p.gap, p.infeasibility = gap, p.infeasibility*(1-length)
+	p.project()
 	return true
 }
 
@@ -162,25 +162,25 @@ func (p *Interior) direction(goal, correction float64) (change []float64, length
 	segments := make([]Summary, len(p.heights)-1)
 	for i := range p.terms {
 		t, d := &p.terms[i], &p.duals[i]
-		give := 1 / t.Curvature
-		d.offset = t.reads(p.heights) - t.Target - d.slope*give
+		compliance := 1 / t.Curvature
+		d.offset = t.reads(p.heights) - t.Target - d.slope*compliance
 		for k := range d.limits {
 			if l := &d.limits[k]; l.sign != 0 {
 				aim := (goal + correction*l.sign*l.step*d.step) / l.slack
 				l.step = aim - l.multiplier
 				d.offset -= l.sign * aim
-				give += l.multiplier / l.slack
+				compliance += l.multiplier / l.slack
 			}
 		}
-		d.weight = 1 / give
-		if target := -d.offset - d.slope*give; t.Rise {
+		d.weight = 1 / compliance
+		if target := -d.offset - d.slope*compliance; t.Rise {
 			segments[t.Segment].Add(Summary{Spread: d.weight, Slope: target})
 		} else {
 			segments[t.Segment].Add(Summary{Weight: d.weight, X: t.X, Y: target})
 		}
 	}
 	change, _ = Minimise(segments, make([]Price, len(segments)))
-	var haste float64 // The inverse of the longest step.
+	var inverseStep float64 // Of the longest step.
 	for i := range p.terms {
 		d := &p.duals[i]
 		d.step = d.weight * (p.terms[i].reads(change) + d.offset)
@@ -188,11 +188,11 @@ func (p *Interior) direction(goal, correction float64) (change []float64, length
 			if l := &d.limits[k]; l.sign != 0 {
 				closing := l.sign * d.step / l.slack
 				l.step += l.multiplier * closing
-				haste = max(haste, closing, -l.step/l.multiplier)
+				inverseStep = max(inverseStep, closing, -l.step/l.multiplier)
 			}
 		}
 	}
-	return change, 1 / haste
+	return change, 1 / inverseStep
 }
 
 func (p *Interior) gapAfter(length float64) (gap float64) {
@@ -205,8 +205,8 @@ func (p *Interior) gapAfter(length float64) (gap float64) {
 	return gap
 }
 
-// tidy levels the rises that are forbidden or all but tied, and finds the loss there.
-func (p *Interior) tidy() {
+// project levels the rises that are forbidden or all but tied, and finds the loss there.
+func (p *Interior) project() {
 	level := make([]bool, len(p.heights)-1)
 	for i := range p.terms {
 		if t := &p.terms[i]; t.Rise && t.Target == 0 && math.IsInf(t.Curvature, 1) {
@@ -214,12 +214,12 @@ func (p *Interior) tidy() {
 			level[t.Segment] = level[t.Segment] || math.Abs(rise) <= levelRise*p.scale || math.IsInf(t.At(rise), 0)
 		}
 	}
-	p.tidied = append(p.tidied[:0], p.heights...)
+	p.feasible = append(p.feasible[:0], p.heights...)
 	for j, isLevel := range level {
-		p.tidied[j+1] = p.tidied[j]
+		p.feasible[j+1] = p.feasible[j]
 		if !isLevel {
-			p.tidied[j+1] += p.heights[j+1] - p.heights[j]
+			p.feasible[j+1] += p.heights[j+1] - p.heights[j]
 		}
 	}
-	p.loss = p.Loss(p.tidied)
+	p.loss = p.Loss(p.feasible)
 }

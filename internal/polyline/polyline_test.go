@@ -99,7 +99,7 @@ func descend(t *testing.T, seed uint64, terms []Term, knots int) *Interior {
 		steps++
 	}
 	if !p.Optimal() || steps == 200 {
-		t.Errorf("seed %d: after %d steps the gap is %g at loss %g, with %g unmet", seed, steps, p.gap, p.loss, p.unmet)
+		t.Errorf("seed %d: after %d steps the gap is %g at loss %g, with %g unmet", seed, steps, p.gap, p.loss, p.infeasibility)
 	}
 	return p
 }

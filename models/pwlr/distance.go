@@ -17,18 +17,25 @@ type Distance struct {
 	Values       []float64 // To less From.
 	Count        int       // How many values are not NaN.
 	Mean, Median float64   // Of those values. NaN if there is none.
+
+	// Rate is set by a [TimeCourse]: the distance between the two curves' fronts, over the time
+	// between them. It is NaN if either has no front.
+	Rate float64
 }
 
 // Distances measures from one curve to another at the given levels. Without any, it
 // spreads 100 levels evenly over the heights that both curves reach.
-func Distances(from, to *Curve, levels []float64) Distance {
+func Distances(from, to *Curve, levels []float64) Distance { return distances(from, to, levels, 1) }
+
+// distances measures along x if sign is 1, and against it if -1.
+func distances(from, to *Curve, levels []float64, sign float64) Distance {
 	if len(levels) == 0 {
-		levels = sharedLevels(from.Heights, to.Heights)
+		levels = sharedLevels(from.means(slices.Clone(from.Heights)), to.means(slices.Clone(to.Heights)))
 	}
-	d := Distance{Levels: levels, From: from.YToX(levels), To: to.YToX(levels), Mean: math.NaN(), Median: math.NaN()}
+	d := Distance{Levels: levels, From: from.YToX(levels), To: to.YToX(levels), Mean: math.NaN(), Median: math.NaN(), Rate: math.NaN()}
 	d.Values = make([]float64, len(levels))
 	for i := range levels {
-		d.Values[i] = d.To[i] - d.From[i]
+		d.Values[i] = sign * (d.To[i] - d.From[i])
 	}
 	known := slices.DeleteFunc(slices.Clone(d.Values), math.IsNaN)
 	if d.Count = len(known); d.Count > 0 {

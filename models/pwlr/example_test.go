@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/models/pwlr"
@@ -28,4 +31,41 @@ func ExampleDistances() {
 	later := &pwlr.Curve{Knots: []float64{3, 7}, Heights: []float64{8, 0}}
 	fmt.Printf("%.1f\n", pwlr.Distances(earlier, later, nil).Mean)
 	// Output: 3.0
+}
+
+func ExampleCurve_Uncertainty() {
+	ctx := context.Background()
+	x := graph.Vector([]float64{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11})
+	y := graph.Vector([]float64{9, 11, 10, 8, 12, 10, 16, 19, 31, 38, 57, 77})
+
+	curve, err := pwlr.Model{MaxSegments: 3, Loss: "poisson"}.Fit(ctx, x, y, optim.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	u, err := curve.Uncertainty(0.95)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("p = %.3f; the break lies between %.1f and %.1f\n", curve.PValue, u.Breaks[0].Lower, u.Breaks[0].Upper)
+	// Output: p = 0.000; the break lies between 2.2 and 7.8
+}
+
+func ExampleTimeCourse() {
+	ctx, positions := context.Background(), floats.Span(make([]float64, 200), 0, 50)
+	coverageAt := func(minutes float64) graph.Expr {
+		reads := make([]float64, len(positions))
+		for i, kb := range positions {
+			reads[i] = 1 + 10*math.Erfc((kb-2*minutes)/3)
+		}
+		return graph.Vector(reads)
+	}
+	x, ys := graph.Vector(positions), []graph.Expr{coverageAt(5), coverageAt(10), coverageAt(15)}
+
+	course := pwlr.TimeCourse{Model: pwlr.Model{Gap: 2, Monotone: true}, Times: []float64{5, 10, 15}}
+	fit, err := course.Fit(ctx, x, ys, optim.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%.2f, from a %s at %.0f\n", fit.Rate.Value, fit.Rate.Shape, fit.Rate.Fronts)
+	// Output: 2.00, from a step at [10 20 30]
 }

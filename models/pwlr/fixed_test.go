@@ -2,6 +2,7 @@ package pwlr_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -11,20 +12,14 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/graph"
-	"github.com/gradfit/gradfit/loss"
 	"github.com/gradfit/gradfit/models/pwlr"
 	"github.com/gradfit/gradfit/optim"
 )
 
 var nan = math.NaN()
 
-func huber(delta float64) pwlr.Loss {
-	return func(predicted, y, weights graph.Expr) graph.Expr { return loss.Huber(predicted, y, delta, weights) }
-}
-
-func quantile(tau float64) pwlr.Loss {
-	return func(predicted, y, weights graph.Expr) graph.Expr { return loss.Quantile(predicted, y, tau, weights) }
-}
+func huber(delta float64) string  { return fmt.Sprintf("huber(%g)", delta) }
+func quantile(tau float64) string { return fmt.Sprintf("quantile(%g)", tau) }
 
 // The gradient summed up to a segment is its multiplier. At the minimum that is the
 // segment's price if it runs against the direction, 0 if with it, and between if it is level.
@@ -105,7 +100,7 @@ func TestKnotsWithoutData(t *testing.T) {
 	c := fit(t, pwlr.Model{Knots: []float64{-2, 0, 1, 2, 4, 5, 7}}, []float64{0, 1, 5}, []float64{9, 8, 0})
 	near(t, "heights", c.Heights, 1e-9, 9, 9, 8, 6, 2, 0, 0)
 	c = fit(t, pwlr.Model{Knots: []float64{1, 2}}, []float64{0, 5}, []float64{0, 10})
-	near(t, "heights with rows beyond the knots", c.Heights, 1e-9, 2, 4)
+	near(t, "knots and heights with rows beyond the knots", append(c.Knots, c.Heights...), 1e-9, 0, 1, 2, 5, 0, 2, 4, 10)
 	c = fit(t, pwlr.Model{Knots: []float64{0, 1, 2}}, []float64{1, 1}, []float64{2, 4})
 	near(t, "heights from one x", c.Heights, 0, 3, 3, 3)
 }
@@ -121,7 +116,7 @@ func TestConstantY(t *testing.T) {
 			near(t, "heights and loss", []float64{slices.Min(c.Heights), slices.Max(c.Heights), c.Objective}, 0, level, level, 0)
 			near(t, "lookups", append(c.XToY([]float64{3}), c.YToX([]float64{level})...), 0, nan, nan)
 			if m.MaxSegments > 0 && len(c.Knots) != 2 {
-				t.Errorf("BIC chose knots %v for a constant", c.Knots)
+				t.Errorf("the test chose knots %v for a constant", c.Knots)
 			}
 		}
 	}
@@ -169,7 +164,7 @@ func TestManyKnots(t *testing.T) {
 
 func TestSlopeErrorOfOneSegment(t *testing.T) {
 	c := fit(t, pwlr.Model{Gap: 3}, []float64{0, 1, 2, 3}, []float64{0, 2, 1, 3})
-	near(t, "slope and its error", append(c.Slopes(), c.SlopeSE...), 1e-12, 0.8, math.Sqrt(1.8/2/5))
+	near(t, "slope and its error", append(c.Slopes(), stdErrors(uncertainty(t, c, 0.95).Slopes)...), 1e-12, 0.8, math.Sqrt(1.8/2/5))
 }
 
 func TestLookupsInEitherDirection(t *testing.T) {

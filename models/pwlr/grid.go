@@ -6,14 +6,16 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/internal/polyline"
+	"github.com/gradfit/gradfit/internal/vec"
 )
 
-// A grid is the places that knots may take, for a dynamic programme over them.
+// A grid is the places that knots may take, for Bellman's dynamic programme over them.
 //
 // The cost of the segments up to a knot is a parabola in that knot's height, and the
 // exact programme would keep every parabola that is lowest for some height. This one keeps
 // one: the lowest once the cost beyond the knot is added, as the last sweep in the other
-// direction found it. So no sweep does worse than the one before.
+// direction found it. So no sweep does worse than the one before. With jumps the cost is a
+// number, and the programme is exact.
 type grid struct {
 	places   []float64
 	cells    []polyline.Summary // Between each place and the next.
@@ -21,6 +23,9 @@ type grid struct {
 	price    polyline.Price // Of a unit of slope.
 	minWidth float64
 	weight   float64 // Of a typical row.
+	constraints
+	// ranks is set if the segments need not meet. It counts the values of x before each place.
+	ranks []int
 }
 
 // A node is the best way found to reach a place with some number of segments.
@@ -34,30 +39,35 @@ type node struct {
 // paths returns up to count sets of knots, the best first. Each is the best through some
 // place, and better than those through the places beside it.
 func (g grid) paths(count int) [][]float64 {
-	forward := g.sweep(nil)
-	backward := g.mirrored().sweep(forward)
-	forward = g.sweep(backward)
+	mirrored := g.mirrored()
+	forward := g.sweep(mirrored.firstSegments())
+	backward := mirrored.sweep(forward)
+	last := len(g.places) - 1
+	through := func(place, knot int) float64 { return backward[last-place][g.segments-knot].total }
+	if g.segments > 3 { // With fewer, only one segment lies beyond an inner one, so the first sweep was exact.
+		forward = g.sweep(backward)
+		through = func(place, knot int) float64 { return forward[place][knot].total }
+	}
 
 	type crossing struct{ place, knot int }
-	var dips []crossing
-	last := len(g.places) - 1
+	var minima []crossing
 	for j := 1; j < last; j++ {
 		for k := 1; k < g.segments; k++ {
-			if total := forward[j][k].total; total < forward[j-1][k].total && total <= forward[j+1][k].total {
-				dips = append(dips, crossing{j, k})
+			if total := through(j, k); total < through(j-1, k) && total <= through(j+1, k) {
+				minima = append(minima, crossing{j, k})
 			}
 		}
 	}
-	slices.SortStableFunc(dips, func(a, b crossing) int {
-		return cmp.Compare(forward[a.place][a.knot].total, forward[b.place][b.knot].total)
+	slices.SortStableFunc(minima, func(a, b crossing) int {
+		return cmp.Compare(through(a.place, a.knot), through(b.place, b.knot))
 	})
 	var paths [][]float64
-	for _, dip := range dips {
+	for _, minimum := range minima {
 		knots := make([]float64, g.segments+1)
-		for j, k := dip.place, dip.knot; k > 0; j, k = forward[j][k].from, k-1 {
+		for j, k := minimum.place, minimum.knot; k > 0; j, k = forward[j][k].from, k-1 {
 			knots[k] = g.places[j]
 		}
-		for j, k := last-dip.place, g.segments-dip.knot; k >= 0; j, k = backward[j][k].from, k-1 {
+		for j, k := last-minimum.place, g.segments-minimum.knot; k >= 0; j, k = backward[j][k].from, k-1 {
 			knots[g.segments-k] = g.places[last-j]
 		}
 		if !slices.ContainsFunc(paths, func(path []float64) bool { return slices.Equal(path, knots) }) {
@@ -71,72 +81,105 @@ func (g grid) paths(count int) [][]float64 {
 
 // mirrored returns the grid as seen from its right end.
 func (g grid) mirrored() grid {
-	places, cells := make([]float64, 0, len(g.places)), make([]polyline.Summary, 0, len(g.cells))
-	for _, place := range slices.Backward(g.places) {
-		places = append(places, -place)
-	}
+	cells := make([]polyline.Summary, 0, len(g.cells))
 	for _, cell := range slices.Backward(g.cells) {
 		cells = append(cells, cell.Within(0, -1))
 	}
-	g.places, g.cells, g.price = places, cells, g.price.Times(-1)
+	g.places, g.cells, g.price = mirror(g.places), cells, g.price.Times(-1)
+	g.slopes, g.ranks = mirror(g.slopes), mirror(g.ranks)
 	return g
 }
 
-// sweep returns the node for each place and number of segments.
-// Opposite is the mirrored grid's last sweep, or nil.
-func (g grid) sweep(opposite [][]node) [][]node {
-	last := len(g.places) - 1
-	blank := slices.Repeat([]node{{lowest: math.Inf(1), total: math.Inf(1)}}, len(g.places)*(g.segments+1))
-	nodes := slices.Collect(slices.Chunk(blank, g.segments+1))
-	nodes[0][0] = node{}
-	beyond := make([]node, g.segments+1)
-	for j := 1; j <= last; j++ {
-		if opposite != nil {
-			copy(beyond, opposite[last-j])
-			slices.Reverse(beyond)
-		}
-		g.reach(nodes, j, beyond)
+// mirror negates a list and reverses it. It keeps nil as nil.
+func mirror[T int | float64](values []T) []T {
+	mirrored := slices.Clone(values)
+	for i, v := range values {
+		mirrored[len(values)-1-i] = -v
+	}
+	return mirrored
+}
+
+// nodes returns a copy of a node for each place and number of segments.
+func (g grid) nodes(blank node) [][]node {
+	return slices.Collect(slices.Chunk(slices.Repeat([]node{blank}, len(g.places)*(g.segments+1)), g.segments+1))
+}
+
+var unreached = node{lowest: math.Inf(1), total: math.Inf(1)}
+
+// firstSegments stands in for a sweep before there is one. It has the cost of one segment, and none for more.
+func (g grid) firstSegments() [][]node {
+	nodes, nothing := g.nodes(node{}), make([]node, g.segments+1)
+	var span polyline.Summary
+	for j, cell := range g.cells {
+		span.Add(cell)
+		nodes[j+1][1] = unreached
+		g.relax(nodes, 0, j+1, &span, 1, 1, nothing)
+		nodes[j+1][1].lowest = nodes[j+1][1].total
 	}
 	return nodes
 }
 
-// reach fills the nodes of place j, by trying each earlier place for the knot before.
-func (g grid) reach(nodes [][]node, j int, beyond []node) {
-	here, fewest, most := nodes[j], 1, g.segments-1
-	if j == len(g.places)-1 {
-		fewest, most = g.segments, g.segments
-	}
-	var span polyline.Summary
-	for i := j - 1; i >= 0; i-- {
-		span.Add(g.cells[i])
-		width := g.places[j] - g.places[i]
-		if narrower(width, g.minWidth) {
-			continue
+// sweep returns the node for each place and number of segments. Opposite is the mirrored grid's last sweep.
+func (g grid) sweep(opposite [][]node) [][]node {
+	last, nodes := len(g.places)-1, g.nodes(unreached)
+	nodes[0][0] = node{}
+	beyond := make([]node, g.segments+1)
+	var fromStart polyline.Summary
+	for j := 1; j <= last; j++ {
+		copy(beyond, opposite[last-j])
+		slices.Reverse(beyond)
+		fewest, most := 2, g.segments-1
+		if fromStart.Add(g.cells[j-1]); j == last {
+			fewest, most = g.segments, g.segments
+		} else {
+			g.relax(nodes, 0, j, &fromStart, 1, 1, beyond)
 		}
-		var link polyline.Link
-		linked := false
-		for k := fewest; k <= most; k++ {
-			before := &nodes[i][k-1]
-			if !(before.lowest+span.Residual+beyond[k].lowest < here[k].total) {
-				continue // It cannot win even if the segments need not join.
+		var span polyline.Summary
+		for i := j - 1; i > 0 && fewest <= most; i-- {
+			span.Add(g.cells[i])
+			g.relax(nodes, i, j, &span, fewest, most, beyond)
+			// A longer span has no smaller residual.
+			for fewest <= most && !(span.Residual+beyond[most].lowest < nodes[j][most].total) {
+				most--
 			}
-			if !linked {
-				link, linked = span.Within(g.places[i], width).Firm(g.weight).Link(), true
+		}
+		for k := range nodes[j] {
+			if here := &nodes[j][k]; vec.Finite(here.total) {
+				here.lowest, _ = here.Lowest(polyline.Parabola{})
 			}
-			var cost polyline.Parabola
+		}
+	}
+	return nodes
+}
+
+// relax tries the span from place i to place j as the last of each number of segments in a range.
+func (g *grid) relax(nodes [][]node, i, j int, span *polyline.Summary, fewest, most int, beyond []node) {
+	width := g.places[j] - g.places[i]
+	if narrower(width, g.minWidth) || g.ranks != nil && g.ranks[j]-g.ranks[i] < fewestBetweenJumps {
+		return
+	}
+	var form polyline.Quadratic
+	formed := false
+	for k := fewest; k <= most; k++ {
+		before, here := &nodes[i][k-1], &nodes[j][k]
+		if !(before.lowest+span.Residual+beyond[k].lowest < here.total) {
+			continue // It cannot win even if the segments need not meet.
+		}
+		var cost polyline.Parabola
+		if g.ranks != nil {
+			cost.C = before.lowest + g.withSlope(span.Within(g.places[i], width), k-1, width).Residual
+		} else {
+			if !formed || g.slopes != nil {
+				form, formed = g.withSlope(span.Within(g.places[i], width), k-1, width).Regularised(g.weight).Quadratic(), true
+			}
 			if g.price == (polyline.Price{}) {
-				cost = link.Cross(before.Parabola, 0)
+				cost = form.Eliminate(before.Parabola, 0)
 			} else {
-				cost = link.CrossHinge(before.Parabola, g.price.Times(1/width), beyond[k].Parabola)
-			}
-			if total, _ := cost.Lowest(beyond[k].Parabola); total < here[k].total {
-				here[k].Parabola, here[k].total, here[k].from = cost, total, i
+				cost = form.EliminateHinge(before.Parabola, g.price.Times(1/width), beyond[k].Parabola)
 			}
 		}
-	}
-	for k := range here {
-		if finite(here[k].total) {
-			here[k].lowest, _ = here[k].Lowest(polyline.Parabola{})
+		if total, _ := cost.Lowest(beyond[k].Parabola); total < here.total {
+			here.Parabola, here.total, here.from = cost, total, i
 		}
 	}
 }

@@ -6,14 +6,16 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/polyline"
 	"github.com/gradfit/gradfit/internal/simd"
+	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/loss"
 	"github.com/gradfit/gradfit/optim"
 )
 
-// A problem is the fit of the heights at fixed knots. Knots with no data beside them
-// are left out, so each of its segments may span several of the curve's.
+// A problem is the fit of the heights alone, at fixed knots, which [optim.ActiveSet] solves exactly. Knots
+// with no data beside them are left out, so each of its segments may span several of the curve's.
 type problem struct {
 	loss     graph.Expr
 	kept     []int              // The indices of the knots that are in.
@@ -24,9 +26,25 @@ type problem struct {
 	weight   float64
 }
 
-// fitHeights fits the curve with the given knots.
-func (m Model) fitHeights(ctx context.Context, data *sample, knots []float64, opts optim.Options) (*Curve, error) {
-	p, err := m.pose(data, knots)
+// heightsAlone reports whether the model is nothing but a continuous curve in y's own units.
+func (r regression) heightsAlone() bool {
+	return r.family.Link == family.Identity && r.Covariates == nil && r.Offset.IsZero() && !r.Jumps && len(r.FixedSlopes) == 0 && r.Through == nil
+}
+
+// fitKnots fits the curve with the given knots.
+func (r regression) fitKnots(ctx context.Context, knots []float64, opts optim.Options) (*Curve, error) {
+	if r.heightsAlone() && !r.family.NeedsScale() && opts.Batch == 0 {
+		return r.fitHeights(ctx, knots, opts)
+	}
+	s, start, err := r.start(ctx, knots)
+	if err != nil {
+		return nil, err
+	}
+	return s.finish(ctx, start, nil, opts)
+}
+
+func (r regression) fitHeights(ctx context.Context, knots []float64, opts optim.Options) (*Curve, error) {
+	p, err := r.pose(knots)
 	if err != nil {
 		return nil, err
 	}
@@ -35,49 +53,50 @@ func (m Model) fitHeights(ctx context.Context, data *sample, knots []float64, op
 		return nil, err
 	}
 	heights := slices.Clone(fit.X)
-	if m.Monotone { // The parameters are the first height and the rises.
+	if r.Monotone { // The parameters are the first height and the rises.
 		for j := range heights[1:] {
 			heights[j+1] += heights[j]
 		}
 	}
-	c := &Curve{Knots: knots, Heights: p.everyHeight(knots, heights), Direction: m.Direction, FlatSlope: m.FlatSlope, Fit: fit}
-	c.SSE, c.Objective, c.Rows = p.squaredError(data, heights), fit.Loss, data.count
-	if m.Loss == nil {
-		c.Objective = c.SSE + m.penalty(c)
-		c.setErrors(p, m)
+	c := r.newCurve(knots, p.everyHeight(knots, heights), fit)
+	if c.SSE = p.squaredError(r.data, heights); r.family.Kind == family.LeastSquares {
+		c.Objective = c.SSE + r.penalty(c.Slopes())
 	}
 	return c, nil
 }
 
-func (m Model) penalty(c *Curve) (total float64) {
-	for _, slope := range c.Slopes() {
-		total += m.price().At(slope) * slope
-	}
-	return total
-}
-
-func (m Model) pose(data *sample, knots []float64) (*problem, error) {
+func (r regression) pose(knots []float64) (*problem, error) {
+	data := r.data
 	segments := data.BySegment(knots)
 	var all polyline.Summary
 	for _, s := range segments {
 		all.Add(s)
 	}
 	p := &problem{kept: supported(knots, segments), centre: all.Y, weight: all.Weight}
-	if p.variance = all.Error(all.Y, all.Y) / all.Weight; !finite(p.variance) {
+	if p.variance = all.Error(all.Y, all.Y) / all.Weight; !vec.Finite(p.variance) {
 		return nil, notFinite("y", data.Y)
 	}
 	p.merge(knots, segments)
 
-	heights := m.heightParams(p.localMeans(), math.Sqrt(p.variance))
-	if m.Loss == nil {
+	heights := r.heightParams(p.localMeans(), math.Sqrt(p.variance))
+	if r.family.Kind == family.LeastSquares {
 		p.loss = p.summedError(heights)
 	} else {
 		centred := make([]float64, len(data.Y))
 		simd.Sub(centred, data.Y, []float64{p.centre})
-		p.loss = m.Loss(graph.Interpolate(graph.Vector(data.X), graph.Vector(p.knots), heights), graph.Vector(centred), m.Weights)
+		curve := graph.Interpolate(graph.Vector(data.X), graph.Vector(p.knots), heights)
+		p.loss = r.family.Of(curve, graph.Vector(centred), optional(data.weights.Weight), optional(data.weights.Frequency))
 	}
-	p.loss = m.penalised(p.loss, graph.Vector(p.pricedKnots()), heights)
+	p.loss = r.penalised(p.loss, graph.Vector(p.pricedKnots()), heights)
 	return p, p.loss.Err()
+}
+
+// optional is the zero Expr for a column that is absent.
+func optional(values []float64) graph.Expr {
+	if values == nil {
+		return graph.Expr{}
+	}
+	return graph.Vector(values)
 }
 
 // supported lists the knots on which some point has weight, and never fewer than two.
@@ -138,10 +157,7 @@ func (m Model) heightParams(start []float64, scale float64) graph.Expr {
 	if !m.Monotone {
 		return graph.NewArrayParam("heights", graph.Vector(start), graph.Scale(scale))
 	}
-	lower, upper := math.Inf(-1), 0.0
-	if m.Direction == Increasing {
-		lower, upper = 0, math.Inf(1)
-	}
+	lower, upper := m.riseBounds()
 	rises, reached := make([]float64, len(start)-1), start[0]
 	for j := range rises {
 		rises[j] = min(max(start[j+1]-reached, lower), upper)
@@ -151,6 +167,16 @@ func (m Model) heightParams(start []float64, scale float64) graph.Expr {
 		graph.NewParam("first_height", start[0], graph.Scale(scale)),
 		graph.NewArrayParam("rises", graph.Vector(rises), graph.Bounds(lower, upper), graph.Scale(scale/float64(len(rises)))),
 	))
+}
+
+func (m Model) riseBounds() (lower, upper float64) {
+	switch {
+	case !m.Monotone:
+		return math.Inf(-1), math.Inf(1)
+	case m.Direction == Increasing:
+		return 0, math.Inf(1)
+	}
+	return math.Inf(-1), 0
 }
 
 // summedError is the squared error from the segments' summaries, with knot j at j.
@@ -167,14 +193,9 @@ func (p *problem) summedError(heights graph.Expr) graph.Expr {
 		indices[j+1] = float64(j + 1)
 		residual += s.Residual
 	}
-	return summaryError(graph.Vector(indices), heights, graph.Vector(x), graph.Vector(y), graph.Vector(weight),
-		graph.Vector(slope), graph.Vector(spread)).Plus(residual)
-}
-
-// summaryError is the part of the squared error that depends on the curve, from the
-// fields of each segment's polyline.Summary.
-func summaryError(knots, heights, x, y, weight, slope, spread graph.Expr) graph.Expr {
-	return loss.Squared(graph.Interpolate(x, knots, heights), y, weight).Add(loss.Squared(graph.Slopes(knots, heights), slope, spread))
+	knots := graph.Vector(indices)
+	return loss.Squared(graph.Interpolate(graph.Vector(x), knots, heights), graph.Vector(y), graph.Vector(weight)).
+		Add(loss.Squared(graph.Slopes(knots, heights), graph.Vector(slope), graph.Vector(spread))).Plus(residual)
 }
 
 // pricedKnots narrows each segment by the number of the curve's that it spans, since

@@ -55,3 +55,21 @@ func affine(values []float64, scale, shift float64) (out []float64) {
 	}
 	return out
 }
+
+func uncertainty(t *testing.T, c *pwlr.Curve, level float64) *pwlr.Uncertainty {
+	t.Helper()
+	u, err := c.Uncertainty(level)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return u
+}
+
+func stdErrors(estimates []pwlr.Estimate) (values []float64) {
+	for _, e := range estimates {
+		values = append(values, e.StdError)
+	}
+	return values
+}
+
+func covers(e pwlr.Estimate, truth float64) bool { return e.Lower <= truth && truth <= e.Upper }

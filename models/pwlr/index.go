@@ -6,44 +6,42 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/gradfit/gradfit/internal/parallel"
 	"github.com/gradfit/gradfit/internal/polyline"
 )
 
 // blockRows is how many rows are cheaper to sum again than to look up in the tree.
-const blockRows = 32
+const blockRows = 16
 
-// An index summarises any stretch of the data in logarithmic time. Running sums would
-// be faster, but their differences lose all digits for a short stretch of a long series.
+// An index is a segment tree, which summarises any stretch of the data in logarithmic time. Running
+// sums would be faster, but their differences lose all digits for a short stretch of a long series.
 //
-// It holds the rows that have weight, in order, with x scaled to run from 0 to 1 and y to
-// have variance 1. So a search over it does not depend on the units.
+// Its x is scaled to run from 0 to 1, and its y to have variance 1. So a search over it does not
+// depend on the units.
 type index struct {
 	polyline.Points
-	distinct []float64          // The values of X.
-	tree     []polyline.Summary // Node i pools nodes 2i and 2i+1. The second half is the blocks.
-	data     *sample
-	yScale   float64
-	weight   float64
+	distinct        []float64          // The values of X.
+	tree            []polyline.Summary // Node i pools nodes 2i and 2i+1. The second half is the blocks.
+	data            *sample
+	yCentre, yScale float64
+	weight          float64
 }
 
-func newIndex(data *sample) (*index, error) {
-	all := data.Summary()
-	t := &index{data: data, weight: all.Weight, yScale: math.Sqrt(all.Error(all.Y, all.Y) / all.Weight)}
-	if !finite(t.yScale) {
-		return nil, notFinite("y", data.Y)
-	}
-	t.yScale = cmp.Or(t.yScale, 1)
-	t.X, t.Y = make([]float64, 0, data.count), make([]float64, 0, data.count)
-	for _, i := range data.order() {
-		if w := data.Weight(i); w > 0 {
-			t.X, t.Y = append(t.X, t.scaled(data.X[i])), append(t.Y, (data.Y[i]-all.Y)/t.yScale)
-			if data.W != nil {
-				t.W = append(t.W, w)
-			}
-		}
-	}
+// newIndex scales the x of a sorted sample. [index.of] then gives it a y.
+func newIndex(data *sample) index {
+	t := index{data: data}
+	t.X = t.scaled(data.X...)
 	t.distinct = slices.Compact(slices.Clone(t.X))
+	return t
+}
+
+// of returns the index of a response and its weights, at the same x.
+func (t index) of(y, weights []float64) index {
+	all := polyline.Points{X: t.X, Y: y, W: weights}.Summary()
+	t.weight, t.yCentre, t.yScale = all.Weight, all.Y, cmp.Or(math.Sqrt(all.Error(all.Y, all.Y)/all.Weight), 1)
+	t.Y, t.W = make([]float64, len(y)), weights
+	for i, v := range y {
+		t.Y[i] = (v - t.yCentre) / t.yScale
+	}
 	blocks := len(t.X) / blockRows
 	t.tree = make([]polyline.Summary, 2*blocks)
 	for b := range blocks {
@@ -53,54 +51,32 @@ func newIndex(data *sample) (*index, error) {
 		t.tree[i] = t.tree[2*i]
 		t.tree[i].Add(t.tree[2*i+1])
 	}
-	return t, nil
+	return t
 }
 
-// bucketRows is the mean size of the buckets that order sorts one by one.
-const bucketRows = 64
+func (t *index) span() float64 { return t.data.most - t.data.least }
 
-// order lists the rows by rising x. Dealing them into buckets first makes that
-// several times faster than one sort, and lets the cores share it.
-func (s *sample) order() []int {
-	order := make([]int, len(s.X))
-	if slices.IsSorted(s.X) {
-		for i := range order {
-			order[i] = i
-		}
-		return order
+func (t *index) scaled(xs ...float64) []float64 {
+	out := make([]float64, len(xs))
+	for i, x := range xs {
+		out[i] = (x - t.data.least) / t.span()
 	}
-	last := len(s.X) / bucketRows
-	bucketOf := func(x float64) int { return int((x - s.least) / (s.most - s.least) * float64(last)) }
-	ends := make([]int, last+3)
-	for _, x := range s.X {
-		ends[bucketOf(x)+2]++
-	}
-	for b := range ends[1:] {
-		ends[b+1] += ends[b]
-	}
-	for i, x := range s.X {
-		next := &ends[bucketOf(x)+1]
-		order[*next] = i
-		*next++
-	}
-	parallel.Run(parallel.Workers(), last+1, func(_, b int) {
-		slices.SortFunc(order[ends[b]:ends[b+1]], func(i, j int) int { return cmp.Compare(s.X[i], s.X[j]) })
-	})
-	return order
+	return out
 }
-
-func (t *index) scaled(x float64) float64 { return (x - t.data.least) / (t.data.most - t.data.least) }
 
 // unscaled returns knots in the data's units. One that lies on a row keeps that row's x to the bit.
-func (t *index) unscaled(knots []float64) []float64 {
+func (t *index) unscaled(knots ...float64) []float64 {
 	out := make([]float64, len(knots))
 	for j, knot := range knots {
-		out[j] = t.data.least + knot*(t.data.most-t.data.least)
-		if _, onRow := slices.BinarySearch(t.distinct, knot); onRow {
-			out[j] = t.data.X[slices.IndexFunc(t.data.X, func(x float64) bool { return t.scaled(x) == knot })]
+		switch row, onRow := slices.BinarySearch(t.X, knot); {
+		case onRow:
+			out[j] = t.data.X[row]
+		case knot == 1:
+			out[j] = t.data.most
+		default:
+			out[j] = t.data.least + knot*t.span()
 		}
 	}
-	out[len(out)-1] = t.data.most
 	return out
 }
 
@@ -133,15 +109,6 @@ func (t *index) cells(knots []float64) []polyline.Summary {
 	return cells
 }
 
-// segments is cells, with each in its segment's own coordinate.
-func (t *index) segments(knots []float64) []polyline.Summary {
-	segments := t.cells(knots)
-	for j, s := range segments {
-		segments[j] = s.Within(knots[j], knots[j+1]-knots[j])
-	}
-	return segments
-}
-
 // rank returns how many distinct values of x lie below x.
 func (t *index) rank(x float64) int {
 	rank, _ := slices.BinarySearch(t.distinct, x)
@@ -156,4 +123,18 @@ func (t *index) at(rank float64) float64 {
 		x += share * (t.distinct[int(whole)+1] - x)
 	}
 	return x
+}
+
+func (t *index) onRow(x float64) bool {
+	_, found := slices.BinarySearch(t.distinct, x)
+	return found
+}
+
+// gap returns the rows on each side of a knot. One on a row has the gap to its left, or else to its right.
+func (t *index) gap(knot float64, rightwards bool) (low, high float64) {
+	rank := float64(t.rank(knot))
+	if rightwards && t.onRow(knot) {
+		rank++
+	}
+	return t.at(rank - 1), t.at(rank)
 }

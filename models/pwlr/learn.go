@@ -4,97 +4,254 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
+	"maps"
 	"slices"
 
+	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/parallel"
 	"github.com/gradfit/gradfit/optim"
 )
 
 // learn fits the breaks as well as the heights.
-func (m Model) learn(ctx context.Context, data *sample, opts optim.Options) (*Curve, error) {
-	if _, err := m.startingKnots(data); err != nil {
-		return nil, err
-	}
-	s, err := m.newSearch(data)
+func (r regression) learn(ctx context.Context, opts optim.Options) (*Curve, error) {
+	s, err := r.newSolver()
 	if err != nil {
 		return nil, err
 	}
-	counts, err := m.segmentCounts(s)
+	counts, err := s.segmentCounts()
 	if err != nil {
 		return nil, err
 	}
-	var f breakFinder = squaredFinder{s}
-	if m.Loss != nil {
-		if f, err = m.newRobustFinder(ctx, s, slices.Max(counts)); err != nil {
-			return nil, err
-		}
+	pilot, err := s.pilot(ctx, slices.Max(counts))
+	if err != nil {
+		return nil, err
 	}
-	knots, bic, errs := make([][]float64, len(counts)), make([]float64, len(counts)), make([]error, len(counts))
+	fits, errs := make([]contender, len(counts)), make([]error, len(counts))
 	parallel.Run(parallel.Workers(), len(counts), func(_, task int) {
-		i := len(counts) - 1 - task // The slowest first.
-		var misfit float64
-		knots[i], misfit, errs[i] = f.find(ctx, counts[i])
-		n := float64(data.count)
-		bic[i] = n*math.Log(misfit/n) + 2*float64(counts[i])*math.Log(n)
+		i, own := len(counts)-1-task, *s // The slowest first.
+		var t trial
+		if own.rowLoss, errs[i] = s.rowLoss.fork(); errs[i] == nil {
+			t, errs[i] = own.find(ctx, pilot, counts[i])
+		}
+		if errs[i] == nil {
+			fits[i] = own.contender(t)
+		}
 	})
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	chosen := knots[slices.Index(bic, slices.Min(bic))]
+	chosen := fits[len(fits)-1].trial
+	if r.MaxSegments > 0 {
+		chosen = fits[s.choose(fits)].trial
+	}
+	if s.family.NeedsScale() {
+		chosen, err = s.settle(ctx, chosen, func(t trial) trial { return s.descend(s.fitAt(t.knots, t.linear)) })
+		if err != nil {
+			return nil, err
+		}
+	}
 	interrupted := ctx.Err() != nil
 	if interrupted { // The best breaks so far are of no use without their heights.
-		ctx, opts = context.WithoutCancel(ctx), optim.Options{}
+		ctx, opts = context.WithoutCancel(ctx), optim.Options{NoSearch: true}
 	}
-	c, err := m.fitHeights(ctx, data, s.unscaled(chosen), opts)
+	var boxes []box
+	if _, heightsOnly := opts.Method.(optim.ActiveSet); !heightsOnly && !r.Jumps && (opts.Method != nil || opts.Batch > 0) {
+		boxes = s.boxes(chosen.knots, true)
+	}
+	c, err := s.finish(ctx, chosen, boxes, opts)
 	if err != nil {
 		return nil, err
 	}
 	if interrupted {
 		c.Fit.Status, c.Fit.Reason = optim.Interrupted, "the search for breaks was interrupted"
 	}
-	if m.MaxSegments > 0 {
-		c.BIC = bic
+	if counts[0] == 1 && len(fits) > 1 {
+		c.PValue = s.pValue(fits[0], fits[1:])
 	}
-	if m.Loss == nil {
-		c.setBreakErrors(s.segments(chosen), m)
+	for i := 0; i < len(fits) && r.MaxSegments > 0; i++ {
+		c.BIC = append(c.BIC, s.bic(fits[i].trial))
 	}
 	return c, nil
 }
 
-// segmentCounts lists the numbers of segments to try. Each segment has two parameters.
-func (m Model) segmentCounts(s *search) ([]int, error) {
-	fit, carried := int((1+onKnot)/s.minWidth), len(s.distinct)/2
-	switch fewest := max(m.Segments, 1); {
+// segmentCounts lists the numbers of segments to try. For a given number those include the ones that its p-value needs.
+func (r *solver) segmentCounts() ([]int, error) {
+	each := 2 // A segment has two parameters.
+	if r.Jumps {
+		each = fewestBetweenJumps
+	}
+	distinct := len(r.index.distinct)
+	fit, carried := int((1+onKnot)/r.minWidth), max(distinct/each, min(distinct/2, 1))
+	switch fewest := max(r.Segments, 1); {
 	case fewest > carried:
-		return nil, fmt.Errorf("pwlr: %d segments need %d different values of x, but there are %d", fewest, 2*fewest, len(s.distinct))
+		return nil, fmt.Errorf("pwlr: %d segments need %d different values of x, but there are %d", fewest, each*fewest, distinct)
 	case fewest > fit:
-		return nil, fmt.Errorf("pwlr: %d segments of width %g or more do not fit between %g and %g", fewest, m.MinWidth, s.data.least, s.data.most)
-	case m.Segments > 0:
-		return []int{m.Segments}, nil
+		return nil, fmt.Errorf("pwlr: %d segments of width %g or more do not fit between %g and %g", fewest, r.MinWidth, r.data.least, r.data.most)
+	}
+	switch slopes := slices.Compact(slices.Collect(maps.Values(r.FixedSlopes))); {
+	case len(slopes) > 1: // No straight line has them all.
+		return []int{r.Segments}, nil
+	case len(slopes) == 1:
+		return slices.Compact([]int{1, r.Segments}), nil
+	case r.Segments > 0:
+		return slices.Compact([]int{1, min(2, r.Segments), r.Segments}), nil
 	}
 	counts := []int{1}
-	for k := 2; k <= min(m.MaxSegments, fit, carried) && 2*k < len(s.X); k++ {
+	for k := 2; k <= min(r.MaxSegments, fit, carried) && float64(r.parameters(k)) < r.observations(); k++ {
 		counts = append(counts, k)
 	}
 	return counts, nil
 }
 
-// A breakFinder returns knots in the index's units, and the misfit that BIC judges them by.
-type breakFinder interface {
-	find(ctx context.Context, segments int) (knots []float64, misfit float64, err error)
+// direct reports whether the search's own problem is the model's, with nothing to reweight or partial out.
+func (r *solver) direct() bool { return r.family.Kind == family.LeastSquares && r.Covariates == nil }
+
+// pilot is a fit with many fixed knots. It gives the first weights, coefficients and scale, which need no breaks.
+func (r *solver) pilot(ctx context.Context, segments int) (trial, error) {
+	// It follows the data closely, but leaves each segment enough rows to outvote a few.
+	const perSegment, rowsEach = 4, 12
+	if r.direct() {
+		return trial{}, nil
+	}
+	knots := make([]float64, 1+max(min(perSegment*(segments+1), len(r.data.X)/rowsEach), 1))
+	for j := range knots {
+		knots[j] = r.index.at(float64(j*(len(r.index.distinct)-1)) / float64(len(knots)-1))
+	}
+	knots = slices.Compact(r.index.unscaled(knots...))
+	free := *r
+	free.FixedSlopes, free.Jumps = nil, false
+	t, err := free.settle(ctx, free.first(knots), func(t trial) trial { return free.fitAt(knots, t.linear) })
+	r.scale = free.scale
+	return t, err
 }
 
-type squaredFinder struct{ *search }
+// searchAt states the search for breaks as least squares, with a trial's weights and coefficients held.
+func (r *solver) searchAt(t trial, segments int) *search {
+	response, weights := r.working(t.linear, r.residualFloor(t.linear))
+	return r.newSearch(r.design(t.knots, nil).addCovariates(r.lessOffset(response), -1, t.coefficients), weights, segments)
+}
 
-func (f squaredFinder) find(ctx context.Context, segments int) ([]float64, float64, error) {
-	best, err := f.best(ctx, segments)
+// find returns the best fit that it can with a number of segments.
+func (r *solver) find(ctx context.Context, pilot trial, segments int) (best trial, err error) {
+	const maxSearches = 3
+	switch {
+	case segments == 1 && r.direct():
+		return r.first([]float64{r.data.least, r.data.most}), nil
+	case r.direct():
+		s := r.newSearch(r.lessOffset(r.data.Y), r.data.W, segments)
+		return r.first(s.unscaled(s.best(ctx, segments).knots...)), nil
+	}
+	starts := []trial{pilot}
+	if r.family.Kind == family.Robust && segments > 1 { // The pilot may miss a sharp feature, which equal weights do not.
+		even := pilot
+		even.linear = slices.Clone(r.data.Y)
+		starts = append(starts, even)
+	}
+	for _, t := range starts {
+		s := r.searchAt(t, segments)
+		t = r.descend(r.fitAt(s.unscaled(s.best(ctx, segments).knots...), t.linear))
+		for range maxSearches { // The fit's own weights and coefficients may favour other breaks.
+			s = r.searchAt(t, segments)
+			held := s.polish(s.score(s.scaled(t.knots...)))
+			found := s.improve(ctx, held, 1)
+			if !s.gains(found, held) {
+				break
+			}
+			next := r.descend(r.fitAt(s.unscaled(found.knots...), t.linear))
+			if !r.gains(next, t) {
+				break
+			}
+			t = next
+		}
+		best = lower(best, t)
+	}
+	if r.family.Kind == family.Robust {
+		return r.relocate(ctx, best)
+	}
+	return best, nil
+}
+
+// descend moves a trial's breaks to a local minimum. It alternates between the breaks, under
+// least squares, and the weights and coefficients.
+func (r *solver) descend(t trial) trial {
+	const maxRounds = 100 // A few, unless a covariate is nearly a function of x.
+	for round := 0; round < maxRounds && len(t.knots) > 2; round++ {
+		s := r.searchAt(t, len(t.knots)-1)
+		next := r.fitAt(s.unscaled(s.polish(s.score(s.scaled(t.knots...))).knots...), t.linear)
+		gained := r.gains(next, t)
+		if t = lower(t, next); !gained {
+			break
+		}
+	}
+	return t
+}
+
+// relocate tries each break in other places, under the loss itself. With few rows one
+// outlier can change which place is best, and reweighting does not see that.
+func (r *solver) relocate(ctx context.Context, best trial) (_ trial, err error) {
+	const rowsTried, mostPlaces = 4000, 32
+	if best, err = r.sharpen(ctx, best, true); err != nil {
+		return best, err
+	}
+	places, before, width := min(rowsTried/r.data.count, mostPlaces), best, r.minWidth*r.index.span()
+	for j := 1; j < len(best.knots)-1 && !r.Jumps; j++ {
+		low, high := best.knots[j-1]+width, best.knots[j+1]-width
+		for i := 0; i < places && ctx.Err() == nil; i++ {
+			knots := slices.Clone(best.knots)
+			knots[j] = low + (high-low)*(float64(i)+0.5)/float64(places)
+			t, err := r.sharpen(ctx, r.fitAt(knots, best.linear), false)
+			if err != nil {
+				return best, err
+			}
+			best = lower(best, t)
+		}
+	}
+	if !r.gains(best, before) {
+		return best, nil
+	}
+	return r.sharpen(ctx, r.descend(best), true)
+}
+
+// sharpen refits a trial under a loss with a kink, which reweighting has smoothed. Without moving
+// the breaks, it does so only where that is cheap.
+func (r *solver) sharpen(ctx context.Context, t trial, moveBreaks bool) (trial, error) {
+	const maxIterations = 500
+	if !r.family.Kinked {
+		return t, nil
+	}
+	if moveBreaks && !r.Jumps && len(t.knots) > 2 {
+		c, err := r.finish(ctx, t, r.boxes(t.knots, false), optim.Options{MaxIterations: maxIterations, Tolerance: leastGain, NoSearch: true})
+		if err != nil {
+			return t, err
+		}
+		t = lower(t, r.trialAt(c, t.aliased))
+	}
+	if !r.heightsAlone() {
+		return t, nil
+	}
+	c, err := r.finish(ctx, t, nil, optim.Options{NoSearch: true})
 	if err != nil {
-		return nil, 0, err
+		return t, err
 	}
-	var sse float64
-	for j, s := range f.segments(best.knots) {
-		sse += s.Error(best.heights[j], best.heights[j+1])
+	return lower(t, r.trialAt(c, nil)), nil
+}
+
+// boxes lets each break move half of the way to where a neighbour would be too close. With
+// betweenRows it also stays between two rows, where the loss is smooth, and starts midway.
+func (r *solver) boxes(knots []float64, betweenRows bool) (boxes []box) {
+	scaled := r.index.scaled(knots...)
+	for j := 1; j < len(knots)-1; j++ {
+		low, high := min((scaled[j-1]+scaled[j]+r.minWidth)/2, scaled[j]), max((scaled[j]+scaled[j+1]-r.minWidth)/2, scaled[j])
+		if betweenRows { // A little inside the rows, so that they keep their segments.
+			left, right := r.index.gap(scaled[j], false)
+			low, high = max(low, left+onKnot*(right-left)), min(high, right-onKnot*(right-left))
+		}
+		ends := r.index.unscaled(low, high)
+		b := box{ends[0], min(max(knots[j], ends[0]), ends[1]), ends[1]}
+		if betweenRows {
+			b.start = (b.lower + b.upper) / 2
+		}
+		boxes = append(boxes, b)
 	}
-	return best.knots, max(sse, perfectFit*f.weight) * f.yScale * f.yScale, nil
+	return boxes
 }

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/gradfit/gradfit/graph"
@@ -52,7 +53,7 @@ func TestNoPairOfBreaksBeatsTheSearch(t *testing.T) {
 			{}, {Penalty: 5}, {Monotone: true}, {Penalty: 20, Direction: pwlr.Increasing}, {MinWidth: 6.3}, {Loss: huber(0.5)}, {Loss: quantile(0.5)},
 		}[seed%7]
 		learner, step := m, 0.5
-		if learner.Segments = 3; m.Loss != nil {
+		if learner.Segments = 3; m.Loss != "" {
 			y[r.IntN(rows)] += 4
 			step = 1
 		}
@@ -91,11 +92,11 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 	var covered [2]float64
 	for seed := range uint64(trials) {
 		x, y := simulate(seed, 60, 1, []float64{0, 25.5, 59}, []float64{0, 25.5, 0})
-		c := fit(t, pwlr.Model{Segments: 2}, x, y)
-		if lower, upper := c.BreakIntervals(0.9); lower[0] < 25.5 && 25.5 < upper[0] {
+		u := uncertainty(t, fit(t, pwlr.Model{Segments: 2}, x, y), 0.9)
+		if covers(u.Breaks[0], 25.5) {
 			covered[0]++
 		}
-		if lower, upper := c.SlopeIntervals(0.9); lower[0] < 1 && 1 < upper[0] {
+		if covers(u.Slopes[0], 1) {
 			covered[1]++
 		}
 	}
@@ -130,6 +131,27 @@ func TestInterruptedFitsReturnACurve(t *testing.T) {
 		c, err := m.Fit(ctx, graph.Vector(x), graph.Vector(y), optim.Options{})
 		if err != nil || c.Fit.Status != optim.Interrupted || math.IsNaN(c.SSE) {
 			t.Errorf("got %+v, %v", c, err)
+		}
+	}
+}
+
+func TestTheCallersMethodMovesTheBreaks(t *testing.T) {
+	x, y := simulate(0, 11, 0, []float64{0, 4.1, 10}, []float64{0, 8, 1})
+	m := pwlr.Model{Segments: 2}
+	near(t, "the break before any step", fitWith(t, m, x, y, optim.Options{Method: optim.Adam{}, MaxIterations: optim.NoSteps}).Knots[1:2], 1e-6, 4.5)
+	for _, method := range []optim.Method{optim.Adam{}, optim.LBFGS{}, optim.LevenbergMarquardt{}} {
+		c := fitWith(t, m, x, y, optim.Options{Method: method})
+		near(t, "the break under "+c.Fit.Method, c.Knots[1:2], 1e-3, 4.1)
+	}
+}
+
+func TestBatchesFitAndAHoldoutIsRefused(t *testing.T) {
+	x, y := simulate(9, 400, 0.5, []float64{0, 150.3, 399}, []float64{30, 10, 25})
+	for _, m := range []pwlr.Model{{Knots: []float64{150.3}}, {Segments: 2}, {Segments: 2, Jumps: true, Loss: "huber"}} {
+		c := fitWith(t, m, x, y, optim.Options{Method: optim.Adam{}, Batch: 50, MaxIterations: 1000})
+		near(t, "the curve", c.Predict([]float64{0, 399}), 0.3, 30, 25)
+		if _, err := m.Fit(t.Context(), graph.Vector(x), graph.Vector(y), optim.Options{Holdout: 0.2}); err == nil || !strings.Contains(err.Error(), "holdout") {
+			t.Errorf("a holdout gives %v", err)
 		}
 	}
 }

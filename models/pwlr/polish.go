@@ -1,170 +1,132 @@
 package pwlr
 
 import (
-	"context"
 	"math"
 	"slices"
-
-	"github.com/gradfit/gradfit/graph"
-	"github.com/gradfit/gradfit/optim"
 )
 
-// A room is where a polish may put the breaks. Break j lies at base[j] + reach[j]·z,
-// for a parameter z from 0 to 1 that it shares with the other breaks of its group.
-type room struct{ base, reach, group, start []float64 }
-
-// newRoom lets each break move within its limits, and half of the way to where a
-// neighbour would be too close. With glue, breaks that are already that close move as one.
-func newRoom(knots []float64, minWidth float64, glue bool, limits func(knot float64) (low, high float64)) room {
-	var r room
-	last := len(knots) - 1
-	slack := func(j int) float64 {
-		if j == 0 || j == last-1 { // The end knots stay where they are.
-			return max(knots[j+1]-knots[j]-minWidth, 0)
-		}
-		return max(knots[j+1]-knots[j]-minWidth, 0) / 2
+// polish moves a candidate's breaks to a local minimum.
+//
+// While no break passes a row, the best place for one is where the lines on its two sides would
+// cross if they did not have to meet (Hudson 1966). Moving all there at once is the Gauss-Newton
+// step of Muggeo (2003). The loss has a kink wherever a break meets a row, and the minimum often
+// lies on one. So when that step fails, each break in turn tries the gap on each side of it.
+func (s *search) polish(c candidate) candidate {
+	const maxPasses = 40 // Far more than the five or so that are usual.
+	if s.detached != nil {
+		return c
 	}
-	for first, next := 1, 2; first < last; first, next = next, next+1 {
-		for glue && next < last && slack(next-1) <= onKnot*minWidth {
-			next++
-		}
-		left, right := slack(first-1), slack(next-1)
-		for _, knot := range knots[first:next] {
-			low, high := limits(knot)
-			left, right = min(left, knot-low), min(right, high-knot)
-		}
-		reach := max(left+right, 0)
-		for _, knot := range knots[first:next] {
-			r.base, r.reach, r.group = append(r.base, knot-left), append(r.reach, reach), append(r.group, float64(len(r.start)))
-		}
-		r.start = append(r.start, min(max(left/max(reach, math.SmallestNonzeroFloat64), 0), 1))
-	}
-	return r
-}
-
-func anywhere(float64) (low, high float64) { return math.Inf(-1), math.Inf(1) }
-
-// A layout is the knots as an expression, for any room that is bound to it.
-type layout struct{ knots, z, base, reach, group graph.Expr }
-
-func newLayout(r room) layout {
-	l := layout{base: graph.Vector(r.base), reach: graph.Vector(r.reach), group: graph.Vector(r.group)}
-	l.z = graph.NewArrayParam("breaks", graph.Vector(r.start), graph.Bounds(0, 1), graph.Scale(1))
-	l.knots = graph.Concat(graph.Const(0), l.base.Add(l.reach.Mul(l.z.Gather(l.group))), graph.Const(1))
-	return l
-}
-
-func (l layout) in(r room) []graph.Assignment {
-	return []graph.Assignment{
-		l.z.To(graph.Vector(r.start)), l.base.To(graph.Vector(r.base)),
-		l.reach.To(graph.Vector(r.reach)), l.group.To(graph.Vector(r.group)),
-	}
-}
-
-// knotsAt returns the knots for the fitted parameters.
-func (r room) knotsAt(z []float64) []float64 {
-	knots := []float64{0}
-	for j, base := range r.base {
-		knots = append(knots, base+r.reach[j]*z[int(r.group[j])])
-	}
-	return append(knots, 1)
-}
-
-// A profile is the least loss over the heights, as a function of the breaks.
-type profile struct {
-	layout
-	problem *optim.Problem
-}
-
-// newProfile states the loss with the best heights and the segments' summaries held
-// constant. That leaves its gradient right: the loss is stationary in the heights, and
-// does not jump when a row passes from one segment to the next.
-func newProfile(s *search) *profile {
-	const fields = 8
-	solve := &graph.Op{
-		Name:  "best heights",
-		Shape: func(in []graph.Shape) (graph.Shape, error) { return graph.Shape{in[0].Size(), fields}, nil },
-		Kernel: func([]graph.Shape) graph.Kernel {
-			return func(out graph.Array, in []graph.Array) error {
-				knots := in[0].Data
-				heights := s.score(knots).heights
-				clear(out.Data)
-				out.Row(len(knots) - 1)[0] = heights[len(knots)-1]
-				for j, c := range s.cells(knots) {
-					price := s.price.At(heights[j+1] - heights[j])
-					copy(out.Row(j), []float64{heights[j], c.X, c.Y, c.Weight, c.Slope, c.Spread, c.Residual, price})
-				}
-				return nil
-			}
-		},
-	}
-	l := newLayout(newRoom([]float64{0, 0.5, 1}, 0, false, anywhere))
-	table := graph.Constant(solve.Apply(l.knots))
-	heights, field := table.Col(0), table.Slice(0, -1).Col
-	total := summaryError(l.knots, heights, field(1), field(2), field(3), field(4), field(5)).
-		Add(graph.Sum(field(6))).
-		Add(graph.Dot(field(7), graph.Slopes(l.knots, heights)))
-	return &profile{l, optim.NewProblem(total)}
-}
-
-// polish lowers a candidate's loss by its gradient. The loss has a kink wherever a break
-// meets a row, and the minimum often lies on one. So after a free descent each break is
-// kept between two rows, where the loss is smooth and the kinks are bounds. One that is
-// on a row tries the gap on each side in turn.
-func (s *search) polish(ctx context.Context, c candidate) (candidate, error) {
-	var err error
-	improve := func(glue bool, limits func(float64) (float64, float64)) (gained bool) {
-		r := newRoom(c.knots, s.minWidth, glue, limits)
-		if err != nil || glue && len(r.start) == len(r.base) {
-			return false
-		}
-		var fit *optim.Result
-		if fit, err = s.profile.problem.Fit(ctx, polishing, s.profile.in(r)...); err != nil {
-			return false
-		}
-		next := s.score(s.snapped(r.knotsAt(fit.X)))
-		if gained = s.gains(next, c); next.loss < c.loss {
-			c = next
-		}
-		return gained
-	}
-	improve(false, anywhere)
-	improve(true, anywhere)
-	const maxPasses = 6
 	for pass := range maxPasses {
-		gap := func(knot float64) (low, high float64) { return s.gap(knot, pass%2 == 1) }
-		gained := improve(false, gap)
-		if gained = improve(true, gap) || gained; !gained && pass > 0 || !slices.ContainsFunc(c.knots[1:len(c.knots)-1], s.onRow) {
+		before := c
+		if c = s.stepAll(c, pass == 0); s.gains(c, before) {
+			continue
+		}
+		for j := 1; j < len(c.knots)-1; j++ {
+			onRow := s.onRow(c.knots[j])
+			if c = s.stepOne(c, j, false); onRow {
+				c = s.stepOne(c, j, true)
+			}
+		}
+		if c = s.shiftTied(c); !s.gains(c, before) {
 			break
 		}
 	}
-	return c, err
+	return c
 }
 
-func (s *search) onRow(knot float64) bool { return s.at(float64(s.rank(knot))) == knot }
-
-// gap returns the rows on each side of a knot, a little inside them so that they keep
-// their segments. A knot on a row has the gap to its left, or else to its right.
-func (s *search) gap(knot float64, rightwards bool) (low, high float64) {
-	rank := float64(s.rank(knot))
-	if rightwards && s.onRow(knot) {
-		rank++
+// better returns the candidate with the given knots if that is lower, and otherwise c.
+func (s *search) better(c candidate, knots []float64) candidate {
+	for j, knot := range knots[1:] {
+		if !(knot > knots[j]) || narrower(knot-knots[j], s.minWidth) {
+			return c
+		}
 	}
-	low, high = s.at(rank-1), s.at(rank)
-	margin := onKnot * (high - low)
-	return low + margin, high - margin
+	if slices.Equal(knots, c.knots) {
+		return c
+	}
+	if next := s.score(knots); next.loss < c.loss {
+		return next
+	}
+	return c
 }
 
-// snapped moves the breaks that are all but on a row onto it.
-func (s *search) snapped(knots []float64) []float64 {
-	for j := 1; j < len(knots)-1; j++ {
-		rank := float64(s.rank(knots[j]))
-		low, high := s.at(rank-1), s.at(rank)
-		for _, row := range [2]float64{low, high} {
-			if math.Abs(knots[j]-row) <= 2*onKnot*(high-low) && !narrower(min(row-knots[j-1], knots[j+1]-row), s.minWidth) {
-				knots[j] = row
+// crossing returns where the lines on the two sides of knot j cross, or the knot if they do not.
+func (c candidate) crossing(j int) float64 {
+	left, right := c.lines[j-1], c.lines[j]
+	turn := right.Rise()/(c.knots[j+1]-c.knots[j]) - left.Rise()/(c.knots[j]-c.knots[j-1])
+	if turn == 0 {
+		return c.knots[j]
+	}
+	return c.knots[j] + (left.Right-right.Left)/turn
+}
+
+// tied reports whether segment j is as narrow as it may be.
+func (s *search) tied(knots []float64, j int) bool {
+	return knots[j+1]-knots[j] <= s.minWidth*(1+onKnot)+resolution(0, 1)
+}
+
+// stepAll moves the breaks that lie between rows, or else all, towards their crossings: the whole way,
+// or part of it, or no further than the next row.
+func (s *search) stepAll(c candidate, all bool) candidate {
+	detached := make([]bool, len(c.knots)-2)
+	for j := range detached {
+		detached[j] = (all || !s.onRow(c.knots[j+1])) && !s.tied(c.knots, j) && !s.tied(c.knots, j+1)
+	}
+	if !slices.Contains(detached, true) {
+		return c
+	}
+	free := s.scoreDetached(c.knots, detached)
+	for _, share := range [...]float64{1, 0.5, 0.2, 0} {
+		knots := slices.Clone(c.knots)
+		for i, moves := range detached {
+			if j := i + 1; moves && share > 0 { // No further than half of the way to a neighbour.
+				low, high := (c.knots[j-1]+c.knots[j]+s.minWidth)/2, (c.knots[j]+c.knots[j+1]-s.minWidth)/2
+				knots[j] += share * (min(max(free.crossing(j), low), high) - knots[j])
+			} else if moves {
+				low, high := s.gap(knots[j], true)
+				knots[j] = min(max(free.crossing(j), low), high)
+			}
+		}
+		if next := s.better(c, knots); next.loss < c.loss {
+			return next
+		}
+	}
+	return c
+}
+
+// stepOne moves break j to the best place in one gap between rows.
+func (s *search) stepOne(c candidate, j int, rightwards bool) candidate {
+	low, high := s.gap(c.knots[j], rightwards)
+	if low, high = max(low, c.knots[j-1]+s.minWidth), min(high, c.knots[j+1]-s.minWidth); !(low < high) {
+		return c
+	}
+	knots, detached := slices.Clone(c.knots), make([]bool, len(c.knots)-2)
+	knots[j], detached[j-1] = (low+high)/2, true
+	knots[j] = min(max(s.scoreDetached(knots, detached).crossing(j), low), high)
+	return s.better(c, knots)
+}
+
+// shiftTied moves each run of breaks that are as close as they may be, as one, by a compass search.
+func (s *search) shiftTied(c candidate) candidate {
+	const maxSteps, leastStep = 60, 1e-4 // The step is a share of the gap between two rows.
+	last := len(c.knots) - 1
+	for first, next := 1, 2; first < last; first, next = next, next+1 {
+		for next < last && s.tied(c.knots, next-1) {
+			next++
+		}
+		low, high := s.gap(c.knots[first], false)
+		step := 0.5
+		for i := 0; i < maxSteps && next-first > 1 && math.Abs(step) > leastStep; i++ {
+			knots, before := slices.Clone(c.knots), c
+			for j := first; j < next; j++ {
+				knots[j] += step * (high - low)
+			}
+			if c = s.better(c, knots); c.loss < before.loss {
+				step *= 1.5
+			} else {
+				step /= -2
 			}
 		}
 	}
-	return knots
+	return c
 }

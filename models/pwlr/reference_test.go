@@ -58,8 +58,11 @@ func (n *numbers) UnmarshalJSON(text []byte) error {
 	return err
 }
 
-func referenceCases(t *testing.T) []referenceCase {
-	return reference.JSON[struct{ Cases []referenceCase }](t, "reference/pwlr.json").Cases
+// outsideCases are those whose data may not be redistributed.
+func outsideCases(t *testing.T) []referenceCase {
+	return slices.DeleteFunc(reference.JSON[struct{ Cases []referenceCase }](t, "reference/pwlr.json").Cases, func(c referenceCase) bool {
+		return c.Data[0] != '"' || strings.Contains(string(c.Data), "nile")
+	})
 }
 
 func must[T any](value T, err error) T {
@@ -77,7 +80,10 @@ func (c referenceCase) columns(t *testing.T) (columns map[string][]float64) {
 		}
 		return columns
 	}
-	file := must(os.Open(reference.Path(t, path)))
+	if !strings.HasPrefix(path, "testdata/") {
+		path = reference.Path(t, path)
+	}
+	file := must(os.Open(path))
 	defer file.Close()
 	var text io.Reader = file
 	if strings.HasSuffix(path, ".gz") {
@@ -107,12 +113,10 @@ func (c referenceCase) fit(t *testing.T, p preparation, opts optim.Options) *pwl
 			w = append(w, columns[p.W][i])
 		}
 	}
-	for p.DropTrailingZeros && y[len(y)-1] == 0 {
-		x, y = x[:len(x)-1], y[:len(y)-1]
-	}
 	m := pwlr.Model{
 		Gap: c.Model.Gap, Knots: c.Model.Knots, Segments: c.Model.Segments, MaxSegments: c.Model.MaxSegments,
 		Direction: pwlr.Decreasing, Penalty: c.Model.Lambda, Monotone: c.Model.Monotone, FlatSlope: c.Model.FlatSlope,
+		DropTrailingZeros: p.DropTrailingZeros, Independent: true, // As R's segmented takes the rows to be.
 	}
 	if w != nil {
 		m.Weights = graph.Vector(w)
@@ -135,15 +139,26 @@ func (c referenceCase) answers(t *testing.T) map[string][]float64 {
 	if c.Prepare.W != "" { // The case counts the rows of weight 0 too.
 		points += len(slices.DeleteFunc(c.columns(t)[c.Prepare.W], func(w float64) bool { return w > 0 }))
 	}
+	u := uncertainty(t, curve, 0.95)
 	return map[string][]float64{
 		"points": {float64(points)}, "knot_count": {float64(knots)}, "segments": {float64(knots - 1)},
 		"objective": {curve.Objective}, "objective_at_most": {curve.Objective}, "heights": curve.Heights,
-		"breaks": curve.Knots[1 : knots-1], "break_se": curve.BreakSE, "slope_se": curve.SlopeSE,
+		"breaks": curve.Knots[1 : knots-1], "break_se": stdErrors(u.Breaks), "slope_se": stdErrors(u.Slopes),
 	}
 }
 
 func TestReferenceCases(t *testing.T) {
-	for _, c := range referenceCases(t) {
+	var file struct{ Cases []referenceCase }
+	if err := json.Unmarshal(must(os.ReadFile("testdata/cases.json")), &file); err != nil {
+		t.Fatal(err)
+	}
+	check(t, file.Cases)
+}
+
+func TestReferenceCasesOnOutsideData(t *testing.T) { check(t, outsideCases(t)) }
+
+func check(t *testing.T, cases []referenceCase) {
+	for _, c := range cases {
 		t.Run(c.Name, func(t *testing.T) {
 			answers := c.answers(t)
 			delete(c.Expect, "unsupported_knots") // Their heights are checked with the rest.
@@ -163,7 +178,7 @@ func TestReferenceCases(t *testing.T) {
 }
 
 func TestGeneralMethodsFitTheCoverageFile(t *testing.T) {
-	for _, c := range referenceCases(t) {
+	for _, c := range outsideCases(t) {
 		if c.Name != "coverage_t0_readme" && c.Name != "coverage_t0_monotone" {
 			continue
 		}

@@ -3,25 +3,26 @@ package pwlr
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math"
 	"slices"
 
 	"github.com/gradfit/gradfit/internal/parallel"
 	"github.com/gradfit/gradfit/internal/polyline"
-	"github.com/gradfit/gradfit/optim"
 )
 
 const (
-	gridPlaces       = 200 // In the first round's grid, at least;
-	placesPerSegment = 8   // and for each segment.
-	nearPlaces       = 400 // Around the breaks found, at most.
-	startsPerRound   = 6
-	maxRounds        = 12
+	// A grid has so many places for each segment until it has gridPlaces, and never fewer than the second number.
+	placesPerSegment, fewestPerSegment = 16, 8
+	gridPlaces                         = 200
+	nearPlaces                         = 400 // Around the breaks found, at most.
+	startsPerRound                     = 6
+	maxRounds                          = 12
 	// A round that gains less than this share of the loss ends the search.
 	leastGain = 1e-8
 	// perfectFit is the share of y's variance below which errors cannot be told apart.
 	perfectFit = 1e-13
+	// fewestBetweenJumps is the number of different x in a segment that need not meet its neighbours. Any two would fit exactly.
+	fewestBetweenJumps = 3
 )
 
 // A search looks for the best breaks under squared error, in the index's units.
@@ -30,78 +31,88 @@ const (
 // next grid adds places near the breaks found, so that a round can move a break past
 // a row, move it anywhere else, or combine parts of several paths.
 type search struct {
-	*index
+	index
+	constraints
 	price    polyline.Price
 	minWidth float64
-	profile  *profile
+	detached []bool // For jumps.
 }
 
-func (m Model) newSearch(data *sample) (*search, error) {
-	t, err := newIndex(data)
-	if err != nil {
-		return nil, err
-	}
-	span := data.most - data.least
-	s := &search{index: t, price: m.price().Times(1 / t.yScale / span), minWidth: m.MinWidth / span}
-	if m.MinWidth == 0 {
-		s.minWidth = 1
+// leastWidth is MinWidth in an index's units, with its default.
+func (m Model) leastWidth(t index) float64 {
+	width := m.MinWidth / t.span()
+	if width == 0 {
+		width = 1
 		for i, x := range t.distinct[1:] {
-			s.minWidth = min(s.minWidth, (x-t.distinct[i])/2)
+			width = min(width, (x-t.distinct[i])/2)
 		}
 	}
 	// Knots must stay apart in the data's units too.
-	s.minWidth = max(s.minWidth, 2*resolution(data.least, data.most)/span, 2*resolution(0, 1))
-	s.profile = newProfile(s)
-	return s, nil
+	return max(width, 2*resolution(t.data.least, t.data.most)/t.span(), 2*resolution(0, 1))
 }
 
-// A candidate is a set of knots, with the best heights for them.
+// newSearch prepares to look for a number of segments, in a weighted response at the rows of the solver.
+func (r *solver) newSearch(y, weights []float64, segments int) *search {
+	t := r.index.of(y, weights)
+	s := &search{index: t, price: r.price().Times(1 / t.yScale / t.span()), minWidth: r.minWidth, detached: r.detached(segments)}
+	s.constraints = r.constraints(segments, t.weight).rescaled(t.data.least, t.span(), t.yCentre, t.yScale)
+	return s
+}
+
+// A candidate is a set of knots, with the best lines for them.
 type candidate struct {
-	knots, heights []float64
-	loss           float64
+	knots []float64
+	lines []polyline.Line
+	loss  float64
 }
 
 func byLoss(a, b candidate) int { return cmp.Compare(a.loss, b.loss) }
 
-func (s *search) prices(knots []float64) []polyline.Price {
-	prices := make([]polyline.Price, len(knots)-1)
-	for j := range prices {
-		prices[j] = s.price.Times(1 / (knots[j+1] - knots[j]))
+// segments summarises each segment in its own coordinate, with the constraints.
+func (s *search) segments(knots []float64) []polyline.Summary {
+	segments := s.cells(knots)
+	for j, cell := range segments {
+		segments[j] = cell.Within(knots[j], knots[j+1]-knots[j])
 	}
-	return prices
+	return s.constrain(segments, knots)
 }
 
-func (s *search) score(knots []float64) candidate {
-	heights, loss := polyline.Minimise(s.segments(knots), s.prices(knots))
-	return candidate{knots, heights, loss}
+// scoreDetached is score for a curve that need not meet at some of the breaks.
+func (s *search) scoreDetached(knots []float64, detached []bool) candidate {
+	lines, loss := polyline.Lines(s.segments(knots), pricesOfRises(s.price, knots), detached)
+	return candidate{knots, lines, loss}
 }
+
+func (s *search) score(knots []float64) candidate { return s.scoreDetached(knots, s.detached) }
 
 // gains reports whether a candidate is better than another by enough to go on.
 func (s *search) gains(next, last candidate) bool {
-	return next.loss < last.loss*(1-leastGain)-perfectFit*s.weight
+	return next.loss < last.loss*(1-leastGain)-perfectFit*s.index.weight
 }
 
 // best returns the best knots found for a number of segments. If ctx ends, those are the best so far.
-func (s *search) best(ctx context.Context, segments int) (candidate, error) {
+func (s *search) best(ctx context.Context, segments int) candidate {
 	even := make([]float64, segments+1)
 	for j := range even {
 		even[j] = float64(j) / float64(segments)
 	}
-	found := []candidate{s.score(even)}
+	start := s.score(even)
+	if s.detached != nil { // These may leave a segment too few rows.
+		start.loss = math.Inf(1)
+	}
+	return s.improve(ctx, start, 0)
+}
+
+// improve runs the rounds from a given one on. All but round 0 look closely around the best breaks so far.
+func (s *search) improve(ctx context.Context, start candidate, round int) candidate {
+	found, segments := []candidate{start}, len(start.knots)-1
 	var tried [][]float64
-	for round := 0; round < maxRounds && segments > 1 && ctx.Err() == nil; round++ {
-		places := s.places(found, round)
-		g := grid{places, s.cells(places), segments, s.price, s.minWidth, s.weight / float64(len(s.X))}
-		starts := slices.DeleteFunc(g.paths(startsPerRound), func(path []float64) bool {
+	for ; round < maxRounds && segments > 1 && ctx.Err() == nil; round++ {
+		starts := slices.DeleteFunc(s.grid(s.places(found, round), segments).paths(startsPerRound), func(path []float64) bool {
 			return slices.ContainsFunc(tried, func(old []float64) bool { return slices.Equal(old, path) })
 		})
-		polished, errs := make([]candidate, len(starts)), make([]error, len(starts))
-		parallel.Run(parallel.Workers(), len(starts), func(_, i int) {
-			polished[i], errs[i] = s.polish(ctx, s.score(starts[i]))
-		})
-		if err := errors.Join(errs...); err != nil {
-			return candidate{}, err
-		}
+		polished := make([]candidate, len(starts))
+		parallel.Run(parallel.Workers(), len(starts), func(_, i int) { polished[i] = s.polish(s.score(starts[i])) })
 		before := found[0]
 		tried, found = append(tried, starts...), append(found, polished...)
 		slices.SortStableFunc(found, byLoss)
@@ -109,33 +120,59 @@ func (s *search) best(ctx context.Context, segments int) (candidate, error) {
 			break
 		}
 	}
-	return found[0], nil
+	return found[0]
+}
+
+func (s *search) grid(places []float64, segments int) grid {
+	g := grid{
+		places: places, cells: s.cells(places), segments: segments, constraints: s.constraints,
+		price: s.price, minWidth: s.minWidth, weight: s.index.weight / float64(len(s.X)),
+	}
+	if s.through != nil {
+		g.cells[polyline.NewLocator(places).Segment(s.through.X)].Add(s.point(0, 1))
+	}
+	if s.detached != nil {
+		for _, place := range places[:len(places)-1] {
+			g.ranks = append(g.ranks, s.rank(place))
+		}
+		g.ranks = append(g.ranks, len(s.distinct))
+	}
+	return g
 }
 
 // places returns a round's grid, given the candidates so far with the best first.
 func (s *search) places(found []candidate, round int) []float64 {
 	best, segments := found[0], len(found[0].knots)-1
-	count := max(gridPlaces, placesPerSegment*segments)
-	places := s.spread(count, round)
+	count := max(min(placesPerSegment*segments, gridPlaces), fewestPerSegment*segments)
+	if segments == 2 { // The programme is then linear in the places.
+		count = gridPlaces
+	}
+	places := s.evenPlaces(count, round)
 	for _, c := range found[:min(len(found), startsPerRound)] {
 		places = append(places, c.knots...)
 	}
 	if round > 0 {
-		for _, knot := range best.knots {
+		for _, knot := range best.knots[1:segments] {
 			places = append(places, s.around(knot, float64(len(s.distinct))/float64(count), nearPlaces/segments)...)
 		}
-		for _, x := range s.outliers(best) {
+		for _, x := range append(s.outliers(best), 0, 1) {
 			rank := float64(s.rank(x))
 			places = append(places, s.at(rank-1), x, s.at(rank+1))
 		}
 	}
 	places = slices.DeleteFunc(places, func(x float64) bool { return x < 0 || x > 1 })
+	for i, place := range places {
+		if s.detached != nil && 0 < place && place < 1 { // A jump fits alike anywhere between two rows.
+			low, high := s.gap(place, false)
+			places[i] = (low + high) / 2
+		}
+	}
 	slices.Sort(places)
 	return slices.Compact(places)
 }
 
-// spread returns about count places, evenly among the rows, and other ones for each round.
-func (s *search) spread(count, round int) []float64 {
+// evenPlaces returns about count places, evenly among the rows, and other ones for each round.
+func (s *search) evenPlaces(count, round int) []float64 {
 	steps := float64(len(s.distinct) - 1)
 	stride := steps / float64(count)
 	if stride < 1.5 { // Then every row, and a few places between rows if there is room.
@@ -172,15 +209,12 @@ func (s *search) around(knot, stride float64, count int) []float64 {
 func (s *search) outliers(c candidate) []float64 {
 	xs, i := make([]float64, len(c.knots)-1), 0
 	for j := range xs {
-		worst, slope := 0.0, (c.heights[j+1]-c.heights[j])/(c.knots[j+1]-c.knots[j])
+		worst, slope := 0.0, c.lines[j].Rise()/(c.knots[j+1]-c.knots[j])
 		for ; i < len(s.X) && s.X[i] <= c.knots[j+1]; i++ {
-			if r := s.Y[i] - c.heights[j] - slope*(s.X[i]-c.knots[j]); s.Weight(i)*r*r > worst {
+			if r := s.Y[i] - c.lines[j].Left - slope*(s.X[i]-c.knots[j]); s.Weight(i)*r*r > worst {
 				worst, xs[j] = s.Weight(i)*r*r, s.X[i]
 			}
 		}
 	}
 	return xs
 }
-
-// polishing stops early: the kinks at the rows stall it, and later passes go on from there.
-var polishing = optim.Options{Method: optim.LBFGS{}, MaxIterations: 30, Tolerance: leastGain / 100}

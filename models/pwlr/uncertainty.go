@@ -1,85 +1,208 @@
 package pwlr
 
 import (
+	"errors"
+	"fmt"
 	"math"
+	"slices"
 
-	"gonum.org/v1/gonum/stat/distuv"
+	"gonum.org/v1/gonum/floats"
 
+	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/polyline"
 )
 
-// noise is the residual variance at weight 1, once so many parameters are fitted.
-func (c *Curve) noise(parameters int) float64 {
-	if c.DegreesOfFreedom = max(c.Rows-parameters, 0); c.DegreesOfFreedom == 0 {
-		return math.NaN()
-	}
-	return c.SSE / float64(c.DegreesOfFreedom)
+// An Estimate is a value with its standard error and its confidence interval. Those are NaN
+// where the data do not determine the value, and where a constraint sets it.
+type Estimate struct {
+	Value    float64 `json:"value"`
+	StdError float64 `json:"std_error"`
+	Lower    float64 `json:"lower"`
+	Upper    float64 `json:"upper"`
 }
 
-// setErrors sets the standard errors of the slopes between fixed knots.
-func (c *Curve) setErrors(p *problem, m Model) {
-	noise := c.noise(len(p.knots))
-	c.SlopeSE = make([]float64, len(c.Knots)-1)
-	for j := range c.SlopeSE {
-		c.SlopeSE[j] = math.NaN()
+// Uncertainty holds the errors of a fitted curve. They allow for serial correlation along x,
+// and for counts that vary more than their family says, where the residuals show either.
+type Uncertainty struct {
+	// Breaks has the learned ones. Their intervals come from the profile of the loss, so they are not symmetric.
+	Breaks                      []Estimate
+	Slopes, Jumps, Coefficients []Estimate
+	Band                        *Band // Nil if no degree of freedom is left.
+
+	Correlation  float64  // Between the noise at neighbouring x; 0 if the rows pass for independent.
+	Dispersion   float64  // Under a likelihood, the variance over that which the family gives; otherwise NaN.
+	Unidentified []string // What the data do not determine, as in "break 2".
+}
+
+// inference is what the errors of one curve are made from.
+type inference struct {
+	*solver
+	trial
+	linearised
+	noise       noise
+	level       float64
+	design      design             // With the learned breaks detached: to first order, that frees them.
+	information []polyline.Summary // Of each segment.
+	covariates  partialled
+	positions   []float64 // The number of different x in each segment.
+	scales      map[float64][2]float64
+}
+
+// Uncertainty gives standard errors, and intervals at a level such as 0.95.
+func (c *Curve) Uncertainty(level float64) (*Uncertainty, error) {
+	if c.fitted == nil {
+		return nil, errors.New("pwlr: this curve did not come from a fit")
 	}
-	for i, variance := range polyline.RiseVariances(p.segments) {
-		for j := p.kept[i]; j < p.kept[i+1]; j++ {
-			if !m.ties(c, j) {
-				c.SlopeSE[j] = math.Sqrt(noise*variance) / (p.knots[i+1] - p.knots[i])
+	if err := checkLevel(level); err != nil {
+		return nil, err
+	}
+	r, err := c.fitted.newSolver()
+	if err != nil {
+		return nil, err
+	}
+	in := r.infer(r.trialAt(c, nil), level)
+	u := &Uncertainty{Correlation: in.noise.correlation(), Dispersion: math.NaN(), Band: in.band()}
+	if r.family.Kind == family.Likelihood {
+		u.Dispersion = 2 * in.noise.variance
+	}
+	unknown := func(what string, j int) { u.Unidentified = append(u.Unidentified, fmt.Sprintf("%s %d", what, j+1)) }
+	u.Slopes = make([]Estimate, len(in.lines))
+	for j, slope := range c.Slopes() {
+		held := in.design.fixes(j) || r.price() != polyline.Price{} && slope == 0
+		if u.Slopes[j] = in.slope(j, slope, held); !held && !in.information[j].Determined() {
+			unknown("slope", j)
+		}
+	}
+	for j, jump := range c.Jumps {
+		u.Jumps = append(u.Jumps, in.estimate(jump, in.jumpVariance(j, true), in.around(j)))
+	}
+	for k, aliased := range in.covariates.aliased {
+		if u.Coefficients = append(u.Coefficients, in.coefficient(k)); aliased {
+			u.Unidentified = append(u.Unidentified, r.Covariates[k].Name)
+		}
+	}
+	if r.learns() && len(in.lines) > 1 {
+		s := r.newSearch(in.partialResponse(), in.weights, len(in.lines))
+		for j := range in.lines[1:] {
+			estimate, bounded := in.profile(s, j, u.Slopes)
+			if u.Breaks = append(u.Breaks, estimate); !bounded {
+				unknown("break", j)
 			}
 		}
 	}
+	for j := 0; j < len(u.Slopes) && r.Monotone; j++ {
+		lower, upper := r.riseBounds()
+		u.Slopes[j].Lower, u.Slopes[j].Upper = max(u.Slopes[j].Lower, lower), min(u.Slopes[j].Upper, upper)
+	}
+	return u, nil
 }
 
-// ties reports whether a segment is held level by the direction, and not by the data.
-func (m Model) ties(c *Curve, j int) bool {
-	return m.price() != polyline.Price{} && c.Heights[j] == c.Heights[j+1]
+func checkLevel(level float64) error {
+	if !(0 < level && level < 1) {
+		return fmt.Errorf("pwlr: the level is %g; it must be between 0 and 1", level)
+	}
+	return nil
 }
 
-// setBreakErrors sets the standard errors of learned breaks and slopes, given the
-// summary of each segment in its own coordinate. With the breaks free, each segment's
-// line is free too, so JᵀJ falls into one block for each, and a break is where two
-// independent lines cross.
-func (c *Curve) setBreakErrors(segments []polyline.Summary, m Model) {
-	noise, slopes := c.noise(2*len(segments)), c.Slopes()
-	c.SlopeSE, c.BreakSE = make([]float64, len(segments)), make([]float64, len(segments)-1)
-	heightVariance := func(s polyline.Summary, x float64) float64 { return 1/s.Weight + (x-s.X)*(x-s.X)/s.Spread }
-	defined := func(se float64) float64 {
-		if !finite(se) {
-			return math.NaN()
+func (r *solver) infer(t trial, level float64) *inference {
+	k := len(t.lines)
+	in := &inference{solver: r, trial: t, level: level, positions: make([]float64, k), scales: map[float64][2]float64{}}
+	parameters := r.parameters(k)
+	in.linearised = r.linearise(t, parameters)
+	if in.design = r.design(t.knots, in.weights); r.learns() {
+		in.design.detached = slices.Repeat([]bool{true}, k-1)
+	}
+	segments := in.design.summaries(in.linearised.residuals)
+	in.information, in.covariates = polyline.Information(segments, in.design.detached), in.design.partialOut(make([]polyline.Price, k))
+	if in.design.detached == nil && r.heightsAlone() {
+		parameters -= k + 1 - len(supported(t.knots, segments))
+	}
+	parameters -= len(r.Covariates) - len(in.covariates.factor)
+	in.noise = r.noiseOf(in.linearised, parameters, len(in.covariates.factor))
+	locator := polyline.NewLocator(t.knots)
+	for i := 0; i < len(r.data.X) && in.noise.posterior != nil; i++ {
+		if i == 0 || r.data.X[i] != r.data.X[i-1] {
+			in.positions[locator.Segment(r.data.X[i])]++
 		}
-		return se
 	}
-	for j, s := range segments {
-		if c.SlopeSE[j] = defined(math.Sqrt(noise/s.Spread) / (c.Knots[j+1] - c.Knots[j])); m.ties(c, j) {
-			c.SlopeSE[j] = math.NaN()
+	return in
+}
+
+// partialResponse is the linearised response, less the covariates and the offset.
+func (in *inference) partialResponse() []float64 {
+	return in.design.addLines(slices.Clone(in.linearised.residuals), 1, in.lines)
+}
+
+// noiseOver returns the noise's variance for a feature of so many positions, and the standard errors that its interval reaches.
+func (in *inference) noiseOver(positions float64) (variance, reach float64) {
+	known, ok := in.scales[positions]
+	if !ok {
+		variance, freedom := in.noise.over(positions)
+		known = [2]float64{variance, critical(in.level, freedom)}
+		in.scales[positions] = known
+	}
+	return known[0], known[1]
+}
+
+// around is the number of positions that the lines on the two sides of a break draw on, each.
+func (in *inference) around(j int) float64 { return (in.positions[j] + in.positions[j+1]) / 2 }
+
+// estimate takes the variance that a value would have if the noise's were 1.
+func (in *inference) estimate(value, variance, positions float64) Estimate {
+	noise, reach := in.noiseOver(positions)
+	stdError := math.Sqrt(noise * variance)
+	return Estimate{value, stdError, value - reach*stdError, value + reach*stdError}
+}
+
+// fromCovariates is the variance that the coefficients add to some linear function of the lines.
+func (in *inference) fromCovariates(of func(lines []polyline.Line) float64) float64 {
+	var multiples []float64
+	for _, lines := range in.covariates.lines {
+		multiples = append(multiples, of(lines))
+	}
+	return quadraticForm(in.covariates.factor, multiples)
+}
+
+func (in *inference) slope(j int, value float64, held bool) Estimate {
+	variance, width := math.NaN(), in.knots[j+1]-in.knots[j]
+	if s := in.information[j]; s.Determined() && !held {
+		variance = (1/s.Spread + in.fromCovariates(func(lines []polyline.Line) float64 { return lines[j].Rise() })) / (width * width)
+	}
+	return in.estimate(value, variance, in.positions[j])
+}
+
+// jumpVariance is that of the difference between two detached lines, at break j.
+func (in *inference) jumpVariance(j int, withCovariates bool) float64 {
+	left, right := in.information[j], in.information[j+1]
+	if !left.Determined() || !right.Determined() {
+		return math.NaN()
+	}
+	variance := left.Variance(1) + right.Variance(0)
+	if withCovariates {
+		variance += in.fromCovariates(func(lines []polyline.Line) float64 { return lines[j+1].Left - lines[j].Right })
+	}
+	return variance
+}
+
+// coefficient allows for serial correlation as far as the covariate shares it, by Bartlett's formula.
+func (in *inference) coefficient(k int) Estimate {
+	value, unit := in.coefficients[k], make([]float64, len(in.coefficients))
+	if unit[k] = 1; in.covariates.aliased[k] {
+		return Estimate{value, math.NaN(), math.NaN(), math.NaN()}
+	}
+	// The influence of each row on the coefficient.
+	influence := make([]float64, len(in.linear))
+	for _, direction := range in.covariates.factor {
+		for l, column := range in.covariates.residuals {
+			floats.AddScaled(influence, direction[k]*direction[l], column)
 		}
-		if j > 0 {
-			variance := noise * (heightVariance(segments[j-1], 1) + heightVariance(s, 0))
-			c.BreakSE[j-1] = defined(math.Sqrt(variance) / math.Abs(slopes[j]-slopes[j-1]))
-		}
 	}
-}
-
-// BreakIntervals returns a confidence interval for each learned break, at a level such as 0.95.
-func (c *Curve) BreakIntervals(level float64) (lower, upper []float64) {
-	return c.intervals(c.Knots[1:], c.BreakSE, level)
-}
-
-// SlopeIntervals returns a confidence interval for each slope, at a level such as 0.95.
-func (c *Curve) SlopeIntervals(level float64) (lower, upper []float64) {
-	return c.intervals(c.Slopes(), c.SlopeSE, level)
-}
-
-func (c *Curve) intervals(estimates, stdErrors []float64, level float64) (lower, upper []float64) {
-	reach := math.NaN()
-	if c.DegreesOfFreedom > 0 && 0 < level && level < 1 {
-		reach = distuv.StudentsT{Sigma: 1, Nu: float64(c.DegreesOfFreedom)}.Quantile((1 + level) / 2)
-	}
-	lower, upper = make([]float64, len(stdErrors)), make([]float64, len(stdErrors))
-	for j, se := range stdErrors {
-		lower[j], upper[j] = estimates[j]-reach*se, estimates[j]+reach*se
-	}
-	return lower, upper
+	variance := quadraticForm(in.covariates.factor, unit)
+	squares, differences := lagged(in.design.pooled(influence))
+	own := max(squares-differences/2, 0) / variance
+	shared := own * in.noise.correlation()
+	_, freedom := in.noise.over(math.Pi / math.Acos(min(own, 1)))
+	stdError := math.Sqrt(in.noise.variance * variance * (1 + shared) / (1 - shared))
+	reach := critical(in.level, freedom) * stdError
+	return Estimate{value, stdError, value - reach, value + reach}
 }

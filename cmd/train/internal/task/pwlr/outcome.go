@@ -4,10 +4,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
-	"gonum.org/v1/gonum/floats"
-
-	"github.com/gradfit/gradfit/cmd/train/internal/input"
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
 	"github.com/gradfit/gradfit/cmd/train/internal/task"
 	"github.com/gradfit/gradfit/internal/epoch"
@@ -16,38 +14,41 @@ import (
 	"github.com/gradfit/gradfit/table"
 )
 
-// pwlrFit is the curves of one dataset.
-type pwlrFit struct {
-	*pwlrModel
-	data      *input.Dataset
-	curves    []*pwlr.Curve
-	scales    []float64       // Of each curve's loss, if it came from the residuals.
-	distances []pwlr.Distance // From each curve to the next.
-}
-
-// pwlrDetails is the key "pwlr" of result.json.
-type pwlrDetails struct {
+// details is the key "pwlr" of result.json.
+type details struct {
+	Level     float64           `json:"level"`
+	Rate      *pwlr.Rate        `json:"rate,omitempty"`
 	Curves    []curveDetails    `json:"curves"`
 	Distances []distanceDetails `json:"distances"`
 }
 
 type curveDetails struct {
-	Name      string    `json:"name"`
-	Rows      int       `json:"rows"`
-	Knots     []float64 `json:"knots"`
-	KnotDates []string  `json:"knot_dates,omitempty"`
-	Heights   []float64 `json:"heights"`
-	Slopes    []float64 `json:"slopes"`
-	SSE       float64   `json:"sse"`
-	Objective float64   `json:"objective"`
-	Scale     float64   `json:"scale"`
-	BreakSE   []float64 `json:"break_se"`
-	SlopeSE   []float64 `json:"slope_se"`
+	Name      string         `json:"name"`
+	Rows      int            `json:"rows"`
+	Direction pwlr.Direction `json:"direction"`
+	Link      string         `json:"link,omitempty"`
+	Knots     []float64      `json:"knots"`
+	KnotDates []string       `json:"knot_dates,omitempty"`
+	Heights   []float64      `json:"heights"`
+	Slopes    []float64      `json:"slopes"`
+	SSE       float64        `json:"sse"`
+	Objective float64        `json:"objective"`
+	Scale     float64        `json:"scale"`
+	BreakSE   []float64      `json:"break_se"`
+	SlopeSE   []float64      `json:"slope_se"`
+
+	SlopeIntervals []task.Interval          `json:"slope_intervals,omitempty"`
+	Jumps          []pwlr.Estimate          `json:"jumps,omitempty"`
+	Covariates     map[string]pwlr.Estimate `json:"covariates,omitempty"`
+	Correlation    float64                  `json:"correlation"`
+	Dispersion     float64                  `json:"dispersion"`
+	Unidentified   []string                 `json:"unidentified"`
 
 	// These are for learned breaks.
-	BreakIntervals []task.Interval `json:"break_intervals,omitempty"`
-	SlopeIntervals []task.Interval `json:"slope_intervals,omitempty"`
-	BIC            []float64       `json:"bic,omitempty"`
+	BreakIntervals     []task.Interval `json:"break_intervals,omitempty"`
+	BreakIntervalDates [][2]string     `json:"break_interval_dates,omitempty"`
+	PValue             float64         `json:"p_value"`
+	BIC                []float64       `json:"bic,omitempty"`
 }
 
 type distanceDetails struct {
@@ -61,131 +62,200 @@ type distanceDetails struct {
 	Values []float64 `json:"values,omitempty"`
 }
 
-func (f *pwlrFit) learnsBreaks() bool { return f.keys.Segments+f.keys.MaxSegments > 0 }
+func (f *fit) learnsBreaks() bool { return f.keys.Segments+f.keys.MaxSegments > 0 }
+func (f *fit) dated() bool        { return f.data.X[0].Kind == table.Date }
+
+// isGene reports whether this is one of many fits that are wanted for their rates. What would make up most
+// of such a run's files is left out: the bands, and the intervals of slopes between fixed knots.
+func (f *fit) isGene() bool { return f.Rate != nil && len(f.setup.Data.GroupBy) > 0 }
 
 // prefix tells a curve's figures from those of the others, if there are any.
-func (f *pwlrFit) prefix(curve int) string {
-	if len(f.curves) == 1 {
+func (f *fit) prefix(curve int) string {
+	if len(f.Curves) == 1 && f.course.CurveOf == nil {
 		return ""
 	}
-	return f.data.Y[curve].Name + "."
+	return f.course.Names[curve] + "."
 }
 
-func (f *pwlrFit) outcome() *task.Outcome {
-	var details pwlrDetails
-	var rates, distances, sizes []task.Cell
-	kept := saved.Fit{PWLR: &saved.PWLR{Curves: f.curves}}
-	o := &task.Outcome{Fit: together(f.curves), Saved: kept, Figures: f.figures}
-	for i, c := range f.curves {
-		details.Curves = append(details.Curves, f.describe(i))
+func (f *fit) outcome() *task.Outcome {
+	all := details{Level: f.keys.Level, Rate: f.Rate}
+	o := &task.Outcome{Fit: f.Fit, Warnings: f.Fit.Warnings, Figures: f.figures, Predictions: f.predictions, Tables: f.tables}
+	var sizes, rates, distances []task.Cell
+	for i, c := range f.Curves {
+		all.Curves, o.Params = append(all.Curves, f.describe(i)), append(o.Params, f.estimates(i)...)
 		if sizes = append(sizes, task.Cell{Name: f.prefix(i) + "sse", Value: c.SSE}); f.keys.MaxSegments > 0 {
 			sizes = append(sizes, task.Cell{Name: f.prefix(i) + "segments", Value: float64(len(c.Knots) - 1)})
 		}
 		if f.learnsBreaks() {
-			o.Params = append(o.Params,
-				task.Estimate{Name: f.prefix(i) + "breaks", Value: task.Vector(c.Knots[1 : len(c.Knots)-1]), StdError: task.Vector(c.BreakSE)},
-				task.Estimate{Name: f.prefix(i) + "slopes", Value: task.Vector(c.Slopes()), StdError: task.Vector(c.SlopeSE)})
+			sizes = append(sizes, task.Cell{Name: f.prefix(i) + "p_value", Value: c.PValue})
+		}
+		if unknown := f.errors[i].Unidentified; unknown != nil && !f.isGene() {
+			o.Warnings = append(o.Warnings, fmt.Sprintf("the data of %s do not determine %s", f.course.Names[i], listed(unknown)))
+		}
+		if !f.isGene() {
+			f.saved.Bands = append(f.saved.Bands, f.errors[i].Band)
 		}
 	}
-	for i, distance := range f.distances {
-		d := distanceDetails{From: f.data.Y[i].Name, To: f.data.Y[i+1].Name, Mean: distance.Mean, Median: distance.Median, Rate: math.NaN(), Count: distance.Count}
+	for i, distance := range f.Distances {
+		d := distanceDetails{From: f.course.Names[i], To: f.course.Names[i+1], Mean: distance.Mean, Median: distance.Median, Rate: distance.Rate, Count: distance.Count}
 		prefix := d.From + "_to_" + d.To + "."
 		distances = append(distances, task.Cell{Name: prefix + "mean", Value: d.Mean}, task.Cell{Name: prefix + "median", Value: d.Median})
-		if times := f.keys.Times; times != nil {
-			d.Rate = d.Mean / (times[i+1] - times[i])
+		if f.Rate != nil {
 			rates = append(rates, task.Cell{Name: prefix + "rate", Value: d.Rate})
 		}
-		if len(f.Data.GroupBy) == 0 { // For thousands of groups these would be most of the file.
+		if len(f.setup.Data.GroupBy) == 0 { // For thousands of groups these would be most of the file.
 			d.Levels, d.Values = distance.Levels, distance.Values
 		}
-		if details.Distances = append(details.Distances, d); d.Count == 0 {
+		if all.Distances = append(all.Distances, d); d.Count == 0 && !f.isGene() {
 			o.Warnings = append(o.Warnings, fmt.Sprintf("%s and %s have no distance: at no level does each have one x on a sloping segment", d.From, d.To))
 		}
 	}
-	o.Details = task.Object{task.JSON("pwlr", details)}
-	o.Cells = slices.Concat(rates, distances, sizes)
-	o.Predictions = func() ([]table.Column, error) {
-		answers, err := f.Answer(kept, f.data)
-		if err == nil && len(f.curves) == 1 {
-			answers = append(answers, table.Numbers("residual", f.residuals(0)))
-		}
-		return append(f.data.Echo(), answers...), err
+	if r := f.Rate; r != nil {
+		o.Cells = []task.Cell{{Name: "rate", Value: r.Value}, {Name: "rate_lower", Value: r.Lower}, {Name: "rate_upper", Value: r.Upper}, {Name: "rate_note", Value: math.NaN(), Text: r.Note}}
 	}
+	if f.isGene() {
+		o.Memo = f.sketch().encode()
+	}
+	f.saved.Curves = f.Curves
+	o.Cells, o.Details, o.Saved = slices.Concat(o.Cells, rates, distances, sizes), task.Object{task.JSON("pwlr", all)}, saved.Fit{PWLR: &f.saved}
 	return o
 }
 
-func (f *pwlrFit) describe(curve int) curveDetails {
-	const level = 0.95
-	c := f.curves[curve]
-	d := curveDetails{
-		Name: f.data.Y[curve].Name, Rows: c.Rows, Knots: c.Knots, Heights: c.Heights, Slopes: c.Slopes(),
-		SSE: c.SSE, Objective: c.Objective, Scale: f.scales[curve], BreakSE: c.BreakSE, SlopeSE: c.SlopeSE, BIC: c.BIC,
+// listed names the first few, and counts the rest.
+func listed(names []string) string {
+	const most = 5
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 	}
-	if f.data.X[0].Kind == table.Date {
-		for _, knot := range c.Knots {
-			d.KnotDates = append(d.KnotDates, epoch.Format(knot))
-		}
-	}
-	if f.learnsBreaks() && c.SlopeSE != nil {
-		d.BreakIntervals, d.SlopeIntervals = intervals(c.BreakIntervals(level)), intervals(c.SlopeIntervals(level))
-	}
-	return d
+	return strings.Join(names, ", ")
 }
 
-func intervals(lower, upper []float64) (list []task.Interval) {
-	for i := range lower {
-		list = append(list, task.Interval{lower[i], upper[i]})
+// columns takes some estimates apart.
+func columns(estimates []pwlr.Estimate) (values, stdErrors []float64, intervals []task.Interval) {
+	values, stdErrors, intervals = make([]float64, len(estimates)), make([]float64, len(estimates)), make([]task.Interval, len(estimates))
+	for i, e := range estimates {
+		values[i], stdErrors[i], intervals[i] = e.Value, e.StdError, task.Interval{e.Lower, e.Upper}
+	}
+	return values, stdErrors, intervals
+}
+
+func (f *fit) estimates(curve int) (list []task.Estimate) {
+	u := f.errors[curve]
+	add := func(name string, estimates []pwlr.Estimate, levels []string) {
+		values, stdErrors, _ := columns(estimates)
+		list = append(list, task.Estimate{Name: f.prefix(curve) + name, Value: task.Vector(values), StdError: task.Vector(stdErrors), Levels: levels})
+	}
+	if f.learnsBreaks() {
+		add("breaks", u.Breaks, nil)
+		add("slopes", u.Slopes, nil)
+	}
+	if f.keys.Jumps {
+		add("jumps", u.Jumps, nil)
+	}
+	if u.Coefficients != nil {
+		var names []string
+		for _, c := range f.course.Covariates {
+			names = append(names, c.Name)
+		}
+		add("covariates", u.Coefficients, names)
 	}
 	return list
 }
 
-// residuals are NaN on the rows that were dropped as trailing zeros.
-func (f *pwlrFit) residuals(curve int) []float64 {
-	x, y := f.data.X[0].Values, f.data.Y[curve].Values
-	fitted := f.curves[curve].Predict(x)
-	floats.SubTo(fitted, y, fitted)
-	if r, _ := f.rowsOf(f.data, curve); len(r.x) < len(x) {
-		for i, end := 0, floats.Max(r.x); i < len(x); i++ {
-			if x[i] > end {
-				fitted[i] = math.NaN()
+func (f *fit) describe(curve int) curveDetails {
+	c, u := f.Curves[curve], f.errors[curve]
+	d := curveDetails{
+		Name: f.course.Names[curve], Rows: c.Rows, Direction: c.Direction, Link: c.Link, Knots: c.Knots, Heights: c.Heights,
+		SSE: c.SSE, Objective: c.Objective, Scale: c.Scale, Jumps: u.Jumps, Covariates: map[string]pwlr.Estimate{},
+		Correlation: u.Correlation, Dispersion: u.Dispersion, Unidentified: u.Unidentified, PValue: c.PValue, BIC: c.BIC,
+	}
+	_, d.BreakSE, d.BreakIntervals = columns(u.Breaks)
+	if d.Slopes, d.SlopeSE, d.SlopeIntervals = columns(u.Slopes); f.isGene() && !f.learnsBreaks() {
+		d.SlopeIntervals = nil
+	}
+	for k, e := range u.Coefficients {
+		d.Covariates[f.course.Covariates[k].Name] = e
+	}
+	if f.dated() {
+		for _, knot := range c.Knots {
+			d.KnotDates = append(d.KnotDates, epoch.Format(knot))
+		}
+		for _, e := range u.Breaks {
+			d.BreakIntervalDates = append(d.BreakIntervalDates, [2]string{f.place(e.Lower), f.place(e.Upper)})
+		}
+	}
+	return d
+}
+
+// place writes an x for people to read. A date has no time of day unless the data's have.
+func (f *fit) place(x float64) string {
+	if !f.dated() || math.IsNaN(x) {
+		return report.Number(x)
+	}
+	if !slices.ContainsFunc(f.data.X[0].Values, func(day float64) bool { return day != math.Floor(day) }) {
+		return epoch.Format(math.Round(x))
+	}
+	const secondsADay = 24 * 60 * 60
+	return epoch.Format(math.Round(x*secondsADay) / secondsADay)
+}
+
+// tables lists each curve's segments, if they are few, with their intervals.
+func (f *fit) tables() (tables []report.Table) {
+	for i, c := range f.Curves {
+		u, percent := f.errors[i], report.Number(100*f.keys.Level)+"% interval"
+		t := report.Table{Title: "Segments of " + f.course.Names[i], Header: []string{"from", "to", "slope", percent}}
+		if len(u.Breaks) > 0 {
+			t.Header = append(t.Header, percent+" of its end")
+		}
+		between := func(e pwlr.Estimate, write func(float64) string) string {
+			if math.IsNaN(e.Lower) {
+				return ""
+			}
+			return write(e.Lower) + " to " + write(e.Upper)
+		}
+		for j := 0; j < len(u.Slopes) && len(u.Slopes) <= task.LongestList; j++ {
+			row := make([]string, len(t.Header))
+			copy(row, []string{f.place(c.Knots[j]), f.place(c.Knots[j+1]), report.Number(u.Slopes[j].Value), between(u.Slopes[j], report.Number)})
+			if t.Rows = append(t.Rows, row); j < len(u.Breaks) {
+				row[len(row)-1] = between(u.Breaks[j], f.place)
+			}
+		}
+		if t.Rows != nil {
+			tables = append(tables, t)
+		}
+	}
+	return tables
+}
+
+func (f *fit) predictions() ([]table.Column, error) {
+	answers, err := f.setup.Answer(saved.Fit{PWLR: &f.saved}, f.data)
+	if err != nil {
+		return nil, err
+	}
+	echo := f.data.Echo()
+	if f.course.CurveOf != nil {
+		echo = append(echo, f.data.Label(f.saved.CurveBy))
+	}
+	if len(f.data.Y) == 1 && !f.keys.Cumulative {
+		residuals := make([]float64, f.data.Rows)
+		for row, y := range f.data.Y[0].Values {
+			residuals[row] = y - answers[0].Values[row]
+		}
+		f.blankDropped(residuals)
+		answers = append(answers, table.Numbers("residual", residuals))
+	}
+	return append(echo, answers...), nil
+}
+
+// blankDropped sets a column to NaN on the rows that were dropped as trailing zeros.
+func (f *fit) blankDropped(column []float64) {
+	for i := 0; i < len(f.Curves) && f.keys.DropTrailingZeros; i++ {
+		rows, _ := f.Curves[i].Observed()
+		least, most := slices.Min(rows.X), slices.Max(rows.X)
+		for row, x := range f.data.X[0].Values {
+			if (f.course.CurveOf == nil || f.course.CurveOf[row] == i) && (x < least || x > most) {
+				column[row] = math.NaN()
 			}
 		}
 	}
-	return fitted
-}
-
-func (f *pwlrFit) figures() (fit, residuals report.Figure, err error) {
-	const mostMarks, drawnDistances = 120, 12
-	x := f.data.X[0]
-	main, misses := report.Panel{X: task.AxisOf(x), Y: task.AxisOf(f.data.Y[0]), Wide: true}, report.Residuals(task.AxisOf(x), nil, nil)
-	var lines []report.Layer
-	for i, c := range f.curves {
-		y, color, line := f.data.Y[i], report.Color(i), report.Color(i)
-		if len(f.curves) == 1 {
-			line = report.Orange
-		} else {
-			main.Y.Title = "y"
-		}
-		main.Layers = append(main.Layers, report.Points(x.Values, y.Values).Colored(color).Faint())
-		if lines = append(lines, report.Line(c.Knots, c.Heights).Colored(line).Named(y.Name)); len(c.Knots) <= mostMarks {
-			lines = append(lines, report.Marks(c.Knots, c.Heights).Colored(line))
-		}
-		misses.Layers = append(misses.Layers, report.Points(x.Values, f.residuals(i)).Colored(color))
-	}
-	byLevel := report.Panel{X: report.Axis{Title: "level"}, Y: report.Axis{Title: "distance in " + x.Name}, Wide: true}
-	for i, d := range f.distances {
-		var levels, from, to []float64
-		for j := 0; j < len(d.Levels); j += 1 + len(d.Levels)/drawnDistances {
-			levels, from, to = append(levels, d.Levels[j]), append(from, d.From[j]), append(to, d.To[j])
-		}
-		main.Layers = append(main.Layers, report.Segments(from, levels, to, levels).Colored(report.Grey).Dashed().Named("distance"))
-		byLevel.Layers = append(byLevel.Layers,
-			report.Horizontal(d.Mean).Colored(report.Color(i+1)).Dashed(),
-			report.Points(d.Levels, d.Values).Colored(report.Color(i+1)).Named(f.data.Y[i].Name+" → "+f.data.Y[i+1].Name))
-	}
-	main.Layers = slices.Concat(main.Layers, lines)
-	if fit = (report.Figure{main}); len(f.distances) > 0 {
-		fit = append(fit, byLevel)
-	}
-	return fit, report.Figure{misses}, nil
 }

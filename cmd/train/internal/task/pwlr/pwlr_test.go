@@ -18,10 +18,11 @@ func TestCoverageFileThroughTrain(t *testing.T) {
 	for method, within := range map[string]float64{"auto": 1e-6, "lbfgs": 1e-6, "adam": 1e-3} {
 		tasktest.Near(t, method, tasktest.Train(t, config, "optimizer.type="+method).Numbers("pwlr.curves.0.objective"), []float64{453.1628}, 0, within)
 	}
-	r := tasktest.Train(t, config, "data.y=['0', '`0` + `1`', '`0` + `1` + `2`']", "model.times=[0, 5, 15]", "model.levels="+tasktest.Flow(t, floats.Span(make([]float64, 31), 25.5, 325.5)))
+	r := tasktest.Train(t, config, "data.y=['0', '`0` + `1`', '`0` + `1` + `2`']", "model.levels="+tasktest.Flow(t, floats.Span(make([]float64, 31), 25.5, 325.5)))
 	r.Near("pwlr.distances.0.mean", 1e-4, 1.6475)
 	r.Near("pwlr.distances.1.mean", 1e-4, 1.7466)
-	r.Near("pwlr.distances.1.rate", 1e-5, 0.17466)
+	r = tasktest.Train(t, config, "data.y=[0, 1, 2]", "model.cumulative=true", "model.times=[5, 10, 15]")
+	r.Near("pwlr.rate.value", 0.02, 0.34) // The curves reach 0 at 6.3, 8.0 and 9.8 kb.
 }
 
 func TestElongationRates(t *testing.T) {
@@ -33,7 +34,8 @@ func TestRisingDataIsFlattenedOnlyWhenAsked(t *testing.T) {
 	config := "data: {path: " + tasktest.WriteFile(t, "data.csv", "x,y\n0,0\n2,3\n") + ", x: x, y: y}\nmodel: {type: pwlr, gap: 2}"
 	tasktest.Train(t, config).Near("pwlr.curves.0.heights", 1e-12, 0, 3)
 	tasktest.Train(t, config, "model.penalty=1").Near("pwlr.curves.0.heights", 1e-12, 0.25, 2.75)
-	tasktest.Train(t, config, "model.monotone=true").Near("pwlr.curves.0.heights", 1e-12, 1.5, 1.5)
+	tasktest.Train(t, config, "model.monotone=true").Near("pwlr.curves.0.heights", 1e-12, 0, 3)
+	tasktest.Train(t, config, "model.monotone=true", "model.direction=decreasing").Near("pwlr.curves.0.heights", 1e-12, 1.5, 1.5)
 	tasktest.Train(t, config, "model.direction=increasing").Near("pwlr.curves.0.heights", 1e-12, 0, 3)
 }
 

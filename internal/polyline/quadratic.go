@@ -6,9 +6,9 @@ import "math"
 // points do not fix the rise. It selects the smoothest of the equally good fits.
 const ridge = 1e-12
 
-// Firm returns the summary with enough spread that a rise is always determined.
-// An empty summary is firmed as if it had the fallback weight.
-func (s Summary) Firm(fallback float64) Summary {
+// Regularised returns the summary with enough spread that a rise is always determined.
+// An empty summary is treated as if it had the fallback weight.
+func (s Summary) Regularised(fallback float64) Summary {
 	least := ridge * s.Weight
 	if s.Weight == 0 {
 		least = ridge * fallback
@@ -32,9 +32,9 @@ func (p Parabola) Lowest(q Parabola) (cost, height float64) {
 	return p.C + q.C - height*(p.B+q.B), height
 }
 
-// A Link is a segment's squared error as a quadratic form in the heights l and r of
+// A Quadratic is a segment's squared error as a quadratic form in the heights l and r of
 // its knots: ll·l² + 2·lr·l·r + rr·r² - 2·bl·l - 2·br·r + c.
-type Link struct {
+type Quadratic struct {
 	ll, lr, rr, bl, br, c float64
 	// The determinant, its product with the best r, and ll + lr, each in a form
 	// that does not cancel when the points leave the line almost free.
@@ -42,76 +42,54 @@ type Link struct {
 	weight                    float64
 }
 
-// Link returns the quadratic form of a firm summary in its segment's coordinate.
-func (s Summary) Link() Link {
+// Quadratic returns the quadratic form of a regularised summary in its segment's coordinate.
+func (s Summary) Quadratic() Quadratic {
 	left, right, tilt := s.Weight*(1-s.X), s.Weight*s.X, s.Spread*s.Slope
 	det := s.Weight * s.Spread
-	return Link{
+	return Quadratic{
 		ll: left*(1-s.X) + s.Spread, lr: left*s.X - s.Spread, rr: right*s.X + s.Spread,
 		bl: left*s.Y - tilt, br: right*s.Y + tilt, c: s.Weight*s.Y*s.Y + tilt*s.Slope + s.Residual,
 		det: det, detRight: det * (s.Y + (1-s.X)*s.Slope), leftWeight: left, weight: s.Weight,
 	}
 }
 
-// Cross carries the cost so far over the segment, whose rise costs price a unit.
-func (l *Link) Cross(p Parabola, price float64) Parabola {
-	inverse, pull := 1/(p.A+l.ll), p.B+l.bl+price/2
+// Eliminate minimises over the left height, given the cost so far and a price for a unit of
+// rise. It is one step of Gaussian elimination on the tridiagonal system.
+func (l *Quadratic) Eliminate(p Parabola, price float64) Parabola {
+	inverse, linear := 1/(p.A+l.ll), p.B+l.bl+price/2
 	return Parabola{
 		A: (p.A*l.rr + l.det) * inverse,
 		B: (p.A*l.br + l.detRight - l.lr*p.B - price/2*(p.A+l.leftWeight)) * inverse,
-		C: p.C + l.c - pull*pull*inverse,
+		C: p.C + l.c - linear*linear*inverse,
 	}
 }
 
-// left returns the best left height, given the right one, in the same crossing.
-func (l *Link) left(p Parabola, price, right float64) float64 {
+// left returns the best left height, given the right one, in the same elimination.
+func (l *Quadratic) left(p Parabola, price, right float64) float64 {
 	return (p.B + l.bl + price/2 - l.lr*right) / (p.A + l.ll)
 }
 
-// crossLevel carries the cost so far over the segment when its knots are tied.
-func (l *Link) crossLevel(p Parabola) Parabola {
+// eliminateTied is Eliminate for a segment whose two heights are equal.
+func (l *Quadratic) eliminateTied(p Parabola) Parabola {
 	return Parabola{p.A + l.weight, p.B + l.bl + l.br, p.C + l.c}
 }
 
-// CrossHinge crosses a segment whose rise costs more on one side of 0. The true
+// EliminateHinge is Eliminate for a segment whose rise costs more on one side of 0. The true
 // cost is then piecewise: this is its piece that is best, given the cost ahead.
-func (l *Link) CrossHinge(p Parabola, price Price, ahead Parabola) Parabola {
+func (l *Quadratic) EliminateHinge(p Parabola, price Price, ahead Parabola) Parabola {
 	for _, side := range [...]side{falling, rising} {
 		if unit := price.on(side); !math.IsInf(unit, 0) {
-			next := l.Cross(p, unit)
+			next := l.Eliminate(p, unit)
 			if _, right := next.Lowest(ahead); side.allows(right - l.left(p, unit, right)) {
 				return next
 			}
 		}
 	}
-	return l.crossLevel(p)
+	return l.eliminateTied(p)
 }
 
-// RiseVariances returns the variance of each segment's least squares rise when a
-// point of weight 1 has variance 1. It is NaN where the points do not fix the rise.
-func RiseVariances(segments []Summary) []float64 {
-	firm := firmAll(segments)
-	behind := make([]Parabola, len(firm)+1)
-	for j, s := range firm {
-		link := s.Link()
-		behind[j+1] = link.Cross(behind[j], 0)
-	}
-	variances := make([]float64, len(firm))
-	var ahead Parabola
-	for j := len(firm) - 1; j >= 0; j-- {
-		link, a, b := firm[j].Link(), behind[j].A, ahead.A
-		variances[j] = (a + b + link.weight) / (link.det + a*link.rr + b*link.ll + a*b)
-		if !(variances[j]*math.Sqrt(ridge)*link.weight < 1) || link.weight == 0 && a*b == 0 {
-			variances[j] = math.NaN()
-		}
-		mirrored := firm[j].Within(1, -1).Link()
-		ahead = mirrored.Cross(ahead, 0)
-	}
-	return variances
-}
-
-// firmAll firms each summary, the empty ones by the least weight among the others.
-func firmAll(segments []Summary) []Summary {
+// regulariseAll regularises each summary, the empty ones by the least weight among the others.
+func regulariseAll(segments []Summary) []Summary {
 	lightest := math.Inf(1)
 	for _, s := range segments {
 		if s.Weight > 0 {
@@ -121,9 +99,9 @@ func firmAll(segments []Summary) []Summary {
 	if math.IsInf(lightest, 1) {
 		lightest = 1
 	}
-	firm := make([]Summary, len(segments))
+	regularised := make([]Summary, len(segments))
 	for j, s := range segments {
-		firm[j] = s.Firm(lightest)
+		regularised[j] = s.Regularised(lightest)
 	}
-	return firm
+	return regularised
 }

@@ -1,0 +1,280 @@
+package front
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradfit/gradfit/internal/linalg"
+	"github.com/gradfit/gradfit/internal/vec"
+)
+
+// The parameters are three for each curve, and then three that the curves share.
+const (
+	background, height, place = 0, 1, 2
+	logBlur, growth, bend     = 0, 1, 2 // The blur grows as the distance travelled, to the power growth.
+	perCurve, shared          = 3, 3
+)
+
+// A prior is a normal one. Weak priors keep the shared parameters in hand where the reads are few.
+type prior struct{ mean, sd float64 }
+
+// A fit is of one shape to some curves, by the Levenberg-Marquardt method. It is written out, where
+// other models hand a graph to package optim, because it runs several times for each of a genome's genes.
+type fit struct {
+	*bins
+	shape
+	series    []int     // Which curves these are.
+	travelled []float64 // The log of each curve's rough distance, less the mean.
+	leastBlur []float64 // What binning alone does to each front.
+	priors    [shared]prior
+	params    []float64
+
+	// These are at the parameters last evaluated.
+	means    []float64 // Of each cell.
+	deviance float64
+	gradient []float64 // Half of the deviance's, downhill.
+	normal   []float64 // The lower triangle of the normal matrix.
+	scratch  []float64
+}
+
+func newFit(data *bins, s shape, rough sketch, curves []int) *fit {
+	n := perCurve*len(curves) + shared
+	f := &fit{
+		bins: data, shape: s, series: curves, params: make([]float64, n), means: make([]float64, len(data.cells)),
+		gradient: make([]float64, n), normal: make([]float64, n*n), scratch: make([]float64, n),
+	}
+	splits := vec.Take(rough.splits, curves)
+	for _, split := range splits {
+		width, _ := data.around(split)
+		f.travelled = append(f.travelled, math.Log(split-rough.origin))
+		f.leastBlur = append(f.leastBlur, width*math.Sqrt(7.0/12)) // The biweight with a bin's variance.
+	}
+	typical, farthest := floats.Sum(f.travelled)/float64(len(curves)), slices.Max(splits)-rough.origin
+	floats.AddConst(-typical, f.travelled)
+
+	// A blur is about a fifth of the distance. It grows not at all, or by diffusion, or with unequal
+	// speeds, which are the powers 0, 1/2 and 1. A plateau seldom sags by more than a factor of e.
+	f.priors = [shared]prior{logBlur: {typical + math.Log(0.2), 1}, growth: {0.3, 0.4}, bend: {0, 0.5 / farthest}}
+	beyond := 0.0
+	if s.ramp { // Its foot is sharper, and lies about 30% beyond its split.
+		f.priors[logBlur].mean, f.priors[bend].sd, beyond = typical+math.Log(0.1), 1/farthest, 0.3*s.side
+	}
+	for k, p := range f.priors {
+		f.common(f.params)[k] = p.mean
+	}
+	for t, split := range splits {
+		f.own(f.params, t)[place] = min(split+beyond*(split-rough.origin), 1)
+		f.startLevels(t)
+	}
+	return f
+}
+
+func (f *fit) own(params []float64, t int) []float64 { return params[perCurve*t : perCurve*(t+1)] }
+func (f *fit) common(params []float64) []float64     { return params[perCurve*f.curves:] }
+
+// blur returns a curve's half-width, and its derivative in logBlur.
+func (f *fit) blur(params []float64, t int) (blur, slope float64) {
+	common := f.common(params)
+	squared := math.Exp(2 * (common[logBlur] + common[growth]*f.travelled[t]))
+	blur = math.Sqrt(squared + f.leastBlur[t]*f.leastBlur[t])
+	return blur, squared / blur
+}
+
+// startLevels sets a curve's background and height by least squares.
+func (f *fit) startLevels(t int) {
+	own := f.own(f.params, t)
+	blur, _ := f.blur(f.params, t)
+	var w, g, y, gg, gy float64
+	for i := range f.sizes {
+		c := f.bins.at(i)[t]
+		h, _, _, _ := f.shape.at(c.x, own[place], blur, 0)
+		f.means[i*f.curves+t] = h
+		w, g, y, gg, gy = w+c.weight, g+c.weight*h, y+c.weight*c.y, gg+c.weight*h*h, gy+c.weight*h*c.y
+	}
+	if spread := gg - g*g/w; spread > 0 {
+		own[height] = (gy - g*y/w) / spread
+	}
+	if own[background] = (y - own[height]*g) / w; !f.negative {
+		own[background] = max(own[background], 0)
+	}
+	for i := t; i < len(f.means); i += f.curves {
+		f.means[i] = own[background] + own[height]*f.means[i]
+	}
+}
+
+// evaluate sets the means, the deviance, its gradient and the normal matrix. A bin's covariance
+// is a diagonal plus the shared lump's outer product, which the Sherman-Morrison formula inverts.
+func (f *fit) evaluate(noise *noise, params []float64) {
+	n, common, first := len(params), f.common(params), perCurve*f.curves
+	clear(f.gradient)
+	clear(f.normal)
+	f.deviance = 0
+	blurs := make([][2]float64, f.curves)
+	for t := range blurs {
+		blurs[t][0], blurs[t][1] = f.blur(params, t)
+	}
+	lump := f.scratch // The bin's Jacobian along the lump.
+	for i := range f.sizes {
+		clear(lump)
+		var lumpResidual float64
+		for t, c := range f.bins.at(i) {
+			at, own := i*f.curves+t, f.own(params, t)
+			h, byFront, byBlur, byBend := f.shape.at(c.x, own[place], blurs[t][0], common[bend])
+			f.means[at] = own[background] + own[height]*h
+			r, w, loading := c.y-f.means[at], noise.weights[at], noise.loadings[at]
+			f.deviance, lumpResidual = f.deviance+w*r*r, lumpResidual+loading*r
+			byBlur *= own[height] * blurs[t][1]
+			row := [perCurve + shared]float64{1, h, own[height] * byFront, byBlur, byBlur * f.travelled[t], own[height] * byBend}
+			columns := [perCurve + shared]int{perCurve * t, perCurve*t + 1, perCurve*t + 2, first, first + 1, first + 2}
+			for a, j := range columns {
+				if row[a] == 0 {
+					continue
+				}
+				weighted, line := w*row[a], f.normal[j*n:]
+				f.gradient[j] += weighted * r
+				lump[j] += loading * row[a]
+				for b, k := range columns[:a+1] {
+					line[k] += weighted * row[b]
+				}
+			}
+		}
+		f.deviance -= lumpResidual * lumpResidual
+		for j, v := range lump {
+			if v != 0 {
+				f.gradient[j] -= v * lumpResidual
+				line := f.normal[j*n : j*n+j+1]
+				for k, u := range lump[:len(line)] {
+					line[k] -= v * u
+				}
+			}
+		}
+	}
+	for k, p := range f.priors {
+		j, z := first+k, (common[k]-p.mean)/p.sd
+		f.deviance += z * z
+		f.gradient[j] -= z / p.sd
+		f.normal[j*n+j] += 1 / (p.sd * p.sd)
+	}
+}
+
+// factor returns the Cholesky factor of the damped normal matrix. A parameter that has no effect,
+// or a background of counts that would fall below 0, is held by a huge diagonal.
+func (f *fit) factor(damping float64) (linalg.Matrix, bool) {
+	const held = 1e100
+	n := len(f.params)
+	l := linalg.Matrix{Rows: n, Cols: n, Stride: n, Data: slices.Clone(f.normal)}
+	for j := range n {
+		floored := !f.negative && j < perCurve*f.curves && j%perCurve == background && f.params[j] == 0 && f.gradient[j] <= 0
+		if l.Data[j*n+j] *= 1 + damping; floored || l.Data[j*n+j] <= 0 {
+			l.Data[j*n+j] = held
+		}
+	}
+	return l, linalg.Cholesky(l)
+}
+
+// descend lowers the deviance until less than a small part of one standard error is left to gain.
+func (f *fit) descend(noise *noise) {
+	const maxSteps, leastGain, leastDamping = 25, 0.03, 1e-6
+	f.evaluate(noise, f.params)
+	n := len(f.params)
+	trial, kept := make([]float64, n), make([]float64, 0, n+n*n+len(f.means))
+	damping := 1e-3
+	for range maxSteps {
+		l, ok := f.factor(damping)
+		if !ok {
+			damping *= 10
+			continue
+		}
+		step := linalg.Matrix{Rows: n, Cols: 1, Stride: 1, Data: trial}
+		copy(trial, f.gradient)
+		linalg.SolveLower(false, l, step)
+		if floats.Dot(trial, trial) < leastGain {
+			return
+		}
+		linalg.SolveLower(true, l, step)
+		floats.Add(trial, f.params)
+		for t := 0; t < f.curves && !f.negative; t++ {
+			f.own(trial, t)[background] = max(f.own(trial, t)[background], 0)
+		}
+		before := f.deviance
+		kept = append(append(append(kept[:0], f.gradient...), f.normal...), f.means...)
+		if f.evaluate(noise, trial); f.deviance < before {
+			copy(f.params, trial)
+			if damping = max(damping/5, leastDamping); before-f.deviance < leastGain {
+				return
+			}
+			continue
+		}
+		f.deviance, damping = before, max(10*damping, 1e-2)
+		copy(f.means, kept[copy(f.gradient, kept)+copy(f.normal, kept[n:]):])
+	}
+}
+
+// score ranks the shapes. A step that is blurred all the way back to the gene's start at every time
+// is a ramp in disguise, whose middle moves at half the speed of its foot, so it loses.
+func (f *fit) score() float64 {
+	last := f.curves - 1
+	if blur, _ := f.blur(f.params, last); !vec.Finite(f.deviance) || !f.ramp && blur > f.own(f.params, last)[place] {
+		return math.MaxFloat32
+	}
+	return f.deviance
+}
+
+// lost returns the curve that least shows a whole front inside the gene, or -1 if all show one.
+func (f *fit) lost() int {
+	// significant is about the 99.9% point of the greatest such statistic in pure noise.
+	const significant = 16
+	n, worst, least := len(f.params), -1, float64(significant)
+	for t := range f.curves {
+		b, h := perCurve*t+background, perCurve*t+height
+		cross := f.normal[h*n+b]
+		strength := f.params[h] * f.params[h] * (f.normal[h*n+h] - cross*cross/f.normal[b*n+b])
+		if !f.inside(t) || !(f.params[h]*f.own(f.params, 0)[height] > 0) || math.IsNaN(strength) {
+			strength = 0
+		}
+		if strength <= least {
+			worst, least = t, strength
+		}
+	}
+	return worst
+}
+
+// inside reports whether the data reach past a curve's front on both sides.
+func (f *fit) inside(t int) bool {
+	const (
+		margin = 0.5  // Of the blur. By there a step has made nine tenths of its change.
+		spent  = 0.03 // A falling ramp of counts that gets this near to 0 has shown its foot.
+	)
+	front, start, end := f.own(f.params, t)[place], f.edges[0], 0.0
+	for i := range f.sizes {
+		if f.bins.at(i)[t].weight > 0 {
+			end = f.edges[i+1]
+		}
+	}
+	blur, _ := f.blur(f.params, t)
+	if f.ramp && !f.negative && f.means[len(f.means)-f.curves+t] < spent*f.means[t] {
+		return start < front && front < end+spent
+	}
+	return start < front && front+margin*blur < end
+}
+
+// covariance returns that of the fronts, by rows, or nil if they are not determined.
+func (f *fit) covariance() [][]float64 {
+	const ridge = 1e-10 // Against rounding alone.
+	l, ok := f.factor(ridge)
+	if !ok {
+		return nil
+	}
+	linalg.InvertCholesky(l)
+	covariance := make([][]float64, f.curves)
+	for s := range covariance {
+		for t := range f.curves {
+			covariance[s] = append(covariance[s], l.Row(perCurve*max(s, t) + place)[perCurve*min(s, t)+place])
+		}
+		_, step := f.around(f.own(f.params, s)[place])
+		covariance[s][s] += step * step / 12 // A sharp front may lie anywhere between two positions.
+	}
+	return covariance
+}

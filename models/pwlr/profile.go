@@ -1,0 +1,107 @@
+package pwlr
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/gradfit/gradfit/internal/polyline"
+	"github.com/gradfit/gradfit/internal/vec"
+)
+
+// profile returns the estimate of break j. Its interval spans all the places between its neighbours
+// at which the loss, with all else refitted, is not significantly above the least. Bounded says that
+// this leaves the neighbours out. It widens the two slopes' intervals to what those places allow.
+func (in *inference) profile(s *search, j int, slopes []Estimate) (e Estimate, bounded bool) {
+	const evenPlaces, bisections = 32, 14
+	turn := slopes[j+1].Value - slopes[j].Value
+	e = in.estimate(in.knots[j+1], in.jumpVariance(j, true)/(turn*turn), in.around(j))
+	if !vec.Finite(e.StdError) || in.Jumps {
+		e.StdError = math.NaN()
+	}
+	variance, reach := in.noiseOver(in.around(j))
+	if math.IsNaN(variance * reach) {
+		return Estimate{e.Value, math.NaN(), math.NaN(), math.NaN()}, false
+	}
+	if inflation := in.jumpVariance(j, true) / in.jumpVariance(j, false); inflation > 1 { // The search holds the coefficients.
+		variance *= inflation
+	}
+	variance = max(variance/(s.yScale*s.yScale), perfectFit*s.index.weight)
+
+	knots, detached := s.scaled(in.knots...), slices.Clone(in.design.detached)
+	detached[j] = in.Jumps
+	best, first, last := knots[j+1], knots[j]+s.minWidth, knots[j+2]-s.minWidth
+	fitAt := func(place float64) candidate {
+		knots[j+1] = place
+		return s.scoreDetached(knots, detached)
+	}
+	places := []float64{best, min(first, best), max(last, best)}
+	low, high := float64(s.rank(first)), float64(s.rank(last))
+	for i := range evenPlaces {
+		places = append(places, s.at(low+(high-low)*(float64(i)+0.5)/evenPlaces))
+	}
+	for _, rows := range []float64{0.5, 1, 2, 3, 5} { // The loss is roughest at the ends, and lowest near the estimate.
+		step := rows * e.StdError / s.span()
+		places = append(places, s.at(low+2*rows-1), s.at(high-2*rows), best-step, best+step, s.at(float64(s.rank(best))-2*rows), s.at(float64(s.rank(best))+2*rows))
+	}
+	places = slices.DeleteFunc(places, func(x float64) bool { return x != best && !(first <= x && x <= last) })
+	slices.Sort(places)
+	places = slices.Compact(places)
+
+	least := fitAt(best).loss
+	allowed := in.threshold(reach, (min(fitAt(places[0]).loss, fitAt(places[len(places)-1]).loss)-least)/variance)
+	inside := func(place float64) bool {
+		c := fitAt(place)
+		excess := max(c.loss-least, 0) / variance
+		if excess < reach*reach && !in.Jumps {
+			in.widenSlopes(s, c, detached, j, 1-excess/(reach*reach), slopes)
+		}
+		return excess <= allowed
+	}
+	from, to := len(places), 0
+	for i, place := range places {
+		if inside(place) {
+			from, to = min(from, i), i
+		}
+	}
+	end := func(i, outer int, limit float64) float64 {
+		if outer < 0 || outer == len(places) {
+			return limit
+		}
+		within, beyond := places[i], places[outer]
+		for range bisections {
+			if middle := (within + beyond) / 2; inside(middle) {
+				within = middle
+			} else {
+				beyond = middle
+			}
+		}
+		return s.unscaled(beyond)[0]
+	}
+	e.Lower, e.Upper = end(from, from-1, in.knots[j]), end(to, to+1, in.knots[j+2])
+	return e, from > 0 && to < len(places)-1
+}
+
+// threshold is how many variances the loss may rise within a break's interval. Strength is how many it rises without the break.
+func (in *inference) threshold(reach, strength float64) float64 {
+	if in.Jumps { // The likelihood ratio of a change point has its own distribution (Siegmund 1988).
+		return -2 * math.Log(1-math.Sqrt(in.level)) * math.Pow(reach/distuv.UnitNormal.Quantile((1+in.level)/2), 2)
+	}
+	// A weak break's profile has several dips, the lowest of which lies further below the truth's than
+	// chi-squared allows. This correction has Bartlett's form, with constants set by bench/breaks.
+	const excess, halvedAt = 0.35, 20
+	return reach * reach * (1 + excess/(1+max(strength, 0)/halvedAt))
+}
+
+// widenSlopes takes in the slopes beside break j that a candidate allows, with a share of the threshold left to spend on them.
+func (in *inference) widenSlopes(s *search, c candidate, detached []bool, j int, left float64, slopes []Estimate) {
+	information := polyline.Information(s.segments(c.knots), detached)
+	for k := j; k <= j+1; k++ {
+		if width := (c.knots[k+1] - c.knots[k]) * s.span(); information[k].Determined() && !math.IsNaN(slopes[k].StdError) {
+			variance, reach := in.noiseOver(in.positions[k])
+			slope, spread := c.lines[k].Rise()*s.yScale/width, reach*math.Sqrt(left*variance/information[k].Spread)/width
+			slopes[k].Lower, slopes[k].Upper = min(slopes[k].Lower, slope-spread), max(slopes[k].Upper, slope+spread)
+		}
+	}
+}
