@@ -1,11 +1,10 @@
-# A linear effect of slope -5 beneath a curved one. The kernel takes up the curve,
-# so the basis recovers the slope.
+# Chicks on two diets, each weighed eight times. They share a growth curve, and each has an offset of its own.
+# The diet's effect, truly 20, is judged against the spread among chicks, not among weighings.
 data:
-  path: data/demo.csv
-  x: x
-  y: bowl
+  path: data/growth.csv
+  x: week
+  y: weight
 model:
   type: gp
-  kernel: linear2(variance=1)
-  noise: 0.1
-  basis: linear
+  kernel: matern52() + group(chick)
+  basis: [1, diet]

@@ -31,6 +31,8 @@ type Model struct {
 	// Unfinished says how the run fell short, if it was interrupted or did not converge.
 	Unfinished string `json:"unfinished,omitempty"`
 
+	Extras Extras `json:"-"` // More answers, which Predict then adds.
+
 	Fit            // Empty when there are groups.
 	Groups []Group `json:"groups,omitempty"`
 }

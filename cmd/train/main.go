@@ -12,6 +12,7 @@ import (
 	"github.com/gradfit/gradfit/cmd/train/internal/job"
 	"github.com/gradfit/gradfit/cmd/train/internal/store"
 	"github.com/gradfit/gradfit/cmd/train/internal/task/all"
+	"github.com/gradfit/gradfit/saved"
 )
 
 const description = `Fit Gaussian processes, piecewise lines, MMD tasks and your own losses by gradient.
@@ -59,12 +60,22 @@ func (c fitCommand) Run(in invocation) error {
 
 type predictCommand struct {
 	Model   string `arg:"" help:"A model.json."`
-	Data    string `arg:"" help:"The rows to answer for; - is standard input."`
+	Data    string `arg:"" optional:"" help:"The rows to answer for; - is standard input."`
 	Inverse bool   `help:"Find the x at which a pwlr model reaches each y."`
+
+	Ahead      *int   `placeholder:"N" help:"For a gp model, in place of a file: forecast N steps past the end of the series."`
+	Grid       *int   `placeholder:"N" help:"For a gp model, in place of a file: answer at N even values across each column of data.x."`
+	Components bool   `help:"For a gp model: add the mean and sd of each term of the kernel."`
+	Samples    int    `placeholder:"N" help:"For a gp model: add N draws of the function."`
+	Seed       uint64 `help:"Fixes the draws of --samples."`
 }
 
 func (c predictCommand) Run(in invocation) error {
-	return job.Abandonable(in.ctx, func() error { return job.Predict(in.console, c.Model, c.Data, c.Inverse, in.overrides) })
+	q := job.Query{
+		Model: c.Model, Data: c.Data, Overrides: in.overrides, Inverse: c.Inverse, Ahead: c.Ahead, Grid: c.Grid,
+		Extras: saved.Extras{Components: c.Components, Samples: c.Samples, Seed: c.Seed},
+	}
+	return job.Abandonable(in.ctx, func() error { return job.Predict(in.console, q) })
 }
 
 type checkCommand struct {

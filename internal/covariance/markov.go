@@ -18,14 +18,14 @@ type Markov interface {
 
 // SeriesColumn returns the one column that k reads from points of the given width, if k has
 // a state-space form. [Matern12], [Matern32], [Matern52], [Brownian], [Constant] and any
-// [Markov] have one, and so have their sums and products.
+// [Markov] have one, [Periodic] has after [Truncate], and so have their sums and products.
 func SeriesColumn(k Kernel, width int) (column int, ok bool) {
 	var columns []int
 	for _, leaf := range leaves(k) {
 		switch leaf := leaf.(type) {
 		case builtin:
 			t := leaf.term()
-			if processes[t.name] == nil {
+			if processes[t.name] == nil && t.name != "periodic" {
 				return 0, false
 			}
 			if t.name != "constant" {
@@ -63,6 +63,8 @@ func Processes(k Kernel, times, gaps graph.Expr) (all []kalman.Process) {
 		if t := k.term(); processes[t.name] != nil {
 			return []kalman.Process{processes[t.name](t, times, gaps)}
 		}
+	case Fourier:
+		return k.processes(gaps)
 	case Markov:
 		return []kalman.Process{k.Process(times, gaps)}
 	}

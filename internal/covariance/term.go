@@ -139,12 +139,14 @@ func (t term) value(argument Argument) graph.Expr {
 	return graph.Const(1)
 }
 
-func (t term) Matrix(a, b graph.Expr) graph.Expr {
-	pick := func(x graph.Expr) graph.Expr {
-		if t.columns == nil {
-			return x.AsColumn()
-		}
-		return x.AsColumn().SelectCols(t.columns...)
+// pick gives the columns of x that t reads.
+func (t term) pick(x graph.Expr) graph.Expr {
+	if t.columns == nil {
+		return x.AsColumn()
 	}
-	return families[t.name].formula(t, pick(a), pick(b)).Mul(t.value(Variance))
+	return x.AsColumn().SelectCols(t.columns...)
+}
+
+func (t term) Matrix(a, b graph.Expr) graph.Expr {
+	return families[t.name].formula(t, t.pick(a), t.pick(b)).Mul(t.value(Variance))
 }

@@ -4,12 +4,13 @@ import (
 	"fmt"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/vec"
 )
 
 // A Basis is the functions whose weighted sum is the trend: a [Polynomial] or [Functions].
 type Basis interface {
-	// columns gives each function's column. A polynomial takes x about the centre, to keep its digits.
-	columns(x graph.Expr, centre []float64) []graph.Expr
+	// columns gives each function's column. A polynomial takes the measured columns about the centre, to keep its digits.
+	columns(x graph.Expr, measured []int, centre []float64) []graph.Expr
 }
 
 // Polynomial is a basis of the powers of each column, up to this degree.
@@ -23,12 +24,16 @@ const (
 	Quadratic                       // 1, x₁ … xₙ, x₁² … xₙ²
 )
 
-func (p Polynomial) columns(x graph.Expr, centre []float64) []graph.Expr {
+func (p Polynomial) columns(x graph.Expr, measured []int, centre []float64) []graph.Expr {
 	if p < None || p > Quadratic {
 		return []graph.Expr{graph.Invalid(fmt.Errorf("there is no polynomial of degree %d; use Functions", p))}
 	}
-	centred := x.Sub(graph.Vector(centre))
-	return []graph.Expr{graph.Broadcast(graph.Const(1), x.Col(0)), centred, graph.Square(centred)}[:p+1]
+	powers := []graph.Expr{graph.Broadcast(graph.Const(1), x.Col(0))}
+	if len(measured) > 0 {
+		centred := x.SelectCols(measured...).Sub(graph.Vector(vec.Take(centre, measured)))
+		powers = append(powers, centred, graph.Square(centred))
+	}
+	return powers[:min(int(p)+1, len(powers))]
 }
 
 // uncentre turns the coefficients of columns about the centre into those of x's own powers.
@@ -48,7 +53,9 @@ func (p Polynomial) uncentre(coefficients, centre []float64) {
 // returns a column for each function, as graph.Columns builds them.
 type Functions func(x graph.Expr) graph.Expr
 
-func (f Functions) columns(x graph.Expr, _ []float64) []graph.Expr { return []graph.Expr{f(x)} }
+func (f Functions) columns(x graph.Expr, _ []int, _ []float64) []graph.Expr {
+	return []graph.Expr{f(x)}
+}
 
 // CollinearError refuses a basis whose coefficients the rows cannot tell apart.
 type CollinearError struct {

@@ -35,19 +35,27 @@ func TestTheSearchFindsFineDetail(t *testing.T) {
 		rows, columns int
 		f             func(x []float64) float64
 	}{
-		"ripples on a wave":     {nil, 200, 1, func(x []float64) float64 { return 3*math.Sin(6*x[0]) + 0.4*math.Sin(90*x[0]) }},
-		"one fast column of 5":  {nil, 300, 5, func(x []float64) float64 { return math.Sin(25*x[2]) + 0.5*x[1] }},
+		"ripples on a wave":     {kernel.RBF{}, 200, 1, func(x []float64) float64 { return 3*math.Sin(6*x[0]) + 0.4*math.Sin(90*x[0]) }},
+		"one fast column of 5":  {kernel.RBF{}, 300, 5, func(x []float64) float64 { return math.Sin(25*x[2]) + 0.5*x[1] }},
 		"a stronger harmonic":   {kernel.Periodic{}, 150, 1, func(x []float64) float64 { return math.Sin(100*x[0]) + 1.3*math.Sin(200*x[0]) }},
 		"a season on a wave":    {kernel.Sum(kernel.RBF{}, kernel.Periodic{}), 200, 1, func(x []float64) float64 { return 0.5*math.Sin(150*x[0]) + 4*math.Sin(14*x[0]) }},
+		"two seasons":           {kernel.Sum(kernel.Periodic{}, kernel.Periodic{}), 200, 1, func(x []float64) float64 { return 2*math.Sin(150*x[0]) + math.Sin(300*x[0]) + 0.4*math.Sin(23*x[0]) }},
 		"periods in two":        {kernel.Periodic{}, 250, 2, func(x []float64) float64 { return math.Sin(40*x[0]) + math.Cos(25*x[1]) }},
 		"a long series":         {kernel.Matern52{}, 50_000, 1, func(x []float64) float64 { return math.Sin(20_000 * x[0]) }},
-		"more than it searches": {nil, 900, 1, func(x []float64) float64 { return math.Sin(500*x[0]) + 5*x[0] }},
+		"more than it searches": {kernel.RBF{}, 900, 1, func(x []float64) float64 { return math.Sin(500*x[0]) + 5*x[0] }},
 	} {
 		if testing.Short() && c.rows > 500 {
 			continue
 		}
 		x, y := simulate(2, c.rows, c.columns, 0.1, c.f)
 		near(t, name+": the noise", []float64{fit(t, gp.Model{Kernel: c.kernel}, x, y).Noise}, 0.003, 0.01)
+	}
+}
+
+func TestTheSearchSwitchesOnAWeakInput(t *testing.T) {
+	x, y := simulate(2, 120, 12, 0, func(x []float64) float64 { return math.Sin(3*x[0])*x[1] + 5*x[2] + 0.02*math.Sin(4*x[3])*x[1] })
+	if lengths := fit(t, gp.Model{Kernel: kernel.RBF{}, PlugIn: true}, x, y).Fit.X[1:13]; lengths[3] > slices.Min(lengths[4:])/10 {
+		t.Errorf("only the first four inputs matter, and the lengthscales are %.3g", lengths)
 	}
 }
 
@@ -64,14 +72,12 @@ func TestAwkwardData(t *testing.T) {
 		"zero y":          {x, level.Times(0)},
 		"constant column": {graph.Columns(x, level), y},
 		"constant x":      {level, level},
-		"one row":         {x.Slice(0, 1), y.Slice(0, 1)},
 	} {
-		for i, m := range []gp.Model{{}, {Noise: c(0)}, {Kernel: kernel.Matern52{}}, {Kernel: kernel.Matern32{}, Noise: c(0)}, {Basis: gp.None}, {InducingCount: 20}, {Kernel: kernel.Product(kernel.RBF{}, kernel.Periodic{})}} {
+		for i, m := range []gp.Model{{}, {Noise: c(0)}, {Kernel: kernel.RBF{}}, {Kernel: kernel.RBF{}, Noise: c(0)}, {Kernel: kernel.Matern32{}, Noise: c(0)}, {Basis: gp.None}, {Kernel: kernel.RBF{}, InducingCount: 20}, {Neighbours: 10}, {Kernel: kernel.Product(kernel.RBF{}, kernel.Periodic{})}} {
 			t.Run(fmt.Sprint(name, "/", i), func(t *testing.T) {
 				post := fit(t, m, data[0], data[1])
-				if mean, _ := predict(t, post, data[0]); name != "one row" || m.Basis == nil {
-					near(t, "the mean", mean, 2e-3, values(t, data[1])...)
-				}
+				mean, _ := predict(t, post, data[0])
+				near(t, "the mean", mean, 2e-3, values(t, data[1])...)
 			})
 		}
 	}
@@ -82,7 +88,7 @@ func TestJitterIsAddedOnlyWhenNeeded(t *testing.T) {
 	if post := fit(t, m, graph.Vector([]float64{0, 1, 2}), graph.Vector([]float64{1, 2, 4})); post.Jitter != 0 {
 		t.Errorf("distinct rows got a jitter of %g", post.Jitter)
 	}
-	post := fit(t, m, graph.Vector([]float64{0, 1, 1}), graph.Vector([]float64{1, 2, 4}))
+	post := fit(t, m, graph.Vector([]float64{0, 1, 1}), graph.Vector([]float64{1, 3, 3}))
 	if post.Jitter == 0 || !strings.Contains(fmt.Sprint(post.Notes), "jitter") {
 		t.Errorf("a repeated row got a jitter of %g, and the notes %q", post.Jitter, post.Notes)
 	}
@@ -92,7 +98,7 @@ func TestJitterIsAddedOnlyWhenNeeded(t *testing.T) {
 
 func TestLearnedInducingPointsApproachTheExactFit(t *testing.T) {
 	x, y := simulate(4, 400, 2, 0.1, func(x []float64) float64 { return math.Sin(5*x[0]) * math.Cos(3*x[1]) })
-	exact, sparse := fit(t, gp.Model{}, x, y), fit(t, gp.Model{InducingCount: 25}, x, y)
+	exact, sparse := fit(t, gp.Model{Kernel: kernel.RBF{}}, x, y), fit(t, gp.Model{Kernel: kernel.RBF{}, InducingCount: 25}, x, y)
 	if gap := exact.LogMarginalLikelihood - sparse.LogMarginalLikelihood; gap < 0 || gap > 1 {
 		t.Errorf("the bound is %g below the likelihood", gap)
 	}
@@ -102,7 +108,7 @@ func TestAnInterruptedFitPredicts(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	x, y := simulate(5, 700, 1, 0.1, wave)
-	for _, m := range []gp.Model{{}, {Kernel: kernel.Matern32{}}, {InducingCount: 9}} {
+	for _, m := range []gp.Model{{}, {Kernel: kernel.RBF{}}, {InducingCount: 9}, {Neighbours: 9}, {Kernel: kernel.RBF{}, MemoryLimit: 1e5}} {
 		post := must(m.Fit(ctx, x, y, optim.Options{}))(t)
 		if mean, _ := predict(t, post, x); post.Fit.Status != optim.Interrupted || slices.ContainsFunc(mean, math.IsNaN) {
 			t.Errorf("the fit is %s, with means %v", post.Fit.Status, mean[:3])
@@ -125,6 +131,11 @@ func TestRefusals(t *testing.T) {
 		"negative x":                        {gp.Model{Kernel: kernel.Brownian{}}, y.Plus(-99), y},
 		"function 3 is a combination":       {gp.Model{Basis: gp.Linear}, graph.Columns(y, y.Times(3).Plus(1)), y},
 		"5 functions":                       {gp.Model{Basis: gp.Quadratic}, x.Slice(0, 4), y.Slice(0, 4)},
+		"only one row":                      {gp.Model{}, x.Slice(0, 1), y.Slice(0, 1)},
+		"fit the 3 rows exactly":            {gp.Model{Basis: gp.Linear}, x.Slice(0, 3), y.Slice(0, 3)},
+		"rows 1 and 6 repeat the same x":    {gp.Model{Noise: c(0)}, graph.Concat(x, x.Slice(0, 1)), graph.Concat(y, y.Slice(1, 2))},
+		"in row 1; it is a variance":        {gp.Model{Noise: y.Plus(-99)}, x, y},
+		"neighbours belong":                 {gp.Model{Solver: gp.Exact, Neighbours: 3}, x, y},
 		"must not be negative":              {gp.Model{Weights: y.Plus(-99)}, x, y},
 		"unknown solver":                    {gp.Model{Solver: "quick"}, x, y},
 		"above the limit":                   {gp.Model{Solver: gp.Exact, MemoryLimit: 100}, x, y},

@@ -7,9 +7,10 @@
 //
 // [Model.Fit] learns the kernel's parameters and the noise from the marginal likelihood. Those
 // that are left out need no start: it screens many that suit the data, and polishes the best.
-// The [Posterior] then predicts, with the uncertainty in β included.
+// The [Posterior] then predicts, with the uncertainty in β included, and on few rows that in the
+// hyperparameters.
 //
-// Three solvers share one likelihood. [Exact] factorises the covariance of all rows, [StateSpace] is
-// exact in linear time for Matérn kernels of one column, and [Sparse] summarises any number of rows
-// at inducing points.
+// Four solvers share one likelihood. [Exact] factorises the covariance of all rows, [StateSpace] takes
+// linear time for Matérn and periodic kernels of one column, [Sparse] summarises any number of rows
+// at inducing points, and [Vecchia] conditions each row on its neighbours. [Auto] chooses among them.
 package gp

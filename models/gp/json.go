@@ -14,13 +14,16 @@ type exported Posterior
 
 type savedPosterior struct {
 	*exported
-	Kernel    covariance.Spec `json:"kernel"`
-	Degree    Polynomial      `json:"degree"`
-	Trend     *trend          `json:"trend"`
-	Gram      graph.Array     `json:"gram"`
-	Rows      rows            `json:"rows,omitzero"`
-	Precision graph.Array     `json:"precision,omitzero"`
-	Pull      graph.Array     `json:"pull,omitzero"`
+	Kernel      covariance.Spec `json:"kernel"`
+	Degree      Polynomial      `json:"degree"`
+	Trend       *trend          `json:"trend"`
+	Gram        graph.Array     `json:"gram"`
+	Rows        rows            `json:"rows,omitzero"`
+	Precision   graph.Array     `json:"precision,omitzero"` // This and the next are the sparse solver's statistics.
+	Information graph.Array     `json:"pull,omitzero"`
+	Scales      []float64       `json:"scales,omitempty"`
+	Extents     []extent        `json:"extents,omitempty"`
+	Draws       *draws          `json:"draws,omitempty"`
 }
 
 // MarshalJSON implements [json.Marshaler].
@@ -33,39 +36,61 @@ func (p *Posterior) MarshalJSON() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	saved := savedPosterior{(*exported)(p), spec, degree, p.trend, p.gram, p.rows, p.precision, p.pull}
-	if p.Solver == Sparse {
-		saved.Rows = rows{}
+	s := savedPosterior{exported: (*exported)(p), Kernel: spec, Degree: degree, Trend: p.trend, Gram: p.gram, Rows: p.rows, Scales: p.scales, Extents: p.extents, Draws: p.draws}
+	if len(p.statistics) > 0 {
+		s.Rows, s.Precision, s.Information = rows{}, p.statistics[0], p.statistics[1]
 	}
-	return json.Marshal(saved)
+	return json.Marshal(s)
 }
 
 // UnmarshalJSON implements [json.Unmarshaler]. It factorises the covariance again.
 func (p *Posterior) UnmarshalJSON(text []byte) (err error) {
 	*p = Posterior{}
-	saved := savedPosterior{exported: (*exported)(p)}
-	if err := json.Unmarshal(text, &saved); err != nil {
+	s := savedPosterior{exported: (*exported)(p)}
+	if err := json.Unmarshal(text, &s); err != nil {
 		return err
 	}
-	if p.Kernel, err = saved.Kernel.Kernel(); err != nil {
+	if p.Kernel, err = s.Kernel.Kernel(); err != nil {
 		return err
 	}
-	if !saved.consistent() {
+	if !s.consistent() {
 		return errors.New("gp: the saved posterior is damaged: its parts do not fit together")
 	}
-	saved.Trend.basis = saved.Degree
-	p.summary = summary{saved.Trend, saved.Rows, saved.Gram, saved.Precision, saved.Pull}
-	return p.factorise()
+	s.Trend.basis = s.Degree
+	p.summary = summary{trend: s.Trend, rows: s.Rows, gram: s.Gram, scales: s.Scales, extents: s.Extents, draws: s.Draws}
+	points := s.Rows.X
+	if p.Solver == Sparse {
+		points, p.statistics = p.Inducing, []graph.Array{s.Precision, s.Information}
+	}
+	for j := len(p.extents); j < len(s.Trend.Centre); j++ { // Format 1 has none.
+		if p.extents = append(p.extents, newColumnScale(column(points, j)).extent); p.Solver == Sparse {
+			p.extents[j].Step = 0
+		}
+	}
+	if p.draws != nil {
+		p.draws.parametrise(p.Kernel, points)
+	}
+	p.solver = methods[p.Solver].restore(p)
+	p.given, err = p.solver.condition(p.system(), p.statistics)
+	return err
 }
 
 // consistent checks what code here indexes. The graph checks the shapes of the rest.
 func (s savedPosterior) consistent() bool {
-	if s.Trend == nil || s.Solver == Sparse {
-		return s.Trend != nil
+	if s.Trend == nil || methods[s.Solver].restore == nil {
+		return false
 	}
-	n := s.Rows.count()
-	has := func(a graph.Array, cols int) bool {
-		return slices.Equal(a.Shape, graph.Shape{n, cols}) && len(a.Data) == n*cols
+	has := func(a graph.Array, rows, cols int) bool {
+		return rows > 0 && cols > 0 && slices.Equal(a.Shape, graph.Shape{rows, cols}) && len(a.Data) == rows*cols
 	}
-	return n > 0 && has(s.Rows.X, len(s.Trend.Centre)) && has(s.Rows.Columns, s.Trend.size()+1) && (s.Rows.Weights == nil || len(s.Rows.Weights) == n)
+	n, width := s.Rows.count(), len(s.Trend.Centre)
+	switch d := s.Draws; {
+	case d != nil && !(has(d.Values, d.Values.Shape.Rows(), d.Values.Shape.Cols()) && d.NoiseSize > 0 && d.NoiseSize <= d.Values.Shape.Cols()):
+		return false
+	case s.Solver == Sparse:
+		return d == nil && has(s.Inducing, s.Inducing.Shape.Rows(), width)
+	case s.Solver == Vecchia && (len(s.Scales) != width || s.Neighbours < 1 || s.Neighbours > mostNeighbours):
+		return false
+	}
+	return has(s.Rows.X, n, width) && has(s.Rows.Columns, n, s.Trend.size()+1) && (s.Rows.Weights == nil || len(s.Rows.Weights) == n)
 }

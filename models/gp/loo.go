@@ -29,8 +29,8 @@ func (p *Posterior) LeaveOneOut() (*LeaveOneOut, error) {
 	s := p.system()
 	extra := graph.Vector(make([]float64, p.rows.count()))
 	s.noise = s.noise.Add(extra)
-	r := s.reduce()
-	r.slack = graph.Expr{}
+	r := p.solver.likelihood(s)
+	r.traceTerm = graph.Expr{}
 	loss, _ := p.trend.integrate(r)
 	gradients := graph.Gradient(loss, s.columns, extra)
 	alpha := gradients[0].Col(p.trend.size())

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
+	"slices"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/covariance"
@@ -12,13 +12,14 @@ import (
 	"github.com/gradfit/gradfit/optim"
 )
 
-// Model describes a Gaussian process. Its zero value learns an RBF kernel and the noise, about a constant.
+// Model describes a Gaussian process. Its zero value learns a Matérn 5/2 kernel and the noise, about a constant.
 type Model struct {
 	// Kernel may leave arguments out, which are then learned: a lengthscale for each column, and in
-	// a product the variance of the first factor alone. Nil means RBF.
+	// a product the variance of the first factor alone. Nil means Matern52. A column that a
+	// kernel.Group names is a label, which polynomials, and kernels that name no columns, pass over.
 	Kernel kernel.Kernel
 	// Noise is the variance of a row of weight 1: a constant, which may be 0, or an expression
-	// of parameters. Left out, it is learned.
+	// of parameters. It may be a vector with an entry for each row. Left out, it is learned.
 	Noise graph.Expr
 	// Weights divide the noise on each row. Rows of weight 0 are left out.
 	Weights graph.Expr
@@ -32,18 +33,26 @@ type Model struct {
 	BasisMean, BasisVariance []float64
 
 	// Search lists parameters whose starts are to be chosen from the data, like those left
-	// out. Each must be the noise or an argument of a built-in kernel.
+	// out. Each must be an argument of a built-in kernel, or be positive and add to the noise.
 	Search []graph.Expr
 	// Prior is added to the loss. It is an expression of the parameters, such as a loss.GammaPrior.
 	Prior graph.Expr
 
-	Solver Solver // Empty chooses an exact solver if one fits in MemoryLimit.
+	// PlugIn takes the fitted hyperparameters as known. Otherwise, with fewer than 40 rows for each of them and
+	// at most 500 rows, variances are averaged over their posterior.
+	PlugIn bool
+
+	Solver Solver
+	// Neighbours is the number that the Vecchia solver conditions each row on. Zero means 30.
+	Neighbours int
 	// Inducing holds the points of the sparse solver, one to a row. Left out, InducingCount points
 	// are learned; zero means 512, or 256 beyond 100,000 rows.
 	Inducing      graph.Expr
 	InducingCount int
 	// MemoryLimit is the most bytes that a covariance matrix may take. Zero means 1 GiB.
 	MemoryLimit float64
+
+	labels []int // The columns that label groups, if not just those of Kernel.
 }
 
 // Fit learns the parameters from y at the rows of x, and conditions on those rows.
@@ -59,14 +68,17 @@ func (m Model) Fit(ctx context.Context, x, y graph.Expr, opts optim.Options) (*P
 	// Rounding can make a covariance singular, or the loss too rough to descend. The least jitter that
 	// cures it is kept, and if none does, the least that gave any answer.
 	var fallback *Posterior
-	for _, t.jitter = range t.jitters() {
+	f := newFitter(ctx, opts)
+	for _, t.jitter = range jitters {
 		var post *Posterior
-		switch post, err = t.fit(ctx, opts); {
+		switch post, err = f.fit(t); {
 		case err == nil && post.Fit.Status != optim.Stalled:
 			return post, nil
 		case err != nil && !isNumerical(err):
 			return nil, err
-		case err == nil && fallback == nil:
+		case err != nil:
+			f = newFitter(ctx, opts) // What it found is beyond rounding, so it must search again.
+		case fallback == nil:
 			fallback = post
 		}
 	}
@@ -76,17 +88,27 @@ func (m Model) Fit(ctx context.Context, x, y graph.Expr, opts optim.Options) (*P
 	return fallback, nil
 }
 
+// jitters are those to try, as shares of the kernel's mean variance.
+var jitters = []float64{0, 1e-12, 1e-10, 1e-8, 1e-6}
+
+func isNumerical(err error) bool {
+	_, notFinite := errors.AsType[*graph.NotFiniteError](err)
+	return notFinite || errors.Is(err, graph.ErrNotPositiveDefinite)
+}
+
 // Objective is what Fit lowers: the negative log marginal likelihood, plus Prior. Parameters
-// that were left out start in the middle of the range that Fit would search.
+// that were left out start in the middle of the range that Fit would search. Where Fit would choose
+// among approximations, it is the Vecchia solver's.
 func (m Model) Objective(x, y graph.Expr) graph.Expr {
 	t, err := m.prepare(x, y)
+	if err == nil && t.Solver == Auto && t.checkExact() == nil {
+		t.Solver = Exact
+	}
+	if err == nil {
+		t, err = methods[t.Solver].arrange(t, t.centre())
+	}
 	if err != nil {
 		return graph.Invalid(err)
-	}
-	if t.jitter = t.jitters()[0]; t.learnsInducing() {
-		if t.Inducing, err = t.chooseInducing(t.centre()); err != nil {
-			return graph.Invalid(err)
-		}
 	}
 	return t.loss()
 }
@@ -94,86 +116,62 @@ func (m Model) Objective(x, y graph.Expr) graph.Expr {
 // A task is a model with nothing left out, and its data.
 type task struct {
 	Model
-	rows     rows
-	trend    *trend
-	unknowns []unknown
-	jitter   float64 // As a share of the kernel's mean variance.
-	notes    []string
+	rows       rows
+	trend      *trend
+	columns    []func() *columnScale
+	level      float64  // The mean square of y about the trend.
+	forms      []string // Of each term of the kernel; see formOf.
+	unknowns   unknowns
+	noiseStart start // For the signed parameters of the noise that have none.
+
+	solver        solver  // Nil until the task is arranged.
+	sampled       float64 // The share of the rows' densities that the solver sums. Zero means all.
+	jitter        float64 // As a share of the kernel's mean variance.
+	expectsJitter bool    // The solver always has one.
+	notes         []string
 }
 
-func (m Model) withDefaults() Model {
+func (t *task) note(format string, args ...any) {
+	t.notes = append(slices.Clip(t.notes), fmt.Sprintf(format, args...))
+}
+
+// newTask reads the data, and checks the kernel against it.
+func (m Model) newTask(x, y graph.Expr) (t task, err error) {
 	if m.Kernel == nil {
-		m.Kernel = kernel.RBF{}
+		m.Kernel = kernel.Matern52{}
 	}
 	if m.Basis == nil {
 		m.Basis = Constant
 	}
-	return m
-}
-
-func (m Model) prepare(x, y graph.Expr) (t task, err error) {
-	t.Model = m.withDefaults()
+	if m.labels == nil {
+		m.labels = covariance.Labels(m.Kernel)
+	}
+	t.Model = m
 	if t.rows, t.trend, err = t.read(x, y); err != nil {
 		return t, err
 	}
-	if err := errors.Join(t.checkKernel(), t.checkNoise()); err != nil {
+	if len(m.labels) > 0 {
+		t.Kernel = covariance.Reading(t.Kernel, t.trend.measured())
+	}
+	t.columns, t.level = t.rows.columnScales(), t.rows.level()
+	return t, t.checkKernel()
+}
+
+func (m Model) prepare(x, y graph.Expr) (t task, err error) {
+	if t, err = m.newTask(x, y); err != nil {
 		return t, err
 	}
-	if err := t.chooseSolver(); err != nil {
-		return t, err
+	if t.noiseStart, err = t.startNoise(); err == nil {
+		err = t.checkNoise()
 	}
-	if t.Solver == StateSpace {
-		t.rows = t.rows.sortedBy(seriesColumn(t.Kernel, t.rows.X))
+	if err == nil {
+		err = t.complete()
 	}
-	return t, t.complete()
-}
-
-func (t task) checkKernel() error {
-	if err := covariance.Check(t.Kernel, t.rows.X); err != nil {
-		return fmt.Errorf("gp: %w", err)
+	if err == nil {
+		err = t.checkRows()
 	}
-	for _, slot := range covariance.Slots(t.Kernel) {
-		if slot.Type == "energy" {
-			return errors.New("gp: the energy kernel is no covariance; brownian and matern12 are its nearest kin")
-		}
+	if err == nil {
+		err = t.chooseSolver()
 	}
-	return nil
-}
-
-func (t task) checkNoise() error {
-	if t.Noise.IsZero() {
-		return nil
-	}
-	noise, err := t.Noise.Value()
-	switch {
-	case err != nil:
-		return fmt.Errorf("gp: the noise: %w", err)
-	case len(noise.Shape) > 0:
-		return errors.New("gp: the noise must be one number; weights make it differ by row")
-	case !(noise.Scalar() >= 0) || math.IsInf(noise.Scalar(), 1):
-		return fmt.Errorf("gp: the noise is %g; it is a variance, so it must be finite and not negative", noise.Scalar())
-	}
-	return nil
-}
-
-func (t task) isNoiseless() bool {
-	noise, err := t.Noise.Value()
-	return err == nil && noise.Scalar() == 0
-}
-
-// jitters lists the jitters to try. Zero is left out where a failure could pass unseen, or is certain.
-func (t task) jitters() []float64 {
-	all := []float64{0, 1e-12, 1e-10, 1e-8, 1e-6}
-	switch {
-	case t.learnsInducing():
-		return all[3:]
-	case t.Solver == StateSpace && t.isNoiseless():
-		return all[1:]
-	}
-	return all
-}
-
-func isNumerical(err error) bool {
-	_, notFinite := errors.AsType[*graph.NotFiniteError](err)
-	return notFinite || errors.Is(err, graph.ErrNotPositiveDefinite)
+	return t, err
 }

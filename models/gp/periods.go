@@ -13,46 +13,66 @@ import (
 	"github.com/gradfit/gradfit/graph"
 )
 
-// periodSpans offers the periods that each column's periodogram suggests. The likelihood has a narrow
-// peak at a period, which random starts would miss.
-func periodSpans(columns []*columnScale, residuals []float64) (spans []span) {
-	for _, c := range columns {
-		spans = append(spans, span{low: c.gap, high: 2 * c.width, choices: append(c.periods(residuals), 2*c.width)})
+// findPeriods offers the periods that the periodogram suggests. The likelihood has a narrow peak at a period, which
+// random starts would miss. A trend is first taken out, a flexible one and then a stiff one.
+func (c *columnScale) findPeriods(residuals []float64) span {
+	const flexible, stiff, rowsPerDegree = 16, 2, 8 // The trends' degrees.
+	const peaksAfterFlexible, peaksAfterStiff = 5, 2
+	var periods []float64
+	add := func(period float64) {
+		if !slices.ContainsFunc(periods, func(known float64) bool { return math.Abs(1/known-1/period)*c.width < 1.0/padding }) {
+			periods = append(periods, period)
+		}
 	}
-	return spans
+	fine := c.peaks(c.detrended(residuals, min(flexible, len(residuals)/rowsPerDegree)), peaksAfterFlexible)
+	coarse := c.peaks(c.detrended(residuals, stiff), peaksAfterStiff)
+	first := min(len(fine), 2)
+	for _, period := range slices.Concat(fine[:first], coarse, fine[first:]) {
+		add(period)
+	}
+	for _, period := range fine[:first] { // The strongest may be harmonics.
+		add(2 * period)
+		add(3 * period)
+	}
+	return span{low: c.gap, high: 2 * c.width, choices: append(periods, 2*c.width)}
 }
 
-// periods lists the strongest peaks once a trend is taken out, a flexible one and then a stiff one.
-// The strongest of all may be a harmonic, so its multiples are listed too.
-func (c *columnScale) periods(residuals []float64) (periods []float64) {
-	const flexible, stiff, peaksOfEach = 16, 2, 2 // The trends' degrees.
-	for _, degree := range []int{min(flexible, len(residuals)/8), stiff} {
-		power, step := c.periodogram(c.detrended(residuals, degree))
-		var peaks []int
-		for k := 1; k < len(power)-1; k++ {
-			if power[k] > power[k-1] && power[k] >= power[k+1] {
-				peaks = append(peaks, k)
+// peaks finds the strongest periods by prewhitening: each one's sinusoid is taken out before the next is looked for,
+// so that its side lobes and aliases go with it.
+func (c *columnScale) peaks(residuals []float64, count int) (periods []float64) {
+	residuals = slices.Clone(residuals)
+	for range count {
+		power, step := c.periodogram(residuals)
+		k := 0
+		for i := 1; i < len(power)-1; i++ {
+			if power[i] > power[i-1] && power[i] >= power[i+1] && (k == 0 || power[i] > power[k]) {
+				k = i
 			}
 		}
-		slices.SortStableFunc(peaks, func(a, b int) int { return cmp.Compare(power[b], power[a]) })
-		for _, k := range peaks[:min(len(peaks), peaksOfEach)] {
-			before, here, after := power[k-1], power[k], power[k+1]
-			period := 1 / (step * (float64(k) + (before-after)/(2*(before-2*here+after)))) // At the vertex of a parabola.
-			if !slices.ContainsFunc(periods, func(known float64) bool { return math.Abs(1/known-1/period) < step }) {
-				periods = append(periods, period)
+		if k == 0 {
+			break
+		}
+		before, here, after := power[k-1], power[k], power[k+1]
+		period := 1 / (step * (float64(k) + (before-after)/(2*(before-2*here+after)))) // At the vertex of a parabola.
+		periods = append(periods, period)
+		wave := make([]float64, len(residuals))
+		for _, f := range []func(float64) float64{math.Cos, math.Sin} {
+			for i, x := range c.values {
+				wave[i] = f(2 * math.Pi * (x - c.extent.Low) / period)
 			}
+			floats.AddScaled(residuals, -floats.Dot(wave, residuals)/cmp.Or(floats.Dot(wave, wave), 1), wave)
 		}
 	}
-	if periods == nil {
-		return nil
-	}
-	return append(periods, 2*periods[0], 3*periods[0])
+	return periods
 }
+
+// padding is the number of frequencies to the width of a peak.
+const padding = 4
 
 // periodogram gives the power at multiples of step, up to half a cycle for each gap. It moves
 // each row to the nearest cell of a fine grid, so that uneven x costs one FFT.
 func (c *columnScale) periodogram(residuals []float64) (power []float64, step float64) {
-	const cellsPerGap, mostCells, padding = 4, 1 << 19, 4 // padding is the frequencies to the width of a peak.
+	const cellsPerGap, mostCells = 4, 1 << 19
 	cells := 1 << bits.Len(uint(min(cellsPerGap*c.width/c.gap, mostCells-1)))
 	grid, first := make([]float64, padding*cells), floats.Min(c.values)
 	for i, v := range residuals {

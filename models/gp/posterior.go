@@ -2,9 +2,11 @@ package gp
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/covariance"
@@ -15,7 +17,7 @@ import (
 // Posterior is a Gaussian process given its data. Its methods may be called from several goroutines.
 //
 // It round-trips through encoding/json, without Fit and Notes, unless its kernel or basis is Go
-// code. Under an exact solver that form holds the rows.
+// code. Under any solver but the sparse one that form holds the rows.
 type Posterior struct {
 	Fit    *optim.Result `json:"-"` // Its Params include those that were left out, with names such as "rbf.variance".
 	Kernel kernel.Kernel `json:"-"` // At the fitted values.
@@ -23,71 +25,99 @@ type Posterior struct {
 
 	// LogMarginalLikelihood is in the data's units. Under the sparse solver it is a lower bound.
 	LogMarginalLikelihood float64 `json:"log_marginal_likelihood"`
-	// Noise is the variance of a row of weight 1. Add it to a prediction's for that of a new observation.
+	// Noise is the variance of a row of weight 1, or its mean over the rows if it differs among them.
+	// Add it to a prediction's for that of a new observation.
 	Noise float64 `json:"noise"`
 	// Beta and BetaVariance are the posterior means and variances of the basis coefficients.
 	Beta         []float64 `json:"beta"`
 	BetaVariance []float64 `json:"beta_var"`
 
-	Solver   Solver      `json:"solver"`
-	Inducing graph.Array `json:"inducing,omitzero"` // The sparse solver's points.
-	Jitter   float64     `json:"jitter"`            // What had to be added to the diagonal for it to factorise.
+	Solver     Solver      `json:"solver"`
+	Inducing   graph.Array `json:"inducing,omitzero"`   // The sparse solver's points.
+	Neighbours int         `json:"neighbours,omitzero"` // The Vecchia solver's number.
+	Jitter     float64     `json:"jitter"`              // What had to be added to the diagonal for it to factorise.
 
 	summary
-	factors factors
+	solver    solver
+	given     conditioned
+	objective objective // Of the fit's last stage.
 }
 
 // summary is what predictions need of the data.
 type summary struct {
-	trend           *trend
-	rows            rows
-	gram            graph.Array // Of rows.Columns, with the prior.
-	precision, pull graph.Array // As in reduced.
+	trend      *trend
+	rows       rows
+	gram       graph.Array   // Of rows.Columns, with the prior.
+	statistics []graph.Array // As in reduced.
+	scales     []float64     // As in nearest.
+	extents    []extent
+	draws      *draws // Nil unless variances are averaged over the hyperparameters.
 }
 
 func (t task) posterior(fit *optim.Result) (*Posterior, error) {
-	s := t.system()
-	r := s.reduce()
+	s, at := t.system(), fit.Assignments()
+	r := t.solver.likelihood(s)
 	loss, _ := t.trend.integrate(r)
-	wanted := []graph.Expr{loss, t.Noise, plus(graph.Const(0), s.jitter), t.trend.withPrior(r.gram)}
-	if t.Solver == Sparse {
-		wanted = append(wanted, s.points(), r.precision, r.pull, r.slack)
-	}
-	values, err := graph.EvalAll(wanted, fit.Assignments()...)
+	wanted := []graph.Expr{loss, t.rowNoise(), plus(graph.Const(0), s.jitter), t.trend.withPrior(r.gram), plus(graph.Const(0), r.traceTerm)}
+	values, err := graph.EvalAll(append(wanted, r.statistics...), at...)
 	if err != nil {
 		return nil, err
 	}
 	p := &Posterior{
-		Fit: fit, Kernel: covariance.At(t.Kernel, fit.Assignments()...), Notes: slices.Clone(t.notes), Solver: t.Solver,
-		LogMarginalLikelihood: -values[0].Scalar(), Noise: values[1].Scalar(), Jitter: values[2].Scalar(),
-		summary: summary{trend: t.trend, rows: t.rows, gram: values[3]},
+		Fit: fit, Kernel: covariance.At(t.Kernel, at...), Notes: slices.Clone(t.notes), Solver: t.Solver, solver: t.solver,
+		LogMarginalLikelihood: -values[0].Scalar(), Noise: stat.Mean(values[1].Data, nil), Jitter: values[2].Scalar(),
+		summary: summary{trend: t.trend, rows: t.rows, gram: values[3], statistics: values[len(wanted):]},
 	}
 	// The caller may go on to change its own.
 	p.rows.X.Data, p.rows.Weights, p.rows.y = slices.Clone(p.rows.X.Data), slices.Clone(p.rows.Weights), slices.Clone(p.rows.y)
-	if t.Solver == Sparse {
-		p.Inducing, p.precision, p.pull = graph.Array{Shape: values[4].Shape, Data: slices.Clone(values[4].Data)}, values[5], values[6]
+	if len(values[1].Shape) > 0 {
+		p.rows.Weights = weightsFor(p.Noise, values[1].Data, p.rows.Weights)
+	}
+	for _, c := range t.columns {
+		p.extents = append(p.extents, c().extent)
+	}
+	switch z := t.solver.(type) {
+	case nearest:
+		p.Neighbours, p.scales = z.neighbours, z.scales
+	case sparse:
+		if p.Inducing, err = fit.Value(z.points); err != nil {
+			return nil, err
+		}
+		p.Inducing.Data = slices.Clone(p.Inducing.Data)
+		p.solver = sparse{p.Inducing.Expr()}
 		const notable = 0.01
-		if missed := values[7].Scalar() / float64(t.rows.count()); missed > notable {
-			p.Notes = append(p.Notes, fmt.Sprintf("the %d inducing points miss a variance of %.2g times the noise; more of them would fit better", p.Inducing.Shape.Rows(), missed))
+		if missed := values[4].Scalar() / float64(t.rows.count()); missed > notable {
+			p.Notes = append(p.Notes, fmt.Sprintf("the %d inducing points miss a variance of %.2g times the noise, and detail finer than they resolve is "+
+				"taken for noise; more of them, or the vecchia solver, would fit better", p.Inducing.Shape.Rows(), missed))
 		}
 	}
-	if p.Jitter > 0 && t.InducingCount == 0 { // Learned inducing points always have one.
+	if p.Jitter > 0 && !t.expectsJitter {
 		p.Notes = append(p.Notes, fmt.Sprintf("the covariance is singular to rounding, so a jitter of %.3g was added to its diagonal", p.Jitter))
 	}
-	if err := p.factorise(); err != nil {
+	if p.given, err = p.solver.condition(p.system(), p.statistics); err != nil {
 		return nil, err
 	}
 	return p, p.findCoefficients()
 }
 
+// weightsFor restates each row's noise, under any weights, as a weight on the mean noise.
+func weightsFor(mean float64, noises, weights []float64) []float64 {
+	if weights == nil {
+		weights = slices.Repeat([]float64{1}, len(noises))
+	}
+	for i, noise := range noises {
+		if noise != mean {
+			weights[i] = min(weights[i]*mean/noise, math.MaxFloat64) // JSON has no infinity.
+		}
+	}
+	return weights
+}
+
 // system is the task's, at the fitted values.
 func (p *Posterior) system() system {
-	s := system{solver: p.Solver, kernel: p.Kernel, jitter: graph.Const(p.Jitter)}
+	s := system{kernel: p.Kernel, jitter: graph.Const(p.Jitter)}
 	if p.rows.X.Data != nil {
 		s.x, s.columns, s.noise = p.rows.X, p.rows.Columns.Expr(), perRow(graph.Const(p.Noise), p.rows.Weights)
-	}
-	if p.Solver == Sparse {
-		s.inducing = p.Inducing.Expr()
 	}
 	return s
 }
@@ -96,10 +126,10 @@ func (p *Posterior) findCoefficients() error {
 	if p.trend.size() == 0 {
 		return nil
 	}
-	precision, pull := p.trend.normalEquations(p.gram.Expr())
+	precision, information := p.trend.normalEquations(p.gram.Expr())
 	transform := p.trend.Transform.Expr()
 	values, err := graph.EvalAll([]graph.Expr{
-		transform.MatMul(graph.Solve(precision, pull)).Add(graph.Vector(p.trend.Shift)),
+		transform.MatMul(graph.Solve(precision, information)).Add(graph.Vector(p.trend.Shift)),
 		graph.SolveLower(graph.Cholesky(precision), transform.T()), // Its rows' outer products sum to the covariance.
 	})
 	if err != nil {
@@ -107,9 +137,34 @@ func (p *Posterior) findCoefficients() error {
 	}
 	p.Beta, p.BetaVariance = p.trend.original(values[0].Data), make([]float64, p.trend.size())
 	for i := range p.BetaVariance {
-		spread := p.trend.original(values[1].Row(i))
-		floats.Mul(spread, spread)
-		floats.Add(p.BetaVariance, spread)
+		factor := p.trend.original(values[1].Row(i))
+		floats.Mul(factor, factor)
+		floats.Add(p.BetaVariance, factor)
 	}
 	return nil
+}
+
+// Terms names each of kernel.Terms(p.Kernel) as its parameters are named, such as "rbf_2 * periodic".
+func (p *Posterior) Terms() []string { return covariance.Titles(p.Kernel) }
+
+// Averaged reports whether variances and samples include the uncertainty in the hyperparameters.
+func (p *Posterior) Averaged() bool { return p.draws != nil }
+
+// Relevance sets the standard deviation of each column that the kernel sees against its shortest lengthscale.
+// It is 0 for a column that has none, and nil for a posterior that has kept no rows.
+func (p *Posterior) Relevance() []float64 {
+	if p.rows.X.Data == nil {
+		return nil
+	}
+	relevance := make([]float64, p.rows.X.Shape.Cols())
+	for _, slot := range covariance.Slots(p.Kernel) {
+		if slot.Argument != covariance.Lengthscale || slot.Type == "periodic" {
+			continue
+		}
+		lengths, _ := slot.Value.Value() // A fitted kernel's arguments are constants.
+		for i, j := range slot.Reads(len(relevance)) {
+			relevance[j] = max(relevance[j], stat.PopStdDev(column(p.rows.X, j), nil)/lengths.Data[i%len(lengths.Data)])
+		}
+	}
+	return relevance
 }

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/covariance"
@@ -12,36 +14,74 @@ import (
 )
 
 // Predict gives the mean and variance of the noise-free function, trend included, at each row of x.
-// It takes the rows in blocks, so their number does not matter to its working memory.
+// The mean is that at the fitted hyperparameters. If p is [Posterior.Averaged], the variance is that mean's
+// squared error over their posterior.
 func (p *Posterior) Predict(x graph.Expr) (mean, variance []float64, err error) {
-	return p.predict(x, kernel.Terms(p.Kernel), nil, true)
+	return p.predict(x, everything)
 }
 
-// Trend is Predict for the basis functions' part alone.
+// Trend is Predict for the basis functions' part alone, at the fitted hyperparameters.
 func (p *Posterior) Trend(x graph.Expr) (mean, variance []float64, err error) {
-	return p.predict(x, nil, nil, true)
+	return p.predict(x, trendAlone)
 }
 
 // Component is Predict for one of kernel.Terms(p.Kernel) alone. The components' means
 // and the trend's add up to that of Predict.
 func (p *Posterior) Component(term int, x graph.Expr) (mean, variance []float64, err error) {
-	terms := kernel.Terms(p.Kernel)
-	if term < 0 || term >= len(terms) {
-		return nil, nil, fmt.Errorf("gp: there is no term %d; the kernel has terms 0 to %d", term, len(terms)-1)
+	if count := len(kernel.Terms(p.Kernel)); term < 0 || term >= count {
+		return nil, nil, fmt.Errorf("gp: there is no term %d; the kernel has terms 0 to %d", term, count-1)
 	}
-	return p.predict(x, terms[term:term+1], slices.Concat(terms[:term], terms[term+1:]), false)
+	return p.predict(x, selection(term))
+}
+
+// Shape is Component less its own average over the rows of x. The data rarely say how an offset divides among
+// the terms and the trend, and that doubt can hide how well they know each term's shape.
+func (p *Posterior) Shape(term int, x graph.Expr) (mean, variance []float64, err error) {
+	if mean, variance, err = p.Component(term, x); err != nil {
+		return nil, nil, err
+	}
+	n := len(mean)
+	_, withAverage, err := p.joint(x, selection(term), graph.Vector(slices.Repeat([]float64{1 / float64(n)}, n)).AsColumn())
+	if err != nil {
+		return nil, nil, err
+	}
+	floats.AddConst(-stat.Mean(mean, nil), mean)
+	ofAverage := stat.Mean(withAverage.Data, nil)
+	for i := range variance {
+		variance[i] = max(variance[i]-2*withAverage.Data[i]+ofAverage, 0)
+	}
+	return mean, variance, nil
 }
 
 // Covariance is that of the noise-free function between the rows of x.
 func (p *Posterior) Covariance(x graph.Expr) (*mat.SymDense, error) {
-	_, covariance, err := p.joint(x)
+	_, between, err := p.joint(x, everything, graph.Expr{})
 	if err != nil {
 		return nil, err
 	}
-	for i := range covariance.Shape.Rows() {
-		covariance.Row(i)[i] = max(covariance.At(i, i), 0)
+	for i := range between.Shape.Rows() {
+		between.Row(i)[i] = max(between.At(i, i), 0)
 	}
-	return mat.NewSymDense(covariance.Shape.Rows(), covariance.Data), nil
+	return mat.NewSymDense(between.Shape.Rows(), between.Data), nil
+}
+
+// A selection is a term of the kernel, counting from 0, or one of these.
+type selection int
+
+const (
+	everything selection = -1 - iota
+	trendAlone
+)
+
+func (s selection) of(k kernel.Kernel) part {
+	switch terms := kernel.Terms(k); s {
+	case everything:
+		return whole(k)
+	case trendAlone:
+		return part{withTrend: true}
+	default:
+		return part{wanted: terms[s : s+1], others: slices.Concat(terms[:s], terms[s+1:])}
+	}
 }
 
 // readPoints also returns the columns that the kernel sees.
@@ -58,122 +98,71 @@ func (p *Posterior) readPoints(x graph.Expr) (points, inputs graph.Array, err er
 	return points, inputs, covariance.Check(p.Kernel, inputs)
 }
 
-// withCoefficients completes a prediction from the process's means given each of rows.Columns, as in
-// Rasmussen and Williams' equation 2.41. The result is to add to the process's covariance.
-func (p *Posterior) withCoefficients(means, x graph.Expr, withTrend bool) (mean, covariance graph.Expr) {
-	size := p.trend.size()
+// complete turns the process's means given each of rows.Columns into a prediction, as in Rasmussen and
+// Williams' equation 2.41. It also gives what the coefficients add to the covariance.
+func (t *trend) complete(gram, means, x graph.Expr, of part) (mean, extra graph.Expr) {
+	size := t.size()
 	if mean = means.Col(size); size == 0 {
-		return mean, graph.Expr{}
+		return mean, graph.DotProducts(mean, mean).Times(0)
 	}
 	unexplained := firstColumns(means, size).Neg()
-	if withTrend {
-		features, shift := p.trend.at(x)
+	if of.withTrend {
+		features, shift := t.at(x)
 		mean, unexplained = mean.Add(shift), unexplained.Add(features)
 	}
-	precision, pull := p.trend.normalEquations(p.gram.Expr())
-	spread := graph.SolveLower(graph.Cholesky(precision), unexplained.T())
-	return mean.Add(unexplained.MatMul(graph.Solve(precision, pull))), spread.T().MatMul(spread)
+	precision, information := t.normalEquations(gram)
+	factor := graph.SolveLower(graph.Cholesky(precision), unexplained.T())
+	return mean.Add(unexplained.MatMul(graph.Solve(precision, information))), factor.T().MatMul(factor)
 }
 
-func (p *Posterior) predict(x graph.Expr, wanted, others []kernel.Kernel, withTrend bool) (mean, variance []float64, err error) {
+func (p *Posterior) predict(x graph.Expr, s selection) (mean, variance []float64, err error) {
 	points, inputs, err := p.readPoints(x)
 	if err != nil {
 		return nil, nil, err
 	}
-	// Each of these tables has a row for each point, and is fed to the program a block at a time.
-	tables, block := []graph.Array{points}, 1<<14
-	switch {
-	case len(wanted) == 0:
-		tables = append(tables, newMatrix(points.Shape.Rows(), p.trend.size()+1), graph.Array{Shape: points.Shape[:1], Data: make([]float64, points.Shape.Rows())})
-	case p.Solver == StateSpace:
-		means, variance, err := p.smooth(wanted, others, inputs, p.rows.Columns)
-		if err == nil {
-			err = p.mendVariances(kernel.Sum(wanted...), inputs, variance.Data)
-		}
-		if err != nil {
+	of, n := s.of(p.Kernel), points.Shape.Rows()
+	means, own := newMatrix(n, p.trend.size()+1), make([]float64, n)
+	if s != trendAlone {
+		if means, own, err = p.given.marginals(of, inputs); err != nil {
 			return nil, nil, err
 		}
-		tables = append(tables, means, variance)
-	default:
-		const blockElements, leastBlock = 1 << 19, 512
-		block = min(block, max(blockElements/p.factors.points.Shape().Rows(), leastBlock))
 	}
-	values, err := inBlocks(tables, block, func(in []graph.Expr) []graph.Expr {
-		if len(in) == 1 {
-			means, covariance := p.factors.condition(kernel.Sum(wanted...), p.trend.inputs(in[0]))
-			in = append(in, means, graph.Diagonal(covariance))
-		}
-		mean, extra := p.withCoefficients(in[1], in[0], withTrend)
-		if !extra.IsZero() {
-			extra = graph.Diagonal(extra)
-		}
-		return []graph.Expr{mean, graph.Max(plus(in[2], extra), graph.Const(0))}
-	})
+	m, extra := p.trend.complete(p.gram.Expr(), means.Expr(), points.Expr(), of)
+	values, err := graph.EvalAll([]graph.Expr{m, graph.Max(graph.Vector(own).Add(graph.Diagonal(extra)), graph.Const(0))})
 	if err != nil {
 		return nil, nil, err
 	}
-	return values[0], values[1], nil
+	if mean, variance = values[0].Data, values[1].Data; p.draws != nil && s != trendAlone {
+		variance, err = p.averageVariance(points, s, mean)
+	}
+	return mean, variance, err
 }
 
-// inBlocks evaluates vectors that have an entry for each row of the tables, so many rows at a time.
-func inBlocks(tables []graph.Array, block int, build func(in []graph.Expr) []graph.Expr) ([][]float64, error) {
-	rows := tables[0].Shape.Rows()
-	blockAt := func(from int) (parts []graph.Expr) {
-		for _, table := range tables {
-			shape, width := slices.Clone(table.Shape), table.Shape.Cols()
-			shape[0] = min(block, rows-from)
-			parts = append(parts, graph.Array{Shape: shape, Data: table.Data[from*width:][:shape[0]*width]}.Expr())
-		}
-		return parts
-	}
-	inputs := blockAt(0)
-	outputs := build(slices.Clip(inputs))
-	program, err := graph.Compile(nil, outputs...)
-	if err != nil {
-		return nil, err
-	}
-	binding, err := program.Bind()
-	values := make([][]float64, len(outputs))
-	for from := 0; from < rows && err == nil; from += block {
-		var with []graph.Assignment
-		for i, part := range blockAt(from) {
-			with = append(with, inputs[i].To(part))
-		}
-		if err = binding.Set(with...); err == nil {
-			err = binding.Run(nil)
-		}
-		for i := range values {
-			values[i] = append(slices.Grow(values[i], rows-from), binding.Output(i).Data...)
-		}
-	}
-	return values, err
-}
-
-// joint gives the mean at the rows of x and their whole covariance.
-func (p *Posterior) joint(x graph.Expr) (mean, covariance graph.Array, err error) {
+// joint gives the mean at the rows of x, and their covariance, times right unless that is zero.
+func (p *Posterior) joint(x graph.Expr, s selection, right graph.Expr) (mean, between graph.Array, err error) {
 	points, inputs, err := p.readPoints(x)
 	if err != nil {
-		return mean, covariance, err
+		return mean, between, err
 	}
 	if err := checkMemory(points.Shape.Rows(), 0, "points"); err != nil {
-		return mean, covariance, fmt.Errorf("gp: %w", err)
+		return mean, between, fmt.Errorf("gp: %w", err)
 	}
-	var means, own graph.Expr
-	if p.Solver == StateSpace {
-		smoothed, _, err := p.smooth(kernel.Terms(p.Kernel), nil, inputs, p.rows.Columns)
-		if err == nil {
-			own, err = p.seriesCovariance(inputs)
-		}
-		if means = smoothed.Expr(); err != nil {
-			return mean, covariance, err
-		}
-	} else {
-		means, own = p.factors.condition(p.Kernel, inputs.Expr())
-	}
-	m, extra := p.withCoefficients(means, points.Expr(), true)
-	values, err := graph.EvalAll([]graph.Expr{m, plus(own, extra)})
+	of := s.of(p.Kernel)
+	means, _, err := p.given.marginals(of, inputs)
 	if err != nil {
-		return mean, covariance, err
+		return mean, between, err
 	}
-	return values[0], values[1], nil
+	m, extra := p.trend.complete(p.gram.Expr(), means.Expr(), points.Expr(), of)
+	if mean, err = m.Value(); err != nil {
+		return mean, between, err
+	}
+	if p.draws != nil {
+		between, err = p.average(points, s, mean.Data, func(errors graph.Expr) graph.Expr { return times(errors, right) })
+		return mean, between, err
+	}
+	own, err := p.given.covariance(of, inputs, right)
+	if err == nil {
+		between, err = own.Add(times(extra, right)).Value()
+	}
+	return mean, between, err
 }

@@ -1,13 +1,13 @@
 package gp
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/vec"
 )
 
 // rows is the data as the solvers take it.
@@ -32,7 +32,7 @@ func (m Model) read(x, y graph.Expr) (r rows, _ *trend, err error) {
 	if m.Covariates < 0 || m.Covariates >= r.X.Shape.Cols() {
 		return r, nil, fmt.Errorf("gp: Covariates is %d; it must leave the kernel one of the %d columns of x", m.Covariates, r.X.Shape.Cols())
 	}
-	if r.index = sequence(r.given); !m.Weights.IsZero() {
+	if r.index = vec.Sequence(r.given); !m.Weights.IsZero() {
 		if r, err = r.weighted(m.Weights); err != nil {
 			return r, nil, err
 		}
@@ -53,7 +53,7 @@ func (r rows) weighted(weights graph.Expr) (_ rows, err error) {
 	if i := slices.IndexFunc(r.Weights, func(w float64) bool { return w < 0 }); i >= 0 {
 		return r, fmt.Errorf("gp: the weight of row %d is %g; it must not be negative", i+1, r.Weights[i])
 	}
-	kept := slices.DeleteFunc(sequence(r.given), func(i int) bool { return r.Weights[i] == 0 })
+	kept := slices.DeleteFunc(vec.Sequence(r.given), func(i int) bool { return r.Weights[i] == 0 })
 	if len(kept) == 0 {
 		return r, errors.New("gp: every weight is 0")
 	}
@@ -94,7 +94,7 @@ func (r rows) residuals() []float64 { return column(r.Columns, r.Columns.Shape.C
 
 func (r rows) take(which []int) rows {
 	r.X, r.Columns = takeRows(r.X, which), takeRows(r.Columns, which)
-	r.Weights, r.y, r.index = take(r.Weights, which), take(r.y, which), take(r.index, which)
+	r.Weights, r.y, r.index = vec.Take(r.Weights, which), vec.Take(r.y, which), vec.Take(r.index, which)
 	return r
 }
 
@@ -103,71 +103,4 @@ func (r rows) sortedBy(j int) rows {
 		return r.take(ranking(times))
 	}
 	return r
-}
-
-// ranking lists the indices of the values from the least up, ties in order.
-func ranking(values []float64) []int {
-	type entry struct {
-		value float64
-		index int
-	}
-	entries, order := make([]entry, len(values)), make([]int, len(values))
-	for i, v := range values {
-		entries[i] = entry{v, i}
-	}
-	slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.value, b.value), a.index-b.index) })
-	for i, e := range entries {
-		order[i] = e.index
-	}
-	return order
-}
-
-func sequence(n int) []int {
-	indices := make([]int, n)
-	for i := range indices {
-		indices[i] = i
-	}
-	return indices
-}
-
-func take[T int | float64](values []T, which []int) []T {
-	if values == nil {
-		return nil
-	}
-	part := make([]T, len(which))
-	for i, at := range which {
-		part[i] = values[at]
-	}
-	return part
-}
-
-func takeRows(a graph.Array, which []int) graph.Array {
-	if a.Data == nil {
-		return a
-	}
-	part := newMatrix(len(which), a.Shape.Cols())
-	for i, at := range which {
-		copy(part.Row(i), a.Row(at))
-	}
-	return part
-}
-
-func column(a graph.Array, j int) []float64 {
-	values, width := make([]float64, a.Shape.Rows()), a.Shape.Cols()
-	for i := range values {
-		values[i] = a.Data[i*width+j]
-	}
-	return values
-}
-
-func newMatrix(rows, cols int) graph.Array {
-	return graph.Array{Shape: graph.Shape{rows, cols}, Data: make([]float64, rows*cols)}
-}
-
-// firstColumns is the first count columns of a matrix.
-func firstColumns(e graph.Expr, count int) graph.Expr {
-	if count == e.Shape().Cols() {
-		return e
-	}
-	return e.SelectCols(sequence(count)...)
 }

@@ -7,16 +7,15 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/graph"
-	"github.com/gradfit/gradfit/internal/covariance"
 )
 
 // Sample draws count noise-free functions from the posterior, and gives each at the rows of x.
 func (p *Posterior) Sample(x graph.Expr, count int, seed uint64) ([][]float64, error) {
-	mean, covariance, err := p.joint(x)
+	mean, between, err := p.joint(x, everything, graph.Expr{})
 	if err != nil {
 		return nil, err
 	}
-	return draw(mean.Expr(), covariance, count, seed)
+	return draw(mean.Expr(), between, count, seed)
 }
 
 // SamplePrior is Sample before any data, with the parameters at their starts and those left out at 1.
@@ -32,22 +31,19 @@ func (m Model) SamplePrior(x graph.Expr, count int, seed uint64) ([][]float64, e
 	if m.BasisVariance == nil {
 		m.Basis = None
 	}
-	t := task{Model: m.withDefaults()}
-	t.Weights = graph.Expr{}
-	if t.rows, t.trend, err = t.read(x, graph.Vector(make([]float64, points.Shape.Rows()))); err != nil {
-		return nil, err
-	}
-	if err := covariance.Check(t.Kernel, t.rows.X); err != nil {
+	m.Weights = graph.Expr{}
+	t, err := m.newTask(x, graph.Vector(make([]float64, points.Shape.Rows())))
+	if err != nil {
 		return nil, err
 	}
 	inputs := t.rows.X.Expr()
-	mean, covariance := graph.Const(0), t.Kernel.Matrix(inputs, inputs)
-	if t.trend.priorGram.Data != nil {
+	mean, between := graph.Const(0), t.Kernel.Matrix(inputs, inputs)
+	if t.trend.PriorGram.Data != nil {
 		features, shift := t.trend.at(points.Expr())
-		precision, pull := t.trend.normalEquations(t.trend.priorGram.Expr())
-		mean, covariance = shift.Add(features.MatMul(graph.Solve(precision, pull))), covariance.Add(graph.QuadForm(precision, features.T()))
+		precision, information := t.trend.normalEquations(t.trend.PriorGram.Expr())
+		mean, between = shift.Add(features.MatMul(graph.Solve(precision, information))), between.Add(graph.QuadForm(precision, features.T()))
 	}
-	value, err := covariance.Value()
+	value, err := between.Value()
 	if err != nil {
 		return nil, err
 	}
@@ -55,15 +51,15 @@ func (m Model) SamplePrior(x graph.Expr, count int, seed uint64) ([][]float64, e
 }
 
 // draw takes the least jitter that factorises the covariance, which for a smooth kernel is singular to rounding.
-func draw(mean graph.Expr, covariance graph.Array, count int, seed uint64) (_ [][]float64, err error) {
+func draw(mean graph.Expr, between graph.Array, count int, seed uint64) (_ [][]float64, err error) {
 	if count < 1 {
 		return nil, fmt.Errorf("gp: cannot draw %d samples", count)
 	}
-	random, normal := rand.New(rand.NewPCG(seed, 0)), newMatrix(count, covariance.Shape.Rows())
+	random, normal := rand.New(rand.NewPCG(seed, 0)), newMatrix(count, between.Shape.Rows())
 	for i := range normal.Data {
 		normal.Data[i] = random.NormFloat64()
 	}
-	c := covariance.Expr()
+	c := between.Expr()
 	size := graph.Largest(graph.Abs(c)).Plus(1e-300)
 	for jitter := 1e-12; jitter < 1e6; jitter *= 100 {
 		var samples graph.Array

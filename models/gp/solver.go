@@ -2,11 +2,9 @@ package gp
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 
 	"github.com/gradfit/gradfit/graph"
-	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/models/kernel"
 )
 
@@ -14,19 +12,88 @@ import (
 type Solver string
 
 const (
+	// Auto is exact where that is quick. Elsewhere it tries approximations of several sizes on held-out rows,
+	// and takes the cheapest that predicts as well as any.
+	Auto Solver = ""
 	// Exact takes any kernel, in time n³ and 8n² bytes.
 	Exact Solver = "exact"
-	// StateSpace is exact in time and memory n, for the kernels that covariance.SeriesColumn accepts.
+	// StateSpace takes time and memory n. It is for sums and products of the Matérn, Brownian, constant and
+	// periodic kernels on one column, and is exact but for a millionth of a periodic kernel's variance.
 	StateSpace Solver = "statespace"
 	// Sparse lowers the bound of Titsias (2009) at m inducing points, in time n·m² and memory m².
+	// It suits smooth functions under noise.
 	Sparse Solver = "sparse"
+	// Vecchia conditions each row on m near ones, in time n·m³. It suits functions with fine detail.
+	Vecchia Solver = "vecchia"
 )
 
-const (
-	defaultMemory = 1 << 30
-	// Below this many rows the exact solver is as fast as the state-space one.
-	leastSeriesRows = 64
-)
+// A solver is the linear algebra of a Gaussian process. It knows nothing of the basis or the data's
+// distribution: those come to it as columns, and as a noise that may differ on each row.
+type solver interface {
+	likelihood(s system) reduced
+	// condition takes a system with no parameters left, and the values of its reduced.statistics.
+	condition(s system, statistics []graph.Array) (conditioned, error)
+}
+
+// conditioned is a process given the rows.
+type conditioned interface {
+	// marginals gives a part's mean at the rows of x, were each of the columns the data, and its variance.
+	marginals(of part, x graph.Array) (means graph.Array, variance []float64, err error)
+	// covariance gives the part's covariance between the rows of x, times right unless that is zero.
+	covariance(of part, x graph.Array, right graph.Expr) (graph.Expr, error)
+}
+
+// A system is the rows' covariance C, and the columns to be solved against it.
+type system struct {
+	kernel  kernel.Kernel
+	x       graph.Array
+	columns graph.Expr
+	noise   graph.Expr // A scalar, or a vector over the rows.
+	jitter  graph.Expr // On the diagonal of the matrix that is factorised; zero if there is none.
+}
+
+// diagonal is what is added to the kernel between the rows.
+func (s system) diagonal() graph.Expr { return plus(s.noise, s.jitter) }
+
+// reduced is all that the likelihood needs from a solver.
+type reduced struct {
+	gram, logDet graph.Expr // columnsᵀ·C⁻¹·columns and log|C|.
+	// traceTerm is Titsias' penalty: the variance that inducing points miss, over the noise. It may be zero.
+	traceTerm graph.Expr
+	// statistics stand in for the rows, if the solver can predict without them.
+	statistics []graph.Expr
+}
+
+// A part is the sum of the wanted terms of the kernel, with or without the trend.
+type part struct {
+	wanted, others []kernel.Kernel
+	withTrend      bool
+}
+
+func whole(k kernel.Kernel) part { return part{wanted: kernel.Terms(k), withTrend: true} }
+
+func (p part) kernel() kernel.Kernel { return kernel.Sum(p.wanted...) }
+
+// A method is how a model sets up and trains one kind of solver.
+type method struct {
+	check func(t task) error
+	// arrange gives t its solver, and orders its rows, to suit the parameters at the given values.
+	arrange func(t task, at start) (task, error)
+	// learn finishes a fit after its search, and returns the arranged task.
+	learn func(f *fitter, t task) (task, error)
+	// restore makes the solver of a posterior that was loaded.
+	restore func(p *Posterior) solver
+}
+
+var methods = map[Solver]method{
+	Auto:       {func(task) error { return nil }, task.arrangeVecchia, (*fitter).learnAuto, nil},
+	Exact:      {task.checkExact, task.arrangeExact, (*fitter).learnExact, func(*Posterior) solver { return exact{} }},
+	StateSpace: {task.checkSeries, task.arrangeSeries, (*fitter).learnSeries, func(*Posterior) solver { return stateSpace{} }},
+	Sparse:     {task.checkSparse, task.arrangeSparse, (*fitter).learnSparse, func(p *Posterior) solver { return sparse{p.Inducing.Expr()} }},
+	Vecchia:    {task.checkVecchia, task.arrangeVecchia, (*fitter).learnVecchia, (*Posterior).restoreVecchia},
+}
+
+const defaultMemory = 1 << 30
 
 // checkMemory refuses a covariance matrix that would pass the limit.
 func checkMemory(points int, limit float64, of string) error {
@@ -36,38 +103,26 @@ func checkMemory(points int, limit float64, of string) error {
 	return nil
 }
 
+// chooseSolver checks the solver that was asked for. It leaves Auto only where the choice needs a fit.
 func (t *task) chooseSolver() error {
-	_, isSeries := covariance.SeriesColumn(t.Kernel, t.rows.X.Shape.Cols())
 	hasInducing := !t.Inducing.IsZero() || t.InducingCount != 0
-	tooLarge := checkMemory(t.rows.count(), t.MemoryLimit, "rows")
 	switch {
-	case t.Solver != "":
+	case t.Solver != Auto:
 	case hasInducing:
 		t.Solver = Sparse
-	case isSeries && (tooLarge != nil || t.rows.count() >= leastSeriesRows && !t.isNoiseless()):
-		t.Solver = StateSpace
-	case tooLarge == nil:
-		t.Solver = Exact
+	case t.Neighbours != 0:
+		t.Solver = Vecchia
 	default:
-		t.Solver = Sparse
-		t.notes = append(t.notes, fmt.Sprintf("the fit is approximate: %v, so the sparse solver was used", tooLarge))
+		t.Solver = t.plainChoice()
 	}
+	m, known := methods[t.Solver]
 	switch {
-	case t.Solver == Sparse:
-		return t.checkInducing()
-	case t.Solver != Exact && t.Solver != StateSpace:
+	case !known:
 		return fmt.Errorf("gp: unknown solver %q", t.Solver)
-	case hasInducing:
+	case hasInducing && t.Solver != Sparse:
 		return fmt.Errorf("gp: inducing points belong to the sparse solver, not to %s", t.Solver)
-	case t.Solver == StateSpace && !isSeries:
-		return errors.New("gp: the statespace solver needs a kernel of one column, made of matern12, matern32, matern52, brownian and constant")
-	case t.Solver == Exact && tooLarge != nil:
-		return fmt.Errorf("gp: the exact solver is refused: %w; use the sparse solver, or raise the limit", tooLarge)
+	case t.Neighbours != 0 && t.Solver != Vecchia:
+		return fmt.Errorf("gp: neighbours belong to the vecchia solver, not to %s", t.Solver)
 	}
-	return nil
-}
-
-func seriesColumn(k kernel.Kernel, x graph.Array) int {
-	j, _ := covariance.SeriesColumn(k, x.Shape.Cols())
-	return j
+	return m.check(*t)
 }

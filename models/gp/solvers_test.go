@@ -40,8 +40,23 @@ func everything(t *testing.T, post *gp.Posterior, at graph.Expr) map[string][]fl
 	return all
 }
 
+// answers is everything at the parameters' starts, and the gradient in them. A saved posterior must give the same.
+func answers(t *testing.T, m gp.Model, x, y, at graph.Expr, params ...graph.Expr) map[string][]float64 {
+	post := must(m.Fit(t.Context(), x, y, optim.Options{MaxIterations: optim.NoSteps}))(t)
+	all := everything(t, post, at)
+	for _, gradient := range must(post.Fit.Gradients(params...))(t) {
+		all["gradient"] = append(all["gradient"], floats.ScaleTo(gradient.Data, 0.01, gradient.Data)...)
+	}
+	loaded := new(gp.Posterior)
+	must(loaded, json.Unmarshal(must(json.Marshal(post))(t), loaded))(t)
+	for what, got := range everything(t, loaded, at) {
+		near(t, fmt.Sprint("loaded: ", post.Solver, " ", what), got, 0, all[what]...)
+	}
+	return all
+}
+
 func TestSolversAgree(t *testing.T) {
-	x, y := simulate(1, 700, 1, 0.2, wave)
+	x, y := simulate(1, 520, 1, 0.2, wave)
 	x = graph.Round(x.Times(60)).Times(1.0 / 60).Plus(0.1) // Unsorted, with repeats.
 	weights, at := graph.Sin(x.Flatten().Times(100)).Plus(1.5), graph.Vector([]float64{0.9, 0.05, 0.6, 1.4, 0.123})
 	distinct := slices.Compact(slices.Sorted(slices.Values(values(t, x))))
@@ -54,26 +69,13 @@ func TestSolversAgree(t *testing.T) {
 	} {
 		for _, m := range []gp.Model{{Basis: gp.None}, {Basis: gp.Quadratic, Weights: weights}, {Basis: gp.Linear, BasisMean: []float64{1}, BasisVariance: []float64{2, 3}}} {
 			m.Kernel, m.Noise = k, graph.NewParam("noise", 0.05, graph.Positive)
-			answers := func(solver gp.Solver, inducing graph.Expr) map[string][]float64 {
-				m.Solver, m.Inducing = solver, inducing
-				post := must(m.Fit(t.Context(), x, y, optim.Options{MaxIterations: optim.NoSteps}))(t)
-				all := everything(t, post, at)
-				for _, gradient := range must(post.Fit.Gradients(v, l, m.Noise))(t) {
-					all["gradient"] = append(all["gradient"], gradient.Scalar()/100)
-				}
-				loaded := new(gp.Posterior)
-				must(loaded, json.Unmarshal(must(json.Marshal(post))(t), loaded))(t)
-				for what, got := range everything(t, loaded, at) {
-					near(t, fmt.Sprint(name, " loaded: ", solver, " ", what), got, 0, all[what]...)
-				}
-				return all
-			}
-			want := answers(gp.Exact, graph.Expr{})
+			m.Solver, m.Inducing = gp.Exact, graph.Expr{}
+			want := answers(t, m, x, y, at, v, l, m.Noise)
 			// With an inducing point on every distinct row, the sparse bound is exact.
-			for solver, inducing := range map[gp.Solver]graph.Expr{gp.StateSpace: {}, gp.Sparse: graph.Vector(distinct)} {
-				for what, got := range answers(solver, inducing) {
-					if solver != gp.Sparse || name != "sum" || what[:3] != "com" { // A term is not known from the sum at the rows alone.
-						near(t, fmt.Sprint(name, ": ", solver, " ", what), got, 1e-7, want[what]...)
+			for m.Solver, m.Inducing = range map[gp.Solver]graph.Expr{gp.StateSpace: {}, gp.Sparse: graph.Vector(distinct)} {
+				for what, got := range answers(t, m, x, y, at, v, l, m.Noise) {
+					if m.Solver != gp.Sparse || name != "sum" || what[:3] != "com" { // A term is not known from the sum at the rows alone.
+						near(t, fmt.Sprint(name, ": ", m.Solver, " ", what), got, 1e-7, want[what]...)
 					}
 				}
 			}

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/vec"
 )
 
 // The most rows on which starts are screened and polished.
@@ -17,11 +18,15 @@ const (
 
 // forSearch is t on few enough rows to try many starts, under an exact solver.
 func (t task) forSearch(random *rand.Rand) (task, error) {
-	if t.Solver == StateSpace {
-		return t.subset(searchSeriesRows, random)
+	count, arrange := searchRows, task.arrangeExact
+	if t.Solver == StateSpace && !t.hasPeriodic() { // The harmonics that a period needs are not known yet.
+		count, arrange = searchSeriesRows, task.arrangeSeries
 	}
-	t.Solver = Exact
-	return t.subset(searchRows, random)
+	t, err := t.subset(count, random)
+	if err != nil {
+		return t, err
+	}
+	return arrange(t, nil)
 }
 
 // subset keeps at most count rows. A subset may not tell the basis functions apart,
@@ -62,7 +67,7 @@ func atAllScales(x graph.Array, count int, random *rand.Rand) []int {
 				}
 			}
 		}
-		chosen = append(chosen, take(pool, ranking(distances)[:count/2/len(pools)])...)
+		chosen = append(chosen, vec.Take(pool, ranking(distances)[:count/2/len(pools)])...)
 	}
 	slices.Sort(chosen)
 	return slices.Compact(chosen)

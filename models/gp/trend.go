@@ -14,6 +14,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/vec"
 )
 
 // trend restates the basis in features that are orthogonal on the rows, and y as a residual from
@@ -21,12 +22,13 @@ import (
 type trend struct {
 	Centre     []float64   `json:"centre"` // Of each column that the kernel sees.
 	Covariates int         `json:"covariates"`
-	Transform  graph.Array `json:"transform"` // The features are the basis times this.
-	Shift      []float64   `json:"shift"`     // The least-squares coefficients of the basis.
+	Transform  graph.Array `json:"transform"`           // The features are the basis times this.
+	Shift      []float64   `json:"shift"`               // The least-squares coefficients of the basis.
+	Labels     []int       `json:"labels,omitempty"`    // The kernel's columns that name groups.
+	PriorGram  graph.Array `json:"prior_gram,omitzero"` // What a Gaussian prior adds to the Gram matrix of rows.Columns.
 
-	basis     Basis
-	priorGram graph.Array // What a Gaussian prior adds to the Gram matrix of rows.Columns.
-	constant  float64     // The part of twice the loss that no parameter changes.
+	basis    Basis
+	constant float64 // The part of twice the loss that no parameter changes.
 }
 
 func (t *trend) size() int { return len(t.Shift) }
@@ -34,11 +36,16 @@ func (t *trend) size() int { return len(t.Shift) }
 // inputs is the columns of x that the kernel sees.
 func (t *trend) inputs(x graph.Expr) graph.Expr { return firstColumns(x, len(t.Centre)) }
 
+// measured lists those of them that are no labels.
+func (t *trend) measured() []int {
+	return slices.DeleteFunc(vec.Sequence(len(t.Centre)), func(j int) bool { return slices.Contains(t.Labels, j) })
+}
+
 // functions has a column for each basis function. It is zero if there is none.
 func (t *trend) functions(x graph.Expr) graph.Expr {
-	columns := t.basis.columns(t.inputs(x), t.Centre)
+	columns := t.basis.columns(t.inputs(x), t.measured(), t.Centre)
 	if t.Covariates > 0 {
-		columns = append(columns, x.SelectCols(sequence(x.Shape().Cols())[len(t.Centre):]...))
+		columns = append(columns, x.SelectCols(vec.Sequence(x.Shape().Cols())[len(t.Centre):]...))
 	}
 	if len(columns) == 0 {
 		return graph.Expr{}
@@ -55,14 +62,14 @@ func (t *trend) at(x graph.Expr) (features, shift graph.Expr) {
 // original turns coefficients of functions into those of the basis as the caller knows it.
 func (t *trend) original(coefficients []float64) []float64 {
 	if p, ok := t.basis.(Polynomial); ok {
-		p.uncentre(coefficients, t.Centre)
+		p.uncentre(coefficients, vec.Take(t.Centre, t.measured()))
 	}
 	return coefficients
 }
 
 // newTrend also returns rows.Columns.
 func (m Model) newTrend(x graph.Array, y []float64) (t *trend, columns graph.Array, err error) {
-	t = &trend{basis: m.Basis, Covariates: m.Covariates, constant: float64(len(y)) * math.Log(2*math.Pi)}
+	t = &trend{basis: m.Basis, Covariates: m.Covariates, Labels: m.labels, constant: float64(len(y)) * math.Log(2*math.Pi)}
 	for j := range x.Shape.Cols() - m.Covariates {
 		values := column(x, j)
 		t.Centre = append(t.Centre, floats.Min(values)/2+floats.Max(values)/2)
@@ -92,7 +99,7 @@ func (m Model) newTrend(x graph.Array, y []float64) (t *trend, columns graph.Arr
 	}
 	if prior.Data != nil {
 		p := restate(firstColumns(prior.Expr(), t.size()), prior.Expr().Col(t.size()))
-		if t.priorGram, err = p.T().MatMul(p).Value(); err != nil {
+		if t.PriorGram, err = p.T().MatMul(p).Value(); err != nil {
 			return nil, columns, err
 		}
 	}

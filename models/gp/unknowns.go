@@ -6,23 +6,26 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/models/kernel"
 )
 
-// An unknown is a parameter whose start comes from the data.
+// An unknown is a positive parameter whose start comes from the data.
 type unknown struct {
 	param    graph.Expr
 	spans    []span // For each entry.
 	isVector bool
 	argument covariance.Argument // Empty for the noise.
 	family   string              // The type of its kernel.
+	term     int                 // Which term of the sum holds that; -1 for the noise.
 }
+
+type unknowns []unknown
 
 func (u unknown) isNoise() bool    { return u.argument == "" }
 func (u unknown) isVariance() bool { return u.isNoise() || u.argument == covariance.Variance }
@@ -49,65 +52,97 @@ func union(spans []span) span {
 	return all
 }
 
+const (
+	// reach is how far a parameter may go beyond its span, as a factor. That is far past any fit to data, and stops
+	// one that does not matter from running away. A smooth kernel trades variance for lengthscale at a high
+	// power, so variances go farther.
+	reach, varianceReach = 1e6, 1e10
+	// smallestTerm is the least share of y's variance that a term of a sum starts with.
+	smallestTerm = 1e-3
+	// The noise starts above the first share of y's variance, and stays above the second. Far below that,
+	// rounding swamps the likelihood.
+	leastNoiseStart, noiseFloor = 1e-4, 1e-8
+)
+
+var (
+	// alphaSpan runs from a wide mixture of lengthscales to nearly an RBF kernel.
+	alphaSpan = span{low: 0.3, high: 5}
+	// cycleSpan is for a periodic kernel's lengthscale, from a cycle with a dozen harmonics to nearly a sine.
+	cycleSpan = span{low: 0.3, high: 3}
+)
+
 // complete makes a parameter of each argument that was left out, and lists the unknowns.
 func (t *task) complete() error {
-	level, noiseLevel := t.rows.variances()
-	scales := make([]*columnScale, t.rows.X.Shape.Cols())
-	scaleOf := func(j int) *columnScale {
-		if scales[j] == nil {
-			scales[j] = newColumnScale(column(t.rows.X, j))
-		}
-		return scales[j]
+	var termOf []int
+	for term, k := range kernel.Terms(t.Kernel) {
+		termOf, t.forms = append(termOf, slices.Repeat([]int{term}, len(covariance.Slots(k)))...), append(t.forms, formOf(k))
 	}
-	given, errs := t.Kernel, []error{}
-	t.Kernel = covariance.Fill(given, func(slot covariance.Slot) graph.Expr {
-		if !t.isUnknown(slot.Value) || slot.Value.IsZero() && slot.Argument == covariance.Variance && slot.LaterFactor {
+	var errs []error
+	t.Kernel = covariance.Fill(t.Kernel, func(slot covariance.Slot) graph.Expr {
+		term := termOf[0]
+		if termOf = termOf[1:]; !t.isUnknown(slot.Value) || slot.Value.IsZero() && slot.Argument == covariance.Variance && slot.LaterFactor {
 			return slot.Value
 		}
-		var columns []*columnScale
-		if slot.Argument == covariance.Lengthscale || slot.Argument == covariance.Period {
-			for _, j := range slot.Reads(len(scales)) {
-				columns = append(columns, scaleOf(j))
-			}
-		}
-		u := unknown{param: slot.Value, argument: slot.Argument, family: slot.Type, isVector: len(columns) > 1 && (slot.Value.IsZero() || len(slot.Value.Shape()) > 0)}
-		switch slot.Argument {
-		case covariance.Variance:
-			unit, err := t.unitVariance(given, slot)
-			u.spans, errs = []span{{low: level / unit, high: level / unit}}, append(errs, err)
-			if len(kernel.Terms(given)) > 1 {
-				u.spans[0].low /= 1000
-			}
-		case covariance.Alpha:
-			u.spans = []span{{low: 0.3, high: 5}}
-		case covariance.Period:
-			u.spans = periodSpans(columns, t.rows.residuals())
-		default:
-			u.spans = lengthSpans(columns, slot.Type)
-		}
-		bounds := union(u.spans)
-		if !u.isVector {
+		spans, err := t.spansOf(slot)
+		u := unknown{slot.Value, spans, len(spans) > 1 && (slot.Value.IsZero() || len(slot.Value.Shape()) > 0), slot.Argument, slot.Type, term}
+		bounds, beyond := union(spans), reach
+		if errs = append(errs, err); !u.isVector {
 			u.spans = []span{bounds}
 		}
-		// The reach is far beyond any fit to data. It stops a parameter that does not matter from running away.
-		const reach = 1e6
 		if u.isVariance() {
-			bounds.low, bounds.high = bounds.low/1e4, bounds.high*1e4
+			beyond = varianceReach
 		}
-		return t.addUnknown(slot.Name, u, graph.Bounds(bounds.low/reach, bounds.high*reach))
+		return t.addUnknown(slot.Name, u, graph.Bounds(bounds.low/beyond, bounds.high*beyond))
 	})
-	if t.isUnknown(t.Noise) {
-		const floor = 1e-8 // Of y's variance. Far below this, rounding swamps the likelihood.
-		u := unknown{param: t.Noise, spans: []span{{low: 1e-4 * noiseLevel, high: noiseLevel}}}
-		t.Noise = t.addUnknown("noise", u, graph.Bounds(floor*noiseLevel, math.Inf(1)))
-	}
+	errs = append(errs, t.completeNoise())
 	for _, param := range t.Search {
 		if !slices.ContainsFunc(t.unknowns, func(u unknown) bool { return u.param == param }) {
 			p, _ := param.Param()
-			errs = append(errs, fmt.Errorf("gp: %q needs a start: the data gives one only to the noise and to a kernel's arguments", p.Name))
+			errs = append(errs, fmt.Errorf("gp: %q needs a start: the data gives one only to a kernel's arguments, and to positive parameters that add to the noise", p.Name))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// formOf is the same for two terms that could trade places. It is empty if the caller gave any argument.
+func formOf(term kernel.Kernel) string {
+	form := covariance.Titles(term)[0]
+	for _, slot := range covariance.Slots(term) {
+		if form += fmt.Sprint(slot.Columns); !slot.Value.IsZero() {
+			return ""
+		}
+	}
+	if strings.Contains(form, covariance.CustomTitle) {
+		return ""
+	}
+	return form
+}
+
+// spansOf has one span for each column that a length or period applies to, and otherwise one.
+func (t *task) spansOf(slot covariance.Slot) ([]span, error) {
+	switch slot.Argument {
+	case covariance.Variance:
+		unit, err := t.unitVariance(slot)
+		if len(t.forms) > 1 {
+			return []span{{low: smallestTerm * t.level / unit, high: t.level / unit}}, err
+		}
+		return []span{{low: t.level / unit, high: t.level / unit}}, err
+	case covariance.Alpha:
+		return []span{alphaSpan}, nil
+	}
+	var spans []span
+	columns := slot.Reads(len(t.columns))
+	for _, j := range columns {
+		switch c := t.columns[j](); {
+		case slot.Argument == covariance.Period:
+			spans = append(spans, c.periodSpan())
+		case slot.Type == "periodic":
+			spans = append(spans, cycleSpan)
+		default:
+			spans = append(spans, c.lengthSpan(len(columns)))
+		}
+	}
+	return spans, nil
 }
 
 func (t *task) isUnknown(e graph.Expr) bool { return e.IsZero() || slices.Contains(t.Search, e) }
@@ -123,28 +158,22 @@ func (t *task) addUnknown(name string, u unknown, bounds graph.ParamOption) grap
 	return u.param
 }
 
-// variances gives the mean square that the kernel and the noise share, and the most noise that is likely.
-func (r rows) variances() (level, noise float64) {
-	residuals := r.residuals()
-	level, rounding := floats.Dot(residuals, residuals), 1e-28*floats.Dot(r.y, r.y)
-	if level <= rounding { // The trend fits exactly, so any scale will do.
-		level = cmp.Or(rounding*1e20, float64(r.count()))
+// level is the mean square that the kernel and the noise share.
+func (r rows) level() float64 {
+	// Residuals below 1e-14 of y are rounding. The trend then fits exactly, and any modest scale will do.
+	const rounding, modest = 1e-28, 1e-8
+	residuals, size := r.residuals(), floats.Dot(r.y, r.y)
+	if squares := floats.Dot(residuals, residuals); squares > rounding*size {
+		return squares / float64(r.count())
 	}
-	level /= float64(r.count())
-	noise = min(level, cmp.Or(stat.PopVariance(r.y, nil), level))
-	if r.Weights != nil {
-		noise *= stat.GeometricMean(r.Weights, nil)
-	}
-	return level, noise
+	return cmp.Or(modest*size/float64(r.count()), 1)
 }
 
-// unitVariance is the mean variance that a slot's term of k has, when that slot is 1.
+// unitVariance is the mean variance that a slot's term of the kernel has, when that slot is 1.
 // It is 1 unless the term holds a kernel that grows with x, or a variance that is given.
-func (t *task) unitVariance(k kernel.Kernel, slot covariance.Slot) (float64, error) {
-	const mostRows = 1000
-	x := takeRows(t.rows.X, evenly(t.rows.count(), mostRows)).Expr()
+func (t *task) unitVariance(slot covariance.Slot) (float64, error) {
 	with := func(variance float64) graph.Expr {
-		return graph.Mean(graph.Diagonal(covariance.Fill(k, func(other covariance.Slot) graph.Expr {
+		return meanVariance(covariance.Fill(t.Kernel, func(other covariance.Slot) graph.Expr {
 			switch {
 			case other.Name == slot.Name:
 				return graph.Const(variance)
@@ -152,60 +181,11 @@ func (t *task) unitVariance(k kernel.Kernel, slot covariance.Slot) (float64, err
 				return graph.Const(0)
 			}
 			return other.Value
-		}).Matrix(x, x)))
+		}), t.rows.X)
 	}
 	unit, err := with(1).Sub(with(0)).Value()
 	if err != nil || !(unit.Scalar() > 0) {
 		return 1, err
 	}
 	return unit.Scalar(), nil
-}
-
-// evenly picks at most count of n indices.
-func evenly(n, count int) []int {
-	indices := sequence(min(n, count))
-	for i := range indices {
-		indices[i] = i * n / len(indices)
-	}
-	return indices
-}
-
-// columnScale holds the lengths of one column of x. Each is 1 if the column is constant.
-type columnScale struct {
-	values         []float64
-	gap, sd, width float64 // gap is the median step between distinct values.
-}
-
-func newColumnScale(values []float64) *columnScale {
-	sorted := slices.Clone(values)
-	slices.Sort(sorted)
-	if sorted = slices.Compact(sorted); len(sorted) == 1 {
-		return &columnScale{values, 1, 1, 1}
-	}
-	const mostGaps = 10_000
-	var gaps []float64
-	for _, i := range evenly(len(sorted)-1, mostGaps) {
-		gaps = append(gaps, sorted[i+1]-sorted[i])
-	}
-	slices.Sort(gaps)
-	width := sorted[len(sorted)-1] - sorted[0]
-	// Rows that come in near-identical pairs say nothing of how far apart the pairs are.
-	gap := max(gaps[len(gaps)/2], 1e-3*width/float64(len(sorted)))
-	return &columnScale{values, gap, stat.PopStdDev(values, nil), width}
-}
-
-// lengthSpans runs from about the distance between neighbouring rows to beyond the width of the data.
-func lengthSpans(columns []*columnScale, kernelType string) (spans []span) {
-	for _, c := range columns {
-		d, n := float64(len(columns)), float64(len(c.values))
-		s := span{low: c.sd * min(0.2*math.Sqrt(d), 2*math.Pow(n, -1/d)), high: 5 * c.sd * math.Sqrt(d)}
-		if d == 1 {
-			s = span{low: c.gap, high: 2 * c.width}
-		}
-		if kernelType == "periodic" {
-			s = span{low: 0.3, high: 3}
-		}
-		spans = append(spans, s)
-	}
-	return spans
 }

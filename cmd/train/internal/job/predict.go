@@ -11,9 +11,32 @@ import (
 	"github.com/gradfit/gradfit/table"
 )
 
-// Predict prints a file's columns and then a saved model's answers, as CSV.
-func Predict(console Console, modelPath, dataPath string, inverse bool, overrides []string) error {
-	columns, err := console.predict(modelPath, dataPath, inverse, overrides)
+// A Query is what train predict is asked. Its rows are a file's, or else made by the model.
+type Query struct {
+	Model, Data string
+	Overrides   []string // Of how to read Data.
+	Ahead, Grid *int
+	Inverse     bool
+	Extras      saved.Extras
+}
+
+func (q Query) check() error {
+	switch makesRows := q.Ahead != nil || q.Grid != nil; {
+	case q.Ahead != nil && q.Grid != nil:
+		return errors.New("--ahead and --grid each make the rows, so give one of them")
+	case makesRows && (q.Data != "" || len(q.Overrides) > 0):
+		return errors.New("--ahead and --grid make the rows, so they take no file, and no --set")
+	case !makesRows && q.Data == "":
+		return errors.New("predict needs a file of rows, or for a model of type gp, --ahead or --grid")
+	case q.Inverse && (makesRows || q.Extras != saved.Extras{}):
+		return errors.New("--inverse is for type pwlr, and --ahead, --grid, --components and --samples for gp")
+	}
+	return nil
+}
+
+// Predict prints the rows' columns and then a saved model's answers, as CSV.
+func Predict(console Console, q Query) error {
+	columns, err := console.predict(q)
 	if err != nil {
 		return badInput(err)
 	}
@@ -29,21 +52,44 @@ func (c Console) openData(path string, overrides []string) (*table.File, error) 
 	return table.Open(path, c.In, table.Options(reading))
 }
 
-func (c Console) predict(modelPath, dataPath string, inverse bool, overrides []string) ([]table.Column, error) {
-	m, err := saved.Load(modelPath)
+func (c Console) predict(q Query) ([]table.Column, error) {
+	if err := q.check(); err != nil {
+		return nil, err
+	}
+	m, err := saved.Load(q.Model)
+	if err == nil {
+		m.Extras, err = q.Extras, q.Extras.Check(m)
+	}
 	if err != nil {
 		return nil, err
 	}
 	if m.Unfinished != "" {
-		c.warn(fmt.Sprintf("%s is a partial model, from a run that did not finish its fit (%s)", modelPath, m.Unfinished))
+		c.warn(fmt.Sprintf("%s is a partial model, from a run that did not finish its fit (%s)", q.Model, m.Unfinished))
 	}
-	file, err := c.openData(dataPath, overrides)
+	var rows *table.Table
+	switch {
+	case q.Ahead != nil:
+		rows, err = m.Ahead(*q.Ahead)
+	case q.Grid != nil:
+		rows, err = m.Grid(*q.Grid)
+	default:
+		return c.predictFile(m, q)
+	}
+	if err != nil {
+		return nil, err
+	}
+	answers, err := m.PredictTable(rows)
+	return slices.Concat(rows.Columns, answers), err
+}
+
+func (c Console) predictFile(m *saved.Model, q Query) ([]table.Column, error) {
+	file, err := c.openData(q.Data, q.Overrides)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
 	answer, wanted := m.PredictTable, m.Inputs
-	if inverse {
+	if q.Inverse {
 		answer, wanted = m.InverseTable, m.InverseInputs
 	}
 	echo, inputs, absent, err := readInputs(file, wanted)
@@ -55,7 +101,7 @@ func (c Console) predict(modelPath, dataPath string, inverse bool, overrides []s
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", file.Name, err), absent)
 	}
-	if blank := unanswered(answers); blank > 0 && !inverse {
+	if blank := unanswered(answers); blank > 0 && !q.Inverse {
 		c.warn(fmt.Sprintf("no answer on %s, for lack of an input, of a fit to its group, or of a value there", suggest.Count(blank, "row")))
 	}
 	return append(echo, answers...), nil

@@ -75,7 +75,7 @@ func TestWriteFixtures(t *testing.T) {
 		r := tasktest.Train(t, fmt.Sprintf(eachType[kind][0], data), append(overrides, `data.where=site == "s3"`)...)
 		probe := tasktest.WriteFile(t, "probe.csv", "arm,x,y\na,0.5,1\nb,4,13\na,11,15\n")
 		answers := tasktest.Capture(t, "", func(c job.Console) error {
-			return job.Predict(c, filepath.Join(r.Dir, store.ModelFile), probe, false, nil)
+			return job.Predict(c, job.Query{Model: filepath.Join(r.Dir, store.ModelFile), Data: probe})
 		})
 		for suffix, text := range map[string]string{".json": r.File(store.ModelFile), ".csv": answers.Stdout} {
 			path := fmt.Sprintf("../../../../saved/testdata/format%d/%s%s", saved.Format, name, suffix)

@@ -35,6 +35,7 @@ type Layer struct {
 	color  Color
 	dashed bool
 	faint  bool
+	paint  func(pen) // Draws the layer in place of its shape.
 }
 
 // series holds a layer's coordinates along one axis: several slices where a mark has several.

@@ -22,6 +22,10 @@ func (p *pen) at(x, y float64) vg.Point {
 func visible(at vg.Point) bool { return finite(float64(at.X + at.Y)) }
 
 func (p pen) draw() {
+	if p.layer.paint != nil {
+		p.layer.paint(p)
+		return
+	}
 	x, y := p.layer.x, p.layer.y
 	switch p.layer.shape {
 	case points:

@@ -1,61 +1,85 @@
 package gp
 
 import (
-	"fmt"
-	"math"
+	"cmp"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
 	"github.com/gradfit/gradfit/cmd/train/internal/task"
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/graph/formula"
 	"github.com/gradfit/gradfit/internal/frame"
-	"github.com/gradfit/gradfit/models/kernel"
+	"github.com/gradfit/gradfit/table"
 )
 
-func (f *gpFit) figures() (fit, residuals report.Figure, err error) {
+func (f *fitted) figures() (fit, residuals report.Figure, err error) {
 	answers, err := f.answers()
 	if err != nil {
 		return nil, nil, err
 	}
-	y, mean := f.data.Y[0], answers[0].Values
+	y, mean, axes := f.data.Y[0], answers[0].Values, f.axes()
 	misses := floats.SubTo(make([]float64, len(mean)), y.Values, mean)
-	if grid, points := f.grid(); grid != nil {
-		fit, err = f.curves(grid, points)
-		return fit, report.Figure{report.Residuals(task.AxisOf(f.data.X[0]), f.data.X[0].Values, misses)}, err
+	if grid, points := f.line(axes); grid != nil {
+		fit, err = f.curves(axes[0], grid, points)
+		return fit, report.Figure{report.Residuals(task.AxisOf(axes[0]), axes[0].Values, misses)}, err
 	}
-	fit = report.Figure{report.Agreement(y.Name, y.Values, mean)}
+	if fit, err = f.maps(axes); err != nil {
+		return nil, nil, err
+	}
+	agreement := report.Agreement(y.Name, y.Values, mean)
 	if f.loo != nil {
-		fit[0] = report.Agreement(y.Name, y.Values, f.loo.Mean)
-		fit[0].Title = "Each row predicted from the others"
+		agreement = report.Agreement(y.Name, y.Values, f.loo.Mean)
+		agreement.Title = "Each row predicted from the others"
 	}
-	return append(fit, f.relevance()...), report.Figure{report.Residuals(report.Axis{Title: "mean"}, mean, misses)}, nil
+	return slices.Concat(fit, report.Figure{agreement}, f.relevance()), report.Figure{report.Residuals(report.Axis{Title: "mean"}, mean, misses)}, nil
 }
 
-// grid runs a little beyond a single x. It is nil if the model reads any other column.
-func (f *gpFit) grid() (grid []float64, points graph.Expr) {
+// axes are the columns of data.x that label no groups.
+func (f *fitted) axes() []table.Column {
+	return slices.DeleteFunc(slices.Clone(f.data.X), func(c table.Column) bool { return slices.Contains(f.model.groups, c.Name) })
+}
+
+// points is the model's x at some values of the axes, for a new level of any group. It is zero if the
+// basis reads another column, or if the model is undefined there.
+func (f *fitted) points(axes []table.Column, values ...[]float64) graph.Expr {
+	scope := formula.Scope{Values: map[string]graph.Expr{}}
+	for j, c := range axes {
+		scope.Values[c.Name] = graph.Vector(values[j])
+	}
+	var columns []graph.Expr
+	for _, name := range f.model.inputs {
+		columns = append(columns, cmp.Or(scope.Values[name], graph.Const(float64(len(f.design.saved.GroupLevels[name])))))
+	}
+	for _, text := range f.design.saved.Basis {
+		e, err := frame.Build(text, scope)
+		if err != nil {
+			return graph.Expr{}
+		}
+		columns = append(columns, e)
+	}
+	points := graph.Columns(columns...)
+	if _, _, err := f.post.Trend(points); err != nil {
+		return graph.Expr{}
+	}
+	return points
+}
+
+// line runs a little beyond a single axis. It is nil if the model reads any other column.
+func (f *fitted) line(axes []table.Column) (grid []float64, points graph.Expr) {
 	const count, margin = 800, 0.2
-	x := f.data.X[0]
-	low, high := floats.Min(x.Values), floats.Max(x.Values)
-	if len(f.data.X) > 1 || low == high {
+	if len(axes) != 1 {
 		return nil, points
 	}
+	low, high := floats.Min(axes[0].Values), floats.Max(axes[0].Values)
 	// A kernel or a basis function may be undefined beyond the data.
 	for _, beyond := range [][2]float64{{margin, margin}, {0, margin}, {0, 0}} {
 		grid = floats.Span(make([]float64, count), low-beyond[0]*(high-low), high+beyond[1]*(high-low))
-		columns := []graph.Expr{graph.Vector(grid)}
-		for _, text := range f.kept.GP.Basis {
-			e, err := formula.Build(text, formula.Scope{Values: map[string]graph.Expr{x.Name: columns[0]}})
-			if err != nil {
-				return nil, points
-			}
-			columns = append(columns, e)
-		}
-		points = graph.Columns(columns...)
-		if _, _, err := f.post.Trend(points); err == nil {
+		if points = f.points(axes, grid); low < high && !points.IsZero() {
 			return grid, points
 		}
 	}
@@ -63,16 +87,23 @@ func (f *gpFit) grid() (grid []float64, points graph.Expr) {
 }
 
 // curves draws the posterior, and below it each term of a sum.
-func (f *gpFit) curves(grid []float64, points graph.Expr) (report.Figure, error) {
+func (f *fitted) curves(x table.Column, grid []float64, points graph.Expr) (report.Figure, error) {
 	const samples, mostSampledRows = 3, 5000 // With more rows the samples lie on the mean.
-	x, y := f.data.X[0], f.data.Y[0]
-	mean, variance, err := f.post.Predict(points)
+	y, level, subject := f.data.Y[0], f.model.keys.Level, "the function"
+	if f.model.groups != nil {
+		subject = "a new level's function"
+	}
+	at, err := f.post.Intervals(points, graph.Expr{}, level)
 	if err != nil {
 		return nil, err
 	}
-	layers := []report.Layer{twoDeviations(grid, mean, variance).Colored(report.Orange).Named("±2 sd")}
+	var layers []report.Layer
+	if f.design.saved.Noise == "" && f.data.Weight == nil { // Otherwise new rows differ in their noise.
+		layers = append(layers, report.Band(grid, at.LowerObserved, at.UpperObserved).Colored(report.Grey).Faint().Named(f.model.percent()+" of new observations"))
+	}
+	layers = append(layers, report.Band(grid, at.Lower, at.Upper).Colored(report.Orange).Named(f.model.percent()+" interval of "+subject))
 	if f.data.Rows <= mostSampledRows {
-		draws, err := f.post.Sample(points, samples, f.Seed)
+		draws, err := f.post.Sample(points, samples, f.model.setup.Seed)
 		if err != nil {
 			return nil, err
 		}
@@ -81,47 +112,74 @@ func (f *gpFit) curves(grid []float64, points graph.Expr) (report.Figure, error)
 		}
 	}
 	layers = append(layers, report.Points(x.Values, y.Values).Named("data"))
-	if len(f.basis) > 0 {
+	if len(f.design.functions) > 0 {
 		trend, _, err := f.post.Trend(points)
 		if err != nil {
 			return nil, err
 		}
 		layers = append(layers, report.Line(grid, trend).Colored(report.Green).Dashed().Named("trend"))
 	}
-	layers = append(layers, report.Line(grid, mean).Colored(report.Orange).Named("mean"))
-	figure := report.Figure{{X: task.AxisOf(x), Y: task.AxisOf(y), Layers: layers, Wide: true}}
-	for i, terms := 0, len(kernel.Terms(f.post.Kernel)); i < terms && terms > 1; i++ {
-		if mean, variance, err = f.post.Component(i, points); err != nil {
+	layers = append(layers, report.Line(grid, at.Mean).Colored(report.Orange).Named("mean"))
+	terms, err := f.terms(x, grid, points)
+	return append(report.Figure{{X: task.AxisOf(x), Y: task.AxisOf(y), Layers: layers, Wide: true}}, terms...), err
+}
+
+// terms draws the shape of each term of a sum. One that is by group says nothing of a new level.
+func (f *fitted) terms(x table.Column, grid []float64, points graph.Expr) (figure report.Figure, err error) {
+	titles, z := f.post.Terms(), distuv.UnitNormal.Quantile((1+f.model.keys.Level)/2)
+	for i, title := range titles {
+		if len(titles) == 1 || strings.Contains(title, "group") {
+			continue
+		}
+		mean, variance, err := f.post.Shape(i, points)
+		if err != nil {
 			return nil, err
 		}
-		figure = append(figure, report.Panel{Title: fmt.Sprintf("Term %d of the kernel", i+1), X: task.AxisOf(x), Y: task.AxisOf(y), Layers: []report.Layer{
-			twoDeviations(grid, mean, variance).Colored(report.Orange), report.Line(grid, mean).Colored(report.Orange),
+		lower, upper, sd := slices.Clone(mean), slices.Clone(mean), roots(variance)
+		floats.AddScaled(lower, -z, sd)
+		floats.AddScaled(upper, z, sd)
+		figure = append(figure, report.Panel{Title: title, X: task.AxisOf(x), Y: report.Axis{Title: "term less its average"}, Layers: []report.Layer{
+			report.Band(grid, lower, upper).Colored(report.Orange).Named(f.model.percent() + " interval of the term"), report.Line(grid, mean).Colored(report.Orange),
 		}})
 	}
 	return figure, nil
 }
 
-func twoDeviations(x, mean, variance []float64) report.Layer {
-	lower, upper, sd := slices.Clone(mean), slices.Clone(mean), roots(variance)
-	floats.AddScaled(lower, -2, sd)
-	floats.AddScaled(upper, 2, sd)
-	return report.Band(x, lower, upper)
+// maps shows the mean and the deviation over two axes. It is empty if the model reads any other column.
+func (f *fitted) maps(axes []table.Column) (report.Figure, error) {
+	const side, mostShownRows = 100, 300
+	if len(axes) != 2 {
+		return nil, nil
+	}
+	grid, err := f.post.Grid(side)
+	if err != nil {
+		return nil, err
+	}
+	across, up := mat.Col(nil, 0, grid), mat.Col(nil, 1, grid)
+	x, y := slices.Compact(slices.Clone(across)), up[:side]
+	points := f.points(axes, across, up)
+	if points.IsZero() || len(x) < side || y[0] == y[1] {
+		return nil, nil
+	}
+	mean, variance, err := f.post.Predict(points)
+	if err != nil {
+		return nil, err
+	}
+	panel := func(title string, values []float64) report.Panel {
+		layers := report.Map(x, y, values)
+		if f.data.Rows <= mostShownRows {
+			layers = append(layers, report.Points(axes[0].Values, axes[1].Values).Colored(report.Red).Named("rows"))
+		}
+		return report.Panel{Title: title, X: task.AxisOf(axes[0]), Y: task.AxisOf(axes[1]), Layers: layers}
+	}
+	return report.Figure{panel("Mean of "+f.data.Y[0].Name, mean), panel("Standard deviation of the function", roots(variance))}, nil
 }
 
-// relevance sets each input's spread against its shortest lengthscale. It is empty if there is none.
-func (f *gpFit) relevance() report.Figure {
-	relevance := make([]float64, len(f.data.X))
-	for _, slot := range kernel.Slots(f.post.Kernel) {
-		if slot.Argument != kernel.Lengthscale || slot.Type == "periodic" {
-			continue
-		}
-		lengths, _ := slot.Value.Value() // A fitted kernel's arguments are constants.
-		for i, j := range slot.Reads(len(relevance)) {
-			relevance[j] = math.Max(relevance[j], stat.PopStdDev(f.data.X[j].Values, nil)/lengths.Data[i%len(lengths.Data)])
-		}
-	}
-	if floats.Max(relevance) == 0 {
+// relevance is empty if no input has a lengthscale.
+func (f *fitted) relevance() report.Figure {
+	relevance := f.post.Relevance()
+	if relevance == nil || floats.Max(relevance) == 0 {
 		return nil
 	}
-	return report.Figure{{Title: "Relevance", X: report.Axis{Title: "standard deviation / lengthscale"}, Layers: []report.Layer{report.Bars(frame.Names(f.data.X), relevance)}}}
+	return report.Figure{{Title: "Relevance", X: report.Axis{Title: "standard deviation / lengthscale"}, Layers: []report.Layer{report.Bars(f.model.inputs, relevance)}}}
 }

@@ -4,10 +4,14 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"path/filepath"
+	"strings"
 	"testing"
 
+	"github.com/gradfit/gradfit/cmd/train/internal/job"
 	"github.com/gradfit/gradfit/cmd/train/internal/store"
 	"github.com/gradfit/gradfit/cmd/train/internal/task/tasktest"
+	"github.com/gradfit/gradfit/saved"
 )
 
 // waves has y = 2·sin(t) + 3·dose + noise of sd 0.1/√w.
@@ -21,7 +25,7 @@ func waves(t *testing.T, rows int) string {
 
 func TestGPWithCovariatesAndWeights(t *testing.T) {
 	data := waves(t, 150)
-	for _, solver := range []string{"exact", "statespace", "sparse"} {
+	for _, solver := range []string{"exact", "statespace", "sparse", "vecchia"} {
 		r := tasktest.Train(t, fmt.Sprintf("data: {path: %s, x: t, y: y, weight: w}\nmodel: {type: gp, kernel: matern52(), basis: [1, dose - mean(dose)], solver: %s, loo: true}", data, solver))
 		r.Is("status", "converged")
 		r.Is("gp.solver", solver)
@@ -63,7 +67,13 @@ func TestGPRefusals(t *testing.T) {
 		"noise: -1":                                         "not negative",
 		"basis: linaer":                                     `did you mean "linear"?`,
 		"basis: [1, t, 2*t]":                                `"2*t" is a combination`,
-		"solver: statespace":                                "matern12",
+		"neighbours: 5, solver: exact":                      "belongs to solver vecchia",
+		"neighbours: 5, inducing: 5":                        "belongs to solver vecchia",
+		"kernel: []":                                        "no kernel",
+		"kernel: group(sight)":                              "sight",
+		"noise: t - 6":                                      "it is a variance",
+		"level: 95":                                         "below 1",
+		"kernel: rbf(), solver: statespace":                 "matern12",
 		"solver: exact, memory_gb: 1e-4":                    "needs 0.000298 GiB",
 		"solver: sparse, noise: 0":                          "noise above 0",
 		"inducing: [[1, 2], [3, 4]]":                        "row of 1 columns",
@@ -74,7 +84,108 @@ func TestGPRefusals(t *testing.T) {
 }
 
 func TestGPSaysWhenItApproximates(t *testing.T) {
-	r := tasktest.Train(t, "data: {path: "+waves(t, 200)+", x: t, y: y}\nmodel: {type: gp, basis: [1, dose], memory_gb: 1e-4}")
+	r := tasktest.Train(t, "data: {path: "+waves(t, 200)+", x: t, y: y}\nmodel: {type: gp, kernel: rbf(), basis: [1, dose], memory_gb: 1e-4}")
 	r.Is("gp.solver", "sparse")
 	tasktest.Mentions(t, r.Stderr, "the fit is approximate")
+}
+
+func TestGPTextColumns(t *testing.T) {
+	config := tasktest.Example(t, "mixed_effects")
+	for _, x := range []string{"week", "[chick, week]"} {
+		r := tasktest.Train(t, config, "data.x="+x)
+		r.Is("gp.basis", `[1 diet["maize"]]`)
+		r.Near("gp.beta.1", 2*math.Sqrt(r.Number("gp.beta_var.1")), 20)
+		if ends := r.Numbers("gp.intervals.group.variance"); !(ends[0] < 144 && 144 < ends[1]) {
+			t.Errorf("the variance among chicks is 144, and its interval %v", ends)
+		}
+		got := r.Predict(tasktest.WriteFile(t, "new.csv", "chick,diet,week\nc02,maize,3\nc99,maize,3\nc02,oats,3\n"), false)
+		if sd := tasktest.FloatsOf(t, got["sd"]); !(sd[0] < 3 && sd[1] > 8 && math.IsNaN(sd[2])) {
+			t.Errorf("a known chick, a new one and a new diet have the deviations %v", sd)
+		}
+	}
+	tasktest.Mentions(t, tasktest.Refusal(t, strings.Replace(config, "x: week", "x: [week, diet]", 1)).Error(), "group(diet)")
+}
+
+func TestGPNoiseFormula(t *testing.T) {
+	config := "data: {path: " + waves(t, 300) + ", x: t, y: y}\nmodel: {type: gp, basis: [1, dose], level: 0.5, noise: %s}\nparams: [a, b]"
+	for _, noise := range []string{"a/w + b", "exp(a + b*log(w/mean(w)))"} {
+		r := tasktest.Train(t, fmt.Sprintf(config, noise))
+		r.Is("status", "converged")
+		got := r.Predict(tasktest.WriteFile(t, "new.csv", "t,dose,w\n5,0,1\n5,0,3\n"), false)
+		observed, upper, mean := tasktest.FloatsOf(t, got["sd_observed"]), tasktest.FloatsOf(t, got["upper_observed"]), tasktest.FloatsOf(t, got["mean"])
+		tasktest.Near(t, noise, observed, []float64{0.1, 0.06}, 0.015, 0)
+		tasktest.Near(t, "half the interval", []float64{upper[0] - mean[0]}, []float64{0.67449 * observed[0]}, 1e-5, 0)
+		if without := r.Predict(tasktest.WriteFile(t, "new.csv", "t,dose\n5,0\n"), false); without["sd_observed"][0] != "" || without["mean"][0] == "" {
+			t.Errorf("without the noise's column, the answers are %v", without)
+		}
+	}
+}
+
+func TestGPRanksAListOfKernels(t *testing.T) {
+	r := tasktest.Train(t, "data: {path: "+waves(t, 80)+", x: t, y: y}\nmodel: {type: gp, basis: [1, dose], kernel: [matern12(lengthscale=l), periodic()]}\nparams: [l]")
+	r.Is("gp.kernel", "periodic()")
+	r.Is("gp.ranking.1.loo_rank", "2")
+	r.Near("params.periodic.period", 3*r.Number("std_errors.periodic.period"), 2*math.Pi)
+}
+
+func TestGPForecastsAndMaps(t *testing.T) {
+	var lines []string
+	for i := range 40 {
+		lines = append(lines, fmt.Sprintf("%c,2024-01-%02d,%d,%g", 'a'+i%2, 1+i/2, i*i%7, math.Sin(float64(i/2))+0.1*math.Sin(float64(i*i))))
+	}
+	data := tasktest.WriteFile(t, "days.csv", "site,day,z,y\n"+strings.Join(lines, "\n"))
+	load := func(rest string) (tasktest.Run, *saved.Model) {
+		r := tasktest.Train(t, "data: {path: "+data+", y: y, "+rest)
+		m, err := saved.Load(filepath.Join(r.Dir, store.ModelFile))
+		tasktest.Must(t, err)
+		return r, m
+	}
+	_, m := load("x: day, group_by: site}\nmodel: {type: gp, kernel: rbf() + matern12()}")
+	rows, err := m.Ahead(2)
+	tasktest.Must(t, err)
+	if got := fmt.Sprint(rows.Columns[0].Cells(), rows.Columns[1].AsText().Cells()); got != "[a a b b] [2024-01-21 2024-01-22 2024-01-21 2024-01-22]" {
+		t.Errorf("the rows ahead are %s", got)
+	}
+	m.Extras = saved.Extras{Components: true, Samples: 2}
+	answers, err := m.PredictTable(rows)
+	tasktest.Must(t, err)
+	last := map[string]float64{}
+	for _, c := range answers {
+		last[c.Name] = c.Values[3]
+	}
+	tasktest.Near(t, "the parts' sum", []float64{last["trend"] + last["component_1"] + last["component_2"]}, []float64{last["mean"]}, 1e-9, 0)
+	if step := math.Abs(last["sample_2"] - last["mean"]); step == 0 || step > 5*last["sd"] {
+		t.Errorf("the last row's answers are %v", last)
+	}
+
+	r, m := load("x: [day, z]}\nmodel: {type: gp, kernel: matern52() + group(site)}")
+	tasktest.Mentions(t, r.File(store.PlotFile), "Mean of y", "Standard deviation of the function")
+	if rows, err = m.Grid(3); err != nil || rows.Rows != 9 {
+		t.Errorf("the grid is %v, with error %v", rows, err)
+	}
+	_, m = load("x: day}\nmodel: {type: gp, basis: [1, z]}")
+	if _, err := m.Ahead(1); err == nil || !strings.Contains(err.Error(), `"z"`) {
+		t.Errorf("a forecast without the basis's column gave %v", err)
+	}
+}
+
+func TestGPPredictFlags(t *testing.T) {
+	r, three := tasktest.Train(t, tasktest.Example(t, "mean_shift")), new(3)
+	ask := func(q job.Query) tasktest.Run {
+		q.Model = filepath.Join(r.Dir, store.ModelFile)
+		return tasktest.Capture(t, r.Dir, func(c job.Console) error { return job.Predict(c, q) })
+	}
+	got := tasktest.ParseCSV(t, ask(job.Query{Grid: three, Extras: saved.Extras{Samples: 1}}).Stdout)
+	if tasktest.Near(t, "x", tasktest.FloatsOf(t, got["x"]), []float64{-2, 0, 2}, 0, 0); len(got["sample_1"]) != 3 {
+		t.Errorf("the answers are %v", got)
+	}
+	for want, q := range map[string]job.Query{
+		"give one of them": {Ahead: three, Grid: three},
+		"take no file":     {Ahead: three, Data: "rows.csv"},
+		"needs a file":     {},
+		"--inverse is for": {Grid: three, Inverse: true},
+		"0 steps ahead":    {Ahead: new(0)},
+	} {
+		tasktest.Mentions(t, fmt.Sprint(ask(q).Err), want)
+	}
 }

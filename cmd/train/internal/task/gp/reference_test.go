@@ -6,14 +6,16 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/store"
 	"github.com/gradfit/gradfit/cmd/train/internal/task/tasktest"
+	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/internal/reference"
-	"github.com/gradfit/gradfit/models/kernel"
 )
 
 type gpCase struct {
@@ -59,7 +61,7 @@ func (c gpCase) formula(t *testing.T, k kernelCase) string {
 	} else if k.Product != nil {
 		return strings.Join(parts, " * ")
 	}
-	arguments, err := kernel.Arguments(k.Type)
+	arguments, err := covariance.Arguments(k.Type)
 	tasktest.Must(t, err)
 	for _, argument := range arguments {
 		name := k.Name + "." + string(argument)
@@ -81,7 +83,9 @@ func (c gpCase) isNamed(name string) bool {
 func (c gpCase) config(t *testing.T) (config string, x []string) {
 	path, y := "", cmp.Or(c.YColumn, "y")
 	if x = c.XColumns; c.Data != "" {
-		path = reference.Path(t, c.Data)
+		var err error
+		path, err = filepath.Abs(c.Data)
+		tasktest.Must(t, err)
 	} else {
 		x = []string{"a", "b"}[:len(c.X[0])]
 		path = tasktest.TableFile(t, strings.Join(x, ",")+",y", len(c.X), func(i int) []float64 { return append(c.X[i], c.Y[i]) })
@@ -108,8 +112,24 @@ func (c gpCase) config(t *testing.T) (config string, x []string) {
 	return config + "params: {" + strings.Join(params, ", ") + "}\n", x
 }
 
-func TestGPReferenceCases(t *testing.T) {
+// referenceCases are those of testdata. With $GRADFIT_REFERENCE set, it adds those on data that may not be redistributed.
+func referenceCases(t *testing.T) []gpCase {
+	var own struct{ Cases []gpCase }
+	tasktest.Must(t, json.Unmarshal([]byte(tasktest.ReadFile(t, "testdata/cases.json")), &own))
+	if os.Getenv("GRADFIT_REFERENCE") == "" {
+		return own.Cases
+	}
 	for _, c := range reference.JSON[struct{ Cases []gpCase }](t, "reference/gp.json").Cases {
+		if c.Data != "" && !strings.Contains(c.Data, "co2") {
+			c.Data = reference.Path(t, c.Data)
+			own.Cases = append(own.Cases, c)
+		}
+	}
+	return own.Cases
+}
+
+func TestGPReferenceCases(t *testing.T) {
+	for _, c := range referenceCases(t) {
 		t.Run(c.Name, func(t *testing.T) {
 			config, x := c.config(t)
 			switch {

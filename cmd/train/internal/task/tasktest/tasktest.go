@@ -184,7 +184,7 @@ func (r Run) CSV(name string) map[string][]string {
 func (r Run) Predict(dataPath string, inverse bool) map[string][]string {
 	r.t.Helper()
 	p := Capture(r.t, r.Dir, func(c job.Console) error {
-		return job.Predict(c, filepath.Join(r.Dir, store.ModelFile), dataPath, inverse, nil)
+		return job.Predict(c, job.Query{Model: filepath.Join(r.Dir, store.ModelFile), Data: dataPath, Inverse: inverse})
 	})
 	Must(r.t, p.Err)
 	return ParseCSV(r.t, p.Stdout)

@@ -1,0 +1,133 @@
+package gp
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/gradfit/gradfit/internal/covariance"
+	"github.com/gradfit/gradfit/optim"
+)
+
+// Up to these numbers of rows the exact solver is about as quick as the alternative.
+const (
+	exactSeriesRows   = 63
+	exactPeriodicRows = 1000
+	exactRows         = 3000
+)
+
+// plainChoice is the solver, where one is exact and quick. Otherwise it is Auto.
+func (t task) plainChoice() Solver {
+	n, fits := t.rows.count(), t.checkExact() == nil
+	switch {
+	case t.isSeries() && !t.hasPeriodic() && (!fits || n > exactSeriesRows && !t.isNoiseless()):
+		return StateSpace
+	case fits && (n <= exactPeriodicRows || n <= exactRows && !t.isSeries()):
+		return Exact
+	case t.checkPairwise() == nil:
+		return Auto
+	case fits:
+		return Exact
+	}
+	return Sparse
+}
+
+// learnAuto chooses the solver once the parameters are roughly known.
+func (f *fitter) learnAuto(t task) (task, error) {
+	fits := t.checkExact() == nil
+	if fits && (f.opts.MaxIterations == optim.NoSteps || len(t.freeParams()) == 0) {
+		return f.learnExact(t)
+	}
+	if t.suitsStateSpace(f.starts[0]) {
+		return f.learnSeries(t)
+	}
+	if fits && (t.rows.count() <= exactRows || !f.isQuasiNewton()) {
+		return f.learnExact(t)
+	}
+	pilot, err := f.pilot(t)
+	if fits && isNumerical(err) {
+		return f.learnExact(t)
+	} else if err != nil {
+		return t, err
+	}
+	ordered, err := t.inMaxMinOrder(f.starts[0])
+	if err != nil {
+		return t, err
+	}
+	if f.ctx.Err() != nil {
+		return f.finishVecchia(ordered)
+	}
+	candidates, err := f.validate(ordered, pilot)
+	if err != nil {
+		return t, err
+	}
+	best := cheapestOfTheBest(candidates)
+	if !best.isLargeEnough && fits {
+		return f.learnExact(t)
+	}
+	ordered.note("the fit is approximate: %s, the cheapest choice that predicts held-out rows as well as any other that was tried", best)
+	if z, ok := best.solver.(sparse); ok {
+		return f.finishSparse(ordered.withInducing(z.points))
+	}
+	ordered.solver = best.solver
+	return f.finishVecchia(ordered)
+}
+
+// suitsStateSpace holds if the harmonics of the periodic kernels make a state that is quick to filter.
+func (t task) suitsStateSpace(at start) bool {
+	const mostEntries, rowsPerEntry = 128, 25 // With fewer rows than that, the exact solver is quicker.
+	if !t.isSeries() {
+		return false
+	}
+	harmonics, err := covariance.Harmonics(t.Kernel, 1, at...)
+	return err == nil && !slices.Contains(harmonics, covariance.MostHarmonics+1) &&
+		stateSpace{harmonics}.stateSize(t.Kernel) <= min(mostEntries, t.rows.count()/rowsPerEntry)
+}
+
+// finishSparse learns from as many rows as a quick descent can afford, with the inducing points held.
+func (f *fitter) finishSparse(t task) (task, error) {
+	const work, leastRows = 4e9, 5000 // Rows × points², for each step.
+	m := float64(t.solver.(sparse).points.Shape().Rows())
+	some, err := t.subset(max(int(min(work/(m*m), 4*learningRows)), leastRows), f.random)
+	if err != nil {
+		return t, err
+	}
+	if some.rows.count() < t.rows.count() {
+		t.note("the hyperparameters were learned from %d of the rows; the likelihood and the predictions use them all", some.rows.count())
+	}
+	return t, f.descend(some)
+}
+
+// A candidate is an approximation, and how it predicted held-out rows.
+type candidate struct {
+	solver        solver
+	cost          float64   // About the microseconds that a gradient takes for each row.
+	logDensities  []float64 // Of each held-out row.
+	variance      float64   // The mean of the noise-free function's at those rows.
+	isLargeEnough bool      // A larger one of its kind was tried, or could not do better.
+}
+
+func (c candidate) String() string {
+	if z, ok := c.solver.(sparse); ok {
+		return fmt.Sprintf("it has %d inducing points", z.points.Shape().Rows())
+	}
+	return fmt.Sprintf("each row is conditioned on %d neighbours", c.solver.(nearest).neighbours)
+}
+
+// cheapestOfTheBest first drops the candidates that predict the rows worse. Under much noise that tells little
+// apart, so it then drops those that are less sure of the function.
+func cheapestOfTheBest(candidates []candidate) candidate {
+	const negligibleLoss, negligibleVariance = 0.005, 1.05 // Nats for each row, and a ratio.
+	best := slices.MaxFunc(candidates, func(a, b candidate) int { return cmp.Compare(floats.Sum(a.logDensities), floats.Sum(b.logDensities)) })
+	candidates = slices.DeleteFunc(candidates, func(c candidate) bool {
+		loss, sd := stat.PopMeanStdDev(floats.SubTo(make([]float64, len(c.logDensities)), best.logDensities, c.logDensities), nil)
+		return loss > negligibleLoss+2*sd/math.Sqrt(float64(len(c.logDensities)))
+	})
+	surest := slices.MinFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.variance, b.variance) })
+	candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.variance > negligibleVariance*surest.variance })
+	return slices.MinFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.cost, b.cost) })
+}

@@ -1,0 +1,184 @@
+package gp
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/covariance"
+	"github.com/gradfit/gradfit/internal/ir"
+	"github.com/gradfit/gradfit/internal/simd"
+	"github.com/gradfit/gradfit/models/kernel"
+)
+
+// sparse takes C to be Kxz·Kzz⁻¹·Kzx plus the noise, for the inducing points z.
+type sparse struct{ points graph.Expr }
+
+// likelihood inverts C by Woodbury's identity. Its statistics are the posterior precision at the points,
+// in whitened coordinates, and the information vector of each column.
+func (z sparse) likelihood(s system) (r reduced) {
+	x, factor := s.x.Expr(), graph.Cholesky(z.covariance(s))
+	scale := graph.Const(1).Div(graph.Sqrt(s.noise))
+	if len(scale.Shape()) > 0 {
+		scale = scale.AsColumn()
+	}
+	across, columns := s.kernel.Matrix(x, z.points).Mul(scale), s.columns.Mul(scale)
+	explained := graph.WhitenedGram(factor, across)
+	precision, information := graph.AddDiagonal(explained, graph.Const(1)), graph.SolveLower(factor, across.T().MatMul(columns))
+	return reduced{
+		gram:       columns.T().MatMul(columns).Sub(graph.QuadForm(precision, information)),
+		logDet:     graph.LogDet(precision).Add(graph.Mean(graph.Log(s.noise)).Mul(x.RowCount())),
+		traceTerm:  graph.Sum(graph.Diagonal(s.kernel.Matrix(x, x)).Div(s.noise)).Sub(graph.Trace(explained)),
+		statistics: []graph.Expr{precision, information},
+	}
+}
+
+func (z sparse) covariance(s system) graph.Expr {
+	return selfCovariance(s.kernel, z.points, plus(graph.Const(0), s.jitter))
+}
+
+func (z sparse) condition(s system, statistics []graph.Array) (conditioned, error) {
+	outer, err := factorise(z.covariance(s))
+	if err != nil {
+		return nil, err
+	}
+	inner := graph.Cholesky(statistics[0].Expr())
+	values, err := graph.EvalAll([]graph.Expr{inner, graph.SolveLower(inner, statistics[1].Expr())})
+	if err != nil {
+		return nil, err
+	}
+	return factors{z.points, outer, values[0].Expr(), values[1].Expr()}, nil
+}
+
+// inducingJitter keeps the covariance of points that are not the caller's own from turning singular.
+const inducingJitter = 1e-8
+
+func (t task) inducingCount() int {
+	const manyRows = 100_000
+	if t.rows.count() > manyRows {
+		return cmp.Or(t.InducingCount, 256)
+	}
+	return min(cmp.Or(t.InducingCount, 512), t.rows.count())
+}
+
+func (t task) checkSparse() error {
+	count, width := t.InducingCount, t.rows.X.Shape.Cols()
+	switch {
+	case t.isNoiseless():
+		return errors.New("gp: the sparse solver needs noise above 0")
+	case count < 0 || count > 0 && !t.Inducing.IsZero():
+		return errors.New("gp: give either inducing points or a count of them above 0")
+	case !t.Inducing.IsZero():
+		if err := t.Inducing.Err(); err != nil {
+			return fmt.Errorf("gp: the inducing points: %w", err)
+		}
+		if count = t.Inducing.Shape().Rows(); count == 0 || t.Inducing.Shape().Cols() != width {
+			return fmt.Errorf("gp: the inducing points have shape %v; each must be a row of %d columns, like x", t.Inducing.Shape(), width)
+		}
+	}
+	if err := checkMemory(count, t.MemoryLimit, "inducing points"); err != nil {
+		return fmt.Errorf("gp: %w", err)
+	}
+	return nil
+}
+
+// arrangeSparse takes the caller's points, or else chooses some among the rows that a fit may move.
+func (t task) arrangeSparse(at start) (task, error) {
+	if !t.Inducing.IsZero() {
+		t.solver = sparse{t.Inducing.AsColumn()}
+		return t, nil
+	}
+	const candidatesPerPoint = 3
+	count, order := t.inducingCount(), rand.New(rand.NewPCG(0, 0)).Perm(t.rows.count())
+	candidates := takeRows(t.rows.X, order[:min(len(order), candidatesPerPoint*count)])
+	pivots, _, err := pivotedCholesky(covariance.At(t.Kernel, at...), candidates, count)
+	if err != nil {
+		return t, err
+	}
+	points, width := takeRows(candidates, pivots), candidates.Shape.Cols()
+
+	// The parameter is each point's move, in units of the distance between neighbouring points. Labels stay.
+	spacing := make([]float64, width)
+	for _, j := range t.trend.measured() {
+		spacing[j] = stat.PopStdDev(column(candidates, j), nil) * math.Pow(float64(count), -1/float64(width))
+	}
+	moves := graph.NewArrayParam("inducing", newMatrix(len(pivots), width).Expr(), graph.Scale(1))
+	return t.withInducing(points.Expr().Add(moves.Mul(graph.Vector(spacing)))), nil
+}
+
+func (t task) withInducing(points graph.Expr) task {
+	t.Solver, t.solver, t.jitter, t.expectsJitter = Sparse, sparse{points}, max(t.jitter, inducingJitter), true
+	return t
+}
+
+// pivotedCholesky picks count of the candidates, each the one that those before it explain worst.
+// It also gives the mean variance that is left at the other candidates after each pick.
+func pivotedCholesky(k kernel.Kernel, candidates graph.Array, count int) (pivots []int, left []float64, err error) {
+	x, n := candidates.Expr(), candidates.Shape.Rows()
+	gram, err := k.Matrix(x, x).Value()
+	if err != nil {
+		return nil, nil, err
+	}
+	variances := make([]float64, n)
+	for i := range variances {
+		variances[i] = gram.At(i, i)
+	}
+	rounding := 1e-14 * floats.Max(variances)
+	factor, weights := ir.ShapeOf(min(count, n), n).View(make([]float64, min(count, n)*n)), make([]float64, count)
+	for m := range factor.Rows {
+		pivot, row, total := floats.MaxIdx(variances), factor.Row(m), 0.0
+		if variances[pivot] > rounding {
+			for j := range m {
+				weights[j] = factor.Row(j)[pivot]
+			}
+			copy(row, gram.Row(pivot))
+			simd.VecMat(row, -1, weights[:m], factor.Slice(0, m, 0, n))
+			floats.Scale(1/math.Sqrt(variances[pivot]), row)
+		}
+		variances[pivot] = math.Inf(-1)
+		for i, v := range row {
+			variances[i] -= v * v
+			total += max(variances[i], 0)
+		}
+		pivots, left = append(pivots, pivot), append(left, total/float64(max(n-m-1, 1)))
+	}
+	return pivots, left, nil
+}
+
+// learnSparse fits the inducing points together with the other parameters, and then holds them.
+// The bound is nearly flat in their places, so a rough fit to some of the rows gains nearly all there is.
+func (f *fitter) learnSparse(t task) (task, error) {
+	const (
+		rowsPerPoint, leastRows = 20, 5000
+		gainPerRow              = 1e-7
+		work                    = 1e11 // Rows × points² × steps: some seconds.
+	)
+	t, err := t.arrangeSparse(f.starts[0])
+	if err != nil {
+		return t, err
+	}
+	if !t.Inducing.IsZero() {
+		return t, f.descend(t)
+	}
+	some, err := t.subset(max(leastRows, rowsPerPoint*t.inducingCount()), f.random)
+	if err != nil {
+		return t, err
+	}
+	n, m := float64(some.rows.count()), float64(t.inducingCount())
+	f.starts = f.starts[:1]
+	if err := f.approach(some, gainPerRow*n, int(min(max(work/(n*m*m), 50), 1000))); err != nil {
+		return t, err
+	}
+	points, err := f.last().Value(t.solver.(sparse).points)
+	if err != nil {
+		return t, err
+	}
+	t = t.withInducing(points.Expr())
+	return t, f.descend(t)
+}

@@ -1,0 +1,163 @@
+package gp
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/models/gp/internal/kdtree"
+	"github.com/gradfit/gradfit/models/gp/internal/vecchia"
+)
+
+const (
+	defaultNeighbours = 30
+	mostNeighbours    = 250
+	// A descent sums at most so many rows' conditionals. More would refine the hyperparameters far past what
+	// a prediction can tell.
+	pilotRows, learningRows = 1 << 12, 1 << 15
+)
+
+// nearest is the solver of Vecchia (1988): the density is a product of each row's, given its neighbours
+// among the earlier rows.
+type nearest struct {
+	neighbours int
+	scales     []float64 // Multiply the columns of x, for distances.
+	blocks     vecchia.Blocks
+	counts     []float64 // How many rows each block stands for; nil means 1.
+}
+
+func (z nearest) likelihood(s system) reduced {
+	residuals, variances := vecchia.Innovations(s.kernel.Matrix, s.x, z.blocks, s.diagonal(), s.columns)
+	counts := graph.Const(1)
+	if z.counts != nil {
+		counts = graph.Vector(z.counts)
+	}
+	scaled := residuals.Mul(graph.Sqrt(counts.Div(variances)).AsColumn())
+	return reduced{gram: scaled.T().MatMul(scaled), logDet: graph.Dot(counts, graph.Log(variances))}
+}
+
+func (p *Posterior) restoreVecchia() solver {
+	return nearest{neighbours: p.Neighbours, scales: p.scales}
+}
+
+func (t task) checkVecchia() error {
+	if t.Neighbours < 0 || t.Neighbours > mostNeighbours {
+		return fmt.Errorf("gp: the number of neighbours is %d; it must be from 1 to %d", t.Neighbours, mostNeighbours)
+	}
+	if err := t.checkPairwise(); err != nil {
+		return fmt.Errorf("gp: %w", err)
+	}
+	return nil
+}
+
+func (t task) checkPairwise() error { return vecchia.Check(t.Kernel.Matrix, t.rows.X.Shape.Cols()) }
+
+func (t task) arrangeVecchia(at start) (task, error) {
+	t, err := t.inMaxMinOrder(at)
+	if err != nil {
+		return t, err
+	}
+	return t.withBlocks(t.rows.count(), nil), nil
+}
+
+// withScales gives t a solver that has no blocks yet.
+func (t task) withScales(at start) (task, error) {
+	scales, err := t.distanceScales(at)
+	t.Solver, t.solver = Vecchia, nearest{neighbours: min(cmp.Or(t.Neighbours, defaultNeighbours), max(t.rows.count()-1, 1)), scales: scales}
+	if t.isNoiseless() {
+		t.jitter = max(t.jitter, jitters[2])
+	}
+	return t, err
+}
+
+// inMaxMinOrder puts coarse rows before fine ones, which Guinness (2018) shows to sharpen the approximation.
+func (t task) inMaxMinOrder(at start) (task, error) {
+	t, err := t.withScales(at)
+	if err != nil {
+		return t, err
+	}
+	x := t.solver.(nearest).scale(t.rows.X)
+	t.rows = t.rows.take(kdtree.New(x.Data, x.Shape.Cols()).MaxMinOrder())
+	return t, nil
+}
+
+func (z nearest) scale(x graph.Array) graph.Array {
+	scaled := newMatrix(x.Shape.Rows(), x.Shape.Cols())
+	for i := range x.Shape.Rows() {
+		floats.MulTo(scaled.Row(i), x.Row(i), z.scales)
+	}
+	return scaled
+}
+
+// withBlocks finds the neighbours of at most count rows. If that is not all, the likelihood is an unbiased
+// estimate. The first rows say most about long distances, so they are all kept, and the rest are sampled.
+func (t task) withBlocks(count int, random *rand.Rand) task {
+	z, n := t.solver.(nearest), t.rows.count()
+	chosen := vec.Sequence(min(n, count))
+	if z.counts = nil; n > count {
+		first := count / 8
+		stride := float64(n-first) / float64(count-first)
+		z.counts = slices.Repeat([]float64{1}, count)
+		for i := first; i < count; i++ {
+			from, to := first+int(float64(i-first)*stride), min(first+int(float64(i-first+1)*stride), n)
+			chosen[i], z.counts[i] = from+random.IntN(to-from), float64(to-from)
+		}
+	}
+	z.blocks = vecchia.NewIndex(z.scale(t.rows.X)).Earlier(chosen, z.neighbours)
+	t.solver, t.sampled = z, float64(len(chosen))/float64(n)
+	return t
+}
+
+// pilot learns the parameters roughly, with the rows in random order, which costs nothing to find. The neighbours
+// depend on the lengthscales, so it goes again if those have changed much. It returns the task that it last used.
+func (f *fitter) pilot(t task) (task, error) {
+	const mostRounds, mostSteps, gainPerRow, notableChange = 3, 60, 1e-5, 1.5
+	t.rows, t.Neighbours = t.rows.take(f.random.Perm(t.rows.count())), min(t.Neighbours, defaultNeighbours)
+	next, err := t.withScales(f.starts[0])
+	for round := 0; round < mostRounds && err == nil; round++ {
+		t = next.withBlocks(pilotRows, f.random)
+		if err := f.approach(t, gainPerRow*float64(t.rows.count()), mostSteps); err != nil {
+			return t, err
+		}
+		if next, err = t.withScales(f.starts[0]); err == nil && t.distortion(next) < notableChange {
+			break
+		}
+	}
+	return t, err
+}
+
+// distortion is the largest factor by which two tasks' distances stretch one column against another.
+func (t task) distortion(other task) float64 {
+	before, after := t.solver.(nearest).scales, other.solver.(nearest).scales
+	ratios := make([]float64, len(before))
+	for j := range ratios {
+		floor := 1 / t.columns[j]().width // A column that is all within one neighbourhood hardly matters.
+		ratios[j] = (after[j] + floor) / (before[j] + floor)
+	}
+	return floats.Max(ratios) / floats.Min(ratios)
+}
+
+func (f *fitter) learnVecchia(t task) (_ task, err error) {
+	if _, err = f.pilot(t); err == nil {
+		t, err = t.inMaxMinOrder(f.starts[0])
+	}
+	if err != nil {
+		return t, err
+	}
+	return f.finishVecchia(t)
+}
+
+// finishVecchia takes rows that are in max-min order.
+func (f *fitter) finishVecchia(t task) (task, error) {
+	some := t.withBlocks(learningRows, f.random)
+	if err := f.descend(some); err != nil || t.rows.count() <= learningRows {
+		return some, err
+	}
+	t.note("the hyperparameters were learned from the conditional densities of %d of the rows; the likelihood and the predictions use them all", learningRows)
+	return t.withBlocks(t.rows.count(), nil), nil
+}
