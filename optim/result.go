@@ -47,9 +47,10 @@ type Result struct {
 	Iterations, Evaluations int
 	History                 []Record
 
-	Params  []graph.Param // The free parameters, in order of creation.
-	X       []float64     // Their values, end to end.
-	HeldOut []int         // The rows that Options.Holdout kept out of Loss, in order.
+	Params  []graph.Param      // The free parameters, in order of creation.
+	X       []float64          // Their values, end to end.
+	Active  []ActiveConstraint // Those of the constraints that hold the fit where it is.
+	HeldOut []int              // The rows that Options.Holdout kept out of Loss, in order.
 
 	problem     *objective.Problem
 	given, with []graph.Assignment // with also leaves out any held-out rows

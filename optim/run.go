@@ -50,7 +50,7 @@ type runState struct {
 	Scale, Tangents []float64
 }
 
-func descend(ctx context.Context, o *Objective) (*Result, error) {
+func descendWithinBounds(ctx context.Context, o *Objective) (*Result, error) {
 	defer func() {
 		for _, cleanup := range o.cleanups {
 			cleanup()

@@ -245,7 +245,7 @@ func (t *test) meetsBound(x []float64) bool {
 // kink, as the hinge loss does. Near such a kink it is a low power of the distance, so it is
 // spent within a few of its decay lengths, where an exponential tail is not.
 func (t *test) levelBeyondKink(x []float64) bool {
-	if !t.o.Problem.Kinked() {
+	if !t.o.Problem.Kinked() && !t.o.Problem.Hinged {
 		return false
 	}
 	const (

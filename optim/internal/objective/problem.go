@@ -1,6 +1,7 @@
 package objective
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,17 @@ type Problem struct {
 	Leaves []graph.Expr  // The same, as expressions.
 	Err    error         // Any fault in the expression.
 
+	Constraints []Constraint
+	Hinged      bool // The loss is level on one side of points that are no kinks, like a squared hinge.
+
 	built sync.Map // for Cached
+}
+
+// A Constraint requires each element of Expr to be zero, or else at least zero.
+type Constraint struct {
+	Expr     graph.Expr
+	Equality bool
+	Name     string
 }
 
 // NewProblem prepares loss.
@@ -33,17 +44,42 @@ func NewProblem(loss graph.Expr) *Problem {
 		p.Err = fmt.Errorf("optim: the loss has shape %v; it must be one number, such as a graph.Sum", loss.Shape())
 	default:
 		p.Loss = graph.Sum(loss)
-		p.Params = slices.DeleteFunc(graph.Params(loss), func(param graph.Param) bool { return param.Fixed })
-		for _, param := range p.Params {
-			p.Leaves = append(p.Leaves, param.Expr)
-		}
+		p.findParams()
 	}
 	return p
 }
 
-// Derive gives the problem of another loss in the same parameters.
+func (p *Problem) findParams() {
+	all := graph.Params(append(p.ConstraintValues(), p.Loss)...)
+	p.Params = slices.DeleteFunc(all, func(param graph.Param) bool { return param.Fixed })
+	for _, param := range p.Params {
+		p.Leaves = append(p.Leaves, param.Expr)
+	}
+}
+
+// Constrain gives the problem with further constraints.
+func (p *Problem) Constrain(constraints []Constraint) *Problem {
+	q := &Problem{Loss: p.Loss, Err: p.Err, Constraints: slices.Concat(p.Constraints, constraints)}
+	for _, c := range constraints {
+		q.Err = cmp.Or(q.Err, c.Expr.Err())
+	}
+	if q.Err == nil {
+		q.findParams()
+	}
+	return q
+}
+
+// ConstraintValues has a vector for each constraint.
+func (p *Problem) ConstraintValues() (values []graph.Expr) {
+	for _, c := range p.Constraints {
+		values = append(values, c.Expr.Flatten())
+	}
+	return values
+}
+
+// Derive gives the problem of another loss with the same parameters and constraints.
 func (p *Problem) Derive(loss graph.Expr) *Problem {
-	return &Problem{Loss: loss, Params: p.Params, Leaves: p.Leaves, Err: loss.Err()}
+	return &Problem{Loss: loss, Params: p.Params, Leaves: p.Leaves, Err: loss.Err(), Constraints: p.Constraints, Hinged: p.Hinged}
 }
 
 // WithRidge adds decay/2 times the sum of the squared parameters to the loss.
