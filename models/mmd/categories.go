@@ -77,7 +77,8 @@ func (u units) chiSquare(categories []category, l labels) statistic {
 	for unit := range own {
 		own[unit] += meanSquare - 2*withMean[unit]
 	}
-	s := u.fromSquares(squares, own, l, func(unit int) float64 {
+	_, ownSums := l.sum(newMatrix(0, n), own)
+	s := u.fromSquares(squares, own, ownSums, l, func(unit int) float64 {
 		return withNext[unit] - withMean[unit] - withMean[unit+1] + meanSquare
 	})
 	freedom := float64(len(categories) - 1) // For single rows, each degree of freedom has an eigenvalue of 1.

@@ -1,10 +1,7 @@
 package mmd
 
 import (
-	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/internal/linalg"
 	"github.com/gradfit/gradfit/internal/simd"
@@ -53,28 +50,40 @@ func squaredNorms(features simd.Matrix) []float64 {
 	return own
 }
 
+// sum lays out a row for each unit, of its squared norm and then its features, and adds up the marked
+// rows for each relabelling. The rows are padded to whole vectors, as partial ones are many times slower.
+func (l labels) sum(features simd.Matrix, own []float64) (byUnit, sums simd.Matrix) {
+	width := (features.Rows/simd.MaxLanes + 1) * simd.MaxLanes
+	byUnit, sums = newMatrix(len(own), width), newMatrix(l.count(), width)
+	linalg.Transpose(byUnit.Slice(0, features.Cols, 1, 1+features.Rows), features)
+	for unit, norm := range own {
+		byUnit.Row(unit)[0] = norm
+	}
+	l.addSums(sums, byUnit, 0)
+	return byUnit, sums
+}
+
 // linear gives the unbiased MMD² of every relabelling under the dot product of the features.
 func (u units) linear(features simd.Matrix, l labels) statistic {
-	byUnit, sums := newMatrix(features.Cols, features.Rows), newMatrix(l.count(), features.Rows)
-	linalg.Transpose(byUnit, features)
-	l.addSums(sums, byUnit, 0)
+	own := squaredNorms(features)
+	byUnit, sums := l.sum(features, own)
 	squares := make([]float64, l.count())
 	for i := range squares {
-		squares[i] = simd.Dot(sums.Row(i), sums.Row(i))
+		squares[i] = simd.Dot(sums.Row(i)[1:], sums.Row(i)[1:])
 	}
-	return u.fromSquares(squares, squaredNorms(features), l, func(unit int) float64 {
-		return simd.Dot(byUnit.Row(unit), byUnit.Row(unit+1))
+	return u.fromSquares(squares, own, sums, l, func(unit int) float64 {
+		return simd.Dot(byUnit.Row(unit)[1:], byUnit.Row(unit + 1)[1:])
 	})
 }
 
 // fromSquares gives the unbiased MMD² of every relabelling from the squared norm of the marked units'
-// sum, whose negative is the other units' sum. withNext is the kernel between a unit and the next.
-func (u units) fromSquares(squares, own []float64, l labels, withNext func(unit int) float64) statistic {
-	ownMarked, total := newMatrix(l.count(), 1), simd.Sum(own)
-	l.addSums(ownMarked, simd.Matrix{Rows: len(own), Cols: 1, Stride: 1, Data: own}, 0)
+// sum, whose negative is the other units' sum. sums is from [labels.sum], and withNext is the kernel between a unit and the next.
+func (u units) fromSquares(squares, own []float64, sums simd.Matrix, l labels, withNext func(unit int) float64) statistic {
+	total := simd.Sum(own)
 	s := statistic{values: make([]float64, len(squares)), scale: slices.Max(own)}
 	for i, square := range squares {
-		s.values[i] = l.unbiased(square-ownMarked.Data[i], square-(total-ownMarked.Data[i]), -square)
+		ownMarked := sums.Row(i)[0]
+		s.values[i] = l.unbiased(square-ownMarked, square-(total-ownMarked), -square)
 	}
 	if u.block == 0 {
 		return s
@@ -117,80 +126,6 @@ func whiten(features simd.Matrix) {
 	if linalg.Cholesky(scatter) {
 		linalg.SolveLower(false, scatter, features)
 	}
-}
-
-// moments describe a statistic over all relabellings, where its mean is zero.
-type moments struct {
-	sd, skewness float64
-	sampled      bool // The mean and deviation are not known, and are to be those of the values.
-}
-
-// newMoments takes the diagonal of a centred kernel matrix, and the sums of the squares and the
-// cubes of its eigenvalues. The variance is exact, from the U-centred matrix of Székely and Rizzo. The
-// skewness is that of a sum of χ² terms, weighted by the eigenvalues of the matrix less its mean diagonal.
-func newMoments(own []float64, squares, cubes float64, l labels) moments {
-	const leastSkewness = 0.02
-	n, trace := float64(len(own)), simd.Sum(own)
-	centred := squares - simd.Dot(own, own)*n/(n-2) + trace*trace/((n-1)*(n-2))
-	if !(centred > tieTolerance*squares) {
-		return moments{}
-	}
-	mean := trace / n
-	skewness := math.Sqrt(8) * (cubes - 3*mean*squares + 2*mean*mean*trace) / math.Pow(squares-mean*trace, 1.5)
-	if !(skewness > leastSkewness) {
-		skewness = leastSkewness
-	}
-	return moments{sd: math.Sqrt(2 * l.unbiased(1, 1, -1) * centred / (n * (n - 3))), skewness: min(skewness, math.Sqrt(8))}
-}
-
-// part is the MMD² of some features, as a part of the adaptive test.
-func (u units) part(weight float64, features simd.Matrix, l labels) statistic {
-	s, g := u.linear(features, l), gram(features)
-	s.weight, s.moments = weight, newMoments(squaredNorms(features), simd.Dot(g.Data, g.Data), simd.Dot(gram(g).Data, g.Data), l)
-	return s
-}
-
-// evidence is about minus the logarithm of each value's p-value, but unlike a rank it has no ceiling.
-// It takes the values for a shifted χ², and that to a normal by Wilson and Hilferty's cube root.
-func (u units) evidence(s statistic) []float64 {
-	scores := make([]float64, len(s.values))
-	switch {
-	case s.skewness == 0 || floats.Min(s.values) == floats.Max(s.values):
-		return scores
-	case s.sampled || u.pairs > 0: // The exact moments are those of unpaired units.
-		scores = zScores(s.values)
-	default:
-		floats.ScaleTo(scores, 1/s.sd, s.values)
-	}
-	for i, z := range scores {
-		normal := max((math.Cbrt(1+z*s.skewness/2)-1)*6/s.skewness+s.skewness/6, 0)
-		scores[i] = normal * normal / 2
-	}
-	return scores
-}
-
-// pool is the logarithm of a weighted mean of about 1/p over several tests, given their evidence.
-// This is the harmonic mean of p-values, which is calibrated here by the relabellings.
-func pool(evidence [][]float64, weights []float64) []float64 {
-	pooled, terms, total := make([]float64, len(evidence[0])), make([]float64, len(evidence)), floats.Sum(weights)
-	for i := range pooled {
-		for j := range terms {
-			terms[j] = evidence[j][i]
-		}
-		highest := floats.Max(terms)
-		simd.Sub(terms, terms, []float64{highest})
-		simd.Exp(terms, terms)
-		pooled[i] = highest + math.Log(simd.Dot(terms, weights)/total)
-	}
-	return pooled
-}
-
-// weigh gives the evidence and the weight of each part.
-func (u units) weigh(parts []statistic) (evidence [][]float64, weights []float64) {
-	for _, s := range parts {
-		evidence, weights = append(evidence, u.evidence(s)), append(weights, s.weight)
-	}
-	return evidence, weights
 }
 
 func featureRows(features simd.Matrix, from, to int) simd.Matrix {

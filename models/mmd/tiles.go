@@ -11,7 +11,7 @@ import (
 )
 
 // tileRows keeps a tile of kernel values in the second-level cache.
-const tileRows = 2 * simd.MaskRows
+const tileRows = 256
 
 // A tiler evaluates a kernel on one block of rows against another. It serves one goroutine.
 type tiler struct {
@@ -31,6 +31,10 @@ func (t *tiler) zeros(rows, cols int) simd.Matrix {
 func (t *tiler) tile(s samples, rows []int, b graph.Array) (simd.Matrix, error) {
 	a := s.pointsInto(t.points, rows)
 	t.points = a.Data
+	return t.between(a, b)
+}
+
+func (t *tiler) between(a, b graph.Array) (simd.Matrix, error) {
 	if err := t.binding.Set(t.a.To(a.Expr()), t.b.To(b.Expr())); err != nil {
 		return simd.Matrix{}, err
 	}

@@ -1,0 +1,83 @@
+package mmd
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradfit/gradfit/internal/simd"
+)
+
+// moments describe a statistic over all relabellings, where its mean is zero.
+type moments struct {
+	sd, skewness float64
+	sampled      bool // The mean and deviation are not known, and are to be those of the values.
+}
+
+// newMoments takes the diagonal of a centred kernel matrix, and the sums of the squares and the
+// cubes of its eigenvalues. The variance is exact, from the U-centred matrix of Székely and Rizzo. The
+// skewness is that of a sum of χ² terms, weighted by the eigenvalues of the matrix less its mean diagonal.
+func newMoments(own []float64, squares, cubes float64, l labels) moments {
+	const leastSkewness = 0.02
+	n, trace := float64(len(own)), simd.Sum(own)
+	centred := squares - simd.Dot(own, own)*n/(n-2) + trace*trace/((n-1)*(n-2))
+	if !(centred > tieTolerance*squares) {
+		return moments{}
+	}
+	mean := trace / n
+	skewness := math.Sqrt(8) * (cubes - 3*mean*squares + 2*mean*mean*trace) / math.Pow(squares-mean*trace, 1.5)
+	if !(skewness > leastSkewness) {
+		skewness = leastSkewness
+	}
+	return moments{sd: math.Sqrt(2 * l.unbiased(1, 1, -1) * centred / (n * (n - 3))), skewness: min(skewness, math.Sqrt(8))}
+}
+
+// part is the MMD² of some features, as a part of the adaptive test.
+func (u units) part(weight float64, features simd.Matrix, l labels) statistic {
+	s, g := u.linear(features, l), gram(features)
+	s.weight, s.moments = weight, newMoments(squaredNorms(features), simd.Dot(g.Data, g.Data), simd.Dot(gram(g).Data, g.Data), l)
+	return s
+}
+
+// evidence is about minus the logarithm of each value's p-value, but unlike a rank it has no ceiling.
+// It takes the values for a shifted χ², and that to a normal by Wilson and Hilferty's cube root.
+func (u units) evidence(s statistic) []float64 {
+	scores := make([]float64, len(s.values))
+	switch {
+	case s.skewness == 0 || floats.Min(s.values) == floats.Max(s.values):
+		return scores
+	case s.sampled || u.pairs > 0: // The exact moments are those of unpaired units.
+		scores = zScores(s.values)
+	default:
+		floats.ScaleTo(scores, 1/s.sd, s.values)
+	}
+	for i, z := range scores {
+		normal := max((math.Cbrt(1+z*s.skewness/2)-1)*6/s.skewness+s.skewness/6, 0)
+		scores[i] = normal * normal / 2
+	}
+	return scores
+}
+
+// pool is the logarithm of a weighted mean of about 1/p over several tests, given their evidence.
+// This is the harmonic mean of p-values, which is calibrated here by the relabellings.
+func pool(evidence [][]float64, weights []float64) []float64 {
+	pooled, terms, total := make([]float64, len(evidence[0])), make([]float64, len(evidence)), floats.Sum(weights)
+	for i := range pooled {
+		for j := range terms {
+			terms[j] = evidence[j][i]
+		}
+		highest := floats.Max(terms)
+		simd.Sub(terms, terms, []float64{highest})
+		simd.Exp(terms, terms)
+		pooled[i] = highest + math.Log(simd.Dot(terms, weights)/total)
+	}
+	return pooled
+}
+
+// weigh gives the evidence and the weight of each part.
+func (u units) weigh(parts []statistic) (evidence [][]float64, weights []float64) {
+	for _, s := range parts {
+		evidence, weights = append(evidence, u.evidence(s)), append(weights, s.weight)
+	}
+	return evidence, weights
+}
