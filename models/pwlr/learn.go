@@ -52,7 +52,7 @@ func (r regression) learn(ctx context.Context, opts optim.Options) (*Curve, erro
 	}
 	interrupted := ctx.Err() != nil
 	if interrupted { // The best breaks so far are of no use without their heights.
-		ctx, opts = context.WithoutCancel(ctx), optim.Options{NoSearch: true}
+		ctx, opts = context.WithoutCancel(ctx), optim.Options{NoSearch: true, AllowInfinite: true}
 	}
 	var boxes []box
 	if _, heightsOnly := opts.Method.(optim.ActiveSet); !heightsOnly && !r.Jumps && (opts.Method != nil || opts.Batch > 0) {
@@ -220,7 +220,7 @@ func (r *solver) sharpen(ctx context.Context, t trial, moveBreaks bool) (trial, 
 		return t, nil
 	}
 	if moveBreaks && !r.Jumps && len(t.knots) > 2 {
-		c, err := r.finish(ctx, t, r.boxes(t.knots, false), optim.Options{MaxIterations: maxIterations, Tolerance: leastGain, NoSearch: true})
+		c, err := r.finish(ctx, t, r.boxes(t.knots, false), optim.Options{MaxIterations: maxIterations, Tolerance: leastGain, NoSearch: true, AllowInfinite: true})
 		if err != nil {
 			return t, err
 		}
@@ -229,7 +229,7 @@ func (r *solver) sharpen(ctx context.Context, t trial, moveBreaks bool) (trial, 
 	if !r.heightsAlone() {
 		return t, nil
 	}
-	c, err := r.finish(ctx, t, nil, optim.Options{NoSearch: true})
+	c, err := r.finish(ctx, t, nil, optim.Options{NoSearch: true, AllowInfinite: true})
 	if err != nil {
 		return t, err
 	}

@@ -111,11 +111,12 @@ func (m Model) fit(ctx context.Context, data *sample, opts optim.Options) (*Curv
 	if opts.Holdout > 0 {
 		return nil, errors.New("pwlr: a holdout does not work with piecewise regression, whose knots and errors come from all the rows")
 	}
-	opts.NoSearch = true // The heights need no start, and the breaks have a search of their own.
 	r, err := m.prepare(data)
 	if err != nil {
 		return nil, err
 	}
+	// The heights need no start, and the breaks have a search of their own. Only a link can send a height to infinity.
+	opts.NoSearch, opts.AllowInfinite = true, opts.AllowInfinite || r.family.Link == family.Identity
 	knots, err := r.startingKnots()
 	if err != nil {
 		return nil, err

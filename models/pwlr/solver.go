@@ -248,7 +248,7 @@ func (r *solver) settle(ctx context.Context, t trial, refit func(trial) trial) (
 	for range rounds {
 		logTheta := graph.NewParam("log_theta", math.Log(r.scale), graph.Bounds(-math.Log(mostTheta), math.Log(mostTheta)), graph.Scale(1))
 		total := r.family.WithScale(graph.Exp(logTheta)).Of(graph.Vector(t.linear), graph.Vector(r.data.Y), optional(r.data.weights.Weight), optional(r.data.weights.Frequency))
-		fit, err := optim.Fit(ctx, total, optim.Options{Tolerance: leastGain, NoSearch: true})
+		fit, err := optim.Fit(ctx, total, optim.Options{Tolerance: leastGain, NoSearch: true, AllowInfinite: true})
 		if err != nil {
 			return t, err
 		}
