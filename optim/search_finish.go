@@ -41,10 +41,8 @@ func (s *searcher) finish(ctx context.Context, minima []search.Minimum, searched
 		if i > 0 && len(fits) > 0 && (ctx.Err() != nil || opts.trains() || minimum.Excess > usableExcess || settled && minimum.Excess > rivalExcess) {
 			break
 		}
-		if earlier != nil && earlier.Status.OK() {
-			if gain, err := s.model.Excess(searched, earlier.X, minimum.X); err == nil && (math.Abs(gain) < polishedExcess || gain < -rivalExcess) {
-				continue // It is the same minimum, or clearly worse.
-			}
+		if earlier != nil && s.covers(earlier, minimum.X, searched) {
+			continue
 		}
 		if callback := s.opts.Callback; callback != nil {
 			opts.Callback = func(p Progress) { p.Restart += len(fits); callback(p) }
@@ -68,6 +66,13 @@ func (s *searcher) finish(ctx context.Context, minima []search.Minimum, searched
 		best = s.given
 	}
 	return best, s.noteRival(best, fits)
+}
+
+// covers reports whether a fit leaves no reason to descend from x, because that is the same place or a clearly worse one.
+// Starting afresh far along a valley with no end could only hide that it has none.
+func (s *searcher) covers(fit *Result, x []float64, with []graph.Assignment) bool {
+	gain, err := s.model.Excess(with, fit.X, x)
+	return err == nil && (fit.Status != Limit && math.Abs(gain) < polishedExcess || fit.Status.OK() && gain < -rivalExcess)
 }
 
 // choose picks the lowest loss, and the earliest fit among equals. A fit that did not end well wins only if it is clearly
