@@ -283,3 +283,24 @@ func TestOddLossesAndDataDoNotBreakTheSearch(t *testing.T) {
 		}
 	}
 }
+
+func TestAMixedModelIsFittedWithNoStarts(t *testing.T) {
+	var x, level, y []float64
+	random := rand.New(rand.NewPCG(5, 6))
+	for subject := range 12 {
+		height := 700 + 60*random.NormFloat64()
+		for day := 100.0; day < 1600; day += 200 {
+			x, level = append(x, day), append(level, float64(subject))
+			y = append(y, height/(1+math.Exp((730-day)/250))+8*random.NormFloat64())
+		}
+	}
+	scope := names{"u": graph.NewArrayParam("u", graph.Vector(make([]float64, 12)), graph.Integrated)}.withColumns(map[string][]float64{"x": x, "y": y})
+	scope["own"] = scope["u"].Gather(graph.Vector(level))
+	var truth []graph.Assignment
+	for i, name := range []string{"h", "m", "w", "sd", "spread"} {
+		scope[name] = graph.Unknown(name, graph.Positive)
+		truth = append(truth, scope[name].To(graph.Const([]float64{700, 730, 250, 8, 60}[i])))
+	}
+	loss := scope.sum(t, "log(sd) + ((y - (h + own)/(1 + exp((m - x)/w)))/sd)^2/2").Add(scope.sum(t, "log(spread) + (u/spread)^2/2"))
+	wantOptimum(t, fit(t, loss, optim.Options{}), loss, truth)
+}
