@@ -103,6 +103,21 @@ const (
 	initialArgs
 )
 
+func (s *system) rates(args []*ir.Node, state *ir.Node) (time *ir.Node, initial, rates []*ir.Node) {
+	var swaps []Assignment
+	for _, variable := range s.variables[:s.block] {
+		swaps = append(swaps, variable.To(wrap(state)))
+	}
+	swaps = append(swaps, s.variables[s.block].To(wrap(args[timeArg])))
+	for i, input := range s.inputs {
+		swaps = append(swaps, input.To(wrap(args[initialArgs+s.block+i])))
+	}
+	for _, output := range s.outputs {
+		rates = append(rates, Substitute(output, swaps...).node())
+	}
+	return args[timeArg], args[initialArgs:][:s.block], rates
+}
+
 func (s *system) apply(order, time, from Expr, initial, inputs []Expr) Expr {
 	if err := refuse(nil, s.outputs...).Err(); err != nil {
 		return Invalid(err)
@@ -110,6 +125,7 @@ func (s *system) apply(order, time, from Expr, initial, inputs []Expr) Expr {
 	compiled := &recurrence.ODE{Body: s.compile(stepFunctions(s.outputs)...), Jacobian: s.jacobian, Block: s.block}
 	return applyOp(&ir.Op{
 		Name:    "ode",
+		Rates:   s.rates,
 		Shape:   func(in []ir.Shape, _ []int) (ir.Shape, error) { return s.shape(in[orderArg].Cols, in[initialArgs:]) },
 		Kernel:  func([]ir.Shape, []int) ir.Kernel { return compiled.Kernel() },
 		RuleFor: func(active []int) ir.Rule { return rule(odeGradient{s, active}.gradient) },

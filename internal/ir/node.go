@@ -132,6 +132,10 @@ type Op struct {
 	// RuleFor replaces Rule where it pays to know the arguments in which a derivative is wanted.
 	RuleFor func(active []int) Rule
 
+	// Rates is set on the op that solves differential equations, for those who need their units. It gives the time,
+	// the initial values and the rates as formulas of args, with state standing for every part of the state.
+	Rates func(args []*Node, state *Node) (time *Node, initial, rates []*Node)
+
 	// Split counts the leading inputs that may be cut into bands of rows, which lets the op join
 	// a fused pass. Its kernel then runs on several bands at once.
 	Split      int

@@ -79,7 +79,7 @@ func (d *drawer) fillInnermostFirst(top *node, g goal) {
 // fillArgument sizes the argument of a function. The constant term of an exponent is an amplitude, so it waits for a goal.
 func (d *drawer) fillArgument(n *node) {
 	switch n.role {
-	case wave, smooth:
+	case wave, smooth, solution:
 		d.fill(n, goal{})
 	case exponential, power:
 		exponent := n.args[len(n.args)-1]
@@ -135,6 +135,8 @@ func (d *drawer) fill(n *node, g goal) {
 			g.value = d.logNormal(1)
 		}
 		d.fill(n.args[0], g)
+	case solution:
+		d.fillSolution(n)
 	case comparison, choice:
 		d.fillBranches(n, g)
 	default:

@@ -44,6 +44,7 @@ type Model struct {
 	response
 	linear set // the entries that the residuals are jointly affine in
 
+	flows             map[*ir.Node]flow
 	curve             *curve // nil if there is no prediction
 	formula, unimodal bool
 
@@ -70,6 +71,7 @@ func Read(loss graph.Expr, params []graph.Param) *Model {
 	if m.predicted != nil && m.predicted.Shape == m.observed.Shape {
 		m.curve = m.newCurve()
 	}
+	m.readFlows()
 	m.formula, m.unimodal = m.isFormula(), m.isUnimodal()
 	m.tree = sync.OnceValue(m.newTree)
 	m.value = m.program(func() []graph.Expr { return []graph.Expr{loss} })

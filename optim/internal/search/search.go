@@ -68,7 +68,7 @@ func (m *Model) Search(ctx context.Context, request Request) (minima []Minimum, 
 func (m *Model) newSpace(request Request, workers int) (s *space, err error) {
 	const (
 		mostSampled = 1 << 14
-		// usualWork is the rows times the nodes beyond which the draws get fewer, down to leastEffort.
+		// usualWork is the work of one evaluation beyond which the draws get fewer, down to leastEffort.
 		usualWork, leastEffort = 40000, 0.2
 		rounding               = 1e-26 // of the observations' sum of squares
 	)
@@ -81,7 +81,7 @@ func (m *Model) newSpace(request Request, workers int) (s *space, err error) {
 	if s.sample, err = m.sample(request.With, mostSampled); err != nil {
 		return nil, err
 	}
-	s.effort = min(1, max(leastEffort, usualWork/float64(s.sample.allRows*len(s.sample.nodes))))
+	s.effort = min(1, max(leastEffort, usualWork/s.sample.work()))
 	s.workers = make([]*worker, workers)
 	for i := range s.workers {
 		if s.workers[i], err = s.newWorker(); err != nil {
@@ -115,7 +115,7 @@ func (s *space) run(ctx context.Context, plan multistart.Plan, groups ...[]point
 func (s *space) leastSquares(ctx context.Context) (found []scored, err error) {
 	const (
 		moreEffort, mostSearches = 3, 3
-		mostWork                 = 3e8 // in rows times nodes times evaluations: a few tenths of a second
+		mostWork                 = 3e8 // of all evaluations: a few tenths of a second
 	)
 	entries, usual := s.searched().size(), s.effort
 	defer func() { s.effort = usual }()
@@ -127,7 +127,7 @@ func (s *space) leastSquares(ctx context.Context) (found []scored, err error) {
 		}
 		agree := len(found) > 0 && len(more) > 0 && math.Abs(more[0].Loss-found[0].Loss) <= s.Resolution(found[0].Loss)
 		found = multistart.Distinct(slices.Concat(found, more), s.Resolution)
-		work := float64(s.evaluations()) * float64(s.sample.allRows*len(s.sample.nodes))
+		work := float64(s.evaluations()) * s.sample.work()
 		if ctx.Err() != nil || entries == 0 || work > mostWork || agree && (s.sample.waves == 0 || entries < 3) {
 			break
 		}

@@ -72,6 +72,12 @@ func (s *sample) take(n *node) {
 	}
 }
 
+// work is the cost of an evaluation, in elementwise operations.
+func (s *sample) work() float64 {
+	const perSolution = 2000 // Tens of steps between rows, each of scalar code, in place of one vector instruction.
+	return float64(s.allRows * (len(s.nodes) + perSolution*len(s.model.flows)))
+}
+
 // observations are what the curve is fitted to, or nil.
 func (s *sample) observations() []float64 {
 	if s.observed == nil {
@@ -118,7 +124,7 @@ func (s *sketch) value(n *node) []float64 {
 	switch {
 	case n.role == data:
 		return s.values[n.id]
-	case n.role == opaque:
+	case n.role == opaque || n.role == solution:
 		return nil
 	case s.cached[n.id] == nil:
 		s.cached[n.id] = s.compute(n)

@@ -24,6 +24,7 @@ const (
 	wave                    // a periodic function
 	smooth                  // any other function of one argument, which is taken to do its bending near 1
 	comparison              // its arguments matter where they cross
+	solution                // of differential equations
 	choice                  // where(condition, a, b)
 )
 
@@ -37,6 +38,10 @@ type node struct {
 	uses   set
 	vector bool  // it follows a column of the data
 	gap    *node // of a comparison: the difference of its arguments
+
+	// Of a solution.
+	time           *node
+	initial, rates []*node
 }
 
 // A tree lists the nodes of a loss, arguments first. Those of the prediction come before all others.
@@ -91,6 +96,12 @@ func (t *tree) convert(from *ir.Node) *node {
 	default:
 		for _, arg := range from.Args {
 			n.args = append(n.args, t.read(arg))
+		}
+	}
+	if f, ok := t.model.flows[from]; ok && n.role != data {
+		n.role, n.time = solution, t.read(f.time)
+		for i := range f.rates {
+			n.initial, n.rates = append(n.initial, t.read(f.initial[i])), append(n.rates, t.read(f.rates[i]))
 		}
 	}
 	if n.role == comparison {
