@@ -58,9 +58,11 @@ func (p *projector) residuals(x []float64) []float64 {
 func (p *projector) descend(ctx context.Context, x []float64, squares float64) float64 {
 	const (
 		mostSteps, mostTries = 50, 10
+		mostFailures         = 2               // Each may cost as much as a whole descent.
 		enough               = resolution / 30 // the least share of the loss that is worth a step
 	)
 	s, linear, damping := &p.jacobian, len(p.basis.entries), 1e-2
+	p.basis.failures = 0
 	lengths := make([]float64, len(s.entries))
 	for step := 0; step < mostSteps && linear < len(lengths) && ctx.Err() == nil; step++ {
 		if p.evaluations++; !s.factor(x) {
@@ -83,6 +85,8 @@ func (p *projector) descend(ctx context.Context, x []float64, squares float64) f
 			if trial := p.project(p.trial); trial < squares {
 				copy(x, p.trial)
 				squares, damping = trial, damping/8
+			} else if p.basis.failures == mostFailures {
+				return squares
 			} else {
 				damping = max(damping*6, 1e-6)
 			}
@@ -96,10 +100,11 @@ func (p *projector) descend(ctx context.Context, x []float64, squares float64) f
 
 // A system is the residuals r and their Jacobian J in some entries, factorised for least-squares steps.
 type system struct {
-	model   *Model
-	binding *graph.Binding
-	entries []int
-	ignored []int // rows
+	model    *Model
+	binding  *graph.Binding
+	entries  []int
+	ignored  []int // rows
+	failures int   // of an op, as when a solver runs out of steps
 
 	columns, triangle qr.Columns // [J -r], with each column over its scale, and its R factor
 	scales, damping   []float64
@@ -126,6 +131,7 @@ func (m *Model) newSystem(program func() (*graph.Program, error), with []graph.A
 // factor evaluates the system at x, and reports whether it is defined there.
 func (s *system) factor(x []float64) bool {
 	if s.binding.Run(x) != nil {
+		s.failures++
 		return false
 	}
 	n := len(s.entries)
