@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/optim/internal/objective"
 	"github.com/gradfit/gradfit/optim/internal/search"
 )
@@ -16,8 +17,8 @@ import (
 // How much worse than the lowest a minimum may be, as a χ² statistic.
 const (
 	rivalExcess = 4 // To fit about as well: the 95% point for one degree of freedom.
-	// usableExcess lets a true minimum win over a loss that only falls a little further on its way to infinity.
-	usableExcess = 10
+	// slightExcess is what the best of many starts can gain by fitting noise.
+	slightExcess = 10
 	// polishedExcess is how near the search's rough descents come to a minimum.
 	polishedExcess = 0.01
 )
@@ -38,7 +39,7 @@ func (s *searcher) finish(ctx context.Context, minima []search.Minimum, searched
 	opts.Restarts = 0
 	for i, minimum := range minima[:min(len(minima), mostFinished)] {
 		settled := slices.ContainsFunc(fits, func(fit *Result) bool { return fit.Status.OK() })
-		if i > 0 && len(fits) > 0 && (ctx.Err() != nil || opts.trains() || minimum.Excess > usableExcess || settled && minimum.Excess > rivalExcess) {
+		if i > 0 && len(fits) > 0 && (ctx.Err() != nil || opts.trains() || minimum.Excess > slightExcess || settled && minimum.Excess > rivalExcess) {
 			break
 		}
 		if earlier != nil && s.covers(earlier, minimum.X, searched) {
@@ -75,25 +76,38 @@ func (s *searcher) covers(fit *Result, x []float64, with []graph.Assignment) boo
 	return err == nil && (fit.Status != Limit && math.Abs(gain) < polishedExcess || fit.Status.OK() && gain < -rivalExcess)
 }
 
-// choose picks the lowest loss, and the earliest fit among equals. A fit that did not end well wins only if it is clearly
-// better than all that did, and never where the loss may be a density's, which a spike on one row can lower without end.
+// choose picks the lowest loss, and the earliest fit among equals, but for the handicap of a fit that did not end well.
 func (s *searcher) choose(fits []*Result) (*Result, error) {
 	best := fits[0]
 	for _, fit := range fits[1:] {
-		excess, err := s.model.Excess(s.seen.With, best.X, fit.X)
+		gain, err := s.model.Excess(s.seen.With, best.X, fit.X)
 		if err != nil {
 			return best, err
 		}
-		switch {
-		case best.Status.OK() == fit.Status.OK():
-			if excess > s.sameMinimum() {
-				best = fit
-			}
-		case fit.Status.OK() && (excess > -usableExcess || !s.model.HasCurve()), !fit.Status.OK() && excess > usableExcess && s.model.HasCurve():
+		needed := s.sameMinimum()
+		if fit.Status.OK() && !best.Status.OK() {
+			needed = -s.handicap(best)
+		} else if best.Status.OK() && !fit.Status.OK() {
+			needed = s.handicap(fit)
+		}
+		if gain > needed {
 			best = fit
 		}
 	}
 	return best, nil
+}
+
+// handicap is by how much a fit that reached no minimum must better one that did. A search over many starts nearly
+// always finds some way to infinity that gains a little, and in a density a spike on one row gains without end.
+// But if the given starts lead to infinity, a higher minimum elsewhere is no answer.
+func (s *searcher) handicap(fit *Result) float64 {
+	switch {
+	case !s.model.HasCurve():
+		return math.Inf(1)
+	case fit == s.given:
+		return s.sameMinimum()
+	}
+	return slightExcess
 }
 
 // chasesNoise reports whether a fit betters that from the given starts only as some curve always will on data that
@@ -107,7 +121,7 @@ func (s *searcher) chasesNoise(fit *Result) bool {
 		return false
 	}
 	gain, err := s.model.Excess(s.seen.With, s.given.X, fit.X)
-	return err == nil && gain < usableExcess
+	return err == nil && gain < slightExcess
 }
 
 // sameMinimum is the excess below which two fits are taken to have found the same thing.
@@ -119,20 +133,22 @@ func (s *searcher) sameMinimum() float64 {
 	return precise
 }
 
-// noteRival warns of the first other minimum that fits about as well as the best.
+// noteRival warns of the first other fit that is lower than the best, or a minimum that is about as low.
 func (s *searcher) noteRival(best *Result, fits []*Result) error {
 	for _, fit := range fits {
-		if fit == best || fit.Status != Converged || best.Status != Converged {
+		if fit == best || best.Status != Converged {
 			continue
 		}
 		excess, err := s.model.Excess(s.seen.With, fit.X, best.X)
 		if err != nil {
 			return err
 		}
-		if math.Abs(excess) > s.sameMinimum() && excess < rivalExcess {
-			const rival = "another minimum fits about as well"
-			best.Warnings = slices.DeleteFunc(best.Warnings, func(earlier string) bool { return strings.HasPrefix(earlier, rival) })
-			best.Warnings = append(best.Warnings, fmt.Sprintf("%s, with a loss of %.6g against %.6g: %s", rival, fit.Loss, best.Loss, describe(fit)))
+		rival := "another minimum fits about as well"
+		if fit.Status != Converged {
+			rival = "another start led to no minimum, but lower"
+		}
+		if excess < -s.sameMinimum() || fit.Status == Converged && excess > s.sameMinimum() && excess < rivalExcess {
+			vec.IndexOrAdd(&best.Warnings, fmt.Sprintf("%s, with a loss of %.6g against %.6g: %s", rival, fit.Loss, best.Loss, describe(fit)))
 			break
 		}
 	}
