@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gradfit/gradfit/internal/ir"
+	"github.com/gradfit/gradfit/internal/simd"
 )
 
 // Gather returns the rows of e at the given indices, which count from 0.
@@ -43,29 +44,48 @@ func init() {
 }
 
 func gatherRows(out ir.Matrix, in []ir.Matrix) error {
-	from, cols := in[1], out.Cols
-	for i, index := range in[0].Data {
+	indices, from, cols := in[0].Data, in[1], out.Cols
+	if cols == 1 {
+		dst, table := out.Data[:len(indices)], from.Data
+		for i, index := range indices {
+			row := int(index)
+			if float64(row) != index || uint(row) >= uint(len(table)) {
+				return badIndex(index, from.Rows)
+			}
+			dst[i] = table[row]
+		}
+		return nil
+	}
+	for i, index := range indices {
 		row := int(index)
 		if float64(row) != index || uint(row) >= uint(from.Rows) {
 			return badIndex(index, from.Rows)
 		}
-		for c := range cols {
-			out.Data[i*cols+c] = from.Data[row*cols+c]
-		}
+		copy(out.Data[i*cols:][:cols], from.Data[row*cols:])
 	}
 	return nil
 }
 
 func scatterRows(out ir.Matrix, in []ir.Matrix) error {
-	values, cols := in[1].Data, out.Cols
-	for i, index := range in[0].Data {
+	indices, values, cols := in[0].Data, in[1].Data, out.Cols
+	if cols == 1 {
+		values, table := values[:len(indices)], out.Data
+		for i, index := range indices {
+			row := int(index)
+			if float64(row) != index || uint(row) >= uint(len(table)) {
+				return badIndex(index, out.Rows)
+			}
+			table[row] += values[i]
+		}
+		return nil
+	}
+	for i, index := range indices {
 		row := int(index)
 		if float64(row) != index || uint(row) >= uint(out.Rows) {
 			return badIndex(index, out.Rows)
 		}
-		for c := range cols {
-			out.Data[row*cols+c] += values[i*cols+c]
-		}
+		sums := out.Data[row*cols:][:cols]
+		simd.Add(sums, sums, values[i*cols:][:cols])
 	}
 	return nil
 }

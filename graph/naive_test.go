@@ -67,6 +67,11 @@ func naiveElement(n *ir.Node, in []ir.Matrix, sizes []int, i, j int) float64 {
 		}[n.Axis]()
 	case ir.Slice:
 		return at(0, sizes[0]+i, j)
+	case ir.Pad:
+		if i -= sizes[0]; i < 0 || i >= in[0].Rows {
+			return 0
+		}
+		return at(0, i, j)
 	case ir.Transpose:
 		return at(0, j, i)
 	case ir.Product:

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/gradfit/gradfit/internal/ir"
+	"github.com/gradfit/gradfit/internal/simd"
 )
 
 // Sum adds all of x's elements.
@@ -44,16 +45,8 @@ func RowLargest(x Expr) Expr { return applyOp(rowLargest, nil, x.AsColumn()) }
 
 var rowLargest = &ir.Op{
 	Name: "largest", Split: 1,
-	Shape: func(in []ir.Shape, _ []int) (ir.Shape, error) { return ir.ShapeOf(in[0].Rows), nil },
-	Kernel: stateless(func(out ir.Matrix, in []ir.Matrix) {
-		for i := range out.Rows {
-			largest := math.Inf(-1)
-			for _, value := range in[0].Row(i) {
-				largest = max(largest, value)
-			}
-			out.Data[i] = largest
-		}
-	}),
+	Shape:  func(in []ir.Shape, _ []int) (ir.Shape, error) { return ir.ShapeOf(in[0].Rows), nil },
+	Kernel: stateless(func(out ir.Matrix, in []ir.Matrix) { simd.RowMax(out.Data, in[0]) }),
 	Rule: rule(func(in []Expr, out, g Expr) []Expr {
 		winners := in[0].Equal(alongRows(out, in[0]))
 		return []Expr{chain(alongRows(g.Div(RowSums(winners)), in[0]), winners)}
@@ -94,6 +87,10 @@ func runningSum(upward bool, adjoint *ir.Op) ir.Op {
 	return ir.Op{
 		Name: "cumsum", Shape: sameShape,
 		Kernel: stateless(func(out ir.Matrix, in []ir.Matrix) {
+			if out.Cols == 1 {
+				prefixSums(out.Data, in[0].Data, upward)
+				return
+			}
 			copy(out.Data, in[0].Data)
 			for i := out.Cols; i < len(out.Data); i++ {
 				if back := len(out.Data) - 1 - i; upward {
@@ -104,5 +101,22 @@ func runningSum(upward bool, adjoint *ir.Op) ir.Op {
 			}
 		}),
 		Rule: rule(func(_ []Expr, _, g Expr) []Expr { return []Expr{applyOp(adjoint, nil, g)} }),
+	}
+}
+
+// prefixSums keeps the total in a register, where the general loop would wait for it to come back from memory.
+func prefixSums(dst, x []float64, upward bool) {
+	total := math.Copysign(0, -1) // which adds nothing, even to -0
+	dst = dst[:len(x)]
+	if upward {
+		for i := len(x) - 1; i >= 0; i-- {
+			total += x[i]
+			dst[i] = total
+		}
+		return
+	}
+	for i, value := range x {
+		total += value
+		dst[i] = total
 	}
 }

@@ -77,24 +77,6 @@ func (e Expr) between(from, to ir.Size) Expr {
 	return build(ir.Node{Kind: ir.Slice, Sizes: []ir.Size{from, to}}, e)
 }
 
-// pad is the adjoint of a slice: it puts its input at row sizes[0] among sizes[1] rows of zeros.
-var pad = &ir.Op{
-	Name: "slice", Rearranges: true,
-	Shape: func(in []ir.Shape, sizes []int) (ir.Shape, error) {
-		return ir.Shape{Rank: in[0].Rank, Rows: sizes[1], Cols: in[0].Cols}, nil
-	},
-	Kernel: func(_ []ir.Shape, sizes []int) ir.Kernel {
-		return func(out ir.Matrix, in []ir.Matrix) error {
-			copy(out.Data[sizes[0]*out.Cols:], in[0].Data) // the rest of out is never written
-			return nil
-		}
-	},
-	Rule: func(n, g *ir.Node) []*ir.Node {
-		rest := wrap(g).between(n.Sizes[0], ir.RowsOf(g))
-		return []*ir.Node{rest.between(ir.Size{}, ir.RowsOf(n.Args[0])).node()}
-	},
-}
-
 // Concat stacks vectors and scalars into a vector, or the rows of matrices into a matrix.
 func Concat(parts ...Expr) Expr {
 	vectors := make([]Expr, len(parts))

@@ -103,7 +103,9 @@ func structuralRule(n *ir.Node, in []Expr, g Expr) []Expr {
 	case ir.Reshape:
 		return []Expr{g.resize(ir.SizesOf(x.node())...)}
 	case ir.Slice:
-		return []Expr{applyOp(pad, []ir.Size{n.Sizes[0], x.rows()}, g)}
+		return []Expr{build(ir.Node{Kind: ir.Pad, Sizes: []ir.Size{n.Sizes[0], x.rows()}}, g)}
+	case ir.Pad:
+		return []Expr{g.between(n.Sizes[0], g.rows()).between(ir.Size{}, x.rows())}
 	case ir.Transpose:
 		return []Expr{transpose(g)}
 	case ir.Diag:

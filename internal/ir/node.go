@@ -22,6 +22,7 @@ const (
 	Sum                          // a total for each Axis
 	Reshape                      // the argument's elements in Sizes, of which one may be -1
 	Slice                        // the rows from Sizes[0] up to Sizes[1]
+	Pad                          // the argument at row Sizes[0] among Sizes[1] rows of zeros
 	Transpose                    // aᵀ
 	Product                      // a·b
 	Cross                        // aᵀ·b
@@ -35,7 +36,7 @@ const (
 )
 
 var kindNames = [...]string{
-	"invalid", "constant", "input", "count", "map", "broadcast", "sum", "reshape", "slice", "transpose",
+	"invalid", "constant", "input", "count", "map", "broadcast", "sum", "reshape", "slice", "slice", "transpose",
 	"matmul", "matmul", "diag", "squared distances", "absolute distances", "squared distances",
 	"squared distances", "op", "custom gradient",
 }

@@ -83,6 +83,8 @@ func (n *Node) infer(in []Shape, sizes []int) (Shape, error) {
 			return Scalar, fmt.Errorf("rows %d up to %d are not within shape %v", from, to, in[0])
 		}
 		return Shape{in[0].Rank, sizes[1] - sizes[0], in[0].Cols}, nil
+	case Pad:
+		return Shape{in[0].Rank, sizes[1], in[0].Cols}, nil
 	case Transpose:
 		return ShapeOf(in[0].Cols, in[0].Rows), nil
 	case Product:

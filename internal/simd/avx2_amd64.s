@@ -13111,234 +13111,286 @@ L417:
 // func sumColumnDifferencesAVX2(out Matrix, g []float64, a Matrix, bT Matrix)
 // Requires: AVX, FMA3
 TEXT ·sumColumnDifferencesAVX2(SB), $0-168
-	MOVQ out_Data_base+24(FP), AX
-	MOVQ a_Data_base+96(FP), CX
-	MOVQ bT_Data_base+144(FP), DX
-	MOVQ bT_Cols+128(FP), BX
-	SHLQ $0x03, BX
-	LEAQ (BX)(BX*2), SI
-	MOVQ a_Cols+80(FP), DI
-	SUBQ $+1, DI
+	MOVQ $+0, AX
+	MOVQ bT_Cols+128(FP), CX
+	SUBQ $+4, CX
 	JLT  L429
 
 L430:
-	MOVQ CX, R8
-	MOVQ g_base+48(FP), R9
-	MOVQ a_Rows+72(FP), R10
-	SUBQ $+4, R10
+	MOVQ out_Data_base+24(FP), DX
+	LEAQ (DX)(AX*8), DX
+	MOVQ bT_Data_base+144(FP), BX
+	LEAQ (BX)(AX*8), BX
+	MOVQ a_Data_base+96(FP), SI
+	MOVQ a_Cols+80(FP), DI
+	SUBQ $+4, DI
 	JLT  L431
 
 L432:
-	VBROADCASTSD (R8), Y0
-	MOVQ         a_Stride+88(FP), R11
-	LEAQ         (R8)(R11*8), R8
-	VBROADCASTSD (R8), Y1
-	MOVQ         a_Stride+88(FP), R11
-	LEAQ         (R8)(R11*8), R8
-	VBROADCASTSD (R8), Y2
-	MOVQ         a_Stride+88(FP), R11
-	LEAQ         (R8)(R11*8), R8
-	VBROADCASTSD (R8), Y3
-	MOVQ         a_Stride+88(FP), R11
-	LEAQ         (R8)(R11*8), R8
-	MOVQ         $+0, R11
-	MOVQ         bT_Cols+128(FP), R12
-	SUBQ         $+8, R12
-	JLT          L433
+	VXORPD  Y0, Y0, Y0
+	VXORPD  Y1, Y1, Y1
+	VXORPD  Y2, Y2, Y2
+	VXORPD  Y3, Y3, Y3
+	VMOVUPD (BX), Y4
+	MOVQ    bT_Stride+136(FP), R8
+	LEAQ    (BX)(R8*8), BX
+	VMOVUPD (BX), Y5
+	MOVQ    bT_Stride+136(FP), R8
+	LEAQ    (BX)(R8*8), BX
+	VMOVUPD (BX), Y6
+	MOVQ    bT_Stride+136(FP), R8
+	LEAQ    (BX)(R8*8), BX
+	VMOVUPD (BX), Y7
+	MOVQ    bT_Stride+136(FP), R8
+	LEAQ    (BX)(R8*8), BX
+	MOVQ    SI, R8
+	MOVQ    g_base+48(FP), R9
+	LEAQ    (R9)(AX*8), R9
+	MOVQ    a_Rows+72(FP), R10
+	SUBQ    $+1, R10
+	JLT     L433
 
 L434:
-	VMOVUPD      (AX)(R11*8), Y4
-	VMOVUPD      32(AX)(R11*8), Y5
-	VMOVUPD      (DX)(R11*8), Y6
-	VMOVUPD      32(DX)(R11*8), Y7
-	LEAQ         (R9)(R11*8), R13
-	VMOVUPD      (R13), Y8
-	VMOVUPD      32(R13), Y9
-	VSUBPD       Y6, Y0, Y10
-	VSUBPD       Y7, Y0, Y11
-	VFNMADD231PD Y10, Y8, Y4
-	VFNMADD231PD Y11, Y9, Y5
-	VMOVUPD      (R13)(BX*1), Y8
-	VMOVUPD      32(R13)(BX*1), Y9
-	VSUBPD       Y6, Y1, Y10
-	VSUBPD       Y7, Y1, Y11
-	VFNMADD231PD Y10, Y8, Y4
-	VFNMADD231PD Y11, Y9, Y5
-	VMOVUPD      (R13)(BX*2), Y8
-	VMOVUPD      32(R13)(BX*2), Y9
-	VSUBPD       Y6, Y2, Y10
-	VSUBPD       Y7, Y2, Y11
-	VFNMADD231PD Y10, Y8, Y4
-	VFNMADD231PD Y11, Y9, Y5
-	VMOVUPD      (R13)(SI*1), Y8
-	VMOVUPD      32(R13)(SI*1), Y9
-	VSUBPD       Y6, Y3, Y6
-	VSUBPD       Y7, Y3, Y7
-	VFNMADD231PD Y6, Y8, Y4
-	VFNMADD231PD Y7, Y9, Y5
-	VMOVUPD      Y4, (AX)(R11*8)
-	VMOVUPD      Y5, 32(AX)(R11*8)
-	ADDQ         $+8, R11
-	SUBQ         $+8, R12
+	VMOVUPD      (R9), Y8
+	VBROADCASTSD (R8), Y9
+	VSUBPD       Y4, Y9, Y9
+	VFMADD231PD  Y9, Y8, Y0
+	VBROADCASTSD 8(R8), Y9
+	VSUBPD       Y5, Y9, Y9
+	VFMADD231PD  Y9, Y8, Y1
+	VBROADCASTSD 16(R8), Y9
+	VSUBPD       Y6, Y9, Y9
+	VFMADD231PD  Y9, Y8, Y2
+	VBROADCASTSD 24(R8), Y9
+	VSUBPD       Y7, Y9, Y9
+	VFMADD231PD  Y9, Y8, Y3
+	MOVQ         a_Stride+88(FP), R11
+	LEAQ         (R8)(R11*8), R8
+	MOVQ         bT_Cols+128(FP), R11
+	LEAQ         (R9)(R11*8), R9
+	SUBQ         $+1, R10
 	JGE          L434
 
 L433:
-	ADDQ $+8, R12
-	SUBQ $+4, R12
+	ADDQ    $+1, R10
+	VMOVUPD (DX), Y4
+	VSUBPD  Y0, Y4, Y0
+	VMOVUPD Y0, (DX)
+	MOVQ    out_Stride+16(FP), R8
+	LEAQ    (DX)(R8*8), DX
+	VMOVUPD (DX), Y0
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPD Y0, (DX)
+	MOVQ    out_Stride+16(FP), R8
+	LEAQ    (DX)(R8*8), DX
+	VMOVUPD (DX), Y0
+	VSUBPD  Y2, Y0, Y0
+	VMOVUPD Y0, (DX)
+	MOVQ    out_Stride+16(FP), R8
+	LEAQ    (DX)(R8*8), DX
+	VMOVUPD (DX), Y0
+	VSUBPD  Y3, Y0, Y0
+	VMOVUPD Y0, (DX)
+	MOVQ    out_Stride+16(FP), R8
+	LEAQ    (DX)(R8*8), DX
+	ADDQ    $+32, SI
+	SUBQ    $+4, DI
+	JGE     L432
+
+L431:
+	ADDQ $+4, DI
+	SUBQ $+1, DI
 	JLT  L435
 
 L436:
-	VMOVUPD      (AX)(R11*8), Y4
-	VMOVUPD      (DX)(R11*8), Y5
-	LEAQ         (R9)(R11*8), R13
-	VMOVUPD      (R13), Y6
-	VSUBPD       Y5, Y0, Y7
-	VFNMADD231PD Y7, Y6, Y4
-	VMOVUPD      (R13)(BX*1), Y6
-	VSUBPD       Y5, Y1, Y7
-	VFNMADD231PD Y7, Y6, Y4
-	VMOVUPD      (R13)(BX*2), Y6
-	VSUBPD       Y5, Y2, Y7
-	VFNMADD231PD Y7, Y6, Y4
-	VMOVUPD      (R13)(SI*1), Y6
-	VSUBPD       Y5, Y3, Y5
-	VFNMADD231PD Y5, Y6, Y4
-	VMOVUPD      Y4, (AX)(R11*8)
-	ADDQ         $+4, R11
-	SUBQ         $+4, R12
-	JGE          L436
-
-L435:
-	ADDQ         $+4, R12
-	CMPQ         R12, $+0
-	JEQ          L437
-	LEAQ         constants<>+32(SB), R13
-	SHLQ         $0x03, R12
-	SUBQ         R12, R13
-	VMOVUPD      (R13), Y4
-	VMASKMOVPD   (AX)(R11*8), Y4, Y4
-	VMOVUPD      (R13), Y5
-	VMASKMOVPD   (DX)(R11*8), Y5, Y5
-	LEAQ         (R9)(R11*8), R12
-	VMOVUPD      (R13), Y6
-	VMASKMOVPD   (R12), Y6, Y6
-	VSUBPD       Y5, Y0, Y0
-	VMOVUPD      (R13), Y7
-	VANDPD       Y0, Y7, Y0
-	VFNMADD231PD Y0, Y6, Y4
-	VMOVUPD      (R13), Y0
-	VMASKMOVPD   (R12)(BX*1), Y0, Y0
-	VSUBPD       Y5, Y1, Y1
-	VMOVUPD      (R13), Y6
-	VANDPD       Y1, Y6, Y1
-	VFNMADD231PD Y1, Y0, Y4
-	VMOVUPD      (R13), Y0
-	VMASKMOVPD   (R12)(BX*2), Y0, Y0
-	VSUBPD       Y5, Y2, Y1
-	VMOVUPD      (R13), Y2
-	VANDPD       Y1, Y2, Y1
-	VFNMADD231PD Y1, Y0, Y4
-	VMOVUPD      (R13), Y0
-	VMASKMOVPD   (R12)(SI*1), Y0, Y0
-	VSUBPD       Y5, Y3, Y1
-	VMOVUPD      (R13), Y2
-	VANDPD       Y1, Y2, Y1
-	VFNMADD231PD Y1, Y0, Y4
-	VMOVUPD      (R13), Y0
-	VMASKMOVPD   Y4, Y0, (AX)(R11*8)
-
-L437:
-	LEAQ (R9)(BX*4), R9
-	SUBQ $+4, R10
-	JGE  L432
-
-L431:
-	ADDQ $+4, R10
-	SUBQ $+1, R10
-	JLT  L438
-
-L439:
-	VBROADCASTSD (R8), Y0
-	MOVQ         a_Stride+88(FP), R11
-	LEAQ         (R8)(R11*8), R8
-	MOVQ         $+0, R11
-	MOVQ         bT_Cols+128(FP), R12
-	SUBQ         $+8, R12
-	JLT          L440
-
-L441:
-	VMOVUPD      (AX)(R11*8), Y1
-	VMOVUPD      32(AX)(R11*8), Y2
-	VMOVUPD      (DX)(R11*8), Y3
-	VMOVUPD      32(DX)(R11*8), Y4
-	LEAQ         (R9)(R11*8), R13
-	VMOVUPD      (R13), Y5
-	VMOVUPD      32(R13), Y6
-	VSUBPD       Y3, Y0, Y3
-	VSUBPD       Y4, Y0, Y4
-	VFNMADD231PD Y3, Y5, Y1
-	VFNMADD231PD Y4, Y6, Y2
-	VMOVUPD      Y1, (AX)(R11*8)
-	VMOVUPD      Y2, 32(AX)(R11*8)
-	ADDQ         $+8, R11
-	SUBQ         $+8, R12
-	JGE          L441
-
-L440:
-	ADDQ $+8, R12
-	SUBQ $+4, R12
-	JLT  L442
-
-L443:
-	VMOVUPD      (AX)(R11*8), Y1
-	VMOVUPD      (DX)(R11*8), Y2
-	LEAQ         (R9)(R11*8), R13
-	VMOVUPD      (R13), Y3
-	VSUBPD       Y2, Y0, Y2
-	VFNMADD231PD Y2, Y3, Y1
-	VMOVUPD      Y1, (AX)(R11*8)
-	ADDQ         $+4, R11
-	SUBQ         $+4, R12
-	JGE          L443
-
-L442:
-	ADDQ         $+4, R12
-	CMPQ         R12, $+0
-	JEQ          L444
-	LEAQ         constants<>+32(SB), R13
-	SHLQ         $0x03, R12
-	SUBQ         R12, R13
-	VMOVUPD      (R13), Y1
-	VMASKMOVPD   (AX)(R11*8), Y1, Y1
-	VMOVUPD      (R13), Y2
-	VMASKMOVPD   (DX)(R11*8), Y2, Y2
-	LEAQ         (R9)(R11*8), R12
-	VMOVUPD      (R13), Y3
-	VMASKMOVPD   (R12), Y3, Y3
-	VSUBPD       Y2, Y0, Y0
-	VMOVUPD      (R13), Y2
-	VANDPD       Y0, Y2, Y0
-	VFNMADD231PD Y0, Y3, Y1
-	VMOVUPD      (R13), Y0
-	VMASKMOVPD   Y1, Y0, (AX)(R11*8)
-
-L444:
-	LEAQ (R9)(BX*1), R9
-	SUBQ $+1, R10
-	JGE  L439
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (BX), Y1
+	MOVQ    bT_Stride+136(FP), R8
+	LEAQ    (BX)(R8*8), BX
+	MOVQ    SI, R8
+	MOVQ    g_base+48(FP), R9
+	LEAQ    (R9)(AX*8), R9
+	MOVQ    a_Rows+72(FP), R10
+	SUBQ    $+1, R10
+	JLT     L437
 
 L438:
-	ADDQ $+1, R10
-	MOVQ out_Stride+16(FP), R8
-	LEAQ (AX)(R8*8), AX
-	ADDQ $+8, CX
-	MOVQ bT_Stride+136(FP), R8
-	LEAQ (DX)(R8*8), DX
-	SUBQ $+1, DI
+	VMOVUPD      (R9), Y2
+	VBROADCASTSD (R8), Y3
+	VSUBPD       Y1, Y3, Y3
+	VFMADD231PD  Y3, Y2, Y0
+	MOVQ         a_Stride+88(FP), R11
+	LEAQ         (R8)(R11*8), R8
+	MOVQ         bT_Cols+128(FP), R11
+	LEAQ         (R9)(R11*8), R9
+	SUBQ         $+1, R10
+	JGE          L438
+
+L437:
+	ADDQ    $+1, R10
+	VMOVUPD (DX), Y1
+	VSUBPD  Y0, Y1, Y0
+	VMOVUPD Y0, (DX)
+	MOVQ    out_Stride+16(FP), R8
+	LEAQ    (DX)(R8*8), DX
+	ADDQ    $+8, SI
+	SUBQ    $+1, DI
+	JGE     L436
+
+L435:
+	ADDQ $+1, DI
+	ADDQ $+4, AX
+	SUBQ $+4, CX
 	JGE  L430
 
 L429:
+	ADDQ $+4, CX
+	CMPQ CX, $+0
+	JEQ  L439
+	LEAQ constants<>+32(SB), DX
+	SHLQ $0x03, CX
+	SUBQ CX, DX
+	MOVQ out_Data_base+24(FP), CX
+	LEAQ (CX)(AX*8), CX
+	MOVQ bT_Data_base+144(FP), BX
+	LEAQ (BX)(AX*8), BX
+	MOVQ a_Data_base+96(FP), SI
+	MOVQ a_Cols+80(FP), DI
+	SUBQ $+4, DI
+	JLT  L440
+
+L441:
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	VXORPD     Y2, Y2, Y2
+	VXORPD     Y3, Y3, Y3
+	VMOVUPD    (DX), Y4
+	VMASKMOVPD (BX), Y4, Y4
+	MOVQ       bT_Stride+136(FP), R8
+	LEAQ       (BX)(R8*8), BX
+	VMOVUPD    (DX), Y5
+	VMASKMOVPD (BX), Y5, Y5
+	MOVQ       bT_Stride+136(FP), R8
+	LEAQ       (BX)(R8*8), BX
+	VMOVUPD    (DX), Y6
+	VMASKMOVPD (BX), Y6, Y6
+	MOVQ       bT_Stride+136(FP), R8
+	LEAQ       (BX)(R8*8), BX
+	VMOVUPD    (DX), Y7
+	VMASKMOVPD (BX), Y7, Y7
+	MOVQ       bT_Stride+136(FP), R8
+	LEAQ       (BX)(R8*8), BX
+	MOVQ       SI, R8
+	MOVQ       g_base+48(FP), R9
+	LEAQ       (R9)(AX*8), R9
+	MOVQ       a_Rows+72(FP), R10
+	SUBQ       $+1, R10
+	JLT        L442
+
+L443:
+	VMOVUPD      (DX), Y8
+	VMASKMOVPD   (R9), Y8, Y8
+	VBROADCASTSD (R8), Y9
+	VSUBPD       Y4, Y9, Y9
+	VFMADD231PD  Y9, Y8, Y0
+	VBROADCASTSD 8(R8), Y9
+	VSUBPD       Y5, Y9, Y9
+	VFMADD231PD  Y9, Y8, Y1
+	VBROADCASTSD 16(R8), Y9
+	VSUBPD       Y6, Y9, Y9
+	VFMADD231PD  Y9, Y8, Y2
+	VBROADCASTSD 24(R8), Y9
+	VSUBPD       Y7, Y9, Y9
+	VFMADD231PD  Y9, Y8, Y3
+	MOVQ         a_Stride+88(FP), R11
+	LEAQ         (R8)(R11*8), R8
+	MOVQ         bT_Cols+128(FP), R11
+	LEAQ         (R9)(R11*8), R9
+	SUBQ         $+1, R10
+	JGE          L443
+
+L442:
+	ADDQ       $+1, R10
+	VMOVUPD    (DX), Y4
+	VMASKMOVPD (CX), Y4, Y4
+	VSUBPD     Y0, Y4, Y0
+	VMOVUPD    (DX), Y4
+	VMASKMOVPD Y0, Y4, (CX)
+	MOVQ       out_Stride+16(FP), R8
+	LEAQ       (CX)(R8*8), CX
+	VMOVUPD    (DX), Y0
+	VMASKMOVPD (CX), Y0, Y0
+	VSUBPD     Y1, Y0, Y0
+	VMOVUPD    (DX), Y1
+	VMASKMOVPD Y0, Y1, (CX)
+	MOVQ       out_Stride+16(FP), R8
+	LEAQ       (CX)(R8*8), CX
+	VMOVUPD    (DX), Y0
+	VMASKMOVPD (CX), Y0, Y0
+	VSUBPD     Y2, Y0, Y0
+	VMOVUPD    (DX), Y1
+	VMASKMOVPD Y0, Y1, (CX)
+	MOVQ       out_Stride+16(FP), R8
+	LEAQ       (CX)(R8*8), CX
+	VMOVUPD    (DX), Y0
+	VMASKMOVPD (CX), Y0, Y0
+	VSUBPD     Y3, Y0, Y0
+	VMOVUPD    (DX), Y1
+	VMASKMOVPD Y0, Y1, (CX)
+	MOVQ       out_Stride+16(FP), R8
+	LEAQ       (CX)(R8*8), CX
+	ADDQ       $+32, SI
+	SUBQ       $+4, DI
+	JGE        L441
+
+L440:
+	ADDQ $+4, DI
+	SUBQ $+1, DI
+	JLT  L444
+
+L445:
+	VXORPD     Y0, Y0, Y0
+	VMOVUPD    (DX), Y1
+	VMASKMOVPD (BX), Y1, Y1
+	MOVQ       bT_Stride+136(FP), R8
+	LEAQ       (BX)(R8*8), BX
+	MOVQ       SI, R8
+	MOVQ       g_base+48(FP), R9
+	LEAQ       (R9)(AX*8), R9
+	MOVQ       a_Rows+72(FP), R10
+	SUBQ       $+1, R10
+	JLT        L446
+
+L447:
+	VMOVUPD      (DX), Y2
+	VMASKMOVPD   (R9), Y2, Y2
+	VBROADCASTSD (R8), Y3
+	VSUBPD       Y1, Y3, Y3
+	VFMADD231PD  Y3, Y2, Y0
+	MOVQ         a_Stride+88(FP), R11
+	LEAQ         (R8)(R11*8), R8
+	MOVQ         bT_Cols+128(FP), R11
+	LEAQ         (R9)(R11*8), R9
+	SUBQ         $+1, R10
+	JGE          L447
+
+L446:
+	ADDQ       $+1, R10
+	VMOVUPD    (DX), Y1
+	VMASKMOVPD (CX), Y1, Y1
+	VSUBPD     Y0, Y1, Y0
+	VMOVUPD    (DX), Y1
+	VMASKMOVPD Y0, Y1, (CX)
+	MOVQ       out_Stride+16(FP), R8
+	LEAQ       (CX)(R8*8), CX
+	ADDQ       $+8, SI
+	SUBQ       $+1, DI
+	JGE        L445
+
+L444:
 	ADDQ $+1, DI
+
+L439:
 	VZEROUPPER
 	RET
 
@@ -13354,34 +13406,34 @@ TEXT ·multiplyAVX2(SB), $0-8
 	MOVQ   BX, DI
 	IMUL3Q $+4, DI, DI
 	CMPQ   (AX), $+4
-	JNE    L445
+	JNE    L448
 	MOVQ   8(AX), R8
 	SUBQ   40(AX), R8
 	SUBQ   $+12, R8
-	JLT    L446
+	JLT    L449
 
-L447:
+L450:
 	CMPQ 16(AX), $+32
-	JLT  L448
+	JLT  L451
 	MOVQ DX, R9
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+4, R11
 	SUBQ $+1, R11
-	JLT  L449
+	JLT  L452
 
-L450:
+L453:
 	PREFETCHT0 (R9)
 	PREFETCHT0 64(R9)
 	PREFETCHT0 95(R9)
 	ADDQ       R10, R9
 	SUBQ       $+1, R11
-	JGE        L450
+	JGE        L453
 
-L449:
+L452:
 	ADDQ $+1, R11
 
-L448:
+L451:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -13402,9 +13454,9 @@ L448:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L451
+	JLT    L454
 
-L452:
+L455:
 	VMOVUPD      (R11), Y12
 	VMOVUPD      32(R11), Y13
 	VMOVUPD      64(R11), Y14
@@ -13428,9 +13480,9 @@ L452:
 	ADDQ         R10, R9
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L452
+	JGE          L455
 
-L451:
+L454:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Y12
 	MOVQ         152(AX), R9
@@ -13439,7 +13491,7 @@ L451:
 	IMUL3Q       $+3, R10, R10
 	ADDQ         DX, R10
 	CMPB         32(AX), $0x00
-	JEQ          L454
+	JEQ          L457
 	VMOVUPD      (R10), Y13
 	VFMADD213PD  Y13, Y12, Y9
 	VMOVUPD      Y9, (R10)
@@ -13480,9 +13532,9 @@ L451:
 	VFMADD213PD  Y0, Y12, Y2
 	VMOVUPD      Y2, 64(R10)
 	SUBQ         R9, R10
-	JMP          L453
+	JMP          L456
 
-L454:
+L457:
 	VMULPD  Y12, Y9, Y9
 	VMOVUPD Y9, (R10)
 	VMULPD  Y12, Y10, Y9
@@ -13512,45 +13564,45 @@ L454:
 	VMOVUPD Y0, 64(R10)
 	SUBQ    R9, R10
 
-L453:
+L456:
 	MOVQ 144(AX), R9
 	SHLQ $0x03, R9
 	ADDQ R9, CX
 	ADDQ $+96, DX
 	ADDQ BX, DI
 	SUBQ $+12, R8
-	JGE  L447
+	JGE  L450
 
-L446:
+L449:
 	ADDQ $+12, R8
 	ADDQ 40(AX), R8
 	CMPQ R8, $+0
-	JEQ  L455
+	JEQ  L458
 	CMPQ R8, $+4
-	JGT  L457
+	JGT  L460
 	LEAQ constants<>+32(SB), R9
 	SHLQ $0x03, R8
 	SUBQ R8, R9
 	CMPQ 16(AX), $+32
-	JLT  L458
+	JLT  L461
 	MOVQ DX, R8
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+4, R11
 	SUBQ $+1, R11
-	JLT  L459
+	JLT  L462
 
-L460:
+L463:
 	PREFETCHT0 (R8)
 	PREFETCHT0 31(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L460
+	JGE        L463
 
-L459:
+L462:
 	ADDQ $+1, R11
 
-L458:
+L461:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -13563,9 +13615,9 @@ L458:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L461
+	JLT    L464
 
-L462:
+L465:
 	VMOVUPD      (R9), Y4
 	VMASKMOVPD   (R11), Y4, Y4
 	PREFETCHT1   (R8)(DI*1)
@@ -13580,9 +13632,9 @@ L462:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L462
+	JGE          L465
 
-L461:
+L464:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Y4
 	MOVQ         152(AX), SI
@@ -13591,7 +13643,7 @@ L461:
 	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
-	JEQ          L464
+	JEQ          L467
 	MOVQ         R9, R10
 	MOVQ         40(AX), R11
 	LEAQ         (R9)(R11*8), R9
@@ -13628,9 +13680,9 @@ L461:
 	VMOVUPD      (R10), Y1
 	VMASKMOVPD   Y0, Y1, (R8)
 	SUBQ         SI, R8
-	JMP          L463
+	JMP          L466
 
-L464:
+L467:
 	MOVQ       R9, R10
 	MOVQ       40(AX), R11
 	LEAQ       (R9)(R11*8), R9
@@ -13660,36 +13712,36 @@ L464:
 	VMASKMOVPD Y0, Y1, (R8)
 	SUBQ       SI, R8
 
-L463:
-	JMP L456
+L466:
+	JMP L459
 
-L457:
+L460:
 	SUBQ $+4, R8
 	CMPQ R8, $+4
-	JGT  L465
+	JGT  L468
 	LEAQ constants<>+32(SB), R9
 	SHLQ $0x03, R8
 	SUBQ R8, R9
 	CMPQ 16(AX), $+32
-	JLT  L466
+	JLT  L469
 	MOVQ DX, R8
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+4, R11
 	SUBQ $+1, R11
-	JLT  L467
+	JLT  L470
 
-L468:
+L471:
 	PREFETCHT0 (R8)
 	PREFETCHT0 63(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L468
+	JGE        L471
 
-L467:
+L470:
 	ADDQ $+1, R11
 
-L466:
+L469:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -13706,9 +13758,9 @@ L466:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L469
+	JLT    L472
 
-L470:
+L473:
 	VMOVUPD      (R11), Y8
 	VMOVUPD      (R9), Y9
 	VMASKMOVPD   32(R11), Y9, Y9
@@ -13728,9 +13780,9 @@ L470:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L470
+	JGE          L473
 
-L469:
+L472:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Y8
 	MOVQ         152(AX), SI
@@ -13739,7 +13791,7 @@ L469:
 	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
-	JEQ          L472
+	JEQ          L475
 	VMOVUPD      (R8), Y9
 	VFMADD213PD  Y9, Y8, Y6
 	VMOVUPD      Y6, (R8)
@@ -13788,9 +13840,9 @@ L469:
 	VMOVUPD      (R10), Y0
 	VMASKMOVPD   Y1, Y0, 32(R8)
 	SUBQ         SI, R8
-	JMP          L471
+	JMP          L474
 
-L472:
+L475:
 	VMULPD     Y8, Y6, Y6
 	VMOVUPD    Y6, (R8)
 	MOVQ       R9, R10
@@ -13828,37 +13880,37 @@ L472:
 	VMASKMOVPD Y0, Y1, 32(R8)
 	SUBQ       SI, R8
 
-L471:
-	JMP L456
+L474:
+	JMP L459
 
-L465:
+L468:
 	SUBQ $+4, R8
 	CMPQ R8, $+4
-	JGT  L473
+	JGT  L476
 	LEAQ constants<>+32(SB), R9
 	SHLQ $0x03, R8
 	SUBQ R8, R9
 	CMPQ 16(AX), $+32
-	JLT  L474
+	JLT  L477
 	MOVQ DX, R8
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+4, R11
 	SUBQ $+1, R11
-	JLT  L475
+	JLT  L478
 
-L476:
+L479:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 95(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L476
+	JGE        L479
 
-L475:
+L478:
 	ADDQ $+1, R11
 
-L474:
+L477:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -13879,9 +13931,9 @@ L474:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L477
+	JLT    L480
 
-L478:
+L481:
 	VMOVUPD      (R11), Y12
 	VMOVUPD      32(R11), Y13
 	VMOVUPD      (R9), Y14
@@ -13906,9 +13958,9 @@ L478:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L478
+	JGE          L481
 
-L477:
+L480:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Y12
 	MOVQ         152(AX), SI
@@ -13917,7 +13969,7 @@ L477:
 	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
-	JEQ          L480
+	JEQ          L483
 	VMOVUPD      (R8), Y13
 	VFMADD213PD  Y13, Y12, Y9
 	VMOVUPD      Y9, (R8)
@@ -13978,9 +14030,9 @@ L477:
 	VMOVUPD      (R10), Y0
 	VMASKMOVPD   Y2, Y0, 64(R8)
 	SUBQ         SI, R8
-	JMP          L479
+	JMP          L482
 
-L480:
+L483:
 	VMULPD     Y12, Y9, Y9
 	VMOVUPD    Y9, (R8)
 	VMULPD     Y12, Y10, Y9
@@ -14026,44 +14078,44 @@ L480:
 	VMASKMOVPD Y0, Y1, 64(R8)
 	SUBQ       SI, R8
 
-L479:
-	JMP L456
+L482:
+	JMP L459
 
-L473:
+L476:
 	SUBQ $+4, R8
 
-L456:
-L455:
-L445:
+L459:
+L458:
+L448:
 	CMPQ (AX), $+2
-	JNE  L481
+	JNE  L484
 	MOVQ 8(AX), SI
 	SUBQ 40(AX), SI
 	SUBQ $+12, SI
-	JLT  L482
+	JLT  L485
 
-L483:
+L486:
 	CMPQ 16(AX), $+32
-	JLT  L484
+	JLT  L487
 	MOVQ DX, R8
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+2, R10
 	SUBQ $+1, R10
-	JLT  L485
+	JLT  L488
 
-L486:
+L489:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 95(R8)
 	ADDQ       R9, R8
 	SUBQ       $+1, R10
-	JGE        L486
+	JGE        L489
 
-L485:
+L488:
 	ADDQ $+1, R10
 
-L484:
+L487:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -14078,9 +14130,9 @@ L484:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L487
+	JLT    L490
 
-L488:
+L491:
 	VMOVUPD      (R10), Y6
 	VMOVUPD      32(R10), Y7
 	VMOVUPD      64(R10), Y8
@@ -14096,9 +14148,9 @@ L488:
 	ADDQ         R9, R8
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L488
+	JGE          L491
 
-L487:
+L490:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Y6
 	MOVQ         152(AX), R8
@@ -14107,7 +14159,7 @@ L487:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L490
+	JEQ          L493
 	VMOVUPD      (R9), Y7
 	VFMADD213PD  Y7, Y6, Y3
 	VMOVUPD      Y3, (R9)
@@ -14128,9 +14180,9 @@ L487:
 	VFMADD213PD  Y0, Y6, Y2
 	VMOVUPD      Y2, 64(R9)
 	SUBQ         R8, R9
-	JMP          L489
+	JMP          L492
 
-L490:
+L493:
 	VMULPD  Y6, Y3, Y3
 	VMOVUPD Y3, (R9)
 	VMULPD  Y6, Y4, Y3
@@ -14146,45 +14198,45 @@ L490:
 	VMOVUPD Y0, 64(R9)
 	SUBQ    R8, R9
 
-L489:
+L492:
 	MOVQ 144(AX), R8
 	SHLQ $0x03, R8
 	ADDQ R8, CX
 	ADDQ $+96, DX
 	ADDQ BX, DI
 	SUBQ $+12, SI
-	JGE  L483
+	JGE  L486
 
-L482:
+L485:
 	ADDQ $+12, SI
 	ADDQ 40(AX), SI
 	CMPQ SI, $+0
-	JEQ  L491
+	JEQ  L494
 	CMPQ SI, $+4
-	JGT  L493
+	JGT  L496
 	LEAQ constants<>+32(SB), R8
 	SHLQ $0x03, SI
 	SUBQ SI, R8
 	CMPQ 16(AX), $+32
-	JLT  L494
+	JLT  L497
 	MOVQ DX, SI
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+2, R10
 	SUBQ $+1, R10
-	JLT  L495
+	JLT  L498
 
-L496:
+L499:
 	PREFETCHT0 (SI)
 	PREFETCHT0 31(SI)
 	ADDQ       R9, SI
 	SUBQ       $+1, R10
-	JGE        L496
+	JGE        L499
 
-L495:
+L498:
 	ADDQ $+1, R10
 
-L494:
+L497:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   48(AX), SI
@@ -14195,9 +14247,9 @@ L494:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L497
+	JLT    L500
 
-L498:
+L501:
 	VMOVUPD      (R8), Y2
 	VMASKMOVPD   (R10), Y2, Y2
 	PREFETCHT1   (SI)(DI*1)
@@ -14208,9 +14260,9 @@ L498:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L498
+	JGE          L501
 
-L497:
+L500:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Y2
 	MOVQ         152(AX), SI
@@ -14219,7 +14271,7 @@ L497:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L500
+	JEQ          L503
 	MOVQ         R8, R10
 	MOVQ         40(AX), R11
 	LEAQ         (R8)(R11*8), R8
@@ -14238,9 +14290,9 @@ L497:
 	VMOVUPD      (R10), Y1
 	VMASKMOVPD   Y0, Y1, (R9)
 	SUBQ         SI, R9
-	JMP          L499
+	JMP          L502
 
-L500:
+L503:
 	MOVQ       R8, R10
 	MOVQ       40(AX), R11
 	LEAQ       (R8)(R11*8), R8
@@ -14256,36 +14308,36 @@ L500:
 	VMASKMOVPD Y0, Y1, (R9)
 	SUBQ       SI, R9
 
-L499:
-	JMP L492
+L502:
+	JMP L495
 
-L493:
+L496:
 	SUBQ $+4, SI
 	CMPQ SI, $+4
-	JGT  L501
+	JGT  L504
 	LEAQ constants<>+32(SB), R8
 	SHLQ $0x03, SI
 	SUBQ SI, R8
 	CMPQ 16(AX), $+32
-	JLT  L502
+	JLT  L505
 	MOVQ DX, SI
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+2, R10
 	SUBQ $+1, R10
-	JLT  L503
+	JLT  L506
 
-L504:
+L507:
 	PREFETCHT0 (SI)
 	PREFETCHT0 63(SI)
 	ADDQ       R9, SI
 	SUBQ       $+1, R10
-	JGE        L504
+	JGE        L507
 
-L503:
+L506:
 	ADDQ $+1, R10
 
-L502:
+L505:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -14298,9 +14350,9 @@ L502:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L505
+	JLT    L508
 
-L506:
+L509:
 	VMOVUPD      (R10), Y4
 	VMOVUPD      (R8), Y5
 	VMASKMOVPD   32(R10), Y5, Y5
@@ -14314,9 +14366,9 @@ L506:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L506
+	JGE          L509
 
-L505:
+L508:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Y4
 	MOVQ         152(AX), SI
@@ -14325,7 +14377,7 @@ L505:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L508
+	JEQ          L511
 	VMOVUPD      (R9), Y5
 	VFMADD213PD  Y5, Y4, Y2
 	VMOVUPD      Y2, (R9)
@@ -14350,9 +14402,9 @@ L505:
 	VMOVUPD      (R10), Y0
 	VMASKMOVPD   Y1, Y0, 32(R9)
 	SUBQ         SI, R9
-	JMP          L507
+	JMP          L510
 
-L508:
+L511:
 	VMULPD     Y4, Y2, Y2
 	VMOVUPD    Y2, (R9)
 	MOVQ       R8, R10
@@ -14372,37 +14424,37 @@ L508:
 	VMASKMOVPD Y0, Y1, 32(R9)
 	SUBQ       SI, R9
 
-L507:
-	JMP L492
+L510:
+	JMP L495
 
-L501:
+L504:
 	SUBQ $+4, SI
 	CMPQ SI, $+4
-	JGT  L509
+	JGT  L512
 	LEAQ constants<>+32(SB), R8
 	SHLQ $0x03, SI
 	SUBQ SI, R8
 	CMPQ 16(AX), $+32
-	JLT  L510
+	JLT  L513
 	MOVQ DX, SI
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+2, R10
 	SUBQ $+1, R10
-	JLT  L511
+	JLT  L514
 
-L512:
+L515:
 	PREFETCHT0 (SI)
 	PREFETCHT0 64(SI)
 	PREFETCHT0 95(SI)
 	ADDQ       R9, SI
 	SUBQ       $+1, R10
-	JGE        L512
+	JGE        L515
 
-L511:
+L514:
 	ADDQ $+1, R10
 
-L510:
+L513:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -14417,9 +14469,9 @@ L510:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L513
+	JLT    L516
 
-L514:
+L517:
 	VMOVUPD      (R10), Y6
 	VMOVUPD      32(R10), Y7
 	VMOVUPD      (R8), Y8
@@ -14436,9 +14488,9 @@ L514:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L514
+	JGE          L517
 
-L513:
+L516:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Y6
 	MOVQ         152(AX), SI
@@ -14447,7 +14499,7 @@ L513:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L516
+	JEQ          L519
 	VMOVUPD      (R9), Y7
 	VFMADD213PD  Y7, Y6, Y3
 	VMOVUPD      Y3, (R9)
@@ -14478,9 +14530,9 @@ L513:
 	VMOVUPD      (R10), Y0
 	VMASKMOVPD   Y2, Y0, 64(R9)
 	SUBQ         SI, R9
-	JMP          L515
+	JMP          L518
 
-L516:
+L519:
 	VMULPD     Y6, Y3, Y3
 	VMOVUPD    Y3, (R9)
 	VMULPD     Y6, Y4, Y3
@@ -14504,44 +14556,44 @@ L516:
 	VMASKMOVPD Y0, Y1, 64(R9)
 	SUBQ       SI, R9
 
-L515:
-	JMP L492
+L518:
+	JMP L495
 
-L509:
+L512:
 	SUBQ $+4, SI
 
-L492:
-L491:
-L481:
+L495:
+L494:
+L484:
 	CMPQ (AX), $+1
-	JNE  L517
+	JNE  L520
 	MOVQ 8(AX), SI
 	SUBQ 40(AX), SI
 	SUBQ $+12, SI
-	JLT  L518
+	JLT  L521
 
-L519:
+L522:
 	CMPQ 16(AX), $+32
-	JLT  L520
+	JLT  L523
 	MOVQ DX, R8
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+1, R10
 	SUBQ $+1, R10
-	JLT  L521
+	JLT  L524
 
-L522:
+L525:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 95(R8)
 	ADDQ       R9, R8
 	SUBQ       $+1, R10
-	JGE        L522
+	JGE        L525
 
-L521:
+L524:
 	ADDQ $+1, R10
 
-L520:
+L523:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -14553,9 +14605,9 @@ L520:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L523
+	JLT    L526
 
-L524:
+L527:
 	VMOVUPD      (R10), Y3
 	VMOVUPD      32(R10), Y4
 	VMOVUPD      64(R10), Y5
@@ -14567,9 +14619,9 @@ L524:
 	ADDQ         R9, R8
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L524
+	JGE          L527
 
-L523:
+L526:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Y3
 	MOVQ         152(AX), R8
@@ -14578,7 +14630,7 @@ L523:
 	IMUL3Q       $+0, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L526
+	JEQ          L529
 	VMOVUPD      (R9), Y4
 	VFMADD213PD  Y4, Y3, Y0
 	VMOVUPD      Y0, (R9)
@@ -14589,9 +14641,9 @@ L523:
 	VFMADD213PD  Y0, Y3, Y2
 	VMOVUPD      Y2, 64(R9)
 	SUBQ         R8, R9
-	JMP          L525
+	JMP          L528
 
-L526:
+L529:
 	VMULPD  Y3, Y0, Y0
 	VMOVUPD Y0, (R9)
 	VMULPD  Y3, Y1, Y0
@@ -14600,45 +14652,45 @@ L526:
 	VMOVUPD Y0, 64(R9)
 	SUBQ    R8, R9
 
-L525:
+L528:
 	MOVQ 144(AX), R8
 	SHLQ $0x03, R8
 	ADDQ R8, CX
 	ADDQ $+96, DX
 	ADDQ BX, DI
 	SUBQ $+12, SI
-	JGE  L519
+	JGE  L522
 
-L518:
+L521:
 	ADDQ $+12, SI
 	ADDQ 40(AX), SI
 	CMPQ SI, $+0
-	JEQ  L527
+	JEQ  L530
 	CMPQ SI, $+4
-	JGT  L529
+	JGT  L532
 	LEAQ constants<>+32(SB), BX
 	SHLQ $0x03, SI
 	SUBQ SI, BX
 	CMPQ 16(AX), $+32
-	JLT  L530
+	JLT  L533
 	MOVQ DX, SI
 	MOVQ 152(AX), R8
 	SHLQ $0x03, R8
 	MOVQ $+1, R9
 	SUBQ $+1, R9
-	JLT  L531
+	JLT  L534
 
-L532:
+L535:
 	PREFETCHT0 (SI)
 	PREFETCHT0 31(SI)
 	ADDQ       R8, SI
 	SUBQ       $+1, R9
-	JGE        L532
+	JGE        L535
 
-L531:
+L534:
 	ADDQ $+1, R9
 
-L530:
+L533:
 	VXORPD Y0, Y0, Y0
 	MOVQ   48(AX), SI
 	MOVQ   128(AX), R8
@@ -14647,9 +14699,9 @@ L530:
 	SHLQ   $0x03, R9
 	MOVQ   16(AX), R10
 	SUBQ   $+1, R10
-	JLT    L533
+	JLT    L536
 
-L534:
+L537:
 	VMOVUPD      (BX), Y1
 	VMASKMOVPD   (CX), Y1, Y1
 	PREFETCHT1   (SI)(DI*1)
@@ -14658,9 +14710,9 @@ L534:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L534
+	JGE          L537
 
-L533:
+L536:
 	ADDQ         $+1, R10
 	VBROADCASTSD 24(AX), Y1
 	MOVQ         152(AX), CX
@@ -14669,7 +14721,7 @@ L533:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
-	JEQ          L536
+	JEQ          L539
 	MOVQ         BX, DX
 	MOVQ         40(AX), AX
 	LEAQ         (BX)(AX*8), BX
@@ -14679,9 +14731,9 @@ L533:
 	VMOVUPD      (DX), Y1
 	VMASKMOVPD   Y0, Y1, (SI)
 	SUBQ         CX, SI
-	JMP          L535
+	JMP          L538
 
-L536:
+L539:
 	MOVQ       BX, DX
 	MOVQ       40(AX), AX
 	LEAQ       (BX)(AX*8), BX
@@ -14690,36 +14742,36 @@ L536:
 	VMASKMOVPD Y0, Y1, (SI)
 	SUBQ       CX, SI
 
-L535:
-	JMP L528
+L538:
+	JMP L531
 
-L529:
+L532:
 	SUBQ $+4, SI
 	CMPQ SI, $+4
-	JGT  L537
+	JGT  L540
 	LEAQ constants<>+32(SB), BX
 	SHLQ $0x03, SI
 	SUBQ SI, BX
 	CMPQ 16(AX), $+32
-	JLT  L538
+	JLT  L541
 	MOVQ DX, SI
 	MOVQ 152(AX), R8
 	SHLQ $0x03, R8
 	MOVQ $+1, R9
 	SUBQ $+1, R9
-	JLT  L539
+	JLT  L542
 
-L540:
+L543:
 	PREFETCHT0 (SI)
 	PREFETCHT0 63(SI)
 	ADDQ       R8, SI
 	SUBQ       $+1, R9
-	JGE        L540
+	JGE        L543
 
-L539:
+L542:
 	ADDQ $+1, R9
 
-L538:
+L541:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   48(AX), SI
@@ -14729,9 +14781,9 @@ L538:
 	SHLQ   $0x03, R9
 	MOVQ   16(AX), R10
 	SUBQ   $+1, R10
-	JLT    L541
+	JLT    L544
 
-L542:
+L545:
 	VMOVUPD      (CX), Y2
 	VMOVUPD      (BX), Y3
 	VMASKMOVPD   32(CX), Y3, Y3
@@ -14742,9 +14794,9 @@ L542:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L542
+	JGE          L545
 
-L541:
+L544:
 	ADDQ         $+1, R10
 	VBROADCASTSD 24(AX), Y2
 	MOVQ         152(AX), CX
@@ -14753,7 +14805,7 @@ L541:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
-	JEQ          L544
+	JEQ          L547
 	VMOVUPD      (SI), Y3
 	VFMADD213PD  Y3, Y2, Y0
 	VMOVUPD      Y0, (SI)
@@ -14766,9 +14818,9 @@ L541:
 	VMOVUPD      (DX), Y0
 	VMASKMOVPD   Y1, Y0, 32(SI)
 	SUBQ         CX, SI
-	JMP          L543
+	JMP          L546
 
-L544:
+L547:
 	VMULPD     Y2, Y0, Y0
 	VMOVUPD    Y0, (SI)
 	MOVQ       BX, DX
@@ -14779,37 +14831,37 @@ L544:
 	VMASKMOVPD Y0, Y1, 32(SI)
 	SUBQ       CX, SI
 
-L543:
-	JMP L528
+L546:
+	JMP L531
 
-L537:
+L540:
 	SUBQ $+4, SI
 	CMPQ SI, $+4
-	JGT  L545
+	JGT  L548
 	LEAQ constants<>+32(SB), BX
 	SHLQ $0x03, SI
 	SUBQ SI, BX
 	CMPQ 16(AX), $+32
-	JLT  L546
+	JLT  L549
 	MOVQ DX, SI
 	MOVQ 152(AX), R8
 	SHLQ $0x03, R8
 	MOVQ $+1, R9
 	SUBQ $+1, R9
-	JLT  L547
+	JLT  L550
 
-L548:
+L551:
 	PREFETCHT0 (SI)
 	PREFETCHT0 64(SI)
 	PREFETCHT0 95(SI)
 	ADDQ       R8, SI
 	SUBQ       $+1, R9
-	JGE        L548
+	JGE        L551
 
-L547:
+L550:
 	ADDQ $+1, R9
 
-L546:
+L549:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -14820,9 +14872,9 @@ L546:
 	SHLQ   $0x03, R9
 	MOVQ   16(AX), R10
 	SUBQ   $+1, R10
-	JLT    L549
+	JLT    L552
 
-L550:
+L553:
 	VMOVUPD      (CX), Y3
 	VMOVUPD      32(CX), Y4
 	VMOVUPD      (BX), Y5
@@ -14835,9 +14887,9 @@ L550:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L550
+	JGE          L553
 
-L549:
+L552:
 	ADDQ         $+1, R10
 	VBROADCASTSD 24(AX), Y3
 	MOVQ         152(AX), CX
@@ -14846,7 +14898,7 @@ L549:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
-	JEQ          L552
+	JEQ          L555
 	VMOVUPD      (SI), Y4
 	VFMADD213PD  Y4, Y3, Y0
 	VMOVUPD      Y0, (SI)
@@ -14862,9 +14914,9 @@ L549:
 	VMOVUPD      (DX), Y0
 	VMASKMOVPD   Y2, Y0, 64(SI)
 	SUBQ         CX, SI
-	JMP          L551
+	JMP          L554
 
-L552:
+L555:
 	VMULPD     Y3, Y0, Y0
 	VMOVUPD    Y0, (SI)
 	VMULPD     Y3, Y1, Y0
@@ -14877,20 +14929,20 @@ L552:
 	VMASKMOVPD Y0, Y1, 64(SI)
 	SUBQ       CX, SI
 
-L551:
-	JMP L528
+L554:
+	JMP L531
 
-L545:
+L548:
 	SUBQ $+4, SI
 
-L528:
-L527:
-L517:
+L531:
+L530:
+L520:
 	VZEROUPPER
 	RET
 
 // func matVecAVX2(y []float64, alpha float64, a Matrix, x []float64)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·matVecAVX2(SB), $0-104
 	MOVQ y_base+0(FP), AX
 	MOVQ x_base+80(FP), CX
@@ -14900,9 +14952,9 @@ TEXT ·matVecAVX2(SB), $0-104
 	LEAQ (BX)(BX*2), SI
 	MOVQ a_Rows+32(FP), DI
 	SUBQ $+4, DI
-	JLT  L553
+	JLT  L556
 
-L554:
+L557:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -14910,27 +14962,31 @@ L554:
 	MOVQ   $+0, R8
 	MOVQ   a_Cols+40(FP), R9
 	SUBQ   $+4, R9
-	JLT    L555
+	JLT    L558
 
-L556:
+L559:
 	VMOVUPD     (CX)(R8*8), Y4
 	LEAQ        (DX)(R8*8), R10
 	VMOVUPD     (R10), Y5
 	VFMADD231PD Y4, Y5, Y0
+	PREFETCHT0  4096(R10)
 	VMOVUPD     (R10)(BX*1), Y5
 	VFMADD231PD Y4, Y5, Y1
+	PREFETCHT0  4096(R10)(BX*1)
 	VMOVUPD     (R10)(BX*2), Y5
 	VFMADD231PD Y4, Y5, Y2
+	PREFETCHT0  4096(R10)(BX*2)
 	VMOVUPD     (R10)(SI*1), Y5
 	VFMADD231PD Y4, Y5, Y3
+	PREFETCHT0  4096(R10)(SI*1)
 	ADDQ        $+4, R8
 	SUBQ        $+4, R9
-	JGE         L556
+	JGE         L559
 
-L555:
+L558:
 	ADDQ        $+4, R9
 	CMPQ        R9, $+0
-	JEQ         L557
+	JEQ         L560
 	LEAQ        constants<>+32(SB), R10
 	SHLQ        $0x03, R9
 	SUBQ        R9, R10
@@ -14940,17 +14996,21 @@ L555:
 	VMOVUPD     (R10), Y5
 	VMASKMOVPD  (R8), Y5, Y5
 	VFMADD231PD Y4, Y5, Y0
+	PREFETCHT0  4096(R8)
 	VMOVUPD     (R10), Y5
 	VMASKMOVPD  (R8)(BX*1), Y5, Y5
 	VFMADD231PD Y4, Y5, Y1
+	PREFETCHT0  4096(R8)(BX*1)
 	VMOVUPD     (R10), Y5
 	VMASKMOVPD  (R8)(BX*2), Y5, Y5
 	VFMADD231PD Y4, Y5, Y2
+	PREFETCHT0  4096(R8)(BX*2)
 	VMOVUPD     (R10), Y5
 	VMASKMOVPD  (R8)(SI*1), Y5, Y5
 	VFMADD231PD Y4, Y5, Y3
+	PREFETCHT0  4096(R8)(SI*1)
 
-L557:
+L560:
 	VUNPCKLPD    Y1, Y0, Y4
 	VUNPCKHPD    Y1, Y0, Y0
 	VADDPD       Y0, Y4, Y0
@@ -14967,33 +15027,34 @@ L557:
 	ADDQ         $+32, AX
 	LEAQ         (DX)(BX*4), DX
 	SUBQ         $+4, DI
-	JGE          L554
+	JGE          L557
 
-L553:
+L556:
 	ADDQ $+4, DI
 	SUBQ $+1, DI
-	JLT  L558
+	JLT  L561
 
-L559:
+L562:
 	VXORPD Y0, Y0, Y0
 	MOVQ   $+0, SI
 	MOVQ   a_Cols+40(FP), R8
 	SUBQ   $+4, R8
-	JLT    L560
+	JLT    L563
 
-L561:
+L564:
 	VMOVUPD     (CX)(SI*8), Y1
 	LEAQ        (DX)(SI*8), R9
 	VMOVUPD     (R9), Y2
 	VFMADD231PD Y1, Y2, Y0
+	PREFETCHT0  4096(R9)
 	ADDQ        $+4, SI
 	SUBQ        $+4, R8
-	JGE         L561
+	JGE         L564
 
-L560:
+L563:
 	ADDQ        $+4, R8
 	CMPQ        R8, $+0
-	JEQ         L562
+	JEQ         L565
 	LEAQ        constants<>+32(SB), R9
 	SHLQ        $0x03, R8
 	SUBQ        R8, R9
@@ -15003,8 +15064,9 @@ L560:
 	VMOVUPD     (R9), Y2
 	VMASKMOVPD  (SI), Y2, Y2
 	VFMADD231PD Y1, Y2, Y0
+	PREFETCHT0  4096(SI)
 
-L562:
+L565:
 	VUNPCKLPD    Y0, Y0, Y1
 	VUNPCKHPD    Y0, Y0, Y0
 	VADDPD       Y0, Y1, Y0
@@ -15018,9 +15080,9 @@ L562:
 	ADDQ         $+8, AX
 	LEAQ         (DX)(BX*1), DX
 	SUBQ         $+1, DI
-	JGE          L559
+	JGE          L562
 
-L558:
+L561:
 	ADDQ $+1, DI
 	VZEROUPPER
 	RET
@@ -15035,9 +15097,9 @@ TEXT ·vecMatAVX2(SB), $0-104
 	MOVQ $+0, BX
 	MOVQ a_Cols+64(FP), SI
 	SUBQ $+16, SI
-	JLT  L563
+	JLT  L566
 
-L564:
+L567:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -15051,9 +15113,9 @@ L564:
 	LEAQ   (R8)(BX*8), R8
 	MOVQ   a_Rows+56(FP), R9
 	SUBQ   $+2, R9
-	JLT    L565
+	JLT    L568
 
-L566:
+L569:
 	VMOVUPD      (R8), Y8
 	VMOVUPD      32(R8), Y9
 	VMOVUPD      64(R8), Y10
@@ -15075,14 +15137,14 @@ L566:
 	ADDQ         $+16, DI
 	LEAQ         (R8)(CX*2), R8
 	SUBQ         $+2, R9
-	JGE          L566
-
-L565:
-	ADDQ $+2, R9
-	SUBQ $+1, R9
-	JLT  L567
+	JGE          L569
 
 L568:
+	ADDQ $+2, R9
+	SUBQ $+1, R9
+	JLT  L570
+
+L571:
 	VMOVUPD      (R8), Y8
 	VMOVUPD      32(R8), Y9
 	VMOVUPD      64(R8), Y10
@@ -15095,9 +15157,9 @@ L568:
 	ADDQ         $+8, DI
 	LEAQ         (R8)(CX*1), R8
 	SUBQ         $+1, R9
-	JGE          L568
+	JGE          L571
 
-L567:
+L570:
 	ADDQ         $+1, R9
 	VADDPD       Y4, Y0, Y0
 	VADDPD       Y5, Y1, Y1
@@ -15118,14 +15180,14 @@ L567:
 	VMOVUPD      Y3, 96(AX)(BX*8)
 	ADDQ         $+16, BX
 	SUBQ         $+16, SI
-	JGE          L564
+	JGE          L567
 
-L563:
+L566:
 	ADDQ $+16, SI
 	SUBQ $+4, SI
-	JLT  L569
+	JLT  L572
 
-L570:
+L573:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -15139,9 +15201,9 @@ L570:
 	LEAQ   (R8)(BX*8), R8
 	MOVQ   a_Rows+56(FP), R9
 	SUBQ   $+8, R9
-	JLT    L571
+	JLT    L574
 
-L572:
+L575:
 	LEAQ         (R8)(CX*4), R10
 	VMOVUPD      (R8), Y8
 	VBROADCASTSD (DI), Y9
@@ -15170,23 +15232,23 @@ L572:
 	ADDQ         $+64, DI
 	LEAQ         (R8)(CX*8), R8
 	SUBQ         $+8, R9
-	JGE          L572
-
-L571:
-	ADDQ $+8, R9
-	SUBQ $+1, R9
-	JLT  L573
+	JGE          L575
 
 L574:
+	ADDQ $+8, R9
+	SUBQ $+1, R9
+	JLT  L576
+
+L577:
 	VMOVUPD      (R8), Y8
 	VBROADCASTSD (DI), Y9
 	VFMADD231PD  Y9, Y8, Y0
 	ADDQ         $+8, DI
 	LEAQ         (R8)(CX*1), R8
 	SUBQ         $+1, R9
-	JGE          L574
+	JGE          L577
 
-L573:
+L576:
 	ADDQ         $+1, R9
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y2, Y0, Y0
@@ -15201,12 +15263,12 @@ L573:
 	VMOVUPD      Y0, (AX)(BX*8)
 	ADDQ         $+4, BX
 	SUBQ         $+4, SI
-	JGE          L570
+	JGE          L573
 
-L569:
+L572:
 	ADDQ   $+4, SI
 	CMPQ   SI, $+0
-	JEQ    L575
+	JEQ    L578
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, SI
 	SUBQ   SI, DI
@@ -15223,9 +15285,9 @@ L569:
 	LEAQ   (R8)(BX*8), R8
 	MOVQ   a_Rows+56(FP), R9
 	SUBQ   $+8, R9
-	JLT    L576
+	JLT    L579
 
-L577:
+L580:
 	LEAQ         (R8)(CX*4), R10
 	VMOVUPD      (DI), Y8
 	VMASKMOVPD   (R8), Y8, Y8
@@ -15262,14 +15324,14 @@ L577:
 	ADDQ         $+64, SI
 	LEAQ         (R8)(CX*8), R8
 	SUBQ         $+8, R9
-	JGE          L577
-
-L576:
-	ADDQ $+8, R9
-	SUBQ $+1, R9
-	JLT  L578
+	JGE          L580
 
 L579:
+	ADDQ $+8, R9
+	SUBQ $+1, R9
+	JLT  L581
+
+L582:
 	VMOVUPD      (DI), Y8
 	VMASKMOVPD   (R8), Y8, Y8
 	VBROADCASTSD (SI), Y9
@@ -15277,9 +15339,9 @@ L579:
 	ADDQ         $+8, SI
 	LEAQ         (R8)(CX*1), R8
 	SUBQ         $+1, R9
-	JGE          L579
+	JGE          L582
 
-L578:
+L581:
 	ADDQ         $+1, R9
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y2, Y0, Y0
@@ -15295,7 +15357,7 @@ L578:
 	VMOVUPD      (DI), Y1
 	VMASKMOVPD   Y0, Y1, (AX)(BX*8)
 
-L575:
+L578:
 	VZEROUPPER
 	RET
 
@@ -15311,7 +15373,7 @@ TEXT ·substituteAVX2(SB), $0-104
 	MOVQ   b_Stride+72(FP), DI
 	SHLQ   $0x03, DI
 	CMPB   trans+0(FP), $0x00
-	JEQ    L580
+	JEQ    L583
 	MOVQ   BX, SI
 	MOVQ   $+8, BX
 	LEAQ   -1(AX), R8
@@ -15327,18 +15389,18 @@ TEXT ·substituteAVX2(SB), $0-104
 	ADDQ   AX, DX
 	IMUL3Q $-1, DI, DI
 
-L580:
+L583:
 	LEAQ (SI)(SI*2), AX
 	MOVQ $+0, R8
 	MOVQ b_Cols+64(FP), R9
 	SUBQ $+12, R9
-	JLT  L581
+	JLT  L584
 
-L582:
+L585:
 	MOVQ         CX, R10
 	LEAQ         (DX)(R8*8), R11
 	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L583
+	JEQ          L586
 	VMOVUPD      (R11), Y0
 	VMOVUPD      32(R11), Y1
 	VMOVUPD      64(R11), Y2
@@ -15354,7 +15416,7 @@ L582:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L583
+	JEQ          L586
 	VMOVUPD      (R11), Y3
 	VMOVUPD      32(R11), Y4
 	VMOVUPD      64(R11), Y5
@@ -15374,7 +15436,7 @@ L582:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L583
+	JEQ          L586
 	VMOVUPD      (R11), Y6
 	VMOVUPD      32(R11), Y7
 	VMOVUPD      64(R11), Y8
@@ -15398,7 +15460,7 @@ L582:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L583
+	JEQ          L586
 	VMOVUPD      (R11), Y9
 	VMOVUPD      32(R11), Y10
 	VMOVUPD      64(R11), Y11
@@ -15426,21 +15488,21 @@ L582:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 
-L583:
+L586:
 	ADDQ $+12, R8
 	SUBQ $+12, R9
-	JGE  L582
+	JGE  L585
 
-L581:
+L584:
 	ADDQ $+12, R9
 	SUBQ $+4, R9
-	JLT  L584
+	JLT  L587
 
-L585:
+L588:
 	MOVQ         CX, R10
 	LEAQ         (DX)(R8*8), R11
 	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L586
+	JEQ          L589
 	VMOVUPD      (R11), Y0
 	VMOVSD       constants<>+72(SB), X1
 	VDIVSD       (R10), X1, X1
@@ -15450,7 +15512,7 @@ L585:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L586
+	JEQ          L589
 	VMOVUPD      (R11), Y1
 	VBROADCASTSD (R10), Y2
 	VFNMADD231PD Y0, Y2, Y1
@@ -15462,7 +15524,7 @@ L585:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L586
+	JEQ          L589
 	VMOVUPD      (R11), Y2
 	VBROADCASTSD (R10), Y3
 	VFNMADD231PD Y0, Y3, Y2
@@ -15476,7 +15538,7 @@ L585:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L586
+	JEQ          L589
 	VMOVUPD      (R11), Y3
 	VBROADCASTSD (R10), Y4
 	VFNMADD231PD Y0, Y4, Y3
@@ -15492,21 +15554,21 @@ L585:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 
-L586:
+L589:
 	ADDQ $+4, R8
 	SUBQ $+4, R9
-	JGE  L585
+	JGE  L588
 
-L584:
+L587:
 	ADDQ         $+4, R9
 	CMPQ         R9, $+0
-	JEQ          L587
+	JEQ          L590
 	LEAQ         constants<>+32(SB), R10
 	SHLQ         $0x03, R9
 	SUBQ         R9, R10
 	LEAQ         (DX)(R8*8), DX
 	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L588
+	JEQ          L591
 	VMOVUPD      (R10), Y0
 	VMASKMOVPD   (DX), Y0, Y0
 	VMOVSD       constants<>+72(SB), X1
@@ -15518,7 +15580,7 @@ L584:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L588
+	JEQ          L591
 	VMOVUPD      (R10), Y1
 	VMASKMOVPD   (DX), Y1, Y1
 	VBROADCASTSD (CX), Y2
@@ -15532,7 +15594,7 @@ L584:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L588
+	JEQ          L591
 	VMOVUPD      (R10), Y2
 	VMASKMOVPD   (DX), Y2, Y2
 	VBROADCASTSD (CX), Y3
@@ -15548,7 +15610,7 @@ L584:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L588
+	JEQ          L591
 	VMOVUPD      (R10), Y3
 	VMASKMOVPD   (DX), Y3, Y3
 	VBROADCASTSD (CX), Y4
@@ -15566,8 +15628,8 @@ L584:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 
-L588:
-L587:
+L591:
+L590:
 	VZEROUPPER
 	RET
 
@@ -15580,16 +15642,16 @@ TEXT ·packAVX2(SB), $0-72
 	IMUL3Q $+96, DX, DX
 	MOVQ   src_Rows+24(FP), BX
 	SUBQ   $+1, BX
-	JLT    L589
+	JLT    L592
 
-L590:
+L593:
 	MOVQ AX, SI
 	MOVQ $+0, DI
 	MOVQ src_Cols+32(FP), R8
 	SUBQ $+12, R8
-	JLT  L591
+	JLT  L594
 
-L592:
+L595:
 	VMOVUPD (CX)(DI*8), Y0
 	VMOVUPD 32(CX)(DI*8), Y1
 	VMOVUPD 64(CX)(DI*8), Y2
@@ -15599,25 +15661,25 @@ L592:
 	ADDQ    DX, SI
 	ADDQ    $+12, DI
 	SUBQ    $+12, R8
-	JGE     L592
-
-L591:
-	ADDQ $+12, R8
-	SUBQ $+4, R8
-	JLT  L593
+	JGE     L595
 
 L594:
+	ADDQ $+12, R8
+	SUBQ $+4, R8
+	JLT  L596
+
+L597:
 	VMOVUPD (CX)(DI*8), Y0
 	VMOVUPD Y0, (SI)
 	ADDQ    $+32, SI
 	ADDQ    $+4, DI
 	SUBQ    $+4, R8
-	JGE     L594
+	JGE     L597
 
-L593:
+L596:
 	ADDQ       $+4, R8
 	CMPQ       R8, $+0
-	JEQ        L595
+	JEQ        L598
 	LEAQ       constants<>+32(SB), R9
 	SHLQ       $0x03, R8
 	SUBQ       R8, R9
@@ -15627,14 +15689,14 @@ L593:
 	VMASKMOVPD Y0, Y1, (SI)
 	ADDQ       $+32, SI
 
-L595:
+L598:
 	ADDQ $+96, AX
 	MOVQ src_Stride+40(FP), SI
 	LEAQ (CX)(SI*8), CX
 	SUBQ $+1, BX
-	JGE  L590
+	JGE  L593
 
-L589:
+L592:
 	ADDQ $+1, BX
 	VZEROUPPER
 	RET
@@ -15652,24 +15714,24 @@ TEXT ·transposeAVX2(SB), $0-96
 	MOVQ src_Rows+48(FP), DI
 	SUBQ $+4, DI
 
-L596:
+L599:
 	ADDQ $+4, SI
 	CMPQ SI, DI
-	JLE  L597
+	JLE  L600
 	MOVQ DI, SI
 
-L597:
+L600:
 	MOVQ $-4, R8
 	MOVQ src_Cols+56(FP), R9
 	SUBQ $+4, R9
 
-L598:
+L601:
 	ADDQ $+4, R8
 	CMPQ R8, R9
-	JLE  L599
+	JLE  L602
 	MOVQ R9, R8
 
-L599:
+L602:
 	MOVQ       SI, R10
 	IMULQ      src_Stride+64(FP), R10
 	ADDQ       R8, R10
@@ -15697,9 +15759,307 @@ L599:
 	VMOVUPD    Y1, (R10)(AX*2)
 	VMOVUPD    Y0, (R10)(CX*1)
 	CMPQ       R8, R9
-	JLT        L598
+	JLT        L601
 	CMPQ       SI, DI
-	JLT        L596
+	JLT        L599
+	VZEROUPPER
+	RET
+
+// func repeatEachAVX2(dst []float64, x []float64, count int)
+// Requires: AVX
+TEXT ·repeatEachAVX2(SB), $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ count+48(FP), DX
+	SHLQ $0x03, DX
+	CMPQ DX, $+32
+	JGT  L604
+	MOVQ x_len+32(FP), BX
+	SUBQ $+1, BX
+	JLT  L605
+
+L606:
+	VBROADCASTSD (CX), Y0
+	VMOVUPD      Y0, (AX)
+	ADDQ         $+8, CX
+	ADDQ         DX, AX
+	SUBQ         $+1, BX
+	JGE          L606
+
+L605:
+	ADDQ $+1, BX
+	JMP  L603
+
+L604:
+	CMPQ DX, $+64
+	JGT  L607
+	MOVQ x_len+32(FP), BX
+	SUBQ $+1, BX
+	JLT  L608
+
+L609:
+	VBROADCASTSD (CX), Y0
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y0, 32(AX)
+	ADDQ         $+8, CX
+	ADDQ         DX, AX
+	SUBQ         $+1, BX
+	JGE          L609
+
+L608:
+	ADDQ $+1, BX
+	JMP  L603
+
+L607:
+	CMPQ DX, $+96
+	JGT  L610
+	MOVQ x_len+32(FP), BX
+	SUBQ $+1, BX
+	JLT  L611
+
+L612:
+	VBROADCASTSD (CX), Y0
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y0, 32(AX)
+	VMOVUPD      Y0, 64(AX)
+	ADDQ         $+8, CX
+	ADDQ         DX, AX
+	SUBQ         $+1, BX
+	JGE          L612
+
+L611:
+	ADDQ $+1, BX
+	JMP  L603
+
+L610:
+	MOVQ x_len+32(FP), BX
+	SUBQ $+1, BX
+	JLT  L613
+
+L614:
+	VBROADCASTSD (CX), Y0
+	MOVQ         AX, SI
+	MOVQ         count+48(FP), DI
+	ADDQ         $+3, DI
+	SUBQ         $+4, DI
+	JLT          L615
+
+L616:
+	VMOVUPD Y0, (SI)
+	ADDQ    $+32, SI
+	SUBQ    $+4, DI
+	JGE     L616
+
+L615:
+	ADDQ $+4, DI
+	ADDQ $+8, CX
+	ADDQ DX, AX
+	SUBQ $+1, BX
+	JGE  L614
+
+L613:
+	ADDQ $+1, BX
+
+L603:
+	VZEROUPPER
+	RET
+
+// func rowMaxAVX2(dst []float64, a Matrix)
+// Requires: AVX
+TEXT ·rowMaxAVX2(SB), $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_Data_base+48(FP), CX
+	MOVQ a_Stride+40(FP), DX
+	SHLQ $0x03, DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ a_Rows+24(FP), SI
+	SUBQ $+4, SI
+	JLT  L617
+
+L618:
+	VBROADCASTSD constants<>+136(SB), Y3
+	VMOVAPD      Y3, Y0
+	VMOVAPD      Y3, Y1
+	VMOVAPD      Y3, Y2
+	VMOVAPD      Y3, Y3
+	MOVQ         $+0, DI
+	MOVQ         a_Cols+32(FP), R8
+	SUBQ         $+4, R8
+	JLT          L619
+
+L620:
+	LEAQ         (CX)(DI*8), R9
+	VMOVUPD      (R9), Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VMINPD       Y0, Y4, Y5
+	VMINPD       Y4, Y0, Y0
+	VORPD        Y0, Y5, Y0
+	VMOVAPD      Y0, Y0
+	VMOVUPD      (R9)(DX*1), Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VMINPD       Y1, Y4, Y5
+	VMINPD       Y4, Y1, Y1
+	VORPD        Y1, Y5, Y1
+	VMOVAPD      Y1, Y1
+	VMOVUPD      (R9)(DX*2), Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VMINPD       Y2, Y4, Y5
+	VMINPD       Y4, Y2, Y2
+	VORPD        Y2, Y5, Y2
+	VMOVAPD      Y2, Y2
+	VMOVUPD      (R9)(BX*1), Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VMINPD       Y3, Y4, Y5
+	VMINPD       Y4, Y3, Y3
+	VORPD        Y3, Y5, Y3
+	VMOVAPD      Y3, Y3
+	ADDQ         $+4, DI
+	SUBQ         $+4, R8
+	JGE          L620
+
+L619:
+	ADDQ         $+4, R8
+	CMPQ         R8, $+0
+	JEQ          L621
+	LEAQ         constants<>+32(SB), R9
+	SHLQ         $0x03, R8
+	SUBQ         R8, R9
+	LEAQ         (CX)(DI*8), DI
+	VMOVUPD      (R9), Y4
+	VMASKMOVPD   (DI), Y4, Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VMINPD       Y0, Y4, Y5
+	VMINPD       Y4, Y0, Y4
+	VORPD        Y4, Y5, Y4
+	VMOVUPD      (R9), Y5
+	VBLENDVPD    Y5, Y4, Y0, Y0
+	VMOVAPD      Y0, Y0
+	VMOVUPD      (R9), Y4
+	VMASKMOVPD   (DI)(DX*1), Y4, Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VMINPD       Y1, Y4, Y5
+	VMINPD       Y4, Y1, Y4
+	VORPD        Y4, Y5, Y4
+	VMOVUPD      (R9), Y5
+	VBLENDVPD    Y5, Y4, Y1, Y1
+	VMOVAPD      Y1, Y1
+	VMOVUPD      (R9), Y4
+	VMASKMOVPD   (DI)(DX*2), Y4, Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VMINPD       Y2, Y4, Y5
+	VMINPD       Y4, Y2, Y4
+	VORPD        Y4, Y5, Y4
+	VMOVUPD      (R9), Y5
+	VBLENDVPD    Y5, Y4, Y2, Y2
+	VMOVAPD      Y2, Y2
+	VMOVUPD      (R9), Y4
+	VMASKMOVPD   (DI)(BX*1), Y4, Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VMINPD       Y3, Y4, Y5
+	VMINPD       Y4, Y3, Y4
+	VORPD        Y4, Y5, Y4
+	VMOVUPD      (R9), Y5
+	VBLENDVPD    Y5, Y4, Y3, Y3
+	VMOVAPD      Y3, Y3
+
+L621:
+	VUNPCKLPD    Y1, Y0, Y4
+	VUNPCKHPD    Y1, Y0, Y0
+	VMINPD       Y4, Y0, Y1
+	VMINPD       Y0, Y4, Y0
+	VORPD        Y0, Y1, Y0
+	VUNPCKLPD    Y3, Y2, Y1
+	VUNPCKHPD    Y3, Y2, Y2
+	VMINPD       Y1, Y2, Y3
+	VMINPD       Y2, Y1, Y1
+	VORPD        Y1, Y3, Y1
+	VPERM2F128   $0x20, Y1, Y0, Y2
+	VPERM2F128   $0x31, Y1, Y0, Y0
+	VMINPD       Y2, Y0, Y1
+	VMINPD       Y0, Y2, Y0
+	VORPD        Y0, Y1, Y0
+	VBROADCASTSD constants<>+64(SB), Y1
+	VXORPD       Y1, Y0, Y0
+	VMOVUPD      Y0, (AX)
+	ADDQ         $+32, AX
+	LEAQ         (CX)(DX*4), CX
+	SUBQ         $+4, SI
+	JGE          L618
+
+L617:
+	ADDQ $+4, SI
+	SUBQ $+1, SI
+	JLT  L622
+
+L623:
+	VBROADCASTSD constants<>+136(SB), Y0
+	VMOVAPD      Y0, Y0
+	MOVQ         $+0, BX
+	MOVQ         a_Cols+32(FP), DI
+	SUBQ         $+4, DI
+	JLT          L624
+
+L625:
+	LEAQ         (CX)(BX*8), R8
+	VMOVUPD      (R8), Y1
+	VBROADCASTSD constants<>+64(SB), Y2
+	VXORPD       Y2, Y1, Y1
+	VMINPD       Y0, Y1, Y2
+	VMINPD       Y1, Y0, Y0
+	VORPD        Y0, Y2, Y0
+	VMOVAPD      Y0, Y0
+	ADDQ         $+4, BX
+	SUBQ         $+4, DI
+	JGE          L625
+
+L624:
+	ADDQ         $+4, DI
+	CMPQ         DI, $+0
+	JEQ          L626
+	LEAQ         constants<>+32(SB), R8
+	SHLQ         $0x03, DI
+	SUBQ         DI, R8
+	LEAQ         (CX)(BX*8), BX
+	VMOVUPD      (R8), Y1
+	VMASKMOVPD   (BX), Y1, Y1
+	VBROADCASTSD constants<>+64(SB), Y2
+	VXORPD       Y2, Y1, Y1
+	VMINPD       Y0, Y1, Y2
+	VMINPD       Y1, Y0, Y1
+	VORPD        Y1, Y2, Y1
+	VMOVUPD      (R8), Y2
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVAPD      Y0, Y0
+
+L626:
+	VUNPCKLPD    Y0, Y0, Y1
+	VUNPCKHPD    Y0, Y0, Y0
+	VMINPD       Y1, Y0, Y2
+	VMINPD       Y0, Y1, Y0
+	VORPD        Y0, Y2, Y0
+	VPERM2F128   $0x20, Y0, Y0, Y1
+	VPERM2F128   $0x31, Y0, Y0, Y0
+	VMINPD       Y1, Y0, Y2
+	VMINPD       Y0, Y1, Y0
+	VORPD        Y0, Y2, Y0
+	VBROADCASTSD constants<>+64(SB), Y1
+	VXORPD       Y1, Y0, Y0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, AX
+	LEAQ         (CX)(DX*1), CX
+	SUBQ         $+1, SI
+	JGE          L623
+
+L622:
+	ADDQ $+1, SI
 	VZEROUPPER
 	RET
 
@@ -15709,9 +16069,9 @@ TEXT ·tabulateSubsetsAVX2(SB), $0-96
 	MOVQ $+0, AX
 	MOVQ a_Cols+56(FP), CX
 	SUBQ $+16, CX
-	JLT  L600
+	JLT  L627
 
-L601:
+L628:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -15725,9 +16085,9 @@ L601:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L602
+	JLT     L629
 
-L603:
+L630:
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VMOVUPD 64(BX), Y2
@@ -15735,9 +16095,9 @@ L603:
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L604
+	JLT     L631
 
-L605:
+L632:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Y4
@@ -15755,28 +16115,28 @@ L605:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L605
+	JGE     L632
 
-L604:
+L631:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L603
+	JGE  L630
 
-L602:
+L629:
 	ADDQ $+1, R8
 	ADDQ $+16, AX
 	SUBQ $+16, CX
-	JGE  L601
+	JGE  L628
 
-L600:
+L627:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L606
+	JLT  L633
 
-L607:
+L634:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -15787,16 +16147,16 @@ L607:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L608
+	JLT     L635
 
-L609:
+L636:
 	VMOVUPD (BX), Y0
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L610
+	JLT     L637
 
-L611:
+L638:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Y1
@@ -15805,26 +16165,26 @@ L611:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L611
+	JGE     L638
 
-L610:
+L637:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L609
+	JGE  L636
 
-L608:
+L635:
 	ADDQ $+1, R8
 	ADDQ $+4, AX
 	SUBQ $+4, CX
-	JGE  L607
+	JGE  L634
 
-L606:
+L633:
 	ADDQ       $+4, CX
 	CMPQ       CX, $+0
-	JEQ        L612
+	JEQ        L639
 	LEAQ       constants<>+32(SB), DX
 	SHLQ       $0x03, CX
 	SUBQ       CX, DX
@@ -15839,17 +16199,17 @@ L606:
 	MOVQ       $+1, SI
 	MOVQ       a_Rows+48(FP), DI
 	SUBQ       $+1, DI
-	JLT        L613
+	JLT        L640
 
-L614:
+L641:
 	VMOVUPD    (DX), Y0
 	VMASKMOVPD (AX), Y0, Y0
 	MOVQ       CX, R8
 	MOVQ       SI, R9
 	SUBQ       $+1, R9
-	JLT        L615
+	JLT        L642
 
-L616:
+L643:
 	MOVQ       table_Stride+16(FP), R10
 	LEAQ       (BX)(R10*8), BX
 	VMOVUPD    (DX), Y1
@@ -15860,20 +16220,20 @@ L616:
 	MOVQ       table_Stride+16(FP), R10
 	LEAQ       (R8)(R10*8), R8
 	SUBQ       $+1, R9
-	JGE        L616
+	JGE        L643
 
-L615:
+L642:
 	ADDQ $+1, R9
 	ADDQ SI, SI
 	MOVQ a_Stride+64(FP), R8
 	LEAQ (AX)(R8*8), AX
 	SUBQ $+1, DI
-	JGE  L614
+	JGE  L641
 
-L613:
+L640:
 	ADDQ $+1, DI
 
-L612:
+L639:
 	VZEROUPPER
 	RET
 
@@ -15887,9 +16247,9 @@ TEXT ·addSubsetsAVX2(SB), $0-120
 	MOVQ $+0, DX
 	MOVQ dst_Cols+8(FP), BX
 	SUBQ $+32, BX
-	JLT  L617
+	JLT  L644
 
-L618:
+L645:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -15897,9 +16257,9 @@ L618:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L619
+	JLT  L646
 
-L620:
+L647:
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
 	VMOVUPD 64(SI), Y2
@@ -16098,20 +16458,20 @@ L620:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L620
+	JGE     L647
 
-L619:
+L646:
 	ADDQ $+1, R9
 	ADDQ $+32, DX
 	SUBQ $+32, BX
-	JGE  L618
+	JGE  L645
 
-L617:
+L644:
 	ADDQ $+32, BX
 	SUBQ $+4, BX
-	JLT  L621
+	JLT  L648
 
-L622:
+L649:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -16119,9 +16479,9 @@ L622:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L623
+	JLT  L650
 
-L624:
+L651:
 	VMOVUPD (SI), Y0
 	MOVQ    (DI), R10
 	MOVQ    R8, R11
@@ -16194,18 +16554,18 @@ L624:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L624
+	JGE     L651
 
-L623:
+L650:
 	ADDQ $+1, R9
 	ADDQ $+4, DX
 	SUBQ $+4, BX
-	JGE  L622
+	JGE  L649
 
-L621:
+L648:
 	ADDQ $+4, BX
 	CMPQ BX, $+0
-	JEQ  L625
+	JEQ  L652
 	LEAQ constants<>+32(SB), SI
 	SHLQ $0x03, BX
 	SUBQ BX, SI
@@ -16216,9 +16576,9 @@ L621:
 	LEAQ (R8)(DX*8), DX
 	MOVQ dst_Rows+0(FP), R8
 	SUBQ $+1, R8
-	JLT  L626
+	JLT  L653
 
-L627:
+L654:
 	VMOVUPD    (SI), Y0
 	VMASKMOVPD (BX), Y0, Y0
 	MOVQ       (DI), R9
@@ -16301,12 +16661,12 @@ L627:
 	MOVQ       dst_Stride+16(FP), R9
 	LEAQ       (BX)(R9*8), BX
 	SUBQ       $+1, R8
-	JGE        L627
+	JGE        L654
 
-L626:
+L653:
 	ADDQ $+1, R8
 
-L625:
+L652:
 	VZEROUPPER
 	RET
 

@@ -18226,220 +18226,439 @@ L459:
 // func sumColumnDifferencesAVX512(out Matrix, g []float64, a Matrix, bT Matrix)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·sumColumnDifferencesAVX512(SB), $0-168
-	MOVQ out_Data_base+24(FP), AX
-	MOVQ a_Data_base+96(FP), CX
-	MOVQ bT_Data_base+144(FP), DX
-	MOVQ bT_Cols+128(FP), BX
-	SHLQ $0x03, BX
-	LEAQ (BX)(BX*2), SI
-	MOVQ a_Cols+80(FP), DI
-	SUBQ $+1, DI
+	MOVQ $+0, AX
+	MOVQ bT_Cols+128(FP), CX
+	SUBQ $+16, CX
 	JLT  L475
 
 L476:
-	MOVQ CX, R8
-	MOVQ g_base+48(FP), R9
-	MOVQ a_Rows+72(FP), R10
-	SUBQ $+4, R10
+	MOVQ out_Data_base+24(FP), DX
+	LEAQ (DX)(AX*8), DX
+	MOVQ bT_Data_base+144(FP), BX
+	LEAQ (BX)(AX*8), BX
+	MOVQ a_Data_base+96(FP), SI
+	MOVQ a_Cols+80(FP), DI
+	SUBQ $+4, DI
 	JLT  L477
 
 L478:
-	VBROADCASTSD (R8), Z0
-	MOVQ         a_Stride+88(FP), R11
-	LEAQ         (R8)(R11*8), R8
-	VBROADCASTSD (R8), Z1
-	MOVQ         a_Stride+88(FP), R11
-	LEAQ         (R8)(R11*8), R8
-	VBROADCASTSD (R8), Z2
-	MOVQ         a_Stride+88(FP), R11
-	LEAQ         (R8)(R11*8), R8
-	VBROADCASTSD (R8), Z3
-	MOVQ         a_Stride+88(FP), R11
-	LEAQ         (R8)(R11*8), R8
-	MOVQ         $+0, R11
-	MOVQ         bT_Cols+128(FP), R12
-	SUBQ         $+16, R12
-	JLT          L479
+	VXORPD  Z0, Z0, Z0
+	VXORPD  Z1, Z1, Z1
+	VXORPD  Z2, Z2, Z2
+	VXORPD  Z3, Z3, Z3
+	VXORPD  Z4, Z4, Z4
+	VXORPD  Z5, Z5, Z5
+	VXORPD  Z6, Z6, Z6
+	VXORPD  Z7, Z7, Z7
+	VMOVUPD (BX), Z8
+	VMOVUPD 64(BX), Z9
+	MOVQ    bT_Stride+136(FP), R8
+	LEAQ    (BX)(R8*8), BX
+	VMOVUPD (BX), Z10
+	VMOVUPD 64(BX), Z11
+	MOVQ    bT_Stride+136(FP), R8
+	LEAQ    (BX)(R8*8), BX
+	VMOVUPD (BX), Z12
+	VMOVUPD 64(BX), Z13
+	MOVQ    bT_Stride+136(FP), R8
+	LEAQ    (BX)(R8*8), BX
+	VMOVUPD (BX), Z14
+	VMOVUPD 64(BX), Z15
+	MOVQ    bT_Stride+136(FP), R8
+	LEAQ    (BX)(R8*8), BX
+	MOVQ    SI, R8
+	MOVQ    g_base+48(FP), R9
+	LEAQ    (R9)(AX*8), R9
+	MOVQ    a_Rows+72(FP), R10
+	SUBQ    $+1, R10
+	JLT     L479
 
 L480:
-	VMOVUPD      (AX)(R11*8), Z4
-	VMOVUPD      64(AX)(R11*8), Z5
-	VMOVUPD      (DX)(R11*8), Z6
-	VMOVUPD      64(DX)(R11*8), Z7
-	LEAQ         (R9)(R11*8), R13
-	VMOVUPD      (R13), Z8
-	VMOVUPD      64(R13), Z9
-	VSUBPD       Z6, Z0, Z10
-	VSUBPD       Z7, Z0, Z11
-	VFNMADD231PD Z10, Z8, Z4
-	VFNMADD231PD Z11, Z9, Z5
-	VMOVUPD      (R13)(BX*1), Z8
-	VMOVUPD      64(R13)(BX*1), Z9
-	VSUBPD       Z6, Z1, Z10
-	VSUBPD       Z7, Z1, Z11
-	VFNMADD231PD Z10, Z8, Z4
-	VFNMADD231PD Z11, Z9, Z5
-	VMOVUPD      (R13)(BX*2), Z8
-	VMOVUPD      64(R13)(BX*2), Z9
-	VSUBPD       Z6, Z2, Z10
-	VSUBPD       Z7, Z2, Z11
-	VFNMADD231PD Z10, Z8, Z4
-	VFNMADD231PD Z11, Z9, Z5
-	VMOVUPD      (R13)(SI*1), Z8
-	VMOVUPD      64(R13)(SI*1), Z9
-	VSUBPD       Z6, Z3, Z6
-	VSUBPD       Z7, Z3, Z7
-	VFNMADD231PD Z6, Z8, Z4
-	VFNMADD231PD Z7, Z9, Z5
-	VMOVUPD      Z4, (AX)(R11*8)
-	VMOVUPD      Z5, 64(AX)(R11*8)
-	ADDQ         $+16, R11
-	SUBQ         $+16, R12
+	VMOVUPD      (R9), Z16
+	VMOVUPD      64(R9), Z17
+	VBROADCASTSD (R8), Z18
+	VSUBPD       Z8, Z18, Z19
+	VSUBPD       Z9, Z18, Z18
+	VFMADD231PD  Z19, Z16, Z0
+	VFMADD231PD  Z18, Z17, Z1
+	VBROADCASTSD 8(R8), Z18
+	VSUBPD       Z10, Z18, Z19
+	VSUBPD       Z11, Z18, Z18
+	VFMADD231PD  Z19, Z16, Z2
+	VFMADD231PD  Z18, Z17, Z3
+	VBROADCASTSD 16(R8), Z18
+	VSUBPD       Z12, Z18, Z19
+	VSUBPD       Z13, Z18, Z18
+	VFMADD231PD  Z19, Z16, Z4
+	VFMADD231PD  Z18, Z17, Z5
+	VBROADCASTSD 24(R8), Z18
+	VSUBPD       Z14, Z18, Z19
+	VSUBPD       Z15, Z18, Z18
+	VFMADD231PD  Z19, Z16, Z6
+	VFMADD231PD  Z18, Z17, Z7
+	MOVQ         a_Stride+88(FP), R11
+	LEAQ         (R8)(R11*8), R8
+	MOVQ         bT_Cols+128(FP), R11
+	LEAQ         (R9)(R11*8), R9
+	SUBQ         $+1, R10
 	JGE          L480
 
 L479:
-	ADDQ $+16, R12
-	SUBQ $+8, R12
+	ADDQ    $+1, R10
+	VMOVUPD (DX), Z8
+	VMOVUPD 64(DX), Z9
+	VSUBPD  Z0, Z8, Z0
+	VSUBPD  Z1, Z9, Z1
+	VMOVUPD Z0, (DX)
+	VMOVUPD Z1, 64(DX)
+	MOVQ    out_Stride+16(FP), R8
+	LEAQ    (DX)(R8*8), DX
+	VMOVUPD (DX), Z0
+	VMOVUPD 64(DX), Z1
+	VSUBPD  Z2, Z0, Z0
+	VSUBPD  Z3, Z1, Z1
+	VMOVUPD Z0, (DX)
+	VMOVUPD Z1, 64(DX)
+	MOVQ    out_Stride+16(FP), R8
+	LEAQ    (DX)(R8*8), DX
+	VMOVUPD (DX), Z0
+	VMOVUPD 64(DX), Z1
+	VSUBPD  Z4, Z0, Z0
+	VSUBPD  Z5, Z1, Z1
+	VMOVUPD Z0, (DX)
+	VMOVUPD Z1, 64(DX)
+	MOVQ    out_Stride+16(FP), R8
+	LEAQ    (DX)(R8*8), DX
+	VMOVUPD (DX), Z0
+	VMOVUPD 64(DX), Z1
+	VSUBPD  Z6, Z0, Z0
+	VSUBPD  Z7, Z1, Z1
+	VMOVUPD Z0, (DX)
+	VMOVUPD Z1, 64(DX)
+	MOVQ    out_Stride+16(FP), R8
+	LEAQ    (DX)(R8*8), DX
+	ADDQ    $+32, SI
+	SUBQ    $+4, DI
+	JGE     L478
+
+L477:
+	ADDQ $+4, DI
+	SUBQ $+1, DI
 	JLT  L481
 
 L482:
-	VMOVUPD      (AX)(R11*8), Z4
-	VMOVUPD      (DX)(R11*8), Z5
-	LEAQ         (R9)(R11*8), R13
-	VMOVUPD      (R13), Z6
-	VSUBPD       Z5, Z0, Z7
-	VFNMADD231PD Z7, Z6, Z4
-	VMOVUPD      (R13)(BX*1), Z6
-	VSUBPD       Z5, Z1, Z7
-	VFNMADD231PD Z7, Z6, Z4
-	VMOVUPD      (R13)(BX*2), Z6
-	VSUBPD       Z5, Z2, Z7
-	VFNMADD231PD Z7, Z6, Z4
-	VMOVUPD      (R13)(SI*1), Z6
-	VSUBPD       Z5, Z3, Z5
-	VFNMADD231PD Z5, Z6, Z4
-	VMOVUPD      Z4, (AX)(R11*8)
-	ADDQ         $+8, R11
-	SUBQ         $+8, R12
-	JGE          L482
-
-L481:
-	ADDQ         $+8, R12
-	CMPQ         R12, $+0
-	JEQ          L483
-	LEAQ         constants<>+64(SB), R13
-	SHLQ         $0x03, R12
-	SUBQ         R12, R13
-	KMOVB        (R13), K1
-	VMOVUPD.Z    (AX)(R11*8), K1, Z4
-	VMOVUPD.Z    (DX)(R11*8), K1, Z5
-	LEAQ         (R9)(R11*8), R12
-	VMOVUPD.Z    (R12), K1, Z6
-	VSUBPD       Z5, Z0, Z0
-	VMOVAPD.Z    Z0, K1, Z0
-	VFNMADD231PD Z0, Z6, Z4
-	VMOVUPD.Z    (R12)(BX*1), K1, Z0
-	VSUBPD       Z5, Z1, Z1
-	VMOVAPD.Z    Z1, K1, Z1
-	VFNMADD231PD Z1, Z0, Z4
-	VMOVUPD.Z    (R12)(BX*2), K1, Z0
-	VSUBPD       Z5, Z2, Z1
-	VMOVAPD.Z    Z1, K1, Z1
-	VFNMADD231PD Z1, Z0, Z4
-	VMOVUPD.Z    (R12)(SI*1), K1, Z0
-	VSUBPD       Z5, Z3, Z1
-	VMOVAPD.Z    Z1, K1, Z1
-	VFNMADD231PD Z1, Z0, Z4
-	VMOVUPD      Z4, K1, (AX)(R11*8)
-
-L483:
-	LEAQ (R9)(BX*4), R9
-	SUBQ $+4, R10
-	JGE  L478
-
-L477:
-	ADDQ $+4, R10
-	SUBQ $+1, R10
-	JLT  L484
-
-L485:
-	VBROADCASTSD (R8), Z0
-	MOVQ         a_Stride+88(FP), R11
-	LEAQ         (R8)(R11*8), R8
-	MOVQ         $+0, R11
-	MOVQ         bT_Cols+128(FP), R12
-	SUBQ         $+16, R12
-	JLT          L486
-
-L487:
-	VMOVUPD      (AX)(R11*8), Z1
-	VMOVUPD      64(AX)(R11*8), Z2
-	VMOVUPD      (DX)(R11*8), Z3
-	VMOVUPD      64(DX)(R11*8), Z4
-	LEAQ         (R9)(R11*8), R13
-	VMOVUPD      (R13), Z5
-	VMOVUPD      64(R13), Z6
-	VSUBPD       Z3, Z0, Z3
-	VSUBPD       Z4, Z0, Z4
-	VFNMADD231PD Z3, Z5, Z1
-	VFNMADD231PD Z4, Z6, Z2
-	VMOVUPD      Z1, (AX)(R11*8)
-	VMOVUPD      Z2, 64(AX)(R11*8)
-	ADDQ         $+16, R11
-	SUBQ         $+16, R12
-	JGE          L487
-
-L486:
-	ADDQ $+16, R12
-	SUBQ $+8, R12
-	JLT  L488
-
-L489:
-	VMOVUPD      (AX)(R11*8), Z1
-	VMOVUPD      (DX)(R11*8), Z2
-	LEAQ         (R9)(R11*8), R13
-	VMOVUPD      (R13), Z3
-	VSUBPD       Z2, Z0, Z2
-	VFNMADD231PD Z2, Z3, Z1
-	VMOVUPD      Z1, (AX)(R11*8)
-	ADDQ         $+8, R11
-	SUBQ         $+8, R12
-	JGE          L489
-
-L488:
-	ADDQ         $+8, R12
-	CMPQ         R12, $+0
-	JEQ          L490
-	LEAQ         constants<>+64(SB), R13
-	SHLQ         $0x03, R12
-	SUBQ         R12, R13
-	KMOVB        (R13), K1
-	VMOVUPD.Z    (AX)(R11*8), K1, Z1
-	VMOVUPD.Z    (DX)(R11*8), K1, Z2
-	LEAQ         (R9)(R11*8), R12
-	VMOVUPD.Z    (R12), K1, Z3
-	VSUBPD       Z2, Z0, Z0
-	VMOVAPD.Z    Z0, K1, Z0
-	VFNMADD231PD Z0, Z3, Z1
-	VMOVUPD      Z1, K1, (AX)(R11*8)
-
-L490:
-	LEAQ (R9)(BX*1), R9
-	SUBQ $+1, R10
-	JGE  L485
+	VXORPD  Z0, Z0, Z0
+	VXORPD  Z1, Z1, Z1
+	VMOVUPD (BX), Z2
+	VMOVUPD 64(BX), Z3
+	MOVQ    bT_Stride+136(FP), R8
+	LEAQ    (BX)(R8*8), BX
+	MOVQ    SI, R8
+	MOVQ    g_base+48(FP), R9
+	LEAQ    (R9)(AX*8), R9
+	MOVQ    a_Rows+72(FP), R10
+	SUBQ    $+1, R10
+	JLT     L483
 
 L484:
-	ADDQ $+1, R10
-	MOVQ out_Stride+16(FP), R8
-	LEAQ (AX)(R8*8), AX
-	ADDQ $+8, CX
-	MOVQ bT_Stride+136(FP), R8
-	LEAQ (DX)(R8*8), DX
-	SUBQ $+1, DI
+	VMOVUPD      (R9), Z4
+	VMOVUPD      64(R9), Z5
+	VBROADCASTSD (R8), Z6
+	VSUBPD       Z2, Z6, Z7
+	VSUBPD       Z3, Z6, Z6
+	VFMADD231PD  Z7, Z4, Z0
+	VFMADD231PD  Z6, Z5, Z1
+	MOVQ         a_Stride+88(FP), R11
+	LEAQ         (R8)(R11*8), R8
+	MOVQ         bT_Cols+128(FP), R11
+	LEAQ         (R9)(R11*8), R9
+	SUBQ         $+1, R10
+	JGE          L484
+
+L483:
+	ADDQ    $+1, R10
+	VMOVUPD (DX), Z2
+	VMOVUPD 64(DX), Z3
+	VSUBPD  Z0, Z2, Z0
+	VSUBPD  Z1, Z3, Z1
+	VMOVUPD Z0, (DX)
+	VMOVUPD Z1, 64(DX)
+	MOVQ    out_Stride+16(FP), R8
+	LEAQ    (DX)(R8*8), DX
+	ADDQ    $+8, SI
+	SUBQ    $+1, DI
+	JGE     L482
+
+L481:
+	ADDQ $+1, DI
+	ADDQ $+16, AX
+	SUBQ $+16, CX
 	JGE  L476
 
 L475:
+	ADDQ $+16, CX
+	SUBQ $+8, CX
+	JLT  L485
+
+L486:
+	MOVQ out_Data_base+24(FP), DX
+	LEAQ (DX)(AX*8), DX
+	MOVQ bT_Data_base+144(FP), BX
+	LEAQ (BX)(AX*8), BX
+	MOVQ a_Data_base+96(FP), SI
+	MOVQ a_Cols+80(FP), DI
+	SUBQ $+4, DI
+	JLT  L487
+
+L488:
+	VXORPD  Z0, Z0, Z0
+	VXORPD  Z1, Z1, Z1
+	VXORPD  Z2, Z2, Z2
+	VXORPD  Z3, Z3, Z3
+	VMOVUPD (BX), Z4
+	MOVQ    bT_Stride+136(FP), R8
+	LEAQ    (BX)(R8*8), BX
+	VMOVUPD (BX), Z5
+	MOVQ    bT_Stride+136(FP), R8
+	LEAQ    (BX)(R8*8), BX
+	VMOVUPD (BX), Z6
+	MOVQ    bT_Stride+136(FP), R8
+	LEAQ    (BX)(R8*8), BX
+	VMOVUPD (BX), Z7
+	MOVQ    bT_Stride+136(FP), R8
+	LEAQ    (BX)(R8*8), BX
+	MOVQ    SI, R8
+	MOVQ    g_base+48(FP), R9
+	LEAQ    (R9)(AX*8), R9
+	MOVQ    a_Rows+72(FP), R10
+	SUBQ    $+1, R10
+	JLT     L489
+
+L490:
+	VMOVUPD      (R9), Z8
+	VBROADCASTSD (R8), Z9
+	VSUBPD       Z4, Z9, Z9
+	VFMADD231PD  Z9, Z8, Z0
+	VBROADCASTSD 8(R8), Z9
+	VSUBPD       Z5, Z9, Z9
+	VFMADD231PD  Z9, Z8, Z1
+	VBROADCASTSD 16(R8), Z9
+	VSUBPD       Z6, Z9, Z9
+	VFMADD231PD  Z9, Z8, Z2
+	VBROADCASTSD 24(R8), Z9
+	VSUBPD       Z7, Z9, Z9
+	VFMADD231PD  Z9, Z8, Z3
+	MOVQ         a_Stride+88(FP), R11
+	LEAQ         (R8)(R11*8), R8
+	MOVQ         bT_Cols+128(FP), R11
+	LEAQ         (R9)(R11*8), R9
+	SUBQ         $+1, R10
+	JGE          L490
+
+L489:
+	ADDQ    $+1, R10
+	VMOVUPD (DX), Z4
+	VSUBPD  Z0, Z4, Z0
+	VMOVUPD Z0, (DX)
+	MOVQ    out_Stride+16(FP), R8
+	LEAQ    (DX)(R8*8), DX
+	VMOVUPD (DX), Z0
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPD Z0, (DX)
+	MOVQ    out_Stride+16(FP), R8
+	LEAQ    (DX)(R8*8), DX
+	VMOVUPD (DX), Z0
+	VSUBPD  Z2, Z0, Z0
+	VMOVUPD Z0, (DX)
+	MOVQ    out_Stride+16(FP), R8
+	LEAQ    (DX)(R8*8), DX
+	VMOVUPD (DX), Z0
+	VSUBPD  Z3, Z0, Z0
+	VMOVUPD Z0, (DX)
+	MOVQ    out_Stride+16(FP), R8
+	LEAQ    (DX)(R8*8), DX
+	ADDQ    $+32, SI
+	SUBQ    $+4, DI
+	JGE     L488
+
+L487:
+	ADDQ $+4, DI
+	SUBQ $+1, DI
+	JLT  L491
+
+L492:
+	VXORPD  Z0, Z0, Z0
+	VMOVUPD (BX), Z1
+	MOVQ    bT_Stride+136(FP), R8
+	LEAQ    (BX)(R8*8), BX
+	MOVQ    SI, R8
+	MOVQ    g_base+48(FP), R9
+	LEAQ    (R9)(AX*8), R9
+	MOVQ    a_Rows+72(FP), R10
+	SUBQ    $+1, R10
+	JLT     L493
+
+L494:
+	VMOVUPD      (R9), Z2
+	VBROADCASTSD (R8), Z3
+	VSUBPD       Z1, Z3, Z3
+	VFMADD231PD  Z3, Z2, Z0
+	MOVQ         a_Stride+88(FP), R11
+	LEAQ         (R8)(R11*8), R8
+	MOVQ         bT_Cols+128(FP), R11
+	LEAQ         (R9)(R11*8), R9
+	SUBQ         $+1, R10
+	JGE          L494
+
+L493:
+	ADDQ    $+1, R10
+	VMOVUPD (DX), Z1
+	VSUBPD  Z0, Z1, Z0
+	VMOVUPD Z0, (DX)
+	MOVQ    out_Stride+16(FP), R8
+	LEAQ    (DX)(R8*8), DX
+	ADDQ    $+8, SI
+	SUBQ    $+1, DI
+	JGE     L492
+
+L491:
 	ADDQ $+1, DI
+	ADDQ $+8, AX
+	SUBQ $+8, CX
+	JGE  L486
+
+L485:
+	ADDQ  $+8, CX
+	CMPQ  CX, $+0
+	JEQ   L495
+	LEAQ  constants<>+64(SB), DX
+	SHLQ  $0x03, CX
+	SUBQ  CX, DX
+	KMOVB (DX), K1
+	MOVQ  out_Data_base+24(FP), CX
+	LEAQ  (CX)(AX*8), CX
+	MOVQ  bT_Data_base+144(FP), DX
+	LEAQ  (DX)(AX*8), DX
+	MOVQ  a_Data_base+96(FP), BX
+	MOVQ  a_Cols+80(FP), SI
+	SUBQ  $+4, SI
+	JLT   L496
+
+L497:
+	VXORPD    Z0, Z0, Z0
+	VXORPD    Z1, Z1, Z1
+	VXORPD    Z2, Z2, Z2
+	VXORPD    Z3, Z3, Z3
+	VMOVUPD.Z (DX), K1, Z4
+	MOVQ      bT_Stride+136(FP), DI
+	LEAQ      (DX)(DI*8), DX
+	VMOVUPD.Z (DX), K1, Z5
+	MOVQ      bT_Stride+136(FP), DI
+	LEAQ      (DX)(DI*8), DX
+	VMOVUPD.Z (DX), K1, Z6
+	MOVQ      bT_Stride+136(FP), DI
+	LEAQ      (DX)(DI*8), DX
+	VMOVUPD.Z (DX), K1, Z7
+	MOVQ      bT_Stride+136(FP), DI
+	LEAQ      (DX)(DI*8), DX
+	MOVQ      BX, DI
+	MOVQ      g_base+48(FP), R8
+	LEAQ      (R8)(AX*8), R8
+	MOVQ      a_Rows+72(FP), R9
+	SUBQ      $+1, R9
+	JLT       L498
+
+L499:
+	VMOVUPD.Z    (R8), K1, Z8
+	VBROADCASTSD (DI), Z9
+	VSUBPD       Z4, Z9, Z9
+	VFMADD231PD  Z9, Z8, Z0
+	VBROADCASTSD 8(DI), Z9
+	VSUBPD       Z5, Z9, Z9
+	VFMADD231PD  Z9, Z8, Z1
+	VBROADCASTSD 16(DI), Z9
+	VSUBPD       Z6, Z9, Z9
+	VFMADD231PD  Z9, Z8, Z2
+	VBROADCASTSD 24(DI), Z9
+	VSUBPD       Z7, Z9, Z9
+	VFMADD231PD  Z9, Z8, Z3
+	MOVQ         a_Stride+88(FP), R10
+	LEAQ         (DI)(R10*8), DI
+	MOVQ         bT_Cols+128(FP), R10
+	LEAQ         (R8)(R10*8), R8
+	SUBQ         $+1, R9
+	JGE          L499
+
+L498:
+	ADDQ      $+1, R9
+	VMOVUPD.Z (CX), K1, Z4
+	VSUBPD    Z0, Z4, Z0
+	VMOVUPD   Z0, K1, (CX)
+	MOVQ      out_Stride+16(FP), DI
+	LEAQ      (CX)(DI*8), CX
+	VMOVUPD.Z (CX), K1, Z0
+	VSUBPD    Z1, Z0, Z0
+	VMOVUPD   Z0, K1, (CX)
+	MOVQ      out_Stride+16(FP), DI
+	LEAQ      (CX)(DI*8), CX
+	VMOVUPD.Z (CX), K1, Z0
+	VSUBPD    Z2, Z0, Z0
+	VMOVUPD   Z0, K1, (CX)
+	MOVQ      out_Stride+16(FP), DI
+	LEAQ      (CX)(DI*8), CX
+	VMOVUPD.Z (CX), K1, Z0
+	VSUBPD    Z3, Z0, Z0
+	VMOVUPD   Z0, K1, (CX)
+	MOVQ      out_Stride+16(FP), DI
+	LEAQ      (CX)(DI*8), CX
+	ADDQ      $+32, BX
+	SUBQ      $+4, SI
+	JGE       L497
+
+L496:
+	ADDQ $+4, SI
+	SUBQ $+1, SI
+	JLT  L500
+
+L501:
+	VXORPD    Z0, Z0, Z0
+	VMOVUPD.Z (DX), K1, Z1
+	MOVQ      bT_Stride+136(FP), DI
+	LEAQ      (DX)(DI*8), DX
+	MOVQ      BX, DI
+	MOVQ      g_base+48(FP), R8
+	LEAQ      (R8)(AX*8), R8
+	MOVQ      a_Rows+72(FP), R9
+	SUBQ      $+1, R9
+	JLT       L502
+
+L503:
+	VMOVUPD.Z    (R8), K1, Z2
+	VBROADCASTSD (DI), Z3
+	VSUBPD       Z1, Z3, Z3
+	VFMADD231PD  Z3, Z2, Z0
+	MOVQ         a_Stride+88(FP), R10
+	LEAQ         (DI)(R10*8), DI
+	MOVQ         bT_Cols+128(FP), R10
+	LEAQ         (R8)(R10*8), R8
+	SUBQ         $+1, R9
+	JGE          L503
+
+L502:
+	ADDQ      $+1, R9
+	VMOVUPD.Z (CX), K1, Z1
+	VSUBPD    Z0, Z1, Z0
+	VMOVUPD   Z0, K1, (CX)
+	MOVQ      out_Stride+16(FP), DI
+	LEAQ      (CX)(DI*8), CX
+	ADDQ      $+8, BX
+	SUBQ      $+1, SI
+	JGE       L501
+
+L500:
+	ADDQ $+1, SI
+
+L495:
 	VZEROUPPER
 	RET
 
@@ -18455,35 +18674,35 @@ TEXT ·multiplyAVX512(SB), $0-8
 	MOVQ   BX, DI
 	IMUL3Q $+8, DI, DI
 	CMPQ   (AX), $+8
-	JNE    L491
+	JNE    L504
 	MOVQ   8(AX), R8
 	SUBQ   40(AX), R8
 	SUBQ   $+24, R8
-	JLT    L492
+	JLT    L505
 
-L493:
+L506:
 	CMPQ 16(AX), $+32
-	JLT  L494
+	JLT  L507
 	MOVQ DX, R9
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+8, R11
 	SUBQ $+1, R11
-	JLT  L495
+	JLT  L508
 
-L496:
+L509:
 	PREFETCHT0 (R9)
 	PREFETCHT0 64(R9)
 	PREFETCHT0 128(R9)
 	PREFETCHT0 191(R9)
 	ADDQ       R10, R9
 	SUBQ       $+1, R11
-	JGE        L496
+	JGE        L509
 
-L495:
+L508:
 	ADDQ $+1, R11
 
-L494:
+L507:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -18516,9 +18735,9 @@ L494:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L497
+	JLT    L510
 
-L498:
+L511:
 	VMOVUPD      (R11), Z24
 	VMOVUPD      64(R11), Z25
 	VMOVUPD      128(R11), Z26
@@ -18559,9 +18778,9 @@ L498:
 	ADDQ         R10, R9
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L498
+	JGE          L511
 
-L497:
+L510:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Z24
 	MOVQ         152(AX), R9
@@ -18570,7 +18789,7 @@ L497:
 	IMUL3Q       $+7, R10, R10
 	ADDQ         DX, R10
 	CMPB         32(AX), $0x00
-	JEQ          L500
+	JEQ          L513
 	VMOVUPD      (R10), Z25
 	VFMADD213PD  Z25, Z24, Z21
 	VMOVUPD      Z21, (R10)
@@ -18651,9 +18870,9 @@ L497:
 	VFMADD213PD  Z0, Z24, Z2
 	VMOVUPD      Z2, 128(R10)
 	SUBQ         R9, R10
-	JMP          L499
+	JMP          L512
 
-L500:
+L513:
 	VMULPD  Z24, Z21, Z21
 	VMOVUPD Z21, (R10)
 	VMULPD  Z24, Z22, Z21
@@ -18711,46 +18930,46 @@ L500:
 	VMOVUPD Z0, 128(R10)
 	SUBQ    R9, R10
 
-L499:
+L512:
 	MOVQ 144(AX), R9
 	SHLQ $0x03, R9
 	ADDQ R9, CX
 	ADDQ $+192, DX
 	ADDQ BX, DI
 	SUBQ $+24, R8
-	JGE  L493
+	JGE  L506
 
-L492:
+L505:
 	ADDQ  $+24, R8
 	ADDQ  40(AX), R8
 	CMPQ  R8, $+0
-	JEQ   L501
+	JEQ   L514
 	CMPQ  R8, $+8
-	JGT   L503
+	JGT   L516
 	LEAQ  constants<>+64(SB), R9
 	SHLQ  $0x03, R8
 	SUBQ  R8, R9
 	KMOVB (R9), K1
 	CMPQ  16(AX), $+32
-	JLT   L504
+	JLT   L517
 	MOVQ  DX, R8
 	MOVQ  152(AX), R10
 	SHLQ  $0x03, R10
 	MOVQ  $+8, R11
 	SUBQ  $+1, R11
-	JLT   L505
+	JLT   L518
 
-L506:
+L519:
 	PREFETCHT0 (R8)
 	PREFETCHT0 63(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L506
+	JGE        L519
 
-L505:
+L518:
 	ADDQ $+1, R11
 
-L504:
+L517:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -18767,9 +18986,9 @@ L504:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L507
+	JLT    L520
 
-L508:
+L521:
 	VMOVUPD.Z    (R11), K1, Z8
 	PREFETCHT1   (R8)(DI*1)
 	LEAQ         (R8)(BX*4), R14
@@ -18792,9 +19011,9 @@ L508:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L508
+	JGE          L521
 
-L507:
+L520:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Z8
 	MOVQ         152(AX), R8
@@ -18803,7 +19022,7 @@ L507:
 	IMUL3Q       $+7, R10, R10
 	ADDQ         DX, R10
 	CMPB         32(AX), $0x00
-	JEQ          L510
+	JEQ          L523
 	MOVQ         R9, R11
 	KMOVB        (R11), K1
 	MOVQ         40(AX), R11
@@ -18868,9 +19087,9 @@ L507:
 	VFMADD213PD  Z1, Z8, Z0
 	VMOVUPD      Z0, K1, (R10)
 	SUBQ         R8, R10
-	JMP          L509
+	JMP          L522
 
-L510:
+L523:
 	MOVQ    R9, R11
 	KMOVB   (R11), K1
 	MOVQ    40(AX), R11
@@ -18928,38 +19147,38 @@ L510:
 	VMOVUPD Z0, K1, (R10)
 	SUBQ    R8, R10
 
-L509:
-	JMP L502
+L522:
+	JMP L515
 
-L503:
+L516:
 	SUBQ  $+8, R8
 	CMPQ  R8, $+8
-	JGT   L511
+	JGT   L524
 	LEAQ  constants<>+64(SB), R9
 	SHLQ  $0x03, R8
 	SUBQ  R8, R9
 	KMOVB (R9), K1
 	CMPQ  16(AX), $+32
-	JLT   L512
+	JLT   L525
 	MOVQ  DX, R8
 	MOVQ  152(AX), R10
 	SHLQ  $0x03, R10
 	MOVQ  $+8, R11
 	SUBQ  $+1, R11
-	JLT   L513
+	JLT   L526
 
-L514:
+L527:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 127(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L514
+	JGE        L527
 
-L513:
+L526:
 	ADDQ $+1, R11
 
-L512:
+L525:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -18984,9 +19203,9 @@ L512:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L515
+	JLT    L528
 
-L516:
+L529:
 	VMOVUPD      (R11), Z16
 	VMOVUPD.Z    64(R11), K1, Z17
 	PREFETCHT1   (R8)(DI*1)
@@ -19018,9 +19237,9 @@ L516:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L516
+	JGE          L529
 
-L515:
+L528:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Z16
 	MOVQ         152(AX), R8
@@ -19029,7 +19248,7 @@ L515:
 	IMUL3Q       $+7, R10, R10
 	ADDQ         DX, R10
 	CMPB         32(AX), $0x00
-	JEQ          L518
+	JEQ          L531
 	VMOVUPD      (R10), Z17
 	VFMADD213PD  Z17, Z16, Z14
 	VMOVUPD      Z14, (R10)
@@ -19118,9 +19337,9 @@ L515:
 	VFMADD213PD  Z0, Z16, Z1
 	VMOVUPD      Z1, K1, 64(R10)
 	SUBQ         R8, R10
-	JMP          L517
+	JMP          L530
 
-L518:
+L531:
 	VMULPD  Z16, Z14, Z14
 	VMOVUPD Z14, (R10)
 	MOVQ    R9, R11
@@ -19194,39 +19413,39 @@ L518:
 	VMOVUPD Z0, K1, 64(R10)
 	SUBQ    R8, R10
 
-L517:
-	JMP L502
+L530:
+	JMP L515
 
-L511:
+L524:
 	SUBQ  $+8, R8
 	CMPQ  R8, $+8
-	JGT   L519
+	JGT   L532
 	LEAQ  constants<>+64(SB), R9
 	SHLQ  $0x03, R8
 	SUBQ  R8, R9
 	KMOVB (R9), K1
 	CMPQ  16(AX), $+32
-	JLT   L520
+	JLT   L533
 	MOVQ  DX, R8
 	MOVQ  152(AX), R10
 	SHLQ  $0x03, R10
 	MOVQ  $+8, R11
 	SUBQ  $+1, R11
-	JLT   L521
+	JLT   L534
 
-L522:
+L535:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 128(R8)
 	PREFETCHT0 191(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L522
+	JGE        L535
 
-L521:
+L534:
 	ADDQ $+1, R11
 
-L520:
+L533:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -19259,9 +19478,9 @@ L520:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L523
+	JLT    L536
 
-L524:
+L537:
 	VMOVUPD      (R11), Z24
 	VMOVUPD      64(R11), Z25
 	VMOVUPD.Z    128(R11), K1, Z26
@@ -19302,9 +19521,9 @@ L524:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L524
+	JGE          L537
 
-L523:
+L536:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Z24
 	MOVQ         152(AX), R8
@@ -19313,7 +19532,7 @@ L523:
 	IMUL3Q       $+7, R10, R10
 	ADDQ         DX, R10
 	CMPB         32(AX), $0x00
-	JEQ          L526
+	JEQ          L539
 	VMOVUPD      (R10), Z25
 	VFMADD213PD  Z25, Z24, Z21
 	VMOVUPD      Z21, (R10)
@@ -19426,9 +19645,9 @@ L523:
 	VFMADD213PD  Z0, Z24, Z2
 	VMOVUPD      Z2, K1, 128(R10)
 	SUBQ         R8, R10
-	JMP          L525
+	JMP          L538
 
-L526:
+L539:
 	VMULPD  Z24, Z21, Z21
 	VMOVUPD Z21, (R10)
 	VMULPD  Z24, Z22, Z21
@@ -19518,45 +19737,45 @@ L526:
 	VMOVUPD Z0, K1, 128(R10)
 	SUBQ    R8, R10
 
-L525:
-	JMP L502
+L538:
+	JMP L515
 
-L519:
+L532:
 	SUBQ $+8, R8
 
-L502:
-L501:
-L491:
+L515:
+L514:
+L504:
 	CMPQ (AX), $+4
-	JNE  L527
+	JNE  L540
 	MOVQ 8(AX), R8
 	SUBQ 40(AX), R8
 	SUBQ $+24, R8
-	JLT  L528
+	JLT  L541
 
-L529:
+L542:
 	CMPQ 16(AX), $+32
-	JLT  L530
+	JLT  L543
 	MOVQ DX, R9
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+4, R11
 	SUBQ $+1, R11
-	JLT  L531
+	JLT  L544
 
-L532:
+L545:
 	PREFETCHT0 (R9)
 	PREFETCHT0 64(R9)
 	PREFETCHT0 128(R9)
 	PREFETCHT0 191(R9)
 	ADDQ       R10, R9
 	SUBQ       $+1, R11
-	JGE        L532
+	JGE        L545
 
-L531:
+L544:
 	ADDQ $+1, R11
 
-L530:
+L543:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -19577,9 +19796,9 @@ L530:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L533
+	JLT    L546
 
-L534:
+L547:
 	VMOVUPD      (R11), Z12
 	VMOVUPD      64(R11), Z13
 	VMOVUPD      128(R11), Z14
@@ -19603,9 +19822,9 @@ L534:
 	ADDQ         R10, R9
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L534
+	JGE          L547
 
-L533:
+L546:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Z12
 	MOVQ         152(AX), R9
@@ -19614,7 +19833,7 @@ L533:
 	IMUL3Q       $+3, R10, R10
 	ADDQ         DX, R10
 	CMPB         32(AX), $0x00
-	JEQ          L536
+	JEQ          L549
 	VMOVUPD      (R10), Z13
 	VFMADD213PD  Z13, Z12, Z9
 	VMOVUPD      Z9, (R10)
@@ -19655,9 +19874,9 @@ L533:
 	VFMADD213PD  Z0, Z12, Z2
 	VMOVUPD      Z2, 128(R10)
 	SUBQ         R9, R10
-	JMP          L535
+	JMP          L548
 
-L536:
+L549:
 	VMULPD  Z12, Z9, Z9
 	VMOVUPD Z9, (R10)
 	VMULPD  Z12, Z10, Z9
@@ -19687,46 +19906,46 @@ L536:
 	VMOVUPD Z0, 128(R10)
 	SUBQ    R9, R10
 
-L535:
+L548:
 	MOVQ 144(AX), R9
 	SHLQ $0x03, R9
 	ADDQ R9, CX
 	ADDQ $+192, DX
 	ADDQ BX, DI
 	SUBQ $+24, R8
-	JGE  L529
+	JGE  L542
 
-L528:
+L541:
 	ADDQ  $+24, R8
 	ADDQ  40(AX), R8
 	CMPQ  R8, $+0
-	JEQ   L537
+	JEQ   L550
 	CMPQ  R8, $+8
-	JGT   L539
+	JGT   L552
 	LEAQ  constants<>+64(SB), R9
 	SHLQ  $0x03, R8
 	SUBQ  R8, R9
 	KMOVB (R9), K1
 	CMPQ  16(AX), $+32
-	JLT   L540
+	JLT   L553
 	MOVQ  DX, R8
 	MOVQ  152(AX), R10
 	SHLQ  $0x03, R10
 	MOVQ  $+4, R11
 	SUBQ  $+1, R11
-	JLT   L541
+	JLT   L554
 
-L542:
+L555:
 	PREFETCHT0 (R8)
 	PREFETCHT0 63(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L542
+	JGE        L555
 
-L541:
+L554:
 	ADDQ $+1, R11
 
-L540:
+L553:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -19739,9 +19958,9 @@ L540:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L543
+	JLT    L556
 
-L544:
+L557:
 	VMOVUPD.Z    (R11), K1, Z4
 	PREFETCHT1   (R8)(DI*1)
 	VBROADCASTSD (R8), Z5
@@ -19755,9 +19974,9 @@ L544:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L544
+	JGE          L557
 
-L543:
+L556:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Z4
 	MOVQ         152(AX), SI
@@ -19766,7 +19985,7 @@ L543:
 	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
-	JEQ          L546
+	JEQ          L559
 	MOVQ         R9, R10
 	KMOVB        (R10), K1
 	MOVQ         40(AX), R10
@@ -19799,9 +20018,9 @@ L543:
 	VFMADD213PD  Z1, Z4, Z0
 	VMOVUPD      Z0, K1, (R8)
 	SUBQ         SI, R8
-	JMP          L545
+	JMP          L558
 
-L546:
+L559:
 	MOVQ    R9, R10
 	KMOVB   (R10), K1
 	MOVQ    40(AX), R10
@@ -19831,38 +20050,38 @@ L546:
 	VMOVUPD Z0, K1, (R8)
 	SUBQ    SI, R8
 
-L545:
-	JMP L538
+L558:
+	JMP L551
 
-L539:
+L552:
 	SUBQ  $+8, R8
 	CMPQ  R8, $+8
-	JGT   L547
+	JGT   L560
 	LEAQ  constants<>+64(SB), R9
 	SHLQ  $0x03, R8
 	SUBQ  R8, R9
 	KMOVB (R9), K1
 	CMPQ  16(AX), $+32
-	JLT   L548
+	JLT   L561
 	MOVQ  DX, R8
 	MOVQ  152(AX), R10
 	SHLQ  $0x03, R10
 	MOVQ  $+4, R11
 	SUBQ  $+1, R11
-	JLT   L549
+	JLT   L562
 
-L550:
+L563:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 127(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L550
+	JGE        L563
 
-L549:
+L562:
 	ADDQ $+1, R11
 
-L548:
+L561:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -19879,9 +20098,9 @@ L548:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L551
+	JLT    L564
 
-L552:
+L565:
 	VMOVUPD      (R11), Z8
 	VMOVUPD.Z    64(R11), K1, Z9
 	PREFETCHT1   (R8)(DI*1)
@@ -19900,9 +20119,9 @@ L552:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L552
+	JGE          L565
 
-L551:
+L564:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Z8
 	MOVQ         152(AX), SI
@@ -19911,7 +20130,7 @@ L551:
 	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
-	JEQ          L554
+	JEQ          L567
 	VMOVUPD      (R8), Z9
 	VFMADD213PD  Z9, Z8, Z6
 	VMOVUPD      Z6, (R8)
@@ -19956,9 +20175,9 @@ L551:
 	VFMADD213PD  Z0, Z8, Z1
 	VMOVUPD      Z1, K1, 64(R8)
 	SUBQ         SI, R8
-	JMP          L553
+	JMP          L566
 
-L554:
+L567:
 	VMULPD  Z8, Z6, Z6
 	VMOVUPD Z6, (R8)
 	MOVQ    R9, R10
@@ -19996,39 +20215,39 @@ L554:
 	VMOVUPD Z0, K1, 64(R8)
 	SUBQ    SI, R8
 
-L553:
-	JMP L538
+L566:
+	JMP L551
 
-L547:
+L560:
 	SUBQ  $+8, R8
 	CMPQ  R8, $+8
-	JGT   L555
+	JGT   L568
 	LEAQ  constants<>+64(SB), R9
 	SHLQ  $0x03, R8
 	SUBQ  R8, R9
 	KMOVB (R9), K1
 	CMPQ  16(AX), $+32
-	JLT   L556
+	JLT   L569
 	MOVQ  DX, R8
 	MOVQ  152(AX), R10
 	SHLQ  $0x03, R10
 	MOVQ  $+4, R11
 	SUBQ  $+1, R11
-	JLT   L557
+	JLT   L570
 
-L558:
+L571:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 128(R8)
 	PREFETCHT0 191(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L558
+	JGE        L571
 
-L557:
+L570:
 	ADDQ $+1, R11
 
-L556:
+L569:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -20049,9 +20268,9 @@ L556:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L559
+	JLT    L572
 
-L560:
+L573:
 	VMOVUPD      (R11), Z12
 	VMOVUPD      64(R11), Z13
 	VMOVUPD.Z    128(R11), K1, Z14
@@ -20075,9 +20294,9 @@ L560:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L560
+	JGE          L573
 
-L559:
+L572:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Z12
 	MOVQ         152(AX), SI
@@ -20086,7 +20305,7 @@ L559:
 	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
-	JEQ          L562
+	JEQ          L575
 	VMOVUPD      (R8), Z13
 	VFMADD213PD  Z13, Z12, Z9
 	VMOVUPD      Z9, (R8)
@@ -20143,9 +20362,9 @@ L559:
 	VFMADD213PD  Z0, Z12, Z2
 	VMOVUPD      Z2, K1, 128(R8)
 	SUBQ         SI, R8
-	JMP          L561
+	JMP          L574
 
-L562:
+L575:
 	VMULPD  Z12, Z9, Z9
 	VMOVUPD Z9, (R8)
 	VMULPD  Z12, Z10, Z9
@@ -20191,45 +20410,45 @@ L562:
 	VMOVUPD Z0, K1, 128(R8)
 	SUBQ    SI, R8
 
-L561:
-	JMP L538
+L574:
+	JMP L551
 
-L555:
+L568:
 	SUBQ $+8, R8
 
-L538:
-L537:
-L527:
+L551:
+L550:
+L540:
 	CMPQ (AX), $+2
-	JNE  L563
+	JNE  L576
 	MOVQ 8(AX), SI
 	SUBQ 40(AX), SI
 	SUBQ $+24, SI
-	JLT  L564
+	JLT  L577
 
-L565:
+L578:
 	CMPQ 16(AX), $+32
-	JLT  L566
+	JLT  L579
 	MOVQ DX, R8
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+2, R10
 	SUBQ $+1, R10
-	JLT  L567
+	JLT  L580
 
-L568:
+L581:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 128(R8)
 	PREFETCHT0 191(R8)
 	ADDQ       R9, R8
 	SUBQ       $+1, R10
-	JGE        L568
+	JGE        L581
 
-L567:
+L580:
 	ADDQ $+1, R10
 
-L566:
+L579:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -20244,9 +20463,9 @@ L566:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L569
+	JLT    L582
 
-L570:
+L583:
 	VMOVUPD      (R10), Z6
 	VMOVUPD      64(R10), Z7
 	VMOVUPD      128(R10), Z8
@@ -20262,9 +20481,9 @@ L570:
 	ADDQ         R9, R8
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L570
+	JGE          L583
 
-L569:
+L582:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Z6
 	MOVQ         152(AX), R8
@@ -20273,7 +20492,7 @@ L569:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L572
+	JEQ          L585
 	VMOVUPD      (R9), Z7
 	VFMADD213PD  Z7, Z6, Z3
 	VMOVUPD      Z3, (R9)
@@ -20294,9 +20513,9 @@ L569:
 	VFMADD213PD  Z0, Z6, Z2
 	VMOVUPD      Z2, 128(R9)
 	SUBQ         R8, R9
-	JMP          L571
+	JMP          L584
 
-L572:
+L585:
 	VMULPD  Z6, Z3, Z3
 	VMOVUPD Z3, (R9)
 	VMULPD  Z6, Z4, Z3
@@ -20312,46 +20531,46 @@ L572:
 	VMOVUPD Z0, 128(R9)
 	SUBQ    R8, R9
 
-L571:
+L584:
 	MOVQ 144(AX), R8
 	SHLQ $0x03, R8
 	ADDQ R8, CX
 	ADDQ $+192, DX
 	ADDQ BX, DI
 	SUBQ $+24, SI
-	JGE  L565
+	JGE  L578
 
-L564:
+L577:
 	ADDQ  $+24, SI
 	ADDQ  40(AX), SI
 	CMPQ  SI, $+0
-	JEQ   L573
+	JEQ   L586
 	CMPQ  SI, $+8
-	JGT   L575
+	JGT   L588
 	LEAQ  constants<>+64(SB), R8
 	SHLQ  $0x03, SI
 	SUBQ  SI, R8
 	KMOVB (R8), K1
 	CMPQ  16(AX), $+32
-	JLT   L576
+	JLT   L589
 	MOVQ  DX, SI
 	MOVQ  152(AX), R9
 	SHLQ  $0x03, R9
 	MOVQ  $+2, R10
 	SUBQ  $+1, R10
-	JLT   L577
+	JLT   L590
 
-L578:
+L591:
 	PREFETCHT0 (SI)
 	PREFETCHT0 63(SI)
 	ADDQ       R9, SI
 	SUBQ       $+1, R10
-	JGE        L578
+	JGE        L591
 
-L577:
+L590:
 	ADDQ $+1, R10
 
-L576:
+L589:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   48(AX), SI
@@ -20362,9 +20581,9 @@ L576:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L579
+	JLT    L592
 
-L580:
+L593:
 	VMOVUPD.Z    (R10), K1, Z2
 	PREFETCHT1   (SI)(DI*1)
 	VBROADCASTSD (SI), Z3
@@ -20374,9 +20593,9 @@ L580:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L580
+	JGE          L593
 
-L579:
+L592:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Z2
 	MOVQ         152(AX), SI
@@ -20385,7 +20604,7 @@ L579:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L582
+	JEQ          L595
 	MOVQ         R8, R10
 	KMOVB        (R10), K1
 	MOVQ         40(AX), R10
@@ -20402,9 +20621,9 @@ L579:
 	VFMADD213PD  Z1, Z2, Z0
 	VMOVUPD      Z0, K1, (R9)
 	SUBQ         SI, R9
-	JMP          L581
+	JMP          L594
 
-L582:
+L595:
 	MOVQ    R8, R10
 	KMOVB   (R10), K1
 	MOVQ    40(AX), R10
@@ -20420,38 +20639,38 @@ L582:
 	VMOVUPD Z0, K1, (R9)
 	SUBQ    SI, R9
 
-L581:
-	JMP L574
+L594:
+	JMP L587
 
-L575:
+L588:
 	SUBQ  $+8, SI
 	CMPQ  SI, $+8
-	JGT   L583
+	JGT   L596
 	LEAQ  constants<>+64(SB), R8
 	SHLQ  $0x03, SI
 	SUBQ  SI, R8
 	KMOVB (R8), K1
 	CMPQ  16(AX), $+32
-	JLT   L584
+	JLT   L597
 	MOVQ  DX, SI
 	MOVQ  152(AX), R9
 	SHLQ  $0x03, R9
 	MOVQ  $+2, R10
 	SUBQ  $+1, R10
-	JLT   L585
+	JLT   L598
 
-L586:
+L599:
 	PREFETCHT0 (SI)
 	PREFETCHT0 64(SI)
 	PREFETCHT0 127(SI)
 	ADDQ       R9, SI
 	SUBQ       $+1, R10
-	JGE        L586
+	JGE        L599
 
-L585:
+L598:
 	ADDQ $+1, R10
 
-L584:
+L597:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -20464,9 +20683,9 @@ L584:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L587
+	JLT    L600
 
-L588:
+L601:
 	VMOVUPD      (R10), Z4
 	VMOVUPD.Z    64(R10), K1, Z5
 	PREFETCHT1   (SI)(DI*1)
@@ -20479,9 +20698,9 @@ L588:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L588
+	JGE          L601
 
-L587:
+L600:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Z4
 	MOVQ         152(AX), SI
@@ -20490,7 +20709,7 @@ L587:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L590
+	JEQ          L603
 	VMOVUPD      (R9), Z5
 	VFMADD213PD  Z5, Z4, Z2
 	VMOVUPD      Z2, (R9)
@@ -20513,9 +20732,9 @@ L587:
 	VFMADD213PD  Z0, Z4, Z1
 	VMOVUPD      Z1, K1, 64(R9)
 	SUBQ         SI, R9
-	JMP          L589
+	JMP          L602
 
-L590:
+L603:
 	VMULPD  Z4, Z2, Z2
 	VMOVUPD Z2, (R9)
 	MOVQ    R8, R10
@@ -20535,39 +20754,39 @@ L590:
 	VMOVUPD Z0, K1, 64(R9)
 	SUBQ    SI, R9
 
-L589:
-	JMP L574
+L602:
+	JMP L587
 
-L583:
+L596:
 	SUBQ  $+8, SI
 	CMPQ  SI, $+8
-	JGT   L591
+	JGT   L604
 	LEAQ  constants<>+64(SB), R8
 	SHLQ  $0x03, SI
 	SUBQ  SI, R8
 	KMOVB (R8), K1
 	CMPQ  16(AX), $+32
-	JLT   L592
+	JLT   L605
 	MOVQ  DX, SI
 	MOVQ  152(AX), R9
 	SHLQ  $0x03, R9
 	MOVQ  $+2, R10
 	SUBQ  $+1, R10
-	JLT   L593
+	JLT   L606
 
-L594:
+L607:
 	PREFETCHT0 (SI)
 	PREFETCHT0 64(SI)
 	PREFETCHT0 128(SI)
 	PREFETCHT0 191(SI)
 	ADDQ       R9, SI
 	SUBQ       $+1, R10
-	JGE        L594
+	JGE        L607
 
-L593:
+L606:
 	ADDQ $+1, R10
 
-L592:
+L605:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -20582,9 +20801,9 @@ L592:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L595
+	JLT    L608
 
-L596:
+L609:
 	VMOVUPD      (R10), Z6
 	VMOVUPD      64(R10), Z7
 	VMOVUPD.Z    128(R10), K1, Z8
@@ -20600,9 +20819,9 @@ L596:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L596
+	JGE          L609
 
-L595:
+L608:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Z6
 	MOVQ         152(AX), SI
@@ -20611,7 +20830,7 @@ L595:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L598
+	JEQ          L611
 	VMOVUPD      (R9), Z7
 	VFMADD213PD  Z7, Z6, Z3
 	VMOVUPD      Z3, (R9)
@@ -20640,9 +20859,9 @@ L595:
 	VFMADD213PD  Z0, Z6, Z2
 	VMOVUPD      Z2, K1, 128(R9)
 	SUBQ         SI, R9
-	JMP          L597
+	JMP          L610
 
-L598:
+L611:
 	VMULPD  Z6, Z3, Z3
 	VMOVUPD Z3, (R9)
 	VMULPD  Z6, Z4, Z3
@@ -20666,45 +20885,45 @@ L598:
 	VMOVUPD Z0, K1, 128(R9)
 	SUBQ    SI, R9
 
-L597:
-	JMP L574
+L610:
+	JMP L587
 
-L591:
+L604:
 	SUBQ $+8, SI
 
-L574:
-L573:
-L563:
+L587:
+L586:
+L576:
 	CMPQ (AX), $+1
-	JNE  L599
+	JNE  L612
 	MOVQ 8(AX), SI
 	SUBQ 40(AX), SI
 	SUBQ $+24, SI
-	JLT  L600
+	JLT  L613
 
-L601:
+L614:
 	CMPQ 16(AX), $+32
-	JLT  L602
+	JLT  L615
 	MOVQ DX, R8
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+1, R10
 	SUBQ $+1, R10
-	JLT  L603
+	JLT  L616
 
-L604:
+L617:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 128(R8)
 	PREFETCHT0 191(R8)
 	ADDQ       R9, R8
 	SUBQ       $+1, R10
-	JGE        L604
+	JGE        L617
 
-L603:
+L616:
 	ADDQ $+1, R10
 
-L602:
+L615:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -20716,9 +20935,9 @@ L602:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L605
+	JLT    L618
 
-L606:
+L619:
 	VMOVUPD      (R10), Z3
 	VMOVUPD      64(R10), Z4
 	VMOVUPD      128(R10), Z5
@@ -20730,9 +20949,9 @@ L606:
 	ADDQ         R9, R8
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L606
+	JGE          L619
 
-L605:
+L618:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Z3
 	MOVQ         152(AX), R8
@@ -20741,7 +20960,7 @@ L605:
 	IMUL3Q       $+0, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L608
+	JEQ          L621
 	VMOVUPD      (R9), Z4
 	VFMADD213PD  Z4, Z3, Z0
 	VMOVUPD      Z0, (R9)
@@ -20752,9 +20971,9 @@ L605:
 	VFMADD213PD  Z0, Z3, Z2
 	VMOVUPD      Z2, 128(R9)
 	SUBQ         R8, R9
-	JMP          L607
+	JMP          L620
 
-L608:
+L621:
 	VMULPD  Z3, Z0, Z0
 	VMOVUPD Z0, (R9)
 	VMULPD  Z3, Z1, Z0
@@ -20763,46 +20982,46 @@ L608:
 	VMOVUPD Z0, 128(R9)
 	SUBQ    R8, R9
 
-L607:
+L620:
 	MOVQ 144(AX), R8
 	SHLQ $0x03, R8
 	ADDQ R8, CX
 	ADDQ $+192, DX
 	ADDQ BX, DI
 	SUBQ $+24, SI
-	JGE  L601
+	JGE  L614
 
-L600:
+L613:
 	ADDQ  $+24, SI
 	ADDQ  40(AX), SI
 	CMPQ  SI, $+0
-	JEQ   L609
+	JEQ   L622
 	CMPQ  SI, $+8
-	JGT   L611
+	JGT   L624
 	LEAQ  constants<>+64(SB), BX
 	SHLQ  $0x03, SI
 	SUBQ  SI, BX
 	KMOVB (BX), K1
 	CMPQ  16(AX), $+32
-	JLT   L612
+	JLT   L625
 	MOVQ  DX, SI
 	MOVQ  152(AX), R8
 	SHLQ  $0x03, R8
 	MOVQ  $+1, R9
 	SUBQ  $+1, R9
-	JLT   L613
+	JLT   L626
 
-L614:
+L627:
 	PREFETCHT0 (SI)
 	PREFETCHT0 63(SI)
 	ADDQ       R8, SI
 	SUBQ       $+1, R9
-	JGE        L614
+	JGE        L627
 
-L613:
+L626:
 	ADDQ $+1, R9
 
-L612:
+L625:
 	VXORPD Z0, Z0, Z0
 	MOVQ   48(AX), SI
 	MOVQ   128(AX), R8
@@ -20811,9 +21030,9 @@ L612:
 	SHLQ   $0x03, R9
 	MOVQ   16(AX), R10
 	SUBQ   $+1, R10
-	JLT    L615
+	JLT    L628
 
-L616:
+L629:
 	VMOVUPD.Z    (CX), K1, Z1
 	PREFETCHT1   (SI)(DI*1)
 	VBROADCASTSD (SI), Z2
@@ -20821,9 +21040,9 @@ L616:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L616
+	JGE          L629
 
-L615:
+L628:
 	ADDQ         $+1, R10
 	VBROADCASTSD 24(AX), Z1
 	MOVQ         152(AX), CX
@@ -20832,7 +21051,7 @@ L615:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
-	JEQ          L618
+	JEQ          L631
 	MOVQ         BX, DX
 	KMOVB        (DX), K1
 	MOVQ         40(AX), AX
@@ -20841,9 +21060,9 @@ L615:
 	VFMADD213PD  Z2, Z1, Z0
 	VMOVUPD      Z0, K1, (SI)
 	SUBQ         CX, SI
-	JMP          L617
+	JMP          L630
 
-L618:
+L631:
 	MOVQ    BX, DX
 	KMOVB   (DX), K1
 	MOVQ    40(AX), AX
@@ -20852,38 +21071,38 @@ L618:
 	VMOVUPD Z0, K1, (SI)
 	SUBQ    CX, SI
 
-L617:
-	JMP L610
+L630:
+	JMP L623
 
-L611:
+L624:
 	SUBQ  $+8, SI
 	CMPQ  SI, $+8
-	JGT   L619
+	JGT   L632
 	LEAQ  constants<>+64(SB), BX
 	SHLQ  $0x03, SI
 	SUBQ  SI, BX
 	KMOVB (BX), K1
 	CMPQ  16(AX), $+32
-	JLT   L620
+	JLT   L633
 	MOVQ  DX, SI
 	MOVQ  152(AX), R8
 	SHLQ  $0x03, R8
 	MOVQ  $+1, R9
 	SUBQ  $+1, R9
-	JLT   L621
+	JLT   L634
 
-L622:
+L635:
 	PREFETCHT0 (SI)
 	PREFETCHT0 64(SI)
 	PREFETCHT0 127(SI)
 	ADDQ       R8, SI
 	SUBQ       $+1, R9
-	JGE        L622
+	JGE        L635
 
-L621:
+L634:
 	ADDQ $+1, R9
 
-L620:
+L633:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   48(AX), SI
@@ -20893,9 +21112,9 @@ L620:
 	SHLQ   $0x03, R9
 	MOVQ   16(AX), R10
 	SUBQ   $+1, R10
-	JLT    L623
+	JLT    L636
 
-L624:
+L637:
 	VMOVUPD      (CX), Z2
 	VMOVUPD.Z    64(CX), K1, Z3
 	PREFETCHT1   (SI)(DI*1)
@@ -20905,9 +21124,9 @@ L624:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L624
+	JGE          L637
 
-L623:
+L636:
 	ADDQ         $+1, R10
 	VBROADCASTSD 24(AX), Z2
 	MOVQ         152(AX), CX
@@ -20916,7 +21135,7 @@ L623:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
-	JEQ          L626
+	JEQ          L639
 	VMOVUPD      (SI), Z3
 	VFMADD213PD  Z3, Z2, Z0
 	VMOVUPD      Z0, (SI)
@@ -20928,9 +21147,9 @@ L623:
 	VFMADD213PD  Z0, Z2, Z1
 	VMOVUPD      Z1, K1, 64(SI)
 	SUBQ         CX, SI
-	JMP          L625
+	JMP          L638
 
-L626:
+L639:
 	VMULPD  Z2, Z0, Z0
 	VMOVUPD Z0, (SI)
 	MOVQ    BX, DX
@@ -20941,39 +21160,39 @@ L626:
 	VMOVUPD Z0, K1, 64(SI)
 	SUBQ    CX, SI
 
-L625:
-	JMP L610
+L638:
+	JMP L623
 
-L619:
+L632:
 	SUBQ  $+8, SI
 	CMPQ  SI, $+8
-	JGT   L627
+	JGT   L640
 	LEAQ  constants<>+64(SB), BX
 	SHLQ  $0x03, SI
 	SUBQ  SI, BX
 	KMOVB (BX), K1
 	CMPQ  16(AX), $+32
-	JLT   L628
+	JLT   L641
 	MOVQ  DX, SI
 	MOVQ  152(AX), R8
 	SHLQ  $0x03, R8
 	MOVQ  $+1, R9
 	SUBQ  $+1, R9
-	JLT   L629
+	JLT   L642
 
-L630:
+L643:
 	PREFETCHT0 (SI)
 	PREFETCHT0 64(SI)
 	PREFETCHT0 128(SI)
 	PREFETCHT0 191(SI)
 	ADDQ       R8, SI
 	SUBQ       $+1, R9
-	JGE        L630
+	JGE        L643
 
-L629:
+L642:
 	ADDQ $+1, R9
 
-L628:
+L641:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -20984,9 +21203,9 @@ L628:
 	SHLQ   $0x03, R9
 	MOVQ   16(AX), R10
 	SUBQ   $+1, R10
-	JLT    L631
+	JLT    L644
 
-L632:
+L645:
 	VMOVUPD      (CX), Z3
 	VMOVUPD      64(CX), Z4
 	VMOVUPD.Z    128(CX), K1, Z5
@@ -20998,9 +21217,9 @@ L632:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L632
+	JGE          L645
 
-L631:
+L644:
 	ADDQ         $+1, R10
 	VBROADCASTSD 24(AX), Z3
 	MOVQ         152(AX), CX
@@ -21009,7 +21228,7 @@ L631:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
-	JEQ          L634
+	JEQ          L647
 	VMOVUPD      (SI), Z4
 	VFMADD213PD  Z4, Z3, Z0
 	VMOVUPD      Z0, (SI)
@@ -21024,9 +21243,9 @@ L631:
 	VFMADD213PD  Z0, Z3, Z2
 	VMOVUPD      Z2, K1, 128(SI)
 	SUBQ         CX, SI
-	JMP          L633
+	JMP          L646
 
-L634:
+L647:
 	VMULPD  Z3, Z0, Z0
 	VMOVUPD Z0, (SI)
 	VMULPD  Z3, Z1, Z0
@@ -21039,20 +21258,20 @@ L634:
 	VMOVUPD Z0, K1, 128(SI)
 	SUBQ    CX, SI
 
-L633:
-	JMP L610
+L646:
+	JMP L623
 
-L627:
+L640:
 	SUBQ $+8, SI
 
-L610:
-L609:
-L599:
+L623:
+L622:
+L612:
 	VZEROUPPER
 	RET
 
 // func matVecAVX512(y []float64, alpha float64, a Matrix, x []float64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·matVecAVX512(SB), $0-104
 	MOVQ y_base+0(FP), AX
 	MOVQ x_base+80(FP), CX
@@ -21062,9 +21281,9 @@ TEXT ·matVecAVX512(SB), $0-104
 	LEAQ (BX)(BX*2), SI
 	MOVQ a_Rows+32(FP), DI
 	SUBQ $+8, DI
-	JLT  L635
+	JLT  L648
 
-L636:
+L649:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -21076,36 +21295,44 @@ L636:
 	MOVQ   $+0, R8
 	MOVQ   a_Cols+40(FP), R9
 	SUBQ   $+8, R9
-	JLT    L637
+	JLT    L650
 
-L638:
+L651:
 	VMOVUPD     (CX)(R8*8), Z8
 	LEAQ        (DX)(R8*8), R10
 	LEAQ        (R10)(BX*4), R11
 	VMOVUPD     (R10), Z9
 	VFMADD231PD Z8, Z9, Z0
+	PREFETCHT0  4096(R10)
 	VMOVUPD     (R10)(BX*1), Z9
 	VFMADD231PD Z8, Z9, Z1
+	PREFETCHT0  4096(R10)(BX*1)
 	VMOVUPD     (R10)(BX*2), Z9
 	VFMADD231PD Z8, Z9, Z2
+	PREFETCHT0  4096(R10)(BX*2)
 	VMOVUPD     (R10)(SI*1), Z9
 	VFMADD231PD Z8, Z9, Z3
+	PREFETCHT0  4096(R10)(SI*1)
 	VMOVUPD     (R11), Z9
 	VFMADD231PD Z8, Z9, Z4
+	PREFETCHT0  4096(R11)
 	VMOVUPD     (R11)(BX*1), Z9
 	VFMADD231PD Z8, Z9, Z5
+	PREFETCHT0  4096(R11)(BX*1)
 	VMOVUPD     (R11)(BX*2), Z9
 	VFMADD231PD Z8, Z9, Z6
+	PREFETCHT0  4096(R11)(BX*2)
 	VMOVUPD     (R11)(SI*1), Z9
 	VFMADD231PD Z8, Z9, Z7
+	PREFETCHT0  4096(R11)(SI*1)
 	ADDQ        $+8, R8
 	SUBQ        $+8, R9
-	JGE         L638
+	JGE         L651
 
-L637:
+L650:
 	ADDQ        $+8, R9
 	CMPQ        R9, $+0
-	JEQ         L639
+	JEQ         L652
 	LEAQ        constants<>+64(SB), R10
 	SHLQ        $0x03, R9
 	SUBQ        R9, R10
@@ -21115,22 +21342,30 @@ L637:
 	LEAQ        (R8)(BX*4), R9
 	VMOVUPD.Z   (R8), K1, Z9
 	VFMADD231PD Z8, Z9, Z0
+	PREFETCHT0  4096(R8)
 	VMOVUPD.Z   (R8)(BX*1), K1, Z9
 	VFMADD231PD Z8, Z9, Z1
+	PREFETCHT0  4096(R8)(BX*1)
 	VMOVUPD.Z   (R8)(BX*2), K1, Z9
 	VFMADD231PD Z8, Z9, Z2
+	PREFETCHT0  4096(R8)(BX*2)
 	VMOVUPD.Z   (R8)(SI*1), K1, Z9
 	VFMADD231PD Z8, Z9, Z3
+	PREFETCHT0  4096(R8)(SI*1)
 	VMOVUPD.Z   (R9), K1, Z9
 	VFMADD231PD Z8, Z9, Z4
+	PREFETCHT0  4096(R9)
 	VMOVUPD.Z   (R9)(BX*1), K1, Z9
 	VFMADD231PD Z8, Z9, Z5
+	PREFETCHT0  4096(R9)(BX*1)
 	VMOVUPD.Z   (R9)(BX*2), K1, Z9
 	VFMADD231PD Z8, Z9, Z6
+	PREFETCHT0  4096(R9)(BX*2)
 	VMOVUPD.Z   (R9)(SI*1), K1, Z9
 	VFMADD231PD Z8, Z9, Z7
+	PREFETCHT0  4096(R9)(SI*1)
 
-L639:
+L652:
 	VUNPCKLPD    Z1, Z0, Z8
 	VUNPCKHPD    Z1, Z0, Z0
 	VADDPD       Z0, Z8, Z0
@@ -21159,33 +21394,34 @@ L639:
 	ADDQ         $+64, AX
 	LEAQ         (DX)(BX*8), DX
 	SUBQ         $+8, DI
-	JGE          L636
+	JGE          L649
 
-L635:
+L648:
 	ADDQ $+8, DI
 	SUBQ $+1, DI
-	JLT  L640
+	JLT  L653
 
-L641:
+L654:
 	VXORPD Z0, Z0, Z0
 	MOVQ   $+0, SI
 	MOVQ   a_Cols+40(FP), R8
 	SUBQ   $+8, R8
-	JLT    L642
+	JLT    L655
 
-L643:
+L656:
 	VMOVUPD     (CX)(SI*8), Z1
 	LEAQ        (DX)(SI*8), R9
 	VMOVUPD     (R9), Z2
 	VFMADD231PD Z1, Z2, Z0
+	PREFETCHT0  4096(R9)
 	ADDQ        $+8, SI
 	SUBQ        $+8, R8
-	JGE         L643
+	JGE         L656
 
-L642:
+L655:
 	ADDQ        $+8, R8
 	CMPQ        R8, $+0
-	JEQ         L644
+	JEQ         L657
 	LEAQ        constants<>+64(SB), R9
 	SHLQ        $0x03, R8
 	SUBQ        R8, R9
@@ -21194,8 +21430,9 @@ L642:
 	LEAQ        (DX)(SI*8), SI
 	VMOVUPD.Z   (SI), K1, Z2
 	VFMADD231PD Z1, Z2, Z0
+	PREFETCHT0  4096(SI)
 
-L644:
+L657:
 	VUNPCKLPD    Z0, Z0, Z1
 	VUNPCKHPD    Z0, Z0, Z0
 	VADDPD       Z0, Z1, Z0
@@ -21212,9 +21449,9 @@ L644:
 	ADDQ         $+8, AX
 	LEAQ         (DX)(BX*1), DX
 	SUBQ         $+1, DI
-	JGE          L641
+	JGE          L654
 
-L640:
+L653:
 	ADDQ $+1, DI
 	VZEROUPPER
 	RET
@@ -21229,9 +21466,9 @@ TEXT ·vecMatAVX512(SB), $0-104
 	MOVQ $+0, BX
 	MOVQ a_Cols+64(FP), SI
 	SUBQ $+32, SI
-	JLT  L645
+	JLT  L658
 
-L646:
+L659:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -21245,9 +21482,9 @@ L646:
 	LEAQ   (R8)(BX*8), R8
 	MOVQ   a_Rows+56(FP), R9
 	SUBQ   $+2, R9
-	JLT    L647
+	JLT    L660
 
-L648:
+L661:
 	VMOVUPD      (R8), Z8
 	VMOVUPD      64(R8), Z9
 	VMOVUPD      128(R8), Z10
@@ -21269,14 +21506,14 @@ L648:
 	ADDQ         $+16, DI
 	LEAQ         (R8)(CX*2), R8
 	SUBQ         $+2, R9
-	JGE          L648
+	JGE          L661
 
-L647:
+L660:
 	ADDQ $+2, R9
 	SUBQ $+1, R9
-	JLT  L649
+	JLT  L662
 
-L650:
+L663:
 	VMOVUPD      (R8), Z8
 	VMOVUPD      64(R8), Z9
 	VMOVUPD      128(R8), Z10
@@ -21289,9 +21526,9 @@ L650:
 	ADDQ         $+8, DI
 	LEAQ         (R8)(CX*1), R8
 	SUBQ         $+1, R9
-	JGE          L650
+	JGE          L663
 
-L649:
+L662:
 	ADDQ         $+1, R9
 	VADDPD       Z4, Z0, Z0
 	VADDPD       Z5, Z1, Z1
@@ -21312,14 +21549,14 @@ L649:
 	VMOVUPD      Z3, 192(AX)(BX*8)
 	ADDQ         $+32, BX
 	SUBQ         $+32, SI
-	JGE          L646
+	JGE          L659
 
-L645:
+L658:
 	ADDQ $+32, SI
 	SUBQ $+8, SI
-	JLT  L651
+	JLT  L664
 
-L652:
+L665:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -21333,9 +21570,9 @@ L652:
 	LEAQ   (R8)(BX*8), R8
 	MOVQ   a_Rows+56(FP), R9
 	SUBQ   $+8, R9
-	JLT    L653
+	JLT    L666
 
-L654:
+L667:
 	LEAQ         (R8)(CX*4), R10
 	VMOVUPD      (R8), Z8
 	VBROADCASTSD (DI), Z9
@@ -21364,23 +21601,23 @@ L654:
 	ADDQ         $+64, DI
 	LEAQ         (R8)(CX*8), R8
 	SUBQ         $+8, R9
-	JGE          L654
+	JGE          L667
 
-L653:
+L666:
 	ADDQ $+8, R9
 	SUBQ $+1, R9
-	JLT  L655
+	JLT  L668
 
-L656:
+L669:
 	VMOVUPD      (R8), Z8
 	VBROADCASTSD (DI), Z9
 	VFMADD231PD  Z9, Z8, Z0
 	ADDQ         $+8, DI
 	LEAQ         (R8)(CX*1), R8
 	SUBQ         $+1, R9
-	JGE          L656
+	JGE          L669
 
-L655:
+L668:
 	ADDQ         $+1, R9
 	VADDPD       Z1, Z0, Z0
 	VADDPD       Z2, Z0, Z0
@@ -21395,12 +21632,12 @@ L655:
 	VMOVUPD      Z0, (AX)(BX*8)
 	ADDQ         $+8, BX
 	SUBQ         $+8, SI
-	JGE          L652
+	JGE          L665
 
-L651:
+L664:
 	ADDQ   $+8, SI
 	CMPQ   SI, $+0
-	JEQ    L657
+	JEQ    L670
 	LEAQ   constants<>+64(SB), DI
 	SHLQ   $0x03, SI
 	SUBQ   SI, DI
@@ -21418,9 +21655,9 @@ L651:
 	LEAQ   (DI)(BX*8), DI
 	MOVQ   a_Rows+56(FP), R8
 	SUBQ   $+8, R8
-	JLT    L658
+	JLT    L671
 
-L659:
+L672:
 	LEAQ         (DI)(CX*4), R9
 	VMOVUPD.Z    (DI), K1, Z8
 	VBROADCASTSD (SI), Z9
@@ -21449,23 +21686,23 @@ L659:
 	ADDQ         $+64, SI
 	LEAQ         (DI)(CX*8), DI
 	SUBQ         $+8, R8
-	JGE          L659
+	JGE          L672
 
-L658:
+L671:
 	ADDQ $+8, R8
 	SUBQ $+1, R8
-	JLT  L660
+	JLT  L673
 
-L661:
+L674:
 	VMOVUPD.Z    (DI), K1, Z8
 	VBROADCASTSD (SI), Z9
 	VFMADD231PD  Z9, Z8, Z0
 	ADDQ         $+8, SI
 	LEAQ         (DI)(CX*1), DI
 	SUBQ         $+1, R8
-	JGE          L661
+	JGE          L674
 
-L660:
+L673:
 	ADDQ         $+1, R8
 	VADDPD       Z1, Z0, Z0
 	VADDPD       Z2, Z0, Z0
@@ -21479,7 +21716,7 @@ L660:
 	VFMADD213PD  Z2, Z1, Z0
 	VMOVUPD      Z0, K1, (AX)(BX*8)
 
-L657:
+L670:
 	VZEROUPPER
 	RET
 
@@ -21495,7 +21732,7 @@ TEXT ·substituteAVX512(SB), $0-104
 	MOVQ   b_Stride+72(FP), DI
 	SHLQ   $0x03, DI
 	CMPB   trans+0(FP), $0x00
-	JEQ    L662
+	JEQ    L675
 	MOVQ   BX, SI
 	MOVQ   $+8, BX
 	LEAQ   -1(AX), R8
@@ -21511,18 +21748,18 @@ TEXT ·substituteAVX512(SB), $0-104
 	ADDQ   AX, DX
 	IMUL3Q $-1, DI, DI
 
-L662:
+L675:
 	LEAQ (SI)(SI*2), AX
 	MOVQ $+0, R8
 	MOVQ b_Cols+64(FP), R9
 	SUBQ $+24, R9
-	JLT  L663
+	JLT  L676
 
-L664:
+L677:
 	MOVQ         CX, R10
 	LEAQ         (DX)(R8*8), R11
 	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L665
+	JEQ          L678
 	VMOVUPD      (R11), Z0
 	VMOVUPD      64(R11), Z1
 	VMOVUPD      128(R11), Z2
@@ -21538,7 +21775,7 @@ L664:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L665
+	JEQ          L678
 	VMOVUPD      (R11), Z3
 	VMOVUPD      64(R11), Z4
 	VMOVUPD      128(R11), Z5
@@ -21558,7 +21795,7 @@ L664:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L665
+	JEQ          L678
 	VMOVUPD      (R11), Z6
 	VMOVUPD      64(R11), Z7
 	VMOVUPD      128(R11), Z8
@@ -21582,7 +21819,7 @@ L664:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L665
+	JEQ          L678
 	VMOVUPD      (R11), Z9
 	VMOVUPD      64(R11), Z10
 	VMOVUPD      128(R11), Z11
@@ -21610,7 +21847,7 @@ L664:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+4
-	JEQ          L665
+	JEQ          L678
 	VMOVUPD      (R11), Z12
 	VMOVUPD      64(R11), Z13
 	VMOVUPD      128(R11), Z14
@@ -21643,7 +21880,7 @@ L664:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+5
-	JEQ          L665
+	JEQ          L678
 	VMOVUPD      (R11), Z15
 	VMOVUPD      64(R11), Z16
 	VMOVUPD      128(R11), Z17
@@ -21680,7 +21917,7 @@ L664:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+6
-	JEQ          L665
+	JEQ          L678
 	VMOVUPD      (R11), Z18
 	VMOVUPD      64(R11), Z19
 	VMOVUPD      128(R11), Z20
@@ -21721,7 +21958,7 @@ L664:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+7
-	JEQ          L665
+	JEQ          L678
 	VMOVUPD      (R11), Z21
 	VMOVUPD      64(R11), Z22
 	VMOVUPD      128(R11), Z23
@@ -21766,21 +22003,21 @@ L664:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 
-L665:
+L678:
 	ADDQ $+24, R8
 	SUBQ $+24, R9
-	JGE  L664
+	JGE  L677
 
-L663:
+L676:
 	ADDQ $+24, R9
 	SUBQ $+8, R9
-	JLT  L666
+	JLT  L679
 
-L667:
+L680:
 	MOVQ         CX, R10
 	LEAQ         (DX)(R8*8), R11
 	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L668
+	JEQ          L681
 	VMOVUPD      (R11), Z0
 	VMOVSD       constants<>+80(SB), X1
 	VDIVSD       (R10), X1, X1
@@ -21790,7 +22027,7 @@ L667:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L668
+	JEQ          L681
 	VMOVUPD      (R11), Z1
 	VBROADCASTSD (R10), Z2
 	VFNMADD231PD Z0, Z2, Z1
@@ -21802,7 +22039,7 @@ L667:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L668
+	JEQ          L681
 	VMOVUPD      (R11), Z2
 	VBROADCASTSD (R10), Z3
 	VFNMADD231PD Z0, Z3, Z2
@@ -21816,7 +22053,7 @@ L667:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L668
+	JEQ          L681
 	VMOVUPD      (R11), Z3
 	VBROADCASTSD (R10), Z4
 	VFNMADD231PD Z0, Z4, Z3
@@ -21832,7 +22069,7 @@ L667:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+4
-	JEQ          L668
+	JEQ          L681
 	VMOVUPD      (R11), Z4
 	LEAQ         (R10)(SI*4), R12
 	VBROADCASTSD (R10), Z5
@@ -21851,7 +22088,7 @@ L667:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+5
-	JEQ          L668
+	JEQ          L681
 	VMOVUPD      (R11), Z5
 	LEAQ         (R10)(SI*4), R12
 	VBROADCASTSD (R10), Z6
@@ -21872,7 +22109,7 @@ L667:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+6
-	JEQ          L668
+	JEQ          L681
 	VMOVUPD      (R11), Z6
 	LEAQ         (R10)(SI*4), R12
 	VBROADCASTSD (R10), Z7
@@ -21895,7 +22132,7 @@ L667:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+7
-	JEQ          L668
+	JEQ          L681
 	VMOVUPD      (R11), Z7
 	LEAQ         (R10)(SI*4), R12
 	VBROADCASTSD (R10), Z8
@@ -21920,22 +22157,22 @@ L667:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 
-L668:
+L681:
 	ADDQ $+8, R8
 	SUBQ $+8, R9
-	JGE  L667
+	JGE  L680
 
-L666:
+L679:
 	ADDQ         $+8, R9
 	CMPQ         R9, $+0
-	JEQ          L669
+	JEQ          L682
 	LEAQ         constants<>+64(SB), R10
 	SHLQ         $0x03, R9
 	SUBQ         R9, R10
 	KMOVB        (R10), K1
 	LEAQ         (DX)(R8*8), DX
 	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L670
+	JEQ          L683
 	VMOVUPD.Z    (DX), K1, Z0
 	VMOVSD       constants<>+80(SB), X1
 	VDIVSD       (CX), X1, X1
@@ -21945,7 +22182,7 @@ L666:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L670
+	JEQ          L683
 	VMOVUPD.Z    (DX), K1, Z1
 	VBROADCASTSD (CX), Z2
 	VFNMADD231PD Z0, Z2, Z1
@@ -21957,7 +22194,7 @@ L666:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L670
+	JEQ          L683
 	VMOVUPD.Z    (DX), K1, Z2
 	VBROADCASTSD (CX), Z3
 	VFNMADD231PD Z0, Z3, Z2
@@ -21971,7 +22208,7 @@ L666:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L670
+	JEQ          L683
 	VMOVUPD.Z    (DX), K1, Z3
 	VBROADCASTSD (CX), Z4
 	VFNMADD231PD Z0, Z4, Z3
@@ -21987,7 +22224,7 @@ L666:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+4
-	JEQ          L670
+	JEQ          L683
 	VMOVUPD.Z    (DX), K1, Z4
 	LEAQ         (CX)(SI*4), R8
 	VBROADCASTSD (CX), Z5
@@ -22006,7 +22243,7 @@ L666:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+5
-	JEQ          L670
+	JEQ          L683
 	VMOVUPD.Z    (DX), K1, Z5
 	LEAQ         (CX)(SI*4), R8
 	VBROADCASTSD (CX), Z6
@@ -22027,7 +22264,7 @@ L666:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+6
-	JEQ          L670
+	JEQ          L683
 	VMOVUPD.Z    (DX), K1, Z6
 	LEAQ         (CX)(SI*4), R8
 	VBROADCASTSD (CX), Z7
@@ -22050,7 +22287,7 @@ L666:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+7
-	JEQ          L670
+	JEQ          L683
 	VMOVUPD.Z    (DX), K1, Z7
 	LEAQ         (CX)(SI*4), R8
 	VBROADCASTSD (CX), Z8
@@ -22075,8 +22312,8 @@ L666:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 
-L670:
-L669:
+L683:
+L682:
 	VZEROUPPER
 	RET
 
@@ -22089,16 +22326,16 @@ TEXT ·packAVX512(SB), $0-72
 	IMUL3Q $+192, DX, DX
 	MOVQ   src_Rows+24(FP), BX
 	SUBQ   $+1, BX
-	JLT    L671
+	JLT    L684
 
-L672:
+L685:
 	MOVQ AX, SI
 	MOVQ $+0, DI
 	MOVQ src_Cols+32(FP), R8
 	SUBQ $+24, R8
-	JLT  L673
+	JLT  L686
 
-L674:
+L687:
 	VMOVUPD (CX)(DI*8), Z0
 	VMOVUPD 64(CX)(DI*8), Z1
 	VMOVUPD 128(CX)(DI*8), Z2
@@ -22108,25 +22345,25 @@ L674:
 	ADDQ    DX, SI
 	ADDQ    $+24, DI
 	SUBQ    $+24, R8
-	JGE     L674
+	JGE     L687
 
-L673:
+L686:
 	ADDQ $+24, R8
 	SUBQ $+8, R8
-	JLT  L675
+	JLT  L688
 
-L676:
+L689:
 	VMOVUPD (CX)(DI*8), Z0
 	VMOVUPD Z0, (SI)
 	ADDQ    $+64, SI
 	ADDQ    $+8, DI
 	SUBQ    $+8, R8
-	JGE     L676
+	JGE     L689
 
-L675:
+L688:
 	ADDQ      $+8, R8
 	CMPQ      R8, $+0
-	JEQ       L677
+	JEQ       L690
 	LEAQ      constants<>+64(SB), R9
 	SHLQ      $0x03, R8
 	SUBQ      R8, R9
@@ -22135,14 +22372,14 @@ L675:
 	VMOVUPD   Z0, K1, (SI)
 	ADDQ      $+64, SI
 
-L677:
+L690:
 	ADDQ $+192, AX
 	MOVQ src_Stride+40(FP), SI
 	LEAQ (CX)(SI*8), CX
 	SUBQ $+1, BX
-	JGE  L672
+	JGE  L685
 
-L671:
+L684:
 	ADDQ $+1, BX
 	VZEROUPPER
 	RET
@@ -22160,24 +22397,24 @@ TEXT ·transposeAVX512(SB), $0-96
 	MOVQ src_Rows+48(FP), DI
 	SUBQ $+8, DI
 
-L678:
+L691:
 	ADDQ $+8, SI
 	CMPQ SI, DI
-	JLE  L679
+	JLE  L692
 	MOVQ DI, SI
 
-L679:
+L692:
 	MOVQ $-8, R8
 	MOVQ src_Cols+56(FP), R9
 	SUBQ $+8, R9
 
-L680:
+L693:
 	ADDQ $+8, R8
 	CMPQ R8, R9
-	JLE  L681
+	JLE  L694
 	MOVQ R9, R8
 
-L681:
+L694:
 	MOVQ       SI, R10
 	IMULQ      src_Stride+64(FP), R10
 	ADDQ       R8, R10
@@ -22231,9 +22468,399 @@ L681:
 	VMOVUPD    Z1, (R11)(AX*2)
 	VMOVUPD    Z0, (R11)(CX*1)
 	CMPQ       R8, R9
-	JLT        L680
+	JLT        L693
 	CMPQ       SI, DI
-	JLT        L678
+	JLT        L691
+	VZEROUPPER
+	RET
+
+// func repeatEachAVX512(dst []float64, x []float64, count int)
+// Requires: AVX, AVX512F
+TEXT ·repeatEachAVX512(SB), $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ count+48(FP), DX
+	SHLQ $0x03, DX
+	CMPQ DX, $+64
+	JGT  L696
+	MOVQ x_len+32(FP), BX
+	SUBQ $+1, BX
+	JLT  L697
+
+L698:
+	VBROADCASTSD (CX), Z0
+	VMOVUPD      Z0, (AX)
+	ADDQ         $+8, CX
+	ADDQ         DX, AX
+	SUBQ         $+1, BX
+	JGE          L698
+
+L697:
+	ADDQ $+1, BX
+	JMP  L695
+
+L696:
+	CMPQ DX, $+128
+	JGT  L699
+	MOVQ x_len+32(FP), BX
+	SUBQ $+1, BX
+	JLT  L700
+
+L701:
+	VBROADCASTSD (CX), Z0
+	VMOVUPD      Z0, (AX)
+	VMOVUPD      Z0, 64(AX)
+	ADDQ         $+8, CX
+	ADDQ         DX, AX
+	SUBQ         $+1, BX
+	JGE          L701
+
+L700:
+	ADDQ $+1, BX
+	JMP  L695
+
+L699:
+	CMPQ DX, $+192
+	JGT  L702
+	MOVQ x_len+32(FP), BX
+	SUBQ $+1, BX
+	JLT  L703
+
+L704:
+	VBROADCASTSD (CX), Z0
+	VMOVUPD      Z0, (AX)
+	VMOVUPD      Z0, 64(AX)
+	VMOVUPD      Z0, 128(AX)
+	ADDQ         $+8, CX
+	ADDQ         DX, AX
+	SUBQ         $+1, BX
+	JGE          L704
+
+L703:
+	ADDQ $+1, BX
+	JMP  L695
+
+L702:
+	MOVQ x_len+32(FP), BX
+	SUBQ $+1, BX
+	JLT  L705
+
+L706:
+	VBROADCASTSD (CX), Z0
+	MOVQ         AX, SI
+	MOVQ         count+48(FP), DI
+	ADDQ         $+7, DI
+	SUBQ         $+8, DI
+	JLT          L707
+
+L708:
+	VMOVUPD Z0, (SI)
+	ADDQ    $+64, SI
+	SUBQ    $+8, DI
+	JGE     L708
+
+L707:
+	ADDQ $+8, DI
+	ADDQ $+8, CX
+	ADDQ DX, AX
+	SUBQ $+1, BX
+	JGE  L706
+
+L705:
+	ADDQ $+1, BX
+
+L695:
+	VZEROUPPER
+	RET
+
+// func rowMaxAVX512(dst []float64, a Matrix)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·rowMaxAVX512(SB), $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_Data_base+48(FP), CX
+	MOVQ a_Stride+40(FP), DX
+	SHLQ $0x03, DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ a_Rows+24(FP), SI
+	SUBQ $+8, SI
+	JLT  L709
+
+L710:
+	VBROADCASTSD constants<>+144(SB), Z7
+	VMOVAPD      Z7, Z0
+	VMOVAPD      Z7, Z1
+	VMOVAPD      Z7, Z2
+	VMOVAPD      Z7, Z3
+	VMOVAPD      Z7, Z4
+	VMOVAPD      Z7, Z5
+	VMOVAPD      Z7, Z6
+	VMOVAPD      Z7, Z7
+	MOVQ         $+0, DI
+	MOVQ         a_Cols+32(FP), R8
+	SUBQ         $+8, R8
+	JLT          L711
+
+L712:
+	LEAQ         (CX)(DI*8), R9
+	LEAQ         (R9)(DX*4), R10
+	VMOVUPD      (R9), Z8
+	VBROADCASTSD constants<>+72(SB), Z9
+	VXORPD       Z9, Z8, Z8
+	VMINPD       Z0, Z8, Z9
+	VMINPD       Z8, Z0, Z0
+	VORPD        Z0, Z9, Z0
+	VMOVAPD      Z0, Z0
+	VMOVUPD      (R9)(DX*1), Z8
+	VBROADCASTSD constants<>+72(SB), Z9
+	VXORPD       Z9, Z8, Z8
+	VMINPD       Z1, Z8, Z9
+	VMINPD       Z8, Z1, Z1
+	VORPD        Z1, Z9, Z1
+	VMOVAPD      Z1, Z1
+	VMOVUPD      (R9)(DX*2), Z8
+	VBROADCASTSD constants<>+72(SB), Z9
+	VXORPD       Z9, Z8, Z8
+	VMINPD       Z2, Z8, Z9
+	VMINPD       Z8, Z2, Z2
+	VORPD        Z2, Z9, Z2
+	VMOVAPD      Z2, Z2
+	VMOVUPD      (R9)(BX*1), Z8
+	VBROADCASTSD constants<>+72(SB), Z9
+	VXORPD       Z9, Z8, Z8
+	VMINPD       Z3, Z8, Z9
+	VMINPD       Z8, Z3, Z3
+	VORPD        Z3, Z9, Z3
+	VMOVAPD      Z3, Z3
+	VMOVUPD      (R10), Z8
+	VBROADCASTSD constants<>+72(SB), Z9
+	VXORPD       Z9, Z8, Z8
+	VMINPD       Z4, Z8, Z9
+	VMINPD       Z8, Z4, Z4
+	VORPD        Z4, Z9, Z4
+	VMOVAPD      Z4, Z4
+	VMOVUPD      (R10)(DX*1), Z8
+	VBROADCASTSD constants<>+72(SB), Z9
+	VXORPD       Z9, Z8, Z8
+	VMINPD       Z5, Z8, Z9
+	VMINPD       Z8, Z5, Z5
+	VORPD        Z5, Z9, Z5
+	VMOVAPD      Z5, Z5
+	VMOVUPD      (R10)(DX*2), Z8
+	VBROADCASTSD constants<>+72(SB), Z9
+	VXORPD       Z9, Z8, Z8
+	VMINPD       Z6, Z8, Z9
+	VMINPD       Z8, Z6, Z6
+	VORPD        Z6, Z9, Z6
+	VMOVAPD      Z6, Z6
+	VMOVUPD      (R10)(BX*1), Z8
+	VBROADCASTSD constants<>+72(SB), Z9
+	VXORPD       Z9, Z8, Z8
+	VMINPD       Z7, Z8, Z9
+	VMINPD       Z8, Z7, Z7
+	VORPD        Z7, Z9, Z7
+	VMOVAPD      Z7, Z7
+	ADDQ         $+8, DI
+	SUBQ         $+8, R8
+	JGE          L712
+
+L711:
+	ADDQ         $+8, R8
+	CMPQ         R8, $+0
+	JEQ          L713
+	LEAQ         constants<>+64(SB), R9
+	SHLQ         $0x03, R8
+	SUBQ         R8, R9
+	KMOVB        (R9), K1
+	LEAQ         (CX)(DI*8), DI
+	LEAQ         (DI)(DX*4), R8
+	VMOVUPD.Z    (DI), K1, Z8
+	VBROADCASTSD constants<>+72(SB), Z9
+	VXORPD       Z9, Z8, Z8
+	VMINPD       Z0, Z8, Z9
+	VMINPD       Z8, Z0, Z8
+	VORPD        Z8, Z9, Z8
+	VMOVAPD      Z0, Z0
+	VMOVAPD      Z8, K1, Z0
+	VMOVAPD      Z0, Z0
+	VMOVUPD.Z    (DI)(DX*1), K1, Z8
+	VBROADCASTSD constants<>+72(SB), Z9
+	VXORPD       Z9, Z8, Z8
+	VMINPD       Z1, Z8, Z9
+	VMINPD       Z8, Z1, Z8
+	VORPD        Z8, Z9, Z8
+	VMOVAPD      Z1, Z1
+	VMOVAPD      Z8, K1, Z1
+	VMOVAPD      Z1, Z1
+	VMOVUPD.Z    (DI)(DX*2), K1, Z8
+	VBROADCASTSD constants<>+72(SB), Z9
+	VXORPD       Z9, Z8, Z8
+	VMINPD       Z2, Z8, Z9
+	VMINPD       Z8, Z2, Z8
+	VORPD        Z8, Z9, Z8
+	VMOVAPD      Z2, Z2
+	VMOVAPD      Z8, K1, Z2
+	VMOVAPD      Z2, Z2
+	VMOVUPD.Z    (DI)(BX*1), K1, Z8
+	VBROADCASTSD constants<>+72(SB), Z9
+	VXORPD       Z9, Z8, Z8
+	VMINPD       Z3, Z8, Z9
+	VMINPD       Z8, Z3, Z8
+	VORPD        Z8, Z9, Z8
+	VMOVAPD      Z3, Z3
+	VMOVAPD      Z8, K1, Z3
+	VMOVAPD      Z3, Z3
+	VMOVUPD.Z    (R8), K1, Z8
+	VBROADCASTSD constants<>+72(SB), Z9
+	VXORPD       Z9, Z8, Z8
+	VMINPD       Z4, Z8, Z9
+	VMINPD       Z8, Z4, Z8
+	VORPD        Z8, Z9, Z8
+	VMOVAPD      Z4, Z4
+	VMOVAPD      Z8, K1, Z4
+	VMOVAPD      Z4, Z4
+	VMOVUPD.Z    (R8)(DX*1), K1, Z8
+	VBROADCASTSD constants<>+72(SB), Z9
+	VXORPD       Z9, Z8, Z8
+	VMINPD       Z5, Z8, Z9
+	VMINPD       Z8, Z5, Z8
+	VORPD        Z8, Z9, Z8
+	VMOVAPD      Z5, Z5
+	VMOVAPD      Z8, K1, Z5
+	VMOVAPD      Z5, Z5
+	VMOVUPD.Z    (R8)(DX*2), K1, Z8
+	VBROADCASTSD constants<>+72(SB), Z9
+	VXORPD       Z9, Z8, Z8
+	VMINPD       Z6, Z8, Z9
+	VMINPD       Z8, Z6, Z8
+	VORPD        Z8, Z9, Z8
+	VMOVAPD      Z6, Z6
+	VMOVAPD      Z8, K1, Z6
+	VMOVAPD      Z6, Z6
+	VMOVUPD.Z    (R8)(BX*1), K1, Z8
+	VBROADCASTSD constants<>+72(SB), Z9
+	VXORPD       Z9, Z8, Z8
+	VMINPD       Z7, Z8, Z9
+	VMINPD       Z8, Z7, Z8
+	VORPD        Z8, Z9, Z8
+	VMOVAPD      Z7, Z7
+	VMOVAPD      Z8, K1, Z7
+	VMOVAPD      Z7, Z7
+
+L713:
+	VUNPCKLPD    Z1, Z0, Z8
+	VUNPCKHPD    Z1, Z0, Z0
+	VMINPD       Z8, Z0, Z1
+	VMINPD       Z0, Z8, Z0
+	VORPD        Z0, Z1, Z0
+	VUNPCKLPD    Z3, Z2, Z1
+	VUNPCKHPD    Z3, Z2, Z2
+	VMINPD       Z1, Z2, Z3
+	VMINPD       Z2, Z1, Z1
+	VORPD        Z1, Z3, Z1
+	VUNPCKLPD    Z5, Z4, Z2
+	VUNPCKHPD    Z5, Z4, Z3
+	VMINPD       Z2, Z3, Z4
+	VMINPD       Z3, Z2, Z2
+	VORPD        Z2, Z4, Z2
+	VUNPCKLPD    Z7, Z6, Z3
+	VUNPCKHPD    Z7, Z6, Z4
+	VMINPD       Z3, Z4, Z5
+	VMINPD       Z4, Z3, Z3
+	VORPD        Z3, Z5, Z3
+	VSHUFF64X2   $0x88, Z1, Z0, Z4
+	VSHUFF64X2   $0xdd, Z1, Z0, Z0
+	VMINPD       Z4, Z0, Z1
+	VMINPD       Z0, Z4, Z0
+	VORPD        Z0, Z1, Z0
+	VSHUFF64X2   $0x88, Z3, Z2, Z1
+	VSHUFF64X2   $0xdd, Z3, Z2, Z2
+	VMINPD       Z1, Z2, Z3
+	VMINPD       Z2, Z1, Z1
+	VORPD        Z1, Z3, Z1
+	VSHUFF64X2   $0x88, Z1, Z0, Z2
+	VSHUFF64X2   $0xdd, Z1, Z0, Z0
+	VMINPD       Z2, Z0, Z1
+	VMINPD       Z0, Z2, Z0
+	VORPD        Z0, Z1, Z0
+	VBROADCASTSD constants<>+72(SB), Z1
+	VXORPD       Z1, Z0, Z0
+	VMOVUPD      Z0, (AX)
+	ADDQ         $+64, AX
+	LEAQ         (CX)(DX*8), CX
+	SUBQ         $+8, SI
+	JGE          L710
+
+L709:
+	ADDQ $+8, SI
+	SUBQ $+1, SI
+	JLT  L714
+
+L715:
+	VBROADCASTSD constants<>+144(SB), Z0
+	VMOVAPD      Z0, Z0
+	MOVQ         $+0, BX
+	MOVQ         a_Cols+32(FP), DI
+	SUBQ         $+8, DI
+	JLT          L716
+
+L717:
+	LEAQ         (CX)(BX*8), R8
+	VMOVUPD      (R8), Z1
+	VBROADCASTSD constants<>+72(SB), Z2
+	VXORPD       Z2, Z1, Z1
+	VMINPD       Z0, Z1, Z2
+	VMINPD       Z1, Z0, Z0
+	VORPD        Z0, Z2, Z0
+	VMOVAPD      Z0, Z0
+	ADDQ         $+8, BX
+	SUBQ         $+8, DI
+	JGE          L717
+
+L716:
+	ADDQ         $+8, DI
+	CMPQ         DI, $+0
+	JEQ          L718
+	LEAQ         constants<>+64(SB), R8
+	SHLQ         $0x03, DI
+	SUBQ         DI, R8
+	KMOVB        (R8), K1
+	LEAQ         (CX)(BX*8), BX
+	VMOVUPD.Z    (BX), K1, Z1
+	VBROADCASTSD constants<>+72(SB), Z2
+	VXORPD       Z2, Z1, Z1
+	VMINPD       Z0, Z1, Z2
+	VMINPD       Z1, Z0, Z1
+	VORPD        Z1, Z2, Z1
+	VMOVAPD      Z0, Z0
+	VMOVAPD      Z1, K1, Z0
+	VMOVAPD      Z0, Z0
+
+L718:
+	VUNPCKLPD    Z0, Z0, Z1
+	VUNPCKHPD    Z0, Z0, Z0
+	VMINPD       Z1, Z0, Z2
+	VMINPD       Z0, Z1, Z0
+	VORPD        Z0, Z2, Z0
+	VSHUFF64X2   $0x88, Z0, Z0, Z1
+	VSHUFF64X2   $0xdd, Z0, Z0, Z0
+	VMINPD       Z1, Z0, Z2
+	VMINPD       Z0, Z1, Z0
+	VORPD        Z0, Z2, Z0
+	VSHUFF64X2   $0x88, Z0, Z0, Z1
+	VSHUFF64X2   $0xdd, Z0, Z0, Z0
+	VMINPD       Z1, Z0, Z2
+	VMINPD       Z0, Z1, Z0
+	VORPD        Z0, Z2, Z0
+	VBROADCASTSD constants<>+72(SB), Z1
+	VXORPD       Z1, Z0, Z0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, AX
+	LEAQ         (CX)(DX*1), CX
+	SUBQ         $+1, SI
+	JGE          L715
+
+L714:
+	ADDQ $+1, SI
 	VZEROUPPER
 	RET
 
@@ -22243,9 +22870,9 @@ TEXT ·tabulateSubsetsAVX512(SB), $0-96
 	MOVQ $+0, AX
 	MOVQ a_Cols+56(FP), CX
 	SUBQ $+32, CX
-	JLT  L682
+	JLT  L719
 
-L683:
+L720:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -22259,9 +22886,9 @@ L683:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L684
+	JLT     L721
 
-L685:
+L722:
 	VMOVUPD (BX), Z0
 	VMOVUPD 64(BX), Z1
 	VMOVUPD 128(BX), Z2
@@ -22269,9 +22896,9 @@ L685:
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L686
+	JLT     L723
 
-L687:
+L724:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Z4
@@ -22289,28 +22916,28 @@ L687:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L687
+	JGE     L724
 
-L686:
+L723:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L685
+	JGE  L722
 
-L684:
+L721:
 	ADDQ $+1, R8
 	ADDQ $+32, AX
 	SUBQ $+32, CX
-	JGE  L683
+	JGE  L720
 
-L682:
+L719:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L688
+	JLT  L725
 
-L689:
+L726:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -22321,16 +22948,16 @@ L689:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L690
+	JLT     L727
 
-L691:
+L728:
 	VMOVUPD (BX), Z0
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L692
+	JLT     L729
 
-L693:
+L730:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Z1
@@ -22339,26 +22966,26 @@ L693:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L693
+	JGE     L730
 
-L692:
+L729:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L691
+	JGE  L728
 
-L690:
+L727:
 	ADDQ $+1, R8
 	ADDQ $+8, AX
 	SUBQ $+8, CX
-	JGE  L689
+	JGE  L726
 
-L688:
+L725:
 	ADDQ    $+8, CX
 	CMPQ    CX, $+0
-	JEQ     L694
+	JEQ     L731
 	LEAQ    constants<>+64(SB), DX
 	SHLQ    $0x03, CX
 	SUBQ    CX, DX
@@ -22373,16 +23000,16 @@ L688:
 	MOVQ    $+1, BX
 	MOVQ    a_Rows+48(FP), SI
 	SUBQ    $+1, SI
-	JLT     L695
+	JLT     L732
 
-L696:
+L733:
 	VMOVUPD.Z (AX), K1, Z0
 	MOVQ      CX, DI
 	MOVQ      BX, R8
 	SUBQ      $+1, R8
-	JLT       L697
+	JLT       L734
 
-L698:
+L735:
 	MOVQ      table_Stride+16(FP), R9
 	LEAQ      (DX)(R9*8), DX
 	VMOVUPD.Z (DI), K1, Z1
@@ -22391,20 +23018,20 @@ L698:
 	MOVQ      table_Stride+16(FP), R9
 	LEAQ      (DI)(R9*8), DI
 	SUBQ      $+1, R8
-	JGE       L698
+	JGE       L735
 
-L697:
+L734:
 	ADDQ $+1, R8
 	ADDQ BX, BX
 	MOVQ a_Stride+64(FP), DI
 	LEAQ (AX)(DI*8), AX
 	SUBQ $+1, SI
-	JGE  L696
+	JGE  L733
 
-L695:
+L732:
 	ADDQ $+1, SI
 
-L694:
+L731:
 	VZEROUPPER
 	RET
 
@@ -22418,9 +23045,9 @@ TEXT ·addSubsetsAVX512(SB), $0-120
 	MOVQ $+0, DX
 	MOVQ dst_Cols+8(FP), BX
 	SUBQ $+32, BX
-	JLT  L699
+	JLT  L736
 
-L700:
+L737:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -22428,9 +23055,9 @@ L700:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L701
+	JLT  L738
 
-L702:
+L739:
 	VMOVUPD (SI), Z0
 	VMOVUPD 64(SI), Z1
 	VMOVUPD 128(SI), Z2
@@ -22557,20 +23184,20 @@ L702:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L702
+	JGE     L739
 
-L701:
+L738:
 	ADDQ $+1, R9
 	ADDQ $+32, DX
 	SUBQ $+32, BX
-	JGE  L700
+	JGE  L737
 
-L699:
+L736:
 	ADDQ $+32, BX
 	SUBQ $+8, BX
-	JLT  L703
+	JLT  L740
 
-L704:
+L741:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -22578,9 +23205,9 @@ L704:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L705
+	JLT  L742
 
-L706:
+L743:
 	VMOVUPD (SI), Z0
 	MOVQ    (DI), R10
 	MOVQ    R8, R11
@@ -22653,18 +23280,18 @@ L706:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L706
+	JGE     L743
 
-L705:
+L742:
 	ADDQ $+1, R9
 	ADDQ $+8, DX
 	SUBQ $+8, BX
-	JGE  L704
+	JGE  L741
 
-L703:
+L740:
 	ADDQ  $+8, BX
 	CMPQ  BX, $+0
-	JEQ   L707
+	JEQ   L744
 	LEAQ  constants<>+64(SB), SI
 	SHLQ  $0x03, BX
 	SUBQ  BX, SI
@@ -22676,9 +23303,9 @@ L703:
 	LEAQ  (DI)(DX*8), DX
 	MOVQ  dst_Rows+0(FP), DI
 	SUBQ  $+1, DI
-	JLT   L708
+	JLT   L745
 
-L709:
+L746:
 	VMOVUPD.Z (BX), K1, Z0
 	MOVQ      (SI), R8
 	MOVQ      DX, R9
@@ -22751,12 +23378,12 @@ L709:
 	MOVQ      dst_Stride+16(FP), R8
 	LEAQ      (BX)(R8*8), BX
 	SUBQ      $+1, DI
-	JGE       L709
+	JGE       L746
 
-L708:
+L745:
 	ADDQ $+1, DI
 
-L707:
+L744:
 	VZEROUPPER
 	RET
 

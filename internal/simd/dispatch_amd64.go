@@ -1103,6 +1103,40 @@ func transposeAVX512(dst, src Matrix)
 //go:noescape
 func transposeAVX2(dst, src Matrix)
 
+func repeatEach(dst, x []float64, count int) {
+	switch level {
+	case AVX512:
+		repeatEachAVX512(dst, x, count)
+	case AVX2:
+		repeatEachAVX2(dst, x, count)
+	default:
+		repeatEachPlain(dst, x, count)
+	}
+}
+
+//go:noescape
+func repeatEachAVX512(dst, x []float64, count int)
+
+//go:noescape
+func repeatEachAVX2(dst, x []float64, count int)
+
+func rowMax(dst []float64, a Matrix) {
+	switch level {
+	case AVX512:
+		rowMaxAVX512(dst, a)
+	case AVX2:
+		rowMaxAVX2(dst, a)
+	default:
+		rowMaxPlain(dst, a)
+	}
+}
+
+//go:noescape
+func rowMaxAVX512(dst []float64, a Matrix)
+
+//go:noescape
+func rowMaxAVX2(dst []float64, a Matrix)
+
 func tabulateSubsets(table, a Matrix) {
 	switch level {
 	case AVX512:

@@ -798,6 +798,30 @@ func transpose(dst, src Matrix) {
 //go:noescape
 func transposeNEON(dst, src Matrix)
 
+func repeatEach(dst, x []float64, count int) {
+	switch level {
+	case NEON:
+		repeatEachNEON(dst, x, count)
+	default:
+		repeatEachPlain(dst, x, count)
+	}
+}
+
+//go:noescape
+func repeatEachNEON(dst, x []float64, count int)
+
+func rowMax(dst []float64, a Matrix) {
+	switch level {
+	case NEON:
+		rowMaxNEON(dst, a)
+	default:
+		rowMaxPlain(dst, a)
+	}
+}
+
+//go:noescape
+func rowMaxNEON(dst []float64, a Matrix)
+
 func tabulateSubsets(table, a Matrix) {
 	switch level {
 	case NEON:

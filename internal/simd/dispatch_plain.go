@@ -312,6 +312,14 @@ func transpose(dst, src Matrix) {
 	transposePlain(dst, src)
 }
 
+func repeatEach(dst, x []float64, count int) {
+	repeatEachPlain(dst, x, count)
+}
+
+func rowMax(dst []float64, a Matrix) {
+	rowMaxPlain(dst, a)
+}
+
 func tabulateSubsets(table, a Matrix) {
 	tabulateSubsetsPlain(table, a)
 }

@@ -24,18 +24,24 @@ type loop struct {
 	halves                    bool // visit the lower triangle only
 	scalars                   []instruction
 	code                      []instruction
+	repeated                  []int // the instructions that repeat
 }
 
 // instruction makes one value's tile.
 type instruction struct {
 	slot, register int
 	compute        func(w *worker, dst []float64) // nil reads the tile from home
+	repeats        bool                           // every tile of whole rows is the same, so it is computed once for a band
 	home           place                          // where the tile is kept, if it is
 }
 
 func (l *loop) run(w *worker) {
 	for _, scalar := range l.scalars {
 		w.slots[scalar.slot] = scalar.home.data
+	}
+	w.col, w.cols = 0, l.width
+	for _, i := range l.repeated {
+		l.code[i].compute(w, w.registers[l.code[i].register:][:min(l.tileRows, w.height)*l.width])
 	}
 	if l.halves {
 		l.columns(w, 0, w.top, true)
@@ -67,7 +73,7 @@ func (l *loop) step(w *worker) {
 			dst = w.from(in.home)[start:][:size]
 		}
 		w.slots[in.slot] = dst
-		if in.compute != nil {
+		if in.compute != nil && !in.repeats {
 			in.compute(w, dst)
 		}
 		if !kept || contiguous {
@@ -144,6 +150,7 @@ func (l *loopBuilder) slot(v *value) int {
 	default:
 		in.compute, operands = l.tiled(v)
 		in.home = l.keep(v)
+		in.repeats = v.node.Kind == ir.Broadcast && v.node.Axis != ir.Row && in.home.value == nil && !l.halves && l.width <= tileCols
 	}
 	in.slot = len(l.slotOf)
 	l.slotOf[v] = in.slot
@@ -208,6 +215,10 @@ func (l *loopBuilder) assignRegisters(size int) {
 		}
 	}
 	for i := range l.code {
+		if l.code[i].repeats {
+			l.code[i].register, used, l.repeated = used, used+size, append(l.repeated, i)
+			continue
+		}
 		for _, slot := range l.operands[i] {
 			release(slot, i)
 		}

@@ -34,6 +34,8 @@ func (l *loopBuilder) tiled(v *value) (compute, []int) {
 	switch v.node.Kind {
 	case ir.Broadcast:
 		return broadcast(in[0], v.node.Axis), nil
+	case ir.Pad:
+		return padded(in[0], v.sizes[0]), nil
 	case ir.Diag:
 		return diagonal(in[0]), nil
 	}
@@ -64,21 +66,9 @@ func (l *loopBuilder) elementwise(v *value) (compute, []int) {
 }
 
 func broadcast(x place, axis ir.Axis) compute {
-	const shortRow = 8 // below this a call per row costs more than the row
 	switch axis {
 	case ir.Row:
-		return func(w *worker, dst []float64) {
-			for r, value := range w.down(x).Data {
-				row := dst[r*w.cols:][:w.cols]
-				if len(row) >= shortRow {
-					simd.Fill(row, value)
-					continue
-				}
-				for c := range row {
-					row[c] = value
-				}
-			}
-		}
+		return func(w *worker, dst []float64) { simd.RepeatEach(dst, w.down(x).Data, w.cols) }
 	case ir.Col:
 		return func(w *worker, dst []float64) {
 			for filled := copy(dst, x.data[w.col:][:w.cols]); filled < len(dst); {
@@ -87,6 +77,22 @@ func broadcast(x place, axis ir.Axis) compute {
 		}
 	}
 	return func(_ *worker, dst []float64) { simd.Fill(dst, x.data[0]) }
+}
+
+// padded makes a tile of x moved down by some rows. A tile of whole rows is one stretch of x.
+func padded(x place, shift int) compute {
+	return func(w *worker, dst []float64) {
+		length := w.cols
+		if w.cols == x.shape.Cols {
+			length = len(dst)
+		}
+		for at := (w.top+w.row-shift)*x.shape.Cols + w.col; len(dst) > 0; at, dst = at+x.shape.Cols, dst[length:] {
+			from := min(max(-at, 0), length)
+			copied := copy(dst[from:length], x.data[min(max(at, 0), len(x.data)):])
+			clear(dst[:from])
+			clear(dst[from+copied : length])
+		}
+	}
 }
 
 func diagonal(x place) compute {

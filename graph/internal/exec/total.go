@@ -109,10 +109,10 @@ func (l *loopBuilder) margin(v *value, x int) compute {
 	return func(w *worker, _ []float64) {
 		rows, cols := margins(w)
 		if rows.Data != nil {
-			linalg.Gemm(false, false, 1, w.view(w.slots[x]), ir.ShapeOf(w.cols).View(ones), 1, rows)
+			simd.MatVec(rows.Data, 1, w.view(w.slots[x]), ones)
 		}
 		if cols.Data != nil {
-			linalg.Gemm(true, false, 1, w.view(w.slots[x]), ir.ShapeOf(w.rows).View(ones), 1, ir.ShapeOf(w.cols).View(cols.Data))
+			simd.VecMat(cols.Data, 1, ones, w.view(w.slots[x]))
 		}
 	}
 }

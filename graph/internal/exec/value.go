@@ -9,6 +9,7 @@ package exec
 import (
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/gradfit/gradfit/internal/ir"
 )
@@ -50,8 +51,9 @@ type value struct {
 	stale     bool // its data changed since the last run
 }
 
-// skinny is the inner size up to which a product is an outer product, best made a tile at a time.
-const skinny = 16
+// A product with an inner size up to skinny is an outer product. It is best made a tile at a time
+// once it has more columns than widestBand, and a band of it would leave the L2 cache.
+const skinny, widestBand = 16, 640
 
 func (v *value) classify() {
 	n := v.node
@@ -59,7 +61,7 @@ func (v *value) classify() {
 	switch n.Kind {
 	case ir.Const, ir.Extent, ir.Leaf:
 		v.role = given
-	case ir.Map, ir.Broadcast, ir.Diag, ir.SquaredDistance, ir.AbsoluteDistance:
+	case ir.Map, ir.Broadcast, ir.Diag, ir.Pad, ir.SquaredDistance, ir.AbsoluteDistance:
 		v.role = tiled
 		if n.Kind == ir.Map && v.shape.Size() == 1 {
 			v.role = whole
@@ -69,7 +71,7 @@ func (v *value) classify() {
 		v.folds = n.Axis != ir.Row || v.symmetric()
 	case ir.Product:
 		v.role = banded
-		if v.shape.Cols > tileCols && (v.in[0].Cols <= skinny || n.Parity == ir.Even && v.in[0].Cols < v.rows/4) {
+		if v.shape.Cols > widestBand && v.in[0].Cols <= skinny || v.shape.Cols > tileCols && n.Parity == ir.Even && v.in[0].Cols < v.rows/4 {
 			v.role = tiled
 		}
 	case ir.Cross:
@@ -100,7 +102,7 @@ func (v *value) symmetric() bool {
 // splits reports whether v takes its i-th argument by tile or band, and not whole.
 func (v *value) splits(i int) bool {
 	switch n := v.node; {
-	case v.role == whole:
+	case v.role == whole, n.Kind == ir.Pad:
 		return false
 	case n.Kind == ir.Map:
 		return v.in[i].Rank > 0
@@ -120,7 +122,9 @@ func (v *value) inTile(i int) bool {
 }
 
 // trivial reports whether computing v again costs no more than reading it.
-func (v *value) trivial() bool { return v.node.Kind == ir.Broadcast || v.node.Kind == ir.Diag }
+func (v *value) trivial() bool {
+	return slices.Contains([]ir.Kind{ir.Broadcast, ir.Diag, ir.Pad}, v.node.Kind)
+}
 
 // allocate first frees what earlier plans left, if v is so large that another like it would matter.
 func (v *value) allocate() {

@@ -61,6 +61,11 @@ func (b *builder) element(n *ir.Node, in [][]int, shapes []ir.Shape, sizes []int
 		return in[0][[]int{0, i, j}[n.Axis]]
 	case ir.Slice:
 		return at(0, sizes[0]+i, j)
+	case ir.Pad:
+		if i -= sizes[0]; i >= 0 && i < shapes[0].Rows {
+			return at(0, i, j)
+		}
+		return b.literal(0)
 	case ir.Transpose:
 		return at(0, j, i)
 	case ir.Product:

@@ -44,7 +44,7 @@ func (s *simplifier) node(n *ir.Node) *ir.Node {
 		simpler = s.elementwise(n)
 	case ir.Transpose:
 		simpler = s.transposed(n.Args[0])
-	case ir.Sum, ir.Pull, ir.Moment, ir.Product, ir.Cross, ir.Reshape:
+	case ir.Sum, ir.Pull, ir.Moment, ir.Product, ir.Cross, ir.Reshape, ir.Pad:
 		simpler = s.linear(n)
 	}
 	if simpler != nil {

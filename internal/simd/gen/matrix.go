@@ -134,6 +134,9 @@ func (p product) store(sums []vec, edge reg.Register) {
 	ctx.Label(string(done))
 }
 
+// prefetchBytes is how far matVec reads ahead. Short rows side by side do not look like a stream to the hardware.
+const prefetchBytes = 4096
+
 func matVec() {
 	y, x, a, aStride := load("y.base"), load("x.base"), load("a.Data.base"), strideOf("a.Stride")
 	inBlocks(argument("a.Rows"), lanes(), func(height int) {
@@ -142,6 +145,7 @@ func matVec() {
 			weights := s.load(s.in(x))
 			for i, row := range aStride.rows(address(s.in(a)), height) {
 				sums[i:i+1].addProduct(s.load(row), weights)
+				alu.prefetch(1, row.Offset(prefetchBytes))
 			}
 		})
 		sum, alpha, whole := totals(sums), broadcast(argument("alpha")), span{count: 1}

@@ -141,16 +141,31 @@ func sumRowDifferences() {
 	})
 }
 
+// sumColumnDifferences keeps the sums of a few coordinates in registers all the way down the rows,
+// which a narrow tile has many of.
 func sumColumnDifferences() {
-	out := load("out.Data.base")
-	eachCoordinate(func(eachBlock func(func(pairBlock))) {
-		eachBlock(func(b pairBlock) {
-			sweep(argument("bT.Cols"), 2, func(s span) {
-				sum := s.load(s.in(out))
-				b.eachRow(s, func(_ int, g, d vec) { sum.subProduct(g, d) })
-				s.store(s.in(out), sum)
+	sweep(argument("bT.Cols"), byWidth(1, 2), func(s span) {
+		out, others, column := address(s.in(load("out.Data.base"))), address(s.in(load("bT.Data.base"))), load("a.Data.base")
+		inBlocks(argument("a.Cols"), pairHeight, func(coordinates int) {
+			sums, points := zeroRows(coordinates, s.count), make([]vec, coordinates)
+			for c := range points {
+				points[c] = s.load(at(others))
+				nextRow(others, "bT.Stride")
+			}
+			a, g := integer(column), address(s.in(load("g.base")))
+			repeat(load("a.Rows"), 1, func() {
+				weights := s.load(at(g))
+				for c, sum := range sums {
+					sum.addProduct(weights, sub(broadcast(at(a).Offset(c*wordSize)), points[c]))
+				}
+				nextRow(a, "a.Stride")
+				nextRow(g, "bT.Cols")
 			})
+			for _, sum := range sums {
+				s.store(at(out), sub(s.load(at(out)), sum))
+				nextRow(out, "out.Stride")
+			}
+			alu.add(imm(coordinates*wordSize), column)
 		})
-		nextRow(out, "out.Stride")
 	})
 }

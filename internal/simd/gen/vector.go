@@ -186,11 +186,14 @@ func fold(v vec) vec {
 }
 
 // totals puts the sum of the lanes of v[i] in lane i. v has one member or one for each lane.
-func totals(v vec) vec {
+func totals(v vec) vec { return acrossLanes(v, add) }
+
+// acrossLanes is totals for any way of combining two numbers.
+func acrossLanes(v vec, combine func(a, b vec) vec) vec {
 	for distance := 1; distance < lanes(); distance *= 2 {
 		var sums vec
 		for i := 0; i < len(v); i += 2 {
-			sums = append(sums, add(unzip(v[i:i+1], vec{v.member(i + 1)}, distance))...)
+			sums = append(sums, combine(unzip(v[i:i+1], vec{v.member(i + 1)}, distance))...)
 		}
 		v = sums
 	}

@@ -1,0 +1,61 @@
+package main
+
+import "math"
+
+var rowRoutines = []routine{
+	{Name: "repeatEach", Params: "dst, x []float64, count int", body: repeatEach},
+	{Name: "rowMax", Params: "dst []float64, a Matrix", body: rowMax},
+}
+
+// repeatEach writes whole vectors, so it runs on into the next row, and past the last.
+func repeatEach() {
+	dst, x, step, whole := load("dst.base"), load("x.base"), inBytes(argument("count")), span{count: 1}
+	rows := func(write func(v vec)) {
+		repeat(load("x.len"), 1, func() {
+			write(broadcast(at(x)))
+			alu.add(imm(wordSize), x)
+			alu.add(step, dst)
+		})
+	}
+	done := newLabel()
+	for vectors := 1; vectors <= 3; vectors++ {
+		alu.compare(step, imm(vectors*lanes()*wordSize))
+		unless(ifGreater, func() {
+			rows(func(v vec) { span{count: vectors}.store(at(dst), v) })
+			alu.jump(always, done)
+		})
+	}
+	rows(func(v vec) {
+		to, left := integer(dst), load("count")
+		alu.add(imm(lanes()-1), left)
+		repeat(left, lanes(), func() {
+			whole.store(at(to), v)
+			alu.add(imm(lanes()*wordSize), to)
+		})
+	})
+	ctx.Label(string(done))
+}
+
+// rowMax takes the least of the negated numbers, as that keeps a NaN in the fewest instructions.
+func rowMax() {
+	dst, a, aStride := load("dst.base"), load("a.Data.base"), strideOf("a.Stride")
+	inBlocks(argument("a.Rows"), lanes(), func(height int) {
+		least := newVec(height).set(constant(math.Inf(1)))
+		sweep(argument("a.Cols"), 1, func(s span) {
+			for i, row := range aStride.rows(address(s.in(a)), height) {
+				lesser := minimum(least[i:i+1], neg(s.load(row)))
+				if s.edge != nil {
+					lesser = choose(s.edge.mask(), lesser, least[i:i+1])
+				}
+				least[i : i+1].set(lesser)
+			}
+		})
+		if largest := neg(acrossLanes(least, minimum)); height == 1 {
+			storeFirstLane(at(dst), largest)
+		} else {
+			span{count: 1}.store(at(dst), largest)
+		}
+		alu.add(imm(height*wordSize), dst)
+		aStride.advance(a, height)
+	})
+}

@@ -1,0 +1,39 @@
+package simd
+
+import "math"
+
+// RepeatEach fills row i of dst, which has count columns, with x[i].
+func RepeatEach(dst, x []float64, count int) {
+	if count == 0 {
+		return
+	}
+	dst = dst[:len(x)*count]
+	safe := max(len(x)-(MaxLanes+count-2)/count, 0) // the assembly may write nearly a vector past its last row
+	repeatEach(dst, x[:safe], count)
+	repeatEachPlain(dst[safe*count:], x[safe:], count)
+}
+
+// RowMax sets dst to the largest number of each row of a, or to NaN where the row has one.
+func RowMax(dst []float64, a Matrix) {
+	checkBounds(&a)
+	rowMax(dst[:a.Rows], a)
+}
+
+func repeatEachPlain(dst, x []float64, count int) {
+	for i, value := range x {
+		if row := dst[i*count:][:count]; count < MaxLanes {
+			fillPlain(row, value)
+		} else {
+			fill(row, value)
+		}
+	}
+}
+
+func rowMaxPlain(dst []float64, a Matrix) {
+	for i := range dst {
+		dst[i] = math.Inf(-1)
+		for _, value := range a.Row(i) {
+			dst[i] = max(dst[i], value)
+		}
+	}
+}

@@ -1,0 +1,35 @@
+package simd
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func TestRowRoutinesMatchTheirTwins(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 5))
+	same := func(a, b float64) bool { return a == b || math.IsNaN(a) && math.IsNaN(b) }
+	for level := range Levels {
+		for cols := range 35 {
+			for _, rows := range []int{0, 1, 7, 8, 19} {
+				a := Matrix{rows, cols, cols + 1, make([]float64, rows*(cols+1))}
+				for i := range a.Data {
+					if a.Data[i] = r.NormFloat64() - 3; r.IntN(100) == 0 {
+						a.Data[i] = []float64{math.NaN(), math.Inf(1), math.Inf(-1)}[r.IntN(3)]
+					}
+				}
+				got, want := make([]float64, rows*(cols+1)+MaxLanes), make([]float64, rows*(cols+1)+MaxLanes)
+				RowMax(got[:rows], a)
+				rowMaxPlain(want[:rows], a)
+				RepeatEach(got[rows:], got[:rows], cols)
+				for i := range rows * cols {
+					want[rows+i] = want[i/cols]
+				}
+				if !slices.EqualFunc(got, want, same) {
+					t.Fatalf("%v, %d by %d: got %v, want %v", level, rows, cols, got, want)
+				}
+			}
+		}
+	}
+}
