@@ -44,48 +44,56 @@ func init() {
 }
 
 func gatherRows(out ir.Matrix, in []ir.Matrix) error {
-	indices, from, cols := in[0].Data, in[1], out.Cols
-	if cols == 1 {
-		dst, table := out.Data[:len(indices)], from.Data
-		for i, index := range indices {
-			row := int(index)
-			if float64(row) != index || uint(row) >= uint(len(table)) {
-				return badIndex(index, from.Rows)
-			}
-			dst[i] = table[row]
-		}
-		return nil
+	indices, table, cols := in[0].Data, in[1].Data, out.Cols
+	if cols != 1 || !simd.AllWhole(indices) {
+		return eachIndex(indices, in[1].Rows, func(i, row int) { copy(out.Data[i*cols:][:cols], table[row*cols:]) })
 	}
+	dst := out.Data[:len(indices)]
 	for i, index := range indices {
 		row := int(index)
-		if float64(row) != index || uint(row) >= uint(from.Rows) {
-			return badIndex(index, from.Rows)
+		if uint(row) >= uint(len(table)) {
+			return badIndex(index, len(table))
 		}
-		copy(out.Data[i*cols:][:cols], from.Data[row*cols:])
+		dst[i] = table[row]
 	}
 	return nil
 }
 
 func scatterRows(out ir.Matrix, in []ir.Matrix) error {
-	indices, values, cols := in[0].Data, in[1].Data, out.Cols
-	if cols == 1 {
-		values, table := values[:len(indices)], out.Data
-		for i, index := range indices {
-			row := int(index)
-			if float64(row) != index || uint(row) >= uint(len(table)) {
-				return badIndex(index, out.Rows)
-			}
+	indices, values, table, cols := in[0].Data, in[1].Data, out.Data, out.Cols
+	if cols != 1 || !simd.AllWhole(indices) {
+		return eachIndex(indices, out.Rows, func(i, row int) {
+			sums := table[row*cols:][:cols]
+			simd.Add(sums, sums, values[i*cols:][:cols])
+		})
+	}
+	// In a small table neighbours often share a row, and each would wait for the last. So they take turns among copies.
+	const small, copies = 32, 4
+	var partial [small * copies]float64
+	values = values[:len(indices)]
+	for i, index := range indices {
+		switch row := int(index); {
+		case uint(row) >= uint(len(table)):
+			return badIndex(index, len(table))
+		case len(table) <= small:
+			partial[(row*copies+i&(copies-1))&(len(partial)-1)] += values[i]
+		default:
 			table[row] += values[i]
 		}
-		return nil
 	}
+	for k, sum := range partial[:min(len(table), small)*copies] {
+		table[k/copies] += sum
+	}
+	return nil
+}
+
+func eachIndex(indices []float64, rows int, visit func(i, row int)) error {
 	for i, index := range indices {
 		row := int(index)
-		if float64(row) != index || uint(row) >= uint(out.Rows) {
-			return badIndex(index, out.Rows)
+		if float64(row) != index || uint(row) >= uint(rows) {
+			return badIndex(index, rows)
 		}
-		sums := out.Data[row*cols:][:cols]
-		simd.Add(sums, sums, values[i*cols:][:cols])
+		visit(i, row)
 	}
 	return nil
 }

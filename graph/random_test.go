@@ -127,6 +127,8 @@ func (g *generator) structured(f form, depth int) []func() Expr {
 		func() Expr { return of(rows, cols).Add(of(cols, absent)) },
 		func() Expr { return of(rows, cols).Mul(of(rows, absent).AsColumn()) },
 		func() Expr { return of(cols, rows).T() },
+		func() Expr { m := of(rows, cols); return Concat(m.Slice(-1, End), m.Slice(0, -1)) },
+		func() Expr { return of(other, cols).Gather(g.array(form{rows, absent}).Expr().Less(Const(0))) },
 		func() Expr { b := of(other, cols); return average(of(rows, other).MatMul(b), b) },
 		func() Expr { a, b := points(other); return average(DotProducts(a, b), a.T()) },
 		func() Expr { a, b := points(other); return average(a.T().T().MatMul(b.T()), a.T()) },

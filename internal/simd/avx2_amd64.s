@@ -16063,15 +16063,34 @@ L622:
 	VZEROUPPER
 	RET
 
+// func prefetchAVX2(x []float64)
+// Requires: AVX, MMX+
+TEXT ·prefetchAVX2(SB), $0-24
+	MOVQ x_base+0(FP), AX
+	MOVQ x_len+8(FP), CX
+	SUBQ $+8, CX
+	JLT  L627
+
+L628:
+	PREFETCHT1 (AX)
+	ADDQ       $+64, AX
+	SUBQ       $+8, CX
+	JGE        L628
+
+L627:
+	ADDQ $+8, CX
+	VZEROUPPER
+	RET
+
 // func tabulateSubsetsAVX2(table Matrix, a Matrix)
 // Requires: AVX
 TEXT ·tabulateSubsetsAVX2(SB), $0-96
 	MOVQ $+0, AX
 	MOVQ a_Cols+56(FP), CX
 	SUBQ $+16, CX
-	JLT  L627
+	JLT  L629
 
-L628:
+L630:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -16085,9 +16104,9 @@ L628:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L629
+	JLT     L631
 
-L630:
+L632:
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VMOVUPD 64(BX), Y2
@@ -16095,9 +16114,9 @@ L630:
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L631
+	JLT     L633
 
-L632:
+L634:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Y4
@@ -16115,28 +16134,28 @@ L632:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L632
+	JGE     L634
 
-L631:
+L633:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L630
+	JGE  L632
 
-L629:
+L631:
 	ADDQ $+1, R8
 	ADDQ $+16, AX
 	SUBQ $+16, CX
-	JGE  L628
+	JGE  L630
 
-L627:
+L629:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L633
+	JLT  L635
 
-L634:
+L636:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -16147,16 +16166,16 @@ L634:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L635
+	JLT     L637
 
-L636:
+L638:
 	VMOVUPD (BX), Y0
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L637
+	JLT     L639
 
-L638:
+L640:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Y1
@@ -16165,26 +16184,26 @@ L638:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L638
+	JGE     L640
 
-L637:
+L639:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L636
+	JGE  L638
 
-L635:
+L637:
 	ADDQ $+1, R8
 	ADDQ $+4, AX
 	SUBQ $+4, CX
-	JGE  L634
+	JGE  L636
 
-L633:
+L635:
 	ADDQ       $+4, CX
 	CMPQ       CX, $+0
-	JEQ        L639
+	JEQ        L641
 	LEAQ       constants<>+32(SB), DX
 	SHLQ       $0x03, CX
 	SUBQ       CX, DX
@@ -16199,17 +16218,17 @@ L633:
 	MOVQ       $+1, SI
 	MOVQ       a_Rows+48(FP), DI
 	SUBQ       $+1, DI
-	JLT        L640
+	JLT        L642
 
-L641:
+L643:
 	VMOVUPD    (DX), Y0
 	VMASKMOVPD (AX), Y0, Y0
 	MOVQ       CX, R8
 	MOVQ       SI, R9
 	SUBQ       $+1, R9
-	JLT        L642
+	JLT        L644
 
-L643:
+L645:
 	MOVQ       table_Stride+16(FP), R10
 	LEAQ       (BX)(R10*8), BX
 	VMOVUPD    (DX), Y1
@@ -16220,20 +16239,20 @@ L643:
 	MOVQ       table_Stride+16(FP), R10
 	LEAQ       (R8)(R10*8), R8
 	SUBQ       $+1, R9
-	JGE        L643
+	JGE        L645
 
-L642:
+L644:
 	ADDQ $+1, R9
 	ADDQ SI, SI
 	MOVQ a_Stride+64(FP), R8
 	LEAQ (AX)(R8*8), AX
 	SUBQ $+1, DI
-	JGE  L641
+	JGE  L643
 
-L640:
+L642:
 	ADDQ $+1, DI
 
-L639:
+L641:
 	VZEROUPPER
 	RET
 
@@ -16247,9 +16266,9 @@ TEXT ·addSubsetsAVX2(SB), $0-120
 	MOVQ $+0, DX
 	MOVQ dst_Cols+8(FP), BX
 	SUBQ $+32, BX
-	JLT  L644
+	JLT  L646
 
-L645:
+L647:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -16257,9 +16276,9 @@ L645:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L646
+	JLT  L648
 
-L647:
+L649:
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
 	VMOVUPD 64(SI), Y2
@@ -16458,20 +16477,20 @@ L647:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L647
+	JGE     L649
 
-L646:
+L648:
 	ADDQ $+1, R9
 	ADDQ $+32, DX
 	SUBQ $+32, BX
-	JGE  L645
+	JGE  L647
 
-L644:
+L646:
 	ADDQ $+32, BX
 	SUBQ $+4, BX
-	JLT  L648
+	JLT  L650
 
-L649:
+L651:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -16479,9 +16498,9 @@ L649:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L650
+	JLT  L652
 
-L651:
+L653:
 	VMOVUPD (SI), Y0
 	MOVQ    (DI), R10
 	MOVQ    R8, R11
@@ -16554,18 +16573,18 @@ L651:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L651
+	JGE     L653
 
-L650:
+L652:
 	ADDQ $+1, R9
 	ADDQ $+4, DX
 	SUBQ $+4, BX
-	JGE  L649
+	JGE  L651
 
-L648:
+L650:
 	ADDQ $+4, BX
 	CMPQ BX, $+0
-	JEQ  L652
+	JEQ  L654
 	LEAQ constants<>+32(SB), SI
 	SHLQ $0x03, BX
 	SUBQ BX, SI
@@ -16576,9 +16595,9 @@ L648:
 	LEAQ (R8)(DX*8), DX
 	MOVQ dst_Rows+0(FP), R8
 	SUBQ $+1, R8
-	JLT  L653
+	JLT  L655
 
-L654:
+L656:
 	VMOVUPD    (SI), Y0
 	VMASKMOVPD (BX), Y0, Y0
 	MOVQ       (DI), R9
@@ -16661,12 +16680,12 @@ L654:
 	MOVQ       dst_Stride+16(FP), R9
 	LEAQ       (BX)(R9*8), BX
 	SUBQ       $+1, R8
-	JGE        L654
+	JGE        L656
 
-L653:
+L655:
 	ADDQ $+1, R8
 
-L652:
+L654:
 	VZEROUPPER
 	RET
 

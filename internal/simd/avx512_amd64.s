@@ -22864,15 +22864,34 @@ L714:
 	VZEROUPPER
 	RET
 
+// func prefetchAVX512(x []float64)
+// Requires: AVX, MMX+
+TEXT ·prefetchAVX512(SB), $0-24
+	MOVQ x_base+0(FP), AX
+	MOVQ x_len+8(FP), CX
+	SUBQ $+8, CX
+	JLT  L719
+
+L720:
+	PREFETCHT1 (AX)
+	ADDQ       $+64, AX
+	SUBQ       $+8, CX
+	JGE        L720
+
+L719:
+	ADDQ $+8, CX
+	VZEROUPPER
+	RET
+
 // func tabulateSubsetsAVX512(table Matrix, a Matrix)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·tabulateSubsetsAVX512(SB), $0-96
 	MOVQ $+0, AX
 	MOVQ a_Cols+56(FP), CX
 	SUBQ $+32, CX
-	JLT  L719
+	JLT  L721
 
-L720:
+L722:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -22886,9 +22905,9 @@ L720:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L721
+	JLT     L723
 
-L722:
+L724:
 	VMOVUPD (BX), Z0
 	VMOVUPD 64(BX), Z1
 	VMOVUPD 128(BX), Z2
@@ -22896,9 +22915,9 @@ L722:
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L723
+	JLT     L725
 
-L724:
+L726:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Z4
@@ -22916,28 +22935,28 @@ L724:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L724
+	JGE     L726
 
-L723:
+L725:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L722
+	JGE  L724
 
-L721:
+L723:
 	ADDQ $+1, R8
 	ADDQ $+32, AX
 	SUBQ $+32, CX
-	JGE  L720
+	JGE  L722
 
-L719:
+L721:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L725
+	JLT  L727
 
-L726:
+L728:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -22948,16 +22967,16 @@ L726:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L727
+	JLT     L729
 
-L728:
+L730:
 	VMOVUPD (BX), Z0
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L729
+	JLT     L731
 
-L730:
+L732:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Z1
@@ -22966,26 +22985,26 @@ L730:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L730
+	JGE     L732
 
-L729:
+L731:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L728
+	JGE  L730
 
-L727:
+L729:
 	ADDQ $+1, R8
 	ADDQ $+8, AX
 	SUBQ $+8, CX
-	JGE  L726
+	JGE  L728
 
-L725:
+L727:
 	ADDQ    $+8, CX
 	CMPQ    CX, $+0
-	JEQ     L731
+	JEQ     L733
 	LEAQ    constants<>+64(SB), DX
 	SHLQ    $0x03, CX
 	SUBQ    CX, DX
@@ -23000,16 +23019,16 @@ L725:
 	MOVQ    $+1, BX
 	MOVQ    a_Rows+48(FP), SI
 	SUBQ    $+1, SI
-	JLT     L732
+	JLT     L734
 
-L733:
+L735:
 	VMOVUPD.Z (AX), K1, Z0
 	MOVQ      CX, DI
 	MOVQ      BX, R8
 	SUBQ      $+1, R8
-	JLT       L734
+	JLT       L736
 
-L735:
+L737:
 	MOVQ      table_Stride+16(FP), R9
 	LEAQ      (DX)(R9*8), DX
 	VMOVUPD.Z (DI), K1, Z1
@@ -23018,20 +23037,20 @@ L735:
 	MOVQ      table_Stride+16(FP), R9
 	LEAQ      (DI)(R9*8), DI
 	SUBQ      $+1, R8
-	JGE       L735
+	JGE       L737
 
-L734:
+L736:
 	ADDQ $+1, R8
 	ADDQ BX, BX
 	MOVQ a_Stride+64(FP), DI
 	LEAQ (AX)(DI*8), AX
 	SUBQ $+1, SI
-	JGE  L733
+	JGE  L735
 
-L732:
+L734:
 	ADDQ $+1, SI
 
-L731:
+L733:
 	VZEROUPPER
 	RET
 
@@ -23045,9 +23064,9 @@ TEXT ·addSubsetsAVX512(SB), $0-120
 	MOVQ $+0, DX
 	MOVQ dst_Cols+8(FP), BX
 	SUBQ $+32, BX
-	JLT  L736
+	JLT  L738
 
-L737:
+L739:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -23055,9 +23074,9 @@ L737:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L738
+	JLT  L740
 
-L739:
+L741:
 	VMOVUPD (SI), Z0
 	VMOVUPD 64(SI), Z1
 	VMOVUPD 128(SI), Z2
@@ -23184,20 +23203,20 @@ L739:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L739
+	JGE     L741
 
-L738:
+L740:
 	ADDQ $+1, R9
 	ADDQ $+32, DX
 	SUBQ $+32, BX
-	JGE  L737
+	JGE  L739
 
-L736:
+L738:
 	ADDQ $+32, BX
 	SUBQ $+8, BX
-	JLT  L740
+	JLT  L742
 
-L741:
+L743:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -23205,9 +23224,9 @@ L741:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L742
+	JLT  L744
 
-L743:
+L745:
 	VMOVUPD (SI), Z0
 	MOVQ    (DI), R10
 	MOVQ    R8, R11
@@ -23280,18 +23299,18 @@ L743:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L743
+	JGE     L745
 
-L742:
+L744:
 	ADDQ $+1, R9
 	ADDQ $+8, DX
 	SUBQ $+8, BX
-	JGE  L741
+	JGE  L743
 
-L740:
+L742:
 	ADDQ  $+8, BX
 	CMPQ  BX, $+0
-	JEQ   L744
+	JEQ   L746
 	LEAQ  constants<>+64(SB), SI
 	SHLQ  $0x03, BX
 	SUBQ  BX, SI
@@ -23303,9 +23322,9 @@ L740:
 	LEAQ  (DI)(DX*8), DX
 	MOVQ  dst_Rows+0(FP), DI
 	SUBQ  $+1, DI
-	JLT   L745
+	JLT   L747
 
-L746:
+L748:
 	VMOVUPD.Z (BX), K1, Z0
 	MOVQ      (SI), R8
 	MOVQ      DX, R9
@@ -23378,12 +23397,12 @@ L746:
 	MOVQ      dst_Stride+16(FP), R8
 	LEAQ      (BX)(R8*8), BX
 	SUBQ      $+1, DI
-	JGE       L746
+	JGE       L748
 
-L745:
+L747:
 	ADDQ $+1, DI
 
-L744:
+L746:
 	VZEROUPPER
 	RET
 

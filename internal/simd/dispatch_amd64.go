@@ -1137,6 +1137,23 @@ func rowMaxAVX512(dst []float64, a Matrix)
 //go:noescape
 func rowMaxAVX2(dst []float64, a Matrix)
 
+func prefetch(x []float64) {
+	switch level {
+	case AVX512:
+		prefetchAVX512(x)
+	case AVX2:
+		prefetchAVX2(x)
+	default:
+		prefetchPlain(x)
+	}
+}
+
+//go:noescape
+func prefetchAVX512(x []float64)
+
+//go:noescape
+func prefetchAVX2(x []float64)
+
 func tabulateSubsets(table, a Matrix) {
 	switch level {
 	case AVX512:

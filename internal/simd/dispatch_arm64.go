@@ -822,6 +822,18 @@ func rowMax(dst []float64, a Matrix) {
 //go:noescape
 func rowMaxNEON(dst []float64, a Matrix)
 
+func prefetch(x []float64) {
+	switch level {
+	case NEON:
+		prefetchNEON(x)
+	default:
+		prefetchPlain(x)
+	}
+}
+
+//go:noescape
+func prefetchNEON(x []float64)
+
 func tabulateSubsets(table, a Matrix) {
 	switch level {
 	case NEON:

@@ -320,6 +320,10 @@ func rowMax(dst []float64, a Matrix) {
 	rowMaxPlain(dst, a)
 }
 
+func prefetch(x []float64) {
+	prefetchPlain(x)
+}
+
 func tabulateSubsets(table, a Matrix) {
 	tabulateSubsetsPlain(table, a)
 }

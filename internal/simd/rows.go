@@ -19,6 +19,21 @@ func RowMax(dst []float64, a Matrix) {
 	rowMax(dst[:a.Rows], a)
 }
 
+// AllWhole reports whether x has only whole numbers.
+func AllWhole(x []float64) bool { return fractions(x) == 0 }
+
+func fractionsPlain(x []float64) (total float64) {
+	for _, value := range x {
+		total += math.Abs(value - math.Floor(value))
+	}
+	return total
+}
+
+// Prefetch asks for x to be brought into the level 2 cache, and does not wait for it.
+func Prefetch(x []float64) { prefetch(x) }
+
+func prefetchPlain([]float64) {}
+
 func repeatEachPlain(dst, x []float64, count int) {
 	for i, value := range x {
 		if row := dst[i*count:][:count]; count < MaxLanes {

@@ -33,3 +33,16 @@ func TestRowRoutinesMatchTheirTwins(t *testing.T) {
 		}
 	}
 }
+
+func TestAllWhole(t *testing.T) {
+	for level := range Levels {
+		for _, odd := range []float64{0.5, -1e-300, 3 + 0x1p-51, math.NaN(), math.Inf(1)} {
+			for at := range 41 {
+				x := slices.Repeat([]float64{-7}, 41)
+				if x[at] = odd; AllWhole(x) || !AllWhole(x[:at]) {
+					t.Errorf("%v: wrong with %g at %d", level, odd, at)
+				}
+			}
+		}
+	}
+}

@@ -51,6 +51,16 @@ func (l *loop) run(w *worker) {
 	}
 }
 
+// instructions counts those that compute something, on a band of the given height.
+func (l *loop) instructions(height int) (count int) {
+	for _, in := range l.code {
+		if in.compute != nil && !in.repeats {
+			count++
+		}
+	}
+	return count * ((height*l.width + tileElements - 1) / tileElements)
+}
+
 func (l *loop) columns(w *worker, from, to int, mirrored bool) {
 	w.mirrored = mirrored
 	for w.col = from; w.col < to; w.col += l.tileCols {
@@ -75,6 +85,9 @@ func (l *loop) step(w *worker) {
 		w.slots[in.slot] = dst
 		if in.compute != nil && !in.repeats {
 			in.compute(w, dst)
+			if len(w.pending) > 0 {
+				w.fetch()
+			}
 		}
 		if !kept || contiguous {
 			continue
@@ -119,7 +132,7 @@ func (b *sweepBuilder) addLoop(roots []*value, halves bool) {
 	l.tileRows = tileElements / l.tileCols
 	l.assignRegisters(aligned(min(tileElements, b.rows*l.width)))
 	b.slots, b.mirrored = max(b.slots, len(l.slotOf)), b.mirrored || halves
-	b.stages = append(b.stages, l.run)
+	b.stages, b.loops = append(b.stages, l.run), append(b.loops, l.loop)
 }
 
 // include marks v, and what it needs that is not in memory, as computed in this loop.

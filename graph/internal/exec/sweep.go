@@ -15,6 +15,8 @@ type sweep struct {
 	rows, band, chunks int
 	stages             []func(*worker)
 	stores             []*value
+	streams            []*value
+	instructions       int // how many the loops run on a band
 	finishers          []func(sums []float64)
 
 	locals      []int // the width of each buffer that holds a band
@@ -31,6 +33,7 @@ type sweep struct {
 type worker struct {
 	top, height int // the band
 	tile
+	prefetcher
 	slots     [][]float64 // the current tile of each value in a loop
 	registers []float64
 	locals    [][]float64
@@ -63,6 +66,7 @@ type sweepBuilder struct {
 	member   map[*value]bool
 	visible  map[*value]place // the members whose band is in memory by now
 	computed map[*value]bool
+	loops    []*loop
 	mirrored bool // some loop visits one triangle
 }
 
@@ -105,6 +109,10 @@ func newSweep(members []*value, rows int) *sweep {
 		b.addLoop(together, halves(first))
 	}
 	b.divide(members)
+	b.findStreams(members)
+	for _, l := range b.loops {
+		b.instructions += l.instructions(b.band)
+	}
 	return b.sweep
 }
 
@@ -220,6 +228,7 @@ func (s *sweep) run() error {
 
 func (s *sweep) newWorker() *worker {
 	w := &worker{slots: make([][]float64, s.slots), registers: make([]float64, s.registers)}
+	w.pending = make([][]float64, 0, len(s.streams))
 	for _, cols := range s.locals {
 		w.locals = append(w.locals, make([]float64, aligned(min(s.band, s.rows)*cols)))
 	}
@@ -234,6 +243,7 @@ func (s *sweep) chunk(worker, task int) {
 	for band := chunk * bands / s.chunks; band < (chunk+1)*bands/s.chunks && w.err == nil; band++ {
 		w.top = band * s.band
 		w.height = min(s.band, s.rows-w.top)
+		s.aim(w)
 		for _, stage := range s.stages {
 			stage(w)
 		}

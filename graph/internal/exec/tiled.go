@@ -4,6 +4,7 @@ import (
 	"github.com/gradfit/gradfit/internal/ir"
 	"github.com/gradfit/gradfit/internal/linalg"
 	"github.com/gradfit/gradfit/internal/simd"
+	"github.com/gradfit/gradfit/internal/vec"
 )
 
 type compute = func(w *worker, dst []float64)
@@ -35,7 +36,7 @@ func (l *loopBuilder) tiled(v *value) (compute, []int) {
 	case ir.Broadcast:
 		return broadcast(in[0], v.node.Axis), nil
 	case ir.Pad:
-		return padded(in[0], v.sizes[0]), nil
+		return l.padded(v, in[0]), nil
 	case ir.Diag:
 		return diagonal(in[0]), nil
 	}
@@ -46,8 +47,8 @@ func (l *loopBuilder) tiled(v *value) (compute, []int) {
 func (l *loopBuilder) elementwise(v *value) (compute, []int) {
 	fn := v.node.Fn
 	for i, arg := range v.args {
-		if fn == ir.Add && l.fusible(arg, ir.Mul) {
-			a, b, c := l.operand(arg, 0), l.operand(arg, 1), l.operand(v, 1-i)
+		if fn == ir.Add && l.fusibleProduct(arg) {
+			a, b, c := l.operand(arg, 0), l.operand(arg, len(arg.args)-1), l.operand(v, 1-i)
 			return func(w *worker, dst []float64) { simd.MulAdd(dst, w.slots[a], w.slots[b], w.slots[c]) }, []int{a, b, c}
 		}
 	}
@@ -65,6 +66,11 @@ func (l *loopBuilder) elementwise(v *value) (compute, []int) {
 	return func(w *worker, dst []float64) { fn.Ternary(dst, w.slots[a], w.slots[b], w.slots[c]) }, operands
 }
 
+// fusibleProduct counts the chain rule's product too if a factor is a finite constant, as it then needs no guard.
+func (l *loopBuilder) fusibleProduct(v *value) bool {
+	return l.fusible(v, ir.Mul, ir.Square) || l.fusible(v, ir.Chain) && v.node.Args[0].Kind == ir.Const && vec.Finite(v.node.Args[0].Value)
+}
+
 func broadcast(x place, axis ir.Axis) compute {
 	switch axis {
 	case ir.Row:
@@ -79,14 +85,20 @@ func broadcast(x place, axis ir.Axis) compute {
 	return func(_ *worker, dst []float64) { simd.Fill(dst, x.data[0]) }
 }
 
-// padded makes a tile of x moved down by some rows. A tile of whole rows is one stretch of x.
-func padded(x place, shift int) compute {
+// padded makes a tile of x moved down by some rows. A tile of whole rows is one stretch of x,
+// and is read where it lies unless it has to be kept.
+func (l *loopBuilder) padded(v *value, x place) compute {
+	slot, shift, inPlace := len(l.slotOf), v.sizes[0], !l.isRoot[v]
 	return func(w *worker, dst []float64) {
-		length := w.cols
+		at, length := (w.top+w.row-shift)*x.shape.Cols+w.col, w.cols
 		if w.cols == x.shape.Cols {
 			length = len(dst)
 		}
-		for at := (w.top+w.row-shift)*x.shape.Cols + w.col; len(dst) > 0; at, dst = at+x.shape.Cols, dst[length:] {
+		if inPlace && length == len(dst) && at >= 0 && at+length <= len(x.data) {
+			w.slots[slot] = x.data[at:][:length]
+			return
+		}
+		for ; len(dst) > 0; at, dst = at+x.shape.Cols, dst[length:] {
 			from := min(max(-at, 0), length)
 			copied := copy(dst[from:length], x.data[min(max(at, 0), len(x.data)):])
 			clear(dst[:from])

@@ -122,6 +122,8 @@ func (s *simplifier) factored(n *ir.Node) *ir.Node {
 		return s.call(ir.Chain, right, s.call(ir.Chain, a, restB))
 	case n.Fn == ir.Symmetric && left != nil:
 		return s.call(ir.Chain, left, s.call(ir.Symmetric, restA))
+	case n.Fn == ir.Sub && b.Fn == ir.Chain && right != nil && right.Kind == ir.Const: // a sum can take in the product
+		return s.call(ir.Add, a, s.call(ir.Chain, s.number(-right.Value), restB))
 	case n.Fn == ir.Add && left != nil && left == right:
 		return s.call(ir.Chain, left, s.call(ir.Add, restA, restB))
 	}

@@ -23,6 +23,13 @@ func (s *simplifier) linear(n *ir.Node) *ir.Node {
 		}
 	}
 	x := n.Args[0]
+	if n.Kind == ir.Sum && n.Axis != ir.All && x.Fn == ir.Chain {
+		for i, arg := range x.Args {
+			if arg.Kind == ir.Broadcast && arg.Axis == n.Axis && x.Args[1-i].Shape.Rank == 2 { // a factor common to each sum
+				return s.call(ir.Chain, arg.Args[0], s.node(n.With(x.Args[1-i])))
+			}
+		}
+	}
 	switch {
 	case n.Kind == ir.Reshape && x.Kind == ir.Reshape:
 		return s.node(n.With(x.Args[0]))

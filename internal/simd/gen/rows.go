@@ -5,6 +5,8 @@ import "math"
 var rowRoutines = []routine{
 	{Name: "repeatEach", Params: "dst, x []float64, count int", body: repeatEach},
 	{Name: "rowMax", Params: "dst []float64, a Matrix", body: rowMax},
+	{Name: "prefetch", Params: "x []float64", body: prefetch},
+	reduction("fractions", "x", func(sum vec, v []vec) { sum.add(abs(sub(v[0], round(v[0])))) }),
 }
 
 // repeatEach writes whole vectors, so it runs on into the next row, and past the last.
@@ -57,5 +59,13 @@ func rowMax() {
 		}
 		alu.add(imm(height*wordSize), dst)
 		aStride.advance(a, height)
+	})
+}
+
+func prefetch() {
+	x := load("x.base")
+	repeat(load("x.len"), cacheLine/wordSize, func() {
+		alu.prefetch(2, at(x))
+		alu.add(imm(cacheLine), x)
 	})
 }
