@@ -16082,15 +16082,99 @@ L627:
 	VZEROUPPER
 	RET
 
+// func fractionsAVX2(x []float64) float64
+// Requires: AVX
+TEXT ·fractionsAVX2(SB), $0-32
+	MOVQ   x_base+0(FP), AX
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	MOVQ   $+0, CX
+	MOVQ   x_len+8(FP), DX
+	SUBQ   $+16, DX
+	JLT    L629
+
+L630:
+	VMOVUPD      (AX)(CX*8), Y4
+	VMOVUPD      32(AX)(CX*8), Y5
+	VMOVUPD      64(AX)(CX*8), Y6
+	VMOVUPD      96(AX)(CX*8), Y7
+	VROUNDPD     $0x08, Y4, Y8
+	VROUNDPD     $0x08, Y5, Y9
+	VROUNDPD     $0x08, Y6, Y10
+	VROUNDPD     $0x08, Y7, Y11
+	VSUBPD       Y8, Y4, Y4
+	VSUBPD       Y9, Y5, Y5
+	VSUBPD       Y10, Y6, Y6
+	VSUBPD       Y11, Y7, Y7
+	VBROADCASTSD constants<>+80(SB), Y8
+	VANDPD       Y8, Y4, Y4
+	VANDPD       Y8, Y5, Y5
+	VANDPD       Y8, Y6, Y6
+	VANDPD       Y8, Y7, Y7
+	VADDPD       Y4, Y0, Y0
+	VADDPD       Y5, Y1, Y1
+	VADDPD       Y6, Y2, Y2
+	VADDPD       Y7, Y3, Y3
+	ADDQ         $+16, CX
+	SUBQ         $+16, DX
+	JGE          L630
+
+L629:
+	ADDQ $+16, DX
+	SUBQ $+4, DX
+	JLT  L631
+
+L632:
+	VMOVUPD      (AX)(CX*8), Y4
+	VROUNDPD     $0x08, Y4, Y5
+	VSUBPD       Y5, Y4, Y4
+	VBROADCASTSD constants<>+80(SB), Y5
+	VANDPD       Y5, Y4, Y4
+	VADDPD       Y4, Y0, Y0
+	ADDQ         $+4, CX
+	SUBQ         $+4, DX
+	JGE          L632
+
+L631:
+	ADDQ         $+4, DX
+	CMPQ         DX, $+0
+	JEQ          L633
+	LEAQ         constants<>+32(SB), BX
+	SHLQ         $0x03, DX
+	SUBQ         DX, BX
+	VMOVUPD      (BX), Y4
+	VMASKMOVPD   (AX)(CX*8), Y4, Y4
+	VROUNDPD     $0x08, Y4, Y5
+	VSUBPD       Y5, Y4, Y4
+	VBROADCASTSD constants<>+80(SB), Y5
+	VANDPD       Y5, Y4, Y4
+	VADDPD       Y4, Y0, Y0
+
+L633:
+	VADDPD     Y1, Y0, Y0
+	VADDPD     Y3, Y2, Y1
+	VADDPD     Y1, Y0, Y0
+	VUNPCKLPD  Y0, Y0, Y1
+	VUNPCKHPD  Y0, Y0, Y0
+	VADDPD     Y0, Y1, Y0
+	VPERM2F128 $0x20, Y0, Y0, Y1
+	VPERM2F128 $0x31, Y0, Y0, Y0
+	VADDPD     Y0, Y1, Y0
+	VMOVSD     X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
 // func tabulateSubsetsAVX2(table Matrix, a Matrix)
 // Requires: AVX
 TEXT ·tabulateSubsetsAVX2(SB), $0-96
 	MOVQ $+0, AX
 	MOVQ a_Cols+56(FP), CX
 	SUBQ $+16, CX
-	JLT  L629
+	JLT  L634
 
-L630:
+L635:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -16104,9 +16188,9 @@ L630:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L631
+	JLT     L636
 
-L632:
+L637:
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VMOVUPD 64(BX), Y2
@@ -16114,9 +16198,9 @@ L632:
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L633
+	JLT     L638
 
-L634:
+L639:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Y4
@@ -16134,28 +16218,28 @@ L634:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L634
+	JGE     L639
 
-L633:
+L638:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L632
+	JGE  L637
 
-L631:
+L636:
 	ADDQ $+1, R8
 	ADDQ $+16, AX
 	SUBQ $+16, CX
-	JGE  L630
+	JGE  L635
 
-L629:
+L634:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L635
+	JLT  L640
 
-L636:
+L641:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -16166,16 +16250,16 @@ L636:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L637
+	JLT     L642
 
-L638:
+L643:
 	VMOVUPD (BX), Y0
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L639
+	JLT     L644
 
-L640:
+L645:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Y1
@@ -16184,26 +16268,26 @@ L640:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L640
+	JGE     L645
 
-L639:
+L644:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L638
+	JGE  L643
 
-L637:
+L642:
 	ADDQ $+1, R8
 	ADDQ $+4, AX
 	SUBQ $+4, CX
-	JGE  L636
+	JGE  L641
 
-L635:
+L640:
 	ADDQ       $+4, CX
 	CMPQ       CX, $+0
-	JEQ        L641
+	JEQ        L646
 	LEAQ       constants<>+32(SB), DX
 	SHLQ       $0x03, CX
 	SUBQ       CX, DX
@@ -16218,17 +16302,17 @@ L635:
 	MOVQ       $+1, SI
 	MOVQ       a_Rows+48(FP), DI
 	SUBQ       $+1, DI
-	JLT        L642
+	JLT        L647
 
-L643:
+L648:
 	VMOVUPD    (DX), Y0
 	VMASKMOVPD (AX), Y0, Y0
 	MOVQ       CX, R8
 	MOVQ       SI, R9
 	SUBQ       $+1, R9
-	JLT        L644
+	JLT        L649
 
-L645:
+L650:
 	MOVQ       table_Stride+16(FP), R10
 	LEAQ       (BX)(R10*8), BX
 	VMOVUPD    (DX), Y1
@@ -16239,20 +16323,20 @@ L645:
 	MOVQ       table_Stride+16(FP), R10
 	LEAQ       (R8)(R10*8), R8
 	SUBQ       $+1, R9
-	JGE        L645
+	JGE        L650
 
-L644:
+L649:
 	ADDQ $+1, R9
 	ADDQ SI, SI
 	MOVQ a_Stride+64(FP), R8
 	LEAQ (AX)(R8*8), AX
 	SUBQ $+1, DI
-	JGE  L643
+	JGE  L648
 
-L642:
+L647:
 	ADDQ $+1, DI
 
-L641:
+L646:
 	VZEROUPPER
 	RET
 
@@ -16266,9 +16350,9 @@ TEXT ·addSubsetsAVX2(SB), $0-120
 	MOVQ $+0, DX
 	MOVQ dst_Cols+8(FP), BX
 	SUBQ $+32, BX
-	JLT  L646
+	JLT  L651
 
-L647:
+L652:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -16276,9 +16360,9 @@ L647:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L648
+	JLT  L653
 
-L649:
+L654:
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
 	VMOVUPD 64(SI), Y2
@@ -16477,20 +16561,20 @@ L649:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L649
+	JGE     L654
 
-L648:
+L653:
 	ADDQ $+1, R9
 	ADDQ $+32, DX
 	SUBQ $+32, BX
-	JGE  L647
-
-L646:
-	ADDQ $+32, BX
-	SUBQ $+4, BX
-	JLT  L650
+	JGE  L652
 
 L651:
+	ADDQ $+32, BX
+	SUBQ $+4, BX
+	JLT  L655
+
+L656:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -16498,9 +16582,9 @@ L651:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L652
+	JLT  L657
 
-L653:
+L658:
 	VMOVUPD (SI), Y0
 	MOVQ    (DI), R10
 	MOVQ    R8, R11
@@ -16573,18 +16657,18 @@ L653:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L653
+	JGE     L658
 
-L652:
+L657:
 	ADDQ $+1, R9
 	ADDQ $+4, DX
 	SUBQ $+4, BX
-	JGE  L651
+	JGE  L656
 
-L650:
+L655:
 	ADDQ $+4, BX
 	CMPQ BX, $+0
-	JEQ  L654
+	JEQ  L659
 	LEAQ constants<>+32(SB), SI
 	SHLQ $0x03, BX
 	SUBQ BX, SI
@@ -16595,9 +16679,9 @@ L650:
 	LEAQ (R8)(DX*8), DX
 	MOVQ dst_Rows+0(FP), R8
 	SUBQ $+1, R8
-	JLT  L655
+	JLT  L660
 
-L656:
+L661:
 	VMOVUPD    (SI), Y0
 	VMASKMOVPD (BX), Y0, Y0
 	MOVQ       (DI), R9
@@ -16680,12 +16764,12 @@ L656:
 	MOVQ       dst_Stride+16(FP), R9
 	LEAQ       (BX)(R9*8), BX
 	SUBQ       $+1, R8
-	JGE        L656
+	JGE        L661
 
-L655:
+L660:
 	ADDQ $+1, R8
 
-L654:
+L659:
 	VZEROUPPER
 	RET
 

@@ -22883,15 +22883,102 @@ L719:
 	VZEROUPPER
 	RET
 
+// func fractionsAVX512(x []float64) float64
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·fractionsAVX512(SB), $0-32
+	MOVQ   x_base+0(FP), AX
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	MOVQ   $+0, CX
+	MOVQ   x_len+8(FP), DX
+	SUBQ   $+32, DX
+	JLT    L721
+
+L722:
+	VMOVUPD      (AX)(CX*8), Z4
+	VMOVUPD      64(AX)(CX*8), Z5
+	VMOVUPD      128(AX)(CX*8), Z6
+	VMOVUPD      192(AX)(CX*8), Z7
+	VRNDSCALEPD  $0x08, Z4, Z8
+	VRNDSCALEPD  $0x08, Z5, Z9
+	VRNDSCALEPD  $0x08, Z6, Z10
+	VRNDSCALEPD  $0x08, Z7, Z11
+	VSUBPD       Z8, Z4, Z4
+	VSUBPD       Z9, Z5, Z5
+	VSUBPD       Z10, Z6, Z6
+	VSUBPD       Z11, Z7, Z7
+	VBROADCASTSD constants<>+88(SB), Z8
+	VANDPD       Z8, Z4, Z4
+	VANDPD       Z8, Z5, Z5
+	VANDPD       Z8, Z6, Z6
+	VANDPD       Z8, Z7, Z7
+	VADDPD       Z4, Z0, Z0
+	VADDPD       Z5, Z1, Z1
+	VADDPD       Z6, Z2, Z2
+	VADDPD       Z7, Z3, Z3
+	ADDQ         $+32, CX
+	SUBQ         $+32, DX
+	JGE          L722
+
+L721:
+	ADDQ $+32, DX
+	SUBQ $+8, DX
+	JLT  L723
+
+L724:
+	VMOVUPD      (AX)(CX*8), Z4
+	VRNDSCALEPD  $0x08, Z4, Z5
+	VSUBPD       Z5, Z4, Z4
+	VBROADCASTSD constants<>+88(SB), Z5
+	VANDPD       Z5, Z4, Z4
+	VADDPD       Z4, Z0, Z0
+	ADDQ         $+8, CX
+	SUBQ         $+8, DX
+	JGE          L724
+
+L723:
+	ADDQ         $+8, DX
+	CMPQ         DX, $+0
+	JEQ          L725
+	LEAQ         constants<>+64(SB), BX
+	SHLQ         $0x03, DX
+	SUBQ         DX, BX
+	KMOVB        (BX), K1
+	VMOVUPD.Z    (AX)(CX*8), K1, Z4
+	VRNDSCALEPD  $0x08, Z4, Z5
+	VSUBPD       Z5, Z4, Z4
+	VBROADCASTSD constants<>+88(SB), Z5
+	VANDPD       Z5, Z4, Z4
+	VADDPD       Z4, Z0, Z0
+
+L725:
+	VADDPD     Z1, Z0, Z0
+	VADDPD     Z3, Z2, Z1
+	VADDPD     Z1, Z0, Z0
+	VUNPCKLPD  Z0, Z0, Z1
+	VUNPCKHPD  Z0, Z0, Z0
+	VADDPD     Z0, Z1, Z0
+	VSHUFF64X2 $0x88, Z0, Z0, Z1
+	VSHUFF64X2 $0xdd, Z0, Z0, Z0
+	VADDPD     Z0, Z1, Z0
+	VSHUFF64X2 $0x88, Z0, Z0, Z1
+	VSHUFF64X2 $0xdd, Z0, Z0, Z0
+	VADDPD     Z0, Z1, Z0
+	VMOVSD     X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
 // func tabulateSubsetsAVX512(table Matrix, a Matrix)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·tabulateSubsetsAVX512(SB), $0-96
 	MOVQ $+0, AX
 	MOVQ a_Cols+56(FP), CX
 	SUBQ $+32, CX
-	JLT  L721
+	JLT  L726
 
-L722:
+L727:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -22905,9 +22992,9 @@ L722:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L723
+	JLT     L728
 
-L724:
+L729:
 	VMOVUPD (BX), Z0
 	VMOVUPD 64(BX), Z1
 	VMOVUPD 128(BX), Z2
@@ -22915,9 +23002,9 @@ L724:
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L725
+	JLT     L730
 
-L726:
+L731:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Z4
@@ -22935,28 +23022,28 @@ L726:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L726
+	JGE     L731
 
-L725:
+L730:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L724
+	JGE  L729
 
-L723:
+L728:
 	ADDQ $+1, R8
 	ADDQ $+32, AX
 	SUBQ $+32, CX
-	JGE  L722
+	JGE  L727
 
-L721:
+L726:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L727
+	JLT  L732
 
-L728:
+L733:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -22967,16 +23054,16 @@ L728:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L729
+	JLT     L734
 
-L730:
+L735:
 	VMOVUPD (BX), Z0
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L731
+	JLT     L736
 
-L732:
+L737:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Z1
@@ -22985,26 +23072,26 @@ L732:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L732
+	JGE     L737
 
-L731:
+L736:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L730
+	JGE  L735
 
-L729:
+L734:
 	ADDQ $+1, R8
 	ADDQ $+8, AX
 	SUBQ $+8, CX
-	JGE  L728
+	JGE  L733
 
-L727:
+L732:
 	ADDQ    $+8, CX
 	CMPQ    CX, $+0
-	JEQ     L733
+	JEQ     L738
 	LEAQ    constants<>+64(SB), DX
 	SHLQ    $0x03, CX
 	SUBQ    CX, DX
@@ -23019,16 +23106,16 @@ L727:
 	MOVQ    $+1, BX
 	MOVQ    a_Rows+48(FP), SI
 	SUBQ    $+1, SI
-	JLT     L734
+	JLT     L739
 
-L735:
+L740:
 	VMOVUPD.Z (AX), K1, Z0
 	MOVQ      CX, DI
 	MOVQ      BX, R8
 	SUBQ      $+1, R8
-	JLT       L736
+	JLT       L741
 
-L737:
+L742:
 	MOVQ      table_Stride+16(FP), R9
 	LEAQ      (DX)(R9*8), DX
 	VMOVUPD.Z (DI), K1, Z1
@@ -23037,20 +23124,20 @@ L737:
 	MOVQ      table_Stride+16(FP), R9
 	LEAQ      (DI)(R9*8), DI
 	SUBQ      $+1, R8
-	JGE       L737
+	JGE       L742
 
-L736:
+L741:
 	ADDQ $+1, R8
 	ADDQ BX, BX
 	MOVQ a_Stride+64(FP), DI
 	LEAQ (AX)(DI*8), AX
 	SUBQ $+1, SI
-	JGE  L735
+	JGE  L740
 
-L734:
+L739:
 	ADDQ $+1, SI
 
-L733:
+L738:
 	VZEROUPPER
 	RET
 
@@ -23064,9 +23151,9 @@ TEXT ·addSubsetsAVX512(SB), $0-120
 	MOVQ $+0, DX
 	MOVQ dst_Cols+8(FP), BX
 	SUBQ $+32, BX
-	JLT  L738
+	JLT  L743
 
-L739:
+L744:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -23074,9 +23161,9 @@ L739:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L740
+	JLT  L745
 
-L741:
+L746:
 	VMOVUPD (SI), Z0
 	VMOVUPD 64(SI), Z1
 	VMOVUPD 128(SI), Z2
@@ -23203,20 +23290,20 @@ L741:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L741
+	JGE     L746
 
-L740:
+L745:
 	ADDQ $+1, R9
 	ADDQ $+32, DX
 	SUBQ $+32, BX
-	JGE  L739
-
-L738:
-	ADDQ $+32, BX
-	SUBQ $+8, BX
-	JLT  L742
+	JGE  L744
 
 L743:
+	ADDQ $+32, BX
+	SUBQ $+8, BX
+	JLT  L747
+
+L748:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -23224,9 +23311,9 @@ L743:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L744
+	JLT  L749
 
-L745:
+L750:
 	VMOVUPD (SI), Z0
 	MOVQ    (DI), R10
 	MOVQ    R8, R11
@@ -23299,18 +23386,18 @@ L745:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L745
+	JGE     L750
 
-L744:
+L749:
 	ADDQ $+1, R9
 	ADDQ $+8, DX
 	SUBQ $+8, BX
-	JGE  L743
+	JGE  L748
 
-L742:
+L747:
 	ADDQ  $+8, BX
 	CMPQ  BX, $+0
-	JEQ   L746
+	JEQ   L751
 	LEAQ  constants<>+64(SB), SI
 	SHLQ  $0x03, BX
 	SUBQ  BX, SI
@@ -23322,9 +23409,9 @@ L742:
 	LEAQ  (DI)(DX*8), DX
 	MOVQ  dst_Rows+0(FP), DI
 	SUBQ  $+1, DI
-	JLT   L747
+	JLT   L752
 
-L748:
+L753:
 	VMOVUPD.Z (BX), K1, Z0
 	MOVQ      (SI), R8
 	MOVQ      DX, R9
@@ -23397,12 +23484,12 @@ L748:
 	MOVQ      dst_Stride+16(FP), R8
 	LEAQ      (BX)(R8*8), BX
 	SUBQ      $+1, DI
-	JGE       L748
+	JGE       L753
 
-L747:
+L752:
 	ADDQ $+1, DI
 
-L746:
+L751:
 	VZEROUPPER
 	RET
 

@@ -1154,6 +1154,23 @@ func prefetchAVX512(x []float64)
 //go:noescape
 func prefetchAVX2(x []float64)
 
+func fractions(x []float64) float64 {
+	switch level {
+	case AVX512:
+		return fractionsAVX512(x)
+	case AVX2:
+		return fractionsAVX2(x)
+	default:
+		return fractionsPlain(x)
+	}
+}
+
+//go:noescape
+func fractionsAVX512(x []float64) float64
+
+//go:noescape
+func fractionsAVX2(x []float64) float64
+
 func tabulateSubsets(table, a Matrix) {
 	switch level {
 	case AVX512:

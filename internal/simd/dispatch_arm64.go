@@ -834,6 +834,18 @@ func prefetch(x []float64) {
 //go:noescape
 func prefetchNEON(x []float64)
 
+func fractions(x []float64) float64 {
+	switch level {
+	case NEON:
+		return fractionsNEON(x)
+	default:
+		return fractionsPlain(x)
+	}
+}
+
+//go:noescape
+func fractionsNEON(x []float64) float64
+
 func tabulateSubsets(table, a Matrix) {
 	switch level {
 	case NEON:

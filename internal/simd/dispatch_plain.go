@@ -324,6 +324,10 @@ func prefetch(x []float64) {
 	prefetchPlain(x)
 }
 
+func fractions(x []float64) float64 {
+	return fractionsPlain(x)
+}
+
 func tabulateSubsets(table, a Matrix) {
 	tabulateSubsetsPlain(table, a)
 }
