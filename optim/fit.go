@@ -98,7 +98,7 @@ func (l *laplace) pooled() *Problem {
 }
 
 // fromTiedArrays serves a loss in too many numbers to search. It searches one value for each array that has no
-// start, with the other arrays held, and then frees them all.
+// start, with the other arrays held and no constraints, and then frees them all.
 func (p *Problem) fromTiedArrays(ctx context.Context, opts Options, with []graph.Assignment) (*Result, error) {
 	o, err := p.inner.Bind(with)
 	if err != nil {

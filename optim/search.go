@@ -116,6 +116,7 @@ func (s *searcher) search(ctx context.Context, keep []bool, best *Result) (*Resu
 		}
 		minima, evaluations, err := s.model.Search(ctx, search.Request{
 			With: with, Start: s.start, Keep: keep, Seed: s.opts.Seed, Extra: s.opts.Restarts, Descend: s.descender(with), Report: s.reporter(),
+			Violations: s.violations(),
 		})
 		if err != nil {
 			return nil, err
@@ -158,6 +159,28 @@ func (s *searcher) descender(with []graph.Assignment) func(context.Context, []fl
 			return search.End{}, err
 		}
 		return search.End{X: fit.X, Loss: fit.Loss, Minimum: fit.Status.OK(), Evaluations: fit.Evaluations}, nil
+	}
+}
+
+func (s *searcher) constrained() bool { return len(s.problem.inner.Constraints) > 0 }
+
+// violations counts the inequalities that a point misses. No start meets an equality.
+func (s *searcher) violations() func([]float64) int {
+	if !s.constrained() {
+		return nil
+	}
+	p := s.seen.Problem
+	binding, err := s.seen.BindProgram("constraints for the search", p.ConstraintValues)
+	return func(x []float64) (count int) {
+		if err != nil || binding.Run(x) != nil {
+			return 0 // The descent will report it.
+		}
+		for i, c := range p.Constraints {
+			if !c.Equality && slices.ContainsFunc(binding.Output(i).Data, func(value float64) bool { return value < 0 }) {
+				count++
+			}
+		}
+		return count
 	}
 }
 

@@ -26,7 +26,10 @@ const (
 // finish descends from the lowest minimum with the caller's options and all the rows, and from the next few
 // if they may be as good or if that fit fails. It returns the best of those fits and of an earlier one, which may be nil.
 func (s *searcher) finish(ctx context.Context, minima []search.Minimum, searched []graph.Assignment, earlier *Result) (*Result, error) {
-	const mostFinished = 4
+	mostFinished := 4
+	if s.constrained() { // The search ranks minima as if there were no constraints.
+		mostFinished *= 2
+	}
 	var fits []*Result
 	if earlier != nil {
 		fits = append(fits, earlier)
@@ -39,7 +42,8 @@ func (s *searcher) finish(ctx context.Context, minima []search.Minimum, searched
 	opts.Restarts = 0
 	for i, minimum := range minima[:min(len(minima), mostFinished)] {
 		settled := slices.ContainsFunc(fits, func(fit *Result) bool { return fit.Status.OK() })
-		if i > 0 && len(fits) > 0 && (ctx.Err() != nil || opts.trains() || minimum.Excess > slightExcess || settled && minimum.Excess > rivalExcess) {
+		worse := minimum.Excess > slightExcess || settled && minimum.Excess > rivalExcess
+		if i > 0 && len(fits) > 0 && (ctx.Err() != nil || opts.trains() || worse && !s.constrained()) {
 			break
 		}
 		if earlier != nil && s.covers(earlier, minimum.X, searched) {
@@ -73,7 +77,7 @@ func (s *searcher) finish(ctx context.Context, minima []search.Minimum, searched
 // Starting afresh far along a valley with no end could only hide that it has none.
 func (s *searcher) covers(fit *Result, x []float64, with []graph.Assignment) bool {
 	gain, err := s.model.Excess(with, fit.X, x)
-	return err == nil && (fit.Status != Limit && math.Abs(gain) < polishedExcess || fit.Status.OK() && gain < -rivalExcess)
+	return err == nil && !math.IsInf(fit.score, 1) && (fit.Status != Limit && math.Abs(gain) < polishedExcess || fit.Status.OK() && gain < -rivalExcess)
 }
 
 // choose picks the lowest loss, and the earliest fit among equals, but for the handicap of a fit that did not end well.
@@ -85,9 +89,14 @@ func (s *searcher) choose(fits []*Result) (*Result, error) {
 			return best, err
 		}
 		needed := s.sameMinimum()
-		if fit.Status.OK() && !best.Status.OK() {
+		switch {
+		case math.IsInf(fit.score, 1): // It misses a constraint.
+			continue
+		case math.IsInf(best.score, 1):
+			needed = math.Inf(-1)
+		case fit.Status.OK() && !best.Status.OK():
 			needed = -s.handicap(best)
-		} else if best.Status.OK() && !fit.Status.OK() {
+		case best.Status.OK() && !fit.Status.OK():
 			needed = s.handicap(fit)
 		}
 		if gain > needed {
@@ -136,7 +145,7 @@ func (s *searcher) sameMinimum() float64 {
 // noteRival warns of the first other fit that is lower than the best, or a minimum that is about as low.
 func (s *searcher) noteRival(best *Result, fits []*Result) error {
 	for _, fit := range fits {
-		if fit == best || best.Status != Converged {
+		if fit == best || best.Status != Converged || math.IsInf(fit.score, 1) {
 			continue
 		}
 		excess, err := s.model.Excess(s.seen.With, fit.X, best.X)

@@ -304,3 +304,14 @@ func TestAMixedModelIsFittedWithNoStarts(t *testing.T) {
 	loss := scope.sum(t, "log(sd) + ((y - (h + own)/(1 + exp((m - x)/w)))/sd)^2/2").Add(scope.sum(t, "log(spread) + (u/spread)^2/2"))
 	wantOptimum(t, fit(t, loss, optim.Options{}), loss, truth)
 }
+
+func TestAConstraintSettlesWhichTermIsWhich(t *testing.T) {
+	scope, truth := twoPeaks.scope(t)
+	problem := optim.NewProblem(scope.sum(t, "(y - f)^2"))
+	want := must(problem.Fit(t.Context(), optim.Options{}, truth...))(t)
+	for _, order := range [][2]string{{"c1", "c2"}, {"c2", "c1"}} {
+		got := must(problem.Subject(optim.AtMost(scope[order[0]], scope[order[1]])).Fit(t.Context(), optim.Options{}))(t)
+		wantClose(t, "the loss", got.Loss, want.Loss, 1e-6)
+		wantClose(t, order[0], got.Scalar(scope[order[0]]), 1173, 1e-3)
+	}
+}

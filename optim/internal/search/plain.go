@@ -87,6 +87,9 @@ func wrap(x, periods []float64, entries set) {
 
 // oddness is what simplify lowers. A negative width or frequency is odder than a negative amplitude.
 func (s *space) oddness(x, periods []float64) (oddness float64) {
+	if s.Violations != nil {
+		oddness = float64(2 * len(x) * s.Violations(x))
+	}
 	for i, value := range x {
 		switch {
 		case periods[i] > 0:

@@ -22,6 +22,8 @@ type Request struct {
 
 	// Descend finds the minimum near x, for a loss that is not a sum of squares. It may be called concurrently.
 	Descend func(ctx context.Context, x []float64) (End, error)
+	// Violations, if not nil, counts the constraints that x misses. It settles which of two equal minima is returned.
+	Violations func(x []float64) int
 	// Report, if not nil, is told of the best point after each round.
 	Report func(screened int, best []float64)
 }
@@ -55,7 +57,7 @@ func (m *Model) Search(ctx context.Context, request Request) (minima []Minimum, 
 	if err != nil {
 		return nil, 0, err
 	}
-	const mostSimplified = 4
+	const mostSimplified = 8
 	for i, f := range found {
 		if i < mostSimplified {
 			s.simplify(f.Point.x)

@@ -21,7 +21,7 @@ func (m *Model) steps() set {
 			}
 		}
 	}
-	return m.all() &^ moving[m.loss]
+	return m.uses[m.loss] &^ moving[m.loss]
 }
 
 // PlaceSteps moves each entry of x that only places a step to the best row nearby, on ever finer grids.
