@@ -52,7 +52,11 @@ func (d *draws) meanNoise() (mean float64) {
 // average takes the mean over the draws of some linear function of the matrix of squared errors that the given
 // mean has at the points. The rows are few, so it solves exactly, with one program for all the draws.
 func (p *Posterior) average(points graph.Array, s selection, mean []float64, reduce func(errors graph.Expr) graph.Expr) (graph.Array, error) {
-	d, x, rows := p.draws, points.Expr(), p.rows.X.Expr()
+	d, err := p.draws()
+	if err != nil {
+		return graph.Array{}, err
+	}
+	x, rows := points.Expr(), p.rows.X.Expr()
 	noise, of := graph.Vector(make([]float64, d.NoiseSize)), s.of(d.kernel)
 	diagonal := perRow(noise.Reshape([]int{d.NoiseSize}[:min(d.NoiseSize-1, 1)]...), d.Weights).Plus(p.Jitter)
 	f := factors{points: rows, outer: graph.Cholesky(selfCovariance(d.kernel, rows, diagonal))}

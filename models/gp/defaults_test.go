@@ -146,3 +146,18 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 }
+
+func TestTheShortSearchOnFewRowsFindsWhatALongOneDoes(t *testing.T) {
+	const count = 40
+	missed := 0
+	for seed := range uint64(count) {
+		x, y := simulate(seed, 10+int(seed)%40, 1, 0.05*float64(1+seed%7), func(x []float64) float64 { return math.Sin(4*x[0]) + 0.4*math.Sin(float64(10+seed%50)*x[0]) })
+		m := gp.Model{Kernel: []kernel.Kernel{kernel.RBF{}, kernel.Matern52{}}[seed%2]}
+		if long := must(m.Fit(t.Context(), x, y, optim.Options{Restarts: 8}))(t); long.LogMarginalLikelihood > fit(t, m, x, y).LogMarginalLikelihood+0.5 {
+			missed++
+		}
+	}
+	if missed > 1 { // About one fit in seventy does, where two optima nearly tie in the screening.
+		t.Errorf("%d of %d fits fell half a nat short", missed, count)
+	}
+}

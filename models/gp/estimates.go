@@ -41,6 +41,12 @@ func (p *Posterior) Estimates(level float64) (estimates []Estimate, err error) {
 			return nil, err
 		}
 	}
+	var drawn *draws
+	if p.draws != nil {
+		if drawn, err = p.draws(); err != nil {
+			return nil, err
+		}
+	}
 	i := 0
 	for _, param := range p.Fit.Params {
 		e := Estimate{Param: param}
@@ -48,8 +54,8 @@ func (p *Posterior) Estimates(level float64) (estimates []Estimate, err error) {
 			c, value, sd := coordinates[i], p.Fit.X[i], deviations[i]
 			e.Value, e.StdError = append(e.Value, value), append(e.StdError, sd*c.slope(value))
 			down, up := -z*sd, z*sd
-			if p.draws != nil {
-				mean, sd := p.draws.moments(i, c, value)
+			if drawn != nil {
+				mean, sd := drawn.moments(i, c, value)
 				down, up = min(down, mean-z*sd), max(up, mean+z*sd)
 			}
 			e.Lower, e.Upper = append(e.Lower, max(c.moved(value, down), c.Lower)), append(e.Upper, min(c.moved(value, up), c.Upper))

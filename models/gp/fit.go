@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/optim"
@@ -70,9 +71,10 @@ func (f *fitter) fit(t task) (*Posterior, error) {
 		return nil, err
 	}
 	if post.objective = f.final; t.needsAveraging(post) {
-		post.draws, err = f.drawHyperparameters(post)
+		o, fit, random := f.final, post.Fit, rand.New(rand.NewPCG(f.opts.Seed, 1))
+		post.draws = sync.OnceValues(func() (*draws, error) { return o.drawHyperparameters(fit, random) })
 	}
-	return post, err
+	return post, nil
 }
 
 func (f *fitter) last() *optim.Result { return f.stages[len(f.stages)-1] }

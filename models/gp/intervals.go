@@ -31,7 +31,8 @@ func (p *Posterior) Intervals(x, noise graph.Expr, level float64) (*Intervals, e
 	}
 	noise = cmp.Or(noise, graph.Const(p.Noise))
 	if p.draws != nil && p.Noise > 0 {
-		noise = noise.Times(p.draws.meanNoise() / p.Noise)
+		d, _ := p.draws() // Predict has had them.
+		noise = noise.Times(d.meanNoise() / p.Noise)
 	}
 	m, sd, observed := graph.Vector(mean), graph.Sqrt(graph.Vector(variance)), graph.Sqrt(graph.Vector(variance).Add(noise))
 	v, err := graph.EvalAll([]graph.Expr{sd, m.Sub(sd.Times(z)), m.Add(sd.Times(z)), observed, m.Sub(observed.Times(z)), m.Add(observed.Times(z))})

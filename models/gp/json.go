@@ -36,7 +36,12 @@ func (p *Posterior) MarshalJSON() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := savedPosterior{exported: (*exported)(p), Kernel: spec, Degree: degree, Trend: p.trend, Gram: p.gram, Rows: p.rows, Scales: p.scales, Extents: p.extents, Draws: p.draws}
+	s := savedPosterior{exported: (*exported)(p), Kernel: spec, Degree: degree, Trend: p.trend, Gram: p.gram, Rows: p.rows, Scales: p.scales, Extents: p.extents}
+	if p.draws != nil {
+		if s.Draws, err = p.draws(); err != nil {
+			return nil, err
+		}
+	}
 	if len(p.statistics) > 0 {
 		s.Rows, s.Precision, s.Information = rows{}, p.statistics[0], p.statistics[1]
 	}
@@ -57,7 +62,7 @@ func (p *Posterior) UnmarshalJSON(text []byte) (err error) {
 		return errors.New("gp: the saved posterior is damaged: its parts do not fit together")
 	}
 	s.Trend.basis = s.Degree
-	p.summary = summary{trend: s.Trend, rows: s.Rows, gram: s.Gram, scales: s.Scales, extents: s.Extents, draws: s.Draws}
+	p.summary = summary{trend: s.Trend, rows: s.Rows, gram: s.Gram, scales: s.Scales, extents: s.Extents}
 	points := s.Rows.X
 	if p.Solver == Sparse {
 		points, p.statistics = p.Inducing, []graph.Array{s.Precision, s.Information}
@@ -67,8 +72,9 @@ func (p *Posterior) UnmarshalJSON(text []byte) (err error) {
 			p.extents[j].Step = 0
 		}
 	}
-	if p.draws != nil {
-		p.draws.parametrise(p.Kernel, points)
+	if d := s.Draws; d != nil {
+		d.parametrise(p.Kernel, points)
+		p.draws = func() (*draws, error) { return d, nil }
 	}
 	p.solver = methods[p.Solver].restore(p)
 	p.given, err = p.solver.condition(p.system(), p.statistics)

@@ -78,5 +78,9 @@ func (t task) withPenalties(loss graph.Expr) graph.Expr {
 
 func (t task) freeParams() []graph.Param {
 	x := rowRange(t.rows.X, 0, 1).Expr()
-	return slices.DeleteFunc(graph.Params(t.Kernel.Matrix(x, x), t.Noise), func(p graph.Param) bool { return p.Fixed })
+	return freeOf(t.Kernel.Matrix(x, x), t.Noise)
+}
+
+func freeOf(exprs ...graph.Expr) []graph.Param {
+	return slices.DeleteFunc(graph.Params(exprs...), func(p graph.Param) bool { return p.Fixed })
 }

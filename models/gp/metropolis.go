@@ -1,6 +1,7 @@
 package gp
 
 import (
+	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -27,21 +28,21 @@ func (t task) needsAveraging(p *Posterior) bool {
 }
 
 // drawHyperparameters samples their posterior by Metropolis steps, one parameter at a time, from the estimate.
-func (f *fitter) drawHyperparameters(p *Posterior) (*draws, error) {
+func (o objective) drawHyperparameters(fit *optim.Result, random *rand.Rand) (*draws, error) {
 	const count, warmUp, thinning = 32, 12, 2 // The last two count sweeps over the parameters.
-	t := f.final.task
+	t := o.task
 	d := &draws{Weights: slices.Clone(t.rows.Weights), NoiseSize: t.rowNoise().Shape().Size()}
 	meanings := append(d.parametrise(t.Kernel, t.rows.X), t.rowNoise())
 	for i := range meanings {
 		meanings[i] = meanings[i].Flatten()
 	}
-	binding, err := bindAt(p.Fit, f.final.loss, graph.Concat(meanings...))
+	binding, err := bindAt(fit, o.loss, graph.Concat(meanings...))
 	if err != nil {
 		return nil, err
 	}
-	c := chain{binding: binding, coordinates: t.coordinates(p.Fit), x: slices.Clone(p.Fit.X), random: f.random}
+	c := chain{binding: binding, coordinates: t.coordinates(fit), x: slices.Clone(fit.X), random: random}
 	if c.energy = c.evaluate(c.x); !vec.Finite(c.energy) {
-		return nil, nil
+		return nil, errors.New("gp: the likelihood cannot be evaluated again at the fitted values")
 	}
 	c.kept = slices.Clone(binding.Output(1).Data)
 	moves := c.moves()
@@ -89,7 +90,7 @@ type coordinate struct {
 func (t task) coordinates(fit *optim.Result) (all []coordinate) {
 	const plausible = 100 // How far, as a factor, a variance may lie from y's, or another parameter from its estimate.
 	for _, param := range fit.Params {
-		i := slices.IndexFunc(t.unknowns, func(u unknown) bool { return u.param == param.Expr })
+		i := t.unknowns.index(param.Expr)
 		for j := range param.Start.Data {
 			c, value := coordinate{Param: param, isVariance: i >= 0 && t.unknowns[i].isVariance()}, fit.X[len(all)]
 			switch {

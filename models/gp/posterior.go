@@ -51,7 +51,8 @@ type summary struct {
 	statistics []graph.Array // As in reduced.
 	scales     []float64     // As in nearest.
 	extents    []extent
-	draws      *draws // Nil unless variances are averaged over the hyperparameters.
+	// draws is nil unless variances are averaged over the hyperparameters. The first variance asked for makes them.
+	draws func() (*draws, error)
 }
 
 func (t task) posterior(fit *optim.Result) (*Posterior, error) {
@@ -68,10 +69,8 @@ func (t task) posterior(fit *optim.Result) (*Posterior, error) {
 		LogMarginalLikelihood: -values[0].Scalar(), Noise: stat.Mean(values[1].Data, nil), Jitter: values[2].Scalar(),
 		summary: summary{trend: t.trend, rows: t.rows, gram: values[3], statistics: values[len(wanted):]},
 	}
-	// The caller may go on to change its own.
-	p.rows.X.Data, p.rows.Weights, p.rows.y = slices.Clone(p.rows.X.Data), slices.Clone(p.rows.Weights), slices.Clone(p.rows.y)
 	if len(values[1].Shape) > 0 {
-		p.rows.Weights = weightsFor(p.Noise, values[1].Data, p.rows.Weights)
+		p.rows.Weights = weightsFor(p.Noise, values[1].Data, slices.Clone(p.rows.Weights))
 	}
 	for _, c := range t.columns {
 		p.extents = append(p.extents, c().extent)

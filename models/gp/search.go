@@ -1,13 +1,13 @@
 package gp
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
-	"sync/atomic"
 
+	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/internal/multistart"
-	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -19,7 +19,7 @@ const (
 
 // search screens many starts and polishes the best, on a subset if the rows are many.
 func (f *fitter) search(t task) error {
-	const mostRounds, mostKept = 6, 3
+	const mostKept = 3
 	if len(t.unknowns) == 0 || f.opts.MaxIterations == optim.NoSteps {
 		return nil
 	}
@@ -29,19 +29,15 @@ func (f *fitter) search(t task) error {
 	}
 	loss, misfit := small.trend.integrate(small.solver.likelihood(small.system()))
 	loss = small.withPenalties(loss)
-	s := &space{fitter: f, objective: objective{small, loss, optim.NewProblem(loss)}, misfit: optim.NewProblem(misfit)}
+	s := &space{fitter: f, objective: objective{small, loss, optim.NewProblem(loss)}}
+	if s.screener, err = newScreener(small, loss, misfit); err != nil {
+		return err
+	}
 	if small.rows.count() == t.rows.count() {
 		f.searched = &s.objective
 	}
-	plan := multistart.Plan{Polished: polishedStarts*len(t.forms) + f.opts.Restarts, PolishedNeighbours: 1, Rounds: mostRounds, Patience: min(len(t.forms), 2)}
-	var starts []point
-	for _, g := range t.unknowns.hypercube(screenedStarts*plan.Polished/polishedStarts, f.random) {
-		starts = append(starts, point{guess: g})
-	}
-	if !f.isQuasiNewton() { // The caller's method does all the descent.
-		plan = multistart.Plan{Polished: 1}
-	}
-	optima, err := multistart.Run(f.ctx, s, plan, starts)
+	plan, starts := s.plan()
+	optima, err := multistart.Run(f.ctx, s, plan, starts...)
 	if err != nil || len(optima) == 0 {
 		return err
 	}
@@ -49,12 +45,48 @@ func (f *fitter) search(t task) error {
 	for _, optimum := range optima[:min(len(optima), mostKept)] {
 		f.starts = append(f.starts, s.startAt(point{t.unknowns.longestFirst(optimum.Point.guess, t.forms), optimum.Point.fit}))
 	}
-	work := &optim.Result{Evaluations: int(s.evaluations.Load())}
+	work := &optim.Result{Evaluations: int(s.runs.Load())}
 	if f.stages = append(f.stages, work); f.searched != nil && optima[0].Point.fit != nil { // The history goes on from its polish.
 		f.stages = append(f.stages, optima[0].Point.fit)
 		work.Evaluations -= f.last().Evaluations
 	}
 	return nil
+}
+
+// plan sizes the search, and gives its groups of starts.
+func (s *space) plan() (plan multistart.Plan, groups [][]point) {
+	const mostRounds = 6
+	us, terms := s.task.unknowns, len(s.task.forms)
+	plan = multistart.Plan{Polished: polishedStarts*terms + s.opts.Restarts, PolishedNeighbours: 1, Rounds: mostRounds, Patience: min(terms, 2)}
+	var starts []point
+	for _, g := range us.hypercube(screenedStarts*plan.Polished/polishedStarts, s.random) {
+		starts = append(starts, point{guess: g})
+	}
+	switch {
+	case !s.isQuasiNewton(): // The caller's method does all the descent.
+		plan = multistart.Plan{Polished: 1}
+	case s.opts.Restarts == 0 && s.screensDensely():
+		plan = multistart.Plan{Polished: 2}
+	}
+	length := slices.IndexFunc(us, func(u unknown) bool { return u.argument == covariance.Lengthscale })
+	if terms > 1 || length < 0 || us[length].isVector || s.task.hasPeriodic() {
+		return plan, [][]point{starts}
+	}
+	// With one length, the optima differ in it, and the best starts tend to share one. So each stretch of it gets a polish.
+	slices.SortFunc(starts, func(a, b point) int { return cmp.Compare(a.guess[length][0], b.guess[length][0]) })
+	groups, plan.Polished = slices.Collect(slices.Chunk(starts, (len(starts)+plan.Polished-1)/plan.Polished)), 1
+	return plan, groups
+}
+
+// screensDensely holds if there is just a length and a share of noise to find, and so few rows that the likelihood's
+// peaks are wider than the gaps between the starts.
+func (s *screener) screensDensely() bool {
+	const mostEntries, mostRows = 3, 50
+	entries := 0
+	for _, param := range s.params {
+		entries += len(param.Start.Data)
+	}
+	return entries <= mostEntries && s.task.rows.count() <= mostRows && !s.task.hasPeriodic()
 }
 
 // A point of the search has the unknowns, and the other parameters as some polish left them.
@@ -66,11 +98,10 @@ type point struct {
 // space is the likelihood as a multistart.Space.
 type space struct {
 	*fitter
-	objective
-	misfit      *optim.Problem
-	tried       *optim.Result // The last optimum whose neighbours were proposed.
-	evaluations atomic.Int64
-	turn        sync.Mutex // Calls of the caller's callback must not overlap.
+	*screener
+	objective objective
+	tried     *optim.Result // The last optimum whose neighbours were proposed.
+	turn      sync.Mutex    // Calls of the caller's callback must not overlap.
 }
 
 func (s *space) startAt(p point) start {
@@ -79,29 +110,6 @@ func (s *space) startAt(p point) start {
 		at = p.fit.Assignments()
 	}
 	return append(at, s.task.unknowns.assign(p.guess)...)
-}
-
-func (s *space) losses(ctx context.Context, problem *optim.Problem, points []point) ([]float64, error) {
-	starts := make([]start, len(points))
-	for i, p := range points {
-		starts[i] = s.startAt(p)
-	}
-	s.evaluations.Add(int64(len(starts)))
-	return problem.Losses(ctx, starts)
-}
-
-// Screen first scales each point's variances together to fit y, which has a closed form.
-func (s *space) Screen(ctx context.Context, points []point) ([]float64, error) {
-	misfits, err := s.losses(ctx, s.misfit, points)
-	if err != nil {
-		return nil, err
-	}
-	for i, misfit := range misfits {
-		if misfit > 0 && vec.Finite(misfit) {
-			points[i].guess = s.task.unknowns.amplified(points[i].guess, misfit/float64(s.task.rows.count()))
-		}
-	}
-	return s.losses(ctx, s.problem, points)
 }
 
 func (s *space) Polish(ctx context.Context, _ int, from multistart.Scored[point]) (multistart.Scored[point], error) {
@@ -117,11 +125,11 @@ func (s *space) Polish(ctx context.Context, _ int, from multistart.Scored[point]
 			s.opts.Callback(p)
 		}
 	}
-	fit, err := s.problem.Fit(ctx, opts, s.startAt(from.Point)...)
+	fit, err := s.objective.problem.Fit(ctx, opts, s.startAt(from.Point)...)
 	if err != nil {
 		return from, err
 	}
-	s.evaluations.Add(int64(fit.Evaluations))
+	s.runs.Add(int64(fit.Evaluations))
 	g, err := s.task.unknowns.fitted(fit)
 	return multistart.Scored[point]{Point: point{g, fit}, Loss: fit.Loss}, err
 }

@@ -27,6 +27,11 @@ type unknown struct {
 
 type unknowns []unknown
 
+// index is -1 for a parameter that is no unknown.
+func (us unknowns) index(param graph.Expr) int {
+	return slices.IndexFunc(us, func(u unknown) bool { return u.param == param })
+}
+
 func (u unknown) isNoise() bool    { return u.argument == "" }
 func (u unknown) isVariance() bool { return u.isNoise() || u.argument == covariance.Variance }
 
@@ -96,7 +101,7 @@ func (t *task) complete() error {
 	})
 	errs = append(errs, t.completeNoise())
 	for _, param := range t.Search {
-		if !slices.ContainsFunc(t.unknowns, func(u unknown) bool { return u.param == param }) {
+		if t.unknowns.index(param) < 0 {
 			p, _ := param.Param()
 			errs = append(errs, fmt.Errorf("gp: %q needs a start: the data gives one only to a kernel's arguments, and to positive parameters that add to the noise", p.Name))
 		}
@@ -152,7 +157,7 @@ func (t *task) addUnknown(name string, u unknown, bounds graph.ParamOption) grap
 	if u.param.IsZero() {
 		u.param = graph.NewArrayParam(name, u.expr(u.middle()), graph.Positive, bounds)
 	}
-	if !slices.ContainsFunc(t.unknowns, func(other unknown) bool { return other.param == u.param }) {
+	if t.unknowns.index(u.param) < 0 {
 		t.unknowns = append(t.unknowns, u)
 	}
 	return u.param
