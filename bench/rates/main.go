@@ -3,8 +3,8 @@
 //	go run ./bench/rates [-genes 200] [-seed 1] [-only REGEX]
 //
 // For each kind of gene it prints the share that get a rate, the median ratio of the rate to the
-// truth, the shares of all genes within 15% of it and wrong by more than 25%, and how often the 95%
-// interval covers it.
+// truth, the shares of all genes within 15% of it and wrong by more than 25%, how often the 95%
+// interval covers it, and the share that are taken for ramps.
 package main
 
 import (
@@ -25,7 +25,7 @@ func main() {
 	genes, seed, only := flag.Int("genes", 200, "of each kind"), flag.Uint64("seed", 1, "of the simulation"), flag.String("only", "", "run the kinds that match")
 	flag.Parse()
 	pattern := regexp.MustCompile(*only)
-	fmt.Printf("%-34s %6s %6s %6s %6s %6s  %s\n", "genes", "rated", "ratio", "15%", "wrong", "cover", "commonest reason for no rate")
+	fmt.Printf("%-34s %6s %6s %6s %6s %6s %6s  %s\n", "genes", "rated", "ratio", "15%", "wrong", "cover", "ramps", "commonest reason for no rate")
 	for i, k := range kinds {
 		if pattern.MatchString(k.name) {
 			study(k, *genes, rand.New(rand.NewPCG(*seed, uint64(i))))
@@ -35,7 +35,7 @@ func main() {
 
 func study(k kind, genes int, random *rand.Rand) {
 	var ratios []float64
-	var near, wrong, covered float64
+	var near, wrong, covered, ramps float64
 	notes, commonest := map[string]int{}, ""
 	for range genes {
 		g := k.gene(1.2+1.8*random.Float64(), random)
@@ -53,6 +53,7 @@ func study(k kind, genes int, random *rand.Rand) {
 			continue
 		}
 		ratios = append(ratios, r.Value/g.rate)
+		ramps += count(r.Shape == "ramp")
 		miss := math.Abs(r.Value/g.rate - 1)
 		near, wrong, covered = near+count(miss < 0.15), wrong+count(miss > 0.25), covered+count(r.Lower <= g.rate && g.rate <= r.Upper)
 	}
@@ -61,7 +62,7 @@ func study(k kind, genes int, random *rand.Rand) {
 	if rated > 0 {
 		median = ratios[len(ratios)/2]
 	}
-	fmt.Printf("%-34s %6.2f %6.3f %6.2f %6.2f %6.2f  %.36s\n", k.name, rated/all, median, near/all, wrong/all, covered/rated, commonest)
+	fmt.Printf("%-34s %6.2f %6.3f %6.2f %6.2f %6.2f %6.2f  %.36s\n", k.name, rated/all, median, near/all, wrong/all, covered/rated, ramps/rated, commonest)
 }
 
 func count(holds bool) float64 {

@@ -48,7 +48,7 @@ type CourseFit struct {
 type Rate struct {
 	Estimate
 	Note   string    `json:"note"`   // Why there is no rate, or that some curves gave nothing to it.
-	Shape  string    `json:"shape"`  // "step", whose front is its middle, or "ramp", whose front is its foot.
+	Shape  string    `json:"shape"`  // "step" or "pulse", whose front is its middle, or "ramp", whose front is its foot.
 	Fronts []float64 `json:"fronts"` // The x of each curve's front, or NaN.
 }
 

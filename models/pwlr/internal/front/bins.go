@@ -48,12 +48,33 @@ type bins struct {
 
 func (b *bins) at(bin int) []cell { return b.cells[bin*b.curves : (bin+1)*b.curves] }
 
-// around returns the width of the bin that holds x, and the step between its positions.
-func (b *bins) around(x float64) (width, step float64) {
+// around returns the width of the bin that holds x, and the spacing of its positions.
+func (b *bins) around(x float64) (width, spacing float64) {
 	i, _ := slices.BinarySearch(b.edges, x)
 	i = min(max(i-1, 0), max(len(b.sizes)-2, 0))
 	width = b.edges[i+1] - b.edges[i]
 	return width, width / b.sizes[i]
+}
+
+// summit returns the x at which a curve is highest, over three bins, and whether it is less than
+// half as high both well before and well after.
+func (b *bins) summit(t int) (x float64, isolated bool) {
+	mean := func(from, to int) float64 {
+		var sum, weight float64
+		for i := max(from, 0); i < min(to, len(b.sizes)); i++ {
+			c := b.at(i)[t]
+			sum, weight = sum+c.weight*c.y, weight+c.weight
+		}
+		return sum / weight
+	}
+	top, highest := 0, math.Inf(-1)
+	for i := range b.sizes {
+		if height := mean(i-1, i+2); height > highest {
+			top, highest = i, height
+		}
+	}
+	const apart = 4 // Bins.
+	return (b.edges[top] + b.edges[top+1]) / 2, mean(0, top-apart) < highest/2 && mean(top+apart, len(b.sizes)) < highest/2
 }
 
 // widening returns the first ranks of up to count bins between two ranks. Their widths grow as the
@@ -104,7 +125,7 @@ func (g *gene) bin(curves, ranks []int) *bins {
 func (g *gene) binsFor(rough sketch, curves []int) *bins {
 	const (
 		fineBins, coarseBins = 56, 8
-		reach                = 2 // Times the farthest split: a ramp's foot lies beyond its split.
+		reach                = 2.5 // Times the farthest split: a ramp's foot lies beyond its split.
 		// The share of the way to the nearest front that is left out, with no peak seen and at most.
 		leastSkipped, mostSkipped = 0.3, 0.6
 	)

@@ -28,6 +28,7 @@ type fit struct {
 	series    []int     // Which curves these are.
 	travelled []float64 // The log of each curve's rough distance, less the mean.
 	leastBlur []float64 // What binning alone does to each front.
+	sign      float64   // That of the heights, if the curves run as they seemed to.
 	priors    [shared]prior
 	params    []float64
 
@@ -45,7 +46,14 @@ func newFit(data *bins, s shape, rough sketch, curves []int) *fit {
 		bins: data, shape: s, series: curves, params: make([]float64, n), means: make([]float64, len(data.cells)),
 		gradient: make([]float64, n), normal: make([]float64, n*n), scratch: make([]float64, n),
 	}
+	if f.sign = s.side; rough.rising {
+		f.sign = -s.side
+	}
 	splits := vec.Take(rough.splits, curves)
+	for t := 0; t < len(curves) && s.form == pulse; t++ {
+		splits[t], _ = data.summit(t)
+		f.sign = 1
+	}
 	for _, split := range splits {
 		width, _ := data.around(split)
 		f.travelled = append(f.travelled, math.Log(split-rough.origin))
@@ -58,8 +66,14 @@ func newFit(data *bins, s shape, rough sketch, curves []int) *fit {
 	// speeds, which are the powers 0, 1/2 and 1. A plateau seldom sags by more than a factor of e.
 	f.priors = [shared]prior{logBlur: {typical + math.Log(0.2), 1}, growth: {0.3, 0.4}, bend: {0, 0.5 / farthest}}
 	beyond := 0.0
-	if s.ramp { // Its foot is sharper, and lies about 30% beyond its split.
+	if s.form == ramp || s.form == cappedRamp { // Its foot is sharper, and lies about 30% beyond its split.
 		f.priors[logBlur].mean, f.priors[bend].sd, beyond = typical+math.Log(0.1), 1/farthest, 0.3*s.side
+	}
+	if f.sign < 0 { // The split of a ramp that rises from little lies low on it.
+		beyond = 1
+	}
+	if s.form == cappedRamp {
+		f.priors[bend], beyond = prior{typical + math.Log(0.4), 0.7}, 0.1
 	}
 	for k, p := range f.priors {
 		f.common(f.params)[k] = p.mean
@@ -89,7 +103,7 @@ func (f *fit) startLevels(t int) {
 	var w, g, y, gg, gy float64
 	for i := range f.sizes {
 		c := f.bins.at(i)[t]
-		h, _, _, _ := f.shape.at(c.x, own[place], blur, 0)
+		h, _, _, _ := f.shape.at(c.x, own[place], blur, f.priors[bend].mean)
 		f.means[i*f.curves+t] = h
 		w, g, y, gg, gy = w+c.weight, g+c.weight*h, y+c.weight*c.y, gg+c.weight*h*h, gy+c.weight*h*c.y
 	}
@@ -187,13 +201,13 @@ func (f *fit) descend(noise *noise) {
 			damping *= 10
 			continue
 		}
-		step := linalg.Matrix{Rows: n, Cols: 1, Stride: 1, Data: trial}
+		column := linalg.Matrix{Rows: n, Cols: 1, Stride: 1, Data: trial}
 		copy(trial, f.gradient)
-		linalg.SolveLower(false, l, step)
+		linalg.SolveLower(false, l, column)
 		if floats.Dot(trial, trial) < leastGain {
 			return
 		}
-		linalg.SolveLower(true, l, step)
+		linalg.SolveLower(true, l, column)
 		floats.Add(trial, f.params)
 		for t := 0; t < f.curves && !f.negative; t++ {
 			f.own(trial, t)[background] = max(f.own(trial, t)[background], 0)
@@ -212,54 +226,6 @@ func (f *fit) descend(noise *noise) {
 	}
 }
 
-// score ranks the shapes. A step that is blurred all the way back to the gene's start at every time
-// is a ramp in disguise, whose middle moves at half the speed of its foot, so it loses.
-func (f *fit) score() float64 {
-	last := f.curves - 1
-	if blur, _ := f.blur(f.params, last); !vec.Finite(f.deviance) || !f.ramp && blur > f.own(f.params, last)[place] {
-		return math.MaxFloat32
-	}
-	return f.deviance
-}
-
-// lost returns the curve that least shows a whole front inside the gene, or -1 if all show one.
-func (f *fit) lost() int {
-	// significant is about the 99.9% point of the greatest such statistic in pure noise.
-	const significant = 16
-	n, worst, least := len(f.params), -1, float64(significant)
-	for t := range f.curves {
-		b, h := perCurve*t+background, perCurve*t+height
-		cross := f.normal[h*n+b]
-		strength := f.params[h] * f.params[h] * (f.normal[h*n+h] - cross*cross/f.normal[b*n+b])
-		if !f.inside(t) || !(f.params[h]*f.own(f.params, 0)[height] > 0) || math.IsNaN(strength) {
-			strength = 0
-		}
-		if strength <= least {
-			worst, least = t, strength
-		}
-	}
-	return worst
-}
-
-// inside reports whether the data reach past a curve's front on both sides.
-func (f *fit) inside(t int) bool {
-	const (
-		margin = 0.5  // Of the blur. By there a step has made nine tenths of its change.
-		spent  = 0.03 // A falling ramp of counts that gets this near to 0 has shown its foot.
-	)
-	front, start, end := f.own(f.params, t)[place], f.edges[0], 0.0
-	for i := range f.sizes {
-		if f.bins.at(i)[t].weight > 0 {
-			end = f.edges[i+1]
-		}
-	}
-	blur, _ := f.blur(f.params, t)
-	if f.ramp && !f.negative && f.means[len(f.means)-f.curves+t] < spent*f.means[t] {
-		return start < front && front < end+spent
-	}
-	return start < front && front+margin*blur < end
-}
-
 // covariance returns that of the fronts, by rows, or nil if they are not determined.
 func (f *fit) covariance() [][]float64 {
 	const ridge = 1e-10 // Against rounding alone.
@@ -273,8 +239,8 @@ func (f *fit) covariance() [][]float64 {
 		for t := range f.curves {
 			covariance[s] = append(covariance[s], l.Row(perCurve*max(s, t) + place)[perCurve*min(s, t)+place])
 		}
-		_, step := f.around(f.own(f.params, s)[place])
-		covariance[s][s] += step * step / 12 // A sharp front may lie anywhere between two positions.
+		_, spacing := f.around(f.own(f.params, s)[place])
+		covariance[s][s] += spacing * spacing / 12 // A sharp front may lie anywhere between two positions.
 	}
 	return covariance
 }

@@ -2,7 +2,7 @@
 //
 // Each curve is a background plus a multiple of one shared shape, moved to that curve's front: a
 // shape-invariant regression. So a curve's depth and background do not matter. The shapes are steps
-// and ramps, falling or rising, and the data choose among them. The fit is by generalised least
+// and ramps, falling or rising, and pulses, and the data choose among them. The fit is by generalised least
 // squares, with noise that grows with the level, and lumps that all the curves share. The rate is
 // the slope of the fronts against time.
 //
@@ -27,7 +27,7 @@ type Series struct {
 type Wave struct {
 	Fronts []float64 // For each curve, its front's x, or NaN.
 	Rising bool      // The curves are lower behind the front than ahead of it.
-	Shape  string    // "step" or "ramp"; empty if there is no rate.
+	Shape  string    // "step", "ramp" or "pulse"; empty if there is no rate.
 
 	Rate, StdError, Lower, Upper float64 // NaN if there is no rate.
 	Note                         string  // Why there is none, or which curves were left out.
@@ -40,7 +40,7 @@ const (
 	oneFront  = "a front is seen at only one time: at the others it has left the range of x, or is lost in the noise"
 	backwards = "the front moves towards smaller x: if the gene is on the minus strand, give its strand"
 	still     = "the front does not move by enough to be measured, given the noise"
-	ambiguous = "a step and a ramp fit about as well, and give different rates"
+	ambiguous = "two shapes of front fit about as well, and give different rates"
 )
 
 const (
@@ -49,8 +49,8 @@ const (
 	// closeDeviance is how much worse than the best a shape may fit and still widen the interval.
 	// It is the 95% point of chi-squared with two degrees of freedom.
 	closeDeviance = 6
-	// hopelessDeviance is a lead that no refit has been seen to make up.
-	hopelessDeviance = 60
+	// hopelessDeviance is a lead that a better estimate of the noise will not undo.
+	hopelessDeviance = 20
 )
 
 // Track finds the fronts, and their rate with an interval at the given level.
@@ -96,23 +96,22 @@ func (g *gene) fitShapes(rough sketch, curves []int) (best, rival *fit) {
 	for _, s := range shapesFor(rough.rising) {
 		fits = append(fits, newFit(data, s, rough, curves))
 	}
+	if _, isolated := data.summit(len(curves) - 1); isolated {
+		fits = append(fits, newFit(data, shape{pulse, 1}, rough, curves))
+	}
 	// The shapes are compared under one model of the noise, which comes from the best so far.
 	noise := newNoise(data)
 	noise.update(fits[0])
 	for round := range 3 {
+		if round > 0 {
+			noise.update(fits[0])
+		}
 		for _, f := range fits {
 			f.descend(noise)
 		}
 		slices.SortStableFunc(fits, func(a, b *fit) int { return cmp.Compare(a.score(), b.score()) })
-		if round == 2 {
-			break
-		}
-		noise.update(fits[0])
-		for _, f := range fits {
-			f.evaluate(noise, f.params)
-		}
 		lead := fits[0].score()
-		fits = slices.DeleteFunc(fits, func(f *fit) bool { return f.score() > lead+hopelessDeviance*float64(2-round)*float64(2-round) })
+		fits = slices.DeleteFunc(fits, func(f *fit) bool { return f.score() > lead+hopelessDeviance })
 	}
 	if len(fits) > 1 && fits[1].score() < fits[0].score()+closeDeviance && fits[1].lost() < 0 {
 		rival = fits[1]

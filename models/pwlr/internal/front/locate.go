@@ -127,7 +127,8 @@ func (g *gene) locate() (rough sketch) {
 	for _, s := range splits {
 		rough.splits = append(rough.splits, b.edges[s.bin])
 	}
-	rough.curves = slices.DeleteFunc(slices.Clone(g.byTime), func(t int) bool { return !(splits[t].score > standsOut) })
+	const fewestBehind = 2 // Bins. A front nearer than that has not yet set off.
+	rough.curves = slices.DeleteFunc(slices.Clone(g.byTime), func(t int) bool { return !(splits[t].score > standsOut) || splits[t].bin < from+fewestBehind })
 	return rough
 }
 
@@ -149,6 +150,9 @@ func staticChange(b *bins, curves []sums, from int, splits []split, rises bool) 
 	}
 	end, _ := slices.BinarySearch(b.edges, b.edges[at]+(b.edges[at]-b.edges[from])/2)
 	end = min(max(end, at+3), len(b.sizes))
+	if rises { // A ramp that rises from 0 is flat nowhere, so only the bins just before count.
+		from = max(from, 2*at-end)
+	}
 	for _, s := range curves {
 		if before, after := s.mean(from, at), s.mean(at, end); rises && !(after > factor*before) || !rises && !(before > factor*after) {
 			return 0

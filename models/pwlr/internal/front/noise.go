@@ -62,7 +62,8 @@ func (n *noise) updateLumpiness(means []float64) {
 	var products, expected float64
 	for i, positions := range n.sizes {
 		b := n.residual(means, i)
-		w := n.trust[i] * math.Pow(1-b.lump*b.size, 2) / positions
+		own := 1 - b.lump*b.size // The share of the variance along the means that is not the lump's.
+		w := n.trust[i] * own * own / positions
 		products, expected = products+w*(b.along*b.along-b.along2), expected+w*(b.size*b.size-b.size2)/positions
 	}
 	if n.lumpiness = 0; products > 0 && expected > 0 {

@@ -101,7 +101,7 @@ func (w *Wave) measure(g *gene, best, rival *fit, level float64) {
 			return
 		}
 	}
-	w.Shape, w.Rate, w.StdError, w.Lower, w.Upper = best.String(), rate*g.span, stdError*g.span, max(lower, 0)*g.span, upper*g.span
+	w.Shape, w.Rate, w.StdError, w.Lower, w.Upper = best.name(), rate*g.span, stdError*g.span, max(lower, 0)*g.span, upper*g.span
 	for t, curve := range best.series[:count] {
 		w.Fronts[curve] = g.least + path.fronts[t]*g.span
 	}

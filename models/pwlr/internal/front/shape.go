@@ -2,13 +2,24 @@ package front
 
 import "math"
 
+type form int
+
+const (
+	step form = iota
+	ramp
+	cappedRamp
+	pulse
+)
+
 // A shape is the form of a front, blurred by the biweight kernel.
 //
 // A step is a plateau on one side of the front, which may sag along x as polymerases drop off. Its
 // front is the middle of the blur. A ramp grows with the distance from the front, as labelled RNA
 // does, and may bend towards a plateau or away from one. Its front is its foot.
+// A capped ramp levels off within a distance that all the curves share. A pulse is the kernel
+// itself: a cohort of polymerases with none behind it.
 type shape struct {
-	ramp bool
+	form
 	side float64 // 1 if the plateau or the ramp lies behind the front, and -1 if ahead.
 }
 
@@ -16,16 +27,9 @@ type shape struct {
 // there before is used up behind the front, which is a ramp of negative height.
 func shapesFor(rising bool) []shape {
 	if rising {
-		return []shape{{false, -1}, {true, -1}, {true, 1}}
+		return []shape{{step, -1}, {ramp, -1}, {ramp, 1}}
 	}
-	return []shape{{false, 1}, {true, 1}}
-}
-
-func (s shape) String() string {
-	if s.ramp {
-		return "ramp"
-	}
-	return "step"
+	return []shape{{step, 1}, {ramp, 1}, {cappedRamp, 1}}
 }
 
 // at returns the shape's height at x, and its derivatives in the front, the blur's half-width and the bend.
@@ -35,11 +39,21 @@ func (s shape) at(x, front, blur, bend float64) (height, byFront, byBlur, byBend
 		return 0, 0, 0, 0
 	}
 	density, share, area := biweight(z)
-	if !s.ramp {
+	if s.form == pulse {
+		slope := -15.0 / 4 * z * max(1-z*z, 0) / blur
+		return density, slope, -z * slope, 0
+	}
+	if s.form == step {
 		sag := math.Exp(-bend * x)
 		return share * sag, s.side * density * sag / blur, -z * density * sag / blur, -x * share * sag
 	}
 	distance := area * blur
+	if s.form == cappedRamp { // Here the bend is the log of the distance in which it levels off.
+		inverse := math.Exp(-bend)
+		height = math.Tanh(distance * inverse)
+		slope := (1 - height*height) * inverse
+		return height, s.side * share * slope, (area - z*share) * slope, -distance * slope
+	}
 	u := bend * distance
 	slope := math.Exp(-u)
 	const series = 1e-4 // Below this the closed forms cancel.
