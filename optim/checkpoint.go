@@ -98,7 +98,7 @@ func (c *Checkpoint) resume(r *run) (*journal, error) {
 	if err == nil && r.End.Status == "" {
 		err = decodeInto(decoder, stepper.State())
 	}
-	r.o.inner.Evaluations = r.Evaluations
+	r.o.inner.Evaluations, r.o.inner.Linear = r.Evaluations, r.Linear
 	if copy(r.o.Scale, r.Scale); r.batches != nil && err == nil {
 		r.batches.Tangents = r.Tangents
 		err = r.batches.Select(r.iterations())
@@ -126,7 +126,7 @@ func (j *journal) note(last bool) error {
 	if !resumable || ended && time.Since(j.began) < worthSaving {
 		return nil
 	}
-	if r.Evaluations, r.Scale = r.o.inner.Evaluations, r.o.Scale; r.batches != nil {
+	if r.Evaluations, r.Scale, r.Linear = r.o.inner.Evaluations, r.o.Scale, r.o.inner.Linear; r.batches != nil {
 		r.Tangents = r.batches.Tangents
 	}
 	var state bytes.Buffer

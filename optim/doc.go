@@ -11,7 +11,7 @@
 // check. A step to where the loss is undefined is refused and shortened.
 //
 // A [Problem] compiles a loss once, for fits to many data sets. [Func] makes a
-// loss of a plain Go function. [Result.Uncertainty] gives standard errors and
-// intervals. A [Method] only proposes steps: stopping, history, restarts,
-// cancellation and checkpoints are the same for all methods, a user's too.
+// loss of a plain Go function, and [Problem.Subject] adds constraints. [Result.Uncertainty] gives standard errors and
+// intervals. A [Method] only proposes steps: stopping, batches, schedules, restarts,
+// cancellation and checkpoints are the same for all methods, a user's and [Gonum]'s too.
 package optim

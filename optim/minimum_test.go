@@ -269,3 +269,49 @@ func TestAQuadraticInUnixSeconds(t *testing.T) {
 func TestALossAboutToOverflowIsNoMinimum(t *testing.T) {
 	wantStatus(t, fit(t, numbered(700).sum(t, "-exp(x1)"), optim.Options{NoSearch: true}), optim.Stalled)
 }
+
+// A large linear predictor takes its scales from its columns, and so must not depend on their units.
+func TestLargeLinearPredictors(t *testing.T) {
+	const rows = 4000
+	for _, columns := range []int{20, 80} {
+		random := seeded(3)
+		x := graph.Vector(normals(random, rows*columns)).Reshape(rows, columns).Named("x")
+		labels := graph.RowSums(x).Times(0.1).Add(graph.Vector(normals(random, rows))).Greater(graph.Const(0)).Named("labels")
+		logistic := func(x graph.Expr) *optim.Result {
+			w := graph.NewArrayParam("w", zeros(x.Shape().Cols()))
+			return fit(t, loss.Logistic(x.MatMul(w).Add(graph.NewParam("intercept", 0)), labels), optim.Options{})
+		}
+		want := logistic(x)
+		units := graph.Vector(generate(columns, func(j int) float64 { return math.Pow(10, float64(j%19-9)) }))
+		for name, c := range map[string]struct {
+			x           graph.Expr
+			evaluations int
+			tolerance   float64
+		}{
+			"plain": {x, 25, 0}, "in odd units": {x.Mul(units), 25, 1e-12},
+			// These have condition numbers of 1e8 and 1e12.
+			"far from zero": {x.Plus(1000).Mul(units), 5000, 1e-8}, "with timestamps": {x.Add(graph.Vector(append(make([]float64, columns-1), 1e6))), 5000, 1e-8},
+		} {
+			r := logistic(c.x)
+			wantStatus(t, r, optim.Converged)
+			if wantClose(t, name, r.Loss, want.Loss, c.tolerance); r.Evaluations > c.evaluations {
+				t.Errorf("%d columns %s took %d evaluations", columns, name, r.Evaluations)
+			}
+		}
+		rare := graph.Vector(generate(rows, func(i int) float64 { return float64(max(1-i%97, 0)) })).Mul(labels)
+		if r := logistic(graph.Columns(rare, x)); !slices.Equal(r.Diverging, []string{"w[0]"}) {
+			t.Errorf("with a separating column: %s: %s", r.Status, r.Reason)
+		}
+	}
+}
+
+func TestALargeMixtureOfRegressionsSplits(t *testing.T) {
+	const rows, columns = 4000, 10
+	random := seeded(5)
+	x := graph.Vector(normals(random, rows*columns)).Reshape(rows, columns).Named("x")
+	sign := graph.Sign(graph.Vector(normals(random, rows)))
+	y := graph.RowSums(x).Mul(sign.Plus(0.5)).Add(graph.Vector(normals(random, rows))).Named("y")
+	w := graph.NewArrayParam("w", zeros(columns, 2))
+	r := fit(t, graph.Sum(graph.RowLogSumExp(graph.Square(x.MatMul(w).Sub(y.AsColumn())).Times(-0.5))).Neg(), optim.Options{})
+	wantClose(t, "the gap between the slopes", math.Abs(r.X[0]-r.X[1]), 2, 0.1)
+}

@@ -42,6 +42,8 @@ type Options struct {
 
 	// Batch is the number of rows that each step sees. Sums are scaled up
 	// to all rows, so a penalty keeps its strength. Zero means all rows.
+	// Under Batch and Holdout, summaries such as mean(x) keep their values on all
+	// rows, and a loss that a part of the rows cannot stand for is an error.
 	Batch int
 	// Holdout is the share of the rows kept out of the loss. The fit then
 	// returns the point that did best on them.

@@ -39,7 +39,8 @@ type referenceCases struct {
 }
 
 func loadReference(t *testing.T) referenceCases {
-	return reference.JSON[referenceCases](t, "reference/optim.json")
+	t.Setenv("GRADFIT_REFERENCE", "testdata") // These cases may be redistributed, so they are kept here.
+	return reference.JSON[referenceCases](t, "reference.json")
 }
 
 func TestStepsArePyTorchs(t *testing.T) {

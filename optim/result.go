@@ -19,7 +19,7 @@ const (
 	Evaluated   Status = "evaluated"   // Nothing was to be fitted.
 	Completed   Status = "completed"   // The planned steps were run, or held-out rows ended them.
 	Limit       Status = "limit"       // The iterations ran out short of a minimum.
-	Stalled     Status = "stalled"     // No step helps, or the loss has no minimum.
+	Stalled     Status = "stalled"     // No step helps, the loss has no minimum, or the constraints cannot be met.
 	Interrupted Status = "interrupted" // The context was cancelled.
 )
 

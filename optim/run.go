@@ -48,6 +48,7 @@ type runState struct {
 	// These are copies, made when the state is saved.
 	Evaluations     int
 	Scale, Tangents []float64
+	Linear          bool
 }
 
 func descendWithinBounds(ctx context.Context, o *Objective) (*Result, error) {

@@ -13,6 +13,15 @@ import (
 // Weight is one or has Residual's shape. Only Residual depends on free parameters.
 type Squares struct{ Factor, Weight, Residual graph.Expr }
 
+// Weighted is the residual whose plain squares add up to the term.
+func (s Squares) Weighted() graph.Expr {
+	weight := product(s.Weight, s.Factor)
+	if node(weight).Is(1) {
+		return s.Residual
+	}
+	return s.Residual.Mul(graph.Sqrt(weight))
+}
+
 // SumOfSquares finds the terms of a least-squares loss, however it is spelled. The loss is their
 // sum and a constant, or else the root or the logarithm of that. For any other loss it returns nil.
 func SumOfSquares(loss graph.Expr) []Squares {

@@ -88,15 +88,19 @@ func (r *Residuals) bind(store bool) (err error) {
 	r.stored = store
 	if store {
 		r.binding, err = r.o.BindProgram("jacobian", func() []graph.Expr {
-			all := graph.Concat(weighted(r.Terms)...)
-			return append(append([]graph.Expr{p.Loss}, graph.Partials(all, p.Leaves...)...), all)
+			parts := weighted(r.Terms)
+			all := parts[0]
+			if len(parts) > 1 {
+				all = graph.Concat(parts...)
+			}
+			return append(append([]graph.Expr{p.Loss}, analysis.Partials(all, p.Leaves...)...), all)
 		})
 		return err
 	}
 	r.binding, err = r.o.BindProgram("gram", func() []graph.Expr {
 		gram := graph.Const(0)
 		for _, part := range weighted(r.Terms) {
-			a := graph.Columns(append(graph.Partials(part, p.Leaves...), part)...)
+			a := graph.Columns(append(analysis.Partials(part, p.Leaves...), part)...)
 			gram = gram.Add(a.T().MatMul(a))
 		}
 		return []graph.Expr{p.Loss, gram}
@@ -108,7 +112,7 @@ func (r *Residuals) bind(store bool) (err error) {
 func weighted(terms []analysis.Squares) []graph.Expr {
 	parts := make([]graph.Expr, len(terms))
 	for i, term := range terms {
-		parts[i] = term.Residual.Mul(graph.Sqrt(term.Weight.Mul(term.Factor))).Flatten()
+		parts[i] = term.Weighted().Flatten()
 	}
 	return parts
 }

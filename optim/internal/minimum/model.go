@@ -37,7 +37,7 @@ type Model struct {
 // newModel looks along every free coordinate, or only along the gradient when
 // that would cost more than the fit has so far.
 func newModel(o *objective.Objective, at *objective.Point) (*Model, error) {
-	full := len(at.X) <= objective.Clamp(o.Evaluations, objective.FewEntries, MostDense)
+	full := len(at.X) <= objective.Clamp(o.Evaluations, objective.FewEntries, MostDense) && !quickAndLinear(o)
 	directions := freeDirections(o, at, full)
 	m := &Model{Noise: objective.Epsilon * math.Abs(at.Loss)}
 	if full {
@@ -74,6 +74,11 @@ func newModel(o *objective.Objective, at *objective.Point) (*Model, error) {
 		m.axes, m.hessian = directions, symmetrised(directions, changes)
 	}
 	return m, nil
+}
+
+func quickAndLinear(o *objective.Objective) bool {
+	const wellConditioned = 40 // L-BFGS needs about this many evaluations at a condition number of 10.
+	return o.Linear && o.Evaluations <= wellConditioned+len(o.Entries)
 }
 
 // NoiseMargin allows for the few samples behind an estimate of noise.

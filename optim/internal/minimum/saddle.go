@@ -56,17 +56,36 @@ func LeaveSaddle(o *objective.Objective, at *objective.Point) (objective.Verdict
 func escape(o *objective.Objective, at *objective.Point, m *Model, goal float64) (moved bool, err error) {
 	try := func(direction []float64) (stop bool) {
 		moved, err = m.escapeAlong(o, at, direction, goal)
+		o.Linear = o.Linear && !moved // One saddle may lead to another, with a symmetry that does not show.
 		return moved || err != nil
 	}
 	random := rand.New(rand.NewPCG(0, 0))
 	if slices.ContainsFunc(m.escapes(o, at, random), try) {
 		return moved, err
 	}
-	if direction := unfelt(o, at, random); direction != nil && try(direction) || m.Units != nil {
+	if direction := unfelt(o, at, random); direction != nil && try(direction) || m.Units != nil || o.Linear && asymmetric(o, at) {
 		return moved, err
 	}
 	searchErr := searchWithoutHessian(o, at, try)
 	return moved, cmp.Or(err, searchErr)
+}
+
+// asymmetric reports whether the free coordinates have all moved, each to a size of its own. A descent ends at a
+// saddle only if a symmetry holds it there, and for a linear predictor that keeps some coefficients alike or at their starts.
+func asymmetric(o *objective.Objective, at *objective.Point) bool {
+	sizes := []float64{0}
+	for i, x := range at.X {
+		if x > o.Lower[i] && x < o.Upper[i] {
+			sizes = append(sizes, math.Abs(x-o.Entries[i].Origin())/cmp.Or(o.Scale[i], 1))
+		}
+	}
+	slices.Sort(sizes)
+	for k := range sizes[1:] {
+		if sizes[k+1]-sizes[k] <= objective.Negligible*sizes[len(sizes)-1] {
+			return false
+		}
+	}
+	return true
 }
 
 // escapes lists the directions in which the Hessian allows the loss to fall.

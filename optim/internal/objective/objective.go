@@ -64,6 +64,9 @@ type Objective struct {
 	Tolerance   float64 // The share of the loss that is not worth gaining.
 	FirstLoss   float64
 	Evaluations int
+	// Linear says that the parameters are mostly the coefficients of one linear predictor, and are scaled by
+	// their columns. Such a fit that ends quickly was well conditioned, and needs no Hessian to confirm it.
+	Linear bool
 
 	// Surrogate replaces the loss and its gradient in Evaluate, while they are smoothed or batched.
 	Surrogate *graph.Binding

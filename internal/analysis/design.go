@@ -1,0 +1,44 @@
+package analysis
+
+import (
+	"slices"
+
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/ir"
+)
+
+// Design gives the data matrix X if the loss has param in one product, X·param. Otherwise it gives the zero Expr.
+func Design(loss, param graph.Expr) (design graph.Expr) {
+	varies := Varying(loss)
+	for _, n := range ir.Sorted(node(loss)) {
+		if n.Kind != ir.Product || n.Args[1] != node(param) {
+			continue
+		}
+		if varies[n.Args[0]] || !design.IsZero() && node(design) != n.Args[0] {
+			return graph.Expr{}
+		}
+		design = expr(n.Args[0])
+	}
+	return design
+}
+
+// Partials is graph.Partials at about half the cost where that is possible: when the parameters are scalars
+// that reach a vector through elementwise functions alone. With a copy of each for every row, the gradient of
+// the vector's sum is then its Jacobian.
+func Partials(vector graph.Expr, params ...graph.Expr) []graph.Expr {
+	varies := Varying(vector)
+	for n := range varies {
+		if n.Kind != ir.Map && (n.Kind != ir.Leaf || n.Shape.Rank > 0) {
+			return graph.Partials(vector, params...)
+		}
+	}
+	if slices.ContainsFunc(params, func(p graph.Expr) bool { return node(p).Shape.Rank > 0 }) {
+		return graph.Partials(vector, params...)
+	}
+	copies, replacements := make([]graph.Expr, len(params)), make([]graph.Assignment, len(params))
+	for i, param := range params {
+		copies[i] = graph.Broadcast(param, vector)
+		replacements[i] = param.To(copies[i])
+	}
+	return graph.Pullback(graph.Substitute(vector, replacements...), graph.Const(1), copies...)
+}
