@@ -1,14 +1,12 @@
 package graph
 
 import (
-	"errors"
-
 	"github.com/gradfit/gradfit/internal/ir"
 	"github.com/gradfit/gradfit/internal/linalg"
 )
 
-// ErrNotPositiveDefinite is the cause of a failed Cholesky factorisation.
-var ErrNotPositiveDefinite = errors.New("the matrix is not positive definite")
+// ErrNotPositiveDefinite is the cause of a failed Cholesky factorisation. It matches [ErrUndefined].
+var ErrNotPositiveDefinite error = ir.Undefined("the matrix is not positive definite")
 
 // Cholesky returns the lower triangular L with L·Lᵀ = k.
 //

@@ -1,16 +1,14 @@
 package graph
 
 import (
-	"errors"
-
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/lapack/gonum"
 
 	"github.com/gradfit/gradfit/internal/ir"
 )
 
-// ErrSingular is the cause of a failed [SolveGeneral].
-var ErrSingular = errors.New("the matrix is singular")
+// ErrSingular is the cause of a failed [SolveGeneral]. It matches [ErrUndefined].
+var ErrSingular error = ir.Undefined("the matrix is singular")
 
 // SolveGeneral returns a⁻¹·b for any square matrix a. For a positive definite one, [Solve] is much faster.
 func SolveGeneral(a, b Expr) Expr { return applyOp(solveGeneral, nil, a, b) }

@@ -122,7 +122,7 @@ func (s *system) apply(order, time, from Expr, initial, inputs []Expr) Expr {
 	if err := refuse(nil, s.outputs...).Err(); err != nil {
 		return Invalid(err)
 	}
-	compiled := &recurrence.ODE{Body: s.compile(stepFunctions(s.outputs)...), Jacobian: s.jacobian, Block: s.block}
+	compiled := &recurrence.ODE{Body: s.compile(stepFunctions(s.outputs)...), Jacobian: s.jacobian, Block: s.block, Apart: s.apart}
 	return applyOp(&ir.Op{
 		Name:    "ode",
 		Rates:   s.rates,

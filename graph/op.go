@@ -27,8 +27,12 @@ type Op struct {
 	inner *ir.Op
 }
 
-// Kernel fills out from in, which it must not change. An optimiser refuses a step where it fails.
+// Kernel fills out from in, which it must not change. An error ends a fit, unless it wraps [ErrUndefined].
 type Kernel func(out Array, in []Array) error
+
+// ErrUndefined is matched by the error of an expression that has no value at one point but may have at
+// others, such as a failed factorisation or an [ODE] that blows up. An optimiser refuses a step to such a point.
+var ErrUndefined = ir.ErrUndefined
 
 // GradientFunc gives the gradient of a loss in each input, from its gradient in the result, the adjoint.
 // It must use only the expressions it is given and constants. A zero Expr stands for no gradient.

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -144,6 +145,16 @@ func TestScanIgnoresWhatFollowsTheLastRow(t *testing.T) {
 	states := Scan(x, []Expr{p}, func(s []Expr) []Expr { return []Expr{Sqrt(s[0].Mul(x).Mul(p))} })[0]
 	near(t, "gradient", must(Gradient(Sum(states), p)[0].Value())(t).Data, []float64{1 + 1 + 2}, 1e-15)
 	near(t, "no rows", must(Eval(Gradient(Sum(states), p)[0], x.To(Vector(nil))))(t).Data, []float64{0}, 0)
+}
+
+func TestFailuresAtOnePointAreUndefined(t *testing.T) {
+	m := Rows([][]float64{{1, 2}, {2, 4}})
+	blowUp := ODE(vector(0, 2), []Expr{Const(1)}, func(_ Expr, y []Expr) []Expr { return []Expr{Square(y[0])} })[0]
+	for i, e := range []Expr{blowUp, LogDet(m.Neg()), SolveGeneral(m, m)} {
+		if _, err := e.Value(); !errors.Is(err, ErrUndefined) {
+			t.Errorf("expression %d: got %v", i, err)
+		}
+	}
 }
 
 func TestLoopMistakesAreErrors(t *testing.T) {

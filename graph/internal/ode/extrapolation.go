@@ -74,9 +74,8 @@ func (e *extrapolation) addColumn(h float64, columns int) (size float64) {
 	e.midpoint(e.table[columns-1], h, 2*columns)
 	for j := columns - 1; j > 0; j-- {
 		finer, coarser, weight := e.table[j], e.table[j-1], float64(j*j)/float64(columns*columns-j*j)
-		for i, value := range finer {
-			coarser[i] = value + (value-coarser[i])*weight
-		}
+		addScaled(coarser, coarser, -1, finer)
+		addScaled(coarser, finer, -weight, coarser)
 	}
 	for i, value := range e.table[0] {
 		if ratio := e.relative(i, value-e.table[1][i], value); ratio > size {
@@ -90,18 +89,15 @@ func (e *extrapolation) addColumn(h float64, columns int) (size float64) {
 func (e *extrapolation) midpoint(dst []float64, h float64, substeps int) {
 	h /= float64(substeps)
 	before, now, slopes := e.before, e.now, e.slopes
-	for i, y := range e.Y {
-		before[i], now[i] = y, y+h*e.rates[i]
-	}
+	copy(before, e.Y)
+	addScaled(now, e.Y, h, e.rates)
 	for k := 1; k < substeps; k++ {
 		e.evaluate(slopes, e.t+float64(k)*h, now)
-		for i, slope := range slopes {
-			before[i] += 2 * h * slope
-		}
+		addScaled(before, before, 2*h, slopes)
 		before, now = now, before
 	}
 	e.evaluate(slopes, e.t+float64(substeps)*h, now)
-	for i, slope := range slopes {
-		dst[i] = (before[i] + now[i] + h*slope) / 2
-	}
+	addScaled(before, before, -1, now)
+	addScaled(before, before, h, slopes)
+	addScaled(dst, now, 0.5, before)
 }

@@ -1,6 +1,10 @@
 package ode
 
-import "math"
+import (
+	"math"
+
+	"github.com/gradfit/gradfit/internal/vec"
+)
 
 const (
 	// The error estimate has order stages + 1 and the method 2·stages - 1, so the estimate may be this
@@ -22,17 +26,19 @@ const (
 type collocation struct {
 	*Solver
 	*tableau
-	increments, residuals [][stages]float64 // for each state
-	point, slopes         []float64
-	systems               [modes]complexLU
-	solved                [modes][]complex128
+	increments, residuals   [][stages]float64 // for each state
+	linearised              Linearisable
+	point, slopes, jacobian []float64
+	systems                 [modes]complexLU
+	solved                  [modes][]complex128
 }
 
-func newCollocation(s *Solver) *collocation {
+func newCollocation(s *Solver, system Linearisable) *collocation {
 	size := len(s.Y)
-	c := &collocation{Solver: s, tableau: radau(), increments: make([][stages]float64, size, size+padding)}
+	c := &collocation{Solver: s, tableau: radau(), linearised: system, increments: make([][stages]float64, size, size+padding)}
 	c.residuals = make([][stages]float64, size, size+padding)
 	allocate(size, &c.point, &c.slopes)
+	allocate(s.block*s.block, &c.jacobian)
 	for k := range modes {
 		c.systems[k], c.solved[k] = newComplexLU(s.block), make([]complex128, size, size+padding)
 	}
@@ -73,13 +79,8 @@ func (c *collocation) newton(h float64) (iterations int, converged bool) {
 	previous := math.Inf(1)
 	levels := min(len(c.Y)/c.block, 3) // each order of derivative settles an iteration after the one below
 	for iterations = 1; iterations <= mostIterations; iterations++ {
-		if iterations == 2 { // the Jacobian in the middle of the step serves it better than that at its start
-			c.setJacobian(c.t+h*c.nodes[stages/2], c.stage(stages/2))
-		}
-		if iterations <= 2 {
-			for k := range modes {
-				c.systems[k].factorise(c.eigenvalues[k]/complex(h, 0), c.jacobian)
-			}
+		if iterations <= 2 { // by the second, there is a fair guess at the middle of the step
+			c.factorise(h)
 		}
 		size := c.iterate(h) / c.tolerance
 		rate := size / previous
@@ -94,6 +95,19 @@ func (c *collocation) newton(h float64) (iterations int, converged bool) {
 		previous = size
 	}
 	return mostIterations, false
+}
+
+// factorise uses the Jacobian at the middle stage.
+func (c *collocation) factorise(h float64) {
+	c.linearised.Slopes(c.jacobian, c.t+h*c.nodes[stages/2], c.stage(stages/2))
+	for i, slope := range c.jacobian {
+		if !vec.Finite(slope) { // it only steers the iteration
+			c.jacobian[i] = 0
+		}
+	}
+	for k := range modes {
+		c.systems[k].factorise(c.eigenvalues[k]/complex(h, 0), c.jacobian)
+	}
 }
 
 // iterate improves the increments, and returns the largest relative change.

@@ -3,22 +3,31 @@
 package ode
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
+	"github.com/gradfit/gradfit/internal/ir"
+	"github.com/gradfit/gradfit/internal/simd"
 	"github.com/gradfit/gradfit/internal/vec"
 )
 
-// System is y′ = f(t, y). The state is made of blocks of one size, in each of which the
-// Jacobian is the same, as it is for a system followed by its variational equations.
+// System is y′ = f(t, y). The state is made of blocks of one size: a system, and then any variational equations.
 type System interface {
 	// Rates also returns a number that changes wherever they jump.
 	Rates(dst []float64, t float64, y []float64) (branch uint64)
-	Slopes(dst []float64, t float64, y []float64) // the Jacobian of a block, row by row
+	// Decay is the largest -∂fᵢ/∂yᵢ, or 0. It measures stiffness whatever the states' units.
+	Decay(t float64, y []float64) float64
 }
+
+// Linearisable is a system that can be solved where it is stiff.
+type Linearisable interface {
+	// Slopes gives the Jacobian of the first block, row by row, which is also that of each other in itself.
+	Slopes(dst []float64, t float64, y []float64)
+}
+
+var errStiff = errors.New("the system is stiff, and has no Jacobian")
 
 // accuracy bounds the error of a step. It is relative until a state falls to a share of its peak so far.
 type accuracy struct{ tolerance, peakShare float64 }
@@ -62,7 +71,6 @@ type Solver struct {
 	branch         uint64 // at the start of the step
 	peaks, scales  []float64
 	rates          []float64 // at the start of the step
-	jacobian       []float64
 	extrapolation  extrapolation
 	collocation    *collocation // made when it is first needed
 }
@@ -74,7 +82,6 @@ func New(system System, size, block int) *Solver {
 		s.accuracy = ofDerivatives
 	}
 	allocate(size, &s.Y, &s.peaks, &s.scales, &s.rates)
-	allocate(block*block, &s.jacobian)
 	s.extrapolation.init(s)
 	return s
 }
@@ -107,6 +114,9 @@ func (s *Solver) Advance(to float64) error {
 		}
 		left, least := to-s.t, patience*resolution*max(math.Abs(s.t), resolution*span)
 		method, longest := s.prepare(span, left)
+		if method == nil {
+			return errStiff
+		}
 		h := left / math.Ceil(left/min(max(min(s.step, longest), least), left)) // equal steps leave no sliver at the end
 		result, factor, accurate := method.attempt(h)
 		if s.jumped { // an error estimate means nothing across a jump, so the steps close in on it
@@ -119,7 +129,7 @@ func (s *Solver) Advance(to float64) error {
 			s.floor = min(s.floor*floorGrowth, highestFloor)
 			continue
 		default:
-			floats.AddScaled(s.Y, h, s.rates)
+			addScaled(s.Y, s.Y, h, s.rates)
 		}
 		if s.t += h; h == left {
 			s.t = to
@@ -140,9 +150,9 @@ func (s *Solver) evaluate(dst []float64, t float64, y []float64) {
 
 func (s *Solver) failure(steps int) error {
 	if steps == mostSteps {
-		return fmt.Errorf("%d steps got no further than time %g", steps, s.t)
+		return ir.Undefined(fmt.Sprintf("%d steps got no further than time %g", steps, s.t))
 	}
-	return fmt.Errorf("the solution is not finite beyond time %g", s.t)
+	return ir.Undefined(fmt.Sprintf("the solution is not finite beyond time %g", s.t))
 }
 
 func allFinite(values []float64) bool {
@@ -154,34 +164,25 @@ type method interface {
 	attempt(h float64) (result []float64, factor float64, accurate bool)
 }
 
-// prepare chooses the next step's method. It judges stiffness by the Jacobian's diagonal, which does not depend on the states' units.
+// prepare chooses the next step's method, which is nil if there is none.
 func (s *Solver) prepare(span, left float64) (m method, longest float64) {
-	s.setJacobian(s.t, s.Y)
-	decay := 0.0
-	for i := range s.block {
-		decay = max(decay, -s.jacobian[i*(s.block+1)])
-	}
+	decay := s.system.Decay(s.t, s.Y)
 	s.jumped = false
 	s.setScales(min(left, 1/decay))
 	if s.stiff = decay*left > stiffSpan || s.stiff && decay*s.step > explicitReach; !s.stiff {
 		return &s.extrapolation, explicitReach / decay
 	}
+	system, ok := s.system.(Linearisable)
+	if !ok {
+		return nil, 0
+	}
 	if s.collocation == nil {
-		s.collocation = newCollocation(s)
+		s.collocation = newCollocation(s, system)
 	}
 	if len(s.Y) > s.block {
 		return s.collocation, span / dampingSteps
 	}
 	return s.collocation, span
-}
-
-func (s *Solver) setJacobian(t float64, y []float64) {
-	s.system.Slopes(s.jacobian, t, y)
-	for i, slope := range s.jacobian {
-		if !vec.Finite(slope) { // it only steers Newton's iteration
-			s.jacobian[i] = 0
-		}
-	}
 }
 
 // setScales gives each state the size below which its error counts as absolute. A state
@@ -190,11 +191,11 @@ func (s *Solver) setScales(horizon float64) {
 	for first := 0; first < len(s.Y); first += s.block {
 		largest := 0.0
 		for i := first; i < first+s.block; i++ {
-			s.peaks[i] = max(s.peaks[i], math.Abs(s.Y[i]))
-			largest = max(largest, s.peaks[i], horizon*math.Abs(s.rates[i]))
+			s.peaks[i] = larger(s.peaks[i], math.Abs(s.Y[i]))
+			largest = larger(larger(largest, s.peaks[i]), horizon*math.Abs(s.rates[i]))
 		}
 		for i := first; i < first+s.block; i++ {
-			s.scales[i] = max(math.Abs(s.Y[i]), s.peakShare*s.peaks[i], s.floor*largest, smallestScale)
+			s.scales[i] = larger(larger(math.Abs(s.Y[i]), s.peakShare*s.peaks[i]), s.floor*largest+smallestScale)
 		}
 	}
 }
@@ -204,11 +205,7 @@ const smallestScale = 1e-290
 
 // relative is an error in the i-th state, beside its size before and after the step. It is +Inf for NaN.
 func (s *Solver) relative(i int, err, after float64) float64 {
-	scale := s.scales[i]
-	if after = math.Abs(after); after > scale {
-		scale = after
-	}
-	if ratio := math.Abs(err) / scale; !math.IsNaN(ratio) {
+	if ratio := math.Abs(err) / larger(s.scales[i], math.Abs(after)); !math.IsNaN(ratio) {
 		return ratio
 	}
 	return math.Inf(1)
@@ -217,4 +214,23 @@ func (s *Solver) relative(i int, err, after float64) float64 {
 // stepFactor scales a step so that an error of this size, in tolerances, and of this order becomes 1.
 func stepFactor(size float64, order int) float64 {
 	return min(max(safety*math.Exp(-math.Log(size)/float64(order)), mostShrink), mostGrowth)
+}
+
+// larger is max without the cost of its care for NaN and for the sign of zero.
+func larger(a, b float64) float64 {
+	if b > a {
+		return b
+	}
+	return a
+}
+
+// addScaled sets dst to y + a·x.
+func addScaled(dst, y []float64, a float64, x []float64) {
+	if len(dst) > simd.MaxLanes { // a shorter loop is over before a call would begin
+		simd.MulAdd(dst, x, []float64{a}, y)
+		return
+	}
+	for i := range dst {
+		dst[i] = y[i] + a*x[i]
+	}
 }

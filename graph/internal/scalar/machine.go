@@ -2,6 +2,7 @@ package scalar
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/gradfit/gradfit/internal/ir"
 	"github.com/gradfit/gradfit/internal/simd"
@@ -127,8 +128,9 @@ func execute(steps []step) {
 
 // Chain is the product in the chain rule, in which zero times anything is zero.
 func Chain(a, b float64) float64 {
-	if a == 0 || b == 0 {
+	product := float64(a * b)
+	if math.IsNaN(product) && (a == 0 || b == 0) {
 		return 0
 	}
-	return float64(a * b)
+	return product
 }
