@@ -56,7 +56,7 @@ func TestOnlyIdentifiersAndDatesAreLeftOut(t *testing.T) {
 			salary, response, whole("age", 18, 60), whole("uv_index", 0, 11), whole("store_id", 100, 5), whole("bytes", 1e9, 1e9), whole("paid", 0, 2),
 			textOf("sku", rows, func(int) string { return fmt.Sprint("s", random.IntN(300)) }),
 			numbersOf("n", rows, func(i int) float64 { return float64(side*rows + i) }),
-			numbersOf("ticket", rows, func(i int) float64 { return float64(side*rows + order[i]) }),
+			numbersOf("slot", rows, func(i int) float64 { return float64(side*rows + order[i]) }),
 			whole("orderId", side*1e6, 1e6), whole("created_at", 17e8+side*1e6, 1e6), whole("day", 2024_01_01+100*side, 28),
 			textOf("token", rows, func(int) string { return fmt.Sprint("t", random.Uint64()) }),
 			textOf("user", rows, func(i int) string { return fmt.Sprint("u", side, "_", order[i]/4) }),

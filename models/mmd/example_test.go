@@ -8,7 +8,40 @@ import (
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/models/mmd"
 	"github.com/gradfit/gradfit/optim"
+	"github.com/gradfit/gradfit/table"
 )
+
+func ExampleModel_Compare() {
+	ctx := context.Background()
+	reference, err := table.Load("../../examples/data/orders_reference.csv", table.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	current, err := table.Load("../../examples/data/orders_weekly.csv", table.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	c, err := mmd.Model{Exclude: []string{"week"}}.Compare(ctx, reference, current)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(c.Test.Reject, c.Differing())
+
+	windows, err := mmd.Model{}.CompareWindows(ctx, reference, current, "week")
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, w := range windows {
+		fmt.Println(w.Key, w.Test.Reject, w.Differing())
+	}
+	// Output:
+	// true [country]
+	// 5 false []
+	// 6 false []
+	// 7 true [country]
+	// 8 true [country spend]
+}
 
 func ExampleModel_Test() {
 	ctx, noise := context.Background(), mmd.Noise{Rows: 200}

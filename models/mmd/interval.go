@@ -47,7 +47,7 @@ type subsample struct {
 }
 
 func (s samples) subsample() (sub subsample) {
-	const rowsOfKind, rowsOfCluster, leastClusters = 400, 16, 40
+	const rowsOfKind, rowsOfCluster, leastTaken = 400, 16, 40
 	var kinds [3][][]int
 	if s.cluster != nil {
 		kinds = s.clusters()
@@ -56,19 +56,18 @@ func (s samples) subsample() (sub subsample) {
 		kinds[0], kinds[1] = slices.Collect(slices.Chunk(shuffled.x, 1)), slices.Collect(slices.Chunk(shuffled.y, 1))
 	}
 	sub.clusters = min(len(kinds[0]), len(kinds[1])) + len(kinds[2])
-	weights := [2]float64{1 / float64(len(s.x)), -1 / float64(len(s.y))}
 	for _, kind := range kinds {
 		taken, end := 0, len(sub.rows)+rowsOfKind
-		for ; taken < len(kind) && (len(sub.rows) < end || taken < leastClusters); taken++ {
+		for ; taken < len(kind) && (len(sub.rows) < end || taken < leastTaken); taken++ {
 			var sides [2][]int
 			for _, row := range kind[taken] {
 				sides[s.side(row)] = append(sides[s.side(row)], row)
 			}
-			for side, rows := range sides {
+			for _, rows := range sides {
 				kept := min(len(rows), rowsOfCluster)
 				for i := range kept {
 					sub.rows, sub.cluster = append(sub.rows, rows[i*len(rows)/kept]), append(sub.cluster, len(sub.stands)+taken)
-					sub.weights = append(sub.weights, weights[side]*float64(len(rows))/float64(kept))
+					sub.weights = append(sub.weights, s.weight(rows[0])*float64(len(rows))/float64(kept))
 				}
 			}
 		}

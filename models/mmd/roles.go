@@ -4,6 +4,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/gradfit/gradfit/internal/frame"
 )
@@ -21,7 +22,7 @@ const (
 var (
 	identifierName = regexp.MustCompile(`(?i:(^|[_. -])(id|uid|uuid|guid)$|^id[_. -]|^(user|customer|session|order)id$)|[a-z](Id|ID)$`)
 	entityName     = regexp.MustCompile(`(?i)^(user(_?name)?|customer|client|session|patient|subject|account|member|visitor|e?_?mail)$`)
-	counterName    = regexp.MustCompile(`(?i)^(|index|idx|row|key|unnamed: \d+|__index_level_\d+__)$|[_. -](no|nr|number|key)$`)
+	counterName    = regexp.MustCompile(`(?i)^(|index|idx|row|key|order|invoice|transaction|record|ticket|serial|unnamed: \d+|__index_level_\d+__)$|[_. -](no|nr|number|key)$`)
 	clockName      = regexp.MustCompile(`(?i)(^|[_. -])(time|timestamp|datetime|ts|epoch|date|at|created|updated)($|[_. -])|[a-z](?-i:At|Time|Date)$`)
 	writtenDate    = regexp.MustCompile(`(?i)^(\d{1,2}[/.-]\d{1,2}[/.-](19|20)\d\d|\d{1,2}/\d{1,2}/\d\d|(19|20)\d\d[/.-]\d{1,2}[/.-]\d{1,2}|(19|20)\d\d-[01]\d|` +
 		`(\w{3,9},? )?(\d{1,2}[ -])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?[ -](\d{1,2},? )?(19|20)\d\d)($|[ T,])`)
@@ -86,12 +87,23 @@ func isDate(c frame.Column) bool {
 		return isWhole(v) && v > 1900_00_00 && v < 2100_00_00 && month >= 1 && month <= 12 && day >= 1 && day <= 31
 	}
 	isUnixTime := func(v float64) bool {
-		const year1990, year2100 = 6.3e8, 4.1e9
-		return slices.ContainsFunc([]float64{1, 1e3, 1e6, 1e9}, func(unit float64) bool { return v > year1990*unit && v < year2100*unit })
+		const year2000, year2040 = 9.4e8, 2.2e9
+		return slices.ContainsFunc([]float64{1, 1e3, 1e6, 1e9}, func(unit float64) bool { return v > year2000*unit && v < year2040*unit })
 	}
-	// A bare name such as time is a clock if it only rises. One such as response_time may be a sorted measurement.
-	isBare := clockName.FindString(c.Name) == c.Name && c.Name != ""
-	return c.Kind == frame.Date || every(c, isCalendar) || clockName.MatchString(c.Name) && every(c, isUnixTime) || isBare && c.Len() > 2 && slices.IsSorted(c.Values)
+	isSpreadsheetDay := func(v float64) bool {
+		const year1950, year2100 = 18_264, 73_051
+		return v > year1950 && v < year2100
+	}
+	switch word := clockName.FindString(c.Name); {
+	case c.Kind == frame.Date || every(c, isCalendar):
+		return true
+	case word == "":
+		return false
+	case every(c, isUnixTime) || strings.Contains(strings.ToLower(word), "date") && every(c, isSpreadsheetDay):
+		return true
+	default: // A bare name such as time is a clock if it only rises. One such as response_time may be a sorted measurement.
+		return word == c.Name && c.Len() > 2 && slices.IsSorted(c.Values)
+	}
 }
 
 // countsRows reports whether numbers go up in even steps. They may start again, as when tables are stacked.
@@ -125,9 +137,25 @@ func tally(c frame.Column) (counts map[string]int, rows int) {
 
 // neverRepeats allows for a few rows that were entered twice.
 func neverRepeats(c frame.Column) bool {
-	const leastRows, distinctShare = 5, 0.98
-	counts, rows := tally(c)
-	return rows >= leastRows && float64(len(counts)) >= distinctShare*float64(rows)
+	const leastRows, rowsPerRepeat = 5, 50
+	values, repeats := map[float64]bool{}, 0
+	for row := 0; row < c.Len() && repeats*rowsPerRepeat <= c.Len(); row++ {
+		if c.Missing(row) {
+			continue
+		}
+		if values[valueOf(c, row)] {
+			repeats++
+		}
+		values[valueOf(c, row)] = true
+	}
+	return len(values) >= leastRows && repeats*rowsPerRepeat <= len(values)+repeats
+}
+
+func valueOf(c frame.Column, row int) float64 {
+	if c.Kind.IsNumeric() {
+		return c.Values[row]
+	}
+	return float64(c.Codes[row])
 }
 
 // isTooDenseForChance reports whether measured values as close together as these would have repeated. That is
@@ -155,17 +183,23 @@ func isCode(parts []frame.Column) bool {
 			known += count
 		}
 	}
+	if entityName.MatchString(parts[0].Name) && max(len(first), len(last)) < leastClusters { // A flag, such as member.
+		return true
+	}
 	isFew := len(first) <= maxCategories || !entityName.MatchString(identifierName.ReplaceAllString(parts[0].Name, ""))
 	return isFew && len(first)*rowsPerValue <= firstRows && 2*known > lastRows
 }
 
+// leastClusters are the fewest values of an identifier that are taken, unasked, to mark clusters.
+const leastClusters = 10
+
 // isShared reports whether an identifier marks clusters: some rows share it, and there are enough values to relabel.
 func isShared(parts []frame.Column) bool {
-	const leastValues, leastRowsPerValue = 10, 1.1
+	const leastRowsPerValue = 1.1
 	values, rows := 0, 0
 	for _, c := range parts {
 		counts, count := tally(c)
-		if values, rows = values+len(counts), rows+count; len(counts) < leastValues {
+		if values, rows = values+len(counts), rows+count; len(counts) < leastClusters {
 			return false
 		}
 	}

@@ -66,6 +66,11 @@ func (s samples) side(row int) int {
 	return 1
 }
 
+// weight is a row's in the difference of the two samples' means.
+func (s samples) weight(row int) float64 {
+	return [2]float64{1 / float64(len(s.x)), -1 / float64(len(s.y))}[s.side(row)]
+}
+
 func (s samples) row(i int) []float64 {
 	side := s.side(i)
 	return s.tables[side].Row(i - side*s.tables[0].Shape.Rows())

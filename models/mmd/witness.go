@@ -12,6 +12,7 @@ import (
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/internal/linalg"
+	"github.com/gradfit/gradfit/internal/simd"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/models/kernel"
 )
@@ -69,19 +70,22 @@ func (m Model) witness(ctx context.Context, s samples, k kernel.Kernel) (*Witnes
 	if s.size() <= m.testRows() && s.size()*len(s.encoding) <= witnessCells {
 		return s.fullWitness(k), nil
 	}
-	u := units{samples: s, members: [][]int{s.x, s.y}}
 	landmarks := s.landmarks(max(leastLandmarks, min(kernelLandmarks, witnessCells/4/len(s.encoding))))
 	// A few rows span little of many columns, so the samples' means join them: a shift lies between those.
-	means := u.means(len(s.encoding), s.encoding.encode)
+	means := units{samples: s}.of([][]int{s.x}, [][]int{s.y}).means(len(s.encoding), s.encoding.encode)
 	landmarks = graph.Array{Shape: graph.Shape{landmarks.Shape.Rows() + means.Rows, means.Cols}, Data: append(means.Data, landmarks.Data...)}
+	size := s.size()/(8*tileRows) + 1 // Rows are embedded in groups, of which there are enough to share among the cores.
+	u := units{samples: s}.of(slices.Collect(slices.Chunk(s.x, size)), slices.Collect(slices.Chunk(s.y, size)))
 	b, features, err := u.embed(ctx, k, landmarks)
 	if err != nil {
 		return nil, err
 	}
 	weights := newMatrix(features.Rows, 1)
-	for i := range weights.Data {
-		weights.Data[i] = features.Row(i)[0] - features.Row(i)[1]
+	shares := make([]float64, len(u.members))
+	for i, rows := range u.members {
+		shares[i] = float64(len(rows)) * s.weight(rows[0])
 	}
+	simd.MatVec(weights.Data, 1, features, shares)
 	linalg.SolveLower(true, b.factor, weights)
 	data := witnessData{Encoding: s.encoding, Points: b.landmarks.Data, Weights: append(weights.Data, -floats.Sum(weights.Data))}
 	return &Witness{k, data}, nil
