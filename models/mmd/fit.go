@@ -77,6 +77,7 @@ func (m Model) CompressFrom(ctx context.Context, x, start graph.Expr, opts optim
 // kernel, so the answer does not depend on the start.
 type target struct {
 	samples
+	rows    graph.Expr // Encoded.
 	kernel  kernel.Kernel
 	spacing float64 // The median distance between rows.
 	notes   []string
@@ -99,6 +100,7 @@ func (m Model) target(x, start graph.Expr) (t target, err error) {
 		t.notes = []string{fmt.Sprintf("the fit uses a seeded subsample of %d of the %d rows", limit, len(t.x))}
 		t.samples = t.shuffled().head(limit)
 	}
+	t.rows = t.points(t.x).Expr()
 	if t.spacing, err = t.median(medianRows); err != nil {
 		return t, err
 	}
@@ -117,10 +119,13 @@ func (m Model) target(x, start graph.Expr) (t target, err error) {
 }
 
 func (t target) loss(sample graph.Expr) graph.Expr {
-	return loss.BiasedMMD(t.kernel, t.points(t.x).Expr(), t.encoding.apply(sample))
+	return loss.BiasedMMD(t.kernel, t.rows, t.encoding.apply(sample))
 }
 
 func (t target) match(ctx context.Context, sample graph.Expr, opts optim.Options) (*Match, error) {
+	if opts.Rows == nil { // A loss over pairs of rows must say which a batch is drawn from.
+		opts.Rows = []graph.Expr{t.rows}
+	}
 	fit, err := optim.Fit(ctx, t.loss(sample), opts)
 	if err != nil {
 		return nil, err

@@ -83,6 +83,7 @@ func (m Model) train(ctx context.Context, s samples, opts optim.Options) (*optim
 	if err != nil {
 		return nil, nil, nil, err
 	}
+	opts.Rows = []graph.Expr{s.points(s.x).Expr(), s.points(s.y).Expr()}
 	fit, err := s.learnLengths(ctx, k, lengths, opts)
 	if err != nil {
 		return nil, nil, nil, err
@@ -96,7 +97,7 @@ func (m Model) train(ctx context.Context, s samples, opts optim.Options) (*optim
 		opts.Holdout, opts.Patience = holdout, patience
 	}
 	weights := newLayers(len(s.encoding), m.Hidden, m.Seed)
-	if fit, err = maximisePower(ctx, s.powerProblem(weights.before(k)), opts, fit.Assignments()); err != nil {
+	if fit, err = maximisePower(ctx, powerProblem(weights.before(k), opts.Rows), opts, fit.Assignments()); err != nil {
 		return nil, nil, nil, err
 	}
 	net, err := weights.fitted(fit)
@@ -106,7 +107,7 @@ func (m Model) train(ctx context.Context, s samples, opts optim.Options) (*optim
 // learnLengths fits from the median and from the best of the other starts. A column
 // gains some criterion by chance alone, so the fit that needs more of them must gain more.
 func (s samples) learnLengths(ctx context.Context, k kernel.Kernel, lengths []length, opts optim.Options) (*optim.Result, error) {
-	problem, starts := s.powerProblem(k), otherStarts(lengths)
+	problem, starts := powerProblem(k, opts.Rows), otherStarts(lengths)
 	fit, err := maximisePower(ctx, problem, opts, scaled(lengths, 1))
 	if err != nil || starts == nil || fit.Status == optim.Interrupted || fit.Status == optim.Evaluated {
 		return fit, err
@@ -131,8 +132,9 @@ func (s samples) learnLengths(ctx context.Context, k kernel.Kernel, lengths []le
 	return fit, nil
 }
 
-func (s samples) powerProblem(k kernel.Kernel) *optim.Problem {
-	return optim.NewProblem(loss.MMDPower(k, s.points(s.x).Expr(), s.points(s.y).Expr()).Neg())
+// powerProblem takes the points of the two samples, which are also what a batch is drawn from.
+func powerProblem(k kernel.Kernel, points []graph.Expr) *optim.Problem {
+	return optim.NewProblem(loss.MMDPower(k, points[0], points[1]).Neg())
 }
 
 // maximisePower plans few steps. Later ones gain little but noise, and any kernel gives a valid test.
