@@ -33,7 +33,9 @@ type searcher struct {
 func (s *searcher) fromNothing(ctx context.Context) (*Result, error) {
 	var keep []bool
 	for _, param := range s.params {
-		keep = append(keep, slices.Repeat([]bool{!lacksStart(param, s.with)}, len(param.Start.Data))...)
+		for range param.Start.Data {
+			keep = append(keep, !lacksStart(param, s.with) && s.model.Steers(len(keep)))
+		}
 	}
 	fit, err := s.search(ctx, keep, nil)
 	if !slices.Contains(keep, true) || s.opts.trains() {
@@ -89,7 +91,11 @@ func (s *searcher) doubt(fit *Result) (string, error) {
 		return "", nil
 	case !fit.Status.OK() && (s.model.HasCurve() || !s.model.Unimodal()):
 		return "was not at a minimum", nil
-	case s.model.Unimodal() || !s.model.HasCurve():
+	case s.model.Unimodal():
+		return "", nil
+	case fit.Iterations > 0 && s.leftBehind(fit):
+		return "never moved some parameter", nil
+	case !s.model.HasCurve():
 		return "", nil
 	}
 	if s.seen.LongestInput() > searchedRows[1] { // Fewer are quicker to look at than to choose from.
@@ -99,6 +105,16 @@ func (s *searcher) doubt(fit *Result) (string, error) {
 	}
 	doubt, err := s.model.Doubt(s.subset(0), fit.X)
 	return string(doubt), err
+}
+
+// leftBehind reports whether an entry is just where it started, though no bound holds it: it has no slope there.
+func (s *searcher) leftBehind(fit *Result) bool {
+	for i, entry := range s.seen.Entries {
+		if x := fit.X[i]; x == s.start[i] && entry.Param.Lower < x && x < entry.Param.Upper {
+			return true
+		}
+	}
+	return false
 }
 
 // search tries to better a fit, which may be nil. Many rows are searched on a subset, and again on a larger one

@@ -315,3 +315,11 @@ func TestAConstraintSettlesWhichTermIsWhich(t *testing.T) {
 		wantClose(t, order[0], got.Scalar(scope[order[0]]), 1173, 1e-3)
 	}
 }
+
+func TestAParameterWithNoSlopeAtItsStartIsSearched(t *testing.T) {
+	x := []float64{1.1e-6, 0.9e-6, 1.2e-6, 1e-6, 0.8e-6, 5.1e-6, 4.7e-6, 5.3e-6, 4.9e-6}
+	scope := names{"w": graph.NewParam("w", 0.9, graph.Bounds(0, 1))}.withColumns(map[string][]float64{"x": x}).
+		withParams(map[string]float64{"m1": 3e-6, "m2": 1, "s": 2e-6}, "s")
+	got := fit(t, scope.sum(t, "log(s) - log(w*exp(-((x - m1)/s)^2/2) + (1 - w)*exp(-((x - m2)/s)^2/2))"), optim.Options{})
+	wantClose(t, "the gap", math.Abs(got.Scalar(scope["m1"])-got.Scalar(scope["m2"])), 4e-6, 1e-4)
+}

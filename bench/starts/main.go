@@ -30,6 +30,18 @@ type problem struct {
 	tolerance func(least float64) float64
 }
 
+func (p problem) starts(kind string) (starts []graph.Assignment) {
+	for _, truth := range p.truth {
+		switch kind {
+		case "true":
+			starts = append(starts, truth)
+		case "ones":
+			starts = append(starts, truth.Target.To(graph.Const(1)))
+		}
+	}
+	return starts
+}
+
 // build makes a formula's parameters, and also assigns them their true values.
 func build(text string, truth values, limits limits, data columns) (e graph.Expr, assignments []graph.Assignment) {
 	scope := formula.Scope{Values: map[string]graph.Expr{}}
@@ -46,10 +58,11 @@ func build(text string, truth values, limits limits, data columns) (e graph.Expr
 
 // A tally counts the trials of one set of problems.
 type tally struct {
-	only         *regexp.Regexp
-	first, seeds uint64
-	solved       int
-	times        []time.Duration
+	only             *regexp.Regexp
+	first, seeds     uint64
+	starts           string
+	solved, searched int
+	times            []time.Duration
 }
 
 // try fits one problem on each seed, which sets both its data and the search.
@@ -66,8 +79,10 @@ func (t *tally) try(name string, generate func(*rand.Rand) (problem, error)) {
 		if err != nil {
 			log.Fatalf("%s, from the generating parameters: %v", name, err)
 		}
-		began := time.Now()
-		fit, err := optim.Fit(context.Background(), p.loss, optim.Options{Seed: seed})
+		began, searched := time.Now(), 0
+		opts := optim.Options{Seed: seed, Callback: func(p optim.Progress) { searched = max(searched, min(p.Screened, 1)) }}
+		fit, err := optim.NewProblem(p.loss).Fit(context.Background(), opts, p.starts(t.starts)...)
+		t.searched += searched
 		t.times = append(t.times, time.Since(began))
 		switch {
 		case err != nil:
@@ -83,17 +98,18 @@ func (t *tally) try(name string, generate func(*rand.Rand) (problem, error)) {
 func (t *tally) report(title string) {
 	if count := len(t.times); count > 0 {
 		slices.Sort(t.times)
-		fmt.Printf("%s: %d of %d solved; median %v, longest %v\n", title, t.solved, count, t.times[count/2], t.times[count-1])
+		fmt.Printf("%s: %d of %d solved, %d searched; median %v, longest %v\n", title, t.solved, count, t.searched, t.times[count/2], t.times[count-1])
 	}
-	t.solved, t.times = 0, nil
+	t.solved, t.searched, t.times = 0, 0, nil
 }
 
 func main() {
 	only := flag.String("only", "", "a regular expression for the problems' names")
 	first := flag.Uint64("first", 0, "the first seed")
 	seeds := flag.Uint64("seeds", 1, "the number of seeds")
+	starts := flag.String("starts", "none", "none, ones or true")
 	flag.Parse()
-	t := tally{only: regexp.MustCompile(*only), first: *first, seeds: *seeds}
+	t := tally{only: regexp.MustCompile(*only), first: *first, seeds: *seeds, starts: *starts}
 	for _, c := range curves {
 		t.try(c.name, c.problem)
 	}

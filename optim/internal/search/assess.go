@@ -43,14 +43,25 @@ func (m *Model) doubt(v curveValues, ignored []int) Doubt {
 	for _, row := range ignored {
 		roots[row] = 0
 	}
-	weighted := func(predicted []float64) float64 {
+	simd.Mul(residuals, roots, roots)
+	centre, limit := simd.Dot(residuals, v.observed)/simd.Sum(residuals), math.Inf(1)
+	weighted := func(predicted ...float64) float64 {
 		simd.Sub(residuals, v.observed, predicted)
 		simd.Mul(residuals, residuals, roots)
+		if vec.Finite(limit) {
+			simd.Min(residuals, residuals, []float64{limit})
+			simd.Max(residuals, residuals, []float64{-limit})
+		}
 		return simd.Dot(residuals, residuals)
 	}
-	simd.Mul(residuals, roots, roots)
-	total := weighted([]float64{simd.Dot(residuals, v.observed) / simd.Sum(residuals)})
-	squares := weighted(v.predicted)
+	if m.robust { // Outliers are no fault of such a fit, so they are clipped.
+		const far = 6 // median absolute residuals: four standard deviations of normal noise
+		weighted(v.predicted...)
+		simd.Abs(residuals, residuals)
+		centre, limit = roughMedian(v.observed), far*roughMedian(residuals)
+	}
+	total := weighted(centre)
+	squares := weighted(v.predicted...)
 	const exactFit = 1e-18 // Residuals this small are the rounding of the data, which may well have a pattern.
 	switch {
 	case !(squares > exactFit*total):

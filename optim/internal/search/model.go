@@ -102,6 +102,9 @@ func (m *Model) all() set { return 1<<len(m.owners) - 1 }
 // nonlinear is the entries of the residuals that projection does not solve for.
 func (m *Model) nonlinear() set { return m.uses[m.residuals] &^ m.linear }
 
+// Steers reports whether an entry's start can steer a fit: the residuals are nonlinear in it, or there are none.
+func (m *Model) Steers(entry int) bool { return m.residuals == nil || m.nonlinear().has(entry) }
+
 func (m *Model) program(outputs func() []graph.Expr) func() (*graph.Program, error) {
 	return sync.OnceValues(func() (*graph.Program, error) { return graph.Compile(m.leaves, outputs()...) })
 }

@@ -33,6 +33,13 @@ func (s *sample) spikes() (rows []int) {
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
+// roughMedian is that of about a hundred of the values.
+func roughMedian(values []float64) float64 {
+	stride := len(values)/100 + 1
+	order := orderOf(values, stride)
+	return values[order[len(order)/2]]
+}
+
 // orderOf lists every so many rows by ascending value. It sorts plain integers, which is three times
 // quicker than comparing through a function: each has a value's leading bits, and then its place.
 func orderOf(column []float64, stride int) []int {
