@@ -1,7 +1,6 @@
 package optim
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -39,28 +38,17 @@ func (p *Problem) Evaluate(with ...graph.Assignment) (*Result, error) {
 // Losses screens starts: it gives the loss at each, or +Inf where that is undefined.
 func (p *Problem) Losses(ctx context.Context, starts [][]graph.Assignment, with ...graph.Assignment) ([]float64, error) {
 	losses, errs := make([]float64, len(starts)), make([]error, len(starts))
-	shared := make([]*objective.Objective, parallel.Workers())
-	parallel.Run(len(shared), len(starts), func(worker, i int) {
+	parallel.Run(parallel.Workers(), len(starts), func(_, i int) {
 		o, err := p.inner.Bind(slices.Concat(with, starts[i]))
 		if err != nil {
 			errs[i] = err
 			return
 		}
-		// Starts that only move free parameters can share buffers and hoisted work.
-		if o.Ctx = ctx; p.movesOnly(starts[i]) {
-			o.Share(cmp.Or(shared[worker], o))
-			shared[worker] = o
-		}
+		defer o.Release()
+		o.Ctx = ctx
 		losses[i], errs[i] = o.Loss(o.StartingPoint().X)
 	})
 	return losses, firstError(errs)
-}
-
-// movesOnly reports whether assignments leave the data and all shapes alone.
-func (p *Problem) movesOnly(assignments []graph.Assignment) bool {
-	return !slices.ContainsFunc(assignments, func(a graph.Assignment) bool {
-		return !slices.Contains(p.inner.Leaves, a.Target) || !slices.Equal(a.Target.Shape(), a.Value.Shape())
-	})
 }
 
 func firstError(errs []error) error {

@@ -56,6 +56,7 @@ func descendWithinBounds(ctx context.Context, o *Objective) (*Result, error) {
 		for _, cleanup := range o.cleanups {
 			cleanup()
 		}
+		o.inner.Release()
 	}()
 	r, err := startRun(o)
 	if err != nil {
@@ -162,7 +163,7 @@ func (r *run) advance() error {
 	if moved = moved || r.batches != nil && !concluded && step < plan.steps; moved && err == nil {
 		err = r.finishStep(factor)
 	}
-	if err != nil || moved && !concluded {
+	if err != nil || moved && !concluded || r.End.Status != "" {
 		return err
 	}
 	if !concluded && step == plan.steps {
@@ -196,7 +197,10 @@ func (r *run) finishStep(factor float64) error {
 		r.Damping /= 2
 	}
 	r.noteGain(r.previous.Loss - at.Loss)
-	return r.report()
+	if err := r.report(); err != nil {
+		return err
+	}
+	return r.checkVanishedLoss()
 }
 
 // report records a step, and tells the callback.

@@ -82,7 +82,8 @@ func (r *run) unbounded() outcome {
 			return outcome{Stalled, fmt.Sprintf("the loss is unbounded below: it is still falling at %s = %.3g", o.EntryName(i), value)}
 		}
 		if grown && !o.Entries[i].Param.Positive {
-			return outcome{Stalled, fmt.Sprintf("the loss has no minimum: it is still falling at %s = %.3g", o.EntryName(i), value)}
+			r.Diverging = []string{o.EntryName(i)}
+			return outcome{Stalled, fmt.Sprintf("the loss has no minimum: it is still falling as %s goes to infinity", o.EntryName(i))}
 		}
 	}
 	if at.Loss < -runaway*runaway*max(math.Abs(o.FirstLoss), 1) {

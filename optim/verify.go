@@ -7,7 +7,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/optim/internal/divergence"
+	"github.com/gradfit/gradfit/optim/internal/leastsquares"
 	"github.com/gradfit/gradfit/optim/internal/minimum"
 	"github.com/gradfit/gradfit/optim/internal/objective"
 )
@@ -66,14 +68,36 @@ func (r *run) concludeUnlessDiverging() error {
 	case finding.Lower != nil && o.end.Status == Converged:
 		r.At.Set(finding.Lower)
 		return r.resume()
-	case finding.Entries != nil || finding.Plateau != nil:
-		o.end = outcome{Stalled, finding.Reason(o.inner)}
-	}
-	for _, i := range finding.Entries {
-		r.Diverging = append(r.Diverging, o.inner.EntryName(i))
 	}
 	r.End = o.end
+	r.endOn(finding)
 	return nil
+}
+
+// endOn ends the fit if the finding is a divergence or a plateau.
+func (r *run) endOn(finding divergence.Finding) {
+	if finding.Entries != nil || finding.Plateau != nil {
+		r.End = outcome{Stalled, finding.Reason(r.o.inner)}
+	}
+	for _, i := range finding.Entries {
+		vec.IndexOrAdd(&r.Diverging, r.o.inner.EntryName(i))
+	}
+}
+
+// checkVanishedLoss looks for complete separation as soon as the loss has lost all the digits
+// that it began with, and so spares the thousand steps that it would take to underflow.
+func (r *run) checkVanishedLoss() error {
+	o, opts := r.o.inner, r.o.opts
+	vanished := objective.Epsilon * objective.Epsilon * o.FirstLoss
+	if !(r.At.Loss > 0 && r.At.Loss <= vanished && r.previous.Loss > vanished) || opts.AllowInfinite || opts.Holdout > 0 || r.o.plan.counted || r.batches != nil {
+		return nil
+	}
+	if _, err := leastsquares.Terms(o.Problem); err == nil || !o.Differentiable() {
+		return nil // That is only a perfect fit.
+	}
+	finding, err := divergence.Find(o, &r.At, objective.Verdict{Flat: slices.Clone(r.At.X)}, r.Settled, r.refit)
+	r.endOn(finding)
+	return err
 }
 
 // resume counts the move to r.At as a step, and starts the method afresh from there.

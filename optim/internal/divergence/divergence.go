@@ -40,6 +40,7 @@ type test struct {
 	at          *objective.Point
 	idle        []int
 	refit       Refit
+	resumable   bool    // A fit that has not converged has no use for a lower point, only for a cause.
 	same, clear float64 // changes in the loss that count as none, and as clear
 	err         error   // the first; every later evaluation is undefined
 }
@@ -47,7 +48,7 @@ type test struct {
 // Find looks along the directions in which the verdict found the loss flat, and along the way
 // that the fit has come since settled, where it last gained much. With neither it evaluates nothing.
 func Find(o *objective.Objective, at *objective.Point, verdict objective.Verdict, settled []float64, refit Refit) (Finding, error) {
-	t := &test{o: o, at: at, idle: verdict.Idle, refit: refit}
+	t := &test{o: o, at: at, idle: verdict.Idle, refit: refit, resumable: verdict.Converged}
 	t.same = max(objective.Negligible*math.Abs(at.Loss), minimum.NoiseMargin*verdict.Noise)
 	if t.clear = clearFactor * t.same; math.Abs(at.Loss) <= t.clear {
 		t.clear *= clearFactor * clearFactor // At a perfect fit the loss is the square of the rounding.
@@ -61,8 +62,7 @@ func Find(o *objective.Objective, at *objective.Point, verdict objective.Verdict
 		}, looks...)
 	}
 	for _, look := range looks {
-		// A fit that has failed already has no use for a lower point, only for a cause.
-		if f := look(); f.Entries != nil || f.Plateau != nil || f.Lower != nil && verdict.Converged || t.err != nil {
+		if f := look(); f.Entries != nil || f.Plateau != nil || f.Lower != nil || t.err != nil {
 			return f, t.err
 		}
 	}
@@ -80,7 +80,7 @@ func (t *test) along(direction []float64) Finding {
 		return finding
 	}
 	beyond := t.profile(t.outwards(direction), lead)
-	if beyond.Loss > t.at.Loss+t.same {
+	if !t.level(beyond) {
 		return Finding{}
 	}
 	if t.clearlyLower(beyond) {
@@ -111,7 +111,7 @@ var inwardShares = []float64{0.5, 0.9, 0.999, 0.999999}
 // ray tests a straight line, and reports whether the loss is level along it.
 func (t *test) ray(direction []float64, lead int) (_ Finding, isLevel bool) {
 	beyond := t.evaluate(t.moved(direction, 2)) // past the refitted point, if the direction comes from one
-	if beyond.Loss > t.at.Loss+t.same {
+	if !t.level(beyond) {
 		return Finding{}, false
 	}
 	if t.clearlyLower(beyond) {
@@ -132,10 +132,18 @@ func (t *test) ray(direction []float64, lead int) (_ Finding, isLevel bool) {
 	return Finding{}, true
 }
 
+// level reports whether a point further out is no higher. If the fit cannot go on from there, a point that is
+// much lower only shows that it stopped short, unless the loss has all but vanished.
+func (t *test) level(p *objective.Point) bool {
+	const stoppedShort = 1e-3
+	size := max(math.Abs(t.at.Loss), objective.Negligible*(t.o.FirstLoss-t.at.Loss))
+	return p.Loss <= t.at.Loss+t.same && (t.resumable || p.Loss >= t.at.Loss-stoppedShort*size)
+}
+
 // clearlyLower is false for a loss that is only creeping down to its limit, which may be zero.
 func (t *test) clearlyLower(p *objective.Point) bool {
 	gain, size := t.at.Loss-p.Loss, math.Abs(t.at.Loss)
-	return gain > max(t.clear, max(minimum.Flat, t.o.Tolerance)*size, underflowing)
+	return t.resumable && gain > max(t.clear, max(minimum.Flat, t.o.Tolerance)*size, underflowing)
 }
 
 // share is how far direction takes coordinate i towards infinity, relative to its size.

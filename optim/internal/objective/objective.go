@@ -136,7 +136,7 @@ func (o *Objective) Run(binding *graph.Binding, x []float64) (float64, error) {
 }
 
 func (o *Objective) valueBinding() (_ *graph.Binding, err error) {
-	if o.value == nil {
+	if o.value == nil && !o.reuse(&o.value, &o.Problem.values) {
 		o.value, err = o.BindProgram("value", func() []graph.Expr { return []graph.Expr{o.Problem.Loss} })
 	}
 	return o.value, err
@@ -144,7 +144,7 @@ func (o *Objective) valueBinding() (_ *graph.Binding, err error) {
 
 // GradientBinding gives the loss, and then its gradient in the value of each parameter.
 func (o *Objective) GradientBinding() (_ *graph.Binding, err error) {
-	if o.gradient == nil {
+	if o.gradient == nil && !o.reuse(&o.gradient, &o.Problem.gradients) {
 		o.gradient, err = o.BindProgram("gradient", func() []graph.Expr { return o.Problem.WithGradient(o.Problem.Loss) })
 	}
 	return o.gradient, err
@@ -205,9 +205,6 @@ func (o *Objective) Steepness(at *Point) float64 {
 	}
 	return steepness
 }
-
-// Share has o use the buffers and hoisted work of other, which has the same data and is no longer in use.
-func (o *Objective) Share(other *Objective) { o.value, o.gradient = other.value, other.gradient }
 
 // Replace gives o another loss of the same parameters, with further data.
 func (o *Objective) Replace(p *Problem, with ...graph.Assignment) {
