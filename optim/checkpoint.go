@@ -160,6 +160,6 @@ func (r *run) fingerprint() (fingerprint, error) {
 	fmt.Fprintln(hash, o.FirstLoss, loss, o.ValuesAt(o.NearStart()), o.Lower, o.Upper, opts.Tolerance, opts.GradientTolerance, opts.AllowInfinite,
 		opts.Seed, opts.Batch, opts.Holdout, opts.Patience, plan.steps, plan.clip, plan.scheduled(0), plan.scheduled(plan.steps/2))
 	settings, _ := json.Marshal(r.method) // A method that has no such form is known by its name alone.
-	fmt.Fprintln(hash, methodName(r.method), settings)
+	fmt.Fprintln(hash, methodName(r.method), string(settings))
 	return fingerprint(hash.Sum(nil)), err
 }

@@ -257,7 +257,7 @@ func TestExtremeSizesInLeastSquares(t *testing.T) {
 
 func TestAQuadraticInUnixSeconds(t *testing.T) {
 	for _, span := range []float64{1400, 1e4, 86400, 1e6, 3e7} {
-		scope := curve(50, 1.7e9, 1.7e9+span, 1, func(x float64) float64 { return 30 * math.Pow((x-1.7e9)/span-0.4, 2) })
+		scope := curve(50, 1.7e9, 1.7e9+span, 1, func(x float64) float64 { return 30 * ((x-1.7e9)/span - 0.4) * ((x-1.7e9)/span - 0.4) })
 		scope.withParams(map[string]float64{"a": 0, "b": 0, "c": 0})
 		want := fit(t, scope.sum(t, "(y - a - b*(x - 1.7e9) - c*(x - 1.7e9)^2)^2"), optim.Options{}).Loss
 		r := fit(t, scope.sum(t, "(y - a - b*x - c*x^2)^2"), optim.Options{NoSearch: true})

@@ -67,7 +67,7 @@ func TestLossesThatRowsCannotStandForAreRefused(t *testing.T) {
 	} {
 		for name, opts := range map[string]optim.Options{"Batch": {Batch: 8}, "Holdout": {Holdout: 0.3}} {
 			_, err := optim.Fit(t.Context(), skewed(100).expr(t, c.loss), opts)
-			if refused := name == "Batch" || c.holdout; refused != (err != nil) || refused && !(strings.Contains(err.Error(), name) && strings.Contains(err.Error(), c.op)) {
+			if refused := name == "Batch" || c.holdout; refused != (err != nil) || refused && (!strings.Contains(err.Error(), name) || !strings.Contains(err.Error(), c.op)) {
 				t.Errorf("%s of %s: %v", name, c.loss, err)
 			}
 		}
@@ -109,8 +109,8 @@ func TestBatchTakesOpsThatKeepToTheirRows(t *testing.T) {
 }
 
 func TestSummariesFollowTheDataThatIsAssigned(t *testing.T) {
-	built, real := skewed(3), skewed(500)
+	built, actual := skewed(3), skewed(500)
 	problem := optim.NewProblem(built.sum(t, "(y - a - b*(x - mean(x)))^2"))
-	r := must(problem.Fit(t.Context(), optim.Options{Holdout: 0.5}, built["x"].To(real["x"]), built["y"].To(real["y"])))(t)
+	r := must(problem.Fit(t.Context(), optim.Options{Holdout: 0.5}, built["x"].To(actual["x"]), built["y"].To(actual["y"])))(t)
 	wantClose(t, "a", r.Scalar(built["a"]), 5, 0.01)
 }

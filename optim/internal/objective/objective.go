@@ -126,7 +126,7 @@ func (o *Objective) Run(binding *graph.Binding, x []float64) (float64, error) {
 	}
 	o.Evaluations++
 	err := binding.Run(o.ValuesAt(x))
-	if err != nil && !errors.Is(err, graph.ErrNotPositiveDefinite) {
+	if err != nil && !errors.Is(err, graph.ErrUndefined) {
 		return 0, err
 	}
 	if err != nil || !vec.Finite(binding.Output(0).Scalar()) {
