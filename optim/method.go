@@ -63,6 +63,9 @@ func chooseMethod(o *Objective) Method {
 	if (LevenbergMarquardt{}).suits(o) {
 		return LevenbergMarquardt{}
 	}
+	if (blockNewton{}).suits(o) {
+		return blockNewton{}
+	}
 	return LBFGS{}
 }
 

@@ -29,9 +29,15 @@ func newLinear(like []graph.Expr, outputs int, image func(arguments []graph.Expr
 
 // Bind gives the map at some data and values of the parameters.
 func (l Linear) Bind(with []graph.Assignment) (Product, error) {
+	times, _, err := l.Movable(with)
+	return times, err
+}
+
+// Movable is Bind with a way to change some of the assignments, which keeps the buffers.
+func (l Linear) Movable(with []graph.Assignment) (_ Product, set func(...graph.Assignment) error, _ error) {
 	program, err := l.program()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	binding, err := program.Bind(with...)
 	return func(v []float64) (image []float64, err error) {
@@ -40,7 +46,7 @@ func (l Linear) Bind(with []graph.Assignment) (Product, error) {
 			image = append(image, binding.Output(i).Data...)
 		}
 		return image, err
-	}, err
+	}, binding.Set, err
 }
 
 // Hessian multiplies by the second derivatives of a loss (Pearlmutter's method).

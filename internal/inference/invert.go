@@ -186,3 +186,31 @@ func (b *Blocks) addProduct(dst []float64, multiple float64, v []float64) {
 		}
 	}
 }
+
+// Solve gives Newton's step against a gradient, with some entries held, after adding to the diagonal a
+// multiple of its size. It also reports whether the matrix is far from singular.
+func (a *Arrow) Solve(gradient []float64, held []bool, damping float64) (step []float64, isRegular bool, err error) {
+	v := inversion{units: a.Diagonal(), doubts: make([]float64, len(gradient)), damping: damping}
+	isRegular = true
+	for i, curvature := range v.units {
+		switch v.units[i] = 0; {
+		case held[i]:
+		case curvature != 0:
+			v.units[i] = 1 / math.Sqrt(math.Abs(curvature))
+		case gradient[i] != 0:
+			return nil, false, errUndefined
+		default:
+			isRegular = false
+		}
+	}
+	v.scales = v.units
+	n, err := v.invert(a)
+	if err != nil {
+		return nil, false, err
+	}
+	const longest = 1e4 // Of a column of the factor, so that an eigenvalue is at least 1e-8 of the diagonal.
+	factor, _ := n.columns()
+	isRegular = isRegular && !HasNullSpace(&n) && !slices.ContainsFunc(factor, func(column []float64) bool { return floats.Norm(column, math.Inf(1)) > longest })
+	step = times(&n, slices.Clone(gradient))
+	return floats.ScaleTo(step, -1, step), isRegular, nil
+}

@@ -68,6 +68,9 @@ func (m Model) validate() error {
 	if m.Predict != "" && m.Y == "" {
 		faults.addf("y", "predict needs y, the column that it predicts")
 	}
+	if m.Series != "" && m.ODE == nil && m.Recur == nil {
+		faults.addf("series", "series needs ode or recur, which it starts afresh")
+	}
 	if m.Weight != "" && m.Sigma != "" {
 		faults.addf("sigma", "give weight or sigma, not both")
 	}

@@ -24,7 +24,7 @@ func items(root *formula.Node) []*formula.Node {
 
 // buildSources builds the responses and weights from the columns, and the inputs that stand for them in the loss.
 func (b *builder) buildSources() {
-	s := newScope(b.columns, nil, true, &b.faults)
+	s := newScope(b.columns, b.table, nil, true, &b.faults)
 	s.named = b.byRow.named
 	var sources []graph.Expr
 	if b.classes = b.levels[b.Y]; b.classes != nil {

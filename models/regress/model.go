@@ -109,6 +109,16 @@ func (f *faults) addf(field, format string, args ...any) { f.add(field, fmt.Erro
 
 func (f faults) err() error { return errors.Join(f...) }
 
+// PredictFields lists the fields, named as in [FieldError], whose columns new rows need for a prediction.
+func (m Model) PredictFields() []string {
+	fields := []string{"predict"}
+	m.neededBy(m.Predict).each(func(field string, _ *string) { fields = append(fields, field) })
+	if needed := m.neededBy(m.Predict); needed.Series != "" {
+		fields = append(fields, "series")
+	}
+	return fields
+}
+
 // Fit fits the model to a table, as table.Load gives. The table is nil for a loss that names no column.
 // If ctx is cancelled it returns the best point so far, and no error.
 func (m Model) Fit(ctx context.Context, data *frame.Table, opts optim.Options) (*Fit, error) {

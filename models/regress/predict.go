@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
+	"strconv"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -20,6 +22,8 @@ import (
 type Predictor struct {
 	Params []Value `json:"params"`
 	Terms
+	// Origins has the time at which each fitted series of an ODE began, if the model did not say.
+	Origins map[string]float64 `json:"origins,omitempty"`
 	// Formula is Model.Predict. In it and in the terms, a summary such as mean(x) has its value on the fitted rows.
 	Formula   string   `json:"formula,omitempty"`
 	Responses []string `json:"responses,omitempty"` // Their names, if Formula lists several.
@@ -69,6 +73,9 @@ func (f *Fit) Predictor() (*Predictor, error) {
 		return frozen
 	}
 	p.Formula, p.Terms = freeze(s.Predict), s.predictedBy.rewritten(freeze)
+	if p.ODE != nil && p.ODE.From == "" && failure == nil {
+		failure = p.keepOrigins(s)
+	}
 	p.Classes, p.Labels = s.family.Classes, s.classes
 	for i := 0; i < len(s.responses) && len(s.responses) > 1; i++ {
 		p.Responses = append(p.Responses, s.responses[i].name)
@@ -78,6 +85,19 @@ func (f *Fit) Predictor() (*Predictor, error) {
 		p.Noisy = f.Uncertainty != nil && s.family.Name == "squared" && s.weight.IsZero()
 	}
 	return p, failure
+}
+
+// keepOrigins records where the ODE began, so that new rows at later times go on from there.
+func (p *Predictor) keepOrigins(f *fitting) error {
+	times, err := f.result.Value(f.time)
+	if err != nil {
+		return err
+	}
+	p.Origins = leastTimes(times.Data, seriesLabels(f.table, p.Series))
+	if all := slices.Collect(maps.Values(p.Origins)); slices.Min(all) == slices.Max(all) {
+		p.ODE.From, p.Origins = strconv.FormatFloat(all[0], 'g', -1, 64), nil
+	}
+	return nil
 }
 
 // bandLink is the family's link, or else the one whose range the prediction cannot leave.
@@ -144,11 +164,11 @@ func (p *Predictor) build(data *frame.Table) (means, free []graph.Expr, err erro
 		}
 	}
 	var faults faults
-	s := newScope(frame.NewScope(data), params, true, &faults)
+	s := newScope(frame.NewScope(data), data, params, true, &faults)
 	for _, name := range p.Terms.names() { // New rows may have columns that the fitted ones had not.
 		delete(s.Values, name)
 	}
-	s.defineTerms(p.Terms)
+	s.defineTerms(p.Terms, p.Origins)
 	nodes := []*formula.Node{s.parse("predict", p.Formula)}
 	if p.Responses != nil {
 		if nodes = items(nodes[0]); len(nodes) != len(p.Responses) {

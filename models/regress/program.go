@@ -26,6 +26,7 @@ type program struct {
 	responses       []response
 	classes         []string      // Softmax's, if y is text.
 	family          family.Family // Without a name if the loss is a formula.
+	time            graph.Expr    // An ODE's.
 	rowLoss         graph.Expr    // That formula.
 
 	sources evaluator // The responses, and then the weight or sigma and the frequency, as far as there are any.
@@ -102,11 +103,11 @@ type builder struct {
 func build(m *Model, data *frame.Table, levels map[string][]string) (*program, error) {
 	b := &builder{program: &program{Model: m, columns: frame.NewScope(data)}, table: data, levels: levels}
 	b.makeParams()
-	b.byRow, b.whole = newScope(b.columns, b.params, true, &b.faults), newScope(b.columns, b.params, false, &b.faults)
+	b.byRow, b.whole = newScope(b.columns, data, b.params, true, &b.faults), newScope(b.columns, data, b.params, false, &b.faults)
 	b.whole.named, b.whole.advises, b.byRow.advises = b.byRow.named, true, true
 	b.buildSources()
-	b.byRow.defineTerms(m.Terms)
-	b.whole.borrowTerms(m.Terms)
+	b.time = b.byRow.defineTerms(m.Terms, nil)
+	b.whole.borrowTerms(m.Terms, b.byRow)
 	b.buildPredict()
 	b.buildLoss()
 	b.buildExtra()
@@ -140,7 +141,7 @@ func (b *builder) prepareFits() {
 			b.free, b.unstarted = append(b.free, p.Expr), b.unstarted || p.NoStart
 		}
 	}
-	b.predictedBy, b.summaries = b.Terms.Needed(b.Predict), map[string]frame.Summaries{}
+	b.predictedBy, b.summaries = b.Terms.neededBy(b.Predict), map[string]frame.Summaries{}
 	for _, text := range append(b.predictedBy.formulas(), b.Predict) {
 		b.summaries[text], _ = frame.FindSummaries(text, b.byRow.Scope) // Each has been built.
 	}

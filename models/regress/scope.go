@@ -25,6 +25,8 @@ type parameter struct {
 // A scope builds formulas over a table. Fitting and predicting share it, so that both read a formula alike.
 type scope struct {
 	formula.Scope
+	columns *frame.Scope
+	table   *frame.Table
 	faults  *faults
 	advises bool            // Faults may be mended by changing the parameters.
 	named   map[string]bool // All the names that formulas have used.
@@ -32,8 +34,8 @@ type scope struct {
 
 // newScope has the columns and the parameters. In a scope by row, a parameter with levels stands
 // for its value on each row; otherwise, for the list of its values.
-func newScope(columns *frame.Scope, params []parameter, byRow bool, faults *faults) *scope {
-	s := &scope{Scope: columns.Formula(nil), faults: faults, named: map[string]bool{}}
+func newScope(columns *frame.Scope, data *frame.Table, params []parameter, byRow bool, faults *faults) *scope {
+	s := &scope{Scope: columns.Formula(nil), columns: columns, table: data, faults: faults, named: map[string]bool{}}
 	s.Levels = map[string]func(string) (graph.Expr, error){}
 	for _, p := range params {
 		if s.Values[p.name] = p.Expr; p.per == "" {

@@ -52,6 +52,11 @@ func (f *fitted) plot(response int) *plot {
 	if len(x) == 0 {
 		x = varying
 	}
+	if ode := f.predictor.ODE; ode != nil && len(f.data.X) == 0 {
+		if time, err := inputs.Find(ode.Time, true); err == nil {
+			x = []table.Column{time}
+		}
+	}
 	if len(x) != 1 || !x[0].Kind.IsNumeric() {
 		return nil
 	}
@@ -112,6 +117,7 @@ func (f *fitted) usesRowOrder() (found bool) {
 	for _, term := range f.predictor.Let {
 		texts = append(texts, term.Formula)
 	}
+	found = f.predictor.Recur != nil
 	for _, text := range texts {
 		root, _ := formula.Parse(text)
 		root.Walk(func(n *formula.Node) bool {

@@ -1,0 +1,174 @@
+package regress
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/graph/formula"
+	"github.com/gradfit/gradfit/internal/frame"
+)
+
+// defineTerms puts the terms in scope, each as soon as the states that it uses are, and gives the ODE's time.
+// The origins are as in [Predictor].
+func (s *scope) defineTerms(t Terms, origins map[string]float64) (time graph.Expr) {
+	afterRecur, beforeRecur := splitLet(t.Let, t.recurStates())
+	afterODE, first := splitLet(beforeRecur, t.odeStates())
+	var options []graph.LoopOption
+	if t.Series != "" {
+		labels := s.columns.Input(t.Series, "series", func(c frame.Column) ([]float64, error) {
+			codes := make([]float64, c.Len())
+			for row, code := range c.AsText().Codes {
+				codes[row] = float64(code)
+			}
+			return codes, nil
+		})
+		if s.faults.add("series", labels.Err()); labels.Err() == nil {
+			s.named[t.Series], options = true, append(options, graph.Series(labels))
+		}
+	}
+	s.defineLet(first)
+	if t.ODE != nil {
+		time = s.defineODE(t, beforeRecur, origins, options)
+	}
+	s.defineLet(afterODE)
+	if t.Recur != nil {
+		s.defineRecur(t, afterRecur, options)
+	}
+	s.defineLet(afterRecur)
+	return time
+}
+
+func (s *scope) defineLet(terms []Term) {
+	for _, term := range terms {
+		s.define("let."+term.Name, term.Name, s.build("let."+term.Name, term.Formula))
+	}
+}
+
+// inside is the scope of a loop's body, where some names have the values of one step, and so the terms
+// that use them. Those terms' faults are reported where they are defined outside.
+func (s *scope) inside(names []string, values []graph.Expr, terms []Term) *scope {
+	body := *s
+	body.Values, body.faults = maps.Clone(s.Values), new(faults)
+	for i, name := range names {
+		body.Values[name] = values[i]
+	}
+	users, _ := splitLet(terms, names)
+	for _, term := range users {
+		if !slices.Contains(names, term.Name) {
+			body.Values[term.Name] = body.build("", term.Formula)
+		}
+	}
+	body.faults = s.faults
+	return &body
+}
+
+// defineStates names the results of a loop.
+func (s *scope) defineStates(field, prefix string, names []string, states []graph.Expr, faultsBefore int) {
+	for i, name := range names {
+		if err := states[i].Err(); err != nil {
+			if states[i] = graph.Const(1); len(*s.faults) == faultsBefore {
+				s.faults.add(field, err)
+			}
+		}
+		s.define(prefix+name, name, states[i])
+	}
+}
+
+func (s *scope) defineODE(t Terms, terms []Term, origins map[string]float64, options []graph.LoopOption) graph.Expr {
+	before, root := len(*s.faults), s.parse("ode.time", t.ODE.Time)
+	time, names := s.expr("ode.time", root), t.odeStates()
+	if len(*s.faults) == before && len(time.Shape()) != 1 {
+		s.faults.addf("ode.time", "the time must be a column, with a value for each row")
+	}
+	if names == nil {
+		s.faults.addf("ode.states", "an ODE needs a state")
+		return time
+	}
+	if t.ODE.From != "" {
+		options = append(slices.Clip(options), graph.From(s.build("ode.from", t.ODE.From)))
+	} else if times, err := time.Value(); origins != nil && err == nil && len(*s.faults) == before {
+		labels := seriesLabels(s.table, t.Series)
+		least := leastTimes(times.Data, labels)
+		maps.Copy(least, origins)
+		for row := range times.Data {
+			times.Data[row] = least[labels(row)]
+		}
+		options = append(slices.Clip(options), graph.From(times.Expr()))
+	}
+	var initial []graph.Expr
+	for _, state := range t.ODE.States {
+		initial = append(initial, s.build("ode.states."+state.Name+".initial", state.Initial))
+	}
+	states := graph.ODE(time, initial, func(now graph.Expr, state []graph.Expr) (rates []graph.Expr) {
+		names := names
+		if root != nil && root.Kind == formula.Name {
+			names, state = append(slices.Clip(names), root.Name), append(slices.Clip(state), now)
+		}
+		body := s.inside(names, state, terms)
+		for _, state := range t.ODE.States {
+			rates = append(rates, body.build("ode.states."+state.Name+".rate", state.Rate))
+		}
+		return rates
+	}, options...)
+	s.defineStates("ode", "ode.states.", names, states, before)
+	return time
+}
+
+func (s *scope) defineRecur(t Terms, terms []Term, options []graph.LoopOption) {
+	before, names := len(*s.faults), t.recurStates()
+	var initial []graph.Expr
+	for _, state := range t.Recur {
+		initial = append(initial, s.build("recur."+state.Name+".initial", state.Initial))
+	}
+	rows := graph.Invalid(errors.New("a recurrence needs a column of data to run down"))
+	if len(s.table.Columns) > 0 {
+		name := s.table.Columns[0].Name
+		s.named[name], rows = true, s.columns.Input(name, "rows", func(c frame.Column) ([]float64, error) { return make([]float64, c.Len()), nil })
+	}
+	states := graph.Scan(rows, initial, func(state []graph.Expr) (next []graph.Expr) {
+		body := s.inside(names, state, terms)
+		for _, state := range t.Recur {
+			next = append(next, body.build("recur."+state.Name+".next", state.Next))
+		}
+		return next
+	}, options...)
+	s.defineStates("recur", "recur.", names, states, before)
+}
+
+// borrowTerms puts in scope the terms that the scope by row has defined, and reported the faults of.
+// One that cannot be built here is a fault only where it is used.
+func (s *scope) borrowTerms(t Terms, byRow *scope) {
+	for _, name := range append(t.odeStates(), t.recurStates()...) {
+		s.Values[name] = byRow.Values[name]
+	}
+	for _, term := range t.Let {
+		e, err := frame.Build(term.Formula, s.Scope)
+		if causes := formula.Errors(err); len(causes) > 0 {
+			e = graph.Invalid(fmt.Errorf("%s cannot be used here: %w", term.Name, causes[0].Err))
+		}
+		s.Values[term.Name] = e
+	}
+}
+
+// seriesLabels gives each row's series. Without a column all rows are one.
+func seriesLabels(data *frame.Table, series string) func(row int) string {
+	c, err := data.Find(series, false)
+	if series == "" || err != nil {
+		return func(int) string { return "" }
+	}
+	c = c.AsText()
+	return func(row int) string { return c.Labels[c.Codes[row]] }
+}
+
+func leastTimes(times []float64, labels func(row int) string) map[string]float64 {
+	least := map[string]float64{}
+	for row, time := range times {
+		if earlier, ok := least[labels(row)]; !ok || time < earlier {
+			least[labels(row)] = time
+		}
+	}
+	return least
+}
