@@ -11,6 +11,7 @@ import (
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/loss"
 	"github.com/gradfit/gradfit/models/gp"
+	"github.com/gradfit/gradfit/models/kernel"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -91,7 +92,7 @@ func fit(b *testing.B, total graph.Expr, opts optim.Options) *optim.Result {
 func gpFit(x, y graph.Expr) func(*testing.B) {
 	return func(b *testing.B) {
 		for b.Loop() {
-			if post, err := (gp.Model{}).Fit(b.Context(), x, y, optim.Options{}); err != nil || post.Fit.Status != optim.Converged {
+			if post, err := (gp.Model{Kernel: kernel.RBF{}}).Fit(b.Context(), x, y, optim.Options{}); err != nil || post.Fit.Status != optim.Converged {
 				b.Fatal(post, err)
 			}
 		}
@@ -101,7 +102,7 @@ func gpFit(x, y graph.Expr) func(*testing.B) {
 func onPosterior(points int, use func(*gp.Posterior, graph.Expr) error) func(*testing.B) {
 	return func(b *testing.B) {
 		x, y := regressionData(500, 4)
-		post, err := gp.Model{}.Fit(b.Context(), x, y, optim.Options{MaxIterations: optim.NoSteps})
+		post, err := gp.Model{Kernel: kernel.RBF{}}.Fit(b.Context(), x, y, optim.Options{MaxIterations: optim.NoSteps})
 		grid := gaussian(rand.New(rand.NewPCG(6, 0)), 1, points, 4).Expr()
 		for b.Loop() {
 			if err == nil {

@@ -29,12 +29,16 @@ func Frequencies(frequencies []float64) Assumption {
 // Uncertainty gives standard errors and all that follows from them. No fit computes it unasked, as its
 // memory is quadratic in the number of parameters, except for those that the rows gather by level.
 func (r *Result) Uncertainty(theory Theory, assumptions ...Assumption) (*Uncertainty, error) {
-	o, err := r.objective()
+	bound, err := r.objective()
 	if err != nil {
 		return nil, err
 	}
 	if len(r.X) == 0 {
 		return nil, errors.New("optim: standard errors need a free parameter")
+	}
+	o := information.Site{Objective: bound}
+	for _, c := range r.Active {
+		o.Active, o.Multipliers = append(o.Active, c.Expr), append(o.Multipliers, c.Multipliers...)
 	}
 	u := &Uncertainty{Params: r.problem.Leaves, Theory: theory, Dispersion: 1}
 	var a assumed
@@ -73,7 +77,7 @@ func (r *Result) Uncertainty(theory Theory, assumptions ...Assumption) (*Uncerta
 	return u, nil
 }
 
-func (u *Uncertainty) fromSquares(o *objective.Objective, a assumed) error {
+func (u *Uncertainty) fromSquares(o information.Site, a assumed) error {
 	s, err := information.ReadSquares(o, a.frequencies)
 	if err != nil {
 		return err
@@ -103,14 +107,14 @@ func (u *Uncertainty) fromSquares(o *objective.Objective, a assumed) error {
 	return nil
 }
 
-func (u *Uncertainty) fromLikelihood(o *objective.Objective) error {
+func (u *Uncertainty) fromLikelihood(o information.Site) error {
 	normal, loss, err := information.InvertHessian(o)
 	u.Normal, u.LogLikelihood = normal, new(-loss)
 	return err
 }
 
 // fromScores is MacKinnon and White's HC1.
-func (u *Uncertainty) fromScores(o *objective.Objective, a assumed) error {
+func (u *Uncertainty) fromScores(o information.Site, a assumed) error {
 	if err := u.fromLikelihood(o); err != nil {
 		return err
 	}

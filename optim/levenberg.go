@@ -25,6 +25,9 @@ func (m LevenbergMarquardt) Start(o *Objective, at *Point) (Stepper, error) {
 	if err := o.needAllRows(m); err != nil {
 		return nil, err
 	}
+	if _, err := leastsquares.Terms(o.inner.Problem); err == nil && !m.suits(o) && (blockNewton{}).suits(o) {
+		return blockNewton{}.Start(o, at)
+	}
 	s, err := leastsquares.Start(o.inner, at.inner())
 	return levenbergStepper{o, s}, err
 }

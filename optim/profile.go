@@ -1,6 +1,7 @@
 package optim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -9,7 +10,6 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/inference"
-	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/optim/internal/information"
 	"github.com/gradfit/gradfit/optim/internal/objective"
 )
@@ -30,7 +30,7 @@ type Profile struct {
 
 // profiled is what a Profile compiles from a loss.
 type profiled struct {
-	gradients func() (*graph.Program, error) // The loss with its gradient, then the chosen entry with its own.
+	gradients func() (*graph.Program, error) // The loss with its gradient, then the chosen entry with its own, then the constraints.
 	held      func() *Problem
 }
 
@@ -67,7 +67,7 @@ func (p *Problem) Profile(quantities ...graph.Expr) *Profile {
 func (f *Profile) prepare(loss func() graph.Expr) profiled {
 	return profiled{
 		sync.OnceValues(func() (*graph.Program, error) {
-			return graph.Compile(f.problem.Leaves, slices.Concat(f.problem.WithGradient(loss()), f.problem.WithGradient(f.chosen))...)
+			return graph.Compile(f.problem.Leaves, slices.Concat(f.problem.WithGradient(loss()), f.problem.WithGradient(f.chosen), f.problem.ConstraintValues())...)
 		}),
 		sync.OnceValue(func() *Problem {
 			return &Problem{inner: f.problem.Derive(loss().Add(f.stiffness.Mul(graph.Square(f.chosen.Sub(f.target)))))}
@@ -98,24 +98,17 @@ func (f *Profile) Intervals(ctx context.Context, fit *Result, u *Uncertainty, le
 	return intervals, nil
 }
 
-// Curve traces one entry's profile from about one value to about another, on either side of its estimate.
-// The rises in the loss are shares of the one that ends an interval at that level.
-func (f *Profile) Curve(ctx context.Context, fit *Result, u *Uncertainty, level float64, entry int, from, to float64) (values, rises []float64, err error) {
-	const stepsEachWay = 12
+// Curve traces one entry's profile to a little beyond its interval. The rises in the loss are shares of the
+// one that ends an interval at that level.
+func (f *Profile) Curve(ctx context.Context, fit *Result, u *Uncertainty, level float64, entry int) (values, rises []float64, err error) {
 	w, err := f.begin(ctx, fit, u, level)
 	if err != nil {
 		return nil, nil, err
 	}
-	minimum, err := w.choose(entry)
-	values, rises = []float64{minimum.Quantity}, []float64{0}
-	for _, end := range []float64{from, to} {
-		slices.Reverse(values)
-		slices.Reverse(rises)
-		point, step := minimum, (objective.Clamp(end, f.ranges[entry].Lower, f.ranges[entry].Upper)-minimum.Quantity)/stepsEachWay
-		for i := 0; i < stepsEachWay && err == nil && step != 0 && vec.Finite(step); i++ {
-			point, err = inference.Refit(w.refit).Step(point, step)
-			values, rises = append(values, point.Quantity), append(rises, point.Rise)
-		}
+	points, err := w.curve(entry)
+	slices.SortFunc(points, func(a, b inference.ProfilePoint) int { return cmp.Compare(a.Quantity, b.Quantity) })
+	for _, p := range points {
+		values, rises = append(values, p.Quantity), append(rises, p.Rise)
 	}
 	return values, rises, err
 }

@@ -50,7 +50,7 @@ func (f *Profile) begin(ctx context.Context, fit *Result, u *Uncertainty, level 
 	}
 	w.stdErrors = sync.OnceValues(func() ([]float64, error) { return f.errors.StdErrors(&u.Normal, fit.Assignments()) })
 	const mostDirect = 500 // Each step of the direct method is quadratic in the number of entries.
-	if len(fit.X) <= mostDirect && !inference.HasNullSpace(&u.Normal) {
+	if len(fit.X) <= mostDirect && !slices.ContainsFunc(fit.Active, func(c ActiveConstraint) bool { return !c.Equality }) && inference.Nullity(&u.Normal) == 0 {
 		w.columns = inference.Columns(&u.Normal)
 	}
 	program, err := w.gradients()
@@ -88,7 +88,7 @@ func (w *profiling) run(x []float64, at *inference.Evaluation) error {
 	return nil
 }
 
-// evaluate is run for points that may lie outside the bounds or the domain.
+// evaluate is run for points that may lie outside the bounds, the constraints or the domain.
 func (w *profiling) evaluate(x []float64, at *inference.Evaluation) bool {
 	rest := x
 	for _, param := range w.fit.Params {
@@ -98,7 +98,16 @@ func (w *profiling) evaluate(x []float64, at *inference.Evaluation) bool {
 		}
 		rest = rest[size:]
 	}
-	return w.ctx.Err() == nil && w.run(x, at) == nil && vec.Finite(at.Loss+at.Quantity)
+	if w.ctx.Err() != nil || w.run(x, at) != nil {
+		return false
+	}
+	const met = 1e-8 // As closely as a fit meets them. Steps keep to an equality only if it is linear.
+	for k, c := range w.problem.Constraints {
+		if slices.ContainsFunc(w.binding.Output(2+2*len(w.fit.Params)+k).Data, func(v float64) bool { return c.Equality && !(math.Abs(v) <= met) || !c.Equality && !(v >= 0) }) {
+			return false
+		}
+	}
+	return vec.Finite(at.Loss + at.Quantity)
 }
 
 // pressed reports whether a gradient keeps each entry that a bound holds on that bound.
@@ -132,6 +141,52 @@ func (w *profiling) refit(from inference.ProfilePoint, target, stiffness float64
 	return point, nil
 }
 
+// solve gives the values at which the profile has risen by a share of the interval's rise, or NaN for one that it cannot find directly.
+func (w *profiling) solve(share float64) (ends [2]float64) {
+	finder := inference.EndFinder{Evaluate: w.evaluate, Pressed: w.pressed, Minimum: w.fit.X, Columns: w.columns, Dispersion: w.u.Dispersion, Rise: share * w.rise}
+	ends, least := finder.Ends()
+	w.least = min(w.least, least/w.rise)
+	return ends
+}
+
+// curve solves for evenly spaced points on each side for as long as it can, and steps on from there.
+func (w *profiling) curve(entry int) (points []inference.ProfilePoint, err error) {
+	// A profile that has no end is followed until it shows itself to be level.
+	const steps, beyond, endless = 10, 1.25, 4
+	interval, err := w.interval(entry)
+	if err != nil || !(interval.Lower < interval.Upper) {
+		return nil, err
+	}
+	minimum, err := w.choose(entry)
+	points = append(points, minimum)
+	for k := 1; k <= steps && w.columns != nil && len(points) == 2*k-1; k++ {
+		share := math.Pow(beyond*float64(k)/steps, 2)
+		if ends := w.solve(share); !math.IsNaN(ends[0] + ends[1]) {
+			points = append(points, inference.ProfilePoint{Quantity: ends[0], Rise: share}, inference.ProfilePoint{Quantity: ends[1], Rise: share})
+		}
+	}
+	if err != nil || points[len(points)-1].Rise > 1 {
+		return points, err
+	}
+	points = points[:1]
+	for _, end := range []float64{interval.Lower, interval.Upper} {
+		reach := beyond * (end - minimum.Quantity)
+		if math.IsInf(end, 0) {
+			reach, err = w.firstStep(entry, minimum.Quantity)
+			reach = math.Copysign(endless*reach, end)
+		}
+		point, step := minimum, (objective.Clamp(minimum.Quantity+reach, w.ranges[entry].Lower, w.ranges[entry].Upper)-minimum.Quantity)/steps
+		for k := 0; k < steps && err == nil && step != 0 && vec.Finite(step); k++ {
+			point, err = inference.Refit(w.refit).Step(point, step)
+			points = append(points, point)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return points, nil
+}
+
 // interval solves for the ends directly if it can, and otherwise steps out to them.
 func (w *profiling) interval(entry int) (Interval, error) {
 	minimum, err := w.choose(entry)
@@ -142,9 +197,7 @@ func (w *profiling) interval(entry int) (Interval, error) {
 	case len(u.Factor) > 0 && u.Dispersion*w.rise <= objective.Epsilon*math.Abs(w.floor) || u.Dispersion == 0 && u.Null == nil: // The fit is perfect.
 		return Interval{Lower: minimum.Quantity, Upper: minimum.Quantity}, nil
 	case w.columns != nil:
-		finder := inference.EndFinder{Evaluate: w.evaluate, Pressed: w.pressed, Minimum: w.fit.X, Columns: w.columns, Dispersion: u.Dispersion, Rise: w.rise}
-		ends, w.least = finder.Ends()
-		w.least /= w.rise
+		ends = w.solve(1)
 	}
 	for k, limit := range [2]float64{w.ranges[entry].Lower, w.ranges[entry].Upper} {
 		if !math.IsNaN(ends[k]) {
@@ -171,15 +224,19 @@ func (w *profiling) firstStep(entry int, value float64) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if step := stdErrors[entry] * math.Sqrt(2*w.rise); !math.IsNaN(step) {
-		if step < objective.Negligible*math.Abs(value) { // Rounding would swamp the profile.
-			return 0, nil
-		}
+	const modest = 1e-3 // Steps grow quickly, so one that is too short costs little.
+	step, safe := stdErrors[entry]*math.Sqrt(2*w.rise), modest*cmp.Or(math.Abs(value), 1)
+	switch isLost := step <= objective.Negligible*cmp.Or(math.Abs(value), safe); {
+	case isLost && w.fit.Active != nil: // It may be free to move away from an inequality.
+		return safe, nil
+	case isLost && value != 0: // Rounding would swamp the profile.
+		return 0, nil
+	case !math.IsNaN(step):
 		return step, nil
 	}
 	// Either the entry moves with parameters on bounds alone, or it is not determined.
 	err = w.run(w.fit.X, &w.at)
-	step := math.Inf(1)
+	step = safe
 	for i, slope := range w.at.QuantityGradient {
 		if slope != 0 && w.u.Units[i] != 0 {
 			return math.NaN(), err
@@ -187,6 +244,5 @@ func (w *profiling) firstStep(entry int, value float64) (float64, error) {
 			step = min(step, math.Abs(slope*w.rise*w.u.Dispersion/w.at.LossGradient[i]))
 		}
 	}
-	const modest = 1e-3 // The loss may not press on the bound at all, and steps grow quickly.
-	return min(step, modest*cmp.Or(math.Abs(value), 1)), err
+	return step, err
 }

@@ -107,15 +107,30 @@ func (m Minimum) withBounds(curvatures []float64, invert func(inversion) (Normal
 		}
 	}
 	n, err := invert(held)
-	if err == nil && !slices.Equal(held.units, loose.units) {
-		if wider, err := invert(loose); err == nil && undetermined(&wider) > undetermined(&n) {
+	if m.Constraints != nil {
+		holdPinned(&n)
+	} else if err == nil && !slices.Equal(held.units, loose.units) {
+		if wider, err := invert(loose); err == nil && Nullity(&wider) > Nullity(&n) {
 			return wider, nil
 		}
 	}
 	return n, err
 }
 
-// undetermined is the dimension of the null space.
-func undetermined(n *Normal) int {
-	return floats.Count(func(unit float64) bool { return unit != 0 }, n.Units) - Rank(n)
+// holdPinned treats an entry that constraints leave no way to move like one on a bound.
+func holdPinned(n *Normal) {
+	const rounding = 1e-8
+	directions := slices.Concat(n.Factor, n.Null)
+	moves := make([]bool, len(n.Units))
+	for _, v := range directions {
+		length := floats.Norm(v, 2)
+		for i, part := range v {
+			moves[i] = moves[i] || math.Abs(part) > rounding*length
+		}
+	}
+	for i := range n.Units {
+		if !moves[i] {
+			n.Units[i] = 0
+		}
+	}
 }

@@ -95,6 +95,18 @@ func (f *Function) pullback(entries int, with []graph.Assignment) (Product, erro
 	return f.reverse.Bind(append(slices.Clip(with), f.reverse.arguments[0].To(graph.Vector(make([]float64, entries)))))
 }
 
+// Gradients gives that of each entry, of which there are that many on this data.
+func (f *Function) Gradients(entries int, with []graph.Assignment) (gradients [][]float64, err error) {
+	reverse, err := f.pullback(entries, with)
+	gradients = make([][]float64, entries)
+	for i := 0; i < entries && err == nil; i++ {
+		seed := make([]float64, entries)
+		seed[i] = 1
+		gradients[i], err = reverse(seed)
+	}
+	return gradients, err
+}
+
 // A tally adds up how each entry of a function moves along the directions of a Normal.
 type tally struct {
 	variance, moved, undetermined []float64 // The last two are along directions of length 1, squared.

@@ -210,7 +210,7 @@ func (a *Arrow) Solve(gradient []float64, held []bool, damping float64) (step []
 	}
 	const longest = 1e4 // Of a column of the factor, so that an eigenvalue is at least 1e-8 of the diagonal.
 	factor, _ := n.columns()
-	isRegular = isRegular && !HasNullSpace(&n) && !slices.ContainsFunc(factor, func(column []float64) bool { return floats.Norm(column, math.Inf(1)) > longest })
+	isRegular = isRegular && Nullity(&n) == 0 && !slices.ContainsFunc(factor, func(column []float64) bool { return floats.Norm(column, math.Inf(1)) > longest })
 	step = times(&n, slices.Clone(gradient))
 	return floats.ScaleTo(step, -1, step), isRegular, nil
 }

@@ -55,17 +55,30 @@ func Check(n *Normal, entries int) error {
 
 // Rank is the number of directions that the data determine.
 func Rank(n *Normal) int {
-	rank := len(n.Factor)
-	if n.Blocks != nil {
-		for _, packed := range n.Blocks.Factor {
-			for level := range n.Blocks.Levels {
-				if slices.ContainsFunc(n.Blocks.Offsets, func(offset int) bool { return packed[offset+level] != 0 }) {
-					rank++
-				}
+	if n.Blocks == nil {
+		return len(n.Factor)
+	}
+	return len(n.Factor) + n.Blocks.count(n.Blocks.Factor)
+}
+
+// Nullity is the number of directions that they do not.
+func Nullity(n *Normal) int {
+	if n.Blocks == nil {
+		return len(n.Null)
+	}
+	return len(n.Null) + n.Blocks.count(n.Blocks.Null)
+}
+
+// count is the number of columns in some packed vectors.
+func (b *Blocks) count(vectors [][]float64) (count int) {
+	for _, packed := range vectors {
+		for level := range b.Levels {
+			if b.dot(packed, packed, level) > 0 {
+				count++
 			}
 		}
 	}
-	return rank
+	return count
 }
 
 // Scale multiplies the covariance by a number.
@@ -134,12 +147,6 @@ func Columns(n *Normal) (columns [][]float64) {
 		}
 	}
 	return columns
-}
-
-// HasNullSpace reports whether the data leave any direction undetermined.
-func HasNullSpace(n *Normal) bool {
-	_, null := n.columns()
-	return len(null) > 0
 }
 
 // Covariance is that of the entries. Those without a standard error have rows of NaN.

@@ -1,7 +1,6 @@
 package regress
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -123,12 +122,10 @@ func (s *scope) defineRecur(t Terms, terms []Term, options []graph.LoopOption) {
 	for _, state := range t.Recur {
 		initial = append(initial, s.build("recur."+state.Name+".initial", state.Initial))
 	}
-	rows := graph.Invalid(errors.New("a recurrence needs a column of data to run down"))
-	if len(s.table.Columns) > 0 {
-		name := s.table.Columns[0].Name
-		s.named[name], rows = true, s.columns.Input(name, "rows", func(c frame.Column) ([]float64, error) { return make([]float64, c.Len()), nil })
+	if s.rows = graph.Vector(make([]float64, s.table.Rows)); s.table.Rows == 0 {
+		s.faults.addf("recur", "a recurrence needs rows of data to run down")
 	}
-	states := graph.Scan(rows, initial, func(state []graph.Expr) (next []graph.Expr) {
+	states := graph.Scan(s.rows, initial, func(state []graph.Expr) (next []graph.Expr) {
 		body := s.inside(names, state, terms)
 		for _, state := range t.Recur {
 			next = append(next, body.build("recur."+state.Name+".next", state.Next))

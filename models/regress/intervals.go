@@ -90,16 +90,8 @@ func (f *Fit) Profiles(ctx context.Context, names ...string) (curves []ProfileCu
 		if !wanted[e.Name] || !(e.Lower < e.Upper) {
 			continue
 		}
-		// An end that does not exist is drawn to where the profile shows itself to be flat.
-		const beyond, endless = 1.2, 4
-		reach := func(end float64) float64 {
-			if math.IsInf(end, 0) {
-				return e.Value + math.Copysign(endless*e.StdError, end)
-			}
-			return e.Value + beyond*(end-e.Value)
-		}
 		curve := ProfileCurve{Name: e.Name}
-		if curve.Values, curve.Rise, err = f.fitting.profile.Curve(ctx, f.Result, f.Uncertainty, f.fitting.Level, i, reach(e.Lower), reach(e.Upper)); err != nil {
+		if curve.Values, curve.Rise, err = f.fitting.profile.Curve(ctx, f.Result, f.Uncertainty, f.fitting.Level, i); err != nil {
 			return nil, err
 		}
 		curves = append(curves, curve)

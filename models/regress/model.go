@@ -47,6 +47,8 @@ type Model struct {
 	Likelihood bool
 	// Penalty is added to the loss as it is.
 	Penalty string
+	// Constraints are comparisons that the fit must meet, such as "a + b == 1" or "0 <= ke <= ka".
+	Constraints []string
 
 	// Derived are functions of the parameters that get errors and intervals too.
 	Derived []Term
@@ -80,7 +82,7 @@ func Unknowns(names ...string) []graph.Expr {
 
 // A FieldError is a fault in one field of a [Model]. Several are joined by errors.Join.
 type FieldError struct {
-	// Field is spelled as in train's config: "predict", "weight", "let.ke" or "params.top.prior".
+	// Field is spelled as in train's config: "predict", "weight", "let.ke", "constraints.0" or "params.top.prior".
 	// It is empty for a fault of the model as a whole.
 	Field string
 	// Err holds a formula.Error for each fault that has a place in the field's text.

@@ -86,6 +86,13 @@ func options() (all []option) {
 		option{"let", func(m *regress.Model) { m.Let[0].Formula = "b*(x - mean(x)) + b*mean(x)" }},
 		option{"derived", func(m *regress.Model) { m.Derived = []regress.Term{{Name: "end", Formula: "a + b"}} }},
 		option{"responses", func(m *regress.Model) { m.Y, m.Predict = "[y, twin]", "[a + rise, rise]" }},
+		option{"constraint", func(m *regress.Model) { m.Constraints = []string{"b*b <= 4"} }},
+		option{"ode", func(m *regress.Model) {
+			m.ODE, m.Let[0].Formula = &regress.ODE{Time: "x", From: "0", States: []regress.State{{Name: "u", Initial: "0", Rate: "b"}}}, "u"
+		}},
+		option{"recur", func(m *regress.Model) {
+			m.Recur, m.Series, m.Let[0].Formula = []regress.Recurrence{{Name: "v", Initial: "b", Next: "(v + b)/2"}}, "g", "v*x"
+		}},
 		option{"std_errors", func(m *regress.Model) { m.StdErrors = new(false) }},
 		option{"level", func(m *regress.Model) { m.Level = 0.8 }},
 	)
@@ -99,7 +106,7 @@ func TestEveryPairOfOptionsWorksOrIsRefusedByName(t *testing.T) {
 	all := options()
 	for i, first := range all {
 		for j, second := range all[:i+1] {
-			if j < i && (first.key == second.key || testing.Short()) {
+			if j < i && (first.key == second.key || testing.Short() && j%7 != i%7) {
 				continue
 			}
 			m := regress.Model{Y: "y", Predict: "a + rise", Params: starts(1, "a b"), Terms: regress.Terms{Let: []regress.Term{{Name: "rise", Formula: "b*x"}}}, Resamples: 20}

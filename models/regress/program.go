@@ -27,6 +27,7 @@ type program struct {
 	classes         []string      // Softmax's, if y is text.
 	family          family.Family // Without a name if the loss is a formula.
 	time            graph.Expr    // An ODE's.
+	rows            graph.Expr    // As in scope.
 	rowLoss         graph.Expr    // That formula.
 
 	sources evaluator // The responses, and then the weight or sigma and the frequency, as far as there are any.
@@ -37,6 +38,7 @@ type program struct {
 	dispersion graph.Expr
 
 	misfit, penalty, prior, total graph.Expr
+	constraints                   []optim.Constraint
 	problem                       *optim.Problem
 	squares                       *optim.Problem // Least squares, for a start and a scale; nil if not needed.
 	pooled                        *optim.Problem // With all levels alike, for a start; nil if not needed.
@@ -92,12 +94,13 @@ func newEvaluator(outputs ...graph.Expr) evaluator {
 // A builder makes a program.
 type builder struct {
 	*program
-	table   *frame.Table
-	levels  map[string][]string
-	faults  faults
-	byRow   *scope
-	whole   *scope             // In which a parameter with levels is the list of its values.
-	pooling []graph.Assignment // Gives all levels of a parameter one value.
+	table       *frame.Table
+	levels      map[string][]string
+	faults      faults
+	byRow       *scope
+	whole       *scope             // In which a parameter with levels is the list of its values.
+	constrained []graph.Expr       // The constraints' expressions.
+	pooling     []graph.Assignment // Gives all levels of a parameter one value.
 }
 
 func build(m *Model, data *frame.Table, levels map[string][]string) (*program, error) {
@@ -107,12 +110,14 @@ func build(m *Model, data *frame.Table, levels map[string][]string) (*program, e
 	b.whole.named, b.whole.advises, b.byRow.advises = b.byRow.named, true, true
 	b.buildSources()
 	b.time = b.byRow.defineTerms(m.Terms, nil)
+	b.rows = b.byRow.rows
 	b.whole.borrowTerms(m.Terms, b.byRow)
 	b.buildPredict()
 	b.buildLoss()
 	b.buildExtra()
 	b.buildDerived()
-	for _, stage := range []func(){b.buildTotal, b.checkUse, b.checkIntervals, b.prepareFits} {
+	b.buildConstraints()
+	for _, stage := range []func(){b.buildTotal, b.findFree, b.checkUse, b.checkIntervals, b.prepareFits} {
 		if len(b.faults) == 0 {
 			stage()
 		}
@@ -129,6 +134,14 @@ func (b *builder) input(name string) graph.Expr {
 	return graph.Vector(make([]float64, b.table.Rows)).Named(name)
 }
 
+func (b *builder) findFree() {
+	for _, p := range graph.Params(append(b.constrained, b.total)...) {
+		if !p.Fixed {
+			b.free, b.unstarted = append(b.free, p.Expr), b.unstarted || p.NoStart
+		}
+	}
+}
+
 // prepareFits sets up all that a fit may need. Nothing is compiled until it does.
 func (b *builder) prepareFits() {
 	for _, name := range b.table.Names() {
@@ -136,16 +149,11 @@ func (b *builder) prepareFits() {
 			b.inUse = append(b.inUse, name)
 		}
 	}
-	for _, p := range graph.Params(b.total) {
-		if !p.Fixed {
-			b.free, b.unstarted = append(b.free, p.Expr), b.unstarted || p.NoStart
-		}
-	}
 	b.predictedBy, b.summaries = b.Terms.neededBy(b.Predict), map[string]frame.Summaries{}
 	for _, text := range append(b.predictedBy.formulas(), b.Predict) {
 		b.summaries[text], _ = frame.FindSummaries(text, b.byRow.Scope) // Each has been built.
 	}
-	b.problem = optim.NewProblem(b.total)
+	b.problem = optim.NewProblem(b.total).Subject(b.constraints...)
 	first := b.total
 	if b.family.Kind == family.Robust || b.family.Tuning > 0 || !b.dispersion.IsZero() {
 		first = graph.Expr{}
@@ -155,7 +163,7 @@ func (b *builder) prepareFits() {
 		if b.isResidual() { // A likelihood's penalty may be of its scale, which least squares lacks.
 			first = plus(first, b.penalty)
 		}
-		b.squares = optim.NewProblem(first)
+		b.squares = optim.NewProblem(first).Subject(b.constraints...)
 	}
 	if b.unstarted && b.pooling != nil {
 		b.pooled = optim.NewProblem(graph.Substitute(first, b.pooling...))

@@ -47,6 +47,9 @@ func (c *Compiled) prepare(data *frame.Table) (*fitting, error) {
 		return nil, err
 	}
 	f.with = p.columns.Bind(data.With(slices.DeleteFunc(slices.Clone(data.Columns), func(c frame.Column) bool { return !slices.Contains(p.inUse, c.Name) })...))
+	if !p.rows.IsZero() {
+		f.with = append(f.with, p.rows.To(graph.Vector(make([]float64, data.Rows))))
+	}
 	if err := f.readSources(); err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func (p *program) linearise() *linearised {
 	if !p.prior.IsZero() {
 		loss, l.theory = loss.Times(0.5).Add(p.prior), optim.Likelihood
 	}
-	l.problem = optim.NewProblem(loss)
+	l.problem = optim.NewProblem(loss).Subject(p.constraints...)
 	return l
 }
 
@@ -47,6 +47,10 @@ func (f *fitting) leverages(rows influences) (*optim.Uncertainty, []float64, err
 	at, err := l.problem.Evaluate(append(f.result.Assignments(), l.centre.To(graph.Vector(f.fitted)), l.curvature.To(graph.Vector(curvature)))...)
 	if err != nil {
 		return nil, nil, err
+	}
+	for _, c := range f.result.Active {
+		c.Multipliers = floats.ScaleTo(make([]float64, len(c.Multipliers)), 1/rows.dispersion, c.Multipliers)
+		at.Active = append(at.Active, c)
 	}
 	u, err := at.Uncertainty(l.theory)
 	if err != nil {
@@ -68,7 +72,7 @@ func (f *fitting) mEstimate() (*optim.Uncertainty, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows, err := f.influences(f.result.Assignments(), min(float64(len(f.result.X)), n-1), spread)
+	rows, err := f.influences(f.result.Assignments(), min(f.parameterCount(), n-1), spread)
 	if err != nil {
 		return nil, err
 	}

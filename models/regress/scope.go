@@ -25,6 +25,7 @@ type parameter struct {
 // A scope builds formulas over a table. Fitting and predicting share it, so that both read a formula alike.
 type scope struct {
 	formula.Scope
+	rows    graph.Expr // An input that gives a recurrence its number of rows; zero until one needs it.
 	columns *frame.Scope
 	table   *frame.Table
 	faults  *faults

@@ -42,10 +42,7 @@ func (f *fitting) summarise() error {
 	if f.isResidual() && !f.responses[0].autoScale.IsZero() {
 		s.Scale, s.ScaleName = f.result.Scalar(f.responses[0].autoScale), f.family.Name+"."+f.family.ScaleName
 	}
-	n, count := f.observations(), float64(len(f.result.X))
-	if u != nil {
-		count = float64(inference.Rank(&u.Normal) + len(u.OnBound))
-	}
+	n, count := f.observations(), f.parameterCount()
 	if f.family.Name == "squared" {
 		s.RSquared = 1 - misfit/f.squaresAboutMean()
 	}
@@ -73,6 +70,20 @@ func (f *fitting) summarise() error {
 		}
 	}
 	return nil
+}
+
+// parameterCount leaves out what is redundant, and what equalities fix. A bound or an inequality takes nothing off.
+func (f *fitting) parameterCount() float64 {
+	count := len(f.result.X)
+	for _, c := range f.result.Active {
+		if c.Equality {
+			count -= len(c.Multipliers)
+		}
+	}
+	if u := f.fit.Uncertainty; u != nil {
+		count -= inference.Nullity(&u.Normal)
+	}
+	return float64(max(count, 0))
 }
 
 func (f *fitting) chiSquared() (sum float64) {

@@ -139,7 +139,7 @@ func (f *fitting) setStdErrors(u *optim.Uncertainty) error {
 		f.warn("with this many levels, only the errors of what the levels share are sandwich estimates")
 	}
 	if u.OnBound != nil {
-		f.warn("on a bound, so without a standard error: %s", listed(u.OnBound))
+		f.warn("on a bound%s, so without a standard error: %s", map[bool]string{true: " or held by a constraint"}[f.result.Active != nil], listed(u.OnBound))
 	}
 	return nil
 }

@@ -39,10 +39,25 @@ func Hessian(p *objective.Problem) inference.Linear {
 	return hessian
 }
 
-// arrow finds a matrix in the problem's layout, or in full if it does not have that.
-func arrow(o *objective.Objective, times inference.Product) (*inference.Arrow, error) {
+// A Site is a minimum: the start of its Objective.
+type Site struct {
+	*objective.Objective
+	Active      []graph.Expr // The constraints that hold it there.
+	Multipliers []float64    // Of their entries.
+}
+
+// layout is the problem's, unless constraints tie its levels together.
+func (o Site) layout() inference.Layout {
+	if o.Active != nil || o.Resized() {
+		return inference.Layout{}
+	}
+	return Layout(o.Problem)
+}
+
+// arrow finds a matrix in the site's layout, or in full if it does not have that.
+func arrow(o Site, times inference.Product) (*inference.Arrow, error) {
 	entries := len(o.Entries)
-	if layout := Layout(o.Problem); layout.Levels > 0 && entries-layout.Entries() <= mostDense && !o.Resized() {
+	if layout := o.layout(); layout.Levels > 0 && entries-layout.Entries() <= mostDense {
 		a, err := inference.NewArrow(times, layout, entries)
 		if err != nil {
 			return nil, err
@@ -52,14 +67,13 @@ func arrow(o *objective.Objective, times inference.Product) (*inference.Arrow, e
 		}
 	}
 	if entries > mostDense {
-		return nil, fmt.Errorf("optim: standard errors can be had for %d parameters, or more if they are gathered by level, and not for %d", mostDense, entries)
+		return nil, fmt.Errorf("optim: standard errors can be had for %d parameters, or more if they are gathered by level and no constraint is active, and not for %d", mostDense, entries)
 	}
 	return inference.NewArrow(times, inference.Layout{}, entries)
 }
 
 // minimum describes o's start. The gradient is in the parameters' values, and is divided by dispersion.
-func minimum(o *objective.Objective, gradient []float64, dispersion float64) inference.Minimum {
-	var m inference.Minimum
+func minimum(o Site, gradient []float64, dispersion float64) (m inference.Minimum, err error) {
 	for k, param := range o.Params {
 		declared := o.Problem.Params[k].Start.Data
 		for i, value := range param.Start.Data {
@@ -69,11 +83,33 @@ func minimum(o *objective.Objective, gradient []float64, dispersion float64) inf
 			})
 		}
 	}
-	return m
+	if o.Active != nil {
+		m.Constraints, err = inference.NewFunction(graph.Concat(o.Active...), o.Problem.Leaves).Gradients(len(o.Multipliers), o.With)
+	}
+	return m, err
+}
+
+// lagrangian turns a product with the loss's Hessian into one with the Lagrangian's.
+func lagrangian(o Site, times inference.Product) (inference.Product, error) {
+	if o.Active == nil {
+		return times, nil
+	}
+	bend, err := inference.Hessian(graph.Dot(graph.Vector(o.Multipliers), graph.Concat(o.Active...)), o.Problem.Leaves).Bind(o.With)
+	return func(v []float64) ([]float64, error) {
+		product, err := times(v)
+		if err != nil {
+			return nil, err
+		}
+		less, err := bend(v)
+		if err == nil {
+			floats.Sub(product, less)
+		}
+		return product, err
+	}, err
 }
 
 // evaluate gives o's start, and the gradient there in the parameters' values.
-func evaluate(o *objective.Objective) (at *objective.Point, gradient []float64, err error) {
+func evaluate(o Site) (at *objective.Point, gradient []float64, err error) {
 	at = o.StartingPoint()
 	if err := o.Evaluate(at); err != nil || !at.Defined() {
 		return nil, nil, cmp.Or(err, errors.New("optim: the loss has no gradient at the fitted values"))
@@ -86,7 +122,7 @@ func evaluate(o *objective.Objective) (at *objective.Point, gradient []float64, 
 }
 
 // InvertHessian gives the inverse of the observed information at o's start, and the loss there.
-func InvertHessian(o *objective.Objective) (_ inference.Normal, loss float64, err error) {
+func InvertHessian(o Site) (_ inference.Normal, loss float64, err error) {
 	at, gradient, err := evaluate(o)
 	if err != nil {
 		return inference.Normal{}, 0, err
@@ -94,16 +130,23 @@ func InvertHessian(o *objective.Objective) (_ inference.Normal, loss float64, er
 	accuracy := inference.Exact
 	times, err := Hessian(o.Problem).Bind(o.With)
 	if err != nil || o.Resized() { // An op has no second derivatives.
-		accuracy, times = inference.Differenced, differences(o, at)
-		if _, err := curvature.MeasureScales(o, at); err != nil {
+		accuracy, times = inference.Differenced, differences(o.Objective, at)
+		if _, err := curvature.MeasureScales(o.Objective, at); err != nil {
 			return inference.Normal{}, 0, err
 		}
+	}
+	if times, err = lagrangian(o, times); err != nil {
+		return inference.Normal{}, 0, err
+	}
+	m, err := minimum(o, gradient, 1)
+	if err != nil {
+		return inference.Normal{}, 0, err
 	}
 	hessian, err := arrow(o, times)
 	if err != nil {
 		return inference.Normal{}, 0, err
 	}
-	normal, err := minimum(o, gradient, 1).FromHessian(hessian, accuracy)
+	normal, err := m.FromHessian(hessian, accuracy)
 	return normal, at.Loss, err
 }
 
@@ -128,7 +171,7 @@ func differences(o *objective.Objective, at *objective.Point) inference.Product 
 }
 
 // first runs a program of the problem at o's start.
-func first(o *objective.Objective, name string, outputs func() []graph.Expr) (*graph.Binding, error) {
+func first(o Site, name string, outputs func() []graph.Expr) (*graph.Binding, error) {
 	binding, err := o.BindProgram(name, outputs)
 	if err != nil {
 		return nil, err

@@ -54,7 +54,7 @@ func GaussNewton(p *objective.Problem) (inference.Linear, error) {
 }
 
 // ReadSquares looks at o's start. The frequencies, which may be nil, are factors in the rows' weights.
-func ReadSquares(o *objective.Objective, frequencies []float64) (*Squares, error) {
+func ReadSquares(o Site, frequencies []float64) (*Squares, error) {
 	terms, err := leastsquares.Terms(o.Problem)
 	if err != nil {
 		return nil, err
@@ -63,13 +63,13 @@ func ReadSquares(o *objective.Objective, frequencies []float64) (*Squares, error
 	if err := s.count(o, terms, frequencies); err != nil {
 		return nil, err
 	}
-	if Layout(o.Problem).Levels > 0 {
+	if o.layout().Levels > 0 {
 		return s, s.fromProducts(o)
 	}
 	return s, s.fromTriangle(o)
 }
 
-func (s *Squares) count(o *objective.Objective, terms []analysis.Squares, frequencies []float64) error {
+func (s *Squares) count(o Site, terms []analysis.Squares, frequencies []float64) error {
 	binding, err := first(o, "weights", func() (outputs []graph.Expr) {
 		for _, term := range terms {
 			outputs = append(outputs, term.Weight.Mul(term.Factor), term.Residual.Count(), term.Factor)
@@ -108,7 +108,7 @@ func tally(weights []float64, residuals int, frequencies []float64) (count, logW
 }
 
 // setRounding takes a fit to be perfect if it is within eight digits of what the parameters do to it.
-func (s *Squares) setRounding(o *objective.Objective, diagonal []float64) {
+func (s *Squares) setRounding(o Site, diagonal []float64) {
 	s.Rounding = 1e-200
 	for i, e := range o.Entries {
 		if effect := objective.Epsilon * diagonal[i] * e.Start * e.Start; vec.Finite(effect) {
@@ -118,8 +118,8 @@ func (s *Squares) setRounding(o *objective.Objective, diagonal []float64) {
 }
 
 // fromTriangle works from the QR factorisation of J, which keeps twice the digits that JᵀJ would.
-func (s *Squares) fromTriangle(o *objective.Objective) error {
-	r, err := leastsquares.New(o)
+func (s *Squares) fromTriangle(o Site) error {
+	r, err := leastsquares.New(o.Objective)
 	if err != nil {
 		return err
 	}
@@ -142,13 +142,17 @@ func (s *Squares) fromTriangle(o *objective.Objective) error {
 		for _, column := range columns {
 			floats.Scale(1/math.Sqrt(variance), column)
 		}
-		return minimum(o, gradient, variance).FromJacobian(columns)
+		m, err := minimum(o, gradient, variance)
+		if err != nil {
+			return inference.Normal{}, err
+		}
+		return m.FromJacobian(columns)
 	}
 	return nil
 }
 
 // fromProducts never forms J, which has a column for each level.
-func (s *Squares) fromProducts(o *objective.Objective) error {
+func (s *Squares) fromProducts(o Site) error {
 	binding, err := first(o, "squares and gradient", func() []graph.Expr {
 		sum, _ := SumOfSquares(o.Problem)
 		return o.Problem.WithGradient(sum)
@@ -173,7 +177,8 @@ func (s *Squares) fromProducts(o *objective.Objective) error {
 	s.setRounding(o, a.Diagonal())
 	s.Invert = func(variance float64) (inference.Normal, error) {
 		a.Scale(1 / variance)
-		return minimum(o, gradient, 2*variance).FromHessian(a, inference.Exact)
+		m, _ := minimum(o, gradient, 2*variance) // Only constraints could make it fail.
+		return m.FromHessian(a, inference.Exact)
 	}
 	return nil
 }

@@ -112,3 +112,48 @@ func TestSummariesOfAColumnAreFrozen(t *testing.T) {
 		tasktest.Near(t, "the fit", tasktest.FloatsOf(t, answers["fit"]), []float64{19}, 1e-9, 0)
 	}
 }
+
+func TestAGlobalFitIsKeyedByLevel(t *testing.T) {
+	r := tasktest.Train(t, tasktest.Example(t, "global_fit"))
+	r.Near("params.vmax.cooled", 8, 185)
+	r.Near("custom.intervals.vmax.warmed", 12, 215, 215)
+	r.Near("derived.warming.value", 3*r.Number("derived.warming.std_error"), 215.0/200)
+	answers := r.Predict(tasktest.WriteFile(t, "new.csv", "dose,batch\n1e9,warmed\n1e9,control\n"), false)
+	tasktest.Near(t, "the fit", tasktest.FloatsOf(t, answers["fit"]), []float64{r.Number("params.vmax.warmed"), r.Number("params.vmax.control")}, 0, 1e-8)
+	tasktest.Mentions(t, r.File("plot.svg"), "cooled", "band of the fit")
+	tasktest.Mentions(t, r.File("report.html"), "Profile of warming")
+}
+
+func TestAnODEPredictsFromItsFittedStart(t *testing.T) {
+	r := tasktest.Train(t, tasktest.Example(t, "absorption"))
+	r.Near("params.half_life", 3*r.Number("std_errors.half_life"), 6)
+	r.Near("derived.clearance.s2.value", 1e-9, math.Ln2/r.Number("params.half_life")*r.Number("params.volume.s2"))
+	answers := r.Predict(tasktest.WriteFile(t, "new.csv", "subject,dose,hours\ns1,100,24\n"), false)
+	tasktest.Near(t, "the fit", tasktest.FloatsOf(t, answers["fit"]), tasktest.FloatsOf(t, r.CSV("predictions.csv")["fit"][9:10]), 0, 1e-6)
+}
+
+func TestGroupsEachGetTheirCurve(t *testing.T) {
+	r := tasktest.Train(t, tasktest.Example(t, "global_fit"), "data.group_by=batch", "data.sigma=6", "params.vmax=200", "model.derived={slope: vmax/km}")
+	tasktest.Mentions(t, r.File("plot.svg"), "warmed", "band of the fit")
+	groups := r.CSV("groups.csv")
+	tasktest.Near(t, "the slopes", tasktest.FloatsOf(t, groups["slope_lower"]), []float64{200 / 0.12, 185 / 0.12, 215 / 0.12}, 0, 0.2)
+	tasktest.Near(t, "χ²", tasktest.FloatsOf(t, groups["reduced_chi_squared"]), []float64{1, 1, 1}, 0.9, 0)
+}
+
+func TestListsOfPredictions(t *testing.T) {
+	data := tasktest.WriteFile(t, "trees.csv", "x,tree,u\n1,oak,2\n2,ash,4.1\n3,oak,6\n4,ash,7.9\n5,ash,10\n")
+	r := tasktest.Train(t, "data: {path: "+data+", y: tree}\nmodel: {type: custom, predict: [0, a + b*x], loss: softmax}\nparams: [a, b]")
+	answers := r.Predict(tasktest.WriteFile(t, "new.csv", "x\n0\n9\n"), false)
+	if !slices.Equal(answers["fit"], []string{"oak", "ash"}) || answers["p_oak"] == nil {
+		t.Errorf("the answers are %q", answers)
+	}
+	r = tasktest.Train(t, "data: {path: "+data+", y: [u, 2*u]}\nmodel: {type: custom, predict: [a*x, 2*a*x]}\nparams: [a]")
+	tasktest.Near(t, "the residuals", tasktest.FloatsOf(t, r.CSV("predictions.csv")["residual_2*u"][1:2]), []float64{0.2}, 0.03, 0)
+	err := tasktest.Refusal(t, "data: {path: "+data+", y: [u, 2*u]}\nmodel:\n  type: custom\n  predict:\n    - a*x\n    - 2*a*xx\nparams: [a]")
+	tasktest.Mentions(t, err.Error(), `fit.yaml:6:11: unknown name "xx"`)
+}
+
+func TestALossWithNoErrorsSaysHowToGetThem(t *testing.T) {
+	r := tasktest.Train(t, tasktest.Example(t, "censored"), "model.likelihood=false")
+	tasktest.Mentions(t, r.File("report.html"), "likelihood: true")
+}

@@ -40,10 +40,10 @@ func (f *fitted) figures(ctx context.Context) (fit, diagnostics report.Figure, e
 	return fit, diagnostics, nil
 }
 
-// profiles traces those of the first few plain numbers. That takes some twenty refits each, so for
+// profiles traces those of the first few plain numbers. That costs ten times as much as their intervals, so for
 // large data it waits until profiles are asked for by name.
 func (f *fitted) profiles(ctx context.Context) []regress.ProfileCurve {
-	const mostRows = 2000
+	const mostRows = 5000
 	if f.setup.Files.GroupBy != nil || f.data.Rows > mostRows && f.keys.Intervals == "" {
 		return nil
 	}

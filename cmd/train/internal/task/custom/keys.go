@@ -2,6 +2,7 @@ package custom
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -53,6 +54,9 @@ func describe(c *config.Config) (regress.Model, fields) {
 			key := "ode.states." + s.Name
 			m.ODE.States = append(m.ODE.States, regress.State{Name: s.Name, Initial: f.text(key+".initial", s.Value.Initial), Rate: f.text(key+".rate", s.Value.Rate)})
 		}
+	}
+	for i, constraint := range keys.Constraints {
+		m.Constraints = append(m.Constraints, f.text(fmt.Sprint("constraints.", i), constraint))
 	}
 	for _, s := range keys.Recur {
 		key := "recur." + s.Name

@@ -12,6 +12,7 @@ import (
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
 	"github.com/gradfit/gradfit/cmd/train/internal/task"
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/models/regress"
 	"github.com/gradfit/gradfit/saved"
 	"github.com/gradfit/gradfit/table"
@@ -90,12 +91,9 @@ func isFree(q regress.Quantity) bool {
 	return isParam && !param.Fixed
 }
 
-// free lists the parameters that were fitted, in the order of the correlations.
-func (f *fitted) free() (free []regress.Quantity) {
-	for _, param := range f.fit.Result.Params {
-		free = append(free, f.fit.Params[slices.IndexFunc(f.fit.Params, func(q regress.Quantity) bool { return q.Expr == param.Expr })])
-	}
-	return free
+// free lists the parameters that were fitted.
+func (f *fitted) free() []regress.Quantity {
+	return slices.DeleteFunc(slices.Clone(f.fit.Params), func(q regress.Quantity) bool { return !isFree(q) })
 }
 
 // byEntry has a member for each entry, or for a quantity with levels one that has a member for each of those.
@@ -128,9 +126,19 @@ func (f *fitted) details() *details {
 	if d.Unidentified, d.OnBound = u.Unidentified, u.OnBound; u.Blocks != nil { // The correlations of many levels would fill the file.
 		return d
 	}
+	var places []int // In Result.X, where parameters with levels come after the others.
+	for _, q := range f.free() {
+		first := 0
+		for _, earlier := range u.Params[:slices.Index(u.Params, q.Expr)] {
+			first += earlier.Shape().Size()
+		}
+		for i, e := range q.Entries {
+			d.Entries, places = append(d.Entries, e.Name), append(places, first+i)
+		}
+	}
 	correlation := u.Correlation()
-	for i, e := range entriesOf(f.free()) {
-		d.Entries, d.Correlations = append(d.Entries, e.Name), append(d.Correlations, mat.Row(nil, i, correlation))
+	for _, place := range places {
+		d.Correlations = append(d.Correlations, vec.Take(mat.Row(nil, place, correlation), places))
 	}
 	return d
 }
