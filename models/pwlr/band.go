@@ -29,7 +29,7 @@ var undetermined = [3]float64{-1, 0, 0}
 func (in *inference) band() *Band {
 	// A level draws on a whole segment, which is a wave twice as long as its slope's.
 	variance, reach := in.noiseOver(2 * floats.Sum(in.positions) / float64(len(in.positions)))
-	if reach *= math.Sqrt(variance); math.IsNaN(reach) {
+	if reach *= math.Sqrt(variance * in.weakness); math.IsNaN(reach) {
 		return nil
 	}
 	b := &Band{Level: in.level, Segments: slices.Repeat([][3]float64{undetermined}, len(in.information))}

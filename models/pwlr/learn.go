@@ -151,13 +151,7 @@ func (r *solver) find(ctx context.Context, pilot trial, segments int) (best tria
 		s := r.searchAt(t, segments)
 		t = r.descend(r.fitAt(s.unscaled(s.best(ctx, segments).knots...), t.linear))
 		for range maxSearches { // The fit's own weights and coefficients may favour other breaks.
-			s = r.searchAt(t, segments)
-			held := s.polish(s.score(s.scaled(t.knots...)))
-			found := s.improve(ctx, held, 1)
-			if !s.gains(found, held) {
-				break
-			}
-			next := r.descend(r.fitAt(s.unscaled(found.knots...), t.linear))
+			next := r.reconsider(ctx, t)
 			if !r.gains(next, t) {
 				break
 			}
@@ -169,6 +163,24 @@ func (r *solver) find(ctx context.Context, pilot trial, segments int) (best tria
 		return r.relocate(ctx, best)
 	}
 	return best, nil
+}
+
+// reconsider searches again with a trial's weights and coefficients. Holding those favours the trial's
+// own breaks, so it also refits a few local minima that are worse by less than one row's variance.
+func (r *solver) reconsider(ctx context.Context, t trial) trial {
+	const mostRefits = 3
+	s := r.searchAt(t, len(t.knots)-1)
+	held := s.polish(s.score(s.scaled(t.knots...)))
+	differ := func(a, b candidate) bool { return s.gains(a, b) || s.gains(b, a) }
+	others := slices.CompactFunc(slices.DeleteFunc(s.improve(ctx, held, 1), func(c candidate) bool {
+		return !differ(c, held) || c.loss > held.loss*(1+1/float64(len(s.X)))
+	}), func(a, b candidate) bool { return !differ(a, b) })
+	for _, c := range others[:min(len(others), mostRefits)] {
+		if next := r.fitAt(s.unscaled(c.knots...), t.linear); r.gains(next, t) {
+			t = r.descend(next)
+		}
+	}
+	return t
 }
 
 // descend moves a trial's breaks to a local minimum. It alternates between the breaks, under

@@ -51,11 +51,14 @@ func (in *inference) profile(s *search, j int, slopes []Estimate) (e Estimate, b
 
 	least := fitAt(best).loss
 	allowed := in.threshold(reach, (min(fitAt(places[0]).loss, fitAt(places[len(places)-1]).loss)-least)/variance)
+	if !in.Jumps {
+		in.weakness = max(in.weakness, allowed/(reach*reach))
+	}
 	inside := func(place float64) bool {
 		c := fitAt(place)
 		excess := max(c.loss-least, 0) / variance
-		if excess < reach*reach && !in.Jumps {
-			in.widenSlopes(s, c, detached, j, 1-excess/(reach*reach), slopes)
+		if excess < allowed && !in.Jumps {
+			in.widenSlopes(s, c, detached, j, 1-excess/allowed, slopes)
 		}
 		return excess <= allowed
 	}
@@ -90,7 +93,7 @@ func (in *inference) threshold(reach, strength float64) float64 {
 	}
 	// A weak break's profile has several dips, the lowest of which lies further below the truth's than
 	// chi-squared allows. This correction has Bartlett's form, with constants set by bench/breaks.
-	const excess, halvedAt = 0.35, 20
+	const excess, halvedAt = 0.7, 15
 	return reach * reach * (1 + excess/(1+max(strength, 0)/halvedAt))
 }
 

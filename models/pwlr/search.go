@@ -11,12 +11,13 @@ import (
 )
 
 const (
-	// A grid has so many places for each segment until it has gridPlaces, and never fewer than the second number.
-	placesPerSegment, fewestPerSegment = 16, 8
-	gridPlaces                         = 200
-	nearPlaces                         = 400 // Around the breaks found, at most.
-	startsPerRound                     = 6
-	maxRounds                          = 12
+	gridPlaces       = 200 // In the first round's grid, at least;
+	placesPerSegment = 8   // and for each segment.
+	// The programme is exact for two breaks, and a grid of this many finds them about as often as the full one.
+	placesForTwoBreaks = 48
+	nearPlaces         = 400 // Around the breaks found, at most.
+	startsPerRound     = 6
+	maxRounds          = 12
 	// A round that gains less than this share of the loss ends the search.
 	leastGain = 1e-8
 	// perfectFit is the share of y's variance below which errors cannot be told apart.
@@ -100,11 +101,12 @@ func (s *search) best(ctx context.Context, segments int) candidate {
 	if s.detached != nil { // These may leave a segment too few rows.
 		start.loss = math.Inf(1)
 	}
-	return s.improve(ctx, start, 0)
+	return s.improve(ctx, start, 0)[0]
 }
 
 // improve runs the rounds from a given one on. All but round 0 look closely around the best breaks so far.
-func (s *search) improve(ctx context.Context, start candidate, round int) candidate {
+// It returns all the local minima found, the best first.
+func (s *search) improve(ctx context.Context, start candidate, round int) []candidate {
 	found, segments := []candidate{start}, len(start.knots)-1
 	var tried [][]float64
 	for ; round < maxRounds && segments > 1 && ctx.Err() == nil; round++ {
@@ -120,7 +122,7 @@ func (s *search) improve(ctx context.Context, start candidate, round int) candid
 			break
 		}
 	}
-	return found[0]
+	return found
 }
 
 func (s *search) grid(places []float64, segments int) grid {
@@ -143,9 +145,9 @@ func (s *search) grid(places []float64, segments int) grid {
 // places returns a round's grid, given the candidates so far with the best first.
 func (s *search) places(found []candidate, round int) []float64 {
 	best, segments := found[0], len(found[0].knots)-1
-	count := max(min(placesPerSegment*segments, gridPlaces), fewestPerSegment*segments)
-	if segments == 2 { // The programme is then linear in the places.
-		count = gridPlaces
+	count := max(gridPlaces, placesPerSegment*segments)
+	if segments == 3 {
+		count = placesForTwoBreaks
 	}
 	places := s.evenPlaces(count, round)
 	for _, c := range found[:min(len(found), startsPerRound)] {

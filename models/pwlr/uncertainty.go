@@ -44,8 +44,9 @@ type inference struct {
 	design      design             // With the learned breaks detached: to first order, that frees them.
 	information []polyline.Summary // Of each segment.
 	covariates  partialled
-	positions   []float64 // The number of different x in each segment.
-	scales      map[float64][2]float64
+	positions   []float64              // The number of different x in each segment.
+	scales      map[float64][2]float64 // The answers of noiseOver.
+	weakness    float64                // The factor on the weakest break's threshold, which the band takes too.
 }
 
 // Uncertainty gives standard errors, and intervals at a level such as 0.95.
@@ -61,7 +62,7 @@ func (c *Curve) Uncertainty(level float64) (*Uncertainty, error) {
 		return nil, err
 	}
 	in := r.infer(r.trialAt(c, nil), level)
-	u := &Uncertainty{Correlation: in.noise.correlation(), Dispersion: math.NaN(), Band: in.band()}
+	u := &Uncertainty{Correlation: in.noise.correlation(), Dispersion: math.NaN()}
 	if r.family.Kind == family.Likelihood {
 		u.Dispersion = 2 * in.noise.variance
 	}
@@ -94,6 +95,7 @@ func (c *Curve) Uncertainty(level float64) (*Uncertainty, error) {
 		lower, upper := r.riseBounds()
 		u.Slopes[j].Lower, u.Slopes[j].Upper = max(u.Slopes[j].Lower, lower), min(u.Slopes[j].Upper, upper)
 	}
+	u.Band = in.band()
 	return u, nil
 }
 
@@ -106,7 +108,7 @@ func checkLevel(level float64) error {
 
 func (r *solver) infer(t trial, level float64) *inference {
 	k := len(t.lines)
-	in := &inference{solver: r, trial: t, level: level, positions: make([]float64, k), scales: map[float64][2]float64{}}
+	in := &inference{solver: r, trial: t, level: level, weakness: 1, positions: make([]float64, k), scales: map[float64][2]float64{}}
 	parameters := r.parameters(k)
 	in.linearised = r.linearise(t, parameters)
 	if in.design = r.design(t.knots, in.weights); r.learns() {

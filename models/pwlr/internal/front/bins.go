@@ -79,7 +79,8 @@ func (b *bins) summit(t int) (x float64, isolated bool) {
 
 // widening returns the first ranks of up to count bins between two ranks. Their widths grow as the
 // square root of the rank, so that an early front is resolved as well as a late one.
-func widening(from, to, count int) (ranks []int) {
+func widening(from, to, count int) []int {
+	ranks := make([]int, 0, count)
 	low, high := math.Sqrt(float64(from)), math.Sqrt(float64(to))
 	for i := range count {
 		root := low + (high-low)*float64(i)/float64(count)

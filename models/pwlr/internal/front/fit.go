@@ -33,18 +33,19 @@ type fit struct {
 	params    []float64
 
 	// These are at the parameters last evaluated.
-	means    []float64 // Of each cell.
-	deviance float64
-	gradient []float64 // Half of the deviance's, downhill.
-	normal   []float64 // The lower triangle of the normal matrix.
-	scratch  []float64
+	means             []float64 // Of each cell.
+	deviance          float64
+	gradient          []float64 // Half of the deviance's, downhill.
+	normal            []float64 // The lower triangle of the normal matrix.
+	scratch, factored []float64
+	blurs             [][2]float64
 }
 
 func newFit(data *bins, s shape, rough sketch, curves []int) *fit {
 	n := perCurve*len(curves) + shared
 	f := &fit{
 		bins: data, shape: s, series: curves, params: make([]float64, n), means: make([]float64, len(data.cells)),
-		gradient: make([]float64, n), normal: make([]float64, n*n), scratch: make([]float64, n),
+		gradient: make([]float64, n), normal: make([]float64, n*n), scratch: make([]float64, n), blurs: make([][2]float64, len(curves)),
 	}
 	if f.sign = s.side; rough.rising {
 		f.sign = -s.side
@@ -125,7 +126,7 @@ func (f *fit) evaluate(noise *noise, params []float64) {
 	clear(f.gradient)
 	clear(f.normal)
 	f.deviance = 0
-	blurs := make([][2]float64, f.curves)
+	blurs := f.blurs
 	for t := range blurs {
 		blurs[t][0], blurs[t][1] = f.blur(params, t)
 	}
@@ -178,7 +179,8 @@ func (f *fit) evaluate(noise *noise, params []float64) {
 func (f *fit) factor(damping float64) (linalg.Matrix, bool) {
 	const held = 1e100
 	n := len(f.params)
-	l := linalg.Matrix{Rows: n, Cols: n, Stride: n, Data: slices.Clone(f.normal)}
+	f.factored = append(f.factored[:0], f.normal...)
+	l := linalg.Matrix{Rows: n, Cols: n, Stride: n, Data: f.factored}
 	for j := range n {
 		floored := !f.negative && j < perCurve*f.curves && j%perCurve == background && f.params[j] == 0 && f.gradient[j] <= 0
 		if l.Data[j*n+j] *= 1 + damping; floored || l.Data[j*n+j] <= 0 {
@@ -189,8 +191,9 @@ func (f *fit) factor(damping float64) (linalg.Matrix, bool) {
 }
 
 // descend lowers the deviance until less than a small part of one standard error is left to gain.
-func (f *fit) descend(noise *noise) {
-	const maxSteps, leastGain, leastDamping = 25, 0.03, 1e-6
+// It gives up once even several times the gain in sight would leave the deviance above hopeless.
+func (f *fit) descend(noise *noise, hopeless float64) {
+	const maxSteps, leastGain, leastDamping, several = 25, 0.05, 1e-6, 3
 	f.evaluate(noise, f.params)
 	n := len(f.params)
 	trial, kept := make([]float64, n), make([]float64, 0, n+n*n+len(f.means))
@@ -204,7 +207,7 @@ func (f *fit) descend(noise *noise) {
 		column := linalg.Matrix{Rows: n, Cols: 1, Stride: 1, Data: trial}
 		copy(trial, f.gradient)
 		linalg.SolveLower(false, l, column)
-		if floats.Dot(trial, trial) < leastGain {
+		if gain := floats.Dot(trial, trial); gain < leastGain || f.deviance-several*gain > hopeless {
 			return
 		}
 		linalg.SolveLower(true, l, column)

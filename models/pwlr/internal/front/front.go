@@ -91,6 +91,7 @@ func (g *gene) tooFew(curves []int) string {
 
 // fitShapes fits each shape to some of the curves. It returns the best fit, and the second best if that is close.
 func (g *gene) fitShapes(rough sketch, curves []int) (best, rival *fit) {
+	const rounds = 3 // Of fitting, each under the noise that the best fit of the last one left.
 	data := g.binsFor(rough, curves)
 	var fits []*fit
 	for _, s := range shapesFor(rough.rising) {
@@ -99,19 +100,18 @@ func (g *gene) fitShapes(rough sketch, curves []int) (best, rival *fit) {
 	if _, isolated := data.summit(len(curves) - 1); isolated {
 		fits = append(fits, newFit(data, shape{pulse, 1}, rough, curves))
 	}
-	// The shapes are compared under one model of the noise, which comes from the best so far.
 	noise := newNoise(data)
-	noise.update(fits[0])
-	for round := range 3 {
-		if round > 0 {
-			noise.update(fits[0])
+	for round := range rounds {
+		noise.update(fits[0])
+		lead := math.Inf(1)
+		for i := 0; i < len(fits); i++ {
+			fits[i].descend(noise, lead+hopelessDeviance)
+			if lead = min(lead, fits[i].score()); round == 0 && i == 0 && !rough.rising && !fits[0].showsPlateau() {
+				fits = append(fits, newFit(data, shape{cappedRamp, 1}, rough, curves))
+			}
 		}
-		for _, f := range fits {
-			f.descend(noise)
-		}
-		slices.SortStableFunc(fits, func(a, b *fit) int { return cmp.Compare(a.score(), b.score()) })
-		lead := fits[0].score()
 		fits = slices.DeleteFunc(fits, func(f *fit) bool { return f.score() > lead+hopelessDeviance })
+		slices.SortStableFunc(fits, func(a, b *fit) int { return cmp.Compare(a.score(), b.score()) })
 	}
 	if len(fits) > 1 && fits[1].score() < fits[0].score()+closeDeviance && fits[1].lost() < 0 {
 		rival = fits[1]

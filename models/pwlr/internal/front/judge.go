@@ -13,9 +13,6 @@ func (f *fit) score() float64 {
 	if !vec.Finite(f.deviance) {
 		return math.MaxFloat32
 	}
-	if f.form == cappedRamp { // It can mimic either of the others, so it pays as AIC would for two parameters.
-		return f.deviance + 4
-	}
 	last := f.curves - 1
 	moved := f.own(f.params, last)[place] - f.own(f.params, 0)[place]
 	if f.form != step || !(moved > 0) {
@@ -80,4 +77,11 @@ func (f *fit) name() string {
 		return "pulse"
 	}
 	return "ramp"
+}
+
+// showsPlateau reports whether even the earliest of a falling step's curves is flat behind its front.
+// If so, a capped ramp has nothing to add: a shape that is seen whole at every time moves as the step does.
+func (f *fit) showsPlateau() bool {
+	blur, _ := f.blur(f.params, 0)
+	return blur < 0.4*f.own(f.params, 0)[place]
 }

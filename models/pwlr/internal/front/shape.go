@@ -23,13 +23,14 @@ type shape struct {
 	side float64 // 1 if the plateau or the ramp lies behind the front, and -1 if ahead.
 }
 
-// shapesFor lists the shapes to try. A curve rises at a clearing wave, and also where what was
+// shapesFor lists the shapes that are always tried, the step first.
+// A curve rises at a clearing wave, and also where what was
 // there before is used up behind the front, which is a ramp of negative height.
 func shapesFor(rising bool) []shape {
 	if rising {
 		return []shape{{step, -1}, {ramp, -1}, {ramp, 1}}
 	}
-	return []shape{{step, 1}, {ramp, 1}, {cappedRamp, 1}}
+	return []shape{{step, 1}, {ramp, 1}}
 }
 
 // at returns the shape's height at x, and its derivatives in the front, the blur's half-width and the bend.
