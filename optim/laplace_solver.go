@@ -107,7 +107,7 @@ func (s *laplaceSolver) solve(in []graph.Array) (err error) {
 // A refusedStep passes for the error that an optimiser takes as a sign to step back.
 type refusedStep struct{ error }
 
-func (refusedStep) Is(target error) bool { return target == graph.ErrNotPositiveDefinite }
+func (refusedStep) Is(target error) bool { return target == graph.ErrUndefined }
 func (e refusedStep) Unwrap() error      { return e.error }
 
 // layOut binds the programs to the data, in the first form that is right for them.
