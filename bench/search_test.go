@@ -18,7 +18,8 @@ func BenchmarkSearch(b *testing.B) {
 		x, y, random := make([]float64, rows), make([]float64, rows), rand.New(rand.NewPCG(1, 2))
 		for i := range x {
 			x[i] = 6400 + 300*float64(i)/float64(rows)
-			y[i] = 120 + 830*math.Exp(-math.Pow((x[i]-6563)/20, 2)) + 12*random.NormFloat64()
+			z := (x[i] - 6563) / 20
+			y[i] = 120 + 830*math.Exp(-z*z) + 12*random.NormFloat64()
 		}
 		for _, way := range []string{"plain", "checked", "searched"} {
 			param := func(name string, start float64) graph.Expr {

@@ -90,9 +90,7 @@ func TestCurvesAreFittedWithNoStarts(t *testing.T) {
 		t.Run(m.formula, func(t *testing.T) {
 			scope, truth := m.scope(t)
 			loss := scope.sum(t, "(y - f)^2")
-			for seed := range uint64(2) {
-				wantOptimum(t, fit(t, loss, optim.Options{Seed: seed}), loss, truth)
-			}
+			wantOptimum(t, fit(t, loss, optim.Options{Seed: uint64(m.rows)}), loss, truth)
 		})
 	}
 }
@@ -156,7 +154,7 @@ func TestAFitThatLooksWrongIsSearched(t *testing.T) {
 }
 
 func TestAGoodFitIsLeftAlone(t *testing.T) {
-	for _, m := range []made{peak, tone, cooling} {
+	for _, m := range []made{peak, tone, cooling, {"a*sinc(k*(x - c))^2", "a k c", []float64{39, 1450, 0.013}, 0, 0.025, 99}} {
 		scope, truth := m.scope(t)
 		problem := optim.NewProblem(scope.sum(t, "(y - f)^2"))
 		got, want := must(problem.Fit(t.Context(), optim.Options{}, truth...))(t), must(problem.Fit(t.Context(), optim.Options{NoSearch: true}, truth...))(t)

@@ -64,7 +64,8 @@ var likelihoods = []likelihood{
 		func(r *rand.Rand) columns {
 			x, y := even(600, 750, 300)(r), []float64(nil)
 			for _, at := range x {
-				y = append(y, distuv.Poisson{Lambda: 3 + 14*math.Exp(-math.Pow((at-661.7)/1.2, 2)/2), Src: r}.Rand())
+				z := (at - 661.7) / 1.2
+				y = append(y, distuv.Poisson{Lambda: 3 + 14*math.Exp(-z*z/2), Src: r}.Rand())
 			}
 			return columns{"x": x, "y": y}
 		}},

@@ -30,7 +30,8 @@ func spectrum() (wavelength, flux graph.Expr) {
 	x, y, random := make([]float64, 300), make([]float64, 300), rand.New(rand.NewPCG(1, 2))
 	for i := range x {
 		x[i] = 6400 + float64(i)
-		y[i] = 830*math.Exp(-math.Pow((x[i]-6563)/3, 2)) + 12*random.NormFloat64()
+		z := (x[i] - 6563) / 3
+		y[i] = 830*math.Exp(-z*z) + 12*random.NormFloat64()
 	}
 	return graph.Vector(x), graph.Vector(y)
 }

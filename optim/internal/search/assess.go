@@ -35,6 +35,9 @@ func (m *Model) doubt(v curveValues, ignored []int) Doubt {
 	if rows == 0 || len(v.predicted) != rows {
 		return ""
 	}
+	if ratio := simd.Sum(v.predicted) / simd.Sum(v.observed); !m.exact && !m.robust && (ratio < 0.5 || ratio > 2) {
+		return "" // The curve is no mean of the observations, but perhaps a hazard beside an indicator of events.
+	}
 	memory := make([]float64, 2*rows)
 	residuals, roots := memory[:rows], memory[rows:]
 	if simd.Fill(roots, 1); len(v.weights) == rows {

@@ -33,7 +33,8 @@ func (m *Model) newCurve() *curve {
 	const mostInputs = 4
 	var denominators, inputs []*ir.Node
 	for _, n := range ir.Sorted(m.predicted) {
-		if n.Fn == ir.Div && m.uses[n.Args[1]] != 0 && n.Args[1].Shape.Rank > 0 {
+		// A quotient such as sin(z)/z has no pole.
+		if n.Fn == ir.Div && m.uses[n.Args[1]] != 0 && n.Args[1].Shape.Rank > 0 && !slices.Contains(ir.Sorted(n.Args[0]), n.Args[1]) {
 			denominators = append(denominators, n.Args[1])
 		}
 		if n.Kind == ir.Leaf && m.uses[n] == 0 && n.Shape == m.observed.Shape && len(inputs) < mostInputs {

@@ -12,7 +12,8 @@ import (
 // Hampel's filter. A robust loss would all but ignore them, and so must the least squares that stands in for it.
 func (s *sample) spikes() (rows []int) {
 	const window, far = 5, 5 // far is in typical steps between neighbours
-	if s.predicted == nil || !s.predicted.vector || s.rows != s.allRows || s.rows <= window || len(s.values[s.observed.id]) != s.rows {
+	if s.predicted == nil || !s.predicted.vector || s.rows != s.allRows || s.rows <= window ||
+		len(s.observations()) != s.rows || len(s.values[s.predicted.column().id]) != s.rows {
 		return nil
 	}
 	order := orderOf(s.values[s.predicted.column().id], 1)
@@ -62,6 +63,9 @@ func orderOf(column []float64, stride int) []int {
 
 // ignore has least squares, and the guide, pass over some rows.
 func (s *space) ignore(rows []int) {
+	if len(s.workers[0].projector.basis.columns[0]) != s.sample.rows { // The residuals are not one to a row.
+		return
+	}
 	s.ignored = rows
 	for _, w := range s.workers {
 		w.projector.basis.ignored, w.projector.jacobian.ignored = rows, rows

@@ -124,10 +124,13 @@ func (s *space) realise(w *worker, p point) {
 	entries, from := p.redraw, append(w.from[:0], p.x...)
 	switch w.from = from; p.move {
 	case twoTerms:
-		entries = s.terms[w.IntN(len(s.terms))] | s.terms[w.IntN(len(s.terms))]
+		term := func() set { return s.terms[w.IntN(len(s.terms))] }
+		entries = term()
+		entries |= term()
 	case some, nudge:
 		list := entries.list()
-		entries = 1<<list[w.IntN(len(list))] | 1<<list[w.IntN(len(list))]
+		entries = 1 << list[w.IntN(len(list))]
+		entries |= 1 << list[w.IntN(len(list))]
 	}
 	w.draw(p.x, entries)
 	if p.move == nudge {
