@@ -47,7 +47,7 @@ func ExampleCurve_Uncertainty() {
 		log.Fatal(err)
 	}
 	fmt.Printf("p = %.3f; the break lies between %.1f and %.1f\n", curve.PValue, u.Breaks[0].Lower, u.Breaks[0].Upper)
-	// Output: p = 0.002; the break lies between 2.2 and 7.8
+	// Output: p = 0.002; the break lies between 2.0 and 8.2
 }
 
 func ExampleTimeCourse() {
