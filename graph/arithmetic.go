@@ -93,7 +93,7 @@ func apply(fn *ir.Function, args ...Expr) Expr {
 // Broadcast repeats x to the shape of like.
 func Broadcast(x, like Expr) Expr {
 	if x.rank() == 0 {
-		return spread(x, ir.All, ir.SizesOf(like.node())...)
+		return broadcastTo(x, ir.All, ir.SizesOf(like.node())...)
 	}
 	both, err := broadcastAll([]Expr{like, x})
 	if err == nil && both[0].shape() != like.shape() {
@@ -127,18 +127,18 @@ func broadcastAll(args []Expr) ([]Expr, error) {
 		switch shape := arg.shape(); {
 		case shape.Rank == 0 || shape == target:
 		case shape.Rank == 1 && rank == 2 && shape.Rows == target.Cols, shape.Rank == 2 && shape.Cols == target.Cols:
-			args[i] = spread(arg.Flatten(), ir.Col, sizes[:]...)
+			args[i] = broadcastTo(arg.Flatten(), ir.Col, sizes[:]...)
 		case shape.Rank == 2 && shape.Rows == target.Rows:
-			args[i] = spread(arg.Flatten(), ir.Row, sizes[:]...)
+			args[i] = broadcastTo(arg.Flatten(), ir.Row, sizes[:]...)
 		default:
-			args[i] = spread(arg.Reshape(), ir.All, sizes[2-rank:]...)
+			args[i] = broadcastTo(arg.Reshape(), ir.All, sizes[2-rank:]...)
 		}
 	}
 	return args, nil
 }
 
-// spread repeats x, which is a scalar or has a number for each row or column.
-func spread(x Expr, axis ir.Axis, sizes ...ir.Size) Expr {
+// broadcastTo repeats x, which is a scalar or has a number for each row or column.
+func broadcastTo(x Expr, axis ir.Axis, sizes ...ir.Size) Expr {
 	if len(sizes) == 0 {
 		return x
 	}

@@ -56,7 +56,7 @@ func CheckGradient(loss Expr, with ...Assignment) error {
 }
 
 // difference returns a central difference in point[i], and whether want agrees with it. No one step
-// suits all units, so it goes down a ladder of them, and trusts the rung that changed the least.
+// suits all units, so it tries ever shorter ones, and trusts the difference that changed the least.
 func (b *Binding) difference(point []float64, i int, want float64) (best float64, ok bool) {
 	start := point[i]
 	defer func() { point[i] = start }()
@@ -66,7 +66,7 @@ func (b *Binding) difference(point []float64, i int, want float64) (best float64
 		}
 		return b.Output(0).Scalar()
 	}
-	previous, bestDoubt := math.NaN(), math.Inf(1)
+	previous, leastError := math.NaN(), math.Inf(1)
 	for step := 1e-2 * max(math.Abs(start), 1); step > max(1e-14*math.Abs(start), 1e-30); step /= 10 {
 		above, below := lossAt(start+step), lossAt(start-step)
 		width := (start + step) - (start - step)
@@ -74,11 +74,11 @@ func (b *Binding) difference(point []float64, i int, want float64) (best float64
 		if math.Abs(slope-want) < gradientTolerance*math.Abs(want) {
 			return slope, true
 		}
-		doubt := math.Abs(slope-previous) + lossRounding*math.Abs(above)/width
-		if vec.Finite(doubt) && (math.IsInf(bestDoubt, 1) || doubt*math.Abs(best) < bestDoubt*math.Abs(slope)) {
-			best, bestDoubt = slope, doubt
+		estimatedError := math.Abs(slope-previous) + lossRounding*math.Abs(above)/width
+		if vec.Finite(estimatedError) && (math.IsInf(leastError, 1) || estimatedError*math.Abs(best) < leastError*math.Abs(slope)) {
+			best, leastError = slope, estimatedError
 		}
 		previous = slope
 	}
-	return best, math.Abs(best-want) <= 2*bestDoubt
+	return best, math.Abs(best-want) <= 2*leastError
 }

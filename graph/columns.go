@@ -29,7 +29,7 @@ func Columns(parts ...Expr) Expr {
 	matrices := make([]Expr, len(parts))
 	for i, part := range parts {
 		if part.rank() == 0 {
-			part = spread(part, ir.All, tallest.rows())
+			part = broadcastTo(part, ir.All, tallest.rows())
 		}
 		matrices[i] = part.AsColumn()
 	}

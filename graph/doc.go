@@ -17,6 +17,8 @@
 // allocation, and give the same bits for any number of threads. Matrices over pairs of points
 // ([SquaredDistances] and its kin) are never stored just to be summed.
 //
+// [Scan] carries a state down the rows, and [ODE] solves differential equations.
+//
 // To add an elementwise function use [NewFunction]; for any other operation, [Op]; and to replace
 // the derivative of an expression, [WithGradient].
 package graph

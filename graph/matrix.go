@@ -44,7 +44,7 @@ func Diag(v Expr) Expr { return build(ir.Node{Kind: ir.Diag}, v.Flatten()) }
 // AddDiagonal adds a scalar or a vector to the diagonal of m.
 func AddDiagonal(m, extra Expr) Expr {
 	if extra.rank() == 0 {
-		extra = spread(extra, ir.All, m.rows())
+		extra = broadcastTo(extra, ir.All, m.rows())
 	}
 	return m.Add(Diag(extra))
 }
@@ -87,7 +87,7 @@ func (d diagonals) derive(m Expr) Expr {
 		return d.of(in[0])
 	case ir.Diag, ir.Broadcast:
 		if in[0].rank() == 0 {
-			return spread(in[0], ir.All, m.rows())
+			return broadcastTo(in[0], ir.All, m.rows())
 		}
 		return in[0]
 	case ir.Product:

@@ -93,7 +93,7 @@ func naiveElement(n *ir.Node, in []ir.Matrix, sizes []int, i, j int) float64 {
 			}
 			return weight * difference * difference
 		})
-	case ir.Moment:
+	case ir.SquaredDifferenceSum:
 		return sum(len(in[0].Data), func(k int) float64 {
 			difference := at(1, k/in[0].Cols, i) - at(2, k%in[0].Cols, i)
 			return in[0].Data[k] * difference * difference

@@ -33,7 +33,7 @@ func Differences(a, b Expr) Expr {
 
 // Pairs returns the lazy matrices whose (i, j) elements are aᵢ and bⱼ, for vectors a and b.
 func Pairs(a, b Expr) (down, across Expr) {
-	return spread(a.Flatten(), ir.Row, a.rows(), b.rows()), spread(b.Flatten(), ir.Col, a.rows(), b.rows())
+	return broadcastTo(a.Flatten(), ir.Row, a.rows(), b.rows()), broadcastTo(b.Flatten(), ir.Col, a.rows(), b.rows())
 }
 
 func pairs(kind ir.Kind, a, b Expr, weights ...Expr) Expr {
@@ -45,16 +45,18 @@ func weighted(x Expr, weights []Expr) Expr {
 	if len(weights) == 0 {
 		return x
 	}
-	return chain(x, spread(weights[0], ir.Col, x.rows(), x.cols()))
+	return chain(x, broadcastTo(weights[0], ir.Col, x.rows(), x.cols()))
 }
 
-func pull(axis ir.Axis, g, a, b Expr) Expr { return build(ir.Node{Kind: ir.Pull, Axis: axis}, g, a, b) }
+func differenceSum(axis ir.Axis, g, a, b Expr) Expr {
+	return build(ir.Node{Kind: ir.DifferenceSum, Axis: axis}, g, a, b)
+}
 
 // squaredDistanceGradient is the gradient of Σ g ∘ distances in a and b.
 func squaredDistanceGradient(g, a, b Expr, weights []Expr) []Expr {
 	return []Expr{
-		chain(Const(2), weighted(pull(ir.Row, g, a, b), weights)),
-		chain(Const(2), weighted(pull(ir.Col, g, a, b), weights)),
+		chain(Const(2), weighted(differenceSum(ir.Row, g, a, b), weights)),
+		chain(Const(2), weighted(differenceSum(ir.Col, g, a, b), weights)),
 	}
 }
 
@@ -62,14 +64,14 @@ func squaredDistanceGradient(g, a, b Expr, weights []Expr) []Expr {
 func pairRule(n *ir.Node, in []Expr, g Expr) []Expr {
 	switch n.Kind {
 	case ir.SquaredDistance:
-		return append(squaredDistanceGradient(g, in[0], in[1], in[2:]), build(ir.Node{Kind: ir.Moment}, g, in[0], in[1]))
-	case ir.Moment:
+		return append(squaredDistanceGradient(g, in[0], in[1], in[2:]), build(ir.Node{Kind: ir.SquaredDifferenceSum}, g, in[0], in[1]))
+	case ir.SquaredDifferenceSum:
 		return append([]Expr{pairs(ir.SquaredDistance, in[1], in[2], g)}, squaredDistanceGradient(in[0], in[1], in[2], []Expr{g})...)
-	case ir.Pull:
+	case ir.DifferenceSum:
 		if n.Axis == ir.Row {
-			return pullGradient(in[0], in[1], in[2], g)
+			return differenceSumGradient(in[0], in[1], in[2], g)
 		}
-		flipped := pullGradient(in[0].T(), in[2], in[1], g)
+		flipped := differenceSumGradient(in[0].T(), in[2], in[1], g)
 		return []Expr{flipped[0].T(), flipped[2], flipped[1]}
 	}
 	byA, byB := make([]Expr, in[0].shape().Cols), make([]Expr, in[0].shape().Cols)
@@ -80,8 +82,8 @@ func pairRule(n *ir.Node, in []Expr, g Expr) []Expr {
 	return []Expr{Columns(byA...), Columns(byB...)}
 }
 
-// pullGradient differentiates Σⱼ weightᵢⱼ (aᵢ - bⱼ).
-func pullGradient(weights, a, b, g Expr) []Expr {
+// differenceSumGradient differentiates Σⱼ weightᵢⱼ (aᵢ - bⱼ).
+func differenceSumGradient(weights, a, b, g Expr) []Expr {
 	return []Expr{
 		alongRows(RowSums(chain(g, a)), weights).Sub(DotProducts(g, b)),
 		chain(g, alongRows(RowSums(weights), g)),

@@ -54,7 +54,7 @@ var rowLargest = &ir.Op{
 }
 
 // alongRows repeats v, which has a number for each row of like, across like's columns.
-func alongRows(v, like Expr) Expr { return spread(v, ir.Row, like.rows(), like.cols()) }
+func alongRows(v, like Expr) Expr { return broadcastTo(v, ir.Row, like.rows(), like.cols()) }
 
 // LogSumExp returns log Σ eˣ over all of x's elements, without overflow.
 func LogSumExp(x Expr) Expr {

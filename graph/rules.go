@@ -99,7 +99,7 @@ func structuralRule(n *ir.Node, in []Expr, g Expr) []Expr {
 	case ir.Broadcast:
 		return []Expr{sumOver(n.Axis, g)}
 	case ir.Sum:
-		return []Expr{spread(g, n.Axis, ir.SizesOf(x.node())...)}
+		return []Expr{broadcastTo(g, n.Axis, ir.SizesOf(x.node())...)}
 	case ir.Reshape:
 		return []Expr{g.resize(ir.SizesOf(x.node())...)}
 	case ir.Slice:

@@ -59,7 +59,7 @@ func Scan(rows Expr, initial []Expr, next func(state []Expr) []Expr, options ...
 	}
 	states := Invalid(err)
 	if err == nil {
-		states = scan(o.order(spread(Const(0), ir.All, rows.rows())), initial, state, next(slices.Clone(state)))
+		states = scan(o.order(broadcastTo(Const(0), ir.All, rows.rows())), initial, state, next(slices.Clone(state)))
 	}
 	return split(inLoop("scan", states, append([]Expr{rows}, initial...)), state)
 }
@@ -68,7 +68,7 @@ func placeholders(rows Expr, initial []Expr) []Expr {
 	state := make([]Expr, len(initial))
 	for i, part := range initial {
 		sizes := []ir.Size{rows.rows(), {Plus: part.shape().Cols}}
-		state[i] = placeholder(spread(Const(0), ir.All, sizes[:max(part.rank(), 1)]...))
+		state[i] = placeholder(broadcastTo(Const(0), ir.All, sizes[:max(part.rank(), 1)]...))
 	}
 	return state
 }
@@ -127,8 +127,8 @@ func scan(order Expr, initial, state, next []Expr) Expr {
 	}, nil, slices.Concat([]Expr{order}, initial, hoisted)...)
 }
 
-// explicitJacobian is the widest state whose adjoint is written with the body's Jacobian. That is
-// computed for all rows at once and leaves a short linear recurrence, but grows with the width squared.
+// explicitJacobian is the most single numbers in a state whose adjoint is written with the body's Jacobian. That is
+// computed for all rows at once and leaves a short linear recurrence, but grows with their square.
 const explicitJacobian = 4
 
 type scanGradient struct {
@@ -145,7 +145,7 @@ func (s scanGradient) gradient(in []Expr, out, g Expr) []Expr {
 	// What later rows make of a row's next state is carried up, and gives the adjoint of its own.
 	carried, zeros := make([]Expr, len(state)), make([]Expr, len(state))
 	for i, part := range state {
-		carried[i], zeros[i] = placeholder(part), spread(Const(0), ir.All, fixedSizes(s.variables[i].Shape())...)
+		carried[i], zeros[i] = placeholder(part), broadcastTo(Const(0), ir.All, fixedSizes(s.variables[i].Shape())...)
 	}
 	adjoint := pullStateBack(next, state, carried)
 	for i, direct := range split(g, state) {
@@ -173,21 +173,13 @@ func (s scanGradient) gradient(in []Expr, out, g Expr) []Expr {
 
 // pullStateBack returns Jᵀ·seeds on each row, where J is the Jacobian of next in the state.
 func pullStateBack(next, state, seeds []Expr) []Expr {
-	if width(state) > explicitJacobian {
+	if len(state) > explicitJacobian || width(state) > len(state) {
 		return pullbacks(next, seeds, state)
 	}
 	sums := slices.Repeat([]Expr{Const(0)}, len(state))
 	for i, part := range next {
-		for c := range part.shape().Cols {
-			unit, seed := Const(1), seeds[i]
-			if part.rank() == 2 {
-				row := slices.Repeat([]Expr{Const(0)}, part.shape().Cols)
-				row[c] = Const(1)
-				unit, seed = Concat(row...), seed.Col(c)
-			}
-			for j, slope := range Pullback(part, unit, state...) {
-				sums[j] = accumulate(sums[j], chain(slope, acrossColumns(seed, slope)))
-			}
+		for j, slope := range Pullback(part, Const(1), state...) {
+			sums[j] = accumulate(sums[j], chain(slope, seeds[i].shapedLike(slope)))
 		}
 	}
 	return sums

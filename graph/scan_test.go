@@ -140,6 +140,28 @@ func TestScanGivesTheSameBitsHoweverItRuns(t *testing.T) {
 	}
 }
 
+// A long series runs in pieces from guessed states, which must leave no trace whether or not they are forgotten.
+func TestLongScanMatchesAPlainLoop(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
+	x, labels := seriesData(9001, 2)
+	for _, memory := range []float64{0.5, 0.98, 1} {
+		want, carried := make([]float64, len(x)), map[float64]float64{0: 2, 1: 2}
+		for i, label := range labels {
+			want[i], carried[label] = carried[label], math.Sqrt(float64(carried[label]*carried[label]*memory)+float64(x[i]*x[i]))
+		}
+		p := NewParam("p", memory)
+		binding := run(t, []Expr{p}, Scan(Vector(x), []Expr{Const(2)}, func(s []Expr) []Expr {
+			return []Expr{Sqrt(Square(s[0]).Mul(p).Add(Square(Vector(x))))}
+		}, Series(Vector(labels))))
+		for range 2 {
+			near(t, fmt.Sprint("memory ", memory), binding.Output(0).Data, want, 0)
+			if err := binding.Run(binding.Start()); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+}
+
 func TestScanIgnoresWhatFollowsTheLastRow(t *testing.T) {
 	p, x := NewParam("p", 2), vector(1, 4, math.NaN())
 	states := Scan(x, []Expr{p}, func(s []Expr) []Expr { return []Expr{Sqrt(s[0].Mul(x).Mul(p))} })[0]

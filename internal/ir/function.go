@@ -31,7 +31,7 @@ var (
 	// so that terms known to be zero cost nothing.
 	Accumulate = &Function{Name: "add", Binary: simd.Add, Commutes: true}
 
-	// Symmetric is the identity. It vouches that its argument is a symmetric matrix.
+	// Symmetric is the identity. It asserts that its argument is a symmetric matrix.
 	Symmetric = &Function{Name: "symmetric", Unary: func(dst, x []float64) { copy(dst, x) }}
 )
 

@@ -13,26 +13,26 @@ type Kind uint8
 
 // The kinds. In the pair kinds, a and b hold a point in each row.
 const (
-	Invalid          Kind = iota // Err
-	Const                        // Value
-	Leaf                         // an input or a parameter
-	Extent                       // Sizes[0], as a number
-	Map                          // Fn of each element; an argument has the node's shape or is a scalar
-	Broadcast                    // the argument, which has a number for each Axis, repeated to Sizes
-	Sum                          // a total for each Axis
-	Reshape                      // the argument's elements in Sizes, of which one may be -1
-	Slice                        // the rows from Sizes[0] up to Sizes[1]
-	Pad                          // the argument at row Sizes[0] among Sizes[1] rows of zeros
-	Transpose                    // aᵀ
-	Product                      // a·b
-	Cross                        // aᵀ·b
-	Diag                         // the matrix with the argument on its diagonal
-	SquaredDistance              // (a, b, w): Σ_c w_c (a_ic - b_jc)², where w may be left out
-	AbsoluteDistance             // (a, b): Σ_c |a_ic - b_jc|
-	Moment                       // (g, a, b): Σ_ij g_ij (a_ic - b_jc)² for each column c
-	Pull                         // (g, a, b): Σ_j g_ij (a_i - b_j) for each Row i, or Σ_i g_ij (b_j - a_i) for each Col j
-	Apply                        // Op of the arguments
-	Custom                       // Args[0], differentiated in Args[1:] by Rule
+	Invalid              Kind = iota // Err
+	Const                            // Value
+	Leaf                             // an input or a parameter
+	Extent                           // Sizes[0], as a number
+	Map                              // Fn of each element; an argument has the node's shape or is a scalar
+	Broadcast                        // the argument, which has a number for each Axis, repeated to Sizes
+	Sum                              // a total for each Axis
+	Reshape                          // the argument's elements in Sizes, of which one may be -1
+	Slice                            // the rows from Sizes[0] up to Sizes[1]
+	Pad                              // the argument at row Sizes[0] among Sizes[1] rows of zeros
+	Transpose                        // aᵀ
+	Product                          // a·b
+	Cross                            // aᵀ·b
+	Diag                             // the matrix with the argument on its diagonal
+	SquaredDistance                  // (a, b, w): Σ_c w_c (a_ic - b_jc)², where w may be left out
+	AbsoluteDistance                 // (a, b): Σ_c |a_ic - b_jc|
+	SquaredDifferenceSum             // (g, a, b): Σ_ij g_ij (a_ic - b_jc)² for each column c
+	DifferenceSum                    // (g, a, b): Σ_j g_ij (a_i - b_j) for each Row i, or Σ_i g_ij (b_j - a_i) for each Col j
+	Apply                            // Op of the arguments
+	Custom                           // Args[0], differentiated in Args[1:] by Rule
 )
 
 var kindNames = [...]string{
@@ -182,6 +182,16 @@ func New(n Node) *Node {
 	for _, size := range n.Sizes {
 		if size.Of != nil && size.Of.Kind == Invalid {
 			return size.Of
+		}
+	}
+	if n.Kind == Map && len(n.Args) <= 3 { // most nodes are, and this spares them an allocation
+		var in [3]Shape
+		for i, arg := range n.Args {
+			in[i] = arg.Shape
+		}
+		if shape, err := commonShape(in[:len(n.Args)]); err == nil {
+			n.Shape = shape
+			return &n
 		}
 	}
 	shape, err := n.Infer(n.Operands(func(arg *Node) Shape { return arg.Shape }))

@@ -98,9 +98,9 @@ func (n *Node) infer(in []Shape, sizes []int) (Shape, error) {
 			return Scalar, fmt.Errorf("%d lengthscales do not fit %d columns", in[2].Size(), in[0].Cols)
 		}
 		return ShapeOf(in[0].Rows, in[1].Rows), fit(in[0].Cols == in[1].Cols, in[0], in[1])
-	case Moment:
+	case SquaredDifferenceSum:
 		return ShapeOf(in[1].Cols), nil
-	case Pull:
+	case DifferenceSum:
 		return in[n.Axis], nil
 	case Apply:
 		return n.Op.Shape(in, sizes)

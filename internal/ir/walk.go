@@ -32,22 +32,24 @@ func Rewriter(change func(old, rebuilt *Node) *Node) func(*Node) *Node {
 		if result, ok := done[n]; ok {
 			return result
 		}
-		next := *n
-		next.Args, next.Sizes = slices.Clone(n.Args), slices.Clone(n.Sizes)
-		for i, arg := range n.Args {
-			next.Args[i] = rewrite(arg)
+		args, sizes := slices.Clone(n.Args), slices.Clone(n.Sizes)
+		for i, arg := range args {
+			args[i] = rewrite(arg)
 		}
-		for i, size := range n.Sizes {
+		for i, size := range sizes {
 			if size.Of != nil {
-				next.Sizes[i].Of = rewrite(size.Of)
+				sizes[i].Of = rewrite(size.Of)
 			}
 		}
 		rebuilt := n
-		if !slices.Equal(next.Args, n.Args) || !slices.Equal(next.Sizes, n.Sizes) {
+		if !slices.Equal(args, n.Args) || !slices.Equal(sizes, n.Sizes) {
+			next := *n
+			next.Args, next.Sizes = args, sizes
 			rebuilt = New(next)
 		}
-		done[n] = change(n, rebuilt)
-		return done[n]
+		result := change(n, rebuilt)
+		done[n] = result
+		return result
 	}
 	return rewrite
 }

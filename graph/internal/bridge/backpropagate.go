@@ -77,7 +77,7 @@ func (r *reverseMode) differentiate(nodes []*ir.Node) (err error) {
 	for salt := range uint32(salts) {
 		s := segment{
 			reverseMode: r, builder: newBuilder(salt), forward: map[*ir.Node]*gorgonia.Node{},
-			terms: map[*gorgonia.Node]term{}, expected: map[*ir.Node]int{},
+			terms: map[*gorgonia.Node]term{}, expected: map[*ir.Node]int{}, sole: map[*ir.Node]*ir.Node{},
 		}
 		if err = s.backpropagate(nodes); !s.merged {
 			break
@@ -93,7 +93,8 @@ type segment struct {
 	forward  map[*ir.Node]*gorgonia.Node
 	inputs   []*ir.Node // the active arguments from outside the segment
 	terms    map[*gorgonia.Node]term
-	expected map[*ir.Node]int // how many terms each node's adjoint has
+	expected map[*ir.Node]int      // how many terms each node's adjoint has
+	sole     map[*ir.Node]*ir.Node // the adjoints that have one term, which gorgonia need not add up
 	merged   bool
 }
 
@@ -106,7 +107,10 @@ func (s *segment) backpropagate(nodes []*ir.Node) error {
 		if err := s.translate(n); err != nil {
 			return err
 		}
+	}
+	for _, n := range nodes {
 		if adjoint, isOutput := s.adjoints[n]; isOutput {
+			s.expected[n]++
 			seed, err := s.contribute(n, adjoint)
 			if err != nil {
 				return err
@@ -146,6 +150,7 @@ func (s *segment) translate(n *ir.Node) (err error) {
 				gorgonia.WithName(strconv.Itoa(len(s.inputs))))
 			s.inputs = append(s.inputs, arg)
 		}
+		s.expected[arg]++
 		active, args = append(active, i), append(args, s.forward[arg])
 	}
 	s.forward[n], err = s.apply(op{symDiff: func(sum *gorgonia.Node) (gorgonia.Nodes, error) { return s.pullBack(n, active, sum) }}, args...)
@@ -172,14 +177,20 @@ func (s *segment) pullBack(n *ir.Node, active []int, sum *gorgonia.Node) (gorgon
 }
 
 func (s *segment) contribute(of, value *ir.Node) (*gorgonia.Node, error) {
+	if s.expected[of] == 1 {
+		s.sole[of] = value
+		return s.origin, nil
+	}
 	node, err := s.apply(op{})
 	s.terms[node] = term{of, value}
-	s.expected[of]++
 	return node, err
 }
 
 // adjoint reads gorgonia's sum of n's terms back into our nodes, and checks that it is whole.
 func (s *segment) adjoint(n *ir.Node, sum *gorgonia.Node) (total *ir.Node, err error) {
+	if s.expected[n] == 1 {
+		return s.sole[n], nil
+	}
 	terms := s.summands(sum, nil)
 	if len(terms) != s.expected[n] || slices.ContainsFunc(terms, func(part term) bool { return part.of != n }) {
 		s.merged = true

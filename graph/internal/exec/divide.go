@@ -34,7 +34,7 @@ func (b *sweepBuilder) divide(members []*value) {
 				widest = max(widest, in.Cols)
 			}
 		}
-		if !v.folds {
+		if !v.reduces {
 			widest = max(widest, v.shape.Cols)
 		}
 		if v.role == banded && v.node.Op == nil {
@@ -66,7 +66,7 @@ func (v *value) rowWork() int {
 	switch n := v.node; n.Kind {
 	case ir.Product, ir.Cross:
 		return v.in[0].Cols * (1 + v.shape.Cols/4)
-	case ir.SquaredDistance, ir.AbsoluteDistance, ir.Moment, ir.Pull:
+	case ir.SquaredDistance, ir.AbsoluteDistance, ir.SquaredDifferenceSum, ir.DifferenceSum:
 		return v.width() * (1 + v.in[1].Cols)
 	case ir.Map:
 		if n.Fn.Rule != nil {

@@ -25,7 +25,7 @@ func (b *sweepBuilder) findStreams(members []*value) {
 		}
 	}
 	for _, v := range members {
-		if v.stored && !v.folds {
+		if v.stored && !v.reduces {
 			list(v)
 		}
 		for i, arg := range v.args {

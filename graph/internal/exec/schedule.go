@@ -132,7 +132,7 @@ func (s *scheduler) advance(values []*value) {
 func (v *value) computable() bool {
 	for ; v.available < len(v.args); v.available++ {
 		arg := v.args[v.available]
-		streams := v.splits(v.available) && arg.ready && arg.role != whole && !arg.folds && (!arg.stored || !arg.symmetric())
+		streams := v.splits(v.available) && arg.ready && arg.role != whole && !arg.reduces && (!arg.stored || !arg.symmetric())
 		if !arg.done && !streams {
 			return false
 		}

@@ -163,7 +163,7 @@ func (b *sweepBuilder) addKernel(v *value) {
 	}
 	var out place
 	var offset int
-	if v.folds {
+	if v.reduces {
 		offset = b.reserve(v.shape.Size(), func(sums []float64) {
 			if copy(v.data, sums); v.node.Parity == ir.Even {
 				v.mirror()
@@ -183,7 +183,7 @@ func (b *sweepBuilder) addKernel(v *value) {
 			}
 		}
 		var dst ir.Matrix
-		if v.folds {
+		if v.reduces {
 			dst = v.shape.View(w.partial[offset:])
 		} else {
 			dst = w.band(out)

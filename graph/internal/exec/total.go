@@ -22,10 +22,10 @@ func (l *loopBuilder) total(v *value) (compute, []int) {
 	}
 	slot := l.slot(x)
 	switch {
-	case v.node.Kind == ir.Moment:
-		return l.moment(v, slot), []int{slot}
-	case v.node.Kind == ir.Pull:
-		return l.pull(v, slot), []int{slot}
+	case v.node.Kind == ir.SquaredDifferenceSum:
+		return l.squaredDifferenceSum(v, slot), []int{slot}
+	case v.node.Kind == ir.DifferenceSum:
+		return l.differenceSum(v, slot), []int{slot}
 	case v.node.Axis != ir.All:
 		return l.margin(v, slot), []int{slot}
 	}
@@ -61,7 +61,7 @@ func (l *loopBuilder) dot(v *value, a, b int) (compute, []int) {
 	}, []int{a, b}
 }
 
-func (l *loopBuilder) moment(v *value, g int) compute {
+func (l *loopBuilder) squaredDifferenceSum(v *value, g int) compute {
 	l.pairs = true
 	sums, a, b := l.overall(v), l.find(v.args[1], false), l.find(v.args[2], false)
 	return func(w *worker, _ []float64) {
@@ -80,7 +80,7 @@ func (l *loopBuilder) margins(v *value, sign float64) func(*worker) (rows, cols 
 		own = l.home(v)
 		l.stages = append(l.stages, func(w *worker) { clear(w.band(own).Data) })
 	}
-	if v.folds {
+	if v.reduces {
 		offset = l.reserve(v.shape.Size(), func(sums []float64) {
 			if !byRow {
 				linalg.Transpose(v.matrix(), transposed.View(sums))
@@ -117,7 +117,7 @@ func (l *loopBuilder) margin(v *value, x int) compute {
 	}
 }
 
-func (l *loopBuilder) pull(v *value, g int) compute {
+func (l *loopBuilder) differenceSum(v *value, g int) compute {
 	l.pairs = true
 	margins, a, b := l.margins(v, 1), l.find(v.args[1], false), l.find(v.args[2], false)
 	return func(w *worker, _ []float64) {

@@ -27,16 +27,16 @@ const (
 
 // value is a node at known sizes.
 type value struct {
-	node  *ir.Node
-	shape ir.Shape
-	in    []ir.Shape
-	sizes []int
-	args  []*value
-	users []*value
-	index int // in the plan's order
-	role  role
-	rows  int  // how many rows its sweep has
-	folds bool // it is complete only when its sweep is
+	node    *ir.Node
+	shape   ir.Shape
+	in      []ir.Shape
+	sizes   []int
+	args    []*value
+	users   []*value
+	index   int // in the plan's order
+	role    role
+	rows    int  // how many rows its sweep has
+	reduces bool // it is complete only when its sweep is
 
 	varies    bool // it depends on a variable
 	outputs   int  // how many of the roots it is
@@ -66,21 +66,21 @@ func (v *value) classify() {
 		if n.Kind == ir.Map && v.shape.Size() == 1 {
 			v.role = whole
 		}
-	case ir.Sum, ir.Moment, ir.Pull:
+	case ir.Sum, ir.SquaredDifferenceSum, ir.DifferenceSum:
 		v.role, v.rows = total, v.in[0].Rows
-		v.folds = n.Axis != ir.Row || v.symmetric()
+		v.reduces = n.Axis != ir.Row || v.symmetric()
 	case ir.Product:
 		v.role = banded
 		if v.shape.Cols > widestBand && v.in[0].Cols <= skinny || v.shape.Cols > tileCols && n.Parity == ir.Even && v.in[0].Cols < v.rows/4 {
 			v.role = tiled
 		}
 	case ir.Cross:
-		v.role, v.rows, v.folds = banded, v.in[0].Rows, true
+		v.role, v.rows, v.reduces = banded, v.in[0].Rows, true
 	default:
 		v.role = whole
 		if n.Op != nil && n.Op.Split > 0 {
-			v.role, v.folds = banded, n.Op.Folds
-			if v.folds {
+			v.role, v.reduces = banded, n.Op.Folds
+			if v.reduces {
 				v.rows = v.in[0].Rows
 			}
 		}
@@ -110,7 +110,7 @@ func (v *value) splits(i int) bool {
 		return n.Axis == ir.Row
 	case n.Kind == ir.Apply:
 		return i < n.Op.Split
-	case n.Kind == ir.Cross, n.Kind == ir.Moment, n.Kind == ir.Pull:
+	case n.Kind == ir.Cross, n.Kind == ir.SquaredDifferenceSum, n.Kind == ir.DifferenceSum:
 		return i < 2
 	}
 	return i == 0
@@ -192,7 +192,7 @@ func (s *sizer) valueOf(n *ir.Node) *value {
 		}
 	case ir.SquaredDistance, ir.AbsoluteDistance:
 		v.args[1] = s.transposed(v.args[1])
-	case ir.Moment, ir.Pull:
+	case ir.SquaredDifferenceSum, ir.DifferenceSum:
 		v.args[2] = s.transposed(v.args[2])
 	}
 	s.values[n] = s.add(v)
@@ -212,7 +212,7 @@ func (s *sizer) transposed(v *value) *value {
 
 func (s *sizer) add(v *value) *value {
 	v.classify()
-	v.stored = v.role == given || v.role == whole || v.folds
+	v.stored = v.role == given || v.role == whole || v.reduces
 	for i, arg := range v.args {
 		arg.users = append(arg.users, v)
 		arg.stored = arg.stored || !v.splits(i)

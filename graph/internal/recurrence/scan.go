@@ -13,6 +13,7 @@ const (
 	mostLanes     = 32       // each reads its own stretch of memory, and prefetchers follow about this many
 	laneRegisters = 64 << 10 // keeps a machine in L2
 	taskWork      = 16 << 10 // instructions that repay waking a core
+	shortestGuess = 300      // rows of a lane that starts from a guess; several times what most recurrences remember
 )
 
 // Scan returns the kernel that gives the state on each row, where the body gives that on the next.
@@ -28,6 +29,9 @@ func (b *Body) Scan() ir.Kernel {
 		s.out = out
 		s.prepare()
 		parallel.Run(len(s.errs), len(s.errs), run)
+		if s.speculating {
+			s.correct()
+		}
 		return cmp.Or(s.errs...)
 	}
 }
@@ -39,12 +43,24 @@ type scan struct {
 	out      ir.Matrix
 	machines []*scalar.Machine // for each task
 	errs     []error
+
+	speculating bool // long series are cut into pieces; see speculate.go
+	remembers   bool // that was tried, and did not pay
+	corrector   *scalar.Machine
 }
 
 // prepare shares the series among cores and lanes.
 func (s *scan) prepare() {
 	parallelism := s.parallelism()
+	pieces := s.out.Rows / shortestGuess
+	s.speculating = parallelism < fewestLanes && pieces >= fewestLanes && !s.remembers && s.affine == nil && s.body.Elementwise()
+	if s.speculating {
+		parallelism = pieces
+	}
 	tasks := max(min(parallelism, parallel.Workers(), s.out.Rows*(s.body.Work()+1)/taskWork), 1)
+	if s.speculating {
+		tasks = min(tasks, pieces/fewestLanes)
+	}
 	if len(s.errs) != tasks {
 		s.errs, s.machines = make([]error, tasks), make([]*scalar.Machine, tasks)
 	}
@@ -54,7 +70,7 @@ func (s *scan) prepare() {
 	}
 	lanes := min(parallelism/tasks, mostLanes, laneRegisters/s.body.Registers())
 	if lanes < fewestLanes || !s.body.Elementwise() {
-		lanes = 1
+		lanes, s.speculating = 1, false
 	}
 	for i, m := range s.machines {
 		if m == nil || m.Lanes != lanes {
@@ -80,7 +96,7 @@ func (s *scan) task(_, task int) {
 
 // inTurn takes the series between two positions one at a time.
 func (s *scan) inTurn(m *scalar.Machine, from, to int) {
-	state, outputs := m.Registers[:s.out.Cols], s.body.Outputs
+	state := m.Registers[:s.out.Cols]
 	load(m, s.inputs, 0, 0)
 	for from < to {
 		row, end := s.row(from), s.end(from)
@@ -89,16 +105,20 @@ func (s *scan) inTurn(m *scalar.Machine, from, to int) {
 		}
 		copy(s.out.Row(row), state)
 		for from++; from < end; from++ {
-			load(m, s.perRow, 0, row)
-			m.Setup()
-			m.Run()
+			s.step(m, row)
 			row = s.row(from)
-			out := s.out.Data[row*len(state):][:len(state)]
-			for c := range state {
-				state[c] = m.Registers[outputs[c]]
-				out[c] = state[c]
-			}
+			copy(s.out.Row(row), state)
 		}
+	}
+}
+
+// step replaces the state in a machine of one lane with that after the given row.
+func (s *scan) step(m *scalar.Machine, row int) {
+	load(m, s.perRow, 0, row)
+	m.Setup()
+	m.Run()
+	for c, r := range s.body.Outputs {
+		m.Registers[c] = m.Registers[r]
 	}
 }
 
@@ -108,16 +128,19 @@ func (s *scan) acrossLanes(m *scalar.Machine, task int) {
 	lanes, steps := m.Lanes, 0
 	for lane := range lanes {
 		next[lane], last[lane] = s.share(task*lanes+lane, len(s.errs)*lanes)
+		if s.speculating {
+			next[lane], last[lane] = s.piece(task*lanes+lane), s.piece(task*lanes+lane+1)
+		}
 		steps = max(steps, last[lane]-next[lane])
 		load(m, s.inputs, lane, 0)
 	}
-	for range steps {
+	for step := range steps {
 		for lane := range lanes {
 			p := next[lane]
 			if p == last[lane] {
 				continue
 			}
-			row, begins := s.row(p), s.begins(p)
+			row, begins := s.row(p), step == 0 || s.begins(p)
 			for c, r := range s.body.Outputs {
 				value := m.Registers[r*lanes+lane]
 				if begins {

@@ -42,7 +42,7 @@ func (s *simplifier) identity(n *ir.Node) *ir.Node {
 	case fn.Commutes && addsNothing(fn, a), product && a.Is(1):
 		return b
 	case fn == ir.Chain && (a.Is(0) || b.Is(0)):
-		return s.spread(s.number(0), ir.All, ir.SizesOf(larger(a, b)))
+		return s.broadcastTo(s.number(0), ir.All, ir.SizesOf(larger(a, b)))
 	case fn == ir.Neg && a.Fn == ir.Neg:
 		return a.Args[0]
 	case fn == ir.Add && b.Fn == ir.Neg:
@@ -68,7 +68,7 @@ func larger(a, b *ir.Node) *ir.Node {
 	return a
 }
 
-func (s *simplifier) spread(x *ir.Node, axis ir.Axis, sizes []ir.Size) *ir.Node {
+func (s *simplifier) broadcastTo(x *ir.Node, axis ir.Axis, sizes []ir.Size) *ir.Node {
 	if len(sizes) == 0 {
 		return x
 	}
@@ -87,7 +87,7 @@ func (s *simplifier) beforeBroadcast(n *ir.Node) *ir.Node {
 			}
 		}
 		if sizes != nil && !others && n.Fn != ir.Symmetric {
-			return s.spread(s.call(n.Fn, args...), axis, sizes)
+			return s.broadcastTo(s.call(n.Fn, args...), axis, sizes)
 		}
 		if sizes != nil && others && axis == ir.All {
 			return s.call(n.Fn, args...)

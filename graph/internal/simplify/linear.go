@@ -35,7 +35,7 @@ func (s *simplifier) linear(n *ir.Node) *ir.Node {
 		return s.node(n.With(x.Args[0]))
 	case n.Kind == ir.Product && x.Kind == ir.Transpose:
 		return s.node(ir.New(ir.Node{Kind: ir.Cross, Args: []*ir.Node{x.Args[0], n.Args[1]}}))
-	case n.Axis == ir.Col && (n.Kind == ir.Sum && x.Parity != 0 || n.Kind == ir.Pull && x.Parity == ir.Even && n.Args[1] == n.Args[2]):
+	case n.Axis == ir.Col && (n.Kind == ir.Sum && x.Parity != 0 || n.Kind == ir.DifferenceSum && x.Parity == ir.Even && n.Args[1] == n.Args[2]):
 		byRow := *n
 		byRow.Axis = ir.Row
 		return s.call(ir.Chain, s.number(float64(x.Parity)), s.node(&byRow))
@@ -68,7 +68,7 @@ func (s *simplifier) transposed(x *ir.Node) *ir.Node {
 		result = s.call(x.Fn, args...)
 	case !s.lazy[x]:
 	case x.Kind == ir.Broadcast:
-		result = s.spread(x.Args[0], x.Axis.Other(), []ir.Size{x.Sizes[1], x.Sizes[0]})
+		result = s.broadcastTo(x.Args[0], x.Axis.Other(), []ir.Size{x.Sizes[1], x.Sizes[0]})
 	case x.Kind == ir.Product:
 		result = s.node(x.With(x.Args[1].Args[0], flip(x.Args[0])))
 	default: // distances

@@ -15,7 +15,7 @@ import (
 // All simplifies the roots together, so that they share what they have in common.
 func All(roots []*ir.Node) []*ir.Node {
 	s := simplifier{
-		known: map[fingerprint][]*ir.Node{}, lazy: map[*ir.Node]bool{},
+		known: make(map[fingerprint][]*ir.Node, typicalNodes), lazy: map[*ir.Node]bool{},
 		transposes: map[*ir.Node]*ir.Node{},
 	}
 	rewrite := ir.Rewriter(func(_, n *ir.Node) *ir.Node { return s.node(n) })
@@ -25,6 +25,9 @@ func All(roots []*ir.Node) []*ir.Node {
 	}
 	return simple
 }
+
+// typicalNodes is enough for a small loss and its gradient. Growing the table would take longer than simplifying them.
+const typicalNodes = 100
 
 type simplifier struct {
 	known      map[fingerprint][]*ir.Node
@@ -44,7 +47,7 @@ func (s *simplifier) node(n *ir.Node) *ir.Node {
 		simpler = s.elementwise(n)
 	case ir.Transpose:
 		simpler = s.transposed(n.Args[0])
-	case ir.Sum, ir.Pull, ir.Moment, ir.Product, ir.Cross, ir.Reshape, ir.Pad:
+	case ir.Sum, ir.DifferenceSum, ir.SquaredDifferenceSum, ir.Product, ir.Cross, ir.Reshape, ir.Pad:
 		simpler = s.linear(n)
 	}
 	if simpler != nil {
