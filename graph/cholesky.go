@@ -49,19 +49,6 @@ func QuadForm(k, b Expr) Expr {
 	})
 }
 
-// WhitenedGram returns aᵀ·a, where a = rows·l⁻ᵀ and l is lower triangular. It takes the rows a band
-// at a time, so a lazy matrix of them is never stored. Whitening rowsᵀ·rows instead would square
-// l's condition number.
-func WhitenedGram(l, rows Expr) Expr {
-	inverse := func(l Expr) Expr { return SolveLower(l, Diag(broadcastTo(Const(1), ir.All, l.rows()))) }
-	whiten := func(l, rows Expr) Expr { return product(rows, inverse(l).T()) }
-	a := whiten(l, rows)
-	return WithGradient(cross(a, a), []Expr{l, rows}, func(in []Expr, gram, g Expr) []Expr {
-		byWhitened := product(g.Add(g.T()), inverse(in[0]))
-		return []Expr{lowerPart(cross(byWhitened, gram)).Neg(), product(whiten(in[0], in[1]), byWhitened)}
-	})
-}
-
 // Inverse returns k⁻¹.
 func Inverse(k Expr) Expr {
 	return WithGradient(applyOp(invertFactor, nil, factor(k)), []Expr{k}, func(_ []Expr, inverse, g Expr) []Expr {

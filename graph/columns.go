@@ -14,7 +14,7 @@ func (e Expr) Col(j int) Expr { return e.SelectCols(j).Flatten() }
 
 // SelectCols returns a matrix of the given columns of e.
 func (e Expr) SelectCols(js ...int) Expr {
-	if slices.Equal(js, vec.Sequence(e.shape().Cols)) {
+	if len(js) == e.shape().Cols && slices.Equal(js, vec.Sequence(e.shape().Cols)) {
 		return e.AsColumn()
 	}
 	return applyOp(selectCols, fixedSizes(js), e.AsColumn())

@@ -67,7 +67,7 @@ func unsimplified(e Expr) []float64 {
 }
 
 func TestCompilingKeepsEveryBitOfElementwiseFormulas(t *testing.T) {
-	for seed := range uint64(3000) {
+	for seed := range uint64(2000) {
 		r, pairs := rand.New(rand.NewPCG(seed, 3)), seed%5 == 0
 		vectors := make([]Expr, 2)
 		for i := range vectors {

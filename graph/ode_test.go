@@ -68,6 +68,14 @@ func sameDerivatives(t *testing.T, got, want Expr, value, second float64) {
 	}
 }
 
+func TestODEFromWhereTheRateHasNoSlope(t *testing.T) {
+	power := NewParam("power", 0.5)
+	y := ODE(vector(0, 1, 2), []Expr{Const(0)}, func(_ Expr, y []Expr) []Expr { return []Expr{Const(1).Sub(y[0].Pow(power))} })[0]
+	if err := CheckGradient(Sum(y)); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestODESolvesStiffClassics(t *testing.T) {
 	k := NewArrayParam("k", vector(0.04, 3e7, 1e4))
 	robertson := ODE(vector(0.4, 40, 4e5, 4e10), []Expr{Const(1), Const(0), Const(0)}, func(_ Expr, y []Expr) []Expr {

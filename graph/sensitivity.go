@@ -18,6 +18,7 @@ type odeGradient struct {
 type intervals struct {
 	order, time, from Expr
 	args              []Expr // the initial values, then the inputs
+	seeds             []Expr // for each state, where its derivative in its own initial value starts
 }
 
 // A direction is one number among an interval's args.
@@ -69,7 +70,7 @@ func inner(a, b []Expr) Expr {
 }
 
 func (s odeGradient) intervals(in, state []Expr) intervals {
-	each := intervals{in[orderArg], in[timeArg], in[fromArg], slices.Clone(in[initialArgs:])}
+	each := intervals{in[orderArg], in[timeArg], in[fromArg], slices.Clone(in[initialArgs:]), slices.Repeat([]Expr{Const(1)}, len(state))}
 	if s.apart {
 		return each
 	}
@@ -78,6 +79,9 @@ func (s odeGradient) intervals(in, state []Expr) intervals {
 	for i, arg := range each.args {
 		if i < len(state) {
 			each.args[i] = Where(first, arg, state[i].Gather(previous))
+			if s.active[0] >= initialArgs && !slices.Contains(s.active, initialArgs+i) {
+				each.seeds[i] = Const(1).Sub(first) // it is not wanted there, and a rate such as √y has no slope at 0
+			}
 		} else if s.perRow[i-len(state)] {
 			each.args[i] = arg.Gather(previous)
 		}
@@ -126,7 +130,7 @@ func (s *system) slopes(each intervals, directions []direction) [][]Expr {
 			if along.arg >= count {
 				rate = accumulate(rate, row[along.arg].Flatten().At(along.element))
 			} else if along.arg == i {
-				start = Const(1)
+				start = each.seeds[i]
 			}
 			variational.outputs, initial = append(variational.outputs, rate), append(initial, start)
 		}

@@ -29,7 +29,7 @@ func (z sparse) likelihood(s system) (r reduced) {
 		scale = scale.AsColumn()
 	}
 	across, columns := s.kernel.Matrix(x, z.points).Mul(scale), s.columns.Mul(scale)
-	explained := graph.WhitenedGram(factor, across)
+	explained := whitenedGram(factor, across)
 	precision, information := graph.AddDiagonal(explained, graph.Const(1)), graph.SolveLower(factor, across.T().MatMul(columns))
 	return reduced{
 		gram:       columns.T().MatMul(columns).Sub(graph.QuadForm(precision, information)),

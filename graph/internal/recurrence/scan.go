@@ -122,36 +122,73 @@ func (s *scan) step(m *scalar.Machine, row int) {
 	}
 }
 
+// lane is one lane's place in the order.
+type lane struct{ position, restart, last int }
+
 // acrossLanes gives each lane its own share of the series, and steps them together.
 func (s *scan) acrossLanes(m *scalar.Machine, task int) {
-	var next, last [mostLanes]int
-	lanes, steps := m.Lanes, 0
-	for lane := range lanes {
-		next[lane], last[lane] = s.share(task*lanes+lane, len(s.errs)*lanes)
+	var places [mostLanes]lane
+	var current [mostLanes]int
+	lanes, rows, steps := places[:m.Lanes], current[:m.Lanes], 0
+	for i := range lanes {
+		share := task*len(lanes) + i
+		from, to := s.share(share, len(s.errs)*len(lanes))
 		if s.speculating {
-			next[lane], last[lane] = s.piece(task*lanes+lane), s.piece(task*lanes+lane+1)
+			from, to = s.piece(share), s.piece(share+1)
 		}
-		steps = max(steps, last[lane]-next[lane])
-		load(m, s.inputs, lane, 0)
+		lanes[i], steps = lane{from, from, to}, max(steps, to-from)
+		load(m, s.inputs, i, 0)
 	}
-	for step := range steps {
-		for lane := range lanes {
-			p := next[lane]
-			if p == last[lane] {
+	for range steps {
+		for i := range lanes {
+			l := &lanes[i]
+			if l.position == l.last {
+				rows[i] = -1
 				continue
 			}
-			row, begins := s.row(p), step == 0 || s.begins(p)
-			for c, r := range s.body.Outputs {
-				value := m.Registers[r*lanes+lane]
-				if begins {
-					value = s.initial[c].at(row)
+			if rows[i] = s.row(l.position); l.position == l.restart {
+				l.restart = s.end(l.position)
+				for c := range s.initial {
+					m.Register(c)[i] = s.initial[c].at(rows[i])
 				}
-				m.Registers[c*lanes+lane], s.out.Data[row*s.out.Cols+c] = value, value
 			}
-			load(m, s.perRow, lane, row)
-			next[lane]++
+			l.position++
 		}
+		s.exchange(m, rows)
 		m.Setup()
 		m.Run()
+		for c, r := range s.body.Outputs {
+			copy(m.Register(c), m.Register(r))
+		}
+	}
+}
+
+// exchange stores each lane's state at its row, and loads that row's inputs. A negative row is an idle lane.
+func (s *scan) exchange(m *scalar.Machine, rows []int) {
+	width := s.out.Cols
+	for c := range width {
+		storeLanes(s.out.Data[c:], width, rows, m.Register(c))
+	}
+	for i := range s.perRow {
+		c := &s.perRow[i]
+		loadLanes(m.Register(c.register), c.data, c.stride, rows)
+	}
+}
+
+func storeLanes(dst []float64, stride int, rows []int, lanes []float64) {
+	lanes = lanes[:len(rows)]
+	for i, row := range rows {
+		if at := row * stride; uint(at) < uint(len(dst)) {
+			dst[at] = lanes[i]
+		}
+	}
+}
+
+func loadLanes(lanes, from []float64, stride int, rows []int) {
+	lanes = lanes[:len(rows)]
+	for i, row := range rows {
+		if at := row * stride; uint(at) < uint(len(from)) {
+			lanes[i] = from[at]
+		}
 	}
 }
