@@ -138,3 +138,17 @@ func TestSeveralResponsesHaveTheirOwnScales(t *testing.T) {
 	answers := predict(t, f, table.Numbers("x", []float64{1}))
 	near(t, "the predictions", 1e-2, slices.Concat(column(t, answers, "fit_u"), column(t, answers, "upper_v")), 3, 2)
 }
+
+func TestOutliersDoNotLeadTheSearchAstray(t *testing.T) {
+	data := generated("x y", 120, func(random *rand.Rand, i int) []float64 {
+		x, y := 0.1*float64(i), 0.05*random.NormFloat64()
+		if i == 20 || i == 21 {
+			y += 40
+		}
+		return []float64{x, y + 3*math.Exp(-(x-8)*(x-8))}
+	})
+	for _, loss := range []string{"cauchy", "student_t"} { // Huber's loss is truly lowest on the outliers.
+		f := fit(t, regress.Model{Y: "y", Predict: "a*exp(-((x - at)/width)^2)", Loss: loss, Params: regress.Unknowns("a", "at", "width")}, data)
+		near(t, loss, 0.02, []float64{f.Estimate("a").Value, f.Estimate("at").Value}, 3, 8)
+	}
+}

@@ -89,16 +89,18 @@ func (s *stages) startFromPooled() error {
 	return nil
 }
 
-// startFromSquares adds the least-squares fit to the starts. Outliers can lead that astray, so given starts stay too.
+// startFromSquares goes on from the least-squares fit if the loss has the same minimum. Otherwise outliers can lead
+// that fit astray, so it is only one more start, and any search is left to the loss itself.
 func (s *stages) startFromSquares() error {
+	sameMinimum := s.family.Name == "gaussian" || s.family.Name == "squared"
+	s.next.NoSearch = s.opts.NoSearch || !sameMinimum && !s.unstarted
 	if err := s.run(s.squares); err != nil {
 		return err
 	}
-	sameMinimum := s.family.Name == "gaussian" || s.family.Name == "squared"
-	if s.next.NoSearch = s.opts.NoSearch || s.result.Status.OK(); s.result.Status.OK() && (s.unstarted || sameMinimum) {
-		s.from = s.result.Assignments()
+	if s.next.NoSearch = s.opts.NoSearch; sameMinimum && s.result.Status.OK() {
+		s.next.NoSearch, s.from = true, s.result.Assignments()
 	} else {
-		s.next.Starts = append(slices.Clip(s.opts.Starts), s.result.Assignments())
+		s.next.Starts, s.result.Warnings = append(slices.Clip(s.opts.Starts), s.result.Assignments()), nil
 	}
 	return s.updateResiduals()
 }
