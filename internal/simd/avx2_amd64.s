@@ -15634,75 +15634,82 @@ L590:
 	RET
 
 // func packAVX2(dst []float64, src Matrix)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·packAVX2(SB), $0-72
-	MOVQ   dst_base+0(FP), AX
-	MOVQ   src_Data_base+48(FP), CX
-	MOVQ   src_Rows+24(FP), DX
-	IMUL3Q $+96, DX, DX
+	MOVQ   src_Stride+40(FP), AX
+	IMUL3Q $+128, AX, AX
+	MOVQ   dst_base+0(FP), CX
+	MOVQ   src_Data_base+48(FP), DX
 	MOVQ   src_Rows+24(FP), BX
-	SUBQ   $+1, BX
+	IMUL3Q $+96, BX, BX
+	MOVQ   src_Rows+24(FP), SI
+	SUBQ   $+1, SI
 	JLT    L592
 
 L593:
-	MOVQ AX, SI
-	MOVQ $+0, DI
-	MOVQ src_Cols+32(FP), R8
-	SUBQ $+12, R8
+	MOVQ CX, DI
+	LEAQ (DX)(AX*1), R8
+	MOVQ $+0, R9
+	MOVQ src_Cols+32(FP), R10
+	SUBQ $+12, R10
 	JLT  L594
 
 L595:
-	VMOVUPD (CX)(DI*8), Y0
-	VMOVUPD 32(CX)(DI*8), Y1
-	VMOVUPD 64(CX)(DI*8), Y2
-	VMOVUPD Y0, (SI)
-	VMOVUPD Y1, 32(SI)
-	VMOVUPD Y2, 64(SI)
-	ADDQ    DX, SI
-	ADDQ    $+12, DI
-	SUBQ    $+12, R8
-	JGE     L595
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
+	VMOVUPD    (DX)(R9*8), Y0
+	VMOVUPD    32(DX)(R9*8), Y1
+	VMOVUPD    64(DX)(R9*8), Y2
+	VMOVUPD    Y0, (DI)
+	VMOVUPD    Y1, 32(DI)
+	VMOVUPD    Y2, 64(DI)
+	ADDQ       BX, DI
+	ADDQ       $+12, R9
+	SUBQ       $+12, R10
+	JGE        L595
 
 L594:
-	ADDQ $+12, R8
-	SUBQ $+4, R8
+	ADDQ $+12, R10
+	SUBQ $+4, R10
 	JLT  L596
 
 L597:
-	VMOVUPD (CX)(DI*8), Y0
-	VMOVUPD Y0, (SI)
-	ADDQ    $+32, SI
-	ADDQ    $+4, DI
-	SUBQ    $+4, R8
-	JGE     L597
+	PREFETCHT0 (R8)(R9*8)
+	VMOVUPD    (DX)(R9*8), Y0
+	VMOVUPD    Y0, (DI)
+	ADDQ       $+32, DI
+	ADDQ       $+4, R9
+	SUBQ       $+4, R10
+	JGE        L597
 
 L596:
-	ADDQ       $+4, R8
-	CMPQ       R8, $+0
+	ADDQ       $+4, R10
+	CMPQ       R10, $+0
 	JEQ        L598
-	LEAQ       constants<>+32(SB), R9
-	SHLQ       $0x03, R8
-	SUBQ       R8, R9
-	VMOVUPD    (R9), Y0
-	VMASKMOVPD (CX)(DI*8), Y0, Y0
-	VMOVUPD    (R9), Y1
-	VMASKMOVPD Y0, Y1, (SI)
-	ADDQ       $+32, SI
+	LEAQ       constants<>+32(SB), R11
+	SHLQ       $0x03, R10
+	SUBQ       R10, R11
+	PREFETCHT0 (R8)(R9*8)
+	VMOVUPD    (R11), Y0
+	VMASKMOVPD (DX)(R9*8), Y0, Y0
+	VMOVUPD    (R11), Y1
+	VMASKMOVPD Y0, Y1, (DI)
+	ADDQ       $+32, DI
 
 L598:
-	ADDQ $+96, AX
-	MOVQ src_Stride+40(FP), SI
-	LEAQ (CX)(SI*8), CX
-	SUBQ $+1, BX
+	ADDQ $+96, CX
+	MOVQ src_Stride+40(FP), DI
+	LEAQ (DX)(DI*8), DX
+	SUBQ $+1, SI
 	JGE  L593
 
 L592:
-	ADDQ $+1, BX
+	ADDQ $+1, SI
 	VZEROUPPER
 	RET
 
 // func transposeAVX2(dst Matrix, src Matrix)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·transposeAVX2(SB), $0-96
 	MOVQ dst_Stride+16(FP), AX
 	SHLQ $0x03, AX
@@ -15741,6 +15748,13 @@ L602:
 	VMOVUPD    (R10)(DX*1), Y1
 	VMOVUPD    (R10)(DX*2), Y2
 	VMOVUPD    (R10)(BX*1), Y3
+	MOVQ       DX, R11
+	IMUL3Q     $+16, R11, R11
+	ADDQ       R11, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(DX*1)
+	PREFETCHT0 (R10)(DX*2)
+	PREFETCHT0 (R10)(BX*1)
 	VUNPCKLPD  Y1, Y0, Y4
 	VUNPCKHPD  Y1, Y0, Y0
 	VUNPCKLPD  Y3, Y2, Y1

@@ -22318,74 +22318,85 @@ L682:
 	RET
 
 // func packAVX512(dst []float64, src Matrix)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·packAVX512(SB), $0-72
-	MOVQ   dst_base+0(FP), AX
-	MOVQ   src_Data_base+48(FP), CX
-	MOVQ   src_Rows+24(FP), DX
-	IMUL3Q $+192, DX, DX
+	MOVQ   src_Stride+40(FP), AX
+	IMUL3Q $+128, AX, AX
+	MOVQ   dst_base+0(FP), CX
+	MOVQ   src_Data_base+48(FP), DX
 	MOVQ   src_Rows+24(FP), BX
-	SUBQ   $+1, BX
+	IMUL3Q $+192, BX, BX
+	MOVQ   src_Rows+24(FP), SI
+	SUBQ   $+1, SI
 	JLT    L684
 
 L685:
-	MOVQ AX, SI
-	MOVQ $+0, DI
-	MOVQ src_Cols+32(FP), R8
-	SUBQ $+24, R8
+	MOVQ CX, DI
+	LEAQ (DX)(AX*1), R8
+	MOVQ $+0, R9
+	MOVQ src_Cols+32(FP), R10
+	SUBQ $+24, R10
 	JLT  L686
 
 L687:
-	VMOVUPD (CX)(DI*8), Z0
-	VMOVUPD 64(CX)(DI*8), Z1
-	VMOVUPD 128(CX)(DI*8), Z2
-	VMOVUPD Z0, (SI)
-	VMOVUPD Z1, 64(SI)
-	VMOVUPD Z2, 128(SI)
-	ADDQ    DX, SI
-	ADDQ    $+24, DI
-	SUBQ    $+24, R8
-	JGE     L687
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
+	PREFETCHT0 128(R8)(R9*8)
+	PREFETCHT0 192(R8)(R9*8)
+	VMOVUPD    (DX)(R9*8), Z0
+	VMOVUPD    64(DX)(R9*8), Z1
+	VMOVUPD    128(DX)(R9*8), Z2
+	VMOVUPD    Z0, (DI)
+	VMOVUPD    Z1, 64(DI)
+	VMOVUPD    Z2, 128(DI)
+	ADDQ       BX, DI
+	ADDQ       $+24, R9
+	SUBQ       $+24, R10
+	JGE        L687
 
 L686:
-	ADDQ $+24, R8
-	SUBQ $+8, R8
+	ADDQ $+24, R10
+	SUBQ $+8, R10
 	JLT  L688
 
 L689:
-	VMOVUPD (CX)(DI*8), Z0
-	VMOVUPD Z0, (SI)
-	ADDQ    $+64, SI
-	ADDQ    $+8, DI
-	SUBQ    $+8, R8
-	JGE     L689
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
+	VMOVUPD    (DX)(R9*8), Z0
+	VMOVUPD    Z0, (DI)
+	ADDQ       $+64, DI
+	ADDQ       $+8, R9
+	SUBQ       $+8, R10
+	JGE        L689
 
 L688:
-	ADDQ      $+8, R8
-	CMPQ      R8, $+0
-	JEQ       L690
-	LEAQ      constants<>+64(SB), R9
-	SHLQ      $0x03, R8
-	SUBQ      R8, R9
-	KMOVB     (R9), K1
-	VMOVUPD.Z (CX)(DI*8), K1, Z0
-	VMOVUPD   Z0, K1, (SI)
-	ADDQ      $+64, SI
+	ADDQ       $+8, R10
+	CMPQ       R10, $+0
+	JEQ        L690
+	LEAQ       constants<>+64(SB), R11
+	SHLQ       $0x03, R10
+	SUBQ       R10, R11
+	KMOVB      (R11), K1
+	PREFETCHT0 (R8)(R9*8)
+	PREFETCHT0 64(R8)(R9*8)
+	VMOVUPD.Z  (DX)(R9*8), K1, Z0
+	VMOVUPD    Z0, K1, (DI)
+	ADDQ       $+64, DI
 
 L690:
-	ADDQ $+192, AX
-	MOVQ src_Stride+40(FP), SI
-	LEAQ (CX)(SI*8), CX
-	SUBQ $+1, BX
+	ADDQ $+192, CX
+	MOVQ src_Stride+40(FP), DI
+	LEAQ (DX)(DI*8), DX
+	SUBQ $+1, SI
 	JGE  L685
 
 L684:
-	ADDQ $+1, BX
+	ADDQ $+1, SI
 	VZEROUPPER
 	RET
 
 // func transposeAVX512(dst Matrix, src Matrix)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·transposeAVX512(SB), $0-96
 	MOVQ dst_Stride+16(FP), AX
 	SHLQ $0x03, AX
@@ -22429,6 +22440,18 @@ L694:
 	VMOVUPD    (R11)(DX*1), Z5
 	VMOVUPD    (R11)(DX*2), Z6
 	VMOVUPD    (R11)(BX*1), Z7
+	MOVQ       DX, R11
+	IMUL3Q     $+16, R11, R11
+	ADDQ       R11, R10
+	LEAQ       (R10)(DX*4), R11
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(DX*1)
+	PREFETCHT0 (R10)(DX*2)
+	PREFETCHT0 (R10)(BX*1)
+	PREFETCHT0 (R11)
+	PREFETCHT0 (R11)(DX*1)
+	PREFETCHT0 (R11)(DX*2)
+	PREFETCHT0 (R11)(BX*1)
 	VUNPCKLPD  Z1, Z0, Z8
 	VUNPCKHPD  Z1, Z0, Z0
 	VUNPCKLPD  Z3, Z2, Z1

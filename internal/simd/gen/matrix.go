@@ -214,13 +214,20 @@ func substitute() {
 	})
 }
 
-// pack reads src along its rows, which suits the hardware's prefetcher.
+// The copying routines prefetch so many rows ahead. A block's rows are too short for the hardware to do that.
+const rowsAhead = 16
+
+// pack reads src along its rows.
 func pack() {
+	ahead := times(argument("src.Stride"), rowsAhead*wordSize)
 	stripBytes := stripVectors * lanes() * wordSize
 	dst, src, stripStep := load("dst.base"), load("src.Data.base"), times(argument("src.Rows"), stripBytes)
 	repeat(load("src.Rows"), 1, func() {
-		to := integer(dst)
+		to, later := integer(dst), address(at(src).Idx(ahead, 1))
 		sweep(argument("src.Cols"), stripVectors, func(s span) {
+			for offset := 0; offset <= s.count*lanes()*wordSize; offset += cacheLine {
+				alu.prefetch(1, s.in(later).Offset(offset))
+			}
 			s.store(at(to), s.load(s.in(src)))
 			alu.add(map[int]operand.Op{stripVectors: stripStep, 1: imm(lanes() * wordSize)}[s.count], to)
 		})
@@ -241,8 +248,13 @@ func transpose() {
 	overlapping("src.Rows", func(i reg.Register) {
 		overlapping("src.Cols", func(j reg.Register) {
 			var block []vec
-			for _, row := range srcStride.rows(corner("src", i, j), lanes()) {
+			first := corner("src", i, j)
+			for _, row := range srcStride.rows(first, lanes()) {
 				block = append(block, whole.load(row))
+			}
+			alu.add(times(srcStride.one, rowsAhead), first)
+			for _, row := range srcStride.rows(first, lanes()) {
+				alu.prefetch(1, row)
 			}
 			for distance := 1; distance < lanes(); distance *= 2 {
 				for k := range block {
