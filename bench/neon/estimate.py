@@ -78,7 +78,9 @@ product = main_loop(disassemble("linalg", f"{simd}.multiplyNEON"))
 exp = main_loop(disassemble("simd", f"{simd}.expNEON"))
 scalar = walk(disassemble("simd", "math.archExp"), 0)
 independent = [f"fmla v{i}.2d, v30.2d, v31.d[0]" for i in range(count(product, "fmla"))]
-print("| core | matrix kernel, share of peak | exp, cycles a number | math.Exp, cycles | ratio |\n|---|---|---|---|---|")
+print(
+    "| core | matrix kernel, share of peak | exp, cycles a number | math.Exp, cycles | ratio |\n|---|---|---|---|---|"
+)
 missed = False
 for core in CORES:
     share = cycles(independent, core) / cycles(product, core)

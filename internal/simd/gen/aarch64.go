@@ -149,11 +149,8 @@ func aarch64Integers() integerUnit {
 		storeBool: func(value bool, m operand.Mem) { emit("MOVB %s, %s", inRegister(boolByte(value)), wordAt(m)) },
 		jump:      func(c condition, to operand.LabelRef) { branch(jumps[c], to) },
 		prefetch: func(cacheLevel int, line operand.Mem) {
-			if cacheLevel > 1 {
-				return // The product's loop has no issue slots to spare, so that is left to the hardware.
-			}
-			emit("MOVD $%s, %s", wordAt(line), addressScratch)
-			emit("PRFM (%s), PLDL1KEEP", addressScratch)
+			base, offset := baseAndOffset(line)
+			emit("PRFM %d(%s), PLDL%dKEEP", offset/wordSize*wordSize, base, cacheLevel)
 		},
 	}
 }
