@@ -38,8 +38,6 @@ func (e *NotFiniteError) Error() string {
 	return text
 }
 
-func finite(x float64) bool { return vec.Finite(x) }
-
 func notFinite(x float64) bool { return !vec.Finite(x) }
 
 // Explain runs the program at a point. If an output is NaN or infinite, it returns a

@@ -75,12 +75,14 @@ func (s odeGradient) intervals(in, state []Expr) intervals {
 		return each
 	}
 	first, previous := each.order.At(recurrence.First), each.order.At(recurrence.Previous)
+	carried := []Expr{placeholder(each.from)}
+	start := scan(each.order, []Expr{each.from}, carried, carried).Flatten() // of each row's series
 	each.order, each.from = applyOp(recurrence.Apart, nil, each.order), Where(first, each.from, each.time.Gather(previous))
 	for i, arg := range each.args {
 		if i < len(state) {
 			each.args[i] = Where(first, arg, state[i].Gather(previous))
 			if s.active[0] >= initialArgs && !slices.Contains(s.active, initialArgs+i) {
-				each.seeds[i] = Const(1).Sub(first) // it is not wanted there, and a rate such as √y has no slope at 0
+				each.seeds[i] = Constant(each.from.Greater(start)) // it is not wanted at the start, where a rate such as √y may have no slope
 			}
 		} else if s.perRow[i-len(state)] {
 			each.args[i] = arg.Gather(previous)

@@ -14,7 +14,7 @@ from scipy.optimize import least_squares
 jax.config.update("jax_enable_x64", True)
 rng = np.random.default_rng(0)
 
-type Workload = tuple[Callable[..., jax.Array], list, np.ndarray]
+Workload = tuple[Callable[..., jax.Array], list, np.ndarray]
 
 
 def garch_loss(p: list, r: jax.Array) -> jax.Array:
