@@ -1,6 +1,10 @@
 package kalman
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/gradfit/gradfit/internal/simd"
+)
 
 //go:generate go run ./internal/unroll
 
@@ -130,7 +134,19 @@ func (t *tape) moveVector(dst, v []float64) {
 
 // moveMatrix multiplies the symmetric m on both sides by the gathered transition.
 func (t *tape) moveMatrix(m []float64) {
+	const leastForVectors = 12
 	size, half := t.size, t.scratch.half
+	if size >= leastForVectors {
+		whole, moved := simd.Matrix{Rows: size, Cols: size, Stride: size, Data: m}, simd.Matrix{Rows: size, Cols: size, Stride: size, Data: half}
+		for range 2 { // A·(A·M)ᵀ
+			clear(half)
+			for p, b := range t.blocks {
+				simd.VecMat(moved.Row(p), 1, t.scratch.a[p*size+b.from:p*size+b.to], whole.Slice(b.from, b.to, 0, size))
+			}
+			simd.Transpose(whole, moved)
+		}
+		return
+	}
 	for p, b := range t.blocks {
 		a := t.scratch.a[p*size+b.from : p*size+b.to]
 		for q := range b.to {

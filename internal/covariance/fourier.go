@@ -45,9 +45,11 @@ func harmonicsFor(lengthscale float64) int {
 	for i, c := range cosines {
 		cosines[i] = math.Exp((c - 1) / (lengthscale * lengthscale))
 	}
+	const rounding = 1e-14
 	kept := floats.Dot(project.Row(0), cosines)
+	allowed := max(FourierTolerance*(1-kept), rounding) // The constant is nearly all of a long lengthscale's variance.
 	for j := 1; j <= MostHarmonics; j++ {
-		if kept += floats.Dot(project.Row(j), cosines); 1-kept <= FourierTolerance {
+		if kept += floats.Dot(project.Row(j), cosines); 1-kept <= allowed {
 			return j
 		}
 	}

@@ -62,6 +62,9 @@ const (
 	// one that does not matter from running away. A smooth kernel trades variance for lengthscale at a high
 	// power, so variances go farther.
 	reach, varianceReach = 1e6, 1e10
+	// pureSine is the lengthscale at which a periodic kernel has no harmonic to speak of. A fit to a sine would
+	// otherwise raise it and the variance together, until rounding stopped it.
+	pureSine = 300
 	// smallestTerm is the least share of y's variance that a term of a sum starts with.
 	smallestTerm = 1e-3
 	// The noise starts above the first share of y's variance, and stays above the second. Far below that,
@@ -97,7 +100,11 @@ func (t *task) complete() error {
 		if u.isVariance() {
 			beyond = varianceReach
 		}
-		return t.addUnknown(slot.Name, u, graph.Bounds(bounds.low/beyond, bounds.high*beyond))
+		upper := bounds.high * beyond
+		if slot.Type == "periodic" && slot.Argument == covariance.Lengthscale && !u.isVector && !slot.LaterFactor {
+			upper = pureSine
+		}
+		return t.addUnknown(slot.Name, u, graph.Bounds(bounds.low/beyond, upper))
 	})
 	errs = append(errs, t.completeNoise())
 	for _, param := range t.Search {
