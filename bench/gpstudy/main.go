@@ -85,6 +85,8 @@ func sample(random *rand.Rand, n, columns int, f function, noise func() float64)
 	return points.Expr(), y
 }
 
+func square(v float64) float64 { return v * v }
+
 func none() float64 { return 0 }
 
 func fit(m gp.Model, x graph.Expr, y []float64) *gp.Posterior {
@@ -154,10 +156,10 @@ func emulators(random *rand.Rand) {
 		columns int
 		f       function
 	}{
-		{"a peak", 2, func(x []float64) float64 { return 1 / (1 + 25*(math.Pow(x[0]-0.5, 2)+math.Pow(x[1]-0.4, 2))) }},
+		{"a peak", 2, func(x []float64) float64 { return 1 / (1 + 25*(square(x[0]-0.5)+square(x[1]-0.4))) }},
 		{"a crease", 2, func(x []float64) float64 { return math.Abs(x[0]-x[1]) + x[0] }},
 		{"Friedman's", 5, func(x []float64) float64 {
-			return 10*math.Sin(math.Pi*x[0]*x[1]) + 20*math.Pow(x[2]-0.5, 2) + 10*x[3] + 5*x[4]
+			return 10*math.Sin(math.Pi*x[0]*x[1]) + 20*square(x[2]-0.5) + 10*x[3] + 5*x[4]
 		}},
 	} {
 		var tallies [2]tally

@@ -45,7 +45,7 @@ func accuracy(t *testing.T, post *gp.Posterior, columns int, f func([]float64) f
 	x, truth := simulate(99, 400, columns, 0, f)
 	mean, variance := predict(t, post, x)
 	for i, want := range values(t, truth) {
-		if rms += math.Pow(mean[i]-want, 2) / 400; math.Abs(mean[i]-want) < 1.96*math.Sqrt(variance[i]) {
+		if rms += (mean[i] - want) * (mean[i] - want) / 400; math.Abs(mean[i]-want) < 1.96*math.Sqrt(variance[i]) {
 			cover += 1.0 / 400
 		}
 	}

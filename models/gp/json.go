@@ -91,7 +91,7 @@ func (s savedPosterior) consistent() bool {
 	}
 	n, width := s.Rows.count(), len(s.Trend.Centre)
 	switch d := s.Draws; {
-	case d != nil && !(has(d.Values, d.Values.Shape.Rows(), d.Values.Shape.Cols()) && d.NoiseSize > 0 && d.NoiseSize <= d.Values.Shape.Cols()):
+	case d != nil && (!has(d.Values, d.Values.Shape.Rows(), d.Values.Shape.Cols()) || d.NoiseSize < 1 || d.NoiseSize > d.Values.Shape.Cols()):
 		return false
 	case s.Solver == Sparse:
 		return d == nil && has(s.Inducing, s.Inducing.Shape.Rows(), width)

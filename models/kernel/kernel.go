@@ -7,6 +7,11 @@
 // The arguments of a built-in kernel are expressions: a constant, a parameter, or a
 // formula of parameters. One that is left out is for the model to choose; where no model
 // does, it is 1.
+//
+// The built-in kernels are structs. Each is multiplied by its field Variance, and all but Constant have
+// Columns, which picks the inputs that they read; nil means all. Those written with r have a Lengthscale:
+// r is the distance between two points after dividing each column by it. A lengthscale or period is a
+// scalar, or a vector with an entry for each of those columns.
 package kernel
 
 import "github.com/gradfit/gradfit/internal/covariance"
@@ -24,25 +29,44 @@ type (
 	Markov = covariance.Markov
 )
 
-// The built-in kernels are structs. Each is multiplied by its field Variance, and all but Constant have
-// Columns, which picks the inputs that they read; nil means all. Those written with r have a Lengthscale:
-// r is the distance between two points after dividing each column by it. A lengthscale or period is a
-// scalar, or a vector with an entry for each of those columns.
-type (
-	RBF      = covariance.RBF      // exp(-r²/2), for very smooth functions.
-	Matern12 = covariance.Matern12 // exp(-r), for functions as rough as a random walk.
-	Matern32 = covariance.Matern32 // (1 + √3 r)·exp(-√3 r), for functions with one derivative.
-	Matern52 = covariance.Matern52 // (1 + √5 r + 5r²/3)·exp(-√5 r), for functions with two.
-	RQ       = covariance.RQ       // (1 + r²/2Alpha)^-Alpha, a mixture of RBF kernels with many lengthscales.
-	Sinc     = covariance.Sinc     // sin(r)/r, for band-limited functions of up to three columns.
-	Periodic = covariance.Periodic // exp(-2 Σ sin²(π·d/Period)/Lengthscale²), over the difference d in each column.
-	Linear   = covariance.Linear   // a·b, for a plane through the origin.
-	Linear2  = covariance.Linear2  // (a·b)², for a quadratic form.
-	Brownian = covariance.Brownian // min(a, b), a random walk from 0 along one column that is never negative.
-	Constant = covariance.Constant // 1, for an unknown offset or as a factor.
-	Group    = covariance.Group    // 1 between rows that agree in its Columns and otherwise 0: a random effect.
-	Energy   = covariance.Energy   // -|a-b|, which makes MMD² the energy distance. It is no covariance.
-)
+// RBF is exp(-r²/2), for very smooth functions.
+type RBF = covariance.RBF
+
+// Matern12 is exp(-r), for functions as rough as a random walk.
+type Matern12 = covariance.Matern12
+
+// Matern32 is (1 + √3 r)·exp(-√3 r), for functions with one derivative.
+type Matern32 = covariance.Matern32
+
+// Matern52 is (1 + √5 r + 5r²/3)·exp(-√5 r), for functions with two.
+type Matern52 = covariance.Matern52
+
+// RQ is (1 + r²/2Alpha)^-Alpha, a mixture of RBF kernels with many lengthscales.
+type RQ = covariance.RQ
+
+// Sinc is sin(r)/r, for band-limited functions of up to three columns.
+type Sinc = covariance.Sinc
+
+// Periodic is exp(-2 Σ sin²(π·d/Period)/Lengthscale²), over the difference d in each column.
+type Periodic = covariance.Periodic
+
+// Linear is a·b, for a plane through the origin.
+type Linear = covariance.Linear
+
+// Linear2 is (a·b)², for a quadratic form.
+type Linear2 = covariance.Linear2
+
+// Brownian is min(a, b), a random walk from 0 along one column that is never negative.
+type Brownian = covariance.Brownian
+
+// Constant is 1, for an unknown offset or as a factor.
+type Constant = covariance.Constant
+
+// Group is 1 between rows that agree in its Columns and otherwise 0: a random effect.
+type Group = covariance.Group
+
+// Energy is -|a-b|, which makes MMD² the energy distance. It is no covariance.
+type Energy = covariance.Energy
 
 // Sum adds kernels: the covariance of a sum of independent functions.
 func Sum(terms ...Kernel) Kernel { return covariance.Sum(terms...) }
