@@ -321,3 +321,14 @@ func TestAParameterWithNoSlopeAtItsStartIsSearched(t *testing.T) {
 	got := fit(t, scope.sum(t, "log(s) - log(w*exp(-((x - m1)/s)^2/2) + (1 - w)*exp(-((x - m2)/s)^2/2))"), optim.Options{})
 	wantClose(t, "the gap", math.Abs(got.Scalar(scope["m1"])-got.Scalar(scope["m2"])), 4e-6, 1e-4)
 }
+
+func TestACurveThatFitsOneRowIsOnAPlateau(t *testing.T) {
+	for _, m := range []made{{"a*exp(-k*x)", "a k", []float64{53, 5e-5}, 1000, 60000, 60}, {"a*exp(-k*x) + c", "a k c", []float64{53, 5e-5, 4}, 1000, 60000, 60}} {
+		scope, starts := m.scope(t)
+		starts[1].Value = graph.Const(0.1)
+		r := must(optim.NewProblem(scope.sum(t, "(y - f)^2")).Fit(t.Context(), optim.Options{NoSearch: true}, starts...))(t)
+		if r.Status.OK() && r.Loss > 100 {
+			t.Errorf("%s is %s at %v, with a loss of %g", m.formula, r.Status, r.X, r.Loss)
+		}
+	}
+}

@@ -69,6 +69,9 @@ func (r *run) concludeUnlessDiverging() error {
 		r.At.Set(finding.Lower)
 		return r.resume()
 	}
+	if finding.Entries == nil && finding.Plateau == nil && o.verdict.Converged && !o.verdict.Isolated {
+		finding.Plateau = leastsquares.Collapsed(o.inner, r.At.X)
+	}
 	r.End = o.end
 	r.endOn(finding)
 	return nil

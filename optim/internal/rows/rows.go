@@ -123,9 +123,12 @@ func (s *Split) inputsToCut(listed []graph.Expr) []graph.Expr {
 }
 
 // load adds an input to the table of its length.
-func (s *Split) load(input graph.Expr) error {
-	array, err := objective.Assigned(input, s.o.With).Value()
-	if err != nil {
+func (s *Split) load(input graph.Expr) (err error) {
+	value := objective.Assigned(input, s.o.With)
+	array := graph.Array{Shape: value.Shape()}
+	if source := node(value).Source; source != nil {
+		array.Data = source.Data // It is only read, and may be too large to copy for nothing.
+	} else if array, err = value.Value(); err != nil {
 		return err
 	}
 	i := slices.IndexFunc(s.Tables, func(t *Table) bool { return t.Rows == array.Shape.Rows() })

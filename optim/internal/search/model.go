@@ -128,7 +128,7 @@ func (m *Model) columns(sets ...set) []graph.Expr {
 		}
 	}
 	if wrt != nil {
-		columns = graph.Partials(exprOf(m.residuals), wrt...)
+		columns = analysis.Partials(exprOf(m.residuals), wrt...)
 	}
 	return append(columns, exprOf(m.residuals))
 }

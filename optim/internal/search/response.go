@@ -27,7 +27,7 @@ func (m *Model) readResponse(squares []analysis.Squares) response {
 	r := response{exact: true}
 	var parts []graph.Expr
 	for _, term := range squares {
-		parts = append(parts, term.Residual.Mul(graph.Sqrt(term.Weight.Mul(term.Factor))).Flatten())
+		parts = append(parts, term.Weighted().Flatten())
 		if r.predicted == nil {
 			m.note(nodeOf(term.Residual))
 			r.predicted, r.observed, r.weight = m.difference(nodeOf(term.Residual), term.Weight)
