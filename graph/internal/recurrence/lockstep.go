@@ -21,12 +21,12 @@ func (e *ODE) inLockstep() bool {
 }
 
 func (e *ODE) newLockstep() *lockstep {
-	l := &lockstep{ODE: e, rates: e.NewMachine(mostLanes), jacobian: e.Jacobian.NewMachine(mostLanes)}
+	l := &lockstep{ODE: e, rates: e.Unguarded().NewMachine(mostLanes), jacobian: e.Jacobian.NewMachine(mostLanes)}
 	l.solver = ode.New(l, e.Parts*mostLanes, e.Block*mostLanes)
 	return l
 }
 
-// solve takes the rows from one up to another. It fails if any of them is stiff, or has no solution.
+// solve takes the rows from one up to another. It fails if any of them is stiff, or meets a NaN.
 func (l *lockstep) solve(s *solution, from, to int) bool {
 	y := l.solver.Y
 	for lane := range mostLanes {

@@ -83,6 +83,21 @@ func (p *Program) Elementwise() bool {
 	return !slices.ContainsFunc(p.code, func(in instruction) bool { return in.op == kernel })
 }
 
+// Unguarded is p with plain products in the chain rule. It is quicker, and gives the same result or NaN.
+func (p *Program) Unguarded() *Program {
+	plain := *p
+	plain.code = slices.Clone(p.code)
+	for i, in := range plain.code {
+		switch in.op {
+		case chain:
+			plain.code[i].op = mul
+		case addChain:
+			plain.code[i].op = addMul
+		}
+	}
+	return &plain
+}
+
 type builder struct {
 	*Program
 	arrays   map[*ir.Node][]int
