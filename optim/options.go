@@ -21,8 +21,8 @@ type Options struct {
 	// in the parameters' own units. Zero means no such test.
 	GradientTolerance float64
 
-	// Starts are tried beside the parameters' own start, and so are Restarts
-	// random ones. All run in parallel, and the lowest loss wins.
+	// Starts are tried beside the parameters' own start, and the lowest loss wins. Restarts has a formula
+	// searched even if its fit looks right, with so many more descents. For any other loss they are random starts.
 	Starts   [][]graph.Assignment
 	Restarts int
 	// NoSearch keeps the minimum nearest the starts, even if the fit looks wrong.
