@@ -10,9 +10,9 @@ import (
 	"github.com/gradfit/gradfit/models/kernel"
 )
 
-// ladder spaces lengthscales geometrically, from half the 5% quantile of the
+// lengthscales spaces lengthscales geometrically, from half the 5% quantile of the
 // distances to twice their 95% quantile, as MMDAgg and MMD-FUSE do.
-func (d distances) ladder(count int) []float64 {
+func (d distances) lengthscales(count int) []float64 {
 	return floats.LogSpan(make([]float64, count), d.quantile(0.05)/2, 2*d.quantile(0.95))
 }
 
@@ -29,7 +29,7 @@ func laplace(lengthscale float64) kernel.Kernel {
 // aggregated ranks the relabellings by their smallest p-value under any of 20 kernels,
 // and then by their highest z-score. It also returns the RBF kernel that did best.
 func (t *trial) aggregated(ctx context.Context) ([]float64, kernel.Kernel, error) {
-	const rungs = 10
+	const scales = 10
 	points := t.points(t.draw(medianRows))
 	straight, err := newDistances(points, euclidean)
 	if err != nil {
@@ -40,10 +40,10 @@ func (t *trial) aggregated(ctx context.Context) ([]float64, kernel.Kernel, error
 		return nil, nil, err
 	}
 	var kernels []kernel.Kernel
-	for _, lengthscale := range straight.ladder(rungs) {
+	for _, lengthscale := range straight.lengthscales(scales) {
 		kernels = append(kernels, rbf(lengthscale))
 	}
-	for _, lengthscale := range cityBlock.ladder(rungs) {
+	for _, lengthscale := range cityBlock.lengthscales(scales) {
 		kernels = append(kernels, laplace(lengthscale))
 	}
 	all, err := t.each(ctx, kernels)
@@ -56,7 +56,7 @@ func (t *trial) aggregated(ctx context.Context) ([]float64, kernel.Kernel, error
 		// No z-score exceeds √count, so this breaks ties and never bridges two p-values.
 		values[i] = -math.Log10(p - highest[i]/math.Sqrt(count)/count/2)
 	}
-	observed := make([]float64, rungs)
+	observed := make([]float64, scales)
 	for i := range observed {
 		observed[i] = zScores(all[i])[0]
 	}

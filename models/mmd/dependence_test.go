@@ -51,12 +51,14 @@ func TestOrderThatIsNoDependenceNeedsNoBlocks(t *testing.T) {
 			return [2]float64{-math.Round(3 * sorted[i]), sorted[i] + random.NormFloat64()}
 		},
 		"by two keys": func(i int) [2]float64 { return [2]float64{sorted[i%50*4+i/50], float64(i / 50)} },
+		"alternating": func(i int) [2]float64 { return [2]float64{random.NormFloat64(), float64(i % 2)} },
 		"a step": func(i int) [2]float64 {
 			return [2]float64{random.NormFloat64(), float64(3*(i/120)) + random.NormFloat64()}
 		},
 	} {
-		x := draw(rows, 2, func(row, column int) float64 { return cells(row)[column] })
-		if test := must(mmd.Model{Permutations: 9}.Test(t.Context(), x, x)); test.Block != 1 {
+		cell := func(row, column int) float64 { return cells(row)[column] }
+		x, y := draw(rows, 2, cell), draw(rows, 2, cell)
+		if test := must(mmd.Model{Permutations: 9}.Test(t.Context(), x, y)); test.Block != 1 {
 			t.Errorf("%s: blocks of %d", name, test.Block)
 		}
 	}

@@ -137,7 +137,7 @@ func (s samples) cutNotes(cut samples) []string {
 		max(len(cut.x), len(cut.y)), max(len(s.x), len(s.y)), min(len(s.x), len(s.y)))}
 }
 
-// draw picks up to count pooled rows at random, blind to which sample they are in.
+// draw picks up to count pooled rows at random, whichever sample they are in.
 func (s samples) draw(count int) []int {
 	random := rand.New(rand.NewPCG(s.seed, landmarkStream))
 	rows := make([]int, min(count, s.size()))

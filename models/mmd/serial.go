@@ -36,15 +36,17 @@ func (s samples) inBlocks(length int) (d dependence, err error) {
 	return d, nil
 }
 
-// chooseBlock shortens the blocks that the dependence calls for until there are enough of them to test.
+// chooseBlock lengthens the blocks that the dependence calls for where that costs little power, and
+// shortens them where there would be too few to test.
 func (s samples) chooseBlock() (length int, notes []string) {
+	const margin, ampleBlocks = 4, 10
 	const leastSplits = 200 // As from five blocks in each sample, where p can reach 0.008.
-	wanted := max(blockLength(s.tables[0], s.standard), blockLength(s.tables[1], s.standard))
+	wanted := blockLength(autocorrelations(s.tables[0], s.standard), autocorrelations(s.tables[1], s.standard))
 	if wanted == 1 {
 		return 1, nil
 	}
 	m, n := len(s.x), len(s.y)
-	length = min(wanted, min(m, n)/2)
+	length = min(max(wanted, min(margin*wanted, min(m, n)/ampleBlocks)), min(m, n)/2)
 	for length > 1 && splits(m/length, n/length) < leastSplits {
 		length--
 	}
@@ -57,52 +59,69 @@ func (s samples) chooseBlock() (length int, notes []string) {
 	return length, notes
 }
 
-// blockLength is 1 unless the rows of a table show serial dependence. It tests the lag-1 autocorrelation of
-// batch means, over batches of 1, 2, 4, ... rows, so that it finds a weak dependence with a long reach too.
-func blockLength(table graph.Array, e encoding) int {
+// A lagTest is of the lag-1 autocorrelation of a probe's means over batches of 2^level rows. Long batches
+// show a weak dependence with a long reach. A column of allColumns stands for every column's first probe together.
+type lagTest struct{ column, probe, level int }
+
+const allColumns = -1
+
+// blockLength is 1 unless either sample, or the two together, show serial dependence.
+func blockLength(first, second map[lagTest]autocorrelation) int {
 	const (
-		leastBatches = 12
-		falseAlarms  = 0.005 // The chance of each of two kinds: for all columns' rows together, and for any other test.
+		falseAlarms = 0.004 // For each sample and for both, the chance of one from the main test, and from all the others.
 		// A block of b rows of an AR(1) series has a correlation with the next of about r/(1-r²)/b. This makes that 1/12.
 		reach = 12
 	)
-	runs := sortedRuns(table, e)
-	rows := table.Shape.Rows()
-	if rows < leastBatches || len(runs) > rows {
-		return 1
+	both := map[lagTest]autocorrelation{}
+	for test, a := range first {
+		if b, ok := second[test]; ok {
+			both[test] = autocorrelation{(a.r + b.r) / 2, (a.z + b.z) / math.Sqrt2} // Stouffer's method.
+		}
 	}
-	levels := int(math.Log2(float64(rows)/leastBatches)) + 1
-	together, singles := make([]lagProducts, levels), [][]autocorrelation{}
-	for j := range e.columns() {
-		for i, series := range probes(table, e.only(j)) {
+	length := 1.0
+	for _, tests := range []map[lagTest]autocorrelation{first, second, both} {
+		for test, a := range tests {
+			chance := falseAlarms
+			if test != (lagTest{column: allColumns}) {
+				chance /= float64(len(tests))
+			}
+			if r := min(a.r, 0.99); distuv.UnitNormal.Survival(a.z) < chance {
+				length = max(length, math.Ldexp(max(2, reach*r/(1-r*r)), test.level))
+			}
+		}
+	}
+	return int(math.Ceil(length))
+}
+
+// autocorrelations is empty for a table that is too short, or whose order is all explained by sorting.
+func autocorrelations(table graph.Array, e encoding) map[lagTest]autocorrelation {
+	const leastBatches = 12
+	runs, rows, tests := sortedRuns(table, e), table.Shape.Rows(), map[lagTest]autocorrelation{}
+	if rows < leastBatches || len(runs) > rows {
+		return tests
+	}
+	together := make([]lagProducts, int(math.Log2(float64(rows)/leastBatches))+1)
+	for column := range e.columns() {
+		for probe, series := range probes(table, e.only(column)) {
 			if !detrend(series, runs) {
 				continue
 			}
-			byLevel := make([]autocorrelation, levels)
-			for level := range byLevel {
+			for level := range together {
 				products := newLagProducts(series)
-				if byLevel[level] = products.autocorrelation(); i == 0 {
+				if products.squares < float64(rows)/2 { // The rows cancel, as in a regular pattern, which raises no false alarm.
+					break
+				}
+				if tests[lagTest{column, probe, level}] = products.autocorrelation(); probe == 0 {
 					together[level].add(products)
 				}
 				series = halve(series)
 			}
-			singles = append(singles, byLevel)
 		}
 	}
-	strict, length := -distuv.UnitNormal.Quantile(falseAlarms/float64((len(singles)+1)*levels)), 1.0
-	consider := func(a autocorrelation, level int, threshold float64) {
-		if r := min(a.r, 0.99); a.z > threshold {
-			length = max(length, math.Ldexp(max(2, reach*r/(1-r*r)), level))
-		}
+	for level, products := range together {
+		tests[lagTest{column: allColumns, level: level}] = products.autocorrelation()
 	}
-	consider(together[0].autocorrelation(), 0, -distuv.UnitNormal.Quantile(falseAlarms))
-	for level := range levels {
-		consider(together[level].autocorrelation(), level, strict)
-		for _, byLevel := range singles {
-			consider(byLevel[level], level, strict)
-		}
-	}
-	return int(math.Ceil(length))
+	return tests
 }
 
 // probes are series that show a column's dependence: for numbers the value, its size, and whether it

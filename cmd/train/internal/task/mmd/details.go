@@ -175,7 +175,11 @@ func (c columnDetails) change() string {
 	}
 	var parts []string
 	if c.Categories == nil {
-		parts = append(parts, fmt.Sprintf("mean %.4g → %.4g, sd %.3g → %.3g", c.Means[0], c.Means[1], c.SDs[0], c.SDs[1]))
+		digits := 4 // And more for a mean that is large beside the spread.
+		if ratio := math.Abs(c.Means[0]) / c.SDs[0]; ratio > 1 {
+			digits += int(min(math.Log10(ratio), 8))
+		}
+		parts = append(parts, fmt.Sprintf("mean %.*g → %.*g, sd %.3g → %.3g", digits, c.Means[0], digits, c.Means[1], c.SDs[0], c.SDs[1]))
 	} else if top := c.Categories[0]; top.Label != "" {
 		parts = append(parts, shares(strconv.Quote(top.Label), top.Shares))
 	}
