@@ -74,7 +74,7 @@ func blockLength(first, second map[lagTest]autocorrelation) int {
 	)
 	both := map[lagTest]autocorrelation{}
 	for test, a := range first {
-		if b, ok := second[test]; ok {
+		if b, ok := second[test]; ok && a != b { // A table and its copy are one piece of evidence.
 			both[test] = autocorrelation{(a.r + b.r) / 2, (a.z + b.z) / math.Sqrt2} // Stouffer's method.
 		}
 	}
