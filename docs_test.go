@@ -2,11 +2,13 @@ package gradfit
 
 import (
 	"encoding/json"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -73,15 +75,20 @@ func TestExamplesAndCommandsRun(t *testing.T) {
 	if err := os.CopyFS(filepath.Join(dir, "examples"), os.DirFS("examples")); err != nil {
 		t.Fatal(err)
 	}
+	var printed strings.Builder
 	run := func(line string) string {
 		t.Helper()
-		words := strings.Fields(line)
+		var words []string
+		for _, word := range regexp.MustCompile(`'[^']*'|\S+`).FindAllString(line, -1) {
+			words = append(words, strings.Trim(word, "'"))
+		}
 		cmd, errors := exec.Command(filepath.Join(dir, words[0]), words[1:]...), new(strings.Builder)
 		cmd.Dir, cmd.Stderr = dir, errors
 		output, err := cmd.Output()
 		if err != nil {
 			t.Errorf("%s: %v: %s", line, err, errors)
 		}
+		printed.WriteString(errors.String() + string(output))
 		return string(output)
 	}
 
@@ -92,7 +99,7 @@ func TestExamplesAndCommandsRun(t *testing.T) {
 	for program, want := range map[string]string{
 		"customloss": "converged: amp 10.06, rate 0.50", "network": "probability of 1.0", "deepkernel": "0.2 with RBF, 0.0",
 		"gorgonia": "converged: intercept 1.09, slope 1.94", "extend": "converged: slope 1.00; converged: mean 3.5",
-		"mmdshift": "within 2.0 standard errors",
+		"mmdshift": "within 2.0 standard errors", "nostarts": "converged: centre 6563, width 3", "fitfile": "converged decay = 0.006",
 	} {
 		if got := run(program); !strings.Contains(got, want) {
 			t.Errorf("%s printed %q, without %q", program, got, want)
@@ -103,7 +110,34 @@ func TestExamplesAndCommandsRun(t *testing.T) {
 			run(line)
 		}
 	}
+	checkOutputsAreReal(t, printed.String()+strings.ReplaceAll(readAll(t, "*/example_test.go", "*/*/example_test.go"), "// ", ""))
 	checkKeysAreDocumented(t, run("train schema"))
+}
+
+var number = regexp.MustCompile(`-?\d+(\.\d+)?(e[-+]\d+)?`)
+
+// checkOutputsAreReal wants each line of a text block to be one that was printed. Its numbers may be rounded to three digits.
+func checkOutputsAreReal(t *testing.T, printed string) {
+	parse := func(line string) (words string, numbers []float64) {
+		for _, text := range number.FindAllString(line, -1) {
+			value, _ := strconv.ParseFloat(text, 64)
+			numbers = append(numbers, value)
+		}
+		return strings.Join(strings.Fields(number.ReplaceAllString(line, "#")), " "), numbers
+	}
+	found := map[string][][]float64{}
+	for line := range strings.Lines(printed) {
+		words, numbers := parse(strings.TrimPrefix(strings.TrimSpace(line), "Output: "))
+		found[words] = append(found[words], numbers)
+	}
+	for line := range strings.Lines(strings.Join(snippets(t, "text"), "")) {
+		words, shown := parse(line)
+		if words != "" && !slices.ContainsFunc(found[words], func(numbers []float64) bool {
+			return slices.EqualFunc(numbers, shown, func(a, b float64) bool { return math.Abs(a-b) <= 5e-3*math.Abs(a) })
+		}) {
+			t.Errorf("nothing printed this: %s", line)
+		}
+	}
 }
 
 func checkKeysAreDocumented(t *testing.T, schema string) {
