@@ -224,25 +224,49 @@ func (w *profiling) firstStep(entry int, value float64) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	const modest = 1e-3 // Steps grow quickly, so one that is too short costs little.
-	step, safe := stdErrors[entry]*math.Sqrt(2*w.rise), modest*cmp.Or(math.Abs(value), 1)
-	switch isLost := step <= objective.Negligible*cmp.Or(math.Abs(value), safe); {
-	case isLost && w.fit.Active != nil: // It may be free to move away from an inequality.
-		return safe, nil
-	case isLost && value != 0: // Rounding would swamp the profile.
-		return 0, nil
-	case !math.IsNaN(step):
+	step := stdErrors[entry] * math.Sqrt(2*w.rise)
+	if step > objective.Negligible*math.Abs(value) && w.fit.Active == nil {
 		return step, nil
+	} else if !math.IsNaN(step) && w.fit.Active == nil { // Rounding would swamp the profile.
+		return 0, nil
 	}
-	// Either the entry moves with parameters on bounds alone, or it is not determined.
-	err = w.run(w.fit.X, &w.at)
-	step = safe
-	for i, slope := range w.at.QuantityGradient {
-		if slope != 0 && w.u.Units[i] != 0 {
-			return math.NaN(), err
+	// The entry is not determined, or else bounds or constraints hold it, wholly or in part.
+	if err := w.run(w.fit.X, &w.at); err != nil {
+		return 0, err
+	}
+	held := 0.0
+	for i, slope := range slices.Clone(w.at.QuantityGradient) {
+		if slope != 0 && w.u.Units[i] != 0 && math.IsNaN(step) {
+			return step, nil
+		} else if slope != 0 && w.u.Units[i] != 0 {
+			held = math.Hypot(held, slope*w.u.Units[i])
 		} else if slope != 0 {
-			step = min(step, math.Abs(slope*w.rise*w.u.Dispersion/w.at.LossGradient[i]))
+			held = math.Hypot(held, slope*w.reach(i))
 		}
 	}
-	return step, err
+	if step > held {
+		return step, nil
+	}
+	return held, nil
+}
+
+// reach finds, within a factor of ten, how far one number must move alone for the loss to change as at an interval's end.
+func (w *profiling) reach(i int) float64 {
+	const decades = 40
+	x, distance := slices.Clone(w.fit.X), 1.0
+	isTooFar := func() bool {
+		for _, sign := range []float64{1, -1} { // One side may lie outside the domain.
+			if x[i] = w.fit.X[i] + sign*distance; w.run(x, &w.at) == nil && vec.Finite(w.at.Loss) {
+				return math.Abs(w.at.Loss-w.floor) > w.rise*w.u.Dispersion
+			}
+		}
+		return true
+	}
+	wasTooFar := isTooFar()
+	for range decades {
+		if distance *= map[bool]float64{true: 0.1, false: 10}[wasTooFar]; isTooFar() != wasTooFar {
+			return distance
+		}
+	}
+	return cmp.Or(math.Abs(w.fit.X[i]), 1)
 }

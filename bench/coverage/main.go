@@ -21,7 +21,7 @@ import (
 	"github.com/gradfit/gradfit/table"
 )
 
-// A study fits a model to rows whose truth is known.
+// A study fits a model to rows whose truth is known. They are drawn in order.
 type study struct {
 	name  string
 	rows  int
@@ -84,7 +84,11 @@ func (s study) run(seed uint64, trials int) {
 		log.Fatal(s.name, ": ", err)
 	}
 	results := make([][]regress.Estimate, trials)
-	parallel.Run(parallel.Workers(), trials, func(_, trial int) { results[trial] = s.intervals(compiled, s.data(seed, trial)) })
+	tables := make([]*table.Table, trials)
+	for trial := range tables {
+		tables[trial] = s.data(seed, trial)
+	}
+	parallel.Run(parallel.Workers(), trials, func(_, trial int) { results[trial] = s.intervals(compiled, tables[trial]) })
 	var cells []string
 	answered := 0.0
 	for k, t := range s.truth {

@@ -12,7 +12,7 @@ import (
 	"github.com/gradfit/gradfit/models/regress"
 )
 
-func studies() []study { return slices.Concat(lines(), curves(), counts(), levels()) }
+func studies() []study { return slices.Concat(lines(), curves(), counts(), levels(), populations()) }
 
 // A noise goes on the line y = 1 + 2x. Its quantile is level + tilt·x.
 type noise struct {
@@ -108,7 +108,7 @@ func lines() []study {
 	}
 	return append(all, line("huber", uneven, 40),
 		line("quantile(0.5)", skewed, 40), line("quantile(0.25)", normal, 30), line("quantile(0.1)", skewed, 100),
-		line("quantile(0.9)", normal, 50), line("quantile(0.9)", skewed, 100), 
+		line("quantile(0.9)", normal, 50), line("quantile(0.9)", skewed, 100),
 		line("quantile(0.9)", widening, 100), line("quantile(0.9)", widening, 300), line("quantile(0.9)", widening, 3000))
 }
 
@@ -202,6 +202,39 @@ func levels() (all []study) {
 					return row{x: x, level: level, y: distuv.Poisson{Lambda: mean, Src: r}.Rand()}
 				}
 				return row{x: x, level: level, y: mean + 2*r.NormFloat64()}
+			},
+		})
+	}
+	return all
+}
+
+// populations has a random intercept with a spread of 1. The slope b is of x within the levels, and c of w between them.
+func populations() (all []study) {
+	for _, c := range []struct {
+		loss, predict string
+		levels, each  int
+	}{
+		{"gaussian", "%s", 6, 5}, {"gaussian", "%s", 25, 4}, {"poisson", "exp(%s)", 15, 4}, {"logistic", "sigmoid(%s)", 30, 10}, {"logistic", "sigmoid(%s)", 150, 2},
+	} {
+		var deviation float64
+		all = append(all, study{
+			name: fmt.Sprintf("random, %s, %d levels", c.loss, c.levels), rows: c.levels * c.each, truth: []truth{{"b", 0.5}, {"c", 0.5}, {"a.sd.level", 1}},
+			model: regress.Model{
+				Y: "y", Predict: fmt.Sprintf(c.predict, "a + b*x + c*w"), Loss: c.loss, Random: map[string][]string{"a": {"level"}},
+				Params: []graph.Expr{graph.NewParam("a", 0), graph.NewParam("b", 0), graph.NewParam("c", 0)},
+			},
+			row: func(r *rand.Rand, i int) row {
+				if i%c.each == 0 {
+					deviation = r.NormFloat64()
+				}
+				level, x := float64(i/c.each), r.NormFloat64()
+				w := math.Mod(level, 2)
+				linear := deviation + x/2 + w/2
+				y := map[string]distuv.Rander{
+					"gaussian": distuv.Normal{Mu: linear, Sigma: 1, Src: r}, "poisson": distuv.Poisson{Lambda: math.Exp(linear), Src: r},
+					"logistic": distuv.Bernoulli{P: 1 / (1 + math.Exp(-linear)), Src: r},
+				}[c.loss].Rand()
+				return row{x: x, y: y, w: w, level: level}
 			},
 		})
 	}

@@ -29,7 +29,8 @@ func (m Model) Compile(data *frame.Table) (*Compiled, error) {
 	if err := m.validate(); err != nil {
 		return nil, err
 	}
-	c := &Compiled{model: m, labelled: slices.Compact(slices.Sorted(maps.Values(m.Per)))}
+	labelled := slices.Concat(slices.Collect(maps.Values(m.Per)), slices.Concat(slices.Collect(maps.Values(m.Random))...))
+	c := &Compiled{model: m, labelled: slices.Compact(slices.Sorted(slices.Values(labelled)))}
 	data = cmp.Or(data, &frame.Table{})
 	if y, err := data.Column(m.Y); err == nil && !y.Kind.IsNumeric() {
 		c.labelled = append(c.labelled, m.Y)
@@ -56,7 +57,7 @@ func (m Model) validate() error {
 			names[i] = p.Name
 		}
 	}
-	for _, name := range slices.Concat(slices.Sorted(maps.Keys(m.Per)), slices.Sorted(maps.Keys(m.Priors))) {
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(m.Per)), slices.Sorted(maps.Keys(m.Priors)), slices.Sorted(maps.Keys(m.Random))) {
 		if !slices.Contains(names, name) {
 			faults.addf("params", "there is no parameter %q%s", name, suggest.Hint(name, names))
 		}
@@ -106,7 +107,7 @@ func (c *Compiled) program(data *frame.Table) (*program, error) {
 }
 
 // Loss is what a fit to the table would lower, with the parameters at their starts and any scale
-// that it would estimate at 1.
+// that it would estimate at 1. With random effects it is the joint density, before they are integrated out.
 func (c *Compiled) Loss(data *frame.Table) (graph.Expr, error) {
 	f, err := c.prepare(data)
 	if err != nil {

@@ -3,11 +3,14 @@ package regress
 import (
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/suggest"
+	"github.com/gradfit/gradfit/optim"
 )
 
 // explainStart gives an undefined start its line in the data, and a way out.
@@ -27,9 +30,10 @@ func (f *fitting) explainStart(err error) error {
 	return &FieldError{Err: fmt.Errorf("the loss or its gradient is not defined at the start: %w%s; %s", cause, place, advice)}
 }
 
-// explainDivergence adds the rows that cause it to the news that a parameter is on its way to infinity.
-func (f *fitting) explainDivergence() {
-	if len(f.result.Diverging) == 0 {
+// explainStall adds the rows that cause it to the news that a fit has found no minimum: those whose
+// probability or mean has reached the end of its range.
+func (f *fitting) explainStall() {
+	if f.result.Status != optim.Stalled {
 		return
 	}
 	f.nameLevels()
@@ -40,13 +44,29 @@ func (f *fitting) explainDivergence() {
 			rows = append(rows, i%f.table.Rows)
 		}
 	}
-	switch {
-	case rows == nil:
-	case f.family.Link == family.Logit:
-		f.result.Reason += fmt.Sprintf(" (separation makes %s certain, the first at %s)", suggest.Count(len(rows), "row"), f.table.Position(rows[0]))
-	default:
-		f.result.Reason += fmt.Sprintf(" (zero counts give %s a mean of 0, the first at %s)", suggest.Count(len(rows), "row"), f.table.Position(rows[0]))
+	if rows == nil {
+		return
 	}
+	count, first := suggest.Count(len(rows), "row"), f.table.Position(rows[0])
+	switch {
+	case f.result.Diverging == nil && family.LinkOf(f.responses[0].mean) != f.family.Link:
+		f.result.Reason += fmt.Sprintf(" (the prediction has reached the end of its range on %s, the first at %s; with this loss predict is %s, or else its parameters need bounds that keep it in range)", count, first, f.family.Example)
+	case f.family.Link == family.Logit:
+		f.result.Reason += fmt.Sprintf(" (separation makes %s certain, the first at %s)", count, first)
+	default:
+		f.result.Reason += fmt.Sprintf(" (zero counts give %s a mean of 0, the first at %s)", count, first)
+	}
+}
+
+// findThresholds names the free parameters that the loss has no slope in anywhere, as for k in b*(x > k).
+func (p *program) findThresholds() (names []string) {
+	for i, slope := range graph.Gradient(p.total, p.free...) {
+		if len(graph.Inputs(slope))+len(graph.Params(slope)) == 0 && p.total.DependsOn(p.free[i]) {
+			param, _ := p.free[i].Param()
+			names = append(names, param.Name)
+		}
+	}
+	return names
 }
 
 // nameLevels has the result call a diverging entry by its level, where the optimiser knows only its place.
@@ -62,4 +82,14 @@ func (f *fitting) nameLevels() {
 	for i, name := range f.result.Diverging {
 		f.result.Diverging[i] = replacer.Replace(name)
 	}
+}
+
+// baselineAdvice is for a parameter none of whose levels is identified, as when two factors both hold the intercept.
+func (f *fitting) baselineAdvice() string {
+	for _, q := range slices.Backward(f.fit.Params) {
+		if param, _ := q.Expr.Param(); len(q.Levels) > 1 && !param.Fixed && !slices.ContainsFunc(q.Entries, func(e Estimate) bool { return !math.IsNaN(e.StdError) }) {
+			return fmt.Sprintf("; if another term can make up for a change in all of %s's levels, make one the baseline, with a constraint such as %s == 0", q.Name, q.Entries[0].Name)
+		}
+	}
+	return ""
 }

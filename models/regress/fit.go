@@ -17,9 +17,10 @@ import (
 // A Fit is a model fitted to a table. Check Result.Status before relying on it.
 type Fit struct {
 	Result *optim.Result
-	// Params are the model's, and then any scale that a likelihood learned, such as gaussian.sd.
+	// Params are the model's, and then any spreads and scales that were learned, such as gaussian.sd.
 	Params  []Quantity
 	Derived []Quantity
+	Effects []Effect // Of the random parameters.
 	// Uncertainty is nil where there are no standard errors.
 	Uncertainty *optim.Uncertainty
 	// Intervals says how those of the estimates were found. It is empty if there are none.
@@ -108,7 +109,7 @@ func (c *Compiled) Fit(ctx context.Context, data *frame.Table, opts optim.Option
 	if err := f.readEstimates(); err != nil {
 		return nil, err
 	}
-	f.explainDivergence()
+	f.explainStall()
 	if err := f.assess(ctx); errors.As(err, new(noTheory)) && !f.wantsErrors() {
 		f.fit.Advice = "There are none: " + err.Error() + "."
 	} else if err != nil {
@@ -131,7 +132,7 @@ func (f *fitting) readEstimates() error {
 	for i, value := range values {
 		f.fit.Derived = append(f.fit.Derived, f.derived[i].quantity(value.Data))
 	}
-	err = cmp.Or(err, f.updateResiduals())
+	err = cmp.Or(err, f.updateResiduals(), f.readEffects())
 	if rows := f.table.Rows; err == nil && f.fitted != nil {
 		f.fit.Fitted, f.fit.Residuals = slices.Collect(slices.Chunk(f.fitted, rows)), slices.Collect(slices.Chunk(f.residuals, rows))
 	}

@@ -164,8 +164,10 @@ func (f *fitting) influences(at []graph.Assignment, used float64, spread []float
 	return rows, nil
 }
 
-// A sample is sorted values, each with its count.
+// A sample is sorted values, each with the count of those up to it.
 type sample struct{ values, counts []float64 }
+
+func (s sample) size() float64 { return s.counts[len(s.counts)-1] }
 
 // standardNoise is the residuals over their spreads.
 func (f *fitting) standardNoise(used float64, spread []float64) (s sample) {
@@ -183,14 +185,17 @@ func (f *fitting) standardNoise(used float64, spread []float64) (s sample) {
 		return sample{[]float64{0}, []float64{1}}
 	}
 	stat.SortWeighted(s.values, s.counts)
+	floats.CumSum(s.counts, s.counts)
 	return s
 }
 
 // quantile interpolates as if each value were repeated, with the kth of n at (k - 1/2)/n.
 func (s sample) quantile(p float64) float64 {
-	n := floats.Sum(s.counts)
-	whole, part := math.Modf(max(p*n-0.5, 0))
-	at := func(k float64) float64 { return stat.Quantile(min((k+0.5)/n, 1), stat.Empirical, s.values, s.counts) }
+	whole, part := math.Modf(max(p*s.size()-0.5, 0))
+	at := func(k float64) float64 {
+		i, _ := slices.BinarySearch(s.counts, k+0.5)
+		return s.values[min(i, len(s.values)-1)]
+	}
 	return (1-part)*at(whole) + part*at(whole+1)
 }
 
@@ -228,7 +233,7 @@ func (f *fitting) quantileInfluences(rows influences, expected []float64, noise 
 	}
 	normal, counts := distuv.UnitNormal, f.counts()
 	z, critical := normal.Quantile(tau), normal.Quantile(0.975)
-	reach := math.Cbrt(critical * critical * 1.5 * math.Pow(normal.Prob(z), 2) / (2*z*z + 1) / floats.Sum(noise.counts))
+	reach := math.Cbrt(critical * critical * 1.5 * math.Pow(normal.Prob(z), 2) / (2*z*z + 1) / noise.size())
 	const short = 0.8 // Of the way to the nearer tail, whose last values would overstate the width.
 	reach = min(reach, short*tau, short*(1-tau))
 	// With ties the window is widened until it holds more than one value.

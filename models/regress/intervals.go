@@ -13,15 +13,20 @@ import (
 const (
 	mostProfiled     = 50
 	mostProfiledWork = 1_000_000 // Rows times numbers.
+	mixedCost        = 100       // Of a gradient with random effects, in plain ones.
 )
 
 // setIntervals gives the estimates their intervals, from Fit.Uncertainty.
 func (f *fitting) setIntervals(ctx context.Context) {
 	entries, kind := f.entries(), f.Intervals
+	work := len(entries) * f.table.Rows
+	if f.isMixed() {
+		work *= mixedCost
+	}
 	switch {
 	case f.usesSandwich():
 		kind = Sandwich
-	case kind == "" && len(entries) <= mostProfiled && len(entries)*f.table.Rows <= mostProfiledWork:
+	case kind == "" && len(entries) <= mostProfiled && work <= mostProfiledWork:
 		kind = Profile
 	case kind == "":
 		kind = Wald

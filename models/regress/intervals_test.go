@@ -1,6 +1,7 @@
 package regress_test
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -126,4 +127,35 @@ func TestHoldoutIsJudgedOnAllRows(t *testing.T) {
 		t.Errorf("noise has an R² of %g, and the uncertainty %v", f.RSquared, f.Uncertainty)
 	}
 	near(t, "the fit at the mean", 1e-9, column(t, predict(t, f, table.Numbers("x", []float64{199.5})), "fit"), f.Estimate("a").Value)
+}
+
+func TestAHeldParameterHasAnIntervalInAnyUnits(t *testing.T) {
+	for _, unit := range []float64{1e-9, 1, 1e9} {
+		data := generated("y", 3, func(_ *rand.Rand, i int) []float64 { return []float64{unit * float64(i-2)} })
+		f := fit(t, regress.Model{Y: "y", Predict: "a", Params: starts(0, "a", notNegative)}, data)
+		end := math.Sqrt(1+math.Pow(distuv.StudentsT{Sigma: 1, Nu: 3}.Quantile(0.975), 2)*5/9) - 1
+		near(t, "on a bound", 1e-4, numbers(f.Estimate("a"))[2:], 0, end*unit)
+		f = fit(t, regress.Model{Y: "y", Predict: "a", Params: starts(0, "a"), Constraints: []string{fmt.Sprintf("a/%g >= 0", unit)}}, data)
+		near(t, "on a constraint", 1e-4, numbers(f.Estimate("a"))[3:], end*unit)
+	}
+}
+
+func TestAFitOnItsBoundHasNoBand(t *testing.T) {
+	data := tableOf(table.Strings("g", []string{"none", "some"}), table.Numbers("k", []float64{0, 5}), table.Numbers("n", []float64{20, 20}))
+	f := fit(t, regress.Model{Y: "k", Predict: "p", Loss: "binomial(n)", Params: starts(0.5, "p", graph.Bounds(0, 1)), Per: map[string]string{"p": "g"}}, data)
+	near(t, "the interval", 1e-4, numbers(f.Estimate(`p["none"]`)), 0, nan, 0, -math.Expm1(-3.841459/40))
+	near(t, "the band", 0, column(t, predict(t, f, table.Strings("g", []string{"none"})), "upper"), nan)
+}
+
+func TestQuantilesOfTiedRowsHaveErrors(t *testing.T) {
+	for rows := 5; rows < 100; rows += 7 {
+		data := generated("x y", rows, func(random *rand.Rand, i int) []float64 {
+			return []float64{float64(i % 3), float64(i%3 + random.IntN(3))}
+		})
+		for _, loss := range []string{"absolute", "quantile(0.9)"} {
+			if b := fit(t, regress.Model{Y: "y", Predict: line, Loss: loss}, data).Estimate("b"); !(b.StdError > 1e-3 && b.StdError < 10) {
+				t.Errorf("%s on %d rows: %v", loss, rows, b)
+			}
+		}
+	}
 }

@@ -83,6 +83,7 @@ func TestAnInterceptBesideLevelsIsRedundant(t *testing.T) {
 	if len(f.Uncertainty.Unidentified) != 301 || !(f.Estimate("b").StdError > 0 && f.Estimate("gap").StdError > 0) {
 		t.Errorf("%d are unidentified; %v, %v", len(f.Uncertainty.Unidentified), f.Estimate("b"), f.Estimate("gap"))
 	}
+	mentions(t, f.Warnings[0], `a constraint such as a["0"] == 0`)
 }
 
 func TestEachGroupHasItsOwnLevels(t *testing.T) {

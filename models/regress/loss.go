@@ -28,7 +28,7 @@ func (b *builder) buildSources() {
 	s.named = b.byRow.named
 	var sources []graph.Expr
 	if b.classes = b.levels[b.Y]; b.classes != nil {
-		s.Values[b.Y] = levelIndex(b.columns, b.Y, b.classes)
+		s.Values[b.Y] = levelIndex(b.columns, b.Y, b.classes, false)
 	}
 	if b.Y != "" && b.Predict != "" {
 		for _, item := range items(s.parse("y", b.Y)) {
@@ -112,8 +112,12 @@ func (b *builder) buildLoss() {
 				b.faults.add("loss", err)
 				return
 			}
+			if b.isMixed() && r.loss.Kind == family.LeastSquares {
+				r.loss, _ = family.Named("gaussian")
+			}
+			b.family = r.loss.Family
+			b.supplyScale(r)
 		}
-		b.family = b.responses[0].loss.Family
 		return
 	}
 	for i := range b.responses {
@@ -149,7 +153,6 @@ func (b *builder) buildTotal() {
 	}
 	for i := range b.responses {
 		if r := &b.responses[i]; b.checkShape(r) && b.family.Name != "" {
-			b.supplyScale(r)
 			b.misfit = plus(b.misfit, r.loss.Of(b.family.Link.Linear(r.mean), r.y, b.weight, b.count))
 		}
 	}
@@ -158,7 +161,7 @@ func (b *builder) buildTotal() {
 		b.dispersion = graph.Const(1).Named("dispersion")
 		prior = b.dispersion.Mul(prior)
 	}
-	if b.total = plus(plus(b.misfit, b.penalty), prior); len(b.faults) == 0 {
+	if b.total = plus(plus(plus(b.misfit, b.density), b.penalty), prior); len(b.faults) == 0 {
 		b.faults.add("loss", b.total.Err())
 	}
 }
@@ -207,7 +210,7 @@ func (b *builder) supplyScale(r *response) {
 		suffix = "." + r.name
 	}
 	switch {
-	case b.Sigma != "":
+	case b.Sigma != "" && b.family.Precision:
 		r.loss.Scale = graph.Const(b.family.Tuning)
 		return
 	case b.isResidual():
@@ -222,6 +225,6 @@ func (b *builder) supplyScale(r *response) {
 	}
 	r.loss.Scale = cmp.Or(r.loss.Scale, r.autoScale)
 	if param, isParam := r.autoScale.Param(); isParam {
-		b.params = append(b.params, parameter{Expr: r.autoScale, name: param.Name})
+		b.whole.Values[param.Name] = b.addParam(r.autoScale)
 	}
 }

@@ -46,6 +46,9 @@ func (s *stages) refit(changes ...graph.Assignment) error {
 // minimise fits the loss. One of the residuals starts from least squares, whose own method finds its
 // way from a far start, and takes from there a scale that was left out.
 func (f *fitting) minimise(ctx context.Context) error {
+	if f.isMixed() {
+		return f.minimiseMixed(ctx)
+	}
 	s := &stages{fitting: f, ctx: ctx, from: f.with, next: f.opts}
 	if f.pooled != nil && f.opts.MaxIterations != optim.NoSteps {
 		if err := s.startFromPooled(); err != nil {

@@ -34,6 +34,11 @@ type Model struct {
 	Params []graph.Expr
 	// Per gives some parameters, by name, a value for each level of a column. top["p3"] is one of them.
 	Per map[string]string
+	// Random gives some parameters, by name, a normal deviation for each level of some columns. The deviations are
+	// integrated out by Laplace's approximation, and their spreads are parameters such as slope.sd.subject.
+	Random map[string][]string
+	// Correlated lets the deviations that share a column be correlated.
+	Correlated bool
 	// Priors gives some parameters, by name, a distribution such as "normal(0, 1)".
 	Priors map[string]string
 

@@ -93,6 +93,7 @@ func options() (all []option) {
 		option{"recur", func(m *regress.Model) {
 			m.Recur, m.Series, m.Let[0].Formula = []regress.Recurrence{{Name: "v", Initial: "b", Next: "(v + b)/2"}}, "g", "v*x"
 		}},
+		option{"random", func(m *regress.Model) { m.Random = map[string][]string{"b": {"many"}} }},
 		option{"std_errors", func(m *regress.Model) { m.StdErrors = new(false) }},
 		option{"level", func(m *regress.Model) { m.Level = 0.8 }},
 	)
@@ -139,4 +140,11 @@ func pairFault(t *testing.T, m regress.Model, data *table.Table, keys ...string)
 		return fmt.Sprint(a, f.Warnings)
 	}
 	return ""
+}
+
+func TestAwkwardFormulasAreExplained(t *testing.T) {
+	f := fit(t, regress.Model{Y: "z", Predict: line, Loss: "logistic", Params: []graph.Expr{graph.NewParam("a", 0.5), graph.NewParam("b", 0)}}, small())
+	mentions(t, f.Result.Reason, "the end of its range", "sigmoid(a + b*x)")
+	f = fit(t, regress.Model{Y: "y", Predict: "a + b*(x > at)", Params: starts(2.5, "a b at")}, small())
+	mentions(t, strings.Join(f.Warnings, "\n"), "only by steps in at")
 }

@@ -1,13 +1,12 @@
 package regress
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
-	"strconv"
+	"strings"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -17,97 +16,6 @@ import (
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/optim"
 )
-
-// A Predictor is all that predictions need of a fit. It survives encoding/json, and is what model.json holds.
-type Predictor struct {
-	Params []Value `json:"params"`
-	Terms
-	// Origins has the time at which each fitted series of an ODE began, if the model did not say.
-	Origins map[string]float64 `json:"origins,omitempty"`
-	// Formula is Model.Predict. In it and in the terms, a summary such as mean(x) has its value on the fitted rows.
-	Formula   string   `json:"formula,omitempty"`
-	Responses []string `json:"responses,omitempty"` // Their names, if Formula lists several.
-	Classes   bool     `json:"classes,omitempty"`   // Formula lists the logit of each class.
-	Labels    []string `json:"labels,omitempty"`    // The classes' names, if y was text.
-
-	Uncertainty *optim.Uncertainty `json:"uncertainty,omitempty"` // Of the free Params, in their order.
-	Level       float64            `json:"level"`                 // The coverage of the bands.
-	Link        string             `json:"link,omitempty"`        // "log" or "logit", if the bands are symmetric on that scale.
-	Noisy       bool               `json:"noisy,omitempty"`       // A new row's noise is known, so it has a band too.
-}
-
-// A Value is a parameter as it was fitted.
-type Value struct {
-	Name   string    `json:"name"`
-	Value  []float64 `json:"value"`
-	List   bool      `json:"list,omitempty"` // It is a list, even if of one number.
-	Free   bool      `json:"free,omitempty"`
-	Per    string    `json:"per,omitempty"` // The column that Levels belong to.
-	Levels []string  `json:"levels,omitempty"`
-}
-
-// Predictor keeps what predictions need, and none of the fitted rows.
-func (f *Fit) Predictor() (*Predictor, error) {
-	p, s := &Predictor{Level: f.fitting.Level}, f.fitting
-	order := slices.Clone(s.free)
-	for _, param := range s.params {
-		if !slices.Contains(order, param.Expr) {
-			order = append(order, param.Expr)
-		}
-	}
-	for i, e := range order {
-		param := s.params[slices.IndexFunc(s.params, func(p parameter) bool { return p.Expr == e })]
-		value, err := f.Result.Value(e)
-		if err != nil {
-			return nil, err
-		}
-		p.Params = append(p.Params, Value{param.name, value.Data, len(value.Shape) > 0, i < len(s.free), param.per, param.levels})
-	}
-	if s.Predict == "" {
-		return p, nil
-	}
-	rigid, failure := false, error(nil)
-	freeze := func(text string) string {
-		frozen, err := s.summaries[text].Freeze(f.Result.Assignments())
-		rigid, failure = rigid || s.summaries[text].Rigid, cmp.Or(failure, err)
-		return frozen
-	}
-	p.Formula, p.Terms = freeze(s.Predict), s.predictedBy.rewritten(freeze)
-	if p.ODE != nil && p.ODE.From == "" && failure == nil {
-		failure = p.keepOrigins(s)
-	}
-	p.Classes, p.Labels = s.family.Classes, s.classes
-	for i := 0; i < len(s.responses) && len(s.responses) > 1; i++ {
-		p.Responses = append(p.Responses, s.responses[i].name)
-	}
-	if !rigid {
-		p.Uncertainty, p.Link = f.Uncertainty, string(s.bandLink())
-		p.Noisy = f.Uncertainty != nil && s.family.Name == "squared" && s.weight.IsZero()
-	}
-	return p, failure
-}
-
-// keepOrigins records where the ODE began, so that new rows at later times go on from there.
-func (p *Predictor) keepOrigins(f *fitting) error {
-	times, err := f.result.Value(f.time)
-	if err != nil {
-		return err
-	}
-	p.Origins = leastTimes(times.Data, seriesLabels(f.table, p.Series))
-	if all := slices.Collect(maps.Values(p.Origins)); slices.Min(all) == slices.Max(all) {
-		p.ODE.From, p.Origins = strconv.FormatFloat(all[0], 'g', -1, 64), nil
-	}
-	return nil
-}
-
-// bandLink is the family's link, or else the one whose range the prediction cannot leave.
-func (p *program) bandLink() family.Link {
-	own := family.LinkOf(p.responses[0].mean)
-	if p.family.Link == family.Identity && len(p.responses) == 1 && (own == family.Logit || p.family.Name == "") {
-		return own
-	}
-	return p.family.Link
-}
 
 // Predict is [Predictor.Predict].
 func (f *Fit) Predict(data *frame.Table) (*frame.Table, error) {
@@ -122,6 +30,9 @@ func (f *Fit) Predict(data *frame.Table) (*frame.Table, error) {
 // if the fit had standard errors; and lower_observed and upper_observed, the band of a new row, after
 // unweighted least squares. With several responses each name ends in the response's, as in fit_hare.
 // Softmax gives fit, the likeliest class, and each class's probability: p0, or p_setosa.
+//
+// With random effects, fit has the deviations of the levels that were fitted, and none for a new one. The
+// columns population, population_lower and population_upper have no deviations, and are the ones with a band.
 func (p *Predictor) Predict(data *frame.Table) (*frame.Table, error) {
 	if p.Formula == "" {
 		return nil, errors.New("the model has nothing to predict, because it was given no formula under predict")
@@ -129,11 +40,29 @@ func (p *Predictor) Predict(data *frame.Table) (*frame.Table, error) {
 	if data == nil {
 		return nil, errors.New("regress: predictions need a table")
 	}
-	means, free, err := p.build(data)
+	if !slices.ContainsFunc(p.Params, func(v Value) bool { return v.Random != nil }) {
+		answers, err := p.answers(data, false)
+		return data.With(answers...), err
+	}
+	bare := *p
+	bare.Uncertainty = nil
+	answers, err := bare.answers(data, true)
+	if err != nil || p.Classes {
+		return data.With(answers...), err
+	}
+	population, err := p.answers(data, false)
+	for _, c := range population {
+		c.Name = "population" + strings.TrimPrefix("_"+c.Name, "_fit")
+		answers = append(answers, c)
+	}
+	return data.With(answers...), err
+}
+
+func (p *Predictor) answers(data *frame.Table, deviates bool) (answers []frame.Column, err error) {
+	means, free, err := p.build(data, deviates)
 	if err != nil {
 		return nil, err
 	}
-	var answers []frame.Column
 	for i, mean := range means {
 		columns, err := p.answer(mean, free, data.Rows)
 		if err != nil {
@@ -144,11 +73,11 @@ func (p *Predictor) Predict(data *frame.Table) (*frame.Table, error) {
 		}
 		answers = append(answers, columns...)
 	}
-	return data.With(answers...), nil
+	return answers, nil
 }
 
-// build gives each response's mean on the rows, and the free parameters.
-func (p *Predictor) build(data *frame.Table) (means, free []graph.Expr, err error) {
+// build gives each response's mean on the rows, with or without random deviations, and the free parameters.
+func (p *Predictor) build(data *frame.Table, deviates bool) (means, free []graph.Expr, err error) {
 	var params []parameter
 	for _, v := range p.Params {
 		start := graph.Vector(v.Value)
@@ -159,7 +88,15 @@ func (p *Predictor) build(data *frame.Table) (means, free []graph.Expr, err erro
 			return nil, nil, fmt.Errorf("the parameter %q has %d values for %d levels", v.Name, len(v.Value), len(v.Levels))
 		}
 		e := graph.NewArrayParam(v.Name, start)
-		if params = append(params, parameter{e, v.Name, v.Per, v.Levels}); v.Free {
+		param := parameter{Expr: e, name: v.Name, per: v.Per, levels: v.Levels}
+		for _, d := range v.Random {
+			if len(d.Levels) != len(d.Values) {
+				return nil, nil, fmt.Errorf("the parameter %q has %d deviations for %d levels", v.Name, len(d.Values), len(d.Levels))
+			} else if deviates && slices.Contains(data.Names(), d.Column) {
+				param.effects = append(param.effects, effect{column: d.Column, levels: d.Levels, values: graph.Vector(d.Values)})
+			}
+		}
+		if params = append(params, param); v.Free {
 			free = append(free, e)
 		}
 	}
@@ -200,24 +137,40 @@ func (p *Predictor) answer(mean graph.Expr, free []graph.Expr, rows int) ([]fram
 	}
 	u := *p.Uncertainty
 	u.Params = free
-	addBand := func(suffix string, link family.Link, interval func(graph.Expr, float64, ...graph.Assignment) (_, _ graph.Array, _ error)) error {
-		lower, upper, err := interval(link.Linear(mean), p.Level)
-		for k, end := range []graph.Array{lower, upper} {
-			values, _ := frame.PerRow(end, rows)
-			for row := 0; row < len(values) && link != family.Identity; row++ {
-				atLimit := fit[row] == 0 || link == family.Logit && fit[row] == 1 // The link is infinite there.
-				if values[row] = link.MeanAt(values[row]); atLimit && math.IsNaN(values[row]) {
-					values[row] = fit[row]
-				}
-			}
-			answers = append(answers, frame.Numbers([]string{"lower", "upper"}[k]+suffix, values))
+	add := func(suffix string, ends ...graph.Array) {
+		for k, name := range []string{"lower", "upper"} {
+			values, _ := frame.PerRow(ends[k], rows)
+			answers = append(answers, frame.Numbers(name+suffix, values))
 		}
-		return err
 	}
-	if err = addBand("", family.Link(p.Link), u.Interval); err == nil && p.Noisy {
-		err = addBand("_observed", family.Identity, u.PredictionInterval)
+	lower, upper, err := p.band(&u, mean, value.Data)
+	if add("", lower, upper); err == nil && p.Noisy {
+		lower, upper, err = u.PredictionInterval(mean, p.Level)
+		add("_observed", lower, upper)
 	}
 	return answers, err
+}
+
+// band is symmetric on the link's scale, except for a fit at the very end of its range, where the link is infinite.
+func (p *Predictor) band(u *optim.Uncertainty, mean graph.Expr, fit []float64) (lower, upper graph.Array, err error) {
+	link := family.Link(p.Link)
+	if lower, upper, err = u.Interval(link.Linear(mean), p.Level); err != nil || link == family.Identity {
+		return lower, upper, err
+	}
+	plain := sync.OnceValues(func() (graph.Array, error) { return u.StdError(mean) })
+	for row, value := range fit {
+		from, to, most := link.MeanAt(lower.Data[row]), link.MeanAt(upper.Data[row]), link.MeanAt(math.Inf(1))
+		if (value == 0 || value == most) && math.IsNaN(from+to) {
+			stdErrors, err := plain()
+			if err != nil {
+				return lower, upper, err
+			}
+			half := u.Multiple(p.Level) * stdErrors.Data[row]
+			from, to = max(value-half, 0), min(value+half, most)
+		}
+		lower.Data[row], upper.Data[row] = from, to
+	}
+	return lower, upper, nil
 }
 
 // classAnswers gives the likeliest class, and then the probability of each.

@@ -38,18 +38,24 @@ type program struct {
 	dispersion graph.Expr
 
 	misfit, penalty, prior, total graph.Expr
-	constraints                   []optim.Constraint
-	problem                       *optim.Problem
-	squares                       *optim.Problem // Least squares, for a start and a scale; nil if not needed.
-	pooled                        *optim.Problem // With all levels alike, for a start; nil if not needed.
-	unstarted                     bool           // Some parameter has no start.
+	// With random effects, density is the deviations' negative log density, and population the model without them.
+	density    graph.Expr
+	population *program
+	curvatures []inference.Linear // Of the population's loss, in each of its random parameters.
+
+	constraints []optim.Constraint
+	problem     *optim.Problem
+	squares     *optim.Problem // Least squares, for a start and a scale; nil if not needed.
+	pooled      *optim.Problem // With all levels alike, for a start; nil if not needed.
+	unstarted   bool           // Some parameter has no start.
 
 	predictions evaluator // Each response's mean.
 	arguments   evaluator // Each response's scale and trials.
-	misfits     evaluator // The misfit, and the row loss if there is one.
+	misfits     evaluator // The misfit; the row loss, if there is one; the penalty and the priors.
 	quantities  evaluator // The derived ones.
 
 	free       []graph.Expr
+	thresholds func() []string
 	linearised func() *linearised
 	derivative *inference.Function // Of the derived quantities, end to end.
 	profile    *optim.Profile      // Of the free parameters, and then those.
@@ -106,6 +112,7 @@ type builder struct {
 func build(m *Model, data *frame.Table, levels map[string][]string) (*program, error) {
 	b := &builder{program: &program{Model: m, columns: frame.NewScope(data)}, table: data, levels: levels}
 	b.makeParams()
+	b.makeEffects()
 	b.byRow, b.whole = newScope(b.columns, data, b.params, true, &b.faults), newScope(b.columns, data, b.params, false, &b.faults)
 	b.whole.named, b.whole.advises, b.byRow.advises = b.byRow.named, true, true
 	b.buildSources()
@@ -117,7 +124,7 @@ func build(m *Model, data *frame.Table, levels map[string][]string) (*program, e
 	b.buildExtra()
 	b.buildDerived()
 	b.buildConstraints()
-	for _, stage := range []func(){b.buildTotal, b.findFree, b.checkUse, b.checkIntervals, b.prepareFits} {
+	for _, stage := range []func(){b.checkRandom, b.buildTotal, b.findFree, b.checkUse, b.checkIntervals, b.prepareFits, b.preparePopulation} {
 		if len(b.faults) == 0 {
 			stage()
 		}
@@ -155,7 +162,7 @@ func (b *builder) prepareFits() {
 	}
 	b.problem = optim.NewProblem(b.total).Subject(b.constraints...)
 	first := b.total
-	if b.family.Kind == family.Robust || b.family.Tuning > 0 || !b.dispersion.IsZero() {
+	if !b.isMixed() && (b.family.Kind == family.Robust || b.family.Tuning > 0 || !b.dispersion.IsZero()) {
 		first = graph.Expr{}
 		for _, r := range b.responses {
 			first = plus(first, family.Squared().Of(r.mean, r.y, b.weight, b.count))
@@ -165,7 +172,7 @@ func (b *builder) prepareFits() {
 		}
 		b.squares = optim.NewProblem(first).Subject(b.constraints...)
 	}
-	if b.unstarted && b.pooling != nil {
+	if b.unstarted && b.pooling != nil && !b.isMixed() {
 		b.pooled = optim.NewProblem(graph.Substitute(first, b.pooling...))
 	}
 	var means, arguments, derived []graph.Expr
@@ -177,9 +184,9 @@ func (b *builder) prepareFits() {
 		derived = append(derived, q.Flatten())
 	}
 	b.predictions, b.arguments, b.quantities = newEvaluator(means...), newEvaluator(arguments...), newEvaluator(derived...)
-	b.misfits = newEvaluator(b.misfit, cmp.Or(b.rowLoss, b.misfit))
+	b.misfits = newEvaluator(b.misfit, cmp.Or(b.rowLoss, b.misfit), plus(plus(graph.Const(0), b.penalty), b.prior))
 	p := b.program
-	p.linearised = sync.OnceValue(p.linearise)
+	p.linearised, p.thresholds = sync.OnceValue(p.linearise), sync.OnceValue(p.findThresholds)
 	if p.profile = p.problem.Profile(slices.Concat(p.free, derived)...); derived != nil {
 		p.derivative = inference.NewFunction(graph.Concat(derived...), p.free)
 	}

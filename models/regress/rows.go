@@ -42,6 +42,10 @@ func (c *Compiled) prepare(data *frame.Table) (*fitting, error) {
 	if err != nil {
 		return nil, err
 	}
+	return p.prepare(data)
+}
+
+func (p *program) prepare(data *frame.Table) (*fitting, error) {
 	f := &fitting{program: p, table: data}
 	if err := f.checkColumns(); err != nil {
 		return nil, err

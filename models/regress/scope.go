@@ -17,9 +17,10 @@ import (
 // A parameter is one that formulas can name.
 type parameter struct {
 	graph.Expr
-	name   string
-	per    string // The column that levels belong to, if the parameter has a value for each.
-	levels []string
+	name    string
+	per     string // The column that levels belong to, if the parameter has a value for each.
+	levels  []string
+	effects []effect
 }
 
 // A scope builds formulas over a table. Fitting and predicting share it, so that both read a formula alike.
@@ -39,7 +40,11 @@ func newScope(columns *frame.Scope, data *frame.Table, params []parameter, byRow
 	s := &scope{Scope: columns.Formula(nil), columns: columns, table: data, faults: faults, named: map[string]bool{}}
 	s.Levels = map[string]func(string) (graph.Expr, error){}
 	for _, p := range params {
-		if s.Values[p.name] = p.Expr; p.per == "" {
+		s.Values[p.name] = p.Expr
+		if byRow {
+			s.Values[p.name] = p.onRows(columns)
+		}
+		if p.per == "" {
 			continue
 		}
 		s.Levels[p.name] = func(label string) (graph.Expr, error) {
@@ -49,11 +54,23 @@ func newScope(columns *frame.Scope, data *frame.Table, params []parameter, byRow
 			}
 			return p.At(level), nil
 		}
-		if byRow {
-			s.Values[p.name] = p.Gather(levelIndex(columns, p.per, p.levels))
-		}
 	}
 	return s
+}
+
+// onRows is the parameter's value on each row.
+func (p parameter) onRows(columns *frame.Scope) graph.Expr {
+	value := p.Expr
+	if p.per != "" {
+		value = p.Gather(levelIndex(columns, p.per, p.levels, false))
+	}
+	for _, e := range p.effects {
+		if e.spread.IsZero() { // A predictor gives a new level no deviation.
+			e.values = graph.Concat(e.values, graph.Const(0))
+		}
+		value = value.Add(e.values.Gather(levelIndex(columns, e.column, e.levels, e.spread.IsZero())))
+	}
+	return value
 }
 
 // with is a copy of s that has one more name.
@@ -140,9 +157,9 @@ func levelsOf(c frame.Column) (levels []string) {
 	return levels
 }
 
-// levelIndex is the input that gives each row's place among the levels.
-func levelIndex(columns *frame.Scope, name string, levels []string) graph.Expr {
-	return columns.Input(name, "level", func(c frame.Column) ([]float64, error) {
+// levelIndex is the input that gives each row's place among the levels. A new level is an error, or else comes after them all.
+func levelIndex(columns *frame.Scope, name string, levels []string, allowsNew bool) graph.Expr {
+	return columns.Input(name, fmt.Sprint("level ", allowsNew), func(c frame.Column) ([]float64, error) {
 		c = c.AsText()
 		places := make(map[string]float64, len(levels))
 		for i, label := range levels {
@@ -151,7 +168,9 @@ func levelIndex(columns *frame.Scope, name string, levels []string) graph.Expr {
 		byCode, index := make([]float64, len(c.Labels)), make([]float64, len(c.Codes))
 		for row, code := range c.Codes {
 			if label := c.Labels[code]; byCode[code] == 0 {
-				if byCode[code] = places[label]; byCode[code] == 0 {
+				if byCode[code] = places[label]; byCode[code] == 0 && allowsNew {
+					byCode[code] = float64(len(levels) + 1)
+				} else if byCode[code] == 0 {
 					return nil, fmt.Errorf("column %q has the level %q, which was not among those fitted%s", name, label, suggest.Hint(label, levels))
 				}
 			}

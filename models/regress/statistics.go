@@ -20,7 +20,7 @@ type Statistics struct {
 	ResidualSD        float64 `json:"residual_sd"` // At a weight of 1.
 	RSquared          float64 `json:"r_squared"`
 	ReducedChiSquared float64 `json:"reduced_chi_squared"` // With Sigma; about 1 if that and the model are right.
-	LogLikelihood     float64 `json:"log_likelihood"`      // Of the data, with all its constants and no prior.
+	LogLikelihood     float64 `json:"log_likelihood"`      // Of the data, with all its constants and no prior. It is marginal over any random effects.
 	AIC               float64 `json:"aic"`
 	BIC               float64 `json:"bic"`
 }
@@ -29,13 +29,16 @@ type Statistics struct {
 func (f *fitting) summarise() error {
 	nan, s, u := math.NaN(), &f.fit.Statistics, f.fit.Uncertainty
 	*s = Statistics{nan, "", nan, nan, nan, nan, nan, nan, nan}
-	misfit, isPlain := f.result.Loss, f.total == f.misfit && f.opts.Holdout == 0
+	misfit, isPlain := f.result.Loss, f.penalty.IsZero() && f.prior.IsZero() && f.opts.Holdout == 0
 	if !isPlain || !f.rowLoss.IsZero() {
 		values, err := f.misfits(f.result.Assignments())
 		if err != nil {
 			return err
 		}
-		if misfit = values[0].Scalar(); !f.rowLoss.IsZero() && len(values[1].Shape) == 1 && len(values[1].Data) == f.table.Rows {
+		if misfit = values[0].Scalar(); f.isMixed() {
+			misfit = f.result.Loss - values[2].Scalar()
+		}
+		if !f.rowLoss.IsZero() && len(values[1].Shape) == 1 && len(values[1].Data) == f.table.Rows {
 			f.fit.RowLoss = values[1].Data
 		}
 	}
@@ -46,7 +49,7 @@ func (f *fitting) summarise() error {
 	if f.family.Name == "squared" {
 		s.RSquared = 1 - misfit/f.squaresAboutMean()
 	}
-	if f.Sigma != "" && f.family.Precision && n > count {
+	if f.Sigma != "" && f.family.Precision && n > count && !f.isMixed() {
 		s.DegreesOfFreedom = n - count
 		s.ReducedChiSquared = f.chiSquared() / s.DegreesOfFreedom
 	} else if u != nil && u.DegreesOfFreedom > 0 && (u.Theory == optim.LeastSquares || f.family.Name == "squared") {

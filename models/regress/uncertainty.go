@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/inference"
@@ -96,6 +97,7 @@ func (f *fitting) uncertainty() (*optim.Uncertainty, error) {
 	} else if err == nil && theory == optim.Likelihood {
 		u.Observations = f.observations()
 		f.allowForScale(u)
+		f.allowForLevels(u)
 	}
 	return u, err
 }
@@ -132,8 +134,20 @@ func (f *fitting) setStdErrors(u *optim.Uncertainty) error {
 			u.Unidentified = append(u.Unidentified, e.Name)
 		}
 	}
-	if u.Unidentified != nil {
-		f.warn("not identified, so without a standard error: %s; other values fit as well, or there are too few rows to tell", listed(u.Unidentified))
+	var steps []string
+	unidentified := slices.DeleteFunc(slices.Clone(u.Unidentified), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "[")
+		isStep := slices.Contains(f.thresholds(), name)
+		if isStep {
+			steps = append(steps, entry)
+		}
+		return isStep
+	})
+	if steps != nil {
+		f.warn("the loss changes only by steps in %s, which therefore has no standard error, and the other errors take it as known; a smooth step such as sigmoid((x - k)/width) has one", listed(steps))
+	}
+	if len(unidentified) > 0 {
+		f.warn("not identified, so without a standard error: %s; other values fit as well, or there are too few rows to tell%s", listed(unidentified), f.baselineAdvice())
 	}
 	if u.Blocks != nil && f.Intervals == Sandwich {
 		f.warn("with this many levels, only the errors of what the levels share are sandwich estimates")

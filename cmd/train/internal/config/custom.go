@@ -10,6 +10,7 @@ type Custom struct {
 	Loss        Formula             `key:"loss" doc:"With predict: squared, huber(delta=...), quantile(tau=0.5), ... Or a formula for one row's loss."`
 	Penalty     Formula             `key:"penalty" doc:"A formula of the parameters, added to the loss."`
 	Constraints []Formula           `key:"constraints" empty:"true" doc:"Comparisons that the fit must meet, such as a + b == 1 or ka >= ke."`
+	Correlated  bool                `key:"correlated" doc:"Random deviations that share a column may be correlated."`
 	Likelihood  bool                `key:"likelihood" doc:"The loss formula is a negative log likelihood, which gives standard errors."`
 	Derived     Mapping[Formula]    `key:"derived" doc:"Named formulas of the parameters, which get errors and intervals too."`
 	StdErrors   *bool               `key:"std_errors" doc:"Whether to work out standard errors. Default: for up to 200 parameters, not counting levels."`

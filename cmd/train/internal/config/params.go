@@ -43,12 +43,13 @@ func (n Numbers) Values() []float64 {
 
 // Param is an entry of params.
 type Param struct {
-	Start Numbers `key:"start" form:"scalar list" doc:"Where the search begins: a number or a list."`
-	Min   Bound   `key:"min" default:"-inf" doc:"A lower bound, which the optimum may lie on."`
-	Max   Bound   `key:"max" default:"inf" doc:"An upper bound, which the optimum may lie on."`
-	Fixed bool    `key:"fixed" doc:"Keep the parameter at its start."`
-	Prior Formula `key:"prior" doc:"A distribution, such as normal(0, 1), whose negative log density joins the loss."`
-	Per   Formula `key:"per" doc:"Type custom: a column, for each level of which the parameter has a value of its own."`
+	Start  Numbers   `key:"start" form:"scalar list" doc:"Where the search begins: a number or a list."`
+	Min    Bound     `key:"min" default:"-inf" doc:"A lower bound, which the optimum may lie on."`
+	Max    Bound     `key:"max" default:"inf" doc:"An upper bound, which the optimum may lie on."`
+	Fixed  bool      `key:"fixed" doc:"Keep the parameter at its start."`
+	Prior  Formula   `key:"prior" doc:"A distribution, such as normal(0, 1), whose negative log density joins the loss."`
+	Per    Formula   `key:"per" doc:"Type custom: a column, for each level of which the parameter has a value of its own."`
+	Random []Formula `key:"random" doc:"Type custom: a column, or several, for each level of which the parameter has a normal deviation."`
 }
 
 // Bound is a number that may be infinite.
@@ -56,7 +57,7 @@ type Bound float64
 
 func (p *Param) validate(v *validator) {
 	if v.Model.Type != "custom" {
-		v.forbid("belongs to type custom", v.path+".per")
+		v.forbid("belongs to type custom", v.path+".per", v.path+".random")
 	}
 	lower, upper := float64(p.Min), float64(p.Max)
 	if lower > upper || math.IsInf(lower, 1) || math.IsInf(upper, -1) {

@@ -157,3 +157,13 @@ func TestALossWithNoErrorsSaysHowToGetThem(t *testing.T) {
 	r := tasktest.Train(t, tasktest.Example(t, "censored"), "model.likelihood=false")
 	tasktest.Mentions(t, r.File("report.html"), "likelihood: true")
 }
+
+func TestRandomEffectsPredictKnownAndNewLevels(t *testing.T) {
+	r := tasktest.Train(t, tasktest.Example(t, "population"))
+	answers := r.Predict(tasktest.WriteFile(t, "new.csv", "subject,dose,hours\ns6,100,2\nnew,100,2\n"), false)
+	population := tasktest.FloatsOf(t, answers["population"])[0]
+	want := []float64{population / math.Exp(r.Number("custom.effects.log_volume.subject.s6")), population}
+	tasktest.Near(t, "the fit", tasktest.FloatsOf(t, answers["fit"]), want, 0, 1e-9)
+	tasktest.Mentions(t, r.File("plot.svg"), "population")
+	tasktest.Mentions(t, r.File("report.html"), "Deviations of log_volume by subject")
+}

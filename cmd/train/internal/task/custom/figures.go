@@ -19,12 +19,12 @@ const mostPanels = 8
 
 func (f *fitted) figures(ctx context.Context) (fit, diagnostics report.Figure, err error) {
 	if f.fit.Fitted == nil {
-		return f.estimatePanels(ctx), nil, nil
+		return f.estimatePanels(ctx), f.effectPanels(), nil
 	}
 	for i, y := range f.data.Y {
 		fitted, misses := f.fit.Fitted[i], f.fit.Residuals[i]
 		if plot := f.plot(i); plot != nil {
-			fit, diagnostics = append(fit, plot.panel()), append(diagnostics, report.Residuals(plot.X, plot.drawn, misses))
+			fit, diagnostics = append(fit, plot.panels()...), append(diagnostics, report.Residuals(plot.X, plot.drawn, misses))
 		} else {
 			fit, diagnostics = append(fit, report.Agreement(y.Name, f.observed(i), fitted)), append(diagnostics, report.Residuals(report.Axis{Title: "fit"}, fitted, misses))
 		}
@@ -34,17 +34,28 @@ func (f *fitted) figures(ctx context.Context) (fit, diagnostics report.Figure, e
 			diagnostics = append(diagnostics, entriesPanel(q))
 		}
 	}
+	diagnostics = append(diagnostics, f.effectPanels()...)
 	for _, curve := range f.profiles(ctx) {
 		diagnostics = append(diagnostics, f.profilePanel(curve))
 	}
 	return fit, diagnostics, nil
 }
 
+func (f *fitted) effectPanels() (panels report.Figure) {
+	for _, e := range f.fit.Effects[:min(len(f.fit.Effects), mostPanels)] {
+		panel := entriesPanel(e.Quantity)
+		panel.Title, panel.Y.Title = fmt.Sprintf("Deviations of %s by %s", e.Name, e.Column), "deviation"
+		panel.Layers = append(panel.Layers, report.Horizontal(0).Colored(report.Grey))
+		panels = append(panels, panel)
+	}
+	return panels
+}
+
 // profiles traces those of the first few plain numbers. That costs ten times as much as their intervals, so for
-// large data it waits until profiles are asked for by name.
+// large data or random effects it waits until profiles are asked for by name.
 func (f *fitted) profiles(ctx context.Context) []regress.ProfileCurve {
 	const mostRows = 5000
-	if f.setup.Files.GroupBy != nil || f.data.Rows > mostRows && f.keys.Intervals == "" {
+	if f.setup.Files.GroupBy != nil || (f.data.Rows > mostRows || f.fit.Effects != nil) && f.keys.Intervals == "" {
 		return nil
 	}
 	var names []string
@@ -90,8 +101,10 @@ func entriesPanel(q regress.Quantity) report.Panel {
 	} else if len(entries) == 1 {
 		panel.Title, panel.X.Title = q.Name+" = "+report.Number(entries[0].Value), ""
 	}
+	const mostBars = 400
 	var places, values, lower, upper []float64
-	for i, e := range entries {
+	for i := 0; i < len(entries); i += 1 + len(entries)/mostBars {
+		e := entries[i]
 		places, values = append(places, float64(i)), append(values, e.Value)
 		lower, upper = append(lower, e.Lower), append(upper, e.Upper)
 	}

@@ -46,7 +46,7 @@ func describe(c *config.Config) (regress.Model, fields) {
 		Predict: f.text("predict", keys.Predict...), Loss: f.text("loss", keys.Loss), Penalty: f.text("penalty", keys.Penalty),
 		Likelihood: keys.Likelihood, Derived: f.terms("derived", keys.Derived),
 		StdErrors: keys.StdErrors, Intervals: regress.Intervals(keys.Intervals), Resamples: keys.Resamples, Level: keys.Level,
-		Per: map[string]string{}, Priors: map[string]string{},
+		Correlated: keys.Correlated, Random: map[string][]string{}, Per: map[string]string{}, Priors: map[string]string{},
 	}
 	if ode := keys.ODE; ode != nil {
 		m.ODE = &regress.ODE{Time: f.text("ode.time", ode.Time), From: f.text("ode.from", ode.From)}
@@ -66,6 +66,9 @@ func describe(c *config.Config) (regress.Model, fields) {
 		if !p.Value.Per.IsZero() {
 			m.Per[p.Name] = f.text("params."+p.Name+".per", p.Value.Per)
 		}
+		for _, column := range p.Value.Random {
+			m.Random[p.Name], f["params."+p.Name+".random"] = append(m.Random[p.Name], column.Text), p.Value.Random
+		}
 		if !p.Value.Prior.IsZero() {
 			m.Priors[p.Name] = f.text("params."+p.Name+".prior", p.Value.Prior)
 		}
@@ -84,7 +87,7 @@ func needs(c *config.Config) input.Needs {
 	}
 	for _, field := range slices.Sorted(maps.Keys(f)) {
 		switch isPredictor := slices.Contains(predicts, field); {
-		case strings.HasPrefix(field, "params.") && strings.HasSuffix(field, ".per"), field == "series" && isPredictor:
+		case strings.HasPrefix(field, "params.") && !strings.HasSuffix(field, ".prior"), field == "series" && isPredictor:
 			n.Levels = append(n.Levels, f[field]...)
 		case field == "series":
 			n.Labels = append(n.Labels, f[field]...)

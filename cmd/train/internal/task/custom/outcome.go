@@ -29,13 +29,15 @@ type fitted struct {
 // details is the key "custom" of result.json.
 type details struct {
 	regress.Statistics
-	Level          float64           `json:"level"`
-	IntervalMethod regress.Intervals `json:"interval_method,omitempty"`
-	Intervals      task.Object       `json:"intervals,omitempty"`
-	Entries        []string          `json:"entries,omitempty"` // The free numbers, in the order of the correlations.
-	Correlations   [][]float64       `json:"correlations,omitempty"`
-	Unidentified   []string          `json:"unidentified,omitempty"`
-	OnBound        []string          `json:"on_bound,omitempty"`
+	Level           float64           `json:"level"`
+	IntervalMethod  regress.Intervals `json:"interval_method,omitempty"`
+	Intervals       task.Object       `json:"intervals,omitempty"`
+	Entries         []string          `json:"entries,omitempty"` // The free numbers, in the order of the correlations.
+	Correlations    [][]float64       `json:"correlations,omitempty"`
+	Effects         task.Object       `json:"effects,omitempty"`
+	EffectStdErrors task.Object       `json:"effect_std_errors,omitempty"`
+	Unidentified    []string          `json:"unidentified,omitempty"`
+	OnBound         []string          `json:"on_bound,omitempty"`
 }
 
 // derivedEntry is a number under the key "derived".
@@ -119,6 +121,8 @@ func (f *fitted) details() *details {
 	if f.fit.Intervals != "" {
 		d.Intervals = byEntry(f.free(), func(e regress.Estimate) task.Interval { return task.Interval{e.Lower, e.Upper} })
 	}
+	d.Effects = f.effects(func(e regress.Estimate) float64 { return e.Value })
+	d.EffectStdErrors = f.effects(func(e regress.Estimate) float64 { return e.StdError })
 	u := f.fit.Uncertainty
 	if u == nil {
 		return d
@@ -141,6 +145,22 @@ func (f *fitted) details() *details {
 		d.Correlations = append(d.Correlations, vec.Take(mat.Row(nil, place, correlation), places))
 	}
 	return d
+}
+
+// effects has a number for each parameter, column and level.
+func (f *fitted) effects(number func(regress.Estimate) float64) (object task.Object) {
+	for _, param := range f.fit.Params {
+		var columns []regress.Quantity
+		for _, e := range f.fit.Effects {
+			if e.Name == param.Name {
+				columns = append(columns, regress.Quantity{Name: e.Column, Levels: e.Levels, Entries: e.Entries})
+			}
+		}
+		if columns != nil {
+			object = append(object, task.JSON(param.Name, byEntry(columns, number)))
+		}
+	}
+	return object
 }
 
 func entriesOf(quantities []regress.Quantity) (entries []regress.Estimate) {

@@ -5,6 +5,7 @@ import (
 	"encoding/gob"
 	"fmt"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -13,15 +14,17 @@ import (
 	"github.com/gradfit/gradfit/graph/formula"
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/models/regress"
 	"github.com/gradfit/gradfit/table"
 )
 
 // A plot is one response against one column, with its fit.
 type plot struct {
-	X, Y   report.Axis
-	Level  float64
-	Series []series
-	drawn  []float64 // Each row's place on X.
+	X, Y       report.Axis
+	Level      float64
+	Series     []series
+	Population *series   // The fit with no random deviations, if that is one curve.
+	drawn      []float64 // Each row's place on X.
 }
 
 // A series is the rows that share their labels, such as one level's.
@@ -34,7 +37,7 @@ type series struct {
 	Band, Observed [2][]float64
 }
 
-// mostSeries is how many can be told apart in one panel.
+// mostSeries is how many are drawn.
 const mostSeries = 24
 
 // plot is nil if no one column stands out as x.
@@ -62,6 +65,9 @@ func (f *fitted) plot(response int) *plot {
 	}
 	y := f.data.Y[response]
 	p := &plot{Y: task.AxisOf(y), Level: f.keys.Level}
+	if strings.HasPrefix(f.keys.Loss.Text, "binomial") {
+		p.Y.Title += ", as a share of the trials"
+	}
 	if p.X, p.drawn = spreadOut(x[0]); len(groups) > mostSeries {
 		p.X.Title += fmt.Sprintf(" (the first %d of %d series)", mostSeries, len(groups))
 	}
@@ -73,9 +79,16 @@ func (f *fitted) plot(response int) *plot {
 			s.Sigma = of(f.data.Sigma)
 		}
 		if len(varying) == 1 && varying[0].Name == x[0].Name && !f.usesRowOrder() {
-			f.smooth(&s, response, inputs, g.Rows.At(0), x[0].Name, p.X.Log)
+			f.smooth(&s, "fit", "", response, inputs, g.Rows.At(0), x[0].Name, p.X.Log)
 		}
 		p.Series = append(p.Series, s)
+	}
+	isRandom := func(c table.Column) bool {
+		return slices.ContainsFunc(f.fit.Effects, func(e regress.Effect) bool { return e.Column == c.Name })
+	}
+	if f.fit.Effects != nil && !slices.ContainsFunc(labels, func(c table.Column) bool { return !isRandom(c) }) && len(varying) == 1 && !f.usesRowOrder() {
+		p.Population = &series{X: p.drawn}
+		f.smooth(p.Population, "population", "population_", response, inputs, 0, x[0].Name, p.X.Log)
 	}
 	return p
 }
@@ -86,7 +99,7 @@ func (f *fitted) observed(response int) []float64 {
 }
 
 // smooth predicts across a series' span of x, with the other columns as on one of its rows.
-func (f *fitted) smooth(s *series, response int, inputs *table.Table, row int, x string, isLog bool) {
+func (f *fitted) smooth(s *series, fit, prefix string, response int, inputs *table.Table, row int, x string, isLog bool) {
 	const points = 300
 	grid, span := make([]float64, points), floats.Span
 	if isLog {
@@ -107,8 +120,8 @@ func (f *fitted) smooth(s *series, response int, inputs *table.Table, row int, x
 		c, _ := answers.Column(name + f.suffix(response))
 		return c.Values
 	}
-	s.Grid, s.Fit = grid, answer("fit")
-	s.Band, s.Observed = [2][]float64{answer("lower"), answer("upper")}, [2][]float64{answer("lower_observed"), answer("upper_observed")}
+	s.Grid, s.Fit = grid, answer(fit)
+	s.Band, s.Observed = [2][]float64{answer(prefix + "lower"), answer(prefix + "upper")}, [2][]float64{answer("lower_observed"), answer("upper_observed")}
 }
 
 // usesRowOrder reports whether the prediction has no meaning between the rows.
@@ -128,8 +141,25 @@ func (f *fitted) usesRowOrder() (found bool) {
 	return found
 }
 
+// mostNamed is how many series have a colour of their own.
+const mostNamed = 8
+
+// panels gives each of many series its own, unless they are there to be seen around the population.
+func (p *plot) panels() (panels []report.Panel) {
+	if len(p.Series) <= mostNamed || p.Population != nil {
+		return []report.Panel{p.panel()}
+	}
+	for i, s := range p.Series {
+		one := *p
+		one.Series = p.Series[i : i+1]
+		panels = append(panels, one.panel())
+		panels[i].Title = s.Name
+	}
+	return panels
+}
+
 func (p *plot) panel() report.Panel {
-	const mostBands, mostNamed = 3, 8
+	const mostBands = 3
 	var bands, data, fits []report.Layer
 	for i, s := range p.Series {
 		points, fit := report.Points(s.X, s.Y), report.Points(s.Grid, s.Fit)
@@ -153,6 +183,11 @@ func (p *plot) panel() report.Panel {
 			bands = append(bands, report.Band(s.Grid, s.Band[0], s.Band[1]).Colored(color).Named(fmt.Sprintf("%.6g%% band of the fit", 100*p.Level)))
 		}
 		data, fits = append(data, points.Colored(report.Color(i))), append(fits, fit.Colored(color))
+	}
+	if s := p.Population; s != nil && s.Grid != nil {
+		if fits = append(fits, report.Line(s.Grid, s.Fit).Colored(report.Grey).Dashed().Named("population")); s.Band[0] != nil {
+			bands = append(bands, report.Band(s.Grid, s.Band[0], s.Band[1]).Colored(report.Grey).Named(fmt.Sprintf("its %.6g%% band", 100*p.Level)))
+		}
 	}
 	return report.Panel{X: p.X, Y: p.Y, Layers: slices.Concat(bands, data, fits)}
 }
@@ -180,7 +215,9 @@ func (f *fitted) memo() []byte {
 			}
 			s.X, s.Y, s.Sigma = vec.Take(s.X, kept), vec.Take(s.Y, kept), vec.Take(s.Sigma, kept)
 		}
-		plots = append(plots, p)
+		if plots = append(plots, p); p.Population != nil {
+			p.Population.X = nil
+		}
 	}
 	var memo bytes.Buffer
 	if gob.NewEncoder(&memo).Encode(plots) != nil {

@@ -1,0 +1,241 @@
+package regress
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/family"
+	"github.com/gradfit/gradfit/internal/inference"
+	"github.com/gradfit/gradfit/internal/suggest"
+	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/optim"
+)
+
+// An Effect is how far each level of a column deviates from a parameter's value in the population.
+// The estimates are the most probable deviations, with their errors given the parameters.
+type Effect struct {
+	Quantity // Named after the parameter.
+	Column   string
+}
+
+// An effect is a parameter's random deviations for one column.
+type effect struct {
+	column string
+	levels []string
+	values graph.Expr // One for each level.
+	spread graph.Expr // Their standard deviation; zero in a predictor.
+}
+
+// makeEffects gives the random parameters their deviations. Each is its spread times standard normal
+// numbers that are integrated out, so that a spread of 0 is as good as any other.
+func (b *builder) makeEffects() {
+	type standard struct {
+		graph.Expr
+		of string
+	}
+	earlier := map[string][]standard{} // By column.
+	for i := range b.Model.Params {
+		name, field := b.params[i].name, "params."+b.params[i].name+".random"
+		for k, column := range b.Random[name] {
+			switch given, _ := b.Model.Params[i].Param(); {
+			case b.levels[column] == nil:
+				b.faults.addf(field, "there is no column %q with a row in it%s", column, suggest.Hint(column, b.table.Names()))
+				continue
+			case len(given.Start.Shape) > 0:
+				b.faults.addf(field, "a list cannot be random; give each of its entries a name")
+			case slices.Contains(b.Random[name][:k], column) || b.Per[name] == column:
+				b.faults.addf(field, "%s varies by %q twice; it may be either per or random in a column, once", name, column)
+			}
+			own := graph.NewArrayParam(name+"."+column, graph.Vector(make([]float64, len(b.levels[column]))), graph.Integrated)
+			b.density = plus(b.density, graph.Sum(graph.NormalLogPDF(own)).Neg())
+			spread := b.addParam(graph.NewParam(name+".sd."+column, 1, graph.Bounds(0, math.Inf(1))))
+			// A row of the Cholesky factor of the correlations, from partial correlations (Lewandowski, Kurowicka and Joe).
+			const nearlyOne = 1 - 1e-6 // At 1 the factor has no slope.
+			mixed, left := graph.Expr{}, graph.Const(1)
+			for j := 0; b.Correlated && j < len(earlier[column]); j++ {
+				other, kind := earlier[column][j], map[bool]string{true: ".cor.", false: ".partial_cor."}[j == 0]
+				rho := b.addParam(graph.NewParam(other.of+kind+name+"."+column, 0, graph.Bounds(-nearlyOne, nearlyOne)))
+				mixed, left = plus(mixed, spread.Mul(left).Mul(rho).Mul(other.Expr)), left.Mul(graph.Sqrt(graph.Square(rho).Neg().Plus(1)))
+			}
+			b.params[i].effects = append(b.params[i].effects, effect{column, b.levels[column], plus(mixed, spread.Mul(left).Mul(own)), spread})
+			earlier[column] = append(earlier[column], standard{own, name})
+		}
+	}
+	shared := false
+	for _, list := range earlier {
+		shared = shared || len(list) > 1
+	}
+	if b.Correlated && !shared && len(b.faults) == 0 {
+		b.faults.addf("correlated", "correlated needs two parameters that are random in the same column")
+	}
+}
+
+// addParam lists a parameter that the model makes for itself.
+func (b *builder) addParam(e graph.Expr) graph.Expr {
+	param, _ := e.Param()
+	b.params = append(b.params, parameter{Expr: e, name: param.Name})
+	return e
+}
+
+func (p *program) isMixed() bool { return !p.density.IsZero() }
+
+// checkRandom refuses what does not go with random effects.
+func (b *builder) checkRandom() {
+	switch {
+	case !b.isMixed():
+	case b.family.Kind == family.Robust:
+		b.faults.addf("loss", "random effects need a likelihood, which the loss %s is not; for outliers use student_t", b.family.Name)
+	case b.family.Name == "" && !b.Likelihood:
+		b.faults.addf("loss", "with random effects a loss formula must be a negative log likelihood; if it is one, set likelihood: true")
+	case b.Intervals == Sandwich || b.Intervals == Bootstrap:
+		b.faults.addf("intervals", "%s intervals take the rows to be independent, which with random effects they are not; choose profile or wald", b.Intervals)
+	}
+}
+
+// preparePopulation builds the model without its deviations, whose fit is the start.
+func (b *builder) preparePopulation() {
+	if !b.isMixed() {
+		return
+	}
+	m := *b.Model
+	m.Random, m.Correlated, m.Derived, m.Intervals, m.StdErrors = nil, false, nil, "", new(false)
+	if b.family.Name == "gaussian" && !strings.Contains(m.Loss, "gaussian") {
+		m.Loss = "gaussian"
+	}
+	// What may name a spread has no meaning there, and a start can do without it.
+	m.Penalty, m.Constraints = "", nil
+	var err error
+	if b.population, err = build(&m, b.table, b.levels); err != nil {
+		b.faults = append(b.faults, err)
+		return
+	}
+	for i, p := range b.params[:len(m.Params)] {
+		var curvature inference.Linear
+		if p.effects != nil {
+			curvature = inference.Hessian(b.population.misfit, []graph.Expr{b.population.params[i].Expr})
+		}
+		b.curvatures = append(b.curvatures, curvature)
+	}
+}
+
+// minimiseMixed starts from the population's fit, with each spread where one row would just notice it, as lme4 does.
+func (f *fitting) minimiseMixed(ctx context.Context) error {
+	if f.opts.Holdout > 0 || f.opts.Batch > 0 {
+		return errors.New("holdout and batch do not work with random effects, which tie a level's rows together")
+	}
+	pop, err := f.population.prepare(f.table)
+	if err != nil {
+		return err
+	}
+	pop.opts = optim.Options{MaxIterations: min(f.opts.MaxIterations, 0), Seed: f.opts.Seed, NoSearch: f.opts.NoSearch, Restarts: f.opts.Restarts, AllowInfinite: true}
+	if err := pop.minimise(ctx); err != nil {
+		return pop.explainStart(err)
+	}
+	pop.result.Warnings = nil // They are about a model that nobody asked for.
+	f.result = pop.result
+	s := &stages{fitting: f, ctx: ctx, from: slices.Clip(f.with), next: f.opts}
+	s.next.NoSearch, s.next.Restarts = true, 0
+	for _, p := range pop.params {
+		value, err := pop.result.Value(p.Expr)
+		if err != nil {
+			return err
+		}
+		s.from = append(s.from, f.params[slices.IndexFunc(f.params, func(q parameter) bool { return q.name == p.name })].To(value.Expr()))
+	}
+	var spreads []graph.Assignment
+	for i, curvature := range f.curvatures {
+		for _, e := range f.params[i].effects {
+			spreads = append(spreads, e.spread.To(graph.Const(pop.noticeable(i, curvature))))
+		}
+	}
+	if err := s.run(f.problem, spreads...); err != nil {
+		return err
+	}
+	return s.retryVanished(spreads)
+}
+
+// noticeable is the change in a parameter that raises the loss by a half on a typical row.
+func (f *fitting) noticeable(param int, curvature inference.Linear) float64 {
+	value, _ := f.result.Value(f.params[param].Expr)
+	if times, err := curvature.Bind(f.result.Assignments()); err == nil {
+		sums, _ := times(ones(len(value.Data)))
+		if change := math.Sqrt(f.observations() / floats.Sum(sums)); change > 0 && vec.Finite(change) {
+			return change
+		}
+	}
+	return cmp.Or(floats.Norm(value.Data, math.Inf(1)), 1) / 10
+}
+
+// retryVanished fits again from above for any spread that has ended at 0, where the loss is always level in it.
+func (s *stages) retryVanished(starts []graph.Assignment) error {
+	const vanished, above = 1e-4, 0.2 // Shares of the first start.
+	var again []graph.Assignment
+	for _, start := range starts {
+		if first, _ := start.Value.Value(); s.result.Scalar(start.Target) < vanished*first.Scalar() {
+			again = append(again, start.Target.To(graph.Const(above*first.Scalar())))
+		}
+	}
+	if again == nil || s.result.Status == optim.Interrupted {
+		return nil
+	}
+	first := s.result
+	s.from = slices.Clip(s.with)
+	for _, e := range s.free {
+		value, _ := first.Value(e)
+		s.from = append(s.from, e.To(value.Expr()))
+	}
+	const rounding = 1e-9
+	if err := s.run(s.problem, again...); err != nil || s.result.Loss < first.Loss-rounding*math.Abs(first.Loss) {
+		return err
+	}
+	first.Evaluations, s.result = s.result.Evaluations, first
+	return nil
+}
+
+// readEffects fills in the deviations.
+func (f *fitting) readEffects() error {
+	multiple := distuv.UnitNormal.Quantile((1 + f.Level) / 2)
+	for _, p := range f.params {
+		for _, e := range p.effects {
+			values, err := f.result.Value(e.values)
+			if err != nil {
+				return err
+			}
+			q := parameter{Expr: e.values, name: p.name, levels: e.levels}.quantity(values.Data)
+			if f.result.Status != optim.Interrupted && (f.StdErrors == nil || *f.StdErrors) {
+				variances, err := f.result.ConditionalVariance(e.values)
+				if err != nil {
+					return fmt.Errorf("the errors of %s's deviations: %w", p.name, err)
+				}
+				for i, variance := range variances {
+					entry := &q.Entries[i]
+					entry.StdError = math.Sqrt(variance)
+					entry.Lower, entry.Upper = family.Identity.Interval(entry.Value, multiple*entry.StdError)
+				}
+			}
+			f.fit.Effects = append(f.fit.Effects, Effect{q, e.column})
+		}
+	}
+	return nil
+}
+
+// allowForLevels widens the intervals as Student's t would for a mean of the levels, of the column that has the
+// fewest. That is right for what varies between the levels, and cautious for what varies within them.
+func (f *fitting) allowForLevels(u *optim.Uncertainty) {
+	for _, p := range f.params {
+		for _, e := range p.effects {
+			if levels := float64(max(len(e.levels), 2)); !u.LearnedScale || levels-1 < u.DegreesOfFreedom {
+				u.Observations, u.DegreesOfFreedom, u.LearnedScale = levels, levels-1, true
+			}
+		}
+	}
+}
