@@ -70,7 +70,10 @@ func (c *Curve) Uncertainty(level float64) (*Uncertainty, error) {
 	u.Slopes = make([]Estimate, len(in.lines))
 	for j, slope := range c.Slopes() {
 		held := in.design.fixes(j) || r.price() != polyline.Price{} && slope == 0
-		if u.Slopes[j] = in.slope(j, slope, held); !held && !in.information[j].Determined() {
+		u.Slopes[j] = in.slope(j, slope, held)
+		// Counts that are all 0 leave a log free to fall without end. This much is a factor of 10^17.
+		const endless = 40
+		if !held && !in.information[j].Determined() || c.Link != "" && u.Slopes[j].StdError*(c.Knots[j+1]-c.Knots[j]) > endless {
 			unknown("slope", j)
 		}
 	}

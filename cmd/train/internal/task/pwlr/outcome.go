@@ -89,6 +89,9 @@ func (f *fit) outcome() *task.Outcome {
 		if f.learnsBreaks() {
 			sizes = append(sizes, task.Cell{Name: f.prefix(i) + "p_value", Value: c.PValue})
 		}
+		for j := 0; j < len(f.errors[i].Breaks) && f.dated(); j++ {
+			sizes = append(sizes, task.Cell{Name: fmt.Sprintf("%sbreak_dates[%d]", f.prefix(i), j), Value: math.NaN(), Text: f.place(c.Knots[j+1])})
+		}
 		if unknown := f.errors[i].Unidentified; unknown != nil && !f.isGene() {
 			o.Warnings = append(o.Warnings, fmt.Sprintf("the data of %s do not determine %s", f.course.Names[i], listed(unknown)))
 		}
