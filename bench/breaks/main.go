@@ -40,7 +40,9 @@ func (d design) with(change func(*design)) design {
 	return d
 }
 
-func (d design) remembering(memory float64) design { return d.with(func(d *design) { d.memory = memory }) }
+func (d design) remembering(memory float64) design {
+	return d.with(func(d *design) { d.memory = memory })
+}
 
 func (d design) under(noise, loss string) design {
 	return d.with(func(d *design) { d.noise, d.model.Loss = noise, loss })

@@ -120,7 +120,7 @@ func TestEveryPairOfFeatures(t *testing.T) {
 
 func TestCountsGetTheRightNumberOfSegments(t *testing.T) {
 	x, logs := simulate(0, 60, 0, []float64{0, 35, 59}, []float64{0.5, 5, 3})
-	right := share(30, func(seed uint64) bool {
+	right := share(t, 30, func(seed uint64) bool {
 		r, y := rand.New(rand.NewPCG(seed, 6)), make([]float64, len(x))
 		for i := range y {
 			y[i] = distuv.Poisson{Lambda: math.Exp(logs[i]), Src: r}.Rand()

@@ -25,7 +25,10 @@ func bent(seed uint64, n int, bend, memory float64) (x, y []float64) {
 }
 
 // share is that of some seeds for which something holds.
-func share(seeds uint64, holds func(seed uint64) bool) (share float64) {
+func share(t *testing.T, seeds uint64, holds func(seed uint64) bool) (share float64) {
+	if testing.Short() {
+		t.Skip("a simulation")
+	}
 	for seed := range seeds {
 		if holds(seed) {
 			share += 1 / float64(seeds)
@@ -39,7 +42,7 @@ func TestStraightLinesSeldomGetABreakAndBentOnesDo(t *testing.T) {
 		rows                      int
 		bend, memory, least, most float64
 	}{{10, 0, 0, 0, 0.1}, {20, 0, 0, 0, 0.1}, {100, 0, 0.6, 0, 0.1}, {50, 12, 0, 0.9, 1.01}} {
-		found := share(100, func(seed uint64) bool {
+		found := share(t, 100, func(seed uint64) bool {
 			x, y := bent(seed, c.rows, c.bend, c.memory)
 			curve := fit(t, pwlr.Model{MaxSegments: 3}, x, y)
 			if (len(curve.Knots) > 2) != (curve.PValue < 0.05) {
@@ -54,7 +57,7 @@ func TestStraightLinesSeldomGetABreakAndBentOnesDo(t *testing.T) {
 }
 
 func TestThePValueIsUniformOnStraightLines(t *testing.T) {
-	below := share(600, func(seed uint64) bool {
+	below := share(t, 600, func(seed uint64) bool {
 		x, y := bent(seed, 12, 0, 0)
 		return fit(t, pwlr.Model{Segments: 2, Independent: true}, x, y).PValue < 0.1
 	})
@@ -71,7 +74,7 @@ func TestIntervalsCoverUnderCorrelationAndRobustLosses(t *testing.T) {
 	for loss, memory := range map[string]float64{"squared": 0.6, "huber": 0} {
 		var slope, band float64
 		const seeds = 100
-		breaks := share(seeds, func(seed uint64) bool {
+		breaks := share(t, seeds, func(seed uint64) bool {
 			x, y := bent(seed, 100, 12, memory)
 			if loss == "huber" {
 				y[seed] += 50

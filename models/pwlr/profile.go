@@ -4,8 +4,10 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/polyline"
 	"github.com/gradfit/gradfit/internal/vec"
 )
@@ -15,6 +17,7 @@ import (
 // this leaves the neighbours out. It widens the two slopes' intervals to what those places allow.
 func (in *inference) profile(s *search, j int, slopes []Estimate) (e Estimate, bounded bool) {
 	const evenPlaces, bisections = 32, 14
+	const fewRows = 2000 // With more, an interval is narrow enough for the linearised loss.
 	turn := slopes[j+1].Value - slopes[j].Value
 	e = in.estimate(in.knots[j+1], in.jumpVariance(j, true)/(turn*turn), in.around(j))
 	if !vec.Finite(e.StdError) || in.Jumps {
@@ -27,7 +30,7 @@ func (in *inference) profile(s *search, j int, slopes []Estimate) (e Estimate, b
 	if inflation := in.jumpVariance(j, true) / in.jumpVariance(j, false); inflation > 1 { // The search holds the coefficients.
 		variance *= inflation
 	}
-	variance = max(variance/(s.yScale*s.yScale), perfectFit*s.index.weight)
+	variance = max(variance/(s.yScale*s.yScale), perfectFit*s.weight)
 
 	knots, detached := s.scaled(in.knots...), slices.Clone(in.design.detached)
 	detached[j] = in.Jumps
@@ -56,7 +59,11 @@ func (in *inference) profile(s *search, j int, slopes []Estimate) (e Estimate, b
 	}
 	inside := func(place float64) bool {
 		c := fitAt(place)
-		excess := max(c.loss-least, 0) / variance
+		rise := c.loss - least
+		if in.family.Kind == family.Robust && len(in.linear) <= fewRows { // Far from the fit it rises more slowly than its parabola.
+			rise = min(rise, (in.lossAt(s, c)-in.loss)/(s.yScale*s.yScale))
+		}
+		excess := max(rise, 0) / variance
 		if excess < allowed && !in.Jumps {
 			in.widenSlopes(s, c, detached, j, 1-excess/allowed, slopes)
 		}
@@ -84,6 +91,14 @@ func (in *inference) profile(s *search, j int, slopes []Estimate) (e Estimate, b
 	}
 	e.Lower, e.Upper = end(from, from-1, in.knots[j]), end(to, to+1, in.knots[j+2])
 	return e, from > 0 && to < len(places)-1
+}
+
+// lossAt is the loss itself, with a candidate's lines in place of the fit's.
+func (in *inference) lossAt(s *search, c candidate) float64 {
+	linear := in.design.addLines(slices.Clone(in.linear), -1, in.lines)
+	floats.AddConst(s.yCentre, linear)
+	design{x: s.X, knots: c.knots}.addLines(linear, s.yScale, c.lines)
+	return in.rowLoss.at(linear, in.scale).total
 }
 
 // threshold is how many variances the loss may rise within a break's interval. Strength is how many it rises without the break.

@@ -88,7 +88,7 @@ func (s *search) score(knots []float64) candidate { return s.scoreDetached(knots
 
 // gains reports whether a candidate is better than another by enough to go on.
 func (s *search) gains(next, last candidate) bool {
-	return next.loss < last.loss*(1-leastGain)-perfectFit*s.index.weight
+	return next.loss < last.loss*(1-leastGain)-perfectFit*s.weight
 }
 
 // best returns the best knots found for a number of segments. If ctx ends, those are the best so far.
@@ -128,7 +128,7 @@ func (s *search) improve(ctx context.Context, start candidate, round int) []cand
 func (s *search) grid(places []float64, segments int) grid {
 	g := grid{
 		places: places, cells: s.cells(places), segments: segments, constraints: s.constraints,
-		price: s.price, minWidth: s.minWidth, weight: s.index.weight / float64(len(s.X)),
+		price: s.price, minWidth: s.minWidth, weight: s.weight / float64(len(s.X)),
 	}
 	if s.through != nil {
 		g.cells[polyline.NewLocator(places).Segment(s.through.X)].Add(s.point(0, 1))

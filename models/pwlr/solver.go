@@ -151,7 +151,6 @@ func (r *solver) fitAt(knots, linear []float64) trial {
 	t := r.step(knots, response, weights)
 	for i := 0; i < maxSteps && r.family.Kind != family.LeastSquares; i++ {
 		if math.IsInf(t.loss, 1) && i == 0 { // The step overflowed. A constant is safe.
-			response, weights = r.working(linear, floor)
 			t = r.step(knots, slices.Repeat([]float64{floats.Max(linear)}, len(linear)), weights)
 		}
 		response, weights = r.working(t.linear, floor)

@@ -37,7 +37,8 @@ func (p trajectory) slope(from, to int) (slope, stdError float64) {
 	var spread, variance, misfit float64
 	for s, time := range times {
 		spread += weights[s] * (time - mean) * (time - mean)
-		misfit += weights[s] * math.Pow(fronts[s]-intercept-slope*time, 2)
+		miss := fronts[s] - intercept - slope*time
+		misfit += weights[s] * miss * miss
 		for t := range times {
 			variance += weights[s] * (time - mean) * p.covariance[from+s][from+t] * weights[t] * (times[t] - mean)
 		}
