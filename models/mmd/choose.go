@@ -3,6 +3,7 @@ package mmd
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/gradfit/gradfit/internal/frame"
@@ -50,7 +51,7 @@ func (m Model) Choose(first, second *frame.Table) (choice Choice, err error) {
 			}
 		}
 		switch r := roleOf(parts); {
-		case r == identifier || r == date:
+		case (r == identifier || r == date) && !(len(parts) == 2 && isBroken(parts, r)):
 			left[r] = append(left[r], name)
 		case len(parts) == 1 && (r == code || !parts[0].Kind.IsNumeric()):
 			left[code] = append(left[code], name)
@@ -88,4 +89,23 @@ func (m Model) entity(compared []string, first, second *frame.Table) string {
 		}
 	}
 	return ""
+}
+
+// isBroken reports whether an identifier or a date lacks values far more often in one table than in the other,
+// as after a failed join. That is drift, so such a column is compared after all.
+func isBroken(parts []frame.Column, r role) bool {
+	const standardErrors = 4
+	var shares, rows [2]float64
+	for i, c := range parts {
+		counts, present := tally(c)
+		lacking := c.Len() - present
+		for _, count := range counts {
+			if r == identifier && 2*count > c.Len() { // What most rows have is a placeholder, such as "unknown".
+				lacking += count
+			}
+		}
+		shares[i], rows[i] = float64(lacking)/float64(c.Len()), float64(c.Len())
+	}
+	pooled := (shares[0]*rows[0] + shares[1]*rows[1]) / (rows[0] + rows[1])
+	return math.Abs(shares[0]-shares[1]) > standardErrors*math.Sqrt(pooled*(1-pooled)*(1/rows[0]+1/rows[1]))
 }

@@ -194,3 +194,22 @@ func TestWitnessOfAWideTableKeepsAShift(t *testing.T) {
 		t.Errorf("the short witness has a correlation of %g with the full one", r)
 	}
 }
+
+func TestBrokenIdentifiersAndMovedCodesAreDrift(t *testing.T) {
+	const rows = 120
+	sample := func(side int) *table.Table {
+		random := newRandom(uint64(side))
+		id := func(name, lost string, share float64) table.Column {
+			return textOf(name, rows, func(int) string {
+				if side == 1 && random.Float64() < share {
+					return lost
+				}
+				return fmt.Sprint(random.Uint64())
+			})
+		}
+		return tableOf(id("order_id", "", 0), id("customer_id", "", 0.6), id("email", "unknown", 1),
+			numbersOf("store_id", rows, func(int) float64 { return float64(3*side + random.IntN(4)) }))
+	}
+	c := must(mmd.Model{Permutations: 99}.Compare(t.Context(), sample(0), sample(1)))
+	wantNames(t, "the differing columns", c.Differing(), "customer_id", "email", "store_id")
+}

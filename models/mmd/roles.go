@@ -174,7 +174,7 @@ func isTooDenseForChance(c frame.Column) bool {
 // isCode tells a label of a few kinds, such as a store's, from one of a row or of a person: its values
 // each have many rows, and are mostly the same in both tables.
 func isCode(parts []frame.Column) bool {
-	const rowsPerValue = 10
+	const rowsPerValue, rowsOfClearCode = 10, 25 // With the second, any value in common will do.
 	first, firstRows := tally(parts[0])
 	last, lastRows := tally(parts[len(parts)-1])
 	known := 0
@@ -187,7 +187,8 @@ func isCode(parts []frame.Column) bool {
 		return true
 	}
 	isFew := len(first) <= maxCategories || !entityName.MatchString(identifierName.ReplaceAllString(parts[0].Name, ""))
-	return isFew && len(first)*rowsPerValue <= firstRows && 2*known > lastRows
+	isFamiliar := 2*known > lastRows || known > 0 && len(first)*rowsOfClearCode <= firstRows
+	return isFew && len(first)*rowsPerValue <= firstRows && isFamiliar
 }
 
 // leastClusters are the fewest values of an identifier that are taken, unasked, to mark clusters.
