@@ -150,6 +150,7 @@ func TestParametersOnTheirWayToInfinityAreNamed(t *testing.T) {
 		{"complete, in odd units", logistic("a + b*(1e6*x + 3e6)", "split"), ab, nil, "b", "separated"},
 		{"complete, with a positive slope", logistic("a + b*x", "split"), values{"a": 0, "b": 1}, []string{"b"}, "b", "separated"},
 		{"complete, as a probit", "-normal_logcdf((2*split - 1)*(a + b*x))", ab, nil, "b", "infinity"},
+		{"complete, as a probability that rounds to 1", "-log(where(split, normal_cdf(a + b*x), 1 - normal_cdf(a + b*x)))", ab, nil, "b", "separated"},
 		{"quasi", logistic("a + b*z + c*g", "quasi"), abc, nil, "c", "separated"},
 		{"quasi, started far out", logistic("a + b*z + c*g", "quasi"), values{"a": 0, "b": 0, "c": 80}, nil, "c", "separated"},
 		{"quasi, in the baseline", logistic("a + b*z + c*(1 - g)", "quasi"), abc, nil, "c", "separated"},
@@ -172,6 +173,37 @@ func TestParametersOnTheirWayToInfinityAreNamed(t *testing.T) {
 				r := fit(t, groups(seed, 60+40*int(seed)).withParams(c.start, c.positive...).sum(t, c.loss), opts)
 				if r.Status != optim.Stalled || !slices.Contains(r.Diverging, c.entry) || !strings.Contains(r.Reason, c.cause) {
 					t.Errorf("%s, seed %d, %s: %s at %.4g after %d, with %v diverging: %s", c.name, seed, method, r.Status, r.X, r.Iterations, r.Diverging, r.Reason)
+				}
+			}
+		}
+	}
+}
+
+func TestSeparationIsNamedFromAStartThatRoundsToCertainty(t *testing.T) {
+	data := names{}.withColumns(map[string][]float64{"x": {0, 1, 2, 3, 4, 5, 6, 7, 8}})
+	const probit = "-log(where(x > 4, normal_cdf(a + b*x), 1 - normal_cdf(a + b*x)))"
+	for _, slope := range []float64{14, 15, 16, 17, 40} {
+		r := fit(t, data.withParams(map[string]float64{"a": -4.5 * slope, "b": slope}).sum(t, probit), optim.Options{NoSearch: true})
+		if r.Status != optim.Stalled || !slices.Contains(r.Diverging, "b") {
+			t.Errorf("from a slope of %g: %s with %v diverging: %s", slope, r.Status, r.Diverging, r.Reason)
+		}
+	}
+}
+
+func TestAdamAndSGDNameWhatGoesToInfinity(t *testing.T) {
+	for _, c := range []struct{ loss, entry string }{
+		{logistic("a + b*x + c*z", "split"), "b"},
+		{logistic("a + b*z + c*g", "quasi"), "c"},
+		{"exp(a + b*z + c*g) - count*(a + b*z + c*g)", "c"},
+		{logistic("a + b*z + c*x", "mixed"), ""},
+	} {
+		for seed := range uint64(2) {
+			for _, method := range []optim.Method{optim.Adam{}, optim.Adam{Rate: 1e-4}, optim.Adam{Rate: 0.05}, optim.SGD{}, optim.SGD{Rate: 1e-4, Momentum: 0.9}} {
+				total := groups(seed, 60).withParams(map[string]float64{"a": 0, "b": 0, "c": 0}).sum(t, c.loss)
+				r := fit(t, total, optim.Options{Method: method})
+				named := r.Status == optim.Stalled && slices.Contains(r.Diverging, c.entry)
+				if c.entry == "" && r.Diverging != nil || c.entry != "" && !named {
+					t.Errorf("%s, seed %d, %#v: %s at %.4g, with %v diverging: %s", c.loss, seed, method, r.Status, r.X, r.Diverging, r.Reason)
 				}
 			}
 		}

@@ -23,6 +23,8 @@ const (
 	settledTolerances = 1e3
 	// refitIterations is ample for a fit that starts beside its minimum.
 	refitIterations = 200
+	// lookAheadIterations lets a loss that halves in each step vanish, and costs little beside a default run.
+	lookAheadIterations = 500
 	// mostResumptions limits the fresh plans that a method gets, in a loss with one saddle after another.
 	mostResumptions = 4
 )
@@ -74,7 +76,24 @@ func (r *run) concludeUnlessDiverging() error {
 	}
 	r.End = o.end
 	r.endOn(finding)
+	if o.end.Status != Converged && r.End == o.end && (o.opts.Method != nil || o.plan.counted) {
+		return r.lookAhead()
+	}
 	return nil
+}
+
+// lookAhead goes on by the default method, to learn whether a slower one gave up on its way to infinity.
+// The tests for that need a point where the loss is level, which Adam and SGD are far from reaching.
+func (r *run) lookAhead() error {
+	o, err := r.rebind(r.At.X, &Options{MaxIterations: lookAheadIterations})
+	if err != nil {
+		return err
+	}
+	fit, err := r.descendAside(o)
+	if fit != nil && fit.Diverging != nil {
+		r.End, r.Diverging = outcome{fit.Status, fit.Reason}, fit.Diverging
+	}
+	return err
 }
 
 // endOn ends the fit if the finding is a divergence or a plateau.
@@ -142,20 +161,35 @@ func (r *run) noteGain(gain float64) {
 
 // refit implements [divergence.Refit], by the default method.
 func (r *run) refit(x []float64, pinned int) (*objective.Point, error) {
-	outer := r.o.inner
-	with := slices.Concat(outer.With, objective.Assign(outer.Params, slices.Clone(outer.ValuesAt(x))))
-	o, err := (&Problem{outer.Problem}).bind(&Options{AllowInfinite: true, MaxIterations: refitIterations}, with)
+	o, err := r.rebind(x, &Options{AllowInfinite: true, MaxIterations: refitIterations})
 	if err != nil {
 		return nil, err
 	}
 	o.inner.Pin(pinned)
+	fit, err := r.descendAside(o)
+	if fit == nil {
+		return &objective.Point{X: x, Loss: math.Inf(1)}, err
+	}
+	return &objective.Point{X: r.o.inner.CoordinatesOf(fit.X), Loss: fit.Loss}, nil
+}
+
+// rebind is the run's loss on the same data, started from x.
+func (r *run) rebind(x []float64, opts *Options) (*Objective, error) {
+	outer := r.o.inner
+	with := slices.Concat(outer.With, objective.Assign(outer.Params, slices.Clone(outer.ValuesAt(x))))
+	return (&Problem{outer.Problem}).bind(opts, with)
+}
+
+// descendAside fits o at the run's expense. The fit is nil on an error, and where the loss is undefined at the start.
+func (r *run) descendAside(o *Objective) (*Result, error) {
+	outer := r.o.inner
 	fit, err := descend(outer.Ctx, o)
 	outer.Evaluations += o.inner.Evaluations
 	if errors.Is(err, objective.ErrUndefined) {
-		return &objective.Point{X: x, Loss: math.Inf(1)}, nil
+		return nil, nil
 	}
 	if err = cmp.Or(err, outer.Ctx.Err()); err != nil {
 		return nil, err
 	}
-	return &objective.Point{X: outer.CoordinatesOf(fit.X), Loss: fit.Loss}, nil
+	return fit, nil
 }

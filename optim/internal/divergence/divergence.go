@@ -42,18 +42,19 @@ type test struct {
 	refit       Refit
 	resumable   bool    // A fit that has not converged has no use for a lower point, only for a cause.
 	same, clear float64 // changes in the loss that count as none, and as clear
+	highest     float64 // the loss at the start, or a higher one that was seen
 	err         error   // the first; every later evaluation is undefined
 }
 
 // Find looks along the directions in which the verdict found the loss flat, and along the way
 // that the fit has come since settled, where it last gained much. With neither it evaluates nothing.
 func Find(o *objective.Objective, at *objective.Point, verdict objective.Verdict, settled []float64, refit Refit) (Finding, error) {
-	t := &test{o: o, at: at, idle: verdict.Idle, refit: refit, resumable: verdict.Converged}
+	t := &test{o: o, at: at, idle: verdict.Idle, refit: refit, resumable: verdict.Converged, highest: o.FirstLoss}
 	t.same = max(objective.Negligible*math.Abs(at.Loss), minimum.NoiseMargin*verdict.Noise)
 	if t.clear = clearFactor * t.same; math.Abs(at.Loss) <= t.clear {
 		t.clear *= clearFactor * clearFactor // At a perfect fit the loss is the square of the rounding.
 	}
-	looks := []func() Finding{func() Finding { return t.eachRunaway(verdict.Converged) }}
+	looks := []func() Finding{func() Finding { return t.eachRunaway(verdict.Converged) }, t.vanished}
 	if !verdict.Isolated {
 		looks = append([]func() Finding{
 			func() Finding { return t.along(verdict.Flat) },
@@ -136,7 +137,7 @@ func (t *test) ray(direction []float64, lead int) (_ Finding, isLevel bool) {
 // much lower only shows that it stopped short, unless the loss has all but vanished.
 func (t *test) level(p *objective.Point) bool {
 	const stoppedShort = 1e-3
-	size := max(math.Abs(t.at.Loss), objective.Negligible*(t.o.FirstLoss-t.at.Loss))
+	size := max(math.Abs(t.at.Loss), objective.Negligible*(t.highest-t.at.Loss))
 	return p.Loss <= t.at.Loss+t.same && (t.resumable || p.Loss >= t.at.Loss-stoppedShort*size)
 }
 

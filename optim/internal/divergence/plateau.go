@@ -101,3 +101,21 @@ func (t *test) probes(i int, sign float64) (values []float64) {
 	}
 	return values
 }
+
+// vanished is for a fit that gave up because its probabilities round to 0 and 1, which leaves no trace of where it
+// was heading. Its loss is then as nothing beside that near the origin, and the way out is straight from there.
+func (t *test) vanished() Finding {
+	direction := slices.Clone(t.at.X)
+	lead := t.lead(direction)
+	if t.resumable || lead < 0 || t.at.Loss < 0 {
+		return Finding{}
+	}
+	const nearOrigin = 0.999
+	within := t.evaluate(t.inwards(direction, lead, nearOrigin))
+	if !within.Defined() || t.at.Loss >= objective.Negligible*within.Loss {
+		return Finding{}
+	}
+	t.highest = max(t.highest, within.Loss)
+	finding, _ := t.ray(direction, lead)
+	return finding
+}
