@@ -37,6 +37,9 @@ type Optimizer struct {
 }
 
 func (o *Optimizer) validate(v *validator) {
+	if o.Type == "auto" && (o.Batch > 0 || o.Schedule != "" || o.Clip > 0) {
+		o.Type = "adam" // As the library chooses.
+	}
 	for f := range reflect.TypeFor[Optimizer]().Fields() {
 		if methods := strings.Fields(f.Tag.Get("for")); len(methods) > 0 && o.Type != "" && !slices.Contains(methods, o.Type) {
 			v.forbid("belongs to optimizer.type "+either(methods)+", not "+o.Type, "optimizer."+f.Tag.Get("key"))

@@ -17,3 +17,15 @@ func TestAZeroThatIsWrittenOutIsNoDefault(t *testing.T) {
 		t.Errorf("got %+v", opts)
 	}
 }
+
+func TestBatchesSchedulesAndClippingChooseAdam(t *testing.T) {
+	for _, keys := range []string{"batch: 8", "schedule: cosine", "clip: 1", "type: auto, batch: 8, rate: 0.1"} {
+		c, err := Parse("job.yaml", "model: {type: custom, loss: a^2}\nparams: {a: 1}\noptimizer: {"+keys+"}\n")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, isAdam := c.FitOptions().Method.(optim.Adam); !isAdam {
+			t.Errorf("%s: got %+v", keys, c.FitOptions())
+		}
+	}
+}
