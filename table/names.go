@@ -3,6 +3,7 @@ package table
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -140,7 +141,7 @@ func (f *File) noteLookalikes(column Column) {
 	}
 	seen := map[string]string{}
 	for _, label := range column.Labels {
-		key := strings.ToLower(strings.TrimSuffix(norm.NFKC.String(label), "."))
+		key := strings.ToLower(idleEnding.ReplaceAllString(norm.NFKC.String(label), ""))
 		if other, ok := seen[key]; ok {
 			f.note("column %q has both %s and %s, which count as different values", column.Name, quote(other), quote(label))
 			return
@@ -148,3 +149,6 @@ func (f *File) noteLookalikes(column Column) {
 		seen[key] = label
 	}
 }
+
+// idleEnding is a full stop, or the decimals of a whole number such as 4.0.
+var idleEnding = regexp.MustCompile(`(\.|[.,]0)$`)

@@ -139,15 +139,27 @@ func (t *textFile) addRow(b *block, cells []string) error {
 }
 
 func cellError(column, cell string, cause error) error {
-	hint := ""
 	if !utf8.ValidString(cell) {
 		cause = errNotUTF8
 	}
-	if errors.Is(cause, errNotNumber) || errors.Is(cause, errNotFinite) || errors.Is(cause, errNotDate) {
+	return &CellError{Column: column, Cell: cell, Err: cause}
+}
+
+// A CellError is a cell that cannot be read as the kind that was asked for.
+type CellError struct {
+	Column, Cell string
+	Err          error
+}
+
+func (e *CellError) Error() string {
+	hint := ""
+	if errors.Is(e.Err, errNotNumber) || errors.Is(e.Err, errNotFinite) || errors.Is(e.Err, errNotDate) {
 		hint = "; correct it, or list it in data.na if it means a missing value"
 	}
-	return fmt.Errorf("column %q: %s %w%s", column, quote(cell), cause, hint)
+	return fmt.Sprintf("column %q: %s %v%s", e.Column, quote(e.Cell), e.Err, hint)
 }
+
+func (e *CellError) Unwrap() error { return e.Err }
 
 // checkWidth lets a row differ from the header only in empty cells past the last column.
 func (t *textFile) checkWidth(cells []string) error {

@@ -191,14 +191,16 @@ func (t *textFile) describe(l *layout) {
 	}
 }
 
-// headerHoldsValues reports a header that could be a row with a bad cell. Numbers that count the columns are names.
+// headerHoldsValues reports a header that could be a row with a bad cell. Numbers that count the columns are
+// names, and so are words that could be numbers, such as "inf".
 func (l *layout) headerHoldsValues(na []string) bool {
-	values, _ := l.census(*l.header, na)
-	for column, name := range l.header.cells {
-		if name == strconv.Itoa(column) {
-			values--
+	header := row{cells: slices.Clone(l.header.cells)}
+	for column, name := range header.cells {
+		if name == strconv.Itoa(column) || !strings.ContainsAny(name, "0123456789") {
+			header.cells[column] = ""
 		}
 	}
+	values, _ := l.census(header, na)
 	return values > 0
 }
 

@@ -126,6 +126,7 @@ var readable = []struct {
 	{content: "My data\n1,2.5\n3,4\n", want: "0=1,3 1=2.5,4", note: `title "My data"`},
 	{content: "NA,NA\n1,2\n3,4\n", want: "0=NaN,1,3 1=NaN,2,4"},
 	{content: "?,2\n3,4\n", want: "?=3 2=4", note: "is read as names"},
+	{content: "plate,y\np4,1\np4.0,2\n", want: `plate="p4","p4.0" y=1,2`, note: "count as different values"},
 	{content: "x,note\n1,odd\n2,\n3,\n4,\n", want: `x=1,2,3,4 note="odd","","",""`},
 	{content: "1,\n3,4\n", want: "0=1,3 1=NaN,4"},
 	{content: "a,1\nb,2\n", want: `0="a","b" 1=1,2`},
@@ -273,4 +274,14 @@ func FuzzRead(f *testing.F) {
 			t.Fatalf("%d rows were written as %q and read back as %v, %v", table.Rows, written.String(), copied, err)
 		}
 	})
+}
+
+func TestNamesThatSpellNumbersRaiseNoDoubt(t *testing.T) {
+	f, table, err := load("t,inf,true\n1,2,3\n", Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := show(table); got != "t=1 inf=2 true=3" || len(f.Notes) > 0 {
+		t.Errorf("got %s, with the notes %q", got, f.Notes)
+	}
 }

@@ -2,11 +2,13 @@ package input
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/config"
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/graph/formula"
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/table"
 	"github.com/gradfit/gradfit/table/genome"
@@ -18,6 +20,7 @@ type source struct {
 	data         config.Data
 	needs        Needs
 	keepsMissing bool
+	takesPer     bool
 	offered      []int        // The spellings from which data.x is to be chosen.
 	carried      []int        // Those that were chosen to come along, values or none.
 	table        *table.Table // A column for each spelling, under that name.
@@ -69,6 +72,7 @@ func open(c *config.Config, n Needs, key, path string, stdin io.Reader) (*source
 		return nil, c.Errorf(key, "%w", err)
 	}
 	s := &source{plan: plan{file: file}, data: c.Data, needs: n, keepsMissing: n.KeepMissing && !c.Has("data.missing")}
+	s.takesPer = c.Model.Type == "custom"
 	s.weight, s.sigma = s.term(c.Data.Weight, asNumber), s.term(c.Data.Sigma, asNumber)
 	s.frequency, s.where = s.term(c.Data.Frequency, asNumber), s.term(c.Data.Where, asNumber)
 	s.others = s.labelColumns(n.Labels)
@@ -104,7 +108,7 @@ func (s *source) read() error {
 	}
 	read, err := s.file.Read(fields...)
 	if err != nil {
-		return err
+		return s.advised(err)
 	}
 	columns := make([]table.Column, len(s.spellings))
 	for i, spelling := range s.spellings {
@@ -113,6 +117,23 @@ func (s *source) read() error {
 	}
 	s.table = read.With(columns...)
 	return nil
+}
+
+// advised adds a way out to the fault of a column of text that is used as a number.
+func (s *source) advised(err error) error {
+	cell, ok := errors.AsType[*table.CellError](err)
+	if !ok || !slices.Contains(s.fields, table.Field{Name: cell.Column, Kind: table.Number}) {
+		return err
+	}
+	if found, _ := s.file.Find(cell.Column); found.Kind != table.Text {
+		return err
+	}
+	name := formula.Quote(cell.Column)
+	advice := fmt.Sprintf("if the column holds labels, compare it with one, as in %s == %q", name, cell.Cell)
+	if s.takesPer {
+		advice += ", or give a parameter a value for each level with per: " + cell.Column
+	}
+	return fmt.Errorf("%w; %s", err, advice)
 }
 
 // compile builds each formula of the data section once, to be bound to the rows of each group.

@@ -113,3 +113,13 @@ func TestConfigFaultsComeInOnePass(t *testing.T) {
 	err := tasktest.Refusal(t, "data:\n  path: a.csv\n  x: x\n  y: y\n  evry: 2\nmodel:\n  type: pwlr\n  gap: wide\n  kernel: rbf()\noptimizer: {type: adm}\n")
 	tasktest.Mentions(t, err.Error(), `fit.yaml:5:3: unknown key "data.evry"; did you mean "every"?`, "fit.yaml:8:8", "fit.yaml:9:3", "gp", `did you mean "adam"?`)
 }
+
+func TestTextThatIsUsedAsANumberSuggestsPer(t *testing.T) {
+	const config = "data: {path: %s, y: y}\nmodel: {type: custom, predict: a*site}\nparams: [a]"
+	labels := tasktest.WriteFile(t, "labels.csv", "site,y\nnorth,1\nsouth,2\nnorth,3\n")
+	tasktest.Mentions(t, tasktest.Refusal(t, fmt.Sprintf(config, labels)).Error(), `site == "north"`, "per: site")
+	stray := tasktest.WriteFile(t, "stray.csv", "site,y\n1,1\nlost,2\n3,3\n4,4\n5,5\n")
+	if err := tasktest.Refusal(t, fmt.Sprintf(config, stray)); strings.Contains(err.Error(), "per:") {
+		t.Errorf("one stray word is no level: %v", err)
+	}
+}
