@@ -27,6 +27,7 @@ type profiling struct {
 	at        inference.Evaluation
 	rise      float64 // Of the negative log likelihood, at an interval's end.
 	stdErrors func() ([]float64, error)
+	nudges    func() []float64
 	columns   [][]float64 // Of the covariance factor; nil if the ends cannot be solved for directly.
 
 	entry        graph.Assignment
@@ -49,6 +50,7 @@ func (f *Profile) begin(ctx context.Context, fit *Result, u *Uncertainty, level 
 		return nil, fmt.Errorf("optim: a profile needs least squares or a likelihood, not the theory %q", u.Theory)
 	}
 	w.stdErrors = sync.OnceValues(func() ([]float64, error) { return f.errors.StdErrors(&u.Normal, fit.Assignments()) })
+	w.nudges = sync.OnceValue(w.findNudges)
 	const mostDirect = 500 // Each step of the direct method is quadratic in the number of entries.
 	if len(fit.X) <= mostDirect && !slices.ContainsFunc(fit.Active, func(c ActiveConstraint) bool { return !c.Equality }) && inference.Nullity(&u.Normal) == 0 {
 		w.columns = inference.Columns(&u.Normal)
@@ -122,23 +124,6 @@ func (w *profiling) pressed(gradient []float64) bool {
 		}
 	}
 	return true
-}
-
-// refit is an inference.Refit.
-func (w *profiling) refit(from inference.ProfilePoint, target, stiffness float64) (inference.ProfilePoint, error) {
-	const mostSteps = 500 // From a start this near, more are needed only along a valley that has no end.
-	unit := w.rise * w.u.Dispersion
-	with := slices.Concat(w.with, objective.Assign(w.fit.Params, from.Values), []graph.Assignment{w.entry, w.target.To(graph.Const(target)), w.stiffness.To(graph.Const(stiffness * unit))})
-	fit, err := w.held().Fit(w.ctx, Options{NoSearch: true, AllowInfinite: true, MaxIterations: mostSteps}, with...)
-	if err = cmp.Or(err, w.ctx.Err()); err == nil {
-		err = w.run(fit.X, &w.at)
-	}
-	if err != nil {
-		return from, err
-	}
-	point := inference.ProfilePoint{Quantity: w.at.Quantity, Rise: (w.at.Loss - w.floor) / unit, Values: fit.X}
-	w.least = min(w.least, point.Rise)
-	return point, nil
 }
 
 // solve gives the values at which the profile has risen by a share of the interval's rise, or NaN for one that it cannot find directly.
@@ -216,57 +201,4 @@ func (w *profiling) interval(entry int) (Interval, error) {
 	}
 	const clearly = 0.01
 	return Interval{ends[0], ends[1], w.least < -clearly}, nil
-}
-
-// firstStep guesses the distance to an end. It is NaN for an entry that the data do not determine.
-func (w *profiling) firstStep(entry int, value float64) (float64, error) {
-	stdErrors, err := w.stdErrors()
-	if err != nil {
-		return 0, err
-	}
-	step := stdErrors[entry] * math.Sqrt(2*w.rise)
-	if step > objective.Negligible*math.Abs(value) && w.fit.Active == nil {
-		return step, nil
-	} else if !math.IsNaN(step) && w.fit.Active == nil { // Rounding would swamp the profile.
-		return 0, nil
-	}
-	// The entry is not determined, or else bounds or constraints hold it, wholly or in part.
-	if err := w.run(w.fit.X, &w.at); err != nil {
-		return 0, err
-	}
-	held := 0.0
-	for i, slope := range slices.Clone(w.at.QuantityGradient) {
-		if slope != 0 && w.u.Units[i] != 0 && math.IsNaN(step) {
-			return step, nil
-		} else if slope != 0 && w.u.Units[i] != 0 {
-			held = math.Hypot(held, slope*w.u.Units[i])
-		} else if slope != 0 {
-			held = math.Hypot(held, slope*w.reach(i))
-		}
-	}
-	if step > held {
-		return step, nil
-	}
-	return held, nil
-}
-
-// reach finds, within a factor of ten, how far one number must move alone for the loss to change as at an interval's end.
-func (w *profiling) reach(i int) float64 {
-	const decades = 40
-	x, distance := slices.Clone(w.fit.X), 1.0
-	isTooFar := func() bool {
-		for _, sign := range []float64{1, -1} { // One side may lie outside the domain.
-			if x[i] = w.fit.X[i] + sign*distance; w.run(x, &w.at) == nil && vec.Finite(w.at.Loss) {
-				return math.Abs(w.at.Loss-w.floor) > w.rise*w.u.Dispersion
-			}
-		}
-		return true
-	}
-	wasTooFar := isTooFar()
-	for range decades {
-		if distance *= map[bool]float64{true: 0.1, false: 10}[wasTooFar]; isTooFar() != wasTooFar {
-			return distance
-		}
-	}
-	return cmp.Or(math.Abs(w.fit.X[i]), 1)
 }

@@ -83,7 +83,11 @@ func (refit Refit) End(minimum ProfilePoint, step, limit float64) (float64, erro
 
 // crossing finds where the profile is 1 between two of its points, by the Illinois variant of regula falsi.
 func (refit Refit) crossing(inside, outside ProfilePoint, estimate float64) (float64, error) {
-	const mostSteps, tolerance = 40, 1e-5
+	const (
+		mostSteps = 40
+		tolerance = 1e-5 // Of the distance from the estimate.
+		near = 3e-3 // From this near to 1, one step of Newton's method is within the tolerance.
+	)
 	below, above, last := 1-inside.root(), outside.root()-1, 0
 	for range mostSteps {
 		share := below / (below + above)
@@ -104,8 +108,8 @@ func (refit Refit) crossing(inside, outside ProfilePoint, estimate float64) (flo
 		switch miss := next.root() - 1; {
 		case err != nil:
 			return math.NaN(), err
-		case math.Abs(miss) < tolerance:
-			return next.Quantity, nil
+		case math.Abs(miss) < near && math.Abs(2*miss/next.Slope) < 4*near*math.Abs(guess-estimate):
+			return next.Quantity - 2*miss*next.root()/next.Slope, nil
 		case miss < 0:
 			if inside, below = next, -miss; last < 0 {
 				above /= 2

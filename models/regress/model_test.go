@@ -88,21 +88,23 @@ func options() (all []option) {
 		option{"responses", func(m *regress.Model) { m.Y, m.Predict = "[y, twin]", "[a + rise, rise]" }},
 		option{"constraint", func(m *regress.Model) { m.Constraints = []string{"b*b <= 4"} }},
 		option{"ode", func(m *regress.Model) {
+			m.Series = "some"
 			m.ODE, m.Let[0].Formula = &regress.ODE{Time: "x", From: "0", States: []regress.State{{Name: "u", Initial: "0", Rate: "b"}}}, "u"
 		}},
 		option{"recur", func(m *regress.Model) {
-			m.Recur, m.Series, m.Let[0].Formula = []regress.Recurrence{{Name: "v", Initial: "b", Next: "(v + b)/2"}}, "g", "v*x"
+			m.Recur, m.Series, m.Let[0].Formula = []regress.Recurrence{{Name: "v", Initial: "b", Next: "(v + b)/2"}}, "some", "v*x"
 		}},
-		option{"random", func(m *regress.Model) { m.Random = map[string][]string{"b": {"many"}} }},
+		option{"random", func(m *regress.Model) { m.Random = map[string][]string{"b": {"some"}} }},
 		option{"std_errors", func(m *regress.Model) { m.StdErrors = new(false) }},
 		option{"level", func(m *regress.Model) { m.Level = 0.8 }},
 	)
 }
 
 func TestEveryPairOfOptionsWorksOrIsRefusedByName(t *testing.T) {
-	data := generated("x y twin w times g many", 200, func(random *rand.Rand, i int) []float64 {
+	data := generated("x y twin w times g many some", 200, func(random *rand.Rand, i int) []float64 {
 		x := random.Float64()
-		return []float64{x, 1 + 2*x + 0.05*random.NormFloat64(), 2*x + 0.05*random.NormFloat64(), 1 + random.Float64(), float64(1 + i%3), float64(i % 2), float64(i % 50)}
+		rise := (2 + 0.05*math.Sin(float64(i%10))) * x
+		return []float64{x, 1 + rise + 0.05*random.NormFloat64(), rise + 0.05*random.NormFloat64(), 1 + random.Float64(), float64(1 + i%3), float64(i % 2), float64(i % 50), float64(i % 10)}
 	})
 	all := options()
 	for i, first := range all {
@@ -129,7 +131,7 @@ func pairFault(t *testing.T, m regress.Model, data *table.Table, keys ...string)
 		return err.Error()
 	}
 	zero := []float64{0}
-	got := predict(t, f, table.Numbers("x", []float64{0.5}), table.Numbers("g", zero), table.Numbers("many", zero)).Columns[0].Values[0]
+	got := predict(t, f, table.Numbers("x", []float64{0.5}), table.Numbers("g", zero), table.Numbers("many", zero), table.Numbers("some", zero)).Columns[0].Values[0]
 	if !f.Result.Status.OK() || math.Abs(got-2) > 0.08 {
 		return fmt.Sprintf("%s; it predicts %g for 2", f.Result.Reason, got)
 	}
@@ -147,4 +149,25 @@ func TestAwkwardFormulasAreExplained(t *testing.T) {
 	mentions(t, f.Result.Reason, "the end of its range", "sigmoid(a + b*x)")
 	f = fit(t, regress.Model{Y: "y", Predict: "a + b*(x > at)", Params: starts(2.5, "a b at")}, small())
 	mentions(t, strings.Join(f.Warnings, "\n"), "only by steps in at")
+}
+
+// The default's cost over Wald's is what profiles add.
+func BenchmarkIntervals(b *testing.B) {
+	for _, shape := range [][2]int{{2000, 30}, {1, 300_000}, {1, 1_000_000}} {
+		data := generated("g x y", shape[0]*shape[1], func(random *rand.Rand, i int) []float64 {
+			x := 10 * random.Float64()
+			return []float64{float64(i / shape[1]), x, 3*math.Exp(-0.5*x) + 1 + 0.1*random.NormFloat64()}
+		})
+		data.Columns[0] = data.Columns[0].AsText()
+		for _, m := range []regress.Model{{}, {Intervals: regress.Wald}, {Loss: "huber"}, {Loss: "huber", StdErrors: new(false)}} {
+			m.Y, m.Predict, m.Params = "y", "a*exp(-k*x) + c", starts(1, "a k c")
+			b.Run(fmt.Sprint(shape, m.Loss, m.Intervals, m.StdErrors == nil), func(b *testing.B) {
+				for b.Loop() {
+					if groups, err := m.FitGroups(b.Context(), data, optim.Options{}, "g"); err != nil || groups[0].Err != nil {
+						b.Fatal(err, groups[0].Err)
+					}
+				}
+			})
+		}
+	}
 }

@@ -175,30 +175,46 @@ func (f *fitting) noticeable(param int, curvature inference.Linear) float64 {
 	return cmp.Or(floats.Norm(value.Data, math.Inf(1)), 1) / 10
 }
 
-// retryVanished fits again from above for any spread that has ended at 0, where the loss is always level in it.
+// retryVanished fits again from above for the spreads that have ended at about 0, where the loss is always level
+// in them. If that does no better, it makes them exactly 0.
 func (s *stages) retryVanished(starts []graph.Assignment) error {
-	const vanished, above = 1e-4, 0.2 // Shares of the first start.
-	var again []graph.Assignment
-	for _, start := range starts {
-		if first, _ := start.Value.Value(); s.result.Scalar(start.Target) < vanished*first.Scalar() {
-			again = append(again, start.Target.To(graph.Const(above*first.Scalar())))
+	const vanished, above, rounding = 1e-4, 0.2, 1e-9 // The first two are shares of the first start.
+	for _, share := range []float64{above, 0} {
+		var again []graph.Assignment
+		for _, start := range starts {
+			if first, _ := start.Value.Value(); s.valueOf(start.Target).Scalar() < vanished*first.Scalar() {
+				again = append(again, start.Target.To(graph.Const(share*first.Scalar())))
+			}
+		}
+		if again == nil || s.result.Status == optim.Interrupted {
+			return nil
+		}
+		before := s.result
+		s.from = slices.Clip(s.with)
+		for _, e := range s.free {
+			s.from = append(s.from, e.To(s.valueOf(e).Expr()))
+		}
+		if err := s.run(s.problem, again...); err != nil {
+			return err
+		}
+		if s.result.Loss > before.Loss+rounding*math.Abs(before.Loss) {
+			before.Evaluations, s.result = s.result.Evaluations, before
 		}
 	}
-	if again == nil || s.result.Status == optim.Interrupted {
-		return nil
-	}
-	first := s.result
-	s.from = slices.Clip(s.with)
-	for _, e := range s.free {
-		value, _ := first.Value(e)
-		s.from = append(s.from, e.To(value.Expr()))
-	}
-	const rounding = 1e-9
-	if err := s.run(s.problem, again...); err != nil || s.result.Loss < first.Loss-rounding*math.Abs(first.Loss) {
-		return err
-	}
-	first.Evaluations, s.result = s.result.Evaluations, first
 	return nil
+}
+
+// valueOf reads a free parameter, without the modes that the result would first find for any other expression.
+func (f *fitting) valueOf(e graph.Expr) graph.Array {
+	rest := f.result.X
+	for _, param := range f.result.Params {
+		if size := len(param.Start.Data); param.Expr != e {
+			rest = rest[size:]
+		} else {
+			return graph.Array{Shape: param.Start.Shape, Data: rest[:size]}
+		}
+	}
+	return graph.Array{}
 }
 
 // readEffects fills in the deviations.
