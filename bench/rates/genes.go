@@ -119,6 +119,10 @@ var kinds = []kind{
 	{"silent, almost empty", func(g *gene) { g.height, g.background = 0, 0.02 }},
 	{"still", func(g *gene) { g.shape = func(x, _ float64) float64 { return step(x, 30) } }},
 	{"still, a slope", func(g *gene) { messy(g); g.shape = func(x, _ float64) float64 { return math.Exp(-x / 20) } }},
+	{"step, speeds vary by 30%", func(g *gene) {
+		messy(g)
+		g.shape, g.times, g.length = blurred(func(front float64) float64 { return 0.3 * front }), []float64{5, 10, 20}, 150
+	}},
 }
 
 func (g gene) simulate(random *rand.Rand) (x graph.Expr, ys []graph.Expr) {

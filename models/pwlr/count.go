@@ -114,7 +114,7 @@ func (r *solver) compare(null, larger contender) (p float64) {
 	switch {
 	case math.IsNaN(n.variance):
 		return math.NaN()
-	case !(gain > null.resolution):
+	case !(gain > null.resolution) || r.spread == 0:
 		return 1
 	case n.posterior == nil:
 		variance, freedom := n.over(0)

@@ -140,3 +140,12 @@ func TestABandSurvivesJSON(t *testing.T) {
 		t.Errorf("got %v to %v, %v", lower, upper, err)
 	}
 }
+
+func TestReplicatesThatShareABatchAreNoEvidenceOfABreak(t *testing.T) {
+	found := share(t, 60, func(seed uint64) bool {
+		at, batches := bent(seed, 8, 0, 0)
+		_, own := simulate(seed, 48, 0.5, []float64{0, 1}, []float64{0, 0})
+		return len(fit(t, pwlr.Model{MaxSegments: 3}, slices.Repeat(at, 6), floats.AddTo(own, own, slices.Repeat(batches, 6))).Knots) > 2
+	})
+	near(t, "the share with a break", []float64{found}, 0.07, 0.05)
+}

@@ -114,6 +114,9 @@ func (r *solver) noiseOf(l linearised, parameters, covariates int) noise {
 		absorbed := max(parameters-covariates, 1)
 		floats.Scale(math.Sqrt(l.factor), series)
 		n.posterior, n.seriesFreedom = correlationOf(series, absorbed), float64(len(series)-absorbed)
+		if n.poolReplicates(series, r.observations()) {
+			return n
+		}
 	}
 	switch {
 	case r.family.Kind == family.LeastSquares && !r.Sigma.IsZero():
@@ -125,6 +128,20 @@ func (r *solver) noiseOf(l linearised, parameters, covariates int) noise {
 		}
 	}
 	return n
+}
+
+// poolReplicates counts the rows at each x as one if they share some of their noise, as a batch does.
+// That is the lack-of-fit F test. Exact copies of a row are a frequency, and no batch.
+func (n *noise) poolReplicates(series []float64, observations float64) bool {
+	const copies = 1e-9 // Of the squares between the x.
+	between, withinFreedom := floats.Dot(series, series), observations-float64(len(series))
+	within := n.variance*n.freedom - between
+	if n.seriesFreedom < 1 || withinFreedom < 1 || !(within > copies*between) ||
+		survival(between/(within/withinFreedom), int(n.seriesFreedom), withinFreedom) > pretestLevel {
+		return false
+	}
+	n.variance, n.freedom = between/n.seriesFreedom, n.seriesFreedom
+	return true
 }
 
 // pooled sums a column over the rows at each x, scaled to the variance of a row of weight 1.

@@ -65,16 +65,17 @@ func newFit(data *bins, s shape, rough sketch, curves []int) *fit {
 
 	// A blur is about a fifth of the distance. It grows not at all, or by diffusion, or with unequal
 	// speeds, which are the powers 0, 1/2 and 1. A plateau seldom sags by more than a factor of e.
-	f.priors = [shared]prior{logBlur: {typical + math.Log(0.2), 1}, growth: {0.3, 0.4}, bend: {0, 0.5 / farthest}}
+	f.priors = [shared]prior{logBlur: {typical + math.Log(0.2), 1}, growth: {0.4, 0.5}, bend: {0, 0.5 / farthest}}
 	beyond := 0.0
 	if s.form == ramp || s.form == cappedRamp { // Its foot is sharper, and lies about 30% beyond its split.
-		f.priors[logBlur].mean, f.priors[bend].sd, beyond = typical+math.Log(0.1), 1/farthest, 0.3*s.side
+		f.priors[logBlur], f.priors[bend].sd, beyond = prior{typical + math.Log(0.1), 0.7}, 1/farthest, 0.3*s.side
 	}
 	if f.sign < 0 { // The split of a ramp that rises from little lies low on it.
 		beyond = 1
 	}
 	if s.form == cappedRamp {
-		f.priors[bend], beyond = prior{typical + math.Log(0.4), 0.7}, 0.1
+		// It is for a front that keeps its width. One that spreads is a step, whose middle has the mean speed.
+		f.priors[bend], f.priors[growth], beyond = prior{typical + math.Log(0.4), 0.7}, prior{0, 0.15}, 0.1
 	}
 	for k, p := range f.priors {
 		f.common(f.params)[k] = p.mean

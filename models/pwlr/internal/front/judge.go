@@ -7,9 +7,9 @@ import (
 )
 
 // score ranks the shapes. A step that spreads as fast as it moves is a ramp in disguise, whose middle
-// has half the speed of its foot. Unequal speeds spread a real step far less, so the excess is charged for.
+// has half the speed of its foot. Unequal speeds spread a real step less, so the excess is charged for.
 func (f *fit) score() float64 {
-	const usual, deviation = 0.3, 0.15 // Of the blur's growth, over the distance moved.
+	const usual, deviation = 0.6, 0.2 // Of the blur's growth, over the distance moved. Speeds that vary by 30% give 0.8.
 	if !vec.Finite(f.deviance) {
 		return math.MaxFloat32
 	}

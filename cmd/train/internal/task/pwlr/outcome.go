@@ -223,6 +223,12 @@ func (f *fit) tables() (tables []report.Table) {
 				row[len(row)-1] = between(u.Breaks[j], f.place)
 			}
 		}
+		if u.Correlation > 0 {
+			t.Title += fmt.Sprintf(", allowing for a serial correlation of %.2f", u.Correlation)
+		}
+		if u.Dispersion != 1 && !math.IsNaN(u.Dispersion) {
+			t.Title += fmt.Sprintf(", with a dispersion of %.3g", u.Dispersion)
+		}
 		if t.Rows != nil {
 			tables = append(tables, t)
 		}
