@@ -102,7 +102,13 @@ func (m *Model) groupsOf(t *frame.Table) ([]frame.Group, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the model needs a column of text named %q", name)
 		}
-		by[i] = c
+		var known []string
+		for _, g := range m.Groups {
+			if i < len(g.Key) {
+				known = append(known, g.Key[i])
+			}
+		}
+		by[i] = c.Respelled(known)
 	}
 	return frame.Groups(t.Rows, by...), nil
 }

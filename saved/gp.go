@@ -114,7 +114,7 @@ func (g *GP) matrix(r *rows) (graph.Expr, error) {
 			columns = append(columns, graph.Vector(values))
 			continue
 		}
-		switch c, err := r.text(text); {
+		switch c, err := r.text(text, levels); {
 		case err != nil:
 			return graph.Expr{}, err
 		case j < len(inputs):
@@ -131,7 +131,7 @@ func (g *GP) knownLevels(r *rows) (func(row int) bool, error) {
 	var example error
 	isKnown := slices.Repeat([]bool{true}, r.n)
 	for _, name := range slices.Sorted(maps.Keys(g.BasisLevels)) {
-		c, err := r.text(name)
+		c, err := r.text(name, g.BasisLevels[name])
 		if err != nil {
 			return nil, err
 		}

@@ -96,7 +96,7 @@ func (p *PWLR) inputs(r *rows) (in pwlr.Rows, err error) {
 			}
 			continue
 		}
-		text, err := r.text(c.Formula)
+		text, err := r.text(c.Formula, c.Levels)
 		if err != nil {
 			return in, err
 		}
@@ -128,7 +128,7 @@ func (p *PWLR) inverse(r *rows, curve int) ([]Column, error) {
 
 // ownCurves keeps, of all the curves' answers, those of each row's own. A row of no curve has none.
 func (p *PWLR) ownCurves(r *rows, byCurve [][]Column) ([]Column, error) {
-	labels, err := r.text(p.CurveBy)
+	labels, err := r.text(p.CurveBy, p.Names)
 	if err != nil {
 		return nil, err
 	}

@@ -23,12 +23,13 @@ func newRows(m *Model, t *frame.Table, inverse bool) *rows {
 	return &rows{m, t, frame.NewScope(t), t.Rows, inverse}
 }
 
-func (r *rows) text(name string) (frame.Column, error) {
+// text reads a column of labels, of which the fit had the known ones.
+func (r *rows) text(name string, known []string) (frame.Column, error) {
 	c, err := r.table.Find(name, false)
 	if err != nil {
 		return c, fmt.Errorf("the model needs a column of text named %q", name)
 	}
-	return c.AsText(), nil
+	return c.Respelled(known), nil
 }
 
 // expr builds a formula over the columns and the given values.
@@ -81,7 +82,7 @@ func (r *rows) codes(name string, labels []string) ([]float64, error) {
 	for i, label := range labels {
 		places[label] = float64(i + 1)
 	}
-	c, err := r.text(name)
+	c, err := r.text(name, labels)
 	codes := make([]float64, len(c.Codes))
 	for i, code := range c.Codes {
 		codes[i] = places[c.Labels[code]] - 1

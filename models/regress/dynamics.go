@@ -89,7 +89,7 @@ func (s *scope) defineODE(t Terms, terms []Term, origins map[string]float64, opt
 	if t.ODE.From != "" {
 		options = append(slices.Clip(options), graph.From(s.build("ode.from", t.ODE.From)))
 	} else if times, err := time.Value(); origins != nil && err == nil && len(*s.faults) == before {
-		labels := seriesLabels(s.table, t.Series)
+		labels := seriesLabels(s.table, t.Series, slices.Collect(maps.Keys(origins)))
 		least := leastTimes(times.Data, labels)
 		maps.Copy(least, origins)
 		for row := range times.Data {
@@ -151,12 +151,12 @@ func (s *scope) borrowTerms(t Terms, byRow *scope) {
 }
 
 // seriesLabels gives each row's series. Without a column all rows are one.
-func seriesLabels(data *frame.Table, series string) func(row int) string {
+func seriesLabels(data *frame.Table, series string, known []string) func(row int) string {
 	c, err := data.Find(series, false)
 	if series == "" || err != nil {
 		return func(int) string { return "" }
 	}
-	c = c.AsText()
+	c = c.Respelled(known)
 	return func(row int) string { return c.Labels[c.Codes[row]] }
 }
 

@@ -103,7 +103,7 @@ func (p *Predictor) keepOrigins(f *fitting) error {
 	if err != nil {
 		return err
 	}
-	p.Origins = leastTimes(times.Data, seriesLabels(f.table, p.Series))
+	p.Origins = leastTimes(times.Data, seriesLabels(f.table, p.Series, nil))
 	if all := slices.Collect(maps.Values(p.Origins)); slices.Min(all) == slices.Max(all) {
 		p.ODE.From, p.Origins = strconv.FormatFloat(all[0], 'g', -1, 64), nil
 	}
