@@ -86,7 +86,7 @@ func (refit Refit) crossing(inside, outside ProfilePoint, estimate float64) (flo
 	const (
 		mostSteps = 40
 		tolerance = 1e-5 // Of the distance from the estimate.
-		near = 3e-3 // From this near to 1, one step of Newton's method is within the tolerance.
+		near      = 3e-3 // From this near to 1, one step of Newton's method is within the tolerance.
 	)
 	below, above, last := 1-inside.root(), outside.root()-1, 0
 	for range mostSteps {

@@ -99,10 +99,11 @@ func TestAKnownSigmaIsNotRescaled(t *testing.T) {
 		mass, first, second = mass+w, first+w*x, second+w*x*x
 	}
 	unscaled := 1 / math.Sqrt(second-first*first/mass)
+	rescaling := 0.17507965 / unscaled
 	for _, loss := range []string{"squared", "gaussian"} {
 		f := fit(t, regress.Model{Y: "y", Predict: line, Sigma: "1/sqrt(w)", Loss: loss}, small())
 		near(t, loss, 1e-6, append(numbers(f.Estimate("b")), f.ReducedChiSquared),
-			2.120496, unscaled, 2.120496-1.959964*unscaled, 2.120496+1.959964*unscaled, math.Pow(0.17507965/unscaled, 2))
+			2.120496, unscaled, 2.120496-1.959964*unscaled, 2.120496+1.959964*unscaled, rescaling*rescaling)
 	}
 }
 

@@ -78,7 +78,7 @@ func (s *stages) startFromPooled() error {
 		return err
 	}
 	s.next.AllowInfinite = s.opts.AllowInfinite
-	for i, e := range s.Model.Params {
+	for i, e := range s.Params {
 		if param, _ := e.Param(); param.NoStart {
 			value, err := s.result.Value(e)
 			if err != nil {

@@ -31,6 +31,8 @@ func TestFaultsNameTheirFields(t *testing.T) {
 		"row 4: sigma is 0":                                                           {Y: "y", Predict: line, Sigma: "times"},
 		"row 1: the weight is -1":                                                     {Y: "y", Predict: line, Weight: "-w"},
 		"row 2: k is 3, but the binomial loss needs a count":                          {Y: "k", Predict: logit, Loss: "binomial(w)"},
+		`params.a.random: a varies by "class" twice`:                                  {Y: "y", Predict: line, Per: map[string]string{"a": "class"}, Random: map[string][]string{"a": {"class"}}},
+		"correlated: correlated needs two":                                            {Y: "y", Predict: line, Random: map[string][]string{"a": {"class"}}, Correlated: true},
 		"a model needs predict":                                                       {},
 	} {
 		m.Params = starts(0, "a b")

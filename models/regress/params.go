@@ -13,7 +13,7 @@ import (
 
 // makeParams gives each parameter that has levels a value for every one.
 func (b *builder) makeParams() {
-	for _, e := range b.Model.Params {
+	for _, e := range b.Params {
 		given, _ := e.Param()
 		p, field := parameter{Expr: e, name: given.Name}, "params."+given.Name
 		if slices.Contains(b.table.Names(), p.name) {
@@ -58,7 +58,7 @@ func (b *builder) buildExtra() {
 
 // buildDerived builds the derived quantities, each of which may use the earlier ones.
 func (b *builder) buildDerived() {
-	for _, term := range b.Model.Derived {
+	for _, term := range b.Derived {
 		field := "derived." + term.Name
 		q := parameter{Expr: b.whole.build(field, term.Formula), name: term.Name}
 		for _, p := range b.params {

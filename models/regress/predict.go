@@ -102,7 +102,7 @@ func (p *Predictor) build(data *frame.Table, deviates bool) (means, free []graph
 	}
 	var faults faults
 	s := newScope(frame.NewScope(data), data, params, true, &faults)
-	for _, name := range p.Terms.names() { // New rows may have columns that the fitted ones had not.
+	for _, name := range p.names() { // New rows may have columns that the fitted ones had not.
 		delete(s.Values, name)
 	}
 	s.defineTerms(p.Terms, p.Origins)

@@ -156,7 +156,7 @@ func (b *builder) prepareFits() {
 			b.inUse = append(b.inUse, name)
 		}
 	}
-	b.predictedBy, b.summaries = b.Terms.neededBy(b.Predict), map[string]frame.Summaries{}
+	b.predictedBy, b.summaries = b.neededBy(b.Predict), map[string]frame.Summaries{}
 	for _, text := range append(b.predictedBy.formulas(), b.Predict) {
 		b.summaries[text], _ = frame.FindSummaries(text, b.byRow.Scope) // Each has been built.
 	}

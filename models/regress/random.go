@@ -43,13 +43,15 @@ func (b *builder) makeEffects() {
 		of string
 	}
 	earlier := map[string][]standard{} // By column.
-	for i := range b.Model.Params {
+	for i := range b.Params {
 		name, field := b.params[i].name, "params."+b.params[i].name+".random"
 		for k, column := range b.Random[name] {
-			switch given, _ := b.Model.Params[i].Param(); {
+			switch given, _ := b.Params[i].Param(); {
 			case b.levels[column] == nil:
 				b.faults.addf(field, "there is no column %q with a row in it%s", column, suggest.Hint(column, b.table.Names()))
 				continue
+			case len(b.levels[column]) == 1:
+				b.faults.addf(field, "column %q has only one level, which tells nothing of a spread", column)
 			case len(given.Start.Shape) > 0:
 				b.faults.addf(field, "a list cannot be random; give each of its entries a name")
 			case slices.Contains(b.Random[name][:k], column) || b.Per[name] == column:
@@ -249,7 +251,7 @@ func (f *fitting) readEffects() error {
 func (f *fitting) allowForLevels(u *optim.Uncertainty) {
 	for _, p := range f.params {
 		for _, e := range p.effects {
-			if levels := float64(max(len(e.levels), 2)); !u.LearnedScale || levels-1 < u.DegreesOfFreedom {
+			if levels := float64(len(e.levels)); !u.LearnedScale || levels-1 < u.DegreesOfFreedom {
 				u.Observations, u.DegreesOfFreedom, u.LearnedScale = levels, levels-1, true
 			}
 		}
