@@ -85,6 +85,10 @@ func (g *GP) predict(r *rows) ([]Column, error) {
 	if g.Level != 0 {
 		answers = append(answers, Column{Name: "lower_observed", Values: at.LowerObserved}, Column{Name: "upper_observed", Values: at.UpperObserved})
 	}
+	if g.Posterior.Likelihood != gp.Gaussian {
+		answers = append(slices.DeleteFunc(answers, func(c Column) bool { return c.Values == nil }), Column{Name: "response", Values: at.Response},
+			Column{Name: "response_lower", Values: at.ResponseLower}, Column{Name: "response_upper", Values: at.ResponseUpper})
+	}
 	extras, err := g.extras(x, r.model.Extras)
 	return append(answers, extras...), err
 }

@@ -4,6 +4,8 @@
 //	go run ./bench/gpstudy emulators   # functions with no noise
 //	go run ./bench/gpstudy solvers     # the automatic solver against the exact one
 //	go run ./bench/gpstudy -rows 1000000 large
+//	go run ./bench/gpstudy -fits 60 calibration   # classes, counts and heavy tails
+//	go run ./bench/gpstudy -rows 100000 likelihoods
 package main
 
 import (
@@ -28,15 +30,17 @@ import (
 
 var (
 	fits = flag.Int("fits", 200, "the number of data sets for each line of coverage")
-	rows = flag.Int("rows", 4000, "the number of rows, for solvers and large")
+	rows = flag.Int("rows", 4000, "the number of rows, for solvers, large and likelihoods")
 	seed = flag.Uint64("seed", 1, "fixes the data")
 )
 
 func main() {
 	flag.Parse()
-	study, ok := map[string]func(*rand.Rand){"coverage": coverage, "emulators": emulators, "solvers": solvers, "large": large}[flag.Arg(0)]
+	study, ok := map[string]func(*rand.Rand){
+		"coverage": coverage, "emulators": emulators, "solvers": solvers, "large": large, "calibration": calibration, "likelihoods": largeLikelihoods,
+	}[flag.Arg(0)]
 	if !ok {
-		log.Fatal("name a study: coverage, emulators, solvers or large")
+		log.Fatal("name a study: coverage, emulators, solvers, large, calibration or likelihoods")
 	}
 	study(rand.New(rand.NewPCG(*seed, 0)))
 }
@@ -196,13 +200,17 @@ func (s surface) report(random *rand.Rand, solvers ...gp.Solver) {
 	x, y := sample(random, *rows, s.columns, f, func() float64 { return s.noise * random.NormFloat64() })
 	at, truth := sample(random, 2000, s.columns, f, none)
 	for _, solver := range solvers {
-		began := time.Now()
-		post := fit(gp.Model{Kernel: s.kernel, Solver: solver}, x, y)
-		band, held := must(post.Intervals(at, graph.Expr{}, 0.95)), tally{}
-		held.add(band.Lower, band.Upper, truth)
-		fmt.Printf("%-17s %-5s → %-7s (%4d) %-9s error %.4f  coverage %s  %.1f s\n", s.name, cmp.Or(solver, "auto"), post.Solver, post.Neighbours+len(post.Inducing.Data)/s.columns,
-			post.Fit.Status, floats.Distance(band.Mean, truth, 2)/math.Sqrt(float64(len(truth))), held, time.Since(began).Seconds())
+		s.score(gp.Model{Kernel: s.kernel, Solver: solver}, x, y, at, truth)
 	}
+}
+
+func (s surface) score(m gp.Model, x graph.Expr, y []float64, at graph.Expr, truth []float64) {
+	began := time.Now()
+	post := fit(m, x, y)
+	band, held := must(post.Intervals(at, graph.Expr{}, 0.95)), tally{}
+	held.add(band.Lower, band.Upper, truth)
+	fmt.Printf("%-17s %-5s → %-7s (%4d) %-9s error %.4f  coverage %s  %.1f s\n", s.name, cmp.Or(m.Solver, "auto"), post.Solver, post.Neighbours+len(post.Inducing.Data)/s.columns,
+		post.Fit.Status, floats.Distance(band.Mean, truth, 2)/math.Sqrt(float64(len(truth))), held, time.Since(began).Seconds())
 }
 
 func solvers(random *rand.Rand) {

@@ -20,13 +20,21 @@ const (
 	exactRows         = 3000
 )
 
+// mostExactRows is less under a likelihood whose every evaluation takes several factorisations.
+func (t task) mostExactRows() int {
+	if t.Likelihood != Gaussian {
+		return exactRows / 3
+	}
+	return exactRows
+}
+
 // plainChoice is the solver, where one is exact and quick. Otherwise it is Auto.
 func (t task) plainChoice() Solver {
 	n, fits := t.rows.count(), t.checkExact() == nil
 	switch {
 	case t.isSeries() && !t.hasPeriodic() && (!fits || n > exactSeriesRows && !t.isNoiseless()):
 		return StateSpace
-	case fits && (n <= exactPeriodicRows || n <= exactRows && !t.isSeries()):
+	case fits && (n <= exactPeriodicRows || n <= t.mostExactRows() && !t.isSeries()):
 		return Exact
 	case t.checkPairwise() == nil:
 		return Auto
@@ -45,10 +53,10 @@ func (f *fitter) learnAuto(t task) (task, error) {
 	if t.suitsStateSpace(f.starts[0]) {
 		return f.learnSeries(t)
 	}
-	if fits && (t.rows.count() <= exactRows || !f.isQuasiNewton()) {
+	if fits && (t.rows.count() <= t.mostExactRows() || !f.isQuasiNewton()) {
 		return f.learnExact(t)
 	}
-	pilot, err := f.pilot(t)
+	gaussian, pilot, err := f.pilot(t)
 	if fits && isNumerical(err) {
 		return f.learnExact(t)
 	} else if err != nil {
@@ -61,7 +69,13 @@ func (f *fitter) learnAuto(t task) (task, error) {
 	if f.ctx.Err() != nil {
 		return f.finishVecchia(ordered)
 	}
-	candidates, err := f.validate(ordered, pilot)
+	trial := ordered
+	if t.Likelihood != Gaussian {
+		if trial, err = gaussian.inMaxMinOrder(f.starts[0]); err != nil {
+			return t, err
+		}
+	}
+	candidates, err := f.validate(trial, pilot)
 	if err != nil {
 		return t, err
 	}
@@ -92,13 +106,15 @@ func (t task) suitsStateSpace(at start) bool {
 func (f *fitter) finishSparse(t task) (task, error) {
 	const work, leastRows = 4e9, 5000 // Rows × points², for each step.
 	m := float64(t.solver.(sparse).points.Shape().Rows())
-	some, err := t.subset(max(int(min(work/(m*m), 4*learningRows)), leastRows), f.random)
+	rows := min(work/(m*m), 4*learningRows)
+	if t.Likelihood != Gaussian {
+		rows /= 4
+	}
+	some, err := t.subset(max(int(rows), leastRows), f.random)
 	if err != nil {
 		return t, err
 	}
-	if some.rows.count() < t.rows.count() {
-		t.note("the hyperparameters were learned from %d of the rows; the likelihood and the predictions use them all", some.rows.count())
-	}
+	t.noteSubset(some)
 	return t, f.descend(some)
 }
 

@@ -43,6 +43,9 @@ func (t task) checkNoise() error {
 			return fmt.Errorf("gp: the noise is %g%s; it is a variance, so it must be finite and not negative", v, where)
 		}
 	}
+	if t.Likelihood == StudentT && t.isNoiseless() {
+		return errors.New("gp: the student_t likelihood needs noise above 0")
+	}
 	return t.checkRepeats(noise.Data)
 }
 

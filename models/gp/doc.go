@@ -10,6 +10,8 @@
 // The [Posterior] then predicts, with the uncertainty in β included, and on few rows that in the
 // hyperparameters.
 //
+// Classes, counts and heavy-tailed noise are fitted by the Laplace approximation; see [Likelihood].
+//
 // Four solvers share one likelihood. [Exact] factorises the covariance of all rows, [StateSpace] takes
 // linear time for Matérn and periodic kernels of one column, [Sparse] summarises any number of rows
 // at inducing points, and [Vecchia] conditions each row on its neighbours. [Auto] chooses among them.

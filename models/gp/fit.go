@@ -17,6 +17,7 @@ const (
 	distinctGain = 0.05 // Tells two optima apart.
 	roughGain    = 1e-3 // Ends a polish, which only has to rank its start.
 	finalGain    = 1e-9 // Ends the fit to a few rows. Rounding grows with the rows, and so must this.
+	iteratedGain = 1e-7 // The same, for a loss that is itself found by iteration.
 )
 
 type start = []graph.Assignment
@@ -66,13 +67,20 @@ func (f *fitter) fit(t task) (*Posterior, error) {
 	if err != nil {
 		return nil, err
 	}
-	post, err := t.posterior(optim.Chain(f.stages...))
+	fit, gaussian := optim.Chain(f.stages...), t
+	if t.Likelihood != Gaussian {
+		if gaussian, err = t.atMode(fit.Assignments()); err != nil {
+			return nil, err
+		}
+	}
+	post, err := gaussian.posterior(fit)
 	if err != nil {
 		return nil, err
 	}
-	if post.objective = f.final; t.needsAveraging(post) {
-		o, fit, random := f.final, post.Fit, rand.New(rand.NewPCG(f.opts.Seed, 1))
-		post.draws = sync.OnceValues(func() (*draws, error) { return o.drawHyperparameters(fit, random) })
+	post.objective, post.Likelihood, post.DegreesOfFreedom = f.final, t.Likelihood, t.DegreesOfFreedom
+	if t.needsAveraging(post) { // Under a link, the draws hold the pseudo-observations as they are.
+		random := rand.New(rand.NewPCG(f.opts.Seed, 1))
+		post.draws = sync.OnceValues(func() (*draws, error) { return gaussian.drawHyperparameters(fit, random) })
 	}
 	return post, nil
 }
@@ -97,6 +105,9 @@ func (f *fitter) descend(t task) error {
 		opts.Restarts = 0 // They have widened the search.
 	}
 	gain := finalGain * math.Pow(1+float64(t.rows.count())/1000, 2)
+	if t.Likelihood != Gaussian {
+		gain *= iteratedGain / finalGain
+	}
 	if t.sampled > 0 && t.sampled < 1 {
 		gain = max(gain, roughGain/t.sampled) // The sampling error is far larger.
 	}

@@ -15,11 +15,13 @@ import (
 // Intervals describe the noise-free function at some points, and a new observation at each.
 type Intervals struct {
 	Mean, SD, Lower, Upper                   []float64
-	SDObserved, LowerObserved, UpperObserved []float64
+	SDObserved, LowerObserved, UpperObserved []float64 // Nil under Bernoulli and Poisson.
+	// Response is the expected y: a probability, a mean count, or else Mean. The others are the function's interval on that scale.
+	Response, ResponseLower, ResponseUpper []float64
 }
 
 // Intervals predicts at the rows of x, with intervals of a level such as 0.95. The noise is the variance of
-// a new observation, one number or one for each row. Left out, it is p.Noise.
+// a new observation, or under StudentT its squared scale: one number or one for each row. Left out, it is p.Noise.
 func (p *Posterior) Intervals(x, noise graph.Expr, level float64) (*Intervals, error) {
 	z, err := normalQuantile(level)
 	if err != nil {
@@ -34,12 +36,23 @@ func (p *Posterior) Intervals(x, noise graph.Expr, level float64) (*Intervals, e
 		d, _ := p.draws() // Predict has had them.
 		noise = noise.Times(d.meanNoise() / p.Noise)
 	}
-	m, sd, observed := graph.Vector(mean), graph.Sqrt(graph.Vector(variance)), graph.Sqrt(graph.Vector(variance).Add(noise))
-	v, err := graph.EvalAll([]graph.Expr{sd, m.Sub(sd.Times(z)), m.Add(sd.Times(z)), observed, m.Sub(observed.Times(z)), m.Add(observed.Times(z))})
+	spread, quantile := 1.0, z // Of the noise: its variance over its squared scale, and the end of its interval.
+	if df := p.DegreesOfFreedom; p.Likelihood == StudentT {
+		spread, quantile = df/(df-2), distuv.StudentsT{Sigma: 1, Nu: df}.Quantile((1+level)/2)
+	}
+	m, v, link := graph.Vector(mean), graph.Vector(variance), p.Likelihood.family().Link
+	sd, half := graph.Sqrt(v), graph.Sqrt(v.Times(z*z).Add(noise.Times(quantile*quantile)))
+	lower, upper := m.Sub(sd.Times(z)), m.Add(sd.Times(z))
+	a, err := graph.EvalAll([]graph.Expr{
+		sd, lower, upper, graph.Sqrt(v.Add(noise.Times(spread))), m.Sub(half), m.Add(half), p.Likelihood.response(m, sd), link.Mean(lower), link.Mean(upper),
+	})
 	if err != nil {
 		return nil, fmt.Errorf("gp: the noise: %w", err)
 	}
-	return &Intervals{mean, v[0].Data, v[1].Data, v[2].Data, v[3].Data, v[4].Data, v[5].Data}, nil
+	if !p.Likelihood.hasNoise() {
+		clear(a[3:6])
+	}
+	return &Intervals{mean, a[0].Data, a[1].Data, a[2].Data, a[3].Data, a[4].Data, a[5].Data, a[6].Data, a[7].Data, a[8].Data}, nil
 }
 
 // normalQuantile is the half-width of a standard normal's central interval.

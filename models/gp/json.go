@@ -83,7 +83,7 @@ func (p *Posterior) UnmarshalJSON(text []byte) (err error) {
 
 // consistent checks what code here indexes. The graph checks the shapes of the rest.
 func (s savedPosterior) consistent() bool {
-	if s.Trend == nil || methods[s.Solver].restore == nil {
+	if s.Trend == nil || methods[s.Solver].restore == nil || distributions[s.Likelihood].name == "" || s.Likelihood == StudentT && !(s.DegreesOfFreedom > 2) {
 		return false
 	}
 	has := func(a graph.Array, rows, cols int) bool {

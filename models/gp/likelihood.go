@@ -63,8 +63,18 @@ func (t *trend) integrate(r reduced) (loss, misfit graph.Expr) {
 }
 
 func (t task) loss() graph.Expr {
-	loss, _ := t.trend.integrate(t.solver.likelihood(t.system()))
-	return t.withPenalties(loss)
+	loss, _ := t.lossAndMisfit()
+	return loss
+}
+
+// lossAndMisfit also gives the quadratic form in the loss, or 0 if the likelihood has none.
+func (t task) lossAndMisfit() (loss, misfit graph.Expr) {
+	if t.Likelihood != Gaussian {
+		loss, _ = t.newLaplace().solve()
+		return t.withPenalties(loss), graph.Const(0)
+	}
+	loss, misfit = t.trend.integrate(t.solver.likelihood(t.system()))
+	return t.withPenalties(loss), misfit
 }
 
 // withPenalties adds the prior. It also makes the loss infinite where a formula gives some row a negative noise,

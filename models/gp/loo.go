@@ -5,18 +5,23 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat/distuv"
+
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/vec"
 )
 
 // LeaveOneOut predicts each noisy row from all the others. The hyperparameters are held, and
 // the coefficients estimated afresh.
 type LeaveOneOut struct {
 	// Mean and Variance are NaN for a row of weight 0, or one that a coefficient needs to itself.
+	// Under a likelihood that is not Gaussian they are the function's, without noise.
 	Mean, Variance []float64
 
 	RMSE       float64 // The root mean square error.
 	LogDensity float64 // The sum of the rows' log predictive densities.
-	Coverage   float64 // The share of rows inside their 95% intervals.
+	Coverage   float64 // The share of rows inside their 95% intervals. It is NaN unless the likelihood is Gaussian.
 }
 
 // LeaveOneOut costs about one step of the fit.
@@ -54,5 +59,78 @@ func (p *Posterior) LeaveOneOut() (*LeaveOneOut, error) {
 		}
 	}
 	loo.RMSE, loo.Coverage = math.Sqrt(loo.RMSE/count), loo.Coverage/count
-	return loo, nil
+	if p.Likelihood != Gaussian {
+		err = p.scoreObservations(loo)
+	}
+	return loo, err
+}
+
+// scoreObservations turns the predictions of pseudo-observations into those of the function, and scores y under them.
+func (p *Posterior) scoreObservations(loo *LeaveOneOut) error {
+	r := p.rows
+	for i, row := range r.index {
+		loo.Variance[row] = max(loo.Variance[row]-p.Noise/r.Weights[i], 0)
+	}
+	mean, sd := graph.Vector(vec.Take(loo.Mean, r.index)), graph.Sqrt(graph.Vector(vec.Take(loo.Variance, r.index)))
+	node, counts := graph.Vector([]float64{0}), graph.Vector(slices.Repeat([]float64{1}, r.count()))
+	losses := graph.Gradient(p.Likelihood.lossOf(mean.Add(sd.Mul(node.At(0))), r, r.noise.Expr(), p.DegreesOfFreedom, counts), counts)[0]
+	program, err := graph.Compile([]graph.Expr{node}, losses, p.Likelihood.response(mean, sd))
+	if err != nil {
+		return err
+	}
+	binding, err := program.Bind()
+	nodes, weights := normalNodes()
+	densities := slices.Repeat([]float64{math.Inf(-1)}, r.count()) // Their logarithms.
+	for k := 0; k < len(nodes) && err == nil; k++ {
+		err = binding.Run(nodes[k : k+1])
+		for i, loss := range binding.Output(0).Data {
+			densities[i] = floats.LogSumExp([]float64{densities[i], math.Log(weights[k]) - loss})
+		}
+	}
+	if err != nil {
+		return err
+	}
+	squares, count := 0.0, 0.0
+	loo.LogDensity, loo.Coverage = 0, math.NaN()
+	for i, expected := range binding.Output(1).Data {
+		if miss := r.observed[i] - expected; !math.IsNaN(miss) {
+			loo.LogDensity, squares, count = loo.LogDensity+densities[i], squares+miss*miss, count+1
+		}
+	}
+	loo.RMSE = math.Sqrt(squares / count)
+	return nil
+}
+
+// Outliers lists the rows, counting from 0 and worst first, whose leave-one-out errors normal noise would not give: it
+// gives any in about one data set in a thousand. Outliers inflate the fitted noise, so the errors are set against their median.
+// It costs about one step of the fit, and finds none under another likelihood or without noise.
+func (p *Posterior) Outliers() ([]int, error) {
+	const (
+		falseAlarms = 1e-3
+		leastError  = 3.0    // In the model's own deviations. A smaller one does no harm.
+		normalMAD   = 0.6745 // The median size of a standard normal.
+		efficiency  = 0.37   // Of the median as an estimate of the deviation, which sets its degrees of freedom.
+	)
+	if p.Likelihood != Gaussian || p.Noise == 0 {
+		return nil, nil
+	}
+	loo, err := p.LeaveOneOut()
+	if err != nil {
+		return nil, err
+	}
+	var rows []int
+	var sizes []float64
+	for i, row := range p.rows.index {
+		if size := math.Abs(p.rows.y[i]-loo.Mean[row]) / math.Sqrt(loo.Variance[row]); !math.IsNaN(size) {
+			rows, sizes = append(rows, row), append(sizes, size)
+		}
+	}
+	n, order := float64(len(sizes)), ranking(sizes)
+	if n == 0 {
+		return nil, nil
+	}
+	limit := sizes[order[len(order)/2]] / normalMAD * -distuv.StudentsT{Sigma: 1, Nu: efficiency * n}.Quantile(falseAlarms/2/n)
+	order = slices.DeleteFunc(order, func(i int) bool { return sizes[i] <= max(limit, leastError) })
+	slices.Reverse(order)
+	return vec.Take(rows, order), nil
 }

@@ -13,11 +13,11 @@ import (
 )
 
 // needsAveraging holds where the doubt about the hyperparameters matters. Its share of a prediction's variance
-// is about their number over that of the rows.
+// is about their number over that of the rows, and more for classes and counts, whose rows say less.
 func (t task) needsAveraging(p *Posterior) bool {
 	const rowsPerParameter, mostRows, mostParameters = 40, 500, 32
 	n, count := t.rows.count(), len(p.Fit.X)
-	if t.PlugIn || !p.Fit.Status.OK() || p.Fit.Status == optim.Evaluated || n >= rowsPerParameter*count || n > mostRows || count > mostParameters {
+	if t.PlugIn || t.Likelihood == StudentT || !p.Fit.Status.OK() || p.Fit.Status == optim.Evaluated || n >= rowsPerParameter*count && t.Likelihood == Gaussian || n > mostRows || count > mostParameters {
 		return false
 	}
 	if t.Solver == StateSpace { // The draws are solved exactly, and a filter can go where that is singular.
@@ -28,15 +28,14 @@ func (t task) needsAveraging(p *Posterior) bool {
 }
 
 // drawHyperparameters samples their posterior by Metropolis steps, one parameter at a time, from the estimate.
-func (o objective) drawHyperparameters(fit *optim.Result, random *rand.Rand) (*draws, error) {
+func (t task) drawHyperparameters(fit *optim.Result, random *rand.Rand) (*draws, error) {
 	const count, warmUp, thinning = 32, 12, 2 // The last two count sweeps over the parameters.
-	t := o.task
 	d := &draws{Weights: slices.Clone(t.rows.Weights), NoiseSize: t.rowNoise().Shape().Size()}
 	meanings := append(d.parametrise(t.Kernel, t.rows.X), t.rowNoise())
 	for i := range meanings {
 		meanings[i] = meanings[i].Flatten()
 	}
-	binding, err := bindAt(fit, o.loss, graph.Concat(meanings...))
+	binding, err := bindAt(fit, t.loss(), graph.Concat(meanings...))
 	if err != nil {
 		return nil, err
 	}

@@ -24,12 +24,17 @@ type Model struct {
 	// Weights divide the noise on each row. Rows of weight 0 are left out.
 	Weights graph.Expr
 
+	// Likelihood is the distribution of y. Under Bernoulli and Poisson there is no Noise, and Weights count each row
+	// so many times. Under StudentT, Noise is the square of the scale, and DegreesOfFreedom is 4 if left out.
+	Likelihood       Likelihood
+	DegreesOfFreedom float64
+
 	Basis Basis // Nil means [Constant].
 	// Covariates counts the last columns of x that join the basis as they are. Neither
 	// Kernel nor Basis sees them.
 	Covariates int
 	// BasisMean and BasisVariance give the coefficients a Gaussian prior. Each has one number, or one
-	// for each basis function. Without a variance the prior is vague.
+	// for each basis function. Without a variance the prior is vague, or under Bernoulli weak.
 	BasisMean, BasisVariance []float64
 
 	// Search lists parameters whose starts are to be chosen from the data, like those left
@@ -39,7 +44,8 @@ type Model struct {
 	Prior graph.Expr
 
 	// PlugIn takes the fitted hyperparameters as known. Otherwise, with fewer than 40 rows for each of them and
-	// at most 500 rows, variances are averaged over their posterior.
+	// at most 500 rows, variances are averaged over their posterior. Under Bernoulli and Poisson the second limit
+	// alone applies, and under StudentT they never are.
 	PlugIn bool
 
 	Solver Solver
@@ -74,6 +80,8 @@ func (m Model) Fit(ctx context.Context, x, y graph.Expr, opts optim.Options) (*P
 		switch post, err = f.fit(t); {
 		case err == nil && post.Fit.Status != optim.Stalled:
 			return post, nil
+		case errors.Is(err, errNoMode):
+			return nil, errNoMode
 		case err != nil && !isNumerical(err):
 			return nil, err
 		case err != nil:
@@ -153,7 +161,14 @@ func (m Model) newTask(x, y graph.Expr) (t task, err error) {
 	if len(m.labels) > 0 {
 		t.Kernel = covariance.Reading(t.Kernel, t.trend.measured())
 	}
-	t.columns, t.level = t.rows.columnScales(), t.rows.level()
+	t.columns, t.level = t.rows.columnScales(), max(t.rows.level(), distributions[m.Likelihood].level)
+	if m.Likelihood == StudentT && m.DegreesOfFreedom == 0 {
+		df, _ := m.Likelihood.family().DF.Value() // It is a constant.
+		t.DegreesOfFreedom = df.Scalar()
+	}
+	if !m.Likelihood.hasNoise() {
+		t.Noise = graph.Const(1)
+	}
 	return t, t.checkKernel()
 }
 

@@ -32,6 +32,11 @@ type Posterior struct {
 	Beta         []float64 `json:"beta"`
 	BetaVariance []float64 `json:"beta_var"`
 
+	// Under any Likelihood but Gaussian, the posterior is the Laplace approximation, and so is LogMarginalLikelihood.
+	// Noise is then as in [Model], or 1 where there is none.
+	Likelihood       Likelihood `json:"likelihood,omitzero"`
+	DegreesOfFreedom float64    `json:"degrees_of_freedom,omitzero"`
+
 	Solver     Solver      `json:"solver"`
 	Inducing   graph.Array `json:"inducing,omitzero"`   // The sparse solver's points.
 	Neighbours int         `json:"neighbours,omitzero"` // The Vecchia solver's number.

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/vec"
 )
@@ -16,7 +18,10 @@ type rows struct {
 	Columns graph.Array `json:"columns"`           // The trend's features, and then y less its least-squares fit.
 	Weights []float64   `json:"weights,omitempty"` // Nil means 1.
 
-	y     []float64
+	// Under a likelihood that is not Gaussian, y is on the function's scale, and the next two hold what was given.
+	y, observed, givenWeights []float64
+	noise                     graph.Array // The likelihood's own, once the rows hold pseudo-observations. It is not reordered.
+
 	index []int // Where each was among the rows given.
 	given int   // How many those were.
 }
@@ -36,6 +41,15 @@ func (m Model) read(x, y graph.Expr) (r rows, _ *trend, err error) {
 		if r, err = r.weighted(m.Weights); err != nil {
 			return r, nil, err
 		}
+	}
+	if m.Likelihood != Gaussian {
+		r.observed, r.givenWeights, r.y = r.y, r.Weights, make([]float64, len(r.y))
+	}
+	if err := m.checkLikelihood(r); err != nil {
+		return r, nil, err
+	}
+	for i, y := range r.observed {
+		r.y[i] = distributions[m.Likelihood].first(y)
 	}
 	t, columns, err := m.newTrend(r.X, r.y)
 	if err != nil {
@@ -92,9 +106,15 @@ func (r rows) count() int { return r.X.Shape.Rows() }
 
 func (r rows) residuals() []float64 { return column(r.Columns, r.Columns.Shape.Cols()-1) }
 
+// offsets are the part of y that was taken out of Columns.
+func (r rows) offsets() []float64 {
+	return floats.SubTo(make([]float64, r.count()), r.y, r.residuals())
+}
+
 func (r rows) take(which []int) rows {
 	r.X, r.Columns = takeRows(r.X, which), takeRows(r.Columns, which)
 	r.Weights, r.y, r.index = vec.Take(r.Weights, which), vec.Take(r.y, which), vec.Take(r.index, which)
+	r.observed, r.givenWeights = vec.Take(r.observed, which), vec.Take(r.givenWeights, which)
 	return r
 }
 

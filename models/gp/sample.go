@@ -31,7 +31,7 @@ func (m Model) SamplePrior(x graph.Expr, count int, seed uint64) ([][]float64, e
 	if m.BasisVariance == nil {
 		m.Basis = None
 	}
-	m.Weights = graph.Expr{}
+	m.Weights, m.Likelihood, m.DegreesOfFreedom = graph.Expr{}, Gaussian, 0
 	t, err := m.newTask(x, graph.Vector(make([]float64, points.Shape.Rows())))
 	if err != nil {
 		return nil, err

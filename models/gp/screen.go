@@ -40,7 +40,7 @@ func (s *screener) Screen(ctx context.Context, points []point) ([]float64, error
 		return nil, err
 	}
 	losses[0], _ = s.evaluate(0, points[0])
-	isProportional := math.Abs(losses[0]-expected) < rounding*math.Abs(before-expected)
+	isProportional := math.Abs(losses[0]-expected) <= rounding*math.Abs(before-expected)
 	parallel.Run(len(s.bindings), len(points)-1, func(worker, i int) {
 		if ctx.Err() != nil || errs[worker] != nil {
 			return

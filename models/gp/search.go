@@ -27,8 +27,7 @@ func (f *fitter) search(t task) error {
 	if err != nil {
 		return err
 	}
-	loss, misfit := small.trend.integrate(small.solver.likelihood(small.system()))
-	loss = small.withPenalties(loss)
+	loss, misfit := small.lossAndMisfit()
 	s := &space{fitter: f, objective: objective{small, loss, optim.NewProblem(loss)}}
 	if s.screener, err = newScreener(small, loss, misfit); err != nil {
 		return err
@@ -86,7 +85,7 @@ func (s *screener) screensDensely() bool {
 	for _, param := range s.params {
 		entries += len(param.Start.Data)
 	}
-	return entries <= mostEntries && s.task.rows.count() <= mostRows && !s.task.hasPeriodic()
+	return entries <= mostEntries && s.task.rows.count() <= mostRows && !s.task.hasPeriodic() && s.task.Likelihood == Gaussian
 }
 
 // A point of the search has the unknowns, and the other parameters as some polish left them.

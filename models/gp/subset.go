@@ -36,7 +36,17 @@ func (t task) subset(count int, random *rand.Rand) (_ task, err error) {
 		return t, nil
 	}
 	t.rows = t.rows.take(atAllScales(t.rows.X, count, random))
-	stand := Model{Basis: None}
+	if size := t.trend.size(); t.Likelihood != Gaussian && size > 1 { // Least squares is a poor fit then, so try to keep the basis.
+		features, err := firstColumns(t.rows.Columns.Expr(), size).Value()
+		if err != nil {
+			return t, err
+		}
+		if trend, columns, err := (Model{Basis: None, Covariates: size, Likelihood: t.Likelihood}).newTrend(features, t.rows.residuals()); err == nil {
+			t.trend, t.rows.Columns = trend, columns
+			return t, nil
+		}
+	}
+	stand := Model{Basis: None, Likelihood: t.Likelihood}
 	if t.trend.size() > 0 {
 		stand.Basis = Constant
 	}
@@ -71,4 +81,10 @@ func atAllScales(x graph.Array, count int, random *rand.Rand) []int {
 	}
 	slices.Sort(chosen)
 	return slices.Compact(chosen)
+}
+
+func (t *task) noteSubset(some task) {
+	if some.rows.count() < t.rows.count() {
+		t.note("the hyperparameters were learned from %d of the rows; the likelihood and the predictions use them all", some.rows.count())
+	}
 }

@@ -103,8 +103,23 @@ func (m Model) newTrend(x graph.Array, y []float64) (t *trend, columns graph.Arr
 			return nil, columns, err
 		}
 	}
-	columns, err = restate(functions, graph.Vector(y)).Value()
+	if columns, err = restate(functions, graph.Vector(y)).Value(); err == nil && prior.Data == nil && m.Likelihood == Bernoulli {
+		t.setWeakPrior(columns)
+	}
 	return t, columns, err
+}
+
+// setWeakPrior replaces the vague prior by one that lets each feature move the log odds by about 10. Under a vague one,
+// the likelihood of classes rises for ever with the kernel's variance, as more offsets then fit them.
+func (t *trend) setWeakPrior(columns graph.Array) {
+	const variance = 10 * 10
+	n := float64(columns.Shape.Rows())
+	t.PriorGram, t.constant = newMatrix(t.size()+1, t.size()+1), n*math.Log(2*math.Pi)
+	for j := range t.size() {
+		feature := column(columns, j)
+		precision := floats.Dot(feature, feature) / n / variance
+		t.PriorGram.Row(j)[j], t.constant = precision, t.constant-math.Log(precision)
+	}
 }
 
 // priorRows writes a Gaussian prior as one more observation of each coefficient, with unit

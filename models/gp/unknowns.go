@@ -62,11 +62,15 @@ const (
 	// one that does not matter from running away. A smooth kernel trades variance for lengthscale at a high
 	// power, so variances go farther.
 	reach, varianceReach = 1e6, 1e10
+	// linkReach is that of a variance under a link. Classes that a curve separates would take it to infinity.
+	linkReach = 1e4
 	// pureSine is the lengthscale at which a periodic kernel has no harmonic to speak of. A fit to a sine would
 	// otherwise raise it and the variance together, until rounding stopped it.
 	pureSine = 300
 	// smallestTerm is the least share of y's variance that a term of a sum starts with.
 	smallestTerm = 1e-3
+	// unscaledRange is how far below y's variance a kernel's starts, where it has no closed form.
+	unscaledRange = 30
 	// The noise starts above the first share of y's variance, and stays above the second. Far below that,
 	// rounding swamps the likelihood.
 	leastNoiseStart, noiseFloor = 1e-4, 1e-8
@@ -103,6 +107,8 @@ func (t *task) complete() error {
 		upper := bounds.high * beyond
 		if slot.Type == "periodic" && slot.Argument == covariance.Lengthscale && !u.isVector && !slot.LaterFactor {
 			upper = pureSine
+		} else if u.isVariance() && !t.Likelihood.hasNoise() {
+			upper = bounds.high * linkReach
 		}
 		return t.addUnknown(slot.Name, u, graph.Bounds(bounds.low/beyond, upper))
 	})
@@ -135,10 +141,14 @@ func (t *task) spansOf(slot covariance.Slot) ([]span, error) {
 	switch slot.Argument {
 	case covariance.Variance:
 		unit, err := t.unitVariance(slot)
-		if len(t.forms) > 1 {
-			return []span{{low: smallestTerm * t.level / unit, high: t.level / unit}}, err
+		s := span{low: t.level / unit, high: t.level / unit}
+		if t.Likelihood != Gaussian { // The screening cannot scale a start to fit, so it must try several.
+			s.low, s.high = s.low/unscaledRange, s.high*math.Sqrt(unscaledRange)
 		}
-		return []span{{low: t.level / unit, high: t.level / unit}}, err
+		if len(t.forms) > 1 {
+			s.low = smallestTerm * t.level / unit
+		}
+		return []span{s}, err
 	case covariance.Alpha:
 		return []span{alphaSpan}, nil
 	}

@@ -114,8 +114,24 @@ func (t task) withBlocks(count int, random *rand.Rand) task {
 }
 
 // pilot learns the parameters roughly, with the rows in random order, which costs nothing to find. The neighbours
-// depend on the lengthscales, so it goes again if those have changed much. It returns the task that it last used.
-func (f *fitter) pilot(t task) (task, error) {
+// depend on the lengthscales, so it goes again if those have changed much. A likelihood that is not Gaussian is
+// first replaced by its pseudo-observations. It returns the Gaussian task, and that as it last used it.
+func (f *fitter) pilot(t task) (gaussian, used task, err error) {
+	if gaussian = t; t.Likelihood != Gaussian {
+		if gaussian, err = t.arrangeVecchia(f.starts[0]); err == nil {
+			gaussian, err = gaussian.atMode(f.starts[0])
+		}
+		if err != nil {
+			return t, t, err
+		}
+		searched := f.starts[0] // Pseudo-observations are a rough guide, so it may still be the better start.
+		defer func() { f.starts = append(f.starts, searched) }()
+	}
+	used, err = f.descendRoughly(gaussian)
+	return gaussian, used, err
+}
+
+func (f *fitter) descendRoughly(t task) (task, error) {
 	const mostRounds, mostSteps, gainPerRow, notableChange = 3, 60, 1e-5, 1.5
 	t.rows, t.Neighbours = t.rows.take(f.random.Perm(t.rows.count())), min(t.Neighbours, defaultNeighbours)
 	next, err := t.withScales(f.starts[0])
@@ -143,7 +159,7 @@ func (t task) distortion(other task) float64 {
 }
 
 func (f *fitter) learnVecchia(t task) (_ task, err error) {
-	if _, err = f.pilot(t); err == nil {
+	if _, _, err = f.pilot(t); err == nil {
 		t, err = t.inMaxMinOrder(f.starts[0])
 	}
 	if err != nil {
@@ -154,10 +170,28 @@ func (f *fitter) learnVecchia(t task) (_ task, err error) {
 
 // finishVecchia takes rows that are in max-min order.
 func (f *fitter) finishVecchia(t task) (task, error) {
+	if t.Likelihood != Gaussian {
+		return f.finishOnSubset(t)
+	}
 	some := t.withBlocks(learningRows, f.random)
 	if err := f.descend(some); err != nil || t.rows.count() <= learningRows {
 		return some, err
 	}
 	t.note("the hyperparameters were learned from the conditional densities of %d of the rows; the likelihood and the predictions use them all", learningRows)
+	return t.withBlocks(t.rows.count(), nil), nil
+}
+
+// finishOnSubset serves a loss that needs the block of every row, and passes over them many times.
+func (f *fitter) finishOnSubset(t task) (task, error) {
+	const work = 1e7 // Rows × neighbours², for each pass.
+	m := t.solver.(nearest).neighbours
+	some, err := t.subset(max(work/(m*m), pilotRows), f.random)
+	if err != nil {
+		return t, err
+	}
+	if err := f.descend(some.withBlocks(some.rows.count(), nil)); err != nil {
+		return t, err
+	}
+	t.noteSubset(some)
 	return t.withBlocks(t.rows.count(), nil), nil
 }

@@ -10,6 +10,8 @@ import (
 type GP struct {
 	Kernel     []Formula  `key:"kernel" default:"matern52()" doc:"Sums and products of kernels, such as rbf() * periodic(period=1). A list is fitted and ranked."`
 	Noise      Formula    `key:"noise" doc:"The noise variance: a number, or a formula of columns and params. Learned when left out."`
+	Likelihood string     `key:"likelihood" oneof:"gaussian bernoulli poisson student_t" default:"gaussian" doc:"The distribution of y about the function."`
+	DF         float64    `key:"df" above:"2" doc:"The degrees of freedom of student_t. Default 4."`
 	Basis      []Formula  `key:"basis" default:"constant" doc:"none, constant, linear, quadratic or a list of formulas and columns of text."`
 	BasisPrior BasisPrior `key:"basis_prior" doc:"vague, or {mean, variance} of the coefficients."`
 	Solver     string     `key:"solver" oneof:"auto exact sparse statespace vecchia" default:"auto" doc:"How the likelihood is computed."`
@@ -72,6 +74,12 @@ func (g *GP) validate(v *validator) {
 	}
 	if v.has("model.basis_prior.mean") {
 		v.require("model.basis_prior.variance")
+	}
+	if g.Likelihood != "student_t" {
+		v.forbid("belongs to likelihood student_t, not "+g.Likelihood, "model.df")
+	}
+	if g.Likelihood == "bernoulli" || g.Likelihood == "poisson" {
+		v.forbid("does not apply to likelihood "+g.Likelihood, "model.noise")
 	}
 	if len(g.Kernel) == 0 {
 		v.errorf("model.kernel", "model.kernel lists no kernel")

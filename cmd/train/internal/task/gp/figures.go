@@ -14,6 +14,7 @@ import (
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/graph/formula"
 	"github.com/gradfit/gradfit/internal/frame"
+	"github.com/gradfit/gradfit/models/gp"
 	"github.com/gradfit/gradfit/table"
 )
 
@@ -22,7 +23,7 @@ func (f *fitted) figures() (fit, residuals report.Figure, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	y, mean, axes := f.data.Y[0], answers[0].Values, f.axes()
+	y, mean, axes := f.data.Y[0], expected(answers), f.axes()
 	misses := floats.SubTo(make([]float64, len(mean)), y.Values, mean)
 	if grid, points := f.line(axes); grid != nil {
 		fit, err = f.curves(axes[0], grid, points)
@@ -32,11 +33,16 @@ func (f *fitted) figures() (fit, residuals report.Figure, err error) {
 		return nil, nil, err
 	}
 	agreement := report.Agreement(y.Name, y.Values, mean)
-	if f.loo != nil {
+	if f.loo != nil && !f.hasLink() {
 		agreement = report.Agreement(y.Name, y.Values, f.loo.Mean)
 		agreement.Title = "Each row predicted from the others"
 	}
 	return slices.Concat(fit, report.Figure{agreement}, f.relevance()), report.Figure{report.Residuals(report.Axis{Title: "mean"}, mean, misses)}, nil
+}
+
+// hasLink holds if the function is not on y's scale.
+func (f *fitted) hasLink() bool {
+	return f.post.Likelihood == gp.Bernoulli || f.post.Likelihood == gp.Poisson
 }
 
 // axes are the columns of data.x that label no groups.
@@ -96,6 +102,13 @@ func (f *fitted) curves(x table.Column, grid []float64, points graph.Expr) (repo
 	at, err := f.post.Intervals(points, graph.Expr{}, level)
 	if err != nil {
 		return nil, err
+	}
+	if f.hasLink() {
+		terms, err := f.terms(x, grid, points)
+		return append(report.Figure{{X: task.AxisOf(x), Y: task.AxisOf(y), Wide: true, Layers: []report.Layer{
+			report.Band(grid, at.ResponseLower, at.ResponseUpper).Colored(report.Orange).Named(f.model.percent() + " interval of the expected " + y.Name),
+			report.Points(x.Values, y.Values).Named("data"), report.Line(grid, at.Response).Colored(report.Orange).Named("response"),
+		}}}, terms...), err
 	}
 	var layers []report.Layer
 	if f.design.saved.Noise == "" && f.data.Weight == nil { // Otherwise new rows differ in their noise.
@@ -161,7 +174,7 @@ func (f *fitted) maps(axes []table.Column) (report.Figure, error) {
 	if points.IsZero() || len(x) < side || y[0] == y[1] {
 		return nil, nil
 	}
-	mean, variance, err := f.post.Predict(points)
+	at, err := f.post.Intervals(points, graph.Expr{}, f.model.keys.Level)
 	if err != nil {
 		return nil, err
 	}
@@ -172,7 +185,7 @@ func (f *fitted) maps(axes []table.Column) (report.Figure, error) {
 		}
 		return report.Panel{Title: title, X: task.AxisOf(axes[0]), Y: task.AxisOf(axes[1]), Layers: layers}
 	}
-	return report.Figure{panel("Mean of "+f.data.Y[0].Name, mean), panel("Standard deviation of the function", roots(variance))}, nil
+	return report.Figure{panel("Mean of "+f.data.Y[0].Name, at.Response), panel("Standard deviation of the function", at.SD)}, nil
 }
 
 // relevance is empty if no input has a lengthscale.

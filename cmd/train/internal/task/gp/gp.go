@@ -57,9 +57,12 @@ func needs(c *config.Config) input.Needs {
 func newModel(s *task.Setup) (task.Model, error) {
 	keys, reader := s.Model.GP, task.NewKernelReader(s)
 	m := &model{setup: s, keys: keys, shared: gp.Model{
-		BasisMean: keys.BasisPrior.Mean.Values(), BasisVariance: keys.BasisPrior.Variance.Values(), PlugIn: keys.PlugIn,
+		BasisMean: keys.BasisPrior.Mean.Values(), BasisVariance: keys.BasisPrior.Variance.Values(), PlugIn: keys.PlugIn, DegreesOfFreedom: keys.DF,
 		Neighbours: keys.Neighbours, InducingCount: keys.Inducing.Count, MemoryLimit: keys.Memory * (1 << 30),
 	}}
+	if keys.Likelihood != "gaussian" {
+		m.shared.Likelihood = gp.Likelihood(keys.Likelihood)
+	}
 	if keys.Solver != "auto" {
 		m.shared.Solver = gp.Solver(keys.Solver)
 	}
@@ -220,6 +223,7 @@ model:
   # What is left out is learned: matern52() + periodic(period=1). A list of kernels is fitted and ranked.
   kernel: matern52()
   basis: constant  # or none, linear, quadratic, or a list of formulas
+  likelihood: gaussian  # or student_t for outliers, bernoulli for classes, poisson for counts
   loo: false  # true adds leave-one-out predictions and scores
   solver: auto  # approximates only on many rows; or exact, statespace, vecchia, sparse
 `, task.YAMLList(frame.Names(g.Inputs)), task.YAMLText(g.Y.Name)), nil

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -188,4 +189,20 @@ func TestGPPredictFlags(t *testing.T) {
 	} {
 		tasktest.Mentions(t, fmt.Sprint(ask(q).Err), want)
 	}
+}
+
+func TestGPLikelihoods(t *testing.T) {
+	config := "data: {path: " + waves(t, 100) + ", x: t, y: '%s'}\nmodel: {type: gp, basis: [1, dose], loo: true, likelihood: %s}"
+	for likelihood, y := range map[string]string{"bernoulli": "y + w > 3.5", "poisson": "round(exp(y/2))"} {
+		r := tasktest.Train(t, fmt.Sprintf(config, y, likelihood))
+		r.Is("status", "converged")
+		rows := r.CSV(store.PredictionsFile)
+		lower, upper := tasktest.FloatsOf(t, rows["response_lower"]), tasktest.FloatsOf(t, rows["response_upper"])
+		if slices.Min(lower) < 0 || likelihood == "bernoulli" && slices.Max(upper) > 1 || rows["sd_observed"] != nil || !(r.Number("gp.beta.1") > 0) {
+			t.Errorf("%s: the responses run from %g to %g, with the coefficients %v", likelihood, slices.Min(lower), slices.Max(upper), r.Numbers("gp.beta"))
+		}
+	}
+	tasktest.Mentions(t, tasktest.Train(t, fmt.Sprintf(config, "y + 20*(dose > 0.985)", "gaussian")).Stderr, "data.csv:", "student_t")
+	tasktest.Train(t, fmt.Sprintf(config, "y + 20*(dose > 0.985)", "student_t")).Near("gp.beta.1", 0.1, 3)
+	tasktest.Mentions(t, tasktest.Refusal(t, fmt.Sprintf(config, "y", "bernoulli")).Error(), "bernoulli likelihood needs")
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"gonum.org/v1/gonum/floats"
@@ -16,6 +17,7 @@ import (
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/internal/simd"
+	"github.com/gradfit/gradfit/internal/suggest"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/models/gp"
 	"github.com/gradfit/gradfit/optim"
@@ -32,6 +34,7 @@ type fitted struct {
 	loo       *gp.LeaveOneOut // Nil unless asked for.
 	ranking   []gp.Ranked     // Nil unless there are several kernels.
 	estimates []gp.Estimate
+	outliers  []int
 	answers   func() ([]table.Column, error) // At the rows, computed once.
 }
 
@@ -39,6 +42,7 @@ type fitted struct {
 type details struct {
 	LogMarginalLikelihood float64     `json:"log_marginal_likelihood"`
 	Kernel                string      `json:"kernel"`
+	Likelihood            string      `json:"likelihood"`
 	Terms                 []string    `json:"terms"`
 	Basis                 []string    `json:"basis"`
 	Beta                  []float64   `json:"beta"`
@@ -104,6 +108,10 @@ func (f *fitted) learn(ctx context.Context, opts optim.Options) (err error) {
 	}
 	if err == nil {
 		f.estimates, err = f.post.Estimates(keys.Level)
+	}
+	const mostCheckedRows = 200_000 // Beyond this the check would take a large share of the run.
+	if err == nil && f.post.Fit.Status == optim.Converged && f.data.Rows <= mostCheckedRows {
+		f.outliers, err = f.post.Outliers()
 	}
 	return err
 }
@@ -172,7 +180,7 @@ func (f *fitted) kernel() string {
 func (f *fitted) details() details {
 	p := f.post
 	d := details{
-		LogMarginalLikelihood: p.LogMarginalLikelihood, Kernel: f.kernel(), Terms: p.Terms(), Basis: f.design.functions, Beta: p.Beta, BetaVar: p.BetaVariance,
+		LogMarginalLikelihood: p.LogMarginalLikelihood, Kernel: f.kernel(), Likelihood: f.model.keys.Likelihood, Terms: p.Terms(), Basis: f.design.functions, Beta: p.Beta, BetaVar: p.BetaVariance,
 		Level: f.model.keys.Level, Averaged: p.Averaged(), Solver: p.Solver, Jitter: p.Jitter, Neighbours: p.Neighbours, Inducing: p.Inducing,
 	}
 	for _, e := range f.estimates {
@@ -211,6 +219,15 @@ func (f *fitted) cells() []task.Cell {
 
 func (f *fitted) warnings() []string {
 	warnings := slices.Concat(f.post.Fit.Warnings, f.post.Notes)
+	if f.outliers != nil {
+		const mostNamed = 5
+		var worst []string
+		for _, row := range f.outliers[:min(len(f.outliers), mostNamed)] {
+			worst = append(worst, f.data.Position(row))
+		}
+		warnings = append(warnings, fmt.Sprintf("the other rows predict %s far worse than normal noise allows, above all %s; "+
+			"outliers can spoil the whole fit, and likelihood: student_t resists them", suggest.Count(len(f.outliers), "row"), strings.Join(worst, ", ")))
+	}
 	for _, r := range f.ranking {
 		if fit := r.Posterior.Fit; r.Rank > 1 && !fit.Status.OK() {
 			warnings = append(warnings, fmt.Sprintf("the fit of %s ended as %s, so it may deserve a better rank", f.model.keys.Kernel[r.Index].Text, fit.Status))
@@ -228,12 +245,17 @@ func (f *fitted) predictions() ([]table.Column, error) {
 	for _, name := range f.model.inputs[len(f.data.X):] {
 		columns = append(columns, f.data.Label(name))
 	}
-	residuals := floats.SubTo(make([]float64, f.data.Rows), f.data.Y[0].Values, answers[0].Values)
+	residuals := floats.SubTo(make([]float64, f.data.Rows), f.data.Y[0].Values, expected(answers))
 	columns = slices.Concat(columns, answers, []table.Column{table.Numbers("residual", residuals)})
 	if f.loo != nil {
 		columns = append(columns, table.Numbers("loo_mean", f.loo.Mean), table.Numbers("loo_sd", roots(f.loo.Variance)))
 	}
 	return columns, nil
+}
+
+// expected is the answer on y's own scale.
+func expected(answers []table.Column) []float64 {
+	return answers[max(slices.IndexFunc(answers, func(c table.Column) bool { return c.Name == "response" }), 0)].Values
 }
 
 func roots(variances []float64) []float64 {

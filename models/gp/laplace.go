@@ -1,0 +1,210 @@
+package gp
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/vec"
+)
+
+// An expansion is the likelihood as a quadratic about some values of the function. That is a Gaussian
+// likelihood of pseudo-observations, so every solver can take it.
+type expansion struct {
+	pseudo, noise graph.Expr
+	correction    graph.Expr // The true loss at those values, less the Gaussian one.
+}
+
+func (t task) expand(function graph.Expr) expansion {
+	const leastCurvature = 1e-10 // A row that is classified beyond doubt has none.
+	loss := t.Likelihood.lossOf(function, t.rows, t.rowNoise(), t.DegreesOfFreedom, graph.Expr{})
+	slope := graph.Gradient(loss, function)[0]
+	var curvature graph.Expr
+	if df := t.DegreesOfFreedom; t.Likelihood == StudentT {
+		// The true curvature is negative at an outlier. These are the weights of IRLS, scaled so that their
+		// mean is Fisher's information.
+		squares := graph.Square(graph.Vector(t.rows.observed).Sub(function))
+		curvature = graph.Const((df + 1) * (df + 1) / (df + 3)).Div(perRow(t.rowNoise(), t.rows.Weights).Times(df).Add(squares))
+	} else {
+		curvature = graph.Max(graph.Gradient(graph.Sum(slope), function)[0], graph.Const(leastCurvature))
+	}
+	step := slope.Div(curvature)
+	gaussian := graph.Sum(slope.Mul(step).Sub(graph.Log(curvature.Times(1 / (2 * math.Pi))))).Times(0.5)
+	return expansion{function.Sub(step), graph.Const(1).Div(curvature), loss.Sub(gaussian)}
+}
+
+// expanded is the task's system for the pseudo-observations, with any more columns after theirs.
+func (t task) expanded(e expansion, more ...graph.Expr) system {
+	s, size := t.system(), t.trend.size()
+	columns := append([]graph.Expr{e.pseudo.Sub(graph.Vector(t.rows.offsets()))}, more...)
+	if size > 0 {
+		columns = slices.Insert(columns, 0, firstColumns(s.columns, size))
+	}
+	s.columns, s.noise = graph.Columns(columns...), e.noise
+	return s
+}
+
+// laplace is the Laplace approximation to the negative log marginal likelihood, as in section 3.4 of Rasmussen and
+// Williams. With F(θ, f) the loss of the expansion about f, and T(θ, f) its posterior mean, which is a Newton step,
+// that is F at the fixed point of T. Its gradient is that of F + λᵀT, where λ is the fixed point of that sum's gradient in f.
+type laplace struct {
+	task
+	params            []graph.Expr
+	forward, backward func() (*graph.Program, error) // Their variables are the parameters, f, and for the second λ.
+}
+
+func (t task) newLaplace() *laplace {
+	x := rowRange(t.rows.X, 0, 1).Expr()
+	leaves := []graph.Expr{t.Kernel.Matrix(x, x), t.Noise}
+	if z, ok := t.solver.(sparse); ok {
+		leaves = append(leaves, z.points)
+	}
+	l := &laplace{task: t, params: exprsOf(graph.Params(leaves...))}
+	l.forward, l.backward = sync.OnceValues(l.compileStep), sync.OnceValues(l.compileAdjoint)
+	return l
+}
+
+// compileStep gives T and F.
+func (l *laplace) compileStep() (*graph.Program, error) {
+	f := graph.Vector(l.rows.y)
+	e := l.expand(f)
+	s := l.expanded(e)
+	loss, misfit := l.trend.integrate(l.solver.likelihood(s))
+	solved := graph.Gradient(misfit.Times(0.5), s.columns)[0].Col(l.trend.size())
+	return graph.Compile(append(slices.Clone(l.params), f), e.pseudo.Sub(e.noise.Mul(solved)), loss.Add(e.correction))
+}
+
+// compileAdjoint gives the gradient of F + λᵀT in f, and then in the parameters. λᵀT is an entry of the Gram matrix
+// with one more column, so no solver needs a second derivative.
+func (l *laplace) compileAdjoint() (*graph.Program, error) {
+	f, lambda, size := graph.Vector(l.rows.y), graph.Vector(make([]float64, l.rows.count())), l.trend.size()
+	e := l.expand(f)
+	r := l.solver.likelihood(l.expanded(e, lambda.Mul(e.noise)))
+	across := r.gram.At(size + 1)
+	r.gram = firstColumns(r.gram.Slice(0, size+1), size+1)
+	loss, _ := l.trend.integrate(r)
+	sum := loss.Add(e.correction).Add(graph.Dot(lambda, e.pseudo)).Sub(across.At(size))
+	if size > 0 {
+		sum = sum.Add(graph.Dot(across.Slice(0, size), graph.Solve(l.trend.normalEquations(l.trend.withPrior(r.gram)))))
+	}
+	gradients := graph.Gradient(sum, append([]graph.Expr{f}, l.params...)...)
+	for i := range gradients {
+		gradients[i] = gradients[i].Flatten()
+	}
+	return graph.Compile(append(slices.Clone(l.params), f, lambda), gradients[0], graph.Concat(append(gradients[1:], graph.Const(0))...))
+}
+
+var errNoMode = errors.New("gp: the function has no most likely values. If the counts are all 0, or those of one level in the basis are, " +
+	"give its coefficients a prior")
+
+// iterate runs a program until its first output equals its last variable, which is that many numbers. No entry moves
+// by more than the limit and half its own size in one step. A change counts in the given unit, or else against the largest entry.
+func iterate(b *graph.Binding, point []float64, count int, limit, unit, tolerance float64) error {
+	const mostSteps, roundingFloor = 300, 1e4 // Within that factor of the tolerance, a change that does not shrink is rounding.
+	x, before := point[len(point)-count:], math.Inf(1)
+	for range mostSteps {
+		if err := b.Run(point); err != nil {
+			return err
+		}
+		next := b.Output(0).Data
+		change := floats.Distance(next, x, math.Inf(1)) / cmp.Or(unit, floats.Norm(next, math.Inf(1)), 1)
+		if !vec.Finite(floats.Sum(next)) {
+			break
+		}
+		if change < tolerance || change < roundingFloor*tolerance && change >= before {
+			return nil
+		}
+		for i, v := range next {
+			most := limit + math.Abs(x[i])/2
+			x[i] += min(max(v-x[i], -most), most)
+		}
+		before = change
+	}
+	return errNoMode
+}
+
+// op makes one whose kernel runs a program. The point has the inputs end to end, and then zeros.
+func (l *laplace) op(length int, compile func() (*graph.Program, error), run func(b *graph.Binding, point, out []float64) error) *graph.Op {
+	return &graph.Op{
+		Name:  "the Laplace approximation",
+		Shape: func([]graph.Shape) (graph.Shape, error) { return graph.Shape{length}, nil },
+		Kernel: func([]graph.Shape) graph.Kernel {
+			var b *graph.Binding
+			program, err := compile()
+			if err == nil {
+				b, err = program.Bind()
+			}
+			return func(out graph.Array, in []graph.Array) error {
+				if err != nil {
+					return err
+				}
+				point := b.Start()
+				rest := point
+				for _, a := range in {
+					rest = rest[copy(rest, a.Data):]
+				}
+				return run(b, point, out.Data)
+			}
+		},
+	}
+}
+
+// solve gives the loss and the mode. Each evaluation starts from the data, so that it does not depend on those before.
+func (l *laplace) solve() (loss, mode graph.Expr) {
+	const tolerance, adjointTolerance = 1e-9, 1e-6
+	n, size := l.rows.count(), 0
+	limit, unit := 3.0, 1.0 // Newton's method overshoots where a link is steep.
+	if l.Likelihood.hasNoise() {
+		limit, unit = math.Inf(1), math.Sqrt(l.level)
+	}
+	for _, param := range l.params {
+		size += param.Shape().Size()
+	}
+	forward := l.op(n+1, l.forward, func(b *graph.Binding, point, out []float64) error {
+		err := iterate(b, point, n, limit, unit, tolerance)
+		out[copy(out, point[size:])] = b.Output(1).Scalar()
+		return err
+	})
+	backward := l.op(size, l.backward, func(b *graph.Binding, point, out []float64) error {
+		err := iterate(b, point, n, math.Inf(1), 0, adjointTolerance)
+		copy(out, b.Output(1).Data)
+		return err
+	})
+	forward.Gradient = func(in []graph.Expr, out, g graph.Expr) (adjoints []graph.Expr) {
+		in = in[:len(l.params)]
+		packed, from := backward.Apply(append(slices.Clone(in), out.Slice(0, n))...).Mul(g.At(n)), 0
+		for _, param := range in {
+			to := from + param.Shape().Size()
+			adjoints, from = append(adjoints, packed.Slice(from, to).Reshape(param.Shape()...)), to
+		}
+		return adjoints
+	}
+	out := forward.Apply(append(slices.Clone(l.params), graph.Vector(l.rows.y))...)
+	return out.At(n), out.Slice(0, n)
+}
+
+// atMode is the Gaussian task of the pseudo-observations at the mode, for the given parameters. There it has
+// the same loss and the same posterior as t.
+func (t task) atMode(at start) (task, error) {
+	_, mode := t.newLaplace().solve()
+	function, err := graph.Eval(mode, at...)
+	if err != nil {
+		return t, err
+	}
+	e := t.expand(function.Expr())
+	values, err := graph.EvalAll([]graph.Expr{t.expanded(e).columns, e.pseudo, graph.Mean(t.rowNoise()).Div(e.noise), e.correction, t.rowNoise()}, at...)
+	if err != nil {
+		return t, err
+	}
+	t.trend = new(*t.trend)
+	t.trend.constant += 2 * values[3].Scalar()
+	t.rows.Columns, t.rows.y, t.rows.Weights = values[0], values[1].Data, values[2].Data
+	t.Likelihood, t.Noise, t.rows.noise = Gaussian, graph.Const(stat.Mean(values[4].Data, nil)), values[4]
+	return t, nil
+}
