@@ -29,13 +29,15 @@ type GP struct {
 	Noise       string                 `json:"noise,omitempty"` // Its formula, if that reads columns.
 	NoiseParams map[string]graph.Array `json:"noise_params,omitempty"`
 
+	SkipsWeekends bool `json:"skips_weekends,omitempty"` // The rows are a series of dates that has none.
+
 	// Level is that of the intervals. Format 1 has none, which means 0.95, and no bounds for new observations.
 	Level float64 `json:"level,omitempty"`
 }
 
 // Extras are answers that a model of type gp gives on request.
 type Extras struct {
-	Components bool   // Adds the mean and sd of each term of the kernel, as component_1, component_1_sd and so on.
+	Components bool   // Adds the mean and sd of each term of the kernel, as component_1, component_1_sd and component_1_shape_sd.
 	Samples    int    // Adds so many draws of the noise-free function, as sample_1 and so on.
 	Seed       uint64 // Fixes those draws.
 }
@@ -182,6 +184,14 @@ func (g *GP) extras(x graph.Expr, e Extras) (columns []Column, err error) {
 		simd.Sqrt(sd, sd)
 		name := fmt.Sprint("component_", i+1)
 		columns = append(columns, Column{Name: name, Values: mean}, Column{Name: name + "_sd", Values: sd})
+		const mostShapeRows = 4096 // It takes their whole covariance.
+		if len(mean) <= mostShapeRows {
+			if _, sd, err = g.Posterior.Shape(i, x); err != nil {
+				return nil, err
+			}
+			simd.Sqrt(sd, sd)
+			columns = append(columns, Column{Name: name + "_shape_sd", Values: sd})
+		}
 	}
 	if e.Samples == 0 {
 		return columns, nil

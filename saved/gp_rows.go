@@ -2,34 +2,36 @@ package saved
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/frame"
-	"github.com/gradfit/gradfit/models/gp"
 )
 
 // Ahead makes the rows of a forecast, to pass to [Model.PredictTable]: count steps past the end of a series,
-// at its usual step. A model with groups gets so many for each. The model must be of type gp.
+// at its usual step. Dates go by months or weekdays if the rows did.
+// A model with groups gets so many for each. The model must be of type gp.
 func (m *Model) Ahead(count int) (*frame.Table, error) {
-	return m.makeRows(func(p *gp.Posterior) (graph.Array, error) {
-		values, err := p.Ahead(count)
+	return m.makeRows(func(g *GP) (graph.Array, error) {
+		values, err := g.Posterior.Ahead(count)
+		if err == nil && slices.ContainsFunc(m.Inputs, func(f Field) bool { return f.Date && slices.Contains(m.X, f.Name) }) {
+			err = g.followCalendar(values)
+		}
 		return graph.Array{Shape: graph.Shape{len(values), 1}, Data: values}, err
 	})
 }
 
 // Grid is like Ahead, but makes count even values across the range of each column of data.x, in every combination.
 func (m *Model) Grid(count int) (*frame.Table, error) {
-	return m.makeRows(func(p *gp.Posterior) (graph.Array, error) { return p.Grid(count) })
+	return m.makeRows(func(g *GP) (graph.Array, error) { return g.Posterior.Grid(count) })
 }
 
 // newLevel stands in made rows for a level that the kernel has not seen, so that they describe the population.
 const newLevel = "(new)"
 
-func (m *Model) makeRows(points func(*gp.Posterior) (graph.Array, error)) (*frame.Table, error) {
+func (m *Model) makeRows(points func(*GP) (graph.Array, error)) (*frame.Table, error) {
 	if m.Type != "gp" {
 		return nil, fmt.Errorf("only a model of type gp makes its own rows, and this one is %s", m.Type)
 	}
@@ -62,11 +64,11 @@ func (m *Model) makeRows(points func(*gp.Posterior) (graph.Array, error)) (*fram
 	return frame.New(tableColumns(all...)...)
 }
 
-func (m *Model) madeColumns(points func(*gp.Posterior) (graph.Array, error)) (columns []Column, err error) {
+func (m *Model) madeColumns(points func(*GP) (graph.Array, error)) (columns []Column, err error) {
 	if m.GP == nil || m.GP.Posterior == nil {
 		return nil, errNoPosterior
 	}
-	x, err := points(m.GP.Posterior)
+	x, err := points(m.GP)
 	if err != nil {
 		return nil, err
 	}
@@ -95,16 +97,4 @@ func (m *Model) madeColumns(points func(*gp.Posterior) (graph.Array, error)) (co
 		return nil, fmt.Errorf("the basis reads more than data.x, so give the rows in a file: %w", err)
 	}
 	return columns, nil
-}
-
-// roundDays drops the time of day from dates that lie days apart, and otherwise any part of a millisecond.
-func roundDays(days []float64) {
-	const millisecondsPerDay = 86_400_000
-	distinct, perDay := slices.Compact(slices.Sorted(slices.Values(days))), float64(millisecondsPerDay)
-	if len(distinct) > 1 && distinct[1]-distinct[0] >= 2 {
-		perDay = 1
-	}
-	for i, day := range days {
-		days[i] = math.Round(day*perDay) / perDay
-	}
 }

@@ -91,10 +91,10 @@ func Truncate(k Kernel, harmonics []int) Kernel {
 
 // variances has that of each harmonic, from 0.
 func (f Fourier) variances() graph.Expr {
-	const rounding = 1e-15 // It could make a vanishing one negative.
+	const rounding = 4e-15 // It could make a vanishing one negative.
 	cosines, project := fourierTransform(f.harmonics)
 	values := graph.Exp(graph.Vector(cosines).Plus(-1).Div(graph.Square(graph.Sum(f.periodic.value(Lengthscale)))))
-	return graph.Max(project.Expr().MatMul(values), graph.Const(rounding)).Mul(f.periodic.value(Variance))
+	return project.Expr().MatMul(values).Plus(rounding).Mul(f.periodic.value(Variance))
 }
 
 func (f Fourier) angle(times graph.Expr) graph.Expr {

@@ -69,6 +69,11 @@ func TestANumberDoesNotFixAKernelsVariance(t *testing.T) {
 	near(t, "the likelihood", []float64{likelihood("1.0 * rbf()"), likelihood("2**2 * 3 * rbf()")}, 1e-5, likelihood("rbf()"), likelihood("rbf()"))
 }
 
+func TestANumberLeavesTheWholeVarianceToTheKernel(t *testing.T) {
+	x, y := simulate(4, 40, 1, 0.1, wave)
+	near(t, "the parameters", fit(t, gp.Model{Kernel: must(kernel.Parse("4 * rbf()", kernel.Scope{}))(t)}, x, y).Fit.X, 0, fit(t, gp.Model{Kernel: kernel.RBF{}}, x, y).Fit.X...)
+}
+
 func TestTermsOfOneFormComeLongestFirst(t *testing.T) {
 	x, y := simulate(5, 120, 1, 0.05, func(x []float64) float64 { return 5*math.Sin(3*x[0]) + 0.3*math.Sin(70*x[0]) })
 	for seed := range uint64(4) {

@@ -91,7 +91,7 @@ func (p *Posterior) Grid(count int) (graph.Array, error) {
 	measured := p.trend.measured()
 	rows := math.Pow(float64(count), float64(len(measured)))
 	if count < 2 || rows > mostMadeRows || len(measured) == 0 {
-		return graph.Array{}, fmt.Errorf("gp: a grid of %d values in each of %d columns has %.3g rows; it needs from 2 to %d", count, len(measured), rows, mostMadeRows)
+		return graph.Array{}, fmt.Errorf("gp: cannot make a grid with a side of %d; it needs a column of x, a side of at least 2, and at most %d rows in all", count, mostMadeRows)
 	}
 	grid, run := newMatrix(int(rows), len(measured)), int(rows)
 	for k, j := range measured {

@@ -77,11 +77,12 @@ func (t task) lossAndMisfit() (loss, misfit graph.Expr) {
 	return t.withPenalties(loss), misfit
 }
 
-// withPenalties adds the prior. It also makes the loss infinite where a formula gives some row a negative noise,
+// withPenalties adds the prior. It also makes the loss undefined where a formula gives some row a negative noise,
 // as the covariance might still factorise.
 func (t task) withPenalties(loss graph.Expr) graph.Expr {
+	const negligible = 1e-200 // Only a NaN shows. A comparison would be taken for a kink.
 	if len(t.Noise.Shape()) > 0 {
-		loss = loss.Add(graph.Log(graph.Largest(t.rowNoise().Neg()).LessEqual(graph.Const(0))).Neg())
+		loss = loss.Add(graph.Sum(graph.Root(t.rowNoise())).Times(negligible))
 	}
 	return plus(loss, t.Prior)
 }

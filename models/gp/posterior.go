@@ -64,7 +64,7 @@ func (t task) posterior(fit *optim.Result) (*Posterior, error) {
 	s, at := t.system(), fit.Assignments()
 	r := t.solver.likelihood(s)
 	loss, _ := t.trend.integrate(r)
-	wanted := []graph.Expr{loss, t.rowNoise(), plus(graph.Const(0), s.jitter), t.trend.withPrior(r.gram), plus(graph.Const(0), r.traceTerm)}
+	wanted := []graph.Expr{loss, t.rowNoise(), plus(graph.Const(0), s.jitter), t.trend.withPrior(r.gram), plus(graph.Const(0), r.traceTerm), meanVariance(t.Kernel, t.rows.X)}
 	values, err := graph.EvalAll(append(wanted, r.statistics...), at...)
 	if err != nil {
 		return nil, err
@@ -94,6 +94,11 @@ func (t task) posterior(fit *optim.Result) (*Posterior, error) {
 			p.Notes = append(p.Notes, fmt.Sprintf("the %d inducing points miss a variance of %.2g times the noise, and detail finer than they resolve is "+
 				"taken for noise; more of them, or the vecchia solver, would fit better", p.Inducing.Shape.Rows(), missed))
 		}
+	}
+	const vast = 1e6
+	if ratio := values[5].Scalar() / t.level; ratio > vast && t.trend.size() > 0 && len(fit.X) > 0 {
+		p.Notes = append(p.Notes, fmt.Sprintf("the kernel's variance is %.1g times y's, as it imitates something simpler, such as a line. The predictions hold, "+
+			"but the constant's coefficient means nothing; a linear or quadratic basis may do as well", ratio))
 	}
 	if p.Jitter > 0 && !t.expectsJitter {
 		p.Notes = append(p.Notes, fmt.Sprintf("the covariance is singular to rounding, so a jitter of %.3g was added to its diagonal", p.Jitter))

@@ -85,6 +85,7 @@ var (
 
 // complete makes a parameter of each argument that was left out, and lists the unknowns.
 func (t *task) complete() error {
+	t.Kernel = covariance.WithoutIdleFactors(t.Kernel)
 	var termOf []int
 	for term, k := range kernel.Terms(t.Kernel) {
 		termOf, t.forms = append(termOf, slices.Repeat([]int{term}, len(covariance.Slots(k)))...), append(t.forms, formOf(k))

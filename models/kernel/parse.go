@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/graph/formula"
@@ -59,7 +60,9 @@ func isNumber(n *formula.Node) bool {
 
 func (s Scope) builtin(call *formula.Node) (Kernel, error) {
 	known, err := covariance.Arguments(call.Name)
-	if err != nil {
+	if err != nil && strings.HasPrefix(strings.ToLower(call.Name), "white") {
+		return nil, call.Errorf("white noise is no kernel here: a Gaussian process has a noise of its own, which is learned unless it is given")
+	} else if err != nil {
 		return nil, call.Errorf("%w", err)
 	}
 	names := []string{"columns"}

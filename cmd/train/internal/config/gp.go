@@ -19,7 +19,7 @@ type GP struct {
 	Inducing   Points     `key:"inducing" doc:"For the sparse solver: fixed rows, or a count of points to learn."`
 	Memory     float64    `key:"memory_gb" above:"0" default:"1" doc:"The most GiB that a covariance matrix may take."`
 	LOO        bool       `key:"loo" doc:"Add leave-one-out predictions and scores."`
-	Level      float64    `key:"level" above:"0" below:"1" default:"0.95" doc:"Of the intervals."`
+	Level      float64    `key:"level" above:"0" default:"0.95" doc:"Of the intervals: a share, such as 0.95."`
 	PlugIn     bool       `key:"plug_in" doc:"Take the fitted hyperparameters as known, even on few rows."`
 }
 
@@ -67,7 +67,13 @@ func (g *GP) NoiseReadsColumns(params Mapping[Param]) bool {
 }
 
 func (g *GP) validate(v *validator) {
-	v.require("data.x", "data.y")
+	if v.require("data.y"); g.GroupColumns() == nil {
+		v.require("data.x")
+	}
+	v.forbid("does not apply to type gp; give known errors as model.noise, such as sigma^2", "data.sigma")
+	if g.Level >= 1 {
+		v.errorf("model.level", "model.level is %g; it must be below 1, such as 0.95", g.Level)
+	}
 	v.forbid("does not apply to type gp, whose likelihood is no sum over rows", "optimizer.batch", "optimizer.holdout")
 	if len(v.Data.Y) > 1 {
 		v.errorf("data.y", "type gp takes one data.y, not %d", len(v.Data.Y))

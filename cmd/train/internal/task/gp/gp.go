@@ -178,6 +178,7 @@ func (m *model) on(d *input.Dataset) design {
 		columns = append(columns, g.saved.GroupLevels[name].Codes(labels))
 	}
 	g.functions = slices.Concat([][]string{{"1"}, measured, squares}[:g.Basis.(gp.Polynomial)+1]...)
+	hasConstant := slices.ContainsFunc(m.basis, func(b basisEntry) bool { return !b.expr.IsZero() && len(b.expr.Shape()) == 0 })
 	for _, entry := range m.basis {
 		if !entry.expr.IsZero() {
 			covariates, g.functions = append(covariates, graph.Substitute(entry.expr, d.With...)), append(g.functions, entry.text)
@@ -185,6 +186,9 @@ func (m *model) on(d *input.Dataset) design {
 		}
 		labels := d.Label(entry.text).Cells()
 		levels := gp.NewFactor(labels)
+		if !hasConstant { // As in R, every level then gets an indicator. No row has the empty label.
+			levels, hasConstant = slices.Insert(levels, 0, ""), true
+		}
 		g.saved.BasisLevels[entry.text], covariates = levels, append(covariates, levels.Indicators(labels)...)
 		for _, level := range levels[1:] {
 			g.functions = append(g.functions, fmt.Sprintf("%s[%q]", entry.text, level))

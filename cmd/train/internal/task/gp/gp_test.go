@@ -206,3 +206,25 @@ func TestGPLikelihoods(t *testing.T) {
 	tasktest.Train(t, fmt.Sprintf(config, "y + 20*(dose > 0.985)", "student_t")).Near("gp.beta.1", 0.1, 3)
 	tasktest.Mentions(t, tasktest.Refusal(t, fmt.Sprintf(config, "y", "bernoulli")).Error(), "bernoulli likelihood needs")
 }
+
+func TestGPForecastsFollowTheCalendar(t *testing.T) {
+	for want, dates := range map[string]string{
+		"[2021-01-01 2021-02-01]": "2020-09-01 2020-10-01 2020-11-01 2020-12-01",
+		"[2020-02-29 2020-05-31]": "2019-02-28 2019-05-31 2019-08-31 2019-11-30",
+		"[2024-01-15 2024-01-16]": "2024-01-01 2024-01-02 2024-01-03 2024-01-11 2024-01-12",
+	} {
+		data := tasktest.WriteFile(t, "days.csv", "day,y\n"+strings.ReplaceAll(dates, " ", ",1\n")+",2\n")
+		m, err := saved.Load(filepath.Join(tasktest.Train(t, "data: {path: "+data+", x: day, y: y}\nmodel: {type: gp}").Dir, store.ModelFile))
+		tasktest.Must(t, err)
+		rows, err := m.Ahead(2)
+		if tasktest.Must(t, err); fmt.Sprint(rows.Columns[0].AsText().Cells()) != want {
+			t.Errorf("after %s come %v", dates, rows.Columns[0].AsText().Cells())
+		}
+	}
+}
+
+func TestGPOfGroupsAloneWithNoConstant(t *testing.T) {
+	r := tasktest.Train(t, "data: {path: "+tasktest.Examples()+"data/growth.csv, y: weight}\nmodel: {type: gp, kernel: group(chick), basis: [week, diet]}")
+	r.Is("gp.basis", `[week diet["barley"] diet["maize"]]`)
+	tasktest.Near(t, "the diets' difference", []float64{r.Number("gp.beta.2") - r.Number("gp.beta.1")}, []float64{20}, 2, 0)
+}

@@ -119,7 +119,9 @@ func (f *fitted) learn(ctx context.Context, opts optim.Options) (err error) {
 // save completes the saved model. Its formulas keep any summary of a column at its value on these rows.
 func (f *fitted) save() error {
 	m, s := f.model, f.design.saved
-	s.Posterior = f.post
+	if s.Posterior = f.post; len(f.axes()) == 1 && f.axes()[0].Kind == table.Date {
+		s.NoteWeekends(f.axes()[0].Values)
+	}
 	for _, entry := range m.basis {
 		text, err := entry.text, error(nil)
 		if !entry.expr.IsZero() {

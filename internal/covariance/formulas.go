@@ -3,6 +3,8 @@ package covariance
 import (
 	"slices"
 	"strings"
+
+	"github.com/gradfit/gradfit/graph"
 )
 
 // Labels lists the columns that a [Group] in k names. Their numbers tell levels apart, and measure nothing.
@@ -57,4 +59,38 @@ func Titles(k Kernel) (titles []string) {
 		titles = append(titles, title(term))
 	}
 	return titles
+}
+
+// WithoutIdleFactors drops each number that multiplies kernels whose variances are all left out. Those then
+// are the whole variances.
+func WithoutIdleFactors(k Kernel) Kernel {
+	var terms []Kernel
+	for _, term := range Terms(k) {
+		terms = append(terms, withoutIdleFactors(term))
+	}
+	if len(terms) == 1 {
+		return terms[0]
+	}
+	return Sum(terms...)
+}
+
+func withoutIdleFactors(k Kernel) Kernel {
+	factors, ok := k.(product)
+	if !ok {
+		return k
+	}
+	factors = slices.Concat(product{withoutIdleFactors(factors[0])}, factors[1:])
+	slots := Slots(factors[0])
+	isFixed := slices.ContainsFunc(slots, func(s Slot) bool { return s.Argument == Variance && !s.LaterFactor && !s.Value.IsZero() })
+	if isFixed || strings.Contains(strings.Join(Titles(factors[0]), ""), CustomTitle) {
+		return factors
+	}
+	factors = slices.DeleteFunc(factors, func(factor Kernel) bool {
+		c, ok := factor.(Constant)
+		return ok && !c.Variance.IsZero() && len(graph.Params(c.Variance)) == 0
+	})
+	if len(factors) == 1 {
+		return factors[0]
+	}
+	return factors
 }
