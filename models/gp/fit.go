@@ -69,7 +69,7 @@ func (f *fitter) fit(t task) (*Posterior, error) {
 	}
 	fit, gaussian := optim.Chain(f.stages...), t
 	if t.Likelihood != Gaussian {
-		if gaussian, err = t.atMode(fit.Assignments()); err != nil {
+		if gaussian, err = t.atMode(fit.Assignments(), t.toMode()); err != nil {
 			return nil, err
 		}
 	}

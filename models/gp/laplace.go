@@ -1,17 +1,13 @@
 package gp
 
 import (
-	"cmp"
-	"errors"
 	"math"
 	"slices"
 	"sync"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/gradfit/gradfit/graph"
-	"github.com/gradfit/gradfit/internal/vec"
 )
 
 // An expansion is the likelihood as a quadratic about some values of the function. That is a Gaussian
@@ -100,35 +96,6 @@ func (l *laplace) compileAdjoint() (*graph.Program, error) {
 	return graph.Compile(append(slices.Clone(l.params), f, lambda), gradients[0], graph.Concat(append(gradients[1:], graph.Const(0))...))
 }
 
-var errNoMode = errors.New("gp: the function has no most likely values. If the counts are all 0, or those of one level in the basis are, " +
-	"give its coefficients a prior")
-
-// iterate runs a program until its first output equals its last variable, which is that many numbers. No entry moves
-// by more than the limit and half its own size in one step. A change counts in the given unit, or else against the largest entry.
-func iterate(b *graph.Binding, point []float64, count int, limit, unit, tolerance float64) error {
-	const mostSteps, roundingFloor = 300, 1e4 // Within that factor of the tolerance, a change that does not shrink is rounding.
-	x, before := point[len(point)-count:], math.Inf(1)
-	for range mostSteps {
-		if err := b.Run(point); err != nil {
-			return err
-		}
-		next := b.Output(0).Data
-		change := floats.Distance(next, x, math.Inf(1)) / cmp.Or(unit, floats.Norm(next, math.Inf(1)), 1)
-		if !vec.Finite(floats.Sum(next)) {
-			break
-		}
-		if change < tolerance || change < roundingFloor*tolerance && change >= before {
-			return nil
-		}
-		for i, v := range next {
-			most := limit + math.Abs(x[i])/2
-			x[i] += min(max(v-x[i], -most), most)
-		}
-		before = change
-	}
-	return errNoMode
-}
-
 // op makes one whose kernel runs a program. The point has the inputs end to end, and then zeros.
 func (l *laplace) op(length int, compile func() (*graph.Program, error), run func(b *graph.Binding, point, out []float64) error) *graph.Op {
 	return &graph.Op{
@@ -156,23 +123,19 @@ func (l *laplace) op(length int, compile func() (*graph.Program, error), run fun
 }
 
 // solve gives the loss and the mode. Each evaluation starts from the data, so that it does not depend on those before.
-func (l *laplace) solve() (loss, mode graph.Expr) {
-	const tolerance, adjointTolerance = 1e-9, 1e-6
+func (l *laplace) solve(toMode iteration) (loss, mode graph.Expr) {
 	n, size := l.rows.count(), 0
-	limit, unit := 3.0, 1.0 // Newton's method overshoots where a link is steep.
-	if l.Likelihood.hasNoise() {
-		limit, unit = math.Inf(1), math.Sqrt(l.level)
-	}
+	toAdjoint := iteration{limit: math.Inf(1), tolerance: 1e-6, steps: toMode.steps, failure: toMode.failure}
 	for _, param := range l.params {
 		size += param.Shape().Size()
 	}
 	forward := l.op(n+1, l.forward, func(b *graph.Binding, point, out []float64) error {
-		err := iterate(b, point, n, limit, unit, tolerance)
+		err := toMode.run(b, point, n)
 		out[copy(out, point[size:])] = b.Output(1).Scalar()
 		return err
 	})
 	backward := l.op(size, l.backward, func(b *graph.Binding, point, out []float64) error {
-		err := iterate(b, point, n, math.Inf(1), 0, adjointTolerance)
+		err := toAdjoint.run(b, point, n)
 		copy(out, b.Output(1).Data)
 		return err
 	})
@@ -191,8 +154,8 @@ func (l *laplace) solve() (loss, mode graph.Expr) {
 
 // atMode is the Gaussian task of the pseudo-observations at the mode, for the given parameters. There it has
 // the same loss and the same posterior as t.
-func (t task) atMode(at start) (task, error) {
-	_, mode := t.newLaplace().solve()
+func (t task) atMode(at start, toMode iteration) (task, error) {
+	_, mode := t.newLaplace().solve(toMode)
 	function, err := graph.Eval(mode, at...)
 	if err != nil {
 		return t, err

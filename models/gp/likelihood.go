@@ -70,7 +70,7 @@ func (t task) loss() graph.Expr {
 // lossAndMisfit also gives the quadratic form in the loss, or 0 if the likelihood has none.
 func (t task) lossAndMisfit() (loss, misfit graph.Expr) {
 	if t.Likelihood != Gaussian {
-		loss, _ = t.newLaplace().solve()
+		loss, _ = t.newLaplace().solve(t.toMode())
 		return t.withPenalties(loss), graph.Const(0)
 	}
 	loss, misfit = t.trend.integrate(t.solver.likelihood(t.system()))

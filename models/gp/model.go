@@ -80,6 +80,11 @@ func (m Model) Fit(ctx context.Context, x, y graph.Expr, opts optim.Options) (*P
 		switch post, err = f.fit(t); {
 		case err == nil && post.Fit.Status != optim.Stalled:
 			return post, nil
+		case errors.Is(err, errUnsettled) && m.Solver == Auto && m.Neighbours == 0:
+			m.Solver = Sparse
+			return m.Fit(ctx, x, y, opts)
+		case errors.Is(err, errUnsettled):
+			return nil, errUnsettled
 		case errors.Is(err, errNoMode):
 			return nil, errNoMode
 		case err != nil && !isNumerical(err):

@@ -90,7 +90,7 @@ func (v validation) score(c *candidate, s system, statistics []graph.Array) erro
 // inducing tries the numbers of inducing points that miss less than the variance that a rival leaves.
 func (v validation) inducing(t task, rival float64) (candidates []candidate, err error) {
 	const (
-		fewest, most = 32, 1024
+		fewest, most = 128, 1024 // Fewer would save little, and leave no room for the fit to shorten a lengthscale.
 		work         = 3e11   // Rows × points², for the one pass over all the rows.
 		mostRows     = 50_000 // A trial on fewer rows than the fit will have can only understate its worth.
 		costOfPoint  = 8e-5   // Times their number squared.
@@ -99,7 +99,7 @@ func (v validation) inducing(t task, rival float64) (candidates []candidate, err
 	for count > n/4 || float64(n*count*count) > work || checkMemory(count, t.MemoryLimit, "") != nil && count > 0 {
 		count /= 2
 	}
-	if count < fewest {
+	if count == 0 {
 		return nil, nil
 	}
 	pool := rowRange(v.kept.x, 0, 2*count)
@@ -111,12 +111,12 @@ func (v validation) inducing(t task, rival float64) (candidates []candidate, err
 	which := indices(some)
 	s.x, s.columns, s.noise = takeRows(s.x, some), s.columns.Gather(which), s.noise.Gather(which)
 	s.jitter = meanVariance(s.kernel, s.x).Times(inducingJitter)
-	for m := fewest; m <= count; m *= 2 {
+	for m := min(fewest, count); m <= count; m *= 2 {
 		if missed[m-1] > rival {
 			continue
 		}
 		// The bound is within a nat of the likelihood once the trace term is below 1.
-		isExact := missed[m-1]*float64(n) < stat.Mean(v.noise, nil)
+		isExact := missed[m-1]*float64(n) < stat.HarmonicMean(v.noise, nil)
 		c := candidate{solver: sparse{takeRows(pool, pivots[:m]).Expr()}, cost: costOfPoint * float64(m*m), isLargeEnough: isExact || m < count}
 		statistics, err := graph.EvalAll(c.solver.likelihood(s).statistics)
 		if err == nil {

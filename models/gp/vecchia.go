@@ -119,7 +119,10 @@ func (t task) withBlocks(count int, random *rand.Rand) task {
 func (f *fitter) pilot(t task) (gaussian, used task, err error) {
 	if gaussian = t; t.Likelihood != Gaussian {
 		if gaussian, err = t.arrangeVecchia(f.starts[0]); err == nil {
-			gaussian, err = gaussian.atMode(f.starts[0])
+			const enoughSteps = 6
+			roughly := t.toMode()
+			roughly.steps, roughly.failure = enoughSteps, nil
+			gaussian, err = gaussian.atMode(f.starts[0], roughly)
 		}
 		if err != nil {
 			return t, t, err
