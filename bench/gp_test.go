@@ -6,9 +6,12 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/models/gp"
 	"github.com/gradfit/gradfit/models/kernel"
+	"github.com/gradfit/gradfit/optim"
 )
 
 func init() {
@@ -75,4 +78,24 @@ func BenchmarkKernels(b *testing.B) {
 	b.Run("rbf_subnormal", gpStep(2000, 1, rbf(0.003)))
 	b.Run("rbf_odd_size", gpStep(2049, 8, ardRBF(8)))
 	b.Run("rbf_200_columns", gpStep(2000, 200, ardRBF(200)))
+}
+
+// BenchmarkGPFits times whole fits, from raw data with default settings.
+func BenchmarkGPFits(b *testing.B) {
+	fit := func(m gp.Model, x, y graph.Expr) func(*testing.B) {
+		return func(b *testing.B) {
+			for b.Loop() {
+				if post, err := m.Fit(b.Context(), x, y, optim.Options{}); err != nil || post.Fit.Status != optim.Converged {
+					b.Fatal(post, err)
+				}
+			}
+		}
+	}
+	x, y := regressionData(2000, 4)
+	b.Run("classes_2000", fit(gp.Model{Kernel: kernel.RBF{}, Basis: gp.None, Likelihood: gp.Bernoulli}, x, y.Add(gaussian(rand.New(rand.NewPCG(7, 0)), 0.5, 2000).Expr()).Greater(graph.Const(0))))
+
+	days := graph.Vector(floats.Span(make([]float64, 8760), 0, 8759.0/24))
+	cycle := func(period float64) graph.Expr { return graph.Exp(graph.Sin(days.Times(2 * math.Pi / period))) }
+	load := cycle(1).Add(cycle(7)).Add(cycle(100)).Add(gaussian(rand.New(rand.NewPCG(8, 0)), 0.2, 8760).Expr())
+	b.Run("hourly_year", fit(gp.Model{Kernel: kernel.Sum(kernel.Periodic{Period: graph.Const(1)}, kernel.Periodic{Period: graph.Const(7)}, kernel.Matern32{})}, days, load))
 }

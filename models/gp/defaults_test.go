@@ -44,7 +44,7 @@ func TestTheSearchFindsFineDetail(t *testing.T) {
 		"a long series":         {kernel.Matern52{}, 50_000, 1, func(x []float64) float64 { return math.Sin(20_000 * x[0]) }},
 		"more than it searches": {kernel.RBF{}, 900, 1, func(x []float64) float64 { return math.Sin(500*x[0]) + 5*x[0] }},
 	} {
-		if testing.Short() && c.rows > 500 {
+		if testing.Short() && c.rows > 150 {
 			continue
 		}
 		x, y := simulate(2, c.rows, c.columns, 0.1, c.f)
@@ -74,6 +74,9 @@ func TestAwkwardData(t *testing.T) {
 		"constant x":      {level, level},
 	} {
 		for i, m := range []gp.Model{{}, {Noise: c(0)}, {Kernel: kernel.RBF{}}, {Kernel: kernel.RBF{}, Noise: c(0)}, {Kernel: kernel.Matern32{}, Noise: c(0)}, {Basis: gp.None}, {Kernel: kernel.RBF{}, InducingCount: 20}, {Neighbours: 10}, {Kernel: kernel.Product(kernel.RBF{}, kernel.Periodic{})}} {
+			if testing.Short() && i > 1 {
+				break
+			}
 			t.Run(fmt.Sprint(name, "/", i), func(t *testing.T) {
 				post := fit(t, m, data[0], data[1])
 				mean, _ := predict(t, post, data[0])

@@ -185,7 +185,7 @@ func (f *fitted) maps(axes []table.Column) (report.Figure, error) {
 		}
 		return report.Panel{Title: title, X: task.AxisOf(axes[0]), Y: task.AxisOf(axes[1]), Layers: layers}
 	}
-	return report.Figure{panel("Mean of "+f.data.Y[0].Name, at.Response), panel("Standard deviation of the function", at.SD)}, nil
+	return report.Figure{panel("Mean of "+f.data.Y[0].Name, at.Response), panel("Sd of the function", at.SD)}, nil
 }
 
 // relevance is empty if no input has a lengthscale.
@@ -194,5 +194,5 @@ func (f *fitted) relevance() report.Figure {
 	if relevance == nil || floats.Max(relevance) == 0 {
 		return nil
 	}
-	return report.Figure{{Title: "Relevance", X: report.Axis{Title: "standard deviation / lengthscale"}, Layers: []report.Layer{report.Bars(f.model.inputs, relevance)}}}
+	return report.Figure{{Title: "How quickly the function bends along each input", X: report.Axis{Title: "standard deviation / lengthscale"}, Layers: []report.Layer{report.Bars(f.model.inputs, relevance)}}}
 }

@@ -160,7 +160,7 @@ func TestGPForecastsAndMaps(t *testing.T) {
 	}
 
 	r, m := load("x: [day, z]}\nmodel: {type: gp, kernel: matern52() + group(site)}")
-	tasktest.Mentions(t, r.File(store.PlotFile), "Mean of y", "Standard deviation of the function")
+	tasktest.Mentions(t, r.File(store.PlotFile), "Mean of y", "Sd of the function")
 	if rows, err = m.Grid(3); err != nil || rows.Rows != 9 {
 		t.Errorf("the grid is %v, with error %v", rows, err)
 	}
