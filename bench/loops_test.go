@@ -8,15 +8,14 @@ import (
 	"github.com/gradfit/gradfit/optim"
 )
 
-// BenchmarkScan times a loss and its gradient. loops/peer.py does the same with jax.lax.scan.
-func BenchmarkScan(b *testing.B) {
-	b.Run("garch_2000", func(b *testing.B) { timeGradient(b, garchLoss(2000, 1)) })
-	b.Run("garch_100k", func(b *testing.B) { timeGradient(b, garchLoss(100_000, 1)) })
-	b.Run("garch_200_series", func(b *testing.B) { timeGradient(b, garchLoss(500, 200)) })
-	b.Run("hmm_3_states", func(b *testing.B) { timeGradient(b, hiddenMarkovLoss(10_000, 3)) })
-	b.Run("hmm_10_states", func(b *testing.B) { timeGradient(b, hiddenMarkovLoss(10_000, 10)) })
-	b.Run("rk4", func(b *testing.B) { timeGradient(b, rungeKuttaLoss(2000, 1)) })
-	b.Run("rk4_200_series", func(b *testing.B) { timeGradient(b, rungeKuttaLoss(500, 200)) })
+func init() {
+	workload("scan_garch_2000", func(b *testing.B) { timeGradient(b, garchLoss(2000, 1)) })
+	workload("scan_garch_100k", func(b *testing.B) { timeGradient(b, garchLoss(100_000, 1)) })
+	workload("scan_garch_200_series", func(b *testing.B) { timeGradient(b, garchLoss(500, 200)) })
+	workload("scan_hmm_3_states", func(b *testing.B) { timeGradient(b, hiddenMarkovLoss(10_000, 3)) })
+	workload("scan_hmm_10_states", func(b *testing.B) { timeGradient(b, hiddenMarkovLoss(10_000, 10)) })
+	workload("scan_rk4", func(b *testing.B) { timeGradient(b, rungeKuttaLoss(2000, 1)) })
+	workload("scan_rk4_200_series", func(b *testing.B) { timeGradient(b, rungeKuttaLoss(500, 200)) })
 }
 
 // panel returns noise for some series of one length, and their labels.
@@ -89,8 +88,8 @@ func positives(starts ...float64) (list []graph.Expr) {
 	return list
 }
 
-// BenchmarkODE times whole fits, compiling included. loops/peer.py does the same with SciPy.
-func BenchmarkODE(b *testing.B) {
+// These are whole fits, compiling included.
+func init() {
 	times := func(count int, at func(i graph.Expr) graph.Expr) graph.Expr {
 		return at(graph.CumSum(graph.Broadcast(graph.Const(1), graph.Vector(make([]float64, count))))).Named("time")
 	}
@@ -119,7 +118,7 @@ func BenchmarkODE(b *testing.B) {
 			return graph.Columns(y[0], y[1].Times(1e4))
 		}, []float64{0.04, 3e7, 1e4}},
 	} {
-		b.Run(name, func(b *testing.B) {
+		workload("ode_"+name, func(b *testing.B) {
 			exact := c.model(constants(c.truth...))
 			observed := exact.Add(gaussian(rand.New(rand.NewPCG(9, 0)), 0.01, exact.Shape()...).Expr()).Named("y")
 			starts := make([]float64, len(c.truth))

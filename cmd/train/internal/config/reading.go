@@ -1,5 +1,12 @@
 package config
 
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+)
+
 // Reading settles what a file leaves open. Each key is worked out when left out.
 type Reading struct {
 	Delimiter  string   `key:"delimiter" doc:"One character, tab or space."`
@@ -18,6 +25,12 @@ type Reading struct {
 func ParseReading(overrides ...string) (Reading, error) {
 	var only struct {
 		Data Reading `key:"data"`
+	}
+	for _, override := range overrides {
+		key, _, _ := strings.Cut(override, "=")
+		if name, _ := strings.CutPrefix(key, "data."); !slices.Contains(keysOf(reflect.TypeFor[Reading]()), name) || name == key {
+			return Reading{}, fmt.Errorf("--set %s: this command takes only the keys under data that say how to read a file: %s", override, strings.Join(keysOf(reflect.TypeFor[Reading]()), ", "))
+		}
 	}
 	root, err := (&node{form: null}).set(overrides)
 	if err != nil {
