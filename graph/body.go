@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -17,8 +18,15 @@ type body struct {
 	outputs   []Expr
 }
 
-// placeholder is a new node with like's shape, whatever data that is bound to. It is never evaluated.
-func placeholder(like Expr) Expr { return Constant(zerosLike(like)) }
+// placeholder is a new node with like's shape, whatever data that is bound to. It stands for a state
+// while a loop's function runs, and is evaluated only if that function lets it escape.
+func placeholder(like Expr) Expr { return Constant(applyOp(escaped, nil, zerosLike(like))) }
+
+var escaped = &ir.Op{Name: "state", Shape: sameShape, Kernel: func([]ir.Shape, []int) ir.Kernel {
+	return func(ir.Matrix, []ir.Matrix) error {
+		return errors.New("the argument of a loop's function has no value outside it; use what Scan or ODE returns")
+	}
+}}
 
 // alias is a new node with x's value and derivative, so that a gradient can be taken in this use of x alone.
 func alias(x Expr) Expr {
@@ -99,7 +107,7 @@ func (c *capturer) translate(u use) *ir.Node {
 	n.Args = make([]*ir.Node, len(u.Args))
 	for i, arg := range u.Args {
 		n.Args[i] = c.inside(use{arg, takesRows(u.Node, i) && arg.Shape.Rank > 0 && arg.Shape.Rows == c.rows})
-		if c.depends[arg] && !takesRows(u.Node, i) {
+		if c.depends[arg] && !takesRows(u.Node, i) && arg.Shape.Rank > 0 { // a scalar has its own fault to report
 			return c.translate(use{u.Node, false})
 		}
 	}

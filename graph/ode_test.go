@@ -38,6 +38,11 @@ func TestODEMatchesClosedForms(t *testing.T) {
 			ODE(time, []Expr{Const(1e9), c.Times(1e-9)}, func(t Expr, y []Expr) []Expr { return []Expr{Const(1), y[1].Mul(Cos(a.Mul(t)))} })[1].Times(1e9),
 			c.Mul(Exp(Sin(a.Mul(time)).Div(a))),
 		},
+		"decay into noise": {
+			ODE(time, []Expr{c, c}, func(_ Expr, y []Expr) []Expr {
+				return []Expr{y[0].Mul(b).Neg(), y[0].Mul(a).Mul(b).Sub(y[0].Mul(b).Mul(a)).Sub(y[1].Times(5))}
+			})[0], c.Mul(Exp(time.Mul(b).Neg())),
+		},
 		"rounding noise": {
 			ODE(time, []Expr{c, Const(0)}, func(_ Expr, y []Expr) []Expr {
 				return []Expr{y[0].Mul(b).Neg(), y[0].Mul(a).Mul(b).Sub(y[0].Mul(b).Mul(a))}
@@ -65,6 +70,31 @@ func sameDerivatives(t *testing.T, got, want Expr, value, second float64) {
 	first, wanted := math.Sqrt(value*second), all(want)
 	for i, array := range all(got) {
 		near(t, fmt.Sprint("output ", i), array.Data, wanted[i].Data, []float64{value, first, first, second}[i])
+	}
+}
+
+// A population may fall by many powers of ten, and be fitted on a log scale or grow again.
+func TestODEFollowsStatesThatFallFar(t *testing.T) {
+	k := NewParam("k", 0.5)
+	logs := func(time, sign Expr) Expr {
+		return Log(ODE(time, []Expr{Const(1)}, func(_ Expr, y []Expr) []Expr { return []Expr{y[0].Mul(k).Mul(sign)} })[0])
+	}
+	// Predators and prey keep k·(x - log x) + y - log y constant, through troughs of 1e-18.
+	cycle := ODE(vector(0, 70, 300), []Expr{Const(45), Const(1)}, func(_ Expr, y []Expr) []Expr {
+		return []Expr{y[0].Mul(Const(1).Sub(y[1])), k.Mul(y[1]).Mul(y[0].Plus(-1))}
+	})
+	conserved := func(x, y Expr) Expr { return k.Mul(x.Sub(Log(x))).Add(y.Sub(Log(y))) }
+	for name, pair := range map[string][2]Expr{
+		"many rows": {logs(vector(0, 20, 50, 80, 100), Const(-1)), vector(0, -20, -50, -80, -100).Mul(k)},
+		"one row":   {logs(vector(0, 90), Const(-1)), vector(0, -90).Mul(k)},
+		"regrowth":  {logs(vector(0, 80, 150), vector(-1, 1, 1)), vector(0, -80, -10).Mul(k)},
+		"cycles":    {conserved(cycle[0], cycle[1]), conserved(vector(45, 45, 45), Const(1))},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got, want := must(EvalAll([]Expr{pair[0], Jacobian(pair[0], k)}))(t), must(EvalAll([]Expr{pair[1], Jacobian(pair[1], k)}))(t)
+			near(t, "value", got[0].Data, want[0].Data, 1e-8)
+			near(t, "slope", got[1].Data, want[1].Data, 1e-6)
+		})
 	}
 }
 

@@ -185,8 +185,14 @@ func TestLoopMistakesAreErrors(t *testing.T) {
 		return Scan(x, one, func(s []Expr) []Expr { return []Expr{f(s[0])} }, options...)[0]
 	}
 	growth := func(_ Expr, y []Expr) []Expr { return []Expr{Square(y[0])} }
+	var state, time Expr
+	with(func(s Expr) Expr { state = s; return s })
+	ODE(x, one, func(t Expr, y []Expr) []Expr { time = t; return y })
 	for want, e := range map[string]Expr{
-		"scan: sum mixes the states of different rows": with(func(s Expr) Expr { return s.Sub(Mean(s)) }),
+		"has no value outside it":                       Sum(state.Mul(x)),
+		"use what Scan or ODE returns":                  time,
+		"graph: scan: sum mixes":                        with(Sum),
+		"scan: sum mixes the states of different rows":  with(func(s Expr) Expr { return s.Sub(Mean(s)) }),
 		"cumsum mixes":                                  with(CumSum),
 		"gather mixes":                                  with(func(s Expr) Expr { return s.Gather(vector(2, 1, 0)) }),
 		"shapes [3] and [2] do not fit":                 with(func(s Expr) Expr { return s.Add(vector(1, 2)) }),

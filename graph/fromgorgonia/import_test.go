@@ -241,6 +241,9 @@ func TestNodesReceiveTheFittedValues(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		if model.Store(nil) == nil {
+			t.Error("a nil fit was stored")
+		}
 		machine := g.NewTapeMachine(source)
 		if err := model.Store(fit); err != nil || machine.RunAll() != nil {
 			t.Fatal(err)

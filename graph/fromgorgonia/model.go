@@ -82,6 +82,9 @@ type Fit interface {
 
 // Store writes the fitted values into the learnables' tensors, as gorgonia's own solvers do.
 func (m *Model) Store(fit Fit) error {
+	if fit == nil {
+		return errors.New("fromgorgonia: the fit is nil")
+	}
 	for _, n := range m.learnables {
 		fitted, err := fit.Value(m.exprs[n])
 		if err == nil {

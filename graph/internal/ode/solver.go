@@ -29,14 +29,15 @@ type Linearisable interface {
 
 var errStiff = errors.New("the system is stiff, and has no Jacobian")
 
-// accuracy bounds the error of a step. It is relative until a state falls to a share of its peak so far.
-type accuracy struct{ tolerance, peakShare float64 }
-
-// An optimiser compares losses that differ in their last digits, so those need more accuracy
-// than the derivatives that only steer it.
-var ofValues, ofDerivatives = accuracy{1e-10, 1e-6}, accuracy{1e-9, 1e-3}
-
 const (
+	// These bound the relative error of a step. An optimiser compares losses that differ in their
+	// last digits, so those need more accuracy than the derivatives that only steer it.
+	valueTolerance, derivativeTolerance = 1e-10, 1e-9
+
+	// A derivative's error counts as absolute below this share of its peak so far. A state's does not,
+	// since it may be fitted on a log scale, or grow again.
+	peakShare = 1e-3
+
 	mostSteps = 50_000 // between two times
 
 	safety     = 0.85 // of the step that would just meet the tolerance
@@ -49,9 +50,12 @@ const (
 	resolution, jumpPatience = 0x1p-50, 1.1
 
 	// A state far smaller than the others of its block may be in other units, or may be rounding
-	// noise. It is first taken seriously down to leastFloor of their size, and each rejected step
-	// raises that floor.
+	// noise. It is first taken seriously down to leastFloor of their size, and each step that is rejected
+	// while it is small raises that floor.
 	leastFloor, floorGrowth, highestFloor = 1e-26, 30, 1e-6
+
+	// A step that is cut to this share of the longest stable one, or more, points to no noise.
+	ordinaryStep = 0.05
 
 	// An explicit step is stable up to about explicitReach time constants of the fastest decay.
 	// An interval of more than stiffSpan of them is stiff.
@@ -62,26 +66,27 @@ const (
 type Solver struct {
 	Y []float64
 
-	accuracy
-	system System
-	block  int
+	system    System
+	block     int
+	tolerance float64
 
-	t, step, floor float64
-	stiff, jumped  bool
-	branch         uint64 // at the start of the step
-	peaks, scales  []float64
-	rates          []float64 // at the start of the step
-	extrapolation  extrapolation
-	collocation    *collocation // made when it is first needed
+	t, step               float64
+	heldBack              bool // the last attempt was rejected, and noise may be the cause
+	stiff, jumped         bool
+	branch                uint64 // at the start of the step
+	peaks, floors, scales []float64
+	rates                 []float64 // at the start of the step
+	extrapolation         extrapolation
+	collocation           *collocation // made when it is first needed
 }
 
 // New prepares for a state of the given size.
 func New(system System, size, block int) *Solver {
-	s := &Solver{system: system, block: block, accuracy: ofValues}
+	s := &Solver{system: system, block: block, tolerance: valueTolerance}
 	if size > block {
-		s.accuracy = ofDerivatives
+		s.tolerance = derivativeTolerance
 	}
-	allocate(size, &s.Y, &s.peaks, &s.scales, &s.rates)
+	allocate(size, &s.Y, &s.peaks, &s.floors, &s.scales, &s.rates)
 	s.extrapolation.init(s)
 	return s
 }
@@ -103,7 +108,8 @@ func (s *Solver) Start(t float64) {
 
 // Advance moves on to a later time.
 func (s *Solver) Advance(to float64) error {
-	s.floor, s.stiff = leastFloor, false
+	s.stiff, s.heldBack = false, false
+	clear(s.floors)
 	span, patience := to-s.t, 1.0
 	for steps := 0; s.t < to; steps++ {
 		if branch := s.system.Rates(s.rates, s.t, s.Y); branch != s.branch {
@@ -122,11 +128,12 @@ func (s *Solver) Advance(to float64) error {
 		if s.jumped { // an error estimate means nothing across a jump, so the steps close in on it
 			factor, accurate, patience = jumpShrink, false, patience*jumpPatience
 		}
-		switch s.step = h * factor; {
+		s.step = h * factor
+		s.heldBack = !accurate && (s.stiff || s.step < ordinaryStep*longest)
+		switch {
 		case accurate:
 			copy(s.Y, result)
 		case h > least:
-			s.floor = min(s.floor*floorGrowth, highestFloor)
 			continue
 		default:
 			addScaled(s.Y, s.Y, h, s.rates)
@@ -195,7 +202,15 @@ func (s *Solver) setScales(horizon float64) {
 			largest = larger(larger(largest, s.peaks[i]), horizon*math.Abs(s.rates[i]))
 		}
 		for i := first; i < first+s.block; i++ {
-			s.scales[i] = larger(larger(math.Abs(s.Y[i]), s.peakShare*s.peaks[i]), s.floor*largest+smallestScale)
+			if s.floors[i] == 0 || math.Abs(s.Y[i]) > highestFloor*largest {
+				s.floors[i] = leastFloor
+			} else if s.heldBack {
+				s.floors[i] = min(s.floors[i]*floorGrowth, highestFloor)
+			}
+			s.scales[i] = larger(math.Abs(s.Y[i]), s.floors[i]*largest+smallestScale)
+			if first > 0 {
+				s.scales[i] = larger(s.scales[i], peakShare*s.peaks[i])
+			}
 		}
 	}
 }
