@@ -2,6 +2,7 @@ package saved
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/gradfit/gradfit/models/mmd"
 )
@@ -21,6 +22,18 @@ func (m *MMD) predict(r *rows) ([]Column, error) {
 	if err != nil {
 		return nil, err
 	}
-	witness, err := m.Witness.At(x)
+	cells, err := x.Value()
+	if err != nil {
+		return nil, err
+	}
+	for j, labels := range m.Labels { // Where only presence was compared, a label that is not listed is no new category.
+		present := slices.Index(labels, mmd.Present)
+		for row := 0; row < cells.Shape.Rows() && present >= 0; row++ {
+			if cell := &cells.Row(row)[j]; *cell < 0 {
+				*cell = float64(present)
+			}
+		}
+	}
+	witness, err := m.Witness.At(cells.Expr())
 	return []Column{{Name: "witness", Values: witness}}, err
 }

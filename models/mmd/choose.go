@@ -3,7 +3,6 @@ package mmd
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/gradfit/gradfit/internal/frame"
@@ -14,6 +13,8 @@ import (
 // Choice is the columns of two tables that are worth comparing.
 type Choice struct {
 	X []string
+	// Presence lists the identifiers and dates in X, which are there because one table often lacks their values.
+	Presence []string
 	// Entity is an identifier that many rows share, such as a user's, if there is one. Unless the model
 	// names a Cluster or a Block, a comparison takes the rows that share it to belong together.
 	Entity string
@@ -51,7 +52,9 @@ func (m Model) Choose(first, second *frame.Table) (choice Choice, err error) {
 			}
 		}
 		switch r := roleOf(parts); {
-		case (r == identifier || r == date) && !(len(parts) == 2 && isBroken(parts, r)):
+		case (r == identifier || r == date) && len(parts) == 2 && isBroken(parts, r):
+			choice.X, choice.Presence = append(choice.X, name), append(choice.Presence, name)
+		case r == identifier || r == date:
 			left[r] = append(left[r], name)
 		case len(parts) == 1 && (r == code || !parts[0].Kind.IsNumeric()):
 			left[code] = append(left[code], name)
@@ -73,39 +76,21 @@ func (m Model) Choose(first, second *frame.Table) (choice Choice, err error) {
 		choice.Notes = append(choice.Notes, fmt.Sprintf("left out %q, as labels that no second sample has", left[code]))
 	}
 	if second != nil {
-		choice.Entity = m.entity(choice.X, first, second)
+		choice.Entity = m.entity(choice, first, second)
 	}
 	return choice, err
 }
 
-// entity finds an identifier that marks clusters among the columns that are not compared. It is empty if there is none.
-func (m Model) entity(compared []string, first, second *frame.Table) string {
+// entity finds an identifier that marks clusters among the columns whose values are not compared. It is empty if there is none.
+func (m Model) entity(choice Choice, first, second *frame.Table) string {
 	for _, name := range first.Names() {
-		if !namesEntity(name) || slices.Contains(compared, name) || slices.Contains(m.Exclude, name) {
+		if slices.Contains(choice.X, name) && !slices.Contains(choice.Presence, name) || slices.Contains(m.Exclude, name) {
 			continue
 		}
-		if parts, err := partsOf(name, first, second); err == nil && roleOf(parts[:]) == identifier && isShared(parts[:]) {
+		parts, err := partsOf(name, first, second)
+		if err == nil && (NamesEntity(name) || hasTurnedOver(parts[:])) && roleOf(parts[:]) == identifier && isShared(parts[:]) {
 			return name
 		}
 	}
 	return ""
-}
-
-// isBroken reports whether an identifier or a date lacks values far more often in one table than in the other,
-// as after a failed join. That is drift, so such a column is compared after all.
-func isBroken(parts []frame.Column, r role) bool {
-	const standardErrors = 4
-	var shares, rows [2]float64
-	for i, c := range parts {
-		counts, present := tally(c)
-		lacking := c.Len() - present
-		for _, count := range counts {
-			if r == identifier && 2*count > c.Len() { // What most rows have is a placeholder, such as "unknown".
-				lacking += count
-			}
-		}
-		shares[i], rows[i] = float64(lacking)/float64(c.Len()), float64(c.Len())
-	}
-	pooled := (shares[0]*rows[0] + shares[1]*rows[1]) / (rows[0] + rows[1])
-	return math.Abs(shares[0]-shares[1]) > standardErrors*math.Sqrt(pooled*(1-pooled)*(1/rows[0]+1/rows[1]))
 }

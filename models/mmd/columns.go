@@ -77,7 +77,7 @@ func (t *trial) columnEvidence(ctx context.Context) ([][]float64, error) {
 }
 
 // numberParts test a column's location by van der Waerden's normal scores, its scale by their squares
-// (Klotz), its shape by a whitened RBF kernel, and how often it is missing. The units have this column alone.
+// (Klotz), its shape by a whitened RBF kernel, and how often it is missing or far out. The units have this column alone.
 func (u units) numberParts(ctx context.Context, column int, l labels) ([]statistic, error) {
 	// At the median distance a kernel on a line has about ten dimensions that matter, so a few
 	// landmarks span it, and that median need not be precise.
@@ -102,7 +102,28 @@ func (u units) numberParts(ctx context.Context, column int, l labels) ([]statist
 	for i := range 1 + len(u.encoding) { // A column that lacks values has a second coordinate.
 		parts = append(parts, u.part(1, featureRows(features, i, i+1), l))
 	}
+	if isFar, count := u.farOut(); count >= leastFarOut {
+		parts = append(parts, u.part(1, u.features(1, func(out, row []float64) { out[0] = isFar(row) }), l))
+	}
 	return parts, nil
+}
+
+// leastFarOut are the fewest gross outliers that could be significant by all being in one sample of two equal ones.
+const leastFarOut = 6
+
+// farOut marks and counts the gross outliers of the one column. Ranks hardly notice that a few values have become -999.
+func (s samples) farOut() (mark func(row []float64) float64, count int) {
+	const deviations = 8 // As for the fences.
+	mark = func(row []float64) float64 {
+		if math.Abs(s.encoding[0].of(row)) > deviations {
+			return 1
+		}
+		return 0
+	}
+	for row := range s.size() {
+		count += int(mark(s.row(row)))
+	}
+	return mark, count
 }
 
 // normalScores takes a value to the normal quantile of its mid-rank among pooled rows.

@@ -213,3 +213,50 @@ func TestBrokenIdentifiersAndMovedCodesAreDrift(t *testing.T) {
 	c := must(mmd.Model{Permutations: 99}.Compare(t.Context(), sample(0), sample(1)))
 	wantNames(t, "the differing columns", c.Differing(), "customer_id", "email", "store_id")
 }
+
+func TestADateThatIsLostInOneWindowAlarmsThereAlone(t *testing.T) {
+	const rows = 100
+	random := newRandom(10)
+	sample := func(weeks, month int) *table.Table {
+		return tableOf(noiseOf(random, "v", weeks*rows, 0), textOf("shipped", weeks*rows, func(i int) string {
+			if i/rows == 2 && i%5 != random.IntN(5) {
+				return ""
+			}
+			return fmt.Sprintf("2024-%02d-%02d", month, 1+random.IntN(28))
+		}))
+	}
+	current := sample(3, 2)
+	current = current.With(append(current.Columns, numbersOf("week", 3*rows, func(i int) float64 { return float64(i / rows) }))...)
+	for i, w := range must(mmd.Model{Permutations: 199}.CompareWindows(t.Context(), sample(2, 1), current, "week")) {
+		if w.Test.Reject != (i == 2) {
+			t.Errorf("week %d has an adjusted p of %g, and names %q", i, w.AdjustedPValue, w.Differing())
+		}
+	}
+}
+
+func TestAnIdentifierOfPeopleIsKnownUnderAnyName(t *testing.T) {
+	const rows = 200
+	random := newRandom(11)
+	sample := func(side int) *table.Table {
+		order := random.Perm(rows)
+		return tableOf(
+			textOf("who", rows, func(i int) string { return fmt.Sprint("p", side*rows+order[i]/4) }),
+			textOf("town", rows, func(int) string { return fmt.Sprintf("%c%c", 'A'+side, 'a'+random.IntN(26)) }),
+			textOf("sku", rows, func(int) string { return fmt.Sprint("s", 30*side+random.IntN(50)) }),
+		)
+	}
+	choice := must(mmd.Model{}.Choose(sample(0), sample(1)))
+	wantNames(t, "the columns and the entity", append(choice.X, choice.Entity), "town", "sku", "who")
+}
+
+func TestAFewSentinelsAreDrift(t *testing.T) {
+	for seed := range uint64(5) {
+		random := newRandom(seed)
+		sample := func() *table.Table { return tableOf(noiseOf(random, "a", 400, 0), noiseOf(random, "b", 400, 0)) }
+		first, second := sample(), sample()
+		for _, row := range random.Perm(400)[:16] {
+			second.Columns[0].Values[row] = -999
+		}
+		wantNames(t, "the differing columns", must(mmd.Model{Permutations: 199}.Compare(t.Context(), first, second)).Differing(), "a")
+	}
+}

@@ -36,7 +36,9 @@ type Model struct {
 	// These are for a comparison of tables.
 	X       []string // The columns to compare. Nil means those that Choose picks.
 	Exclude []string // Columns that Choose leaves out.
-	Cluster string   // A column whose equal values mark rows that belong together, such as a user's.
+	// Presence lists those of X in which it matters only whether a row has a value, and not which.
+	Presence []string
+	Cluster  string // A column whose equal values mark rows that belong together, such as a user's.
 
 	Permutations int     // Random relabellings in a test. Zero means 999.
 	Level        float64 // A test rejects when its p-value is at most this. Zero means 0.05.

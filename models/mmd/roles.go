@@ -28,7 +28,8 @@ var (
 		`(\w{3,9},? )?(\d{1,2}[ -])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?[ -](\d{1,2},? )?(19|20)\d\d)($|[ T,])`)
 )
 
-func namesEntity(name string) bool {
+// NamesEntity reports whether a column's name, such as user or order_id, is that of an identifier.
+func NamesEntity(name string) bool {
 	return identifierName.MatchString(name) || entityName.MatchString(name)
 }
 
@@ -48,12 +49,12 @@ func roleOf(parts []frame.Column) role {
 		return identifier
 	case !all(isDiscrete):
 		return measurement
-	case namesEntity(name):
+	case NamesEntity(name):
 		if isCode(parts) {
 			return code
 		}
 		return identifier
-	case all(neverRepeats) && (counterName.MatchString(name) || all(isTooDenseForChance)):
+	case all(neverRepeats) && (counterName.MatchString(name) || all(isTooDenseForChance)), hasTurnedOver(parts):
 		return identifier
 	}
 	return measurement
@@ -189,6 +190,28 @@ func isCode(parts []frame.Column) bool {
 	isFew := len(first) <= maxCategories || !entityName.MatchString(identifierName.ReplaceAllString(parts[0].Name, ""))
 	isFamiliar := 2*known > lastRows || known > 0 && len(first)*rowsOfClearCode <= firstRows
 	return isFew && len(first)*rowsPerValue <= firstRows && isFamiliar
+}
+
+// hasTurnedOver knows the identifier of a person or a device under any name. It is text with digits in it,
+// each table has many values with few rows each, and next to none of them is in both.
+func hasTurnedOver(parts []frame.Column) bool {
+	const leastValues, rowsPerValue, rowsPerKnown = 20, 25, 20
+	if len(parts) != 2 || parts[0].Kind.IsNumeric() || parts[1].Kind.IsNumeric() {
+		return false
+	}
+	first, firstRows := tally(parts[0])
+	last, lastRows := tally(parts[1])
+	known, wordy := 0, 0
+	for label, count := range last {
+		if first[label] > 0 {
+			known += count
+		}
+		if !strings.ContainsAny(label, "0123456789") {
+			wordy += count
+		}
+	}
+	isMany := min(len(first), len(last)) >= leastValues && firstRows < rowsPerValue*len(first) && lastRows < rowsPerValue*len(last)
+	return isMany && rowsPerKnown*(known+wordy) < lastRows
 }
 
 // leastClusters are the fewest values of an identifier that are taken, unasked, to mark clusters.

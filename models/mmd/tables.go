@@ -26,7 +26,7 @@ func (m Model) fromTables(first, second *frame.Table) (ts tableSamples, err erro
 	if err := checkRows([2]string{first.Name, second.Name}, [2]int{first.Rows, second.Rows}); err != nil {
 		return ts, err
 	}
-	choice := Choice{X: m.X}
+	choice := Choice{X: m.X, Presence: m.Presence}
 	if m.X == nil {
 		if choice, err = m.Choose(first, second); err != nil {
 			return ts, err
@@ -51,8 +51,11 @@ func (m Model) fromTables(first, second *frame.Table) (ts tableSamples, err erro
 		if err != nil {
 			return ts, err
 		}
+		if slices.Contains(choice.Presence, name) {
+			parts = [2]frame.Column{presenceOf(parts[0]), presenceOf(parts[1])}
+		}
 		values := [2][]float64{parts[0].Values, parts[1].Values}
-		if slices.Contains(m.Categories, j) || slices.ContainsFunc(parts[:], holdsText) || namesEntity(name) && roleOf(parts[:]) == code {
+		if slices.Contains(m.Categories, j) || slices.ContainsFunc(parts[:], holdsText) || NamesEntity(name) && roleOf(parts[:]) == code {
 			values, ts.labels[j] = commonCodes(parts)
 			categories = append(categories, j)
 		}
@@ -64,7 +67,7 @@ func (m Model) fromTables(first, second *frame.Table) (ts tableSamples, err erro
 	}
 	m.Categories = categories
 	ts.samples = m.encode(tables)
-	ts.dependence, err = m.dependenceOf(ts.samples, m.entity(ts.names, first, second), first, second)
+	ts.dependence, err = m.dependenceOf(ts.samples, m.entity(choice, first, second), first, second)
 	return ts, err
 }
 

@@ -36,7 +36,7 @@ func (m Model) CompareWindows(ctx context.Context, reference, current *frame.Tab
 		if choice, err = m.Choose(reference, current); err != nil {
 			return nil, err
 		}
-		m.X, m.Exclude = choice.X, nil
+		m.X, m.Presence, m.Exclude = choice.X, choice.Presence, nil
 	}
 	m = m.Among(len(groups))
 	windows, pValues := make([]Window, len(groups)), make([]float64, len(groups))

@@ -36,6 +36,15 @@ func (s *source) planCandidates(first *source) {
 	}
 }
 
+// planAlso marks for reading the columns that Needs.Also picks, unless the config uses them itself.
+func (s *source) planAlso() {
+	for _, f := range s.file.Fields {
+		if s.needs.Also(f.Name) && !slices.ContainsFunc(s.fields, func(used table.Field) bool { return used.Name == f.Name }) {
+			s.carried = append(s.carried, s.use(f.Name, f, asText))
+		}
+	}
+}
+
 // candidates gives the columns on offer, as one sample or as the two that data.split_by marks.
 func (s *source) candidates() (samples [2]*table.Table, err error) {
 	p := preparation{source: s, rows: frame.All(s.table.Rows), dropsMissing: true} // Each group reports its own gaps.
@@ -87,7 +96,7 @@ func (d *Data) chooseX(c *config.Config) error {
 	if d.warn(choice.Warnings...); err != nil {
 		return c.Errorf("data.x", "%w", err)
 	}
-	if len(choice.X) == 0 {
+	if d.Presence = choice.Presence; len(choice.X) == 0 {
 		return c.Errorf("data.x", "%s has no column to use by default; list the columns in data.x", d.source.file.Name)
 	}
 	if err = d.source.take(choice); err == nil && d.comparesColumns() {

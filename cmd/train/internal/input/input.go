@@ -35,11 +35,14 @@ type Needs struct {
 	// DefaultX picks the columns when data.x is left out. It sees all those that data.exclude and other keys have
 	// not taken, on the rows that data.where keeps, in all groups. It has a second table if there is a second sample to compare.
 	DefaultX func(first, second *table.Table) (Choice, error)
+	// Also picks by name the other columns that each dataset's Table is to have when data.x is given. It may be nil.
+	Also func(name string) bool
 }
 
 // Choice is the answer of [Needs.DefaultX].
 type Choice struct {
 	X        []string
+	Presence []string // Those of X in which it matters only whether a row has a value.
 	Also     []string // Other columns that each dataset's Table is to have.
 	Warnings []string
 }
@@ -52,11 +55,12 @@ type Data struct {
 	Groups   []frame.Group // One with no key, if the config has no group_by.
 	GroupBy  []string
 	Warnings []string
+	Presence []string // As in Choice.
 
 	needs          Needs
 	source, versus *source                    // Each may be nil.
 	versusRows     map[string]frame.Selection // By the ID of the group's key.
-	reference      *Dataset                   // The whole first sample, if only the second is grouped.
+	reference      *Dataset                   // The whole first sample, if it has none of the second's groups.
 }
 
 // Read reads the data of a config, which may have none.
@@ -106,6 +110,9 @@ func (d *Data) read(c *config.Config, stdin io.Reader) (err error) {
 		}
 	}
 	for _, s := range d.sources() {
+		if !choosesX && d.needs.Also != nil {
+			s.planAlso()
+		}
 		if err := s.read(); err != nil {
 			return err
 		}
@@ -130,8 +137,11 @@ func (d *Data) comparesColumns() bool { return d.versus != nil && d.needs.Versus
 func (d *Data) group(c *config.Config) (err error) {
 	d.Groups, d.GroupBy = d.source.groups(), texts(d.source.groupBy)
 	if d.versus != nil {
-		if d.GroupBy == nil && d.versus.groupBy != nil {
-			if d.reference, err = d.source.prepare(d.Groups[0].Rows); err != nil {
+		if d.versus.groupBy != nil && (d.GroupBy == nil || d.comparesColumns() && !d.sharesAGroup()) {
+			if d.GroupBy != nil {
+				d.warn(fmt.Sprintf("the two files have no group in common, so each group of %s is compared with the whole of %s", d.versus.file.Name, d.source.file.Name))
+			}
+			if d.reference, err = d.source.prepare(frame.All(d.source.table.Rows)); err != nil {
 				return err
 			}
 			d.warn(d.reference.Warnings...)
@@ -152,13 +162,23 @@ func (d *Data) group(c *config.Config) (err error) {
 	return nil
 }
 
-// matchVersus pairs the groups of the two files. One that only the second has is listed too.
-func (d *Data) matchVersus() {
-	d.versusRows = map[string]frame.Selection{}
+func (d *Data) sharesAGroup() bool {
+	known := d.groupIDs()
+	return slices.ContainsFunc(d.versus.groups(), func(g frame.Group) bool { return known[g.Key.ID()] })
+}
+
+func (d *Data) groupIDs() map[string]bool {
 	known := map[string]bool{}
 	for _, g := range d.Groups {
 		known[g.Key.ID()] = true
 	}
+	return known
+}
+
+// matchVersus pairs the groups of the two files. One that only the second has is listed too.
+func (d *Data) matchVersus() {
+	d.versusRows = map[string]frame.Selection{}
+	known := d.groupIDs()
 	for _, g := range d.versus.groups() {
 		if d.versusRows[g.Key.ID()] = g.Rows; !known[g.Key.ID()] {
 			d.Groups = append(d.Groups, frame.Group{Key: g.Key})

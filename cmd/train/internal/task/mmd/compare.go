@@ -57,7 +57,7 @@ func (m *model) compare(ctx context.Context, d *input.Dataset, opts optim.Option
 	}
 	out.Figures = func() (_, _ report.Figure, _ error) {
 		values, err := witness()
-		return comparisonFigure(d, c, values), nil, err
+		return comparisonFigure(d, c, values, m.setup.Files.HasReference()), nil, err
 	}
 	return details.complete(out), nil
 }

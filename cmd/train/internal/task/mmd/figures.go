@@ -17,7 +17,7 @@ import (
 )
 
 // comparisonFigure shows the test, each column's effect, the columns that differ, and the witness.
-func comparisonFigure(d *input.Dataset, c *mmd.Comparison, witness [2][]float64) (figure report.Figure) {
+func comparisonFigure(d *input.Dataset, c *mmd.Comparison, witness [2][]float64, isWindow bool) (figure report.Figure) {
 	const leastPanels, mostPanels = 2, 6
 	if t := c.Test; t != nil {
 		figure = append(figure, report.Panel{
@@ -30,7 +30,7 @@ func comparisonFigure(d *input.Dataset, c *mmd.Comparison, witness [2][]float64)
 		return cmp.Or(cmp.Compare(c.Columns[a].PValue, c.Columns[b].PValue), cmp.Compare(c.Columns[b].Effect, c.Columns[a].Effect))
 	})
 	if len(ranked) > 1 {
-		figure = append(figure, effectsPanel(vec.Take(c.Columns, ranked[:min(len(ranked), 2*listed)])))
+		figure = append(figure, effectsPanel(vec.Take(c.Columns, ranked[:min(len(ranked), 2*listed)]), isWindow))
 	}
 	names := [2]string{filepath.Base(d.Name), filepath.Base(d.Versus.Name)}
 	if names[0] == names[1] {
@@ -54,7 +54,11 @@ func comparisonFigure(d *input.Dataset, c *mmd.Comparison, witness [2][]float64)
 	return figure
 }
 
-func effectsPanel(columns []mmd.Column) report.Panel {
+func effectsPanel(columns []mmd.Column, isWindow bool) report.Panel {
+	legend := "differs"
+	if isWindow { // Its verdict waits for the other windows.
+		legend = "small p, unadjusted"
+	}
 	var names []string
 	var alike, differing []float64
 	for _, c := range columns {
@@ -65,7 +69,7 @@ func effectsPanel(columns []mmd.Column) report.Panel {
 		names, alike, differing = append(names, c.Name), append(alike, grey), append(differing, red)
 	}
 	return report.Panel{Title: "Each column alone", X: report.Axis{Title: "effect: standard deviations, or a share of rows"}, Layers: []report.Layer{
-		report.Bars(names, alike).Colored(report.Grey), report.Bars(names, differing).Colored(report.Red).Named("differs"),
+		report.Bars(names, alike).Colored(report.Grey), report.Bars(names, differing).Colored(report.Red).Named(legend),
 	}}
 }
 

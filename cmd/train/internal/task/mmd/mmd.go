@@ -36,13 +36,15 @@ func needs(c *config.Config) input.Needs {
 	n := input.Needs{Versus: keys.Simulator, TextX: keys.Compares(), KeepMissing: keys.Compares(), DefaultX: defaultX, Keys: []string{"exclude"}}
 	if !keys.Cluster.IsZero() {
 		n.Labels = []config.Formula{keys.Cluster}
+	} else if keys.Compares() && keys.Block == 0 {
+		n.Also = mmd.NamesEntity
 	}
 	return n
 }
 
 func defaultX(first, second *table.Table) (input.Choice, error) {
 	choice, err := mmd.Model{}.Choose(first, second)
-	chosen := input.Choice{X: choice.X, Warnings: choice.Notes}
+	chosen := input.Choice{X: choice.X, Presence: choice.Presence, Warnings: choice.Notes}
 	if choice.Entity != "" {
 		chosen.Also = []string{choice.Entity}
 	}
@@ -65,7 +67,7 @@ func newModel(s *task.Setup) (_ task.Model, err error) {
 		}
 	}
 	if keys.Compares() {
-		m.library.X = frame.Names(s.First.X)
+		m.library.X, m.library.Presence = frame.Names(s.First.X), s.Files.Presence
 	}
 	if keys.Standardize != nil {
 		m.library.Scaling = map[bool]mmd.Scaling{true: mmd.Standardized, false: mmd.Raw}[*keys.Standardize]

@@ -181,3 +181,41 @@ func TestWideTablesWriteLessThanTheyRead(t *testing.T) {
 		t.Errorf("%d bytes were written", written)
 	}
 }
+
+// visits has four rows for each user, and 80 rows for each week. In week 4 most rows have no receipt.
+func visits(t *testing.T, weeks ...int) string {
+	lines := []string{"week,user_id,receipt_id,spend"}
+	for _, week := range weeks {
+		random := rand.New(rand.NewPCG(uint64(week), 1))
+		for _, row := range random.Perm(80) {
+			user, receipt := 100*week+row/4, fmt.Sprint("r", random.Uint64())
+			if week == 4 && random.Float64() < 0.8 {
+				receipt = ""
+			}
+			lines = append(lines, fmt.Sprint(week, ",", user, ",", receipt, ",", rand.New(rand.NewPCG(uint64(user), 2)).NormFloat64()+random.Float64()))
+		}
+	}
+	return tasktest.WriteFile(t, fmt.Sprint("weeks", weeks[0], ".csv"), strings.Join(lines, "\n"))
+}
+
+func TestGroupsThatTheReferenceLacksAreWindows(t *testing.T) {
+	r := tasktest.Train(t, versus(visits(t, 1, 2), visits(t, 3, 4)), "data.group_by=week")
+	tasktest.Mentions(t, r.Stderr, "no group in common")
+	r.Is("groups.0.mmd.rows", "[160 80]")
+	r.Is("groups.0.mmd.test.reject", "false")
+	r.Is("groups.1.mmd.differing_columns", "[receipt_id]")
+}
+
+func TestPredictTakesANewIdentifierAsPresent(t *testing.T) {
+	first := visits(t, 1)
+	r := tasktest.Train(t, versus(first, visits(t, 4)), "data.exclude=[week]")
+	witness := tasktest.FloatsOf(t, r.Predict(tasktest.WriteFile(t, "new.csv", "receipt_id,spend\nr1,0\n(present),0\n,0\n"), false)["witness"])
+	if witness[0] != witness[1] || witness[0] <= 0 || witness[2] >= 0 {
+		t.Errorf("the witness is %v", witness)
+	}
+}
+
+func TestUsersAreClustersWhenTheColumnsAreListed(t *testing.T) {
+	r := tasktest.Train(t, versus(visits(t, 1), visits(t, 2)), "data.x=[spend]")
+	tasktest.Mentions(t, r.Stderr, `share a value of "user_id"`)
+}
