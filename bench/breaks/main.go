@@ -25,7 +25,7 @@ type design struct {
 	rows          int
 	breaks, bends []float64 // A bend is a change of slope, or with jumps the step.
 	memory        float64   // The correlation of neighbours' noise.
-	noise         string    // normal if empty; t3, skewed, outliers, counts or overdispersed.
+	noise         string    // normal if empty; t3, skewed, outliers, growing, counts or overdispersed.
 	skewedX       bool
 	covariate     bool // One that is correlated with x, and has a coefficient of 1.
 	model         pwlr.Model
@@ -100,6 +100,9 @@ var designs = []struct {
 	{"two plain bends, 20 rows", design{rows: 20, breaks: []float64{0.3, 0.7}, bends: []float64{-80, 80}}},
 	{"four plain bends, 60 rows", design{rows: 60, breaks: []float64{0.2, 0.4, 0.6, 0.8}, bends: []float64{-90, 150, -130, 90}}},
 	{"two bends, memory 0.6", zigzag.with(func(d *design) { d.memory, d.bends = 0.6, []float64{-30, 30} })},
+	{"line, growing noise", design{rows: 60}.under("growing", "")},
+	{"line, growing noise, skewed x", design{rows: 60}.under("growing", "").with(skewedX)},
+	{"bend 12, growing noise", one(100, 12).under("growing", "")},
 }
 
 func (d design) mean(x float64) float64 {
@@ -128,6 +131,8 @@ func (d design) simulate(random *rand.Rand) (m pwlr.Model, x, y graph.Expr) {
 		switch mean := d.mean(xs[i]) + zs[i]; {
 		case d.noise == "t3":
 			ys[i] = mean + distuv.StudentsT{Sigma: 1, Nu: 3, Src: random}.Rand()
+		case d.noise == "growing":
+			ys[i] = mean + (0.1+2*xs[i])*e
 		case d.noise == "skewed":
 			ys[i] = mean + random.ExpFloat64() - 1
 		case d.noise == "outliers" && random.Float64() < 0.05:

@@ -18,6 +18,7 @@ type contender struct {
 	trial
 	rows  []float64 // Each row's loss.
 	noise noise
+	trend varianceTrend
 	// length is that of the path which one more break's column traces on the unit sphere, as the break runs along x.
 	length float64
 	// resolution is the least change in the loss that is not rounding.
@@ -46,6 +47,9 @@ func (r *solver) contender(t trial) contender {
 	k := c.segments()
 	l := r.linearise(t, r.parameters(k))
 	c.noise = r.noiseOf(l, r.parameters(k), len(r.Covariates))
+	if !r.Independent && r.Sigma.IsZero() {
+		c.trend = trendOf(l)
+	}
 	rows := r.index.of(t.linear, l.weights)
 	c.length = rows.pathLength(rows.scaled(t.knots...))
 	if r.family.Kind == family.LeastSquares {
@@ -110,7 +114,9 @@ func (r *solver) pValue(null contender, larger []contender) float64 {
 // compare returns the chance of so great a gain from the added breaks, averaged over what the serial correlation may be.
 func (r *solver) compare(null, larger contender) (p float64) {
 	added, n := larger.segments()-null.segments(), larger.noise
-	gain := null.loss - larger.loss - r.outlierGain(null, larger, added)
+	factor, logVariance := larger.trend.between(null.linear, larger.linear)
+	gain := min(null.loss-larger.loss-r.outlierGain(null, larger, added, factor*n.variance), r.scoreGain(null, larger)) / factor
+	n.curvatureError += logVariance
 	switch {
 	case math.IsNaN(n.variance):
 		return math.NaN()
@@ -127,13 +133,24 @@ func (r *solver) compare(null, larger contender) (p float64) {
 	return p
 }
 
+// scoreGain is the gain by Rao's score test, under a likelihood. The likelihood ratio overstates the evidence in
+// a short run of zeros or ones, which a segment of its own fits perfectly.
+func (r *solver) scoreGain(null, larger contender) float64 {
+	if r.family.Name != "logistic" && r.family.Name != "poisson" && r.family.Name != "negative_binomial" {
+		return math.Inf(1)
+	}
+	s := r.searchAt(null.trial, larger.segments())
+	before := r.searchAt(null.trial, null.segments())
+	return (before.score(before.scaled(null.knots...)).loss - s.score(s.scaled(larger.knots...)).loss) * s.yScale * s.yScale
+}
+
 // outlierGain is what the few rows that gain most have gained, beyond what a row of normal noise
 // might. One outlier is no evidence of a break, though a break can be spent on it.
-func (r *solver) outlierGain(null, larger contender, rows int) (excess float64) {
+func (r *solver) outlierGain(null, larger contender, rows int, variance float64) (excess float64) {
 	const allowed = 2.5 * 2.5 // Variances.
 	var gains []float64
 	for i, loss := range null.rows {
-		if gain := loss - larger.rows[i] - allowed*larger.noise.variance; gain > 0 {
+		if gain := loss - larger.rows[i] - allowed*variance; gain > 0 {
 			gains = append(gains, gain)
 		}
 	}

@@ -166,3 +166,13 @@ func TestRatesOfArbitraryRows(t *testing.T) {
 		}
 	}
 }
+
+func TestSpikesDoNotHideTheFront(t *testing.T) {
+	for seed := range uint64(8) {
+		x, ys := coverage(seed, 80, 2, stepFront)
+		for i, y := range ys {
+			y[25+10*seed], y[26+10*seed], y[200+30*i] = 2000, 1000, 3000
+		}
+		near(t, "the rate", []float64{fitCourse(t, pwlr.TimeCourse{}, x, ys...).Rate.Value}, 0.2, 2)
+	}
+}

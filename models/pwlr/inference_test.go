@@ -11,6 +11,7 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/models/pwlr"
+	"github.com/gradfit/gradfit/optim"
 )
 
 // bent has x from 0 to 1, a slope of 2 that changes by bend at 0.6, and AR(1) noise of variance 1.
@@ -148,4 +149,31 @@ func TestReplicatesThatShareABatchAreNoEvidenceOfABreak(t *testing.T) {
 		return len(fit(t, pwlr.Model{MaxSegments: 3}, slices.Repeat(at, 6), floats.AddTo(own, own, slices.Repeat(batches, 6))).Knots) > 2
 	})
 	near(t, "the share with a break", []float64{found}, 0.07, 0.05)
+}
+
+func TestNoiseThatGrowsAlongXIsNoEvidenceOfABreak(t *testing.T) {
+	for bend, want := range map[float64]float64{0: 0.05, -3: 0.95} {
+		found := share(t, 60, func(seed uint64) bool {
+			r, x, y := rand.New(rand.NewPCG(seed, 5)), make([]float64, 60), make([]float64, 60)
+			for i := range x {
+				x[i] = math.Exp(r.NormFloat64())
+				y[i] = x[i]*(1+0.3*r.NormFloat64()) + bend*max(x[i]-1.5, 0)
+			}
+			return len(fit(t, pwlr.Model{MaxSegments: 3}, x, y).Knots) > 2
+		})
+		near(t, "the share with a break", []float64{found}, 0.1, want)
+	}
+}
+
+func TestARunOfZerosOrOnesIsSeldomABreak(t *testing.T) {
+	found := share(t, 100, func(seed uint64) bool {
+		r, x, y := rand.New(rand.NewPCG(seed, 6)), floats.Span(make([]float64, 60), -1.5, 1.5), make([]float64, 60)
+		for i := range x {
+			if r.Float64()*(1+math.Exp(-x[i])) < 1 {
+				y[i] = 1
+			}
+		}
+		return len(must(pwlr.Model{MaxSegments: 3, Loss: "logistic"}.Fit(t.Context(), graph.Vector(x), graph.Vector(y), optim.Options{})).Knots) > 2
+	})
+	near(t, "the share with a break", []float64{found}, 0.04, 0.04)
 }

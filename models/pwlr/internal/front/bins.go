@@ -17,6 +17,10 @@ type gene struct {
 }
 
 func newGene(series []Series) *gene {
+	series = slices.Clone(series)
+	for i := range series {
+		series[i].Y = withoutSpikes(series[i].Y)
+	}
 	g := &gene{series: series, byTime: vec.Sequence(len(series))}
 	slices.SortStableFunc(g.byTime, func(a, b int) int { return cmp.Compare(series[a].Time, series[b].Time) })
 	longest := slices.MaxFunc(series, func(a, b Series) int { return len(a.X) - len(b.X) })
@@ -24,6 +28,25 @@ func newGene(series []Series) *gene {
 		g.least, g.span = g.positions[0], g.positions[len(g.positions)-1]-g.positions[0]
 	}
 	return g
+}
+
+// withoutSpikes levels one or two rows that tower over those around them and over the curve as a whole, as a
+// small RNA within an intron or a pile of duplicate reads does. One such row can outweigh all the others.
+func withoutSpikes(y []float64) []float64 {
+	const towering, reach = 6, 2
+	var sum, count float64
+	for _, v := range y {
+		if v != 0 {
+			sum, count = sum+math.Abs(v), count+1
+		}
+	}
+	levelled := slices.Clone(y)
+	for i := reach; i+reach < len(y); i++ {
+		if around := max(y[i-reach], y[i+reach], min(y[i-1], y[i+1])); y[i] > towering*max(around, sum/count) {
+			levelled[i] = around
+		}
+	}
+	return levelled
 }
 
 func (g *gene) scaled(x float64) float64 { return (x - g.least) / g.span }

@@ -171,3 +171,16 @@ func TestAStarterTakesThePositionForX(t *testing.T) {
 	tasktest.Must(t, err)
 	tasktest.Mentions(t, text, "x: position", "y: [0, 1]")
 }
+
+func TestAStarterKnowsALongTable(t *testing.T) {
+	columns, err := table.New(table.Numbers("pos", []float64{0, 1, 0}), table.Numbers("time", []float64{5, 5, 10}), table.Numbers("reads", []float64{4, 1, 3}))
+	tasktest.Must(t, err)
+	text, err := pwlr.Type.Starter(task.GuessColumns(columns))
+	tasktest.Must(t, err)
+	tasktest.Mentions(t, text, "x: pos", "y: reads", "curve_by: time")
+}
+
+func TestKnotsThatAllMissTheDataAreNamed(t *testing.T) {
+	data := tasktest.WriteFile(t, "data.csv", "x,y\n1,8\n2,6\n3,4\n5,4\n")
+	tasktest.Mentions(t, tasktest.Train(t, "data: {path: "+data+", x: x, y: y}\nmodel: {type: pwlr, knots: [30]}").Stderr, "no knot lies within the data")
+}

@@ -83,7 +83,7 @@ func (f *fit) addCovariate(formula config.Formula) error {
 		cells := inputs[i].Cells()
 		kept := saved.Covariate{Formula: formula.Text, Levels: slices.Compact(slices.Sorted(slices.Values(cells)))}
 		for k, values := range kept.Indicators(cells) {
-			name := fmt.Sprintf("%s[%q]", formula.Text, kept.Levels[k+1])
+			name := fmt.Sprintf("%s=%s", formula.Text, kept.Levels[k+1])
 			f.course.Covariates = append(f.course.Covariates, pwlr.Covariate{Name: name, Values: graph.Vector(values)})
 		}
 		f.saved.Covariates = append(f.saved.Covariates, kept)

@@ -14,6 +14,7 @@ import (
 var (
 	positionName = regexp.MustCompile(`(?i)^(pos|position|coord|coordinate|distance|bp|kb)$`)
 	geneName     = regexp.MustCompile(`(?i)^(gene|transcript|region)(_?(id|name))?$`)
+	timeName     = regexp.MustCompile(`(?i)^(t|time|time_?point|minutes?)$`)
 	strandName   = regexp.MustCompile(`(?i)^strand$`)
 	coordinate   = regexp.MustCompile(`(?i)^(chr|chrom|chromosome|start|end)$`)
 )
@@ -44,8 +45,11 @@ func starter(g task.Guess) (string, error) {
 	case ascends(g.Y) && !ascends(g.X) && g.X.Kind == table.Number: // Rows are listed in the order of x.
 		x, ys = g.Y.Name, []string{g.X.Name}
 	}
+	if i := slices.IndexFunc(ys, timeName.MatchString); i >= 0 && len(ys) == 2 { // A long table.
+		data, ys = "  curve_by: "+task.YAMLText(ys[i])+"\n", []string{ys[1-i]}
+	}
 	if gene := named(geneName, true); gene != "" {
-		data = "  group_by: " + task.YAMLText(gene) + "\n"
+		data += "  group_by: " + task.YAMLText(gene) + "\n"
 		if strand := named(strandName, true); strand != "" {
 			model = "  strand: " + task.YAMLText(strand) + "\n"
 		}

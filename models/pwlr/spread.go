@@ -1,0 +1,69 @@
+package pwlr
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/gradfit/gradfit/internal/vec"
+)
+
+// A varianceTrend is noise that grows or shrinks along x. The log of its variance is linear in the
+// normal score of x's rank, so it is a power of x where x is lognormal.
+type varianceTrend struct {
+	scores, weights []float64 // Of each row. The scores are nil if the noise passes for even.
+	slope           float64
+}
+
+// trendOf tests the residuals' sizes against their ranks along x, by Glejser's test. If they have
+// a trend it fits one to their squares, by gamma regression.
+func trendOf(l linearised) (t varianceTrend) {
+	const level, fewest, steps = 0.02, 10, 30 // The level is strict, since a trend costs power where there is none.
+	n := len(l.residuals)
+	sizes, ranks := make([]float64, n), make([]float64, n)
+	for i, e := range l.residuals {
+		if sizes[i], ranks[i] = math.Abs(e), (float64(i)+0.5)/float64(n); l.weights != nil {
+			sizes[i] *= math.Sqrt(l.weights[i])
+		}
+	}
+	if z := stat.Correlation(sizes, ranks, nil) * math.Sqrt(float64(n)); n < fewest || !(2*distuv.UnitNormal.Survival(math.Abs(z)) < level) {
+		return t
+	}
+	t.scores, t.weights = ranks, l.weights
+	for i, rank := range ranks {
+		t.scores[i] = distuv.UnitNormal.Quantile(rank)
+	}
+	shares := make([]float64, n)
+	for range steps { // Newton's method, with steps cut to 1.
+		for i, size := range sizes {
+			shares[i] = size * size * math.Exp(-t.slope*t.scores[i])
+		}
+		mean, variance := stat.PopMeanVariance(t.scores, shares)
+		step := max(-1, min(mean/variance, 1))
+		if !vec.Finite(step) || math.Abs(step) < 1/float64(n) {
+			break
+		}
+		t.slope += step
+	}
+	return t
+}
+
+// between returns the variance where two fits differ, over the mean variance, as in a sandwich estimate. It is at
+// least 1. It also returns the variance of that factor's log.
+func (t varianceTrend) between(null, larger []float64) (factor, logVariance float64) {
+	if t.scores == nil {
+		return 1, 0
+	}
+	variances, changes := make([]float64, len(null)), make([]float64, len(null))
+	for i, score := range t.scores {
+		if variances[i], changes[i] = math.Exp(t.slope*score), (larger[i]-null[i])*(larger[i]-null[i]); t.weights != nil {
+			changes[i] *= t.weights[i]
+		}
+	}
+	if factor = stat.Mean(variances, changes) / stat.Mean(variances, nil); !(factor > 1) {
+		return 1, 0
+	}
+	reach := stat.Mean(t.scores, changes) - stat.Mean(t.scores, variances)
+	return factor, 2 * reach * reach / float64(len(null))
+}
