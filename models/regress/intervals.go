@@ -3,6 +3,9 @@ package regress
 import (
 	"context"
 	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/family"
@@ -26,6 +29,8 @@ func (f *fitting) setIntervals(ctx context.Context) {
 	switch {
 	case f.usesSandwich():
 		kind = Sandwich
+	case f.isExact(entries):
+		kind = Wald
 	case kind == "" && len(entries) <= mostProfiled && work <= mostProfiledWork:
 		kind = Profile
 	case kind == "":
@@ -45,6 +50,15 @@ func (f *fitting) setIntervals(ctx context.Context) {
 			setWaldIntervals(q, multiple)
 		}
 	}
+}
+
+// isExact reports whether all that is left of the noise is rounding, or an ODE solver's error. A profile would trace only that.
+func (f *fitting) isExact(entries []*Estimate) bool {
+	const ofResponse, ofEstimate = 1e-7, 1e-13
+	if f.residuals != nil && f.Sigma == "" && f.family.Name == "squared" {
+		return floats.Norm(f.residuals, math.Inf(1)) <= ofResponse*(floats.Max(f.y)-floats.Min(f.y))
+	}
+	return slices.ContainsFunc(entries[:len(f.result.X)], func(e *Estimate) bool { return e.StdError < ofEstimate*math.Abs(e.Value) })
 }
 
 func (f *fitting) setProfileIntervals(ctx context.Context, entries []*Estimate) error {

@@ -159,3 +159,14 @@ func TestQuantilesOfTiedRowsHaveErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExactFitHasNoWarning(t *testing.T) {
+	for _, m := range []regress.Model{{Y: "y", Predict: "top*x/(half + x) + c"}, {Loss: "(y - top*x/(half + x) - c)^2"}} {
+		m.Params = starts(1, "top half c")
+		f := fit(t, m, saturating(0))
+		near(t, "half", 1e-9, numbers(f.Estimate("half"))[2:], 3, 3)
+		if f.Warnings != nil {
+			t.Error(f.Warnings)
+		}
+	}
+}

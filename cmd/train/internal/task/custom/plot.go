@@ -87,7 +87,9 @@ func (f *fitted) plot(response int) *plot {
 		return slices.ContainsFunc(f.fit.Effects, func(e regress.Effect) bool { return e.Column == c.Name })
 	}
 	if f.fit.Effects != nil && !slices.ContainsFunc(labels, func(c table.Column) bool { return !isRandom(c) }) && len(varying) == 1 && !f.usesRowOrder() {
-		p.Population = &series{X: p.drawn}
+		if p.Population = (&series{Name: "population", X: p.drawn}); len(inputs.Columns) > len(labels)+1 {
+			p.Population.Name += ", at the other columns of " + p.Series[0].Name
+		}
 		f.smooth(p.Population, "population", "population_", response, inputs, 0, x[0].Name, p.X.Log)
 	}
 	return p
@@ -185,7 +187,7 @@ func (p *plot) panel() report.Panel {
 		data, fits = append(data, points.Colored(report.Color(i))), append(fits, fit.Colored(color))
 	}
 	if s := p.Population; s != nil && s.Grid != nil {
-		if fits = append(fits, report.Line(s.Grid, s.Fit).Colored(report.Grey).Dashed().Named("population")); s.Band[0] != nil {
+		if fits = append(fits, report.Line(s.Grid, s.Fit).Colored(report.Grey).Dashed().Named(s.Name)); s.Band[0] != nil {
 			bands = append(bands, report.Band(s.Grid, s.Band[0], s.Band[1]).Colored(report.Grey).Named(fmt.Sprintf("its %.6g%% band", 100*p.Level)))
 		}
 	}
