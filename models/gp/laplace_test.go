@@ -18,9 +18,9 @@ import (
 )
 
 // observe draws y from a likelihood about f. Student's has two gross outliers.
-func observe(l gp.Likelihood, seed uint64, rows, columns int, f func([]float64) float64) (x, y graph.Expr) {
+func observe(l gp.Likelihood, seed uint64, rows int, f func([]float64) float64) (x, y graph.Expr) {
 	random, row := rand.New(rand.NewPCG(seed, 1)), 0
-	return simulate(seed, rows, columns, 0, func(x []float64) float64 {
+	return simulate(seed, rows, 1, 0, func(x []float64) float64 {
 		switch row++; l {
 		case gp.Bernoulli:
 			return distuv.Bernoulli{P: 1 / (1 + math.Exp(-f(x))), Src: random}.Rand()
@@ -34,7 +34,7 @@ func observe(l gp.Likelihood, seed uint64, rows, columns int, f func([]float64) 
 var likelihoods = []gp.Likelihood{gp.Bernoulli, gp.Poisson, gp.StudentT}
 
 func TestLaplaceIsThatOfTheTextbook(t *testing.T) {
-	x, y := observe(gp.Poisson, 1, 30, 1, wave)
+	x, y := observe(gp.Poisson, 1, 30, wave)
 	k := kernel.Matern32{Variance: c(2), Lengthscale: c(0.3)}
 	// The mode, in whitened coordinates, and then Rasmussen and Williams' equation 3.32.
 	u := graph.NewArrayParam("u", y.Times(0))
@@ -55,7 +55,7 @@ func TestLaplaceIsThatOfTheTextbook(t *testing.T) {
 
 func TestLaplaceGradients(t *testing.T) {
 	for _, l := range likelihoods {
-		x, y := observe(l, 2, 40, 1, wave)
+		x, y := observe(l, 2, 40, wave)
 		for i, m := range []gp.Model{
 			{Basis: gp.Linear, BasisMean: []float64{1}, BasisVariance: []float64{2}},
 			{Solver: gp.StateSpace, Weights: x.Col(0).Plus(1)}, {Neighbours: 6, Basis: gp.None}, {InducingCount: 5},
@@ -70,7 +70,7 @@ func TestLaplaceGradients(t *testing.T) {
 
 func TestEachLikelihoodFindsItsFunction(t *testing.T) {
 	for l, most := range map[gp.Likelihood]float64{gp.Bernoulli: 0.5, gp.Poisson: 0.2, gp.StudentT: 0.04} {
-		x, y := observe(l, 3, 300, 1, wave)
+		x, y := observe(l, 3, 300, wave)
 		post := fit(t, gp.Model{Likelihood: l}, x, y)
 		if rms, cover := accuracy(t, post, 1, wave); rms > most || cover < 0.8 {
 			t.Errorf("%s: the error is %.3g, and the intervals cover %.2f", l, rms, cover)
@@ -80,14 +80,14 @@ func TestEachLikelihoodFindsItsFunction(t *testing.T) {
 
 func TestSeparableClassesAreFitted(t *testing.T) {
 	for seed := range uint64(6) {
-		x, y := observe(gp.Bernoulli, seed, 40, 1, func(x []float64) float64 { return 1e3 * math.Sin(float64(3+3*seed)*x[0]+1) })
+		x, y := observe(gp.Bernoulli, seed, 40, func(x []float64) float64 { return 1e3 * math.Sin(float64(3+3*seed)*x[0]+1) })
 		post := fit(t, gp.Model{Likelihood: gp.Bernoulli, Basis: gp.Polynomial(seed % 2)}, x, y)
 		near(t, "the probabilities", must(post.Intervals(x, graph.Expr{}, 0.9))(t).Response, 0.49, values(t, y)...)
 	}
 }
 
 func TestLaplaceLeaveOneOutIsNearlyARefit(t *testing.T) {
-	x, y := observe(gp.Bernoulli, 4, 40, 1, wave)
+	x, y := observe(gp.Bernoulli, 4, 40, wave)
 	m := gp.Model{Kernel: kernel.RBF{Variance: c(1), Lengthscale: c(0.2)}, Likelihood: gp.Bernoulli, Basis: gp.None}
 	loo, want := must(fit(t, m, x, y).LeaveOneOut())(t), 0.0
 	for i, label := range values(t, y) {
@@ -98,7 +98,7 @@ func TestLaplaceLeaveOneOutIsNearlyARefit(t *testing.T) {
 }
 
 func TestOutliersAreNamed(t *testing.T) {
-	x, y := observe(gp.StudentT, 5, 150, 1, wave)
+	x, y := observe(gp.StudentT, 5, 150, wave)
 	if got := must(fit(t, gp.Model{}, x, y).Outliers())(t); !slices.Equal(got, []int{6, 19}) {
 		t.Errorf("the outliers are %v", got)
 	}
@@ -111,7 +111,7 @@ func TestOutliersAreNamed(t *testing.T) {
 }
 
 func TestLikelihoodRefusals(t *testing.T) {
-	x, y := observe(gp.Bernoulli, 6, 20, 1, wave)
+	x, y := observe(gp.Bernoulli, 6, 20, wave)
 	for want, c := range map[string]struct {
 		model gp.Model
 		y     graph.Expr

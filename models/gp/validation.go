@@ -91,9 +91,9 @@ func (v validation) score(c *candidate, s system, statistics []graph.Array) erro
 func (v validation) inducing(t task, rival float64) (candidates []candidate, err error) {
 	const (
 		fewest, most = 128, 1024 // Fewer would save little, and leave no room for the fit to shorten a lengthscale.
-		work         = 3e11   // Rows × points², for the one pass over all the rows.
-		mostRows     = 50_000 // A trial on fewer rows than the fit will have can only understate its worth.
-		costOfPoint  = 8e-5   // Times their number squared.
+		work         = 3e11      // Rows × points², for the one pass over all the rows.
+		mostRows     = 50_000    // A trial on fewer rows than the fit will have can only understate its worth.
+		costOfPoint  = 8e-5      // Times their number squared.
 	)
 	n, count := v.kept.x.Shape.Rows(), most
 	for count > n/4 || float64(n*count*count) > work || checkMemory(count, t.MemoryLimit, "") != nil && count > 0 {
