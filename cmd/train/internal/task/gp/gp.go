@@ -98,6 +98,9 @@ func (m *model) readNoise(reader *task.KernelReader) error {
 	if err != nil {
 		return err
 	}
+	if slices.Contains(root.Names(), m.setup.Data.Y[0].Text) {
+		return m.keys.Noise.Errorf("the noise cannot read y itself, which would favour the rows that fell low; for noise in proportion to y, fit log(y)")
+	}
 	params, err := reader.Declare(root.Names(), m.signedParams(root))
 	if err != nil {
 		return err

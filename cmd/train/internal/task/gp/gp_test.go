@@ -72,6 +72,7 @@ func TestGPRefusals(t *testing.T) {
 		"neighbours: 5, inducing: 5":                        "belongs to solver vecchia",
 		"kernel: []":                                        "no kernel",
 		"kernel: group(sight)":                              "sight",
+		"noise: y^2":                                        "y itself",
 		"noise: t - 6":                                      "it is a variance",
 		"level: 95":                                         "below 1",
 		"kernel: rbf(), solver: statespace":                 "matern12",
@@ -203,6 +204,9 @@ func TestGPLikelihoods(t *testing.T) {
 		}
 	}
 	tasktest.Mentions(t, tasktest.Train(t, fmt.Sprintf(config, "y + 20*(dose > 0.985)", "gaussian")).Stderr, "data.csv:", "student_t")
+	if warnings := tasktest.Train(t, fmt.Sprintf(config, "y", "gaussian")).Stderr; strings.Contains(warnings, "warning") {
+		t.Errorf("normal noise got %s", warnings)
+	}
 	tasktest.Train(t, fmt.Sprintf(config, "y + 20*(dose > 0.985)", "student_t")).Near("gp.beta.1", 0.1, 3)
 	tasktest.Mentions(t, tasktest.Refusal(t, fmt.Sprintf(config, "y", "bernoulli")).Error(), "bernoulli likelihood needs")
 }

@@ -214,21 +214,24 @@ func (f *fitted) cells() []task.Cell {
 		cells = append(cells, task.Cell{Name: "kernel", Text: f.kernel()})
 	}
 	if f.loo != nil {
-		cells = append(cells, task.Cell{Name: "loo_rmse", Value: f.loo.RMSE}, task.Cell{Name: "loo_log_density", Value: f.loo.LogDensity}, task.Cell{Name: "loo_coverage", Value: f.loo.Coverage})
+		cells = append(cells, task.Cell{Name: "loo_rmse", Value: f.loo.RMSE}, task.Cell{Name: "loo_log_density", Value: f.loo.LogDensity})
+		if f.post.Likelihood == gp.Gaussian {
+			cells = append(cells, task.Cell{Name: "loo_coverage", Value: f.loo.Coverage})
+		}
 	}
 	return cells
 }
 
 func (f *fitted) warnings() []string {
 	warnings := slices.Concat(f.post.Fit.Warnings, f.post.Notes)
-	if f.outliers != nil {
+	if len(f.outliers) > 0 {
 		const mostNamed = 5
 		var worst []string
 		for _, row := range f.outliers[:min(len(f.outliers), mostNamed)] {
 			worst = append(worst, f.data.Position(row))
 		}
 		warnings = append(warnings, fmt.Sprintf("the other rows predict %s far worse than normal noise allows, above all %s; "+
-			"outliers can spoil the whole fit, and likelihood: student_t resists them", suggest.Count(len(f.outliers), "row"), strings.Join(worst, ", ")))
+			"%s", suggest.Count(len(f.outliers), "row"), strings.Join(worst, ", "), remedy(f.data.Y[0].Values)))
 	}
 	for _, r := range f.ranking {
 		if fit := r.Posterior.Fit; r.Rank > 1 && !fit.Status.OK() {
@@ -236,6 +239,17 @@ func (f *fitted) warnings() []string {
 		}
 	}
 	return warnings
+}
+
+// remedy names the likelihood that suits y, if normal noise does not.
+func remedy(y []float64) string {
+	switch {
+	case slices.ContainsFunc(y, func(v float64) bool { return v < 0 || v != math.Floor(v) }):
+		return "outliers can spoil the whole fit, and likelihood: student_t resists them"
+	case slices.Max(y) <= 1:
+		return "y is 0 or 1, which likelihood: bernoulli suits"
+	}
+	return "try likelihood: poisson if y counts something, or student_t to resist outliers"
 }
 
 func (f *fitted) predictions() ([]table.Column, error) {
