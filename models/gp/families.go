@@ -4,13 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/optim"
 )
 
 // Likelihood names the distribution of y about the function.
@@ -103,4 +106,12 @@ func (l Likelihood) response(mean, sd graph.Expr) graph.Expr {
 		means := link.Mean(graph.DotProducts(sd, graph.Vector(nodes)).Add(mean.AsColumn()))
 		return graph.Min(graph.RowSums(means.Mul(graph.Vector(weights))), graph.Const(1))
 	}
+}
+
+// mistakesDispersion holds if the only term of a kernel for counts has become noise.
+func (t task) mistakesDispersion(fit *optim.Result) bool {
+	const fewGaps = 3
+	return t.Likelihood == Poisson && len(t.forms) == 1 && fit.Status == optim.Converged && slices.ContainsFunc(t.unknowns, func(u unknown) bool {
+		return u.argument == covariance.Lengthscale && u.family != "periodic" && !u.isVector && fit.Scalar(u.param) < fewGaps*u.spans[0].low
+	})
 }

@@ -78,6 +78,10 @@ func (f *fitter) fit(t task) (*Posterior, error) {
 		return nil, err
 	}
 	post.objective, post.Likelihood, post.DegreesOfFreedom = f.final, t.Likelihood, t.DegreesOfFreedom
+	if t.mistakesDispersion(fit) {
+		post.Notes = append(post.Notes, "the lengthscale is hardly more than the distance between rows, so the counts probably vary more than Poisson's, and the "+
+			"function follows that; add a group kernel on a column that differs on every row, to take up the excess")
+	}
 	if t.needsAveraging(post) { // Under a link, the draws hold the pseudo-observations as they are.
 		random := rand.New(rand.NewPCG(f.opts.Seed, 1))
 		post.draws = sync.OnceValues(func() (*draws, error) { return gaussian.drawHyperparameters(fit, random) })

@@ -2,6 +2,7 @@ package gp_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -124,6 +125,17 @@ func TestLikelihoodRefusals(t *testing.T) {
 	} {
 		if _, err := c.model.Fit(t.Context(), x, c.y, optim.Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestOverdispersedCountsAreNoted(t *testing.T) {
+	for sd, want := range map[float64]bool{0: false, 1: true} {
+		random := rand.New(rand.NewPCG(7, 0))
+		x, y := observe(gp.Poisson, 7, 100, func([]float64) float64 { return 3 + sd*random.NormFloat64() })
+		y = y.Add(graph.Round(x.Col(0).Times(30)))
+		if notes := fit(t, gp.Model{Likelihood: gp.Poisson}, x, y).Notes; strings.Contains(fmt.Sprint(notes), "vary more") != want {
+			t.Errorf("with an excess deviation of %g, the notes are %q", sd, notes)
 		}
 	}
 }
