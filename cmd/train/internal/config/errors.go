@@ -55,10 +55,10 @@ type keys struct {
 // Has reports whether the user gave a key such as "model.gap".
 func (k keys) Has(key string) bool { return k.nodes[key] != nil }
 
-// Written lists the keys that the user gave in a section.
-func (k keys) Written(section string) (written []string) {
-	for key, n := range k.nodes {
-		if n.form == scalar && strings.HasPrefix(key, section+".") {
+// ShapingKeys lists the keys that the user gave and that shape the loss: the model's, and any prior or random effect.
+func (k keys) ShapingKeys() (written []string) {
+	for key := range k.nodes {
+		if strings.HasPrefix(key, "model.") && strings.Count(key, ".") == 1 || strings.HasSuffix(key, ".prior") || strings.HasSuffix(key, ".random") {
 			written = append(written, key)
 		}
 	}

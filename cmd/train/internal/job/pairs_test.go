@@ -35,19 +35,21 @@ var pairCases = map[string]pairCase{
 	"custom": {"data: {path: %s, y: y}\nmodel: {type: custom, predict: a + b*(x - mean(x))}\nparams: {a: 1, b: 1}", []string{
 		"model.loss=huber", "model.loss=gaussian", "model.loss=quantile", "model.loss=student_t", "model.loss=(y - fit)^2",
 		"model.penalty=0.01*b^2", "params.b.prior=normal(0, 10)", "params.b.min=0", "params.b={start: 2, fixed: true}", "params.a={}",
-		"model.std_errors=true", "model.level=0.8",
+		"model.std_errors=true", "model.level=0.8", "model.intervals=bootstrap;model.resamples=40", "model.intervals=sandwich",
+		"params.a.per=g", "params.b.random=n", "model.derived={ratio: b/2}", "model.constraints=b <= 5",
 	}, "fit"},
 	"gp": {"data: {path: %s, x: x, y: y}\nmodel: {type: gp, kernel: matern32(lengthscale=2)}", []string{
 		"model.noise=0.003", "model.basis=[1, x - mean(x)]", "model.basis_prior={mean: 0, variance: 100}", "model.solver=statespace",
-		"model.inducing=8", "model.loo=true",
+		"model.inducing=8", "model.loo=true", "model.solver=vecchia;model.neighbours=10", "model.likelihood=student_t", "model.plug_in=true",
 	}, "mean"},
 	"pwlr": {"data: {path: %s, x: x, y: y}\nmodel: {type: pwlr, gap: 0.25}", []string{
 		"model.gap=null;model.segments=2", "model.gap=null;model.max_segments=3", "model.direction=increasing;model.monotone=true",
 		"model.direction=increasing;model.penalty=2", "model.loss=huber", "model.loss=quantile", "model.drop_trailing_zeros=true",
+		"model.correlation=none", "model.through=[0, 1]", "model.covariates=w",
 	}, "fit"},
 	"mmd": {"data: {path: %s, x: [x, shifted], split_by: side}\nmodel: {type: mmd, permutations: 99}", []string{
 		"data.x=null", "model.kernel=aggregated", "model.kernel=rbf()", "model.task=learn", "model.standardize=false",
-		"model.exact_rows=40", "model.level=0.1",
+		"model.exact_rows=40", "model.level=0.1", "model.block=2",
 	}, ""},
 }
 
@@ -75,6 +77,15 @@ func keysOf(option string) (keys []string) {
 	return keys
 }
 
+// overlap reports whether two options set one key, or one sets a key inside the other's.
+func overlap(a, b string) bool {
+	return slices.ContainsFunc(keysOf(a), func(first string) bool {
+		return slices.ContainsFunc(keysOf(b), func(second string) bool {
+			return strings.HasPrefix(first+".", second+".") || strings.HasPrefix(second+".", first+".")
+		})
+	})
+}
+
 // names reports whether a message has the last word of a key that the option sets, or its value.
 func names(message, option string) bool {
 	return slices.ContainsFunc(strings.Split(option, ";"), func(override string) bool {
@@ -88,7 +99,7 @@ func TestEveryPairOfOptionsWorksOrIsRefusedByName(t *testing.T) {
 	for name, c := range pairCases {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			config, probe := fmt.Sprintf(c.config, rising(t)), tasktest.WriteFile(t, "probe.csv", "x,g\n0.3,b\n0.7,b\n")
+			config, probe := fmt.Sprintf(c.config, rising(t)), tasktest.WriteFile(t, "probe.csv", "x,g,w,n\n0.3,b,1.5,1\n0.7,b,1.5,1\n")
 			try := func(options ...string) (refusal string) {
 				r := tasktest.Attempt(t.Context(), t, tasktest.RequestFor(t, config, strings.Split(strings.Join(options, ";"), ";")...))
 				if r.Exit == 2 {
@@ -108,7 +119,7 @@ func TestEveryPairOfOptionsWorksOrIsRefusedByName(t *testing.T) {
 			})
 			for i := 0; i < len(options) && !testing.Short(); i++ {
 				for _, other := range options[:i] {
-					if slices.ContainsFunc(keysOf(other), func(key string) bool { return slices.Contains(keysOf(options[i]), key) }) {
+					if overlap(other, options[i]) {
 						continue
 					}
 					if refusal := try(other, options[i]); refusal != "" && (!names(refusal, other) || !names(refusal, options[i])) {

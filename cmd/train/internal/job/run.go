@@ -156,7 +156,7 @@ func (p plan) fit(ctx context.Context, d *input.Dataset, opts optim.Options) (o 
 	if o, err = p.model.Fit(ctx, d, opts); err != nil && ctx.Err() != nil {
 		return nil, kindedError{errors.New("interrupted before there was any result"), ErrInterrupted}
 	} else if errors.Is(err, optim.ErrNotLeastSquares) && p.setup.Optimizer.Type == "lm" {
-		return nil, p.setup.Errorf("optimizer.type", "optimizer.type lm needs a sum of squares, and this model has none, given %s and any priors; leave the type out", strings.Join(p.setup.Written("model"), ", "))
+		return nil, p.setup.Errorf("optimizer.type", "optimizer.type lm needs a sum of squares, and this model has none, given %s; leave the type out", strings.Join(p.setup.ShapingKeys(), ", "))
 	} else if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/plot"
+
+	"github.com/gradfit/gradfit/internal/vec"
 )
 
 // gather lists the x values of the panel's layers of one shape.
@@ -47,7 +49,7 @@ func (p *Panel) binHistograms() {
 		bins := min(max(int(math.Sqrt(float64(len(all[0])))), fewestBins), mostBins)
 		width, counts := high/float64(bins)-low/float64(bins), make([]float64, bins)
 		for _, v := range values {
-			if at := (v - low) / width; finite(at) {
+			if at := (v - low) / width; vec.Finite(at) {
 				counts[min(int(at), bins-1)]++
 			}
 		}
@@ -70,7 +72,7 @@ func (p *Panel) stackBars() (names []plot.Tick) {
 	shown, lengths := make([]int, len(all)), make([]float64, len(all))
 	for _, values := range p.gather(bars) {
 		for i, v := range values[:min(len(values), len(all))] {
-			if shown[i] = i; finite(v) {
+			if shown[i] = i; vec.Finite(v) {
 				lengths[i] = max(lengths[i], math.Abs(v))
 			}
 		}

@@ -7,6 +7,8 @@ import (
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/gradfit/gradfit/internal/vec"
 )
 
 // viridis is a colour scale that is even in lightness, from low to high.
@@ -41,7 +43,7 @@ func Map(x, y, values []float64) (layers []Layer) {
 			for to < len(y) && bandOf(strip[to]) == band {
 				to++
 			}
-			if finite(band) {
+			if vec.Finite(band) {
 				layers[int(band)].addBox(x[i]-halfX, x[i]+halfX, y[from]-halfY, y[to-1]+halfY)
 			}
 		}

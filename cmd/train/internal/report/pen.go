@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/gradfit/gradfit/internal/vec"
 )
 
 // A pen draws one layer in a panel's data area.
@@ -19,7 +21,7 @@ func (p *pen) at(x, y float64) vg.Point {
 	return vg.Point{X: p.area.X(p.x.unit(x)), Y: p.area.Y(p.y.unit(y))}
 }
 
-func visible(at vg.Point) bool { return finite(float64(at.X + at.Y)) }
+func visible(at vg.Point) bool { return vec.Finite(float64(at.X + at.Y)) }
 
 func (p pen) draw() {
 	if p.layer.paint != nil {

@@ -10,19 +10,18 @@ import (
 	"gonum.org/v1/plot"
 
 	"github.com/gradfit/gradfit/internal/epoch"
+	"github.com/gradfit/gradfit/internal/vec"
 )
-
-func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
 
 // extent is the least and the greatest finite value, or +Inf and -Inf.
 func extent(series ...[]float64) (low, high float64) {
 	low, high = math.Inf(1), math.Inf(-1)
 	for _, values := range series {
 		for _, v := range values {
-			if v < low && finite(v) {
+			if v < low && vec.Finite(v) {
 				low = v
 			}
-			if v > high && finite(v) {
+			if v > high && vec.Finite(v) {
 				high = v
 			}
 		}
