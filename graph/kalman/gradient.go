@@ -107,7 +107,7 @@ func (t *tape) addTransitionAdjoints(q int, lambda float64, g []float64) {
 	for p, b := range t.blocks {
 		for k := b.from; k < b.to; k++ {
 			if t.transition[p*t.size+k] != absent {
-				t.addProduct(&ad[p], &t.a[p*t.size+k], &t.d[t.upper(k, q)])
+				t.addProduct(&ad[p], t.a[p*t.size+k], &t.d[t.upper(k, q)])
 			}
 		}
 	}

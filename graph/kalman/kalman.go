@@ -148,7 +148,7 @@ func (s *system) filter() graph.Expr {
 	op := &graph.Op{
 		Name:     "kalman.Filter",
 		Shape:    s.filterShape,
-		Kernel:   func([]graph.Shape) graph.Kernel { return s.filterKernel() },
+		Kernel:   func(in []graph.Shape) graph.Kernel { return s.filterKernel(in[0].Rows()) },
 		Gradient: s.gradient,
 	}
 	return op.Apply(s.inputs...)

@@ -26,7 +26,7 @@ func (t *tape) predict(table graph.Array) {
 	after := func(of *track) []float64 { return of[1 : t.rows+1] }
 	for p, b := range t.blocks {
 		if u[p] = (track{}); slices.Contains(t.wanted, b.from) {
-			u[p] = t.g[p]
+			u[p] = *t.g[p]
 		}
 		for _, h := range t.wanted {
 			simd.Sub(u[p][:t.rows], u[p][:t.rows], after(&t.d[t.upper(p, h)]))

@@ -1,9 +1,8 @@
 package kalman
 
 import (
-	"fmt"
-	"math"
 	"runtime"
+	"sync"
 	"sync/atomic"
 
 	"github.com/gradfit/gradfit/graph"
@@ -26,10 +25,12 @@ type tape struct {
 	*system
 	first, rows int
 
-	a []track // The transition A.
-	g []track // The prior covariance of the state with the signal.
-	v *track  // The noise variance.
-	y []track
+	// These point into the inputs where they can, so that fetching them overlaps the filter, and otherwise into copies.
+	a      []*track // The transition A.
+	g      []*track // The prior covariance of the state with the signal.
+	v      *track   // The noise variance.
+	y      []*track
+	copies struct{ a, g, v, y []track }
 
 	// Written by the filter. Entry i of d and f is from before row i.
 	d     []track // D, the covariance of the state that the rows so far explain.
@@ -52,12 +53,14 @@ type tape struct {
 func (s *system) newTape(work int) *tape {
 	tracks := func(n int) []track { return make([]track, n) }
 	square, oblong := s.size*s.size, s.width*s.size
-	return &tape{
-		system: s, a: tracks(square), g: tracks(s.size), v: new(track), y: tracks(s.width),
+	t := &tape{
+		system: s, a: make([]*track, square), g: make([]*track, s.size), y: make([]*track, s.width),
 		d: tracks(square), f: tracks(oblong), pivot: new(track), w: tracks(s.size), z: tracks(s.width),
 		n: tracks(square), r: tracks(oblong), nw: tracks(s.size), kappa: new(track), alpha: tracks(s.width),
 		work: tracks(work), scratch: newScratch(s.size),
 	}
+	t.copies.a, t.copies.g, t.copies.v, t.copies.y = tracks(square), tracks(s.size), tracks(1), tracks(s.width)
+	return t
 }
 
 // stateSize counts the numbers in D and F, or in N and r.
@@ -82,13 +85,13 @@ func (t *tape) filterChunk(in []graph.Array, k int, state []float64) {
 	t.first = k * chunk
 	t.rows = min(chunk, in[0].Shape.Rows()-t.first)
 	for i, input := range t.transition {
-		t.load(&t.a[i], in, input)
+		t.a[i] = t.load(&t.copies.a[i], in, input)
 	}
 	for i, input := range t.covariance {
-		t.load(&t.g[i], in, input)
+		t.g[i] = t.load(&t.copies.g[i], in, input)
 	}
-	t.load(t.v, in, t.noise)
-	t.loadColumns(in[0].Data[t.first*t.width:])
+	t.v = t.load(&t.copies.v[0], in, t.noise)
+	t.loadColumns(in)
 	for i := range t.d {
 		t.d[i][0] = state[i]
 	}
@@ -98,18 +101,28 @@ func (t *tape) filterChunk(in []graph.Array, k int, state []float64) {
 	t.sweeps.filter(t)
 }
 
-func (t *tape) load(dst *track, in []graph.Array, input int) {
+// load returns the chunk's rows of an input, in dst unless they can be read where they lie.
+func (t *tape) load(dst *track, in []graph.Array, input int) *track {
 	switch {
 	case input == absent:
 	case len(in[input].Shape) == 0:
 		simd.Fill(dst[:t.rows], in[input].Data[0])
+	case t.first+len(dst) <= len(in[input].Data):
+		return (*track)(in[input].Data[t.first:])
 	default:
 		copy(dst[:t.rows], in[input].Data[t.first:])
 	}
+	return dst
 }
 
-func (t *tape) loadColumns(rowMajor []float64) {
+func (t *tape) loadColumns(in []graph.Array) {
+	if t.width == 1 {
+		t.y[0] = t.load(&t.copies.y[0], in, 0)
+		return
+	}
+	rowMajor := in[0].Data[t.first*t.width:]
 	for j := range t.y {
+		t.y[j] = &t.copies.y[j]
 		y := t.y[j][:t.rows]
 		for i := range y {
 			y[i] = rowMajor[i*len(t.y)+j]
@@ -126,41 +139,6 @@ func (t *tape) saveState(state []float64) {
 	}
 }
 
-func (s *system) filterKernel() graph.Kernel {
-	t, state := s.newTape(1), make([]float64, s.stateSize())
-	return func(out graph.Array, in []graph.Array) error {
-		clear(out.Data[:s.results()])
-		clear(state)
-		for k := range chunks(in[0].Shape.Rows()) {
-			copy(s.checkpoint(out, k), state)
-			t.filterChunk(in, k, state)
-			t.saveState(state)
-			t.addResults(&out.Data[0], out.Data[1:])
-		}
-		if !(out.Data[0] > math.Inf(-1)) {
-			return fmt.Errorf("the covariance of the series: %w", graph.ErrNotPositiveDefinite)
-		}
-		return nil
-	}
-}
-
-func (s *system) checkpoint(filtered graph.Array, k int) []float64 {
-	return filtered.Data[s.results()+k*s.stateSize():][:s.stateSize()]
-}
-
-func (t *tape) addResults(logDet *float64, gram []float64) {
-	work, pivot := t.work[0][:t.rows], t.pivot[:t.rows]
-	simd.Log(work, pivot)
-	*logDet += simd.Sum(work)
-	for j := range t.z {
-		simd.Div(work, t.z[j][:t.rows], pivot)
-		for k := range j + 1 {
-			gram[j*t.width+k] += simd.Dot(work, t.z[k][:t.rows])
-			gram[k*t.width+j] = gram[j*t.width+k]
-		}
-	}
-}
-
 // backward smooths the chunks from last to first, and hands each finished tape to use.
 // Only the smoothing itself waits for its turn; recomputing the filter and using the tape overlap it.
 type backward struct {
@@ -169,29 +147,53 @@ type backward struct {
 	tapes []*tape
 	task  func(worker, task int)
 
-	in    []graph.Array // The system's inputs, then the filter's output.
-	carry []float64     // N and r between chunks.
-	turn  atomic.Int64
+	in     []graph.Array // The system's inputs, then the filter's output.
+	carry  []float64     // N and r between chunks.
+	turn   atomic.Int64
+	turned *sync.Cond
 }
 
 func (s *system) newBackward(work int, use func(*tape)) *backward {
 	// The smoother is a third of the work, so more workers than this would only wait.
 	const maxWorkers = 3
 	b := &backward{system: s, use: use, tapes: make([]*tape, min(maxWorkers, parallel.Workers())), carry: make([]float64, s.stateSize())}
+	b.turned = sync.NewCond(new(sync.Mutex))
 	b.task = func(worker, task int) {
 		if b.tapes[worker] == nil {
 			b.tapes[worker] = s.newTape(work)
 		}
 		t, k := b.tapes[worker], chunks(b.in[0].Shape.Rows())-1-task
 		t.filterChunk(b.in, k, s.checkpoint(b.in[len(s.inputs)], k))
-		for b.turn.Load() != int64(task) {
-			runtime.Gosched()
-		}
+		b.await(task)
 		s.sweeps.smooth(t, b.carry)
-		b.turn.Add(1)
+		b.passTurn()
 		b.use(t)
 	}
 	return b
+}
+
+// await yields for a few times the cost of waking a thread, and then sleeps: on a busy machine
+// the worker whose turn it is may need this core.
+func (b *backward) await(task int) {
+	const yields = 1000
+	for range yields {
+		if b.turn.Load() == int64(task) {
+			return
+		}
+		runtime.Gosched()
+	}
+	b.turned.L.Lock()
+	defer b.turned.L.Unlock()
+	for b.turn.Load() != int64(task) {
+		b.turned.Wait()
+	}
+}
+
+func (b *backward) passTurn() {
+	b.turned.L.Lock()
+	defer b.turned.L.Unlock()
+	b.turn.Add(1)
+	b.turned.Broadcast()
 }
 
 func (b *backward) run(in []graph.Array) {

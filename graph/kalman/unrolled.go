@@ -15,8 +15,8 @@ var unrolled = map[string]sweeps{
 }
 
 func filter1(t *tape) {
-	a, d := (*[1]track)(t.a), (*[1]track)(t.d)
-	g, w := (*[1]track)(t.g), (*[1]track)(t.w)
+	a, d := (*[1]*track)(t.a), (*[1]track)(t.d)
+	g, w := (*[1]*track)(t.g), (*[1]track)(t.w)
 	d00 := d[0][0]
 	for i := range min(t.rows, chunk) {
 		a00 := a[0][i]
@@ -40,7 +40,7 @@ func filter1(t *tape) {
 }
 
 func smooth1(t *tape, carry []float64) {
-	a, n := (*[1]track)(t.a), (*[1]track)(t.n)
+	a, n := (*[1]*track)(t.a), (*[1]track)(t.n)
 	w, nw := (*[1]track)(t.w), (*[1]track)(t.nw)
 	n00 := carry[0]
 	for i := min(t.rows, chunk) - 1; i >= 0; i-- {
@@ -68,8 +68,8 @@ func smooth1(t *tape, carry []float64) {
 }
 
 func filter2(t *tape) {
-	a, d := (*[4]track)(t.a), (*[4]track)(t.d)
-	g, w := (*[2]track)(t.g), (*[2]track)(t.w)
+	a, d := (*[4]*track)(t.a), (*[4]track)(t.d)
+	g, w := (*[2]*track)(t.g), (*[2]track)(t.w)
 	d00 := d[0][0]
 	d01 := d[1][0]
 	d11 := d[3][0]
@@ -112,7 +112,7 @@ func filter2(t *tape) {
 }
 
 func smooth2(t *tape, carry []float64) {
-	a, n := (*[4]track)(t.a), (*[4]track)(t.n)
+	a, n := (*[4]*track)(t.a), (*[4]track)(t.n)
 	w, nw := (*[2]track)(t.w), (*[2]track)(t.nw)
 	n00 := carry[0]
 	n01 := carry[1]
@@ -161,8 +161,8 @@ func smooth2(t *tape, carry []float64) {
 }
 
 func filter3(t *tape) {
-	a, d := (*[9]track)(t.a), (*[9]track)(t.d)
-	g, w := (*[3]track)(t.g), (*[3]track)(t.w)
+	a, d := (*[9]*track)(t.a), (*[9]track)(t.d)
+	g, w := (*[3]*track)(t.g), (*[3]track)(t.w)
 	d00 := d[0][0]
 	d01 := d[1][0]
 	d02 := d[2][0]
@@ -232,7 +232,7 @@ func filter3(t *tape) {
 }
 
 func smooth3(t *tape, carry []float64) {
-	a, n := (*[9]track)(t.a), (*[9]track)(t.n)
+	a, n := (*[9]*track)(t.a), (*[9]track)(t.n)
 	w, nw := (*[3]track)(t.w), (*[3]track)(t.nw)
 	n00 := carry[0]
 	n01 := carry[1]
@@ -310,8 +310,8 @@ func smooth3(t *tape, carry []float64) {
 }
 
 func filter1_1(t *tape) {
-	a, d := (*[4]track)(t.a), (*[4]track)(t.d)
-	g, w := (*[2]track)(t.g), (*[2]track)(t.w)
+	a, d := (*[4]*track)(t.a), (*[4]track)(t.d)
+	g, w := (*[2]*track)(t.g), (*[2]track)(t.w)
 	d00 := d[0][0]
 	d01 := d[1][0]
 	d11 := d[3][0]
@@ -351,7 +351,7 @@ func filter1_1(t *tape) {
 }
 
 func smooth1_1(t *tape, carry []float64) {
-	a, n := (*[4]track)(t.a), (*[4]track)(t.n)
+	a, n := (*[4]*track)(t.a), (*[4]track)(t.n)
 	w, nw := (*[2]track)(t.w), (*[2]track)(t.nw)
 	n00 := carry[0]
 	n01 := carry[1]
@@ -398,8 +398,8 @@ func smooth1_1(t *tape, carry []float64) {
 }
 
 func filter2_1(t *tape) {
-	a, d := (*[9]track)(t.a), (*[9]track)(t.d)
-	g, w := (*[3]track)(t.g), (*[3]track)(t.w)
+	a, d := (*[9]*track)(t.a), (*[9]track)(t.d)
+	g, w := (*[3]*track)(t.g), (*[3]track)(t.w)
 	d00 := d[0][0]
 	d01 := d[1][0]
 	d02 := d[2][0]
@@ -463,7 +463,7 @@ func filter2_1(t *tape) {
 }
 
 func smooth2_1(t *tape, carry []float64) {
-	a, n := (*[9]track)(t.a), (*[9]track)(t.n)
+	a, n := (*[9]*track)(t.a), (*[9]track)(t.n)
 	w, nw := (*[3]track)(t.w), (*[3]track)(t.nw)
 	n00 := carry[0]
 	n01 := carry[1]
@@ -537,8 +537,8 @@ func smooth2_1(t *tape, carry []float64) {
 }
 
 func filter2_2(t *tape) {
-	a, d := (*[16]track)(t.a), (*[16]track)(t.d)
-	g, w := (*[4]track)(t.g), (*[4]track)(t.w)
+	a, d := (*[16]*track)(t.a), (*[16]track)(t.d)
+	g, w := (*[4]*track)(t.g), (*[4]track)(t.w)
 	d00 := d[0][0]
 	d01 := d[1][0]
 	d02 := d[2][0]
@@ -631,7 +631,7 @@ func filter2_2(t *tape) {
 }
 
 func smooth2_2(t *tape, carry []float64) {
-	a, n := (*[16]track)(t.a), (*[16]track)(t.n)
+	a, n := (*[16]*track)(t.a), (*[16]track)(t.n)
 	w, nw := (*[4]track)(t.w), (*[4]track)(t.nw)
 	n00 := carry[0]
 	n01 := carry[1]
@@ -737,8 +737,8 @@ func smooth2_2(t *tape, carry []float64) {
 }
 
 func filter3_1(t *tape) {
-	a, d := (*[16]track)(t.a), (*[16]track)(t.d)
-	g, w := (*[4]track)(t.g), (*[4]track)(t.w)
+	a, d := (*[16]*track)(t.a), (*[16]track)(t.d)
+	g, w := (*[4]*track)(t.g), (*[4]track)(t.w)
 	d00 := d[0][0]
 	d01 := d[1][0]
 	d02 := d[2][0]
@@ -834,7 +834,7 @@ func filter3_1(t *tape) {
 }
 
 func smooth3_1(t *tape, carry []float64) {
-	a, n := (*[16]track)(t.a), (*[16]track)(t.n)
+	a, n := (*[16]*track)(t.a), (*[16]track)(t.n)
 	w, nw := (*[4]track)(t.w), (*[4]track)(t.nw)
 	n00 := carry[0]
 	n01 := carry[1]
@@ -943,8 +943,8 @@ func smooth3_1(t *tape, carry []float64) {
 }
 
 func filter3_2(t *tape) {
-	a, d := (*[25]track)(t.a), (*[25]track)(t.d)
-	g, w := (*[5]track)(t.g), (*[5]track)(t.w)
+	a, d := (*[25]*track)(t.a), (*[25]track)(t.d)
+	g, w := (*[5]*track)(t.g), (*[5]track)(t.w)
 	d00 := d[0][0]
 	d01 := d[1][0]
 	d02 := d[2][0]
@@ -1074,7 +1074,7 @@ func filter3_2(t *tape) {
 }
 
 func smooth3_2(t *tape, carry []float64) {
-	a, n := (*[25]track)(t.a), (*[25]track)(t.n)
+	a, n := (*[25]*track)(t.a), (*[25]track)(t.n)
 	w, nw := (*[5]track)(t.w), (*[5]track)(t.nw)
 	n00 := carry[0]
 	n01 := carry[1]
@@ -1220,8 +1220,8 @@ func smooth3_2(t *tape, carry []float64) {
 }
 
 func filter3_3(t *tape) {
-	a, d := (*[36]track)(t.a), (*[36]track)(t.d)
-	g, w := (*[6]track)(t.g), (*[6]track)(t.w)
+	a, d := (*[36]*track)(t.a), (*[36]track)(t.d)
+	g, w := (*[6]*track)(t.g), (*[6]track)(t.w)
 	d00 := d[0][0]
 	d01 := d[1][0]
 	d02 := d[2][0]
@@ -1393,7 +1393,7 @@ func filter3_3(t *tape) {
 }
 
 func smooth3_3(t *tape, carry []float64) {
-	a, n := (*[36]track)(t.a), (*[36]track)(t.n)
+	a, n := (*[36]*track)(t.a), (*[36]track)(t.n)
 	w, nw := (*[6]track)(t.w), (*[6]track)(t.nw)
 	n00 := carry[0]
 	n01 := carry[1]
