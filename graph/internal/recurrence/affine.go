@@ -52,17 +52,48 @@ func (a *affine) bind(inputs []column, first int) {
 }
 
 func (a *affine) run(o *operands, out ir.Matrix, from, to int) {
+	s := &a.sums[0]
+	isFirstOrder := out.Cols == 1 && len(s.offsets) == 1 && len(s.products) == 1
+	var waiting []float64 // a series of the first order, until there is another to pair it with
 	for ; from < to; from = o.end(from) {
 		rows := o.rows[from:o.end(from)]
 		for c := range out.Cols {
 			out.Data[int(rows[0])*out.Cols+c] = o.initial[c].at(int(rows[0]))
 		}
-		if s := &a.sums[0]; out.Cols == 1 && len(s.offsets) == 1 && len(s.products) == 1 {
-			firstOrder(out.Data, rows, s.offsets[0], s.products[0])
-		} else {
+		switch {
+		case !isFirstOrder:
 			a.series(out.Data, rows)
+		case waiting == nil:
+			waiting = rows
+		default:
+			done := firstOrderPair(out.Data, waiting, rows, s.offsets[0], s.products[0].column)
+			firstOrder(out.Data, waiting[done:], s.offsets[0], s.products[0])
+			firstOrder(out.Data, rows[done:], s.offsets[0], s.products[0])
+			waiting = nil
 		}
 	}
+	if waiting != nil {
+		firstOrder(out.Data, waiting, s.offsets[0], s.products[0])
+	}
+}
+
+// firstOrderPair steps two series together, so that each fills the time in which the other waits for its last result.
+// It returns the steps taken, or 0 if it met a NaN, which needs the care that firstOrder takes.
+func firstOrderPair(out, first, second []float64, offset, slope column) (steps int) {
+	steps = min(len(first), len(second)) - 1
+	i, j := int(first[0]), int(second[0])
+	x, y := out[i], out[j]
+	first, second = first[1:][:steps], second[1:][:steps]
+	for k := range first {
+		x, i = offset.at(i)+float64(slope.at(i)*x), int(first[k])
+		out[i] = x
+		y, j = offset.at(j)+float64(slope.at(j)*y), int(second[k])
+		out[j] = y
+	}
+	if math.IsNaN(x) || math.IsNaN(y) {
+		return 0
+	}
+	return steps
 }
 
 // firstOrder is x′ = offset + slope × x, with x kept in a hardware register.
