@@ -87,7 +87,7 @@ func (r *Residuals) bind(store bool) (err error) {
 	p := r.o.Problem
 	r.stored = store
 	if store {
-		r.binding, err = r.o.BindProgram("jacobian", func() []graph.Expr {
+		r.binding, err = r.o.Binding(objective.Jacobian, func() []graph.Expr {
 			parts := weighted(r.Terms)
 			all := parts[0]
 			if len(parts) > 1 {
@@ -97,7 +97,7 @@ func (r *Residuals) bind(store bool) (err error) {
 		})
 		return err
 	}
-	r.binding, err = r.o.BindProgram("gram", func() []graph.Expr {
+	r.binding, err = r.o.Binding(objective.Gram, func() []graph.Expr {
 		gram := graph.Const(0)
 		for _, part := range weighted(r.Terms) {
 			a := graph.Columns(append(analysis.Partials(part, p.Leaves...), part)...)

@@ -73,7 +73,7 @@ type Objective struct {
 	// Scratch is for trial points. Any function that is given the Objective may overwrite it.
 	Scratch [2]Point
 
-	value, gradient *graph.Binding // bound on first use
+	bindings [programs]*graph.Binding // bound on first use
 }
 
 // Evaluate sets the loss and gradient at at.X.
@@ -135,19 +135,13 @@ func (o *Objective) Run(binding *graph.Binding, x []float64) (float64, error) {
 	return binding.Output(0).Scalar(), nil
 }
 
-func (o *Objective) valueBinding() (_ *graph.Binding, err error) {
-	if o.value == nil && !o.reuse(&o.value, &o.Problem.values) {
-		o.value, err = o.BindProgram("value", func() []graph.Expr { return []graph.Expr{o.Problem.Loss} })
-	}
-	return o.value, err
+func (o *Objective) valueBinding() (*graph.Binding, error) {
+	return o.Binding(value, func() []graph.Expr { return []graph.Expr{o.Problem.Loss} })
 }
 
 // GradientBinding gives the loss, and then its gradient in the value of each parameter.
-func (o *Objective) GradientBinding() (_ *graph.Binding, err error) {
-	if o.gradient == nil && !o.reuse(&o.gradient, &o.Problem.gradients) {
-		o.gradient, err = o.BindProgram("gradient", func() []graph.Expr { return o.Problem.WithGradient(o.Problem.Loss) })
-	}
-	return o.gradient, err
+func (o *Objective) GradientBinding() (*graph.Binding, error) {
+	return o.Binding(gradient, func() []graph.Expr { return o.Problem.WithGradient(o.Problem.Loss) })
 }
 
 // Differentiable reports whether the loss has a gradient. An op may lack one.
@@ -208,7 +202,8 @@ func (o *Objective) Steepness(at *Point) float64 {
 
 // Replace gives o another loss of the same parameters, with further data.
 func (o *Objective) Replace(p *Problem, with ...graph.Assignment) {
-	o.Problem, o.With, o.value, o.gradient = p, slices.Concat(o.With, with), nil, nil
+	o.Problem, o.With = p, slices.Concat(o.With, with)
+	clear(o.bindings[:])
 }
 
 // RowsOf is the length of an input as it is bound, or 0 for a scalar.

@@ -22,8 +22,8 @@ type Problem struct {
 	Constraints []Constraint
 	Hinged      bool // The loss is level on one side of points that are no kinks, like a squared hinge.
 
-	built             sync.Map  // for Cached
-	values, gradients sync.Pool // of spare bindings
+	built  sync.Map // for Cached
+	spares [programs]sync.Pool
 }
 
 // A Constraint requires each element of Expr to be zero, or else at least zero.

@@ -2,10 +2,31 @@ package objective
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/gradfit/gradfit/graph"
 )
+
+// A Program is one that most fits run, so that its binding is worth keeping.
+type Program int
+
+// The programs.
+const (
+	value Program = iota
+	gradient
+	Jacobian
+	Gram
+	programs
+)
+
+var programNames = [programs]string{"value", "gradient", "jacobian", "gram"}
+
+// Binding is like BindProgram, but o keeps the binding, and may have it from an earlier fit.
+func (o *Objective) Binding(program Program, outputs func() []graph.Expr) (_ *graph.Binding, err error) {
+	if o.bindings[program] == nil && !o.reuse(program) {
+		o.bindings[program], err = o.BindProgram(programNames[program], outputs)
+	}
+	return o.bindings[program], err
+}
 
 // A spare is a binding that a finished fit has left. Another on the same data can take over its buffers and hoisted work.
 type spare struct {
@@ -20,10 +41,10 @@ func (o *Objective) data() []graph.Assignment {
 	})
 }
 
-func (o *Objective) reuse(binding **graph.Binding, pool *sync.Pool) bool {
-	s, ok := pool.Get().(*spare)
+func (o *Objective) reuse(program Program) bool {
+	s, ok := o.Problem.spares[program].Get().(*spare)
 	if ok = ok && !o.Resized() && slices.Equal(s.data, o.data()); ok {
-		*binding = s.binding
+		o.bindings[program] = s.binding
 	}
 	return ok
 }
@@ -33,11 +54,10 @@ func (o *Objective) Release() {
 	if o.Resized() {
 		return
 	}
-	if o.value != nil {
-		o.Problem.values.Put(&spare{o.value, o.data()})
+	for program, binding := range o.bindings {
+		if binding != nil {
+			o.Problem.spares[program].Put(&spare{binding, o.data()})
+		}
 	}
-	if o.gradient != nil {
-		o.Problem.gradients.Put(&spare{o.gradient, o.data()})
-	}
-	o.value, o.gradient = nil, nil
+	clear(o.bindings[:])
 }
