@@ -76,7 +76,10 @@ func init() {
 		},
 		Rule: func(n, g *ir.Node) []*ir.Node { return []*ir.Node{applyOp(selectCols, n.Sizes[1:], wrap(g)).node()} },
 	}
-	*columns = ir.Op{Name: "columns", Split: ir.Every, Rearranges: true, Shape: joinedShape, Kernel: stateless(joinColumns), Rule: rule(splitColumns)}
+	*columns = ir.Op{
+		Name: "columns", Split: ir.Every, Rearranges: true, Joins: true,
+		Shape: joinedShape, Kernel: stateless(joinColumns), Rule: rule(splitColumns),
+	}
 }
 
 func selectedShape(in []ir.Shape, js []int) (ir.Shape, error) {

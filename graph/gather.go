@@ -67,21 +67,36 @@ func scatterRows(out ir.Matrix, in []ir.Matrix) error {
 			simd.Add(sums, sums, values[i*cols:][:cols])
 		})
 	}
-	// In a small table neighbours often share a row, and each would wait for the last. So they take turns among copies.
-	const small, copies = 32, 4
-	var partial [small * copies]float64
+	if len(table) <= smallTable {
+		return scatterAmongFew(table, indices, values)
+	}
 	values = values[:len(indices)]
 	for i, index := range indices {
-		switch row := int(index); {
-		case uint(row) >= uint(len(table)):
+		row := int(index)
+		if uint(row) >= uint(len(table)) {
 			return badIndex(index, len(table))
-		case len(table) <= small:
-			partial[(row*copies+i&(copies-1))&(len(partial)-1)] += values[i]
-		default:
-			table[row] += values[i]
 		}
+		table[row] += values[i]
 	}
-	for k, sum := range partial[:min(len(table), small)*copies] {
+	return nil
+}
+
+// In a table up to this size neighbours often share a row, and each would wait for the last.
+const smallTable = 32
+
+// scatterAmongFew has neighbours take turns among copies of the table.
+func scatterAmongFew(table, indices, values []float64) error {
+	const copies = 4
+	var partial [smallTable * copies]float64
+	values = values[:len(indices)]
+	for i, index := range indices {
+		row := int(index)
+		if uint(row) >= uint(len(table)) {
+			return badIndex(index, len(table))
+		}
+		partial[(row*copies+i&(copies-1))&(len(partial)-1)] += values[i]
+	}
+	for k, sum := range partial[:len(table)*copies] {
 		table[k/copies] += sum
 	}
 	return nil

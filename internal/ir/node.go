@@ -142,6 +142,7 @@ type Op struct {
 	Split      int
 	Folds      bool // each band adds to all of out, instead of filling its own rows
 	Rearranges bool // it only moves elements, adds them or fills in zeros, and cannot fail
+	Joins      bool // it sets its inputs side by side
 	Overwrites bool // out may be the memory of the only input
 	ReadsLower bool // of its first input, only the lower triangle is read
 	Symmetric  bool // out is symmetric, and only its lower triangle is written

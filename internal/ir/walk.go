@@ -2,10 +2,12 @@ package ir
 
 import "slices"
 
+// TypicalNodes sizes a table for a small loss. Growing it from nothing would take longer than the walk that fills it.
+const TypicalNodes = 28
+
 // Sorted lists the roots and all that their values depend on, arguments first.
 func Sorted(roots ...*Node) []*Node {
-	var order []*Node
-	seen := map[*Node]bool{}
+	order, seen := make([]*Node, 0, TypicalNodes), make(map[*Node]bool, TypicalNodes)
 	var visit func(*Node)
 	visit = func(n *Node) {
 		if seen[n] {
@@ -26,7 +28,7 @@ func Sorted(roots ...*Node) []*Node {
 // Rewriter returns a function that rebuilds a graph from the leaves up, each node once.
 // It calls change with the old node and that node on its rewritten arguments and sizes.
 func Rewriter(change func(old, rebuilt *Node) *Node) func(*Node) *Node {
-	done := map[*Node]*Node{}
+	done := make(map[*Node]*Node, TypicalNodes)
 	var rewrite func(*Node) *Node
 	rewrite = func(n *Node) *Node {
 		if result, ok := done[n]; ok {

@@ -29,7 +29,7 @@ type Rule func(n, adjoint *ir.Node, active []int) []*ir.Node
 
 // Backpropagate gives the adjoint of each node of wrt when those of the outputs are the seeds; nil stands for zero.
 func Backpropagate(outputs, seeds, wrt []*ir.Node, rule Rule) ([]*ir.Node, error) {
-	r := reverseMode{rule: rule, active: map[*ir.Node]bool{}, adjoints: map[*ir.Node]*ir.Node{}}
+	r := reverseMode{rule: rule, active: make(map[*ir.Node]bool, ir.TypicalNodes), adjoints: map[*ir.Node]*ir.Node{}}
 	for _, n := range wrt {
 		r.active[n] = true
 	}
@@ -74,10 +74,11 @@ func (r *reverseMode) visit(n *ir.Node) bool {
 func differentiable(n *ir.Node, arg int) bool { return n.Kind != ir.Custom || arg > 0 }
 
 func (r *reverseMode) differentiate(nodes []*ir.Node) (err error) {
+	size := 2 * len(nodes) // with their inputs
 	for salt := range uint32(salts) {
 		s := segment{
-			reverseMode: r, builder: newBuilder(salt), forward: map[*ir.Node]*gorgonia.Node{},
-			terms: map[*gorgonia.Node]term{}, expected: map[*ir.Node]int{}, sole: map[*ir.Node]*ir.Node{},
+			reverseMode: r, builder: newBuilder(salt), forward: make(map[*ir.Node]*gorgonia.Node, size),
+			terms: map[*gorgonia.Node]term{}, expected: make(map[*ir.Node]int, size), sole: make(map[*ir.Node]*ir.Node, size),
 		}
 		if err = s.backpropagate(nodes); !s.merged {
 			break

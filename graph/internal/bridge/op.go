@@ -72,7 +72,7 @@ type builder struct {
 
 func newBuilder(salt uint32) *builder {
 	g := gorgonia.NewGraph()
-	origin := gorgonia.NewVector(g, tensor.Float64, gorgonia.WithName("origin"), gorgonia.WithValue(pack(nil)))
+	origin := gorgonia.NewVector(g, tensor.Float64, gorgonia.WithName("origin"), gorgonia.WithShape(nominalLength))
 	return &builder{graph: g, origin: origin, salt: salt}
 }
 

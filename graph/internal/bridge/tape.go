@@ -22,6 +22,9 @@ func Tape(root *ir.Node, do func(n *ir.Node, in [][]float64) []float64) ([]float
 		}
 		nodes[n] = node
 	}
+	if err := gorgonia.Let(b.origin, pack(nil)); err != nil {
+		return nil, err
+	}
 	machine := gorgonia.NewTapeMachine(b.graph)
 	defer machine.Close()
 	if err := machine.RunAll(); err != nil {

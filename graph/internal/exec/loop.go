@@ -114,9 +114,11 @@ type loopBuilder struct {
 }
 
 func (b *sweepBuilder) addLoop(roots []*value, halves bool) {
+	room := min(2*len(b.member), ir.TypicalNodes)
 	l := loopBuilder{
-		sweepBuilder: b, loop: &loop{width: roots[0].width(), halves: halves},
-		isRoot: map[*value]bool{}, inLoop: map[*value]bool{}, slotOf: map[*value]int{},
+		sweepBuilder: b, loop: &loop{width: roots[0].width(), halves: halves, code: make([]instruction, 0, room)},
+		isRoot: map[*value]bool{}, inLoop: make(map[*value]bool, room), slotOf: make(map[*value]int, room),
+		operands: make([][]int, 0, room),
 	}
 	for _, root := range roots {
 		l.isRoot[root] = true

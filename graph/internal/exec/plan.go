@@ -31,7 +31,8 @@ type step struct {
 // New plans the roots. The leaves not listed keep their default values.
 func New(roots, variables []*ir.Node, leaves map[*ir.Node]Array) (*Plan, error) {
 	p := &Plan{roots: roots, stale: true, sizer: sizer{
-		leaves: leaves, shapes: map[*ir.Node]ir.Shape{}, values: map[*ir.Node]*value{}, transposes: map[*value]*value{},
+		leaves: leaves, shapes: map[*ir.Node]ir.Shape{}, transposes: map[*value]*value{},
+		values: make(map[*ir.Node]*value, ir.TypicalNodes), order: make([]*value, 0, ir.TypicalNodes),
 	}}
 	for _, root := range roots {
 		if p.shapeOf(root); p.err != nil {

@@ -151,7 +151,7 @@ func (s *scheduler) addWhole(v *value) {
 
 func (s *scheduler) addSweep(roots []*value) *sweep {
 	var members, reads []*value
-	seen := map[*value]bool{}
+	seen := make(map[*value]bool, ir.TypicalNodes)
 	var visit func(v *value)
 	visit = func(v *value) {
 		if seen[v] {

@@ -73,8 +73,11 @@ type sweepBuilder struct {
 // newSweep plans the members, which come arguments first. They run level by level: a new level
 // begins where a value needs a whole band of another, and not just the tile in hand.
 func newSweep(members []*value, rows int) *sweep {
-	b := sweepBuilder{sweep: &sweep{rows: rows}, member: map[*value]bool{}, visible: map[*value]place{}, computed: map[*value]bool{}}
-	level, wantsBand := map[*value]int{}, map[*value]bool{}
+	b := sweepBuilder{
+		sweep: &sweep{rows: rows}, visible: map[*value]place{},
+		member: make(map[*value]bool, len(members)), computed: make(map[*value]bool, len(members)),
+	}
+	level, wantsBand := make(map[*value]int, len(members)), map[*value]bool{}
 	for _, v := range members {
 		b.member[v] = true
 		for i, arg := range v.args {

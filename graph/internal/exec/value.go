@@ -179,6 +179,10 @@ func (s *sizer) valueOf(n *ir.Node) *value {
 	if v, ok := s.values[n]; ok {
 		return v
 	}
+	if gram := s.dottedGram(n); gram != nil {
+		s.values[n] = s.valueOf(gram)
+		return s.values[n]
+	}
 	v := &value{node: n, shape: s.shapeOf(n), args: make([]*value, len(n.Args))}
 	v.in, v.sizes = n.Operands(s.shapeOf)
 	for i, arg := range n.Args {

@@ -6,6 +6,7 @@
 package simplify
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -15,7 +16,7 @@ import (
 // All simplifies the roots together, so that they share what they have in common.
 func All(roots []*ir.Node) []*ir.Node {
 	s := simplifier{
-		known: make(map[fingerprint][]*ir.Node, typicalNodes), lazy: map[*ir.Node]bool{},
+		known: make(map[fingerprint][]*ir.Node, 2*ir.TypicalNodes), lazy: map[*ir.Node]bool{},
 		transposes: map[*ir.Node]*ir.Node{},
 	}
 	rewrite := ir.Rewriter(func(_, n *ir.Node) *ir.Node { return s.node(n) })
@@ -25,9 +26,6 @@ func All(roots []*ir.Node) []*ir.Node {
 	}
 	return simple
 }
-
-// typicalNodes is enough for a small loss and its gradient. Growing the table would take longer than simplifying them.
-const typicalNodes = 100
 
 type simplifier struct {
 	known      map[fingerprint][]*ir.Node
@@ -62,26 +60,27 @@ func (s *simplifier) number(value float64) *ir.Node { return s.merge(ir.Number(v
 
 // fingerprint tells most nodes apart; merge compares the rest.
 type fingerprint struct {
-	fn          *ir.Function
-	op          *ir.Op
 	first, last *ir.Node
-	size        ir.Size
-	value       uint64
-	kind        ir.Kind
-	axis        ir.Axis
+	number      uint64
 }
 
-// merge returns the one node that stands for all those equal to n.
-func (s *simplifier) merge(n *ir.Node) *ir.Node {
-	key := fingerprint{fn: n.Fn, op: n.Op, value: math.Float64bits(n.Value), kind: n.Kind, axis: n.Axis}
+func fingerprintOf(n *ir.Node) fingerprint {
+	key := fingerprint{number: math.Float64bits(n.Value)}
 	if len(n.Args) > 0 {
 		key.first, key.last = n.Args[0], n.Args[len(n.Args)-1]
 	}
 	if len(n.Sizes) > 0 {
-		key.size = n.Sizes[0]
+		key.last, key.number = cmp.Or(n.Sizes[0].Of, key.last), key.number+uint64(n.Sizes[0].Plus)
 	}
+	return key
+}
+
+// merge returns the one node that stands for all those equal to n.
+func (s *simplifier) merge(n *ir.Node) *ir.Node {
+	key := fingerprintOf(n)
 	for _, other := range s.known[key] {
-		if slices.Equal(other.Args, n.Args) && slices.Equal(other.Sizes, n.Sizes) {
+		sameOperation := other.Kind == n.Kind && other.Axis == n.Axis && other.Fn == n.Fn && other.Op == n.Op
+		if sameOperation && slices.Equal(other.Args, n.Args) && slices.Equal(other.Sizes, n.Sizes) {
 			return other
 		}
 	}
