@@ -47,9 +47,7 @@ func (r *solver) contender(t trial) contender {
 	k := c.segments()
 	l := r.linearise(t, r.parameters(k))
 	c.noise = r.noiseOf(l, r.parameters(k), len(r.Covariates))
-	if !r.Independent && r.Sigma.IsZero() {
-		c.trend = trendOf(l)
-	}
+	c.trend = r.trendOf(l)
 	rows := r.index.of(t.linear, l.weights)
 	c.length = rows.pathLength(rows.scaled(t.knots...))
 	if r.family.Kind == family.LeastSquares {

@@ -177,3 +177,14 @@ func TestARunOfZerosOrOnesIsSeldomABreak(t *testing.T) {
 	})
 	near(t, "the share with a break", []float64{found}, 0.04, 0.04)
 }
+
+func TestIntervalsCoverWhereTheNoiseIsGreatest(t *testing.T) {
+	covered := share(t, 100, func(seed uint64) bool {
+		x, y := bent(seed, 100, 0, 0)
+		for i := range x {
+			y[i] = (y[i]-2*x[i])*math.Exp(3*x[i]) + 200*max(x[i]-0.7, 0)
+		}
+		return covers(uncertainty(t, fit(t, pwlr.Model{Segments: 2}, x, y), 0.9).Slopes[1], 200)
+	})
+	near(t, "the share that cover", []float64{covered}, 0.07, 0.9)
+}

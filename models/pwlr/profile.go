@@ -30,7 +30,7 @@ func (in *inference) profile(s *search, j int, slopes []Estimate) (e Estimate, b
 	if inflation := in.jumpVariance(j, true) / in.jumpVariance(j, false); inflation > 1 { // The search holds the coefficients.
 		variance *= inflation
 	}
-	variance = max(variance/(s.yScale*s.yScale), perfectFit*s.weight)
+	variance = max(variance*max(in.noisiness[j], in.noisiness[j+1])/(s.yScale*s.yScale), perfectFit*s.weight)
 
 	knots, detached := s.scaled(in.knots...), slices.Clone(in.design.detached)
 	detached[j] = in.Jumps
@@ -118,7 +118,7 @@ func (in *inference) widenSlopes(s *search, c candidate, detached []bool, j int,
 	for k := j; k <= j+1; k++ {
 		if width := (c.knots[k+1] - c.knots[k]) * s.span(); information[k].Determined() && !math.IsNaN(slopes[k].StdError) {
 			variance, reach := in.noiseOver(in.positions[k])
-			slope, spread := c.lines[k].Rise()*s.yScale/width, reach*math.Sqrt(left*variance/information[k].Spread)/width
+			slope, spread := c.lines[k].Rise()*s.yScale/width, reach*math.Sqrt(left*variance*in.noisiness[k]/information[k].Spread)/width
 			slopes[k].Lower, slopes[k].Upper = min(slopes[k].Lower, slope-spread), max(slopes[k].Upper, slope+spread)
 		}
 	}

@@ -2,10 +2,12 @@ package pwlr
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/gradfit/gradfit/internal/polyline"
 	"github.com/gradfit/gradfit/internal/vec"
 )
 
@@ -18,7 +20,10 @@ type varianceTrend struct {
 
 // trendOf tests the residuals' sizes against their ranks along x, by Glejser's test. If they have
 // a trend it fits one to their squares, by gamma regression.
-func trendOf(l linearised) (t varianceTrend) {
+func (r *solver) trendOf(l linearised) (t varianceTrend) {
+	if r.Independent || !r.Sigma.IsZero() || !r.learns() {
+		return t
+	}
 	const level, fewest, steps = 0.02, 10, 30 // The level is strict, since a trend costs power where there is none.
 	n := len(l.residuals)
 	sizes, ranks := make([]float64, n), make([]float64, n)
@@ -66,4 +71,19 @@ func (t varianceTrend) between(null, larger []float64) (factor, logVariance floa
 	}
 	reach := stat.Mean(t.scores, changes) - stat.Mean(t.scores, variances)
 	return factor, 2 * reach * reach / float64(len(null))
+}
+
+// bySegment gives the factor of [varianceTrend.between] for a change in each segment's slope.
+func (t varianceTrend) bySegment(x, knots []float64, segments []polyline.Summary) []float64 {
+	factors, locator := slices.Repeat([]float64{1}, len(segments)), polyline.NewLocator(knots)
+	for j := 0; j < len(segments) && t.scores != nil; j++ {
+		tilted := make([]float64, len(x))
+		for i := range x {
+			if segment, share := locator.Locate(x[i]); segment == j {
+				tilted[i] = share - segments[j].X
+			}
+		}
+		factors[j], _ = t.between(make([]float64, len(x)), tilted)
+	}
+	return factors
 }

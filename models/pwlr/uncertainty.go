@@ -43,6 +43,7 @@ type inference struct {
 	level       float64
 	design      design             // With the learned breaks detached: to first order, that frees them.
 	information []polyline.Summary // Of each segment.
+	noisiness   []float64          // Each segment's variance over the mean one, at least 1. Its information is already divided by this.
 	covariates  partialled
 	positions   []float64              // The number of different x in each segment.
 	scales      map[float64][2]float64 // The answers of noiseOver.
@@ -124,6 +125,11 @@ func (r *solver) infer(t trial, level float64) *inference {
 	}
 	parameters -= len(r.Covariates) - len(in.covariates.factor)
 	in.noise = r.noiseOf(in.linearised, parameters, len(in.covariates.factor))
+	in.noisiness = r.trendOf(in.linearised).bySegment(r.data.X, t.knots, segments)
+	for j, factor := range in.noisiness {
+		in.information[j].Weight /= factor
+		in.information[j].Spread /= factor
+	}
 	locator := polyline.NewLocator(t.knots)
 	for i := 0; i < len(r.data.X) && in.noise.posterior != nil; i++ {
 		if i == 0 || r.data.X[i] != r.data.X[i-1] {
