@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
@@ -15,6 +16,7 @@ import (
 // normal score of x's rank, so it is a power of x where x is lognormal.
 type varianceTrend struct {
 	scores, weights []float64 // Of each row. The scores are nil if the noise passes for even.
+	squares         []float64 // Of the weighted residuals.
 	slope           float64
 }
 
@@ -35,14 +37,14 @@ func (r *solver) trendOf(l linearised) (t varianceTrend) {
 	if z := stat.Correlation(sizes, ranks, nil) * math.Sqrt(float64(n)); n < fewest || !(2*distuv.UnitNormal.Survival(math.Abs(z)) < level) {
 		return t
 	}
-	t.scores, t.weights = ranks, l.weights
+	t.scores, t.weights, t.squares = ranks, l.weights, floats.MulTo(sizes, sizes, sizes)
 	for i, rank := range ranks {
 		t.scores[i] = distuv.UnitNormal.Quantile(rank)
 	}
 	shares := make([]float64, n)
 	for range steps { // Newton's method, with steps cut to 1.
-		for i, size := range sizes {
-			shares[i] = size * size * math.Exp(-t.slope*t.scores[i])
+		for i, square := range t.squares {
+			shares[i] = square * math.Exp(-t.slope*t.scores[i])
 		}
 		mean, variance := stat.PopMeanVariance(t.scores, shares)
 		step := max(-1, min(mean/variance, 1))
@@ -66,7 +68,12 @@ func (t varianceTrend) between(null, larger []float64) (factor, logVariance floa
 			changes[i] *= t.weights[i]
 		}
 	}
-	if factor = stat.Mean(variances, changes) / stat.Mean(variances, nil); !(factor > 1) {
+	// A few residuals understate their noise, since the fit has followed them. Many are a better guide than the trend.
+	const trendRows = 15 // With as many, the two count equally.
+	rows := math.Pow(floats.Sum(changes), 2) / floats.Dot(changes, changes) // Kish's effective number.
+	fromTrend, fromRows := stat.Mean(variances, changes)/stat.Mean(variances, nil), stat.Mean(t.squares, changes)/stat.Mean(t.squares, nil)
+	trust := rows * rows / (rows*rows + trendRows*trendRows)
+	if factor = (1-trust)*fromTrend + trust*fromRows; !(factor > 1) {
 		return 1, 0
 	}
 	reach := stat.Mean(t.scores, changes) - stat.Mean(t.scores, variances)

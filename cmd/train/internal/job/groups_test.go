@@ -30,7 +30,7 @@ func sites(t *testing.T, withBadGroup bool) string {
 var eachType = map[string][2]string{
 	"gp":     {"data: {path: %s, x: x, y: y}\nmodel: {type: gp, basis: [1, x - mean(x)]}", "gp.beta"},
 	"pwlr":   {"data: {path: %s, x: x, y: y}\nmodel: {type: pwlr, segments: 2}", "pwlr.curves.0.heights"},
-	"mmd":    {"data: {path: %s, x: [x, y], split_by: arm}\nmodel: {type: mmd, permutations: 99}", "mmd.p_value"},
+	"mmd":    {"data: {path: %s, x: [x, y], split_by: arm, missing: error}\nmodel: {type: mmd, permutations: 99}", "mmd.p_value"},
 	"custom": {"data: {path: %s, y: y}\nmodel: {type: custom, predict: 'a*min(x, 5) + b'}\nparams: {a: 1, b: 0}", "params.a"},
 }
 
