@@ -69,7 +69,7 @@ func (t varianceTrend) between(null, larger []float64) (factor, logVariance floa
 		}
 	}
 	// A few residuals understate their noise, since the fit has followed them. Many are a better guide than the trend.
-	const trendRows = 15 // With as many, the two count equally.
+	const trendRows = 15                                                    // With as many, the two count equally.
 	rows := math.Pow(floats.Sum(changes), 2) / floats.Dot(changes, changes) // Kish's effective number.
 	fromTrend, fromRows := stat.Mean(variances, changes)/stat.Mean(variances, nil), stat.Mean(t.squares, changes)/stat.Mean(t.squares, nil)
 	trust := rows * rows / (rows*rows + trendRows*trendRows)
