@@ -5,11 +5,15 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/inference"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/optim/internal/objective"
 )
+
+const nudgesInReach = 10
 
 // findNudges gives a step off its lower bound for each number in which the loss is exactly level there, as
 // it is in a spread of 0. A refit that started on the bound would never leave it.
@@ -22,7 +26,7 @@ func (w *profiling) findNudges() []float64 {
 	for _, param := range w.fit.Params {
 		for range param.Start.Data {
 			if w.fit.X[i] <= param.Lower && gradient[i] == 0 {
-				nudges[i] = min(w.reach(i), param.Upper-param.Lower) / 10
+				nudges[i] = min(w.reach(i), param.Upper-param.Lower) / nudgesInReach
 			}
 			i++
 		}
@@ -64,6 +68,8 @@ func (w *profiling) firstStep(entry int, value float64) (float64, error) {
 	step := stdErrors[entry] * math.Sqrt(2*w.rise)
 	if step > objective.Negligible*math.Abs(value) && w.fit.Active == nil {
 		return step, nil
+	} else if level := w.levelStep(value); level > 0 && !math.IsNaN(step) {
+		return max(level, step), nil
 	} else if !math.IsNaN(step) && w.fit.Active == nil { // Rounding would swamp the profile.
 		return 0, nil
 	}
@@ -85,6 +91,15 @@ func (w *profiling) firstStep(entry int, value float64) (float64, error) {
 		return step, nil
 	}
 	return held, nil
+}
+
+// levelStep is how far the entry moves when the numbers in which the loss is level leave their bounds. Its slope
+// does not tell that, since the square of a spread of 0 has none.
+func (w *profiling) levelStep(value float64) float64 {
+	if w.nudges() == nil || w.run(floats.AddScaledTo(make([]float64, len(w.fit.X)), w.fit.X, nudgesInReach, w.nudges()), &w.at) != nil {
+		return 0
+	}
+	return math.Abs(w.at.Quantity - value)
 }
 
 // reach finds, within a factor of ten, how far one number must move alone for the loss to change as at an interval's end.

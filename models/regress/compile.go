@@ -31,7 +31,7 @@ func (m Model) Compile(data *frame.Table) (*Compiled, error) {
 	}
 	labelled := slices.Concat(slices.Collect(maps.Values(m.Per)), slices.Concat(slices.Collect(maps.Values(m.Random))...))
 	c := &Compiled{model: m, labelled: slices.Compact(slices.Sorted(slices.Values(labelled)))}
-	data = cmp.Or(data, &frame.Table{})
+	data = c.withCrossings(cmp.Or(data, &frame.Table{}))
 	if y, err := data.Column(m.Y); err == nil && !y.Kind.IsNumeric() {
 		c.labelled = append(c.labelled, m.Y)
 	}

@@ -33,6 +33,11 @@ func (f *fitting) explainStart(err error) error {
 // explainStall adds the rows that cause it to the news that a fit has found no minimum: those whose
 // probability or mean has reached the end of its range.
 func (f *fitting) explainStall() {
+	if f.result.Status != optim.Interrupted && f.deviatesToTheEdge() {
+		f.result.Status = optim.Stalled
+		f.result.Reason = "the deviations take the prediction to the end of its range, where they cannot be integrated out; with this loss predict is " + f.family.Example
+		return
+	}
 	if f.result.Status != optim.Stalled {
 		return
 	}
@@ -56,6 +61,20 @@ func (f *fitting) explainStall() {
 	default:
 		f.result.Reason += fmt.Sprintf(" (zero counts give %s a mean of 0, the first at %s)", count, first)
 	}
+}
+
+// deviatesToTheEdge reports whether slightly larger deviations would make a probability or a mean count impossible.
+func (f *fitting) deviatesToTheEdge() bool {
+	if !f.isMixed() || f.family.Link == family.Identity || f.family.Classes {
+		return false
+	}
+	const slightly = 1.001
+	with, most := f.result.Assignments(), f.family.Link.MeanAt(math.Inf(1))
+	for _, r := range f.factor {
+		with = append(with, r.spread.To(graph.Const(slightly*f.valueOf(r.spread).Scalar())))
+	}
+	means, err := f.predictions(with)
+	return err == nil && slices.ContainsFunc(f.stack(means), func(mean float64) bool { return mean < 0 || mean > most })
 }
 
 // findThresholds names the free parameters that the loss has no slope in anywhere, as for k in b*(x > k).
@@ -90,6 +109,9 @@ func (f *fitting) baselineAdvice() string {
 		if param, _ := q.Expr.Param(); len(q.Levels) > 1 && !param.Fixed && !slices.ContainsFunc(q.Entries, func(e Estimate) bool { return !math.IsNaN(e.StdError) }) {
 			return fmt.Sprintf("; if another term can make up for a change in all of %s's levels, make one the baseline, with a constraint such as %s == 0", q.Name, q.Entries[0].Name)
 		}
+	}
+	if f.isCollinear() {
+		return "; " + centringAdvice
 	}
 	return ""
 }

@@ -101,7 +101,12 @@ func (s *stages) startFromSquares() error {
 		return err
 	}
 	if s.next.NoSearch = s.opts.NoSearch; sameMinimum && s.result.Status.OK() {
-		s.next.NoSearch, s.from = true, s.result.Assignments()
+		// Least squares gives no start to a parameter that only the loss's argument uses.
+		s.next.NoSearch = s.opts.NoSearch || !slices.ContainsFunc(s.free, func(e graph.Expr) bool {
+			param, _ := e.Param()
+			return param.NoStart && s.valueOf(e).Data == nil
+		})
+		s.from = s.result.Assignments()
 	} else {
 		s.next.Starts, s.result.Warnings = append(slices.Clip(s.opts.Starts), s.result.Assignments()), nil
 	}

@@ -36,6 +36,7 @@ type Model struct {
 	Per map[string]string
 	// Random gives some parameters, by name, a normal deviation for each level of some columns. The deviations are
 	// integrated out by Laplace's approximation, and their spreads are parameters such as slope.sd.subject.
+	// The column batch:cask stands for the combinations of two.
 	Random map[string][]string
 	// Correlated lets the deviations that share a column be correlated.
 	Correlated bool

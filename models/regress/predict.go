@@ -92,7 +92,10 @@ func (p *Predictor) build(data *frame.Table, deviates bool) (means, free []graph
 		for _, d := range v.Random {
 			if len(d.Levels) != len(d.Values) {
 				return nil, nil, fmt.Errorf("the parameter %q has %d deviations for %d levels", v.Name, len(d.Values), len(d.Levels))
-			} else if deviates && slices.Contains(data.Names(), d.Column) {
+			} else if !deviates {
+				continue
+			}
+			if data = withCrossing(data, d.Column, d.Levels); slices.Contains(data.Names(), d.Column) {
 				param.effects = append(param.effects, effect{column: d.Column, levels: d.Levels, values: graph.Vector(d.Values)})
 			}
 		}

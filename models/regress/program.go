@@ -42,6 +42,8 @@ type program struct {
 	density    graph.Expr
 	population *program
 	curvatures []inference.Linear // Of the population's loss, in each of its random parameters.
+	factor     []*factorRow       // One for each effect.
+	factored   *optim.Problem     // In the factor's entries; nil unless the effects are correlated.
 
 	constraints []optim.Constraint
 	problem     *optim.Problem
@@ -124,7 +126,7 @@ func build(m *Model, data *frame.Table, levels map[string][]string) (*program, e
 	b.buildExtra()
 	b.buildDerived()
 	b.buildConstraints()
-	for _, stage := range []func(){b.checkRandom, b.buildTotal, b.findFree, b.checkUse, b.checkIntervals, b.prepareFits, b.preparePopulation} {
+	for _, stage := range []func(){b.checkRandom, b.buildTotal, b.findFree, b.checkUse, b.checkIntervals, b.prepareFits, b.preparePopulation, b.prepareFactored} {
 		if len(b.faults) == 0 {
 			stage()
 		}

@@ -40,7 +40,8 @@ type effect struct {
 func (b *builder) makeEffects() {
 	type standard struct {
 		graph.Expr
-		of string
+		of  string
+		row *factorRow
 	}
 	earlier := map[string][]standard{} // By column.
 	for i := range b.Params {
@@ -60,16 +61,19 @@ func (b *builder) makeEffects() {
 			own := graph.NewArrayParam(name+"."+column, graph.Vector(make([]float64, len(b.levels[column]))), graph.Integrated)
 			b.density = plus(b.density, graph.Sum(graph.NormalLogPDF(own)).Neg())
 			spread := b.addParam(graph.NewParam(name+".sd."+column, 1, graph.Bounds(0, math.Inf(1))))
-			// A row of the Cholesky factor of the correlations, from partial correlations (Lewandowski, Kurowicka and Joe).
-			const nearlyOne = 1 - 1e-6 // At 1 the factor has no slope.
-			mixed, left := graph.Expr{}, graph.Const(1)
+			var correlations, standards []graph.Expr
+			var above []*factorRow
 			for j := 0; b.Correlated && j < len(earlier[column]); j++ {
 				other, kind := earlier[column][j], map[bool]string{true: ".cor.", false: ".partial_cor."}[j == 0]
-				rho := b.addParam(graph.NewParam(other.of+kind+name+"."+column, 0, graph.Bounds(-nearlyOne, nearlyOne)))
-				mixed, left = plus(mixed, spread.Mul(left).Mul(rho).Mul(other.Expr)), left.Mul(graph.Sqrt(graph.Square(rho).Neg().Plus(1)))
+				correlations = append(correlations, b.addParam(graph.NewParam(other.of+kind+name+"."+column, 0, graph.Bounds(-nearlyOne, nearlyOne))))
+				standards, above = append(standards, other.Expr), append(above, other.row)
 			}
-			b.params[i].effects = append(b.params[i].effects, effect{column, b.levels[column], plus(mixed, spread.Mul(left).Mul(own)), spread})
-			earlier[column] = append(earlier[column], standard{own, name})
+			row, values := newFactorRow(spread, correlations, above), graph.Expr{}
+			for j, standard := range append(standards, own) {
+				values = plus(values, row.entries[j].Mul(standard))
+			}
+			b.params[i].effects = append(b.params[i].effects, effect{column, b.levels[column], values, spread})
+			earlier[column], b.factor = append(earlier[column], standard{own, name, row}), append(b.factor, row)
 		}
 	}
 	shared := false
@@ -162,6 +166,9 @@ func (f *fitting) minimiseMixed(ctx context.Context) error {
 	if err := s.run(f.problem, spreads...); err != nil {
 		return err
 	}
+	if err := s.retryFactored(spreads); err != nil {
+		return err
+	}
 	return s.retryVanished(spreads)
 }
 
@@ -180,30 +187,42 @@ func (f *fitting) noticeable(param int, curvature inference.Linear) float64 {
 // retryVanished fits again from above for the spreads that have ended at about 0, where the loss is always level
 // in them. If that does no better, it makes them exactly 0.
 func (s *stages) retryVanished(starts []graph.Assignment) error {
-	const vanished, above, rounding = 1e-4, 0.2, 1e-9 // The first two are shares of the first start.
+	const above = 0.2 // A share of the first start.
 	for _, share := range []float64{above, 0} {
 		var again []graph.Assignment
 		for _, start := range starts {
-			if first, _ := start.Value.Value(); s.valueOf(start.Target).Scalar() < vanished*first.Scalar() {
+			if first, _ := start.Value.Value(); s.hasVanished(start) {
 				again = append(again, start.Target.To(graph.Const(share*first.Scalar())))
 			}
 		}
 		if again == nil || s.result.Status == optim.Interrupted {
 			return nil
 		}
-		before := s.result
 		s.from = slices.Clip(s.with)
 		for _, e := range s.free {
 			s.from = append(s.from, e.To(s.valueOf(e).Expr()))
 		}
-		if err := s.run(s.problem, again...); err != nil {
+		if err := s.runIfBetter(s.result, again...); err != nil {
 			return err
-		}
-		if s.result.Loss > before.Loss+rounding*math.Abs(before.Loss) {
-			before.Evaluations, s.result = s.result.Evaluations, before
 		}
 	}
 	return nil
+}
+
+func (s *stages) hasVanished(start graph.Assignment) bool {
+	const share = 1e-4
+	first, _ := start.Value.Value()
+	return s.valueOf(start.Target).Scalar() < share*first.Scalar()
+}
+
+// runIfBetter fits the whole loss, and goes back to an earlier result if that was lower.
+func (s *stages) runIfBetter(before *optim.Result, more ...graph.Assignment) error {
+	const rounding = 1e-9
+	err := s.run(s.problem, more...)
+	if err == nil && s.result.Loss > before.Loss+rounding*math.Abs(before.Loss) {
+		before.Evaluations, s.result = s.result.Evaluations, before
+	}
+	return err
 }
 
 // valueOf reads a free parameter, without the modes that the result would first find for any other expression.

@@ -37,7 +37,7 @@ func (c *Compiled) prepare(data *frame.Table) (*fitting, error) {
 	if data != nil && data.Rows == 0 && len(data.Columns) > 0 {
 		return nil, fmt.Errorf("%s has no rows", data.Name)
 	}
-	data = cmp.Or(data, &frame.Table{})
+	data = c.withCrossings(cmp.Or(data, &frame.Table{}))
 	p, err := c.program(data)
 	if err != nil {
 		return nil, err

@@ -84,7 +84,7 @@ func (f *fitting) parameterCount() float64 {
 		}
 	}
 	if u := f.fit.Uncertainty; u != nil {
-		count -= inference.Nullity(&u.Normal)
+		count -= max(inference.Nullity(&u.Normal)-f.undeterminedCovariances(), 0)
 	}
 	return float64(max(count, 0))
 }

@@ -127,6 +127,8 @@ func (f *fitting) setStdErrors(u *optim.Uncertainty) error {
 	u.OnBound, u.Unidentified, f.fit.Uncertainty = nil, nil, u
 	for i, e := range f.entries() {
 		switch e.StdError = stdErrors[i]; {
+		case i >= len(u.Units) && e.StdError == 0 && u.OnBound != nil: // Such as the square of a spread of 0.
+			e.StdError = math.NaN()
 		case i >= len(u.Units) || !math.IsNaN(e.StdError):
 		case u.Units[i] == 0:
 			u.OnBound = append(u.OnBound, e.Name)

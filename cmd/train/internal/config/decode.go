@@ -56,19 +56,21 @@ func (d *decoder) value(n *node, into reflect.Value, tag reflect.StructTag, path
 		d.slice(n, into, tag, path)
 	case t.Kind() == reflect.Struct && t != reflect.TypeFor[Formula]():
 		d.structure(n, into, tag, path)
+	case n.form == mapping && tag.Get("column") != "":
+		d.fail(n.place, `%s is a mapping; it must be a column, and one with a colon needs quotes, as in "batch:cask"`, path)
 	case n.form != scalar:
 		d.mismatch(n, t, path)
 	default:
 		if err := setScalar(n, into, tag); err != nil {
 			d.fail(n.place, "%s is %s; %v", path, n.describe(), err)
-		} else if f, ok := reflect.TypeAssert[Formula](into); ok && path != "" && !strings.HasPrefix(path, "data.") {
+		} else if f, ok := reflect.TypeAssert[Formula](into); ok && path != "" && tag.Get("column") == "" && !strings.HasPrefix(path, "data.") {
 			d.parseFormula(f)
 		}
 	}
 }
 
-// parseFormula checks the syntax now, with the other faults. Formulas under data
-// must wait for the file, since any text may be a column's name.
+// parseFormula checks the syntax now, with the other faults. Formulas under data, and keys tagged
+// as a column, must wait for the file, since any text may be a column's name.
 func (d *decoder) parseFormula(f Formula) {
 	n, err := formula.Parse(f.Text)
 	for _, fault := range formula.Errors(err) {

@@ -48,8 +48,8 @@ type Param struct {
 	Max    Bound     `key:"max" default:"inf" doc:"An upper bound, which the optimum may lie on."`
 	Fixed  bool      `key:"fixed" doc:"Keep the parameter at its start."`
 	Prior  Formula   `key:"prior" doc:"A distribution, such as normal(0, 1), whose negative log density joins the loss."`
-	Per    Formula   `key:"per" doc:"Type custom: a column, for each level of which the parameter has a value of its own."`
-	Random []Formula `key:"random" doc:"Type custom: a column, or several, for each level of which the parameter has a normal deviation."`
+	Per    Formula   `key:"per" column:"true" doc:"Type custom: a column, for each level of which the parameter has a value of its own."`
+	Random []Formula `key:"random" column:"true" doc:"Type custom: a column, or several, for each level of which the parameter has a normal deviation."`
 }
 
 // Bound is a number that may be infinite.

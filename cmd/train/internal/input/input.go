@@ -18,11 +18,12 @@ import (
 
 // Needs is what a type of model wants read, besides the columns that the data section names.
 type Needs struct {
-	Inputs []config.Formula // Formulas whose columns both fitting and predicting need.
-	Others []config.Formula // Formulas whose columns only fitting needs.
-	Levels []config.Formula // Columns, read as text, that both need.
-	Labels []config.Formula // Columns, read as text, that only fitting needs.
-	Versus []config.Formula // If given, data.versus supplies the columns of these in place of data.x.
+	Inputs  []config.Formula // Formulas whose columns both fitting and predicting need.
+	Others  []config.Formula // Formulas whose columns only fitting needs.
+	Levels  []config.Formula // Columns, read as text, that both need.
+	Crossed []config.Formula // Like Levels, but a:b stands for the columns a and b.
+	Labels  []config.Formula // Columns, read as text, that only fitting needs.
+	Versus  []config.Formula // If given, data.versus supplies the columns of these in place of data.x.
 
 	// Keys lists those of data.sigma, frequency, exclude and curve_by that the type honours. The others are refused.
 	Keys []string

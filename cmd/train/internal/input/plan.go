@@ -2,6 +2,7 @@ package input
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -187,6 +188,23 @@ func (p *plan) labelColumns(columns []config.Formula) (uses []int) {
 		}
 	}
 	return uses
+}
+
+// uncrossed lists the parts of each entry such as batch:cask that is not itself a column.
+func (p *plan) uncrossed(entries []config.Formula) (columns []config.Formula) {
+	for _, f := range entries {
+		parts := []string{f.Text}
+		if outer, inner, isNested := strings.Cut(f.Text, "/"); isNested && !p.has(f.Text) && p.has(outer) && p.has(inner) {
+			p.fail(f, fmt.Errorf(`for %s within %s, write [%[2]s, "%[2]s:%[1]s"]`, inner, outer))
+			continue
+		} else if split := strings.Split(f.Text, ":"); !p.has(f.Text) && !slices.Contains(split, "") {
+			parts = split
+		}
+		for _, f.Text = range parts {
+			columns = append(columns, f)
+		}
+	}
+	return columns
 }
 
 func (p *plan) has(name string) bool {

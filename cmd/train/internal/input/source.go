@@ -34,7 +34,7 @@ func openFirst(c *config.Config, n Needs, stdin io.Reader) (*source, error) {
 		return nil, err
 	}
 	s.x, s.y, s.splitBy = s.terms(c.Data.X, asFoundIf(n.TextX)), s.terms(c.Data.Y, asFoundIf(n.TextY)), s.column(c.Data.SplitBy, asText)
-	s.inputs = slices.Concat(s.modelColumns(c, n.Inputs, asFoundIf(n.TextInputs)), s.labelColumns(n.Levels))
+	s.inputs = slices.Concat(s.modelColumns(c, n.Inputs, asFoundIf(n.TextInputs)), s.labelColumns(slices.Concat(n.Levels, s.uncrossed(n.Crossed))))
 	s.others = append(s.others, s.modelColumns(c, n.Others, asNumber)...)
 	if s.splitBy != nil {
 		s.others = append(s.others, s.modelColumns(c, n.Versus, asNumber)...)

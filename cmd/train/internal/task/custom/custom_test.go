@@ -167,3 +167,16 @@ func TestRandomEffectsPredictKnownAndNewLevels(t *testing.T) {
 	tasktest.Mentions(t, r.File("plot.svg"), "population")
 	tasktest.Mentions(t, r.File("report.html"), "Deviations of log_volume by subject")
 }
+
+func TestNestedLevelsAreNamedByTheirParts(t *testing.T) {
+	rows := "the batch,cask,y\n"
+	for i := range 24 {
+		rows += fmt.Sprintf("%c,%c,%g\n", 'A'+i/6, 'a'+i/2%3, 3*math.Sin(float64(i/6))+math.Sin(float64(i/2*5))+0.1*float64(i%2))
+	}
+	config := "data: {path: " + tasktest.WriteFile(t, "casks.csv", rows) + ", y: y}\nmodel: {type: custom, predict: mu}\nparams: {mu: {random: %s}}"
+	r := tasktest.Train(t, fmt.Sprintf(config, `[the batch, "the batch:cask"]`))
+	answers := r.Predict(tasktest.WriteFile(t, "new.csv", "the batch,cask\nB,c\nB,z\n"), false)
+	batch := r.Number("params.mu") + r.Number("custom.effects.mu.the batch.B")
+	tasktest.Near(t, "the fit", tasktest.FloatsOf(t, answers["fit"]), []float64{batch + r.Number("custom.effects.mu.the batch:cask.B:c"), batch}, 0, 1e-9)
+	tasktest.Mentions(t, tasktest.Refusal(t, fmt.Sprintf(config, "the batch/cask")).Error(), `"the batch:cask"`)
+}

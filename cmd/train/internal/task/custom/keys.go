@@ -87,6 +87,8 @@ func needs(c *config.Config) input.Needs {
 	}
 	for _, field := range slices.Sorted(maps.Keys(f)) {
 		switch isPredictor := slices.Contains(predicts, field); {
+		case strings.HasPrefix(field, "params.") && strings.HasSuffix(field, ".random"):
+			n.Crossed = append(n.Crossed, f[field]...)
 		case strings.HasPrefix(field, "params.") && !strings.HasSuffix(field, ".prior"), field == "series" && isPredictor:
 			n.Levels = append(n.Levels, f[field]...)
 		case field == "series":

@@ -84,7 +84,9 @@ func (f *fitted) plot(response int) *plot {
 		p.Series = append(p.Series, s)
 	}
 	isRandom := func(c table.Column) bool {
-		return slices.ContainsFunc(f.fit.Effects, func(e regress.Effect) bool { return e.Column == c.Name })
+		return slices.ContainsFunc(f.fit.Effects, func(e regress.Effect) bool {
+			return e.Column == c.Name || slices.Contains(strings.Split(e.Column, ":"), c.Name)
+		})
 	}
 	if f.fit.Effects != nil && !slices.ContainsFunc(labels, func(c table.Column) bool { return !isRandom(c) }) && len(varying) == 1 && !f.usesRowOrder() {
 		if p.Population = (&series{Name: "population", X: p.drawn}); len(inputs.Columns) > len(labels)+1 {

@@ -1,0 +1,56 @@
+package regress
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gradfit/gradfit/internal/frame"
+)
+
+// withCrossing adds a column such as batch:cask, which has a level for each combination of its parts' labels,
+// unless the table has it or lacks a part. The parts are spelled as in any levels that are already known.
+func withCrossing(data *frame.Table, name string, known []string) *frame.Table {
+	parts := strings.Split(name, ":")
+	if len(parts) == 1 || slices.Contains(data.Names(), name) {
+		return data
+	}
+	columns := make([]frame.Column, len(parts))
+	for j, part := range parts {
+		c, err := data.Find(part, false)
+		if err != nil {
+			return data
+		}
+		var spellings []string
+		for _, level := range known {
+			if labels := strings.Split(level, ":"); len(labels) == len(parts) {
+				spellings = append(spellings, labels[j])
+			}
+		}
+		columns[j] = c.Respelled(spellings)
+	}
+	cells, labels := make([]string, data.Rows), make([]string, len(parts))
+	for row := range cells {
+		if slices.ContainsFunc(columns, func(c frame.Column) bool { return c.Missing(row) }) {
+			continue
+		}
+		for j, c := range columns {
+			if labels[j] = c.Labels[c.Codes[row]]; strings.ContainsAny(labels[j], `:"`) { // So that no two combinations read alike.
+				labels[j] = strconv.Quote(labels[j])
+			}
+		}
+		cells[row] = strings.Join(labels, ":")
+	}
+	return data.With(append(slices.Clip(data.Columns), frame.Strings(name, cells))...)
+}
+
+// withCrossings adds those that the model's deviations belong to.
+func (c *Compiled) withCrossings(data *frame.Table) *frame.Table {
+	for _, name := range c.labelled {
+		if slices.ContainsFunc(slices.Collect(maps.Values(c.model.Random)), func(columns []string) bool { return slices.Contains(columns, name) }) {
+			data = withCrossing(data, name, nil)
+		}
+	}
+	return data
+}
