@@ -53,11 +53,15 @@ func (b *builder) prepareFactored() {
 
 const centringAdvice = "if a random slope's column lies far from 0, subtract its mean"
 
+func (f *fitting) isNearOne(correlation graph.Expr) bool {
+	const nearly = 1 - 1e-4
+	return math.Abs(f.valueOf(correlation).Scalar()) > nearly
+}
+
 // isCollinear reports whether a correlation has ended near 1 or -1.
 func (f *fitting) isCollinear() bool {
-	const nearly = 1 - 1e-4
 	return slices.ContainsFunc(f.factor, func(r *factorRow) bool {
-		return slices.ContainsFunc(r.correlations, func(rho graph.Expr) bool { return math.Abs(f.valueOf(rho).Scalar()) > nearly })
+		return slices.ContainsFunc(r.correlations, f.isNearOne)
 	})
 }
 
@@ -67,7 +71,7 @@ func (s *stages) retryFactored(starts []graph.Assignment) error {
 	if s.factored == nil || s.result.Status == optim.Interrupted || !s.isCollinear() && !slices.ContainsFunc(starts, s.hasVanished) {
 		return nil
 	}
-	before, from := s.result, s.from
+	before := s.result
 	var entries []graph.Assignment
 	for i, r := range s.factor {
 		entries = append(entries, r.free[len(r.free)-1].To(starts[i].Value))
@@ -76,15 +80,13 @@ func (s *stages) retryFactored(starts []graph.Assignment) error {
 		return err
 	}
 	factored := s.result
-	if s.from = slices.Clip(s.with); factored.Status == optim.Interrupted || !(factored.Loss < before.Loss) {
-		before.Evaluations, s.result, s.from = factored.Evaluations, before, from
+	if factored.Status == optim.Interrupted || !(factored.Loss < before.Loss) {
+		before.Evaluations, s.result = factored.Evaluations, before
 		return nil
 	}
-	for _, e := range s.free {
-		if value := s.valueOf(e); value.Data != nil {
-			s.from = append(s.from, e.To(value.Expr()))
-		}
-	}
+	s.from = slices.DeleteFunc(s.fittedValues(), func(a graph.Assignment) bool {
+		return slices.ContainsFunc(s.factor, func(r *factorRow) bool { return slices.Contains(r.free, a.Target) })
+	})
 	for _, r := range s.factor {
 		s.from = append(s.from, s.fromFactor(r)...)
 	}
@@ -94,6 +96,29 @@ func (s *stages) retryFactored(starts []graph.Assignment) error {
 	const clearly = 1e-3
 	if isPlain := s.penalty.IsZero() && s.prior.IsZero() && s.constraints == nil; isPlain && s.result.Status.OK() && factored.Loss < s.result.Loss-clearly {
 		s.result.Status, s.result.Reason = optim.Stalled, "the best correlation of the deviations is too near to 1 or -1 to be found; "+centringAdvice
+	}
+	return nil
+}
+
+// roundCorrelations puts on its bound each one that is as good as there, since the loss is too sharply bent beside it for standard errors.
+func (s *stages) roundCorrelations() error {
+	const negligible = 1e-6 // In the log likelihood.
+	for _, r := range s.factor {
+		for j, rho := range r.correlations {
+			// Once a correlation is 1, a partial one may have no effect wherever it lies.
+			value, mayRound := s.valueOf(rho).Scalar(), s.isNearOne(rho) || j > 0 && s.isCollinear()
+			if !s.result.Status.OK() || !mayRound || math.Abs(value) == nearlyOne {
+				continue
+			}
+			rounded, err := s.problem.Evaluate(append(s.fittedValues(), rho.To(graph.Const(math.Copysign(nearlyOne, value))))...)
+			if err != nil {
+				return err
+			}
+			if rounded.Loss < s.result.Loss+negligible {
+				rounded.Status, rounded.Reason, rounded.Method, rounded.Active = s.result.Status, s.result.Reason, s.result.Method, s.result.Active
+				s.result = optim.Chain(s.result, rounded)
+			}
+		}
 	}
 	return nil
 }

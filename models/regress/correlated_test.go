@@ -12,22 +12,41 @@ import (
 	"github.com/gradfit/gradfit/table"
 )
 
-// Moving the origin of x changes the spreads and their correlation, but not the model.
-func TestCorrelatedEffectsFitAlikeFromAnyOrigin(t *testing.T) {
-	for seed := range uint64(8) {
+// Deviations of one number for each level, times 1 + k·x, are the case of a correlation of 1 or -1. Moving the
+// origin of x changes the spreads and their correlation, but not the model.
+func TestCorrelatedEffectsReachTheBestLikelihood(t *testing.T) {
+	for _, seed := range []uint64{0, 12, 16, 22, 28} { // All but the first have a false minimum at a spread of 0.
 		random := rand.New(rand.NewPCG(seed, 3))
 		data := generated("g x y", 40, func(_ *rand.Rand, i int) []float64 {
 			g, x := float64(i/5), float64(i%5)
 			return []float64{g, x, 1.5*math.Sin(g) + x + random.NormFloat64()}
 		})
-		var got []float64
-		for _, origin := range []int{0, 2, 4, -100} {
-			f := fit(t, regress.Model{
-				Y: "y", Predict: fmt.Sprintf("a + b*(x - %d)", origin), Random: map[string][]string{"a": {"g"}, "b": {"g"}}, Correlated: true, Intervals: regress.Wald,
-			}, data)
-			got = append(got, f.AIC)
+		m := regress.Model{Y: "y", Predict: line, Random: map[string][]string{"a": {"g"}, "b": {"g"}}, Correlated: true, Intervals: regress.Wald}
+		full := fit(t, m, data)
+		singular := fit(t, regress.Model{
+			Y: "y", Predict: line + " + u*(1 + k*x)", Params: append(starts(0, "a b k"), starts(0, "u", graph.Fixed)...), Random: map[string][]string{"u": {"g"}}, Intervals: regress.Wald,
+		}, data)
+		if !(full.LogLikelihood > singular.LogLikelihood-1e-6) {
+			t.Errorf("seed %d: the likelihood is %g, but a special case has %g", seed, full.LogLikelihood, singular.LogLikelihood)
 		}
-		near(t, fmt.Sprint("seed ", seed), 1e-6, got[1:], got[0], got[0], got[0])
+		m.Predict = "a + b*(x + 2000)"
+		near(t, fmt.Sprint("seed ", seed), 1e-4, []float64{fit(t, m, data).LogLikelihood, full.AIC}, full.LogLikelihood, 12-2*full.LogLikelihood)
+	}
+}
+
+func TestACovarianceOfRankOneLeavesStdErrors(t *testing.T) {
+	for _, seed := range []uint64{1, 5, 8} {
+		random := rand.New(rand.NewPCG(seed, 4))
+		data := generated("g x z y", 60, func(_ *rand.Rand, i int) []float64 {
+			g, x, z := float64(i/6), float64(i%6), random.NormFloat64()
+			return []float64{g, x, z, 0.3*math.Sin(g)*z + x + random.NormFloat64()}
+		})
+		f := fit(t, regress.Model{
+			Y: "y", Predict: line + " + c*z", Params: starts(0, "a b c"), Random: map[string][]string{"a": {"g"}, "b": {"g"}, "c": {"g"}}, Correlated: true, Intervals: regress.Wald,
+		}, data)
+		if slope := f.Estimate("b"); !(slope.StdError > 0.05 && slope.StdError < 0.2) {
+			t.Errorf("seed %d: %v, with %q", seed, slope, f.Warnings)
+		}
 	}
 }
 

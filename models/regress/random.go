@@ -169,7 +169,10 @@ func (f *fitting) minimiseMixed(ctx context.Context) error {
 	if err := s.retryFactored(spreads); err != nil {
 		return err
 	}
-	return s.retryVanished(spreads)
+	if err := s.retryVanished(spreads); err != nil {
+		return err
+	}
+	return s.roundCorrelations()
 }
 
 // noticeable is the change in a parameter that raises the loss by a half on a typical row.
@@ -198,10 +201,7 @@ func (s *stages) retryVanished(starts []graph.Assignment) error {
 		if again == nil || s.result.Status == optim.Interrupted {
 			return nil
 		}
-		s.from = slices.Clip(s.with)
-		for _, e := range s.free {
-			s.from = append(s.from, e.To(s.valueOf(e).Expr()))
-		}
+		s.from = s.fittedValues()
 		if err := s.runIfBetter(s.result, again...); err != nil {
 			return err
 		}
@@ -223,6 +223,15 @@ func (s *stages) runIfBetter(before *optim.Result, more ...graph.Assignment) err
 		before.Evaluations, s.result = s.result.Evaluations, before
 	}
 	return err
+}
+
+// fittedValues lists the data and the latest fit's parameters, without the modes that Result.Assignments would find.
+func (f *fitting) fittedValues() []graph.Assignment {
+	with := slices.Clone(f.with)
+	for _, param := range f.result.Params {
+		with = append(with, param.To(f.valueOf(param.Expr).Expr()))
+	}
+	return with
 }
 
 // valueOf reads a free parameter, without the modes that the result would first find for any other expression.

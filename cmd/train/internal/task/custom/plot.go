@@ -190,7 +190,7 @@ func (p *plot) panel() report.Panel {
 	}
 	if s := p.Population; s != nil && s.Grid != nil {
 		if fits = append(fits, report.Line(s.Grid, s.Fit).Colored(report.Grey).Dashed().Named(s.Name)); s.Band[0] != nil {
-			bands = append(bands, report.Band(s.Grid, s.Band[0], s.Band[1]).Colored(report.Grey).Named(fmt.Sprintf("its %.6g%% band", 100*p.Level)))
+			bands = append(bands, report.Band(s.Grid, s.Band[0], s.Band[1]).Colored(report.Grey).Named(fmt.Sprintf("%.6g%% band of the population", 100*p.Level)))
 		}
 	}
 	return report.Panel{X: p.X, Y: p.Y, Layers: slices.Concat(bands, data, fits)}
