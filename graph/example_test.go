@@ -112,3 +112,16 @@ func ExampleODE() {
 	fmt.Printf("%.2f\n", blood.Data)
 	// Output: [68.72 51.56 137.45 103.12]
 }
+
+func ExampleNotFiniteError() {
+	b := graph.NewParam("b", 1)
+	shifted := func(x ...float64) graph.Expr { return graph.Vector(x).Named("x").Sub(b) }
+	for _, e := range []graph.Expr{graph.Sum(graph.Log(shifted(2, 0))), graph.Gradient(graph.Sum(graph.Sqrt(shifted(1, 2))), b)[0]} {
+		program, _ := graph.Compile(nil, e)
+		binding, _ := program.Bind()
+		fmt.Println(binding.Explain(nil))
+	}
+	// Output:
+	// log(x - b) is NaN at row 2, where it is log(-1)
+	// sqrt(x - b) has an infinite slope at row 1, where it is sqrt(0)
+}

@@ -18,15 +18,15 @@ import (
 // progress holds the latest news of a run. Showing it is left to a timer, so that a step pays almost nothing.
 type progress struct {
 	mutex       sync.Mutex
-	done, total int // Groups, or else iterations. A total of 0 is unknown.
-	loss        float64
+	done, total int // Groups, or else the steps of all starts and stages. A total of 0 is unknown.
+	latest      optim.Progress
 	isGrouped   bool
 }
 
 func (p *progress) step(news optim.Progress) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.done, p.loss = news.Iteration, news.Loss
+	p.done, p.latest = p.done+1, news
 }
 
 func (p *progress) groupDone() {
@@ -43,8 +43,10 @@ func (p *progress) read() (done int, text string) {
 		return p.done, fmt.Sprintf("%d of %s", p.done, suggest.Count(p.total, "group"))
 	case p.done == 0:
 		return 0, "working"
+	case p.latest.Screened > 0:
+		return 0, fmt.Sprintf("searching, %d starts tried, loss %s", p.latest.Screened, report.Number(p.latest.Loss))
 	}
-	return p.done, fmt.Sprintf("iteration %d, loss %s", p.done, report.Number(p.loss))
+	return p.latest.Iteration, fmt.Sprintf("%s, loss %s", suggest.Count(p.done, "step"), report.Number(p.latest.Loss))
 }
 
 // show draws a bar on a terminal, and otherwise prints a line now and then, until stop is called.
