@@ -70,6 +70,10 @@ func TestWriteFixtures(t *testing.T) {
 	for name, overrides := range map[string][]string{
 		"gp": nil, "pwlr": nil, "mmd": nil, "custom": nil, "gp_statespace": {"model.kernel=matern32(lengthscale=3)", "model.solver=statespace"},
 		"gp_sparse": {"model.inducing=8"}, "mmd_network": {"model.task=learn", "model.hidden=2"}, "pwlr_groups": {"data.group_by=arm"},
+		"gp_vecchia": {"model.solver=vecchia", "model.neighbours=8"}, "gp_classes": {"model.likelihood=bernoulli", "data.y=sin(x) > 0.2*sin(9*y)"},
+		"gp_levels": {"model.kernel=matern32() + group(arm)"}, "pwlr_covariates": {"model.covariates=arm"}, "mmd_text": {"data.x=[x, arm]", "data.split_by=null", "data.versus=" + data},
+		"custom_levels": {"params.b.per=arm"}, "custom_random": {"params.b.random=arm"},
+		"custom_ode": {"model.ode={time: x, from: 0, states: {u: {initial: 0, rate: a - b*u}}}", "model.predict=u"},
 	} {
 		kind, _, _ := strings.Cut(name, "_")
 		r := tasktest.Train(t, fmt.Sprintf(eachType[kind][0], data), append(overrides, `data.where=site == "s3"`)...)
