@@ -76,13 +76,13 @@ func (r *run) concludeUnlessDiverging() error {
 	}
 	r.End = o.end
 	r.endOn(finding)
-	if o.end.Status != Converged && r.End == o.end && (o.opts.Method != nil || o.plan.counted) {
+	if r.End == o.end && (o.plan.counted || o.end.Status != Converged && o.opts.Method != nil) {
 		return r.lookAhead()
 	}
 	return nil
 }
 
-// lookAhead goes on by the default method, to learn whether a slower one gave up on its way to infinity.
+// lookAhead goes on by the default method, to learn whether a slower one stopped on its way to infinity.
 // The tests for that need a point where the loss is level, which Adam and SGD are far from reaching.
 func (r *run) lookAhead() error {
 	o, err := r.rebind(r.At.X, &Options{MaxIterations: lookAheadIterations})

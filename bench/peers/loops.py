@@ -118,7 +118,7 @@ def ode_peers(system: System) -> Peers:
             None,
             saveat=diffrax.SaveAt(ts=system.times[1:]),
             stepsize_controller=diffrax.PIDController(1.5e-8, 1.5e-8),  # As odeint's.
-            adjoint=diffrax.ForwardMode(),
+            adjoint=diffrax.DirectAdjoint(),
         )
 
         def residuals(p: Array) -> Array:

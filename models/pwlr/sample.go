@@ -11,6 +11,7 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/family"
+	"github.com/gradfit/gradfit/internal/ir"
 	"github.com/gradfit/gradfit/internal/parallel"
 	"github.com/gradfit/gradfit/internal/polyline"
 	"github.com/gradfit/gradfit/internal/vec"
@@ -166,7 +167,7 @@ func (s *sample) order() []int {
 
 // column evaluates a vector of the given length, or of any if that is negative.
 func column(name string, e graph.Expr, length int) ([]float64, error) {
-	array, err := e.Value()
+	array, err := shared(e)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("pwlr: %s: %w", name, err)
@@ -176,6 +177,14 @@ func column(name string, e graph.Expr, length int) ([]float64, error) {
 		return nil, fmt.Errorf("pwlr: x has %d rows but %s has %d", length, name, len(array.Data))
 	}
 	return array.Data, nil
+}
+
+// shared is e's value for reading only. Copying an input would take longer than the fit.
+func shared(e graph.Expr) (graph.Array, error) {
+	if n := ir.Ref(e).Node(); n != nil && n.Kind == ir.Leaf {
+		return graph.Array{Shape: e.Shape(), Data: n.Source.Data}, nil
+	}
+	return e.Value()
 }
 
 // notFinite explains why a sum over the values is not finite.

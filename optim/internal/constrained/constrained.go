@@ -26,7 +26,7 @@ const (
 	growth, wantedFall = 10, 0.03
 	// tolerance is the violation that counts as none: in a constraint's own units, or as a share of its size if that is below 1.
 	// The stages aim for a share of that, and allow for the rounding of large terms.
-	tolerance, aim, rounding = 1e-8, 0.01, 1e-14
+	tolerance, aim, rounding = 1e-8, 0.01, 2e-15
 	// A stage is stagnant if it leaves this share of the violation. After mostStagnant the weights have grown past the digits of the loss.
 	stagnantShare, mostStagnant = 0.9, 14
 )

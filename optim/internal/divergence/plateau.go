@@ -46,7 +46,9 @@ func (t *test) eachRunaway(converged bool) (f Finding) {
 			x[i] -= back
 			return (t.evaluate(x).Loss - t.at.Loss) / math.Abs(t.at.Loss)
 		}
-		level := rise(tenfold) <= minimum.Flat && rise(t.at.X[i]) > clearFactor*minimum.Flat
+		// A tail that falls as 1/x is ten times as high a tenth of the way out, and no higher twice as far.
+		within := rise(tenfold)
+		level := (within <= minimum.Flat || within <= 10*minimum.Flat && rise(-math.Ln2) <= minimum.Flat) && rise(t.at.X[i]) > clearFactor*minimum.Flat
 		if level || !converged && t.at.X[i] > 2*grown {
 			f.Entries, f.Signs = append(f.Entries, i), append(f.Signs, 1)
 		}
