@@ -36,9 +36,9 @@ func (d draws) weights(shape ...int) g.Expr {
 	return g.NewArrayParam("w", d.normal(shape...).Times(0.1))
 }
 
-// linear is a linear predictor on some rows and columns.
-func (d draws) linear(rows, columns int) g.Expr {
-	return d.normal(rows, columns).MatMul(d.weights(columns))
+// linear is a linear predictor on some columns.
+func (d draws) linear(columns int) g.Expr {
+	return d.normal(lossRows, columns).MatMul(d.weights(columns))
 }
 
 func scalar(start float64) g.Expr { return g.NewParam("p", start) }
@@ -54,12 +54,12 @@ var losses = map[string]func(draws) g.Expr{
 		return g.Sum(g.RowLogSumExp(logit.Sub(g.LogSumExp(logit)).Sub(logSD).Sub(g.Square(z).Times(0.5)))).Neg()
 	},
 	"negative_binomial": func(d draws) g.Expr {
-		y, eta, r := d.whole(30, lossRows), d.linear(lossRows, 5), scalar(2.5)
+		y, eta, r := d.whole(30, lossRows), d.linear(5), scalar(2.5)
 		total := g.Log(r.Add(g.Exp(eta)))
 		return g.Sum(g.Lgamma(y.Add(r)).Sub(g.Lgamma(r)).Add(r.Mul(g.Log(r).Sub(total))).Add(y.Mul(eta.Sub(total)))).Neg()
 	},
 	"probit": func(d draws) g.Expr {
-		return g.Sum(g.NormalLogCDF(d.whole(2, lossRows).Times(2).Plus(-1).Mul(d.linear(lossRows, 5)))).Neg()
+		return g.Sum(g.NormalLogCDF(d.whole(2, lossRows).Times(2).Plus(-1).Mul(d.linear(5)))).Neg()
 	},
 	"special_functions": func(d draws) g.Expr {
 		x := d.uniform(lossRows)
@@ -79,7 +79,7 @@ var losses = map[string]func(draws) g.Expr{
 		return loss.Squared(d.weights(10_000).Gather(group).Mul(g.Exp(d.weights(10_000).Gather(group).Mul(d.uniform(n)))), d.normal(n))
 	},
 	"cox": func(d draws) g.Expr {
-		eta := d.linear(lossRows, 10)
+		eta := d.linear(10)
 		return g.Sum(d.whole(2, lossRows).Mul(g.Log(g.CumSum(g.Exp(eta))).Sub(eta)))
 	},
 	"network_large": func(d draws) g.Expr {
@@ -93,16 +93,16 @@ var losses = map[string]func(draws) g.Expr{
 
 	"weibull_survival": func(d draws) g.Expr {
 		shape, failed := scalar(1.3), d.whole(2, lossRows)
-		z := g.Log(d.positive(lossRows)).Sub(d.linear(lossRows, 8)).Mul(shape)
+		z := g.Log(d.positive(lossRows)).Sub(d.linear(8)).Mul(shape)
 		return g.Sum(g.Exp(z).Sub(failed.Mul(z.Add(g.Log(shape)))))
 	},
 	"tobit": func(d draws) g.Expr {
 		y, sd := g.Max(d.normal(lossRows), g.Const(0)), scalar(1.2)
-		z := y.Sub(d.linear(lossRows, 5)).Div(sd)
+		z := y.Sub(d.linear(5)).Div(sd)
 		return g.Sum(g.Where(y.Greater(g.Const(0)), g.NormalLogPDF(z).Sub(g.Log(sd)), g.NormalLogCDF(z))).Neg()
 	},
 	"beta_regression": func(d draws) g.Expr {
-		y, mean, precision := d.uniform(lossRows), g.Sigmoid(d.linear(lossRows, 5)), scalar(6)
+		y, mean, precision := d.uniform(lossRows), g.Sigmoid(d.linear(5)), scalar(6)
 		a, b := mean.Mul(precision), oneMinus(mean).Mul(precision)
 		return g.Sum(g.Lgamma(a).Add(g.Lgamma(b)).Sub(g.Lgamma(precision)).Sub(a.Mul(g.Log(y))).Sub(b.Mul(g.Log1p(y.Neg()))))
 	},
@@ -113,7 +113,7 @@ var losses = map[string]func(draws) g.Expr{
 		return g.Sum(g.Where(y.Equal(g.Const(0)), ofZero, g.Log1p(zero.Neg()).Add(y.Mul(eta)).Sub(g.Exp(eta)))).Neg()
 	},
 	"ordinal_logit": func(d draws) g.Expr {
-		y, eta, cuts := d.whole(5, lossRows), d.linear(lossRows, 5), g.NewArrayParam("cuts", g.Vector([]float64{-9, -1.5, -0.5, 0.5, 1.5, 9}))
+		y, eta, cuts := d.whole(5, lossRows), d.linear(5), g.NewArrayParam("cuts", g.Vector([]float64{-9, -1.5, -0.5, 0.5, 1.5, 9}))
 		return g.Sum(g.Log(g.Sigmoid(cuts.Gather(y.Plus(1)).Sub(eta)).Sub(g.Sigmoid(cuts.Gather(y).Sub(eta))))).Neg()
 	},
 	"student_t": func(d draws) g.Expr {
@@ -134,7 +134,7 @@ var losses = map[string]func(draws) g.Expr{
 	},
 	"circular_regression": func(d draws) g.Expr {
 		angle := d.uniform(lossRows).Times(2 * math.Pi)
-		return g.Sum(g.Cos(angle.Sub(scalar(0.3)).Sub(g.Atan(d.linear(lossRows, 4)).Times(2)))).Neg()
+		return g.Sum(g.Cos(angle.Sub(scalar(0.3)).Sub(g.Atan(d.linear(4)).Times(2)))).Neg()
 	},
 	"item_response": func(d draws) g.Expr {
 		const n = 500_000
@@ -154,7 +154,7 @@ var losses = map[string]func(draws) g.Expr{
 		return g.Sum(g.Lgamma(total.Add(g.RowSums(counts))).Sub(g.Lgamma(total)).Sub(g.RowSums(g.Lgamma(counts.Add(alpha)).Sub(g.Lgamma(alpha)))))
 	},
 	"focal": func(d draws) g.Expr {
-		margin := d.whole(2, lossRows).Times(2).Plus(-1).Mul(d.linear(lossRows, 20))
+		margin := d.whole(2, lossRows).Times(2).Plus(-1).Mul(d.linear(20))
 		return g.Sum(g.Square(g.Sigmoid(margin.Neg())).Mul(g.Softplus(margin.Neg())))
 	},
 	"soft_kmeans": func(d draws) g.Expr {
