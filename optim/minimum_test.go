@@ -89,7 +89,7 @@ func TestAMixtureWithEqualStartsSplits(t *testing.T) {
 }
 
 func TestALargeFactorisationLeavesZero(t *testing.T) {
-	const rows, columns, rank = 120, 80, 3
+	const rows, columns, rank = 300, 200, 3
 	random := seeded(1)
 	factor := func(n, m int) graph.Expr { return graph.Abs(graph.Vector(normals(random, n*m))).Reshape(n, m) }
 	data := must(factor(rows, rank).MatMul(factor(rank, columns)).Add(factor(rows, columns).Times(0.01)).Value())(t).Expr()
