@@ -3,10 +3,11 @@ package family
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/gradfit/gradfit/internal/vec"
 )
 
 // Weights are the numbers behind the weight and frequency of [Loss.Of]. Nil means 1 on each row.
@@ -62,8 +63,7 @@ func (f Family) Deviation(residuals []float64, w Weights) float64 {
 // median is that of the values, each repeated by its count, if there are counts. It sorts both.
 func median(values, counts []float64) float64 {
 	if counts == nil {
-		slices.Sort(values)
-		return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+		return vec.Median(values)
 	}
 	stat.SortWeighted(values, counts)
 	below := stat.Quantile(0.5, stat.Empirical, values, counts)

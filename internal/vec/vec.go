@@ -38,3 +38,9 @@ func IndexOrAdd[T comparable](list *[]T, item T) int {
 	*list = append(*list, item)
 	return len(*list) - 1
 }
+
+// Median sorts the values, and returns the middle one or the mean of the middle two.
+func Median(values []float64) float64 {
+	slices.Sort(values)
+	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+}

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/gradfit/gradfit/internal/vec"
 )
 
 // defaultLevels is how many levels Distances uses when it is given none.
@@ -39,7 +41,7 @@ func distances(from, to *Curve, levels []float64, sign float64) Distance {
 	}
 	known := slices.DeleteFunc(slices.Clone(d.Values), math.IsNaN)
 	if d.Count = len(known); d.Count > 0 {
-		d.Mean, d.Median = stat.Mean(known, nil), median(known)
+		d.Mean, d.Median = stat.Mean(known, nil), vec.Median(known)
 	}
 	return d
 }
@@ -55,10 +57,4 @@ func sharedLevels(a, b []float64) []float64 {
 		levels[i] = low + (high-low)*(float64(i)+0.5)/defaultLevels
 	}
 	return levels
-}
-
-// median sorts the values, and returns the middle one or the mean of the middle two.
-func median(values []float64) float64 {
-	slices.Sort(values)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 }

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/frame"
+	"github.com/gradfit/gradfit/internal/suggest"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -162,8 +162,5 @@ func (f *fitting) warn(format string, args ...any) {
 // listed joins some names, and only counts those past the first few.
 func listed(names []string) string {
 	const shown = 12
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
+	return suggest.List(names, shown)
 }

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gradfit/gradfit/optim/internal/curvature"
 	"github.com/gradfit/gradfit/optim/internal/linesearch"
 	"github.com/gradfit/gradfit/optim/internal/objective"
 )
@@ -124,12 +123,7 @@ func Check(o *objective.Objective, at *objective.Point) (objective.Verdict, erro
 	if err := o.Evaluate(here); err != nil || !here.Defined() {
 		return objective.Verdict{}, err
 	}
-	if slices.Contains(o.Scale, 0) {
-		if _, err := curvature.MeasureScales(o, here); err != nil {
-			return objective.Verdict{}, err
-		}
-	}
-	m, err := newModel(o, here)
+	m, err := newScaledModel(o, here)
 	if err != nil {
 		return objective.Verdict{}, err
 	}

@@ -3,6 +3,7 @@ package minimum
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -74,6 +75,16 @@ func newModel(o *objective.Objective, at *objective.Point) (*Model, error) {
 		m.axes, m.hessian = directions, symmetrised(directions, changes)
 	}
 	return m, nil
+}
+
+// newScaledModel first measures the parameters' scales, if the method has not.
+func newScaledModel(o *objective.Objective, at *objective.Point) (*Model, error) {
+	if slices.Contains(o.Scale, 0) {
+		if _, err := curvature.MeasureScales(o, at); err != nil {
+			return nil, err
+		}
+	}
+	return newModel(o, at)
 }
 
 func quickAndLinear(o *objective.Objective) bool {

@@ -29,12 +29,7 @@ func LeaveSaddle(o *objective.Objective, at *objective.Point) (objective.Verdict
 	if err := o.Evaluate(here); err != nil || !here.Defined() {
 		return Converged(0), err
 	}
-	if slices.Contains(o.Scale, 0) {
-		if _, err := curvature.MeasureScales(o, here); err != nil {
-			return objective.Verdict{}, err
-		}
-	}
-	m, err := newModel(o, here)
+	m, err := newScaledModel(o, here)
 	if err != nil {
 		return objective.Verdict{}, err
 	}

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
 	"github.com/gradfit/gradfit/cmd/train/internal/task"
 	"github.com/gradfit/gradfit/internal/epoch"
+	"github.com/gradfit/gradfit/internal/suggest"
 	"github.com/gradfit/gradfit/models/pwlr"
 	"github.com/gradfit/gradfit/saved"
 	"github.com/gradfit/gradfit/table"
@@ -99,7 +99,7 @@ func (f *fit) outcome() *task.Outcome {
 			sizes = append(sizes, task.Cell{Name: fmt.Sprintf("%sbreak_dates[%d]", f.prefix(i), j), Value: math.NaN(), Text: f.place(c.Knots[j+1])})
 		}
 		if unknown := f.errors[i].Unidentified; unknown != nil && !f.isGene() {
-			o.Warnings = append(o.Warnings, fmt.Sprintf("the data of %s do not determine %s", f.course.Names[i], listed(unknown)))
+			o.Warnings = append(o.Warnings, fmt.Sprintf("the data of %s do not determine %s", f.course.Names[i], suggest.List(unknown, 5)))
 		}
 		if !f.isGene() {
 			f.saved.Bands = append(f.saved.Bands, f.errors[i].Band)
@@ -128,15 +128,6 @@ func (f *fit) outcome() *task.Outcome {
 	f.saved.Curves = f.Curves
 	o.Cells, o.Details, o.Saved = slices.Concat(o.Cells, rates, distances, sizes), task.Object{task.JSON("pwlr", all)}, saved.Fit{PWLR: &f.saved}
 	return o
-}
-
-// listed names the first few, and counts the rest.
-func listed(names []string) string {
-	const most = 5
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
 }
 
 // columns takes some estimates apart.
