@@ -174,12 +174,12 @@ func (r *Result) ConditionalVariance(e graph.Expr) ([]float64, error) {
 	if r.laplace == nil {
 		return nil, errors.New("optim: the loss has no integrated parameter")
 	}
-	with := r.Assignments()
-	s, err := r.laplace.at(with)
+	// From the starts, as in the fit: at a mode on the edge of the loss's domain, the solver's check of the Hessian can fail.
+	s, err := r.laplace.at(r.withoutModes())
 	if err != nil {
 		return nil, err
 	}
-	values, err := graph.EvalAll(append(graph.Gradient(graph.Sum(e), r.laplace.integrated...), e), with...)
+	values, err := graph.EvalAll(append(graph.Gradient(graph.Sum(e), r.laplace.integrated...), e), r.Assignments()...)
 	if err != nil {
 		return nil, err
 	}

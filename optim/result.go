@@ -66,7 +66,7 @@ func (o *Objective) result(at *objective.Point, end outcome) *Result {
 	}
 	if r.laplace != nil {
 		r.modes = sync.OnceValue(func() []graph.Assignment {
-			return r.laplace.modes(slices.Concat(r.given, objective.Assign(r.Params, r.X)))
+			return r.laplace.modes(r.withoutModes())
 		})
 	}
 	return r
@@ -74,11 +74,15 @@ func (o *Objective) result(at *objective.Point, end outcome) *Result {
 
 // Assignments lists the data that was fitted, where it replaced the loss's own, and the fitted values.
 func (r *Result) Assignments() []graph.Assignment {
-	with := slices.Concat(r.given, objective.Assign(r.Params, r.X))
+	with := r.withoutModes()
 	if r.modes != nil {
 		with = append(with, r.modes()...)
 	}
 	return with
+}
+
+func (r *Result) withoutModes() []graph.Assignment {
+	return slices.Concat(r.given, objective.Assign(r.Params, r.X))
 }
 
 // Value evaluates e at the fitted values, and on other data if with assigns any.
