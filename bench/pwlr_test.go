@@ -97,7 +97,7 @@ func BenchmarkSegmented(b *testing.B) {
 // BenchmarkGene is what train does for each gene: three curves of 400 rows, their errors and their rate.
 func BenchmarkGene(b *testing.B) {
 	r, x := rand.New(rand.NewPCG(0, 0)), floats.Span(make([]float64, 400), 0, 100)
-	course := pwlr.TimeCourse{Model: pwlr.Model{Gap: 2, Monotone: true}, Times: []float64{5, 10, 15}}
+	course := pwlr.TimeCourse{Gap: 2, Monotone: true, Times: []float64{5, 10, 15}}
 	genes := make([][]graph.Expr, 50)
 	for g := range genes {
 		for _, time := range course.Times {

@@ -206,7 +206,7 @@ func (s *searcher) reporter() func(int, []float64) {
 	}
 	return func(screened int, x []float64) {
 		if at, err := s.problem.Evaluate(slices.Concat(s.with, objective.Assign(s.params, x))...); err == nil {
-			s.opts.Callback(Progress{Record: Record{Loss: at.Loss, HeldOut: math.NaN()}, Screened: screened, X: x})
+			s.opts.Callback(Progress{Loss: at.Loss, HeldOut: math.NaN(), Screened: screened, X: x})
 		}
 	}
 }

@@ -80,7 +80,7 @@ func TestFolders(t *testing.T) {
 
 func TestPartsOfDifferentTypesAreRefused(t *testing.T) {
 	part := func(name string, kind Kind) *parquetPart {
-		return &parquetPart{name: name, columns: []parquetColumn{{Field: Field{Name: "y", Kind: kind}}}}
+		return &parquetPart{name: name, columns: []parquetColumn{{Name: "y", Kind: kind}}}
 	}
 	if _, err := alignParts([]*parquetPart{part("a", Number), part("b", Text)}); err == nil || err.Error() != `column "y" holds numbers in a and text in b` {
 		t.Error(err)

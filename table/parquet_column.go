@@ -58,7 +58,7 @@ func (p *parquetPart) addColumns(file *parquet.File, source *parquet.Column, nam
 		return err
 	}
 	leaves := parquetLeaves(source)
-	c := parquetColumn{Field: Field{Name: name}, list: true, length: ragged}
+	c := parquetColumn{Name: name, list: true, length: ragged}
 	if len(leaves) == 1 && leaves[0].MaxRepetitionLevel() <= 1 {
 		c.leaf = leaves[0].Index()
 		c.decoder, c.untyped = types[c.leaf].decoder(), types[c.leaf].untyped()

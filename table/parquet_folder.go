@@ -119,7 +119,7 @@ func (p *parquetPart) addKeys() {
 		kind, present := cellKind(key.value, nil)
 		value := parquet.ByteArrayValue([]byte(key.value))
 		p.columns = append(p.columns, parquetColumn{
-			Field: Field{Name: key.name, Kind: kind}, untyped: !present, key: true,
+			Name: key.name, Kind: kind, untyped: !present, key: true,
 			decoder: parquetDecoder{kind: Text, label: stringLabel}, implied: func(int) parquet.Value { return value },
 		})
 	}

@@ -75,7 +75,7 @@ func (p *parquetPart) markIndexes(indexes []pandasIndex) {
 		// A range outlives a change to the rows, and then no longer fits them.
 		if r.Step != 0 && r.Name != "" && !p.has(r.Name) && r.rows() == p.rows {
 			value := func(row int) parquet.Value { return parquet.Int64Value(r.Start + int64(row)*r.Step) }
-			first = append(first, parquetColumn{Field: Field{Name: r.Name}, decoder: signed(parquetInteger), implied: value, index: true})
+			first = append(first, parquetColumn{Name: r.Name, decoder: signed(parquetInteger), implied: value, index: true})
 		}
 	}
 	for _, c := range p.columns {

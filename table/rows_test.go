@@ -99,7 +99,7 @@ func TestWriteCSV(t *testing.T) {
 	err := WriteCSV(&got,
 		Strings("=name", []string{"=1+1", " @cmd", "-2.5", "-2+3", "a,\"b\"", "#7"}),
 		Numbers("v", []float64{1e6, 0.1, -1e-7, math.NaN(), 1e300, 1234567.125}),
-		Column{Field: Field{Name: "day", Kind: Date}, Values: []float64{0, -1, 18262, math.NaN(), 1, 2}})
+		Column{Name: "day", Kind: Date, Values: []float64{0, -1, 18262, math.NaN(), 1, 2}})
 	want := `'=name,v,day
 '=1+1,1000000,1970-01-01
 ' @cmd,0.1,1969-12-31
@@ -115,7 +115,7 @@ func TestWriteCSV(t *testing.T) {
 
 func TestWrittenValuesReadBackExactly(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	numbers, dates := Numbers("v", nil), Column{Field: Field{Name: "t", Kind: Date}}
+	numbers, dates := Numbers("v", nil), Column{Name: "t", Kind: Date}
 	for range 50_000 {
 		numbers.Values = append(numbers.Values, random.NormFloat64()*math.Pow10(random.IntN(40)-20))
 		dates.Values = append(dates.Values, ticksToDays(random.Int64N(8e12)-4e12, 1e6))

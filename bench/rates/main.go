@@ -40,7 +40,7 @@ func study(k kind, genes int, random *rand.Rand) {
 	for range genes {
 		g := k.gene(1.2+1.8*random.Float64(), random)
 		x, ys := g.simulate(random)
-		course := pwlr.TimeCourse{Model: pwlr.Model{Gap: g.length / 50, Monotone: true}, Times: g.times, Reverse: g.minus}
+		course := pwlr.TimeCourse{Gap: g.length / 50, Monotone: true, Times: g.times, Reverse: g.minus}
 		fit, err := course.Fit(context.Background(), x, ys, optim.Options{})
 		if err != nil {
 			log.Fatal(err)

@@ -66,12 +66,12 @@ func scanToken(text string, at Position, faults *faults) token {
 		if err != nil {
 			faults.add(at, "%s is too large a number", source)
 		}
-		return token{Node: Node{Kind: Number, Source: source, Value: value}}
+		return token{Kind: Number, Source: source, Value: value}
 	}
 	if source := namePattern.FindString(text); source == "and" || source == "or" || source == "not" {
 		return token{Node{Source: source}, source}
 	} else if source != "" {
-		return token{Node: Node{Kind: Name, Source: source, Name: source}}
+		return token{Kind: Name, Source: source, Name: source}
 	}
 	if source := symbolPattern.FindString(text); spellings[source] != "" {
 		return token{Node{Source: source}, spellings[source]}
@@ -96,9 +96,9 @@ func scanQuoted(text string, at Position, faults *faults) token {
 		if strings.HasPrefix(text[i:], quote+quote) {
 			i++
 		} else if text[i] == quote[0] {
-			return token{Node: Node{Kind: kind, Source: text[:i+1], Name: strings.ReplaceAll(text[1:i], quote+quote, quote)}}
+			return token{Kind: kind, Source: text[:i+1], Name: strings.ReplaceAll(text[1:i], quote+quote, quote)}
 		}
 	}
 	faults.add(at, "this %s is never closed", quote)
-	return token{Node: Node{Kind: kind, Source: text}}
+	return token{Kind: kind, Source: text}
 }

@@ -72,7 +72,7 @@ func (t task) posterior(fit *optim.Result) (*Posterior, error) {
 	p := &Posterior{
 		Fit: fit, Kernel: covariance.At(t.Kernel, at...), Notes: slices.Clone(t.notes), Solver: t.Solver, solver: t.solver,
 		LogMarginalLikelihood: -values[0].Scalar(), Noise: stat.Mean(values[1].Data, nil), Jitter: values[2].Scalar(),
-		summary: summary{trend: t.trend, rows: t.rows, gram: values[3], statistics: values[len(wanted):]},
+		trend: t.trend, rows: t.rows, gram: values[3], statistics: values[len(wanted):],
 	}
 	if len(values[1].Shape) > 0 {
 		p.rows.Weights = weightsFor(p.Noise, values[1].Data, slices.Clone(p.rows.Weights))

@@ -35,7 +35,7 @@ type Category struct {
 func (s samples) changes(labels [][]string) []Column {
 	columns, nan := make([]Column, s.standard.columns()), math.NaN()
 	parallel.Run(parallel.Workers(), len(columns), func(_, j int) {
-		c := Column{Score: nan, PValue: nan, Change: Change{Mean: [2]float64{nan, nan}, SD: [2]float64{nan, nan}}}
+		c := Column{Score: nan, PValue: nan, Mean: [2]float64{nan, nan}, SD: [2]float64{nan, nan}}
 		switch {
 		case !s.standard.only(j)[0].Category:
 			c.ofNumbers(s, j)

@@ -129,7 +129,7 @@ func TestEveryLayoutOfAGeneGivesTheSameRate(t *testing.T) {
 	minus := fitCourse(t, pwlr.TimeCourse{Reverse: true}, backwards, ys...)
 	same("the minus strand", minus)
 	near(t, "its fronts", affine(minus.Rate.Fronts, -1, 1e8), 1e-5, want.Rate.Fronts...)
-	same("the minus strand with a direction", fitCourse(t, pwlr.TimeCourse{Reverse: true, Model: pwlr.Model{Direction: pwlr.Decreasing}}, backwards, ys...))
+	same("the minus strand with a direction", fitCourse(t, pwlr.TimeCourse{Reverse: true, Direction: pwlr.Decreasing}, backwards, ys...))
 	if rate := fitCourse(t, pwlr.TimeCourse{}, backwards, ys...).Rate; !math.IsNaN(rate.Value) || !strings.Contains(rate.Note, "strand") {
 		t.Errorf("without its strand it has %+v", rate)
 	}

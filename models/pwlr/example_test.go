@@ -61,7 +61,7 @@ func ExampleTimeCourse() {
 	}
 	x, ys := graph.Vector(positions), []graph.Expr{coverageAt(5), coverageAt(10), coverageAt(15)}
 
-	course := pwlr.TimeCourse{Model: pwlr.Model{Gap: 2, Monotone: true}, Times: []float64{5, 10, 15}}
+	course := pwlr.TimeCourse{Gap: 2, Monotone: true, Times: []float64{5, 10, 15}}
 	fit, err := course.Fit(ctx, x, ys, optim.Options{})
 	if err != nil {
 		log.Fatal(err)

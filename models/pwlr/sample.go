@@ -87,7 +87,7 @@ func (s *sample) measure() error {
 // take returns some of the rows, in the order given.
 func (s *sample) take(rows []int) (*sample, error) {
 	t := &sample{
-		Points:  polyline.Points{X: vec.Take(s.X, rows), Y: vec.Take(s.Y, rows)},
+		X: vec.Take(s.X, rows), Y: vec.Take(s.Y, rows),
 		weights: family.Weights{Weight: vec.Take(s.weights.Weight, rows), Frequency: vec.Take(s.weights.Frequency, rows)},
 		offset:  vec.Take(s.offset, rows),
 	}

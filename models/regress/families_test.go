@@ -131,7 +131,7 @@ func TestSeveralResponsesHaveTheirOwnScales(t *testing.T) {
 		x := random.Float64()
 		return []float64{x, 1 + 2*x + 0.01*random.NormFloat64(), 2*x + 5*random.NormFloat64()}
 	})
-	m := regress.Model{Y: "[u, v]", Terms: regress.Terms{Let: []regress.Term{{Name: "rise", Formula: "b*x"}}}, Predict: "[a + rise, rise]", Loss: "gaussian"}
+	m := regress.Model{Y: "[u, v]", Let: []regress.Term{{Name: "rise", Formula: "b*x"}}, Predict: "[a + rise, rise]", Loss: "gaussian"}
 	f := fit(t, m, data)
 	alone := fit(t, regress.Model{Y: "u", Predict: line, Loss: "gaussian"}, data)
 	near(t, "the slope", 1e-2, numbers(f.Estimate("b")), numbers(alone.Estimate("b"))...)

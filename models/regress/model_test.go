@@ -114,7 +114,7 @@ func TestEveryPairOfOptionsWorksOrIsRefusedByName(t *testing.T) {
 			if j < i && (first.key == second.key || testing.Short() && j%7 != i%7) {
 				continue
 			}
-			m := regress.Model{Y: "y", Predict: "a + rise", Params: starts(1, "a b"), Terms: regress.Terms{Let: []regress.Term{{Name: "rise", Formula: "b*x"}}}, Resamples: 20}
+			m := regress.Model{Y: "y", Predict: "a + rise", Params: starts(1, "a b"), Let: []regress.Term{{Name: "rise", Formula: "b*x"}}, Resamples: 20}
 			first.change(&m)
 			second.change(&m)
 			if fault := pairFault(t, m, data, first.key, second.key); fault != "" {

@@ -99,7 +99,7 @@ func (b *bins) each(visit func(region, row int, from, to int64)) {
 
 // columns makes Region and Position.
 func (b *bins) columns() []table.Column {
-	names := table.Column{Field: table.Field{Name: Region, Kind: table.Text}, Codes: make([]int32, b.rows)}
+	names := table.Column{Name: Region, Kind: table.Text, Codes: make([]int32, b.rows)}
 	for _, r := range b.regions {
 		names.Labels = append(names.Labels, r.name)
 	}

@@ -75,7 +75,7 @@ func (p *Loss) descent(start []float64) lineDescent {
 		return polyline.NewActiveSet(p.segments, p.prices)
 	}
 	terms, inf := p.terms, math.Inf(1)
-	squared := polyline.Shape{Price: polyline.Price{Below: -inf, Above: inf}, Curvature: 2}
+	squared := polyline.Shape{Below: -inf, Above: inf, Curvature: 2}
 	for j, s := range p.segments {
 		if p.constant += s.Residual; s.Weight > 0 {
 			terms = append(terms, polyline.Term{Segment: j, X: s.X, Target: s.Y, Shape: squared.Times(s.Weight)})
@@ -84,7 +84,7 @@ func (p *Loss) descent(start []float64) lineDescent {
 			terms = append(terms, polyline.Term{Segment: j, Rise: true, Target: s.Slope, Shape: squared.Times(s.Spread)})
 		}
 		if p.prices[j] != (polyline.Price{}) {
-			terms = append(terms, polyline.Term{Segment: j, Rise: true, Shape: polyline.Shape{Price: p.prices[j], Curvature: inf}})
+			terms = append(terms, polyline.Term{Segment: j, Rise: true, Price: p.prices[j], Curvature: inf})
 		}
 	}
 	return polyline.NewInterior(terms, start)

@@ -20,7 +20,7 @@ type decoder struct {
 
 // decode fills the struct that into points to: c itself, or a part that stands alone.
 func (c *Config) decode(root *node, into any) error {
-	d := decoder{keys: keys{nodes: map[string]*node{"": root}, misspelt: map[string]bool{}}}
+	d := decoder{nodes: map[string]*node{"": root}, misspelt: map[string]bool{}}
 	d.value(root, reflect.ValueOf(into).Elem(), "", "")
 	c.keys = d.keys
 	for _, validate := range d.pending {
@@ -222,7 +222,7 @@ func (d *decoder) structure(n *node, into reflect.Value, tag reflect.StructTag, 
 
 func setDefaults(into reflect.Value, tag reflect.StructTag) {
 	if text, ok := tag.Lookup("default"); ok {
-		d := decoder{keys: keys{nodes: map[string]*node{}}}
+		d := decoder{nodes: map[string]*node{}}
 		d.value(&node{form: scalar, text: text}, into, tag, "")
 	} else if into.Kind() == reflect.Struct {
 		for f, value := range into.Fields() {

@@ -71,7 +71,7 @@ func (s *source) take(choice Choice) error {
 		}
 		use := s.offered[slices.Index(offered.Names(), name)]
 		if i < len(choice.X) {
-			s.x = append(s.x, &term{Formula: config.Formula{Text: name}, name: name, uses: []int{use}})
+			s.x = append(s.x, &term{Text: name, name: name, uses: []int{use}})
 		} else {
 			s.carried = append(s.carried, use)
 		}

@@ -172,7 +172,7 @@ func (p Panel) drawHeading(c draw.Canvas) draw.Canvas {
 				break
 			}
 		}
-		key := draw.Canvas{Canvas: c.Canvas, Rectangle: vg.Rectangle{Min: at.Sub(vg.Point{Y: gap}), Max: at.Add(vg.Point{X: keyWidth, Y: gap})}}
+		key := draw.Canvas{Canvas: c.Canvas, Min: at.Sub(vg.Point{Y: gap}), Max: at.Add(vg.Point{X: keyWidth, Y: gap})}
 		for _, l := range p.Layers {
 			if l.label == label {
 				l.drawKey(key)

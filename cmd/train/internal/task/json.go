@@ -1,10 +1,9 @@
 package task
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"slices"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/vec"

@@ -71,7 +71,7 @@ func newModel(s *task.Setup) (task.Model, error) {
 	// The columns that were not read are there by name, for a message to suggest and for no parameter to hide.
 	for _, f := range s.First.Header() {
 		if !slices.Contains(rows.Names(), f.Name) {
-			rows.Columns = append(rows.Columns, table.Column{Field: table.Field{Name: f.Name, Kind: table.Verbatim}})
+			rows.Columns = append(rows.Columns, table.Column{Name: f.Name, Kind: table.Verbatim})
 		}
 	}
 	var err error
