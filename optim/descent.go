@@ -64,6 +64,7 @@ func (d *descent) start(o *Objective, at *Point) (Stepper, error) {
 	if d.rate == 0 && o.plan.schedule == nil && (o.opts.Batch > 0 || d.decay > 0) {
 		o.plan.schedule = Cosine // The loss cannot tell whether such steps help, so it cannot tune them.
 	}
+	o.plan.decays = d.decay > 0
 	n := len(at.X)
 	d.o, d.step = o, make([]float64, n)
 	d.state = descentState{

@@ -198,15 +198,33 @@ func TestAdamAndSGDNameWhatGoesToInfinity(t *testing.T) {
 		{logistic("a + b*z + c*x", "mixed"), ""},
 	} {
 		for seed := range uint64(2) {
-			for _, method := range []optim.Method{optim.Adam{}, optim.Adam{Rate: 1e-4}, optim.Adam{Rate: 0.05}, optim.SGD{}, optim.SGD{Rate: 1e-4, Momentum: 0.9}} {
+			for _, opts := range []optim.Options{
+				{Method: optim.Adam{}}, {Method: optim.Adam{Rate: 1e-4}}, {Method: optim.Adam{Rate: 0.05}},
+				{Method: optim.SGD{}}, {Method: optim.SGD{Rate: 1e-4, Momentum: 0.9}},
+				{Batch: 16}, {Batch: 16, MaxIterations: 40}, {Method: optim.SGD{Rate: 1e-3}, Batch: 16, MaxIterations: 300},
+				{Method: optim.Adam{}, MaxIterations: 200}, {Method: optim.Adam{Rate: 0.01}, MaxIterations: 20}, {Schedule: optim.Cosine, MaxIterations: 100},
+			} {
 				total := groups(seed, 60).withParams(map[string]float64{"a": 0, "b": 0, "c": 0}).sum(t, c.loss)
-				r := fit(t, total, optim.Options{Method: method})
+				r := fit(t, total, opts)
 				named := r.Status == optim.Stalled && slices.Contains(r.Diverging, c.entry)
 				if c.entry == "" && r.Diverging != nil || c.entry != "" && !named {
-					t.Errorf("%s, seed %d, %#v: %s at %.4g, with %v diverging: %s", c.loss, seed, method, r.Status, r.X, r.Diverging, r.Reason)
+					t.Errorf("%s, seed %d, %+v: %s at %.4g, with %v diverging: %s", c.loss, seed, opts, r.Status, r.X, r.Diverging, r.Reason)
 				}
 			}
 		}
+	}
+}
+
+func TestTrainingThatSeeksNoMinimumCompletesOnSeparatedData(t *testing.T) {
+	line := groups(0, 60).withParams(map[string]float64{"a": 0, "b": 0}).sum(t, logistic("a + b*x", "split"))
+	random := seeded(1)
+	x := graph.Columns(graph.Vector(normals(random, 60)), graph.Vector(normals(random, 60)))
+	hidden := graph.Tanh(x.MatMul(graph.NewArrayParam("w", graph.Vector(normals(random, 8)).Reshape(2, 4))))
+	network := loss.Logistic(hidden.MatMul(graph.NewArrayParam("v", graph.Vector(normals(random, 4)))), graph.Sign(graph.RowSums(x)).Plus(1).Times(0.5))
+	wantStatus(t, fit(t, network, optim.Options{Method: optim.Adam{Rate: 0.05}, Batch: 20, MaxIterations: 200}), optim.Completed)
+	for _, opts := range []optim.Options{{Method: optim.Adam{Decoupled: true}}, {WeightDecay: 0.1}, {AllowInfinite: true}} {
+		opts.Batch, opts.MaxIterations = 20, 200
+		wantStatus(t, fit(t, line, opts), optim.Completed)
 	}
 }
 

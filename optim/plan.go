@@ -25,6 +25,7 @@ type plan struct {
 	fixed   int  // the steps that the options call for, or 0
 	taken   int  // of steps, before the method last started
 	counted bool // the method stops by itself after them
+	decays  bool // the method has a weight decay of its own
 
 	schedule Schedule
 	clip     float64

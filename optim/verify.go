@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gradfit/gradfit/internal/analysis"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/optim/internal/divergence"
 	"github.com/gradfit/gradfit/optim/internal/leastsquares"
@@ -24,7 +25,8 @@ const (
 	// refitIterations is ample for a fit that starts beside its minimum.
 	refitIterations = 200
 	// lookAheadIterations lets a loss that halves in each step vanish, and costs little beside a default run.
-	lookAheadIterations = 500
+	// A short run looks less far, so that it stays short.
+	lookAheadIterations, lookAheadPerStep = 500, 20
 	// mostResumptions limits the fresh plans that a method gets, in a loss with one saddle after another.
 	mostResumptions = 4
 )
@@ -36,6 +38,12 @@ func (r *run) conclude() error {
 		if err := o.concludeByCheck(&r.At, outcome{Stalled, "the method has no step left, but this is not a minimum"}); err != nil {
 			return err
 		}
+	}
+	// Under Holdout an earlier point is the answer, wherever the fit was heading.
+	mayDiverge := !o.opts.AllowInfinite && (r.heldOut == nil || slices.Equal(r.Best.X, r.At.X))
+	if o.end.Status == Completed && mayDiverge && r.seeksMinimum() {
+		r.End = o.end
+		return r.lookAhead()
 	}
 	if r.batches != nil || !o.verdict.Ended() && !o.inner.Differentiable() {
 		r.End = o.end
@@ -51,13 +59,19 @@ func (r *run) conclude() error {
 		}
 	}
 	gaveUp := o.end.Status == Stalled || o.end.Status == Limit && o.opts.MaxIterations == 0
-	// Under Holdout an earlier point is the answer, wherever the fit was heading.
-	earlier := r.heldOut != nil && !slices.Equal(r.Best.X, r.At.X)
-	if o.opts.AllowInfinite || earlier || o.end.Status != Converged && !gaveUp {
+	if !mayDiverge || o.end.Status != Converged && !gaveUp {
 		r.End = o.end
 		return nil
 	}
 	return r.concludeUnlessDiverging()
+}
+
+// seeksMinimum reports whether a planned run stands in for the minimum of its loss. Decay pulls it elsewhere, and
+// a network is trained for its predictions, which are none the worse if it could separate its rows.
+func (r *run) seeksMinimum() bool {
+	o := r.o.inner
+	affordable := r.batches == nil || !r.batches.OfPairs
+	return affordable && o.Differentiable() && !r.o.plan.decays && !analysis.Layered(o.Problem.Loss)
 }
 
 func (r *run) concludeUnlessDiverging() error {
@@ -85,7 +99,7 @@ func (r *run) concludeUnlessDiverging() error {
 // lookAhead goes on by the default method, to learn whether a slower one stopped on its way to infinity.
 // The tests for that need a point where the loss is level, which Adam and SGD are far from reaching.
 func (r *run) lookAhead() error {
-	o, err := r.rebind(r.At.X, &Options{MaxIterations: lookAheadIterations})
+	o, err := r.rebind(r.At.X, &Options{MaxIterations: min(lookAheadIterations, lookAheadPerStep*max(r.iterations(), 1))})
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,17 @@ func Design(loss, param graph.Expr) (design graph.Expr) {
 	return design
 }
 
+// Layered reports whether the loss multiplies two matrices that both depend on parameters, as a network does.
+func Layered(loss graph.Expr) bool {
+	varies := Varying(loss)
+	for n := range varies {
+		if (n.Kind == ir.Product || n.Kind == ir.Cross) && varies[n.Args[0]] && varies[n.Args[1]] {
+			return true
+		}
+	}
+	return false
+}
+
 // Partials is graph.Partials at about half the cost where that is possible: when the parameters are scalars
 // that reach a vector through elementwise functions alone. With a copy of each for every row, the gradient of
 // the vector's sum is then its Jacobian.

@@ -13,7 +13,8 @@ import (
 
 // Batches deals out rows in a new random order on each pass. A batch depends only on the seed and the step.
 type Batches struct {
-	PerPass int // The steps in a pass over the data.
+	PerPass int  // The steps in a pass over the data.
+	OfPairs bool // The loss is over pairs of rows, so that all rows cost far more than a pass of batches.
 	// Tangents holds where each root or logarithm of a sum over rows is replaced by its tangent: that
 	// sum, lately, on all rows. The fit is then a majorisation-minimisation, with the loss's own minimum.
 	Tangents []float64
@@ -79,7 +80,7 @@ func (b *Batches) estimator() (estimate graph.Expr, sums []graph.Expr, err error
 		value := expr(n.With(node(at)))
 		return node(value.Add(graph.Gradient(value, at)[0].Mul(expr(n.Args[0]).Sub(at))))
 	})
-	estimate = graph.Const(0)
+	estimate, b.OfPairs = graph.Const(0), all.of(node(b.split.o.Problem.Loss)).paired
 	for _, term := range analysis.Terms(b.split.o.Problem.Loss) {
 		switch u := all.of(node(term)); {
 		case u.mixing != nil:
