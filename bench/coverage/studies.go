@@ -97,7 +97,8 @@ func lines() []study {
 	all := []study{
 		line("squared", normal, 6), line("squared", skewed, 15), line("squared", uneven, 12), line("squared", uneven, 5, knownSigma),
 		line("squared", normal, 10, weakPrior), line("squared", normal, 20, badlyScaled),
-		line("squared", widening, 100), line("squared", widening, 100, by(regress.Sandwich)), line("squared", widening, 100, by(regress.Bootstrap)),
+		line("squared", widening, 30), line("squared", widening, 100), line("squared", widening, 1000), line("squared", bowed, 200), line("squared", heavy, 100),
+		line("squared", widening, 100, by(regress.Sandwich)), line("squared", widening, 100, by(regress.Bootstrap)),
 		line("squared", normal, 12, by(regress.Sandwich)), line("squared", normal, 12, by(regress.Bootstrap)),
 		line("gaussian", normal, 8, func(s *study) { s.truth = append(s.truth, truth{"gaussian.sd", 1}, truth{"band", 3}) }), line("gaussian", uneven, 12),
 		line("student_t", heavy, 15), line("student_t", uneven, 30), line("student_t", normal, 20, badlyScaled),

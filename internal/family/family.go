@@ -44,6 +44,8 @@ type Family struct {
 	// Influence gives the slope of a row's loss in its standardised residual, and the slope of that.
 	// It is nil for a likelihood and for a kinked loss.
 	Influence func(r, scale float64) (psi, slope float64)
+	// Variance is that of a count or of one trial at a mean, where the family fixes it. Otherwise it is nil.
+	Variance func(mean float64) float64
 
 	support support
 	// total sums the rows' losses, each times its count, which may be the zero Expr.
@@ -70,9 +72,11 @@ var families = []Family{
 	{Name: "logistic", Kind: Likelihood, Link: Logit, support: shares, Example: "a probability, such as sigmoid(a + b*x)",
 		total: func(_ Loss, f, y, n graph.Expr) graph.Expr { return loss.Logistic(f, y, n) }},
 	{Name: "binomial", Kind: Likelihood, Link: Logit, Arguments: []string{"trials"}, support: successes, Example: "a probability, such as sigmoid(a + b*x)",
-		total: func(l Loss, f, y, n graph.Expr) graph.Expr { return loss.Binomial(f, y, l.Trials, n) }},
+		Variance: func(p float64) float64 { return p * (1 - p) },
+		total:    func(l Loss, f, y, n graph.Expr) graph.Expr { return loss.Binomial(f, y, l.Trials, n) }},
 	{Name: "poisson", Kind: Likelihood, Link: Log, support: counts, Example: "a mean count, such as exp(a + b*x)",
-		total: func(_ Loss, f, y, n graph.Expr) graph.Expr { return loss.Poisson(f, y, n) }},
+		Variance: func(mean float64) float64 { return mean },
+		total:    func(_ Loss, f, y, n graph.Expr) graph.Expr { return loss.Poisson(f, y, n) }},
 	{Name: "negative_binomial", Kind: Likelihood, Link: Log, Arguments: []string{"theta"}, ScaleName: "theta", support: counts, Example: "a mean count, such as exp(a + b*x)",
 		total: func(l Loss, f, y, n graph.Expr) graph.Expr { return loss.NegativeBinomial(f, y, l.Scale, n) }},
 	{Name: "gamma", Kind: Likelihood, Link: Log, Arguments: []string{"shape"}, ScaleName: "shape", support: positives, Example: "a mean above 0, such as exp(a + b*x)",

@@ -44,11 +44,13 @@ func (f *fitting) setIntervals(ctx context.Context) {
 		f.fit.Intervals = Wald
 		f.warn("the intervals are Wald's, because the profiles could not be finished: %v", err)
 	}
+	f.setWaldIntervals()
+}
+
+func (f *fitting) setWaldIntervals() {
 	multiple := f.fit.Uncertainty.Multiple(f.Level)
-	for _, quantities := range [][]Quantity{f.fit.Params, f.fit.Derived} {
-		for _, q := range quantities {
-			setWaldIntervals(q, multiple)
-		}
+	for _, q := range slices.Concat(f.fit.Params, f.fit.Derived) {
+		q.setWaldIntervals(multiple)
 	}
 }
 
@@ -77,7 +79,7 @@ func (f *fitting) setProfileIntervals(ctx context.Context, entries []*Estimate) 
 
 // setWaldIntervals keeps them within the quantity's range. A positive parameter's, and that of a
 // formula such as exp(b) or sigmoid(a), is symmetric on the log or the logit scale.
-func setWaldIntervals(q Quantity, multiple float64) {
+func (q Quantity) setWaldIntervals(multiple float64) {
 	link, bounds := family.LinkOf(q.Expr), graph.Param{Lower: math.Inf(-1), Upper: math.Inf(1)}
 	if param, isParam := q.Expr.Param(); isParam {
 		if bounds = param; param.Positive {

@@ -25,6 +25,7 @@ type fitting struct {
 	trials  []float64 // The binomial's: one for all rows, or one for each.
 	weights family.Weights
 	opts    optim.Options
+	uneven  bool // The noise was found to differ between the rows.
 
 	result            *optim.Result // The latest.
 	fitted, residuals []float64

@@ -66,7 +66,10 @@ func (f *fitting) assess(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	f.setIntervals(ctx)
+	f.warnOfOverdispersion()
+	if !f.allowForUnevenNoise() {
+		f.setIntervals(ctx)
+	}
 	return nil
 }
 
@@ -78,7 +81,7 @@ func (f *fitting) uncertainty() (*optim.Uncertainty, error) {
 		return nil, noTheory("with a penalty they need a likelihood, such as loss: gaussian; or choose intervals: bootstrap")
 	case f.isResidual() && (f.usesSandwich() || !f.prior.IsZero()):
 		return f.mEstimate()
-	case f.Intervals == Sandwich:
+	case f.usesSandwich():
 		theory = optim.Sandwich
 	case f.isLikelihood():
 		theory = optim.Likelihood
@@ -103,7 +106,7 @@ func (f *fitting) uncertainty() (*optim.Uncertainty, error) {
 }
 
 func (f *fitting) usesSandwich() bool {
-	return f.family.Kind == family.Robust || f.Intervals == Sandwich
+	return f.family.Kind == family.Robust || f.Intervals == Sandwich || f.uneven
 }
 
 // allowForScale widens the intervals of a family whose scale was learned, as Student's t does for least squares.
@@ -115,14 +118,20 @@ func (f *fitting) allowForScale(u *optim.Uncertainty) {
 	u.DegreesOfFreedom, u.LearnedScale = max(u.Observations-used, 1), true
 }
 
+// stdErrors are those of f.entries.
+func (f *fitting) stdErrors(u *optim.Uncertainty) ([]float64, error) {
+	if f.derivative == nil {
+		return inference.StdErrors(&u.Normal), nil
+	}
+	derived, err := f.derivative.StdErrors(&u.Normal, f.result.Assignments())
+	return append(inference.StdErrors(&u.Normal), derived...), err
+}
+
 // setStdErrors gives the estimates their errors, and names those that have none.
 func (f *fitting) setStdErrors(u *optim.Uncertainty) error {
-	stdErrors := inference.StdErrors(&u.Normal)
-	if f.derivative != nil {
-		more, err := f.derivative.StdErrors(&u.Normal, f.result.Assignments())
-		if stdErrors = append(stdErrors, more...); err != nil {
-			return err
-		}
+	stdErrors, err := f.stdErrors(u)
+	if err != nil {
+		return err
 	}
 	u.OnBound, u.Unidentified, f.fit.Uncertainty = nil, nil, u
 	for i, e := range f.entries() {

@@ -1,0 +1,45 @@
+package regress_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/gradfit/gradfit/models/regress"
+	"github.com/gradfit/gradfit/table"
+)
+
+func noises() *table.Table {
+	return generated("x even widening count clumped", 300, func(random *rand.Rand, _ int) []float64 {
+		x, e := random.ExpFloat64(), random.NormFloat64()
+		count := func(mean float64) float64 { return distuv.Poisson{Lambda: mean, Src: random}.Rand() }
+		return []float64{x, 2*x + e, 2*x + (0.2+x)*e, count(math.Exp(2 + x/4)), count(math.Exp(2+x/4) * random.ExpFloat64())}
+	})
+}
+
+func TestDefaultIntervalsAllowForUnevenNoise(t *testing.T) {
+	for y, kind := range map[string]regress.Intervals{"even": regress.Profile, "widening": regress.Sandwich} {
+		by := func(kind regress.Intervals) *regress.Fit {
+			return fit(t, regress.Model{Y: y, Predict: "a + b*x", Params: starts(0, "a b"), Intervals: kind}, noises())
+		}
+		got, want := by(""), by(kind)
+		if got.Intervals != kind || (got.Warnings != nil) != (kind == regress.Sandwich) {
+			t.Errorf("%s has %s intervals, and warns %q", y, got.Intervals, got.Warnings)
+		}
+		b, at := want.Estimate("b"), table.Numbers("x", []float64{4})
+		near(t, y, 1e-6, numbers(got.Estimate("b")), b.Value, by(regress.Wald).Estimate("b").StdError, b.Lower, b.Upper)
+		near(t, y+"'s band", 1e-6, column(t, predict(t, got, at), "lower"), column(t, predict(t, want, at), "lower")...)
+	}
+}
+
+func TestOverdispersionIsNamed(t *testing.T) {
+	for y, named := range map[string]bool{"count": false, "clumped": true} {
+		f := fit(t, regress.Model{Y: y, Predict: "exp(a + b*x)", Loss: "poisson", Params: starts(0, "a b")}, noises())
+		if strings.Contains(strings.Join(f.Warnings, "; "), "overdispersed") != named {
+			t.Errorf("%s warns %q", y, f.Warnings)
+		}
+	}
+}
