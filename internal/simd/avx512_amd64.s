@@ -23516,6 +23516,148 @@ L751:
 	VZEROUPPER
 	RET
 
+// func interpretAVX512(memory []float64, length int, code []Instruction)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·interpretAVX512(SB), $0-56
+	MOVQ memory_base+0(FP), AX
+	MOVQ code_base+32(FP), CX
+	MOVQ length+24(FP), DX
+	LEAQ (AX)(DX*8), DX
+	MOVQ code_len+40(FP), BX
+	SUBQ $+1, BX
+	JLT  L754
+
+L755:
+	MOVQ (CX), SI
+	MOVQ 8(CX), DI
+	MOVQ AX, R8
+	MOVQ 16(CX), R9
+	MOVQ 24(CX), R10
+	MOVQ 32(CX), R11
+	CMPQ SI, $+0
+	JNE  L757
+
+L758:
+	VMOVUPD (R8)(R10*8), Z0
+	VMOVUPD (R8)(R11*8), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPD (R8)(R9*8), Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPD Z0, (R8)(DI*8)
+	ADDQ    $+64, R8
+	CMPQ    R8, DX
+	JLT     L758
+	JMP     L756
+
+L757:
+	CMPQ SI, $+1
+	JNE  L759
+
+L760:
+	VMOVUPD   (R8)(R10*8), Z0
+	VMOVUPD   (R8)(R11*8), Z1
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x04, Z2, Z0, K1
+	VMULPD    Z1, Z0, Z0
+	VMOVAPD.Z Z0, K1, Z0
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x04, Z2, Z1, K1
+	VMOVAPD.Z Z0, K1, Z0
+	VMOVUPD   (R8)(R9*8), Z1
+	VADDPD    Z1, Z0, Z0
+	VMOVUPD   Z0, (R8)(DI*8)
+	ADDQ      $+64, R8
+	CMPQ      R8, DX
+	JLT       L760
+	JMP       L756
+
+L759:
+	CMPQ SI, $+2
+	JNE  L761
+
+L762:
+	VMOVUPD (R8)(R9*8), Z0
+	VMOVUPD (R8)(R10*8), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPD Z0, (R8)(DI*8)
+	ADDQ    $+64, R8
+	CMPQ    R8, DX
+	JLT     L762
+	JMP     L756
+
+L761:
+	CMPQ SI, $+3
+	JNE  L763
+
+L764:
+	VMOVUPD   (R8)(R9*8), Z0
+	VMOVUPD   (R8)(R10*8), Z1
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x04, Z2, Z0, K1
+	VMULPD    Z1, Z0, Z0
+	VMOVAPD.Z Z0, K1, Z0
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x04, Z2, Z1, K1
+	VMOVAPD.Z Z0, K1, Z0
+	VMOVUPD   Z0, (R8)(DI*8)
+	ADDQ      $+64, R8
+	CMPQ      R8, DX
+	JLT       L764
+	JMP       L756
+
+L763:
+	CMPQ SI, $+4
+	JNE  L765
+
+L766:
+	VMOVUPD (R8)(R9*8), Z0
+	VMOVUPD (R8)(R10*8), Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPD Z0, (R8)(DI*8)
+	ADDQ    $+64, R8
+	CMPQ    R8, DX
+	JLT     L766
+	JMP     L756
+
+L765:
+	CMPQ SI, $+5
+	JNE  L767
+
+L768:
+	VMOVUPD (R8)(R9*8), Z0
+	VMOVUPD (R8)(R10*8), Z1
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPD Z0, (R8)(DI*8)
+	ADDQ    $+64, R8
+	CMPQ    R8, DX
+	JLT     L768
+	JMP     L756
+
+L767:
+	CMPQ SI, $+6
+	JNE  L769
+
+L770:
+	VMOVUPD (R8)(R9*8), Z0
+	VMOVUPD (R8)(R10*8), Z1
+	VDIVPD  Z1, Z0, Z0
+	VMOVUPD Z0, (R8)(DI*8)
+	ADDQ    $+64, R8
+	CMPQ    R8, DX
+	JLT     L770
+	JMP     L756
+
+L769:
+L756:
+	ADDQ $+40, CX
+	SUBQ $+1, BX
+	JGE  L755
+
+L754:
+	ADDQ $+1, BX
+	VZEROUPPER
+	RET
+
 DATA constants<>+0(SB)/8, $0x00000000000000ff
 DATA constants<>+8(SB)/8, $0x000000000000007f
 DATA constants<>+16(SB)/8, $0x000000000000003f

@@ -1204,3 +1204,20 @@ func addSubsetsAVX512(dst, table Matrix, masks []uint64)
 
 //go:noescape
 func addSubsetsAVX2(dst, table Matrix, masks []uint64)
+
+func interpret(memory []float64, length int, code []Instruction) {
+	switch level {
+	case AVX512:
+		interpretAVX512(memory, length, code)
+	case AVX2:
+		interpretAVX2(memory, length, code)
+	default:
+		interpretPlain(memory, length, code)
+	}
+}
+
+//go:noescape
+func interpretAVX512(memory []float64, length int, code []Instruction)
+
+//go:noescape
+func interpretAVX2(memory []float64, length int, code []Instruction)

@@ -869,3 +869,15 @@ func addSubsets(dst, table Matrix, masks []uint64) {
 
 //go:noescape
 func addSubsetsNEON(dst, table Matrix, masks []uint64)
+
+func interpret(memory []float64, length int, code []Instruction) {
+	switch level {
+	case NEON:
+		interpretNEON(memory, length, code)
+	default:
+		interpretPlain(memory, length, code)
+	}
+}
+
+//go:noescape
+func interpretNEON(memory []float64, length int, code []Instruction)

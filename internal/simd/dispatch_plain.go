@@ -335,3 +335,7 @@ func tabulateSubsets(table, a Matrix) {
 func addSubsets(dst, table Matrix, masks []uint64) {
 	addSubsetsPlain(dst, table, masks)
 }
+
+func interpret(memory []float64, length int, code []Instruction) {
+	interpretPlain(memory, length, code)
+}

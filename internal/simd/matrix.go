@@ -35,3 +35,12 @@ type Product struct {
 	BRowStep, BStripStep int // B is cut into strips of StripWidth columns.
 	CRowStep             int
 }
+
+// An Opcode is the arithmetic of an [Instruction]. No product is fused, so every level gives the same bits.
+type Opcode int
+
+// An Instruction is a step of [Code]. Its result and its operands are the vectors that begin at these positions.
+type Instruction struct {
+	Op           Opcode
+	Dst, A, B, C int
+}

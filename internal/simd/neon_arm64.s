@@ -32648,3 +32648,262 @@ L2030:
 
 L2029:
 	RET
+
+// func interpretNEON(memory []float64, length int, code []Instruction)
+TEXT ·interpretNEON(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R21
+	MOVD memory_base+0(FP), R0
+	MOVD code_base+32(FP), R1
+	MOVD length+24(FP), R2
+	ADD R2<<3, R0, R2
+	MOVD code_len+40(FP), R3
+	SUBS $1, R3
+	BLT L2082
+
+L2083:
+	MOVD 0(R1), R6
+	MOVD 8(R1), R7
+	MOVD R0, R8
+	MOVD 16(R1), R9
+	MOVD 24(R1), R10
+	MOVD 32(R1), R11
+	CMP $0, R6
+	BNE L2085
+
+L2086:
+	ADD R10<<3, R8, R19
+	FLDPQ 0(R19), (F0, F1)
+	FLDPQ 32(R19), (F2, F3)
+	ADD R11<<3, R8, R19
+	FLDPQ 0(R19), (F4, F5)
+	FLDPQ 32(R19), (F6, F7)
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	ADD R9<<3, R8, R19
+	FLDPQ 0(R19), (F4, F5)
+	FLDPQ 32(R19), (F6, F7)
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
+	ADD R7<<3, R8, R19
+	FSTPQ (F0, F1), 0(R19)
+	FSTPQ (F2, F3), 32(R19)
+	ADD $64, R8
+	CMP R2, R8
+	BLT L2086
+	JMP L2084
+
+L2085:
+	CMP $1, R6
+	BNE L2087
+
+L2088:
+	ADD R10<<3, R8, R19
+	FLDPQ 0(R19), (F0, F1)
+	FLDPQ 32(R19), (F2, F3)
+	ADD R11<<3, R8, R19
+	FLDPQ 0(R19), (F4, F5)
+	FLDPQ 32(R19), (F6, F7)
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	WORD $0x4e68e40a // fcmeq v10.2d, v0.2d, v8.2d
+	WORD $0x4e69e42b // fcmeq v11.2d, v1.2d, v9.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e68e448 // fcmeq v8.2d, v2.2d, v8.2d
+	WORD $0x4e69e469 // fcmeq v9.2d, v3.2d, v9.2d
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	VAND V0.B16, V10.B16, V0.B16
+	VAND V1.B16, V11.B16, V1.B16
+	VAND V2.B16, V8.B16, V2.B16
+	VAND V3.B16, V9.B16, V3.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	WORD $0x4e68e484 // fcmeq v4.2d, v4.2d, v8.2d
+	WORD $0x4e69e4a5 // fcmeq v5.2d, v5.2d, v9.2d
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e68e4c6 // fcmeq v6.2d, v6.2d, v8.2d
+	WORD $0x4e69e4e7 // fcmeq v7.2d, v7.2d, v9.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	VAND V0.B16, V4.B16, V0.B16
+	VAND V1.B16, V5.B16, V1.B16
+	VAND V2.B16, V6.B16, V2.B16
+	VAND V3.B16, V7.B16, V3.B16
+	ADD R9<<3, R8, R19
+	FLDPQ 0(R19), (F4, F5)
+	FLDPQ 32(R19), (F6, F7)
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
+	ADD R7<<3, R8, R19
+	FSTPQ (F0, F1), 0(R19)
+	FSTPQ (F2, F3), 32(R19)
+	ADD $64, R8
+	CMP R2, R8
+	BLT L2088
+	JMP L2084
+
+L2087:
+	CMP $2, R6
+	BNE L2089
+
+L2090:
+	ADD R9<<3, R8, R19
+	FLDPQ 0(R19), (F0, F1)
+	FLDPQ 32(R19), (F2, F3)
+	ADD R10<<3, R8, R19
+	FLDPQ 0(R19), (F4, F5)
+	FLDPQ 32(R19), (F6, F7)
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	ADD R7<<3, R8, R19
+	FSTPQ (F0, F1), 0(R19)
+	FSTPQ (F2, F3), 32(R19)
+	ADD $64, R8
+	CMP R2, R8
+	BLT L2090
+	JMP L2084
+
+L2089:
+	CMP $3, R6
+	BNE L2091
+
+L2092:
+	ADD R9<<3, R8, R19
+	FLDPQ 0(R19), (F0, F1)
+	FLDPQ 32(R19), (F2, F3)
+	ADD R10<<3, R8, R19
+	FLDPQ 0(R19), (F4, F5)
+	FLDPQ 32(R19), (F6, F7)
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	WORD $0x4e68e40a // fcmeq v10.2d, v0.2d, v8.2d
+	WORD $0x4e69e42b // fcmeq v11.2d, v1.2d, v9.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	WORD $0x4e68e448 // fcmeq v8.2d, v2.2d, v8.2d
+	WORD $0x4e69e469 // fcmeq v9.2d, v3.2d, v9.2d
+	WORD $0x6e205908 // mvn v8.16b, v8.16b
+	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	VAND V0.B16, V10.B16, V0.B16
+	VAND V1.B16, V11.B16, V1.B16
+	VAND V2.B16, V8.B16, V2.B16
+	VAND V3.B16, V9.B16, V3.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	WORD $0x4e68e484 // fcmeq v4.2d, v4.2d, v8.2d
+	WORD $0x4e69e4a5 // fcmeq v5.2d, v5.2d, v9.2d
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	WORD $0x4e68e4c6 // fcmeq v6.2d, v6.2d, v8.2d
+	WORD $0x4e69e4e7 // fcmeq v7.2d, v7.2d, v9.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	VAND V0.B16, V4.B16, V0.B16
+	VAND V1.B16, V5.B16, V1.B16
+	VAND V2.B16, V6.B16, V2.B16
+	VAND V3.B16, V7.B16, V3.B16
+	ADD R7<<3, R8, R19
+	FSTPQ (F0, F1), 0(R19)
+	FSTPQ (F2, F3), 32(R19)
+	ADD $64, R8
+	CMP R2, R8
+	BLT L2092
+	JMP L2084
+
+L2091:
+	CMP $4, R6
+	BNE L2093
+
+L2094:
+	ADD R9<<3, R8, R19
+	FLDPQ 0(R19), (F0, F1)
+	FLDPQ 32(R19), (F2, F3)
+	ADD R10<<3, R8, R19
+	FLDPQ 0(R19), (F4, F5)
+	FLDPQ 32(R19), (F6, F7)
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
+	ADD R7<<3, R8, R19
+	FSTPQ (F0, F1), 0(R19)
+	FSTPQ (F2, F3), 32(R19)
+	ADD $64, R8
+	CMP R2, R8
+	BLT L2094
+	JMP L2084
+
+L2093:
+	CMP $5, R6
+	BNE L2095
+
+L2096:
+	ADD R9<<3, R8, R19
+	FLDPQ 0(R19), (F0, F1)
+	FLDPQ 32(R19), (F2, F3)
+	ADD R10<<3, R8, R19
+	FLDPQ 0(R19), (F4, F5)
+	FLDPQ 32(R19), (F6, F7)
+	WORD $0x4ee4d400 // fsub v0.2d, v0.2d, v4.2d
+	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
+	WORD $0x4ee6d442 // fsub v2.2d, v2.2d, v6.2d
+	WORD $0x4ee7d463 // fsub v3.2d, v3.2d, v7.2d
+	ADD R7<<3, R8, R19
+	FSTPQ (F0, F1), 0(R19)
+	FSTPQ (F2, F3), 32(R19)
+	ADD $64, R8
+	CMP R2, R8
+	BLT L2096
+	JMP L2084
+
+L2095:
+	CMP $6, R6
+	BNE L2097
+
+L2098:
+	ADD R9<<3, R8, R19
+	FLDPQ 0(R19), (F0, F1)
+	FLDPQ 32(R19), (F2, F3)
+	ADD R10<<3, R8, R19
+	FLDPQ 0(R19), (F4, F5)
+	FLDPQ 32(R19), (F6, F7)
+	WORD $0x6e64fc00 // fdiv v0.2d, v0.2d, v4.2d
+	WORD $0x6e65fc21 // fdiv v1.2d, v1.2d, v5.2d
+	WORD $0x6e66fc42 // fdiv v2.2d, v2.2d, v6.2d
+	WORD $0x6e67fc63 // fdiv v3.2d, v3.2d, v7.2d
+	ADD R7<<3, R8, R19
+	FSTPQ (F0, F1), 0(R19)
+	FSTPQ (F2, F3), 32(R19)
+	ADD $64, R8
+	CMP R2, R8
+	BLT L2098
+	JMP L2084
+
+L2097:
+
+L2084:
+	ADD $40, R1
+	SUBS $1, R3
+	BGE L2083
+
+L2082:
+	ADD $1, R3
+	RET

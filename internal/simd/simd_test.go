@@ -232,6 +232,8 @@ func TestMisfitsPanicBeforeTheAssemblyRuns(t *testing.T) {
 		"uneven Dot":    func() { Dot(x, x[:2]) },
 		"short tile":    func() { SquaredDistances(x[:3], fits, fits, nil) },
 		"short points":  func() { AbsoluteDistances(x, fits, overruns) },
+		"short memory":  func() { new(Code).Run(x, MaxLanes) },
+		"ragged code":   func() { new(Code).Run(x, len(x)) },
 		"short output":  func() { SumDifferences(overruns, Matrix{}, x, fits, fits) },
 	} {
 		t.Run(name, func(t *testing.T) {

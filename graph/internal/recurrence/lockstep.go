@@ -21,7 +21,7 @@ func (e *ODE) inLockstep() bool {
 }
 
 func (e *ODE) newLockstep() *lockstep {
-	l := &lockstep{ODE: e, rates: e.Unguarded().NewMachine(mostLanes), jacobian: e.Jacobian.NewMachine(mostLanes)}
+	l := &lockstep{ODE: e, rates: e.NewMachine(mostLanes), jacobian: e.Jacobian.NewMachine(mostLanes)}
 	l.solver = ode.New(l, e.Parts*mostLanes, e.Block*mostLanes)
 	return l
 }

@@ -6,10 +6,12 @@ import (
 	"github.com/gradfit/gradfit/graph/internal/scalar"
 	"github.com/gradfit/gradfit/internal/ir"
 	"github.com/gradfit/gradfit/internal/parallel"
+	"github.com/gradfit/gradfit/internal/simd"
 )
 
 const (
-	fewestLanes   = 8        // below this a call for each instruction costs more than it saves
+	fewestLanes   = simd.MaxLanes
+	worthLanes    = 3        // series that repay a vector, though its other lanes are idle
 	mostLanes     = 32       // each reads its own stretch of memory, and prefetchers follow about this many
 	laneRegisters = 64 << 10 // keeps a machine in L2
 	taskWork      = 16 << 10 // instructions that repay waking a core
@@ -68,8 +70,11 @@ func (s *scan) prepare() {
 		s.affine.bind(s.inputs, s.body.First)
 		return
 	}
-	lanes := min(parallelism/tasks, mostLanes, laneRegisters/s.body.Registers())
-	if lanes < fewestLanes || !s.body.Elementwise() {
+	lanes := parallelism / tasks
+	if !s.speculating {
+		lanes += fewestLanes - worthLanes
+	}
+	if lanes = min(lanes, mostLanes, laneRegisters/s.body.Registers()) / fewestLanes * fewestLanes; lanes == 0 || !s.body.Elementwise() {
 		lanes, s.speculating = 1, false
 	}
 	for i, m := range s.machines {

@@ -17,74 +17,101 @@ type Machine struct {
 	setup, code []step
 }
 
-// step is an instruction tied to a machine's memory.
+// step is an instruction tied to a machine's memory. Across lanes, it may be a stretch of arithmetic.
 type step struct {
-	op           opcode
+	op           simd.Opcode
 	dst, a, b, c *float64 // a is nil where it is the previous result, which is still in a hardware register
 	run          func()
 }
 
-// NewMachine prepares to run p. Several lanes need an [Program.Elementwise] program.
+// NewMachine prepares to run p on one lane, or on a multiple of [simd.MaxLanes].
 func (p *Program) NewMachine(lanes int) *Machine {
 	const padding = 16 // keeps two cores' registers off one cache line
 	m := &Machine{Registers: make([]float64, len(p.registers)*lanes+padding), Lanes: lanes}
 	for r, known := range p.registers {
-		simd.Fill(m.Register(r), known.value)
-	}
-	for _, in := range p.code {
-		list := &m.setup
-		if p.registers[in.dst].varies {
-			list = &m.code
+		if known.literal {
+			simd.Fill(m.Register(r), known.value)
 		}
-		*list = append(*list, m.tie(in, *list))
 	}
+	m.setup, m.code = m.tie(p, false), m.tie(p, true)
 	return m
 }
 
 // Register returns the lanes of register r.
 func (m *Machine) Register(r int) []float64 { return m.Registers[r*m.Lanes:][:m.Lanes] }
 
-var routines = map[opcode]*ir.Function{add: ir.Add, sub: ir.Sub, mul: ir.Mul, div: ir.Div, chain: ir.Chain}
-
-func (m *Machine) tie(in instruction, before []step) step {
-	dst, a, b, c := m.Register(in.dst), m.Register(in.a), m.Register(in.b), m.Register(in.c)
-	switch {
-	case in.op == kernel:
-		return step{op: kernel, run: m.kernel(in)}
-	case in.op == function:
-		return step{op: function, run: func() { in.fn.Eval(dst, a, b, c) }}
-	case m.Lanes == 1:
-		s := step{op: in.op, dst: &dst[0], a: &a[0], b: &b[0], c: &c[0]}
-		if len(before) > 0 {
-			last := before[len(before)-1].dst
-			if s.b == last && (in.op == add || in.op == mul || in.op == chain) {
-				s.a, s.b = s.b, s.a
+// tie returns the steps for the instructions whose results vary, or for the others.
+func (m *Machine) tie(p *Program, varying bool) (steps []step) {
+	var stretch *simd.Code
+	for _, in := range p.code {
+		dst, a, b, c := m.Register(in.dst), m.Register(in.a), m.Register(in.b), m.Register(in.c)
+		switch {
+		case p.registers[in.dst].varies != varying:
+		case in.op == kernel:
+			steps, stretch = append(steps, step{op: kernel, run: m.kernel(in)}), nil
+		case in.op == function:
+			fn := in.fn
+			steps, stretch = append(steps, step{op: function, run: func() { fn.Eval(dst, a, b, c) }}), nil
+		case m.Lanes == 1:
+			steps = append(steps, step{op: in.op, dst: &dst[0], a: &a[0], b: &b[0], c: &c[0]}.after(steps))
+		default:
+			if stretch == nil {
+				code := new(simd.Code)
+				steps, stretch = append(steps, step{op: function, run: func() { code.Run(m.Registers, m.Lanes) }}), code
 			}
-			if s.a == last {
-				s.a = nil
-			}
+			stretch.Append(simd.Instruction{Op: in.op, Dst: in.dst * m.Lanes, A: in.a * m.Lanes, B: in.b * m.Lanes, C: in.c * m.Lanes})
 		}
-		return s
-	case in.op == addMul:
-		return step{op: function, run: func() { simd.MulAdd(dst, b, c, a) }}
-	case in.op == addChain:
-		return step{op: function, run: func() { simd.Chain(dst, b, c); simd.Add(dst, a, dst) }}
 	}
-	routine := routines[in.op].Binary
-	return step{op: function, run: func() { routine(dst, a, b) }}
+	return steps
+}
+
+// after lets s take the previous result from its hardware register.
+func (s step) after(before []step) step {
+	if len(before) > 0 {
+		last := before[len(before)-1].dst
+		if s.b == last && (s.op == add || s.op == mul || s.op == chain) {
+			s.a, s.b = s.b, s.a
+		}
+		if s.a == last {
+			s.a = nil
+		}
+	}
+	return s
 }
 
 func (m *Machine) kernel(in instruction) func() {
 	n := in.call.node
-	shapes, sizes := operands(n)
-	run, out, args := n.Op.Kernel(shapes, sizes), n.Shape.View(m.Registers[in.dst:]), make([]ir.Matrix, len(shapes))
-	for i, shape := range shapes {
-		args[i] = shape.View(m.Registers[in.call.starts[i]:])
+	view := func(shape ir.Shape, first int) ir.Matrix {
+		if m.Lanes == 1 {
+			return shape.View(m.Registers[first:])
+		}
+		return shape.View(make([]float64, shape.Size()))
 	}
-	return func() {
+	shapes, sizes := operands(n)
+	run, out, args := n.Op.Kernel(shapes, sizes), view(n.Shape, in.dst), make([]ir.Matrix, len(shapes))
+	for i, shape := range shapes {
+		args[i] = view(shape, in.call.starts[i])
+	}
+	once := func() {
 		clear(out.Data)
 		if err := run(out, args); err != nil && m.Err == nil {
 			m.Err = fmt.Errorf("%s: %w", n.Name(), err)
+		}
+	}
+	if m.Lanes == 1 {
+		return once
+	}
+	return func() {
+		for lane := range m.Lanes {
+			for i, arg := range args {
+				for k := range arg.Data {
+					arg.Data[k] = m.Register(in.call.starts[i] + k)[lane]
+				}
+			}
+			once()
+			for k, value := range out.Data {
+				m.Register(in.dst + k)[lane] = value
+			}
 		}
 	}
 }

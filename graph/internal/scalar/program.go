@@ -7,24 +7,19 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/internal/ir"
+	"github.com/gradfit/gradfit/internal/simd"
 )
 
-type opcode uint8
-
 const (
-	add      opcode = iota // a + b
-	sub                    // a - b
-	mul                    // a × b
-	div                    // a / b
-	chain                  // a × b, where zero times anything is zero
-	addMul                 // a + b × c
-	addChain               // the same with chain's product
-	function               // fn(a, b, c)
-	kernel                 // an op on blocks of registers
+	add, sub, mul, div      = simd.OpAdd, simd.OpSub, simd.OpMul, simd.OpDiv
+	chain, addMul, addChain = simd.OpChain, simd.OpAddMul, simd.OpAddChain
+
+	function = div + 1 // fn(a, b, c)
+	kernel   = div + 2 // an op on blocks of registers
 )
 
 type instruction struct {
-	op           opcode
+	op           simd.Opcode
 	dst, a, b, c int
 	fn           *ir.Function
 	call         *call
@@ -78,24 +73,9 @@ func (p *Program) Work() int { return len(p.code) }
 // Registers is the number of registers.
 func (p *Program) Registers() int { return len(p.registers) }
 
-// Elementwise reports whether the program can run on several lanes at once.
+// Elementwise reports whether the program calls no op's kernel, which takes the lanes one at a time.
 func (p *Program) Elementwise() bool {
 	return !slices.ContainsFunc(p.code, func(in instruction) bool { return in.op == kernel })
-}
-
-// Unguarded is p with plain products in the chain rule. It is quicker, and gives the same result or NaN.
-func (p *Program) Unguarded() *Program {
-	plain := *p
-	plain.code = slices.Clone(p.code)
-	for i, in := range plain.code {
-		switch in.op {
-		case chain:
-			plain.code[i].op = mul
-		case addChain:
-			plain.code[i].op = addMul
-		}
-	}
-	return &plain
 }
 
 type builder struct {
@@ -138,7 +118,7 @@ func (b *builder) emit(in instruction) int {
 	return r
 }
 
-var opcodes = map[*ir.Function]opcode{ir.Sub: sub, ir.Mul: mul, ir.Div: div, ir.Chain: chain}
+var opcodes = map[*ir.Function]simd.Opcode{ir.Sub: sub, ir.Mul: mul, ir.Div: div, ir.Chain: chain}
 
 // apply returns the register of an elementwise function of some registers.
 func (b *builder) apply(fn *ir.Function, args ...int) int {
@@ -172,7 +152,7 @@ func (b *builder) apply(fn *ir.Function, args ...int) int {
 func (b *builder) add(x, y int) int {
 	for _, pair := range [][2]int{{x, y}, {y, x}} {
 		if term := b.registers[pair[1]]; term.varies && term.made != nil && (term.made.op == mul || term.made.op == chain) {
-			fused := map[opcode]opcode{mul: addMul, chain: addChain}[term.made.op]
+			fused := map[simd.Opcode]simd.Opcode{mul: addMul, chain: addChain}[term.made.op]
 			return b.emit(instruction{op: fused, a: pair[0], b: term.made.a, c: term.made.b})
 		}
 	}

@@ -50,7 +50,7 @@ type routine struct {
 }
 
 func main() {
-	routines := slices.Concat(elementwiseRoutines, pairRoutines, matrixRoutines, rowRoutines, subsetRoutines)
+	routines := slices.Concat(elementwiseRoutines, pairRoutines, matrixRoutines, rowRoutines, subsetRoutines, interpretRoutines)
 	var others []string
 	for _, arch := range architectures {
 		constraint := arch.Name + " && !purego"
