@@ -10,7 +10,7 @@ import (
 
 const (
 	// The tests of the noise are strict, so that a sound model nearly always keeps its profiles.
-	noiseTestLevel = 0.01
+	noiseTestLevel = 0.001
 	// With a true error this many times the nominal one, a 95% interval covers 90%.
 	harmfulRatio = 1.2
 )
