@@ -74,19 +74,17 @@ func GaussNewton(terms, weights, params []graph.Expr) Linear {
 // A Function is an expression of some parameters, whose errors it finds by the delta method. It may
 // be used side by side. Its methods take the data and the values of the parameters as assignments.
 type Function struct {
-	weight                  graph.Expr // An input with a number for each entry.
-	forward, reverse, outer Linear
+	forward, reverse Linear
 }
 
 // NewFunction prepares e, and compiles nothing until it is needed.
 func NewFunction(e graph.Expr, params []graph.Expr) *Function {
 	e = e.Flatten()
-	f := &Function{weight: graph.Vector(make([]float64, e.Shape().Size()))}
+	f := &Function{}
 	f.forward = newLinear(params, 1, func(tangents []graph.Expr) []graph.Expr {
 		return []graph.Expr{graph.Pushforward(e, params, tangents)}
 	})
 	f.reverse = newLinear([]graph.Expr{e}, len(params), func(seed []graph.Expr) []graph.Expr { return graph.Pullback(e, seed[0], params...) })
-	f.outer = GaussNewton([]graph.Expr{e}, []graph.Expr{f.weight}, params)
 	return f
 }
 
@@ -234,14 +232,21 @@ func (f *Function) Smooth(n *Normal, entries int, with []graph.Assignment) (Prod
 // Sandwich turns the covariance C into C·(prior·C⁻¹ + Σ weight_i·∇f_i·∇f_iᵀ)·C, as Huber and White do.
 // Of a Normal with blocks it changes only the part that the levels share.
 func (f *Function) Sandwich(n *Normal, prior float64, weights []float64, with []graph.Assignment) error {
-	times, err := f.outer.Bind(append(slices.Clip(with), f.weight.To(graph.Vector(weights))))
+	forward, err := f.forward.Bind(with)
 	if err != nil || len(n.Factor) == 0 {
+		return err
+	}
+	reverse, err := f.pullback(len(weights), with)
+	if err != nil {
 		return err
 	}
 	meat, columns := mat.NewSymDense(len(n.Factor), nil), make([][]float64, len(n.Factor))
 	for j, column := range n.Factor {
 		columns[j] = floats.MulTo(make([]float64, len(column)), column, n.Units)
-		image, err := times(columns[j])
+		image, err := forward(columns[j])
+		if err == nil {
+			image, err = reverse(floats.MulTo(image, image, weights))
+		}
 		if err != nil {
 			return err
 		}

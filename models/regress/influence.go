@@ -133,7 +133,10 @@ func (f *fitting) influences(at []graph.Assignment, used float64, spread []float
 	}
 	rows = influences{curvature: make([]float64, len(f.y)), variance: make([]float64, len(f.y))}
 	n, counts, expected := f.observations(), f.counts(), make([]float64, len(f.y))
-	noise := f.standardNoise(used, spread)
+	var noise sample
+	if f.family.Kind == family.Robust {
+		noise = f.standardNoise(used, spread)
+	}
 	inflation := 1.0
 	if f.family.Kinked {
 		f.quantileInfluences(rows, expected, noise, spread)
@@ -205,9 +208,12 @@ func (f *fitting) smoothInfluences(rows influences, expected []float64, noise sa
 		return err
 	}
 	// An expectation is taken as the sum over evenly spaced quantiles of the noise.
-	var typical [16]float64
-	for k := 0; k < len(typical) && f.family.Kind == family.Robust; k++ {
-		typical[k] = noise.quantile((float64(k) + 0.5) / float64(len(typical)))
+	typical := []float64{0} // The curvature of least squares is the same everywhere.
+	if f.family.Kind == family.Robust {
+		typical = make([]float64, 16)
+		for k := range typical {
+			typical[k] = noise.quantile((float64(k) + 0.5) / float64(len(typical)))
+		}
 	}
 	for i, r := range f.residuals {
 		scales := arguments[2*(i/f.table.Rows)].Data

@@ -28,7 +28,8 @@ func (o *Objective) Binding(program Program, outputs func() []graph.Expr) (_ *gr
 	return o.bindings[program], err
 }
 
-// A spare is a binding that a finished fit has left. Another on the same data can take over its buffers and hoisted work.
+// A spare is a binding that a finished fit has left. Another on data of the same shapes can take over
+// its plan and buffers, and on the same data its hoisted work too.
 type spare struct {
 	binding *graph.Binding
 	data    []graph.Assignment
@@ -43,10 +44,18 @@ func (o *Objective) data() []graph.Assignment {
 
 func (o *Objective) reuse(program Program) bool {
 	s, ok := o.Problem.spares[program].Get().(*spare)
-	if ok = ok && !o.Resized() && slices.Equal(s.data, o.data()); ok {
-		o.bindings[program] = s.binding
+	if !ok || o.Resized() {
+		return false
 	}
-	return ok
+	if data := o.data(); !slices.Equal(s.data, data) && (!slices.EqualFunc(s.data, data, alike) || s.binding.Set(data...) != nil) {
+		return false
+	}
+	o.bindings[program] = s.binding
+	return true
+}
+
+func alike(a, b graph.Assignment) bool {
+	return a.Target == b.Target && slices.Equal(a.Value.Shape(), b.Value.Shape())
 }
 
 // Release offers o's bindings to later fits of the problem. It binds anew if it is used again.
