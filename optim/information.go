@@ -33,6 +33,7 @@ func (r *Result) Uncertainty(theory Theory, assumptions ...Assumption) (*Uncerta
 	if err != nil {
 		return nil, err
 	}
+	defer bound.Release()
 	if len(r.X) == 0 {
 		return nil, errors.New("optim: standard errors need a free parameter")
 	}
