@@ -20,7 +20,9 @@ func (LBFGS) String() string { return "lbfgs" }
 
 // Start implements [Method].
 func (m LBFGS) Start(o *Objective, _ *Point) (Stepper, error) {
-	return lbfgsStepper{o, lbfgs.New(m.Memory)}, errors.Join(notNegative("LBFGS.Memory", m.Memory), o.needAllRows(m))
+	state := lbfgs.New(m.Memory)
+	_, state.Rough = o.opts.Method.(racer)
+	return lbfgsStepper{o, state}, errors.Join(notNegative("LBFGS.Memory", m.Memory), o.needAllRows(m))
 }
 
 type lbfgsStepper struct {

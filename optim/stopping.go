@@ -10,9 +10,18 @@ import (
 	"github.com/gradfit/gradfit/optim/internal/objective"
 )
 
+// A racer is LBFGS as a model's own search wraps it, to rank a start. It says for itself when its race is over, given
+// the steps so far and the parameters' values, and its end is not tested for a minimum.
+type racer interface {
+	IsOver(history []Record, values []float64) bool
+}
+
 // earlyEnd applies the tests that are the same for every method.
 func (r *run) earlyEnd() outcome {
 	opts := r.o.opts
+	if m, ok := opts.Method.(racer); ok && m.IsOver(r.History, r.o.inner.ValuesAt(r.At.X)) {
+		return outcome{Completed, "the descent went far enough to rank its start"}
+	}
 	if patience := cmp.Or(opts.Patience, defaultPatience); r.Waited >= patience {
 		return outcome{Completed, fmt.Sprintf("the held-out loss has not improved in %d passes over the data", patience)}
 	}

@@ -24,8 +24,9 @@ type Scored[P any] struct {
 type Space[P any] interface {
 	// Screen gives the loss at each point. It may first improve the points in place, where that has a closed form.
 	Screen(ctx context.Context, points []P) ([]float64, error)
-	// Polish descends far enough to rank the minimum. Calls that overlap have different workers, below [parallel.Workers].
-	Polish(ctx context.Context, worker int, from Scored[P]) (Scored[P], error)
+	// Polish descends far enough to rank the minimum among those known, which come lowest first. Calls that overlap
+	// have different workers, below [parallel.Workers].
+	Polish(ctx context.Context, worker int, from Scored[P], known []Scored[P]) (Scored[P], error)
 	// Neighbours proposes groups of starts, given the best minimum so far. Starts compete only within their
 	// group, so that every kind of change gets polished. Rounds count from 1.
 	Neighbours(best Scored[P], round int) ([][]P, error)
@@ -40,6 +41,7 @@ type Plan struct {
 	// its top. The best starts tend to share a basin. Zero polishes just the best.
 	Depth    float64
 	Rounds   int // The most rounds of neighbours.
+	Leaders  int // So many of the best starts are polished first, to give the others minima to race against.
 	Patience int // How many rounds in a row may find nothing better. Zero means 1.
 }
 
@@ -53,7 +55,12 @@ func Run[P any](ctx context.Context, space Space[P], plan Plan, starts ...[]P) (
 		if err != nil && ctx.Err() == nil {
 			return nil, err
 		}
-		found, err := polish(ctx, space, chosen)
+		var found []Scored[P]
+		if round == 0 && plan.Leaders > 0 {
+			found, err = race(ctx, space, chosen, plan.Leaders)
+		} else {
+			found, err = polish(ctx, space, chosen, minima)
+		}
 		if len(minima)+len(found) == 0 {
 			if ctx.Err() != nil {
 				return Distinct(chosen, space.Resolution), nil
@@ -98,11 +105,21 @@ func screen[P any](ctx context.Context, space Space[P], groups [][]P, count int,
 	return chosen, nil
 }
 
-func polish[P any](ctx context.Context, space Space[P], starts []Scored[P]) ([]Scored[P], error) {
+// race polishes the best few starts, and then the others against what those found.
+func race[P any](ctx context.Context, space Space[P], starts []Scored[P], leaders int) ([]Scored[P], error) {
+	slices.SortStableFunc(starts, byLoss)
+	leaders = min(leaders, len(starts))
+	found, err := polish(ctx, space, starts[:leaders], nil)
+	found = Distinct(found, space.Resolution)
+	more, later := polish(ctx, space, starts[leaders:], found)
+	return append(found, more...), cmp.Or(err, later)
+}
+
+func polish[P any](ctx context.Context, space Space[P], starts, known []Scored[P]) ([]Scored[P], error) {
 	found, errs := make([]Scored[P], len(starts)), make([]error, len(starts))
 	parallel.Run(parallel.Workers(), len(starts), func(worker, i int) {
 		if errs[i] = ctx.Err(); errs[i] == nil {
-			found[i], errs[i] = space.Polish(ctx, worker, starts[i])
+			found[i], errs[i] = space.Polish(ctx, worker, starts[i], known)
 		}
 		if errs[i] != nil {
 			found[i].Loss = math.NaN()
@@ -111,12 +128,14 @@ func polish[P any](ctx context.Context, space Space[P], starts []Scored[P]) ([]S
 	return slices.DeleteFunc(found, useless), cmp.Or(errs...)
 }
 
+func byLoss[P any](a, b Scored[P]) int { return cmp.Compare(a.Loss, b.Loss) }
+
 func useless[P any](s Scored[P]) bool { return !vec.Finite(s.Loss) }
 
 // Distinct sorts points by their loss in place, and drops those that are of no use or that repeat a lower one.
 func Distinct[P any](points []Scored[P], resolution func(loss float64) float64) []Scored[P] {
 	points = slices.DeleteFunc(points, useless)
-	slices.SortStableFunc(points, func(a, b Scored[P]) int { return cmp.Compare(a.Loss, b.Loss) })
+	slices.SortStableFunc(points, byLoss)
 	kept := points[:0]
 	for _, p := range points {
 		if last := len(kept) - 1; last < 0 || p.Loss-kept[last].Loss > resolution(kept[last].Loss) {

@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 	"math"
+	"sync"
 	"testing"
 )
 
 // wells has a minimum at each whole number, and the lowest at 7.
 type wells struct {
-	polished func()
+	polished func(from Scored[float64], known []Scored[float64])
 	err      error
 }
 
@@ -22,9 +23,9 @@ func (wells) Screen(_ context.Context, points []float64) (losses []float64, _ er
 	return losses, nil
 }
 
-func (w wells) Polish(_ context.Context, _ int, from Scored[float64]) (Scored[float64], error) {
+func (w wells) Polish(_ context.Context, _ int, from Scored[float64], known []Scored[float64]) (Scored[float64], error) {
 	if w.polished != nil {
-		w.polished()
+		w.polished(from, known)
 	}
 	x := math.Round(from.Point)
 	return Scored[float64]{x, depth(x)}, w.err
@@ -47,9 +48,22 @@ func TestNeighboursLeadToTheLowestMinimum(t *testing.T) {
 
 func TestCancellingKeepsWhatWasFound(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	minima, err := Run(ctx, wells{polished: cancel}, plan, []float64{1.3})
+	minima, err := Run(ctx, wells{polished: func(Scored[float64], []Scored[float64]) { cancel() }}, plan, []float64{1.3})
 	if err != nil || len(minima) != 1 || minima[0].Point != 1 {
 		t.Errorf("found %v, %v", minima, err)
+	}
+}
+
+func TestTheOtherStartsRaceAgainstTheLeaders(t *testing.T) {
+	var rivals sync.Map
+	space := wells{polished: func(from Scored[float64], known []Scored[float64]) { rivals.Store(from.Point, len(known)) }}
+	if _, err := Run(t.Context(), space, Plan{Polished: 1, Leaders: 2}, []float64{1}, []float64{6}, []float64{4}); err != nil {
+		t.Fatal(err)
+	}
+	for start, want := range map[float64]int{6: 0, 4: 0, 1: 2} {
+		if got, _ := rivals.Load(start); got != want {
+			t.Errorf("the polish from %g knew %v minima, want %d", start, got, want)
+		}
 	}
 }
 

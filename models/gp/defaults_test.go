@@ -52,6 +52,29 @@ func TestTheSearchFindsFineDetail(t *testing.T) {
 	}
 }
 
+func TestTheSearchFindsALongCycleBehindAStrongShortOne(t *testing.T) {
+	x, y := simulate(1, 120, 1, 0.1, func(x []float64) float64 {
+		return 3*math.Sin(100*x[0]) + 2*math.Sin(200*x[0]) + 0.7*math.Sin(21*x[0])
+	})
+	post := fit(t, gp.Model{Kernel: kernel.Sum(kernel.Periodic{}, kernel.Periodic{}), PlugIn: true}, x, y)
+	near(t, "the periods", []float64{post.Fit.X[2], post.Fit.X[5]}, 0.005, 2*math.Pi/21, 2*math.Pi/100)
+}
+
+func TestTheSearchReportsItsBestPointAsItGoes(t *testing.T) {
+	x, y := simulate(1, 60, 1, 0.1, wave)
+	var last optim.Progress
+	post := must(gp.Model{}.Fit(t.Context(), x, y, optim.Options{Callback: func(p optim.Progress) {
+		if p.Screened == 0 {
+			return
+		}
+		if last.Screened > 0 && (p.Loss > last.Loss || p.Screened < last.Screened || p.Evaluations < last.Evaluations) {
+			t.Errorf("%+v came after %+v", p, last)
+		}
+		last = p
+	}}))(t)
+	near(t, "the search's last loss", []float64{last.Loss}, 0.05, post.Fit.Loss)
+}
+
 func TestTheSearchSwitchesOnAWeakInput(t *testing.T) {
 	x, y := simulate(2, 120, 12, 0, func(x []float64) float64 { return math.Sin(3*x[0])*x[1] + 5*x[2] + 0.02*math.Sin(4*x[3])*x[1] })
 	if lengths := fit(t, gp.Model{Kernel: kernel.RBF{}, PlugIn: true}, x, y).Fit.X[1:13]; lengths[3] > slices.Min(lengths[4:])/10 {

@@ -15,7 +15,7 @@ import (
 // Gains in the likelihood, in nats.
 const (
 	distinctGain = 0.05 // Tells two optima apart.
-	roughGain    = 1e-3 // Ends a polish, which only has to rank its start.
+	roughGain    = 1e-3 // Is too little to matter to any prediction.
 	finalGain    = 1e-9 // Ends the fit to a few rows. Rounding grows with the rows, and so must this.
 	iteratedGain = 1e-7 // The same, for a loss that is itself found by iteration.
 )

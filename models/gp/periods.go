@@ -16,8 +16,8 @@ import (
 // findPeriods offers the periods that the periodogram suggests. The likelihood has a narrow peak at a period, which
 // random starts would miss. A trend is first taken out, a flexible one and then a stiff one.
 func (c *columnScale) findPeriods(residuals []float64) span {
-	const flexible, stiff, rowsPerDegree = 16, 2, 8 // The trends' degrees.
-	const peaksAfterFlexible, peaksAfterStiff = 5, 2
+	const flexible, stiff, rowsPerDegree = 16, 2, 8  // The trends' degrees.
+	const peaksAfterFlexible, peaksAfterStiff = 5, 4 // A short cycle and its harmonics may fill the first few.
 	var periods []float64
 	add := func(period float64) {
 		if !slices.ContainsFunc(periods, func(known float64) bool { return math.Abs(1/known-1/period)*c.width < 1.0/padding }) {

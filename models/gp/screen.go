@@ -5,7 +5,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"sync/atomic"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/parallel"
@@ -18,11 +17,11 @@ type screener struct {
 	params   []graph.Param
 	program  *graph.Program   // Gives the loss, and the quadratic form in it.
 	bindings []*graph.Binding // For each worker.
-	runs     atomic.Int64
+	tally    *tally
 }
 
-func newScreener(t task, loss, misfit graph.Expr) (s *screener, err error) {
-	s = &screener{task: t, params: freeOf(loss), bindings: make([]*graph.Binding, parallel.Workers())}
+func newScreener(t task, loss, misfit graph.Expr, work *tally) (s *screener, err error) {
+	s = &screener{task: t, params: freeOf(loss), bindings: make([]*graph.Binding, parallel.Workers()), tally: work}
 	s.program, err = graph.Compile(exprsOf(s.params), loss, misfit)
 	return s, err
 }
@@ -59,6 +58,7 @@ func (s *screener) amplify(worker int, p *point) (before, after float64, err err
 			return 0, 0, err
 		}
 	}
+	s.tally.addStart()
 	before, misfit := s.evaluate(worker, *p)
 	if !(misfit > 0) || !vec.Finite(before) {
 		return before, before, nil
@@ -84,8 +84,9 @@ func (s *screener) evaluate(worker int, p point) (loss, misfit float64) {
 		}
 		rest = rest[len(param.Start.Data):]
 	}
-	if s.runs.Add(1); binding.Run(x) != nil || !vec.Finite(binding.Output(0).Scalar()) {
-		return math.Inf(1), math.NaN()
+	if loss, misfit = math.Inf(1), math.NaN(); binding.Run(x) == nil && vec.Finite(binding.Output(0).Scalar()) {
+		loss, misfit = binding.Output(0).Scalar(), binding.Output(1).Scalar()
 	}
-	return binding.Output(0).Scalar(), binding.Output(1).Scalar()
+	s.tally.add(1, loss, x)
+	return loss, misfit
 }

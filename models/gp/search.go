@@ -2,9 +2,7 @@ package gp
 
 import (
 	"cmp"
-	"context"
 	"slices"
-	"sync"
 
 	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/internal/multistart"
@@ -29,7 +27,7 @@ func (f *fitter) search(t task) error {
 	}
 	loss, misfit := small.lossAndMisfit()
 	s := &space{fitter: f, objective: objective{small, loss, optim.NewProblem(loss)}}
-	if s.screener, err = newScreener(small, loss, misfit); err != nil {
+	if s.screener, err = newScreener(small, loss, misfit, &tally{callback: f.opts.Callback}); err != nil {
 		return err
 	}
 	if small.rows.count() == t.rows.count() {
@@ -41,10 +39,10 @@ func (f *fitter) search(t task) error {
 		return err
 	}
 	f.starts = nil
-	for _, optimum := range optima[:min(len(optima), mostKept)] {
-		f.starts = append(f.starts, s.startAt(point{t.unknowns.longestFirst(optimum.Point.guess, t.forms), optimum.Point.fit}))
+	for _, o := range optima[:min(len(optima), mostKept)] {
+		f.starts = append(f.starts, s.startAt(point{t.unknowns.longestFirst(o.Point.guess, t.forms), o.Point.fit}))
 	}
-	work := &optim.Result{Evaluations: int(s.runs.Load())}
+	work := &optim.Result{Evaluations: s.tally.evaluations}
 	if f.stages = append(f.stages, work); f.searched != nil && optima[0].Point.fit != nil { // The history goes on from its polish.
 		f.stages = append(f.stages, optima[0].Point.fit)
 		work.Evaluations -= f.last().Evaluations
@@ -54,9 +52,9 @@ func (f *fitter) search(t task) error {
 
 // plan sizes the search, and gives its groups of starts.
 func (s *space) plan() (plan multistart.Plan, groups [][]point) {
-	const mostRounds = 6
+	const mostRounds, leaders = 6, 2
 	us, terms := s.task.unknowns, len(s.task.forms)
-	plan = multistart.Plan{Polished: polishedStarts*terms + s.opts.Restarts, PolishedNeighbours: 1, Rounds: mostRounds, Patience: min(terms, 2)}
+	plan = multistart.Plan{Polished: polishedStarts*terms + s.opts.Restarts, PolishedNeighbours: 1, Rounds: mostRounds, Leaders: leaders, Patience: min(terms, 2)}
 	var starts []point
 	for _, g := range us.hypercube(screenedStarts*plan.Polished/polishedStarts, s.random) {
 		starts = append(starts, point{guess: g})
@@ -100,7 +98,6 @@ type space struct {
 	*screener
 	objective objective
 	tried     *optim.Result // The last optimum whose neighbours were proposed.
-	turn      sync.Mutex    // Calls of the caller's callback must not overlap.
 }
 
 func (s *space) startAt(p point) start {
@@ -111,29 +108,7 @@ func (s *space) startAt(p point) start {
 	return append(at, s.task.unknowns.assign(p.guess)...)
 }
 
-func (s *space) Polish(ctx context.Context, _ int, from multistart.Scored[point]) (multistart.Scored[point], error) {
-	const mostSteps = 200
-	if !s.isQuasiNewton() {
-		return from, nil
-	}
-	opts := s.rough(mostSteps)
-	if opts.Tolerance = s.task.share(roughGain); opts.Callback != nil {
-		opts.Callback = func(p optim.Progress) {
-			s.turn.Lock()
-			defer s.turn.Unlock()
-			s.opts.Callback(p)
-		}
-	}
-	fit, err := s.objective.problem.Fit(ctx, opts, s.startAt(from.Point)...)
-	if err != nil {
-		return from, err
-	}
-	s.runs.Add(int64(fit.Evaluations))
-	g, err := s.task.unknowns.fitted(fit)
-	return multistart.Scored[point]{Point: point{g, fit}, Loss: fit.Loss}, err
-}
-
-func (s *space) Neighbours(best multistart.Scored[point], _ int) (groups [][]point, _ error) {
+func (s *space) Neighbours(best optimum, _ int) (groups [][]point, _ error) {
 	haveFailed := s.tried != nil && best.Loss > s.tried.Loss-distinctGain
 	s.tried = best.Point.fit
 	for _, guesses := range s.task.unknowns.neighbours(best.Point.guess, haveFailed, len(s.task.forms), s.random) {

@@ -22,6 +22,7 @@ type State struct {
 	Smoothing *smoothing // nil unless kinks are being smoothed
 	Smoothed  bool       // it has been tried
 	Orthant   orthant    // nil unless the kinks are all at zeros of the parameters
+	Rough     bool       // it ends where its steps do, with no test for a minimum
 	End       objective.Verdict
 }
 
@@ -73,11 +74,15 @@ func (s *State) descend(o *objective.Objective, at *objective.Point) (moved bool
 		s.Smoothing = nil
 	}
 	q, tolerance := &s.Descent, o.Tolerance
-	slow := q.slow()
+	slow := q.slow() && !s.Rough
 	if !slow {
 		if moved, err = q.step(o, at, max(tolerance, objective.Epsilon)*math.Abs(at.Loss)); moved || err != nil {
 			return moved, err
 		}
+	}
+	if s.Rough {
+		s.End = objective.Verdict{Reason: "no step is left that gains much; the point is not known to be a minimum"}
+		return false, nil
 	}
 	steepness := o.Steepness(at)
 	if !slow && tolerance > 0 && steepness <= math.Sqrt(tolerance)*math.Abs(at.Loss) {

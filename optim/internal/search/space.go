@@ -145,7 +145,7 @@ func (s *space) realise(w *worker, p point) {
 	}
 }
 
-func (s *space) Polish(ctx context.Context, worker int, from scored) (scored, error) {
+func (s *space) Polish(ctx context.Context, worker int, from scored, _ []scored) (scored, error) {
 	w, x := s.workers[worker], slices.Clone(from.Point.x)
 	if s.bySquares {
 		loss := w.projector.descend(ctx, x, from.Loss)
