@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -23,8 +24,9 @@ type Estimate struct {
 }
 
 // Estimates gives the free parameters with intervals of a level such as 0.95, from the curvature of the likelihood.
-// For a positive one the interval is symmetric in the logarithm. If p is [Posterior.Averaged], the rows are too few to
-// trust that alone, and it is widened to hold the posterior's. It costs a step of the fit for each entry.
+// For a positive one the interval is found in the logarithm, and is widened on a side where the likelihood falls more slowly
+// than the curvature implies. If p is [Posterior.Averaged], the rows are too few to trust the likelihood alone, and it is
+// widened to hold the posterior's. The noise's is widened if its tails are heavier than normal. It costs about two steps of the fit for each entry.
 func (p *Posterior) Estimates(level float64) (estimates []Estimate, err error) {
 	const mostEntries = 200 // More are the weights of a network, whose errors mean nothing.
 	z, err := normalQuantile(level)
@@ -35,35 +37,91 @@ func (p *Posterior) Estimates(level float64) (estimates []Estimate, err error) {
 		return nil, errors.New("gp: standard errors need the fit's own posterior, not one that was loaded")
 	}
 	coordinates := p.objective.task.coordinates(p.Fit)
-	deviations := slices.Repeat([]float64{math.NaN()}, len(coordinates))
+	ridges := make([][]float64, len(coordinates))
 	if p.Fit.Status == optim.Converged && len(coordinates) <= mostEntries {
-		if err := p.findDeviations(coordinates, deviations); err != nil {
+		if err := p.findRidges(coordinates, ridges); err != nil {
 			return nil, err
 		}
 	}
-	var drawn *draws
-	if p.draws != nil {
-		if drawn, err = p.draws(); err != nil {
-			return nil, err
-		}
-	}
+	loss := sync.OnceValues(func() (*graph.Binding, error) { return bindAt(p.Fit, p.objective.loss) })
 	i := 0
 	for _, param := range p.Fit.Params {
 		e := Estimate{Param: param}
 		for range param.Start.Data {
-			c, value, sd := coordinates[i], p.Fit.X[i], deviations[i]
-			e.Value, e.StdError = append(e.Value, value), append(e.StdError, sd*c.slope(value))
-			down, up := -z*sd, z*sd
-			if drawn != nil {
-				mean, sd := drawn.moments(i, c, value)
-				down, up = min(down, mean-z*sd), max(up, mean+z*sd)
+			c, value, sd, down, up := coordinates[i], p.Fit.X[i], math.NaN(), math.NaN(), math.NaN()
+			if ridge := ridges[i]; ridge != nil {
+				sd = ridge[i]
+				if down, up, err = p.interval(i, coordinates, ridge, z, loss); err != nil {
+					return nil, err
+				}
 			}
+			e.Value, e.StdError = append(e.Value, value), append(e.StdError, sd*c.slope(value))
 			e.Lower, e.Upper = append(e.Lower, max(c.moved(value, down), c.Lower)), append(e.Upper, min(c.moved(value, up), c.Upper))
 			i++
 		}
 		estimates = append(estimates, e)
 	}
 	return estimates, nil
+}
+
+// interval gives the steps in coordinate i from the estimate to each end.
+func (p *Posterior) interval(i int, coordinates []coordinate, ridge []float64, z float64, loss func() (*graph.Binding, error)) (down, up float64, err error) {
+	const narrowPeak = 0.05 // Over so small a deviation in the logarithm, the likelihood is as good as normal.
+	c, sd := coordinates[i], ridge[i]
+	if c.of != nil && c.of.isNoise() {
+		tails, err := p.tailFactor()
+		if z *= tails; err != nil {
+			return 0, 0, err
+		}
+	}
+	switch {
+	case p.draws != nil:
+		drawn, err := p.draws()
+		if err != nil {
+			return 0, 0, err
+		}
+		mean, spread := drawn.moments(i, c, p.Fit.X[i])
+		return min(-z*sd, mean-z*spread), max(z*sd, mean+z*spread), nil
+	case c.Positive && sd > narrowPeak:
+		binding, err := loss()
+		if err != nil {
+			return 0, 0, err
+		}
+		return sd * p.reach(binding, coordinates, ridge, -z), sd * p.reach(binding, coordinates, ridge, z), nil
+	}
+	return -z * sd, z * sd, nil
+}
+
+// tailFactor is how much more a variance's estimate varies than it would under normal noise, by the kurtosis of
+// the leave-one-out errors.
+func (p *Posterior) tailFactor() (float64, error) {
+	const mostRows = 200_000 // Beyond this the errors would take a large share of the run.
+	if p.Likelihood != Gaussian || p.rows.count() > mostRows {
+		return 1, nil
+	}
+	misses, err := p.misses()
+	second, fourth := 0.0, 0.0
+	for _, size := range misses.sizes {
+		second, fourth = second+size*size, fourth+size*size*size*size
+	}
+	if kurtosis := float64(len(misses.sizes)) * fourth / (second * second); kurtosis > 3 {
+		return math.Sqrt((kurtosis - 1) / 2), err
+	}
+	return 1, err
+}
+
+// reach is how many deviations along a ridge it takes for the loss to rise as it would over z of them, were it
+// quadratic. A straight ridge leaves the true one, so this is never taken to be less than z.
+func (p *Posterior) reach(loss *graph.Binding, coordinates []coordinate, ridge []float64, z float64) float64 {
+	const mostStretch, power = 2, 1.3 // The rise is less than quadratic beyond z too, hence the power.
+	if loss.Run(moved(coordinates, p.Fit.X, ridge, z)) != nil {
+		return z
+	}
+	rise := max(loss.Output(0).Scalar()-p.Fit.Loss, 0) * p.objective.task.shareSampled()
+	if stretch := math.Abs(z) / math.Sqrt(2*rise); stretch > 1 {
+		return z * min(math.Pow(stretch, power), mostStretch)
+	}
+	return z
 }
 
 // moments are the mean and deviation of the steps that lead from a value to the chain's for coordinate i.
@@ -77,6 +135,8 @@ func (d *draws) moments(i int, c coordinate, from float64) (mean, sd float64) {
 	return stat.MeanStdDev(steps, nil)
 }
 
+func (t task) shareSampled() float64 { return cmp.Or(t.sampled, 1) }
+
 // slope is that of the value in its coordinate.
 func (c coordinate) slope(value float64) float64 {
 	if c.Positive {
@@ -85,8 +145,9 @@ func (c coordinate) slope(value float64) float64 {
 	return 1
 }
 
-// findDeviations sets the standard errors of the coordinates that have one.
-func (p *Posterior) findDeviations(coordinates []coordinate, deviations []float64) error {
+// findRidges sets, for each coordinate that has a standard error, the step that moves it by that much and the others
+// to where they then fit best.
+func (p *Posterior) findRidges(coordinates []coordinate, ridges [][]float64) error {
 	// A flat direction counts as a deviation of 10 in the logarithm. An entry with half that is undetermined.
 	const flat, undetermined = 10.0, 5.0
 	free := slices.DeleteFunc(vec.Sequence(len(coordinates)), func(i int) bool {
@@ -118,12 +179,18 @@ func (p *Posterior) findDeviations(coordinates []coordinate, deviations []float6
 		return nil
 	}
 	for a, i := range free {
-		variance := 0.0
+		covariances := make([]float64, len(free))
 		for k, curvature := range eigen.RawValues() {
-			variance += math.Pow(eigen.RawQ().At(a, k), 2) / max(curvature, 1/(flat*flat))
+			for b := range free {
+				covariances[b] += eigen.RawQ().At(a, k) * eigen.RawQ().At(b, k) / max(curvature, 1/(flat*flat))
+			}
 		}
-		if variance < undetermined*undetermined {
-			deviations[i] = units[a] * math.Sqrt(variance/cmp.Or(p.objective.task.sampled, 1))
+		if covariances[a] >= undetermined*undetermined {
+			continue
+		}
+		ridges[i] = make([]float64, len(coordinates))
+		for b, j := range free {
+			ridges[i][j] = units[b] * covariances[b] / math.Sqrt(covariances[a]*p.objective.task.shareSampled())
 		}
 	}
 	return nil

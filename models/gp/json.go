@@ -76,7 +76,7 @@ func (p *Posterior) UnmarshalJSON(text []byte) (err error) {
 		d.parametrise(p.Kernel, points)
 		p.draws = func() (*draws, error) { return d, nil }
 	}
-	p.solver = methods[p.Solver].restore(p)
+	p.solver, p.misses = methods[p.Solver].restore(p), p.findMisses
 	p.given, err = p.solver.condition(p.system(), p.statistics)
 	return err
 }

@@ -101,6 +101,25 @@ func (p *Posterior) scoreObservations(loo *LeaveOneOut) error {
 	return nil
 }
 
+// misses are the sizes of the leave-one-out errors, in their own deviations, on the rows that have one.
+type misses struct {
+	rows  []int
+	sizes []float64
+}
+
+func (p *Posterior) findMisses() (m misses, _ error) {
+	loo, err := p.LeaveOneOut()
+	if err != nil {
+		return m, err
+	}
+	for i, row := range p.rows.index {
+		if size := math.Abs(p.rows.y[i]-loo.Mean[row]) / math.Sqrt(loo.Variance[row]); !math.IsNaN(size) {
+			m.rows, m.sizes = append(m.rows, row), append(m.sizes, size)
+		}
+	}
+	return m, nil
+}
+
 // Outliers lists the rows, counting from 0 and worst first, whose leave-one-out errors normal noise would not give: it
 // gives any in about one data set in a thousand. Outliers inflate the fitted noise, so the errors are set against their median.
 // It costs about one step of the fit, and finds none under another likelihood or without noise.
@@ -114,17 +133,11 @@ func (p *Posterior) Outliers() ([]int, error) {
 	if p.Likelihood != Gaussian || p.Noise == 0 {
 		return nil, nil
 	}
-	loo, err := p.LeaveOneOut()
+	found, err := p.misses()
 	if err != nil {
 		return nil, err
 	}
-	var rows []int
-	var sizes []float64
-	for i, row := range p.rows.index {
-		if size := math.Abs(p.rows.y[i]-loo.Mean[row]) / math.Sqrt(loo.Variance[row]); !math.IsNaN(size) {
-			rows, sizes = append(rows, row), append(sizes, size)
-		}
-	}
+	rows, sizes := found.rows, found.sizes
 	n, order := float64(len(sizes)), ranking(sizes)
 	if n == 0 {
 		return nil, nil

@@ -27,9 +27,13 @@ func (t task) needsAveraging(p *Posterior) bool {
 	return t.Solver == Exact
 }
 
-// drawHyperparameters samples their posterior by Metropolis steps, one parameter at a time, from the estimate.
+// drawHyperparameters samples their posterior by Metropolis steps along a few fixed directions.
 func (t task) drawHyperparameters(fit *optim.Result, random *rand.Rand) (*draws, error) {
-	const count, warmUp, thinning = 32, 12, 2 // The last two count sweeps over the parameters.
+	const count, warmUp, fewestRows = 32, 12, 40
+	thinning := 2                     // This and warmUp count sweeps over the parameters.
+	if t.rows.count() <= fewestRows { // The posterior is then widest, and a sweep costs little.
+		thinning = 4
+	}
 	d := &draws{Weights: slices.Clone(t.rows.Weights), NoiseSize: t.rowNoise().Shape().Size()}
 	meanings := append(d.parametrise(t.Kernel, t.rows.X), t.rowNoise())
 	for i := range meanings {
@@ -39,11 +43,10 @@ func (t task) drawHyperparameters(fit *optim.Result, random *rand.Rand) (*draws,
 	if err != nil {
 		return nil, err
 	}
-	c := chain{binding: binding, coordinates: t.coordinates(fit), x: slices.Clone(fit.X), random: random}
-	if c.energy = c.evaluate(c.x); !vec.Finite(c.energy) {
+	c := chain{binding: binding, coordinates: t.coordinates(fit), random: random}
+	if !c.begin(fit.X) {
 		return nil, errors.New("gp: the likelihood cannot be evaluated again at the fitted values")
 	}
-	c.kept = slices.Clone(binding.Output(1).Data)
 	moves := c.moves()
 	d.Values = newMatrix(count, len(c.kept))
 	for sweep := -warmUp; sweep < count*thinning; sweep++ {
@@ -77,13 +80,14 @@ func exprsOf(params []graph.Param) (exprs []graph.Expr) {
 // A coordinate is one entry of a free parameter. A positive one moves in its logarithm.
 type coordinate struct {
 	graph.Param
-	isVariance bool
+	of *unknown // Nil for a parameter that the caller started.
 	// The prior is even in the logarithm from low to high, and falls off as a power beyond. They are 0
 	// if the caller gave a prior, or the parameter is not positive.
 	low, high float64
-	// A noise's is instead even in its square root, up to high. Few rows cannot rule out that there is none,
-	// and a prior that is even in the logarithm would then put most of its weight there.
-	isNoise bool
+	// tilt makes it in proportion to this power of the value over that range. For a noise that is ½: few rows cannot rule
+	// out that there is none, and an even prior would put most of its weight there. For a lengthscale it is -½,
+	// since few rows make a function look smoother than it is.
+	tilt float64
 }
 
 func (t task) coordinates(fit *optim.Result) (all []coordinate) {
@@ -91,22 +95,33 @@ func (t task) coordinates(fit *optim.Result) (all []coordinate) {
 	for _, param := range fit.Params {
 		i := t.unknowns.index(param.Expr)
 		for j := range param.Start.Data {
-			c, value := coordinate{Param: param, isVariance: i >= 0 && t.unknowns[i].isVariance()}, fit.X[len(all)]
+			c, value := coordinate{Param: param}, fit.X[len(all)]
+			if i >= 0 {
+				c.of = &t.unknowns[i]
+			}
 			switch {
 			case !param.Positive || !t.Prior.IsZero() && t.Prior.DependsOn(param.Expr):
 			case i < 0:
 				c.low, c.high = value/plausible, value*plausible
-			case t.unknowns[i].argument == covariance.Variance:
-				s := t.unknowns[i].spans[0]
+			case c.is(covariance.Variance):
+				s := c.of.spans[0]
 				c.low, c.high = min(s.low, s.high/plausible), s.high*plausible
 			default:
-				s := t.unknowns[i].spans[min(j, len(t.unknowns[i].spans)-1)]
-				c.low, c.high, c.isNoise = s.low, s.high, t.unknowns[i].isNoise()
+				s := c.of.spans[min(j, len(c.of.spans)-1)]
+				if c.low, c.high = s.low, s.high; c.of.isNoise() {
+					c.low, c.tilt = 0, 0.5
+				} else if c.is(covariance.Lengthscale) {
+					c.tilt = -0.5
+				}
 			}
 			all = append(all, c)
 		}
 	}
 	return all
+}
+
+func (c coordinate) is(argument covariance.Argument) bool {
+	return c.of != nil && c.of.argument == argument
 }
 
 // moved is a value after a step in its coordinate.
@@ -117,15 +132,21 @@ func (c coordinate) moved(value, step float64) float64 {
 	return value + step
 }
 
+func moved(coordinates []coordinate, x, direction []float64, step float64) []float64 {
+	x = slices.Clone(x)
+	for i, along := range direction {
+		x[i] = coordinates[i].moved(x[i], along*step)
+	}
+	return x
+}
+
 // energy is the negative log prior density of the coordinate, apart from the caller's.
 func (c coordinate) energy(value float64) float64 {
 	switch {
 	case value < c.Lower || value > c.Upper:
 		return math.Inf(1)
-	case c.isNoise:
-		return math.Log(max(math.Sqrt(c.high/value), value/c.high))
 	case c.high > 0:
-		return math.Log(max(c.low/value, value/c.high, 1))
+		return math.Log(max(c.low/value, value/c.high, 1)) - c.tilt*math.Log(min(max(value, c.low), c.high)/c.high)
 	case c.Positive:
 		return -math.Log(value) // The caller's density is of the value itself.
 	}
@@ -143,8 +164,36 @@ type chain struct {
 
 // A move steps some coordinates together.
 type move struct {
-	coordinates []int
-	size        float64
+	direction []float64
+	size      float64
+}
+
+// begin starts the chain near the estimate, and reports whether the likelihood is defined there. An estimate far along
+// a ridge lies where the prior has no weight, and a short chain would not get back, so it may start within the prior's range.
+func (c *chain) begin(estimate []float64) bool {
+	c.energy = math.Inf(1)
+	c.consider(c.rounded(estimate, true), 0)
+	if c.consider(c.rounded(estimate, false), 0); !vec.Finite(c.energy) {
+		c.consider(estimate, 0)
+	}
+	return vec.Finite(c.energy)
+}
+
+// rounded puts a point on a coarse grid. A chain from there does not depend on the last digits of the fit, which
+// differ between units and between machines, and could turn the acceptance of a step.
+func (c *chain) rounded(x []float64, withinRange bool) []float64 {
+	const spacing = 0.25 // In the logarithm.
+	x = slices.Clone(x)
+	for i, at := range c.coordinates {
+		if at.of == nil || at.high == 0 || at.is(covariance.Period) {
+			continue
+		}
+		if withinRange {
+			x[i] = min(max(x[i], at.low), at.high)
+		}
+		x[i] = min(max(at.moved(at.high, spacing*math.Round(math.Log(x[i]/at.high)/spacing)), at.Lower), at.Upper)
+	}
+	return x
 }
 
 func (c *chain) evaluate(x []float64) (energy float64) {
@@ -158,28 +207,48 @@ func (c *chain) evaluate(x []float64) (energy float64) {
 }
 
 func (c *chain) after(m move, step float64) []float64 {
-	x := slices.Clone(c.x)
-	for _, i := range m.coordinates {
-		x[i] = c.coordinates[i].moved(x[i], step)
-	}
-	return x
+	return moved(c.coordinates, c.x, m.direction, step)
 }
 
-// moves has one for each coordinate, and one for all the variances, which rise and fall together.
+// ridgePower is the power of the lengthscale that a kernel's variance follows along the likelihood's ridge. Over close
+// rows it is 2ν for a Matérn kernel, but few rows show no more than about 3.
+func ridgePower(family string) float64 {
+	if family == "matern12" {
+		return 1
+	}
+	return 3
+}
+
+// moves has one for each coordinate, and one for all the variances, which rise and fall together. Each term has one
+// along the ridge where a longer lengthscale and a greater variance fit nearly as well.
 func (c *chain) moves() (moves []move) {
-	var variances move
-	for i, coordinate := range c.coordinates {
-		if moves = append(moves, move{coordinates: []int{i}}); coordinate.isVariance {
-			variances.coordinates = append(variances.coordinates, i)
+	add := func(along func(i int, at coordinate) float64) {
+		m := move{direction: make([]float64, len(c.x))}
+		for i, at := range c.coordinates {
+			m.direction[i] = along(i, at)
+		}
+		if !slices.ContainsFunc(moves, func(other move) bool { return slices.Equal(other.direction, m.direction) }) && slices.Max(m.direction) > 0 {
+			m.size = c.stepSize(m)
+			moves = append(moves, m)
 		}
 	}
-	if len(variances.coordinates) > 1 {
-		moves = append(moves, variances)
+	for k, one := range c.coordinates {
+		add(func(i int, _ coordinate) float64 { return indicator(i == k) })
+		if one.is(covariance.Variance) {
+			add(func(i int, at coordinate) float64 {
+				return indicator(i == k) + indicator(at.is(covariance.Lengthscale) && at.of.term == one.of.term)/ridgePower(one.of.family)
+			})
+		}
 	}
-	for i := range moves {
-		moves[i].size = c.stepSize(moves[i])
-	}
+	add(func(_ int, at coordinate) float64 { return indicator(at.of != nil && at.of.isVariance()) })
 	return moves
+}
+
+func indicator(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
 }
 
 // stepSize is 2.4 standard deviations, the best for a normal density. One is the step that raises the energy by a half.
@@ -197,9 +266,12 @@ func (c *chain) stepSize(m move) float64 {
 }
 
 func (c *chain) try(m move) {
-	x, allowed := c.after(m, m.size*c.random.NormFloat64()), c.random.ExpFloat64()
+	c.consider(c.after(m, m.size*c.random.NormFloat64()), c.random.ExpFloat64())
+}
+
+// consider moves to x if the energy rises by less than is allowed.
+func (c *chain) consider(x []float64, allowed float64) {
 	if energy := c.evaluate(x); energy < c.energy+allowed {
-		c.x, c.energy = x, energy
-		copy(c.kept, c.binding.Output(1).Data)
+		c.x, c.energy, c.kept = x, energy, append(c.kept[:0], c.binding.Output(1).Data...)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -45,7 +46,8 @@ type Posterior struct {
 	summary
 	solver    solver
 	given     conditioned
-	objective objective // Of the fit's last stage.
+	objective objective              // Of the fit's last stage.
+	misses    func() (misses, error) // Found once, when first needed.
 }
 
 // summary is what predictions need of the data.
@@ -74,6 +76,7 @@ func (t task) posterior(fit *optim.Result) (*Posterior, error) {
 		LogMarginalLikelihood: -values[0].Scalar(), Noise: stat.Mean(values[1].Data, nil), Jitter: values[2].Scalar(),
 		trend: t.trend, rows: t.rows, gram: values[3], statistics: values[len(wanted):],
 	}
+	p.misses = sync.OnceValues(p.findMisses)
 	if len(values[1].Shape) > 0 {
 		p.rows.Weights = weightsFor(p.Noise, values[1].Data, slices.Clone(p.rows.Weights))
 	}

@@ -64,8 +64,32 @@ func TestStandardErrorsAreTheCurvature(t *testing.T) {
 		for i, e := range must(fit(t, m, x, y).Estimates(0.9))(t) {
 			want := must(u.StdError(exact.Fit.Params[i].Expr))(t).Scalar()
 			near(t, e.Param.Name, e.StdError, 0.02*want, want)
-			near(t, e.Param.Name+"'s interval", []float64{math.Log(e.Upper[0] / e.Lower[0])}, 1e-3, 2*1.6449*e.StdError[0]/e.Value[0])
+			if plain := 2 * 1.6448 * e.StdError[0] / e.Value[0]; math.Log(e.Upper[0]/e.Lower[0]) < plain {
+				t.Errorf("%s's interval, %g to %g, is narrower than its error of %g implies", e.Param.Name, e.Lower, e.Upper, e.StdError)
+			}
 		}
+	}
+}
+
+func TestAnIntervalFollowsASkewedLikelihood(t *testing.T) {
+	x, y := simulate(3, 120, 1, 0.2, wave)
+	post := fit(t, gp.Model{Kernel: kernel.RBF{}}, x, y)
+	variance := must(post.Estimates(0.95))(t)[0]
+	profile := must(post.Fit.Profile(t.Context(), must(post.Fit.Uncertainty(optim.Likelihood))(t), variance.Param.Expr, 0.95))(t)[0]
+	plain := variance.Value[0] * math.Exp(1.96*variance.StdError[0]/variance.Value[0])
+	if upper := variance.Upper[0]; upper < math.Sqrt(plain*profile.Upper) || upper > 1.2*profile.Upper {
+		t.Errorf("the interval ends at %g, the profile at %g and the curvature's at %g", upper, profile.Upper, plain)
+	}
+}
+
+func TestHeavyTailsWidenTheNoisesInterval(t *testing.T) {
+	x, y := simulate(4, 4000, 1, 0, wave)
+	_, normal := simulate(5, 4000, 1, 0.2, func([]float64) float64 { return 0 })
+	_, other := simulate(6, 4000, 1, 1, func([]float64) float64 { return 0 })
+	for kurtosis, noise := range map[float64]graph.Expr{3: normal, 9: normal.Mul(other)} {
+		e := must(fit(t, gp.Model{}, x, y.Add(noise)).Estimates(0.95))(t)[2]
+		want := 2 * 1.96 * math.Sqrt((kurtosis-1)/4000)
+		near(t, "the width", []float64{math.Log(e.Upper[0] / e.Lower[0])}, 0.15*want, want)
 	}
 }
 
