@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/models/gp"
@@ -20,6 +21,7 @@ func init() {
 	workload("gp_step_5000", gpStep(5000, 8, ardRBF(8)))
 	workload("gp_sparse_step", sparseStep(50_000, 8, 256))
 	workload("gp_series_step", seriesStep(1_000_000, kernel.Matern32{Variance: positive(1), Lengthscale: positive(2)}))
+	workload("gp_classify_2000", gpOutcomes(2000, 4, gp.Bernoulli))
 }
 
 func positive(start float64) graph.Expr { return graph.NewParam("p", start, graph.Positive) }
@@ -80,22 +82,43 @@ func BenchmarkKernels(b *testing.B) {
 	b.Run("rbf_200_columns", gpStep(2000, 200, ardRBF(200)))
 }
 
-// BenchmarkGPFits times whole fits, from raw data with default settings.
-func BenchmarkGPFits(b *testing.B) {
-	fit := func(m gp.Model, x, y graph.Expr) func(*testing.B) {
-		return func(b *testing.B) {
-			for b.Loop() {
-				if post, err := m.Fit(b.Context(), x, y, optim.Options{}); err != nil || post.Fit.Status != optim.Converged {
-					b.Fatal(post, err)
-				}
+func wholeFit(m gp.Model, x, y graph.Expr) func(*testing.B) {
+	return func(b *testing.B) {
+		for b.Loop() {
+			if post, err := m.Fit(b.Context(), x, y, optim.Options{}); err != nil || post.Fit.Status != optim.Converged {
+				b.Fatal(post, err)
 			}
 		}
 	}
-	x, y := regressionData(2000, 4)
-	b.Run("classes_2000", fit(gp.Model{Kernel: kernel.RBF{}, Basis: gp.None, Likelihood: gp.Bernoulli}, x, y.Add(gaussian(rand.New(rand.NewPCG(7, 0)), 0.5, 2000).Expr()).Greater(graph.Const(0))))
+}
+
+// gpOutcomes fits an RBF kernel to classes or counts, drawn about a sum of sines.
+func gpOutcomes(rows, columns int, likelihood gp.Likelihood) func(*testing.B) {
+	return func(b *testing.B) {
+		random := rand.New(rand.NewPCG(7, 0))
+		x, y := gaussian(random, 1, rows, columns), make([]float64, rows)
+		for i := range y {
+			f := 0.0
+			for _, v := range x.Row(i) {
+				f += math.Sin(v)
+			}
+			if likelihood == gp.Poisson {
+				y[i] = distuv.Poisson{Lambda: math.Exp(f / 2), Src: random}.Rand()
+			} else {
+				y[i] = distuv.Bernoulli{P: 1 / (1 + math.Exp(-2*f)), Src: random}.Rand()
+			}
+		}
+		wholeFit(gp.Model{Kernel: kernel.RBF{}, Likelihood: likelihood}, x.Expr(), graph.Vector(y))(b)
+	}
+}
+
+// BenchmarkGPFits times whole fits, from raw data with default settings.
+func BenchmarkGPFits(b *testing.B) {
+	b.Run("classes_100k", gpOutcomes(100_000, 4, gp.Bernoulli))
+	b.Run("counts_100k", gpOutcomes(100_000, 4, gp.Poisson))
 
 	days := graph.Vector(floats.Span(make([]float64, 8760), 0, 8759.0/24))
 	cycle := func(period float64) graph.Expr { return graph.Exp(graph.Sin(days.Times(2 * math.Pi / period))) }
 	load := cycle(1).Add(cycle(7)).Add(cycle(100)).Add(gaussian(rand.New(rand.NewPCG(8, 0)), 0.2, 8760).Expr())
-	b.Run("hourly_year", fit(gp.Model{Kernel: kernel.Sum(kernel.Periodic{Period: graph.Const(1)}, kernel.Periodic{Period: graph.Const(7)}, kernel.Matern32{})}, days, load))
+	b.Run("hourly_year", wholeFit(gp.Model{Kernel: kernel.Sum(kernel.Periodic{Period: graph.Const(1)}, kernel.Periodic{Period: graph.Const(7)}, kernel.Matern32{})}, days, load))
 }
