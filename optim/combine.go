@@ -8,15 +8,8 @@ import (
 
 var bySeverity = []Status{Evaluated, Converged, Completed, Limit, Stalled, Interrupted}
 
-// Worst gives the status that describes several fits together, or [Evaluated] for none.
-func Worst(statuses ...Status) Status {
-	worst := Evaluated
-	for _, status := range statuses {
-		if slices.Index(bySeverity, status) > slices.Index(bySeverity, worst) {
-			worst = status
-		}
-	}
-	return worst
+func (s Status) worseThan(other Status) bool {
+	return slices.Index(bySeverity, s) > slices.Index(bySeverity, other)
 }
 
 // Chain describes the stages of one fit. It is the last of them, with the iterations,
@@ -54,7 +47,7 @@ func Sum(fits ...*Result) *Result {
 			Params: slices.Concat(whole.Params, fit.Params), X: slices.Concat(whole.X, fit.X),
 			Diverging: slices.Concat(whole.Diverging, fit.Diverging), given: slices.Concat(whole.given, fit.given),
 		}
-		if whole.Reason == "" || Worst(whole.Status, fit.Status) != whole.Status {
+		if whole.Reason == "" || fit.Status.worseThan(whole.Status) {
 			next.Status, next.Reason, next.Method = fit.Status, fit.Reason, fit.Method
 		}
 		next.follow(whole, whole.Loss)

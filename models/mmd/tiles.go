@@ -7,6 +7,7 @@ import (
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/parallel"
 	"github.com/gradfit/gradfit/internal/simd"
+	"github.com/gradfit/gradfit/internal/stage"
 	"github.com/gradfit/gradfit/models/kernel"
 )
 
@@ -59,7 +60,10 @@ func (s samples) eachTask(ctx context.Context, k kernel.Kernel, tasks int, work 
 			return err
 		}
 	}
+	progress := stage.Begin(ctx, "tiles of pairs", tasks)
+	defer progress.End()
 	parallel.Run(len(tilers), tasks, func(worker, task int) {
+		defer progress.Advance()
 		if errs[worker] == nil && ctx.Err() == nil {
 			errs[worker] = work(&tilers[worker], task)
 		}

@@ -60,8 +60,8 @@ func (m Model) knotsFor(data *sample) ([]float64, error) {
 		gap = span / float64(m.Segments+m.MaxSegments)
 	}
 	segments := max(1, math.Ceil((span-resolution(data.least, data.most))/gap-onKnot))
-	if segments >= KnotLimit {
-		return nil, fmt.Errorf("pwlr: a gap of %g puts %.4g knots between %g and %g; the limit is %d", gap, segments+1, data.least, data.most, KnotLimit)
+	if segments >= knotLimit {
+		return nil, fmt.Errorf("pwlr: a gap of %g puts %.4g knots between %g and %g; the limit is %d", gap, segments+1, data.least, data.most, knotLimit)
 	}
 	knots := make([]float64, int(segments)+1)
 	for j := range knots {
@@ -75,8 +75,8 @@ func (m Model) knotsFor(data *sample) ([]float64, error) {
 }
 
 func checkKnots(knots []float64) error {
-	if len(knots) < 2 || len(knots) > KnotLimit {
-		return fmt.Errorf("pwlr: there must be from 2 to %d knots, not %d", KnotLimit, len(knots))
+	if len(knots) < 2 || len(knots) > knotLimit {
+		return fmt.Errorf("pwlr: there must be from 2 to %d knots, not %d", knotLimit, len(knots))
 	}
 	return checkRising(knots)
 }

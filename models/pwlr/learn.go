@@ -9,6 +9,7 @@ import (
 
 	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/parallel"
+	"github.com/gradfit/gradfit/internal/stage"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -27,7 +28,9 @@ func (r regression) learn(ctx context.Context, opts optim.Options) (*Curve, erro
 		return nil, err
 	}
 	fits, errs := make([]contender, len(counts)), make([]error, len(counts))
+	progress := stage.Begin(ctx, "searches for breaks", len(counts))
 	parallel.Run(parallel.Workers(), len(counts), func(_, task int) {
+		defer progress.Advance()
 		i, own := len(counts)-1-task, *s // The slowest first.
 		var t trial
 		if own.rowLoss, errs[i] = s.rowLoss.fork(); errs[i] == nil {
@@ -37,6 +40,7 @@ func (r regression) learn(ctx context.Context, opts optim.Options) (*Curve, erro
 			fits[i] = own.contender(t)
 		}
 	})
+	progress.End()
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}

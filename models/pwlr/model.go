@@ -29,7 +29,7 @@ import (
 
 // The limits on a model's size.
 const (
-	KnotLimit    = 1_000_000 // For fixed knots.
+	knotLimit    = 1_000_000 // For fixed knots.
 	SegmentLimit = 100       // For learned breaks.
 )
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/parallel"
+	"github.com/gradfit/gradfit/internal/stage"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -20,7 +21,10 @@ import (
 // which make up for the narrowness of plain ones in small samples.
 func (f *fitting) bootstrap(ctx context.Context) error {
 	replicates := make([][]float64, f.Resamples)
+	progress := stage.Begin(ctx, "resamples", f.Resamples)
+	defer progress.End()
 	parallel.Run(parallel.Workers(), f.Resamples, func(_, i int) {
+		defer progress.Advance()
 		if ctx.Err() == nil {
 			replicates[i] = f.replicate(ctx, rand.New(rand.NewPCG(f.opts.Seed, uint64(i))))
 		}

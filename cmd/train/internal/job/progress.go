@@ -11,6 +11,7 @@ import (
 	terminal "golang.org/x/term"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
+	"github.com/gradfit/gradfit/internal/stage"
 	"github.com/gradfit/gradfit/internal/suggest"
 	"github.com/gradfit/gradfit/optim"
 )
@@ -21,6 +22,7 @@ type progress struct {
 	done, total int // Groups, or else the steps of all starts and stages. A total of 0 is unknown.
 	latest      optim.Progress
 	isGrouped   bool
+	stages      stage.Watch
 }
 
 func (p *progress) step(news optim.Progress) {
@@ -38,9 +40,11 @@ func (p *progress) groupDone() {
 func (p *progress) read() (done int, text string) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	switch {
+	switch s := p.stages.Current(); {
 	case p.isGrouped:
 		return p.done, fmt.Sprintf("%d of %s", p.done, suggest.Count(p.total, "group"))
+	case s != nil:
+		return p.latest.Iteration, fmt.Sprintf("%d of %d %s", s.Done(), s.Tasks, s.Name)
 	case p.done == 0:
 		return 0, "working"
 	case p.latest.Screened > 0:

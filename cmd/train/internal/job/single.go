@@ -19,7 +19,7 @@ func (r *run) trainOne(ctx context.Context) (err error) {
 	var o *task.Outcome
 	p, opts := &progress{total: r.config.Optimizer.MaxIterations}, r.config.FitOptions()
 	opts.Callback, opts.Checkpoint = p.step, r.checkpoints.Of(0)
-	r.watch(p, func() { o, err = r.fit(ctx, r.setup.First, opts) })
+	r.watch(p, func() { o, err = r.fit(p.stages.On(ctx), r.setup.First, opts) })
 	if errors.Is(err, ErrInterrupted) {
 		return errors.Join(err, r.settle(optim.Interrupted))
 	} else if err != nil {
