@@ -10,6 +10,7 @@ import (
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/ir"
 	"github.com/gradfit/gradfit/optim/internal/constrained"
+	"github.com/gradfit/gradfit/optim/internal/laplace"
 	"github.com/gradfit/gradfit/optim/internal/minimum"
 	"github.com/gradfit/gradfit/optim/internal/objective"
 )
@@ -51,7 +52,7 @@ func (p *Problem) Subject(to ...Constraint) *Problem {
 		}
 	}
 	inner := p.inner.Constrain(constraints)
-	laplaceOf(inner, laplaceOf(p.inner, nil))
+	laplace.Of(p.inner).Attach(inner)
 	return &Problem{inner}
 }
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/graph"
-	"github.com/gradfit/gradfit/internal/analysis"
+	"github.com/gradfit/gradfit/optim/internal/laplace"
 	"github.com/gradfit/gradfit/optim/internal/objective"
 	"github.com/gradfit/gradfit/optim/internal/search"
 )
@@ -60,8 +60,8 @@ func (opts Options) trains() bool {
 }
 
 func (p *Problem) fromMissingStarts(ctx context.Context, opts Options, with []graph.Assignment) (*Result, error) {
-	if l := laplaceOf(p.inner, nil); l != nil {
-		pooled, err := l.pooled().Fit(ctx, Options{Seed: opts.Seed}, with...)
+	if l := laplace.Of(p.inner); l != nil {
+		pooled, err := NewProblem(l.Pooled()).Fit(ctx, Options{Seed: opts.Seed}, with...)
 		if err != nil {
 			return nil, err
 		}
@@ -75,26 +75,6 @@ func (p *Problem) fromMissingStarts(ctx context.Context, opts Options, with []gr
 		return p.fromTiedArrays(ctx, opts, with)
 	}
 	return s.fromNothing(ctx)
-}
-
-// pooled is the fit to the data with the integrated parameters held at their starts. Unlike the marginal loss it can
-// be read, and it gives starts to all but the parameters of their priors.
-func (l *laplace) pooled() *Problem {
-	var swaps []graph.Assignment
-	for i, twin := range l.theta {
-		swaps = append(swaps, twin.To(l.others[i]))
-	}
-	for i, twin := range l.u {
-		param, _ := l.integrated[i].Param()
-		swaps = append(swaps, twin.To(graph.NewArrayParam(param.Name, param.Start.Expr(), graph.Fixed)))
-	}
-	loss := graph.Const(0)
-	for _, term := range analysis.Terms(l.inner.inner.Loss) {
-		if len(graph.Inputs(term)) > 0 {
-			loss = loss.Add(term)
-		}
-	}
-	return NewProblem(graph.Substitute(loss, swaps...))
 }
 
 // fromTiedArrays serves a loss in too many numbers to search. It searches one value for each array that has no

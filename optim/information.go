@@ -37,7 +37,7 @@ func (r *Result) Uncertainty(theory Theory, assumptions ...Assumption) (*Uncerta
 	if len(r.X) == 0 {
 		return nil, errors.New("optim: standard errors need a free parameter")
 	}
-	o := information.Site{Objective: bound}
+	o := information.Site{Objective: bound, Measured: r.hessian}
 	for _, c := range r.Active {
 		o.Active, o.Multipliers = append(o.Active, c.Expr), append(o.Multipliers, c.Multipliers...)
 	}

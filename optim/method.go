@@ -66,6 +66,9 @@ func chooseMethod(o *Objective) Method {
 	if (blockNewton{}).suits(o) {
 		return blockNewton{}
 	}
+	if (bfgs{}).suits(o) {
+		return bfgs{}
+	}
 	return LBFGS{}
 }
 

@@ -33,6 +33,7 @@ type Objective struct {
 	plan     plan
 	end      outcome
 	verdict  objective.Verdict // what a built-in method knows of the point where it ended
+	hessian  *[][]float64      // where a method leaves the one that it measured at the minimum
 	cleanups []func()          // for the end of the fit
 }
 

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/optim/internal/laplace"
 	"github.com/gradfit/gradfit/optim/internal/objective"
 )
 
@@ -54,19 +55,23 @@ type Result struct {
 
 	problem     *objective.Problem
 	given, with []graph.Assignment // with also leaves out any held-out rows
-	laplace     *laplace
+	laplace     *laplace.Approximation
 	modes       func() []graph.Assignment // of the integrated parameters
+	hessian     [][]float64               // in the coordinates at X, if the method measured it
 	score       float64                   // what ranks starts: Loss, or the held-out loss
 }
 
 func (o *Objective) result(at *objective.Point, end outcome) *Result {
 	r := &Result{
 		Status: end.Status, Reason: end.Reason, Loss: at.Loss, Evaluations: o.inner.Evaluations,
-		Params: o.inner.Params, X: o.inner.ValuesAt(at.X), problem: o.inner.Problem, given: o.given, with: o.inner.With, laplace: laplaceOf(o.inner.Problem, nil),
+		Params: o.inner.Params, X: o.inner.ValuesAt(at.X), problem: o.inner.Problem, given: o.given, with: o.inner.With, laplace: laplace.Of(o.inner.Problem),
+	}
+	if o.hessian != nil && end.Status == Converged {
+		r.hessian = *o.hessian
 	}
 	if r.laplace != nil {
 		r.modes = sync.OnceValue(func() []graph.Assignment {
-			return r.laplace.modes(r.withoutModes())
+			return r.laplace.Modes(r.withoutModes())
 		})
 	}
 	return r

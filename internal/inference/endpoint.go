@@ -112,10 +112,10 @@ func (s *endSearch) end(side float64) float64 {
 	return math.NaN()
 }
 
-// times multiplies by the inverse Hessian.
-func (s *endSearch) times(dst, v []float64) {
+// multiply takes a square matrix by rows.
+func multiply(dst, matrix, v []float64) {
 	for i := range dst {
-		dst[i] = floats.Dot(s.inverse[i*len(v):(i+1)*len(v)], v)
+		dst[i] = floats.Dot(matrix[i*len(v):(i+1)*len(v)], v)
 	}
 }
 
@@ -123,28 +123,35 @@ func (s *endSearch) times(dst, v []float64) {
 // multiplier there, and the step's length in the model's own metric.
 func (s *endSearch) propose(side float64) (multiplier, length float64) {
 	g, a := s.here.lossGradient, s.here.quantityGradient
-	s.times(s.towardsLoss, g)
-	s.times(s.towardsQuantity, a)
+	multiply(s.towardsLoss, s.inverse, g)
+	multiply(s.towardsQuantity, s.inverse, a)
 	depth := 2*(s.Rise-s.here.rise) + floats.Dot(g, s.towardsLoss)
 	multiplier = side * math.Sqrt(max(depth, 0)/floats.Dot(a, s.towardsQuantity))
 	floats.Sub(floats.ScaleTo(s.step, multiplier, s.towardsQuantity), s.towardsLoss)
 	return multiplier, math.Sqrt(math.Abs(multiplier*floats.Dot(a, s.step) - floats.Dot(g, s.step)))
 }
 
-// update is the BFGS update of the inverse, which is skipped where the Lagrangian curves downwards.
+// update follows the Lagrangian's gradient.
 func (s *endSearch) update(multiplier float64) {
 	floats.SubTo(s.change, s.next.lossGradient, s.here.lossGradient)
 	floats.AddScaled(s.change, -multiplier, s.next.quantityGradient)
 	floats.AddScaled(s.change, multiplier, s.here.quantityGradient)
-	curvature, image, size := floats.Dot(s.change, s.step), s.towardsLoss, len(s.step)
+	UpdateBFGS(s.inverse, s.step, s.change)
+}
+
+// UpdateBFGS brings an inverse Hessian, stored by rows, into line with a step and the change in the
+// gradient over it. It leaves it as it is if the loss curves downwards there.
+func UpdateBFGS(inverse, step, change []float64) {
+	curvature, size := floats.Dot(change, step), len(step)
 	if !(curvature > 0) {
 		return
 	}
-	s.times(image, s.change)
-	stretch := 1 + floats.Dot(s.change, image)/curvature
-	for i, step := range s.step {
-		row := s.inverse[i*size : (i+1)*size]
-		floats.AddScaled(row, (stretch*step-image[i])/curvature, s.step)
-		floats.AddScaled(row, -step/curvature, image)
+	image := make([]float64, size)
+	multiply(image, inverse, change)
+	stretch := 1 + floats.Dot(change, image)/curvature
+	for i, along := range step {
+		row := inverse[i*size : (i+1)*size]
+		floats.AddScaled(row, (stretch*along-image[i])/curvature, step)
+		floats.AddScaled(row, -along/curvature, image)
 	}
 }

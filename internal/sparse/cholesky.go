@@ -2,7 +2,6 @@ package sparse
 
 import (
 	"math"
-	"slices"
 
 	"github.com/gradfit/gradfit/internal/linalg"
 	"github.com/gradfit/gradfit/internal/vec"
@@ -15,14 +14,11 @@ func (p *Pattern) dense(values []float64) linalg.Matrix {
 
 // below gives a sparse column without its diagonal, and how many of those rows are of sparse columns.
 func (p *Pattern) below(values []float64, j int) (rows []int32, entries []float64, sparse int) {
-	rows, entries = p.column(j)[1:], values[p.starts[j]+1:p.starts[j+1]]
-	sparse, _ = slices.BinarySearch(rows, int32(p.sparseColumns()))
-	return rows, entries, sparse
+	return p.column(j)[1:], values[p.starts[j]+1 : p.starts[j+1]], p.borderStart(j) - p.starts[j] - 1
 }
 
 // Cholesky replaces a matrix by its factor, and reports whether it is positive definite.
 func (p *Pattern) Cholesky(values []float64) bool {
-	dense, first := p.dense(values), int32(p.sparseColumns())
 	for j := range p.sparseColumns() {
 		pivot := math.Sqrt(values[p.starts[j]])
 		if values[p.starts[j]] = pivot; !(pivot > 0 && vec.Finite(pivot)) {
@@ -40,14 +36,9 @@ func (p *Pattern) Cholesky(values []float64) bool {
 				}
 			}
 		}
-		rows, l = rows[sparse:], l[sparse:]
-		for b, row := range rows {
-			target := dense.Data[int(row-first)*dense.Stride:]
-			for a, col := range rows[:b+1] {
-				target[col-first] -= l[a] * l[b]
-			}
-		}
 	}
+	p.subtractBorder(values)
+	dense := p.dense(values)
 	return dense.Rows == 0 || linalg.Cholesky(dense)
 }
 
@@ -80,40 +71,34 @@ func (p *Pattern) Solve(factor, x []float64) {
 	}
 }
 
-// Invert replaces a factor by the entries of the inverse that lie in the pattern (Takahashi's equations).
-func (p *Pattern) Invert(values []float64) {
-	dense, first := p.dense(values), int32(p.sparseColumns())
-	if dense.Rows > 0 {
+// Invert finds from a factor the entries of the inverse that lie in the pattern (Takahashi's equations).
+func (p *Pattern) Invert(inverse, factor []float64) {
+	if dense, l := p.dense(inverse), p.dense(factor); dense.Rows > 0 {
+		for i := range dense.Rows {
+			copy(dense.Row(i), l.Row(i)[:i+1])
+		}
 		linalg.InvertCholesky(dense)
+		linalg.MirrorLower(dense)
+		p.multiplyBorder(inverse, factor)
 	}
-	var product []float64 // Of the inverse so far and a column of the factor.
 	for j := p.sparseColumns() - 1; j >= 0; j-- {
-		rows, l, sparse := p.below(values, j)
-		product = append(product[:0], make([]float64, len(l))...)
+		rows, l, sparse := p.below(factor, j)
+		product := inverse[p.starts[j]+1 : p.starts[j+1]] // Of the inverse so far and this column of the factor.
+		clear(product[:sparse])
 		for a, col := range rows[:sparse] {
-			product[a] += values[p.starts[col]] * l[a]
+			product[a] += inverse[p.starts[col]] * l[a]
 			for b, place := a+1, p.starts[col]+1; b < len(rows); place++ {
 				if p.rows[place] == rows[b] {
-					product[a] += values[place] * l[b]
-					product[b] += values[place] * l[a]
+					product[a] += inverse[place] * l[b]
+					product[b] += inverse[place] * l[a]
 					b++
 				}
 			}
 		}
-		for b := sparse; b < len(rows); b++ {
-			source := dense.Data[int(rows[b]-first)*dense.Stride:]
-			sum := source[rows[b]-first] * l[b]
-			for a := sparse; a < b; a++ {
-				entry := source[rows[a]-first]
-				product[a] += entry * l[b]
-				sum += entry * l[a]
-			}
-			product[b] += sum
-		}
-		pivot, diagonal := values[p.starts[j]], 1.0
+		pivot, diagonal := factor[p.starts[j]], 1.0
 		for a := range l {
-			diagonal, l[a] = diagonal+l[a]*product[a], -product[a]/pivot
+			diagonal, product[a] = diagonal+l[a]*product[a], -product[a]/pivot
 		}
-		values[p.starts[j]] = diagonal / (pivot * pivot)
+		inverse[p.starts[j]] = diagonal / (pivot * pivot)
 	}
 }

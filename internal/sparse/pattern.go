@@ -22,6 +22,7 @@ type Pattern struct {
 	n      int
 	starts []int   // Of each sparse column in rows, and the end of the last.
 	rows   []int32 // Ascending in each column, from the diagonal.
+	border [][]borderEntry
 }
 
 // NewPattern does the symbolic factorisation. It goes through the entries twice; each may be
@@ -57,6 +58,7 @@ func NewPattern(n int, entries iter.Seq2[int32, int32]) (*Pattern, error) {
 			sibling[j], firstChild[column[1]] = firstChild[column[1]], j
 		}
 	}
+	p.indexBorder()
 	return p, nil
 }
 

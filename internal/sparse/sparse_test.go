@@ -3,6 +3,7 @@ package sparse
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -55,7 +56,7 @@ func TestAgainstDenseAlgebra(t *testing.T) {
 		if p.Solve(values, x); !floats.EqualApprox(x, mat.Row(nil, n/2, &inverse), 1e-12) || math.Abs(p.LogDet(values)-want.LogDet()) > 1e-10 {
 			t.Errorf("trial %d: the solution or the determinant is wrong", trial)
 		}
-		p.Invert(values)
+		p.Invert(values, slices.Clone(values))
 		each(func(i, j, place int) {
 			if math.Abs(values[place]-inverse.At(i, j)) > 1e-12 {
 				t.Fatalf("trial %d: the inverse has %g at %d, %d, want %g", trial, values[place], i, j, inverse.At(i, j))

@@ -1,22 +1,17 @@
 package regress
 
 import (
-	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/inference"
 	"github.com/gradfit/gradfit/internal/suggest"
-	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -33,6 +28,7 @@ type effect struct {
 	levels []string
 	values graph.Expr // One for each level.
 	spread graph.Expr // Their standard deviation; zero in a predictor.
+	own    graph.Expr // The standard normal numbers that they add to their column's.
 }
 
 // makeEffects gives the random parameters their deviations. Each is its spread times standard normal
@@ -72,7 +68,7 @@ func (b *builder) makeEffects() {
 			for j, standard := range append(standards, own) {
 				values = plus(values, row.entries[j].Mul(standard))
 			}
-			b.params[i].effects = append(b.params[i].effects, effect{column, b.levels[column], values, spread})
+			b.params[i].effects = append(b.params[i].effects, effect{column, b.levels[column], values, spread, own})
 			earlier[column], b.factor = append(earlier[column], standard{own, name, row}), append(b.factor, row)
 		}
 	}
@@ -93,6 +89,14 @@ func (b *builder) addParam(e graph.Expr) graph.Expr {
 }
 
 func (p *program) isMixed() bool { return !p.density.IsZero() }
+
+// effects lists those of all the parameters.
+func (p *program) effects() (all []effect) {
+	for _, param := range p.params {
+		all = append(all, param.effects...)
+	}
+	return all
+}
 
 // checkRandom refuses what does not go with random effects.
 func (b *builder) checkRandom() {
@@ -131,120 +135,6 @@ func (b *builder) preparePopulation() {
 		}
 		b.curvatures = append(b.curvatures, curvature)
 	}
-}
-
-// minimiseMixed starts from the population's fit, with each spread where one row would just notice it, as lme4 does.
-func (f *fitting) minimiseMixed(ctx context.Context) error {
-	if f.opts.Holdout > 0 || f.opts.Batch > 0 {
-		return errors.New("holdout and batch do not work with random effects, which tie a level's rows together")
-	}
-	pop, err := f.population.prepare(f.table)
-	if err != nil {
-		return err
-	}
-	pop.opts = optim.Options{MaxIterations: min(f.opts.MaxIterations, 0), Seed: f.opts.Seed, NoSearch: f.opts.NoSearch, Restarts: f.opts.Restarts, AllowInfinite: true}
-	if err := pop.minimise(ctx); err != nil {
-		return pop.explainStart(err)
-	}
-	pop.result.Warnings = nil // They are about a model that nobody asked for.
-	f.result = pop.result
-	s := &stages{fitting: f, ctx: ctx, from: slices.Clip(f.with), next: f.opts}
-	s.next.NoSearch, s.next.Restarts = true, 0
-	for _, p := range pop.params {
-		value, err := pop.result.Value(p.Expr)
-		if err != nil {
-			return err
-		}
-		s.from = append(s.from, f.params[slices.IndexFunc(f.params, func(q parameter) bool { return q.name == p.name })].To(value.Expr()))
-	}
-	var spreads []graph.Assignment
-	for i, curvature := range f.curvatures {
-		for _, e := range f.params[i].effects {
-			spreads = append(spreads, e.spread.To(graph.Const(pop.noticeable(i, curvature))))
-		}
-	}
-	if err := s.run(f.problem, spreads...); err != nil {
-		return err
-	}
-	if err := s.retryFactored(spreads); err != nil {
-		return err
-	}
-	if err := s.retryVanished(spreads); err != nil {
-		return err
-	}
-	return s.roundCorrelations()
-}
-
-// noticeable is the change in a parameter that raises the loss by a half on a typical row.
-func (f *fitting) noticeable(param int, curvature inference.Linear) float64 {
-	value, _ := f.result.Value(f.params[param].Expr)
-	if times, err := curvature.Bind(f.result.Assignments()); err == nil {
-		sums, _ := times(ones(len(value.Data)))
-		if change := math.Sqrt(f.observations() / floats.Sum(sums)); change > 0 && vec.Finite(change) {
-			return change
-		}
-	}
-	return cmp.Or(floats.Norm(value.Data, math.Inf(1)), 1) / 10
-}
-
-// retryVanished fits again from above for the spreads that have ended at about 0, where the loss is always level
-// in them. If that does no better, it makes them exactly 0.
-func (s *stages) retryVanished(starts []graph.Assignment) error {
-	const above = 0.2 // A share of the first start.
-	for _, share := range []float64{above, 0} {
-		var again []graph.Assignment
-		for _, start := range starts {
-			if first, _ := start.Value.Value(); s.hasVanished(start) {
-				again = append(again, start.Target.To(graph.Const(share*first.Scalar())))
-			}
-		}
-		if again == nil || s.result.Status == optim.Interrupted {
-			return nil
-		}
-		s.from = s.fittedValues()
-		if err := s.runIfBetter(s.result, again...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *stages) hasVanished(start graph.Assignment) bool {
-	const share = 1e-4
-	first, _ := start.Value.Value()
-	return s.valueOf(start.Target).Scalar() < share*first.Scalar()
-}
-
-// runIfBetter fits the whole loss, and goes back to an earlier result if that was lower.
-func (s *stages) runIfBetter(before *optim.Result, more ...graph.Assignment) error {
-	const rounding = 1e-9
-	err := s.run(s.problem, more...)
-	if err == nil && s.result.Loss > before.Loss+rounding*math.Abs(before.Loss) {
-		before.Evaluations, s.result = s.result.Evaluations, before
-	}
-	return err
-}
-
-// fittedValues lists the data and the latest fit's parameters, without the modes that Result.Assignments would find.
-func (f *fitting) fittedValues() []graph.Assignment {
-	with := slices.Clone(f.with)
-	for _, param := range f.result.Params {
-		with = append(with, param.To(f.valueOf(param.Expr).Expr()))
-	}
-	return with
-}
-
-// valueOf reads a free parameter, without the modes that the result would first find for any other expression.
-func (f *fitting) valueOf(e graph.Expr) graph.Array {
-	rest := f.result.X
-	for _, param := range f.result.Params {
-		if size := len(param.Start.Data); param.Expr != e {
-			rest = rest[size:]
-		} else {
-			return graph.Array{Shape: param.Start.Shape, Data: rest[:size]}
-		}
-	}
-	return graph.Array{}
 }
 
 // readEffects fills in the deviations.

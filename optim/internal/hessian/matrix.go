@@ -16,15 +16,17 @@ type Matrix struct {
 	rank    []int32 // Each number's place in the order of elimination.
 	terms   []placedTerm
 
-	values, factor []float64
-	damping        float64 // Of the factor, or NaN if that is out of date.
-	permuted       []float64
+	factor, inverse []float64
+	damping         float64 // Of the factor, or NaN if that is out of date.
+	isInverted      bool    // The inverse is that of the factor.
+	permuted        []float64
 }
 
 // A placedTerm has the ranks of its rows and columns, and its entries' places among the values.
 type placedTerm struct {
 	rows, cols []int32
 	places     []int32
+	values     []float64
 	mirrored   bool
 }
 
@@ -62,7 +64,7 @@ func NewMatrix(f Form, sizes []int, indices [][]float64) (*Matrix, error) {
 			t.places[i] = int32(m.pattern.Place(t.rows[i], t.cols[i]))
 		}
 	}
-	m.values, m.factor, m.permuted = make([]float64, m.pattern.Size()), make([]float64, m.pattern.Size()), make([]float64, len(m.rank))
+	m.factor, m.inverse, m.permuted = make([]float64, m.pattern.Size()), make([]float64, m.pattern.Size()), make([]float64, len(m.rank))
 	return m, nil
 }
 
@@ -102,20 +104,15 @@ func (m *Matrix) entries(yield func(i, j int32) bool) {
 	}
 }
 
-// Set adds up the values of the terms, which are outputs of a binding from the given one on.
-func (m *Matrix) Set(from *graph.Binding, first int) {
-	sum := make([]float64, len(m.values))
-	for k, t := range m.terms {
-		for i, value := range from.Output(first + k).Data {
-			if t.mirrored && t.rows[i] == t.cols[i] {
-				value *= 2
-			}
-			sum[t.places[i]] += value
+// Set takes the values of the terms, which are outputs of a binding from the given one on, and reports whether
+// they are new. If not, as for a quadratic loss, the factor and the inverse are kept.
+func (m *Matrix) Set(from *graph.Binding, first int) (isNew bool) {
+	for k := range m.terms {
+		if t, values := &m.terms[k], from.Output(first+k).Data; !slices.Equal(values, t.values) {
+			t.values, m.damping, isNew = append(t.values[:0], values...), math.NaN(), true
 		}
 	}
-	if !slices.Equal(sum, m.values) { // A quadratic loss is factorised only once.
-		m.values, m.damping = sum, math.NaN()
-	}
+	return isNew
 }
 
 // Factor makes the Cholesky factor, after adding to the diagonal a multiple of its size (Marquardt's
@@ -124,12 +121,20 @@ func (m *Matrix) Factor(damping float64) bool {
 	if damping == m.damping {
 		return true
 	}
-	copy(m.factor, m.values)
+	clear(m.factor)
+	for _, t := range m.terms {
+		for i, value := range t.values {
+			if t.mirrored && t.rows[i] == t.cols[i] {
+				value *= 2
+			}
+			m.factor[t.places[i]] += value
+		}
+	}
 	for i := int32(0); int(i) < len(m.rank) && damping > 0; i++ {
 		place := m.pattern.Place(i, i)
-		m.factor[place] += damping * cmp.Or(math.Abs(m.values[place]), 1)
+		m.factor[place] += damping * cmp.Or(math.Abs(m.factor[place]), 1)
 	}
-	if m.damping = damping; !m.pattern.Cholesky(m.factor) {
+	if m.damping, m.isInverted = damping, false; !m.pattern.Cholesky(m.factor) {
 		m.damping = math.NaN()
 	}
 	return damping == m.damping
@@ -149,35 +154,34 @@ func (m *Matrix) Solve(x []float64) {
 // LogDet is the log determinant, from the factor.
 func (m *Matrix) LogDet() float64 { return m.pattern.LogDet(m.factor) }
 
-// Inverse is the entries of an inverse that lie in the pattern.
-type Inverse struct {
-	matrix *Matrix
-	values []float64
+// inverted is the entries of the inverse that lie in the pattern, from the factor.
+func (m *Matrix) inverted() []float64 {
+	if !m.isInverted {
+		m.pattern.Invert(m.inverse, m.factor)
+		m.isInverted = true
+	}
+	return m.inverse
 }
 
-// Invert works from the factor, and reuses the memory of an earlier inverse, if it is given one.
-func (m *Matrix) Invert(earlier Inverse) Inverse {
-	inverse := Inverse{m, append(earlier.values[:0], m.factor...)}
-	m.pattern.Invert(inverse.values)
-	return inverse
-}
-
-// At is an entry, or 0 outside the pattern.
-func (s Inverse) At(i, j int) float64 {
-	if place := s.matrix.pattern.Place(s.matrix.rank[i], s.matrix.rank[j]); place >= 0 {
-		return s.values[place]
+// InverseAt is an entry of the inverse, or 0 outside the pattern.
+func (m *Matrix) InverseAt(i, j int) float64 {
+	if place := m.pattern.Place(m.rank[i], m.rank[j]); place >= 0 {
+		return m.inverted()[place]
 	}
 	return 0
 }
 
-// Slopes gives the derivative of the log determinant in each entry of a term, in dst's memory.
-func (s Inverse) Slopes(term int, dst []float64) []float64 {
-	t, count := s.matrix.terms[term], 1.0
-	if dst = dst[:0]; t.mirrored {
-		count = 2
-	}
-	for _, place := range t.places {
-		dst = append(dst, count*s.values[place])
+// AppendSlopes appends the derivative of the log determinant in each entry of each term.
+func (m *Matrix) AppendSlopes(dst []float64) []float64 {
+	inverse := m.inverted()
+	for _, t := range m.terms {
+		count := 1.0
+		if t.mirrored {
+			count = 2
+		}
+		for _, place := range t.places {
+			dst = append(dst, count*inverse[place])
+		}
 	}
 	return dst
 }

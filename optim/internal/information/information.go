@@ -44,6 +44,7 @@ type Site struct {
 	*objective.Objective
 	Active      []graph.Expr // The constraints that hold it there.
 	Multipliers []float64    // Of their entries.
+	Measured    [][]float64  // The Hessian in the coordinates, if the fit has taken its differences already.
 }
 
 // layout is the problem's, unless constraints tie its levels together.
@@ -130,7 +131,9 @@ func InvertHessian(o Site) (_ inference.Normal, loss float64, err error) {
 	accuracy := inference.Exact
 	times, err := Hessian(o.Problem).Bind(o.With)
 	if err != nil || o.Resized() { // An op has no second derivatives.
-		accuracy, times = inference.Differenced, differences(o.Objective, at)
+		accuracy, times = inference.Differenced, differences(o, at)
+	}
+	if accuracy == inference.Differenced && o.Measured == nil {
 		if _, err := curvature.MeasureScales(o.Objective, at); err != nil {
 			return inference.Normal{}, 0, err
 		}
@@ -151,7 +154,7 @@ func InvertHessian(o Site) (_ inference.Normal, loss float64, err error) {
 }
 
 // differences multiplies by a finite-difference Hessian, in the parameters' values.
-func differences(o *objective.Objective, at *objective.Point) inference.Product {
+func differences(o Site, at *objective.Point) inference.Product {
 	return func(v []float64) ([]float64, error) {
 		o.ValuesAt(at.X)
 		direction, stretches, length := slices.Clone(v), make([]float64, len(v)), 0.0
@@ -160,7 +163,14 @@ func differences(o *objective.Objective, at *objective.Point) inference.Product 
 			direction[i] /= stretches[i]
 			length = max(length, max(direction[i], -direction[i])/o.Magnitude(at.X, i))
 		}
-		along, err := curvature.Along(o, at, floats.ScaleTo(direction, 1/length, direction))
+		if o.Measured != nil {
+			product := make([]float64, len(v))
+			for i, row := range o.Measured {
+				product[i] = floats.Dot(row, direction) / stretches[i]
+			}
+			return product, nil
+		}
+		along, err := curvature.Along(o.Objective, at, floats.ScaleTo(direction, 1/length, direction))
 		if err != nil {
 			return nil, err
 		}

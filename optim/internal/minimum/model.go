@@ -143,6 +143,17 @@ func eigenmodes(hessian *mat.SymDense, directions [][]float64) (modes [][]float6
 	return modes, eigen.Values(nil)
 }
 
+// Hessian gives the second derivatives in the coordinates, or nil unless all were measured.
+func (m *Model) Hessian() (rows [][]float64) {
+	for i := 0; i < len(m.axes) && len(m.axes) == len(m.Units); i++ {
+		rows = append(rows, make([]float64, len(m.axes)))
+		for j := range m.axes {
+			rows[i][j] = m.hessian.At(i, j) / m.axes[i][i] / m.axes[j][j]
+		}
+	}
+	return rows
+}
+
 // Newton gives the step to the model's minimum, and the gain that it promises.
 // Negative curvature counts as positive, so that the step leads downhill.
 func (m *Model) Newton(at *objective.Point) (step []float64, gain float64) {

@@ -72,16 +72,23 @@ func (f *fitted) plot(response int) *plot {
 		p.X.Title += fmt.Sprintf(" (the first %d of %d series)", mostSeries, len(groups))
 	}
 	observed := f.observed(response)
+	var firsts []int
 	for _, g := range groups[:min(len(groups), mostSeries)] {
 		of := func(values []float64) []float64 { return g.Rows.Of(table.Numbers("", values)).Values }
 		s := series{Name: g.Key.String(), X: of(p.drawn), Y: of(observed), Fit: of(f.fit.Fitted[response]), IsCurve: len(varying) <= 1}
 		if s.Grid = s.X; f.data.Sigma != nil {
 			s.Sigma = of(f.data.Sigma)
 		}
-		if len(varying) == 1 && varying[0].Name == x[0].Name && !f.usesRowOrder() {
-			f.smooth(&s, "fit", "", response, inputs, g.Rows.At(0), x[0].Name, p.X.Log)
+		p.Series, firsts = append(p.Series, s), append(firsts, g.Rows.At(0))
+	}
+	if len(varying) == 1 && varying[0].Name == x[0].Name && !f.usesRowOrder() {
+		batch := len(p.Series)
+		if f.predictor.ODE != nil { // Its rows affect each other.
+			batch = 1
 		}
-		p.Series = append(p.Series, s)
+		for i := 0; i < len(p.Series); i += batch {
+			f.smooth(p.Series[i:i+batch], firsts[i:], "fit", "", response, inputs, x[0].Name, p.X.Log)
+		}
 	}
 	isRandom := func(c table.Column) bool {
 		return slices.ContainsFunc(f.fit.Effects, func(e regress.Effect) bool {
@@ -89,10 +96,11 @@ func (f *fitted) plot(response int) *plot {
 		})
 	}
 	if f.fit.Effects != nil && !slices.ContainsFunc(labels, func(c table.Column) bool { return !isRandom(c) }) && len(varying) == 1 && !f.usesRowOrder() {
-		if p.Population = (&series{Name: "population", X: p.drawn}); len(inputs.Columns) > len(labels)+1 {
+		population := []series{{Name: "population", X: p.drawn}}
+		if p.Population = &population[0]; len(inputs.Columns) > len(labels)+1 {
 			p.Population.Name += ", at the other columns of " + p.Series[0].Name
 		}
-		f.smooth(p.Population, "population", "population_", response, inputs, 0, x[0].Name, p.X.Log)
+		f.smooth(population, []int{0}, "population", "population_", response, inputs, x[0].Name, p.X.Log)
 	}
 	return p
 }
@@ -102,30 +110,37 @@ func (f *fitted) observed(response int) []float64 {
 	return floats.AddTo(make([]float64, f.data.Rows), f.fit.Fitted[response], f.fit.Residuals[response])
 }
 
-// smooth predicts across a series' span of x, with the other columns as on one of its rows.
-func (f *fitted) smooth(s *series, fit, prefix string, response int, inputs *table.Table, row int, x string, isLog bool) {
+// smooth predicts across each series' span of x, with the other columns as on the given one of its rows.
+func (f *fitted) smooth(all []series, like []int, fit, prefix string, response int, inputs *table.Table, x string, isLog bool) {
 	const points = 300
-	grid, span := make([]float64, points), floats.Span
+	span := floats.Span
 	if isLog {
 		span = floats.LogSpan
 	}
-	span(grid, floats.Min(s.X), floats.Max(s.X))
-	rows := inputs.Take(slices.Repeat([]int{row}, points))
+	var grid []float64
+	var taken []int
+	for i, s := range all {
+		grid = append(grid, span(make([]float64, points), floats.Min(s.X), floats.Max(s.X))...)
+		taken = append(taken, slices.Repeat(like[i:i+1], points)...)
+	}
+	rows := inputs.Take(taken)
 	for j, c := range rows.Columns {
 		if c.Name == x && c.Kind.IsNumeric() {
 			rows.Columns[j].Values = grid
 		}
 	}
 	answers, err := f.predictor.Predict(rows)
-	if err != nil {
-		return
+	for i := 0; i < len(all) && err == nil; i++ {
+		answer := func(name string) []float64 {
+			if c, err := answers.Column(name + f.suffix(response)); err == nil {
+				return c.Values[i*points : (i+1)*points]
+			}
+			return nil
+		}
+		s := &all[i]
+		s.Grid, s.Fit = grid[i*points:(i+1)*points], answer(fit)
+		s.Band, s.Observed = [2][]float64{answer(prefix + "lower"), answer(prefix + "upper")}, [2][]float64{answer("lower_observed"), answer("upper_observed")}
 	}
-	answer := func(name string) []float64 {
-		c, _ := answers.Column(name + f.suffix(response))
-		return c.Values
-	}
-	s.Grid, s.Fit = grid, answer(fit)
-	s.Band, s.Observed = [2][]float64{answer(prefix + "lower"), answer(prefix + "upper")}, [2][]float64{answer("lower_observed"), answer("upper_observed")}
 }
 
 // usesRowOrder reports whether the prediction has no meaning between the rows.
