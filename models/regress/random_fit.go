@@ -69,8 +69,8 @@ func (f *fitting) noticeable(param int, curvature inference.Linear) float64 {
 	return cmp.Or(floats.Norm(value.Data, math.Inf(1)), 1) / 10
 }
 
-// settleSpreads brings the starts of the spreads and of a learned scale to where the loss is convex in them.
-// Any fault is left for the fit to report.
+// settleSpreads brings the starts of the spreads and of a learned scale to where the loss is convex in them, and starts
+// the deviations at their modes there, which halves the steps of each inner fit. Any fault is left for the fit to report.
 func (s *stages) settleSpreads(starts []graph.Assignment) []graph.Assignment {
 	const rounds = 3 // Later ones gain less than the fit's own steps.
 	best, least := starts, math.Inf(1)
@@ -79,7 +79,12 @@ func (s *stages) settleSpreads(starts []graph.Assignment) []graph.Assignment {
 		if err != nil || !(at.Loss < least) {
 			return best
 		}
-		best, least = starts, at.Loss
+		best, least = slices.Clone(starts), at.Loss
+		for _, e := range s.effects() {
+			if mode, err := at.Value(e.own); err == nil {
+				best = append(best, e.own.To(mode.Expr()))
+			}
+		}
 		if starts, err = s.reestimate(at); err != nil {
 			return best
 		}

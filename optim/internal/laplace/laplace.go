@@ -19,10 +19,11 @@ import (
 type Descend func(inner *objective.Problem, n *Newton, with []graph.Assignment) (objective.Point, objective.Verdict, error)
 
 // An Approximation is one op of all the joint's leaves. The op's result is the marginal loss, and then its
-// gradient in θ. Each evaluation starts from u's own start, so that its bits depend on no earlier one.
+// gradient in θ. Each evaluation starts from u's start, which is an input, so that its bits depend on no earlier one.
 type Approximation struct {
-	integrated []graph.Expr // As the user made them. The outer fit takes them for fixed.
-	others     []graph.Expr // θ: all the other parameters.
+	integrated []graph.Expr  // As the user made them. The outer fit takes them for fixed.
+	starts     []graph.Array // Theirs.
+	others     []graph.Expr  // θ: all the other parameters.
 	data       []graph.Expr
 
 	// In the inner problem u is free and θ is fixed.
@@ -45,7 +46,7 @@ func New(joint graph.Expr, descend Descend) *Approximation {
 		var twin graph.Expr
 		if p.Integrated {
 			twin = graph.NewArrayParam(p.Name, p.Start.Expr())
-			a.integrated, a.u = append(a.integrated, p.Expr), append(a.u, twin)
+			a.integrated, a.starts, a.u = append(a.integrated, p.Expr), append(a.starts, p.Start), append(a.u, twin)
 		} else {
 			twin = graph.NewArrayParam(p.Name, p.Start.Expr(), graph.Fixed)
 			a.others, a.theta = append(a.others, p.Expr), append(a.theta, twin)

@@ -17,11 +17,12 @@ import (
 type solver struct {
 	*Approximation
 	busy          sync.Mutex
-	bound         []graph.Array // The inputs after θ.
+	bound         []graph.Array // The inputs after θ, with u at the starts that it was declared with if those have the size.
 	newton        Newton
 	direct, mixed *graph.Binding
 
 	at     []graph.Array   // The θ that was solved for; nil after a failure.
+	from   []graph.Array   // The starts of u that were given for that.
 	mode   objective.Point // Of the joint.
 	answer []float64       // The op's result there; empty until it is asked for.
 
@@ -31,7 +32,13 @@ type solver struct {
 // atMode solves the inner problem for the op's inputs, and lends the solver. That is the caller's
 // earlier one or the latest, if either is idle and has the same data.
 func (a *Approximation) atMode(earlier *solver, in []graph.Array, use func(*solver) error) (err error) {
-	theta, rest := in[:len(a.theta)], in[len(a.theta):]
+	theta, starts := in[:len(a.theta)], in[len(a.theta):][:len(a.u)]
+	rest := slices.Clone(in[len(a.theta):])
+	for i, declared := range a.starts {
+		if len(declared.Data) == len(starts[i].Data) {
+			rest[i] = declared
+		}
+	}
 	var s *solver
 	for _, known := range []*solver{earlier, a.latest.Load()} {
 		if s == nil && known != nil && same(known.bound, rest) && known.busy.TryLock() {
@@ -46,8 +53,13 @@ func (a *Approximation) atMode(earlier *solver, in []graph.Array, use func(*solv
 	}
 	defer s.busy.Unlock()
 	a.latest.Store(s)
-	if s.at == nil || !same(s.at, theta) {
-		if err := s.solve(clone(theta)); err != nil {
+	if s.at == nil || !same(s.at, theta) || !same(s.from, starts) {
+		s.from = clone(starts)
+		// Starts that suited another θ may lie outside the loss's domain at this one.
+		if err = s.solve(clone(theta), s.from); errors.Is(err, graph.ErrUndefined) && !same(starts, rest[:len(starts)]) {
+			err = s.solve(clone(theta), s.bound[:len(starts)])
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -55,7 +67,9 @@ func (a *Approximation) atMode(earlier *solver, in []graph.Array, use func(*solv
 }
 
 func same(a, b []graph.Array) bool {
-	return slices.EqualFunc(a, b, func(a, b graph.Array) bool { return floats.Same(a.Data, b.Data) })
+	return slices.EqualFunc(a, b, func(a, b graph.Array) bool {
+		return slices.Equal(a.Data, b.Data) || floats.Same(a.Data, b.Data) // The second is slower, and allows for NaN.
+	})
 }
 
 func clone(arrays []graph.Array) []graph.Array {
@@ -75,10 +89,10 @@ func assign(leaves []graph.Expr, values []graph.Array) []graph.Assignment {
 }
 
 // solve finds the mode. A failure is an error that has the outer fit refuse its step.
-func (s *solver) solve(theta []graph.Array) error {
+func (s *solver) solve(theta, starts []graph.Array) error {
 	s.at, s.answer = nil, s.answer[:0]
 	_, leaves := s.leaves()
-	with := assign(leaves, slices.Concat(theta, s.bound))
+	with := assign(leaves, slices.Concat(theta, starts, s.bound[len(starts):]))
 	if err := s.newton.binding.Set(with[:len(theta)]...); err != nil {
 		return err
 	}
