@@ -25,23 +25,25 @@ type profiling struct {
 	with      []graph.Assignment
 	binding   *graph.Binding
 	at        inference.Evaluation
-	rise      float64 // Of the negative log likelihood, at an interval's end.
+	level     float64
 	stdErrors func() ([]float64, error)
 	nudges    func() []float64
 	columns   [][]float64 // Of the covariance factor; nil if the ends cannot be solved for directly.
 
 	entry        graph.Assignment
-	floor, least float64 // The loss at the fit; the least rise met for this entry, as a share of rise.
+	rises        [2]float64 // Of the negative log likelihood, at each end of this entry's interval.
+	rise         float64    // At the end that is being sought.
+	floor, least float64    // The loss at the fit; the least rise met for this entry, as a share of rise.
 }
 
 func (f *Profile) begin(ctx context.Context, fit *Result, u *Uncertainty, level float64) (*profiling, error) {
 	if err := cmp.Or(checkLevel(level), f.all.Err()); err != nil {
 		return nil, err
 	}
-	if fit.problem != f.problem || u == nil || len(u.Units) != len(fit.X) {
+	if fit.problem != f.problem || u == nil || len(u.Units) != len(fit.X) || u.Samples != nil && len(u.Samples) != len(fit.X) {
 		return nil, errors.New("optim: a profile needs a fit of its own problem, and that fit's uncertainty")
 	}
-	w := &profiling{Profile: f, profiled: f.ofSquares, ctx: ctx, fit: fit, u: u, with: slices.Clip(fit.with), rise: u.rise(level)}
+	w := &profiling{Profile: f, profiled: f.ofSquares, ctx: ctx, fit: fit, u: u, with: slices.Clip(fit.with), level: level}
 	switch u.Theory {
 	case LeastSquares, ChiSquared:
 	case Likelihood:
@@ -72,8 +74,36 @@ func (w *profiling) choose(entry int) (inference.ProfilePoint, error) {
 	if err == nil {
 		err = w.run(w.fit.X, &w.at)
 	}
-	w.floor = w.at.Loss
-	return inference.ProfilePoint{Quantity: w.at.Quantity, Values: w.fit.X}, err
+	minimum := inference.ProfilePoint{Quantity: w.at.Quantity, Values: w.fit.X}
+	w.floor, w.rise = w.at.Loss, w.u.rise(w.level)
+	if w.rises = [2]float64{w.rise, w.rise}; err == nil && w.u.Samples != nil {
+		w.riseBySamples()
+	}
+	return minimum, err
+}
+
+// riseBySamples averages the rises of the numbers that the entry depends on, by their shares in its error.
+func (w *profiling) riseBySamples() {
+	// The square of a spread of 0 shows its slope only off the bound.
+	if w.nudges() == nil || w.run(w.nudged(), &w.at) != nil {
+		return
+	}
+	var sums [2]float64
+	total := 0.0
+	for i, slope := range w.at.QuantityGradient {
+		share := math.Pow(slope*cmp.Or(nudgesInReach*w.nudges()[i], w.u.Units[i]), 2)
+		if !(share > 0) {
+			continue
+		}
+		rises := w.u.Samples[i].rises(w.level)
+		if slope < 0 {
+			slices.Reverse(rises[:])
+		}
+		sums[0], sums[1], total = sums[0]+share*rises[0], sums[1]+share*rises[1], total+share
+	}
+	if total > 0 && vec.Finite(total) {
+		w.rises = [2]float64{sums[0] / total, sums[1] / total}
+	}
 }
 
 func (w *profiling) run(x []float64, at *inference.Evaluation) error {
@@ -128,7 +158,8 @@ func (w *profiling) pressed(gradient []float64) bool {
 
 // solve gives the values at which the profile has risen by a share of the interval's rise, or NaN for one that it cannot find directly.
 func (w *profiling) solve(share float64) (ends [2]float64) {
-	finder := inference.EndFinder{Evaluate: w.evaluate, Pressed: w.pressed, Minimum: w.fit.X, Columns: w.columns, Dispersion: w.u.Dispersion, Rise: share * w.rise}
+	finder := inference.EndFinder{Evaluate: w.evaluate, Pressed: w.pressed, Minimum: w.fit.X, Columns: w.columns, Dispersion: w.u.Dispersion}
+	finder.Rises = [2]float64{share * w.rises[0], share * w.rises[1]}
 	ends, least := finder.Ends()
 	w.least = min(w.least, least/w.rise)
 	return ends
@@ -154,7 +185,8 @@ func (w *profiling) curve(entry int) (points []inference.ProfilePoint, err error
 		return points, err
 	}
 	points = points[:1]
-	for _, end := range []float64{interval.Lower, interval.Upper} {
+	for side, end := range []float64{interval.Lower, interval.Upper} {
+		w.rise = w.rises[side]
 		reach := beyond * (end - minimum.Quantity)
 		if math.IsInf(end, 0) {
 			reach, err = w.firstStep(entry, minimum.Quantity)
@@ -188,6 +220,7 @@ func (w *profiling) interval(entry int) (Interval, error) {
 		if !math.IsNaN(ends[k]) {
 			continue
 		}
+		w.rise = w.rises[k]
 		switch step, err := w.firstStep(entry, minimum.Quantity); {
 		case err != nil:
 			return Interval{}, err

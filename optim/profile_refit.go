@@ -34,6 +34,11 @@ func (w *profiling) findNudges() []float64 {
 	return nudges
 }
 
+// nudged is the fit with those numbers as far off their bounds as an interval reaches.
+func (w *profiling) nudged() []float64 {
+	return floats.AddScaledTo(make([]float64, len(w.fit.X)), w.fit.X, nudgesInReach, w.nudges())
+}
+
 // refit is an inference.Refit.
 func (w *profiling) refit(from inference.ProfilePoint, target, stiffness float64) (inference.ProfilePoint, error) {
 	const mostSteps = 500 // From a start this near, more are needed only along a valley that has no end.
@@ -96,7 +101,7 @@ func (w *profiling) firstStep(entry int, value float64) (float64, error) {
 // levelStep is how far the entry moves when the numbers in which the loss is level leave their bounds. Its slope
 // does not tell that, since the square of a spread of 0 has none.
 func (w *profiling) levelStep(value float64) float64 {
-	if w.nudges() == nil || w.run(floats.AddScaledTo(make([]float64, len(w.fit.X)), w.fit.X, nudgesInReach, w.nudges()), &w.at) != nil {
+	if w.nudges() == nil || w.run(w.nudged(), &w.at) != nil {
 		return 0
 	}
 	return math.Abs(w.at.Quantity - value)

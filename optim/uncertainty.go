@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/inference"
@@ -42,8 +41,10 @@ type Uncertainty struct {
 	DegreesOfFreedom float64 `json:"degrees_of_freedom"`
 	// LearnedScale says that the noise's size is a parameter of a likelihood, whose maximum makes it
 	// too small by the factor DegreesOfFreedom/Observations in variance. Intervals make up for that.
-	LearnedScale     bool    `json:"learned_scale,omitempty"`
-	ResidualVariance float64 `json:"residual_variance"` // At a weight of 1, for a sum of squares.
+	LearnedScale bool `json:"learned_scale,omitempty"`
+	// Samples has one for each entry of Result.X, or is nil. They replace the above in those entries' intervals, and in profiles.
+	Samples          []Sample `json:"samples,omitempty"`
+	ResidualVariance float64  `json:"residual_variance"` // At a weight of 1, for a sum of squares.
 	// Dispersion is the loss, or its sum of squares, over the negative log likelihood that it stands for.
 	Dispersion float64 `json:"dispersion,omitempty"`
 	// LogLikelihood is nil if a penalty or a perfect fit leaves none.
@@ -98,10 +99,17 @@ func (u *Uncertainty) interval(e graph.Expr, level, noise float64, with []graph.
 	multiple := u.Multiple(level)
 	param, isParam := e.Param()
 	for i, value := range lower.Data {
+		var sample Sample
+		if first := u.place(e); first >= 0 && first+i < len(u.Samples) {
+			sample = u.Samples[first+i]
+			multiple = sample.Multiple(level)
+		}
 		half := multiple * math.Hypot(upper.Data[i], math.Sqrt(noise))
 		from, to := value-half, value+half
 		if isParam && noise == 0 {
-			if param.Positive {
+			if sample.OfSpread {
+				from, to = sample.spreadInterval(value, upper.Data[i], level)
+			} else if param.Positive {
 				from, to = value*math.Exp(-half/value), value*math.Exp(half/value)
 			}
 			from, to = max(from, param.Lower), min(to, param.Upper)
@@ -113,24 +121,34 @@ func (u *Uncertainty) interval(e graph.Expr, level, noise float64, with []graph.
 
 // Multiple is how many standard errors an interval at that level reaches to either side.
 func (u *Uncertainty) Multiple(level float64) float64 {
-	if u.DegreesOfFreedom <= 0 {
-		return distuv.UnitNormal.Quantile((1 + level) / 2)
+	if u.LearnedScale || u.DegreesOfFreedom <= 0 {
+		return u.sample().Multiple(level)
 	}
-	t := inference.StudentQuantile(u.DegreesOfFreedom, (1+level)/2)
-	if u.LearnedScale {
-		return t * math.Sqrt(u.Observations/u.DegreesOfFreedom)
-	}
-	return t
+	return inference.StudentQuantile(u.DegreesOfFreedom, (1+level)/2)
+}
+
+func (u *Uncertainty) sample() Sample {
+	return Sample{Size: u.Observations, DegreesOfFreedom: u.DegreesOfFreedom}
 }
 
 // rise is how far the negative log likelihood climbs at the end of a profile interval. With a learned
 // scale it is set so that a normal linear model gets the exact interval, that of the F test.
 func (u *Uncertainty) rise(level float64) float64 {
-	square := math.Pow(u.Multiple(level), 2)
 	if u.LearnedScale {
-		return u.Observations * math.Log1p(square/u.Observations) / 2
+		return u.sample().rises(level)[0]
 	}
-	return square / 2
+	return math.Pow(u.Multiple(level), 2) / 2
+}
+
+// place is that of a parameter's first entry in Result.X, or -1 for any other expression.
+func (u *Uncertainty) place(e graph.Expr) (first int) {
+	for k, param := range u.Params {
+		if param == e {
+			return first
+		}
+		first += len(u.Estimates[k].Data)
+	}
+	return -1
 }
 
 // estimate gives e and its standard error by the delta method, in new arrays.
@@ -138,11 +156,8 @@ func (u *Uncertainty) estimate(e graph.Expr, with []graph.Assignment) (value, st
 	if len(u.Params) != len(u.Estimates) {
 		return value, stdError, fmt.Errorf("optim: the uncertainty is of %d parameters, and Params lists %d", len(u.Estimates), len(u.Params))
 	}
-	with, first, size := slices.Clone(with), -1, 0
+	with, first, size := slices.Clone(with), u.place(e), 0
 	for k, param := range u.Params {
-		if param == e {
-			first = size
-		}
 		size, with = size+len(u.Estimates[k].Data), append(with, param.To(u.Estimates[k].Expr()))
 	}
 	if err := inference.Check(&u.Normal, size); err != nil {

@@ -30,21 +30,22 @@ type study struct {
 	truth []truth
 }
 
-// A row has the columns x, y, w and level.
-type row struct{ x, y, w, level float64 }
+// A row has the columns x, y, w and level, and may have y's true mean.
+type row struct{ x, y, w, level, mean float64 }
 
-// A truth is the value of an estimate. Under the name "band" it is the prediction at x = 1.
+// A truth is the value of an estimate. Under the name "band" it is the prediction at x = 1,
+// and under "own band" the error of that for the first row.
 type truth struct {
 	name  string
 	value float64
 }
 
 func tableOf(rows ...row) *table.Table {
-	var x, y, w, level []float64
+	var x, y, w, level, mean []float64
 	for _, r := range rows {
-		x, y, w, level = append(x, r.x), append(y, r.y), append(w, r.w), append(level, r.level)
+		x, y, w, level, mean = append(x, r.x), append(y, r.y), append(w, r.w), append(level, r.level), append(mean, r.mean)
 	}
-	t, _ := table.New(table.Numbers("x", x), table.Numbers("y", y), table.Numbers("w", w), table.Numbers("level", level))
+	t, _ := table.New(table.Numbers("x", x), table.Numbers("y", y), table.Numbers("w", w), table.Numbers("level", level), table.Numbers("mean", mean))
 	return t
 }
 
@@ -64,12 +65,17 @@ func (s study) intervals(compiled *regress.Compiled, data *table.Table) (interva
 	}
 	for _, t := range s.truth {
 		e := fit.Estimate(t.name)
-		if t.name == "band" && fit.Uncertainty != nil {
-			answers, err := fit.Predict(tableOf(row{x: 1}))
+		if strings.HasSuffix(t.name, "band") && fit.Uncertainty != nil {
+			at := tableOf(row{x: 1})
+			if t.name == "own band" {
+				at = data.Take([]int{0})
+			}
+			answers, err := fit.Predict(at)
 			if err != nil {
 				log.Fatal(s.name, ": ", err)
 			}
-			e.Lower, e.Upper = answers.Columns[1].Values[0], answers.Columns[2].Values[0]
+			mean, _ := at.Column("mean")
+			e.Lower, e.Upper = answers.Columns[1].Values[0]-mean.Values[0], answers.Columns[2].Values[0]-mean.Values[0]
 		}
 		if intervals = append(intervals, e); math.IsNaN(e.Lower) || !fit.Result.Status.OK() {
 			return nil

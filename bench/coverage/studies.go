@@ -214,14 +214,17 @@ func populations() (all []study) {
 	for _, c := range []struct {
 		loss, predict string
 		levels, each  int
+		intervals     regress.Intervals
 	}{
-		{"gaussian", "%s", 6, 5}, {"gaussian", "%s", 25, 4}, {"poisson", "exp(%s)", 15, 4}, {"logistic", "sigmoid(%s)", 30, 10}, {"logistic", "sigmoid(%s)", 150, 2},
+		{"gaussian", "%s", 6, 5, regress.Profile}, {"gaussian", "%s", 6, 40, regress.Wald}, {"gaussian", "%s", 25, 4, regress.Profile}, {"poisson", "exp(%s)", 15, 4, regress.Profile},
+		{"logistic", "sigmoid(%s)", 30, 10, regress.Profile}, {"logistic", "sigmoid(%s)", 150, 2, regress.Profile},
 	} {
 		var deviation float64
 		all = append(all, study{
-			name: fmt.Sprintf("random, %s, %d levels", c.loss, c.levels), rows: c.levels * c.each, truth: []truth{{"b", 0.5}, {"c", 0.5}, {"a.sd.level", 1}},
+			name: fmt.Sprintf("random, %s, %d levels, %s", c.loss, c.levels, c.intervals), rows: c.levels * c.each,
+			truth: []truth{{"b", 0.5}, {"c", 0.5}, {"a.sd.level", 1}, {"own band", 0}},
 			model: regress.Model{
-				Y: "y", Predict: fmt.Sprintf(c.predict, "a + b*x + c*w"), Loss: c.loss, Random: map[string][]string{"a": {"level"}},
+				Y: "y", Predict: fmt.Sprintf(c.predict, "a + b*x + c*w"), Loss: c.loss, Random: map[string][]string{"a": {"level"}}, Intervals: c.intervals,
 				Params: []graph.Expr{graph.NewParam("a", 0), graph.NewParam("b", 0), graph.NewParam("c", 0)},
 			},
 			row: func(r *rand.Rand, i int) row {
@@ -231,11 +234,14 @@ func populations() (all []study) {
 				level, x := float64(i/c.each), r.NormFloat64()
 				w := math.Mod(level, 2)
 				linear := deviation + x/2 + w/2
-				y := map[string]distuv.Rander{
+				y := map[string]interface {
+					distuv.Rander
+					Mean() float64
+				}{
 					"gaussian": distuv.Normal{Mu: linear, Sigma: 1, Src: r}, "poisson": distuv.Poisson{Lambda: math.Exp(linear), Src: r},
 					"logistic": distuv.Bernoulli{P: 1 / (1 + math.Exp(-linear)), Src: r},
-				}[c.loss].Rand()
-				return row{x: x, y: y, w: w, level: level}
+				}[c.loss]
+				return row{x: x, y: y.Rand(), w: w, level: level, mean: y.Mean()}
 			},
 		})
 	}

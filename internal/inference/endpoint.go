@@ -13,7 +13,7 @@ type Evaluation struct {
 }
 
 // An EndFinder solves for the end of a profile interval directly, as Venzon and Moolgavkar (1988) do:
-// it is where the quantity is most extreme among the points at which the loss has risen by Rise.
+// it is where the quantity is most extreme among the points at which the loss has risen so far.
 // The second derivatives start as those at the minimum and follow BFGS, so that a step costs one
 // gradient, and an end of a nearly quadratic loss costs one step.
 type EndFinder struct {
@@ -24,7 +24,7 @@ type EndFinder struct {
 	Minimum    []float64
 	Columns    [][]float64 // As [Columns] gives, of a Normal with no null space.
 	Dispersion float64     // The loss is this many times a negative log likelihood.
-	Rise       float64     // Of that likelihood.
+	Rises      [2]float64  // Of that likelihood, at each end.
 }
 
 // whitened is an Evaluation in coordinates in which the covariance is the identity.
@@ -45,7 +45,7 @@ func (f *EndFinder) Ends() (ends [2]float64, least float64) {
 		return [2]float64{math.NaN(), math.NaN()}, 0
 	}
 	s.floor, s.least, s.start.rise = s.at.Loss, 0, 0
-	return [2]float64{s.end(-1), s.end(1)}, s.least
+	return [2]float64{s.end(-1, f.Rises[0]), s.end(1, f.Rises[1])}, s.least
 }
 
 type endSearch struct {
@@ -74,7 +74,7 @@ func (s *endSearch) evaluate(w *whitened) bool {
 	return true
 }
 
-func (s *endSearch) end(side float64) float64 {
+func (s *endSearch) end(side, rise float64) float64 {
 	const (
 		mostSteps = 40
 		settled   = 1e-3 // In standard errors. The end's error is of the order of this step's square.
@@ -89,7 +89,7 @@ func (s *endSearch) end(side float64) float64 {
 	copy(here.quantityGradient, s.start.quantityGradient)
 	here.rise, here.quantity = 0, s.start.quantity
 	for steps := 0; steps < mostSteps; steps++ {
-		multiplier, length := s.propose(side)
+		multiplier, length := s.propose(side, rise)
 		if length < settled {
 			floats.AddScaled(s.at.LossGradient, -multiplier*s.Dispersion, s.at.QuantityGradient)
 			if end := here.quantity + floats.Dot(here.quantityGradient, s.step); side*multiplier > 0 && side*(end-s.start.quantity) > 0 && s.Pressed(s.at.LossGradient) {
@@ -101,7 +101,7 @@ func (s *endSearch) end(side float64) float64 {
 		const overshoot = 3
 		for ; steps < mostSteps; steps++ {
 			floats.AddTo(s.next.position, here.position, s.step)
-			if s.evaluate(&s.next) && s.next.rise < overshoot*s.Rise {
+			if s.evaluate(&s.next) && s.next.rise < overshoot*rise {
 				break
 			}
 			floats.Scale(0.5, s.step)
@@ -121,11 +121,11 @@ func multiply(dst, matrix, v []float64) {
 
 // propose sets the step to the end of the quadratic model's interval. It returns the Lagrange
 // multiplier there, and the step's length in the model's own metric.
-func (s *endSearch) propose(side float64) (multiplier, length float64) {
+func (s *endSearch) propose(side, rise float64) (multiplier, length float64) {
 	g, a := s.here.lossGradient, s.here.quantityGradient
 	multiply(s.towardsLoss, s.inverse, g)
 	multiply(s.towardsQuantity, s.inverse, a)
-	depth := 2*(s.Rise-s.here.rise) + floats.Dot(g, s.towardsLoss)
+	depth := 2*(rise-s.here.rise) + floats.Dot(g, s.towardsLoss)
 	multiplier = side * math.Sqrt(max(depth, 0)/floats.Dot(a, s.towardsQuantity))
 	floats.Sub(floats.ScaleTo(s.step, multiplier, s.towardsQuantity), s.towardsLoss)
 	return multiplier, math.Sqrt(math.Abs(multiplier*floats.Dot(a, s.step) - floats.Dot(g, s.step)))

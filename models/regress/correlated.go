@@ -18,23 +18,38 @@ const nearlyOne = 1 - 1e-10
 type factorRow struct {
 	spread       graph.Expr
 	correlations []graph.Expr // Partial ones, with each earlier effect of the column.
-	entries      []graph.Expr // Functions of those, up to the diagonal.
+	plain        []graph.Expr // The correlations with those after the first.
+	direction    []graph.Expr // The entries for a spread of 1, up to the diagonal.
+	entries      []graph.Expr // Those times the spread.
 	free         []graph.Expr // The same entries as parameters of their own.
 	earlier      []*factorRow
 }
 
 // newFactorRow builds the entries as Lewandowski, Kurowicka and Joe do.
 func newFactorRow(spread graph.Expr, correlations []graph.Expr, earlier []*factorRow) *factorRow {
-	r, left := &factorRow{spread: spread, correlations: correlations, earlier: earlier}, spread
+	r, left := &factorRow{spread: spread, correlations: correlations, earlier: earlier}, graph.Const(1)
 	for _, rho := range correlations {
-		r.entries, left = append(r.entries, left.Mul(rho)), left.Mul(graph.Sqrt(graph.Square(rho).Neg().Plus(1)))
+		r.direction, left = append(r.direction, left.Mul(rho)), left.Mul(graph.Sqrt(graph.Square(rho).Neg().Plus(1)))
 	}
-	r.entries = append(r.entries, left)
+	r.direction = append(r.direction, left)
 	param, _ := spread.Param()
-	for j := range r.entries {
-		r.free = append(r.free, graph.NewParam(fmt.Sprint(param.Name, ".", j), 0))
+	for j, share := range r.direction {
+		r.entries, r.free = append(r.entries, spread.Mul(share)), append(r.free, graph.NewParam(fmt.Sprint(param.Name, ".", j), 0))
 	}
 	return r
+}
+
+// correlationWith is that with an earlier effect.
+func (r *factorRow) correlationWith(other *factorRow) graph.Expr {
+	sum := graph.Const(0)
+	for j := 0; j < len(other.direction) && slices.Contains(r.earlier, other); j++ {
+		sum = sum.Add(r.direction[j].Mul(other.direction[j]))
+	}
+	return sum
+}
+
+func (p *program) isCorrelation(e graph.Expr) bool {
+	return slices.ContainsFunc(p.factor, func(r *factorRow) bool { return slices.Contains(r.correlations, e) || slices.Contains(r.plain, e) })
 }
 
 // prepareFactored states the fit in the factor's own entries, which have no bounds.
@@ -67,14 +82,14 @@ func (f *fitting) isCollinear() bool {
 
 // retryFactored fits a singular covariance again by its Cholesky factor. Spreads and correlations have false minima
 // there: a spread of 0 stays so while its correlation has the wrong sign, and that has no slope to turn by.
-func (s *stages) retryFactored(starts []graph.Assignment) error {
-	if s.factored == nil || s.result.Status == optim.Interrupted || !s.isCollinear() && !slices.ContainsFunc(starts, s.hasVanished) {
+func (s *stages) retryFactored() error {
+	if s.factored == nil || s.result.Status == optim.Interrupted || !s.isCollinear() && s.unvanished(1) == nil {
 		return nil
 	}
 	before := s.result
 	var entries []graph.Assignment
 	for i, r := range s.factor {
-		entries = append(entries, r.free[len(r.free)-1].To(starts[i].Value))
+		entries = append(entries, r.free[len(r.free)-1].To(s.spreadStarts[i].Value))
 	}
 	if err := s.run(s.factored, entries...); err != nil {
 		return err

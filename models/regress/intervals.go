@@ -52,6 +52,7 @@ func (f *fitting) setWaldIntervals() {
 	for _, q := range slices.Concat(f.fit.Params, f.fit.Derived) {
 		q.setWaldIntervals(multiple)
 	}
+	f.setSampleIntervals()
 }
 
 // isExact reports whether all that is left of the noise is rounding, or an ODE solver's error. A profile would trace only that.

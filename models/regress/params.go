@@ -58,6 +58,9 @@ func (b *builder) buildExtra() {
 
 // buildDerived builds the derived quantities, each of which may use the earlier ones.
 func (b *builder) buildDerived() {
+	for _, q := range b.derived { // The model's own.
+		b.whole.Values[q.name] = q.Expr
+	}
 	for _, term := range b.Derived {
 		field := "derived." + term.Name
 		q := parameter{Expr: b.whole.build(field, term.Formula), name: term.Name}

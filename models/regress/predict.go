@@ -31,8 +31,9 @@ func (f *Fit) Predict(data *frame.Table) (*frame.Table, error) {
 // unweighted least squares. With several responses each name ends in the response's, as in fit_hare.
 // Softmax gives fit, the likeliest class, and each class's probability: p0, or p_setosa.
 //
-// With random effects, fit has the deviations of the levels that were fitted, and none for a new one. The
-// columns population, population_lower and population_upper have no deviations, and are the ones with a band.
+// With random effects, fit has the deviations of the levels that were fitted, and none for a new one. Its band
+// is that of the level's own curve, which for a new level is as wide as the levels vary. The columns
+// population, population_lower and population_upper have no deviations.
 func (p *Predictor) Predict(data *frame.Table) (*frame.Table, error) {
 	if p.Formula == "" {
 		return nil, errors.New("the model has nothing to predict, because it was given no formula under predict")
@@ -44,9 +45,11 @@ func (p *Predictor) Predict(data *frame.Table) (*frame.Table, error) {
 		answers, err := p.answers(data, false)
 		return data.With(answers...), err
 	}
-	bare := *p
-	bare.Uncertainty = nil
-	answers, err := bare.answers(data, true)
+	own := *p
+	if p.Covariances == nil {
+		own.Uncertainty = nil
+	}
+	answers, err := own.answers(data, true)
 	if err != nil || p.Classes {
 		return data.With(answers...), err
 	}
@@ -59,12 +62,12 @@ func (p *Predictor) Predict(data *frame.Table) (*frame.Table, error) {
 }
 
 func (p *Predictor) answers(data *frame.Table, deviates bool) (answers []frame.Column, err error) {
-	means, free, err := p.build(data, deviates)
+	b, err := p.build(data, deviates)
 	if err != nil {
 		return nil, err
 	}
-	for i, mean := range means {
-		columns, err := p.answer(mean, free, data.Rows)
+	for i, mean := range b.means {
+		columns, err := p.answer(mean, b)
 		if err != nil {
 			return nil, err
 		}
@@ -76,35 +79,40 @@ func (p *Predictor) answers(data *frame.Table, deviates bool) (answers []frame.C
 	return answers, nil
 }
 
-// build gives each response's mean on the rows, with or without random deviations, and the free parameters.
-func (p *Predictor) build(data *frame.Table, deviates bool) (means, free []graph.Expr, err error) {
-	var params []parameter
+// A prediction is a predictor's expressions on some rows.
+type prediction struct {
+	means, free []graph.Expr // Of each response; the free parameters.
+	params      []parameter
+	shifts      map[string]graph.Expr // Zeros that are added to the random parameters, for the slopes in their deviations.
+	columns     *frame.Scope
+	rows        int
+	covariances []Covariance // Nil unless the means have random deviations.
+}
+
+// build gives the means with or without random deviations.
+func (p *Predictor) build(data *frame.Table, deviates bool) (_ *prediction, err error) {
+	b := &prediction{rows: data.Rows}
 	for _, v := range p.Params {
 		start := graph.Vector(v.Value)
 		if !v.List && len(v.Value) == 1 {
 			start = graph.Const(v.Value[0])
 		}
 		if v.Per != "" && len(v.Levels) != len(v.Value) {
-			return nil, nil, fmt.Errorf("the parameter %q has %d values for %d levels", v.Name, len(v.Value), len(v.Levels))
+			return nil, fmt.Errorf("the parameter %q has %d values for %d levels", v.Name, len(v.Value), len(v.Levels))
 		}
 		e := graph.NewArrayParam(v.Name, start)
-		param := parameter{Expr: e, name: v.Name, per: v.Per, levels: v.Levels}
-		for _, d := range v.Random {
-			if len(d.Levels) != len(d.Values) {
-				return nil, nil, fmt.Errorf("the parameter %q has %d deviations for %d levels", v.Name, len(d.Values), len(d.Levels))
-			} else if !deviates {
-				continue
-			}
-			if data = withCrossing(data, d.Column, d.Levels); slices.Contains(data.Names(), d.Column) {
-				param.effects = append(param.effects, effect{column: d.Column, levels: d.Levels, values: graph.Vector(d.Values)})
-			}
+		if b.params = append(b.params, parameter{Expr: e, name: v.Name, per: v.Per, levels: v.Levels}); v.Free {
+			b.free = append(b.free, e)
 		}
-		if params = append(params, param); v.Free {
-			free = append(free, e)
+	}
+	if deviates {
+		if data, err = p.addDeviations(b, data); err != nil {
+			return nil, err
 		}
 	}
 	var faults faults
-	s := newScope(frame.NewScope(data), data, params, true, &faults)
+	b.columns = frame.NewScope(data)
+	s := newScope(b.columns, data, b.params, true, &faults)
 	for _, name := range p.names() { // New rows may have columns that the fitted ones had not.
 		delete(s.Values, name)
 	}
@@ -112,20 +120,45 @@ func (p *Predictor) build(data *frame.Table, deviates bool) (means, free []graph
 	nodes := []*formula.Node{s.parse("predict", p.Formula)}
 	if p.Responses != nil {
 		if nodes = items(nodes[0]); len(nodes) != len(p.Responses) {
-			return nil, nil, fmt.Errorf("the model has %d formulas for %d responses", len(nodes), len(p.Responses))
+			return nil, fmt.Errorf("the model has %d formulas for %d responses", len(nodes), len(p.Responses))
 		}
 	}
 	for _, n := range nodes {
-		means = append(means, s.expr("predict", n))
+		b.means = append(b.means, s.expr("predict", n))
 	}
 	if causes := formula.Errors(faults.err()); len(causes) > 0 {
-		return nil, nil, fmt.Errorf("%s: %w", p.Formula, causes[0].Err)
+		return nil, fmt.Errorf("%s: %w", p.Formula, causes[0].Err)
 	}
-	return means, free, faults.err()
+	return b, faults.err()
+}
+
+// addDeviations gives the table with a column for each effect. One that it lacks has a new level on every row.
+func (p *Predictor) addDeviations(b *prediction, data *frame.Table) (*frame.Table, error) {
+	b.covariances, b.shifts = p.Covariances, map[string]graph.Expr{}
+	for i, v := range p.Params {
+		if v.Random != nil && p.Covariances != nil {
+			b.shifts[v.Name] = graph.NewParam(v.Name, 0)
+			b.params[i].Expr = b.params[i].Add(b.shifts[v.Name])
+		}
+		for _, d := range v.Random {
+			if len(d.Levels) != len(d.Values) {
+				return nil, fmt.Errorf("the parameter %q has %d deviations for %d levels", v.Name, len(d.Values), len(d.Levels))
+			}
+			values, err := d.following(b.free)
+			if err != nil {
+				return nil, err
+			}
+			if data = withCrossing(data, d.Column, d.Levels); !slices.Contains(data.Names(), d.Column) {
+				data = data.With(append(slices.Clip(data.Columns), frame.Strings(d.Column, slices.Repeat([]string{"\x00new"}, data.Rows)))...)
+			}
+			b.params[i].effects = append(b.params[i].effects, effect{column: d.Column, levels: d.Levels, values: values})
+		}
+	}
+	return data, nil
 }
 
 // answer gives one response's columns.
-func (p *Predictor) answer(mean graph.Expr, free []graph.Expr, rows int) ([]frame.Column, error) {
+func (p *Predictor) answer(mean graph.Expr, b *prediction) ([]frame.Column, error) {
 	value, err := mean.Value()
 	if err != nil {
 		return nil, err
@@ -133,20 +166,20 @@ func (p *Predictor) answer(mean graph.Expr, free []graph.Expr, rows int) ([]fram
 	if p.Classes {
 		return p.classAnswers(value)
 	}
-	fit, err := frame.PerRow(value, rows)
+	fit, err := frame.PerRow(value, b.rows)
 	answers := []frame.Column{frame.Numbers("fit", fit)}
 	if err != nil || p.Uncertainty == nil {
 		return answers, err
 	}
 	u := *p.Uncertainty
-	u.Params = free
+	u.Params = b.free
 	add := func(suffix string, ends ...graph.Array) {
 		for k, name := range []string{"lower", "upper"} {
-			values, _ := frame.PerRow(ends[k], rows)
+			values, _ := frame.PerRow(ends[k], b.rows)
 			answers = append(answers, frame.Numbers(name+suffix, values))
 		}
 	}
-	lower, upper, err := p.band(&u, mean, value.Data)
+	lower, upper, err := p.band(&u, b, mean, value.Data)
 	if add("", lower, upper); err == nil && p.Noisy {
 		lower, upper, err = u.PredictionInterval(mean, p.Level)
 		add("_observed", lower, upper)
@@ -155,9 +188,12 @@ func (p *Predictor) answer(mean graph.Expr, free []graph.Expr, rows int) ([]fram
 }
 
 // band is symmetric on the link's scale, except for a fit at the very end of its range, where the link is infinite.
-func (p *Predictor) band(u *optim.Uncertainty, mean graph.Expr, fit []float64) (lower, upper graph.Array, err error) {
+func (p *Predictor) band(u *optim.Uncertainty, b *prediction, mean graph.Expr, fit []float64) (lower, upper graph.Array, err error) {
 	link := family.Link(p.Link)
-	if lower, upper, err = u.Interval(link.Linear(mean), p.Level); err != nil || link == family.Identity {
+	if lower, upper, err = u.Interval(link.Linear(mean), p.Level); err == nil && b.covariances != nil {
+		err = b.widen(lower.Data, upper.Data, link.Linear(mean), u.Multiple(p.Level), p.Rows.Multiple(p.Level))
+	}
+	if err != nil || link == family.Identity {
 		return lower, upper, err
 	}
 	plain := sync.OnceValues(func() (graph.Array, error) { return u.StdError(mean) })

@@ -23,6 +23,8 @@ type Predictor struct {
 	Labels    []string `json:"labels,omitempty"`    // The classes' names, if y was text.
 
 	Uncertainty *optim.Uncertainty `json:"uncertainty,omitempty"` // Of the free Params, in their order.
+	Covariances []Covariance       `json:"covariances,omitempty"` // Of the random deviations.
+	Rows        optim.Sample       `json:"rows,omitzero"`         // What the errors within a level rest on.
 	Level       float64            `json:"level"`                 // The coverage of the bands.
 	Link        string             `json:"link,omitempty"`        // "log" or "logit", if the bands are symmetric on that scale.
 	Noisy       bool               `json:"noisy,omitempty"`       // A new row's noise is known, so it has a band too.
@@ -44,6 +46,7 @@ type Deviations struct {
 	Column string    `json:"column"`
 	Levels []string  `json:"levels"`
 	Values []float64 `json:"values"`
+	Slopes []float64 `json:"slopes,omitempty"` // Of all the values in each free number in turn.
 }
 
 // Predictor keeps what predictions need, and none of the fitted rows.
@@ -93,6 +96,9 @@ func (f *Fit) Predictor() (*Predictor, error) {
 	if !rigid {
 		p.Uncertainty, p.Link = f.Uncertainty, string(s.bandLink())
 		p.Noisy = f.Uncertainty != nil && s.family.Name == "squared" && s.weight.IsZero()
+	}
+	if p.Uncertainty != nil && p.Uncertainty.Blocks == nil && s.isMixed() && !p.Classes && failure == nil {
+		failure = p.keepDeviationErrors(s)
 	}
 	return p, failure
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/family"
+	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/internal/inference"
 	"github.com/gradfit/gradfit/internal/suggest"
 	"github.com/gradfit/gradfit/optim"
@@ -24,11 +25,16 @@ type Effect struct {
 
 // An effect is a parameter's random deviations for one column.
 type effect struct {
-	column string
-	levels []string
-	values graph.Expr // One for each level.
-	spread graph.Expr // Their standard deviation; zero in a predictor.
-	own    graph.Expr // The standard normal numbers that they add to their column's.
+	param, column string
+	levels        []string
+	values        graph.Expr // One for each level.
+	spread        graph.Expr // Their standard deviation; zero in a predictor.
+	own           graph.Expr // The standard normal numbers that they add to their column's.
+}
+
+// places is the input that gives each row's level. A predictor puts a new one after the others.
+func (e effect) places(columns *frame.Scope) graph.Expr {
+	return levelIndex(columns, e.column, e.levels, e.spread.IsZero())
 }
 
 // makeEffects gives the random parameters their deviations. Each is its spread times standard normal
@@ -68,7 +74,11 @@ func (b *builder) makeEffects() {
 			for j, standard := range append(standards, own) {
 				values = plus(values, row.entries[j].Mul(standard))
 			}
-			b.params[i].effects = append(b.params[i].effects, effect{column, b.levels[column], values, spread, own})
+			for j := 1; j < len(above); j++ { // The first partial correlation is a plain one.
+				row.plain = append(row.plain, row.correlationWith(above[j]))
+				b.derived = append(b.derived, parameter{Expr: row.plain[j-1], name: earlier[column][j].of + ".cor." + name + "." + column})
+			}
+			b.params[i].effects = append(b.params[i].effects, effect{name, column, b.levels[column], values, spread, own})
 			earlier[column], b.factor = append(earlier[column], standard{own, name, row}), append(b.factor, row)
 		}
 	}
@@ -152,6 +162,7 @@ func (f *fitting) readEffects() error {
 				if err != nil {
 					return fmt.Errorf("the errors of %s's deviations: %w", p.name, err)
 				}
+				f.variances = append(f.variances, variances)
 				for i, variance := range variances {
 					entry := &q.Entries[i]
 					entry.StdError = math.Sqrt(variance)
@@ -162,16 +173,4 @@ func (f *fitting) readEffects() error {
 		}
 	}
 	return nil
-}
-
-// allowForLevels widens the intervals as Student's t would for a mean of the levels, of the column that has the
-// fewest. That is right for what varies between the levels, and cautious for what varies within them.
-func (f *fitting) allowForLevels(u *optim.Uncertainty) {
-	for _, p := range f.params {
-		for _, e := range p.effects {
-			if levels := float64(len(e.levels)); !u.LearnedScale || levels-1 < u.DegreesOfFreedom {
-				u.Observations, u.DegreesOfFreedom, u.LearnedScale = levels, levels-1, true
-			}
-		}
-	}
 }

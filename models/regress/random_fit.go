@@ -39,19 +39,18 @@ func (f *fitting) minimiseMixed(ctx context.Context) error {
 		}
 		s.from = append(s.from, f.params[slices.IndexFunc(f.params, func(q parameter) bool { return q.name == p.name })].To(value.Expr()))
 	}
-	var spreads []graph.Assignment
 	for i, curvature := range f.curvatures {
 		for _, e := range f.params[i].effects {
-			spreads = append(spreads, e.spread.To(graph.Const(pop.noticeable(i, curvature))))
+			f.spreadStarts = append(f.spreadStarts, e.spread.To(graph.Const(pop.noticeable(i, curvature))))
 		}
 	}
-	if err := s.run(f.problem, s.settleSpreads(spreads)...); err != nil {
+	if err := s.run(f.problem, s.settleSpreads(f.spreadStarts)...); err != nil {
 		return err
 	}
-	if err := s.retryFactored(spreads); err != nil {
+	if err := s.retryFactored(); err != nil {
 		return err
 	}
-	if err := s.retryVanished(spreads); err != nil {
+	if err := s.retryVanished(); err != nil {
 		return err
 	}
 	return s.roundCorrelations()
@@ -128,15 +127,10 @@ func (s *stages) reestimate(at *optim.Result) (next []graph.Assignment, err erro
 
 // retryVanished fits again from above for the spreads that have ended at about 0, where the loss is always level
 // in them. If that does no better, it makes them exactly 0.
-func (s *stages) retryVanished(starts []graph.Assignment) error {
+func (s *stages) retryVanished() error {
 	const above = 0.2 // A share of the first start.
 	for _, share := range []float64{above, 0} {
-		var again []graph.Assignment
-		for _, start := range starts {
-			if first, _ := start.Value.Value(); s.hasVanished(start) {
-				again = append(again, start.Target.To(graph.Const(share*first.Scalar())))
-			}
-		}
+		again := s.unvanished(share)
 		if again == nil || s.result.Status == optim.Interrupted {
 			return nil
 		}
@@ -148,10 +142,15 @@ func (s *stages) retryVanished(starts []graph.Assignment) error {
 	return nil
 }
 
-func (s *stages) hasVanished(start graph.Assignment) bool {
-	const share = 1e-4
-	first, _ := start.Value.Value()
-	return s.valueOf(start.Target).Scalar() < share*first.Scalar()
+// unvanished gives each spread that has ended at about 0 a share of its first start.
+func (f *fitting) unvanished(share float64) (moved []graph.Assignment) {
+	const vanished = 1e-4
+	for _, start := range f.spreadStarts {
+		if first, _ := start.Value.Value(); f.valueOf(start.Target).Scalar() < vanished*first.Scalar() {
+			moved = append(moved, start.Target.To(graph.Const(share*first.Scalar())))
+		}
+	}
+	return moved
 }
 
 // runIfBetter fits the whole loss, and goes back to an earlier result if that was lower.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/family"
@@ -31,6 +32,12 @@ type fitting struct {
 	fitted, residuals []float64
 	residualsOf       *optim.Result
 	fit               *Fit
+
+	// With random effects. Each slice has an entry for each effect.
+	rowSample    optim.Sample // What the errors within a level rest on.
+	spreadStarts []graph.Assignment
+	variances    [][]float64  // Of the deviations, given the parameters.
+	slopes       []*mat.Dense // As modeSlopes gives.
 }
 
 // prepare reads and checks the rows.

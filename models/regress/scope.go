@@ -68,7 +68,7 @@ func (p parameter) onRows(columns *frame.Scope) graph.Expr {
 		if e.spread.IsZero() { // A predictor gives a new level no deviation.
 			e.values = graph.Concat(e.values, graph.Const(0))
 		}
-		value = value.Add(e.values.Gather(levelIndex(columns, e.column, e.levels, e.spread.IsZero())))
+		value = value.Add(e.values.Gather(e.places(columns)))
 	}
 	return value
 }

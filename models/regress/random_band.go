@@ -1,0 +1,183 @@
+package regress
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/frame"
+)
+
+// A Covariance is that of the errors in two sets of [Deviations], given the parameters.
+type Covariance struct {
+	Params  [2]string `json:"params"`
+	Columns [2]string `json:"columns"`
+	// Pairs has the places of the two levels for each value, and leaves out those that are about 0.
+	// Within one column it is nil: there is a value for each level, and then one for a new level.
+	Pairs  [][2]int  `json:"pairs,omitempty"`
+	Values []float64 `json:"values"`
+}
+
+// keepDeviationErrors records what the band of a level's own curve needs (Booth and Hobert, 1998).
+func (p *Predictor) keepDeviationErrors(f *fitting) error {
+	// With this many levels, what the parameters' errors do to any one is next to nothing.
+	const mostSlopes = 200_000
+	slopes, err := f.modeSlopes(f.result, p.Uncertainty)
+	if err != nil {
+		return err
+	}
+	p.Rows = f.rowSample
+	for k, e := range f.effects() {
+		v := p.Params[slices.IndexFunc(p.Params, func(v Value) bool { return v.Name == e.param })]
+		d := &v.Random[slices.IndexFunc(v.Random, func(d Deviations) bool { return d.Column == e.column })]
+		if all := slopes[k].RawMatrix().Data; len(all) <= mostSlopes {
+			d.Slopes = all
+		}
+		for j := range k + 1 {
+			c, err := f.covariance(j, k)
+			if err != nil {
+				return err
+			}
+			p.Covariances = append(p.Covariances, c)
+		}
+	}
+	return nil
+}
+
+// covariance is that of the effects in two places.
+func (f *fitting) covariance(j, k int) (c Covariance, err error) {
+	a, b := f.effects()[j], f.effects()[k]
+	c = Covariance{Params: [2]string{a.param, b.param}, Columns: [2]string{a.column, b.column}}
+	if a.column == b.column {
+		ofNew := f.valueOf(a.spread).Scalar() * f.valueOf(b.spread).Scalar()
+		if c.Values = slices.Clone(f.variances[k]); j != k {
+			c.Values, err = f.result.ConditionalCovariance(a.values, b.values, nil)
+			ofNew *= f.result.Scalar(f.factor[k].correlationWith(f.factor[j]))
+		}
+		c.Values = append(c.Values, ofNew)
+		return c, err
+	}
+	pairs, err := f.pairsInRows(a, b)
+	if err != nil {
+		return c, err
+	}
+	values, err := f.result.ConditionalCovariance(a.values, b.values, pairs)
+	for i, value := range values {
+		const negligible = 0.05 // A correlation that moves a band by a fortieth at most.
+		if math.Abs(value) > negligible*math.Sqrt(f.variances[j][pairs[i][0]]*f.variances[k][pairs[i][1]]) {
+			c.Pairs, c.Values = append(c.Pairs, pairs[i]), append(c.Values, value)
+		}
+	}
+	return c, err
+}
+
+// pairsInRows lists the levels that meet.
+func (f *fitting) pairsInRows(a, b effect) (pairs [][2]int, err error) {
+	width := len(b.levels)
+	cells, err := graph.Eval(a.places(f.columns).Times(float64(width)).Add(b.places(f.columns)), f.with...)
+	slices.Sort(cells.Data)
+	for _, cell := range slices.Compact(cells.Data) {
+		pairs = append(pairs, [2]int{int(cell) / width, int(cell) % width})
+	}
+	return pairs, err
+}
+
+// following is the deviations as they follow the free parameters, to first order.
+func (d Deviations) following(free []graph.Expr) (graph.Expr, error) {
+	if d.Slopes == nil {
+		return graph.Vector(d.Values), nil
+	}
+	var flat []graph.Expr
+	for _, param := range free {
+		flat = append(flat, param.Flatten())
+	}
+	all := graph.Concat(flat...)
+	if len(d.Slopes) == 0 || len(d.Slopes) != all.Shape().Size()*len(d.Values) {
+		return graph.Expr{}, errMismatch
+	}
+	slopes := mat.NewDense(all.Shape().Size(), len(d.Values), d.Slopes)
+	return graph.Vector(d.Values).Add(graph.Matrix(slopes.T()).MatMul(all.Sub(graph.Constant(all)))), nil
+}
+
+var errMismatch = errors.New("the errors of the deviations do not match their levels")
+
+// widen adds the errors of the deviations to a band of e that has those of the parameters. That band's multiple
+// is for the few levels. It gives way to the rows' own as far as a level's rows outweigh the population.
+func (p *prediction) widen(lower, upper []float64, e graph.Expr, ofLevels, ofRows float64) error {
+	variances, ifNew, err := p.variances(e)
+	for row := range min(len(lower), len(variances)) {
+		variance, multiple := max(variances[row], 0), ofLevels
+		if variance < ifNew[row] {
+			multiple = ofRows + (ofLevels-ofRows)*variance/ifNew[row]
+		}
+		centre, stdError := (lower[row]+upper[row])/2, (upper[row]-lower[row])/2/ofLevels
+		half := multiple * math.Sqrt(stdError*stdError+variance)
+		lower[row], upper[row] = centre-half, centre+half
+	}
+	return err
+}
+
+// A levelTerm is one set of deviations on the rows: the prediction's slope in it, and each row's level.
+type levelTerm struct {
+	slopes, places []float64
+	levels         int // The place of a new one.
+}
+
+// variances gives that of e on each row, and what it would be if all the row's levels were new.
+func (p *prediction) variances(e graph.Expr) (variances, ifNew []float64, _ error) {
+	terms := map[[2]string]levelTerm{}
+	for _, param := range p.params {
+		if param.effects == nil {
+			continue
+		}
+		slope, err := graph.Pushforward(e, []graph.Expr{p.shifts[param.name]}, []graph.Expr{graph.Const(1)}).Value()
+		if err != nil {
+			return nil, nil, err
+		}
+		slopes, err := frame.PerRow(slope, p.rows)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, d := range param.effects {
+			places, err := d.places(p.columns).Value()
+			if err != nil {
+				return nil, nil, err
+			}
+			terms[[2]string{param.name, d.column}] = levelTerm{slopes, places.Data, len(d.levels)}
+		}
+	}
+	variances, ifNew = make([]float64, p.rows), make([]float64, p.rows)
+	for _, c := range p.covariances {
+		if err := c.addTo(variances, ifNew, terms[[2]string{c.Params[0], c.Columns[0]}], terms[[2]string{c.Params[1], c.Columns[1]}]); err != nil {
+			return nil, nil, err
+		}
+	}
+	return variances, ifNew, nil
+}
+
+func (c Covariance) addTo(variances, ifNew []float64, a, b levelTerm) error {
+	isWithin, count := c.Columns[0] == c.Columns[1], 2.0
+	if isWithin && len(c.Values) != a.levels+1 || !isWithin && len(c.Values) != len(c.Pairs) || len(a.places) != len(variances) || len(b.places) != len(variances) {
+		return errMismatch
+	}
+	if isWithin && c.Params[0] == c.Params[1] {
+		count = 1
+	}
+	byPair := make(map[[2]int]float64, len(c.Pairs))
+	for i, pair := range c.Pairs {
+		byPair[pair] = c.Values[i]
+	}
+	for row := range variances {
+		weight := count * a.slopes[row] * b.slopes[row]
+		if isWithin {
+			variances[row] += weight * c.Values[int(a.places[row])]
+			ifNew[row] += weight * c.Values[a.levels]
+		} else {
+			variances[row] += weight * byPair[[2]int{int(a.places[row]), int(b.places[row])}]
+		}
+	}
+	return nil
+}
