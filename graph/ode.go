@@ -2,6 +2,7 @@ package graph
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/gradfit/gradfit/graph/internal/recurrence"
 	"github.com/gradfit/gradfit/graph/internal/scalar"
@@ -53,14 +54,14 @@ func (o loopOptions) solve(time Expr, initial []Expr, rate func(Expr, []Expr) []
 	}
 	s := &system{body: b, block: len(columns)}
 	entries := make([]Expr, 0, s.block*s.block)
-	for _, rate := range b.outputs {
-		entries = append(entries, Pullback(rate, Const(1), b.variables[:s.block]...)...)
+	for _, row := range s.partials() {
+		entries = append(entries, row[:s.block]...)
 	}
 	if err := refuse(nil, entries...).Err(); err != nil {
 		return Invalid(err)
 	}
 	s.jacobian = b.program(entries)
-	return s.apply(o.order(time), time, Broadcast(from, time), starts, hoisted)
+	return s.compiled().apply(o.order(time), time, Broadcast(from, time), starts, hoisted)
 }
 
 func singleColumns(parts []Expr) (columns []Expr) {
@@ -82,6 +83,12 @@ type system struct {
 	jacobian *scalar.Program // of the user's system, whose states come first
 	block    int             // how many those are
 	apart    bool            // each row is a series of its own
+	base     *system         // the one whose variational equations these are, if any
+	op       *ir.Op
+
+	derived       sync.Mutex // guards what follows, which derivatives fill in when they first need it
+	knownPartials [][]Expr
+	extensions    map[string]*system
 }
 
 // stepFunctions lists the comparisons, floors and their kin in some expressions.
@@ -118,16 +125,28 @@ func (s *system) rates(args []*ir.Node, state *ir.Node) (time *ir.Node, initial,
 	return args[timeArg], args[initialArgs:][:s.block], rates
 }
 
-func (s *system) apply(order, time, from Expr, initial, inputs []Expr) Expr {
-	if err := refuse(nil, s.outputs...).Err(); err != nil {
-		return Invalid(err)
+// compiled gives the system its op.
+func (s *system) compiled() *system {
+	if refuse(nil, s.outputs...).Err() != nil {
+		return s
 	}
 	compiled := &recurrence.ODE{Body: s.compile(stepFunctions(s.outputs)...), Jacobian: s.jacobian, Block: s.block, Apart: s.apart}
-	return applyOp(&ir.Op{
+	s.op = &ir.Op{
 		Name:    "ode",
 		Rates:   s.rates,
 		Shape:   func(in []ir.Shape, _ []int) (ir.Shape, error) { return s.shape(in[orderArg].Cols, in[initialArgs:]) },
 		Kernel:  func([]ir.Shape, []int) ir.Kernel { return compiled.Kernel() },
-		RuleFor: func(active []int) ir.Rule { return rule(odeGradient{s, active}.gradient) },
-	}, nil, slices.Concat([]Expr{order, time, from}, initial, inputs)...)
+		RuleFor: s.gradientIn,
+	}
+	if s.base != nil && !s.apart {
+		s.op.Repeats = s.repeats
+	}
+	return s
+}
+
+func (s *system) apply(order, time, from Expr, initial, inputs []Expr) Expr {
+	if err := refuse(nil, s.outputs...).Err(); err != nil {
+		return Invalid(err)
+	}
+	return applyOp(s.op, nil, slices.Concat([]Expr{order, time, from}, initial, inputs)...)
 }

@@ -3,6 +3,8 @@ package graph
 import (
 	"fmt"
 	"math"
+	"runtime"
+	"slices"
 	"testing"
 )
 
@@ -18,6 +20,10 @@ func TestODEMatchesClosedForms(t *testing.T) {
 	scalar := func(time, start Expr, rate func(t, y Expr) Expr, options ...LoopOption) Expr {
 		return ODE(time, []Expr{start}, func(t Expr, y []Expr) []Expr { return []Expr{rate(t, y[0])} }, options...)[0]
 	}
+	many := CumSum(Vector(slices.Repeat([]float64{1.0 / 32}, 300))).Plus(-1.0 / 32)
+	growth := func(_, y Expr) Expr { return a.Mul(y).Mul(c.Sub(y)) }
+	logistic := func(time Expr) Expr { return c.Div(c.Div(b).Plus(-1).Mul(Exp(a.Mul(c).Mul(time).Neg())).Plus(1)) }
+	stiffForce := func(t, y Expr) Expr { return Sin(b.Mul(t)).Sub(y).Times(1e6).Add(b.Mul(Cos(b.Mul(t)))) }
 	rotation := Concat(Const(0), a.Neg(), a, Const(0)).Reshape(2, 2)
 	steps, held := vector(0, 1, 3, 4), vector(2, -1, 0.5, 9)
 	for name, pair := range map[string][2]Expr{
@@ -25,9 +31,9 @@ func TestODEMatchesClosedForms(t *testing.T) {
 		"stiff":       absorption(a.Times(1e7), c),
 		"half stiff":  absorption(a.Times(50), c),
 		"series":      absorption(Concat(a, a.Add(c), Square(a)).Gather(subject), subject.Add(c), Series(subject), zero),
-		"logistic":    {scalar(time, b, func(_, y Expr) Expr { return a.Mul(y).Mul(c.Sub(y)) }), c.Div(c.Div(b).Plus(-1).Mul(Exp(a.Mul(c).Mul(time).Neg())).Plus(1))},
+		"logistic":    {scalar(time, b, growth), logistic(time)},
 		"forced":      {scalar(time, b, func(t, _ Expr) Expr { return Cos(a.Mul(t)) }), Sin(a.Mul(time)).Div(a).Add(b)},
-		"stiff force": {scalar(time, Const(0), func(t, y Expr) Expr { return Sin(b.Mul(t)).Sub(y).Times(1e6).Add(b.Mul(Cos(b.Mul(t)))) }), Sin(b.Mul(time))},
+		"stiff force": {scalar(time, Const(0), stiffForce), Sin(b.Mul(time))},
 		"fitted time": {scalar(time.Mul(c), a, func(t, y Expr) Expr { return y.Mul(t).Times(-0.1) }, From(b.Neg())), a.Mul(Exp(Square(time.Mul(c)).Sub(Square(b)).Times(-0.05)))},
 		"held column": {scalar(steps, c, func(_, y Expr) Expr { return y.Mul(held.Mul(b)) }), c.Mul(Exp(vector(0, 2, 0, 0.5).Mul(b)))},
 		"matrix": {
@@ -37,6 +43,14 @@ func TestODEMatchesClosedForms(t *testing.T) {
 		"other units": {
 			ODE(time, []Expr{Const(1e9), c.Times(1e-9)}, func(t Expr, y []Expr) []Expr { return []Expr{Const(1), y[1].Mul(Cos(a.Mul(t)))} })[1].Times(1e9),
 			c.Mul(Exp(Sin(a.Mul(time)).Div(a))),
+		},
+		"close rows":      {scalar(many, b, growth), logistic(many)},
+		"close and stiff": {scalar(many, Const(0), stiffForce), Sin(b.Mul(many))},
+		"held in runs":    {scalar(many, c, func(_, y Expr) Expr { return y.Mul(many.Less(Const(4.99)).Mul(b)) }), c.Mul(Exp(Min(many, Const(5)).Mul(b)))},
+		"at rest":         {scalar(time, Const(0), func(t, _ Expr) Expr { return a.Plus(-1.3).Mul(Cos(t.Times(9))) }), a.Plus(-1.3).Mul(Sin(time.Times(9))).Times(1.0 / 9)},
+		"stiff at rest": {
+			scalar(time, Const(0), func(t, y Expr) Expr { return a.Plus(-1.3).Mul(Sin(t).Times(1e5).Add(Cos(t))).Sub(y.Times(1e5)) }),
+			a.Plus(-1.3).Mul(Sin(time)),
 		},
 		"decay into noise": {
 			ODE(time, []Expr{c, c}, func(_ Expr, y []Expr) []Expr {
@@ -96,6 +110,51 @@ func TestODEFollowsStatesThatFallFar(t *testing.T) {
 			near(t, "slope", got[1].Data, want[1].Data, 1e-6)
 		})
 	}
+}
+
+// The last of a chain of compartments leaves zero as a high power of the time.
+func TestODEFollowsATransitChain(t *testing.T) {
+	const last = 12
+	k, time := NewParam("k", 2), vector(0.1, 1, 6, 20)
+	y := ODE(time, append([]Expr{Const(1)}, slices.Repeat([]Expr{Const(0)}, last)...), func(_ Expr, y []Expr) []Expr {
+		rates := []Expr{k.Mul(y[0]).Neg()}
+		for i := range last {
+			rates = append(rates, k.Mul(y[i].Sub(y[i+1])))
+		}
+		return rates
+	}, From(Const(0)))
+	logs, poisson := Log(y[last]), Log(k.Mul(time)).Times(last).Sub(k.Mul(time)).Plus(-math.Log(math.Gamma(last+1)))
+	got, want := must(EvalAll([]Expr{logs, Jacobian(logs, k)}))(t), must(EvalAll([]Expr{poisson, Jacobian(poisson, k)}))(t)
+	near(t, "value", got[0].Data, want[0].Data, 1e-8)
+	near(t, "slope", got[1].Data, want[1].Data, 1e-6)
+}
+
+// An interpolated forcing has kinks that nothing announces. They may be slight beside the smooth part of the rate.
+func TestODEPassesKinksWhereverTheyFall(t *testing.T) {
+	x, labels := seriesData(200, 1)
+	for i := range labels {
+		labels[i] = float64(i)
+	}
+	at, end := Vector(x).Plus(2), Vector(slices.Repeat([]float64{4}, len(x)))
+	for _, size := range []float64{1, 1e-2, 1e-4, 1e-6} {
+		y := ODE(end, []Expr{Const(1)}, func(t Expr, _ []Expr) []Expr {
+			return []Expr{Cos(t).Add(Interpolate(t.Sub(at), vector(-4, 0, 4), vector(0, 0, 4*size)))}
+		}, From(Const(0)), Series(Vector(labels)))[0]
+		want := Sin(end).Plus(1).Add(Square(end.Sub(at)).Times(size / 2))
+		near(t, fmt.Sprint("a kink of ", size), must(y.Value())(t).Data, must(want.Value())(t).Data, 1e-7)
+	}
+}
+
+func TestODEGivesTheSameBitsOnAnyCores(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	x, labels := seriesData(300, 20)
+	k := NewParam("k", 3)
+	y := ODE(Vector(x), []Expr{Vector(labels).Plus(1)}, func(_ Expr, y []Expr) []Expr { return []Expr{k.Mul(Sin(y[0]))} }, Series(Vector(labels)))[0]
+	on := func(cores int) []float64 {
+		runtime.GOMAXPROCS(cores)
+		return must(Columns(y, Jacobian(y, k)).Value())(t).Data
+	}
+	near(t, "values and slopes", on(5), on(1), 0)
 }
 
 func TestODEFromWhereTheRateHasNoSlope(t *testing.T) {

@@ -1,20 +1,34 @@
 package graph
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/gradfit/gradfit/graph/internal/recurrence"
 	"github.com/gradfit/gradfit/internal/ir"
+	"github.com/gradfit/gradfit/internal/vec"
 )
 
-// odeGradient differentiates a solution as multiple shooting does. The variational equations
-// are solved on each interval between rows apart, and a scan chains their Jacobians up the rows.
+// odeGradient differentiates a solution by its variational equations. These run along each series, unless
+// something that changes from row to row is fitted. Then, as in multiple shooting, they are solved
+// on each interval between rows apart, and a scan chains their Jacobians up the rows.
 type odeGradient struct {
 	*system
-	active []int
+	active  []int
+	jumps   []bool
+	chained bool
 }
 
-// intervals holds, for each row, the initial value problem that ends at its time.
+func (s *system) gradientIn(active []int) ir.Rule {
+	jumps := s.jumps()
+	changes := func(i int) bool {
+		arg, count := i-initialArgs, len(s.outputs)
+		return arg < 0 || jumps[arg] || arg >= count && s.perRow[arg-count]
+	}
+	return rule(odeGradient{s, active, jumps, !s.apart && slices.ContainsFunc(active, changes)}.gradient)
+}
+
+// intervals holds the initial value problems. If they are chained, each row has the one that ends at its time.
 type intervals struct {
 	order, time, from Expr
 	args              []Expr // the initial values, then the inputs
@@ -30,7 +44,7 @@ func (s odeGradient) gradient(in []Expr, out, g Expr) []Expr {
 	each := s.intervals(in, state)
 	directions := s.directions()
 	slopes := s.slopes(each, directions)
-	if !s.apart {
+	if s.chained {
 		adjoint = chainIntervals(order, slopes[:count], adjoint)
 	}
 
@@ -42,9 +56,11 @@ func (s odeGradient) gradient(in []Expr, out, g Expr) []Expr {
 	for _, i := range s.active {
 		switch arg := i - initialArgs; {
 		case arg < 0:
-		case arg < count:
+		case arg < count && !s.chained && in[i].shape().Rows == order.shape().Cols && in[i].rank() > 0:
+			gradients[i] = Scatter(terms[arg][0], order.At(recurrence.Head), in[i])
+		case arg < count && s.chained:
 			gradients[i] = atFirstRows(order, terms[arg][0], in[i])
-		case s.perRow[arg-count]:
+		case arg >= count && s.perRow[arg-count]:
 			gradients[i] = Scatter(Columns(terms[arg]...), order.At(recurrence.Previous), in[i])
 		default:
 			gradients[i] = ColSums(Columns(terms[arg]...)).resize(ir.SizesOf(in[i].node())...)
@@ -71,12 +87,11 @@ func inner(a, b []Expr) Expr {
 
 func (s odeGradient) intervals(in, state []Expr) intervals {
 	each := intervals{in[orderArg], in[timeArg], in[fromArg], slices.Clone(in[initialArgs:]), slices.Repeat([]Expr{Const(1)}, len(state))}
-	if s.apart {
+	if !s.chained {
 		return each
 	}
 	first, previous := each.order.At(recurrence.First), each.order.At(recurrence.Previous)
-	carried := []Expr{placeholder(each.from)}
-	start := scan(each.order, []Expr{each.from}, carried, carried).Flatten() // of each row's series
+	start := each.from.Gather(each.order.At(recurrence.Head))
 	each.order, each.from = applyOp(recurrence.Apart, nil, each.order), Where(first, each.from, each.time.Gather(previous))
 	for i, arg := range each.args {
 		if i < len(state) {
@@ -94,8 +109,8 @@ func (s odeGradient) intervals(in, state []Expr) intervals {
 // directions lists the numbers in which the intervals' solutions are to be differentiated.
 func (s odeGradient) directions() (list []direction) {
 	for arg, leaf := range s.leaves() {
-		chained := arg < len(s.outputs) && (!s.apart || s.active[0] < initialArgs)
-		if chained || slices.Contains(s.active, initialArgs+arg) {
+		carried := arg < len(s.outputs) && (s.chained || s.active[0] < initialArgs)
+		if carried || slices.Contains(s.active, initialArgs+arg) {
 			for element := range leaf.shape().Size() {
 				list = append(list, direction{arg, element})
 			}
@@ -108,44 +123,79 @@ func (s odeGradient) directions() (list []direction) {
 func (s *system) leaves() []Expr { return slices.Concat(s.variables[:len(s.outputs)], s.inputs) }
 
 // slopes gives the derivative of each state at the end of each interval, for each direction.
-func (s *system) slopes(each intervals, directions []direction) [][]Expr {
-	count, leaves, jumps := len(s.outputs), s.leaves(), s.jumps()
-	partials := make([][]Expr, count)
-	for i, rate := range s.outputs {
-		partials[i] = Pullback(rate, Const(1), leaves...)
+func (s odeGradient) slopes(each intervals, directions []direction) [][]Expr {
+	count := len(s.outputs)
+	smooth := slices.DeleteFunc(slices.Clone(directions), func(along direction) bool { return s.jumps[along.arg] })
+	initial := slices.Clone(each.args[:count])
+	for _, along := range smooth {
+		starts := slices.Repeat([]Expr{Const(0)}, count)
+		if along.arg < count {
+			starts[along.arg] = each.seeds[along.arg]
+		}
+		initial = append(initial, starts...)
 	}
-	variational := &system{jacobian: s.jacobian, block: s.block, apart: true, body: &body{
-		variables: slices.Clone(leaves[:count]), inputs: s.inputs, perRow: s.perRow, outputs: slices.Clone(s.outputs),
-	}}
-	initial, slopes := slices.Clone(each.args[:count]), make([][]Expr, len(directions))
-	for d, along := range directions {
-		if jumps[along.arg] {
-			slopes[d] = s.difference(each, along)
-			continue
-		}
-		tangent := make([]Expr, count)
-		for i := range tangent {
-			tangent[i] = blank(ir.ShapeOf(1))
-		}
-		for i, row := range partials {
-			rate, start := inner(row[:count], tangent), Const(0)
-			if along.arg >= count {
-				rate = accumulate(rate, row[along.arg].Flatten().At(along.element))
-			} else if along.arg == i {
-				start = each.seeds[i]
-			}
-			variational.outputs, initial = append(variational.outputs, rate), append(initial, start)
-		}
-		variational.variables = append(variational.variables, tangent...)
-	}
-	variational.variables = append(variational.variables, s.variables[count])
+	variational := s.extended(smooth, s.apart || s.chained)
 	solved := split(variational.apply(each.order, each.time, each.from, initial, each.args[count:]), variational.outputs)[count:]
-	for d := range slopes {
-		if slopes[d] == nil {
+	slopes := make([][]Expr, len(directions))
+	for d, along := range directions {
+		if s.jumps[along.arg] {
+			slopes[d] = s.difference(each, along)
+		} else {
 			slopes[d], solved = solved[:count], solved[count:]
 		}
 	}
 	return slopes
+}
+
+// partials gives the derivative of each rate in each leaf.
+func (s *system) partials() [][]Expr {
+	if s.knownPartials == nil {
+		for _, rate := range s.outputs {
+			s.knownPartials = append(s.knownPartials, Pullback(rate, Const(1), s.leaves()...))
+		}
+	}
+	return s.knownPartials
+}
+
+// extended is the system with its variational equations in some directions. All derivatives share
+// it, so that it is compiled once, and solved once in a program.
+func (s *system) extended(directions []direction, apart bool) *system {
+	s.derived.Lock()
+	defer s.derived.Unlock()
+	key := fmt.Sprint(directions, apart)
+	if known, ok := s.extensions[key]; ok {
+		return known
+	}
+	count := len(s.outputs)
+	b := &body{variables: slices.Clone(s.variables[:count]), inputs: s.inputs, perRow: s.perRow, outputs: slices.Clone(s.outputs)}
+	for _, along := range directions {
+		tangent := make([]Expr, count)
+		for i := range tangent {
+			tangent[i] = blank(ir.ShapeOf(1))
+		}
+		for _, row := range s.partials() {
+			rate := Const(0)
+			if along.arg >= count {
+				rate = row[along.arg].Flatten().At(along.element)
+			}
+			b.outputs = append(b.outputs, accumulate(rate, inner(row[:count], tangent)))
+		}
+		b.variables = append(b.variables, tangent...)
+	}
+	if b.variables = append(b.variables, s.variables[count]); s.extensions == nil {
+		s.extensions = map[string]*system{}
+	}
+	s.extensions[key] = (&system{body: b, jacobian: s.jacobian, block: s.block, apart: apart, base: s}).compiled()
+	return s.extensions[key]
+}
+
+// repeats implements [ir.Op.Repeats]: variational equations are solved together with their system.
+func (s *system) repeats(n, other *ir.Node) *ir.Node {
+	count := len(s.base.outputs)
+	if other.Op != s.base.op || !slices.Equal(other.Args, slices.Concat(n.Args[:initialArgs+count], n.Args[initialArgs+len(s.outputs):])) {
+		return nil
+	}
+	return wrap(n).SelectCols(vec.Sequence(count)...).node()
 }
 
 // jumps reports, for each leaf, whether it can move a time at which the rates jump, as a lag or a threshold does.
@@ -179,8 +229,7 @@ func (s *system) difference(each intervals, along direction) []Expr {
 	// One step serves all the rows, so that a value that passes through zero still has a scale.
 	size = Largest(size.Mul(mask))
 	step := Constant(Where(size, size, Const(1)).Times(differenceStep))
-	separate, count := *s, len(s.outputs)
-	separate.apart = true
+	separate, count := s.extended(nil, true), len(s.outputs)
 	moved := func(by Expr) Expr {
 		args := slices.Clone(each.args)
 		args[along.arg] = x.Add(mask.Mul(by))

@@ -3,93 +3,105 @@ package ode
 import (
 	"math"
 
+	"github.com/gradfit/gradfit/internal/simd"
 	"github.com/gradfit/gradfit/internal/vec"
 )
 
 const (
-	// The error estimate has order stages + 1 and the method 2·stages - 1, so the estimate may be this
-	// much above the tolerance.
-	estimateExcess = 100
+	// The defect at the start of a step has order 8 and the method 13, so it counts for only this share of itself.
+	defectShare = 1e-3
+	// That holds where the polynomial's Legendre coefficients fall quickly. At a kink in the rates
+	// they do not, and the error is up to this many times the last two.
+	roughness = 10
+	// Between its nodes the polynomial errs by about this share of its last coefficient.
+	denseShare = 0.1
 
-	mostIterations = 20
-	easyIterations = 9    // a step that needed more does not grow
-	newtonShare    = 0.03 // of the tolerance
+	mostIterations   = 24
+	easyIterations   = 14   // a step that needed more does not grow
+	settleIterations = 8    // a change takes some iterations to pass down a chain of states
+	iterationShare   = 0.03 // of the tolerance
+	leastContraction = 0.05 // a quicker one may be that of another state than the slowest
+	failureShrink    = 0.3
 
-	// Variational equations begin each interval with a transient that a stiff solver need not follow.
-	// Their steps are therefore chosen for the system alone, which makes them the exact derivative of its
-	// numerical solution. Each step leaves at most a few per cent of a transient, so there are at least this many.
-	dampingSteps = 3
+	// Carried on for more than this many of its own lengths, the last step's polynomial is no guide.
+	longestPrediction = 6
 )
 
-// collocation is the Radau IIA method. Its stages are found by a simplified Newton iteration,
-// which the eigenvectors of the tableau split into small complex systems.
+// collocation is the memory of a step. Its arrays have a row of Nodes numbers for each state.
 type collocation struct {
-	*Solver
 	*tableau
-	increments, residuals   [][stages]float64 // for each state
-	linearised              Linearisable
-	point, slopes, jacobian []float64
-	systems                 [modes]complexLU
-	solved                  [modes][]complex128
+	start, increments []float64 // their sum is the points
+	points, times     []float64 // the system's memory
+	rates             []float64
+
+	// The Legendre coefficients of the attempt's polynomial, and of the last accepted step's.
+	trial, polynomial []float64
+	last              float64 // that step's length, or 0 if there is none to go by
+	ratio             float64 // of the lengths for which predictor was made
+	predictor         transform
+
+	newton newton
 }
 
-func newCollocation(s *Solver, system Linearisable) *collocation {
-	size := len(s.Y)
-	c := &collocation{Solver: s, tableau: radau(), linearised: system, increments: make([][stages]float64, size, size+padding)}
-	c.residuals = make([][stages]float64, size, size+padding)
-	allocate(size, &c.point, &c.slopes)
-	allocate(s.block*s.block, &c.jacobian)
-	for k := range modes {
-		c.systems[k], c.solved[k] = newComplexLU(s.block), make([]complex128, size, size+padding)
-	}
-	return c
+func (c *collocation) init(system System, size, block int) {
+	c.tableau, c.newton = radau(), newton{block: block, size: size}
+	c.points, c.times = system.Points()[:size*Nodes], system.Points()[size*Nodes:][:Nodes]
+	allocate(size*Nodes, &c.start)
+	allocate(wholeTiles(size)*Nodes, &c.increments, &c.rates, &c.trial, &c.polynomial)
 }
 
-func (c *collocation) attempt(h float64) (result []float64, factor float64, accurate bool) {
-	iterations, converged := c.newton(h)
-	result = c.stage(stages - 1)
+// row returns the numbers of the i-th state.
+func row(array []float64, i int) *[Nodes]float64 { return (*[Nodes]float64)(array[i*Nodes:]) }
+
+// A verdict says whether a step is accurate at its end and throughout, and by what factor the next should differ to be so.
+type verdict struct {
+	accurate, dense     bool
+	factor, denseFactor float64
+}
+
+func (s *Solver) attempt(h, horizon float64) verdict {
+	iterations, converged := s.iterate(h, horizon)
 	if !converged {
-		return result, 0.3, false
+		return verdict{factor: failureShrink}
 	}
-	// The embedded estimate is filtered by (γ/h - J)⁻¹, which keeps it bounded for stiff states.
-	estimate, size := c.solved[0][:c.block], 0.0
-	for i := range estimate {
-		estimate[i] = complex(c.rates[i]-dot(&c.startSlope, &c.increments[i])/h, 0)
+	size, denseSize := s.estimate(h)
+	v := verdict{size <= 1, denseSize <= 1, stepFactor(size), stepFactor(denseSize)}
+	if !v.accurate && size*derivativeTolerance < 1 {
+		s.foresee(h)
 	}
-	c.systems[0].solve(estimate)
-	for i, err := range estimate {
-		size = max(size, c.relative(i, real(err), result[i])/(estimateExcess*c.tolerance))
+	if iterations > easyIterations {
+		v.factor = min(v.factor, 1)
 	}
-	if factor = stepFactor(size, stages+1); iterations > easyIterations {
-		factor = min(factor, 1)
-	}
-	return result, factor, size <= 1
+	return v
 }
 
-// stage returns the state at a stage.
-func (c *collocation) stage(j int) []float64 {
-	for i, y := range c.Y {
-		c.point[i] = y + c.increments[i][j]
+// iterate finds the increments at the nodes.
+func (s *Solver) iterate(h, horizon float64) (iterations int, converged bool) {
+	for j, node := range s.nodes {
+		s.times[j] = s.t + h*node
 	}
-	return c.point
-}
-
-func (c *collocation) newton(h float64) (iterations int, converged bool) {
-	clear(c.increments)
-	previous := math.Inf(1)
-	levels := min(len(c.Y)/c.block, 3) // each order of derivative settles an iteration after the one below
+	simd.RepeatEach(s.start, s.Y, Nodes)
+	predicted, previous := s.predict(h), 0.0
 	for iterations = 1; iterations <= mostIterations; iterations++ {
-		if iterations <= 2 { // by the second, there is a fair guess at the middle of the step
-			c.factorise(h)
+		simd.Add(s.points, s.start, s.increments[:len(s.points)])
+		if s.system.Rates(s.rates); iterations == 1 {
+			s.setScales(horizon)
 		}
-		size := c.iterate(h) / c.tolerance
-		rate := size / previous
-		switch {
-		case size <= newtonShare, iterations > levels+1 && rate < 0.5 && size*rate <= newtonShare:
+		if !s.stiff {
+			s.integral.apply(s.increments, s.rates, h, false)
+		} else {
+			if iterations == 1 || iterations == 2 && !predicted { // by the second, there is a fair guess at the middle of the step
+				s.linearise(h)
+			}
+			s.newton.improve(s.tableau, s.increments, s.rates, h)
+		}
+		size := s.change()
+		switch rate := size / previous; {
+		case size <= iterationShare, size*larger(rate, leastContraction) <= iterationShare:
 			return iterations, true
-		case iterations > levels+1 && rate >= 1 && size <= 1: // it has reached the rounding errors
+		case iterations > 2 && rate >= 1 && size <= 1: // it has reached the rounding errors
 			return iterations, true
-		case iterations > levels+2 && rate >= 1, math.IsInf(size, 0):
+		case iterations > settleIterations && rate >= 1, !vec.Finite(size):
 			return iterations, false
 		}
 		previous = size
@@ -97,50 +109,106 @@ func (c *collocation) newton(h float64) (iterations int, converged bool) {
 	return mostIterations, false
 }
 
-// factorise uses the Jacobian at the middle stage.
-func (c *collocation) factorise(h float64) {
-	c.linearised.Slopes(c.jacobian, c.t+h*c.nodes[stages/2], c.stage(stages/2))
-	for i, slope := range c.jacobian {
-		if !vec.Finite(slope) { // it only steers the iteration
-			c.jacobian[i] = 0
+// predict guesses the increments from the last step's polynomial, if it can.
+func (c *collocation) predict(h float64) bool {
+	const alike = 1e-12 // evenly spaced times differ by rounding
+	if h > longestPrediction*c.last {
+		clear(c.increments)
+		return false
+	}
+	if ratio := h / c.last; math.Abs(ratio-c.ratio) > alike {
+		c.ratio = ratio
+		for j, node := range c.nodes {
+			for k, value := range legendreChanges(ratio * node) {
+				c.predictor.row(k)[j] = value
+			}
 		}
 	}
-	for k := range modes {
-		c.systems[k].factorise(c.eigenvalues[k]/complex(h, 0), c.jacobian)
-	}
+	c.predictor.apply(c.increments, c.polynomial, 1, false)
+	return true
 }
 
-// iterate improves the increments, and returns the largest relative change.
-func (c *collocation) iterate(h float64) (size float64) {
-	for j, node := range c.nodes {
-		c.evaluate(c.slopes, c.t+h*node, c.stage(j))
-		for i, slope := range c.slopes {
-			c.residuals[i][j] = slope - dot(&c.derivative[j], &c.increments[i])/h
-		}
+// linearise takes the Jacobian at the middle of the step.
+func (s *Solver) linearise(h float64) {
+	y := s.trial[:s.block] // it is free until the step is judged
+	for i := range y {
+		y[i] = row(s.points, i)[middle]
 	}
-	for k, solved := range c.solved {
-		for i := range solved {
-			solved[i] = complex(dot(&c.toModes[2*k], &c.residuals[i]), dot(&c.toModes[2*k+1], &c.residuals[i]))
-		}
-		for first := 0; first < len(solved); first += c.block {
-			c.systems[k].solve(solved[first:][:c.block])
-		}
-	}
-	for i := range c.increments {
-		parts := [stages]float64{real(c.solved[0][i])}
-		for k := 1; k < modes; k++ {
-			parts[2*k-1], parts[2*k] = real(c.solved[k][i]), imag(c.solved[k][i])
-		}
-		var change float64 // in the end that of the last stage, which is the result
-		for j := range stages {
-			change = dot(&c.fromModes[j], &parts)
-			c.increments[i][j] += change
-		}
-		size = max(size, c.relative(i, change, c.Y[i]+c.increments[i][stages-1]))
+	s.system.Slopes(s.jacobian, s.times[middle], y)
+	s.newton.invert(s.tableau, s.jacobian, h)
+}
+
+// change is how far the last iteration moved the middle and the end of the step, in tolerances.
+func (s *Solver) change() (size float64) {
+	for i, y := range s.Y {
+		before, increments := row(s.points, i), row(s.increments, i)
+		after := y + increments[stages]
+		size += (math.Abs(after-before[stages]) + math.Abs(y+increments[middle]-before[middle])) / s.allowed(i, after)
 	}
 	return size
 }
 
-func dot(a, b *[stages]float64) float64 {
-	return (a[0]*b[0] + a[1]*b[1]) + (a[2]*b[2] + a[3]*b[3]) + (a[4]*b[4] + a[5]*b[5] + a[6]*b[6])
+// estimate returns the error at the end of the step, and between its nodes, in tolerances.
+func (s *Solver) estimate(h float64) (size, denseSize float64) {
+	const lastCoefficient = 1.0 / 60 // that of degree 8, for each unit of defect
+	s.legendre.apply(s.trial, s.increments, 1, false)
+	judged := s.Y
+	if s.stiff && s.transients {
+		judged = s.Y[:s.block]
+	}
+	for i := range judged { // The first coefficient has no other use.
+		row(s.trial, i)[0] = h*row(s.rates, i)[0] - row(s.trial, i)[0]
+	}
+	for i, y := range judged {
+		a, weight := row(s.trial, i), 1/s.allowed(i, y+row(s.increments, i)[stages])
+		var err float64
+		if s.stiff {
+			err = defectShare * math.Abs(s.newton.filter(s.tableau, s.trial, i))
+		} else {
+			tail := math.Abs(a[7]) + lastCoefficient*math.Abs(a[0])
+			fall := tail / (larger(math.Abs(a[5])+math.Abs(a[6]), tail) + smallestScale)
+			err = larger(defectShare*math.Abs(a[0]), roughness*tail*fall*fall)
+		}
+		if size, denseSize = larger(size, err*weight), larger(denseSize, denseShare*math.Abs(a[7])*weight); math.IsNaN(err * weight) {
+			return math.Inf(1), math.Inf(1)
+		}
+	}
+	return size, denseSize
+}
+
+// accept moves y to the end of the attempt.
+func (c *collocation) accept(y []float64, h float64) {
+	for i := range y {
+		y[i] += row(c.increments, i)[stages]
+	}
+	c.trial, c.polynomial, c.last = c.polynomial, c.trial, h
+}
+
+// euler moves y along the rates at the start of the attempt.
+func (c *collocation) euler(y []float64, h float64) {
+	for i := range y {
+		y[i] += h * row(c.rates, i)[0]
+	}
+	c.last = 0
+}
+
+func (c *collocation) startsFinite() bool {
+	for i := 0; i < len(c.points); i += Nodes {
+		if !vec.Finite(c.rates[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+// interpolate moves y from the end of the last step by a negative time.
+func (c *collocation) interpolate(y []float64, by float64) {
+	changes := legendreChanges(by / c.last)
+	for i := range y {
+		a, change := row(c.polynomial, i), 0.0
+		for k := stages; k > 0; k-- {
+			change += a[k] * changes[k]
+		}
+		y[i] += change
+	}
 }

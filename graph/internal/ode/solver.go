@@ -1,9 +1,8 @@
-// Package ode solves initial value problems with adaptive steps: by Gragg-Bulirsch-Stoer
-// extrapolation or, once the problem proves stiff, by Radau IIA collocation.
+// Package ode solves initial value problems by Radau IIA collocation, with adaptive steps. A step's stages fill
+// one vector. They are found by fixed-point iteration or, where the problem is stiff, by Newton's method.
 package ode
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -15,32 +14,24 @@ import (
 
 // System is y′ = f(t, y). The state is made of blocks of one size: a system, and then any variational equations.
 type System interface {
-	// Rates also returns a number that changes wherever they jump.
-	Rates(dst []float64, t float64, y []float64) (branch uint64)
-	// Decay is the largest -∂fᵢ/∂yᵢ, or 0. It measures stiffness whatever the states' units.
-	Decay(t float64, y []float64) float64
-}
-
-// Linearisable is a system that can be solved where it is stiff.
-type Linearisable interface {
+	// Points is the memory that Rates reads: [Nodes] values of each state, and then of the time.
+	Points() []float64
+	// Rates gives as many values of each rate.
+	Rates(dst []float64)
+	// Branches gives, for each point of the last call of Rates, a number that changes wherever they jump.
+	Branches() [Nodes]uint64
 	// Slopes gives the Jacobian of the first block, row by row, which is also that of each other in itself.
 	Slopes(dst []float64, t float64, y []float64)
 }
-
-var errStiff = errors.New("the system is stiff, and has no Jacobian")
 
 const (
 	// These bound the relative error of a step. An optimiser compares losses that differ in their
 	// last digits, so those need more accuracy than the derivatives that only steer it.
 	valueTolerance, derivativeTolerance = 1e-10, 1e-9
 
-	// A derivative's error counts as absolute below this share of its peak so far. A state's does not,
-	// since it may be fitted on a log scale, or grow again.
-	peakShare = 1e-3
-
 	mostSteps = 50_000 // between two times
 
-	safety     = 0.85 // of the step that would just meet the tolerance
+	safety     = 0.9 // of the step that would just meet the tolerance
 	mostGrowth = 5
 	mostShrink = 0.1
 	jumpShrink = 0.25
@@ -49,45 +40,50 @@ const (
 	// It may be too short to move the state, so it lengthens a little with each attempt that meets the jump.
 	resolution, jumpPatience = 0x1p-50, 1.1
 
-	// A state far smaller than the others of its block may be in other units, or may be rounding
-	// noise. It is first taken seriously down to leastFloor of their size, and each step that is rejected
-	// while it is small raises that floor.
-	leastFloor, floorGrowth, highestFloor = 1e-26, 30, 1e-6
-
 	// A step that is cut to this share of the longest stable one, or more, points to no noise.
 	ordinaryStep = 0.05
 
-	// An explicit step is stable up to about explicitReach time constants of the fastest decay.
-	// An interval of more than stiffSpan of them is stiff.
-	explicitReach, stiffSpan = 2, 30
+	// Fixed-point iteration converges quickly on up to this many time constants of the fastest decay.
+	explicitReach = 2
+	// Newton's method costs as much as one such step, and one more for so many entries of the Jacobian.
+	entriesPerStep = 32
+
+	// Derivatives in the state at the start of an interval begin with a transient, which need not be followed if the interval
+	// has more than transientSpan time constants. The steps are then chosen for the system alone, which makes them the exact
+	// derivative of its numerical solution. Each leaves at most a few per cent of a transient, so there are at least dampingSteps.
+	transientSpan, dampingSteps = 30, 3
 )
 
 // Solver carries Y forward in time.
 type Solver struct {
-	Y []float64
+	Y []float64 // set it before Start
 
-	system    System
-	block     int
-	tolerance float64
+	system     System
+	block      int
+	transients bool
+	stiffSpan  float64 // an interval of more time constants than this repays Newton's method
 
-	t, step               float64
-	heldBack              bool // the last attempt was rejected, and noise may be the cause
-	stiff, jumped         bool
-	branch                uint64 // at the start of the step
-	peaks, floors, scales []float64
-	rates                 []float64 // at the start of the step
-	extrapolation         extrapolation
-	collocation           *collocation // made when it is first needed
+	t, limit        float64
+	step, denseStep float64 // the next: at most, and if its polynomial is to be accurate throughout
+	stiff           bool
+	branch          uint64 // at the start of the step
+	jacobian        []float64
+	errorScales
+	collocation
 }
 
-// New prepares for a state of the given size.
-func New(system System, size, block int) *Solver {
-	s := &Solver{system: system, block: block, tolerance: valueTolerance}
-	if size > block {
-		s.tolerance = derivativeTolerance
+// New prepares for a state of the given size. With transients, its derivatives start afresh on each interval.
+func New(system System, size, block int, transients bool) *Solver {
+	s := &Solver{system: system, block: block, transients: transients, stiffSpan: explicitReach * (1 + float64(block*block)/entriesPerStep)}
+	if transients {
+		s.stiffSpan = max(s.stiffSpan, transientSpan)
 	}
-	allocate(size, &s.Y, &s.peaks, &s.floors, &s.scales, &s.rates)
-	s.extrapolation.init(s)
+	allocate(size, &s.Y, &s.peaks, &s.floors, &s.scales, &s.tolerances, &s.foreseen)
+	if simd.Fill(s.tolerances, derivativeTolerance); !transients {
+		simd.Fill(s.tolerances[:block], valueTolerance)
+	}
+	allocate(block*block, &s.jacobian)
+	s.collocation.init(system, size, block)
 	return s
 }
 
@@ -102,57 +98,65 @@ func allocate(size int, buffers ...*[]float64) {
 
 // Start begins a new solution at time t, from the value in Y.
 func (s *Solver) Start(t float64) {
-	s.t, s.step = t, math.Inf(1)
+	s.t, s.limit, s.foreseenUntil, s.step, s.ratio = t, t, t, math.Inf(1), math.Inf(1)
 	clear(s.peaks)
 }
 
-// Advance moves on to a later time.
-func (s *Solver) Advance(to float64) error {
-	s.stiff, s.heldBack = false, false
+// Advance sets dst to the solution at a time, which is no earlier than the last. The system
+// will not change before limit, so one step may serve several times up to there.
+func (s *Solver) Advance(dst []float64, to, limit float64) error {
+	if limit != s.limit {
+		s.last, s.denseStep = 0, 0
+	}
+	s.limit, s.stiff, s.heldBack = limit, false, false
 	clear(s.floors)
 	span, patience := to-s.t, 1.0
 	for steps := 0; s.t < to; steps++ {
-		if branch := s.system.Rates(s.rates, s.t, s.Y); branch != s.branch {
-			s.branch, patience = branch, 1
-		}
-		if steps == mostSteps || !allFinite(s.rates) || !vec.Finite(to) {
+		if steps == mostSteps || !vec.Finite(to) {
 			return s.failure(steps)
 		}
-		left, least := to-s.t, patience*resolution*max(math.Abs(s.t), resolution*span)
-		method, longest := s.prepare(span, left)
-		if method == nil {
-			return errStiff
+		end, least := to, patience*resolution*max(math.Abs(s.t), resolution*span)
+		if s.denseStep > 2*larger(to-s.t, least) {
+			end = min(limit, s.t+s.denseStep)
 		}
+		left := end - s.t
+		longest, horizon := s.chooseIteration(span, left)
 		h := left / math.Ceil(left/min(max(min(s.step, longest), least), left)) // equal steps leave no sliver at the end
-		result, factor, accurate := method.attempt(h)
-		if s.jumped { // an error estimate means nothing across a jump, so the steps close in on it
-			factor, accurate, patience = jumpShrink, false, patience*jumpPatience
+		outcome := s.attempt(h, horizon)
+		branches := s.system.Branches()
+		if branches[0] != s.branch {
+			s.branch, patience = branches[0], 1
 		}
-		s.step = h * factor
-		s.heldBack = !accurate && (s.stiff || s.step < ordinaryStep*longest)
+		if slices.ContainsFunc(branches[1:], func(branch uint64) bool { return branch != s.branch }) {
+			// An error estimate means nothing across a jump, so the steps close in on it.
+			outcome, patience = verdict{factor: jumpShrink}, patience*jumpPatience
+		}
+		if !outcome.accurate || outcome.factor < mostGrowth || h*mostGrowth > s.step { // a step cut short by a row says little
+			s.step = h * outcome.factor
+		}
+		s.denseStep = min(s.step, h*outcome.denseFactor)
+		s.heldBack = !outcome.accurate && (s.stiff || s.step < ordinaryStep*longest)
 		switch {
-		case accurate:
-			copy(s.Y, result)
-		case h > least:
+		case outcome.accurate && (outcome.dense || end == to):
+			s.accept(s.Y, h)
+		case !outcome.accurate && !s.startsFinite():
+			return s.failure(steps)
+		case h > least || end > to:
 			continue
 		default:
-			addScaled(s.Y, s.Y, h, s.rates)
+			s.euler(s.Y, h)
 		}
 		if s.t += h; h == left {
-			s.t = to
+			s.t = end
 		}
 	}
-	if !allFinite(s.Y) {
+	if copy(dst, s.Y); to < s.t {
+		s.interpolate(dst, to-s.t)
+	}
+	if slices.ContainsFunc(dst, func(y float64) bool { return !vec.Finite(y) }) {
 		return s.failure(0)
 	}
 	return nil
-}
-
-// evaluate gives the rates within a step.
-func (s *Solver) evaluate(dst []float64, t float64, y []float64) {
-	if s.system.Rates(dst, t, y) != s.branch {
-		s.jumped = true
-	}
 }
 
 func (s *Solver) failure(steps int) error {
@@ -162,90 +166,26 @@ func (s *Solver) failure(steps int) error {
 	return ir.Undefined(fmt.Sprintf("the solution is not finite beyond time %g", s.t))
 }
 
-func allFinite(values []float64) bool {
-	return !slices.ContainsFunc(values, func(x float64) bool { return !vec.Finite(x) })
-}
-
-// A method attempts a step, and says by what factor the next should differ.
-type method interface {
-	attempt(h float64) (result []float64, factor float64, accurate bool)
-}
-
-// prepare chooses the next step's method, which is nil if there is none.
-func (s *Solver) prepare(span, left float64) (m method, longest float64) {
-	decay := s.system.Decay(s.t, s.Y)
-	s.jumped = false
-	s.setScales(min(left, 1/decay))
-	if s.stiff = decay*left > stiffSpan || s.stiff && decay*s.step > explicitReach; !s.stiff {
-		return &s.extrapolation, explicitReach / decay
-	}
-	system, ok := s.system.(Linearisable)
-	if !ok {
-		return nil, 0
-	}
-	if s.collocation == nil {
-		s.collocation = newCollocation(s, system)
-	}
-	if len(s.Y) > s.block {
-		return s.collocation, span / dampingSteps
-	}
-	return s.collocation, span
-}
-
-// setScales gives each state the size below which its error counts as absolute. A state
-// that is just leaving zero is judged by where its rate would take it within the horizon.
-func (s *Solver) setScales(horizon float64) {
-	for first := 0; first < len(s.Y); first += s.block {
-		largest := 0.0
-		for i := first; i < first+s.block; i++ {
-			s.peaks[i] = larger(s.peaks[i], math.Abs(s.Y[i]))
-			largest = larger(larger(largest, s.peaks[i]), horizon*math.Abs(s.rates[i]))
-		}
-		for i := first; i < first+s.block; i++ {
-			if s.floors[i] == 0 || math.Abs(s.Y[i]) > highestFloor*largest {
-				s.floors[i] = leastFloor
-			} else if s.heldBack {
-				s.floors[i] = min(s.floors[i]*floorGrowth, highestFloor)
-			}
-			s.scales[i] = larger(math.Abs(s.Y[i]), s.floors[i]*largest+smallestScale)
-			if first > 0 {
-				s.scales[i] = larger(s.scales[i], peakShare*s.peaks[i])
-			}
+// chooseIteration sets s.stiff. It returns the longest step that the iteration allows, and the time over which a rate lasts.
+func (s *Solver) chooseIteration(span, left float64) (longest, horizon float64) {
+	s.system.Slopes(s.jacobian, s.t, s.Y)
+	decay := 0.0 // the largest -∂fᵢ/∂yᵢ measures stiffness whatever the states' units
+	for i := range s.block {
+		if rate := -s.jacobian[i*(s.block+1)]; rate > decay && vec.Finite(rate) {
+			decay = rate
 		}
 	}
+	s.stiff = decay*min(s.step, left) > explicitReach && (s.stiff || decay*left > s.stiffSpan)
+	switch longest = math.Inf(1); {
+	case !s.stiff:
+		longest = explicitReach / decay
+	case s.transients:
+		longest = span / dampingSteps
+	}
+	return longest, min(left, 1/decay)
 }
 
-// smallestScale keeps the error control out of the subnormal numbers, which have few digits.
-const smallestScale = 1e-290
-
-// relative is an error in the i-th state, beside its size before and after the step. It is +Inf for NaN.
-func (s *Solver) relative(i int, err, after float64) float64 {
-	if ratio := math.Abs(err) / larger(s.scales[i], math.Abs(after)); !math.IsNaN(ratio) {
-		return ratio
-	}
-	return math.Inf(1)
-}
-
-// stepFactor scales a step so that an error of this size, in tolerances, and of this order becomes 1.
-func stepFactor(size float64, order int) float64 {
-	return min(max(safety*math.Exp(-math.Log(size)/float64(order)), mostShrink), mostGrowth)
-}
-
-// larger is max without the cost of its care for NaN and for the sign of zero.
-func larger(a, b float64) float64 {
-	if b > a {
-		return b
-	}
-	return a
-}
-
-// addScaled sets dst to y + a·x.
-func addScaled(dst, y []float64, a float64, x []float64) {
-	if len(dst) > simd.MaxLanes { // a shorter loop is over before a call would begin
-		simd.MulAdd(dst, x, []float64{a}, y)
-		return
-	}
-	for i := range dst {
-		dst[i] = y[i] + a*x[i]
-	}
+// stepFactor scales a step so that an error of this size, in tolerances, and of order 8 becomes 1.
+func stepFactor(size float64) float64 {
+	return min(max(safety/math.Sqrt(math.Sqrt(math.Sqrt(size))), mostShrink), mostGrowth)
 }

@@ -17,6 +17,7 @@ const (
 	ending          // by position: the position at which its series ends
 	Previous        // by row: the row before it in its series, or itself
 	First           // by row: 1 if it begins a series
+	Head            // by row: the row that begins its series
 	orderRows
 )
 
@@ -81,6 +82,11 @@ func fillOrder(out ir.Matrix, row func(p int) int, begins func(p int) bool) {
 			out.Row(Previous)[r], out.Row(First)[r], end = float64(r), 1, p
 		} else {
 			out.Row(Previous)[r], out.Row(First)[r] = float64(row(p-1)), 0
+		}
+	}
+	for o, p := orderOf(out), 0; p < out.Cols; p = o.end(p) {
+		for _, r := range o.rows[p:o.end(p)] {
+			out.Row(Head)[int(r)] = o.rows[p]
 		}
 	}
 }

@@ -93,7 +93,7 @@ func (r *Residuals) bind(store bool) (err error) {
 			if len(parts) > 1 {
 				all = graph.Concat(parts...)
 			}
-			return append(append([]graph.Expr{p.Loss}, analysis.Partials(all, p.Leaves...)...), all)
+			return withoutRepeats(append(append([]graph.Expr{p.Loss}, analysis.Partials(all, p.Leaves...)...), all)...)
 		})
 		return err
 	}
@@ -103,7 +103,7 @@ func (r *Residuals) bind(store bool) (err error) {
 			a := graph.Columns(append(analysis.Partials(part, p.Leaves...), part)...)
 			gram = gram.Add(a.T().MatMul(a))
 		}
-		return []graph.Expr{p.Loss, gram}
+		return withoutRepeats(p.Loss, gram)
 	})
 	return err
 }
