@@ -102,6 +102,22 @@ func stepFunctions(of []Expr) (steps []Expr) {
 	return steps
 }
 
+// kinks lists step functions that change wherever the slopes of some expressions jump.
+func kinks(of []Expr) (steps []Expr) {
+	for _, n := range ir.Sorted(nodes(of)...) {
+		switch in := exprs(n.Args); {
+		case n.Op == interpolate:
+			steps = append(steps, applyOp(segmentOf, nil, in[0], in[1]))
+		case n.Kind != ir.Map:
+		case n.Fn.Name == "abs":
+			steps = append(steps, Sign(in[0]))
+		case n.Fn.Name == "min" || n.Fn.Name == "max":
+			steps = append(steps, in[0].Less(in[1]))
+		}
+	}
+	return steps
+}
+
 // The arguments of a system's op. The initial values and then the inputs follow.
 const (
 	orderArg = iota
@@ -130,7 +146,11 @@ func (s *system) compiled() *system {
 	if refuse(nil, s.outputs...).Err() != nil {
 		return s
 	}
-	compiled := &recurrence.ODE{Body: s.compile(stepFunctions(s.outputs)...), Jacobian: s.jacobian, Block: s.block, Apart: s.apart}
+	jumps := stepFunctions(s.outputs)
+	compiled := &recurrence.ODE{Body: s.compile(append(jumps, kinks(s.outputs)...)...), Jacobian: s.jacobian, Block: s.block, Apart: s.apart}
+	for _, step := range jumps {
+		compiled.Jumps += step.shape().Size()
+	}
 	s.op = &ir.Op{
 		Name:    "ode",
 		Rates:   s.rates,

@@ -129,7 +129,7 @@ func TestODEFollowsATransitChain(t *testing.T) {
 	near(t, "slope", got[1].Data, want[1].Data, 1e-6)
 }
 
-// An interpolated forcing has kinks that nothing announces. They may be slight beside the smooth part of the rate.
+// An interpolated forcing has kinks, which may be slight beside the smooth part of the rate.
 func TestODEPassesKinksWhereverTheyFall(t *testing.T) {
 	x, labels := seriesData(200, 1)
 	for i := range labels {
@@ -141,7 +141,7 @@ func TestODEPassesKinksWhereverTheyFall(t *testing.T) {
 			return []Expr{Cos(t).Add(Interpolate(t.Sub(at), vector(-4, 0, 4), vector(0, 0, 4*size)))}
 		}, From(Const(0)), Series(Vector(labels)))[0]
 		want := Sin(end).Plus(1).Add(Square(end.Sub(at)).Times(size / 2))
-		near(t, fmt.Sprint("a kink of ", size), must(y.Value())(t).Data, must(want.Value())(t).Data, 1e-7)
+		near(t, fmt.Sprint("a kink of ", size), must(y.Value())(t).Data, must(want.Value())(t).Data, 1e-8)
 	}
 }
 

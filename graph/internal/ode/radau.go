@@ -13,6 +13,8 @@ const (
 	// That holds where the polynomial's Legendre coefficients fall quickly. At a kink in the rates
 	// they do not, and the error is up to this many times the last two.
 	roughness = 10
+	// A slight kink hides among the smooth terms. Where there is known to be one, the defect counts for this share.
+	kinkShare = 0.1
 	// Between its nodes the polynomial errs by about this share of its last coefficient.
 	denseShare = 0.1
 
@@ -152,7 +154,10 @@ func (s *Solver) change() (size float64) {
 func (s *Solver) estimate(h float64) (size, denseSize float64) {
 	const lastCoefficient = 1.0 / 60 // that of degree 8, for each unit of defect
 	s.legendre.apply(s.trial, s.increments, 1, false)
-	judged := s.Y
+	judged, share, kinked := s.Y, defectShare, s.system.Kinked()
+	if kinked {
+		share = kinkShare
+	}
 	if s.stiff && s.transients {
 		judged = s.Y[:s.block]
 	}
@@ -163,11 +168,14 @@ func (s *Solver) estimate(h float64) (size, denseSize float64) {
 		a, weight := row(s.trial, i), 1/s.allowed(i, y+row(s.increments, i)[stages])
 		var err float64
 		if s.stiff {
-			err = defectShare * math.Abs(s.newton.filter(s.tableau, s.trial, i))
+			err = share * math.Abs(s.newton.filter(s.tableau, s.trial, i))
 		} else {
 			tail := math.Abs(a[7]) + lastCoefficient*math.Abs(a[0])
 			fall := tail / (larger(math.Abs(a[5])+math.Abs(a[6]), tail) + smallestScale)
-			err = larger(defectShare*math.Abs(a[0]), roughness*tail*fall*fall)
+			if !kinked {
+				tail *= fall * fall
+			}
+			err = larger(share*math.Abs(a[0]), roughness*tail)
 		}
 		if size, denseSize = larger(size, err*weight), larger(denseSize, denseShare*math.Abs(a[7])*weight); math.IsNaN(err * weight) {
 			return math.Inf(1), math.Inf(1)

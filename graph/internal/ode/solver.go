@@ -20,6 +20,8 @@ type System interface {
 	Rates(dst []float64)
 	// Branches gives, for each point of the last call of Rates, a number that changes wherever they jump.
 	Branches() [Nodes]uint64
+	// Kinked reports whether they are known to have a kink among those points.
+	Kinked() bool
 	// Slopes gives the Jacobian of the first block, row by row, which is also that of each other in itself.
 	Slopes(dst []float64, t float64, y []float64)
 }

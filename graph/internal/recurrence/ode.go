@@ -18,13 +18,14 @@ import (
 const odeTasks = 32
 
 // ODE is a system of differential equations. The time follows the state in the body's registers.
-// The body gives the rates, and after them the step functions that those use.
+// The body gives the rates, then the step functions that those use, and then some that mark their kinks.
 type ODE struct {
 	Body
 	// Jacobian has the same leaves as the system whose variational equations these are, or as
 	// this one. Those states come first, and the rest in blocks of as many.
 	Jacobian *scalar.Program
 	Block    int
+	Jumps    int  // how many of the outputs are step functions in the rates
 	Apart    bool // each row is a series of its own
 }
 
@@ -134,12 +135,19 @@ func (w *integrator) Rates(dst []float64) {
 
 func (w *integrator) Branches() (branches [ode.Nodes]uint64) {
 	const prime = 1099511628211 // of the FNV hash
-	for _, r := range w.Outputs[w.Parts:] {
+	for _, r := range w.Outputs[w.Parts:][:w.Jumps] {
 		for j, step := range w.rates.Register(r) {
 			branches[j] = (branches[j] ^ bits.Reverse64(math.Float64bits(step))) * prime
 		}
 	}
 	return branches
+}
+
+func (w *integrator) Kinked() bool {
+	return slices.ContainsFunc(w.Outputs[w.Parts+w.Jumps:], func(r int) bool {
+		sides := w.rates.Register(r)
+		return !slices.Equal(sides[1:], sides[:ode.Nodes-1])
+	})
 }
 
 func (w *integrator) Slopes(dst []float64, t float64, y []float64) {
