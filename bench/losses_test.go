@@ -190,4 +190,74 @@ var losses = map[string]func(draws) g.Expr{
 		ratio := d.positive(n).Div(g.Exp(d.weights(plates)).Gather(plate))
 		return loss.Squared(bottom.Add(scalar(1).Sub(bottom).Div(ratio.Pow(scalar(1.2)).Plus(1))), d.uniform(n))
 	},
+
+	"autoregressive_errors": func(d draws) g.Expr {
+		r := d.normal(lossRows).Sub(d.linear(5))
+		return loss.Squared(r.Slice(1, -1).Mul(scalar(0.5)).Add(r.Slice(0, -2).Mul(scalar(0.2))), r.Slice(2, g.End))
+	},
+	"stochastic_volatility": func(d draws) g.Expr {
+		h, mean, sd := d.weights(lossRows), scalar(0.1), scalar(0.3)
+		shocks := h.Slice(1, g.End).Sub(mean).Sub(h.Slice(0, -1).Sub(mean).Mul(scalar(0.9))).Div(sd)
+		return g.Sum(g.Square(shocks).Times(0.5).Add(g.Log(sd))).Add(g.Sum(h.Add(d.positive(lossRows).Mul(g.Exp(h.Neg())))).Times(0.5))
+	},
+	"random_walk_counts": func(d draws) g.Expr {
+		shocks := d.weights(lossRows)
+		level := g.CumSum(shocks).Mul(scalar(0.01)).Add(scalar(1))
+		return g.Sum(g.Exp(level).Sub(d.whole(8, lossRows).Mul(level)).Add(g.Square(shocks).Times(0.5)))
+	},
+	"piecewise_hazard": func(d draws) g.Expr {
+		logHazard, interval, eta := d.weights(50), d.whole(50, lossRows), d.linear(6)
+		cumulative := g.CumSum(g.Exp(logHazard)).Gather(interval)
+		return g.Sum(cumulative.Mul(g.Exp(eta)).Sub(d.whole(2, lossRows).Mul(logHazard.Gather(interval).Add(eta))))
+	},
+	"pairwise_ranking": func(d draws) g.Expr {
+		const n = 1000
+		score := d.normal(n, 20).MatMul(d.weights(20))
+		return g.Sum(d.whole(2, n*n).Reshape(n, n).Mul(g.Softplus(g.Differences(score, score))))
+	},
+	"stress": func(d draws) g.Expr {
+		const n = 1000
+		points := d.weights(n, 2)
+		return loss.Squared(g.Sqrt(g.SquaredDistances(points, points).Plus(1e-6)), d.uniform(n, n))
+	},
+	"triplets": func(d draws) g.Expr {
+		const n, items = 100_000, 5000
+		embedding := d.weights(items, 8)
+		anchor := embedding.Gather(d.whole(items, n))
+		distance := func() g.Expr { return g.RowSums(g.Square(anchor.Sub(embedding.Gather(d.whole(items, n))))) }
+		return g.Sum(g.Max(distance().Sub(distance()).Plus(0.1), g.Const(0)))
+	},
+	"bivariate_normal": func(d draws) g.Expr {
+		const n = 100_000
+		out := d.normal(n, 8).MatMul(d.weights(8, 5))
+		standard := func(j int) g.Expr { return d.normal(n).Sub(out.Col(j)).Mul(g.Exp(out.Col(j + 2).Neg())) }
+		u, v, rho := standard(0), standard(1), g.Tanh(out.Col(4))
+		rest := oneMinus(g.Square(rho))
+		return g.Sum(out.Col(2).Add(out.Col(3)).Add(g.Log(rest).Add(g.Square(u)).Add(g.Square(v.Sub(rho.Mul(u))).Div(rest)).Times(0.5)))
+	},
+	"image_denoising": func(d draws) g.Expr {
+		const side = 700
+		image := d.weights(side, side)
+		roughness := func(m g.Expr) g.Expr {
+			return g.Sum(g.Sqrt(g.Square(m.Slice(1, g.End).Sub(m.Slice(0, -1))).Plus(1e-4)))
+		}
+		return loss.Squared(image, d.normal(side, side)).Add(roughness(image)).Add(roughness(image.T()))
+	},
+	"conditional_logit": func(d draws) g.Expr {
+		const choices = 4
+		return loss.Softmax(d.linear(6).Reshape(-1, choices), d.whole(choices, lossRows/choices))
+	},
+	"layer_norm": func(d draws) g.Expr {
+		const n, width = 10_000, 32
+		h := d.normal(n, 16).MatMul(d.weights(16, width))
+		centred := h.Sub(g.RowSums(h).Times(1.0 / width).AsColumn())
+		normed := centred.Div(g.Sqrt(g.RowSums(g.Square(centred)).Times(1.0 / width).Plus(1e-5)).AsColumn())
+		return loss.Squared(g.Tanh(normed.Mul(d.weights(width)).Add(d.weights(width))).MatMul(d.weights(width)), d.normal(n))
+	},
+	"shared_frailty": func(d draws) g.Expr {
+		const clusters = 5000
+		eta, variance, events := d.linear(5), scalar(0.5), d.whole(20, clusters)
+		exposure := g.Scatter(d.positive(lossRows).Mul(g.Exp(eta)), d.whole(clusters, lossRows), events)
+		return g.Sum(events.Add(g.Const(1).Div(variance)).Mul(g.Log1p(variance.Mul(exposure)))).Sub(g.Dot(d.whole(2, lossRows), eta))
+	},
 }

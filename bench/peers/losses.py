@@ -314,3 +314,112 @@ def dose_response() -> Case:
         return squared(p[1] + (p[2] - p[1]) / (1 + (dose / jnp.exp(p[0])[plate]) ** p[3]), y)
 
     return loss, [weights(500), 0.1, 1.0, 1.2], whole(500, N), positive(N), uniform(N)
+
+
+@case
+def autoregressive_errors() -> Case:
+    def loss(p: list[Array], x: Array, y: Array) -> Array:
+        r = y - x @ p[0]
+        return squared(r[1:-1] * p[1] + r[:-2] * p[2], r[2:])
+
+    return loss, [weights(5), 0.5, 0.2], normal(N, 5), normal(N)
+
+
+@case
+def stochastic_volatility() -> Case:
+    def loss(p: list[Array], squares: Array) -> Array:
+        h, mean, sd, persistence = p
+        shocks = (h[1:] - mean - (h[:-1] - mean) * persistence) / sd
+        return (0.5 * shocks**2 + jnp.log(sd)).sum() + 0.5 * (h + squares * jnp.exp(-h)).sum()
+
+    return loss, [weights(N), 0.1, 0.3, 0.9], positive(N)
+
+
+@case
+def random_walk_counts() -> Case:
+    def loss(p: list[Array], y: Array) -> Array:
+        level = jnp.cumsum(p[0]) * p[1] + p[2]
+        return (jnp.exp(level) - y * level + 0.5 * p[0] ** 2).sum()
+
+    return loss, [weights(N), 0.01, 1.0], whole(8, N) * 1.0
+
+
+@case
+def piecewise_hazard() -> Case:
+    def loss(p: list[Array], x: Array, interval: Array, died: Array) -> Array:
+        eta = x @ p[1]
+        return (jnp.cumsum(jnp.exp(p[0]))[interval] * jnp.exp(eta) - died * (p[0][interval] + eta)).sum()
+
+    return loss, [weights(50), weights(6)], normal(N, 6), whole(50, N), whole(2, N) * 1.0
+
+
+@case
+def pairwise_ranking() -> Case:
+    def loss(p: list[Array], x: Array, worse: Array) -> Array:
+        score = x @ p[0]
+        return (worse * jax.nn.softplus(score[:, None] - score)).sum()
+
+    return loss, [weights(20)], normal(1000, 20), whole(2, 1_000_000).reshape(1000, 1000) * 1.0
+
+
+@case
+def stress() -> Case:
+    def loss(p: list[Array], distances: Array) -> Array:
+        return squared(jnp.sqrt(sum((column[:, None] - column) ** 2 for column in p[0].T) + 1e-6), distances)
+
+    return loss, [weights(1000, 2)], uniform(1000, 1000)
+
+
+@case
+def triplets() -> Case:
+    def loss(p: list[Array], anchor: Array, near: Array, far: Array) -> Array:
+        a = p[0][anchor]
+        return jax.nn.relu(((a - p[0][near]) ** 2).sum(1) - ((a - p[0][far]) ** 2).sum(1) + 0.1).sum()
+
+    return loss, [weights(5000, 8)], whole(5000, 100_000), whole(5000, 100_000), whole(5000, 100_000)
+
+
+@case
+def bivariate_normal() -> Case:
+    def loss(p: list[Array], x: Array, first: Array, second: Array) -> Array:
+        out = x @ p[0]
+        u, v = (first - out[:, 0]) * jnp.exp(-out[:, 2]), (second - out[:, 1]) * jnp.exp(-out[:, 3])
+        rho = jnp.tanh(out[:, 4])
+        rest = 1 - rho**2
+        return (out[:, 2] + out[:, 3] + 0.5 * (jnp.log(rest) + u**2 + (v - rho * u) ** 2 / rest)).sum()
+
+    return loss, [weights(8, 5)], normal(100_000, 8), normal(100_000), normal(100_000)
+
+
+@case
+def image_denoising() -> Case:
+    def loss(p: list[Array], y: Array) -> Array:
+        return squared(p[0], y) + sum(jnp.sqrt(jnp.diff(p[0], axis=axis) ** 2 + 1e-4).sum() for axis in (0, 1))
+
+    return loss, [weights(700, 700)], normal(700, 700)
+
+
+@case
+def conditional_logit() -> Case:
+    return (lambda p, x, y: cross_entropy((x @ p[0]).reshape(-1, 4), y)), [weights(6)], normal(N, 6), whole(4, N // 4)
+
+
+@case
+def layer_norm() -> Case:
+    def loss(p: list[Array], x: Array, y: Array) -> Array:
+        h = x @ p[0]
+        centred = h - h.mean(1, keepdims=True)
+        normed = centred / jnp.sqrt((centred**2).mean(1, keepdims=True) + 1e-5)
+        return squared(jnp.tanh(normed * p[1] + p[2]) @ p[3], y)
+
+    return loss, [weights(16, 32), weights(32), weights(32), weights(32)], normal(10_000, 16), normal(10_000)
+
+
+@case
+def shared_frailty() -> Case:
+    def loss(p: list[Array], x: Array, time: Array, cluster: Array, events: Array, died: Array) -> Array:
+        eta = x @ p[0]
+        exposure = jax.ops.segment_sum(time * jnp.exp(eta), cluster, len(events))
+        return ((events + 1 / p[1]) * jnp.log1p(p[1] * exposure)).sum() - died @ eta
+
+    return loss, [weights(5), 0.5], normal(N, 5), positive(N), whole(5000, N), whole(20, 5000) * 1.0, whole(2, N) * 1.0
