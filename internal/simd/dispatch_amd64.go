@@ -1137,6 +1137,40 @@ func rowMaxAVX512(dst []float64, a Matrix)
 //go:noescape
 func rowMaxAVX2(dst []float64, a Matrix)
 
+func gatherRows(dst, table []float64, rows []int, cols int) {
+	switch level {
+	case AVX512:
+		gatherRowsAVX512(dst, table, rows, cols)
+	case AVX2:
+		gatherRowsAVX2(dst, table, rows, cols)
+	default:
+		gatherRowsPlain(dst, table, rows, cols)
+	}
+}
+
+//go:noescape
+func gatherRowsAVX512(dst, table []float64, rows []int, cols int)
+
+//go:noescape
+func gatherRowsAVX2(dst, table []float64, rows []int, cols int)
+
+func scatterRows(table, src []float64, rows []int, cols int) {
+	switch level {
+	case AVX512:
+		scatterRowsAVX512(table, src, rows, cols)
+	case AVX2:
+		scatterRowsAVX2(table, src, rows, cols)
+	default:
+		scatterRowsPlain(table, src, rows, cols)
+	}
+}
+
+//go:noescape
+func scatterRowsAVX512(table, src []float64, rows []int, cols int)
+
+//go:noescape
+func scatterRowsAVX2(table, src []float64, rows []int, cols int)
+
 func prefetch(x []float64) {
 	switch level {
 	case AVX512:
@@ -1221,3 +1255,20 @@ func interpretAVX512(memory []float64, length int, code []Instruction)
 
 //go:noescape
 func interpretAVX2(memory []float64, length int, code []Instruction)
+
+func execute(code []AccStep, tiles [][]float64, sums []float64, length int) {
+	switch level {
+	case AVX512:
+		executeAVX512(code, tiles, sums, length)
+	case AVX2:
+		executeAVX2(code, tiles, sums, length)
+	default:
+		executePlain(code, tiles, sums, length)
+	}
+}
+
+//go:noescape
+func executeAVX512(code []AccStep, tiles [][]float64, sums []float64, length int)
+
+//go:noescape
+func executeAVX2(code []AccStep, tiles [][]float64, sums []float64, length int)

@@ -822,6 +822,30 @@ func rowMax(dst []float64, a Matrix) {
 //go:noescape
 func rowMaxNEON(dst []float64, a Matrix)
 
+func gatherRows(dst, table []float64, rows []int, cols int) {
+	switch level {
+	case NEON:
+		gatherRowsNEON(dst, table, rows, cols)
+	default:
+		gatherRowsPlain(dst, table, rows, cols)
+	}
+}
+
+//go:noescape
+func gatherRowsNEON(dst, table []float64, rows []int, cols int)
+
+func scatterRows(table, src []float64, rows []int, cols int) {
+	switch level {
+	case NEON:
+		scatterRowsNEON(table, src, rows, cols)
+	default:
+		scatterRowsPlain(table, src, rows, cols)
+	}
+}
+
+//go:noescape
+func scatterRowsNEON(table, src []float64, rows []int, cols int)
+
 func prefetch(x []float64) {
 	switch level {
 	case NEON:
@@ -881,3 +905,15 @@ func interpret(memory []float64, length int, code []Instruction) {
 
 //go:noescape
 func interpretNEON(memory []float64, length int, code []Instruction)
+
+func execute(code []AccStep, tiles [][]float64, sums []float64, length int) {
+	switch level {
+	case NEON:
+		executeNEON(code, tiles, sums, length)
+	default:
+		executePlain(code, tiles, sums, length)
+	}
+}
+
+//go:noescape
+func executeNEON(code []AccStep, tiles [][]float64, sums []float64, length int)

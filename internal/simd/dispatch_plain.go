@@ -320,6 +320,14 @@ func rowMax(dst []float64, a Matrix) {
 	rowMaxPlain(dst, a)
 }
 
+func gatherRows(dst, table []float64, rows []int, cols int) {
+	gatherRowsPlain(dst, table, rows, cols)
+}
+
+func scatterRows(table, src []float64, rows []int, cols int) {
+	scatterRowsPlain(table, src, rows, cols)
+}
+
 func prefetch(x []float64) {
 	prefetchPlain(x)
 }
@@ -338,4 +346,8 @@ func addSubsets(dst, table Matrix, masks []uint64) {
 
 func interpret(memory []float64, length int, code []Instruction) {
 	interpretPlain(memory, length, code)
+}
+
+func execute(code []AccStep, tiles [][]float64, sums []float64, length int) {
+	executePlain(code, tiles, sums, length)
 }

@@ -19,6 +19,42 @@ func RowMax(dst []float64, a Matrix) {
 	rowMax(dst[:a.Rows], a)
 }
 
+// GatherRows sets row i of dst to row rows[i] of the table. Both have the given columns, and no gaps between rows.
+func GatherRows(dst, table []float64, rows []int, cols int) {
+	checkRows(table, rows, cols)
+	gatherRows(dst[:len(rows)*cols], table, rows, cols)
+}
+
+// ScatterRows adds row i of src to row rows[i] of the table, in order. They are laid out as for [GatherRows].
+func ScatterRows(table, src []float64, rows []int, cols int) {
+	checkRows(table, rows, cols)
+	scatterRows(table, src[:len(rows)*cols], rows, cols)
+}
+
+func checkRows(table []float64, rows []int, cols int) {
+	if cols == 0 {
+		return
+	}
+	count := uint(len(table) / cols)
+	for _, row := range rows {
+		if uint(row) >= count {
+			panic("simd: a row is not in the table")
+		}
+	}
+}
+
+func gatherRowsPlain(dst, table []float64, rows []int, cols int) {
+	for i, row := range rows {
+		copy(dst[i*cols:][:cols], table[row*cols:])
+	}
+}
+
+func scatterRowsPlain(table, src []float64, rows []int, cols int) {
+	for i, row := range rows {
+		addScaled(table[row*cols:], 1, src[i*cols:][:cols])
+	}
+}
+
 // AllWhole reports whether x has only whole numbers.
 func AllWhole(x []float64) bool { return fractions(x) == 0 }
 

@@ -46,3 +46,23 @@ func TestAllWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestGatherAndScatterRows(t *testing.T) {
+	eachLevel(t, func(t *testing.T, rng *rand.Rand) {
+		rows := []int{3, 0, 3, 3, 4, 1}
+		for cols := range longest {
+			table, picked := fenced(t, rng, 5*cols, whole), fenced(t, rng, len(rows)*cols, whole)
+			want := slices.Clone(table)
+			GatherRows(picked, table, rows, cols)
+			for k, value := range picked {
+				at := rows[k/cols]*cols + k%cols
+				if want[at] += value; value != table[at] {
+					t.Fatalf("%d columns: gathered %v at %d, want %v", cols, value, k, table[at])
+				}
+			}
+			if ScatterRows(table, picked, rows, cols); !slices.Equal(table, want) {
+				t.Fatalf("%d columns: scattered to %v, want %v", cols, table, want)
+			}
+		}
+	})
+}

@@ -25,6 +25,7 @@ func amd64(vectorRegisters reg.Index) backEnd {
 		},
 		print: func(file *ir.File) []byte {
 			for _, f := range file.Functions() {
+				foldLoads(f)
 				if err := pass.Compile.Execute(&ir.File{Sections: []ir.Section{f}}); err != nil {
 					log.Fatalf("%s: %v", f.Name, err)
 				}
@@ -36,6 +37,30 @@ func amd64(vectorRegisters reg.Index) backEnd {
 			}
 			return printFile(file)
 		},
+	}
+}
+
+// foldLoads lets arithmetic read memory itself, where it follows a load that nothing else reads.
+// With an index in the address, the processor would split the two again.
+func foldLoads(f *ir.Function) {
+	reads := map[reg.ID]int{}
+	for _, i := range f.Instructions() {
+		for _, r := range i.InputRegisters() {
+			reads[r.ID()]++
+		}
+	}
+	for k := len(f.Nodes) - 2; k >= 0; k-- {
+		load, isLoad := f.Nodes[k].(*ir.Instruction)
+		next, isNext := f.Nodes[k+1].(*ir.Instruction)
+		if !isLoad || !isNext || load.Opcode != "VMOVUPD" || len(load.Operands) != 2 ||
+			!slices.Contains([]string{"VADDPD", "VSUBPD", "VMULPD", "VDIVPD"}, next.Opcode) {
+			continue
+		}
+		source, isMemory := load.Operands[0].(operand.Mem)
+		if isMemory && source.Index == nil && next.Operands[0] == load.Operands[1] && reads[load.OutputRegisters()[0].ID()] == 1 {
+			next.Operands[0], next.Inputs[0] = source, source
+			f.Nodes = slices.Delete(f.Nodes, k, k+1)
+		}
 	}
 }
 

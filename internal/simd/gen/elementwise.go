@@ -22,7 +22,7 @@ var elementwiseRoutines = []routine{
 	binary("mul", light, mul),
 	binary("div", light, div),
 	binary("minimum", medium, minimum),
-	binary("maximum", medium, func(a, b vec) vec { return neg(minimum(neg(a), neg(b))) }),
+	binary("maximum", medium, maximum),
 	binary("less", light, indicator(less)),
 	binary("lessEqual", light, indicator(lessEqual)),
 	binary("equal", light, indicator(equal)),
@@ -70,6 +70,8 @@ var elementwiseRoutines = []routine{
 
 // minimum merges both orders of the operands, which keeps a NaN and prefers -0.
 func minimum(a, b vec) vec { return or(atMost(a, b), atMost(b, a)) }
+
+func maximum(a, b vec) vec { return neg(minimum(neg(a), neg(b))) }
 
 func nonZero(x vec) mask { return compare(x, notEqual, zeros(1)) }
 

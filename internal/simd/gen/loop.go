@@ -178,8 +178,13 @@ func (s span) trim(v vec) vec {
 
 // sweep covers a row with bundles of vectors, then single ones, then a partial one.
 func sweep(length operand.Op, bundle int, body func(s span)) {
+	sweepBy(length, slices.Compact([]int{bundle, 1}), body)
+}
+
+// sweepBy is sweep with bundles of each size in turn, down to 1.
+func sweepBy(length operand.Op, bundles []int, body func(s span)) {
 	index, left := integer(imm(0)), integer(length)
-	for _, count := range slices.Compact([]int{bundle, 1}) {
+	for _, count := range bundles {
 		repeat(left, count*lanes(), func() {
 			body(span{count: count, index: index})
 			alu.add(imm(count*lanes()), index)

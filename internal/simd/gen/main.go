@@ -50,7 +50,7 @@ type routine struct {
 }
 
 func main() {
-	routines := slices.Concat(elementwiseRoutines, pairRoutines, matrixRoutines, rowRoutines, subsetRoutines, interpretRoutines)
+	routines := slices.Concat(elementwiseRoutines, pairRoutines, matrixRoutines, rowRoutines, subsetRoutines, interpretRoutines, accumulatorRoutines)
 	var others []string
 	for _, arch := range architectures {
 		constraint := arch.Name + " && !purego"
@@ -67,21 +67,25 @@ func assemble(set instructionSet, routines []routine) []byte {
 	ctx, constants, labels = asm.NewContext(), nil, 0
 	target := set.backEnd()
 	alu, fpu = target.integerUnit, target.vectorUnit
-	scope := argumentTypes()
 	for _, r := range routines {
 		ctx.Function(r.Name + set.Name)
-		ctx.Signature(must(gotypes.ParseSignatureInPackage(scope, fmt.Sprintf("func(%s) %s", r.Params, r.Result))))
+		ctx.Signature(must(gotypes.ParseSignatureInPackage(declarations, fmt.Sprintf("func(%s) %s", r.Params, r.Result))))
 		target.function(r.body)
 	}
 	emitConstants()
 	return target.print(must(ctx.Result()))
 }
 
-// argumentTypes loads the struct types that the routines take.
-func argumentTypes() *types.Package {
+// declarations has the types that the routines take, and the machine's opcodes.
+var declarations = parse("../matrix.go", "../accumulator_steps.go")
+
+func parse(paths ...string) *types.Package {
 	files := token.NewFileSet()
-	source := must(parser.ParseFile(files, "../matrix.go", nil, 0))
-	return must(new(types.Config).Check("simd", files, []*ast.File{source}, nil))
+	var sources []*ast.File
+	for _, path := range paths {
+		sources = append(sources, must(parser.ParseFile(files, path, nil, 0)))
+	}
+	return must(new(types.Config).Check("simd", files, sources, nil))
 }
 
 // Arguments lists the parameters' names.

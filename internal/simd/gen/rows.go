@@ -1,10 +1,16 @@
 package main
 
-import "math"
+import (
+	"math"
+
+	"github.com/mmcloughlin/avo/operand"
+)
 
 var rowRoutines = []routine{
 	{Name: "repeatEach", Params: "dst, x []float64, count int", body: repeatEach},
 	{Name: "rowMax", Params: "dst []float64, a Matrix", body: rowMax},
+	{Name: "gatherRows", Params: "dst, table []float64, rows []int, cols int", body: gatherRows},
+	{Name: "scatterRows", Params: "table, src []float64, rows []int, cols int", body: scatterRows},
 	{Name: "prefetch", Params: "x []float64", body: prefetch},
 	reduction("fractions", "x", func(sum vec, v []vec) { sum.add(abs(sub(v[0], round(v[0])))) }),
 }
@@ -59,6 +65,30 @@ func rowMax() {
 		}
 		alu.add(imm(height*wordSize), dst)
 		aStride.advance(a, height)
+	})
+}
+
+func gatherRows() {
+	eachListedRow("dst", func(s span, own, listed operand.Mem) { s.store(own, s.load(listed)) })
+}
+
+func scatterRows() {
+	eachListedRow("src", func(s span, own, listed operand.Mem) { s.store(listed, s.load(own).add(s.load(listed))) })
+}
+
+// eachListedRow pairs the rows of the named matrix with those listed of the table, a span of columns at a time.
+func eachListedRow(matrix string, body func(s span, own, listed operand.Mem)) {
+	step := inBytes(argument("cols"))
+	sweepBy(argument("cols"), []int{4, 2, 1}, func(s span) {
+		own, table, rows := address(s.in(load(matrix+".base"))), address(s.in(load("table.base"))), load("rows.base")
+		repeat(load("rows.len"), 1, func() {
+			listed := integer(at(rows))
+			alu.mul(step, listed)
+			alu.add(table, listed)
+			body(s, at(own), at(listed))
+			alu.add(imm(wordSize), rows)
+			alu.add(step, own)
+		})
 	})
 }
 
