@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/internal/ir"
+	"github.com/gradfit/gradfit/internal/simd"
 	"github.com/gradfit/gradfit/internal/vec"
 )
 
@@ -42,11 +43,12 @@ func init() {
 	*selectCols = ir.Op{
 		Name: "select columns", Split: 1, Rearranges: true, Shape: selectedShape,
 		Kernel: func(_ []ir.Shape, js []int) ir.Kernel {
+			runs := runsOf(js)
 			return func(out ir.Matrix, in []ir.Matrix) error {
-				for k, j := range js {
-					for i := range out.Rows {
-						out.Data[i*out.Cols+k] = in[0].Data[i*in[0].Cols+j]
-					}
+				at := 0
+				for _, r := range runs {
+					copyColumns(out.Slice(0, out.Rows, at, at+r.length), in[0].Slice(0, out.Rows, r.first, r.first+r.length))
+					at += r.length
 				}
 				return nil
 			}
@@ -55,26 +57,18 @@ func init() {
 			return []*ir.Node{applyOp(placeCols, append([]ir.Size{ir.ColsOf(n.Args[0])}, n.Sizes...), wrap(g)).node()}
 		},
 	}
-	// The adjoint of selectCols: among sizes[0] columns, it adds its own at sizes[1:].
+	// The adjoint of selectCols: among sizes[0] columns, it adds those of its inputs at sizes[1:].
 	*placeCols = ir.Op{
-		Name: "select columns", Split: 1, Rearranges: true,
+		Name: "select columns", Split: ir.Every, Rearranges: true, Superposes: true,
 		Shape: func(in []ir.Shape, sizes []int) (ir.Shape, error) {
 			out := ir.ShapeOf(in[0].Rows, sizes[0])
 			_, err := selectedShape([]ir.Shape{out}, sizes[1:])
 			return out, err
 		},
-		Kernel: func(_ []ir.Shape, sizes []int) ir.Kernel {
-			return func(out ir.Matrix, in []ir.Matrix) error {
-				clear(out.Data)
-				for k, j := range sizes[1:] {
-					for i := range out.Rows {
-						out.Data[i*out.Cols+j] += in[0].Data[i*in[0].Cols+k]
-					}
-				}
-				return nil
-			}
+		Kernel: placeColumns,
+		Rule: func(n, g *ir.Node) []*ir.Node {
+			return optionalNodes(splitColumns(exprs(n.Args), Expr{}, applyOp(selectCols, n.Sizes[1:], wrap(g))))
 		},
-		Rule: func(n, g *ir.Node) []*ir.Node { return []*ir.Node{applyOp(selectCols, n.Sizes[1:], wrap(g)).node()} },
 	}
 	*columns = ir.Op{
 		Name: "columns", Split: ir.Every, Rearranges: true, Joins: true,
@@ -105,16 +99,72 @@ func joinedShape(in []ir.Shape, _ []int) (ir.Shape, error) {
 func joinColumns(out ir.Matrix, in []ir.Matrix) {
 	at := 0
 	for _, part := range in {
-		if part.Cols == 1 {
-			for i, value := range part.Data {
-				out.Data[i*out.Cols+at] = value
-			}
-		} else {
-			for i := range part.Rows {
-				copy(out.Row(i)[at:], part.Row(i))
+		copyColumns(out.Slice(0, out.Rows, at, at+part.Cols), part)
+		at += part.Cols
+	}
+}
+
+// columnRun is some columns side by side.
+type columnRun struct{ first, length int }
+
+func runsOf(js []int) (runs []columnRun) {
+	for k, j := range js {
+		if k == 0 || j != js[k-1]+1 {
+			runs = append(runs, columnRun{first: j})
+		}
+		runs[len(runs)-1].length++
+	}
+	return runs
+}
+
+func placeColumns(shapes []ir.Shape, sizes []int) ir.Kernel {
+	runs, js := make([][]columnRun, len(shapes)), sizes[1:]
+	for i, shape := range shapes {
+		runs[i], js = runsOf(js[:shape.Cols]), js[shape.Cols:]
+	}
+	return func(out ir.Matrix, in []ir.Matrix) error {
+		clear(out.Data)
+		for i, part := range in {
+			at := 0
+			for _, r := range runs[i] {
+				addColumns(out.Slice(0, out.Rows, r.first, r.first+r.length), part.Slice(0, out.Rows, at, at+r.length))
+				at += r.length
 			}
 		}
-		at += part.Cols
+		return nil
+	}
+}
+
+// fewColumns is how many are quicker to move one at a time than with a call for each row.
+const fewColumns = 6
+
+func copyColumns(dst, src ir.Matrix) {
+	if src.Cols > fewColumns {
+		for i := range src.Rows {
+			copy(dst.Row(i), src.Row(i))
+		}
+		return
+	}
+	to, toStep, from, fromStep := dst.Data, dst.Stride, src.Data, src.Stride
+	for j := range src.Cols {
+		for i, k, end := j, j, src.Rows*fromStep; k < end; i, k = i+toStep, k+fromStep {
+			to[i] = from[k]
+		}
+	}
+}
+
+func addColumns(dst, src ir.Matrix) {
+	if src.Cols > fewColumns {
+		for i := range src.Rows {
+			simd.Add(dst.Row(i), dst.Row(i), src.Row(i))
+		}
+		return
+	}
+	to, toStep, from, fromStep := dst.Data, dst.Stride, src.Data, src.Stride
+	for j := range src.Cols {
+		for i, k, end := j, j, src.Rows*fromStep; k < end; i, k = i+toStep, k+fromStep {
+			to[i] += from[k]
+		}
 	}
 }
 

@@ -121,8 +121,8 @@ var table = map[string]*ir.Function{}
 
 // Comparisons are flat, so they have no derivative to pass on.
 var (
-	less      = &ir.Function{Name: "less", Binary: simd.Less}
-	lessEqual = &ir.Function{Name: "less or equal", Binary: simd.LessEqual}
+	less      = &ir.Function{Name: "less", Binary: simd.Less, Op: simd.AccLess}
+	lessEqual = &ir.Function{Name: "less or equal", Binary: simd.LessEqual, Op: simd.AccLessEqual}
 	equal     = &ir.Function{Name: "equal", Binary: simd.Equal, Commutes: true}
 )
 
@@ -165,10 +165,10 @@ func init() {
 			squared := Square(in[0]).Add(Square(in[1]))
 			return []Expr{chain(g, in[1].Div(squared)), chain(g, in[0].Neg().Div(squared))}
 		})},
-		{Name: "min", Binary: simd.Min, Commutes: true, Rule: rule(func(in []Expr, _, g Expr) []Expr {
+		{Name: "min", Binary: simd.Min, Op: simd.AccMin, Commutes: true, Rule: rule(func(in []Expr, _, g Expr) []Expr {
 			return []Expr{whereLess(g, in[0], in[1]), whereLess(g, in[1], in[0])}
 		})},
-		{Name: "max", Binary: simd.Max, Commutes: true, Rule: rule(func(in []Expr, _, g Expr) []Expr {
+		{Name: "max", Binary: simd.Max, Op: simd.AccMax, Commutes: true, Rule: rule(func(in []Expr, _, g Expr) []Expr {
 			return []Expr{whereLess(g, in[1], in[0]), whereLess(g, in[0], in[1])}
 		})},
 		{Name: "where", Ternary: simd.Select, Rule: rule(func(in []Expr, _, g Expr) []Expr {
@@ -178,6 +178,7 @@ func init() {
 	} {
 		table[fn.Name] = fn
 	}
+	table["sqrt"].Op, table["root"].Op, table["abs"].Op = simd.AccSqrt, simd.AccSqrt, simd.AccAbs
 }
 
 func call(name string, args ...Expr) Expr { return apply(table[name], args...) }

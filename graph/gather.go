@@ -44,9 +44,9 @@ func init() {
 }
 
 func gatherRows(out ir.Matrix, in []ir.Matrix) error {
-	indices, table, cols := in[0].Data, in[1].Data, out.Cols
-	if cols != 1 || !simd.AllWhole(indices) {
-		return eachIndex(indices, in[1].Rows, func(i, row int) { copy(out.Data[i*cols:][:cols], table[row*cols:]) })
+	indices, table := in[0].Data, in[1].Data
+	if out.Cols != 1 || !simd.AllWhole(indices) {
+		return moveRows(out, in[1], indices, true)
 	}
 	dst := out.Data[:len(indices)]
 	for i, index := range indices {
@@ -60,12 +60,9 @@ func gatherRows(out ir.Matrix, in []ir.Matrix) error {
 }
 
 func scatterRows(out ir.Matrix, in []ir.Matrix) error {
-	indices, values, table, cols := in[0].Data, in[1].Data, out.Data, out.Cols
-	if cols != 1 || !simd.AllWhole(indices) {
-		return eachIndex(indices, out.Rows, func(i, row int) {
-			sums := table[row*cols:][:cols]
-			simd.Add(sums, sums, values[i*cols:][:cols])
-		})
+	indices, values, table := in[0].Data, in[1].Data, out.Data
+	if out.Cols != 1 || !simd.AllWhole(indices) {
+		return moveRows(in[1], out, indices, false)
 	}
 	if len(table) <= smallTable {
 		return scatterAmongFew(table, indices, values)
@@ -102,13 +99,22 @@ func scatterAmongFew(table, indices, values []float64) error {
 	return nil
 }
 
-func eachIndex(indices []float64, rows int, visit func(i, row int)) error {
-	for i, index := range indices {
-		row := int(index)
-		if float64(row) != index || uint(row) >= uint(rows) {
-			return badIndex(index, rows)
+// moveRows gathers the indexed rows of a table into own, or adds those of own to them.
+func moveRows(own, table ir.Matrix, indices []float64, gathering bool) error {
+	var batch [256]int
+	for from := 0; from < len(indices); from += len(batch) {
+		rows := batch[:min(len(batch), len(indices)-from)]
+		for i, index := range indices[from:][:len(rows)] {
+			row := int(index)
+			if rows[i] = row; float64(row) != index || uint(row) >= uint(table.Rows) {
+				return badIndex(index, table.Rows)
+			}
 		}
-		visit(i, row)
+		if part := own.Data[from*own.Cols:]; gathering {
+			simd.GatherRows(part, table.Data, rows, own.Cols)
+		} else {
+			simd.ScatterRows(table.Data, part, rows, own.Cols)
+		}
 	}
 	return nil
 }

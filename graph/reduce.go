@@ -80,23 +80,23 @@ func CumSum(x Expr) Expr { return applyOp(cumSum, nil, x) }
 var cumSum, reverseCumSum = &ir.Op{}, &ir.Op{}
 
 func init() {
-	*cumSum, *reverseCumSum = runningSum(false, reverseCumSum), runningSum(true, cumSum)
+	*cumSum, *reverseCumSum = runningSum(ir.Downward, reverseCumSum), runningSum(ir.Upward, cumSum)
 }
 
-func runningSum(upward bool, adjoint *ir.Op) ir.Op {
+func runningSum(direction ir.Direction, adjoint *ir.Op) ir.Op {
 	return ir.Op{
-		Name: "cumsum", Shape: sameShape,
+		Name: "cumsum", Shape: sameShape, Runs: direction,
 		Kernel: stateless(func(out ir.Matrix, in []ir.Matrix) {
-			if out.Cols == 1 {
-				prefixSums(out.Data, in[0].Data, upward)
-				return
+			first, step := 0, int(direction)
+			if direction == ir.Upward {
+				first = out.Rows - 1
 			}
-			copy(out.Data, in[0].Data)
-			for i := out.Cols; i < len(out.Data); i++ {
-				if back := len(out.Data) - 1 - i; upward {
-					out.Data[back] += out.Data[back+out.Cols]
-				} else {
-					out.Data[i] += out.Data[i-out.Cols]
+			if out.Cols == 1 {
+				prefixSums(out.Data, in[0].Data, first, step)
+			} else if out.Rows > 0 {
+				copy(out.Row(first), in[0].Row(first))
+				for i := first + step; i >= 0 && i < out.Rows; i += step {
+					simd.Add(out.Row(i), out.Row(i-step), in[0].Row(i))
 				}
 			}
 		}),
@@ -104,19 +104,20 @@ func runningSum(upward bool, adjoint *ir.Op) ir.Op {
 	}
 }
 
-// prefixSums keeps the total in a register, where the general loop would wait for it to come back from memory.
-func prefixSums(dst, x []float64, upward bool) {
+// prefixSums starts at element i. It adds four terms together before they join the total, so that only one addition in four waits.
+func prefixSums(dst, x []float64, i, step int) {
 	total := math.Copysign(0, -1) // which adds nothing, even to -0
 	dst = dst[:len(x)]
-	if upward {
-		for i := len(x) - 1; i >= 0; i-- {
-			total += x[i]
-			dst[i] = total
-		}
-		return
+	for range len(x) / 4 {
+		one := x[i]
+		two := one + x[i+step]
+		three := two + x[i+2*step]
+		four := three + x[i+3*step]
+		dst[i], dst[i+step], dst[i+2*step], dst[i+3*step] = total+one, total+two, total+three, total+four
+		total, i = total+four, i+4*step
 	}
-	for i, value := range x {
-		total += value
-		dst[i] = total
+	for range len(x) % 4 {
+		total += x[i]
+		dst[i], i = total, i+step
 	}
 }

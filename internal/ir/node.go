@@ -147,10 +147,22 @@ type Op struct {
 	Folds      bool // each band adds to all of out, instead of filling its own rows
 	Rearranges bool // it only moves elements, adds them or fills in zeros, and cannot fail
 	Joins      bool // it sets its inputs side by side
+	Superposes bool // the sum of two results is the op of all their inputs, and of all their sizes but the second's first
 	Overwrites bool // out may be the memory of the only input
 	ReadsLower bool // of its first input, only the lower triangle is read
 	Symmetric  bool // out is symmetric, and only its lower triangle is written
+
+	Runs Direction // if set, out is the running sums of the only input
 }
+
+// Direction is the way that a running sum goes through the rows.
+type Direction int8
+
+// The directions.
+const (
+	Downward Direction = 1
+	Upward   Direction = -1
+)
 
 // Every is the Split of an op whose inputs are all cut into bands.
 const Every = math.MaxInt

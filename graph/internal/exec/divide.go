@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/gradfit/gradfit/internal/ir"
+	"github.com/gradfit/gradfit/internal/simd"
 )
 
 // How a sweep is cut up. Work is counted in elementwise operations, of about 0.05 ns each.
@@ -18,13 +19,15 @@ const (
 	triangleBand  = 32       // bands of a triangle divide this; its diagonal blocks are computed whole
 	chunkWork     = 128 << 10
 	mostChunks    = 64
-	workPerSum    = 32      // a chunk's work for each element of its sums, which must be cleared and added
+	workPerSum    = 64      // a chunk's work for each element of its sums, which must be cleared and added
+	sumsPart      = 2048    // of the sums, that one task adds up
+	storeWork     = 2       // for each element that goes to memory
 	sumsElements  = 2 << 20 // bounds all the chunks' sums, 16 MiB, unless two chunks need more
 )
 
 // divide sets the band height and the number of chunks, from the shapes alone.
 func (b *sweepBuilder) divide(members []*value) {
-	widest, operand, work := 1, 0, 0
+	widest, operand, work, shortest := 1, 0, 0, simd.MaxLanes
 	for _, v := range members {
 		work += b.rows * v.rowWork()
 		for i, in := range v.in {
@@ -37,13 +40,25 @@ func (b *sweepBuilder) divide(members []*value) {
 		if !v.reduces {
 			widest = max(widest, v.shape.Cols)
 		}
+		if v.stored && !v.reduces {
+			work += v.shape.Size() * storeWork
+		}
+		if kind := v.node.Kind; kind != ir.Map && kind != ir.Pad && kind != ir.Sum && (v.node.Op == nil || !v.node.Op.Rearranges) {
+			shortest = shortestBand
+		}
 		if v.role == banded && v.node.Op == nil {
 			operand = max(operand, v.in[0].Cols*v.shape.Cols)
 		}
 	}
-	b.band = min(max(bandElements/widest&^7, shortestBand), tallestBand)
+	b.band = min(max(bandElements/widest&^(simd.MaxLanes-1), shortest), tallestBand)
+	if b.band > shortestBand { // whole tiles
+		b.band -= b.band % shortestBand
+	}
 	if operand > largeOperand {
 		b.band = max(b.band, largeBand)
+	}
+	if bands := b.bands(); bands == 2 { // two cores get equal shares
+		b.band = aligned(ceilDiv(b.rows, bands))
 	}
 	if b.mirrored {
 		b.band = triangleBand
@@ -56,7 +71,11 @@ func (b *sweepBuilder) divide(members []*value) {
 		b.band /= 2
 	}
 	sums := max(b.partialSize, 1)
-	chunks := min(work/chunkWork, work/(workPerSum*sums), max(sumsElements/sums, 2), mostChunks, b.bands())
+	repaid := work / (workPerSum * sums)
+	if repaid == 1 { // the second chunk gains more than any other
+		repaid = 2
+	}
+	chunks := min(work/chunkWork, repaid, max(sumsElements/sums, 2), mostChunks, b.bands())
 	b.chunks = 1 << (bits.Len(uint(max(chunks, 1))) - 1) // a power of two shares out evenly
 }
 

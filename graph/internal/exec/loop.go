@@ -1,13 +1,16 @@
 package exec
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/gradfit/gradfit/internal/ir"
+	"github.com/gradfit/gradfit/internal/simd"
 )
 
 const (
 	tileElements = 512 // 4 KiB, so that a loop's live tiles stay in L1
+	largestTile  = tileElements * 3 / 2
 	tileCols     = 128 // of a tile of pairs, whose points then stay in L1 too
 )
 
@@ -22,17 +25,30 @@ type tile struct {
 type loop struct {
 	width, tileRows, tileCols int
 	halves                    bool // visit the lower triangle only
-	scalars                   []instruction
-	code                      []instruction
-	repeated                  []int // the instructions that repeat
+	scalars                   []binding
+	repeated, steps           []operation               // the first make tiles that are all the same, once for a band
+	totals                    []func(*worker) []float64 // where each of the machine's sums goes
 }
 
-// instruction makes one value's tile.
-type instruction struct {
+// operation is what running an instruction takes.
+type operation struct {
+	binding
+	compute compute // nil if the tile is there already, or a later operation makes it
+}
+
+// binding says where a slot's tile is: at home, if it has one that can serve, or else in the register.
+type binding struct {
 	slot, register int
-	compute        func(w *worker, dst []float64) // nil reads the tile from home
-	repeats        bool                           // every tile of whole rows is the same, so it is computed once for a band
-	home           place                          // where the tile is kept, if it is
+	home           place
+}
+
+// instruction makes one value's tile, by compute or by a step of the machine.
+type instruction struct {
+	operation
+	operands []int        // the slots that it reads
+	repeats  bool         // every tile of whole rows is the same
+	step     simd.AccStep // with the first operand in the accumulator
+	reversed simd.AccOp   // with the second there
 }
 
 func (l *loop) run(w *worker) {
@@ -40,8 +56,8 @@ func (l *loop) run(w *worker) {
 		w.slots[scalar.slot] = scalar.home.data
 	}
 	w.col, w.cols = 0, l.width
-	for _, i := range l.repeated {
-		l.code[i].compute(w, w.registers[l.code[i].register:][:min(l.tileRows, w.height)*l.width])
+	for _, op := range l.repeated {
+		op.compute(w, w.registers[op.register:][:min(l.tileRows, w.height)*l.width])
 	}
 	if l.halves {
 		l.columns(w, 0, w.top, true)
@@ -53,12 +69,12 @@ func (l *loop) run(w *worker) {
 
 // instructions counts those that compute something, on a band of the given height.
 func (l *loop) instructions(height int) (count int) {
-	for _, in := range l.code {
-		if in.compute != nil && !in.repeats {
+	for _, op := range l.steps {
+		if op.compute != nil {
 			count++
 		}
 	}
-	return count * ((height*l.width + tileElements - 1) / tileElements)
+	return count * ceilDiv(height*l.width, tileElements)
 }
 
 func (l *loop) columns(w *worker, from, to int, mirrored bool) {
@@ -71,32 +87,47 @@ func (l *loop) columns(w *worker, from, to int, mirrored bool) {
 			l.step(w)
 		}
 	}
+	for i, total := range l.totals {
+		total(w)[0] += w.sums[i]
+		w.sums[i] = 0
+	}
 }
 
 func (l *loop) step(w *worker) {
-	size, start := w.rows*w.cols, w.row*l.width+w.col
-	contiguous := w.rows == 1 || w.cols == l.width
-	for i := range l.code {
-		in := &l.code[i]
-		dst, kept := w.registers[in.register:][:size], in.home.value != nil
-		if kept && contiguous {
-			dst = w.from(in.home)[start:][:size]
+	size, start, contiguous := w.rows*w.cols, w.row*l.width+w.col, l.contiguous(w)
+	for i := range l.steps {
+		op := &l.steps[i]
+		dst := w.registers[op.register:][:size]
+		if op.home.value != nil && contiguous {
+			dst = w.from(op.home)[start:][:size]
 		}
-		w.slots[in.slot] = dst
-		if in.compute != nil && !in.repeats {
-			in.compute(w, dst)
+		if op.slot != none {
+			w.slots[op.slot] = dst
+		}
+		if op.compute != nil {
+			op.compute(w, dst)
 			if len(w.pending) > 0 {
 				w.fetch()
 			}
 		}
-		if !kept || contiguous {
-			continue
+	}
+}
+
+// contiguous reports whether the tile is one stretch of its band.
+func (l *loop) contiguous(w *worker) bool { return w.rows == 1 || w.cols == l.width }
+
+// copier moves a tile that is not contiguous from its home, or to it.
+func (l *loop) copier(b binding, homeward bool) compute {
+	return func(w *worker, _ []float64) {
+		if l.contiguous(w) {
+			return
 		}
-		for r, home := 0, w.from(in.home)[start:]; r < w.rows; r++ {
-			if row := dst[r*w.cols:][:w.cols]; in.compute == nil {
-				copy(row, home[r*l.width:])
-			} else {
+		tile, home := w.slots[b.slot], w.from(b.home)[w.row*l.width+w.col:]
+		for r := range w.rows {
+			if row := tile[r*w.cols:][:w.cols]; homeward {
 				copy(home[r*l.width:], row)
+			} else {
+				copy(row, home[r*l.width:])
 			}
 		}
 	}
@@ -106,19 +137,19 @@ func (l *loop) step(w *worker) {
 type loopBuilder struct {
 	*sweepBuilder
 	*loop
-	isRoot   map[*value]bool
-	inLoop   map[*value]bool
-	slotOf   map[*value]int
-	operands [][]int // the slots that each instruction reads
-	pairs    bool
+	isRoot map[*value]bool
+	inLoop map[*value]bool
+	slotOf map[*value]int
+	code   []instruction
+	pairs  bool
 }
 
 func (b *sweepBuilder) addLoop(roots []*value, halves bool) {
 	room := min(2*len(b.member), ir.TypicalNodes)
 	l := loopBuilder{
-		sweepBuilder: b, loop: &loop{width: roots[0].width(), halves: halves, code: make([]instruction, 0, room)},
+		sweepBuilder: b, loop: &loop{width: roots[0].width(), halves: halves},
 		isRoot: map[*value]bool{}, inLoop: make(map[*value]bool, room), slotOf: make(map[*value]int, room),
-		operands: make([][]int, 0, room),
+		code: make([]instruction, 0, room),
 	}
 	for _, root := range roots {
 		l.isRoot[root] = true
@@ -127,12 +158,21 @@ func (b *sweepBuilder) addLoop(roots []*value, halves bool) {
 	for _, root := range roots {
 		l.slot(root)
 	}
-	l.tileCols = max(min(l.width, tileElements), 1)
+	if l.tileCols = max(l.width, 1); l.width > largestTile { // in equal parts, as a narrow rest would have to be copied
+		l.tileCols = aligned(ceilDiv(l.width, ceilDiv(l.width, largestTile)))
+	}
 	if l.pairs || halves {
 		l.tileCols = min(l.tileCols, tileCols)
 	}
-	l.tileRows = tileElements / l.tileCols
-	l.assignRegisters(aligned(min(tileElements, b.rows*l.width)))
+	l.tileRows = 1 << (bits.Len(uint(largestTile/l.tileCols)) - 1) // a power of two keeps tiles whole vectors, and aligned
+	l.lengthenRuns()
+	l.fuse()
+	if l.tileCols < l.width || halves {
+		l.addCopies()
+	}
+	l.assignRegisters(aligned(min(l.tileRows*l.tileCols, b.rows*l.width)))
+	l.assemble()
+	b.sums = max(b.sums, len(l.totals))
 	b.slots, b.mirrored = max(b.slots, len(l.slotOf)), b.mirrored || halves
 	b.stages, b.loops = append(b.stages, l.run), append(b.loops, l.loop)
 }
@@ -156,20 +196,19 @@ func (l *loopBuilder) slot(v *value) int {
 		return slot
 	}
 	var in instruction
-	var operands []int
 	switch {
 	case !l.inLoop[v]:
 		in.home = l.find(v, l.halves)
 	case v.role == total:
-		in.compute, operands = l.total(v)
+		in = l.total(v)
 	default:
-		in.compute, operands = l.tiled(v)
+		in = l.tiled(v)
 		in.home = l.keep(v)
 		in.repeats = v.node.Kind == ir.Broadcast && v.node.Axis != ir.Row && in.home.value == nil && !l.halves && l.width <= tileCols
 	}
 	in.slot = len(l.slotOf)
 	l.slotOf[v] = in.slot
-	l.code, l.operands = append(l.code, in), append(l.operands, operands)
+	l.code = append(l.code, in)
 	return in.slot
 }
 
@@ -177,7 +216,7 @@ func (l *loopBuilder) slot(v *value) int {
 func (l *loopBuilder) operand(v *value, i int) int {
 	arg := v.args[i]
 	if _, ok := l.slotOf[arg]; !ok && !v.splits(i) {
-		l.scalars = append(l.scalars, instruction{slot: len(l.slotOf), home: place{value: arg}})
+		l.scalars = append(l.scalars, binding{slot: len(l.slotOf), home: place{value: arg}})
 		l.slotOf[arg] = len(l.slotOf)
 	}
 	return l.slot(arg)
@@ -206,44 +245,74 @@ func (l *loopBuilder) keep(v *value) place {
 	return place{}
 }
 
-// fusible reports whether v is a product that only its one user, in this loop, ever sees.
-func (l *loopBuilder) fusible(v *value, fns ...*ir.Function) bool {
-	return l.inLoop[v] && !v.stored && len(v.users) == 1 && slices.Contains(fns, v.node.Fn)
+// addCopies lets tiles have homes although they are not contiguous there.
+func (l *loopBuilder) addCopies() {
+	var code, homeward []instruction
+	for _, in := range l.code {
+		switch {
+		case in.home.value == nil:
+		case in.compute == nil && !in.fused():
+			in.compute = l.copier(in.binding, false)
+		default:
+			homeward = append(homeward, instruction{slot: none, compute: l.copier(in.binding, true), operands: []int{in.slot}})
+		}
+		if code = append(code, in); !in.fused() {
+			code, homeward = append(code, homeward...), nil
+		}
+	}
+	l.code = code
+}
+
+// assemble keeps of the code what a tile needs.
+func (l *loopBuilder) assemble() {
+	l.steps = make([]operation, 0, len(l.code))
+	for _, in := range l.code {
+		if in.repeats {
+			l.repeated, in.compute = append(l.repeated, in.operation), nil
+		}
+		if in.slot != none || in.compute != nil {
+			l.steps = append(l.steps, in.operation)
+		}
+	}
 }
 
 // assignRegisters lets an instruction write over an operand that it is the last to read.
 func (l *loopBuilder) assignRegisters(size int) {
 	size += 8 // tiles exactly 4 KiB apart would make loads wait for unrelated stores
-	lastRead, held := make([]int, len(l.slotOf)), map[int]int{}
-	for i, operands := range l.operands {
-		lastRead[l.code[i].slot] = i
-		for _, slot := range operands {
+	lastRead, held := make([]int, len(l.slotOf)), slices.Repeat([]int{none}, len(l.slotOf))
+	for i, in := range l.code {
+		if in.slot != none {
+			lastRead[in.slot] = i
+		}
+		for _, slot := range in.operands {
 			lastRead[slot] = i
 		}
 	}
 	var free []int
 	used := 0
 	release := func(slot, i int) {
-		if register, ok := held[slot]; ok && lastRead[slot] == i {
-			free = append(free, register)
-			delete(held, slot)
+		if held[slot] != none && lastRead[slot] == i {
+			free, held[slot] = append(free, held[slot]), none
 		}
 	}
 	for i := range l.code {
-		if l.code[i].repeats {
-			l.code[i].register, used, l.repeated = used, used+size, append(l.repeated, i)
+		in := &l.code[i]
+		if in.repeats {
+			in.register, used = used, used+size
 			continue
 		}
-		for _, slot := range l.operands[i] {
+		for _, slot := range in.operands {
 			release(slot, i)
+		}
+		if in.slot == none {
+			continue
 		}
 		if len(free) == 0 {
 			free, used = append(free, used), used+size
 		}
-		in := &l.code[i]
 		in.register, free = free[len(free)-1], free[:len(free)-1]
 		held[in.slot] = in.register
 		release(in.slot, i)
 	}
-	l.registers = max(l.registers, used)
+	l.registers = max(l.registers, used, size)
 }

@@ -32,6 +32,16 @@ type stage struct {
 	reads []*value
 }
 
+func (st stage) writes() []*value {
+	switch {
+	case st.whole != nil:
+		return []*value{st.whole}
+	case st.sweep.feeder != nil:
+		return slices.Concat(st.sweep.stores, st.sweep.feeder.stores)
+	}
+	return st.sweep.stores
+}
+
 // schedule orders the work: first what depends on data alone, then the rest.
 func schedule(order []*value) (hoisted, steps []step, err error) {
 	s := scheduler{order: order, spare: spareElements, waiting: map[int][]*value{}}
@@ -39,6 +49,7 @@ func schedule(order []*value) (hoisted, steps []step, err error) {
 	s.phase(false)
 	fixed := len(s.stages)
 	s.phase(true)
+	s.joinFeeders(fixed)
 	for _, v := range order {
 		if err := v.checkSize(); err != nil {
 			return nil, nil, err
@@ -46,9 +57,9 @@ func schedule(order []*value) (hoisted, steps []step, err error) {
 	}
 	for i, st := range s.stages {
 		if st.whole != nil {
-			steps = append(steps, step{wholeStep(st.whole, s.mayOverwrite(i)), st.reads, []*value{st.whole}})
+			steps = append(steps, step{wholeStep(st.whole, s.mayOverwrite(i)), st.reads, st.writes()})
 		} else {
-			steps = append(steps, step{st.sweep.allocate(), st.reads, st.sweep.stores})
+			steps = append(steps, step{st.sweep.allocate(), st.reads, st.writes()})
 		}
 	}
 	return steps[:fixed], steps[fixed:], nil
@@ -171,9 +182,10 @@ func (s *scheduler) addSweep(roots []*value) *sweep {
 	for _, root := range roots {
 		visit(root)
 	}
-	for _, v := range members {
-		v.stored = v.stored || v.varies == roots[0].varies && s.worthKeeping(v)
+	for _, v := range s.summaries(members) {
+		visit(v)
 	}
+	s.keep(members, roots[0].varies)
 	added := newSweep(members, roots[0].rows)
 	s.stages = append(s.stages, stage{sweep: added, reads: reads})
 	for _, v := range members {
@@ -182,11 +194,43 @@ func (s *scheduler) addSweep(roots []*value) *sweep {
 	return added
 }
 
-// worthKeeping reports whether to store v now, where a later sweep would compute it again.
-func (s *scheduler) worthKeeping(v *value) bool {
-	wantedLater := slices.ContainsFunc(v.users, func(user *value) bool { return !user.scheduled })
-	cheapToKeep := v.shape.Size() <= cachedElements || v.role != tiled
-	return wantedLater && cheapToKeep && !v.trivial() && v.node.Parity != ir.Odd && s.afford(v)
+// summaries stores the narrow values that a sweep could make from its wide members, although nothing can use
+// them yet. Otherwise a later sweep would compute the wide ones again, only to sum them.
+func (s *scheduler) summaries(members []*value) (found []*value) {
+	seen := map[*value]bool{}
+	var follow func(v *value)
+	follow = func(v *value) {
+		for _, user := range v.users {
+			if seen[user] || user.scheduled || !user.ready || user.stored || !user.varies {
+				continue
+			}
+			seen[user] = true
+			if user.role != tiled && 2*user.shape.Cols <= v.shape.Cols && s.afford(user) {
+				user.stored, found = true, append(found, user)
+			} else {
+				follow(user)
+			}
+		}
+	}
+	for _, v := range members {
+		if s.varying && v.shape.Cols > 1 && v.shape.Size() > cachedElements && !v.stored && !v.trivial() {
+			follow(v)
+		}
+	}
+	return found
+}
+
+// keep stores those members that a later sweep would compute again, if that pays.
+func (s *scheduler) keep(members []*value, varies bool) {
+	again := map[*value]bool{}
+	for _, v := range slices.Backward(members) {
+		if v.stored || !slices.ContainsFunc(v.users, func(user *value) bool { return !user.scheduled || again[user] }) {
+			continue
+		}
+		cheapToKeep := v.shape.Size() <= cachedElements || v.role != tiled
+		v.stored = v.varies == varies && cheapToKeep && !v.trivial() && v.node.Parity != ir.Odd && s.afford(v)
+		again[v] = !v.stored
+	}
 }
 
 // mayOverwrite reports whether the op of the i-th stage can work in its input's memory.

@@ -14,19 +14,22 @@ import (
 type sweep struct {
 	rows, band, chunks int
 	stages             []func(*worker)
-	stores             []*value
+	members, stores    []*value
+	mirrored           bool     // some loop visits one triangle
+	feeder             *sweep   // it runs on each band first
+	passed             []*value // by a feeder, in windows
 	streams            []*value
 	instructions       int // how many the loops run on a band
 	finishers          []func(sums []float64)
 
-	locals      []int // the width of each buffer that holds a band
-	slots       int
-	registers   int
-	partialSize int
-	partials    []float64
-	errs        []error
-	workers     []*worker
-	runChunk    func(worker, task int)
+	locals            []int // the width of each buffer that holds a band
+	slots, sums       int
+	registers         int
+	partialSize       int
+	partials          []float64
+	errs              []error
+	workers           []*worker
+	runChunk, addPart func(worker, task int)
 }
 
 // worker is one thread's place in a sweep, and its scratch memory.
@@ -35,8 +38,10 @@ type worker struct {
 	tile
 	prefetcher
 	slots     [][]float64 // the current tile of each value in a loop
+	sums      []float64   // the machine's, over a band
 	registers []float64
 	locals    [][]float64
+	windows   [][]float64 // shared with the feeder's worker
 	partial   []float64
 	in        []ir.Matrix
 	err       error
@@ -53,6 +58,9 @@ func (w *worker) from(p place) []float64 {
 	if p.local >= 0 {
 		return w.locals[p.local]
 	}
+	if p.window != nil {
+		return w.windows[p.window.index][p.window.lag*p.shape.Cols:]
+	}
 	return p.data[w.top*p.shape.Cols:]
 }
 
@@ -67,14 +75,13 @@ type sweepBuilder struct {
 	visible  map[*value]place // the members whose band is in memory by now
 	computed map[*value]bool
 	loops    []*loop
-	mirrored bool // some loop visits one triangle
 }
 
 // newSweep plans the members, which come arguments first. They run level by level: a new level
 // begins where a value needs a whole band of another, and not just the tile in hand.
 func newSweep(members []*value, rows int) *sweep {
 	b := sweepBuilder{
-		sweep: &sweep{rows: rows}, visible: map[*value]place{},
+		sweep: &sweep{rows: rows, members: members}, visible: map[*value]place{},
 		member: make(map[*value]bool, len(members)), computed: make(map[*value]bool, len(members)),
 	}
 	level, wantsBand := make(map[*value]int, len(members)), map[*value]bool{}
@@ -175,6 +182,9 @@ func (b *sweepBuilder) addKernel(v *value) {
 	} else {
 		out = b.home(v)
 	}
+	if s := b.sweep; v.carries != nil {
+		b.finishers = append(b.finishers, func([]float64) { v.carry(s.band) })
+	}
 	b.computed[v] = true
 	b.stages = append(b.stages, func(w *worker) {
 		w.in = w.in[:0]
@@ -203,7 +213,10 @@ func (s *sweep) allocate() func() error {
 		v.allocate()
 	}
 	s.partials, s.errs = make([]float64, s.chunks*s.partialSize), make([]error, s.chunks)
-	s.runChunk = s.chunk
+	s.runChunk, s.addPart = s.chunk, s.addSums
+	if s.feeder != nil {
+		s.feeder.allocate()
+	}
 	return s.run
 }
 
@@ -213,45 +226,85 @@ func (s *sweep) run() error {
 		workers = min(s.chunks, parallel.Workers())
 	}
 	for len(s.workers) < workers {
-		s.workers = append(s.workers, s.newWorker())
+		s.addWorker()
 	}
 	parallel.Run(workers, s.chunks, s.runChunk)
+	if s.feeder != nil {
+		if err := s.feeder.finish(workers); err != nil {
+			return err
+		}
+	}
+	return s.finish(workers)
+}
+
+// finish adds up the chunks' sums, and hands them out.
+func (s *sweep) finish(workers int) error {
 	if err := cmp.Or(s.errs...); err != nil {
 		return err
 	}
-	sums := s.partials[:s.partialSize]
-	for chunk := 1; chunk < s.chunks; chunk++ {
-		simd.Add(sums, sums, s.partials[chunk*s.partialSize:][:s.partialSize])
-	}
+	parallel.Run(workers, ceilDiv(s.partialSize, sumsPart), s.addPart)
 	for _, finish := range s.finishers {
-		finish(sums)
+		finish(s.partials[:s.partialSize])
 	}
 	return nil
 }
 
-func (s *sweep) newWorker() *worker {
+// addSums adds a part of each chunk's sums to the first's.
+func (s *sweep) addSums(_, part int) {
+	sums := s.partials[part*sumsPart : min((part+1)*sumsPart, s.partialSize)]
+	for chunk := 1; chunk < s.chunks; chunk++ {
+		simd.Add(sums, sums, s.partials[chunk*s.partialSize+part*sumsPart:][:len(sums)])
+	}
+}
+
+func (s *sweep) addWorker() *worker {
 	w := &worker{slots: make([][]float64, s.slots), registers: make([]float64, s.registers)}
+	w.sums = make([]float64, aligned(s.sums)) // whole cache lines, which no other worker writes
 	w.pending = make([][]float64, 0, len(s.streams))
 	for _, cols := range s.locals {
 		w.locals = append(w.locals, make([]float64, aligned(min(s.band, s.rows)*cols)))
 	}
+	for _, v := range s.passed {
+		w.windows = append(w.windows, make([]float64, (v.window.lag+s.band)*v.shape.Cols))
+	}
+	if s.feeder != nil {
+		w.windows = s.feeder.addWorker().windows
+	}
+	s.workers = append(s.workers, w)
 	return w
 }
 
 // chunk counts from the last rows, which in a triangle are the longest.
 func (s *sweep) chunk(worker, task int) {
-	w, chunk, bands := s.workers[worker], s.chunks-1-task, s.bands()
-	w.partial, w.err = s.partials[chunk*s.partialSize:][:s.partialSize], nil
-	clear(w.partial)
-	for band := chunk * bands / s.chunks; band < (chunk+1)*bands/s.chunks && w.err == nil; band++ {
-		w.top = band * s.band
-		w.height = min(s.band, s.rows-w.top)
-		s.aim(w)
-		for _, stage := range s.stages {
-			stage(w)
-		}
+	chunk := s.chunks - 1 - task
+	from, to := chunk*s.bands()/s.chunks*s.band, min((chunk+1)*s.bands()/s.chunks*s.band, s.rows)
+	if s.feeder != nil {
+		s.fedChunk(worker, chunk, from, to)
+		return
+	}
+	w := s.begin(worker, chunk)
+	for top := from; top < to && w.err == nil; top += s.band {
+		s.runBand(w, top, min(s.band, to-top))
 	}
 	s.errs[chunk] = w.err
 }
 
-func (s *sweep) bands() int { return (s.rows + s.band - 1) / s.band }
+// begin sets a worker to a chunk, whose sums it clears.
+func (s *sweep) begin(worker, chunk int) *worker {
+	w := s.workers[worker]
+	w.partial, w.err = s.partials[chunk*s.partialSize:][:s.partialSize], nil
+	clear(w.partial)
+	return w
+}
+
+func (s *sweep) runBand(w *worker, top, height int) {
+	w.top, w.height = top, height
+	s.aim(w)
+	for _, stage := range s.stages {
+		stage(w)
+	}
+}
+
+func (s *sweep) bands() int { return ceilDiv(s.rows, s.band) }
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }

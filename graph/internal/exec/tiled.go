@@ -23,8 +23,8 @@ func (w *worker) down(p place) ir.Matrix {
 // across gives the columns of m that belong to the tile's columns.
 func (t *tile) across(m ir.Matrix) ir.Matrix { return m.Slice(0, m.Rows, t.col, t.col+t.cols) }
 
-// tiled returns the code for a tile of v, and the slots that it reads.
-func (l *loopBuilder) tiled(v *value) (compute, []int) {
+// tiled returns the instruction for a tile of v.
+func (l *loopBuilder) tiled(v *value) instruction {
 	if v.node.Kind == ir.Map {
 		return l.elementwise(v)
 	}
@@ -34,41 +34,39 @@ func (l *loopBuilder) tiled(v *value) (compute, []int) {
 	}
 	switch v.node.Kind {
 	case ir.Broadcast:
-		return broadcast(in[0], v.node.Axis), nil
+		return instruction{compute: broadcast(in[0], v.node.Axis)}
 	case ir.Pad:
-		return l.padded(v, in[0]), nil
+		return instruction{compute: l.padded(v, in[0])}
+	case ir.Apply:
+		return instruction{compute: addCarries(v.args[0])}
 	case ir.Diag:
-		return diagonal(in[0]), nil
+		return instruction{compute: diagonal(in[0])}
 	}
 	l.pairs = true
-	return pairwise(v.node.Kind, in), nil
+	return instruction{compute: pairwise(v.node.Kind, in)}
 }
 
-func (l *loopBuilder) elementwise(v *value) (compute, []int) {
-	fn := v.node.Fn
-	for i, arg := range v.args {
-		if fn == ir.Add && l.fusibleProduct(arg) {
-			a, b, c := l.operand(arg, 0), l.operand(arg, len(arg.args)-1), l.operand(v, 1-i)
-			return func(w *worker, dst []float64) { simd.MulAdd(dst, w.slots[a], w.slots[b], w.slots[c]) }, []int{a, b, c}
+func (l *loopBuilder) elementwise(v *value) instruction {
+	fn, in := v.node.Fn, instruction{operands: make([]int, len(v.args))}
+	for i := range in.operands {
+		in.operands[i] = l.operand(v, i)
+	}
+	a, b, c := in.operands[0], in.operands[len(v.args)/2], in.operands[len(v.args)-1]
+	switch first := v.node.Args[0]; {
+	case fn == ir.Chain && first.Kind == ir.Const && vec.Finite(first.Value): // it needs no guard
+		in.step, in.reversed = simd.AccStep{Op: simd.AccMul, Operand: b}, simd.AccMul
+	case fn.Op != 0:
+		if in.step, in.reversed = (simd.AccStep{Op: fn.Op, Operand: b}), fn.Reversed; fn.Commutes {
+			in.reversed = fn.Op
 		}
-	}
-	operands := make([]int, len(v.args))
-	for i := range operands {
-		operands[i] = l.operand(v, i)
-	}
-	a, b, c := operands[0], operands[len(operands)/2], operands[len(operands)-1]
-	switch {
 	case fn.Unary != nil:
-		return func(w *worker, dst []float64) { fn.Unary(dst, w.slots[a]) }, operands
+		in.compute = func(w *worker, dst []float64) { fn.Unary(dst, w.slots[a]) }
 	case fn.Binary != nil:
-		return func(w *worker, dst []float64) { fn.Binary(dst, w.slots[a], w.slots[b]) }, operands
+		in.compute = func(w *worker, dst []float64) { fn.Binary(dst, w.slots[a], w.slots[b]) }
+	default:
+		in.compute = func(w *worker, dst []float64) { fn.Ternary(dst, w.slots[a], w.slots[b], w.slots[c]) }
 	}
-	return func(w *worker, dst []float64) { fn.Ternary(dst, w.slots[a], w.slots[b], w.slots[c]) }, operands
-}
-
-// fusibleProduct counts the chain rule's product too if a factor is a finite constant, as it then needs no guard.
-func (l *loopBuilder) fusibleProduct(v *value) bool {
-	return l.fusible(v, ir.Mul, ir.Square) || l.fusible(v, ir.Chain) && v.node.Args[0].Kind == ir.Const && vec.Finite(v.node.Args[0].Value)
+	return in
 }
 
 func broadcast(x place, axis ir.Axis) compute {
@@ -90,17 +88,21 @@ func broadcast(x place, axis ir.Axis) compute {
 func (l *loopBuilder) padded(v *value, x place) compute {
 	slot, shift, inPlace := len(l.slotOf), v.sizes[0], !l.isRoot[v]
 	return func(w *worker, dst []float64) {
-		at, length := (w.top+w.row-shift)*x.shape.Cols+w.col, w.cols
+		data, top := x.data, w.top
+		if x.window != nil {
+			data, top = w.windows[x.window.index], x.window.lag
+		}
+		at, length := (top+w.row-shift)*x.shape.Cols+w.col, w.cols
 		if w.cols == x.shape.Cols {
 			length = len(dst)
 		}
-		if inPlace && length == len(dst) && at >= 0 && at+length <= len(x.data) {
-			w.slots[slot] = x.data[at:][:length]
+		if inPlace && length == len(dst) && at >= 0 && at+length <= len(data) {
+			w.slots[slot] = data[at:][:length]
 			return
 		}
 		for ; len(dst) > 0; at, dst = at+x.shape.Cols, dst[length:] {
 			from := min(max(-at, 0), length)
-			copied := copy(dst[from:length], x.data[min(max(at, 0), len(x.data)):])
+			copied := copy(dst[from:length], data[min(max(at, 0), len(data)):])
 			clear(dst[:from])
 			clear(dst[from+copied : length])
 		}

@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"math"
 	"slices"
 
 	"github.com/gradfit/gradfit/internal/ir"
@@ -10,27 +9,23 @@ import (
 )
 
 // ones turns a tile's row and column sums into products.
-var ones = slices.Repeat([]float64{1}, tileElements)
+var ones = slices.Repeat([]float64{1}, largestTile)
 
-// total returns the code that adds a tile into v, and the slots that it reads.
-func (l *loopBuilder) total(v *value) (compute, []int) {
-	x := v.args[0]
-	if v.node.Kind == ir.Sum && v.node.Axis == ir.All && l.fusible(x, ir.Mul, ir.Chain, ir.Square) {
-		if a, b := 0, len(x.args)-1; x.splits(a) && x.splits(b) {
-			return l.dot(v, l.slot(x.args[a]), l.slot(x.args[b]))
-		}
-	}
-	slot := l.slot(x)
+// total returns the instruction that adds a tile into v.
+func (l *loopBuilder) total(v *value) instruction {
+	slot := l.slot(v.args[0])
+	in := instruction{operands: []int{slot}}
 	switch {
 	case v.node.Kind == ir.SquaredDifferenceSum:
-		return l.squaredDifferenceSum(v, slot), []int{slot}
+		in.compute = l.squaredDifferenceSum(v, slot)
 	case v.node.Kind == ir.DifferenceSum:
-		return l.differenceSum(v, slot), []int{slot}
+		in.compute = l.differenceSum(v, slot)
 	case v.node.Axis != ir.All:
-		return l.margin(v, slot), []int{slot}
+		in.compute = l.margin(v, slot)
+	default:
+		in.step, l.totals = simd.AccStep{Op: simd.AccSum, Operand: len(l.totals)}, append(l.totals, l.overall(v))
 	}
-	sums := l.overall(v)
-	return func(w *worker, _ []float64) { sums(w)[0] += simd.Sum(w.slots[slot]) }, []int{slot}
+	return in
 }
 
 // overall returns where a tile adds its share of v. Mirrored tiles add apart, to be counted twice.
@@ -47,18 +42,6 @@ func (l *loopBuilder) overall(v *value) func(*worker) []float64 {
 		}
 		return w.partial[offset:][:size]
 	}
-}
-
-func (l *loopBuilder) dot(v *value, a, b int) (compute, []int) {
-	sums, chained := l.overall(v), v.args[0].node.Fn == ir.Chain
-	return func(w *worker, scratch []float64) {
-		sum := simd.Dot(w.slots[a], w.slots[b])
-		if chained && math.IsNaN(sum) {
-			simd.Chain(scratch, w.slots[a], w.slots[b])
-			sum = simd.Sum(scratch)
-		}
-		sums(w)[0] += sum
-	}, []int{a, b}
 }
 
 func (l *loopBuilder) squaredDifferenceSum(v *value, g int) compute {

@@ -43,6 +43,8 @@ type value struct {
 	stored    bool // it is kept whole, in data
 	lowerOnly bool // it is symmetric, and no step has asked for its upper triangle
 	data      []float64
+	window    *window  // if it is set there is no data, and each worker has the rows in hand
+	carries   *carries // of a running sum that begins afresh in each band
 
 	scheduled bool // a step computes it, if only in passing
 	done      bool // it is stored, and its step is scheduled
@@ -78,7 +80,9 @@ func (v *value) classify() {
 		v.role, v.rows, v.reduces = banded, v.in[0].Rows, true
 	default:
 		v.role = whole
-		if n.Op != nil && n.Op.Split > 0 {
+		if n.Op == carried {
+			v.role = tiled
+		} else if n.Op != nil && n.Op.Split > 0 {
 			v.role, v.reduces = banded, n.Op.Folds
 			if v.reduces {
 				v.rows = v.in[0].Rows
@@ -198,6 +202,11 @@ func (s *sizer) valueOf(n *ir.Node) *value {
 		v.args[1] = s.transposed(v.args[1])
 	case ir.SquaredDifferenceSum, ir.DifferenceSum:
 		v.args[2] = s.transposed(v.args[2])
+	case ir.Apply:
+		if n.Op.Runs != 0 && v.shape.Cols == 1 && v.shape.Rows > longestWhole {
+			s.values[n] = s.splitRunningSum(v)
+			return s.values[n]
+		}
 	}
 	s.values[n] = s.add(v)
 	return v

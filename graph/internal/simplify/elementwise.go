@@ -10,7 +10,7 @@ import (
 
 // elementwise returns a simpler form of the Map n, or nil.
 func (s *simplifier) elementwise(n *ir.Node) *ir.Node {
-	for _, rule := range []func(*ir.Node) *ir.Node{s.folded, s.identity, s.beforeBroadcast, s.factored, s.rescaled} {
+	for _, rule := range []func(*ir.Node) *ir.Node{s.folded, s.identity, s.beforeBroadcast, s.factored, s.rescaled, s.superposed} {
 		if simpler := rule(n); simpler != nil {
 			return simpler
 		}
@@ -143,6 +143,21 @@ func (s *simplifier) rescaled(n *ir.Node) *ir.Node {
 	case n.Fn == ir.Mul && scaled && b.Args[1].Kind == ir.SquaredDistance && isPowerOfTwo(a) && math.Abs(a.Value) <= 1:
 		// The -1/2 of a Gaussian kernel joins its lengthscale. Other factors could leave the range of numbers.
 		return s.call(ir.Mul, s.call(ir.Mul, a, b.Args[0]), b.Args[1])
+	}
+	return nil
+}
+
+// superposed fills one array with the terms of a derivative that each fill part of one.
+func (s *simplifier) superposed(n *ir.Node) *ir.Node {
+	a, b := n.Args[0], n.Args[len(n.Args)-1]
+	switch {
+	case n.Fn != ir.Accumulate || b.Op == nil || !b.Op.Superposes:
+	case a.Op == b.Op:
+		return s.node(ir.New(ir.Node{Kind: ir.Apply, Op: a.Op, Args: slices.Concat(a.Args, b.Args), Sizes: slices.Concat(a.Sizes, b.Sizes[1:])}))
+	case a.Fn == ir.Add:
+		if i := slices.IndexFunc(a.Args, func(term *ir.Node) bool { return term.Op == b.Op }); i >= 0 {
+			return s.call(ir.Add, a.Args[1-i], s.call(ir.Accumulate, a.Args[i], b))
+		}
 	}
 	return nil
 }

@@ -31,6 +31,8 @@ func (s *simplifier) linear(n *ir.Node) *ir.Node {
 		}
 	}
 	switch {
+	case n.Kind == ir.Sum && s.sideways[x]:
+		return s.node(ir.New(ir.Node{Kind: ir.Sum, Axis: n.Axis.Other(), Args: []*ir.Node{s.transposed(x)}}))
 	case n.Kind == ir.Reshape && x.Kind == ir.Reshape:
 		return s.node(n.With(x.Args[0]))
 	case n.Kind == ir.Product && x.Kind == ir.Transpose:
@@ -60,12 +62,14 @@ func (s *simplifier) transposed(x *ir.Node) *ir.Node {
 		result = x
 	case x.Kind == ir.Transpose && x.Args[0].Shape.Rank == 2:
 		result = x.Args[0]
-	case x.Kind == ir.Map && (s.lazy[x] || scalar != nil):
+	case x.Kind == ir.Map && (s.lazy[x] || s.sideways[x] || scalar != nil):
 		args := make([]*ir.Node, len(x.Args))
 		for i, arg := range x.Args {
 			args[i] = flip(arg)
 		}
 		result = s.call(x.Fn, args...)
+	case s.sideways[x]:
+		result = s.node(ir.New(ir.Node{Kind: ir.Apply, Op: byColumns[x.Kind], Sizes: x.Sizes, Args: []*ir.Node{flip(x.Args[0])}}))
 	case !s.lazy[x]:
 	case x.Kind == ir.Broadcast:
 		result = s.broadcastTo(x.Args[0], x.Axis.Other(), []ir.Size{x.Sizes[1], x.Sizes[0]})

@@ -17,7 +17,7 @@ import (
 func All(roots []*ir.Node) []*ir.Node {
 	s := simplifier{
 		known: make(map[fingerprint][]*ir.Node, 2*ir.TypicalNodes), lazy: map[*ir.Node]bool{},
-		transposes: map[*ir.Node]*ir.Node{},
+		sideways: map[*ir.Node]bool{}, transposes: map[*ir.Node]*ir.Node{},
 	}
 	rewrite := ir.Rewriter(func(_, n *ir.Node) *ir.Node { return s.node(n) })
 	simple := make([]*ir.Node, len(roots))
@@ -30,6 +30,7 @@ func All(roots []*ir.Node) []*ir.Node {
 type simplifier struct {
 	known      map[fingerprint][]*ir.Node
 	lazy       map[*ir.Node]bool // a formula over pairs, which may be too large to store
+	sideways   map[*ir.Node]bool // a formula of slices of transposes
 	transposes map[*ir.Node]*ir.Node
 }
 
@@ -89,6 +90,9 @@ func (s *simplifier) merge(n *ir.Node) *ir.Node {
 	s.known[key] = append(s.known[key], &merged)
 	if n.Shape.Rank == 2 {
 		s.lazy[&merged] = s.overPairs(n)
+		if s.isSideways(n) {
+			s.sideways[&merged] = true
+		}
 	}
 	return &merged
 }

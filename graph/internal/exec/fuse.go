@@ -1,0 +1,105 @@
+package exec
+
+import (
+	"slices"
+
+	"github.com/gradfit/gradfit/internal/simd"
+)
+
+// Arithmetic costs less than the call, the loads and the stores around it. So a loop hands each run
+// of arithmetic to the accumulator machine, and only the tiles that are read again reach memory.
+
+// none is the slot of no tile.
+const none = -1
+
+// fused reports whether the machine does the instruction's work.
+func (in *instruction) fused() bool { return in.step.Op != 0 }
+
+// lengthenRuns moves the instructions that read no tile ahead of any run that they would break.
+func (l *loopBuilder) lengthenRuns() {
+	code := l.code[:0]
+	var run []instruction
+	for _, in := range l.code {
+		switch {
+		case in.fused():
+			run = append(run, in)
+		case len(in.operands) == 0:
+			code = append(code, in)
+		default:
+			code, run = append(append(code, run...), in), run[:0]
+		}
+	}
+	l.code = append(code, run...)
+}
+
+// fuse ends each run with an instruction that executes it. The members stay, to say where their tiles are.
+func (l *loopBuilder) fuse() {
+	inMemory := l.readFromMemory()
+	code, held := make([]instruction, 0, len(l.code)+len(l.code)/2+1), none
+	program := make([]simd.AccStep, 0, 3*len(l.code))
+	for i, in := range l.code {
+		if code = append(code, in); !in.fused() {
+			continue
+		}
+		program, held = in.encode(program, held)
+		if inMemory[in.slot] || in.home.value != nil {
+			program = append(program, simd.AccStep{Op: simd.AccStore, Operand: in.slot})
+		} else {
+			code[len(code)-1].slot = none
+		}
+		if i+1 == len(l.code) || !l.code[i+1].fused() {
+			run := program
+			code = append(code, instruction{slot: none, compute: func(w *worker, dst []float64) { simd.Execute(run, w.slots, w.sums, len(dst)) }})
+			program, held = program[len(program):], none
+		}
+	}
+	l.code = code
+}
+
+// readFromMemory tells for each slot whether some reader will not find it in the accumulator.
+func (l *loopBuilder) readFromMemory() []bool {
+	read, held := make([]bool, len(l.slotOf)), none
+	for _, in := range l.code {
+		if !in.fused() {
+			held = none
+		}
+		passed := in.heldOperand(held)
+		for i, slot := range in.operands {
+			read[slot] = read[slot] || i != passed
+		}
+		held = in.leaves()
+	}
+	return read
+}
+
+// heldOperand tells which operand the instruction can take from the accumulator, or -1.
+func (in *instruction) heldOperand(held int) int {
+	i := slices.Index(in.operands, held)
+	if i == 1 && in.reversed == 0 {
+		return -1
+	}
+	return i
+}
+
+// leaves tells whose tile the instruction leaves in the accumulator.
+func (in *instruction) leaves() int {
+	switch in.step.Op {
+	case 0:
+		return none
+	case simd.AccSum:
+		return in.operands[0]
+	}
+	return in.slot
+}
+
+// encode appends the instruction's work to a program, whose accumulator holds a slot's tile.
+func (in *instruction) encode(program []simd.AccStep, held int) (_ []simd.AccStep, nowHeld int) {
+	step, passed := in.step, in.heldOperand(held)
+	if passed < 0 {
+		program = append(program, simd.AccStep{Op: simd.AccLoad, Operand: in.operands[0]})
+	}
+	if passed == 1 {
+		step = simd.AccStep{Op: in.reversed, Operand: in.operands[0]}
+	}
+	return append(program, step), in.leaves()
+}
