@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
+	"runtime/debug"
 
 	"github.com/alecthomas/kong"
 
@@ -116,7 +118,15 @@ func (schemaCommand) Run(in invocation) error {
 	return err
 }
 
+// delayFirstCollection lets the heap reach 32 MB first. A small job then needs none, where they took a fifth of its time.
+func delayFirstCollection() {
+	const percent = 800 // Of the least heap, which is 4 MB.
+	usual := debug.SetGCPercent(percent)
+	runtime.AddCleanup(new([64]byte), func(usual int) { debug.SetGCPercent(usual) }, usual)
+}
+
 func main() {
+	delayFirstCollection()
 	var flags commands
 	parser := kong.Must(&flags, kong.Name("train"), kong.Description(description), kong.Vars{"version": "train " + store.Version()})
 	command, err := parser.Parse(os.Args[1:])

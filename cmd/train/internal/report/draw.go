@@ -150,11 +150,12 @@ func styleAxis(axis *plot.Axis, title string, length vg.Length, ticks plot.Const
 // drawHeading puts the title and the legend above the axes, where they hide no data, and returns the room left.
 func (p Panel) drawHeading(c draw.Canvas) draw.Canvas {
 	const keyWidth, gap, longestLabel, mostRows = 20, 6, 40, 4
+	const widerFont = 1.15 // A viewer without our font may put a wider one in its place.
 	title, style := caption(p.Title, int(c.Size().X/letterWidth)), textStyle(15, ink, text.XLeft, text.YCenter)
 	at := vg.Point{X: c.Min.X, Y: c.Max.Y - lineHeight/2}
 	if title != "" {
 		c.FillText(style, at.Add(vg.Point{Y: 3}), title) // Level with the keys.
-		at.X += style.Width(title) + 4*gap
+		at.X += widerFont*style.Width(title) + 4*gap
 	}
 	style = textStyle(12, softInk, text.XLeft, text.YCenter)
 	var labels []string
