@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -117,6 +118,7 @@ func TestScanGivesTheSameBitsHoweverItRuns(t *testing.T) {
 	for name, c := range recurrences() {
 		t.Run(name, func(t *testing.T) {
 			x, labels := seriesData(6000, 90)
+			slices.Sort(labels[:4000]) // so that some series have adjacent rows
 			fewX, fewLabels := vector(0.1, 0.2, 0.3, 0.4, 0.5), vector(0, 0, 1, 1, 0)
 			few, built := scanned(c, fewX, fewLabels), scanned(c, Vector(x), Vector(labels))
 			params, with := paramsOf(few), []Assignment{fewX.To(Vector(x)), fewLabels.To(Vector(labels))}
@@ -144,6 +146,7 @@ func TestScanGivesTheSameBitsHoweverItRuns(t *testing.T) {
 func TestLongScanMatchesAPlainLoop(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
 	x, labels := seriesData(9001, 2)
+	slices.Sort(labels[:6000])
 	for _, memory := range []float64{0.5, 0.98, 1} {
 		want, carried := make([]float64, len(x)), map[float64]float64{0: 2, 1: 2}
 		for i, label := range labels {
@@ -153,7 +156,7 @@ func TestLongScanMatchesAPlainLoop(t *testing.T) {
 		binding := run(t, []Expr{p}, Scan(Vector(x), []Expr{Const(2)}, func(s []Expr) []Expr {
 			return []Expr{Sqrt(Square(s[0]).Mul(p).Add(Square(Vector(x))))}
 		}, Series(Vector(labels))))
-		for range 2 {
+		for range 3 {
 			near(t, fmt.Sprint("memory ", memory), binding.Output(0).Data, want, 0)
 			if err := binding.Run(binding.Start()); err != nil {
 				t.Fatal(err)

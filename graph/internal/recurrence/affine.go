@@ -10,18 +10,12 @@ import (
 // affine runs a linear recurrence without the interpreter. The adjoint of any small scan is one.
 type affine struct {
 	terms [][]scalar.Term
-	sums  []sum // for each number of the state
-}
-
-// sum is the terms of one number of the next state, with their coefficients found.
-type sum struct {
-	offsets  []column
-	products []product
+	sums  [][]product // the terms of each number of the next state, with their coefficients found
 }
 
 type product struct {
 	column
-	variable int
+	variable int // negative for none
 	chain    bool
 }
 
@@ -30,50 +24,52 @@ func newAffine(b *Body) *affine {
 	if terms == nil {
 		return nil
 	}
-	return &affine{terms, make([]sum, len(terms))}
+	return &affine{terms, make([][]product, len(terms))}
 }
 
 func (a *affine) bind(inputs []column, first int) {
 	for c, terms := range a.terms {
-		s := sum{a.sums[c].offsets[:0], a.sums[c].products[:0]}
+		a.sums[c] = a.sums[c][:0]
 		for i, term := range terms {
 			coefficient := column{data: terms[i].Literal[:]}
 			if term.Coefficient >= 0 {
 				coefficient = inputs[term.Coefficient-first]
 			}
-			if term.Variable < 0 {
-				s.offsets = append(s.offsets, coefficient)
-			} else {
-				s.products = append(s.products, product{coefficient, term.Variable, term.Chain})
-			}
+			a.sums[c] = append(a.sums[c], product{coefficient, term.Variable, term.Chain})
 		}
-		a.sums[c] = s
 	}
 }
 
+// isFirstOrder reports whether the recurrence is x′ = offset + slope × x.
+func (a *affine) isFirstOrder() bool {
+	return len(a.terms) == 1 && len(a.terms[0]) == 2 && (a.terms[0][0].Variable < 0) != (a.terms[0][1].Variable < 0)
+}
+
 func (a *affine) run(o *operands, out ir.Matrix, from, to int) {
-	s := &a.sums[0]
-	isFirstOrder := out.Cols == 1 && len(s.offsets) == 1 && len(s.products) == 1
-	var waiting []float64 // a series of the first order, until there is another to pair it with
-	for ; from < to; from = o.end(from) {
-		rows := o.rows[from:o.end(from)]
+	for p := from; p < to; p = o.end(p) {
 		for c := range out.Cols {
-			out.Data[int(rows[0])*out.Cols+c] = o.initial[c].at(int(rows[0]))
+			out.Data[o.row(p)*out.Cols+c] = o.initial[c].at(o.row(p))
 		}
-		switch {
-		case !isFirstOrder:
-			a.series(out.Data, rows)
-		case waiting == nil:
-			waiting = rows
-		default:
-			done := firstOrderPair(out.Data, waiting, rows, s.offsets[0], s.products[0].column)
-			firstOrder(out.Data, waiting[done:], s.offsets[0], s.products[0])
-			firstOrder(out.Data, rows[done:], s.offsets[0], s.products[0])
-			waiting = nil
+		if !a.isFirstOrder() {
+			a.series(out.Data, o.rows[p:o.end(p)])
 		}
 	}
-	if waiting != nil {
-		firstOrder(out.Data, waiting, s.offsets[0], s.products[0])
+	if !a.isFirstOrder() {
+		return
+	}
+	offset, slope := a.sums[0][0], a.sums[0][1]
+	if slope.variable < 0 {
+		offset, slope = slope, offset
+	}
+	for from < to {
+		first, second := o.rows[from:o.end(from)], []float64(nil)
+		if from += len(first); from < to {
+			second = o.rows[from:o.end(from)]
+			done := firstOrderPair(out.Data, first, second, offset.column, slope.column)
+			firstOrder(out.Data, second[done:], offset.column, slope)
+			first, from = first[done:], from+len(second)
+		}
+		firstOrder(out.Data, first, offset.column, slope)
 	}
 }
 
@@ -115,15 +111,14 @@ func (a *affine) series(out, rows []float64) {
 	for _, following := range rows[1:] {
 		state, next := out[row*width:][:width], out[int(following)*width:][:width]
 		for c := range next {
-			s, total := &a.sums[c], 0.0
-			for i := range s.offsets {
-				total += s.offsets[i].at(row)
-			}
-			for i := range s.products {
-				p := &s.products[i]
-				moved := float64(p.at(row) * state[p.variable])
-				if math.IsNaN(moved) && p.chain {
-					moved = scalar.Chain(p.at(row), state[p.variable])
+			terms, total := a.sums[c], math.Copysign(0, -1) // which changes nothing that it is added to
+			for i := range terms {
+				p := &terms[i]
+				moved := p.at(row)
+				if p.variable >= 0 {
+					if moved = float64(moved * state[p.variable]); math.IsNaN(moved) && p.chain {
+						moved = scalar.Chain(p.at(row), state[p.variable])
+					}
 				}
 				total += moved
 			}

@@ -27,11 +27,18 @@ type operands struct {
 	initial []column // for each number of the state
 	inputs  []column // for each register of an input
 	perRow  []column // those of them that change from row to row
+	streams []stream // the same, by arrays
+}
+
+// stream is an input with a row for each row of the data, and the register of its first column.
+type stream struct {
+	ir.Matrix
+	register int
 }
 
 // read takes an order, and then the parts of the initial state followed by the inputs.
 func (o *operands) read(b *Body, sequence ir.Matrix, in []ir.Matrix) {
-	o.order, o.initial, o.inputs, o.perRow = orderOf(sequence), o.initial[:0], o.inputs[:0], o.perRow[:0]
+	o.order, o.initial, o.inputs, o.perRow, o.streams = orderOf(sequence), o.initial[:0], o.inputs[:0], o.perRow[:0], o.streams[:0]
 	for _, part := range in[:b.Parts] {
 		for c := range part.Cols {
 			o.initial = append(o.initial, columnOf(part, c))
@@ -40,6 +47,9 @@ func (o *operands) read(b *Body, sequence ir.Matrix, in []ir.Matrix) {
 	for i, input := range in[b.Parts:] {
 		if !b.PerRow[i] {
 			input = ir.ShapeOf(1, len(input.Data)).View(input.Data)
+		}
+		if input.Rows > 1 && input.Cols > 0 {
+			o.streams = append(o.streams, stream{input, b.First + len(o.inputs)})
 		}
 		for c := range input.Cols {
 			next := columnOf(input, c)

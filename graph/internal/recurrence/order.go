@@ -13,11 +13,12 @@ import (
 
 // An order is a matrix with a column for each row of the data, and these rows.
 const (
-	visited  = iota // by position: the row, series by series
-	ending          // by position: the position at which its series ends
-	Previous        // by row: the row before it in its series, or itself
-	First           // by row: 1 if it begins a series
-	Head            // by row: the row that begins its series
+	visited   = iota // by position: the row, series by series
+	ending           // by position: the position at which its series ends
+	adjoining        // by position: how many rows from there on are adjacent, going the way that the order does
+	Previous         // by row: the row before it in its series, or itself
+	First            // by row: 1 if it begins a series
+	Head             // by row: the row that begins its series
 	orderRows
 )
 
@@ -84,20 +85,34 @@ func fillOrder(out ir.Matrix, row func(p int) int, begins func(p int) bool) {
 			out.Row(Previous)[r], out.Row(First)[r] = float64(row(p-1)), 0
 		}
 	}
-	for o, p := orderOf(out), 0; p < out.Cols; p = o.end(p) {
+	o, direction := orderOf(out), 1.0
+	if o.backwards() {
+		direction = -1
+	}
+	for p := out.Cols - 1; p >= 0; p-- {
+		if o.runs[p] = 1; p+1 < out.Cols && o.rows[p+1] == o.rows[p]+direction {
+			o.runs[p] += o.runs[p+1]
+		}
+	}
+	for p := 0; p < out.Cols; p = o.end(p) {
 		for _, r := range o.rows[p:o.end(p)] {
 			out.Row(Head)[int(r)] = o.rows[p]
 		}
 	}
 }
 
-type order struct{ rows, ends []float64 }
+type order struct{ rows, ends, runs []float64 }
 
-func orderOf(m ir.Matrix) order { return order{m.Row(visited), m.Row(ending)} }
+func orderOf(m ir.Matrix) order { return order{m.Row(visited), m.Row(ending), m.Row(adjoining)} }
 
 func (o order) row(p int) int     { return int(o.rows[p]) }
 func (o order) end(p int) int     { return int(o.ends[p]) }
 func (o order) begins(p int) bool { return p == 0 || o.end(p-1) == p }
+
+func (o order) adjacent(p int) int { return int(o.runs[p]) }
+
+// backwards reports whether the order mostly goes up the rows, as that of an adjoint does.
+func (o order) backwards() bool { return len(o.rows) > 1 && o.rows[1] < o.rows[0] }
 
 // share returns the positions of the i-th of several nearly equal shares of whole series.
 func (o order) share(i, shares int) (from, to int) {

@@ -43,11 +43,12 @@ type scan struct {
 	body     *Body
 	affine   *affine // nil unless the body is
 	out      ir.Matrix
-	machines []*scalar.Machine // for each task
+	steppers []*stepper // for each task
 	errs     []error
 
 	speculating bool // long series are cut into pieces; see speculate.go
 	remembers   bool // that was tried, and did not pay
+	warmUp      int  // rows before its piece at which a lane starts
 	corrector   *scalar.Machine
 }
 
@@ -64,39 +65,38 @@ func (s *scan) prepare() {
 		tasks = min(tasks, pieces/fewestLanes)
 	}
 	if len(s.errs) != tasks {
-		s.errs, s.machines = make([]error, tasks), make([]*scalar.Machine, tasks)
-	}
-	if s.affine != nil {
-		s.affine.bind(s.inputs, s.body.First)
-		return
+		s.errs, s.steppers = make([]error, tasks), make([]*stepper, tasks)
 	}
 	lanes := parallelism / tasks
 	if !s.speculating {
 		lanes += fewestLanes - worthLanes
 	}
-	if lanes = min(lanes, mostLanes, laneRegisters/s.body.Registers()) / fewestLanes * fewestLanes; lanes == 0 || !s.body.Elementwise() {
+	lanes = min(lanes, mostLanes, laneRegisters/s.body.Registers()) / fewestLanes * fewestLanes
+	if s.affine != nil {
+		s.affine.bind(s.inputs, s.body.First)
+	}
+	if lanes == 0 || !s.body.Elementwise() || s.affine != nil && s.affine.isFirstOrder() {
 		lanes, s.speculating = 1, false
 	}
-	for i, m := range s.machines {
-		if m == nil || m.Lanes != lanes {
-			s.machines[i] = s.body.NewMachine(lanes)
+	for i, w := range s.steppers {
+		if w == nil || w.Lanes != lanes {
+			s.steppers[i] = s.newStepper(lanes)
 		}
 	}
 }
 
 func (s *scan) task(_, task int) {
 	from, to := s.share(task, len(s.errs))
-	m := s.machines[task]
-	if s.affine != nil {
+	w := s.steppers[task]
+	switch w.Err = nil; {
+	case w.Lanes > 1:
+		s.acrossLanes(w, task)
+	case s.affine != nil:
 		s.affine.run(&s.operands, s.out, from, to)
-		return
+	default:
+		s.inTurn(w.Machine, from, to)
 	}
-	if m.Err = nil; m.Lanes > 1 {
-		s.acrossLanes(m, task)
-	} else {
-		s.inTurn(m, from, to)
-	}
-	s.errs[task] = m.Err
+	s.errs[task] = w.Err
 }
 
 // inTurn takes the series between two positions one at a time.
@@ -124,76 +124,5 @@ func (s *scan) step(m *scalar.Machine, row int) {
 	m.Run()
 	for c, r := range s.body.Outputs {
 		m.Registers[c] = m.Registers[r]
-	}
-}
-
-// lane is one lane's place in the order.
-type lane struct{ position, restart, last int }
-
-// acrossLanes gives each lane its own share of the series, and steps them together.
-func (s *scan) acrossLanes(m *scalar.Machine, task int) {
-	var places [mostLanes]lane
-	var current [mostLanes]int
-	lanes, rows, steps := places[:m.Lanes], current[:m.Lanes], 0
-	for i := range lanes {
-		share := task*len(lanes) + i
-		from, to := s.share(share, len(s.errs)*len(lanes))
-		if s.speculating {
-			from, to = s.piece(share), s.piece(share+1)
-		}
-		lanes[i], steps = lane{from, from, to}, max(steps, to-from)
-		load(m, s.inputs, i, 0)
-	}
-	for range steps {
-		for i := range lanes {
-			l := &lanes[i]
-			if l.position == l.last {
-				rows[i] = -1
-				continue
-			}
-			if rows[i] = s.row(l.position); l.position == l.restart {
-				l.restart = s.end(l.position)
-				for c := range s.initial {
-					m.Register(c)[i] = s.initial[c].at(rows[i])
-				}
-			}
-			l.position++
-		}
-		s.exchange(m, rows)
-		m.Setup()
-		m.Run()
-		for c, r := range s.body.Outputs {
-			copy(m.Register(c), m.Register(r))
-		}
-	}
-}
-
-// exchange stores each lane's state at its row, and loads that row's inputs. A negative row is an idle lane.
-func (s *scan) exchange(m *scalar.Machine, rows []int) {
-	width := s.out.Cols
-	for c := range width {
-		storeLanes(s.out.Data[c:], width, rows, m.Register(c))
-	}
-	for i := range s.perRow {
-		c := &s.perRow[i]
-		loadLanes(m.Register(c.register), c.data, c.stride, rows)
-	}
-}
-
-func storeLanes(dst []float64, stride int, rows []int, lanes []float64) {
-	lanes = lanes[:len(rows)]
-	for i, row := range rows {
-		if at := row * stride; uint(at) < uint(len(dst)) {
-			dst[at] = lanes[i]
-		}
-	}
-}
-
-func loadLanes(lanes, from []float64, stride int, rows []int) {
-	lanes = lanes[:len(rows)]
-	for i, row := range rows {
-		if at := row * stride; uint(at) < uint(len(from)) {
-			lanes[i] = from[at]
-		}
 	}
 }

@@ -10,7 +10,10 @@ import (
 // lanes, each from the initial value, and only the start of each is then recomputed in turn.
 // The result is that of running the series in order, whether or not the recurrence forgets.
 
-func (s *scan) pieces() int { return len(s.machines) * s.machines[0].Lanes }
+// longestWarmUp is whole blocks, and shorter than any piece.
+const longestWarmUp = shortestGuess / blockSteps * blockSteps
+
+func (s *scan) pieces() int { return len(s.steppers) * s.steppers[0].Lanes }
 
 // piece is the position at which the i-th piece begins.
 func (s *scan) piece(i int) int { return i * s.out.Rows / s.pieces() }
@@ -36,6 +39,9 @@ func (s *scan) correct() {
 		}
 	}
 	s.remembers = corrected > s.out.Rows/2
+	// The next run's lanes start so much earlier that they have forgotten by their pieces.
+	s.warmUp += (corrected/s.pieces() + blockSteps - 1) / blockSteps * blockSteps
+	s.warmUp = min(s.warmUp, longestWarmUp)
 }
 
 func sameBits(a, b float64) bool { return math.Float64bits(a) == math.Float64bits(b) }

@@ -8,7 +8,7 @@ type Term struct {
 	Chain                 bool // zero times anything is zero
 }
 
-// Affine writes each output as a sum of terms. It returns nil if the program is not spelled that way.
+// Affine writes each output as a sum of terms, which gives the same bits if they are added in order. It returns nil if the program is not spelled that way.
 func (p *Program) Affine() [][]Term {
 	sums := make([][]Term, len(p.Outputs))
 	for i, r := range p.Outputs {
@@ -21,8 +21,6 @@ func (p *Program) Affine() [][]Term {
 
 func (p *Program) collect(terms *[]Term, r int) bool {
 	switch known, in := p.registers[r], p.registers[r].made; {
-	case len(*terms) > len(p.registers): // shared sums are being spelled out again and again
-		return false
 	case in == nil && known.varies:
 		*terms = append(*terms, Term{Coefficient: -1, Literal: [1]float64{1}, Variable: r})
 		return true
@@ -30,13 +28,22 @@ func (p *Program) collect(terms *[]Term, r int) bool {
 		*terms = append(*terms, p.term(r, -1, false))
 		return true
 	case in.op == add:
-		return p.collect(terms, in.a) && p.collect(terms, in.b)
+		first, second := in.a, in.b
+		if p.isSum(second) {
+			first, second = second, first
+		}
+		return !p.isSum(second) && p.collect(terms, first) && p.collect(terms, second)
 	case in.op == mul || in.op == chain:
 		return p.collectProduct(terms, in.a, in.b, in.op == chain)
 	case in.op == addMul || in.op == addChain:
 		return p.collect(terms, in.a) && p.collectProduct(terms, in.b, in.c, in.op == addChain)
 	}
 	return false
+}
+
+func (p *Program) isSum(r int) bool {
+	in := p.registers[r].made
+	return in != nil && (in.op == add || in.op == addMul || in.op == addChain)
 }
 
 func (p *Program) collectProduct(terms *[]Term, a, b int, chained bool) bool {
