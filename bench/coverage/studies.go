@@ -217,7 +217,7 @@ func populations() (all []study) {
 		intervals     regress.Intervals
 	}{
 		{"gaussian", "%s", 6, 5, regress.Profile}, {"gaussian", "%s", 6, 40, regress.Wald}, {"gaussian", "%s", 25, 4, regress.Profile}, {"poisson", "exp(%s)", 15, 4, regress.Profile},
-		{"logistic", "sigmoid(%s)", 30, 10, regress.Profile}, {"logistic", "sigmoid(%s)", 150, 2, regress.Profile},
+		{"logistic", "sigmoid(%s)", 6, 15, regress.Profile}, {"logistic", "sigmoid(%s)", 30, 10, regress.Profile}, {"logistic", "sigmoid(%s)", 150, 2, regress.Profile},
 	} {
 		var deviation float64
 		all = append(all, study{

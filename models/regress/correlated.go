@@ -1,6 +1,7 @@
 package regress
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -91,7 +92,9 @@ func (s *stages) retryFactored() error {
 	for i, r := range s.factor {
 		entries = append(entries, r.free[len(r.free)-1].To(s.spreadStarts[i].Value))
 	}
-	if err := s.run(s.factored, entries...); err != nil {
+	if err := s.run(s.factored, entries...); errors.Is(err, graph.ErrUndefined) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	factored := s.result
@@ -126,10 +129,10 @@ func (s *stages) roundCorrelations() error {
 				continue
 			}
 			rounded, err := s.problem.Evaluate(append(s.fittedValues(), rho.To(graph.Const(math.Copysign(nearlyOne, value))))...)
-			if err != nil {
+			if err != nil && !errors.Is(err, graph.ErrUndefined) {
 				return err
 			}
-			if rounded.Loss < s.result.Loss+negligible {
+			if err == nil && rounded.Loss < s.result.Loss+negligible {
 				rounded.Status, rounded.Reason, rounded.Method, rounded.Active = s.result.Status, s.result.Reason, s.result.Method, s.result.Active
 				s.result = optim.Chain(s.result, rounded)
 			}

@@ -153,12 +153,12 @@ func (f *fitting) unvanished(share float64) (moved []graph.Assignment) {
 	return moved
 }
 
-// runIfBetter fits the whole loss, and goes back to an earlier result if that was lower.
+// runIfBetter fits the whole loss, and goes back to an earlier result if that was lower or the fit cannot start.
 func (s *stages) runIfBetter(before *optim.Result, more ...graph.Assignment) error {
 	const rounding = 1e-9
 	err := s.run(s.problem, more...)
-	if err == nil && s.result.Loss > before.Loss+rounding*math.Abs(before.Loss) {
-		before.Evaluations, s.result = s.result.Evaluations, before
+	if errors.Is(err, graph.ErrUndefined) || err == nil && s.result.Loss > before.Loss+rounding*math.Abs(before.Loss) {
+		before.Evaluations, s.result, err = s.result.Evaluations, before, nil
 	}
 	return err
 }

@@ -139,21 +139,27 @@ func (s *scope) define(field, name string, value graph.Expr) {
 // levelsOf lists the labels that a column's rows have: in numerical order if all are numbers, and otherwise as text.
 func levelsOf(c frame.Column) (levels []string) {
 	c = c.AsText()
-	seen := map[int32]bool{}
-	for row, code := range c.Codes {
-		if (row == 0 || code != c.Codes[row-1]) && !seen[code] {
-			seen[code], levels = true, append(levels, c.Labels[code])
+	type level struct {
+		label  string
+		number float64
+	}
+	var all []level
+	seen, isNumeric := make([]bool, len(c.Labels)), true
+	for _, code := range c.Codes {
+		if !seen[code] {
+			number, err := strconv.ParseFloat(strings.TrimSpace(c.Labels[code]), 64)
+			seen[code], all, isNumeric = true, append(all, level{c.Labels[code], number}), isNumeric && err == nil
 		}
 	}
-	slices.Sort(levels)
-	numbers := make(map[string]float64, len(levels))
-	for _, label := range levels {
-		number, err := strconv.ParseFloat(strings.TrimSpace(label), 64)
-		if numbers[label] = number; err != nil {
-			return levels
+	slices.SortFunc(all, func(a, b level) int {
+		if order := cmp.Compare(a.number, b.number); isNumeric && order != 0 {
+			return order
 		}
+		return cmp.Compare(a.label, b.label)
+	})
+	for _, l := range all {
+		levels = append(levels, l.label)
 	}
-	slices.SortStableFunc(levels, func(a, b string) int { return cmp.Compare(numbers[a], numbers[b]) })
 	return levels
 }
 
