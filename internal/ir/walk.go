@@ -7,17 +7,24 @@ const TypicalNodes = 28
 
 // Sorted lists the roots and all that their values depend on, arguments first.
 func Sorted(roots ...*Node) []*Node {
-	order, seen := make([]*Node, 0, TypicalNodes), make(map[*Node]bool, TypicalNodes)
+	order := make([]*Node, 0, TypicalNodes)
+	var seen map[*Node]bool // nil while searching the order is quicker
 	var visit func(*Node)
 	visit = func(n *Node) {
-		if seen[n] {
+		if seen[n] || seen == nil && slices.Contains(order, n) {
 			return
 		}
-		seen[n] = true
 		for _, arg := range n.Args {
 			visit(arg)
 		}
-		order = append(order, n)
+		if order = append(order, n); seen != nil {
+			seen[n] = true
+		} else if len(order) > 2*TypicalNodes {
+			seen = make(map[*Node]bool, 2*len(order))
+			for _, listed := range order {
+				seen[listed] = true
+			}
+		}
 	}
 	for _, root := range roots {
 		visit(root)
@@ -34,9 +41,10 @@ func Rewriter(change func(old, rebuilt *Node) *Node) func(*Node) *Node {
 		if result, ok := done[n]; ok {
 			return result
 		}
-		args, sizes := slices.Clone(n.Args), slices.Clone(n.Sizes)
-		for i, arg := range args {
-			args[i] = rewrite(arg)
+		var few [3]*Node // most nodes have no more, and keep the ones they have
+		args, sizes := few[:0], slices.Clone(n.Sizes)
+		for _, arg := range n.Args {
+			args = append(args, rewrite(arg))
 		}
 		for i, size := range sizes {
 			if size.Of != nil {
@@ -46,7 +54,7 @@ func Rewriter(change func(old, rebuilt *Node) *Node) func(*Node) *Node {
 		rebuilt := n
 		if !slices.Equal(args, n.Args) || !slices.Equal(sizes, n.Sizes) {
 			next := *n
-			next.Args, next.Sizes = args, sizes
+			next.Args, next.Sizes = slices.Clone(args), sizes
 			rebuilt = New(next)
 		}
 		result := change(n, rebuilt)

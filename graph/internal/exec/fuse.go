@@ -15,21 +15,37 @@ const none = -1
 // fused reports whether the machine does the instruction's work.
 func (in *instruction) fused() bool { return in.step.Op != 0 }
 
-// lengthenRuns moves the instructions that read no tile ahead of any run that they would break.
-func (l *loopBuilder) lengthenRuns() {
-	code := l.code[:0]
-	var run []instruction
-	for _, in := range l.code {
-		switch {
-		case in.fused():
-			run = append(run, in)
-		case len(in.operands) == 0:
-			code = append(code, in)
-		default:
-			code, run = append(append(code, run...), in), run[:0]
+// gatherRuns moves the instructions that read no tile ahead of any run that they would break.
+// Arithmetic that is left on its own is quicker by a plain call.
+func (l *loopBuilder) gatherRuns() {
+	code, run := l.code[:0], make([]instruction, 0, 8)
+	endRun := func() {
+		if len(run) == 1 {
+			run[0].unfuse()
 		}
+		code, run = append(code, run...), run[:0]
 	}
-	l.code = append(code, run...)
+	for _, in := range l.code {
+		if in.fused() {
+			run = append(run, in)
+			continue
+		}
+		if len(in.operands) > 0 {
+			endRun()
+		}
+		code = append(code, in)
+	}
+	endRun()
+	l.code = code
+}
+
+func (in *instruction) unfuse() {
+	if sum, x := in.step.Operand, in.operands[0]; in.step.Op == simd.AccSum {
+		in.compute = func(w *worker, _ []float64) { w.sums[sum] += simd.Sum(w.slots[x]) }
+	} else {
+		in.compute = call(in.fn, in.operands)
+	}
+	in.step = simd.AccStep{}
 }
 
 // fuse ends each run with an instruction that executes it. The members stay, to say where their tiles are.
@@ -75,10 +91,18 @@ func (l *loopBuilder) readFromMemory() []bool {
 // heldOperand tells which operand the instruction can take from the accumulator, or -1.
 func (in *instruction) heldOperand(held int) int {
 	i := slices.Index(in.operands, held)
-	if i == 1 && in.reversed == 0 {
+	if i == 1 && in.reversed() == 0 {
 		return -1
 	}
 	return i
+}
+
+// reversed is the step for a second operand that is in the accumulator.
+func (in *instruction) reversed() simd.AccOp {
+	if in.fn.Commutes {
+		return in.fn.Op
+	}
+	return in.fn.Reversed
 }
 
 // leaves tells whose tile the instruction leaves in the accumulator.
@@ -99,7 +123,7 @@ func (in *instruction) encode(program []simd.AccStep, held int) (_ []simd.AccSte
 		program = append(program, simd.AccStep{Op: simd.AccLoad, Operand: in.operands[0]})
 	}
 	if passed == 1 {
-		step = simd.AccStep{Op: in.reversed, Operand: in.operands[0]}
+		step = simd.AccStep{Op: in.reversed(), Operand: in.operands[0]}
 	}
 	return append(program, step), in.leaves()
 }

@@ -48,7 +48,7 @@ type instruction struct {
 	operands []int        // the slots that it reads
 	repeats  bool         // every tile of whole rows is the same
 	step     simd.AccStep // with the first operand in the accumulator
-	reversed simd.AccOp   // with the second there
+	fn       *ir.Function // of an elementwise instruction
 }
 
 func (l *loop) run(w *worker) {
@@ -165,7 +165,7 @@ func (b *sweepBuilder) addLoop(roots []*value, halves bool) {
 		l.tileCols = min(l.tileCols, tileCols)
 	}
 	l.tileRows = 1 << (bits.Len(uint(largestTile/l.tileCols)) - 1) // a power of two keeps tiles whole vectors, and aligned
-	l.lengthenRuns()
+	l.gatherRuns()
 	l.fuse()
 	if l.tileCols < l.width || halves {
 		l.addCopies()

@@ -47,26 +47,28 @@ func (l *loopBuilder) tiled(v *value) instruction {
 }
 
 func (l *loopBuilder) elementwise(v *value) instruction {
-	fn, in := v.node.Fn, instruction{operands: make([]int, len(v.args))}
+	in := instruction{fn: v.node.Fn, operands: make([]int, len(v.args))}
 	for i := range in.operands {
 		in.operands[i] = l.operand(v, i)
 	}
-	a, b, c := in.operands[0], in.operands[len(v.args)/2], in.operands[len(v.args)-1]
-	switch first := v.node.Args[0]; {
-	case fn == ir.Chain && first.Kind == ir.Const && vec.Finite(first.Value): // it needs no guard
-		in.step, in.reversed = simd.AccStep{Op: simd.AccMul, Operand: b}, simd.AccMul
-	case fn.Op != 0:
-		if in.step, in.reversed = (simd.AccStep{Op: fn.Op, Operand: b}), fn.Reversed; fn.Commutes {
-			in.reversed = fn.Op
-		}
-	case fn.Unary != nil:
-		in.compute = func(w *worker, dst []float64) { fn.Unary(dst, w.slots[a]) }
-	case fn.Binary != nil:
-		in.compute = func(w *worker, dst []float64) { fn.Binary(dst, w.slots[a], w.slots[b]) }
-	default:
-		in.compute = func(w *worker, dst []float64) { fn.Ternary(dst, w.slots[a], w.slots[b], w.slots[c]) }
+	if first := v.node.Args[0]; in.fn == ir.Chain && first.Kind == ir.Const && vec.Finite(first.Value) {
+		in.fn = ir.Mul // it needs no guard
+	}
+	if in.step = (simd.AccStep{Op: in.fn.Op, Operand: in.operands[len(v.args)-1]}); !in.fused() {
+		in.compute = call(in.fn, in.operands)
 	}
 	return in
+}
+
+func call(fn *ir.Function, operands []int) compute {
+	a, b, c := operands[0], operands[len(operands)/2], operands[len(operands)-1]
+	switch {
+	case fn.Unary != nil:
+		return func(w *worker, dst []float64) { fn.Unary(dst, w.slots[a]) }
+	case fn.Binary != nil:
+		return func(w *worker, dst []float64) { fn.Binary(dst, w.slots[a], w.slots[b]) }
+	}
+	return func(w *worker, dst []float64) { fn.Ternary(dst, w.slots[a], w.slots[b], w.slots[c]) }
 }
 
 func broadcast(x place, axis ir.Axis) compute {

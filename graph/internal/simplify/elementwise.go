@@ -77,6 +77,9 @@ func (s *simplifier) broadcastTo(x *ir.Node, axis ir.Axis, sizes []ir.Size) *ir.
 
 // beforeBroadcast works on numbers before they are repeated, instead of after.
 func (s *simplifier) beforeBroadcast(n *ir.Node) *ir.Node {
+	if !slices.ContainsFunc(n.Args, func(arg *ir.Node) bool { return arg.Kind == ir.Broadcast }) {
+		return nil
+	}
 	for _, axis := range []ir.Axis{ir.All, ir.Row, ir.Col} {
 		args, sizes, others := slices.Clone(n.Args), []ir.Size(nil), false
 		for i, arg := range args {
@@ -111,6 +114,9 @@ func (s *simplifier) factor(n *ir.Node) (scalar, rest *ir.Node) {
 // That also lets a gradient share the pass of the value whose total it is scaled by.
 func (s *simplifier) factored(n *ir.Node) *ir.Node {
 	a, b := n.Args[0], n.Args[len(n.Args)-1]
+	if fn := n.Fn; fn != ir.Chain && fn != ir.Symmetric && fn != ir.Sub && fn != ir.Add {
+		return nil
+	}
 	left, restA := s.factor(a)
 	right, restB := s.factor(b)
 	switch {
@@ -126,6 +132,8 @@ func (s *simplifier) factored(n *ir.Node) *ir.Node {
 		return s.call(ir.Add, a, s.call(ir.Chain, s.number(-right.Value), restB))
 	case n.Fn == ir.Add && left != nil && left == right:
 		return s.call(ir.Chain, left, s.call(ir.Add, restA, restB))
+	case n.Fn == ir.Add && a.Fn == ir.Chain && b.Fn == ir.Chain && left != nil && right != nil && left.Kind == ir.Const && right.Is(-left.Value):
+		return s.call(ir.Chain, left, s.call(ir.Sub, restA, restB))
 	}
 	return nil
 }
