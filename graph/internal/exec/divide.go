@@ -57,9 +57,6 @@ func (b *sweepBuilder) divide(members []*value) {
 	if operand > largeOperand {
 		b.band = max(b.band, largeBand)
 	}
-	if bands := b.bands(); bands == 2 { // two cores get equal shares
-		b.band = aligned(ceilDiv(b.rows, bands))
-	}
 	if b.mirrored {
 		b.band = triangleBand
 	}
@@ -77,6 +74,18 @@ func (b *sweepBuilder) divide(members []*value) {
 	}
 	chunks := min(work/chunkWork, repaid, max(sumsElements/sums, 2), mostChunks, b.bands())
 	b.chunks = 1 << (bits.Len(uint(max(chunks, 1))) - 1) // a power of two shares out evenly
+	if b.chunks > 1 && !b.mirrored {
+		b.band = min(b.band, evenBand(b.rows, ceilDiv(b.bands(), b.chunks)*b.chunks))
+	}
+}
+
+// evenBand is the height that cuts the rows into so many bands, in whole tiles if that leaves them nearly equal.
+func evenBand(rows, bands int) int {
+	height := ceilDiv(rows, bands)
+	if height > 4*shortestBand {
+		return ceilDiv(height, shortestBand) * shortestBand
+	}
+	return aligned(height)
 }
 
 // rowWork estimates what one row of v costs.

@@ -3,6 +3,7 @@ package exec
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
 
 	"github.com/gradfit/gradfit/internal/ir"
 	"github.com/gradfit/gradfit/internal/parallel"
@@ -22,10 +23,11 @@ type sweep struct {
 	instructions       int // how many the loops run on a band
 	finishers          []func(sums []float64)
 
-	locals            []int // the width of each buffer that holds a band
-	slots, sums       int
-	registers         int
-	partialSize       int
+	locals      []int // the width of each buffer that holds a band
+	slots, sums int
+	registers   int
+	partialSize int
+	dealer
 	partials          []float64
 	errs              []error
 	workers           []*worker
@@ -213,6 +215,7 @@ func (s *sweep) allocate() func() error {
 		v.allocate()
 	}
 	s.partials, s.errs = make([]float64, s.chunks*s.partialSize), make([]error, s.chunks)
+	s.claimed = make([]atomic.Uint64, s.chunks)
 	s.runChunk, s.addPart = s.chunk, s.addSums
 	if s.feeder != nil {
 		s.feeder.allocate()
@@ -228,6 +231,7 @@ func (s *sweep) run() error {
 	for len(s.workers) < workers {
 		s.addWorker()
 	}
+	s.deal(workers)
 	parallel.Run(workers, s.chunks, s.runChunk)
 	if s.feeder != nil {
 		if err := s.feeder.finish(workers); err != nil {
@@ -274,9 +278,11 @@ func (s *sweep) addWorker() *worker {
 	return w
 }
 
-// chunk counts from the last rows, which in a triangle are the longest.
 func (s *sweep) chunk(worker, task int) {
-	chunk := s.chunks - 1 - task
+	chunk := s.chunks - 1 - task // the last rows of a triangle are the longest
+	if !s.mirrored {
+		chunk = s.claim(worker)
+	}
 	from, to := chunk*s.bands()/s.chunks*s.band, min((chunk+1)*s.bands()/s.chunks*s.band, s.rows)
 	if s.feeder != nil {
 		s.fedChunk(worker, chunk, from, to)
