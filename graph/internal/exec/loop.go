@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	tileElements = 512 // 4 KiB, so that a loop's live tiles stay in L1
+	tileElements = 1024 // 8 KiB, so that a loop's live tiles stay in L1
 	largestTile  = tileElements * 3 / 2
-	tileCols     = 128 // of a tile of pairs, whose points then stay in L1 too
+	pairTile     = 768 // the largest tile of pairs, whose points must stay in L1 too
+	tileCols     = 128 // of such a tile
 )
 
 // tile is the part of the band that a loop is working on.
@@ -161,10 +162,11 @@ func (b *sweepBuilder) addLoop(roots []*value, halves bool) {
 	if l.tileCols = max(l.width, 1); l.width > largestTile { // in equal parts, as a narrow rest would have to be copied
 		l.tileCols = aligned(ceilDiv(l.width, ceilDiv(l.width, largestTile)))
 	}
+	elements := largestTile
 	if l.pairs || halves {
-		l.tileCols = min(l.tileCols, tileCols)
+		l.tileCols, elements = min(l.tileCols, tileCols), pairTile
 	}
-	l.tileRows = 1 << (bits.Len(uint(largestTile/l.tileCols)) - 1) // a power of two keeps tiles whole vectors, and aligned
+	l.tileRows = 1 << (bits.Len(uint(elements/l.tileCols)) - 1) // a power of two keeps tiles whole vectors, and aligned
 	l.gatherRuns()
 	l.fuse()
 	if l.tileCols < l.width || halves {

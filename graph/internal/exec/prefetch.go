@@ -7,7 +7,7 @@ import "github.com/gradfit/gradfit/internal/simd"
 
 const (
 	streamed    = 64 << 10 // the size, 512 KiB, above which a value does not stay in L2 between runs
-	mostFetched = 256      // at a time; more would fill the queue of misses, and wait
+	mostFetched = 512      // at a time; more would fill the queue of misses, and wait
 )
 
 // prefetcher is what remains to be fetched of the next band.
