@@ -62,10 +62,12 @@ func (a *affine) run(o *operands, out ir.Matrix, from, to int) {
 		offset, slope = slope, offset
 	}
 	for from < to {
-		first, second := o.rows[from:o.end(from)], []float64(nil)
+		first := o.rows[from:o.end(from)]
+		adjacent := o.adjacent(from)
 		if from += len(first); from < to {
-			second = o.rows[from:o.end(from)]
-			done := firstOrderPair(out.Data, first, second, offset.column, slope.column)
+			second := o.rows[from:o.end(from)]
+			steps := min(len(first), len(second), adjacent, o.adjacent(from)) - 1
+			done := firstOrderPair(out.Data, int(first[0]), int(second[0]), steps, o.direction(), offset.column, slope.column)
 			firstOrder(out.Data, second[done:], offset.column, slope)
 			first, from = first[done:], from+len(second)
 		}
@@ -73,18 +75,23 @@ func (a *affine) run(o *operands, out ir.Matrix, from, to int) {
 	}
 }
 
-// firstOrderPair steps two series together, so that each fills the time in which the other waits for its last result.
+// firstOrderPair steps two series through adjacent rows, so that each fills the time in which the other waits for its last result.
 // It returns the steps taken, or 0 if it met a NaN, which needs the care that firstOrder takes.
-func firstOrderPair(out, first, second []float64, offset, slope column) (steps int) {
-	steps = min(len(first), len(second)) - 1
-	i, j := int(first[0]), int(second[0])
+func firstOrderPair(out []float64, i, j, steps, direction int, offset, slope column) int {
 	x, y := out[i], out[j]
-	first, second = first[1:][:steps], second[1:][:steps]
-	for k := range first {
-		x, i = offset.at(i)+float64(slope.at(i)*x), int(first[k])
-		out[i] = x
-		y, j = offset.at(j)+float64(slope.at(j)*y), int(second[k])
-		out[j] = y
+	if offset.stride == 1 && slope.stride == 0 { // as in a filter with fixed coefficients, and its adjoint
+		offsets, b := offset.data[:len(out)], slope.data[0]
+		for end := i + steps*direction; i != end; i, j = i+direction, j+direction {
+			x, y = offsets[i]+float64(b*x), offsets[j]+float64(b*y)
+			out[i+direction], out[j+direction] = x, y
+		}
+	} else {
+		offsets, slopes := offset.data, slope.data
+		for end := i + steps*direction; i != end; i, j = i+direction, j+direction {
+			x = offsets[i*offset.stride] + float64(slopes[i*slope.stride]*x)
+			y = offsets[j*offset.stride] + float64(slopes[j*slope.stride]*y)
+			out[i+direction], out[j+direction] = x, y
+		}
 	}
 	if math.IsNaN(x) || math.IsNaN(y) {
 		return 0

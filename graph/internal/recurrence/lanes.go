@@ -15,8 +15,10 @@ const blockSteps = 16
 // stepper is one task's machine. With several lanes, it has room for a block of their rows.
 type stepper struct {
 	*scalar.Machine
-	byLane         []float64 // one array's block, with a row for each lane
-	inputs, states []float64 // with a column for each lane
+	byLane         []float64             // one array's block, with a row for each lane
+	inputs, states []float64             // with a column for each lane; these are spare registers
+	exchanges      [blockSteps]simd.Code // record the states in a slot, and fetch its inputs
+	carry          simd.Code             // makes the outputs the states
 	lanes          [mostLanes]lane
 }
 
@@ -28,15 +30,32 @@ type lane struct {
 }
 
 func (s *scan) newStepper(lanes int) *stepper {
-	w := &stepper{Machine: s.body.NewMachine(lanes)}
-	if lanes > 1 {
-		widest := s.out.Cols
-		for _, in := range s.streams {
-			widest = max(widest, in.Cols)
-		}
-		block := lanes * blockSteps
-		w.byLane, w.inputs, w.states = make([]float64, block*widest), make([]float64, block*len(s.perRow)), make([]float64, block*s.out.Cols)
+	if lanes == 1 {
+		return &stepper{Machine: s.body.NewMachine(1, 0)}
 	}
+	one := s.body.Registers()
+	states := one + 1
+	inputs := states + blockSteps*s.out.Cols
+	w := &stepper{Machine: s.body.NewMachine(lanes, 1+blockSteps*(s.out.Cols+len(s.perRow)))}
+	w.states, w.inputs = w.Registers[states*lanes:], w.Registers[inputs*lanes:]
+	simd.Fill(w.Register(one), 1)
+	assign := func(code *simd.Code, dst, src int) {
+		code.Append(simd.Instruction{Op: simd.OpMul, Dst: dst * lanes, A: src * lanes, B: one * lanes})
+	}
+	for c, r := range s.body.Outputs {
+		assign(&w.carry, c, r)
+		for slot := range blockSteps {
+			assign(&w.exchanges[slot], states+slot*s.out.Cols+c, c)
+		}
+	}
+	widest := s.out.Cols
+	for _, in := range s.streams {
+		for k := range blockSteps * in.Cols {
+			assign(&w.exchanges[k/in.Cols], in.register+k%in.Cols, inputs+k)
+		}
+		inputs, widest = inputs+blockSteps*in.Cols, max(widest, in.Cols)
+	}
+	w.byLane = make([]float64, lanes*blockSteps*widest)
 	return w
 }
 
@@ -96,7 +115,7 @@ func (s *scan) nextBlock(lanes []lane) (restarts [blockSteps]uint32) {
 
 // slot is where a block keeps its k-th step: in the order of the rows, if they are adjacent.
 func (s *scan) slot(k int) int {
-	if s.backwards() {
+	if s.direction() < 0 {
 		return blockSteps - 1 - k
 	}
 	return k
@@ -105,8 +124,12 @@ func (s *scan) slot(k int) int {
 // move copies each lane's block of rows from an array, or to it.
 func (s *scan) move(w *stepper, array ir.Matrix, toArray bool) {
 	width := blockSteps * array.Cols
+	ahead := width * s.direction()
 	for i := range w.Lanes {
 		l, block := &w.lanes[i], w.byLane[i*width:][:width]
+		if next := l.lowest*array.Cols + ahead; l.lowest >= 0 && next >= 0 && next+width <= len(array.Data) {
+			simd.Prefetch(array.Data[next:][:width]) // there are too many lanes for the hardware to follow
+		}
 		switch {
 		case l.lowest >= 0 && toArray:
 			copy(array.Data[l.lowest*array.Cols:], block)
@@ -134,17 +157,8 @@ func (s *scan) stepLanes(w *stepper, k int, restarts uint32) {
 			w.Register(c)[i] = s.initial[c].at(s.row(w.lanes[i].position + k))
 		}
 	}
-	slot, size, inputs := s.slot(k), s.out.Cols*w.Lanes, w.inputs
-	copy(w.states[slot*size:], w.Registers[:size])
-	for i := range s.streams {
-		in := &s.streams[i]
-		size := in.Cols * w.Lanes
-		copy(w.Registers[in.register*w.Lanes:], inputs[slot*size:][:size])
-		inputs = inputs[blockSteps*size:]
-	}
+	w.exchanges[s.slot(k)].Run(w.Registers, w.Lanes)
 	w.Setup()
 	w.Run()
-	for c, r := range s.body.Outputs {
-		copy(w.Register(c), w.Register(r))
-	}
+	w.carry.Run(w.Registers, w.Lanes)
 }

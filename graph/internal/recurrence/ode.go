@@ -108,7 +108,7 @@ type integrator struct {
 }
 
 func (e *ODE) newIntegrator() *integrator {
-	w := &integrator{ODE: e, rates: e.NewMachine(ode.Nodes), jacobian: e.Jacobian.NewMachine(1)}
+	w := &integrator{ODE: e, rates: e.NewMachine(ode.Nodes, 0), jacobian: e.Jacobian.NewMachine(1, 0)}
 	w.solver = ode.New(w, e.Parts, e.Block, e.Apart && e.Parts > e.Block)
 	return w
 }

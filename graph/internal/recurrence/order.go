@@ -85,12 +85,9 @@ func fillOrder(out ir.Matrix, row func(p int) int, begins func(p int) bool) {
 			out.Row(Previous)[r], out.Row(First)[r] = float64(row(p-1)), 0
 		}
 	}
-	o, direction := orderOf(out), 1.0
-	if o.backwards() {
-		direction = -1
-	}
+	o := orderOf(out)
 	for p := out.Cols - 1; p >= 0; p-- {
-		if o.runs[p] = 1; p+1 < out.Cols && o.rows[p+1] == o.rows[p]+direction {
+		if o.runs[p] = 1; p+1 < out.Cols && o.row(p+1) == o.row(p)+o.direction() {
 			o.runs[p] += o.runs[p+1]
 		}
 	}
@@ -111,8 +108,13 @@ func (o order) begins(p int) bool { return p == 0 || o.end(p-1) == p }
 
 func (o order) adjacent(p int) int { return int(o.runs[p]) }
 
-// backwards reports whether the order mostly goes up the rows, as that of an adjoint does.
-func (o order) backwards() bool { return len(o.rows) > 1 && o.rows[1] < o.rows[0] }
+// direction is -1 if the order goes up the rows, as that of an adjoint does, and otherwise 1.
+func (o order) direction() int {
+	if len(o.rows) > 1 && o.rows[1] < o.rows[0] {
+		return -1
+	}
+	return 1
+}
 
 // share returns the positions of the i-th of several nearly equal shares of whole series.
 func (o order) share(i, shares int) (from, to int) {

@@ -21,7 +21,7 @@ func (s *scan) piece(i int) int { return i * s.out.Rows / s.pieces() }
 // correct recomputes each piece from its true start, until it meets what was guessed.
 func (s *scan) correct() {
 	if s.corrector == nil {
-		s.corrector = s.body.NewMachine(1)
+		s.corrector = s.body.NewMachine(1, 0)
 	}
 	m, p, corrected := s.corrector, 0, 0
 	state := m.Registers[:s.out.Cols]

@@ -24,10 +24,10 @@ type step struct {
 	run          func()
 }
 
-// NewMachine prepares to run p on one lane, or on a multiple of [simd.MaxLanes].
-func (p *Program) NewMachine(lanes int) *Machine {
+// NewMachine prepares to run p on one lane, or on a multiple of [simd.MaxLanes]. Spare registers follow the program's.
+func (p *Program) NewMachine(lanes, spare int) *Machine {
 	const padding = 16 // keeps two cores' registers off one cache line
-	m := &Machine{Registers: make([]float64, len(p.registers)*lanes+padding), Lanes: lanes}
+	m := &Machine{Registers: make([]float64, (len(p.registers)+spare)*lanes+padding), Lanes: lanes}
 	for r, known := range p.registers {
 		if known.literal {
 			simd.Fill(m.Register(r), known.value)
