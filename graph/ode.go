@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gradfit/gradfit/graph/internal/ode"
 	"github.com/gradfit/gradfit/graph/internal/recurrence"
 	"github.com/gradfit/gradfit/graph/internal/scalar"
 	"github.com/gradfit/gradfit/internal/ir"
@@ -152,11 +153,12 @@ func (s *system) compiled() *system {
 		compiled.Jumps += step.shape().Size()
 	}
 	s.op = &ir.Op{
-		Name:    "ode",
-		Rates:   s.rates,
-		Shape:   func(in []ir.Shape, _ []int) (ir.Shape, error) { return s.shape(in[orderArg].Cols, in[initialArgs:]) },
-		Kernel:  func([]ir.Shape, []int) ir.Kernel { return compiled.Kernel() },
-		RuleFor: s.gradientIn,
+		Name:     "ode",
+		Accuracy: ode.Tolerance,
+		Rates:    s.rates,
+		Shape:    func(in []ir.Shape, _ []int) (ir.Shape, error) { return s.shape(in[orderArg].Cols, in[initialArgs:]) },
+		Kernel:   func([]ir.Shape, []int) ir.Kernel { return compiled.Kernel() },
+		RuleFor:  s.gradientIn,
 	}
 	if s.base != nil && !s.apart {
 		s.op.Repeats = s.repeats

@@ -137,6 +137,9 @@ type Op struct {
 	// the initial values and the rates as formulas of args, with state standing for every part of the state.
 	Rates func(args []*Node, state *Node) (time *Node, initial, rates []*Node)
 
+	// Accuracy is the relative error of an op that is not exact but for rounding.
+	Accuracy float64
+
 	// Repeats is set on an op that does another's work along with its own. It gives the part of
 	// n that equals other to within the op's accuracy, or nil if there is none.
 	Repeats func(n, other *Node) *Node

@@ -9,7 +9,8 @@ import (
 
 const (
 	// The defect at the start of a step has order 8 and the method 13, so it counts for only this share of itself.
-	defectShare = 1e-3
+	// Where the system is stiff the order falls, and it counts for more.
+	defectShare, stiffShare = 1e-4, 1e-3
 	// That holds where the polynomial's Legendre coefficients fall quickly. At a kink in the rates
 	// they do not, and the error is up to this many times the last two.
 	roughness = 10
@@ -157,6 +158,8 @@ func (s *Solver) estimate(h float64) (size, denseSize float64) {
 	judged, share, kinked := s.Y, defectShare, s.system.Kinked()
 	if kinked {
 		share = kinkShare
+	} else if s.stiff {
+		share = stiffShare
 	}
 	if s.stiff && s.transients {
 		judged = s.Y[:s.block]

@@ -27,9 +27,10 @@ type System interface {
 }
 
 const (
-	// These bound the relative error of a step. An optimiser compares losses that differ in their
+	// Tolerance bounds the relative error of a step. An optimiser compares losses that differ in their
 	// last digits, so those need more accuracy than the derivatives that only steer it.
-	valueTolerance, derivativeTolerance = 1e-10, 1e-9
+	Tolerance           = 1e-10
+	derivativeTolerance = 1e-9
 
 	mostSteps = 50_000 // between two times
 
@@ -82,7 +83,7 @@ func New(system System, size, block int, transients bool) *Solver {
 	}
 	allocate(size, &s.Y, &s.peaks, &s.floors, &s.scales, &s.tolerances, &s.foreseen)
 	if simd.Fill(s.tolerances, derivativeTolerance); !transients {
-		simd.Fill(s.tolerances[:block], valueTolerance)
+		simd.Fill(s.tolerances[:block], Tolerance)
 	}
 	allocate(block*block, &s.jacobian)
 	s.collocation.init(system, size, block)

@@ -22,6 +22,9 @@ const (
 	// After a good step the damping is multiplied by the model's relative error in the gain, over
 	// trustedMiss. It falls at least by Nielsen's (1999) third, and a thousandfold where the model is exact.
 	trustedMiss, fastestFall, slowestFall = 0.01, 1e-3, 1.0 / 3
+	// An undamped step is tried if it changes no parameter by more than firstRadius of its magnitude, and is kept
+	// if it gains keptPromise of what was foretold. If it does not, the next must be radiusShrink as long.
+	firstRadius, keptPromise, radiusShrink = 0.3, 0.5, 0.5
 	// leastContraction is the share of the expected gain that may be left after an undamped step.
 	// Nearer to 1, rounding alone would keep such steps going.
 	leastContraction = 0.7
@@ -61,6 +64,7 @@ type Stepper struct {
 type State struct {
 	Here    Linearisation
 	Damping float64 // 0 until it is first needed
+	Radius  float64 // within which undamped steps are tried; 0 until one fails
 	Stored  bool
 	Steps   int
 	LBFGS   *lbfgs.State // takes over if kinks stop the descent
@@ -93,7 +97,9 @@ func (s *Stepper) Step(at *objective.Point) (moved bool, err error) {
 	state.Steps++
 	if gain > done && state.Steps%stepsPerHessian != 0 {
 		if gain > objective.Negligible*here.Squares {
-			moved, err = s.dampedStep(at)
+			if moved, err = s.shortStep(at, gain); !moved && err == nil {
+				moved, err = s.dampedStep(at)
+			}
 		}
 		if !moved && err == nil {
 			moved, err = s.polish(at, gain, roundOff)
@@ -135,10 +141,11 @@ func (s *Stepper) fillScales() {
 }
 
 // roundOff is the round-off floor: the change in the sum of squares that rounding the parameters causes at a perfect fit.
+// An inexact op, such as the solver of differential equations, raises it.
 func (s *Stepper) roundOff(x []float64) float64 {
 	roundOff := 0.0
 	for j, column := range s.State.Here.Triangle[:len(x)] {
-		change := floats.Norm(column, 2) * x[j] * objective.Epsilon
+		change := floats.Norm(column, 2) * max(math.Abs(x[j])*objective.Epsilon, s.o.Magnitude(x, j)*s.accuracy)
 		roundOff += change * change
 	}
 	return roundOff
@@ -153,6 +160,30 @@ func (s *Stepper) determined(x []float64) bool {
 		}
 	}
 	return here.Triangle.Independence(len(x)) > qr.Dependent
+}
+
+// shortStep takes the undamped step in s.step if it lies within a trust region, and gains much of what it promised.
+// Near a minimum that spares the steps in which the damping would fall.
+func (s *Stepper) shortStep(at *objective.Point, gain float64) (moved bool, err error) {
+	state, length := &s.State, 0.0
+	for j, step := range s.step {
+		if step != 0 {
+			length = max(length, math.Abs(step)/s.o.Magnitude(at.X, j))
+		}
+	}
+	if !(length <= cmp.Or(state.Radius, firstRadius)) {
+		return false, nil
+	}
+	if err := s.tryStep(at); err != nil {
+		return false, err
+	}
+	if moved = state.Here.Squares-s.trial.Squares >= keptPromise*gain; moved {
+		state.Damping *= slowestFall
+		s.accept(at)
+	} else {
+		state.Radius = length * radiusShrink
+	}
+	return moved, nil
 }
 
 // dampedStep raises the damping until a step lowers the loss, or is too short to matter.

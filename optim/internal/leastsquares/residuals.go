@@ -44,11 +44,12 @@ func (l *Linearisation) target() []float64 { return l.Triangle[len(l.Triangle)-1
 
 // Residuals evaluates a least-squares loss together with its Jacobian.
 type Residuals struct {
-	o       *objective.Objective
-	Terms   []analysis.Squares
-	binding *graph.Binding
-	stored  bool
-	scratch qr.Columns
+	o        *objective.Objective
+	Terms    []analysis.Squares
+	binding  *graph.Binding
+	stored   bool
+	accuracy float64 // of the least accurate op, or 0
+	scratch  qr.Columns
 }
 
 // Terms gives the squares that the loss is made of.
@@ -78,7 +79,7 @@ func New(o *objective.Objective) (*Residuals, error) {
 			rows = max(rows, shape.Size())
 		}
 	}
-	r := &Residuals{o: o, Terms: terms}
+	r := &Residuals{o: o, Terms: terms, accuracy: accuracyOf(o.Problem.Loss)}
 	return r, r.bind(rows*len(o.Entries) <= mostStored)
 }
 
@@ -93,7 +94,7 @@ func (r *Residuals) bind(store bool) (err error) {
 			if len(parts) > 1 {
 				all = graph.Concat(parts...)
 			}
-			return withoutRepeats(append(append([]graph.Expr{p.Loss}, analysis.Partials(all, p.Leaves...)...), all)...)
+			return r.withoutRepeats(append(append([]graph.Expr{p.Loss}, analysis.Partials(all, p.Leaves...)...), all)...)
 		})
 		return err
 	}
@@ -103,7 +104,7 @@ func (r *Residuals) bind(store bool) (err error) {
 			a := graph.Columns(append(analysis.Partials(part, p.Leaves...), part)...)
 			gram = gram.Add(a.T().MatMul(a))
 		}
-		return withoutRepeats(p.Loss, gram)
+		return r.withoutRepeats(p.Loss, gram)
 	})
 	return err
 }
