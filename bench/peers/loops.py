@@ -11,10 +11,10 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.integrate import odeint
 from scipy.optimize import least_squares
-from workloads import WORKLOADS, with_jax
+from workloads import WORKLOADS, load_jax, with_jax
 
 if TYPE_CHECKING:
-    from workloads import Array, Peers
+    from workloads import Array, Call, Peers
 
 rng = np.random.default_rng(0)
 
@@ -79,6 +79,7 @@ class System(NamedTuple):
     initial: np.ndarray  # A row for each series.
     times: np.ndarray  # The first is the start.
     observed: np.ndarray  # From the states to what is measured.
+    stiff: bool = False
 
 
 def lotka_volterra(s: Array, _: float, p: Array) -> tuple:
@@ -103,7 +104,30 @@ def ode_peers(system: System) -> Peers:
     y = exact + 0.01 * rng.normal(size=exact.shape)
     start = np.log(system.truth * (1.2 - 0.3 * (np.arange(len(system.truth)) % 2)))
 
-    return {"scipy": lambda: lambda: least_squares(lambda p: solve(np.exp(p)) - y, start).cost}
+    def with_diffrax() -> Call:
+        import diffrax
+
+        load_jax()
+        term = diffrax.ODETerm(lambda t, s, p: jnp.stack(system.rate(s, t, p)))
+        path = partial(
+            diffrax.diffeqsolve,
+            term,
+            diffrax.Kvaerno5() if system.stiff else diffrax.Tsit5(),
+            system.times[0],
+            system.times[-1],
+            1e-6 if system.stiff else None,  # Its own first step makes the Jacobian NaN.
+            saveat=diffrax.SaveAt(ts=system.times[1:]),
+            stepsize_controller=diffrax.PIDController(1.5e-8, 1.5e-8),  # As odeint's.
+            adjoint=diffrax.DirectAdjoint(),
+        )
+
+        def residuals(p: Array) -> Array:
+            return (jax.vmap(lambda s: path(s, jnp.exp(p)).ys)(system.initial) @ system.observed).ravel() - y
+
+        value, jacobian = jax.jit(residuals), jax.jit(jax.jacfwd(residuals))
+        return lambda: least_squares(lambda p: np.array(value(p)), start, lambda p: np.array(jacobian(p))).cost
+
+    return {"scipy": lambda: lambda: least_squares(lambda p: solve(np.exp(p)) - y, start).cost, "diffrax": with_diffrax}
 
 
 SCANS = {
@@ -126,6 +150,7 @@ SYSTEMS = {
         np.eye(3)[:1],
         np.append(0, 10 ** (0.2 * np.arange(1, 31) - 2)),
         np.eye(3)[:, :2] * [1, 1e4],
+        stiff=True,
     ),
 }
 WORKLOADS.update({"scan_" + name: partial(scan_peers, *case) for name, case in SCANS.items()})
