@@ -163,7 +163,7 @@ func (s *Stepper) determined(x []float64) bool {
 }
 
 // shortStep takes the undamped step in s.step if it lies within a trust region, and gains much of what it promised.
-// Near a minimum that spares the steps in which the damping would fall.
+// Near a minimum that spares the steps in which the damping would fall. A nearly singular Jacobian needs them.
 func (s *Stepper) shortStep(at *objective.Point, gain float64) (moved bool, err error) {
 	state, length := &s.State, 0.0
 	for j, step := range s.step {
@@ -171,7 +171,7 @@ func (s *Stepper) shortStep(at *objective.Point, gain float64) (moved bool, err 
 			length = max(length, math.Abs(step)/s.o.Magnitude(at.X, j))
 		}
 	}
-	if !(length <= cmp.Or(state.Radius, firstRadius)) {
+	if !(length <= cmp.Or(state.Radius, firstRadius)) || !s.determined(at.X) {
 		return false, nil
 	}
 	if err := s.tryStep(at); err != nil {
