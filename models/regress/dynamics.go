@@ -101,8 +101,12 @@ func (s *scope) defineODE(t Terms, terms []Term, origins map[string]float64, opt
 	for _, state := range t.ODE.States {
 		initial = append(initial, s.build("ode.states."+state.Name+".initial", state.Initial))
 	}
+	carried := s.carried(t, terms)
+	for _, name := range carried {
+		initial = append(initial, s.Values[name])
+	}
 	states := graph.ODE(time, initial, func(now graph.Expr, state []graph.Expr) (rates []graph.Expr) {
-		names := names
+		names := slices.Concat(names, carried)
 		if root != nil && root.Kind == formula.Name {
 			names, state = append(slices.Clip(names), root.Name), append(slices.Clip(state), now)
 		}
@@ -110,10 +114,44 @@ func (s *scope) defineODE(t Terms, terms []Term, origins map[string]float64, opt
 		for _, state := range t.ODE.States {
 			rates = append(rates, body.build("ode.states."+state.Name+".rate", state.Rate))
 		}
-		return rates
+		return append(rates, slices.Repeat([]graph.Expr{graph.Const(0)}, len(carried))...)
 	}, options...)
 	s.defineStates("ode", "ode.states.", names, states, before)
 	return time
+}
+
+// carried names the parameters that an ODE takes as states with a rate of 0: those that are random by series, and
+// the numbers that share a term with them. As values on each row they would be differentiated an interval at a time
+// in every state, and the three derivatives that random effects need would take thousands of states.
+func (s *scope) carried(t Terms, terms []Term) (names []string) {
+	var inRates, beside []string
+	for _, state := range t.ODE.States {
+		inRates = append(inRates, namesIn(state.Rate)...)
+	}
+	for _, term := range slices.Backward(terms) {
+		if slices.Contains(inRates, term.Name) {
+			inRates = append(inRates, namesIn(term.Formula)...)
+		}
+	}
+	isSteady := func(p parameter) bool {
+		return slices.Contains(inRates, p.name) && (len(p.Shape()) == 0 || p.per != "" && p.per == t.Series) &&
+			!slices.ContainsFunc(p.effects, func(e effect) bool { return e.column != t.Series })
+	}
+	for _, p := range s.params {
+		if p.effects != nil && isSteady(p) {
+			names = append(names, p.name)
+		}
+	}
+	users, _ := splitLet(terms, names)
+	for _, term := range users {
+		beside = append(beside, namesIn(term.Formula)...)
+	}
+	for _, p := range s.params {
+		if p.effects == nil && isSteady(p) && slices.Contains(beside, p.name) {
+			names = append(names, p.name)
+		}
+	}
+	return names
 }
 
 func (s *scope) defineRecur(t Terms, terms []Term, options []graph.LoopOption) {

@@ -82,10 +82,15 @@ func TestRandomEffectsInAnODEMatchItsClosedForm(t *testing.T) {
 		g, x := float64(i/6), float64(i%6)
 		return []float64{g, x, 5*math.Exp(-math.Exp(0.3*math.Sin(g)-1)*x) + 0.1*random.NormFloat64()}
 	})
-	m := regress.Model{Y: "y", Predict: "a*exp(-exp(b)*x)", Params: []graph.Expr{graph.NewParam("a", 3), graph.NewParam("b", 0)}, Random: map[string][]string{"b": {"g"}}, Intervals: regress.Wald}
-	want := summary(fit(t, m, data))
-	m.Predict, m.Series, m.ODE = "u", "g", &regress.ODE{Time: "x", States: []regress.State{{Name: "u", Initial: "a", Rate: "-exp(b)*u"}}}
-	near(t, "the fit", 1e-3, summary(fit(t, m, data)), want...)
+	m := regress.Model{Y: "y", Predict: "a*exp(-k*x)", Params: append(starts(0, "b c"), graph.NewParam("a", 3)), Random: map[string][]string{"b": {"g"}}, Intervals: regress.Wald}
+	m.Let = []regress.Term{{Name: "k", Formula: "exp(b + c*(g - mean(g)))"}}
+	answers := func() []float64 {
+		f := fit(t, m, data)
+		return append(summary(f), column(t, predict(t, f, data.Columns...), "upper")...)
+	}
+	want := answers()
+	m.Predict, m.Series, m.ODE = "u", "g", &regress.ODE{Time: "x", States: []regress.State{{Name: "u", Initial: "a", Rate: "-k*u"}}}
+	near(t, "the fit", 1e-3, answers(), want...)
 }
 
 func BenchmarkRandomIntercepts(b *testing.B) {

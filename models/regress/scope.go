@@ -27,6 +27,7 @@ type parameter struct {
 type scope struct {
 	formula.Scope
 	rows    graph.Expr // An input that gives a recurrence its number of rows; zero until one needs it.
+	params  []parameter
 	columns *frame.Scope
 	table   *frame.Table
 	faults  *faults
@@ -37,7 +38,7 @@ type scope struct {
 // newScope has the columns and the parameters. In a scope by row, a parameter with levels stands
 // for its value on each row; otherwise, for the list of its values.
 func newScope(columns *frame.Scope, data *frame.Table, params []parameter, byRow bool, faults *faults) *scope {
-	s := &scope{Scope: columns.Formula(nil), columns: columns, table: data, faults: faults, named: map[string]bool{}}
+	s := &scope{Scope: columns.Formula(nil), params: params, columns: columns, table: data, faults: faults, named: map[string]bool{}}
 	s.Levels = map[string]func(string) (graph.Expr, error){}
 	for _, p := range params {
 		s.Values[p.name] = p.Expr
