@@ -142,3 +142,21 @@ func TestAFailedInnerSolveIsARefusedStep(t *testing.T) {
 		t.Errorf("got %+v, %v", fit, err)
 	}
 }
+
+func TestAnL1PenaltyOnAMarginalLikelihoodGivesAnExactZero(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 0))
+	u, prior := standard(10)
+	x, y, level := drawn(60, random.NormFloat64), drawn(60, random.NormFloat64), drawn(60, func() float64 { return float64(random.IntN(10)) })
+	slope, sd := graph.NewParam("slope", 1), graph.NewParam("sd", 1, graph.Positive)
+	fit, err := optim.Fit(t.Context(), loss.Gaussian(slope.Mul(x).Add(u.Gather(level)), y, sd).Add(prior).Add(graph.Abs(slope).Times(40)), optim.Options{})
+	if err != nil || fit.Status != optim.Converged || fit.Scalar(slope) != 0 {
+		t.Fatalf("got %+v, %v", fit, err)
+	}
+	uncertainty, err := fit.Uncertainty(optim.Likelihood)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if stdError, _ := uncertainty.StdError(slope); !(stdError.Scalar() > 0.1 && stdError.Scalar() < 0.25) { // About sd/√rows.
+		t.Errorf("the slope's error is %v", stdError.Scalar())
+	}
+}

@@ -24,7 +24,9 @@ func (f *fitting) setIntervals(ctx context.Context) {
 	entries, kind := f.entries(), f.Intervals
 	work := len(entries) * f.table.Rows
 	if f.isMixed() {
-		work *= mixedCost
+		if work *= mixedCost; f.ODE != nil { // Its third derivatives cost as much again.
+			work *= mixedCost
+		}
 	}
 	switch {
 	case f.usesSandwich():

@@ -5,10 +5,12 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/frame"
+	"github.com/gradfit/gradfit/internal/vec"
 )
 
 // A Covariance is that of the errors in two sets of [Deviations], given the parameters.
@@ -33,7 +35,7 @@ func (p *Predictor) keepDeviationErrors(f *fitting) error {
 	for k, e := range f.effects() {
 		v := p.Params[slices.IndexFunc(p.Params, func(v Value) bool { return v.Name == e.param })]
 		d := &v.Random[slices.IndexFunc(v.Random, func(d Deviations) bool { return d.Column == e.column })]
-		if all := slopes[k].RawMatrix().Data; len(all) <= mostSlopes {
+		if all := slopes[k].RawMatrix().Data; len(all) <= mostSlopes && vec.Finite(floats.Sum(all)) {
 			d.Slopes = all
 		}
 		for j := range k + 1 {

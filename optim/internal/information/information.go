@@ -12,6 +12,7 @@ import (
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/inference"
 	"github.com/gradfit/gradfit/optim/internal/curvature"
+	"github.com/gradfit/gradfit/optim/internal/laplace"
 	"github.com/gradfit/gradfit/optim/internal/objective"
 )
 
@@ -96,17 +97,7 @@ func lagrangian(o Site, times inference.Product) (inference.Product, error) {
 		return times, nil
 	}
 	bend, err := inference.Hessian(graph.Dot(graph.Vector(o.Multipliers), graph.Concat(o.Active...)), o.Problem.Leaves).Bind(o.With)
-	return func(v []float64) ([]float64, error) {
-		product, err := times(v)
-		if err != nil {
-			return nil, err
-		}
-		less, err := bend(v)
-		if err == nil {
-			floats.Sub(product, less)
-		}
-		return product, err
-	}, err
+	return plus(times, -1, bend), err
 }
 
 // evaluate gives o's start, and the gradient there in the parameters' values.
@@ -131,10 +122,8 @@ func InvertHessian(o Site) (_ inference.Normal, loss float64, err error) {
 	accuracy := inference.Exact
 	times, err := Hessian(o.Problem).Bind(o.With)
 	if err != nil || o.Resized() { // An op has no second derivatives.
-		accuracy, times = inference.Differenced, differences(o, at)
-	}
-	if accuracy == inference.Differenced && o.Measured == nil {
-		if _, err := curvature.MeasureScales(o.Objective, at); err != nil {
+		accuracy = inference.Differenced
+		if times, err = approximateHessian(o); err != nil {
 			return inference.Normal{}, 0, err
 		}
 	}
@@ -153,8 +142,44 @@ func InvertHessian(o Site) (_ inference.Normal, loss float64, err error) {
 	return normal, at.Loss, err
 }
 
+// approximateHessian takes differences, except of a marginal likelihood's penalty if they might straddle its kink.
+func approximateHessian(o Site) (inference.Product, error) {
+	a := laplace.Of(o.Problem)
+	if a == nil || !o.Problem.Kinked() {
+		return differences(o)
+	}
+	exact, err := inference.Hessian(a.Penalty, o.Problem.Leaves).Bind(o.With)
+	if err != nil {
+		return nil, err
+	}
+	if o.Objective, err = o.Problem.Derive(o.Problem.Loss.Sub(a.Penalty)).Bind(o.With); err != nil {
+		return nil, err
+	}
+	smooth, err := differences(o)
+	return plus(smooth, 1, exact), err
+}
+
+// plus multiplies by one matrix and a multiple of another.
+func plus(first inference.Product, multiple float64, second inference.Product) inference.Product {
+	return func(v []float64) ([]float64, error) {
+		product, err := first(v)
+		if err != nil {
+			return nil, err
+		}
+		more, err := second(v)
+		if err == nil {
+			floats.AddScaled(product, multiple, more)
+		}
+		return product, err
+	}
+}
+
 // differences multiplies by a finite-difference Hessian, in the parameters' values.
-func differences(o Site, at *objective.Point) inference.Product {
+func differences(o Site) (inference.Product, error) {
+	at, _, err := evaluate(o)
+	if err == nil && o.Measured == nil {
+		_, err = curvature.MeasureScales(o.Objective, at)
+	}
 	return func(v []float64) ([]float64, error) {
 		o.ValuesAt(at.X)
 		direction, stretches, length := slices.Clone(v), make([]float64, len(v)), 0.0
@@ -177,7 +202,7 @@ func differences(o Site, at *objective.Point) inference.Product {
 		floats.Scale(length, along.Change)
 		floats.Div(along.Change, stretches)
 		return along.Change, nil
-	}
+	}, err
 }
 
 // first runs a program of the problem at o's start.

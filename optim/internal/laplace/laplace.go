@@ -21,6 +21,9 @@ type Descend func(inner *objective.Problem, n *Newton, with []graph.Assignment) 
 // An Approximation is one op of all the joint's leaves. The op's result is the marginal loss, and then its
 // gradient in θ. Each evaluation starts from u's start, which is an input, so that its bits depend on no earlier one.
 type Approximation struct {
+	// Penalty is the joint's terms in θ alone. They stay outside the op, where a method can see their kinks.
+	Penalty graph.Expr
+
 	integrated []graph.Expr  // As the user made them. The outer fit takes them for fixed.
 	starts     []graph.Array // Theirs.
 	others     []graph.Expr  // θ: all the other parameters.
@@ -36,13 +39,13 @@ type Approximation struct {
 
 // New is nil if the joint has no parameter to integrate out.
 func New(joint graph.Expr, descend Descend) *Approximation {
-	params := graph.Params(joint)
-	if joint.IsZero() || joint.Err() != nil || !slices.ContainsFunc(params, func(p graph.Param) bool { return p.Integrated }) {
+	if joint.IsZero() || joint.Err() != nil || !integrates(joint) {
 		return nil
 	}
 	a := &Approximation{data: graph.Inputs(joint), descend: descend}
+	joint, a.Penalty = splitPenalty(joint)
 	var swaps []graph.Assignment
-	for _, p := range params {
+	for _, p := range graph.Params(joint) {
 		var twin graph.Expr
 		if p.Integrated {
 			twin = graph.NewArrayParam(p.Name, p.Start.Expr())
@@ -58,6 +61,25 @@ func New(joint graph.Expr, descend Descend) *Approximation {
 		a.forms[i] = sync.OnceValues(func() (*form, error) { return a.compile(structure(a.inner.Loss, a.u)) })
 	}
 	return a
+}
+
+func integrates(e graph.Expr) bool {
+	return slices.ContainsFunc(graph.Params(e), func(p graph.Param) bool { return p.Integrated })
+}
+
+func splitPenalty(joint graph.Expr) (rest, penalty graph.Expr) {
+	rest, penalty = graph.Const(0), graph.Const(0)
+	if joint.Shape().Size() != 1 { // It is no loss, and is reported as it stands.
+		return joint, penalty
+	}
+	for _, term := range analysis.Terms(graph.Sum(joint)) {
+		if integrates(term) || len(graph.Inputs(term)) > 0 {
+			rest = rest.Add(term)
+		} else {
+			penalty = penalty.Add(term)
+		}
+	}
+	return rest, penalty
 }
 
 // Attach says of a new problem that its loss is a's marginal one. It gives what the problem was first said to have.
@@ -107,7 +129,7 @@ func (a *Approximation) Marginal() graph.Expr {
 			from += shape.Size()
 		}
 		return gradients
-	})
+	}).Add(a.Penalty)
 }
 
 // Pooled is the misfit to the data with the integrated parameters held at their starts. Unlike the marginal loss
