@@ -28,6 +28,20 @@ func series(columns int, memory, shift float64) process {
 	}
 }
 
+// interleaved has so many such series of two columns, whose rows take turns.
+func interleaved(count int, memory, shift float64) process {
+	return func(r *rand.Rand, rows int) []table.Column {
+		columns := series(2, 0, 0)(r, rows)
+		for _, c := range columns {
+			for i := count; i < rows; i++ {
+				c.Values[i] = memory*c.Values[i-count] + math.Sqrt(1-memory*memory)*c.Values[i]
+			}
+		}
+		floats.AddConst(shift, columns[0].Values)
+		return columns
+	}
+}
+
 // daily has a small effect that lasts for many rows.
 func daily(rowsPerDay int, sd float64) process {
 	return func(r *rand.Rand, rows int) []table.Column {

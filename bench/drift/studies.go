@@ -25,6 +25,8 @@ var levelStudies = []study{
 	null("serial_30_columns", 150, 150, series(30, 0.5, 0), mmd.Model{}),
 	null("serial_unequal", 600, 100, series(3, 0.5, 0), mmd.Model{}),
 	null("serial_long", 1000, 1000, series(2, 0.95, 0), mmd.Model{}),
+	null("interleaved_3", 150, 150, interleaved(3, 0.5, 0), mmd.Model{}),
+	null("interleaved_10", 400, 400, interleaved(10, 0.5, 0), mmd.Model{}),
 	null("daily_effects", 1000, 1000, daily(50, 0.3), mmd.Model{}),
 	null("clusters", 150, 150, users(5, 0, false), byUser),
 	null("clusters_found", 150, 150, shuffled(users(5, 0, false)), mmd.Model{}),

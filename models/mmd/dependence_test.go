@@ -41,6 +41,16 @@ func TestSerialDependenceKeepsTheLevel(t *testing.T) {
 	})
 }
 
+func TestInterleavedSeriesAreTakenInBlocks(t *testing.T) {
+	random := newRandom(3)
+	for _, count := range []int{3, 7, 20} {
+		sample := func() graph.Expr { return autoregressive(random, 40, count, 0.5).Reshape(40*count, 1) }
+		if test := must(mmd.Model{Permutations: 9}.Test(t.Context(), sample(), sample())); test.Block < 2*count {
+			t.Errorf("%d series are taken in blocks of %d", count, test.Block)
+		}
+	}
+}
+
 func TestOrderThatIsNoDependenceNeedsNoBlocks(t *testing.T) {
 	const rows = 200
 	random := newRandom(2)
@@ -50,8 +60,9 @@ func TestOrderThatIsNoDependenceNeedsNoBlocks(t *testing.T) {
 		"falling, with ties": func(i int) [2]float64 {
 			return [2]float64{-math.Round(3 * sorted[i]), sorted[i] + random.NormFloat64()}
 		},
-		"by two keys": func(i int) [2]float64 { return [2]float64{sorted[i%50*4+i/50], float64(i / 50)} },
-		"alternating": func(i int) [2]float64 { return [2]float64{random.NormFloat64(), float64(i % 2)} },
+		"by two keys":   func(i int) [2]float64 { return [2]float64{sorted[i%50*4+i/50], float64(i / 50)} },
+		"alternating":   func(i int) [2]float64 { return [2]float64{random.NormFloat64(), float64(i % 2)} },
+		"a fixed cycle": func(i int) [2]float64 { return [2]float64{float64(i*3%7) + random.NormFloat64(), float64(i * 2 % 5)} },
 		"a step": func(i int) [2]float64 {
 			return [2]float64{random.NormFloat64(), float64(3*(i/120)) + random.NormFloat64()}
 		},

@@ -43,6 +43,9 @@ func (s samples) chooseBlock() (length int, notes []string) {
 	const leastSplits = 200 // As from five blocks in each sample, where p can reach 0.008.
 	wanted := blockLength(autocorrelations(s.tables[0], s.standard), autocorrelations(s.tables[1], s.standard))
 	if wanted == 1 {
+		wanted = blockLength(interleavings(s.tables[0], s.standard), interleavings(s.tables[1], s.standard))
+	}
+	if wanted == 1 {
 		return 1, nil
 	}
 	m, n := len(s.x), len(s.y)
@@ -59,9 +62,9 @@ func (s samples) chooseBlock() (length int, notes []string) {
 	return length, notes
 }
 
-// A lagTest is of the lag-1 autocorrelation of a probe's means over batches of 2^level rows. Long batches
-// show a weak dependence with a long reach. A column of allColumns stands for every column's first probe together.
-type lagTest struct{ column, probe, level int }
+// A lagTest is of the correlation between a probe's rows, or its means over batches of rows, that are lag rows apart. Long
+// batches show a weak dependence with a long reach. A column of allColumns stands for every column's first probe together.
+type lagTest struct{ column, probe, lag int }
 
 const allColumns = -1
 
@@ -82,11 +85,11 @@ func blockLength(first, second map[lagTest]autocorrelation) int {
 	for _, tests := range []map[lagTest]autocorrelation{first, second, both} {
 		for test, a := range tests {
 			chance := falseAlarms
-			if test != (lagTest{column: allColumns}) {
+			if test != (lagTest{column: allColumns, lag: 1}) {
 				chance /= float64(len(tests))
 			}
 			if r := min(a.r, 0.99); distuv.UnitNormal.Survival(a.z) < chance {
-				length = max(length, math.Ldexp(max(2, reach*r/(1-r*r)), test.level))
+				length = max(length, float64(test.lag)*max(2, reach*r/(1-r*r)))
 			}
 		}
 	}
@@ -107,11 +110,11 @@ func autocorrelations(table graph.Array, e encoding) map[lagTest]autocorrelation
 				continue
 			}
 			for level := range together {
-				products := newLagProducts(series)
+				products := newLagProducts(series, 1)
 				if products.squares < float64(rows)/2 { // The rows cancel, as in a regular pattern, which raises no false alarm.
 					break
 				}
-				if tests[lagTest{column, probe, level}] = products.autocorrelation(); probe == 0 {
+				if tests[lagTest{column, probe, 1 << level}] = products.autocorrelation(); probe == 0 {
 					together[level].add(products)
 				}
 				series = halve(series)
@@ -119,7 +122,7 @@ func autocorrelations(table graph.Array, e encoding) map[lagTest]autocorrelation
 		}
 	}
 	for level, products := range together {
-		tests[lagTest{column: allColumns, level: level}] = products.autocorrelation()
+		tests[lagTest{column: allColumns, lag: 1 << level}] = products.autocorrelation()
 	}
 	return tests
 }
@@ -187,16 +190,16 @@ func halve(series []float64) []float64 {
 	return series[:len(series)/2]
 }
 
-// lagProducts are the products of each term of some series with the next, summed over the series.
+// lagProducts are the products of each term of some series with a later one, summed over the series.
 type lagProducts struct {
 	products []float64
 	squares  float64
 }
 
-func newLagProducts(series []float64) lagProducts {
-	const fitted = 3 // Detrending lowers the sum of the products by about this many variances.
+func newLagProducts(series []float64, lag int) lagProducts {
+	fitted := float64(2 + lag) // Detrending and centring lower the sum of the products by about this many variances.
 	n, squares := float64(len(series)), floats.Dot(series, series)
-	products := floats.MulTo(make([]float64, len(series)-1), series[1:], series[:len(series)-1])
+	products := floats.MulTo(make([]float64, len(series)-lag), series[lag:], series[:len(series)-lag])
 	floats.AddConst(fitted*squares/(n*n), products)
 	return lagProducts{products, squares}
 }
