@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/stage"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/optim"
 )
@@ -43,6 +44,13 @@ func (p *Posterior) Estimates(level float64) (estimates []Estimate, err error) {
 			return nil, err
 		}
 	}
+	if p.draws != nil { // They have a progress of their own.
+		if _, err := p.draws(); err != nil {
+			return nil, err
+		}
+	}
+	progress := stage.Begin(p.watched, "intervals", len(coordinates))
+	defer progress.End()
 	loss := sync.OnceValues(func() (*graph.Binding, error) { return bindAt(p.Fit, p.objective.loss) })
 	i := 0
 	for _, param := range p.Fit.Params {
@@ -57,6 +65,7 @@ func (p *Posterior) Estimates(level float64) (estimates []Estimate, err error) {
 			}
 			e.Value, e.StdError = append(e.Value, value), append(e.StdError, sd*c.slope(value))
 			e.Lower, e.Upper = append(e.Lower, max(c.moved(value, down), c.Lower)), append(e.Upper, min(c.moved(value, up), c.Upper))
+			progress.Advance()
 			i++
 		}
 		estimates = append(estimates, e)
@@ -76,10 +85,7 @@ func (p *Posterior) interval(i int, coordinates []coordinate, ridge []float64, z
 	}
 	switch {
 	case p.draws != nil:
-		drawn, err := p.draws()
-		if err != nil {
-			return 0, 0, err
-		}
+		drawn, _ := p.draws() // The caller has seen any error.
 		mean, spread := drawn.moments(i, c, p.Fit.X[i])
 		return min(-z*sd, mean-z*spread), max(z*sd, mean+z*spread), nil
 	case c.Positive && sd > narrowPeak:
@@ -201,6 +207,8 @@ func (p *Posterior) findRidges(coordinates []coordinate, ridges [][]float64) err
 func (p *Posterior) curvature(coordinates []coordinate, free []int) (*mat.Dense, error) {
 	// A step is small beside any peak but a period's, and is shortened if it climbs more than so many nats.
 	const firstStep, mostRise = 1e-3, 1e-3
+	progress := stage.Begin(p.watched, "standard errors", len(free))
+	defer progress.End()
 	gradients := graph.Gradient(p.objective.loss, exprsOf(p.Fit.Params)...)
 	for i := range gradients {
 		gradients[i] = gradients[i].Flatten()
@@ -231,6 +239,7 @@ func (p *Posterior) curvature(coordinates []coordinate, free []int) (*mat.Dense,
 		}
 		floats.Sub(there, here)
 		hessian.SetRow(a, floats.ScaleTo(there, 1/step, there))
+		progress.Advance()
 	}
 	return hessian, nil
 }

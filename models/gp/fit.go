@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/stage"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -67,24 +68,28 @@ func (f *fitter) fit(t task) (*Posterior, error) {
 	if err != nil {
 		return nil, err
 	}
+	progress := stage.Begin(f.ctx, "stages of conditioning on all the rows", 2)
+	defer progress.End()
 	fit, gaussian := optim.Chain(f.stages...), t
 	if t.Likelihood != Gaussian {
 		if gaussian, err = t.atMode(fit.Assignments(), t.toMode()); err != nil {
 			return nil, err
 		}
 	}
+	progress.Advance()
 	post, err := gaussian.posterior(fit)
 	if err != nil {
 		return nil, err
 	}
 	post.objective, post.Likelihood, post.DegreesOfFreedom = f.final, t.Likelihood, t.DegreesOfFreedom
+	post.watched = f.ctx
 	if t.mistakesDispersion(fit) {
 		post.Notes = append(post.Notes, "the lengthscale is hardly more than the distance between rows, so the counts probably vary more than Poisson's, and the "+
 			"function follows that; add a group kernel on a column that differs on every row, to take up the excess")
 	}
 	if t.needsAveraging(post) { // Under a link, the draws hold the pseudo-observations as they are.
 		random := rand.New(rand.NewPCG(f.opts.Seed, 1))
-		post.draws = sync.OnceValues(func() (*draws, error) { return gaussian.drawHyperparameters(fit, random) })
+		post.draws = sync.OnceValues(func() (*draws, error) { return gaussian.drawHyperparameters(post.watched, fit, random) })
 	}
 	return post, nil
 }

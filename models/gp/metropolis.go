@@ -1,6 +1,7 @@
 package gp
 
 import (
+	"context"
 	"errors"
 	"math"
 	"math/rand/v2"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/covariance"
+	"github.com/gradfit/gradfit/internal/stage"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/optim"
 )
@@ -28,7 +30,7 @@ func (t task) needsAveraging(p *Posterior) bool {
 }
 
 // drawHyperparameters samples their posterior by Metropolis steps along a few fixed directions.
-func (t task) drawHyperparameters(fit *optim.Result, random *rand.Rand) (*draws, error) {
+func (t task) drawHyperparameters(ctx context.Context, fit *optim.Result, random *rand.Rand) (*draws, error) {
 	const count, warmUp, fewestRows = 32, 12, 40
 	thinning := 2                     // This and warmUp count sweeps over the parameters.
 	if t.rows.count() <= fewestRows { // The posterior is then widest, and a sweep costs little.
@@ -47,13 +49,15 @@ func (t task) drawHyperparameters(fit *optim.Result, random *rand.Rand) (*draws,
 	if !c.begin(fit.X) {
 		return nil, errors.New("gp: the likelihood cannot be evaluated again at the fitted values")
 	}
+	progress := stage.Begin(ctx, "sweeps to average over the hyperparameters", warmUp+count*thinning)
+	defer progress.End()
 	moves := c.moves()
 	d.Values = newMatrix(count, len(c.kept))
 	for sweep := -warmUp; sweep < count*thinning; sweep++ {
 		for _, m := range moves {
 			c.try(m)
 		}
-		if sweep >= 0 {
+		if progress.Advance(); sweep >= 0 {
 			copy(d.Values.Row(sweep/thinning), c.kept)
 			d.visited = append(d.visited, c.x)
 		}

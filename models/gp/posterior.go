@@ -1,6 +1,7 @@
 package gp
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -48,6 +49,7 @@ type Posterior struct {
 	given     conditioned
 	objective objective              // Of the fit's last stage.
 	misses    func() (misses, error) // Found once, when first needed.
+	watched   context.Context        // The fit's, for the progress of what follows from it. It cancels nothing.
 }
 
 // summary is what predictions need of the data.

@@ -13,7 +13,8 @@ import (
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/internal/ir"
-	"github.com/gradfit/gradfit/internal/simd"
+	"github.com/gradfit/gradfit/internal/linalg"
+	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/models/kernel"
 )
 
@@ -97,7 +98,7 @@ func (t task) arrangeSparse(at start) (task, error) {
 	const candidatesPerPoint = 3
 	count, order := t.inducingCount(), rand.New(rand.NewPCG(0, 0)).Perm(t.rows.count())
 	candidates := takeRows(t.rows.X, order[:min(len(order), candidatesPerPoint*count)])
-	pivots, _, err := pivotedCholesky(covariance.At(t.Kernel, at...), candidates, count)
+	pivots, _, err := pickPoints(covariance.At(t.Kernel, at...), candidates, count)
 	if err != nil {
 		return t, err
 	}
@@ -117,38 +118,28 @@ func (t task) withInducing(points graph.Expr) task {
 	return t
 }
 
-// pivotedCholesky picks count of the candidates, each the one that those before it explain worst.
+// pickPoints picks count of the candidates, each the one that those before it explain worst.
 // It also gives the mean variance that is left at the other candidates after each pick.
-func pivotedCholesky(k kernel.Kernel, candidates graph.Array, count int) (pivots []int, left []float64, err error) {
+func pickPoints(k kernel.Kernel, candidates graph.Array, count int) (picked []int, left []float64, err error) {
+	const rounding = 1e-14
 	x, n := candidates.Expr(), candidates.Shape.Rows()
 	gram, err := k.Matrix(x, x).Value()
 	if err != nil {
 		return nil, nil, err
 	}
-	variances := make([]float64, n)
-	for i := range variances {
-		variances[i] = gram.At(i, i)
+	factor, picked := linalg.PivotedCholesky(ir.ShapeOf(n, n).View(gram.Data), count, rounding)
+	left, total := make([]float64, min(count, n)), 0.0
+	for i := range n {
+		total += gram.At(i, i)
 	}
-	rounding := 1e-14 * floats.Max(variances)
-	factor, weights := ir.ShapeOf(min(count, n), n).View(make([]float64, min(count, n)*n)), make([]float64, count)
-	for m := range factor.Rows {
-		pivot, row, total := floats.MaxIdx(variances), factor.Row(m), 0.0
-		if variances[pivot] > rounding {
-			for j := range m {
-				weights[j] = factor.Row(j)[pivot]
-			}
-			copy(row, gram.Row(pivot))
-			simd.VecMat(row, -1, weights[:m], factor.Slice(0, m, 0, n))
-			floats.Scale(1/math.Sqrt(variances[pivot]), row)
-		}
-		variances[pivot] = math.Inf(-1)
-		for i, v := range row {
-			variances[i] -= v * v
-			total += max(variances[i], 0)
-		}
-		pivots, left = append(pivots, pivot), append(left, total/float64(max(n-m-1, 1)))
+	for m := range picked {
+		total -= floats.Dot(factor.Row(m), factor.Row(m))
+		left[m] = max(total, 0) / float64(max(n-m-1, 1))
 	}
-	return pivots, left, nil
+	for i := 0; len(picked) < len(left); i++ { // Nothing is left to explain, so any will do.
+		vec.IndexOrAdd(&picked, i)
+	}
+	return picked, left, nil
 }
 
 // learnSparse fits the inducing points together with the other parameters, and then holds them.

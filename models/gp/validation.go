@@ -9,21 +9,26 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/covariance"
+	"github.com/gradfit/gradfit/internal/stage"
 	"github.com/gradfit/gradfit/internal/vec"
 )
 
 // A validation predicts some rows from the others, at fixed parameters and coefficients.
 type validation struct {
-	kept  system
-	x     graph.Array // The held-out rows.
-	noise []float64   // Of each held-out row.
-	y     []float64
+	kept     system
+	x        graph.Array // The held-out rows.
+	noise    []float64   // Of each held-out row.
+	y        []float64
+	progress *stage.Stage
 }
 
 // validate tries approximations of rising size. The task's rows are in max-min order.
 func (f *fitter) validate(t, pilot task) ([]candidate, error) {
+	const mostTrials = 6 // Two numbers of neighbours, and four of inducing points.
+	progress := stage.Begin(f.ctx, "approximations tried on held-out rows", mostTrials)
+	defer progress.End()
 	v, err := f.holdOut(t, pilot)
-	if err != nil {
+	if v.progress = progress; err != nil {
 		return nil, err
 	}
 	// Twice the neighbours take four times as long, which only so many rows can afford.
@@ -74,6 +79,7 @@ func (f *fitter) holdOut(t, pilot task) (v validation, err error) {
 }
 
 func (v validation) score(c *candidate, s system, statistics []graph.Array) error {
+	defer v.progress.Advance()
 	given, err := c.solver.condition(s, statistics)
 	if err != nil {
 		return err
@@ -103,7 +109,7 @@ func (v validation) inducing(t task, rival float64) (candidates []candidate, err
 		return nil, nil
 	}
 	pool := rowRange(v.kept.x, 0, 2*count)
-	pivots, missed, err := pivotedCholesky(v.kept.kernel, pool, count)
+	pivots, missed, err := pickPoints(v.kept.kernel, pool, count)
 	if err != nil {
 		return nil, err
 	}
@@ -113,6 +119,7 @@ func (v validation) inducing(t task, rival float64) (candidates []candidate, err
 	s.jitter = meanVariance(s.kernel, s.x).Times(inducingJitter)
 	for m := min(fewest, count); m <= count; m *= 2 {
 		if missed[m-1] > rival {
+			v.progress.Advance()
 			continue
 		}
 		// The bound is within a nat of the likelihood once the trace term is below 1.

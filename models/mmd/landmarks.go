@@ -2,10 +2,7 @@ package mmd
 
 import (
 	"context"
-	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/linalg"
@@ -46,45 +43,19 @@ func newBasis(k kernel.Kernel, candidates graph.Array) (basis, error) {
 	if !vec.Finite(simd.Sum(inner.Data)) {
 		return basis{}, errNotFinite
 	}
-	factor, pivots := pivotedCholesky(inner)
+	const negligible = 1e-6 // As a share of the largest squared norm.
+	upper, pivots := linalg.PivotedCholesky(inner, n, negligible)
+	factor := newMatrix(len(pivots), len(pivots))
+	for k, p := range pivots {
+		for j := range k + 1 {
+			factor.Row(k)[j] = upper.Row(j)[p]
+		}
+	}
 	points := graph.Array{Shape: graph.Shape{len(pivots) + 1, candidates.Shape.Cols()}}
 	for _, i := range append(pivots, n) {
 		points.Data = append(points.Data, candidates.Row(i)...)
 	}
 	return basis{landmarks: points, factor: factor}, nil
-}
-
-// pivotedCholesky factors the rows and columns of a that the pivots list. It takes the largest
-// remaining diagonal entry each time, and stops when that is negligible.
-func pivotedCholesky(a simd.Matrix) (lower simd.Matrix, pivots []int) {
-	const negligible = 1e-6 // As a share of the largest diagonal entry.
-	n, largest := a.Rows, 0.0
-	remaining, upper, column := make([]float64, n), newMatrix(n, n), make([]float64, n)
-	for i := range n {
-		remaining[i] = a.Row(i)[i]
-		largest = max(largest, remaining[i])
-	}
-	lower = newMatrix(n, n)
-	for k := range n {
-		p := floats.MaxIdx(remaining)
-		if remaining[p] <= negligible*largest {
-			break
-		}
-		for j := range k {
-			column[j] = upper.Row(j)[p]
-		}
-		column[k] = math.Sqrt(remaining[p])
-		row := upper.Row(k)
-		copy(row, a.Row(p))
-		simd.VecMat(row, -1, column, upper.Slice(0, k, 0, n))
-		simd.Div(row, row, column[k:k+1])
-		for j, v := range row {
-			remaining[j] -= v * v
-		}
-		copy(lower.Row(k), column[:k+1])
-		remaining[p], pivots = 0, append(pivots, p)
-	}
-	return lower.Slice(0, len(pivots), 0, len(pivots)), pivots
 }
 
 // embed gives the units' mean embeddings in orthonormal coordinates, as features.

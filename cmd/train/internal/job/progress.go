@@ -28,7 +28,9 @@ type progress struct {
 func (p *progress) step(news optim.Progress) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.done, p.latest = p.done+1, news
+	if p.latest = news; news.Screened == 0 {
+		p.done++
+	}
 }
 
 func (p *progress) groupDone() {
@@ -45,10 +47,13 @@ func (p *progress) read() (done int, text string) {
 		return p.done, fmt.Sprintf("%d of %s", p.done, suggest.Count(p.total, "group"))
 	case s != nil:
 		return p.latest.Iteration, fmt.Sprintf("%d of %d %s", s.Done(), s.Tasks, s.Name)
+	case p.latest.Screened > 0:
+		if text = fmt.Sprintf("searching, %d starts tried", p.latest.Screened); p.latest.Evaluations > 0 {
+			text += " in " + suggest.Count(p.latest.Evaluations, "evaluation")
+		}
+		return 0, text + ", loss " + report.Number(p.latest.Loss)
 	case p.done == 0:
 		return 0, "working"
-	case p.latest.Screened > 0:
-		return 0, fmt.Sprintf("searching, %d starts tried, loss %s", p.latest.Screened, report.Number(p.latest.Loss))
 	}
 	return p.latest.Iteration, fmt.Sprintf("%s, loss %s", suggest.Count(p.done, "step"), report.Number(p.latest.Loss))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
 	"github.com/gradfit/gradfit/cmd/train/internal/store"
 	"github.com/gradfit/gradfit/cmd/train/internal/task"
+	"github.com/gradfit/gradfit/internal/stage"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -30,7 +31,11 @@ func (r *run) trainOne(ctx context.Context) (err error) {
 
 	grace, cancel := withGrace(ctx)
 	defer cancel()
-	views, viewErr := abandonable(grace, func() ([]store.Output, error) { return r.views(o) })
+	var views []store.Output
+	var viewErr error
+	r.watch(p, func() {
+		views, viewErr = abandonable(grace, func() ([]store.Output, error) { return r.views(p.stages.On(ctx), o) })
+	})
 	if errors.Is(viewErr, ErrInterrupted) && o.Fit.Status != optim.Interrupted {
 		// The views may still be reading the outcome, so it is copied and not changed.
 		cut, fit := *o, *o.Fit
@@ -75,7 +80,9 @@ func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
 }
 
 // views makes the files that show a fit.
-func (r *run) views(o *task.Outcome) (outputs []store.Output, err error) {
+func (r *run) views(ctx context.Context, o *task.Outcome) (outputs []store.Output, err error) {
+	made := stage.Begin(ctx, "views made: predictions, then figures", 2)
+	defer made.End()
 	if o.Predictions != nil && (r.config.Predictions == nil || *r.config.Predictions) {
 		columns, err := o.Predictions()
 		if err != nil {
@@ -83,6 +90,7 @@ func (r *run) views(o *task.Outcome) (outputs []store.Output, err error) {
 		}
 		outputs = append(outputs, csvOutput(store.PredictionsFile, columns))
 	}
+	made.Advance()
 	var fit, diagnostics report.Figure
 	if o.Figures != nil {
 		if fit, diagnostics, err = o.Figures(); err != nil {
