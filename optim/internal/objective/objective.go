@@ -141,15 +141,12 @@ func (o *Objective) valueBinding() (*graph.Binding, error) {
 
 // GradientBinding gives the loss, and then its gradient in the value of each parameter.
 func (o *Objective) GradientBinding() (*graph.Binding, error) {
-	return o.Binding(gradient, func() []graph.Expr { return o.Problem.WithGradient(o.Problem.Loss) })
+	return o.Binding(gradient, o.Problem.ownGradient)
 }
 
 // Differentiable reports whether the loss has a gradient. An op may lack one.
 func (o *Objective) Differentiable() bool {
-	smooth, _ := Cached(o.Problem, "differentiable", func() (bool, error) {
-		return !slices.ContainsFunc(o.Problem.WithGradient(o.Problem.Loss), func(e graph.Expr) bool { return e.Err() != nil }), nil
-	})
-	return smooth
+	return !slices.ContainsFunc(o.Problem.ownGradient(), func(e graph.Expr) bool { return e.Err() != nil })
 }
 
 // BindProgram binds the problem's program of that name, which outputs describes.

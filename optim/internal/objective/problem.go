@@ -126,6 +126,12 @@ func (p *Problem) WithGradient(loss graph.Expr) []graph.Expr {
 	return append([]graph.Expr{loss}, graph.Gradient(loss, p.Leaves...)...)
 }
 
+// ownGradient is WithGradient of the problem's loss, which is differentiated once.
+func (p *Problem) ownGradient() []graph.Expr {
+	outputs, _ := Cached(p, "gradient expressions", func() ([]graph.Expr, error) { return p.WithGradient(p.Loss), nil })
+	return outputs
+}
+
 // Inputs lists the inputs of the loss.
 func (p *Problem) Inputs() []graph.Expr {
 	inputs, _ := Cached(p, "inputs", func() ([]graph.Expr, error) { return graph.Inputs(p.Loss), nil })
