@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import sys
 import warnings
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,54 +15,9 @@ from workloads import regression_data, workload
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
-    from sklearn.gaussian_process import GaussianProcessRegressor
     from workloads import Call, Peers
 
 warnings.simplefilter("ignore")
-
-
-def gp_regressor(columns: int, optimizer: str | None = "fmin_l_bfgs_b") -> GaussianProcessRegressor:
-    from sklearn.gaussian_process import GaussianProcessRegressor, kernels
-
-    kernel = kernels.ConstantKernel() * kernels.RBF(np.ones(columns)) + kernels.WhiteKernel()
-    return GaussianProcessRegressor(kernel, normalize_y=True, optimizer=optimizer)
-
-
-def gp_fit(x: np.ndarray, y: np.ndarray) -> Peers:
-    """One start, on standardised data."""
-    x = (x - x.mean(0)) / x.std(0)
-    return {"sklearn": lambda: lambda: gp_regressor(x.shape[1]).fit(x, y).log_marginal_likelihood_value_}
-
-
-@workload("gp_fit_diabetes")
-def gp_fit_diabetes(_: Generator) -> Peers:
-    from sklearn.datasets import load_diabetes
-
-    return gp_fit(*load_diabetes(return_X_y=True))
-
-
-@workload("gp_fit_co2")
-def gp_fit_co2(_: Generator) -> Peers:
-    table = np.loadtxt(Path(__file__).parents[2] / "examples/data/co2_monthly.csv", delimiter=",", skiprows=1)
-    return gp_fit(table[:, :1], table[:, 1])
-
-
-@workload("gp_fit_30", n=30, d=1)
-@workload("gp_fit_2000", n=2000, d=4)
-def gp_fit_simulated(rng: Generator, n: int, d: int) -> Peers:
-    return gp_fit(*regression_data(rng, n, d))
-
-
-@workload("gp_predict_100k")
-def gp_predict(rng: Generator) -> Peers:
-    model, grid = gp_regressor(4, None).fit(*regression_data(rng, 500, 4)), rng.normal(size=(100_000, 4))
-    return {"sklearn": lambda: lambda: model.predict(grid, return_std=True)[1].sum()}
-
-
-@workload("gp_sample_1000")
-def gp_sample(rng: Generator) -> Peers:
-    model, grid = gp_regressor(4, None).fit(*regression_data(rng, 500, 4)), rng.normal(size=(1000, 4))
-    return {"sklearn": lambda: lambda: model.sample_y(grid, 10).sum()}
 
 
 def decay(x: np.ndarray, amplitude: float, rate: float, offset: float) -> np.ndarray:
