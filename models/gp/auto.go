@@ -80,7 +80,8 @@ func (f *fitter) learnAuto(t task) (task, error) {
 		return t, err
 	}
 	best := cheapestOfTheBest(candidates)
-	if !best.isLargeEnough && fits {
+	_, byNeighbours := best.solver.(nearest)
+	if fits && (!best.isLargeEnough || byNeighbours && t.mixesGroups()) {
 		return f.learnExact(t)
 	}
 	ordered.note("the fit is approximate: %s, the cheapest choice that predicts held-out rows as well as any other that was tried", best)

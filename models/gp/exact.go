@@ -68,17 +68,40 @@ type factors struct {
 	outer    graph.Expr // The Cholesky factor of their covariance.
 	inner    graph.Expr // That of the inducing points' whitened precision; zero for the exact solver.
 	whitened graph.Expr // The columns, in the coordinates that the last of those gives.
+	offsets  offsets    // Of the sparse solver, if it has a grouping.
 }
 
 // at gives the mean of the process k at x, were each of the columns the data, and its covariance.
+// If there are offsets, x is as located gives it.
 func (f factors) at(k kernel.Kernel, x graph.Expr) (means, between graph.Expr) {
-	a := graph.SolveLower(f.outer, k.Matrix(f.points, x))
-	between = k.Matrix(x, x).Sub(a.T().MatMul(a))
+	k, variance := f.offsets.split(k)
+	width := f.points.Shape().Cols()
+	points := firstColumns(x, width)
+	a := graph.SolveLower(f.outer, k.Matrix(f.points, points))
+	between = k.Matrix(points, points).Sub(a.T().MatMul(a))
+	if o := f.offsets; !variance.IsZero() {
+		places := x.Col(width)
+		sd := graph.Sqrt(o.variances.Gather(places))
+		between = between.Add(kernel.Group{Columns: []int{o.column}}.Matrix(points, points).Mul(graph.DotProducts(sd, sd)))
+		a, means = a.Sub(o.loadings.Gather(places).T()), o.means.Gather(places)
+	}
 	if !f.inner.IsZero() {
 		a = graph.SolveLower(f.inner, a)
 		between = between.Add(a.T().MatMul(a))
 	}
-	return a.T().MatMul(f.whitened), between
+	return plus(a.T().MatMul(f.whitened), means), between
+}
+
+// located adds a column for each row's place among the offsets, if there are any.
+func (f factors) located(x graph.Array) graph.Array {
+	if f.offsets.grouping == nil {
+		return x
+	}
+	wider := newMatrix(x.Shape.Rows(), x.Shape.Cols()+1)
+	for i, place := range f.offsets.placesOf(x) {
+		wider.Row(i)[copy(wider.Row(i), x.Row(i))] = float64(place)
+	}
+	return wider
 }
 
 // block is how many points to predict at once: enough for fast products, in a few megabytes.
@@ -88,7 +111,7 @@ func (f factors) block() int {
 }
 
 func (f factors) marginals(of part, x graph.Array) (graph.Array, []float64, error) {
-	values, err := inBlocks(x, f.block(), func(x graph.Expr) []graph.Expr {
+	values, err := inBlocks(f.located(x), f.block(), func(x graph.Expr) []graph.Expr {
 		means, between := f.at(of.kernel(), x)
 		return []graph.Expr{means, graph.Diagonal(between)}
 	})
@@ -99,6 +122,6 @@ func (f factors) marginals(of part, x graph.Array) (graph.Array, []float64, erro
 }
 
 func (f factors) covariance(of part, x graph.Array, right graph.Expr) (graph.Expr, error) {
-	_, between := f.at(of.kernel(), x.Expr())
+	_, between := f.at(of.kernel(), f.located(x).Expr())
 	return times(between, right), nil
 }

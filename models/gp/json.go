@@ -42,7 +42,7 @@ func (p *Posterior) MarshalJSON() ([]byte, error) {
 			return nil, err
 		}
 	}
-	if len(p.statistics) > 0 {
+	if len(p.statistics) == plainStatistics { // The offsets of a grouping may be larger than the rows.
 		s.Rows, s.Precision, s.Information = rows{}, p.statistics[0], p.statistics[1]
 	}
 	return json.Marshal(s)
@@ -64,11 +64,11 @@ func (p *Posterior) UnmarshalJSON(text []byte) (err error) {
 	s.Trend.basis = s.Degree
 	p.summary = summary{trend: s.Trend, rows: s.Rows, gram: s.Gram, scales: s.Scales, extents: s.Extents}
 	points := s.Rows.X
-	if p.Solver == Sparse {
+	if points.Data == nil {
 		points, p.statistics = p.Inducing, []graph.Array{s.Precision, s.Information}
 	}
 	for j := len(p.extents); j < len(s.Trend.Centre); j++ { // Format 1 has none.
-		if p.extents = append(p.extents, newColumnScale(column(points, j)).extent); p.Solver == Sparse {
+		if p.extents = append(p.extents, newColumnScale(column(points, j)).extent); s.Rows.X.Data == nil {
 			p.extents[j].Step = 0
 		}
 	}
@@ -77,6 +77,11 @@ func (p *Posterior) UnmarshalJSON(text []byte) (err error) {
 		p.draws = func() (*draws, error) { return d, nil }
 	}
 	p.solver, p.misses = methods[p.Solver].restore(p), p.findMisses
+	if p.Solver == Sparse && p.statistics == nil {
+		if p.statistics, err = graph.EvalAll(p.solver.likelihood(p.system()).statistics); err != nil {
+			return err
+		}
+	}
 	p.given, err = p.solver.condition(p.system(), p.statistics)
 	return err
 }
@@ -93,8 +98,10 @@ func (s savedPosterior) consistent() bool {
 	switch d := s.Draws; {
 	case d != nil && (!has(d.Values, d.Values.Shape.Rows(), d.Values.Shape.Cols()) || d.NoiseSize < 1 || d.NoiseSize > d.Values.Shape.Cols()):
 		return false
-	case s.Solver == Sparse:
-		return d == nil && has(s.Inducing, s.Inducing.Shape.Rows(), width)
+	case s.Solver == Sparse && (d != nil || !has(s.Inducing, s.Inducing.Shape.Rows(), width)):
+		return false
+	case s.Solver == Sparse && s.Rows.X.Data == nil:
+		return true
 	case s.Solver == Vecchia && (len(s.Scales) != width || s.Neighbours < 1 || s.Neighbours > mostNeighbours):
 		return false
 	}

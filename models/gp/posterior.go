@@ -19,7 +19,7 @@ import (
 // Posterior is a Gaussian process given its data. Its methods may be called from several goroutines.
 //
 // It round-trips through encoding/json, without Fit and Notes, unless its kernel or basis is Go
-// code. Under any solver but the sparse one that form holds the rows.
+// code. That form holds the rows, except under the sparse solver with no group kernel.
 type Posterior struct {
 	Fit    *optim.Result `json:"-"` // Its Params include those that were left out, with names such as "rbf.variance".
 	Kernel kernel.Kernel `json:"-"` // At the fitted values.

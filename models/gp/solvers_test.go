@@ -83,6 +83,22 @@ func TestSolversAgree(t *testing.T) {
 	}
 }
 
+func TestTheSparseSolverTakesOffsetsExactly(t *testing.T) {
+	x, y := simulate(1, 90, 2, 0.2, wave)
+	x = graph.Round(x.Mul(graph.Vector([]float64{8, 25})))
+	at := graph.Rows([][]float64{{0.5, 3}, {2, 3}, {4, 99}, {5, 99}, {5, 98}, {9, 25}})
+	v, g := graph.NewParam("v", 0.7, graph.Positive), graph.NewParam("g", 0.3, graph.Positive)
+	points := graph.Columns(graph.Vector(floats.Span(make([]float64, 9), 0, 8)), c(0))
+	for _, m := range []gp.Model{{}, {Basis: gp.Linear, Weights: x.Col(0).Plus(1)}} {
+		m.Kernel, m.Noise = kernel.Sum(kernel.Group{Variance: g, Columns: []int{1}}, kernel.Matern32{Variance: v, Lengthscale: c(2)}), graph.NewParam("noise", 0.05, graph.Positive)
+		want := answers(t, m, x, y, at, v, g, m.Noise)
+		m.Inducing = points
+		for what, got := range answers(t, m, x, y, at, v, g, m.Noise) {
+			near(t, what, got, 1e-8, want[what]...)
+		}
+	}
+}
+
 func TestSeriesVariancesSurviveAHugeSignalToNoise(t *testing.T) {
 	x, y := simulate(8, 80, 1, 0.1, wave)
 	m, at := gp.Model{Kernel: kernel.Matern32{Variance: c(1e7), Lengthscale: c(90)}, Noise: c(0.01)}, graph.Concat(graph.Vector([]float64{-0.1, -0.01, 1.1}), x.Flatten())

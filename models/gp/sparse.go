@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -18,35 +19,56 @@ import (
 	"github.com/gradfit/gradfit/models/kernel"
 )
 
-// sparse takes C to be Kxz·Kzz⁻¹·Kzx plus the noise, for the inducing points z.
+// sparse takes C to be Kxz·Kzz⁻¹·Kzx plus the noise, for the inducing points z, plus the offsets of any grouping.
 type sparse struct{ points graph.Expr }
 
+// plainStatistics is their number where there is no grouping.
+const plainStatistics = 2
+
 // likelihood inverts C by Woodbury's identity. Its statistics are the posterior precision at the points,
-// in whitened coordinates, and the information vector of each column.
+// in whitened coordinates, and the information vector of each column. With a grouping, its offsets follow.
 func (z sparse) likelihood(s system) (r reduced) {
-	x, factor := s.x.Expr(), graph.Cholesky(z.covariance(s))
+	g := finestGrouping(s.kernel, s.x)
+	k, variance := g.split(s.kernel)
+	x, factor := s.x.Expr(), graph.Cholesky(z.covariance(k, s))
 	scale := graph.Const(1).Div(graph.Sqrt(s.noise))
 	if len(scale.Shape()) > 0 {
 		scale = scale.AsColumn()
 	}
-	across, columns := s.kernel.Matrix(x, z.points).Mul(scale), s.columns.Mul(scale)
+	across, columns := k.Matrix(x, z.points).Mul(scale), s.columns.Mul(scale)
 	explained := whitenedGram(factor, across)
 	precision, information := graph.AddDiagonal(explained, graph.Const(1)), graph.SolveLower(factor, across.T().MatMul(columns))
-	return reduced{
-		gram:       columns.T().MatMul(columns).Sub(graph.QuadForm(precision, information)),
-		logDet:     graph.LogDet(precision).Add(graph.Mean(graph.Log(s.noise)).Mul(x.RowCount())),
-		traceTerm:  graph.Sum(graph.Diagonal(s.kernel.Matrix(x, x)).Div(s.noise)).Sub(graph.Trace(explained)),
-		statistics: []graph.Expr{precision, information},
+	r = reduced{
+		gram:      columns.T().MatMul(columns),
+		logDet:    graph.Mean(graph.Log(s.noise)).Mul(x.RowCount()),
+		traceTerm: graph.Sum(graph.Diagonal(k.Matrix(x, x)).Div(s.noise)).Sub(graph.Trace(explained)),
 	}
+	if g != nil { // The identity again, with a diagonal precision. The trace term stays a bound.
+		places := indices(g.placesOf(s.x))
+		weights := g.sums(graph.Broadcast(graph.Square(scale), x.Col(0).AsColumn()), places)
+		data, features := g.sums(columns.Mul(scale), places), graph.SolveLower(factor, g.sums(across.Mul(scale), places).T())
+		variances := variance.Div(weights.Mul(variance).Plus(1))
+		means, loadings := data.Mul(variances), features.T().Mul(variances)
+		precision, information = precision.Sub(features.MatMul(loadings)), information.Sub(features.MatMul(means))
+		r.gram, r.logDet = r.gram.Sub(data.T().MatMul(means)), r.logDet.Add(graph.Sum(graph.Log1p(weights.Mul(variance))))
+		r.statistics = []graph.Expr{variances, means, loadings}
+	}
+	r.gram, r.logDet = r.gram.Sub(graph.QuadForm(precision, information)), r.logDet.Add(graph.LogDet(precision))
+	r.statistics = slices.Insert(r.statistics, 0, precision, information)
+	return r
 }
 
-func (z sparse) covariance(s system) graph.Expr {
-	return selfCovariance(s.kernel, z.points, plus(graph.Const(0), s.jitter))
+func (z sparse) covariance(k kernel.Kernel, s system) graph.Expr {
+	return selfCovariance(k, z.points, plus(graph.Const(0), s.jitter))
 }
 
-func (z sparse) condition(s system, statistics []graph.Array) (conditioned, error) {
-	outer, err := factorise(z.covariance(s))
-	if err != nil {
+func (z sparse) condition(s system, statistics []graph.Array) (_ conditioned, err error) {
+	f := factors{points: z.points}
+	if more := statistics[plainStatistics:]; len(more) > 0 {
+		f.offsets = offsets{finestGrouping(s.kernel, s.x), more[0].Expr(), more[1].Expr(), more[2].Expr()}
+	}
+	k, _ := f.offsets.split(s.kernel)
+	if f.outer, err = factorise(z.covariance(k, s)); err != nil {
 		return nil, err
 	}
 	inner := graph.Cholesky(statistics[0].Expr())
@@ -54,7 +76,8 @@ func (z sparse) condition(s system, statistics []graph.Array) (conditioned, erro
 	if err != nil {
 		return nil, err
 	}
-	return factors{z.points, outer, values[0].Expr(), values[1].Expr()}, nil
+	f.inner, f.whitened = values[0].Expr(), values[1].Expr()
+	return f, nil
 }
 
 // inducingJitter keeps the covariance of points that are not the caller's own from turning singular.
@@ -98,7 +121,8 @@ func (t task) arrangeSparse(at start) (task, error) {
 	const candidatesPerPoint = 3
 	count, order := t.inducingCount(), rand.New(rand.NewPCG(0, 0)).Perm(t.rows.count())
 	candidates := takeRows(t.rows.X, order[:min(len(order), candidatesPerPoint*count)])
-	pivots, _, err := pickPoints(covariance.At(t.Kernel, at...), candidates, count)
+	k, _ := finestGrouping(t.Kernel, t.rows.X).split(covariance.At(t.Kernel, at...))
+	pivots, _, err := pickPoints(k, candidates, count)
 	if err != nil {
 		return t, err
 	}

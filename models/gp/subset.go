@@ -35,7 +35,7 @@ func (t task) subset(count int, random *rand.Rand) (_ task, err error) {
 	if t.rows.count() <= count {
 		return t, nil
 	}
-	t.rows = t.rows.take(atAllScales(t.rows.X, count, random))
+	t.rows = t.rows.take(t.sampleRows(count, random))
 	if size := t.trend.size(); t.Likelihood != Gaussian && size > 1 { // Least squares is a poor fit then, so try to keep the basis.
 		features, err := firstColumns(t.rows.Columns.Expr(), size).Value()
 		if err != nil {
@@ -52,6 +52,35 @@ func (t task) subset(count int, random *rand.Rand) (_ task, err error) {
 	}
 	t.trend, t.rows.Columns, err = stand.newTrend(t.rows.X, t.rows.residuals())
 	return t, err
+}
+
+// sampleRows picks at most count rows, in order. Among many small groups, rows picked singly would seldom share a level,
+// and its variance would pass for noise. So each then brings a few others of its level.
+func (t task) sampleRows(count int, random *rand.Rand) []int {
+	const mostTogether = 4
+	x := t.rows.X
+	var finest *grouping
+	for _, j := range t.labels {
+		if g := newGrouping(x, j); len(g.levels) > count/mostTogether && 2*len(g.levels) <= t.rows.count() && (finest == nil || len(g.levels) > len(finest.levels)) {
+			finest = g
+		}
+	}
+	if finest == nil {
+		return atAllScales(x, count, random)
+	}
+	together := min(mostTogether, t.rows.count()/len(finest.levels))
+	places, members := finest.placesOf(x), make([][]int, len(finest.levels))
+	for _, row := range random.Perm(len(places)) {
+		members[places[row]] = append(members[places[row]], row)
+	}
+	chosen := atAllScales(x, count/together, random)
+	for _, row := range slices.Clone(chosen) {
+		left := members[places[row]]
+		taken := min(together-1, len(left))
+		chosen, members[places[row]] = append(chosen, left[:taken]...), left[taken:]
+	}
+	slices.Sort(chosen)
+	return slices.Compact(chosen)
 }
 
 // atAllScales picks at most count rows, in order. Half are spread over the data, and the others form

@@ -109,11 +109,16 @@ func (v validation) inducing(t task, rival float64) (candidates []candidate, err
 		return nil, nil
 	}
 	pool := rowRange(v.kept.x, 0, 2*count)
-	pivots, missed, err := pickPoints(v.kept.kernel, pool, count)
+	g := finestGrouping(v.kept.kernel, v.kept.x)
+	k, _ := g.split(v.kept.kernel)
+	pivots, missed, err := pickPoints(k, pool, count)
 	if err != nil {
 		return nil, err
 	}
 	s, some := v.kept, evenly(n, mostRows)
+	if g != nil { // Every row bears on its level's offset.
+		some = vec.Sequence(n)
+	}
 	which := indices(some)
 	s.x, s.columns, s.noise = takeRows(s.x, some), s.columns.Gather(which), s.noise.Gather(which)
 	s.jitter = meanVariance(s.kernel, s.x).Times(inducingJitter)
