@@ -72,7 +72,11 @@ func (f *fitter) fit(t task) (*Posterior, error) {
 	defer progress.End()
 	fit, gaussian := optim.Chain(f.stages...), t
 	if t.Likelihood != Gaussian {
-		if gaussian, err = t.atMode(fit.Assignments(), t.toMode()); err != nil {
+		toMode := t.toMode()
+		if t.rows.count() > t.mostExactRows() && t.Solver != Exact && t.Solver != StateSpace {
+			toMode = toMode.within(approximateMode)
+		}
+		if gaussian, err = t.atMode(fit.Assignments(), toMode); err != nil {
 			return nil, err
 		}
 	}
@@ -107,6 +111,9 @@ func (f *fitter) descend(t task) error {
 	if f.searched != nil && f.searched.task.Solver == t.Solver {
 		f.final, f.starts = *f.searched, f.starts[:1]
 	} else {
+		if f.opts.MaxIterations != optim.NoSteps && f.ctx.Err() == nil {
+			t = t.warmedAt(f.starts[0])
+		}
 		f.final = newObjective(t)
 	}
 	opts := f.opts

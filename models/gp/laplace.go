@@ -122,7 +122,7 @@ func (l *laplace) op(length int, compile func() (*graph.Program, error), run fun
 	}
 }
 
-// solve gives the loss and the mode. Each evaluation starts from the data, so that it does not depend on those before.
+// solve gives the loss and the mode. Each evaluation starts from one place, so that it does not depend on those before.
 func (l *laplace) solve(toMode iteration) (loss, mode graph.Expr) {
 	n, size := l.rows.count(), 0
 	toAdjoint := iteration{limit: math.Inf(1), tolerance: 1e-6, steps: toMode.steps, failure: toMode.failure}
@@ -148,8 +148,24 @@ func (l *laplace) solve(toMode iteration) (loss, mode graph.Expr) {
 		}
 		return adjoints
 	}
-	out := forward.Apply(append(slices.Clone(l.params), graph.Vector(l.rows.y))...)
+	from := l.rows.y
+	if l.rows.nearMode != nil {
+		from = l.rows.nearMode
+	}
+	out := forward.Apply(append(slices.Clone(l.params), graph.Vector(from))...)
 	return out.At(n), out.Slice(0, n)
+}
+
+// warmedAt has each search for the mode start from that at the given parameters, which halves its steps nearby.
+// Under StudentT there may be several modes, and all must start alike.
+func (t task) warmedAt(at start) task {
+	if !t.Likelihood.hasNoise() {
+		_, mode := t.newLaplace().solve(t.toMode().within(roughMode))
+		if function, err := graph.Eval(mode, at...); err == nil { // The fit will meet any error again.
+			t.rows.nearMode = function.Data
+		}
+	}
+	return t
 }
 
 // atMode is the Gaussian task of the pseudo-observations at the mode, for the given parameters. There it has

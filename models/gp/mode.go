@@ -23,6 +23,7 @@ type iteration struct {
 	limit     float64 // No entry moves by more than this and half its own size in one step.
 	unit      float64 // Of a change. Zero means the largest entry.
 	tolerance float64
+	enough    float64 // A change that ends it sooner.
 	steps     int
 	failure   error // What it means if the steps run out.
 }
@@ -40,7 +41,7 @@ func (it iteration) run(b *graph.Binding, point []float64, count int) error {
 			return errNoMode
 		}
 		change := floats.Distance(next, x, math.Inf(1)) / cmp.Or(it.unit, floats.Norm(next, math.Inf(1)), 1)
-		if change < it.tolerance || change < roundingFloor*it.tolerance && change >= before {
+		if change < max(it.tolerance, it.enough) || change < roundingFloor*it.tolerance && change >= before {
 			return nil
 		}
 		for i, v := range next {
@@ -50,6 +51,15 @@ func (it iteration) run(b *graph.Binding, point []float64, count int) error {
 		before = change
 	}
 	return it.failure
+}
+
+// Changes in the function that are small enough for a start, and for an approximate solver's answer.
+const roughMode, approximateMode = 1e-2, 1e-5
+
+// within is it, ended by a change below enough.
+func (it iteration) within(enough float64) iteration {
+	it.enough = enough
+	return it
 }
 
 // toMode is the iteration for f. Newton's method overshoots where a link is steep, so there its steps are limited.

@@ -20,6 +20,7 @@ type rows struct {
 
 	// Under a likelihood that is not Gaussian, y is on the function's scale, and the next two hold what was given.
 	y, observed, givenWeights []float64
+	nearMode                  []float64   // Where to start the search for the mode, if not at y.
 	noise                     graph.Array // The likelihood's own, once the rows hold pseudo-observations. It is not reordered.
 
 	index []int // Where each was among the rows given.
@@ -114,7 +115,7 @@ func (r rows) offsets() []float64 {
 func (r rows) take(which []int) rows {
 	r.X, r.Columns = takeRows(r.X, which), takeRows(r.Columns, which)
 	r.Weights, r.y, r.index = vec.Take(r.Weights, which), vec.Take(r.y, which), vec.Take(r.index, which)
-	r.observed, r.givenWeights = vec.Take(r.observed, which), vec.Take(r.givenWeights, which)
+	r.observed, r.givenWeights, r.nearMode = vec.Take(r.observed, which), vec.Take(r.givenWeights, which), vec.Take(r.nearMode, which)
 	return r
 }
 

@@ -119,7 +119,7 @@ func (t task) withBlocks(count int, random *rand.Rand) task {
 func (f *fitter) pilot(t task) (gaussian, used task, err error) {
 	if gaussian = t; t.Likelihood != Gaussian {
 		if gaussian, err = t.arrangeVecchia(f.starts[0]); err == nil {
-			const enoughSteps = 6
+			const enoughSteps = 4
 			roughly := t.toMode()
 			roughly.steps, roughly.failure = enoughSteps, nil
 			gaussian, err = gaussian.atMode(f.starts[0], roughly)
