@@ -84,6 +84,20 @@ func TestAutoChoosesByPrediction(t *testing.T) {
 	}
 }
 
+func TestAutoSeparatesManyGroupsFromASmoothTermAndTheNoise(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it fits thousands of rows")
+	}
+	const levels = 800
+	offset := func(level float64) float64 { return 0.3 * math.Sqrt2 * math.Sin(level*level) }
+	x, y := simulate(5, 4000, 2, 0.3, func(x []float64) float64 { return wave(x) + offset(math.Floor(levels*x[1])) })
+	post := fit(t, gp.Model{Kernel: kernel.Sum(kernel.RBF{}, kernel.Group{Columns: []int{1}})}, graph.Columns(x.Col(0), graph.Floor(x.Col(1).Times(levels))), y)
+	if post.Solver != gp.Sparse {
+		t.Errorf("the solver is %s", post.Solver)
+	}
+	near(t, "the variances of the groups and the noise", post.Fit.X[2:], 0.01, 0.09, 0.09)
+}
+
 func neighboursError(t *testing.T, x, y graph.Expr, f func([]float64) float64) (rms float64) {
 	at, truth := simulate(99, 400, 2, 0, f)
 	tree, points, ys := kdtree.New(values(t, x), 2), must(at.Value())(t), values(t, y)
