@@ -17203,15 +17203,117 @@ L692:
 	VZEROUPPER
 	RET
 
+// func mixAVX2(m *Mixer, scale float64) float64
+// Requires: AVX, FMA3
+TEXT ·mixAVX2(SB), $0-24
+	MOVQ         m+0(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         72(AX), SI
+	MOVQ         96(AX), DI
+	MOVQ         120(AX), R8
+	VBROADCASTSD scale+8(FP), Y0
+	VXORPD       Y1, Y1, Y1
+	VXORPD       Y2, Y2, Y2
+	MOVQ         128(AX), AX
+	SUBQ         $+1, AX
+	JLT          L709
+
+L710:
+	MOVQ         (R8), R9
+	LEAQ         (BX)(R9*8), R9
+	VXORPD       Y3, Y3, Y3
+	VXORPD       Y4, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VBROADCASTSD (R9), Y7
+	VMOVUPD      (SI), Y8
+	VMOVUPD      32(SI), Y9
+	VFMADD231PD  Y8, Y7, Y3
+	VFMADD231PD  Y9, Y7, Y4
+	VBROADCASTSD 8(R9), Y7
+	VMOVUPD      64(SI), Y8
+	VMOVUPD      96(SI), Y9
+	VFMADD231PD  Y8, Y7, Y5
+	VFMADD231PD  Y9, Y7, Y6
+	VBROADCASTSD 16(R9), Y7
+	VMOVUPD      128(SI), Y8
+	VMOVUPD      160(SI), Y9
+	VFMADD231PD  Y8, Y7, Y3
+	VFMADD231PD  Y9, Y7, Y4
+	VBROADCASTSD 24(R9), Y7
+	VMOVUPD      192(SI), Y8
+	VMOVUPD      224(SI), Y9
+	VFMADD231PD  Y8, Y7, Y5
+	VFMADD231PD  Y9, Y7, Y6
+	VBROADCASTSD 32(R9), Y7
+	VMOVUPD      256(SI), Y8
+	VMOVUPD      288(SI), Y9
+	VFMADD231PD  Y8, Y7, Y3
+	VFMADD231PD  Y9, Y7, Y4
+	VBROADCASTSD 40(R9), Y7
+	VMOVUPD      320(SI), Y8
+	VMOVUPD      352(SI), Y9
+	VFMADD231PD  Y8, Y7, Y5
+	VFMADD231PD  Y9, Y7, Y6
+	VBROADCASTSD 48(R9), Y7
+	VMOVUPD      384(SI), Y8
+	VMOVUPD      416(SI), Y9
+	VFMADD231PD  Y8, Y7, Y3
+	VFMADD231PD  Y9, Y7, Y4
+	VBROADCASTSD 56(R9), Y7
+	VMOVUPD      448(SI), Y8
+	VMOVUPD      480(SI), Y9
+	VFMADD231PD  Y8, Y7, Y5
+	VFMADD231PD  Y9, Y7, Y6
+	VADDPD       Y5, Y3, Y3
+	VADDPD       Y6, Y4, Y4
+	VMOVUPD      (DX), Y5
+	VMOVUPD      32(DX), Y6
+	VFMADD213PD  Y5, Y0, Y3
+	VFMADD213PD  Y6, Y0, Y4
+	VBROADCASTSD (DI), Y5
+	VMOVUPD      (CX), Y6
+	VMOVUPD      32(CX), Y7
+	VSUBPD       Y6, Y3, Y6
+	VSUBPD       Y7, Y4, Y7
+	VBROADCASTSD constants<>+80(SB), Y8
+	VANDPD       Y8, Y6, Y6
+	VANDPD       Y8, Y7, Y7
+	VFMADD231PD  Y6, Y5, Y1
+	VFMADD231PD  Y7, Y5, Y2
+	VMOVUPD      Y3, (CX)
+	VMOVUPD      Y4, 32(CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+8, DI
+	ADDQ         $+8, R8
+	SUBQ         $+1, AX
+	JGE          L710
+
+L709:
+	ADDQ       $+1, AX
+	VADDPD     Y2, Y1, Y0
+	VUNPCKLPD  Y0, Y0, Y1
+	VUNPCKHPD  Y0, Y0, Y0
+	VADDPD     Y0, Y1, Y0
+	VPERM2F128 $0x20, Y0, Y0, Y1
+	VPERM2F128 $0x31, Y0, Y0, Y0
+	VADDPD     Y0, Y1, Y0
+	VMOVSD     X0, ret+16(FP)
+	VZEROUPPER
+	RET
+
 // func executeAVX2(code []AccStep, tiles [][]float64, sums []float64, length int)
 // Requires: AVX, FMA3
 TEXT ·executeAVX2(SB), $0-80
 	MOVQ $+0, AX
 	MOVQ length+72(FP), CX
 	SUBQ $+48, CX
-	JLT  L709
+	JLT  L711
 
-L710:
+L712:
 	VBROADCASTSD constants<>+32(SB), Y11
 	VMOVAPD      Y11, Y0
 	VMOVAPD      Y11, Y1
@@ -17228,52 +17330,52 @@ L710:
 	MOVQ         code_base+0(FP), DX
 	MOVQ         code_len+8(FP), BX
 
-L711:
+L713:
 	SUBQ         $+1, BX
-	JLT          L712
+	JLT          L714
 	MOVQ         (DX), SI
 	MOVQ         8(DX), DI
 	ADDQ         $+16, DX
 	CMPQ         SI, $+1
-	JEQ          L713
-	CMPQ         SI, $+2
-	JEQ          L714
-	CMPQ         SI, $+3
 	JEQ          L715
-	CMPQ         SI, $+4
+	CMPQ         SI, $+2
 	JEQ          L716
-	CMPQ         SI, $+5
+	CMPQ         SI, $+3
 	JEQ          L717
-	CMPQ         SI, $+6
+	CMPQ         SI, $+4
 	JEQ          L718
-	CMPQ         SI, $+7
+	CMPQ         SI, $+5
 	JEQ          L719
-	CMPQ         SI, $+8
+	CMPQ         SI, $+6
 	JEQ          L720
-	CMPQ         SI, $+9
+	CMPQ         SI, $+7
 	JEQ          L721
-	CMPQ         SI, $+10
+	CMPQ         SI, $+8
 	JEQ          L722
-	CMPQ         SI, $+11
+	CMPQ         SI, $+9
 	JEQ          L723
-	CMPQ         SI, $+12
+	CMPQ         SI, $+10
 	JEQ          L724
-	CMPQ         SI, $+13
+	CMPQ         SI, $+11
 	JEQ          L725
-	CMPQ         SI, $+14
+	CMPQ         SI, $+12
 	JEQ          L726
-	CMPQ         SI, $+15
+	CMPQ         SI, $+13
 	JEQ          L727
-	CMPQ         SI, $+16
+	CMPQ         SI, $+14
 	JEQ          L728
-	CMPQ         SI, $+17
+	CMPQ         SI, $+15
 	JEQ          L729
+	CMPQ         SI, $+16
+	JEQ          L730
+	CMPQ         SI, $+17
+	JEQ          L731
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L730
+	JEQ          L732
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y12
 	VCMPPD       $0x12, Y12, Y0, Y0
@@ -17335,9 +17437,9 @@ L711:
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y11, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L711
+	JMP          L713
 
-L730:
+L732:
 	VBROADCASTSD (DI), Y12
 	VCMPPD       $0x12, Y12, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y13
@@ -17387,15 +17489,15 @@ L730:
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y11, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L711
+	JMP          L713
 
-L713:
+L715:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L731
+	JEQ     L733
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
@@ -17409,9 +17511,9 @@ L713:
 	VMOVUPD 288(SI), Y9
 	VMOVUPD 320(SI), Y10
 	VMOVUPD 352(SI), Y11
-	JMP     L711
+	JMP     L713
 
-L731:
+L733:
 	VBROADCASTSD (DI), Y11
 	VMOVAPD      Y11, Y0
 	VMOVAPD      Y11, Y1
@@ -17425,9 +17527,9 @@ L731:
 	VMOVAPD      Y11, Y9
 	VMOVAPD      Y11, Y10
 	VMOVAPD      Y11, Y11
-	JMP          L711
+	JMP          L713
 
-L714:
+L716:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
@@ -17445,15 +17547,15 @@ L714:
 	VMOVUPD Y9, 288(SI)
 	VMOVUPD Y10, 320(SI)
 	VMOVUPD Y11, 352(SI)
-	JMP     L711
+	JMP     L713
 
-L715:
+L717:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L732
+	JEQ    L734
 	LEAQ   (DI)(AX*8), SI
 	VMULPD (SI), Y0, Y0
 	VMULPD 32(SI), Y1, Y1
@@ -17467,9 +17569,9 @@ L715:
 	VMULPD 288(SI), Y9, Y9
 	VMULPD 320(SI), Y10, Y10
 	VMULPD 352(SI), Y11, Y11
-	JMP    L711
+	JMP    L713
 
-L732:
+L734:
 	VBROADCASTSD (DI), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
@@ -17483,15 +17585,15 @@ L732:
 	VMULPD       Y12, Y9, Y9
 	VMULPD       Y12, Y10, Y10
 	VMULPD       Y12, Y11, Y11
-	JMP          L711
+	JMP          L713
 
-L716:
+L718:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L733
+	JEQ          L735
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y12
 	VMOVUPD      32(SI), Y13
@@ -17501,7 +17603,7 @@ L716:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L735
+	JEQ          L737
 	VMOVUPD      (SI), Y12
 	VMOVUPD      32(SI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -17520,13 +17622,13 @@ L716:
 	VMULPD       Y12, Y1, Y1
 	VANDPD       Y1, Y13, Y1
 	VMOVAPD      Y1, Y1
-	JMP          L734
+	JMP          L736
 
-L735:
+L737:
 	VMOVAPD Y12, Y0
 	VMOVAPD Y13, Y1
 
-L734:
+L736:
 	VMOVUPD      64(SI), Y12
 	VMOVUPD      96(SI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -17535,7 +17637,7 @@ L734:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L737
+	JEQ          L739
 	VMOVUPD      64(SI), Y12
 	VMOVUPD      96(SI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -17554,13 +17656,13 @@ L734:
 	VMULPD       Y12, Y3, Y3
 	VANDPD       Y3, Y13, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L736
+	JMP          L738
 
-L737:
+L739:
 	VMOVAPD Y12, Y2
 	VMOVAPD Y13, Y3
 
-L736:
+L738:
 	VMOVUPD      128(SI), Y12
 	VMOVUPD      160(SI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -17569,7 +17671,7 @@ L736:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L739
+	JEQ          L741
 	VMOVUPD      128(SI), Y12
 	VMOVUPD      160(SI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -17588,13 +17690,13 @@ L736:
 	VMULPD       Y12, Y5, Y5
 	VANDPD       Y5, Y13, Y5
 	VMOVAPD      Y5, Y5
-	JMP          L738
+	JMP          L740
 
-L739:
+L741:
 	VMOVAPD Y12, Y4
 	VMOVAPD Y13, Y5
 
-L738:
+L740:
 	VMOVUPD      192(SI), Y12
 	VMOVUPD      224(SI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -17603,7 +17705,7 @@ L738:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L741
+	JEQ          L743
 	VMOVUPD      192(SI), Y12
 	VMOVUPD      224(SI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -17622,13 +17724,13 @@ L738:
 	VMULPD       Y12, Y7, Y7
 	VANDPD       Y7, Y13, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L740
+	JMP          L742
 
-L741:
+L743:
 	VMOVAPD Y12, Y6
 	VMOVAPD Y13, Y7
 
-L740:
+L742:
 	VMOVUPD      256(SI), Y12
 	VMOVUPD      288(SI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -17637,7 +17739,7 @@ L740:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L743
+	JEQ          L745
 	VMOVUPD      256(SI), Y12
 	VMOVUPD      288(SI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -17656,13 +17758,13 @@ L740:
 	VMULPD       Y12, Y9, Y9
 	VANDPD       Y9, Y13, Y9
 	VMOVAPD      Y9, Y9
-	JMP          L742
+	JMP          L744
 
-L743:
+L745:
 	VMOVAPD Y12, Y8
 	VMOVAPD Y13, Y9
 
-L742:
+L744:
 	VMOVUPD      320(SI), Y12
 	VMOVUPD      352(SI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -17671,7 +17773,7 @@ L742:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L745
+	JEQ          L747
 	VMOVUPD      320(SI), Y12
 	VMOVUPD      352(SI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -17690,16 +17792,16 @@ L742:
 	VMULPD       Y12, Y11, Y11
 	VANDPD       Y11, Y13, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L744
+	JMP          L746
 
-L745:
+L747:
 	VMOVAPD Y12, Y10
 	VMOVAPD Y13, Y11
 
-L744:
-	JMP L711
+L746:
+	JMP L713
 
-L733:
+L735:
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -17708,7 +17810,7 @@ L733:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L747
+	JEQ          L749
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -17727,13 +17829,13 @@ L733:
 	VMULPD       Y12, Y1, Y1
 	VANDPD       Y1, Y13, Y1
 	VMOVAPD      Y1, Y1
-	JMP          L746
+	JMP          L748
 
-L747:
+L749:
 	VMOVAPD Y12, Y0
 	VMOVAPD Y13, Y1
 
-L746:
+L748:
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -17742,7 +17844,7 @@ L746:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L749
+	JEQ          L751
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -17761,13 +17863,13 @@ L746:
 	VMULPD       Y12, Y3, Y3
 	VANDPD       Y3, Y13, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L748
+	JMP          L750
 
-L749:
+L751:
 	VMOVAPD Y12, Y2
 	VMOVAPD Y13, Y3
 
-L748:
+L750:
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -17776,7 +17878,7 @@ L748:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L751
+	JEQ          L753
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -17795,13 +17897,13 @@ L748:
 	VMULPD       Y12, Y5, Y5
 	VANDPD       Y5, Y13, Y5
 	VMOVAPD      Y5, Y5
-	JMP          L750
+	JMP          L752
 
-L751:
+L753:
 	VMOVAPD Y12, Y4
 	VMOVAPD Y13, Y5
 
-L750:
+L752:
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -17810,7 +17912,7 @@ L750:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L753
+	JEQ          L755
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -17829,13 +17931,13 @@ L750:
 	VMULPD       Y12, Y7, Y7
 	VANDPD       Y7, Y13, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L752
+	JMP          L754
 
-L753:
+L755:
 	VMOVAPD Y12, Y6
 	VMOVAPD Y13, Y7
 
-L752:
+L754:
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -17844,7 +17946,7 @@ L752:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L755
+	JEQ          L757
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -17863,13 +17965,13 @@ L752:
 	VMULPD       Y12, Y9, Y9
 	VANDPD       Y9, Y13, Y9
 	VMOVAPD      Y9, Y9
-	JMP          L754
+	JMP          L756
 
-L755:
+L757:
 	VMOVAPD Y12, Y8
 	VMOVAPD Y13, Y9
 
-L754:
+L756:
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -17878,7 +17980,7 @@ L754:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L757
+	JEQ          L759
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -17897,22 +17999,22 @@ L754:
 	VMULPD       Y12, Y11, Y11
 	VANDPD       Y11, Y13, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L756
+	JMP          L758
 
-L757:
+L759:
 	VMOVAPD Y12, Y10
 	VMOVAPD Y13, Y11
 
-L756:
-	JMP L711
+L758:
+	JMP L713
 
-L717:
+L719:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L758
+	JEQ    L760
 	LEAQ   (DI)(AX*8), SI
 	VADDPD (SI), Y0, Y0
 	VADDPD 32(SI), Y1, Y1
@@ -17926,9 +18028,9 @@ L717:
 	VADDPD 288(SI), Y9, Y9
 	VADDPD 320(SI), Y10, Y10
 	VADDPD 352(SI), Y11, Y11
-	JMP    L711
+	JMP    L713
 
-L758:
+L760:
 	VBROADCASTSD (DI), Y12
 	VADDPD       Y12, Y0, Y0
 	VADDPD       Y12, Y1, Y1
@@ -17942,9 +18044,9 @@ L758:
 	VADDPD       Y12, Y9, Y9
 	VADDPD       Y12, Y10, Y10
 	VADDPD       Y12, Y11, Y11
-	JMP          L711
+	JMP          L713
 
-L718:
+L720:
 	MOVQ         sums_base+48(FP), SI
 	LEAQ         (SI)(DI*8), SI
 	VADDPD       Y2, Y1, Y12
@@ -17967,15 +18069,15 @@ L718:
 	VBROADCASTSD (SI), Y13
 	VADDPD       Y13, Y12, Y12
 	VMOVSD       X12, (SI)
-	JMP          L711
+	JMP          L713
 
-L719:
+L721:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L759
+	JEQ    L761
 	LEAQ   (DI)(AX*8), SI
 	VSUBPD (SI), Y0, Y0
 	VSUBPD 32(SI), Y1, Y1
@@ -17989,9 +18091,9 @@ L719:
 	VSUBPD 288(SI), Y9, Y9
 	VSUBPD 320(SI), Y10, Y10
 	VSUBPD 352(SI), Y11, Y11
-	JMP    L711
+	JMP    L713
 
-L759:
+L761:
 	VBROADCASTSD (DI), Y12
 	VSUBPD       Y12, Y0, Y0
 	VSUBPD       Y12, Y1, Y1
@@ -18005,9 +18107,9 @@ L759:
 	VSUBPD       Y12, Y9, Y9
 	VSUBPD       Y12, Y10, Y10
 	VSUBPD       Y12, Y11, Y11
-	JMP          L711
+	JMP          L713
 
-L720:
+L722:
 	VMULPD Y0, Y0, Y0
 	VMULPD Y1, Y1, Y1
 	VMULPD Y2, Y2, Y2
@@ -18020,15 +18122,15 @@ L720:
 	VMULPD Y9, Y9, Y9
 	VMULPD Y10, Y10, Y10
 	VMULPD Y11, Y11, Y11
-	JMP    L711
+	JMP    L713
 
-L721:
+L723:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L760
+	JEQ     L762
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y12
 	VSUBPD  Y0, Y12, Y0
@@ -18054,9 +18156,9 @@ L721:
 	VSUBPD  Y10, Y12, Y10
 	VMOVUPD 352(SI), Y12
 	VSUBPD  Y11, Y12, Y11
-	JMP     L711
+	JMP     L713
 
-L760:
+L762:
 	VBROADCASTSD (DI), Y12
 	VSUBPD       Y0, Y12, Y0
 	VSUBPD       Y1, Y12, Y1
@@ -18070,9 +18172,9 @@ L760:
 	VSUBPD       Y9, Y12, Y9
 	VSUBPD       Y10, Y12, Y10
 	VSUBPD       Y11, Y12, Y11
-	JMP          L711
+	JMP          L713
 
-L722:
+L724:
 	VBROADCASTSD constants<>+64(SB), Y12
 	VXORPD       Y12, Y0, Y0
 	VXORPD       Y12, Y1, Y1
@@ -18086,15 +18188,15 @@ L722:
 	VXORPD       Y12, Y9, Y9
 	VXORPD       Y12, Y10, Y10
 	VXORPD       Y12, Y11, Y11
-	JMP          L711
+	JMP          L713
 
-L723:
+L725:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L761
+	JEQ     L763
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y12
 	VDIVPD  Y0, Y12, Y0
@@ -18120,9 +18222,9 @@ L723:
 	VDIVPD  Y10, Y12, Y10
 	VMOVUPD 352(SI), Y12
 	VDIVPD  Y11, Y12, Y11
-	JMP     L711
+	JMP     L713
 
-L761:
+L763:
 	VBROADCASTSD (DI), Y12
 	VDIVPD       Y0, Y12, Y0
 	VDIVPD       Y1, Y12, Y1
@@ -18136,15 +18238,15 @@ L761:
 	VDIVPD       Y9, Y12, Y9
 	VDIVPD       Y10, Y12, Y10
 	VDIVPD       Y11, Y12, Y11
-	JMP          L711
+	JMP          L713
 
-L724:
+L726:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L762
+	JEQ    L764
 	LEAQ   (DI)(AX*8), SI
 	VDIVPD (SI), Y0, Y0
 	VDIVPD 32(SI), Y1, Y1
@@ -18158,9 +18260,9 @@ L724:
 	VDIVPD 288(SI), Y9, Y9
 	VDIVPD 320(SI), Y10, Y10
 	VDIVPD 352(SI), Y11, Y11
-	JMP    L711
+	JMP    L713
 
-L762:
+L764:
 	VBROADCASTSD (DI), Y12
 	VDIVPD       Y12, Y0, Y0
 	VDIVPD       Y12, Y1, Y1
@@ -18174,9 +18276,9 @@ L762:
 	VDIVPD       Y12, Y9, Y9
 	VDIVPD       Y12, Y10, Y10
 	VDIVPD       Y12, Y11, Y11
-	JMP          L711
+	JMP          L713
 
-L725:
+L727:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VSQRTPD Y2, Y2
@@ -18189,9 +18291,9 @@ L725:
 	VSQRTPD Y9, Y9
 	VSQRTPD Y10, Y10
 	VSQRTPD Y11, Y11
-	JMP     L711
+	JMP     L713
 
-L726:
+L728:
 	VBROADCASTSD constants<>+80(SB), Y12
 	VANDPD       Y12, Y0, Y0
 	VANDPD       Y12, Y1, Y1
@@ -18205,15 +18307,15 @@ L726:
 	VANDPD       Y12, Y9, Y9
 	VANDPD       Y12, Y10, Y10
 	VANDPD       Y12, Y11, Y11
-	JMP          L711
+	JMP          L713
 
-L727:
+L729:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L763
+	JEQ     L765
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y12
 	VMINPD  Y0, Y12, Y13
@@ -18275,9 +18377,9 @@ L727:
 	VMINPD  Y12, Y11, Y11
 	VORPD   Y11, Y13, Y11
 	VMOVAPD Y11, Y11
-	JMP     L711
+	JMP     L713
 
-L763:
+L765:
 	VBROADCASTSD (DI), Y12
 	VMINPD       Y0, Y12, Y13
 	VMINPD       Y12, Y0, Y0
@@ -18327,15 +18429,15 @@ L763:
 	VMINPD       Y12, Y11, Y11
 	VORPD        Y11, Y13, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L711
+	JMP          L713
 
-L728:
+L730:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L764
+	JEQ          L766
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y12
 	VBROADCASTSD constants<>+64(SB), Y13
@@ -18469,9 +18571,9 @@ L728:
 	VBROADCASTSD constants<>+64(SB), Y12
 	VXORPD       Y12, Y11, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L711
+	JMP          L713
 
-L764:
+L766:
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD constants<>+64(SB), Y13
 	VXORPD       Y13, Y0, Y0
@@ -18593,15 +18695,15 @@ L764:
 	VBROADCASTSD constants<>+64(SB), Y12
 	VXORPD       Y12, Y11, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L711
+	JMP          L713
 
-L729:
+L731:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L765
+	JEQ          L767
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y12
 	VCMPPD       $0x11, Y12, Y0, Y0
@@ -18663,9 +18765,9 @@ L729:
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y11, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L711
+	JMP          L713
 
-L765:
+L767:
 	VBROADCASTSD (DI), Y12
 	VCMPPD       $0x11, Y12, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y13
@@ -18715,19 +18817,19 @@ L765:
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y11, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L711
+	JMP          L713
 
-L712:
+L714:
 	ADDQ $+48, AX
 	SUBQ $+48, CX
-	JGE  L710
+	JGE  L712
 
-L709:
+L711:
 	ADDQ $+48, CX
 	SUBQ $+32, CX
-	JLT  L766
+	JLT  L768
 
-L767:
+L769:
 	VBROADCASTSD constants<>+32(SB), Y7
 	VMOVAPD      Y7, Y0
 	VMOVAPD      Y7, Y1
@@ -18740,52 +18842,52 @@ L767:
 	MOVQ         code_base+0(FP), DX
 	MOVQ         code_len+8(FP), BX
 
-L768:
+L770:
 	SUBQ         $+1, BX
-	JLT          L769
+	JLT          L771
 	MOVQ         (DX), SI
 	MOVQ         8(DX), DI
 	ADDQ         $+16, DX
 	CMPQ         SI, $+1
-	JEQ          L770
-	CMPQ         SI, $+2
-	JEQ          L771
-	CMPQ         SI, $+3
 	JEQ          L772
-	CMPQ         SI, $+4
+	CMPQ         SI, $+2
 	JEQ          L773
-	CMPQ         SI, $+5
+	CMPQ         SI, $+3
 	JEQ          L774
-	CMPQ         SI, $+6
+	CMPQ         SI, $+4
 	JEQ          L775
-	CMPQ         SI, $+7
+	CMPQ         SI, $+5
 	JEQ          L776
-	CMPQ         SI, $+8
+	CMPQ         SI, $+6
 	JEQ          L777
-	CMPQ         SI, $+9
+	CMPQ         SI, $+7
 	JEQ          L778
-	CMPQ         SI, $+10
+	CMPQ         SI, $+8
 	JEQ          L779
-	CMPQ         SI, $+11
+	CMPQ         SI, $+9
 	JEQ          L780
-	CMPQ         SI, $+12
+	CMPQ         SI, $+10
 	JEQ          L781
-	CMPQ         SI, $+13
+	CMPQ         SI, $+11
 	JEQ          L782
-	CMPQ         SI, $+14
+	CMPQ         SI, $+12
 	JEQ          L783
-	CMPQ         SI, $+15
+	CMPQ         SI, $+13
 	JEQ          L784
-	CMPQ         SI, $+16
+	CMPQ         SI, $+14
 	JEQ          L785
-	CMPQ         SI, $+17
+	CMPQ         SI, $+15
 	JEQ          L786
+	CMPQ         SI, $+16
+	JEQ          L787
+	CMPQ         SI, $+17
+	JEQ          L788
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L787
+	JEQ          L789
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y8
 	VCMPPD       $0x12, Y8, Y0, Y0
@@ -18827,9 +18929,9 @@ L768:
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y7, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L768
+	JMP          L770
 
-L787:
+L789:
 	VBROADCASTSD (DI), Y8
 	VCMPPD       $0x12, Y8, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y9
@@ -18863,15 +18965,15 @@ L787:
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y7, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L768
+	JMP          L770
 
-L770:
+L772:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L788
+	JEQ     L790
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
@@ -18881,9 +18983,9 @@ L770:
 	VMOVUPD 160(SI), Y5
 	VMOVUPD 192(SI), Y6
 	VMOVUPD 224(SI), Y7
-	JMP     L768
+	JMP     L770
 
-L788:
+L790:
 	VBROADCASTSD (DI), Y7
 	VMOVAPD      Y7, Y0
 	VMOVAPD      Y7, Y1
@@ -18893,9 +18995,9 @@ L788:
 	VMOVAPD      Y7, Y5
 	VMOVAPD      Y7, Y6
 	VMOVAPD      Y7, Y7
-	JMP          L768
+	JMP          L770
 
-L771:
+L773:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
@@ -18909,15 +19011,15 @@ L771:
 	VMOVUPD Y5, 160(SI)
 	VMOVUPD Y6, 192(SI)
 	VMOVUPD Y7, 224(SI)
-	JMP     L768
+	JMP     L770
 
-L772:
+L774:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L789
+	JEQ    L791
 	LEAQ   (DI)(AX*8), SI
 	VMULPD (SI), Y0, Y0
 	VMULPD 32(SI), Y1, Y1
@@ -18927,9 +19029,9 @@ L772:
 	VMULPD 160(SI), Y5, Y5
 	VMULPD 192(SI), Y6, Y6
 	VMULPD 224(SI), Y7, Y7
-	JMP    L768
+	JMP    L770
 
-L789:
+L791:
 	VBROADCASTSD (DI), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
@@ -18939,15 +19041,15 @@ L789:
 	VMULPD       Y8, Y5, Y5
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
-	JMP          L768
+	JMP          L770
 
-L773:
+L775:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L790
+	JEQ          L792
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y8
 	VMOVUPD      32(SI), Y9
@@ -18957,7 +19059,7 @@ L773:
 	VADDPD       Y9, Y8, Y10
 	VCMPPD       $0x04, Y10, Y10, Y10
 	VTESTPD      Y10, Y10
-	JEQ          L792
+	JEQ          L794
 	VMOVUPD      (SI), Y8
 	VMOVUPD      32(SI), Y9
 	VXORPD       Y10, Y10, Y10
@@ -18976,13 +19078,13 @@ L773:
 	VMULPD       Y8, Y1, Y1
 	VANDPD       Y1, Y9, Y1
 	VMOVAPD      Y1, Y1
-	JMP          L791
+	JMP          L793
 
-L792:
+L794:
 	VMOVAPD Y8, Y0
 	VMOVAPD Y9, Y1
 
-L791:
+L793:
 	VMOVUPD      64(SI), Y8
 	VMOVUPD      96(SI), Y9
 	VBROADCASTSD constants<>+32(SB), Y10
@@ -18991,7 +19093,7 @@ L791:
 	VADDPD       Y9, Y8, Y10
 	VCMPPD       $0x04, Y10, Y10, Y10
 	VTESTPD      Y10, Y10
-	JEQ          L794
+	JEQ          L796
 	VMOVUPD      64(SI), Y8
 	VMOVUPD      96(SI), Y9
 	VXORPD       Y10, Y10, Y10
@@ -19010,13 +19112,13 @@ L791:
 	VMULPD       Y8, Y3, Y3
 	VANDPD       Y3, Y9, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L793
+	JMP          L795
 
-L794:
+L796:
 	VMOVAPD Y8, Y2
 	VMOVAPD Y9, Y3
 
-L793:
+L795:
 	VMOVUPD      128(SI), Y8
 	VMOVUPD      160(SI), Y9
 	VBROADCASTSD constants<>+32(SB), Y10
@@ -19025,7 +19127,7 @@ L793:
 	VADDPD       Y9, Y8, Y10
 	VCMPPD       $0x04, Y10, Y10, Y10
 	VTESTPD      Y10, Y10
-	JEQ          L796
+	JEQ          L798
 	VMOVUPD      128(SI), Y8
 	VMOVUPD      160(SI), Y9
 	VXORPD       Y10, Y10, Y10
@@ -19044,13 +19146,13 @@ L793:
 	VMULPD       Y8, Y5, Y5
 	VANDPD       Y5, Y9, Y5
 	VMOVAPD      Y5, Y5
-	JMP          L795
+	JMP          L797
 
-L796:
+L798:
 	VMOVAPD Y8, Y4
 	VMOVAPD Y9, Y5
 
-L795:
+L797:
 	VMOVUPD      192(SI), Y8
 	VMOVUPD      224(SI), Y9
 	VBROADCASTSD constants<>+32(SB), Y10
@@ -19059,7 +19161,7 @@ L795:
 	VADDPD       Y9, Y8, Y10
 	VCMPPD       $0x04, Y10, Y10, Y10
 	VTESTPD      Y10, Y10
-	JEQ          L798
+	JEQ          L800
 	VMOVUPD      192(SI), Y8
 	VMOVUPD      224(SI), Y9
 	VXORPD       Y10, Y10, Y10
@@ -19078,16 +19180,16 @@ L795:
 	VMULPD       Y8, Y7, Y7
 	VANDPD       Y7, Y9, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L797
+	JMP          L799
 
-L798:
+L800:
 	VMOVAPD Y8, Y6
 	VMOVAPD Y9, Y7
 
-L797:
-	JMP L768
+L799:
+	JMP L770
 
-L790:
+L792:
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (DI), Y9
 	VBROADCASTSD constants<>+32(SB), Y10
@@ -19096,7 +19198,7 @@ L790:
 	VADDPD       Y9, Y8, Y10
 	VCMPPD       $0x04, Y10, Y10, Y10
 	VTESTPD      Y10, Y10
-	JEQ          L800
+	JEQ          L802
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (DI), Y9
 	VXORPD       Y10, Y10, Y10
@@ -19115,13 +19217,13 @@ L790:
 	VMULPD       Y8, Y1, Y1
 	VANDPD       Y1, Y9, Y1
 	VMOVAPD      Y1, Y1
-	JMP          L799
+	JMP          L801
 
-L800:
+L802:
 	VMOVAPD Y8, Y0
 	VMOVAPD Y9, Y1
 
-L799:
+L801:
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (DI), Y9
 	VBROADCASTSD constants<>+32(SB), Y10
@@ -19130,7 +19232,7 @@ L799:
 	VADDPD       Y9, Y8, Y10
 	VCMPPD       $0x04, Y10, Y10, Y10
 	VTESTPD      Y10, Y10
-	JEQ          L802
+	JEQ          L804
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (DI), Y9
 	VXORPD       Y10, Y10, Y10
@@ -19149,13 +19251,13 @@ L799:
 	VMULPD       Y8, Y3, Y3
 	VANDPD       Y3, Y9, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L801
+	JMP          L803
 
-L802:
+L804:
 	VMOVAPD Y8, Y2
 	VMOVAPD Y9, Y3
 
-L801:
+L803:
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (DI), Y9
 	VBROADCASTSD constants<>+32(SB), Y10
@@ -19164,7 +19266,7 @@ L801:
 	VADDPD       Y9, Y8, Y10
 	VCMPPD       $0x04, Y10, Y10, Y10
 	VTESTPD      Y10, Y10
-	JEQ          L804
+	JEQ          L806
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (DI), Y9
 	VXORPD       Y10, Y10, Y10
@@ -19183,13 +19285,13 @@ L801:
 	VMULPD       Y8, Y5, Y5
 	VANDPD       Y5, Y9, Y5
 	VMOVAPD      Y5, Y5
-	JMP          L803
+	JMP          L805
 
-L804:
+L806:
 	VMOVAPD Y8, Y4
 	VMOVAPD Y9, Y5
 
-L803:
+L805:
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (DI), Y9
 	VBROADCASTSD constants<>+32(SB), Y10
@@ -19198,7 +19300,7 @@ L803:
 	VADDPD       Y9, Y8, Y10
 	VCMPPD       $0x04, Y10, Y10, Y10
 	VTESTPD      Y10, Y10
-	JEQ          L806
+	JEQ          L808
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (DI), Y9
 	VXORPD       Y10, Y10, Y10
@@ -19217,22 +19319,22 @@ L803:
 	VMULPD       Y8, Y7, Y7
 	VANDPD       Y7, Y9, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L805
+	JMP          L807
 
-L806:
+L808:
 	VMOVAPD Y8, Y6
 	VMOVAPD Y9, Y7
 
-L805:
-	JMP L768
+L807:
+	JMP L770
 
-L774:
+L776:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L807
+	JEQ    L809
 	LEAQ   (DI)(AX*8), SI
 	VADDPD (SI), Y0, Y0
 	VADDPD 32(SI), Y1, Y1
@@ -19242,9 +19344,9 @@ L774:
 	VADDPD 160(SI), Y5, Y5
 	VADDPD 192(SI), Y6, Y6
 	VADDPD 224(SI), Y7, Y7
-	JMP    L768
+	JMP    L770
 
-L807:
+L809:
 	VBROADCASTSD (DI), Y8
 	VADDPD       Y8, Y0, Y0
 	VADDPD       Y8, Y1, Y1
@@ -19254,9 +19356,9 @@ L807:
 	VADDPD       Y8, Y5, Y5
 	VADDPD       Y8, Y6, Y6
 	VADDPD       Y8, Y7, Y7
-	JMP          L768
+	JMP          L770
 
-L775:
+L777:
 	MOVQ         sums_base+48(FP), SI
 	LEAQ         (SI)(DI*8), SI
 	VADDPD       Y1, Y0, Y8
@@ -19275,15 +19377,15 @@ L775:
 	VBROADCASTSD (SI), Y9
 	VADDPD       Y9, Y8, Y8
 	VMOVSD       X8, (SI)
-	JMP          L768
+	JMP          L770
 
-L776:
+L778:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L808
+	JEQ    L810
 	LEAQ   (DI)(AX*8), SI
 	VSUBPD (SI), Y0, Y0
 	VSUBPD 32(SI), Y1, Y1
@@ -19293,9 +19395,9 @@ L776:
 	VSUBPD 160(SI), Y5, Y5
 	VSUBPD 192(SI), Y6, Y6
 	VSUBPD 224(SI), Y7, Y7
-	JMP    L768
+	JMP    L770
 
-L808:
+L810:
 	VBROADCASTSD (DI), Y8
 	VSUBPD       Y8, Y0, Y0
 	VSUBPD       Y8, Y1, Y1
@@ -19305,9 +19407,9 @@ L808:
 	VSUBPD       Y8, Y5, Y5
 	VSUBPD       Y8, Y6, Y6
 	VSUBPD       Y8, Y7, Y7
-	JMP          L768
+	JMP          L770
 
-L777:
+L779:
 	VMULPD Y0, Y0, Y0
 	VMULPD Y1, Y1, Y1
 	VMULPD Y2, Y2, Y2
@@ -19316,15 +19418,15 @@ L777:
 	VMULPD Y5, Y5, Y5
 	VMULPD Y6, Y6, Y6
 	VMULPD Y7, Y7, Y7
-	JMP    L768
+	JMP    L770
 
-L778:
+L780:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L809
+	JEQ     L811
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y8
 	VSUBPD  Y0, Y8, Y0
@@ -19342,9 +19444,9 @@ L778:
 	VSUBPD  Y6, Y8, Y6
 	VMOVUPD 224(SI), Y8
 	VSUBPD  Y7, Y8, Y7
-	JMP     L768
+	JMP     L770
 
-L809:
+L811:
 	VBROADCASTSD (DI), Y8
 	VSUBPD       Y0, Y8, Y0
 	VSUBPD       Y1, Y8, Y1
@@ -19354,9 +19456,9 @@ L809:
 	VSUBPD       Y5, Y8, Y5
 	VSUBPD       Y6, Y8, Y6
 	VSUBPD       Y7, Y8, Y7
-	JMP          L768
+	JMP          L770
 
-L779:
+L781:
 	VBROADCASTSD constants<>+64(SB), Y8
 	VXORPD       Y8, Y0, Y0
 	VXORPD       Y8, Y1, Y1
@@ -19366,15 +19468,15 @@ L779:
 	VXORPD       Y8, Y5, Y5
 	VXORPD       Y8, Y6, Y6
 	VXORPD       Y8, Y7, Y7
-	JMP          L768
+	JMP          L770
 
-L780:
+L782:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L810
+	JEQ     L812
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y8
 	VDIVPD  Y0, Y8, Y0
@@ -19392,9 +19494,9 @@ L780:
 	VDIVPD  Y6, Y8, Y6
 	VMOVUPD 224(SI), Y8
 	VDIVPD  Y7, Y8, Y7
-	JMP     L768
+	JMP     L770
 
-L810:
+L812:
 	VBROADCASTSD (DI), Y8
 	VDIVPD       Y0, Y8, Y0
 	VDIVPD       Y1, Y8, Y1
@@ -19404,15 +19506,15 @@ L810:
 	VDIVPD       Y5, Y8, Y5
 	VDIVPD       Y6, Y8, Y6
 	VDIVPD       Y7, Y8, Y7
-	JMP          L768
+	JMP          L770
 
-L781:
+L783:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L811
+	JEQ    L813
 	LEAQ   (DI)(AX*8), SI
 	VDIVPD (SI), Y0, Y0
 	VDIVPD 32(SI), Y1, Y1
@@ -19422,9 +19524,9 @@ L781:
 	VDIVPD 160(SI), Y5, Y5
 	VDIVPD 192(SI), Y6, Y6
 	VDIVPD 224(SI), Y7, Y7
-	JMP    L768
+	JMP    L770
 
-L811:
+L813:
 	VBROADCASTSD (DI), Y8
 	VDIVPD       Y8, Y0, Y0
 	VDIVPD       Y8, Y1, Y1
@@ -19434,9 +19536,9 @@ L811:
 	VDIVPD       Y8, Y5, Y5
 	VDIVPD       Y8, Y6, Y6
 	VDIVPD       Y8, Y7, Y7
-	JMP          L768
+	JMP          L770
 
-L782:
+L784:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VSQRTPD Y2, Y2
@@ -19445,9 +19547,9 @@ L782:
 	VSQRTPD Y5, Y5
 	VSQRTPD Y6, Y6
 	VSQRTPD Y7, Y7
-	JMP     L768
+	JMP     L770
 
-L783:
+L785:
 	VBROADCASTSD constants<>+80(SB), Y8
 	VANDPD       Y8, Y0, Y0
 	VANDPD       Y8, Y1, Y1
@@ -19457,15 +19559,15 @@ L783:
 	VANDPD       Y8, Y5, Y5
 	VANDPD       Y8, Y6, Y6
 	VANDPD       Y8, Y7, Y7
-	JMP          L768
+	JMP          L770
 
-L784:
+L786:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L812
+	JEQ     L814
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y8
 	VMINPD  Y0, Y8, Y9
@@ -19507,9 +19609,9 @@ L784:
 	VMINPD  Y8, Y7, Y7
 	VORPD   Y7, Y9, Y7
 	VMOVAPD Y7, Y7
-	JMP     L768
+	JMP     L770
 
-L812:
+L814:
 	VBROADCASTSD (DI), Y8
 	VMINPD       Y0, Y8, Y9
 	VMINPD       Y8, Y0, Y0
@@ -19543,15 +19645,15 @@ L812:
 	VMINPD       Y8, Y7, Y7
 	VORPD        Y7, Y9, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L768
+	JMP          L770
 
-L785:
+L787:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L813
+	JEQ          L815
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y8
 	VBROADCASTSD constants<>+64(SB), Y9
@@ -19641,9 +19743,9 @@ L785:
 	VBROADCASTSD constants<>+64(SB), Y8
 	VXORPD       Y8, Y7, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L768
+	JMP          L770
 
-L813:
+L815:
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD constants<>+64(SB), Y9
 	VXORPD       Y9, Y0, Y0
@@ -19725,15 +19827,15 @@ L813:
 	VBROADCASTSD constants<>+64(SB), Y8
 	VXORPD       Y8, Y7, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L768
+	JMP          L770
 
-L786:
+L788:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L814
+	JEQ          L816
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y8
 	VCMPPD       $0x11, Y8, Y0, Y0
@@ -19775,9 +19877,9 @@ L786:
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y7, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L768
+	JMP          L770
 
-L814:
+L816:
 	VBROADCASTSD (DI), Y8
 	VCMPPD       $0x11, Y8, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y9
@@ -19811,19 +19913,19 @@ L814:
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y7, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L768
+	JMP          L770
 
-L769:
+L771:
 	ADDQ $+32, AX
 	SUBQ $+32, CX
-	JGE  L767
+	JGE  L769
 
-L766:
+L768:
 	ADDQ $+32, CX
 	SUBQ $+16, CX
-	JLT  L815
+	JLT  L817
 
-L816:
+L818:
 	VBROADCASTSD constants<>+32(SB), Y3
 	VMOVAPD      Y3, Y0
 	VMOVAPD      Y3, Y1
@@ -19832,52 +19934,52 @@ L816:
 	MOVQ         code_base+0(FP), DX
 	MOVQ         code_len+8(FP), BX
 
-L817:
+L819:
 	SUBQ         $+1, BX
-	JLT          L818
+	JLT          L820
 	MOVQ         (DX), SI
 	MOVQ         8(DX), DI
 	ADDQ         $+16, DX
 	CMPQ         SI, $+1
-	JEQ          L819
-	CMPQ         SI, $+2
-	JEQ          L820
-	CMPQ         SI, $+3
 	JEQ          L821
-	CMPQ         SI, $+4
+	CMPQ         SI, $+2
 	JEQ          L822
-	CMPQ         SI, $+5
+	CMPQ         SI, $+3
 	JEQ          L823
-	CMPQ         SI, $+6
+	CMPQ         SI, $+4
 	JEQ          L824
-	CMPQ         SI, $+7
+	CMPQ         SI, $+5
 	JEQ          L825
-	CMPQ         SI, $+8
+	CMPQ         SI, $+6
 	JEQ          L826
-	CMPQ         SI, $+9
+	CMPQ         SI, $+7
 	JEQ          L827
-	CMPQ         SI, $+10
+	CMPQ         SI, $+8
 	JEQ          L828
-	CMPQ         SI, $+11
+	CMPQ         SI, $+9
 	JEQ          L829
-	CMPQ         SI, $+12
+	CMPQ         SI, $+10
 	JEQ          L830
-	CMPQ         SI, $+13
+	CMPQ         SI, $+11
 	JEQ          L831
-	CMPQ         SI, $+14
+	CMPQ         SI, $+12
 	JEQ          L832
-	CMPQ         SI, $+15
+	CMPQ         SI, $+13
 	JEQ          L833
-	CMPQ         SI, $+16
+	CMPQ         SI, $+14
 	JEQ          L834
-	CMPQ         SI, $+17
+	CMPQ         SI, $+15
 	JEQ          L835
+	CMPQ         SI, $+16
+	JEQ          L836
+	CMPQ         SI, $+17
+	JEQ          L837
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L836
+	JEQ          L838
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y4
 	VCMPPD       $0x12, Y4, Y0, Y0
@@ -19899,9 +20001,9 @@ L817:
 	VBROADCASTSD constants<>+72(SB), Y4
 	VANDPD       Y4, Y3, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L817
+	JMP          L819
 
-L836:
+L838:
 	VBROADCASTSD (DI), Y4
 	VCMPPD       $0x12, Y4, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y5
@@ -19919,31 +20021,31 @@ L836:
 	VBROADCASTSD constants<>+72(SB), Y4
 	VANDPD       Y4, Y3, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L817
+	JMP          L819
 
-L819:
+L821:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L837
+	JEQ     L839
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
 	VMOVUPD 64(SI), Y2
 	VMOVUPD 96(SI), Y3
-	JMP     L817
+	JMP     L819
 
-L837:
+L839:
 	VBROADCASTSD (DI), Y3
 	VMOVAPD      Y3, Y0
 	VMOVAPD      Y3, Y1
 	VMOVAPD      Y3, Y2
 	VMOVAPD      Y3, Y3
-	JMP          L817
+	JMP          L819
 
-L820:
+L822:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
@@ -19953,37 +20055,37 @@ L820:
 	VMOVUPD Y1, 32(SI)
 	VMOVUPD Y2, 64(SI)
 	VMOVUPD Y3, 96(SI)
-	JMP     L817
+	JMP     L819
 
-L821:
+L823:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L838
+	JEQ    L840
 	LEAQ   (DI)(AX*8), SI
 	VMULPD (SI), Y0, Y0
 	VMULPD 32(SI), Y1, Y1
 	VMULPD 64(SI), Y2, Y2
 	VMULPD 96(SI), Y3, Y3
-	JMP    L817
+	JMP    L819
 
-L838:
+L840:
 	VBROADCASTSD (DI), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
-	JMP          L817
+	JMP          L819
 
-L822:
+L824:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L839
+	JEQ          L841
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y4
 	VMOVUPD      32(SI), Y5
@@ -19993,7 +20095,7 @@ L822:
 	VADDPD       Y5, Y4, Y6
 	VCMPPD       $0x04, Y6, Y6, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L841
+	JEQ          L843
 	VMOVUPD      (SI), Y4
 	VMOVUPD      32(SI), Y5
 	VXORPD       Y6, Y6, Y6
@@ -20012,13 +20114,13 @@ L822:
 	VMULPD       Y4, Y1, Y1
 	VANDPD       Y1, Y5, Y1
 	VMOVAPD      Y1, Y1
-	JMP          L840
+	JMP          L842
 
-L841:
+L843:
 	VMOVAPD Y4, Y0
 	VMOVAPD Y5, Y1
 
-L840:
+L842:
 	VMOVUPD      64(SI), Y4
 	VMOVUPD      96(SI), Y5
 	VBROADCASTSD constants<>+32(SB), Y6
@@ -20027,7 +20129,7 @@ L840:
 	VADDPD       Y5, Y4, Y6
 	VCMPPD       $0x04, Y6, Y6, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L843
+	JEQ          L845
 	VMOVUPD      64(SI), Y4
 	VMOVUPD      96(SI), Y5
 	VXORPD       Y6, Y6, Y6
@@ -20046,16 +20148,16 @@ L840:
 	VMULPD       Y4, Y3, Y3
 	VANDPD       Y3, Y5, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L842
+	JMP          L844
 
-L843:
+L845:
 	VMOVAPD Y4, Y2
 	VMOVAPD Y5, Y3
 
-L842:
-	JMP L817
+L844:
+	JMP L819
 
-L839:
+L841:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD constants<>+32(SB), Y6
@@ -20064,7 +20166,7 @@ L839:
 	VADDPD       Y5, Y4, Y6
 	VCMPPD       $0x04, Y6, Y6, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L845
+	JEQ          L847
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VXORPD       Y6, Y6, Y6
@@ -20083,13 +20185,13 @@ L839:
 	VMULPD       Y4, Y1, Y1
 	VANDPD       Y1, Y5, Y1
 	VMOVAPD      Y1, Y1
-	JMP          L844
+	JMP          L846
 
-L845:
+L847:
 	VMOVAPD Y4, Y0
 	VMOVAPD Y5, Y1
 
-L844:
+L846:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD constants<>+32(SB), Y6
@@ -20098,7 +20200,7 @@ L844:
 	VADDPD       Y5, Y4, Y6
 	VCMPPD       $0x04, Y6, Y6, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L847
+	JEQ          L849
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VXORPD       Y6, Y6, Y6
@@ -20117,38 +20219,38 @@ L844:
 	VMULPD       Y4, Y3, Y3
 	VANDPD       Y3, Y5, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L846
+	JMP          L848
 
-L847:
+L849:
 	VMOVAPD Y4, Y2
 	VMOVAPD Y5, Y3
 
-L846:
-	JMP L817
+L848:
+	JMP L819
 
-L823:
+L825:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L848
+	JEQ    L850
 	LEAQ   (DI)(AX*8), SI
 	VADDPD (SI), Y0, Y0
 	VADDPD 32(SI), Y1, Y1
 	VADDPD 64(SI), Y2, Y2
 	VADDPD 96(SI), Y3, Y3
-	JMP    L817
+	JMP    L819
 
-L848:
+L850:
 	VBROADCASTSD (DI), Y4
 	VADDPD       Y4, Y0, Y0
 	VADDPD       Y4, Y1, Y1
 	VADDPD       Y4, Y2, Y2
 	VADDPD       Y4, Y3, Y3
-	JMP          L817
+	JMP          L819
 
-L824:
+L826:
 	MOVQ         sums_base+48(FP), SI
 	LEAQ         (SI)(DI*8), SI
 	VADDPD       Y1, Y0, Y4
@@ -20163,44 +20265,44 @@ L824:
 	VBROADCASTSD (SI), Y5
 	VADDPD       Y5, Y4, Y4
 	VMOVSD       X4, (SI)
-	JMP          L817
+	JMP          L819
 
-L825:
+L827:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L849
+	JEQ    L851
 	LEAQ   (DI)(AX*8), SI
 	VSUBPD (SI), Y0, Y0
 	VSUBPD 32(SI), Y1, Y1
 	VSUBPD 64(SI), Y2, Y2
 	VSUBPD 96(SI), Y3, Y3
-	JMP    L817
+	JMP    L819
 
-L849:
+L851:
 	VBROADCASTSD (DI), Y4
 	VSUBPD       Y4, Y0, Y0
 	VSUBPD       Y4, Y1, Y1
 	VSUBPD       Y4, Y2, Y2
 	VSUBPD       Y4, Y3, Y3
-	JMP          L817
+	JMP          L819
 
-L826:
+L828:
 	VMULPD Y0, Y0, Y0
 	VMULPD Y1, Y1, Y1
 	VMULPD Y2, Y2, Y2
 	VMULPD Y3, Y3, Y3
-	JMP    L817
+	JMP    L819
 
-L827:
+L829:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L850
+	JEQ     L852
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y4
 	VSUBPD  Y0, Y4, Y0
@@ -20210,31 +20312,31 @@ L827:
 	VSUBPD  Y2, Y4, Y2
 	VMOVUPD 96(SI), Y4
 	VSUBPD  Y3, Y4, Y3
-	JMP     L817
+	JMP     L819
 
-L850:
+L852:
 	VBROADCASTSD (DI), Y4
 	VSUBPD       Y0, Y4, Y0
 	VSUBPD       Y1, Y4, Y1
 	VSUBPD       Y2, Y4, Y2
 	VSUBPD       Y3, Y4, Y3
-	JMP          L817
+	JMP          L819
 
-L828:
+L830:
 	VBROADCASTSD constants<>+64(SB), Y4
 	VXORPD       Y4, Y0, Y0
 	VXORPD       Y4, Y1, Y1
 	VXORPD       Y4, Y2, Y2
 	VXORPD       Y4, Y3, Y3
-	JMP          L817
+	JMP          L819
 
-L829:
+L831:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L851
+	JEQ     L853
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y4
 	VDIVPD  Y0, Y4, Y0
@@ -20244,60 +20346,60 @@ L829:
 	VDIVPD  Y2, Y4, Y2
 	VMOVUPD 96(SI), Y4
 	VDIVPD  Y3, Y4, Y3
-	JMP     L817
+	JMP     L819
 
-L851:
+L853:
 	VBROADCASTSD (DI), Y4
 	VDIVPD       Y0, Y4, Y0
 	VDIVPD       Y1, Y4, Y1
 	VDIVPD       Y2, Y4, Y2
 	VDIVPD       Y3, Y4, Y3
-	JMP          L817
+	JMP          L819
 
-L830:
+L832:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L852
+	JEQ    L854
 	LEAQ   (DI)(AX*8), SI
 	VDIVPD (SI), Y0, Y0
 	VDIVPD 32(SI), Y1, Y1
 	VDIVPD 64(SI), Y2, Y2
 	VDIVPD 96(SI), Y3, Y3
-	JMP    L817
+	JMP    L819
 
-L852:
+L854:
 	VBROADCASTSD (DI), Y4
 	VDIVPD       Y4, Y0, Y0
 	VDIVPD       Y4, Y1, Y1
 	VDIVPD       Y4, Y2, Y2
 	VDIVPD       Y4, Y3, Y3
-	JMP          L817
+	JMP          L819
 
-L831:
+L833:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VSQRTPD Y2, Y2
 	VSQRTPD Y3, Y3
-	JMP     L817
+	JMP     L819
 
-L832:
+L834:
 	VBROADCASTSD constants<>+80(SB), Y4
 	VANDPD       Y4, Y0, Y0
 	VANDPD       Y4, Y1, Y1
 	VANDPD       Y4, Y2, Y2
 	VANDPD       Y4, Y3, Y3
-	JMP          L817
+	JMP          L819
 
-L833:
+L835:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L853
+	JEQ     L855
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y4
 	VMINPD  Y0, Y4, Y5
@@ -20319,9 +20421,9 @@ L833:
 	VMINPD  Y4, Y3, Y3
 	VORPD   Y3, Y5, Y3
 	VMOVAPD Y3, Y3
-	JMP     L817
+	JMP     L819
 
-L853:
+L855:
 	VBROADCASTSD (DI), Y4
 	VMINPD       Y0, Y4, Y5
 	VMINPD       Y4, Y0, Y0
@@ -20339,15 +20441,15 @@ L853:
 	VMINPD       Y4, Y3, Y3
 	VORPD        Y3, Y5, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L817
+	JMP          L819
 
-L834:
+L836:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L854
+	JEQ          L856
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y4
 	VBROADCASTSD constants<>+64(SB), Y5
@@ -20393,9 +20495,9 @@ L834:
 	VBROADCASTSD constants<>+64(SB), Y4
 	VXORPD       Y4, Y3, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L817
+	JMP          L819
 
-L854:
+L856:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD constants<>+64(SB), Y5
 	VXORPD       Y5, Y0, Y0
@@ -20437,15 +20539,15 @@ L854:
 	VBROADCASTSD constants<>+64(SB), Y4
 	VXORPD       Y4, Y3, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L817
+	JMP          L819
 
-L835:
+L837:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L855
+	JEQ          L857
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y4
 	VCMPPD       $0x11, Y4, Y0, Y0
@@ -20467,9 +20569,9 @@ L835:
 	VBROADCASTSD constants<>+72(SB), Y4
 	VANDPD       Y4, Y3, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L817
+	JMP          L819
 
-L855:
+L857:
 	VBROADCASTSD (DI), Y4
 	VCMPPD       $0x11, Y4, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y5
@@ -20487,166 +20589,142 @@ L855:
 	VBROADCASTSD constants<>+72(SB), Y4
 	VANDPD       Y4, Y3, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L817
+	JMP          L819
 
-L818:
+L820:
 	ADDQ $+16, AX
 	SUBQ $+16, CX
-	JGE  L816
+	JGE  L818
 
-L815:
+L817:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L856
+	JLT  L858
 
-L857:
+L859:
 	VBROADCASTSD constants<>+32(SB), Y0
 	VMOVAPD      Y0, Y0
 	MOVQ         code_base+0(FP), DX
 	MOVQ         code_len+8(FP), BX
 
-L858:
+L860:
 	SUBQ         $+1, BX
-	JLT          L859
+	JLT          L861
 	MOVQ         (DX), SI
 	MOVQ         8(DX), DI
 	ADDQ         $+16, DX
 	CMPQ         SI, $+1
-	JEQ          L860
-	CMPQ         SI, $+2
-	JEQ          L861
-	CMPQ         SI, $+3
 	JEQ          L862
-	CMPQ         SI, $+4
+	CMPQ         SI, $+2
 	JEQ          L863
-	CMPQ         SI, $+5
+	CMPQ         SI, $+3
 	JEQ          L864
-	CMPQ         SI, $+6
+	CMPQ         SI, $+4
 	JEQ          L865
-	CMPQ         SI, $+7
+	CMPQ         SI, $+5
 	JEQ          L866
-	CMPQ         SI, $+8
+	CMPQ         SI, $+6
 	JEQ          L867
-	CMPQ         SI, $+9
+	CMPQ         SI, $+7
 	JEQ          L868
-	CMPQ         SI, $+10
+	CMPQ         SI, $+8
 	JEQ          L869
-	CMPQ         SI, $+11
+	CMPQ         SI, $+9
 	JEQ          L870
-	CMPQ         SI, $+12
+	CMPQ         SI, $+10
 	JEQ          L871
-	CMPQ         SI, $+13
+	CMPQ         SI, $+11
 	JEQ          L872
-	CMPQ         SI, $+14
+	CMPQ         SI, $+12
 	JEQ          L873
-	CMPQ         SI, $+15
+	CMPQ         SI, $+13
 	JEQ          L874
-	CMPQ         SI, $+16
+	CMPQ         SI, $+14
 	JEQ          L875
-	CMPQ         SI, $+17
+	CMPQ         SI, $+15
 	JEQ          L876
+	CMPQ         SI, $+16
+	JEQ          L877
+	CMPQ         SI, $+17
+	JEQ          L878
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L877
+	JEQ          L879
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y1
 	VCMPPD       $0x12, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L858
+	JMP          L860
 
-L877:
+L879:
 	VBROADCASTSD (DI), Y1
 	VCMPPD       $0x12, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L858
+	JMP          L860
 
-L860:
+L862:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L878
+	JEQ     L880
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y0
-	JMP     L858
+	JMP     L860
 
-L878:
+L880:
 	VBROADCASTSD (DI), Y0
 	VMOVAPD      Y0, Y0
-	JMP          L858
+	JMP          L860
 
-L861:
+L863:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), SI
 	LEAQ    (SI)(AX*8), SI
 	VMOVUPD Y0, (SI)
-	JMP     L858
+	JMP     L860
 
-L862:
+L864:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L879
+	JEQ    L881
 	LEAQ   (DI)(AX*8), SI
 	VMULPD (SI), Y0, Y0
-	JMP    L858
+	JMP    L860
 
-L879:
+L881:
 	VBROADCASTSD (DI), Y1
 	VMULPD       Y1, Y0, Y0
-	JMP          L858
+	JMP          L860
 
-L863:
+L865:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L880
+	JEQ          L882
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y1
 	VBROADCASTSD constants<>+32(SB), Y2
 	VFMADD213PD  Y2, Y0, Y1
 	VCMPPD       $0x04, Y1, Y1, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L882
-	VMOVUPD      (SI), Y1
-	VXORPD       Y2, Y2, Y2
-	VCMPPD       $0x04, Y2, Y0, Y2
-	VANDPD       Y1, Y2, Y1
-	VXORPD       Y2, Y2, Y2
-	VCMPPD       $0x04, Y2, Y1, Y2
-	VMULPD       Y1, Y0, Y0
-	VANDPD       Y0, Y2, Y0
-	VMOVAPD      Y0, Y0
-	JMP          L881
-
-L882:
-	VMOVAPD Y1, Y0
-
-L881:
-	JMP L858
-
-L880:
-	VBROADCASTSD (DI), Y1
-	VBROADCASTSD constants<>+32(SB), Y2
-	VFMADD213PD  Y2, Y0, Y1
-	VCMPPD       $0x04, Y1, Y1, Y2
-	VTESTPD      Y2, Y2
 	JEQ          L884
-	VBROADCASTSD (DI), Y1
+	VMOVUPD      (SI), Y1
 	VXORPD       Y2, Y2, Y2
 	VCMPPD       $0x04, Y2, Y0, Y2
 	VANDPD       Y1, Y2, Y1
@@ -20661,25 +20739,49 @@ L884:
 	VMOVAPD Y1, Y0
 
 L883:
-	JMP L858
+	JMP L860
 
-L864:
+L882:
+	VBROADCASTSD (DI), Y1
+	VBROADCASTSD constants<>+32(SB), Y2
+	VFMADD213PD  Y2, Y0, Y1
+	VCMPPD       $0x04, Y1, Y1, Y2
+	VTESTPD      Y2, Y2
+	JEQ          L886
+	VBROADCASTSD (DI), Y1
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x04, Y2, Y0, Y2
+	VANDPD       Y1, Y2, Y1
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x04, Y2, Y1, Y2
+	VMULPD       Y1, Y0, Y0
+	VANDPD       Y0, Y2, Y0
+	VMOVAPD      Y0, Y0
+	JMP          L885
+
+L886:
+	VMOVAPD Y1, Y0
+
+L885:
+	JMP L860
+
+L866:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L885
+	JEQ    L887
 	LEAQ   (DI)(AX*8), SI
 	VADDPD (SI), Y0, Y0
-	JMP    L858
+	JMP    L860
 
-L885:
+L887:
 	VBROADCASTSD (DI), Y1
 	VADDPD       Y1, Y0, Y0
-	JMP          L858
+	JMP          L860
 
-L865:
+L867:
 	MOVQ         sums_base+48(FP), SI
 	LEAQ         (SI)(DI*8), SI
 	VUNPCKLPD    Y0, Y0, Y1
@@ -20691,49 +20793,27 @@ L865:
 	VBROADCASTSD (SI), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVSD       X1, (SI)
-	JMP          L858
+	JMP          L860
 
-L866:
+L868:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L886
+	JEQ    L888
 	LEAQ   (DI)(AX*8), SI
 	VSUBPD (SI), Y0, Y0
-	JMP    L858
+	JMP    L860
 
-L886:
+L888:
 	VBROADCASTSD (DI), Y1
 	VSUBPD       Y1, Y0, Y0
-	JMP          L858
-
-L867:
-	VMULPD Y0, Y0, Y0
-	JMP    L858
-
-L868:
-	MOVQ    tiles_base+24(FP), SI
-	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L887
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Y1
-	VSUBPD  Y0, Y1, Y0
-	JMP     L858
-
-L887:
-	VBROADCASTSD (DI), Y1
-	VSUBPD       Y0, Y1, Y0
-	JMP          L858
+	JMP          L860
 
 L869:
-	VBROADCASTSD constants<>+64(SB), Y1
-	VXORPD       Y1, Y0, Y0
-	JMP          L858
+	VMULPD Y0, Y0, Y0
+	JMP    L860
 
 L870:
 	MOVQ    tiles_base+24(FP), SI
@@ -20741,43 +20821,23 @@ L870:
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L888
+	JEQ     L889
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y1
-	VDIVPD  Y0, Y1, Y0
-	JMP     L858
-
-L888:
-	VBROADCASTSD (DI), Y1
-	VDIVPD       Y0, Y1, Y0
-	JMP          L858
-
-L871:
-	MOVQ   tiles_base+24(FP), SI
-	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L889
-	LEAQ   (DI)(AX*8), SI
-	VDIVPD (SI), Y0, Y0
-	JMP    L858
+	VSUBPD  Y0, Y1, Y0
+	JMP     L860
 
 L889:
 	VBROADCASTSD (DI), Y1
-	VDIVPD       Y1, Y0, Y0
-	JMP          L858
+	VSUBPD       Y0, Y1, Y0
+	JMP          L860
+
+L871:
+	VBROADCASTSD constants<>+64(SB), Y1
+	VXORPD       Y1, Y0, Y0
+	JMP          L860
 
 L872:
-	VSQRTPD Y0, Y0
-	JMP     L858
-
-L873:
-	VBROADCASTSD constants<>+80(SB), Y1
-	VANDPD       Y1, Y0, Y0
-	JMP          L858
-
-L874:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
@@ -20786,87 +20846,129 @@ L874:
 	JEQ     L890
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y1
+	VDIVPD  Y0, Y1, Y0
+	JMP     L860
+
+L890:
+	VBROADCASTSD (DI), Y1
+	VDIVPD       Y0, Y1, Y0
+	JMP          L860
+
+L873:
+	MOVQ   tiles_base+24(FP), SI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (SI)(DI*8), SI
+	MOVQ   (SI), DI
+	CMPQ   8(SI), $+1
+	JEQ    L891
+	LEAQ   (DI)(AX*8), SI
+	VDIVPD (SI), Y0, Y0
+	JMP    L860
+
+L891:
+	VBROADCASTSD (DI), Y1
+	VDIVPD       Y1, Y0, Y0
+	JMP          L860
+
+L874:
+	VSQRTPD Y0, Y0
+	JMP     L860
+
+L875:
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	JMP          L860
+
+L876:
+	MOVQ    tiles_base+24(FP), SI
+	LEAQ    (DI)(DI*2), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVQ    (SI), DI
+	CMPQ    8(SI), $+1
+	JEQ     L892
+	LEAQ    (DI)(AX*8), SI
+	VMOVUPD (SI), Y1
 	VMINPD  Y0, Y1, Y2
 	VMINPD  Y1, Y0, Y0
 	VORPD   Y0, Y2, Y0
 	VMOVAPD Y0, Y0
-	JMP     L858
-
-L890:
-	VBROADCASTSD (DI), Y1
-	VMINPD       Y0, Y1, Y2
-	VMINPD       Y1, Y0, Y0
-	VORPD        Y0, Y2, Y0
-	VMOVAPD      Y0, Y0
-	JMP          L858
-
-L875:
-	MOVQ         tiles_base+24(FP), SI
-	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L891
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Y1
-	VBROADCASTSD constants<>+64(SB), Y2
-	VXORPD       Y2, Y0, Y0
-	VBROADCASTSD constants<>+64(SB), Y2
-	VXORPD       Y2, Y1, Y1
-	VMINPD       Y0, Y1, Y2
-	VMINPD       Y1, Y0, Y0
-	VORPD        Y0, Y2, Y0
-	VBROADCASTSD constants<>+64(SB), Y1
-	VXORPD       Y1, Y0, Y0
-	VMOVAPD      Y0, Y0
-	JMP          L858
-
-L891:
-	VBROADCASTSD (DI), Y1
-	VBROADCASTSD constants<>+64(SB), Y2
-	VXORPD       Y2, Y0, Y0
-	VBROADCASTSD constants<>+64(SB), Y2
-	VXORPD       Y2, Y1, Y1
-	VMINPD       Y0, Y1, Y2
-	VMINPD       Y1, Y0, Y0
-	VORPD        Y0, Y2, Y0
-	VBROADCASTSD constants<>+64(SB), Y1
-	VXORPD       Y1, Y0, Y0
-	VMOVAPD      Y0, Y0
-	JMP          L858
-
-L876:
-	MOVQ         tiles_base+24(FP), SI
-	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L892
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Y1
-	VCMPPD       $0x11, Y1, Y0, Y0
-	VBROADCASTSD constants<>+72(SB), Y1
-	VANDPD       Y1, Y0, Y0
-	VMOVAPD      Y0, Y0
-	JMP          L858
+	JMP     L860
 
 L892:
 	VBROADCASTSD (DI), Y1
+	VMINPD       Y0, Y1, Y2
+	VMINPD       Y1, Y0, Y0
+	VORPD        Y0, Y2, Y0
+	VMOVAPD      Y0, Y0
+	JMP          L860
+
+L877:
+	MOVQ         tiles_base+24(FP), SI
+	LEAQ         (DI)(DI*2), DI
+	LEAQ         (SI)(DI*8), SI
+	MOVQ         (SI), DI
+	CMPQ         8(SI), $+1
+	JEQ          L893
+	LEAQ         (DI)(AX*8), SI
+	VMOVUPD      (SI), Y1
+	VBROADCASTSD constants<>+64(SB), Y2
+	VXORPD       Y2, Y0, Y0
+	VBROADCASTSD constants<>+64(SB), Y2
+	VXORPD       Y2, Y1, Y1
+	VMINPD       Y0, Y1, Y2
+	VMINPD       Y1, Y0, Y0
+	VORPD        Y0, Y2, Y0
+	VBROADCASTSD constants<>+64(SB), Y1
+	VXORPD       Y1, Y0, Y0
+	VMOVAPD      Y0, Y0
+	JMP          L860
+
+L893:
+	VBROADCASTSD (DI), Y1
+	VBROADCASTSD constants<>+64(SB), Y2
+	VXORPD       Y2, Y0, Y0
+	VBROADCASTSD constants<>+64(SB), Y2
+	VXORPD       Y2, Y1, Y1
+	VMINPD       Y0, Y1, Y2
+	VMINPD       Y1, Y0, Y0
+	VORPD        Y0, Y2, Y0
+	VBROADCASTSD constants<>+64(SB), Y1
+	VXORPD       Y1, Y0, Y0
+	VMOVAPD      Y0, Y0
+	JMP          L860
+
+L878:
+	MOVQ         tiles_base+24(FP), SI
+	LEAQ         (DI)(DI*2), DI
+	LEAQ         (SI)(DI*8), SI
+	MOVQ         (SI), DI
+	CMPQ         8(SI), $+1
+	JEQ          L894
+	LEAQ         (DI)(AX*8), SI
+	VMOVUPD      (SI), Y1
 	VCMPPD       $0x11, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L858
+	JMP          L860
 
-L859:
+L894:
+	VBROADCASTSD (DI), Y1
+	VCMPPD       $0x11, Y1, Y0, Y0
+	VBROADCASTSD constants<>+72(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	VMOVAPD      Y0, Y0
+	JMP          L860
+
+L861:
 	ADDQ $+4, AX
 	SUBQ $+4, CX
-	JGE  L857
+	JGE  L859
 
-L856:
+L858:
 	ADDQ         $+4, CX
 	CMPQ         CX, $+0
-	JEQ          L893
+	JEQ          L895
 	LEAQ         constants<>+32(SB), DX
 	SHLQ         $0x03, CX
 	SUBQ         CX, DX
@@ -20875,52 +20977,52 @@ L856:
 	MOVQ         code_base+0(FP), CX
 	MOVQ         code_len+8(FP), BX
 
-L894:
+L896:
 	SUBQ         $+1, BX
-	JLT          L895
+	JLT          L897
 	MOVQ         (CX), SI
 	MOVQ         8(CX), DI
 	ADDQ         $+16, CX
 	CMPQ         SI, $+1
-	JEQ          L896
-	CMPQ         SI, $+2
-	JEQ          L897
-	CMPQ         SI, $+3
 	JEQ          L898
-	CMPQ         SI, $+4
+	CMPQ         SI, $+2
 	JEQ          L899
-	CMPQ         SI, $+5
+	CMPQ         SI, $+3
 	JEQ          L900
-	CMPQ         SI, $+6
+	CMPQ         SI, $+4
 	JEQ          L901
-	CMPQ         SI, $+7
+	CMPQ         SI, $+5
 	JEQ          L902
-	CMPQ         SI, $+8
+	CMPQ         SI, $+6
 	JEQ          L903
-	CMPQ         SI, $+9
+	CMPQ         SI, $+7
 	JEQ          L904
-	CMPQ         SI, $+10
+	CMPQ         SI, $+8
 	JEQ          L905
-	CMPQ         SI, $+11
+	CMPQ         SI, $+9
 	JEQ          L906
-	CMPQ         SI, $+12
+	CMPQ         SI, $+10
 	JEQ          L907
-	CMPQ         SI, $+13
+	CMPQ         SI, $+11
 	JEQ          L908
-	CMPQ         SI, $+14
+	CMPQ         SI, $+12
 	JEQ          L909
-	CMPQ         SI, $+15
+	CMPQ         SI, $+13
 	JEQ          L910
-	CMPQ         SI, $+16
+	CMPQ         SI, $+14
 	JEQ          L911
-	CMPQ         SI, $+17
+	CMPQ         SI, $+15
 	JEQ          L912
+	CMPQ         SI, $+16
+	JEQ          L913
+	CMPQ         SI, $+17
+	JEQ          L914
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L913
+	JEQ          L915
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (DX), Y1
 	VMASKMOVPD   (SI), Y1, Y1
@@ -20928,42 +21030,15 @@ L894:
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L894
+	JMP          L896
 
-L913:
+L915:
 	VBROADCASTSD (DI), Y1
 	VCMPPD       $0x12, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L894
-
-L896:
-	MOVQ       tiles_base+24(FP), SI
-	LEAQ       (DI)(DI*2), DI
-	LEAQ       (SI)(DI*8), SI
-	MOVQ       (SI), DI
-	CMPQ       8(SI), $+1
-	JEQ        L914
-	LEAQ       (DI)(AX*8), SI
-	VMOVUPD    (DX), Y0
-	VMASKMOVPD (SI), Y0, Y0
-	JMP        L894
-
-L914:
-	VBROADCASTSD (DI), Y0
-	VMOVAPD      Y0, Y0
-	JMP          L894
-
-L897:
-	MOVQ       tiles_base+24(FP), SI
-	LEAQ       (DI)(DI*2), DI
-	LEAQ       (SI)(DI*8), SI
-	MOVQ       (SI), SI
-	LEAQ       (SI)(AX*8), SI
-	VMOVUPD    (DX), Y1
-	VMASKMOVPD Y0, Y1, (SI)
-	JMP        L894
+	JMP          L896
 
 L898:
 	MOVQ       tiles_base+24(FP), SI
@@ -20971,25 +21046,52 @@ L898:
 	LEAQ       (SI)(DI*8), SI
 	MOVQ       (SI), DI
 	CMPQ       8(SI), $+1
-	JEQ        L915
+	JEQ        L916
+	LEAQ       (DI)(AX*8), SI
+	VMOVUPD    (DX), Y0
+	VMASKMOVPD (SI), Y0, Y0
+	JMP        L896
+
+L916:
+	VBROADCASTSD (DI), Y0
+	VMOVAPD      Y0, Y0
+	JMP          L896
+
+L899:
+	MOVQ       tiles_base+24(FP), SI
+	LEAQ       (DI)(DI*2), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVQ       (SI), SI
+	LEAQ       (SI)(AX*8), SI
+	VMOVUPD    (DX), Y1
+	VMASKMOVPD Y0, Y1, (SI)
+	JMP        L896
+
+L900:
+	MOVQ       tiles_base+24(FP), SI
+	LEAQ       (DI)(DI*2), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVQ       (SI), DI
+	CMPQ       8(SI), $+1
+	JEQ        L917
 	LEAQ       (DI)(AX*8), SI
 	VMOVUPD    (DX), Y1
 	VMASKMOVPD (SI), Y1, Y1
 	VMULPD     Y1, Y0, Y0
-	JMP        L894
+	JMP        L896
 
-L915:
+L917:
 	VBROADCASTSD (DI), Y1
 	VMULPD       Y1, Y0, Y0
-	JMP          L894
+	JMP          L896
 
-L899:
+L901:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L916
+	JEQ          L918
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (DX), Y1
 	VMASKMOVPD   (SI), Y1, Y1
@@ -20997,33 +21099,9 @@ L899:
 	VFMADD213PD  Y2, Y0, Y1
 	VCMPPD       $0x04, Y1, Y1, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L918
+	JEQ          L920
 	VMOVUPD      (DX), Y1
 	VMASKMOVPD   (SI), Y1, Y1
-	VXORPD       Y2, Y2, Y2
-	VCMPPD       $0x04, Y2, Y0, Y2
-	VANDPD       Y1, Y2, Y1
-	VXORPD       Y2, Y2, Y2
-	VCMPPD       $0x04, Y2, Y1, Y2
-	VMULPD       Y1, Y0, Y0
-	VANDPD       Y0, Y2, Y0
-	VMOVAPD      Y0, Y0
-	JMP          L917
-
-L918:
-	VMOVAPD Y1, Y0
-
-L917:
-	JMP L894
-
-L916:
-	VBROADCASTSD (DI), Y1
-	VBROADCASTSD constants<>+32(SB), Y2
-	VFMADD213PD  Y2, Y0, Y1
-	VCMPPD       $0x04, Y1, Y1, Y2
-	VTESTPD      Y2, Y2
-	JEQ          L920
-	VBROADCASTSD (DI), Y1
 	VXORPD       Y2, Y2, Y2
 	VCMPPD       $0x04, Y2, Y0, Y2
 	VANDPD       Y1, Y2, Y1
@@ -21038,27 +21116,51 @@ L920:
 	VMOVAPD Y1, Y0
 
 L919:
-	JMP L894
+	JMP L896
 
-L900:
+L918:
+	VBROADCASTSD (DI), Y1
+	VBROADCASTSD constants<>+32(SB), Y2
+	VFMADD213PD  Y2, Y0, Y1
+	VCMPPD       $0x04, Y1, Y1, Y2
+	VTESTPD      Y2, Y2
+	JEQ          L922
+	VBROADCASTSD (DI), Y1
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x04, Y2, Y0, Y2
+	VANDPD       Y1, Y2, Y1
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x04, Y2, Y1, Y2
+	VMULPD       Y1, Y0, Y0
+	VANDPD       Y0, Y2, Y0
+	VMOVAPD      Y0, Y0
+	JMP          L921
+
+L922:
+	VMOVAPD Y1, Y0
+
+L921:
+	JMP L896
+
+L902:
 	MOVQ       tiles_base+24(FP), SI
 	LEAQ       (DI)(DI*2), DI
 	LEAQ       (SI)(DI*8), SI
 	MOVQ       (SI), DI
 	CMPQ       8(SI), $+1
-	JEQ        L921
+	JEQ        L923
 	LEAQ       (DI)(AX*8), SI
 	VMOVUPD    (DX), Y1
 	VMASKMOVPD (SI), Y1, Y1
 	VADDPD     Y1, Y0, Y0
-	JMP        L894
+	JMP        L896
 
-L921:
+L923:
 	VBROADCASTSD (DI), Y1
 	VADDPD       Y1, Y0, Y0
-	JMP          L894
+	JMP          L896
 
-L901:
+L903:
 	MOVQ         sums_base+48(FP), SI
 	LEAQ         (SI)(DI*8), SI
 	VMOVUPD      (DX), Y1
@@ -21072,54 +21174,9 @@ L901:
 	VBROADCASTSD (SI), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVSD       X1, (SI)
-	JMP          L894
-
-L902:
-	MOVQ       tiles_base+24(FP), SI
-	LEAQ       (DI)(DI*2), DI
-	LEAQ       (SI)(DI*8), SI
-	MOVQ       (SI), DI
-	CMPQ       8(SI), $+1
-	JEQ        L922
-	LEAQ       (DI)(AX*8), SI
-	VMOVUPD    (DX), Y1
-	VMASKMOVPD (SI), Y1, Y1
-	VSUBPD     Y1, Y0, Y0
-	JMP        L894
-
-L922:
-	VBROADCASTSD (DI), Y1
-	VSUBPD       Y1, Y0, Y0
-	JMP          L894
-
-L903:
-	VMULPD Y0, Y0, Y0
-	JMP    L894
+	JMP          L896
 
 L904:
-	MOVQ       tiles_base+24(FP), SI
-	LEAQ       (DI)(DI*2), DI
-	LEAQ       (SI)(DI*8), SI
-	MOVQ       (SI), DI
-	CMPQ       8(SI), $+1
-	JEQ        L923
-	LEAQ       (DI)(AX*8), SI
-	VMOVUPD    (DX), Y1
-	VMASKMOVPD (SI), Y1, Y1
-	VSUBPD     Y0, Y1, Y0
-	JMP        L894
-
-L923:
-	VBROADCASTSD (DI), Y1
-	VSUBPD       Y0, Y1, Y0
-	JMP          L894
-
-L905:
-	VBROADCASTSD constants<>+64(SB), Y1
-	VXORPD       Y1, Y0, Y0
-	JMP          L894
-
-L906:
 	MOVQ       tiles_base+24(FP), SI
 	LEAQ       (DI)(DI*2), DI
 	LEAQ       (SI)(DI*8), SI
@@ -21129,15 +21186,19 @@ L906:
 	LEAQ       (DI)(AX*8), SI
 	VMOVUPD    (DX), Y1
 	VMASKMOVPD (SI), Y1, Y1
-	VDIVPD     Y0, Y1, Y0
-	JMP        L894
+	VSUBPD     Y1, Y0, Y0
+	JMP        L896
 
 L924:
 	VBROADCASTSD (DI), Y1
-	VDIVPD       Y0, Y1, Y0
-	JMP          L894
+	VSUBPD       Y1, Y0, Y0
+	JMP          L896
 
-L907:
+L905:
+	VMULPD Y0, Y0, Y0
+	JMP    L896
+
+L906:
 	MOVQ       tiles_base+24(FP), SI
 	LEAQ       (DI)(DI*2), DI
 	LEAQ       (SI)(DI*8), SI
@@ -21147,24 +21208,20 @@ L907:
 	LEAQ       (DI)(AX*8), SI
 	VMOVUPD    (DX), Y1
 	VMASKMOVPD (SI), Y1, Y1
-	VDIVPD     Y1, Y0, Y0
-	JMP        L894
+	VSUBPD     Y0, Y1, Y0
+	JMP        L896
 
 L925:
 	VBROADCASTSD (DI), Y1
-	VDIVPD       Y1, Y0, Y0
-	JMP          L894
+	VSUBPD       Y0, Y1, Y0
+	JMP          L896
+
+L907:
+	VBROADCASTSD constants<>+64(SB), Y1
+	VXORPD       Y1, Y0, Y0
+	JMP          L896
 
 L908:
-	VSQRTPD Y0, Y0
-	JMP     L894
-
-L909:
-	VBROADCASTSD constants<>+80(SB), Y1
-	VANDPD       Y1, Y0, Y0
-	JMP          L894
-
-L910:
 	MOVQ       tiles_base+24(FP), SI
 	LEAQ       (DI)(DI*2), DI
 	LEAQ       (SI)(DI*8), SI
@@ -21174,82 +21231,127 @@ L910:
 	LEAQ       (DI)(AX*8), SI
 	VMOVUPD    (DX), Y1
 	VMASKMOVPD (SI), Y1, Y1
+	VDIVPD     Y0, Y1, Y0
+	JMP        L896
+
+L926:
+	VBROADCASTSD (DI), Y1
+	VDIVPD       Y0, Y1, Y0
+	JMP          L896
+
+L909:
+	MOVQ       tiles_base+24(FP), SI
+	LEAQ       (DI)(DI*2), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVQ       (SI), DI
+	CMPQ       8(SI), $+1
+	JEQ        L927
+	LEAQ       (DI)(AX*8), SI
+	VMOVUPD    (DX), Y1
+	VMASKMOVPD (SI), Y1, Y1
+	VDIVPD     Y1, Y0, Y0
+	JMP        L896
+
+L927:
+	VBROADCASTSD (DI), Y1
+	VDIVPD       Y1, Y0, Y0
+	JMP          L896
+
+L910:
+	VSQRTPD Y0, Y0
+	JMP     L896
+
+L911:
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	JMP          L896
+
+L912:
+	MOVQ       tiles_base+24(FP), SI
+	LEAQ       (DI)(DI*2), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVQ       (SI), DI
+	CMPQ       8(SI), $+1
+	JEQ        L928
+	LEAQ       (DI)(AX*8), SI
+	VMOVUPD    (DX), Y1
+	VMASKMOVPD (SI), Y1, Y1
 	VMINPD     Y0, Y1, Y2
 	VMINPD     Y1, Y0, Y0
 	VORPD      Y0, Y2, Y0
 	VMOVAPD    Y0, Y0
-	JMP        L894
-
-L926:
-	VBROADCASTSD (DI), Y1
-	VMINPD       Y0, Y1, Y2
-	VMINPD       Y1, Y0, Y0
-	VORPD        Y0, Y2, Y0
-	VMOVAPD      Y0, Y0
-	JMP          L894
-
-L911:
-	MOVQ         tiles_base+24(FP), SI
-	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L927
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (DX), Y1
-	VMASKMOVPD   (SI), Y1, Y1
-	VBROADCASTSD constants<>+64(SB), Y2
-	VXORPD       Y2, Y0, Y0
-	VBROADCASTSD constants<>+64(SB), Y2
-	VXORPD       Y2, Y1, Y1
-	VMINPD       Y0, Y1, Y2
-	VMINPD       Y1, Y0, Y0
-	VORPD        Y0, Y2, Y0
-	VBROADCASTSD constants<>+64(SB), Y1
-	VXORPD       Y1, Y0, Y0
-	VMOVAPD      Y0, Y0
-	JMP          L894
-
-L927:
-	VBROADCASTSD (DI), Y1
-	VBROADCASTSD constants<>+64(SB), Y2
-	VXORPD       Y2, Y0, Y0
-	VBROADCASTSD constants<>+64(SB), Y2
-	VXORPD       Y2, Y1, Y1
-	VMINPD       Y0, Y1, Y2
-	VMINPD       Y1, Y0, Y0
-	VORPD        Y0, Y2, Y0
-	VBROADCASTSD constants<>+64(SB), Y1
-	VXORPD       Y1, Y0, Y0
-	VMOVAPD      Y0, Y0
-	JMP          L894
-
-L912:
-	MOVQ         tiles_base+24(FP), SI
-	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L928
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (DX), Y1
-	VMASKMOVPD   (SI), Y1, Y1
-	VCMPPD       $0x11, Y1, Y0, Y0
-	VBROADCASTSD constants<>+72(SB), Y1
-	VANDPD       Y1, Y0, Y0
-	VMOVAPD      Y0, Y0
-	JMP          L894
+	JMP        L896
 
 L928:
 	VBROADCASTSD (DI), Y1
+	VMINPD       Y0, Y1, Y2
+	VMINPD       Y1, Y0, Y0
+	VORPD        Y0, Y2, Y0
+	VMOVAPD      Y0, Y0
+	JMP          L896
+
+L913:
+	MOVQ         tiles_base+24(FP), SI
+	LEAQ         (DI)(DI*2), DI
+	LEAQ         (SI)(DI*8), SI
+	MOVQ         (SI), DI
+	CMPQ         8(SI), $+1
+	JEQ          L929
+	LEAQ         (DI)(AX*8), SI
+	VMOVUPD      (DX), Y1
+	VMASKMOVPD   (SI), Y1, Y1
+	VBROADCASTSD constants<>+64(SB), Y2
+	VXORPD       Y2, Y0, Y0
+	VBROADCASTSD constants<>+64(SB), Y2
+	VXORPD       Y2, Y1, Y1
+	VMINPD       Y0, Y1, Y2
+	VMINPD       Y1, Y0, Y0
+	VORPD        Y0, Y2, Y0
+	VBROADCASTSD constants<>+64(SB), Y1
+	VXORPD       Y1, Y0, Y0
+	VMOVAPD      Y0, Y0
+	JMP          L896
+
+L929:
+	VBROADCASTSD (DI), Y1
+	VBROADCASTSD constants<>+64(SB), Y2
+	VXORPD       Y2, Y0, Y0
+	VBROADCASTSD constants<>+64(SB), Y2
+	VXORPD       Y2, Y1, Y1
+	VMINPD       Y0, Y1, Y2
+	VMINPD       Y1, Y0, Y0
+	VORPD        Y0, Y2, Y0
+	VBROADCASTSD constants<>+64(SB), Y1
+	VXORPD       Y1, Y0, Y0
+	VMOVAPD      Y0, Y0
+	JMP          L896
+
+L914:
+	MOVQ         tiles_base+24(FP), SI
+	LEAQ         (DI)(DI*2), DI
+	LEAQ         (SI)(DI*8), SI
+	MOVQ         (SI), DI
+	CMPQ         8(SI), $+1
+	JEQ          L930
+	LEAQ         (DI)(AX*8), SI
+	VMOVUPD      (DX), Y1
+	VMASKMOVPD   (SI), Y1, Y1
 	VCMPPD       $0x11, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L894
+	JMP          L896
 
+L930:
+	VBROADCASTSD (DI), Y1
+	VCMPPD       $0x11, Y1, Y0, Y0
+	VBROADCASTSD constants<>+72(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	VMOVAPD      Y0, Y0
+	JMP          L896
+
+L897:
 L895:
-L893:
 	VZEROUPPER
 	RET
 

@@ -23921,15 +23921,91 @@ L784:
 	VZEROUPPER
 	RET
 
+// func mixAVX512(m *Mixer, scale float64) float64
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mixAVX512(SB), $0-24
+	MOVQ         m+0(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         72(AX), SI
+	MOVQ         96(AX), DI
+	MOVQ         120(AX), R8
+	VBROADCASTSD scale+8(FP), Z0
+	VXORPD       Z1, Z1, Z1
+	MOVQ         128(AX), AX
+	SUBQ         $+1, AX
+	JLT          L801
+
+L802:
+	MOVQ         (R8), R9
+	LEAQ         (BX)(R9*8), R9
+	VXORPD       Z2, Z2, Z2
+	VXORPD       Z3, Z3, Z3
+	VBROADCASTSD (R9), Z4
+	VMOVUPD      (SI), Z5
+	VFMADD231PD  Z5, Z4, Z2
+	VBROADCASTSD 8(R9), Z4
+	VMOVUPD      64(SI), Z5
+	VFMADD231PD  Z5, Z4, Z3
+	VBROADCASTSD 16(R9), Z4
+	VMOVUPD      128(SI), Z5
+	VFMADD231PD  Z5, Z4, Z2
+	VBROADCASTSD 24(R9), Z4
+	VMOVUPD      192(SI), Z5
+	VFMADD231PD  Z5, Z4, Z3
+	VBROADCASTSD 32(R9), Z4
+	VMOVUPD      256(SI), Z5
+	VFMADD231PD  Z5, Z4, Z2
+	VBROADCASTSD 40(R9), Z4
+	VMOVUPD      320(SI), Z5
+	VFMADD231PD  Z5, Z4, Z3
+	VBROADCASTSD 48(R9), Z4
+	VMOVUPD      384(SI), Z5
+	VFMADD231PD  Z5, Z4, Z2
+	VBROADCASTSD 56(R9), Z4
+	VMOVUPD      448(SI), Z5
+	VFMADD231PD  Z5, Z4, Z3
+	VADDPD       Z3, Z2, Z2
+	VMOVUPD      (DX), Z3
+	VFMADD213PD  Z3, Z0, Z2
+	VBROADCASTSD (DI), Z3
+	VSUBPD       (CX), Z2, Z4
+	VBROADCASTSD constants<>+88(SB), Z5
+	VANDPD       Z5, Z4, Z4
+	VFMADD231PD  Z4, Z3, Z1
+	VMOVUPD      Z2, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+8, DI
+	ADDQ         $+8, R8
+	SUBQ         $+1, AX
+	JGE          L802
+
+L801:
+	ADDQ       $+1, AX
+	VUNPCKLPD  Z1, Z1, Z0
+	VUNPCKHPD  Z1, Z1, Z1
+	VADDPD     Z1, Z0, Z0
+	VSHUFF64X2 $0x88, Z0, Z0, Z1
+	VSHUFF64X2 $0xdd, Z0, Z0, Z0
+	VADDPD     Z0, Z1, Z0
+	VSHUFF64X2 $0x88, Z0, Z0, Z1
+	VSHUFF64X2 $0xdd, Z0, Z0, Z0
+	VADDPD     Z0, Z1, Z0
+	VMOVSD     X0, ret+16(FP)
+	VZEROUPPER
+	RET
+
 // func executeAVX512(code []AccStep, tiles [][]float64, sums []float64, length int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·executeAVX512(SB), $0-80
 	MOVQ $+0, AX
 	MOVQ length+72(FP), CX
 	SUBQ $+128, CX
-	JLT  L801
+	JLT  L803
 
-L802:
+L804:
 	VBROADCASTSD constants<>+64(SB), Z15
 	VMOVAPD      Z15, Z0
 	VMOVAPD      Z15, Z1
@@ -23950,52 +24026,52 @@ L802:
 	MOVQ         code_base+0(FP), DX
 	MOVQ         code_len+8(FP), BX
 
-L803:
+L805:
 	SUBQ         $+1, BX
-	JLT          L804
+	JLT          L806
 	MOVQ         (DX), SI
 	MOVQ         8(DX), DI
 	ADDQ         $+16, DX
 	CMPQ         SI, $+1
-	JEQ          L805
-	CMPQ         SI, $+2
-	JEQ          L806
-	CMPQ         SI, $+3
 	JEQ          L807
-	CMPQ         SI, $+4
+	CMPQ         SI, $+2
 	JEQ          L808
-	CMPQ         SI, $+5
+	CMPQ         SI, $+3
 	JEQ          L809
-	CMPQ         SI, $+6
+	CMPQ         SI, $+4
 	JEQ          L810
-	CMPQ         SI, $+7
+	CMPQ         SI, $+5
 	JEQ          L811
-	CMPQ         SI, $+8
+	CMPQ         SI, $+6
 	JEQ          L812
-	CMPQ         SI, $+9
+	CMPQ         SI, $+7
 	JEQ          L813
-	CMPQ         SI, $+10
+	CMPQ         SI, $+8
 	JEQ          L814
-	CMPQ         SI, $+11
+	CMPQ         SI, $+9
 	JEQ          L815
-	CMPQ         SI, $+12
+	CMPQ         SI, $+10
 	JEQ          L816
-	CMPQ         SI, $+13
+	CMPQ         SI, $+11
 	JEQ          L817
-	CMPQ         SI, $+14
+	CMPQ         SI, $+12
 	JEQ          L818
-	CMPQ         SI, $+15
+	CMPQ         SI, $+13
 	JEQ          L819
-	CMPQ         SI, $+16
+	CMPQ         SI, $+14
 	JEQ          L820
-	CMPQ         SI, $+17
+	CMPQ         SI, $+15
 	JEQ          L821
+	CMPQ         SI, $+16
+	JEQ          L822
+	CMPQ         SI, $+17
+	JEQ          L823
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L822
+	JEQ          L824
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z16
 	VCMPPD       $0x12, Z16, Z0, K1
@@ -24077,9 +24153,9 @@ L803:
 	VBROADCASTSD constants<>+80(SB), Z15
 	VMOVAPD.Z    Z15, K1, Z15
 	VMOVAPD      Z15, Z15
-	JMP          L803
+	JMP          L805
 
-L822:
+L824:
 	VBROADCASTSD (DI), Z16
 	VCMPPD       $0x12, Z16, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
@@ -24145,15 +24221,15 @@ L822:
 	VBROADCASTSD constants<>+80(SB), Z15
 	VMOVAPD.Z    Z15, K1, Z15
 	VMOVAPD      Z15, Z15
-	JMP          L803
+	JMP          L805
 
-L805:
+L807:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L823
+	JEQ     L825
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z0
 	VMOVUPD 64(SI), Z1
@@ -24171,9 +24247,9 @@ L805:
 	VMOVUPD 832(SI), Z13
 	VMOVUPD 896(SI), Z14
 	VMOVUPD 960(SI), Z15
-	JMP     L803
+	JMP     L805
 
-L823:
+L825:
 	VBROADCASTSD (DI), Z15
 	VMOVAPD      Z15, Z0
 	VMOVAPD      Z15, Z1
@@ -24191,9 +24267,9 @@ L823:
 	VMOVAPD      Z15, Z13
 	VMOVAPD      Z15, Z14
 	VMOVAPD      Z15, Z15
-	JMP          L803
+	JMP          L805
 
-L806:
+L808:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
@@ -24215,15 +24291,15 @@ L806:
 	VMOVUPD Z13, 832(SI)
 	VMOVUPD Z14, 896(SI)
 	VMOVUPD Z15, 960(SI)
-	JMP     L803
+	JMP     L805
 
-L807:
+L809:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L824
+	JEQ    L826
 	LEAQ   (DI)(AX*8), SI
 	VMULPD (SI), Z0, Z0
 	VMULPD 64(SI), Z1, Z1
@@ -24241,9 +24317,9 @@ L807:
 	VMULPD 832(SI), Z13, Z13
 	VMULPD 896(SI), Z14, Z14
 	VMULPD 960(SI), Z15, Z15
-	JMP    L803
+	JMP    L805
 
-L824:
+L826:
 	VBROADCASTSD (DI), Z16
 	VMULPD       Z16, Z0, Z0
 	VMULPD       Z16, Z1, Z1
@@ -24261,15 +24337,15 @@ L824:
 	VMULPD       Z16, Z13, Z13
 	VMULPD       Z16, Z14, Z14
 	VMULPD       Z16, Z15, Z15
-	JMP          L803
+	JMP          L805
 
-L808:
+L810:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L825
+	JEQ          L827
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z16
 	VMOVUPD      64(SI), Z17
@@ -24297,7 +24373,7 @@ L808:
 	VADDPD       Z25, Z24, Z24
 	VCMPPD       $0x04, Z24, Z24, K1
 	KORTESTB     K1, K1
-	JEQ          L827
+	JEQ          L829
 	VMOVUPD      (SI), Z16
 	VMOVUPD      64(SI), Z17
 	VMOVUPD      128(SI), Z18
@@ -24370,9 +24446,9 @@ L808:
 	VMULPD       Z16, Z7, Z7
 	VMOVAPD.Z    Z7, K1, Z7
 	VMOVAPD      Z7, Z7
-	JMP          L826
+	JMP          L828
 
-L827:
+L829:
 	VMOVAPD Z16, Z0
 	VMOVAPD Z17, Z1
 	VMOVAPD Z18, Z2
@@ -24382,7 +24458,7 @@ L827:
 	VMOVAPD Z22, Z6
 	VMOVAPD Z23, Z7
 
-L826:
+L828:
 	VMOVUPD      512(SI), Z16
 	VMOVUPD      576(SI), Z17
 	VMOVUPD      640(SI), Z18
@@ -24409,7 +24485,7 @@ L826:
 	VADDPD       Z25, Z24, Z24
 	VCMPPD       $0x04, Z24, Z24, K1
 	KORTESTB     K1, K1
-	JEQ          L829
+	JEQ          L831
 	VMOVUPD      512(SI), Z16
 	VMOVUPD      576(SI), Z17
 	VMOVUPD      640(SI), Z18
@@ -24482,9 +24558,9 @@ L826:
 	VMULPD       Z16, Z15, Z15
 	VMOVAPD.Z    Z15, K1, Z15
 	VMOVAPD      Z15, Z15
-	JMP          L828
+	JMP          L830
 
-L829:
+L831:
 	VMOVAPD Z16, Z8
 	VMOVAPD Z17, Z9
 	VMOVAPD Z18, Z10
@@ -24494,10 +24570,10 @@ L829:
 	VMOVAPD Z22, Z14
 	VMOVAPD Z23, Z15
 
-L828:
-	JMP L803
+L830:
+	JMP L805
 
-L825:
+L827:
 	VBROADCASTSD (DI), Z16
 	VBROADCASTSD (DI), Z17
 	VBROADCASTSD (DI), Z18
@@ -24524,7 +24600,7 @@ L825:
 	VADDPD       Z25, Z24, Z24
 	VCMPPD       $0x04, Z24, Z24, K1
 	KORTESTB     K1, K1
-	JEQ          L831
+	JEQ          L833
 	VBROADCASTSD (DI), Z16
 	VBROADCASTSD (DI), Z17
 	VBROADCASTSD (DI), Z18
@@ -24597,9 +24673,9 @@ L825:
 	VMULPD       Z16, Z7, Z7
 	VMOVAPD.Z    Z7, K1, Z7
 	VMOVAPD      Z7, Z7
-	JMP          L830
+	JMP          L832
 
-L831:
+L833:
 	VMOVAPD Z16, Z0
 	VMOVAPD Z17, Z1
 	VMOVAPD Z18, Z2
@@ -24609,7 +24685,7 @@ L831:
 	VMOVAPD Z22, Z6
 	VMOVAPD Z23, Z7
 
-L830:
+L832:
 	VBROADCASTSD (DI), Z16
 	VBROADCASTSD (DI), Z17
 	VBROADCASTSD (DI), Z18
@@ -24636,7 +24712,7 @@ L830:
 	VADDPD       Z25, Z24, Z24
 	VCMPPD       $0x04, Z24, Z24, K1
 	KORTESTB     K1, K1
-	JEQ          L833
+	JEQ          L835
 	VBROADCASTSD (DI), Z16
 	VBROADCASTSD (DI), Z17
 	VBROADCASTSD (DI), Z18
@@ -24709,9 +24785,9 @@ L830:
 	VMULPD       Z16, Z15, Z15
 	VMOVAPD.Z    Z15, K1, Z15
 	VMOVAPD      Z15, Z15
-	JMP          L832
+	JMP          L834
 
-L833:
+L835:
 	VMOVAPD Z16, Z8
 	VMOVAPD Z17, Z9
 	VMOVAPD Z18, Z10
@@ -24721,16 +24797,16 @@ L833:
 	VMOVAPD Z22, Z14
 	VMOVAPD Z23, Z15
 
-L832:
-	JMP L803
+L834:
+	JMP L805
 
-L809:
+L811:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L834
+	JEQ    L836
 	LEAQ   (DI)(AX*8), SI
 	VADDPD (SI), Z0, Z0
 	VADDPD 64(SI), Z1, Z1
@@ -24748,9 +24824,9 @@ L809:
 	VADDPD 832(SI), Z13, Z13
 	VADDPD 896(SI), Z14, Z14
 	VADDPD 960(SI), Z15, Z15
-	JMP    L803
+	JMP    L805
 
-L834:
+L836:
 	VBROADCASTSD (DI), Z16
 	VADDPD       Z16, Z0, Z0
 	VADDPD       Z16, Z1, Z1
@@ -24768,9 +24844,9 @@ L834:
 	VADDPD       Z16, Z13, Z13
 	VADDPD       Z16, Z14, Z14
 	VADDPD       Z16, Z15, Z15
-	JMP          L803
+	JMP          L805
 
-L810:
+L812:
 	MOVQ         sums_base+48(FP), SI
 	LEAQ         (SI)(DI*8), SI
 	VADDPD       Z1, Z0, Z16
@@ -24800,15 +24876,15 @@ L810:
 	VBROADCASTSD (SI), Z17
 	VADDPD       Z17, Z16, Z16
 	VMOVSD       X16, (SI)
-	JMP          L803
+	JMP          L805
 
-L811:
+L813:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L835
+	JEQ    L837
 	LEAQ   (DI)(AX*8), SI
 	VSUBPD (SI), Z0, Z0
 	VSUBPD 64(SI), Z1, Z1
@@ -24826,9 +24902,9 @@ L811:
 	VSUBPD 832(SI), Z13, Z13
 	VSUBPD 896(SI), Z14, Z14
 	VSUBPD 960(SI), Z15, Z15
-	JMP    L803
+	JMP    L805
 
-L835:
+L837:
 	VBROADCASTSD (DI), Z16
 	VSUBPD       Z16, Z0, Z0
 	VSUBPD       Z16, Z1, Z1
@@ -24846,9 +24922,9 @@ L835:
 	VSUBPD       Z16, Z13, Z13
 	VSUBPD       Z16, Z14, Z14
 	VSUBPD       Z16, Z15, Z15
-	JMP          L803
+	JMP          L805
 
-L812:
+L814:
 	VMULPD Z0, Z0, Z0
 	VMULPD Z1, Z1, Z1
 	VMULPD Z2, Z2, Z2
@@ -24865,15 +24941,15 @@ L812:
 	VMULPD Z13, Z13, Z13
 	VMULPD Z14, Z14, Z14
 	VMULPD Z15, Z15, Z15
-	JMP    L803
+	JMP    L805
 
-L813:
+L815:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L836
+	JEQ     L838
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z16
 	VSUBPD  Z0, Z16, Z0
@@ -24907,9 +24983,9 @@ L813:
 	VSUBPD  Z14, Z16, Z14
 	VMOVUPD 960(SI), Z16
 	VSUBPD  Z15, Z16, Z15
-	JMP     L803
+	JMP     L805
 
-L836:
+L838:
 	VBROADCASTSD (DI), Z16
 	VSUBPD       Z0, Z16, Z0
 	VSUBPD       Z1, Z16, Z1
@@ -24927,9 +25003,9 @@ L836:
 	VSUBPD       Z13, Z16, Z13
 	VSUBPD       Z14, Z16, Z14
 	VSUBPD       Z15, Z16, Z15
-	JMP          L803
+	JMP          L805
 
-L814:
+L816:
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z0, Z0
 	VXORPD       Z16, Z1, Z1
@@ -24947,15 +25023,15 @@ L814:
 	VXORPD       Z16, Z13, Z13
 	VXORPD       Z16, Z14, Z14
 	VXORPD       Z16, Z15, Z15
-	JMP          L803
+	JMP          L805
 
-L815:
+L817:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L837
+	JEQ     L839
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z16
 	VDIVPD  Z0, Z16, Z0
@@ -24989,9 +25065,9 @@ L815:
 	VDIVPD  Z14, Z16, Z14
 	VMOVUPD 960(SI), Z16
 	VDIVPD  Z15, Z16, Z15
-	JMP     L803
+	JMP     L805
 
-L837:
+L839:
 	VBROADCASTSD (DI), Z16
 	VDIVPD       Z0, Z16, Z0
 	VDIVPD       Z1, Z16, Z1
@@ -25009,15 +25085,15 @@ L837:
 	VDIVPD       Z13, Z16, Z13
 	VDIVPD       Z14, Z16, Z14
 	VDIVPD       Z15, Z16, Z15
-	JMP          L803
+	JMP          L805
 
-L816:
+L818:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L838
+	JEQ    L840
 	LEAQ   (DI)(AX*8), SI
 	VDIVPD (SI), Z0, Z0
 	VDIVPD 64(SI), Z1, Z1
@@ -25035,9 +25111,9 @@ L816:
 	VDIVPD 832(SI), Z13, Z13
 	VDIVPD 896(SI), Z14, Z14
 	VDIVPD 960(SI), Z15, Z15
-	JMP    L803
+	JMP    L805
 
-L838:
+L840:
 	VBROADCASTSD (DI), Z16
 	VDIVPD       Z16, Z0, Z0
 	VDIVPD       Z16, Z1, Z1
@@ -25055,9 +25131,9 @@ L838:
 	VDIVPD       Z16, Z13, Z13
 	VDIVPD       Z16, Z14, Z14
 	VDIVPD       Z16, Z15, Z15
-	JMP          L803
+	JMP          L805
 
-L817:
+L819:
 	VSQRTPD Z0, Z0
 	VSQRTPD Z1, Z1
 	VSQRTPD Z2, Z2
@@ -25074,9 +25150,9 @@ L817:
 	VSQRTPD Z13, Z13
 	VSQRTPD Z14, Z14
 	VSQRTPD Z15, Z15
-	JMP     L803
+	JMP     L805
 
-L818:
+L820:
 	VBROADCASTSD constants<>+88(SB), Z16
 	VANDPD       Z16, Z0, Z0
 	VANDPD       Z16, Z1, Z1
@@ -25094,15 +25170,15 @@ L818:
 	VANDPD       Z16, Z13, Z13
 	VANDPD       Z16, Z14, Z14
 	VANDPD       Z16, Z15, Z15
-	JMP          L803
+	JMP          L805
 
-L819:
+L821:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L839
+	JEQ     L841
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z16
 	VMINPD  Z0, Z16, Z17
@@ -25184,9 +25260,9 @@ L819:
 	VMINPD  Z16, Z15, Z15
 	VORPD   Z15, Z17, Z15
 	VMOVAPD Z15, Z15
-	JMP     L803
+	JMP     L805
 
-L839:
+L841:
 	VBROADCASTSD (DI), Z16
 	VMINPD       Z0, Z16, Z17
 	VMINPD       Z16, Z0, Z0
@@ -25252,15 +25328,15 @@ L839:
 	VMINPD       Z16, Z15, Z15
 	VORPD        Z15, Z17, Z15
 	VMOVAPD      Z15, Z15
-	JMP          L803
+	JMP          L805
 
-L820:
+L822:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L840
+	JEQ          L842
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z16
 	VBROADCASTSD constants<>+72(SB), Z17
@@ -25438,9 +25514,9 @@ L820:
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z15, Z15
 	VMOVAPD      Z15, Z15
-	JMP          L803
+	JMP          L805
 
-L840:
+L842:
 	VBROADCASTSD (DI), Z16
 	VBROADCASTSD constants<>+72(SB), Z17
 	VXORPD       Z17, Z0, Z0
@@ -25602,15 +25678,15 @@ L840:
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z15, Z15
 	VMOVAPD      Z15, Z15
-	JMP          L803
+	JMP          L805
 
-L821:
+L823:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L841
+	JEQ          L843
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z16
 	VCMPPD       $0x11, Z16, Z0, K1
@@ -25692,9 +25768,9 @@ L821:
 	VBROADCASTSD constants<>+80(SB), Z15
 	VMOVAPD.Z    Z15, K1, Z15
 	VMOVAPD      Z15, Z15
-	JMP          L803
+	JMP          L805
 
-L841:
+L843:
 	VBROADCASTSD (DI), Z16
 	VCMPPD       $0x11, Z16, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
@@ -25760,19 +25836,19 @@ L841:
 	VBROADCASTSD constants<>+80(SB), Z15
 	VMOVAPD.Z    Z15, K1, Z15
 	VMOVAPD      Z15, Z15
-	JMP          L803
+	JMP          L805
 
-L804:
+L806:
 	ADDQ $+128, AX
 	SUBQ $+128, CX
-	JGE  L802
+	JGE  L804
 
-L801:
+L803:
 	ADDQ $+128, CX
 	SUBQ $+64, CX
-	JLT  L842
+	JLT  L844
 
-L843:
+L845:
 	VBROADCASTSD constants<>+64(SB), Z7
 	VMOVAPD      Z7, Z0
 	VMOVAPD      Z7, Z1
@@ -25785,52 +25861,52 @@ L843:
 	MOVQ         code_base+0(FP), DX
 	MOVQ         code_len+8(FP), BX
 
-L844:
+L846:
 	SUBQ         $+1, BX
-	JLT          L845
+	JLT          L847
 	MOVQ         (DX), SI
 	MOVQ         8(DX), DI
 	ADDQ         $+16, DX
 	CMPQ         SI, $+1
-	JEQ          L846
-	CMPQ         SI, $+2
-	JEQ          L847
-	CMPQ         SI, $+3
 	JEQ          L848
-	CMPQ         SI, $+4
+	CMPQ         SI, $+2
 	JEQ          L849
-	CMPQ         SI, $+5
+	CMPQ         SI, $+3
 	JEQ          L850
-	CMPQ         SI, $+6
+	CMPQ         SI, $+4
 	JEQ          L851
-	CMPQ         SI, $+7
+	CMPQ         SI, $+5
 	JEQ          L852
-	CMPQ         SI, $+8
+	CMPQ         SI, $+6
 	JEQ          L853
-	CMPQ         SI, $+9
+	CMPQ         SI, $+7
 	JEQ          L854
-	CMPQ         SI, $+10
+	CMPQ         SI, $+8
 	JEQ          L855
-	CMPQ         SI, $+11
+	CMPQ         SI, $+9
 	JEQ          L856
-	CMPQ         SI, $+12
+	CMPQ         SI, $+10
 	JEQ          L857
-	CMPQ         SI, $+13
+	CMPQ         SI, $+11
 	JEQ          L858
-	CMPQ         SI, $+14
+	CMPQ         SI, $+12
 	JEQ          L859
-	CMPQ         SI, $+15
+	CMPQ         SI, $+13
 	JEQ          L860
-	CMPQ         SI, $+16
+	CMPQ         SI, $+14
 	JEQ          L861
-	CMPQ         SI, $+17
+	CMPQ         SI, $+15
 	JEQ          L862
+	CMPQ         SI, $+16
+	JEQ          L863
+	CMPQ         SI, $+17
+	JEQ          L864
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L863
+	JEQ          L865
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z8
 	VCMPPD       $0x12, Z8, Z0, K1
@@ -25872,9 +25948,9 @@ L844:
 	VBROADCASTSD constants<>+80(SB), Z7
 	VMOVAPD.Z    Z7, K1, Z7
 	VMOVAPD      Z7, Z7
-	JMP          L844
+	JMP          L846
 
-L863:
+L865:
 	VBROADCASTSD (DI), Z8
 	VCMPPD       $0x12, Z8, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
@@ -25908,15 +25984,15 @@ L863:
 	VBROADCASTSD constants<>+80(SB), Z7
 	VMOVAPD.Z    Z7, K1, Z7
 	VMOVAPD      Z7, Z7
-	JMP          L844
+	JMP          L846
 
-L846:
+L848:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L864
+	JEQ     L866
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z0
 	VMOVUPD 64(SI), Z1
@@ -25926,9 +26002,9 @@ L846:
 	VMOVUPD 320(SI), Z5
 	VMOVUPD 384(SI), Z6
 	VMOVUPD 448(SI), Z7
-	JMP     L844
+	JMP     L846
 
-L864:
+L866:
 	VBROADCASTSD (DI), Z7
 	VMOVAPD      Z7, Z0
 	VMOVAPD      Z7, Z1
@@ -25938,9 +26014,9 @@ L864:
 	VMOVAPD      Z7, Z5
 	VMOVAPD      Z7, Z6
 	VMOVAPD      Z7, Z7
-	JMP          L844
+	JMP          L846
 
-L847:
+L849:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
@@ -25954,15 +26030,15 @@ L847:
 	VMOVUPD Z5, 320(SI)
 	VMOVUPD Z6, 384(SI)
 	VMOVUPD Z7, 448(SI)
-	JMP     L844
+	JMP     L846
 
-L848:
+L850:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L865
+	JEQ    L867
 	LEAQ   (DI)(AX*8), SI
 	VMULPD (SI), Z0, Z0
 	VMULPD 64(SI), Z1, Z1
@@ -25972,9 +26048,9 @@ L848:
 	VMULPD 320(SI), Z5, Z5
 	VMULPD 384(SI), Z6, Z6
 	VMULPD 448(SI), Z7, Z7
-	JMP    L844
+	JMP    L846
 
-L865:
+L867:
 	VBROADCASTSD (DI), Z8
 	VMULPD       Z8, Z0, Z0
 	VMULPD       Z8, Z1, Z1
@@ -25984,15 +26060,15 @@ L865:
 	VMULPD       Z8, Z5, Z5
 	VMULPD       Z8, Z6, Z6
 	VMULPD       Z8, Z7, Z7
-	JMP          L844
+	JMP          L846
 
-L849:
+L851:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L866
+	JEQ          L868
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z8
 	VMOVUPD      64(SI), Z9
@@ -26020,7 +26096,7 @@ L849:
 	VADDPD       Z17, Z16, Z16
 	VCMPPD       $0x04, Z16, Z16, K1
 	KORTESTB     K1, K1
-	JEQ          L868
+	JEQ          L870
 	VMOVUPD      (SI), Z8
 	VMOVUPD      64(SI), Z9
 	VMOVUPD      128(SI), Z10
@@ -26029,121 +26105,6 @@ L849:
 	VMOVUPD      320(SI), Z13
 	VMOVUPD      384(SI), Z14
 	VMOVUPD      448(SI), Z15
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z0, K1
-	VMOVAPD.Z    Z8, K1, Z8
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z8, K1
-	VMULPD       Z8, Z0, Z0
-	VMOVAPD.Z    Z0, K1, Z0
-	VMOVAPD      Z0, Z0
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z1, K1
-	VMOVAPD.Z    Z9, K1, Z8
-	VXORPD       Z9, Z9, Z9
-	VCMPPD       $0x04, Z9, Z8, K1
-	VMULPD       Z8, Z1, Z1
-	VMOVAPD.Z    Z1, K1, Z1
-	VMOVAPD      Z1, Z1
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z2, K1
-	VMOVAPD.Z    Z10, K1, Z8
-	VXORPD       Z9, Z9, Z9
-	VCMPPD       $0x04, Z9, Z8, K1
-	VMULPD       Z8, Z2, Z2
-	VMOVAPD.Z    Z2, K1, Z2
-	VMOVAPD      Z2, Z2
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z3, K1
-	VMOVAPD.Z    Z11, K1, Z8
-	VXORPD       Z9, Z9, Z9
-	VCMPPD       $0x04, Z9, Z8, K1
-	VMULPD       Z8, Z3, Z3
-	VMOVAPD.Z    Z3, K1, Z3
-	VMOVAPD      Z3, Z3
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z4, K1
-	VMOVAPD.Z    Z12, K1, Z8
-	VXORPD       Z9, Z9, Z9
-	VCMPPD       $0x04, Z9, Z8, K1
-	VMULPD       Z8, Z4, Z4
-	VMOVAPD.Z    Z4, K1, Z4
-	VMOVAPD      Z4, Z4
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z5, K1
-	VMOVAPD.Z    Z13, K1, Z8
-	VXORPD       Z9, Z9, Z9
-	VCMPPD       $0x04, Z9, Z8, K1
-	VMULPD       Z8, Z5, Z5
-	VMOVAPD.Z    Z5, K1, Z5
-	VMOVAPD      Z5, Z5
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z6, K1
-	VMOVAPD.Z    Z14, K1, Z8
-	VXORPD       Z9, Z9, Z9
-	VCMPPD       $0x04, Z9, Z8, K1
-	VMULPD       Z8, Z6, Z6
-	VMOVAPD.Z    Z6, K1, Z6
-	VMOVAPD      Z6, Z6
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z7, K1
-	VMOVAPD.Z    Z15, K1, Z8
-	VXORPD       Z9, Z9, Z9
-	VCMPPD       $0x04, Z9, Z8, K1
-	VMULPD       Z8, Z7, Z7
-	VMOVAPD.Z    Z7, K1, Z7
-	VMOVAPD      Z7, Z7
-	JMP          L867
-
-L868:
-	VMOVAPD Z8, Z0
-	VMOVAPD Z9, Z1
-	VMOVAPD Z10, Z2
-	VMOVAPD Z11, Z3
-	VMOVAPD Z12, Z4
-	VMOVAPD Z13, Z5
-	VMOVAPD Z14, Z6
-	VMOVAPD Z15, Z7
-
-L867:
-	JMP L844
-
-L866:
-	VBROADCASTSD (DI), Z8
-	VBROADCASTSD (DI), Z9
-	VBROADCASTSD (DI), Z10
-	VBROADCASTSD (DI), Z11
-	VBROADCASTSD (DI), Z12
-	VBROADCASTSD (DI), Z13
-	VBROADCASTSD (DI), Z14
-	VBROADCASTSD (DI), Z15
-	VBROADCASTSD constants<>+64(SB), Z16
-	VFMADD213PD  Z16, Z0, Z8
-	VFMADD213PD  Z16, Z1, Z9
-	VFMADD213PD  Z16, Z2, Z10
-	VFMADD213PD  Z16, Z3, Z11
-	VFMADD213PD  Z16, Z4, Z12
-	VFMADD213PD  Z16, Z5, Z13
-	VFMADD213PD  Z16, Z6, Z14
-	VFMADD213PD  Z16, Z7, Z15
-	VADDPD       Z9, Z8, Z16
-	VADDPD       Z11, Z10, Z17
-	VADDPD       Z17, Z16, Z16
-	VADDPD       Z13, Z12, Z17
-	VADDPD       Z15, Z14, Z18
-	VADDPD       Z18, Z17, Z17
-	VADDPD       Z17, Z16, Z16
-	VCMPPD       $0x04, Z16, Z16, K1
-	KORTESTB     K1, K1
-	JEQ          L870
-	VBROADCASTSD (DI), Z8
-	VBROADCASTSD (DI), Z9
-	VBROADCASTSD (DI), Z10
-	VBROADCASTSD (DI), Z11
-	VBROADCASTSD (DI), Z12
-	VBROADCASTSD (DI), Z13
-	VBROADCASTSD (DI), Z14
-	VBROADCASTSD (DI), Z15
 	VXORPD       Z16, Z16, Z16
 	VCMPPD       $0x04, Z16, Z0, K1
 	VMOVAPD.Z    Z8, K1, Z8
@@ -26221,15 +26182,130 @@ L870:
 	VMOVAPD Z15, Z7
 
 L869:
-	JMP L844
+	JMP L846
 
-L850:
+L868:
+	VBROADCASTSD (DI), Z8
+	VBROADCASTSD (DI), Z9
+	VBROADCASTSD (DI), Z10
+	VBROADCASTSD (DI), Z11
+	VBROADCASTSD (DI), Z12
+	VBROADCASTSD (DI), Z13
+	VBROADCASTSD (DI), Z14
+	VBROADCASTSD (DI), Z15
+	VBROADCASTSD constants<>+64(SB), Z16
+	VFMADD213PD  Z16, Z0, Z8
+	VFMADD213PD  Z16, Z1, Z9
+	VFMADD213PD  Z16, Z2, Z10
+	VFMADD213PD  Z16, Z3, Z11
+	VFMADD213PD  Z16, Z4, Z12
+	VFMADD213PD  Z16, Z5, Z13
+	VFMADD213PD  Z16, Z6, Z14
+	VFMADD213PD  Z16, Z7, Z15
+	VADDPD       Z9, Z8, Z16
+	VADDPD       Z11, Z10, Z17
+	VADDPD       Z17, Z16, Z16
+	VADDPD       Z13, Z12, Z17
+	VADDPD       Z15, Z14, Z18
+	VADDPD       Z18, Z17, Z17
+	VADDPD       Z17, Z16, Z16
+	VCMPPD       $0x04, Z16, Z16, K1
+	KORTESTB     K1, K1
+	JEQ          L872
+	VBROADCASTSD (DI), Z8
+	VBROADCASTSD (DI), Z9
+	VBROADCASTSD (DI), Z10
+	VBROADCASTSD (DI), Z11
+	VBROADCASTSD (DI), Z12
+	VBROADCASTSD (DI), Z13
+	VBROADCASTSD (DI), Z14
+	VBROADCASTSD (DI), Z15
+	VXORPD       Z16, Z16, Z16
+	VCMPPD       $0x04, Z16, Z0, K1
+	VMOVAPD.Z    Z8, K1, Z8
+	VXORPD       Z16, Z16, Z16
+	VCMPPD       $0x04, Z16, Z8, K1
+	VMULPD       Z8, Z0, Z0
+	VMOVAPD.Z    Z0, K1, Z0
+	VMOVAPD      Z0, Z0
+	VXORPD       Z8, Z8, Z8
+	VCMPPD       $0x04, Z8, Z1, K1
+	VMOVAPD.Z    Z9, K1, Z8
+	VXORPD       Z9, Z9, Z9
+	VCMPPD       $0x04, Z9, Z8, K1
+	VMULPD       Z8, Z1, Z1
+	VMOVAPD.Z    Z1, K1, Z1
+	VMOVAPD      Z1, Z1
+	VXORPD       Z8, Z8, Z8
+	VCMPPD       $0x04, Z8, Z2, K1
+	VMOVAPD.Z    Z10, K1, Z8
+	VXORPD       Z9, Z9, Z9
+	VCMPPD       $0x04, Z9, Z8, K1
+	VMULPD       Z8, Z2, Z2
+	VMOVAPD.Z    Z2, K1, Z2
+	VMOVAPD      Z2, Z2
+	VXORPD       Z8, Z8, Z8
+	VCMPPD       $0x04, Z8, Z3, K1
+	VMOVAPD.Z    Z11, K1, Z8
+	VXORPD       Z9, Z9, Z9
+	VCMPPD       $0x04, Z9, Z8, K1
+	VMULPD       Z8, Z3, Z3
+	VMOVAPD.Z    Z3, K1, Z3
+	VMOVAPD      Z3, Z3
+	VXORPD       Z8, Z8, Z8
+	VCMPPD       $0x04, Z8, Z4, K1
+	VMOVAPD.Z    Z12, K1, Z8
+	VXORPD       Z9, Z9, Z9
+	VCMPPD       $0x04, Z9, Z8, K1
+	VMULPD       Z8, Z4, Z4
+	VMOVAPD.Z    Z4, K1, Z4
+	VMOVAPD      Z4, Z4
+	VXORPD       Z8, Z8, Z8
+	VCMPPD       $0x04, Z8, Z5, K1
+	VMOVAPD.Z    Z13, K1, Z8
+	VXORPD       Z9, Z9, Z9
+	VCMPPD       $0x04, Z9, Z8, K1
+	VMULPD       Z8, Z5, Z5
+	VMOVAPD.Z    Z5, K1, Z5
+	VMOVAPD      Z5, Z5
+	VXORPD       Z8, Z8, Z8
+	VCMPPD       $0x04, Z8, Z6, K1
+	VMOVAPD.Z    Z14, K1, Z8
+	VXORPD       Z9, Z9, Z9
+	VCMPPD       $0x04, Z9, Z8, K1
+	VMULPD       Z8, Z6, Z6
+	VMOVAPD.Z    Z6, K1, Z6
+	VMOVAPD      Z6, Z6
+	VXORPD       Z8, Z8, Z8
+	VCMPPD       $0x04, Z8, Z7, K1
+	VMOVAPD.Z    Z15, K1, Z8
+	VXORPD       Z9, Z9, Z9
+	VCMPPD       $0x04, Z9, Z8, K1
+	VMULPD       Z8, Z7, Z7
+	VMOVAPD.Z    Z7, K1, Z7
+	VMOVAPD      Z7, Z7
+	JMP          L871
+
+L872:
+	VMOVAPD Z8, Z0
+	VMOVAPD Z9, Z1
+	VMOVAPD Z10, Z2
+	VMOVAPD Z11, Z3
+	VMOVAPD Z12, Z4
+	VMOVAPD Z13, Z5
+	VMOVAPD Z14, Z6
+	VMOVAPD Z15, Z7
+
+L871:
+	JMP L846
+
+L852:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L871
+	JEQ    L873
 	LEAQ   (DI)(AX*8), SI
 	VADDPD (SI), Z0, Z0
 	VADDPD 64(SI), Z1, Z1
@@ -26239,9 +26315,9 @@ L850:
 	VADDPD 320(SI), Z5, Z5
 	VADDPD 384(SI), Z6, Z6
 	VADDPD 448(SI), Z7, Z7
-	JMP    L844
+	JMP    L846
 
-L871:
+L873:
 	VBROADCASTSD (DI), Z8
 	VADDPD       Z8, Z0, Z0
 	VADDPD       Z8, Z1, Z1
@@ -26251,9 +26327,9 @@ L871:
 	VADDPD       Z8, Z5, Z5
 	VADDPD       Z8, Z6, Z6
 	VADDPD       Z8, Z7, Z7
-	JMP          L844
+	JMP          L846
 
-L851:
+L853:
 	MOVQ         sums_base+48(FP), SI
 	LEAQ         (SI)(DI*8), SI
 	VADDPD       Z1, Z0, Z8
@@ -26275,15 +26351,15 @@ L851:
 	VBROADCASTSD (SI), Z9
 	VADDPD       Z9, Z8, Z8
 	VMOVSD       X8, (SI)
-	JMP          L844
+	JMP          L846
 
-L852:
+L854:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L872
+	JEQ    L874
 	LEAQ   (DI)(AX*8), SI
 	VSUBPD (SI), Z0, Z0
 	VSUBPD 64(SI), Z1, Z1
@@ -26293,9 +26369,9 @@ L852:
 	VSUBPD 320(SI), Z5, Z5
 	VSUBPD 384(SI), Z6, Z6
 	VSUBPD 448(SI), Z7, Z7
-	JMP    L844
+	JMP    L846
 
-L872:
+L874:
 	VBROADCASTSD (DI), Z8
 	VSUBPD       Z8, Z0, Z0
 	VSUBPD       Z8, Z1, Z1
@@ -26305,9 +26381,9 @@ L872:
 	VSUBPD       Z8, Z5, Z5
 	VSUBPD       Z8, Z6, Z6
 	VSUBPD       Z8, Z7, Z7
-	JMP          L844
+	JMP          L846
 
-L853:
+L855:
 	VMULPD Z0, Z0, Z0
 	VMULPD Z1, Z1, Z1
 	VMULPD Z2, Z2, Z2
@@ -26316,15 +26392,15 @@ L853:
 	VMULPD Z5, Z5, Z5
 	VMULPD Z6, Z6, Z6
 	VMULPD Z7, Z7, Z7
-	JMP    L844
+	JMP    L846
 
-L854:
+L856:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L873
+	JEQ     L875
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z8
 	VSUBPD  Z0, Z8, Z0
@@ -26342,9 +26418,9 @@ L854:
 	VSUBPD  Z6, Z8, Z6
 	VMOVUPD 448(SI), Z8
 	VSUBPD  Z7, Z8, Z7
-	JMP     L844
+	JMP     L846
 
-L873:
+L875:
 	VBROADCASTSD (DI), Z8
 	VSUBPD       Z0, Z8, Z0
 	VSUBPD       Z1, Z8, Z1
@@ -26354,9 +26430,9 @@ L873:
 	VSUBPD       Z5, Z8, Z5
 	VSUBPD       Z6, Z8, Z6
 	VSUBPD       Z7, Z8, Z7
-	JMP          L844
+	JMP          L846
 
-L855:
+L857:
 	VBROADCASTSD constants<>+72(SB), Z8
 	VXORPD       Z8, Z0, Z0
 	VXORPD       Z8, Z1, Z1
@@ -26366,15 +26442,15 @@ L855:
 	VXORPD       Z8, Z5, Z5
 	VXORPD       Z8, Z6, Z6
 	VXORPD       Z8, Z7, Z7
-	JMP          L844
+	JMP          L846
 
-L856:
+L858:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L874
+	JEQ     L876
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z8
 	VDIVPD  Z0, Z8, Z0
@@ -26392,9 +26468,9 @@ L856:
 	VDIVPD  Z6, Z8, Z6
 	VMOVUPD 448(SI), Z8
 	VDIVPD  Z7, Z8, Z7
-	JMP     L844
+	JMP     L846
 
-L874:
+L876:
 	VBROADCASTSD (DI), Z8
 	VDIVPD       Z0, Z8, Z0
 	VDIVPD       Z1, Z8, Z1
@@ -26404,15 +26480,15 @@ L874:
 	VDIVPD       Z5, Z8, Z5
 	VDIVPD       Z6, Z8, Z6
 	VDIVPD       Z7, Z8, Z7
-	JMP          L844
+	JMP          L846
 
-L857:
+L859:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L875
+	JEQ    L877
 	LEAQ   (DI)(AX*8), SI
 	VDIVPD (SI), Z0, Z0
 	VDIVPD 64(SI), Z1, Z1
@@ -26422,9 +26498,9 @@ L857:
 	VDIVPD 320(SI), Z5, Z5
 	VDIVPD 384(SI), Z6, Z6
 	VDIVPD 448(SI), Z7, Z7
-	JMP    L844
+	JMP    L846
 
-L875:
+L877:
 	VBROADCASTSD (DI), Z8
 	VDIVPD       Z8, Z0, Z0
 	VDIVPD       Z8, Z1, Z1
@@ -26434,9 +26510,9 @@ L875:
 	VDIVPD       Z8, Z5, Z5
 	VDIVPD       Z8, Z6, Z6
 	VDIVPD       Z8, Z7, Z7
-	JMP          L844
+	JMP          L846
 
-L858:
+L860:
 	VSQRTPD Z0, Z0
 	VSQRTPD Z1, Z1
 	VSQRTPD Z2, Z2
@@ -26445,9 +26521,9 @@ L858:
 	VSQRTPD Z5, Z5
 	VSQRTPD Z6, Z6
 	VSQRTPD Z7, Z7
-	JMP     L844
+	JMP     L846
 
-L859:
+L861:
 	VBROADCASTSD constants<>+88(SB), Z8
 	VANDPD       Z8, Z0, Z0
 	VANDPD       Z8, Z1, Z1
@@ -26457,15 +26533,15 @@ L859:
 	VANDPD       Z8, Z5, Z5
 	VANDPD       Z8, Z6, Z6
 	VANDPD       Z8, Z7, Z7
-	JMP          L844
+	JMP          L846
 
-L860:
+L862:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L876
+	JEQ     L878
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z8
 	VMINPD  Z0, Z8, Z9
@@ -26507,9 +26583,9 @@ L860:
 	VMINPD  Z8, Z7, Z7
 	VORPD   Z7, Z9, Z7
 	VMOVAPD Z7, Z7
-	JMP     L844
+	JMP     L846
 
-L876:
+L878:
 	VBROADCASTSD (DI), Z8
 	VMINPD       Z0, Z8, Z9
 	VMINPD       Z8, Z0, Z0
@@ -26543,15 +26619,15 @@ L876:
 	VMINPD       Z8, Z7, Z7
 	VORPD        Z7, Z9, Z7
 	VMOVAPD      Z7, Z7
-	JMP          L844
+	JMP          L846
 
-L861:
+L863:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L877
+	JEQ          L879
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z8
 	VBROADCASTSD constants<>+72(SB), Z9
@@ -26641,9 +26717,9 @@ L861:
 	VBROADCASTSD constants<>+72(SB), Z8
 	VXORPD       Z8, Z7, Z7
 	VMOVAPD      Z7, Z7
-	JMP          L844
+	JMP          L846
 
-L877:
+L879:
 	VBROADCASTSD (DI), Z8
 	VBROADCASTSD constants<>+72(SB), Z9
 	VXORPD       Z9, Z0, Z0
@@ -26725,15 +26801,15 @@ L877:
 	VBROADCASTSD constants<>+72(SB), Z8
 	VXORPD       Z8, Z7, Z7
 	VMOVAPD      Z7, Z7
-	JMP          L844
+	JMP          L846
 
-L862:
+L864:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L878
+	JEQ          L880
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z8
 	VCMPPD       $0x11, Z8, Z0, K1
@@ -26775,9 +26851,9 @@ L862:
 	VBROADCASTSD constants<>+80(SB), Z7
 	VMOVAPD.Z    Z7, K1, Z7
 	VMOVAPD      Z7, Z7
-	JMP          L844
+	JMP          L846
 
-L878:
+L880:
 	VBROADCASTSD (DI), Z8
 	VCMPPD       $0x11, Z8, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
@@ -26811,19 +26887,19 @@ L878:
 	VBROADCASTSD constants<>+80(SB), Z7
 	VMOVAPD.Z    Z7, K1, Z7
 	VMOVAPD      Z7, Z7
-	JMP          L844
+	JMP          L846
 
-L845:
+L847:
 	ADDQ $+64, AX
 	SUBQ $+64, CX
-	JGE  L843
+	JGE  L845
 
-L842:
+L844:
 	ADDQ $+64, CX
 	SUBQ $+32, CX
-	JLT  L879
+	JLT  L881
 
-L880:
+L882:
 	VBROADCASTSD constants<>+64(SB), Z3
 	VMOVAPD      Z3, Z0
 	VMOVAPD      Z3, Z1
@@ -26832,52 +26908,52 @@ L880:
 	MOVQ         code_base+0(FP), DX
 	MOVQ         code_len+8(FP), BX
 
-L881:
+L883:
 	SUBQ         $+1, BX
-	JLT          L882
+	JLT          L884
 	MOVQ         (DX), SI
 	MOVQ         8(DX), DI
 	ADDQ         $+16, DX
 	CMPQ         SI, $+1
-	JEQ          L883
-	CMPQ         SI, $+2
-	JEQ          L884
-	CMPQ         SI, $+3
 	JEQ          L885
-	CMPQ         SI, $+4
+	CMPQ         SI, $+2
 	JEQ          L886
-	CMPQ         SI, $+5
+	CMPQ         SI, $+3
 	JEQ          L887
-	CMPQ         SI, $+6
+	CMPQ         SI, $+4
 	JEQ          L888
-	CMPQ         SI, $+7
+	CMPQ         SI, $+5
 	JEQ          L889
-	CMPQ         SI, $+8
+	CMPQ         SI, $+6
 	JEQ          L890
-	CMPQ         SI, $+9
+	CMPQ         SI, $+7
 	JEQ          L891
-	CMPQ         SI, $+10
+	CMPQ         SI, $+8
 	JEQ          L892
-	CMPQ         SI, $+11
+	CMPQ         SI, $+9
 	JEQ          L893
-	CMPQ         SI, $+12
+	CMPQ         SI, $+10
 	JEQ          L894
-	CMPQ         SI, $+13
+	CMPQ         SI, $+11
 	JEQ          L895
-	CMPQ         SI, $+14
+	CMPQ         SI, $+12
 	JEQ          L896
-	CMPQ         SI, $+15
+	CMPQ         SI, $+13
 	JEQ          L897
-	CMPQ         SI, $+16
+	CMPQ         SI, $+14
 	JEQ          L898
-	CMPQ         SI, $+17
+	CMPQ         SI, $+15
 	JEQ          L899
+	CMPQ         SI, $+16
+	JEQ          L900
+	CMPQ         SI, $+17
+	JEQ          L901
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L900
+	JEQ          L902
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z4
 	VCMPPD       $0x12, Z4, Z0, K1
@@ -26899,9 +26975,9 @@ L881:
 	VBROADCASTSD constants<>+80(SB), Z3
 	VMOVAPD.Z    Z3, K1, Z3
 	VMOVAPD      Z3, Z3
-	JMP          L881
+	JMP          L883
 
-L900:
+L902:
 	VBROADCASTSD (DI), Z4
 	VCMPPD       $0x12, Z4, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
@@ -26919,31 +26995,31 @@ L900:
 	VBROADCASTSD constants<>+80(SB), Z3
 	VMOVAPD.Z    Z3, K1, Z3
 	VMOVAPD      Z3, Z3
-	JMP          L881
+	JMP          L883
 
-L883:
+L885:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L901
+	JEQ     L903
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z0
 	VMOVUPD 64(SI), Z1
 	VMOVUPD 128(SI), Z2
 	VMOVUPD 192(SI), Z3
-	JMP     L881
+	JMP     L883
 
-L901:
+L903:
 	VBROADCASTSD (DI), Z3
 	VMOVAPD      Z3, Z0
 	VMOVAPD      Z3, Z1
 	VMOVAPD      Z3, Z2
 	VMOVAPD      Z3, Z3
-	JMP          L881
+	JMP          L883
 
-L884:
+L886:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
@@ -26953,37 +27029,37 @@ L884:
 	VMOVUPD Z1, 64(SI)
 	VMOVUPD Z2, 128(SI)
 	VMOVUPD Z3, 192(SI)
-	JMP     L881
+	JMP     L883
 
-L885:
+L887:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L902
+	JEQ    L904
 	LEAQ   (DI)(AX*8), SI
 	VMULPD (SI), Z0, Z0
 	VMULPD 64(SI), Z1, Z1
 	VMULPD 128(SI), Z2, Z2
 	VMULPD 192(SI), Z3, Z3
-	JMP    L881
+	JMP    L883
 
-L902:
+L904:
 	VBROADCASTSD (DI), Z4
 	VMULPD       Z4, Z0, Z0
 	VMULPD       Z4, Z1, Z1
 	VMULPD       Z4, Z2, Z2
 	VMULPD       Z4, Z3, Z3
-	JMP          L881
+	JMP          L883
 
-L886:
+L888:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L903
+	JEQ          L905
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z4
 	VMOVUPD      64(SI), Z5
@@ -26999,74 +27075,11 @@ L886:
 	VADDPD       Z9, Z8, Z8
 	VCMPPD       $0x04, Z8, Z8, K1
 	KORTESTB     K1, K1
-	JEQ          L905
+	JEQ          L907
 	VMOVUPD      (SI), Z4
 	VMOVUPD      64(SI), Z5
 	VMOVUPD      128(SI), Z6
 	VMOVUPD      192(SI), Z7
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z0, K1
-	VMOVAPD.Z    Z4, K1, Z4
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z4, K1
-	VMULPD       Z4, Z0, Z0
-	VMOVAPD.Z    Z0, K1, Z0
-	VMOVAPD      Z0, Z0
-	VXORPD       Z4, Z4, Z4
-	VCMPPD       $0x04, Z4, Z1, K1
-	VMOVAPD.Z    Z5, K1, Z4
-	VXORPD       Z5, Z5, Z5
-	VCMPPD       $0x04, Z5, Z4, K1
-	VMULPD       Z4, Z1, Z1
-	VMOVAPD.Z    Z1, K1, Z1
-	VMOVAPD      Z1, Z1
-	VXORPD       Z4, Z4, Z4
-	VCMPPD       $0x04, Z4, Z2, K1
-	VMOVAPD.Z    Z6, K1, Z4
-	VXORPD       Z5, Z5, Z5
-	VCMPPD       $0x04, Z5, Z4, K1
-	VMULPD       Z4, Z2, Z2
-	VMOVAPD.Z    Z2, K1, Z2
-	VMOVAPD      Z2, Z2
-	VXORPD       Z4, Z4, Z4
-	VCMPPD       $0x04, Z4, Z3, K1
-	VMOVAPD.Z    Z7, K1, Z4
-	VXORPD       Z5, Z5, Z5
-	VCMPPD       $0x04, Z5, Z4, K1
-	VMULPD       Z4, Z3, Z3
-	VMOVAPD.Z    Z3, K1, Z3
-	VMOVAPD      Z3, Z3
-	JMP          L904
-
-L905:
-	VMOVAPD Z4, Z0
-	VMOVAPD Z5, Z1
-	VMOVAPD Z6, Z2
-	VMOVAPD Z7, Z3
-
-L904:
-	JMP L881
-
-L903:
-	VBROADCASTSD (DI), Z4
-	VBROADCASTSD (DI), Z5
-	VBROADCASTSD (DI), Z6
-	VBROADCASTSD (DI), Z7
-	VBROADCASTSD constants<>+64(SB), Z8
-	VFMADD213PD  Z8, Z0, Z4
-	VFMADD213PD  Z8, Z1, Z5
-	VFMADD213PD  Z8, Z2, Z6
-	VFMADD213PD  Z8, Z3, Z7
-	VADDPD       Z5, Z4, Z8
-	VADDPD       Z7, Z6, Z9
-	VADDPD       Z9, Z8, Z8
-	VCMPPD       $0x04, Z8, Z8, K1
-	KORTESTB     K1, K1
-	JEQ          L907
-	VBROADCASTSD (DI), Z4
-	VBROADCASTSD (DI), Z5
-	VBROADCASTSD (DI), Z6
-	VBROADCASTSD (DI), Z7
 	VXORPD       Z8, Z8, Z8
 	VCMPPD       $0x04, Z8, Z0, K1
 	VMOVAPD.Z    Z4, K1, Z4
@@ -27108,31 +27121,94 @@ L907:
 	VMOVAPD Z7, Z3
 
 L906:
-	JMP L881
+	JMP L883
 
-L887:
+L905:
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI), Z5
+	VBROADCASTSD (DI), Z6
+	VBROADCASTSD (DI), Z7
+	VBROADCASTSD constants<>+64(SB), Z8
+	VFMADD213PD  Z8, Z0, Z4
+	VFMADD213PD  Z8, Z1, Z5
+	VFMADD213PD  Z8, Z2, Z6
+	VFMADD213PD  Z8, Z3, Z7
+	VADDPD       Z5, Z4, Z8
+	VADDPD       Z7, Z6, Z9
+	VADDPD       Z9, Z8, Z8
+	VCMPPD       $0x04, Z8, Z8, K1
+	KORTESTB     K1, K1
+	JEQ          L909
+	VBROADCASTSD (DI), Z4
+	VBROADCASTSD (DI), Z5
+	VBROADCASTSD (DI), Z6
+	VBROADCASTSD (DI), Z7
+	VXORPD       Z8, Z8, Z8
+	VCMPPD       $0x04, Z8, Z0, K1
+	VMOVAPD.Z    Z4, K1, Z4
+	VXORPD       Z8, Z8, Z8
+	VCMPPD       $0x04, Z8, Z4, K1
+	VMULPD       Z4, Z0, Z0
+	VMOVAPD.Z    Z0, K1, Z0
+	VMOVAPD      Z0, Z0
+	VXORPD       Z4, Z4, Z4
+	VCMPPD       $0x04, Z4, Z1, K1
+	VMOVAPD.Z    Z5, K1, Z4
+	VXORPD       Z5, Z5, Z5
+	VCMPPD       $0x04, Z5, Z4, K1
+	VMULPD       Z4, Z1, Z1
+	VMOVAPD.Z    Z1, K1, Z1
+	VMOVAPD      Z1, Z1
+	VXORPD       Z4, Z4, Z4
+	VCMPPD       $0x04, Z4, Z2, K1
+	VMOVAPD.Z    Z6, K1, Z4
+	VXORPD       Z5, Z5, Z5
+	VCMPPD       $0x04, Z5, Z4, K1
+	VMULPD       Z4, Z2, Z2
+	VMOVAPD.Z    Z2, K1, Z2
+	VMOVAPD      Z2, Z2
+	VXORPD       Z4, Z4, Z4
+	VCMPPD       $0x04, Z4, Z3, K1
+	VMOVAPD.Z    Z7, K1, Z4
+	VXORPD       Z5, Z5, Z5
+	VCMPPD       $0x04, Z5, Z4, K1
+	VMULPD       Z4, Z3, Z3
+	VMOVAPD.Z    Z3, K1, Z3
+	VMOVAPD      Z3, Z3
+	JMP          L908
+
+L909:
+	VMOVAPD Z4, Z0
+	VMOVAPD Z5, Z1
+	VMOVAPD Z6, Z2
+	VMOVAPD Z7, Z3
+
+L908:
+	JMP L883
+
+L889:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L908
+	JEQ    L910
 	LEAQ   (DI)(AX*8), SI
 	VADDPD (SI), Z0, Z0
 	VADDPD 64(SI), Z1, Z1
 	VADDPD 128(SI), Z2, Z2
 	VADDPD 192(SI), Z3, Z3
-	JMP    L881
+	JMP    L883
 
-L908:
+L910:
 	VBROADCASTSD (DI), Z4
 	VADDPD       Z4, Z0, Z0
 	VADDPD       Z4, Z1, Z1
 	VADDPD       Z4, Z2, Z2
 	VADDPD       Z4, Z3, Z3
-	JMP          L881
+	JMP          L883
 
-L888:
+L890:
 	MOVQ         sums_base+48(FP), SI
 	LEAQ         (SI)(DI*8), SI
 	VADDPD       Z1, Z0, Z4
@@ -27150,44 +27226,44 @@ L888:
 	VBROADCASTSD (SI), Z5
 	VADDPD       Z5, Z4, Z4
 	VMOVSD       X4, (SI)
-	JMP          L881
+	JMP          L883
 
-L889:
+L891:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L909
+	JEQ    L911
 	LEAQ   (DI)(AX*8), SI
 	VSUBPD (SI), Z0, Z0
 	VSUBPD 64(SI), Z1, Z1
 	VSUBPD 128(SI), Z2, Z2
 	VSUBPD 192(SI), Z3, Z3
-	JMP    L881
+	JMP    L883
 
-L909:
+L911:
 	VBROADCASTSD (DI), Z4
 	VSUBPD       Z4, Z0, Z0
 	VSUBPD       Z4, Z1, Z1
 	VSUBPD       Z4, Z2, Z2
 	VSUBPD       Z4, Z3, Z3
-	JMP          L881
+	JMP          L883
 
-L890:
+L892:
 	VMULPD Z0, Z0, Z0
 	VMULPD Z1, Z1, Z1
 	VMULPD Z2, Z2, Z2
 	VMULPD Z3, Z3, Z3
-	JMP    L881
+	JMP    L883
 
-L891:
+L893:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L910
+	JEQ     L912
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z4
 	VSUBPD  Z0, Z4, Z0
@@ -27197,31 +27273,31 @@ L891:
 	VSUBPD  Z2, Z4, Z2
 	VMOVUPD 192(SI), Z4
 	VSUBPD  Z3, Z4, Z3
-	JMP     L881
+	JMP     L883
 
-L910:
+L912:
 	VBROADCASTSD (DI), Z4
 	VSUBPD       Z0, Z4, Z0
 	VSUBPD       Z1, Z4, Z1
 	VSUBPD       Z2, Z4, Z2
 	VSUBPD       Z3, Z4, Z3
-	JMP          L881
+	JMP          L883
 
-L892:
+L894:
 	VBROADCASTSD constants<>+72(SB), Z4
 	VXORPD       Z4, Z0, Z0
 	VXORPD       Z4, Z1, Z1
 	VXORPD       Z4, Z2, Z2
 	VXORPD       Z4, Z3, Z3
-	JMP          L881
+	JMP          L883
 
-L893:
+L895:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L911
+	JEQ     L913
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z4
 	VDIVPD  Z0, Z4, Z0
@@ -27231,60 +27307,60 @@ L893:
 	VDIVPD  Z2, Z4, Z2
 	VMOVUPD 192(SI), Z4
 	VDIVPD  Z3, Z4, Z3
-	JMP     L881
+	JMP     L883
 
-L911:
+L913:
 	VBROADCASTSD (DI), Z4
 	VDIVPD       Z0, Z4, Z0
 	VDIVPD       Z1, Z4, Z1
 	VDIVPD       Z2, Z4, Z2
 	VDIVPD       Z3, Z4, Z3
-	JMP          L881
+	JMP          L883
 
-L894:
+L896:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L912
+	JEQ    L914
 	LEAQ   (DI)(AX*8), SI
 	VDIVPD (SI), Z0, Z0
 	VDIVPD 64(SI), Z1, Z1
 	VDIVPD 128(SI), Z2, Z2
 	VDIVPD 192(SI), Z3, Z3
-	JMP    L881
+	JMP    L883
 
-L912:
+L914:
 	VBROADCASTSD (DI), Z4
 	VDIVPD       Z4, Z0, Z0
 	VDIVPD       Z4, Z1, Z1
 	VDIVPD       Z4, Z2, Z2
 	VDIVPD       Z4, Z3, Z3
-	JMP          L881
+	JMP          L883
 
-L895:
+L897:
 	VSQRTPD Z0, Z0
 	VSQRTPD Z1, Z1
 	VSQRTPD Z2, Z2
 	VSQRTPD Z3, Z3
-	JMP     L881
+	JMP     L883
 
-L896:
+L898:
 	VBROADCASTSD constants<>+88(SB), Z4
 	VANDPD       Z4, Z0, Z0
 	VANDPD       Z4, Z1, Z1
 	VANDPD       Z4, Z2, Z2
 	VANDPD       Z4, Z3, Z3
-	JMP          L881
+	JMP          L883
 
-L897:
+L899:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L913
+	JEQ     L915
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z4
 	VMINPD  Z0, Z4, Z5
@@ -27306,9 +27382,9 @@ L897:
 	VMINPD  Z4, Z3, Z3
 	VORPD   Z3, Z5, Z3
 	VMOVAPD Z3, Z3
-	JMP     L881
+	JMP     L883
 
-L913:
+L915:
 	VBROADCASTSD (DI), Z4
 	VMINPD       Z0, Z4, Z5
 	VMINPD       Z4, Z0, Z0
@@ -27326,15 +27402,15 @@ L913:
 	VMINPD       Z4, Z3, Z3
 	VORPD        Z3, Z5, Z3
 	VMOVAPD      Z3, Z3
-	JMP          L881
+	JMP          L883
 
-L898:
+L900:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L914
+	JEQ          L916
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z4
 	VBROADCASTSD constants<>+72(SB), Z5
@@ -27380,9 +27456,9 @@ L898:
 	VBROADCASTSD constants<>+72(SB), Z4
 	VXORPD       Z4, Z3, Z3
 	VMOVAPD      Z3, Z3
-	JMP          L881
+	JMP          L883
 
-L914:
+L916:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD constants<>+72(SB), Z5
 	VXORPD       Z5, Z0, Z0
@@ -27424,15 +27500,15 @@ L914:
 	VBROADCASTSD constants<>+72(SB), Z4
 	VXORPD       Z4, Z3, Z3
 	VMOVAPD      Z3, Z3
-	JMP          L881
+	JMP          L883
 
-L899:
+L901:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L915
+	JEQ          L917
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z4
 	VCMPPD       $0x11, Z4, Z0, K1
@@ -27454,9 +27530,9 @@ L899:
 	VBROADCASTSD constants<>+80(SB), Z3
 	VMOVAPD.Z    Z3, K1, Z3
 	VMOVAPD      Z3, Z3
-	JMP          L881
+	JMP          L883
 
-L915:
+L917:
 	VBROADCASTSD (DI), Z4
 	VCMPPD       $0x11, Z4, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
@@ -27474,166 +27550,142 @@ L915:
 	VBROADCASTSD constants<>+80(SB), Z3
 	VMOVAPD.Z    Z3, K1, Z3
 	VMOVAPD      Z3, Z3
-	JMP          L881
+	JMP          L883
 
-L882:
+L884:
 	ADDQ $+32, AX
 	SUBQ $+32, CX
-	JGE  L880
+	JGE  L882
 
-L879:
+L881:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L916
+	JLT  L918
 
-L917:
+L919:
 	VBROADCASTSD constants<>+64(SB), Z0
 	VMOVAPD      Z0, Z0
 	MOVQ         code_base+0(FP), DX
 	MOVQ         code_len+8(FP), BX
 
-L918:
+L920:
 	SUBQ         $+1, BX
-	JLT          L919
+	JLT          L921
 	MOVQ         (DX), SI
 	MOVQ         8(DX), DI
 	ADDQ         $+16, DX
 	CMPQ         SI, $+1
-	JEQ          L920
-	CMPQ         SI, $+2
-	JEQ          L921
-	CMPQ         SI, $+3
 	JEQ          L922
-	CMPQ         SI, $+4
+	CMPQ         SI, $+2
 	JEQ          L923
-	CMPQ         SI, $+5
+	CMPQ         SI, $+3
 	JEQ          L924
-	CMPQ         SI, $+6
+	CMPQ         SI, $+4
 	JEQ          L925
-	CMPQ         SI, $+7
+	CMPQ         SI, $+5
 	JEQ          L926
-	CMPQ         SI, $+8
+	CMPQ         SI, $+6
 	JEQ          L927
-	CMPQ         SI, $+9
+	CMPQ         SI, $+7
 	JEQ          L928
-	CMPQ         SI, $+10
+	CMPQ         SI, $+8
 	JEQ          L929
-	CMPQ         SI, $+11
+	CMPQ         SI, $+9
 	JEQ          L930
-	CMPQ         SI, $+12
+	CMPQ         SI, $+10
 	JEQ          L931
-	CMPQ         SI, $+13
+	CMPQ         SI, $+11
 	JEQ          L932
-	CMPQ         SI, $+14
+	CMPQ         SI, $+12
 	JEQ          L933
-	CMPQ         SI, $+15
+	CMPQ         SI, $+13
 	JEQ          L934
-	CMPQ         SI, $+16
+	CMPQ         SI, $+14
 	JEQ          L935
-	CMPQ         SI, $+17
+	CMPQ         SI, $+15
 	JEQ          L936
+	CMPQ         SI, $+16
+	JEQ          L937
+	CMPQ         SI, $+17
+	JEQ          L938
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L937
+	JEQ          L939
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z1
 	VCMPPD       $0x12, Z1, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K1, Z0
 	VMOVAPD      Z0, Z0
-	JMP          L918
+	JMP          L920
 
-L937:
+L939:
 	VBROADCASTSD (DI), Z1
 	VCMPPD       $0x12, Z1, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K1, Z0
 	VMOVAPD      Z0, Z0
-	JMP          L918
+	JMP          L920
 
-L920:
+L922:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L938
+	JEQ     L940
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z0
-	JMP     L918
+	JMP     L920
 
-L938:
+L940:
 	VBROADCASTSD (DI), Z0
 	VMOVAPD      Z0, Z0
-	JMP          L918
+	JMP          L920
 
-L921:
+L923:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), SI
 	LEAQ    (SI)(AX*8), SI
 	VMOVUPD Z0, (SI)
-	JMP     L918
+	JMP     L920
 
-L922:
+L924:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L939
+	JEQ    L941
 	LEAQ   (DI)(AX*8), SI
 	VMULPD (SI), Z0, Z0
-	JMP    L918
+	JMP    L920
 
-L939:
+L941:
 	VBROADCASTSD (DI), Z1
 	VMULPD       Z1, Z0, Z0
-	JMP          L918
+	JMP          L920
 
-L923:
+L925:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L940
+	JEQ          L942
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z1
 	VBROADCASTSD constants<>+64(SB), Z2
 	VFMADD213PD  Z2, Z0, Z1
 	VCMPPD       $0x04, Z1, Z1, K1
 	KORTESTB     K1, K1
-	JEQ          L942
-	VMOVUPD      (SI), Z1
-	VXORPD       Z2, Z2, Z2
-	VCMPPD       $0x04, Z2, Z0, K1
-	VMOVAPD.Z    Z1, K1, Z1
-	VXORPD       Z2, Z2, Z2
-	VCMPPD       $0x04, Z2, Z1, K1
-	VMULPD       Z1, Z0, Z0
-	VMOVAPD.Z    Z0, K1, Z0
-	VMOVAPD      Z0, Z0
-	JMP          L941
-
-L942:
-	VMOVAPD Z1, Z0
-
-L941:
-	JMP L918
-
-L940:
-	VBROADCASTSD (DI), Z1
-	VBROADCASTSD constants<>+64(SB), Z2
-	VFMADD213PD  Z2, Z0, Z1
-	VCMPPD       $0x04, Z1, Z1, K1
-	KORTESTB     K1, K1
 	JEQ          L944
-	VBROADCASTSD (DI), Z1
+	VMOVUPD      (SI), Z1
 	VXORPD       Z2, Z2, Z2
 	VCMPPD       $0x04, Z2, Z0, K1
 	VMOVAPD.Z    Z1, K1, Z1
@@ -27648,25 +27700,49 @@ L944:
 	VMOVAPD Z1, Z0
 
 L943:
-	JMP L918
+	JMP L920
 
-L924:
+L942:
+	VBROADCASTSD (DI), Z1
+	VBROADCASTSD constants<>+64(SB), Z2
+	VFMADD213PD  Z2, Z0, Z1
+	VCMPPD       $0x04, Z1, Z1, K1
+	KORTESTB     K1, K1
+	JEQ          L946
+	VBROADCASTSD (DI), Z1
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x04, Z2, Z0, K1
+	VMOVAPD.Z    Z1, K1, Z1
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x04, Z2, Z1, K1
+	VMULPD       Z1, Z0, Z0
+	VMOVAPD.Z    Z0, K1, Z0
+	VMOVAPD      Z0, Z0
+	JMP          L945
+
+L946:
+	VMOVAPD Z1, Z0
+
+L945:
+	JMP L920
+
+L926:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L945
+	JEQ    L947
 	LEAQ   (DI)(AX*8), SI
 	VADDPD (SI), Z0, Z0
-	JMP    L918
+	JMP    L920
 
-L945:
+L947:
 	VBROADCASTSD (DI), Z1
 	VADDPD       Z1, Z0, Z0
-	JMP          L918
+	JMP          L920
 
-L925:
+L927:
 	MOVQ         sums_base+48(FP), SI
 	LEAQ         (SI)(DI*8), SI
 	VUNPCKLPD    Z0, Z0, Z1
@@ -27681,49 +27757,27 @@ L925:
 	VBROADCASTSD (SI), Z2
 	VADDPD       Z2, Z1, Z1
 	VMOVSD       X1, (SI)
-	JMP          L918
+	JMP          L920
 
-L926:
+L928:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L946
+	JEQ    L948
 	LEAQ   (DI)(AX*8), SI
 	VSUBPD (SI), Z0, Z0
-	JMP    L918
+	JMP    L920
 
-L946:
+L948:
 	VBROADCASTSD (DI), Z1
 	VSUBPD       Z1, Z0, Z0
-	JMP          L918
-
-L927:
-	VMULPD Z0, Z0, Z0
-	JMP    L918
-
-L928:
-	MOVQ    tiles_base+24(FP), SI
-	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L947
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Z1
-	VSUBPD  Z0, Z1, Z0
-	JMP     L918
-
-L947:
-	VBROADCASTSD (DI), Z1
-	VSUBPD       Z0, Z1, Z0
-	JMP          L918
+	JMP          L920
 
 L929:
-	VBROADCASTSD constants<>+72(SB), Z1
-	VXORPD       Z1, Z0, Z0
-	JMP          L918
+	VMULPD Z0, Z0, Z0
+	JMP    L920
 
 L930:
 	MOVQ    tiles_base+24(FP), SI
@@ -27731,43 +27785,23 @@ L930:
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L948
+	JEQ     L949
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z1
-	VDIVPD  Z0, Z1, Z0
-	JMP     L918
-
-L948:
-	VBROADCASTSD (DI), Z1
-	VDIVPD       Z0, Z1, Z0
-	JMP          L918
-
-L931:
-	MOVQ   tiles_base+24(FP), SI
-	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L949
-	LEAQ   (DI)(AX*8), SI
-	VDIVPD (SI), Z0, Z0
-	JMP    L918
+	VSUBPD  Z0, Z1, Z0
+	JMP     L920
 
 L949:
 	VBROADCASTSD (DI), Z1
-	VDIVPD       Z1, Z0, Z0
-	JMP          L918
+	VSUBPD       Z0, Z1, Z0
+	JMP          L920
+
+L931:
+	VBROADCASTSD constants<>+72(SB), Z1
+	VXORPD       Z1, Z0, Z0
+	JMP          L920
 
 L932:
-	VSQRTPD Z0, Z0
-	JMP     L918
-
-L933:
-	VBROADCASTSD constants<>+88(SB), Z1
-	VANDPD       Z1, Z0, Z0
-	JMP          L918
-
-L934:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
@@ -27776,87 +27810,129 @@ L934:
 	JEQ     L950
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z1
+	VDIVPD  Z0, Z1, Z0
+	JMP     L920
+
+L950:
+	VBROADCASTSD (DI), Z1
+	VDIVPD       Z0, Z1, Z0
+	JMP          L920
+
+L933:
+	MOVQ   tiles_base+24(FP), SI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (SI)(DI*8), SI
+	MOVQ   (SI), DI
+	CMPQ   8(SI), $+1
+	JEQ    L951
+	LEAQ   (DI)(AX*8), SI
+	VDIVPD (SI), Z0, Z0
+	JMP    L920
+
+L951:
+	VBROADCASTSD (DI), Z1
+	VDIVPD       Z1, Z0, Z0
+	JMP          L920
+
+L934:
+	VSQRTPD Z0, Z0
+	JMP     L920
+
+L935:
+	VBROADCASTSD constants<>+88(SB), Z1
+	VANDPD       Z1, Z0, Z0
+	JMP          L920
+
+L936:
+	MOVQ    tiles_base+24(FP), SI
+	LEAQ    (DI)(DI*2), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVQ    (SI), DI
+	CMPQ    8(SI), $+1
+	JEQ     L952
+	LEAQ    (DI)(AX*8), SI
+	VMOVUPD (SI), Z1
 	VMINPD  Z0, Z1, Z2
 	VMINPD  Z1, Z0, Z0
 	VORPD   Z0, Z2, Z0
 	VMOVAPD Z0, Z0
-	JMP     L918
-
-L950:
-	VBROADCASTSD (DI), Z1
-	VMINPD       Z0, Z1, Z2
-	VMINPD       Z1, Z0, Z0
-	VORPD        Z0, Z2, Z0
-	VMOVAPD      Z0, Z0
-	JMP          L918
-
-L935:
-	MOVQ         tiles_base+24(FP), SI
-	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L951
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Z1
-	VBROADCASTSD constants<>+72(SB), Z2
-	VXORPD       Z2, Z0, Z0
-	VBROADCASTSD constants<>+72(SB), Z2
-	VXORPD       Z2, Z1, Z1
-	VMINPD       Z0, Z1, Z2
-	VMINPD       Z1, Z0, Z0
-	VORPD        Z0, Z2, Z0
-	VBROADCASTSD constants<>+72(SB), Z1
-	VXORPD       Z1, Z0, Z0
-	VMOVAPD      Z0, Z0
-	JMP          L918
-
-L951:
-	VBROADCASTSD (DI), Z1
-	VBROADCASTSD constants<>+72(SB), Z2
-	VXORPD       Z2, Z0, Z0
-	VBROADCASTSD constants<>+72(SB), Z2
-	VXORPD       Z2, Z1, Z1
-	VMINPD       Z0, Z1, Z2
-	VMINPD       Z1, Z0, Z0
-	VORPD        Z0, Z2, Z0
-	VBROADCASTSD constants<>+72(SB), Z1
-	VXORPD       Z1, Z0, Z0
-	VMOVAPD      Z0, Z0
-	JMP          L918
-
-L936:
-	MOVQ         tiles_base+24(FP), SI
-	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L952
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Z1
-	VCMPPD       $0x11, Z1, Z0, K1
-	VBROADCASTSD constants<>+80(SB), Z0
-	VMOVAPD.Z    Z0, K1, Z0
-	VMOVAPD      Z0, Z0
-	JMP          L918
+	JMP     L920
 
 L952:
 	VBROADCASTSD (DI), Z1
+	VMINPD       Z0, Z1, Z2
+	VMINPD       Z1, Z0, Z0
+	VORPD        Z0, Z2, Z0
+	VMOVAPD      Z0, Z0
+	JMP          L920
+
+L937:
+	MOVQ         tiles_base+24(FP), SI
+	LEAQ         (DI)(DI*2), DI
+	LEAQ         (SI)(DI*8), SI
+	MOVQ         (SI), DI
+	CMPQ         8(SI), $+1
+	JEQ          L953
+	LEAQ         (DI)(AX*8), SI
+	VMOVUPD      (SI), Z1
+	VBROADCASTSD constants<>+72(SB), Z2
+	VXORPD       Z2, Z0, Z0
+	VBROADCASTSD constants<>+72(SB), Z2
+	VXORPD       Z2, Z1, Z1
+	VMINPD       Z0, Z1, Z2
+	VMINPD       Z1, Z0, Z0
+	VORPD        Z0, Z2, Z0
+	VBROADCASTSD constants<>+72(SB), Z1
+	VXORPD       Z1, Z0, Z0
+	VMOVAPD      Z0, Z0
+	JMP          L920
+
+L953:
+	VBROADCASTSD (DI), Z1
+	VBROADCASTSD constants<>+72(SB), Z2
+	VXORPD       Z2, Z0, Z0
+	VBROADCASTSD constants<>+72(SB), Z2
+	VXORPD       Z2, Z1, Z1
+	VMINPD       Z0, Z1, Z2
+	VMINPD       Z1, Z0, Z0
+	VORPD        Z0, Z2, Z0
+	VBROADCASTSD constants<>+72(SB), Z1
+	VXORPD       Z1, Z0, Z0
+	VMOVAPD      Z0, Z0
+	JMP          L920
+
+L938:
+	MOVQ         tiles_base+24(FP), SI
+	LEAQ         (DI)(DI*2), DI
+	LEAQ         (SI)(DI*8), SI
+	MOVQ         (SI), DI
+	CMPQ         8(SI), $+1
+	JEQ          L954
+	LEAQ         (DI)(AX*8), SI
+	VMOVUPD      (SI), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K1, Z0
 	VMOVAPD      Z0, Z0
-	JMP          L918
+	JMP          L920
 
-L919:
+L954:
+	VBROADCASTSD (DI), Z1
+	VCMPPD       $0x11, Z1, Z0, K1
+	VBROADCASTSD constants<>+80(SB), Z0
+	VMOVAPD.Z    Z0, K1, Z0
+	VMOVAPD      Z0, Z0
+	JMP          L920
+
+L921:
 	ADDQ $+8, AX
 	SUBQ $+8, CX
-	JGE  L917
+	JGE  L919
 
-L916:
+L918:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L953
+	JEQ          L955
 	LEAQ         constants<>+64(SB), DX
 	SHLQ         $0x03, CX
 	SUBQ         CX, DX
@@ -27866,92 +27942,67 @@ L916:
 	MOVQ         code_base+0(FP), CX
 	MOVQ         code_len+8(FP), DX
 
-L954:
+L956:
 	SUBQ         $+1, DX
-	JLT          L955
+	JLT          L957
 	MOVQ         (CX), BX
 	MOVQ         8(CX), SI
 	ADDQ         $+16, CX
 	CMPQ         BX, $+1
-	JEQ          L956
-	CMPQ         BX, $+2
-	JEQ          L957
-	CMPQ         BX, $+3
 	JEQ          L958
-	CMPQ         BX, $+4
+	CMPQ         BX, $+2
 	JEQ          L959
-	CMPQ         BX, $+5
+	CMPQ         BX, $+3
 	JEQ          L960
-	CMPQ         BX, $+6
+	CMPQ         BX, $+4
 	JEQ          L961
-	CMPQ         BX, $+7
+	CMPQ         BX, $+5
 	JEQ          L962
-	CMPQ         BX, $+8
+	CMPQ         BX, $+6
 	JEQ          L963
-	CMPQ         BX, $+9
+	CMPQ         BX, $+7
 	JEQ          L964
-	CMPQ         BX, $+10
+	CMPQ         BX, $+8
 	JEQ          L965
-	CMPQ         BX, $+11
+	CMPQ         BX, $+9
 	JEQ          L966
-	CMPQ         BX, $+12
+	CMPQ         BX, $+10
 	JEQ          L967
-	CMPQ         BX, $+13
+	CMPQ         BX, $+11
 	JEQ          L968
-	CMPQ         BX, $+14
+	CMPQ         BX, $+12
 	JEQ          L969
-	CMPQ         BX, $+15
+	CMPQ         BX, $+13
 	JEQ          L970
-	CMPQ         BX, $+16
+	CMPQ         BX, $+14
 	JEQ          L971
-	CMPQ         BX, $+17
+	CMPQ         BX, $+15
 	JEQ          L972
+	CMPQ         BX, $+16
+	JEQ          L973
+	CMPQ         BX, $+17
+	JEQ          L974
 	MOVQ         tiles_base+24(FP), BX
 	LEAQ         (SI)(SI*2), SI
 	LEAQ         (BX)(SI*8), BX
 	MOVQ         (BX), SI
 	CMPQ         8(BX), $+1
-	JEQ          L973
+	JEQ          L975
 	LEAQ         (SI)(AX*8), BX
 	VMOVUPD.Z    (BX), K1, Z1
 	VCMPPD       $0x12, Z1, Z0, K2
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K2, Z0
 	VMOVAPD      Z0, Z0
-	JMP          L954
+	JMP          L956
 
-L973:
+L975:
 	VBROADCASTSD (SI), Z1
 	VCMPPD       $0x12, Z1, Z0, K2
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K2, Z0
 	VMOVAPD      Z0, Z0
-	JMP          L954
-
-L956:
-	MOVQ      tiles_base+24(FP), BX
-	LEAQ      (SI)(SI*2), SI
-	LEAQ      (BX)(SI*8), BX
-	MOVQ      (BX), SI
-	CMPQ      8(BX), $+1
-	JEQ       L974
-	LEAQ      (SI)(AX*8), BX
-	VMOVUPD.Z (BX), K1, Z0
-	JMP       L954
-
-L974:
-	VBROADCASTSD (SI), Z0
-	VMOVAPD      Z0, Z0
-	JMP          L954
-
-L957:
-	MOVQ    tiles_base+24(FP), BX
-	LEAQ    (SI)(SI*2), SI
-	LEAQ    (BX)(SI*8), BX
-	MOVQ    (BX), BX
-	LEAQ    (BX)(AX*8), BX
-	VMOVUPD Z0, K1, (BX)
-	JMP     L954
+	JMP          L956
 
 L958:
 	MOVQ      tiles_base+24(FP), BX
@@ -27959,56 +28010,57 @@ L958:
 	LEAQ      (BX)(SI*8), BX
 	MOVQ      (BX), SI
 	CMPQ      8(BX), $+1
-	JEQ       L975
+	JEQ       L976
+	LEAQ      (SI)(AX*8), BX
+	VMOVUPD.Z (BX), K1, Z0
+	JMP       L956
+
+L976:
+	VBROADCASTSD (SI), Z0
+	VMOVAPD      Z0, Z0
+	JMP          L956
+
+L959:
+	MOVQ    tiles_base+24(FP), BX
+	LEAQ    (SI)(SI*2), SI
+	LEAQ    (BX)(SI*8), BX
+	MOVQ    (BX), BX
+	LEAQ    (BX)(AX*8), BX
+	VMOVUPD Z0, K1, (BX)
+	JMP     L956
+
+L960:
+	MOVQ      tiles_base+24(FP), BX
+	LEAQ      (SI)(SI*2), SI
+	LEAQ      (BX)(SI*8), BX
+	MOVQ      (BX), SI
+	CMPQ      8(BX), $+1
+	JEQ       L977
 	LEAQ      (SI)(AX*8), BX
 	VMOVUPD.Z (BX), K1, Z1
 	VMULPD    Z1, Z0, Z0
-	JMP       L954
+	JMP       L956
 
-L975:
+L977:
 	VBROADCASTSD (SI), Z1
 	VMULPD       Z1, Z0, Z0
-	JMP          L954
+	JMP          L956
 
-L959:
+L961:
 	MOVQ         tiles_base+24(FP), BX
 	LEAQ         (SI)(SI*2), SI
 	LEAQ         (BX)(SI*8), BX
 	MOVQ         (BX), SI
 	CMPQ         8(BX), $+1
-	JEQ          L976
+	JEQ          L978
 	LEAQ         (SI)(AX*8), BX
 	VMOVUPD.Z    (BX), K1, Z1
 	VBROADCASTSD constants<>+64(SB), Z2
 	VFMADD213PD  Z2, Z0, Z1
 	VCMPPD       $0x04, Z1, Z1, K2
 	KORTESTB     K2, K2
-	JEQ          L978
-	VMOVUPD.Z    (BX), K1, Z1
-	VXORPD       Z2, Z2, Z2
-	VCMPPD       $0x04, Z2, Z0, K2
-	VMOVAPD.Z    Z1, K2, Z1
-	VXORPD       Z2, Z2, Z2
-	VCMPPD       $0x04, Z2, Z1, K2
-	VMULPD       Z1, Z0, Z0
-	VMOVAPD.Z    Z0, K2, Z0
-	VMOVAPD      Z0, Z0
-	JMP          L977
-
-L978:
-	VMOVAPD Z1, Z0
-
-L977:
-	JMP L954
-
-L976:
-	VBROADCASTSD (SI), Z1
-	VBROADCASTSD constants<>+64(SB), Z2
-	VFMADD213PD  Z2, Z0, Z1
-	VCMPPD       $0x04, Z1, Z1, K2
-	KORTESTB     K2, K2
 	JEQ          L980
-	VBROADCASTSD (SI), Z1
+	VMOVUPD.Z    (BX), K1, Z1
 	VXORPD       Z2, Z2, Z2
 	VCMPPD       $0x04, Z2, Z0, K2
 	VMOVAPD.Z    Z1, K2, Z1
@@ -28023,26 +28075,50 @@ L980:
 	VMOVAPD Z1, Z0
 
 L979:
-	JMP L954
+	JMP L956
 
-L960:
+L978:
+	VBROADCASTSD (SI), Z1
+	VBROADCASTSD constants<>+64(SB), Z2
+	VFMADD213PD  Z2, Z0, Z1
+	VCMPPD       $0x04, Z1, Z1, K2
+	KORTESTB     K2, K2
+	JEQ          L982
+	VBROADCASTSD (SI), Z1
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x04, Z2, Z0, K2
+	VMOVAPD.Z    Z1, K2, Z1
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x04, Z2, Z1, K2
+	VMULPD       Z1, Z0, Z0
+	VMOVAPD.Z    Z0, K2, Z0
+	VMOVAPD      Z0, Z0
+	JMP          L981
+
+L982:
+	VMOVAPD Z1, Z0
+
+L981:
+	JMP L956
+
+L962:
 	MOVQ      tiles_base+24(FP), BX
 	LEAQ      (SI)(SI*2), SI
 	LEAQ      (BX)(SI*8), BX
 	MOVQ      (BX), SI
 	CMPQ      8(BX), $+1
-	JEQ       L981
+	JEQ       L983
 	LEAQ      (SI)(AX*8), BX
 	VMOVUPD.Z (BX), K1, Z1
 	VADDPD    Z1, Z0, Z0
-	JMP       L954
+	JMP       L956
 
-L981:
+L983:
 	VBROADCASTSD (SI), Z1
 	VADDPD       Z1, Z0, Z0
-	JMP          L954
+	JMP          L956
 
-L961:
+L963:
 	MOVQ         sums_base+48(FP), BX
 	LEAQ         (BX)(SI*8), BX
 	VMOVAPD.Z    Z0, K1, Z1
@@ -28058,52 +28134,9 @@ L961:
 	VBROADCASTSD (BX), Z2
 	VADDPD       Z2, Z1, Z1
 	VMOVSD       X1, (BX)
-	JMP          L954
-
-L962:
-	MOVQ      tiles_base+24(FP), BX
-	LEAQ      (SI)(SI*2), SI
-	LEAQ      (BX)(SI*8), BX
-	MOVQ      (BX), SI
-	CMPQ      8(BX), $+1
-	JEQ       L982
-	LEAQ      (SI)(AX*8), BX
-	VMOVUPD.Z (BX), K1, Z1
-	VSUBPD    Z1, Z0, Z0
-	JMP       L954
-
-L982:
-	VBROADCASTSD (SI), Z1
-	VSUBPD       Z1, Z0, Z0
-	JMP          L954
-
-L963:
-	VMULPD Z0, Z0, Z0
-	JMP    L954
+	JMP          L956
 
 L964:
-	MOVQ      tiles_base+24(FP), BX
-	LEAQ      (SI)(SI*2), SI
-	LEAQ      (BX)(SI*8), BX
-	MOVQ      (BX), SI
-	CMPQ      8(BX), $+1
-	JEQ       L983
-	LEAQ      (SI)(AX*8), BX
-	VMOVUPD.Z (BX), K1, Z1
-	VSUBPD    Z0, Z1, Z0
-	JMP       L954
-
-L983:
-	VBROADCASTSD (SI), Z1
-	VSUBPD       Z0, Z1, Z0
-	JMP          L954
-
-L965:
-	VBROADCASTSD constants<>+72(SB), Z1
-	VXORPD       Z1, Z0, Z0
-	JMP          L954
-
-L966:
 	MOVQ      tiles_base+24(FP), BX
 	LEAQ      (SI)(SI*2), SI
 	LEAQ      (BX)(SI*8), BX
@@ -28112,15 +28145,19 @@ L966:
 	JEQ       L984
 	LEAQ      (SI)(AX*8), BX
 	VMOVUPD.Z (BX), K1, Z1
-	VDIVPD    Z0, Z1, Z0
-	JMP       L954
+	VSUBPD    Z1, Z0, Z0
+	JMP       L956
 
 L984:
 	VBROADCASTSD (SI), Z1
-	VDIVPD       Z0, Z1, Z0
-	JMP          L954
+	VSUBPD       Z1, Z0, Z0
+	JMP          L956
 
-L967:
+L965:
+	VMULPD Z0, Z0, Z0
+	JMP    L956
+
+L966:
 	MOVQ      tiles_base+24(FP), BX
 	LEAQ      (SI)(SI*2), SI
 	LEAQ      (BX)(SI*8), BX
@@ -28129,24 +28166,20 @@ L967:
 	JEQ       L985
 	LEAQ      (SI)(AX*8), BX
 	VMOVUPD.Z (BX), K1, Z1
-	VDIVPD    Z1, Z0, Z0
-	JMP       L954
+	VSUBPD    Z0, Z1, Z0
+	JMP       L956
 
 L985:
 	VBROADCASTSD (SI), Z1
-	VDIVPD       Z1, Z0, Z0
-	JMP          L954
+	VSUBPD       Z0, Z1, Z0
+	JMP          L956
+
+L967:
+	VBROADCASTSD constants<>+72(SB), Z1
+	VXORPD       Z1, Z0, Z0
+	JMP          L956
 
 L968:
-	VSQRTPD Z0, Z0
-	JMP     L954
-
-L969:
-	VBROADCASTSD constants<>+88(SB), Z1
-	VANDPD       Z1, Z0, Z0
-	JMP          L954
-
-L970:
 	MOVQ      tiles_base+24(FP), BX
 	LEAQ      (SI)(SI*2), SI
 	LEAQ      (BX)(SI*8), BX
@@ -28155,80 +28188,123 @@ L970:
 	JEQ       L986
 	LEAQ      (SI)(AX*8), BX
 	VMOVUPD.Z (BX), K1, Z1
+	VDIVPD    Z0, Z1, Z0
+	JMP       L956
+
+L986:
+	VBROADCASTSD (SI), Z1
+	VDIVPD       Z0, Z1, Z0
+	JMP          L956
+
+L969:
+	MOVQ      tiles_base+24(FP), BX
+	LEAQ      (SI)(SI*2), SI
+	LEAQ      (BX)(SI*8), BX
+	MOVQ      (BX), SI
+	CMPQ      8(BX), $+1
+	JEQ       L987
+	LEAQ      (SI)(AX*8), BX
+	VMOVUPD.Z (BX), K1, Z1
+	VDIVPD    Z1, Z0, Z0
+	JMP       L956
+
+L987:
+	VBROADCASTSD (SI), Z1
+	VDIVPD       Z1, Z0, Z0
+	JMP          L956
+
+L970:
+	VSQRTPD Z0, Z0
+	JMP     L956
+
+L971:
+	VBROADCASTSD constants<>+88(SB), Z1
+	VANDPD       Z1, Z0, Z0
+	JMP          L956
+
+L972:
+	MOVQ      tiles_base+24(FP), BX
+	LEAQ      (SI)(SI*2), SI
+	LEAQ      (BX)(SI*8), BX
+	MOVQ      (BX), SI
+	CMPQ      8(BX), $+1
+	JEQ       L988
+	LEAQ      (SI)(AX*8), BX
+	VMOVUPD.Z (BX), K1, Z1
 	VMINPD    Z0, Z1, Z2
 	VMINPD    Z1, Z0, Z0
 	VORPD     Z0, Z2, Z0
 	VMOVAPD   Z0, Z0
-	JMP       L954
-
-L986:
-	VBROADCASTSD (SI), Z1
-	VMINPD       Z0, Z1, Z2
-	VMINPD       Z1, Z0, Z0
-	VORPD        Z0, Z2, Z0
-	VMOVAPD      Z0, Z0
-	JMP          L954
-
-L971:
-	MOVQ         tiles_base+24(FP), BX
-	LEAQ         (SI)(SI*2), SI
-	LEAQ         (BX)(SI*8), BX
-	MOVQ         (BX), SI
-	CMPQ         8(BX), $+1
-	JEQ          L987
-	LEAQ         (SI)(AX*8), BX
-	VMOVUPD.Z    (BX), K1, Z1
-	VBROADCASTSD constants<>+72(SB), Z2
-	VXORPD       Z2, Z0, Z0
-	VBROADCASTSD constants<>+72(SB), Z2
-	VXORPD       Z2, Z1, Z1
-	VMINPD       Z0, Z1, Z2
-	VMINPD       Z1, Z0, Z0
-	VORPD        Z0, Z2, Z0
-	VBROADCASTSD constants<>+72(SB), Z1
-	VXORPD       Z1, Z0, Z0
-	VMOVAPD      Z0, Z0
-	JMP          L954
-
-L987:
-	VBROADCASTSD (SI), Z1
-	VBROADCASTSD constants<>+72(SB), Z2
-	VXORPD       Z2, Z0, Z0
-	VBROADCASTSD constants<>+72(SB), Z2
-	VXORPD       Z2, Z1, Z1
-	VMINPD       Z0, Z1, Z2
-	VMINPD       Z1, Z0, Z0
-	VORPD        Z0, Z2, Z0
-	VBROADCASTSD constants<>+72(SB), Z1
-	VXORPD       Z1, Z0, Z0
-	VMOVAPD      Z0, Z0
-	JMP          L954
-
-L972:
-	MOVQ         tiles_base+24(FP), BX
-	LEAQ         (SI)(SI*2), SI
-	LEAQ         (BX)(SI*8), BX
-	MOVQ         (BX), SI
-	CMPQ         8(BX), $+1
-	JEQ          L988
-	LEAQ         (SI)(AX*8), BX
-	VMOVUPD.Z    (BX), K1, Z1
-	VCMPPD       $0x11, Z1, Z0, K2
-	VBROADCASTSD constants<>+80(SB), Z0
-	VMOVAPD.Z    Z0, K2, Z0
-	VMOVAPD      Z0, Z0
-	JMP          L954
+	JMP       L956
 
 L988:
 	VBROADCASTSD (SI), Z1
+	VMINPD       Z0, Z1, Z2
+	VMINPD       Z1, Z0, Z0
+	VORPD        Z0, Z2, Z0
+	VMOVAPD      Z0, Z0
+	JMP          L956
+
+L973:
+	MOVQ         tiles_base+24(FP), BX
+	LEAQ         (SI)(SI*2), SI
+	LEAQ         (BX)(SI*8), BX
+	MOVQ         (BX), SI
+	CMPQ         8(BX), $+1
+	JEQ          L989
+	LEAQ         (SI)(AX*8), BX
+	VMOVUPD.Z    (BX), K1, Z1
+	VBROADCASTSD constants<>+72(SB), Z2
+	VXORPD       Z2, Z0, Z0
+	VBROADCASTSD constants<>+72(SB), Z2
+	VXORPD       Z2, Z1, Z1
+	VMINPD       Z0, Z1, Z2
+	VMINPD       Z1, Z0, Z0
+	VORPD        Z0, Z2, Z0
+	VBROADCASTSD constants<>+72(SB), Z1
+	VXORPD       Z1, Z0, Z0
+	VMOVAPD      Z0, Z0
+	JMP          L956
+
+L989:
+	VBROADCASTSD (SI), Z1
+	VBROADCASTSD constants<>+72(SB), Z2
+	VXORPD       Z2, Z0, Z0
+	VBROADCASTSD constants<>+72(SB), Z2
+	VXORPD       Z2, Z1, Z1
+	VMINPD       Z0, Z1, Z2
+	VMINPD       Z1, Z0, Z0
+	VORPD        Z0, Z2, Z0
+	VBROADCASTSD constants<>+72(SB), Z1
+	VXORPD       Z1, Z0, Z0
+	VMOVAPD      Z0, Z0
+	JMP          L956
+
+L974:
+	MOVQ         tiles_base+24(FP), BX
+	LEAQ         (SI)(SI*2), SI
+	LEAQ         (BX)(SI*8), BX
+	MOVQ         (BX), SI
+	CMPQ         8(BX), $+1
+	JEQ          L990
+	LEAQ         (SI)(AX*8), BX
+	VMOVUPD.Z    (BX), K1, Z1
 	VCMPPD       $0x11, Z1, Z0, K2
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K2, Z0
 	VMOVAPD      Z0, Z0
-	JMP          L954
+	JMP          L956
 
+L990:
+	VBROADCASTSD (SI), Z1
+	VCMPPD       $0x11, Z1, Z0, K2
+	VBROADCASTSD constants<>+80(SB), Z0
+	VMOVAPD.Z    Z0, K2, Z0
+	VMOVAPD      Z0, Z0
+	JMP          L956
+
+L957:
 L955:
-L953:
 	VZEROUPPER
 	RET
 

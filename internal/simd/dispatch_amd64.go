@@ -1256,6 +1256,23 @@ func interpretAVX512(memory []float64, length int, code []Instruction)
 //go:noescape
 func interpretAVX2(memory []float64, length int, code []Instruction)
 
+func mix(m *Mixer, scale float64) float64 {
+	switch level {
+	case AVX512:
+		return mixAVX512(m, scale)
+	case AVX2:
+		return mixAVX2(m, scale)
+	default:
+		return mixPlain(m, scale)
+	}
+}
+
+//go:noescape
+func mixAVX512(m *Mixer, scale float64) float64
+
+//go:noescape
+func mixAVX2(m *Mixer, scale float64) float64
+
 func execute(code []AccStep, tiles [][]float64, sums []float64, length int) {
 	switch level {
 	case AVX512:

@@ -906,6 +906,18 @@ func interpret(memory []float64, length int, code []Instruction) {
 //go:noescape
 func interpretNEON(memory []float64, length int, code []Instruction)
 
+func mix(m *Mixer, scale float64) float64 {
+	switch level {
+	case NEON:
+		return mixNEON(m, scale)
+	default:
+		return mixPlain(m, scale)
+	}
+}
+
+//go:noescape
+func mixNEON(m *Mixer, scale float64) float64
+
 func execute(code []AccStep, tiles [][]float64, sums []float64, length int) {
 	switch level {
 	case NEON:

@@ -348,6 +348,10 @@ func interpret(memory []float64, length int, code []Instruction) {
 	interpretPlain(memory, length, code)
 }
 
+func mix(m *Mixer, scale float64) float64 {
+	return mixPlain(m, scale)
+}
+
 func execute(code []AccStep, tiles [][]float64, sums []float64, length int) {
 	executePlain(code, tiles, sums, length)
 }

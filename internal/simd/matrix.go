@@ -44,3 +44,9 @@ type Instruction struct {
 	Op           Opcode
 	Dst, A, B, C int
 }
+
+// A Mixer multiplies rows of MaxLanes numbers by a square matrix. It is for small products that are repeated many times.
+type Mixer struct {
+	dst, origin, memory, matrix, weights []float64
+	rows                                 []int
+}

@@ -4,6 +4,7 @@ import "github.com/mmcloughlin/avo/reg"
 
 var interpretRoutines = []routine{
 	{Name: "interpret", Params: "memory []float64, length int, code []Instruction", body: interpret},
+	{Name: "mix", Params: "m *Mixer, scale float64", Result: "float64", body: mix},
 }
 
 // These match package simd's MaxLanes, and the words of its Instruction.
@@ -49,4 +50,27 @@ func interpret() {
 		ctx.Label(string(done))
 		alu.add(imm(instructionWords*wordSize), code)
 	})
+}
+
+func mix() {
+	self, whole := load("m"), span{count: maxLanes / lanes()}
+	field := func(path string) reg.Register { return integer(locate(ctx.Param("m").Dereference(self), path)) }
+	dst, origin, memory, matrix := field("dst.base"), field("origin.base"), field("memory.base"), field("matrix.base")
+	weights, rows := field("weights.base"), field("rows.base")
+	scale, change := broadcast(argument("scale")), zeros(whole.count)
+	repeat(field("rows.len"), 1, func() {
+		row := address(indexed(memory, integer(at(rows))))
+		sums := zeroRows(2, whole.count) // to halve the latency
+		for k := range maxLanes {
+			sums[k%2].addProduct(broadcast(at(row).Offset(k*wordSize)), whole.load(at(matrix).Offset(k*maxLanes*wordSize)))
+		}
+		value := sums[0].add(sums[1]).mulAdd(scale, whole.load(at(origin)))
+		change.addProduct(broadcast(at(weights)), abs(sub(value, whole.load(at(dst)))))
+		whole.store(at(dst), value)
+		alu.add(imm(maxLanes*wordSize), dst)
+		alu.add(imm(maxLanes*wordSize), origin)
+		alu.add(imm(wordSize), weights)
+		alu.add(imm(wordSize), rows)
+	})
+	storeFirstLane(result(), totals(fold(change)))
 }
