@@ -15,10 +15,14 @@ const none = -1
 // fused reports whether the machine does the instruction's work.
 func (in *instruction) fused() bool { return in.step.Op != 0 }
 
+// shortestFused is the length of a tile below which the machine's passes cost more than plain calls.
+const shortestFused = 128
+
 // gatherRuns moves the instructions that read no tile ahead of any run that they would break.
 // Arithmetic that is left on its own is quicker by a plain call.
 func (l *loopBuilder) gatherRuns() {
-	code, run := l.code[:0], make([]instruction, 0, 8)
+	code := l.code[:0]
+	var run []instruction
 	endRun := func() {
 		if len(run) == 1 {
 			run[0].unfuse()
@@ -26,6 +30,9 @@ func (l *loopBuilder) gatherRuns() {
 		code, run = append(code, run...), run[:0]
 	}
 	for _, in := range l.code {
+		if in.fused() && l.sweep.rows*l.width < shortestFused {
+			in.unfuse()
+		}
 		if in.fused() {
 			run = append(run, in)
 			continue
@@ -48,28 +55,27 @@ func (in *instruction) unfuse() {
 	in.step = simd.AccStep{}
 }
 
-// fuse ends each run with an instruction that executes it. The members stay, to say where their tiles are.
+// fuse has the last member of each run execute it. The others stay, to say where their tiles are.
 func (l *loopBuilder) fuse() {
-	inMemory := l.readFromMemory()
-	code, held := make([]instruction, 0, len(l.code)+len(l.code)/2+1), none
-	program := make([]simd.AccStep, 0, 3*len(l.code))
-	for i, in := range l.code {
-		if code = append(code, in); !in.fused() {
+	inMemory, held := l.readFromMemory(), none
+	var program []simd.AccStep
+	for i := range l.code {
+		in := &l.code[i]
+		if !in.fused() {
 			continue
 		}
-		program, held = in.encode(program, held)
+		program, held = in.encode(program, held), in.leaves()
 		if inMemory[in.slot] || in.home.value != nil {
 			program = append(program, simd.AccStep{Op: simd.AccStore, Operand: in.slot})
 		} else {
-			code[len(code)-1].slot = none
+			in.slot = none
 		}
 		if i+1 == len(l.code) || !l.code[i+1].fused() {
 			run := program
-			code = append(code, instruction{slot: none, compute: func(w *worker, dst []float64) { simd.Execute(run, w.slots, w.sums, len(dst)) }})
-			program, held = program[len(program):], none
+			in.compute = func(w *worker, dst []float64) { simd.Execute(run, w.slots, w.sums, len(dst)) }
+			program, held = nil, none
 		}
 	}
-	l.code = code
 }
 
 // readFromMemory tells for each slot whether some reader will not find it in the accumulator.
@@ -117,7 +123,7 @@ func (in *instruction) leaves() int {
 }
 
 // encode appends the instruction's work to a program, whose accumulator holds a slot's tile.
-func (in *instruction) encode(program []simd.AccStep, held int) (_ []simd.AccStep, nowHeld int) {
+func (in *instruction) encode(program []simd.AccStep, held int) []simd.AccStep {
 	step, passed := in.step, in.heldOperand(held)
 	if passed < 0 {
 		program = append(program, simd.AccStep{Op: simd.AccLoad, Operand: in.operands[0]})
@@ -125,5 +131,5 @@ func (in *instruction) encode(program []simd.AccStep, held int) (_ []simd.AccSte
 	if passed == 1 {
 		step = simd.AccStep{Op: in.reversed(), Operand: in.operands[0]}
 	}
-	return append(program, step), in.leaves()
+	return append(program, step)
 }

@@ -146,7 +146,7 @@ type loopBuilder struct {
 }
 
 func (b *sweepBuilder) addLoop(roots []*value, halves bool) {
-	room := min(2*len(b.member), ir.TypicalNodes)
+	room := min(len(b.member)*3/2, ir.TypicalNodes)
 	l := loopBuilder{
 		sweepBuilder: b, loop: &loop{width: roots[0].width(), halves: halves},
 		isRoot: map[*value]bool{}, inLoop: make(map[*value]bool, room), slotOf: make(map[*value]int, room),
@@ -258,7 +258,7 @@ func (l *loopBuilder) addCopies() {
 		default:
 			homeward = append(homeward, instruction{slot: none, compute: l.copier(in.binding, true), operands: []int{in.slot}})
 		}
-		if code = append(code, in); !in.fused() {
+		if code = append(code, in); in.compute != nil {
 			code, homeward = append(code, homeward...), nil
 		}
 	}

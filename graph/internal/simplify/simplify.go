@@ -16,7 +16,7 @@ import (
 // All simplifies the roots together, so that they share what they have in common.
 func All(roots []*ir.Node) []*ir.Node {
 	s := simplifier{
-		known: make(map[fingerprint][]*ir.Node, 2*ir.TypicalNodes), lazy: map[*ir.Node]bool{},
+		known: make(map[fingerprint][]*ir.Node, ir.TypicalNodes), lazy: map[*ir.Node]bool{},
 		sideways: map[*ir.Node]bool{}, transposes: map[*ir.Node]*ir.Node{},
 	}
 	rewrite := ir.Rewriter(func(_, n *ir.Node) *ir.Node { return s.node(n) })
