@@ -8,6 +8,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/gradfit/gradfit/internal/linalg"
+	"github.com/gradfit/gradfit/internal/simd"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/optim/internal/curvature"
 	"github.com/gradfit/gradfit/optim/internal/objective"
@@ -71,7 +73,7 @@ func newModel(o *objective.Objective, at *objective.Point) (*Model, error) {
 	}
 	const jump = 1e-5 // Roughness in the fifth digit is a jump in the loss, not rounding.
 	m.Noise = max(m.Noise, roundOff, min(roughness, jump*math.Abs(at.Loss)))
-	if m.modes, m.curvatures = eigenmodes(symmetrised(units, scaledChanges), units); full {
+	if m.modes, m.curvatures = conjugateModes(symmetrised(units, scaledChanges), units); full {
 		m.axes, m.hessian = directions, symmetrised(directions, changes)
 	}
 	return m, nil
@@ -121,10 +123,31 @@ func symmetrised(directions, changes [][]float64) *mat.SymDense {
 	hessian := mat.NewSymDense(len(directions), nil)
 	for i := range directions {
 		for j := i; j < len(directions); j++ {
-			hessian.SetSym(i, j, (floats.Dot(directions[i], changes[j])+floats.Dot(directions[j], changes[i]))/2)
+			hessian.SetSym(i, j, (simd.Dot(directions[i], changes[j])+simd.Dot(directions[j], changes[i]))/2)
 		}
 	}
 	return hessian
+}
+
+// conjugateModes diagonalises a Hessian along directions. Where no curvature is flat any conjugate
+// directions serve, and those of a Cholesky factor cost a small part of the eigenvectors.
+func conjugateModes(hessian *mat.SymDense, directions [][]float64) (modes [][]float64, curvatures []float64) {
+	n, size := len(directions), len(directions[0])
+	factor := linalg.Matrix{Rows: n, Cols: n, Stride: n, Data: make([]float64, n*n)}
+	for _, shift := range []float64{Flat, 0} {
+		for i := range n {
+			for j := range i + 1 {
+				factor.Row(i)[j] = hessian.At(j, i)
+			}
+			factor.Row(i)[i] -= shift
+		}
+		if !linalg.Cholesky(factor) {
+			return eigenmodes(hessian, directions)
+		}
+	}
+	solved := linalg.Matrix{Rows: n, Cols: size, Stride: size, Data: slices.Concat(directions...)}
+	linalg.SolveLower(false, factor, solved)
+	return slices.Collect(slices.Chunk(solved.Data, size)), slices.Repeat([]float64{1}, n)
 }
 
 // eigenmodes decomposes a Hessian along directions, least curvature first. One that is not finite counts as zero.

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/simd"
 	"github.com/gradfit/gradfit/internal/vec"
 )
 
@@ -160,7 +161,7 @@ func (s *Space) Resized() bool {
 
 // Blocked reports whether a bound stops coordinate i of x from moving in the given direction.
 func (s *Space) Blocked(x []float64, i int, direction float64) bool {
-	return direction <= 0 && x[i] <= s.Lower[i] || direction >= 0 && x[i] >= s.Upper[i]
+	return x[i] <= s.Lower[i] && direction <= 0 || x[i] >= s.Upper[i] && direction >= 0 // the predictable test first
 }
 
 // Move sets dst to x + step·direction, kept within the bounds, and reports whether they cut it short.
@@ -230,9 +231,6 @@ func Assigned(leaf graph.Expr, with []graph.Assignment) graph.Expr {
 
 // Project moves x to the nearest point within the bounds.
 func (s *Space) Project(x []float64) {
-	for i, v := range x {
-		if v < s.Lower[i] || v > s.Upper[i] {
-			x[i] = Clamp(v, s.Lower[i], s.Upper[i])
-		}
-	}
+	simd.Max(x, x, s.Lower)
+	simd.Min(x, x, s.Upper)
 }
