@@ -10,6 +10,9 @@ import (
 // values and another only moves them, the first feeds the second band by band, through windows that
 // stay in cache. A window holds a band, after the last rows of the band before.
 
+// streamed is the size, 512 KiB, above which a stored value leaves L2 before it is read.
+const streamed = 64 << 10
+
 // joinFeeders merges such pairs among the stages from the given one on.
 func (s *scheduler) joinFeeders(from int) {
 	for i := from; i < len(s.stages); i++ {
@@ -70,8 +73,7 @@ func (s *sweep) takeFeeder(feeder *sweep, passed []*value) bool {
 		s.chunks = feeder.chunks
 	}
 	feeder.chunks, feeder.passed = s.chunks, passed
-	isPassed := func(v *value) bool { return slices.Contains(passed, v) }
-	feeder.stores, feeder.streams = slices.DeleteFunc(feeder.stores, isPassed), slices.DeleteFunc(feeder.streams, isPassed)
+	feeder.stores = slices.DeleteFunc(feeder.stores, func(v *value) bool { return !v.reduces })
 	for i, v := range passed {
 		v.window = &window{i, lag}
 	}

@@ -9,10 +9,9 @@ import (
 )
 
 const (
-	tileElements = 1024 // 8 KiB, so that a loop's live tiles stay in L1
-	largestTile  = tileElements * 3 / 2
-	pairTile     = 768 // the largest tile of pairs, whose points must stay in L1 too
-	tileCols     = 128 // of such a tile
+	largestTile = 1536 // 12 KiB, and most are nearer 8, so that a loop's live tiles stay in L1
+	pairTile    = 768  // the largest tile of pairs, whose points must stay in L1 too
+	tileCols    = 128  // of such a tile
 )
 
 // tile is the part of the band that a loop is working on.
@@ -68,16 +67,6 @@ func (l *loop) run(w *worker) {
 	}
 }
 
-// instructions counts those that compute something, on a band of the given height.
-func (l *loop) instructions(height int) (count int) {
-	for _, op := range l.steps {
-		if op.compute != nil {
-			count++
-		}
-	}
-	return count * ceilDiv(height*l.width, tileElements)
-}
-
 func (l *loop) columns(w *worker, from, to int, mirrored bool) {
 	w.mirrored = mirrored
 	for w.col = from; w.col < to; w.col += l.tileCols {
@@ -107,9 +96,6 @@ func (l *loop) step(w *worker) {
 		}
 		if op.compute != nil {
 			op.compute(w, dst)
-			if len(w.pending) > 0 {
-				w.fetch()
-			}
 		}
 	}
 }
@@ -176,7 +162,7 @@ func (b *sweepBuilder) addLoop(roots []*value, halves bool) {
 	l.assemble()
 	b.sums = max(b.sums, len(l.totals))
 	b.slots, b.mirrored = max(b.slots, len(l.slotOf)), b.mirrored || halves
-	b.stages, b.loops = append(b.stages, l.run), append(b.loops, l.loop)
+	b.stages = append(b.stages, l.run)
 }
 
 // include marks v, and what it needs that is not in memory, as computed in this loop.

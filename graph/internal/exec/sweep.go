@@ -19,8 +19,6 @@ type sweep struct {
 	mirrored           bool     // some loop visits one triangle
 	feeder             *sweep   // it runs on each band first
 	passed             []*value // by a feeder, in windows
-	streams            []*value
-	instructions       int // how many the loops run on a band
 	finishers          []func(sums []float64)
 
 	locals      []int // the width of each buffer that holds a band
@@ -38,7 +36,6 @@ type sweep struct {
 type worker struct {
 	top, height int // the band
 	tile
-	prefetcher
 	slots     [][]float64 // the current tile of each value in a loop
 	sums      []float64   // the machine's, over a band
 	registers []float64
@@ -76,7 +73,6 @@ type sweepBuilder struct {
 	member   map[*value]bool
 	visible  map[*value]place // the members whose band is in memory by now
 	computed map[*value]bool
-	loops    []*loop
 }
 
 // newSweep plans the members, which come arguments first. They run level by level: a new level
@@ -121,10 +117,6 @@ func newSweep(members []*value, rows int) *sweep {
 		b.addLoop(together, halves(first))
 	}
 	b.divide(members)
-	b.findStreams(members)
-	for _, l := range b.loops {
-		b.instructions += l.instructions(b.band)
-	}
 	return b.sweep
 }
 
@@ -264,7 +256,6 @@ func (s *sweep) addSums(_, part int) {
 func (s *sweep) addWorker() *worker {
 	w := &worker{slots: make([][]float64, s.slots), registers: make([]float64, s.registers)}
 	w.sums = make([]float64, aligned(s.sums)) // whole cache lines, which no other worker writes
-	w.pending = make([][]float64, 0, len(s.streams))
 	for _, cols := range s.locals {
 		w.locals = append(w.locals, make([]float64, aligned(min(s.band, s.rows)*cols)))
 	}
@@ -305,7 +296,6 @@ func (s *sweep) begin(worker, chunk int) *worker {
 
 func (s *sweep) runBand(w *worker, top, height int) {
 	w.top, w.height = top, height
-	s.aim(w)
 	for _, stage := range s.stages {
 		stage(w)
 	}
