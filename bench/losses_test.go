@@ -260,4 +260,61 @@ var losses = map[string]func(draws) g.Expr{
 		exposure := g.Scatter(d.positive(lossRows).Mul(g.Exp(eta)), d.whole(clusters, lossRows), events)
 		return g.Sum(events.Add(g.Const(1).Div(variance)).Mul(g.Log1p(variance.Mul(exposure)))).Sub(g.Dot(d.whole(2, lossRows), eta))
 	},
+	"distributed_lag": func(d draws) g.Expr {
+		x := g.Tanh(d.uniform(lossRows).Mul(scalar(2)))
+		fit := x.Mul(scalar(0.5))
+		for lag := 1; lag <= 3; lag++ {
+			fit = fit.Add(g.Concat(g.Vector(make([]float64, lag)), x.Slice(0, -lag)).Mul(scalar(0.2)))
+		}
+		return loss.Squared(fit, d.normal(lossRows))
+	},
+	"discrete_survival": func(d draws) g.Expr {
+		const n, periods = 20_000, 12
+		logit := d.normal(n, 6).MatMul(d.weights(6, periods))
+		survival := g.Exp(g.CumSum(g.Softplus(logit).T()).T().Neg())
+		return loss.Squared(survival, d.uniform(n, periods))
+	},
+	"attention": func(d draws) g.Expr {
+		const n, width = 512, 32
+		x := d.normal(n, width)
+		project := func() g.Expr { return x.MatMul(d.weights(width, width)) }
+		scores := project().MatMul(project().T())
+		return loss.Squared(g.Exp(scores.Sub(g.RowLogSumExp(scores).AsColumn())).MatMul(project()), d.normal(n, width))
+	},
+	"graph_convolution": func(d draws) g.Expr {
+		const nodes, edges = 10_000, 100_000
+		h := g.Tanh(d.normal(nodes, 16).MatMul(d.weights(16, 16)))
+		messages := h.Gather(d.whole(nodes, edges)).Mul(d.uniform(edges).AsColumn())
+		return loss.Softmax(g.Scatter(messages, d.whole(nodes, edges), h).MatMul(d.weights(16, 4)), d.whole(4, nodes))
+	},
+	"multiclass_hinge": func(d draws) g.Expr {
+		const n, classes = 50_000, 8
+		scores, truth := d.normal(n, 10).MatMul(d.weights(10, classes)), d.uniform(n, classes)
+		return g.Sum(g.RowLargest(scores.Add(oneMinus(truth))).Sub(g.RowSums(scores.Mul(truth))))
+	},
+	"multivariate_normal": func(d draws) g.Expr {
+		const n, size = 50_000, 6
+		root := d.weights(size, size)
+		covariance := g.AddDiagonal(root.MatMul(root.T()), g.Const(1))
+		white := g.SolveLower(g.Cholesky(covariance), d.normal(n, size).Sub(d.weights(size)).T())
+		return g.Sum(g.Square(white)).Add(g.LogDet(covariance).Times(n))
+	},
+	"entropy_balancing": func(d draws) g.Expr { return g.LogSumExp(d.linear(5)) },
+	"batch_norm": func(d draws) g.Expr {
+		const n, width = 10_000, 32
+		h := d.normal(n, 16).MatMul(d.weights(16, width))
+		centred := h.Sub(g.ColSums(h).Times(1.0 / n))
+		normed := centred.Div(g.Sqrt(g.ColSums(g.Square(centred)).Times(1.0 / n).Plus(1e-5)))
+		return loss.Squared(g.Tanh(normed).MatMul(d.weights(width)), d.normal(n))
+	},
+	"sinkhorn": func(d draws) g.Expr {
+		const n = 500
+		kernel := g.Exp(g.SquaredDistances(d.weights(n, 3), d.normal(n, 3)).Neg())
+		u, v := d.uniform(n), d.uniform(n)
+		for range 5 {
+			u = g.Const(1).Div(kernel.MatMul(v))
+			v = g.Const(1).Div(u.MatMul(kernel))
+		}
+		return g.Sum(g.Log(u)).Add(g.Sum(g.Log(v)))
+	},
 }

@@ -423,3 +423,85 @@ def shared_frailty() -> Case:
         return ((events + 1 / p[1]) * jnp.log1p(p[1] * exposure)).sum() - died @ eta
 
     return loss, [weights(5), 0.5], normal(N, 5), positive(N), whole(5000, N), whole(20, 5000) * 1.0, whole(2, N) * 1.0
+
+
+@case
+def distributed_lag() -> Case:
+    def loss(p: list[Array], spend: Array, y: Array) -> Array:
+        x = jnp.tanh(spend * p[0])
+        return squared(x * p[1] + sum(jnp.pad(x[:-lag], (lag, 0)) * p[1 + lag] for lag in (1, 2, 3)), y)
+
+    return loss, [2.0, 0.5, 0.2, 0.2, 0.2], uniform(N), normal(N)
+
+
+@case
+def discrete_survival() -> Case:
+    def loss(p: list[Array], x: Array, alive: Array) -> Array:
+        return squared(jnp.exp(-jnp.cumsum(jax.nn.softplus(x @ p[0]), 1)), alive)
+
+    return loss, [weights(6, 12)], normal(20_000, 6), uniform(20_000, 12)
+
+
+@case
+def attention() -> Case:
+    def loss(p: list[Array], x: Array, y: Array) -> Array:
+        return squared(jax.nn.softmax((x @ p[0]) @ (x @ p[1]).T) @ (x @ p[2]), y)
+
+    return loss, [weights(32, 32) for _ in range(3)], normal(512, 32), normal(512, 32)
+
+
+@case
+def graph_convolution() -> Case:
+    def loss(p: list[Array], x: Array, ends: Array, strength: Array, y: Array) -> Array:
+        messages = jnp.tanh(x @ p[0])[ends[0]] * strength[:, None]
+        return cross_entropy(jax.ops.segment_sum(messages, ends[1], len(x)) @ p[1], y)
+
+    nodes, edges = 10_000, 100_000
+    ends = whole(nodes, 2 * edges).reshape(2, edges)
+    return loss, [weights(16, 16), weights(16, 4)], normal(nodes, 16), ends, uniform(edges), whole(4, nodes)
+
+
+@case
+def multiclass_hinge() -> Case:
+    def loss(p: list[Array], x: Array, truth: Array) -> Array:
+        scores = x @ p[0]
+        return ((scores + 1 - truth).max(1) - (scores * truth).sum(1)).sum()
+
+    return loss, [weights(10, 8)], normal(50_000, 10), uniform(50_000, 8)
+
+
+@case
+def multivariate_normal() -> Case:
+    def loss(p: list[Array], x: Array) -> Array:
+        factor = jnp.linalg.cholesky(p[0] @ p[0].T + jnp.eye(6))
+        white = jax.scipy.linalg.solve_triangular(factor, (x - p[1]).T, lower=True)
+        return (white**2).sum() + 2 * len(x) * jnp.log(jnp.diag(factor)).sum()
+
+    return loss, [weights(6, 6), weights(6)], normal(50_000, 6)
+
+
+@case
+def entropy_balancing() -> Case:
+    return (lambda p, x: special.logsumexp(x @ p[0])), [weights(5)], normal(N, 5)
+
+
+@case
+def batch_norm() -> Case:
+    def loss(p: list[Array], x: Array, y: Array) -> Array:
+        h = x @ p[0]
+        centred = h - h.mean(0)
+        return squared(jnp.tanh(centred / jnp.sqrt((centred**2).mean(0) + 1e-5)) @ p[1], y)
+
+    return loss, [weights(16, 32), weights(32)], normal(10_000, 16), normal(10_000)
+
+
+@case
+def sinkhorn() -> Case:
+    def loss(p: list[Array], target: Array, v: Array) -> Array:
+        kernel = jnp.exp(-sum((a[:, None] - b) ** 2 for a, b in zip(p[0].T, target.T, strict=True)))
+        for _ in range(5):
+            u = 1 / (kernel @ v)
+            v = 1 / (u @ kernel)
+        return jnp.log(u).sum() + jnp.log(v).sum()
+
+    return loss, [weights(500, 3)], normal(500, 3), uniform(500)
