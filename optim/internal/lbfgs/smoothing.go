@@ -65,7 +65,10 @@ func (s *smoothing) step(o *objective.Objective, at *objective.Point, q *quasiNe
 		if !end.Converged || at.Loss > s.Before.Loss+enough+objective.Negligible*math.Abs(at.Loss) {
 			break
 		}
-		return false, objective.Verdict{Converged: true, Certified: true, Reason: fmt.Sprintf("with its kinks smoothed, the loss has a minimum within %.2g of this one", gap)}, snapToZero(o, at)
+		// The flat directions go with the verdict, since the way to infinity may be among them.
+		end.Certified, end.Isolated = true, false
+		end.Reason = fmt.Sprintf("with its kinks smoothed, the loss has a minimum within %.2g of this one", gap)
+		return false, end, snapToZero(o, at)
 	}
 	if err != nil {
 		return false, objective.Verdict{}, err
