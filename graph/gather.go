@@ -2,6 +2,8 @@ package graph
 
 import (
 	"fmt"
+	"math"
+	"slices"
 
 	"github.com/gradfit/gradfit/internal/ir"
 	"github.com/gradfit/gradfit/internal/simd"
@@ -102,21 +104,25 @@ func scatterAmongFew(table, indices, values []float64) error {
 // moveRows gathers the indexed rows of a table into own, or adds those of own to them.
 func moveRows(own, table ir.Matrix, indices []float64, gathering bool) error {
 	var batch [256]int
-	for from := 0; from < len(indices); from += len(batch) {
+	ok := simd.AllWhole(indices)
+	for from := 0; ok && from < len(indices); from += len(batch) {
 		rows := batch[:min(len(batch), len(indices)-from)]
 		for i, index := range indices[from:][:len(rows)] {
-			row := int(index)
-			if rows[i] = row; float64(row) != index || uint(row) >= uint(table.Rows) {
-				return badIndex(index, table.Rows)
-			}
+			rows[i] = int(index)
 		}
 		if part := own.Data[from*own.Cols:]; gathering {
-			simd.GatherRows(part, table.Data, rows, own.Cols)
+			ok = simd.GatherRows(part, table, rows)
 		} else {
-			simd.ScatterRows(table.Data, part, rows, own.Cols)
+			ok = simd.ScatterRows(part, table, rows)
 		}
 	}
-	return nil
+	if ok {
+		return nil
+	}
+	isBad := func(index float64) bool {
+		return index != math.Floor(index) || index < 0 || index >= float64(table.Rows)
+	}
+	return badIndex(indices[slices.IndexFunc(indices, isBad)], table.Rows)
 }
 
 func badIndex(index float64, rows int) error {

@@ -38,6 +38,13 @@ func TestPlansForLongArrays(t *testing.T) {
 		"sums both ways": {[]int{370}, func(x Expr) Expr {
 			return Sum(data(370, 370).Mul(Square(Differences(x, x.Mul(scale)))))
 		}},
+		"concatenations": {[]int{3000, 3}, func(x Expr) Expr {
+			lagged := Concat(data(2, 3), x.Slice(0, 0), Square(x).Slice(0, -3), x.Slice(-1, End))
+			return Sum(Square(x.Sub(lagged.Mul(scale)))).Add(Sum(CumSum(Concat(x, lagged))))
+		}},
+		"wide concatenations": {[]int{4, 2100}, func(x Expr) Expr {
+			return Sum(Concat(x.Slice(1, End), x.Slice(0, 1)).Mul(x).Mul(scale))
+		}},
 		"columns": {[]int{70, 9}, func(x Expr) Expr {
 			wide := x.SelectCols(1, 2, 3, 4, 5, 6, 7, 8, 1)
 			return Sum(Square(wide)).Add(Sum(x.Mul(wide))).Add(Dot(x.Col(3), x.Col(0).Mul(scale)))

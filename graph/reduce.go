@@ -38,7 +38,12 @@ func (e Expr) Count() Expr { return extent(e.rows()).Mul(extent(e.cols())) }
 func extent(size ir.Size) Expr { return build(ir.Node{Kind: ir.Extent, Sizes: []ir.Size{size}}) }
 
 // Largest returns the greatest element of x. Ties share the gradient evenly.
-func Largest(x Expr) Expr { return RowLargest(RowLargest(x).AsRow()).Reshape() }
+func Largest(x Expr) Expr {
+	if x.rank() == 2 { // by rows first, so that it need not be stored
+		x = RowLargest(x)
+	}
+	return RowLargest(x.AsRow()).Reshape()
+}
 
 // RowLargest returns a vector with the greatest element of each row of x.
 func RowLargest(x Expr) Expr { return applyOp(rowLargest, nil, x.AsColumn()) }

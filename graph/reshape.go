@@ -89,7 +89,7 @@ func Concat(parts ...Expr) Expr {
 }
 
 var concat = &ir.Op{
-	Name: "concat", Rearranges: true,
+	Name: "concat", Rearranges: true, Stacks: true,
 	Shape: func(in []ir.Shape, _ []int) (ir.Shape, error) {
 		if len(in) == 0 {
 			return ir.ShapeOf(0), nil

@@ -150,6 +150,7 @@ type Op struct {
 	Folds      bool // each band adds to all of out, instead of filling its own rows
 	Rearranges bool // it only moves elements, adds them or fills in zeros, and cannot fail
 	Joins      bool // it sets its inputs side by side
+	Stacks     bool // it puts its inputs end to end
 	Superposes bool // the sum of two results is the op of all their inputs, and of all their sizes but the second's first
 	Overwrites bool // out may be the memory of the only input
 	ReadsLower bool // of its first input, only the lower triangle is read

@@ -19,28 +19,33 @@ func RowMax(dst []float64, a Matrix) {
 	rowMax(dst[:a.Rows], a)
 }
 
-// GatherRows sets row i of dst to row rows[i] of the table. Both have the given columns, and no gaps between rows.
-func GatherRows(dst, table []float64, rows []int, cols int) {
-	checkRows(table, rows, cols)
-	gatherRows(dst[:len(rows)*cols], table, rows, cols)
-}
-
-// ScatterRows adds row i of src to row rows[i] of the table, in order. They are laid out as for [GatherRows].
-func ScatterRows(table, src []float64, rows []int, cols int) {
-	checkRows(table, rows, cols)
-	scatterRows(table, src[:len(rows)*cols], rows, cols)
-}
-
-func checkRows(table []float64, rows []int, cols int) {
-	if cols == 0 {
-		return
+// GatherRows sets row i of dst to row rows[i] of the table. Neither has gaps between its rows.
+// It reports false, and does nothing, if the table lacks one of them.
+func GatherRows(dst []float64, table Matrix, rows []int) bool {
+	ok := hasRows(table, rows)
+	if ok {
+		gatherRows(dst[:len(rows)*table.Cols], table.Data, rows, table.Cols)
 	}
-	count := uint(len(table) / cols)
+	return ok
+}
+
+// ScatterRows adds row i of src to row rows[i] of the table, in order. It is otherwise like [GatherRows].
+func ScatterRows(src []float64, table Matrix, rows []int) bool {
+	ok := hasRows(table, rows)
+	if ok {
+		scatterRows(table.Data, src[:len(rows)*table.Cols], rows, table.Cols)
+	}
+	return ok
+}
+
+func hasRows(table Matrix, rows []int) bool {
+	_ = table.Data[:table.Rows*table.Cols]
 	for _, row := range rows {
-		if uint(row) >= count {
-			panic("simd: a row is not in the table")
+		if uint(row) >= uint(table.Rows) {
+			return false
 		}
 	}
+	return true
 }
 
 func gatherRowsPlain(dst, table []float64, rows []int, cols int) {

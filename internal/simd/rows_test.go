@@ -53,14 +53,17 @@ func TestGatherAndScatterRows(t *testing.T) {
 		for cols := range longest {
 			table, picked := fenced(t, rng, 5*cols, whole), fenced(t, rng, len(rows)*cols, whole)
 			want := slices.Clone(table)
-			GatherRows(picked, table, rows, cols)
+			matrix := Matrix{5, cols, cols, table}
+			if !GatherRows(picked, matrix, rows) || GatherRows(picked, matrix, []int{5}) || ScatterRows(picked, matrix, []int{0, -1}) {
+				t.Fatalf("%d columns: the rows are misjudged", cols)
+			}
 			for k, value := range picked {
 				at := rows[k/cols]*cols + k%cols
 				if want[at] += value; value != table[at] {
 					t.Fatalf("%d columns: gathered %v at %d, want %v", cols, value, k, table[at])
 				}
 			}
-			if ScatterRows(table, picked, rows, cols); !slices.Equal(table, want) {
+			if !ScatterRows(picked, matrix, rows) || !slices.Equal(table, want) {
 				t.Fatalf("%d columns: scattered to %v, want %v", cols, table, want)
 			}
 		}

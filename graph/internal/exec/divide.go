@@ -27,7 +27,7 @@ const (
 
 // divide sets the band height and the number of chunks, from the shapes alone.
 func (b *sweepBuilder) divide(members []*value) {
-	widest, operand, work, shortest := 1, 0, 0, simd.MaxLanes
+	widest, operand, work, shortest := 1, 0, 0, 1
 	for _, v := range members {
 		work += b.rows * v.rowWork()
 		for i, in := range v.in {
@@ -43,9 +43,7 @@ func (b *sweepBuilder) divide(members []*value) {
 		if v.stored && !v.reduces {
 			work += v.shape.Size() * storeWork
 		}
-		if kind := v.node.Kind; kind != ir.Map && kind != ir.Pad && kind != ir.Sum && (v.node.Op == nil || !v.node.Op.Rearranges) {
-			shortest = shortestBand
-		}
+		shortest = max(shortest, v.leastBand())
 		if v.role == banded && v.node.Op == nil {
 			operand = max(operand, v.in[0].Cols*v.shape.Cols)
 		}
@@ -68,10 +66,7 @@ func (b *sweepBuilder) divide(members []*value) {
 		b.band /= 2
 	}
 	sums := max(b.partialSize, 1)
-	repaid := work / (workPerSum * sums)
-	if repaid == 1 { // the second chunk gains more than any other
-		repaid = 2
-	}
+	repaid := max(work/(workPerSum*sums), min(work/(workPerSum/8*sums), 2)) // the second chunk gains more than any other
 	chunks := min(work/chunkWork, repaid, max(sumsElements/sums, 2), mostChunks, b.bands())
 	b.chunks = 1 << (bits.Len(uint(max(chunks, 1))) - 1) // a power of two shares out evenly
 	if b.chunks > 1 && !b.mirrored {
@@ -88,9 +83,26 @@ func evenBand(rows, bands int) int {
 	return aligned(height)
 }
 
+// leastBand is the height below which v would be computed badly.
+func (v *value) leastBand() int {
+	switch n := v.node; {
+	case n.Kind == ir.Map, n.Kind == ir.Sum, n.Kind == ir.Broadcast:
+		return 1
+	case n.Kind == ir.Pad, n.Op != nil && n.Op.Rearranges:
+		return simd.MaxLanes
+	}
+	return shortestBand
+}
+
+// transcendental tells a function that costs several times any arithmetic.
+func (v *value) transcendental() bool {
+	fn := v.node.Fn
+	return fn != nil && fn.Rule != nil && fn.Op == 0 && fn.Ternary == nil
+}
+
 // rowWork estimates what one row of v costs.
 func (v *value) rowWork() int {
-	const transcendental = 4
+	const costly = 4
 	switch n := v.node; n.Kind {
 	case ir.Product, ir.Cross:
 		return v.in[0].Cols * (1 + v.shape.Cols/4)
@@ -98,10 +110,10 @@ func (v *value) rowWork() int {
 		return v.width() * (1 + v.in[1].Cols)
 	case ir.Map:
 		if n.Fn.Rule != nil {
-			return v.width() * transcendental
+			return v.width() * costly
 		}
 	case ir.Apply:
-		return v.in[0].Cols * transcendental
+		return max(v.in[0].Cols, v.shape.Cols) * costly
 	}
 	return v.width()
 }

@@ -12,6 +12,7 @@ const (
 	largestTile = 1536 // 12 KiB, and most are nearer 8, so that a loop's live tiles stay in L1
 	pairTile    = 768  // the largest tile of pairs, whose points must stay in L1 too
 	tileCols    = 128  // of such a tile
+	mostCopied  = 4    // tiles to or from their homes; more would cost a loop over pairs more than whole rows do
 )
 
 // tile is the part of the band that a loop is working on.
@@ -149,7 +150,7 @@ func (b *sweepBuilder) addLoop(roots []*value, halves bool) {
 		l.tileCols = aligned(ceilDiv(l.width, ceilDiv(l.width, largestTile)))
 	}
 	elements := largestTile
-	if l.pairs || halves {
+	if l.pairs && l.homes() <= mostCopied || halves {
 		l.tileCols, elements = min(l.tileCols, tileCols), pairTile
 	}
 	l.tileRows = 1 << (bits.Len(uint(elements/l.tileCols)) - 1) // a power of two keeps tiles whole vectors, and aligned
@@ -231,6 +232,16 @@ func (l *loopBuilder) keep(v *value) place {
 		return l.home(v)
 	}
 	return place{}
+}
+
+// homes counts the tiles that are kept in a band.
+func (l *loopBuilder) homes() (count int) {
+	for _, in := range l.code {
+		if in.home.value != nil {
+			count++
+		}
+	}
+	return count
 }
 
 // addCopies lets tiles have homes although they are not contiguous there.

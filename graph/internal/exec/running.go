@@ -10,7 +10,7 @@ import (
 // A long running sum needs no pass of its own. The sweep that makes its terms sums each band from zero,
 // and the sweeps that read it add what the bands before have carried in.
 
-// longestWhole is the length up to which a running sum is one step, which costs less to plan.
+// longestWhole is the length up to which a running sum or a concatenation is one step, which costs less to plan.
 const longestWhole = 4 * tallestBand
 
 // carries are what each band of a running sum lacks.

@@ -13,6 +13,8 @@ const (
 	spareElements = 2 << 20
 	// cachedElements is the size, 1 MiB, up to which reading a value back beats computing it again.
 	cachedElements = 128 << 10
+	// costlyElements is that size, 8 MiB, for a transcendental function, which takes longer than a read from L3.
+	costlyElements = 1 << 20
 )
 
 type scheduler struct {
@@ -227,10 +229,20 @@ func (s *scheduler) keep(members []*value, varies bool) {
 		if v.stored || !slices.ContainsFunc(v.users, func(user *value) bool { return !user.scheduled || again[user] }) {
 			continue
 		}
-		cheapToKeep := v.shape.Size() <= cachedElements || v.role != tiled
-		v.stored = v.varies == varies && cheapToKeep && !v.trivial() && v.node.Parity != ir.Odd && s.afford(v)
+		v.stored = v.varies == varies && v.cheaperToRead() && !v.trivial() && v.node.Parity != ir.Odd && s.afford(v)
 		again[v] = !v.stored
 	}
+}
+
+// cheaperToRead reports whether reading v back beats computing it again.
+func (v *value) cheaperToRead() bool {
+	switch size := v.shape.Size(); {
+	case size <= cachedElements:
+		return true
+	case v.role == tiled:
+		return size <= costlyElements && v.transcendental() && !v.symmetric()
+	}
+	return v.node.Kind != ir.Product || v.in[0].Cols > 1
 }
 
 // mayOverwrite reports whether the op of the i-th stage can work in its input's memory.

@@ -38,6 +38,9 @@ func (l *loopBuilder) tiled(v *value) instruction {
 	case ir.Pad:
 		return instruction{compute: l.padded(v, in[0])}
 	case ir.Apply:
+		if v.isLongStack() {
+			return instruction{compute: l.stacked(v)}
+		}
 		return instruction{compute: addCarries(v.args[0])}
 	case ir.Diag:
 		return instruction{compute: diagonal(in[0])}

@@ -80,7 +80,7 @@ func (v *value) classify() {
 		v.role, v.rows, v.reduces = banded, v.in[0].Rows, true
 	default:
 		v.role = whole
-		if n.Op == carried {
+		if n.Op == carried || v.isLongStack() {
 			v.role = tiled
 		} else if n.Op != nil && n.Op.Split > 0 {
 			v.role, v.reduces = banded, n.Op.Folds
@@ -127,7 +127,7 @@ func (v *value) inTile(i int) bool {
 
 // trivial reports whether computing v again costs no more than reading it.
 func (v *value) trivial() bool {
-	return slices.Contains([]ir.Kind{ir.Broadcast, ir.Diag, ir.Pad}, v.node.Kind)
+	return slices.Contains([]ir.Kind{ir.Broadcast, ir.Diag, ir.Pad}, v.node.Kind) || v.varies && v.isLongStack()
 }
 
 // allocate first frees what earlier plans left, if v is so large that another like it would matter.

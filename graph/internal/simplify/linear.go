@@ -6,7 +6,7 @@ import (
 	"github.com/gradfit/gradfit/internal/ir"
 )
 
-// linear returns a simpler form of a sum, product or reshape, or nil.
+// linear returns a simpler form of a sum, product, slice or reshape, or nil.
 func (s *simplifier) linear(n *ir.Node) *ir.Node {
 	linearIn := 1
 	if n.Kind == ir.Product || n.Kind == ir.Cross {
@@ -16,7 +16,7 @@ func (s *simplifier) linear(n *ir.Node) *ir.Node {
 		if scalar, rest := s.factor(arg); scalar != nil {
 			args := slices.Clone(n.Args)
 			args[i] = rest
-			if n.Kind == ir.Reshape && arg.Fn == ir.Neg { // it keeps -0, which a sum never gives
+			if (n.Kind == ir.Reshape || n.Kind == ir.Slice) && arg.Fn == ir.Neg { // it keeps -0, which a sum never gives
 				return s.call(ir.Neg, s.node(n.With(args...)))
 			}
 			return s.call(ir.Chain, scalar, s.node(n.With(args...)))
@@ -31,7 +31,7 @@ func (s *simplifier) linear(n *ir.Node) *ir.Node {
 		}
 	}
 	switch {
-	case n.Kind == ir.Sum && s.sideways[x]:
+	case n.Kind == ir.Sum && s.turned(x):
 		return s.node(ir.New(ir.Node{Kind: ir.Sum, Axis: n.Axis.Other(), Args: []*ir.Node{s.transposed(x)}}))
 	case n.Kind == ir.Reshape && x.Kind == ir.Reshape:
 		return s.node(n.With(x.Args[0]))

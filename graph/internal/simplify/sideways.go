@@ -10,16 +10,18 @@ import (
 // A slice of a transpose picks columns. A formula of such slices is sideways: its sums and its
 // transpose can be had from the matrix as it lies, with no transposed copy.
 
+// turned reports whether n is sideways, or the transpose of a matrix.
+func (s *simplifier) turned(n *ir.Node) bool {
+	return s.sideways[n] || n.Kind == ir.Transpose && n.Args[0].Shape.Rank == 2
+}
+
 func (s *simplifier) isSideways(n *ir.Node) bool {
-	turned := func(arg *ir.Node) bool {
-		return s.sideways[arg] || arg.Kind == ir.Transpose && arg.Args[0].Shape.Rank == 2
-	}
 	switch n.Kind {
 	case ir.Slice, ir.Pad:
-		return turned(n.Args[0])
+		return s.turned(n.Args[0])
 	case ir.Map:
 		return slices.ContainsFunc(n.Args, func(arg *ir.Node) bool { return s.sideways[arg] }) &&
-			!slices.ContainsFunc(n.Args, func(arg *ir.Node) bool { return arg.Shape.Rank > 0 && !turned(arg) })
+			!slices.ContainsFunc(n.Args, func(arg *ir.Node) bool { return arg.Shape.Rank > 0 && !s.turned(arg) })
 	}
 	return false
 }

@@ -46,7 +46,7 @@ func (s *simplifier) node(n *ir.Node) *ir.Node {
 		simpler = s.elementwise(n)
 	case ir.Transpose:
 		simpler = s.transposed(n.Args[0])
-	case ir.Sum, ir.DifferenceSum, ir.SquaredDifferenceSum, ir.Product, ir.Cross, ir.Reshape, ir.Pad:
+	case ir.Sum, ir.DifferenceSum, ir.SquaredDifferenceSum, ir.Product, ir.Cross, ir.Reshape, ir.Slice, ir.Pad:
 		simpler = s.linear(n)
 	}
 	if simpler != nil {
