@@ -40,7 +40,8 @@ cases <- list(
     family = "poisson", factors = "YEAR"),
   large_crossed = case(function() InstEval[c("s", "d", "service", "y")], y ~ service + (1 | s) + (1 | d),
     "y", "predict: a + b*service", "a: {start: 3, random: [s, d]}, b: 0", large = TRUE),
-  million = case(million, y ~ x + (1 | level), "y", "predict: a + b*x", "a: {start: 0, random: level}, b: 0", large = TRUE, peers = "lme4")
+  # lme4 takes minutes over these deviations' errors.
+  million = case(million, y ~ x + (1 | level), "y", "predict: a + b*x", "a: {start: 0, random: level}, b: 0", large = TRUE, peers = NULL)
 )
 
 peers <- list(
@@ -53,11 +54,12 @@ peers <- list(
 run_peer <- function(peer, c, intervals) {
   rows <- read.csv("rows.csv")
   rows[c$factors] <- lapply(rows[c$factors], factor)
-  fit <- peer$fit(c, rows)
+  alone <- timed(1, function() peer$fit(c, rows))
+  fit <- alone$value
   confint(fit, method = peer$methods[[intervals]])
   ranef(fit, condVar = TRUE)
   write.csv(cbind(rows, fit = fitted(fit)), "fitted.csv")
-  fit
+  alone
 }
 
 run_train <- function(c, intervals) {
@@ -80,7 +82,7 @@ timed <- function(runs, run) {
   list(seconds = seconds, value = value)
 }
 
-cat("| Case | Intervals | train, s | lme4, s | glmmTMB, s | Largest difference in log likelihood |\n|---|---|---|---|---|---|\n")
+cat("| Case | Intervals | train, s | lme4, s; its fit alone | glmmTMB, s; its fit alone | Largest difference in log likelihood |\n|---|---|---|---|---|---|\n")
 for (name in grep(pattern, names(cases), value = TRUE)) {
   c <- cases[[name]]
   write.csv(c$data(), "rows.csv", row.names = FALSE, quote = FALSE)
@@ -88,8 +90,8 @@ for (name in grep(pattern, names(cases), value = TRUE)) {
     ours <- timed(if (c$large) 2 else 5, function() run_train(c, intervals))
     able <- Filter(function(peer) intervals %in% names(peer$methods), peers[c$peers])
     theirs <- lapply(able, function(peer) timed(if (c$large || intervals == "profile") 1 else 2, function() run_peer(peer, c, intervals)))
-    cells <- sapply(theirs[names(peers)], function(t) if (is.null(t)) "" else sprintf("%.3g (%.1f×)", t$seconds, t$seconds / ours$seconds))
-    difference <- max(sapply(theirs, function(t) abs(as.numeric(logLik(t$value)) - train_log_likelihood())))
-    cat(sprintf("| %s | %s | %.3g | %s | %s | %.0e |\n", name, intervals, ours$seconds, cells[1], cells[2], difference))
+    cells <- sapply(theirs[names(peers)], function(t) if (is.null(t)) "" else sprintf("%.3g (%.1f×); %.3g", t$seconds, t$seconds / ours$seconds, t$value$seconds))
+    difference <- vapply(theirs, function(t) abs(as.numeric(logLik(t$value$value)) - train_log_likelihood()), 0)
+    cat(sprintf("| %s | %s | %.3g | %s | %s | %s |\n", name, intervals, ours$seconds, cells[1], cells[2], if (length(theirs)) sprintf("%.0e", max(difference)) else ""))
   }
 }
