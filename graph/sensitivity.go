@@ -62,6 +62,8 @@ func (s odeGradient) gradient(in []Expr, out, g Expr) []Expr {
 			gradients[i] = atFirstRows(order, terms[arg][0], in[i])
 		case arg >= count && s.perRow[arg-count]:
 			gradients[i] = Scatter(Columns(terms[arg]...), order.At(recurrence.Previous), in[i])
+		case in[i].rank() == 0:
+			gradients[i] = Sum(terms[arg][0])
 		default:
 			gradients[i] = ColSums(Columns(terms[arg]...)).resize(ir.SizesOf(in[i].node())...)
 		}
@@ -78,8 +80,8 @@ func (s odeGradient) gradient(in []Expr, out, g Expr) []Expr {
 }
 
 func inner(a, b []Expr) Expr {
-	sum := Const(0)
-	for i := range a {
+	sum := chain(a[0], b[0])
+	for i := 1; i < len(a); i++ {
 		sum = accumulate(sum, chain(a[i], b[i]))
 	}
 	return sum

@@ -2,6 +2,7 @@ package ode
 
 import (
 	"math"
+	"slices"
 
 	"github.com/gradfit/gradfit/internal/simd"
 	"github.com/gradfit/gradfit/internal/vec"
@@ -22,6 +23,7 @@ const (
 	mostIterations   = 24
 	easyIterations   = 14   // a step that needed more does not grow
 	settleIterations = 8    // a change takes some iterations to pass down a chain of states
+	weighEvery       = 4    // a state that leaves zero has a size only once the change reaches it
 	iterationShare   = 0.03 // of the tolerance
 	leastContraction = 0.05 // a quicker one may be that of another state than the slowest
 	failureShrink    = 0.3
@@ -34,27 +36,32 @@ const (
 type collocation struct {
 	*tableau
 	start, increments []float64 // their sum is the points
-	points, times     []float64 // the system's memory
-	rates             []float64
+	points, times     []float64 // in the system's memory, as the rates are
+	memory            []float64
+	rates             []int
 
 	// The Legendre coefficients of the attempt's polynomial, and of the last accepted step's.
-	trial, polynomial []float64
-	last              float64 // that step's length, or 0 if there is none to go by
-	ratio             float64 // of the lengths for which predictor was made
-	predictor         transform
+	trial, polynomial    []float64
+	last                 float64 // that step's length, or 0 if there is none to go by
+	ratio                float64 // of the lengths for which predictor was made
+	stretched, predictor transform
 
-	newton newton
+	integrate, expand, makePredictor, extrapolate *simd.Mixer
+	newton                                        *newton // made when the system proves stiff
 }
 
-func (c *collocation) init(system System, size, block int) {
-	c.tableau, c.newton = radau(), newton{block: block, size: size}
-	c.points, c.times = system.Points()[:size*Nodes], system.Points()[size*Nodes:][:Nodes]
-	allocate(size*Nodes, &c.start)
-	allocate(wholeTiles(size)*Nodes, &c.increments, &c.rates, &c.trial, &c.polynomial)
+func (c *collocation) init(memory []float64, rates []int, weights []float64) {
+	length := len(rates) * Nodes
+	c.tableau, c.memory, c.rates, c.points, c.times = radau(), memory, rates, memory[:length], memory[length:][:Nodes]
+	allocate(length, &c.start, &c.increments, &c.trial, &c.polynomial)
+	c.integrate = simd.NewMixer(c.points, c.start, memory, rates, &c.integral, weights)
+	c.expand = mixer(c.trial, nil, c.increments, &c.legendre, nil)
+	c.makePredictor = mixer(c.predictor[:], nil, c.stretched[:], &c.powers, nil)
+	c.extrapolate = mixer(c.points, c.start, c.polynomial, &c.predictor, nil)
 }
 
-// row returns the numbers of the i-th state.
-func row(array []float64, i int) *[Nodes]float64 { return (*[Nodes]float64)(array[i*Nodes:]) }
+// firstRate is that of the i-th state at the start of the step.
+func (c *collocation) firstRate(i int) float64 { return c.memory[c.rates[i]] }
 
 // A verdict says whether a step is accurate at its end and throughout, and by what factor the next should differ to be so.
 type verdict struct {
@@ -78,7 +85,7 @@ func (s *Solver) attempt(h, horizon float64) verdict {
 	return v
 }
 
-// iterate finds the increments at the nodes.
+// iterate finds the states at the nodes.
 func (s *Solver) iterate(h, horizon float64) (iterations int, converged bool) {
 	for j, node := range s.nodes {
 		s.times[j] = s.t + h*node
@@ -86,19 +93,24 @@ func (s *Solver) iterate(h, horizon float64) (iterations int, converged bool) {
 	simd.RepeatEach(s.start, s.Y, Nodes)
 	predicted, previous := s.predict(h), 0.0
 	for iterations = 1; iterations <= mostIterations; iterations++ {
-		simd.Add(s.points, s.start, s.increments[:len(s.points)])
-		if s.system.Rates(s.rates); iterations == 1 {
+		if s.system.Evaluate(); iterations == 1 {
 			s.setScales(horizon)
 		}
-		if !s.stiff {
-			s.integral.apply(s.increments, s.rates, h, false)
-		} else {
-			if iterations == 1 || iterations == 2 && !predicted { // by the second, there is a fair guess at the middle of the step
+		fresh := iterations == 1 || iterations == 2 && !predicted // by the second, there is a fair guess at the step
+		if fresh || iterations%weighEvery == 0 {
+			s.weigh()
+		}
+		var size float64
+		if s.stiff {
+			if fresh {
 				s.linearise(h)
 			}
-			s.newton.improve(s.tableau, s.increments, s.rates, h)
+			simd.Sub(s.increments, s.points, s.start)
+			size = s.newton.improve(h)
+		} else {
+			size = s.integrate.Run(h)
 		}
-		size := s.change()
+		size /= Nodes / 2 // changes grow across a step, so this is about the last node's
 		switch rate := size / previous; {
 		case size <= iterationShare, size*larger(rate, leastContraction) <= iterationShare:
 			return iterations, true
@@ -112,49 +124,47 @@ func (s *Solver) iterate(h, horizon float64) (iterations int, converged bool) {
 	return mostIterations, false
 }
 
-// predict guesses the increments from the last step's polynomial, if it can.
+// predict guesses the points from the last step's polynomial, if it can.
 func (c *collocation) predict(h float64) bool {
 	const alike = 1e-12 // evenly spaced times differ by rounding
 	if h > longestPrediction*c.last {
-		clear(c.increments)
+		copy(c.points, c.start)
 		return false
 	}
 	if ratio := h / c.last; math.Abs(ratio-c.ratio) > alike {
-		c.ratio = ratio
-		for j, node := range c.nodes {
-			for k, value := range legendreChanges(ratio * node) {
-				c.predictor.row(k)[j] = value
+		power := 1.0
+		for m := 1; m < Nodes; m++ {
+			power *= ratio
+			for e := m*Nodes + m; e < len(c.taylor); e += Nodes {
+				c.stretched[e] = c.taylor[e] * power
 			}
 		}
+		c.ratio = ratio
+		c.makePredictor.Run(1)
 	}
-	c.predictor.apply(c.increments, c.polynomial, 1, false)
+	c.extrapolate.Run(1)
 	return true
 }
 
 // linearise takes the Jacobian at the middle of the step.
 func (s *Solver) linearise(h float64) {
+	if s.newton == nil {
+		s.newton = newNewton(&s.collocation, s.block, s.weights)
+	}
 	y := s.trial[:s.block] // it is free until the step is judged
 	for i := range y {
 		y[i] = row(s.points, i)[middle]
 	}
 	s.system.Slopes(s.jacobian, s.times[middle], y)
-	s.newton.invert(s.tableau, s.jacobian, h)
-}
-
-// change is how far the last iteration moved the middle and the end of the step, in tolerances.
-func (s *Solver) change() (size float64) {
-	for i, y := range s.Y {
-		before, increments := row(s.points, i), row(s.increments, i)
-		after := y + increments[stages]
-		size += (math.Abs(after-before[stages]) + math.Abs(y+increments[middle]-before[middle])) / s.allowed(i, after)
-	}
-	return size
+	s.newton.invert(s.jacobian, h)
 }
 
 // estimate returns the error at the end of the step, and between its nodes, in tolerances.
 func (s *Solver) estimate(h float64) (size, denseSize float64) {
 	const lastCoefficient = 1.0 / 60 // that of degree 8, for each unit of defect
-	s.legendre.apply(s.trial, s.increments, 1, false)
+	simd.Sub(s.increments, s.points, s.start)
+	s.expand.Run(1)
+	s.weigh()
 	judged, share, kinked := s.Y, defectShare, s.system.Kinked()
 	if kinked {
 		share = kinkShare
@@ -165,13 +175,13 @@ func (s *Solver) estimate(h float64) (size, denseSize float64) {
 		judged = s.Y[:s.block]
 	}
 	for i := range judged { // The first coefficient has no other use.
-		row(s.trial, i)[0] = h*row(s.rates, i)[0] - row(s.trial, i)[0]
+		row(s.trial, i)[0] = h*s.firstRate(i) - row(s.trial, i)[0]
 	}
-	for i, y := range judged {
-		a, weight := row(s.trial, i), 1/s.allowed(i, y+row(s.increments, i)[stages])
+	for i := range judged {
+		a, weight := row(s.trial, i), s.weights[i]
 		var err float64
 		if s.stiff {
-			err = share * math.Abs(s.newton.filter(s.tableau, s.trial, i))
+			err = share * math.Abs(s.newton.filter(s.trial, i))
 		} else {
 			tail := math.Abs(a[7]) + lastCoefficient*math.Abs(a[0])
 			fall := tail / (larger(math.Abs(a[5])+math.Abs(a[6]), tail) + smallestScale)
@@ -190,26 +200,22 @@ func (s *Solver) estimate(h float64) (size, denseSize float64) {
 // accept moves y to the end of the attempt.
 func (c *collocation) accept(y []float64, h float64) {
 	for i := range y {
-		y[i] += row(c.increments, i)[stages]
+		y[i] = row(c.points, i)[stages]
 	}
-	c.trial, c.polynomial, c.last = c.polynomial, c.trial, h
+	copy(c.polynomial, c.trial)
+	c.last = h
 }
 
 // euler moves y along the rates at the start of the attempt.
 func (c *collocation) euler(y []float64, h float64) {
 	for i := range y {
-		y[i] += h * row(c.rates, i)[0]
+		y[i] += h * c.firstRate(i)
 	}
 	c.last = 0
 }
 
 func (c *collocation) startsFinite() bool {
-	for i := 0; i < len(c.points); i += Nodes {
-		if !vec.Finite(c.rates[i]) {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(c.rates, func(at int) bool { return !vec.Finite(c.memory[at]) })
 }
 
 // interpolate moves y from the end of the last step by a negative time.

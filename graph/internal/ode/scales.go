@@ -24,6 +24,7 @@ const (
 type errorScales struct {
 	heldBack                          bool // the last attempt was rejected, and noise may be the cause
 	tolerances, peaks, floors, scales []float64
+	weights                           []float64 // the reciprocals of the errors allowed
 
 	foreseen      []float64 // see foresee
 	foreseenUntil float64
@@ -37,7 +38,7 @@ func (s *Solver) setScales(horizon float64) {
 		peaks, floors, scales, largest := s.peaks[first:][:len(y)], s.floors[first:][:len(y)], s.scales[first:][:len(y)], 0.0
 		for i := range y {
 			peaks[i] = larger(peaks[i], math.Abs(y[i]))
-			largest = larger(larger(largest, peaks[i]), horizon*math.Abs(s.rates[(first+i)*Nodes]))
+			largest = larger(larger(largest, peaks[i]), horizon*math.Abs(s.firstRate(first+i)))
 		}
 		for i := range y {
 			size := math.Abs(y[i])
@@ -64,15 +65,19 @@ func (s *Solver) foresee(h float64) {
 	}
 	for i, y := range s.Y {
 		if s.foreseen[i] = 0; y == 0 {
-			s.foreseen[i] = peakShare * math.Abs(row(s.increments, i)[stages])
+			s.foreseen[i] = peakShare * math.Abs(row(s.points, i)[stages])
 		}
 	}
 	s.foreseenUntil = s.t + h
 }
 
-// allowed is the error that the i-th state may have, given its value after the step.
-func (e *errorScales) allowed(i int, after float64) float64 {
-	return e.tolerances[i] * larger(e.scales[i], math.Abs(after))
+// weigh sets the weights from the scales, and from the states at the end of the step.
+func (s *Solver) weigh() {
+	weights, points := s.weights, s.points
+	tolerances, scales := s.tolerances[:len(weights)], s.scales[:len(weights)]
+	for i := range weights {
+		weights[i] = 1 / (tolerances[i] * larger(scales[i], math.Abs(points[i*Nodes+stages])))
+	}
 }
 
 // larger is max without the cost of its care for NaN and for the sign of zero.

@@ -14,11 +14,11 @@ import (
 
 // System is y′ = f(t, y). The state is made of blocks of one size: a system, and then any variational equations.
 type System interface {
-	// Points is the memory that Rates reads: [Nodes] values of each state, and then of the time.
-	Points() []float64
-	// Rates gives as many values of each rate.
-	Rates(dst []float64)
-	// Branches gives, for each point of the last call of Rates, a number that changes wherever they jump.
+	// Memory begins with [Nodes] values of each state, and then of the time. As many of each rate lie at the given positions.
+	Memory() (memory []float64, rates []int)
+	// Evaluate computes the rates at those points.
+	Evaluate()
+	// Branches gives, for each point, a number that changes wherever the rates jump.
 	Branches() [Nodes]uint64
 	// Kinked reports whether they are known to have a kink among those points.
 	Kinked() bool
@@ -75,18 +75,20 @@ type Solver struct {
 	collocation
 }
 
-// New prepares for a state of the given size. With transients, its derivatives start afresh on each interval.
-func New(system System, size, block int, transients bool) *Solver {
+// New prepares for a state in blocks of the given size. With transients, its derivatives start afresh on each interval.
+func New(system System, block int, transients bool) *Solver {
+	memory, rates := system.Memory()
+	size := len(rates)
 	s := &Solver{system: system, block: block, transients: transients, stiffSpan: explicitReach * (1 + float64(block*block)/entriesPerStep)}
 	if transients {
 		s.stiffSpan = max(s.stiffSpan, transientSpan)
 	}
-	allocate(size, &s.Y, &s.peaks, &s.floors, &s.scales, &s.tolerances, &s.foreseen)
+	allocate(size, &s.Y, &s.peaks, &s.floors, &s.scales, &s.tolerances, &s.foreseen, &s.weights)
 	if simd.Fill(s.tolerances, derivativeTolerance); !transients {
 		simd.Fill(s.tolerances[:block], Tolerance)
 	}
 	allocate(block*block, &s.jacobian)
-	s.collocation.init(system, size, block)
+	s.collocation.init(memory, rates, s.weights)
 	return s
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat/combin"
 
 	"github.com/gradfit/gradfit/internal/simd"
 )
@@ -22,33 +23,30 @@ const (
 )
 
 // A transform multiplies each state's row from the right.
-type transform [Nodes * Nodes]float64
+type transform = [Nodes * Nodes]float64
 
-func (t *transform) row(j int) *[Nodes]float64 { return row(t[:], j) }
+// row returns the numbers of the i-th state, or a row of a transform.
+func row(array []float64, i int) *[Nodes]float64 { return (*[Nodes]float64)(array[i*Nodes:]) }
 
-// leastTile is a number of rows that a product can take at once on any processor.
-const leastTile = 4
-
-func wholeTiles(rows int) int { return (rows + leastTile - 1) / leastTile * leastTile }
-
-// apply sets dst to scale × src × t, or adds that to it.
-func (t *transform) apply(dst, src []float64, scale float64, add bool) {
-	p := simd.Product{Cols: Nodes, Depth: Nodes, Alpha: scale, Add: add, B: t[:], ARowStep: Nodes, AColStep: 1, BRowStep: Nodes, CRowStep: Nodes}
-	for p.A, p.C = src, dst; len(p.A) > 0; p.A, p.C = p.A[p.Rows*Nodes:], p.C[p.Rows*Nodes:] {
-		p.Rows = min(simd.Lanes(), len(p.A)/Nodes)
-		simd.Multiply(&p)
+// mixer sets dst to origin + scale × src × t when it is run.
+func mixer(dst, origin, src []float64, t *transform, weights []float64) *simd.Mixer {
+	rows := make([]int, len(dst)/Nodes)
+	for i := range rows {
+		rows[i] = i * Nodes
 	}
+	return simd.NewMixer(dst, origin, src, rows, t, weights)
 }
 
 // tableau describes the collocation polynomial on a unit step. It is 0 at the start, and has given increments at the stages.
 type tableau struct {
-	nodes      [Nodes]float64
-	derivative transform // from the increments to the slopes at the stages
-	integral   transform // and back, which is Butcher's matrix
-	legendre   transform // from the increments to the slope at the start, and then the Legendre coefficients
+	nodes    [Nodes]float64
+	integral transform // from the slopes at the stages to the increments, which is Butcher's matrix
+	legendre transform // from the increments to the slope at the start, and then the Legendre coefficients
+	taylor   transform // from those to the coefficients of the powers of the time since the end
+	powers   transform // of the nodes
 
-	eigenvalues        [modes]complex128 // of derivative, the real one first
-	toModes, toSwapped transform         // to the real and the imaginary part of each mode, and to those in reverse
+	eigenvalues        [modes]complex128 // of the inverse of integral, the real one first
+	toModes, toSwapped transform         // from increments to the real and the imaginary part of each mode of their slopes, and to those in reverse
 	fromModes          transform
 }
 
@@ -56,7 +54,7 @@ var radau = sync.OnceValue(func() *tableau {
 	t := &tableau{nodes: radauNodes()}
 	slopes, values := mat.NewDense(stages, stages, nil), mat.NewDense(stages, stages, nil)
 	for j := range stages {
-		t.legendre.row(j + 1)[0] = lagrangeSlope(t.nodes[:], j+1, 0)
+		row(t.legendre[:], j+1)[0] = lagrangeSlope(t.nodes[:], j+1, 0)
 		at, start := legendreChanges(t.nodes[j+1]-1), legendreChanges(-1)
 		for i := range stages {
 			slopes.Set(i, j, lagrangeSlope(t.nodes[:], j+1, i+1))
@@ -69,7 +67,15 @@ var radau = sync.OnceValue(func() *tableau {
 	}
 	for j := range stages {
 		for i := range stages {
-			t.derivative.row(j + 1)[i+1], t.integral.row(j + 1)[i+1], t.legendre.row(j + 1)[i+1] = slopes.At(i, j), butcher.At(i, j), coefficients.At(i, j)
+			row(t.integral[:], j+1)[i+1], row(t.legendre[:], j+1)[i+1] = butcher.At(i, j), coefficients.At(i, j)
+		}
+	}
+	for k := 1; k < Nodes; k++ {
+		for m := 1; m <= k; m++ {
+			row(t.taylor[:], k)[m] = float64(combin.Binomial(k, m) * combin.Binomial(k+m, m))
+		}
+		for j, node := range t.nodes {
+			row(t.powers[:], k)[j] = math.Pow(node, float64(k))
 		}
 	}
 	t.diagonalise(slopes)
@@ -140,13 +146,13 @@ func (t *tableau) diagonalise(matrix *mat.Dense) {
 		}
 		t.eigenvalues[k] = values[e]
 		for j := range stages {
-			to, from := cmplx.Conj(left.At(j, e))/overlap, right.At(j, e)
+			to, from := values[e]*cmplx.Conj(left.At(j, e))/overlap, right.At(j, e)
 			if k > 0 { // a mode and its conjugate add up to twice the real part
 				from *= 2
 			}
-			t.toModes.row(j + 1)[2*k], t.toModes.row(j + 1)[2*k+1] = real(to), imag(to)
-			t.toSwapped.row(j + 1)[2*k], t.toSwapped.row(j + 1)[2*k+1] = imag(to), real(to)
-			t.fromModes.row(2 * k)[j+1], t.fromModes.row(2*k + 1)[j+1] = real(from), -imag(from)
+			row(t.toModes[:], j+1)[2*k], row(t.toModes[:], j+1)[2*k+1] = real(to), imag(to)
+			row(t.toSwapped[:], j+1)[2*k], row(t.toSwapped[:], j+1)[2*k+1] = imag(to), real(to)
+			row(t.fromModes[:], 2*k)[j+1], row(t.fromModes[:], 2*k+1)[j+1] = real(from), -imag(from)
 		}
 	}
 }

@@ -109,7 +109,7 @@ type integrator struct {
 
 func (e *ODE) newIntegrator() *integrator {
 	w := &integrator{ODE: e, rates: e.NewMachine(ode.Nodes, 0), jacobian: e.Jacobian.NewMachine(1, 0)}
-	w.solver = ode.New(w, e.Parts, e.Block, e.Apart && e.Parts > e.Block)
+	w.solver = ode.New(w, e.Block, e.Apart && e.Parts > e.Block)
 	return w
 }
 
@@ -122,16 +122,14 @@ func (w *integrator) load(columns []column, row int) {
 	}
 }
 
-func (w *integrator) Points() []float64 { return w.rates.Registers }
-
-func (w *integrator) Rates(dst []float64) {
-	w.rates.Run()
-	registers := w.rates.Registers
-	for i, r := range w.Outputs[:w.Parts] {
-		rate := [ode.Nodes]float64(registers[r*ode.Nodes:]) // by way of a variable, the copy is inlined
-		*(*[ode.Nodes]float64)(dst[i*ode.Nodes:]) = rate
+func (w *integrator) Memory() (memory []float64, rates []int) {
+	for _, r := range w.Outputs[:w.Parts] {
+		rates = append(rates, r*ode.Nodes)
 	}
+	return w.rates.Registers, rates
 }
+
+func (w *integrator) Evaluate() { w.rates.Run() }
 
 func (w *integrator) Branches() (branches [ode.Nodes]uint64) {
 	const prime = 1099511628211 // of the FNV hash
