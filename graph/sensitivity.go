@@ -38,41 +38,41 @@ type intervals struct {
 // A direction is one number among an interval's args.
 type direction struct{ arg, element int }
 
-func (s odeGradient) gradient(in []Expr, out, g Expr) []Expr {
+func (s odeGradient) gradient(in []Expr, out, adjoint Expr) []Expr {
 	count, order := len(s.outputs), in[orderArg]
-	state, adjoint := singleColumns([]Expr{out}), singleColumns([]Expr{g})
-	each := s.intervals(in, state)
-	directions := s.directions()
+	each, directions := s.intervals(in, out), s.directions()
 	slopes := s.slopes(each, directions)
 	if s.chained {
 		adjoint = chainIntervals(order, slopes[:count], adjoint)
 	}
 
-	terms := make([][]Expr, len(each.args))
+	// The gradient in a direction is the sum of a matrix of products. Each row's is kept apart where the arg has rows.
+	products, byRow := make([]Expr, len(each.args)), make([][]Expr, len(each.args))
 	for d, along := range directions {
-		terms[along.arg] = append(terms[along.arg], inner(slopes[d], adjoint))
+		products[along.arg] = chain(slopes[d], adjoint)
+		byRow[along.arg] = append(byRow[along.arg], RowSums(products[along.arg]))
 	}
 	gradients := make([]Expr, len(in))
 	for _, i := range s.active {
 		switch arg := i - initialArgs; {
 		case arg < 0:
-		case arg < count && !s.chained && in[i].shape().Rows == order.shape().Cols && in[i].rank() > 0:
-			gradients[i] = Scatter(terms[arg][0], order.At(recurrence.Head), in[i])
 		case arg < count && s.chained:
-			gradients[i] = atFirstRows(order, terms[arg][0], in[i])
-		case arg >= count && s.perRow[arg-count]:
-			gradients[i] = Scatter(Columns(terms[arg]...), order.At(recurrence.Previous), in[i])
+			gradients[i] = atFirstRows(order, byRow[arg][0], in[i])
 		case in[i].rank() == 0:
-			gradients[i] = Sum(terms[arg][0])
+			gradients[i] = Sum(products[arg])
+		case arg < count && in[i].shape().Rows == order.shape().Cols:
+			gradients[i] = Scatter(byRow[arg][0], order.At(recurrence.Head), in[i])
+		case arg >= count && s.perRow[arg-count]:
+			gradients[i] = Scatter(Columns(byRow[arg]...), order.At(recurrence.Previous), in[i])
 		default:
-			gradients[i] = ColSums(Columns(terms[arg]...)).resize(ir.SizesOf(in[i].node())...)
+			gradients[i] = ColSums(Columns(byRow[arg]...)).resize(ir.SizesOf(in[i].node())...)
 		}
 	}
 	if s.active[0] < initialArgs {
 		// A later end adds the rates there. A later start takes away those at the start.
 		inputs, first := each.args[count:], order.At(recurrence.First)
-		byStart := inner(s.on(append(each.args[:count:count], each.from), inputs), slices.Concat(terms[:count]...)).Neg()
-		byEnd := inner(s.on(append(state, each.time), inputs), adjoint)
+		byStart := inner(s.on(append(each.args[:count:count], each.from), inputs), slices.Concat(byRow[:count]...)).Neg()
+		byEnd := inner(s.on(append(singleColumns([]Expr{out}), each.time), inputs), singleColumns([]Expr{adjoint}))
 		gradients[fromArg] = chain(first, byStart)
 		gradients[timeArg] = accumulate(byEnd, Scatter(chain(Const(1).Sub(first), byStart), order.At(recurrence.Previous), byEnd))
 	}
@@ -87,8 +87,9 @@ func inner(a, b []Expr) Expr {
 	return sum
 }
 
-func (s odeGradient) intervals(in, state []Expr) intervals {
-	each := intervals{in[orderArg], in[timeArg], in[fromArg], slices.Clone(in[initialArgs:]), slices.Repeat([]Expr{Const(1)}, len(state))}
+func (s odeGradient) intervals(in []Expr, out Expr) intervals {
+	count := len(s.outputs)
+	each := intervals{in[orderArg], in[timeArg], in[fromArg], slices.Clone(in[initialArgs:]), slices.Repeat([]Expr{Const(1)}, count)}
 	if !s.chained {
 		return each
 	}
@@ -96,12 +97,12 @@ func (s odeGradient) intervals(in, state []Expr) intervals {
 	start := each.from.Gather(each.order.At(recurrence.Head))
 	each.order, each.from = applyOp(recurrence.Apart, nil, each.order), Where(first, each.from, each.time.Gather(previous))
 	for i, arg := range each.args {
-		if i < len(state) {
-			each.args[i] = Where(first, arg, state[i].Gather(previous))
+		if i < count {
+			each.args[i] = Where(first, arg, out.Col(i).Gather(previous))
 			if s.active[0] >= initialArgs && !slices.Contains(s.active, initialArgs+i) {
 				each.seeds[i] = Constant(each.from.Greater(start)) // it is not wanted at the start, where a rate such as √y may have no slope
 			}
-		} else if s.perRow[i-len(state)] {
+		} else if s.perRow[i-count] {
 			each.args[i] = arg.Gather(previous)
 		}
 	}
@@ -124,8 +125,8 @@ func (s odeGradient) directions() (list []direction) {
 // leaves are what stands for an interval's args in the rates.
 func (s *system) leaves() []Expr { return slices.Concat(s.variables[:len(s.outputs)], s.inputs) }
 
-// slopes gives the derivative of each state at the end of each interval, for each direction.
-func (s odeGradient) slopes(each intervals, directions []direction) [][]Expr {
+// slopes gives the derivative of the states at the end of each interval, for each direction.
+func (s odeGradient) slopes(each intervals, directions []direction) []Expr {
 	count := len(s.outputs)
 	smooth := slices.DeleteFunc(slices.Clone(directions), func(along direction) bool { return s.jumps[along.arg] })
 	initial := slices.Clone(each.args[:count])
@@ -136,14 +137,13 @@ func (s odeGradient) slopes(each intervals, directions []direction) [][]Expr {
 		}
 		initial = append(initial, starts...)
 	}
-	variational := s.extended(smooth, s.apart || s.chained)
-	solved := split(variational.apply(each.order, each.time, each.from, initial, each.args[count:]), variational.outputs)[count:]
-	slopes := make([][]Expr, len(directions))
+	solved := s.extended(smooth, s.apart || s.chained).apply(each.order, each.time, each.from, initial, each.args[count:])
+	slopes, columns := make([]Expr, len(directions)), vec.Sequence(len(initial))[count:]
 	for d, along := range directions {
 		if s.jumps[along.arg] {
 			slopes[d] = s.difference(each, along)
 		} else {
-			slopes[d], solved = solved[:count], solved[count:]
+			slopes[d], columns = solved.SelectCols(columns[:count]...), columns[count:]
 		}
 	}
 	return slopes
@@ -220,7 +220,7 @@ func (s *system) jumps() []bool {
 const differenceStep = 1e-4
 
 // difference is a central difference of the intervals' solutions.
-func (s *system) difference(each intervals, along direction) []Expr {
+func (s *system) difference(each intervals, along direction) Expr {
 	x, leaf := each.args[along.arg], s.leaves()[along.arg]
 	unit := make([]float64, leaf.shape().Size())
 	unit[along.element] = 1
@@ -237,23 +237,20 @@ func (s *system) difference(each intervals, along direction) []Expr {
 		args[along.arg] = x.Add(mask.Mul(by))
 		return separate.apply(each.order, each.time, each.from, args[:count], args[count:])
 	}
-	return split(moved(step).Sub(moved(step.Neg())).Div(step.Times(2)), s.outputs)
+	return moved(step).Sub(moved(step.Neg())).Div(step.Times(2))
 }
 
 // chainIntervals adds to each row's adjoint what later rows make of its state. The j-th of
 // transition is the derivative of a row's state in the j-th number of the previous row's.
-func chainIntervals(order Expr, transition [][]Expr, adjoint []Expr) []Expr {
+func chainIntervals(order Expr, transition []Expr, direct Expr) Expr {
+	adjoint := singleColumns([]Expr{direct})
 	carried, next := make([]Expr, len(adjoint)), make([]Expr, len(adjoint))
 	for j := range carried {
 		carried[j] = placeholder(adjoint[j])
 	}
 	for j, slopes := range transition {
-		next[j] = accumulate(inner(slopes, adjoint), inner(slopes, carried))
+		next[j] = accumulate(RowSums(chain(slopes, direct)), inner(singleColumns([]Expr{slopes}), carried))
 	}
 	zeros := slices.Repeat([]Expr{Const(0)}, len(adjoint))
-	totals := split(scan(applyOp(recurrence.Reverse, nil, order), zeros, carried, next), carried)
-	for j := range totals {
-		totals[j] = accumulate(adjoint[j], totals[j])
-	}
-	return totals
+	return accumulate(direct, scan(applyOp(recurrence.Reverse, nil, order), zeros, carried, next))
 }
