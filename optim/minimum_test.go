@@ -202,7 +202,7 @@ func TestAdamAndSGDNameWhatGoesToInfinity(t *testing.T) {
 				{Method: optim.Adam{}}, {Method: optim.Adam{Rate: 1e-4}}, {Method: optim.Adam{Rate: 0.05}},
 				{Method: optim.SGD{}}, {Method: optim.SGD{Rate: 1e-4, Momentum: 0.9}},
 				{Batch: 16}, {Batch: 16, MaxIterations: 40}, {Method: optim.SGD{Rate: 1e-3}, Batch: 16, MaxIterations: 300},
-				{Method: optim.Adam{}, MaxIterations: 200}, {Method: optim.Adam{Rate: 0.01}, MaxIterations: 20}, {Schedule: optim.Cosine, MaxIterations: 100},
+				{Method: optim.Adam{}, MaxIterations: 200}, {Method: optim.Adam{Rate: 0.01}, MaxIterations: 2}, {Schedule: optim.Cosine, MaxIterations: 100},
 			} {
 				total := groups(seed, 60).withParams(map[string]float64{"a": 0, "b": 0, "c": 0}).sum(t, c.loss)
 				r := fit(t, total, opts)

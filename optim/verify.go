@@ -25,8 +25,7 @@ const (
 	// refitIterations is ample for a fit that starts beside its minimum.
 	refitIterations = 200
 	// lookAheadIterations lets a loss that halves in each step vanish, and costs little beside a default run.
-	// A short run looks less far, so that it stays short.
-	lookAheadIterations, lookAheadPerStep = 500, 20
+	lookAheadIterations = 500
 	// mostResumptions limits the fresh plans that a method gets, in a loss with one saddle after another.
 	mostResumptions = 4
 )
@@ -99,7 +98,7 @@ func (r *run) concludeUnlessDiverging() error {
 // lookAhead goes on by the default method, to learn whether a slower one stopped on its way to infinity.
 // The tests for that need a point where the loss is level, which Adam and SGD are far from reaching.
 func (r *run) lookAhead() error {
-	o, err := r.rebind(r.At.X, &Options{MaxIterations: min(lookAheadIterations, lookAheadPerStep*max(r.iterations(), 1))})
+	o, err := r.rebind(r.At.X, &Options{MaxIterations: lookAheadIterations})
 	if err != nil {
 		return err
 	}
