@@ -34,7 +34,7 @@ type study struct {
 type row struct{ x, y, w, level, mean float64 }
 
 // A truth is the value of an estimate. Under the name "band" it is the prediction at x = 1,
-// and under "own band" the error of that for the first row.
+// and under "own band" the error of that for the first row. Under "new row" it is the error in predicting a further row with x above 2.
 type truth struct {
 	name  string
 	value float64
@@ -58,7 +58,7 @@ func (s study) data(seed uint64, trial int) *table.Table {
 }
 
 // intervals gives one for each truth, or nil if the fit says that it has none.
-func (s study) intervals(compiled *regress.Compiled, data *table.Table) (intervals []regress.Estimate) {
+func (s study) intervals(compiled *regress.Compiled, data *table.Table, random *rand.Rand) (intervals []regress.Estimate) {
 	fit, err := compiled.Fit(context.Background(), data, optim.Options{})
 	if err != nil {
 		log.Fatal(s.name, ": ", err)
@@ -77,11 +77,27 @@ func (s study) intervals(compiled *regress.Compiled, data *table.Table) (interva
 			mean, _ := at.Column("mean")
 			e.Lower, e.Upper = answers.Columns[1].Values[0]-mean.Values[0], answers.Columns[2].Values[0]-mean.Values[0]
 		}
+		if t.name == "new row" {
+			e.Lower, e.Upper = s.newRow(fit, random)
+		}
 		if intervals = append(intervals, e); math.IsNaN(e.Lower) || !fit.Result.Status.OK() {
 			return nil
 		}
 	}
 	return intervals
+}
+
+// newRow gives the band of a further row, less its y.
+func (s study) newRow(fit *regress.Fit, random *rand.Rand) (lower, upper float64) {
+	var r row
+	for r.x <= 2 {
+		r = s.row(random, 0)
+	}
+	answers, err := fit.Predict(tableOf(r))
+	if err != nil {
+		log.Fatal(s.name, ": ", err)
+	}
+	return answers.Columns[3].Values[0] - r.y, answers.Columns[4].Values[0] - r.y
 }
 
 func (s study) run(seed uint64, trials int) {
@@ -94,7 +110,9 @@ func (s study) run(seed uint64, trials int) {
 	for trial := range tables {
 		tables[trial] = s.data(seed, trial)
 	}
-	parallel.Run(parallel.Workers(), trials, func(_, trial int) { results[trial] = s.intervals(compiled, tables[trial]) })
+	parallel.Run(parallel.Workers(), trials, func(_, trial int) {
+		results[trial] = s.intervals(compiled, tables[trial], rand.New(rand.NewPCG(seed, uint64(trial))))
+	})
 	var cells []string
 	answered := 0.0
 	for k, t := range s.truth {

@@ -75,6 +75,8 @@ func by(kind regress.Intervals) func(*study) {
 	return func(s *study) { s.name, s.model.Intervals, s.model.Resamples = s.name+", "+string(kind), kind, 399 }
 }
 
+func newRow(s *study) { s.truth = append(s.truth, truth{"new row", 0}) }
+
 func knownSigma(s *study) {
 	s.name, s.model.Weight, s.model.Sigma = s.name+", as sigma", "", "1/sqrt(w)"
 }
@@ -97,7 +99,7 @@ func lines() []study {
 	all := []study{
 		line("squared", normal, 6), line("squared", skewed, 15), line("squared", uneven, 12), line("squared", uneven, 5, knownSigma),
 		line("squared", normal, 10, weakPrior), line("squared", normal, 20, badlyScaled),
-		line("squared", widening, 30), line("squared", widening, 100), line("squared", widening, 1000), line("squared", bowed, 200), line("squared", heavy, 100),
+		line("squared", widening, 30, newRow), line("squared", widening, 100, newRow), line("squared", widening, 1000, newRow), line("squared", bowed, 200, newRow), line("squared", heavy, 100),
 		line("squared", widening, 100, by(regress.Sandwich)), line("squared", widening, 100, by(regress.Bootstrap)),
 		line("squared", normal, 12, by(regress.Sandwich)), line("squared", normal, 12, by(regress.Bootstrap)),
 		line("gaussian", normal, 8, func(s *study) { s.truth = append(s.truth, truth{"gaussian.sd", 1}, truth{"band", 3}) }), line("gaussian", uneven, 12),

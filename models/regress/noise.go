@@ -15,14 +15,18 @@ const (
 	harmfulRatio = 1.2
 )
 
+func (f *fitting) hasUnevenNoise() bool {
+	return f.family.Name == "squared" && f.Sigma == "" && !f.isMixed() && !f.isExact(f.entries()) && f.whiteTest() < noiseTestLevel
+}
+
 // allowForUnevenNoise gives least squares sandwich intervals and bands in place of the default ones, if its
 // noise plainly differs between the rows and that makes some error too small. The standard errors stay the classical ones.
 func (f *fitting) allowForUnevenNoise() bool {
-	entries := f.entries()
-	if f.Intervals != "" || f.family.Name != "squared" || f.Sigma != "" || f.isMixed() || f.isExact(entries) || !(f.whiteTest() < noiseTestLevel) {
+	if f.Intervals != "" || !f.hasUnevenNoise() {
 		return false
 	}
-	f.uneven = true
+	entries := f.entries()
+	f.widened = true
 	u, err := f.uncertainty()
 	var robust []float64
 	if err == nil {
@@ -34,7 +38,8 @@ func (f *fitting) allowForUnevenNoise() bool {
 			ratio = robust[i] / entries[i].StdError
 		}
 	}
-	if f.uneven = ratio > harmfulRatio; !f.uneven {
+	if f.widened = ratio > harmfulRatio; !f.widened {
+		f.warn("the noise differs between the rows, which changes the errors little; a weight or a sigma would use the rows better")
 		return false
 	}
 	u.OnBound, u.Unidentified = f.fit.Uncertainty.OnBound, f.fit.Uncertainty.Unidentified

@@ -43,3 +43,13 @@ func TestOverdispersionIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestTheBandOfANewRowFollowsUnevenNoise(t *testing.T) {
+	f := fit(t, regress.Model{Y: "widening", Predict: "a + b*x", Params: starts(0, "a b")}, noises())
+	xs := []float64{0.1, 0.5, 1, 2, 4}
+	answers := predict(t, f, table.Numbers("x", xs))
+	for i, x := range xs {
+		half := (column(t, answers, "upper_observed")[i] - column(t, answers, "lower_observed")[i]) / 2
+		near(t, "its half width", 0.3, []float64{half}, 1.96*(0.2+x))
+	}
+}

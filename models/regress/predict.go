@@ -113,7 +113,7 @@ func (p *Predictor) build(data *frame.Table, deviates bool) (_ *prediction, err 
 	var faults faults
 	b.columns = frame.NewScope(data)
 	s := newScope(b.columns, data, b.params, true, &faults)
-	for _, name := range p.names() { // New rows may have columns that the fitted ones had not.
+	for _, name := range p.Names() { // New rows may have columns that the fitted ones had not.
 		delete(s.Values, name)
 	}
 	s.defineTerms(p.Terms, p.Origins)
@@ -180,7 +180,11 @@ func (p *Predictor) answer(mean graph.Expr, b *prediction) ([]frame.Column, erro
 		}
 	}
 	lower, upper, err := p.band(&u, b, mean, value.Data)
-	if add("", lower, upper); err == nil && p.Noisy {
+	if add("", lower, upper); err == nil && len(p.Noise) > 0 {
+		lower.Data, upper.Data = slices.Clone(lower.Data), slices.Clone(upper.Data)
+		noiseCurve(p.Noise).widen(lower.Data, upper.Data, u.Multiple(p.Level))
+		add("_observed", lower, upper)
+	} else if err == nil && p.Noisy {
 		lower, upper, err = u.PredictionInterval(mean, p.Level)
 		add("_observed", lower, upper)
 	}

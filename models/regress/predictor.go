@@ -28,6 +28,7 @@ type Predictor struct {
 	Level       float64            `json:"level"`                 // The coverage of the bands.
 	Link        string             `json:"link,omitempty"`        // "log" or "logit", if the bands are symmetric on that scale.
 	Noisy       bool               `json:"noisy,omitempty"`       // A new row's noise is known, so it has a band too.
+	Noise       []NoisePoint       `json:"noise,omitempty"`       // That noise, if it changes with the fit.
 }
 
 // A Value is a parameter as it was fitted.
@@ -96,6 +97,9 @@ func (f *Fit) Predictor() (*Predictor, error) {
 	if !rigid {
 		p.Uncertainty, p.Link = f.Uncertainty, string(s.bandLink())
 		p.Noisy = f.Uncertainty != nil && s.family.Name == "squared" && s.weight.IsZero()
+		if p.Noisy && s.Intervals != Profile && s.Intervals != Wald && s.hasUnevenNoise() {
+			p.Noise = s.noiseCurve()
+		}
 	}
 	if p.Uncertainty != nil && p.Uncertainty.Blocks == nil && s.isMixed() && !p.Classes && failure == nil {
 		failure = p.keepDeviationErrors(s)

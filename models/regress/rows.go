@@ -26,7 +26,7 @@ type fitting struct {
 	trials  []float64 // The binomial's: one for all rows, or one for each.
 	weights family.Weights
 	opts    optim.Options
-	uneven  bool // The noise was found to differ between the rows.
+	widened bool // Uneven noise calls for sandwich intervals.
 
 	result            *optim.Result // The latest.
 	fitted, residuals []float64

@@ -106,7 +106,7 @@ func (f *fitting) uncertainty() (*optim.Uncertainty, error) {
 }
 
 func (f *fitting) usesSandwich() bool {
-	return f.family.Kind == family.Robust || f.Intervals == Sandwich || f.uneven
+	return f.family.Kind == family.Robust || f.Intervals == Sandwich || f.widened
 }
 
 // allowForScale widens the intervals of a family whose scale was learned, as Student's t does for least squares.

@@ -1,0 +1,65 @@
+package regress
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// A noiseCurve gives the noise's standard deviation by the fitted value, where it differs between the rows.
+type noiseCurve []NoisePoint
+
+// A NoisePoint is the standard deviation of the rows whose fitted values are near Fit.
+type NoisePoint struct {
+	Fit float64 `json:"fit"`
+	SD  float64 `json:"sd"`
+}
+
+// noiseCurve is a regressogram: the residuals' root mean square, in bins of about as many rows each.
+func (f *fitting) noiseCurve() (curve noiseCurve) {
+	const mostBins, leastRows = 30, 7
+	fitted, order, counts := slices.Clone(f.fitted), make([]int, len(f.fitted)), f.counts()
+	floats.Argsort(fitted, order)
+	left := floats.Sum(counts)
+	size, inflation := max(left/min(math.Cbrt(left), mostBins), leastRows), left/f.fit.Uncertainty.DegreesOfFreedom
+	var rows, sum, squares float64
+	for i, row := range order {
+		count, r := counts[row], f.residuals[row]
+		rows, sum, squares, left = rows+count, sum+count*fitted[i], squares+count*r*r, left-count
+		if i == len(order)-1 || rows >= size && left >= size/2 && fitted[i+1] > fitted[i] {
+			// Dividing by two rows fewer gives the variance of a new row, that of Student's t.
+			curve = append(curve, NoisePoint{sum / rows, math.Sqrt(inflation * squares / (rows - 2))})
+			rows, sum, squares = 0, 0, 0
+		}
+	}
+	return curve
+}
+
+// at joins the points by lines. Beyond an end the noise does not shrink, and grows at least as it does from end to end.
+func (c noiseCurve) at(fit float64) float64 {
+	first, last := c[0], c[len(c)-1]
+	if len(c) == 1 {
+		return first.SD
+	}
+	line := func(a, b NoisePoint) float64 { return a.SD + (b.SD-a.SD)*(fit-a.Fit)/(b.Fit-a.Fit) }
+	i, _ := slices.BinarySearchFunc(c[1:len(c)-1], fit, func(p NoisePoint, fit float64) int { return cmp.Compare(p.Fit, fit) })
+	switch sd := line(c[i], c[i+1]); {
+	case fit < first.Fit:
+		return max(sd, line(first, last), first.SD)
+	case fit > last.Fit:
+		return max(sd, line(first, last), last.SD)
+	default:
+		return sd
+	}
+}
+
+// widen turns the band of the fit into that of a new row, which reaches so many deviations to each side.
+func (c noiseCurve) widen(lower, upper []float64, multiple float64) {
+	for i := range lower {
+		fit := (lower[i] + upper[i]) / 2
+		half := math.Hypot(upper[i]-fit, multiple*c.at(fit))
+		lower[i], upper[i] = fit-half, fit+half
+	}
+}
