@@ -54,7 +54,9 @@ func (f *File) openFirstTable(book *excelize.File, names []string) error {
 				continue
 			}
 			if len(names) > 1 {
-				f.note("read the sheet %q and passed over %q; data.sheet chooses one", name, slices.Delete(names, i, i+1))
+				others := slices.Delete(names, i, i+1)
+				f.note("read the sheet %q and passed over %q; data.sheet chooses one", name, others)
+				f.nameHint += fmt.Sprintf("; this is the sheet %q, and data.sheet can choose among %q", name, others)
 			}
 			return err
 		}

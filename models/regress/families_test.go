@@ -140,6 +140,17 @@ func TestSeveralResponsesHaveTheirOwnScales(t *testing.T) {
 	near(t, "the predictions", 1e-2, slices.Concat(column(t, answers, "fit_u"), column(t, answers, "upper_v")), 3, 2)
 }
 
+func TestTheUnitsOfSeveralResponsesDoNotMatter(t *testing.T) {
+	data := generated("x u v", 30, func(random *rand.Rand, i int) []float64 {
+		x := 0.2 * float64(i)
+		return []float64{x, math.Exp(-x) + 0.01*random.NormFloat64(), math.Sin(5*x)*math.Exp(-x) + 0.01*random.NormFloat64()}
+	})
+	for _, unit := range []string{"1", "1e-9"} {
+		m := regress.Model{Y: "[u, " + unit + "*v]", Predict: "[exp(-k*x), " + unit + "*sin(w*x)*exp(-k*x)]", Loss: "gaussian", Params: regress.Unknowns("k", "w")}
+		near(t, "in units of "+unit, 0.02, fit(t, m, data).Result.X[:2], 1, 5)
+	}
+}
+
 func TestOutliersDoNotLeadTheSearchAstray(t *testing.T) {
 	data := generated("x y", 120, func(random *rand.Rand, i int) []float64 {
 		x, y := 0.1*float64(i), 0.05*random.NormFloat64()

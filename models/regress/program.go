@@ -167,7 +167,12 @@ func (b *builder) prepareFits() {
 	if !b.isMixed() && (b.family.Kind == family.Robust || b.family.Tuning > 0 || !b.dispersion.IsZero()) {
 		first = graph.Expr{}
 		for _, r := range b.responses {
-			first = plus(first, family.Squared().Of(r.mean, r.y, b.weight, b.count))
+			squares := family.Squared().Of(r.mean, r.y, b.weight, b.count)
+			if len(b.responses) > 1 && !b.isResidual() { // Each has its own scale, so its units must not matter.
+				variance := graph.Mean(graph.Square(r.y.Sub(graph.Mean(r.y))))
+				squares = squares.Div(graph.Where(variance, variance, graph.Const(1)))
+			}
+			first = plus(first, squares)
 		}
 		if b.isResidual() { // A likelihood's penalty may be of its scale, which least squares lacks.
 			first = plus(first, b.penalty)

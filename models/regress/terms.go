@@ -95,8 +95,8 @@ func (t Terms) recurStates() (names []string) {
 	return names
 }
 
-// names lists all that the terms define.
-func (t Terms) names() []string {
+// Names lists all that the terms define.
+func (t Terms) Names() []string {
 	names := append(t.odeStates(), t.recurStates()...)
 	for _, term := range t.Let {
 		names = append(names, term.Name)

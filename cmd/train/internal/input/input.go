@@ -25,6 +25,8 @@ type Needs struct {
 	Labels  []config.Formula // Columns, read as text, that only fitting needs.
 	Versus  []config.Formula // If given, data.versus supplies the columns of these in place of data.x.
 
+	// Defined are the names that the model gives to its own terms. They do not stand for a column whose name differs in case.
+	Defined []string
 	// Keys lists those of data.sigma, frequency, exclude and curve_by that the type honours. The others are refused.
 	Keys []string
 

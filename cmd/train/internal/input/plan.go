@@ -21,6 +21,7 @@ type plan struct {
 	fields    []table.Field // To read.
 	spellings []spelling
 	faults    []error
+	defined   []string // As in Needs, and pi.
 
 	x, y, groupBy                            []*term
 	weight, sigma, frequency, where, splitBy *term // Each may be nil.
@@ -138,7 +139,7 @@ func (p *plan) terms(formulas []config.Formula, kind kindRule) (terms []*term) {
 func (p *plan) columnsOf(node *formula.Node, params []string) (uses []int) {
 	for _, name := range node.Names() {
 		found, err := p.file.Find(name)
-		if err != nil || slices.Contains(params, name) || name == "pi" && found.Name != name {
+		if err != nil || slices.Contains(params, name) || slices.Contains(p.defined, name) && found.Name != name {
 			continue
 		}
 		if slices.Contains(node.TextNames(), name) {
@@ -154,7 +155,8 @@ func (p *plan) columnsOf(node *formula.Node, params []string) (uses []int) {
 func (p *plan) modelColumns(c *config.Config, formulas []config.Formula, bare kindRule) (uses []int) {
 	for _, f := range formulas {
 		node, err := formula.Parse(f.Text)
-		if found, missing := p.file.Find(f.Text); missing == nil && !c.Has("params."+f.Text) {
+		found, missing := p.file.Find(f.Text)
+		if missing == nil && !c.Has("params."+f.Text) && (found.Name == f.Text || !slices.Contains(p.defined, f.Text)) {
 			uses = append(uses, p.use(f.Text, found, bare))
 		} else if err == nil {
 			uses = append(uses, p.columnsOf(node, c.Params.Names())...)

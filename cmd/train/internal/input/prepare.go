@@ -73,7 +73,7 @@ func (p *preparation) applyMissing(uses []int) error {
 		p.warnings = append(p.warnings, fmt.Sprintf("dropped %s with no value in column %q, the first at %s", suggest.Count(rows.Len()-p.rows.Len(), "row"), c.Name, where))
 	}
 	if p.rows.Len() == 0 {
-		return fmt.Errorf("%s: no row has a value in every column in use", p.file.Name)
+		return fmt.Errorf("%s: no row has a value in every column in use; data.where leaves out rows, and data.skip_footer lines below the table", p.file.Name)
 	}
 	return nil
 }

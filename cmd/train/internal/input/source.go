@@ -71,7 +71,7 @@ func open(c *config.Config, n Needs, key, path string, stdin io.Reader) (*source
 	if err != nil {
 		return nil, c.Errorf(key, "%w", err)
 	}
-	s := &source{file: file, data: c.Data, needs: n, keepsMissing: n.KeepMissing && !c.Has("data.missing")}
+	s := &source{file: file, defined: append(n.Defined, "pi"), data: c.Data, needs: n, keepsMissing: n.KeepMissing && !c.Has("data.missing")}
 	s.takesPer = c.Model.Type == "custom"
 	s.weight, s.sigma = s.term(c.Data.Weight, asNumber), s.term(c.Data.Sigma, asNumber)
 	s.frequency, s.where = s.term(c.Data.Frequency, asNumber), s.term(c.Data.Where, asNumber)

@@ -180,3 +180,8 @@ func TestNestedLevelsAreNamedByTheirParts(t *testing.T) {
 	tasktest.Near(t, "the fit", tasktest.FloatsOf(t, answers["fit"]), []float64{batch + r.Number("custom.effects.mu.the batch:cask.B:c"), batch}, 0, 1e-9)
 	tasktest.Mentions(t, tasktest.Refusal(t, fmt.Sprintf(config, "the batch/cask")).Error(), `"the batch:cask"`)
 }
+
+func TestATermIsNoColumnOfAnotherCase(t *testing.T) {
+	data := tasktest.WriteFile(t, "data.csv", "t,A\n0,2.01\n1,1.2\n2,0.74\n3,0.44\n")
+	tasktest.Train(t, "data: {path: "+data+", y: A}\nmodel: {type: custom, ode: {time: t, states: {a: {initial: 2, rate: -k*a}}}, predict: a}\nparams: {k: 1}").Is("status", "converged")
+}

@@ -193,7 +193,7 @@ func (p *plot) panel() report.Panel {
 		case len(p.Series) == 1:
 			color, points, fit = report.Orange, points.Named("data"), fit.Named("fit")
 			if s.Observed[0] != nil {
-				bands = append(bands, report.Band(s.Grid, s.Observed[0], s.Observed[1]).Colored(report.Grey).Faint().Named("of a new row"))
+				bands = append(bands, report.Band(s.Grid, s.Observed[0], s.Observed[1]).Colored(report.Grey).Faint().Named("band of a new row"))
 			}
 		case len(p.Series) <= mostNamed:
 			points = points.Named(s.Name)
