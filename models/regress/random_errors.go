@@ -103,6 +103,9 @@ func (f *fitting) strata(u *optim.Uncertainty) (strata []stratum, err error) {
 		return strata, err
 	}
 	slopes, err := f.modeSlopes(at, u)
+	if at == f.result { // For the bands.
+		f.slopes = slopes
+	}
 	covariance := f.covarianceOfMeans(u)
 	for k := 0; k < len(effects) && err == nil; k++ {
 		variances := f.variances[k]
@@ -140,7 +143,6 @@ func (f *fitting) offZero() (*optim.Result, error) {
 }
 
 // modeSlopes has a matrix for each effect, with a row for each entry of Result.X and a column for each level.
-// It keeps those of the fit itself.
 func (f *fitting) modeSlopes(at *optim.Result, u *optim.Uncertainty) (slopes []*mat.Dense, err error) {
 	if at == f.result && f.slopes != nil {
 		return f.slopes, nil
@@ -157,9 +159,6 @@ func (f *fitting) modeSlopes(at *optim.Result, u *optim.Uncertainty) (slopes []*
 		for k := 0; k < len(slopes) && row != nil; k++ {
 			row = row[copy(slopes[k].RawRowView(i), row):]
 		}
-	}
-	if at == f.result {
-		f.slopes = slopes
 	}
 	return slopes, nil
 }
