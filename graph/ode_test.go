@@ -44,6 +44,7 @@ func TestODEMatchesClosedForms(t *testing.T) {
 			ODE(time, []Expr{Const(1e9), c.Times(1e-9)}, func(t Expr, y []Expr) []Expr { return []Expr{Const(1), y[1].Mul(Cos(a.Mul(t)))} })[1].Times(1e9),
 			c.Mul(Exp(Sin(a.Mul(time)).Div(a))),
 		},
+		"late clock":      {scalar(time.Plus(2e9), b, growth), logistic(time)},
 		"close rows":      {scalar(many, b, growth), logistic(many)},
 		"close and stiff": {scalar(many, Const(0), stiffForce), Sin(b.Mul(many))},
 		"held in runs":    {scalar(many, c, func(_, y Expr) Expr { return y.Mul(many.Less(Const(4.99)).Mul(b)) }), c.Mul(Exp(Min(many, Const(5)).Mul(b)))},

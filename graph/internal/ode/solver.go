@@ -127,6 +127,10 @@ func (s *Solver) Advance(dst []float64, to, limit float64) error {
 		left := end - s.t
 		longest, horizon := s.chooseIteration(span, left)
 		h := left / math.Ceil(left/min(max(min(s.step, longest), least), left)) // equal steps leave no sliver at the end
+		shortest := h <= least
+		if h < left {
+			h = s.t + h - s.t // far from zero, the time's rounding would otherwise add up
+		}
 		outcome := s.attempt(h, horizon)
 		branches := s.system.Branches()
 		if branches[0] != s.branch {
@@ -146,7 +150,7 @@ func (s *Solver) Advance(dst []float64, to, limit float64) error {
 			s.accept(s.Y, h)
 		case !outcome.accurate && !s.startsFinite():
 			return s.failure(steps)
-		case h > least || end > to:
+		case !shortest || end > to:
 			continue
 		default:
 			s.euler(s.Y, h)
