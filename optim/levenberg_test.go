@@ -28,3 +28,16 @@ func TestAFairStartFitsAnODEInFewEvaluations(t *testing.T) {
 		}
 	}
 }
+
+func TestAnODEsAccuracyDoesNotEndAFitOfATimestampEarly(t *testing.T) {
+	const epoch = 2e9
+	since := graph.Vector([]float64{1, 2, 3, 5})
+	onset := graph.NewParam("onset", epoch+0.125)
+	y := graph.ODE(since.Plus(epoch), []graph.Expr{graph.Const(1)}, func(_ graph.Expr, y []graph.Expr) []graph.Expr {
+		return []graph.Expr{y[0].Neg()}
+	}, graph.From(onset))[0]
+	got := must(optim.Fit(t.Context(), graph.Sum(graph.Square(y.Sub(graph.Exp(since.Neg())))), optim.Options{NoSearch: true}))(t)
+	if miss := got.Scalar(onset) - epoch; math.Abs(miss) > 1e-5 {
+		t.Errorf("the onset is off by %g: %s", miss, got.Reason)
+	}
+}

@@ -12,7 +12,7 @@ const (
 	// The defect at the start of a step has order 8 and the method 13, so it counts for only this share of itself.
 	// Where the system is stiff the order falls, and it counts for more.
 	defectShare, stiffShare = 1e-4, 1e-3
-	// That holds where the polynomial's Legendre coefficients fall quickly. At a kink in the rates
+	// The high order holds where the polynomial's Legendre coefficients fall quickly. At a kink in the rates
 	// they do not, and the error is up to this many times the last two.
 	roughness = 10
 	// A slight kink hides among the smooth terms. Where there is known to be one, the defect counts for this share.

@@ -141,12 +141,18 @@ func (s *Stepper) fillScales() {
 }
 
 // roundOff is the round-off floor: the change in the sum of squares that rounding the parameters causes at a perfect fit.
-// An inexact op, such as the solver of differential equations, raises it.
+// An inexact op, such as the solver of differential equations, adds its share of the size of the curve.
 func (s *Stepper) roundOff(x []float64) float64 {
-	roundOff := 0.0
+	// That size is judged by the least effect of a parameter, or by the first misfit, since either alone may far overstate it.
+	const curveToMisfit = 100
+	roundOff, curve := 0.0, curveToMisfit*math.Sqrt(math.Abs(s.o.FirstLoss))
 	for j, column := range s.State.Here.Triangle[:len(x)] {
-		change := floats.Norm(column, 2) * max(math.Abs(x[j])*objective.Epsilon, s.o.Magnitude(x, j)*s.accuracy)
-		roundOff += change * change
+		slope := floats.Norm(column, 2)
+		change := slope * x[j] * objective.Epsilon
+		roundOff, curve = roundOff+change*change, min(curve, slope*s.o.Magnitude(x, j))
+	}
+	if noise := s.accuracy * curve; noise > 0 {
+		roundOff += noise * noise
 	}
 	return roundOff
 }
