@@ -21,6 +21,7 @@ func init() {
 	workload("gp_step_5000", gpStep(5000, 8, ardRBF(8)))
 	workload("gp_sparse_step", sparseStep(50_000, 8, 256))
 	workload("gp_series_step", seriesStep(1_000_000, kernel.Matern32{Variance: positive(1), Lengthscale: positive(2)}))
+	workload("gp_fit_30", smallFits)
 	workload("gp_classify_2000", gpOutcomes(2000, 4, gp.Bernoulli))
 }
 
@@ -82,12 +83,27 @@ func BenchmarkKernels(b *testing.B) {
 	b.Run("rbf_200_columns", gpStep(2000, 200, ardRBF(200)))
 }
 
+// smallFits fits eight sets of 30 rows, drawn about a sine. One set may take half as long again as another, so the peer reads the same ones.
+func smallFits(b *testing.B) {
+	const rows = 30
+	x, y := readTable(b, "testdata/gp_30.csv")
+	for b.Loop() {
+		for from := 0; from < x.Shape().Rows(); from += rows {
+			converge(b, gp.Model{Kernel: kernel.RBF{}}, x.Slice(from, from+rows), y.Slice(from, from+rows))
+		}
+	}
+}
+
+func converge(b *testing.B, m gp.Model, x, y graph.Expr) {
+	if post, err := m.Fit(b.Context(), x, y, optim.Options{}); err != nil || post.Fit.Status != optim.Converged {
+		b.Fatal(post, err)
+	}
+}
+
 func wholeFit(m gp.Model, x, y graph.Expr) func(*testing.B) {
 	return func(b *testing.B) {
 		for b.Loop() {
-			if post, err := m.Fit(b.Context(), x, y, optim.Options{}); err != nil || post.Fit.Status != optim.Converged {
-				b.Fatal(post, err)
-			}
+			converge(b, m, x, y)
 		}
 	}
 }

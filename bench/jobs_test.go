@@ -19,7 +19,6 @@ import (
 func init() {
 	workload("gp_fit_diabetes", func(b *testing.B) { gpFit(readTable(b, os.Getenv("GRADFIT_DIABETES")))(b) })
 	workload("gp_fit_co2", func(b *testing.B) { gpFit(readTable(b, "../examples/data/co2_monthly.csv"))(b) })
-	workload("gp_fit_30", func(b *testing.B) { gpFit(regressionData(30, 1))(b) })
 	workload("gp_fit_2000", func(b *testing.B) { gpFit(regressionData(2000, 4))(b) })
 	workload("gp_predict_100k", onPosterior(100_000, func(post *gp.Posterior, x graph.Expr) error {
 		_, _, err := post.Predict(x)
@@ -89,15 +88,7 @@ func fit(b *testing.B, total graph.Expr, opts optim.Options) *optim.Result {
 	return result
 }
 
-func gpFit(x, y graph.Expr) func(*testing.B) {
-	return func(b *testing.B) {
-		for b.Loop() {
-			if post, err := (gp.Model{Kernel: kernel.RBF{}}).Fit(b.Context(), x, y, optim.Options{}); err != nil || post.Fit.Status != optim.Converged {
-				b.Fatal(post, err)
-			}
-		}
-	}
-}
+func gpFit(x, y graph.Expr) func(*testing.B) { return wholeFit(gp.Model{Kernel: kernel.RBF{}}, x, y) }
 
 func onPosterior(points int, use func(*gp.Posterior, graph.Expr) error) func(*testing.B) {
 	return func(b *testing.B) {

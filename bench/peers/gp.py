@@ -43,7 +43,14 @@ def gp_fit_co2(_: Generator) -> Peers:
     return gp_fit(table[:, :1], table[:, 1])
 
 
-@workload("gp_fit_30", n=30, d=1)
+@workload("gp_fit_30")
+def gp_fit_small(_: Generator) -> Peers:
+    """Eight sets of 30 rows."""
+    table = np.loadtxt(Path(__file__).parents[1] / "testdata/gp_30.csv", delimiter=",", skiprows=1)
+    fits = [gp_fit(rows[:, :1], rows[:, 1])["sklearn"]() for rows in np.split(table, 8)]
+    return {"sklearn": lambda: lambda: sum(fit() for fit in fits)}
+
+
 @workload("gp_fit_2000", n=2000, d=4)
 def gp_fit_simulated(rng: Generator, n: int, d: int) -> Peers:
     return gp_fit(*regression_data(rng, n, d))
