@@ -9,7 +9,7 @@ import (
 // A Stage is a number of like tasks.
 type Stage struct {
 	Name  string // Of the tasks, in the plural.
-	Tasks int
+	Tasks int    // Zero if their number is not known.
 	done  atomic.Int64
 	watch *Watch
 }

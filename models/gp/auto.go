@@ -69,13 +69,15 @@ func (f *fitter) learnAuto(t task) (task, error) {
 	if f.ctx.Err() != nil {
 		return f.finishVecchia(ordered)
 	}
-	trial := ordered
+	trial, passes := ordered, 1
 	if t.Likelihood != Gaussian {
+		const newtonSteps = 5
+		passes += newtonSteps
 		if trial, err = gaussian.inMaxMinOrder(f.starts[0]); err != nil {
 			return t, err
 		}
 	}
-	candidates, err := f.validate(trial, pilot)
+	candidates, err := f.validate(trial, pilot, passes)
 	if err != nil {
 		return t, err
 	}

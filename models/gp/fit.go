@@ -68,19 +68,19 @@ func (f *fitter) fit(t task) (*Posterior, error) {
 	if err != nil {
 		return nil, err
 	}
-	progress := stage.Begin(f.ctx, "stages of conditioning on all the rows", 2)
+	progress := stage.Begin(f.ctx, "passes over all the rows", 0)
 	defer progress.End()
 	fit, gaussian := optim.Chain(f.stages...), t
 	if t.Likelihood != Gaussian {
 		toMode := t.toMode()
 		if t.rows.count() > t.mostExactRows() && t.Solver != Exact && t.Solver != StateSpace {
-			toMode = toMode.within(approximateMode)
+			toMode = t.nearMode()
 		}
+		toMode.progress = progress
 		if gaussian, err = t.atMode(fit.Assignments(), toMode); err != nil {
 			return nil, err
 		}
 	}
-	progress.Advance()
 	post, err := gaussian.posterior(fit)
 	if err != nil {
 		return nil, err

@@ -160,7 +160,7 @@ func (l *laplace) solve(toMode iteration) (loss, mode graph.Expr) {
 // Under StudentT there may be several modes, and all must start alike.
 func (t task) warmedAt(at start) task {
 	if !t.Likelihood.hasNoise() {
-		_, mode := t.newLaplace().solve(t.toMode().within(roughMode))
+		_, mode := t.newLaplace().solve(t.nearMode())
 		if function, err := graph.Eval(mode, at...); err == nil { // The fit will meet any error again.
 			t.rows.nearMode = function.Data
 		}

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/stage"
 	"github.com/gradfit/gradfit/internal/vec"
 )
 
@@ -23,9 +24,10 @@ type iteration struct {
 	limit     float64 // No entry moves by more than this and half its own size in one step.
 	unit      float64 // Of a change. Zero means the largest entry.
 	tolerance float64
-	enough    float64 // A change that ends it sooner.
+	enough    float64 // A step below this is taken, and is the last.
 	steps     int
-	failure   error // What it means if the steps run out.
+	failure   error        // What it means if the steps run out.
+	progress  *stage.Stage // Counts the steps, unless it is nil.
 }
 
 // run goes on until a program's first output equals its last variable, which is count numbers.
@@ -36,29 +38,35 @@ func (it iteration) run(b *graph.Binding, point []float64, count int) error {
 		if err := b.Run(point); err != nil {
 			return err
 		}
+		if it.progress != nil {
+			it.progress.Advance()
+		}
 		next := b.Output(0).Data
 		if !vec.Finite(floats.Sum(next)) {
 			return errNoMode
 		}
 		change := floats.Distance(next, x, math.Inf(1)) / cmp.Or(it.unit, floats.Norm(next, math.Inf(1)), 1)
-		if change < max(it.tolerance, it.enough) || change < roundingFloor*it.tolerance && change >= before {
+		if change < it.tolerance || change < roundingFloor*it.tolerance && change >= before {
 			return nil
 		}
 		for i, v := range next {
 			most := it.limit + math.Abs(x[i])/2
 			x[i] += min(max(v-x[i], -most), most)
 		}
-		before = change
+		if before = change; change < it.enough {
+			return nil
+		}
 	}
 	return it.failure
 }
 
-// Changes in the function that are small enough for a start, and for an approximate solver's answer.
-const roughMode, approximateMode = 1e-2, 1e-5
-
-// within is it, ended by a change below enough.
-func (it iteration) within(enough float64) iteration {
-	it.enough = enough
+// nearMode is the iteration for a start, or for an approximate solver's answer. Newton's method squares the error,
+// so its last step may be long. Reweighting, under StudentT, only shrinks it.
+func (t task) nearMode() iteration {
+	it := t.toMode()
+	if it.enough = 1e-2; t.Likelihood == StudentT {
+		it.enough = 1e-5
+	}
 	return it
 }
 

@@ -22,8 +22,8 @@ type validation struct {
 	progress *stage.Stage
 }
 
-// validate tries approximations of rising size. The task's rows are in max-min order.
-func (f *fitter) validate(t, pilot task) ([]candidate, error) {
+// validate tries approximations of rising size. The task's rows are in max-min order, and the fit will pass over them all so many times.
+func (f *fitter) validate(t, pilot task, passes int) ([]candidate, error) {
 	const mostTrials = 6 // Two numbers of neighbours, and four of inducing points.
 	progress := stage.Begin(f.ctx, "approximations tried on held-out rows", mostTrials)
 	defer progress.End()
@@ -47,7 +47,7 @@ func (f *fitter) validate(t, pilot task) ([]candidate, error) {
 	if t.isNoiseless() {
 		return candidates, nil
 	}
-	more, err := v.inducing(t, candidates[0].variance)
+	more, err := v.inducing(t, candidates[0].variance, passes)
 	if isNumerical(err) {
 		err = nil
 	}
@@ -94,15 +94,15 @@ func (v validation) score(c *candidate, s system, statistics []graph.Array) erro
 }
 
 // inducing tries the numbers of inducing points that miss less than the variance that a rival leaves.
-func (v validation) inducing(t task, rival float64) (candidates []candidate, err error) {
+func (v validation) inducing(t task, rival float64, passes int) (candidates []candidate, err error) {
 	const (
 		fewest, most = 128, 1024 // Fewer would save little, and leave no room for the fit to shorten a lengthscale.
-		work         = 3e11      // Rows × points², for the one pass over all the rows.
+		work         = 3e11      // Rows × points², for the passes over all the rows.
 		mostRows     = 50_000    // A trial on fewer rows than the fit will have can only understate its worth.
 		costOfPoint  = 8e-5      // Times their number squared.
 	)
 	n, count := v.kept.x.Shape.Rows(), most
-	for count > n/4 || float64(n*count*count) > work || checkMemory(count, t.MemoryLimit, "") != nil && count > 0 {
+	for count > n/4 || float64(n*count*count*passes) > work || checkMemory(count, t.MemoryLimit, "") != nil && count > 0 {
 		count /= 2
 	}
 	if count == 0 {

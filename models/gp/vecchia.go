@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/stage"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/models/gp/internal/kdtree"
 	"github.com/gradfit/gradfit/models/gp/internal/vecchia"
@@ -118,13 +119,13 @@ func (t task) withBlocks(count int, random *rand.Rand) task {
 // first replaced by its pseudo-observations. It returns the Gaussian task, and that as it last used it.
 func (f *fitter) pilot(t task) (gaussian, used task, err error) {
 	if gaussian = t; t.Likelihood != Gaussian {
+		const enoughSteps = 4
+		roughly := t.nearMode()
+		roughly.steps, roughly.failure, roughly.progress = enoughSteps, nil, stage.Begin(f.ctx, "rough passes over all the rows", enoughSteps)
 		if gaussian, err = t.arrangeVecchia(f.starts[0]); err == nil {
-			const enoughSteps = 4
-			roughly := t.toMode()
-			roughly.steps, roughly.failure = enoughSteps, nil
 			gaussian, err = gaussian.atMode(f.starts[0], roughly)
 		}
-		if err != nil {
+		if roughly.progress.End(); err != nil {
 			return t, t, err
 		}
 		searched := f.starts[0] // Pseudo-observations are a rough guide, so it may still be the better start.

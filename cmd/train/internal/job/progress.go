@@ -45,6 +45,8 @@ func (p *progress) read() (done int, text string) {
 	switch s := p.stages.Current(); {
 	case p.isGrouped:
 		return p.done, fmt.Sprintf("%d of %s", p.done, suggest.Count(p.total, "group"))
+	case s != nil && s.Tasks == 0:
+		return p.latest.Iteration, fmt.Sprintf("%s: %d so far", s.Name, s.Done())
 	case s != nil:
 		return p.latest.Iteration, fmt.Sprintf("%d of %d %s", s.Done(), s.Tasks, s.Name)
 	case p.latest.Screened > 0:

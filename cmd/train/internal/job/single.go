@@ -81,7 +81,7 @@ func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
 
 // views makes the files that show a fit.
 func (r *run) views(ctx context.Context, o *task.Outcome) (outputs []store.Output, err error) {
-	made := stage.Begin(ctx, "views made: predictions, then figures", 2)
+	made := stage.Begin(ctx, "outputs made (predictions, figures)", 2)
 	defer made.End()
 	if o.Predictions != nil && (r.config.Predictions == nil || *r.config.Predictions) {
 		columns, err := o.Predictions()
