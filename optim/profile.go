@@ -10,6 +10,7 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/inference"
+	"github.com/gradfit/gradfit/internal/stage"
 	"github.com/gradfit/gradfit/optim/internal/information"
 	"github.com/gradfit/gradfit/optim/internal/objective"
 )
@@ -89,11 +90,13 @@ func (f *Profile) Intervals(ctx context.Context, fit *Result, u *Uncertainty, le
 	if err != nil {
 		return nil, err
 	}
-	intervals := make([]Interval, len(f.ranges))
+	intervals, progress := make([]Interval, len(f.ranges)), stage.Begin(ctx, "profiles", len(f.ranges))
+	defer progress.End()
 	for i := range intervals {
 		if intervals[i], err = w.interval(i); err != nil {
 			return nil, err
 		}
+		progress.Advance()
 	}
 	return intervals, nil
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/confidence"
 	"github.com/gradfit/gradfit/internal/inference"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/optim/internal/objective"
@@ -37,7 +38,7 @@ type profiling struct {
 }
 
 func (f *Profile) begin(ctx context.Context, fit *Result, u *Uncertainty, level float64) (*profiling, error) {
-	if err := cmp.Or(checkLevel(level), f.all.Err()); err != nil {
+	if err := cmp.Or(confidence.Check("optim", level), f.all.Err()); err != nil {
 		return nil, err
 	}
 	if fit.problem != f.problem || u == nil || len(u.Units) != len(fit.X) || u.Samples != nil && len(u.Samples) != len(fit.X) {

@@ -5,7 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/gradfit/gradfit/internal/inference"
+	"github.com/gradfit/gradfit/internal/confidence"
 )
 
 // A Sample is the independent numbers that an estimate rests on, such as the levels of a random effect. Its
@@ -21,9 +21,9 @@ type Sample struct {
 // Multiple is how many standard errors a mean's interval reaches to either side. The zero Sample is endless.
 func (s Sample) Multiple(level float64) float64 {
 	if !(s.DegreesOfFreedom > 0) {
-		return distuv.UnitNormal.Quantile((1 + level) / 2)
+		return confidence.Normal(level)
 	}
-	return inference.StudentQuantile(s.DegreesOfFreedom, (1+level)/2) * math.Sqrt(s.Size/s.DegreesOfFreedom)
+	return confidence.Student(level, s.DegreesOfFreedom) * math.Sqrt(s.Size/s.DegreesOfFreedom)
 }
 
 // varianceRatios gives the fitted variance over that at each end of its interval, which is made to hold it.

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/confidence"
 	"github.com/gradfit/gradfit/internal/inference"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/optim/internal/objective"
@@ -82,15 +83,8 @@ func (u *Uncertainty) PredictionInterval(e graph.Expr, level float64, with ...gr
 	return u.interval(e, level, u.ResidualVariance, with)
 }
 
-func checkLevel(level float64) error {
-	if !(level > 0 && level < 1) {
-		return fmt.Errorf("optim: the level is %g; it must be between 0 and 1", level)
-	}
-	return nil
-}
-
 func (u *Uncertainty) interval(e graph.Expr, level, noise float64, with []graph.Assignment) (lower, upper graph.Array, err error) {
-	if err := checkLevel(level); err != nil {
+	if err := confidence.Check("optim", level); err != nil {
 		return lower, upper, err
 	}
 	if lower, upper, err = u.estimate(e, with); err != nil {
@@ -124,7 +118,7 @@ func (u *Uncertainty) Multiple(level float64) float64 {
 	if u.LearnedScale || u.DegreesOfFreedom <= 0 {
 		return u.sample().Multiple(level)
 	}
-	return inference.StudentQuantile(u.DegreesOfFreedom, (1+level)/2)
+	return confidence.Student(level, u.DegreesOfFreedom)
 }
 
 func (u *Uncertainty) sample() Sample {

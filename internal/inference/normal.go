@@ -6,11 +6,9 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"sync/atomic"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // Normal is the normal approximation to the error in some parameters, whose entries lie end to end.
@@ -100,18 +98,6 @@ func Undetermine(n *Normal) {
 		b.Factor, b.Null = nil, append(b.Null, b.Factor...)
 	}
 }
-
-// StudentQuantile is that of Student's t. It remembers the last, which the next group's fit mostly asks for again.
-func StudentQuantile(degreesOfFreedom, p float64) float64 {
-	last := lastQuantile.Load()
-	if last == nil || last[0] != degreesOfFreedom || last[1] != p {
-		last = &[3]float64{degreesOfFreedom, p, distuv.StudentsT{Sigma: 1, Nu: degreesOfFreedom}.Quantile(p)}
-		lastQuantile.Store(last)
-	}
-	return last[2]
-}
-
-var lastQuantile atomic.Pointer[[3]float64]
 
 // StdErrors gives each entry's standard error, or NaN if a bound holds it or the data do not determine it.
 func StdErrors(n *Normal) []float64 {

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/confidence"
 	"github.com/gradfit/gradfit/internal/stage"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/optim"
@@ -30,10 +31,10 @@ type Estimate struct {
 // widened to hold the posterior's. The noise's is widened if its tails are heavier than normal. It costs about two steps of the fit for each entry.
 func (p *Posterior) Estimates(level float64) (estimates []Estimate, err error) {
 	const mostEntries = 200 // More are the weights of a network, whose errors mean nothing.
-	z, err := normalQuantile(level)
-	if err != nil {
+	if err := confidence.Check("gp", level); err != nil {
 		return nil, err
 	}
+	z := confidence.Normal(level)
 	if p.Fit == nil {
 		return nil, errors.New("gp: standard errors need the fit's own posterior, not one that was loaded")
 	}

@@ -7,9 +7,9 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/confidence"
 )
 
 // Intervals describe the noise-free function at some points, and a new observation at each.
@@ -23,10 +23,10 @@ type Intervals struct {
 // Intervals predicts at the rows of x, with intervals of a level such as 0.95. The noise is the variance of
 // a new observation, or under StudentT its squared scale: one number or one for each row. Left out, it is p.Noise.
 func (p *Posterior) Intervals(x, noise graph.Expr, level float64) (*Intervals, error) {
-	z, err := normalQuantile(level)
-	if err != nil {
+	if err := confidence.Check("gp", level); err != nil {
 		return nil, err
 	}
+	z := confidence.Normal(level)
 	mean, variance, err := p.Predict(x)
 	if err != nil {
 		return nil, err
@@ -38,7 +38,7 @@ func (p *Posterior) Intervals(x, noise graph.Expr, level float64) (*Intervals, e
 	}
 	spread, quantile := 1.0, z // Of the noise: its variance over its squared scale, and the end of its interval.
 	if df := p.DegreesOfFreedom; p.Likelihood == StudentT {
-		spread, quantile = df/(df-2), distuv.StudentsT{Sigma: 1, Nu: df}.Quantile((1+level)/2)
+		spread, quantile = df/(df-2), confidence.Student(level, df)
 	}
 	m, v, link := graph.Vector(mean), graph.Vector(variance), p.Likelihood.family().Link
 	sd, half := graph.Sqrt(v), graph.Sqrt(v.Times(z*z).Add(noise.Times(quantile*quantile)))
@@ -53,14 +53,6 @@ func (p *Posterior) Intervals(x, noise graph.Expr, level float64) (*Intervals, e
 		clear(a[3:6])
 	}
 	return &Intervals{mean, a[0].Data, a[1].Data, a[2].Data, a[3].Data, a[4].Data, a[5].Data, a[6].Data, a[7].Data, a[8].Data}, nil
-}
-
-// normalQuantile is the half-width of a standard normal's central interval.
-func normalQuantile(level float64) (float64, error) {
-	if !(level > 0 && level < 1) {
-		return 0, fmt.Errorf("gp: the level is %g; it must be between 0 and 1", level)
-	}
-	return distuv.UnitNormal.Quantile((1 + level) / 2), nil
 }
 
 // Ahead lists the next count values after the last row of a series, at its usual step.

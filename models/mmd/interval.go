@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/gradfit/gradfit/internal/confidence"
 	"github.com/gradfit/gradfit/models/kernel"
 )
 
@@ -23,7 +23,7 @@ type samplingError struct {
 // usual interval of a U-statistic does not. The estimate is a mean over some blocks of rows.
 func (e samplingError) interval(estimate float64, blocks int, level float64) (lower, upper float64) {
 	estimate -= e.bias
-	t := distuv.StudentsT{Sigma: 1, Nu: float64(max(1, e.clusters-1))}.Quantile(1 - level/2)
+	t := confidence.Student(1-level, float64(max(1, e.clusters-1)))
 	// This slope is exact for a kernel of one dimension, and errs high for others.
 	slope := max(e.first, 2*e.second) / (max(estimate, 0) + math.Sqrt(e.second/2))
 	if !(slope > 0) { // No row differs from another of its sample.

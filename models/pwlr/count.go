@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/mathext"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/gradfit/gradfit/internal/confidence"
 	"github.com/gradfit/gradfit/internal/family"
 )
 
@@ -187,7 +188,7 @@ func survival(x float64, count int, freedom float64) float64 {
 	switch {
 	case math.IsInf(x, 1):
 		return 0
-	case freedom > manyDegrees:
+	case freedom > confidence.ManyDegrees:
 		return distuv.ChiSquared{K: float64(count)}.Survival(x)
 	}
 	return mathext.RegIncBeta(freedom/2, float64(count)/2, freedom/(freedom+x))

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/confidence"
 	"github.com/gradfit/gradfit/internal/polyline"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/models/pwlr/internal/front"
@@ -158,8 +159,8 @@ func (tc TimeCourse) rate(samples []*sample) (_ *Rate, rising bool, err error) {
 		return nil, false, fmt.Errorf("pwlr: there must be one finite time for each of the %d curves, but the times are %v", len(samples), tc.Times)
 	case tc.Covariates != nil || !tc.Offset.IsZero():
 		return nil, false, errors.New("pwlr: a rate is measured on y itself, so times do not work with covariates or an offset")
-	case checkLevel(level) != nil:
-		return nil, false, checkLevel(level)
+	case confidence.Check("pwlr", level) != nil:
+		return nil, false, confidence.Check("pwlr", level)
 	}
 	series := make([]front.Series, len(samples))
 	for i, data := range samples {

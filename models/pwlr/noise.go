@@ -255,17 +255,3 @@ func (n noise) over(positions float64) (variance, freedom float64) {
 	mean, spread := stat.PopMeanVariance(logs, probabilities)
 	return math.Exp(mean), 2 / (2/n.seriesFreedom + n.curvatureError + spread)
 }
-
-// manyDegrees is where Student's distribution becomes the normal one, to five digits.
-const manyDegrees = 1e6
-
-// critical is the number of standard errors that an interval reaches to each side.
-func critical(level, freedom float64) float64 {
-	switch {
-	case freedom > manyDegrees:
-		return distuv.UnitNormal.Quantile((1 + level) / 2)
-	case freedom > 0:
-		return distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile((1 + level) / 2)
-	}
-	return math.NaN()
-}

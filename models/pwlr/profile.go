@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/gradfit/gradfit/internal/confidence"
 	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/polyline"
 	"github.com/gradfit/gradfit/internal/vec"
@@ -104,7 +104,7 @@ func (in *inference) lossAt(s *search, c candidate) float64 {
 // threshold is how many variances the loss may rise within a break's interval. Strength is how many it rises without the break.
 func (in *inference) threshold(reach, strength float64) float64 {
 	if in.Jumps { // The likelihood ratio of a change point has its own distribution (Siegmund 1988).
-		return -2 * math.Log(1-math.Sqrt(in.level)) * math.Pow(reach/distuv.UnitNormal.Quantile((1+in.level)/2), 2)
+		return -2 * math.Log(1-math.Sqrt(in.level)) * math.Pow(reach/confidence.Normal(in.level), 2)
 	}
 	// A weak break's profile has several dips, the lowest of which lies further below the truth's than
 	// chi-squared allows. This correction has Bartlett's form, with constants set by bench/breaks.

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/gradfit/gradfit/internal/confidence"
 	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/polyline"
 )
@@ -55,7 +56,7 @@ func (c *Curve) Uncertainty(level float64) (*Uncertainty, error) {
 	if c.fitted == nil {
 		return nil, errors.New("pwlr: this curve did not come from a fit")
 	}
-	if err := checkLevel(level); err != nil {
+	if err := confidence.Check("pwlr", level); err != nil {
 		return nil, err
 	}
 	r, err := c.fitted.newSolver()
@@ -103,13 +104,6 @@ func (c *Curve) Uncertainty(level float64) (*Uncertainty, error) {
 	return u, nil
 }
 
-func checkLevel(level float64) error {
-	if !(0 < level && level < 1) {
-		return fmt.Errorf("pwlr: the level is %g; it must be between 0 and 1", level)
-	}
-	return nil
-}
-
 func (r *solver) infer(t trial, level float64) *inference {
 	k := len(t.lines)
 	in := &inference{solver: r, trial: t, level: level, weakness: 1, positions: make([]float64, k), scales: map[float64][2]float64{}}
@@ -149,7 +143,7 @@ func (in *inference) noiseOver(positions float64) (variance, reach float64) {
 	known, ok := in.scales[positions]
 	if !ok {
 		variance, freedom := in.noise.over(positions)
-		known = [2]float64{variance, critical(in.level, freedom)}
+		known = [2]float64{variance, confidence.Student(in.level, freedom)}
 		in.scales[positions] = known
 	}
 	return known[0], known[1]
@@ -214,6 +208,6 @@ func (in *inference) coefficient(k int) Estimate {
 	shared := own * in.noise.correlation()
 	_, freedom := in.noise.over(math.Pi / math.Acos(min(own, 1)))
 	stdError := math.Sqrt(in.noise.variance * variance * (1 + shared) / (1 - shared))
-	reach := critical(in.level, freedom) * stdError
+	reach := confidence.Student(in.level, freedom) * stdError
 	return Estimate{value, stdError, value - reach, value + reach}
 }

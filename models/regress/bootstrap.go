@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/confidence"
 	"github.com/gradfit/gradfit/internal/parallel"
 	"github.com/gradfit/gradfit/internal/stage"
 	"github.com/gradfit/gradfit/optim"
@@ -35,7 +36,7 @@ func (f *fitting) bootstrap(ctx context.Context) error {
 	}
 	n := f.observations()
 	freedom := max(n-float64(len(f.result.X)), 1)
-	reach := distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile((1+f.Level)/2) * math.Sqrt(n/freedom)
+	reach := confidence.Student(f.Level, freedom) * math.Sqrt(n/freedom)
 	tail, failed := distuv.UnitNormal.CDF(-reach), f.Resamples-len(replicates)
 	if 2*failed >= f.Resamples {
 		return fmt.Errorf("%d of the bootstrap's %d refits failed", failed, f.Resamples)

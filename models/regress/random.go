@@ -6,9 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"gonum.org/v1/gonum/stat/distuv"
-
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/confidence"
 	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/internal/inference"
@@ -149,7 +148,7 @@ func (b *builder) preparePopulation() {
 
 // readEffects fills in the deviations.
 func (f *fitting) readEffects() error {
-	multiple := distuv.UnitNormal.Quantile((1 + f.Level) / 2)
+	multiple := confidence.Normal(f.Level)
 	for _, p := range f.params {
 		for _, e := range p.effects {
 			values, err := f.result.Value(e.values)

@@ -5,7 +5,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/gradfit/gradfit/internal/confidence"
 )
 
 // A trajectory is the fronts against time, the earliest first.
@@ -88,7 +89,7 @@ func (w *Wave) measure(g *gene, best, rival *fit, level float64) {
 	if w.Note != "" {
 		return
 	}
-	reach := distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile((1 + level) / 2)
+	reach := confidence.Student(level, freedom)
 	lower, upper := rate-reach*stdError, rate+reach*stdError
 	if rival != nil {
 		// The rival's interval shrinks as its deviance uses up the allowance.

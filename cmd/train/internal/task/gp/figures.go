@@ -7,12 +7,12 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
 	"github.com/gradfit/gradfit/cmd/train/internal/task"
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/graph/formula"
+	"github.com/gradfit/gradfit/internal/confidence"
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/models/gp"
 	"github.com/gradfit/gradfit/table"
@@ -139,7 +139,7 @@ func (f *fitted) curves(x table.Column, grid []float64, points graph.Expr) (repo
 
 // terms draws the shape of each term of a sum. One that is by group says nothing of a new level.
 func (f *fitted) terms(x table.Column, grid []float64, points graph.Expr) (figure report.Figure, err error) {
-	titles, z := f.post.Terms(), distuv.UnitNormal.Quantile((1+f.model.keys.Level)/2)
+	titles, z := f.post.Terms(), confidence.Normal(f.model.keys.Level)
 	for i, title := range titles {
 		if len(titles) == 1 || strings.Contains(title, "group") {
 			continue
