@@ -51,8 +51,9 @@ func oneRow(shape ir.Shape) ir.Shape {
 }
 
 // capture splits the outputs into a body, which depends on the variables, and the expressions hoisted out of it.
-func capture(variables, outputs []Expr) (b *body, hoisted []Expr, err error) {
-	c := capturer{body: &body{}, rows: variables[0].shape().Rows, depends: map[*ir.Node]bool{}, known: map[use]*ir.Node{}}
+// The kept nodes stay in the body, though they could be hoisted.
+func capture(variables, outputs []Expr, kept map[*ir.Node]bool) (b *body, hoisted []Expr, err error) {
+	c := capturer{body: &body{}, rows: variables[0].shape().Rows, kept: kept, depends: map[*ir.Node]bool{}, known: map[use]*ir.Node{}}
 	for _, variable := range variables {
 		c.variables = append(c.variables, blank(oneRow(variable.shape())))
 		c.depends[variable.node()], c.known[use{variable.node(), true}] = true, c.variables[len(c.variables)-1].node()
@@ -68,10 +69,10 @@ func capture(variables, outputs []Expr) (b *body, hoisted []Expr, err error) {
 
 type capturer struct {
 	*body
-	rows    int
-	hoisted []Expr
-	depends map[*ir.Node]bool
-	known   map[use]*ir.Node
+	rows          int
+	hoisted       []Expr
+	kept, depends map[*ir.Node]bool
+	known         map[use]*ir.Node
 }
 
 // A use of a node takes it a row at a time, or whole.
@@ -92,6 +93,7 @@ func (c *capturer) translate(u use) *ir.Node {
 	switch {
 	case u.Kind == ir.Const || u.Kind == ir.Invalid:
 		return u.Node
+	case c.kept[u.Node] && (u.Shape.Rank == 0 || u.perRow && u.Shape.Rows == c.rows):
 	case !c.depends[u.Node] && (u.Kind != ir.Broadcast || !u.perRow): // a broadcast is free inside, and large outside
 		shape := u.Shape
 		if u.perRow {

@@ -49,7 +49,11 @@ func (o loopOptions) solve(time Expr, initial []Expr, rate func(Expr, []Expr) []
 	if err != nil {
 		return Invalid(err)
 	}
-	b, hoisted, err := capture(append(columns, t), singleColumns(rates))
+	variables, outputs := append(columns, t), singleColumns(rates)
+	b, hoisted, err := capture(variables, outputs, nil)
+	if kept := overlaps(hoisted); len(kept) > 0 && err == nil {
+		b, hoisted, err = capture(variables, outputs, kept)
+	}
 	if err != nil {
 		return Invalid(err)
 	}

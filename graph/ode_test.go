@@ -190,3 +190,15 @@ func TestODESolvesStiffClassics(t *testing.T) {
 	at := func(value float64) Expr { return Substitute(vanDerPol[0], mu.To(Const(value))) }
 	near(t, "van der Pol's slope", must(Jacobian(vanDerPol[0], mu).Value())(t).Data, must(at(1000.5).Sub(at(999.5)).Value())(t).Data, 2e-3)
 }
+
+// Late in Robertson's reactions A is in proportion to 1/k1², and the flows that k1 drives cancel to ten digits.
+func TestODEDerivativesKeepABalanceOfMass(t *testing.T) {
+	k := NewParam("k1", 0.04)
+	a := ODE(vector(1e11), []Expr{Const(1), Const(0), Const(0)}, func(_ Expr, y []Expr) []Expr {
+		back, fast := y[1].Mul(y[2]).Times(1e4), Square(y[1]).Times(3e7)
+		return []Expr{k.Neg().Mul(y[0]).Add(back), k.Mul(y[0]).Sub(back).Sub(fast), fast}
+	}, From(Const(0)))[0]
+	if power, err := Gradient(Sum(Log(a)), k)[0].Mul(k).Value(); err != nil || math.Abs(power.Scalar()+2) > 1e-4 {
+		t.Errorf("the power is %v, not -2: %v", power, err)
+	}
+}

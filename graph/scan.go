@@ -114,7 +114,7 @@ func scan(order Expr, initial, state, next []Expr) Expr {
 	if err != nil {
 		return Invalid(err)
 	}
-	b, hoisted, err := capture(state, next)
+	b, hoisted, err := capture(state, next, nil)
 	if err != nil {
 		return Invalid(err)
 	}

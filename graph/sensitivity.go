@@ -254,3 +254,24 @@ func chainIntervals(order Expr, transition []Expr, direct Expr) Expr {
 	zeros := slices.Repeat([]Expr{Const(0)}, len(adjoint))
 	return accumulate(direct, scan(applyOp(recurrence.Reverse, nil, order), zeros, carried, next))
 }
+
+// overlaps finds the arithmetic by which several inputs of a system come from one quantity, as k and -k do. Each input
+// has variational equations of its own. Those of k and -k each break a balance of mass, and can be huge where their sum is not.
+func overlaps(inputs []Expr) map[*ir.Node]bool {
+	isArithmetic := func(n *ir.Node) bool {
+		return n.Kind == ir.Map && slices.Contains([]*ir.Function{ir.Neg, ir.Add, ir.Sub, ir.Mul, ir.Div}, n.Fn)
+	}
+	users := map[*ir.Node]int{}
+	for _, input := range inputs {
+		for _, n := range ir.Sorted(input.node()) {
+			users[n]++
+		}
+	}
+	found := map[*ir.Node]bool{}
+	for _, n := range ir.Sorted(nodes(inputs)...) {
+		if isArithmetic(n) && slices.ContainsFunc(n.Args, func(arg *ir.Node) bool { return found[arg] || users[arg] > users[n] && arg.Kind != ir.Const }) {
+			found[n] = true
+		}
+	}
+	return found
+}
