@@ -101,8 +101,9 @@ func (c Console) predictFile(m *saved.Model, q Query) ([]table.Column, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", file.Name, err), absent)
 	}
-	if blank := unanswered(answers); blank > 0 && !q.Inverse {
-		c.warn(fmt.Sprintf("no answer on %s, for lack of an input, of a fit to its group, or of a value there", suggest.Count(blank, "row")))
+	if blank := unanswered(answers); blank != nil && !q.Inverse {
+		c.warn(fmt.Sprintf("no answer on %s, the first at %s, for lack of an input, of a fit to its group, or of a value there",
+			suggest.Count(len(blank), "row"), inputs.Position(blank[0])))
 	}
 	return append(echo, answers...), nil
 }
@@ -140,10 +141,10 @@ func readInputs(file *table.File, wanted []saved.Field) (echo []table.Column, in
 }
 
 // unanswered counts the rows on which every answer is missing.
-func unanswered(answers []table.Column) (rows int) {
+func unanswered(answers []table.Column) (rows []int) {
 	for i := 0; len(answers) > 0 && i < answers[0].Len(); i++ {
 		if !slices.ContainsFunc(answers, func(c table.Column) bool { return !c.Missing(i) }) {
-			rows++
+			rows = append(rows, i)
 		}
 	}
 	return rows

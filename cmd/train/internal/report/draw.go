@@ -166,7 +166,7 @@ func (p Panel) drawHeading(c draw.Canvas) draw.Canvas {
 	}
 	for i, label := range labels {
 		shown := caption(label, longestLabel)
-		width := keyWidth + gap + style.Width(shown)
+		width := keyWidth + gap + widerFont*style.Width(shown)
 		if at.X+width > c.Max.X {
 			if at = (vg.Point{X: c.Min.X, Y: at.Y - lineHeight}); c.Max.Y-at.Y > mostRows*lineHeight {
 				c.FillText(style, at, fmt.Sprintf("and %d more", len(labels)-i))

@@ -98,7 +98,7 @@ func (f *fitted) plot(response int) *plot {
 	if f.fit.Effects != nil && !slices.ContainsFunc(labels, func(c table.Column) bool { return !isRandom(c) }) && len(varying) == 1 && !f.usesRowOrder() {
 		population := []series{{Name: "population", X: p.drawn}}
 		if p.Population = &population[0]; len(inputs.Columns) > len(labels)+1 {
-			p.Population.Name += ", at the other columns of " + p.Series[0].Name
+			p.Population.Name += ", with the inputs of series " + p.Series[0].Name
 		}
 		f.smooth(population, []int{0}, "population", "population_", response, inputs, x[0].Name, p.X.Log)
 	}
