@@ -28,7 +28,7 @@ func filled(draw func() float64, shape ...int) g.Expr {
 
 func (d draws) normal(shape ...int) g.Expr  { return filled(d.NormFloat64, shape...) }
 func (d draws) uniform(shape ...int) g.Expr { return filled(d.Float64, shape...) }
-func (d draws) positive(n int) g.Expr       { return filled(d.ExpFloat64, n) }
+func (d draws) positive() g.Expr            { return filled(d.ExpFloat64, lossRows) }
 func (d draws) whole(below, n int) g.Expr {
 	return filled(func() float64 { return float64(d.IntN(below)) }, n)
 }
@@ -93,7 +93,7 @@ var losses = map[string]func(draws) g.Expr{
 
 	"weibull_survival": func(d draws) g.Expr {
 		shape, failed := scalar(1.3), d.whole(2, lossRows)
-		z := g.Log(d.positive(lossRows)).Sub(d.linear(8)).Mul(shape)
+		z := g.Log(d.positive()).Sub(d.linear(8)).Mul(shape)
 		return g.Sum(g.Exp(z).Sub(failed.Mul(z.Add(g.Log(shape)))))
 	},
 	"tobit": func(d draws) g.Expr {
@@ -124,7 +124,7 @@ var losses = map[string]func(draws) g.Expr{
 	},
 	"extreme_value": func(d draws) g.Expr {
 		scale, shape := scalar(1.5), scalar(0.1)
-		t := d.positive(lossRows).Sub(scalar(0.2)).Div(scale).Mul(shape).Plus(1)
+		t := d.positive().Sub(scalar(0.2)).Div(scale).Mul(shape).Plus(1)
 		return g.Sum(g.Log(scale).Add(g.Const(1).Div(shape).Plus(1).Mul(g.Log(t))).Add(t.Pow(g.Const(-1).Div(shape))))
 	},
 	"skew_normal": func(d draws) g.Expr {
@@ -187,7 +187,7 @@ var losses = map[string]func(draws) g.Expr{
 	"dose_response": func(d draws) g.Expr {
 		const n, plates = 200_000, 500
 		plate, bottom := d.whole(plates, n), scalar(0.1)
-		ratio := d.positive(n).Div(g.Exp(d.weights(plates)).Gather(plate))
+		ratio := d.positive().Div(g.Exp(d.weights(plates)).Gather(plate))
 		return loss.Squared(bottom.Add(scalar(1).Sub(bottom).Div(ratio.Pow(scalar(1.2)).Plus(1))), d.uniform(n))
 	},
 
@@ -198,7 +198,7 @@ var losses = map[string]func(draws) g.Expr{
 	"stochastic_volatility": func(d draws) g.Expr {
 		h, mean, sd := d.weights(lossRows), scalar(0.1), scalar(0.3)
 		shocks := h.Slice(1, g.End).Sub(mean).Sub(h.Slice(0, -1).Sub(mean).Mul(scalar(0.9))).Div(sd)
-		return g.Sum(g.Square(shocks).Times(0.5).Add(g.Log(sd))).Add(g.Sum(h.Add(d.positive(lossRows).Mul(g.Exp(h.Neg())))).Times(0.5))
+		return g.Sum(g.Square(shocks).Times(0.5).Add(g.Log(sd))).Add(g.Sum(h.Add(d.positive().Mul(g.Exp(h.Neg())))).Times(0.5))
 	},
 	"random_walk_counts": func(d draws) g.Expr {
 		shocks := d.weights(lossRows)
@@ -257,7 +257,7 @@ var losses = map[string]func(draws) g.Expr{
 	"shared_frailty": func(d draws) g.Expr {
 		const clusters = 5000
 		eta, variance, events := d.linear(5), scalar(0.5), d.whole(20, clusters)
-		exposure := g.Scatter(d.positive(lossRows).Mul(g.Exp(eta)), d.whole(clusters, lossRows), events)
+		exposure := g.Scatter(d.positive().Mul(g.Exp(eta)), d.whole(clusters, lossRows), events)
 		return g.Sum(events.Add(g.Const(1).Div(variance)).Mul(g.Log1p(variance.Mul(exposure)))).Sub(g.Dot(d.whole(2, lossRows), eta))
 	},
 	"distributed_lag": func(d draws) g.Expr {

@@ -83,7 +83,7 @@ func satterthwaite(strata []stratum, rows optim.Sample, entry int) optim.Sample 
 		add(s.Sample, s.shares[entry])
 	}
 	add(rows, max(1-total, 0))
-	freedom := math.Pow(total/doubt, 2)
+	freedom := total / doubt * total / doubt
 	return optim.Sample{Size: freedom * bias / total, DegreesOfFreedom: freedom}
 }
 

@@ -30,7 +30,7 @@ func (l *loopBuilder) gatherRuns() {
 		code, run = append(code, run...), run[:0]
 	}
 	for _, in := range l.code {
-		if in.fused() && l.sweep.rows*l.width < shortestFused {
+		if in.fused() && l.rows*l.width < shortestFused {
 			in.unfuse()
 		}
 		if in.fused() {

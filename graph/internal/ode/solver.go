@@ -88,7 +88,7 @@ func New(system System, block int, transients bool) *Solver {
 		simd.Fill(s.tolerances[:block], Tolerance)
 	}
 	allocate(block*block, &s.jacobian)
-	s.collocation.init(memory, rates, s.weights)
+	s.init(memory, rates, s.weights)
 	return s
 }
 
