@@ -1,4 +1,4 @@
-# conda-forge's diffrax needs a JAX of its own time. With this Python: bench.py ode_lotka_volterra
+# conda-forge's diffrax needs a JAX of its own time. With this Python: compare.py ode_lotka_volterra
 name: gradfit-diffrax
 channels: [conda-forge]
 dependencies:
