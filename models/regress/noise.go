@@ -15,14 +15,40 @@ const (
 	harmfulRatio = 1.2
 )
 
-func (f *fitting) hasUnevenNoise() bool {
-	return f.family.Name == "squared" && f.Sigma == "" && !f.isMixed() && !f.isExact(f.entries()) && f.whiteTest() < noiseTestLevel
+// unevenNoise gives an estimate of each row's variance if the noise of least squares plainly differs between the rows, and otherwise nil.
+func (f *fitting) unevenNoise() []float64 {
+	if f.family.Name != "squared" || f.Sigma != "" || f.isMixed() || f.residuals == nil || f.isExact(f.entries()) {
+		return nil
+	}
+	squares, precisions := make([]float64, len(f.y)), make([]float64, len(f.y))
+	for i, r := range f.residuals {
+		precisions[i] = f.precision(i) * f.precision(i)
+		squares[i] = precisions[i] * r * r
+	}
+	counts := f.counts()
+	if !(f.whiteTest(squares, counts) < noiseTestLevel) {
+		return nil
+	}
+	// A row of high leverage has a small residual even under even noise. Leverages are dear, so they come second.
+	mean := stat.Mean(squares, counts)
+	_, leverages, err := f.leverages(influences{curvature: precisions, dispersion: mean})
+	for i, leverage := range leverages {
+		if own := leverage / max(counts[i], 1); own > wholeLeverage {
+			squares[i] = mean
+		} else {
+			squares[i] /= 1 - own
+		}
+	}
+	if err != nil || !(f.whiteTest(squares, counts) < noiseTestLevel) {
+		return nil
+	}
+	return squares
 }
 
 // allowForUnevenNoise gives least squares sandwich intervals and bands in place of the default ones, if its
 // noise plainly differs between the rows and that makes some error too small. The standard errors stay the classical ones.
 func (f *fitting) allowForUnevenNoise() bool {
-	if f.Intervals != "" || !f.hasUnevenNoise() {
+	if f.rowVariances == nil || f.Intervals != "" {
 		return false
 	}
 	entries := f.entries()
@@ -80,11 +106,7 @@ func (f *fitting) warnOfOverdispersion() {
 
 // whiteTest is the p-value of White's test of even noise in its short form, which regresses the squared
 // residuals on the fitted values and their squares.
-func (f *fitting) whiteTest() float64 {
-	counts, squares := f.counts(), make([]float64, len(f.y))
-	for i, r := range f.residuals {
-		squares[i] = r * f.precision(i) * r * f.precision(i)
-	}
+func (f *fitting) whiteTest(squares, counts []float64) float64 {
 	linear, quadratic := make([]float64, len(f.y)), make([]float64, len(f.y))
 	mean, deviation := stat.PopMeanStdDev(f.fitted, counts)
 	for i, fitted := range f.fitted {

@@ -53,3 +53,14 @@ func TestTheBandOfANewRowFollowsUnevenNoise(t *testing.T) {
 		near(t, "its half width", 0.3, []float64{half}, 1.96*(0.2+x))
 	}
 }
+
+func TestLeverageIsNotTakenForUnevenNoise(t *testing.T) {
+	data := generated("level x y", 3000, func(random *rand.Rand, i int) []float64 {
+		x := float64(i % 5)
+		return []float64{float64(i / 5), x, 5*math.Exp(-x) + 0.1*random.NormFloat64()}
+	})
+	m := regress.Model{Y: "y", Predict: "a*exp(-k*x)", Params: starts(1, "a k"), Per: map[string]string{"a": "level"}}
+	if f := fit(t, m, data); f.Warnings != nil {
+		t.Error(f.Warnings)
+	}
+}

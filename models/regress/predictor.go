@@ -97,7 +97,7 @@ func (f *Fit) Predictor() (*Predictor, error) {
 	if !rigid {
 		p.Uncertainty, p.Link = f.Uncertainty, string(s.bandLink())
 		p.Noisy = f.Uncertainty != nil && s.family.Name == "squared" && s.weight.IsZero()
-		if p.Noisy && s.Intervals != Profile && s.Intervals != Wald && s.hasUnevenNoise() {
+		if p.Noisy && s.rowVariances != nil {
 			p.Noise = s.noiseCurve()
 		}
 	}

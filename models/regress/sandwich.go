@@ -11,6 +11,9 @@ import (
 	"github.com/gradfit/gradfit/optim"
 )
 
+// wholeLeverage marks a row that the fit follows wholly, so that only the other rows can tell its noise.
+const wholeLeverage = 0.99
+
 // linearised is a loss of the residuals to second order in the predictions, as a negative log likelihood
 // with the priors. Its Hessian at the fit is the bread of the sandwich, JᵀAJ.
 type linearised struct {
@@ -99,9 +102,7 @@ func (f *fitting) mEstimate() (*optim.Uncertainty, error) {
 	for i, count := range meat {
 		variance := rows.variance[i]
 		// A row draws the fit to itself, so its residual is enlarged as in MacKinnon and White's HC3.
-		// Of a row that the fit follows wholly, only the other rows can tell the noise.
-		const whole = 0.99
-		if own := leverages[i] / max(count, 1); own > whole {
+		if own := leverages[i] / max(count, 1); own > wholeLeverage {
 			variance = rows.dispersion * rows.curvature[i]
 		} else if !f.family.Kinked {
 			variance /= (1 - own) * (1 - own)

@@ -60,6 +60,9 @@ func (f *fitting) assess(ctx context.Context) error {
 	if err == nil {
 		err = f.setStdErrors(u)
 	}
+	if err == nil && f.Intervals != Profile && f.Intervals != Wald {
+		f.rowVariances = f.unevenNoise()
+	}
 	if f.Intervals == Bootstrap {
 		return f.bootstrap(ctx)
 	}
