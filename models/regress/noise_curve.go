@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradfit/gradfit/graph"
 )
 
 // A noiseCurve gives the noise's standard deviation by the fitted value, where it differs between the rows.
@@ -55,11 +57,12 @@ func (c noiseCurve) at(fit float64) float64 {
 	}
 }
 
-// widen turns the band of the fit into that of a new row, which reaches so many deviations to each side.
-func (c noiseCurve) widen(lower, upper []float64, multiple float64) {
-	for i := range lower {
-		fit := (lower[i] + upper[i]) / 2
-		half := math.Hypot(upper[i]-fit, multiple*c.at(fit))
-		lower[i], upper[i] = fit-half, fit+half
+// widen gives the ends of a new row's band, from the upper end of the fit's. Both reach so many deviations to each side.
+func (c noiseCurve) widen(fit, upper graph.Array, multiple float64) []graph.Array {
+	ends := []graph.Array{{Shape: fit.Shape}, {Shape: fit.Shape}}
+	for i, value := range fit.Data {
+		half := math.Hypot(upper.Data[i]-value, multiple*c.at(value))
+		ends[0].Data, ends[1].Data = append(ends[0].Data, value-half), append(ends[1].Data, value+half)
 	}
+	return ends
 }

@@ -180,13 +180,12 @@ func (p *Predictor) answer(mean graph.Expr, b *prediction) ([]frame.Column, erro
 		}
 	}
 	lower, upper, err := p.band(&u, b, mean, value.Data)
-	if add("", lower, upper); err == nil && len(p.Noise) > 0 {
-		lower.Data, upper.Data = slices.Clone(lower.Data), slices.Clone(upper.Data)
-		noiseCurve(p.Noise).widen(lower.Data, upper.Data, u.Multiple(p.Level))
-		add("_observed", lower, upper)
-	} else if err == nil && p.Noisy {
-		lower, upper, err = u.PredictionInterval(mean, p.Level)
-		add("_observed", lower, upper)
+	if add("", lower, upper); err == nil && p.Noisy {
+		noise := noiseCurve(p.Noise)
+		if len(noise) == 0 {
+			noise = noiseCurve{{SD: math.Sqrt(u.ResidualVariance)}}
+		}
+		add("_observed", noise.widen(value, upper, u.Multiple(p.Level))...)
 	}
 	return answers, err
 }
