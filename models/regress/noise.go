@@ -15,8 +15,8 @@ const (
 	harmfulRatio = 1.2
 )
 
-// unevenNoise gives an estimate of each row's variance if the noise of least squares plainly differs between the rows, and otherwise nil.
-func (f *fitting) unevenNoise() []float64 {
+// unevenNoise gives the noise of least squares by the fitted value if it plainly differs between the rows, and otherwise nil.
+func (f *fitting) unevenNoise() noiseCurve {
 	if f.family.Name != "squared" || f.Sigma != "" || f.isMixed() || f.residuals == nil || f.isExact(f.entries()) {
 		return nil
 	}
@@ -42,13 +42,13 @@ func (f *fitting) unevenNoise() []float64 {
 	if err != nil || !(f.whiteTest(squares, counts) < noiseTestLevel) {
 		return nil
 	}
-	return squares
+	return newNoiseCurve(f.fitted, squares, counts)
 }
 
 // allowForUnevenNoise gives least squares sandwich intervals and bands in place of the default ones, if its
 // noise plainly differs between the rows and that makes some error too small. The standard errors stay the classical ones.
 func (f *fitting) allowForUnevenNoise() bool {
-	if f.rowVariances == nil || f.Intervals != "" {
+	if f.noise == nil || f.Intervals != "" {
 		return false
 	}
 	entries := f.entries()

@@ -19,17 +19,17 @@ type NoisePoint struct {
 	SD  float64 `json:"sd"`
 }
 
-// noiseCurve is a regressogram: the root of the rows' mean variance, in bins of about as many rows each.
-func (f *fitting) noiseCurve() (curve noiseCurve) {
+// newNoiseCurve is a regressogram: the root of the rows' mean variance, in bins of about as many rows each.
+func newNoiseCurve(fitted, variances, counts []float64) (curve noiseCurve) {
 	const mostBins, leastRows = 30, 7
-	fitted, order, counts := slices.Clone(f.fitted), make([]int, len(f.fitted)), f.counts()
+	fitted, order := slices.Clone(fitted), make([]int, len(fitted))
 	floats.Argsort(fitted, order)
 	left := floats.Sum(counts)
 	size := max(left/min(math.Cbrt(left), mostBins), leastRows)
 	var rows, sum, squares float64
 	for i, row := range order {
 		count := counts[row]
-		rows, sum, squares, left = rows+count, sum+count*fitted[i], squares+count*f.rowVariances[row], left-count
+		rows, sum, squares, left = rows+count, sum+count*fitted[i], squares+count*variances[row], left-count
 		if i == len(order)-1 || rows >= size && left >= size/2 && fitted[i+1] > fitted[i] {
 			// Dividing by two rows fewer gives the variance of a new row, that of Student's t.
 			curve = append(curve, NoisePoint{sum / rows, math.Sqrt(squares / (rows - 2))})

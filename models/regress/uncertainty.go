@@ -61,7 +61,7 @@ func (f *fitting) assess(ctx context.Context) error {
 		err = f.setStdErrors(u)
 	}
 	if err == nil && f.Intervals != Profile && f.Intervals != Wald {
-		f.rowVariances = f.unevenNoise()
+		f.noise = f.unevenNoise()
 	}
 	if f.Intervals == Bootstrap {
 		return f.bootstrap(ctx)

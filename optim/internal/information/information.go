@@ -123,7 +123,7 @@ func InvertHessian(o Site) (_ inference.Normal, loss float64, err error) {
 	times, err := Hessian(o.Problem).Bind(o.With)
 	if err != nil || o.Resized() { // An op has no second derivatives.
 		accuracy = inference.Differenced
-		if times, err = approximateHessian(o); err != nil {
+		if times, err = approximateHessian(o, at); err != nil {
 			return inference.Normal{}, 0, err
 		}
 	}
@@ -143,10 +143,10 @@ func InvertHessian(o Site) (_ inference.Normal, loss float64, err error) {
 }
 
 // approximateHessian takes differences, except of a marginal likelihood's penalty if they might straddle its kink.
-func approximateHessian(o Site) (inference.Product, error) {
+func approximateHessian(o Site, at *objective.Point) (inference.Product, error) {
 	a := laplace.Of(o.Problem)
 	if a == nil || !o.Problem.Kinked() {
-		return differences(o)
+		return differences(o, at)
 	}
 	exact, err := inference.Hessian(a.Penalty, o.Problem.Leaves).Bind(o.With)
 	if err != nil {
@@ -155,7 +155,10 @@ func approximateHessian(o Site) (inference.Product, error) {
 	if o.Objective, err = o.Problem.Derive(o.Problem.Loss.Sub(a.Penalty)).Bind(o.With); err != nil {
 		return nil, err
 	}
-	smooth, err := differences(o)
+	if at, _, err = evaluate(o); err != nil {
+		return nil, err
+	}
+	smooth, err := differences(o, at)
 	return plus(smooth, 1, exact), err
 }
 
@@ -175,9 +178,8 @@ func plus(first inference.Product, multiple float64, second inference.Product) i
 }
 
 // differences multiplies by a finite-difference Hessian, in the parameters' values.
-func differences(o Site) (inference.Product, error) {
-	at, _, err := evaluate(o)
-	if err == nil && o.Measured == nil {
+func differences(o Site, at *objective.Point) (_ inference.Product, err error) {
+	if o.Measured == nil {
 		_, err = curvature.MeasureScales(o.Objective, at)
 	}
 	return func(v []float64) ([]float64, error) {

@@ -134,12 +134,18 @@ func (p *plan) terms(formulas []config.Formula, kind kindRule) (terms []*term) {
 	return terms
 }
 
+// columnNamed finds the column that a name in a formula stands for. A defined name must match it exactly.
+func (p *plan) columnNamed(name string) (table.Field, bool) {
+	found, err := p.file.Find(name)
+	return found, err == nil && (found.Name == name || !slices.Contains(p.defined, name))
+}
+
 // columnsOf plans the columns that a formula names. Unknown names are left for the
 // building of the formula to report, with their positions.
 func (p *plan) columnsOf(node *formula.Node, params []string) (uses []int) {
 	for _, name := range node.Names() {
-		found, err := p.file.Find(name)
-		if err != nil || slices.Contains(params, name) || slices.Contains(p.defined, name) && found.Name != name {
+		found, ok := p.columnNamed(name)
+		if !ok || slices.Contains(params, name) {
 			continue
 		}
 		if slices.Contains(node.TextNames(), name) {
@@ -155,8 +161,7 @@ func (p *plan) columnsOf(node *formula.Node, params []string) (uses []int) {
 func (p *plan) modelColumns(c *config.Config, formulas []config.Formula, bare kindRule) (uses []int) {
 	for _, f := range formulas {
 		node, err := formula.Parse(f.Text)
-		found, missing := p.file.Find(f.Text)
-		if missing == nil && !c.Has("params."+f.Text) && (found.Name == f.Text || !slices.Contains(p.defined, f.Text)) {
+		if found, ok := p.columnNamed(f.Text); ok && !c.Has("params."+f.Text) {
 			uses = append(uses, p.use(f.Text, found, bare))
 		} else if err == nil {
 			uses = append(uses, p.columnsOf(node, c.Params.Names())...)

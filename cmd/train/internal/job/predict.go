@@ -140,7 +140,7 @@ func readInputs(file *table.File, wanted []saved.Field) (echo []table.Column, in
 	return echo, inputs, absent, nil
 }
 
-// unanswered counts the rows on which every answer is missing.
+// unanswered lists the rows on which every answer is missing.
 func unanswered(answers []table.Column) (rows []int) {
 	for i := 0; len(answers) > 0 && i < answers[0].Len(); i++ {
 		if !slices.ContainsFunc(answers, func(c table.Column) bool { return !c.Missing(i) }) {
