@@ -85,24 +85,90 @@ L6:
 	JGE     L6
 
 L5:
-	ADDQ       $+4, CX
-	CMPQ       CX, $+0
-	JEQ        L7
-	LEAQ       constants<>+32(SB), R9
-	SHLQ       $0x03, CX
-	SUBQ       CX, R9
-	MOVQ       R8, CX
-	ANDQ       BX, CX
-	VMOVUPD    (R9), Y0
-	VMASKMOVPD (DX)(CX*8), Y0, Y0
-	MOVQ       R8, CX
-	ANDQ       DI, CX
-	VMOVUPD    (R9), Y1
-	VMASKMOVPD (SI)(CX*8), Y1, Y1
-	VADDPD     Y1, Y0, Y0
-	VMOVUPD    (R9), Y1
-	VMASKMOVPD Y0, Y1, (AX)(R8*8)
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L7
+	LEAQ   constants<>+32(SB), R9
+	SHLQ   $0x03, CX
+	SUBQ   CX, R9
+	MOVQ   R8, CX
+	ANDQ   BX, CX
+	CMPQ   8(R9), $+0
+	JNE    L9
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L8
 
+L9:
+	CMPQ    16(R9), $+0
+	JNE     L10
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L8
+
+L10:
+	CMPQ         24(R9), $+0
+	JNE          L11
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (R9), Y0, Y0
+	JMP          L8
+
+L11:
+	VMOVUPD (DX)(CX*8), Y0
+
+L8:
+	MOVQ   R8, CX
+	ANDQ   DI, CX
+	CMPQ   8(R9), $+0
+	JNE    L13
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI)(CX*8), X1
+	JMP    L12
+
+L13:
+	CMPQ    16(R9), $+0
+	JNE     L14
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI)(CX*8), X1
+	JMP     L12
+
+L14:
+	CMPQ         24(R9), $+0
+	JNE          L15
+	VBROADCASTSD 16(SI)(CX*8), Y1
+	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
+	VANDPD       (R9), Y1, Y1
+	JMP          L12
+
+L15:
+	VMOVUPD (SI)(CX*8), Y1
+
+L12:
+	VADDPD Y1, Y0, Y0
+	CMPQ   8(R9), $+0
+	JNE    L17
+	VMOVSD X0, (AX)(R8*8)
+	JMP    L16
+
+L17:
+	CMPQ    16(R9), $+0
+	JNE     L18
+	VMOVUPD X0, (AX)(R8*8)
+	JMP     L16
+
+L18:
+	CMPQ         24(R9), $+0
+	JNE          L19
+	VMOVUPD      X0, (AX)(R8*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(R8*8)
+	JMP          L16
+
+L19:
+	VMOVUPD Y0, (AX)(R8*8)
+
+L16:
 L7:
 	VZEROUPPER
 	RET
@@ -115,7 +181,7 @@ TEXT ·subAVX2(SB), $384-72
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L8
+	JEQ          L20
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -125,11 +191,11 @@ TEXT ·subAVX2(SB), $384-72
 	VMOVUPD      Y0, 96(DX)
 	MOVQ         $+0, BX
 
-L8:
+L20:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L9
+	JEQ          L21
 	VBROADCASTSD (SI), Y0
 	LEAQ         256(SP), SI
 	ANDQ         $-64, SI
@@ -139,12 +205,12 @@ L8:
 	VMOVUPD      Y0, 96(SI)
 	MOVQ         $+0, DI
 
-L9:
+L21:
 	MOVQ $+0, R8
 	SUBQ $+16, CX
-	JLT  L10
+	JLT  L22
 
-L11:
+L23:
 	MOVQ    R8, R9
 	ANDQ    BX, R9
 	VMOVUPD (DX)(R9*8), Y0
@@ -167,14 +233,14 @@ L11:
 	VMOVUPD Y3, 96(AX)(R8*8)
 	ADDQ    $+16, R8
 	SUBQ    $+16, CX
-	JGE     L11
+	JGE     L23
 
-L10:
+L22:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L12
+	JLT  L24
 
-L13:
+L25:
 	MOVQ    R8, R9
 	ANDQ    BX, R9
 	VMOVUPD (DX)(R9*8), Y0
@@ -185,28 +251,94 @@ L13:
 	VMOVUPD Y0, (AX)(R8*8)
 	ADDQ    $+4, R8
 	SUBQ    $+4, CX
-	JGE     L13
+	JGE     L25
 
-L12:
-	ADDQ       $+4, CX
-	CMPQ       CX, $+0
-	JEQ        L14
-	LEAQ       constants<>+32(SB), R9
-	SHLQ       $0x03, CX
-	SUBQ       CX, R9
-	MOVQ       R8, CX
-	ANDQ       BX, CX
-	VMOVUPD    (R9), Y0
-	VMASKMOVPD (DX)(CX*8), Y0, Y0
-	MOVQ       R8, CX
-	ANDQ       DI, CX
-	VMOVUPD    (R9), Y1
-	VMASKMOVPD (SI)(CX*8), Y1, Y1
-	VSUBPD     Y1, Y0, Y0
-	VMOVUPD    (R9), Y1
-	VMASKMOVPD Y0, Y1, (AX)(R8*8)
+L24:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L26
+	LEAQ   constants<>+32(SB), R9
+	SHLQ   $0x03, CX
+	SUBQ   CX, R9
+	MOVQ   R8, CX
+	ANDQ   BX, CX
+	CMPQ   8(R9), $+0
+	JNE    L28
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L27
 
-L14:
+L28:
+	CMPQ    16(R9), $+0
+	JNE     L29
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L27
+
+L29:
+	CMPQ         24(R9), $+0
+	JNE          L30
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (R9), Y0, Y0
+	JMP          L27
+
+L30:
+	VMOVUPD (DX)(CX*8), Y0
+
+L27:
+	MOVQ   R8, CX
+	ANDQ   DI, CX
+	CMPQ   8(R9), $+0
+	JNE    L32
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI)(CX*8), X1
+	JMP    L31
+
+L32:
+	CMPQ    16(R9), $+0
+	JNE     L33
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI)(CX*8), X1
+	JMP     L31
+
+L33:
+	CMPQ         24(R9), $+0
+	JNE          L34
+	VBROADCASTSD 16(SI)(CX*8), Y1
+	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
+	VANDPD       (R9), Y1, Y1
+	JMP          L31
+
+L34:
+	VMOVUPD (SI)(CX*8), Y1
+
+L31:
+	VSUBPD Y1, Y0, Y0
+	CMPQ   8(R9), $+0
+	JNE    L36
+	VMOVSD X0, (AX)(R8*8)
+	JMP    L35
+
+L36:
+	CMPQ    16(R9), $+0
+	JNE     L37
+	VMOVUPD X0, (AX)(R8*8)
+	JMP     L35
+
+L37:
+	CMPQ         24(R9), $+0
+	JNE          L38
+	VMOVUPD      X0, (AX)(R8*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(R8*8)
+	JMP          L35
+
+L38:
+	VMOVUPD Y0, (AX)(R8*8)
+
+L35:
+L26:
 	VZEROUPPER
 	RET
 
@@ -218,7 +350,7 @@ TEXT ·mulAVX2(SB), $384-72
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L15
+	JEQ          L39
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -228,11 +360,11 @@ TEXT ·mulAVX2(SB), $384-72
 	VMOVUPD      Y0, 96(DX)
 	MOVQ         $+0, BX
 
-L15:
+L39:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L16
+	JEQ          L40
 	VBROADCASTSD (SI), Y0
 	LEAQ         256(SP), SI
 	ANDQ         $-64, SI
@@ -242,12 +374,12 @@ L15:
 	VMOVUPD      Y0, 96(SI)
 	MOVQ         $+0, DI
 
-L16:
+L40:
 	MOVQ $+0, R8
 	SUBQ $+16, CX
-	JLT  L17
+	JLT  L41
 
-L18:
+L42:
 	MOVQ    R8, R9
 	ANDQ    BX, R9
 	VMOVUPD (DX)(R9*8), Y0
@@ -270,14 +402,14 @@ L18:
 	VMOVUPD Y3, 96(AX)(R8*8)
 	ADDQ    $+16, R8
 	SUBQ    $+16, CX
-	JGE     L18
+	JGE     L42
 
-L17:
+L41:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L19
+	JLT  L43
 
-L20:
+L44:
 	MOVQ    R8, R9
 	ANDQ    BX, R9
 	VMOVUPD (DX)(R9*8), Y0
@@ -288,28 +420,94 @@ L20:
 	VMOVUPD Y0, (AX)(R8*8)
 	ADDQ    $+4, R8
 	SUBQ    $+4, CX
-	JGE     L20
+	JGE     L44
 
-L19:
-	ADDQ       $+4, CX
-	CMPQ       CX, $+0
-	JEQ        L21
-	LEAQ       constants<>+32(SB), R9
-	SHLQ       $0x03, CX
-	SUBQ       CX, R9
-	MOVQ       R8, CX
-	ANDQ       BX, CX
-	VMOVUPD    (R9), Y0
-	VMASKMOVPD (DX)(CX*8), Y0, Y0
-	MOVQ       R8, CX
-	ANDQ       DI, CX
-	VMOVUPD    (R9), Y1
-	VMASKMOVPD (SI)(CX*8), Y1, Y1
-	VMULPD     Y1, Y0, Y0
-	VMOVUPD    (R9), Y1
-	VMASKMOVPD Y0, Y1, (AX)(R8*8)
+L43:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L45
+	LEAQ   constants<>+32(SB), R9
+	SHLQ   $0x03, CX
+	SUBQ   CX, R9
+	MOVQ   R8, CX
+	ANDQ   BX, CX
+	CMPQ   8(R9), $+0
+	JNE    L47
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L46
 
-L21:
+L47:
+	CMPQ    16(R9), $+0
+	JNE     L48
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L46
+
+L48:
+	CMPQ         24(R9), $+0
+	JNE          L49
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (R9), Y0, Y0
+	JMP          L46
+
+L49:
+	VMOVUPD (DX)(CX*8), Y0
+
+L46:
+	MOVQ   R8, CX
+	ANDQ   DI, CX
+	CMPQ   8(R9), $+0
+	JNE    L51
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI)(CX*8), X1
+	JMP    L50
+
+L51:
+	CMPQ    16(R9), $+0
+	JNE     L52
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI)(CX*8), X1
+	JMP     L50
+
+L52:
+	CMPQ         24(R9), $+0
+	JNE          L53
+	VBROADCASTSD 16(SI)(CX*8), Y1
+	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
+	VANDPD       (R9), Y1, Y1
+	JMP          L50
+
+L53:
+	VMOVUPD (SI)(CX*8), Y1
+
+L50:
+	VMULPD Y1, Y0, Y0
+	CMPQ   8(R9), $+0
+	JNE    L55
+	VMOVSD X0, (AX)(R8*8)
+	JMP    L54
+
+L55:
+	CMPQ    16(R9), $+0
+	JNE     L56
+	VMOVUPD X0, (AX)(R8*8)
+	JMP     L54
+
+L56:
+	CMPQ         24(R9), $+0
+	JNE          L57
+	VMOVUPD      X0, (AX)(R8*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(R8*8)
+	JMP          L54
+
+L57:
+	VMOVUPD Y0, (AX)(R8*8)
+
+L54:
+L45:
 	VZEROUPPER
 	RET
 
@@ -321,7 +519,7 @@ TEXT ·divAVX2(SB), $384-72
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L22
+	JEQ          L58
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -331,11 +529,11 @@ TEXT ·divAVX2(SB), $384-72
 	VMOVUPD      Y0, 96(DX)
 	MOVQ         $+0, BX
 
-L22:
+L58:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L23
+	JEQ          L59
 	VBROADCASTSD (SI), Y0
 	LEAQ         256(SP), SI
 	ANDQ         $-64, SI
@@ -345,12 +543,12 @@ L22:
 	VMOVUPD      Y0, 96(SI)
 	MOVQ         $+0, DI
 
-L23:
+L59:
 	MOVQ $+0, R8
 	SUBQ $+16, CX
-	JLT  L24
+	JLT  L60
 
-L25:
+L61:
 	MOVQ    R8, R9
 	ANDQ    BX, R9
 	VMOVUPD (DX)(R9*8), Y0
@@ -373,14 +571,14 @@ L25:
 	VMOVUPD Y3, 96(AX)(R8*8)
 	ADDQ    $+16, R8
 	SUBQ    $+16, CX
-	JGE     L25
+	JGE     L61
 
-L24:
+L60:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L26
+	JLT  L62
 
-L27:
+L63:
 	MOVQ    R8, R9
 	ANDQ    BX, R9
 	VMOVUPD (DX)(R9*8), Y0
@@ -391,28 +589,94 @@ L27:
 	VMOVUPD Y0, (AX)(R8*8)
 	ADDQ    $+4, R8
 	SUBQ    $+4, CX
-	JGE     L27
+	JGE     L63
 
-L26:
-	ADDQ       $+4, CX
-	CMPQ       CX, $+0
-	JEQ        L28
-	LEAQ       constants<>+32(SB), R9
-	SHLQ       $0x03, CX
-	SUBQ       CX, R9
-	MOVQ       R8, CX
-	ANDQ       BX, CX
-	VMOVUPD    (R9), Y0
-	VMASKMOVPD (DX)(CX*8), Y0, Y0
-	MOVQ       R8, CX
-	ANDQ       DI, CX
-	VMOVUPD    (R9), Y1
-	VMASKMOVPD (SI)(CX*8), Y1, Y1
-	VDIVPD     Y1, Y0, Y0
-	VMOVUPD    (R9), Y1
-	VMASKMOVPD Y0, Y1, (AX)(R8*8)
+L62:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L64
+	LEAQ   constants<>+32(SB), R9
+	SHLQ   $0x03, CX
+	SUBQ   CX, R9
+	MOVQ   R8, CX
+	ANDQ   BX, CX
+	CMPQ   8(R9), $+0
+	JNE    L66
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L65
 
-L28:
+L66:
+	CMPQ    16(R9), $+0
+	JNE     L67
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L65
+
+L67:
+	CMPQ         24(R9), $+0
+	JNE          L68
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (R9), Y0, Y0
+	JMP          L65
+
+L68:
+	VMOVUPD (DX)(CX*8), Y0
+
+L65:
+	MOVQ   R8, CX
+	ANDQ   DI, CX
+	CMPQ   8(R9), $+0
+	JNE    L70
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI)(CX*8), X1
+	JMP    L69
+
+L70:
+	CMPQ    16(R9), $+0
+	JNE     L71
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI)(CX*8), X1
+	JMP     L69
+
+L71:
+	CMPQ         24(R9), $+0
+	JNE          L72
+	VBROADCASTSD 16(SI)(CX*8), Y1
+	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
+	VANDPD       (R9), Y1, Y1
+	JMP          L69
+
+L72:
+	VMOVUPD (SI)(CX*8), Y1
+
+L69:
+	VDIVPD Y1, Y0, Y0
+	CMPQ   8(R9), $+0
+	JNE    L74
+	VMOVSD X0, (AX)(R8*8)
+	JMP    L73
+
+L74:
+	CMPQ    16(R9), $+0
+	JNE     L75
+	VMOVUPD X0, (AX)(R8*8)
+	JMP     L73
+
+L75:
+	CMPQ         24(R9), $+0
+	JNE          L76
+	VMOVUPD      X0, (AX)(R8*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(R8*8)
+	JMP          L73
+
+L76:
+	VMOVUPD Y0, (AX)(R8*8)
+
+L73:
+L64:
 	VZEROUPPER
 	RET
 
@@ -424,7 +688,7 @@ TEXT ·minimumAVX2(SB), $256-72
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L29
+	JEQ          L77
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -432,11 +696,11 @@ TEXT ·minimumAVX2(SB), $256-72
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L29:
+L77:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L30
+	JEQ          L78
 	VBROADCASTSD (SI), Y0
 	LEAQ         192(SP), SI
 	ANDQ         $-64, SI
@@ -444,12 +708,12 @@ L29:
 	VMOVUPD      Y0, 32(SI)
 	MOVQ         $+0, DI
 
-L30:
+L78:
 	MOVQ $+0, R8
 	SUBQ $+8, CX
-	JLT  L31
+	JLT  L79
 
-L32:
+L80:
 	MOVQ    R8, R9
 	ANDQ    BX, R9
 	VMOVUPD (DX)(R9*8), Y0
@@ -468,14 +732,14 @@ L32:
 	VMOVUPD Y1, 32(AX)(R8*8)
 	ADDQ    $+8, R8
 	SUBQ    $+8, CX
-	JGE     L32
+	JGE     L80
 
-L31:
+L79:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L33
+	JLT  L81
 
-L34:
+L82:
 	MOVQ    R8, R9
 	ANDQ    BX, R9
 	VMOVUPD (DX)(R9*8), Y0
@@ -488,30 +752,96 @@ L34:
 	VMOVUPD Y0, (AX)(R8*8)
 	ADDQ    $+4, R8
 	SUBQ    $+4, CX
-	JGE     L34
+	JGE     L82
 
-L33:
-	ADDQ       $+4, CX
-	CMPQ       CX, $+0
-	JEQ        L35
-	LEAQ       constants<>+32(SB), R9
-	SHLQ       $0x03, CX
-	SUBQ       CX, R9
-	MOVQ       R8, CX
-	ANDQ       BX, CX
-	VMOVUPD    (R9), Y0
-	VMASKMOVPD (DX)(CX*8), Y0, Y0
-	MOVQ       R8, CX
-	ANDQ       DI, CX
-	VMOVUPD    (R9), Y1
-	VMASKMOVPD (SI)(CX*8), Y1, Y1
-	VMINPD     Y0, Y1, Y2
-	VMINPD     Y1, Y0, Y0
-	VORPD      Y0, Y2, Y0
-	VMOVUPD    (R9), Y1
-	VMASKMOVPD Y0, Y1, (AX)(R8*8)
+L81:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L83
+	LEAQ   constants<>+32(SB), R9
+	SHLQ   $0x03, CX
+	SUBQ   CX, R9
+	MOVQ   R8, CX
+	ANDQ   BX, CX
+	CMPQ   8(R9), $+0
+	JNE    L85
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L84
 
-L35:
+L85:
+	CMPQ    16(R9), $+0
+	JNE     L86
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L84
+
+L86:
+	CMPQ         24(R9), $+0
+	JNE          L87
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (R9), Y0, Y0
+	JMP          L84
+
+L87:
+	VMOVUPD (DX)(CX*8), Y0
+
+L84:
+	MOVQ   R8, CX
+	ANDQ   DI, CX
+	CMPQ   8(R9), $+0
+	JNE    L89
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI)(CX*8), X1
+	JMP    L88
+
+L89:
+	CMPQ    16(R9), $+0
+	JNE     L90
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI)(CX*8), X1
+	JMP     L88
+
+L90:
+	CMPQ         24(R9), $+0
+	JNE          L91
+	VBROADCASTSD 16(SI)(CX*8), Y1
+	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
+	VANDPD       (R9), Y1, Y1
+	JMP          L88
+
+L91:
+	VMOVUPD (SI)(CX*8), Y1
+
+L88:
+	VMINPD Y0, Y1, Y2
+	VMINPD Y1, Y0, Y0
+	VORPD  Y0, Y2, Y0
+	CMPQ   8(R9), $+0
+	JNE    L93
+	VMOVSD X0, (AX)(R8*8)
+	JMP    L92
+
+L93:
+	CMPQ    16(R9), $+0
+	JNE     L94
+	VMOVUPD X0, (AX)(R8*8)
+	JMP     L92
+
+L94:
+	CMPQ         24(R9), $+0
+	JNE          L95
+	VMOVUPD      X0, (AX)(R8*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(R8*8)
+	JMP          L92
+
+L95:
+	VMOVUPD Y0, (AX)(R8*8)
+
+L92:
+L83:
 	VZEROUPPER
 	RET
 
@@ -523,7 +853,7 @@ TEXT ·maximumAVX2(SB), $256-72
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L36
+	JEQ          L96
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -531,11 +861,11 @@ TEXT ·maximumAVX2(SB), $256-72
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L36:
+L96:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L37
+	JEQ          L97
 	VBROADCASTSD (SI), Y0
 	LEAQ         192(SP), SI
 	ANDQ         $-64, SI
@@ -543,12 +873,12 @@ L36:
 	VMOVUPD      Y0, 32(SI)
 	MOVQ         $+0, DI
 
-L37:
+L97:
 	MOVQ $+0, R8
 	SUBQ $+8, CX
-	JLT  L38
+	JLT  L98
 
-L39:
+L99:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Y0
@@ -576,14 +906,14 @@ L39:
 	VMOVUPD      Y1, 32(AX)(R8*8)
 	ADDQ         $+8, R8
 	SUBQ         $+8, CX
-	JGE          L39
+	JGE          L99
 
-L38:
+L98:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L40
+	JLT  L100
 
-L41:
+L101:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Y0
@@ -602,23 +932,69 @@ L41:
 	VMOVUPD      Y0, (AX)(R8*8)
 	ADDQ         $+4, R8
 	SUBQ         $+4, CX
-	JGE          L41
+	JGE          L101
 
-L40:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L42
-	LEAQ         constants<>+32(SB), R9
-	SHLQ         $0x03, CX
-	SUBQ         CX, R9
-	MOVQ         R8, CX
-	ANDQ         BX, CX
-	VMOVUPD      (R9), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
-	MOVQ         R8, CX
-	ANDQ         DI, CX
-	VMOVUPD      (R9), Y1
-	VMASKMOVPD   (SI)(CX*8), Y1, Y1
+L100:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L102
+	LEAQ   constants<>+32(SB), R9
+	SHLQ   $0x03, CX
+	SUBQ   CX, R9
+	MOVQ   R8, CX
+	ANDQ   BX, CX
+	CMPQ   8(R9), $+0
+	JNE    L104
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L103
+
+L104:
+	CMPQ    16(R9), $+0
+	JNE     L105
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L103
+
+L105:
+	CMPQ         24(R9), $+0
+	JNE          L106
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (R9), Y0, Y0
+	JMP          L103
+
+L106:
+	VMOVUPD (DX)(CX*8), Y0
+
+L103:
+	MOVQ   R8, CX
+	ANDQ   DI, CX
+	CMPQ   8(R9), $+0
+	JNE    L108
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI)(CX*8), X1
+	JMP    L107
+
+L108:
+	CMPQ    16(R9), $+0
+	JNE     L109
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI)(CX*8), X1
+	JMP     L107
+
+L109:
+	CMPQ         24(R9), $+0
+	JNE          L110
+	VBROADCASTSD 16(SI)(CX*8), Y1
+	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
+	VANDPD       (R9), Y1, Y1
+	JMP          L107
+
+L110:
+	VMOVUPD (SI)(CX*8), Y1
+
+L107:
 	VBROADCASTSD constants<>+64(SB), Y2
 	VXORPD       Y2, Y0, Y0
 	VBROADCASTSD constants<>+64(SB), Y2
@@ -628,10 +1004,30 @@ L40:
 	VORPD        Y0, Y2, Y0
 	VBROADCASTSD constants<>+64(SB), Y1
 	VXORPD       Y1, Y0, Y0
-	VMOVUPD      (R9), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(R8*8)
+	CMPQ         8(R9), $+0
+	JNE          L112
+	VMOVSD       X0, (AX)(R8*8)
+	JMP          L111
 
-L42:
+L112:
+	CMPQ    16(R9), $+0
+	JNE     L113
+	VMOVUPD X0, (AX)(R8*8)
+	JMP     L111
+
+L113:
+	CMPQ         24(R9), $+0
+	JNE          L114
+	VMOVUPD      X0, (AX)(R8*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(R8*8)
+	JMP          L111
+
+L114:
+	VMOVUPD Y0, (AX)(R8*8)
+
+L111:
+L102:
 	VZEROUPPER
 	RET
 
@@ -643,7 +1039,7 @@ TEXT ·lessAVX2(SB), $384-72
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L43
+	JEQ          L115
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -653,11 +1049,11 @@ TEXT ·lessAVX2(SB), $384-72
 	VMOVUPD      Y0, 96(DX)
 	MOVQ         $+0, BX
 
-L43:
+L115:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L44
+	JEQ          L116
 	VBROADCASTSD (SI), Y0
 	LEAQ         256(SP), SI
 	ANDQ         $-64, SI
@@ -667,12 +1063,12 @@ L43:
 	VMOVUPD      Y0, 96(SI)
 	MOVQ         $+0, DI
 
-L44:
+L116:
 	MOVQ $+0, R8
 	SUBQ $+16, CX
-	JLT  L45
+	JLT  L117
 
-L46:
+L118:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Y0
@@ -700,14 +1096,14 @@ L46:
 	VMOVUPD      Y3, 96(AX)(R8*8)
 	ADDQ         $+16, R8
 	SUBQ         $+16, CX
-	JGE          L46
+	JGE          L118
 
-L45:
+L117:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L47
+	JLT  L119
 
-L48:
+L120:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Y0
@@ -720,30 +1116,96 @@ L48:
 	VMOVUPD      Y0, (AX)(R8*8)
 	ADDQ         $+4, R8
 	SUBQ         $+4, CX
-	JGE          L48
+	JGE          L120
 
-L47:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L49
-	LEAQ         constants<>+32(SB), R9
-	SHLQ         $0x03, CX
-	SUBQ         CX, R9
-	MOVQ         R8, CX
-	ANDQ         BX, CX
-	VMOVUPD      (R9), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
-	MOVQ         R8, CX
-	ANDQ         DI, CX
-	VMOVUPD      (R9), Y1
-	VMASKMOVPD   (SI)(CX*8), Y1, Y1
+L119:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L121
+	LEAQ   constants<>+32(SB), R9
+	SHLQ   $0x03, CX
+	SUBQ   CX, R9
+	MOVQ   R8, CX
+	ANDQ   BX, CX
+	CMPQ   8(R9), $+0
+	JNE    L123
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L122
+
+L123:
+	CMPQ    16(R9), $+0
+	JNE     L124
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L122
+
+L124:
+	CMPQ         24(R9), $+0
+	JNE          L125
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (R9), Y0, Y0
+	JMP          L122
+
+L125:
+	VMOVUPD (DX)(CX*8), Y0
+
+L122:
+	MOVQ   R8, CX
+	ANDQ   DI, CX
+	CMPQ   8(R9), $+0
+	JNE    L127
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI)(CX*8), X1
+	JMP    L126
+
+L127:
+	CMPQ    16(R9), $+0
+	JNE     L128
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI)(CX*8), X1
+	JMP     L126
+
+L128:
+	CMPQ         24(R9), $+0
+	JNE          L129
+	VBROADCASTSD 16(SI)(CX*8), Y1
+	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
+	VANDPD       (R9), Y1, Y1
+	JMP          L126
+
+L129:
+	VMOVUPD (SI)(CX*8), Y1
+
+L126:
 	VCMPPD       $0x11, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
-	VMOVUPD      (R9), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(R8*8)
+	CMPQ         8(R9), $+0
+	JNE          L131
+	VMOVSD       X0, (AX)(R8*8)
+	JMP          L130
 
-L49:
+L131:
+	CMPQ    16(R9), $+0
+	JNE     L132
+	VMOVUPD X0, (AX)(R8*8)
+	JMP     L130
+
+L132:
+	CMPQ         24(R9), $+0
+	JNE          L133
+	VMOVUPD      X0, (AX)(R8*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(R8*8)
+	JMP          L130
+
+L133:
+	VMOVUPD Y0, (AX)(R8*8)
+
+L130:
+L121:
 	VZEROUPPER
 	RET
 
@@ -755,7 +1217,7 @@ TEXT ·lessEqualAVX2(SB), $384-72
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L50
+	JEQ          L134
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -765,11 +1227,11 @@ TEXT ·lessEqualAVX2(SB), $384-72
 	VMOVUPD      Y0, 96(DX)
 	MOVQ         $+0, BX
 
-L50:
+L134:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L51
+	JEQ          L135
 	VBROADCASTSD (SI), Y0
 	LEAQ         256(SP), SI
 	ANDQ         $-64, SI
@@ -779,12 +1241,12 @@ L50:
 	VMOVUPD      Y0, 96(SI)
 	MOVQ         $+0, DI
 
-L51:
+L135:
 	MOVQ $+0, R8
 	SUBQ $+16, CX
-	JLT  L52
+	JLT  L136
 
-L53:
+L137:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Y0
@@ -812,14 +1274,14 @@ L53:
 	VMOVUPD      Y3, 96(AX)(R8*8)
 	ADDQ         $+16, R8
 	SUBQ         $+16, CX
-	JGE          L53
+	JGE          L137
 
-L52:
+L136:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L54
+	JLT  L138
 
-L55:
+L139:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Y0
@@ -832,30 +1294,96 @@ L55:
 	VMOVUPD      Y0, (AX)(R8*8)
 	ADDQ         $+4, R8
 	SUBQ         $+4, CX
-	JGE          L55
+	JGE          L139
 
-L54:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L56
-	LEAQ         constants<>+32(SB), R9
-	SHLQ         $0x03, CX
-	SUBQ         CX, R9
-	MOVQ         R8, CX
-	ANDQ         BX, CX
-	VMOVUPD      (R9), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
-	MOVQ         R8, CX
-	ANDQ         DI, CX
-	VMOVUPD      (R9), Y1
-	VMASKMOVPD   (SI)(CX*8), Y1, Y1
+L138:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L140
+	LEAQ   constants<>+32(SB), R9
+	SHLQ   $0x03, CX
+	SUBQ   CX, R9
+	MOVQ   R8, CX
+	ANDQ   BX, CX
+	CMPQ   8(R9), $+0
+	JNE    L142
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L141
+
+L142:
+	CMPQ    16(R9), $+0
+	JNE     L143
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L141
+
+L143:
+	CMPQ         24(R9), $+0
+	JNE          L144
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (R9), Y0, Y0
+	JMP          L141
+
+L144:
+	VMOVUPD (DX)(CX*8), Y0
+
+L141:
+	MOVQ   R8, CX
+	ANDQ   DI, CX
+	CMPQ   8(R9), $+0
+	JNE    L146
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI)(CX*8), X1
+	JMP    L145
+
+L146:
+	CMPQ    16(R9), $+0
+	JNE     L147
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI)(CX*8), X1
+	JMP     L145
+
+L147:
+	CMPQ         24(R9), $+0
+	JNE          L148
+	VBROADCASTSD 16(SI)(CX*8), Y1
+	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
+	VANDPD       (R9), Y1, Y1
+	JMP          L145
+
+L148:
+	VMOVUPD (SI)(CX*8), Y1
+
+L145:
 	VCMPPD       $0x12, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
-	VMOVUPD      (R9), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(R8*8)
+	CMPQ         8(R9), $+0
+	JNE          L150
+	VMOVSD       X0, (AX)(R8*8)
+	JMP          L149
 
-L56:
+L150:
+	CMPQ    16(R9), $+0
+	JNE     L151
+	VMOVUPD X0, (AX)(R8*8)
+	JMP     L149
+
+L151:
+	CMPQ         24(R9), $+0
+	JNE          L152
+	VMOVUPD      X0, (AX)(R8*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(R8*8)
+	JMP          L149
+
+L152:
+	VMOVUPD Y0, (AX)(R8*8)
+
+L149:
+L140:
 	VZEROUPPER
 	RET
 
@@ -867,7 +1395,7 @@ TEXT ·equalAVX2(SB), $384-72
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L57
+	JEQ          L153
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -877,11 +1405,11 @@ TEXT ·equalAVX2(SB), $384-72
 	VMOVUPD      Y0, 96(DX)
 	MOVQ         $+0, BX
 
-L57:
+L153:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L58
+	JEQ          L154
 	VBROADCASTSD (SI), Y0
 	LEAQ         256(SP), SI
 	ANDQ         $-64, SI
@@ -891,12 +1419,12 @@ L57:
 	VMOVUPD      Y0, 96(SI)
 	MOVQ         $+0, DI
 
-L58:
+L154:
 	MOVQ $+0, R8
 	SUBQ $+16, CX
-	JLT  L59
+	JLT  L155
 
-L60:
+L156:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Y0
@@ -924,14 +1452,14 @@ L60:
 	VMOVUPD      Y3, 96(AX)(R8*8)
 	ADDQ         $+16, R8
 	SUBQ         $+16, CX
-	JGE          L60
+	JGE          L156
 
-L59:
+L155:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L61
+	JLT  L157
 
-L62:
+L158:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Y0
@@ -944,30 +1472,96 @@ L62:
 	VMOVUPD      Y0, (AX)(R8*8)
 	ADDQ         $+4, R8
 	SUBQ         $+4, CX
-	JGE          L62
+	JGE          L158
 
-L61:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L63
-	LEAQ         constants<>+32(SB), R9
-	SHLQ         $0x03, CX
-	SUBQ         CX, R9
-	MOVQ         R8, CX
-	ANDQ         BX, CX
-	VMOVUPD      (R9), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
-	MOVQ         R8, CX
-	ANDQ         DI, CX
-	VMOVUPD      (R9), Y1
-	VMASKMOVPD   (SI)(CX*8), Y1, Y1
+L157:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L159
+	LEAQ   constants<>+32(SB), R9
+	SHLQ   $0x03, CX
+	SUBQ   CX, R9
+	MOVQ   R8, CX
+	ANDQ   BX, CX
+	CMPQ   8(R9), $+0
+	JNE    L161
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L160
+
+L161:
+	CMPQ    16(R9), $+0
+	JNE     L162
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L160
+
+L162:
+	CMPQ         24(R9), $+0
+	JNE          L163
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (R9), Y0, Y0
+	JMP          L160
+
+L163:
+	VMOVUPD (DX)(CX*8), Y0
+
+L160:
+	MOVQ   R8, CX
+	ANDQ   DI, CX
+	CMPQ   8(R9), $+0
+	JNE    L165
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI)(CX*8), X1
+	JMP    L164
+
+L165:
+	CMPQ    16(R9), $+0
+	JNE     L166
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI)(CX*8), X1
+	JMP     L164
+
+L166:
+	CMPQ         24(R9), $+0
+	JNE          L167
+	VBROADCASTSD 16(SI)(CX*8), Y1
+	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
+	VANDPD       (R9), Y1, Y1
+	JMP          L164
+
+L167:
+	VMOVUPD (SI)(CX*8), Y1
+
+L164:
 	VCMPPD       $0x00, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
-	VMOVUPD      (R9), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(R8*8)
+	CMPQ         8(R9), $+0
+	JNE          L169
+	VMOVSD       X0, (AX)(R8*8)
+	JMP          L168
 
-L63:
+L169:
+	CMPQ    16(R9), $+0
+	JNE     L170
+	VMOVUPD X0, (AX)(R8*8)
+	JMP     L168
+
+L170:
+	CMPQ         24(R9), $+0
+	JNE          L171
+	VMOVUPD      X0, (AX)(R8*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(R8*8)
+	JMP          L168
+
+L171:
+	VMOVUPD Y0, (AX)(R8*8)
+
+L168:
+L159:
 	VZEROUPPER
 	RET
 
@@ -979,7 +1573,7 @@ TEXT ·chainAVX2(SB), $256-72
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L64
+	JEQ          L172
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -987,11 +1581,11 @@ TEXT ·chainAVX2(SB), $256-72
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L64:
+L172:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L65
+	JEQ          L173
 	VBROADCASTSD (SI), Y0
 	LEAQ         192(SP), SI
 	ANDQ         $-64, SI
@@ -999,12 +1593,12 @@ L64:
 	VMOVUPD      Y0, 32(SI)
 	MOVQ         $+0, DI
 
-L65:
+L173:
 	MOVQ $+0, R8
 	SUBQ $+8, CX
-	JLT  L66
+	JLT  L174
 
-L67:
+L175:
 	MOVQ    R8, R9
 	ANDQ    BX, R9
 	VMOVUPD (DX)(R9*8), Y0
@@ -1029,14 +1623,14 @@ L67:
 	VMOVUPD Y1, 32(AX)(R8*8)
 	ADDQ    $+8, R8
 	SUBQ    $+8, CX
-	JGE     L67
+	JGE     L175
 
-L66:
+L174:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L68
+	JLT  L176
 
-L69:
+L177:
 	MOVQ    R8, R9
 	ANDQ    BX, R9
 	VMOVUPD (DX)(R9*8), Y0
@@ -1053,34 +1647,100 @@ L69:
 	VMOVUPD Y0, (AX)(R8*8)
 	ADDQ    $+4, R8
 	SUBQ    $+4, CX
-	JGE     L69
+	JGE     L177
 
-L68:
-	ADDQ       $+4, CX
-	CMPQ       CX, $+0
-	JEQ        L70
-	LEAQ       constants<>+32(SB), R9
-	SHLQ       $0x03, CX
-	SUBQ       CX, R9
-	MOVQ       R8, CX
-	ANDQ       BX, CX
-	VMOVUPD    (R9), Y0
-	VMASKMOVPD (DX)(CX*8), Y0, Y0
-	MOVQ       R8, CX
-	ANDQ       DI, CX
-	VMOVUPD    (R9), Y1
-	VMASKMOVPD (SI)(CX*8), Y1, Y1
-	VXORPD     Y2, Y2, Y2
-	VCMPPD     $0x04, Y2, Y0, Y2
-	VMULPD     Y1, Y0, Y0
-	VANDPD     Y0, Y2, Y0
-	VXORPD     Y2, Y2, Y2
-	VCMPPD     $0x04, Y2, Y1, Y1
-	VANDPD     Y0, Y1, Y0
-	VMOVUPD    (R9), Y1
-	VMASKMOVPD Y0, Y1, (AX)(R8*8)
+L176:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L178
+	LEAQ   constants<>+32(SB), R9
+	SHLQ   $0x03, CX
+	SUBQ   CX, R9
+	MOVQ   R8, CX
+	ANDQ   BX, CX
+	CMPQ   8(R9), $+0
+	JNE    L180
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L179
 
-L70:
+L180:
+	CMPQ    16(R9), $+0
+	JNE     L181
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L179
+
+L181:
+	CMPQ         24(R9), $+0
+	JNE          L182
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (R9), Y0, Y0
+	JMP          L179
+
+L182:
+	VMOVUPD (DX)(CX*8), Y0
+
+L179:
+	MOVQ   R8, CX
+	ANDQ   DI, CX
+	CMPQ   8(R9), $+0
+	JNE    L184
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI)(CX*8), X1
+	JMP    L183
+
+L184:
+	CMPQ    16(R9), $+0
+	JNE     L185
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI)(CX*8), X1
+	JMP     L183
+
+L185:
+	CMPQ         24(R9), $+0
+	JNE          L186
+	VBROADCASTSD 16(SI)(CX*8), Y1
+	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
+	VANDPD       (R9), Y1, Y1
+	JMP          L183
+
+L186:
+	VMOVUPD (SI)(CX*8), Y1
+
+L183:
+	VXORPD Y2, Y2, Y2
+	VCMPPD $0x04, Y2, Y0, Y2
+	VMULPD Y1, Y0, Y0
+	VANDPD Y0, Y2, Y0
+	VXORPD Y2, Y2, Y2
+	VCMPPD $0x04, Y2, Y1, Y1
+	VANDPD Y0, Y1, Y0
+	CMPQ   8(R9), $+0
+	JNE    L188
+	VMOVSD X0, (AX)(R8*8)
+	JMP    L187
+
+L188:
+	CMPQ    16(R9), $+0
+	JNE     L189
+	VMOVUPD X0, (AX)(R8*8)
+	JMP     L187
+
+L189:
+	CMPQ         24(R9), $+0
+	JNE          L190
+	VMOVUPD      X0, (AX)(R8*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(R8*8)
+	JMP          L187
+
+L190:
+	VMOVUPD Y0, (AX)(R8*8)
+
+L187:
+L178:
 	VZEROUPPER
 	RET
 
@@ -1092,30 +1752,30 @@ TEXT ·powAVX2(SB), $192-72
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L71
+	JEQ          L191
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L71:
+L191:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L72
+	JEQ          L192
 	VBROADCASTSD (SI), Y0
 	LEAQ         160(SP), SI
 	ANDQ         $-64, SI
 	VMOVUPD      Y0, (SI)
 	MOVQ         $+0, DI
 
-L72:
+L192:
 	MOVQ $+0, R8
 	SUBQ $+4, CX
-	JLT  L73
+	JLT  L193
 
-L74:
+L194:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Y0
@@ -1141,7 +1801,7 @@ L74:
 	VCMPPD       $0x15, Y6, Y2, Y6
 	VORPD        Y6, Y5, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L75
+	JEQ          L195
 	VBROADCASTSD constants<>+128(SB), Y3
 	VCMPPD       $0x11, Y3, Y2, Y3
 	VBROADCASTSD constants<>+144(SB), Y4
@@ -1180,7 +1840,7 @@ L74:
 	VBLENDVPD    Y2, Y3, Y5, Y2
 	VMOVAPD      Y2, Y3
 
-L75:
+L195:
 	VBROADCASTSD constants<>+72(SB), Y2
 	VSUBPD       Y2, Y4, Y2
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -1320,7 +1980,7 @@ L75:
 	VCMPPD       $0x04, Y3, Y3, Y3
 	VORPD        Y3, Y4, Y3
 	VTESTPD      Y3, Y3
-	JEQ          L76
+	JEQ          L196
 	VBROADCASTSD constants<>+72(SB), Y3
 	VBROADCASTSD constants<>+392(SB), Y4
 	VMULPD       Y4, Y1, Y4
@@ -1351,27 +2011,73 @@ L75:
 	VBLENDVPD    Y1, Y0, Y2, Y0
 	VMOVAPD      Y0, Y2
 
-L76:
+L196:
 	VMOVUPD Y2, (AX)(R8*8)
 	ADDQ    $+4, R8
 	SUBQ    $+4, CX
-	JGE     L74
+	JGE     L194
 
-L73:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L77
-	LEAQ         constants<>+32(SB), R9
-	SHLQ         $0x03, CX
-	SUBQ         CX, R9
-	MOVQ         R8, CX
-	ANDQ         BX, CX
-	VMOVUPD      (R9), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
-	MOVQ         R8, CX
-	ANDQ         DI, CX
-	VMOVUPD      (R9), Y1
-	VMASKMOVPD   (SI)(CX*8), Y1, Y1
+L193:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L197
+	LEAQ   constants<>+32(SB), R9
+	SHLQ   $0x03, CX
+	SUBQ   CX, R9
+	MOVQ   R8, CX
+	ANDQ   BX, CX
+	CMPQ   8(R9), $+0
+	JNE    L199
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L198
+
+L199:
+	CMPQ    16(R9), $+0
+	JNE     L200
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L198
+
+L200:
+	CMPQ         24(R9), $+0
+	JNE          L201
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (R9), Y0, Y0
+	JMP          L198
+
+L201:
+	VMOVUPD (DX)(CX*8), Y0
+
+L198:
+	MOVQ   R8, CX
+	ANDQ   DI, CX
+	CMPQ   8(R9), $+0
+	JNE    L203
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI)(CX*8), X1
+	JMP    L202
+
+L203:
+	CMPQ    16(R9), $+0
+	JNE     L204
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI)(CX*8), X1
+	JMP     L202
+
+L204:
+	CMPQ         24(R9), $+0
+	JNE          L205
+	VBROADCASTSD 16(SI)(CX*8), Y1
+	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
+	VANDPD       (R9), Y1, Y1
+	JMP          L202
+
+L205:
+	VMOVUPD (SI)(CX*8), Y1
+
+L202:
 	VBROADCASTSD constants<>+80(SB), Y2
 	VANDPD       Y2, Y0, Y2
 	VBROADCASTSD constants<>+88(SB), Y3
@@ -1391,7 +2097,7 @@ L73:
 	VCMPPD       $0x15, Y6, Y2, Y6
 	VORPD        Y6, Y5, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L78
+	JEQ          L206
 	VBROADCASTSD constants<>+128(SB), Y3
 	VCMPPD       $0x11, Y3, Y2, Y3
 	VBROADCASTSD constants<>+144(SB), Y4
@@ -1430,7 +2136,7 @@ L73:
 	VBLENDVPD    Y2, Y3, Y5, Y2
 	VMOVAPD      Y2, Y3
 
-L78:
+L206:
 	VBROADCASTSD constants<>+72(SB), Y2
 	VSUBPD       Y2, Y4, Y2
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -1570,7 +2276,7 @@ L78:
 	VCMPPD       $0x04, Y3, Y3, Y3
 	VORPD        Y3, Y4, Y3
 	VTESTPD      Y3, Y3
-	JEQ          L79
+	JEQ          L207
 	VBROADCASTSD constants<>+72(SB), Y3
 	VBROADCASTSD constants<>+392(SB), Y4
 	VMULPD       Y4, Y1, Y4
@@ -1601,11 +2307,31 @@ L78:
 	VBLENDVPD    Y1, Y0, Y2, Y0
 	VMOVAPD      Y0, Y2
 
-L79:
-	VMOVUPD    (R9), Y0
-	VMASKMOVPD Y2, Y0, (AX)(R8*8)
+L207:
+	CMPQ   8(R9), $+0
+	JNE    L209
+	VMOVSD X2, (AX)(R8*8)
+	JMP    L208
 
-L77:
+L209:
+	CMPQ    16(R9), $+0
+	JNE     L210
+	VMOVUPD X2, (AX)(R8*8)
+	JMP     L208
+
+L210:
+	CMPQ         24(R9), $+0
+	JNE          L211
+	VMOVUPD      X2, (AX)(R8*8)
+	VEXTRACTF128 $0x01, Y2, X0
+	VMOVSD       X0, 16(AX)(R8*8)
+	JMP          L208
+
+L211:
+	VMOVUPD Y2, (AX)(R8*8)
+
+L208:
+L197:
 	VZEROUPPER
 	RET
 
@@ -1617,7 +2343,7 @@ TEXT ·mulAddAVX2(SB), $576-96
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L80
+	JEQ          L212
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -1627,11 +2353,11 @@ TEXT ·mulAddAVX2(SB), $576-96
 	VMOVUPD      Y0, 96(DX)
 	MOVQ         $+0, BX
 
-L80:
+L212:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L81
+	JEQ          L213
 	VBROADCASTSD (SI), Y0
 	LEAQ         256(SP), SI
 	ANDQ         $-64, SI
@@ -1641,11 +2367,11 @@ L80:
 	VMOVUPD      Y0, 96(SI)
 	MOVQ         $+0, DI
 
-L81:
+L213:
 	MOVQ         c_base+72(FP), R8
 	MOVQ         $-1, R9
 	CMPQ         CX, c_len+80(FP)
-	JEQ          L82
+	JEQ          L214
 	VBROADCASTSD (R8), Y0
 	LEAQ         448(SP), R8
 	ANDQ         $-64, R8
@@ -1655,12 +2381,12 @@ L81:
 	VMOVUPD      Y0, 96(R8)
 	MOVQ         $+0, R9
 
-L82:
+L214:
 	MOVQ $+0, R10
 	SUBQ $+16, CX
-	JLT  L83
+	JLT  L215
 
-L84:
+L216:
 	MOVQ    R10, R11
 	ANDQ    BX, R11
 	VMOVUPD (DX)(R11*8), Y0
@@ -1693,14 +2419,14 @@ L84:
 	VMOVUPD Y3, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	SUBQ    $+16, CX
-	JGE     L84
+	JGE     L216
 
-L83:
+L215:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L85
+	JLT  L217
 
-L86:
+L218:
 	MOVQ    R10, R11
 	ANDQ    BX, R11
 	VMOVUPD (DX)(R11*8), Y0
@@ -1715,33 +2441,122 @@ L86:
 	VMOVUPD Y0, (AX)(R10*8)
 	ADDQ    $+4, R10
 	SUBQ    $+4, CX
-	JGE     L86
+	JGE     L218
 
-L85:
-	ADDQ       $+4, CX
-	CMPQ       CX, $+0
-	JEQ        L87
-	LEAQ       constants<>+32(SB), R11
-	SHLQ       $0x03, CX
-	SUBQ       CX, R11
-	MOVQ       R10, CX
-	ANDQ       BX, CX
-	VMOVUPD    (R11), Y0
-	VMASKMOVPD (DX)(CX*8), Y0, Y0
-	MOVQ       R10, CX
-	ANDQ       DI, CX
-	VMOVUPD    (R11), Y1
-	VMASKMOVPD (SI)(CX*8), Y1, Y1
-	MOVQ       R10, CX
-	ANDQ       R9, CX
-	VMOVUPD    (R11), Y2
-	VMASKMOVPD (R8)(CX*8), Y2, Y2
-	VMULPD     Y1, Y0, Y0
-	VADDPD     Y2, Y0, Y0
-	VMOVUPD    (R11), Y1
-	VMASKMOVPD Y0, Y1, (AX)(R10*8)
+L217:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L219
+	LEAQ   constants<>+32(SB), R11
+	SHLQ   $0x03, CX
+	SUBQ   CX, R11
+	MOVQ   R10, CX
+	ANDQ   BX, CX
+	CMPQ   8(R11), $+0
+	JNE    L221
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L220
 
-L87:
+L221:
+	CMPQ    16(R11), $+0
+	JNE     L222
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L220
+
+L222:
+	CMPQ         24(R11), $+0
+	JNE          L223
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (R11), Y0, Y0
+	JMP          L220
+
+L223:
+	VMOVUPD (DX)(CX*8), Y0
+
+L220:
+	MOVQ   R10, CX
+	ANDQ   DI, CX
+	CMPQ   8(R11), $+0
+	JNE    L225
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI)(CX*8), X1
+	JMP    L224
+
+L225:
+	CMPQ    16(R11), $+0
+	JNE     L226
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI)(CX*8), X1
+	JMP     L224
+
+L226:
+	CMPQ         24(R11), $+0
+	JNE          L227
+	VBROADCASTSD 16(SI)(CX*8), Y1
+	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
+	VANDPD       (R11), Y1, Y1
+	JMP          L224
+
+L227:
+	VMOVUPD (SI)(CX*8), Y1
+
+L224:
+	MOVQ   R10, CX
+	ANDQ   R9, CX
+	CMPQ   8(R11), $+0
+	JNE    L229
+	VXORPD Y2, Y2, Y2
+	VMOVSD (R8)(CX*8), X2
+	JMP    L228
+
+L229:
+	CMPQ    16(R11), $+0
+	JNE     L230
+	VXORPD  Y2, Y2, Y2
+	VMOVUPD (R8)(CX*8), X2
+	JMP     L228
+
+L230:
+	CMPQ         24(R11), $+0
+	JNE          L231
+	VBROADCASTSD 16(R8)(CX*8), Y2
+	VINSERTF128  $0x00, (R8)(CX*8), Y2, Y2
+	VANDPD       (R11), Y2, Y2
+	JMP          L228
+
+L231:
+	VMOVUPD (R8)(CX*8), Y2
+
+L228:
+	VMULPD Y1, Y0, Y0
+	VADDPD Y2, Y0, Y0
+	CMPQ   8(R11), $+0
+	JNE    L233
+	VMOVSD X0, (AX)(R10*8)
+	JMP    L232
+
+L233:
+	CMPQ    16(R11), $+0
+	JNE     L234
+	VMOVUPD X0, (AX)(R10*8)
+	JMP     L232
+
+L234:
+	CMPQ         24(R11), $+0
+	JNE          L235
+	VMOVUPD      X0, (AX)(R10*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(R10*8)
+	JMP          L232
+
+L235:
+	VMOVUPD Y0, (AX)(R10*8)
+
+L232:
+L219:
 	VZEROUPPER
 	RET
 
@@ -1753,7 +2568,7 @@ TEXT ·chooseAVX2(SB), $384-96
 	MOVQ         cond_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, cond_len+32(FP)
-	JEQ          L88
+	JEQ          L236
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -1761,11 +2576,11 @@ TEXT ·chooseAVX2(SB), $384-96
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L88:
+L236:
 	MOVQ         a_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, a_len+56(FP)
-	JEQ          L89
+	JEQ          L237
 	VBROADCASTSD (SI), Y0
 	LEAQ         192(SP), SI
 	ANDQ         $-64, SI
@@ -1773,11 +2588,11 @@ L88:
 	VMOVUPD      Y0, 32(SI)
 	MOVQ         $+0, DI
 
-L89:
+L237:
 	MOVQ         b_base+72(FP), R8
 	MOVQ         $-1, R9
 	CMPQ         CX, b_len+80(FP)
-	JEQ          L90
+	JEQ          L238
 	VBROADCASTSD (R8), Y0
 	LEAQ         320(SP), R8
 	ANDQ         $-64, R8
@@ -1785,12 +2600,12 @@ L89:
 	VMOVUPD      Y0, 32(R8)
 	MOVQ         $+0, R9
 
-L90:
+L238:
 	MOVQ $+0, R10
 	SUBQ $+8, CX
-	JLT  L91
+	JLT  L239
 
-L92:
+L240:
 	MOVQ      R10, R11
 	ANDQ      BX, R11
 	VMOVUPD   (DX)(R11*8), Y0
@@ -1812,14 +2627,14 @@ L92:
 	VMOVUPD   Y1, 32(AX)(R10*8)
 	ADDQ      $+8, R10
 	SUBQ      $+8, CX
-	JGE       L92
+	JGE       L240
 
-L91:
+L239:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L93
+	JLT  L241
 
-L94:
+L242:
 	MOVQ      R10, R11
 	ANDQ      BX, R11
 	VMOVUPD   (DX)(R11*8), Y0
@@ -1835,34 +2650,123 @@ L94:
 	VMOVUPD   Y0, (AX)(R10*8)
 	ADDQ      $+4, R10
 	SUBQ      $+4, CX
-	JGE       L94
+	JGE       L242
 
-L93:
-	ADDQ       $+4, CX
-	CMPQ       CX, $+0
-	JEQ        L95
-	LEAQ       constants<>+32(SB), R11
-	SHLQ       $0x03, CX
-	SUBQ       CX, R11
-	MOVQ       R10, CX
-	ANDQ       BX, CX
-	VMOVUPD    (R11), Y0
-	VMASKMOVPD (DX)(CX*8), Y0, Y0
-	MOVQ       R10, CX
-	ANDQ       DI, CX
-	VMOVUPD    (R11), Y1
-	VMASKMOVPD (SI)(CX*8), Y1, Y1
-	MOVQ       R10, CX
-	ANDQ       R9, CX
-	VMOVUPD    (R11), Y2
-	VMASKMOVPD (R8)(CX*8), Y2, Y2
-	VXORPD     Y3, Y3, Y3
-	VCMPPD     $0x04, Y3, Y0, Y0
-	VBLENDVPD  Y0, Y1, Y2, Y0
-	VMOVUPD    (R11), Y1
-	VMASKMOVPD Y0, Y1, (AX)(R10*8)
+L241:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L243
+	LEAQ   constants<>+32(SB), R11
+	SHLQ   $0x03, CX
+	SUBQ   CX, R11
+	MOVQ   R10, CX
+	ANDQ   BX, CX
+	CMPQ   8(R11), $+0
+	JNE    L245
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L244
 
-L95:
+L245:
+	CMPQ    16(R11), $+0
+	JNE     L246
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L244
+
+L246:
+	CMPQ         24(R11), $+0
+	JNE          L247
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (R11), Y0, Y0
+	JMP          L244
+
+L247:
+	VMOVUPD (DX)(CX*8), Y0
+
+L244:
+	MOVQ   R10, CX
+	ANDQ   DI, CX
+	CMPQ   8(R11), $+0
+	JNE    L249
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI)(CX*8), X1
+	JMP    L248
+
+L249:
+	CMPQ    16(R11), $+0
+	JNE     L250
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI)(CX*8), X1
+	JMP     L248
+
+L250:
+	CMPQ         24(R11), $+0
+	JNE          L251
+	VBROADCASTSD 16(SI)(CX*8), Y1
+	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
+	VANDPD       (R11), Y1, Y1
+	JMP          L248
+
+L251:
+	VMOVUPD (SI)(CX*8), Y1
+
+L248:
+	MOVQ   R10, CX
+	ANDQ   R9, CX
+	CMPQ   8(R11), $+0
+	JNE    L253
+	VXORPD Y2, Y2, Y2
+	VMOVSD (R8)(CX*8), X2
+	JMP    L252
+
+L253:
+	CMPQ    16(R11), $+0
+	JNE     L254
+	VXORPD  Y2, Y2, Y2
+	VMOVUPD (R8)(CX*8), X2
+	JMP     L252
+
+L254:
+	CMPQ         24(R11), $+0
+	JNE          L255
+	VBROADCASTSD 16(R8)(CX*8), Y2
+	VINSERTF128  $0x00, (R8)(CX*8), Y2, Y2
+	VANDPD       (R11), Y2, Y2
+	JMP          L252
+
+L255:
+	VMOVUPD (R8)(CX*8), Y2
+
+L252:
+	VXORPD    Y3, Y3, Y3
+	VCMPPD    $0x04, Y3, Y0, Y0
+	VBLENDVPD Y0, Y1, Y2, Y0
+	CMPQ      8(R11), $+0
+	JNE       L257
+	VMOVSD    X0, (AX)(R10*8)
+	JMP       L256
+
+L257:
+	CMPQ    16(R11), $+0
+	JNE     L258
+	VMOVUPD X0, (AX)(R10*8)
+	JMP     L256
+
+L258:
+	CMPQ         24(R11), $+0
+	JNE          L259
+	VMOVUPD      X0, (AX)(R10*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(R10*8)
+	JMP          L256
+
+L259:
+	VMOVUPD Y0, (AX)(R10*8)
+
+L256:
+L243:
 	VZEROUPPER
 	RET
 
@@ -1874,7 +2778,7 @@ TEXT ·negAVX2(SB), $192-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L96
+	JEQ          L260
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -1884,12 +2788,12 @@ TEXT ·negAVX2(SB), $192-48
 	VMOVUPD      Y0, 96(DX)
 	MOVQ         $+0, BX
 
-L96:
+L260:
 	MOVQ $+0, SI
 	SUBQ $+16, CX
-	JLT  L97
+	JLT  L261
 
-L98:
+L262:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -1907,14 +2811,14 @@ L98:
 	VMOVUPD      Y3, 96(AX)(SI*8)
 	ADDQ         $+16, SI
 	SUBQ         $+16, CX
-	JGE          L98
+	JGE          L262
 
-L97:
+L261:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L99
+	JLT  L263
 
-L100:
+L264:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -1923,25 +2827,68 @@ L100:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L100
+	JGE          L264
 
-L99:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L101
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L263:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L265
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L267
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L266
+
+L267:
+	CMPQ    16(DI), $+0
+	JNE     L268
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L266
+
+L268:
+	CMPQ         24(DI), $+0
+	JNE          L269
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L266
+
+L269:
+	VMOVUPD (DX)(CX*8), Y0
+
+L266:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VXORPD       Y1, Y0, Y0
-	VMOVUPD      (DI), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+	CMPQ         8(DI), $+0
+	JNE          L271
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L270
 
-L101:
+L271:
+	CMPQ    16(DI), $+0
+	JNE     L272
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L270
+
+L272:
+	CMPQ         24(DI), $+0
+	JNE          L273
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L270
+
+L273:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L270:
+L265:
 	VZEROUPPER
 	RET
 
@@ -1953,7 +2900,7 @@ TEXT ·absAVX2(SB), $192-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L102
+	JEQ          L274
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -1963,12 +2910,12 @@ TEXT ·absAVX2(SB), $192-48
 	VMOVUPD      Y0, 96(DX)
 	MOVQ         $+0, BX
 
-L102:
+L274:
 	MOVQ $+0, SI
 	SUBQ $+16, CX
-	JLT  L103
+	JLT  L275
 
-L104:
+L276:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -1986,14 +2933,14 @@ L104:
 	VMOVUPD      Y3, 96(AX)(SI*8)
 	ADDQ         $+16, SI
 	SUBQ         $+16, CX
-	JGE          L104
+	JGE          L276
 
-L103:
+L275:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L105
+	JLT  L277
 
-L106:
+L278:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -2002,25 +2949,68 @@ L106:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L106
+	JGE          L278
 
-L105:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L107
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L277:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L279
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L281
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L280
+
+L281:
+	CMPQ    16(DI), $+0
+	JNE     L282
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L280
+
+L282:
+	CMPQ         24(DI), $+0
+	JNE          L283
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L280
+
+L283:
+	VMOVUPD (DX)(CX*8), Y0
+
+L280:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y0
-	VMOVUPD      (DI), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+	CMPQ         8(DI), $+0
+	JNE          L285
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L284
 
-L107:
+L285:
+	CMPQ    16(DI), $+0
+	JNE     L286
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L284
+
+L286:
+	CMPQ         24(DI), $+0
+	JNE          L287
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L284
+
+L287:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L284:
+L279:
 	VZEROUPPER
 	RET
 
@@ -2032,7 +3022,7 @@ TEXT ·signAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L108
+	JEQ          L288
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -2040,12 +3030,12 @@ TEXT ·signAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L108:
+L288:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L109
+	JLT  L289
 
-L110:
+L290:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -2065,14 +3055,14 @@ L110:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L110
+	JGE          L290
 
-L109:
+L289:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L111
+	JLT  L291
 
-L112:
+L292:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -2086,19 +3076,42 @@ L112:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L112
+	JGE          L292
 
-L111:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L113
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L291:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L293
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L295
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L294
+
+L295:
+	CMPQ    16(DI), $+0
+	JNE     L296
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L294
+
+L296:
+	CMPQ         24(DI), $+0
+	JNE          L297
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L294
+
+L297:
+	VMOVUPD (DX)(CX*8), Y0
+
+L294:
 	VXORPD       Y1, Y1, Y1
 	VCMPPD       $0x0c, Y1, Y0, Y1
 	VBROADCASTSD constants<>+64(SB), Y2
@@ -2106,10 +3119,30 @@ L111:
 	VBROADCASTSD constants<>+72(SB), Y3
 	VORPD        Y3, Y2, Y2
 	VBLENDVPD    Y1, Y2, Y0, Y0
-	VMOVUPD      (DI), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+	CMPQ         8(DI), $+0
+	JNE          L299
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L298
 
-L113:
+L299:
+	CMPQ    16(DI), $+0
+	JNE     L300
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L298
+
+L300:
+	CMPQ         24(DI), $+0
+	JNE          L301
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L298
+
+L301:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L298:
+L293:
 	VZEROUPPER
 	RET
 
@@ -2121,7 +3154,7 @@ TEXT ·sqrtAVX2(SB), $192-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L114
+	JEQ          L302
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -2131,12 +3164,12 @@ TEXT ·sqrtAVX2(SB), $192-48
 	VMOVUPD      Y0, 96(DX)
 	MOVQ         $+0, BX
 
-L114:
+L302:
 	MOVQ $+0, SI
 	SUBQ $+16, CX
-	JLT  L115
+	JLT  L303
 
-L116:
+L304:
 	MOVQ    SI, DI
 	ANDQ    BX, DI
 	VMOVUPD (DX)(DI*8), Y0
@@ -2153,14 +3186,14 @@ L116:
 	VMOVUPD Y3, 96(AX)(SI*8)
 	ADDQ    $+16, SI
 	SUBQ    $+16, CX
-	JGE     L116
+	JGE     L304
 
-L115:
+L303:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L117
+	JLT  L305
 
-L118:
+L306:
 	MOVQ    SI, DI
 	ANDQ    BX, DI
 	VMOVUPD (DX)(DI*8), Y0
@@ -2168,24 +3201,67 @@ L118:
 	VMOVUPD Y0, (AX)(SI*8)
 	ADDQ    $+4, SI
 	SUBQ    $+4, CX
-	JGE     L118
+	JGE     L306
 
-L117:
-	ADDQ       $+4, CX
-	CMPQ       CX, $+0
-	JEQ        L119
-	LEAQ       constants<>+32(SB), DI
-	SHLQ       $0x03, CX
-	SUBQ       CX, DI
-	MOVQ       SI, CX
-	ANDQ       BX, CX
-	VMOVUPD    (DI), Y0
-	VMASKMOVPD (DX)(CX*8), Y0, Y0
-	VSQRTPD    Y0, Y0
-	VMOVUPD    (DI), Y1
-	VMASKMOVPD Y0, Y1, (AX)(SI*8)
+L305:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L307
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L309
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L308
 
-L119:
+L309:
+	CMPQ    16(DI), $+0
+	JNE     L310
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L308
+
+L310:
+	CMPQ         24(DI), $+0
+	JNE          L311
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L308
+
+L311:
+	VMOVUPD (DX)(CX*8), Y0
+
+L308:
+	VSQRTPD Y0, Y0
+	CMPQ    8(DI), $+0
+	JNE     L313
+	VMOVSD  X0, (AX)(SI*8)
+	JMP     L312
+
+L313:
+	CMPQ    16(DI), $+0
+	JNE     L314
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L312
+
+L314:
+	CMPQ         24(DI), $+0
+	JNE          L315
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L312
+
+L315:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L312:
+L307:
 	VZEROUPPER
 	RET
 
@@ -2197,7 +3273,7 @@ TEXT ·expAVX2(SB), $160-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L120
+	JEQ          L316
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -2206,12 +3282,12 @@ TEXT ·expAVX2(SB), $160-48
 	VMOVUPD      Y0, 64(DX)
 	MOVQ         $+0, BX
 
-L120:
+L316:
 	MOVQ $+0, SI
 	SUBQ $+12, CX
-	JLT  L121
+	JLT  L317
 
-L122:
+L318:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -2319,14 +3395,14 @@ L122:
 	VMOVUPD      Y0, 64(AX)(SI*8)
 	ADDQ         $+12, SI
 	SUBQ         $+12, CX
-	JGE          L122
+	JGE          L318
 
-L121:
+L317:
 	ADDQ $+12, CX
 	SUBQ $+4, CX
-	JLT  L123
+	JLT  L319
 
-L124:
+L320:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -2378,19 +3454,42 @@ L124:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L124
+	JGE          L320
 
-L123:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L125
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L319:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L321
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L323
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L322
+
+L323:
+	CMPQ    16(DI), $+0
+	JNE     L324
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L322
+
+L324:
+	CMPQ         24(DI), $+0
+	JNE          L325
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L322
+
+L325:
+	VMOVUPD (DX)(CX*8), Y0
+
+L322:
 	VBROADCASTSD constants<>+288(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VBROADCASTSD constants<>+296(SB), Y1
@@ -2436,10 +3535,30 @@ L123:
 	VPSUBQ       Y1, Y0, Y0
 	VPSLLQ       $0x34, Y0, Y0
 	VMULPD       Y0, Y2, Y0
-	VMOVUPD      (DI), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+	CMPQ         8(DI), $+0
+	JNE          L327
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L326
 
-L125:
+L327:
+	CMPQ    16(DI), $+0
+	JNE     L328
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L326
+
+L328:
+	CMPQ         24(DI), $+0
+	JNE          L329
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L326
+
+L329:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L326:
+L321:
 	VZEROUPPER
 	RET
 
@@ -2451,7 +3570,7 @@ TEXT ·logAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L126
+	JEQ          L330
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -2459,12 +3578,12 @@ TEXT ·logAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L126:
+L330:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L127
+	JLT  L331
 
-L128:
+L332:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -2496,7 +3615,7 @@ L128:
 	VORPD        Y8, Y6, Y6
 	VORPD        Y6, Y7, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L129
+	JEQ          L333
 	VBROADCASTSD constants<>+128(SB), Y2
 	VCMPPD       $0x11, Y2, Y0, Y2
 	VBROADCASTSD constants<>+144(SB), Y3
@@ -2572,7 +3691,7 @@ L128:
 	VBLENDVPD    Y1, Y0, Y2, Y0
 	VMOVAPD      Y0, Y2
 
-L129:
+L333:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VSUBPD       Y0, Y5, Y1
 	VSUBPD       Y0, Y4, Y0
@@ -2620,14 +3739,14 @@ L129:
 	VMOVUPD      Y0, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L128
+	JGE          L332
 
-L127:
+L331:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L130
+	JLT  L334
 
-L131:
+L335:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -2648,7 +3767,7 @@ L131:
 	VCMPPD       $0x15, Y4, Y0, Y4
 	VORPD        Y4, Y3, Y3
 	VTESTPD      Y3, Y3
-	JEQ          L132
+	JEQ          L336
 	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VBROADCASTSD constants<>+144(SB), Y2
@@ -2687,7 +3806,7 @@ L131:
 	VBLENDVPD    Y0, Y1, Y3, Y0
 	VMOVAPD      Y0, Y1
 
-L132:
+L336:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VSUBPD       Y0, Y2, Y0
 	VBROADCASTSD constants<>+184(SB), Y2
@@ -2718,19 +3837,42 @@ L132:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L131
+	JGE          L335
 
-L130:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L133
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L334:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L337
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L339
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L338
+
+L339:
+	CMPQ    16(DI), $+0
+	JNE     L340
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L338
+
+L340:
+	CMPQ         24(DI), $+0
+	JNE          L341
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L338
+
+L341:
+	VMOVUPD (DX)(CX*8), Y0
+
+L338:
 	VBROADCASTSD constants<>+88(SB), Y1
 	VPADDQ       Y1, Y0, Y1
 	VBROADCASTSD constants<>+96(SB), Y2
@@ -2748,7 +3890,7 @@ L130:
 	VCMPPD       $0x15, Y4, Y0, Y4
 	VORPD        Y4, Y3, Y3
 	VTESTPD      Y3, Y3
-	JEQ          L134
+	JEQ          L342
 	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VBROADCASTSD constants<>+144(SB), Y2
@@ -2787,7 +3929,7 @@ L130:
 	VBLENDVPD    Y0, Y1, Y3, Y0
 	VMOVAPD      Y0, Y1
 
-L134:
+L342:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VSUBPD       Y0, Y2, Y0
 	VBROADCASTSD constants<>+184(SB), Y2
@@ -2815,10 +3957,30 @@ L134:
 	VFMADD231PD  Y2, Y1, Y0
 	VBROADCASTSD constants<>+280(SB), Y2
 	VFMADD231PD  Y2, Y1, Y0
-	VMOVUPD      (DI), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+	CMPQ         8(DI), $+0
+	JNE          L344
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L343
 
-L133:
+L344:
+	CMPQ    16(DI), $+0
+	JNE     L345
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L343
+
+L345:
+	CMPQ         24(DI), $+0
+	JNE          L346
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L343
+
+L346:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L343:
+L337:
 	VZEROUPPER
 	RET
 
@@ -2830,7 +3992,7 @@ TEXT ·log1pAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L135
+	JEQ          L347
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -2838,12 +4000,12 @@ TEXT ·log1pAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L135:
+L347:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L136
+	JLT  L348
 
-L137:
+L349:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -2878,7 +4040,7 @@ L137:
 	VORPD        Y10, Y8, Y8
 	VORPD        Y8, Y9, Y8
 	VTESTPD      Y8, Y8
-	JEQ          L138
+	JEQ          L350
 	VBROADCASTSD constants<>+128(SB), Y4
 	VCMPPD       $0x11, Y4, Y3, Y4
 	VBROADCASTSD constants<>+144(SB), Y5
@@ -2954,7 +4116,7 @@ L137:
 	VBLENDVPD    Y8, Y4, Y9, Y4
 	VMOVAPD      Y4, Y4
 
-L138:
+L350:
 	VBROADCASTSD constants<>+72(SB), Y8
 	VSUBPD       Y8, Y7, Y7
 	VSUBPD       Y8, Y6, Y6
@@ -3020,14 +4182,14 @@ L138:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L137
+	JGE          L349
 
-L136:
+L348:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L139
+	JLT  L351
 
-L140:
+L352:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -3050,7 +4212,7 @@ L140:
 	VCMPPD       $0x15, Y5, Y1, Y5
 	VORPD        Y5, Y4, Y4
 	VTESTPD      Y4, Y4
-	JEQ          L141
+	JEQ          L353
 	VBROADCASTSD constants<>+128(SB), Y2
 	VCMPPD       $0x11, Y2, Y1, Y2
 	VBROADCASTSD constants<>+144(SB), Y3
@@ -3089,7 +4251,7 @@ L140:
 	VBLENDVPD    Y4, Y2, Y5, Y2
 	VMOVAPD      Y2, Y2
 
-L141:
+L353:
 	VBROADCASTSD constants<>+72(SB), Y4
 	VSUBPD       Y4, Y3, Y3
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -3130,19 +4292,42 @@ L141:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L140
+	JGE          L352
 
-L139:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L142
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L351:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L354
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L356
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L355
+
+L356:
+	CMPQ    16(DI), $+0
+	JNE     L357
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L355
+
+L357:
+	CMPQ         24(DI), $+0
+	JNE          L358
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L355
+
+L358:
+	VMOVUPD (DX)(CX*8), Y0
+
+L355:
 	VBROADCASTSD constants<>+72(SB), Y1
 	VADDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+88(SB), Y2
@@ -3162,7 +4347,7 @@ L139:
 	VCMPPD       $0x15, Y5, Y1, Y5
 	VORPD        Y5, Y4, Y4
 	VTESTPD      Y4, Y4
-	JEQ          L143
+	JEQ          L359
 	VBROADCASTSD constants<>+128(SB), Y2
 	VCMPPD       $0x11, Y2, Y1, Y2
 	VBROADCASTSD constants<>+144(SB), Y3
@@ -3201,7 +4386,7 @@ L139:
 	VBLENDVPD    Y4, Y2, Y5, Y2
 	VMOVAPD      Y2, Y2
 
-L143:
+L359:
 	VBROADCASTSD constants<>+72(SB), Y4
 	VSUBPD       Y4, Y3, Y3
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -3239,10 +4424,30 @@ L143:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VORPD        Y0, Y3, Y0
-	VMOVUPD      (DI), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+	CMPQ         8(DI), $+0
+	JNE          L361
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L360
 
-L142:
+L361:
+	CMPQ    16(DI), $+0
+	JNE     L362
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L360
+
+L362:
+	CMPQ         24(DI), $+0
+	JNE          L363
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L360
+
+L363:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L360:
+L354:
 	VZEROUPPER
 	RET
 
@@ -3254,7 +4459,7 @@ TEXT ·tanhAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L144
+	JEQ          L364
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -3262,12 +4467,12 @@ TEXT ·tanhAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L144:
+L364:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L145
+	JLT  L365
 
-L146:
+L366:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -3352,14 +4557,14 @@ L146:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L146
+	JGE          L366
 
-L145:
+L365:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L147
+	JLT  L367
 
-L148:
+L368:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -3414,19 +4619,42 @@ L148:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L148
+	JGE          L368
 
-L147:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L149
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L367:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L369
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L371
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L370
+
+L371:
+	CMPQ    16(DI), $+0
+	JNE     L372
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L370
+
+L372:
+	CMPQ         24(DI), $+0
+	JNE          L373
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L370
+
+L373:
+	VMOVUPD (DX)(CX*8), Y0
+
+L370:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+536(SB), Y2
@@ -3475,10 +4703,30 @@ L147:
 	VBROADCASTSD constants<>+64(SB), Y2
 	VANDPD       Y2, Y0, Y0
 	VORPD        Y0, Y1, Y0
-	VMOVUPD      (DI), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+	CMPQ         8(DI), $+0
+	JNE          L375
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L374
 
-L149:
+L375:
+	CMPQ    16(DI), $+0
+	JNE     L376
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L374
+
+L376:
+	CMPQ         24(DI), $+0
+	JNE          L377
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L374
+
+L377:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L374:
+L369:
 	VZEROUPPER
 	RET
 
@@ -3490,7 +4738,7 @@ TEXT ·sigmoidAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L150
+	JEQ          L378
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -3498,12 +4746,12 @@ TEXT ·sigmoidAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L150:
+L378:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L151
+	JLT  L379
 
-L152:
+L380:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -3593,14 +4841,14 @@ L152:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L152
+	JGE          L380
 
-L151:
+L379:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L153
+	JLT  L381
 
-L154:
+L382:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -3658,19 +4906,42 @@ L154:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L154
+	JGE          L382
 
-L153:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L155
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L381:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L383
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L385
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L384
+
+L385:
+	CMPQ    16(DI), $+0
+	JNE     L386
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L384
+
+L386:
+	CMPQ         24(DI), $+0
+	JNE          L387
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L384
+
+L387:
+	VMOVUPD (DX)(CX*8), Y0
+
+L384:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VORPD        Y1, Y0, Y1
 	VBROADCASTSD constants<>+296(SB), Y2
@@ -3722,10 +4993,30 @@ L153:
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VADDPD       Y2, Y1, Y1
 	VDIVPD       Y1, Y0, Y0
-	VMOVUPD      (DI), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+	CMPQ         8(DI), $+0
+	JNE          L389
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L388
 
-L155:
+L389:
+	CMPQ    16(DI), $+0
+	JNE     L390
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L388
+
+L390:
+	CMPQ         24(DI), $+0
+	JNE          L391
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L388
+
+L391:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L388:
+L383:
 	VZEROUPPER
 	RET
 
@@ -3737,7 +5028,7 @@ TEXT ·softplusAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L156
+	JEQ          L392
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -3745,12 +5036,12 @@ TEXT ·softplusAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L156:
+L392:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L157
+	JLT  L393
 
-L158:
+L394:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -3878,14 +5169,14 @@ L158:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L158
+	JGE          L394
 
-L157:
+L393:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L159
+	JLT  L395
 
-L160:
+L396:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -3967,19 +5258,42 @@ L160:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L160
+	JGE          L396
 
-L159:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L161
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L395:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L397
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L399
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L398
+
+L399:
+	CMPQ    16(DI), $+0
+	JNE     L400
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L398
+
+L400:
+	CMPQ         24(DI), $+0
+	JNE          L401
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L398
+
+L401:
+	VMOVUPD (DX)(CX*8), Y0
+
+L398:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VORPD        Y1, Y0, Y1
 	VBROADCASTSD constants<>+296(SB), Y2
@@ -4055,10 +5369,30 @@ L159:
 	VXORPD       Y2, Y2, Y2
 	VMAXPD       Y0, Y2, Y0
 	VADDPD       Y0, Y1, Y0
-	VMOVUPD      (DI), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+	CMPQ         8(DI), $+0
+	JNE          L403
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L402
 
-L161:
+L403:
+	CMPQ    16(DI), $+0
+	JNE     L404
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L402
+
+L404:
+	CMPQ         24(DI), $+0
+	JNE          L405
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L402
+
+L405:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L402:
+L397:
 	VZEROUPPER
 	RET
 
@@ -4070,7 +5404,7 @@ TEXT ·floorAVX2(SB), $192-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L162
+	JEQ          L406
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -4080,12 +5414,12 @@ TEXT ·floorAVX2(SB), $192-48
 	VMOVUPD      Y0, 96(DX)
 	MOVQ         $+0, BX
 
-L162:
+L406:
 	MOVQ $+0, SI
 	SUBQ $+16, CX
-	JLT  L163
+	JLT  L407
 
-L164:
+L408:
 	MOVQ     SI, DI
 	ANDQ     BX, DI
 	VMOVUPD  (DX)(DI*8), Y0
@@ -4102,14 +5436,14 @@ L164:
 	VMOVUPD  Y3, 96(AX)(SI*8)
 	ADDQ     $+16, SI
 	SUBQ     $+16, CX
-	JGE      L164
+	JGE      L408
 
-L163:
+L407:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L165
+	JLT  L409
 
-L166:
+L410:
 	MOVQ     SI, DI
 	ANDQ     BX, DI
 	VMOVUPD  (DX)(DI*8), Y0
@@ -4117,24 +5451,67 @@ L166:
 	VMOVUPD  Y0, (AX)(SI*8)
 	ADDQ     $+4, SI
 	SUBQ     $+4, CX
-	JGE      L166
+	JGE      L410
 
-L165:
-	ADDQ       $+4, CX
-	CMPQ       CX, $+0
-	JEQ        L167
-	LEAQ       constants<>+32(SB), DI
-	SHLQ       $0x03, CX
-	SUBQ       CX, DI
-	MOVQ       SI, CX
-	ANDQ       BX, CX
-	VMOVUPD    (DI), Y0
-	VMASKMOVPD (DX)(CX*8), Y0, Y0
-	VROUNDPD   $0x09, Y0, Y0
-	VMOVUPD    (DI), Y1
-	VMASKMOVPD Y0, Y1, (AX)(SI*8)
+L409:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L411
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L413
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L412
 
-L167:
+L413:
+	CMPQ    16(DI), $+0
+	JNE     L414
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L412
+
+L414:
+	CMPQ         24(DI), $+0
+	JNE          L415
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L412
+
+L415:
+	VMOVUPD (DX)(CX*8), Y0
+
+L412:
+	VROUNDPD $0x09, Y0, Y0
+	CMPQ     8(DI), $+0
+	JNE      L417
+	VMOVSD   X0, (AX)(SI*8)
+	JMP      L416
+
+L417:
+	CMPQ    16(DI), $+0
+	JNE     L418
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L416
+
+L418:
+	CMPQ         24(DI), $+0
+	JNE          L419
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L416
+
+L419:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L416:
+L411:
 	VZEROUPPER
 	RET
 
@@ -4146,7 +5523,7 @@ TEXT ·ceilAVX2(SB), $192-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L168
+	JEQ          L420
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -4156,12 +5533,12 @@ TEXT ·ceilAVX2(SB), $192-48
 	VMOVUPD      Y0, 96(DX)
 	MOVQ         $+0, BX
 
-L168:
+L420:
 	MOVQ $+0, SI
 	SUBQ $+16, CX
-	JLT  L169
+	JLT  L421
 
-L170:
+L422:
 	MOVQ     SI, DI
 	ANDQ     BX, DI
 	VMOVUPD  (DX)(DI*8), Y0
@@ -4178,14 +5555,14 @@ L170:
 	VMOVUPD  Y3, 96(AX)(SI*8)
 	ADDQ     $+16, SI
 	SUBQ     $+16, CX
-	JGE      L170
+	JGE      L422
 
-L169:
+L421:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L171
+	JLT  L423
 
-L172:
+L424:
 	MOVQ     SI, DI
 	ANDQ     BX, DI
 	VMOVUPD  (DX)(DI*8), Y0
@@ -4193,24 +5570,67 @@ L172:
 	VMOVUPD  Y0, (AX)(SI*8)
 	ADDQ     $+4, SI
 	SUBQ     $+4, CX
-	JGE      L172
+	JGE      L424
 
-L171:
-	ADDQ       $+4, CX
-	CMPQ       CX, $+0
-	JEQ        L173
-	LEAQ       constants<>+32(SB), DI
-	SHLQ       $0x03, CX
-	SUBQ       CX, DI
-	MOVQ       SI, CX
-	ANDQ       BX, CX
-	VMOVUPD    (DI), Y0
-	VMASKMOVPD (DX)(CX*8), Y0, Y0
-	VROUNDPD   $0x0a, Y0, Y0
-	VMOVUPD    (DI), Y1
-	VMASKMOVPD Y0, Y1, (AX)(SI*8)
+L423:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L425
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L427
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L426
 
-L173:
+L427:
+	CMPQ    16(DI), $+0
+	JNE     L428
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L426
+
+L428:
+	CMPQ         24(DI), $+0
+	JNE          L429
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L426
+
+L429:
+	VMOVUPD (DX)(CX*8), Y0
+
+L426:
+	VROUNDPD $0x0a, Y0, Y0
+	CMPQ     8(DI), $+0
+	JNE      L431
+	VMOVSD   X0, (AX)(SI*8)
+	JMP      L430
+
+L431:
+	CMPQ    16(DI), $+0
+	JNE     L432
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L430
+
+L432:
+	CMPQ         24(DI), $+0
+	JNE          L433
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L430
+
+L433:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L430:
+L425:
 	VZEROUPPER
 	RET
 
@@ -4222,7 +5642,7 @@ TEXT ·roundAVX2(SB), $192-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L174
+	JEQ          L434
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -4232,12 +5652,12 @@ TEXT ·roundAVX2(SB), $192-48
 	VMOVUPD      Y0, 96(DX)
 	MOVQ         $+0, BX
 
-L174:
+L434:
 	MOVQ $+0, SI
 	SUBQ $+16, CX
-	JLT  L175
+	JLT  L435
 
-L176:
+L436:
 	MOVQ     SI, DI
 	ANDQ     BX, DI
 	VMOVUPD  (DX)(DI*8), Y0
@@ -4254,14 +5674,14 @@ L176:
 	VMOVUPD  Y3, 96(AX)(SI*8)
 	ADDQ     $+16, SI
 	SUBQ     $+16, CX
-	JGE      L176
+	JGE      L436
 
-L175:
+L435:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L177
+	JLT  L437
 
-L178:
+L438:
 	MOVQ     SI, DI
 	ANDQ     BX, DI
 	VMOVUPD  (DX)(DI*8), Y0
@@ -4269,24 +5689,67 @@ L178:
 	VMOVUPD  Y0, (AX)(SI*8)
 	ADDQ     $+4, SI
 	SUBQ     $+4, CX
-	JGE      L178
+	JGE      L438
 
-L177:
-	ADDQ       $+4, CX
-	CMPQ       CX, $+0
-	JEQ        L179
-	LEAQ       constants<>+32(SB), DI
-	SHLQ       $0x03, CX
-	SUBQ       CX, DI
-	MOVQ       SI, CX
-	ANDQ       BX, CX
-	VMOVUPD    (DI), Y0
-	VMASKMOVPD (DX)(CX*8), Y0, Y0
-	VROUNDPD   $0x08, Y0, Y0
-	VMOVUPD    (DI), Y1
-	VMASKMOVPD Y0, Y1, (AX)(SI*8)
+L437:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L439
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L441
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L440
 
-L179:
+L441:
+	CMPQ    16(DI), $+0
+	JNE     L442
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L440
+
+L442:
+	CMPQ         24(DI), $+0
+	JNE          L443
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L440
+
+L443:
+	VMOVUPD (DX)(CX*8), Y0
+
+L440:
+	VROUNDPD $0x08, Y0, Y0
+	CMPQ     8(DI), $+0
+	JNE      L445
+	VMOVSD   X0, (AX)(SI*8)
+	JMP      L444
+
+L445:
+	CMPQ    16(DI), $+0
+	JNE     L446
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L444
+
+L446:
+	CMPQ         24(DI), $+0
+	JNE          L447
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L444
+
+L447:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L444:
+L439:
 	VZEROUPPER
 	RET
 
@@ -4298,7 +5761,7 @@ TEXT ·expm1AVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L180
+	JEQ          L448
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -4306,12 +5769,12 @@ TEXT ·expm1AVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L180:
+L448:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L181
+	JLT  L449
 
-L182:
+L450:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -4410,14 +5873,14 @@ L182:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L182
+	JGE          L450
 
-L181:
+L449:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L183
+	JLT  L451
 
-L184:
+L452:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -4480,19 +5943,42 @@ L184:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L184
+	JGE          L452
 
-L183:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L185
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L451:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L453
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L455
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L454
+
+L455:
+	CMPQ    16(DI), $+0
+	JNE     L456
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L454
+
+L456:
+	CMPQ         24(DI), $+0
+	JNE          L457
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L454
+
+L457:
+	VMOVUPD (DX)(CX*8), Y0
+
+L454:
 	VBROADCASTSD constants<>+288(SB), Y1
 	VMINPD       Y0, Y1, Y1
 	VBROADCASTSD constants<>+624(SB), Y2
@@ -4549,10 +6035,30 @@ L183:
 	VBROADCASTSD constants<>+64(SB), Y2
 	VANDPD       Y2, Y0, Y0
 	VORPD        Y0, Y1, Y0
-	VMOVUPD      (DI), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+	CMPQ         8(DI), $+0
+	JNE          L459
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L458
 
-L185:
+L459:
+	CMPQ    16(DI), $+0
+	JNE     L460
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L458
+
+L460:
+	CMPQ         24(DI), $+0
+	JNE          L461
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L458
+
+L461:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L458:
+L453:
 	VZEROUPPER
 	RET
 
@@ -4564,7 +6070,7 @@ TEXT ·log2AVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L186
+	JEQ          L462
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -4572,12 +6078,12 @@ TEXT ·log2AVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L186:
+L462:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L187
+	JLT  L463
 
-L188:
+L464:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -4609,7 +6115,7 @@ L188:
 	VORPD        Y8, Y6, Y6
 	VORPD        Y6, Y7, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L189
+	JEQ          L465
 	VBROADCASTSD constants<>+128(SB), Y2
 	VCMPPD       $0x11, Y2, Y0, Y2
 	VBROADCASTSD constants<>+144(SB), Y3
@@ -4685,7 +6191,7 @@ L188:
 	VBLENDVPD    Y1, Y0, Y2, Y0
 	VMOVAPD      Y0, Y2
 
-L189:
+L465:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VSUBPD       Y0, Y5, Y1
 	VSUBPD       Y0, Y4, Y0
@@ -4730,14 +6236,14 @@ L189:
 	VMOVUPD      Y2, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L188
+	JGE          L464
 
-L187:
+L463:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L190
+	JLT  L466
 
-L191:
+L467:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -4758,7 +6264,7 @@ L191:
 	VCMPPD       $0x15, Y4, Y0, Y4
 	VORPD        Y4, Y3, Y3
 	VTESTPD      Y3, Y3
-	JEQ          L192
+	JEQ          L468
 	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VBROADCASTSD constants<>+144(SB), Y2
@@ -4797,7 +6303,7 @@ L191:
 	VBLENDVPD    Y0, Y1, Y3, Y0
 	VMOVAPD      Y0, Y1
 
-L192:
+L468:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VSUBPD       Y0, Y2, Y0
 	VBROADCASTSD constants<>+184(SB), Y2
@@ -4826,19 +6332,42 @@ L192:
 	VMOVUPD      Y1, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L191
+	JGE          L467
 
-L190:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L193
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L466:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L469
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L471
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L470
+
+L471:
+	CMPQ    16(DI), $+0
+	JNE     L472
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L470
+
+L472:
+	CMPQ         24(DI), $+0
+	JNE          L473
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L470
+
+L473:
+	VMOVUPD (DX)(CX*8), Y0
+
+L470:
 	VBROADCASTSD constants<>+88(SB), Y1
 	VPADDQ       Y1, Y0, Y1
 	VBROADCASTSD constants<>+96(SB), Y2
@@ -4856,7 +6385,7 @@ L190:
 	VCMPPD       $0x15, Y4, Y0, Y4
 	VORPD        Y4, Y3, Y3
 	VTESTPD      Y3, Y3
-	JEQ          L194
+	JEQ          L474
 	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VBROADCASTSD constants<>+144(SB), Y2
@@ -4895,7 +6424,7 @@ L190:
 	VBLENDVPD    Y0, Y1, Y3, Y0
 	VMOVAPD      Y0, Y1
 
-L194:
+L474:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VSUBPD       Y0, Y2, Y0
 	VBROADCASTSD constants<>+184(SB), Y2
@@ -4921,10 +6450,30 @@ L194:
 	VFNMADD231PD Y5, Y2, Y0
 	VBROADCASTSD constants<>+304(SB), Y2
 	VFMADD231PD  Y2, Y0, Y1
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   Y1, Y0, (AX)(SI*8)
+	CMPQ         8(DI), $+0
+	JNE          L476
+	VMOVSD       X1, (AX)(SI*8)
+	JMP          L475
 
-L193:
+L476:
+	CMPQ    16(DI), $+0
+	JNE     L477
+	VMOVUPD X1, (AX)(SI*8)
+	JMP     L475
+
+L477:
+	CMPQ         24(DI), $+0
+	JNE          L478
+	VMOVUPD      X1, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y1, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L475
+
+L478:
+	VMOVUPD Y1, (AX)(SI*8)
+
+L475:
+L469:
 	VZEROUPPER
 	RET
 
@@ -4936,19 +6485,19 @@ TEXT ·log10AVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L195
+	JEQ          L479
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L195:
+L479:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L196
+	JLT  L480
 
-L197:
+L481:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -4969,7 +6518,7 @@ L197:
 	VCMPPD       $0x15, Y4, Y0, Y4
 	VORPD        Y4, Y3, Y3
 	VTESTPD      Y3, Y3
-	JEQ          L198
+	JEQ          L482
 	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VBROADCASTSD constants<>+144(SB), Y2
@@ -5008,7 +6557,7 @@ L197:
 	VBLENDVPD    Y0, Y1, Y3, Y0
 	VMOVAPD      Y0, Y1
 
-L198:
+L482:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VSUBPD       Y0, Y2, Y0
 	VBROADCASTSD constants<>+184(SB), Y2
@@ -5095,19 +6644,42 @@ L198:
 	VMOVUPD      Y1, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L197
+	JGE          L481
 
-L196:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L199
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L480:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L483
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L485
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L484
+
+L485:
+	CMPQ    16(DI), $+0
+	JNE     L486
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L484
+
+L486:
+	CMPQ         24(DI), $+0
+	JNE          L487
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L484
+
+L487:
+	VMOVUPD (DX)(CX*8), Y0
+
+L484:
 	VBROADCASTSD constants<>+88(SB), Y1
 	VPADDQ       Y1, Y0, Y1
 	VBROADCASTSD constants<>+96(SB), Y2
@@ -5125,7 +6697,7 @@ L196:
 	VCMPPD       $0x15, Y4, Y0, Y4
 	VORPD        Y4, Y3, Y3
 	VTESTPD      Y3, Y3
-	JEQ          L200
+	JEQ          L488
 	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VBROADCASTSD constants<>+144(SB), Y2
@@ -5164,7 +6736,7 @@ L196:
 	VBLENDVPD    Y0, Y1, Y3, Y0
 	VMOVAPD      Y0, Y1
 
-L200:
+L488:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VSUBPD       Y0, Y2, Y0
 	VBROADCASTSD constants<>+184(SB), Y2
@@ -5248,10 +6820,30 @@ L200:
 	VANDPD       Y1, Y2, Y1
 	VBROADCASTSD constants<>+640(SB), Y2
 	VFMADD231PD  Y2, Y0, Y1
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   Y1, Y0, (AX)(SI*8)
+	CMPQ         8(DI), $+0
+	JNE          L490
+	VMOVSD       X1, (AX)(SI*8)
+	JMP          L489
 
-L199:
+L490:
+	CMPQ    16(DI), $+0
+	JNE     L491
+	VMOVUPD X1, (AX)(SI*8)
+	JMP     L489
+
+L491:
+	CMPQ         24(DI), $+0
+	JNE          L492
+	VMOVUPD      X1, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y1, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L489
+
+L492:
+	VMOVUPD Y1, (AX)(SI*8)
+
+L489:
+L483:
 	VZEROUPPER
 	RET
 
@@ -5263,7 +6855,7 @@ TEXT ·sinhAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L201
+	JEQ          L493
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -5271,12 +6863,12 @@ TEXT ·sinhAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L201:
+L493:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L202
+	JLT  L494
 
-L203:
+L495:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -5384,14 +6976,14 @@ L203:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L203
+	JGE          L495
 
-L202:
+L494:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L204
+	JLT  L496
 
-L205:
+L497:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -5459,19 +7051,42 @@ L205:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L205
+	JGE          L497
 
-L204:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L206
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L496:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L498
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L500
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L499
+
+L500:
+	CMPQ    16(DI), $+0
+	JNE     L501
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L499
+
+L501:
+	CMPQ         24(DI), $+0
+	JNE          L502
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L499
+
+L502:
+	VMOVUPD (DX)(CX*8), Y0
+
+L499:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+288(SB), Y2
@@ -5533,10 +7148,30 @@ L204:
 	VBROADCASTSD constants<>+64(SB), Y2
 	VANDPD       Y2, Y0, Y0
 	VORPD        Y0, Y1, Y0
-	VMOVUPD      (DI), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+	CMPQ         8(DI), $+0
+	JNE          L504
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L503
 
-L206:
+L504:
+	CMPQ    16(DI), $+0
+	JNE     L505
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L503
+
+L505:
+	CMPQ         24(DI), $+0
+	JNE          L506
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L503
+
+L506:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L503:
+L498:
 	VZEROUPPER
 	RET
 
@@ -5548,7 +7183,7 @@ TEXT ·coshAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L207
+	JEQ          L507
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -5556,12 +7191,12 @@ TEXT ·coshAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L207:
+L507:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L208
+	JLT  L508
 
-L209:
+L509:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -5664,14 +7299,14 @@ L209:
 	VMOVUPD      Y0, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L209
+	JGE          L509
 
-L208:
+L508:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L210
+	JLT  L510
 
-L211:
+L511:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -5736,19 +7371,42 @@ L211:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L211
+	JGE          L511
 
-L210:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L212
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L510:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L512
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L514
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L513
+
+L514:
+	CMPQ    16(DI), $+0
+	JNE     L515
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L513
+
+L515:
+	CMPQ         24(DI), $+0
+	JNE          L516
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L513
+
+L516:
+	VMOVUPD (DX)(CX*8), Y0
+
+L513:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VBROADCASTSD constants<>+288(SB), Y1
@@ -5807,10 +7465,30 @@ L210:
 	VPSUBQ       Y1, Y0, Y0
 	VPSLLQ       $0x34, Y0, Y0
 	VMULPD       Y0, Y2, Y0
-	VMOVUPD      (DI), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+	CMPQ         8(DI), $+0
+	JNE          L518
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L517
 
-L212:
+L518:
+	CMPQ    16(DI), $+0
+	JNE     L519
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L517
+
+L519:
+	CMPQ         24(DI), $+0
+	JNE          L520
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L517
+
+L520:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L517:
+L512:
 	VZEROUPPER
 	RET
 
@@ -5822,19 +7500,19 @@ TEXT ·asinAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L213
+	JEQ          L521
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L213:
+L521:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L214
+	JLT  L522
 
-L215:
+L523:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -5900,19 +7578,42 @@ L215:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L215
+	JGE          L523
 
-L214:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L216
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L522:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L524
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L526
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L525
+
+L526:
+	CMPQ    16(DI), $+0
+	JNE     L527
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L525
+
+L527:
+	CMPQ         24(DI), $+0
+	JNE          L528
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L525
+
+L528:
+	VMOVUPD (DX)(CX*8), Y0
+
+L525:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+72(SB), Y2
@@ -5972,10 +7673,30 @@ L214:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VORPD        Y0, Y4, Y0
-	VMOVUPD      (DI), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+	CMPQ         8(DI), $+0
+	JNE          L530
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L529
 
-L216:
+L530:
+	CMPQ    16(DI), $+0
+	JNE     L531
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L529
+
+L531:
+	CMPQ         24(DI), $+0
+	JNE          L532
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L529
+
+L532:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L529:
+L524:
 	VZEROUPPER
 	RET
 
@@ -5987,19 +7708,19 @@ TEXT ·acosAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L217
+	JEQ          L533
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L217:
+L533:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L218
+	JLT  L534
 
-L219:
+L535:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -6071,19 +7792,42 @@ L219:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L219
+	JGE          L535
 
-L218:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L220
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L534:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L536
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L538
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L537
+
+L538:
+	CMPQ    16(DI), $+0
+	JNE     L539
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L537
+
+L539:
+	CMPQ         24(DI), $+0
+	JNE          L540
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L537
+
+L540:
+	VMOVUPD (DX)(CX*8), Y0
+
+L537:
 	VBROADCASTSD constants<>+72(SB), Y1
 	VMOVAPD      Y1, Y1
 	VFNMADD231PD Y0, Y0, Y1
@@ -6149,10 +7893,30 @@ L218:
 	VBROADCASTSD constants<>+784(SB), Y1
 	VSUBPD       Y4, Y1, Y1
 	VBLENDVPD    Y0, Y1, Y4, Y0
-	VMOVUPD      (DI), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+	CMPQ         8(DI), $+0
+	JNE          L542
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L541
 
-L220:
+L542:
+	CMPQ    16(DI), $+0
+	JNE     L543
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L541
+
+L543:
+	CMPQ         24(DI), $+0
+	JNE          L544
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L541
+
+L544:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L541:
+L536:
 	VZEROUPPER
 	RET
 
@@ -6164,19 +7928,19 @@ TEXT ·atanAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L221
+	JEQ          L545
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L221:
+L545:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L222
+	JLT  L546
 
-L223:
+L547:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -6239,19 +8003,42 @@ L223:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L223
+	JGE          L547
 
-L222:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L224
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L546:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L548
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L550
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L549
+
+L550:
+	CMPQ    16(DI), $+0
+	JNE     L551
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L549
+
+L551:
+	CMPQ         24(DI), $+0
+	JNE          L552
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L549
+
+L552:
+	VMOVUPD (DX)(CX*8), Y0
+
+L549:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+72(SB), Y2
@@ -6308,10 +8095,30 @@ L222:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VORPD        Y0, Y4, Y0
-	VMOVUPD      (DI), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+	CMPQ         8(DI), $+0
+	JNE          L554
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L553
 
-L224:
+L554:
+	CMPQ    16(DI), $+0
+	JNE     L555
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L553
+
+L555:
+	CMPQ         24(DI), $+0
+	JNE          L556
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L553
+
+L556:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L553:
+L548:
 	VZEROUPPER
 	RET
 
@@ -6323,19 +8130,19 @@ TEXT ·erfAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L225
+	JEQ          L557
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L225:
+L557:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L226
+	JLT  L558
 
-L227:
+L559:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -6370,7 +8177,7 @@ L227:
 	VANDPD       Y3, Y0, Y3
 	VCMPPD       $0x11, Y3, Y1, Y1
 	VTESTPD      Y1, Y1
-	JEQ          L228
+	JEQ          L560
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+888(SB), Y3
@@ -6497,23 +8304,46 @@ L227:
 	VBLENDVPD    Y3, Y0, Y2, Y0
 	VMOVAPD      Y0, Y2
 
-L228:
+L560:
 	VMOVUPD Y2, (AX)(SI*8)
 	ADDQ    $+4, SI
 	SUBQ    $+4, CX
-	JGE     L227
+	JGE     L559
 
-L226:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L229
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L558:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L561
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L563
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L562
+
+L563:
+	CMPQ    16(DI), $+0
+	JNE     L564
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L562
+
+L564:
+	CMPQ         24(DI), $+0
+	JNE          L565
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L562
+
+L565:
+	VMOVUPD (DX)(CX*8), Y0
+
+L562:
 	VMULPD       Y0, Y0, Y1
 	VBROADCASTSD constants<>+792(SB), Y2
 	VMOVAPD      Y2, Y2
@@ -6545,7 +8375,7 @@ L226:
 	VANDPD       Y3, Y0, Y3
 	VCMPPD       $0x11, Y3, Y1, Y1
 	VTESTPD      Y1, Y1
-	JEQ          L230
+	JEQ          L566
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+888(SB), Y3
@@ -6672,11 +8502,31 @@ L226:
 	VBLENDVPD    Y3, Y0, Y2, Y0
 	VMOVAPD      Y0, Y2
 
-L230:
-	VMOVUPD    (DI), Y0
-	VMASKMOVPD Y2, Y0, (AX)(SI*8)
+L566:
+	CMPQ   8(DI), $+0
+	JNE    L568
+	VMOVSD X2, (AX)(SI*8)
+	JMP    L567
 
-L229:
+L568:
+	CMPQ    16(DI), $+0
+	JNE     L569
+	VMOVUPD X2, (AX)(SI*8)
+	JMP     L567
+
+L569:
+	CMPQ         24(DI), $+0
+	JNE          L570
+	VMOVUPD      X2, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y2, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L567
+
+L570:
+	VMOVUPD Y2, (AX)(SI*8)
+
+L567:
+L561:
 	VZEROUPPER
 	RET
 
@@ -6688,7 +8538,7 @@ TEXT ·erfcAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L231
+	JEQ          L571
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -6696,12 +8546,12 @@ TEXT ·erfcAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L231:
+L571:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L232
+	JLT  L572
 
-L233:
+L573:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -6897,14 +8747,14 @@ L233:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L233
+	JGE          L573
 
-L232:
+L572:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L234
+	JLT  L574
 
-L235:
+L575:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -7030,19 +8880,42 @@ L235:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L235
+	JGE          L575
 
-L234:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L236
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L574:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L576
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L578
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L577
+
+L578:
+	CMPQ    16(DI), $+0
+	JNE     L579
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L577
+
+L579:
+	CMPQ         24(DI), $+0
+	JNE          L580
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L577
+
+L580:
+	VMOVUPD (DX)(CX*8), Y0
+
+L577:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+888(SB), Y2
@@ -7162,10 +9035,30 @@ L234:
 	VBROADCASTSD constants<>+184(SB), Y2
 	VSUBPD       Y1, Y2, Y2
 	VBLENDVPD    Y0, Y2, Y1, Y0
-	VMOVUPD      (DI), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+	CMPQ         8(DI), $+0
+	JNE          L582
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L581
 
-L236:
+L582:
+	CMPQ    16(DI), $+0
+	JNE     L583
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L581
+
+L583:
+	CMPQ         24(DI), $+0
+	JNE          L584
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L581
+
+L584:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L581:
+L576:
 	VZEROUPPER
 	RET
 
@@ -7177,7 +9070,7 @@ TEXT ·normalCDFAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L237
+	JEQ          L585
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -7185,12 +9078,12 @@ TEXT ·normalCDFAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L237:
+L585:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L238
+	JLT  L586
 
-L239:
+L587:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -7392,14 +9285,14 @@ L239:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L239
+	JGE          L587
 
-L238:
+L586:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L240
+	JLT  L588
 
-L241:
+L589:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -7529,19 +9422,42 @@ L241:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L241
+	JGE          L589
 
-L240:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L242
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L588:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L590
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L592
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L591
+
+L592:
+	CMPQ    16(DI), $+0
+	JNE     L593
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L591
+
+L593:
+	CMPQ         24(DI), $+0
+	JNE          L594
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L591
+
+L594:
+	VMOVUPD (DX)(CX*8), Y0
+
+L591:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+1096(SB), Y2
@@ -7665,10 +9581,30 @@ L240:
 	VBROADCASTSD constants<>+72(SB), Y2
 	VSUBPD       Y1, Y2, Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
-	VMOVUPD      (DI), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+	CMPQ         8(DI), $+0
+	JNE          L596
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L595
 
-L242:
+L596:
+	CMPQ    16(DI), $+0
+	JNE     L597
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L595
+
+L597:
+	CMPQ         24(DI), $+0
+	JNE          L598
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L595
+
+L598:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L595:
+L590:
 	VZEROUPPER
 	RET
 
@@ -7680,19 +9616,19 @@ TEXT ·normalLogCDFAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L243
+	JEQ          L599
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L243:
+L599:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L244
+	JLT  L600
 
-L245:
+L601:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -7844,7 +9780,7 @@ L245:
 	VCMPPD       $0x15, Y5, Y1, Y5
 	VORPD        Y5, Y4, Y4
 	VTESTPD      Y4, Y4
-	JEQ          L246
+	JEQ          L602
 	VBROADCASTSD constants<>+128(SB), Y2
 	VCMPPD       $0x11, Y2, Y1, Y2
 	VBROADCASTSD constants<>+144(SB), Y3
@@ -7883,7 +9819,7 @@ L245:
 	VBLENDVPD    Y1, Y2, Y4, Y1
 	VMOVAPD      Y1, Y2
 
-L246:
+L602:
 	VBROADCASTSD constants<>+72(SB), Y1
 	VSUBPD       Y1, Y3, Y1
 	VBROADCASTSD constants<>+184(SB), Y3
@@ -7917,19 +9853,42 @@ L246:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L245
+	JGE          L601
 
-L244:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L247
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L600:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L603
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L605
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L604
+
+L605:
+	CMPQ    16(DI), $+0
+	JNE     L606
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L604
+
+L606:
+	CMPQ         24(DI), $+0
+	JNE          L607
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L604
+
+L607:
+	VMOVUPD (DX)(CX*8), Y0
+
+L604:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+104(SB), Y2
@@ -8078,7 +10037,7 @@ L244:
 	VCMPPD       $0x15, Y5, Y1, Y5
 	VORPD        Y5, Y4, Y4
 	VTESTPD      Y4, Y4
-	JEQ          L248
+	JEQ          L608
 	VBROADCASTSD constants<>+128(SB), Y2
 	VCMPPD       $0x11, Y2, Y1, Y2
 	VBROADCASTSD constants<>+144(SB), Y3
@@ -8117,7 +10076,7 @@ L244:
 	VBLENDVPD    Y1, Y2, Y4, Y1
 	VMOVAPD      Y1, Y2
 
-L248:
+L608:
 	VBROADCASTSD constants<>+72(SB), Y1
 	VSUBPD       Y1, Y3, Y1
 	VBROADCASTSD constants<>+184(SB), Y3
@@ -8148,10 +10107,30 @@ L248:
 	VADDPD       Y0, Y1, Y1
 	VBROADCASTSD constants<>+64(SB), Y0
 	VORPD        Y0, Y1, Y0
-	VMOVUPD      (DI), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+	CMPQ         8(DI), $+0
+	JNE          L610
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L609
 
-L247:
+L610:
+	CMPQ    16(DI), $+0
+	JNE     L611
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L609
+
+L611:
+	CMPQ         24(DI), $+0
+	JNE          L612
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L609
+
+L612:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L609:
+L603:
 	VZEROUPPER
 	RET
 
@@ -8163,7 +10142,7 @@ TEXT ·inverseMillsAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L249
+	JEQ          L613
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -8171,12 +10150,12 @@ TEXT ·inverseMillsAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L249:
+L613:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L250
+	JLT  L614
 
-L251:
+L615:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -8385,14 +10364,14 @@ L251:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L251
+	JGE          L615
 
-L250:
+L614:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L252
+	JLT  L616
 
-L253:
+L617:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -8526,19 +10505,42 @@ L253:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L253
+	JGE          L617
 
-L252:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L254
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L616:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L618
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L620
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L619
+
+L620:
+	CMPQ    16(DI), $+0
+	JNE     L621
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L619
+
+L621:
+	CMPQ         24(DI), $+0
+	JNE          L622
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L619
+
+L622:
+	VMOVUPD (DX)(CX*8), Y0
+
+L619:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+1096(SB), Y2
@@ -8666,10 +10668,30 @@ L252:
 	VFNMADD231PD Y1, Y6, Y2
 	VBLENDVPD    Y0, Y6, Y2, Y0
 	VDIVPD       Y0, Y3, Y0
-	VMOVUPD      (DI), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+	CMPQ         8(DI), $+0
+	JNE          L624
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L623
 
-L254:
+L624:
+	CMPQ    16(DI), $+0
+	JNE     L625
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L623
+
+L625:
+	CMPQ         24(DI), $+0
+	JNE          L626
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L623
+
+L626:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L623:
+L618:
 	VZEROUPPER
 	RET
 
@@ -8681,19 +10703,19 @@ TEXT ·gammaAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L255
+	JEQ          L627
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L255:
+L627:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L256
+	JLT  L628
 
-L257:
+L629:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -8740,11 +10762,11 @@ L257:
 	VPSLLQ       $0x34, Y4, Y4
 	VXORPD       Y5, Y5, Y5
 
-L258:
+L630:
 	VXORPD       Y6, Y6, Y6
 	VCMPPD       $0x11, Y3, Y6, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L259
+	JEQ          L631
 	VBROADCASTSD constants<>+72(SB), Y7
 	VBLENDVPD    Y6, Y1, Y7, Y6
 	VMULPD       Y6, Y4, Y7
@@ -8757,9 +10779,9 @@ L258:
 	VADDPD       Y6, Y1, Y1
 	VBROADCASTSD constants<>+664(SB), Y6
 	VADDPD       Y6, Y3, Y3
-	JMP          L258
+	JMP          L630
 
-L259:
+L631:
 	VXORPD       Y1, Y1, Y1
 	VCMPPD       $0x04, Y1, Y5, Y1
 	VADDPD       Y5, Y4, Y3
@@ -8889,19 +10911,42 @@ L259:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L257
+	JGE          L629
 
-L256:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L260
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L628:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L632
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L634
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L633
+
+L634:
+	CMPQ    16(DI), $+0
+	JNE     L635
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L633
+
+L635:
+	CMPQ         24(DI), $+0
+	JNE          L636
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L633
+
+L636:
+	VMOVUPD (DX)(CX*8), Y0
+
+L633:
 	VBROADCASTSD constants<>+1120(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VBROADCASTSD constants<>+1128(SB), Y1
@@ -8945,11 +10990,11 @@ L256:
 	VPSLLQ       $0x34, Y4, Y4
 	VXORPD       Y5, Y5, Y5
 
-L261:
+L637:
 	VXORPD       Y6, Y6, Y6
 	VCMPPD       $0x11, Y3, Y6, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L262
+	JEQ          L638
 	VBROADCASTSD constants<>+72(SB), Y7
 	VBLENDVPD    Y6, Y1, Y7, Y6
 	VMULPD       Y6, Y4, Y7
@@ -8962,9 +11007,9 @@ L261:
 	VADDPD       Y6, Y1, Y1
 	VBROADCASTSD constants<>+664(SB), Y6
 	VADDPD       Y6, Y3, Y3
-	JMP          L261
+	JMP          L637
 
-L262:
+L638:
 	VXORPD       Y1, Y1, Y1
 	VCMPPD       $0x04, Y1, Y5, Y1
 	VADDPD       Y5, Y4, Y3
@@ -9091,10 +11136,30 @@ L262:
 	VANDPD       Y3, Y0, Y0
 	VANDPD       Y0, Y2, Y0
 	VORPD        Y0, Y1, Y0
-	VMOVUPD      (DI), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(SI*8)
+	CMPQ         8(DI), $+0
+	JNE          L640
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L639
 
-L260:
+L640:
+	CMPQ    16(DI), $+0
+	JNE     L641
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L639
+
+L641:
+	CMPQ         24(DI), $+0
+	JNE          L642
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L639
+
+L642:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L639:
+L632:
 	VZEROUPPER
 	RET
 
@@ -9106,19 +11171,19 @@ TEXT ·lgammaAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L263
+	JEQ          L643
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L263:
+L643:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L264
+	JLT  L644
 
-L265:
+L645:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -9201,7 +11266,7 @@ L265:
 	VCMPPD       $0x15, Y6, Y2, Y6
 	VORPD        Y6, Y5, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L266
+	JEQ          L646
 	VBROADCASTSD constants<>+128(SB), Y3
 	VCMPPD       $0x11, Y3, Y2, Y3
 	VBROADCASTSD constants<>+144(SB), Y4
@@ -9240,7 +11305,7 @@ L265:
 	VBLENDVPD    Y2, Y3, Y5, Y2
 	VMOVAPD      Y2, Y3
 
-L266:
+L646:
 	VBROADCASTSD constants<>+72(SB), Y2
 	VSUBPD       Y2, Y4, Y2
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -9341,7 +11406,7 @@ L266:
 	VXORPD       Y2, Y2, Y2
 	VCMPPD       $0x11, Y2, Y0, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L267
+	JEQ          L647
 	VROUNDPD     $0x08, Y0, Y2
 	VSUBPD       Y2, Y0, Y2
 	VMULPD       Y2, Y2, Y3
@@ -9384,7 +11449,7 @@ L266:
 	VCMPPD       $0x15, Y6, Y2, Y6
 	VORPD        Y6, Y5, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L268
+	JEQ          L648
 	VBROADCASTSD constants<>+128(SB), Y3
 	VCMPPD       $0x11, Y3, Y2, Y3
 	VBROADCASTSD constants<>+144(SB), Y4
@@ -9423,7 +11488,7 @@ L266:
 	VBLENDVPD    Y2, Y3, Y5, Y2
 	VMOVAPD      Y2, Y3
 
-L268:
+L648:
 	VBROADCASTSD constants<>+72(SB), Y2
 	VSUBPD       Y2, Y4, Y2
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -9459,23 +11524,46 @@ L268:
 	VBLENDVPD    Y0, Y2, Y1, Y0
 	VMOVAPD      Y0, Y1
 
-L267:
+L647:
 	VMOVUPD Y1, (AX)(SI*8)
 	ADDQ    $+4, SI
 	SUBQ    $+4, CX
-	JGE     L265
+	JGE     L645
 
-L264:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L269
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L644:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L649
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L651
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L650
+
+L651:
+	CMPQ    16(DI), $+0
+	JNE     L652
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L650
+
+L652:
+	CMPQ         24(DI), $+0
+	JNE          L653
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L650
+
+L653:
+	VMOVUPD (DX)(CX*8), Y0
+
+L650:
 	VBROADCASTSD constants<>+1128(SB), Y1
 	VMAXPD       Y0, Y1, Y0
 	VXORPD       Y1, Y1, Y1
@@ -9555,7 +11643,7 @@ L264:
 	VCMPPD       $0x15, Y6, Y2, Y6
 	VORPD        Y6, Y5, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L270
+	JEQ          L654
 	VBROADCASTSD constants<>+128(SB), Y3
 	VCMPPD       $0x11, Y3, Y2, Y3
 	VBROADCASTSD constants<>+144(SB), Y4
@@ -9594,7 +11682,7 @@ L264:
 	VBLENDVPD    Y2, Y3, Y5, Y2
 	VMOVAPD      Y2, Y3
 
-L270:
+L654:
 	VBROADCASTSD constants<>+72(SB), Y2
 	VSUBPD       Y2, Y4, Y2
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -9695,7 +11783,7 @@ L270:
 	VXORPD       Y2, Y2, Y2
 	VCMPPD       $0x11, Y2, Y0, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L271
+	JEQ          L655
 	VROUNDPD     $0x08, Y0, Y2
 	VSUBPD       Y2, Y0, Y2
 	VMULPD       Y2, Y2, Y3
@@ -9738,7 +11826,7 @@ L270:
 	VCMPPD       $0x15, Y6, Y2, Y6
 	VORPD        Y6, Y5, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L272
+	JEQ          L656
 	VBROADCASTSD constants<>+128(SB), Y3
 	VCMPPD       $0x11, Y3, Y2, Y3
 	VBROADCASTSD constants<>+144(SB), Y4
@@ -9777,7 +11865,7 @@ L270:
 	VBLENDVPD    Y2, Y3, Y5, Y2
 	VMOVAPD      Y2, Y3
 
-L272:
+L656:
 	VBROADCASTSD constants<>+72(SB), Y2
 	VSUBPD       Y2, Y4, Y2
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -9813,11 +11901,31 @@ L272:
 	VBLENDVPD    Y0, Y2, Y1, Y0
 	VMOVAPD      Y0, Y1
 
-L271:
-	VMOVUPD    (DI), Y0
-	VMASKMOVPD Y1, Y0, (AX)(SI*8)
+L655:
+	CMPQ   8(DI), $+0
+	JNE    L658
+	VMOVSD X1, (AX)(SI*8)
+	JMP    L657
 
-L269:
+L658:
+	CMPQ    16(DI), $+0
+	JNE     L659
+	VMOVUPD X1, (AX)(SI*8)
+	JMP     L657
+
+L659:
+	CMPQ         24(DI), $+0
+	JNE          L660
+	VMOVUPD      X1, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y1, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L657
+
+L660:
+	VMOVUPD Y1, (AX)(SI*8)
+
+L657:
+L649:
 	VZEROUPPER
 	RET
 
@@ -9829,19 +11937,19 @@ TEXT ·digammaAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L273
+	JEQ          L661
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L273:
+L661:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L274
+	JLT  L662
 
-L275:
+L663:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -9924,7 +12032,7 @@ L275:
 	VCMPPD       $0x15, Y6, Y1, Y6
 	VORPD        Y6, Y5, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L276
+	JEQ          L664
 	VBROADCASTSD constants<>+128(SB), Y3
 	VCMPPD       $0x11, Y3, Y1, Y3
 	VBROADCASTSD constants<>+144(SB), Y4
@@ -9963,7 +12071,7 @@ L275:
 	VBLENDVPD    Y1, Y3, Y5, Y1
 	VMOVAPD      Y1, Y3
 
-L276:
+L664:
 	VBROADCASTSD constants<>+72(SB), Y1
 	VSUBPD       Y1, Y4, Y1
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -9995,7 +12103,7 @@ L276:
 	VXORPD       Y2, Y2, Y2
 	VCMPPD       $0x11, Y2, Y0, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L277
+	JEQ          L665
 	VROUNDPD     $0x08, Y0, Y2
 	VSUBPD       Y2, Y0, Y2
 	VBROADCASTSD constants<>+392(SB), Y3
@@ -10057,23 +12165,46 @@ L276:
 	VBLENDVPD    Y0, Y2, Y1, Y0
 	VMOVAPD      Y0, Y1
 
-L277:
+L665:
 	VMOVUPD Y1, (AX)(SI*8)
 	ADDQ    $+4, SI
 	SUBQ    $+4, CX
-	JGE     L275
+	JGE     L663
 
-L274:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L278
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L662:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L666
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L668
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L667
+
+L668:
+	CMPQ    16(DI), $+0
+	JNE     L669
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L667
+
+L669:
+	CMPQ         24(DI), $+0
+	JNE          L670
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L667
+
+L670:
+	VMOVUPD (DX)(CX*8), Y0
+
+L667:
 	VBROADCASTSD constants<>+1128(SB), Y1
 	VMAXPD       Y0, Y1, Y0
 	VXORPD       Y1, Y1, Y1
@@ -10153,7 +12284,7 @@ L274:
 	VCMPPD       $0x15, Y6, Y1, Y6
 	VORPD        Y6, Y5, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L279
+	JEQ          L671
 	VBROADCASTSD constants<>+128(SB), Y3
 	VCMPPD       $0x11, Y3, Y1, Y3
 	VBROADCASTSD constants<>+144(SB), Y4
@@ -10192,7 +12323,7 @@ L274:
 	VBLENDVPD    Y1, Y3, Y5, Y1
 	VMOVAPD      Y1, Y3
 
-L279:
+L671:
 	VBROADCASTSD constants<>+72(SB), Y1
 	VSUBPD       Y1, Y4, Y1
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -10224,7 +12355,7 @@ L279:
 	VXORPD       Y2, Y2, Y2
 	VCMPPD       $0x11, Y2, Y0, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L280
+	JEQ          L672
 	VROUNDPD     $0x08, Y0, Y2
 	VSUBPD       Y2, Y0, Y2
 	VBROADCASTSD constants<>+392(SB), Y3
@@ -10286,11 +12417,31 @@ L279:
 	VBLENDVPD    Y0, Y2, Y1, Y0
 	VMOVAPD      Y0, Y1
 
-L280:
-	VMOVUPD    (DI), Y0
-	VMASKMOVPD Y1, Y0, (AX)(SI*8)
+L672:
+	CMPQ   8(DI), $+0
+	JNE    L674
+	VMOVSD X1, (AX)(SI*8)
+	JMP    L673
 
-L278:
+L674:
+	CMPQ    16(DI), $+0
+	JNE     L675
+	VMOVUPD X1, (AX)(SI*8)
+	JMP     L673
+
+L675:
+	CMPQ         24(DI), $+0
+	JNE          L676
+	VMOVUPD      X1, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y1, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L673
+
+L676:
+	VMOVUPD Y1, (AX)(SI*8)
+
+L673:
+L666:
 	VZEROUPPER
 	RET
 
@@ -10302,19 +12453,19 @@ TEXT ·trigammaAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L281
+	JEQ          L677
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L281:
+L677:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L282
+	JLT  L678
 
-L283:
+L679:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -10395,7 +12546,7 @@ L283:
 	VXORPD       Y1, Y1, Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VTESTPD      Y1, Y1
-	JEQ          L284
+	JEQ          L680
 	VROUNDPD     $0x08, Y0, Y1
 	VSUBPD       Y1, Y0, Y1
 	VMULPD       Y1, Y1, Y2
@@ -10428,23 +12579,46 @@ L283:
 	VBLENDVPD    Y0, Y1, Y4, Y0
 	VMOVAPD      Y0, Y4
 
-L284:
+L680:
 	VMOVUPD Y4, (AX)(SI*8)
 	ADDQ    $+4, SI
 	SUBQ    $+4, CX
-	JGE     L283
+	JGE     L679
 
-L282:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L285
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L678:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L681
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L683
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L682
+
+L683:
+	CMPQ    16(DI), $+0
+	JNE     L684
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L682
+
+L684:
+	CMPQ         24(DI), $+0
+	JNE          L685
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L682
+
+L685:
+	VMOVUPD (DX)(CX*8), Y0
+
+L682:
 	VBROADCASTSD constants<>+1128(SB), Y1
 	VMAXPD       Y0, Y1, Y0
 	VXORPD       Y1, Y1, Y1
@@ -10522,7 +12696,7 @@ L282:
 	VXORPD       Y1, Y1, Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VTESTPD      Y1, Y1
-	JEQ          L286
+	JEQ          L686
 	VROUNDPD     $0x08, Y0, Y1
 	VSUBPD       Y1, Y0, Y1
 	VMULPD       Y1, Y1, Y2
@@ -10555,11 +12729,31 @@ L282:
 	VBLENDVPD    Y0, Y1, Y4, Y0
 	VMOVAPD      Y0, Y4
 
-L286:
-	VMOVUPD    (DI), Y0
-	VMASKMOVPD Y4, Y0, (AX)(SI*8)
+L686:
+	CMPQ   8(DI), $+0
+	JNE    L688
+	VMOVSD X4, (AX)(SI*8)
+	JMP    L687
 
-L285:
+L688:
+	CMPQ    16(DI), $+0
+	JNE     L689
+	VMOVUPD X4, (AX)(SI*8)
+	JMP     L687
+
+L689:
+	CMPQ         24(DI), $+0
+	JNE          L690
+	VMOVUPD      X4, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y4, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L687
+
+L690:
+	VMOVUPD Y4, (AX)(SI*8)
+
+L687:
+L681:
 	VZEROUPPER
 	RET
 
@@ -10571,30 +12765,30 @@ TEXT ·atan2AVX2(SB), $192-72
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L287
+	JEQ          L691
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L287:
+L691:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L288
+	JEQ          L692
 	VBROADCASTSD (SI), Y0
 	LEAQ         160(SP), SI
 	ANDQ         $-64, SI
 	VMOVUPD      Y0, (SI)
 	MOVQ         $+0, DI
 
-L288:
+L692:
 	MOVQ $+0, R8
 	SUBQ $+4, CX
-	JLT  L289
+	JLT  L693
 
-L290:
+L694:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Y0
@@ -10612,7 +12806,7 @@ L290:
 	VCMPPD       $0x15, Y6, Y4, Y4
 	VORPD        Y4, Y5, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L291
+	JEQ          L695
 	VBROADCASTSD constants<>+1592(SB), Y6
 	VBROADCASTSD constants<>+1600(SB), Y7
 	VBROADCASTSD constants<>+72(SB), Y8
@@ -10634,7 +12828,7 @@ L290:
 	VBLENDVPD    Y4, Y5, Y3, Y3
 	VMOVAPD      Y3, Y3
 
-L291:
+L695:
 	VBROADCASTSD constants<>+672(SB), Y4
 	VMULPD       Y4, Y3, Y4
 	VCMPPD       $0x11, Y4, Y2, Y4
@@ -10700,23 +12894,69 @@ L291:
 	VMOVUPD      Y0, (AX)(R8*8)
 	ADDQ         $+4, R8
 	SUBQ         $+4, CX
-	JGE          L290
+	JGE          L694
 
-L289:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L292
-	LEAQ         constants<>+32(SB), R9
-	SHLQ         $0x03, CX
-	SUBQ         CX, R9
-	MOVQ         R8, CX
-	ANDQ         BX, CX
-	VMOVUPD      (R9), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
-	MOVQ         R8, CX
-	ANDQ         DI, CX
-	VMOVUPD      (R9), Y1
-	VMASKMOVPD   (SI)(CX*8), Y1, Y1
+L693:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L696
+	LEAQ   constants<>+32(SB), R9
+	SHLQ   $0x03, CX
+	SUBQ   CX, R9
+	MOVQ   R8, CX
+	ANDQ   BX, CX
+	CMPQ   8(R9), $+0
+	JNE    L698
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L697
+
+L698:
+	CMPQ    16(R9), $+0
+	JNE     L699
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L697
+
+L699:
+	CMPQ         24(R9), $+0
+	JNE          L700
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (R9), Y0, Y0
+	JMP          L697
+
+L700:
+	VMOVUPD (DX)(CX*8), Y0
+
+L697:
+	MOVQ   R8, CX
+	ANDQ   DI, CX
+	CMPQ   8(R9), $+0
+	JNE    L702
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI)(CX*8), X1
+	JMP    L701
+
+L702:
+	CMPQ    16(R9), $+0
+	JNE     L703
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI)(CX*8), X1
+	JMP     L701
+
+L703:
+	CMPQ         24(R9), $+0
+	JNE          L704
+	VBROADCASTSD 16(SI)(CX*8), Y1
+	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
+	VANDPD       (R9), Y1, Y1
+	JMP          L701
+
+L704:
+	VMOVUPD (SI)(CX*8), Y1
+
+L701:
 	VBROADCASTSD constants<>+80(SB), Y2
 	VANDPD       Y2, Y0, Y2
 	VBROADCASTSD constants<>+80(SB), Y3
@@ -10728,7 +12968,7 @@ L289:
 	VCMPPD       $0x15, Y6, Y4, Y4
 	VORPD        Y4, Y5, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L293
+	JEQ          L705
 	VBROADCASTSD constants<>+1592(SB), Y6
 	VBROADCASTSD constants<>+1600(SB), Y7
 	VBROADCASTSD constants<>+72(SB), Y8
@@ -10750,7 +12990,7 @@ L289:
 	VBLENDVPD    Y4, Y5, Y3, Y3
 	VMOVAPD      Y3, Y3
 
-L293:
+L705:
 	VBROADCASTSD constants<>+672(SB), Y4
 	VMULPD       Y4, Y3, Y4
 	VCMPPD       $0x11, Y4, Y2, Y4
@@ -10813,10 +13053,30 @@ L293:
 	VBROADCASTSD constants<>+64(SB), Y2
 	VANDPD       Y2, Y0, Y0
 	VORPD        Y0, Y1, Y0
-	VMOVUPD      (R9), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(R8*8)
+	CMPQ         8(R9), $+0
+	JNE          L707
+	VMOVSD       X0, (AX)(R8*8)
+	JMP          L706
 
-L292:
+L707:
+	CMPQ    16(R9), $+0
+	JNE     L708
+	VMOVUPD X0, (AX)(R8*8)
+	JMP     L706
+
+L708:
+	CMPQ         24(R9), $+0
+	JNE          L709
+	VMOVUPD      X0, (AX)(R8*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(R8*8)
+	JMP          L706
+
+L709:
+	VMOVUPD Y0, (AX)(R8*8)
+
+L706:
+L696:
 	VZEROUPPER
 	RET
 
@@ -10829,7 +13089,7 @@ TEXT ·sinAVX2(SB), $128-49
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L294
+	JEQ          L710
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -10837,12 +13097,12 @@ TEXT ·sinAVX2(SB), $128-49
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L294:
+L710:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L295
+	JLT  L711
 
-L296:
+L712:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -10942,26 +13202,26 @@ L296:
 	VCMPPD       $0x11, Y5, Y4, Y4
 	VORPD        Y4, Y6, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L297
+	JEQ          L713
 	VBLENDVPD    Y6, Y0, Y2, Y0
 	VBLENDVPD    Y4, Y1, Y3, Y1
 	VMOVAPD      Y0, Y2
 	VMOVAPD      Y1, Y3
 	MOVB         $0x01, ret+48(FP)
 
-L297:
+L713:
 	VMOVUPD Y2, (AX)(SI*8)
 	VMOVUPD Y3, 32(AX)(SI*8)
 	ADDQ    $+8, SI
 	SUBQ    $+8, CX
-	JGE     L296
+	JGE     L712
 
-L295:
+L711:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L298
+	JLT  L714
 
-L299:
+L715:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -11025,28 +13285,51 @@ L299:
 	VANDPD       Y3, Y0, Y3
 	VCMPPD       $0x11, Y3, Y2, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L300
+	JEQ          L716
 	VBLENDVPD    Y2, Y0, Y1, Y0
 	VMOVAPD      Y0, Y1
 	MOVB         $0x01, ret+48(FP)
 
-L300:
+L716:
 	VMOVUPD Y1, (AX)(SI*8)
 	ADDQ    $+4, SI
 	SUBQ    $+4, CX
-	JGE     L299
+	JGE     L715
 
-L298:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L301
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L714:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L717
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L719
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L718
+
+L719:
+	CMPQ    16(DI), $+0
+	JNE     L720
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L718
+
+L720:
+	CMPQ         24(DI), $+0
+	JNE          L721
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L718
+
+L721:
+	VMOVUPD (DX)(CX*8), Y0
+
+L718:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+112(SB), Y2
@@ -11107,16 +13390,36 @@ L298:
 	VANDPD       Y3, Y0, Y3
 	VCMPPD       $0x11, Y3, Y2, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L302
+	JEQ          L722
 	VBLENDVPD    Y2, Y0, Y1, Y0
 	VMOVAPD      Y0, Y1
 	MOVB         $0x01, ret+48(FP)
 
-L302:
-	VMOVUPD    (DI), Y0
-	VMASKMOVPD Y1, Y0, (AX)(SI*8)
+L722:
+	CMPQ   8(DI), $+0
+	JNE    L724
+	VMOVSD X1, (AX)(SI*8)
+	JMP    L723
 
-L301:
+L724:
+	CMPQ    16(DI), $+0
+	JNE     L725
+	VMOVUPD X1, (AX)(SI*8)
+	JMP     L723
+
+L725:
+	CMPQ         24(DI), $+0
+	JNE          L726
+	VMOVUPD      X1, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y1, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L723
+
+L726:
+	VMOVUPD Y1, (AX)(SI*8)
+
+L723:
+L717:
 	VZEROUPPER
 	RET
 
@@ -11129,7 +13432,7 @@ TEXT ·cosAVX2(SB), $128-49
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L303
+	JEQ          L727
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -11137,12 +13440,12 @@ TEXT ·cosAVX2(SB), $128-49
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L303:
+L727:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L304
+	JLT  L728
 
-L305:
+L729:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -11240,26 +13543,26 @@ L305:
 	VCMPPD       $0x11, Y5, Y4, Y4
 	VORPD        Y4, Y6, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L306
+	JEQ          L730
 	VBLENDVPD    Y6, Y0, Y2, Y0
 	VBLENDVPD    Y4, Y1, Y3, Y1
 	VMOVAPD      Y0, Y2
 	VMOVAPD      Y1, Y3
 	MOVB         $0x01, ret+48(FP)
 
-L306:
+L730:
 	VMOVUPD Y2, (AX)(SI*8)
 	VMOVUPD Y3, 32(AX)(SI*8)
 	ADDQ    $+8, SI
 	SUBQ    $+8, CX
-	JGE     L305
+	JGE     L729
 
-L304:
+L728:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L307
+	JLT  L731
 
-L308:
+L732:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -11322,28 +13625,51 @@ L308:
 	VANDPD       Y3, Y0, Y3
 	VCMPPD       $0x11, Y3, Y2, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L309
+	JEQ          L733
 	VBLENDVPD    Y2, Y0, Y1, Y0
 	VMOVAPD      Y0, Y1
 	MOVB         $0x01, ret+48(FP)
 
-L309:
+L733:
 	VMOVUPD Y1, (AX)(SI*8)
 	ADDQ    $+4, SI
 	SUBQ    $+4, CX
-	JGE     L308
+	JGE     L732
 
-L307:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L310
-	LEAQ         constants<>+32(SB), DI
-	SHLQ         $0x03, CX
-	SUBQ         CX, DI
-	MOVQ         SI, CX
-	ANDQ         BX, CX
-	VMOVUPD      (DI), Y0
-	VMASKMOVPD   (DX)(CX*8), Y0, Y0
+L731:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L734
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L736
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L735
+
+L736:
+	CMPQ    16(DI), $+0
+	JNE     L737
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L735
+
+L737:
+	CMPQ         24(DI), $+0
+	JNE          L738
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L735
+
+L738:
+	VMOVUPD (DX)(CX*8), Y0
+
+L735:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+1744(SB), Y2
@@ -11403,16 +13729,36 @@ L307:
 	VANDPD       Y3, Y0, Y3
 	VCMPPD       $0x11, Y3, Y2, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L311
+	JEQ          L739
 	VBLENDVPD    Y2, Y0, Y1, Y0
 	VMOVAPD      Y0, Y1
 	MOVB         $0x01, ret+48(FP)
 
-L311:
-	VMOVUPD    (DI), Y0
-	VMASKMOVPD Y1, Y0, (AX)(SI*8)
+L739:
+	CMPQ   8(DI), $+0
+	JNE    L741
+	VMOVSD X1, (AX)(SI*8)
+	JMP    L740
 
-L310:
+L741:
+	CMPQ    16(DI), $+0
+	JNE     L742
+	VMOVUPD X1, (AX)(SI*8)
+	JMP     L740
+
+L742:
+	CMPQ         24(DI), $+0
+	JNE          L743
+	VMOVUPD      X1, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y1, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L740
+
+L743:
+	VMOVUPD Y1, (AX)(SI*8)
+
+L740:
+L734:
 	VZEROUPPER
 	RET
 
@@ -11424,39 +13770,59 @@ TEXT ·fillAVX2(SB), $0-32
 	MOVQ         $+0, CX
 	MOVQ         dst_len+8(FP), DX
 	SUBQ         $+16, DX
-	JLT          L312
+	JLT          L744
 
-L313:
+L745:
 	VMOVUPD Y0, (AX)(CX*8)
 	VMOVUPD Y0, 32(AX)(CX*8)
 	VMOVUPD Y0, 64(AX)(CX*8)
 	VMOVUPD Y0, 96(AX)(CX*8)
 	ADDQ    $+16, CX
 	SUBQ    $+16, DX
-	JGE     L313
+	JGE     L745
 
-L312:
+L744:
 	ADDQ $+16, DX
 	SUBQ $+4, DX
-	JLT  L314
+	JLT  L746
 
-L315:
+L747:
 	VMOVUPD Y0, (AX)(CX*8)
 	ADDQ    $+4, CX
 	SUBQ    $+4, DX
-	JGE     L315
+	JGE     L747
 
-L314:
-	ADDQ       $+4, DX
-	CMPQ       DX, $+0
-	JEQ        L316
-	LEAQ       constants<>+32(SB), BX
-	SHLQ       $0x03, DX
-	SUBQ       DX, BX
-	VMOVUPD    (BX), Y1
-	VMASKMOVPD Y0, Y1, (AX)(CX*8)
+L746:
+	ADDQ   $+4, DX
+	CMPQ   DX, $+0
+	JEQ    L748
+	LEAQ   constants<>+32(SB), BX
+	SHLQ   $0x03, DX
+	SUBQ   DX, BX
+	CMPQ   8(BX), $+0
+	JNE    L750
+	VMOVSD X0, (AX)(CX*8)
+	JMP    L749
 
-L316:
+L750:
+	CMPQ    16(BX), $+0
+	JNE     L751
+	VMOVUPD X0, (AX)(CX*8)
+	JMP     L749
+
+L751:
+	CMPQ         24(BX), $+0
+	JNE          L752
+	VMOVUPD      X0, (AX)(CX*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(CX*8)
+	JMP          L749
+
+L752:
+	VMOVUPD Y0, (AX)(CX*8)
+
+L749:
+L748:
 	VZEROUPPER
 	RET
 
@@ -11471,9 +13837,9 @@ TEXT ·sumAVX2(SB), $0-32
 	MOVQ   $+0, CX
 	MOVQ   x_len+8(FP), DX
 	SUBQ   $+16, DX
-	JLT    L317
+	JLT    L753
 
-L318:
+L754:
 	VMOVUPD (AX)(CX*8), Y4
 	VMOVUPD 32(AX)(CX*8), Y5
 	VMOVUPD 64(AX)(CX*8), Y6
@@ -11484,42 +13850,65 @@ L318:
 	VADDPD  Y7, Y3, Y3
 	ADDQ    $+16, CX
 	SUBQ    $+16, DX
-	JGE     L318
+	JGE     L754
 
-L317:
+L753:
 	ADDQ $+16, DX
 	SUBQ $+4, DX
-	JLT  L319
+	JLT  L755
 
-L320:
+L756:
 	VMOVUPD (AX)(CX*8), Y4
 	VADDPD  Y4, Y0, Y0
 	ADDQ    $+4, CX
 	SUBQ    $+4, DX
-	JGE     L320
+	JGE     L756
 
-L319:
-	ADDQ       $+4, DX
-	CMPQ       DX, $+0
-	JEQ        L321
-	LEAQ       constants<>+32(SB), BX
-	SHLQ       $0x03, DX
-	SUBQ       DX, BX
-	VMOVUPD    (BX), Y4
-	VMASKMOVPD (AX)(CX*8), Y4, Y4
-	VADDPD     Y4, Y0, Y0
+L755:
+	ADDQ   $+4, DX
+	CMPQ   DX, $+0
+	JEQ    L757
+	LEAQ   constants<>+32(SB), BX
+	SHLQ   $0x03, DX
+	SUBQ   DX, BX
+	CMPQ   8(BX), $+0
+	JNE    L759
+	VXORPD Y4, Y4, Y4
+	VMOVSD (AX)(CX*8), X4
+	JMP    L758
 
-L321:
-	VADDPD     Y1, Y0, Y0
-	VADDPD     Y3, Y2, Y1
-	VADDPD     Y1, Y0, Y0
-	VUNPCKLPD  Y0, Y0, Y1
-	VUNPCKHPD  Y0, Y0, Y0
-	VADDPD     Y0, Y1, Y0
-	VPERM2F128 $0x20, Y0, Y0, Y1
-	VPERM2F128 $0x31, Y0, Y0, Y0
-	VADDPD     Y0, Y1, Y0
-	VMOVSD     X0, ret+24(FP)
+L759:
+	CMPQ    16(BX), $+0
+	JNE     L760
+	VXORPD  Y4, Y4, Y4
+	VMOVUPD (AX)(CX*8), X4
+	JMP     L758
+
+L760:
+	CMPQ         24(BX), $+0
+	JNE          L761
+	VBROADCASTSD 16(AX)(CX*8), Y4
+	VINSERTF128  $0x00, (AX)(CX*8), Y4, Y4
+	VANDPD       (BX), Y4, Y4
+	JMP          L758
+
+L761:
+	VMOVUPD (AX)(CX*8), Y4
+
+L758:
+	VADDPD Y4, Y0, Y0
+
+L757:
+	VADDPD      Y1, Y0, Y0
+	VADDPD      Y3, Y2, Y1
+	VADDPD      Y1, Y0, Y0
+	VUNPCKLPD   Y0, Y0, Y1
+	VUNPCKHPD   Y0, Y0, Y0
+	VADDPD      Y0, Y1, Y0
+	VINSERTF128 $0x01, X0, Y0, Y1
+	VPERM2F128  $0x31, Y0, Y0, Y0
+	VADDPD      Y0, Y1, Y0
+	VMOVSD      X0, ret+24(FP)
 	VZEROUPPER
 	RET
 
@@ -11535,9 +13924,9 @@ TEXT ·dotAVX2(SB), $0-56
 	MOVQ   $+0, DX
 	MOVQ   a_len+8(FP), BX
 	SUBQ   $+16, BX
-	JLT    L322
+	JLT    L762
 
-L323:
+L763:
 	VMOVUPD     (AX)(DX*8), Y4
 	VMOVUPD     32(AX)(DX*8), Y5
 	VMOVUPD     64(AX)(DX*8), Y6
@@ -11552,45 +13941,91 @@ L323:
 	VFMADD231PD Y11, Y7, Y3
 	ADDQ        $+16, DX
 	SUBQ        $+16, BX
-	JGE         L323
+	JGE         L763
 
-L322:
+L762:
 	ADDQ $+16, BX
 	SUBQ $+4, BX
-	JLT  L324
+	JLT  L764
 
-L325:
+L765:
 	VMOVUPD     (AX)(DX*8), Y4
 	VMOVUPD     (CX)(DX*8), Y5
 	VFMADD231PD Y5, Y4, Y0
 	ADDQ        $+4, DX
 	SUBQ        $+4, BX
-	JGE         L325
+	JGE         L765
 
-L324:
-	ADDQ        $+4, BX
-	CMPQ        BX, $+0
-	JEQ         L326
-	LEAQ        constants<>+32(SB), SI
-	SHLQ        $0x03, BX
-	SUBQ        BX, SI
-	VMOVUPD     (SI), Y4
-	VMASKMOVPD  (AX)(DX*8), Y4, Y4
-	VMOVUPD     (SI), Y5
-	VMASKMOVPD  (CX)(DX*8), Y5, Y5
+L764:
+	ADDQ   $+4, BX
+	CMPQ   BX, $+0
+	JEQ    L766
+	LEAQ   constants<>+32(SB), SI
+	SHLQ   $0x03, BX
+	SUBQ   BX, SI
+	CMPQ   8(SI), $+0
+	JNE    L768
+	VXORPD Y4, Y4, Y4
+	VMOVSD (AX)(DX*8), X4
+	JMP    L767
+
+L768:
+	CMPQ    16(SI), $+0
+	JNE     L769
+	VXORPD  Y4, Y4, Y4
+	VMOVUPD (AX)(DX*8), X4
+	JMP     L767
+
+L769:
+	CMPQ         24(SI), $+0
+	JNE          L770
+	VBROADCASTSD 16(AX)(DX*8), Y4
+	VINSERTF128  $0x00, (AX)(DX*8), Y4, Y4
+	VANDPD       (SI), Y4, Y4
+	JMP          L767
+
+L770:
+	VMOVUPD (AX)(DX*8), Y4
+
+L767:
+	CMPQ   8(SI), $+0
+	JNE    L772
+	VXORPD Y5, Y5, Y5
+	VMOVSD (CX)(DX*8), X5
+	JMP    L771
+
+L772:
+	CMPQ    16(SI), $+0
+	JNE     L773
+	VXORPD  Y5, Y5, Y5
+	VMOVUPD (CX)(DX*8), X5
+	JMP     L771
+
+L773:
+	CMPQ         24(SI), $+0
+	JNE          L774
+	VBROADCASTSD 16(CX)(DX*8), Y5
+	VINSERTF128  $0x00, (CX)(DX*8), Y5, Y5
+	VANDPD       (SI), Y5, Y5
+	JMP          L771
+
+L774:
+	VMOVUPD (CX)(DX*8), Y5
+
+L771:
 	VFMADD231PD Y5, Y4, Y0
 
-L326:
-	VADDPD     Y1, Y0, Y0
-	VADDPD     Y3, Y2, Y1
-	VADDPD     Y1, Y0, Y0
-	VUNPCKLPD  Y0, Y0, Y1
-	VUNPCKHPD  Y0, Y0, Y0
-	VADDPD     Y0, Y1, Y0
-	VPERM2F128 $0x20, Y0, Y0, Y1
-	VPERM2F128 $0x31, Y0, Y0, Y0
-	VADDPD     Y0, Y1, Y0
-	VMOVSD     X0, ret+48(FP)
+L766:
+	VADDPD      Y1, Y0, Y0
+	VADDPD      Y3, Y2, Y1
+	VADDPD      Y1, Y0, Y0
+	VUNPCKLPD   Y0, Y0, Y1
+	VUNPCKHPD   Y0, Y0, Y0
+	VADDPD      Y0, Y1, Y0
+	VINSERTF128 $0x01, X0, Y0, Y1
+	VPERM2F128  $0x31, Y0, Y0, Y0
+	VADDPD      Y0, Y1, Y0
+	VMOVSD      X0, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -11604,15 +14039,15 @@ TEXT ·squaredDistancesAVX2(SB), $0-120
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Rows+24(FP), SI
 	SUBQ $+4, SI
-	JLT  L327
+	JLT  L775
 
-L328:
+L776:
 	MOVQ $+0, DI
 	MOVQ bT_Cols+80(FP), R8
 	SUBQ $+8, R8
-	JLT  L329
+	JLT  L777
 
-L330:
+L778:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -11627,9 +14062,9 @@ L330:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L331
+	JLT    L779
 
-L332:
+L780:
 	VMOVUPD      (R10), Y8
 	VMOVUPD      32(R10), Y9
 	VBROADCASTSD (R9), Y10
@@ -11656,9 +14091,9 @@ L332:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L332
+	JGE          L780
 
-L331:
+L779:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Y0, (R9)
@@ -11679,14 +14114,14 @@ L331:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+8, DI
 	SUBQ    $+8, R8
-	JGE     L330
+	JGE     L778
 
-L329:
+L777:
 	ADDQ $+8, R8
 	SUBQ $+4, R8
-	JLT  L333
+	JLT  L781
 
-L334:
+L782:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -11697,9 +14132,9 @@ L334:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L335
+	JLT    L783
 
-L336:
+L784:
 	VMOVUPD      (R10), Y4
 	VBROADCASTSD (R9), Y5
 	VSUBPD       Y4, Y5, Y5
@@ -11717,9 +14152,9 @@ L336:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L336
+	JGE          L784
 
-L335:
+L783:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Y0, (R9)
@@ -11736,12 +14171,12 @@ L335:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+4, DI
 	SUBQ    $+4, R8
-	JGE     L334
+	JGE     L782
 
-L333:
+L781:
 	ADDQ   $+4, R8
 	CMPQ   R8, $+0
-	JEQ    L337
+	JEQ    L785
 	LEAQ   constants<>+32(SB), R9
 	SHLQ   $0x03, R8
 	SUBQ   R8, R9
@@ -11755,11 +14190,34 @@ L333:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L338
+	JLT    L786
 
-L339:
-	VMOVUPD      (R9), Y4
-	VMASKMOVPD   (R10), Y4, Y4
+L787:
+	CMPQ   8(R9), $+0
+	JNE    L789
+	VXORPD Y4, Y4, Y4
+	VMOVSD (R10), X4
+	JMP    L788
+
+L789:
+	CMPQ    16(R9), $+0
+	JNE     L790
+	VXORPD  Y4, Y4, Y4
+	VMOVUPD (R10), X4
+	JMP     L788
+
+L790:
+	CMPQ         24(R9), $+0
+	JNE          L791
+	VBROADCASTSD 16(R10), Y4
+	VINSERTF128  $0x00, (R10), Y4, Y4
+	VANDPD       (R9), Y4, Y4
+	JMP          L788
+
+L791:
+	VMOVUPD (R10), Y4
+
+L788:
 	VBROADCASTSD (R8), Y5
 	VSUBPD       Y4, Y5, Y5
 	VFMADD231PD  Y5, Y5, Y0
@@ -11776,48 +14234,132 @@ L339:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L339
+	JGE          L787
 
-L338:
-	ADDQ       $+1, R11
-	LEAQ       (AX)(DI*8), DI
-	VMOVUPD    (R9), Y4
-	VMASKMOVPD Y0, Y4, (DI)
-	MOVQ       bT_Cols+80(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	VMOVUPD    (R9), Y0
-	VMASKMOVPD Y1, Y0, (DI)
-	MOVQ       bT_Cols+80(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	VMOVUPD    (R9), Y0
-	VMASKMOVPD Y2, Y0, (DI)
-	MOVQ       bT_Cols+80(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	VMOVUPD    (R9), Y0
-	VMASKMOVPD Y3, Y0, (DI)
-	MOVQ       bT_Cols+80(FP), R8
-	LEAQ       (DI)(R8*8), DI
+L786:
+	ADDQ   $+1, R11
+	LEAQ   (AX)(DI*8), DI
+	CMPQ   8(R9), $+0
+	JNE    L793
+	VMOVSD X0, (DI)
+	JMP    L792
 
-L337:
+L793:
+	CMPQ    16(R9), $+0
+	JNE     L794
+	VMOVUPD X0, (DI)
+	JMP     L792
+
+L794:
+	CMPQ         24(R9), $+0
+	JNE          L795
+	VMOVUPD      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(DI)
+	JMP          L792
+
+L795:
+	VMOVUPD Y0, (DI)
+
+L792:
+	MOVQ   bT_Cols+80(FP), R8
+	LEAQ   (DI)(R8*8), DI
+	CMPQ   8(R9), $+0
+	JNE    L797
+	VMOVSD X1, (DI)
+	JMP    L796
+
+L797:
+	CMPQ    16(R9), $+0
+	JNE     L798
+	VMOVUPD X1, (DI)
+	JMP     L796
+
+L798:
+	CMPQ         24(R9), $+0
+	JNE          L799
+	VMOVUPD      X1, (DI)
+	VEXTRACTF128 $0x01, Y1, X0
+	VMOVSD       X0, 16(DI)
+	JMP          L796
+
+L799:
+	VMOVUPD Y1, (DI)
+
+L796:
+	MOVQ   bT_Cols+80(FP), R8
+	LEAQ   (DI)(R8*8), DI
+	CMPQ   8(R9), $+0
+	JNE    L801
+	VMOVSD X2, (DI)
+	JMP    L800
+
+L801:
+	CMPQ    16(R9), $+0
+	JNE     L802
+	VMOVUPD X2, (DI)
+	JMP     L800
+
+L802:
+	CMPQ         24(R9), $+0
+	JNE          L803
+	VMOVUPD      X2, (DI)
+	VEXTRACTF128 $0x01, Y2, X0
+	VMOVSD       X0, 16(DI)
+	JMP          L800
+
+L803:
+	VMOVUPD Y2, (DI)
+
+L800:
+	MOVQ   bT_Cols+80(FP), R8
+	LEAQ   (DI)(R8*8), DI
+	CMPQ   8(R9), $+0
+	JNE    L805
+	VMOVSD X3, (DI)
+	JMP    L804
+
+L805:
+	CMPQ    16(R9), $+0
+	JNE     L806
+	VMOVUPD X3, (DI)
+	JMP     L804
+
+L806:
+	CMPQ         24(R9), $+0
+	JNE          L807
+	VMOVUPD      X3, (DI)
+	VEXTRACTF128 $0x01, Y3, X0
+	VMOVSD       X0, 16(DI)
+	JMP          L804
+
+L807:
+	VMOVUPD Y3, (DI)
+
+L804:
+	MOVQ bT_Cols+80(FP), R8
+	LEAQ (DI)(R8*8), DI
+
+L785:
 	LEAQ (CX)(DX*4), CX
 	MOVQ bT_Cols+80(FP), DI
 	SHLQ $0x03, DI
 	LEAQ (AX)(DI*4), AX
 	SUBQ $+4, SI
-	JGE  L328
+	JGE  L776
 
-L327:
+L775:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  L340
+	JLT  L808
 
-L341:
+L809:
 	MOVQ $+0, BX
 	MOVQ bT_Cols+80(FP), DI
 	SUBQ $+8, DI
-	JLT  L342
+	JLT  L810
 
-L343:
+L811:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   CX, R8
@@ -11826,9 +14368,9 @@ L343:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L344
+	JLT    L812
 
-L345:
+L813:
 	VMOVUPD      (R9), Y2
 	VMOVUPD      32(R9), Y3
 	VBROADCASTSD (R8), Y4
@@ -11840,9 +14382,9 @@ L345:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L345
+	JGE          L813
 
-L344:
+L812:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Y0, (R8)
@@ -11851,14 +14393,14 @@ L344:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+8, BX
 	SUBQ    $+8, DI
-	JGE     L343
+	JGE     L811
 
-L342:
+L810:
 	ADDQ $+8, DI
 	SUBQ $+4, DI
-	JLT  L346
+	JLT  L814
 
-L347:
+L815:
 	VXORPD Y0, Y0, Y0
 	MOVQ   CX, R8
 	MOVQ   bT_Data_base+96(FP), R9
@@ -11866,9 +14408,9 @@ L347:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L348
+	JLT    L816
 
-L349:
+L817:
 	VMOVUPD      (R9), Y1
 	VBROADCASTSD (R8), Y2
 	VSUBPD       Y1, Y2, Y1
@@ -11877,9 +14419,9 @@ L349:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L349
+	JGE          L817
 
-L348:
+L816:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Y0, (R8)
@@ -11887,12 +14429,12 @@ L348:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+4, BX
 	SUBQ    $+4, DI
-	JGE     L347
+	JGE     L815
 
-L346:
+L814:
 	ADDQ   $+4, DI
 	CMPQ   DI, $+0
-	JEQ    L350
+	JEQ    L818
 	LEAQ   constants<>+32(SB), R8
 	SHLQ   $0x03, DI
 	SUBQ   DI, R8
@@ -11903,11 +14445,34 @@ L346:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L351
+	JLT    L819
 
-L352:
-	VMOVUPD      (R8), Y1
-	VMASKMOVPD   (R9), Y1, Y1
+L820:
+	CMPQ   8(R8), $+0
+	JNE    L822
+	VXORPD Y1, Y1, Y1
+	VMOVSD (R9), X1
+	JMP    L821
+
+L822:
+	CMPQ    16(R8), $+0
+	JNE     L823
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (R9), X1
+	JMP     L821
+
+L823:
+	CMPQ         24(R8), $+0
+	JNE          L824
+	VBROADCASTSD 16(R9), Y1
+	VINSERTF128  $0x00, (R9), Y1, Y1
+	VANDPD       (R8), Y1, Y1
+	JMP          L821
+
+L824:
+	VMOVUPD (R9), Y1
+
+L821:
 	VBROADCASTSD (DI), Y2
 	VSUBPD       Y1, Y2, Y1
 	VFMADD231PD  Y1, Y1, Y0
@@ -11915,25 +14480,46 @@ L352:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L352
+	JGE          L820
 
-L351:
-	ADDQ       $+1, R10
-	LEAQ       (AX)(BX*8), BX
-	VMOVUPD    (R8), Y1
-	VMASKMOVPD Y0, Y1, (BX)
-	MOVQ       bT_Cols+80(FP), DI
-	LEAQ       (BX)(DI*8), BX
+L819:
+	ADDQ   $+1, R10
+	LEAQ   (AX)(BX*8), BX
+	CMPQ   8(R8), $+0
+	JNE    L826
+	VMOVSD X0, (BX)
+	JMP    L825
 
-L350:
+L826:
+	CMPQ    16(R8), $+0
+	JNE     L827
+	VMOVUPD X0, (BX)
+	JMP     L825
+
+L827:
+	CMPQ         24(R8), $+0
+	JNE          L828
+	VMOVUPD      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(BX)
+	JMP          L825
+
+L828:
+	VMOVUPD Y0, (BX)
+
+L825:
+	MOVQ bT_Cols+80(FP), DI
+	LEAQ (BX)(DI*8), BX
+
+L818:
 	LEAQ (CX)(DX*1), CX
 	MOVQ bT_Cols+80(FP), BX
 	SHLQ $0x03, BX
 	LEAQ (AX)(BX*1), AX
 	SUBQ $+1, SI
-	JGE  L341
+	JGE  L809
 
-L340:
+L808:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -11948,15 +14534,15 @@ TEXT ·weightedDistancesAVX2(SB), $0-144
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Rows+24(FP), SI
 	SUBQ $+4, SI
-	JLT  L353
+	JLT  L829
 
-L354:
+L830:
 	MOVQ $+0, DI
 	MOVQ bT_Cols+80(FP), R8
 	SUBQ $+8, R8
-	JLT  L355
+	JLT  L831
 
-L356:
+L832:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -11971,9 +14557,9 @@ L356:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R12
 	SUBQ   $+1, R12
-	JLT    L357
+	JLT    L833
 
-L358:
+L834:
 	MOVQ         weights_base+120(FP), R13
 	VBROADCASTSD (R13)(R11*8), Y8
 	ADDQ         $+1, R11
@@ -12011,9 +14597,9 @@ L358:
 	MOVQ         bT_Stride+88(FP), R13
 	LEAQ         (R10)(R13*8), R10
 	SUBQ         $+1, R12
-	JGE          L358
+	JGE          L834
 
-L357:
+L833:
 	ADDQ    $+1, R12
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Y0, (R9)
@@ -12034,14 +14620,14 @@ L357:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+8, DI
 	SUBQ    $+8, R8
-	JGE     L356
+	JGE     L832
 
-L355:
+L831:
 	ADDQ $+8, R8
 	SUBQ $+4, R8
-	JLT  L359
+	JLT  L835
 
-L360:
+L836:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -12052,9 +14638,9 @@ L360:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R12
 	SUBQ   $+1, R12
-	JLT    L361
+	JLT    L837
 
-L362:
+L838:
 	MOVQ         weights_base+120(FP), R13
 	VBROADCASTSD (R13)(R11*8), Y4
 	ADDQ         $+1, R11
@@ -12079,9 +14665,9 @@ L362:
 	MOVQ         bT_Stride+88(FP), R13
 	LEAQ         (R10)(R13*8), R10
 	SUBQ         $+1, R12
-	JGE          L362
+	JGE          L838
 
-L361:
+L837:
 	ADDQ    $+1, R12
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Y0, (R9)
@@ -12098,12 +14684,12 @@ L361:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+4, DI
 	SUBQ    $+4, R8
-	JGE     L360
+	JGE     L836
 
-L359:
+L835:
 	ADDQ   $+4, R8
 	CMPQ   R8, $+0
-	JEQ    L363
+	JEQ    L839
 	LEAQ   constants<>+32(SB), R9
 	SHLQ   $0x03, R8
 	SUBQ   R8, R9
@@ -12117,14 +14703,37 @@ L359:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R12
 	SUBQ   $+1, R12
-	JLT    L364
+	JLT    L840
 
-L365:
+L841:
 	MOVQ         weights_base+120(FP), R13
 	VBROADCASTSD (R13)(R11*8), Y4
 	ADDQ         $+1, R11
-	VMOVUPD      (R9), Y5
-	VMASKMOVPD   (R10), Y5, Y5
+	CMPQ         8(R9), $+0
+	JNE          L843
+	VXORPD       Y5, Y5, Y5
+	VMOVSD       (R10), X5
+	JMP          L842
+
+L843:
+	CMPQ    16(R9), $+0
+	JNE     L844
+	VXORPD  Y5, Y5, Y5
+	VMOVUPD (R10), X5
+	JMP     L842
+
+L844:
+	CMPQ         24(R9), $+0
+	JNE          L845
+	VBROADCASTSD 16(R10), Y5
+	VINSERTF128  $0x00, (R10), Y5, Y5
+	VANDPD       (R9), Y5, Y5
+	JMP          L842
+
+L845:
+	VMOVUPD (R10), Y5
+
+L842:
 	VBROADCASTSD (R8), Y6
 	VSUBPD       Y5, Y6, Y6
 	VMULPD       Y4, Y6, Y7
@@ -12145,48 +14754,132 @@ L365:
 	MOVQ         bT_Stride+88(FP), R13
 	LEAQ         (R10)(R13*8), R10
 	SUBQ         $+1, R12
-	JGE          L365
+	JGE          L841
 
-L364:
-	ADDQ       $+1, R12
-	LEAQ       (AX)(DI*8), DI
-	VMOVUPD    (R9), Y4
-	VMASKMOVPD Y0, Y4, (DI)
-	MOVQ       bT_Cols+80(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	VMOVUPD    (R9), Y0
-	VMASKMOVPD Y1, Y0, (DI)
-	MOVQ       bT_Cols+80(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	VMOVUPD    (R9), Y0
-	VMASKMOVPD Y2, Y0, (DI)
-	MOVQ       bT_Cols+80(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	VMOVUPD    (R9), Y0
-	VMASKMOVPD Y3, Y0, (DI)
-	MOVQ       bT_Cols+80(FP), R8
-	LEAQ       (DI)(R8*8), DI
+L840:
+	ADDQ   $+1, R12
+	LEAQ   (AX)(DI*8), DI
+	CMPQ   8(R9), $+0
+	JNE    L847
+	VMOVSD X0, (DI)
+	JMP    L846
 
-L363:
+L847:
+	CMPQ    16(R9), $+0
+	JNE     L848
+	VMOVUPD X0, (DI)
+	JMP     L846
+
+L848:
+	CMPQ         24(R9), $+0
+	JNE          L849
+	VMOVUPD      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(DI)
+	JMP          L846
+
+L849:
+	VMOVUPD Y0, (DI)
+
+L846:
+	MOVQ   bT_Cols+80(FP), R8
+	LEAQ   (DI)(R8*8), DI
+	CMPQ   8(R9), $+0
+	JNE    L851
+	VMOVSD X1, (DI)
+	JMP    L850
+
+L851:
+	CMPQ    16(R9), $+0
+	JNE     L852
+	VMOVUPD X1, (DI)
+	JMP     L850
+
+L852:
+	CMPQ         24(R9), $+0
+	JNE          L853
+	VMOVUPD      X1, (DI)
+	VEXTRACTF128 $0x01, Y1, X0
+	VMOVSD       X0, 16(DI)
+	JMP          L850
+
+L853:
+	VMOVUPD Y1, (DI)
+
+L850:
+	MOVQ   bT_Cols+80(FP), R8
+	LEAQ   (DI)(R8*8), DI
+	CMPQ   8(R9), $+0
+	JNE    L855
+	VMOVSD X2, (DI)
+	JMP    L854
+
+L855:
+	CMPQ    16(R9), $+0
+	JNE     L856
+	VMOVUPD X2, (DI)
+	JMP     L854
+
+L856:
+	CMPQ         24(R9), $+0
+	JNE          L857
+	VMOVUPD      X2, (DI)
+	VEXTRACTF128 $0x01, Y2, X0
+	VMOVSD       X0, 16(DI)
+	JMP          L854
+
+L857:
+	VMOVUPD Y2, (DI)
+
+L854:
+	MOVQ   bT_Cols+80(FP), R8
+	LEAQ   (DI)(R8*8), DI
+	CMPQ   8(R9), $+0
+	JNE    L859
+	VMOVSD X3, (DI)
+	JMP    L858
+
+L859:
+	CMPQ    16(R9), $+0
+	JNE     L860
+	VMOVUPD X3, (DI)
+	JMP     L858
+
+L860:
+	CMPQ         24(R9), $+0
+	JNE          L861
+	VMOVUPD      X3, (DI)
+	VEXTRACTF128 $0x01, Y3, X0
+	VMOVSD       X0, 16(DI)
+	JMP          L858
+
+L861:
+	VMOVUPD Y3, (DI)
+
+L858:
+	MOVQ bT_Cols+80(FP), R8
+	LEAQ (DI)(R8*8), DI
+
+L839:
 	LEAQ (CX)(DX*4), CX
 	MOVQ bT_Cols+80(FP), DI
 	SHLQ $0x03, DI
 	LEAQ (AX)(DI*4), AX
 	SUBQ $+4, SI
-	JGE  L354
+	JGE  L830
 
-L353:
+L829:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  L366
+	JLT  L862
 
-L367:
+L863:
 	MOVQ $+0, BX
 	MOVQ bT_Cols+80(FP), DI
 	SUBQ $+8, DI
-	JLT  L368
+	JLT  L864
 
-L369:
+L865:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   CX, R8
@@ -12195,9 +14888,9 @@ L369:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L370
+	JLT    L866
 
-L371:
+L867:
 	MOVQ         weights_base+120(FP), R12
 	VBROADCASTSD (R12)(R10*8), Y2
 	ADDQ         $+1, R10
@@ -12214,9 +14907,9 @@ L371:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R9)(R12*8), R9
 	SUBQ         $+1, R11
-	JGE          L371
+	JGE          L867
 
-L370:
+L866:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Y0, (R8)
@@ -12225,14 +14918,14 @@ L370:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+8, BX
 	SUBQ    $+8, DI
-	JGE     L369
+	JGE     L865
 
-L368:
+L864:
 	ADDQ $+8, DI
 	SUBQ $+4, DI
-	JLT  L372
+	JLT  L868
 
-L373:
+L869:
 	VXORPD Y0, Y0, Y0
 	MOVQ   CX, R8
 	MOVQ   bT_Data_base+96(FP), R9
@@ -12240,9 +14933,9 @@ L373:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L374
+	JLT    L870
 
-L375:
+L871:
 	MOVQ         weights_base+120(FP), R12
 	VBROADCASTSD (R12)(R10*8), Y1
 	ADDQ         $+1, R10
@@ -12255,9 +14948,9 @@ L375:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R9)(R12*8), R9
 	SUBQ         $+1, R11
-	JGE          L375
+	JGE          L871
 
-L374:
+L870:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Y0, (R8)
@@ -12265,12 +14958,12 @@ L374:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+4, BX
 	SUBQ    $+4, DI
-	JGE     L373
+	JGE     L869
 
-L372:
+L868:
 	ADDQ   $+4, DI
 	CMPQ   DI, $+0
-	JEQ    L376
+	JEQ    L872
 	LEAQ   constants<>+32(SB), R8
 	SHLQ   $0x03, DI
 	SUBQ   DI, R8
@@ -12281,14 +14974,37 @@ L372:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L377
+	JLT    L873
 
-L378:
+L874:
 	MOVQ         weights_base+120(FP), R12
 	VBROADCASTSD (R12)(R10*8), Y1
 	ADDQ         $+1, R10
-	VMOVUPD      (R8), Y2
-	VMASKMOVPD   (R9), Y2, Y2
+	CMPQ         8(R8), $+0
+	JNE          L876
+	VXORPD       Y2, Y2, Y2
+	VMOVSD       (R9), X2
+	JMP          L875
+
+L876:
+	CMPQ    16(R8), $+0
+	JNE     L877
+	VXORPD  Y2, Y2, Y2
+	VMOVUPD (R9), X2
+	JMP     L875
+
+L877:
+	CMPQ         24(R8), $+0
+	JNE          L878
+	VBROADCASTSD 16(R9), Y2
+	VINSERTF128  $0x00, (R9), Y2, Y2
+	VANDPD       (R8), Y2, Y2
+	JMP          L875
+
+L878:
+	VMOVUPD (R9), Y2
+
+L875:
 	VBROADCASTSD (DI), Y3
 	VSUBPD       Y2, Y3, Y2
 	VMULPD       Y1, Y2, Y1
@@ -12297,25 +15013,46 @@ L378:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R9)(R12*8), R9
 	SUBQ         $+1, R11
-	JGE          L378
+	JGE          L874
 
-L377:
-	ADDQ       $+1, R11
-	LEAQ       (AX)(BX*8), BX
-	VMOVUPD    (R8), Y1
-	VMASKMOVPD Y0, Y1, (BX)
-	MOVQ       bT_Cols+80(FP), DI
-	LEAQ       (BX)(DI*8), BX
+L873:
+	ADDQ   $+1, R11
+	LEAQ   (AX)(BX*8), BX
+	CMPQ   8(R8), $+0
+	JNE    L880
+	VMOVSD X0, (BX)
+	JMP    L879
 
-L376:
+L880:
+	CMPQ    16(R8), $+0
+	JNE     L881
+	VMOVUPD X0, (BX)
+	JMP     L879
+
+L881:
+	CMPQ         24(R8), $+0
+	JNE          L882
+	VMOVUPD      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(BX)
+	JMP          L879
+
+L882:
+	VMOVUPD Y0, (BX)
+
+L879:
+	MOVQ bT_Cols+80(FP), DI
+	LEAQ (BX)(DI*8), BX
+
+L872:
 	LEAQ (CX)(DX*1), CX
 	MOVQ bT_Cols+80(FP), BX
 	SHLQ $0x03, BX
 	LEAQ (AX)(BX*1), AX
 	SUBQ $+1, SI
-	JGE  L367
+	JGE  L863
 
-L366:
+L862:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -12330,15 +15067,15 @@ TEXT ·absoluteDistancesAVX2(SB), $0-120
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Rows+24(FP), SI
 	SUBQ $+4, SI
-	JLT  L379
+	JLT  L883
 
-L380:
+L884:
 	MOVQ $+0, DI
 	MOVQ bT_Cols+80(FP), R8
 	SUBQ $+8, R8
-	JLT  L381
+	JLT  L885
 
-L382:
+L886:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -12353,9 +15090,9 @@ L382:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L383
+	JLT    L887
 
-L384:
+L888:
 	VMOVUPD      (R10), Y8
 	VMOVUPD      32(R10), Y9
 	VBROADCASTSD (R9), Y10
@@ -12398,9 +15135,9 @@ L384:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L384
+	JGE          L888
 
-L383:
+L887:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Y0, (R9)
@@ -12421,14 +15158,14 @@ L383:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+8, DI
 	SUBQ    $+8, R8
-	JGE     L382
+	JGE     L886
 
-L381:
+L885:
 	ADDQ $+8, R8
 	SUBQ $+4, R8
-	JLT  L385
+	JLT  L889
 
-L386:
+L890:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -12439,9 +15176,9 @@ L386:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L387
+	JLT    L891
 
-L388:
+L892:
 	VMOVUPD      (R10), Y4
 	VBROADCASTSD (R9), Y5
 	VSUBPD       Y4, Y5, Y5
@@ -12467,9 +15204,9 @@ L388:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L388
+	JGE          L892
 
-L387:
+L891:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Y0, (R9)
@@ -12486,12 +15223,12 @@ L387:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+4, DI
 	SUBQ    $+4, R8
-	JGE     L386
+	JGE     L890
 
-L385:
+L889:
 	ADDQ   $+4, R8
 	CMPQ   R8, $+0
-	JEQ    L389
+	JEQ    L893
 	LEAQ   constants<>+32(SB), R9
 	SHLQ   $0x03, R8
 	SUBQ   R8, R9
@@ -12505,11 +15242,34 @@ L385:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L390
+	JLT    L894
 
-L391:
-	VMOVUPD      (R9), Y4
-	VMASKMOVPD   (R10), Y4, Y4
+L895:
+	CMPQ   8(R9), $+0
+	JNE    L897
+	VXORPD Y4, Y4, Y4
+	VMOVSD (R10), X4
+	JMP    L896
+
+L897:
+	CMPQ    16(R9), $+0
+	JNE     L898
+	VXORPD  Y4, Y4, Y4
+	VMOVUPD (R10), X4
+	JMP     L896
+
+L898:
+	CMPQ         24(R9), $+0
+	JNE          L899
+	VBROADCASTSD 16(R10), Y4
+	VINSERTF128  $0x00, (R10), Y4, Y4
+	VANDPD       (R9), Y4, Y4
+	JMP          L896
+
+L899:
+	VMOVUPD (R10), Y4
+
+L896:
 	VBROADCASTSD (R8), Y5
 	VSUBPD       Y4, Y5, Y5
 	VBROADCASTSD constants<>+80(SB), Y6
@@ -12534,48 +15294,132 @@ L391:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L391
+	JGE          L895
 
-L390:
-	ADDQ       $+1, R11
-	LEAQ       (AX)(DI*8), DI
-	VMOVUPD    (R9), Y4
-	VMASKMOVPD Y0, Y4, (DI)
-	MOVQ       bT_Cols+80(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	VMOVUPD    (R9), Y0
-	VMASKMOVPD Y1, Y0, (DI)
-	MOVQ       bT_Cols+80(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	VMOVUPD    (R9), Y0
-	VMASKMOVPD Y2, Y0, (DI)
-	MOVQ       bT_Cols+80(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	VMOVUPD    (R9), Y0
-	VMASKMOVPD Y3, Y0, (DI)
-	MOVQ       bT_Cols+80(FP), R8
-	LEAQ       (DI)(R8*8), DI
+L894:
+	ADDQ   $+1, R11
+	LEAQ   (AX)(DI*8), DI
+	CMPQ   8(R9), $+0
+	JNE    L901
+	VMOVSD X0, (DI)
+	JMP    L900
 
-L389:
+L901:
+	CMPQ    16(R9), $+0
+	JNE     L902
+	VMOVUPD X0, (DI)
+	JMP     L900
+
+L902:
+	CMPQ         24(R9), $+0
+	JNE          L903
+	VMOVUPD      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(DI)
+	JMP          L900
+
+L903:
+	VMOVUPD Y0, (DI)
+
+L900:
+	MOVQ   bT_Cols+80(FP), R8
+	LEAQ   (DI)(R8*8), DI
+	CMPQ   8(R9), $+0
+	JNE    L905
+	VMOVSD X1, (DI)
+	JMP    L904
+
+L905:
+	CMPQ    16(R9), $+0
+	JNE     L906
+	VMOVUPD X1, (DI)
+	JMP     L904
+
+L906:
+	CMPQ         24(R9), $+0
+	JNE          L907
+	VMOVUPD      X1, (DI)
+	VEXTRACTF128 $0x01, Y1, X0
+	VMOVSD       X0, 16(DI)
+	JMP          L904
+
+L907:
+	VMOVUPD Y1, (DI)
+
+L904:
+	MOVQ   bT_Cols+80(FP), R8
+	LEAQ   (DI)(R8*8), DI
+	CMPQ   8(R9), $+0
+	JNE    L909
+	VMOVSD X2, (DI)
+	JMP    L908
+
+L909:
+	CMPQ    16(R9), $+0
+	JNE     L910
+	VMOVUPD X2, (DI)
+	JMP     L908
+
+L910:
+	CMPQ         24(R9), $+0
+	JNE          L911
+	VMOVUPD      X2, (DI)
+	VEXTRACTF128 $0x01, Y2, X0
+	VMOVSD       X0, 16(DI)
+	JMP          L908
+
+L911:
+	VMOVUPD Y2, (DI)
+
+L908:
+	MOVQ   bT_Cols+80(FP), R8
+	LEAQ   (DI)(R8*8), DI
+	CMPQ   8(R9), $+0
+	JNE    L913
+	VMOVSD X3, (DI)
+	JMP    L912
+
+L913:
+	CMPQ    16(R9), $+0
+	JNE     L914
+	VMOVUPD X3, (DI)
+	JMP     L912
+
+L914:
+	CMPQ         24(R9), $+0
+	JNE          L915
+	VMOVUPD      X3, (DI)
+	VEXTRACTF128 $0x01, Y3, X0
+	VMOVSD       X0, 16(DI)
+	JMP          L912
+
+L915:
+	VMOVUPD Y3, (DI)
+
+L912:
+	MOVQ bT_Cols+80(FP), R8
+	LEAQ (DI)(R8*8), DI
+
+L893:
 	LEAQ (CX)(DX*4), CX
 	MOVQ bT_Cols+80(FP), DI
 	SHLQ $0x03, DI
 	LEAQ (AX)(DI*4), AX
 	SUBQ $+4, SI
-	JGE  L380
+	JGE  L884
 
-L379:
+L883:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  L392
+	JLT  L916
 
-L393:
+L917:
 	MOVQ $+0, BX
 	MOVQ bT_Cols+80(FP), DI
 	SUBQ $+8, DI
-	JLT  L394
+	JLT  L918
 
-L395:
+L919:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   CX, R8
@@ -12584,9 +15428,9 @@ L395:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L396
+	JLT    L920
 
-L397:
+L921:
 	VMOVUPD      (R9), Y2
 	VMOVUPD      32(R9), Y3
 	VBROADCASTSD (R8), Y4
@@ -12602,9 +15446,9 @@ L397:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L397
+	JGE          L921
 
-L396:
+L920:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Y0, (R8)
@@ -12613,14 +15457,14 @@ L396:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+8, BX
 	SUBQ    $+8, DI
-	JGE     L395
+	JGE     L919
 
-L394:
+L918:
 	ADDQ $+8, DI
 	SUBQ $+4, DI
-	JLT  L398
+	JLT  L922
 
-L399:
+L923:
 	VXORPD Y0, Y0, Y0
 	MOVQ   CX, R8
 	MOVQ   bT_Data_base+96(FP), R9
@@ -12628,9 +15472,9 @@ L399:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L400
+	JLT    L924
 
-L401:
+L925:
 	VMOVUPD      (R9), Y1
 	VBROADCASTSD (R8), Y2
 	VSUBPD       Y1, Y2, Y1
@@ -12641,9 +15485,9 @@ L401:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L401
+	JGE          L925
 
-L400:
+L924:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Y0, (R8)
@@ -12651,12 +15495,12 @@ L400:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+4, BX
 	SUBQ    $+4, DI
-	JGE     L399
+	JGE     L923
 
-L398:
+L922:
 	ADDQ   $+4, DI
 	CMPQ   DI, $+0
-	JEQ    L402
+	JEQ    L926
 	LEAQ   constants<>+32(SB), R8
 	SHLQ   $0x03, DI
 	SUBQ   DI, R8
@@ -12667,11 +15511,34 @@ L398:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L403
+	JLT    L927
 
-L404:
-	VMOVUPD      (R8), Y1
-	VMASKMOVPD   (R9), Y1, Y1
+L928:
+	CMPQ   8(R8), $+0
+	JNE    L930
+	VXORPD Y1, Y1, Y1
+	VMOVSD (R9), X1
+	JMP    L929
+
+L930:
+	CMPQ    16(R8), $+0
+	JNE     L931
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (R9), X1
+	JMP     L929
+
+L931:
+	CMPQ         24(R8), $+0
+	JNE          L932
+	VBROADCASTSD 16(R9), Y1
+	VINSERTF128  $0x00, (R9), Y1, Y1
+	VANDPD       (R8), Y1, Y1
+	JMP          L929
+
+L932:
+	VMOVUPD (R9), Y1
+
+L929:
 	VBROADCASTSD (DI), Y2
 	VSUBPD       Y1, Y2, Y1
 	VBROADCASTSD constants<>+80(SB), Y2
@@ -12681,25 +15548,46 @@ L404:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L404
+	JGE          L928
 
-L403:
-	ADDQ       $+1, R10
-	LEAQ       (AX)(BX*8), BX
-	VMOVUPD    (R8), Y1
-	VMASKMOVPD Y0, Y1, (BX)
-	MOVQ       bT_Cols+80(FP), DI
-	LEAQ       (BX)(DI*8), BX
+L927:
+	ADDQ   $+1, R10
+	LEAQ   (AX)(BX*8), BX
+	CMPQ   8(R8), $+0
+	JNE    L934
+	VMOVSD X0, (BX)
+	JMP    L933
 
-L402:
+L934:
+	CMPQ    16(R8), $+0
+	JNE     L935
+	VMOVUPD X0, (BX)
+	JMP     L933
+
+L935:
+	CMPQ         24(R8), $+0
+	JNE          L936
+	VMOVUPD      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(BX)
+	JMP          L933
+
+L936:
+	VMOVUPD Y0, (BX)
+
+L933:
+	MOVQ bT_Cols+80(FP), DI
+	LEAQ (BX)(DI*8), BX
+
+L926:
 	LEAQ (CX)(DX*1), CX
 	MOVQ bT_Cols+80(FP), BX
 	SHLQ $0x03, BX
 	LEAQ (AX)(BX*1), AX
 	SUBQ $+1, SI
-	JGE  L393
+	JGE  L917
 
-L392:
+L916:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -12715,9 +15603,9 @@ TEXT ·sumSquaredDifferencesAVX2(SB), $0-144
 	LEAQ (BX)(BX*2), SI
 	MOVQ a_Cols+56(FP), DI
 	SUBQ $+1, DI
-	JLT  L405
+	JLT  L937
 
-L406:
+L938:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -12726,9 +15614,9 @@ L406:
 	MOVQ   g_base+24(FP), R9
 	MOVQ   a_Rows+48(FP), R10
 	SUBQ   $+4, R10
-	JLT    L407
+	JLT    L939
 
-L408:
+L940:
 	VBROADCASTSD (R8), Y4
 	MOVQ         a_Stride+64(FP), R11
 	LEAQ         (R8)(R11*8), R8
@@ -12744,9 +15632,9 @@ L408:
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+104(FP), R12
 	SUBQ         $+4, R12
-	JLT          L409
+	JLT          L941
 
-L410:
+L942:
 	VMOVUPD     (DX)(R11*8), Y8
 	LEAQ        (R9)(R11*8), R13
 	VMOVUPD     (R13), Y9
@@ -12767,67 +15655,182 @@ L410:
 	VFMADD231PD Y8, Y9, Y3
 	ADDQ        $+4, R11
 	SUBQ        $+4, R12
-	JGE         L410
+	JGE         L942
 
-L409:
-	ADDQ        $+4, R12
-	CMPQ        R12, $+0
-	JEQ         L411
-	LEAQ        constants<>+32(SB), R13
-	SHLQ        $0x03, R12
-	SUBQ        R12, R13
-	VMOVUPD     (R13), Y8
-	VMASKMOVPD  (DX)(R11*8), Y8, Y8
-	LEAQ        (R9)(R11*8), R11
-	VMOVUPD     (R13), Y9
-	VMASKMOVPD  (R11), Y9, Y9
+L941:
+	ADDQ   $+4, R12
+	CMPQ   R12, $+0
+	JEQ    L943
+	LEAQ   constants<>+32(SB), R13
+	SHLQ   $0x03, R12
+	SUBQ   R12, R13
+	CMPQ   8(R13), $+0
+	JNE    L945
+	VXORPD Y8, Y8, Y8
+	VMOVSD (DX)(R11*8), X8
+	JMP    L944
+
+L945:
+	CMPQ    16(R13), $+0
+	JNE     L946
+	VXORPD  Y8, Y8, Y8
+	VMOVUPD (DX)(R11*8), X8
+	JMP     L944
+
+L946:
+	CMPQ         24(R13), $+0
+	JNE          L947
+	VBROADCASTSD 16(DX)(R11*8), Y8
+	VINSERTF128  $0x00, (DX)(R11*8), Y8, Y8
+	VANDPD       (R13), Y8, Y8
+	JMP          L944
+
+L947:
+	VMOVUPD (DX)(R11*8), Y8
+
+L944:
+	LEAQ   (R9)(R11*8), R11
+	CMPQ   8(R13), $+0
+	JNE    L949
+	VXORPD Y9, Y9, Y9
+	VMOVSD (R11), X9
+	JMP    L948
+
+L949:
+	CMPQ    16(R13), $+0
+	JNE     L950
+	VXORPD  Y9, Y9, Y9
+	VMOVUPD (R11), X9
+	JMP     L948
+
+L950:
+	CMPQ         24(R13), $+0
+	JNE          L951
+	VBROADCASTSD 16(R11), Y9
+	VINSERTF128  $0x00, (R11), Y9, Y9
+	VANDPD       (R13), Y9, Y9
+	JMP          L948
+
+L951:
+	VMOVUPD (R11), Y9
+
+L948:
 	VSUBPD      Y8, Y4, Y4
 	VMOVUPD     (R13), Y10
 	VANDPD      Y4, Y10, Y4
 	VMULPD      Y4, Y9, Y9
 	VFMADD231PD Y4, Y9, Y0
-	VMOVUPD     (R13), Y4
-	VMASKMOVPD  (R11)(BX*1), Y4, Y4
+	CMPQ        8(R13), $+0
+	JNE         L953
+	VXORPD      Y4, Y4, Y4
+	VMOVSD      (R11)(BX*1), X4
+	JMP         L952
+
+L953:
+	CMPQ    16(R13), $+0
+	JNE     L954
+	VXORPD  Y4, Y4, Y4
+	VMOVUPD (R11)(BX*1), X4
+	JMP     L952
+
+L954:
+	CMPQ         24(R13), $+0
+	JNE          L955
+	VBROADCASTSD 16(R11)(BX*1), Y4
+	VINSERTF128  $0x00, (R11)(BX*1), Y4, Y4
+	VANDPD       (R13), Y4, Y4
+	JMP          L952
+
+L955:
+	VMOVUPD (R11)(BX*1), Y4
+
+L952:
 	VSUBPD      Y8, Y5, Y5
 	VMOVUPD     (R13), Y9
 	VANDPD      Y5, Y9, Y5
 	VMULPD      Y5, Y4, Y4
 	VFMADD231PD Y5, Y4, Y1
-	VMOVUPD     (R13), Y4
-	VMASKMOVPD  (R11)(BX*2), Y4, Y4
+	CMPQ        8(R13), $+0
+	JNE         L957
+	VXORPD      Y4, Y4, Y4
+	VMOVSD      (R11)(BX*2), X4
+	JMP         L956
+
+L957:
+	CMPQ    16(R13), $+0
+	JNE     L958
+	VXORPD  Y4, Y4, Y4
+	VMOVUPD (R11)(BX*2), X4
+	JMP     L956
+
+L958:
+	CMPQ         24(R13), $+0
+	JNE          L959
+	VBROADCASTSD 16(R11)(BX*2), Y4
+	VINSERTF128  $0x00, (R11)(BX*2), Y4, Y4
+	VANDPD       (R13), Y4, Y4
+	JMP          L956
+
+L959:
+	VMOVUPD (R11)(BX*2), Y4
+
+L956:
 	VSUBPD      Y8, Y6, Y5
 	VMOVUPD     (R13), Y6
 	VANDPD      Y5, Y6, Y5
 	VMULPD      Y5, Y4, Y4
 	VFMADD231PD Y5, Y4, Y2
-	VMOVUPD     (R13), Y4
-	VMASKMOVPD  (R11)(SI*1), Y4, Y4
+	CMPQ        8(R13), $+0
+	JNE         L961
+	VXORPD      Y4, Y4, Y4
+	VMOVSD      (R11)(SI*1), X4
+	JMP         L960
+
+L961:
+	CMPQ    16(R13), $+0
+	JNE     L962
+	VXORPD  Y4, Y4, Y4
+	VMOVUPD (R11)(SI*1), X4
+	JMP     L960
+
+L962:
+	CMPQ         24(R13), $+0
+	JNE          L963
+	VBROADCASTSD 16(R11)(SI*1), Y4
+	VINSERTF128  $0x00, (R11)(SI*1), Y4, Y4
+	VANDPD       (R13), Y4, Y4
+	JMP          L960
+
+L963:
+	VMOVUPD (R11)(SI*1), Y4
+
+L960:
 	VSUBPD      Y8, Y7, Y5
 	VMOVUPD     (R13), Y6
 	VANDPD      Y5, Y6, Y5
 	VMULPD      Y5, Y4, Y4
 	VFMADD231PD Y5, Y4, Y3
 
-L411:
+L943:
 	LEAQ (R9)(BX*4), R9
 	SUBQ $+4, R10
-	JGE  L408
+	JGE  L940
 
-L407:
+L939:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  L412
+	JLT  L964
 
-L413:
+L965:
 	VBROADCASTSD (R8), Y4
 	MOVQ         a_Stride+64(FP), R11
 	LEAQ         (R8)(R11*8), R8
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+104(FP), R12
 	SUBQ         $+4, R12
-	JLT          L414
+	JLT          L966
 
-L415:
+L967:
 	VMOVUPD     (DX)(R11*8), Y5
 	LEAQ        (R9)(R11*8), R13
 	VMOVUPD     (R13), Y6
@@ -12836,32 +15839,78 @@ L415:
 	VFMADD231PD Y5, Y6, Y0
 	ADDQ        $+4, R11
 	SUBQ        $+4, R12
-	JGE         L415
+	JGE         L967
 
-L414:
-	ADDQ        $+4, R12
-	CMPQ        R12, $+0
-	JEQ         L416
-	LEAQ        constants<>+32(SB), R13
-	SHLQ        $0x03, R12
-	SUBQ        R12, R13
-	VMOVUPD     (R13), Y5
-	VMASKMOVPD  (DX)(R11*8), Y5, Y5
-	LEAQ        (R9)(R11*8), R11
-	VMOVUPD     (R13), Y6
-	VMASKMOVPD  (R11), Y6, Y6
+L966:
+	ADDQ   $+4, R12
+	CMPQ   R12, $+0
+	JEQ    L968
+	LEAQ   constants<>+32(SB), R13
+	SHLQ   $0x03, R12
+	SUBQ   R12, R13
+	CMPQ   8(R13), $+0
+	JNE    L970
+	VXORPD Y5, Y5, Y5
+	VMOVSD (DX)(R11*8), X5
+	JMP    L969
+
+L970:
+	CMPQ    16(R13), $+0
+	JNE     L971
+	VXORPD  Y5, Y5, Y5
+	VMOVUPD (DX)(R11*8), X5
+	JMP     L969
+
+L971:
+	CMPQ         24(R13), $+0
+	JNE          L972
+	VBROADCASTSD 16(DX)(R11*8), Y5
+	VINSERTF128  $0x00, (DX)(R11*8), Y5, Y5
+	VANDPD       (R13), Y5, Y5
+	JMP          L969
+
+L972:
+	VMOVUPD (DX)(R11*8), Y5
+
+L969:
+	LEAQ   (R9)(R11*8), R11
+	CMPQ   8(R13), $+0
+	JNE    L974
+	VXORPD Y6, Y6, Y6
+	VMOVSD (R11), X6
+	JMP    L973
+
+L974:
+	CMPQ    16(R13), $+0
+	JNE     L975
+	VXORPD  Y6, Y6, Y6
+	VMOVUPD (R11), X6
+	JMP     L973
+
+L975:
+	CMPQ         24(R13), $+0
+	JNE          L976
+	VBROADCASTSD 16(R11), Y6
+	VINSERTF128  $0x00, (R11), Y6, Y6
+	VANDPD       (R13), Y6, Y6
+	JMP          L973
+
+L976:
+	VMOVUPD (R11), Y6
+
+L973:
 	VSUBPD      Y5, Y4, Y4
 	VMOVUPD     (R13), Y5
 	VANDPD      Y4, Y5, Y4
 	VMULPD      Y4, Y6, Y5
 	VFMADD231PD Y4, Y5, Y0
 
-L416:
+L968:
 	LEAQ (R9)(BX*1), R9
 	SUBQ $+1, R10
-	JGE  L413
+	JGE  L965
 
-L412:
+L964:
 	ADDQ         $+1, R10
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y1
@@ -12869,7 +15918,7 @@ L412:
 	VUNPCKLPD    Y0, Y0, Y1
 	VUNPCKHPD    Y0, Y0, Y0
 	VADDPD       Y0, Y1, Y0
-	VPERM2F128   $0x20, Y0, Y0, Y1
+	VINSERTF128  $0x01, X0, Y0, Y1
 	VPERM2F128   $0x31, Y0, Y0, Y0
 	VADDPD       Y0, Y1, Y0
 	VBROADCASTSD (AX), Y1
@@ -12880,9 +15929,9 @@ L412:
 	MOVQ         bT_Stride+112(FP), R8
 	LEAQ         (DX)(R8*8), DX
 	SUBQ         $+1, DI
-	JGE          L406
+	JGE          L938
 
-L405:
+L937:
 	ADDQ $+1, DI
 	VZEROUPPER
 	RET
@@ -12899,17 +15948,17 @@ TEXT ·sumRowDifferencesAVX2(SB), $8-168
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Cols+80(FP), SI
 	SUBQ $+1, SI
-	JLT  L417
+	JLT  L977
 
-L418:
+L978:
 	MOVQ (SP), DI
 	MOVQ AX, R8
 	MOVQ g_base+48(FP), R9
 	MOVQ a_Rows+72(FP), R10
 	SUBQ $+4, R10
-	JLT  L419
+	JLT  L979
 
-L420:
+L980:
 	VBROADCASTSD (R8), Y0
 	MOVQ         a_Stride+88(FP), R11
 	LEAQ         (R8)(R11*8), R8
@@ -12929,9 +15978,9 @@ L420:
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+128(FP), R12
 	SUBQ         $+4, R12
-	JLT          L421
+	JLT          L981
 
-L422:
+L982:
 	VMOVUPD     (CX)(R11*8), Y8
 	LEAQ        (R9)(R11*8), R13
 	VMOVUPD     (R13), Y9
@@ -12948,48 +15997,163 @@ L422:
 	VFMADD231PD Y8, Y9, Y7
 	ADDQ        $+4, R11
 	SUBQ        $+4, R12
-	JGE         L422
+	JGE         L982
 
-L421:
-	ADDQ        $+4, R12
-	CMPQ        R12, $+0
-	JEQ         L423
-	LEAQ        constants<>+32(SB), R13
-	SHLQ        $0x03, R12
-	SUBQ        R12, R13
-	VMOVUPD     (R13), Y8
-	VMASKMOVPD  (CX)(R11*8), Y8, Y8
-	LEAQ        (R9)(R11*8), R11
-	VMOVUPD     (R13), Y9
-	VMASKMOVPD  (R11), Y9, Y9
+L981:
+	ADDQ   $+4, R12
+	CMPQ   R12, $+0
+	JEQ    L983
+	LEAQ   constants<>+32(SB), R13
+	SHLQ   $0x03, R12
+	SUBQ   R12, R13
+	CMPQ   8(R13), $+0
+	JNE    L985
+	VXORPD Y8, Y8, Y8
+	VMOVSD (CX)(R11*8), X8
+	JMP    L984
+
+L985:
+	CMPQ    16(R13), $+0
+	JNE     L986
+	VXORPD  Y8, Y8, Y8
+	VMOVUPD (CX)(R11*8), X8
+	JMP     L984
+
+L986:
+	CMPQ         24(R13), $+0
+	JNE          L987
+	VBROADCASTSD 16(CX)(R11*8), Y8
+	VINSERTF128  $0x00, (CX)(R11*8), Y8, Y8
+	VANDPD       (R13), Y8, Y8
+	JMP          L984
+
+L987:
+	VMOVUPD (CX)(R11*8), Y8
+
+L984:
+	LEAQ   (R9)(R11*8), R11
+	CMPQ   8(R13), $+0
+	JNE    L989
+	VXORPD Y9, Y9, Y9
+	VMOVSD (R11), X9
+	JMP    L988
+
+L989:
+	CMPQ    16(R13), $+0
+	JNE     L990
+	VXORPD  Y9, Y9, Y9
+	VMOVUPD (R11), X9
+	JMP     L988
+
+L990:
+	CMPQ         24(R13), $+0
+	JNE          L991
+	VBROADCASTSD 16(R11), Y9
+	VINSERTF128  $0x00, (R11), Y9, Y9
+	VANDPD       (R13), Y9, Y9
+	JMP          L988
+
+L991:
+	VMOVUPD (R11), Y9
+
+L988:
 	VSUBPD      Y8, Y0, Y0
 	VMOVUPD     (R13), Y10
 	VANDPD      Y0, Y10, Y0
 	VFMADD231PD Y0, Y9, Y4
-	VMOVUPD     (R13), Y0
-	VMASKMOVPD  (R11)(DX*1), Y0, Y0
+	CMPQ        8(R13), $+0
+	JNE         L993
+	VXORPD      Y0, Y0, Y0
+	VMOVSD      (R11)(DX*1), X0
+	JMP         L992
+
+L993:
+	CMPQ    16(R13), $+0
+	JNE     L994
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (R11)(DX*1), X0
+	JMP     L992
+
+L994:
+	CMPQ         24(R13), $+0
+	JNE          L995
+	VBROADCASTSD 16(R11)(DX*1), Y0
+	VINSERTF128  $0x00, (R11)(DX*1), Y0, Y0
+	VANDPD       (R13), Y0, Y0
+	JMP          L992
+
+L995:
+	VMOVUPD (R11)(DX*1), Y0
+
+L992:
 	VSUBPD      Y8, Y1, Y1
 	VMOVUPD     (R13), Y9
 	VANDPD      Y1, Y9, Y1
 	VFMADD231PD Y1, Y0, Y5
-	VMOVUPD     (R13), Y0
-	VMASKMOVPD  (R11)(DX*2), Y0, Y0
+	CMPQ        8(R13), $+0
+	JNE         L997
+	VXORPD      Y0, Y0, Y0
+	VMOVSD      (R11)(DX*2), X0
+	JMP         L996
+
+L997:
+	CMPQ    16(R13), $+0
+	JNE     L998
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (R11)(DX*2), X0
+	JMP     L996
+
+L998:
+	CMPQ         24(R13), $+0
+	JNE          L999
+	VBROADCASTSD 16(R11)(DX*2), Y0
+	VINSERTF128  $0x00, (R11)(DX*2), Y0, Y0
+	VANDPD       (R13), Y0, Y0
+	JMP          L996
+
+L999:
+	VMOVUPD (R11)(DX*2), Y0
+
+L996:
 	VSUBPD      Y8, Y2, Y1
 	VMOVUPD     (R13), Y2
 	VANDPD      Y1, Y2, Y1
 	VFMADD231PD Y1, Y0, Y6
-	VMOVUPD     (R13), Y0
-	VMASKMOVPD  (R11)(BX*1), Y0, Y0
+	CMPQ        8(R13), $+0
+	JNE         L1001
+	VXORPD      Y0, Y0, Y0
+	VMOVSD      (R11)(BX*1), X0
+	JMP         L1000
+
+L1001:
+	CMPQ    16(R13), $+0
+	JNE     L1002
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (R11)(BX*1), X0
+	JMP     L1000
+
+L1002:
+	CMPQ         24(R13), $+0
+	JNE          L1003
+	VBROADCASTSD 16(R11)(BX*1), Y0
+	VINSERTF128  $0x00, (R11)(BX*1), Y0, Y0
+	VANDPD       (R13), Y0, Y0
+	JMP          L1000
+
+L1003:
+	VMOVUPD (R11)(BX*1), Y0
+
+L1000:
 	VSUBPD      Y8, Y3, Y1
 	VMOVUPD     (R13), Y2
 	VANDPD      Y1, Y2, Y1
 	VFMADD231PD Y1, Y0, Y7
 
-L423:
+L983:
 	VUNPCKLPD    Y4, Y4, Y0
 	VUNPCKHPD    Y4, Y4, Y1
 	VADDPD       Y1, Y0, Y0
-	VPERM2F128   $0x20, Y0, Y0, Y1
+	VINSERTF128  $0x01, X0, Y0, Y1
 	VPERM2F128   $0x31, Y0, Y0, Y0
 	VADDPD       Y0, Y1, Y0
 	VBROADCASTSD (DI), Y1
@@ -13000,7 +16164,7 @@ L423:
 	VUNPCKLPD    Y5, Y5, Y0
 	VUNPCKHPD    Y5, Y5, Y1
 	VADDPD       Y1, Y0, Y0
-	VPERM2F128   $0x20, Y0, Y0, Y1
+	VINSERTF128  $0x01, X0, Y0, Y1
 	VPERM2F128   $0x31, Y0, Y0, Y0
 	VADDPD       Y0, Y1, Y0
 	VBROADCASTSD (DI), Y1
@@ -13011,7 +16175,7 @@ L423:
 	VUNPCKLPD    Y6, Y6, Y0
 	VUNPCKHPD    Y6, Y6, Y1
 	VADDPD       Y1, Y0, Y0
-	VPERM2F128   $0x20, Y0, Y0, Y1
+	VINSERTF128  $0x01, X0, Y0, Y1
 	VPERM2F128   $0x31, Y0, Y0, Y0
 	VADDPD       Y0, Y1, Y0
 	VBROADCASTSD (DI), Y1
@@ -13022,7 +16186,7 @@ L423:
 	VUNPCKLPD    Y7, Y7, Y0
 	VUNPCKHPD    Y7, Y7, Y1
 	VADDPD       Y1, Y0, Y0
-	VPERM2F128   $0x20, Y0, Y0, Y1
+	VINSERTF128  $0x01, X0, Y0, Y1
 	VPERM2F128   $0x31, Y0, Y0, Y0
 	VADDPD       Y0, Y1, Y0
 	VBROADCASTSD (DI), Y1
@@ -13032,14 +16196,14 @@ L423:
 	LEAQ         (DI)(R11*8), DI
 	LEAQ         (R9)(DX*4), R9
 	SUBQ         $+4, R10
-	JGE          L420
+	JGE          L980
 
-L419:
+L979:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  L424
+	JLT  L1004
 
-L425:
+L1005:
 	VBROADCASTSD (R8), Y0
 	MOVQ         a_Stride+88(FP), R11
 	LEAQ         (R8)(R11*8), R8
@@ -13047,9 +16211,9 @@ L425:
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+128(FP), R12
 	SUBQ         $+4, R12
-	JLT          L426
+	JLT          L1006
 
-L427:
+L1007:
 	VMOVUPD     (CX)(R11*8), Y2
 	LEAQ        (R9)(R11*8), R13
 	VMOVUPD     (R13), Y3
@@ -13057,30 +16221,76 @@ L427:
 	VFMADD231PD Y2, Y3, Y1
 	ADDQ        $+4, R11
 	SUBQ        $+4, R12
-	JGE         L427
+	JGE         L1007
 
-L426:
-	ADDQ        $+4, R12
-	CMPQ        R12, $+0
-	JEQ         L428
-	LEAQ        constants<>+32(SB), R13
-	SHLQ        $0x03, R12
-	SUBQ        R12, R13
-	VMOVUPD     (R13), Y2
-	VMASKMOVPD  (CX)(R11*8), Y2, Y2
-	LEAQ        (R9)(R11*8), R11
-	VMOVUPD     (R13), Y3
-	VMASKMOVPD  (R11), Y3, Y3
+L1006:
+	ADDQ   $+4, R12
+	CMPQ   R12, $+0
+	JEQ    L1008
+	LEAQ   constants<>+32(SB), R13
+	SHLQ   $0x03, R12
+	SUBQ   R12, R13
+	CMPQ   8(R13), $+0
+	JNE    L1010
+	VXORPD Y2, Y2, Y2
+	VMOVSD (CX)(R11*8), X2
+	JMP    L1009
+
+L1010:
+	CMPQ    16(R13), $+0
+	JNE     L1011
+	VXORPD  Y2, Y2, Y2
+	VMOVUPD (CX)(R11*8), X2
+	JMP     L1009
+
+L1011:
+	CMPQ         24(R13), $+0
+	JNE          L1012
+	VBROADCASTSD 16(CX)(R11*8), Y2
+	VINSERTF128  $0x00, (CX)(R11*8), Y2, Y2
+	VANDPD       (R13), Y2, Y2
+	JMP          L1009
+
+L1012:
+	VMOVUPD (CX)(R11*8), Y2
+
+L1009:
+	LEAQ   (R9)(R11*8), R11
+	CMPQ   8(R13), $+0
+	JNE    L1014
+	VXORPD Y3, Y3, Y3
+	VMOVSD (R11), X3
+	JMP    L1013
+
+L1014:
+	CMPQ    16(R13), $+0
+	JNE     L1015
+	VXORPD  Y3, Y3, Y3
+	VMOVUPD (R11), X3
+	JMP     L1013
+
+L1015:
+	CMPQ         24(R13), $+0
+	JNE          L1016
+	VBROADCASTSD 16(R11), Y3
+	VINSERTF128  $0x00, (R11), Y3, Y3
+	VANDPD       (R13), Y3, Y3
+	JMP          L1013
+
+L1016:
+	VMOVUPD (R11), Y3
+
+L1013:
 	VSUBPD      Y2, Y0, Y0
 	VMOVUPD     (R13), Y2
 	VANDPD      Y0, Y2, Y0
 	VFMADD231PD Y0, Y3, Y1
 
-L428:
+L1008:
 	VUNPCKLPD    Y1, Y1, Y0
 	VUNPCKHPD    Y1, Y1, Y1
 	VADDPD       Y1, Y0, Y0
-	VPERM2F128   $0x20, Y0, Y0, Y1
+	VINSERTF128  $0x01, X0, Y0, Y1
 	VPERM2F128   $0x31, Y0, Y0, Y0
 	VADDPD       Y0, Y1, Y0
 	VBROADCASTSD (DI), Y1
@@ -13090,9 +16300,9 @@ L428:
 	LEAQ         (DI)(R11*8), DI
 	LEAQ         (R9)(DX*1), R9
 	SUBQ         $+1, R10
-	JGE          L425
+	JGE          L1005
 
-L424:
+L1004:
 	ADDQ $+1, R10
 	MOVQ (SP), DI
 	LEAQ 8(DI), DI
@@ -13101,9 +16311,9 @@ L424:
 	MOVQ bT_Stride+136(FP), DI
 	LEAQ (CX)(DI*8), CX
 	SUBQ $+1, SI
-	JGE  L418
+	JGE  L978
 
-L417:
+L977:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -13114,9 +16324,9 @@ TEXT ·sumColumnDifferencesAVX2(SB), $0-168
 	MOVQ $+0, AX
 	MOVQ bT_Cols+128(FP), CX
 	SUBQ $+4, CX
-	JLT  L429
+	JLT  L1017
 
-L430:
+L1018:
 	MOVQ out_Data_base+24(FP), DX
 	LEAQ (DX)(AX*8), DX
 	MOVQ bT_Data_base+144(FP), BX
@@ -13124,9 +16334,9 @@ L430:
 	MOVQ a_Data_base+96(FP), SI
 	MOVQ a_Cols+80(FP), DI
 	SUBQ $+4, DI
-	JLT  L431
+	JLT  L1019
 
-L432:
+L1020:
 	VXORPD  Y0, Y0, Y0
 	VXORPD  Y1, Y1, Y1
 	VXORPD  Y2, Y2, Y2
@@ -13148,9 +16358,9 @@ L432:
 	LEAQ    (R9)(AX*8), R9
 	MOVQ    a_Rows+72(FP), R10
 	SUBQ    $+1, R10
-	JLT     L433
+	JLT     L1021
 
-L434:
+L1022:
 	VMOVUPD      (R9), Y8
 	VBROADCASTSD (R8), Y9
 	VSUBPD       Y4, Y9, Y9
@@ -13169,9 +16379,9 @@ L434:
 	MOVQ         bT_Cols+128(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L434
+	JGE          L1022
 
-L433:
+L1021:
 	ADDQ    $+1, R10
 	VMOVUPD (DX), Y4
 	VSUBPD  Y0, Y4, Y0
@@ -13195,14 +16405,14 @@ L433:
 	LEAQ    (DX)(R8*8), DX
 	ADDQ    $+32, SI
 	SUBQ    $+4, DI
-	JGE     L432
+	JGE     L1020
 
-L431:
+L1019:
 	ADDQ $+4, DI
 	SUBQ $+1, DI
-	JLT  L435
+	JLT  L1023
 
-L436:
+L1024:
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (BX), Y1
 	MOVQ    bT_Stride+136(FP), R8
@@ -13212,9 +16422,9 @@ L436:
 	LEAQ    (R9)(AX*8), R9
 	MOVQ    a_Rows+72(FP), R10
 	SUBQ    $+1, R10
-	JLT     L437
+	JLT     L1025
 
-L438:
+L1026:
 	VMOVUPD      (R9), Y2
 	VBROADCASTSD (R8), Y3
 	VSUBPD       Y1, Y3, Y3
@@ -13224,9 +16434,9 @@ L438:
 	MOVQ         bT_Cols+128(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L438
+	JGE          L1026
 
-L437:
+L1025:
 	ADDQ    $+1, R10
 	VMOVUPD (DX), Y1
 	VSUBPD  Y0, Y1, Y0
@@ -13235,18 +16445,18 @@ L437:
 	LEAQ    (DX)(R8*8), DX
 	ADDQ    $+8, SI
 	SUBQ    $+1, DI
-	JGE     L436
+	JGE     L1024
 
-L435:
+L1023:
 	ADDQ $+1, DI
 	ADDQ $+4, AX
 	SUBQ $+4, CX
-	JGE  L430
+	JGE  L1018
 
-L429:
+L1017:
 	ADDQ $+4, CX
 	CMPQ CX, $+0
-	JEQ  L439
+	JEQ  L1027
 	LEAQ constants<>+32(SB), DX
 	SHLQ $0x03, CX
 	SUBQ CX, DX
@@ -13257,39 +16467,154 @@ L429:
 	MOVQ a_Data_base+96(FP), SI
 	MOVQ a_Cols+80(FP), DI
 	SUBQ $+4, DI
-	JLT  L440
+	JLT  L1028
 
-L441:
-	VXORPD     Y0, Y0, Y0
-	VXORPD     Y1, Y1, Y1
-	VXORPD     Y2, Y2, Y2
-	VXORPD     Y3, Y3, Y3
-	VMOVUPD    (DX), Y4
-	VMASKMOVPD (BX), Y4, Y4
-	MOVQ       bT_Stride+136(FP), R8
-	LEAQ       (BX)(R8*8), BX
-	VMOVUPD    (DX), Y5
-	VMASKMOVPD (BX), Y5, Y5
-	MOVQ       bT_Stride+136(FP), R8
-	LEAQ       (BX)(R8*8), BX
-	VMOVUPD    (DX), Y6
-	VMASKMOVPD (BX), Y6, Y6
-	MOVQ       bT_Stride+136(FP), R8
-	LEAQ       (BX)(R8*8), BX
-	VMOVUPD    (DX), Y7
-	VMASKMOVPD (BX), Y7, Y7
-	MOVQ       bT_Stride+136(FP), R8
-	LEAQ       (BX)(R8*8), BX
-	MOVQ       SI, R8
-	MOVQ       g_base+48(FP), R9
-	LEAQ       (R9)(AX*8), R9
-	MOVQ       a_Rows+72(FP), R10
-	SUBQ       $+1, R10
-	JLT        L442
+L1029:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	CMPQ   8(DX), $+0
+	JNE    L1031
+	VXORPD Y4, Y4, Y4
+	VMOVSD (BX), X4
+	JMP    L1030
 
-L443:
-	VMOVUPD      (DX), Y8
-	VMASKMOVPD   (R9), Y8, Y8
+L1031:
+	CMPQ    16(DX), $+0
+	JNE     L1032
+	VXORPD  Y4, Y4, Y4
+	VMOVUPD (BX), X4
+	JMP     L1030
+
+L1032:
+	CMPQ         24(DX), $+0
+	JNE          L1033
+	VBROADCASTSD 16(BX), Y4
+	VINSERTF128  $0x00, (BX), Y4, Y4
+	VANDPD       (DX), Y4, Y4
+	JMP          L1030
+
+L1033:
+	VMOVUPD (BX), Y4
+
+L1030:
+	MOVQ   bT_Stride+136(FP), R8
+	LEAQ   (BX)(R8*8), BX
+	CMPQ   8(DX), $+0
+	JNE    L1035
+	VXORPD Y5, Y5, Y5
+	VMOVSD (BX), X5
+	JMP    L1034
+
+L1035:
+	CMPQ    16(DX), $+0
+	JNE     L1036
+	VXORPD  Y5, Y5, Y5
+	VMOVUPD (BX), X5
+	JMP     L1034
+
+L1036:
+	CMPQ         24(DX), $+0
+	JNE          L1037
+	VBROADCASTSD 16(BX), Y5
+	VINSERTF128  $0x00, (BX), Y5, Y5
+	VANDPD       (DX), Y5, Y5
+	JMP          L1034
+
+L1037:
+	VMOVUPD (BX), Y5
+
+L1034:
+	MOVQ   bT_Stride+136(FP), R8
+	LEAQ   (BX)(R8*8), BX
+	CMPQ   8(DX), $+0
+	JNE    L1039
+	VXORPD Y6, Y6, Y6
+	VMOVSD (BX), X6
+	JMP    L1038
+
+L1039:
+	CMPQ    16(DX), $+0
+	JNE     L1040
+	VXORPD  Y6, Y6, Y6
+	VMOVUPD (BX), X6
+	JMP     L1038
+
+L1040:
+	CMPQ         24(DX), $+0
+	JNE          L1041
+	VBROADCASTSD 16(BX), Y6
+	VINSERTF128  $0x00, (BX), Y6, Y6
+	VANDPD       (DX), Y6, Y6
+	JMP          L1038
+
+L1041:
+	VMOVUPD (BX), Y6
+
+L1038:
+	MOVQ   bT_Stride+136(FP), R8
+	LEAQ   (BX)(R8*8), BX
+	CMPQ   8(DX), $+0
+	JNE    L1043
+	VXORPD Y7, Y7, Y7
+	VMOVSD (BX), X7
+	JMP    L1042
+
+L1043:
+	CMPQ    16(DX), $+0
+	JNE     L1044
+	VXORPD  Y7, Y7, Y7
+	VMOVUPD (BX), X7
+	JMP     L1042
+
+L1044:
+	CMPQ         24(DX), $+0
+	JNE          L1045
+	VBROADCASTSD 16(BX), Y7
+	VINSERTF128  $0x00, (BX), Y7, Y7
+	VANDPD       (DX), Y7, Y7
+	JMP          L1042
+
+L1045:
+	VMOVUPD (BX), Y7
+
+L1042:
+	MOVQ bT_Stride+136(FP), R8
+	LEAQ (BX)(R8*8), BX
+	MOVQ SI, R8
+	MOVQ g_base+48(FP), R9
+	LEAQ (R9)(AX*8), R9
+	MOVQ a_Rows+72(FP), R10
+	SUBQ $+1, R10
+	JLT  L1046
+
+L1047:
+	CMPQ   8(DX), $+0
+	JNE    L1049
+	VXORPD Y8, Y8, Y8
+	VMOVSD (R9), X8
+	JMP    L1048
+
+L1049:
+	CMPQ    16(DX), $+0
+	JNE     L1050
+	VXORPD  Y8, Y8, Y8
+	VMOVUPD (R9), X8
+	JMP     L1048
+
+L1050:
+	CMPQ         24(DX), $+0
+	JNE          L1051
+	VBROADCASTSD 16(R9), Y8
+	VINSERTF128  $0x00, (R9), Y8, Y8
+	VANDPD       (DX), Y8, Y8
+	JMP          L1048
+
+L1051:
+	VMOVUPD (R9), Y8
+
+L1048:
 	VBROADCASTSD (R8), Y9
 	VSUBPD       Y4, Y9, Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -13307,63 +16632,285 @@ L443:
 	MOVQ         bT_Cols+128(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L443
+	JGE          L1047
 
-L442:
-	ADDQ       $+1, R10
-	VMOVUPD    (DX), Y4
-	VMASKMOVPD (CX), Y4, Y4
-	VSUBPD     Y0, Y4, Y0
-	VMOVUPD    (DX), Y4
-	VMASKMOVPD Y0, Y4, (CX)
-	MOVQ       out_Stride+16(FP), R8
-	LEAQ       (CX)(R8*8), CX
-	VMOVUPD    (DX), Y0
-	VMASKMOVPD (CX), Y0, Y0
-	VSUBPD     Y1, Y0, Y0
-	VMOVUPD    (DX), Y1
-	VMASKMOVPD Y0, Y1, (CX)
-	MOVQ       out_Stride+16(FP), R8
-	LEAQ       (CX)(R8*8), CX
-	VMOVUPD    (DX), Y0
-	VMASKMOVPD (CX), Y0, Y0
-	VSUBPD     Y2, Y0, Y0
-	VMOVUPD    (DX), Y1
-	VMASKMOVPD Y0, Y1, (CX)
-	MOVQ       out_Stride+16(FP), R8
-	LEAQ       (CX)(R8*8), CX
-	VMOVUPD    (DX), Y0
-	VMASKMOVPD (CX), Y0, Y0
-	VSUBPD     Y3, Y0, Y0
-	VMOVUPD    (DX), Y1
-	VMASKMOVPD Y0, Y1, (CX)
-	MOVQ       out_Stride+16(FP), R8
-	LEAQ       (CX)(R8*8), CX
-	ADDQ       $+32, SI
-	SUBQ       $+4, DI
-	JGE        L441
+L1046:
+	ADDQ   $+1, R10
+	CMPQ   8(DX), $+0
+	JNE    L1053
+	VXORPD Y4, Y4, Y4
+	VMOVSD (CX), X4
+	JMP    L1052
 
-L440:
+L1053:
+	CMPQ    16(DX), $+0
+	JNE     L1054
+	VXORPD  Y4, Y4, Y4
+	VMOVUPD (CX), X4
+	JMP     L1052
+
+L1054:
+	CMPQ         24(DX), $+0
+	JNE          L1055
+	VBROADCASTSD 16(CX), Y4
+	VINSERTF128  $0x00, (CX), Y4, Y4
+	VANDPD       (DX), Y4, Y4
+	JMP          L1052
+
+L1055:
+	VMOVUPD (CX), Y4
+
+L1052:
+	VSUBPD Y0, Y4, Y0
+	CMPQ   8(DX), $+0
+	JNE    L1057
+	VMOVSD X0, (CX)
+	JMP    L1056
+
+L1057:
+	CMPQ    16(DX), $+0
+	JNE     L1058
+	VMOVUPD X0, (CX)
+	JMP     L1056
+
+L1058:
+	CMPQ         24(DX), $+0
+	JNE          L1059
+	VMOVUPD      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(CX)
+	JMP          L1056
+
+L1059:
+	VMOVUPD Y0, (CX)
+
+L1056:
+	MOVQ   out_Stride+16(FP), R8
+	LEAQ   (CX)(R8*8), CX
+	CMPQ   8(DX), $+0
+	JNE    L1061
+	VXORPD Y0, Y0, Y0
+	VMOVSD (CX), X0
+	JMP    L1060
+
+L1061:
+	CMPQ    16(DX), $+0
+	JNE     L1062
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (CX), X0
+	JMP     L1060
+
+L1062:
+	CMPQ         24(DX), $+0
+	JNE          L1063
+	VBROADCASTSD 16(CX), Y0
+	VINSERTF128  $0x00, (CX), Y0, Y0
+	VANDPD       (DX), Y0, Y0
+	JMP          L1060
+
+L1063:
+	VMOVUPD (CX), Y0
+
+L1060:
+	VSUBPD Y1, Y0, Y0
+	CMPQ   8(DX), $+0
+	JNE    L1065
+	VMOVSD X0, (CX)
+	JMP    L1064
+
+L1065:
+	CMPQ    16(DX), $+0
+	JNE     L1066
+	VMOVUPD X0, (CX)
+	JMP     L1064
+
+L1066:
+	CMPQ         24(DX), $+0
+	JNE          L1067
+	VMOVUPD      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(CX)
+	JMP          L1064
+
+L1067:
+	VMOVUPD Y0, (CX)
+
+L1064:
+	MOVQ   out_Stride+16(FP), R8
+	LEAQ   (CX)(R8*8), CX
+	CMPQ   8(DX), $+0
+	JNE    L1069
+	VXORPD Y0, Y0, Y0
+	VMOVSD (CX), X0
+	JMP    L1068
+
+L1069:
+	CMPQ    16(DX), $+0
+	JNE     L1070
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (CX), X0
+	JMP     L1068
+
+L1070:
+	CMPQ         24(DX), $+0
+	JNE          L1071
+	VBROADCASTSD 16(CX), Y0
+	VINSERTF128  $0x00, (CX), Y0, Y0
+	VANDPD       (DX), Y0, Y0
+	JMP          L1068
+
+L1071:
+	VMOVUPD (CX), Y0
+
+L1068:
+	VSUBPD Y2, Y0, Y0
+	CMPQ   8(DX), $+0
+	JNE    L1073
+	VMOVSD X0, (CX)
+	JMP    L1072
+
+L1073:
+	CMPQ    16(DX), $+0
+	JNE     L1074
+	VMOVUPD X0, (CX)
+	JMP     L1072
+
+L1074:
+	CMPQ         24(DX), $+0
+	JNE          L1075
+	VMOVUPD      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(CX)
+	JMP          L1072
+
+L1075:
+	VMOVUPD Y0, (CX)
+
+L1072:
+	MOVQ   out_Stride+16(FP), R8
+	LEAQ   (CX)(R8*8), CX
+	CMPQ   8(DX), $+0
+	JNE    L1077
+	VXORPD Y0, Y0, Y0
+	VMOVSD (CX), X0
+	JMP    L1076
+
+L1077:
+	CMPQ    16(DX), $+0
+	JNE     L1078
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (CX), X0
+	JMP     L1076
+
+L1078:
+	CMPQ         24(DX), $+0
+	JNE          L1079
+	VBROADCASTSD 16(CX), Y0
+	VINSERTF128  $0x00, (CX), Y0, Y0
+	VANDPD       (DX), Y0, Y0
+	JMP          L1076
+
+L1079:
+	VMOVUPD (CX), Y0
+
+L1076:
+	VSUBPD Y3, Y0, Y0
+	CMPQ   8(DX), $+0
+	JNE    L1081
+	VMOVSD X0, (CX)
+	JMP    L1080
+
+L1081:
+	CMPQ    16(DX), $+0
+	JNE     L1082
+	VMOVUPD X0, (CX)
+	JMP     L1080
+
+L1082:
+	CMPQ         24(DX), $+0
+	JNE          L1083
+	VMOVUPD      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(CX)
+	JMP          L1080
+
+L1083:
+	VMOVUPD Y0, (CX)
+
+L1080:
+	MOVQ out_Stride+16(FP), R8
+	LEAQ (CX)(R8*8), CX
+	ADDQ $+32, SI
+	SUBQ $+4, DI
+	JGE  L1029
+
+L1028:
 	ADDQ $+4, DI
 	SUBQ $+1, DI
-	JLT  L444
+	JLT  L1084
 
-L445:
-	VXORPD     Y0, Y0, Y0
-	VMOVUPD    (DX), Y1
-	VMASKMOVPD (BX), Y1, Y1
-	MOVQ       bT_Stride+136(FP), R8
-	LEAQ       (BX)(R8*8), BX
-	MOVQ       SI, R8
-	MOVQ       g_base+48(FP), R9
-	LEAQ       (R9)(AX*8), R9
-	MOVQ       a_Rows+72(FP), R10
-	SUBQ       $+1, R10
-	JLT        L446
+L1085:
+	VXORPD Y0, Y0, Y0
+	CMPQ   8(DX), $+0
+	JNE    L1087
+	VXORPD Y1, Y1, Y1
+	VMOVSD (BX), X1
+	JMP    L1086
 
-L447:
-	VMOVUPD      (DX), Y2
-	VMASKMOVPD   (R9), Y2, Y2
+L1087:
+	CMPQ    16(DX), $+0
+	JNE     L1088
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (BX), X1
+	JMP     L1086
+
+L1088:
+	CMPQ         24(DX), $+0
+	JNE          L1089
+	VBROADCASTSD 16(BX), Y1
+	VINSERTF128  $0x00, (BX), Y1, Y1
+	VANDPD       (DX), Y1, Y1
+	JMP          L1086
+
+L1089:
+	VMOVUPD (BX), Y1
+
+L1086:
+	MOVQ bT_Stride+136(FP), R8
+	LEAQ (BX)(R8*8), BX
+	MOVQ SI, R8
+	MOVQ g_base+48(FP), R9
+	LEAQ (R9)(AX*8), R9
+	MOVQ a_Rows+72(FP), R10
+	SUBQ $+1, R10
+	JLT  L1090
+
+L1091:
+	CMPQ   8(DX), $+0
+	JNE    L1093
+	VXORPD Y2, Y2, Y2
+	VMOVSD (R9), X2
+	JMP    L1092
+
+L1093:
+	CMPQ    16(DX), $+0
+	JNE     L1094
+	VXORPD  Y2, Y2, Y2
+	VMOVUPD (R9), X2
+	JMP     L1092
+
+L1094:
+	CMPQ         24(DX), $+0
+	JNE          L1095
+	VBROADCASTSD 16(R9), Y2
+	VINSERTF128  $0x00, (R9), Y2, Y2
+	VANDPD       (DX), Y2, Y2
+	JMP          L1092
+
+L1095:
+	VMOVUPD (R9), Y2
+
+L1092:
 	VBROADCASTSD (R8), Y3
 	VSUBPD       Y1, Y3, Y3
 	VFMADD231PD  Y3, Y2, Y0
@@ -13372,25 +16919,69 @@ L447:
 	MOVQ         bT_Cols+128(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L447
+	JGE          L1091
 
-L446:
-	ADDQ       $+1, R10
-	VMOVUPD    (DX), Y1
-	VMASKMOVPD (CX), Y1, Y1
-	VSUBPD     Y0, Y1, Y0
-	VMOVUPD    (DX), Y1
-	VMASKMOVPD Y0, Y1, (CX)
-	MOVQ       out_Stride+16(FP), R8
-	LEAQ       (CX)(R8*8), CX
-	ADDQ       $+8, SI
-	SUBQ       $+1, DI
-	JGE        L445
+L1090:
+	ADDQ   $+1, R10
+	CMPQ   8(DX), $+0
+	JNE    L1097
+	VXORPD Y1, Y1, Y1
+	VMOVSD (CX), X1
+	JMP    L1096
 
-L444:
+L1097:
+	CMPQ    16(DX), $+0
+	JNE     L1098
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (CX), X1
+	JMP     L1096
+
+L1098:
+	CMPQ         24(DX), $+0
+	JNE          L1099
+	VBROADCASTSD 16(CX), Y1
+	VINSERTF128  $0x00, (CX), Y1, Y1
+	VANDPD       (DX), Y1, Y1
+	JMP          L1096
+
+L1099:
+	VMOVUPD (CX), Y1
+
+L1096:
+	VSUBPD Y0, Y1, Y0
+	CMPQ   8(DX), $+0
+	JNE    L1101
+	VMOVSD X0, (CX)
+	JMP    L1100
+
+L1101:
+	CMPQ    16(DX), $+0
+	JNE     L1102
+	VMOVUPD X0, (CX)
+	JMP     L1100
+
+L1102:
+	CMPQ         24(DX), $+0
+	JNE          L1103
+	VMOVUPD      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(CX)
+	JMP          L1100
+
+L1103:
+	VMOVUPD Y0, (CX)
+
+L1100:
+	MOVQ out_Stride+16(FP), R8
+	LEAQ (CX)(R8*8), CX
+	ADDQ $+8, SI
+	SUBQ $+1, DI
+	JGE  L1085
+
+L1084:
 	ADDQ $+1, DI
 
-L439:
+L1027:
 	VZEROUPPER
 	RET
 
@@ -13406,34 +16997,34 @@ TEXT ·multiplyAVX2(SB), $0-8
 	MOVQ   BX, DI
 	IMUL3Q $+4, DI, DI
 	CMPQ   (AX), $+4
-	JNE    L448
+	JNE    L1104
 	MOVQ   8(AX), R8
 	SUBQ   40(AX), R8
 	SUBQ   $+12, R8
-	JLT    L449
+	JLT    L1105
 
-L450:
+L1106:
 	CMPQ 16(AX), $+32
-	JLT  L451
+	JLT  L1107
 	MOVQ DX, R9
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+4, R11
 	SUBQ $+1, R11
-	JLT  L452
+	JLT  L1108
 
-L453:
+L1109:
 	PREFETCHT0 (R9)
 	PREFETCHT0 64(R9)
 	PREFETCHT0 95(R9)
 	ADDQ       R10, R9
 	SUBQ       $+1, R11
-	JGE        L453
+	JGE        L1109
 
-L452:
+L1108:
 	ADDQ $+1, R11
 
-L451:
+L1107:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -13454,9 +17045,9 @@ L451:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L454
+	JLT    L1110
 
-L455:
+L1111:
 	VMOVUPD      (R11), Y12
 	VMOVUPD      32(R11), Y13
 	VMOVUPD      64(R11), Y14
@@ -13480,9 +17071,9 @@ L455:
 	ADDQ         R10, R9
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L455
+	JGE          L1111
 
-L454:
+L1110:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Y12
 	MOVQ         152(AX), R9
@@ -13491,7 +17082,7 @@ L454:
 	IMUL3Q       $+3, R10, R10
 	ADDQ         DX, R10
 	CMPB         32(AX), $0x00
-	JEQ          L457
+	JEQ          L1113
 	VMOVUPD      (R10), Y13
 	VFMADD213PD  Y13, Y12, Y9
 	VMOVUPD      Y9, (R10)
@@ -13532,9 +17123,9 @@ L454:
 	VFMADD213PD  Y0, Y12, Y2
 	VMOVUPD      Y2, 64(R10)
 	SUBQ         R9, R10
-	JMP          L456
+	JMP          L1112
 
-L457:
+L1113:
 	VMULPD  Y12, Y9, Y9
 	VMOVUPD Y9, (R10)
 	VMULPD  Y12, Y10, Y9
@@ -13564,45 +17155,45 @@ L457:
 	VMOVUPD Y0, 64(R10)
 	SUBQ    R9, R10
 
-L456:
+L1112:
 	MOVQ 144(AX), R9
 	SHLQ $0x03, R9
 	ADDQ R9, CX
 	ADDQ $+96, DX
 	ADDQ BX, DI
 	SUBQ $+12, R8
-	JGE  L450
+	JGE  L1106
 
-L449:
+L1105:
 	ADDQ $+12, R8
 	ADDQ 40(AX), R8
 	CMPQ R8, $+0
-	JEQ  L458
+	JEQ  L1114
 	CMPQ R8, $+4
-	JGT  L460
+	JGT  L1116
 	LEAQ constants<>+32(SB), R9
 	SHLQ $0x03, R8
 	SUBQ R8, R9
 	CMPQ 16(AX), $+32
-	JLT  L461
+	JLT  L1117
 	MOVQ DX, R8
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+4, R11
 	SUBQ $+1, R11
-	JLT  L462
+	JLT  L1118
 
-L463:
+L1119:
 	PREFETCHT0 (R8)
 	PREFETCHT0 31(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L463
+	JGE        L1119
 
-L462:
+L1118:
 	ADDQ $+1, R11
 
-L461:
+L1117:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -13613,13 +17204,15 @@ L461:
 	MOVQ   CX, R11
 	MOVQ   136(AX), R12
 	SHLQ   $0x03, R12
+	CMPQ   8(R9), $+0
+	JNE    L1121
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L464
+	JLT    L1122
 
-L465:
-	VMOVUPD      (R9), Y4
-	VMASKMOVPD   (R11), Y4, Y4
+L1123:
+	VXORPD       Y4, Y4, Y4
+	VMOVSD       (R11), X4
 	PREFETCHT1   (R8)(DI*1)
 	VBROADCASTSD (R8), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -13632,10 +17225,94 @@ L465:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L465
+	JGE          L1123
 
-L464:
-	ADDQ         $+1, R13
+L1122:
+	ADDQ $+1, R13
+	JMP  L1120
+
+L1121:
+	CMPQ 16(R9), $+0
+	JNE  L1124
+	MOVQ 16(AX), R13
+	SUBQ $+1, R13
+	JLT  L1125
+
+L1126:
+	VXORPD       Y4, Y4, Y4
+	VMOVUPD      (R11), X4
+	PREFETCHT1   (R8)(DI*1)
+	VBROADCASTSD (R8), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (R8)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (R8)(BX*2), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD (R8)(SI*1), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         R10, R8
+	ADDQ         R12, R11
+	SUBQ         $+1, R13
+	JGE          L1126
+
+L1125:
+	ADDQ $+1, R13
+	JMP  L1120
+
+L1124:
+	CMPQ 24(R9), $+0
+	JNE  L1127
+	MOVQ 16(AX), R13
+	SUBQ $+1, R13
+	JLT  L1128
+
+L1129:
+	VBROADCASTSD 16(R11), Y4
+	VINSERTF128  $0x00, (R11), Y4, Y4
+	VANDPD       (R9), Y4, Y4
+	PREFETCHT1   (R8)(DI*1)
+	VBROADCASTSD (R8), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (R8)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (R8)(BX*2), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD (R8)(SI*1), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         R10, R8
+	ADDQ         R12, R11
+	SUBQ         $+1, R13
+	JGE          L1129
+
+L1128:
+	ADDQ $+1, R13
+	JMP  L1120
+
+L1127:
+	MOVQ 16(AX), R13
+	SUBQ $+1, R13
+	JLT  L1130
+
+L1131:
+	VMOVUPD      (R11), Y4
+	PREFETCHT1   (R8)(DI*1)
+	VBROADCASTSD (R8), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (R8)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (R8)(BX*2), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD (R8)(SI*1), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         R10, R8
+	ADDQ         R12, R11
+	SUBQ         $+1, R13
+	JGE          L1131
+
+L1130:
+	ADDQ $+1, R13
+
+L1120:
 	VBROADCASTSD 24(AX), Y4
 	MOVQ         152(AX), SI
 	SHLQ         $0x03, SI
@@ -13643,105 +17320,365 @@ L464:
 	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
-	JEQ          L467
+	JEQ          L1133
 	MOVQ         R9, R10
 	MOVQ         40(AX), R11
 	LEAQ         (R9)(R11*8), R9
-	VMOVUPD      (R10), Y5
-	VMASKMOVPD   (R8), Y5, Y5
-	VFMADD213PD  Y5, Y4, Y3
-	VMOVUPD      (R10), Y5
-	VMASKMOVPD   Y3, Y5, (R8)
-	SUBQ         SI, R8
-	MOVQ         R9, R10
-	MOVQ         40(AX), R11
-	LEAQ         (R9)(R11*8), R9
-	VMOVUPD      (R10), Y3
-	VMASKMOVPD   (R8), Y3, Y3
-	VFMADD213PD  Y3, Y4, Y2
-	VMOVUPD      (R10), Y3
-	VMASKMOVPD   Y2, Y3, (R8)
-	SUBQ         SI, R8
-	MOVQ         R9, R10
-	MOVQ         40(AX), R11
-	LEAQ         (R9)(R11*8), R9
-	VMOVUPD      (R10), Y2
-	VMASKMOVPD   (R8), Y2, Y2
-	VFMADD213PD  Y2, Y4, Y1
-	VMOVUPD      (R10), Y2
-	VMASKMOVPD   Y1, Y2, (R8)
-	SUBQ         SI, R8
-	MOVQ         R9, R10
-	MOVQ         40(AX), R11
-	LEAQ         (R9)(R11*8), R9
-	VMOVUPD      (R10), Y1
-	VMASKMOVPD   (R8), Y1, Y1
-	VFMADD213PD  Y1, Y4, Y0
-	VMOVUPD      (R10), Y1
-	VMASKMOVPD   Y0, Y1, (R8)
-	SUBQ         SI, R8
-	JMP          L466
+	CMPQ         8(R10), $+0
+	JNE          L1135
+	VXORPD       Y5, Y5, Y5
+	VMOVSD       (R8), X5
+	JMP          L1134
 
-L467:
-	MOVQ       R9, R10
-	MOVQ       40(AX), R11
-	LEAQ       (R9)(R11*8), R9
-	VMULPD     Y4, Y3, Y3
-	VMOVUPD    (R10), Y5
-	VMASKMOVPD Y3, Y5, (R8)
-	SUBQ       SI, R8
-	MOVQ       R9, R10
-	MOVQ       40(AX), R11
-	LEAQ       (R9)(R11*8), R9
-	VMULPD     Y4, Y2, Y2
-	VMOVUPD    (R10), Y3
-	VMASKMOVPD Y2, Y3, (R8)
-	SUBQ       SI, R8
-	MOVQ       R9, R10
-	MOVQ       40(AX), R11
-	LEAQ       (R9)(R11*8), R9
-	VMULPD     Y4, Y1, Y1
-	VMOVUPD    (R10), Y2
-	VMASKMOVPD Y1, Y2, (R8)
-	SUBQ       SI, R8
-	MOVQ       R9, R10
-	MOVQ       40(AX), R11
-	LEAQ       (R9)(R11*8), R9
-	VMULPD     Y4, Y0, Y0
-	VMOVUPD    (R10), Y1
-	VMASKMOVPD Y0, Y1, (R8)
-	SUBQ       SI, R8
+L1135:
+	CMPQ    16(R10), $+0
+	JNE     L1136
+	VXORPD  Y5, Y5, Y5
+	VMOVUPD (R8), X5
+	JMP     L1134
 
-L466:
-	JMP L459
+L1136:
+	CMPQ         24(R10), $+0
+	JNE          L1137
+	VBROADCASTSD 16(R8), Y5
+	VINSERTF128  $0x00, (R8), Y5, Y5
+	VANDPD       (R10), Y5, Y5
+	JMP          L1134
 
-L460:
+L1137:
+	VMOVUPD (R8), Y5
+
+L1134:
+	VFMADD213PD Y5, Y4, Y3
+	CMPQ        8(R10), $+0
+	JNE         L1139
+	VMOVSD      X3, (R8)
+	JMP         L1138
+
+L1139:
+	CMPQ    16(R10), $+0
+	JNE     L1140
+	VMOVUPD X3, (R8)
+	JMP     L1138
+
+L1140:
+	CMPQ         24(R10), $+0
+	JNE          L1141
+	VMOVUPD      X3, (R8)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVSD       X3, 16(R8)
+	JMP          L1138
+
+L1141:
+	VMOVUPD Y3, (R8)
+
+L1138:
+	SUBQ   SI, R8
+	MOVQ   R9, R10
+	MOVQ   40(AX), R11
+	LEAQ   (R9)(R11*8), R9
+	CMPQ   8(R10), $+0
+	JNE    L1143
+	VXORPD Y3, Y3, Y3
+	VMOVSD (R8), X3
+	JMP    L1142
+
+L1143:
+	CMPQ    16(R10), $+0
+	JNE     L1144
+	VXORPD  Y3, Y3, Y3
+	VMOVUPD (R8), X3
+	JMP     L1142
+
+L1144:
+	CMPQ         24(R10), $+0
+	JNE          L1145
+	VBROADCASTSD 16(R8), Y3
+	VINSERTF128  $0x00, (R8), Y3, Y3
+	VANDPD       (R10), Y3, Y3
+	JMP          L1142
+
+L1145:
+	VMOVUPD (R8), Y3
+
+L1142:
+	VFMADD213PD Y3, Y4, Y2
+	CMPQ        8(R10), $+0
+	JNE         L1147
+	VMOVSD      X2, (R8)
+	JMP         L1146
+
+L1147:
+	CMPQ    16(R10), $+0
+	JNE     L1148
+	VMOVUPD X2, (R8)
+	JMP     L1146
+
+L1148:
+	CMPQ         24(R10), $+0
+	JNE          L1149
+	VMOVUPD      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVSD       X2, 16(R8)
+	JMP          L1146
+
+L1149:
+	VMOVUPD Y2, (R8)
+
+L1146:
+	SUBQ   SI, R8
+	MOVQ   R9, R10
+	MOVQ   40(AX), R11
+	LEAQ   (R9)(R11*8), R9
+	CMPQ   8(R10), $+0
+	JNE    L1151
+	VXORPD Y2, Y2, Y2
+	VMOVSD (R8), X2
+	JMP    L1150
+
+L1151:
+	CMPQ    16(R10), $+0
+	JNE     L1152
+	VXORPD  Y2, Y2, Y2
+	VMOVUPD (R8), X2
+	JMP     L1150
+
+L1152:
+	CMPQ         24(R10), $+0
+	JNE          L1153
+	VBROADCASTSD 16(R8), Y2
+	VINSERTF128  $0x00, (R8), Y2, Y2
+	VANDPD       (R10), Y2, Y2
+	JMP          L1150
+
+L1153:
+	VMOVUPD (R8), Y2
+
+L1150:
+	VFMADD213PD Y2, Y4, Y1
+	CMPQ        8(R10), $+0
+	JNE         L1155
+	VMOVSD      X1, (R8)
+	JMP         L1154
+
+L1155:
+	CMPQ    16(R10), $+0
+	JNE     L1156
+	VMOVUPD X1, (R8)
+	JMP     L1154
+
+L1156:
+	CMPQ         24(R10), $+0
+	JNE          L1157
+	VMOVUPD      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVSD       X1, 16(R8)
+	JMP          L1154
+
+L1157:
+	VMOVUPD Y1, (R8)
+
+L1154:
+	SUBQ   SI, R8
+	MOVQ   R9, R10
+	MOVQ   40(AX), R11
+	LEAQ   (R9)(R11*8), R9
+	CMPQ   8(R10), $+0
+	JNE    L1159
+	VXORPD Y1, Y1, Y1
+	VMOVSD (R8), X1
+	JMP    L1158
+
+L1159:
+	CMPQ    16(R10), $+0
+	JNE     L1160
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (R8), X1
+	JMP     L1158
+
+L1160:
+	CMPQ         24(R10), $+0
+	JNE          L1161
+	VBROADCASTSD 16(R8), Y1
+	VINSERTF128  $0x00, (R8), Y1, Y1
+	VANDPD       (R10), Y1, Y1
+	JMP          L1158
+
+L1161:
+	VMOVUPD (R8), Y1
+
+L1158:
+	VFMADD213PD Y1, Y4, Y0
+	CMPQ        8(R10), $+0
+	JNE         L1163
+	VMOVSD      X0, (R8)
+	JMP         L1162
+
+L1163:
+	CMPQ    16(R10), $+0
+	JNE     L1164
+	VMOVUPD X0, (R8)
+	JMP     L1162
+
+L1164:
+	CMPQ         24(R10), $+0
+	JNE          L1165
+	VMOVUPD      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(R8)
+	JMP          L1162
+
+L1165:
+	VMOVUPD Y0, (R8)
+
+L1162:
+	SUBQ SI, R8
+	JMP  L1132
+
+L1133:
+	MOVQ   R9, R10
+	MOVQ   40(AX), R11
+	LEAQ   (R9)(R11*8), R9
+	VMULPD Y4, Y3, Y3
+	CMPQ   8(R10), $+0
+	JNE    L1167
+	VMOVSD X3, (R8)
+	JMP    L1166
+
+L1167:
+	CMPQ    16(R10), $+0
+	JNE     L1168
+	VMOVUPD X3, (R8)
+	JMP     L1166
+
+L1168:
+	CMPQ         24(R10), $+0
+	JNE          L1169
+	VMOVUPD      X3, (R8)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVSD       X3, 16(R8)
+	JMP          L1166
+
+L1169:
+	VMOVUPD Y3, (R8)
+
+L1166:
+	SUBQ   SI, R8
+	MOVQ   R9, R10
+	MOVQ   40(AX), R11
+	LEAQ   (R9)(R11*8), R9
+	VMULPD Y4, Y2, Y2
+	CMPQ   8(R10), $+0
+	JNE    L1171
+	VMOVSD X2, (R8)
+	JMP    L1170
+
+L1171:
+	CMPQ    16(R10), $+0
+	JNE     L1172
+	VMOVUPD X2, (R8)
+	JMP     L1170
+
+L1172:
+	CMPQ         24(R10), $+0
+	JNE          L1173
+	VMOVUPD      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVSD       X2, 16(R8)
+	JMP          L1170
+
+L1173:
+	VMOVUPD Y2, (R8)
+
+L1170:
+	SUBQ   SI, R8
+	MOVQ   R9, R10
+	MOVQ   40(AX), R11
+	LEAQ   (R9)(R11*8), R9
+	VMULPD Y4, Y1, Y1
+	CMPQ   8(R10), $+0
+	JNE    L1175
+	VMOVSD X1, (R8)
+	JMP    L1174
+
+L1175:
+	CMPQ    16(R10), $+0
+	JNE     L1176
+	VMOVUPD X1, (R8)
+	JMP     L1174
+
+L1176:
+	CMPQ         24(R10), $+0
+	JNE          L1177
+	VMOVUPD      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVSD       X1, 16(R8)
+	JMP          L1174
+
+L1177:
+	VMOVUPD Y1, (R8)
+
+L1174:
+	SUBQ   SI, R8
+	MOVQ   R9, R10
+	MOVQ   40(AX), R11
+	LEAQ   (R9)(R11*8), R9
+	VMULPD Y4, Y0, Y0
+	CMPQ   8(R10), $+0
+	JNE    L1179
+	VMOVSD X0, (R8)
+	JMP    L1178
+
+L1179:
+	CMPQ    16(R10), $+0
+	JNE     L1180
+	VMOVUPD X0, (R8)
+	JMP     L1178
+
+L1180:
+	CMPQ         24(R10), $+0
+	JNE          L1181
+	VMOVUPD      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(R8)
+	JMP          L1178
+
+L1181:
+	VMOVUPD Y0, (R8)
+
+L1178:
+	SUBQ SI, R8
+
+L1132:
+	JMP L1115
+
+L1116:
 	SUBQ $+4, R8
 	CMPQ R8, $+4
-	JGT  L468
+	JGT  L1182
 	LEAQ constants<>+32(SB), R9
 	SHLQ $0x03, R8
 	SUBQ R8, R9
 	CMPQ 16(AX), $+32
-	JLT  L469
+	JLT  L1183
 	MOVQ DX, R8
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+4, R11
 	SUBQ $+1, R11
-	JLT  L470
+	JLT  L1184
 
-L471:
+L1185:
 	PREFETCHT0 (R8)
 	PREFETCHT0 63(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L471
+	JGE        L1185
 
-L470:
+L1184:
 	ADDQ $+1, R11
 
-L469:
+L1183:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -13756,14 +17693,16 @@ L469:
 	MOVQ   CX, R11
 	MOVQ   136(AX), R12
 	SHLQ   $0x03, R12
+	CMPQ   8(R9), $+0
+	JNE    L1187
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L472
+	JLT    L1188
 
-L473:
+L1189:
 	VMOVUPD      (R11), Y8
-	VMOVUPD      (R9), Y9
-	VMASKMOVPD   32(R11), Y9, Y9
+	VXORPD       Y9, Y9, Y9
+	VMOVSD       32(R11), X9
 	PREFETCHT1   (R8)(DI*1)
 	VBROADCASTSD (R8), Y10
 	VFMADD231PD  Y8, Y10, Y0
@@ -13780,10 +17719,109 @@ L473:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L473
+	JGE          L1189
 
-L472:
-	ADDQ         $+1, R13
+L1188:
+	ADDQ $+1, R13
+	JMP  L1186
+
+L1187:
+	CMPQ 16(R9), $+0
+	JNE  L1190
+	MOVQ 16(AX), R13
+	SUBQ $+1, R13
+	JLT  L1191
+
+L1192:
+	VMOVUPD      (R11), Y8
+	VXORPD       Y9, Y9, Y9
+	VMOVUPD      32(R11), X9
+	PREFETCHT1   (R8)(DI*1)
+	VBROADCASTSD (R8), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD (R8)(BX*1), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD (R8)(BX*2), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD (R8)(SI*1), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         R10, R8
+	ADDQ         R12, R11
+	SUBQ         $+1, R13
+	JGE          L1192
+
+L1191:
+	ADDQ $+1, R13
+	JMP  L1186
+
+L1190:
+	CMPQ 24(R9), $+0
+	JNE  L1193
+	MOVQ 16(AX), R13
+	SUBQ $+1, R13
+	JLT  L1194
+
+L1195:
+	VMOVUPD      (R11), Y8
+	VBROADCASTSD 48(R11), Y9
+	VINSERTF128  $0x00, 32(R11), Y9, Y9
+	VANDPD       (R9), Y9, Y9
+	PREFETCHT1   (R8)(DI*1)
+	VBROADCASTSD (R8), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD (R8)(BX*1), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD (R8)(BX*2), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD (R8)(SI*1), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         R10, R8
+	ADDQ         R12, R11
+	SUBQ         $+1, R13
+	JGE          L1195
+
+L1194:
+	ADDQ $+1, R13
+	JMP  L1186
+
+L1193:
+	MOVQ 16(AX), R13
+	SUBQ $+1, R13
+	JLT  L1196
+
+L1197:
+	VMOVUPD      (R11), Y8
+	VMOVUPD      32(R11), Y9
+	PREFETCHT1   (R8)(DI*1)
+	VBROADCASTSD (R8), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD (R8)(BX*1), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD (R8)(BX*2), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD (R8)(SI*1), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         R10, R8
+	ADDQ         R12, R11
+	SUBQ         $+1, R13
+	JGE          L1197
+
+L1196:
+	ADDQ $+1, R13
+
+L1186:
 	VBROADCASTSD 24(AX), Y8
 	MOVQ         152(AX), SI
 	SHLQ         $0x03, SI
@@ -13791,126 +17829,386 @@ L472:
 	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
-	JEQ          L475
+	JEQ          L1199
 	VMOVUPD      (R8), Y9
 	VFMADD213PD  Y9, Y8, Y6
 	VMOVUPD      Y6, (R8)
 	MOVQ         R9, R10
 	MOVQ         40(AX), R11
 	LEAQ         (R9)(R11*8), R9
-	VMOVUPD      (R10), Y6
-	VMASKMOVPD   32(R8), Y6, Y6
-	VFMADD213PD  Y6, Y8, Y7
-	VMOVUPD      (R10), Y6
-	VMASKMOVPD   Y7, Y6, 32(R8)
-	SUBQ         SI, R8
-	VMOVUPD      (R8), Y6
-	VFMADD213PD  Y6, Y8, Y4
-	VMOVUPD      Y4, (R8)
-	MOVQ         R9, R10
-	MOVQ         40(AX), R11
-	LEAQ         (R9)(R11*8), R9
-	VMOVUPD      (R10), Y4
-	VMASKMOVPD   32(R8), Y4, Y4
-	VFMADD213PD  Y4, Y8, Y5
-	VMOVUPD      (R10), Y4
-	VMASKMOVPD   Y5, Y4, 32(R8)
-	SUBQ         SI, R8
-	VMOVUPD      (R8), Y4
-	VFMADD213PD  Y4, Y8, Y2
-	VMOVUPD      Y2, (R8)
-	MOVQ         R9, R10
-	MOVQ         40(AX), R11
-	LEAQ         (R9)(R11*8), R9
-	VMOVUPD      (R10), Y2
-	VMASKMOVPD   32(R8), Y2, Y2
-	VFMADD213PD  Y2, Y8, Y3
-	VMOVUPD      (R10), Y2
-	VMASKMOVPD   Y3, Y2, 32(R8)
-	SUBQ         SI, R8
-	VMOVUPD      (R8), Y2
-	VFMADD213PD  Y2, Y8, Y0
-	VMOVUPD      Y0, (R8)
-	MOVQ         R9, R10
-	MOVQ         40(AX), R11
-	LEAQ         (R9)(R11*8), R9
-	VMOVUPD      (R10), Y0
-	VMASKMOVPD   32(R8), Y0, Y0
-	VFMADD213PD  Y0, Y8, Y1
-	VMOVUPD      (R10), Y0
-	VMASKMOVPD   Y1, Y0, 32(R8)
-	SUBQ         SI, R8
-	JMP          L474
+	CMPQ         8(R10), $+0
+	JNE          L1201
+	VXORPD       Y6, Y6, Y6
+	VMOVSD       32(R8), X6
+	JMP          L1200
 
-L475:
-	VMULPD     Y8, Y6, Y6
-	VMOVUPD    Y6, (R8)
-	MOVQ       R9, R10
-	MOVQ       40(AX), R11
-	LEAQ       (R9)(R11*8), R9
-	VMULPD     Y8, Y7, Y6
-	VMOVUPD    (R10), Y7
-	VMASKMOVPD Y6, Y7, 32(R8)
-	SUBQ       SI, R8
-	VMULPD     Y8, Y4, Y4
-	VMOVUPD    Y4, (R8)
-	MOVQ       R9, R10
-	MOVQ       40(AX), R11
-	LEAQ       (R9)(R11*8), R9
-	VMULPD     Y8, Y5, Y4
-	VMOVUPD    (R10), Y5
-	VMASKMOVPD Y4, Y5, 32(R8)
-	SUBQ       SI, R8
-	VMULPD     Y8, Y2, Y2
-	VMOVUPD    Y2, (R8)
-	MOVQ       R9, R10
-	MOVQ       40(AX), R11
-	LEAQ       (R9)(R11*8), R9
-	VMULPD     Y8, Y3, Y2
-	VMOVUPD    (R10), Y3
-	VMASKMOVPD Y2, Y3, 32(R8)
-	SUBQ       SI, R8
-	VMULPD     Y8, Y0, Y0
-	VMOVUPD    Y0, (R8)
-	MOVQ       R9, R10
-	MOVQ       40(AX), R11
-	LEAQ       (R9)(R11*8), R9
-	VMULPD     Y8, Y1, Y0
-	VMOVUPD    (R10), Y1
-	VMASKMOVPD Y0, Y1, 32(R8)
-	SUBQ       SI, R8
+L1201:
+	CMPQ    16(R10), $+0
+	JNE     L1202
+	VXORPD  Y6, Y6, Y6
+	VMOVUPD 32(R8), X6
+	JMP     L1200
 
-L474:
-	JMP L459
+L1202:
+	CMPQ         24(R10), $+0
+	JNE          L1203
+	VBROADCASTSD 48(R8), Y6
+	VINSERTF128  $0x00, 32(R8), Y6, Y6
+	VANDPD       (R10), Y6, Y6
+	JMP          L1200
 
-L468:
+L1203:
+	VMOVUPD 32(R8), Y6
+
+L1200:
+	VFMADD213PD Y6, Y8, Y7
+	CMPQ        8(R10), $+0
+	JNE         L1205
+	VMOVSD      X7, 32(R8)
+	JMP         L1204
+
+L1205:
+	CMPQ    16(R10), $+0
+	JNE     L1206
+	VMOVUPD X7, 32(R8)
+	JMP     L1204
+
+L1206:
+	CMPQ         24(R10), $+0
+	JNE          L1207
+	VMOVUPD      X7, 32(R8)
+	VEXTRACTF128 $0x01, Y7, X6
+	VMOVSD       X6, 48(R8)
+	JMP          L1204
+
+L1207:
+	VMOVUPD Y7, 32(R8)
+
+L1204:
+	SUBQ        SI, R8
+	VMOVUPD     (R8), Y6
+	VFMADD213PD Y6, Y8, Y4
+	VMOVUPD     Y4, (R8)
+	MOVQ        R9, R10
+	MOVQ        40(AX), R11
+	LEAQ        (R9)(R11*8), R9
+	CMPQ        8(R10), $+0
+	JNE         L1209
+	VXORPD      Y4, Y4, Y4
+	VMOVSD      32(R8), X4
+	JMP         L1208
+
+L1209:
+	CMPQ    16(R10), $+0
+	JNE     L1210
+	VXORPD  Y4, Y4, Y4
+	VMOVUPD 32(R8), X4
+	JMP     L1208
+
+L1210:
+	CMPQ         24(R10), $+0
+	JNE          L1211
+	VBROADCASTSD 48(R8), Y4
+	VINSERTF128  $0x00, 32(R8), Y4, Y4
+	VANDPD       (R10), Y4, Y4
+	JMP          L1208
+
+L1211:
+	VMOVUPD 32(R8), Y4
+
+L1208:
+	VFMADD213PD Y4, Y8, Y5
+	CMPQ        8(R10), $+0
+	JNE         L1213
+	VMOVSD      X5, 32(R8)
+	JMP         L1212
+
+L1213:
+	CMPQ    16(R10), $+0
+	JNE     L1214
+	VMOVUPD X5, 32(R8)
+	JMP     L1212
+
+L1214:
+	CMPQ         24(R10), $+0
+	JNE          L1215
+	VMOVUPD      X5, 32(R8)
+	VEXTRACTF128 $0x01, Y5, X4
+	VMOVSD       X4, 48(R8)
+	JMP          L1212
+
+L1215:
+	VMOVUPD Y5, 32(R8)
+
+L1212:
+	SUBQ        SI, R8
+	VMOVUPD     (R8), Y4
+	VFMADD213PD Y4, Y8, Y2
+	VMOVUPD     Y2, (R8)
+	MOVQ        R9, R10
+	MOVQ        40(AX), R11
+	LEAQ        (R9)(R11*8), R9
+	CMPQ        8(R10), $+0
+	JNE         L1217
+	VXORPD      Y2, Y2, Y2
+	VMOVSD      32(R8), X2
+	JMP         L1216
+
+L1217:
+	CMPQ    16(R10), $+0
+	JNE     L1218
+	VXORPD  Y2, Y2, Y2
+	VMOVUPD 32(R8), X2
+	JMP     L1216
+
+L1218:
+	CMPQ         24(R10), $+0
+	JNE          L1219
+	VBROADCASTSD 48(R8), Y2
+	VINSERTF128  $0x00, 32(R8), Y2, Y2
+	VANDPD       (R10), Y2, Y2
+	JMP          L1216
+
+L1219:
+	VMOVUPD 32(R8), Y2
+
+L1216:
+	VFMADD213PD Y2, Y8, Y3
+	CMPQ        8(R10), $+0
+	JNE         L1221
+	VMOVSD      X3, 32(R8)
+	JMP         L1220
+
+L1221:
+	CMPQ    16(R10), $+0
+	JNE     L1222
+	VMOVUPD X3, 32(R8)
+	JMP     L1220
+
+L1222:
+	CMPQ         24(R10), $+0
+	JNE          L1223
+	VMOVUPD      X3, 32(R8)
+	VEXTRACTF128 $0x01, Y3, X2
+	VMOVSD       X2, 48(R8)
+	JMP          L1220
+
+L1223:
+	VMOVUPD Y3, 32(R8)
+
+L1220:
+	SUBQ        SI, R8
+	VMOVUPD     (R8), Y2
+	VFMADD213PD Y2, Y8, Y0
+	VMOVUPD     Y0, (R8)
+	MOVQ        R9, R10
+	MOVQ        40(AX), R11
+	LEAQ        (R9)(R11*8), R9
+	CMPQ        8(R10), $+0
+	JNE         L1225
+	VXORPD      Y0, Y0, Y0
+	VMOVSD      32(R8), X0
+	JMP         L1224
+
+L1225:
+	CMPQ    16(R10), $+0
+	JNE     L1226
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD 32(R8), X0
+	JMP     L1224
+
+L1226:
+	CMPQ         24(R10), $+0
+	JNE          L1227
+	VBROADCASTSD 48(R8), Y0
+	VINSERTF128  $0x00, 32(R8), Y0, Y0
+	VANDPD       (R10), Y0, Y0
+	JMP          L1224
+
+L1227:
+	VMOVUPD 32(R8), Y0
+
+L1224:
+	VFMADD213PD Y0, Y8, Y1
+	CMPQ        8(R10), $+0
+	JNE         L1229
+	VMOVSD      X1, 32(R8)
+	JMP         L1228
+
+L1229:
+	CMPQ    16(R10), $+0
+	JNE     L1230
+	VMOVUPD X1, 32(R8)
+	JMP     L1228
+
+L1230:
+	CMPQ         24(R10), $+0
+	JNE          L1231
+	VMOVUPD      X1, 32(R8)
+	VEXTRACTF128 $0x01, Y1, X0
+	VMOVSD       X0, 48(R8)
+	JMP          L1228
+
+L1231:
+	VMOVUPD Y1, 32(R8)
+
+L1228:
+	SUBQ SI, R8
+	JMP  L1198
+
+L1199:
+	VMULPD  Y8, Y6, Y6
+	VMOVUPD Y6, (R8)
+	MOVQ    R9, R10
+	MOVQ    40(AX), R11
+	LEAQ    (R9)(R11*8), R9
+	VMULPD  Y8, Y7, Y6
+	CMPQ    8(R10), $+0
+	JNE     L1233
+	VMOVSD  X6, 32(R8)
+	JMP     L1232
+
+L1233:
+	CMPQ    16(R10), $+0
+	JNE     L1234
+	VMOVUPD X6, 32(R8)
+	JMP     L1232
+
+L1234:
+	CMPQ         24(R10), $+0
+	JNE          L1235
+	VMOVUPD      X6, 32(R8)
+	VEXTRACTF128 $0x01, Y6, X6
+	VMOVSD       X6, 48(R8)
+	JMP          L1232
+
+L1235:
+	VMOVUPD Y6, 32(R8)
+
+L1232:
+	SUBQ    SI, R8
+	VMULPD  Y8, Y4, Y4
+	VMOVUPD Y4, (R8)
+	MOVQ    R9, R10
+	MOVQ    40(AX), R11
+	LEAQ    (R9)(R11*8), R9
+	VMULPD  Y8, Y5, Y4
+	CMPQ    8(R10), $+0
+	JNE     L1237
+	VMOVSD  X4, 32(R8)
+	JMP     L1236
+
+L1237:
+	CMPQ    16(R10), $+0
+	JNE     L1238
+	VMOVUPD X4, 32(R8)
+	JMP     L1236
+
+L1238:
+	CMPQ         24(R10), $+0
+	JNE          L1239
+	VMOVUPD      X4, 32(R8)
+	VEXTRACTF128 $0x01, Y4, X4
+	VMOVSD       X4, 48(R8)
+	JMP          L1236
+
+L1239:
+	VMOVUPD Y4, 32(R8)
+
+L1236:
+	SUBQ    SI, R8
+	VMULPD  Y8, Y2, Y2
+	VMOVUPD Y2, (R8)
+	MOVQ    R9, R10
+	MOVQ    40(AX), R11
+	LEAQ    (R9)(R11*8), R9
+	VMULPD  Y8, Y3, Y2
+	CMPQ    8(R10), $+0
+	JNE     L1241
+	VMOVSD  X2, 32(R8)
+	JMP     L1240
+
+L1241:
+	CMPQ    16(R10), $+0
+	JNE     L1242
+	VMOVUPD X2, 32(R8)
+	JMP     L1240
+
+L1242:
+	CMPQ         24(R10), $+0
+	JNE          L1243
+	VMOVUPD      X2, 32(R8)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVSD       X2, 48(R8)
+	JMP          L1240
+
+L1243:
+	VMOVUPD Y2, 32(R8)
+
+L1240:
+	SUBQ    SI, R8
+	VMULPD  Y8, Y0, Y0
+	VMOVUPD Y0, (R8)
+	MOVQ    R9, R10
+	MOVQ    40(AX), R11
+	LEAQ    (R9)(R11*8), R9
+	VMULPD  Y8, Y1, Y0
+	CMPQ    8(R10), $+0
+	JNE     L1245
+	VMOVSD  X0, 32(R8)
+	JMP     L1244
+
+L1245:
+	CMPQ    16(R10), $+0
+	JNE     L1246
+	VMOVUPD X0, 32(R8)
+	JMP     L1244
+
+L1246:
+	CMPQ         24(R10), $+0
+	JNE          L1247
+	VMOVUPD      X0, 32(R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 48(R8)
+	JMP          L1244
+
+L1247:
+	VMOVUPD Y0, 32(R8)
+
+L1244:
+	SUBQ SI, R8
+
+L1198:
+	JMP L1115
+
+L1182:
 	SUBQ $+4, R8
 	CMPQ R8, $+4
-	JGT  L476
+	JGT  L1248
 	LEAQ constants<>+32(SB), R9
 	SHLQ $0x03, R8
 	SUBQ R8, R9
 	CMPQ 16(AX), $+32
-	JLT  L477
+	JLT  L1249
 	MOVQ DX, R8
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+4, R11
 	SUBQ $+1, R11
-	JLT  L478
+	JLT  L1250
 
-L479:
+L1251:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 95(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L479
+	JGE        L1251
 
-L478:
+L1250:
 	ADDQ $+1, R11
 
-L477:
+L1249:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -13929,15 +18227,17 @@ L477:
 	MOVQ   CX, R11
 	MOVQ   136(AX), R12
 	SHLQ   $0x03, R12
+	CMPQ   8(R9), $+0
+	JNE    L1253
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L480
+	JLT    L1254
 
-L481:
+L1255:
 	VMOVUPD      (R11), Y12
 	VMOVUPD      32(R11), Y13
-	VMOVUPD      (R9), Y14
-	VMASKMOVPD   64(R11), Y14, Y14
+	VXORPD       Y14, Y14, Y14
+	VMOVSD       64(R11), X14
 	PREFETCHT1   (R8)(DI*1)
 	VBROADCASTSD (R8), Y15
 	VFMADD231PD  Y12, Y15, Y0
@@ -13958,10 +18258,124 @@ L481:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L481
+	JGE          L1255
 
-L480:
-	ADDQ         $+1, R13
+L1254:
+	ADDQ $+1, R13
+	JMP  L1252
+
+L1253:
+	CMPQ 16(R9), $+0
+	JNE  L1256
+	MOVQ 16(AX), R13
+	SUBQ $+1, R13
+	JLT  L1257
+
+L1258:
+	VMOVUPD      (R11), Y12
+	VMOVUPD      32(R11), Y13
+	VXORPD       Y14, Y14, Y14
+	VMOVUPD      64(R11), X14
+	PREFETCHT1   (R8)(DI*1)
+	VBROADCASTSD (R8), Y15
+	VFMADD231PD  Y12, Y15, Y0
+	VFMADD231PD  Y13, Y15, Y1
+	VFMADD231PD  Y14, Y15, Y2
+	VBROADCASTSD (R8)(BX*1), Y15
+	VFMADD231PD  Y12, Y15, Y3
+	VFMADD231PD  Y13, Y15, Y4
+	VFMADD231PD  Y14, Y15, Y5
+	VBROADCASTSD (R8)(BX*2), Y15
+	VFMADD231PD  Y12, Y15, Y6
+	VFMADD231PD  Y13, Y15, Y7
+	VFMADD231PD  Y14, Y15, Y8
+	VBROADCASTSD (R8)(SI*1), Y15
+	VFMADD231PD  Y12, Y15, Y9
+	VFMADD231PD  Y13, Y15, Y10
+	VFMADD231PD  Y14, Y15, Y11
+	ADDQ         R10, R8
+	ADDQ         R12, R11
+	SUBQ         $+1, R13
+	JGE          L1258
+
+L1257:
+	ADDQ $+1, R13
+	JMP  L1252
+
+L1256:
+	CMPQ 24(R9), $+0
+	JNE  L1259
+	MOVQ 16(AX), R13
+	SUBQ $+1, R13
+	JLT  L1260
+
+L1261:
+	VMOVUPD      (R11), Y12
+	VMOVUPD      32(R11), Y13
+	VBROADCASTSD 80(R11), Y14
+	VINSERTF128  $0x00, 64(R11), Y14, Y14
+	VANDPD       (R9), Y14, Y14
+	PREFETCHT1   (R8)(DI*1)
+	VBROADCASTSD (R8), Y15
+	VFMADD231PD  Y12, Y15, Y0
+	VFMADD231PD  Y13, Y15, Y1
+	VFMADD231PD  Y14, Y15, Y2
+	VBROADCASTSD (R8)(BX*1), Y15
+	VFMADD231PD  Y12, Y15, Y3
+	VFMADD231PD  Y13, Y15, Y4
+	VFMADD231PD  Y14, Y15, Y5
+	VBROADCASTSD (R8)(BX*2), Y15
+	VFMADD231PD  Y12, Y15, Y6
+	VFMADD231PD  Y13, Y15, Y7
+	VFMADD231PD  Y14, Y15, Y8
+	VBROADCASTSD (R8)(SI*1), Y15
+	VFMADD231PD  Y12, Y15, Y9
+	VFMADD231PD  Y13, Y15, Y10
+	VFMADD231PD  Y14, Y15, Y11
+	ADDQ         R10, R8
+	ADDQ         R12, R11
+	SUBQ         $+1, R13
+	JGE          L1261
+
+L1260:
+	ADDQ $+1, R13
+	JMP  L1252
+
+L1259:
+	MOVQ 16(AX), R13
+	SUBQ $+1, R13
+	JLT  L1262
+
+L1263:
+	VMOVUPD      (R11), Y12
+	VMOVUPD      32(R11), Y13
+	VMOVUPD      64(R11), Y14
+	PREFETCHT1   (R8)(DI*1)
+	VBROADCASTSD (R8), Y15
+	VFMADD231PD  Y12, Y15, Y0
+	VFMADD231PD  Y13, Y15, Y1
+	VFMADD231PD  Y14, Y15, Y2
+	VBROADCASTSD (R8)(BX*1), Y15
+	VFMADD231PD  Y12, Y15, Y3
+	VFMADD231PD  Y13, Y15, Y4
+	VFMADD231PD  Y14, Y15, Y5
+	VBROADCASTSD (R8)(BX*2), Y15
+	VFMADD231PD  Y12, Y15, Y6
+	VFMADD231PD  Y13, Y15, Y7
+	VFMADD231PD  Y14, Y15, Y8
+	VBROADCASTSD (R8)(SI*1), Y15
+	VFMADD231PD  Y12, Y15, Y9
+	VFMADD231PD  Y13, Y15, Y10
+	VFMADD231PD  Y14, Y15, Y11
+	ADDQ         R10, R8
+	ADDQ         R12, R11
+	SUBQ         $+1, R13
+	JGE          L1263
+
+L1262:
+	ADDQ $+1, R13
+
+L1252:
 	VBROADCASTSD 24(AX), Y12
 	MOVQ         152(AX), SI
 	SHLQ         $0x03, SI
@@ -13969,7 +18383,7 @@ L480:
 	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
-	JEQ          L483
+	JEQ          L1265
 	VMOVUPD      (R8), Y13
 	VFMADD213PD  Y13, Y12, Y9
 	VMOVUPD      Y9, (R8)
@@ -13979,143 +18393,403 @@ L480:
 	MOVQ         R9, R10
 	MOVQ         40(AX), R11
 	LEAQ         (R9)(R11*8), R9
-	VMOVUPD      (R10), Y9
-	VMASKMOVPD   64(R8), Y9, Y9
-	VFMADD213PD  Y9, Y12, Y11
-	VMOVUPD      (R10), Y9
-	VMASKMOVPD   Y11, Y9, 64(R8)
-	SUBQ         SI, R8
-	VMOVUPD      (R8), Y9
-	VFMADD213PD  Y9, Y12, Y6
-	VMOVUPD      Y6, (R8)
-	VMOVUPD      32(R8), Y6
-	VFMADD213PD  Y6, Y12, Y7
-	VMOVUPD      Y7, 32(R8)
-	MOVQ         R9, R10
-	MOVQ         40(AX), R11
-	LEAQ         (R9)(R11*8), R9
-	VMOVUPD      (R10), Y6
-	VMASKMOVPD   64(R8), Y6, Y6
-	VFMADD213PD  Y6, Y12, Y8
-	VMOVUPD      (R10), Y6
-	VMASKMOVPD   Y8, Y6, 64(R8)
-	SUBQ         SI, R8
-	VMOVUPD      (R8), Y6
-	VFMADD213PD  Y6, Y12, Y3
-	VMOVUPD      Y3, (R8)
-	VMOVUPD      32(R8), Y3
-	VFMADD213PD  Y3, Y12, Y4
-	VMOVUPD      Y4, 32(R8)
-	MOVQ         R9, R10
-	MOVQ         40(AX), R11
-	LEAQ         (R9)(R11*8), R9
-	VMOVUPD      (R10), Y3
-	VMASKMOVPD   64(R8), Y3, Y3
-	VFMADD213PD  Y3, Y12, Y5
-	VMOVUPD      (R10), Y3
-	VMASKMOVPD   Y5, Y3, 64(R8)
-	SUBQ         SI, R8
-	VMOVUPD      (R8), Y3
-	VFMADD213PD  Y3, Y12, Y0
-	VMOVUPD      Y0, (R8)
-	VMOVUPD      32(R8), Y0
-	VFMADD213PD  Y0, Y12, Y1
-	VMOVUPD      Y1, 32(R8)
-	MOVQ         R9, R10
-	MOVQ         40(AX), R11
-	LEAQ         (R9)(R11*8), R9
-	VMOVUPD      (R10), Y0
-	VMASKMOVPD   64(R8), Y0, Y0
-	VFMADD213PD  Y0, Y12, Y2
-	VMOVUPD      (R10), Y0
-	VMASKMOVPD   Y2, Y0, 64(R8)
-	SUBQ         SI, R8
-	JMP          L482
+	CMPQ         8(R10), $+0
+	JNE          L1267
+	VXORPD       Y9, Y9, Y9
+	VMOVSD       64(R8), X9
+	JMP          L1266
 
-L483:
-	VMULPD     Y12, Y9, Y9
-	VMOVUPD    Y9, (R8)
-	VMULPD     Y12, Y10, Y9
-	VMOVUPD    Y9, 32(R8)
-	MOVQ       R9, R10
-	MOVQ       40(AX), R11
-	LEAQ       (R9)(R11*8), R9
-	VMULPD     Y12, Y11, Y9
-	VMOVUPD    (R10), Y10
-	VMASKMOVPD Y9, Y10, 64(R8)
-	SUBQ       SI, R8
-	VMULPD     Y12, Y6, Y6
-	VMOVUPD    Y6, (R8)
-	VMULPD     Y12, Y7, Y6
-	VMOVUPD    Y6, 32(R8)
-	MOVQ       R9, R10
-	MOVQ       40(AX), R11
-	LEAQ       (R9)(R11*8), R9
-	VMULPD     Y12, Y8, Y6
-	VMOVUPD    (R10), Y7
-	VMASKMOVPD Y6, Y7, 64(R8)
-	SUBQ       SI, R8
-	VMULPD     Y12, Y3, Y3
-	VMOVUPD    Y3, (R8)
-	VMULPD     Y12, Y4, Y3
-	VMOVUPD    Y3, 32(R8)
-	MOVQ       R9, R10
-	MOVQ       40(AX), R11
-	LEAQ       (R9)(R11*8), R9
-	VMULPD     Y12, Y5, Y3
-	VMOVUPD    (R10), Y4
-	VMASKMOVPD Y3, Y4, 64(R8)
-	SUBQ       SI, R8
-	VMULPD     Y12, Y0, Y0
-	VMOVUPD    Y0, (R8)
-	VMULPD     Y12, Y1, Y0
-	VMOVUPD    Y0, 32(R8)
-	MOVQ       R9, R10
-	MOVQ       40(AX), R11
-	LEAQ       (R9)(R11*8), R9
-	VMULPD     Y12, Y2, Y0
-	VMOVUPD    (R10), Y1
-	VMASKMOVPD Y0, Y1, 64(R8)
-	SUBQ       SI, R8
+L1267:
+	CMPQ    16(R10), $+0
+	JNE     L1268
+	VXORPD  Y9, Y9, Y9
+	VMOVUPD 64(R8), X9
+	JMP     L1266
 
-L482:
-	JMP L459
+L1268:
+	CMPQ         24(R10), $+0
+	JNE          L1269
+	VBROADCASTSD 80(R8), Y9
+	VINSERTF128  $0x00, 64(R8), Y9, Y9
+	VANDPD       (R10), Y9, Y9
+	JMP          L1266
 
-L476:
+L1269:
+	VMOVUPD 64(R8), Y9
+
+L1266:
+	VFMADD213PD Y9, Y12, Y11
+	CMPQ        8(R10), $+0
+	JNE         L1271
+	VMOVSD      X11, 64(R8)
+	JMP         L1270
+
+L1271:
+	CMPQ    16(R10), $+0
+	JNE     L1272
+	VMOVUPD X11, 64(R8)
+	JMP     L1270
+
+L1272:
+	CMPQ         24(R10), $+0
+	JNE          L1273
+	VMOVUPD      X11, 64(R8)
+	VEXTRACTF128 $0x01, Y11, X9
+	VMOVSD       X9, 80(R8)
+	JMP          L1270
+
+L1273:
+	VMOVUPD Y11, 64(R8)
+
+L1270:
+	SUBQ        SI, R8
+	VMOVUPD     (R8), Y9
+	VFMADD213PD Y9, Y12, Y6
+	VMOVUPD     Y6, (R8)
+	VMOVUPD     32(R8), Y6
+	VFMADD213PD Y6, Y12, Y7
+	VMOVUPD     Y7, 32(R8)
+	MOVQ        R9, R10
+	MOVQ        40(AX), R11
+	LEAQ        (R9)(R11*8), R9
+	CMPQ        8(R10), $+0
+	JNE         L1275
+	VXORPD      Y6, Y6, Y6
+	VMOVSD      64(R8), X6
+	JMP         L1274
+
+L1275:
+	CMPQ    16(R10), $+0
+	JNE     L1276
+	VXORPD  Y6, Y6, Y6
+	VMOVUPD 64(R8), X6
+	JMP     L1274
+
+L1276:
+	CMPQ         24(R10), $+0
+	JNE          L1277
+	VBROADCASTSD 80(R8), Y6
+	VINSERTF128  $0x00, 64(R8), Y6, Y6
+	VANDPD       (R10), Y6, Y6
+	JMP          L1274
+
+L1277:
+	VMOVUPD 64(R8), Y6
+
+L1274:
+	VFMADD213PD Y6, Y12, Y8
+	CMPQ        8(R10), $+0
+	JNE         L1279
+	VMOVSD      X8, 64(R8)
+	JMP         L1278
+
+L1279:
+	CMPQ    16(R10), $+0
+	JNE     L1280
+	VMOVUPD X8, 64(R8)
+	JMP     L1278
+
+L1280:
+	CMPQ         24(R10), $+0
+	JNE          L1281
+	VMOVUPD      X8, 64(R8)
+	VEXTRACTF128 $0x01, Y8, X6
+	VMOVSD       X6, 80(R8)
+	JMP          L1278
+
+L1281:
+	VMOVUPD Y8, 64(R8)
+
+L1278:
+	SUBQ        SI, R8
+	VMOVUPD     (R8), Y6
+	VFMADD213PD Y6, Y12, Y3
+	VMOVUPD     Y3, (R8)
+	VMOVUPD     32(R8), Y3
+	VFMADD213PD Y3, Y12, Y4
+	VMOVUPD     Y4, 32(R8)
+	MOVQ        R9, R10
+	MOVQ        40(AX), R11
+	LEAQ        (R9)(R11*8), R9
+	CMPQ        8(R10), $+0
+	JNE         L1283
+	VXORPD      Y3, Y3, Y3
+	VMOVSD      64(R8), X3
+	JMP         L1282
+
+L1283:
+	CMPQ    16(R10), $+0
+	JNE     L1284
+	VXORPD  Y3, Y3, Y3
+	VMOVUPD 64(R8), X3
+	JMP     L1282
+
+L1284:
+	CMPQ         24(R10), $+0
+	JNE          L1285
+	VBROADCASTSD 80(R8), Y3
+	VINSERTF128  $0x00, 64(R8), Y3, Y3
+	VANDPD       (R10), Y3, Y3
+	JMP          L1282
+
+L1285:
+	VMOVUPD 64(R8), Y3
+
+L1282:
+	VFMADD213PD Y3, Y12, Y5
+	CMPQ        8(R10), $+0
+	JNE         L1287
+	VMOVSD      X5, 64(R8)
+	JMP         L1286
+
+L1287:
+	CMPQ    16(R10), $+0
+	JNE     L1288
+	VMOVUPD X5, 64(R8)
+	JMP     L1286
+
+L1288:
+	CMPQ         24(R10), $+0
+	JNE          L1289
+	VMOVUPD      X5, 64(R8)
+	VEXTRACTF128 $0x01, Y5, X3
+	VMOVSD       X3, 80(R8)
+	JMP          L1286
+
+L1289:
+	VMOVUPD Y5, 64(R8)
+
+L1286:
+	SUBQ        SI, R8
+	VMOVUPD     (R8), Y3
+	VFMADD213PD Y3, Y12, Y0
+	VMOVUPD     Y0, (R8)
+	VMOVUPD     32(R8), Y0
+	VFMADD213PD Y0, Y12, Y1
+	VMOVUPD     Y1, 32(R8)
+	MOVQ        R9, R10
+	MOVQ        40(AX), R11
+	LEAQ        (R9)(R11*8), R9
+	CMPQ        8(R10), $+0
+	JNE         L1291
+	VXORPD      Y0, Y0, Y0
+	VMOVSD      64(R8), X0
+	JMP         L1290
+
+L1291:
+	CMPQ    16(R10), $+0
+	JNE     L1292
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD 64(R8), X0
+	JMP     L1290
+
+L1292:
+	CMPQ         24(R10), $+0
+	JNE          L1293
+	VBROADCASTSD 80(R8), Y0
+	VINSERTF128  $0x00, 64(R8), Y0, Y0
+	VANDPD       (R10), Y0, Y0
+	JMP          L1290
+
+L1293:
+	VMOVUPD 64(R8), Y0
+
+L1290:
+	VFMADD213PD Y0, Y12, Y2
+	CMPQ        8(R10), $+0
+	JNE         L1295
+	VMOVSD      X2, 64(R8)
+	JMP         L1294
+
+L1295:
+	CMPQ    16(R10), $+0
+	JNE     L1296
+	VMOVUPD X2, 64(R8)
+	JMP     L1294
+
+L1296:
+	CMPQ         24(R10), $+0
+	JNE          L1297
+	VMOVUPD      X2, 64(R8)
+	VEXTRACTF128 $0x01, Y2, X0
+	VMOVSD       X0, 80(R8)
+	JMP          L1294
+
+L1297:
+	VMOVUPD Y2, 64(R8)
+
+L1294:
+	SUBQ SI, R8
+	JMP  L1264
+
+L1265:
+	VMULPD  Y12, Y9, Y9
+	VMOVUPD Y9, (R8)
+	VMULPD  Y12, Y10, Y9
+	VMOVUPD Y9, 32(R8)
+	MOVQ    R9, R10
+	MOVQ    40(AX), R11
+	LEAQ    (R9)(R11*8), R9
+	VMULPD  Y12, Y11, Y9
+	CMPQ    8(R10), $+0
+	JNE     L1299
+	VMOVSD  X9, 64(R8)
+	JMP     L1298
+
+L1299:
+	CMPQ    16(R10), $+0
+	JNE     L1300
+	VMOVUPD X9, 64(R8)
+	JMP     L1298
+
+L1300:
+	CMPQ         24(R10), $+0
+	JNE          L1301
+	VMOVUPD      X9, 64(R8)
+	VEXTRACTF128 $0x01, Y9, X9
+	VMOVSD       X9, 80(R8)
+	JMP          L1298
+
+L1301:
+	VMOVUPD Y9, 64(R8)
+
+L1298:
+	SUBQ    SI, R8
+	VMULPD  Y12, Y6, Y6
+	VMOVUPD Y6, (R8)
+	VMULPD  Y12, Y7, Y6
+	VMOVUPD Y6, 32(R8)
+	MOVQ    R9, R10
+	MOVQ    40(AX), R11
+	LEAQ    (R9)(R11*8), R9
+	VMULPD  Y12, Y8, Y6
+	CMPQ    8(R10), $+0
+	JNE     L1303
+	VMOVSD  X6, 64(R8)
+	JMP     L1302
+
+L1303:
+	CMPQ    16(R10), $+0
+	JNE     L1304
+	VMOVUPD X6, 64(R8)
+	JMP     L1302
+
+L1304:
+	CMPQ         24(R10), $+0
+	JNE          L1305
+	VMOVUPD      X6, 64(R8)
+	VEXTRACTF128 $0x01, Y6, X6
+	VMOVSD       X6, 80(R8)
+	JMP          L1302
+
+L1305:
+	VMOVUPD Y6, 64(R8)
+
+L1302:
+	SUBQ    SI, R8
+	VMULPD  Y12, Y3, Y3
+	VMOVUPD Y3, (R8)
+	VMULPD  Y12, Y4, Y3
+	VMOVUPD Y3, 32(R8)
+	MOVQ    R9, R10
+	MOVQ    40(AX), R11
+	LEAQ    (R9)(R11*8), R9
+	VMULPD  Y12, Y5, Y3
+	CMPQ    8(R10), $+0
+	JNE     L1307
+	VMOVSD  X3, 64(R8)
+	JMP     L1306
+
+L1307:
+	CMPQ    16(R10), $+0
+	JNE     L1308
+	VMOVUPD X3, 64(R8)
+	JMP     L1306
+
+L1308:
+	CMPQ         24(R10), $+0
+	JNE          L1309
+	VMOVUPD      X3, 64(R8)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVSD       X3, 80(R8)
+	JMP          L1306
+
+L1309:
+	VMOVUPD Y3, 64(R8)
+
+L1306:
+	SUBQ    SI, R8
+	VMULPD  Y12, Y0, Y0
+	VMOVUPD Y0, (R8)
+	VMULPD  Y12, Y1, Y0
+	VMOVUPD Y0, 32(R8)
+	MOVQ    R9, R10
+	MOVQ    40(AX), R11
+	LEAQ    (R9)(R11*8), R9
+	VMULPD  Y12, Y2, Y0
+	CMPQ    8(R10), $+0
+	JNE     L1311
+	VMOVSD  X0, 64(R8)
+	JMP     L1310
+
+L1311:
+	CMPQ    16(R10), $+0
+	JNE     L1312
+	VMOVUPD X0, 64(R8)
+	JMP     L1310
+
+L1312:
+	CMPQ         24(R10), $+0
+	JNE          L1313
+	VMOVUPD      X0, 64(R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 80(R8)
+	JMP          L1310
+
+L1313:
+	VMOVUPD Y0, 64(R8)
+
+L1310:
+	SUBQ SI, R8
+
+L1264:
+	JMP L1115
+
+L1248:
 	SUBQ $+4, R8
 
-L459:
-L458:
-L448:
+L1115:
+L1114:
+L1104:
 	CMPQ (AX), $+2
-	JNE  L484
+	JNE  L1314
 	MOVQ 8(AX), SI
 	SUBQ 40(AX), SI
 	SUBQ $+12, SI
-	JLT  L485
+	JLT  L1315
 
-L486:
+L1316:
 	CMPQ 16(AX), $+32
-	JLT  L487
+	JLT  L1317
 	MOVQ DX, R8
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+2, R10
 	SUBQ $+1, R10
-	JLT  L488
+	JLT  L1318
 
-L489:
+L1319:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 95(R8)
 	ADDQ       R9, R8
 	SUBQ       $+1, R10
-	JGE        L489
+	JGE        L1319
 
-L488:
+L1318:
 	ADDQ $+1, R10
 
-L487:
+L1317:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -14130,9 +18804,9 @@ L487:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L490
+	JLT    L1320
 
-L491:
+L1321:
 	VMOVUPD      (R10), Y6
 	VMOVUPD      32(R10), Y7
 	VMOVUPD      64(R10), Y8
@@ -14148,9 +18822,9 @@ L491:
 	ADDQ         R9, R8
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L491
+	JGE          L1321
 
-L490:
+L1320:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Y6
 	MOVQ         152(AX), R8
@@ -14159,7 +18833,7 @@ L490:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L493
+	JEQ          L1323
 	VMOVUPD      (R9), Y7
 	VFMADD213PD  Y7, Y6, Y3
 	VMOVUPD      Y3, (R9)
@@ -14180,9 +18854,9 @@ L490:
 	VFMADD213PD  Y0, Y6, Y2
 	VMOVUPD      Y2, 64(R9)
 	SUBQ         R8, R9
-	JMP          L492
+	JMP          L1322
 
-L493:
+L1323:
 	VMULPD  Y6, Y3, Y3
 	VMOVUPD Y3, (R9)
 	VMULPD  Y6, Y4, Y3
@@ -14198,45 +18872,45 @@ L493:
 	VMOVUPD Y0, 64(R9)
 	SUBQ    R8, R9
 
-L492:
+L1322:
 	MOVQ 144(AX), R8
 	SHLQ $0x03, R8
 	ADDQ R8, CX
 	ADDQ $+96, DX
 	ADDQ BX, DI
 	SUBQ $+12, SI
-	JGE  L486
+	JGE  L1316
 
-L485:
+L1315:
 	ADDQ $+12, SI
 	ADDQ 40(AX), SI
 	CMPQ SI, $+0
-	JEQ  L494
+	JEQ  L1324
 	CMPQ SI, $+4
-	JGT  L496
+	JGT  L1326
 	LEAQ constants<>+32(SB), R8
 	SHLQ $0x03, SI
 	SUBQ SI, R8
 	CMPQ 16(AX), $+32
-	JLT  L497
+	JLT  L1327
 	MOVQ DX, SI
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+2, R10
 	SUBQ $+1, R10
-	JLT  L498
+	JLT  L1328
 
-L499:
+L1329:
 	PREFETCHT0 (SI)
 	PREFETCHT0 31(SI)
 	ADDQ       R9, SI
 	SUBQ       $+1, R10
-	JGE        L499
+	JGE        L1329
 
-L498:
+L1328:
 	ADDQ $+1, R10
 
-L497:
+L1327:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   48(AX), SI
@@ -14245,13 +18919,15 @@ L497:
 	MOVQ   CX, R10
 	MOVQ   136(AX), R11
 	SHLQ   $0x03, R11
+	CMPQ   8(R8), $+0
+	JNE    L1331
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L500
+	JLT    L1332
 
-L501:
-	VMOVUPD      (R8), Y2
-	VMASKMOVPD   (R10), Y2, Y2
+L1333:
+	VXORPD       Y2, Y2, Y2
+	VMOVSD       (R10), X2
 	PREFETCHT1   (SI)(DI*1)
 	VBROADCASTSD (SI), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -14260,10 +18936,82 @@ L501:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L501
+	JGE          L1333
 
-L500:
-	ADDQ         $+1, R12
+L1332:
+	ADDQ $+1, R12
+	JMP  L1330
+
+L1331:
+	CMPQ 16(R8), $+0
+	JNE  L1334
+	MOVQ 16(AX), R12
+	SUBQ $+1, R12
+	JLT  L1335
+
+L1336:
+	VXORPD       Y2, Y2, Y2
+	VMOVUPD      (R10), X2
+	PREFETCHT1   (SI)(DI*1)
+	VBROADCASTSD (SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD (SI)(BX*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         R9, SI
+	ADDQ         R11, R10
+	SUBQ         $+1, R12
+	JGE          L1336
+
+L1335:
+	ADDQ $+1, R12
+	JMP  L1330
+
+L1334:
+	CMPQ 24(R8), $+0
+	JNE  L1337
+	MOVQ 16(AX), R12
+	SUBQ $+1, R12
+	JLT  L1338
+
+L1339:
+	VBROADCASTSD 16(R10), Y2
+	VINSERTF128  $0x00, (R10), Y2, Y2
+	VANDPD       (R8), Y2, Y2
+	PREFETCHT1   (SI)(DI*1)
+	VBROADCASTSD (SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD (SI)(BX*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         R9, SI
+	ADDQ         R11, R10
+	SUBQ         $+1, R12
+	JGE          L1339
+
+L1338:
+	ADDQ $+1, R12
+	JMP  L1330
+
+L1337:
+	MOVQ 16(AX), R12
+	SUBQ $+1, R12
+	JLT  L1340
+
+L1341:
+	VMOVUPD      (R10), Y2
+	PREFETCHT1   (SI)(DI*1)
+	VBROADCASTSD (SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD (SI)(BX*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         R9, SI
+	ADDQ         R11, R10
+	SUBQ         $+1, R12
+	JGE          L1341
+
+L1340:
+	ADDQ $+1, R12
+
+L1330:
 	VBROADCASTSD 24(AX), Y2
 	MOVQ         152(AX), SI
 	SHLQ         $0x03, SI
@@ -14271,73 +19019,203 @@ L500:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L503
+	JEQ          L1343
 	MOVQ         R8, R10
 	MOVQ         40(AX), R11
 	LEAQ         (R8)(R11*8), R8
-	VMOVUPD      (R10), Y3
-	VMASKMOVPD   (R9), Y3, Y3
-	VFMADD213PD  Y3, Y2, Y1
-	VMOVUPD      (R10), Y3
-	VMASKMOVPD   Y1, Y3, (R9)
-	SUBQ         SI, R9
-	MOVQ         R8, R10
-	MOVQ         40(AX), R11
-	LEAQ         (R8)(R11*8), R8
-	VMOVUPD      (R10), Y1
-	VMASKMOVPD   (R9), Y1, Y1
-	VFMADD213PD  Y1, Y2, Y0
-	VMOVUPD      (R10), Y1
-	VMASKMOVPD   Y0, Y1, (R9)
-	SUBQ         SI, R9
-	JMP          L502
+	CMPQ         8(R10), $+0
+	JNE          L1345
+	VXORPD       Y3, Y3, Y3
+	VMOVSD       (R9), X3
+	JMP          L1344
 
-L503:
-	MOVQ       R8, R10
-	MOVQ       40(AX), R11
-	LEAQ       (R8)(R11*8), R8
-	VMULPD     Y2, Y1, Y1
-	VMOVUPD    (R10), Y3
-	VMASKMOVPD Y1, Y3, (R9)
-	SUBQ       SI, R9
-	MOVQ       R8, R10
-	MOVQ       40(AX), R11
-	LEAQ       (R8)(R11*8), R8
-	VMULPD     Y2, Y0, Y0
-	VMOVUPD    (R10), Y1
-	VMASKMOVPD Y0, Y1, (R9)
-	SUBQ       SI, R9
+L1345:
+	CMPQ    16(R10), $+0
+	JNE     L1346
+	VXORPD  Y3, Y3, Y3
+	VMOVUPD (R9), X3
+	JMP     L1344
 
-L502:
-	JMP L495
+L1346:
+	CMPQ         24(R10), $+0
+	JNE          L1347
+	VBROADCASTSD 16(R9), Y3
+	VINSERTF128  $0x00, (R9), Y3, Y3
+	VANDPD       (R10), Y3, Y3
+	JMP          L1344
 
-L496:
+L1347:
+	VMOVUPD (R9), Y3
+
+L1344:
+	VFMADD213PD Y3, Y2, Y1
+	CMPQ        8(R10), $+0
+	JNE         L1349
+	VMOVSD      X1, (R9)
+	JMP         L1348
+
+L1349:
+	CMPQ    16(R10), $+0
+	JNE     L1350
+	VMOVUPD X1, (R9)
+	JMP     L1348
+
+L1350:
+	CMPQ         24(R10), $+0
+	JNE          L1351
+	VMOVUPD      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVSD       X1, 16(R9)
+	JMP          L1348
+
+L1351:
+	VMOVUPD Y1, (R9)
+
+L1348:
+	SUBQ   SI, R9
+	MOVQ   R8, R10
+	MOVQ   40(AX), R11
+	LEAQ   (R8)(R11*8), R8
+	CMPQ   8(R10), $+0
+	JNE    L1353
+	VXORPD Y1, Y1, Y1
+	VMOVSD (R9), X1
+	JMP    L1352
+
+L1353:
+	CMPQ    16(R10), $+0
+	JNE     L1354
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (R9), X1
+	JMP     L1352
+
+L1354:
+	CMPQ         24(R10), $+0
+	JNE          L1355
+	VBROADCASTSD 16(R9), Y1
+	VINSERTF128  $0x00, (R9), Y1, Y1
+	VANDPD       (R10), Y1, Y1
+	JMP          L1352
+
+L1355:
+	VMOVUPD (R9), Y1
+
+L1352:
+	VFMADD213PD Y1, Y2, Y0
+	CMPQ        8(R10), $+0
+	JNE         L1357
+	VMOVSD      X0, (R9)
+	JMP         L1356
+
+L1357:
+	CMPQ    16(R10), $+0
+	JNE     L1358
+	VMOVUPD X0, (R9)
+	JMP     L1356
+
+L1358:
+	CMPQ         24(R10), $+0
+	JNE          L1359
+	VMOVUPD      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(R9)
+	JMP          L1356
+
+L1359:
+	VMOVUPD Y0, (R9)
+
+L1356:
+	SUBQ SI, R9
+	JMP  L1342
+
+L1343:
+	MOVQ   R8, R10
+	MOVQ   40(AX), R11
+	LEAQ   (R8)(R11*8), R8
+	VMULPD Y2, Y1, Y1
+	CMPQ   8(R10), $+0
+	JNE    L1361
+	VMOVSD X1, (R9)
+	JMP    L1360
+
+L1361:
+	CMPQ    16(R10), $+0
+	JNE     L1362
+	VMOVUPD X1, (R9)
+	JMP     L1360
+
+L1362:
+	CMPQ         24(R10), $+0
+	JNE          L1363
+	VMOVUPD      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVSD       X1, 16(R9)
+	JMP          L1360
+
+L1363:
+	VMOVUPD Y1, (R9)
+
+L1360:
+	SUBQ   SI, R9
+	MOVQ   R8, R10
+	MOVQ   40(AX), R11
+	LEAQ   (R8)(R11*8), R8
+	VMULPD Y2, Y0, Y0
+	CMPQ   8(R10), $+0
+	JNE    L1365
+	VMOVSD X0, (R9)
+	JMP    L1364
+
+L1365:
+	CMPQ    16(R10), $+0
+	JNE     L1366
+	VMOVUPD X0, (R9)
+	JMP     L1364
+
+L1366:
+	CMPQ         24(R10), $+0
+	JNE          L1367
+	VMOVUPD      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(R9)
+	JMP          L1364
+
+L1367:
+	VMOVUPD Y0, (R9)
+
+L1364:
+	SUBQ SI, R9
+
+L1342:
+	JMP L1325
+
+L1326:
 	SUBQ $+4, SI
 	CMPQ SI, $+4
-	JGT  L504
+	JGT  L1368
 	LEAQ constants<>+32(SB), R8
 	SHLQ $0x03, SI
 	SUBQ SI, R8
 	CMPQ 16(AX), $+32
-	JLT  L505
+	JLT  L1369
 	MOVQ DX, SI
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+2, R10
 	SUBQ $+1, R10
-	JLT  L506
+	JLT  L1370
 
-L507:
+L1371:
 	PREFETCHT0 (SI)
 	PREFETCHT0 63(SI)
 	ADDQ       R9, SI
 	SUBQ       $+1, R10
-	JGE        L507
+	JGE        L1371
 
-L506:
+L1370:
 	ADDQ $+1, R10
 
-L505:
+L1369:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -14348,14 +19226,16 @@ L505:
 	MOVQ   CX, R10
 	MOVQ   136(AX), R11
 	SHLQ   $0x03, R11
+	CMPQ   8(R8), $+0
+	JNE    L1373
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L508
+	JLT    L1374
 
-L509:
+L1375:
 	VMOVUPD      (R10), Y4
-	VMOVUPD      (R8), Y5
-	VMASKMOVPD   32(R10), Y5, Y5
+	VXORPD       Y5, Y5, Y5
+	VMOVSD       32(R10), X5
 	PREFETCHT1   (SI)(DI*1)
 	VBROADCASTSD (SI), Y6
 	VFMADD231PD  Y4, Y6, Y0
@@ -14366,10 +19246,91 @@ L509:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L509
+	JGE          L1375
 
-L508:
-	ADDQ         $+1, R12
+L1374:
+	ADDQ $+1, R12
+	JMP  L1372
+
+L1373:
+	CMPQ 16(R8), $+0
+	JNE  L1376
+	MOVQ 16(AX), R12
+	SUBQ $+1, R12
+	JLT  L1377
+
+L1378:
+	VMOVUPD      (R10), Y4
+	VXORPD       Y5, Y5, Y5
+	VMOVUPD      32(R10), X5
+	PREFETCHT1   (SI)(DI*1)
+	VBROADCASTSD (SI), Y6
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (SI)(BX*1), Y6
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y5, Y6, Y3
+	ADDQ         R9, SI
+	ADDQ         R11, R10
+	SUBQ         $+1, R12
+	JGE          L1378
+
+L1377:
+	ADDQ $+1, R12
+	JMP  L1372
+
+L1376:
+	CMPQ 24(R8), $+0
+	JNE  L1379
+	MOVQ 16(AX), R12
+	SUBQ $+1, R12
+	JLT  L1380
+
+L1381:
+	VMOVUPD      (R10), Y4
+	VBROADCASTSD 48(R10), Y5
+	VINSERTF128  $0x00, 32(R10), Y5, Y5
+	VANDPD       (R8), Y5, Y5
+	PREFETCHT1   (SI)(DI*1)
+	VBROADCASTSD (SI), Y6
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (SI)(BX*1), Y6
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y5, Y6, Y3
+	ADDQ         R9, SI
+	ADDQ         R11, R10
+	SUBQ         $+1, R12
+	JGE          L1381
+
+L1380:
+	ADDQ $+1, R12
+	JMP  L1372
+
+L1379:
+	MOVQ 16(AX), R12
+	SUBQ $+1, R12
+	JLT  L1382
+
+L1383:
+	VMOVUPD      (R10), Y4
+	VMOVUPD      32(R10), Y5
+	PREFETCHT1   (SI)(DI*1)
+	VBROADCASTSD (SI), Y6
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (SI)(BX*1), Y6
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y5, Y6, Y3
+	ADDQ         R9, SI
+	ADDQ         R11, R10
+	SUBQ         $+1, R12
+	JGE          L1383
+
+L1382:
+	ADDQ $+1, R12
+
+L1372:
 	VBROADCASTSD 24(AX), Y4
 	MOVQ         152(AX), SI
 	SHLQ         $0x03, SI
@@ -14377,84 +19338,214 @@ L508:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L511
+	JEQ          L1385
 	VMOVUPD      (R9), Y5
 	VFMADD213PD  Y5, Y4, Y2
 	VMOVUPD      Y2, (R9)
 	MOVQ         R8, R10
 	MOVQ         40(AX), R11
 	LEAQ         (R8)(R11*8), R8
-	VMOVUPD      (R10), Y2
-	VMASKMOVPD   32(R9), Y2, Y2
-	VFMADD213PD  Y2, Y4, Y3
-	VMOVUPD      (R10), Y2
-	VMASKMOVPD   Y3, Y2, 32(R9)
-	SUBQ         SI, R9
-	VMOVUPD      (R9), Y2
-	VFMADD213PD  Y2, Y4, Y0
-	VMOVUPD      Y0, (R9)
-	MOVQ         R8, R10
-	MOVQ         40(AX), R11
-	LEAQ         (R8)(R11*8), R8
-	VMOVUPD      (R10), Y0
-	VMASKMOVPD   32(R9), Y0, Y0
-	VFMADD213PD  Y0, Y4, Y1
-	VMOVUPD      (R10), Y0
-	VMASKMOVPD   Y1, Y0, 32(R9)
-	SUBQ         SI, R9
-	JMP          L510
+	CMPQ         8(R10), $+0
+	JNE          L1387
+	VXORPD       Y2, Y2, Y2
+	VMOVSD       32(R9), X2
+	JMP          L1386
 
-L511:
-	VMULPD     Y4, Y2, Y2
-	VMOVUPD    Y2, (R9)
-	MOVQ       R8, R10
-	MOVQ       40(AX), R11
-	LEAQ       (R8)(R11*8), R8
-	VMULPD     Y4, Y3, Y2
-	VMOVUPD    (R10), Y3
-	VMASKMOVPD Y2, Y3, 32(R9)
-	SUBQ       SI, R9
-	VMULPD     Y4, Y0, Y0
-	VMOVUPD    Y0, (R9)
-	MOVQ       R8, R10
-	MOVQ       40(AX), R11
-	LEAQ       (R8)(R11*8), R8
-	VMULPD     Y4, Y1, Y0
-	VMOVUPD    (R10), Y1
-	VMASKMOVPD Y0, Y1, 32(R9)
-	SUBQ       SI, R9
+L1387:
+	CMPQ    16(R10), $+0
+	JNE     L1388
+	VXORPD  Y2, Y2, Y2
+	VMOVUPD 32(R9), X2
+	JMP     L1386
 
-L510:
-	JMP L495
+L1388:
+	CMPQ         24(R10), $+0
+	JNE          L1389
+	VBROADCASTSD 48(R9), Y2
+	VINSERTF128  $0x00, 32(R9), Y2, Y2
+	VANDPD       (R10), Y2, Y2
+	JMP          L1386
 
-L504:
+L1389:
+	VMOVUPD 32(R9), Y2
+
+L1386:
+	VFMADD213PD Y2, Y4, Y3
+	CMPQ        8(R10), $+0
+	JNE         L1391
+	VMOVSD      X3, 32(R9)
+	JMP         L1390
+
+L1391:
+	CMPQ    16(R10), $+0
+	JNE     L1392
+	VMOVUPD X3, 32(R9)
+	JMP     L1390
+
+L1392:
+	CMPQ         24(R10), $+0
+	JNE          L1393
+	VMOVUPD      X3, 32(R9)
+	VEXTRACTF128 $0x01, Y3, X2
+	VMOVSD       X2, 48(R9)
+	JMP          L1390
+
+L1393:
+	VMOVUPD Y3, 32(R9)
+
+L1390:
+	SUBQ        SI, R9
+	VMOVUPD     (R9), Y2
+	VFMADD213PD Y2, Y4, Y0
+	VMOVUPD     Y0, (R9)
+	MOVQ        R8, R10
+	MOVQ        40(AX), R11
+	LEAQ        (R8)(R11*8), R8
+	CMPQ        8(R10), $+0
+	JNE         L1395
+	VXORPD      Y0, Y0, Y0
+	VMOVSD      32(R9), X0
+	JMP         L1394
+
+L1395:
+	CMPQ    16(R10), $+0
+	JNE     L1396
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD 32(R9), X0
+	JMP     L1394
+
+L1396:
+	CMPQ         24(R10), $+0
+	JNE          L1397
+	VBROADCASTSD 48(R9), Y0
+	VINSERTF128  $0x00, 32(R9), Y0, Y0
+	VANDPD       (R10), Y0, Y0
+	JMP          L1394
+
+L1397:
+	VMOVUPD 32(R9), Y0
+
+L1394:
+	VFMADD213PD Y0, Y4, Y1
+	CMPQ        8(R10), $+0
+	JNE         L1399
+	VMOVSD      X1, 32(R9)
+	JMP         L1398
+
+L1399:
+	CMPQ    16(R10), $+0
+	JNE     L1400
+	VMOVUPD X1, 32(R9)
+	JMP     L1398
+
+L1400:
+	CMPQ         24(R10), $+0
+	JNE          L1401
+	VMOVUPD      X1, 32(R9)
+	VEXTRACTF128 $0x01, Y1, X0
+	VMOVSD       X0, 48(R9)
+	JMP          L1398
+
+L1401:
+	VMOVUPD Y1, 32(R9)
+
+L1398:
+	SUBQ SI, R9
+	JMP  L1384
+
+L1385:
+	VMULPD  Y4, Y2, Y2
+	VMOVUPD Y2, (R9)
+	MOVQ    R8, R10
+	MOVQ    40(AX), R11
+	LEAQ    (R8)(R11*8), R8
+	VMULPD  Y4, Y3, Y2
+	CMPQ    8(R10), $+0
+	JNE     L1403
+	VMOVSD  X2, 32(R9)
+	JMP     L1402
+
+L1403:
+	CMPQ    16(R10), $+0
+	JNE     L1404
+	VMOVUPD X2, 32(R9)
+	JMP     L1402
+
+L1404:
+	CMPQ         24(R10), $+0
+	JNE          L1405
+	VMOVUPD      X2, 32(R9)
+	VEXTRACTF128 $0x01, Y2, X2
+	VMOVSD       X2, 48(R9)
+	JMP          L1402
+
+L1405:
+	VMOVUPD Y2, 32(R9)
+
+L1402:
+	SUBQ    SI, R9
+	VMULPD  Y4, Y0, Y0
+	VMOVUPD Y0, (R9)
+	MOVQ    R8, R10
+	MOVQ    40(AX), R11
+	LEAQ    (R8)(R11*8), R8
+	VMULPD  Y4, Y1, Y0
+	CMPQ    8(R10), $+0
+	JNE     L1407
+	VMOVSD  X0, 32(R9)
+	JMP     L1406
+
+L1407:
+	CMPQ    16(R10), $+0
+	JNE     L1408
+	VMOVUPD X0, 32(R9)
+	JMP     L1406
+
+L1408:
+	CMPQ         24(R10), $+0
+	JNE          L1409
+	VMOVUPD      X0, 32(R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 48(R9)
+	JMP          L1406
+
+L1409:
+	VMOVUPD Y0, 32(R9)
+
+L1406:
+	SUBQ SI, R9
+
+L1384:
+	JMP L1325
+
+L1368:
 	SUBQ $+4, SI
 	CMPQ SI, $+4
-	JGT  L512
+	JGT  L1410
 	LEAQ constants<>+32(SB), R8
 	SHLQ $0x03, SI
 	SUBQ SI, R8
 	CMPQ 16(AX), $+32
-	JLT  L513
+	JLT  L1411
 	MOVQ DX, SI
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+2, R10
 	SUBQ $+1, R10
-	JLT  L514
+	JLT  L1412
 
-L515:
+L1413:
 	PREFETCHT0 (SI)
 	PREFETCHT0 64(SI)
 	PREFETCHT0 95(SI)
 	ADDQ       R9, SI
 	SUBQ       $+1, R10
-	JGE        L515
+	JGE        L1413
 
-L514:
+L1412:
 	ADDQ $+1, R10
 
-L513:
+L1411:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -14467,15 +19558,17 @@ L513:
 	MOVQ   CX, R10
 	MOVQ   136(AX), R11
 	SHLQ   $0x03, R11
+	CMPQ   8(R8), $+0
+	JNE    L1415
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L516
+	JLT    L1416
 
-L517:
+L1417:
 	VMOVUPD      (R10), Y6
 	VMOVUPD      32(R10), Y7
-	VMOVUPD      (R8), Y8
-	VMASKMOVPD   64(R10), Y8, Y8
+	VXORPD       Y8, Y8, Y8
+	VMOVSD       64(R10), X8
 	PREFETCHT1   (SI)(DI*1)
 	VBROADCASTSD (SI), Y9
 	VFMADD231PD  Y6, Y9, Y0
@@ -14488,10 +19581,100 @@ L517:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L517
+	JGE          L1417
 
-L516:
-	ADDQ         $+1, R12
+L1416:
+	ADDQ $+1, R12
+	JMP  L1414
+
+L1415:
+	CMPQ 16(R8), $+0
+	JNE  L1418
+	MOVQ 16(AX), R12
+	SUBQ $+1, R12
+	JLT  L1419
+
+L1420:
+	VMOVUPD      (R10), Y6
+	VMOVUPD      32(R10), Y7
+	VXORPD       Y8, Y8, Y8
+	VMOVUPD      64(R10), X8
+	PREFETCHT1   (SI)(DI*1)
+	VBROADCASTSD (SI), Y9
+	VFMADD231PD  Y6, Y9, Y0
+	VFMADD231PD  Y7, Y9, Y1
+	VFMADD231PD  Y8, Y9, Y2
+	VBROADCASTSD (SI)(BX*1), Y9
+	VFMADD231PD  Y6, Y9, Y3
+	VFMADD231PD  Y7, Y9, Y4
+	VFMADD231PD  Y8, Y9, Y5
+	ADDQ         R9, SI
+	ADDQ         R11, R10
+	SUBQ         $+1, R12
+	JGE          L1420
+
+L1419:
+	ADDQ $+1, R12
+	JMP  L1414
+
+L1418:
+	CMPQ 24(R8), $+0
+	JNE  L1421
+	MOVQ 16(AX), R12
+	SUBQ $+1, R12
+	JLT  L1422
+
+L1423:
+	VMOVUPD      (R10), Y6
+	VMOVUPD      32(R10), Y7
+	VBROADCASTSD 80(R10), Y8
+	VINSERTF128  $0x00, 64(R10), Y8, Y8
+	VANDPD       (R8), Y8, Y8
+	PREFETCHT1   (SI)(DI*1)
+	VBROADCASTSD (SI), Y9
+	VFMADD231PD  Y6, Y9, Y0
+	VFMADD231PD  Y7, Y9, Y1
+	VFMADD231PD  Y8, Y9, Y2
+	VBROADCASTSD (SI)(BX*1), Y9
+	VFMADD231PD  Y6, Y9, Y3
+	VFMADD231PD  Y7, Y9, Y4
+	VFMADD231PD  Y8, Y9, Y5
+	ADDQ         R9, SI
+	ADDQ         R11, R10
+	SUBQ         $+1, R12
+	JGE          L1423
+
+L1422:
+	ADDQ $+1, R12
+	JMP  L1414
+
+L1421:
+	MOVQ 16(AX), R12
+	SUBQ $+1, R12
+	JLT  L1424
+
+L1425:
+	VMOVUPD      (R10), Y6
+	VMOVUPD      32(R10), Y7
+	VMOVUPD      64(R10), Y8
+	PREFETCHT1   (SI)(DI*1)
+	VBROADCASTSD (SI), Y9
+	VFMADD231PD  Y6, Y9, Y0
+	VFMADD231PD  Y7, Y9, Y1
+	VFMADD231PD  Y8, Y9, Y2
+	VBROADCASTSD (SI)(BX*1), Y9
+	VFMADD231PD  Y6, Y9, Y3
+	VFMADD231PD  Y7, Y9, Y4
+	VFMADD231PD  Y8, Y9, Y5
+	ADDQ         R9, SI
+	ADDQ         R11, R10
+	SUBQ         $+1, R12
+	JGE          L1425
+
+L1424:
+	ADDQ $+1, R12
+
+L1414:
 	VBROADCASTSD 24(AX), Y6
 	MOVQ         152(AX), SI
 	SHLQ         $0x03, SI
@@ -14499,7 +19682,7 @@ L516:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L519
+	JEQ          L1427
 	VMOVUPD      (R9), Y7
 	VFMADD213PD  Y7, Y6, Y3
 	VMOVUPD      Y3, (R9)
@@ -14509,91 +19692,221 @@ L516:
 	MOVQ         R8, R10
 	MOVQ         40(AX), R11
 	LEAQ         (R8)(R11*8), R8
-	VMOVUPD      (R10), Y3
-	VMASKMOVPD   64(R9), Y3, Y3
-	VFMADD213PD  Y3, Y6, Y5
-	VMOVUPD      (R10), Y3
-	VMASKMOVPD   Y5, Y3, 64(R9)
-	SUBQ         SI, R9
-	VMOVUPD      (R9), Y3
-	VFMADD213PD  Y3, Y6, Y0
-	VMOVUPD      Y0, (R9)
-	VMOVUPD      32(R9), Y0
-	VFMADD213PD  Y0, Y6, Y1
-	VMOVUPD      Y1, 32(R9)
-	MOVQ         R8, R10
-	MOVQ         40(AX), R11
-	LEAQ         (R8)(R11*8), R8
-	VMOVUPD      (R10), Y0
-	VMASKMOVPD   64(R9), Y0, Y0
-	VFMADD213PD  Y0, Y6, Y2
-	VMOVUPD      (R10), Y0
-	VMASKMOVPD   Y2, Y0, 64(R9)
-	SUBQ         SI, R9
-	JMP          L518
+	CMPQ         8(R10), $+0
+	JNE          L1429
+	VXORPD       Y3, Y3, Y3
+	VMOVSD       64(R9), X3
+	JMP          L1428
 
-L519:
-	VMULPD     Y6, Y3, Y3
-	VMOVUPD    Y3, (R9)
-	VMULPD     Y6, Y4, Y3
-	VMOVUPD    Y3, 32(R9)
-	MOVQ       R8, R10
-	MOVQ       40(AX), R11
-	LEAQ       (R8)(R11*8), R8
-	VMULPD     Y6, Y5, Y3
-	VMOVUPD    (R10), Y4
-	VMASKMOVPD Y3, Y4, 64(R9)
-	SUBQ       SI, R9
-	VMULPD     Y6, Y0, Y0
-	VMOVUPD    Y0, (R9)
-	VMULPD     Y6, Y1, Y0
-	VMOVUPD    Y0, 32(R9)
-	MOVQ       R8, R10
-	MOVQ       40(AX), R11
-	LEAQ       (R8)(R11*8), R8
-	VMULPD     Y6, Y2, Y0
-	VMOVUPD    (R10), Y1
-	VMASKMOVPD Y0, Y1, 64(R9)
-	SUBQ       SI, R9
+L1429:
+	CMPQ    16(R10), $+0
+	JNE     L1430
+	VXORPD  Y3, Y3, Y3
+	VMOVUPD 64(R9), X3
+	JMP     L1428
 
-L518:
-	JMP L495
+L1430:
+	CMPQ         24(R10), $+0
+	JNE          L1431
+	VBROADCASTSD 80(R9), Y3
+	VINSERTF128  $0x00, 64(R9), Y3, Y3
+	VANDPD       (R10), Y3, Y3
+	JMP          L1428
 
-L512:
+L1431:
+	VMOVUPD 64(R9), Y3
+
+L1428:
+	VFMADD213PD Y3, Y6, Y5
+	CMPQ        8(R10), $+0
+	JNE         L1433
+	VMOVSD      X5, 64(R9)
+	JMP         L1432
+
+L1433:
+	CMPQ    16(R10), $+0
+	JNE     L1434
+	VMOVUPD X5, 64(R9)
+	JMP     L1432
+
+L1434:
+	CMPQ         24(R10), $+0
+	JNE          L1435
+	VMOVUPD      X5, 64(R9)
+	VEXTRACTF128 $0x01, Y5, X3
+	VMOVSD       X3, 80(R9)
+	JMP          L1432
+
+L1435:
+	VMOVUPD Y5, 64(R9)
+
+L1432:
+	SUBQ        SI, R9
+	VMOVUPD     (R9), Y3
+	VFMADD213PD Y3, Y6, Y0
+	VMOVUPD     Y0, (R9)
+	VMOVUPD     32(R9), Y0
+	VFMADD213PD Y0, Y6, Y1
+	VMOVUPD     Y1, 32(R9)
+	MOVQ        R8, R10
+	MOVQ        40(AX), R11
+	LEAQ        (R8)(R11*8), R8
+	CMPQ        8(R10), $+0
+	JNE         L1437
+	VXORPD      Y0, Y0, Y0
+	VMOVSD      64(R9), X0
+	JMP         L1436
+
+L1437:
+	CMPQ    16(R10), $+0
+	JNE     L1438
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD 64(R9), X0
+	JMP     L1436
+
+L1438:
+	CMPQ         24(R10), $+0
+	JNE          L1439
+	VBROADCASTSD 80(R9), Y0
+	VINSERTF128  $0x00, 64(R9), Y0, Y0
+	VANDPD       (R10), Y0, Y0
+	JMP          L1436
+
+L1439:
+	VMOVUPD 64(R9), Y0
+
+L1436:
+	VFMADD213PD Y0, Y6, Y2
+	CMPQ        8(R10), $+0
+	JNE         L1441
+	VMOVSD      X2, 64(R9)
+	JMP         L1440
+
+L1441:
+	CMPQ    16(R10), $+0
+	JNE     L1442
+	VMOVUPD X2, 64(R9)
+	JMP     L1440
+
+L1442:
+	CMPQ         24(R10), $+0
+	JNE          L1443
+	VMOVUPD      X2, 64(R9)
+	VEXTRACTF128 $0x01, Y2, X0
+	VMOVSD       X0, 80(R9)
+	JMP          L1440
+
+L1443:
+	VMOVUPD Y2, 64(R9)
+
+L1440:
+	SUBQ SI, R9
+	JMP  L1426
+
+L1427:
+	VMULPD  Y6, Y3, Y3
+	VMOVUPD Y3, (R9)
+	VMULPD  Y6, Y4, Y3
+	VMOVUPD Y3, 32(R9)
+	MOVQ    R8, R10
+	MOVQ    40(AX), R11
+	LEAQ    (R8)(R11*8), R8
+	VMULPD  Y6, Y5, Y3
+	CMPQ    8(R10), $+0
+	JNE     L1445
+	VMOVSD  X3, 64(R9)
+	JMP     L1444
+
+L1445:
+	CMPQ    16(R10), $+0
+	JNE     L1446
+	VMOVUPD X3, 64(R9)
+	JMP     L1444
+
+L1446:
+	CMPQ         24(R10), $+0
+	JNE          L1447
+	VMOVUPD      X3, 64(R9)
+	VEXTRACTF128 $0x01, Y3, X3
+	VMOVSD       X3, 80(R9)
+	JMP          L1444
+
+L1447:
+	VMOVUPD Y3, 64(R9)
+
+L1444:
+	SUBQ    SI, R9
+	VMULPD  Y6, Y0, Y0
+	VMOVUPD Y0, (R9)
+	VMULPD  Y6, Y1, Y0
+	VMOVUPD Y0, 32(R9)
+	MOVQ    R8, R10
+	MOVQ    40(AX), R11
+	LEAQ    (R8)(R11*8), R8
+	VMULPD  Y6, Y2, Y0
+	CMPQ    8(R10), $+0
+	JNE     L1449
+	VMOVSD  X0, 64(R9)
+	JMP     L1448
+
+L1449:
+	CMPQ    16(R10), $+0
+	JNE     L1450
+	VMOVUPD X0, 64(R9)
+	JMP     L1448
+
+L1450:
+	CMPQ         24(R10), $+0
+	JNE          L1451
+	VMOVUPD      X0, 64(R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 80(R9)
+	JMP          L1448
+
+L1451:
+	VMOVUPD Y0, 64(R9)
+
+L1448:
+	SUBQ SI, R9
+
+L1426:
+	JMP L1325
+
+L1410:
 	SUBQ $+4, SI
 
-L495:
-L494:
-L484:
+L1325:
+L1324:
+L1314:
 	CMPQ (AX), $+1
-	JNE  L520
+	JNE  L1452
 	MOVQ 8(AX), SI
 	SUBQ 40(AX), SI
 	SUBQ $+12, SI
-	JLT  L521
+	JLT  L1453
 
-L522:
+L1454:
 	CMPQ 16(AX), $+32
-	JLT  L523
+	JLT  L1455
 	MOVQ DX, R8
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+1, R10
 	SUBQ $+1, R10
-	JLT  L524
+	JLT  L1456
 
-L525:
+L1457:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 95(R8)
 	ADDQ       R9, R8
 	SUBQ       $+1, R10
-	JGE        L525
+	JGE        L1457
 
-L524:
+L1456:
 	ADDQ $+1, R10
 
-L523:
+L1455:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -14605,9 +19918,9 @@ L523:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L526
+	JLT    L1458
 
-L527:
+L1459:
 	VMOVUPD      (R10), Y3
 	VMOVUPD      32(R10), Y4
 	VMOVUPD      64(R10), Y5
@@ -14619,9 +19932,9 @@ L527:
 	ADDQ         R9, R8
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L527
+	JGE          L1459
 
-L526:
+L1458:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Y3
 	MOVQ         152(AX), R8
@@ -14630,7 +19943,7 @@ L526:
 	IMUL3Q       $+0, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L529
+	JEQ          L1461
 	VMOVUPD      (R9), Y4
 	VFMADD213PD  Y4, Y3, Y0
 	VMOVUPD      Y0, (R9)
@@ -14641,9 +19954,9 @@ L526:
 	VFMADD213PD  Y0, Y3, Y2
 	VMOVUPD      Y2, 64(R9)
 	SUBQ         R8, R9
-	JMP          L528
+	JMP          L1460
 
-L529:
+L1461:
 	VMULPD  Y3, Y0, Y0
 	VMOVUPD Y0, (R9)
 	VMULPD  Y3, Y1, Y0
@@ -14652,68 +19965,136 @@ L529:
 	VMOVUPD Y0, 64(R9)
 	SUBQ    R8, R9
 
-L528:
+L1460:
 	MOVQ 144(AX), R8
 	SHLQ $0x03, R8
 	ADDQ R8, CX
 	ADDQ $+96, DX
 	ADDQ BX, DI
 	SUBQ $+12, SI
-	JGE  L522
+	JGE  L1454
 
-L521:
+L1453:
 	ADDQ $+12, SI
 	ADDQ 40(AX), SI
 	CMPQ SI, $+0
-	JEQ  L530
+	JEQ  L1462
 	CMPQ SI, $+4
-	JGT  L532
+	JGT  L1464
 	LEAQ constants<>+32(SB), BX
 	SHLQ $0x03, SI
 	SUBQ SI, BX
 	CMPQ 16(AX), $+32
-	JLT  L533
+	JLT  L1465
 	MOVQ DX, SI
 	MOVQ 152(AX), R8
 	SHLQ $0x03, R8
 	MOVQ $+1, R9
 	SUBQ $+1, R9
-	JLT  L534
+	JLT  L1466
 
-L535:
+L1467:
 	PREFETCHT0 (SI)
 	PREFETCHT0 31(SI)
 	ADDQ       R8, SI
 	SUBQ       $+1, R9
-	JGE        L535
+	JGE        L1467
 
-L534:
+L1466:
 	ADDQ $+1, R9
 
-L533:
+L1465:
 	VXORPD Y0, Y0, Y0
 	MOVQ   48(AX), SI
 	MOVQ   128(AX), R8
 	SHLQ   $0x03, R8
 	MOVQ   136(AX), R9
 	SHLQ   $0x03, R9
+	CMPQ   8(BX), $+0
+	JNE    L1469
 	MOVQ   16(AX), R10
 	SUBQ   $+1, R10
-	JLT    L536
+	JLT    L1470
 
-L537:
-	VMOVUPD      (BX), Y1
-	VMASKMOVPD   (CX), Y1, Y1
+L1471:
+	VXORPD       Y1, Y1, Y1
+	VMOVSD       (CX), X1
 	PREFETCHT1   (SI)(DI*1)
 	VBROADCASTSD (SI), Y2
 	VFMADD231PD  Y1, Y2, Y0
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L537
+	JGE          L1471
 
-L536:
-	ADDQ         $+1, R10
+L1470:
+	ADDQ $+1, R10
+	JMP  L1468
+
+L1469:
+	CMPQ 16(BX), $+0
+	JNE  L1472
+	MOVQ 16(AX), R10
+	SUBQ $+1, R10
+	JLT  L1473
+
+L1474:
+	VXORPD       Y1, Y1, Y1
+	VMOVUPD      (CX), X1
+	PREFETCHT1   (SI)(DI*1)
+	VBROADCASTSD (SI), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	ADDQ         R8, SI
+	ADDQ         R9, CX
+	SUBQ         $+1, R10
+	JGE          L1474
+
+L1473:
+	ADDQ $+1, R10
+	JMP  L1468
+
+L1472:
+	CMPQ 24(BX), $+0
+	JNE  L1475
+	MOVQ 16(AX), R10
+	SUBQ $+1, R10
+	JLT  L1476
+
+L1477:
+	VBROADCASTSD 16(CX), Y1
+	VINSERTF128  $0x00, (CX), Y1, Y1
+	VANDPD       (BX), Y1, Y1
+	PREFETCHT1   (SI)(DI*1)
+	VBROADCASTSD (SI), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	ADDQ         R8, SI
+	ADDQ         R9, CX
+	SUBQ         $+1, R10
+	JGE          L1477
+
+L1476:
+	ADDQ $+1, R10
+	JMP  L1468
+
+L1475:
+	MOVQ 16(AX), R10
+	SUBQ $+1, R10
+	JLT  L1478
+
+L1479:
+	VMOVUPD      (CX), Y1
+	PREFETCHT1   (SI)(DI*1)
+	VBROADCASTSD (SI), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	ADDQ         R8, SI
+	ADDQ         R9, CX
+	SUBQ         $+1, R10
+	JGE          L1479
+
+L1478:
+	ADDQ $+1, R10
+
+L1468:
 	VBROADCASTSD 24(AX), Y1
 	MOVQ         152(AX), CX
 	SHLQ         $0x03, CX
@@ -14721,57 +20102,122 @@ L536:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
-	JEQ          L539
+	JEQ          L1481
 	MOVQ         BX, DX
 	MOVQ         40(AX), AX
 	LEAQ         (BX)(AX*8), BX
-	VMOVUPD      (DX), Y2
-	VMASKMOVPD   (SI), Y2, Y2
-	VFMADD213PD  Y2, Y1, Y0
-	VMOVUPD      (DX), Y1
-	VMASKMOVPD   Y0, Y1, (SI)
-	SUBQ         CX, SI
-	JMP          L538
+	CMPQ         8(DX), $+0
+	JNE          L1483
+	VXORPD       Y2, Y2, Y2
+	VMOVSD       (SI), X2
+	JMP          L1482
 
-L539:
-	MOVQ       BX, DX
-	MOVQ       40(AX), AX
-	LEAQ       (BX)(AX*8), BX
-	VMULPD     Y1, Y0, Y0
-	VMOVUPD    (DX), Y1
-	VMASKMOVPD Y0, Y1, (SI)
-	SUBQ       CX, SI
+L1483:
+	CMPQ    16(DX), $+0
+	JNE     L1484
+	VXORPD  Y2, Y2, Y2
+	VMOVUPD (SI), X2
+	JMP     L1482
 
-L538:
-	JMP L531
+L1484:
+	CMPQ         24(DX), $+0
+	JNE          L1485
+	VBROADCASTSD 16(SI), Y2
+	VINSERTF128  $0x00, (SI), Y2, Y2
+	VANDPD       (DX), Y2, Y2
+	JMP          L1482
 
-L532:
+L1485:
+	VMOVUPD (SI), Y2
+
+L1482:
+	VFMADD213PD Y2, Y1, Y0
+	CMPQ        8(DX), $+0
+	JNE         L1487
+	VMOVSD      X0, (SI)
+	JMP         L1486
+
+L1487:
+	CMPQ    16(DX), $+0
+	JNE     L1488
+	VMOVUPD X0, (SI)
+	JMP     L1486
+
+L1488:
+	CMPQ         24(DX), $+0
+	JNE          L1489
+	VMOVUPD      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(SI)
+	JMP          L1486
+
+L1489:
+	VMOVUPD Y0, (SI)
+
+L1486:
+	SUBQ CX, SI
+	JMP  L1480
+
+L1481:
+	MOVQ   BX, DX
+	MOVQ   40(AX), AX
+	LEAQ   (BX)(AX*8), BX
+	VMULPD Y1, Y0, Y0
+	CMPQ   8(DX), $+0
+	JNE    L1491
+	VMOVSD X0, (SI)
+	JMP    L1490
+
+L1491:
+	CMPQ    16(DX), $+0
+	JNE     L1492
+	VMOVUPD X0, (SI)
+	JMP     L1490
+
+L1492:
+	CMPQ         24(DX), $+0
+	JNE          L1493
+	VMOVUPD      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(SI)
+	JMP          L1490
+
+L1493:
+	VMOVUPD Y0, (SI)
+
+L1490:
+	SUBQ CX, SI
+
+L1480:
+	JMP L1463
+
+L1464:
 	SUBQ $+4, SI
 	CMPQ SI, $+4
-	JGT  L540
+	JGT  L1494
 	LEAQ constants<>+32(SB), BX
 	SHLQ $0x03, SI
 	SUBQ SI, BX
 	CMPQ 16(AX), $+32
-	JLT  L541
+	JLT  L1495
 	MOVQ DX, SI
 	MOVQ 152(AX), R8
 	SHLQ $0x03, R8
 	MOVQ $+1, R9
 	SUBQ $+1, R9
-	JLT  L542
+	JLT  L1496
 
-L543:
+L1497:
 	PREFETCHT0 (SI)
 	PREFETCHT0 63(SI)
 	ADDQ       R8, SI
 	SUBQ       $+1, R9
-	JGE        L543
+	JGE        L1497
 
-L542:
+L1496:
 	ADDQ $+1, R9
 
-L541:
+L1495:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   48(AX), SI
@@ -14779,14 +20225,16 @@ L541:
 	SHLQ   $0x03, R8
 	MOVQ   136(AX), R9
 	SHLQ   $0x03, R9
+	CMPQ   8(BX), $+0
+	JNE    L1499
 	MOVQ   16(AX), R10
 	SUBQ   $+1, R10
-	JLT    L544
+	JLT    L1500
 
-L545:
+L1501:
 	VMOVUPD      (CX), Y2
-	VMOVUPD      (BX), Y3
-	VMASKMOVPD   32(CX), Y3, Y3
+	VXORPD       Y3, Y3, Y3
+	VMOVSD       32(CX), X3
 	PREFETCHT1   (SI)(DI*1)
 	VBROADCASTSD (SI), Y4
 	VFMADD231PD  Y2, Y4, Y0
@@ -14794,10 +20242,82 @@ L545:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L545
+	JGE          L1501
 
-L544:
-	ADDQ         $+1, R10
+L1500:
+	ADDQ $+1, R10
+	JMP  L1498
+
+L1499:
+	CMPQ 16(BX), $+0
+	JNE  L1502
+	MOVQ 16(AX), R10
+	SUBQ $+1, R10
+	JLT  L1503
+
+L1504:
+	VMOVUPD      (CX), Y2
+	VXORPD       Y3, Y3, Y3
+	VMOVUPD      32(CX), X3
+	PREFETCHT1   (SI)(DI*1)
+	VBROADCASTSD (SI), Y4
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  Y3, Y4, Y1
+	ADDQ         R8, SI
+	ADDQ         R9, CX
+	SUBQ         $+1, R10
+	JGE          L1504
+
+L1503:
+	ADDQ $+1, R10
+	JMP  L1498
+
+L1502:
+	CMPQ 24(BX), $+0
+	JNE  L1505
+	MOVQ 16(AX), R10
+	SUBQ $+1, R10
+	JLT  L1506
+
+L1507:
+	VMOVUPD      (CX), Y2
+	VBROADCASTSD 48(CX), Y3
+	VINSERTF128  $0x00, 32(CX), Y3, Y3
+	VANDPD       (BX), Y3, Y3
+	PREFETCHT1   (SI)(DI*1)
+	VBROADCASTSD (SI), Y4
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  Y3, Y4, Y1
+	ADDQ         R8, SI
+	ADDQ         R9, CX
+	SUBQ         $+1, R10
+	JGE          L1507
+
+L1506:
+	ADDQ $+1, R10
+	JMP  L1498
+
+L1505:
+	MOVQ 16(AX), R10
+	SUBQ $+1, R10
+	JLT  L1508
+
+L1509:
+	VMOVUPD      (CX), Y2
+	VMOVUPD      32(CX), Y3
+	PREFETCHT1   (SI)(DI*1)
+	VBROADCASTSD (SI), Y4
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  Y3, Y4, Y1
+	ADDQ         R8, SI
+	ADDQ         R9, CX
+	SUBQ         $+1, R10
+	JGE          L1509
+
+L1508:
+	ADDQ $+1, R10
+
+L1498:
 	VBROADCASTSD 24(AX), Y2
 	MOVQ         152(AX), CX
 	SHLQ         $0x03, CX
@@ -14805,63 +20325,128 @@ L544:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
-	JEQ          L547
+	JEQ          L1511
 	VMOVUPD      (SI), Y3
 	VFMADD213PD  Y3, Y2, Y0
 	VMOVUPD      Y0, (SI)
 	MOVQ         BX, DX
 	MOVQ         40(AX), AX
 	LEAQ         (BX)(AX*8), BX
-	VMOVUPD      (DX), Y0
-	VMASKMOVPD   32(SI), Y0, Y0
-	VFMADD213PD  Y0, Y2, Y1
-	VMOVUPD      (DX), Y0
-	VMASKMOVPD   Y1, Y0, 32(SI)
-	SUBQ         CX, SI
-	JMP          L546
+	CMPQ         8(DX), $+0
+	JNE          L1513
+	VXORPD       Y0, Y0, Y0
+	VMOVSD       32(SI), X0
+	JMP          L1512
 
-L547:
-	VMULPD     Y2, Y0, Y0
-	VMOVUPD    Y0, (SI)
-	MOVQ       BX, DX
-	MOVQ       40(AX), AX
-	LEAQ       (BX)(AX*8), BX
-	VMULPD     Y2, Y1, Y0
-	VMOVUPD    (DX), Y1
-	VMASKMOVPD Y0, Y1, 32(SI)
-	SUBQ       CX, SI
+L1513:
+	CMPQ    16(DX), $+0
+	JNE     L1514
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD 32(SI), X0
+	JMP     L1512
 
-L546:
-	JMP L531
+L1514:
+	CMPQ         24(DX), $+0
+	JNE          L1515
+	VBROADCASTSD 48(SI), Y0
+	VINSERTF128  $0x00, 32(SI), Y0, Y0
+	VANDPD       (DX), Y0, Y0
+	JMP          L1512
 
-L540:
+L1515:
+	VMOVUPD 32(SI), Y0
+
+L1512:
+	VFMADD213PD Y0, Y2, Y1
+	CMPQ        8(DX), $+0
+	JNE         L1517
+	VMOVSD      X1, 32(SI)
+	JMP         L1516
+
+L1517:
+	CMPQ    16(DX), $+0
+	JNE     L1518
+	VMOVUPD X1, 32(SI)
+	JMP     L1516
+
+L1518:
+	CMPQ         24(DX), $+0
+	JNE          L1519
+	VMOVUPD      X1, 32(SI)
+	VEXTRACTF128 $0x01, Y1, X0
+	VMOVSD       X0, 48(SI)
+	JMP          L1516
+
+L1519:
+	VMOVUPD Y1, 32(SI)
+
+L1516:
+	SUBQ CX, SI
+	JMP  L1510
+
+L1511:
+	VMULPD  Y2, Y0, Y0
+	VMOVUPD Y0, (SI)
+	MOVQ    BX, DX
+	MOVQ    40(AX), AX
+	LEAQ    (BX)(AX*8), BX
+	VMULPD  Y2, Y1, Y0
+	CMPQ    8(DX), $+0
+	JNE     L1521
+	VMOVSD  X0, 32(SI)
+	JMP     L1520
+
+L1521:
+	CMPQ    16(DX), $+0
+	JNE     L1522
+	VMOVUPD X0, 32(SI)
+	JMP     L1520
+
+L1522:
+	CMPQ         24(DX), $+0
+	JNE          L1523
+	VMOVUPD      X0, 32(SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 48(SI)
+	JMP          L1520
+
+L1523:
+	VMOVUPD Y0, 32(SI)
+
+L1520:
+	SUBQ CX, SI
+
+L1510:
+	JMP L1463
+
+L1494:
 	SUBQ $+4, SI
 	CMPQ SI, $+4
-	JGT  L548
+	JGT  L1524
 	LEAQ constants<>+32(SB), BX
 	SHLQ $0x03, SI
 	SUBQ SI, BX
 	CMPQ 16(AX), $+32
-	JLT  L549
+	JLT  L1525
 	MOVQ DX, SI
 	MOVQ 152(AX), R8
 	SHLQ $0x03, R8
 	MOVQ $+1, R9
 	SUBQ $+1, R9
-	JLT  L550
+	JLT  L1526
 
-L551:
+L1527:
 	PREFETCHT0 (SI)
 	PREFETCHT0 64(SI)
 	PREFETCHT0 95(SI)
 	ADDQ       R8, SI
 	SUBQ       $+1, R9
-	JGE        L551
+	JGE        L1527
 
-L550:
+L1526:
 	ADDQ $+1, R9
 
-L549:
+L1525:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -14870,15 +20455,17 @@ L549:
 	SHLQ   $0x03, R8
 	MOVQ   136(AX), R9
 	SHLQ   $0x03, R9
+	CMPQ   8(BX), $+0
+	JNE    L1529
 	MOVQ   16(AX), R10
 	SUBQ   $+1, R10
-	JLT    L552
+	JLT    L1530
 
-L553:
+L1531:
 	VMOVUPD      (CX), Y3
 	VMOVUPD      32(CX), Y4
-	VMOVUPD      (BX), Y5
-	VMASKMOVPD   64(CX), Y5, Y5
+	VXORPD       Y5, Y5, Y5
+	VMOVSD       64(CX), X5
 	PREFETCHT1   (SI)(DI*1)
 	VBROADCASTSD (SI), Y6
 	VFMADD231PD  Y3, Y6, Y0
@@ -14887,10 +20474,88 @@ L553:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L553
+	JGE          L1531
 
-L552:
-	ADDQ         $+1, R10
+L1530:
+	ADDQ $+1, R10
+	JMP  L1528
+
+L1529:
+	CMPQ 16(BX), $+0
+	JNE  L1532
+	MOVQ 16(AX), R10
+	SUBQ $+1, R10
+	JLT  L1533
+
+L1534:
+	VMOVUPD      (CX), Y3
+	VMOVUPD      32(CX), Y4
+	VXORPD       Y5, Y5, Y5
+	VMOVUPD      64(CX), X5
+	PREFETCHT1   (SI)(DI*1)
+	VBROADCASTSD (SI), Y6
+	VFMADD231PD  Y3, Y6, Y0
+	VFMADD231PD  Y4, Y6, Y1
+	VFMADD231PD  Y5, Y6, Y2
+	ADDQ         R8, SI
+	ADDQ         R9, CX
+	SUBQ         $+1, R10
+	JGE          L1534
+
+L1533:
+	ADDQ $+1, R10
+	JMP  L1528
+
+L1532:
+	CMPQ 24(BX), $+0
+	JNE  L1535
+	MOVQ 16(AX), R10
+	SUBQ $+1, R10
+	JLT  L1536
+
+L1537:
+	VMOVUPD      (CX), Y3
+	VMOVUPD      32(CX), Y4
+	VBROADCASTSD 80(CX), Y5
+	VINSERTF128  $0x00, 64(CX), Y5, Y5
+	VANDPD       (BX), Y5, Y5
+	PREFETCHT1   (SI)(DI*1)
+	VBROADCASTSD (SI), Y6
+	VFMADD231PD  Y3, Y6, Y0
+	VFMADD231PD  Y4, Y6, Y1
+	VFMADD231PD  Y5, Y6, Y2
+	ADDQ         R8, SI
+	ADDQ         R9, CX
+	SUBQ         $+1, R10
+	JGE          L1537
+
+L1536:
+	ADDQ $+1, R10
+	JMP  L1528
+
+L1535:
+	MOVQ 16(AX), R10
+	SUBQ $+1, R10
+	JLT  L1538
+
+L1539:
+	VMOVUPD      (CX), Y3
+	VMOVUPD      32(CX), Y4
+	VMOVUPD      64(CX), Y5
+	PREFETCHT1   (SI)(DI*1)
+	VBROADCASTSD (SI), Y6
+	VFMADD231PD  Y3, Y6, Y0
+	VFMADD231PD  Y4, Y6, Y1
+	VFMADD231PD  Y5, Y6, Y2
+	ADDQ         R8, SI
+	ADDQ         R9, CX
+	SUBQ         $+1, R10
+	JGE          L1539
+
+L1538:
+	ADDQ $+1, R10
+
+L1528:
 	VBROADCASTSD 24(AX), Y3
 	MOVQ         152(AX), CX
 	SHLQ         $0x03, CX
@@ -14898,7 +20563,7 @@ L552:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
-	JEQ          L555
+	JEQ          L1541
 	VMOVUPD      (SI), Y4
 	VFMADD213PD  Y4, Y3, Y0
 	VMOVUPD      Y0, (SI)
@@ -14908,36 +20573,101 @@ L552:
 	MOVQ         BX, DX
 	MOVQ         40(AX), AX
 	LEAQ         (BX)(AX*8), BX
-	VMOVUPD      (DX), Y0
-	VMASKMOVPD   64(SI), Y0, Y0
-	VFMADD213PD  Y0, Y3, Y2
-	VMOVUPD      (DX), Y0
-	VMASKMOVPD   Y2, Y0, 64(SI)
-	SUBQ         CX, SI
-	JMP          L554
+	CMPQ         8(DX), $+0
+	JNE          L1543
+	VXORPD       Y0, Y0, Y0
+	VMOVSD       64(SI), X0
+	JMP          L1542
 
-L555:
-	VMULPD     Y3, Y0, Y0
-	VMOVUPD    Y0, (SI)
-	VMULPD     Y3, Y1, Y0
-	VMOVUPD    Y0, 32(SI)
-	MOVQ       BX, DX
-	MOVQ       40(AX), AX
-	LEAQ       (BX)(AX*8), BX
-	VMULPD     Y3, Y2, Y0
-	VMOVUPD    (DX), Y1
-	VMASKMOVPD Y0, Y1, 64(SI)
-	SUBQ       CX, SI
+L1543:
+	CMPQ    16(DX), $+0
+	JNE     L1544
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD 64(SI), X0
+	JMP     L1542
 
-L554:
-	JMP L531
+L1544:
+	CMPQ         24(DX), $+0
+	JNE          L1545
+	VBROADCASTSD 80(SI), Y0
+	VINSERTF128  $0x00, 64(SI), Y0, Y0
+	VANDPD       (DX), Y0, Y0
+	JMP          L1542
 
-L548:
+L1545:
+	VMOVUPD 64(SI), Y0
+
+L1542:
+	VFMADD213PD Y0, Y3, Y2
+	CMPQ        8(DX), $+0
+	JNE         L1547
+	VMOVSD      X2, 64(SI)
+	JMP         L1546
+
+L1547:
+	CMPQ    16(DX), $+0
+	JNE     L1548
+	VMOVUPD X2, 64(SI)
+	JMP     L1546
+
+L1548:
+	CMPQ         24(DX), $+0
+	JNE          L1549
+	VMOVUPD      X2, 64(SI)
+	VEXTRACTF128 $0x01, Y2, X0
+	VMOVSD       X0, 80(SI)
+	JMP          L1546
+
+L1549:
+	VMOVUPD Y2, 64(SI)
+
+L1546:
+	SUBQ CX, SI
+	JMP  L1540
+
+L1541:
+	VMULPD  Y3, Y0, Y0
+	VMOVUPD Y0, (SI)
+	VMULPD  Y3, Y1, Y0
+	VMOVUPD Y0, 32(SI)
+	MOVQ    BX, DX
+	MOVQ    40(AX), AX
+	LEAQ    (BX)(AX*8), BX
+	VMULPD  Y3, Y2, Y0
+	CMPQ    8(DX), $+0
+	JNE     L1551
+	VMOVSD  X0, 64(SI)
+	JMP     L1550
+
+L1551:
+	CMPQ    16(DX), $+0
+	JNE     L1552
+	VMOVUPD X0, 64(SI)
+	JMP     L1550
+
+L1552:
+	CMPQ         24(DX), $+0
+	JNE          L1553
+	VMOVUPD      X0, 64(SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 80(SI)
+	JMP          L1550
+
+L1553:
+	VMOVUPD Y0, 64(SI)
+
+L1550:
+	SUBQ CX, SI
+
+L1540:
+	JMP L1463
+
+L1524:
 	SUBQ $+4, SI
 
-L531:
-L530:
-L520:
+L1463:
+L1462:
+L1452:
 	VZEROUPPER
 	RET
 
@@ -14952,9 +20682,9 @@ TEXT ·matVecAVX2(SB), $0-104
 	LEAQ (BX)(BX*2), SI
 	MOVQ a_Rows+32(FP), DI
 	SUBQ $+4, DI
-	JLT  L556
+	JLT  L1554
 
-L557:
+L1555:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -14962,9 +20692,9 @@ L557:
 	MOVQ   $+0, R8
 	MOVQ   a_Cols+40(FP), R9
 	SUBQ   $+4, R9
-	JLT    L558
+	JLT    L1556
 
-L559:
+L1557:
 	VMOVUPD     (CX)(R8*8), Y4
 	LEAQ        (DX)(R8*8), R10
 	VMOVUPD     (R10), Y5
@@ -14981,43 +20711,116 @@ L559:
 	PREFETCHT0  4096(R10)(SI*1)
 	ADDQ        $+4, R8
 	SUBQ        $+4, R9
-	JGE         L559
+	JGE         L1557
 
-L558:
+L1556:
 	ADDQ        $+4, R9
 	CMPQ        R9, $+0
-	JEQ         L560
+	JEQ         L1558
 	LEAQ        constants<>+32(SB), R10
 	SHLQ        $0x03, R9
 	SUBQ        R9, R10
-	VMOVUPD     (R10), Y4
-	VMASKMOVPD  (CX)(R8*8), Y4, Y4
+	CMPQ        8(R10), $+0
+	JNE         L1560
+	VXORPD      Y4, Y4, Y4
+	VMOVSD      (CX)(R8*8), X4
 	LEAQ        (DX)(R8*8), R8
-	VMOVUPD     (R10), Y5
-	VMASKMOVPD  (R8), Y5, Y5
+	VXORPD      Y5, Y5, Y5
+	VMOVSD      (R8), X5
 	VFMADD231PD Y4, Y5, Y0
 	PREFETCHT0  4096(R8)
-	VMOVUPD     (R10), Y5
-	VMASKMOVPD  (R8)(BX*1), Y5, Y5
+	VXORPD      Y5, Y5, Y5
+	VMOVSD      (R8)(BX*1), X5
 	VFMADD231PD Y4, Y5, Y1
 	PREFETCHT0  4096(R8)(BX*1)
-	VMOVUPD     (R10), Y5
-	VMASKMOVPD  (R8)(BX*2), Y5, Y5
+	VXORPD      Y5, Y5, Y5
+	VMOVSD      (R8)(BX*2), X5
 	VFMADD231PD Y4, Y5, Y2
 	PREFETCHT0  4096(R8)(BX*2)
-	VMOVUPD     (R10), Y5
-	VMASKMOVPD  (R8)(SI*1), Y5, Y5
+	VXORPD      Y5, Y5, Y5
+	VMOVSD      (R8)(SI*1), X5
+	VFMADD231PD Y4, Y5, Y3
+	PREFETCHT0  4096(R8)(SI*1)
+	JMP         L1559
+
+L1560:
+	CMPQ        16(R10), $+0
+	JNE         L1561
+	VXORPD      Y4, Y4, Y4
+	VMOVUPD     (CX)(R8*8), X4
+	LEAQ        (DX)(R8*8), R8
+	VXORPD      Y5, Y5, Y5
+	VMOVUPD     (R8), X5
+	VFMADD231PD Y4, Y5, Y0
+	PREFETCHT0  4096(R8)
+	VXORPD      Y5, Y5, Y5
+	VMOVUPD     (R8)(BX*1), X5
+	VFMADD231PD Y4, Y5, Y1
+	PREFETCHT0  4096(R8)(BX*1)
+	VXORPD      Y5, Y5, Y5
+	VMOVUPD     (R8)(BX*2), X5
+	VFMADD231PD Y4, Y5, Y2
+	PREFETCHT0  4096(R8)(BX*2)
+	VXORPD      Y5, Y5, Y5
+	VMOVUPD     (R8)(SI*1), X5
+	VFMADD231PD Y4, Y5, Y3
+	PREFETCHT0  4096(R8)(SI*1)
+	JMP         L1559
+
+L1561:
+	CMPQ         24(R10), $+0
+	JNE          L1562
+	VBROADCASTSD 16(CX)(R8*8), Y4
+	VINSERTF128  $0x00, (CX)(R8*8), Y4, Y4
+	VANDPD       (R10), Y4, Y4
+	LEAQ         (DX)(R8*8), R8
+	VBROADCASTSD 16(R8), Y5
+	VINSERTF128  $0x00, (R8), Y5, Y5
+	VANDPD       (R10), Y5, Y5
+	VFMADD231PD  Y4, Y5, Y0
+	PREFETCHT0   4096(R8)
+	VBROADCASTSD 16(R8)(BX*1), Y5
+	VINSERTF128  $0x00, (R8)(BX*1), Y5, Y5
+	VANDPD       (R10), Y5, Y5
+	VFMADD231PD  Y4, Y5, Y1
+	PREFETCHT0   4096(R8)(BX*1)
+	VBROADCASTSD 16(R8)(BX*2), Y5
+	VINSERTF128  $0x00, (R8)(BX*2), Y5, Y5
+	VANDPD       (R10), Y5, Y5
+	VFMADD231PD  Y4, Y5, Y2
+	PREFETCHT0   4096(R8)(BX*2)
+	VBROADCASTSD 16(R8)(SI*1), Y5
+	VINSERTF128  $0x00, (R8)(SI*1), Y5, Y5
+	VANDPD       (R10), Y5, Y5
+	VFMADD231PD  Y4, Y5, Y3
+	PREFETCHT0   4096(R8)(SI*1)
+	JMP          L1559
+
+L1562:
+	VMOVUPD     (CX)(R8*8), Y4
+	LEAQ        (DX)(R8*8), R8
+	VMOVUPD     (R8), Y5
+	VFMADD231PD Y4, Y5, Y0
+	PREFETCHT0  4096(R8)
+	VMOVUPD     (R8)(BX*1), Y5
+	VFMADD231PD Y4, Y5, Y1
+	PREFETCHT0  4096(R8)(BX*1)
+	VMOVUPD     (R8)(BX*2), Y5
+	VFMADD231PD Y4, Y5, Y2
+	PREFETCHT0  4096(R8)(BX*2)
+	VMOVUPD     (R8)(SI*1), Y5
 	VFMADD231PD Y4, Y5, Y3
 	PREFETCHT0  4096(R8)(SI*1)
 
-L560:
+L1559:
+L1558:
 	VUNPCKLPD    Y1, Y0, Y4
 	VUNPCKHPD    Y1, Y0, Y0
 	VADDPD       Y0, Y4, Y0
 	VUNPCKLPD    Y3, Y2, Y1
 	VUNPCKHPD    Y3, Y2, Y2
 	VADDPD       Y2, Y1, Y1
-	VPERM2F128   $0x20, Y1, Y0, Y2
+	VINSERTF128  $0x01, X1, Y0, Y2
 	VPERM2F128   $0x31, Y1, Y0, Y0
 	VADDPD       Y0, Y2, Y0
 	VBROADCASTSD alpha+24(FP), Y1
@@ -15027,21 +20830,21 @@ L560:
 	ADDQ         $+32, AX
 	LEAQ         (DX)(BX*4), DX
 	SUBQ         $+4, DI
-	JGE          L557
+	JGE          L1555
 
-L556:
+L1554:
 	ADDQ $+4, DI
 	SUBQ $+1, DI
-	JLT  L561
+	JLT  L1563
 
-L562:
+L1564:
 	VXORPD Y0, Y0, Y0
 	MOVQ   $+0, SI
 	MOVQ   a_Cols+40(FP), R8
 	SUBQ   $+4, R8
-	JLT    L563
+	JLT    L1565
 
-L564:
+L1566:
 	VMOVUPD     (CX)(SI*8), Y1
 	LEAQ        (DX)(SI*8), R9
 	VMOVUPD     (R9), Y2
@@ -15049,28 +20852,65 @@ L564:
 	PREFETCHT0  4096(R9)
 	ADDQ        $+4, SI
 	SUBQ        $+4, R8
-	JGE         L564
+	JGE         L1566
 
-L563:
+L1565:
 	ADDQ        $+4, R8
 	CMPQ        R8, $+0
-	JEQ         L565
+	JEQ         L1567
 	LEAQ        constants<>+32(SB), R9
 	SHLQ        $0x03, R8
 	SUBQ        R8, R9
-	VMOVUPD     (R9), Y1
-	VMASKMOVPD  (CX)(SI*8), Y1, Y1
+	CMPQ        8(R9), $+0
+	JNE         L1569
+	VXORPD      Y1, Y1, Y1
+	VMOVSD      (CX)(SI*8), X1
 	LEAQ        (DX)(SI*8), SI
-	VMOVUPD     (R9), Y2
-	VMASKMOVPD  (SI), Y2, Y2
+	VXORPD      Y2, Y2, Y2
+	VMOVSD      (SI), X2
+	VFMADD231PD Y1, Y2, Y0
+	PREFETCHT0  4096(SI)
+	JMP         L1568
+
+L1569:
+	CMPQ        16(R9), $+0
+	JNE         L1570
+	VXORPD      Y1, Y1, Y1
+	VMOVUPD     (CX)(SI*8), X1
+	LEAQ        (DX)(SI*8), SI
+	VXORPD      Y2, Y2, Y2
+	VMOVUPD     (SI), X2
+	VFMADD231PD Y1, Y2, Y0
+	PREFETCHT0  4096(SI)
+	JMP         L1568
+
+L1570:
+	CMPQ         24(R9), $+0
+	JNE          L1571
+	VBROADCASTSD 16(CX)(SI*8), Y1
+	VINSERTF128  $0x00, (CX)(SI*8), Y1, Y1
+	VANDPD       (R9), Y1, Y1
+	LEAQ         (DX)(SI*8), SI
+	VBROADCASTSD 16(SI), Y2
+	VINSERTF128  $0x00, (SI), Y2, Y2
+	VANDPD       (R9), Y2, Y2
+	VFMADD231PD  Y1, Y2, Y0
+	PREFETCHT0   4096(SI)
+	JMP          L1568
+
+L1571:
+	VMOVUPD     (CX)(SI*8), Y1
+	LEAQ        (DX)(SI*8), SI
+	VMOVUPD     (SI), Y2
 	VFMADD231PD Y1, Y2, Y0
 	PREFETCHT0  4096(SI)
 
-L565:
+L1568:
+L1567:
 	VUNPCKLPD    Y0, Y0, Y1
 	VUNPCKHPD    Y0, Y0, Y0
 	VADDPD       Y0, Y1, Y0
-	VPERM2F128   $0x20, Y0, Y0, Y1
+	VINSERTF128  $0x01, X0, Y0, Y1
 	VPERM2F128   $0x31, Y0, Y0, Y0
 	VADDPD       Y0, Y1, Y0
 	VBROADCASTSD alpha+24(FP), Y1
@@ -15080,9 +20920,9 @@ L565:
 	ADDQ         $+8, AX
 	LEAQ         (DX)(BX*1), DX
 	SUBQ         $+1, DI
-	JGE          L562
+	JGE          L1564
 
-L561:
+L1563:
 	ADDQ $+1, DI
 	VZEROUPPER
 	RET
@@ -15097,9 +20937,9 @@ TEXT ·vecMatAVX2(SB), $0-104
 	MOVQ $+0, BX
 	MOVQ a_Cols+64(FP), SI
 	SUBQ $+16, SI
-	JLT  L566
+	JLT  L1572
 
-L567:
+L1573:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -15113,9 +20953,9 @@ L567:
 	LEAQ   (R8)(BX*8), R8
 	MOVQ   a_Rows+56(FP), R9
 	SUBQ   $+2, R9
-	JLT    L568
+	JLT    L1574
 
-L569:
+L1575:
 	VMOVUPD      (R8), Y8
 	VMOVUPD      32(R8), Y9
 	VMOVUPD      64(R8), Y10
@@ -15137,14 +20977,14 @@ L569:
 	ADDQ         $+16, DI
 	LEAQ         (R8)(CX*2), R8
 	SUBQ         $+2, R9
-	JGE          L569
+	JGE          L1575
 
-L568:
+L1574:
 	ADDQ $+2, R9
 	SUBQ $+1, R9
-	JLT  L570
+	JLT  L1576
 
-L571:
+L1577:
 	VMOVUPD      (R8), Y8
 	VMOVUPD      32(R8), Y9
 	VMOVUPD      64(R8), Y10
@@ -15157,9 +20997,9 @@ L571:
 	ADDQ         $+8, DI
 	LEAQ         (R8)(CX*1), R8
 	SUBQ         $+1, R9
-	JGE          L571
+	JGE          L1577
 
-L570:
+L1576:
 	ADDQ         $+1, R9
 	VADDPD       Y4, Y0, Y0
 	VADDPD       Y5, Y1, Y1
@@ -15180,14 +21020,14 @@ L570:
 	VMOVUPD      Y3, 96(AX)(BX*8)
 	ADDQ         $+16, BX
 	SUBQ         $+16, SI
-	JGE          L567
+	JGE          L1573
 
-L566:
+L1572:
 	ADDQ $+16, SI
 	SUBQ $+4, SI
-	JLT  L572
+	JLT  L1578
 
-L573:
+L1579:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -15201,9 +21041,9 @@ L573:
 	LEAQ   (R8)(BX*8), R8
 	MOVQ   a_Rows+56(FP), R9
 	SUBQ   $+8, R9
-	JLT    L574
+	JLT    L1580
 
-L575:
+L1581:
 	LEAQ         (R8)(CX*4), R10
 	VMOVUPD      (R8), Y8
 	VBROADCASTSD (DI), Y9
@@ -15232,23 +21072,23 @@ L575:
 	ADDQ         $+64, DI
 	LEAQ         (R8)(CX*8), R8
 	SUBQ         $+8, R9
-	JGE          L575
+	JGE          L1581
 
-L574:
+L1580:
 	ADDQ $+8, R9
 	SUBQ $+1, R9
-	JLT  L576
+	JLT  L1582
 
-L577:
+L1583:
 	VMOVUPD      (R8), Y8
 	VBROADCASTSD (DI), Y9
 	VFMADD231PD  Y9, Y8, Y0
 	ADDQ         $+8, DI
 	LEAQ         (R8)(CX*1), R8
 	SUBQ         $+1, R9
-	JGE          L577
+	JGE          L1583
 
-L576:
+L1582:
 	ADDQ         $+1, R9
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y2, Y0, Y0
@@ -15263,15 +21103,193 @@ L576:
 	VMOVUPD      Y0, (AX)(BX*8)
 	ADDQ         $+4, BX
 	SUBQ         $+4, SI
-	JGE          L573
+	JGE          L1579
 
-L572:
+L1578:
 	ADDQ   $+4, SI
 	CMPQ   SI, $+0
-	JEQ    L578
+	JEQ    L1584
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, SI
 	SUBQ   SI, DI
+	CMPQ   8(DI), $+0
+	JNE    L1586
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	MOVQ   x_base+32(FP), SI
+	MOVQ   a_Data_base+80(FP), DI
+	LEAQ   (DI)(BX*8), DI
+	MOVQ   a_Rows+56(FP), R8
+	SUBQ   $+8, R8
+	JLT    L1587
+
+L1588:
+	LEAQ         (DI)(CX*4), R9
+	VXORPD       Y8, Y8, Y8
+	VMOVSD       (DI), X8
+	VBROADCASTSD (SI), Y9
+	VFMADD231PD  Y9, Y8, Y0
+	VXORPD       Y8, Y8, Y8
+	VMOVSD       (DI)(CX*1), X8
+	VBROADCASTSD 8(SI), Y9
+	VFMADD231PD  Y9, Y8, Y1
+	VXORPD       Y8, Y8, Y8
+	VMOVSD       (DI)(CX*2), X8
+	VBROADCASTSD 16(SI), Y9
+	VFMADD231PD  Y9, Y8, Y2
+	VXORPD       Y8, Y8, Y8
+	VMOVSD       (DI)(DX*1), X8
+	VBROADCASTSD 24(SI), Y9
+	VFMADD231PD  Y9, Y8, Y3
+	VXORPD       Y8, Y8, Y8
+	VMOVSD       (R9), X8
+	VBROADCASTSD 32(SI), Y9
+	VFMADD231PD  Y9, Y8, Y4
+	VXORPD       Y8, Y8, Y8
+	VMOVSD       (R9)(CX*1), X8
+	VBROADCASTSD 40(SI), Y9
+	VFMADD231PD  Y9, Y8, Y5
+	VXORPD       Y8, Y8, Y8
+	VMOVSD       (R9)(CX*2), X8
+	VBROADCASTSD 48(SI), Y9
+	VFMADD231PD  Y9, Y8, Y6
+	VXORPD       Y8, Y8, Y8
+	VMOVSD       (R9)(DX*1), X8
+	VBROADCASTSD 56(SI), Y9
+	VFMADD231PD  Y9, Y8, Y7
+	ADDQ         $+64, SI
+	LEAQ         (DI)(CX*8), DI
+	SUBQ         $+8, R8
+	JGE          L1588
+
+L1587:
+	ADDQ $+8, R8
+	SUBQ $+1, R8
+	JLT  L1589
+
+L1590:
+	VXORPD       Y8, Y8, Y8
+	VMOVSD       (DI), X8
+	VBROADCASTSD (SI), Y9
+	VFMADD231PD  Y9, Y8, Y0
+	ADDQ         $+8, SI
+	LEAQ         (DI)(CX*1), DI
+	SUBQ         $+1, R8
+	JGE          L1590
+
+L1589:
+	ADDQ         $+1, R8
+	VADDPD       Y1, Y0, Y0
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y0, Y0
+	VADDPD       Y4, Y0, Y0
+	VADDPD       Y5, Y0, Y0
+	VADDPD       Y6, Y0, Y0
+	VADDPD       Y7, Y0, Y0
+	VBROADCASTSD alpha+24(FP), Y1
+	VXORPD       Y2, Y2, Y2
+	VMOVSD       (AX)(BX*8), X2
+	VFMADD213PD  Y2, Y1, Y0
+	VMOVSD       X0, (AX)(BX*8)
+	JMP          L1585
+
+L1586:
+	CMPQ   16(DI), $+0
+	JNE    L1591
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	MOVQ   x_base+32(FP), SI
+	MOVQ   a_Data_base+80(FP), DI
+	LEAQ   (DI)(BX*8), DI
+	MOVQ   a_Rows+56(FP), R8
+	SUBQ   $+8, R8
+	JLT    L1592
+
+L1593:
+	LEAQ         (DI)(CX*4), R9
+	VXORPD       Y8, Y8, Y8
+	VMOVUPD      (DI), X8
+	VBROADCASTSD (SI), Y9
+	VFMADD231PD  Y9, Y8, Y0
+	VXORPD       Y8, Y8, Y8
+	VMOVUPD      (DI)(CX*1), X8
+	VBROADCASTSD 8(SI), Y9
+	VFMADD231PD  Y9, Y8, Y1
+	VXORPD       Y8, Y8, Y8
+	VMOVUPD      (DI)(CX*2), X8
+	VBROADCASTSD 16(SI), Y9
+	VFMADD231PD  Y9, Y8, Y2
+	VXORPD       Y8, Y8, Y8
+	VMOVUPD      (DI)(DX*1), X8
+	VBROADCASTSD 24(SI), Y9
+	VFMADD231PD  Y9, Y8, Y3
+	VXORPD       Y8, Y8, Y8
+	VMOVUPD      (R9), X8
+	VBROADCASTSD 32(SI), Y9
+	VFMADD231PD  Y9, Y8, Y4
+	VXORPD       Y8, Y8, Y8
+	VMOVUPD      (R9)(CX*1), X8
+	VBROADCASTSD 40(SI), Y9
+	VFMADD231PD  Y9, Y8, Y5
+	VXORPD       Y8, Y8, Y8
+	VMOVUPD      (R9)(CX*2), X8
+	VBROADCASTSD 48(SI), Y9
+	VFMADD231PD  Y9, Y8, Y6
+	VXORPD       Y8, Y8, Y8
+	VMOVUPD      (R9)(DX*1), X8
+	VBROADCASTSD 56(SI), Y9
+	VFMADD231PD  Y9, Y8, Y7
+	ADDQ         $+64, SI
+	LEAQ         (DI)(CX*8), DI
+	SUBQ         $+8, R8
+	JGE          L1593
+
+L1592:
+	ADDQ $+8, R8
+	SUBQ $+1, R8
+	JLT  L1594
+
+L1595:
+	VXORPD       Y8, Y8, Y8
+	VMOVUPD      (DI), X8
+	VBROADCASTSD (SI), Y9
+	VFMADD231PD  Y9, Y8, Y0
+	ADDQ         $+8, SI
+	LEAQ         (DI)(CX*1), DI
+	SUBQ         $+1, R8
+	JGE          L1595
+
+L1594:
+	ADDQ         $+1, R8
+	VADDPD       Y1, Y0, Y0
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y0, Y0
+	VADDPD       Y4, Y0, Y0
+	VADDPD       Y5, Y0, Y0
+	VADDPD       Y6, Y0, Y0
+	VADDPD       Y7, Y0, Y0
+	VBROADCASTSD alpha+24(FP), Y1
+	VXORPD       Y2, Y2, Y2
+	VMOVUPD      (AX)(BX*8), X2
+	VFMADD213PD  Y2, Y1, Y0
+	VMOVUPD      X0, (AX)(BX*8)
+	JMP          L1585
+
+L1591:
+	CMPQ   24(DI), $+0
+	JNE    L1596
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -15285,63 +21303,72 @@ L572:
 	LEAQ   (R8)(BX*8), R8
 	MOVQ   a_Rows+56(FP), R9
 	SUBQ   $+8, R9
-	JLT    L579
+	JLT    L1597
 
-L580:
+L1598:
 	LEAQ         (R8)(CX*4), R10
-	VMOVUPD      (DI), Y8
-	VMASKMOVPD   (R8), Y8, Y8
+	VBROADCASTSD 16(R8), Y8
+	VINSERTF128  $0x00, (R8), Y8, Y8
+	VANDPD       (DI), Y8, Y8
 	VBROADCASTSD (SI), Y9
 	VFMADD231PD  Y9, Y8, Y0
-	VMOVUPD      (DI), Y8
-	VMASKMOVPD   (R8)(CX*1), Y8, Y8
+	VBROADCASTSD 16(R8)(CX*1), Y8
+	VINSERTF128  $0x00, (R8)(CX*1), Y8, Y8
+	VANDPD       (DI), Y8, Y8
 	VBROADCASTSD 8(SI), Y9
 	VFMADD231PD  Y9, Y8, Y1
-	VMOVUPD      (DI), Y8
-	VMASKMOVPD   (R8)(CX*2), Y8, Y8
+	VBROADCASTSD 16(R8)(CX*2), Y8
+	VINSERTF128  $0x00, (R8)(CX*2), Y8, Y8
+	VANDPD       (DI), Y8, Y8
 	VBROADCASTSD 16(SI), Y9
 	VFMADD231PD  Y9, Y8, Y2
-	VMOVUPD      (DI), Y8
-	VMASKMOVPD   (R8)(DX*1), Y8, Y8
+	VBROADCASTSD 16(R8)(DX*1), Y8
+	VINSERTF128  $0x00, (R8)(DX*1), Y8, Y8
+	VANDPD       (DI), Y8, Y8
 	VBROADCASTSD 24(SI), Y9
 	VFMADD231PD  Y9, Y8, Y3
-	VMOVUPD      (DI), Y8
-	VMASKMOVPD   (R10), Y8, Y8
+	VBROADCASTSD 16(R10), Y8
+	VINSERTF128  $0x00, (R10), Y8, Y8
+	VANDPD       (DI), Y8, Y8
 	VBROADCASTSD 32(SI), Y9
 	VFMADD231PD  Y9, Y8, Y4
-	VMOVUPD      (DI), Y8
-	VMASKMOVPD   (R10)(CX*1), Y8, Y8
+	VBROADCASTSD 16(R10)(CX*1), Y8
+	VINSERTF128  $0x00, (R10)(CX*1), Y8, Y8
+	VANDPD       (DI), Y8, Y8
 	VBROADCASTSD 40(SI), Y9
 	VFMADD231PD  Y9, Y8, Y5
-	VMOVUPD      (DI), Y8
-	VMASKMOVPD   (R10)(CX*2), Y8, Y8
+	VBROADCASTSD 16(R10)(CX*2), Y8
+	VINSERTF128  $0x00, (R10)(CX*2), Y8, Y8
+	VANDPD       (DI), Y8, Y8
 	VBROADCASTSD 48(SI), Y9
 	VFMADD231PD  Y9, Y8, Y6
-	VMOVUPD      (DI), Y8
-	VMASKMOVPD   (R10)(DX*1), Y8, Y8
+	VBROADCASTSD 16(R10)(DX*1), Y8
+	VINSERTF128  $0x00, (R10)(DX*1), Y8, Y8
+	VANDPD       (DI), Y8, Y8
 	VBROADCASTSD 56(SI), Y9
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         $+64, SI
 	LEAQ         (R8)(CX*8), R8
 	SUBQ         $+8, R9
-	JGE          L580
+	JGE          L1598
 
-L579:
+L1597:
 	ADDQ $+8, R9
 	SUBQ $+1, R9
-	JLT  L581
+	JLT  L1599
 
-L582:
-	VMOVUPD      (DI), Y8
-	VMASKMOVPD   (R8), Y8, Y8
+L1600:
+	VBROADCASTSD 16(R8), Y8
+	VINSERTF128  $0x00, (R8), Y8, Y8
+	VANDPD       (DI), Y8, Y8
 	VBROADCASTSD (SI), Y9
 	VFMADD231PD  Y9, Y8, Y0
 	ADDQ         $+8, SI
 	LEAQ         (R8)(CX*1), R8
 	SUBQ         $+1, R9
-	JGE          L582
+	JGE          L1600
 
-L581:
+L1599:
 	ADDQ         $+1, R9
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y2, Y0, Y0
@@ -15351,13 +21378,92 @@ L581:
 	VADDPD       Y6, Y0, Y0
 	VADDPD       Y7, Y0, Y0
 	VBROADCASTSD alpha+24(FP), Y1
-	VMOVUPD      (DI), Y2
-	VMASKMOVPD   (AX)(BX*8), Y2, Y2
+	VBROADCASTSD 16(AX)(BX*8), Y2
+	VINSERTF128  $0x00, (AX)(BX*8), Y2, Y2
+	VANDPD       (DI), Y2, Y2
 	VFMADD213PD  Y2, Y1, Y0
-	VMOVUPD      (DI), Y1
-	VMASKMOVPD   Y0, Y1, (AX)(BX*8)
+	VMOVUPD      X0, (AX)(BX*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(BX*8)
+	JMP          L1585
 
-L578:
+L1596:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	MOVQ   x_base+32(FP), SI
+	MOVQ   a_Data_base+80(FP), DI
+	LEAQ   (DI)(BX*8), DI
+	MOVQ   a_Rows+56(FP), R8
+	SUBQ   $+8, R8
+	JLT    L1601
+
+L1602:
+	LEAQ         (DI)(CX*4), R9
+	VMOVUPD      (DI), Y8
+	VBROADCASTSD (SI), Y9
+	VFMADD231PD  Y9, Y8, Y0
+	VMOVUPD      (DI)(CX*1), Y8
+	VBROADCASTSD 8(SI), Y9
+	VFMADD231PD  Y9, Y8, Y1
+	VMOVUPD      (DI)(CX*2), Y8
+	VBROADCASTSD 16(SI), Y9
+	VFMADD231PD  Y9, Y8, Y2
+	VMOVUPD      (DI)(DX*1), Y8
+	VBROADCASTSD 24(SI), Y9
+	VFMADD231PD  Y9, Y8, Y3
+	VMOVUPD      (R9), Y8
+	VBROADCASTSD 32(SI), Y9
+	VFMADD231PD  Y9, Y8, Y4
+	VMOVUPD      (R9)(CX*1), Y8
+	VBROADCASTSD 40(SI), Y9
+	VFMADD231PD  Y9, Y8, Y5
+	VMOVUPD      (R9)(CX*2), Y8
+	VBROADCASTSD 48(SI), Y9
+	VFMADD231PD  Y9, Y8, Y6
+	VMOVUPD      (R9)(DX*1), Y8
+	VBROADCASTSD 56(SI), Y9
+	VFMADD231PD  Y9, Y8, Y7
+	ADDQ         $+64, SI
+	LEAQ         (DI)(CX*8), DI
+	SUBQ         $+8, R8
+	JGE          L1602
+
+L1601:
+	ADDQ $+8, R8
+	SUBQ $+1, R8
+	JLT  L1603
+
+L1604:
+	VMOVUPD      (DI), Y8
+	VBROADCASTSD (SI), Y9
+	VFMADD231PD  Y9, Y8, Y0
+	ADDQ         $+8, SI
+	LEAQ         (DI)(CX*1), DI
+	SUBQ         $+1, R8
+	JGE          L1604
+
+L1603:
+	ADDQ         $+1, R8
+	VADDPD       Y1, Y0, Y0
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y0, Y0
+	VADDPD       Y4, Y0, Y0
+	VADDPD       Y5, Y0, Y0
+	VADDPD       Y6, Y0, Y0
+	VADDPD       Y7, Y0, Y0
+	VBROADCASTSD alpha+24(FP), Y1
+	VMOVUPD      (AX)(BX*8), Y2
+	VFMADD213PD  Y2, Y1, Y0
+	VMOVUPD      Y0, (AX)(BX*8)
+
+L1585:
+L1584:
 	VZEROUPPER
 	RET
 
@@ -15373,7 +21479,7 @@ TEXT ·substituteAVX2(SB), $0-104
 	MOVQ   b_Stride+72(FP), DI
 	SHLQ   $0x03, DI
 	CMPB   trans+0(FP), $0x00
-	JEQ    L583
+	JEQ    L1605
 	MOVQ   BX, SI
 	MOVQ   $+8, BX
 	LEAQ   -1(AX), R8
@@ -15389,18 +21495,18 @@ TEXT ·substituteAVX2(SB), $0-104
 	ADDQ   AX, DX
 	IMUL3Q $-1, DI, DI
 
-L583:
+L1605:
 	LEAQ (SI)(SI*2), AX
 	MOVQ $+0, R8
 	MOVQ b_Cols+64(FP), R9
 	SUBQ $+12, R9
-	JLT  L584
+	JLT  L1606
 
-L585:
+L1607:
 	MOVQ         CX, R10
 	LEAQ         (DX)(R8*8), R11
 	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L586
+	JEQ          L1608
 	VMOVUPD      (R11), Y0
 	VMOVUPD      32(R11), Y1
 	VMOVUPD      64(R11), Y2
@@ -15416,7 +21522,7 @@ L585:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L586
+	JEQ          L1608
 	VMOVUPD      (R11), Y3
 	VMOVUPD      32(R11), Y4
 	VMOVUPD      64(R11), Y5
@@ -15436,7 +21542,7 @@ L585:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L586
+	JEQ          L1608
 	VMOVUPD      (R11), Y6
 	VMOVUPD      32(R11), Y7
 	VMOVUPD      64(R11), Y8
@@ -15460,7 +21566,7 @@ L585:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L586
+	JEQ          L1608
 	VMOVUPD      (R11), Y9
 	VMOVUPD      32(R11), Y10
 	VMOVUPD      64(R11), Y11
@@ -15488,21 +21594,21 @@ L585:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 
-L586:
+L1608:
 	ADDQ $+12, R8
 	SUBQ $+12, R9
-	JGE  L585
+	JGE  L1607
 
-L584:
+L1606:
 	ADDQ $+12, R9
 	SUBQ $+4, R9
-	JLT  L587
+	JLT  L1609
 
-L588:
+L1610:
 	MOVQ         CX, R10
 	LEAQ         (DX)(R8*8), R11
 	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L589
+	JEQ          L1611
 	VMOVUPD      (R11), Y0
 	VMOVSD       constants<>+72(SB), X1
 	VDIVSD       (R10), X1, X1
@@ -15512,7 +21618,7 @@ L588:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L589
+	JEQ          L1611
 	VMOVUPD      (R11), Y1
 	VBROADCASTSD (R10), Y2
 	VFNMADD231PD Y0, Y2, Y1
@@ -15524,7 +21630,7 @@ L588:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L589
+	JEQ          L1611
 	VMOVUPD      (R11), Y2
 	VBROADCASTSD (R10), Y3
 	VFNMADD231PD Y0, Y3, Y2
@@ -15538,7 +21644,7 @@ L588:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L589
+	JEQ          L1611
 	VMOVUPD      (R11), Y3
 	VBROADCASTSD (R10), Y4
 	VFNMADD231PD Y0, Y4, Y3
@@ -15554,49 +21660,160 @@ L588:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 
-L589:
+L1611:
 	ADDQ $+4, R8
 	SUBQ $+4, R9
-	JGE  L588
+	JGE  L1610
 
-L587:
-	ADDQ         $+4, R9
-	CMPQ         R9, $+0
-	JEQ          L590
-	LEAQ         constants<>+32(SB), R10
-	SHLQ         $0x03, R9
-	SUBQ         R9, R10
-	LEAQ         (DX)(R8*8), DX
-	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L591
-	VMOVUPD      (R10), Y0
-	VMASKMOVPD   (DX), Y0, Y0
+L1609:
+	ADDQ   $+4, R9
+	CMPQ   R9, $+0
+	JEQ    L1612
+	LEAQ   constants<>+32(SB), R10
+	SHLQ   $0x03, R9
+	SUBQ   R9, R10
+	LEAQ   (DX)(R8*8), DX
+	CMPQ   l_Rows+8(FP), $+0
+	JEQ    L1613
+	CMPQ   8(R10), $+0
+	JNE    L1615
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX), X0
+	JMP    L1614
+
+L1615:
+	CMPQ    16(R10), $+0
+	JNE     L1616
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX), X0
+	JMP     L1614
+
+L1616:
+	CMPQ         24(R10), $+0
+	JNE          L1617
+	VBROADCASTSD 16(DX), Y0
+	VINSERTF128  $0x00, (DX), Y0, Y0
+	VANDPD       (R10), Y0, Y0
+	JMP          L1614
+
+L1617:
+	VMOVUPD (DX), Y0
+
+L1614:
 	VMOVSD       constants<>+72(SB), X1
 	VDIVSD       (CX), X1, X1
 	VBROADCASTSD X1, Y1
 	VMULPD       Y1, Y0, Y0
-	VMOVUPD      (R10), Y1
-	VMASKMOVPD   Y0, Y1, (DX)
-	ADDQ         BX, CX
-	ADDQ         DI, DX
-	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L591
-	VMOVUPD      (R10), Y1
-	VMASKMOVPD   (DX), Y1, Y1
+	CMPQ         8(R10), $+0
+	JNE          L1619
+	VMOVSD       X0, (DX)
+	JMP          L1618
+
+L1619:
+	CMPQ    16(R10), $+0
+	JNE     L1620
+	VMOVUPD X0, (DX)
+	JMP     L1618
+
+L1620:
+	CMPQ         24(R10), $+0
+	JNE          L1621
+	VMOVUPD      X0, (DX)
+	VEXTRACTF128 $0x01, Y0, X1
+	VMOVSD       X1, 16(DX)
+	JMP          L1618
+
+L1621:
+	VMOVUPD Y0, (DX)
+
+L1618:
+	ADDQ   BX, CX
+	ADDQ   DI, DX
+	CMPQ   l_Rows+8(FP), $+1
+	JEQ    L1613
+	CMPQ   8(R10), $+0
+	JNE    L1623
+	VXORPD Y1, Y1, Y1
+	VMOVSD (DX), X1
+	JMP    L1622
+
+L1623:
+	CMPQ    16(R10), $+0
+	JNE     L1624
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (DX), X1
+	JMP     L1622
+
+L1624:
+	CMPQ         24(R10), $+0
+	JNE          L1625
+	VBROADCASTSD 16(DX), Y1
+	VINSERTF128  $0x00, (DX), Y1, Y1
+	VANDPD       (R10), Y1, Y1
+	JMP          L1622
+
+L1625:
+	VMOVUPD (DX), Y1
+
+L1622:
 	VBROADCASTSD (CX), Y2
 	VFNMADD231PD Y0, Y2, Y1
 	VMOVSD       constants<>+72(SB), X2
 	VDIVSD       (CX)(SI*1), X2, X2
 	VBROADCASTSD X2, Y2
 	VMULPD       Y2, Y1, Y1
-	VMOVUPD      (R10), Y2
-	VMASKMOVPD   Y1, Y2, (DX)
-	ADDQ         BX, CX
-	ADDQ         DI, DX
-	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L591
-	VMOVUPD      (R10), Y2
-	VMASKMOVPD   (DX), Y2, Y2
+	CMPQ         8(R10), $+0
+	JNE          L1627
+	VMOVSD       X1, (DX)
+	JMP          L1626
+
+L1627:
+	CMPQ    16(R10), $+0
+	JNE     L1628
+	VMOVUPD X1, (DX)
+	JMP     L1626
+
+L1628:
+	CMPQ         24(R10), $+0
+	JNE          L1629
+	VMOVUPD      X1, (DX)
+	VEXTRACTF128 $0x01, Y1, X2
+	VMOVSD       X2, 16(DX)
+	JMP          L1626
+
+L1629:
+	VMOVUPD Y1, (DX)
+
+L1626:
+	ADDQ   BX, CX
+	ADDQ   DI, DX
+	CMPQ   l_Rows+8(FP), $+2
+	JEQ    L1613
+	CMPQ   8(R10), $+0
+	JNE    L1631
+	VXORPD Y2, Y2, Y2
+	VMOVSD (DX), X2
+	JMP    L1630
+
+L1631:
+	CMPQ    16(R10), $+0
+	JNE     L1632
+	VXORPD  Y2, Y2, Y2
+	VMOVUPD (DX), X2
+	JMP     L1630
+
+L1632:
+	CMPQ         24(R10), $+0
+	JNE          L1633
+	VBROADCASTSD 16(DX), Y2
+	VINSERTF128  $0x00, (DX), Y2, Y2
+	VANDPD       (R10), Y2, Y2
+	JMP          L1630
+
+L1633:
+	VMOVUPD (DX), Y2
+
+L1630:
 	VBROADCASTSD (CX), Y3
 	VFNMADD231PD Y0, Y3, Y2
 	VBROADCASTSD (CX)(SI*1), Y3
@@ -15605,14 +21822,58 @@ L587:
 	VDIVSD       (CX)(SI*2), X3, X3
 	VBROADCASTSD X3, Y3
 	VMULPD       Y3, Y2, Y2
-	VMOVUPD      (R10), Y3
-	VMASKMOVPD   Y2, Y3, (DX)
-	ADDQ         BX, CX
-	ADDQ         DI, DX
-	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L591
-	VMOVUPD      (R10), Y3
-	VMASKMOVPD   (DX), Y3, Y3
+	CMPQ         8(R10), $+0
+	JNE          L1635
+	VMOVSD       X2, (DX)
+	JMP          L1634
+
+L1635:
+	CMPQ    16(R10), $+0
+	JNE     L1636
+	VMOVUPD X2, (DX)
+	JMP     L1634
+
+L1636:
+	CMPQ         24(R10), $+0
+	JNE          L1637
+	VMOVUPD      X2, (DX)
+	VEXTRACTF128 $0x01, Y2, X3
+	VMOVSD       X3, 16(DX)
+	JMP          L1634
+
+L1637:
+	VMOVUPD Y2, (DX)
+
+L1634:
+	ADDQ   BX, CX
+	ADDQ   DI, DX
+	CMPQ   l_Rows+8(FP), $+3
+	JEQ    L1613
+	CMPQ   8(R10), $+0
+	JNE    L1639
+	VXORPD Y3, Y3, Y3
+	VMOVSD (DX), X3
+	JMP    L1638
+
+L1639:
+	CMPQ    16(R10), $+0
+	JNE     L1640
+	VXORPD  Y3, Y3, Y3
+	VMOVUPD (DX), X3
+	JMP     L1638
+
+L1640:
+	CMPQ         24(R10), $+0
+	JNE          L1641
+	VBROADCASTSD 16(DX), Y3
+	VINSERTF128  $0x00, (DX), Y3, Y3
+	VANDPD       (R10), Y3, Y3
+	JMP          L1638
+
+L1641:
+	VMOVUPD (DX), Y3
+
+L1638:
 	VBROADCASTSD (CX), Y4
 	VFNMADD231PD Y0, Y4, Y3
 	VBROADCASTSD (CX)(SI*1), Y0
@@ -15623,13 +21884,34 @@ L587:
 	VDIVSD       (CX)(AX*1), X0, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y3, Y3
-	VMOVUPD      (R10), Y0
-	VMASKMOVPD   Y3, Y0, (DX)
-	ADDQ         BX, CX
-	ADDQ         DI, DX
+	CMPQ         8(R10), $+0
+	JNE          L1643
+	VMOVSD       X3, (DX)
+	JMP          L1642
 
-L591:
-L590:
+L1643:
+	CMPQ    16(R10), $+0
+	JNE     L1644
+	VMOVUPD X3, (DX)
+	JMP     L1642
+
+L1644:
+	CMPQ         24(R10), $+0
+	JNE          L1645
+	VMOVUPD      X3, (DX)
+	VEXTRACTF128 $0x01, Y3, X0
+	VMOVSD       X0, 16(DX)
+	JMP          L1642
+
+L1645:
+	VMOVUPD Y3, (DX)
+
+L1642:
+	ADDQ BX, CX
+	ADDQ DI, DX
+
+L1613:
+L1612:
 	VZEROUPPER
 	RET
 
@@ -15644,17 +21926,17 @@ TEXT ·packAVX2(SB), $0-72
 	IMUL3Q $+96, BX, BX
 	MOVQ   src_Rows+24(FP), SI
 	SUBQ   $+1, SI
-	JLT    L592
+	JLT    L1646
 
-L593:
+L1647:
 	MOVQ CX, DI
 	LEAQ (DX)(AX*1), R8
 	MOVQ $+0, R9
 	MOVQ src_Cols+32(FP), R10
 	SUBQ $+12, R10
-	JLT  L594
+	JLT  L1648
 
-L595:
+L1649:
 	PREFETCHT0 (R8)(R9*8)
 	PREFETCHT0 64(R8)(R9*8)
 	VMOVUPD    (DX)(R9*8), Y0
@@ -15666,44 +21948,88 @@ L595:
 	ADDQ       BX, DI
 	ADDQ       $+12, R9
 	SUBQ       $+12, R10
-	JGE        L595
+	JGE        L1649
 
-L594:
+L1648:
 	ADDQ $+12, R10
 	SUBQ $+4, R10
-	JLT  L596
+	JLT  L1650
 
-L597:
+L1651:
 	PREFETCHT0 (R8)(R9*8)
 	VMOVUPD    (DX)(R9*8), Y0
 	VMOVUPD    Y0, (DI)
 	ADDQ       $+32, DI
 	ADDQ       $+4, R9
 	SUBQ       $+4, R10
-	JGE        L597
+	JGE        L1651
 
-L596:
+L1650:
 	ADDQ       $+4, R10
 	CMPQ       R10, $+0
-	JEQ        L598
+	JEQ        L1652
 	LEAQ       constants<>+32(SB), R11
 	SHLQ       $0x03, R10
 	SUBQ       R10, R11
 	PREFETCHT0 (R8)(R9*8)
-	VMOVUPD    (R11), Y0
-	VMASKMOVPD (DX)(R9*8), Y0, Y0
-	VMOVUPD    (R11), Y1
-	VMASKMOVPD Y0, Y1, (DI)
-	ADDQ       $+32, DI
+	CMPQ       8(R11), $+0
+	JNE        L1654
+	VXORPD     Y0, Y0, Y0
+	VMOVSD     (DX)(R9*8), X0
+	JMP        L1653
 
-L598:
+L1654:
+	CMPQ    16(R11), $+0
+	JNE     L1655
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(R9*8), X0
+	JMP     L1653
+
+L1655:
+	CMPQ         24(R11), $+0
+	JNE          L1656
+	VBROADCASTSD 16(DX)(R9*8), Y0
+	VINSERTF128  $0x00, (DX)(R9*8), Y0, Y0
+	VANDPD       (R11), Y0, Y0
+	JMP          L1653
+
+L1656:
+	VMOVUPD (DX)(R9*8), Y0
+
+L1653:
+	CMPQ   8(R11), $+0
+	JNE    L1658
+	VMOVSD X0, (DI)
+	JMP    L1657
+
+L1658:
+	CMPQ    16(R11), $+0
+	JNE     L1659
+	VMOVUPD X0, (DI)
+	JMP     L1657
+
+L1659:
+	CMPQ         24(R11), $+0
+	JNE          L1660
+	VMOVUPD      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(DI)
+	JMP          L1657
+
+L1660:
+	VMOVUPD Y0, (DI)
+
+L1657:
+	ADDQ $+32, DI
+
+L1652:
 	ADDQ $+96, CX
 	MOVQ src_Stride+40(FP), DI
 	LEAQ (DX)(DI*8), DX
 	SUBQ $+1, SI
-	JGE  L593
+	JGE  L1647
 
-L592:
+L1646:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -15721,61 +22047,61 @@ TEXT ·transposeAVX2(SB), $0-96
 	MOVQ src_Rows+48(FP), DI
 	SUBQ $+4, DI
 
-L599:
+L1661:
 	ADDQ $+4, SI
 	CMPQ SI, DI
-	JLE  L600
+	JLE  L1662
 	MOVQ DI, SI
 
-L600:
+L1662:
 	MOVQ $-4, R8
 	MOVQ src_Cols+56(FP), R9
 	SUBQ $+4, R9
 
-L601:
+L1663:
 	ADDQ $+4, R8
 	CMPQ R8, R9
-	JLE  L602
+	JLE  L1664
 	MOVQ R9, R8
 
-L602:
-	MOVQ       SI, R10
-	IMULQ      src_Stride+64(FP), R10
-	ADDQ       R8, R10
-	MOVQ       src_Data_base+72(FP), R11
-	LEAQ       (R11)(R10*8), R10
-	VMOVUPD    (R10), Y0
-	VMOVUPD    (R10)(DX*1), Y1
-	VMOVUPD    (R10)(DX*2), Y2
-	VMOVUPD    (R10)(BX*1), Y3
-	MOVQ       DX, R11
-	IMUL3Q     $+16, R11, R11
-	ADDQ       R11, R10
-	PREFETCHT0 (R10)
-	PREFETCHT0 (R10)(DX*1)
-	PREFETCHT0 (R10)(DX*2)
-	PREFETCHT0 (R10)(BX*1)
-	VUNPCKLPD  Y1, Y0, Y4
-	VUNPCKHPD  Y1, Y0, Y0
-	VUNPCKLPD  Y3, Y2, Y1
-	VUNPCKHPD  Y3, Y2, Y2
-	VPERM2F128 $0x20, Y1, Y4, Y3
-	VPERM2F128 $0x31, Y1, Y4, Y1
-	VPERM2F128 $0x20, Y2, Y0, Y4
-	VPERM2F128 $0x31, Y2, Y0, Y0
-	MOVQ       R8, R10
-	IMULQ      dst_Stride+16(FP), R10
-	ADDQ       SI, R10
-	MOVQ       dst_Data_base+24(FP), R11
-	LEAQ       (R11)(R10*8), R10
-	VMOVUPD    Y3, (R10)
-	VMOVUPD    Y4, (R10)(AX*1)
-	VMOVUPD    Y1, (R10)(AX*2)
-	VMOVUPD    Y0, (R10)(CX*1)
-	CMPQ       R8, R9
-	JLT        L601
-	CMPQ       SI, DI
-	JLT        L599
+L1664:
+	MOVQ        SI, R10
+	IMULQ       src_Stride+64(FP), R10
+	ADDQ        R8, R10
+	MOVQ        src_Data_base+72(FP), R11
+	LEAQ        (R11)(R10*8), R10
+	VMOVUPD     (R10), Y0
+	VMOVUPD     (R10)(DX*1), Y1
+	VMOVUPD     (R10)(DX*2), Y2
+	VMOVUPD     (R10)(BX*1), Y3
+	MOVQ        DX, R11
+	IMUL3Q      $+16, R11, R11
+	ADDQ        R11, R10
+	PREFETCHT0  (R10)
+	PREFETCHT0  (R10)(DX*1)
+	PREFETCHT0  (R10)(DX*2)
+	PREFETCHT0  (R10)(BX*1)
+	VUNPCKLPD   Y1, Y0, Y4
+	VUNPCKHPD   Y1, Y0, Y0
+	VUNPCKLPD   Y3, Y2, Y1
+	VUNPCKHPD   Y3, Y2, Y2
+	VINSERTF128 $0x01, X1, Y4, Y3
+	VPERM2F128  $0x31, Y1, Y4, Y1
+	VINSERTF128 $0x01, X2, Y0, Y4
+	VPERM2F128  $0x31, Y2, Y0, Y0
+	MOVQ        R8, R10
+	IMULQ       dst_Stride+16(FP), R10
+	ADDQ        SI, R10
+	MOVQ        dst_Data_base+24(FP), R11
+	LEAQ        (R11)(R10*8), R10
+	VMOVUPD     Y3, (R10)
+	VMOVUPD     Y4, (R10)(AX*1)
+	VMOVUPD     Y1, (R10)(AX*2)
+	VMOVUPD     Y0, (R10)(CX*1)
+	CMPQ        R8, R9
+	JLT         L1663
+	CMPQ        SI, DI
+	JLT         L1661
 	VZEROUPPER
 	RET
 
@@ -15787,51 +22113,51 @@ TEXT ·repeatEachAVX2(SB), $0-56
 	MOVQ count+48(FP), DX
 	SHLQ $0x03, DX
 	CMPQ DX, $+32
-	JGT  L604
+	JGT  L1666
 	MOVQ x_len+32(FP), BX
 	SUBQ $+1, BX
-	JLT  L605
+	JLT  L1667
 
-L606:
+L1668:
 	VBROADCASTSD (CX), Y0
 	VMOVUPD      Y0, (AX)
 	ADDQ         $+8, CX
 	ADDQ         DX, AX
 	SUBQ         $+1, BX
-	JGE          L606
+	JGE          L1668
 
-L605:
+L1667:
 	ADDQ $+1, BX
-	JMP  L603
+	JMP  L1665
 
-L604:
+L1666:
 	CMPQ DX, $+64
-	JGT  L607
+	JGT  L1669
 	MOVQ x_len+32(FP), BX
 	SUBQ $+1, BX
-	JLT  L608
+	JLT  L1670
 
-L609:
+L1671:
 	VBROADCASTSD (CX), Y0
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y0, 32(AX)
 	ADDQ         $+8, CX
 	ADDQ         DX, AX
 	SUBQ         $+1, BX
-	JGE          L609
+	JGE          L1671
 
-L608:
+L1670:
 	ADDQ $+1, BX
-	JMP  L603
+	JMP  L1665
 
-L607:
+L1669:
 	CMPQ DX, $+96
-	JGT  L610
+	JGT  L1672
 	MOVQ x_len+32(FP), BX
 	SUBQ $+1, BX
-	JLT  L611
+	JLT  L1673
 
-L612:
+L1674:
 	VBROADCASTSD (CX), Y0
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y0, 32(AX)
@@ -15839,42 +22165,42 @@ L612:
 	ADDQ         $+8, CX
 	ADDQ         DX, AX
 	SUBQ         $+1, BX
-	JGE          L612
+	JGE          L1674
 
-L611:
+L1673:
 	ADDQ $+1, BX
-	JMP  L603
+	JMP  L1665
 
-L610:
+L1672:
 	MOVQ x_len+32(FP), BX
 	SUBQ $+1, BX
-	JLT  L613
+	JLT  L1675
 
-L614:
+L1676:
 	VBROADCASTSD (CX), Y0
 	MOVQ         AX, SI
 	MOVQ         count+48(FP), DI
 	ADDQ         $+3, DI
 	SUBQ         $+4, DI
-	JLT          L615
+	JLT          L1677
 
-L616:
+L1678:
 	VMOVUPD Y0, (SI)
 	ADDQ    $+32, SI
 	SUBQ    $+4, DI
-	JGE     L616
+	JGE     L1678
 
-L615:
+L1677:
 	ADDQ $+4, DI
 	ADDQ $+8, CX
 	ADDQ DX, AX
 	SUBQ $+1, BX
-	JGE  L614
+	JGE  L1676
 
-L613:
+L1675:
 	ADDQ $+1, BX
 
-L603:
+L1665:
 	VZEROUPPER
 	RET
 
@@ -15888,9 +22214,9 @@ TEXT ·rowMaxAVX2(SB), $0-72
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Rows+24(FP), SI
 	SUBQ $+4, SI
-	JLT  L617
+	JLT  L1679
 
-L618:
+L1680:
 	VBROADCASTSD constants<>+136(SB), Y3
 	VMOVAPD      Y3, Y0
 	VMOVAPD      Y3, Y1
@@ -15899,9 +22225,9 @@ L618:
 	MOVQ         $+0, DI
 	MOVQ         a_Cols+32(FP), R8
 	SUBQ         $+4, R8
-	JLT          L619
+	JLT          L1681
 
-L620:
+L1682:
 	LEAQ         (CX)(DI*8), R9
 	VMOVUPD      (R9), Y4
 	VBROADCASTSD constants<>+64(SB), Y5
@@ -15933,18 +22259,20 @@ L620:
 	VMOVAPD      Y3, Y3
 	ADDQ         $+4, DI
 	SUBQ         $+4, R8
-	JGE          L620
+	JGE          L1682
 
-L619:
+L1681:
 	ADDQ         $+4, R8
 	CMPQ         R8, $+0
-	JEQ          L621
+	JEQ          L1683
 	LEAQ         constants<>+32(SB), R9
 	SHLQ         $0x03, R8
 	SUBQ         R8, R9
+	CMPQ         8(R9), $+0
+	JNE          L1685
 	LEAQ         (CX)(DI*8), DI
-	VMOVUPD      (R9), Y4
-	VMASKMOVPD   (DI), Y4, Y4
+	VXORPD       Y4, Y4, Y4
+	VMOVSD       (DI), X4
 	VBROADCASTSD constants<>+64(SB), Y5
 	VXORPD       Y5, Y4, Y4
 	VMINPD       Y0, Y4, Y5
@@ -15953,8 +22281,8 @@ L619:
 	VMOVUPD      (R9), Y5
 	VBLENDVPD    Y5, Y4, Y0, Y0
 	VMOVAPD      Y0, Y0
-	VMOVUPD      (R9), Y4
-	VMASKMOVPD   (DI)(DX*1), Y4, Y4
+	VXORPD       Y4, Y4, Y4
+	VMOVSD       (DI)(DX*1), X4
 	VBROADCASTSD constants<>+64(SB), Y5
 	VXORPD       Y5, Y4, Y4
 	VMINPD       Y1, Y4, Y5
@@ -15963,8 +22291,8 @@ L619:
 	VMOVUPD      (R9), Y5
 	VBLENDVPD    Y5, Y4, Y1, Y1
 	VMOVAPD      Y1, Y1
-	VMOVUPD      (R9), Y4
-	VMASKMOVPD   (DI)(DX*2), Y4, Y4
+	VXORPD       Y4, Y4, Y4
+	VMOVSD       (DI)(DX*2), X4
 	VBROADCASTSD constants<>+64(SB), Y5
 	VXORPD       Y5, Y4, Y4
 	VMINPD       Y2, Y4, Y5
@@ -15973,8 +22301,144 @@ L619:
 	VMOVUPD      (R9), Y5
 	VBLENDVPD    Y5, Y4, Y2, Y2
 	VMOVAPD      Y2, Y2
-	VMOVUPD      (R9), Y4
-	VMASKMOVPD   (DI)(BX*1), Y4, Y4
+	VXORPD       Y4, Y4, Y4
+	VMOVSD       (DI)(BX*1), X4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VMINPD       Y3, Y4, Y5
+	VMINPD       Y4, Y3, Y4
+	VORPD        Y4, Y5, Y4
+	VMOVUPD      (R9), Y5
+	VBLENDVPD    Y5, Y4, Y3, Y3
+	VMOVAPD      Y3, Y3
+	JMP          L1684
+
+L1685:
+	CMPQ         16(R9), $+0
+	JNE          L1686
+	LEAQ         (CX)(DI*8), DI
+	VXORPD       Y4, Y4, Y4
+	VMOVUPD      (DI), X4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VMINPD       Y0, Y4, Y5
+	VMINPD       Y4, Y0, Y4
+	VORPD        Y4, Y5, Y4
+	VMOVUPD      (R9), Y5
+	VBLENDVPD    Y5, Y4, Y0, Y0
+	VMOVAPD      Y0, Y0
+	VXORPD       Y4, Y4, Y4
+	VMOVUPD      (DI)(DX*1), X4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VMINPD       Y1, Y4, Y5
+	VMINPD       Y4, Y1, Y4
+	VORPD        Y4, Y5, Y4
+	VMOVUPD      (R9), Y5
+	VBLENDVPD    Y5, Y4, Y1, Y1
+	VMOVAPD      Y1, Y1
+	VXORPD       Y4, Y4, Y4
+	VMOVUPD      (DI)(DX*2), X4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VMINPD       Y2, Y4, Y5
+	VMINPD       Y4, Y2, Y4
+	VORPD        Y4, Y5, Y4
+	VMOVUPD      (R9), Y5
+	VBLENDVPD    Y5, Y4, Y2, Y2
+	VMOVAPD      Y2, Y2
+	VXORPD       Y4, Y4, Y4
+	VMOVUPD      (DI)(BX*1), X4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VMINPD       Y3, Y4, Y5
+	VMINPD       Y4, Y3, Y4
+	VORPD        Y4, Y5, Y4
+	VMOVUPD      (R9), Y5
+	VBLENDVPD    Y5, Y4, Y3, Y3
+	VMOVAPD      Y3, Y3
+	JMP          L1684
+
+L1686:
+	CMPQ         24(R9), $+0
+	JNE          L1687
+	LEAQ         (CX)(DI*8), DI
+	VBROADCASTSD 16(DI), Y4
+	VINSERTF128  $0x00, (DI), Y4, Y4
+	VANDPD       (R9), Y4, Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VMINPD       Y0, Y4, Y5
+	VMINPD       Y4, Y0, Y4
+	VORPD        Y4, Y5, Y4
+	VMOVUPD      (R9), Y5
+	VBLENDVPD    Y5, Y4, Y0, Y0
+	VMOVAPD      Y0, Y0
+	VBROADCASTSD 16(DI)(DX*1), Y4
+	VINSERTF128  $0x00, (DI)(DX*1), Y4, Y4
+	VANDPD       (R9), Y4, Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VMINPD       Y1, Y4, Y5
+	VMINPD       Y4, Y1, Y4
+	VORPD        Y4, Y5, Y4
+	VMOVUPD      (R9), Y5
+	VBLENDVPD    Y5, Y4, Y1, Y1
+	VMOVAPD      Y1, Y1
+	VBROADCASTSD 16(DI)(DX*2), Y4
+	VINSERTF128  $0x00, (DI)(DX*2), Y4, Y4
+	VANDPD       (R9), Y4, Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VMINPD       Y2, Y4, Y5
+	VMINPD       Y4, Y2, Y4
+	VORPD        Y4, Y5, Y4
+	VMOVUPD      (R9), Y5
+	VBLENDVPD    Y5, Y4, Y2, Y2
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD 16(DI)(BX*1), Y4
+	VINSERTF128  $0x00, (DI)(BX*1), Y4, Y4
+	VANDPD       (R9), Y4, Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VMINPD       Y3, Y4, Y5
+	VMINPD       Y4, Y3, Y4
+	VORPD        Y4, Y5, Y4
+	VMOVUPD      (R9), Y5
+	VBLENDVPD    Y5, Y4, Y3, Y3
+	VMOVAPD      Y3, Y3
+	JMP          L1684
+
+L1687:
+	LEAQ         (CX)(DI*8), DI
+	VMOVUPD      (DI), Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VMINPD       Y0, Y4, Y5
+	VMINPD       Y4, Y0, Y4
+	VORPD        Y4, Y5, Y4
+	VMOVUPD      (R9), Y5
+	VBLENDVPD    Y5, Y4, Y0, Y0
+	VMOVAPD      Y0, Y0
+	VMOVUPD      (DI)(DX*1), Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VMINPD       Y1, Y4, Y5
+	VMINPD       Y4, Y1, Y4
+	VORPD        Y4, Y5, Y4
+	VMOVUPD      (R9), Y5
+	VBLENDVPD    Y5, Y4, Y1, Y1
+	VMOVAPD      Y1, Y1
+	VMOVUPD      (DI)(DX*2), Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VMINPD       Y2, Y4, Y5
+	VMINPD       Y4, Y2, Y4
+	VORPD        Y4, Y5, Y4
+	VMOVUPD      (R9), Y5
+	VBLENDVPD    Y5, Y4, Y2, Y2
+	VMOVAPD      Y2, Y2
+	VMOVUPD      (DI)(BX*1), Y4
 	VBROADCASTSD constants<>+64(SB), Y5
 	VXORPD       Y5, Y4, Y4
 	VMINPD       Y3, Y4, Y5
@@ -15984,7 +22448,8 @@ L619:
 	VBLENDVPD    Y5, Y4, Y3, Y3
 	VMOVAPD      Y3, Y3
 
-L621:
+L1684:
+L1683:
 	VUNPCKLPD    Y1, Y0, Y4
 	VUNPCKHPD    Y1, Y0, Y0
 	VMINPD       Y4, Y0, Y1
@@ -15995,7 +22460,7 @@ L621:
 	VMINPD       Y1, Y2, Y3
 	VMINPD       Y2, Y1, Y1
 	VORPD        Y1, Y3, Y1
-	VPERM2F128   $0x20, Y1, Y0, Y2
+	VINSERTF128  $0x01, X1, Y0, Y2
 	VPERM2F128   $0x31, Y1, Y0, Y0
 	VMINPD       Y2, Y0, Y1
 	VMINPD       Y0, Y2, Y0
@@ -16006,22 +22471,22 @@ L621:
 	ADDQ         $+32, AX
 	LEAQ         (CX)(DX*4), CX
 	SUBQ         $+4, SI
-	JGE          L618
+	JGE          L1680
 
-L617:
+L1679:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  L622
+	JLT  L1688
 
-L623:
+L1689:
 	VBROADCASTSD constants<>+136(SB), Y0
 	VMOVAPD      Y0, Y0
 	MOVQ         $+0, BX
 	MOVQ         a_Cols+32(FP), DI
 	SUBQ         $+4, DI
-	JLT          L624
+	JLT          L1690
 
-L625:
+L1691:
 	LEAQ         (CX)(BX*8), R8
 	VMOVUPD      (R8), Y1
 	VBROADCASTSD constants<>+64(SB), Y2
@@ -16032,18 +22497,66 @@ L625:
 	VMOVAPD      Y0, Y0
 	ADDQ         $+4, BX
 	SUBQ         $+4, DI
-	JGE          L625
+	JGE          L1691
 
-L624:
+L1690:
 	ADDQ         $+4, DI
 	CMPQ         DI, $+0
-	JEQ          L626
+	JEQ          L1692
 	LEAQ         constants<>+32(SB), R8
 	SHLQ         $0x03, DI
 	SUBQ         DI, R8
+	CMPQ         8(R8), $+0
+	JNE          L1694
 	LEAQ         (CX)(BX*8), BX
-	VMOVUPD      (R8), Y1
-	VMASKMOVPD   (BX), Y1, Y1
+	VXORPD       Y1, Y1, Y1
+	VMOVSD       (BX), X1
+	VBROADCASTSD constants<>+64(SB), Y2
+	VXORPD       Y2, Y1, Y1
+	VMINPD       Y0, Y1, Y2
+	VMINPD       Y1, Y0, Y1
+	VORPD        Y1, Y2, Y1
+	VMOVUPD      (R8), Y2
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVAPD      Y0, Y0
+	JMP          L1693
+
+L1694:
+	CMPQ         16(R8), $+0
+	JNE          L1695
+	LEAQ         (CX)(BX*8), BX
+	VXORPD       Y1, Y1, Y1
+	VMOVUPD      (BX), X1
+	VBROADCASTSD constants<>+64(SB), Y2
+	VXORPD       Y2, Y1, Y1
+	VMINPD       Y0, Y1, Y2
+	VMINPD       Y1, Y0, Y1
+	VORPD        Y1, Y2, Y1
+	VMOVUPD      (R8), Y2
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVAPD      Y0, Y0
+	JMP          L1693
+
+L1695:
+	CMPQ         24(R8), $+0
+	JNE          L1696
+	LEAQ         (CX)(BX*8), BX
+	VBROADCASTSD 16(BX), Y1
+	VINSERTF128  $0x00, (BX), Y1, Y1
+	VANDPD       (R8), Y1, Y1
+	VBROADCASTSD constants<>+64(SB), Y2
+	VXORPD       Y2, Y1, Y1
+	VMINPD       Y0, Y1, Y2
+	VMINPD       Y1, Y0, Y1
+	VORPD        Y1, Y2, Y1
+	VMOVUPD      (R8), Y2
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVAPD      Y0, Y0
+	JMP          L1693
+
+L1696:
+	LEAQ         (CX)(BX*8), BX
+	VMOVUPD      (BX), Y1
 	VBROADCASTSD constants<>+64(SB), Y2
 	VXORPD       Y2, Y1, Y1
 	VMINPD       Y0, Y1, Y2
@@ -16053,13 +22566,14 @@ L624:
 	VBLENDVPD    Y2, Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
 
-L626:
+L1693:
+L1692:
 	VUNPCKLPD    Y0, Y0, Y1
 	VUNPCKHPD    Y0, Y0, Y0
 	VMINPD       Y1, Y0, Y2
 	VMINPD       Y0, Y1, Y0
 	VORPD        Y0, Y2, Y0
-	VPERM2F128   $0x20, Y0, Y0, Y1
+	VINSERTF128  $0x01, X0, Y0, Y1
 	VPERM2F128   $0x31, Y0, Y0, Y0
 	VMINPD       Y1, Y0, Y2
 	VMINPD       Y0, Y1, Y0
@@ -16070,9 +22584,9 @@ L626:
 	ADDQ         $+8, AX
 	LEAQ         (CX)(DX*1), CX
 	SUBQ         $+1, SI
-	JGE          L623
+	JGE          L1689
 
-L622:
+L1688:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -16085,9 +22599,9 @@ TEXT ·gatherRowsAVX2(SB), $0-80
 	MOVQ $+0, CX
 	MOVQ cols+72(FP), DX
 	SUBQ $+16, DX
-	JLT  L627
+	JLT  L1697
 
-L628:
+L1698:
 	MOVQ dst_base+0(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+24(FP), SI
@@ -16095,9 +22609,9 @@ L628:
 	MOVQ rows_base+48(FP), DI
 	MOVQ rows_len+56(FP), R8
 	SUBQ $+1, R8
-	JLT  L629
+	JLT  L1699
 
-L630:
+L1700:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -16112,20 +22626,20 @@ L630:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L630
+	JGE     L1700
 
-L629:
+L1699:
 	ADDQ $+1, R8
 	ADDQ $+16, CX
 	SUBQ $+16, DX
-	JGE  L628
+	JGE  L1698
 
-L627:
+L1697:
 	ADDQ $+16, DX
 	SUBQ $+8, DX
-	JLT  L631
+	JLT  L1701
 
-L632:
+L1702:
 	MOVQ dst_base+0(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+24(FP), SI
@@ -16133,9 +22647,9 @@ L632:
 	MOVQ rows_base+48(FP), DI
 	MOVQ rows_len+56(FP), R8
 	SUBQ $+1, R8
-	JLT  L633
+	JLT  L1703
 
-L634:
+L1704:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -16146,20 +22660,20 @@ L634:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L634
+	JGE     L1704
 
-L633:
+L1703:
 	ADDQ $+1, R8
 	ADDQ $+8, CX
 	SUBQ $+8, DX
-	JGE  L632
+	JGE  L1702
 
-L631:
+L1701:
 	ADDQ $+8, DX
 	SUBQ $+4, DX
-	JLT  L635
+	JLT  L1705
 
-L636:
+L1706:
 	MOVQ dst_base+0(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+24(FP), SI
@@ -16167,9 +22681,9 @@ L636:
 	MOVQ rows_base+48(FP), DI
 	MOVQ rows_len+56(FP), R8
 	SUBQ $+1, R8
-	JLT  L637
+	JLT  L1707
 
-L638:
+L1708:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -16178,21 +22692,79 @@ L638:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L638
+	JGE     L1708
 
-L637:
+L1707:
 	ADDQ $+1, R8
 	ADDQ $+4, CX
 	SUBQ $+4, DX
-	JGE  L636
+	JGE  L1706
 
-L635:
+L1705:
 	ADDQ $+4, DX
 	CMPQ DX, $+0
-	JEQ  L639
+	JEQ  L1709
 	LEAQ constants<>+32(SB), BX
 	SHLQ $0x03, DX
 	SUBQ DX, BX
+	CMPQ 8(BX), $+0
+	JNE  L1711
+	MOVQ dst_base+0(FP), DX
+	LEAQ (DX)(CX*8), DX
+	MOVQ table_base+24(FP), BX
+	LEAQ (BX)(CX*8), CX
+	MOVQ rows_base+48(FP), BX
+	MOVQ rows_len+56(FP), SI
+	SUBQ $+1, SI
+	JLT  L1712
+
+L1713:
+	MOVQ   (BX), DI
+	IMULQ  AX, DI
+	ADDQ   CX, DI
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DI), X0
+	VMOVSD X0, (DX)
+	ADDQ   $+8, BX
+	ADDQ   AX, DX
+	SUBQ   $+1, SI
+	JGE    L1713
+
+L1712:
+	ADDQ $+1, SI
+	JMP  L1710
+
+L1711:
+	CMPQ 16(BX), $+0
+	JNE  L1714
+	MOVQ dst_base+0(FP), DX
+	LEAQ (DX)(CX*8), DX
+	MOVQ table_base+24(FP), BX
+	LEAQ (BX)(CX*8), CX
+	MOVQ rows_base+48(FP), BX
+	MOVQ rows_len+56(FP), SI
+	SUBQ $+1, SI
+	JLT  L1715
+
+L1716:
+	MOVQ    (BX), DI
+	IMULQ   AX, DI
+	ADDQ    CX, DI
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DI), X0
+	VMOVUPD X0, (DX)
+	ADDQ    $+8, BX
+	ADDQ    AX, DX
+	SUBQ    $+1, SI
+	JGE     L1716
+
+L1715:
+	ADDQ $+1, SI
+	JMP  L1710
+
+L1714:
+	CMPQ 24(BX), $+0
+	JNE  L1717
 	MOVQ dst_base+0(FP), DX
 	LEAQ (DX)(CX*8), DX
 	MOVQ table_base+24(FP), SI
@@ -16200,25 +22772,53 @@ L635:
 	MOVQ rows_base+48(FP), SI
 	MOVQ rows_len+56(FP), DI
 	SUBQ $+1, DI
-	JLT  L640
+	JLT  L1718
 
-L641:
-	MOVQ       (SI), R8
-	IMULQ      AX, R8
-	ADDQ       CX, R8
-	VMOVUPD    (BX), Y0
-	VMASKMOVPD (R8), Y0, Y0
-	VMOVUPD    (BX), Y1
-	VMASKMOVPD Y0, Y1, (DX)
-	ADDQ       $+8, SI
-	ADDQ       AX, DX
-	SUBQ       $+1, DI
-	JGE        L641
+L1719:
+	MOVQ         (SI), R8
+	IMULQ        AX, R8
+	ADDQ         CX, R8
+	VBROADCASTSD 16(R8), Y0
+	VINSERTF128  $0x00, (R8), Y0, Y0
+	VANDPD       (BX), Y0, Y0
+	VMOVUPD      X0, (DX)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(DX)
+	ADDQ         $+8, SI
+	ADDQ         AX, DX
+	SUBQ         $+1, DI
+	JGE          L1719
 
-L640:
+L1718:
 	ADDQ $+1, DI
+	JMP  L1710
 
-L639:
+L1717:
+	MOVQ dst_base+0(FP), DX
+	LEAQ (DX)(CX*8), DX
+	MOVQ table_base+24(FP), BX
+	LEAQ (BX)(CX*8), CX
+	MOVQ rows_base+48(FP), BX
+	MOVQ rows_len+56(FP), SI
+	SUBQ $+1, SI
+	JLT  L1720
+
+L1721:
+	MOVQ    (BX), DI
+	IMULQ   AX, DI
+	ADDQ    CX, DI
+	VMOVUPD (DI), Y0
+	VMOVUPD Y0, (DX)
+	ADDQ    $+8, BX
+	ADDQ    AX, DX
+	SUBQ    $+1, SI
+	JGE     L1721
+
+L1720:
+	ADDQ $+1, SI
+
+L1710:
+L1709:
 	VZEROUPPER
 	RET
 
@@ -16230,9 +22830,9 @@ TEXT ·scatterRowsAVX2(SB), $0-80
 	MOVQ $+0, CX
 	MOVQ cols+72(FP), DX
 	SUBQ $+16, DX
-	JLT  L642
+	JLT  L1722
 
-L643:
+L1723:
 	MOVQ src_base+24(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+0(FP), SI
@@ -16240,9 +22840,9 @@ L643:
 	MOVQ rows_base+48(FP), DI
 	MOVQ rows_len+56(FP), R8
 	SUBQ $+1, R8
-	JLT  L644
+	JLT  L1724
 
-L645:
+L1725:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -16265,20 +22865,20 @@ L645:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L645
+	JGE     L1725
 
-L644:
+L1724:
 	ADDQ $+1, R8
 	ADDQ $+16, CX
 	SUBQ $+16, DX
-	JGE  L643
+	JGE  L1723
 
-L642:
+L1722:
 	ADDQ $+16, DX
 	SUBQ $+8, DX
-	JLT  L646
+	JLT  L1726
 
-L647:
+L1727:
 	MOVQ src_base+24(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+0(FP), SI
@@ -16286,9 +22886,9 @@ L647:
 	MOVQ rows_base+48(FP), DI
 	MOVQ rows_len+56(FP), R8
 	SUBQ $+1, R8
-	JLT  L648
+	JLT  L1728
 
-L649:
+L1729:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -16303,20 +22903,20 @@ L649:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L649
+	JGE     L1729
 
-L648:
+L1728:
 	ADDQ $+1, R8
 	ADDQ $+8, CX
 	SUBQ $+8, DX
-	JGE  L647
+	JGE  L1727
 
-L646:
+L1726:
 	ADDQ $+8, DX
 	SUBQ $+4, DX
-	JLT  L650
+	JLT  L1730
 
-L651:
+L1731:
 	MOVQ src_base+24(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+0(FP), SI
@@ -16324,9 +22924,9 @@ L651:
 	MOVQ rows_base+48(FP), DI
 	MOVQ rows_len+56(FP), R8
 	SUBQ $+1, R8
-	JLT  L652
+	JLT  L1732
 
-L653:
+L1733:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -16336,21 +22936,85 @@ L653:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L653
+	JGE     L1733
 
-L652:
+L1732:
 	ADDQ $+1, R8
 	ADDQ $+4, CX
 	SUBQ $+4, DX
-	JGE  L651
+	JGE  L1731
 
-L650:
+L1730:
 	ADDQ $+4, DX
 	CMPQ DX, $+0
-	JEQ  L654
+	JEQ  L1734
 	LEAQ constants<>+32(SB), BX
 	SHLQ $0x03, DX
 	SUBQ DX, BX
+	CMPQ 8(BX), $+0
+	JNE  L1736
+	MOVQ src_base+24(FP), DX
+	LEAQ (DX)(CX*8), DX
+	MOVQ table_base+0(FP), BX
+	LEAQ (BX)(CX*8), CX
+	MOVQ rows_base+48(FP), BX
+	MOVQ rows_len+56(FP), SI
+	SUBQ $+1, SI
+	JLT  L1737
+
+L1738:
+	MOVQ   (BX), DI
+	IMULQ  AX, DI
+	ADDQ   CX, DI
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX), X0
+	VXORPD Y1, Y1, Y1
+	VMOVSD (DI), X1
+	VADDPD Y1, Y0, Y0
+	VMOVSD X0, (DI)
+	ADDQ   $+8, BX
+	ADDQ   AX, DX
+	SUBQ   $+1, SI
+	JGE    L1738
+
+L1737:
+	ADDQ $+1, SI
+	JMP  L1735
+
+L1736:
+	CMPQ 16(BX), $+0
+	JNE  L1739
+	MOVQ src_base+24(FP), DX
+	LEAQ (DX)(CX*8), DX
+	MOVQ table_base+0(FP), BX
+	LEAQ (BX)(CX*8), CX
+	MOVQ rows_base+48(FP), BX
+	MOVQ rows_len+56(FP), SI
+	SUBQ $+1, SI
+	JLT  L1740
+
+L1741:
+	MOVQ    (BX), DI
+	IMULQ   AX, DI
+	ADDQ    CX, DI
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX), X0
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (DI), X1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPD X0, (DI)
+	ADDQ    $+8, BX
+	ADDQ    AX, DX
+	SUBQ    $+1, SI
+	JGE     L1741
+
+L1740:
+	ADDQ $+1, SI
+	JMP  L1735
+
+L1739:
+	CMPQ 24(BX), $+0
+	JNE  L1742
 	MOVQ src_base+24(FP), DX
 	LEAQ (DX)(CX*8), DX
 	MOVQ table_base+0(FP), SI
@@ -16358,28 +23022,58 @@ L650:
 	MOVQ rows_base+48(FP), SI
 	MOVQ rows_len+56(FP), DI
 	SUBQ $+1, DI
-	JLT  L655
+	JLT  L1743
 
-L656:
-	MOVQ       (SI), R8
-	IMULQ      AX, R8
-	ADDQ       CX, R8
-	VMOVUPD    (BX), Y0
-	VMASKMOVPD (DX), Y0, Y0
-	VMOVUPD    (BX), Y1
-	VMASKMOVPD (R8), Y1, Y1
-	VADDPD     Y1, Y0, Y0
-	VMOVUPD    (BX), Y1
-	VMASKMOVPD Y0, Y1, (R8)
-	ADDQ       $+8, SI
-	ADDQ       AX, DX
-	SUBQ       $+1, DI
-	JGE        L656
+L1744:
+	MOVQ         (SI), R8
+	IMULQ        AX, R8
+	ADDQ         CX, R8
+	VBROADCASTSD 16(DX), Y0
+	VINSERTF128  $0x00, (DX), Y0, Y0
+	VANDPD       (BX), Y0, Y0
+	VBROADCASTSD 16(R8), Y1
+	VINSERTF128  $0x00, (R8), Y1, Y1
+	VANDPD       (BX), Y1, Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPD      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(R8)
+	ADDQ         $+8, SI
+	ADDQ         AX, DX
+	SUBQ         $+1, DI
+	JGE          L1744
 
-L655:
+L1743:
 	ADDQ $+1, DI
+	JMP  L1735
 
-L654:
+L1742:
+	MOVQ src_base+24(FP), DX
+	LEAQ (DX)(CX*8), DX
+	MOVQ table_base+0(FP), BX
+	LEAQ (BX)(CX*8), CX
+	MOVQ rows_base+48(FP), BX
+	MOVQ rows_len+56(FP), SI
+	SUBQ $+1, SI
+	JLT  L1745
+
+L1746:
+	MOVQ    (BX), DI
+	IMULQ   AX, DI
+	ADDQ    CX, DI
+	VMOVUPD (DX), Y0
+	VADDPD  (DI), Y0, Y0
+	VMOVUPD Y0, (DI)
+	ADDQ    $+8, BX
+	ADDQ    AX, DX
+	SUBQ    $+1, SI
+	JGE     L1746
+
+L1745:
+	ADDQ $+1, SI
+
+L1735:
+L1734:
 	VZEROUPPER
 	RET
 
@@ -16389,15 +23083,15 @@ TEXT ·prefetchAVX2(SB), $0-24
 	MOVQ x_base+0(FP), AX
 	MOVQ x_len+8(FP), CX
 	SUBQ $+8, CX
-	JLT  L657
+	JLT  L1747
 
-L658:
+L1748:
 	PREFETCHT1 (AX)
 	ADDQ       $+64, AX
 	SUBQ       $+8, CX
-	JGE        L658
+	JGE        L1748
 
-L657:
+L1747:
 	ADDQ $+8, CX
 	VZEROUPPER
 	RET
@@ -16413,9 +23107,9 @@ TEXT ·fractionsAVX2(SB), $0-32
 	MOVQ   $+0, CX
 	MOVQ   x_len+8(FP), DX
 	SUBQ   $+16, DX
-	JLT    L659
+	JLT    L1749
 
-L660:
+L1750:
 	VMOVUPD      (AX)(CX*8), Y4
 	VMOVUPD      32(AX)(CX*8), Y5
 	VMOVUPD      64(AX)(CX*8), Y6
@@ -16439,14 +23133,14 @@ L660:
 	VADDPD       Y7, Y3, Y3
 	ADDQ         $+16, CX
 	SUBQ         $+16, DX
-	JGE          L660
+	JGE          L1750
 
-L659:
+L1749:
 	ADDQ $+16, DX
 	SUBQ $+4, DX
-	JLT  L661
+	JLT  L1751
 
-L662:
+L1752:
 	VMOVUPD      (AX)(CX*8), Y4
 	VROUNDPD     $0x08, Y4, Y5
 	VSUBPD       Y5, Y4, Y4
@@ -16455,34 +23149,57 @@ L662:
 	VADDPD       Y4, Y0, Y0
 	ADDQ         $+4, CX
 	SUBQ         $+4, DX
-	JGE          L662
+	JGE          L1752
 
-L661:
-	ADDQ         $+4, DX
-	CMPQ         DX, $+0
-	JEQ          L663
-	LEAQ         constants<>+32(SB), BX
-	SHLQ         $0x03, DX
-	SUBQ         DX, BX
-	VMOVUPD      (BX), Y4
-	VMASKMOVPD   (AX)(CX*8), Y4, Y4
+L1751:
+	ADDQ   $+4, DX
+	CMPQ   DX, $+0
+	JEQ    L1753
+	LEAQ   constants<>+32(SB), BX
+	SHLQ   $0x03, DX
+	SUBQ   DX, BX
+	CMPQ   8(BX), $+0
+	JNE    L1755
+	VXORPD Y4, Y4, Y4
+	VMOVSD (AX)(CX*8), X4
+	JMP    L1754
+
+L1755:
+	CMPQ    16(BX), $+0
+	JNE     L1756
+	VXORPD  Y4, Y4, Y4
+	VMOVUPD (AX)(CX*8), X4
+	JMP     L1754
+
+L1756:
+	CMPQ         24(BX), $+0
+	JNE          L1757
+	VBROADCASTSD 16(AX)(CX*8), Y4
+	VINSERTF128  $0x00, (AX)(CX*8), Y4, Y4
+	VANDPD       (BX), Y4, Y4
+	JMP          L1754
+
+L1757:
+	VMOVUPD (AX)(CX*8), Y4
+
+L1754:
 	VROUNDPD     $0x08, Y4, Y5
 	VSUBPD       Y5, Y4, Y4
 	VBROADCASTSD constants<>+80(SB), Y5
 	VANDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y0, Y0
 
-L663:
-	VADDPD     Y1, Y0, Y0
-	VADDPD     Y3, Y2, Y1
-	VADDPD     Y1, Y0, Y0
-	VUNPCKLPD  Y0, Y0, Y1
-	VUNPCKHPD  Y0, Y0, Y0
-	VADDPD     Y0, Y1, Y0
-	VPERM2F128 $0x20, Y0, Y0, Y1
-	VPERM2F128 $0x31, Y0, Y0, Y0
-	VADDPD     Y0, Y1, Y0
-	VMOVSD     X0, ret+24(FP)
+L1753:
+	VADDPD      Y1, Y0, Y0
+	VADDPD      Y3, Y2, Y1
+	VADDPD      Y1, Y0, Y0
+	VUNPCKLPD   Y0, Y0, Y1
+	VUNPCKHPD   Y0, Y0, Y0
+	VADDPD      Y0, Y1, Y0
+	VINSERTF128 $0x01, X0, Y0, Y1
+	VPERM2F128  $0x31, Y0, Y0, Y0
+	VADDPD      Y0, Y1, Y0
+	VMOVSD      X0, ret+24(FP)
 	VZEROUPPER
 	RET
 
@@ -16492,9 +23209,9 @@ TEXT ·tabulateSubsetsAVX2(SB), $0-96
 	MOVQ $+0, AX
 	MOVQ a_Cols+56(FP), CX
 	SUBQ $+16, CX
-	JLT  L664
+	JLT  L1758
 
-L665:
+L1759:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -16508,9 +23225,9 @@ L665:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L666
+	JLT     L1760
 
-L667:
+L1761:
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VMOVUPD 64(BX), Y2
@@ -16518,9 +23235,9 @@ L667:
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L668
+	JLT     L1762
 
-L669:
+L1763:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Y4
@@ -16538,28 +23255,28 @@ L669:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L669
+	JGE     L1763
 
-L668:
+L1762:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L667
+	JGE  L1761
 
-L666:
+L1760:
 	ADDQ $+1, R8
 	ADDQ $+16, AX
 	SUBQ $+16, CX
-	JGE  L665
+	JGE  L1759
 
-L664:
+L1758:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L670
+	JLT  L1764
 
-L671:
+L1765:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -16570,16 +23287,16 @@ L671:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L672
+	JLT     L1766
 
-L673:
+L1767:
 	VMOVUPD (BX), Y0
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L674
+	JLT     L1768
 
-L675:
+L1769:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Y1
@@ -16588,75 +23305,163 @@ L675:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L675
+	JGE     L1769
 
-L674:
+L1768:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L673
+	JGE  L1767
 
-L672:
+L1766:
 	ADDQ $+1, R8
 	ADDQ $+4, AX
 	SUBQ $+4, CX
-	JGE  L671
+	JGE  L1765
 
-L670:
-	ADDQ       $+4, CX
-	CMPQ       CX, $+0
-	JEQ        L676
-	LEAQ       constants<>+32(SB), DX
-	SHLQ       $0x03, CX
-	SUBQ       CX, DX
-	MOVQ       table_Data_base+24(FP), CX
-	LEAQ       (CX)(AX*8), CX
-	MOVQ       a_Data_base+72(FP), BX
-	LEAQ       (BX)(AX*8), AX
-	VXORPD     Y0, Y0, Y0
-	VMOVUPD    (DX), Y1
-	VMASKMOVPD Y0, Y1, (CX)
-	MOVQ       CX, BX
-	MOVQ       $+1, SI
-	MOVQ       a_Rows+48(FP), DI
-	SUBQ       $+1, DI
-	JLT        L677
+L1764:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L1770
+	LEAQ   constants<>+32(SB), DX
+	SHLQ   $0x03, CX
+	SUBQ   CX, DX
+	MOVQ   table_Data_base+24(FP), CX
+	LEAQ   (CX)(AX*8), CX
+	MOVQ   a_Data_base+72(FP), BX
+	LEAQ   (BX)(AX*8), AX
+	VXORPD Y0, Y0, Y0
+	CMPQ   8(DX), $+0
+	JNE    L1772
+	VMOVSD X0, (CX)
+	JMP    L1771
 
-L678:
-	VMOVUPD    (DX), Y0
-	VMASKMOVPD (AX), Y0, Y0
-	MOVQ       CX, R8
-	MOVQ       SI, R9
-	SUBQ       $+1, R9
-	JLT        L679
+L1772:
+	CMPQ    16(DX), $+0
+	JNE     L1773
+	VMOVUPD X0, (CX)
+	JMP     L1771
 
-L680:
-	MOVQ       table_Stride+16(FP), R10
-	LEAQ       (BX)(R10*8), BX
-	VMOVUPD    (DX), Y1
-	VMASKMOVPD (R8), Y1, Y1
-	VADDPD     Y0, Y1, Y1
-	VMOVUPD    (DX), Y2
-	VMASKMOVPD Y1, Y2, (BX)
-	MOVQ       table_Stride+16(FP), R10
-	LEAQ       (R8)(R10*8), R8
-	SUBQ       $+1, R9
-	JGE        L680
+L1773:
+	CMPQ         24(DX), $+0
+	JNE          L1774
+	VMOVUPD      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(CX)
+	JMP          L1771
 
-L679:
+L1774:
+	VMOVUPD Y0, (CX)
+
+L1771:
+	MOVQ CX, BX
+	MOVQ $+1, SI
+	MOVQ a_Rows+48(FP), DI
+	SUBQ $+1, DI
+	JLT  L1775
+
+L1776:
+	CMPQ   8(DX), $+0
+	JNE    L1778
+	VXORPD Y0, Y0, Y0
+	VMOVSD (AX), X0
+	JMP    L1777
+
+L1778:
+	CMPQ    16(DX), $+0
+	JNE     L1779
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (AX), X0
+	JMP     L1777
+
+L1779:
+	CMPQ         24(DX), $+0
+	JNE          L1780
+	VBROADCASTSD 16(AX), Y0
+	VINSERTF128  $0x00, (AX), Y0, Y0
+	VANDPD       (DX), Y0, Y0
+	JMP          L1777
+
+L1780:
+	VMOVUPD (AX), Y0
+
+L1777:
+	MOVQ CX, R8
+	MOVQ SI, R9
+	SUBQ $+1, R9
+	JLT  L1781
+
+L1782:
+	MOVQ   table_Stride+16(FP), R10
+	LEAQ   (BX)(R10*8), BX
+	CMPQ   8(DX), $+0
+	JNE    L1784
+	VXORPD Y1, Y1, Y1
+	VMOVSD (R8), X1
+	JMP    L1783
+
+L1784:
+	CMPQ    16(DX), $+0
+	JNE     L1785
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (R8), X1
+	JMP     L1783
+
+L1785:
+	CMPQ         24(DX), $+0
+	JNE          L1786
+	VBROADCASTSD 16(R8), Y1
+	VINSERTF128  $0x00, (R8), Y1, Y1
+	VANDPD       (DX), Y1, Y1
+	JMP          L1783
+
+L1786:
+	VMOVUPD (R8), Y1
+
+L1783:
+	VADDPD Y0, Y1, Y1
+	CMPQ   8(DX), $+0
+	JNE    L1788
+	VMOVSD X1, (BX)
+	JMP    L1787
+
+L1788:
+	CMPQ    16(DX), $+0
+	JNE     L1789
+	VMOVUPD X1, (BX)
+	JMP     L1787
+
+L1789:
+	CMPQ         24(DX), $+0
+	JNE          L1790
+	VMOVUPD      X1, (BX)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVSD       X1, 16(BX)
+	JMP          L1787
+
+L1790:
+	VMOVUPD Y1, (BX)
+
+L1787:
+	MOVQ table_Stride+16(FP), R10
+	LEAQ (R8)(R10*8), R8
+	SUBQ $+1, R9
+	JGE  L1782
+
+L1781:
 	ADDQ $+1, R9
 	ADDQ SI, SI
 	MOVQ a_Stride+64(FP), R8
 	LEAQ (AX)(R8*8), AX
 	SUBQ $+1, DI
-	JGE  L678
+	JGE  L1776
 
-L677:
+L1775:
 	ADDQ $+1, DI
 
-L676:
+L1770:
 	VZEROUPPER
 	RET
 
@@ -16670,9 +23475,9 @@ TEXT ·addSubsetsAVX2(SB), $0-120
 	MOVQ $+0, DX
 	MOVQ dst_Cols+8(FP), BX
 	SUBQ $+32, BX
-	JLT  L681
+	JLT  L1791
 
-L682:
+L1792:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -16680,9 +23485,9 @@ L682:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L683
+	JLT  L1793
 
-L684:
+L1794:
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
 	VMOVUPD 64(SI), Y2
@@ -16817,20 +23622,20 @@ L684:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L684
+	JGE     L1794
 
-L683:
+L1793:
 	ADDQ $+1, R9
 	ADDQ $+32, DX
 	SUBQ $+32, BX
-	JGE  L682
+	JGE  L1792
 
-L681:
+L1791:
 	ADDQ $+32, BX
 	SUBQ $+4, BX
-	JLT  L685
+	JLT  L1795
 
-L686:
+L1796:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -16838,9 +23643,9 @@ L686:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L687
+	JLT  L1797
 
-L688:
+L1798:
 	VMOVUPD (SI), Y0
 	MOVQ    (DI), R10
 	MOVQ    R8, R11
@@ -16905,18 +23710,18 @@ L688:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L688
+	JGE     L1798
 
-L687:
+L1797:
 	ADDQ $+1, R9
 	ADDQ $+4, DX
 	SUBQ $+4, BX
-	JGE  L686
+	JGE  L1796
 
-L685:
+L1795:
 	ADDQ $+4, BX
 	CMPQ BX, $+0
-	JEQ  L689
+	JEQ  L1799
 	LEAQ constants<>+32(SB), SI
 	SHLQ $0x03, BX
 	SUBQ BX, SI
@@ -16927,97 +23732,325 @@ L685:
 	LEAQ (R8)(DX*8), DX
 	MOVQ dst_Rows+0(FP), R8
 	SUBQ $+1, R8
-	JLT  L690
+	JLT  L1800
 
-L691:
-	VMOVUPD    (SI), Y0
-	VMASKMOVPD (BX), Y0, Y0
-	MOVQ       (DI), R9
-	MOVQ       DX, R10
-	MOVQ       R9, R11
-	ANDQ       $+255, R11
-	IMULQ      AX, R11
-	ADDQ       R10, R11
-	VMOVUPD    (SI), Y1
-	VMASKMOVPD (R11), Y1, Y1
-	VADDPD     Y1, Y0, Y0
-	SHRQ       $0x08, R9
-	ADDQ       CX, R10
-	MOVQ       R9, R11
-	ANDQ       $+255, R11
-	IMULQ      AX, R11
-	ADDQ       R10, R11
-	VMOVUPD    (SI), Y1
-	VMASKMOVPD (R11), Y1, Y1
-	VADDPD     Y1, Y0, Y0
-	SHRQ       $0x08, R9
-	ADDQ       CX, R10
-	MOVQ       R9, R11
-	ANDQ       $+255, R11
-	IMULQ      AX, R11
-	ADDQ       R10, R11
-	VMOVUPD    (SI), Y1
-	VMASKMOVPD (R11), Y1, Y1
-	VADDPD     Y1, Y0, Y0
-	SHRQ       $0x08, R9
-	ADDQ       CX, R10
-	MOVQ       R9, R11
-	ANDQ       $+255, R11
-	IMULQ      AX, R11
-	ADDQ       R10, R11
-	VMOVUPD    (SI), Y1
-	VMASKMOVPD (R11), Y1, Y1
-	VADDPD     Y1, Y0, Y0
-	SHRQ       $0x08, R9
-	ADDQ       CX, R10
-	MOVQ       R9, R11
-	ANDQ       $+255, R11
-	IMULQ      AX, R11
-	ADDQ       R10, R11
-	VMOVUPD    (SI), Y1
-	VMASKMOVPD (R11), Y1, Y1
-	VADDPD     Y1, Y0, Y0
-	SHRQ       $0x08, R9
-	ADDQ       CX, R10
-	MOVQ       R9, R11
-	ANDQ       $+255, R11
-	IMULQ      AX, R11
-	ADDQ       R10, R11
-	VMOVUPD    (SI), Y1
-	VMASKMOVPD (R11), Y1, Y1
-	VADDPD     Y1, Y0, Y0
-	SHRQ       $0x08, R9
-	ADDQ       CX, R10
-	MOVQ       R9, R11
-	ANDQ       $+255, R11
-	IMULQ      AX, R11
-	ADDQ       R10, R11
-	VMOVUPD    (SI), Y1
-	VMASKMOVPD (R11), Y1, Y1
-	VADDPD     Y1, Y0, Y0
-	SHRQ       $0x08, R9
-	ADDQ       CX, R10
-	MOVQ       R9, R11
-	ANDQ       $+255, R11
-	IMULQ      AX, R11
-	ADDQ       R10, R11
-	VMOVUPD    (SI), Y1
-	VMASKMOVPD (R11), Y1, Y1
-	VADDPD     Y1, Y0, Y0
-	SHRQ       $0x08, R9
-	ADDQ       CX, R10
-	VMOVUPD    (SI), Y1
-	VMASKMOVPD Y0, Y1, (BX)
-	ADDQ       $+8, DI
-	MOVQ       dst_Stride+16(FP), R9
-	LEAQ       (BX)(R9*8), BX
-	SUBQ       $+1, R8
-	JGE        L691
+L1801:
+	CMPQ   8(SI), $+0
+	JNE    L1803
+	VXORPD Y0, Y0, Y0
+	VMOVSD (BX), X0
+	JMP    L1802
 
-L690:
+L1803:
+	CMPQ    16(SI), $+0
+	JNE     L1804
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (BX), X0
+	JMP     L1802
+
+L1804:
+	CMPQ         24(SI), $+0
+	JNE          L1805
+	VBROADCASTSD 16(BX), Y0
+	VINSERTF128  $0x00, (BX), Y0, Y0
+	VANDPD       (SI), Y0, Y0
+	JMP          L1802
+
+L1805:
+	VMOVUPD (BX), Y0
+
+L1802:
+	MOVQ   (DI), R9
+	MOVQ   DX, R10
+	MOVQ   R9, R11
+	ANDQ   $+255, R11
+	IMULQ  AX, R11
+	ADDQ   R10, R11
+	CMPQ   8(SI), $+0
+	JNE    L1807
+	VXORPD Y1, Y1, Y1
+	VMOVSD (R11), X1
+	JMP    L1806
+
+L1807:
+	CMPQ    16(SI), $+0
+	JNE     L1808
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (R11), X1
+	JMP     L1806
+
+L1808:
+	CMPQ         24(SI), $+0
+	JNE          L1809
+	VBROADCASTSD 16(R11), Y1
+	VINSERTF128  $0x00, (R11), Y1, Y1
+	VANDPD       (SI), Y1, Y1
+	JMP          L1806
+
+L1809:
+	VMOVUPD (R11), Y1
+
+L1806:
+	VADDPD Y1, Y0, Y0
+	SHRQ   $0x08, R9
+	ADDQ   CX, R10
+	MOVQ   R9, R11
+	ANDQ   $+255, R11
+	IMULQ  AX, R11
+	ADDQ   R10, R11
+	CMPQ   8(SI), $+0
+	JNE    L1811
+	VXORPD Y1, Y1, Y1
+	VMOVSD (R11), X1
+	JMP    L1810
+
+L1811:
+	CMPQ    16(SI), $+0
+	JNE     L1812
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (R11), X1
+	JMP     L1810
+
+L1812:
+	CMPQ         24(SI), $+0
+	JNE          L1813
+	VBROADCASTSD 16(R11), Y1
+	VINSERTF128  $0x00, (R11), Y1, Y1
+	VANDPD       (SI), Y1, Y1
+	JMP          L1810
+
+L1813:
+	VMOVUPD (R11), Y1
+
+L1810:
+	VADDPD Y1, Y0, Y0
+	SHRQ   $0x08, R9
+	ADDQ   CX, R10
+	MOVQ   R9, R11
+	ANDQ   $+255, R11
+	IMULQ  AX, R11
+	ADDQ   R10, R11
+	CMPQ   8(SI), $+0
+	JNE    L1815
+	VXORPD Y1, Y1, Y1
+	VMOVSD (R11), X1
+	JMP    L1814
+
+L1815:
+	CMPQ    16(SI), $+0
+	JNE     L1816
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (R11), X1
+	JMP     L1814
+
+L1816:
+	CMPQ         24(SI), $+0
+	JNE          L1817
+	VBROADCASTSD 16(R11), Y1
+	VINSERTF128  $0x00, (R11), Y1, Y1
+	VANDPD       (SI), Y1, Y1
+	JMP          L1814
+
+L1817:
+	VMOVUPD (R11), Y1
+
+L1814:
+	VADDPD Y1, Y0, Y0
+	SHRQ   $0x08, R9
+	ADDQ   CX, R10
+	MOVQ   R9, R11
+	ANDQ   $+255, R11
+	IMULQ  AX, R11
+	ADDQ   R10, R11
+	CMPQ   8(SI), $+0
+	JNE    L1819
+	VXORPD Y1, Y1, Y1
+	VMOVSD (R11), X1
+	JMP    L1818
+
+L1819:
+	CMPQ    16(SI), $+0
+	JNE     L1820
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (R11), X1
+	JMP     L1818
+
+L1820:
+	CMPQ         24(SI), $+0
+	JNE          L1821
+	VBROADCASTSD 16(R11), Y1
+	VINSERTF128  $0x00, (R11), Y1, Y1
+	VANDPD       (SI), Y1, Y1
+	JMP          L1818
+
+L1821:
+	VMOVUPD (R11), Y1
+
+L1818:
+	VADDPD Y1, Y0, Y0
+	SHRQ   $0x08, R9
+	ADDQ   CX, R10
+	MOVQ   R9, R11
+	ANDQ   $+255, R11
+	IMULQ  AX, R11
+	ADDQ   R10, R11
+	CMPQ   8(SI), $+0
+	JNE    L1823
+	VXORPD Y1, Y1, Y1
+	VMOVSD (R11), X1
+	JMP    L1822
+
+L1823:
+	CMPQ    16(SI), $+0
+	JNE     L1824
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (R11), X1
+	JMP     L1822
+
+L1824:
+	CMPQ         24(SI), $+0
+	JNE          L1825
+	VBROADCASTSD 16(R11), Y1
+	VINSERTF128  $0x00, (R11), Y1, Y1
+	VANDPD       (SI), Y1, Y1
+	JMP          L1822
+
+L1825:
+	VMOVUPD (R11), Y1
+
+L1822:
+	VADDPD Y1, Y0, Y0
+	SHRQ   $0x08, R9
+	ADDQ   CX, R10
+	MOVQ   R9, R11
+	ANDQ   $+255, R11
+	IMULQ  AX, R11
+	ADDQ   R10, R11
+	CMPQ   8(SI), $+0
+	JNE    L1827
+	VXORPD Y1, Y1, Y1
+	VMOVSD (R11), X1
+	JMP    L1826
+
+L1827:
+	CMPQ    16(SI), $+0
+	JNE     L1828
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (R11), X1
+	JMP     L1826
+
+L1828:
+	CMPQ         24(SI), $+0
+	JNE          L1829
+	VBROADCASTSD 16(R11), Y1
+	VINSERTF128  $0x00, (R11), Y1, Y1
+	VANDPD       (SI), Y1, Y1
+	JMP          L1826
+
+L1829:
+	VMOVUPD (R11), Y1
+
+L1826:
+	VADDPD Y1, Y0, Y0
+	SHRQ   $0x08, R9
+	ADDQ   CX, R10
+	MOVQ   R9, R11
+	ANDQ   $+255, R11
+	IMULQ  AX, R11
+	ADDQ   R10, R11
+	CMPQ   8(SI), $+0
+	JNE    L1831
+	VXORPD Y1, Y1, Y1
+	VMOVSD (R11), X1
+	JMP    L1830
+
+L1831:
+	CMPQ    16(SI), $+0
+	JNE     L1832
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (R11), X1
+	JMP     L1830
+
+L1832:
+	CMPQ         24(SI), $+0
+	JNE          L1833
+	VBROADCASTSD 16(R11), Y1
+	VINSERTF128  $0x00, (R11), Y1, Y1
+	VANDPD       (SI), Y1, Y1
+	JMP          L1830
+
+L1833:
+	VMOVUPD (R11), Y1
+
+L1830:
+	VADDPD Y1, Y0, Y0
+	SHRQ   $0x08, R9
+	ADDQ   CX, R10
+	MOVQ   R9, R11
+	ANDQ   $+255, R11
+	IMULQ  AX, R11
+	ADDQ   R10, R11
+	CMPQ   8(SI), $+0
+	JNE    L1835
+	VXORPD Y1, Y1, Y1
+	VMOVSD (R11), X1
+	JMP    L1834
+
+L1835:
+	CMPQ    16(SI), $+0
+	JNE     L1836
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (R11), X1
+	JMP     L1834
+
+L1836:
+	CMPQ         24(SI), $+0
+	JNE          L1837
+	VBROADCASTSD 16(R11), Y1
+	VINSERTF128  $0x00, (R11), Y1, Y1
+	VANDPD       (SI), Y1, Y1
+	JMP          L1834
+
+L1837:
+	VMOVUPD (R11), Y1
+
+L1834:
+	VADDPD Y1, Y0, Y0
+	SHRQ   $0x08, R9
+	ADDQ   CX, R10
+	CMPQ   8(SI), $+0
+	JNE    L1839
+	VMOVSD X0, (BX)
+	JMP    L1838
+
+L1839:
+	CMPQ    16(SI), $+0
+	JNE     L1840
+	VMOVUPD X0, (BX)
+	JMP     L1838
+
+L1840:
+	CMPQ         24(SI), $+0
+	JNE          L1841
+	VMOVUPD      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(BX)
+	JMP          L1838
+
+L1841:
+	VMOVUPD Y0, (BX)
+
+L1838:
+	ADDQ $+8, DI
+	MOVQ dst_Stride+16(FP), R9
+	LEAQ (BX)(R9*8), BX
+	SUBQ $+1, R8
+	JGE  L1801
+
+L1800:
 	ADDQ $+1, R8
 
-L689:
+L1799:
 	VZEROUPPER
 	RET
 
@@ -17030,9 +24063,9 @@ TEXT ·interpretAVX2(SB), $0-56
 	LEAQ (AX)(DX*8), DX
 	MOVQ code_len+40(FP), BX
 	SUBQ $+1, BX
-	JLT  L692
+	JLT  L1842
 
-L693:
+L1843:
 	MOVQ (CX), SI
 	MOVQ 8(CX), DI
 	MOVQ AX, R8
@@ -17040,9 +24073,9 @@ L693:
 	MOVQ 24(CX), R10
 	MOVQ 32(CX), R11
 	CMPQ SI, $+0
-	JNE  L695
+	JNE  L1845
 
-L696:
+L1846:
 	VMOVUPD (R8)(R10*8), Y0
 	VMOVUPD 32(R8)(R10*8), Y1
 	VMOVUPD (R8)(R11*8), Y2
@@ -17057,14 +24090,14 @@ L696:
 	VMOVUPD Y1, 32(R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L696
-	JMP     L694
+	JLT     L1846
+	JMP     L1844
 
-L695:
+L1845:
 	CMPQ SI, $+1
-	JNE  L697
+	JNE  L1847
 
-L698:
+L1848:
 	VMOVUPD (R8)(R10*8), Y0
 	VMOVUPD 32(R8)(R10*8), Y1
 	VMOVUPD (R8)(R11*8), Y2
@@ -17089,14 +24122,14 @@ L698:
 	VMOVUPD Y1, 32(R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L698
-	JMP     L694
+	JLT     L1848
+	JMP     L1844
 
-L697:
+L1847:
 	CMPQ SI, $+2
-	JNE  L699
+	JNE  L1849
 
-L700:
+L1850:
 	VMOVUPD (R8)(R9*8), Y0
 	VMOVUPD 32(R8)(R9*8), Y1
 	VMOVUPD (R8)(R10*8), Y2
@@ -17107,14 +24140,14 @@ L700:
 	VMOVUPD Y1, 32(R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L700
-	JMP     L694
+	JLT     L1850
+	JMP     L1844
 
-L699:
+L1849:
 	CMPQ SI, $+3
-	JNE  L701
+	JNE  L1851
 
-L702:
+L1852:
 	VMOVUPD (R8)(R9*8), Y0
 	VMOVUPD 32(R8)(R9*8), Y1
 	VMOVUPD (R8)(R10*8), Y2
@@ -17135,14 +24168,14 @@ L702:
 	VMOVUPD Y1, 32(R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L702
-	JMP     L694
+	JLT     L1852
+	JMP     L1844
 
-L701:
+L1851:
 	CMPQ SI, $+4
-	JNE  L703
+	JNE  L1853
 
-L704:
+L1854:
 	VMOVUPD (R8)(R9*8), Y0
 	VMOVUPD 32(R8)(R9*8), Y1
 	VMOVUPD (R8)(R10*8), Y2
@@ -17153,14 +24186,14 @@ L704:
 	VMOVUPD Y1, 32(R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L704
-	JMP     L694
+	JLT     L1854
+	JMP     L1844
 
-L703:
+L1853:
 	CMPQ SI, $+5
-	JNE  L705
+	JNE  L1855
 
-L706:
+L1856:
 	VMOVUPD (R8)(R9*8), Y0
 	VMOVUPD 32(R8)(R9*8), Y1
 	VMOVUPD (R8)(R10*8), Y2
@@ -17171,14 +24204,14 @@ L706:
 	VMOVUPD Y1, 32(R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L706
-	JMP     L694
+	JLT     L1856
+	JMP     L1844
 
-L705:
+L1855:
 	CMPQ SI, $+6
-	JNE  L707
+	JNE  L1857
 
-L708:
+L1858:
 	VMOVUPD (R8)(R9*8), Y0
 	VMOVUPD 32(R8)(R9*8), Y1
 	VMOVUPD (R8)(R10*8), Y2
@@ -17189,16 +24222,16 @@ L708:
 	VMOVUPD Y1, 32(R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L708
-	JMP     L694
+	JLT     L1858
+	JMP     L1844
 
-L707:
-L694:
+L1857:
+L1844:
 	ADDQ $+40, CX
 	SUBQ $+1, BX
-	JGE  L693
+	JGE  L1843
 
-L692:
+L1842:
 	ADDQ $+1, BX
 	VZEROUPPER
 	RET
@@ -17218,9 +24251,9 @@ TEXT ·mixAVX2(SB), $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 	SUBQ         $+1, AX
-	JLT          L709
+	JLT          L1859
 
-L710:
+L1860:
 	MOVQ         (R8), R9
 	LEAQ         (BX)(R9*8), R9
 	VXORPD       Y3, Y3, Y3
@@ -17290,18 +24323,18 @@ L710:
 	ADDQ         $+8, DI
 	ADDQ         $+8, R8
 	SUBQ         $+1, AX
-	JGE          L710
+	JGE          L1860
 
-L709:
-	ADDQ       $+1, AX
-	VADDPD     Y2, Y1, Y0
-	VUNPCKLPD  Y0, Y0, Y1
-	VUNPCKHPD  Y0, Y0, Y0
-	VADDPD     Y0, Y1, Y0
-	VPERM2F128 $0x20, Y0, Y0, Y1
-	VPERM2F128 $0x31, Y0, Y0, Y0
-	VADDPD     Y0, Y1, Y0
-	VMOVSD     X0, ret+16(FP)
+L1859:
+	ADDQ        $+1, AX
+	VADDPD      Y2, Y1, Y0
+	VUNPCKLPD   Y0, Y0, Y1
+	VUNPCKHPD   Y0, Y0, Y0
+	VADDPD      Y0, Y1, Y0
+	VINSERTF128 $0x01, X0, Y0, Y1
+	VPERM2F128  $0x31, Y0, Y0, Y0
+	VADDPD      Y0, Y1, Y0
+	VMOVSD      X0, ret+16(FP)
 	VZEROUPPER
 	RET
 
@@ -17311,9 +24344,9 @@ TEXT ·executeAVX2(SB), $0-80
 	MOVQ $+0, AX
 	MOVQ length+72(FP), CX
 	SUBQ $+48, CX
-	JLT  L711
+	JLT  L1861
 
-L712:
+L1862:
 	VBROADCASTSD constants<>+32(SB), Y11
 	VMOVAPD      Y11, Y0
 	VMOVAPD      Y11, Y1
@@ -17330,52 +24363,52 @@ L712:
 	MOVQ         code_base+0(FP), DX
 	MOVQ         code_len+8(FP), BX
 
-L713:
+L1863:
 	SUBQ         $+1, BX
-	JLT          L714
+	JLT          L1864
 	MOVQ         (DX), SI
 	MOVQ         8(DX), DI
 	ADDQ         $+16, DX
 	CMPQ         SI, $+1
-	JEQ          L715
+	JEQ          L1865
 	CMPQ         SI, $+2
-	JEQ          L716
+	JEQ          L1866
 	CMPQ         SI, $+3
-	JEQ          L717
+	JEQ          L1867
 	CMPQ         SI, $+4
-	JEQ          L718
+	JEQ          L1868
 	CMPQ         SI, $+5
-	JEQ          L719
+	JEQ          L1869
 	CMPQ         SI, $+6
-	JEQ          L720
+	JEQ          L1870
 	CMPQ         SI, $+7
-	JEQ          L721
+	JEQ          L1871
 	CMPQ         SI, $+8
-	JEQ          L722
+	JEQ          L1872
 	CMPQ         SI, $+9
-	JEQ          L723
+	JEQ          L1873
 	CMPQ         SI, $+10
-	JEQ          L724
+	JEQ          L1874
 	CMPQ         SI, $+11
-	JEQ          L725
+	JEQ          L1875
 	CMPQ         SI, $+12
-	JEQ          L726
+	JEQ          L1876
 	CMPQ         SI, $+13
-	JEQ          L727
+	JEQ          L1877
 	CMPQ         SI, $+14
-	JEQ          L728
+	JEQ          L1878
 	CMPQ         SI, $+15
-	JEQ          L729
+	JEQ          L1879
 	CMPQ         SI, $+16
-	JEQ          L730
+	JEQ          L1880
 	CMPQ         SI, $+17
-	JEQ          L731
+	JEQ          L1881
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L732
+	JEQ          L1882
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y12
 	VCMPPD       $0x12, Y12, Y0, Y0
@@ -17437,9 +24470,9 @@ L713:
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y11, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L713
+	JMP          L1863
 
-L732:
+L1882:
 	VBROADCASTSD (DI), Y12
 	VCMPPD       $0x12, Y12, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y13
@@ -17489,15 +24522,15 @@ L732:
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y11, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L713
+	JMP          L1863
 
-L715:
+L1865:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L733
+	JEQ     L1883
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
@@ -17511,9 +24544,9 @@ L715:
 	VMOVUPD 288(SI), Y9
 	VMOVUPD 320(SI), Y10
 	VMOVUPD 352(SI), Y11
-	JMP     L713
+	JMP     L1863
 
-L733:
+L1883:
 	VBROADCASTSD (DI), Y11
 	VMOVAPD      Y11, Y0
 	VMOVAPD      Y11, Y1
@@ -17527,9 +24560,9 @@ L733:
 	VMOVAPD      Y11, Y9
 	VMOVAPD      Y11, Y10
 	VMOVAPD      Y11, Y11
-	JMP          L713
+	JMP          L1863
 
-L716:
+L1866:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
@@ -17547,15 +24580,15 @@ L716:
 	VMOVUPD Y9, 288(SI)
 	VMOVUPD Y10, 320(SI)
 	VMOVUPD Y11, 352(SI)
-	JMP     L713
+	JMP     L1863
 
-L717:
+L1867:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L734
+	JEQ    L1884
 	LEAQ   (DI)(AX*8), SI
 	VMULPD (SI), Y0, Y0
 	VMULPD 32(SI), Y1, Y1
@@ -17569,9 +24602,9 @@ L717:
 	VMULPD 288(SI), Y9, Y9
 	VMULPD 320(SI), Y10, Y10
 	VMULPD 352(SI), Y11, Y11
-	JMP    L713
+	JMP    L1863
 
-L734:
+L1884:
 	VBROADCASTSD (DI), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
@@ -17585,15 +24618,15 @@ L734:
 	VMULPD       Y12, Y9, Y9
 	VMULPD       Y12, Y10, Y10
 	VMULPD       Y12, Y11, Y11
-	JMP          L713
+	JMP          L1863
 
-L718:
+L1868:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L735
+	JEQ          L1885
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y12
 	VMOVUPD      32(SI), Y13
@@ -17603,7 +24636,7 @@ L718:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L737
+	JEQ          L1887
 	VMOVUPD      (SI), Y12
 	VMOVUPD      32(SI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -17622,13 +24655,13 @@ L718:
 	VMULPD       Y12, Y1, Y1
 	VANDPD       Y1, Y13, Y1
 	VMOVAPD      Y1, Y1
-	JMP          L736
+	JMP          L1886
 
-L737:
+L1887:
 	VMOVAPD Y12, Y0
 	VMOVAPD Y13, Y1
 
-L736:
+L1886:
 	VMOVUPD      64(SI), Y12
 	VMOVUPD      96(SI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -17637,7 +24670,7 @@ L736:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L739
+	JEQ          L1889
 	VMOVUPD      64(SI), Y12
 	VMOVUPD      96(SI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -17656,13 +24689,13 @@ L736:
 	VMULPD       Y12, Y3, Y3
 	VANDPD       Y3, Y13, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L738
+	JMP          L1888
 
-L739:
+L1889:
 	VMOVAPD Y12, Y2
 	VMOVAPD Y13, Y3
 
-L738:
+L1888:
 	VMOVUPD      128(SI), Y12
 	VMOVUPD      160(SI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -17671,7 +24704,7 @@ L738:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L741
+	JEQ          L1891
 	VMOVUPD      128(SI), Y12
 	VMOVUPD      160(SI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -17690,13 +24723,13 @@ L738:
 	VMULPD       Y12, Y5, Y5
 	VANDPD       Y5, Y13, Y5
 	VMOVAPD      Y5, Y5
-	JMP          L740
+	JMP          L1890
 
-L741:
+L1891:
 	VMOVAPD Y12, Y4
 	VMOVAPD Y13, Y5
 
-L740:
+L1890:
 	VMOVUPD      192(SI), Y12
 	VMOVUPD      224(SI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -17705,7 +24738,7 @@ L740:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L743
+	JEQ          L1893
 	VMOVUPD      192(SI), Y12
 	VMOVUPD      224(SI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -17724,13 +24757,13 @@ L740:
 	VMULPD       Y12, Y7, Y7
 	VANDPD       Y7, Y13, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L742
+	JMP          L1892
 
-L743:
+L1893:
 	VMOVAPD Y12, Y6
 	VMOVAPD Y13, Y7
 
-L742:
+L1892:
 	VMOVUPD      256(SI), Y12
 	VMOVUPD      288(SI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -17739,7 +24772,7 @@ L742:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L745
+	JEQ          L1895
 	VMOVUPD      256(SI), Y12
 	VMOVUPD      288(SI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -17758,13 +24791,13 @@ L742:
 	VMULPD       Y12, Y9, Y9
 	VANDPD       Y9, Y13, Y9
 	VMOVAPD      Y9, Y9
-	JMP          L744
+	JMP          L1894
 
-L745:
+L1895:
 	VMOVAPD Y12, Y8
 	VMOVAPD Y13, Y9
 
-L744:
+L1894:
 	VMOVUPD      320(SI), Y12
 	VMOVUPD      352(SI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -17773,7 +24806,7 @@ L744:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L747
+	JEQ          L1897
 	VMOVUPD      320(SI), Y12
 	VMOVUPD      352(SI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -17792,16 +24825,16 @@ L744:
 	VMULPD       Y12, Y11, Y11
 	VANDPD       Y11, Y13, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L746
+	JMP          L1896
 
-L747:
+L1897:
 	VMOVAPD Y12, Y10
 	VMOVAPD Y13, Y11
 
-L746:
-	JMP L713
+L1896:
+	JMP L1863
 
-L735:
+L1885:
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -17810,7 +24843,7 @@ L735:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L749
+	JEQ          L1899
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -17829,13 +24862,13 @@ L735:
 	VMULPD       Y12, Y1, Y1
 	VANDPD       Y1, Y13, Y1
 	VMOVAPD      Y1, Y1
-	JMP          L748
+	JMP          L1898
 
-L749:
+L1899:
 	VMOVAPD Y12, Y0
 	VMOVAPD Y13, Y1
 
-L748:
+L1898:
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -17844,7 +24877,7 @@ L748:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L751
+	JEQ          L1901
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -17863,13 +24896,13 @@ L748:
 	VMULPD       Y12, Y3, Y3
 	VANDPD       Y3, Y13, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L750
+	JMP          L1900
 
-L751:
+L1901:
 	VMOVAPD Y12, Y2
 	VMOVAPD Y13, Y3
 
-L750:
+L1900:
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -17878,7 +24911,7 @@ L750:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L753
+	JEQ          L1903
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -17897,13 +24930,13 @@ L750:
 	VMULPD       Y12, Y5, Y5
 	VANDPD       Y5, Y13, Y5
 	VMOVAPD      Y5, Y5
-	JMP          L752
+	JMP          L1902
 
-L753:
+L1903:
 	VMOVAPD Y12, Y4
 	VMOVAPD Y13, Y5
 
-L752:
+L1902:
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -17912,7 +24945,7 @@ L752:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L755
+	JEQ          L1905
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -17931,13 +24964,13 @@ L752:
 	VMULPD       Y12, Y7, Y7
 	VANDPD       Y7, Y13, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L754
+	JMP          L1904
 
-L755:
+L1905:
 	VMOVAPD Y12, Y6
 	VMOVAPD Y13, Y7
 
-L754:
+L1904:
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -17946,7 +24979,7 @@ L754:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L757
+	JEQ          L1907
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -17965,13 +24998,13 @@ L754:
 	VMULPD       Y12, Y9, Y9
 	VANDPD       Y9, Y13, Y9
 	VMOVAPD      Y9, Y9
-	JMP          L756
+	JMP          L1906
 
-L757:
+L1907:
 	VMOVAPD Y12, Y8
 	VMOVAPD Y13, Y9
 
-L756:
+L1906:
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -17980,7 +25013,7 @@ L756:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L759
+	JEQ          L1909
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -17999,22 +25032,22 @@ L756:
 	VMULPD       Y12, Y11, Y11
 	VANDPD       Y11, Y13, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L758
+	JMP          L1908
 
-L759:
+L1909:
 	VMOVAPD Y12, Y10
 	VMOVAPD Y13, Y11
 
-L758:
-	JMP L713
+L1908:
+	JMP L1863
 
-L719:
+L1869:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L760
+	JEQ    L1910
 	LEAQ   (DI)(AX*8), SI
 	VADDPD (SI), Y0, Y0
 	VADDPD 32(SI), Y1, Y1
@@ -18028,9 +25061,9 @@ L719:
 	VADDPD 288(SI), Y9, Y9
 	VADDPD 320(SI), Y10, Y10
 	VADDPD 352(SI), Y11, Y11
-	JMP    L713
+	JMP    L1863
 
-L760:
+L1910:
 	VBROADCASTSD (DI), Y12
 	VADDPD       Y12, Y0, Y0
 	VADDPD       Y12, Y1, Y1
@@ -18044,9 +25077,9 @@ L760:
 	VADDPD       Y12, Y9, Y9
 	VADDPD       Y12, Y10, Y10
 	VADDPD       Y12, Y11, Y11
-	JMP          L713
+	JMP          L1863
 
-L720:
+L1870:
 	MOVQ         sums_base+48(FP), SI
 	LEAQ         (SI)(DI*8), SI
 	VADDPD       Y2, Y1, Y12
@@ -18063,21 +25096,21 @@ L720:
 	VUNPCKLPD    Y12, Y12, Y13
 	VUNPCKHPD    Y12, Y12, Y12
 	VADDPD       Y12, Y13, Y12
-	VPERM2F128   $0x20, Y12, Y12, Y13
+	VINSERTF128  $0x01, X12, Y12, Y13
 	VPERM2F128   $0x31, Y12, Y12, Y12
 	VADDPD       Y12, Y13, Y12
 	VBROADCASTSD (SI), Y13
 	VADDPD       Y13, Y12, Y12
 	VMOVSD       X12, (SI)
-	JMP          L713
+	JMP          L1863
 
-L721:
+L1871:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L761
+	JEQ    L1911
 	LEAQ   (DI)(AX*8), SI
 	VSUBPD (SI), Y0, Y0
 	VSUBPD 32(SI), Y1, Y1
@@ -18091,9 +25124,9 @@ L721:
 	VSUBPD 288(SI), Y9, Y9
 	VSUBPD 320(SI), Y10, Y10
 	VSUBPD 352(SI), Y11, Y11
-	JMP    L713
+	JMP    L1863
 
-L761:
+L1911:
 	VBROADCASTSD (DI), Y12
 	VSUBPD       Y12, Y0, Y0
 	VSUBPD       Y12, Y1, Y1
@@ -18107,9 +25140,9 @@ L761:
 	VSUBPD       Y12, Y9, Y9
 	VSUBPD       Y12, Y10, Y10
 	VSUBPD       Y12, Y11, Y11
-	JMP          L713
+	JMP          L1863
 
-L722:
+L1872:
 	VMULPD Y0, Y0, Y0
 	VMULPD Y1, Y1, Y1
 	VMULPD Y2, Y2, Y2
@@ -18122,15 +25155,15 @@ L722:
 	VMULPD Y9, Y9, Y9
 	VMULPD Y10, Y10, Y10
 	VMULPD Y11, Y11, Y11
-	JMP    L713
+	JMP    L1863
 
-L723:
+L1873:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L762
+	JEQ     L1912
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y12
 	VSUBPD  Y0, Y12, Y0
@@ -18156,9 +25189,9 @@ L723:
 	VSUBPD  Y10, Y12, Y10
 	VMOVUPD 352(SI), Y12
 	VSUBPD  Y11, Y12, Y11
-	JMP     L713
+	JMP     L1863
 
-L762:
+L1912:
 	VBROADCASTSD (DI), Y12
 	VSUBPD       Y0, Y12, Y0
 	VSUBPD       Y1, Y12, Y1
@@ -18172,9 +25205,9 @@ L762:
 	VSUBPD       Y9, Y12, Y9
 	VSUBPD       Y10, Y12, Y10
 	VSUBPD       Y11, Y12, Y11
-	JMP          L713
+	JMP          L1863
 
-L724:
+L1874:
 	VBROADCASTSD constants<>+64(SB), Y12
 	VXORPD       Y12, Y0, Y0
 	VXORPD       Y12, Y1, Y1
@@ -18188,15 +25221,15 @@ L724:
 	VXORPD       Y12, Y9, Y9
 	VXORPD       Y12, Y10, Y10
 	VXORPD       Y12, Y11, Y11
-	JMP          L713
+	JMP          L1863
 
-L725:
+L1875:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L763
+	JEQ     L1913
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y12
 	VDIVPD  Y0, Y12, Y0
@@ -18222,9 +25255,9 @@ L725:
 	VDIVPD  Y10, Y12, Y10
 	VMOVUPD 352(SI), Y12
 	VDIVPD  Y11, Y12, Y11
-	JMP     L713
+	JMP     L1863
 
-L763:
+L1913:
 	VBROADCASTSD (DI), Y12
 	VDIVPD       Y0, Y12, Y0
 	VDIVPD       Y1, Y12, Y1
@@ -18238,15 +25271,15 @@ L763:
 	VDIVPD       Y9, Y12, Y9
 	VDIVPD       Y10, Y12, Y10
 	VDIVPD       Y11, Y12, Y11
-	JMP          L713
+	JMP          L1863
 
-L726:
+L1876:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L764
+	JEQ    L1914
 	LEAQ   (DI)(AX*8), SI
 	VDIVPD (SI), Y0, Y0
 	VDIVPD 32(SI), Y1, Y1
@@ -18260,9 +25293,9 @@ L726:
 	VDIVPD 288(SI), Y9, Y9
 	VDIVPD 320(SI), Y10, Y10
 	VDIVPD 352(SI), Y11, Y11
-	JMP    L713
+	JMP    L1863
 
-L764:
+L1914:
 	VBROADCASTSD (DI), Y12
 	VDIVPD       Y12, Y0, Y0
 	VDIVPD       Y12, Y1, Y1
@@ -18276,9 +25309,9 @@ L764:
 	VDIVPD       Y12, Y9, Y9
 	VDIVPD       Y12, Y10, Y10
 	VDIVPD       Y12, Y11, Y11
-	JMP          L713
+	JMP          L1863
 
-L727:
+L1877:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VSQRTPD Y2, Y2
@@ -18291,9 +25324,9 @@ L727:
 	VSQRTPD Y9, Y9
 	VSQRTPD Y10, Y10
 	VSQRTPD Y11, Y11
-	JMP     L713
+	JMP     L1863
 
-L728:
+L1878:
 	VBROADCASTSD constants<>+80(SB), Y12
 	VANDPD       Y12, Y0, Y0
 	VANDPD       Y12, Y1, Y1
@@ -18307,15 +25340,15 @@ L728:
 	VANDPD       Y12, Y9, Y9
 	VANDPD       Y12, Y10, Y10
 	VANDPD       Y12, Y11, Y11
-	JMP          L713
+	JMP          L1863
 
-L729:
+L1879:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L765
+	JEQ     L1915
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y12
 	VMINPD  Y0, Y12, Y13
@@ -18377,9 +25410,9 @@ L729:
 	VMINPD  Y12, Y11, Y11
 	VORPD   Y11, Y13, Y11
 	VMOVAPD Y11, Y11
-	JMP     L713
+	JMP     L1863
 
-L765:
+L1915:
 	VBROADCASTSD (DI), Y12
 	VMINPD       Y0, Y12, Y13
 	VMINPD       Y12, Y0, Y0
@@ -18429,15 +25462,15 @@ L765:
 	VMINPD       Y12, Y11, Y11
 	VORPD        Y11, Y13, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L713
+	JMP          L1863
 
-L730:
+L1880:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L766
+	JEQ          L1916
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y12
 	VBROADCASTSD constants<>+64(SB), Y13
@@ -18571,9 +25604,9 @@ L730:
 	VBROADCASTSD constants<>+64(SB), Y12
 	VXORPD       Y12, Y11, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L713
+	JMP          L1863
 
-L766:
+L1916:
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD constants<>+64(SB), Y13
 	VXORPD       Y13, Y0, Y0
@@ -18695,15 +25728,15 @@ L766:
 	VBROADCASTSD constants<>+64(SB), Y12
 	VXORPD       Y12, Y11, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L713
+	JMP          L1863
 
-L731:
+L1881:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L767
+	JEQ          L1917
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y12
 	VCMPPD       $0x11, Y12, Y0, Y0
@@ -18765,9 +25798,9 @@ L731:
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y11, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L713
+	JMP          L1863
 
-L767:
+L1917:
 	VBROADCASTSD (DI), Y12
 	VCMPPD       $0x11, Y12, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y13
@@ -18817,19 +25850,19 @@ L767:
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y11, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L713
+	JMP          L1863
 
-L714:
+L1864:
 	ADDQ $+48, AX
 	SUBQ $+48, CX
-	JGE  L712
+	JGE  L1862
 
-L711:
+L1861:
 	ADDQ $+48, CX
 	SUBQ $+32, CX
-	JLT  L768
+	JLT  L1918
 
-L769:
+L1919:
 	VBROADCASTSD constants<>+32(SB), Y7
 	VMOVAPD      Y7, Y0
 	VMOVAPD      Y7, Y1
@@ -18842,52 +25875,52 @@ L769:
 	MOVQ         code_base+0(FP), DX
 	MOVQ         code_len+8(FP), BX
 
-L770:
+L1920:
 	SUBQ         $+1, BX
-	JLT          L771
+	JLT          L1921
 	MOVQ         (DX), SI
 	MOVQ         8(DX), DI
 	ADDQ         $+16, DX
 	CMPQ         SI, $+1
-	JEQ          L772
+	JEQ          L1922
 	CMPQ         SI, $+2
-	JEQ          L773
+	JEQ          L1923
 	CMPQ         SI, $+3
-	JEQ          L774
+	JEQ          L1924
 	CMPQ         SI, $+4
-	JEQ          L775
+	JEQ          L1925
 	CMPQ         SI, $+5
-	JEQ          L776
+	JEQ          L1926
 	CMPQ         SI, $+6
-	JEQ          L777
+	JEQ          L1927
 	CMPQ         SI, $+7
-	JEQ          L778
+	JEQ          L1928
 	CMPQ         SI, $+8
-	JEQ          L779
+	JEQ          L1929
 	CMPQ         SI, $+9
-	JEQ          L780
+	JEQ          L1930
 	CMPQ         SI, $+10
-	JEQ          L781
+	JEQ          L1931
 	CMPQ         SI, $+11
-	JEQ          L782
+	JEQ          L1932
 	CMPQ         SI, $+12
-	JEQ          L783
+	JEQ          L1933
 	CMPQ         SI, $+13
-	JEQ          L784
+	JEQ          L1934
 	CMPQ         SI, $+14
-	JEQ          L785
+	JEQ          L1935
 	CMPQ         SI, $+15
-	JEQ          L786
+	JEQ          L1936
 	CMPQ         SI, $+16
-	JEQ          L787
+	JEQ          L1937
 	CMPQ         SI, $+17
-	JEQ          L788
+	JEQ          L1938
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L789
+	JEQ          L1939
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y8
 	VCMPPD       $0x12, Y8, Y0, Y0
@@ -18929,9 +25962,9 @@ L770:
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y7, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L770
+	JMP          L1920
 
-L789:
+L1939:
 	VBROADCASTSD (DI), Y8
 	VCMPPD       $0x12, Y8, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y9
@@ -18965,15 +25998,15 @@ L789:
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y7, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L770
+	JMP          L1920
 
-L772:
+L1922:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L790
+	JEQ     L1940
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
@@ -18983,9 +26016,9 @@ L772:
 	VMOVUPD 160(SI), Y5
 	VMOVUPD 192(SI), Y6
 	VMOVUPD 224(SI), Y7
-	JMP     L770
+	JMP     L1920
 
-L790:
+L1940:
 	VBROADCASTSD (DI), Y7
 	VMOVAPD      Y7, Y0
 	VMOVAPD      Y7, Y1
@@ -18995,9 +26028,9 @@ L790:
 	VMOVAPD      Y7, Y5
 	VMOVAPD      Y7, Y6
 	VMOVAPD      Y7, Y7
-	JMP          L770
+	JMP          L1920
 
-L773:
+L1923:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
@@ -19011,15 +26044,15 @@ L773:
 	VMOVUPD Y5, 160(SI)
 	VMOVUPD Y6, 192(SI)
 	VMOVUPD Y7, 224(SI)
-	JMP     L770
+	JMP     L1920
 
-L774:
+L1924:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L791
+	JEQ    L1941
 	LEAQ   (DI)(AX*8), SI
 	VMULPD (SI), Y0, Y0
 	VMULPD 32(SI), Y1, Y1
@@ -19029,9 +26062,9 @@ L774:
 	VMULPD 160(SI), Y5, Y5
 	VMULPD 192(SI), Y6, Y6
 	VMULPD 224(SI), Y7, Y7
-	JMP    L770
+	JMP    L1920
 
-L791:
+L1941:
 	VBROADCASTSD (DI), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
@@ -19041,15 +26074,15 @@ L791:
 	VMULPD       Y8, Y5, Y5
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
-	JMP          L770
+	JMP          L1920
 
-L775:
+L1925:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L792
+	JEQ          L1942
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y8
 	VMOVUPD      32(SI), Y9
@@ -19059,7 +26092,7 @@ L775:
 	VADDPD       Y9, Y8, Y10
 	VCMPPD       $0x04, Y10, Y10, Y10
 	VTESTPD      Y10, Y10
-	JEQ          L794
+	JEQ          L1944
 	VMOVUPD      (SI), Y8
 	VMOVUPD      32(SI), Y9
 	VXORPD       Y10, Y10, Y10
@@ -19078,13 +26111,13 @@ L775:
 	VMULPD       Y8, Y1, Y1
 	VANDPD       Y1, Y9, Y1
 	VMOVAPD      Y1, Y1
-	JMP          L793
+	JMP          L1943
 
-L794:
+L1944:
 	VMOVAPD Y8, Y0
 	VMOVAPD Y9, Y1
 
-L793:
+L1943:
 	VMOVUPD      64(SI), Y8
 	VMOVUPD      96(SI), Y9
 	VBROADCASTSD constants<>+32(SB), Y10
@@ -19093,7 +26126,7 @@ L793:
 	VADDPD       Y9, Y8, Y10
 	VCMPPD       $0x04, Y10, Y10, Y10
 	VTESTPD      Y10, Y10
-	JEQ          L796
+	JEQ          L1946
 	VMOVUPD      64(SI), Y8
 	VMOVUPD      96(SI), Y9
 	VXORPD       Y10, Y10, Y10
@@ -19112,13 +26145,13 @@ L793:
 	VMULPD       Y8, Y3, Y3
 	VANDPD       Y3, Y9, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L795
+	JMP          L1945
 
-L796:
+L1946:
 	VMOVAPD Y8, Y2
 	VMOVAPD Y9, Y3
 
-L795:
+L1945:
 	VMOVUPD      128(SI), Y8
 	VMOVUPD      160(SI), Y9
 	VBROADCASTSD constants<>+32(SB), Y10
@@ -19127,7 +26160,7 @@ L795:
 	VADDPD       Y9, Y8, Y10
 	VCMPPD       $0x04, Y10, Y10, Y10
 	VTESTPD      Y10, Y10
-	JEQ          L798
+	JEQ          L1948
 	VMOVUPD      128(SI), Y8
 	VMOVUPD      160(SI), Y9
 	VXORPD       Y10, Y10, Y10
@@ -19146,13 +26179,13 @@ L795:
 	VMULPD       Y8, Y5, Y5
 	VANDPD       Y5, Y9, Y5
 	VMOVAPD      Y5, Y5
-	JMP          L797
+	JMP          L1947
 
-L798:
+L1948:
 	VMOVAPD Y8, Y4
 	VMOVAPD Y9, Y5
 
-L797:
+L1947:
 	VMOVUPD      192(SI), Y8
 	VMOVUPD      224(SI), Y9
 	VBROADCASTSD constants<>+32(SB), Y10
@@ -19161,7 +26194,7 @@ L797:
 	VADDPD       Y9, Y8, Y10
 	VCMPPD       $0x04, Y10, Y10, Y10
 	VTESTPD      Y10, Y10
-	JEQ          L800
+	JEQ          L1950
 	VMOVUPD      192(SI), Y8
 	VMOVUPD      224(SI), Y9
 	VXORPD       Y10, Y10, Y10
@@ -19180,16 +26213,16 @@ L797:
 	VMULPD       Y8, Y7, Y7
 	VANDPD       Y7, Y9, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L799
+	JMP          L1949
 
-L800:
+L1950:
 	VMOVAPD Y8, Y6
 	VMOVAPD Y9, Y7
 
-L799:
-	JMP L770
+L1949:
+	JMP L1920
 
-L792:
+L1942:
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (DI), Y9
 	VBROADCASTSD constants<>+32(SB), Y10
@@ -19198,7 +26231,7 @@ L792:
 	VADDPD       Y9, Y8, Y10
 	VCMPPD       $0x04, Y10, Y10, Y10
 	VTESTPD      Y10, Y10
-	JEQ          L802
+	JEQ          L1952
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (DI), Y9
 	VXORPD       Y10, Y10, Y10
@@ -19217,13 +26250,13 @@ L792:
 	VMULPD       Y8, Y1, Y1
 	VANDPD       Y1, Y9, Y1
 	VMOVAPD      Y1, Y1
-	JMP          L801
+	JMP          L1951
 
-L802:
+L1952:
 	VMOVAPD Y8, Y0
 	VMOVAPD Y9, Y1
 
-L801:
+L1951:
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (DI), Y9
 	VBROADCASTSD constants<>+32(SB), Y10
@@ -19232,7 +26265,7 @@ L801:
 	VADDPD       Y9, Y8, Y10
 	VCMPPD       $0x04, Y10, Y10, Y10
 	VTESTPD      Y10, Y10
-	JEQ          L804
+	JEQ          L1954
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (DI), Y9
 	VXORPD       Y10, Y10, Y10
@@ -19251,13 +26284,13 @@ L801:
 	VMULPD       Y8, Y3, Y3
 	VANDPD       Y3, Y9, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L803
+	JMP          L1953
 
-L804:
+L1954:
 	VMOVAPD Y8, Y2
 	VMOVAPD Y9, Y3
 
-L803:
+L1953:
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (DI), Y9
 	VBROADCASTSD constants<>+32(SB), Y10
@@ -19266,7 +26299,7 @@ L803:
 	VADDPD       Y9, Y8, Y10
 	VCMPPD       $0x04, Y10, Y10, Y10
 	VTESTPD      Y10, Y10
-	JEQ          L806
+	JEQ          L1956
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (DI), Y9
 	VXORPD       Y10, Y10, Y10
@@ -19285,13 +26318,13 @@ L803:
 	VMULPD       Y8, Y5, Y5
 	VANDPD       Y5, Y9, Y5
 	VMOVAPD      Y5, Y5
-	JMP          L805
+	JMP          L1955
 
-L806:
+L1956:
 	VMOVAPD Y8, Y4
 	VMOVAPD Y9, Y5
 
-L805:
+L1955:
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (DI), Y9
 	VBROADCASTSD constants<>+32(SB), Y10
@@ -19300,7 +26333,7 @@ L805:
 	VADDPD       Y9, Y8, Y10
 	VCMPPD       $0x04, Y10, Y10, Y10
 	VTESTPD      Y10, Y10
-	JEQ          L808
+	JEQ          L1958
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (DI), Y9
 	VXORPD       Y10, Y10, Y10
@@ -19319,22 +26352,22 @@ L805:
 	VMULPD       Y8, Y7, Y7
 	VANDPD       Y7, Y9, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L807
+	JMP          L1957
 
-L808:
+L1958:
 	VMOVAPD Y8, Y6
 	VMOVAPD Y9, Y7
 
-L807:
-	JMP L770
+L1957:
+	JMP L1920
 
-L776:
+L1926:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L809
+	JEQ    L1959
 	LEAQ   (DI)(AX*8), SI
 	VADDPD (SI), Y0, Y0
 	VADDPD 32(SI), Y1, Y1
@@ -19344,9 +26377,9 @@ L776:
 	VADDPD 160(SI), Y5, Y5
 	VADDPD 192(SI), Y6, Y6
 	VADDPD 224(SI), Y7, Y7
-	JMP    L770
+	JMP    L1920
 
-L809:
+L1959:
 	VBROADCASTSD (DI), Y8
 	VADDPD       Y8, Y0, Y0
 	VADDPD       Y8, Y1, Y1
@@ -19356,9 +26389,9 @@ L809:
 	VADDPD       Y8, Y5, Y5
 	VADDPD       Y8, Y6, Y6
 	VADDPD       Y8, Y7, Y7
-	JMP          L770
+	JMP          L1920
 
-L777:
+L1927:
 	MOVQ         sums_base+48(FP), SI
 	LEAQ         (SI)(DI*8), SI
 	VADDPD       Y1, Y0, Y8
@@ -19371,21 +26404,21 @@ L777:
 	VUNPCKLPD    Y8, Y8, Y9
 	VUNPCKHPD    Y8, Y8, Y8
 	VADDPD       Y8, Y9, Y8
-	VPERM2F128   $0x20, Y8, Y8, Y9
+	VINSERTF128  $0x01, X8, Y8, Y9
 	VPERM2F128   $0x31, Y8, Y8, Y8
 	VADDPD       Y8, Y9, Y8
 	VBROADCASTSD (SI), Y9
 	VADDPD       Y9, Y8, Y8
 	VMOVSD       X8, (SI)
-	JMP          L770
+	JMP          L1920
 
-L778:
+L1928:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L810
+	JEQ    L1960
 	LEAQ   (DI)(AX*8), SI
 	VSUBPD (SI), Y0, Y0
 	VSUBPD 32(SI), Y1, Y1
@@ -19395,9 +26428,9 @@ L778:
 	VSUBPD 160(SI), Y5, Y5
 	VSUBPD 192(SI), Y6, Y6
 	VSUBPD 224(SI), Y7, Y7
-	JMP    L770
+	JMP    L1920
 
-L810:
+L1960:
 	VBROADCASTSD (DI), Y8
 	VSUBPD       Y8, Y0, Y0
 	VSUBPD       Y8, Y1, Y1
@@ -19407,9 +26440,9 @@ L810:
 	VSUBPD       Y8, Y5, Y5
 	VSUBPD       Y8, Y6, Y6
 	VSUBPD       Y8, Y7, Y7
-	JMP          L770
+	JMP          L1920
 
-L779:
+L1929:
 	VMULPD Y0, Y0, Y0
 	VMULPD Y1, Y1, Y1
 	VMULPD Y2, Y2, Y2
@@ -19418,15 +26451,15 @@ L779:
 	VMULPD Y5, Y5, Y5
 	VMULPD Y6, Y6, Y6
 	VMULPD Y7, Y7, Y7
-	JMP    L770
+	JMP    L1920
 
-L780:
+L1930:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L811
+	JEQ     L1961
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y8
 	VSUBPD  Y0, Y8, Y0
@@ -19444,9 +26477,9 @@ L780:
 	VSUBPD  Y6, Y8, Y6
 	VMOVUPD 224(SI), Y8
 	VSUBPD  Y7, Y8, Y7
-	JMP     L770
+	JMP     L1920
 
-L811:
+L1961:
 	VBROADCASTSD (DI), Y8
 	VSUBPD       Y0, Y8, Y0
 	VSUBPD       Y1, Y8, Y1
@@ -19456,9 +26489,9 @@ L811:
 	VSUBPD       Y5, Y8, Y5
 	VSUBPD       Y6, Y8, Y6
 	VSUBPD       Y7, Y8, Y7
-	JMP          L770
+	JMP          L1920
 
-L781:
+L1931:
 	VBROADCASTSD constants<>+64(SB), Y8
 	VXORPD       Y8, Y0, Y0
 	VXORPD       Y8, Y1, Y1
@@ -19468,15 +26501,15 @@ L781:
 	VXORPD       Y8, Y5, Y5
 	VXORPD       Y8, Y6, Y6
 	VXORPD       Y8, Y7, Y7
-	JMP          L770
+	JMP          L1920
 
-L782:
+L1932:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L812
+	JEQ     L1962
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y8
 	VDIVPD  Y0, Y8, Y0
@@ -19494,9 +26527,9 @@ L782:
 	VDIVPD  Y6, Y8, Y6
 	VMOVUPD 224(SI), Y8
 	VDIVPD  Y7, Y8, Y7
-	JMP     L770
+	JMP     L1920
 
-L812:
+L1962:
 	VBROADCASTSD (DI), Y8
 	VDIVPD       Y0, Y8, Y0
 	VDIVPD       Y1, Y8, Y1
@@ -19506,15 +26539,15 @@ L812:
 	VDIVPD       Y5, Y8, Y5
 	VDIVPD       Y6, Y8, Y6
 	VDIVPD       Y7, Y8, Y7
-	JMP          L770
+	JMP          L1920
 
-L783:
+L1933:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L813
+	JEQ    L1963
 	LEAQ   (DI)(AX*8), SI
 	VDIVPD (SI), Y0, Y0
 	VDIVPD 32(SI), Y1, Y1
@@ -19524,9 +26557,9 @@ L783:
 	VDIVPD 160(SI), Y5, Y5
 	VDIVPD 192(SI), Y6, Y6
 	VDIVPD 224(SI), Y7, Y7
-	JMP    L770
+	JMP    L1920
 
-L813:
+L1963:
 	VBROADCASTSD (DI), Y8
 	VDIVPD       Y8, Y0, Y0
 	VDIVPD       Y8, Y1, Y1
@@ -19536,9 +26569,9 @@ L813:
 	VDIVPD       Y8, Y5, Y5
 	VDIVPD       Y8, Y6, Y6
 	VDIVPD       Y8, Y7, Y7
-	JMP          L770
+	JMP          L1920
 
-L784:
+L1934:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VSQRTPD Y2, Y2
@@ -19547,9 +26580,9 @@ L784:
 	VSQRTPD Y5, Y5
 	VSQRTPD Y6, Y6
 	VSQRTPD Y7, Y7
-	JMP     L770
+	JMP     L1920
 
-L785:
+L1935:
 	VBROADCASTSD constants<>+80(SB), Y8
 	VANDPD       Y8, Y0, Y0
 	VANDPD       Y8, Y1, Y1
@@ -19559,15 +26592,15 @@ L785:
 	VANDPD       Y8, Y5, Y5
 	VANDPD       Y8, Y6, Y6
 	VANDPD       Y8, Y7, Y7
-	JMP          L770
+	JMP          L1920
 
-L786:
+L1936:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L814
+	JEQ     L1964
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y8
 	VMINPD  Y0, Y8, Y9
@@ -19609,9 +26642,9 @@ L786:
 	VMINPD  Y8, Y7, Y7
 	VORPD   Y7, Y9, Y7
 	VMOVAPD Y7, Y7
-	JMP     L770
+	JMP     L1920
 
-L814:
+L1964:
 	VBROADCASTSD (DI), Y8
 	VMINPD       Y0, Y8, Y9
 	VMINPD       Y8, Y0, Y0
@@ -19645,15 +26678,15 @@ L814:
 	VMINPD       Y8, Y7, Y7
 	VORPD        Y7, Y9, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L770
+	JMP          L1920
 
-L787:
+L1937:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L815
+	JEQ          L1965
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y8
 	VBROADCASTSD constants<>+64(SB), Y9
@@ -19743,9 +26776,9 @@ L787:
 	VBROADCASTSD constants<>+64(SB), Y8
 	VXORPD       Y8, Y7, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L770
+	JMP          L1920
 
-L815:
+L1965:
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD constants<>+64(SB), Y9
 	VXORPD       Y9, Y0, Y0
@@ -19827,15 +26860,15 @@ L815:
 	VBROADCASTSD constants<>+64(SB), Y8
 	VXORPD       Y8, Y7, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L770
+	JMP          L1920
 
-L788:
+L1938:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L816
+	JEQ          L1966
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y8
 	VCMPPD       $0x11, Y8, Y0, Y0
@@ -19877,9 +26910,9 @@ L788:
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y7, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L770
+	JMP          L1920
 
-L816:
+L1966:
 	VBROADCASTSD (DI), Y8
 	VCMPPD       $0x11, Y8, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y9
@@ -19913,19 +26946,19 @@ L816:
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y7, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L770
+	JMP          L1920
 
-L771:
+L1921:
 	ADDQ $+32, AX
 	SUBQ $+32, CX
-	JGE  L769
+	JGE  L1919
 
-L768:
+L1918:
 	ADDQ $+32, CX
 	SUBQ $+16, CX
-	JLT  L817
+	JLT  L1967
 
-L818:
+L1968:
 	VBROADCASTSD constants<>+32(SB), Y3
 	VMOVAPD      Y3, Y0
 	VMOVAPD      Y3, Y1
@@ -19934,52 +26967,52 @@ L818:
 	MOVQ         code_base+0(FP), DX
 	MOVQ         code_len+8(FP), BX
 
-L819:
+L1969:
 	SUBQ         $+1, BX
-	JLT          L820
+	JLT          L1970
 	MOVQ         (DX), SI
 	MOVQ         8(DX), DI
 	ADDQ         $+16, DX
 	CMPQ         SI, $+1
-	JEQ          L821
+	JEQ          L1971
 	CMPQ         SI, $+2
-	JEQ          L822
+	JEQ          L1972
 	CMPQ         SI, $+3
-	JEQ          L823
+	JEQ          L1973
 	CMPQ         SI, $+4
-	JEQ          L824
+	JEQ          L1974
 	CMPQ         SI, $+5
-	JEQ          L825
+	JEQ          L1975
 	CMPQ         SI, $+6
-	JEQ          L826
+	JEQ          L1976
 	CMPQ         SI, $+7
-	JEQ          L827
+	JEQ          L1977
 	CMPQ         SI, $+8
-	JEQ          L828
+	JEQ          L1978
 	CMPQ         SI, $+9
-	JEQ          L829
+	JEQ          L1979
 	CMPQ         SI, $+10
-	JEQ          L830
+	JEQ          L1980
 	CMPQ         SI, $+11
-	JEQ          L831
+	JEQ          L1981
 	CMPQ         SI, $+12
-	JEQ          L832
+	JEQ          L1982
 	CMPQ         SI, $+13
-	JEQ          L833
+	JEQ          L1983
 	CMPQ         SI, $+14
-	JEQ          L834
+	JEQ          L1984
 	CMPQ         SI, $+15
-	JEQ          L835
+	JEQ          L1985
 	CMPQ         SI, $+16
-	JEQ          L836
+	JEQ          L1986
 	CMPQ         SI, $+17
-	JEQ          L837
+	JEQ          L1987
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L838
+	JEQ          L1988
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y4
 	VCMPPD       $0x12, Y4, Y0, Y0
@@ -20001,9 +27034,9 @@ L819:
 	VBROADCASTSD constants<>+72(SB), Y4
 	VANDPD       Y4, Y3, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L819
+	JMP          L1969
 
-L838:
+L1988:
 	VBROADCASTSD (DI), Y4
 	VCMPPD       $0x12, Y4, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y5
@@ -20021,31 +27054,31 @@ L838:
 	VBROADCASTSD constants<>+72(SB), Y4
 	VANDPD       Y4, Y3, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L819
+	JMP          L1969
 
-L821:
+L1971:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L839
+	JEQ     L1989
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
 	VMOVUPD 64(SI), Y2
 	VMOVUPD 96(SI), Y3
-	JMP     L819
+	JMP     L1969
 
-L839:
+L1989:
 	VBROADCASTSD (DI), Y3
 	VMOVAPD      Y3, Y0
 	VMOVAPD      Y3, Y1
 	VMOVAPD      Y3, Y2
 	VMOVAPD      Y3, Y3
-	JMP          L819
+	JMP          L1969
 
-L822:
+L1972:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
@@ -20055,37 +27088,37 @@ L822:
 	VMOVUPD Y1, 32(SI)
 	VMOVUPD Y2, 64(SI)
 	VMOVUPD Y3, 96(SI)
-	JMP     L819
+	JMP     L1969
 
-L823:
+L1973:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L840
+	JEQ    L1990
 	LEAQ   (DI)(AX*8), SI
 	VMULPD (SI), Y0, Y0
 	VMULPD 32(SI), Y1, Y1
 	VMULPD 64(SI), Y2, Y2
 	VMULPD 96(SI), Y3, Y3
-	JMP    L819
+	JMP    L1969
 
-L840:
+L1990:
 	VBROADCASTSD (DI), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
-	JMP          L819
+	JMP          L1969
 
-L824:
+L1974:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L841
+	JEQ          L1991
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y4
 	VMOVUPD      32(SI), Y5
@@ -20095,7 +27128,7 @@ L824:
 	VADDPD       Y5, Y4, Y6
 	VCMPPD       $0x04, Y6, Y6, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L843
+	JEQ          L1993
 	VMOVUPD      (SI), Y4
 	VMOVUPD      32(SI), Y5
 	VXORPD       Y6, Y6, Y6
@@ -20114,13 +27147,13 @@ L824:
 	VMULPD       Y4, Y1, Y1
 	VANDPD       Y1, Y5, Y1
 	VMOVAPD      Y1, Y1
-	JMP          L842
+	JMP          L1992
 
-L843:
+L1993:
 	VMOVAPD Y4, Y0
 	VMOVAPD Y5, Y1
 
-L842:
+L1992:
 	VMOVUPD      64(SI), Y4
 	VMOVUPD      96(SI), Y5
 	VBROADCASTSD constants<>+32(SB), Y6
@@ -20129,7 +27162,7 @@ L842:
 	VADDPD       Y5, Y4, Y6
 	VCMPPD       $0x04, Y6, Y6, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L845
+	JEQ          L1995
 	VMOVUPD      64(SI), Y4
 	VMOVUPD      96(SI), Y5
 	VXORPD       Y6, Y6, Y6
@@ -20148,16 +27181,16 @@ L842:
 	VMULPD       Y4, Y3, Y3
 	VANDPD       Y3, Y5, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L844
+	JMP          L1994
 
-L845:
+L1995:
 	VMOVAPD Y4, Y2
 	VMOVAPD Y5, Y3
 
-L844:
-	JMP L819
+L1994:
+	JMP L1969
 
-L841:
+L1991:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD constants<>+32(SB), Y6
@@ -20166,7 +27199,7 @@ L841:
 	VADDPD       Y5, Y4, Y6
 	VCMPPD       $0x04, Y6, Y6, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L847
+	JEQ          L1997
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VXORPD       Y6, Y6, Y6
@@ -20185,13 +27218,13 @@ L841:
 	VMULPD       Y4, Y1, Y1
 	VANDPD       Y1, Y5, Y1
 	VMOVAPD      Y1, Y1
-	JMP          L846
+	JMP          L1996
 
-L847:
+L1997:
 	VMOVAPD Y4, Y0
 	VMOVAPD Y5, Y1
 
-L846:
+L1996:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD constants<>+32(SB), Y6
@@ -20200,7 +27233,7 @@ L846:
 	VADDPD       Y5, Y4, Y6
 	VCMPPD       $0x04, Y6, Y6, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L849
+	JEQ          L1999
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VXORPD       Y6, Y6, Y6
@@ -20219,38 +27252,38 @@ L846:
 	VMULPD       Y4, Y3, Y3
 	VANDPD       Y3, Y5, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L848
+	JMP          L1998
 
-L849:
+L1999:
 	VMOVAPD Y4, Y2
 	VMOVAPD Y5, Y3
 
-L848:
-	JMP L819
+L1998:
+	JMP L1969
 
-L825:
+L1975:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L850
+	JEQ    L2000
 	LEAQ   (DI)(AX*8), SI
 	VADDPD (SI), Y0, Y0
 	VADDPD 32(SI), Y1, Y1
 	VADDPD 64(SI), Y2, Y2
 	VADDPD 96(SI), Y3, Y3
-	JMP    L819
+	JMP    L1969
 
-L850:
+L2000:
 	VBROADCASTSD (DI), Y4
 	VADDPD       Y4, Y0, Y0
 	VADDPD       Y4, Y1, Y1
 	VADDPD       Y4, Y2, Y2
 	VADDPD       Y4, Y3, Y3
-	JMP          L819
+	JMP          L1969
 
-L826:
+L1976:
 	MOVQ         sums_base+48(FP), SI
 	LEAQ         (SI)(DI*8), SI
 	VADDPD       Y1, Y0, Y4
@@ -20259,50 +27292,50 @@ L826:
 	VUNPCKLPD    Y4, Y4, Y5
 	VUNPCKHPD    Y4, Y4, Y4
 	VADDPD       Y4, Y5, Y4
-	VPERM2F128   $0x20, Y4, Y4, Y5
+	VINSERTF128  $0x01, X4, Y4, Y5
 	VPERM2F128   $0x31, Y4, Y4, Y4
 	VADDPD       Y4, Y5, Y4
 	VBROADCASTSD (SI), Y5
 	VADDPD       Y5, Y4, Y4
 	VMOVSD       X4, (SI)
-	JMP          L819
+	JMP          L1969
 
-L827:
+L1977:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L851
+	JEQ    L2001
 	LEAQ   (DI)(AX*8), SI
 	VSUBPD (SI), Y0, Y0
 	VSUBPD 32(SI), Y1, Y1
 	VSUBPD 64(SI), Y2, Y2
 	VSUBPD 96(SI), Y3, Y3
-	JMP    L819
+	JMP    L1969
 
-L851:
+L2001:
 	VBROADCASTSD (DI), Y4
 	VSUBPD       Y4, Y0, Y0
 	VSUBPD       Y4, Y1, Y1
 	VSUBPD       Y4, Y2, Y2
 	VSUBPD       Y4, Y3, Y3
-	JMP          L819
+	JMP          L1969
 
-L828:
+L1978:
 	VMULPD Y0, Y0, Y0
 	VMULPD Y1, Y1, Y1
 	VMULPD Y2, Y2, Y2
 	VMULPD Y3, Y3, Y3
-	JMP    L819
+	JMP    L1969
 
-L829:
+L1979:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L852
+	JEQ     L2002
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y4
 	VSUBPD  Y0, Y4, Y0
@@ -20312,31 +27345,31 @@ L829:
 	VSUBPD  Y2, Y4, Y2
 	VMOVUPD 96(SI), Y4
 	VSUBPD  Y3, Y4, Y3
-	JMP     L819
+	JMP     L1969
 
-L852:
+L2002:
 	VBROADCASTSD (DI), Y4
 	VSUBPD       Y0, Y4, Y0
 	VSUBPD       Y1, Y4, Y1
 	VSUBPD       Y2, Y4, Y2
 	VSUBPD       Y3, Y4, Y3
-	JMP          L819
+	JMP          L1969
 
-L830:
+L1980:
 	VBROADCASTSD constants<>+64(SB), Y4
 	VXORPD       Y4, Y0, Y0
 	VXORPD       Y4, Y1, Y1
 	VXORPD       Y4, Y2, Y2
 	VXORPD       Y4, Y3, Y3
-	JMP          L819
+	JMP          L1969
 
-L831:
+L1981:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L853
+	JEQ     L2003
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y4
 	VDIVPD  Y0, Y4, Y0
@@ -20346,60 +27379,60 @@ L831:
 	VDIVPD  Y2, Y4, Y2
 	VMOVUPD 96(SI), Y4
 	VDIVPD  Y3, Y4, Y3
-	JMP     L819
+	JMP     L1969
 
-L853:
+L2003:
 	VBROADCASTSD (DI), Y4
 	VDIVPD       Y0, Y4, Y0
 	VDIVPD       Y1, Y4, Y1
 	VDIVPD       Y2, Y4, Y2
 	VDIVPD       Y3, Y4, Y3
-	JMP          L819
+	JMP          L1969
 
-L832:
+L1982:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L854
+	JEQ    L2004
 	LEAQ   (DI)(AX*8), SI
 	VDIVPD (SI), Y0, Y0
 	VDIVPD 32(SI), Y1, Y1
 	VDIVPD 64(SI), Y2, Y2
 	VDIVPD 96(SI), Y3, Y3
-	JMP    L819
+	JMP    L1969
 
-L854:
+L2004:
 	VBROADCASTSD (DI), Y4
 	VDIVPD       Y4, Y0, Y0
 	VDIVPD       Y4, Y1, Y1
 	VDIVPD       Y4, Y2, Y2
 	VDIVPD       Y4, Y3, Y3
-	JMP          L819
+	JMP          L1969
 
-L833:
+L1983:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VSQRTPD Y2, Y2
 	VSQRTPD Y3, Y3
-	JMP     L819
+	JMP     L1969
 
-L834:
+L1984:
 	VBROADCASTSD constants<>+80(SB), Y4
 	VANDPD       Y4, Y0, Y0
 	VANDPD       Y4, Y1, Y1
 	VANDPD       Y4, Y2, Y2
 	VANDPD       Y4, Y3, Y3
-	JMP          L819
+	JMP          L1969
 
-L835:
+L1985:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L855
+	JEQ     L2005
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y4
 	VMINPD  Y0, Y4, Y5
@@ -20421,9 +27454,9 @@ L835:
 	VMINPD  Y4, Y3, Y3
 	VORPD   Y3, Y5, Y3
 	VMOVAPD Y3, Y3
-	JMP     L819
+	JMP     L1969
 
-L855:
+L2005:
 	VBROADCASTSD (DI), Y4
 	VMINPD       Y0, Y4, Y5
 	VMINPD       Y4, Y0, Y0
@@ -20441,15 +27474,15 @@ L855:
 	VMINPD       Y4, Y3, Y3
 	VORPD        Y3, Y5, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L819
+	JMP          L1969
 
-L836:
+L1986:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L856
+	JEQ          L2006
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y4
 	VBROADCASTSD constants<>+64(SB), Y5
@@ -20495,9 +27528,9 @@ L836:
 	VBROADCASTSD constants<>+64(SB), Y4
 	VXORPD       Y4, Y3, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L819
+	JMP          L1969
 
-L856:
+L2006:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD constants<>+64(SB), Y5
 	VXORPD       Y5, Y0, Y0
@@ -20539,15 +27572,15 @@ L856:
 	VBROADCASTSD constants<>+64(SB), Y4
 	VXORPD       Y4, Y3, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L819
+	JMP          L1969
 
-L837:
+L1987:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L857
+	JEQ          L2007
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y4
 	VCMPPD       $0x11, Y4, Y0, Y0
@@ -20569,9 +27602,9 @@ L837:
 	VBROADCASTSD constants<>+72(SB), Y4
 	VANDPD       Y4, Y3, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L819
+	JMP          L1969
 
-L857:
+L2007:
 	VBROADCASTSD (DI), Y4
 	VCMPPD       $0x11, Y4, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y5
@@ -20589,141 +27622,141 @@ L857:
 	VBROADCASTSD constants<>+72(SB), Y4
 	VANDPD       Y4, Y3, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L819
+	JMP          L1969
 
-L820:
+L1970:
 	ADDQ $+16, AX
 	SUBQ $+16, CX
-	JGE  L818
+	JGE  L1968
 
-L817:
+L1967:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L858
+	JLT  L2008
 
-L859:
+L2009:
 	VBROADCASTSD constants<>+32(SB), Y0
 	VMOVAPD      Y0, Y0
 	MOVQ         code_base+0(FP), DX
 	MOVQ         code_len+8(FP), BX
 
-L860:
+L2010:
 	SUBQ         $+1, BX
-	JLT          L861
+	JLT          L2011
 	MOVQ         (DX), SI
 	MOVQ         8(DX), DI
 	ADDQ         $+16, DX
 	CMPQ         SI, $+1
-	JEQ          L862
+	JEQ          L2012
 	CMPQ         SI, $+2
-	JEQ          L863
+	JEQ          L2013
 	CMPQ         SI, $+3
-	JEQ          L864
+	JEQ          L2014
 	CMPQ         SI, $+4
-	JEQ          L865
+	JEQ          L2015
 	CMPQ         SI, $+5
-	JEQ          L866
+	JEQ          L2016
 	CMPQ         SI, $+6
-	JEQ          L867
+	JEQ          L2017
 	CMPQ         SI, $+7
-	JEQ          L868
+	JEQ          L2018
 	CMPQ         SI, $+8
-	JEQ          L869
+	JEQ          L2019
 	CMPQ         SI, $+9
-	JEQ          L870
+	JEQ          L2020
 	CMPQ         SI, $+10
-	JEQ          L871
+	JEQ          L2021
 	CMPQ         SI, $+11
-	JEQ          L872
+	JEQ          L2022
 	CMPQ         SI, $+12
-	JEQ          L873
+	JEQ          L2023
 	CMPQ         SI, $+13
-	JEQ          L874
+	JEQ          L2024
 	CMPQ         SI, $+14
-	JEQ          L875
+	JEQ          L2025
 	CMPQ         SI, $+15
-	JEQ          L876
+	JEQ          L2026
 	CMPQ         SI, $+16
-	JEQ          L877
+	JEQ          L2027
 	CMPQ         SI, $+17
-	JEQ          L878
+	JEQ          L2028
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L879
+	JEQ          L2029
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y1
 	VCMPPD       $0x12, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L860
+	JMP          L2010
 
-L879:
+L2029:
 	VBROADCASTSD (DI), Y1
 	VCMPPD       $0x12, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L860
+	JMP          L2010
 
-L862:
+L2012:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L880
+	JEQ     L2030
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y0
-	JMP     L860
+	JMP     L2010
 
-L880:
+L2030:
 	VBROADCASTSD (DI), Y0
 	VMOVAPD      Y0, Y0
-	JMP          L860
+	JMP          L2010
 
-L863:
+L2013:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), SI
 	LEAQ    (SI)(AX*8), SI
 	VMOVUPD Y0, (SI)
-	JMP     L860
+	JMP     L2010
 
-L864:
+L2014:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L881
+	JEQ    L2031
 	LEAQ   (DI)(AX*8), SI
 	VMULPD (SI), Y0, Y0
-	JMP    L860
+	JMP    L2010
 
-L881:
+L2031:
 	VBROADCASTSD (DI), Y1
 	VMULPD       Y1, Y0, Y0
-	JMP          L860
+	JMP          L2010
 
-L865:
+L2015:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L882
+	JEQ          L2032
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y1
 	VBROADCASTSD constants<>+32(SB), Y2
 	VFMADD213PD  Y2, Y0, Y1
 	VCMPPD       $0x04, Y1, Y1, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L884
+	JEQ          L2034
 	VMOVUPD      (SI), Y1
 	VXORPD       Y2, Y2, Y2
 	VCMPPD       $0x04, Y2, Y0, Y2
@@ -20733,21 +27766,21 @@ L865:
 	VMULPD       Y1, Y0, Y0
 	VANDPD       Y0, Y2, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L883
+	JMP          L2033
 
-L884:
+L2034:
 	VMOVAPD Y1, Y0
 
-L883:
-	JMP L860
+L2033:
+	JMP L2010
 
-L882:
+L2032:
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD constants<>+32(SB), Y2
 	VFMADD213PD  Y2, Y0, Y1
 	VCMPPD       $0x04, Y1, Y1, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L886
+	JEQ          L2036
 	VBROADCASTSD (DI), Y1
 	VXORPD       Y2, Y2, Y2
 	VCMPPD       $0x04, Y2, Y0, Y2
@@ -20757,158 +27790,158 @@ L882:
 	VMULPD       Y1, Y0, Y0
 	VANDPD       Y0, Y2, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L885
+	JMP          L2035
 
-L886:
+L2036:
 	VMOVAPD Y1, Y0
 
-L885:
-	JMP L860
+L2035:
+	JMP L2010
 
-L866:
+L2016:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L887
+	JEQ    L2037
 	LEAQ   (DI)(AX*8), SI
 	VADDPD (SI), Y0, Y0
-	JMP    L860
+	JMP    L2010
 
-L887:
+L2037:
 	VBROADCASTSD (DI), Y1
 	VADDPD       Y1, Y0, Y0
-	JMP          L860
+	JMP          L2010
 
-L867:
+L2017:
 	MOVQ         sums_base+48(FP), SI
 	LEAQ         (SI)(DI*8), SI
 	VUNPCKLPD    Y0, Y0, Y1
 	VUNPCKHPD    Y0, Y0, Y2
 	VADDPD       Y2, Y1, Y1
-	VPERM2F128   $0x20, Y1, Y1, Y2
+	VINSERTF128  $0x01, X1, Y1, Y2
 	VPERM2F128   $0x31, Y1, Y1, Y1
 	VADDPD       Y1, Y2, Y1
 	VBROADCASTSD (SI), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVSD       X1, (SI)
-	JMP          L860
+	JMP          L2010
 
-L868:
+L2018:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L888
+	JEQ    L2038
 	LEAQ   (DI)(AX*8), SI
 	VSUBPD (SI), Y0, Y0
-	JMP    L860
+	JMP    L2010
 
-L888:
+L2038:
 	VBROADCASTSD (DI), Y1
 	VSUBPD       Y1, Y0, Y0
-	JMP          L860
+	JMP          L2010
 
-L869:
+L2019:
 	VMULPD Y0, Y0, Y0
-	JMP    L860
+	JMP    L2010
 
-L870:
+L2020:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L889
+	JEQ     L2039
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y1
 	VSUBPD  Y0, Y1, Y0
-	JMP     L860
+	JMP     L2010
 
-L889:
+L2039:
 	VBROADCASTSD (DI), Y1
 	VSUBPD       Y0, Y1, Y0
-	JMP          L860
+	JMP          L2010
 
-L871:
+L2021:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VXORPD       Y1, Y0, Y0
-	JMP          L860
+	JMP          L2010
 
-L872:
+L2022:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L890
+	JEQ     L2040
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y1
 	VDIVPD  Y0, Y1, Y0
-	JMP     L860
+	JMP     L2010
 
-L890:
+L2040:
 	VBROADCASTSD (DI), Y1
 	VDIVPD       Y0, Y1, Y0
-	JMP          L860
+	JMP          L2010
 
-L873:
+L2023:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L891
+	JEQ    L2041
 	LEAQ   (DI)(AX*8), SI
 	VDIVPD (SI), Y0, Y0
-	JMP    L860
+	JMP    L2010
 
-L891:
+L2041:
 	VBROADCASTSD (DI), Y1
 	VDIVPD       Y1, Y0, Y0
-	JMP          L860
+	JMP          L2010
 
-L874:
+L2024:
 	VSQRTPD Y0, Y0
-	JMP     L860
+	JMP     L2010
 
-L875:
+L2025:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y0
-	JMP          L860
+	JMP          L2010
 
-L876:
+L2026:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L892
+	JEQ     L2042
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y1
 	VMINPD  Y0, Y1, Y2
 	VMINPD  Y1, Y0, Y0
 	VORPD   Y0, Y2, Y0
 	VMOVAPD Y0, Y0
-	JMP     L860
+	JMP     L2010
 
-L892:
+L2042:
 	VBROADCASTSD (DI), Y1
 	VMINPD       Y0, Y1, Y2
 	VMINPD       Y1, Y0, Y0
 	VORPD        Y0, Y2, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L860
+	JMP          L2010
 
-L877:
+L2027:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L893
+	JEQ          L2043
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y1
 	VBROADCASTSD constants<>+64(SB), Y2
@@ -20921,9 +27954,9 @@ L877:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VXORPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L860
+	JMP          L2010
 
-L893:
+L2043:
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD constants<>+64(SB), Y2
 	VXORPD       Y2, Y0, Y0
@@ -20935,40 +27968,40 @@ L893:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VXORPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L860
+	JMP          L2010
 
-L878:
+L2028:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L894
+	JEQ          L2044
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y1
 	VCMPPD       $0x11, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L860
+	JMP          L2010
 
-L894:
+L2044:
 	VBROADCASTSD (DI), Y1
 	VCMPPD       $0x11, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L860
+	JMP          L2010
 
-L861:
+L2011:
 	ADDQ $+4, AX
 	SUBQ $+4, CX
-	JGE  L859
+	JGE  L2009
 
-L858:
+L2008:
 	ADDQ         $+4, CX
 	CMPQ         CX, $+0
-	JEQ          L895
+	JEQ          L2045
 	LEAQ         constants<>+32(SB), DX
 	SHLQ         $0x03, CX
 	SUBQ         CX, DX
@@ -20977,131 +28010,291 @@ L858:
 	MOVQ         code_base+0(FP), CX
 	MOVQ         code_len+8(FP), BX
 
-L896:
-	SUBQ         $+1, BX
-	JLT          L897
-	MOVQ         (CX), SI
-	MOVQ         8(CX), DI
-	ADDQ         $+16, CX
-	CMPQ         SI, $+1
-	JEQ          L898
-	CMPQ         SI, $+2
-	JEQ          L899
-	CMPQ         SI, $+3
-	JEQ          L900
-	CMPQ         SI, $+4
-	JEQ          L901
-	CMPQ         SI, $+5
-	JEQ          L902
-	CMPQ         SI, $+6
-	JEQ          L903
-	CMPQ         SI, $+7
-	JEQ          L904
-	CMPQ         SI, $+8
-	JEQ          L905
-	CMPQ         SI, $+9
-	JEQ          L906
-	CMPQ         SI, $+10
-	JEQ          L907
-	CMPQ         SI, $+11
-	JEQ          L908
-	CMPQ         SI, $+12
-	JEQ          L909
-	CMPQ         SI, $+13
-	JEQ          L910
-	CMPQ         SI, $+14
-	JEQ          L911
-	CMPQ         SI, $+15
-	JEQ          L912
-	CMPQ         SI, $+16
-	JEQ          L913
-	CMPQ         SI, $+17
-	JEQ          L914
-	MOVQ         tiles_base+24(FP), SI
-	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L915
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (DX), Y1
-	VMASKMOVPD   (SI), Y1, Y1
+L2046:
+	SUBQ   $+1, BX
+	JLT    L2047
+	MOVQ   (CX), SI
+	MOVQ   8(CX), DI
+	ADDQ   $+16, CX
+	CMPQ   SI, $+1
+	JEQ    L2048
+	CMPQ   SI, $+2
+	JEQ    L2049
+	CMPQ   SI, $+3
+	JEQ    L2050
+	CMPQ   SI, $+4
+	JEQ    L2051
+	CMPQ   SI, $+5
+	JEQ    L2052
+	CMPQ   SI, $+6
+	JEQ    L2053
+	CMPQ   SI, $+7
+	JEQ    L2054
+	CMPQ   SI, $+8
+	JEQ    L2055
+	CMPQ   SI, $+9
+	JEQ    L2056
+	CMPQ   SI, $+10
+	JEQ    L2057
+	CMPQ   SI, $+11
+	JEQ    L2058
+	CMPQ   SI, $+12
+	JEQ    L2059
+	CMPQ   SI, $+13
+	JEQ    L2060
+	CMPQ   SI, $+14
+	JEQ    L2061
+	CMPQ   SI, $+15
+	JEQ    L2062
+	CMPQ   SI, $+16
+	JEQ    L2063
+	CMPQ   SI, $+17
+	JEQ    L2064
+	MOVQ   tiles_base+24(FP), SI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (SI)(DI*8), SI
+	MOVQ   (SI), DI
+	CMPQ   8(SI), $+1
+	JEQ    L2065
+	LEAQ   (DI)(AX*8), SI
+	CMPQ   8(DX), $+0
+	JNE    L2067
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI), X1
+	JMP    L2066
+
+L2067:
+	CMPQ    16(DX), $+0
+	JNE     L2068
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI), X1
+	JMP     L2066
+
+L2068:
+	CMPQ         24(DX), $+0
+	JNE          L2069
+	VBROADCASTSD 16(SI), Y1
+	VINSERTF128  $0x00, (SI), Y1, Y1
+	VANDPD       (DX), Y1, Y1
+	JMP          L2066
+
+L2069:
+	VMOVUPD (SI), Y1
+
+L2066:
 	VCMPPD       $0x12, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L896
+	JMP          L2046
 
-L915:
+L2065:
 	VBROADCASTSD (DI), Y1
 	VCMPPD       $0x12, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L896
+	JMP          L2046
 
-L898:
-	MOVQ       tiles_base+24(FP), SI
-	LEAQ       (DI)(DI*2), DI
-	LEAQ       (SI)(DI*8), SI
-	MOVQ       (SI), DI
-	CMPQ       8(SI), $+1
-	JEQ        L916
-	LEAQ       (DI)(AX*8), SI
-	VMOVUPD    (DX), Y0
-	VMASKMOVPD (SI), Y0, Y0
-	JMP        L896
+L2048:
+	MOVQ   tiles_base+24(FP), SI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (SI)(DI*8), SI
+	MOVQ   (SI), DI
+	CMPQ   8(SI), $+1
+	JEQ    L2070
+	LEAQ   (DI)(AX*8), SI
+	CMPQ   8(DX), $+0
+	JNE    L2072
+	VXORPD Y0, Y0, Y0
+	VMOVSD (SI), X0
+	JMP    L2071
 
-L916:
+L2072:
+	CMPQ    16(DX), $+0
+	JNE     L2073
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (SI), X0
+	JMP     L2071
+
+L2073:
+	CMPQ         24(DX), $+0
+	JNE          L2074
+	VBROADCASTSD 16(SI), Y0
+	VINSERTF128  $0x00, (SI), Y0, Y0
+	VANDPD       (DX), Y0, Y0
+	JMP          L2071
+
+L2074:
+	VMOVUPD (SI), Y0
+
+L2071:
+	JMP L2046
+
+L2070:
 	VBROADCASTSD (DI), Y0
 	VMOVAPD      Y0, Y0
-	JMP          L896
+	JMP          L2046
 
-L899:
-	MOVQ       tiles_base+24(FP), SI
-	LEAQ       (DI)(DI*2), DI
-	LEAQ       (SI)(DI*8), SI
-	MOVQ       (SI), SI
-	LEAQ       (SI)(AX*8), SI
-	VMOVUPD    (DX), Y1
-	VMASKMOVPD Y0, Y1, (SI)
-	JMP        L896
+L2049:
+	MOVQ   tiles_base+24(FP), SI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (SI)(DI*8), SI
+	MOVQ   (SI), SI
+	LEAQ   (SI)(AX*8), SI
+	CMPQ   8(DX), $+0
+	JNE    L2076
+	VMOVSD X0, (SI)
+	JMP    L2075
 
-L900:
-	MOVQ       tiles_base+24(FP), SI
-	LEAQ       (DI)(DI*2), DI
-	LEAQ       (SI)(DI*8), SI
-	MOVQ       (SI), DI
-	CMPQ       8(SI), $+1
-	JEQ        L917
-	LEAQ       (DI)(AX*8), SI
-	VMOVUPD    (DX), Y1
-	VMASKMOVPD (SI), Y1, Y1
-	VMULPD     Y1, Y0, Y0
-	JMP        L896
+L2076:
+	CMPQ    16(DX), $+0
+	JNE     L2077
+	VMOVUPD X0, (SI)
+	JMP     L2075
 
-L917:
+L2077:
+	CMPQ         24(DX), $+0
+	JNE          L2078
+	VMOVUPD      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X1
+	VMOVSD       X1, 16(SI)
+	JMP          L2075
+
+L2078:
+	VMOVUPD Y0, (SI)
+
+L2075:
+	JMP L2046
+
+L2050:
+	MOVQ   tiles_base+24(FP), SI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (SI)(DI*8), SI
+	MOVQ   (SI), DI
+	CMPQ   8(SI), $+1
+	JEQ    L2079
+	LEAQ   (DI)(AX*8), SI
+	CMPQ   8(DX), $+0
+	JNE    L2081
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI), X1
+	JMP    L2080
+
+L2081:
+	CMPQ    16(DX), $+0
+	JNE     L2082
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI), X1
+	JMP     L2080
+
+L2082:
+	CMPQ         24(DX), $+0
+	JNE          L2083
+	VBROADCASTSD 16(SI), Y1
+	VINSERTF128  $0x00, (SI), Y1, Y1
+	VANDPD       (DX), Y1, Y1
+	JMP          L2080
+
+L2083:
+	VMOVUPD (SI), Y1
+
+L2080:
+	VMULPD Y1, Y0, Y0
+	JMP    L2046
+
+L2079:
 	VBROADCASTSD (DI), Y1
 	VMULPD       Y1, Y0, Y0
-	JMP          L896
+	JMP          L2046
 
-L901:
-	MOVQ         tiles_base+24(FP), SI
-	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L918
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (DX), Y1
-	VMASKMOVPD   (SI), Y1, Y1
+L2051:
+	MOVQ   tiles_base+24(FP), SI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (SI)(DI*8), SI
+	MOVQ   (SI), DI
+	CMPQ   8(SI), $+1
+	JEQ    L2084
+	LEAQ   (DI)(AX*8), SI
+	CMPQ   8(DX), $+0
+	JNE    L2086
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI), X1
+	JMP    L2085
+
+L2086:
+	CMPQ    16(DX), $+0
+	JNE     L2087
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI), X1
+	JMP     L2085
+
+L2087:
+	CMPQ         24(DX), $+0
+	JNE          L2088
+	VBROADCASTSD 16(SI), Y1
+	VINSERTF128  $0x00, (SI), Y1, Y1
+	VANDPD       (DX), Y1, Y1
+	JMP          L2085
+
+L2088:
+	VMOVUPD (SI), Y1
+
+L2085:
 	VBROADCASTSD constants<>+32(SB), Y2
 	VFMADD213PD  Y2, Y0, Y1
 	VCMPPD       $0x04, Y1, Y1, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L920
-	VMOVUPD      (DX), Y1
-	VMASKMOVPD   (SI), Y1, Y1
+	JEQ          L2090
+	CMPQ         8(DX), $+0
+	JNE          L2092
+	VXORPD       Y1, Y1, Y1
+	VMOVSD       (SI), X1
+	JMP          L2091
+
+L2092:
+	CMPQ    16(DX), $+0
+	JNE     L2093
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI), X1
+	JMP     L2091
+
+L2093:
+	CMPQ         24(DX), $+0
+	JNE          L2094
+	VBROADCASTSD 16(SI), Y1
+	VINSERTF128  $0x00, (SI), Y1, Y1
+	VANDPD       (DX), Y1, Y1
+	JMP          L2091
+
+L2094:
+	VMOVUPD (SI), Y1
+
+L2091:
+	VXORPD  Y2, Y2, Y2
+	VCMPPD  $0x04, Y2, Y0, Y2
+	VANDPD  Y1, Y2, Y1
+	VXORPD  Y2, Y2, Y2
+	VCMPPD  $0x04, Y2, Y1, Y2
+	VMULPD  Y1, Y0, Y0
+	VANDPD  Y0, Y2, Y0
+	VMOVAPD Y0, Y0
+	JMP     L2089
+
+L2090:
+	VMOVAPD Y1, Y0
+
+L2089:
+	JMP L2046
+
+L2084:
+	VBROADCASTSD (DI), Y1
+	VBROADCASTSD constants<>+32(SB), Y2
+	VFMADD213PD  Y2, Y0, Y1
+	VCMPPD       $0x04, Y1, Y1, Y2
+	VTESTPD      Y2, Y2
+	JEQ          L2096
+	VBROADCASTSD (DI), Y1
 	VXORPD       Y2, Y2, Y2
 	VCMPPD       $0x04, Y2, Y0, Y2
 	VANDPD       Y1, Y2, Y1
@@ -21110,57 +28303,56 @@ L901:
 	VMULPD       Y1, Y0, Y0
 	VANDPD       Y0, Y2, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L919
+	JMP          L2095
 
-L920:
+L2096:
 	VMOVAPD Y1, Y0
 
-L919:
-	JMP L896
+L2095:
+	JMP L2046
 
-L918:
-	VBROADCASTSD (DI), Y1
-	VBROADCASTSD constants<>+32(SB), Y2
-	VFMADD213PD  Y2, Y0, Y1
-	VCMPPD       $0x04, Y1, Y1, Y2
-	VTESTPD      Y2, Y2
-	JEQ          L922
-	VBROADCASTSD (DI), Y1
-	VXORPD       Y2, Y2, Y2
-	VCMPPD       $0x04, Y2, Y0, Y2
-	VANDPD       Y1, Y2, Y1
-	VXORPD       Y2, Y2, Y2
-	VCMPPD       $0x04, Y2, Y1, Y2
-	VMULPD       Y1, Y0, Y0
-	VANDPD       Y0, Y2, Y0
-	VMOVAPD      Y0, Y0
-	JMP          L921
+L2052:
+	MOVQ   tiles_base+24(FP), SI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (SI)(DI*8), SI
+	MOVQ   (SI), DI
+	CMPQ   8(SI), $+1
+	JEQ    L2097
+	LEAQ   (DI)(AX*8), SI
+	CMPQ   8(DX), $+0
+	JNE    L2099
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI), X1
+	JMP    L2098
 
-L922:
-	VMOVAPD Y1, Y0
+L2099:
+	CMPQ    16(DX), $+0
+	JNE     L2100
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI), X1
+	JMP     L2098
 
-L921:
-	JMP L896
+L2100:
+	CMPQ         24(DX), $+0
+	JNE          L2101
+	VBROADCASTSD 16(SI), Y1
+	VINSERTF128  $0x00, (SI), Y1, Y1
+	VANDPD       (DX), Y1, Y1
+	JMP          L2098
 
-L902:
-	MOVQ       tiles_base+24(FP), SI
-	LEAQ       (DI)(DI*2), DI
-	LEAQ       (SI)(DI*8), SI
-	MOVQ       (SI), DI
-	CMPQ       8(SI), $+1
-	JEQ        L923
-	LEAQ       (DI)(AX*8), SI
-	VMOVUPD    (DX), Y1
-	VMASKMOVPD (SI), Y1, Y1
-	VADDPD     Y1, Y0, Y0
-	JMP        L896
+L2101:
+	VMOVUPD (SI), Y1
 
-L923:
+L2098:
+	VADDPD Y1, Y0, Y0
+	JMP    L2046
+
+L2097:
 	VBROADCASTSD (DI), Y1
 	VADDPD       Y1, Y0, Y0
-	JMP          L896
+	JMP          L2046
 
-L903:
+L2053:
 	MOVQ         sums_base+48(FP), SI
 	LEAQ         (SI)(DI*8), SI
 	VMOVUPD      (DX), Y1
@@ -21168,138 +28360,276 @@ L903:
 	VUNPCKLPD    Y1, Y1, Y2
 	VUNPCKHPD    Y1, Y1, Y1
 	VADDPD       Y1, Y2, Y1
-	VPERM2F128   $0x20, Y1, Y1, Y2
+	VINSERTF128  $0x01, X1, Y1, Y2
 	VPERM2F128   $0x31, Y1, Y1, Y1
 	VADDPD       Y1, Y2, Y1
 	VBROADCASTSD (SI), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVSD       X1, (SI)
-	JMP          L896
+	JMP          L2046
 
-L904:
-	MOVQ       tiles_base+24(FP), SI
-	LEAQ       (DI)(DI*2), DI
-	LEAQ       (SI)(DI*8), SI
-	MOVQ       (SI), DI
-	CMPQ       8(SI), $+1
-	JEQ        L924
-	LEAQ       (DI)(AX*8), SI
-	VMOVUPD    (DX), Y1
-	VMASKMOVPD (SI), Y1, Y1
-	VSUBPD     Y1, Y0, Y0
-	JMP        L896
+L2054:
+	MOVQ   tiles_base+24(FP), SI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (SI)(DI*8), SI
+	MOVQ   (SI), DI
+	CMPQ   8(SI), $+1
+	JEQ    L2102
+	LEAQ   (DI)(AX*8), SI
+	CMPQ   8(DX), $+0
+	JNE    L2104
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI), X1
+	JMP    L2103
 
-L924:
+L2104:
+	CMPQ    16(DX), $+0
+	JNE     L2105
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI), X1
+	JMP     L2103
+
+L2105:
+	CMPQ         24(DX), $+0
+	JNE          L2106
+	VBROADCASTSD 16(SI), Y1
+	VINSERTF128  $0x00, (SI), Y1, Y1
+	VANDPD       (DX), Y1, Y1
+	JMP          L2103
+
+L2106:
+	VMOVUPD (SI), Y1
+
+L2103:
+	VSUBPD Y1, Y0, Y0
+	JMP    L2046
+
+L2102:
 	VBROADCASTSD (DI), Y1
 	VSUBPD       Y1, Y0, Y0
-	JMP          L896
+	JMP          L2046
 
-L905:
+L2055:
 	VMULPD Y0, Y0, Y0
-	JMP    L896
+	JMP    L2046
 
-L906:
-	MOVQ       tiles_base+24(FP), SI
-	LEAQ       (DI)(DI*2), DI
-	LEAQ       (SI)(DI*8), SI
-	MOVQ       (SI), DI
-	CMPQ       8(SI), $+1
-	JEQ        L925
-	LEAQ       (DI)(AX*8), SI
-	VMOVUPD    (DX), Y1
-	VMASKMOVPD (SI), Y1, Y1
-	VSUBPD     Y0, Y1, Y0
-	JMP        L896
+L2056:
+	MOVQ   tiles_base+24(FP), SI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (SI)(DI*8), SI
+	MOVQ   (SI), DI
+	CMPQ   8(SI), $+1
+	JEQ    L2107
+	LEAQ   (DI)(AX*8), SI
+	CMPQ   8(DX), $+0
+	JNE    L2109
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI), X1
+	JMP    L2108
 
-L925:
+L2109:
+	CMPQ    16(DX), $+0
+	JNE     L2110
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI), X1
+	JMP     L2108
+
+L2110:
+	CMPQ         24(DX), $+0
+	JNE          L2111
+	VBROADCASTSD 16(SI), Y1
+	VINSERTF128  $0x00, (SI), Y1, Y1
+	VANDPD       (DX), Y1, Y1
+	JMP          L2108
+
+L2111:
+	VMOVUPD (SI), Y1
+
+L2108:
+	VSUBPD Y0, Y1, Y0
+	JMP    L2046
+
+L2107:
 	VBROADCASTSD (DI), Y1
 	VSUBPD       Y0, Y1, Y0
-	JMP          L896
+	JMP          L2046
 
-L907:
+L2057:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VXORPD       Y1, Y0, Y0
-	JMP          L896
+	JMP          L2046
 
-L908:
-	MOVQ       tiles_base+24(FP), SI
-	LEAQ       (DI)(DI*2), DI
-	LEAQ       (SI)(DI*8), SI
-	MOVQ       (SI), DI
-	CMPQ       8(SI), $+1
-	JEQ        L926
-	LEAQ       (DI)(AX*8), SI
-	VMOVUPD    (DX), Y1
-	VMASKMOVPD (SI), Y1, Y1
-	VDIVPD     Y0, Y1, Y0
-	JMP        L896
+L2058:
+	MOVQ   tiles_base+24(FP), SI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (SI)(DI*8), SI
+	MOVQ   (SI), DI
+	CMPQ   8(SI), $+1
+	JEQ    L2112
+	LEAQ   (DI)(AX*8), SI
+	CMPQ   8(DX), $+0
+	JNE    L2114
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI), X1
+	JMP    L2113
 
-L926:
+L2114:
+	CMPQ    16(DX), $+0
+	JNE     L2115
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI), X1
+	JMP     L2113
+
+L2115:
+	CMPQ         24(DX), $+0
+	JNE          L2116
+	VBROADCASTSD 16(SI), Y1
+	VINSERTF128  $0x00, (SI), Y1, Y1
+	VANDPD       (DX), Y1, Y1
+	JMP          L2113
+
+L2116:
+	VMOVUPD (SI), Y1
+
+L2113:
+	VDIVPD Y0, Y1, Y0
+	JMP    L2046
+
+L2112:
 	VBROADCASTSD (DI), Y1
 	VDIVPD       Y0, Y1, Y0
-	JMP          L896
+	JMP          L2046
 
-L909:
-	MOVQ       tiles_base+24(FP), SI
-	LEAQ       (DI)(DI*2), DI
-	LEAQ       (SI)(DI*8), SI
-	MOVQ       (SI), DI
-	CMPQ       8(SI), $+1
-	JEQ        L927
-	LEAQ       (DI)(AX*8), SI
-	VMOVUPD    (DX), Y1
-	VMASKMOVPD (SI), Y1, Y1
-	VDIVPD     Y1, Y0, Y0
-	JMP        L896
+L2059:
+	MOVQ   tiles_base+24(FP), SI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (SI)(DI*8), SI
+	MOVQ   (SI), DI
+	CMPQ   8(SI), $+1
+	JEQ    L2117
+	LEAQ   (DI)(AX*8), SI
+	CMPQ   8(DX), $+0
+	JNE    L2119
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI), X1
+	JMP    L2118
 
-L927:
+L2119:
+	CMPQ    16(DX), $+0
+	JNE     L2120
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI), X1
+	JMP     L2118
+
+L2120:
+	CMPQ         24(DX), $+0
+	JNE          L2121
+	VBROADCASTSD 16(SI), Y1
+	VINSERTF128  $0x00, (SI), Y1, Y1
+	VANDPD       (DX), Y1, Y1
+	JMP          L2118
+
+L2121:
+	VMOVUPD (SI), Y1
+
+L2118:
+	VDIVPD Y1, Y0, Y0
+	JMP    L2046
+
+L2117:
 	VBROADCASTSD (DI), Y1
 	VDIVPD       Y1, Y0, Y0
-	JMP          L896
+	JMP          L2046
 
-L910:
+L2060:
 	VSQRTPD Y0, Y0
-	JMP     L896
+	JMP     L2046
 
-L911:
+L2061:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y0
-	JMP          L896
+	JMP          L2046
 
-L912:
-	MOVQ       tiles_base+24(FP), SI
-	LEAQ       (DI)(DI*2), DI
-	LEAQ       (SI)(DI*8), SI
-	MOVQ       (SI), DI
-	CMPQ       8(SI), $+1
-	JEQ        L928
-	LEAQ       (DI)(AX*8), SI
-	VMOVUPD    (DX), Y1
-	VMASKMOVPD (SI), Y1, Y1
-	VMINPD     Y0, Y1, Y2
-	VMINPD     Y1, Y0, Y0
-	VORPD      Y0, Y2, Y0
-	VMOVAPD    Y0, Y0
-	JMP        L896
+L2062:
+	MOVQ   tiles_base+24(FP), SI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (SI)(DI*8), SI
+	MOVQ   (SI), DI
+	CMPQ   8(SI), $+1
+	JEQ    L2122
+	LEAQ   (DI)(AX*8), SI
+	CMPQ   8(DX), $+0
+	JNE    L2124
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI), X1
+	JMP    L2123
 
-L928:
+L2124:
+	CMPQ    16(DX), $+0
+	JNE     L2125
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI), X1
+	JMP     L2123
+
+L2125:
+	CMPQ         24(DX), $+0
+	JNE          L2126
+	VBROADCASTSD 16(SI), Y1
+	VINSERTF128  $0x00, (SI), Y1, Y1
+	VANDPD       (DX), Y1, Y1
+	JMP          L2123
+
+L2126:
+	VMOVUPD (SI), Y1
+
+L2123:
+	VMINPD  Y0, Y1, Y2
+	VMINPD  Y1, Y0, Y0
+	VORPD   Y0, Y2, Y0
+	VMOVAPD Y0, Y0
+	JMP     L2046
+
+L2122:
 	VBROADCASTSD (DI), Y1
 	VMINPD       Y0, Y1, Y2
 	VMINPD       Y1, Y0, Y0
 	VORPD        Y0, Y2, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L896
+	JMP          L2046
 
-L913:
-	MOVQ         tiles_base+24(FP), SI
-	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L929
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (DX), Y1
-	VMASKMOVPD   (SI), Y1, Y1
+L2063:
+	MOVQ   tiles_base+24(FP), SI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (SI)(DI*8), SI
+	MOVQ   (SI), DI
+	CMPQ   8(SI), $+1
+	JEQ    L2127
+	LEAQ   (DI)(AX*8), SI
+	CMPQ   8(DX), $+0
+	JNE    L2129
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI), X1
+	JMP    L2128
+
+L2129:
+	CMPQ    16(DX), $+0
+	JNE     L2130
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI), X1
+	JMP     L2128
+
+L2130:
+	CMPQ         24(DX), $+0
+	JNE          L2131
+	VBROADCASTSD 16(SI), Y1
+	VINSERTF128  $0x00, (SI), Y1, Y1
+	VANDPD       (DX), Y1, Y1
+	JMP          L2128
+
+L2131:
+	VMOVUPD (SI), Y1
+
+L2128:
 	VBROADCASTSD constants<>+64(SB), Y2
 	VXORPD       Y2, Y0, Y0
 	VBROADCASTSD constants<>+64(SB), Y2
@@ -21310,9 +28640,9 @@ L913:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VXORPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L896
+	JMP          L2046
 
-L929:
+L2127:
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD constants<>+64(SB), Y2
 	VXORPD       Y2, Y0, Y0
@@ -21324,34 +28654,57 @@ L929:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VXORPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L896
+	JMP          L2046
 
-L914:
-	MOVQ         tiles_base+24(FP), SI
-	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L930
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (DX), Y1
-	VMASKMOVPD   (SI), Y1, Y1
+L2064:
+	MOVQ   tiles_base+24(FP), SI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (SI)(DI*8), SI
+	MOVQ   (SI), DI
+	CMPQ   8(SI), $+1
+	JEQ    L2132
+	LEAQ   (DI)(AX*8), SI
+	CMPQ   8(DX), $+0
+	JNE    L2134
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI), X1
+	JMP    L2133
+
+L2134:
+	CMPQ    16(DX), $+0
+	JNE     L2135
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI), X1
+	JMP     L2133
+
+L2135:
+	CMPQ         24(DX), $+0
+	JNE          L2136
+	VBROADCASTSD 16(SI), Y1
+	VINSERTF128  $0x00, (SI), Y1, Y1
+	VANDPD       (DX), Y1, Y1
+	JMP          L2133
+
+L2136:
+	VMOVUPD (SI), Y1
+
+L2133:
 	VCMPPD       $0x11, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L896
+	JMP          L2046
 
-L930:
+L2132:
 	VBROADCASTSD (DI), Y1
 	VCMPPD       $0x11, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L896
+	JMP          L2046
 
-L897:
-L895:
+L2047:
+L2045:
 	VZEROUPPER
 	RET
 

@@ -76,7 +76,7 @@ func (m *machine) instructions() map[string]func() {
 		"Less": replaced(indicator(less)), "LessEqual": replaced(indicator(lessEqual)),
 		"Chain": m.chain,
 		"Load": func() {
-			m.withTile(func(x operand.Mem) { fpu.load(x, m.accumulator, m.edge) }, func(x operand.Mem) { m.accumulator.set(broadcast(x)) })
+			m.withTile(func(x operand.Mem) { m.loadInto(m.accumulator, x) }, func(x operand.Mem) { m.accumulator.set(broadcast(x)) })
 		},
 		"Store":  unary(func(a vec) { m.store(at(address(m.in(integer(m.tile())))), a) }),
 		"Sum":    unary(m.sum),

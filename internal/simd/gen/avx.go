@@ -161,7 +161,7 @@ func amd64Vectors() vectorUnit {
 			ctx.VDIVSD(source, x, x)
 			return spread(x)
 		},
-		storeFirstLane: func(dst operand.Mem, v vector) { ctx.VMOVSD(v[0].(reg.Vec).AsX(), dst) },
+		storeFirstLane: func(dst operand.Mem, v vector) { ctx.VMOVSD(lowHalf(v[0]), dst) },
 	}
 }
 
@@ -175,10 +175,40 @@ func avx2() backEnd {
 	u.round, u.floor, u.ceil = avx(rounding, toNearest), avx(rounding, downward), avx(rounding, upward)
 	u.choose = func(dst vector, s ...vector) { avx(four(ctx.VBLENDVPD))(dst, s[2], s[1], s[0]) }
 	u.testAny = func(m vector) { ctx.VTESTPD(m[0], m[0]) }
-	u.unzip = unzipWith(avx(four(ctx.VPERM2F128), 0x20), avx(four(ctx.VPERM2F128), 0x31))
-	u.load, u.store = loadAndStore(ctx.VMASKMOVPD, ctx.VMASKMOVPD)
+	lowHalves := func(dst vector, s ...vector) { ctx.VINSERTF128(operand.U8(1), lowHalf(s[1][0]), s[0][0], dst[0]) }
+	u.unzip = unzipWith(lowHalves, avx(four(ctx.VPERM2F128), 0x31))
+	u.load, u.store = loadAndStore(loadLanes, storeLanes)
 	u.edgeTable, u.edgeAt = windowTable, windowEdge
 	return b
+}
+
+func lowHalf(v reg.Register) reg.Register { return v.(reg.Vec).AsX() }
+
+func loadLanes(m operand.Mem, v reg.Register, e *edge) {
+	if e.used == 3 {
+		ctx.VBROADCASTSD(m.Offset(2*wordSize), v)
+		ctx.VINSERTF128(operand.U8(0), m, v, v)
+		ctx.VANDPD(at(e.entry), v, v)
+		return
+	}
+	ctx.VXORPD(v, v, v) // avo does not know that writing the low half clears the other.
+	moveLowLanes(e, m, lowHalf(v))
+}
+
+func storeLanes(m operand.Mem, v reg.Register, e *edge) {
+	if moveLowLanes(e, lowHalf(v), m); e.used == 3 {
+		high := ctx.XMM()
+		ctx.VEXTRACTF128(operand.U8(1), v, high)
+		ctx.VMOVSD(high, m.Offset(2*wordSize))
+	}
+}
+
+func moveLowLanes(e *edge, from, to operand.Op) {
+	if e.used == 1 {
+		ctx.VMOVSD(from, to)
+	} else {
+		ctx.VMOVUPD(from, to)
+	}
 }
 
 func avx512() backEnd {
@@ -196,12 +226,16 @@ func avx512() backEnd {
 	}
 	u.testAny = func(m vector) { ctx.KORTESTB(m[0], m[0]) }
 	u.unzip = unzipWith(avx(ctx.VSHUFF64X2, 0x88), avx(ctx.VSHUFF64X2, 0xdd))
-	u.load, u.store = loadAndStore(ctx.VMOVUPD_Z, func(v, m, to operand.Op) { ctx.VMOVUPD(v, m, to) })
+	u.movesUnderMask = true
+	u.load, u.store = loadAndStore(
+		func(m operand.Mem, v reg.Register, e *edge) { ctx.VMOVUPD_Z(m, e.mask()[0][0], v) },
+		func(m operand.Mem, v reg.Register, e *edge) { ctx.VMOVUPD(v, e.mask()[0][0], m) },
+	)
 	u.edgeTable = []uint64{0xff, 0x7f, 0x3f, 0x1f, 0xf, 7, 3, 1, 0}
 	u.edgeAt = func(entry reg.Register) *edge {
 		m := mask{u.newMask()}
 		ctx.KMOVB(at(entry), m[0][0])
-		return &edge{entry, func() mask { return m }}
+		return &edge{entry: entry, mask: func() mask { return m }}
 	}
 	return b
 }
@@ -216,23 +250,22 @@ func unzipWith(evenPairs, oddPairs instruction) func(a, b vector, distance int) 
 	}
 }
 
-func loadAndStore(maskedLoad, maskedStore func(from, mask, to operand.Op)) (load, store func(operand.Mem, vec, *edge)) {
-	move := func(from, to operand.Op, masked func(from, mask, to operand.Op), e *edge, last bool) {
-		if e != nil && last {
-			masked(from, e.mask()[0][0], to)
-		} else {
-			ctx.VMOVUPD(from, to)
+// A mover takes a vector to or from memory.
+type mover func(operand.Mem, reg.Register, *edge)
+
+// loadAndStore takes the movers for a vector that is not whole.
+func loadAndStore(loadPart, storePart mover) (load, store func(operand.Mem, vec, *edge)) {
+	run := func(whole, part mover) func(operand.Mem, vec, *edge) {
+		return func(m operand.Mem, v vec, e *edge) {
+			for i := range v {
+				move := whole
+				if e != nil && i == len(v)-1 && e.used != lanes() {
+					move = part
+				}
+				move(m.Offset(i*lanes()*wordSize), v[i][0], e)
+			}
 		}
 	}
-	load = func(source operand.Mem, v vec, e *edge) {
-		for i := range v {
-			move(source.Offset(i*lanes()*wordSize), v[i][0], maskedLoad, e, i == len(v)-1)
-		}
-	}
-	store = func(dst operand.Mem, v vec, e *edge) {
-		for i := range v {
-			move(v[i][0], dst.Offset(i*lanes()*wordSize), maskedStore, e, i == len(v)-1)
-		}
-	}
-	return load, store
+	return run(func(m operand.Mem, v reg.Register, _ *edge) { ctx.VMOVUPD(m, v) }, loadPart),
+		run(func(m operand.Mem, v reg.Register, _ *edge) { ctx.VMOVUPD(v, m) }, storePart)
 }

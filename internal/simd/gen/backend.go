@@ -92,15 +92,36 @@ type vectorUnit struct {
 	storeFirstLane        func(operand.Mem, vector)
 
 	// load and store move a run of vectors, of which an edge, if given, limits the last.
-	load, store func(operand.Mem, vec, *edge)
-	edgeTable   []uint64 // The entry for k lanes is at word lanes - k.
-	edgeAt      func(entry reg.Register) *edge
+	load, store    func(operand.Mem, vec, *edge)
+	movesUnderMask bool     // If not, they need the edge's number of lanes.
+	edgeTable      []uint64 // The entry for k lanes is at word lanes - k.
+	edgeAt         func(entry reg.Register) *edge
 }
 
 // An edge is the lanes in use of a row's last vector.
 type edge struct {
 	entry reg.Register // Its place in the edge table.
 	mask  func() mask
+	used  int // The number of lanes, inside of cases.
+}
+
+// cases emits body for each number of lanes that e may have. Vectors of four lanes are moved in
+// parts: NEON has no masks for that, and those of AVX2 take AMD's processors ten cycles or more.
+func (e *edge) cases(body func(*edge)) {
+	if e == nil || e.used > 0 || fpu.movesUnderMask {
+		body(e)
+		return
+	}
+	done := newLabel()
+	for used := 1; used < lanes(); used++ {
+		alu.compare(at(e.entry).Offset(used*wordSize), imm(0))
+		unless(ifNotEqual, func() {
+			body(&edge{e.entry, e.mask, used})
+			alu.jump(always, done)
+		})
+	}
+	body(&edge{e.entry, e.mask, lanes()})
+	ctx.Label(string(done))
 }
 
 // windowTable holds the masks of four lanes, as windows of four words.
@@ -108,5 +129,5 @@ var windowTable = []uint64{allBits, allBits, allBits, allBits, 0, 0, 0, 0}
 
 // windowEdge has no register to spare, so each use loads the mask.
 func windowEdge(entry reg.Register) *edge {
-	return &edge{entry, func() mask { return mask(span{count: 1}.load(at(entry))) }}
+	return &edge{entry: entry, mask: func() mask { return mask(span{count: 1}.load(at(entry))) }}
 }

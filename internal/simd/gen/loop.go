@@ -155,14 +155,20 @@ func edgeEntry(used reg.Register) reg.Register {
 }
 
 // load reads the span, with zeros in unused lanes.
-func (s span) load(source operand.Mem) vec {
-	v := newVec(s.count)
-	fpu.load(source, v, s.edge)
+func (s span) load(source operand.Mem) vec { return s.loadInto(newVec(s.count), source) }
+
+func (s span) loadInto(v vec, source operand.Mem) vec {
+	s.edge.cases(func(e *edge) { fpu.load(source, v, e) })
 	return v
 }
 
 func (s span) store(dst operand.Mem, v vec) {
-	fpu.store(dst, slices.Repeat(v, s.count)[:s.count], s.edge)
+	s.edge.cases(func(e *edge) { fpu.store(dst, slices.Repeat(v, s.count)[:s.count], e) })
+}
+
+// byCases makes a body that moves many vectors branch on its edge only once.
+func byCases(body func(span)) func(span) {
+	return func(s span) { s.edge.cases(func(e *edge) { body(span{s.count, s.index, e}) }) }
 }
 
 // in addresses a sweep's span in the row that starts at base.

@@ -79,15 +79,17 @@ func (p product) tile(height, count int, edge reg.Register) {
 	sums := zeroRows(height, count)
 	a, aStep := integer(p.field("A.base")), inBytes(p.field("AColStep"))
 	b, bStep := integer(p.b), inBytes(p.field("BRowStep"))
-	repeat(integer(p.field("Depth")), 1, func() {
-		row := s.load(at(b))
-		alu.prefetch(2, at(a).Idx(p.ahead, 1))
-		for i, entry := range p.aRows.rows(a, height) {
-			sums[i].addProduct(broadcast(entry), row)
-		}
-		alu.add(aStep, a)
-		alu.add(bStep, b)
-	})
+	byCases(func(s span) {
+		repeat(integer(p.field("Depth")), 1, func() {
+			row := s.load(at(b))
+			alu.prefetch(2, at(a).Idx(p.ahead, 1))
+			for i, entry := range p.aRows.rows(a, height) {
+				sums[i].addProduct(broadcast(entry), row)
+			}
+			alu.add(aStep, a)
+			alu.add(bStep, b)
+		})
+	})(s)
 	p.store(sums, edge)
 }
 
@@ -141,13 +143,13 @@ func matVec() {
 	y, x, a, aStride := load("y.base"), load("x.base"), load("a.Data.base"), strideOf("a.Stride")
 	inBlocks(argument("a.Rows"), lanes(), func(height int) {
 		sums := zeros(height)
-		sweep(argument("a.Cols"), 1, func(s span) {
+		sweep(argument("a.Cols"), 1, byCases(func(s span) {
 			weights := s.load(s.in(x))
 			for i, row := range aStride.rows(address(s.in(a)), height) {
 				sums[i:i+1].addProduct(s.load(row), weights)
 				alu.prefetch(1, row.Offset(prefetchBytes))
 			}
-		})
+		}))
 		sum, alpha, whole := totals(sums), broadcast(argument("alpha")), span{count: 1}
 		if height == 1 {
 			storeFirstLane(at(y), sum.mulAdd(alpha, broadcast(at(y))))
@@ -162,7 +164,7 @@ func matVec() {
 func vecMat() {
 	const accumulators = 8 // Enough to hide the latency of two multiply-add units.
 	y, aStride := load("y.base"), strideOf("a.Stride")
-	sweep(argument("a.Cols"), 4, func(s span) {
+	sweep(argument("a.Cols"), 4, byCases(func(s span) {
 		sums := zeroRows(accumulators/s.count, s.count)
 		x, a := load("x.base"), address(s.in(load("a.Data.base")))
 		inBlocks(argument("a.Rows"), len(sums), func(height int) {
@@ -176,7 +178,7 @@ func vecMat() {
 			sums[0].add(sum)
 		}
 		s.store(s.in(y), sums[0].mulAdd(broadcast(argument("alpha")), s.load(s.in(y))))
-	})
+	}))
 }
 
 // substitute is forward substitution. With trans it starts from the far corner, with negated steps.

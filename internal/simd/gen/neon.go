@@ -106,7 +106,7 @@ func neon() backEnd {
 		constant: n.constant, broadcast: n.broadcast, reciprocal: n.reciprocal,
 		storeFirstLane: func(dst operand.Mem, v vector) { emit("FMOVD F%s, %s", read(v[0]), wordAt(dst)) },
 		load:           neonLoad, store: neonStore,
-		edgeTable: append(slices.Clone(windowTable), 4, 3, 2, 1, 0), edgeAt: windowEdge,
+		edgeTable: windowTable, edgeAt: windowEdge,
 	}}
 }
 
@@ -205,35 +205,20 @@ func neonStore(dst operand.Mem, v vec, e *edge) {
 	transfer(dst, v, e, "FSTPQ", read, func(opcode, memory, registers string) { emit("%s %s, %s", opcode, registers, memory) })
 }
 
-// transfer moves a run of vectors to or from memory. NEON has no masks for that, so at an edge it
-// branches on the bits of the number of lanes, which the edge table holds after its windows.
+// transfer moves a run of vectors to or from memory.
 func transfer(m operand.Mem, v vec, e *edge, pairOpcode string, role func(operand.Op) string, move func(opcode, memory, registers string)) {
 	base, offset := baseAndOffset(m)
 	for i, x := range v {
 		place := func(half int) string { return fmt.Sprintf("%d(%s)", offset+(2*i+half)*halfSize, base) }
-		whole := func() { move(pairOpcode, place(0), fmt.Sprintf("(F%s, F%s)", role(x[0]), role(x[1]))) }
-		if e == nil || i < len(v)-1 {
-			whole()
+		if e == nil || i < len(v)-1 || e.used == lanes() {
+			move(pairOpcode, place(0), fmt.Sprintf("(F%s, F%s)", role(x[0]), role(x[1])))
 			continue
 		}
-		count, done := inRegister(at(e.entry).Offset(len(windowTable)*wordSize)), newLabel()
-		ifBit := func(bit int, body func()) {
-			skip := newLabel()
-			branch(fmt.Sprintf("TBZ $%d, %s,", bit, count), skip)
-			body()
-			ctx.Label(string(skip))
-		}
-		oddLane := func(half int) { ifBit(0, func() { move("FMOVD", place(half), "F"+role(x[half])) }) }
-		ifBit(2, func() {
-			whole()
-			alu.jump(always, done)
-		})
-		ifBit(1, func() {
+		if e.used >= 2 {
 			move("FMOVQ", place(0), "F"+role(x[0]))
-			oddLane(1)
-			alu.jump(always, done)
-		})
-		oddLane(0)
-		ctx.Label(string(done))
+		}
+		if half := e.used / 2; e.used%2 == 1 {
+			move("FMOVD", place(half), "F"+role(x[half]))
+		}
 	}
 }

@@ -49,7 +49,7 @@ func rowMax() {
 	dst, a, aStride := load("dst.base"), load("a.Data.base"), strideOf("a.Stride")
 	inBlocks(argument("a.Rows"), lanes(), func(height int) {
 		least := newVec(height).set(constant(math.Inf(1)))
-		sweep(argument("a.Cols"), 1, func(s span) {
+		sweep(argument("a.Cols"), 1, byCases(func(s span) {
 			for i, row := range aStride.rows(address(s.in(a)), height) {
 				lesser := minimum(least[i:i+1], neg(s.load(row)))
 				if s.edge != nil {
@@ -57,7 +57,7 @@ func rowMax() {
 				}
 				least[i : i+1].set(lesser)
 			}
-		})
+		}))
 		if largest := neg(acrossLanes(least, minimum)); height == 1 {
 			storeFirstLane(at(dst), largest)
 		} else {
@@ -79,7 +79,7 @@ func scatterRows() {
 // eachListedRow pairs the rows of the named matrix with those listed of the table, a span of columns at a time.
 func eachListedRow(matrix string, body func(s span, own, listed operand.Mem)) {
 	step := inBytes(argument("cols"))
-	sweepBy(argument("cols"), []int{4, 2, 1}, func(s span) {
+	sweepBy(argument("cols"), []int{4, 2, 1}, byCases(func(s span) {
 		own, table, rows := address(s.in(load(matrix+".base"))), address(s.in(load("table.base"))), load("rows.base")
 		repeat(load("rows.len"), 1, func() {
 			listed := integer(at(rows))
@@ -89,7 +89,7 @@ func eachListedRow(matrix string, body func(s span, own, listed operand.Mem)) {
 			alu.add(imm(wordSize), rows)
 			alu.add(step, own)
 		})
-	})
+	}))
 }
 
 func prefetch() {
