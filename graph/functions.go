@@ -151,16 +151,14 @@ func init() {
 		unary("sinh", simd.Sinh, ir.Odd, func(x, _ Expr) Expr { return Cosh(x) }),
 		unary("cosh", simd.Cosh, ir.Even, func(x, _ Expr) Expr { return Sinh(x) }),
 		unary("tanh", simd.Tanh, ir.Odd, func(_, y Expr) Expr { return one.Sub(Square(y)) }),
-		unary("sigmoid", simd.Sigmoid, 0, func(x, y Expr) Expr { return y.Mul(Sigmoid(x.Neg())) }),
-		unary("softplus", simd.Softplus, 0, func(x, _ Expr) Expr { return Sigmoid(x) }),
+		fromDecay(simd.SigmoidGiven, unary("sigmoid", simd.Sigmoid, 0, func(x, y Expr) Expr { return y.Mul(Sigmoid(x.Neg())) })),
+		fromDecay(simd.SoftplusGiven, unary("softplus", simd.Softplus, 0, func(x, _ Expr) Expr { return Sigmoid(x) })),
 		unary("erf", simd.Erf, ir.Odd, func(x, _ Expr) Expr { return Exp(Square(x).Neg()).Times(2 / math.SqrtPi) }),
 		unary("erfc", simd.Erfc, 0, func(x, _ Expr) Expr { return Exp(Square(x).Neg()).Times(-2 / math.SqrtPi) }),
 		unary("gamma", simd.Gamma, 0, func(x, y Expr) Expr { return y.Mul(call("digamma", x)) }),
 		unary("lgamma", simd.Lgamma, 0, func(x, _ Expr) Expr { return call("digamma", x) }),
 		unary("digamma", simd.Digamma, 0, func(x, _ Expr) Expr { return apply(trigamma, x) }),
-		{Name: "pow", Binary: simd.Pow, Rule: rule(func(in []Expr, y, g Expr) []Expr {
-			return []Expr{chain(g, chain(in[1], in[0].Pow(in[1].Plus(-1)))), chain(g, chain(y, Log(in[0])))}
-		})},
+		{Name: "pow", Binary: simd.Pow, Rule: rule(func(in []Expr, y, g Expr) []Expr { return powGradient(in[0], in[1], y, g) })},
 		{Name: "atan2", Binary: simd.Atan2, Rule: rule(func(in []Expr, _, g Expr) []Expr {
 			squared := Square(in[0]).Add(Square(in[1]))
 			return []Expr{chain(g, in[1].Div(squared)), chain(g, in[0].Neg().Div(squared))}
@@ -178,6 +176,7 @@ func init() {
 	} {
 		table[fn.Name] = fn
 	}
+	lowerPow.Rule = rule(func(in []Expr, y, g Expr) []Expr { return powGradient(in[0], in[1].Plus(-1), y, g) })
 	table["sqrt"].Op, table["root"].Op, table["abs"].Op = simd.AccSqrt, simd.AccSqrt, simd.AccAbs
 }
 
@@ -190,6 +189,25 @@ func unary(name string, routine func(dst, x []float64), parity ir.Parity, slope 
 		fn.Rule = rule(func(in []Expr, y, g Expr) []Expr { return []Expr{chain(g, slope(in[0], y))} })
 	}
 	return fn
+}
+
+var decay = unary("exp", simd.Decay, ir.Even, nil)
+
+// fromDecay says how fn is finished from exp(-|x|).
+func fromDecay(finish func(dst, x, decay []float64), fn *ir.Function) *ir.Function {
+	fn.Parts, fn.Finish = []*ir.Function{decay}, &ir.Function{Name: fn.Name, Binary: finish}
+	return fn
+}
+
+// lowerPow takes x, y and x^y, and divides where x^(y - 1) would cost as much again.
+var lowerPow = &ir.Function{Name: "pow", Ternary: simd.LowerPow}
+
+func powGradient(x, y, power, g Expr) []Expr {
+	lower := x.Pow(y.Plus(-1))
+	if lower.node().Fn == table["pow"] {
+		lower = apply(lowerPow, x, y, power)
+	}
+	return []Expr{chain(g, chain(y, lower)), chain(g, chain(power, Log(x)))}
 }
 
 func each(f func(float64) float64) func(dst, x []float64) {

@@ -66,39 +66,44 @@ func scatterRows(out ir.Matrix, in []ir.Matrix) error {
 	if out.Cols != 1 || !simd.AllWhole(indices) {
 		return moveRows(in[1], out, indices, false)
 	}
-	if len(table) <= smallTable {
-		return scatterAmongFew(table, indices, values)
+	done := 0
+	if len(table) > smallTable {
+		done = scatterByFours(table, uint(len(table)), 0, indices, values)
+	} else {
+		var copies [4 * smallTable]float64
+		done = scatterByFours(copies[:], uint(len(table)), smallTable, indices, values)
+		for row := range table {
+			table[row] += copies[row] + copies[smallTable+row] + copies[2*smallTable+row] + copies[3*smallTable+row]
+		}
 	}
-	values = values[:len(indices)]
-	for i, index := range indices {
+	for i, index := range indices[done:] {
 		row := int(index)
 		if uint(row) >= uint(len(table)) {
 			return badIndex(index, len(table))
 		}
-		table[row] += values[i]
+		table[row] += values[done+i]
 	}
 	return nil
 }
 
-// In a table up to this size neighbours often share a row, and each would wait for the last.
+// In a table up to this size neighbours often share a row, and each would wait for the last. So they take turns among copies of it.
 const smallTable = 32
 
-// scatterAmongFew has neighbours take turns among copies of the table.
-func scatterAmongFew(table, indices, values []float64) error {
-	const copies = 4
-	var partial [smallTable * copies]float64
-	values = values[:len(indices)]
-	for i, index := range indices {
-		row := int(index)
-		if uint(row) >= uint(len(table)) {
-			return badIndex(index, len(table))
+// scatterByFours adds to copies of a table that lie some distance apart, and returns how many values it took before the
+// end or a bad index. It finds four rows before it stores any, since some processors hold each load until they know the earlier stores' addresses.
+func scatterByFours(table []float64, rows, apart uint, indices, values []float64) (done int) {
+	for values = values[:len(indices)]; done+4 <= len(indices); done += 4 {
+		index, value := indices[done:done+4:done+4], values[done:done+4:done+4]
+		a, b, c, d := uint(int(index[0])), uint(int(index[1])), uint(int(index[2])), uint(int(index[3]))
+		if a >= rows || b >= rows || c >= rows || d >= rows {
+			break
 		}
-		partial[(row*copies+i&(copies-1))&(len(partial)-1)] += values[i]
+		table[a] += value[0]
+		table[b+apart] += value[1]
+		table[c+2*apart] += value[2]
+		table[d+3*apart] += value[3]
 	}
-	for k, sum := range partial[:len(table)*copies] {
-		table[k/copies] += sum
-	}
-	return nil
+	return done
 }
 
 // moveRows gathers the indexed rows of a table into own, or adds those of own to them.

@@ -3,6 +3,7 @@ package graph
 import (
 	"math"
 
+	"github.com/gradfit/gradfit/internal/ir"
 	"github.com/gradfit/gradfit/internal/simd"
 )
 
@@ -19,8 +20,18 @@ func NormalLogCDF(z Expr) Expr { return apply(normalLogCDF, z) }
 
 var (
 	normalCDF    = unary("normal_cdf", simd.NormalCDF, 0, func(z, _ Expr) Expr { return Exp(NormalLogPDF(z)) })
-	normalLogCDF = unary("normal_logcdf", simd.NormalLogCDF, 0, func(z, _ Expr) Expr { return apply(inverseMills, z) })
-	inverseMills = unary("normal_pdf_over_cdf", simd.InverseMills, 0, func(z, ratio Expr) Expr {
+	normalLogCDF = fromTail(simd.NormalLogCDFGiven, unary("normal_logcdf", simd.NormalLogCDF, 0, func(z, _ Expr) Expr {
+		return apply(inverseMills, z)
+	}))
+	inverseMills = fromTail(simd.InverseMillsGiven, unary("normal_pdf_over_cdf", simd.InverseMills, 0, func(z, ratio Expr) Expr {
 		return ratio.Mul(z.Add(ratio)).Neg()
-	})
+	}))
+
+	tailParts = []*ir.Function{unary("erfc", simd.ScaledTail, ir.Even, nil), unary("exp", simd.Bell, ir.Even, nil)}
 )
+
+// fromTail says how fn is finished from the two factors of Φ(-|z|).
+func fromTail(finish func(dst, z, tail, bell []float64), fn *ir.Function) *ir.Function {
+	fn.Parts, fn.Finish = tailParts, &ir.Function{Name: fn.Name, Ternary: finish}
+	return fn
+}

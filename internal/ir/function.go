@@ -13,6 +13,11 @@ type Function struct {
 	Parity       Parity
 	Commutes     bool
 	Rule         Rule // nil for the arithmetic below, and for a function that is flat wherever it is smooth
+
+	// Parts are the costly even functions of its argument that f has in common with its derivative.
+	// Finish, if set, takes the argument and then those.
+	Parts  []*Function
+	Finish *Function
 }
 
 // The arithmetic that simplification and fusion know by identity.

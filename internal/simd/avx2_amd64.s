@@ -2335,9 +2335,9 @@ L197:
 	VZEROUPPER
 	RET
 
-// func mulAddAVX2(dst []float64, a []float64, b []float64, c []float64)
-// Requires: AVX
-TEXT ·mulAddAVX2(SB), $576-96
+// func lowerPowAVX2(dst []float64, a []float64, b []float64, c []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·lowerPowAVX2(SB), $288-96
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         dst_len+8(FP), CX
 	MOVQ         a_base+24(FP), DX
@@ -2348,9 +2348,6 @@ TEXT ·mulAddAVX2(SB), $576-96
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
-	VMOVUPD      Y0, 32(DX)
-	VMOVUPD      Y0, 64(DX)
-	VMOVUPD      Y0, 96(DX)
 	MOVQ         $+0, BX
 
 L212:
@@ -2358,6 +2355,673 @@ L212:
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
 	JEQ          L213
+	VBROADCASTSD (SI), Y0
+	LEAQ         160(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPD      Y0, (SI)
+	MOVQ         $+0, DI
+
+L213:
+	MOVQ         c_base+72(FP), R8
+	MOVQ         $-1, R9
+	CMPQ         CX, c_len+80(FP)
+	JEQ          L214
+	VBROADCASTSD (R8), Y0
+	LEAQ         256(SP), R8
+	ANDQ         $-64, R8
+	VMOVUPD      Y0, (R8)
+	MOVQ         $+0, R9
+
+L214:
+	MOVQ $+0, R10
+	SUBQ $+4, CX
+	JLT  L215
+
+L216:
+	MOVQ         R10, R11
+	ANDQ         BX, R11
+	VMOVUPD      (DX)(R11*8), Y0
+	MOVQ         R10, R11
+	ANDQ         DI, R11
+	VMOVUPD      (SI)(R11*8), Y1
+	MOVQ         R10, R11
+	ANDQ         R9, R11
+	VMOVUPD      (R8)(R11*8), Y2
+	VBROADCASTSD constants<>+80(SB), Y3
+	VANDPD       Y3, Y2, Y3
+	VBROADCASTSD constants<>+128(SB), Y4
+	VCMPPD       $0x11, Y4, Y3, Y4
+	VBROADCASTSD constants<>+136(SB), Y5
+	VCMPPD       $0x15, Y5, Y3, Y3
+	VORPD        Y3, Y4, Y3
+	VDIVPD       Y0, Y2, Y2
+	VTESTPD      Y3, Y3
+	JEQ          L217
+	VBROADCASTSD constants<>+72(SB), Y4
+	VSUBPD       Y4, Y1, Y1
+	VBROADCASTSD constants<>+80(SB), Y4
+	VANDPD       Y4, Y0, Y4
+	VBROADCASTSD constants<>+88(SB), Y5
+	VPADDQ       Y5, Y4, Y5
+	VBROADCASTSD constants<>+96(SB), Y6
+	VANDPD       Y6, Y5, Y6
+	VBROADCASTSD constants<>+104(SB), Y7
+	VPADDQ       Y7, Y6, Y6
+	VPSRLQ       $0x34, Y5, Y5
+	VBROADCASTSD constants<>+112(SB), Y7
+	VORPD        Y7, Y5, Y5
+	VBROADCASTSD constants<>+120(SB), Y7
+	VSUBPD       Y7, Y5, Y5
+	VBROADCASTSD constants<>+128(SB), Y7
+	VCMPPD       $0x11, Y7, Y4, Y7
+	VBROADCASTSD constants<>+136(SB), Y8
+	VCMPPD       $0x15, Y8, Y4, Y8
+	VORPD        Y8, Y7, Y7
+	VTESTPD      Y7, Y7
+	JEQ          L218
+	VBROADCASTSD constants<>+128(SB), Y5
+	VCMPPD       $0x11, Y5, Y4, Y5
+	VBROADCASTSD constants<>+144(SB), Y6
+	VANDPD       Y6, Y5, Y5
+	VBROADCASTSD constants<>+152(SB), Y6
+	VADDPD       Y6, Y5, Y6
+	VPSRLQ       $0x01, Y6, Y7
+	VPSLLQ       $0x34, Y7, Y8
+	VMULPD       Y8, Y4, Y8
+	VPSUBQ       Y7, Y6, Y6
+	VPSLLQ       $0x34, Y6, Y6
+	VMULPD       Y6, Y8, Y6
+	VBROADCASTSD constants<>+88(SB), Y7
+	VPADDQ       Y7, Y6, Y7
+	VBROADCASTSD constants<>+96(SB), Y6
+	VANDPD       Y6, Y7, Y6
+	VBROADCASTSD constants<>+104(SB), Y8
+	VPADDQ       Y8, Y6, Y6
+	VPSRLQ       $0x34, Y7, Y7
+	VBROADCASTSD constants<>+112(SB), Y8
+	VORPD        Y8, Y7, Y7
+	VBROADCASTSD constants<>+120(SB), Y8
+	VSUBPD       Y8, Y7, Y7
+	VMOVAPD      Y6, Y6
+	VBROADCASTSD constants<>+160(SB), Y8
+	VCMPPD       $0x12, Y8, Y4, Y8
+	VSUBPD       Y5, Y7, Y5
+	VBLENDVPD    Y8, Y5, Y4, Y5
+	VXORPD       Y7, Y7, Y7
+	VCMPPD       $0x11, Y7, Y4, Y7
+	VBROADCASTSD constants<>+168(SB), Y8
+	VBLENDVPD    Y7, Y8, Y5, Y5
+	VXORPD       Y7, Y7, Y7
+	VCMPPD       $0x04, Y7, Y4, Y4
+	VBROADCASTSD constants<>+176(SB), Y7
+	VBLENDVPD    Y4, Y5, Y7, Y4
+	VMOVAPD      Y4, Y5
+
+L218:
+	VBROADCASTSD constants<>+72(SB), Y4
+	VSUBPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+184(SB), Y6
+	VADDPD       Y4, Y6, Y7
+	VSUBPD       Y7, Y6, Y6
+	VADDPD       Y4, Y6, Y6
+	VBROADCASTSD constants<>+72(SB), Y8
+	VDIVPD       Y7, Y8, Y8
+	VMULPD       Y8, Y4, Y9
+	VFNMADD231PD Y7, Y9, Y4
+	VFNMADD231PD Y6, Y9, Y4
+	VMULPD       Y8, Y4, Y4
+	VMULPD       Y9, Y9, Y6
+	VMULPD       Y9, Y6, Y7
+	VMOVAPD      Y7, Y8
+	VFMSUB231PD  Y9, Y6, Y8
+	VMOVAPD      Y6, Y10
+	VFMSUB231PD  Y9, Y9, Y10
+	VFMADD231PD  Y9, Y10, Y8
+	VBROADCASTSD constants<>+192(SB), Y10
+	VMULPD       Y10, Y7, Y10
+	VBROADCASTSD constants<>+192(SB), Y11
+	VMOVAPD      Y10, Y12
+	VFMSUB231PD  Y11, Y7, Y12
+	VBROADCASTSD constants<>+192(SB), Y11
+	VFMADD231PD  Y11, Y8, Y12
+	VADDPD       Y4, Y4, Y4
+	VMOVAPD      Y6, Y8
+	VFMADD231PD  Y6, Y6, Y8
+	VBROADCASTSD constants<>+72(SB), Y11
+	VADDPD       Y11, Y8, Y8
+	VFMADD231PD  Y8, Y4, Y12
+	VBROADCASTSD constants<>+200(SB), Y4
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+208(SB), Y8
+	VFMADD213PD  Y8, Y6, Y4
+	VBROADCASTSD constants<>+216(SB), Y8
+	VFMADD213PD  Y8, Y6, Y4
+	VBROADCASTSD constants<>+224(SB), Y8
+	VFMADD213PD  Y8, Y6, Y4
+	VBROADCASTSD constants<>+232(SB), Y8
+	VFMADD213PD  Y8, Y6, Y4
+	VBROADCASTSD constants<>+240(SB), Y8
+	VFMADD213PD  Y8, Y6, Y4
+	VBROADCASTSD constants<>+248(SB), Y8
+	VFMADD213PD  Y8, Y6, Y4
+	VBROADCASTSD constants<>+256(SB), Y8
+	VFMADD213PD  Y8, Y6, Y4
+	VBROADCASTSD constants<>+264(SB), Y8
+	VFMADD213PD  Y8, Y6, Y4
+	VFMADD231PD  Y4, Y7, Y12
+	VBROADCASTSD constants<>+272(SB), Y4
+	VFMADD231PD  Y4, Y5, Y12
+	VBROADCASTSD constants<>+280(SB), Y4
+	VMULPD       Y4, Y5, Y4
+	VADDPD       Y9, Y9, Y6
+	VADDPD       Y6, Y4, Y7
+	VSUBPD       Y7, Y4, Y4
+	VADDPD       Y6, Y4, Y4
+	VADDPD       Y10, Y7, Y6
+	VSUBPD       Y6, Y7, Y7
+	VADDPD       Y10, Y7, Y7
+	VADDPD       Y7, Y4, Y4
+	VADDPD       Y4, Y12, Y12
+	VADDPD       Y12, Y6, Y4
+	VSUBPD       Y4, Y6, Y6
+	VADDPD       Y12, Y6, Y6
+	VBROADCASTSD constants<>+80(SB), Y7
+	VANDPD       Y7, Y5, Y7
+	VBROADCASTSD constants<>+136(SB), Y8
+	VCMPPD       $0x11, Y8, Y7, Y7
+	VBLENDVPD    Y7, Y4, Y5, Y4
+	VMULPD       Y4, Y1, Y5
+	VMOVAPD      Y5, Y7
+	VFMSUB231PD  Y4, Y1, Y7
+	VFMADD231PD  Y6, Y1, Y7
+	VBROADCASTSD constants<>+80(SB), Y4
+	VANDPD       Y4, Y5, Y4
+	VBROADCASTSD constants<>+288(SB), Y6
+	VCMPPD       $0x11, Y6, Y4, Y4
+	VANDPD       Y7, Y4, Y4
+	VBROADCASTSD constants<>+288(SB), Y6
+	VMINPD       Y5, Y6, Y6
+	VBROADCASTSD constants<>+296(SB), Y7
+	VMAXPD       Y6, Y7, Y6
+	VBROADCASTSD constants<>+304(SB), Y7
+	VMULPD       Y7, Y6, Y7
+	VROUNDPD     $0x08, Y7, Y7
+	VBROADCASTSD constants<>+280(SB), Y8
+	VFNMADD231PD Y8, Y7, Y6
+	VBROADCASTSD constants<>+272(SB), Y8
+	VFNMADD231PD Y8, Y7, Y4
+	VADDPD       Y4, Y6, Y8
+	VSUBPD       Y8, Y6, Y6
+	VADDPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+72(SB), Y6
+	VADDPD       Y8, Y6, Y9
+	VSUBPD       Y9, Y6, Y6
+	VADDPD       Y8, Y6, Y6
+	VFMADD231PD  Y9, Y4, Y6
+	VMULPD       Y8, Y8, Y4
+	VBROADCASTSD constants<>+312(SB), Y10
+	VMOVAPD      Y10, Y10
+	VBROADCASTSD constants<>+320(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD constants<>+328(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD constants<>+336(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD constants<>+344(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD constants<>+352(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD constants<>+360(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD constants<>+368(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD constants<>+376(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD constants<>+384(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VFMADD231PD  Y10, Y4, Y6
+	VADDPD       Y6, Y9, Y9
+	VBROADCASTSD constants<>+152(SB), Y4
+	VADDPD       Y4, Y7, Y4
+	VPSRLQ       $0x01, Y4, Y6
+	VPSLLQ       $0x34, Y6, Y7
+	VMULPD       Y7, Y9, Y7
+	VPSUBQ       Y6, Y4, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VMULPD       Y4, Y7, Y4
+	VBROADCASTSD constants<>+128(SB), Y6
+	VCMPPD       $0x11, Y6, Y0, Y6
+	VBROADCASTSD constants<>+136(SB), Y7
+	VCMPPD       $0x15, Y7, Y0, Y7
+	VORPD        Y7, Y6, Y6
+	VCMPPD       $0x04, Y5, Y5, Y5
+	VORPD        Y5, Y6, Y5
+	VTESTPD      Y5, Y5
+	JEQ          L219
+	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+392(SB), Y6
+	VMULPD       Y6, Y1, Y6
+	VBROADCASTSD constants<>+80(SB), Y7
+	VANDPD       Y7, Y0, Y7
+	VCMPPD       $0x00, Y5, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VCMPPD       $0x00, Y8, Y1, Y8
+	VORPD        Y8, Y7, Y7
+	VBLENDVPD    Y7, Y5, Y4, Y4
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+176(SB), Y5
+	VCMPPD       $0x0c, Y5, Y0, Y5
+	VXORPD       Y7, Y7, Y7
+	VCMPPD       $0x11, Y7, Y0, Y7
+	VBROADCASTSD constants<>+168(SB), Y8
+	VANDPD       Y8, Y7, Y7
+	VANDPD       Y7, Y5, Y5
+	VROUNDPD     $0x08, Y6, Y7
+	VCMPPD       $0x04, Y6, Y7, Y6
+	VBROADCASTSD constants<>+64(SB), Y7
+	VANDPD       Y7, Y0, Y0
+	VANDPD       Y0, Y6, Y0
+	VORPD        Y0, Y4, Y0
+	VROUNDPD     $0x08, Y1, Y6
+	VCMPPD       $0x00, Y1, Y6, Y1
+	VORPD        Y5, Y4, Y4
+	VBLENDVPD    Y1, Y0, Y4, Y0
+	VMOVAPD      Y0, Y4
+
+L219:
+	VBLENDVPD Y3, Y4, Y2, Y0
+	VMOVAPD   Y0, Y2
+
+L217:
+	VMOVUPD Y2, (AX)(R10*8)
+	ADDQ    $+4, R10
+	SUBQ    $+4, CX
+	JGE     L216
+
+L215:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L220
+	LEAQ   constants<>+32(SB), R11
+	SHLQ   $0x03, CX
+	SUBQ   CX, R11
+	MOVQ   R10, CX
+	ANDQ   BX, CX
+	CMPQ   8(R11), $+0
+	JNE    L222
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L221
+
+L222:
+	CMPQ    16(R11), $+0
+	JNE     L223
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L221
+
+L223:
+	CMPQ         24(R11), $+0
+	JNE          L224
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (R11), Y0, Y0
+	JMP          L221
+
+L224:
+	VMOVUPD (DX)(CX*8), Y0
+
+L221:
+	MOVQ   R10, CX
+	ANDQ   DI, CX
+	CMPQ   8(R11), $+0
+	JNE    L226
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI)(CX*8), X1
+	JMP    L225
+
+L226:
+	CMPQ    16(R11), $+0
+	JNE     L227
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI)(CX*8), X1
+	JMP     L225
+
+L227:
+	CMPQ         24(R11), $+0
+	JNE          L228
+	VBROADCASTSD 16(SI)(CX*8), Y1
+	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
+	VANDPD       (R11), Y1, Y1
+	JMP          L225
+
+L228:
+	VMOVUPD (SI)(CX*8), Y1
+
+L225:
+	MOVQ   R10, CX
+	ANDQ   R9, CX
+	CMPQ   8(R11), $+0
+	JNE    L230
+	VXORPD Y2, Y2, Y2
+	VMOVSD (R8)(CX*8), X2
+	JMP    L229
+
+L230:
+	CMPQ    16(R11), $+0
+	JNE     L231
+	VXORPD  Y2, Y2, Y2
+	VMOVUPD (R8)(CX*8), X2
+	JMP     L229
+
+L231:
+	CMPQ         24(R11), $+0
+	JNE          L232
+	VBROADCASTSD 16(R8)(CX*8), Y2
+	VINSERTF128  $0x00, (R8)(CX*8), Y2, Y2
+	VANDPD       (R11), Y2, Y2
+	JMP          L229
+
+L232:
+	VMOVUPD (R8)(CX*8), Y2
+
+L229:
+	VBROADCASTSD constants<>+80(SB), Y3
+	VANDPD       Y3, Y2, Y3
+	VBROADCASTSD constants<>+128(SB), Y4
+	VCMPPD       $0x11, Y4, Y3, Y4
+	VBROADCASTSD constants<>+136(SB), Y5
+	VCMPPD       $0x15, Y5, Y3, Y3
+	VORPD        Y3, Y4, Y3
+	VDIVPD       Y0, Y2, Y2
+	VTESTPD      Y3, Y3
+	JEQ          L233
+	VBROADCASTSD constants<>+72(SB), Y4
+	VSUBPD       Y4, Y1, Y1
+	VBROADCASTSD constants<>+80(SB), Y4
+	VANDPD       Y4, Y0, Y4
+	VBROADCASTSD constants<>+88(SB), Y5
+	VPADDQ       Y5, Y4, Y5
+	VBROADCASTSD constants<>+96(SB), Y6
+	VANDPD       Y6, Y5, Y6
+	VBROADCASTSD constants<>+104(SB), Y7
+	VPADDQ       Y7, Y6, Y6
+	VPSRLQ       $0x34, Y5, Y5
+	VBROADCASTSD constants<>+112(SB), Y7
+	VORPD        Y7, Y5, Y5
+	VBROADCASTSD constants<>+120(SB), Y7
+	VSUBPD       Y7, Y5, Y5
+	VBROADCASTSD constants<>+128(SB), Y7
+	VCMPPD       $0x11, Y7, Y4, Y7
+	VBROADCASTSD constants<>+136(SB), Y8
+	VCMPPD       $0x15, Y8, Y4, Y8
+	VORPD        Y8, Y7, Y7
+	VTESTPD      Y7, Y7
+	JEQ          L234
+	VBROADCASTSD constants<>+128(SB), Y5
+	VCMPPD       $0x11, Y5, Y4, Y5
+	VBROADCASTSD constants<>+144(SB), Y6
+	VANDPD       Y6, Y5, Y5
+	VBROADCASTSD constants<>+152(SB), Y6
+	VADDPD       Y6, Y5, Y6
+	VPSRLQ       $0x01, Y6, Y7
+	VPSLLQ       $0x34, Y7, Y8
+	VMULPD       Y8, Y4, Y8
+	VPSUBQ       Y7, Y6, Y6
+	VPSLLQ       $0x34, Y6, Y6
+	VMULPD       Y6, Y8, Y6
+	VBROADCASTSD constants<>+88(SB), Y7
+	VPADDQ       Y7, Y6, Y7
+	VBROADCASTSD constants<>+96(SB), Y6
+	VANDPD       Y6, Y7, Y6
+	VBROADCASTSD constants<>+104(SB), Y8
+	VPADDQ       Y8, Y6, Y6
+	VPSRLQ       $0x34, Y7, Y7
+	VBROADCASTSD constants<>+112(SB), Y8
+	VORPD        Y8, Y7, Y7
+	VBROADCASTSD constants<>+120(SB), Y8
+	VSUBPD       Y8, Y7, Y7
+	VMOVAPD      Y6, Y6
+	VBROADCASTSD constants<>+160(SB), Y8
+	VCMPPD       $0x12, Y8, Y4, Y8
+	VSUBPD       Y5, Y7, Y5
+	VBLENDVPD    Y8, Y5, Y4, Y5
+	VXORPD       Y7, Y7, Y7
+	VCMPPD       $0x11, Y7, Y4, Y7
+	VBROADCASTSD constants<>+168(SB), Y8
+	VBLENDVPD    Y7, Y8, Y5, Y5
+	VXORPD       Y7, Y7, Y7
+	VCMPPD       $0x04, Y7, Y4, Y4
+	VBROADCASTSD constants<>+176(SB), Y7
+	VBLENDVPD    Y4, Y5, Y7, Y4
+	VMOVAPD      Y4, Y5
+
+L234:
+	VBROADCASTSD constants<>+72(SB), Y4
+	VSUBPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+184(SB), Y6
+	VADDPD       Y4, Y6, Y7
+	VSUBPD       Y7, Y6, Y6
+	VADDPD       Y4, Y6, Y6
+	VBROADCASTSD constants<>+72(SB), Y8
+	VDIVPD       Y7, Y8, Y8
+	VMULPD       Y8, Y4, Y9
+	VFNMADD231PD Y7, Y9, Y4
+	VFNMADD231PD Y6, Y9, Y4
+	VMULPD       Y8, Y4, Y4
+	VMULPD       Y9, Y9, Y6
+	VMULPD       Y9, Y6, Y7
+	VMOVAPD      Y7, Y8
+	VFMSUB231PD  Y9, Y6, Y8
+	VMOVAPD      Y6, Y10
+	VFMSUB231PD  Y9, Y9, Y10
+	VFMADD231PD  Y9, Y10, Y8
+	VBROADCASTSD constants<>+192(SB), Y10
+	VMULPD       Y10, Y7, Y10
+	VBROADCASTSD constants<>+192(SB), Y11
+	VMOVAPD      Y10, Y12
+	VFMSUB231PD  Y11, Y7, Y12
+	VBROADCASTSD constants<>+192(SB), Y11
+	VFMADD231PD  Y11, Y8, Y12
+	VADDPD       Y4, Y4, Y4
+	VMOVAPD      Y6, Y8
+	VFMADD231PD  Y6, Y6, Y8
+	VBROADCASTSD constants<>+72(SB), Y11
+	VADDPD       Y11, Y8, Y8
+	VFMADD231PD  Y8, Y4, Y12
+	VBROADCASTSD constants<>+200(SB), Y4
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+208(SB), Y8
+	VFMADD213PD  Y8, Y6, Y4
+	VBROADCASTSD constants<>+216(SB), Y8
+	VFMADD213PD  Y8, Y6, Y4
+	VBROADCASTSD constants<>+224(SB), Y8
+	VFMADD213PD  Y8, Y6, Y4
+	VBROADCASTSD constants<>+232(SB), Y8
+	VFMADD213PD  Y8, Y6, Y4
+	VBROADCASTSD constants<>+240(SB), Y8
+	VFMADD213PD  Y8, Y6, Y4
+	VBROADCASTSD constants<>+248(SB), Y8
+	VFMADD213PD  Y8, Y6, Y4
+	VBROADCASTSD constants<>+256(SB), Y8
+	VFMADD213PD  Y8, Y6, Y4
+	VBROADCASTSD constants<>+264(SB), Y8
+	VFMADD213PD  Y8, Y6, Y4
+	VFMADD231PD  Y4, Y7, Y12
+	VBROADCASTSD constants<>+272(SB), Y4
+	VFMADD231PD  Y4, Y5, Y12
+	VBROADCASTSD constants<>+280(SB), Y4
+	VMULPD       Y4, Y5, Y4
+	VADDPD       Y9, Y9, Y6
+	VADDPD       Y6, Y4, Y7
+	VSUBPD       Y7, Y4, Y4
+	VADDPD       Y6, Y4, Y4
+	VADDPD       Y10, Y7, Y6
+	VSUBPD       Y6, Y7, Y7
+	VADDPD       Y10, Y7, Y7
+	VADDPD       Y7, Y4, Y4
+	VADDPD       Y4, Y12, Y12
+	VADDPD       Y12, Y6, Y4
+	VSUBPD       Y4, Y6, Y6
+	VADDPD       Y12, Y6, Y6
+	VBROADCASTSD constants<>+80(SB), Y7
+	VANDPD       Y7, Y5, Y7
+	VBROADCASTSD constants<>+136(SB), Y8
+	VCMPPD       $0x11, Y8, Y7, Y7
+	VBLENDVPD    Y7, Y4, Y5, Y4
+	VMULPD       Y4, Y1, Y5
+	VMOVAPD      Y5, Y7
+	VFMSUB231PD  Y4, Y1, Y7
+	VFMADD231PD  Y6, Y1, Y7
+	VBROADCASTSD constants<>+80(SB), Y4
+	VANDPD       Y4, Y5, Y4
+	VBROADCASTSD constants<>+288(SB), Y6
+	VCMPPD       $0x11, Y6, Y4, Y4
+	VANDPD       Y7, Y4, Y4
+	VBROADCASTSD constants<>+288(SB), Y6
+	VMINPD       Y5, Y6, Y6
+	VBROADCASTSD constants<>+296(SB), Y7
+	VMAXPD       Y6, Y7, Y6
+	VBROADCASTSD constants<>+304(SB), Y7
+	VMULPD       Y7, Y6, Y7
+	VROUNDPD     $0x08, Y7, Y7
+	VBROADCASTSD constants<>+280(SB), Y8
+	VFNMADD231PD Y8, Y7, Y6
+	VBROADCASTSD constants<>+272(SB), Y8
+	VFNMADD231PD Y8, Y7, Y4
+	VADDPD       Y4, Y6, Y8
+	VSUBPD       Y8, Y6, Y6
+	VADDPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+72(SB), Y6
+	VADDPD       Y8, Y6, Y9
+	VSUBPD       Y9, Y6, Y6
+	VADDPD       Y8, Y6, Y6
+	VFMADD231PD  Y9, Y4, Y6
+	VMULPD       Y8, Y8, Y4
+	VBROADCASTSD constants<>+312(SB), Y10
+	VMOVAPD      Y10, Y10
+	VBROADCASTSD constants<>+320(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD constants<>+328(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD constants<>+336(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD constants<>+344(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD constants<>+352(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD constants<>+360(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD constants<>+368(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD constants<>+376(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD constants<>+384(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VFMADD231PD  Y10, Y4, Y6
+	VADDPD       Y6, Y9, Y9
+	VBROADCASTSD constants<>+152(SB), Y4
+	VADDPD       Y4, Y7, Y4
+	VPSRLQ       $0x01, Y4, Y6
+	VPSLLQ       $0x34, Y6, Y7
+	VMULPD       Y7, Y9, Y7
+	VPSUBQ       Y6, Y4, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VMULPD       Y4, Y7, Y4
+	VBROADCASTSD constants<>+128(SB), Y6
+	VCMPPD       $0x11, Y6, Y0, Y6
+	VBROADCASTSD constants<>+136(SB), Y7
+	VCMPPD       $0x15, Y7, Y0, Y7
+	VORPD        Y7, Y6, Y6
+	VCMPPD       $0x04, Y5, Y5, Y5
+	VORPD        Y5, Y6, Y5
+	VTESTPD      Y5, Y5
+	JEQ          L235
+	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+392(SB), Y6
+	VMULPD       Y6, Y1, Y6
+	VBROADCASTSD constants<>+80(SB), Y7
+	VANDPD       Y7, Y0, Y7
+	VCMPPD       $0x00, Y5, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VCMPPD       $0x00, Y8, Y1, Y8
+	VORPD        Y8, Y7, Y7
+	VBLENDVPD    Y7, Y5, Y4, Y4
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+176(SB), Y5
+	VCMPPD       $0x0c, Y5, Y0, Y5
+	VXORPD       Y7, Y7, Y7
+	VCMPPD       $0x11, Y7, Y0, Y7
+	VBROADCASTSD constants<>+168(SB), Y8
+	VANDPD       Y8, Y7, Y7
+	VANDPD       Y7, Y5, Y5
+	VROUNDPD     $0x08, Y6, Y7
+	VCMPPD       $0x04, Y6, Y7, Y6
+	VBROADCASTSD constants<>+64(SB), Y7
+	VANDPD       Y7, Y0, Y0
+	VANDPD       Y0, Y6, Y0
+	VORPD        Y0, Y4, Y0
+	VROUNDPD     $0x08, Y1, Y6
+	VCMPPD       $0x00, Y1, Y6, Y1
+	VORPD        Y5, Y4, Y4
+	VBLENDVPD    Y1, Y0, Y4, Y0
+	VMOVAPD      Y0, Y4
+
+L235:
+	VBLENDVPD Y3, Y4, Y2, Y0
+	VMOVAPD   Y0, Y2
+
+L233:
+	CMPQ   8(R11), $+0
+	JNE    L237
+	VMOVSD X2, (AX)(R10*8)
+	JMP    L236
+
+L237:
+	CMPQ    16(R11), $+0
+	JNE     L238
+	VMOVUPD X2, (AX)(R10*8)
+	JMP     L236
+
+L238:
+	CMPQ         24(R11), $+0
+	JNE          L239
+	VMOVUPD      X2, (AX)(R10*8)
+	VEXTRACTF128 $0x01, Y2, X0
+	VMOVSD       X0, 16(AX)(R10*8)
+	JMP          L236
+
+L239:
+	VMOVUPD Y2, (AX)(R10*8)
+
+L236:
+L220:
+	VZEROUPPER
+	RET
+
+// func mulAddAVX2(dst []float64, a []float64, b []float64, c []float64)
+// Requires: AVX
+TEXT ·mulAddAVX2(SB), $576-96
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         a_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, a_len+32(FP)
+	JEQ          L240
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y0, 32(DX)
+	VMOVUPD      Y0, 64(DX)
+	VMOVUPD      Y0, 96(DX)
+	MOVQ         $+0, BX
+
+L240:
+	MOVQ         b_base+48(FP), SI
+	MOVQ         $-1, DI
+	CMPQ         CX, b_len+56(FP)
+	JEQ          L241
 	VBROADCASTSD (SI), Y0
 	LEAQ         256(SP), SI
 	ANDQ         $-64, SI
@@ -2367,11 +3031,11 @@ L212:
 	VMOVUPD      Y0, 96(SI)
 	MOVQ         $+0, DI
 
-L213:
+L241:
 	MOVQ         c_base+72(FP), R8
 	MOVQ         $-1, R9
 	CMPQ         CX, c_len+80(FP)
-	JEQ          L214
+	JEQ          L242
 	VBROADCASTSD (R8), Y0
 	LEAQ         448(SP), R8
 	ANDQ         $-64, R8
@@ -2381,12 +3045,12 @@ L213:
 	VMOVUPD      Y0, 96(R8)
 	MOVQ         $+0, R9
 
-L214:
+L242:
 	MOVQ $+0, R10
 	SUBQ $+16, CX
-	JLT  L215
+	JLT  L243
 
-L216:
+L244:
 	MOVQ    R10, R11
 	ANDQ    BX, R11
 	VMOVUPD (DX)(R11*8), Y0
@@ -2419,14 +3083,14 @@ L216:
 	VMOVUPD Y3, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	SUBQ    $+16, CX
-	JGE     L216
+	JGE     L244
 
-L215:
+L243:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L217
+	JLT  L245
 
-L218:
+L246:
 	MOVQ    R10, R11
 	ANDQ    BX, R11
 	VMOVUPD (DX)(R11*8), Y0
@@ -2441,134 +3105,134 @@ L218:
 	VMOVUPD Y0, (AX)(R10*8)
 	ADDQ    $+4, R10
 	SUBQ    $+4, CX
-	JGE     L218
+	JGE     L246
 
-L217:
+L245:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L219
+	JEQ    L247
 	LEAQ   constants<>+32(SB), R11
 	SHLQ   $0x03, CX
 	SUBQ   CX, R11
 	MOVQ   R10, CX
 	ANDQ   BX, CX
 	CMPQ   8(R11), $+0
-	JNE    L221
+	JNE    L249
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L220
+	JMP    L248
 
-L221:
+L249:
 	CMPQ    16(R11), $+0
-	JNE     L222
+	JNE     L250
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L220
+	JMP     L248
 
-L222:
+L250:
 	CMPQ         24(R11), $+0
-	JNE          L223
+	JNE          L251
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (R11), Y0, Y0
-	JMP          L220
+	JMP          L248
 
-L223:
+L251:
 	VMOVUPD (DX)(CX*8), Y0
 
-L220:
+L248:
 	MOVQ   R10, CX
 	ANDQ   DI, CX
 	CMPQ   8(R11), $+0
-	JNE    L225
+	JNE    L253
 	VXORPD Y1, Y1, Y1
 	VMOVSD (SI)(CX*8), X1
-	JMP    L224
+	JMP    L252
 
-L225:
+L253:
 	CMPQ    16(R11), $+0
-	JNE     L226
+	JNE     L254
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI)(CX*8), X1
-	JMP     L224
+	JMP     L252
 
-L226:
+L254:
 	CMPQ         24(R11), $+0
-	JNE          L227
+	JNE          L255
 	VBROADCASTSD 16(SI)(CX*8), Y1
 	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
 	VANDPD       (R11), Y1, Y1
-	JMP          L224
+	JMP          L252
 
-L227:
+L255:
 	VMOVUPD (SI)(CX*8), Y1
 
-L224:
+L252:
 	MOVQ   R10, CX
 	ANDQ   R9, CX
 	CMPQ   8(R11), $+0
-	JNE    L229
+	JNE    L257
 	VXORPD Y2, Y2, Y2
 	VMOVSD (R8)(CX*8), X2
-	JMP    L228
+	JMP    L256
 
-L229:
+L257:
 	CMPQ    16(R11), $+0
-	JNE     L230
+	JNE     L258
 	VXORPD  Y2, Y2, Y2
 	VMOVUPD (R8)(CX*8), X2
-	JMP     L228
+	JMP     L256
 
-L230:
+L258:
 	CMPQ         24(R11), $+0
-	JNE          L231
+	JNE          L259
 	VBROADCASTSD 16(R8)(CX*8), Y2
 	VINSERTF128  $0x00, (R8)(CX*8), Y2, Y2
 	VANDPD       (R11), Y2, Y2
-	JMP          L228
+	JMP          L256
 
-L231:
+L259:
 	VMOVUPD (R8)(CX*8), Y2
 
-L228:
+L256:
 	VMULPD Y1, Y0, Y0
 	VADDPD Y2, Y0, Y0
 	CMPQ   8(R11), $+0
-	JNE    L233
+	JNE    L261
 	VMOVSD X0, (AX)(R10*8)
-	JMP    L232
+	JMP    L260
 
-L233:
+L261:
 	CMPQ    16(R11), $+0
-	JNE     L234
+	JNE     L262
 	VMOVUPD X0, (AX)(R10*8)
-	JMP     L232
+	JMP     L260
 
-L234:
+L262:
 	CMPQ         24(R11), $+0
-	JNE          L235
+	JNE          L263
 	VMOVUPD      X0, (AX)(R10*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(R10*8)
-	JMP          L232
+	JMP          L260
 
-L235:
+L263:
 	VMOVUPD Y0, (AX)(R10*8)
 
-L232:
-L219:
+L260:
+L247:
 	VZEROUPPER
 	RET
 
-// func chooseAVX2(dst []float64, cond []float64, a []float64, b []float64)
+// func chooseAVX2(dst []float64, a []float64, b []float64, c []float64)
 // Requires: AVX
 TEXT ·chooseAVX2(SB), $384-96
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         dst_len+8(FP), CX
-	MOVQ         cond_base+24(FP), DX
+	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
-	CMPQ         CX, cond_len+32(FP)
-	JEQ          L236
+	CMPQ         CX, a_len+32(FP)
+	JEQ          L264
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -2576,11 +3240,11 @@ TEXT ·chooseAVX2(SB), $384-96
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L236:
-	MOVQ         a_base+48(FP), SI
+L264:
+	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
-	CMPQ         CX, a_len+56(FP)
-	JEQ          L237
+	CMPQ         CX, b_len+56(FP)
+	JEQ          L265
 	VBROADCASTSD (SI), Y0
 	LEAQ         192(SP), SI
 	ANDQ         $-64, SI
@@ -2588,11 +3252,11 @@ L236:
 	VMOVUPD      Y0, 32(SI)
 	MOVQ         $+0, DI
 
-L237:
-	MOVQ         b_base+72(FP), R8
+L265:
+	MOVQ         c_base+72(FP), R8
 	MOVQ         $-1, R9
-	CMPQ         CX, b_len+80(FP)
-	JEQ          L238
+	CMPQ         CX, c_len+80(FP)
+	JEQ          L266
 	VBROADCASTSD (R8), Y0
 	LEAQ         320(SP), R8
 	ANDQ         $-64, R8
@@ -2600,12 +3264,12 @@ L237:
 	VMOVUPD      Y0, 32(R8)
 	MOVQ         $+0, R9
 
-L238:
+L266:
 	MOVQ $+0, R10
 	SUBQ $+8, CX
-	JLT  L239
+	JLT  L267
 
-L240:
+L268:
 	MOVQ      R10, R11
 	ANDQ      BX, R11
 	VMOVUPD   (DX)(R11*8), Y0
@@ -2627,14 +3291,14 @@ L240:
 	VMOVUPD   Y1, 32(AX)(R10*8)
 	ADDQ      $+8, R10
 	SUBQ      $+8, CX
-	JGE       L240
+	JGE       L268
 
-L239:
+L267:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L241
+	JLT  L269
 
-L242:
+L270:
 	MOVQ      R10, R11
 	ANDQ      BX, R11
 	VMOVUPD   (DX)(R11*8), Y0
@@ -2650,123 +3314,123 @@ L242:
 	VMOVUPD   Y0, (AX)(R10*8)
 	ADDQ      $+4, R10
 	SUBQ      $+4, CX
-	JGE       L242
+	JGE       L270
 
-L241:
+L269:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L243
+	JEQ    L271
 	LEAQ   constants<>+32(SB), R11
 	SHLQ   $0x03, CX
 	SUBQ   CX, R11
 	MOVQ   R10, CX
 	ANDQ   BX, CX
 	CMPQ   8(R11), $+0
-	JNE    L245
+	JNE    L273
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L244
+	JMP    L272
 
-L245:
+L273:
 	CMPQ    16(R11), $+0
-	JNE     L246
+	JNE     L274
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L244
+	JMP     L272
 
-L246:
+L274:
 	CMPQ         24(R11), $+0
-	JNE          L247
+	JNE          L275
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (R11), Y0, Y0
-	JMP          L244
+	JMP          L272
 
-L247:
+L275:
 	VMOVUPD (DX)(CX*8), Y0
 
-L244:
+L272:
 	MOVQ   R10, CX
 	ANDQ   DI, CX
 	CMPQ   8(R11), $+0
-	JNE    L249
+	JNE    L277
 	VXORPD Y1, Y1, Y1
 	VMOVSD (SI)(CX*8), X1
-	JMP    L248
+	JMP    L276
 
-L249:
+L277:
 	CMPQ    16(R11), $+0
-	JNE     L250
+	JNE     L278
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI)(CX*8), X1
-	JMP     L248
+	JMP     L276
 
-L250:
+L278:
 	CMPQ         24(R11), $+0
-	JNE          L251
+	JNE          L279
 	VBROADCASTSD 16(SI)(CX*8), Y1
 	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
 	VANDPD       (R11), Y1, Y1
-	JMP          L248
+	JMP          L276
 
-L251:
+L279:
 	VMOVUPD (SI)(CX*8), Y1
 
-L248:
+L276:
 	MOVQ   R10, CX
 	ANDQ   R9, CX
 	CMPQ   8(R11), $+0
-	JNE    L253
+	JNE    L281
 	VXORPD Y2, Y2, Y2
 	VMOVSD (R8)(CX*8), X2
-	JMP    L252
+	JMP    L280
 
-L253:
+L281:
 	CMPQ    16(R11), $+0
-	JNE     L254
+	JNE     L282
 	VXORPD  Y2, Y2, Y2
 	VMOVUPD (R8)(CX*8), X2
-	JMP     L252
+	JMP     L280
 
-L254:
+L282:
 	CMPQ         24(R11), $+0
-	JNE          L255
+	JNE          L283
 	VBROADCASTSD 16(R8)(CX*8), Y2
 	VINSERTF128  $0x00, (R8)(CX*8), Y2, Y2
 	VANDPD       (R11), Y2, Y2
-	JMP          L252
+	JMP          L280
 
-L255:
+L283:
 	VMOVUPD (R8)(CX*8), Y2
 
-L252:
+L280:
 	VXORPD    Y3, Y3, Y3
 	VCMPPD    $0x04, Y3, Y0, Y0
 	VBLENDVPD Y0, Y1, Y2, Y0
 	CMPQ      8(R11), $+0
-	JNE       L257
+	JNE       L285
 	VMOVSD    X0, (AX)(R10*8)
-	JMP       L256
+	JMP       L284
 
-L257:
+L285:
 	CMPQ    16(R11), $+0
-	JNE     L258
+	JNE     L286
 	VMOVUPD X0, (AX)(R10*8)
-	JMP     L256
+	JMP     L284
 
-L258:
+L286:
 	CMPQ         24(R11), $+0
-	JNE          L259
+	JNE          L287
 	VMOVUPD      X0, (AX)(R10*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(R10*8)
-	JMP          L256
+	JMP          L284
 
-L259:
+L287:
 	VMOVUPD Y0, (AX)(R10*8)
 
-L256:
-L243:
+L284:
+L271:
 	VZEROUPPER
 	RET
 
@@ -2778,7 +3442,7 @@ TEXT ·negAVX2(SB), $192-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L260
+	JEQ          L288
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -2788,12 +3452,12 @@ TEXT ·negAVX2(SB), $192-48
 	VMOVUPD      Y0, 96(DX)
 	MOVQ         $+0, BX
 
-L260:
+L288:
 	MOVQ $+0, SI
 	SUBQ $+16, CX
-	JLT  L261
+	JLT  L289
 
-L262:
+L290:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -2811,254 +3475,10 @@ L262:
 	VMOVUPD      Y3, 96(AX)(SI*8)
 	ADDQ         $+16, SI
 	SUBQ         $+16, CX
-	JGE          L262
-
-L261:
-	ADDQ $+16, CX
-	SUBQ $+4, CX
-	JLT  L263
-
-L264:
-	MOVQ         SI, DI
-	ANDQ         BX, DI
-	VMOVUPD      (DX)(DI*8), Y0
-	VBROADCASTSD constants<>+64(SB), Y1
-	VXORPD       Y1, Y0, Y0
-	VMOVUPD      Y0, (AX)(SI*8)
-	ADDQ         $+4, SI
-	SUBQ         $+4, CX
-	JGE          L264
-
-L263:
-	ADDQ   $+4, CX
-	CMPQ   CX, $+0
-	JEQ    L265
-	LEAQ   constants<>+32(SB), DI
-	SHLQ   $0x03, CX
-	SUBQ   CX, DI
-	MOVQ   SI, CX
-	ANDQ   BX, CX
-	CMPQ   8(DI), $+0
-	JNE    L267
-	VXORPD Y0, Y0, Y0
-	VMOVSD (DX)(CX*8), X0
-	JMP    L266
-
-L267:
-	CMPQ    16(DI), $+0
-	JNE     L268
-	VXORPD  Y0, Y0, Y0
-	VMOVUPD (DX)(CX*8), X0
-	JMP     L266
-
-L268:
-	CMPQ         24(DI), $+0
-	JNE          L269
-	VBROADCASTSD 16(DX)(CX*8), Y0
-	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
-	VANDPD       (DI), Y0, Y0
-	JMP          L266
-
-L269:
-	VMOVUPD (DX)(CX*8), Y0
-
-L266:
-	VBROADCASTSD constants<>+64(SB), Y1
-	VXORPD       Y1, Y0, Y0
-	CMPQ         8(DI), $+0
-	JNE          L271
-	VMOVSD       X0, (AX)(SI*8)
-	JMP          L270
-
-L271:
-	CMPQ    16(DI), $+0
-	JNE     L272
-	VMOVUPD X0, (AX)(SI*8)
-	JMP     L270
-
-L272:
-	CMPQ         24(DI), $+0
-	JNE          L273
-	VMOVUPD      X0, (AX)(SI*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L270
-
-L273:
-	VMOVUPD Y0, (AX)(SI*8)
-
-L270:
-L265:
-	VZEROUPPER
-	RET
-
-// func absAVX2(dst []float64, x []float64)
-// Requires: AVX
-TEXT ·absAVX2(SB), $192-48
-	MOVQ         dst_base+0(FP), AX
-	MOVQ         dst_len+8(FP), CX
-	MOVQ         x_base+24(FP), DX
-	MOVQ         $-1, BX
-	CMPQ         CX, x_len+32(FP)
-	JEQ          L274
-	VBROADCASTSD (DX), Y0
-	LEAQ         64(SP), DX
-	ANDQ         $-64, DX
-	VMOVUPD      Y0, (DX)
-	VMOVUPD      Y0, 32(DX)
-	VMOVUPD      Y0, 64(DX)
-	VMOVUPD      Y0, 96(DX)
-	MOVQ         $+0, BX
-
-L274:
-	MOVQ $+0, SI
-	SUBQ $+16, CX
-	JLT  L275
-
-L276:
-	MOVQ         SI, DI
-	ANDQ         BX, DI
-	VMOVUPD      (DX)(DI*8), Y0
-	VMOVUPD      32(DX)(DI*8), Y1
-	VMOVUPD      64(DX)(DI*8), Y2
-	VMOVUPD      96(DX)(DI*8), Y3
-	VBROADCASTSD constants<>+80(SB), Y4
-	VANDPD       Y4, Y0, Y0
-	VANDPD       Y4, Y1, Y1
-	VANDPD       Y4, Y2, Y2
-	VANDPD       Y4, Y3, Y3
-	VMOVUPD      Y0, (AX)(SI*8)
-	VMOVUPD      Y1, 32(AX)(SI*8)
-	VMOVUPD      Y2, 64(AX)(SI*8)
-	VMOVUPD      Y3, 96(AX)(SI*8)
-	ADDQ         $+16, SI
-	SUBQ         $+16, CX
-	JGE          L276
-
-L275:
-	ADDQ $+16, CX
-	SUBQ $+4, CX
-	JLT  L277
-
-L278:
-	MOVQ         SI, DI
-	ANDQ         BX, DI
-	VMOVUPD      (DX)(DI*8), Y0
-	VBROADCASTSD constants<>+80(SB), Y1
-	VANDPD       Y1, Y0, Y0
-	VMOVUPD      Y0, (AX)(SI*8)
-	ADDQ         $+4, SI
-	SUBQ         $+4, CX
-	JGE          L278
-
-L277:
-	ADDQ   $+4, CX
-	CMPQ   CX, $+0
-	JEQ    L279
-	LEAQ   constants<>+32(SB), DI
-	SHLQ   $0x03, CX
-	SUBQ   CX, DI
-	MOVQ   SI, CX
-	ANDQ   BX, CX
-	CMPQ   8(DI), $+0
-	JNE    L281
-	VXORPD Y0, Y0, Y0
-	VMOVSD (DX)(CX*8), X0
-	JMP    L280
-
-L281:
-	CMPQ    16(DI), $+0
-	JNE     L282
-	VXORPD  Y0, Y0, Y0
-	VMOVUPD (DX)(CX*8), X0
-	JMP     L280
-
-L282:
-	CMPQ         24(DI), $+0
-	JNE          L283
-	VBROADCASTSD 16(DX)(CX*8), Y0
-	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
-	VANDPD       (DI), Y0, Y0
-	JMP          L280
-
-L283:
-	VMOVUPD (DX)(CX*8), Y0
-
-L280:
-	VBROADCASTSD constants<>+80(SB), Y1
-	VANDPD       Y1, Y0, Y0
-	CMPQ         8(DI), $+0
-	JNE          L285
-	VMOVSD       X0, (AX)(SI*8)
-	JMP          L284
-
-L285:
-	CMPQ    16(DI), $+0
-	JNE     L286
-	VMOVUPD X0, (AX)(SI*8)
-	JMP     L284
-
-L286:
-	CMPQ         24(DI), $+0
-	JNE          L287
-	VMOVUPD      X0, (AX)(SI*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L284
-
-L287:
-	VMOVUPD Y0, (AX)(SI*8)
-
-L284:
-L279:
-	VZEROUPPER
-	RET
-
-// func signAVX2(dst []float64, x []float64)
-// Requires: AVX
-TEXT ·signAVX2(SB), $128-48
-	MOVQ         dst_base+0(FP), AX
-	MOVQ         dst_len+8(FP), CX
-	MOVQ         x_base+24(FP), DX
-	MOVQ         $-1, BX
-	CMPQ         CX, x_len+32(FP)
-	JEQ          L288
-	VBROADCASTSD (DX), Y0
-	LEAQ         64(SP), DX
-	ANDQ         $-64, DX
-	VMOVUPD      Y0, (DX)
-	VMOVUPD      Y0, 32(DX)
-	MOVQ         $+0, BX
-
-L288:
-	MOVQ $+0, SI
-	SUBQ $+8, CX
-	JLT  L289
-
-L290:
-	MOVQ         SI, DI
-	ANDQ         BX, DI
-	VMOVUPD      (DX)(DI*8), Y0
-	VMOVUPD      32(DX)(DI*8), Y1
-	VXORPD       Y2, Y2, Y2
-	VCMPPD       $0x0c, Y2, Y0, Y3
-	VCMPPD       $0x0c, Y2, Y1, Y2
-	VBROADCASTSD constants<>+64(SB), Y4
-	VANDPD       Y4, Y0, Y5
-	VANDPD       Y4, Y1, Y4
-	VBROADCASTSD constants<>+72(SB), Y6
-	VORPD        Y6, Y5, Y5
-	VORPD        Y6, Y4, Y4
-	VBLENDVPD    Y3, Y5, Y0, Y0
-	VBLENDVPD    Y2, Y4, Y1, Y1
-	VMOVUPD      Y0, (AX)(SI*8)
-	VMOVUPD      Y1, 32(AX)(SI*8)
-	ADDQ         $+8, SI
-	SUBQ         $+8, CX
 	JGE          L290
 
 L289:
-	ADDQ $+8, CX
+	ADDQ $+16, CX
 	SUBQ $+4, CX
 	JLT  L291
 
@@ -3066,13 +3486,8 @@ L292:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
-	VXORPD       Y1, Y1, Y1
-	VCMPPD       $0x0c, Y1, Y0, Y1
-	VBROADCASTSD constants<>+64(SB), Y2
-	VANDPD       Y2, Y0, Y2
-	VBROADCASTSD constants<>+72(SB), Y3
-	VORPD        Y3, Y2, Y2
-	VBLENDVPD    Y1, Y2, Y0, Y0
+	VBROADCASTSD constants<>+64(SB), Y1
+	VXORPD       Y1, Y0, Y0
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
@@ -3112,13 +3527,8 @@ L297:
 	VMOVUPD (DX)(CX*8), Y0
 
 L294:
-	VXORPD       Y1, Y1, Y1
-	VCMPPD       $0x0c, Y1, Y0, Y1
-	VBROADCASTSD constants<>+64(SB), Y2
-	VANDPD       Y2, Y0, Y2
-	VBROADCASTSD constants<>+72(SB), Y3
-	VORPD        Y3, Y2, Y2
-	VBLENDVPD    Y1, Y2, Y0, Y0
+	VBROADCASTSD constants<>+64(SB), Y1
+	VXORPD       Y1, Y0, Y0
 	CMPQ         8(DI), $+0
 	JNE          L299
 	VMOVSD       X0, (AX)(SI*8)
@@ -3146,9 +3556,9 @@ L293:
 	VZEROUPPER
 	RET
 
-// func sqrtAVX2(dst []float64, x []float64)
+// func absAVX2(dst []float64, x []float64)
 // Requires: AVX
-TEXT ·sqrtAVX2(SB), $192-48
+TEXT ·absAVX2(SB), $192-48
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         dst_len+8(FP), CX
 	MOVQ         x_base+24(FP), DX
@@ -3170,23 +3580,24 @@ L302:
 	JLT  L303
 
 L304:
-	MOVQ    SI, DI
-	ANDQ    BX, DI
-	VMOVUPD (DX)(DI*8), Y0
-	VMOVUPD 32(DX)(DI*8), Y1
-	VMOVUPD 64(DX)(DI*8), Y2
-	VMOVUPD 96(DX)(DI*8), Y3
-	VSQRTPD Y0, Y0
-	VSQRTPD Y1, Y1
-	VSQRTPD Y2, Y2
-	VSQRTPD Y3, Y3
-	VMOVUPD Y0, (AX)(SI*8)
-	VMOVUPD Y1, 32(AX)(SI*8)
-	VMOVUPD Y2, 64(AX)(SI*8)
-	VMOVUPD Y3, 96(AX)(SI*8)
-	ADDQ    $+16, SI
-	SUBQ    $+16, CX
-	JGE     L304
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VMOVUPD      32(DX)(DI*8), Y1
+	VMOVUPD      64(DX)(DI*8), Y2
+	VMOVUPD      96(DX)(DI*8), Y3
+	VBROADCASTSD constants<>+80(SB), Y4
+	VANDPD       Y4, Y0, Y0
+	VANDPD       Y4, Y1, Y1
+	VANDPD       Y4, Y2, Y2
+	VANDPD       Y4, Y3, Y3
+	VMOVUPD      Y0, (AX)(SI*8)
+	VMOVUPD      Y1, 32(AX)(SI*8)
+	VMOVUPD      Y2, 64(AX)(SI*8)
+	VMOVUPD      Y3, 96(AX)(SI*8)
+	ADDQ         $+16, SI
+	SUBQ         $+16, CX
+	JGE          L304
 
 L303:
 	ADDQ $+16, CX
@@ -3194,14 +3605,15 @@ L303:
 	JLT  L305
 
 L306:
-	MOVQ    SI, DI
-	ANDQ    BX, DI
-	VMOVUPD (DX)(DI*8), Y0
-	VSQRTPD Y0, Y0
-	VMOVUPD Y0, (AX)(SI*8)
-	ADDQ    $+4, SI
-	SUBQ    $+4, CX
-	JGE     L306
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	VMOVUPD      Y0, (AX)(SI*8)
+	ADDQ         $+4, SI
+	SUBQ         $+4, CX
+	JGE          L306
 
 L305:
 	ADDQ   $+4, CX
@@ -3237,11 +3649,12 @@ L311:
 	VMOVUPD (DX)(CX*8), Y0
 
 L308:
-	VSQRTPD Y0, Y0
-	CMPQ    8(DI), $+0
-	JNE     L313
-	VMOVSD  X0, (AX)(SI*8)
-	JMP     L312
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	CMPQ         8(DI), $+0
+	JNE          L313
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L312
 
 L313:
 	CMPQ    16(DI), $+0
@@ -3265,9 +3678,9 @@ L307:
 	VZEROUPPER
 	RET
 
-// func expAVX2(dst []float64, x []float64)
-// Requires: AVX, AVX2, FMA3
-TEXT ·expAVX2(SB), $160-48
+// func signAVX2(dst []float64, x []float64)
+// Requires: AVX
+TEXT ·signAVX2(SB), $128-48
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         dst_len+8(FP), CX
 	MOVQ         x_base+24(FP), DX
@@ -3279,15 +3692,266 @@ TEXT ·expAVX2(SB), $160-48
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	VMOVUPD      Y0, 32(DX)
-	VMOVUPD      Y0, 64(DX)
 	MOVQ         $+0, BX
 
 L316:
 	MOVQ $+0, SI
-	SUBQ $+12, CX
+	SUBQ $+8, CX
 	JLT  L317
 
 L318:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VMOVUPD      32(DX)(DI*8), Y1
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x0c, Y2, Y0, Y3
+	VCMPPD       $0x0c, Y2, Y1, Y2
+	VBROADCASTSD constants<>+64(SB), Y4
+	VANDPD       Y4, Y0, Y5
+	VANDPD       Y4, Y1, Y4
+	VBROADCASTSD constants<>+72(SB), Y6
+	VORPD        Y6, Y5, Y5
+	VORPD        Y6, Y4, Y4
+	VBLENDVPD    Y3, Y5, Y0, Y0
+	VBLENDVPD    Y2, Y4, Y1, Y1
+	VMOVUPD      Y0, (AX)(SI*8)
+	VMOVUPD      Y1, 32(AX)(SI*8)
+	ADDQ         $+8, SI
+	SUBQ         $+8, CX
+	JGE          L318
+
+L317:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L319
+
+L320:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VXORPD       Y1, Y1, Y1
+	VCMPPD       $0x0c, Y1, Y0, Y1
+	VBROADCASTSD constants<>+64(SB), Y2
+	VANDPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+72(SB), Y3
+	VORPD        Y3, Y2, Y2
+	VBLENDVPD    Y1, Y2, Y0, Y0
+	VMOVUPD      Y0, (AX)(SI*8)
+	ADDQ         $+4, SI
+	SUBQ         $+4, CX
+	JGE          L320
+
+L319:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L321
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L323
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L322
+
+L323:
+	CMPQ    16(DI), $+0
+	JNE     L324
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L322
+
+L324:
+	CMPQ         24(DI), $+0
+	JNE          L325
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L322
+
+L325:
+	VMOVUPD (DX)(CX*8), Y0
+
+L322:
+	VXORPD       Y1, Y1, Y1
+	VCMPPD       $0x0c, Y1, Y0, Y1
+	VBROADCASTSD constants<>+64(SB), Y2
+	VANDPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+72(SB), Y3
+	VORPD        Y3, Y2, Y2
+	VBLENDVPD    Y1, Y2, Y0, Y0
+	CMPQ         8(DI), $+0
+	JNE          L327
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L326
+
+L327:
+	CMPQ    16(DI), $+0
+	JNE     L328
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L326
+
+L328:
+	CMPQ         24(DI), $+0
+	JNE          L329
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L326
+
+L329:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L326:
+L321:
+	VZEROUPPER
+	RET
+
+// func sqrtAVX2(dst []float64, x []float64)
+// Requires: AVX
+TEXT ·sqrtAVX2(SB), $192-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L330
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y0, 32(DX)
+	VMOVUPD      Y0, 64(DX)
+	VMOVUPD      Y0, 96(DX)
+	MOVQ         $+0, BX
+
+L330:
+	MOVQ $+0, SI
+	SUBQ $+16, CX
+	JLT  L331
+
+L332:
+	MOVQ    SI, DI
+	ANDQ    BX, DI
+	VMOVUPD (DX)(DI*8), Y0
+	VMOVUPD 32(DX)(DI*8), Y1
+	VMOVUPD 64(DX)(DI*8), Y2
+	VMOVUPD 96(DX)(DI*8), Y3
+	VSQRTPD Y0, Y0
+	VSQRTPD Y1, Y1
+	VSQRTPD Y2, Y2
+	VSQRTPD Y3, Y3
+	VMOVUPD Y0, (AX)(SI*8)
+	VMOVUPD Y1, 32(AX)(SI*8)
+	VMOVUPD Y2, 64(AX)(SI*8)
+	VMOVUPD Y3, 96(AX)(SI*8)
+	ADDQ    $+16, SI
+	SUBQ    $+16, CX
+	JGE     L332
+
+L331:
+	ADDQ $+16, CX
+	SUBQ $+4, CX
+	JLT  L333
+
+L334:
+	MOVQ    SI, DI
+	ANDQ    BX, DI
+	VMOVUPD (DX)(DI*8), Y0
+	VSQRTPD Y0, Y0
+	VMOVUPD Y0, (AX)(SI*8)
+	ADDQ    $+4, SI
+	SUBQ    $+4, CX
+	JGE     L334
+
+L333:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L335
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L337
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L336
+
+L337:
+	CMPQ    16(DI), $+0
+	JNE     L338
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L336
+
+L338:
+	CMPQ         24(DI), $+0
+	JNE          L339
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L336
+
+L339:
+	VMOVUPD (DX)(CX*8), Y0
+
+L336:
+	VSQRTPD Y0, Y0
+	CMPQ    8(DI), $+0
+	JNE     L341
+	VMOVSD  X0, (AX)(SI*8)
+	JMP     L340
+
+L341:
+	CMPQ    16(DI), $+0
+	JNE     L342
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L340
+
+L342:
+	CMPQ         24(DI), $+0
+	JNE          L343
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L340
+
+L343:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L340:
+L335:
+	VZEROUPPER
+	RET
+
+// func expAVX2(dst []float64, x []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·expAVX2(SB), $160-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L344
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y0, 32(DX)
+	VMOVUPD      Y0, 64(DX)
+	MOVQ         $+0, BX
+
+L344:
+	MOVQ $+0, SI
+	SUBQ $+12, CX
+	JLT  L345
+
+L346:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -3395,14 +4059,14 @@ L318:
 	VMOVUPD      Y0, 64(AX)(SI*8)
 	ADDQ         $+12, SI
 	SUBQ         $+12, CX
-	JGE          L318
+	JGE          L346
 
-L317:
+L345:
 	ADDQ $+12, CX
 	SUBQ $+4, CX
-	JLT  L319
+	JLT  L347
 
-L320:
+L348:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -3454,42 +4118,42 @@ L320:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L320
+	JGE          L348
 
-L319:
+L347:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L321
+	JEQ    L349
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L323
+	JNE    L351
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L322
+	JMP    L350
 
-L323:
+L351:
 	CMPQ    16(DI), $+0
-	JNE     L324
+	JNE     L352
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L322
+	JMP     L350
 
-L324:
+L352:
 	CMPQ         24(DI), $+0
-	JNE          L325
+	JNE          L353
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L322
+	JMP          L350
 
-L325:
+L353:
 	VMOVUPD (DX)(CX*8), Y0
 
-L322:
+L350:
 	VBROADCASTSD constants<>+288(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VBROADCASTSD constants<>+296(SB), Y1
@@ -3536,29 +4200,29 @@ L322:
 	VPSLLQ       $0x34, Y0, Y0
 	VMULPD       Y0, Y2, Y0
 	CMPQ         8(DI), $+0
-	JNE          L327
+	JNE          L355
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L326
+	JMP          L354
 
-L327:
+L355:
 	CMPQ    16(DI), $+0
-	JNE     L328
+	JNE     L356
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L326
+	JMP     L354
 
-L328:
+L356:
 	CMPQ         24(DI), $+0
-	JNE          L329
+	JNE          L357
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L326
+	JMP          L354
 
-L329:
+L357:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L326:
-L321:
+L354:
+L349:
 	VZEROUPPER
 	RET
 
@@ -3570,7 +4234,7 @@ TEXT ·logAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L330
+	JEQ          L358
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -3578,12 +4242,12 @@ TEXT ·logAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L330:
+L358:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L331
+	JLT  L359
 
-L332:
+L360:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -3615,7 +4279,7 @@ L332:
 	VORPD        Y8, Y6, Y6
 	VORPD        Y6, Y7, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L333
+	JEQ          L361
 	VBROADCASTSD constants<>+128(SB), Y2
 	VCMPPD       $0x11, Y2, Y0, Y2
 	VBROADCASTSD constants<>+144(SB), Y3
@@ -3691,7 +4355,7 @@ L332:
 	VBLENDVPD    Y1, Y0, Y2, Y0
 	VMOVAPD      Y0, Y2
 
-L333:
+L361:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VSUBPD       Y0, Y5, Y1
 	VSUBPD       Y0, Y4, Y0
@@ -3739,14 +4403,14 @@ L333:
 	VMOVUPD      Y0, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L332
+	JGE          L360
 
-L331:
+L359:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L334
+	JLT  L362
 
-L335:
+L363:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -3767,7 +4431,7 @@ L335:
 	VCMPPD       $0x15, Y4, Y0, Y4
 	VORPD        Y4, Y3, Y3
 	VTESTPD      Y3, Y3
-	JEQ          L336
+	JEQ          L364
 	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VBROADCASTSD constants<>+144(SB), Y2
@@ -3806,7 +4470,7 @@ L335:
 	VBLENDVPD    Y0, Y1, Y3, Y0
 	VMOVAPD      Y0, Y1
 
-L336:
+L364:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VSUBPD       Y0, Y2, Y0
 	VBROADCASTSD constants<>+184(SB), Y2
@@ -3837,42 +4501,42 @@ L336:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L335
+	JGE          L363
 
-L334:
+L362:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L337
+	JEQ    L365
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L339
+	JNE    L367
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L338
+	JMP    L366
 
-L339:
+L367:
 	CMPQ    16(DI), $+0
-	JNE     L340
+	JNE     L368
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L338
+	JMP     L366
 
-L340:
+L368:
 	CMPQ         24(DI), $+0
-	JNE          L341
+	JNE          L369
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L338
+	JMP          L366
 
-L341:
+L369:
 	VMOVUPD (DX)(CX*8), Y0
 
-L338:
+L366:
 	VBROADCASTSD constants<>+88(SB), Y1
 	VPADDQ       Y1, Y0, Y1
 	VBROADCASTSD constants<>+96(SB), Y2
@@ -3890,7 +4554,7 @@ L338:
 	VCMPPD       $0x15, Y4, Y0, Y4
 	VORPD        Y4, Y3, Y3
 	VTESTPD      Y3, Y3
-	JEQ          L342
+	JEQ          L370
 	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VBROADCASTSD constants<>+144(SB), Y2
@@ -3929,7 +4593,7 @@ L338:
 	VBLENDVPD    Y0, Y1, Y3, Y0
 	VMOVAPD      Y0, Y1
 
-L342:
+L370:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VSUBPD       Y0, Y2, Y0
 	VBROADCASTSD constants<>+184(SB), Y2
@@ -3958,29 +4622,29 @@ L342:
 	VBROADCASTSD constants<>+280(SB), Y2
 	VFMADD231PD  Y2, Y1, Y0
 	CMPQ         8(DI), $+0
-	JNE          L344
+	JNE          L372
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L343
+	JMP          L371
 
-L344:
+L372:
 	CMPQ    16(DI), $+0
-	JNE     L345
+	JNE     L373
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L343
+	JMP     L371
 
-L345:
+L373:
 	CMPQ         24(DI), $+0
-	JNE          L346
+	JNE          L374
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L343
+	JMP          L371
 
-L346:
+L374:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L343:
-L337:
+L371:
+L365:
 	VZEROUPPER
 	RET
 
@@ -3992,7 +4656,7 @@ TEXT ·log1pAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L347
+	JEQ          L375
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -4000,12 +4664,12 @@ TEXT ·log1pAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L347:
+L375:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L348
+	JLT  L376
 
-L349:
+L377:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -4040,7 +4704,7 @@ L349:
 	VORPD        Y10, Y8, Y8
 	VORPD        Y8, Y9, Y8
 	VTESTPD      Y8, Y8
-	JEQ          L350
+	JEQ          L378
 	VBROADCASTSD constants<>+128(SB), Y4
 	VCMPPD       $0x11, Y4, Y3, Y4
 	VBROADCASTSD constants<>+144(SB), Y5
@@ -4116,7 +4780,7 @@ L349:
 	VBLENDVPD    Y8, Y4, Y9, Y4
 	VMOVAPD      Y4, Y4
 
-L350:
+L378:
 	VBROADCASTSD constants<>+72(SB), Y8
 	VSUBPD       Y8, Y7, Y7
 	VSUBPD       Y8, Y6, Y6
@@ -4182,14 +4846,14 @@ L350:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L349
+	JGE          L377
 
-L348:
+L376:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L351
+	JLT  L379
 
-L352:
+L380:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -4212,7 +4876,7 @@ L352:
 	VCMPPD       $0x15, Y5, Y1, Y5
 	VORPD        Y5, Y4, Y4
 	VTESTPD      Y4, Y4
-	JEQ          L353
+	JEQ          L381
 	VBROADCASTSD constants<>+128(SB), Y2
 	VCMPPD       $0x11, Y2, Y1, Y2
 	VBROADCASTSD constants<>+144(SB), Y3
@@ -4251,7 +4915,7 @@ L352:
 	VBLENDVPD    Y4, Y2, Y5, Y2
 	VMOVAPD      Y2, Y2
 
-L353:
+L381:
 	VBROADCASTSD constants<>+72(SB), Y4
 	VSUBPD       Y4, Y3, Y3
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -4292,42 +4956,42 @@ L353:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L352
+	JGE          L380
 
-L351:
+L379:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L354
+	JEQ    L382
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L356
+	JNE    L384
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L355
+	JMP    L383
 
-L356:
+L384:
 	CMPQ    16(DI), $+0
-	JNE     L357
+	JNE     L385
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L355
+	JMP     L383
 
-L357:
+L385:
 	CMPQ         24(DI), $+0
-	JNE          L358
+	JNE          L386
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L355
+	JMP          L383
 
-L358:
+L386:
 	VMOVUPD (DX)(CX*8), Y0
 
-L355:
+L383:
 	VBROADCASTSD constants<>+72(SB), Y1
 	VADDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+88(SB), Y2
@@ -4347,7 +5011,7 @@ L355:
 	VCMPPD       $0x15, Y5, Y1, Y5
 	VORPD        Y5, Y4, Y4
 	VTESTPD      Y4, Y4
-	JEQ          L359
+	JEQ          L387
 	VBROADCASTSD constants<>+128(SB), Y2
 	VCMPPD       $0x11, Y2, Y1, Y2
 	VBROADCASTSD constants<>+144(SB), Y3
@@ -4386,7 +5050,7 @@ L355:
 	VBLENDVPD    Y4, Y2, Y5, Y2
 	VMOVAPD      Y2, Y2
 
-L359:
+L387:
 	VBROADCASTSD constants<>+72(SB), Y4
 	VSUBPD       Y4, Y3, Y3
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -4425,29 +5089,29 @@ L359:
 	VANDPD       Y1, Y0, Y0
 	VORPD        Y0, Y3, Y0
 	CMPQ         8(DI), $+0
-	JNE          L361
+	JNE          L389
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L360
+	JMP          L388
 
-L361:
+L389:
 	CMPQ    16(DI), $+0
-	JNE     L362
+	JNE     L390
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L360
+	JMP     L388
 
-L362:
+L390:
 	CMPQ         24(DI), $+0
-	JNE          L363
+	JNE          L391
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L360
+	JMP          L388
 
-L363:
+L391:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L360:
-L354:
+L388:
+L382:
 	VZEROUPPER
 	RET
 
@@ -4459,7 +5123,7 @@ TEXT ·tanhAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L364
+	JEQ          L392
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -4467,12 +5131,12 @@ TEXT ·tanhAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L364:
+L392:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L365
+	JLT  L393
 
-L366:
+L394:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -4557,14 +5221,14 @@ L366:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L366
+	JGE          L394
 
-L365:
+L393:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L367
+	JLT  L395
 
-L368:
+L396:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -4619,42 +5283,42 @@ L368:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L368
+	JGE          L396
 
-L367:
+L395:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L369
+	JEQ    L397
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L371
+	JNE    L399
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L370
+	JMP    L398
 
-L371:
+L399:
 	CMPQ    16(DI), $+0
-	JNE     L372
+	JNE     L400
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L370
+	JMP     L398
 
-L372:
+L400:
 	CMPQ         24(DI), $+0
-	JNE          L373
+	JNE          L401
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L370
+	JMP          L398
 
-L373:
+L401:
 	VMOVUPD (DX)(CX*8), Y0
 
-L370:
+L398:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+536(SB), Y2
@@ -4704,29 +5368,29 @@ L370:
 	VANDPD       Y2, Y0, Y0
 	VORPD        Y0, Y1, Y0
 	CMPQ         8(DI), $+0
-	JNE          L375
+	JNE          L403
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L374
+	JMP          L402
 
-L375:
+L403:
 	CMPQ    16(DI), $+0
-	JNE     L376
+	JNE     L404
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L374
+	JMP     L402
 
-L376:
+L404:
 	CMPQ         24(DI), $+0
-	JNE          L377
+	JNE          L405
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L374
+	JMP          L402
 
-L377:
+L405:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L374:
-L369:
+L402:
+L397:
 	VZEROUPPER
 	RET
 
@@ -4738,7 +5402,7 @@ TEXT ·sigmoidAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L378
+	JEQ          L406
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -4746,12 +5410,12 @@ TEXT ·sigmoidAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L378:
+L406:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L379
+	JLT  L407
 
-L380:
+L408:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -4841,14 +5505,14 @@ L380:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L380
+	JGE          L408
 
-L379:
+L407:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L381
+	JLT  L409
 
-L382:
+L410:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -4906,42 +5570,42 @@ L382:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L382
+	JGE          L410
 
-L381:
+L409:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L383
+	JEQ    L411
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L385
+	JNE    L413
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L384
+	JMP    L412
 
-L385:
+L413:
 	CMPQ    16(DI), $+0
-	JNE     L386
+	JNE     L414
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L384
+	JMP     L412
 
-L386:
+L414:
 	CMPQ         24(DI), $+0
-	JNE          L387
+	JNE          L415
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L384
+	JMP          L412
 
-L387:
+L415:
 	VMOVUPD (DX)(CX*8), Y0
 
-L384:
+L412:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VORPD        Y1, Y0, Y1
 	VBROADCASTSD constants<>+296(SB), Y2
@@ -4994,29 +5658,29 @@ L384:
 	VADDPD       Y2, Y1, Y1
 	VDIVPD       Y1, Y0, Y0
 	CMPQ         8(DI), $+0
-	JNE          L389
+	JNE          L417
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L388
+	JMP          L416
 
-L389:
+L417:
 	CMPQ    16(DI), $+0
-	JNE     L390
+	JNE     L418
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L388
+	JMP     L416
 
-L390:
+L418:
 	CMPQ         24(DI), $+0
-	JNE          L391
+	JNE          L419
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L388
+	JMP          L416
 
-L391:
+L419:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L388:
-L383:
+L416:
+L411:
 	VZEROUPPER
 	RET
 
@@ -5028,7 +5692,7 @@ TEXT ·softplusAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L392
+	JEQ          L420
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -5036,12 +5700,12 @@ TEXT ·softplusAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L392:
+L420:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L393
+	JLT  L421
 
-L394:
+L422:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -5169,14 +5833,14 @@ L394:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L394
+	JGE          L422
 
-L393:
+L421:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L395
+	JLT  L423
 
-L396:
+L424:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -5258,42 +5922,42 @@ L396:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L396
+	JGE          L424
 
-L395:
+L423:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L397
+	JEQ    L425
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L399
+	JNE    L427
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L398
+	JMP    L426
 
-L399:
+L427:
 	CMPQ    16(DI), $+0
-	JNE     L400
+	JNE     L428
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L398
+	JMP     L426
 
-L400:
+L428:
 	CMPQ         24(DI), $+0
-	JNE          L401
+	JNE          L429
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L398
+	JMP          L426
 
-L401:
+L429:
 	VMOVUPD (DX)(CX*8), Y0
 
-L398:
+L426:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VORPD        Y1, Y0, Y1
 	VBROADCASTSD constants<>+296(SB), Y2
@@ -5370,247 +6034,9 @@ L398:
 	VMAXPD       Y0, Y2, Y0
 	VADDPD       Y0, Y1, Y0
 	CMPQ         8(DI), $+0
-	JNE          L403
+	JNE          L431
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L402
-
-L403:
-	CMPQ    16(DI), $+0
-	JNE     L404
-	VMOVUPD X0, (AX)(SI*8)
-	JMP     L402
-
-L404:
-	CMPQ         24(DI), $+0
-	JNE          L405
-	VMOVUPD      X0, (AX)(SI*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L402
-
-L405:
-	VMOVUPD Y0, (AX)(SI*8)
-
-L402:
-L397:
-	VZEROUPPER
-	RET
-
-// func floorAVX2(dst []float64, x []float64)
-// Requires: AVX
-TEXT ·floorAVX2(SB), $192-48
-	MOVQ         dst_base+0(FP), AX
-	MOVQ         dst_len+8(FP), CX
-	MOVQ         x_base+24(FP), DX
-	MOVQ         $-1, BX
-	CMPQ         CX, x_len+32(FP)
-	JEQ          L406
-	VBROADCASTSD (DX), Y0
-	LEAQ         64(SP), DX
-	ANDQ         $-64, DX
-	VMOVUPD      Y0, (DX)
-	VMOVUPD      Y0, 32(DX)
-	VMOVUPD      Y0, 64(DX)
-	VMOVUPD      Y0, 96(DX)
-	MOVQ         $+0, BX
-
-L406:
-	MOVQ $+0, SI
-	SUBQ $+16, CX
-	JLT  L407
-
-L408:
-	MOVQ     SI, DI
-	ANDQ     BX, DI
-	VMOVUPD  (DX)(DI*8), Y0
-	VMOVUPD  32(DX)(DI*8), Y1
-	VMOVUPD  64(DX)(DI*8), Y2
-	VMOVUPD  96(DX)(DI*8), Y3
-	VROUNDPD $0x09, Y0, Y0
-	VROUNDPD $0x09, Y1, Y1
-	VROUNDPD $0x09, Y2, Y2
-	VROUNDPD $0x09, Y3, Y3
-	VMOVUPD  Y0, (AX)(SI*8)
-	VMOVUPD  Y1, 32(AX)(SI*8)
-	VMOVUPD  Y2, 64(AX)(SI*8)
-	VMOVUPD  Y3, 96(AX)(SI*8)
-	ADDQ     $+16, SI
-	SUBQ     $+16, CX
-	JGE      L408
-
-L407:
-	ADDQ $+16, CX
-	SUBQ $+4, CX
-	JLT  L409
-
-L410:
-	MOVQ     SI, DI
-	ANDQ     BX, DI
-	VMOVUPD  (DX)(DI*8), Y0
-	VROUNDPD $0x09, Y0, Y0
-	VMOVUPD  Y0, (AX)(SI*8)
-	ADDQ     $+4, SI
-	SUBQ     $+4, CX
-	JGE      L410
-
-L409:
-	ADDQ   $+4, CX
-	CMPQ   CX, $+0
-	JEQ    L411
-	LEAQ   constants<>+32(SB), DI
-	SHLQ   $0x03, CX
-	SUBQ   CX, DI
-	MOVQ   SI, CX
-	ANDQ   BX, CX
-	CMPQ   8(DI), $+0
-	JNE    L413
-	VXORPD Y0, Y0, Y0
-	VMOVSD (DX)(CX*8), X0
-	JMP    L412
-
-L413:
-	CMPQ    16(DI), $+0
-	JNE     L414
-	VXORPD  Y0, Y0, Y0
-	VMOVUPD (DX)(CX*8), X0
-	JMP     L412
-
-L414:
-	CMPQ         24(DI), $+0
-	JNE          L415
-	VBROADCASTSD 16(DX)(CX*8), Y0
-	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
-	VANDPD       (DI), Y0, Y0
-	JMP          L412
-
-L415:
-	VMOVUPD (DX)(CX*8), Y0
-
-L412:
-	VROUNDPD $0x09, Y0, Y0
-	CMPQ     8(DI), $+0
-	JNE      L417
-	VMOVSD   X0, (AX)(SI*8)
-	JMP      L416
-
-L417:
-	CMPQ    16(DI), $+0
-	JNE     L418
-	VMOVUPD X0, (AX)(SI*8)
-	JMP     L416
-
-L418:
-	CMPQ         24(DI), $+0
-	JNE          L419
-	VMOVUPD      X0, (AX)(SI*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L416
-
-L419:
-	VMOVUPD Y0, (AX)(SI*8)
-
-L416:
-L411:
-	VZEROUPPER
-	RET
-
-// func ceilAVX2(dst []float64, x []float64)
-// Requires: AVX
-TEXT ·ceilAVX2(SB), $192-48
-	MOVQ         dst_base+0(FP), AX
-	MOVQ         dst_len+8(FP), CX
-	MOVQ         x_base+24(FP), DX
-	MOVQ         $-1, BX
-	CMPQ         CX, x_len+32(FP)
-	JEQ          L420
-	VBROADCASTSD (DX), Y0
-	LEAQ         64(SP), DX
-	ANDQ         $-64, DX
-	VMOVUPD      Y0, (DX)
-	VMOVUPD      Y0, 32(DX)
-	VMOVUPD      Y0, 64(DX)
-	VMOVUPD      Y0, 96(DX)
-	MOVQ         $+0, BX
-
-L420:
-	MOVQ $+0, SI
-	SUBQ $+16, CX
-	JLT  L421
-
-L422:
-	MOVQ     SI, DI
-	ANDQ     BX, DI
-	VMOVUPD  (DX)(DI*8), Y0
-	VMOVUPD  32(DX)(DI*8), Y1
-	VMOVUPD  64(DX)(DI*8), Y2
-	VMOVUPD  96(DX)(DI*8), Y3
-	VROUNDPD $0x0a, Y0, Y0
-	VROUNDPD $0x0a, Y1, Y1
-	VROUNDPD $0x0a, Y2, Y2
-	VROUNDPD $0x0a, Y3, Y3
-	VMOVUPD  Y0, (AX)(SI*8)
-	VMOVUPD  Y1, 32(AX)(SI*8)
-	VMOVUPD  Y2, 64(AX)(SI*8)
-	VMOVUPD  Y3, 96(AX)(SI*8)
-	ADDQ     $+16, SI
-	SUBQ     $+16, CX
-	JGE      L422
-
-L421:
-	ADDQ $+16, CX
-	SUBQ $+4, CX
-	JLT  L423
-
-L424:
-	MOVQ     SI, DI
-	ANDQ     BX, DI
-	VMOVUPD  (DX)(DI*8), Y0
-	VROUNDPD $0x0a, Y0, Y0
-	VMOVUPD  Y0, (AX)(SI*8)
-	ADDQ     $+4, SI
-	SUBQ     $+4, CX
-	JGE      L424
-
-L423:
-	ADDQ   $+4, CX
-	CMPQ   CX, $+0
-	JEQ    L425
-	LEAQ   constants<>+32(SB), DI
-	SHLQ   $0x03, CX
-	SUBQ   CX, DI
-	MOVQ   SI, CX
-	ANDQ   BX, CX
-	CMPQ   8(DI), $+0
-	JNE    L427
-	VXORPD Y0, Y0, Y0
-	VMOVSD (DX)(CX*8), X0
-	JMP    L426
-
-L427:
-	CMPQ    16(DI), $+0
-	JNE     L428
-	VXORPD  Y0, Y0, Y0
-	VMOVUPD (DX)(CX*8), X0
-	JMP     L426
-
-L428:
-	CMPQ         24(DI), $+0
-	JNE          L429
-	VBROADCASTSD 16(DX)(CX*8), Y0
-	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
-	VANDPD       (DI), Y0, Y0
-	JMP          L426
-
-L429:
-	VMOVUPD (DX)(CX*8), Y0
-
-L426:
-	VROUNDPD $0x0a, Y0, Y0
-	CMPQ     8(DI), $+0
-	JNE      L431
-	VMOVSD   X0, (AX)(SI*8)
-	JMP      L430
+	JMP          L430
 
 L431:
 	CMPQ    16(DI), $+0
@@ -5634,9 +6060,9 @@ L425:
 	VZEROUPPER
 	RET
 
-// func roundAVX2(dst []float64, x []float64)
-// Requires: AVX
-TEXT ·roundAVX2(SB), $192-48
+// func decayAVX2(dst []float64, x []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·decayAVX2(SB), $160-48
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         dst_len+8(FP), CX
 	MOVQ         x_base+24(FP), DX
@@ -5649,47 +6075,181 @@ TEXT ·roundAVX2(SB), $192-48
 	VMOVUPD      Y0, (DX)
 	VMOVUPD      Y0, 32(DX)
 	VMOVUPD      Y0, 64(DX)
-	VMOVUPD      Y0, 96(DX)
 	MOVQ         $+0, BX
 
 L434:
 	MOVQ $+0, SI
-	SUBQ $+16, CX
+	SUBQ $+12, CX
 	JLT  L435
 
 L436:
-	MOVQ     SI, DI
-	ANDQ     BX, DI
-	VMOVUPD  (DX)(DI*8), Y0
-	VMOVUPD  32(DX)(DI*8), Y1
-	VMOVUPD  64(DX)(DI*8), Y2
-	VMOVUPD  96(DX)(DI*8), Y3
-	VROUNDPD $0x08, Y0, Y0
-	VROUNDPD $0x08, Y1, Y1
-	VROUNDPD $0x08, Y2, Y2
-	VROUNDPD $0x08, Y3, Y3
-	VMOVUPD  Y0, (AX)(SI*8)
-	VMOVUPD  Y1, 32(AX)(SI*8)
-	VMOVUPD  Y2, 64(AX)(SI*8)
-	VMOVUPD  Y3, 96(AX)(SI*8)
-	ADDQ     $+16, SI
-	SUBQ     $+16, CX
-	JGE      L436
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VMOVUPD      32(DX)(DI*8), Y1
+	VMOVUPD      64(DX)(DI*8), Y2
+	VBROADCASTSD constants<>+64(SB), Y3
+	VORPD        Y3, Y0, Y0
+	VORPD        Y3, Y1, Y1
+	VORPD        Y3, Y2, Y2
+	VBROADCASTSD constants<>+296(SB), Y3
+	VMAXPD       Y0, Y3, Y0
+	VMAXPD       Y1, Y3, Y1
+	VMAXPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+112(SB), Y3
+	VBROADCASTSD constants<>+304(SB), Y4
+	VMOVAPD      Y3, Y5
+	VMOVAPD      Y3, Y6
+	VMOVAPD      Y3, Y7
+	VFMADD231PD  Y4, Y0, Y5
+	VFMADD231PD  Y4, Y1, Y6
+	VFMADD231PD  Y4, Y2, Y7
+	VSUBPD       Y3, Y5, Y4
+	VSUBPD       Y3, Y6, Y5
+	VSUBPD       Y3, Y7, Y3
+	VBROADCASTSD constants<>+280(SB), Y6
+	VFNMADD231PD Y6, Y4, Y0
+	VFNMADD231PD Y6, Y5, Y1
+	VFNMADD231PD Y6, Y3, Y2
+	VBROADCASTSD constants<>+272(SB), Y6
+	VFNMADD231PD Y6, Y4, Y0
+	VFNMADD231PD Y6, Y5, Y1
+	VFNMADD231PD Y6, Y3, Y2
+	VBROADCASTSD constants<>+400(SB), Y8
+	VMOVAPD      Y8, Y6
+	VMOVAPD      Y8, Y7
+	VMOVAPD      Y8, Y8
+	VBROADCASTSD constants<>+408(SB), Y9
+	VFMADD213PD  Y9, Y0, Y6
+	VFMADD213PD  Y9, Y1, Y7
+	VFMADD213PD  Y9, Y2, Y8
+	VBROADCASTSD constants<>+416(SB), Y9
+	VFMADD213PD  Y9, Y0, Y6
+	VFMADD213PD  Y9, Y1, Y7
+	VFMADD213PD  Y9, Y2, Y8
+	VBROADCASTSD constants<>+424(SB), Y9
+	VFMADD213PD  Y9, Y0, Y6
+	VFMADD213PD  Y9, Y1, Y7
+	VFMADD213PD  Y9, Y2, Y8
+	VBROADCASTSD constants<>+432(SB), Y9
+	VFMADD213PD  Y9, Y0, Y6
+	VFMADD213PD  Y9, Y1, Y7
+	VFMADD213PD  Y9, Y2, Y8
+	VBROADCASTSD constants<>+440(SB), Y9
+	VFMADD213PD  Y9, Y0, Y6
+	VFMADD213PD  Y9, Y1, Y7
+	VFMADD213PD  Y9, Y2, Y8
+	VBROADCASTSD constants<>+448(SB), Y9
+	VFMADD213PD  Y9, Y0, Y6
+	VFMADD213PD  Y9, Y1, Y7
+	VFMADD213PD  Y9, Y2, Y8
+	VBROADCASTSD constants<>+456(SB), Y9
+	VFMADD213PD  Y9, Y0, Y6
+	VFMADD213PD  Y9, Y1, Y7
+	VFMADD213PD  Y9, Y2, Y8
+	VBROADCASTSD constants<>+464(SB), Y9
+	VFMADD213PD  Y9, Y0, Y6
+	VFMADD213PD  Y9, Y1, Y7
+	VFMADD213PD  Y9, Y2, Y8
+	VBROADCASTSD constants<>+472(SB), Y9
+	VFMADD213PD  Y9, Y0, Y6
+	VFMADD213PD  Y9, Y1, Y7
+	VFMADD213PD  Y9, Y2, Y8
+	VBROADCASTSD constants<>+72(SB), Y9
+	VFMADD213PD  Y9, Y0, Y6
+	VFMADD213PD  Y9, Y1, Y7
+	VFMADD213PD  Y9, Y2, Y8
+	VBROADCASTSD constants<>+72(SB), Y9
+	VFMADD213PD  Y9, Y0, Y6
+	VFMADD213PD  Y9, Y1, Y7
+	VFMADD213PD  Y9, Y2, Y8
+	VBROADCASTSD constants<>+152(SB), Y0
+	VADDPD       Y0, Y4, Y1
+	VADDPD       Y0, Y5, Y2
+	VADDPD       Y0, Y3, Y0
+	VPSRLQ       $0x01, Y1, Y3
+	VPSRLQ       $0x01, Y2, Y4
+	VPSRLQ       $0x01, Y0, Y5
+	VPSLLQ       $0x34, Y3, Y9
+	VPSLLQ       $0x34, Y4, Y10
+	VPSLLQ       $0x34, Y5, Y11
+	VMULPD       Y9, Y6, Y6
+	VMULPD       Y10, Y7, Y7
+	VMULPD       Y11, Y8, Y8
+	VPSUBQ       Y3, Y1, Y1
+	VPSUBQ       Y4, Y2, Y2
+	VPSUBQ       Y5, Y0, Y0
+	VPSLLQ       $0x34, Y1, Y1
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y0, Y0
+	VMULPD       Y1, Y6, Y1
+	VMULPD       Y2, Y7, Y2
+	VMULPD       Y0, Y8, Y0
+	VMOVUPD      Y1, (AX)(SI*8)
+	VMOVUPD      Y2, 32(AX)(SI*8)
+	VMOVUPD      Y0, 64(AX)(SI*8)
+	ADDQ         $+12, SI
+	SUBQ         $+12, CX
+	JGE          L436
 
 L435:
-	ADDQ $+16, CX
+	ADDQ $+12, CX
 	SUBQ $+4, CX
 	JLT  L437
 
 L438:
-	MOVQ     SI, DI
-	ANDQ     BX, DI
-	VMOVUPD  (DX)(DI*8), Y0
-	VROUNDPD $0x08, Y0, Y0
-	VMOVUPD  Y0, (AX)(SI*8)
-	ADDQ     $+4, SI
-	SUBQ     $+4, CX
-	JGE      L438
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VBROADCASTSD constants<>+64(SB), Y1
+	VORPD        Y1, Y0, Y0
+	VBROADCASTSD constants<>+296(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VBROADCASTSD constants<>+112(SB), Y1
+	VBROADCASTSD constants<>+304(SB), Y2
+	VMOVAPD      Y1, Y3
+	VFMADD231PD  Y2, Y0, Y3
+	VSUBPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+280(SB), Y2
+	VFNMADD231PD Y2, Y1, Y0
+	VBROADCASTSD constants<>+272(SB), Y2
+	VFNMADD231PD Y2, Y1, Y0
+	VBROADCASTSD constants<>+400(SB), Y2
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD constants<>+408(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+416(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+424(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+432(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+440(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+448(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+456(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+464(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+472(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+72(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+72(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+152(SB), Y0
+	VADDPD       Y0, Y1, Y0
+	VPSRLQ       $0x01, Y0, Y1
+	VPSLLQ       $0x34, Y1, Y3
+	VMULPD       Y3, Y2, Y2
+	VPSUBQ       Y1, Y0, Y0
+	VPSLLQ       $0x34, Y0, Y0
+	VMULPD       Y0, Y2, Y0
+	VMOVUPD      Y0, (AX)(SI*8)
+	ADDQ         $+4, SI
+	SUBQ         $+4, CX
+	JGE          L438
 
 L437:
 	ADDQ   $+4, CX
@@ -5725,11 +6285,55 @@ L443:
 	VMOVUPD (DX)(CX*8), Y0
 
 L440:
-	VROUNDPD $0x08, Y0, Y0
-	CMPQ     8(DI), $+0
-	JNE      L445
-	VMOVSD   X0, (AX)(SI*8)
-	JMP      L444
+	VBROADCASTSD constants<>+64(SB), Y1
+	VORPD        Y1, Y0, Y0
+	VBROADCASTSD constants<>+296(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VBROADCASTSD constants<>+112(SB), Y1
+	VBROADCASTSD constants<>+304(SB), Y2
+	VMOVAPD      Y1, Y3
+	VFMADD231PD  Y2, Y0, Y3
+	VSUBPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+280(SB), Y2
+	VFNMADD231PD Y2, Y1, Y0
+	VBROADCASTSD constants<>+272(SB), Y2
+	VFNMADD231PD Y2, Y1, Y0
+	VBROADCASTSD constants<>+400(SB), Y2
+	VMOVAPD      Y2, Y2
+	VBROADCASTSD constants<>+408(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+416(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+424(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+432(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+440(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+448(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+456(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+464(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+472(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+72(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+72(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VBROADCASTSD constants<>+152(SB), Y0
+	VADDPD       Y0, Y1, Y0
+	VPSRLQ       $0x01, Y0, Y1
+	VPSLLQ       $0x34, Y1, Y3
+	VMULPD       Y3, Y2, Y2
+	VPSUBQ       Y1, Y0, Y0
+	VPSLLQ       $0x34, Y0, Y0
+	VMULPD       Y0, Y2, Y0
+	CMPQ         8(DI), $+0
+	JNE          L445
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L444
 
 L445:
 	CMPQ    16(DI), $+0
@@ -5753,14 +6357,14 @@ L439:
 	VZEROUPPER
 	RET
 
-// func expm1AVX2(dst []float64, x []float64)
-// Requires: AVX, AVX2, FMA3
-TEXT ·expm1AVX2(SB), $128-48
+// func sigmoidGivenAVX2(dst []float64, a []float64, b []float64)
+// Requires: AVX
+TEXT ·sigmoidGivenAVX2(SB), $256-72
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         dst_len+8(FP), CX
-	MOVQ         x_base+24(FP), DX
+	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
-	CMPQ         CX, x_len+32(FP)
+	CMPQ         CX, a_len+32(FP)
 	JEQ          L448
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
@@ -5770,11 +6374,804 @@ TEXT ·expm1AVX2(SB), $128-48
 	MOVQ         $+0, BX
 
 L448:
-	MOVQ $+0, SI
+	MOVQ         b_base+48(FP), SI
+	MOVQ         $-1, DI
+	CMPQ         CX, b_len+56(FP)
+	JEQ          L449
+	VBROADCASTSD (SI), Y0
+	LEAQ         192(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPD      Y0, (SI)
+	VMOVUPD      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+L449:
+	MOVQ $+0, R8
 	SUBQ $+8, CX
-	JLT  L449
+	JLT  L450
+
+L451:
+	MOVQ         R8, R9
+	ANDQ         BX, R9
+	VMOVUPD      (DX)(R9*8), Y0
+	VMOVUPD      32(DX)(R9*8), Y1
+	MOVQ         R8, R9
+	ANDQ         DI, R9
+	VMOVUPD      (SI)(R9*8), Y2
+	VMOVUPD      32(SI)(R9*8), Y3
+	VBROADCASTSD constants<>+72(SB), Y4
+	VXORPD       Y5, Y5, Y5
+	VCMPPD       $0x11, Y5, Y0, Y0
+	VCMPPD       $0x11, Y5, Y1, Y1
+	VBLENDVPD    Y0, Y2, Y4, Y0
+	VBLENDVPD    Y1, Y3, Y4, Y1
+	VADDPD       Y4, Y2, Y2
+	VADDPD       Y4, Y3, Y3
+	VDIVPD       Y2, Y0, Y0
+	VDIVPD       Y3, Y1, Y1
+	VMOVUPD      Y0, (AX)(R8*8)
+	VMOVUPD      Y1, 32(AX)(R8*8)
+	ADDQ         $+8, R8
+	SUBQ         $+8, CX
+	JGE          L451
 
 L450:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L452
+
+L453:
+	MOVQ         R8, R9
+	ANDQ         BX, R9
+	VMOVUPD      (DX)(R9*8), Y0
+	MOVQ         R8, R9
+	ANDQ         DI, R9
+	VMOVUPD      (SI)(R9*8), Y1
+	VBROADCASTSD constants<>+72(SB), Y2
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y0, Y0
+	VBLENDVPD    Y0, Y1, Y2, Y0
+	VADDPD       Y2, Y1, Y1
+	VDIVPD       Y1, Y0, Y0
+	VMOVUPD      Y0, (AX)(R8*8)
+	ADDQ         $+4, R8
+	SUBQ         $+4, CX
+	JGE          L453
+
+L452:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L454
+	LEAQ   constants<>+32(SB), R9
+	SHLQ   $0x03, CX
+	SUBQ   CX, R9
+	MOVQ   R8, CX
+	ANDQ   BX, CX
+	CMPQ   8(R9), $+0
+	JNE    L456
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L455
+
+L456:
+	CMPQ    16(R9), $+0
+	JNE     L457
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L455
+
+L457:
+	CMPQ         24(R9), $+0
+	JNE          L458
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (R9), Y0, Y0
+	JMP          L455
+
+L458:
+	VMOVUPD (DX)(CX*8), Y0
+
+L455:
+	MOVQ   R8, CX
+	ANDQ   DI, CX
+	CMPQ   8(R9), $+0
+	JNE    L460
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI)(CX*8), X1
+	JMP    L459
+
+L460:
+	CMPQ    16(R9), $+0
+	JNE     L461
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI)(CX*8), X1
+	JMP     L459
+
+L461:
+	CMPQ         24(R9), $+0
+	JNE          L462
+	VBROADCASTSD 16(SI)(CX*8), Y1
+	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
+	VANDPD       (R9), Y1, Y1
+	JMP          L459
+
+L462:
+	VMOVUPD (SI)(CX*8), Y1
+
+L459:
+	VBROADCASTSD constants<>+72(SB), Y2
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y0, Y0
+	VBLENDVPD    Y0, Y1, Y2, Y0
+	VADDPD       Y2, Y1, Y1
+	VDIVPD       Y1, Y0, Y0
+	CMPQ         8(R9), $+0
+	JNE          L464
+	VMOVSD       X0, (AX)(R8*8)
+	JMP          L463
+
+L464:
+	CMPQ    16(R9), $+0
+	JNE     L465
+	VMOVUPD X0, (AX)(R8*8)
+	JMP     L463
+
+L465:
+	CMPQ         24(R9), $+0
+	JNE          L466
+	VMOVUPD      X0, (AX)(R8*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(R8*8)
+	JMP          L463
+
+L466:
+	VMOVUPD Y0, (AX)(R8*8)
+
+L463:
+L454:
+	VZEROUPPER
+	RET
+
+// func softplusGivenAVX2(dst []float64, a []float64, b []float64)
+// Requires: AVX, FMA3
+TEXT ·softplusGivenAVX2(SB), $256-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         a_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, a_len+32(FP)
+	JEQ          L467
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+L467:
+	MOVQ         b_base+48(FP), SI
+	MOVQ         $-1, DI
+	CMPQ         CX, b_len+56(FP)
+	JEQ          L468
+	VBROADCASTSD (SI), Y0
+	LEAQ         192(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPD      Y0, (SI)
+	VMOVUPD      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+L468:
+	MOVQ $+0, R8
+	SUBQ $+8, CX
+	JLT  L469
+
+L470:
+	MOVQ         R8, R9
+	ANDQ         BX, R9
+	VMOVUPD      (DX)(R9*8), Y0
+	VMOVUPD      32(DX)(R9*8), Y1
+	MOVQ         R8, R9
+	ANDQ         DI, R9
+	VMOVUPD      (SI)(R9*8), Y2
+	VMOVUPD      32(SI)(R9*8), Y3
+	VBROADCASTSD constants<>+184(SB), Y4
+	VADDPD       Y4, Y2, Y5
+	VADDPD       Y4, Y3, Y4
+	VDIVPD       Y5, Y2, Y5
+	VDIVPD       Y4, Y3, Y4
+	VMULPD       Y5, Y5, Y6
+	VMULPD       Y4, Y4, Y7
+	VBROADCASTSD constants<>+544(SB), Y9
+	VMOVAPD      Y9, Y8
+	VMOVAPD      Y9, Y9
+	VBROADCASTSD constants<>+552(SB), Y10
+	VFMADD213PD  Y10, Y6, Y8
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+560(SB), Y10
+	VFMADD213PD  Y10, Y6, Y8
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+568(SB), Y10
+	VFMADD213PD  Y10, Y6, Y8
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+576(SB), Y10
+	VFMADD213PD  Y10, Y6, Y8
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+584(SB), Y10
+	VFMADD213PD  Y10, Y6, Y8
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+592(SB), Y10
+	VFMADD213PD  Y10, Y6, Y8
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+600(SB), Y10
+	VFMADD213PD  Y10, Y6, Y8
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+608(SB), Y10
+	VFMADD213PD  Y10, Y6, Y8
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD constants<>+616(SB), Y10
+	VFMADD213PD  Y10, Y6, Y8
+	VFMADD213PD  Y10, Y7, Y9
+	VMOVAPD      Y2, Y10
+	VMOVAPD      Y3, Y11
+	VFNMADD231PD Y6, Y8, Y10
+	VFNMADD231PD Y7, Y9, Y11
+	VFNMADD231PD Y10, Y5, Y2
+	VFNMADD231PD Y11, Y4, Y3
+	VXORPD       Y4, Y4, Y4
+	VMAXPD       Y0, Y4, Y0
+	VMAXPD       Y1, Y4, Y1
+	VADDPD       Y0, Y2, Y0
+	VADDPD       Y1, Y3, Y1
+	VMOVUPD      Y0, (AX)(R8*8)
+	VMOVUPD      Y1, 32(AX)(R8*8)
+	ADDQ         $+8, R8
+	SUBQ         $+8, CX
+	JGE          L470
+
+L469:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L471
+
+L472:
+	MOVQ         R8, R9
+	ANDQ         BX, R9
+	VMOVUPD      (DX)(R9*8), Y0
+	MOVQ         R8, R9
+	ANDQ         DI, R9
+	VMOVUPD      (SI)(R9*8), Y1
+	VBROADCASTSD constants<>+184(SB), Y2
+	VADDPD       Y2, Y1, Y2
+	VDIVPD       Y2, Y1, Y2
+	VMULPD       Y2, Y2, Y3
+	VBROADCASTSD constants<>+544(SB), Y4
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+552(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+560(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+568(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+576(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+584(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+592(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+600(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+608(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+616(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VMOVAPD      Y1, Y5
+	VFNMADD231PD Y3, Y4, Y5
+	VFNMADD231PD Y5, Y2, Y1
+	VXORPD       Y2, Y2, Y2
+	VMAXPD       Y0, Y2, Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPD      Y0, (AX)(R8*8)
+	ADDQ         $+4, R8
+	SUBQ         $+4, CX
+	JGE          L472
+
+L471:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L473
+	LEAQ   constants<>+32(SB), R9
+	SHLQ   $0x03, CX
+	SUBQ   CX, R9
+	MOVQ   R8, CX
+	ANDQ   BX, CX
+	CMPQ   8(R9), $+0
+	JNE    L475
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L474
+
+L475:
+	CMPQ    16(R9), $+0
+	JNE     L476
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L474
+
+L476:
+	CMPQ         24(R9), $+0
+	JNE          L477
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (R9), Y0, Y0
+	JMP          L474
+
+L477:
+	VMOVUPD (DX)(CX*8), Y0
+
+L474:
+	MOVQ   R8, CX
+	ANDQ   DI, CX
+	CMPQ   8(R9), $+0
+	JNE    L479
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI)(CX*8), X1
+	JMP    L478
+
+L479:
+	CMPQ    16(R9), $+0
+	JNE     L480
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI)(CX*8), X1
+	JMP     L478
+
+L480:
+	CMPQ         24(R9), $+0
+	JNE          L481
+	VBROADCASTSD 16(SI)(CX*8), Y1
+	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
+	VANDPD       (R9), Y1, Y1
+	JMP          L478
+
+L481:
+	VMOVUPD (SI)(CX*8), Y1
+
+L478:
+	VBROADCASTSD constants<>+184(SB), Y2
+	VADDPD       Y2, Y1, Y2
+	VDIVPD       Y2, Y1, Y2
+	VMULPD       Y2, Y2, Y3
+	VBROADCASTSD constants<>+544(SB), Y4
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+552(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+560(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+568(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+576(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+584(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+592(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+600(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+608(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+616(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VMOVAPD      Y1, Y5
+	VFNMADD231PD Y3, Y4, Y5
+	VFNMADD231PD Y5, Y2, Y1
+	VXORPD       Y2, Y2, Y2
+	VMAXPD       Y0, Y2, Y0
+	VADDPD       Y0, Y1, Y0
+	CMPQ         8(R9), $+0
+	JNE          L483
+	VMOVSD       X0, (AX)(R8*8)
+	JMP          L482
+
+L483:
+	CMPQ    16(R9), $+0
+	JNE     L484
+	VMOVUPD X0, (AX)(R8*8)
+	JMP     L482
+
+L484:
+	CMPQ         24(R9), $+0
+	JNE          L485
+	VMOVUPD      X0, (AX)(R8*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(R8*8)
+	JMP          L482
+
+L485:
+	VMOVUPD Y0, (AX)(R8*8)
+
+L482:
+L473:
+	VZEROUPPER
+	RET
+
+// func floorAVX2(dst []float64, x []float64)
+// Requires: AVX
+TEXT ·floorAVX2(SB), $192-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L486
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y0, 32(DX)
+	VMOVUPD      Y0, 64(DX)
+	VMOVUPD      Y0, 96(DX)
+	MOVQ         $+0, BX
+
+L486:
+	MOVQ $+0, SI
+	SUBQ $+16, CX
+	JLT  L487
+
+L488:
+	MOVQ     SI, DI
+	ANDQ     BX, DI
+	VMOVUPD  (DX)(DI*8), Y0
+	VMOVUPD  32(DX)(DI*8), Y1
+	VMOVUPD  64(DX)(DI*8), Y2
+	VMOVUPD  96(DX)(DI*8), Y3
+	VROUNDPD $0x09, Y0, Y0
+	VROUNDPD $0x09, Y1, Y1
+	VROUNDPD $0x09, Y2, Y2
+	VROUNDPD $0x09, Y3, Y3
+	VMOVUPD  Y0, (AX)(SI*8)
+	VMOVUPD  Y1, 32(AX)(SI*8)
+	VMOVUPD  Y2, 64(AX)(SI*8)
+	VMOVUPD  Y3, 96(AX)(SI*8)
+	ADDQ     $+16, SI
+	SUBQ     $+16, CX
+	JGE      L488
+
+L487:
+	ADDQ $+16, CX
+	SUBQ $+4, CX
+	JLT  L489
+
+L490:
+	MOVQ     SI, DI
+	ANDQ     BX, DI
+	VMOVUPD  (DX)(DI*8), Y0
+	VROUNDPD $0x09, Y0, Y0
+	VMOVUPD  Y0, (AX)(SI*8)
+	ADDQ     $+4, SI
+	SUBQ     $+4, CX
+	JGE      L490
+
+L489:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L491
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L493
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L492
+
+L493:
+	CMPQ    16(DI), $+0
+	JNE     L494
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L492
+
+L494:
+	CMPQ         24(DI), $+0
+	JNE          L495
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L492
+
+L495:
+	VMOVUPD (DX)(CX*8), Y0
+
+L492:
+	VROUNDPD $0x09, Y0, Y0
+	CMPQ     8(DI), $+0
+	JNE      L497
+	VMOVSD   X0, (AX)(SI*8)
+	JMP      L496
+
+L497:
+	CMPQ    16(DI), $+0
+	JNE     L498
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L496
+
+L498:
+	CMPQ         24(DI), $+0
+	JNE          L499
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L496
+
+L499:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L496:
+L491:
+	VZEROUPPER
+	RET
+
+// func ceilAVX2(dst []float64, x []float64)
+// Requires: AVX
+TEXT ·ceilAVX2(SB), $192-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L500
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y0, 32(DX)
+	VMOVUPD      Y0, 64(DX)
+	VMOVUPD      Y0, 96(DX)
+	MOVQ         $+0, BX
+
+L500:
+	MOVQ $+0, SI
+	SUBQ $+16, CX
+	JLT  L501
+
+L502:
+	MOVQ     SI, DI
+	ANDQ     BX, DI
+	VMOVUPD  (DX)(DI*8), Y0
+	VMOVUPD  32(DX)(DI*8), Y1
+	VMOVUPD  64(DX)(DI*8), Y2
+	VMOVUPD  96(DX)(DI*8), Y3
+	VROUNDPD $0x0a, Y0, Y0
+	VROUNDPD $0x0a, Y1, Y1
+	VROUNDPD $0x0a, Y2, Y2
+	VROUNDPD $0x0a, Y3, Y3
+	VMOVUPD  Y0, (AX)(SI*8)
+	VMOVUPD  Y1, 32(AX)(SI*8)
+	VMOVUPD  Y2, 64(AX)(SI*8)
+	VMOVUPD  Y3, 96(AX)(SI*8)
+	ADDQ     $+16, SI
+	SUBQ     $+16, CX
+	JGE      L502
+
+L501:
+	ADDQ $+16, CX
+	SUBQ $+4, CX
+	JLT  L503
+
+L504:
+	MOVQ     SI, DI
+	ANDQ     BX, DI
+	VMOVUPD  (DX)(DI*8), Y0
+	VROUNDPD $0x0a, Y0, Y0
+	VMOVUPD  Y0, (AX)(SI*8)
+	ADDQ     $+4, SI
+	SUBQ     $+4, CX
+	JGE      L504
+
+L503:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L505
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L507
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L506
+
+L507:
+	CMPQ    16(DI), $+0
+	JNE     L508
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L506
+
+L508:
+	CMPQ         24(DI), $+0
+	JNE          L509
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L506
+
+L509:
+	VMOVUPD (DX)(CX*8), Y0
+
+L506:
+	VROUNDPD $0x0a, Y0, Y0
+	CMPQ     8(DI), $+0
+	JNE      L511
+	VMOVSD   X0, (AX)(SI*8)
+	JMP      L510
+
+L511:
+	CMPQ    16(DI), $+0
+	JNE     L512
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L510
+
+L512:
+	CMPQ         24(DI), $+0
+	JNE          L513
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L510
+
+L513:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L510:
+L505:
+	VZEROUPPER
+	RET
+
+// func roundAVX2(dst []float64, x []float64)
+// Requires: AVX
+TEXT ·roundAVX2(SB), $192-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L514
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y0, 32(DX)
+	VMOVUPD      Y0, 64(DX)
+	VMOVUPD      Y0, 96(DX)
+	MOVQ         $+0, BX
+
+L514:
+	MOVQ $+0, SI
+	SUBQ $+16, CX
+	JLT  L515
+
+L516:
+	MOVQ     SI, DI
+	ANDQ     BX, DI
+	VMOVUPD  (DX)(DI*8), Y0
+	VMOVUPD  32(DX)(DI*8), Y1
+	VMOVUPD  64(DX)(DI*8), Y2
+	VMOVUPD  96(DX)(DI*8), Y3
+	VROUNDPD $0x08, Y0, Y0
+	VROUNDPD $0x08, Y1, Y1
+	VROUNDPD $0x08, Y2, Y2
+	VROUNDPD $0x08, Y3, Y3
+	VMOVUPD  Y0, (AX)(SI*8)
+	VMOVUPD  Y1, 32(AX)(SI*8)
+	VMOVUPD  Y2, 64(AX)(SI*8)
+	VMOVUPD  Y3, 96(AX)(SI*8)
+	ADDQ     $+16, SI
+	SUBQ     $+16, CX
+	JGE      L516
+
+L515:
+	ADDQ $+16, CX
+	SUBQ $+4, CX
+	JLT  L517
+
+L518:
+	MOVQ     SI, DI
+	ANDQ     BX, DI
+	VMOVUPD  (DX)(DI*8), Y0
+	VROUNDPD $0x08, Y0, Y0
+	VMOVUPD  Y0, (AX)(SI*8)
+	ADDQ     $+4, SI
+	SUBQ     $+4, CX
+	JGE      L518
+
+L517:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L519
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L521
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L520
+
+L521:
+	CMPQ    16(DI), $+0
+	JNE     L522
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L520
+
+L522:
+	CMPQ         24(DI), $+0
+	JNE          L523
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L520
+
+L523:
+	VMOVUPD (DX)(CX*8), Y0
+
+L520:
+	VROUNDPD $0x08, Y0, Y0
+	CMPQ     8(DI), $+0
+	JNE      L525
+	VMOVSD   X0, (AX)(SI*8)
+	JMP      L524
+
+L525:
+	CMPQ    16(DI), $+0
+	JNE     L526
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L524
+
+L526:
+	CMPQ         24(DI), $+0
+	JNE          L527
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L524
+
+L527:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L524:
+L519:
+	VZEROUPPER
+	RET
+
+// func expm1AVX2(dst []float64, x []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·expm1AVX2(SB), $128-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L528
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+L528:
+	MOVQ $+0, SI
+	SUBQ $+8, CX
+	JLT  L529
+
+L530:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -5873,14 +7270,14 @@ L450:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L450
+	JGE          L530
 
-L449:
+L529:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L451
+	JLT  L531
 
-L452:
+L532:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -5943,42 +7340,42 @@ L452:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L452
+	JGE          L532
 
-L451:
+L531:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L453
+	JEQ    L533
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L455
+	JNE    L535
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L454
+	JMP    L534
 
-L455:
+L535:
 	CMPQ    16(DI), $+0
-	JNE     L456
+	JNE     L536
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L454
+	JMP     L534
 
-L456:
+L536:
 	CMPQ         24(DI), $+0
-	JNE          L457
+	JNE          L537
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L454
+	JMP          L534
 
-L457:
+L537:
 	VMOVUPD (DX)(CX*8), Y0
 
-L454:
+L534:
 	VBROADCASTSD constants<>+288(SB), Y1
 	VMINPD       Y0, Y1, Y1
 	VBROADCASTSD constants<>+624(SB), Y2
@@ -6036,29 +7433,29 @@ L454:
 	VANDPD       Y2, Y0, Y0
 	VORPD        Y0, Y1, Y0
 	CMPQ         8(DI), $+0
-	JNE          L459
+	JNE          L539
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L458
+	JMP          L538
 
-L459:
+L539:
 	CMPQ    16(DI), $+0
-	JNE     L460
+	JNE     L540
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L458
+	JMP     L538
 
-L460:
+L540:
 	CMPQ         24(DI), $+0
-	JNE          L461
+	JNE          L541
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L458
+	JMP          L538
 
-L461:
+L541:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L458:
-L453:
+L538:
+L533:
 	VZEROUPPER
 	RET
 
@@ -6070,7 +7467,7 @@ TEXT ·log2AVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L462
+	JEQ          L542
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -6078,12 +7475,12 @@ TEXT ·log2AVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L462:
+L542:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L463
+	JLT  L543
 
-L464:
+L544:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -6115,7 +7512,7 @@ L464:
 	VORPD        Y8, Y6, Y6
 	VORPD        Y6, Y7, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L465
+	JEQ          L545
 	VBROADCASTSD constants<>+128(SB), Y2
 	VCMPPD       $0x11, Y2, Y0, Y2
 	VBROADCASTSD constants<>+144(SB), Y3
@@ -6191,7 +7588,7 @@ L464:
 	VBLENDVPD    Y1, Y0, Y2, Y0
 	VMOVAPD      Y0, Y2
 
-L465:
+L545:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VSUBPD       Y0, Y5, Y1
 	VSUBPD       Y0, Y4, Y0
@@ -6236,14 +7633,14 @@ L465:
 	VMOVUPD      Y2, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L464
+	JGE          L544
 
-L463:
+L543:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L466
+	JLT  L546
 
-L467:
+L547:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -6264,7 +7661,7 @@ L467:
 	VCMPPD       $0x15, Y4, Y0, Y4
 	VORPD        Y4, Y3, Y3
 	VTESTPD      Y3, Y3
-	JEQ          L468
+	JEQ          L548
 	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VBROADCASTSD constants<>+144(SB), Y2
@@ -6303,7 +7700,7 @@ L467:
 	VBLENDVPD    Y0, Y1, Y3, Y0
 	VMOVAPD      Y0, Y1
 
-L468:
+L548:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VSUBPD       Y0, Y2, Y0
 	VBROADCASTSD constants<>+184(SB), Y2
@@ -6332,42 +7729,42 @@ L468:
 	VMOVUPD      Y1, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L467
+	JGE          L547
 
-L466:
+L546:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L469
+	JEQ    L549
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L471
+	JNE    L551
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L470
+	JMP    L550
 
-L471:
+L551:
 	CMPQ    16(DI), $+0
-	JNE     L472
+	JNE     L552
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L470
+	JMP     L550
 
-L472:
+L552:
 	CMPQ         24(DI), $+0
-	JNE          L473
+	JNE          L553
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L470
+	JMP          L550
 
-L473:
+L553:
 	VMOVUPD (DX)(CX*8), Y0
 
-L470:
+L550:
 	VBROADCASTSD constants<>+88(SB), Y1
 	VPADDQ       Y1, Y0, Y1
 	VBROADCASTSD constants<>+96(SB), Y2
@@ -6385,7 +7782,7 @@ L470:
 	VCMPPD       $0x15, Y4, Y0, Y4
 	VORPD        Y4, Y3, Y3
 	VTESTPD      Y3, Y3
-	JEQ          L474
+	JEQ          L554
 	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VBROADCASTSD constants<>+144(SB), Y2
@@ -6424,7 +7821,7 @@ L470:
 	VBLENDVPD    Y0, Y1, Y3, Y0
 	VMOVAPD      Y0, Y1
 
-L474:
+L554:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VSUBPD       Y0, Y2, Y0
 	VBROADCASTSD constants<>+184(SB), Y2
@@ -6451,29 +7848,29 @@ L474:
 	VBROADCASTSD constants<>+304(SB), Y2
 	VFMADD231PD  Y2, Y0, Y1
 	CMPQ         8(DI), $+0
-	JNE          L476
+	JNE          L556
 	VMOVSD       X1, (AX)(SI*8)
-	JMP          L475
+	JMP          L555
 
-L476:
+L556:
 	CMPQ    16(DI), $+0
-	JNE     L477
+	JNE     L557
 	VMOVUPD X1, (AX)(SI*8)
-	JMP     L475
+	JMP     L555
 
-L477:
+L557:
 	CMPQ         24(DI), $+0
-	JNE          L478
+	JNE          L558
 	VMOVUPD      X1, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L475
+	JMP          L555
 
-L478:
+L558:
 	VMOVUPD Y1, (AX)(SI*8)
 
-L475:
-L469:
+L555:
+L549:
 	VZEROUPPER
 	RET
 
@@ -6485,19 +7882,19 @@ TEXT ·log10AVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L479
+	JEQ          L559
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L479:
+L559:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L480
+	JLT  L560
 
-L481:
+L561:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -6518,7 +7915,7 @@ L481:
 	VCMPPD       $0x15, Y4, Y0, Y4
 	VORPD        Y4, Y3, Y3
 	VTESTPD      Y3, Y3
-	JEQ          L482
+	JEQ          L562
 	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VBROADCASTSD constants<>+144(SB), Y2
@@ -6557,7 +7954,7 @@ L481:
 	VBLENDVPD    Y0, Y1, Y3, Y0
 	VMOVAPD      Y0, Y1
 
-L482:
+L562:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VSUBPD       Y0, Y2, Y0
 	VBROADCASTSD constants<>+184(SB), Y2
@@ -6644,42 +8041,42 @@ L482:
 	VMOVUPD      Y1, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L481
+	JGE          L561
 
-L480:
+L560:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L483
+	JEQ    L563
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L485
+	JNE    L565
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L484
+	JMP    L564
 
-L485:
+L565:
 	CMPQ    16(DI), $+0
-	JNE     L486
+	JNE     L566
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L484
+	JMP     L564
 
-L486:
+L566:
 	CMPQ         24(DI), $+0
-	JNE          L487
+	JNE          L567
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L484
+	JMP          L564
 
-L487:
+L567:
 	VMOVUPD (DX)(CX*8), Y0
 
-L484:
+L564:
 	VBROADCASTSD constants<>+88(SB), Y1
 	VPADDQ       Y1, Y0, Y1
 	VBROADCASTSD constants<>+96(SB), Y2
@@ -6697,7 +8094,7 @@ L484:
 	VCMPPD       $0x15, Y4, Y0, Y4
 	VORPD        Y4, Y3, Y3
 	VTESTPD      Y3, Y3
-	JEQ          L488
+	JEQ          L568
 	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VBROADCASTSD constants<>+144(SB), Y2
@@ -6736,7 +8133,7 @@ L484:
 	VBLENDVPD    Y0, Y1, Y3, Y0
 	VMOVAPD      Y0, Y1
 
-L488:
+L568:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VSUBPD       Y0, Y2, Y0
 	VBROADCASTSD constants<>+184(SB), Y2
@@ -6821,29 +8218,29 @@ L488:
 	VBROADCASTSD constants<>+640(SB), Y2
 	VFMADD231PD  Y2, Y0, Y1
 	CMPQ         8(DI), $+0
-	JNE          L490
+	JNE          L570
 	VMOVSD       X1, (AX)(SI*8)
-	JMP          L489
+	JMP          L569
 
-L490:
+L570:
 	CMPQ    16(DI), $+0
-	JNE     L491
+	JNE     L571
 	VMOVUPD X1, (AX)(SI*8)
-	JMP     L489
+	JMP     L569
 
-L491:
+L571:
 	CMPQ         24(DI), $+0
-	JNE          L492
+	JNE          L572
 	VMOVUPD      X1, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L489
+	JMP          L569
 
-L492:
+L572:
 	VMOVUPD Y1, (AX)(SI*8)
 
-L489:
-L483:
+L569:
+L563:
 	VZEROUPPER
 	RET
 
@@ -6855,7 +8252,7 @@ TEXT ·sinhAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L493
+	JEQ          L573
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -6863,12 +8260,12 @@ TEXT ·sinhAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L493:
+L573:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L494
+	JLT  L574
 
-L495:
+L575:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -6976,14 +8373,14 @@ L495:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L495
+	JGE          L575
 
-L494:
+L574:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L496
+	JLT  L576
 
-L497:
+L577:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -7051,42 +8448,42 @@ L497:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L497
+	JGE          L577
 
-L496:
+L576:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L498
+	JEQ    L578
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L500
+	JNE    L580
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L499
+	JMP    L579
 
-L500:
+L580:
 	CMPQ    16(DI), $+0
-	JNE     L501
+	JNE     L581
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L499
+	JMP     L579
 
-L501:
+L581:
 	CMPQ         24(DI), $+0
-	JNE          L502
+	JNE          L582
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L499
+	JMP          L579
 
-L502:
+L582:
 	VMOVUPD (DX)(CX*8), Y0
 
-L499:
+L579:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+288(SB), Y2
@@ -7149,29 +8546,29 @@ L499:
 	VANDPD       Y2, Y0, Y0
 	VORPD        Y0, Y1, Y0
 	CMPQ         8(DI), $+0
-	JNE          L504
+	JNE          L584
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L503
+	JMP          L583
 
-L504:
+L584:
 	CMPQ    16(DI), $+0
-	JNE     L505
+	JNE     L585
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L503
+	JMP     L583
 
-L505:
+L585:
 	CMPQ         24(DI), $+0
-	JNE          L506
+	JNE          L586
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L503
+	JMP          L583
 
-L506:
+L586:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L503:
-L498:
+L583:
+L578:
 	VZEROUPPER
 	RET
 
@@ -7183,7 +8580,7 @@ TEXT ·coshAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L507
+	JEQ          L587
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -7191,12 +8588,12 @@ TEXT ·coshAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L507:
+L587:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L508
+	JLT  L588
 
-L509:
+L589:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -7299,14 +8696,14 @@ L509:
 	VMOVUPD      Y0, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L509
+	JGE          L589
 
-L508:
+L588:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L510
+	JLT  L590
 
-L511:
+L591:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -7371,42 +8768,42 @@ L511:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L511
+	JGE          L591
 
-L510:
+L590:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L512
+	JEQ    L592
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L514
+	JNE    L594
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L513
+	JMP    L593
 
-L514:
+L594:
 	CMPQ    16(DI), $+0
-	JNE     L515
+	JNE     L595
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L513
+	JMP     L593
 
-L515:
+L595:
 	CMPQ         24(DI), $+0
-	JNE          L516
+	JNE          L596
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L513
+	JMP          L593
 
-L516:
+L596:
 	VMOVUPD (DX)(CX*8), Y0
 
-L513:
+L593:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VBROADCASTSD constants<>+288(SB), Y1
@@ -7466,29 +8863,29 @@ L513:
 	VPSLLQ       $0x34, Y0, Y0
 	VMULPD       Y0, Y2, Y0
 	CMPQ         8(DI), $+0
-	JNE          L518
+	JNE          L598
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L517
+	JMP          L597
 
-L518:
+L598:
 	CMPQ    16(DI), $+0
-	JNE     L519
+	JNE     L599
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L517
+	JMP     L597
 
-L519:
+L599:
 	CMPQ         24(DI), $+0
-	JNE          L520
+	JNE          L600
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L517
+	JMP          L597
 
-L520:
+L600:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L517:
-L512:
+L597:
+L592:
 	VZEROUPPER
 	RET
 
@@ -7500,19 +8897,19 @@ TEXT ·asinAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L521
+	JEQ          L601
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L521:
+L601:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L522
+	JLT  L602
 
-L523:
+L603:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -7578,42 +8975,42 @@ L523:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L523
+	JGE          L603
 
-L522:
+L602:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L524
+	JEQ    L604
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L526
+	JNE    L606
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L525
+	JMP    L605
 
-L526:
+L606:
 	CMPQ    16(DI), $+0
-	JNE     L527
+	JNE     L607
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L525
+	JMP     L605
 
-L527:
+L607:
 	CMPQ         24(DI), $+0
-	JNE          L528
+	JNE          L608
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L525
+	JMP          L605
 
-L528:
+L608:
 	VMOVUPD (DX)(CX*8), Y0
 
-L525:
+L605:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+72(SB), Y2
@@ -7674,29 +9071,29 @@ L525:
 	VANDPD       Y1, Y0, Y0
 	VORPD        Y0, Y4, Y0
 	CMPQ         8(DI), $+0
-	JNE          L530
+	JNE          L610
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L529
+	JMP          L609
 
-L530:
+L610:
 	CMPQ    16(DI), $+0
-	JNE     L531
+	JNE     L611
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L529
+	JMP     L609
 
-L531:
+L611:
 	CMPQ         24(DI), $+0
-	JNE          L532
+	JNE          L612
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L529
+	JMP          L609
 
-L532:
+L612:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L529:
-L524:
+L609:
+L604:
 	VZEROUPPER
 	RET
 
@@ -7708,19 +9105,19 @@ TEXT ·acosAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L533
+	JEQ          L613
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L533:
+L613:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L534
+	JLT  L614
 
-L535:
+L615:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -7792,42 +9189,42 @@ L535:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L535
+	JGE          L615
 
-L534:
+L614:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L536
+	JEQ    L616
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L538
+	JNE    L618
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L537
+	JMP    L617
 
-L538:
+L618:
 	CMPQ    16(DI), $+0
-	JNE     L539
+	JNE     L619
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L537
+	JMP     L617
 
-L539:
+L619:
 	CMPQ         24(DI), $+0
-	JNE          L540
+	JNE          L620
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L537
+	JMP          L617
 
-L540:
+L620:
 	VMOVUPD (DX)(CX*8), Y0
 
-L537:
+L617:
 	VBROADCASTSD constants<>+72(SB), Y1
 	VMOVAPD      Y1, Y1
 	VFNMADD231PD Y0, Y0, Y1
@@ -7894,29 +9291,29 @@ L537:
 	VSUBPD       Y4, Y1, Y1
 	VBLENDVPD    Y0, Y1, Y4, Y0
 	CMPQ         8(DI), $+0
-	JNE          L542
+	JNE          L622
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L541
+	JMP          L621
 
-L542:
+L622:
 	CMPQ    16(DI), $+0
-	JNE     L543
+	JNE     L623
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L541
+	JMP     L621
 
-L543:
+L623:
 	CMPQ         24(DI), $+0
-	JNE          L544
+	JNE          L624
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L541
+	JMP          L621
 
-L544:
+L624:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L541:
-L536:
+L621:
+L616:
 	VZEROUPPER
 	RET
 
@@ -7928,19 +9325,19 @@ TEXT ·atanAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L545
+	JEQ          L625
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L545:
+L625:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L546
+	JLT  L626
 
-L547:
+L627:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -8003,42 +9400,42 @@ L547:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L547
+	JGE          L627
 
-L546:
+L626:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L548
+	JEQ    L628
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L550
+	JNE    L630
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L549
+	JMP    L629
 
-L550:
+L630:
 	CMPQ    16(DI), $+0
-	JNE     L551
+	JNE     L631
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L549
+	JMP     L629
 
-L551:
+L631:
 	CMPQ         24(DI), $+0
-	JNE          L552
+	JNE          L632
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L549
+	JMP          L629
 
-L552:
+L632:
 	VMOVUPD (DX)(CX*8), Y0
 
-L549:
+L629:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+72(SB), Y2
@@ -8096,29 +9493,29 @@ L549:
 	VANDPD       Y1, Y0, Y0
 	VORPD        Y0, Y4, Y0
 	CMPQ         8(DI), $+0
-	JNE          L554
+	JNE          L634
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L553
+	JMP          L633
 
-L554:
+L634:
 	CMPQ    16(DI), $+0
-	JNE     L555
+	JNE     L635
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L553
+	JMP     L633
 
-L555:
+L635:
 	CMPQ         24(DI), $+0
-	JNE          L556
+	JNE          L636
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L553
+	JMP          L633
 
-L556:
+L636:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L553:
-L548:
+L633:
+L628:
 	VZEROUPPER
 	RET
 
@@ -8130,19 +9527,19 @@ TEXT ·erfAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L557
+	JEQ          L637
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L557:
+L637:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L558
+	JLT  L638
 
-L559:
+L639:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -8177,7 +9574,7 @@ L559:
 	VANDPD       Y3, Y0, Y3
 	VCMPPD       $0x11, Y3, Y1, Y1
 	VTESTPD      Y1, Y1
-	JEQ          L560
+	JEQ          L640
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+888(SB), Y3
@@ -8304,46 +9701,46 @@ L559:
 	VBLENDVPD    Y3, Y0, Y2, Y0
 	VMOVAPD      Y0, Y2
 
-L560:
+L640:
 	VMOVUPD Y2, (AX)(SI*8)
 	ADDQ    $+4, SI
 	SUBQ    $+4, CX
-	JGE     L559
+	JGE     L639
 
-L558:
+L638:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L561
+	JEQ    L641
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L563
+	JNE    L643
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L562
+	JMP    L642
 
-L563:
+L643:
 	CMPQ    16(DI), $+0
-	JNE     L564
+	JNE     L644
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L562
+	JMP     L642
 
-L564:
+L644:
 	CMPQ         24(DI), $+0
-	JNE          L565
+	JNE          L645
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L562
+	JMP          L642
 
-L565:
+L645:
 	VMOVUPD (DX)(CX*8), Y0
 
-L562:
+L642:
 	VMULPD       Y0, Y0, Y1
 	VBROADCASTSD constants<>+792(SB), Y2
 	VMOVAPD      Y2, Y2
@@ -8375,7 +9772,7 @@ L562:
 	VANDPD       Y3, Y0, Y3
 	VCMPPD       $0x11, Y3, Y1, Y1
 	VTESTPD      Y1, Y1
-	JEQ          L566
+	JEQ          L646
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+888(SB), Y3
@@ -8502,31 +9899,31 @@ L562:
 	VBLENDVPD    Y3, Y0, Y2, Y0
 	VMOVAPD      Y0, Y2
 
-L566:
+L646:
 	CMPQ   8(DI), $+0
-	JNE    L568
+	JNE    L648
 	VMOVSD X2, (AX)(SI*8)
-	JMP    L567
+	JMP    L647
 
-L568:
+L648:
 	CMPQ    16(DI), $+0
-	JNE     L569
+	JNE     L649
 	VMOVUPD X2, (AX)(SI*8)
-	JMP     L567
+	JMP     L647
 
-L569:
+L649:
 	CMPQ         24(DI), $+0
-	JNE          L570
+	JNE          L650
 	VMOVUPD      X2, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y2, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L567
+	JMP          L647
 
-L570:
+L650:
 	VMOVUPD Y2, (AX)(SI*8)
 
-L567:
-L561:
+L647:
+L641:
 	VZEROUPPER
 	RET
 
@@ -8538,7 +9935,7 @@ TEXT ·erfcAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L571
+	JEQ          L651
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -8546,12 +9943,12 @@ TEXT ·erfcAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L571:
+L651:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L572
+	JLT  L652
 
-L573:
+L653:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -8747,14 +10144,14 @@ L573:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L573
+	JGE          L653
 
-L572:
+L652:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L574
+	JLT  L654
 
-L575:
+L655:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -8880,42 +10277,42 @@ L575:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L575
+	JGE          L655
 
-L574:
+L654:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L576
+	JEQ    L656
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L578
+	JNE    L658
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L577
+	JMP    L657
 
-L578:
+L658:
 	CMPQ    16(DI), $+0
-	JNE     L579
+	JNE     L659
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L577
+	JMP     L657
 
-L579:
+L659:
 	CMPQ         24(DI), $+0
-	JNE          L580
+	JNE          L660
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L577
+	JMP          L657
 
-L580:
+L660:
 	VMOVUPD (DX)(CX*8), Y0
 
-L577:
+L657:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+888(SB), Y2
@@ -9036,29 +10433,29 @@ L577:
 	VSUBPD       Y1, Y2, Y2
 	VBLENDVPD    Y0, Y2, Y1, Y0
 	CMPQ         8(DI), $+0
-	JNE          L582
+	JNE          L662
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L581
+	JMP          L661
 
-L582:
+L662:
 	CMPQ    16(DI), $+0
-	JNE     L583
+	JNE     L663
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L581
+	JMP     L661
 
-L583:
+L663:
 	CMPQ         24(DI), $+0
-	JNE          L584
+	JNE          L664
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L581
+	JMP          L661
 
-L584:
+L664:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L581:
-L576:
+L661:
+L656:
 	VZEROUPPER
 	RET
 
@@ -9070,7 +10467,7 @@ TEXT ·normalCDFAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L585
+	JEQ          L665
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -9078,12 +10475,12 @@ TEXT ·normalCDFAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L585:
+L665:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L586
+	JLT  L666
 
-L587:
+L667:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -9285,14 +10682,14 @@ L587:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L587
+	JGE          L667
 
-L586:
+L666:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L588
+	JLT  L668
 
-L589:
+L669:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -9422,42 +10819,42 @@ L589:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L589
+	JGE          L669
 
-L588:
+L668:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L590
+	JEQ    L670
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L592
+	JNE    L672
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L591
+	JMP    L671
 
-L592:
+L672:
 	CMPQ    16(DI), $+0
-	JNE     L593
+	JNE     L673
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L591
+	JMP     L671
 
-L593:
+L673:
 	CMPQ         24(DI), $+0
-	JNE          L594
+	JNE          L674
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L591
+	JMP          L671
 
-L594:
+L674:
 	VMOVUPD (DX)(CX*8), Y0
 
-L591:
+L671:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+1096(SB), Y2
@@ -9582,29 +10979,29 @@ L591:
 	VSUBPD       Y1, Y2, Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	CMPQ         8(DI), $+0
-	JNE          L596
+	JNE          L676
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L595
+	JMP          L675
 
-L596:
+L676:
 	CMPQ    16(DI), $+0
-	JNE     L597
+	JNE     L677
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L595
+	JMP     L675
 
-L597:
+L677:
 	CMPQ         24(DI), $+0
-	JNE          L598
+	JNE          L678
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L595
+	JMP          L675
 
-L598:
+L678:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L595:
-L590:
+L675:
+L670:
 	VZEROUPPER
 	RET
 
@@ -9616,19 +11013,19 @@ TEXT ·normalLogCDFAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L599
+	JEQ          L679
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L599:
+L679:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L600
+	JLT  L680
 
-L601:
+L681:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -9780,7 +11177,7 @@ L601:
 	VCMPPD       $0x15, Y5, Y1, Y5
 	VORPD        Y5, Y4, Y4
 	VTESTPD      Y4, Y4
-	JEQ          L602
+	JEQ          L682
 	VBROADCASTSD constants<>+128(SB), Y2
 	VCMPPD       $0x11, Y2, Y1, Y2
 	VBROADCASTSD constants<>+144(SB), Y3
@@ -9819,7 +11216,7 @@ L601:
 	VBLENDVPD    Y1, Y2, Y4, Y1
 	VMOVAPD      Y1, Y2
 
-L602:
+L682:
 	VBROADCASTSD constants<>+72(SB), Y1
 	VSUBPD       Y1, Y3, Y1
 	VBROADCASTSD constants<>+184(SB), Y3
@@ -9853,42 +11250,42 @@ L602:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L601
+	JGE          L681
 
-L600:
+L680:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L603
+	JEQ    L683
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L605
+	JNE    L685
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L604
+	JMP    L684
 
-L605:
+L685:
 	CMPQ    16(DI), $+0
-	JNE     L606
+	JNE     L686
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L604
+	JMP     L684
 
-L606:
+L686:
 	CMPQ         24(DI), $+0
-	JNE          L607
+	JNE          L687
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L604
+	JMP          L684
 
-L607:
+L687:
 	VMOVUPD (DX)(CX*8), Y0
 
-L604:
+L684:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+104(SB), Y2
@@ -10037,7 +11434,7 @@ L604:
 	VCMPPD       $0x15, Y5, Y1, Y5
 	VORPD        Y5, Y4, Y4
 	VTESTPD      Y4, Y4
-	JEQ          L608
+	JEQ          L688
 	VBROADCASTSD constants<>+128(SB), Y2
 	VCMPPD       $0x11, Y2, Y1, Y2
 	VBROADCASTSD constants<>+144(SB), Y3
@@ -10076,7 +11473,7 @@ L604:
 	VBLENDVPD    Y1, Y2, Y4, Y1
 	VMOVAPD      Y1, Y2
 
-L608:
+L688:
 	VBROADCASTSD constants<>+72(SB), Y1
 	VSUBPD       Y1, Y3, Y1
 	VBROADCASTSD constants<>+184(SB), Y3
@@ -10108,29 +11505,29 @@ L608:
 	VBROADCASTSD constants<>+64(SB), Y0
 	VORPD        Y0, Y1, Y0
 	CMPQ         8(DI), $+0
-	JNE          L610
+	JNE          L690
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L609
+	JMP          L689
 
-L610:
+L690:
 	CMPQ    16(DI), $+0
-	JNE     L611
+	JNE     L691
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L609
+	JMP     L689
 
-L611:
+L691:
 	CMPQ         24(DI), $+0
-	JNE          L612
+	JNE          L692
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L609
+	JMP          L689
 
-L612:
+L692:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L609:
-L603:
+L689:
+L683:
 	VZEROUPPER
 	RET
 
@@ -10142,7 +11539,7 @@ TEXT ·inverseMillsAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L613
+	JEQ          L693
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -10150,12 +11547,12 @@ TEXT ·inverseMillsAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L613:
+L693:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L614
+	JLT  L694
 
-L615:
+L695:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -10163,535 +11560,1814 @@ L615:
 	VBROADCASTSD constants<>+80(SB), Y2
 	VANDPD       Y2, Y0, Y3
 	VANDPD       Y2, Y1, Y2
-	VBROADCASTSD constants<>+1096(SB), Y4
-	VMINPD       Y3, Y4, Y3
-	VMINPD       Y2, Y4, Y2
-	VBROADCASTSD constants<>+1104(SB), Y4
-	VMULPD       Y4, Y3, Y5
-	VMULPD       Y4, Y2, Y4
-	VMULPD       Y5, Y3, Y6
-	VMULPD       Y4, Y2, Y7
-	VMOVAPD      Y6, Y8
-	VFMSUB231PD  Y5, Y3, Y8
-	VMOVAPD      Y7, Y3
-	VFMSUB231PD  Y4, Y2, Y3
-	VBROADCASTSD constants<>+112(SB), Y2
-	VBROADCASTSD constants<>+304(SB), Y4
-	VMOVAPD      Y2, Y5
-	VMOVAPD      Y2, Y9
-	VFMADD231PD  Y4, Y6, Y5
-	VFMADD231PD  Y4, Y7, Y9
-	VSUBPD       Y2, Y5, Y4
-	VSUBPD       Y2, Y9, Y2
-	VBROADCASTSD constants<>+280(SB), Y5
-	VFNMADD231PD Y5, Y4, Y6
-	VFNMADD231PD Y5, Y2, Y7
-	VBROADCASTSD constants<>+272(SB), Y5
-	VFNMADD231PD Y5, Y4, Y6
-	VFNMADD231PD Y5, Y2, Y7
-	VBROADCASTSD constants<>+400(SB), Y9
-	VMOVAPD      Y9, Y5
-	VMOVAPD      Y9, Y9
-	VBROADCASTSD constants<>+408(SB), Y10
-	VFMADD213PD  Y10, Y6, Y5
-	VFMADD213PD  Y10, Y7, Y9
-	VBROADCASTSD constants<>+416(SB), Y10
-	VFMADD213PD  Y10, Y6, Y5
-	VFMADD213PD  Y10, Y7, Y9
-	VBROADCASTSD constants<>+424(SB), Y10
-	VFMADD213PD  Y10, Y6, Y5
-	VFMADD213PD  Y10, Y7, Y9
-	VBROADCASTSD constants<>+432(SB), Y10
-	VFMADD213PD  Y10, Y6, Y5
-	VFMADD213PD  Y10, Y7, Y9
-	VBROADCASTSD constants<>+440(SB), Y10
-	VFMADD213PD  Y10, Y6, Y5
-	VFMADD213PD  Y10, Y7, Y9
-	VBROADCASTSD constants<>+448(SB), Y10
-	VFMADD213PD  Y10, Y6, Y5
-	VFMADD213PD  Y10, Y7, Y9
-	VBROADCASTSD constants<>+456(SB), Y10
-	VFMADD213PD  Y10, Y6, Y5
-	VFMADD213PD  Y10, Y7, Y9
-	VBROADCASTSD constants<>+464(SB), Y10
-	VFMADD213PD  Y10, Y6, Y5
-	VFMADD213PD  Y10, Y7, Y9
-	VBROADCASTSD constants<>+472(SB), Y10
-	VFMADD213PD  Y10, Y6, Y5
-	VFMADD213PD  Y10, Y7, Y9
-	VBROADCASTSD constants<>+72(SB), Y10
-	VFMADD213PD  Y10, Y6, Y5
-	VFMADD213PD  Y10, Y7, Y9
-	VBROADCASTSD constants<>+72(SB), Y10
-	VFMADD213PD  Y10, Y6, Y5
-	VFMADD213PD  Y10, Y7, Y9
-	VBROADCASTSD constants<>+152(SB), Y6
-	VADDPD       Y6, Y4, Y4
-	VADDPD       Y6, Y2, Y2
-	VPSRLQ       $0x01, Y4, Y6
-	VPSRLQ       $0x01, Y2, Y7
-	VPSLLQ       $0x34, Y6, Y10
-	VPSLLQ       $0x34, Y7, Y11
-	VMULPD       Y10, Y5, Y5
-	VMULPD       Y11, Y9, Y9
-	VPSUBQ       Y6, Y4, Y4
-	VPSUBQ       Y7, Y2, Y2
-	VPSLLQ       $0x34, Y4, Y4
-	VPSLLQ       $0x34, Y2, Y2
-	VMULPD       Y4, Y5, Y4
-	VMULPD       Y2, Y9, Y2
-	VFMADD231PD  Y8, Y4, Y4
-	VFMADD231PD  Y3, Y2, Y2
-	VBROADCASTSD constants<>+288(SB), Y3
-	VMINPD       Y0, Y3, Y5
-	VMINPD       Y1, Y3, Y3
-	VBROADCASTSD constants<>+80(SB), Y6
-	VANDPD       Y6, Y5, Y5
-	VANDPD       Y6, Y3, Y3
-	VBROADCASTSD constants<>+104(SB), Y6
-	VMULPD       Y6, Y5, Y5
-	VMULPD       Y6, Y3, Y3
-	VBROADCASTSD constants<>+160(SB), Y6
-	VMINPD       Y5, Y6, Y7
-	VMINPD       Y3, Y6, Y6
-	VBROADCASTSD constants<>+392(SB), Y8
-	VBROADCASTSD constants<>+896(SB), Y9
-	VMOVAPD      Y9, Y10
-	VMOVAPD      Y9, Y9
-	VFMADD231PD  Y8, Y7, Y10
-	VFMADD231PD  Y8, Y6, Y9
-	VDIVPD       Y10, Y7, Y7
-	VDIVPD       Y9, Y6, Y6
-	VBROADCASTSD constants<>+72(SB), Y9
-	VSUBPD       Y9, Y7, Y10
-	VSUBPD       Y9, Y6, Y9
-	VBROADCASTSD constants<>+904(SB), Y12
-	VMOVAPD      Y12, Y11
-	VMOVAPD      Y12, Y12
-	VBROADCASTSD constants<>+912(SB), Y13
-	VFMADD213PD  Y13, Y10, Y11
-	VFMADD213PD  Y13, Y9, Y12
-	VBROADCASTSD constants<>+920(SB), Y13
-	VFMADD213PD  Y13, Y10, Y11
-	VFMADD213PD  Y13, Y9, Y12
-	VBROADCASTSD constants<>+928(SB), Y13
-	VFMADD213PD  Y13, Y10, Y11
-	VFMADD213PD  Y13, Y9, Y12
-	VBROADCASTSD constants<>+936(SB), Y13
-	VFMADD213PD  Y13, Y10, Y11
-	VFMADD213PD  Y13, Y9, Y12
-	VBROADCASTSD constants<>+944(SB), Y13
-	VFMADD213PD  Y13, Y10, Y11
-	VFMADD213PD  Y13, Y9, Y12
-	VBROADCASTSD constants<>+952(SB), Y13
-	VFMADD213PD  Y13, Y10, Y11
-	VFMADD213PD  Y13, Y9, Y12
-	VBROADCASTSD constants<>+960(SB), Y13
-	VFMADD213PD  Y13, Y10, Y11
-	VFMADD213PD  Y13, Y9, Y12
-	VBROADCASTSD constants<>+968(SB), Y13
-	VFMADD213PD  Y13, Y10, Y11
-	VFMADD213PD  Y13, Y9, Y12
-	VBROADCASTSD constants<>+976(SB), Y13
-	VFMADD213PD  Y13, Y10, Y11
-	VFMADD213PD  Y13, Y9, Y12
-	VBROADCASTSD constants<>+984(SB), Y13
-	VFMADD213PD  Y13, Y10, Y11
-	VFMADD213PD  Y13, Y9, Y12
-	VBROADCASTSD constants<>+992(SB), Y13
-	VFMADD213PD  Y13, Y10, Y11
-	VFMADD213PD  Y13, Y9, Y12
-	VBROADCASTSD constants<>+1000(SB), Y13
-	VFMADD213PD  Y13, Y10, Y11
-	VFMADD213PD  Y13, Y9, Y12
-	VBROADCASTSD constants<>+1008(SB), Y13
-	VFMADD213PD  Y13, Y10, Y11
-	VFMADD213PD  Y13, Y9, Y12
-	VBROADCASTSD constants<>+1016(SB), Y13
-	VFMADD213PD  Y13, Y10, Y11
-	VFMADD213PD  Y13, Y9, Y12
-	VBROADCASTSD constants<>+1024(SB), Y13
-	VFMADD213PD  Y13, Y10, Y11
-	VFMADD213PD  Y13, Y9, Y12
-	VBROADCASTSD constants<>+1032(SB), Y13
-	VFMADD213PD  Y13, Y10, Y11
-	VFMADD213PD  Y13, Y9, Y12
-	VBROADCASTSD constants<>+1040(SB), Y13
-	VFMADD213PD  Y13, Y10, Y11
-	VFMADD213PD  Y13, Y9, Y12
-	VBROADCASTSD constants<>+1048(SB), Y13
-	VFMADD213PD  Y13, Y10, Y11
-	VFMADD213PD  Y13, Y9, Y12
-	VBROADCASTSD constants<>+1056(SB), Y13
-	VFMADD213PD  Y13, Y10, Y11
-	VFMADD213PD  Y13, Y9, Y12
-	VBROADCASTSD constants<>+1064(SB), Y13
-	VFMADD213PD  Y13, Y10, Y11
-	VFMADD213PD  Y13, Y9, Y12
-	VBROADCASTSD constants<>+1072(SB), Y13
-	VFMADD213PD  Y13, Y10, Y11
-	VFMADD213PD  Y13, Y9, Y12
-	VBROADCASTSD constants<>+1080(SB), Y13
-	VFMADD213PD  Y13, Y10, Y11
-	VFMADD213PD  Y13, Y9, Y12
-	VBROADCASTSD constants<>+1088(SB), Y13
-	VFMADD213PD  Y13, Y10, Y11
-	VFMADD213PD  Y13, Y9, Y12
-	VFMADD213PD  Y8, Y7, Y11
-	VFMADD213PD  Y8, Y6, Y12
-	VADDPD       Y8, Y5, Y5
-	VADDPD       Y8, Y3, Y3
+	VBROADCASTSD constants<>+104(SB), Y4
+	VMULPD       Y4, Y3, Y3
+	VMULPD       Y4, Y2, Y2
+	VBROADCASTSD constants<>+160(SB), Y4
+	VMINPD       Y3, Y4, Y5
+	VMINPD       Y2, Y4, Y4
 	VBROADCASTSD constants<>+392(SB), Y6
-	VMULPD       Y6, Y11, Y11
-	VMULPD       Y6, Y12, Y12
-	VXORPD       Y6, Y6, Y6
-	VCMPPD       $0x11, Y6, Y0, Y0
-	VCMPPD       $0x11, Y6, Y1, Y1
-	VBROADCASTSD constants<>+1112(SB), Y6
+	VBROADCASTSD constants<>+896(SB), Y7
+	VMOVAPD      Y7, Y8
+	VMOVAPD      Y7, Y7
+	VFMADD231PD  Y6, Y5, Y8
+	VFMADD231PD  Y6, Y4, Y7
+	VDIVPD       Y8, Y5, Y5
+	VDIVPD       Y7, Y4, Y4
+	VBROADCASTSD constants<>+72(SB), Y7
+	VSUBPD       Y7, Y5, Y8
+	VSUBPD       Y7, Y4, Y7
+	VBROADCASTSD constants<>+904(SB), Y10
+	VMOVAPD      Y10, Y9
+	VMOVAPD      Y10, Y10
+	VBROADCASTSD constants<>+912(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VFMADD213PD  Y11, Y7, Y10
+	VBROADCASTSD constants<>+920(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VFMADD213PD  Y11, Y7, Y10
+	VBROADCASTSD constants<>+928(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VFMADD213PD  Y11, Y7, Y10
+	VBROADCASTSD constants<>+936(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VFMADD213PD  Y11, Y7, Y10
+	VBROADCASTSD constants<>+944(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VFMADD213PD  Y11, Y7, Y10
+	VBROADCASTSD constants<>+952(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VFMADD213PD  Y11, Y7, Y10
+	VBROADCASTSD constants<>+960(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VFMADD213PD  Y11, Y7, Y10
+	VBROADCASTSD constants<>+968(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VFMADD213PD  Y11, Y7, Y10
+	VBROADCASTSD constants<>+976(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VFMADD213PD  Y11, Y7, Y10
+	VBROADCASTSD constants<>+984(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VFMADD213PD  Y11, Y7, Y10
+	VBROADCASTSD constants<>+992(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VFMADD213PD  Y11, Y7, Y10
+	VBROADCASTSD constants<>+1000(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VFMADD213PD  Y11, Y7, Y10
+	VBROADCASTSD constants<>+1008(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VFMADD213PD  Y11, Y7, Y10
+	VBROADCASTSD constants<>+1016(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VFMADD213PD  Y11, Y7, Y10
+	VBROADCASTSD constants<>+1024(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VFMADD213PD  Y11, Y7, Y10
+	VBROADCASTSD constants<>+1032(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VFMADD213PD  Y11, Y7, Y10
+	VBROADCASTSD constants<>+1040(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VFMADD213PD  Y11, Y7, Y10
+	VBROADCASTSD constants<>+1048(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VFMADD213PD  Y11, Y7, Y10
+	VBROADCASTSD constants<>+1056(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VFMADD213PD  Y11, Y7, Y10
+	VBROADCASTSD constants<>+1064(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VFMADD213PD  Y11, Y7, Y10
+	VBROADCASTSD constants<>+1072(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VFMADD213PD  Y11, Y7, Y10
+	VBROADCASTSD constants<>+1080(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VFMADD213PD  Y11, Y7, Y10
+	VBROADCASTSD constants<>+1088(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VFMADD213PD  Y11, Y7, Y10
+	VFMADD213PD  Y6, Y5, Y9
+	VFMADD213PD  Y6, Y4, Y10
+	VADDPD       Y6, Y3, Y3
+	VADDPD       Y6, Y2, Y2
+	VBROADCASTSD constants<>+392(SB), Y4
+	VMULPD       Y4, Y9, Y9
+	VMULPD       Y4, Y10, Y10
+	VDIVPD       Y3, Y9, Y3
+	VDIVPD       Y2, Y10, Y2
+	VBROADCASTSD constants<>+80(SB), Y4
+	VANDPD       Y4, Y0, Y5
+	VANDPD       Y4, Y1, Y4
+	VBROADCASTSD constants<>+1096(SB), Y6
+	VMINPD       Y5, Y6, Y5
+	VMINPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+1104(SB), Y6
 	VMULPD       Y6, Y5, Y7
-	VMULPD       Y6, Y3, Y6
-	VMULPD       Y4, Y7, Y8
-	VMULPD       Y2, Y6, Y9
-	VBLENDVPD    Y0, Y7, Y8, Y7
-	VBLENDVPD    Y1, Y6, Y9, Y6
-	VFNMADD231PD Y4, Y11, Y5
-	VFNMADD231PD Y2, Y12, Y3
-	VBLENDVPD    Y0, Y11, Y5, Y0
-	VBLENDVPD    Y1, Y12, Y3, Y1
-	VDIVPD       Y0, Y7, Y0
-	VDIVPD       Y1, Y6, Y1
+	VMULPD       Y6, Y4, Y6
+	VMULPD       Y7, Y5, Y8
+	VMULPD       Y6, Y4, Y9
+	VMOVAPD      Y8, Y10
+	VFMSUB231PD  Y7, Y5, Y10
+	VMOVAPD      Y9, Y5
+	VFMSUB231PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+112(SB), Y4
+	VBROADCASTSD constants<>+304(SB), Y6
+	VMOVAPD      Y4, Y7
+	VMOVAPD      Y4, Y11
+	VFMADD231PD  Y6, Y8, Y7
+	VFMADD231PD  Y6, Y9, Y11
+	VSUBPD       Y4, Y7, Y6
+	VSUBPD       Y4, Y11, Y4
+	VBROADCASTSD constants<>+280(SB), Y7
+	VFNMADD231PD Y7, Y6, Y8
+	VFNMADD231PD Y7, Y4, Y9
+	VBROADCASTSD constants<>+272(SB), Y7
+	VFNMADD231PD Y7, Y6, Y8
+	VFNMADD231PD Y7, Y4, Y9
+	VBROADCASTSD constants<>+400(SB), Y11
+	VMOVAPD      Y11, Y7
+	VMOVAPD      Y11, Y11
+	VBROADCASTSD constants<>+408(SB), Y12
+	VFMADD213PD  Y12, Y8, Y7
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD constants<>+416(SB), Y12
+	VFMADD213PD  Y12, Y8, Y7
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD constants<>+424(SB), Y12
+	VFMADD213PD  Y12, Y8, Y7
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD constants<>+432(SB), Y12
+	VFMADD213PD  Y12, Y8, Y7
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD constants<>+440(SB), Y12
+	VFMADD213PD  Y12, Y8, Y7
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD constants<>+448(SB), Y12
+	VFMADD213PD  Y12, Y8, Y7
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD constants<>+456(SB), Y12
+	VFMADD213PD  Y12, Y8, Y7
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD constants<>+464(SB), Y12
+	VFMADD213PD  Y12, Y8, Y7
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD constants<>+472(SB), Y12
+	VFMADD213PD  Y12, Y8, Y7
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD constants<>+72(SB), Y12
+	VFMADD213PD  Y12, Y8, Y7
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD constants<>+72(SB), Y12
+	VFMADD213PD  Y12, Y8, Y7
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD constants<>+152(SB), Y8
+	VADDPD       Y8, Y6, Y6
+	VADDPD       Y8, Y4, Y4
+	VPSRLQ       $0x01, Y6, Y8
+	VPSRLQ       $0x01, Y4, Y9
+	VPSLLQ       $0x34, Y8, Y12
+	VPSLLQ       $0x34, Y9, Y13
+	VMULPD       Y12, Y7, Y7
+	VMULPD       Y13, Y11, Y11
+	VPSUBQ       Y8, Y6, Y6
+	VPSUBQ       Y9, Y4, Y4
+	VPSLLQ       $0x34, Y6, Y6
+	VPSLLQ       $0x34, Y4, Y4
+	VMULPD       Y6, Y7, Y6
+	VMULPD       Y4, Y11, Y4
+	VFMADD231PD  Y10, Y6, Y6
+	VFMADD231PD  Y5, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VCMPPD       $0x11, Y5, Y0, Y0
+	VCMPPD       $0x11, Y5, Y1, Y1
+	VBROADCASTSD constants<>+1112(SB), Y5
+	VBROADCASTSD constants<>+72(SB), Y8
+	VMOVAPD      Y8, Y7
+	VMOVAPD      Y8, Y8
+	VFNMADD231PD Y6, Y3, Y7
+	VFNMADD231PD Y4, Y2, Y8
+	VMULPD       Y5, Y6, Y6
+	VMULPD       Y5, Y4, Y4
+	VBLENDVPD    Y0, Y5, Y6, Y6
+	VBLENDVPD    Y1, Y5, Y4, Y4
+	VBLENDVPD    Y0, Y3, Y7, Y0
+	VBLENDVPD    Y1, Y2, Y8, Y1
+	VDIVPD       Y0, Y6, Y0
+	VDIVPD       Y1, Y4, Y1
 	VMOVUPD      Y0, (AX)(SI*8)
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L615
+	JGE          L695
 
-L614:
+L694:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L616
+	JLT  L696
 
-L617:
+L697:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
-	VBROADCASTSD constants<>+1096(SB), Y2
-	VMINPD       Y1, Y2, Y1
-	VBROADCASTSD constants<>+1104(SB), Y2
-	VMULPD       Y2, Y1, Y2
-	VMULPD       Y2, Y1, Y3
-	VMOVAPD      Y3, Y4
-	VFMSUB231PD  Y2, Y1, Y4
-	VBROADCASTSD constants<>+112(SB), Y1
-	VBROADCASTSD constants<>+304(SB), Y2
-	VMOVAPD      Y1, Y5
-	VFMADD231PD  Y2, Y3, Y5
-	VSUBPD       Y1, Y5, Y1
-	VBROADCASTSD constants<>+280(SB), Y2
-	VFNMADD231PD Y2, Y1, Y3
-	VBROADCASTSD constants<>+272(SB), Y2
-	VFNMADD231PD Y2, Y1, Y3
-	VBROADCASTSD constants<>+400(SB), Y2
-	VMOVAPD      Y2, Y2
-	VBROADCASTSD constants<>+408(SB), Y5
-	VFMADD213PD  Y5, Y3, Y2
-	VBROADCASTSD constants<>+416(SB), Y5
-	VFMADD213PD  Y5, Y3, Y2
-	VBROADCASTSD constants<>+424(SB), Y5
-	VFMADD213PD  Y5, Y3, Y2
-	VBROADCASTSD constants<>+432(SB), Y5
-	VFMADD213PD  Y5, Y3, Y2
-	VBROADCASTSD constants<>+440(SB), Y5
-	VFMADD213PD  Y5, Y3, Y2
-	VBROADCASTSD constants<>+448(SB), Y5
-	VFMADD213PD  Y5, Y3, Y2
-	VBROADCASTSD constants<>+456(SB), Y5
-	VFMADD213PD  Y5, Y3, Y2
-	VBROADCASTSD constants<>+464(SB), Y5
-	VFMADD213PD  Y5, Y3, Y2
-	VBROADCASTSD constants<>+472(SB), Y5
-	VFMADD213PD  Y5, Y3, Y2
-	VBROADCASTSD constants<>+72(SB), Y5
-	VFMADD213PD  Y5, Y3, Y2
-	VBROADCASTSD constants<>+72(SB), Y5
-	VFMADD213PD  Y5, Y3, Y2
-	VBROADCASTSD constants<>+152(SB), Y3
-	VADDPD       Y3, Y1, Y1
-	VPSRLQ       $0x01, Y1, Y3
-	VPSLLQ       $0x34, Y3, Y5
-	VMULPD       Y5, Y2, Y2
-	VPSUBQ       Y3, Y1, Y1
-	VPSLLQ       $0x34, Y1, Y1
-	VMULPD       Y1, Y2, Y1
-	VFMADD231PD  Y4, Y1, Y1
-	VBROADCASTSD constants<>+288(SB), Y2
-	VMINPD       Y0, Y2, Y2
-	VBROADCASTSD constants<>+80(SB), Y3
-	VANDPD       Y3, Y2, Y2
-	VBROADCASTSD constants<>+104(SB), Y3
-	VMULPD       Y3, Y2, Y2
-	VBROADCASTSD constants<>+160(SB), Y3
-	VMINPD       Y2, Y3, Y3
-	VBROADCASTSD constants<>+392(SB), Y4
-	VBROADCASTSD constants<>+896(SB), Y5
-	VMOVAPD      Y5, Y5
-	VFMADD231PD  Y4, Y3, Y5
-	VDIVPD       Y5, Y3, Y3
-	VBROADCASTSD constants<>+72(SB), Y5
-	VSUBPD       Y5, Y3, Y5
-	VBROADCASTSD constants<>+904(SB), Y6
-	VMOVAPD      Y6, Y6
-	VBROADCASTSD constants<>+912(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+920(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+928(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+936(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+944(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+952(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+960(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+968(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+976(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+984(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+992(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+1000(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+1008(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+1016(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+1024(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+1032(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+1040(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+1048(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+1056(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+1064(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+1072(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+1080(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+1088(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VFMADD213PD  Y4, Y3, Y6
-	VADDPD       Y4, Y2, Y2
+	VBROADCASTSD constants<>+104(SB), Y2
+	VMULPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+160(SB), Y2
+	VMINPD       Y1, Y2, Y2
 	VBROADCASTSD constants<>+392(SB), Y3
-	VMULPD       Y3, Y6, Y6
+	VBROADCASTSD constants<>+896(SB), Y4
+	VMOVAPD      Y4, Y4
+	VFMADD231PD  Y3, Y2, Y4
+	VDIVPD       Y4, Y2, Y2
+	VBROADCASTSD constants<>+72(SB), Y4
+	VSUBPD       Y4, Y2, Y4
+	VBROADCASTSD constants<>+904(SB), Y5
+	VMOVAPD      Y5, Y5
+	VBROADCASTSD constants<>+912(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+920(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+928(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+936(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+944(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+952(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+960(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+968(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+976(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+984(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+992(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1000(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1008(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1016(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1024(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1032(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1040(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1048(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1056(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1064(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1072(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1080(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1088(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VFMADD213PD  Y3, Y2, Y5
+	VADDPD       Y3, Y1, Y1
+	VBROADCASTSD constants<>+392(SB), Y2
+	VMULPD       Y2, Y5, Y5
+	VDIVPD       Y1, Y5, Y1
+	VBROADCASTSD constants<>+80(SB), Y2
+	VANDPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+1096(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+1104(SB), Y3
+	VMULPD       Y3, Y2, Y3
+	VMULPD       Y3, Y2, Y4
+	VMOVAPD      Y4, Y5
+	VFMSUB231PD  Y3, Y2, Y5
+	VBROADCASTSD constants<>+112(SB), Y2
+	VBROADCASTSD constants<>+304(SB), Y3
+	VMOVAPD      Y2, Y6
+	VFMADD231PD  Y3, Y4, Y6
+	VSUBPD       Y2, Y6, Y2
+	VBROADCASTSD constants<>+280(SB), Y3
+	VFNMADD231PD Y3, Y2, Y4
+	VBROADCASTSD constants<>+272(SB), Y3
+	VFNMADD231PD Y3, Y2, Y4
+	VBROADCASTSD constants<>+400(SB), Y3
+	VMOVAPD      Y3, Y3
+	VBROADCASTSD constants<>+408(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+416(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+424(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+432(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+440(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+448(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+456(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+464(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+472(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+72(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+72(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+152(SB), Y4
+	VADDPD       Y4, Y2, Y2
+	VPSRLQ       $0x01, Y2, Y4
+	VPSLLQ       $0x34, Y4, Y6
+	VMULPD       Y6, Y3, Y3
+	VPSUBQ       Y4, Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y2, Y3, Y2
+	VFMADD231PD  Y5, Y2, Y2
 	VXORPD       Y3, Y3, Y3
 	VCMPPD       $0x11, Y3, Y0, Y0
 	VBROADCASTSD constants<>+1112(SB), Y3
-	VMULPD       Y3, Y2, Y3
-	VMULPD       Y1, Y3, Y4
-	VBLENDVPD    Y0, Y3, Y4, Y3
-	VFNMADD231PD Y1, Y6, Y2
-	VBLENDVPD    Y0, Y6, Y2, Y0
-	VDIVPD       Y0, Y3, Y0
+	VBROADCASTSD constants<>+72(SB), Y4
+	VMOVAPD      Y4, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMULPD       Y3, Y2, Y2
+	VBLENDVPD    Y0, Y3, Y2, Y2
+	VBLENDVPD    Y0, Y1, Y4, Y0
+	VDIVPD       Y0, Y2, Y0
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L617
+	JGE          L697
 
-L616:
+L696:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L618
+	JEQ    L698
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L620
+	JNE    L700
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L619
+	JMP    L699
 
-L620:
+L700:
 	CMPQ    16(DI), $+0
-	JNE     L621
+	JNE     L701
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L619
+	JMP     L699
 
-L621:
+L701:
 	CMPQ         24(DI), $+0
-	JNE          L622
+	JNE          L702
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L619
+	JMP          L699
 
-L622:
+L702:
 	VMOVUPD (DX)(CX*8), Y0
 
-L619:
+L699:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
-	VBROADCASTSD constants<>+1096(SB), Y2
-	VMINPD       Y1, Y2, Y1
-	VBROADCASTSD constants<>+1104(SB), Y2
-	VMULPD       Y2, Y1, Y2
-	VMULPD       Y2, Y1, Y3
-	VMOVAPD      Y3, Y4
-	VFMSUB231PD  Y2, Y1, Y4
-	VBROADCASTSD constants<>+112(SB), Y1
-	VBROADCASTSD constants<>+304(SB), Y2
-	VMOVAPD      Y1, Y5
-	VFMADD231PD  Y2, Y3, Y5
-	VSUBPD       Y1, Y5, Y1
-	VBROADCASTSD constants<>+280(SB), Y2
-	VFNMADD231PD Y2, Y1, Y3
-	VBROADCASTSD constants<>+272(SB), Y2
-	VFNMADD231PD Y2, Y1, Y3
-	VBROADCASTSD constants<>+400(SB), Y2
-	VMOVAPD      Y2, Y2
-	VBROADCASTSD constants<>+408(SB), Y5
-	VFMADD213PD  Y5, Y3, Y2
-	VBROADCASTSD constants<>+416(SB), Y5
-	VFMADD213PD  Y5, Y3, Y2
-	VBROADCASTSD constants<>+424(SB), Y5
-	VFMADD213PD  Y5, Y3, Y2
-	VBROADCASTSD constants<>+432(SB), Y5
-	VFMADD213PD  Y5, Y3, Y2
-	VBROADCASTSD constants<>+440(SB), Y5
-	VFMADD213PD  Y5, Y3, Y2
-	VBROADCASTSD constants<>+448(SB), Y5
-	VFMADD213PD  Y5, Y3, Y2
-	VBROADCASTSD constants<>+456(SB), Y5
-	VFMADD213PD  Y5, Y3, Y2
-	VBROADCASTSD constants<>+464(SB), Y5
-	VFMADD213PD  Y5, Y3, Y2
-	VBROADCASTSD constants<>+472(SB), Y5
-	VFMADD213PD  Y5, Y3, Y2
-	VBROADCASTSD constants<>+72(SB), Y5
-	VFMADD213PD  Y5, Y3, Y2
-	VBROADCASTSD constants<>+72(SB), Y5
-	VFMADD213PD  Y5, Y3, Y2
-	VBROADCASTSD constants<>+152(SB), Y3
-	VADDPD       Y3, Y1, Y1
-	VPSRLQ       $0x01, Y1, Y3
-	VPSLLQ       $0x34, Y3, Y5
-	VMULPD       Y5, Y2, Y2
-	VPSUBQ       Y3, Y1, Y1
-	VPSLLQ       $0x34, Y1, Y1
-	VMULPD       Y1, Y2, Y1
-	VFMADD231PD  Y4, Y1, Y1
-	VBROADCASTSD constants<>+288(SB), Y2
-	VMINPD       Y0, Y2, Y2
-	VBROADCASTSD constants<>+80(SB), Y3
-	VANDPD       Y3, Y2, Y2
-	VBROADCASTSD constants<>+104(SB), Y3
-	VMULPD       Y3, Y2, Y2
-	VBROADCASTSD constants<>+160(SB), Y3
-	VMINPD       Y2, Y3, Y3
-	VBROADCASTSD constants<>+392(SB), Y4
-	VBROADCASTSD constants<>+896(SB), Y5
-	VMOVAPD      Y5, Y5
-	VFMADD231PD  Y4, Y3, Y5
-	VDIVPD       Y5, Y3, Y3
-	VBROADCASTSD constants<>+72(SB), Y5
-	VSUBPD       Y5, Y3, Y5
-	VBROADCASTSD constants<>+904(SB), Y6
-	VMOVAPD      Y6, Y6
-	VBROADCASTSD constants<>+912(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+920(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+928(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+936(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+944(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+952(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+960(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+968(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+976(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+984(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+992(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+1000(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+1008(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+1016(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+1024(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+1032(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+1040(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+1048(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+1056(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+1064(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+1072(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+1080(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD constants<>+1088(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VFMADD213PD  Y4, Y3, Y6
-	VADDPD       Y4, Y2, Y2
+	VBROADCASTSD constants<>+104(SB), Y2
+	VMULPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+160(SB), Y2
+	VMINPD       Y1, Y2, Y2
 	VBROADCASTSD constants<>+392(SB), Y3
-	VMULPD       Y3, Y6, Y6
+	VBROADCASTSD constants<>+896(SB), Y4
+	VMOVAPD      Y4, Y4
+	VFMADD231PD  Y3, Y2, Y4
+	VDIVPD       Y4, Y2, Y2
+	VBROADCASTSD constants<>+72(SB), Y4
+	VSUBPD       Y4, Y2, Y4
+	VBROADCASTSD constants<>+904(SB), Y5
+	VMOVAPD      Y5, Y5
+	VBROADCASTSD constants<>+912(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+920(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+928(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+936(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+944(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+952(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+960(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+968(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+976(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+984(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+992(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1000(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1008(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1016(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1024(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1032(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1040(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1048(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1056(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1064(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1072(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1080(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+1088(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VFMADD213PD  Y3, Y2, Y5
+	VADDPD       Y3, Y1, Y1
+	VBROADCASTSD constants<>+392(SB), Y2
+	VMULPD       Y2, Y5, Y5
+	VDIVPD       Y1, Y5, Y1
+	VBROADCASTSD constants<>+80(SB), Y2
+	VANDPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+1096(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+1104(SB), Y3
+	VMULPD       Y3, Y2, Y3
+	VMULPD       Y3, Y2, Y4
+	VMOVAPD      Y4, Y5
+	VFMSUB231PD  Y3, Y2, Y5
+	VBROADCASTSD constants<>+112(SB), Y2
+	VBROADCASTSD constants<>+304(SB), Y3
+	VMOVAPD      Y2, Y6
+	VFMADD231PD  Y3, Y4, Y6
+	VSUBPD       Y2, Y6, Y2
+	VBROADCASTSD constants<>+280(SB), Y3
+	VFNMADD231PD Y3, Y2, Y4
+	VBROADCASTSD constants<>+272(SB), Y3
+	VFNMADD231PD Y3, Y2, Y4
+	VBROADCASTSD constants<>+400(SB), Y3
+	VMOVAPD      Y3, Y3
+	VBROADCASTSD constants<>+408(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+416(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+424(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+432(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+440(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+448(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+456(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+464(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+472(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+72(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+72(SB), Y6
+	VFMADD213PD  Y6, Y4, Y3
+	VBROADCASTSD constants<>+152(SB), Y4
+	VADDPD       Y4, Y2, Y2
+	VPSRLQ       $0x01, Y2, Y4
+	VPSLLQ       $0x34, Y4, Y6
+	VMULPD       Y6, Y3, Y3
+	VPSUBQ       Y4, Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y2, Y3, Y2
+	VFMADD231PD  Y5, Y2, Y2
 	VXORPD       Y3, Y3, Y3
 	VCMPPD       $0x11, Y3, Y0, Y0
 	VBROADCASTSD constants<>+1112(SB), Y3
-	VMULPD       Y3, Y2, Y3
-	VMULPD       Y1, Y3, Y4
-	VBLENDVPD    Y0, Y3, Y4, Y3
-	VFNMADD231PD Y1, Y6, Y2
-	VBLENDVPD    Y0, Y6, Y2, Y0
-	VDIVPD       Y0, Y3, Y0
+	VBROADCASTSD constants<>+72(SB), Y4
+	VMOVAPD      Y4, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMULPD       Y3, Y2, Y2
+	VBLENDVPD    Y0, Y3, Y2, Y2
+	VBLENDVPD    Y0, Y1, Y4, Y0
+	VDIVPD       Y0, Y2, Y0
 	CMPQ         8(DI), $+0
-	JNE          L624
+	JNE          L704
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L623
+	JMP          L703
 
-L624:
+L704:
 	CMPQ    16(DI), $+0
-	JNE     L625
+	JNE     L705
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L623
+	JMP     L703
 
-L625:
+L705:
 	CMPQ         24(DI), $+0
-	JNE          L626
+	JNE          L706
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L623
+	JMP          L703
 
-L626:
+L706:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L623:
-L618:
+L703:
+L698:
+	VZEROUPPER
+	RET
+
+// func scaledTailAVX2(dst []float64, x []float64)
+// Requires: AVX, FMA3
+TEXT ·scaledTailAVX2(SB), $160-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L707
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y0, 32(DX)
+	VMOVUPD      Y0, 64(DX)
+	MOVQ         $+0, BX
+
+L707:
+	MOVQ $+0, SI
+	SUBQ $+12, CX
+	JLT  L708
+
+L709:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VMOVUPD      32(DX)(DI*8), Y1
+	VMOVUPD      64(DX)(DI*8), Y2
+	VBROADCASTSD constants<>+80(SB), Y3
+	VANDPD       Y3, Y0, Y0
+	VANDPD       Y3, Y1, Y1
+	VANDPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+104(SB), Y3
+	VMULPD       Y3, Y0, Y0
+	VMULPD       Y3, Y1, Y1
+	VMULPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+160(SB), Y3
+	VMINPD       Y0, Y3, Y4
+	VMINPD       Y1, Y3, Y5
+	VMINPD       Y2, Y3, Y3
+	VBROADCASTSD constants<>+392(SB), Y6
+	VBROADCASTSD constants<>+896(SB), Y7
+	VMOVAPD      Y7, Y8
+	VMOVAPD      Y7, Y9
+	VMOVAPD      Y7, Y7
+	VFMADD231PD  Y6, Y4, Y8
+	VFMADD231PD  Y6, Y5, Y9
+	VFMADD231PD  Y6, Y3, Y7
+	VDIVPD       Y8, Y4, Y4
+	VDIVPD       Y9, Y5, Y5
+	VDIVPD       Y7, Y3, Y3
+	VBROADCASTSD constants<>+72(SB), Y7
+	VSUBPD       Y7, Y4, Y8
+	VSUBPD       Y7, Y5, Y9
+	VSUBPD       Y7, Y3, Y7
+	VBROADCASTSD constants<>+904(SB), Y12
+	VMOVAPD      Y12, Y10
+	VMOVAPD      Y12, Y11
+	VMOVAPD      Y12, Y12
+	VBROADCASTSD constants<>+912(SB), Y13
+	VFMADD213PD  Y13, Y8, Y10
+	VFMADD213PD  Y13, Y9, Y11
+	VFMADD213PD  Y13, Y7, Y12
+	VBROADCASTSD constants<>+920(SB), Y13
+	VFMADD213PD  Y13, Y8, Y10
+	VFMADD213PD  Y13, Y9, Y11
+	VFMADD213PD  Y13, Y7, Y12
+	VBROADCASTSD constants<>+928(SB), Y13
+	VFMADD213PD  Y13, Y8, Y10
+	VFMADD213PD  Y13, Y9, Y11
+	VFMADD213PD  Y13, Y7, Y12
+	VBROADCASTSD constants<>+936(SB), Y13
+	VFMADD213PD  Y13, Y8, Y10
+	VFMADD213PD  Y13, Y9, Y11
+	VFMADD213PD  Y13, Y7, Y12
+	VBROADCASTSD constants<>+944(SB), Y13
+	VFMADD213PD  Y13, Y8, Y10
+	VFMADD213PD  Y13, Y9, Y11
+	VFMADD213PD  Y13, Y7, Y12
+	VBROADCASTSD constants<>+952(SB), Y13
+	VFMADD213PD  Y13, Y8, Y10
+	VFMADD213PD  Y13, Y9, Y11
+	VFMADD213PD  Y13, Y7, Y12
+	VBROADCASTSD constants<>+960(SB), Y13
+	VFMADD213PD  Y13, Y8, Y10
+	VFMADD213PD  Y13, Y9, Y11
+	VFMADD213PD  Y13, Y7, Y12
+	VBROADCASTSD constants<>+968(SB), Y13
+	VFMADD213PD  Y13, Y8, Y10
+	VFMADD213PD  Y13, Y9, Y11
+	VFMADD213PD  Y13, Y7, Y12
+	VBROADCASTSD constants<>+976(SB), Y13
+	VFMADD213PD  Y13, Y8, Y10
+	VFMADD213PD  Y13, Y9, Y11
+	VFMADD213PD  Y13, Y7, Y12
+	VBROADCASTSD constants<>+984(SB), Y13
+	VFMADD213PD  Y13, Y8, Y10
+	VFMADD213PD  Y13, Y9, Y11
+	VFMADD213PD  Y13, Y7, Y12
+	VBROADCASTSD constants<>+992(SB), Y13
+	VFMADD213PD  Y13, Y8, Y10
+	VFMADD213PD  Y13, Y9, Y11
+	VFMADD213PD  Y13, Y7, Y12
+	VBROADCASTSD constants<>+1000(SB), Y13
+	VFMADD213PD  Y13, Y8, Y10
+	VFMADD213PD  Y13, Y9, Y11
+	VFMADD213PD  Y13, Y7, Y12
+	VBROADCASTSD constants<>+1008(SB), Y13
+	VFMADD213PD  Y13, Y8, Y10
+	VFMADD213PD  Y13, Y9, Y11
+	VFMADD213PD  Y13, Y7, Y12
+	VBROADCASTSD constants<>+1016(SB), Y13
+	VFMADD213PD  Y13, Y8, Y10
+	VFMADD213PD  Y13, Y9, Y11
+	VFMADD213PD  Y13, Y7, Y12
+	VBROADCASTSD constants<>+1024(SB), Y13
+	VFMADD213PD  Y13, Y8, Y10
+	VFMADD213PD  Y13, Y9, Y11
+	VFMADD213PD  Y13, Y7, Y12
+	VBROADCASTSD constants<>+1032(SB), Y13
+	VFMADD213PD  Y13, Y8, Y10
+	VFMADD213PD  Y13, Y9, Y11
+	VFMADD213PD  Y13, Y7, Y12
+	VBROADCASTSD constants<>+1040(SB), Y13
+	VFMADD213PD  Y13, Y8, Y10
+	VFMADD213PD  Y13, Y9, Y11
+	VFMADD213PD  Y13, Y7, Y12
+	VBROADCASTSD constants<>+1048(SB), Y13
+	VFMADD213PD  Y13, Y8, Y10
+	VFMADD213PD  Y13, Y9, Y11
+	VFMADD213PD  Y13, Y7, Y12
+	VBROADCASTSD constants<>+1056(SB), Y13
+	VFMADD213PD  Y13, Y8, Y10
+	VFMADD213PD  Y13, Y9, Y11
+	VFMADD213PD  Y13, Y7, Y12
+	VBROADCASTSD constants<>+1064(SB), Y13
+	VFMADD213PD  Y13, Y8, Y10
+	VFMADD213PD  Y13, Y9, Y11
+	VFMADD213PD  Y13, Y7, Y12
+	VBROADCASTSD constants<>+1072(SB), Y13
+	VFMADD213PD  Y13, Y8, Y10
+	VFMADD213PD  Y13, Y9, Y11
+	VFMADD213PD  Y13, Y7, Y12
+	VBROADCASTSD constants<>+1080(SB), Y13
+	VFMADD213PD  Y13, Y8, Y10
+	VFMADD213PD  Y13, Y9, Y11
+	VFMADD213PD  Y13, Y7, Y12
+	VBROADCASTSD constants<>+1088(SB), Y13
+	VFMADD213PD  Y13, Y8, Y10
+	VFMADD213PD  Y13, Y9, Y11
+	VFMADD213PD  Y13, Y7, Y12
+	VFMADD213PD  Y6, Y4, Y10
+	VFMADD213PD  Y6, Y5, Y11
+	VFMADD213PD  Y6, Y3, Y12
+	VADDPD       Y6, Y0, Y0
+	VADDPD       Y6, Y1, Y1
+	VADDPD       Y6, Y2, Y2
+	VBROADCASTSD constants<>+392(SB), Y3
+	VMULPD       Y3, Y10, Y10
+	VMULPD       Y3, Y11, Y11
+	VMULPD       Y3, Y12, Y12
+	VDIVPD       Y0, Y10, Y0
+	VDIVPD       Y1, Y11, Y1
+	VDIVPD       Y2, Y12, Y2
+	VMOVUPD      Y0, (AX)(SI*8)
+	VMOVUPD      Y1, 32(AX)(SI*8)
+	VMOVUPD      Y2, 64(AX)(SI*8)
+	ADDQ         $+12, SI
+	SUBQ         $+12, CX
+	JGE          L709
+
+L708:
+	ADDQ $+12, CX
+	SUBQ $+4, CX
+	JLT  L710
+
+L711:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+104(SB), Y1
+	VMULPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+160(SB), Y1
+	VMINPD       Y0, Y1, Y1
+	VBROADCASTSD constants<>+392(SB), Y2
+	VBROADCASTSD constants<>+896(SB), Y3
+	VMOVAPD      Y3, Y3
+	VFMADD231PD  Y2, Y1, Y3
+	VDIVPD       Y3, Y1, Y1
+	VBROADCASTSD constants<>+72(SB), Y3
+	VSUBPD       Y3, Y1, Y3
+	VBROADCASTSD constants<>+904(SB), Y4
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+912(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+920(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+928(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+936(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+944(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+952(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+960(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+968(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+976(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+984(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+992(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1000(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1008(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1016(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1024(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1032(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1040(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1048(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1056(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1064(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1072(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1080(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1088(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VFMADD213PD  Y2, Y1, Y4
+	VADDPD       Y2, Y0, Y0
+	VBROADCASTSD constants<>+392(SB), Y1
+	VMULPD       Y1, Y4, Y4
+	VDIVPD       Y0, Y4, Y0
+	VMOVUPD      Y0, (AX)(SI*8)
+	ADDQ         $+4, SI
+	SUBQ         $+4, CX
+	JGE          L711
+
+L710:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L712
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L714
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L713
+
+L714:
+	CMPQ    16(DI), $+0
+	JNE     L715
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L713
+
+L715:
+	CMPQ         24(DI), $+0
+	JNE          L716
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L713
+
+L716:
+	VMOVUPD (DX)(CX*8), Y0
+
+L713:
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+104(SB), Y1
+	VMULPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+160(SB), Y1
+	VMINPD       Y0, Y1, Y1
+	VBROADCASTSD constants<>+392(SB), Y2
+	VBROADCASTSD constants<>+896(SB), Y3
+	VMOVAPD      Y3, Y3
+	VFMADD231PD  Y2, Y1, Y3
+	VDIVPD       Y3, Y1, Y1
+	VBROADCASTSD constants<>+72(SB), Y3
+	VSUBPD       Y3, Y1, Y3
+	VBROADCASTSD constants<>+904(SB), Y4
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+912(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+920(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+928(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+936(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+944(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+952(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+960(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+968(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+976(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+984(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+992(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1000(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1008(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1016(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1024(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1032(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1040(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1048(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1056(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1064(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1072(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1080(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+1088(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VFMADD213PD  Y2, Y1, Y4
+	VADDPD       Y2, Y0, Y0
+	VBROADCASTSD constants<>+392(SB), Y1
+	VMULPD       Y1, Y4, Y4
+	VDIVPD       Y0, Y4, Y0
+	CMPQ         8(DI), $+0
+	JNE          L718
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L717
+
+L718:
+	CMPQ    16(DI), $+0
+	JNE     L719
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L717
+
+L719:
+	CMPQ         24(DI), $+0
+	JNE          L720
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L717
+
+L720:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L717:
+L712:
+	VZEROUPPER
+	RET
+
+// func bellAVX2(dst []float64, x []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·bellAVX2(SB), $128-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L721
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+L721:
+	MOVQ $+0, SI
+	SUBQ $+8, CX
+	JLT  L722
+
+L723:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VMOVUPD      32(DX)(DI*8), Y1
+	VBROADCASTSD constants<>+80(SB), Y2
+	VANDPD       Y2, Y0, Y0
+	VANDPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+1096(SB), Y2
+	VMINPD       Y0, Y2, Y0
+	VMINPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+1104(SB), Y2
+	VMULPD       Y2, Y0, Y3
+	VMULPD       Y2, Y1, Y2
+	VMULPD       Y3, Y0, Y4
+	VMULPD       Y2, Y1, Y5
+	VMOVAPD      Y4, Y6
+	VFMSUB231PD  Y3, Y0, Y6
+	VMOVAPD      Y5, Y0
+	VFMSUB231PD  Y2, Y1, Y0
+	VBROADCASTSD constants<>+112(SB), Y1
+	VBROADCASTSD constants<>+304(SB), Y2
+	VMOVAPD      Y1, Y3
+	VMOVAPD      Y1, Y7
+	VFMADD231PD  Y2, Y4, Y3
+	VFMADD231PD  Y2, Y5, Y7
+	VSUBPD       Y1, Y3, Y2
+	VSUBPD       Y1, Y7, Y1
+	VBROADCASTSD constants<>+280(SB), Y3
+	VFNMADD231PD Y3, Y2, Y4
+	VFNMADD231PD Y3, Y1, Y5
+	VBROADCASTSD constants<>+272(SB), Y3
+	VFNMADD231PD Y3, Y2, Y4
+	VFNMADD231PD Y3, Y1, Y5
+	VBROADCASTSD constants<>+400(SB), Y7
+	VMOVAPD      Y7, Y3
+	VMOVAPD      Y7, Y7
+	VBROADCASTSD constants<>+408(SB), Y8
+	VFMADD213PD  Y8, Y4, Y3
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD constants<>+416(SB), Y8
+	VFMADD213PD  Y8, Y4, Y3
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD constants<>+424(SB), Y8
+	VFMADD213PD  Y8, Y4, Y3
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD constants<>+432(SB), Y8
+	VFMADD213PD  Y8, Y4, Y3
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD constants<>+440(SB), Y8
+	VFMADD213PD  Y8, Y4, Y3
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD constants<>+448(SB), Y8
+	VFMADD213PD  Y8, Y4, Y3
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD constants<>+456(SB), Y8
+	VFMADD213PD  Y8, Y4, Y3
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD constants<>+464(SB), Y8
+	VFMADD213PD  Y8, Y4, Y3
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD constants<>+472(SB), Y8
+	VFMADD213PD  Y8, Y4, Y3
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD constants<>+72(SB), Y8
+	VFMADD213PD  Y8, Y4, Y3
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD constants<>+72(SB), Y8
+	VFMADD213PD  Y8, Y4, Y3
+	VFMADD213PD  Y8, Y5, Y7
+	VBROADCASTSD constants<>+152(SB), Y4
+	VADDPD       Y4, Y2, Y2
+	VADDPD       Y4, Y1, Y1
+	VPSRLQ       $0x01, Y2, Y4
+	VPSRLQ       $0x01, Y1, Y5
+	VPSLLQ       $0x34, Y4, Y8
+	VPSLLQ       $0x34, Y5, Y9
+	VMULPD       Y8, Y3, Y3
+	VMULPD       Y9, Y7, Y7
+	VPSUBQ       Y4, Y2, Y2
+	VPSUBQ       Y5, Y1, Y1
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y2, Y3, Y2
+	VMULPD       Y1, Y7, Y1
+	VFMADD231PD  Y6, Y2, Y2
+	VFMADD231PD  Y0, Y1, Y1
+	VMOVUPD      Y2, (AX)(SI*8)
+	VMOVUPD      Y1, 32(AX)(SI*8)
+	ADDQ         $+8, SI
+	SUBQ         $+8, CX
+	JGE          L723
+
+L722:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L724
+
+L725:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Y0
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+1096(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VBROADCASTSD constants<>+1104(SB), Y1
+	VMULPD       Y1, Y0, Y1
+	VMULPD       Y1, Y0, Y2
+	VMOVAPD      Y2, Y3
+	VFMSUB231PD  Y1, Y0, Y3
+	VBROADCASTSD constants<>+112(SB), Y0
+	VBROADCASTSD constants<>+304(SB), Y1
+	VMOVAPD      Y0, Y4
+	VFMADD231PD  Y1, Y2, Y4
+	VSUBPD       Y0, Y4, Y0
+	VBROADCASTSD constants<>+280(SB), Y1
+	VFNMADD231PD Y1, Y0, Y2
+	VBROADCASTSD constants<>+272(SB), Y1
+	VFNMADD231PD Y1, Y0, Y2
+	VBROADCASTSD constants<>+400(SB), Y1
+	VMOVAPD      Y1, Y1
+	VBROADCASTSD constants<>+408(SB), Y4
+	VFMADD213PD  Y4, Y2, Y1
+	VBROADCASTSD constants<>+416(SB), Y4
+	VFMADD213PD  Y4, Y2, Y1
+	VBROADCASTSD constants<>+424(SB), Y4
+	VFMADD213PD  Y4, Y2, Y1
+	VBROADCASTSD constants<>+432(SB), Y4
+	VFMADD213PD  Y4, Y2, Y1
+	VBROADCASTSD constants<>+440(SB), Y4
+	VFMADD213PD  Y4, Y2, Y1
+	VBROADCASTSD constants<>+448(SB), Y4
+	VFMADD213PD  Y4, Y2, Y1
+	VBROADCASTSD constants<>+456(SB), Y4
+	VFMADD213PD  Y4, Y2, Y1
+	VBROADCASTSD constants<>+464(SB), Y4
+	VFMADD213PD  Y4, Y2, Y1
+	VBROADCASTSD constants<>+472(SB), Y4
+	VFMADD213PD  Y4, Y2, Y1
+	VBROADCASTSD constants<>+72(SB), Y4
+	VFMADD213PD  Y4, Y2, Y1
+	VBROADCASTSD constants<>+72(SB), Y4
+	VFMADD213PD  Y4, Y2, Y1
+	VBROADCASTSD constants<>+152(SB), Y2
+	VADDPD       Y2, Y0, Y0
+	VPSRLQ       $0x01, Y0, Y2
+	VPSLLQ       $0x34, Y2, Y4
+	VMULPD       Y4, Y1, Y1
+	VPSUBQ       Y2, Y0, Y0
+	VPSLLQ       $0x34, Y0, Y0
+	VMULPD       Y0, Y1, Y0
+	VFMADD231PD  Y3, Y0, Y0
+	VMOVUPD      Y0, (AX)(SI*8)
+	ADDQ         $+4, SI
+	SUBQ         $+4, CX
+	JGE          L725
+
+L724:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L726
+	LEAQ   constants<>+32(SB), DI
+	SHLQ   $0x03, CX
+	SUBQ   CX, DI
+	MOVQ   SI, CX
+	ANDQ   BX, CX
+	CMPQ   8(DI), $+0
+	JNE    L728
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L727
+
+L728:
+	CMPQ    16(DI), $+0
+	JNE     L729
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L727
+
+L729:
+	CMPQ         24(DI), $+0
+	JNE          L730
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (DI), Y0, Y0
+	JMP          L727
+
+L730:
+	VMOVUPD (DX)(CX*8), Y0
+
+L727:
+	VBROADCASTSD constants<>+80(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+1096(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VBROADCASTSD constants<>+1104(SB), Y1
+	VMULPD       Y1, Y0, Y1
+	VMULPD       Y1, Y0, Y2
+	VMOVAPD      Y2, Y3
+	VFMSUB231PD  Y1, Y0, Y3
+	VBROADCASTSD constants<>+112(SB), Y0
+	VBROADCASTSD constants<>+304(SB), Y1
+	VMOVAPD      Y0, Y4
+	VFMADD231PD  Y1, Y2, Y4
+	VSUBPD       Y0, Y4, Y0
+	VBROADCASTSD constants<>+280(SB), Y1
+	VFNMADD231PD Y1, Y0, Y2
+	VBROADCASTSD constants<>+272(SB), Y1
+	VFNMADD231PD Y1, Y0, Y2
+	VBROADCASTSD constants<>+400(SB), Y1
+	VMOVAPD      Y1, Y1
+	VBROADCASTSD constants<>+408(SB), Y4
+	VFMADD213PD  Y4, Y2, Y1
+	VBROADCASTSD constants<>+416(SB), Y4
+	VFMADD213PD  Y4, Y2, Y1
+	VBROADCASTSD constants<>+424(SB), Y4
+	VFMADD213PD  Y4, Y2, Y1
+	VBROADCASTSD constants<>+432(SB), Y4
+	VFMADD213PD  Y4, Y2, Y1
+	VBROADCASTSD constants<>+440(SB), Y4
+	VFMADD213PD  Y4, Y2, Y1
+	VBROADCASTSD constants<>+448(SB), Y4
+	VFMADD213PD  Y4, Y2, Y1
+	VBROADCASTSD constants<>+456(SB), Y4
+	VFMADD213PD  Y4, Y2, Y1
+	VBROADCASTSD constants<>+464(SB), Y4
+	VFMADD213PD  Y4, Y2, Y1
+	VBROADCASTSD constants<>+472(SB), Y4
+	VFMADD213PD  Y4, Y2, Y1
+	VBROADCASTSD constants<>+72(SB), Y4
+	VFMADD213PD  Y4, Y2, Y1
+	VBROADCASTSD constants<>+72(SB), Y4
+	VFMADD213PD  Y4, Y2, Y1
+	VBROADCASTSD constants<>+152(SB), Y2
+	VADDPD       Y2, Y0, Y0
+	VPSRLQ       $0x01, Y0, Y2
+	VPSLLQ       $0x34, Y2, Y4
+	VMULPD       Y4, Y1, Y1
+	VPSUBQ       Y2, Y0, Y0
+	VPSLLQ       $0x34, Y0, Y0
+	VMULPD       Y0, Y1, Y0
+	VFMADD231PD  Y3, Y0, Y0
+	CMPQ         8(DI), $+0
+	JNE          L732
+	VMOVSD       X0, (AX)(SI*8)
+	JMP          L731
+
+L732:
+	CMPQ    16(DI), $+0
+	JNE     L733
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L731
+
+L733:
+	CMPQ         24(DI), $+0
+	JNE          L734
+	VMOVUPD      X0, (AX)(SI*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(SI*8)
+	JMP          L731
+
+L734:
+	VMOVUPD Y0, (AX)(SI*8)
+
+L731:
+L726:
+	VZEROUPPER
+	RET
+
+// func normalLogCDFGivenAVX2(dst []float64, a []float64, b []float64, c []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·normalLogCDFGivenAVX2(SB), $288-96
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         a_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, a_len+32(FP)
+	JEQ          L735
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	MOVQ         $+0, BX
+
+L735:
+	MOVQ         b_base+48(FP), SI
+	MOVQ         $-1, DI
+	CMPQ         CX, b_len+56(FP)
+	JEQ          L736
+	VBROADCASTSD (SI), Y0
+	LEAQ         160(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPD      Y0, (SI)
+	MOVQ         $+0, DI
+
+L736:
+	MOVQ         c_base+72(FP), R8
+	MOVQ         $-1, R9
+	CMPQ         CX, c_len+80(FP)
+	JEQ          L737
+	VBROADCASTSD (R8), Y0
+	LEAQ         256(SP), R8
+	ANDQ         $-64, R8
+	VMOVUPD      Y0, (R8)
+	MOVQ         $+0, R9
+
+L737:
+	MOVQ $+0, R10
+	SUBQ $+4, CX
+	JLT  L738
+
+L739:
+	MOVQ         R10, R11
+	ANDQ         BX, R11
+	VMOVUPD      (DX)(R11*8), Y0
+	MOVQ         R10, R11
+	ANDQ         DI, R11
+	VMOVUPD      (SI)(R11*8), Y1
+	MOVQ         R10, R11
+	ANDQ         R9, R11
+	VMOVUPD      (R8)(R11*8), Y2
+	VMULPD       Y1, Y2, Y2
+	VBROADCASTSD constants<>+72(SB), Y3
+	VSUBPD       Y2, Y3, Y3
+	VBROADCASTSD constants<>+72(SB), Y4
+	VSUBPD       Y3, Y4, Y4
+	VSUBPD       Y2, Y4, Y4
+	VFMADD231PD  Y2, Y4, Y4
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x11, Y2, Y0, Y2
+	VBROADCASTSD constants<>+1104(SB), Y5
+	VMULPD       Y5, Y0, Y5
+	VMULPD       Y0, Y5, Y0
+	VBLENDVPD    Y2, Y0, Y4, Y0
+	VBLENDVPD    Y2, Y1, Y3, Y1
+	VBROADCASTSD constants<>+88(SB), Y2
+	VPADDQ       Y2, Y1, Y2
+	VBROADCASTSD constants<>+96(SB), Y3
+	VANDPD       Y3, Y2, Y3
+	VBROADCASTSD constants<>+104(SB), Y4
+	VPADDQ       Y4, Y3, Y3
+	VPSRLQ       $0x34, Y2, Y2
+	VBROADCASTSD constants<>+112(SB), Y4
+	VORPD        Y4, Y2, Y2
+	VBROADCASTSD constants<>+120(SB), Y4
+	VSUBPD       Y4, Y2, Y2
+	VBROADCASTSD constants<>+128(SB), Y4
+	VCMPPD       $0x11, Y4, Y1, Y4
+	VBROADCASTSD constants<>+136(SB), Y5
+	VCMPPD       $0x15, Y5, Y1, Y5
+	VORPD        Y5, Y4, Y4
+	VTESTPD      Y4, Y4
+	JEQ          L740
+	VBROADCASTSD constants<>+128(SB), Y2
+	VCMPPD       $0x11, Y2, Y1, Y2
+	VBROADCASTSD constants<>+144(SB), Y3
+	VANDPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+152(SB), Y3
+	VADDPD       Y3, Y2, Y3
+	VPSRLQ       $0x01, Y3, Y4
+	VPSLLQ       $0x34, Y4, Y5
+	VMULPD       Y5, Y1, Y5
+	VPSUBQ       Y4, Y3, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VMULPD       Y3, Y5, Y3
+	VBROADCASTSD constants<>+88(SB), Y4
+	VPADDQ       Y4, Y3, Y4
+	VBROADCASTSD constants<>+96(SB), Y3
+	VANDPD       Y3, Y4, Y3
+	VBROADCASTSD constants<>+104(SB), Y5
+	VPADDQ       Y5, Y3, Y3
+	VPSRLQ       $0x34, Y4, Y4
+	VBROADCASTSD constants<>+112(SB), Y5
+	VORPD        Y5, Y4, Y4
+	VBROADCASTSD constants<>+120(SB), Y5
+	VSUBPD       Y5, Y4, Y4
+	VMOVAPD      Y3, Y3
+	VBROADCASTSD constants<>+160(SB), Y5
+	VCMPPD       $0x12, Y5, Y1, Y5
+	VSUBPD       Y2, Y4, Y2
+	VBLENDVPD    Y5, Y2, Y1, Y2
+	VXORPD       Y4, Y4, Y4
+	VCMPPD       $0x11, Y4, Y1, Y4
+	VBROADCASTSD constants<>+168(SB), Y5
+	VBLENDVPD    Y4, Y5, Y2, Y2
+	VXORPD       Y4, Y4, Y4
+	VCMPPD       $0x04, Y4, Y1, Y1
+	VBROADCASTSD constants<>+176(SB), Y4
+	VBLENDVPD    Y1, Y2, Y4, Y1
+	VMOVAPD      Y1, Y2
+
+L740:
+	VBROADCASTSD constants<>+72(SB), Y1
+	VSUBPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+184(SB), Y3
+	VADDPD       Y3, Y1, Y3
+	VDIVPD       Y3, Y1, Y3
+	VMULPD       Y3, Y3, Y4
+	VBROADCASTSD constants<>+480(SB), Y5
+	VMOVAPD      Y5, Y5
+	VBROADCASTSD constants<>+488(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+496(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+504(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+512(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+520(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+528(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VMOVAPD      Y1, Y6
+	VFNMADD231PD Y4, Y5, Y6
+	VFNMADD231PD Y6, Y3, Y1
+	VBROADCASTSD constants<>+272(SB), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	VBROADCASTSD constants<>+280(SB), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	VADDPD       Y0, Y1, Y1
+	VBROADCASTSD constants<>+64(SB), Y0
+	VORPD        Y0, Y1, Y0
+	VMOVUPD      Y0, (AX)(R10*8)
+	ADDQ         $+4, R10
+	SUBQ         $+4, CX
+	JGE          L739
+
+L738:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L741
+	LEAQ   constants<>+32(SB), R11
+	SHLQ   $0x03, CX
+	SUBQ   CX, R11
+	MOVQ   R10, CX
+	ANDQ   BX, CX
+	CMPQ   8(R11), $+0
+	JNE    L743
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L742
+
+L743:
+	CMPQ    16(R11), $+0
+	JNE     L744
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L742
+
+L744:
+	CMPQ         24(R11), $+0
+	JNE          L745
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (R11), Y0, Y0
+	JMP          L742
+
+L745:
+	VMOVUPD (DX)(CX*8), Y0
+
+L742:
+	MOVQ   R10, CX
+	ANDQ   DI, CX
+	CMPQ   8(R11), $+0
+	JNE    L747
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI)(CX*8), X1
+	JMP    L746
+
+L747:
+	CMPQ    16(R11), $+0
+	JNE     L748
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI)(CX*8), X1
+	JMP     L746
+
+L748:
+	CMPQ         24(R11), $+0
+	JNE          L749
+	VBROADCASTSD 16(SI)(CX*8), Y1
+	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
+	VANDPD       (R11), Y1, Y1
+	JMP          L746
+
+L749:
+	VMOVUPD (SI)(CX*8), Y1
+
+L746:
+	MOVQ   R10, CX
+	ANDQ   R9, CX
+	CMPQ   8(R11), $+0
+	JNE    L751
+	VXORPD Y2, Y2, Y2
+	VMOVSD (R8)(CX*8), X2
+	JMP    L750
+
+L751:
+	CMPQ    16(R11), $+0
+	JNE     L752
+	VXORPD  Y2, Y2, Y2
+	VMOVUPD (R8)(CX*8), X2
+	JMP     L750
+
+L752:
+	CMPQ         24(R11), $+0
+	JNE          L753
+	VBROADCASTSD 16(R8)(CX*8), Y2
+	VINSERTF128  $0x00, (R8)(CX*8), Y2, Y2
+	VANDPD       (R11), Y2, Y2
+	JMP          L750
+
+L753:
+	VMOVUPD (R8)(CX*8), Y2
+
+L750:
+	VMULPD       Y1, Y2, Y2
+	VBROADCASTSD constants<>+72(SB), Y3
+	VSUBPD       Y2, Y3, Y3
+	VBROADCASTSD constants<>+72(SB), Y4
+	VSUBPD       Y3, Y4, Y4
+	VSUBPD       Y2, Y4, Y4
+	VFMADD231PD  Y2, Y4, Y4
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x11, Y2, Y0, Y2
+	VBROADCASTSD constants<>+1104(SB), Y5
+	VMULPD       Y5, Y0, Y5
+	VMULPD       Y0, Y5, Y0
+	VBLENDVPD    Y2, Y0, Y4, Y0
+	VBLENDVPD    Y2, Y1, Y3, Y1
+	VBROADCASTSD constants<>+88(SB), Y2
+	VPADDQ       Y2, Y1, Y2
+	VBROADCASTSD constants<>+96(SB), Y3
+	VANDPD       Y3, Y2, Y3
+	VBROADCASTSD constants<>+104(SB), Y4
+	VPADDQ       Y4, Y3, Y3
+	VPSRLQ       $0x34, Y2, Y2
+	VBROADCASTSD constants<>+112(SB), Y4
+	VORPD        Y4, Y2, Y2
+	VBROADCASTSD constants<>+120(SB), Y4
+	VSUBPD       Y4, Y2, Y2
+	VBROADCASTSD constants<>+128(SB), Y4
+	VCMPPD       $0x11, Y4, Y1, Y4
+	VBROADCASTSD constants<>+136(SB), Y5
+	VCMPPD       $0x15, Y5, Y1, Y5
+	VORPD        Y5, Y4, Y4
+	VTESTPD      Y4, Y4
+	JEQ          L754
+	VBROADCASTSD constants<>+128(SB), Y2
+	VCMPPD       $0x11, Y2, Y1, Y2
+	VBROADCASTSD constants<>+144(SB), Y3
+	VANDPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+152(SB), Y3
+	VADDPD       Y3, Y2, Y3
+	VPSRLQ       $0x01, Y3, Y4
+	VPSLLQ       $0x34, Y4, Y5
+	VMULPD       Y5, Y1, Y5
+	VPSUBQ       Y4, Y3, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VMULPD       Y3, Y5, Y3
+	VBROADCASTSD constants<>+88(SB), Y4
+	VPADDQ       Y4, Y3, Y4
+	VBROADCASTSD constants<>+96(SB), Y3
+	VANDPD       Y3, Y4, Y3
+	VBROADCASTSD constants<>+104(SB), Y5
+	VPADDQ       Y5, Y3, Y3
+	VPSRLQ       $0x34, Y4, Y4
+	VBROADCASTSD constants<>+112(SB), Y5
+	VORPD        Y5, Y4, Y4
+	VBROADCASTSD constants<>+120(SB), Y5
+	VSUBPD       Y5, Y4, Y4
+	VMOVAPD      Y3, Y3
+	VBROADCASTSD constants<>+160(SB), Y5
+	VCMPPD       $0x12, Y5, Y1, Y5
+	VSUBPD       Y2, Y4, Y2
+	VBLENDVPD    Y5, Y2, Y1, Y2
+	VXORPD       Y4, Y4, Y4
+	VCMPPD       $0x11, Y4, Y1, Y4
+	VBROADCASTSD constants<>+168(SB), Y5
+	VBLENDVPD    Y4, Y5, Y2, Y2
+	VXORPD       Y4, Y4, Y4
+	VCMPPD       $0x04, Y4, Y1, Y1
+	VBROADCASTSD constants<>+176(SB), Y4
+	VBLENDVPD    Y1, Y2, Y4, Y1
+	VMOVAPD      Y1, Y2
+
+L754:
+	VBROADCASTSD constants<>+72(SB), Y1
+	VSUBPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+184(SB), Y3
+	VADDPD       Y3, Y1, Y3
+	VDIVPD       Y3, Y1, Y3
+	VMULPD       Y3, Y3, Y4
+	VBROADCASTSD constants<>+480(SB), Y5
+	VMOVAPD      Y5, Y5
+	VBROADCASTSD constants<>+488(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+496(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+504(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+512(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+520(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+528(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VMOVAPD      Y1, Y6
+	VFNMADD231PD Y4, Y5, Y6
+	VFNMADD231PD Y6, Y3, Y1
+	VBROADCASTSD constants<>+272(SB), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	VBROADCASTSD constants<>+280(SB), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	VADDPD       Y0, Y1, Y1
+	VBROADCASTSD constants<>+64(SB), Y0
+	VORPD        Y0, Y1, Y0
+	CMPQ         8(R11), $+0
+	JNE          L756
+	VMOVSD       X0, (AX)(R10*8)
+	JMP          L755
+
+L756:
+	CMPQ    16(R11), $+0
+	JNE     L757
+	VMOVUPD X0, (AX)(R10*8)
+	JMP     L755
+
+L757:
+	CMPQ         24(R11), $+0
+	JNE          L758
+	VMOVUPD      X0, (AX)(R10*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(R10*8)
+	JMP          L755
+
+L758:
+	VMOVUPD Y0, (AX)(R10*8)
+
+L755:
+L741:
+	VZEROUPPER
+	RET
+
+// func inverseMillsGivenAVX2(dst []float64, a []float64, b []float64, c []float64)
+// Requires: AVX, FMA3
+TEXT ·inverseMillsGivenAVX2(SB), $384-96
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         a_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, a_len+32(FP)
+	JEQ          L759
+	VBROADCASTSD (DX), Y0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Y0, (DX)
+	VMOVUPD      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+L759:
+	MOVQ         b_base+48(FP), SI
+	MOVQ         $-1, DI
+	CMPQ         CX, b_len+56(FP)
+	JEQ          L760
+	VBROADCASTSD (SI), Y0
+	LEAQ         192(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPD      Y0, (SI)
+	VMOVUPD      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+L760:
+	MOVQ         c_base+72(FP), R8
+	MOVQ         $-1, R9
+	CMPQ         CX, c_len+80(FP)
+	JEQ          L761
+	VBROADCASTSD (R8), Y0
+	LEAQ         320(SP), R8
+	ANDQ         $-64, R8
+	VMOVUPD      Y0, (R8)
+	VMOVUPD      Y0, 32(R8)
+	MOVQ         $+0, R9
+
+L761:
+	MOVQ $+0, R10
+	SUBQ $+8, CX
+	JLT  L762
+
+L763:
+	MOVQ         R10, R11
+	ANDQ         BX, R11
+	VMOVUPD      (DX)(R11*8), Y0
+	VMOVUPD      32(DX)(R11*8), Y1
+	MOVQ         R10, R11
+	ANDQ         DI, R11
+	VMOVUPD      (SI)(R11*8), Y2
+	VMOVUPD      32(SI)(R11*8), Y3
+	MOVQ         R10, R11
+	ANDQ         R9, R11
+	VMOVUPD      (R8)(R11*8), Y4
+	VMOVUPD      32(R8)(R11*8), Y5
+	VXORPD       Y6, Y6, Y6
+	VCMPPD       $0x11, Y6, Y0, Y0
+	VCMPPD       $0x11, Y6, Y1, Y1
+	VBROADCASTSD constants<>+1112(SB), Y6
+	VBROADCASTSD constants<>+72(SB), Y8
+	VMOVAPD      Y8, Y7
+	VMOVAPD      Y8, Y8
+	VFNMADD231PD Y4, Y2, Y7
+	VFNMADD231PD Y5, Y3, Y8
+	VMULPD       Y6, Y4, Y4
+	VMULPD       Y6, Y5, Y5
+	VBLENDVPD    Y0, Y6, Y4, Y4
+	VBLENDVPD    Y1, Y6, Y5, Y5
+	VBLENDVPD    Y0, Y2, Y7, Y0
+	VBLENDVPD    Y1, Y3, Y8, Y1
+	VDIVPD       Y0, Y4, Y0
+	VDIVPD       Y1, Y5, Y1
+	VMOVUPD      Y0, (AX)(R10*8)
+	VMOVUPD      Y1, 32(AX)(R10*8)
+	ADDQ         $+8, R10
+	SUBQ         $+8, CX
+	JGE          L763
+
+L762:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L764
+
+L765:
+	MOVQ         R10, R11
+	ANDQ         BX, R11
+	VMOVUPD      (DX)(R11*8), Y0
+	MOVQ         R10, R11
+	ANDQ         DI, R11
+	VMOVUPD      (SI)(R11*8), Y1
+	MOVQ         R10, R11
+	ANDQ         R9, R11
+	VMOVUPD      (R8)(R11*8), Y2
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y0, Y0
+	VBROADCASTSD constants<>+1112(SB), Y3
+	VBROADCASTSD constants<>+72(SB), Y4
+	VMOVAPD      Y4, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMULPD       Y3, Y2, Y2
+	VBLENDVPD    Y0, Y3, Y2, Y2
+	VBLENDVPD    Y0, Y1, Y4, Y0
+	VDIVPD       Y0, Y2, Y0
+	VMOVUPD      Y0, (AX)(R10*8)
+	ADDQ         $+4, R10
+	SUBQ         $+4, CX
+	JGE          L765
+
+L764:
+	ADDQ   $+4, CX
+	CMPQ   CX, $+0
+	JEQ    L766
+	LEAQ   constants<>+32(SB), R11
+	SHLQ   $0x03, CX
+	SUBQ   CX, R11
+	MOVQ   R10, CX
+	ANDQ   BX, CX
+	CMPQ   8(R11), $+0
+	JNE    L768
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DX)(CX*8), X0
+	JMP    L767
+
+L768:
+	CMPQ    16(R11), $+0
+	JNE     L769
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DX)(CX*8), X0
+	JMP     L767
+
+L769:
+	CMPQ         24(R11), $+0
+	JNE          L770
+	VBROADCASTSD 16(DX)(CX*8), Y0
+	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
+	VANDPD       (R11), Y0, Y0
+	JMP          L767
+
+L770:
+	VMOVUPD (DX)(CX*8), Y0
+
+L767:
+	MOVQ   R10, CX
+	ANDQ   DI, CX
+	CMPQ   8(R11), $+0
+	JNE    L772
+	VXORPD Y1, Y1, Y1
+	VMOVSD (SI)(CX*8), X1
+	JMP    L771
+
+L772:
+	CMPQ    16(R11), $+0
+	JNE     L773
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (SI)(CX*8), X1
+	JMP     L771
+
+L773:
+	CMPQ         24(R11), $+0
+	JNE          L774
+	VBROADCASTSD 16(SI)(CX*8), Y1
+	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
+	VANDPD       (R11), Y1, Y1
+	JMP          L771
+
+L774:
+	VMOVUPD (SI)(CX*8), Y1
+
+L771:
+	MOVQ   R10, CX
+	ANDQ   R9, CX
+	CMPQ   8(R11), $+0
+	JNE    L776
+	VXORPD Y2, Y2, Y2
+	VMOVSD (R8)(CX*8), X2
+	JMP    L775
+
+L776:
+	CMPQ    16(R11), $+0
+	JNE     L777
+	VXORPD  Y2, Y2, Y2
+	VMOVUPD (R8)(CX*8), X2
+	JMP     L775
+
+L777:
+	CMPQ         24(R11), $+0
+	JNE          L778
+	VBROADCASTSD 16(R8)(CX*8), Y2
+	VINSERTF128  $0x00, (R8)(CX*8), Y2, Y2
+	VANDPD       (R11), Y2, Y2
+	JMP          L775
+
+L778:
+	VMOVUPD (R8)(CX*8), Y2
+
+L775:
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y0, Y0
+	VBROADCASTSD constants<>+1112(SB), Y3
+	VBROADCASTSD constants<>+72(SB), Y4
+	VMOVAPD      Y4, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMULPD       Y3, Y2, Y2
+	VBLENDVPD    Y0, Y3, Y2, Y2
+	VBLENDVPD    Y0, Y1, Y4, Y0
+	VDIVPD       Y0, Y2, Y0
+	CMPQ         8(R11), $+0
+	JNE          L780
+	VMOVSD       X0, (AX)(R10*8)
+	JMP          L779
+
+L780:
+	CMPQ    16(R11), $+0
+	JNE     L781
+	VMOVUPD X0, (AX)(R10*8)
+	JMP     L779
+
+L781:
+	CMPQ         24(R11), $+0
+	JNE          L782
+	VMOVUPD      X0, (AX)(R10*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(AX)(R10*8)
+	JMP          L779
+
+L782:
+	VMOVUPD Y0, (AX)(R10*8)
+
+L779:
+L766:
 	VZEROUPPER
 	RET
 
@@ -10703,19 +13379,19 @@ TEXT ·gammaAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L627
+	JEQ          L783
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L627:
+L783:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L628
+	JLT  L784
 
-L629:
+L785:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -10762,11 +13438,11 @@ L629:
 	VPSLLQ       $0x34, Y4, Y4
 	VXORPD       Y5, Y5, Y5
 
-L630:
+L786:
 	VXORPD       Y6, Y6, Y6
 	VCMPPD       $0x11, Y3, Y6, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L631
+	JEQ          L787
 	VBROADCASTSD constants<>+72(SB), Y7
 	VBLENDVPD    Y6, Y1, Y7, Y6
 	VMULPD       Y6, Y4, Y7
@@ -10779,9 +13455,9 @@ L630:
 	VADDPD       Y6, Y1, Y1
 	VBROADCASTSD constants<>+664(SB), Y6
 	VADDPD       Y6, Y3, Y3
-	JMP          L630
+	JMP          L786
 
-L631:
+L787:
 	VXORPD       Y1, Y1, Y1
 	VCMPPD       $0x04, Y1, Y5, Y1
 	VADDPD       Y5, Y4, Y3
@@ -10911,42 +13587,42 @@ L631:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L629
+	JGE          L785
 
-L628:
+L784:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L632
+	JEQ    L788
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L634
+	JNE    L790
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L633
+	JMP    L789
 
-L634:
+L790:
 	CMPQ    16(DI), $+0
-	JNE     L635
+	JNE     L791
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L633
+	JMP     L789
 
-L635:
+L791:
 	CMPQ         24(DI), $+0
-	JNE          L636
+	JNE          L792
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L633
+	JMP          L789
 
-L636:
+L792:
 	VMOVUPD (DX)(CX*8), Y0
 
-L633:
+L789:
 	VBROADCASTSD constants<>+1120(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VBROADCASTSD constants<>+1128(SB), Y1
@@ -10990,11 +13666,11 @@ L633:
 	VPSLLQ       $0x34, Y4, Y4
 	VXORPD       Y5, Y5, Y5
 
-L637:
+L793:
 	VXORPD       Y6, Y6, Y6
 	VCMPPD       $0x11, Y3, Y6, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L638
+	JEQ          L794
 	VBROADCASTSD constants<>+72(SB), Y7
 	VBLENDVPD    Y6, Y1, Y7, Y6
 	VMULPD       Y6, Y4, Y7
@@ -11007,9 +13683,9 @@ L637:
 	VADDPD       Y6, Y1, Y1
 	VBROADCASTSD constants<>+664(SB), Y6
 	VADDPD       Y6, Y3, Y3
-	JMP          L637
+	JMP          L793
 
-L638:
+L794:
 	VXORPD       Y1, Y1, Y1
 	VCMPPD       $0x04, Y1, Y5, Y1
 	VADDPD       Y5, Y4, Y3
@@ -11137,29 +13813,29 @@ L638:
 	VANDPD       Y0, Y2, Y0
 	VORPD        Y0, Y1, Y0
 	CMPQ         8(DI), $+0
-	JNE          L640
+	JNE          L796
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L639
+	JMP          L795
 
-L640:
+L796:
 	CMPQ    16(DI), $+0
-	JNE     L641
+	JNE     L797
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L639
+	JMP     L795
 
-L641:
+L797:
 	CMPQ         24(DI), $+0
-	JNE          L642
+	JNE          L798
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L639
+	JMP          L795
 
-L642:
+L798:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L639:
-L632:
+L795:
+L788:
 	VZEROUPPER
 	RET
 
@@ -11171,19 +13847,19 @@ TEXT ·lgammaAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L643
+	JEQ          L799
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L643:
+L799:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L644
+	JLT  L800
 
-L645:
+L801:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -11266,7 +13942,7 @@ L645:
 	VCMPPD       $0x15, Y6, Y2, Y6
 	VORPD        Y6, Y5, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L646
+	JEQ          L802
 	VBROADCASTSD constants<>+128(SB), Y3
 	VCMPPD       $0x11, Y3, Y2, Y3
 	VBROADCASTSD constants<>+144(SB), Y4
@@ -11305,7 +13981,7 @@ L645:
 	VBLENDVPD    Y2, Y3, Y5, Y2
 	VMOVAPD      Y2, Y3
 
-L646:
+L802:
 	VBROADCASTSD constants<>+72(SB), Y2
 	VSUBPD       Y2, Y4, Y2
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -11406,7 +14082,7 @@ L646:
 	VXORPD       Y2, Y2, Y2
 	VCMPPD       $0x11, Y2, Y0, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L647
+	JEQ          L803
 	VROUNDPD     $0x08, Y0, Y2
 	VSUBPD       Y2, Y0, Y2
 	VMULPD       Y2, Y2, Y3
@@ -11449,7 +14125,7 @@ L646:
 	VCMPPD       $0x15, Y6, Y2, Y6
 	VORPD        Y6, Y5, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L648
+	JEQ          L804
 	VBROADCASTSD constants<>+128(SB), Y3
 	VCMPPD       $0x11, Y3, Y2, Y3
 	VBROADCASTSD constants<>+144(SB), Y4
@@ -11488,7 +14164,7 @@ L646:
 	VBLENDVPD    Y2, Y3, Y5, Y2
 	VMOVAPD      Y2, Y3
 
-L648:
+L804:
 	VBROADCASTSD constants<>+72(SB), Y2
 	VSUBPD       Y2, Y4, Y2
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -11524,46 +14200,46 @@ L648:
 	VBLENDVPD    Y0, Y2, Y1, Y0
 	VMOVAPD      Y0, Y1
 
-L647:
+L803:
 	VMOVUPD Y1, (AX)(SI*8)
 	ADDQ    $+4, SI
 	SUBQ    $+4, CX
-	JGE     L645
+	JGE     L801
 
-L644:
+L800:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L649
+	JEQ    L805
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L651
+	JNE    L807
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L650
+	JMP    L806
 
-L651:
+L807:
 	CMPQ    16(DI), $+0
-	JNE     L652
+	JNE     L808
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L650
+	JMP     L806
 
-L652:
+L808:
 	CMPQ         24(DI), $+0
-	JNE          L653
+	JNE          L809
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L650
+	JMP          L806
 
-L653:
+L809:
 	VMOVUPD (DX)(CX*8), Y0
 
-L650:
+L806:
 	VBROADCASTSD constants<>+1128(SB), Y1
 	VMAXPD       Y0, Y1, Y0
 	VXORPD       Y1, Y1, Y1
@@ -11643,7 +14319,7 @@ L650:
 	VCMPPD       $0x15, Y6, Y2, Y6
 	VORPD        Y6, Y5, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L654
+	JEQ          L810
 	VBROADCASTSD constants<>+128(SB), Y3
 	VCMPPD       $0x11, Y3, Y2, Y3
 	VBROADCASTSD constants<>+144(SB), Y4
@@ -11682,7 +14358,7 @@ L650:
 	VBLENDVPD    Y2, Y3, Y5, Y2
 	VMOVAPD      Y2, Y3
 
-L654:
+L810:
 	VBROADCASTSD constants<>+72(SB), Y2
 	VSUBPD       Y2, Y4, Y2
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -11783,7 +14459,7 @@ L654:
 	VXORPD       Y2, Y2, Y2
 	VCMPPD       $0x11, Y2, Y0, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L655
+	JEQ          L811
 	VROUNDPD     $0x08, Y0, Y2
 	VSUBPD       Y2, Y0, Y2
 	VMULPD       Y2, Y2, Y3
@@ -11826,7 +14502,7 @@ L654:
 	VCMPPD       $0x15, Y6, Y2, Y6
 	VORPD        Y6, Y5, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L656
+	JEQ          L812
 	VBROADCASTSD constants<>+128(SB), Y3
 	VCMPPD       $0x11, Y3, Y2, Y3
 	VBROADCASTSD constants<>+144(SB), Y4
@@ -11865,7 +14541,7 @@ L654:
 	VBLENDVPD    Y2, Y3, Y5, Y2
 	VMOVAPD      Y2, Y3
 
-L656:
+L812:
 	VBROADCASTSD constants<>+72(SB), Y2
 	VSUBPD       Y2, Y4, Y2
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -11901,31 +14577,31 @@ L656:
 	VBLENDVPD    Y0, Y2, Y1, Y0
 	VMOVAPD      Y0, Y1
 
-L655:
+L811:
 	CMPQ   8(DI), $+0
-	JNE    L658
+	JNE    L814
 	VMOVSD X1, (AX)(SI*8)
-	JMP    L657
+	JMP    L813
 
-L658:
+L814:
 	CMPQ    16(DI), $+0
-	JNE     L659
+	JNE     L815
 	VMOVUPD X1, (AX)(SI*8)
-	JMP     L657
+	JMP     L813
 
-L659:
+L815:
 	CMPQ         24(DI), $+0
-	JNE          L660
+	JNE          L816
 	VMOVUPD      X1, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L657
+	JMP          L813
 
-L660:
+L816:
 	VMOVUPD Y1, (AX)(SI*8)
 
-L657:
-L649:
+L813:
+L805:
 	VZEROUPPER
 	RET
 
@@ -11937,19 +14613,19 @@ TEXT ·digammaAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L661
+	JEQ          L817
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L661:
+L817:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L662
+	JLT  L818
 
-L663:
+L819:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -12032,7 +14708,7 @@ L663:
 	VCMPPD       $0x15, Y6, Y1, Y6
 	VORPD        Y6, Y5, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L664
+	JEQ          L820
 	VBROADCASTSD constants<>+128(SB), Y3
 	VCMPPD       $0x11, Y3, Y1, Y3
 	VBROADCASTSD constants<>+144(SB), Y4
@@ -12071,7 +14747,7 @@ L663:
 	VBLENDVPD    Y1, Y3, Y5, Y1
 	VMOVAPD      Y1, Y3
 
-L664:
+L820:
 	VBROADCASTSD constants<>+72(SB), Y1
 	VSUBPD       Y1, Y4, Y1
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -12103,7 +14779,7 @@ L664:
 	VXORPD       Y2, Y2, Y2
 	VCMPPD       $0x11, Y2, Y0, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L665
+	JEQ          L821
 	VROUNDPD     $0x08, Y0, Y2
 	VSUBPD       Y2, Y0, Y2
 	VBROADCASTSD constants<>+392(SB), Y3
@@ -12165,46 +14841,46 @@ L664:
 	VBLENDVPD    Y0, Y2, Y1, Y0
 	VMOVAPD      Y0, Y1
 
-L665:
+L821:
 	VMOVUPD Y1, (AX)(SI*8)
 	ADDQ    $+4, SI
 	SUBQ    $+4, CX
-	JGE     L663
+	JGE     L819
 
-L662:
+L818:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L666
+	JEQ    L822
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L668
+	JNE    L824
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L667
+	JMP    L823
 
-L668:
+L824:
 	CMPQ    16(DI), $+0
-	JNE     L669
+	JNE     L825
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L667
+	JMP     L823
 
-L669:
+L825:
 	CMPQ         24(DI), $+0
-	JNE          L670
+	JNE          L826
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L667
+	JMP          L823
 
-L670:
+L826:
 	VMOVUPD (DX)(CX*8), Y0
 
-L667:
+L823:
 	VBROADCASTSD constants<>+1128(SB), Y1
 	VMAXPD       Y0, Y1, Y0
 	VXORPD       Y1, Y1, Y1
@@ -12284,7 +14960,7 @@ L667:
 	VCMPPD       $0x15, Y6, Y1, Y6
 	VORPD        Y6, Y5, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L671
+	JEQ          L827
 	VBROADCASTSD constants<>+128(SB), Y3
 	VCMPPD       $0x11, Y3, Y1, Y3
 	VBROADCASTSD constants<>+144(SB), Y4
@@ -12323,7 +14999,7 @@ L667:
 	VBLENDVPD    Y1, Y3, Y5, Y1
 	VMOVAPD      Y1, Y3
 
-L671:
+L827:
 	VBROADCASTSD constants<>+72(SB), Y1
 	VSUBPD       Y1, Y4, Y1
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -12355,7 +15031,7 @@ L671:
 	VXORPD       Y2, Y2, Y2
 	VCMPPD       $0x11, Y2, Y0, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L672
+	JEQ          L828
 	VROUNDPD     $0x08, Y0, Y2
 	VSUBPD       Y2, Y0, Y2
 	VBROADCASTSD constants<>+392(SB), Y3
@@ -12417,31 +15093,31 @@ L671:
 	VBLENDVPD    Y0, Y2, Y1, Y0
 	VMOVAPD      Y0, Y1
 
-L672:
+L828:
 	CMPQ   8(DI), $+0
-	JNE    L674
+	JNE    L830
 	VMOVSD X1, (AX)(SI*8)
-	JMP    L673
+	JMP    L829
 
-L674:
+L830:
 	CMPQ    16(DI), $+0
-	JNE     L675
+	JNE     L831
 	VMOVUPD X1, (AX)(SI*8)
-	JMP     L673
+	JMP     L829
 
-L675:
+L831:
 	CMPQ         24(DI), $+0
-	JNE          L676
+	JNE          L832
 	VMOVUPD      X1, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L673
+	JMP          L829
 
-L676:
+L832:
 	VMOVUPD Y1, (AX)(SI*8)
 
-L673:
-L666:
+L829:
+L822:
 	VZEROUPPER
 	RET
 
@@ -12453,19 +15129,19 @@ TEXT ·trigammaAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L677
+	JEQ          L833
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L677:
+L833:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L678
+	JLT  L834
 
-L679:
+L835:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -12546,7 +15222,7 @@ L679:
 	VXORPD       Y1, Y1, Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VTESTPD      Y1, Y1
-	JEQ          L680
+	JEQ          L836
 	VROUNDPD     $0x08, Y0, Y1
 	VSUBPD       Y1, Y0, Y1
 	VMULPD       Y1, Y1, Y2
@@ -12579,46 +15255,46 @@ L679:
 	VBLENDVPD    Y0, Y1, Y4, Y0
 	VMOVAPD      Y0, Y4
 
-L680:
+L836:
 	VMOVUPD Y4, (AX)(SI*8)
 	ADDQ    $+4, SI
 	SUBQ    $+4, CX
-	JGE     L679
+	JGE     L835
 
-L678:
+L834:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L681
+	JEQ    L837
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L683
+	JNE    L839
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L682
+	JMP    L838
 
-L683:
+L839:
 	CMPQ    16(DI), $+0
-	JNE     L684
+	JNE     L840
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L682
+	JMP     L838
 
-L684:
+L840:
 	CMPQ         24(DI), $+0
-	JNE          L685
+	JNE          L841
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L682
+	JMP          L838
 
-L685:
+L841:
 	VMOVUPD (DX)(CX*8), Y0
 
-L682:
+L838:
 	VBROADCASTSD constants<>+1128(SB), Y1
 	VMAXPD       Y0, Y1, Y0
 	VXORPD       Y1, Y1, Y1
@@ -12696,7 +15372,7 @@ L682:
 	VXORPD       Y1, Y1, Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VTESTPD      Y1, Y1
-	JEQ          L686
+	JEQ          L842
 	VROUNDPD     $0x08, Y0, Y1
 	VSUBPD       Y1, Y0, Y1
 	VMULPD       Y1, Y1, Y2
@@ -12729,31 +15405,31 @@ L682:
 	VBLENDVPD    Y0, Y1, Y4, Y0
 	VMOVAPD      Y0, Y4
 
-L686:
+L842:
 	CMPQ   8(DI), $+0
-	JNE    L688
+	JNE    L844
 	VMOVSD X4, (AX)(SI*8)
-	JMP    L687
+	JMP    L843
 
-L688:
+L844:
 	CMPQ    16(DI), $+0
-	JNE     L689
+	JNE     L845
 	VMOVUPD X4, (AX)(SI*8)
-	JMP     L687
+	JMP     L843
 
-L689:
+L845:
 	CMPQ         24(DI), $+0
-	JNE          L690
+	JNE          L846
 	VMOVUPD      X4, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y4, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L687
+	JMP          L843
 
-L690:
+L846:
 	VMOVUPD Y4, (AX)(SI*8)
 
-L687:
-L681:
+L843:
+L837:
 	VZEROUPPER
 	RET
 
@@ -12765,30 +15441,30 @@ TEXT ·atan2AVX2(SB), $192-72
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L691
+	JEQ          L847
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L691:
+L847:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L692
+	JEQ          L848
 	VBROADCASTSD (SI), Y0
 	LEAQ         160(SP), SI
 	ANDQ         $-64, SI
 	VMOVUPD      Y0, (SI)
 	MOVQ         $+0, DI
 
-L692:
+L848:
 	MOVQ $+0, R8
 	SUBQ $+4, CX
-	JLT  L693
+	JLT  L849
 
-L694:
+L850:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Y0
@@ -12806,7 +15482,7 @@ L694:
 	VCMPPD       $0x15, Y6, Y4, Y4
 	VORPD        Y4, Y5, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L695
+	JEQ          L851
 	VBROADCASTSD constants<>+1592(SB), Y6
 	VBROADCASTSD constants<>+1600(SB), Y7
 	VBROADCASTSD constants<>+72(SB), Y8
@@ -12828,7 +15504,7 @@ L694:
 	VBLENDVPD    Y4, Y5, Y3, Y3
 	VMOVAPD      Y3, Y3
 
-L695:
+L851:
 	VBROADCASTSD constants<>+672(SB), Y4
 	VMULPD       Y4, Y3, Y4
 	VCMPPD       $0x11, Y4, Y2, Y4
@@ -12894,69 +15570,69 @@ L695:
 	VMOVUPD      Y0, (AX)(R8*8)
 	ADDQ         $+4, R8
 	SUBQ         $+4, CX
-	JGE          L694
+	JGE          L850
 
-L693:
+L849:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L696
+	JEQ    L852
 	LEAQ   constants<>+32(SB), R9
 	SHLQ   $0x03, CX
 	SUBQ   CX, R9
 	MOVQ   R8, CX
 	ANDQ   BX, CX
 	CMPQ   8(R9), $+0
-	JNE    L698
+	JNE    L854
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L697
+	JMP    L853
 
-L698:
+L854:
 	CMPQ    16(R9), $+0
-	JNE     L699
+	JNE     L855
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L697
+	JMP     L853
 
-L699:
+L855:
 	CMPQ         24(R9), $+0
-	JNE          L700
+	JNE          L856
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (R9), Y0, Y0
-	JMP          L697
+	JMP          L853
 
-L700:
+L856:
 	VMOVUPD (DX)(CX*8), Y0
 
-L697:
+L853:
 	MOVQ   R8, CX
 	ANDQ   DI, CX
 	CMPQ   8(R9), $+0
-	JNE    L702
+	JNE    L858
 	VXORPD Y1, Y1, Y1
 	VMOVSD (SI)(CX*8), X1
-	JMP    L701
+	JMP    L857
 
-L702:
+L858:
 	CMPQ    16(R9), $+0
-	JNE     L703
+	JNE     L859
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI)(CX*8), X1
-	JMP     L701
+	JMP     L857
 
-L703:
+L859:
 	CMPQ         24(R9), $+0
-	JNE          L704
+	JNE          L860
 	VBROADCASTSD 16(SI)(CX*8), Y1
 	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
 	VANDPD       (R9), Y1, Y1
-	JMP          L701
+	JMP          L857
 
-L704:
+L860:
 	VMOVUPD (SI)(CX*8), Y1
 
-L701:
+L857:
 	VBROADCASTSD constants<>+80(SB), Y2
 	VANDPD       Y2, Y0, Y2
 	VBROADCASTSD constants<>+80(SB), Y3
@@ -12968,7 +15644,7 @@ L701:
 	VCMPPD       $0x15, Y6, Y4, Y4
 	VORPD        Y4, Y5, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L705
+	JEQ          L861
 	VBROADCASTSD constants<>+1592(SB), Y6
 	VBROADCASTSD constants<>+1600(SB), Y7
 	VBROADCASTSD constants<>+72(SB), Y8
@@ -12990,7 +15666,7 @@ L701:
 	VBLENDVPD    Y4, Y5, Y3, Y3
 	VMOVAPD      Y3, Y3
 
-L705:
+L861:
 	VBROADCASTSD constants<>+672(SB), Y4
 	VMULPD       Y4, Y3, Y4
 	VCMPPD       $0x11, Y4, Y2, Y4
@@ -13054,29 +15730,29 @@ L705:
 	VANDPD       Y2, Y0, Y0
 	VORPD        Y0, Y1, Y0
 	CMPQ         8(R9), $+0
-	JNE          L707
+	JNE          L863
 	VMOVSD       X0, (AX)(R8*8)
-	JMP          L706
+	JMP          L862
 
-L707:
+L863:
 	CMPQ    16(R9), $+0
-	JNE     L708
+	JNE     L864
 	VMOVUPD X0, (AX)(R8*8)
-	JMP     L706
+	JMP     L862
 
-L708:
+L864:
 	CMPQ         24(R9), $+0
-	JNE          L709
+	JNE          L865
 	VMOVUPD      X0, (AX)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(R8*8)
-	JMP          L706
+	JMP          L862
 
-L709:
+L865:
 	VMOVUPD Y0, (AX)(R8*8)
 
-L706:
-L696:
+L862:
+L852:
 	VZEROUPPER
 	RET
 
@@ -13089,7 +15765,7 @@ TEXT ·sinAVX2(SB), $128-49
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L710
+	JEQ          L866
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -13097,12 +15773,12 @@ TEXT ·sinAVX2(SB), $128-49
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L710:
+L866:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L711
+	JLT  L867
 
-L712:
+L868:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -13202,26 +15878,26 @@ L712:
 	VCMPPD       $0x11, Y5, Y4, Y4
 	VORPD        Y4, Y6, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L713
+	JEQ          L869
 	VBLENDVPD    Y6, Y0, Y2, Y0
 	VBLENDVPD    Y4, Y1, Y3, Y1
 	VMOVAPD      Y0, Y2
 	VMOVAPD      Y1, Y3
 	MOVB         $0x01, ret+48(FP)
 
-L713:
+L869:
 	VMOVUPD Y2, (AX)(SI*8)
 	VMOVUPD Y3, 32(AX)(SI*8)
 	ADDQ    $+8, SI
 	SUBQ    $+8, CX
-	JGE     L712
+	JGE     L868
 
-L711:
+L867:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L714
+	JLT  L870
 
-L715:
+L871:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -13285,51 +15961,51 @@ L715:
 	VANDPD       Y3, Y0, Y3
 	VCMPPD       $0x11, Y3, Y2, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L716
+	JEQ          L872
 	VBLENDVPD    Y2, Y0, Y1, Y0
 	VMOVAPD      Y0, Y1
 	MOVB         $0x01, ret+48(FP)
 
-L716:
+L872:
 	VMOVUPD Y1, (AX)(SI*8)
 	ADDQ    $+4, SI
 	SUBQ    $+4, CX
-	JGE     L715
+	JGE     L871
 
-L714:
+L870:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L717
+	JEQ    L873
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L719
+	JNE    L875
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L718
+	JMP    L874
 
-L719:
+L875:
 	CMPQ    16(DI), $+0
-	JNE     L720
+	JNE     L876
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L718
+	JMP     L874
 
-L720:
+L876:
 	CMPQ         24(DI), $+0
-	JNE          L721
+	JNE          L877
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L718
+	JMP          L874
 
-L721:
+L877:
 	VMOVUPD (DX)(CX*8), Y0
 
-L718:
+L874:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+112(SB), Y2
@@ -13390,36 +16066,36 @@ L718:
 	VANDPD       Y3, Y0, Y3
 	VCMPPD       $0x11, Y3, Y2, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L722
+	JEQ          L878
 	VBLENDVPD    Y2, Y0, Y1, Y0
 	VMOVAPD      Y0, Y1
 	MOVB         $0x01, ret+48(FP)
 
-L722:
+L878:
 	CMPQ   8(DI), $+0
-	JNE    L724
+	JNE    L880
 	VMOVSD X1, (AX)(SI*8)
-	JMP    L723
+	JMP    L879
 
-L724:
+L880:
 	CMPQ    16(DI), $+0
-	JNE     L725
+	JNE     L881
 	VMOVUPD X1, (AX)(SI*8)
-	JMP     L723
+	JMP     L879
 
-L725:
+L881:
 	CMPQ         24(DI), $+0
-	JNE          L726
+	JNE          L882
 	VMOVUPD      X1, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L723
+	JMP          L879
 
-L726:
+L882:
 	VMOVUPD Y1, (AX)(SI*8)
 
-L723:
-L717:
+L879:
+L873:
 	VZEROUPPER
 	RET
 
@@ -13432,7 +16108,7 @@ TEXT ·cosAVX2(SB), $128-49
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L727
+	JEQ          L883
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -13440,12 +16116,12 @@ TEXT ·cosAVX2(SB), $128-49
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L727:
+L883:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L728
+	JLT  L884
 
-L729:
+L885:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -13543,26 +16219,26 @@ L729:
 	VCMPPD       $0x11, Y5, Y4, Y4
 	VORPD        Y4, Y6, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L730
+	JEQ          L886
 	VBLENDVPD    Y6, Y0, Y2, Y0
 	VBLENDVPD    Y4, Y1, Y3, Y1
 	VMOVAPD      Y0, Y2
 	VMOVAPD      Y1, Y3
 	MOVB         $0x01, ret+48(FP)
 
-L730:
+L886:
 	VMOVUPD Y2, (AX)(SI*8)
 	VMOVUPD Y3, 32(AX)(SI*8)
 	ADDQ    $+8, SI
 	SUBQ    $+8, CX
-	JGE     L729
+	JGE     L885
 
-L728:
+L884:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L731
+	JLT  L887
 
-L732:
+L888:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -13625,51 +16301,51 @@ L732:
 	VANDPD       Y3, Y0, Y3
 	VCMPPD       $0x11, Y3, Y2, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L733
+	JEQ          L889
 	VBLENDVPD    Y2, Y0, Y1, Y0
 	VMOVAPD      Y0, Y1
 	MOVB         $0x01, ret+48(FP)
 
-L733:
+L889:
 	VMOVUPD Y1, (AX)(SI*8)
 	ADDQ    $+4, SI
 	SUBQ    $+4, CX
-	JGE     L732
+	JGE     L888
 
-L731:
+L887:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L734
+	JEQ    L890
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L736
+	JNE    L892
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L735
+	JMP    L891
 
-L736:
+L892:
 	CMPQ    16(DI), $+0
-	JNE     L737
+	JNE     L893
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L735
+	JMP     L891
 
-L737:
+L893:
 	CMPQ         24(DI), $+0
-	JNE          L738
+	JNE          L894
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L735
+	JMP          L891
 
-L738:
+L894:
 	VMOVUPD (DX)(CX*8), Y0
 
-L735:
+L891:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+1744(SB), Y2
@@ -13729,36 +16405,36 @@ L735:
 	VANDPD       Y3, Y0, Y3
 	VCMPPD       $0x11, Y3, Y2, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L739
+	JEQ          L895
 	VBLENDVPD    Y2, Y0, Y1, Y0
 	VMOVAPD      Y0, Y1
 	MOVB         $0x01, ret+48(FP)
 
-L739:
+L895:
 	CMPQ   8(DI), $+0
-	JNE    L741
+	JNE    L897
 	VMOVSD X1, (AX)(SI*8)
-	JMP    L740
+	JMP    L896
 
-L741:
+L897:
 	CMPQ    16(DI), $+0
-	JNE     L742
+	JNE     L898
 	VMOVUPD X1, (AX)(SI*8)
-	JMP     L740
+	JMP     L896
 
-L742:
+L898:
 	CMPQ         24(DI), $+0
-	JNE          L743
+	JNE          L899
 	VMOVUPD      X1, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L740
+	JMP          L896
 
-L743:
+L899:
 	VMOVUPD Y1, (AX)(SI*8)
 
-L740:
-L734:
+L896:
+L890:
 	VZEROUPPER
 	RET
 
@@ -13770,59 +16446,59 @@ TEXT ·fillAVX2(SB), $0-32
 	MOVQ         $+0, CX
 	MOVQ         dst_len+8(FP), DX
 	SUBQ         $+16, DX
-	JLT          L744
+	JLT          L900
 
-L745:
+L901:
 	VMOVUPD Y0, (AX)(CX*8)
 	VMOVUPD Y0, 32(AX)(CX*8)
 	VMOVUPD Y0, 64(AX)(CX*8)
 	VMOVUPD Y0, 96(AX)(CX*8)
 	ADDQ    $+16, CX
 	SUBQ    $+16, DX
-	JGE     L745
+	JGE     L901
 
-L744:
+L900:
 	ADDQ $+16, DX
 	SUBQ $+4, DX
-	JLT  L746
+	JLT  L902
 
-L747:
+L903:
 	VMOVUPD Y0, (AX)(CX*8)
 	ADDQ    $+4, CX
 	SUBQ    $+4, DX
-	JGE     L747
+	JGE     L903
 
-L746:
+L902:
 	ADDQ   $+4, DX
 	CMPQ   DX, $+0
-	JEQ    L748
+	JEQ    L904
 	LEAQ   constants<>+32(SB), BX
 	SHLQ   $0x03, DX
 	SUBQ   DX, BX
 	CMPQ   8(BX), $+0
-	JNE    L750
+	JNE    L906
 	VMOVSD X0, (AX)(CX*8)
-	JMP    L749
+	JMP    L905
 
-L750:
+L906:
 	CMPQ    16(BX), $+0
-	JNE     L751
+	JNE     L907
 	VMOVUPD X0, (AX)(CX*8)
-	JMP     L749
+	JMP     L905
 
-L751:
+L907:
 	CMPQ         24(BX), $+0
-	JNE          L752
+	JNE          L908
 	VMOVUPD      X0, (AX)(CX*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(CX*8)
-	JMP          L749
+	JMP          L905
 
-L752:
+L908:
 	VMOVUPD Y0, (AX)(CX*8)
 
-L749:
-L748:
+L905:
+L904:
 	VZEROUPPER
 	RET
 
@@ -13837,9 +16513,9 @@ TEXT ·sumAVX2(SB), $0-32
 	MOVQ   $+0, CX
 	MOVQ   x_len+8(FP), DX
 	SUBQ   $+16, DX
-	JLT    L753
+	JLT    L909
 
-L754:
+L910:
 	VMOVUPD (AX)(CX*8), Y4
 	VMOVUPD 32(AX)(CX*8), Y5
 	VMOVUPD 64(AX)(CX*8), Y6
@@ -13850,55 +16526,55 @@ L754:
 	VADDPD  Y7, Y3, Y3
 	ADDQ    $+16, CX
 	SUBQ    $+16, DX
-	JGE     L754
+	JGE     L910
 
-L753:
+L909:
 	ADDQ $+16, DX
 	SUBQ $+4, DX
-	JLT  L755
+	JLT  L911
 
-L756:
+L912:
 	VMOVUPD (AX)(CX*8), Y4
 	VADDPD  Y4, Y0, Y0
 	ADDQ    $+4, CX
 	SUBQ    $+4, DX
-	JGE     L756
+	JGE     L912
 
-L755:
+L911:
 	ADDQ   $+4, DX
 	CMPQ   DX, $+0
-	JEQ    L757
+	JEQ    L913
 	LEAQ   constants<>+32(SB), BX
 	SHLQ   $0x03, DX
 	SUBQ   DX, BX
 	CMPQ   8(BX), $+0
-	JNE    L759
+	JNE    L915
 	VXORPD Y4, Y4, Y4
 	VMOVSD (AX)(CX*8), X4
-	JMP    L758
+	JMP    L914
 
-L759:
+L915:
 	CMPQ    16(BX), $+0
-	JNE     L760
+	JNE     L916
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD (AX)(CX*8), X4
-	JMP     L758
+	JMP     L914
 
-L760:
+L916:
 	CMPQ         24(BX), $+0
-	JNE          L761
+	JNE          L917
 	VBROADCASTSD 16(AX)(CX*8), Y4
 	VINSERTF128  $0x00, (AX)(CX*8), Y4, Y4
 	VANDPD       (BX), Y4, Y4
-	JMP          L758
+	JMP          L914
 
-L761:
+L917:
 	VMOVUPD (AX)(CX*8), Y4
 
-L758:
+L914:
 	VADDPD Y4, Y0, Y0
 
-L757:
+L913:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y1
 	VADDPD      Y1, Y0, Y0
@@ -13924,9 +16600,9 @@ TEXT ·dotAVX2(SB), $0-56
 	MOVQ   $+0, DX
 	MOVQ   a_len+8(FP), BX
 	SUBQ   $+16, BX
-	JLT    L762
+	JLT    L918
 
-L763:
+L919:
 	VMOVUPD     (AX)(DX*8), Y4
 	VMOVUPD     32(AX)(DX*8), Y5
 	VMOVUPD     64(AX)(DX*8), Y6
@@ -13941,81 +16617,81 @@ L763:
 	VFMADD231PD Y11, Y7, Y3
 	ADDQ        $+16, DX
 	SUBQ        $+16, BX
-	JGE         L763
+	JGE         L919
 
-L762:
+L918:
 	ADDQ $+16, BX
 	SUBQ $+4, BX
-	JLT  L764
+	JLT  L920
 
-L765:
+L921:
 	VMOVUPD     (AX)(DX*8), Y4
 	VMOVUPD     (CX)(DX*8), Y5
 	VFMADD231PD Y5, Y4, Y0
 	ADDQ        $+4, DX
 	SUBQ        $+4, BX
-	JGE         L765
+	JGE         L921
 
-L764:
+L920:
 	ADDQ   $+4, BX
 	CMPQ   BX, $+0
-	JEQ    L766
+	JEQ    L922
 	LEAQ   constants<>+32(SB), SI
 	SHLQ   $0x03, BX
 	SUBQ   BX, SI
 	CMPQ   8(SI), $+0
-	JNE    L768
+	JNE    L924
 	VXORPD Y4, Y4, Y4
 	VMOVSD (AX)(DX*8), X4
-	JMP    L767
+	JMP    L923
 
-L768:
+L924:
 	CMPQ    16(SI), $+0
-	JNE     L769
+	JNE     L925
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD (AX)(DX*8), X4
-	JMP     L767
+	JMP     L923
 
-L769:
+L925:
 	CMPQ         24(SI), $+0
-	JNE          L770
+	JNE          L926
 	VBROADCASTSD 16(AX)(DX*8), Y4
 	VINSERTF128  $0x00, (AX)(DX*8), Y4, Y4
 	VANDPD       (SI), Y4, Y4
-	JMP          L767
+	JMP          L923
 
-L770:
+L926:
 	VMOVUPD (AX)(DX*8), Y4
 
-L767:
+L923:
 	CMPQ   8(SI), $+0
-	JNE    L772
+	JNE    L928
 	VXORPD Y5, Y5, Y5
 	VMOVSD (CX)(DX*8), X5
-	JMP    L771
+	JMP    L927
 
-L772:
+L928:
 	CMPQ    16(SI), $+0
-	JNE     L773
+	JNE     L929
 	VXORPD  Y5, Y5, Y5
 	VMOVUPD (CX)(DX*8), X5
-	JMP     L771
+	JMP     L927
 
-L773:
+L929:
 	CMPQ         24(SI), $+0
-	JNE          L774
+	JNE          L930
 	VBROADCASTSD 16(CX)(DX*8), Y5
 	VINSERTF128  $0x00, (CX)(DX*8), Y5, Y5
 	VANDPD       (SI), Y5, Y5
-	JMP          L771
+	JMP          L927
 
-L774:
+L930:
 	VMOVUPD (CX)(DX*8), Y5
 
-L771:
+L927:
 	VFMADD231PD Y5, Y4, Y0
 
-L766:
+L922:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y1
 	VADDPD      Y1, Y0, Y0
@@ -14039,15 +16715,15 @@ TEXT ·squaredDistancesAVX2(SB), $0-120
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Rows+24(FP), SI
 	SUBQ $+4, SI
-	JLT  L775
+	JLT  L931
 
-L776:
+L932:
 	MOVQ $+0, DI
 	MOVQ bT_Cols+80(FP), R8
 	SUBQ $+8, R8
-	JLT  L777
+	JLT  L933
 
-L778:
+L934:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -14062,9 +16738,9 @@ L778:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L779
+	JLT    L935
 
-L780:
+L936:
 	VMOVUPD      (R10), Y8
 	VMOVUPD      32(R10), Y9
 	VBROADCASTSD (R9), Y10
@@ -14091,9 +16767,9 @@ L780:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L780
+	JGE          L936
 
-L779:
+L935:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Y0, (R9)
@@ -14114,14 +16790,14 @@ L779:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+8, DI
 	SUBQ    $+8, R8
-	JGE     L778
+	JGE     L934
 
-L777:
+L933:
 	ADDQ $+8, R8
 	SUBQ $+4, R8
-	JLT  L781
+	JLT  L937
 
-L782:
+L938:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -14132,9 +16808,9 @@ L782:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L783
+	JLT    L939
 
-L784:
+L940:
 	VMOVUPD      (R10), Y4
 	VBROADCASTSD (R9), Y5
 	VSUBPD       Y4, Y5, Y5
@@ -14152,9 +16828,9 @@ L784:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L784
+	JGE          L940
 
-L783:
+L939:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Y0, (R9)
@@ -14171,12 +16847,12 @@ L783:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+4, DI
 	SUBQ    $+4, R8
-	JGE     L782
+	JGE     L938
 
-L781:
+L937:
 	ADDQ   $+4, R8
 	CMPQ   R8, $+0
-	JEQ    L785
+	JEQ    L941
 	LEAQ   constants<>+32(SB), R9
 	SHLQ   $0x03, R8
 	SUBQ   R8, R9
@@ -14190,34 +16866,34 @@ L781:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L786
+	JLT    L942
 
-L787:
+L943:
 	CMPQ   8(R9), $+0
-	JNE    L789
+	JNE    L945
 	VXORPD Y4, Y4, Y4
 	VMOVSD (R10), X4
-	JMP    L788
+	JMP    L944
 
-L789:
+L945:
 	CMPQ    16(R9), $+0
-	JNE     L790
+	JNE     L946
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD (R10), X4
-	JMP     L788
+	JMP     L944
 
-L790:
+L946:
 	CMPQ         24(R9), $+0
-	JNE          L791
+	JNE          L947
 	VBROADCASTSD 16(R10), Y4
 	VINSERTF128  $0x00, (R10), Y4, Y4
 	VANDPD       (R9), Y4, Y4
-	JMP          L788
+	JMP          L944
 
-L791:
+L947:
 	VMOVUPD (R10), Y4
 
-L788:
+L944:
 	VBROADCASTSD (R8), Y5
 	VSUBPD       Y4, Y5, Y5
 	VFMADD231PD  Y5, Y5, Y0
@@ -14234,132 +16910,132 @@ L788:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L787
+	JGE          L943
 
-L786:
+L942:
 	ADDQ   $+1, R11
 	LEAQ   (AX)(DI*8), DI
 	CMPQ   8(R9), $+0
-	JNE    L793
+	JNE    L949
 	VMOVSD X0, (DI)
-	JMP    L792
+	JMP    L948
 
-L793:
+L949:
 	CMPQ    16(R9), $+0
-	JNE     L794
+	JNE     L950
 	VMOVUPD X0, (DI)
-	JMP     L792
+	JMP     L948
 
-L794:
+L950:
 	CMPQ         24(R9), $+0
-	JNE          L795
+	JNE          L951
 	VMOVUPD      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L792
+	JMP          L948
 
-L795:
+L951:
 	VMOVUPD Y0, (DI)
 
-L792:
+L948:
 	MOVQ   bT_Cols+80(FP), R8
 	LEAQ   (DI)(R8*8), DI
 	CMPQ   8(R9), $+0
-	JNE    L797
+	JNE    L953
 	VMOVSD X1, (DI)
-	JMP    L796
+	JMP    L952
 
-L797:
+L953:
 	CMPQ    16(R9), $+0
-	JNE     L798
+	JNE     L954
 	VMOVUPD X1, (DI)
-	JMP     L796
+	JMP     L952
 
-L798:
+L954:
 	CMPQ         24(R9), $+0
-	JNE          L799
+	JNE          L955
 	VMOVUPD      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L796
+	JMP          L952
 
-L799:
+L955:
 	VMOVUPD Y1, (DI)
 
-L796:
+L952:
 	MOVQ   bT_Cols+80(FP), R8
 	LEAQ   (DI)(R8*8), DI
 	CMPQ   8(R9), $+0
-	JNE    L801
+	JNE    L957
 	VMOVSD X2, (DI)
-	JMP    L800
+	JMP    L956
 
-L801:
+L957:
 	CMPQ    16(R9), $+0
-	JNE     L802
+	JNE     L958
 	VMOVUPD X2, (DI)
-	JMP     L800
+	JMP     L956
 
-L802:
+L958:
 	CMPQ         24(R9), $+0
-	JNE          L803
+	JNE          L959
 	VMOVUPD      X2, (DI)
 	VEXTRACTF128 $0x01, Y2, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L800
+	JMP          L956
 
-L803:
+L959:
 	VMOVUPD Y2, (DI)
 
-L800:
+L956:
 	MOVQ   bT_Cols+80(FP), R8
 	LEAQ   (DI)(R8*8), DI
 	CMPQ   8(R9), $+0
-	JNE    L805
+	JNE    L961
 	VMOVSD X3, (DI)
-	JMP    L804
+	JMP    L960
 
-L805:
+L961:
 	CMPQ    16(R9), $+0
-	JNE     L806
+	JNE     L962
 	VMOVUPD X3, (DI)
-	JMP     L804
+	JMP     L960
 
-L806:
+L962:
 	CMPQ         24(R9), $+0
-	JNE          L807
+	JNE          L963
 	VMOVUPD      X3, (DI)
 	VEXTRACTF128 $0x01, Y3, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L804
+	JMP          L960
 
-L807:
+L963:
 	VMOVUPD Y3, (DI)
 
-L804:
+L960:
 	MOVQ bT_Cols+80(FP), R8
 	LEAQ (DI)(R8*8), DI
 
-L785:
+L941:
 	LEAQ (CX)(DX*4), CX
 	MOVQ bT_Cols+80(FP), DI
 	SHLQ $0x03, DI
 	LEAQ (AX)(DI*4), AX
 	SUBQ $+4, SI
-	JGE  L776
+	JGE  L932
 
-L775:
+L931:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  L808
+	JLT  L964
 
-L809:
+L965:
 	MOVQ $+0, BX
 	MOVQ bT_Cols+80(FP), DI
 	SUBQ $+8, DI
-	JLT  L810
+	JLT  L966
 
-L811:
+L967:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   CX, R8
@@ -14368,9 +17044,9 @@ L811:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L812
+	JLT    L968
 
-L813:
+L969:
 	VMOVUPD      (R9), Y2
 	VMOVUPD      32(R9), Y3
 	VBROADCASTSD (R8), Y4
@@ -14382,9 +17058,9 @@ L813:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L813
+	JGE          L969
 
-L812:
+L968:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Y0, (R8)
@@ -14393,14 +17069,14 @@ L812:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+8, BX
 	SUBQ    $+8, DI
-	JGE     L811
+	JGE     L967
 
-L810:
+L966:
 	ADDQ $+8, DI
 	SUBQ $+4, DI
-	JLT  L814
+	JLT  L970
 
-L815:
+L971:
 	VXORPD Y0, Y0, Y0
 	MOVQ   CX, R8
 	MOVQ   bT_Data_base+96(FP), R9
@@ -14408,9 +17084,9 @@ L815:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L816
+	JLT    L972
 
-L817:
+L973:
 	VMOVUPD      (R9), Y1
 	VBROADCASTSD (R8), Y2
 	VSUBPD       Y1, Y2, Y1
@@ -14419,9 +17095,9 @@ L817:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L817
+	JGE          L973
 
-L816:
+L972:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Y0, (R8)
@@ -14429,12 +17105,12 @@ L816:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+4, BX
 	SUBQ    $+4, DI
-	JGE     L815
+	JGE     L971
 
-L814:
+L970:
 	ADDQ   $+4, DI
 	CMPQ   DI, $+0
-	JEQ    L818
+	JEQ    L974
 	LEAQ   constants<>+32(SB), R8
 	SHLQ   $0x03, DI
 	SUBQ   DI, R8
@@ -14445,34 +17121,34 @@ L814:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L819
+	JLT    L975
 
-L820:
+L976:
 	CMPQ   8(R8), $+0
-	JNE    L822
+	JNE    L978
 	VXORPD Y1, Y1, Y1
 	VMOVSD (R9), X1
-	JMP    L821
+	JMP    L977
 
-L822:
+L978:
 	CMPQ    16(R8), $+0
-	JNE     L823
+	JNE     L979
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (R9), X1
-	JMP     L821
+	JMP     L977
 
-L823:
+L979:
 	CMPQ         24(R8), $+0
-	JNE          L824
+	JNE          L980
 	VBROADCASTSD 16(R9), Y1
 	VINSERTF128  $0x00, (R9), Y1, Y1
 	VANDPD       (R8), Y1, Y1
-	JMP          L821
+	JMP          L977
 
-L824:
+L980:
 	VMOVUPD (R9), Y1
 
-L821:
+L977:
 	VBROADCASTSD (DI), Y2
 	VSUBPD       Y1, Y2, Y1
 	VFMADD231PD  Y1, Y1, Y0
@@ -14480,46 +17156,46 @@ L821:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L820
+	JGE          L976
 
-L819:
+L975:
 	ADDQ   $+1, R10
 	LEAQ   (AX)(BX*8), BX
 	CMPQ   8(R8), $+0
-	JNE    L826
+	JNE    L982
 	VMOVSD X0, (BX)
-	JMP    L825
+	JMP    L981
 
-L826:
+L982:
 	CMPQ    16(R8), $+0
-	JNE     L827
+	JNE     L983
 	VMOVUPD X0, (BX)
-	JMP     L825
+	JMP     L981
 
-L827:
+L983:
 	CMPQ         24(R8), $+0
-	JNE          L828
+	JNE          L984
 	VMOVUPD      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(BX)
-	JMP          L825
+	JMP          L981
 
-L828:
+L984:
 	VMOVUPD Y0, (BX)
 
-L825:
+L981:
 	MOVQ bT_Cols+80(FP), DI
 	LEAQ (BX)(DI*8), BX
 
-L818:
+L974:
 	LEAQ (CX)(DX*1), CX
 	MOVQ bT_Cols+80(FP), BX
 	SHLQ $0x03, BX
 	LEAQ (AX)(BX*1), AX
 	SUBQ $+1, SI
-	JGE  L809
+	JGE  L965
 
-L808:
+L964:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -14534,15 +17210,15 @@ TEXT ·weightedDistancesAVX2(SB), $0-144
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Rows+24(FP), SI
 	SUBQ $+4, SI
-	JLT  L829
+	JLT  L985
 
-L830:
+L986:
 	MOVQ $+0, DI
 	MOVQ bT_Cols+80(FP), R8
 	SUBQ $+8, R8
-	JLT  L831
+	JLT  L987
 
-L832:
+L988:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -14557,9 +17233,9 @@ L832:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R12
 	SUBQ   $+1, R12
-	JLT    L833
+	JLT    L989
 
-L834:
+L990:
 	MOVQ         weights_base+120(FP), R13
 	VBROADCASTSD (R13)(R11*8), Y8
 	ADDQ         $+1, R11
@@ -14597,9 +17273,9 @@ L834:
 	MOVQ         bT_Stride+88(FP), R13
 	LEAQ         (R10)(R13*8), R10
 	SUBQ         $+1, R12
-	JGE          L834
+	JGE          L990
 
-L833:
+L989:
 	ADDQ    $+1, R12
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Y0, (R9)
@@ -14620,14 +17296,14 @@ L833:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+8, DI
 	SUBQ    $+8, R8
-	JGE     L832
+	JGE     L988
 
-L831:
+L987:
 	ADDQ $+8, R8
 	SUBQ $+4, R8
-	JLT  L835
+	JLT  L991
 
-L836:
+L992:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -14638,9 +17314,9 @@ L836:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R12
 	SUBQ   $+1, R12
-	JLT    L837
+	JLT    L993
 
-L838:
+L994:
 	MOVQ         weights_base+120(FP), R13
 	VBROADCASTSD (R13)(R11*8), Y4
 	ADDQ         $+1, R11
@@ -14665,9 +17341,9 @@ L838:
 	MOVQ         bT_Stride+88(FP), R13
 	LEAQ         (R10)(R13*8), R10
 	SUBQ         $+1, R12
-	JGE          L838
+	JGE          L994
 
-L837:
+L993:
 	ADDQ    $+1, R12
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Y0, (R9)
@@ -14684,12 +17360,12 @@ L837:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+4, DI
 	SUBQ    $+4, R8
-	JGE     L836
+	JGE     L992
 
-L835:
+L991:
 	ADDQ   $+4, R8
 	CMPQ   R8, $+0
-	JEQ    L839
+	JEQ    L995
 	LEAQ   constants<>+32(SB), R9
 	SHLQ   $0x03, R8
 	SUBQ   R8, R9
@@ -14703,37 +17379,37 @@ L835:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R12
 	SUBQ   $+1, R12
-	JLT    L840
+	JLT    L996
 
-L841:
+L997:
 	MOVQ         weights_base+120(FP), R13
 	VBROADCASTSD (R13)(R11*8), Y4
 	ADDQ         $+1, R11
 	CMPQ         8(R9), $+0
-	JNE          L843
+	JNE          L999
 	VXORPD       Y5, Y5, Y5
 	VMOVSD       (R10), X5
-	JMP          L842
+	JMP          L998
 
-L843:
+L999:
 	CMPQ    16(R9), $+0
-	JNE     L844
+	JNE     L1000
 	VXORPD  Y5, Y5, Y5
 	VMOVUPD (R10), X5
-	JMP     L842
+	JMP     L998
 
-L844:
+L1000:
 	CMPQ         24(R9), $+0
-	JNE          L845
+	JNE          L1001
 	VBROADCASTSD 16(R10), Y5
 	VINSERTF128  $0x00, (R10), Y5, Y5
 	VANDPD       (R9), Y5, Y5
-	JMP          L842
+	JMP          L998
 
-L845:
+L1001:
 	VMOVUPD (R10), Y5
 
-L842:
+L998:
 	VBROADCASTSD (R8), Y6
 	VSUBPD       Y5, Y6, Y6
 	VMULPD       Y4, Y6, Y7
@@ -14754,132 +17430,132 @@ L842:
 	MOVQ         bT_Stride+88(FP), R13
 	LEAQ         (R10)(R13*8), R10
 	SUBQ         $+1, R12
-	JGE          L841
+	JGE          L997
 
-L840:
+L996:
 	ADDQ   $+1, R12
 	LEAQ   (AX)(DI*8), DI
 	CMPQ   8(R9), $+0
-	JNE    L847
+	JNE    L1003
 	VMOVSD X0, (DI)
-	JMP    L846
+	JMP    L1002
 
-L847:
+L1003:
 	CMPQ    16(R9), $+0
-	JNE     L848
+	JNE     L1004
 	VMOVUPD X0, (DI)
-	JMP     L846
+	JMP     L1002
 
-L848:
+L1004:
 	CMPQ         24(R9), $+0
-	JNE          L849
+	JNE          L1005
 	VMOVUPD      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L846
+	JMP          L1002
 
-L849:
+L1005:
 	VMOVUPD Y0, (DI)
 
-L846:
+L1002:
 	MOVQ   bT_Cols+80(FP), R8
 	LEAQ   (DI)(R8*8), DI
 	CMPQ   8(R9), $+0
-	JNE    L851
+	JNE    L1007
 	VMOVSD X1, (DI)
-	JMP    L850
+	JMP    L1006
 
-L851:
+L1007:
 	CMPQ    16(R9), $+0
-	JNE     L852
+	JNE     L1008
 	VMOVUPD X1, (DI)
-	JMP     L850
+	JMP     L1006
 
-L852:
+L1008:
 	CMPQ         24(R9), $+0
-	JNE          L853
+	JNE          L1009
 	VMOVUPD      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L850
+	JMP          L1006
 
-L853:
+L1009:
 	VMOVUPD Y1, (DI)
 
-L850:
+L1006:
 	MOVQ   bT_Cols+80(FP), R8
 	LEAQ   (DI)(R8*8), DI
 	CMPQ   8(R9), $+0
-	JNE    L855
+	JNE    L1011
 	VMOVSD X2, (DI)
-	JMP    L854
+	JMP    L1010
 
-L855:
+L1011:
 	CMPQ    16(R9), $+0
-	JNE     L856
+	JNE     L1012
 	VMOVUPD X2, (DI)
-	JMP     L854
+	JMP     L1010
 
-L856:
+L1012:
 	CMPQ         24(R9), $+0
-	JNE          L857
+	JNE          L1013
 	VMOVUPD      X2, (DI)
 	VEXTRACTF128 $0x01, Y2, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L854
+	JMP          L1010
 
-L857:
+L1013:
 	VMOVUPD Y2, (DI)
 
-L854:
+L1010:
 	MOVQ   bT_Cols+80(FP), R8
 	LEAQ   (DI)(R8*8), DI
 	CMPQ   8(R9), $+0
-	JNE    L859
+	JNE    L1015
 	VMOVSD X3, (DI)
-	JMP    L858
+	JMP    L1014
 
-L859:
+L1015:
 	CMPQ    16(R9), $+0
-	JNE     L860
+	JNE     L1016
 	VMOVUPD X3, (DI)
-	JMP     L858
+	JMP     L1014
 
-L860:
+L1016:
 	CMPQ         24(R9), $+0
-	JNE          L861
+	JNE          L1017
 	VMOVUPD      X3, (DI)
 	VEXTRACTF128 $0x01, Y3, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L858
+	JMP          L1014
 
-L861:
+L1017:
 	VMOVUPD Y3, (DI)
 
-L858:
+L1014:
 	MOVQ bT_Cols+80(FP), R8
 	LEAQ (DI)(R8*8), DI
 
-L839:
+L995:
 	LEAQ (CX)(DX*4), CX
 	MOVQ bT_Cols+80(FP), DI
 	SHLQ $0x03, DI
 	LEAQ (AX)(DI*4), AX
 	SUBQ $+4, SI
-	JGE  L830
+	JGE  L986
 
-L829:
+L985:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  L862
+	JLT  L1018
 
-L863:
+L1019:
 	MOVQ $+0, BX
 	MOVQ bT_Cols+80(FP), DI
 	SUBQ $+8, DI
-	JLT  L864
+	JLT  L1020
 
-L865:
+L1021:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   CX, R8
@@ -14888,9 +17564,9 @@ L865:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L866
+	JLT    L1022
 
-L867:
+L1023:
 	MOVQ         weights_base+120(FP), R12
 	VBROADCASTSD (R12)(R10*8), Y2
 	ADDQ         $+1, R10
@@ -14907,9 +17583,9 @@ L867:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R9)(R12*8), R9
 	SUBQ         $+1, R11
-	JGE          L867
+	JGE          L1023
 
-L866:
+L1022:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Y0, (R8)
@@ -14918,14 +17594,14 @@ L866:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+8, BX
 	SUBQ    $+8, DI
-	JGE     L865
+	JGE     L1021
 
-L864:
+L1020:
 	ADDQ $+8, DI
 	SUBQ $+4, DI
-	JLT  L868
+	JLT  L1024
 
-L869:
+L1025:
 	VXORPD Y0, Y0, Y0
 	MOVQ   CX, R8
 	MOVQ   bT_Data_base+96(FP), R9
@@ -14933,9 +17609,9 @@ L869:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L870
+	JLT    L1026
 
-L871:
+L1027:
 	MOVQ         weights_base+120(FP), R12
 	VBROADCASTSD (R12)(R10*8), Y1
 	ADDQ         $+1, R10
@@ -14948,9 +17624,9 @@ L871:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R9)(R12*8), R9
 	SUBQ         $+1, R11
-	JGE          L871
+	JGE          L1027
 
-L870:
+L1026:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Y0, (R8)
@@ -14958,12 +17634,12 @@ L870:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+4, BX
 	SUBQ    $+4, DI
-	JGE     L869
+	JGE     L1025
 
-L868:
+L1024:
 	ADDQ   $+4, DI
 	CMPQ   DI, $+0
-	JEQ    L872
+	JEQ    L1028
 	LEAQ   constants<>+32(SB), R8
 	SHLQ   $0x03, DI
 	SUBQ   DI, R8
@@ -14974,37 +17650,37 @@ L868:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L873
+	JLT    L1029
 
-L874:
+L1030:
 	MOVQ         weights_base+120(FP), R12
 	VBROADCASTSD (R12)(R10*8), Y1
 	ADDQ         $+1, R10
 	CMPQ         8(R8), $+0
-	JNE          L876
+	JNE          L1032
 	VXORPD       Y2, Y2, Y2
 	VMOVSD       (R9), X2
-	JMP          L875
+	JMP          L1031
 
-L876:
+L1032:
 	CMPQ    16(R8), $+0
-	JNE     L877
+	JNE     L1033
 	VXORPD  Y2, Y2, Y2
 	VMOVUPD (R9), X2
-	JMP     L875
+	JMP     L1031
 
-L877:
+L1033:
 	CMPQ         24(R8), $+0
-	JNE          L878
+	JNE          L1034
 	VBROADCASTSD 16(R9), Y2
 	VINSERTF128  $0x00, (R9), Y2, Y2
 	VANDPD       (R8), Y2, Y2
-	JMP          L875
+	JMP          L1031
 
-L878:
+L1034:
 	VMOVUPD (R9), Y2
 
-L875:
+L1031:
 	VBROADCASTSD (DI), Y3
 	VSUBPD       Y2, Y3, Y2
 	VMULPD       Y1, Y2, Y1
@@ -15013,46 +17689,46 @@ L875:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R9)(R12*8), R9
 	SUBQ         $+1, R11
-	JGE          L874
+	JGE          L1030
 
-L873:
+L1029:
 	ADDQ   $+1, R11
 	LEAQ   (AX)(BX*8), BX
 	CMPQ   8(R8), $+0
-	JNE    L880
+	JNE    L1036
 	VMOVSD X0, (BX)
-	JMP    L879
+	JMP    L1035
 
-L880:
+L1036:
 	CMPQ    16(R8), $+0
-	JNE     L881
+	JNE     L1037
 	VMOVUPD X0, (BX)
-	JMP     L879
+	JMP     L1035
 
-L881:
+L1037:
 	CMPQ         24(R8), $+0
-	JNE          L882
+	JNE          L1038
 	VMOVUPD      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(BX)
-	JMP          L879
+	JMP          L1035
 
-L882:
+L1038:
 	VMOVUPD Y0, (BX)
 
-L879:
+L1035:
 	MOVQ bT_Cols+80(FP), DI
 	LEAQ (BX)(DI*8), BX
 
-L872:
+L1028:
 	LEAQ (CX)(DX*1), CX
 	MOVQ bT_Cols+80(FP), BX
 	SHLQ $0x03, BX
 	LEAQ (AX)(BX*1), AX
 	SUBQ $+1, SI
-	JGE  L863
+	JGE  L1019
 
-L862:
+L1018:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -15067,15 +17743,15 @@ TEXT ·absoluteDistancesAVX2(SB), $0-120
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Rows+24(FP), SI
 	SUBQ $+4, SI
-	JLT  L883
+	JLT  L1039
 
-L884:
+L1040:
 	MOVQ $+0, DI
 	MOVQ bT_Cols+80(FP), R8
 	SUBQ $+8, R8
-	JLT  L885
+	JLT  L1041
 
-L886:
+L1042:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -15090,9 +17766,9 @@ L886:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L887
+	JLT    L1043
 
-L888:
+L1044:
 	VMOVUPD      (R10), Y8
 	VMOVUPD      32(R10), Y9
 	VBROADCASTSD (R9), Y10
@@ -15135,9 +17811,9 @@ L888:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L888
+	JGE          L1044
 
-L887:
+L1043:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Y0, (R9)
@@ -15158,14 +17834,14 @@ L887:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+8, DI
 	SUBQ    $+8, R8
-	JGE     L886
+	JGE     L1042
 
-L885:
+L1041:
 	ADDQ $+8, R8
 	SUBQ $+4, R8
-	JLT  L889
+	JLT  L1045
 
-L890:
+L1046:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -15176,9 +17852,9 @@ L890:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L891
+	JLT    L1047
 
-L892:
+L1048:
 	VMOVUPD      (R10), Y4
 	VBROADCASTSD (R9), Y5
 	VSUBPD       Y4, Y5, Y5
@@ -15204,9 +17880,9 @@ L892:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L892
+	JGE          L1048
 
-L891:
+L1047:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Y0, (R9)
@@ -15223,12 +17899,12 @@ L891:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+4, DI
 	SUBQ    $+4, R8
-	JGE     L890
+	JGE     L1046
 
-L889:
+L1045:
 	ADDQ   $+4, R8
 	CMPQ   R8, $+0
-	JEQ    L893
+	JEQ    L1049
 	LEAQ   constants<>+32(SB), R9
 	SHLQ   $0x03, R8
 	SUBQ   R8, R9
@@ -15242,34 +17918,34 @@ L889:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L894
+	JLT    L1050
 
-L895:
+L1051:
 	CMPQ   8(R9), $+0
-	JNE    L897
+	JNE    L1053
 	VXORPD Y4, Y4, Y4
 	VMOVSD (R10), X4
-	JMP    L896
+	JMP    L1052
 
-L897:
+L1053:
 	CMPQ    16(R9), $+0
-	JNE     L898
+	JNE     L1054
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD (R10), X4
-	JMP     L896
+	JMP     L1052
 
-L898:
+L1054:
 	CMPQ         24(R9), $+0
-	JNE          L899
+	JNE          L1055
 	VBROADCASTSD 16(R10), Y4
 	VINSERTF128  $0x00, (R10), Y4, Y4
 	VANDPD       (R9), Y4, Y4
-	JMP          L896
+	JMP          L1052
 
-L899:
+L1055:
 	VMOVUPD (R10), Y4
 
-L896:
+L1052:
 	VBROADCASTSD (R8), Y5
 	VSUBPD       Y4, Y5, Y5
 	VBROADCASTSD constants<>+80(SB), Y6
@@ -15294,132 +17970,132 @@ L896:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L895
+	JGE          L1051
 
-L894:
+L1050:
 	ADDQ   $+1, R11
 	LEAQ   (AX)(DI*8), DI
 	CMPQ   8(R9), $+0
-	JNE    L901
+	JNE    L1057
 	VMOVSD X0, (DI)
-	JMP    L900
+	JMP    L1056
 
-L901:
+L1057:
 	CMPQ    16(R9), $+0
-	JNE     L902
+	JNE     L1058
 	VMOVUPD X0, (DI)
-	JMP     L900
+	JMP     L1056
 
-L902:
+L1058:
 	CMPQ         24(R9), $+0
-	JNE          L903
+	JNE          L1059
 	VMOVUPD      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L900
+	JMP          L1056
 
-L903:
+L1059:
 	VMOVUPD Y0, (DI)
 
-L900:
+L1056:
 	MOVQ   bT_Cols+80(FP), R8
 	LEAQ   (DI)(R8*8), DI
 	CMPQ   8(R9), $+0
-	JNE    L905
+	JNE    L1061
 	VMOVSD X1, (DI)
-	JMP    L904
+	JMP    L1060
 
-L905:
+L1061:
 	CMPQ    16(R9), $+0
-	JNE     L906
+	JNE     L1062
 	VMOVUPD X1, (DI)
-	JMP     L904
+	JMP     L1060
 
-L906:
+L1062:
 	CMPQ         24(R9), $+0
-	JNE          L907
+	JNE          L1063
 	VMOVUPD      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L904
+	JMP          L1060
 
-L907:
+L1063:
 	VMOVUPD Y1, (DI)
 
-L904:
+L1060:
 	MOVQ   bT_Cols+80(FP), R8
 	LEAQ   (DI)(R8*8), DI
 	CMPQ   8(R9), $+0
-	JNE    L909
+	JNE    L1065
 	VMOVSD X2, (DI)
-	JMP    L908
+	JMP    L1064
 
-L909:
+L1065:
 	CMPQ    16(R9), $+0
-	JNE     L910
+	JNE     L1066
 	VMOVUPD X2, (DI)
-	JMP     L908
+	JMP     L1064
 
-L910:
+L1066:
 	CMPQ         24(R9), $+0
-	JNE          L911
+	JNE          L1067
 	VMOVUPD      X2, (DI)
 	VEXTRACTF128 $0x01, Y2, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L908
+	JMP          L1064
 
-L911:
+L1067:
 	VMOVUPD Y2, (DI)
 
-L908:
+L1064:
 	MOVQ   bT_Cols+80(FP), R8
 	LEAQ   (DI)(R8*8), DI
 	CMPQ   8(R9), $+0
-	JNE    L913
+	JNE    L1069
 	VMOVSD X3, (DI)
-	JMP    L912
+	JMP    L1068
 
-L913:
+L1069:
 	CMPQ    16(R9), $+0
-	JNE     L914
+	JNE     L1070
 	VMOVUPD X3, (DI)
-	JMP     L912
+	JMP     L1068
 
-L914:
+L1070:
 	CMPQ         24(R9), $+0
-	JNE          L915
+	JNE          L1071
 	VMOVUPD      X3, (DI)
 	VEXTRACTF128 $0x01, Y3, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L912
+	JMP          L1068
 
-L915:
+L1071:
 	VMOVUPD Y3, (DI)
 
-L912:
+L1068:
 	MOVQ bT_Cols+80(FP), R8
 	LEAQ (DI)(R8*8), DI
 
-L893:
+L1049:
 	LEAQ (CX)(DX*4), CX
 	MOVQ bT_Cols+80(FP), DI
 	SHLQ $0x03, DI
 	LEAQ (AX)(DI*4), AX
 	SUBQ $+4, SI
-	JGE  L884
+	JGE  L1040
 
-L883:
+L1039:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  L916
+	JLT  L1072
 
-L917:
+L1073:
 	MOVQ $+0, BX
 	MOVQ bT_Cols+80(FP), DI
 	SUBQ $+8, DI
-	JLT  L918
+	JLT  L1074
 
-L919:
+L1075:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   CX, R8
@@ -15428,9 +18104,9 @@ L919:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L920
+	JLT    L1076
 
-L921:
+L1077:
 	VMOVUPD      (R9), Y2
 	VMOVUPD      32(R9), Y3
 	VBROADCASTSD (R8), Y4
@@ -15446,9 +18122,9 @@ L921:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L921
+	JGE          L1077
 
-L920:
+L1076:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Y0, (R8)
@@ -15457,14 +18133,14 @@ L920:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+8, BX
 	SUBQ    $+8, DI
-	JGE     L919
+	JGE     L1075
 
-L918:
+L1074:
 	ADDQ $+8, DI
 	SUBQ $+4, DI
-	JLT  L922
+	JLT  L1078
 
-L923:
+L1079:
 	VXORPD Y0, Y0, Y0
 	MOVQ   CX, R8
 	MOVQ   bT_Data_base+96(FP), R9
@@ -15472,9 +18148,9 @@ L923:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L924
+	JLT    L1080
 
-L925:
+L1081:
 	VMOVUPD      (R9), Y1
 	VBROADCASTSD (R8), Y2
 	VSUBPD       Y1, Y2, Y1
@@ -15485,9 +18161,9 @@ L925:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L925
+	JGE          L1081
 
-L924:
+L1080:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Y0, (R8)
@@ -15495,12 +18171,12 @@ L924:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+4, BX
 	SUBQ    $+4, DI
-	JGE     L923
+	JGE     L1079
 
-L922:
+L1078:
 	ADDQ   $+4, DI
 	CMPQ   DI, $+0
-	JEQ    L926
+	JEQ    L1082
 	LEAQ   constants<>+32(SB), R8
 	SHLQ   $0x03, DI
 	SUBQ   DI, R8
@@ -15511,34 +18187,34 @@ L922:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L927
+	JLT    L1083
 
-L928:
+L1084:
 	CMPQ   8(R8), $+0
-	JNE    L930
+	JNE    L1086
 	VXORPD Y1, Y1, Y1
 	VMOVSD (R9), X1
-	JMP    L929
+	JMP    L1085
 
-L930:
+L1086:
 	CMPQ    16(R8), $+0
-	JNE     L931
+	JNE     L1087
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (R9), X1
-	JMP     L929
+	JMP     L1085
 
-L931:
+L1087:
 	CMPQ         24(R8), $+0
-	JNE          L932
+	JNE          L1088
 	VBROADCASTSD 16(R9), Y1
 	VINSERTF128  $0x00, (R9), Y1, Y1
 	VANDPD       (R8), Y1, Y1
-	JMP          L929
+	JMP          L1085
 
-L932:
+L1088:
 	VMOVUPD (R9), Y1
 
-L929:
+L1085:
 	VBROADCASTSD (DI), Y2
 	VSUBPD       Y1, Y2, Y1
 	VBROADCASTSD constants<>+80(SB), Y2
@@ -15548,46 +18224,46 @@ L929:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L928
+	JGE          L1084
 
-L927:
+L1083:
 	ADDQ   $+1, R10
 	LEAQ   (AX)(BX*8), BX
 	CMPQ   8(R8), $+0
-	JNE    L934
+	JNE    L1090
 	VMOVSD X0, (BX)
-	JMP    L933
+	JMP    L1089
 
-L934:
+L1090:
 	CMPQ    16(R8), $+0
-	JNE     L935
+	JNE     L1091
 	VMOVUPD X0, (BX)
-	JMP     L933
+	JMP     L1089
 
-L935:
+L1091:
 	CMPQ         24(R8), $+0
-	JNE          L936
+	JNE          L1092
 	VMOVUPD      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(BX)
-	JMP          L933
+	JMP          L1089
 
-L936:
+L1092:
 	VMOVUPD Y0, (BX)
 
-L933:
+L1089:
 	MOVQ bT_Cols+80(FP), DI
 	LEAQ (BX)(DI*8), BX
 
-L926:
+L1082:
 	LEAQ (CX)(DX*1), CX
 	MOVQ bT_Cols+80(FP), BX
 	SHLQ $0x03, BX
 	LEAQ (AX)(BX*1), AX
 	SUBQ $+1, SI
-	JGE  L917
+	JGE  L1073
 
-L916:
+L1072:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -15603,9 +18279,9 @@ TEXT ·sumSquaredDifferencesAVX2(SB), $0-144
 	LEAQ (BX)(BX*2), SI
 	MOVQ a_Cols+56(FP), DI
 	SUBQ $+1, DI
-	JLT  L937
+	JLT  L1093
 
-L938:
+L1094:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -15614,9 +18290,9 @@ L938:
 	MOVQ   g_base+24(FP), R9
 	MOVQ   a_Rows+48(FP), R10
 	SUBQ   $+4, R10
-	JLT    L939
+	JLT    L1095
 
-L940:
+L1096:
 	VBROADCASTSD (R8), Y4
 	MOVQ         a_Stride+64(FP), R11
 	LEAQ         (R8)(R11*8), R8
@@ -15632,9 +18308,9 @@ L940:
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+104(FP), R12
 	SUBQ         $+4, R12
-	JLT          L941
+	JLT          L1097
 
-L942:
+L1098:
 	VMOVUPD     (DX)(R11*8), Y8
 	LEAQ        (R9)(R11*8), R13
 	VMOVUPD     (R13), Y9
@@ -15655,182 +18331,182 @@ L942:
 	VFMADD231PD Y8, Y9, Y3
 	ADDQ        $+4, R11
 	SUBQ        $+4, R12
-	JGE         L942
+	JGE         L1098
 
-L941:
+L1097:
 	ADDQ   $+4, R12
 	CMPQ   R12, $+0
-	JEQ    L943
+	JEQ    L1099
 	LEAQ   constants<>+32(SB), R13
 	SHLQ   $0x03, R12
 	SUBQ   R12, R13
 	CMPQ   8(R13), $+0
-	JNE    L945
+	JNE    L1101
 	VXORPD Y8, Y8, Y8
 	VMOVSD (DX)(R11*8), X8
-	JMP    L944
+	JMP    L1100
 
-L945:
+L1101:
 	CMPQ    16(R13), $+0
-	JNE     L946
+	JNE     L1102
 	VXORPD  Y8, Y8, Y8
 	VMOVUPD (DX)(R11*8), X8
-	JMP     L944
+	JMP     L1100
 
-L946:
+L1102:
 	CMPQ         24(R13), $+0
-	JNE          L947
+	JNE          L1103
 	VBROADCASTSD 16(DX)(R11*8), Y8
 	VINSERTF128  $0x00, (DX)(R11*8), Y8, Y8
 	VANDPD       (R13), Y8, Y8
-	JMP          L944
+	JMP          L1100
 
-L947:
+L1103:
 	VMOVUPD (DX)(R11*8), Y8
 
-L944:
+L1100:
 	LEAQ   (R9)(R11*8), R11
 	CMPQ   8(R13), $+0
-	JNE    L949
+	JNE    L1105
 	VXORPD Y9, Y9, Y9
 	VMOVSD (R11), X9
-	JMP    L948
+	JMP    L1104
 
-L949:
+L1105:
 	CMPQ    16(R13), $+0
-	JNE     L950
+	JNE     L1106
 	VXORPD  Y9, Y9, Y9
 	VMOVUPD (R11), X9
-	JMP     L948
+	JMP     L1104
 
-L950:
+L1106:
 	CMPQ         24(R13), $+0
-	JNE          L951
+	JNE          L1107
 	VBROADCASTSD 16(R11), Y9
 	VINSERTF128  $0x00, (R11), Y9, Y9
 	VANDPD       (R13), Y9, Y9
-	JMP          L948
+	JMP          L1104
 
-L951:
+L1107:
 	VMOVUPD (R11), Y9
 
-L948:
+L1104:
 	VSUBPD      Y8, Y4, Y4
 	VMOVUPD     (R13), Y10
 	VANDPD      Y4, Y10, Y4
 	VMULPD      Y4, Y9, Y9
 	VFMADD231PD Y4, Y9, Y0
 	CMPQ        8(R13), $+0
-	JNE         L953
+	JNE         L1109
 	VXORPD      Y4, Y4, Y4
 	VMOVSD      (R11)(BX*1), X4
-	JMP         L952
+	JMP         L1108
 
-L953:
+L1109:
 	CMPQ    16(R13), $+0
-	JNE     L954
+	JNE     L1110
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD (R11)(BX*1), X4
-	JMP     L952
+	JMP     L1108
 
-L954:
+L1110:
 	CMPQ         24(R13), $+0
-	JNE          L955
+	JNE          L1111
 	VBROADCASTSD 16(R11)(BX*1), Y4
 	VINSERTF128  $0x00, (R11)(BX*1), Y4, Y4
 	VANDPD       (R13), Y4, Y4
-	JMP          L952
+	JMP          L1108
 
-L955:
+L1111:
 	VMOVUPD (R11)(BX*1), Y4
 
-L952:
+L1108:
 	VSUBPD      Y8, Y5, Y5
 	VMOVUPD     (R13), Y9
 	VANDPD      Y5, Y9, Y5
 	VMULPD      Y5, Y4, Y4
 	VFMADD231PD Y5, Y4, Y1
 	CMPQ        8(R13), $+0
-	JNE         L957
+	JNE         L1113
 	VXORPD      Y4, Y4, Y4
 	VMOVSD      (R11)(BX*2), X4
-	JMP         L956
+	JMP         L1112
 
-L957:
+L1113:
 	CMPQ    16(R13), $+0
-	JNE     L958
+	JNE     L1114
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD (R11)(BX*2), X4
-	JMP     L956
+	JMP     L1112
 
-L958:
+L1114:
 	CMPQ         24(R13), $+0
-	JNE          L959
+	JNE          L1115
 	VBROADCASTSD 16(R11)(BX*2), Y4
 	VINSERTF128  $0x00, (R11)(BX*2), Y4, Y4
 	VANDPD       (R13), Y4, Y4
-	JMP          L956
+	JMP          L1112
 
-L959:
+L1115:
 	VMOVUPD (R11)(BX*2), Y4
 
-L956:
+L1112:
 	VSUBPD      Y8, Y6, Y5
 	VMOVUPD     (R13), Y6
 	VANDPD      Y5, Y6, Y5
 	VMULPD      Y5, Y4, Y4
 	VFMADD231PD Y5, Y4, Y2
 	CMPQ        8(R13), $+0
-	JNE         L961
+	JNE         L1117
 	VXORPD      Y4, Y4, Y4
 	VMOVSD      (R11)(SI*1), X4
-	JMP         L960
+	JMP         L1116
 
-L961:
+L1117:
 	CMPQ    16(R13), $+0
-	JNE     L962
+	JNE     L1118
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD (R11)(SI*1), X4
-	JMP     L960
+	JMP     L1116
 
-L962:
+L1118:
 	CMPQ         24(R13), $+0
-	JNE          L963
+	JNE          L1119
 	VBROADCASTSD 16(R11)(SI*1), Y4
 	VINSERTF128  $0x00, (R11)(SI*1), Y4, Y4
 	VANDPD       (R13), Y4, Y4
-	JMP          L960
+	JMP          L1116
 
-L963:
+L1119:
 	VMOVUPD (R11)(SI*1), Y4
 
-L960:
+L1116:
 	VSUBPD      Y8, Y7, Y5
 	VMOVUPD     (R13), Y6
 	VANDPD      Y5, Y6, Y5
 	VMULPD      Y5, Y4, Y4
 	VFMADD231PD Y5, Y4, Y3
 
-L943:
+L1099:
 	LEAQ (R9)(BX*4), R9
 	SUBQ $+4, R10
-	JGE  L940
+	JGE  L1096
 
-L939:
+L1095:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  L964
+	JLT  L1120
 
-L965:
+L1121:
 	VBROADCASTSD (R8), Y4
 	MOVQ         a_Stride+64(FP), R11
 	LEAQ         (R8)(R11*8), R8
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+104(FP), R12
 	SUBQ         $+4, R12
-	JLT          L966
+	JLT          L1122
 
-L967:
+L1123:
 	VMOVUPD     (DX)(R11*8), Y5
 	LEAQ        (R9)(R11*8), R13
 	VMOVUPD     (R13), Y6
@@ -15839,78 +18515,78 @@ L967:
 	VFMADD231PD Y5, Y6, Y0
 	ADDQ        $+4, R11
 	SUBQ        $+4, R12
-	JGE         L967
+	JGE         L1123
 
-L966:
+L1122:
 	ADDQ   $+4, R12
 	CMPQ   R12, $+0
-	JEQ    L968
+	JEQ    L1124
 	LEAQ   constants<>+32(SB), R13
 	SHLQ   $0x03, R12
 	SUBQ   R12, R13
 	CMPQ   8(R13), $+0
-	JNE    L970
+	JNE    L1126
 	VXORPD Y5, Y5, Y5
 	VMOVSD (DX)(R11*8), X5
-	JMP    L969
+	JMP    L1125
 
-L970:
+L1126:
 	CMPQ    16(R13), $+0
-	JNE     L971
+	JNE     L1127
 	VXORPD  Y5, Y5, Y5
 	VMOVUPD (DX)(R11*8), X5
-	JMP     L969
+	JMP     L1125
 
-L971:
+L1127:
 	CMPQ         24(R13), $+0
-	JNE          L972
+	JNE          L1128
 	VBROADCASTSD 16(DX)(R11*8), Y5
 	VINSERTF128  $0x00, (DX)(R11*8), Y5, Y5
 	VANDPD       (R13), Y5, Y5
-	JMP          L969
+	JMP          L1125
 
-L972:
+L1128:
 	VMOVUPD (DX)(R11*8), Y5
 
-L969:
+L1125:
 	LEAQ   (R9)(R11*8), R11
 	CMPQ   8(R13), $+0
-	JNE    L974
+	JNE    L1130
 	VXORPD Y6, Y6, Y6
 	VMOVSD (R11), X6
-	JMP    L973
+	JMP    L1129
 
-L974:
+L1130:
 	CMPQ    16(R13), $+0
-	JNE     L975
+	JNE     L1131
 	VXORPD  Y6, Y6, Y6
 	VMOVUPD (R11), X6
-	JMP     L973
+	JMP     L1129
 
-L975:
+L1131:
 	CMPQ         24(R13), $+0
-	JNE          L976
+	JNE          L1132
 	VBROADCASTSD 16(R11), Y6
 	VINSERTF128  $0x00, (R11), Y6, Y6
 	VANDPD       (R13), Y6, Y6
-	JMP          L973
+	JMP          L1129
 
-L976:
+L1132:
 	VMOVUPD (R11), Y6
 
-L973:
+L1129:
 	VSUBPD      Y5, Y4, Y4
 	VMOVUPD     (R13), Y5
 	VANDPD      Y4, Y5, Y4
 	VMULPD      Y4, Y6, Y5
 	VFMADD231PD Y4, Y5, Y0
 
-L968:
+L1124:
 	LEAQ (R9)(BX*1), R9
 	SUBQ $+1, R10
-	JGE  L965
+	JGE  L1121
 
-L964:
+L1120:
 	ADDQ         $+1, R10
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y1
@@ -15929,9 +18605,9 @@ L964:
 	MOVQ         bT_Stride+112(FP), R8
 	LEAQ         (DX)(R8*8), DX
 	SUBQ         $+1, DI
-	JGE          L938
+	JGE          L1094
 
-L937:
+L1093:
 	ADDQ $+1, DI
 	VZEROUPPER
 	RET
@@ -15948,17 +18624,17 @@ TEXT ·sumRowDifferencesAVX2(SB), $8-168
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Cols+80(FP), SI
 	SUBQ $+1, SI
-	JLT  L977
+	JLT  L1133
 
-L978:
+L1134:
 	MOVQ (SP), DI
 	MOVQ AX, R8
 	MOVQ g_base+48(FP), R9
 	MOVQ a_Rows+72(FP), R10
 	SUBQ $+4, R10
-	JLT  L979
+	JLT  L1135
 
-L980:
+L1136:
 	VBROADCASTSD (R8), Y0
 	MOVQ         a_Stride+88(FP), R11
 	LEAQ         (R8)(R11*8), R8
@@ -15978,9 +18654,9 @@ L980:
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+128(FP), R12
 	SUBQ         $+4, R12
-	JLT          L981
+	JLT          L1137
 
-L982:
+L1138:
 	VMOVUPD     (CX)(R11*8), Y8
 	LEAQ        (R9)(R11*8), R13
 	VMOVUPD     (R13), Y9
@@ -15997,159 +18673,159 @@ L982:
 	VFMADD231PD Y8, Y9, Y7
 	ADDQ        $+4, R11
 	SUBQ        $+4, R12
-	JGE         L982
+	JGE         L1138
 
-L981:
+L1137:
 	ADDQ   $+4, R12
 	CMPQ   R12, $+0
-	JEQ    L983
+	JEQ    L1139
 	LEAQ   constants<>+32(SB), R13
 	SHLQ   $0x03, R12
 	SUBQ   R12, R13
 	CMPQ   8(R13), $+0
-	JNE    L985
+	JNE    L1141
 	VXORPD Y8, Y8, Y8
 	VMOVSD (CX)(R11*8), X8
-	JMP    L984
+	JMP    L1140
 
-L985:
+L1141:
 	CMPQ    16(R13), $+0
-	JNE     L986
+	JNE     L1142
 	VXORPD  Y8, Y8, Y8
 	VMOVUPD (CX)(R11*8), X8
-	JMP     L984
+	JMP     L1140
 
-L986:
+L1142:
 	CMPQ         24(R13), $+0
-	JNE          L987
+	JNE          L1143
 	VBROADCASTSD 16(CX)(R11*8), Y8
 	VINSERTF128  $0x00, (CX)(R11*8), Y8, Y8
 	VANDPD       (R13), Y8, Y8
-	JMP          L984
+	JMP          L1140
 
-L987:
+L1143:
 	VMOVUPD (CX)(R11*8), Y8
 
-L984:
+L1140:
 	LEAQ   (R9)(R11*8), R11
 	CMPQ   8(R13), $+0
-	JNE    L989
+	JNE    L1145
 	VXORPD Y9, Y9, Y9
 	VMOVSD (R11), X9
-	JMP    L988
+	JMP    L1144
 
-L989:
+L1145:
 	CMPQ    16(R13), $+0
-	JNE     L990
+	JNE     L1146
 	VXORPD  Y9, Y9, Y9
 	VMOVUPD (R11), X9
-	JMP     L988
+	JMP     L1144
 
-L990:
+L1146:
 	CMPQ         24(R13), $+0
-	JNE          L991
+	JNE          L1147
 	VBROADCASTSD 16(R11), Y9
 	VINSERTF128  $0x00, (R11), Y9, Y9
 	VANDPD       (R13), Y9, Y9
-	JMP          L988
+	JMP          L1144
 
-L991:
+L1147:
 	VMOVUPD (R11), Y9
 
-L988:
+L1144:
 	VSUBPD      Y8, Y0, Y0
 	VMOVUPD     (R13), Y10
 	VANDPD      Y0, Y10, Y0
 	VFMADD231PD Y0, Y9, Y4
 	CMPQ        8(R13), $+0
-	JNE         L993
+	JNE         L1149
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (R11)(DX*1), X0
-	JMP         L992
+	JMP         L1148
 
-L993:
+L1149:
 	CMPQ    16(R13), $+0
-	JNE     L994
+	JNE     L1150
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (R11)(DX*1), X0
-	JMP     L992
+	JMP     L1148
 
-L994:
+L1150:
 	CMPQ         24(R13), $+0
-	JNE          L995
+	JNE          L1151
 	VBROADCASTSD 16(R11)(DX*1), Y0
 	VINSERTF128  $0x00, (R11)(DX*1), Y0, Y0
 	VANDPD       (R13), Y0, Y0
-	JMP          L992
+	JMP          L1148
 
-L995:
+L1151:
 	VMOVUPD (R11)(DX*1), Y0
 
-L992:
+L1148:
 	VSUBPD      Y8, Y1, Y1
 	VMOVUPD     (R13), Y9
 	VANDPD      Y1, Y9, Y1
 	VFMADD231PD Y1, Y0, Y5
 	CMPQ        8(R13), $+0
-	JNE         L997
+	JNE         L1153
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (R11)(DX*2), X0
-	JMP         L996
+	JMP         L1152
 
-L997:
+L1153:
 	CMPQ    16(R13), $+0
-	JNE     L998
+	JNE     L1154
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (R11)(DX*2), X0
-	JMP     L996
+	JMP     L1152
 
-L998:
+L1154:
 	CMPQ         24(R13), $+0
-	JNE          L999
+	JNE          L1155
 	VBROADCASTSD 16(R11)(DX*2), Y0
 	VINSERTF128  $0x00, (R11)(DX*2), Y0, Y0
 	VANDPD       (R13), Y0, Y0
-	JMP          L996
+	JMP          L1152
 
-L999:
+L1155:
 	VMOVUPD (R11)(DX*2), Y0
 
-L996:
+L1152:
 	VSUBPD      Y8, Y2, Y1
 	VMOVUPD     (R13), Y2
 	VANDPD      Y1, Y2, Y1
 	VFMADD231PD Y1, Y0, Y6
 	CMPQ        8(R13), $+0
-	JNE         L1001
+	JNE         L1157
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (R11)(BX*1), X0
-	JMP         L1000
+	JMP         L1156
 
-L1001:
+L1157:
 	CMPQ    16(R13), $+0
-	JNE     L1002
+	JNE     L1158
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (R11)(BX*1), X0
-	JMP     L1000
+	JMP     L1156
 
-L1002:
+L1158:
 	CMPQ         24(R13), $+0
-	JNE          L1003
+	JNE          L1159
 	VBROADCASTSD 16(R11)(BX*1), Y0
 	VINSERTF128  $0x00, (R11)(BX*1), Y0, Y0
 	VANDPD       (R13), Y0, Y0
-	JMP          L1000
+	JMP          L1156
 
-L1003:
+L1159:
 	VMOVUPD (R11)(BX*1), Y0
 
-L1000:
+L1156:
 	VSUBPD      Y8, Y3, Y1
 	VMOVUPD     (R13), Y2
 	VANDPD      Y1, Y2, Y1
 	VFMADD231PD Y1, Y0, Y7
 
-L983:
+L1139:
 	VUNPCKLPD    Y4, Y4, Y0
 	VUNPCKHPD    Y4, Y4, Y1
 	VADDPD       Y1, Y0, Y0
@@ -16196,14 +18872,14 @@ L983:
 	LEAQ         (DI)(R11*8), DI
 	LEAQ         (R9)(DX*4), R9
 	SUBQ         $+4, R10
-	JGE          L980
+	JGE          L1136
 
-L979:
+L1135:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  L1004
+	JLT  L1160
 
-L1005:
+L1161:
 	VBROADCASTSD (R8), Y0
 	MOVQ         a_Stride+88(FP), R11
 	LEAQ         (R8)(R11*8), R8
@@ -16211,9 +18887,9 @@ L1005:
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+128(FP), R12
 	SUBQ         $+4, R12
-	JLT          L1006
+	JLT          L1162
 
-L1007:
+L1163:
 	VMOVUPD     (CX)(R11*8), Y2
 	LEAQ        (R9)(R11*8), R13
 	VMOVUPD     (R13), Y3
@@ -16221,72 +18897,72 @@ L1007:
 	VFMADD231PD Y2, Y3, Y1
 	ADDQ        $+4, R11
 	SUBQ        $+4, R12
-	JGE         L1007
+	JGE         L1163
 
-L1006:
+L1162:
 	ADDQ   $+4, R12
 	CMPQ   R12, $+0
-	JEQ    L1008
+	JEQ    L1164
 	LEAQ   constants<>+32(SB), R13
 	SHLQ   $0x03, R12
 	SUBQ   R12, R13
 	CMPQ   8(R13), $+0
-	JNE    L1010
+	JNE    L1166
 	VXORPD Y2, Y2, Y2
 	VMOVSD (CX)(R11*8), X2
-	JMP    L1009
+	JMP    L1165
 
-L1010:
+L1166:
 	CMPQ    16(R13), $+0
-	JNE     L1011
+	JNE     L1167
 	VXORPD  Y2, Y2, Y2
 	VMOVUPD (CX)(R11*8), X2
-	JMP     L1009
+	JMP     L1165
 
-L1011:
+L1167:
 	CMPQ         24(R13), $+0
-	JNE          L1012
+	JNE          L1168
 	VBROADCASTSD 16(CX)(R11*8), Y2
 	VINSERTF128  $0x00, (CX)(R11*8), Y2, Y2
 	VANDPD       (R13), Y2, Y2
-	JMP          L1009
+	JMP          L1165
 
-L1012:
+L1168:
 	VMOVUPD (CX)(R11*8), Y2
 
-L1009:
+L1165:
 	LEAQ   (R9)(R11*8), R11
 	CMPQ   8(R13), $+0
-	JNE    L1014
+	JNE    L1170
 	VXORPD Y3, Y3, Y3
 	VMOVSD (R11), X3
-	JMP    L1013
+	JMP    L1169
 
-L1014:
+L1170:
 	CMPQ    16(R13), $+0
-	JNE     L1015
+	JNE     L1171
 	VXORPD  Y3, Y3, Y3
 	VMOVUPD (R11), X3
-	JMP     L1013
+	JMP     L1169
 
-L1015:
+L1171:
 	CMPQ         24(R13), $+0
-	JNE          L1016
+	JNE          L1172
 	VBROADCASTSD 16(R11), Y3
 	VINSERTF128  $0x00, (R11), Y3, Y3
 	VANDPD       (R13), Y3, Y3
-	JMP          L1013
+	JMP          L1169
 
-L1016:
+L1172:
 	VMOVUPD (R11), Y3
 
-L1013:
+L1169:
 	VSUBPD      Y2, Y0, Y0
 	VMOVUPD     (R13), Y2
 	VANDPD      Y0, Y2, Y0
 	VFMADD231PD Y0, Y3, Y1
 
-L1008:
+L1164:
 	VUNPCKLPD    Y1, Y1, Y0
 	VUNPCKHPD    Y1, Y1, Y1
 	VADDPD       Y1, Y0, Y0
@@ -16300,9 +18976,9 @@ L1008:
 	LEAQ         (DI)(R11*8), DI
 	LEAQ         (R9)(DX*1), R9
 	SUBQ         $+1, R10
-	JGE          L1005
+	JGE          L1161
 
-L1004:
+L1160:
 	ADDQ $+1, R10
 	MOVQ (SP), DI
 	LEAQ 8(DI), DI
@@ -16311,9 +18987,9 @@ L1004:
 	MOVQ bT_Stride+136(FP), DI
 	LEAQ (CX)(DI*8), CX
 	SUBQ $+1, SI
-	JGE  L978
+	JGE  L1134
 
-L977:
+L1133:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -16324,9 +19000,9 @@ TEXT ·sumColumnDifferencesAVX2(SB), $0-168
 	MOVQ $+0, AX
 	MOVQ bT_Cols+128(FP), CX
 	SUBQ $+4, CX
-	JLT  L1017
+	JLT  L1173
 
-L1018:
+L1174:
 	MOVQ out_Data_base+24(FP), DX
 	LEAQ (DX)(AX*8), DX
 	MOVQ bT_Data_base+144(FP), BX
@@ -16334,9 +19010,9 @@ L1018:
 	MOVQ a_Data_base+96(FP), SI
 	MOVQ a_Cols+80(FP), DI
 	SUBQ $+4, DI
-	JLT  L1019
+	JLT  L1175
 
-L1020:
+L1176:
 	VXORPD  Y0, Y0, Y0
 	VXORPD  Y1, Y1, Y1
 	VXORPD  Y2, Y2, Y2
@@ -16358,9 +19034,9 @@ L1020:
 	LEAQ    (R9)(AX*8), R9
 	MOVQ    a_Rows+72(FP), R10
 	SUBQ    $+1, R10
-	JLT     L1021
+	JLT     L1177
 
-L1022:
+L1178:
 	VMOVUPD      (R9), Y8
 	VBROADCASTSD (R8), Y9
 	VSUBPD       Y4, Y9, Y9
@@ -16379,9 +19055,9 @@ L1022:
 	MOVQ         bT_Cols+128(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L1022
+	JGE          L1178
 
-L1021:
+L1177:
 	ADDQ    $+1, R10
 	VMOVUPD (DX), Y4
 	VSUBPD  Y0, Y4, Y0
@@ -16405,14 +19081,14 @@ L1021:
 	LEAQ    (DX)(R8*8), DX
 	ADDQ    $+32, SI
 	SUBQ    $+4, DI
-	JGE     L1020
+	JGE     L1176
 
-L1019:
+L1175:
 	ADDQ $+4, DI
 	SUBQ $+1, DI
-	JLT  L1023
+	JLT  L1179
 
-L1024:
+L1180:
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (BX), Y1
 	MOVQ    bT_Stride+136(FP), R8
@@ -16422,9 +19098,9 @@ L1024:
 	LEAQ    (R9)(AX*8), R9
 	MOVQ    a_Rows+72(FP), R10
 	SUBQ    $+1, R10
-	JLT     L1025
+	JLT     L1181
 
-L1026:
+L1182:
 	VMOVUPD      (R9), Y2
 	VBROADCASTSD (R8), Y3
 	VSUBPD       Y1, Y3, Y3
@@ -16434,9 +19110,9 @@ L1026:
 	MOVQ         bT_Cols+128(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L1026
+	JGE          L1182
 
-L1025:
+L1181:
 	ADDQ    $+1, R10
 	VMOVUPD (DX), Y1
 	VSUBPD  Y0, Y1, Y0
@@ -16445,18 +19121,18 @@ L1025:
 	LEAQ    (DX)(R8*8), DX
 	ADDQ    $+8, SI
 	SUBQ    $+1, DI
-	JGE     L1024
+	JGE     L1180
 
-L1023:
+L1179:
 	ADDQ $+1, DI
 	ADDQ $+4, AX
 	SUBQ $+4, CX
-	JGE  L1018
+	JGE  L1174
 
-L1017:
+L1173:
 	ADDQ $+4, CX
 	CMPQ CX, $+0
-	JEQ  L1027
+	JEQ  L1183
 	LEAQ constants<>+32(SB), DX
 	SHLQ $0x03, CX
 	SUBQ CX, DX
@@ -16467,119 +19143,119 @@ L1017:
 	MOVQ a_Data_base+96(FP), SI
 	MOVQ a_Cols+80(FP), DI
 	SUBQ $+4, DI
-	JLT  L1028
+	JLT  L1184
 
-L1029:
+L1185:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	CMPQ   8(DX), $+0
-	JNE    L1031
+	JNE    L1187
 	VXORPD Y4, Y4, Y4
 	VMOVSD (BX), X4
-	JMP    L1030
+	JMP    L1186
 
-L1031:
+L1187:
 	CMPQ    16(DX), $+0
-	JNE     L1032
+	JNE     L1188
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD (BX), X4
-	JMP     L1030
+	JMP     L1186
 
-L1032:
+L1188:
 	CMPQ         24(DX), $+0
-	JNE          L1033
+	JNE          L1189
 	VBROADCASTSD 16(BX), Y4
 	VINSERTF128  $0x00, (BX), Y4, Y4
 	VANDPD       (DX), Y4, Y4
-	JMP          L1030
+	JMP          L1186
 
-L1033:
+L1189:
 	VMOVUPD (BX), Y4
 
-L1030:
+L1186:
 	MOVQ   bT_Stride+136(FP), R8
 	LEAQ   (BX)(R8*8), BX
 	CMPQ   8(DX), $+0
-	JNE    L1035
+	JNE    L1191
 	VXORPD Y5, Y5, Y5
 	VMOVSD (BX), X5
-	JMP    L1034
+	JMP    L1190
 
-L1035:
+L1191:
 	CMPQ    16(DX), $+0
-	JNE     L1036
+	JNE     L1192
 	VXORPD  Y5, Y5, Y5
 	VMOVUPD (BX), X5
-	JMP     L1034
+	JMP     L1190
 
-L1036:
+L1192:
 	CMPQ         24(DX), $+0
-	JNE          L1037
+	JNE          L1193
 	VBROADCASTSD 16(BX), Y5
 	VINSERTF128  $0x00, (BX), Y5, Y5
 	VANDPD       (DX), Y5, Y5
-	JMP          L1034
+	JMP          L1190
 
-L1037:
+L1193:
 	VMOVUPD (BX), Y5
 
-L1034:
+L1190:
 	MOVQ   bT_Stride+136(FP), R8
 	LEAQ   (BX)(R8*8), BX
 	CMPQ   8(DX), $+0
-	JNE    L1039
+	JNE    L1195
 	VXORPD Y6, Y6, Y6
 	VMOVSD (BX), X6
-	JMP    L1038
+	JMP    L1194
 
-L1039:
+L1195:
 	CMPQ    16(DX), $+0
-	JNE     L1040
+	JNE     L1196
 	VXORPD  Y6, Y6, Y6
 	VMOVUPD (BX), X6
-	JMP     L1038
+	JMP     L1194
 
-L1040:
+L1196:
 	CMPQ         24(DX), $+0
-	JNE          L1041
+	JNE          L1197
 	VBROADCASTSD 16(BX), Y6
 	VINSERTF128  $0x00, (BX), Y6, Y6
 	VANDPD       (DX), Y6, Y6
-	JMP          L1038
+	JMP          L1194
 
-L1041:
+L1197:
 	VMOVUPD (BX), Y6
 
-L1038:
+L1194:
 	MOVQ   bT_Stride+136(FP), R8
 	LEAQ   (BX)(R8*8), BX
 	CMPQ   8(DX), $+0
-	JNE    L1043
+	JNE    L1199
 	VXORPD Y7, Y7, Y7
 	VMOVSD (BX), X7
-	JMP    L1042
+	JMP    L1198
 
-L1043:
+L1199:
 	CMPQ    16(DX), $+0
-	JNE     L1044
+	JNE     L1200
 	VXORPD  Y7, Y7, Y7
 	VMOVUPD (BX), X7
-	JMP     L1042
+	JMP     L1198
 
-L1044:
+L1200:
 	CMPQ         24(DX), $+0
-	JNE          L1045
+	JNE          L1201
 	VBROADCASTSD 16(BX), Y7
 	VINSERTF128  $0x00, (BX), Y7, Y7
 	VANDPD       (DX), Y7, Y7
-	JMP          L1042
+	JMP          L1198
 
-L1045:
+L1201:
 	VMOVUPD (BX), Y7
 
-L1042:
+L1198:
 	MOVQ bT_Stride+136(FP), R8
 	LEAQ (BX)(R8*8), BX
 	MOVQ SI, R8
@@ -16587,34 +19263,34 @@ L1042:
 	LEAQ (R9)(AX*8), R9
 	MOVQ a_Rows+72(FP), R10
 	SUBQ $+1, R10
-	JLT  L1046
+	JLT  L1202
 
-L1047:
+L1203:
 	CMPQ   8(DX), $+0
-	JNE    L1049
+	JNE    L1205
 	VXORPD Y8, Y8, Y8
 	VMOVSD (R9), X8
-	JMP    L1048
+	JMP    L1204
 
-L1049:
+L1205:
 	CMPQ    16(DX), $+0
-	JNE     L1050
+	JNE     L1206
 	VXORPD  Y8, Y8, Y8
 	VMOVUPD (R9), X8
-	JMP     L1048
+	JMP     L1204
 
-L1050:
+L1206:
 	CMPQ         24(DX), $+0
-	JNE          L1051
+	JNE          L1207
 	VBROADCASTSD 16(R9), Y8
 	VINSERTF128  $0x00, (R9), Y8, Y8
 	VANDPD       (DX), Y8, Y8
-	JMP          L1048
+	JMP          L1204
 
-L1051:
+L1207:
 	VMOVUPD (R9), Y8
 
-L1048:
+L1204:
 	VBROADCASTSD (R8), Y9
 	VSUBPD       Y4, Y9, Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -16632,250 +19308,250 @@ L1048:
 	MOVQ         bT_Cols+128(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L1047
+	JGE          L1203
 
-L1046:
+L1202:
 	ADDQ   $+1, R10
 	CMPQ   8(DX), $+0
-	JNE    L1053
+	JNE    L1209
 	VXORPD Y4, Y4, Y4
 	VMOVSD (CX), X4
-	JMP    L1052
+	JMP    L1208
 
-L1053:
+L1209:
 	CMPQ    16(DX), $+0
-	JNE     L1054
+	JNE     L1210
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD (CX), X4
-	JMP     L1052
+	JMP     L1208
 
-L1054:
+L1210:
 	CMPQ         24(DX), $+0
-	JNE          L1055
+	JNE          L1211
 	VBROADCASTSD 16(CX), Y4
 	VINSERTF128  $0x00, (CX), Y4, Y4
 	VANDPD       (DX), Y4, Y4
-	JMP          L1052
+	JMP          L1208
 
-L1055:
+L1211:
 	VMOVUPD (CX), Y4
 
-L1052:
+L1208:
 	VSUBPD Y0, Y4, Y0
 	CMPQ   8(DX), $+0
-	JNE    L1057
+	JNE    L1213
 	VMOVSD X0, (CX)
-	JMP    L1056
+	JMP    L1212
 
-L1057:
+L1213:
 	CMPQ    16(DX), $+0
-	JNE     L1058
+	JNE     L1214
 	VMOVUPD X0, (CX)
-	JMP     L1056
+	JMP     L1212
 
-L1058:
+L1214:
 	CMPQ         24(DX), $+0
-	JNE          L1059
+	JNE          L1215
 	VMOVUPD      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(CX)
-	JMP          L1056
+	JMP          L1212
 
-L1059:
+L1215:
 	VMOVUPD Y0, (CX)
 
-L1056:
+L1212:
 	MOVQ   out_Stride+16(FP), R8
 	LEAQ   (CX)(R8*8), CX
 	CMPQ   8(DX), $+0
-	JNE    L1061
+	JNE    L1217
 	VXORPD Y0, Y0, Y0
 	VMOVSD (CX), X0
-	JMP    L1060
+	JMP    L1216
 
-L1061:
+L1217:
 	CMPQ    16(DX), $+0
-	JNE     L1062
+	JNE     L1218
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (CX), X0
-	JMP     L1060
+	JMP     L1216
 
-L1062:
+L1218:
 	CMPQ         24(DX), $+0
-	JNE          L1063
+	JNE          L1219
 	VBROADCASTSD 16(CX), Y0
 	VINSERTF128  $0x00, (CX), Y0, Y0
 	VANDPD       (DX), Y0, Y0
-	JMP          L1060
+	JMP          L1216
 
-L1063:
+L1219:
 	VMOVUPD (CX), Y0
 
-L1060:
+L1216:
 	VSUBPD Y1, Y0, Y0
 	CMPQ   8(DX), $+0
-	JNE    L1065
+	JNE    L1221
 	VMOVSD X0, (CX)
-	JMP    L1064
+	JMP    L1220
 
-L1065:
+L1221:
 	CMPQ    16(DX), $+0
-	JNE     L1066
+	JNE     L1222
 	VMOVUPD X0, (CX)
-	JMP     L1064
+	JMP     L1220
 
-L1066:
+L1222:
 	CMPQ         24(DX), $+0
-	JNE          L1067
+	JNE          L1223
 	VMOVUPD      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(CX)
-	JMP          L1064
+	JMP          L1220
 
-L1067:
+L1223:
 	VMOVUPD Y0, (CX)
 
-L1064:
+L1220:
 	MOVQ   out_Stride+16(FP), R8
 	LEAQ   (CX)(R8*8), CX
 	CMPQ   8(DX), $+0
-	JNE    L1069
+	JNE    L1225
 	VXORPD Y0, Y0, Y0
 	VMOVSD (CX), X0
-	JMP    L1068
+	JMP    L1224
 
-L1069:
+L1225:
 	CMPQ    16(DX), $+0
-	JNE     L1070
+	JNE     L1226
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (CX), X0
-	JMP     L1068
+	JMP     L1224
 
-L1070:
+L1226:
 	CMPQ         24(DX), $+0
-	JNE          L1071
+	JNE          L1227
 	VBROADCASTSD 16(CX), Y0
 	VINSERTF128  $0x00, (CX), Y0, Y0
 	VANDPD       (DX), Y0, Y0
-	JMP          L1068
+	JMP          L1224
 
-L1071:
+L1227:
 	VMOVUPD (CX), Y0
 
-L1068:
+L1224:
 	VSUBPD Y2, Y0, Y0
 	CMPQ   8(DX), $+0
-	JNE    L1073
+	JNE    L1229
 	VMOVSD X0, (CX)
-	JMP    L1072
+	JMP    L1228
 
-L1073:
+L1229:
 	CMPQ    16(DX), $+0
-	JNE     L1074
+	JNE     L1230
 	VMOVUPD X0, (CX)
-	JMP     L1072
+	JMP     L1228
 
-L1074:
+L1230:
 	CMPQ         24(DX), $+0
-	JNE          L1075
+	JNE          L1231
 	VMOVUPD      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(CX)
-	JMP          L1072
+	JMP          L1228
 
-L1075:
+L1231:
 	VMOVUPD Y0, (CX)
 
-L1072:
+L1228:
 	MOVQ   out_Stride+16(FP), R8
 	LEAQ   (CX)(R8*8), CX
 	CMPQ   8(DX), $+0
-	JNE    L1077
+	JNE    L1233
 	VXORPD Y0, Y0, Y0
 	VMOVSD (CX), X0
-	JMP    L1076
+	JMP    L1232
 
-L1077:
+L1233:
 	CMPQ    16(DX), $+0
-	JNE     L1078
+	JNE     L1234
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (CX), X0
-	JMP     L1076
+	JMP     L1232
 
-L1078:
+L1234:
 	CMPQ         24(DX), $+0
-	JNE          L1079
+	JNE          L1235
 	VBROADCASTSD 16(CX), Y0
 	VINSERTF128  $0x00, (CX), Y0, Y0
 	VANDPD       (DX), Y0, Y0
-	JMP          L1076
+	JMP          L1232
 
-L1079:
+L1235:
 	VMOVUPD (CX), Y0
 
-L1076:
+L1232:
 	VSUBPD Y3, Y0, Y0
 	CMPQ   8(DX), $+0
-	JNE    L1081
+	JNE    L1237
 	VMOVSD X0, (CX)
-	JMP    L1080
+	JMP    L1236
 
-L1081:
+L1237:
 	CMPQ    16(DX), $+0
-	JNE     L1082
+	JNE     L1238
 	VMOVUPD X0, (CX)
-	JMP     L1080
+	JMP     L1236
 
-L1082:
+L1238:
 	CMPQ         24(DX), $+0
-	JNE          L1083
+	JNE          L1239
 	VMOVUPD      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(CX)
-	JMP          L1080
+	JMP          L1236
 
-L1083:
+L1239:
 	VMOVUPD Y0, (CX)
 
-L1080:
+L1236:
 	MOVQ out_Stride+16(FP), R8
 	LEAQ (CX)(R8*8), CX
 	ADDQ $+32, SI
 	SUBQ $+4, DI
-	JGE  L1029
+	JGE  L1185
 
-L1028:
+L1184:
 	ADDQ $+4, DI
 	SUBQ $+1, DI
-	JLT  L1084
+	JLT  L1240
 
-L1085:
+L1241:
 	VXORPD Y0, Y0, Y0
 	CMPQ   8(DX), $+0
-	JNE    L1087
+	JNE    L1243
 	VXORPD Y1, Y1, Y1
 	VMOVSD (BX), X1
-	JMP    L1086
+	JMP    L1242
 
-L1087:
+L1243:
 	CMPQ    16(DX), $+0
-	JNE     L1088
+	JNE     L1244
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (BX), X1
-	JMP     L1086
+	JMP     L1242
 
-L1088:
+L1244:
 	CMPQ         24(DX), $+0
-	JNE          L1089
+	JNE          L1245
 	VBROADCASTSD 16(BX), Y1
 	VINSERTF128  $0x00, (BX), Y1, Y1
 	VANDPD       (DX), Y1, Y1
-	JMP          L1086
+	JMP          L1242
 
-L1089:
+L1245:
 	VMOVUPD (BX), Y1
 
-L1086:
+L1242:
 	MOVQ bT_Stride+136(FP), R8
 	LEAQ (BX)(R8*8), BX
 	MOVQ SI, R8
@@ -16883,34 +19559,34 @@ L1086:
 	LEAQ (R9)(AX*8), R9
 	MOVQ a_Rows+72(FP), R10
 	SUBQ $+1, R10
-	JLT  L1090
+	JLT  L1246
 
-L1091:
+L1247:
 	CMPQ   8(DX), $+0
-	JNE    L1093
+	JNE    L1249
 	VXORPD Y2, Y2, Y2
 	VMOVSD (R9), X2
-	JMP    L1092
+	JMP    L1248
 
-L1093:
+L1249:
 	CMPQ    16(DX), $+0
-	JNE     L1094
+	JNE     L1250
 	VXORPD  Y2, Y2, Y2
 	VMOVUPD (R9), X2
-	JMP     L1092
+	JMP     L1248
 
-L1094:
+L1250:
 	CMPQ         24(DX), $+0
-	JNE          L1095
+	JNE          L1251
 	VBROADCASTSD 16(R9), Y2
 	VINSERTF128  $0x00, (R9), Y2, Y2
 	VANDPD       (DX), Y2, Y2
-	JMP          L1092
+	JMP          L1248
 
-L1095:
+L1251:
 	VMOVUPD (R9), Y2
 
-L1092:
+L1248:
 	VBROADCASTSD (R8), Y3
 	VSUBPD       Y1, Y3, Y3
 	VFMADD231PD  Y3, Y2, Y0
@@ -16919,69 +19595,69 @@ L1092:
 	MOVQ         bT_Cols+128(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L1091
+	JGE          L1247
 
-L1090:
+L1246:
 	ADDQ   $+1, R10
 	CMPQ   8(DX), $+0
-	JNE    L1097
+	JNE    L1253
 	VXORPD Y1, Y1, Y1
 	VMOVSD (CX), X1
-	JMP    L1096
+	JMP    L1252
 
-L1097:
+L1253:
 	CMPQ    16(DX), $+0
-	JNE     L1098
+	JNE     L1254
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (CX), X1
-	JMP     L1096
+	JMP     L1252
 
-L1098:
+L1254:
 	CMPQ         24(DX), $+0
-	JNE          L1099
+	JNE          L1255
 	VBROADCASTSD 16(CX), Y1
 	VINSERTF128  $0x00, (CX), Y1, Y1
 	VANDPD       (DX), Y1, Y1
-	JMP          L1096
+	JMP          L1252
 
-L1099:
+L1255:
 	VMOVUPD (CX), Y1
 
-L1096:
+L1252:
 	VSUBPD Y0, Y1, Y0
 	CMPQ   8(DX), $+0
-	JNE    L1101
+	JNE    L1257
 	VMOVSD X0, (CX)
-	JMP    L1100
+	JMP    L1256
 
-L1101:
+L1257:
 	CMPQ    16(DX), $+0
-	JNE     L1102
+	JNE     L1258
 	VMOVUPD X0, (CX)
-	JMP     L1100
+	JMP     L1256
 
-L1102:
+L1258:
 	CMPQ         24(DX), $+0
-	JNE          L1103
+	JNE          L1259
 	VMOVUPD      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(CX)
-	JMP          L1100
+	JMP          L1256
 
-L1103:
+L1259:
 	VMOVUPD Y0, (CX)
 
-L1100:
+L1256:
 	MOVQ out_Stride+16(FP), R8
 	LEAQ (CX)(R8*8), CX
 	ADDQ $+8, SI
 	SUBQ $+1, DI
-	JGE  L1085
+	JGE  L1241
 
-L1084:
+L1240:
 	ADDQ $+1, DI
 
-L1027:
+L1183:
 	VZEROUPPER
 	RET
 
@@ -16997,34 +19673,34 @@ TEXT ·multiplyAVX2(SB), $0-8
 	MOVQ   BX, DI
 	IMUL3Q $+4, DI, DI
 	CMPQ   (AX), $+4
-	JNE    L1104
+	JNE    L1260
 	MOVQ   8(AX), R8
 	SUBQ   40(AX), R8
 	SUBQ   $+12, R8
-	JLT    L1105
+	JLT    L1261
 
-L1106:
+L1262:
 	CMPQ 16(AX), $+32
-	JLT  L1107
+	JLT  L1263
 	MOVQ DX, R9
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+4, R11
 	SUBQ $+1, R11
-	JLT  L1108
+	JLT  L1264
 
-L1109:
+L1265:
 	PREFETCHT0 (R9)
 	PREFETCHT0 64(R9)
 	PREFETCHT0 95(R9)
 	ADDQ       R10, R9
 	SUBQ       $+1, R11
-	JGE        L1109
+	JGE        L1265
 
-L1108:
+L1264:
 	ADDQ $+1, R11
 
-L1107:
+L1263:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -17045,9 +19721,9 @@ L1107:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L1110
+	JLT    L1266
 
-L1111:
+L1267:
 	VMOVUPD      (R11), Y12
 	VMOVUPD      32(R11), Y13
 	VMOVUPD      64(R11), Y14
@@ -17071,9 +19747,9 @@ L1111:
 	ADDQ         R10, R9
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L1111
+	JGE          L1267
 
-L1110:
+L1266:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Y12
 	MOVQ         152(AX), R9
@@ -17082,7 +19758,7 @@ L1110:
 	IMUL3Q       $+3, R10, R10
 	ADDQ         DX, R10
 	CMPB         32(AX), $0x00
-	JEQ          L1113
+	JEQ          L1269
 	VMOVUPD      (R10), Y13
 	VFMADD213PD  Y13, Y12, Y9
 	VMOVUPD      Y9, (R10)
@@ -17123,9 +19799,9 @@ L1110:
 	VFMADD213PD  Y0, Y12, Y2
 	VMOVUPD      Y2, 64(R10)
 	SUBQ         R9, R10
-	JMP          L1112
+	JMP          L1268
 
-L1113:
+L1269:
 	VMULPD  Y12, Y9, Y9
 	VMOVUPD Y9, (R10)
 	VMULPD  Y12, Y10, Y9
@@ -17155,45 +19831,45 @@ L1113:
 	VMOVUPD Y0, 64(R10)
 	SUBQ    R9, R10
 
-L1112:
+L1268:
 	MOVQ 144(AX), R9
 	SHLQ $0x03, R9
 	ADDQ R9, CX
 	ADDQ $+96, DX
 	ADDQ BX, DI
 	SUBQ $+12, R8
-	JGE  L1106
+	JGE  L1262
 
-L1105:
+L1261:
 	ADDQ $+12, R8
 	ADDQ 40(AX), R8
 	CMPQ R8, $+0
-	JEQ  L1114
+	JEQ  L1270
 	CMPQ R8, $+4
-	JGT  L1116
+	JGT  L1272
 	LEAQ constants<>+32(SB), R9
 	SHLQ $0x03, R8
 	SUBQ R8, R9
 	CMPQ 16(AX), $+32
-	JLT  L1117
+	JLT  L1273
 	MOVQ DX, R8
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+4, R11
 	SUBQ $+1, R11
-	JLT  L1118
+	JLT  L1274
 
-L1119:
+L1275:
 	PREFETCHT0 (R8)
 	PREFETCHT0 31(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L1119
+	JGE        L1275
 
-L1118:
+L1274:
 	ADDQ $+1, R11
 
-L1117:
+L1273:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -17205,12 +19881,12 @@ L1117:
 	MOVQ   136(AX), R12
 	SHLQ   $0x03, R12
 	CMPQ   8(R9), $+0
-	JNE    L1121
+	JNE    L1277
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L1122
+	JLT    L1278
 
-L1123:
+L1279:
 	VXORPD       Y4, Y4, Y4
 	VMOVSD       (R11), X4
 	PREFETCHT1   (R8)(DI*1)
@@ -17225,20 +19901,20 @@ L1123:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L1123
+	JGE          L1279
 
-L1122:
+L1278:
 	ADDQ $+1, R13
-	JMP  L1120
+	JMP  L1276
 
-L1121:
+L1277:
 	CMPQ 16(R9), $+0
-	JNE  L1124
+	JNE  L1280
 	MOVQ 16(AX), R13
 	SUBQ $+1, R13
-	JLT  L1125
+	JLT  L1281
 
-L1126:
+L1282:
 	VXORPD       Y4, Y4, Y4
 	VMOVUPD      (R11), X4
 	PREFETCHT1   (R8)(DI*1)
@@ -17253,20 +19929,20 @@ L1126:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L1126
+	JGE          L1282
 
-L1125:
+L1281:
 	ADDQ $+1, R13
-	JMP  L1120
+	JMP  L1276
 
-L1124:
+L1280:
 	CMPQ 24(R9), $+0
-	JNE  L1127
+	JNE  L1283
 	MOVQ 16(AX), R13
 	SUBQ $+1, R13
-	JLT  L1128
+	JLT  L1284
 
-L1129:
+L1285:
 	VBROADCASTSD 16(R11), Y4
 	VINSERTF128  $0x00, (R11), Y4, Y4
 	VANDPD       (R9), Y4, Y4
@@ -17282,18 +19958,18 @@ L1129:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L1129
+	JGE          L1285
 
-L1128:
+L1284:
 	ADDQ $+1, R13
-	JMP  L1120
+	JMP  L1276
 
-L1127:
+L1283:
 	MOVQ 16(AX), R13
 	SUBQ $+1, R13
-	JLT  L1130
+	JLT  L1286
 
-L1131:
+L1287:
 	VMOVUPD      (R11), Y4
 	PREFETCHT1   (R8)(DI*1)
 	VBROADCASTSD (R8), Y5
@@ -17307,12 +19983,12 @@ L1131:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L1131
+	JGE          L1287
 
-L1130:
+L1286:
 	ADDQ $+1, R13
 
-L1120:
+L1276:
 	VBROADCASTSD 24(AX), Y4
 	MOVQ         152(AX), SI
 	SHLQ         $0x03, SI
@@ -17320,365 +19996,365 @@ L1120:
 	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
-	JEQ          L1133
+	JEQ          L1289
 	MOVQ         R9, R10
 	MOVQ         40(AX), R11
 	LEAQ         (R9)(R11*8), R9
 	CMPQ         8(R10), $+0
-	JNE          L1135
+	JNE          L1291
 	VXORPD       Y5, Y5, Y5
 	VMOVSD       (R8), X5
-	JMP          L1134
+	JMP          L1290
 
-L1135:
+L1291:
 	CMPQ    16(R10), $+0
-	JNE     L1136
+	JNE     L1292
 	VXORPD  Y5, Y5, Y5
 	VMOVUPD (R8), X5
-	JMP     L1134
+	JMP     L1290
 
-L1136:
+L1292:
 	CMPQ         24(R10), $+0
-	JNE          L1137
+	JNE          L1293
 	VBROADCASTSD 16(R8), Y5
 	VINSERTF128  $0x00, (R8), Y5, Y5
 	VANDPD       (R10), Y5, Y5
-	JMP          L1134
+	JMP          L1290
 
-L1137:
+L1293:
 	VMOVUPD (R8), Y5
 
-L1134:
+L1290:
 	VFMADD213PD Y5, Y4, Y3
 	CMPQ        8(R10), $+0
-	JNE         L1139
+	JNE         L1295
 	VMOVSD      X3, (R8)
-	JMP         L1138
+	JMP         L1294
 
-L1139:
+L1295:
 	CMPQ    16(R10), $+0
-	JNE     L1140
+	JNE     L1296
 	VMOVUPD X3, (R8)
-	JMP     L1138
+	JMP     L1294
 
-L1140:
+L1296:
 	CMPQ         24(R10), $+0
-	JNE          L1141
+	JNE          L1297
 	VMOVUPD      X3, (R8)
 	VEXTRACTF128 $0x01, Y3, X3
 	VMOVSD       X3, 16(R8)
-	JMP          L1138
+	JMP          L1294
 
-L1141:
+L1297:
 	VMOVUPD Y3, (R8)
 
-L1138:
+L1294:
 	SUBQ   SI, R8
 	MOVQ   R9, R10
 	MOVQ   40(AX), R11
 	LEAQ   (R9)(R11*8), R9
 	CMPQ   8(R10), $+0
-	JNE    L1143
+	JNE    L1299
 	VXORPD Y3, Y3, Y3
 	VMOVSD (R8), X3
-	JMP    L1142
+	JMP    L1298
 
-L1143:
+L1299:
 	CMPQ    16(R10), $+0
-	JNE     L1144
+	JNE     L1300
 	VXORPD  Y3, Y3, Y3
 	VMOVUPD (R8), X3
-	JMP     L1142
+	JMP     L1298
 
-L1144:
+L1300:
 	CMPQ         24(R10), $+0
-	JNE          L1145
+	JNE          L1301
 	VBROADCASTSD 16(R8), Y3
 	VINSERTF128  $0x00, (R8), Y3, Y3
 	VANDPD       (R10), Y3, Y3
-	JMP          L1142
+	JMP          L1298
 
-L1145:
+L1301:
 	VMOVUPD (R8), Y3
 
-L1142:
+L1298:
 	VFMADD213PD Y3, Y4, Y2
 	CMPQ        8(R10), $+0
-	JNE         L1147
+	JNE         L1303
 	VMOVSD      X2, (R8)
-	JMP         L1146
+	JMP         L1302
 
-L1147:
+L1303:
 	CMPQ    16(R10), $+0
-	JNE     L1148
+	JNE     L1304
 	VMOVUPD X2, (R8)
-	JMP     L1146
+	JMP     L1302
 
-L1148:
+L1304:
 	CMPQ         24(R10), $+0
-	JNE          L1149
+	JNE          L1305
 	VMOVUPD      X2, (R8)
 	VEXTRACTF128 $0x01, Y2, X2
 	VMOVSD       X2, 16(R8)
-	JMP          L1146
+	JMP          L1302
 
-L1149:
+L1305:
 	VMOVUPD Y2, (R8)
 
-L1146:
+L1302:
 	SUBQ   SI, R8
 	MOVQ   R9, R10
 	MOVQ   40(AX), R11
 	LEAQ   (R9)(R11*8), R9
 	CMPQ   8(R10), $+0
-	JNE    L1151
+	JNE    L1307
 	VXORPD Y2, Y2, Y2
 	VMOVSD (R8), X2
-	JMP    L1150
+	JMP    L1306
 
-L1151:
+L1307:
 	CMPQ    16(R10), $+0
-	JNE     L1152
+	JNE     L1308
 	VXORPD  Y2, Y2, Y2
 	VMOVUPD (R8), X2
-	JMP     L1150
+	JMP     L1306
 
-L1152:
+L1308:
 	CMPQ         24(R10), $+0
-	JNE          L1153
+	JNE          L1309
 	VBROADCASTSD 16(R8), Y2
 	VINSERTF128  $0x00, (R8), Y2, Y2
 	VANDPD       (R10), Y2, Y2
-	JMP          L1150
+	JMP          L1306
 
-L1153:
+L1309:
 	VMOVUPD (R8), Y2
 
-L1150:
+L1306:
 	VFMADD213PD Y2, Y4, Y1
 	CMPQ        8(R10), $+0
-	JNE         L1155
+	JNE         L1311
 	VMOVSD      X1, (R8)
-	JMP         L1154
+	JMP         L1310
 
-L1155:
+L1311:
 	CMPQ    16(R10), $+0
-	JNE     L1156
+	JNE     L1312
 	VMOVUPD X1, (R8)
-	JMP     L1154
+	JMP     L1310
 
-L1156:
+L1312:
 	CMPQ         24(R10), $+0
-	JNE          L1157
+	JNE          L1313
 	VMOVUPD      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	VMOVSD       X1, 16(R8)
-	JMP          L1154
+	JMP          L1310
 
-L1157:
+L1313:
 	VMOVUPD Y1, (R8)
 
-L1154:
+L1310:
 	SUBQ   SI, R8
 	MOVQ   R9, R10
 	MOVQ   40(AX), R11
 	LEAQ   (R9)(R11*8), R9
 	CMPQ   8(R10), $+0
-	JNE    L1159
+	JNE    L1315
 	VXORPD Y1, Y1, Y1
 	VMOVSD (R8), X1
-	JMP    L1158
+	JMP    L1314
 
-L1159:
+L1315:
 	CMPQ    16(R10), $+0
-	JNE     L1160
+	JNE     L1316
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (R8), X1
-	JMP     L1158
+	JMP     L1314
 
-L1160:
+L1316:
 	CMPQ         24(R10), $+0
-	JNE          L1161
+	JNE          L1317
 	VBROADCASTSD 16(R8), Y1
 	VINSERTF128  $0x00, (R8), Y1, Y1
 	VANDPD       (R10), Y1, Y1
-	JMP          L1158
+	JMP          L1314
 
-L1161:
+L1317:
 	VMOVUPD (R8), Y1
 
-L1158:
+L1314:
 	VFMADD213PD Y1, Y4, Y0
 	CMPQ        8(R10), $+0
-	JNE         L1163
+	JNE         L1319
 	VMOVSD      X0, (R8)
-	JMP         L1162
+	JMP         L1318
 
-L1163:
+L1319:
 	CMPQ    16(R10), $+0
-	JNE     L1164
+	JNE     L1320
 	VMOVUPD X0, (R8)
-	JMP     L1162
+	JMP     L1318
 
-L1164:
+L1320:
 	CMPQ         24(R10), $+0
-	JNE          L1165
+	JNE          L1321
 	VMOVUPD      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(R8)
-	JMP          L1162
+	JMP          L1318
 
-L1165:
+L1321:
 	VMOVUPD Y0, (R8)
 
-L1162:
+L1318:
 	SUBQ SI, R8
-	JMP  L1132
+	JMP  L1288
 
-L1133:
+L1289:
 	MOVQ   R9, R10
 	MOVQ   40(AX), R11
 	LEAQ   (R9)(R11*8), R9
 	VMULPD Y4, Y3, Y3
 	CMPQ   8(R10), $+0
-	JNE    L1167
+	JNE    L1323
 	VMOVSD X3, (R8)
-	JMP    L1166
+	JMP    L1322
 
-L1167:
+L1323:
 	CMPQ    16(R10), $+0
-	JNE     L1168
+	JNE     L1324
 	VMOVUPD X3, (R8)
-	JMP     L1166
+	JMP     L1322
 
-L1168:
+L1324:
 	CMPQ         24(R10), $+0
-	JNE          L1169
+	JNE          L1325
 	VMOVUPD      X3, (R8)
 	VEXTRACTF128 $0x01, Y3, X3
 	VMOVSD       X3, 16(R8)
-	JMP          L1166
+	JMP          L1322
 
-L1169:
+L1325:
 	VMOVUPD Y3, (R8)
 
-L1166:
+L1322:
 	SUBQ   SI, R8
 	MOVQ   R9, R10
 	MOVQ   40(AX), R11
 	LEAQ   (R9)(R11*8), R9
 	VMULPD Y4, Y2, Y2
 	CMPQ   8(R10), $+0
-	JNE    L1171
+	JNE    L1327
 	VMOVSD X2, (R8)
-	JMP    L1170
+	JMP    L1326
 
-L1171:
+L1327:
 	CMPQ    16(R10), $+0
-	JNE     L1172
+	JNE     L1328
 	VMOVUPD X2, (R8)
-	JMP     L1170
+	JMP     L1326
 
-L1172:
+L1328:
 	CMPQ         24(R10), $+0
-	JNE          L1173
+	JNE          L1329
 	VMOVUPD      X2, (R8)
 	VEXTRACTF128 $0x01, Y2, X2
 	VMOVSD       X2, 16(R8)
-	JMP          L1170
+	JMP          L1326
 
-L1173:
+L1329:
 	VMOVUPD Y2, (R8)
 
-L1170:
+L1326:
 	SUBQ   SI, R8
 	MOVQ   R9, R10
 	MOVQ   40(AX), R11
 	LEAQ   (R9)(R11*8), R9
 	VMULPD Y4, Y1, Y1
 	CMPQ   8(R10), $+0
-	JNE    L1175
+	JNE    L1331
 	VMOVSD X1, (R8)
-	JMP    L1174
+	JMP    L1330
 
-L1175:
+L1331:
 	CMPQ    16(R10), $+0
-	JNE     L1176
+	JNE     L1332
 	VMOVUPD X1, (R8)
-	JMP     L1174
+	JMP     L1330
 
-L1176:
+L1332:
 	CMPQ         24(R10), $+0
-	JNE          L1177
+	JNE          L1333
 	VMOVUPD      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	VMOVSD       X1, 16(R8)
-	JMP          L1174
+	JMP          L1330
 
-L1177:
+L1333:
 	VMOVUPD Y1, (R8)
 
-L1174:
+L1330:
 	SUBQ   SI, R8
 	MOVQ   R9, R10
 	MOVQ   40(AX), R11
 	LEAQ   (R9)(R11*8), R9
 	VMULPD Y4, Y0, Y0
 	CMPQ   8(R10), $+0
-	JNE    L1179
+	JNE    L1335
 	VMOVSD X0, (R8)
-	JMP    L1178
+	JMP    L1334
 
-L1179:
+L1335:
 	CMPQ    16(R10), $+0
-	JNE     L1180
+	JNE     L1336
 	VMOVUPD X0, (R8)
-	JMP     L1178
+	JMP     L1334
 
-L1180:
+L1336:
 	CMPQ         24(R10), $+0
-	JNE          L1181
+	JNE          L1337
 	VMOVUPD      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(R8)
-	JMP          L1178
+	JMP          L1334
 
-L1181:
+L1337:
 	VMOVUPD Y0, (R8)
 
-L1178:
+L1334:
 	SUBQ SI, R8
 
-L1132:
-	JMP L1115
+L1288:
+	JMP L1271
 
-L1116:
+L1272:
 	SUBQ $+4, R8
 	CMPQ R8, $+4
-	JGT  L1182
+	JGT  L1338
 	LEAQ constants<>+32(SB), R9
 	SHLQ $0x03, R8
 	SUBQ R8, R9
 	CMPQ 16(AX), $+32
-	JLT  L1183
+	JLT  L1339
 	MOVQ DX, R8
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+4, R11
 	SUBQ $+1, R11
-	JLT  L1184
+	JLT  L1340
 
-L1185:
+L1341:
 	PREFETCHT0 (R8)
 	PREFETCHT0 63(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L1185
+	JGE        L1341
 
-L1184:
+L1340:
 	ADDQ $+1, R11
 
-L1183:
+L1339:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -17694,12 +20370,12 @@ L1183:
 	MOVQ   136(AX), R12
 	SHLQ   $0x03, R12
 	CMPQ   8(R9), $+0
-	JNE    L1187
+	JNE    L1343
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L1188
+	JLT    L1344
 
-L1189:
+L1345:
 	VMOVUPD      (R11), Y8
 	VXORPD       Y9, Y9, Y9
 	VMOVSD       32(R11), X9
@@ -17719,20 +20395,20 @@ L1189:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L1189
+	JGE          L1345
 
-L1188:
+L1344:
 	ADDQ $+1, R13
-	JMP  L1186
+	JMP  L1342
 
-L1187:
+L1343:
 	CMPQ 16(R9), $+0
-	JNE  L1190
+	JNE  L1346
 	MOVQ 16(AX), R13
 	SUBQ $+1, R13
-	JLT  L1191
+	JLT  L1347
 
-L1192:
+L1348:
 	VMOVUPD      (R11), Y8
 	VXORPD       Y9, Y9, Y9
 	VMOVUPD      32(R11), X9
@@ -17752,20 +20428,20 @@ L1192:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L1192
+	JGE          L1348
 
-L1191:
+L1347:
 	ADDQ $+1, R13
-	JMP  L1186
+	JMP  L1342
 
-L1190:
+L1346:
 	CMPQ 24(R9), $+0
-	JNE  L1193
+	JNE  L1349
 	MOVQ 16(AX), R13
 	SUBQ $+1, R13
-	JLT  L1194
+	JLT  L1350
 
-L1195:
+L1351:
 	VMOVUPD      (R11), Y8
 	VBROADCASTSD 48(R11), Y9
 	VINSERTF128  $0x00, 32(R11), Y9, Y9
@@ -17786,18 +20462,18 @@ L1195:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L1195
+	JGE          L1351
 
-L1194:
+L1350:
 	ADDQ $+1, R13
-	JMP  L1186
+	JMP  L1342
 
-L1193:
+L1349:
 	MOVQ 16(AX), R13
 	SUBQ $+1, R13
-	JLT  L1196
+	JLT  L1352
 
-L1197:
+L1353:
 	VMOVUPD      (R11), Y8
 	VMOVUPD      32(R11), Y9
 	PREFETCHT1   (R8)(DI*1)
@@ -17816,12 +20492,12 @@ L1197:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L1197
+	JGE          L1353
 
-L1196:
+L1352:
 	ADDQ $+1, R13
 
-L1186:
+L1342:
 	VBROADCASTSD 24(AX), Y8
 	MOVQ         152(AX), SI
 	SHLQ         $0x03, SI
@@ -17829,7 +20505,7 @@ L1186:
 	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
-	JEQ          L1199
+	JEQ          L1355
 	VMOVUPD      (R8), Y9
 	VFMADD213PD  Y9, Y8, Y6
 	VMOVUPD      Y6, (R8)
@@ -17837,54 +20513,54 @@ L1186:
 	MOVQ         40(AX), R11
 	LEAQ         (R9)(R11*8), R9
 	CMPQ         8(R10), $+0
-	JNE          L1201
+	JNE          L1357
 	VXORPD       Y6, Y6, Y6
 	VMOVSD       32(R8), X6
-	JMP          L1200
+	JMP          L1356
 
-L1201:
+L1357:
 	CMPQ    16(R10), $+0
-	JNE     L1202
+	JNE     L1358
 	VXORPD  Y6, Y6, Y6
 	VMOVUPD 32(R8), X6
-	JMP     L1200
+	JMP     L1356
 
-L1202:
+L1358:
 	CMPQ         24(R10), $+0
-	JNE          L1203
+	JNE          L1359
 	VBROADCASTSD 48(R8), Y6
 	VINSERTF128  $0x00, 32(R8), Y6, Y6
 	VANDPD       (R10), Y6, Y6
-	JMP          L1200
+	JMP          L1356
 
-L1203:
+L1359:
 	VMOVUPD 32(R8), Y6
 
-L1200:
+L1356:
 	VFMADD213PD Y6, Y8, Y7
 	CMPQ        8(R10), $+0
-	JNE         L1205
+	JNE         L1361
 	VMOVSD      X7, 32(R8)
-	JMP         L1204
+	JMP         L1360
 
-L1205:
+L1361:
 	CMPQ    16(R10), $+0
-	JNE     L1206
+	JNE     L1362
 	VMOVUPD X7, 32(R8)
-	JMP     L1204
+	JMP     L1360
 
-L1206:
+L1362:
 	CMPQ         24(R10), $+0
-	JNE          L1207
+	JNE          L1363
 	VMOVUPD      X7, 32(R8)
 	VEXTRACTF128 $0x01, Y7, X6
 	VMOVSD       X6, 48(R8)
-	JMP          L1204
+	JMP          L1360
 
-L1207:
+L1363:
 	VMOVUPD Y7, 32(R8)
 
-L1204:
+L1360:
 	SUBQ        SI, R8
 	VMOVUPD     (R8), Y6
 	VFMADD213PD Y6, Y8, Y4
@@ -17893,54 +20569,54 @@ L1204:
 	MOVQ        40(AX), R11
 	LEAQ        (R9)(R11*8), R9
 	CMPQ        8(R10), $+0
-	JNE         L1209
+	JNE         L1365
 	VXORPD      Y4, Y4, Y4
 	VMOVSD      32(R8), X4
-	JMP         L1208
+	JMP         L1364
 
-L1209:
+L1365:
 	CMPQ    16(R10), $+0
-	JNE     L1210
+	JNE     L1366
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD 32(R8), X4
-	JMP     L1208
+	JMP     L1364
 
-L1210:
+L1366:
 	CMPQ         24(R10), $+0
-	JNE          L1211
+	JNE          L1367
 	VBROADCASTSD 48(R8), Y4
 	VINSERTF128  $0x00, 32(R8), Y4, Y4
 	VANDPD       (R10), Y4, Y4
-	JMP          L1208
+	JMP          L1364
 
-L1211:
+L1367:
 	VMOVUPD 32(R8), Y4
 
-L1208:
+L1364:
 	VFMADD213PD Y4, Y8, Y5
 	CMPQ        8(R10), $+0
-	JNE         L1213
+	JNE         L1369
 	VMOVSD      X5, 32(R8)
-	JMP         L1212
+	JMP         L1368
 
-L1213:
+L1369:
 	CMPQ    16(R10), $+0
-	JNE     L1214
+	JNE     L1370
 	VMOVUPD X5, 32(R8)
-	JMP     L1212
+	JMP     L1368
 
-L1214:
+L1370:
 	CMPQ         24(R10), $+0
-	JNE          L1215
+	JNE          L1371
 	VMOVUPD      X5, 32(R8)
 	VEXTRACTF128 $0x01, Y5, X4
 	VMOVSD       X4, 48(R8)
-	JMP          L1212
+	JMP          L1368
 
-L1215:
+L1371:
 	VMOVUPD Y5, 32(R8)
 
-L1212:
+L1368:
 	SUBQ        SI, R8
 	VMOVUPD     (R8), Y4
 	VFMADD213PD Y4, Y8, Y2
@@ -17949,54 +20625,54 @@ L1212:
 	MOVQ        40(AX), R11
 	LEAQ        (R9)(R11*8), R9
 	CMPQ        8(R10), $+0
-	JNE         L1217
+	JNE         L1373
 	VXORPD      Y2, Y2, Y2
 	VMOVSD      32(R8), X2
-	JMP         L1216
+	JMP         L1372
 
-L1217:
+L1373:
 	CMPQ    16(R10), $+0
-	JNE     L1218
+	JNE     L1374
 	VXORPD  Y2, Y2, Y2
 	VMOVUPD 32(R8), X2
-	JMP     L1216
+	JMP     L1372
 
-L1218:
+L1374:
 	CMPQ         24(R10), $+0
-	JNE          L1219
+	JNE          L1375
 	VBROADCASTSD 48(R8), Y2
 	VINSERTF128  $0x00, 32(R8), Y2, Y2
 	VANDPD       (R10), Y2, Y2
-	JMP          L1216
+	JMP          L1372
 
-L1219:
+L1375:
 	VMOVUPD 32(R8), Y2
 
-L1216:
+L1372:
 	VFMADD213PD Y2, Y8, Y3
 	CMPQ        8(R10), $+0
-	JNE         L1221
+	JNE         L1377
 	VMOVSD      X3, 32(R8)
-	JMP         L1220
+	JMP         L1376
 
-L1221:
+L1377:
 	CMPQ    16(R10), $+0
-	JNE     L1222
+	JNE     L1378
 	VMOVUPD X3, 32(R8)
-	JMP     L1220
+	JMP     L1376
 
-L1222:
+L1378:
 	CMPQ         24(R10), $+0
-	JNE          L1223
+	JNE          L1379
 	VMOVUPD      X3, 32(R8)
 	VEXTRACTF128 $0x01, Y3, X2
 	VMOVSD       X2, 48(R8)
-	JMP          L1220
+	JMP          L1376
 
-L1223:
+L1379:
 	VMOVUPD Y3, 32(R8)
 
-L1220:
+L1376:
 	SUBQ        SI, R8
 	VMOVUPD     (R8), Y2
 	VFMADD213PD Y2, Y8, Y0
@@ -18005,58 +20681,58 @@ L1220:
 	MOVQ        40(AX), R11
 	LEAQ        (R9)(R11*8), R9
 	CMPQ        8(R10), $+0
-	JNE         L1225
+	JNE         L1381
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      32(R8), X0
-	JMP         L1224
+	JMP         L1380
 
-L1225:
+L1381:
 	CMPQ    16(R10), $+0
-	JNE     L1226
+	JNE     L1382
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD 32(R8), X0
-	JMP     L1224
+	JMP     L1380
 
-L1226:
+L1382:
 	CMPQ         24(R10), $+0
-	JNE          L1227
+	JNE          L1383
 	VBROADCASTSD 48(R8), Y0
 	VINSERTF128  $0x00, 32(R8), Y0, Y0
 	VANDPD       (R10), Y0, Y0
-	JMP          L1224
+	JMP          L1380
 
-L1227:
+L1383:
 	VMOVUPD 32(R8), Y0
 
-L1224:
+L1380:
 	VFMADD213PD Y0, Y8, Y1
 	CMPQ        8(R10), $+0
-	JNE         L1229
+	JNE         L1385
 	VMOVSD      X1, 32(R8)
-	JMP         L1228
+	JMP         L1384
 
-L1229:
+L1385:
 	CMPQ    16(R10), $+0
-	JNE     L1230
+	JNE     L1386
 	VMOVUPD X1, 32(R8)
-	JMP     L1228
+	JMP     L1384
 
-L1230:
+L1386:
 	CMPQ         24(R10), $+0
-	JNE          L1231
+	JNE          L1387
 	VMOVUPD      X1, 32(R8)
 	VEXTRACTF128 $0x01, Y1, X0
 	VMOVSD       X0, 48(R8)
-	JMP          L1228
+	JMP          L1384
 
-L1231:
+L1387:
 	VMOVUPD Y1, 32(R8)
 
-L1228:
+L1384:
 	SUBQ SI, R8
-	JMP  L1198
+	JMP  L1354
 
-L1199:
+L1355:
 	VMULPD  Y8, Y6, Y6
 	VMOVUPD Y6, (R8)
 	MOVQ    R9, R10
@@ -18064,28 +20740,28 @@ L1199:
 	LEAQ    (R9)(R11*8), R9
 	VMULPD  Y8, Y7, Y6
 	CMPQ    8(R10), $+0
-	JNE     L1233
+	JNE     L1389
 	VMOVSD  X6, 32(R8)
-	JMP     L1232
+	JMP     L1388
 
-L1233:
+L1389:
 	CMPQ    16(R10), $+0
-	JNE     L1234
+	JNE     L1390
 	VMOVUPD X6, 32(R8)
-	JMP     L1232
+	JMP     L1388
 
-L1234:
+L1390:
 	CMPQ         24(R10), $+0
-	JNE          L1235
+	JNE          L1391
 	VMOVUPD      X6, 32(R8)
 	VEXTRACTF128 $0x01, Y6, X6
 	VMOVSD       X6, 48(R8)
-	JMP          L1232
+	JMP          L1388
 
-L1235:
+L1391:
 	VMOVUPD Y6, 32(R8)
 
-L1232:
+L1388:
 	SUBQ    SI, R8
 	VMULPD  Y8, Y4, Y4
 	VMOVUPD Y4, (R8)
@@ -18094,28 +20770,28 @@ L1232:
 	LEAQ    (R9)(R11*8), R9
 	VMULPD  Y8, Y5, Y4
 	CMPQ    8(R10), $+0
-	JNE     L1237
+	JNE     L1393
 	VMOVSD  X4, 32(R8)
-	JMP     L1236
+	JMP     L1392
 
-L1237:
+L1393:
 	CMPQ    16(R10), $+0
-	JNE     L1238
+	JNE     L1394
 	VMOVUPD X4, 32(R8)
-	JMP     L1236
+	JMP     L1392
 
-L1238:
+L1394:
 	CMPQ         24(R10), $+0
-	JNE          L1239
+	JNE          L1395
 	VMOVUPD      X4, 32(R8)
 	VEXTRACTF128 $0x01, Y4, X4
 	VMOVSD       X4, 48(R8)
-	JMP          L1236
+	JMP          L1392
 
-L1239:
+L1395:
 	VMOVUPD Y4, 32(R8)
 
-L1236:
+L1392:
 	SUBQ    SI, R8
 	VMULPD  Y8, Y2, Y2
 	VMOVUPD Y2, (R8)
@@ -18124,28 +20800,28 @@ L1236:
 	LEAQ    (R9)(R11*8), R9
 	VMULPD  Y8, Y3, Y2
 	CMPQ    8(R10), $+0
-	JNE     L1241
+	JNE     L1397
 	VMOVSD  X2, 32(R8)
-	JMP     L1240
+	JMP     L1396
 
-L1241:
+L1397:
 	CMPQ    16(R10), $+0
-	JNE     L1242
+	JNE     L1398
 	VMOVUPD X2, 32(R8)
-	JMP     L1240
+	JMP     L1396
 
-L1242:
+L1398:
 	CMPQ         24(R10), $+0
-	JNE          L1243
+	JNE          L1399
 	VMOVUPD      X2, 32(R8)
 	VEXTRACTF128 $0x01, Y2, X2
 	VMOVSD       X2, 48(R8)
-	JMP          L1240
+	JMP          L1396
 
-L1243:
+L1399:
 	VMOVUPD Y2, 32(R8)
 
-L1240:
+L1396:
 	SUBQ    SI, R8
 	VMULPD  Y8, Y0, Y0
 	VMOVUPD Y0, (R8)
@@ -18154,61 +20830,61 @@ L1240:
 	LEAQ    (R9)(R11*8), R9
 	VMULPD  Y8, Y1, Y0
 	CMPQ    8(R10), $+0
-	JNE     L1245
+	JNE     L1401
 	VMOVSD  X0, 32(R8)
-	JMP     L1244
+	JMP     L1400
 
-L1245:
+L1401:
 	CMPQ    16(R10), $+0
-	JNE     L1246
+	JNE     L1402
 	VMOVUPD X0, 32(R8)
-	JMP     L1244
+	JMP     L1400
 
-L1246:
+L1402:
 	CMPQ         24(R10), $+0
-	JNE          L1247
+	JNE          L1403
 	VMOVUPD      X0, 32(R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 48(R8)
-	JMP          L1244
+	JMP          L1400
 
-L1247:
+L1403:
 	VMOVUPD Y0, 32(R8)
 
-L1244:
+L1400:
 	SUBQ SI, R8
 
-L1198:
-	JMP L1115
+L1354:
+	JMP L1271
 
-L1182:
+L1338:
 	SUBQ $+4, R8
 	CMPQ R8, $+4
-	JGT  L1248
+	JGT  L1404
 	LEAQ constants<>+32(SB), R9
 	SHLQ $0x03, R8
 	SUBQ R8, R9
 	CMPQ 16(AX), $+32
-	JLT  L1249
+	JLT  L1405
 	MOVQ DX, R8
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+4, R11
 	SUBQ $+1, R11
-	JLT  L1250
+	JLT  L1406
 
-L1251:
+L1407:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 95(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L1251
+	JGE        L1407
 
-L1250:
+L1406:
 	ADDQ $+1, R11
 
-L1249:
+L1405:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -18228,12 +20904,12 @@ L1249:
 	MOVQ   136(AX), R12
 	SHLQ   $0x03, R12
 	CMPQ   8(R9), $+0
-	JNE    L1253
+	JNE    L1409
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L1254
+	JLT    L1410
 
-L1255:
+L1411:
 	VMOVUPD      (R11), Y12
 	VMOVUPD      32(R11), Y13
 	VXORPD       Y14, Y14, Y14
@@ -18258,20 +20934,20 @@ L1255:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L1255
+	JGE          L1411
 
-L1254:
+L1410:
 	ADDQ $+1, R13
-	JMP  L1252
+	JMP  L1408
 
-L1253:
+L1409:
 	CMPQ 16(R9), $+0
-	JNE  L1256
+	JNE  L1412
 	MOVQ 16(AX), R13
 	SUBQ $+1, R13
-	JLT  L1257
+	JLT  L1413
 
-L1258:
+L1414:
 	VMOVUPD      (R11), Y12
 	VMOVUPD      32(R11), Y13
 	VXORPD       Y14, Y14, Y14
@@ -18296,20 +20972,20 @@ L1258:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L1258
+	JGE          L1414
 
-L1257:
+L1413:
 	ADDQ $+1, R13
-	JMP  L1252
+	JMP  L1408
 
-L1256:
+L1412:
 	CMPQ 24(R9), $+0
-	JNE  L1259
+	JNE  L1415
 	MOVQ 16(AX), R13
 	SUBQ $+1, R13
-	JLT  L1260
+	JLT  L1416
 
-L1261:
+L1417:
 	VMOVUPD      (R11), Y12
 	VMOVUPD      32(R11), Y13
 	VBROADCASTSD 80(R11), Y14
@@ -18335,18 +21011,18 @@ L1261:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L1261
+	JGE          L1417
 
-L1260:
+L1416:
 	ADDQ $+1, R13
-	JMP  L1252
+	JMP  L1408
 
-L1259:
+L1415:
 	MOVQ 16(AX), R13
 	SUBQ $+1, R13
-	JLT  L1262
+	JLT  L1418
 
-L1263:
+L1419:
 	VMOVUPD      (R11), Y12
 	VMOVUPD      32(R11), Y13
 	VMOVUPD      64(R11), Y14
@@ -18370,12 +21046,12 @@ L1263:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L1263
+	JGE          L1419
 
-L1262:
+L1418:
 	ADDQ $+1, R13
 
-L1252:
+L1408:
 	VBROADCASTSD 24(AX), Y12
 	MOVQ         152(AX), SI
 	SHLQ         $0x03, SI
@@ -18383,7 +21059,7 @@ L1252:
 	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
-	JEQ          L1265
+	JEQ          L1421
 	VMOVUPD      (R8), Y13
 	VFMADD213PD  Y13, Y12, Y9
 	VMOVUPD      Y9, (R8)
@@ -18394,54 +21070,54 @@ L1252:
 	MOVQ         40(AX), R11
 	LEAQ         (R9)(R11*8), R9
 	CMPQ         8(R10), $+0
-	JNE          L1267
+	JNE          L1423
 	VXORPD       Y9, Y9, Y9
 	VMOVSD       64(R8), X9
-	JMP          L1266
+	JMP          L1422
 
-L1267:
+L1423:
 	CMPQ    16(R10), $+0
-	JNE     L1268
+	JNE     L1424
 	VXORPD  Y9, Y9, Y9
 	VMOVUPD 64(R8), X9
-	JMP     L1266
+	JMP     L1422
 
-L1268:
+L1424:
 	CMPQ         24(R10), $+0
-	JNE          L1269
+	JNE          L1425
 	VBROADCASTSD 80(R8), Y9
 	VINSERTF128  $0x00, 64(R8), Y9, Y9
 	VANDPD       (R10), Y9, Y9
-	JMP          L1266
+	JMP          L1422
 
-L1269:
+L1425:
 	VMOVUPD 64(R8), Y9
 
-L1266:
+L1422:
 	VFMADD213PD Y9, Y12, Y11
 	CMPQ        8(R10), $+0
-	JNE         L1271
+	JNE         L1427
 	VMOVSD      X11, 64(R8)
-	JMP         L1270
+	JMP         L1426
 
-L1271:
+L1427:
 	CMPQ    16(R10), $+0
-	JNE     L1272
+	JNE     L1428
 	VMOVUPD X11, 64(R8)
-	JMP     L1270
+	JMP     L1426
 
-L1272:
+L1428:
 	CMPQ         24(R10), $+0
-	JNE          L1273
+	JNE          L1429
 	VMOVUPD      X11, 64(R8)
 	VEXTRACTF128 $0x01, Y11, X9
 	VMOVSD       X9, 80(R8)
-	JMP          L1270
+	JMP          L1426
 
-L1273:
+L1429:
 	VMOVUPD Y11, 64(R8)
 
-L1270:
+L1426:
 	SUBQ        SI, R8
 	VMOVUPD     (R8), Y9
 	VFMADD213PD Y9, Y12, Y6
@@ -18453,54 +21129,54 @@ L1270:
 	MOVQ        40(AX), R11
 	LEAQ        (R9)(R11*8), R9
 	CMPQ        8(R10), $+0
-	JNE         L1275
+	JNE         L1431
 	VXORPD      Y6, Y6, Y6
 	VMOVSD      64(R8), X6
-	JMP         L1274
+	JMP         L1430
 
-L1275:
+L1431:
 	CMPQ    16(R10), $+0
-	JNE     L1276
+	JNE     L1432
 	VXORPD  Y6, Y6, Y6
 	VMOVUPD 64(R8), X6
-	JMP     L1274
+	JMP     L1430
 
-L1276:
+L1432:
 	CMPQ         24(R10), $+0
-	JNE          L1277
+	JNE          L1433
 	VBROADCASTSD 80(R8), Y6
 	VINSERTF128  $0x00, 64(R8), Y6, Y6
 	VANDPD       (R10), Y6, Y6
-	JMP          L1274
+	JMP          L1430
 
-L1277:
+L1433:
 	VMOVUPD 64(R8), Y6
 
-L1274:
+L1430:
 	VFMADD213PD Y6, Y12, Y8
 	CMPQ        8(R10), $+0
-	JNE         L1279
+	JNE         L1435
 	VMOVSD      X8, 64(R8)
-	JMP         L1278
+	JMP         L1434
 
-L1279:
+L1435:
 	CMPQ    16(R10), $+0
-	JNE     L1280
+	JNE     L1436
 	VMOVUPD X8, 64(R8)
-	JMP     L1278
+	JMP     L1434
 
-L1280:
+L1436:
 	CMPQ         24(R10), $+0
-	JNE          L1281
+	JNE          L1437
 	VMOVUPD      X8, 64(R8)
 	VEXTRACTF128 $0x01, Y8, X6
 	VMOVSD       X6, 80(R8)
-	JMP          L1278
+	JMP          L1434
 
-L1281:
+L1437:
 	VMOVUPD Y8, 64(R8)
 
-L1278:
+L1434:
 	SUBQ        SI, R8
 	VMOVUPD     (R8), Y6
 	VFMADD213PD Y6, Y12, Y3
@@ -18512,54 +21188,54 @@ L1278:
 	MOVQ        40(AX), R11
 	LEAQ        (R9)(R11*8), R9
 	CMPQ        8(R10), $+0
-	JNE         L1283
+	JNE         L1439
 	VXORPD      Y3, Y3, Y3
 	VMOVSD      64(R8), X3
-	JMP         L1282
+	JMP         L1438
 
-L1283:
+L1439:
 	CMPQ    16(R10), $+0
-	JNE     L1284
+	JNE     L1440
 	VXORPD  Y3, Y3, Y3
 	VMOVUPD 64(R8), X3
-	JMP     L1282
+	JMP     L1438
 
-L1284:
+L1440:
 	CMPQ         24(R10), $+0
-	JNE          L1285
+	JNE          L1441
 	VBROADCASTSD 80(R8), Y3
 	VINSERTF128  $0x00, 64(R8), Y3, Y3
 	VANDPD       (R10), Y3, Y3
-	JMP          L1282
+	JMP          L1438
 
-L1285:
+L1441:
 	VMOVUPD 64(R8), Y3
 
-L1282:
+L1438:
 	VFMADD213PD Y3, Y12, Y5
 	CMPQ        8(R10), $+0
-	JNE         L1287
+	JNE         L1443
 	VMOVSD      X5, 64(R8)
-	JMP         L1286
+	JMP         L1442
 
-L1287:
+L1443:
 	CMPQ    16(R10), $+0
-	JNE     L1288
+	JNE     L1444
 	VMOVUPD X5, 64(R8)
-	JMP     L1286
+	JMP     L1442
 
-L1288:
+L1444:
 	CMPQ         24(R10), $+0
-	JNE          L1289
+	JNE          L1445
 	VMOVUPD      X5, 64(R8)
 	VEXTRACTF128 $0x01, Y5, X3
 	VMOVSD       X3, 80(R8)
-	JMP          L1286
+	JMP          L1442
 
-L1289:
+L1445:
 	VMOVUPD Y5, 64(R8)
 
-L1286:
+L1442:
 	SUBQ        SI, R8
 	VMOVUPD     (R8), Y3
 	VFMADD213PD Y3, Y12, Y0
@@ -18571,58 +21247,58 @@ L1286:
 	MOVQ        40(AX), R11
 	LEAQ        (R9)(R11*8), R9
 	CMPQ        8(R10), $+0
-	JNE         L1291
+	JNE         L1447
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      64(R8), X0
-	JMP         L1290
+	JMP         L1446
 
-L1291:
+L1447:
 	CMPQ    16(R10), $+0
-	JNE     L1292
+	JNE     L1448
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD 64(R8), X0
-	JMP     L1290
+	JMP     L1446
 
-L1292:
+L1448:
 	CMPQ         24(R10), $+0
-	JNE          L1293
+	JNE          L1449
 	VBROADCASTSD 80(R8), Y0
 	VINSERTF128  $0x00, 64(R8), Y0, Y0
 	VANDPD       (R10), Y0, Y0
-	JMP          L1290
+	JMP          L1446
 
-L1293:
+L1449:
 	VMOVUPD 64(R8), Y0
 
-L1290:
+L1446:
 	VFMADD213PD Y0, Y12, Y2
 	CMPQ        8(R10), $+0
-	JNE         L1295
+	JNE         L1451
 	VMOVSD      X2, 64(R8)
-	JMP         L1294
+	JMP         L1450
 
-L1295:
+L1451:
 	CMPQ    16(R10), $+0
-	JNE     L1296
+	JNE     L1452
 	VMOVUPD X2, 64(R8)
-	JMP     L1294
+	JMP     L1450
 
-L1296:
+L1452:
 	CMPQ         24(R10), $+0
-	JNE          L1297
+	JNE          L1453
 	VMOVUPD      X2, 64(R8)
 	VEXTRACTF128 $0x01, Y2, X0
 	VMOVSD       X0, 80(R8)
-	JMP          L1294
+	JMP          L1450
 
-L1297:
+L1453:
 	VMOVUPD Y2, 64(R8)
 
-L1294:
+L1450:
 	SUBQ SI, R8
-	JMP  L1264
+	JMP  L1420
 
-L1265:
+L1421:
 	VMULPD  Y12, Y9, Y9
 	VMOVUPD Y9, (R8)
 	VMULPD  Y12, Y10, Y9
@@ -18632,28 +21308,28 @@ L1265:
 	LEAQ    (R9)(R11*8), R9
 	VMULPD  Y12, Y11, Y9
 	CMPQ    8(R10), $+0
-	JNE     L1299
+	JNE     L1455
 	VMOVSD  X9, 64(R8)
-	JMP     L1298
+	JMP     L1454
 
-L1299:
+L1455:
 	CMPQ    16(R10), $+0
-	JNE     L1300
+	JNE     L1456
 	VMOVUPD X9, 64(R8)
-	JMP     L1298
+	JMP     L1454
 
-L1300:
+L1456:
 	CMPQ         24(R10), $+0
-	JNE          L1301
+	JNE          L1457
 	VMOVUPD      X9, 64(R8)
 	VEXTRACTF128 $0x01, Y9, X9
 	VMOVSD       X9, 80(R8)
-	JMP          L1298
+	JMP          L1454
 
-L1301:
+L1457:
 	VMOVUPD Y9, 64(R8)
 
-L1298:
+L1454:
 	SUBQ    SI, R8
 	VMULPD  Y12, Y6, Y6
 	VMOVUPD Y6, (R8)
@@ -18664,28 +21340,28 @@ L1298:
 	LEAQ    (R9)(R11*8), R9
 	VMULPD  Y12, Y8, Y6
 	CMPQ    8(R10), $+0
-	JNE     L1303
+	JNE     L1459
 	VMOVSD  X6, 64(R8)
-	JMP     L1302
+	JMP     L1458
 
-L1303:
+L1459:
 	CMPQ    16(R10), $+0
-	JNE     L1304
+	JNE     L1460
 	VMOVUPD X6, 64(R8)
-	JMP     L1302
+	JMP     L1458
 
-L1304:
+L1460:
 	CMPQ         24(R10), $+0
-	JNE          L1305
+	JNE          L1461
 	VMOVUPD      X6, 64(R8)
 	VEXTRACTF128 $0x01, Y6, X6
 	VMOVSD       X6, 80(R8)
-	JMP          L1302
+	JMP          L1458
 
-L1305:
+L1461:
 	VMOVUPD Y6, 64(R8)
 
-L1302:
+L1458:
 	SUBQ    SI, R8
 	VMULPD  Y12, Y3, Y3
 	VMOVUPD Y3, (R8)
@@ -18696,28 +21372,28 @@ L1302:
 	LEAQ    (R9)(R11*8), R9
 	VMULPD  Y12, Y5, Y3
 	CMPQ    8(R10), $+0
-	JNE     L1307
+	JNE     L1463
 	VMOVSD  X3, 64(R8)
-	JMP     L1306
+	JMP     L1462
 
-L1307:
+L1463:
 	CMPQ    16(R10), $+0
-	JNE     L1308
+	JNE     L1464
 	VMOVUPD X3, 64(R8)
-	JMP     L1306
+	JMP     L1462
 
-L1308:
+L1464:
 	CMPQ         24(R10), $+0
-	JNE          L1309
+	JNE          L1465
 	VMOVUPD      X3, 64(R8)
 	VEXTRACTF128 $0x01, Y3, X3
 	VMOVSD       X3, 80(R8)
-	JMP          L1306
+	JMP          L1462
 
-L1309:
+L1465:
 	VMOVUPD Y3, 64(R8)
 
-L1306:
+L1462:
 	SUBQ    SI, R8
 	VMULPD  Y12, Y0, Y0
 	VMOVUPD Y0, (R8)
@@ -18728,68 +21404,68 @@ L1306:
 	LEAQ    (R9)(R11*8), R9
 	VMULPD  Y12, Y2, Y0
 	CMPQ    8(R10), $+0
-	JNE     L1311
+	JNE     L1467
 	VMOVSD  X0, 64(R8)
-	JMP     L1310
+	JMP     L1466
 
-L1311:
+L1467:
 	CMPQ    16(R10), $+0
-	JNE     L1312
+	JNE     L1468
 	VMOVUPD X0, 64(R8)
-	JMP     L1310
+	JMP     L1466
 
-L1312:
+L1468:
 	CMPQ         24(R10), $+0
-	JNE          L1313
+	JNE          L1469
 	VMOVUPD      X0, 64(R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 80(R8)
-	JMP          L1310
+	JMP          L1466
 
-L1313:
+L1469:
 	VMOVUPD Y0, 64(R8)
 
-L1310:
+L1466:
 	SUBQ SI, R8
 
-L1264:
-	JMP L1115
+L1420:
+	JMP L1271
 
-L1248:
+L1404:
 	SUBQ $+4, R8
 
-L1115:
-L1114:
-L1104:
+L1271:
+L1270:
+L1260:
 	CMPQ (AX), $+2
-	JNE  L1314
+	JNE  L1470
 	MOVQ 8(AX), SI
 	SUBQ 40(AX), SI
 	SUBQ $+12, SI
-	JLT  L1315
+	JLT  L1471
 
-L1316:
+L1472:
 	CMPQ 16(AX), $+32
-	JLT  L1317
+	JLT  L1473
 	MOVQ DX, R8
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+2, R10
 	SUBQ $+1, R10
-	JLT  L1318
+	JLT  L1474
 
-L1319:
+L1475:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 95(R8)
 	ADDQ       R9, R8
 	SUBQ       $+1, R10
-	JGE        L1319
+	JGE        L1475
 
-L1318:
+L1474:
 	ADDQ $+1, R10
 
-L1317:
+L1473:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -18804,9 +21480,9 @@ L1317:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L1320
+	JLT    L1476
 
-L1321:
+L1477:
 	VMOVUPD      (R10), Y6
 	VMOVUPD      32(R10), Y7
 	VMOVUPD      64(R10), Y8
@@ -18822,9 +21498,9 @@ L1321:
 	ADDQ         R9, R8
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L1321
+	JGE          L1477
 
-L1320:
+L1476:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Y6
 	MOVQ         152(AX), R8
@@ -18833,7 +21509,7 @@ L1320:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L1323
+	JEQ          L1479
 	VMOVUPD      (R9), Y7
 	VFMADD213PD  Y7, Y6, Y3
 	VMOVUPD      Y3, (R9)
@@ -18854,9 +21530,9 @@ L1320:
 	VFMADD213PD  Y0, Y6, Y2
 	VMOVUPD      Y2, 64(R9)
 	SUBQ         R8, R9
-	JMP          L1322
+	JMP          L1478
 
-L1323:
+L1479:
 	VMULPD  Y6, Y3, Y3
 	VMOVUPD Y3, (R9)
 	VMULPD  Y6, Y4, Y3
@@ -18872,45 +21548,45 @@ L1323:
 	VMOVUPD Y0, 64(R9)
 	SUBQ    R8, R9
 
-L1322:
+L1478:
 	MOVQ 144(AX), R8
 	SHLQ $0x03, R8
 	ADDQ R8, CX
 	ADDQ $+96, DX
 	ADDQ BX, DI
 	SUBQ $+12, SI
-	JGE  L1316
+	JGE  L1472
 
-L1315:
+L1471:
 	ADDQ $+12, SI
 	ADDQ 40(AX), SI
 	CMPQ SI, $+0
-	JEQ  L1324
+	JEQ  L1480
 	CMPQ SI, $+4
-	JGT  L1326
+	JGT  L1482
 	LEAQ constants<>+32(SB), R8
 	SHLQ $0x03, SI
 	SUBQ SI, R8
 	CMPQ 16(AX), $+32
-	JLT  L1327
+	JLT  L1483
 	MOVQ DX, SI
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+2, R10
 	SUBQ $+1, R10
-	JLT  L1328
+	JLT  L1484
 
-L1329:
+L1485:
 	PREFETCHT0 (SI)
 	PREFETCHT0 31(SI)
 	ADDQ       R9, SI
 	SUBQ       $+1, R10
-	JGE        L1329
+	JGE        L1485
 
-L1328:
+L1484:
 	ADDQ $+1, R10
 
-L1327:
+L1483:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   48(AX), SI
@@ -18920,12 +21596,12 @@ L1327:
 	MOVQ   136(AX), R11
 	SHLQ   $0x03, R11
 	CMPQ   8(R8), $+0
-	JNE    L1331
+	JNE    L1487
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L1332
+	JLT    L1488
 
-L1333:
+L1489:
 	VXORPD       Y2, Y2, Y2
 	VMOVSD       (R10), X2
 	PREFETCHT1   (SI)(DI*1)
@@ -18936,20 +21612,20 @@ L1333:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L1333
+	JGE          L1489
 
-L1332:
+L1488:
 	ADDQ $+1, R12
-	JMP  L1330
+	JMP  L1486
 
-L1331:
+L1487:
 	CMPQ 16(R8), $+0
-	JNE  L1334
+	JNE  L1490
 	MOVQ 16(AX), R12
 	SUBQ $+1, R12
-	JLT  L1335
+	JLT  L1491
 
-L1336:
+L1492:
 	VXORPD       Y2, Y2, Y2
 	VMOVUPD      (R10), X2
 	PREFETCHT1   (SI)(DI*1)
@@ -18960,20 +21636,20 @@ L1336:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L1336
+	JGE          L1492
 
-L1335:
+L1491:
 	ADDQ $+1, R12
-	JMP  L1330
+	JMP  L1486
 
-L1334:
+L1490:
 	CMPQ 24(R8), $+0
-	JNE  L1337
+	JNE  L1493
 	MOVQ 16(AX), R12
 	SUBQ $+1, R12
-	JLT  L1338
+	JLT  L1494
 
-L1339:
+L1495:
 	VBROADCASTSD 16(R10), Y2
 	VINSERTF128  $0x00, (R10), Y2, Y2
 	VANDPD       (R8), Y2, Y2
@@ -18985,18 +21661,18 @@ L1339:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L1339
+	JGE          L1495
 
-L1338:
+L1494:
 	ADDQ $+1, R12
-	JMP  L1330
+	JMP  L1486
 
-L1337:
+L1493:
 	MOVQ 16(AX), R12
 	SUBQ $+1, R12
-	JLT  L1340
+	JLT  L1496
 
-L1341:
+L1497:
 	VMOVUPD      (R10), Y2
 	PREFETCHT1   (SI)(DI*1)
 	VBROADCASTSD (SI), Y3
@@ -19006,12 +21682,12 @@ L1341:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L1341
+	JGE          L1497
 
-L1340:
+L1496:
 	ADDQ $+1, R12
 
-L1330:
+L1486:
 	VBROADCASTSD 24(AX), Y2
 	MOVQ         152(AX), SI
 	SHLQ         $0x03, SI
@@ -19019,203 +21695,203 @@ L1330:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L1343
+	JEQ          L1499
 	MOVQ         R8, R10
 	MOVQ         40(AX), R11
 	LEAQ         (R8)(R11*8), R8
 	CMPQ         8(R10), $+0
-	JNE          L1345
+	JNE          L1501
 	VXORPD       Y3, Y3, Y3
 	VMOVSD       (R9), X3
-	JMP          L1344
+	JMP          L1500
 
-L1345:
+L1501:
 	CMPQ    16(R10), $+0
-	JNE     L1346
+	JNE     L1502
 	VXORPD  Y3, Y3, Y3
 	VMOVUPD (R9), X3
-	JMP     L1344
+	JMP     L1500
 
-L1346:
+L1502:
 	CMPQ         24(R10), $+0
-	JNE          L1347
+	JNE          L1503
 	VBROADCASTSD 16(R9), Y3
 	VINSERTF128  $0x00, (R9), Y3, Y3
 	VANDPD       (R10), Y3, Y3
-	JMP          L1344
+	JMP          L1500
 
-L1347:
+L1503:
 	VMOVUPD (R9), Y3
 
-L1344:
+L1500:
 	VFMADD213PD Y3, Y2, Y1
 	CMPQ        8(R10), $+0
-	JNE         L1349
+	JNE         L1505
 	VMOVSD      X1, (R9)
-	JMP         L1348
+	JMP         L1504
 
-L1349:
+L1505:
 	CMPQ    16(R10), $+0
-	JNE     L1350
+	JNE     L1506
 	VMOVUPD X1, (R9)
-	JMP     L1348
+	JMP     L1504
 
-L1350:
+L1506:
 	CMPQ         24(R10), $+0
-	JNE          L1351
+	JNE          L1507
 	VMOVUPD      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	VMOVSD       X1, 16(R9)
-	JMP          L1348
+	JMP          L1504
 
-L1351:
+L1507:
 	VMOVUPD Y1, (R9)
 
-L1348:
+L1504:
 	SUBQ   SI, R9
 	MOVQ   R8, R10
 	MOVQ   40(AX), R11
 	LEAQ   (R8)(R11*8), R8
 	CMPQ   8(R10), $+0
-	JNE    L1353
+	JNE    L1509
 	VXORPD Y1, Y1, Y1
 	VMOVSD (R9), X1
-	JMP    L1352
+	JMP    L1508
 
-L1353:
+L1509:
 	CMPQ    16(R10), $+0
-	JNE     L1354
+	JNE     L1510
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (R9), X1
-	JMP     L1352
+	JMP     L1508
 
-L1354:
+L1510:
 	CMPQ         24(R10), $+0
-	JNE          L1355
+	JNE          L1511
 	VBROADCASTSD 16(R9), Y1
 	VINSERTF128  $0x00, (R9), Y1, Y1
 	VANDPD       (R10), Y1, Y1
-	JMP          L1352
+	JMP          L1508
 
-L1355:
+L1511:
 	VMOVUPD (R9), Y1
 
-L1352:
+L1508:
 	VFMADD213PD Y1, Y2, Y0
 	CMPQ        8(R10), $+0
-	JNE         L1357
+	JNE         L1513
 	VMOVSD      X0, (R9)
-	JMP         L1356
+	JMP         L1512
 
-L1357:
+L1513:
 	CMPQ    16(R10), $+0
-	JNE     L1358
+	JNE     L1514
 	VMOVUPD X0, (R9)
-	JMP     L1356
+	JMP     L1512
 
-L1358:
+L1514:
 	CMPQ         24(R10), $+0
-	JNE          L1359
+	JNE          L1515
 	VMOVUPD      X0, (R9)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(R9)
-	JMP          L1356
+	JMP          L1512
 
-L1359:
+L1515:
 	VMOVUPD Y0, (R9)
 
-L1356:
+L1512:
 	SUBQ SI, R9
-	JMP  L1342
+	JMP  L1498
 
-L1343:
+L1499:
 	MOVQ   R8, R10
 	MOVQ   40(AX), R11
 	LEAQ   (R8)(R11*8), R8
 	VMULPD Y2, Y1, Y1
 	CMPQ   8(R10), $+0
-	JNE    L1361
+	JNE    L1517
 	VMOVSD X1, (R9)
-	JMP    L1360
+	JMP    L1516
 
-L1361:
+L1517:
 	CMPQ    16(R10), $+0
-	JNE     L1362
+	JNE     L1518
 	VMOVUPD X1, (R9)
-	JMP     L1360
+	JMP     L1516
 
-L1362:
+L1518:
 	CMPQ         24(R10), $+0
-	JNE          L1363
+	JNE          L1519
 	VMOVUPD      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	VMOVSD       X1, 16(R9)
-	JMP          L1360
+	JMP          L1516
 
-L1363:
+L1519:
 	VMOVUPD Y1, (R9)
 
-L1360:
+L1516:
 	SUBQ   SI, R9
 	MOVQ   R8, R10
 	MOVQ   40(AX), R11
 	LEAQ   (R8)(R11*8), R8
 	VMULPD Y2, Y0, Y0
 	CMPQ   8(R10), $+0
-	JNE    L1365
+	JNE    L1521
 	VMOVSD X0, (R9)
-	JMP    L1364
+	JMP    L1520
 
-L1365:
+L1521:
 	CMPQ    16(R10), $+0
-	JNE     L1366
+	JNE     L1522
 	VMOVUPD X0, (R9)
-	JMP     L1364
+	JMP     L1520
 
-L1366:
+L1522:
 	CMPQ         24(R10), $+0
-	JNE          L1367
+	JNE          L1523
 	VMOVUPD      X0, (R9)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(R9)
-	JMP          L1364
+	JMP          L1520
 
-L1367:
+L1523:
 	VMOVUPD Y0, (R9)
 
-L1364:
+L1520:
 	SUBQ SI, R9
 
-L1342:
-	JMP L1325
+L1498:
+	JMP L1481
 
-L1326:
+L1482:
 	SUBQ $+4, SI
 	CMPQ SI, $+4
-	JGT  L1368
+	JGT  L1524
 	LEAQ constants<>+32(SB), R8
 	SHLQ $0x03, SI
 	SUBQ SI, R8
 	CMPQ 16(AX), $+32
-	JLT  L1369
+	JLT  L1525
 	MOVQ DX, SI
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+2, R10
 	SUBQ $+1, R10
-	JLT  L1370
+	JLT  L1526
 
-L1371:
+L1527:
 	PREFETCHT0 (SI)
 	PREFETCHT0 63(SI)
 	ADDQ       R9, SI
 	SUBQ       $+1, R10
-	JGE        L1371
+	JGE        L1527
 
-L1370:
+L1526:
 	ADDQ $+1, R10
 
-L1369:
+L1525:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -19227,12 +21903,12 @@ L1369:
 	MOVQ   136(AX), R11
 	SHLQ   $0x03, R11
 	CMPQ   8(R8), $+0
-	JNE    L1373
+	JNE    L1529
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L1374
+	JLT    L1530
 
-L1375:
+L1531:
 	VMOVUPD      (R10), Y4
 	VXORPD       Y5, Y5, Y5
 	VMOVSD       32(R10), X5
@@ -19246,20 +21922,20 @@ L1375:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L1375
+	JGE          L1531
 
-L1374:
+L1530:
 	ADDQ $+1, R12
-	JMP  L1372
+	JMP  L1528
 
-L1373:
+L1529:
 	CMPQ 16(R8), $+0
-	JNE  L1376
+	JNE  L1532
 	MOVQ 16(AX), R12
 	SUBQ $+1, R12
-	JLT  L1377
+	JLT  L1533
 
-L1378:
+L1534:
 	VMOVUPD      (R10), Y4
 	VXORPD       Y5, Y5, Y5
 	VMOVUPD      32(R10), X5
@@ -19273,20 +21949,20 @@ L1378:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L1378
+	JGE          L1534
 
-L1377:
+L1533:
 	ADDQ $+1, R12
-	JMP  L1372
+	JMP  L1528
 
-L1376:
+L1532:
 	CMPQ 24(R8), $+0
-	JNE  L1379
+	JNE  L1535
 	MOVQ 16(AX), R12
 	SUBQ $+1, R12
-	JLT  L1380
+	JLT  L1536
 
-L1381:
+L1537:
 	VMOVUPD      (R10), Y4
 	VBROADCASTSD 48(R10), Y5
 	VINSERTF128  $0x00, 32(R10), Y5, Y5
@@ -19301,18 +21977,18 @@ L1381:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L1381
+	JGE          L1537
 
-L1380:
+L1536:
 	ADDQ $+1, R12
-	JMP  L1372
+	JMP  L1528
 
-L1379:
+L1535:
 	MOVQ 16(AX), R12
 	SUBQ $+1, R12
-	JLT  L1382
+	JLT  L1538
 
-L1383:
+L1539:
 	VMOVUPD      (R10), Y4
 	VMOVUPD      32(R10), Y5
 	PREFETCHT1   (SI)(DI*1)
@@ -19325,12 +22001,12 @@ L1383:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L1383
+	JGE          L1539
 
-L1382:
+L1538:
 	ADDQ $+1, R12
 
-L1372:
+L1528:
 	VBROADCASTSD 24(AX), Y4
 	MOVQ         152(AX), SI
 	SHLQ         $0x03, SI
@@ -19338,7 +22014,7 @@ L1372:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L1385
+	JEQ          L1541
 	VMOVUPD      (R9), Y5
 	VFMADD213PD  Y5, Y4, Y2
 	VMOVUPD      Y2, (R9)
@@ -19346,54 +22022,54 @@ L1372:
 	MOVQ         40(AX), R11
 	LEAQ         (R8)(R11*8), R8
 	CMPQ         8(R10), $+0
-	JNE          L1387
+	JNE          L1543
 	VXORPD       Y2, Y2, Y2
 	VMOVSD       32(R9), X2
-	JMP          L1386
+	JMP          L1542
 
-L1387:
+L1543:
 	CMPQ    16(R10), $+0
-	JNE     L1388
+	JNE     L1544
 	VXORPD  Y2, Y2, Y2
 	VMOVUPD 32(R9), X2
-	JMP     L1386
+	JMP     L1542
 
-L1388:
+L1544:
 	CMPQ         24(R10), $+0
-	JNE          L1389
+	JNE          L1545
 	VBROADCASTSD 48(R9), Y2
 	VINSERTF128  $0x00, 32(R9), Y2, Y2
 	VANDPD       (R10), Y2, Y2
-	JMP          L1386
+	JMP          L1542
 
-L1389:
+L1545:
 	VMOVUPD 32(R9), Y2
 
-L1386:
+L1542:
 	VFMADD213PD Y2, Y4, Y3
 	CMPQ        8(R10), $+0
-	JNE         L1391
+	JNE         L1547
 	VMOVSD      X3, 32(R9)
-	JMP         L1390
+	JMP         L1546
 
-L1391:
+L1547:
 	CMPQ    16(R10), $+0
-	JNE     L1392
+	JNE     L1548
 	VMOVUPD X3, 32(R9)
-	JMP     L1390
+	JMP     L1546
 
-L1392:
+L1548:
 	CMPQ         24(R10), $+0
-	JNE          L1393
+	JNE          L1549
 	VMOVUPD      X3, 32(R9)
 	VEXTRACTF128 $0x01, Y3, X2
 	VMOVSD       X2, 48(R9)
-	JMP          L1390
+	JMP          L1546
 
-L1393:
+L1549:
 	VMOVUPD Y3, 32(R9)
 
-L1390:
+L1546:
 	SUBQ        SI, R9
 	VMOVUPD     (R9), Y2
 	VFMADD213PD Y2, Y4, Y0
@@ -19402,58 +22078,58 @@ L1390:
 	MOVQ        40(AX), R11
 	LEAQ        (R8)(R11*8), R8
 	CMPQ        8(R10), $+0
-	JNE         L1395
+	JNE         L1551
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      32(R9), X0
-	JMP         L1394
+	JMP         L1550
 
-L1395:
+L1551:
 	CMPQ    16(R10), $+0
-	JNE     L1396
+	JNE     L1552
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD 32(R9), X0
-	JMP     L1394
+	JMP     L1550
 
-L1396:
+L1552:
 	CMPQ         24(R10), $+0
-	JNE          L1397
+	JNE          L1553
 	VBROADCASTSD 48(R9), Y0
 	VINSERTF128  $0x00, 32(R9), Y0, Y0
 	VANDPD       (R10), Y0, Y0
-	JMP          L1394
+	JMP          L1550
 
-L1397:
+L1553:
 	VMOVUPD 32(R9), Y0
 
-L1394:
+L1550:
 	VFMADD213PD Y0, Y4, Y1
 	CMPQ        8(R10), $+0
-	JNE         L1399
+	JNE         L1555
 	VMOVSD      X1, 32(R9)
-	JMP         L1398
+	JMP         L1554
 
-L1399:
+L1555:
 	CMPQ    16(R10), $+0
-	JNE     L1400
+	JNE     L1556
 	VMOVUPD X1, 32(R9)
-	JMP     L1398
+	JMP     L1554
 
-L1400:
+L1556:
 	CMPQ         24(R10), $+0
-	JNE          L1401
+	JNE          L1557
 	VMOVUPD      X1, 32(R9)
 	VEXTRACTF128 $0x01, Y1, X0
 	VMOVSD       X0, 48(R9)
-	JMP          L1398
+	JMP          L1554
 
-L1401:
+L1557:
 	VMOVUPD Y1, 32(R9)
 
-L1398:
+L1554:
 	SUBQ SI, R9
-	JMP  L1384
+	JMP  L1540
 
-L1385:
+L1541:
 	VMULPD  Y4, Y2, Y2
 	VMOVUPD Y2, (R9)
 	MOVQ    R8, R10
@@ -19461,28 +22137,28 @@ L1385:
 	LEAQ    (R8)(R11*8), R8
 	VMULPD  Y4, Y3, Y2
 	CMPQ    8(R10), $+0
-	JNE     L1403
+	JNE     L1559
 	VMOVSD  X2, 32(R9)
-	JMP     L1402
+	JMP     L1558
 
-L1403:
+L1559:
 	CMPQ    16(R10), $+0
-	JNE     L1404
+	JNE     L1560
 	VMOVUPD X2, 32(R9)
-	JMP     L1402
+	JMP     L1558
 
-L1404:
+L1560:
 	CMPQ         24(R10), $+0
-	JNE          L1405
+	JNE          L1561
 	VMOVUPD      X2, 32(R9)
 	VEXTRACTF128 $0x01, Y2, X2
 	VMOVSD       X2, 48(R9)
-	JMP          L1402
+	JMP          L1558
 
-L1405:
+L1561:
 	VMOVUPD Y2, 32(R9)
 
-L1402:
+L1558:
 	SUBQ    SI, R9
 	VMULPD  Y4, Y0, Y0
 	VMOVUPD Y0, (R9)
@@ -19491,61 +22167,61 @@ L1402:
 	LEAQ    (R8)(R11*8), R8
 	VMULPD  Y4, Y1, Y0
 	CMPQ    8(R10), $+0
-	JNE     L1407
+	JNE     L1563
 	VMOVSD  X0, 32(R9)
-	JMP     L1406
+	JMP     L1562
 
-L1407:
+L1563:
 	CMPQ    16(R10), $+0
-	JNE     L1408
+	JNE     L1564
 	VMOVUPD X0, 32(R9)
-	JMP     L1406
+	JMP     L1562
 
-L1408:
+L1564:
 	CMPQ         24(R10), $+0
-	JNE          L1409
+	JNE          L1565
 	VMOVUPD      X0, 32(R9)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 48(R9)
-	JMP          L1406
+	JMP          L1562
 
-L1409:
+L1565:
 	VMOVUPD Y0, 32(R9)
 
-L1406:
+L1562:
 	SUBQ SI, R9
 
-L1384:
-	JMP L1325
+L1540:
+	JMP L1481
 
-L1368:
+L1524:
 	SUBQ $+4, SI
 	CMPQ SI, $+4
-	JGT  L1410
+	JGT  L1566
 	LEAQ constants<>+32(SB), R8
 	SHLQ $0x03, SI
 	SUBQ SI, R8
 	CMPQ 16(AX), $+32
-	JLT  L1411
+	JLT  L1567
 	MOVQ DX, SI
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+2, R10
 	SUBQ $+1, R10
-	JLT  L1412
+	JLT  L1568
 
-L1413:
+L1569:
 	PREFETCHT0 (SI)
 	PREFETCHT0 64(SI)
 	PREFETCHT0 95(SI)
 	ADDQ       R9, SI
 	SUBQ       $+1, R10
-	JGE        L1413
+	JGE        L1569
 
-L1412:
+L1568:
 	ADDQ $+1, R10
 
-L1411:
+L1567:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -19559,12 +22235,12 @@ L1411:
 	MOVQ   136(AX), R11
 	SHLQ   $0x03, R11
 	CMPQ   8(R8), $+0
-	JNE    L1415
+	JNE    L1571
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L1416
+	JLT    L1572
 
-L1417:
+L1573:
 	VMOVUPD      (R10), Y6
 	VMOVUPD      32(R10), Y7
 	VXORPD       Y8, Y8, Y8
@@ -19581,20 +22257,20 @@ L1417:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L1417
+	JGE          L1573
 
-L1416:
+L1572:
 	ADDQ $+1, R12
-	JMP  L1414
+	JMP  L1570
 
-L1415:
+L1571:
 	CMPQ 16(R8), $+0
-	JNE  L1418
+	JNE  L1574
 	MOVQ 16(AX), R12
 	SUBQ $+1, R12
-	JLT  L1419
+	JLT  L1575
 
-L1420:
+L1576:
 	VMOVUPD      (R10), Y6
 	VMOVUPD      32(R10), Y7
 	VXORPD       Y8, Y8, Y8
@@ -19611,20 +22287,20 @@ L1420:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L1420
+	JGE          L1576
 
-L1419:
+L1575:
 	ADDQ $+1, R12
-	JMP  L1414
+	JMP  L1570
 
-L1418:
+L1574:
 	CMPQ 24(R8), $+0
-	JNE  L1421
+	JNE  L1577
 	MOVQ 16(AX), R12
 	SUBQ $+1, R12
-	JLT  L1422
+	JLT  L1578
 
-L1423:
+L1579:
 	VMOVUPD      (R10), Y6
 	VMOVUPD      32(R10), Y7
 	VBROADCASTSD 80(R10), Y8
@@ -19642,18 +22318,18 @@ L1423:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L1423
+	JGE          L1579
 
-L1422:
+L1578:
 	ADDQ $+1, R12
-	JMP  L1414
+	JMP  L1570
 
-L1421:
+L1577:
 	MOVQ 16(AX), R12
 	SUBQ $+1, R12
-	JLT  L1424
+	JLT  L1580
 
-L1425:
+L1581:
 	VMOVUPD      (R10), Y6
 	VMOVUPD      32(R10), Y7
 	VMOVUPD      64(R10), Y8
@@ -19669,12 +22345,12 @@ L1425:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L1425
+	JGE          L1581
 
-L1424:
+L1580:
 	ADDQ $+1, R12
 
-L1414:
+L1570:
 	VBROADCASTSD 24(AX), Y6
 	MOVQ         152(AX), SI
 	SHLQ         $0x03, SI
@@ -19682,7 +22358,7 @@ L1414:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L1427
+	JEQ          L1583
 	VMOVUPD      (R9), Y7
 	VFMADD213PD  Y7, Y6, Y3
 	VMOVUPD      Y3, (R9)
@@ -19693,54 +22369,54 @@ L1414:
 	MOVQ         40(AX), R11
 	LEAQ         (R8)(R11*8), R8
 	CMPQ         8(R10), $+0
-	JNE          L1429
+	JNE          L1585
 	VXORPD       Y3, Y3, Y3
 	VMOVSD       64(R9), X3
-	JMP          L1428
+	JMP          L1584
 
-L1429:
+L1585:
 	CMPQ    16(R10), $+0
-	JNE     L1430
+	JNE     L1586
 	VXORPD  Y3, Y3, Y3
 	VMOVUPD 64(R9), X3
-	JMP     L1428
+	JMP     L1584
 
-L1430:
+L1586:
 	CMPQ         24(R10), $+0
-	JNE          L1431
+	JNE          L1587
 	VBROADCASTSD 80(R9), Y3
 	VINSERTF128  $0x00, 64(R9), Y3, Y3
 	VANDPD       (R10), Y3, Y3
-	JMP          L1428
+	JMP          L1584
 
-L1431:
+L1587:
 	VMOVUPD 64(R9), Y3
 
-L1428:
+L1584:
 	VFMADD213PD Y3, Y6, Y5
 	CMPQ        8(R10), $+0
-	JNE         L1433
+	JNE         L1589
 	VMOVSD      X5, 64(R9)
-	JMP         L1432
+	JMP         L1588
 
-L1433:
+L1589:
 	CMPQ    16(R10), $+0
-	JNE     L1434
+	JNE     L1590
 	VMOVUPD X5, 64(R9)
-	JMP     L1432
+	JMP     L1588
 
-L1434:
+L1590:
 	CMPQ         24(R10), $+0
-	JNE          L1435
+	JNE          L1591
 	VMOVUPD      X5, 64(R9)
 	VEXTRACTF128 $0x01, Y5, X3
 	VMOVSD       X3, 80(R9)
-	JMP          L1432
+	JMP          L1588
 
-L1435:
+L1591:
 	VMOVUPD Y5, 64(R9)
 
-L1432:
+L1588:
 	SUBQ        SI, R9
 	VMOVUPD     (R9), Y3
 	VFMADD213PD Y3, Y6, Y0
@@ -19752,58 +22428,58 @@ L1432:
 	MOVQ        40(AX), R11
 	LEAQ        (R8)(R11*8), R8
 	CMPQ        8(R10), $+0
-	JNE         L1437
+	JNE         L1593
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      64(R9), X0
-	JMP         L1436
+	JMP         L1592
 
-L1437:
+L1593:
 	CMPQ    16(R10), $+0
-	JNE     L1438
+	JNE     L1594
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD 64(R9), X0
-	JMP     L1436
+	JMP     L1592
 
-L1438:
+L1594:
 	CMPQ         24(R10), $+0
-	JNE          L1439
+	JNE          L1595
 	VBROADCASTSD 80(R9), Y0
 	VINSERTF128  $0x00, 64(R9), Y0, Y0
 	VANDPD       (R10), Y0, Y0
-	JMP          L1436
+	JMP          L1592
 
-L1439:
+L1595:
 	VMOVUPD 64(R9), Y0
 
-L1436:
+L1592:
 	VFMADD213PD Y0, Y6, Y2
 	CMPQ        8(R10), $+0
-	JNE         L1441
+	JNE         L1597
 	VMOVSD      X2, 64(R9)
-	JMP         L1440
+	JMP         L1596
 
-L1441:
+L1597:
 	CMPQ    16(R10), $+0
-	JNE     L1442
+	JNE     L1598
 	VMOVUPD X2, 64(R9)
-	JMP     L1440
+	JMP     L1596
 
-L1442:
+L1598:
 	CMPQ         24(R10), $+0
-	JNE          L1443
+	JNE          L1599
 	VMOVUPD      X2, 64(R9)
 	VEXTRACTF128 $0x01, Y2, X0
 	VMOVSD       X0, 80(R9)
-	JMP          L1440
+	JMP          L1596
 
-L1443:
+L1599:
 	VMOVUPD Y2, 64(R9)
 
-L1440:
+L1596:
 	SUBQ SI, R9
-	JMP  L1426
+	JMP  L1582
 
-L1427:
+L1583:
 	VMULPD  Y6, Y3, Y3
 	VMOVUPD Y3, (R9)
 	VMULPD  Y6, Y4, Y3
@@ -19813,28 +22489,28 @@ L1427:
 	LEAQ    (R8)(R11*8), R8
 	VMULPD  Y6, Y5, Y3
 	CMPQ    8(R10), $+0
-	JNE     L1445
+	JNE     L1601
 	VMOVSD  X3, 64(R9)
-	JMP     L1444
+	JMP     L1600
 
-L1445:
+L1601:
 	CMPQ    16(R10), $+0
-	JNE     L1446
+	JNE     L1602
 	VMOVUPD X3, 64(R9)
-	JMP     L1444
+	JMP     L1600
 
-L1446:
+L1602:
 	CMPQ         24(R10), $+0
-	JNE          L1447
+	JNE          L1603
 	VMOVUPD      X3, 64(R9)
 	VEXTRACTF128 $0x01, Y3, X3
 	VMOVSD       X3, 80(R9)
-	JMP          L1444
+	JMP          L1600
 
-L1447:
+L1603:
 	VMOVUPD Y3, 64(R9)
 
-L1444:
+L1600:
 	SUBQ    SI, R9
 	VMULPD  Y6, Y0, Y0
 	VMOVUPD Y0, (R9)
@@ -19845,68 +22521,68 @@ L1444:
 	LEAQ    (R8)(R11*8), R8
 	VMULPD  Y6, Y2, Y0
 	CMPQ    8(R10), $+0
-	JNE     L1449
+	JNE     L1605
 	VMOVSD  X0, 64(R9)
-	JMP     L1448
+	JMP     L1604
 
-L1449:
+L1605:
 	CMPQ    16(R10), $+0
-	JNE     L1450
+	JNE     L1606
 	VMOVUPD X0, 64(R9)
-	JMP     L1448
+	JMP     L1604
 
-L1450:
+L1606:
 	CMPQ         24(R10), $+0
-	JNE          L1451
+	JNE          L1607
 	VMOVUPD      X0, 64(R9)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 80(R9)
-	JMP          L1448
+	JMP          L1604
 
-L1451:
+L1607:
 	VMOVUPD Y0, 64(R9)
 
-L1448:
+L1604:
 	SUBQ SI, R9
 
-L1426:
-	JMP L1325
+L1582:
+	JMP L1481
 
-L1410:
+L1566:
 	SUBQ $+4, SI
 
-L1325:
-L1324:
-L1314:
+L1481:
+L1480:
+L1470:
 	CMPQ (AX), $+1
-	JNE  L1452
+	JNE  L1608
 	MOVQ 8(AX), SI
 	SUBQ 40(AX), SI
 	SUBQ $+12, SI
-	JLT  L1453
+	JLT  L1609
 
-L1454:
+L1610:
 	CMPQ 16(AX), $+32
-	JLT  L1455
+	JLT  L1611
 	MOVQ DX, R8
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+1, R10
 	SUBQ $+1, R10
-	JLT  L1456
+	JLT  L1612
 
-L1457:
+L1613:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 95(R8)
 	ADDQ       R9, R8
 	SUBQ       $+1, R10
-	JGE        L1457
+	JGE        L1613
 
-L1456:
+L1612:
 	ADDQ $+1, R10
 
-L1455:
+L1611:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -19918,9 +22594,9 @@ L1455:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L1458
+	JLT    L1614
 
-L1459:
+L1615:
 	VMOVUPD      (R10), Y3
 	VMOVUPD      32(R10), Y4
 	VMOVUPD      64(R10), Y5
@@ -19932,9 +22608,9 @@ L1459:
 	ADDQ         R9, R8
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L1459
+	JGE          L1615
 
-L1458:
+L1614:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Y3
 	MOVQ         152(AX), R8
@@ -19943,7 +22619,7 @@ L1458:
 	IMUL3Q       $+0, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L1461
+	JEQ          L1617
 	VMOVUPD      (R9), Y4
 	VFMADD213PD  Y4, Y3, Y0
 	VMOVUPD      Y0, (R9)
@@ -19954,9 +22630,9 @@ L1458:
 	VFMADD213PD  Y0, Y3, Y2
 	VMOVUPD      Y2, 64(R9)
 	SUBQ         R8, R9
-	JMP          L1460
+	JMP          L1616
 
-L1461:
+L1617:
 	VMULPD  Y3, Y0, Y0
 	VMOVUPD Y0, (R9)
 	VMULPD  Y3, Y1, Y0
@@ -19965,45 +22641,45 @@ L1461:
 	VMOVUPD Y0, 64(R9)
 	SUBQ    R8, R9
 
-L1460:
+L1616:
 	MOVQ 144(AX), R8
 	SHLQ $0x03, R8
 	ADDQ R8, CX
 	ADDQ $+96, DX
 	ADDQ BX, DI
 	SUBQ $+12, SI
-	JGE  L1454
+	JGE  L1610
 
-L1453:
+L1609:
 	ADDQ $+12, SI
 	ADDQ 40(AX), SI
 	CMPQ SI, $+0
-	JEQ  L1462
+	JEQ  L1618
 	CMPQ SI, $+4
-	JGT  L1464
+	JGT  L1620
 	LEAQ constants<>+32(SB), BX
 	SHLQ $0x03, SI
 	SUBQ SI, BX
 	CMPQ 16(AX), $+32
-	JLT  L1465
+	JLT  L1621
 	MOVQ DX, SI
 	MOVQ 152(AX), R8
 	SHLQ $0x03, R8
 	MOVQ $+1, R9
 	SUBQ $+1, R9
-	JLT  L1466
+	JLT  L1622
 
-L1467:
+L1623:
 	PREFETCHT0 (SI)
 	PREFETCHT0 31(SI)
 	ADDQ       R8, SI
 	SUBQ       $+1, R9
-	JGE        L1467
+	JGE        L1623
 
-L1466:
+L1622:
 	ADDQ $+1, R9
 
-L1465:
+L1621:
 	VXORPD Y0, Y0, Y0
 	MOVQ   48(AX), SI
 	MOVQ   128(AX), R8
@@ -20011,12 +22687,12 @@ L1465:
 	MOVQ   136(AX), R9
 	SHLQ   $0x03, R9
 	CMPQ   8(BX), $+0
-	JNE    L1469
+	JNE    L1625
 	MOVQ   16(AX), R10
 	SUBQ   $+1, R10
-	JLT    L1470
+	JLT    L1626
 
-L1471:
+L1627:
 	VXORPD       Y1, Y1, Y1
 	VMOVSD       (CX), X1
 	PREFETCHT1   (SI)(DI*1)
@@ -20025,20 +22701,20 @@ L1471:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L1471
+	JGE          L1627
 
-L1470:
+L1626:
 	ADDQ $+1, R10
-	JMP  L1468
+	JMP  L1624
 
-L1469:
+L1625:
 	CMPQ 16(BX), $+0
-	JNE  L1472
+	JNE  L1628
 	MOVQ 16(AX), R10
 	SUBQ $+1, R10
-	JLT  L1473
+	JLT  L1629
 
-L1474:
+L1630:
 	VXORPD       Y1, Y1, Y1
 	VMOVUPD      (CX), X1
 	PREFETCHT1   (SI)(DI*1)
@@ -20047,20 +22723,20 @@ L1474:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L1474
+	JGE          L1630
 
-L1473:
+L1629:
 	ADDQ $+1, R10
-	JMP  L1468
+	JMP  L1624
 
-L1472:
+L1628:
 	CMPQ 24(BX), $+0
-	JNE  L1475
+	JNE  L1631
 	MOVQ 16(AX), R10
 	SUBQ $+1, R10
-	JLT  L1476
+	JLT  L1632
 
-L1477:
+L1633:
 	VBROADCASTSD 16(CX), Y1
 	VINSERTF128  $0x00, (CX), Y1, Y1
 	VANDPD       (BX), Y1, Y1
@@ -20070,18 +22746,18 @@ L1477:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L1477
+	JGE          L1633
 
-L1476:
+L1632:
 	ADDQ $+1, R10
-	JMP  L1468
+	JMP  L1624
 
-L1475:
+L1631:
 	MOVQ 16(AX), R10
 	SUBQ $+1, R10
-	JLT  L1478
+	JLT  L1634
 
-L1479:
+L1635:
 	VMOVUPD      (CX), Y1
 	PREFETCHT1   (SI)(DI*1)
 	VBROADCASTSD (SI), Y2
@@ -20089,12 +22765,12 @@ L1479:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L1479
+	JGE          L1635
 
-L1478:
+L1634:
 	ADDQ $+1, R10
 
-L1468:
+L1624:
 	VBROADCASTSD 24(AX), Y1
 	MOVQ         152(AX), CX
 	SHLQ         $0x03, CX
@@ -20102,122 +22778,122 @@ L1468:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
-	JEQ          L1481
+	JEQ          L1637
 	MOVQ         BX, DX
 	MOVQ         40(AX), AX
 	LEAQ         (BX)(AX*8), BX
 	CMPQ         8(DX), $+0
-	JNE          L1483
+	JNE          L1639
 	VXORPD       Y2, Y2, Y2
 	VMOVSD       (SI), X2
-	JMP          L1482
+	JMP          L1638
 
-L1483:
+L1639:
 	CMPQ    16(DX), $+0
-	JNE     L1484
+	JNE     L1640
 	VXORPD  Y2, Y2, Y2
 	VMOVUPD (SI), X2
-	JMP     L1482
+	JMP     L1638
 
-L1484:
+L1640:
 	CMPQ         24(DX), $+0
-	JNE          L1485
+	JNE          L1641
 	VBROADCASTSD 16(SI), Y2
 	VINSERTF128  $0x00, (SI), Y2, Y2
 	VANDPD       (DX), Y2, Y2
-	JMP          L1482
+	JMP          L1638
 
-L1485:
+L1641:
 	VMOVUPD (SI), Y2
 
-L1482:
+L1638:
 	VFMADD213PD Y2, Y1, Y0
 	CMPQ        8(DX), $+0
-	JNE         L1487
+	JNE         L1643
 	VMOVSD      X0, (SI)
-	JMP         L1486
+	JMP         L1642
 
-L1487:
+L1643:
 	CMPQ    16(DX), $+0
-	JNE     L1488
+	JNE     L1644
 	VMOVUPD X0, (SI)
-	JMP     L1486
+	JMP     L1642
 
-L1488:
+L1644:
 	CMPQ         24(DX), $+0
-	JNE          L1489
+	JNE          L1645
 	VMOVUPD      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(SI)
-	JMP          L1486
+	JMP          L1642
 
-L1489:
+L1645:
 	VMOVUPD Y0, (SI)
 
-L1486:
+L1642:
 	SUBQ CX, SI
-	JMP  L1480
+	JMP  L1636
 
-L1481:
+L1637:
 	MOVQ   BX, DX
 	MOVQ   40(AX), AX
 	LEAQ   (BX)(AX*8), BX
 	VMULPD Y1, Y0, Y0
 	CMPQ   8(DX), $+0
-	JNE    L1491
+	JNE    L1647
 	VMOVSD X0, (SI)
-	JMP    L1490
+	JMP    L1646
 
-L1491:
+L1647:
 	CMPQ    16(DX), $+0
-	JNE     L1492
+	JNE     L1648
 	VMOVUPD X0, (SI)
-	JMP     L1490
+	JMP     L1646
 
-L1492:
+L1648:
 	CMPQ         24(DX), $+0
-	JNE          L1493
+	JNE          L1649
 	VMOVUPD      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(SI)
-	JMP          L1490
+	JMP          L1646
 
-L1493:
+L1649:
 	VMOVUPD Y0, (SI)
 
-L1490:
+L1646:
 	SUBQ CX, SI
 
-L1480:
-	JMP L1463
+L1636:
+	JMP L1619
 
-L1464:
+L1620:
 	SUBQ $+4, SI
 	CMPQ SI, $+4
-	JGT  L1494
+	JGT  L1650
 	LEAQ constants<>+32(SB), BX
 	SHLQ $0x03, SI
 	SUBQ SI, BX
 	CMPQ 16(AX), $+32
-	JLT  L1495
+	JLT  L1651
 	MOVQ DX, SI
 	MOVQ 152(AX), R8
 	SHLQ $0x03, R8
 	MOVQ $+1, R9
 	SUBQ $+1, R9
-	JLT  L1496
+	JLT  L1652
 
-L1497:
+L1653:
 	PREFETCHT0 (SI)
 	PREFETCHT0 63(SI)
 	ADDQ       R8, SI
 	SUBQ       $+1, R9
-	JGE        L1497
+	JGE        L1653
 
-L1496:
+L1652:
 	ADDQ $+1, R9
 
-L1495:
+L1651:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   48(AX), SI
@@ -20226,12 +22902,12 @@ L1495:
 	MOVQ   136(AX), R9
 	SHLQ   $0x03, R9
 	CMPQ   8(BX), $+0
-	JNE    L1499
+	JNE    L1655
 	MOVQ   16(AX), R10
 	SUBQ   $+1, R10
-	JLT    L1500
+	JLT    L1656
 
-L1501:
+L1657:
 	VMOVUPD      (CX), Y2
 	VXORPD       Y3, Y3, Y3
 	VMOVSD       32(CX), X3
@@ -20242,20 +22918,20 @@ L1501:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L1501
+	JGE          L1657
 
-L1500:
+L1656:
 	ADDQ $+1, R10
-	JMP  L1498
+	JMP  L1654
 
-L1499:
+L1655:
 	CMPQ 16(BX), $+0
-	JNE  L1502
+	JNE  L1658
 	MOVQ 16(AX), R10
 	SUBQ $+1, R10
-	JLT  L1503
+	JLT  L1659
 
-L1504:
+L1660:
 	VMOVUPD      (CX), Y2
 	VXORPD       Y3, Y3, Y3
 	VMOVUPD      32(CX), X3
@@ -20266,20 +22942,20 @@ L1504:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L1504
+	JGE          L1660
 
-L1503:
+L1659:
 	ADDQ $+1, R10
-	JMP  L1498
+	JMP  L1654
 
-L1502:
+L1658:
 	CMPQ 24(BX), $+0
-	JNE  L1505
+	JNE  L1661
 	MOVQ 16(AX), R10
 	SUBQ $+1, R10
-	JLT  L1506
+	JLT  L1662
 
-L1507:
+L1663:
 	VMOVUPD      (CX), Y2
 	VBROADCASTSD 48(CX), Y3
 	VINSERTF128  $0x00, 32(CX), Y3, Y3
@@ -20291,18 +22967,18 @@ L1507:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L1507
+	JGE          L1663
 
-L1506:
+L1662:
 	ADDQ $+1, R10
-	JMP  L1498
+	JMP  L1654
 
-L1505:
+L1661:
 	MOVQ 16(AX), R10
 	SUBQ $+1, R10
-	JLT  L1508
+	JLT  L1664
 
-L1509:
+L1665:
 	VMOVUPD      (CX), Y2
 	VMOVUPD      32(CX), Y3
 	PREFETCHT1   (SI)(DI*1)
@@ -20312,12 +22988,12 @@ L1509:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L1509
+	JGE          L1665
 
-L1508:
+L1664:
 	ADDQ $+1, R10
 
-L1498:
+L1654:
 	VBROADCASTSD 24(AX), Y2
 	MOVQ         152(AX), CX
 	SHLQ         $0x03, CX
@@ -20325,7 +23001,7 @@ L1498:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
-	JEQ          L1511
+	JEQ          L1667
 	VMOVUPD      (SI), Y3
 	VFMADD213PD  Y3, Y2, Y0
 	VMOVUPD      Y0, (SI)
@@ -20333,58 +23009,58 @@ L1498:
 	MOVQ         40(AX), AX
 	LEAQ         (BX)(AX*8), BX
 	CMPQ         8(DX), $+0
-	JNE          L1513
+	JNE          L1669
 	VXORPD       Y0, Y0, Y0
 	VMOVSD       32(SI), X0
-	JMP          L1512
+	JMP          L1668
 
-L1513:
+L1669:
 	CMPQ    16(DX), $+0
-	JNE     L1514
+	JNE     L1670
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD 32(SI), X0
-	JMP     L1512
+	JMP     L1668
 
-L1514:
+L1670:
 	CMPQ         24(DX), $+0
-	JNE          L1515
+	JNE          L1671
 	VBROADCASTSD 48(SI), Y0
 	VINSERTF128  $0x00, 32(SI), Y0, Y0
 	VANDPD       (DX), Y0, Y0
-	JMP          L1512
+	JMP          L1668
 
-L1515:
+L1671:
 	VMOVUPD 32(SI), Y0
 
-L1512:
+L1668:
 	VFMADD213PD Y0, Y2, Y1
 	CMPQ        8(DX), $+0
-	JNE         L1517
+	JNE         L1673
 	VMOVSD      X1, 32(SI)
-	JMP         L1516
+	JMP         L1672
 
-L1517:
+L1673:
 	CMPQ    16(DX), $+0
-	JNE     L1518
+	JNE     L1674
 	VMOVUPD X1, 32(SI)
-	JMP     L1516
+	JMP     L1672
 
-L1518:
+L1674:
 	CMPQ         24(DX), $+0
-	JNE          L1519
+	JNE          L1675
 	VMOVUPD      X1, 32(SI)
 	VEXTRACTF128 $0x01, Y1, X0
 	VMOVSD       X0, 48(SI)
-	JMP          L1516
+	JMP          L1672
 
-L1519:
+L1675:
 	VMOVUPD Y1, 32(SI)
 
-L1516:
+L1672:
 	SUBQ CX, SI
-	JMP  L1510
+	JMP  L1666
 
-L1511:
+L1667:
 	VMULPD  Y2, Y0, Y0
 	VMOVUPD Y0, (SI)
 	MOVQ    BX, DX
@@ -20392,61 +23068,61 @@ L1511:
 	LEAQ    (BX)(AX*8), BX
 	VMULPD  Y2, Y1, Y0
 	CMPQ    8(DX), $+0
-	JNE     L1521
+	JNE     L1677
 	VMOVSD  X0, 32(SI)
-	JMP     L1520
+	JMP     L1676
 
-L1521:
+L1677:
 	CMPQ    16(DX), $+0
-	JNE     L1522
+	JNE     L1678
 	VMOVUPD X0, 32(SI)
-	JMP     L1520
+	JMP     L1676
 
-L1522:
+L1678:
 	CMPQ         24(DX), $+0
-	JNE          L1523
+	JNE          L1679
 	VMOVUPD      X0, 32(SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 48(SI)
-	JMP          L1520
+	JMP          L1676
 
-L1523:
+L1679:
 	VMOVUPD Y0, 32(SI)
 
-L1520:
+L1676:
 	SUBQ CX, SI
 
-L1510:
-	JMP L1463
+L1666:
+	JMP L1619
 
-L1494:
+L1650:
 	SUBQ $+4, SI
 	CMPQ SI, $+4
-	JGT  L1524
+	JGT  L1680
 	LEAQ constants<>+32(SB), BX
 	SHLQ $0x03, SI
 	SUBQ SI, BX
 	CMPQ 16(AX), $+32
-	JLT  L1525
+	JLT  L1681
 	MOVQ DX, SI
 	MOVQ 152(AX), R8
 	SHLQ $0x03, R8
 	MOVQ $+1, R9
 	SUBQ $+1, R9
-	JLT  L1526
+	JLT  L1682
 
-L1527:
+L1683:
 	PREFETCHT0 (SI)
 	PREFETCHT0 64(SI)
 	PREFETCHT0 95(SI)
 	ADDQ       R8, SI
 	SUBQ       $+1, R9
-	JGE        L1527
+	JGE        L1683
 
-L1526:
+L1682:
 	ADDQ $+1, R9
 
-L1525:
+L1681:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -20456,12 +23132,12 @@ L1525:
 	MOVQ   136(AX), R9
 	SHLQ   $0x03, R9
 	CMPQ   8(BX), $+0
-	JNE    L1529
+	JNE    L1685
 	MOVQ   16(AX), R10
 	SUBQ   $+1, R10
-	JLT    L1530
+	JLT    L1686
 
-L1531:
+L1687:
 	VMOVUPD      (CX), Y3
 	VMOVUPD      32(CX), Y4
 	VXORPD       Y5, Y5, Y5
@@ -20474,20 +23150,20 @@ L1531:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L1531
+	JGE          L1687
 
-L1530:
+L1686:
 	ADDQ $+1, R10
-	JMP  L1528
+	JMP  L1684
 
-L1529:
+L1685:
 	CMPQ 16(BX), $+0
-	JNE  L1532
+	JNE  L1688
 	MOVQ 16(AX), R10
 	SUBQ $+1, R10
-	JLT  L1533
+	JLT  L1689
 
-L1534:
+L1690:
 	VMOVUPD      (CX), Y3
 	VMOVUPD      32(CX), Y4
 	VXORPD       Y5, Y5, Y5
@@ -20500,20 +23176,20 @@ L1534:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L1534
+	JGE          L1690
 
-L1533:
+L1689:
 	ADDQ $+1, R10
-	JMP  L1528
+	JMP  L1684
 
-L1532:
+L1688:
 	CMPQ 24(BX), $+0
-	JNE  L1535
+	JNE  L1691
 	MOVQ 16(AX), R10
 	SUBQ $+1, R10
-	JLT  L1536
+	JLT  L1692
 
-L1537:
+L1693:
 	VMOVUPD      (CX), Y3
 	VMOVUPD      32(CX), Y4
 	VBROADCASTSD 80(CX), Y5
@@ -20527,18 +23203,18 @@ L1537:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L1537
+	JGE          L1693
 
-L1536:
+L1692:
 	ADDQ $+1, R10
-	JMP  L1528
+	JMP  L1684
 
-L1535:
+L1691:
 	MOVQ 16(AX), R10
 	SUBQ $+1, R10
-	JLT  L1538
+	JLT  L1694
 
-L1539:
+L1695:
 	VMOVUPD      (CX), Y3
 	VMOVUPD      32(CX), Y4
 	VMOVUPD      64(CX), Y5
@@ -20550,12 +23226,12 @@ L1539:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L1539
+	JGE          L1695
 
-L1538:
+L1694:
 	ADDQ $+1, R10
 
-L1528:
+L1684:
 	VBROADCASTSD 24(AX), Y3
 	MOVQ         152(AX), CX
 	SHLQ         $0x03, CX
@@ -20563,7 +23239,7 @@ L1528:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
-	JEQ          L1541
+	JEQ          L1697
 	VMOVUPD      (SI), Y4
 	VFMADD213PD  Y4, Y3, Y0
 	VMOVUPD      Y0, (SI)
@@ -20574,58 +23250,58 @@ L1528:
 	MOVQ         40(AX), AX
 	LEAQ         (BX)(AX*8), BX
 	CMPQ         8(DX), $+0
-	JNE          L1543
+	JNE          L1699
 	VXORPD       Y0, Y0, Y0
 	VMOVSD       64(SI), X0
-	JMP          L1542
+	JMP          L1698
 
-L1543:
+L1699:
 	CMPQ    16(DX), $+0
-	JNE     L1544
+	JNE     L1700
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD 64(SI), X0
-	JMP     L1542
+	JMP     L1698
 
-L1544:
+L1700:
 	CMPQ         24(DX), $+0
-	JNE          L1545
+	JNE          L1701
 	VBROADCASTSD 80(SI), Y0
 	VINSERTF128  $0x00, 64(SI), Y0, Y0
 	VANDPD       (DX), Y0, Y0
-	JMP          L1542
+	JMP          L1698
 
-L1545:
+L1701:
 	VMOVUPD 64(SI), Y0
 
-L1542:
+L1698:
 	VFMADD213PD Y0, Y3, Y2
 	CMPQ        8(DX), $+0
-	JNE         L1547
+	JNE         L1703
 	VMOVSD      X2, 64(SI)
-	JMP         L1546
+	JMP         L1702
 
-L1547:
+L1703:
 	CMPQ    16(DX), $+0
-	JNE     L1548
+	JNE     L1704
 	VMOVUPD X2, 64(SI)
-	JMP     L1546
+	JMP     L1702
 
-L1548:
+L1704:
 	CMPQ         24(DX), $+0
-	JNE          L1549
+	JNE          L1705
 	VMOVUPD      X2, 64(SI)
 	VEXTRACTF128 $0x01, Y2, X0
 	VMOVSD       X0, 80(SI)
-	JMP          L1546
+	JMP          L1702
 
-L1549:
+L1705:
 	VMOVUPD Y2, 64(SI)
 
-L1546:
+L1702:
 	SUBQ CX, SI
-	JMP  L1540
+	JMP  L1696
 
-L1541:
+L1697:
 	VMULPD  Y3, Y0, Y0
 	VMOVUPD Y0, (SI)
 	VMULPD  Y3, Y1, Y0
@@ -20635,39 +23311,39 @@ L1541:
 	LEAQ    (BX)(AX*8), BX
 	VMULPD  Y3, Y2, Y0
 	CMPQ    8(DX), $+0
-	JNE     L1551
+	JNE     L1707
 	VMOVSD  X0, 64(SI)
-	JMP     L1550
+	JMP     L1706
 
-L1551:
+L1707:
 	CMPQ    16(DX), $+0
-	JNE     L1552
+	JNE     L1708
 	VMOVUPD X0, 64(SI)
-	JMP     L1550
+	JMP     L1706
 
-L1552:
+L1708:
 	CMPQ         24(DX), $+0
-	JNE          L1553
+	JNE          L1709
 	VMOVUPD      X0, 64(SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 80(SI)
-	JMP          L1550
+	JMP          L1706
 
-L1553:
+L1709:
 	VMOVUPD Y0, 64(SI)
 
-L1550:
+L1706:
 	SUBQ CX, SI
 
-L1540:
-	JMP L1463
+L1696:
+	JMP L1619
 
-L1524:
+L1680:
 	SUBQ $+4, SI
 
-L1463:
-L1462:
-L1452:
+L1619:
+L1618:
+L1608:
 	VZEROUPPER
 	RET
 
@@ -20682,9 +23358,9 @@ TEXT ·matVecAVX2(SB), $0-104
 	LEAQ (BX)(BX*2), SI
 	MOVQ a_Rows+32(FP), DI
 	SUBQ $+4, DI
-	JLT  L1554
+	JLT  L1710
 
-L1555:
+L1711:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -20692,9 +23368,9 @@ L1555:
 	MOVQ   $+0, R8
 	MOVQ   a_Cols+40(FP), R9
 	SUBQ   $+4, R9
-	JLT    L1556
+	JLT    L1712
 
-L1557:
+L1713:
 	VMOVUPD     (CX)(R8*8), Y4
 	LEAQ        (DX)(R8*8), R10
 	VMOVUPD     (R10), Y5
@@ -20711,17 +23387,17 @@ L1557:
 	PREFETCHT0  4096(R10)(SI*1)
 	ADDQ        $+4, R8
 	SUBQ        $+4, R9
-	JGE         L1557
+	JGE         L1713
 
-L1556:
+L1712:
 	ADDQ        $+4, R9
 	CMPQ        R9, $+0
-	JEQ         L1558
+	JEQ         L1714
 	LEAQ        constants<>+32(SB), R10
 	SHLQ        $0x03, R9
 	SUBQ        R9, R10
 	CMPQ        8(R10), $+0
-	JNE         L1560
+	JNE         L1716
 	VXORPD      Y4, Y4, Y4
 	VMOVSD      (CX)(R8*8), X4
 	LEAQ        (DX)(R8*8), R8
@@ -20741,11 +23417,11 @@ L1556:
 	VMOVSD      (R8)(SI*1), X5
 	VFMADD231PD Y4, Y5, Y3
 	PREFETCHT0  4096(R8)(SI*1)
-	JMP         L1559
+	JMP         L1715
 
-L1560:
+L1716:
 	CMPQ        16(R10), $+0
-	JNE         L1561
+	JNE         L1717
 	VXORPD      Y4, Y4, Y4
 	VMOVUPD     (CX)(R8*8), X4
 	LEAQ        (DX)(R8*8), R8
@@ -20765,11 +23441,11 @@ L1560:
 	VMOVUPD     (R8)(SI*1), X5
 	VFMADD231PD Y4, Y5, Y3
 	PREFETCHT0  4096(R8)(SI*1)
-	JMP         L1559
+	JMP         L1715
 
-L1561:
+L1717:
 	CMPQ         24(R10), $+0
-	JNE          L1562
+	JNE          L1718
 	VBROADCASTSD 16(CX)(R8*8), Y4
 	VINSERTF128  $0x00, (CX)(R8*8), Y4, Y4
 	VANDPD       (R10), Y4, Y4
@@ -20794,9 +23470,9 @@ L1561:
 	VANDPD       (R10), Y5, Y5
 	VFMADD231PD  Y4, Y5, Y3
 	PREFETCHT0   4096(R8)(SI*1)
-	JMP          L1559
+	JMP          L1715
 
-L1562:
+L1718:
 	VMOVUPD     (CX)(R8*8), Y4
 	LEAQ        (DX)(R8*8), R8
 	VMOVUPD     (R8), Y5
@@ -20812,8 +23488,8 @@ L1562:
 	VFMADD231PD Y4, Y5, Y3
 	PREFETCHT0  4096(R8)(SI*1)
 
-L1559:
-L1558:
+L1715:
+L1714:
 	VUNPCKLPD    Y1, Y0, Y4
 	VUNPCKHPD    Y1, Y0, Y0
 	VADDPD       Y0, Y4, Y0
@@ -20830,21 +23506,21 @@ L1558:
 	ADDQ         $+32, AX
 	LEAQ         (DX)(BX*4), DX
 	SUBQ         $+4, DI
-	JGE          L1555
+	JGE          L1711
 
-L1554:
+L1710:
 	ADDQ $+4, DI
 	SUBQ $+1, DI
-	JLT  L1563
+	JLT  L1719
 
-L1564:
+L1720:
 	VXORPD Y0, Y0, Y0
 	MOVQ   $+0, SI
 	MOVQ   a_Cols+40(FP), R8
 	SUBQ   $+4, R8
-	JLT    L1565
+	JLT    L1721
 
-L1566:
+L1722:
 	VMOVUPD     (CX)(SI*8), Y1
 	LEAQ        (DX)(SI*8), R9
 	VMOVUPD     (R9), Y2
@@ -20852,17 +23528,17 @@ L1566:
 	PREFETCHT0  4096(R9)
 	ADDQ        $+4, SI
 	SUBQ        $+4, R8
-	JGE         L1566
+	JGE         L1722
 
-L1565:
+L1721:
 	ADDQ        $+4, R8
 	CMPQ        R8, $+0
-	JEQ         L1567
+	JEQ         L1723
 	LEAQ        constants<>+32(SB), R9
 	SHLQ        $0x03, R8
 	SUBQ        R8, R9
 	CMPQ        8(R9), $+0
-	JNE         L1569
+	JNE         L1725
 	VXORPD      Y1, Y1, Y1
 	VMOVSD      (CX)(SI*8), X1
 	LEAQ        (DX)(SI*8), SI
@@ -20870,11 +23546,11 @@ L1565:
 	VMOVSD      (SI), X2
 	VFMADD231PD Y1, Y2, Y0
 	PREFETCHT0  4096(SI)
-	JMP         L1568
+	JMP         L1724
 
-L1569:
+L1725:
 	CMPQ        16(R9), $+0
-	JNE         L1570
+	JNE         L1726
 	VXORPD      Y1, Y1, Y1
 	VMOVUPD     (CX)(SI*8), X1
 	LEAQ        (DX)(SI*8), SI
@@ -20882,11 +23558,11 @@ L1569:
 	VMOVUPD     (SI), X2
 	VFMADD231PD Y1, Y2, Y0
 	PREFETCHT0  4096(SI)
-	JMP         L1568
+	JMP         L1724
 
-L1570:
+L1726:
 	CMPQ         24(R9), $+0
-	JNE          L1571
+	JNE          L1727
 	VBROADCASTSD 16(CX)(SI*8), Y1
 	VINSERTF128  $0x00, (CX)(SI*8), Y1, Y1
 	VANDPD       (R9), Y1, Y1
@@ -20896,17 +23572,17 @@ L1570:
 	VANDPD       (R9), Y2, Y2
 	VFMADD231PD  Y1, Y2, Y0
 	PREFETCHT0   4096(SI)
-	JMP          L1568
+	JMP          L1724
 
-L1571:
+L1727:
 	VMOVUPD     (CX)(SI*8), Y1
 	LEAQ        (DX)(SI*8), SI
 	VMOVUPD     (SI), Y2
 	VFMADD231PD Y1, Y2, Y0
 	PREFETCHT0  4096(SI)
 
-L1568:
-L1567:
+L1724:
+L1723:
 	VUNPCKLPD    Y0, Y0, Y1
 	VUNPCKHPD    Y0, Y0, Y0
 	VADDPD       Y0, Y1, Y0
@@ -20920,9 +23596,9 @@ L1567:
 	ADDQ         $+8, AX
 	LEAQ         (DX)(BX*1), DX
 	SUBQ         $+1, DI
-	JGE          L1564
+	JGE          L1720
 
-L1563:
+L1719:
 	ADDQ $+1, DI
 	VZEROUPPER
 	RET
@@ -20937,9 +23613,9 @@ TEXT ·vecMatAVX2(SB), $0-104
 	MOVQ $+0, BX
 	MOVQ a_Cols+64(FP), SI
 	SUBQ $+16, SI
-	JLT  L1572
+	JLT  L1728
 
-L1573:
+L1729:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -20953,9 +23629,9 @@ L1573:
 	LEAQ   (R8)(BX*8), R8
 	MOVQ   a_Rows+56(FP), R9
 	SUBQ   $+2, R9
-	JLT    L1574
+	JLT    L1730
 
-L1575:
+L1731:
 	VMOVUPD      (R8), Y8
 	VMOVUPD      32(R8), Y9
 	VMOVUPD      64(R8), Y10
@@ -20977,14 +23653,14 @@ L1575:
 	ADDQ         $+16, DI
 	LEAQ         (R8)(CX*2), R8
 	SUBQ         $+2, R9
-	JGE          L1575
+	JGE          L1731
 
-L1574:
+L1730:
 	ADDQ $+2, R9
 	SUBQ $+1, R9
-	JLT  L1576
+	JLT  L1732
 
-L1577:
+L1733:
 	VMOVUPD      (R8), Y8
 	VMOVUPD      32(R8), Y9
 	VMOVUPD      64(R8), Y10
@@ -20997,9 +23673,9 @@ L1577:
 	ADDQ         $+8, DI
 	LEAQ         (R8)(CX*1), R8
 	SUBQ         $+1, R9
-	JGE          L1577
+	JGE          L1733
 
-L1576:
+L1732:
 	ADDQ         $+1, R9
 	VADDPD       Y4, Y0, Y0
 	VADDPD       Y5, Y1, Y1
@@ -21020,14 +23696,14 @@ L1576:
 	VMOVUPD      Y3, 96(AX)(BX*8)
 	ADDQ         $+16, BX
 	SUBQ         $+16, SI
-	JGE          L1573
+	JGE          L1729
 
-L1572:
+L1728:
 	ADDQ $+16, SI
 	SUBQ $+4, SI
-	JLT  L1578
+	JLT  L1734
 
-L1579:
+L1735:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -21041,9 +23717,9 @@ L1579:
 	LEAQ   (R8)(BX*8), R8
 	MOVQ   a_Rows+56(FP), R9
 	SUBQ   $+8, R9
-	JLT    L1580
+	JLT    L1736
 
-L1581:
+L1737:
 	LEAQ         (R8)(CX*4), R10
 	VMOVUPD      (R8), Y8
 	VBROADCASTSD (DI), Y9
@@ -21072,23 +23748,23 @@ L1581:
 	ADDQ         $+64, DI
 	LEAQ         (R8)(CX*8), R8
 	SUBQ         $+8, R9
-	JGE          L1581
+	JGE          L1737
 
-L1580:
+L1736:
 	ADDQ $+8, R9
 	SUBQ $+1, R9
-	JLT  L1582
+	JLT  L1738
 
-L1583:
+L1739:
 	VMOVUPD      (R8), Y8
 	VBROADCASTSD (DI), Y9
 	VFMADD231PD  Y9, Y8, Y0
 	ADDQ         $+8, DI
 	LEAQ         (R8)(CX*1), R8
 	SUBQ         $+1, R9
-	JGE          L1583
+	JGE          L1739
 
-L1582:
+L1738:
 	ADDQ         $+1, R9
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y2, Y0, Y0
@@ -21103,17 +23779,17 @@ L1582:
 	VMOVUPD      Y0, (AX)(BX*8)
 	ADDQ         $+4, BX
 	SUBQ         $+4, SI
-	JGE          L1579
+	JGE          L1735
 
-L1578:
+L1734:
 	ADDQ   $+4, SI
 	CMPQ   SI, $+0
-	JEQ    L1584
+	JEQ    L1740
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, SI
 	SUBQ   SI, DI
 	CMPQ   8(DI), $+0
-	JNE    L1586
+	JNE    L1742
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -21127,9 +23803,9 @@ L1578:
 	LEAQ   (DI)(BX*8), DI
 	MOVQ   a_Rows+56(FP), R8
 	SUBQ   $+8, R8
-	JLT    L1587
+	JLT    L1743
 
-L1588:
+L1744:
 	LEAQ         (DI)(CX*4), R9
 	VXORPD       Y8, Y8, Y8
 	VMOVSD       (DI), X8
@@ -21166,14 +23842,14 @@ L1588:
 	ADDQ         $+64, SI
 	LEAQ         (DI)(CX*8), DI
 	SUBQ         $+8, R8
-	JGE          L1588
+	JGE          L1744
 
-L1587:
+L1743:
 	ADDQ $+8, R8
 	SUBQ $+1, R8
-	JLT  L1589
+	JLT  L1745
 
-L1590:
+L1746:
 	VXORPD       Y8, Y8, Y8
 	VMOVSD       (DI), X8
 	VBROADCASTSD (SI), Y9
@@ -21181,9 +23857,9 @@ L1590:
 	ADDQ         $+8, SI
 	LEAQ         (DI)(CX*1), DI
 	SUBQ         $+1, R8
-	JGE          L1590
+	JGE          L1746
 
-L1589:
+L1745:
 	ADDQ         $+1, R8
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y2, Y0, Y0
@@ -21197,11 +23873,11 @@ L1589:
 	VMOVSD       (AX)(BX*8), X2
 	VFMADD213PD  Y2, Y1, Y0
 	VMOVSD       X0, (AX)(BX*8)
-	JMP          L1585
+	JMP          L1741
 
-L1586:
+L1742:
 	CMPQ   16(DI), $+0
-	JNE    L1591
+	JNE    L1747
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -21215,9 +23891,9 @@ L1586:
 	LEAQ   (DI)(BX*8), DI
 	MOVQ   a_Rows+56(FP), R8
 	SUBQ   $+8, R8
-	JLT    L1592
+	JLT    L1748
 
-L1593:
+L1749:
 	LEAQ         (DI)(CX*4), R9
 	VXORPD       Y8, Y8, Y8
 	VMOVUPD      (DI), X8
@@ -21254,14 +23930,14 @@ L1593:
 	ADDQ         $+64, SI
 	LEAQ         (DI)(CX*8), DI
 	SUBQ         $+8, R8
-	JGE          L1593
+	JGE          L1749
 
-L1592:
+L1748:
 	ADDQ $+8, R8
 	SUBQ $+1, R8
-	JLT  L1594
+	JLT  L1750
 
-L1595:
+L1751:
 	VXORPD       Y8, Y8, Y8
 	VMOVUPD      (DI), X8
 	VBROADCASTSD (SI), Y9
@@ -21269,9 +23945,9 @@ L1595:
 	ADDQ         $+8, SI
 	LEAQ         (DI)(CX*1), DI
 	SUBQ         $+1, R8
-	JGE          L1595
+	JGE          L1751
 
-L1594:
+L1750:
 	ADDQ         $+1, R8
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y2, Y0, Y0
@@ -21285,11 +23961,11 @@ L1594:
 	VMOVUPD      (AX)(BX*8), X2
 	VFMADD213PD  Y2, Y1, Y0
 	VMOVUPD      X0, (AX)(BX*8)
-	JMP          L1585
+	JMP          L1741
 
-L1591:
+L1747:
 	CMPQ   24(DI), $+0
-	JNE    L1596
+	JNE    L1752
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -21303,9 +23979,9 @@ L1591:
 	LEAQ   (R8)(BX*8), R8
 	MOVQ   a_Rows+56(FP), R9
 	SUBQ   $+8, R9
-	JLT    L1597
+	JLT    L1753
 
-L1598:
+L1754:
 	LEAQ         (R8)(CX*4), R10
 	VBROADCASTSD 16(R8), Y8
 	VINSERTF128  $0x00, (R8), Y8, Y8
@@ -21350,14 +24026,14 @@ L1598:
 	ADDQ         $+64, SI
 	LEAQ         (R8)(CX*8), R8
 	SUBQ         $+8, R9
-	JGE          L1598
+	JGE          L1754
 
-L1597:
+L1753:
 	ADDQ $+8, R9
 	SUBQ $+1, R9
-	JLT  L1599
+	JLT  L1755
 
-L1600:
+L1756:
 	VBROADCASTSD 16(R8), Y8
 	VINSERTF128  $0x00, (R8), Y8, Y8
 	VANDPD       (DI), Y8, Y8
@@ -21366,9 +24042,9 @@ L1600:
 	ADDQ         $+8, SI
 	LEAQ         (R8)(CX*1), R8
 	SUBQ         $+1, R9
-	JGE          L1600
+	JGE          L1756
 
-L1599:
+L1755:
 	ADDQ         $+1, R9
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y2, Y0, Y0
@@ -21385,9 +24061,9 @@ L1599:
 	VMOVUPD      X0, (AX)(BX*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(BX*8)
-	JMP          L1585
+	JMP          L1741
 
-L1596:
+L1752:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -21401,9 +24077,9 @@ L1596:
 	LEAQ   (DI)(BX*8), DI
 	MOVQ   a_Rows+56(FP), R8
 	SUBQ   $+8, R8
-	JLT    L1601
+	JLT    L1757
 
-L1602:
+L1758:
 	LEAQ         (DI)(CX*4), R9
 	VMOVUPD      (DI), Y8
 	VBROADCASTSD (SI), Y9
@@ -21432,23 +24108,23 @@ L1602:
 	ADDQ         $+64, SI
 	LEAQ         (DI)(CX*8), DI
 	SUBQ         $+8, R8
-	JGE          L1602
+	JGE          L1758
 
-L1601:
+L1757:
 	ADDQ $+8, R8
 	SUBQ $+1, R8
-	JLT  L1603
+	JLT  L1759
 
-L1604:
+L1760:
 	VMOVUPD      (DI), Y8
 	VBROADCASTSD (SI), Y9
 	VFMADD231PD  Y9, Y8, Y0
 	ADDQ         $+8, SI
 	LEAQ         (DI)(CX*1), DI
 	SUBQ         $+1, R8
-	JGE          L1604
+	JGE          L1760
 
-L1603:
+L1759:
 	ADDQ         $+1, R8
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y2, Y0, Y0
@@ -21462,8 +24138,8 @@ L1603:
 	VFMADD213PD  Y2, Y1, Y0
 	VMOVUPD      Y0, (AX)(BX*8)
 
-L1585:
-L1584:
+L1741:
+L1740:
 	VZEROUPPER
 	RET
 
@@ -21479,7 +24155,7 @@ TEXT ·substituteAVX2(SB), $0-104
 	MOVQ   b_Stride+72(FP), DI
 	SHLQ   $0x03, DI
 	CMPB   trans+0(FP), $0x00
-	JEQ    L1605
+	JEQ    L1761
 	MOVQ   BX, SI
 	MOVQ   $+8, BX
 	LEAQ   -1(AX), R8
@@ -21495,18 +24171,18 @@ TEXT ·substituteAVX2(SB), $0-104
 	ADDQ   AX, DX
 	IMUL3Q $-1, DI, DI
 
-L1605:
+L1761:
 	LEAQ (SI)(SI*2), AX
 	MOVQ $+0, R8
 	MOVQ b_Cols+64(FP), R9
 	SUBQ $+12, R9
-	JLT  L1606
+	JLT  L1762
 
-L1607:
+L1763:
 	MOVQ         CX, R10
 	LEAQ         (DX)(R8*8), R11
 	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L1608
+	JEQ          L1764
 	VMOVUPD      (R11), Y0
 	VMOVUPD      32(R11), Y1
 	VMOVUPD      64(R11), Y2
@@ -21522,7 +24198,7 @@ L1607:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L1608
+	JEQ          L1764
 	VMOVUPD      (R11), Y3
 	VMOVUPD      32(R11), Y4
 	VMOVUPD      64(R11), Y5
@@ -21542,7 +24218,7 @@ L1607:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L1608
+	JEQ          L1764
 	VMOVUPD      (R11), Y6
 	VMOVUPD      32(R11), Y7
 	VMOVUPD      64(R11), Y8
@@ -21566,7 +24242,7 @@ L1607:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L1608
+	JEQ          L1764
 	VMOVUPD      (R11), Y9
 	VMOVUPD      32(R11), Y10
 	VMOVUPD      64(R11), Y11
@@ -21594,21 +24270,21 @@ L1607:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 
-L1608:
+L1764:
 	ADDQ $+12, R8
 	SUBQ $+12, R9
-	JGE  L1607
+	JGE  L1763
 
-L1606:
+L1762:
 	ADDQ $+12, R9
 	SUBQ $+4, R9
-	JLT  L1609
+	JLT  L1765
 
-L1610:
+L1766:
 	MOVQ         CX, R10
 	LEAQ         (DX)(R8*8), R11
 	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L1611
+	JEQ          L1767
 	VMOVUPD      (R11), Y0
 	VMOVSD       constants<>+72(SB), X1
 	VDIVSD       (R10), X1, X1
@@ -21618,7 +24294,7 @@ L1610:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L1611
+	JEQ          L1767
 	VMOVUPD      (R11), Y1
 	VBROADCASTSD (R10), Y2
 	VFNMADD231PD Y0, Y2, Y1
@@ -21630,7 +24306,7 @@ L1610:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L1611
+	JEQ          L1767
 	VMOVUPD      (R11), Y2
 	VBROADCASTSD (R10), Y3
 	VFNMADD231PD Y0, Y3, Y2
@@ -21644,7 +24320,7 @@ L1610:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L1611
+	JEQ          L1767
 	VMOVUPD      (R11), Y3
 	VBROADCASTSD (R10), Y4
 	VFNMADD231PD Y0, Y4, Y3
@@ -21660,102 +24336,102 @@ L1610:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 
-L1611:
+L1767:
 	ADDQ $+4, R8
 	SUBQ $+4, R9
-	JGE  L1610
+	JGE  L1766
 
-L1609:
+L1765:
 	ADDQ   $+4, R9
 	CMPQ   R9, $+0
-	JEQ    L1612
+	JEQ    L1768
 	LEAQ   constants<>+32(SB), R10
 	SHLQ   $0x03, R9
 	SUBQ   R9, R10
 	LEAQ   (DX)(R8*8), DX
 	CMPQ   l_Rows+8(FP), $+0
-	JEQ    L1613
+	JEQ    L1769
 	CMPQ   8(R10), $+0
-	JNE    L1615
+	JNE    L1771
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX), X0
-	JMP    L1614
+	JMP    L1770
 
-L1615:
+L1771:
 	CMPQ    16(R10), $+0
-	JNE     L1616
+	JNE     L1772
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX), X0
-	JMP     L1614
+	JMP     L1770
 
-L1616:
+L1772:
 	CMPQ         24(R10), $+0
-	JNE          L1617
+	JNE          L1773
 	VBROADCASTSD 16(DX), Y0
 	VINSERTF128  $0x00, (DX), Y0, Y0
 	VANDPD       (R10), Y0, Y0
-	JMP          L1614
+	JMP          L1770
 
-L1617:
+L1773:
 	VMOVUPD (DX), Y0
 
-L1614:
+L1770:
 	VMOVSD       constants<>+72(SB), X1
 	VDIVSD       (CX), X1, X1
 	VBROADCASTSD X1, Y1
 	VMULPD       Y1, Y0, Y0
 	CMPQ         8(R10), $+0
-	JNE          L1619
+	JNE          L1775
 	VMOVSD       X0, (DX)
-	JMP          L1618
+	JMP          L1774
 
-L1619:
+L1775:
 	CMPQ    16(R10), $+0
-	JNE     L1620
+	JNE     L1776
 	VMOVUPD X0, (DX)
-	JMP     L1618
+	JMP     L1774
 
-L1620:
+L1776:
 	CMPQ         24(R10), $+0
-	JNE          L1621
+	JNE          L1777
 	VMOVUPD      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X1
 	VMOVSD       X1, 16(DX)
-	JMP          L1618
+	JMP          L1774
 
-L1621:
+L1777:
 	VMOVUPD Y0, (DX)
 
-L1618:
+L1774:
 	ADDQ   BX, CX
 	ADDQ   DI, DX
 	CMPQ   l_Rows+8(FP), $+1
-	JEQ    L1613
+	JEQ    L1769
 	CMPQ   8(R10), $+0
-	JNE    L1623
+	JNE    L1779
 	VXORPD Y1, Y1, Y1
 	VMOVSD (DX), X1
-	JMP    L1622
+	JMP    L1778
 
-L1623:
+L1779:
 	CMPQ    16(R10), $+0
-	JNE     L1624
+	JNE     L1780
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (DX), X1
-	JMP     L1622
+	JMP     L1778
 
-L1624:
+L1780:
 	CMPQ         24(R10), $+0
-	JNE          L1625
+	JNE          L1781
 	VBROADCASTSD 16(DX), Y1
 	VINSERTF128  $0x00, (DX), Y1, Y1
 	VANDPD       (R10), Y1, Y1
-	JMP          L1622
+	JMP          L1778
 
-L1625:
+L1781:
 	VMOVUPD (DX), Y1
 
-L1622:
+L1778:
 	VBROADCASTSD (CX), Y2
 	VFNMADD231PD Y0, Y2, Y1
 	VMOVSD       constants<>+72(SB), X2
@@ -21763,57 +24439,57 @@ L1622:
 	VBROADCASTSD X2, Y2
 	VMULPD       Y2, Y1, Y1
 	CMPQ         8(R10), $+0
-	JNE          L1627
+	JNE          L1783
 	VMOVSD       X1, (DX)
-	JMP          L1626
+	JMP          L1782
 
-L1627:
+L1783:
 	CMPQ    16(R10), $+0
-	JNE     L1628
+	JNE     L1784
 	VMOVUPD X1, (DX)
-	JMP     L1626
+	JMP     L1782
 
-L1628:
+L1784:
 	CMPQ         24(R10), $+0
-	JNE          L1629
+	JNE          L1785
 	VMOVUPD      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X2
 	VMOVSD       X2, 16(DX)
-	JMP          L1626
+	JMP          L1782
 
-L1629:
+L1785:
 	VMOVUPD Y1, (DX)
 
-L1626:
+L1782:
 	ADDQ   BX, CX
 	ADDQ   DI, DX
 	CMPQ   l_Rows+8(FP), $+2
-	JEQ    L1613
+	JEQ    L1769
 	CMPQ   8(R10), $+0
-	JNE    L1631
+	JNE    L1787
 	VXORPD Y2, Y2, Y2
 	VMOVSD (DX), X2
-	JMP    L1630
+	JMP    L1786
 
-L1631:
+L1787:
 	CMPQ    16(R10), $+0
-	JNE     L1632
+	JNE     L1788
 	VXORPD  Y2, Y2, Y2
 	VMOVUPD (DX), X2
-	JMP     L1630
+	JMP     L1786
 
-L1632:
+L1788:
 	CMPQ         24(R10), $+0
-	JNE          L1633
+	JNE          L1789
 	VBROADCASTSD 16(DX), Y2
 	VINSERTF128  $0x00, (DX), Y2, Y2
 	VANDPD       (R10), Y2, Y2
-	JMP          L1630
+	JMP          L1786
 
-L1633:
+L1789:
 	VMOVUPD (DX), Y2
 
-L1630:
+L1786:
 	VBROADCASTSD (CX), Y3
 	VFNMADD231PD Y0, Y3, Y2
 	VBROADCASTSD (CX)(SI*1), Y3
@@ -21823,57 +24499,57 @@ L1630:
 	VBROADCASTSD X3, Y3
 	VMULPD       Y3, Y2, Y2
 	CMPQ         8(R10), $+0
-	JNE          L1635
+	JNE          L1791
 	VMOVSD       X2, (DX)
-	JMP          L1634
+	JMP          L1790
 
-L1635:
+L1791:
 	CMPQ    16(R10), $+0
-	JNE     L1636
+	JNE     L1792
 	VMOVUPD X2, (DX)
-	JMP     L1634
+	JMP     L1790
 
-L1636:
+L1792:
 	CMPQ         24(R10), $+0
-	JNE          L1637
+	JNE          L1793
 	VMOVUPD      X2, (DX)
 	VEXTRACTF128 $0x01, Y2, X3
 	VMOVSD       X3, 16(DX)
-	JMP          L1634
+	JMP          L1790
 
-L1637:
+L1793:
 	VMOVUPD Y2, (DX)
 
-L1634:
+L1790:
 	ADDQ   BX, CX
 	ADDQ   DI, DX
 	CMPQ   l_Rows+8(FP), $+3
-	JEQ    L1613
+	JEQ    L1769
 	CMPQ   8(R10), $+0
-	JNE    L1639
+	JNE    L1795
 	VXORPD Y3, Y3, Y3
 	VMOVSD (DX), X3
-	JMP    L1638
+	JMP    L1794
 
-L1639:
+L1795:
 	CMPQ    16(R10), $+0
-	JNE     L1640
+	JNE     L1796
 	VXORPD  Y3, Y3, Y3
 	VMOVUPD (DX), X3
-	JMP     L1638
+	JMP     L1794
 
-L1640:
+L1796:
 	CMPQ         24(R10), $+0
-	JNE          L1641
+	JNE          L1797
 	VBROADCASTSD 16(DX), Y3
 	VINSERTF128  $0x00, (DX), Y3, Y3
 	VANDPD       (R10), Y3, Y3
-	JMP          L1638
+	JMP          L1794
 
-L1641:
+L1797:
 	VMOVUPD (DX), Y3
 
-L1638:
+L1794:
 	VBROADCASTSD (CX), Y4
 	VFNMADD231PD Y0, Y4, Y3
 	VBROADCASTSD (CX)(SI*1), Y0
@@ -21885,33 +24561,33 @@ L1638:
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y3, Y3
 	CMPQ         8(R10), $+0
-	JNE          L1643
+	JNE          L1799
 	VMOVSD       X3, (DX)
-	JMP          L1642
+	JMP          L1798
 
-L1643:
+L1799:
 	CMPQ    16(R10), $+0
-	JNE     L1644
+	JNE     L1800
 	VMOVUPD X3, (DX)
-	JMP     L1642
+	JMP     L1798
 
-L1644:
+L1800:
 	CMPQ         24(R10), $+0
-	JNE          L1645
+	JNE          L1801
 	VMOVUPD      X3, (DX)
 	VEXTRACTF128 $0x01, Y3, X0
 	VMOVSD       X0, 16(DX)
-	JMP          L1642
+	JMP          L1798
 
-L1645:
+L1801:
 	VMOVUPD Y3, (DX)
 
-L1642:
+L1798:
 	ADDQ BX, CX
 	ADDQ DI, DX
 
-L1613:
-L1612:
+L1769:
+L1768:
 	VZEROUPPER
 	RET
 
@@ -21926,17 +24602,17 @@ TEXT ·packAVX2(SB), $0-72
 	IMUL3Q $+96, BX, BX
 	MOVQ   src_Rows+24(FP), SI
 	SUBQ   $+1, SI
-	JLT    L1646
+	JLT    L1802
 
-L1647:
+L1803:
 	MOVQ CX, DI
 	LEAQ (DX)(AX*1), R8
 	MOVQ $+0, R9
 	MOVQ src_Cols+32(FP), R10
 	SUBQ $+12, R10
-	JLT  L1648
+	JLT  L1804
 
-L1649:
+L1805:
 	PREFETCHT0 (R8)(R9*8)
 	PREFETCHT0 64(R8)(R9*8)
 	VMOVUPD    (DX)(R9*8), Y0
@@ -21948,88 +24624,88 @@ L1649:
 	ADDQ       BX, DI
 	ADDQ       $+12, R9
 	SUBQ       $+12, R10
-	JGE        L1649
+	JGE        L1805
 
-L1648:
+L1804:
 	ADDQ $+12, R10
 	SUBQ $+4, R10
-	JLT  L1650
+	JLT  L1806
 
-L1651:
+L1807:
 	PREFETCHT0 (R8)(R9*8)
 	VMOVUPD    (DX)(R9*8), Y0
 	VMOVUPD    Y0, (DI)
 	ADDQ       $+32, DI
 	ADDQ       $+4, R9
 	SUBQ       $+4, R10
-	JGE        L1651
+	JGE        L1807
 
-L1650:
+L1806:
 	ADDQ       $+4, R10
 	CMPQ       R10, $+0
-	JEQ        L1652
+	JEQ        L1808
 	LEAQ       constants<>+32(SB), R11
 	SHLQ       $0x03, R10
 	SUBQ       R10, R11
 	PREFETCHT0 (R8)(R9*8)
 	CMPQ       8(R11), $+0
-	JNE        L1654
+	JNE        L1810
 	VXORPD     Y0, Y0, Y0
 	VMOVSD     (DX)(R9*8), X0
-	JMP        L1653
+	JMP        L1809
 
-L1654:
+L1810:
 	CMPQ    16(R11), $+0
-	JNE     L1655
+	JNE     L1811
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(R9*8), X0
-	JMP     L1653
+	JMP     L1809
 
-L1655:
+L1811:
 	CMPQ         24(R11), $+0
-	JNE          L1656
+	JNE          L1812
 	VBROADCASTSD 16(DX)(R9*8), Y0
 	VINSERTF128  $0x00, (DX)(R9*8), Y0, Y0
 	VANDPD       (R11), Y0, Y0
-	JMP          L1653
+	JMP          L1809
 
-L1656:
+L1812:
 	VMOVUPD (DX)(R9*8), Y0
 
-L1653:
+L1809:
 	CMPQ   8(R11), $+0
-	JNE    L1658
+	JNE    L1814
 	VMOVSD X0, (DI)
-	JMP    L1657
+	JMP    L1813
 
-L1658:
+L1814:
 	CMPQ    16(R11), $+0
-	JNE     L1659
+	JNE     L1815
 	VMOVUPD X0, (DI)
-	JMP     L1657
+	JMP     L1813
 
-L1659:
+L1815:
 	CMPQ         24(R11), $+0
-	JNE          L1660
+	JNE          L1816
 	VMOVUPD      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L1657
+	JMP          L1813
 
-L1660:
+L1816:
 	VMOVUPD Y0, (DI)
 
-L1657:
+L1813:
 	ADDQ $+32, DI
 
-L1652:
+L1808:
 	ADDQ $+96, CX
 	MOVQ src_Stride+40(FP), DI
 	LEAQ (DX)(DI*8), DX
 	SUBQ $+1, SI
-	JGE  L1647
+	JGE  L1803
 
-L1646:
+L1802:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -22047,24 +24723,24 @@ TEXT ·transposeAVX2(SB), $0-96
 	MOVQ src_Rows+48(FP), DI
 	SUBQ $+4, DI
 
-L1661:
+L1817:
 	ADDQ $+4, SI
 	CMPQ SI, DI
-	JLE  L1662
+	JLE  L1818
 	MOVQ DI, SI
 
-L1662:
+L1818:
 	MOVQ $-4, R8
 	MOVQ src_Cols+56(FP), R9
 	SUBQ $+4, R9
 
-L1663:
+L1819:
 	ADDQ $+4, R8
 	CMPQ R8, R9
-	JLE  L1664
+	JLE  L1820
 	MOVQ R9, R8
 
-L1664:
+L1820:
 	MOVQ        SI, R10
 	IMULQ       src_Stride+64(FP), R10
 	ADDQ        R8, R10
@@ -22099,9 +24775,9 @@ L1664:
 	VMOVUPD     Y1, (R10)(AX*2)
 	VMOVUPD     Y0, (R10)(CX*1)
 	CMPQ        R8, R9
-	JLT         L1663
+	JLT         L1819
 	CMPQ        SI, DI
-	JLT         L1661
+	JLT         L1817
 	VZEROUPPER
 	RET
 
@@ -22113,51 +24789,51 @@ TEXT ·repeatEachAVX2(SB), $0-56
 	MOVQ count+48(FP), DX
 	SHLQ $0x03, DX
 	CMPQ DX, $+32
-	JGT  L1666
+	JGT  L1822
 	MOVQ x_len+32(FP), BX
 	SUBQ $+1, BX
-	JLT  L1667
+	JLT  L1823
 
-L1668:
+L1824:
 	VBROADCASTSD (CX), Y0
 	VMOVUPD      Y0, (AX)
 	ADDQ         $+8, CX
 	ADDQ         DX, AX
 	SUBQ         $+1, BX
-	JGE          L1668
+	JGE          L1824
 
-L1667:
+L1823:
 	ADDQ $+1, BX
-	JMP  L1665
+	JMP  L1821
 
-L1666:
+L1822:
 	CMPQ DX, $+64
-	JGT  L1669
+	JGT  L1825
 	MOVQ x_len+32(FP), BX
 	SUBQ $+1, BX
-	JLT  L1670
+	JLT  L1826
 
-L1671:
+L1827:
 	VBROADCASTSD (CX), Y0
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y0, 32(AX)
 	ADDQ         $+8, CX
 	ADDQ         DX, AX
 	SUBQ         $+1, BX
-	JGE          L1671
+	JGE          L1827
 
-L1670:
+L1826:
 	ADDQ $+1, BX
-	JMP  L1665
+	JMP  L1821
 
-L1669:
+L1825:
 	CMPQ DX, $+96
-	JGT  L1672
+	JGT  L1828
 	MOVQ x_len+32(FP), BX
 	SUBQ $+1, BX
-	JLT  L1673
+	JLT  L1829
 
-L1674:
+L1830:
 	VBROADCASTSD (CX), Y0
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y0, 32(AX)
@@ -22165,42 +24841,42 @@ L1674:
 	ADDQ         $+8, CX
 	ADDQ         DX, AX
 	SUBQ         $+1, BX
-	JGE          L1674
+	JGE          L1830
 
-L1673:
+L1829:
 	ADDQ $+1, BX
-	JMP  L1665
+	JMP  L1821
 
-L1672:
+L1828:
 	MOVQ x_len+32(FP), BX
 	SUBQ $+1, BX
-	JLT  L1675
+	JLT  L1831
 
-L1676:
+L1832:
 	VBROADCASTSD (CX), Y0
 	MOVQ         AX, SI
 	MOVQ         count+48(FP), DI
 	ADDQ         $+3, DI
 	SUBQ         $+4, DI
-	JLT          L1677
+	JLT          L1833
 
-L1678:
+L1834:
 	VMOVUPD Y0, (SI)
 	ADDQ    $+32, SI
 	SUBQ    $+4, DI
-	JGE     L1678
+	JGE     L1834
 
-L1677:
+L1833:
 	ADDQ $+4, DI
 	ADDQ $+8, CX
 	ADDQ DX, AX
 	SUBQ $+1, BX
-	JGE  L1676
+	JGE  L1832
 
-L1675:
+L1831:
 	ADDQ $+1, BX
 
-L1665:
+L1821:
 	VZEROUPPER
 	RET
 
@@ -22214,9 +24890,9 @@ TEXT ·rowMaxAVX2(SB), $0-72
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Rows+24(FP), SI
 	SUBQ $+4, SI
-	JLT  L1679
+	JLT  L1835
 
-L1680:
+L1836:
 	VBROADCASTSD constants<>+136(SB), Y3
 	VMOVAPD      Y3, Y0
 	VMOVAPD      Y3, Y1
@@ -22225,9 +24901,9 @@ L1680:
 	MOVQ         $+0, DI
 	MOVQ         a_Cols+32(FP), R8
 	SUBQ         $+4, R8
-	JLT          L1681
+	JLT          L1837
 
-L1682:
+L1838:
 	LEAQ         (CX)(DI*8), R9
 	VMOVUPD      (R9), Y4
 	VBROADCASTSD constants<>+64(SB), Y5
@@ -22259,17 +24935,17 @@ L1682:
 	VMOVAPD      Y3, Y3
 	ADDQ         $+4, DI
 	SUBQ         $+4, R8
-	JGE          L1682
+	JGE          L1838
 
-L1681:
+L1837:
 	ADDQ         $+4, R8
 	CMPQ         R8, $+0
-	JEQ          L1683
+	JEQ          L1839
 	LEAQ         constants<>+32(SB), R9
 	SHLQ         $0x03, R8
 	SUBQ         R8, R9
 	CMPQ         8(R9), $+0
-	JNE          L1685
+	JNE          L1841
 	LEAQ         (CX)(DI*8), DI
 	VXORPD       Y4, Y4, Y4
 	VMOVSD       (DI), X4
@@ -22311,11 +24987,11 @@ L1681:
 	VMOVUPD      (R9), Y5
 	VBLENDVPD    Y5, Y4, Y3, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L1684
+	JMP          L1840
 
-L1685:
+L1841:
 	CMPQ         16(R9), $+0
-	JNE          L1686
+	JNE          L1842
 	LEAQ         (CX)(DI*8), DI
 	VXORPD       Y4, Y4, Y4
 	VMOVUPD      (DI), X4
@@ -22357,11 +25033,11 @@ L1685:
 	VMOVUPD      (R9), Y5
 	VBLENDVPD    Y5, Y4, Y3, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L1684
+	JMP          L1840
 
-L1686:
+L1842:
 	CMPQ         24(R9), $+0
-	JNE          L1687
+	JNE          L1843
 	LEAQ         (CX)(DI*8), DI
 	VBROADCASTSD 16(DI), Y4
 	VINSERTF128  $0x00, (DI), Y4, Y4
@@ -22407,9 +25083,9 @@ L1686:
 	VMOVUPD      (R9), Y5
 	VBLENDVPD    Y5, Y4, Y3, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L1684
+	JMP          L1840
 
-L1687:
+L1843:
 	LEAQ         (CX)(DI*8), DI
 	VMOVUPD      (DI), Y4
 	VBROADCASTSD constants<>+64(SB), Y5
@@ -22448,8 +25124,8 @@ L1687:
 	VBLENDVPD    Y5, Y4, Y3, Y3
 	VMOVAPD      Y3, Y3
 
-L1684:
-L1683:
+L1840:
+L1839:
 	VUNPCKLPD    Y1, Y0, Y4
 	VUNPCKHPD    Y1, Y0, Y0
 	VMINPD       Y4, Y0, Y1
@@ -22471,22 +25147,22 @@ L1683:
 	ADDQ         $+32, AX
 	LEAQ         (CX)(DX*4), CX
 	SUBQ         $+4, SI
-	JGE          L1680
+	JGE          L1836
 
-L1679:
+L1835:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  L1688
+	JLT  L1844
 
-L1689:
+L1845:
 	VBROADCASTSD constants<>+136(SB), Y0
 	VMOVAPD      Y0, Y0
 	MOVQ         $+0, BX
 	MOVQ         a_Cols+32(FP), DI
 	SUBQ         $+4, DI
-	JLT          L1690
+	JLT          L1846
 
-L1691:
+L1847:
 	LEAQ         (CX)(BX*8), R8
 	VMOVUPD      (R8), Y1
 	VBROADCASTSD constants<>+64(SB), Y2
@@ -22497,17 +25173,17 @@ L1691:
 	VMOVAPD      Y0, Y0
 	ADDQ         $+4, BX
 	SUBQ         $+4, DI
-	JGE          L1691
+	JGE          L1847
 
-L1690:
+L1846:
 	ADDQ         $+4, DI
 	CMPQ         DI, $+0
-	JEQ          L1692
+	JEQ          L1848
 	LEAQ         constants<>+32(SB), R8
 	SHLQ         $0x03, DI
 	SUBQ         DI, R8
 	CMPQ         8(R8), $+0
-	JNE          L1694
+	JNE          L1850
 	LEAQ         (CX)(BX*8), BX
 	VXORPD       Y1, Y1, Y1
 	VMOVSD       (BX), X1
@@ -22519,11 +25195,11 @@ L1690:
 	VMOVUPD      (R8), Y2
 	VBLENDVPD    Y2, Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L1693
+	JMP          L1849
 
-L1694:
+L1850:
 	CMPQ         16(R8), $+0
-	JNE          L1695
+	JNE          L1851
 	LEAQ         (CX)(BX*8), BX
 	VXORPD       Y1, Y1, Y1
 	VMOVUPD      (BX), X1
@@ -22535,11 +25211,11 @@ L1694:
 	VMOVUPD      (R8), Y2
 	VBLENDVPD    Y2, Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L1693
+	JMP          L1849
 
-L1695:
+L1851:
 	CMPQ         24(R8), $+0
-	JNE          L1696
+	JNE          L1852
 	LEAQ         (CX)(BX*8), BX
 	VBROADCASTSD 16(BX), Y1
 	VINSERTF128  $0x00, (BX), Y1, Y1
@@ -22552,9 +25228,9 @@ L1695:
 	VMOVUPD      (R8), Y2
 	VBLENDVPD    Y2, Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L1693
+	JMP          L1849
 
-L1696:
+L1852:
 	LEAQ         (CX)(BX*8), BX
 	VMOVUPD      (BX), Y1
 	VBROADCASTSD constants<>+64(SB), Y2
@@ -22566,8 +25242,8 @@ L1696:
 	VBLENDVPD    Y2, Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
 
-L1693:
-L1692:
+L1849:
+L1848:
 	VUNPCKLPD    Y0, Y0, Y1
 	VUNPCKHPD    Y0, Y0, Y0
 	VMINPD       Y1, Y0, Y2
@@ -22584,34 +25260,63 @@ L1692:
 	ADDQ         $+8, AX
 	LEAQ         (CX)(DX*1), CX
 	SUBQ         $+1, SI
-	JGE          L1689
+	JGE          L1845
 
-L1688:
+L1844:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
 
 // func gatherRowsAVX2(dst []float64, table []float64, rows []int, cols int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·gatherRowsAVX2(SB), $0-80
 	MOVQ cols+72(FP), AX
 	SHLQ $0x03, AX
 	MOVQ $+0, CX
 	MOVQ cols+72(FP), DX
 	SUBQ $+16, DX
-	JLT  L1697
+	JLT  L1853
 
-L1698:
+L1854:
 	MOVQ dst_base+0(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+24(FP), SI
 	LEAQ (SI)(CX*8), SI
 	MOVQ rows_base+48(FP), DI
 	MOVQ rows_len+56(FP), R8
+	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L1699
+	JLT  L1855
 
-L1700:
+L1856:
+	MOVQ       128(DI), R9
+	IMULQ      AX, R9
+	ADDQ       SI, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	MOVQ       (DI), R9
+	IMULQ      AX, R9
+	ADDQ       SI, R9
+	VMOVUPD    (R9), Y0
+	VMOVUPD    32(R9), Y1
+	VMOVUPD    64(R9), Y2
+	VMOVUPD    96(R9), Y3
+	VMOVUPD    Y0, (BX)
+	VMOVUPD    Y1, 32(BX)
+	VMOVUPD    Y2, 64(BX)
+	VMOVUPD    Y3, 96(BX)
+	ADDQ       $+8, DI
+	ADDQ       AX, BX
+	SUBQ       $+1, R8
+	JGE        L1856
+
+L1855:
+	ADDQ $+1, R8
+	ADDQ $+16, R8
+	SUBQ $+1, R8
+	JLT  L1857
+
+L1858:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -22626,30 +25331,54 @@ L1700:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L1700
+	JGE     L1858
 
-L1699:
+L1857:
 	ADDQ $+1, R8
 	ADDQ $+16, CX
 	SUBQ $+16, DX
-	JGE  L1698
+	JGE  L1854
 
-L1697:
+L1853:
 	ADDQ $+16, DX
 	SUBQ $+8, DX
-	JLT  L1701
+	JLT  L1859
 
-L1702:
+L1860:
 	MOVQ dst_base+0(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+24(FP), SI
 	LEAQ (SI)(CX*8), SI
 	MOVQ rows_base+48(FP), DI
 	MOVQ rows_len+56(FP), R8
+	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L1703
+	JLT  L1861
 
-L1704:
+L1862:
+	MOVQ       128(DI), R9
+	IMULQ      AX, R9
+	ADDQ       SI, R9
+	PREFETCHT0 (R9)
+	MOVQ       (DI), R9
+	IMULQ      AX, R9
+	ADDQ       SI, R9
+	VMOVUPD    (R9), Y0
+	VMOVUPD    32(R9), Y1
+	VMOVUPD    Y0, (BX)
+	VMOVUPD    Y1, 32(BX)
+	ADDQ       $+8, DI
+	ADDQ       AX, BX
+	SUBQ       $+1, R8
+	JGE        L1862
+
+L1861:
+	ADDQ $+1, R8
+	ADDQ $+16, R8
+	SUBQ $+1, R8
+	JLT  L1863
+
+L1864:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -22660,30 +25389,52 @@ L1704:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L1704
+	JGE     L1864
 
-L1703:
+L1863:
 	ADDQ $+1, R8
 	ADDQ $+8, CX
 	SUBQ $+8, DX
-	JGE  L1702
+	JGE  L1860
 
-L1701:
+L1859:
 	ADDQ $+8, DX
 	SUBQ $+4, DX
-	JLT  L1705
+	JLT  L1865
 
-L1706:
+L1866:
 	MOVQ dst_base+0(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+24(FP), SI
 	LEAQ (SI)(CX*8), SI
 	MOVQ rows_base+48(FP), DI
 	MOVQ rows_len+56(FP), R8
+	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L1707
+	JLT  L1867
 
-L1708:
+L1868:
+	MOVQ       128(DI), R9
+	IMULQ      AX, R9
+	ADDQ       SI, R9
+	PREFETCHT0 (R9)
+	MOVQ       (DI), R9
+	IMULQ      AX, R9
+	ADDQ       SI, R9
+	VMOVUPD    (R9), Y0
+	VMOVUPD    Y0, (BX)
+	ADDQ       $+8, DI
+	ADDQ       AX, BX
+	SUBQ       $+1, R8
+	JGE        L1868
+
+L1867:
+	ADDQ $+1, R8
+	ADDQ $+16, R8
+	SUBQ $+1, R8
+	JLT  L1869
+
+L1870:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -22692,33 +25443,56 @@ L1708:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L1708
+	JGE     L1870
 
-L1707:
+L1869:
 	ADDQ $+1, R8
 	ADDQ $+4, CX
 	SUBQ $+4, DX
-	JGE  L1706
+	JGE  L1866
 
-L1705:
+L1865:
 	ADDQ $+4, DX
 	CMPQ DX, $+0
-	JEQ  L1709
+	JEQ  L1871
 	LEAQ constants<>+32(SB), BX
 	SHLQ $0x03, DX
 	SUBQ DX, BX
 	CMPQ 8(BX), $+0
-	JNE  L1711
+	JNE  L1873
 	MOVQ dst_base+0(FP), DX
 	LEAQ (DX)(CX*8), DX
 	MOVQ table_base+24(FP), BX
 	LEAQ (BX)(CX*8), CX
 	MOVQ rows_base+48(FP), BX
 	MOVQ rows_len+56(FP), SI
+	SUBQ $+16, SI
 	SUBQ $+1, SI
-	JLT  L1712
+	JLT  L1874
 
-L1713:
+L1875:
+	MOVQ       128(BX), DI
+	IMULQ      AX, DI
+	ADDQ       CX, DI
+	PREFETCHT0 (DI)
+	MOVQ       (BX), DI
+	IMULQ      AX, DI
+	ADDQ       CX, DI
+	VXORPD     Y0, Y0, Y0
+	VMOVSD     (DI), X0
+	VMOVSD     X0, (DX)
+	ADDQ       $+8, BX
+	ADDQ       AX, DX
+	SUBQ       $+1, SI
+	JGE        L1875
+
+L1874:
+	ADDQ $+1, SI
+	ADDQ $+16, SI
+	SUBQ $+1, SI
+	JLT  L1876
+
+L1877:
 	MOVQ   (BX), DI
 	IMULQ  AX, DI
 	ADDQ   CX, DI
@@ -22728,25 +25502,48 @@ L1713:
 	ADDQ   $+8, BX
 	ADDQ   AX, DX
 	SUBQ   $+1, SI
-	JGE    L1713
+	JGE    L1877
 
-L1712:
+L1876:
 	ADDQ $+1, SI
-	JMP  L1710
+	JMP  L1872
 
-L1711:
+L1873:
 	CMPQ 16(BX), $+0
-	JNE  L1714
+	JNE  L1878
 	MOVQ dst_base+0(FP), DX
 	LEAQ (DX)(CX*8), DX
 	MOVQ table_base+24(FP), BX
 	LEAQ (BX)(CX*8), CX
 	MOVQ rows_base+48(FP), BX
 	MOVQ rows_len+56(FP), SI
+	SUBQ $+16, SI
 	SUBQ $+1, SI
-	JLT  L1715
+	JLT  L1879
 
-L1716:
+L1880:
+	MOVQ       128(BX), DI
+	IMULQ      AX, DI
+	ADDQ       CX, DI
+	PREFETCHT0 (DI)
+	MOVQ       (BX), DI
+	IMULQ      AX, DI
+	ADDQ       CX, DI
+	VXORPD     Y0, Y0, Y0
+	VMOVUPD    (DI), X0
+	VMOVUPD    X0, (DX)
+	ADDQ       $+8, BX
+	ADDQ       AX, DX
+	SUBQ       $+1, SI
+	JGE        L1880
+
+L1879:
+	ADDQ $+1, SI
+	ADDQ $+16, SI
+	SUBQ $+1, SI
+	JLT  L1881
+
+L1882:
 	MOVQ    (BX), DI
 	IMULQ   AX, DI
 	ADDQ    CX, DI
@@ -22756,25 +25553,30 @@ L1716:
 	ADDQ    $+8, BX
 	ADDQ    AX, DX
 	SUBQ    $+1, SI
-	JGE     L1716
+	JGE     L1882
 
-L1715:
+L1881:
 	ADDQ $+1, SI
-	JMP  L1710
+	JMP  L1872
 
-L1714:
+L1878:
 	CMPQ 24(BX), $+0
-	JNE  L1717
+	JNE  L1883
 	MOVQ dst_base+0(FP), DX
 	LEAQ (DX)(CX*8), DX
 	MOVQ table_base+24(FP), SI
 	LEAQ (SI)(CX*8), CX
 	MOVQ rows_base+48(FP), SI
 	MOVQ rows_len+56(FP), DI
+	SUBQ $+16, DI
 	SUBQ $+1, DI
-	JLT  L1718
+	JLT  L1884
 
-L1719:
+L1885:
+	MOVQ         128(SI), R8
+	IMULQ        AX, R8
+	ADDQ         CX, R8
+	PREFETCHT0   (R8)
 	MOVQ         (SI), R8
 	IMULQ        AX, R8
 	ADDQ         CX, R8
@@ -22787,23 +25589,66 @@ L1719:
 	ADDQ         $+8, SI
 	ADDQ         AX, DX
 	SUBQ         $+1, DI
-	JGE          L1719
+	JGE          L1885
 
-L1718:
+L1884:
 	ADDQ $+1, DI
-	JMP  L1710
+	ADDQ $+16, DI
+	SUBQ $+1, DI
+	JLT  L1886
 
-L1717:
+L1887:
+	MOVQ         (SI), R8
+	IMULQ        AX, R8
+	ADDQ         CX, R8
+	VBROADCASTSD 16(R8), Y0
+	VINSERTF128  $0x00, (R8), Y0, Y0
+	VANDPD       (BX), Y0, Y0
+	VMOVUPD      X0, (DX)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(DX)
+	ADDQ         $+8, SI
+	ADDQ         AX, DX
+	SUBQ         $+1, DI
+	JGE          L1887
+
+L1886:
+	ADDQ $+1, DI
+	JMP  L1872
+
+L1883:
 	MOVQ dst_base+0(FP), DX
 	LEAQ (DX)(CX*8), DX
 	MOVQ table_base+24(FP), BX
 	LEAQ (BX)(CX*8), CX
 	MOVQ rows_base+48(FP), BX
 	MOVQ rows_len+56(FP), SI
+	SUBQ $+16, SI
 	SUBQ $+1, SI
-	JLT  L1720
+	JLT  L1888
 
-L1721:
+L1889:
+	MOVQ       128(BX), DI
+	IMULQ      AX, DI
+	ADDQ       CX, DI
+	PREFETCHT0 (DI)
+	MOVQ       (BX), DI
+	IMULQ      AX, DI
+	ADDQ       CX, DI
+	VMOVUPD    (DI), Y0
+	VMOVUPD    Y0, (DX)
+	ADDQ       $+8, BX
+	ADDQ       AX, DX
+	SUBQ       $+1, SI
+	JGE        L1889
+
+L1888:
+	ADDQ $+1, SI
+	ADDQ $+16, SI
+	SUBQ $+1, SI
+	JLT  L1890
+
+L1891:
 	MOVQ    (BX), DI
 	IMULQ   AX, DI
 	ADDQ    CX, DI
@@ -22812,37 +25657,74 @@ L1721:
 	ADDQ    $+8, BX
 	ADDQ    AX, DX
 	SUBQ    $+1, SI
-	JGE     L1721
+	JGE     L1891
 
-L1720:
+L1890:
 	ADDQ $+1, SI
 
-L1710:
-L1709:
+L1872:
+L1871:
 	VZEROUPPER
 	RET
 
 // func scatterRowsAVX2(table []float64, src []float64, rows []int, cols int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·scatterRowsAVX2(SB), $0-80
 	MOVQ cols+72(FP), AX
 	SHLQ $0x03, AX
 	MOVQ $+0, CX
 	MOVQ cols+72(FP), DX
 	SUBQ $+16, DX
-	JLT  L1722
+	JLT  L1892
 
-L1723:
+L1893:
 	MOVQ src_base+24(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+0(FP), SI
 	LEAQ (SI)(CX*8), SI
 	MOVQ rows_base+48(FP), DI
 	MOVQ rows_len+56(FP), R8
+	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L1724
+	JLT  L1894
 
-L1725:
+L1895:
+	MOVQ       128(DI), R9
+	IMULQ      AX, R9
+	ADDQ       SI, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	MOVQ       (DI), R9
+	IMULQ      AX, R9
+	ADDQ       SI, R9
+	VMOVUPD    (BX), Y0
+	VMOVUPD    32(BX), Y1
+	VMOVUPD    64(BX), Y2
+	VMOVUPD    96(BX), Y3
+	VMOVUPD    (R9), Y4
+	VMOVUPD    32(R9), Y5
+	VMOVUPD    64(R9), Y6
+	VMOVUPD    96(R9), Y7
+	VADDPD     Y4, Y0, Y0
+	VADDPD     Y5, Y1, Y1
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y7, Y3, Y3
+	VMOVUPD    Y0, (R9)
+	VMOVUPD    Y1, 32(R9)
+	VMOVUPD    Y2, 64(R9)
+	VMOVUPD    Y3, 96(R9)
+	ADDQ       $+8, DI
+	ADDQ       AX, BX
+	SUBQ       $+1, R8
+	JGE        L1895
+
+L1894:
+	ADDQ $+1, R8
+	ADDQ $+16, R8
+	SUBQ $+1, R8
+	JLT  L1896
+
+L1897:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -22865,30 +25747,58 @@ L1725:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L1725
+	JGE     L1897
 
-L1724:
+L1896:
 	ADDQ $+1, R8
 	ADDQ $+16, CX
 	SUBQ $+16, DX
-	JGE  L1723
+	JGE  L1893
 
-L1722:
+L1892:
 	ADDQ $+16, DX
 	SUBQ $+8, DX
-	JLT  L1726
+	JLT  L1898
 
-L1727:
+L1899:
 	MOVQ src_base+24(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+0(FP), SI
 	LEAQ (SI)(CX*8), SI
 	MOVQ rows_base+48(FP), DI
 	MOVQ rows_len+56(FP), R8
+	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L1728
+	JLT  L1900
 
-L1729:
+L1901:
+	MOVQ       128(DI), R9
+	IMULQ      AX, R9
+	ADDQ       SI, R9
+	PREFETCHT0 (R9)
+	MOVQ       (DI), R9
+	IMULQ      AX, R9
+	ADDQ       SI, R9
+	VMOVUPD    (BX), Y0
+	VMOVUPD    32(BX), Y1
+	VMOVUPD    (R9), Y2
+	VMOVUPD    32(R9), Y3
+	VADDPD     Y2, Y0, Y0
+	VADDPD     Y3, Y1, Y1
+	VMOVUPD    Y0, (R9)
+	VMOVUPD    Y1, 32(R9)
+	ADDQ       $+8, DI
+	ADDQ       AX, BX
+	SUBQ       $+1, R8
+	JGE        L1901
+
+L1900:
+	ADDQ $+1, R8
+	ADDQ $+16, R8
+	SUBQ $+1, R8
+	JLT  L1902
+
+L1903:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -22903,30 +25813,53 @@ L1729:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L1729
+	JGE     L1903
 
-L1728:
+L1902:
 	ADDQ $+1, R8
 	ADDQ $+8, CX
 	SUBQ $+8, DX
-	JGE  L1727
+	JGE  L1899
 
-L1726:
+L1898:
 	ADDQ $+8, DX
 	SUBQ $+4, DX
-	JLT  L1730
+	JLT  L1904
 
-L1731:
+L1905:
 	MOVQ src_base+24(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+0(FP), SI
 	LEAQ (SI)(CX*8), SI
 	MOVQ rows_base+48(FP), DI
 	MOVQ rows_len+56(FP), R8
+	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L1732
+	JLT  L1906
 
-L1733:
+L1907:
+	MOVQ       128(DI), R9
+	IMULQ      AX, R9
+	ADDQ       SI, R9
+	PREFETCHT0 (R9)
+	MOVQ       (DI), R9
+	IMULQ      AX, R9
+	ADDQ       SI, R9
+	VMOVUPD    (BX), Y0
+	VADDPD     (R9), Y0, Y0
+	VMOVUPD    Y0, (R9)
+	ADDQ       $+8, DI
+	ADDQ       AX, BX
+	SUBQ       $+1, R8
+	JGE        L1907
+
+L1906:
+	ADDQ $+1, R8
+	ADDQ $+16, R8
+	SUBQ $+1, R8
+	JLT  L1908
+
+L1909:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -22936,33 +25869,59 @@ L1733:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L1733
+	JGE     L1909
 
-L1732:
+L1908:
 	ADDQ $+1, R8
 	ADDQ $+4, CX
 	SUBQ $+4, DX
-	JGE  L1731
+	JGE  L1905
 
-L1730:
+L1904:
 	ADDQ $+4, DX
 	CMPQ DX, $+0
-	JEQ  L1734
+	JEQ  L1910
 	LEAQ constants<>+32(SB), BX
 	SHLQ $0x03, DX
 	SUBQ DX, BX
 	CMPQ 8(BX), $+0
-	JNE  L1736
+	JNE  L1912
 	MOVQ src_base+24(FP), DX
 	LEAQ (DX)(CX*8), DX
 	MOVQ table_base+0(FP), BX
 	LEAQ (BX)(CX*8), CX
 	MOVQ rows_base+48(FP), BX
 	MOVQ rows_len+56(FP), SI
+	SUBQ $+16, SI
 	SUBQ $+1, SI
-	JLT  L1737
+	JLT  L1913
 
-L1738:
+L1914:
+	MOVQ       128(BX), DI
+	IMULQ      AX, DI
+	ADDQ       CX, DI
+	PREFETCHT0 (DI)
+	MOVQ       (BX), DI
+	IMULQ      AX, DI
+	ADDQ       CX, DI
+	VXORPD     Y0, Y0, Y0
+	VMOVSD     (DX), X0
+	VXORPD     Y1, Y1, Y1
+	VMOVSD     (DI), X1
+	VADDPD     Y1, Y0, Y0
+	VMOVSD     X0, (DI)
+	ADDQ       $+8, BX
+	ADDQ       AX, DX
+	SUBQ       $+1, SI
+	JGE        L1914
+
+L1913:
+	ADDQ $+1, SI
+	ADDQ $+16, SI
+	SUBQ $+1, SI
+	JLT  L1915
+
+L1916:
 	MOVQ   (BX), DI
 	IMULQ  AX, DI
 	ADDQ   CX, DI
@@ -22975,25 +25934,51 @@ L1738:
 	ADDQ   $+8, BX
 	ADDQ   AX, DX
 	SUBQ   $+1, SI
-	JGE    L1738
+	JGE    L1916
 
-L1737:
+L1915:
 	ADDQ $+1, SI
-	JMP  L1735
+	JMP  L1911
 
-L1736:
+L1912:
 	CMPQ 16(BX), $+0
-	JNE  L1739
+	JNE  L1917
 	MOVQ src_base+24(FP), DX
 	LEAQ (DX)(CX*8), DX
 	MOVQ table_base+0(FP), BX
 	LEAQ (BX)(CX*8), CX
 	MOVQ rows_base+48(FP), BX
 	MOVQ rows_len+56(FP), SI
+	SUBQ $+16, SI
 	SUBQ $+1, SI
-	JLT  L1740
+	JLT  L1918
 
-L1741:
+L1919:
+	MOVQ       128(BX), DI
+	IMULQ      AX, DI
+	ADDQ       CX, DI
+	PREFETCHT0 (DI)
+	MOVQ       (BX), DI
+	IMULQ      AX, DI
+	ADDQ       CX, DI
+	VXORPD     Y0, Y0, Y0
+	VMOVUPD    (DX), X0
+	VXORPD     Y1, Y1, Y1
+	VMOVUPD    (DI), X1
+	VADDPD     Y1, Y0, Y0
+	VMOVUPD    X0, (DI)
+	ADDQ       $+8, BX
+	ADDQ       AX, DX
+	SUBQ       $+1, SI
+	JGE        L1919
+
+L1918:
+	ADDQ $+1, SI
+	ADDQ $+16, SI
+	SUBQ $+1, SI
+	JLT  L1920
+
+L1921:
 	MOVQ    (BX), DI
 	IMULQ   AX, DI
 	ADDQ    CX, DI
@@ -23006,25 +25991,30 @@ L1741:
 	ADDQ    $+8, BX
 	ADDQ    AX, DX
 	SUBQ    $+1, SI
-	JGE     L1741
+	JGE     L1921
 
-L1740:
+L1920:
 	ADDQ $+1, SI
-	JMP  L1735
+	JMP  L1911
 
-L1739:
+L1917:
 	CMPQ 24(BX), $+0
-	JNE  L1742
+	JNE  L1922
 	MOVQ src_base+24(FP), DX
 	LEAQ (DX)(CX*8), DX
 	MOVQ table_base+0(FP), SI
 	LEAQ (SI)(CX*8), CX
 	MOVQ rows_base+48(FP), SI
 	MOVQ rows_len+56(FP), DI
+	SUBQ $+16, DI
 	SUBQ $+1, DI
-	JLT  L1743
+	JLT  L1923
 
-L1744:
+L1924:
+	MOVQ         128(SI), R8
+	IMULQ        AX, R8
+	ADDQ         CX, R8
+	PREFETCHT0   (R8)
 	MOVQ         (SI), R8
 	IMULQ        AX, R8
 	ADDQ         CX, R8
@@ -23041,23 +26031,71 @@ L1744:
 	ADDQ         $+8, SI
 	ADDQ         AX, DX
 	SUBQ         $+1, DI
-	JGE          L1744
+	JGE          L1924
 
-L1743:
+L1923:
 	ADDQ $+1, DI
-	JMP  L1735
+	ADDQ $+16, DI
+	SUBQ $+1, DI
+	JLT  L1925
 
-L1742:
+L1926:
+	MOVQ         (SI), R8
+	IMULQ        AX, R8
+	ADDQ         CX, R8
+	VBROADCASTSD 16(DX), Y0
+	VINSERTF128  $0x00, (DX), Y0, Y0
+	VANDPD       (BX), Y0, Y0
+	VBROADCASTSD 16(R8), Y1
+	VINSERTF128  $0x00, (R8), Y1, Y1
+	VANDPD       (BX), Y1, Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPD      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(R8)
+	ADDQ         $+8, SI
+	ADDQ         AX, DX
+	SUBQ         $+1, DI
+	JGE          L1926
+
+L1925:
+	ADDQ $+1, DI
+	JMP  L1911
+
+L1922:
 	MOVQ src_base+24(FP), DX
 	LEAQ (DX)(CX*8), DX
 	MOVQ table_base+0(FP), BX
 	LEAQ (BX)(CX*8), CX
 	MOVQ rows_base+48(FP), BX
 	MOVQ rows_len+56(FP), SI
+	SUBQ $+16, SI
 	SUBQ $+1, SI
-	JLT  L1745
+	JLT  L1927
 
-L1746:
+L1928:
+	MOVQ       128(BX), DI
+	IMULQ      AX, DI
+	ADDQ       CX, DI
+	PREFETCHT0 (DI)
+	MOVQ       (BX), DI
+	IMULQ      AX, DI
+	ADDQ       CX, DI
+	VMOVUPD    (DX), Y0
+	VADDPD     (DI), Y0, Y0
+	VMOVUPD    Y0, (DI)
+	ADDQ       $+8, BX
+	ADDQ       AX, DX
+	SUBQ       $+1, SI
+	JGE        L1928
+
+L1927:
+	ADDQ $+1, SI
+	ADDQ $+16, SI
+	SUBQ $+1, SI
+	JLT  L1929
+
+L1930:
 	MOVQ    (BX), DI
 	IMULQ   AX, DI
 	ADDQ    CX, DI
@@ -23067,13 +26105,13 @@ L1746:
 	ADDQ    $+8, BX
 	ADDQ    AX, DX
 	SUBQ    $+1, SI
-	JGE     L1746
+	JGE     L1930
 
-L1745:
+L1929:
 	ADDQ $+1, SI
 
-L1735:
-L1734:
+L1911:
+L1910:
 	VZEROUPPER
 	RET
 
@@ -23083,15 +26121,15 @@ TEXT ·prefetchAVX2(SB), $0-24
 	MOVQ x_base+0(FP), AX
 	MOVQ x_len+8(FP), CX
 	SUBQ $+8, CX
-	JLT  L1747
+	JLT  L1931
 
-L1748:
+L1932:
 	PREFETCHT1 (AX)
 	ADDQ       $+64, AX
 	SUBQ       $+8, CX
-	JGE        L1748
+	JGE        L1932
 
-L1747:
+L1931:
 	ADDQ $+8, CX
 	VZEROUPPER
 	RET
@@ -23107,9 +26145,9 @@ TEXT ·fractionsAVX2(SB), $0-32
 	MOVQ   $+0, CX
 	MOVQ   x_len+8(FP), DX
 	SUBQ   $+16, DX
-	JLT    L1749
+	JLT    L1933
 
-L1750:
+L1934:
 	VMOVUPD      (AX)(CX*8), Y4
 	VMOVUPD      32(AX)(CX*8), Y5
 	VMOVUPD      64(AX)(CX*8), Y6
@@ -23133,14 +26171,14 @@ L1750:
 	VADDPD       Y7, Y3, Y3
 	ADDQ         $+16, CX
 	SUBQ         $+16, DX
-	JGE          L1750
+	JGE          L1934
 
-L1749:
+L1933:
 	ADDQ $+16, DX
 	SUBQ $+4, DX
-	JLT  L1751
+	JLT  L1935
 
-L1752:
+L1936:
 	VMOVUPD      (AX)(CX*8), Y4
 	VROUNDPD     $0x08, Y4, Y5
 	VSUBPD       Y5, Y4, Y4
@@ -23149,47 +26187,47 @@ L1752:
 	VADDPD       Y4, Y0, Y0
 	ADDQ         $+4, CX
 	SUBQ         $+4, DX
-	JGE          L1752
+	JGE          L1936
 
-L1751:
+L1935:
 	ADDQ   $+4, DX
 	CMPQ   DX, $+0
-	JEQ    L1753
+	JEQ    L1937
 	LEAQ   constants<>+32(SB), BX
 	SHLQ   $0x03, DX
 	SUBQ   DX, BX
 	CMPQ   8(BX), $+0
-	JNE    L1755
+	JNE    L1939
 	VXORPD Y4, Y4, Y4
 	VMOVSD (AX)(CX*8), X4
-	JMP    L1754
+	JMP    L1938
 
-L1755:
+L1939:
 	CMPQ    16(BX), $+0
-	JNE     L1756
+	JNE     L1940
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD (AX)(CX*8), X4
-	JMP     L1754
+	JMP     L1938
 
-L1756:
+L1940:
 	CMPQ         24(BX), $+0
-	JNE          L1757
+	JNE          L1941
 	VBROADCASTSD 16(AX)(CX*8), Y4
 	VINSERTF128  $0x00, (AX)(CX*8), Y4, Y4
 	VANDPD       (BX), Y4, Y4
-	JMP          L1754
+	JMP          L1938
 
-L1757:
+L1941:
 	VMOVUPD (AX)(CX*8), Y4
 
-L1754:
+L1938:
 	VROUNDPD     $0x08, Y4, Y5
 	VSUBPD       Y5, Y4, Y4
 	VBROADCASTSD constants<>+80(SB), Y5
 	VANDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y0, Y0
 
-L1753:
+L1937:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y1
 	VADDPD      Y1, Y0, Y0
@@ -23209,9 +26247,9 @@ TEXT ·tabulateSubsetsAVX2(SB), $0-96
 	MOVQ $+0, AX
 	MOVQ a_Cols+56(FP), CX
 	SUBQ $+16, CX
-	JLT  L1758
+	JLT  L1942
 
-L1759:
+L1943:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -23225,9 +26263,9 @@ L1759:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L1760
+	JLT     L1944
 
-L1761:
+L1945:
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VMOVUPD 64(BX), Y2
@@ -23235,9 +26273,9 @@ L1761:
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L1762
+	JLT     L1946
 
-L1763:
+L1947:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Y4
@@ -23255,28 +26293,28 @@ L1763:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L1763
+	JGE     L1947
 
-L1762:
+L1946:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L1761
+	JGE  L1945
 
-L1760:
+L1944:
 	ADDQ $+1, R8
 	ADDQ $+16, AX
 	SUBQ $+16, CX
-	JGE  L1759
+	JGE  L1943
 
-L1758:
+L1942:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L1764
+	JLT  L1948
 
-L1765:
+L1949:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -23287,16 +26325,16 @@ L1765:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L1766
+	JLT     L1950
 
-L1767:
+L1951:
 	VMOVUPD (BX), Y0
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L1768
+	JLT     L1952
 
-L1769:
+L1953:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Y1
@@ -23305,26 +26343,26 @@ L1769:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L1769
+	JGE     L1953
 
-L1768:
+L1952:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L1767
+	JGE  L1951
 
-L1766:
+L1950:
 	ADDQ $+1, R8
 	ADDQ $+4, AX
 	SUBQ $+4, CX
-	JGE  L1765
+	JGE  L1949
 
-L1764:
+L1948:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L1770
+	JEQ    L1954
 	LEAQ   constants<>+32(SB), DX
 	SHLQ   $0x03, CX
 	SUBQ   CX, DX
@@ -23334,134 +26372,134 @@ L1764:
 	LEAQ   (BX)(AX*8), AX
 	VXORPD Y0, Y0, Y0
 	CMPQ   8(DX), $+0
-	JNE    L1772
+	JNE    L1956
 	VMOVSD X0, (CX)
-	JMP    L1771
+	JMP    L1955
 
-L1772:
+L1956:
 	CMPQ    16(DX), $+0
-	JNE     L1773
+	JNE     L1957
 	VMOVUPD X0, (CX)
-	JMP     L1771
+	JMP     L1955
 
-L1773:
+L1957:
 	CMPQ         24(DX), $+0
-	JNE          L1774
+	JNE          L1958
 	VMOVUPD      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(CX)
-	JMP          L1771
+	JMP          L1955
 
-L1774:
+L1958:
 	VMOVUPD Y0, (CX)
 
-L1771:
+L1955:
 	MOVQ CX, BX
 	MOVQ $+1, SI
 	MOVQ a_Rows+48(FP), DI
 	SUBQ $+1, DI
-	JLT  L1775
+	JLT  L1959
 
-L1776:
+L1960:
 	CMPQ   8(DX), $+0
-	JNE    L1778
+	JNE    L1962
 	VXORPD Y0, Y0, Y0
 	VMOVSD (AX), X0
-	JMP    L1777
+	JMP    L1961
 
-L1778:
+L1962:
 	CMPQ    16(DX), $+0
-	JNE     L1779
+	JNE     L1963
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (AX), X0
-	JMP     L1777
+	JMP     L1961
 
-L1779:
+L1963:
 	CMPQ         24(DX), $+0
-	JNE          L1780
+	JNE          L1964
 	VBROADCASTSD 16(AX), Y0
 	VINSERTF128  $0x00, (AX), Y0, Y0
 	VANDPD       (DX), Y0, Y0
-	JMP          L1777
+	JMP          L1961
 
-L1780:
+L1964:
 	VMOVUPD (AX), Y0
 
-L1777:
+L1961:
 	MOVQ CX, R8
 	MOVQ SI, R9
 	SUBQ $+1, R9
-	JLT  L1781
+	JLT  L1965
 
-L1782:
+L1966:
 	MOVQ   table_Stride+16(FP), R10
 	LEAQ   (BX)(R10*8), BX
 	CMPQ   8(DX), $+0
-	JNE    L1784
+	JNE    L1968
 	VXORPD Y1, Y1, Y1
 	VMOVSD (R8), X1
-	JMP    L1783
+	JMP    L1967
 
-L1784:
+L1968:
 	CMPQ    16(DX), $+0
-	JNE     L1785
+	JNE     L1969
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (R8), X1
-	JMP     L1783
+	JMP     L1967
 
-L1785:
+L1969:
 	CMPQ         24(DX), $+0
-	JNE          L1786
+	JNE          L1970
 	VBROADCASTSD 16(R8), Y1
 	VINSERTF128  $0x00, (R8), Y1, Y1
 	VANDPD       (DX), Y1, Y1
-	JMP          L1783
+	JMP          L1967
 
-L1786:
+L1970:
 	VMOVUPD (R8), Y1
 
-L1783:
+L1967:
 	VADDPD Y0, Y1, Y1
 	CMPQ   8(DX), $+0
-	JNE    L1788
+	JNE    L1972
 	VMOVSD X1, (BX)
-	JMP    L1787
+	JMP    L1971
 
-L1788:
+L1972:
 	CMPQ    16(DX), $+0
-	JNE     L1789
+	JNE     L1973
 	VMOVUPD X1, (BX)
-	JMP     L1787
+	JMP     L1971
 
-L1789:
+L1973:
 	CMPQ         24(DX), $+0
-	JNE          L1790
+	JNE          L1974
 	VMOVUPD      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
 	VMOVSD       X1, 16(BX)
-	JMP          L1787
+	JMP          L1971
 
-L1790:
+L1974:
 	VMOVUPD Y1, (BX)
 
-L1787:
+L1971:
 	MOVQ table_Stride+16(FP), R10
 	LEAQ (R8)(R10*8), R8
 	SUBQ $+1, R9
-	JGE  L1782
+	JGE  L1966
 
-L1781:
+L1965:
 	ADDQ $+1, R9
 	ADDQ SI, SI
 	MOVQ a_Stride+64(FP), R8
 	LEAQ (AX)(R8*8), AX
 	SUBQ $+1, DI
-	JGE  L1776
+	JGE  L1960
 
-L1775:
+L1959:
 	ADDQ $+1, DI
 
-L1770:
+L1954:
 	VZEROUPPER
 	RET
 
@@ -23475,9 +26513,9 @@ TEXT ·addSubsetsAVX2(SB), $0-120
 	MOVQ $+0, DX
 	MOVQ dst_Cols+8(FP), BX
 	SUBQ $+32, BX
-	JLT  L1791
+	JLT  L1975
 
-L1792:
+L1976:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -23485,9 +26523,9 @@ L1792:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L1793
+	JLT  L1977
 
-L1794:
+L1978:
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
 	VMOVUPD 64(SI), Y2
@@ -23622,20 +26660,20 @@ L1794:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L1794
+	JGE     L1978
 
-L1793:
+L1977:
 	ADDQ $+1, R9
 	ADDQ $+32, DX
 	SUBQ $+32, BX
-	JGE  L1792
+	JGE  L1976
 
-L1791:
+L1975:
 	ADDQ $+32, BX
 	SUBQ $+4, BX
-	JLT  L1795
+	JLT  L1979
 
-L1796:
+L1980:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -23643,9 +26681,9 @@ L1796:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L1797
+	JLT  L1981
 
-L1798:
+L1982:
 	VMOVUPD (SI), Y0
 	MOVQ    (DI), R10
 	MOVQ    R8, R11
@@ -23710,18 +26748,18 @@ L1798:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L1798
+	JGE     L1982
 
-L1797:
+L1981:
 	ADDQ $+1, R9
 	ADDQ $+4, DX
 	SUBQ $+4, BX
-	JGE  L1796
+	JGE  L1980
 
-L1795:
+L1979:
 	ADDQ $+4, BX
 	CMPQ BX, $+0
-	JEQ  L1799
+	JEQ  L1983
 	LEAQ constants<>+32(SB), SI
 	SHLQ $0x03, BX
 	SUBQ BX, SI
@@ -23732,34 +26770,34 @@ L1795:
 	LEAQ (R8)(DX*8), DX
 	MOVQ dst_Rows+0(FP), R8
 	SUBQ $+1, R8
-	JLT  L1800
+	JLT  L1984
 
-L1801:
+L1985:
 	CMPQ   8(SI), $+0
-	JNE    L1803
+	JNE    L1987
 	VXORPD Y0, Y0, Y0
 	VMOVSD (BX), X0
-	JMP    L1802
+	JMP    L1986
 
-L1803:
+L1987:
 	CMPQ    16(SI), $+0
-	JNE     L1804
+	JNE     L1988
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (BX), X0
-	JMP     L1802
+	JMP     L1986
 
-L1804:
+L1988:
 	CMPQ         24(SI), $+0
-	JNE          L1805
+	JNE          L1989
 	VBROADCASTSD 16(BX), Y0
 	VINSERTF128  $0x00, (BX), Y0, Y0
 	VANDPD       (SI), Y0, Y0
-	JMP          L1802
+	JMP          L1986
 
-L1805:
+L1989:
 	VMOVUPD (BX), Y0
 
-L1802:
+L1986:
 	MOVQ   (DI), R9
 	MOVQ   DX, R10
 	MOVQ   R9, R11
@@ -23767,30 +26805,30 @@ L1802:
 	IMULQ  AX, R11
 	ADDQ   R10, R11
 	CMPQ   8(SI), $+0
-	JNE    L1807
+	JNE    L1991
 	VXORPD Y1, Y1, Y1
 	VMOVSD (R11), X1
-	JMP    L1806
+	JMP    L1990
 
-L1807:
+L1991:
 	CMPQ    16(SI), $+0
-	JNE     L1808
+	JNE     L1992
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (R11), X1
-	JMP     L1806
+	JMP     L1990
 
-L1808:
+L1992:
 	CMPQ         24(SI), $+0
-	JNE          L1809
+	JNE          L1993
 	VBROADCASTSD 16(R11), Y1
 	VINSERTF128  $0x00, (R11), Y1, Y1
 	VANDPD       (SI), Y1, Y1
-	JMP          L1806
+	JMP          L1990
 
-L1809:
+L1993:
 	VMOVUPD (R11), Y1
 
-L1806:
+L1990:
 	VADDPD Y1, Y0, Y0
 	SHRQ   $0x08, R9
 	ADDQ   CX, R10
@@ -23799,30 +26837,30 @@ L1806:
 	IMULQ  AX, R11
 	ADDQ   R10, R11
 	CMPQ   8(SI), $+0
-	JNE    L1811
+	JNE    L1995
 	VXORPD Y1, Y1, Y1
 	VMOVSD (R11), X1
-	JMP    L1810
+	JMP    L1994
 
-L1811:
+L1995:
 	CMPQ    16(SI), $+0
-	JNE     L1812
+	JNE     L1996
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (R11), X1
-	JMP     L1810
+	JMP     L1994
 
-L1812:
+L1996:
 	CMPQ         24(SI), $+0
-	JNE          L1813
+	JNE          L1997
 	VBROADCASTSD 16(R11), Y1
 	VINSERTF128  $0x00, (R11), Y1, Y1
 	VANDPD       (SI), Y1, Y1
-	JMP          L1810
+	JMP          L1994
 
-L1813:
+L1997:
 	VMOVUPD (R11), Y1
 
-L1810:
+L1994:
 	VADDPD Y1, Y0, Y0
 	SHRQ   $0x08, R9
 	ADDQ   CX, R10
@@ -23831,30 +26869,30 @@ L1810:
 	IMULQ  AX, R11
 	ADDQ   R10, R11
 	CMPQ   8(SI), $+0
-	JNE    L1815
+	JNE    L1999
 	VXORPD Y1, Y1, Y1
 	VMOVSD (R11), X1
-	JMP    L1814
+	JMP    L1998
 
-L1815:
+L1999:
 	CMPQ    16(SI), $+0
-	JNE     L1816
+	JNE     L2000
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (R11), X1
-	JMP     L1814
+	JMP     L1998
 
-L1816:
+L2000:
 	CMPQ         24(SI), $+0
-	JNE          L1817
+	JNE          L2001
 	VBROADCASTSD 16(R11), Y1
 	VINSERTF128  $0x00, (R11), Y1, Y1
 	VANDPD       (SI), Y1, Y1
-	JMP          L1814
+	JMP          L1998
 
-L1817:
+L2001:
 	VMOVUPD (R11), Y1
 
-L1814:
+L1998:
 	VADDPD Y1, Y0, Y0
 	SHRQ   $0x08, R9
 	ADDQ   CX, R10
@@ -23863,30 +26901,30 @@ L1814:
 	IMULQ  AX, R11
 	ADDQ   R10, R11
 	CMPQ   8(SI), $+0
-	JNE    L1819
+	JNE    L2003
 	VXORPD Y1, Y1, Y1
 	VMOVSD (R11), X1
-	JMP    L1818
+	JMP    L2002
 
-L1819:
+L2003:
 	CMPQ    16(SI), $+0
-	JNE     L1820
+	JNE     L2004
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (R11), X1
-	JMP     L1818
+	JMP     L2002
 
-L1820:
+L2004:
 	CMPQ         24(SI), $+0
-	JNE          L1821
+	JNE          L2005
 	VBROADCASTSD 16(R11), Y1
 	VINSERTF128  $0x00, (R11), Y1, Y1
 	VANDPD       (SI), Y1, Y1
-	JMP          L1818
+	JMP          L2002
 
-L1821:
+L2005:
 	VMOVUPD (R11), Y1
 
-L1818:
+L2002:
 	VADDPD Y1, Y0, Y0
 	SHRQ   $0x08, R9
 	ADDQ   CX, R10
@@ -23895,30 +26933,30 @@ L1818:
 	IMULQ  AX, R11
 	ADDQ   R10, R11
 	CMPQ   8(SI), $+0
-	JNE    L1823
+	JNE    L2007
 	VXORPD Y1, Y1, Y1
 	VMOVSD (R11), X1
-	JMP    L1822
+	JMP    L2006
 
-L1823:
+L2007:
 	CMPQ    16(SI), $+0
-	JNE     L1824
+	JNE     L2008
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (R11), X1
-	JMP     L1822
+	JMP     L2006
 
-L1824:
+L2008:
 	CMPQ         24(SI), $+0
-	JNE          L1825
+	JNE          L2009
 	VBROADCASTSD 16(R11), Y1
 	VINSERTF128  $0x00, (R11), Y1, Y1
 	VANDPD       (SI), Y1, Y1
-	JMP          L1822
+	JMP          L2006
 
-L1825:
+L2009:
 	VMOVUPD (R11), Y1
 
-L1822:
+L2006:
 	VADDPD Y1, Y0, Y0
 	SHRQ   $0x08, R9
 	ADDQ   CX, R10
@@ -23927,30 +26965,30 @@ L1822:
 	IMULQ  AX, R11
 	ADDQ   R10, R11
 	CMPQ   8(SI), $+0
-	JNE    L1827
+	JNE    L2011
 	VXORPD Y1, Y1, Y1
 	VMOVSD (R11), X1
-	JMP    L1826
+	JMP    L2010
 
-L1827:
+L2011:
 	CMPQ    16(SI), $+0
-	JNE     L1828
+	JNE     L2012
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (R11), X1
-	JMP     L1826
+	JMP     L2010
 
-L1828:
+L2012:
 	CMPQ         24(SI), $+0
-	JNE          L1829
+	JNE          L2013
 	VBROADCASTSD 16(R11), Y1
 	VINSERTF128  $0x00, (R11), Y1, Y1
 	VANDPD       (SI), Y1, Y1
-	JMP          L1826
+	JMP          L2010
 
-L1829:
+L2013:
 	VMOVUPD (R11), Y1
 
-L1826:
+L2010:
 	VADDPD Y1, Y0, Y0
 	SHRQ   $0x08, R9
 	ADDQ   CX, R10
@@ -23959,30 +26997,30 @@ L1826:
 	IMULQ  AX, R11
 	ADDQ   R10, R11
 	CMPQ   8(SI), $+0
-	JNE    L1831
+	JNE    L2015
 	VXORPD Y1, Y1, Y1
 	VMOVSD (R11), X1
-	JMP    L1830
+	JMP    L2014
 
-L1831:
+L2015:
 	CMPQ    16(SI), $+0
-	JNE     L1832
+	JNE     L2016
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (R11), X1
-	JMP     L1830
+	JMP     L2014
 
-L1832:
+L2016:
 	CMPQ         24(SI), $+0
-	JNE          L1833
+	JNE          L2017
 	VBROADCASTSD 16(R11), Y1
 	VINSERTF128  $0x00, (R11), Y1, Y1
 	VANDPD       (SI), Y1, Y1
-	JMP          L1830
+	JMP          L2014
 
-L1833:
+L2017:
 	VMOVUPD (R11), Y1
 
-L1830:
+L2014:
 	VADDPD Y1, Y0, Y0
 	SHRQ   $0x08, R9
 	ADDQ   CX, R10
@@ -23991,66 +27029,66 @@ L1830:
 	IMULQ  AX, R11
 	ADDQ   R10, R11
 	CMPQ   8(SI), $+0
-	JNE    L1835
+	JNE    L2019
 	VXORPD Y1, Y1, Y1
 	VMOVSD (R11), X1
-	JMP    L1834
+	JMP    L2018
 
-L1835:
+L2019:
 	CMPQ    16(SI), $+0
-	JNE     L1836
+	JNE     L2020
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (R11), X1
-	JMP     L1834
+	JMP     L2018
 
-L1836:
+L2020:
 	CMPQ         24(SI), $+0
-	JNE          L1837
+	JNE          L2021
 	VBROADCASTSD 16(R11), Y1
 	VINSERTF128  $0x00, (R11), Y1, Y1
 	VANDPD       (SI), Y1, Y1
-	JMP          L1834
+	JMP          L2018
 
-L1837:
+L2021:
 	VMOVUPD (R11), Y1
 
-L1834:
+L2018:
 	VADDPD Y1, Y0, Y0
 	SHRQ   $0x08, R9
 	ADDQ   CX, R10
 	CMPQ   8(SI), $+0
-	JNE    L1839
+	JNE    L2023
 	VMOVSD X0, (BX)
-	JMP    L1838
+	JMP    L2022
 
-L1839:
+L2023:
 	CMPQ    16(SI), $+0
-	JNE     L1840
+	JNE     L2024
 	VMOVUPD X0, (BX)
-	JMP     L1838
+	JMP     L2022
 
-L1840:
+L2024:
 	CMPQ         24(SI), $+0
-	JNE          L1841
+	JNE          L2025
 	VMOVUPD      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(BX)
-	JMP          L1838
+	JMP          L2022
 
-L1841:
+L2025:
 	VMOVUPD Y0, (BX)
 
-L1838:
+L2022:
 	ADDQ $+8, DI
 	MOVQ dst_Stride+16(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L1801
+	JGE  L1985
 
-L1800:
+L1984:
 	ADDQ $+1, R8
 
-L1799:
+L1983:
 	VZEROUPPER
 	RET
 
@@ -24063,9 +27101,9 @@ TEXT ·interpretAVX2(SB), $0-56
 	LEAQ (AX)(DX*8), DX
 	MOVQ code_len+40(FP), BX
 	SUBQ $+1, BX
-	JLT  L1842
+	JLT  L2026
 
-L1843:
+L2027:
 	MOVQ (CX), SI
 	MOVQ 8(CX), DI
 	MOVQ AX, R8
@@ -24073,9 +27111,9 @@ L1843:
 	MOVQ 24(CX), R10
 	MOVQ 32(CX), R11
 	CMPQ SI, $+0
-	JNE  L1845
+	JNE  L2029
 
-L1846:
+L2030:
 	VMOVUPD (R8)(R10*8), Y0
 	VMOVUPD 32(R8)(R10*8), Y1
 	VMOVUPD (R8)(R11*8), Y2
@@ -24090,14 +27128,14 @@ L1846:
 	VMOVUPD Y1, 32(R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L1846
-	JMP     L1844
+	JLT     L2030
+	JMP     L2028
 
-L1845:
+L2029:
 	CMPQ SI, $+1
-	JNE  L1847
+	JNE  L2031
 
-L1848:
+L2032:
 	VMOVUPD (R8)(R10*8), Y0
 	VMOVUPD 32(R8)(R10*8), Y1
 	VMOVUPD (R8)(R11*8), Y2
@@ -24122,14 +27160,14 @@ L1848:
 	VMOVUPD Y1, 32(R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L1848
-	JMP     L1844
+	JLT     L2032
+	JMP     L2028
 
-L1847:
+L2031:
 	CMPQ SI, $+2
-	JNE  L1849
+	JNE  L2033
 
-L1850:
+L2034:
 	VMOVUPD (R8)(R9*8), Y0
 	VMOVUPD 32(R8)(R9*8), Y1
 	VMOVUPD (R8)(R10*8), Y2
@@ -24140,14 +27178,14 @@ L1850:
 	VMOVUPD Y1, 32(R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L1850
-	JMP     L1844
+	JLT     L2034
+	JMP     L2028
 
-L1849:
+L2033:
 	CMPQ SI, $+3
-	JNE  L1851
+	JNE  L2035
 
-L1852:
+L2036:
 	VMOVUPD (R8)(R9*8), Y0
 	VMOVUPD 32(R8)(R9*8), Y1
 	VMOVUPD (R8)(R10*8), Y2
@@ -24168,14 +27206,14 @@ L1852:
 	VMOVUPD Y1, 32(R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L1852
-	JMP     L1844
+	JLT     L2036
+	JMP     L2028
 
-L1851:
+L2035:
 	CMPQ SI, $+4
-	JNE  L1853
+	JNE  L2037
 
-L1854:
+L2038:
 	VMOVUPD (R8)(R9*8), Y0
 	VMOVUPD 32(R8)(R9*8), Y1
 	VMOVUPD (R8)(R10*8), Y2
@@ -24186,14 +27224,14 @@ L1854:
 	VMOVUPD Y1, 32(R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L1854
-	JMP     L1844
+	JLT     L2038
+	JMP     L2028
 
-L1853:
+L2037:
 	CMPQ SI, $+5
-	JNE  L1855
+	JNE  L2039
 
-L1856:
+L2040:
 	VMOVUPD (R8)(R9*8), Y0
 	VMOVUPD 32(R8)(R9*8), Y1
 	VMOVUPD (R8)(R10*8), Y2
@@ -24204,14 +27242,14 @@ L1856:
 	VMOVUPD Y1, 32(R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L1856
-	JMP     L1844
+	JLT     L2040
+	JMP     L2028
 
-L1855:
+L2039:
 	CMPQ SI, $+6
-	JNE  L1857
+	JNE  L2041
 
-L1858:
+L2042:
 	VMOVUPD (R8)(R9*8), Y0
 	VMOVUPD 32(R8)(R9*8), Y1
 	VMOVUPD (R8)(R10*8), Y2
@@ -24222,16 +27260,16 @@ L1858:
 	VMOVUPD Y1, 32(R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L1858
-	JMP     L1844
+	JLT     L2042
+	JMP     L2028
 
-L1857:
-L1844:
+L2041:
+L2028:
 	ADDQ $+40, CX
 	SUBQ $+1, BX
-	JGE  L1843
+	JGE  L2027
 
-L1842:
+L2026:
 	ADDQ $+1, BX
 	VZEROUPPER
 	RET
@@ -24251,9 +27289,9 @@ TEXT ·mixAVX2(SB), $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 	SUBQ         $+1, AX
-	JLT          L1859
+	JLT          L2043
 
-L1860:
+L2044:
 	MOVQ         (R8), R9
 	LEAQ         (BX)(R9*8), R9
 	VXORPD       Y3, Y3, Y3
@@ -24323,9 +27361,9 @@ L1860:
 	ADDQ         $+8, DI
 	ADDQ         $+8, R8
 	SUBQ         $+1, AX
-	JGE          L1860
+	JGE          L2044
 
-L1859:
+L2043:
 	ADDQ        $+1, AX
 	VADDPD      Y2, Y1, Y0
 	VUNPCKLPD   Y0, Y0, Y1
@@ -24344,9 +27382,9 @@ TEXT ·executeAVX2(SB), $0-80
 	MOVQ $+0, AX
 	MOVQ length+72(FP), CX
 	SUBQ $+48, CX
-	JLT  L1861
+	JLT  L2045
 
-L1862:
+L2046:
 	VBROADCASTSD constants<>+32(SB), Y11
 	VMOVAPD      Y11, Y0
 	VMOVAPD      Y11, Y1
@@ -24363,52 +27401,52 @@ L1862:
 	MOVQ         code_base+0(FP), DX
 	MOVQ         code_len+8(FP), BX
 
-L1863:
+L2047:
 	SUBQ         $+1, BX
-	JLT          L1864
+	JLT          L2048
 	MOVQ         (DX), SI
 	MOVQ         8(DX), DI
 	ADDQ         $+16, DX
 	CMPQ         SI, $+1
-	JEQ          L1865
+	JEQ          L2049
 	CMPQ         SI, $+2
-	JEQ          L1866
+	JEQ          L2050
 	CMPQ         SI, $+3
-	JEQ          L1867
+	JEQ          L2051
 	CMPQ         SI, $+4
-	JEQ          L1868
+	JEQ          L2052
 	CMPQ         SI, $+5
-	JEQ          L1869
+	JEQ          L2053
 	CMPQ         SI, $+6
-	JEQ          L1870
+	JEQ          L2054
 	CMPQ         SI, $+7
-	JEQ          L1871
+	JEQ          L2055
 	CMPQ         SI, $+8
-	JEQ          L1872
+	JEQ          L2056
 	CMPQ         SI, $+9
-	JEQ          L1873
+	JEQ          L2057
 	CMPQ         SI, $+10
-	JEQ          L1874
+	JEQ          L2058
 	CMPQ         SI, $+11
-	JEQ          L1875
+	JEQ          L2059
 	CMPQ         SI, $+12
-	JEQ          L1876
+	JEQ          L2060
 	CMPQ         SI, $+13
-	JEQ          L1877
+	JEQ          L2061
 	CMPQ         SI, $+14
-	JEQ          L1878
+	JEQ          L2062
 	CMPQ         SI, $+15
-	JEQ          L1879
+	JEQ          L2063
 	CMPQ         SI, $+16
-	JEQ          L1880
+	JEQ          L2064
 	CMPQ         SI, $+17
-	JEQ          L1881
+	JEQ          L2065
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L1882
+	JEQ          L2066
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y12
 	VCMPPD       $0x12, Y12, Y0, Y0
@@ -24470,9 +27508,9 @@ L1863:
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y11, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L1863
+	JMP          L2047
 
-L1882:
+L2066:
 	VBROADCASTSD (DI), Y12
 	VCMPPD       $0x12, Y12, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y13
@@ -24522,15 +27560,15 @@ L1882:
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y11, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L1863
+	JMP          L2047
 
-L1865:
+L2049:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L1883
+	JEQ     L2067
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
@@ -24544,9 +27582,9 @@ L1865:
 	VMOVUPD 288(SI), Y9
 	VMOVUPD 320(SI), Y10
 	VMOVUPD 352(SI), Y11
-	JMP     L1863
+	JMP     L2047
 
-L1883:
+L2067:
 	VBROADCASTSD (DI), Y11
 	VMOVAPD      Y11, Y0
 	VMOVAPD      Y11, Y1
@@ -24560,9 +27598,9 @@ L1883:
 	VMOVAPD      Y11, Y9
 	VMOVAPD      Y11, Y10
 	VMOVAPD      Y11, Y11
-	JMP          L1863
+	JMP          L2047
 
-L1866:
+L2050:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
@@ -24580,15 +27618,15 @@ L1866:
 	VMOVUPD Y9, 288(SI)
 	VMOVUPD Y10, 320(SI)
 	VMOVUPD Y11, 352(SI)
-	JMP     L1863
+	JMP     L2047
 
-L1867:
+L2051:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L1884
+	JEQ    L2068
 	LEAQ   (DI)(AX*8), SI
 	VMULPD (SI), Y0, Y0
 	VMULPD 32(SI), Y1, Y1
@@ -24602,9 +27640,9 @@ L1867:
 	VMULPD 288(SI), Y9, Y9
 	VMULPD 320(SI), Y10, Y10
 	VMULPD 352(SI), Y11, Y11
-	JMP    L1863
+	JMP    L2047
 
-L1884:
+L2068:
 	VBROADCASTSD (DI), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
@@ -24618,15 +27656,15 @@ L1884:
 	VMULPD       Y12, Y9, Y9
 	VMULPD       Y12, Y10, Y10
 	VMULPD       Y12, Y11, Y11
-	JMP          L1863
+	JMP          L2047
 
-L1868:
+L2052:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L1885
+	JEQ          L2069
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y12
 	VMOVUPD      32(SI), Y13
@@ -24636,7 +27674,7 @@ L1868:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L1887
+	JEQ          L2071
 	VMOVUPD      (SI), Y12
 	VMOVUPD      32(SI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -24655,13 +27693,13 @@ L1868:
 	VMULPD       Y12, Y1, Y1
 	VANDPD       Y1, Y13, Y1
 	VMOVAPD      Y1, Y1
-	JMP          L1886
+	JMP          L2070
 
-L1887:
+L2071:
 	VMOVAPD Y12, Y0
 	VMOVAPD Y13, Y1
 
-L1886:
+L2070:
 	VMOVUPD      64(SI), Y12
 	VMOVUPD      96(SI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -24670,7 +27708,7 @@ L1886:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L1889
+	JEQ          L2073
 	VMOVUPD      64(SI), Y12
 	VMOVUPD      96(SI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -24689,13 +27727,13 @@ L1886:
 	VMULPD       Y12, Y3, Y3
 	VANDPD       Y3, Y13, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L1888
+	JMP          L2072
 
-L1889:
+L2073:
 	VMOVAPD Y12, Y2
 	VMOVAPD Y13, Y3
 
-L1888:
+L2072:
 	VMOVUPD      128(SI), Y12
 	VMOVUPD      160(SI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -24704,7 +27742,7 @@ L1888:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L1891
+	JEQ          L2075
 	VMOVUPD      128(SI), Y12
 	VMOVUPD      160(SI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -24723,13 +27761,13 @@ L1888:
 	VMULPD       Y12, Y5, Y5
 	VANDPD       Y5, Y13, Y5
 	VMOVAPD      Y5, Y5
-	JMP          L1890
+	JMP          L2074
 
-L1891:
+L2075:
 	VMOVAPD Y12, Y4
 	VMOVAPD Y13, Y5
 
-L1890:
+L2074:
 	VMOVUPD      192(SI), Y12
 	VMOVUPD      224(SI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -24738,7 +27776,7 @@ L1890:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L1893
+	JEQ          L2077
 	VMOVUPD      192(SI), Y12
 	VMOVUPD      224(SI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -24757,13 +27795,13 @@ L1890:
 	VMULPD       Y12, Y7, Y7
 	VANDPD       Y7, Y13, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L1892
+	JMP          L2076
 
-L1893:
+L2077:
 	VMOVAPD Y12, Y6
 	VMOVAPD Y13, Y7
 
-L1892:
+L2076:
 	VMOVUPD      256(SI), Y12
 	VMOVUPD      288(SI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -24772,7 +27810,7 @@ L1892:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L1895
+	JEQ          L2079
 	VMOVUPD      256(SI), Y12
 	VMOVUPD      288(SI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -24791,13 +27829,13 @@ L1892:
 	VMULPD       Y12, Y9, Y9
 	VANDPD       Y9, Y13, Y9
 	VMOVAPD      Y9, Y9
-	JMP          L1894
+	JMP          L2078
 
-L1895:
+L2079:
 	VMOVAPD Y12, Y8
 	VMOVAPD Y13, Y9
 
-L1894:
+L2078:
 	VMOVUPD      320(SI), Y12
 	VMOVUPD      352(SI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -24806,7 +27844,7 @@ L1894:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L1897
+	JEQ          L2081
 	VMOVUPD      320(SI), Y12
 	VMOVUPD      352(SI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -24825,16 +27863,16 @@ L1894:
 	VMULPD       Y12, Y11, Y11
 	VANDPD       Y11, Y13, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L1896
+	JMP          L2080
 
-L1897:
+L2081:
 	VMOVAPD Y12, Y10
 	VMOVAPD Y13, Y11
 
-L1896:
-	JMP L1863
+L2080:
+	JMP L2047
 
-L1885:
+L2069:
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -24843,7 +27881,7 @@ L1885:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L1899
+	JEQ          L2083
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -24862,13 +27900,13 @@ L1885:
 	VMULPD       Y12, Y1, Y1
 	VANDPD       Y1, Y13, Y1
 	VMOVAPD      Y1, Y1
-	JMP          L1898
+	JMP          L2082
 
-L1899:
+L2083:
 	VMOVAPD Y12, Y0
 	VMOVAPD Y13, Y1
 
-L1898:
+L2082:
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -24877,7 +27915,7 @@ L1898:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L1901
+	JEQ          L2085
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -24896,13 +27934,13 @@ L1898:
 	VMULPD       Y12, Y3, Y3
 	VANDPD       Y3, Y13, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L1900
+	JMP          L2084
 
-L1901:
+L2085:
 	VMOVAPD Y12, Y2
 	VMOVAPD Y13, Y3
 
-L1900:
+L2084:
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -24911,7 +27949,7 @@ L1900:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L1903
+	JEQ          L2087
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -24930,13 +27968,13 @@ L1900:
 	VMULPD       Y12, Y5, Y5
 	VANDPD       Y5, Y13, Y5
 	VMOVAPD      Y5, Y5
-	JMP          L1902
+	JMP          L2086
 
-L1903:
+L2087:
 	VMOVAPD Y12, Y4
 	VMOVAPD Y13, Y5
 
-L1902:
+L2086:
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -24945,7 +27983,7 @@ L1902:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L1905
+	JEQ          L2089
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -24964,13 +28002,13 @@ L1902:
 	VMULPD       Y12, Y7, Y7
 	VANDPD       Y7, Y13, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L1904
+	JMP          L2088
 
-L1905:
+L2089:
 	VMOVAPD Y12, Y6
 	VMOVAPD Y13, Y7
 
-L1904:
+L2088:
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -24979,7 +28017,7 @@ L1904:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L1907
+	JEQ          L2091
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -24998,13 +28036,13 @@ L1904:
 	VMULPD       Y12, Y9, Y9
 	VANDPD       Y9, Y13, Y9
 	VMOVAPD      Y9, Y9
-	JMP          L1906
+	JMP          L2090
 
-L1907:
+L2091:
 	VMOVAPD Y12, Y8
 	VMOVAPD Y13, Y9
 
-L1906:
+L2090:
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VBROADCASTSD constants<>+32(SB), Y14
@@ -25013,7 +28051,7 @@ L1906:
 	VADDPD       Y13, Y12, Y14
 	VCMPPD       $0x04, Y14, Y14, Y14
 	VTESTPD      Y14, Y14
-	JEQ          L1909
+	JEQ          L2093
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (DI), Y13
 	VXORPD       Y14, Y14, Y14
@@ -25032,22 +28070,22 @@ L1906:
 	VMULPD       Y12, Y11, Y11
 	VANDPD       Y11, Y13, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L1908
+	JMP          L2092
 
-L1909:
+L2093:
 	VMOVAPD Y12, Y10
 	VMOVAPD Y13, Y11
 
-L1908:
-	JMP L1863
+L2092:
+	JMP L2047
 
-L1869:
+L2053:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L1910
+	JEQ    L2094
 	LEAQ   (DI)(AX*8), SI
 	VADDPD (SI), Y0, Y0
 	VADDPD 32(SI), Y1, Y1
@@ -25061,9 +28099,9 @@ L1869:
 	VADDPD 288(SI), Y9, Y9
 	VADDPD 320(SI), Y10, Y10
 	VADDPD 352(SI), Y11, Y11
-	JMP    L1863
+	JMP    L2047
 
-L1910:
+L2094:
 	VBROADCASTSD (DI), Y12
 	VADDPD       Y12, Y0, Y0
 	VADDPD       Y12, Y1, Y1
@@ -25077,9 +28115,9 @@ L1910:
 	VADDPD       Y12, Y9, Y9
 	VADDPD       Y12, Y10, Y10
 	VADDPD       Y12, Y11, Y11
-	JMP          L1863
+	JMP          L2047
 
-L1870:
+L2054:
 	MOVQ         sums_base+48(FP), SI
 	LEAQ         (SI)(DI*8), SI
 	VADDPD       Y2, Y1, Y12
@@ -25102,15 +28140,15 @@ L1870:
 	VBROADCASTSD (SI), Y13
 	VADDPD       Y13, Y12, Y12
 	VMOVSD       X12, (SI)
-	JMP          L1863
+	JMP          L2047
 
-L1871:
+L2055:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L1911
+	JEQ    L2095
 	LEAQ   (DI)(AX*8), SI
 	VSUBPD (SI), Y0, Y0
 	VSUBPD 32(SI), Y1, Y1
@@ -25124,9 +28162,9 @@ L1871:
 	VSUBPD 288(SI), Y9, Y9
 	VSUBPD 320(SI), Y10, Y10
 	VSUBPD 352(SI), Y11, Y11
-	JMP    L1863
+	JMP    L2047
 
-L1911:
+L2095:
 	VBROADCASTSD (DI), Y12
 	VSUBPD       Y12, Y0, Y0
 	VSUBPD       Y12, Y1, Y1
@@ -25140,9 +28178,9 @@ L1911:
 	VSUBPD       Y12, Y9, Y9
 	VSUBPD       Y12, Y10, Y10
 	VSUBPD       Y12, Y11, Y11
-	JMP          L1863
+	JMP          L2047
 
-L1872:
+L2056:
 	VMULPD Y0, Y0, Y0
 	VMULPD Y1, Y1, Y1
 	VMULPD Y2, Y2, Y2
@@ -25155,15 +28193,15 @@ L1872:
 	VMULPD Y9, Y9, Y9
 	VMULPD Y10, Y10, Y10
 	VMULPD Y11, Y11, Y11
-	JMP    L1863
+	JMP    L2047
 
-L1873:
+L2057:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L1912
+	JEQ     L2096
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y12
 	VSUBPD  Y0, Y12, Y0
@@ -25189,9 +28227,9 @@ L1873:
 	VSUBPD  Y10, Y12, Y10
 	VMOVUPD 352(SI), Y12
 	VSUBPD  Y11, Y12, Y11
-	JMP     L1863
+	JMP     L2047
 
-L1912:
+L2096:
 	VBROADCASTSD (DI), Y12
 	VSUBPD       Y0, Y12, Y0
 	VSUBPD       Y1, Y12, Y1
@@ -25205,9 +28243,9 @@ L1912:
 	VSUBPD       Y9, Y12, Y9
 	VSUBPD       Y10, Y12, Y10
 	VSUBPD       Y11, Y12, Y11
-	JMP          L1863
+	JMP          L2047
 
-L1874:
+L2058:
 	VBROADCASTSD constants<>+64(SB), Y12
 	VXORPD       Y12, Y0, Y0
 	VXORPD       Y12, Y1, Y1
@@ -25221,15 +28259,15 @@ L1874:
 	VXORPD       Y12, Y9, Y9
 	VXORPD       Y12, Y10, Y10
 	VXORPD       Y12, Y11, Y11
-	JMP          L1863
+	JMP          L2047
 
-L1875:
+L2059:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L1913
+	JEQ     L2097
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y12
 	VDIVPD  Y0, Y12, Y0
@@ -25255,9 +28293,9 @@ L1875:
 	VDIVPD  Y10, Y12, Y10
 	VMOVUPD 352(SI), Y12
 	VDIVPD  Y11, Y12, Y11
-	JMP     L1863
+	JMP     L2047
 
-L1913:
+L2097:
 	VBROADCASTSD (DI), Y12
 	VDIVPD       Y0, Y12, Y0
 	VDIVPD       Y1, Y12, Y1
@@ -25271,15 +28309,15 @@ L1913:
 	VDIVPD       Y9, Y12, Y9
 	VDIVPD       Y10, Y12, Y10
 	VDIVPD       Y11, Y12, Y11
-	JMP          L1863
+	JMP          L2047
 
-L1876:
+L2060:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L1914
+	JEQ    L2098
 	LEAQ   (DI)(AX*8), SI
 	VDIVPD (SI), Y0, Y0
 	VDIVPD 32(SI), Y1, Y1
@@ -25293,9 +28331,9 @@ L1876:
 	VDIVPD 288(SI), Y9, Y9
 	VDIVPD 320(SI), Y10, Y10
 	VDIVPD 352(SI), Y11, Y11
-	JMP    L1863
+	JMP    L2047
 
-L1914:
+L2098:
 	VBROADCASTSD (DI), Y12
 	VDIVPD       Y12, Y0, Y0
 	VDIVPD       Y12, Y1, Y1
@@ -25309,9 +28347,9 @@ L1914:
 	VDIVPD       Y12, Y9, Y9
 	VDIVPD       Y12, Y10, Y10
 	VDIVPD       Y12, Y11, Y11
-	JMP          L1863
+	JMP          L2047
 
-L1877:
+L2061:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VSQRTPD Y2, Y2
@@ -25324,9 +28362,9 @@ L1877:
 	VSQRTPD Y9, Y9
 	VSQRTPD Y10, Y10
 	VSQRTPD Y11, Y11
-	JMP     L1863
+	JMP     L2047
 
-L1878:
+L2062:
 	VBROADCASTSD constants<>+80(SB), Y12
 	VANDPD       Y12, Y0, Y0
 	VANDPD       Y12, Y1, Y1
@@ -25340,15 +28378,15 @@ L1878:
 	VANDPD       Y12, Y9, Y9
 	VANDPD       Y12, Y10, Y10
 	VANDPD       Y12, Y11, Y11
-	JMP          L1863
+	JMP          L2047
 
-L1879:
+L2063:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L1915
+	JEQ     L2099
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y12
 	VMINPD  Y0, Y12, Y13
@@ -25410,9 +28448,9 @@ L1879:
 	VMINPD  Y12, Y11, Y11
 	VORPD   Y11, Y13, Y11
 	VMOVAPD Y11, Y11
-	JMP     L1863
+	JMP     L2047
 
-L1915:
+L2099:
 	VBROADCASTSD (DI), Y12
 	VMINPD       Y0, Y12, Y13
 	VMINPD       Y12, Y0, Y0
@@ -25462,15 +28500,15 @@ L1915:
 	VMINPD       Y12, Y11, Y11
 	VORPD        Y11, Y13, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L1863
+	JMP          L2047
 
-L1880:
+L2064:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L1916
+	JEQ          L2100
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y12
 	VBROADCASTSD constants<>+64(SB), Y13
@@ -25604,9 +28642,9 @@ L1880:
 	VBROADCASTSD constants<>+64(SB), Y12
 	VXORPD       Y12, Y11, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L1863
+	JMP          L2047
 
-L1916:
+L2100:
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD constants<>+64(SB), Y13
 	VXORPD       Y13, Y0, Y0
@@ -25728,15 +28766,15 @@ L1916:
 	VBROADCASTSD constants<>+64(SB), Y12
 	VXORPD       Y12, Y11, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L1863
+	JMP          L2047
 
-L1881:
+L2065:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L1917
+	JEQ          L2101
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y12
 	VCMPPD       $0x11, Y12, Y0, Y0
@@ -25798,9 +28836,9 @@ L1881:
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y11, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L1863
+	JMP          L2047
 
-L1917:
+L2101:
 	VBROADCASTSD (DI), Y12
 	VCMPPD       $0x11, Y12, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y13
@@ -25850,19 +28888,19 @@ L1917:
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y11, Y11
 	VMOVAPD      Y11, Y11
-	JMP          L1863
+	JMP          L2047
 
-L1864:
+L2048:
 	ADDQ $+48, AX
 	SUBQ $+48, CX
-	JGE  L1862
+	JGE  L2046
 
-L1861:
+L2045:
 	ADDQ $+48, CX
 	SUBQ $+32, CX
-	JLT  L1918
+	JLT  L2102
 
-L1919:
+L2103:
 	VBROADCASTSD constants<>+32(SB), Y7
 	VMOVAPD      Y7, Y0
 	VMOVAPD      Y7, Y1
@@ -25875,52 +28913,52 @@ L1919:
 	MOVQ         code_base+0(FP), DX
 	MOVQ         code_len+8(FP), BX
 
-L1920:
+L2104:
 	SUBQ         $+1, BX
-	JLT          L1921
+	JLT          L2105
 	MOVQ         (DX), SI
 	MOVQ         8(DX), DI
 	ADDQ         $+16, DX
 	CMPQ         SI, $+1
-	JEQ          L1922
+	JEQ          L2106
 	CMPQ         SI, $+2
-	JEQ          L1923
+	JEQ          L2107
 	CMPQ         SI, $+3
-	JEQ          L1924
+	JEQ          L2108
 	CMPQ         SI, $+4
-	JEQ          L1925
+	JEQ          L2109
 	CMPQ         SI, $+5
-	JEQ          L1926
+	JEQ          L2110
 	CMPQ         SI, $+6
-	JEQ          L1927
+	JEQ          L2111
 	CMPQ         SI, $+7
-	JEQ          L1928
+	JEQ          L2112
 	CMPQ         SI, $+8
-	JEQ          L1929
+	JEQ          L2113
 	CMPQ         SI, $+9
-	JEQ          L1930
+	JEQ          L2114
 	CMPQ         SI, $+10
-	JEQ          L1931
+	JEQ          L2115
 	CMPQ         SI, $+11
-	JEQ          L1932
+	JEQ          L2116
 	CMPQ         SI, $+12
-	JEQ          L1933
+	JEQ          L2117
 	CMPQ         SI, $+13
-	JEQ          L1934
+	JEQ          L2118
 	CMPQ         SI, $+14
-	JEQ          L1935
+	JEQ          L2119
 	CMPQ         SI, $+15
-	JEQ          L1936
+	JEQ          L2120
 	CMPQ         SI, $+16
-	JEQ          L1937
+	JEQ          L2121
 	CMPQ         SI, $+17
-	JEQ          L1938
+	JEQ          L2122
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L1939
+	JEQ          L2123
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y8
 	VCMPPD       $0x12, Y8, Y0, Y0
@@ -25962,9 +29000,9 @@ L1920:
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y7, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L1920
+	JMP          L2104
 
-L1939:
+L2123:
 	VBROADCASTSD (DI), Y8
 	VCMPPD       $0x12, Y8, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y9
@@ -25998,15 +29036,15 @@ L1939:
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y7, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L1920
+	JMP          L2104
 
-L1922:
+L2106:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L1940
+	JEQ     L2124
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
@@ -26016,9 +29054,9 @@ L1922:
 	VMOVUPD 160(SI), Y5
 	VMOVUPD 192(SI), Y6
 	VMOVUPD 224(SI), Y7
-	JMP     L1920
+	JMP     L2104
 
-L1940:
+L2124:
 	VBROADCASTSD (DI), Y7
 	VMOVAPD      Y7, Y0
 	VMOVAPD      Y7, Y1
@@ -26028,9 +29066,9 @@ L1940:
 	VMOVAPD      Y7, Y5
 	VMOVAPD      Y7, Y6
 	VMOVAPD      Y7, Y7
-	JMP          L1920
+	JMP          L2104
 
-L1923:
+L2107:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
@@ -26044,15 +29082,15 @@ L1923:
 	VMOVUPD Y5, 160(SI)
 	VMOVUPD Y6, 192(SI)
 	VMOVUPD Y7, 224(SI)
-	JMP     L1920
+	JMP     L2104
 
-L1924:
+L2108:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L1941
+	JEQ    L2125
 	LEAQ   (DI)(AX*8), SI
 	VMULPD (SI), Y0, Y0
 	VMULPD 32(SI), Y1, Y1
@@ -26062,9 +29100,9 @@ L1924:
 	VMULPD 160(SI), Y5, Y5
 	VMULPD 192(SI), Y6, Y6
 	VMULPD 224(SI), Y7, Y7
-	JMP    L1920
+	JMP    L2104
 
-L1941:
+L2125:
 	VBROADCASTSD (DI), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
@@ -26074,15 +29112,15 @@ L1941:
 	VMULPD       Y8, Y5, Y5
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
-	JMP          L1920
+	JMP          L2104
 
-L1925:
+L2109:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L1942
+	JEQ          L2126
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y8
 	VMOVUPD      32(SI), Y9
@@ -26092,7 +29130,7 @@ L1925:
 	VADDPD       Y9, Y8, Y10
 	VCMPPD       $0x04, Y10, Y10, Y10
 	VTESTPD      Y10, Y10
-	JEQ          L1944
+	JEQ          L2128
 	VMOVUPD      (SI), Y8
 	VMOVUPD      32(SI), Y9
 	VXORPD       Y10, Y10, Y10
@@ -26111,13 +29149,13 @@ L1925:
 	VMULPD       Y8, Y1, Y1
 	VANDPD       Y1, Y9, Y1
 	VMOVAPD      Y1, Y1
-	JMP          L1943
+	JMP          L2127
 
-L1944:
+L2128:
 	VMOVAPD Y8, Y0
 	VMOVAPD Y9, Y1
 
-L1943:
+L2127:
 	VMOVUPD      64(SI), Y8
 	VMOVUPD      96(SI), Y9
 	VBROADCASTSD constants<>+32(SB), Y10
@@ -26126,7 +29164,7 @@ L1943:
 	VADDPD       Y9, Y8, Y10
 	VCMPPD       $0x04, Y10, Y10, Y10
 	VTESTPD      Y10, Y10
-	JEQ          L1946
+	JEQ          L2130
 	VMOVUPD      64(SI), Y8
 	VMOVUPD      96(SI), Y9
 	VXORPD       Y10, Y10, Y10
@@ -26145,13 +29183,13 @@ L1943:
 	VMULPD       Y8, Y3, Y3
 	VANDPD       Y3, Y9, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L1945
+	JMP          L2129
 
-L1946:
+L2130:
 	VMOVAPD Y8, Y2
 	VMOVAPD Y9, Y3
 
-L1945:
+L2129:
 	VMOVUPD      128(SI), Y8
 	VMOVUPD      160(SI), Y9
 	VBROADCASTSD constants<>+32(SB), Y10
@@ -26160,7 +29198,7 @@ L1945:
 	VADDPD       Y9, Y8, Y10
 	VCMPPD       $0x04, Y10, Y10, Y10
 	VTESTPD      Y10, Y10
-	JEQ          L1948
+	JEQ          L2132
 	VMOVUPD      128(SI), Y8
 	VMOVUPD      160(SI), Y9
 	VXORPD       Y10, Y10, Y10
@@ -26179,13 +29217,13 @@ L1945:
 	VMULPD       Y8, Y5, Y5
 	VANDPD       Y5, Y9, Y5
 	VMOVAPD      Y5, Y5
-	JMP          L1947
+	JMP          L2131
 
-L1948:
+L2132:
 	VMOVAPD Y8, Y4
 	VMOVAPD Y9, Y5
 
-L1947:
+L2131:
 	VMOVUPD      192(SI), Y8
 	VMOVUPD      224(SI), Y9
 	VBROADCASTSD constants<>+32(SB), Y10
@@ -26194,7 +29232,7 @@ L1947:
 	VADDPD       Y9, Y8, Y10
 	VCMPPD       $0x04, Y10, Y10, Y10
 	VTESTPD      Y10, Y10
-	JEQ          L1950
+	JEQ          L2134
 	VMOVUPD      192(SI), Y8
 	VMOVUPD      224(SI), Y9
 	VXORPD       Y10, Y10, Y10
@@ -26213,16 +29251,16 @@ L1947:
 	VMULPD       Y8, Y7, Y7
 	VANDPD       Y7, Y9, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L1949
+	JMP          L2133
 
-L1950:
+L2134:
 	VMOVAPD Y8, Y6
 	VMOVAPD Y9, Y7
 
-L1949:
-	JMP L1920
+L2133:
+	JMP L2104
 
-L1942:
+L2126:
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (DI), Y9
 	VBROADCASTSD constants<>+32(SB), Y10
@@ -26231,7 +29269,7 @@ L1942:
 	VADDPD       Y9, Y8, Y10
 	VCMPPD       $0x04, Y10, Y10, Y10
 	VTESTPD      Y10, Y10
-	JEQ          L1952
+	JEQ          L2136
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (DI), Y9
 	VXORPD       Y10, Y10, Y10
@@ -26250,13 +29288,13 @@ L1942:
 	VMULPD       Y8, Y1, Y1
 	VANDPD       Y1, Y9, Y1
 	VMOVAPD      Y1, Y1
-	JMP          L1951
+	JMP          L2135
 
-L1952:
+L2136:
 	VMOVAPD Y8, Y0
 	VMOVAPD Y9, Y1
 
-L1951:
+L2135:
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (DI), Y9
 	VBROADCASTSD constants<>+32(SB), Y10
@@ -26265,7 +29303,7 @@ L1951:
 	VADDPD       Y9, Y8, Y10
 	VCMPPD       $0x04, Y10, Y10, Y10
 	VTESTPD      Y10, Y10
-	JEQ          L1954
+	JEQ          L2138
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (DI), Y9
 	VXORPD       Y10, Y10, Y10
@@ -26284,13 +29322,13 @@ L1951:
 	VMULPD       Y8, Y3, Y3
 	VANDPD       Y3, Y9, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L1953
+	JMP          L2137
 
-L1954:
+L2138:
 	VMOVAPD Y8, Y2
 	VMOVAPD Y9, Y3
 
-L1953:
+L2137:
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (DI), Y9
 	VBROADCASTSD constants<>+32(SB), Y10
@@ -26299,7 +29337,7 @@ L1953:
 	VADDPD       Y9, Y8, Y10
 	VCMPPD       $0x04, Y10, Y10, Y10
 	VTESTPD      Y10, Y10
-	JEQ          L1956
+	JEQ          L2140
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (DI), Y9
 	VXORPD       Y10, Y10, Y10
@@ -26318,13 +29356,13 @@ L1953:
 	VMULPD       Y8, Y5, Y5
 	VANDPD       Y5, Y9, Y5
 	VMOVAPD      Y5, Y5
-	JMP          L1955
+	JMP          L2139
 
-L1956:
+L2140:
 	VMOVAPD Y8, Y4
 	VMOVAPD Y9, Y5
 
-L1955:
+L2139:
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (DI), Y9
 	VBROADCASTSD constants<>+32(SB), Y10
@@ -26333,7 +29371,7 @@ L1955:
 	VADDPD       Y9, Y8, Y10
 	VCMPPD       $0x04, Y10, Y10, Y10
 	VTESTPD      Y10, Y10
-	JEQ          L1958
+	JEQ          L2142
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (DI), Y9
 	VXORPD       Y10, Y10, Y10
@@ -26352,22 +29390,22 @@ L1955:
 	VMULPD       Y8, Y7, Y7
 	VANDPD       Y7, Y9, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L1957
+	JMP          L2141
 
-L1958:
+L2142:
 	VMOVAPD Y8, Y6
 	VMOVAPD Y9, Y7
 
-L1957:
-	JMP L1920
+L2141:
+	JMP L2104
 
-L1926:
+L2110:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L1959
+	JEQ    L2143
 	LEAQ   (DI)(AX*8), SI
 	VADDPD (SI), Y0, Y0
 	VADDPD 32(SI), Y1, Y1
@@ -26377,9 +29415,9 @@ L1926:
 	VADDPD 160(SI), Y5, Y5
 	VADDPD 192(SI), Y6, Y6
 	VADDPD 224(SI), Y7, Y7
-	JMP    L1920
+	JMP    L2104
 
-L1959:
+L2143:
 	VBROADCASTSD (DI), Y8
 	VADDPD       Y8, Y0, Y0
 	VADDPD       Y8, Y1, Y1
@@ -26389,9 +29427,9 @@ L1959:
 	VADDPD       Y8, Y5, Y5
 	VADDPD       Y8, Y6, Y6
 	VADDPD       Y8, Y7, Y7
-	JMP          L1920
+	JMP          L2104
 
-L1927:
+L2111:
 	MOVQ         sums_base+48(FP), SI
 	LEAQ         (SI)(DI*8), SI
 	VADDPD       Y1, Y0, Y8
@@ -26410,15 +29448,15 @@ L1927:
 	VBROADCASTSD (SI), Y9
 	VADDPD       Y9, Y8, Y8
 	VMOVSD       X8, (SI)
-	JMP          L1920
+	JMP          L2104
 
-L1928:
+L2112:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L1960
+	JEQ    L2144
 	LEAQ   (DI)(AX*8), SI
 	VSUBPD (SI), Y0, Y0
 	VSUBPD 32(SI), Y1, Y1
@@ -26428,9 +29466,9 @@ L1928:
 	VSUBPD 160(SI), Y5, Y5
 	VSUBPD 192(SI), Y6, Y6
 	VSUBPD 224(SI), Y7, Y7
-	JMP    L1920
+	JMP    L2104
 
-L1960:
+L2144:
 	VBROADCASTSD (DI), Y8
 	VSUBPD       Y8, Y0, Y0
 	VSUBPD       Y8, Y1, Y1
@@ -26440,9 +29478,9 @@ L1960:
 	VSUBPD       Y8, Y5, Y5
 	VSUBPD       Y8, Y6, Y6
 	VSUBPD       Y8, Y7, Y7
-	JMP          L1920
+	JMP          L2104
 
-L1929:
+L2113:
 	VMULPD Y0, Y0, Y0
 	VMULPD Y1, Y1, Y1
 	VMULPD Y2, Y2, Y2
@@ -26451,15 +29489,15 @@ L1929:
 	VMULPD Y5, Y5, Y5
 	VMULPD Y6, Y6, Y6
 	VMULPD Y7, Y7, Y7
-	JMP    L1920
+	JMP    L2104
 
-L1930:
+L2114:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L1961
+	JEQ     L2145
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y8
 	VSUBPD  Y0, Y8, Y0
@@ -26477,9 +29515,9 @@ L1930:
 	VSUBPD  Y6, Y8, Y6
 	VMOVUPD 224(SI), Y8
 	VSUBPD  Y7, Y8, Y7
-	JMP     L1920
+	JMP     L2104
 
-L1961:
+L2145:
 	VBROADCASTSD (DI), Y8
 	VSUBPD       Y0, Y8, Y0
 	VSUBPD       Y1, Y8, Y1
@@ -26489,9 +29527,9 @@ L1961:
 	VSUBPD       Y5, Y8, Y5
 	VSUBPD       Y6, Y8, Y6
 	VSUBPD       Y7, Y8, Y7
-	JMP          L1920
+	JMP          L2104
 
-L1931:
+L2115:
 	VBROADCASTSD constants<>+64(SB), Y8
 	VXORPD       Y8, Y0, Y0
 	VXORPD       Y8, Y1, Y1
@@ -26501,15 +29539,15 @@ L1931:
 	VXORPD       Y8, Y5, Y5
 	VXORPD       Y8, Y6, Y6
 	VXORPD       Y8, Y7, Y7
-	JMP          L1920
+	JMP          L2104
 
-L1932:
+L2116:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L1962
+	JEQ     L2146
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y8
 	VDIVPD  Y0, Y8, Y0
@@ -26527,9 +29565,9 @@ L1932:
 	VDIVPD  Y6, Y8, Y6
 	VMOVUPD 224(SI), Y8
 	VDIVPD  Y7, Y8, Y7
-	JMP     L1920
+	JMP     L2104
 
-L1962:
+L2146:
 	VBROADCASTSD (DI), Y8
 	VDIVPD       Y0, Y8, Y0
 	VDIVPD       Y1, Y8, Y1
@@ -26539,15 +29577,15 @@ L1962:
 	VDIVPD       Y5, Y8, Y5
 	VDIVPD       Y6, Y8, Y6
 	VDIVPD       Y7, Y8, Y7
-	JMP          L1920
+	JMP          L2104
 
-L1933:
+L2117:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L1963
+	JEQ    L2147
 	LEAQ   (DI)(AX*8), SI
 	VDIVPD (SI), Y0, Y0
 	VDIVPD 32(SI), Y1, Y1
@@ -26557,9 +29595,9 @@ L1933:
 	VDIVPD 160(SI), Y5, Y5
 	VDIVPD 192(SI), Y6, Y6
 	VDIVPD 224(SI), Y7, Y7
-	JMP    L1920
+	JMP    L2104
 
-L1963:
+L2147:
 	VBROADCASTSD (DI), Y8
 	VDIVPD       Y8, Y0, Y0
 	VDIVPD       Y8, Y1, Y1
@@ -26569,9 +29607,9 @@ L1963:
 	VDIVPD       Y8, Y5, Y5
 	VDIVPD       Y8, Y6, Y6
 	VDIVPD       Y8, Y7, Y7
-	JMP          L1920
+	JMP          L2104
 
-L1934:
+L2118:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VSQRTPD Y2, Y2
@@ -26580,9 +29618,9 @@ L1934:
 	VSQRTPD Y5, Y5
 	VSQRTPD Y6, Y6
 	VSQRTPD Y7, Y7
-	JMP     L1920
+	JMP     L2104
 
-L1935:
+L2119:
 	VBROADCASTSD constants<>+80(SB), Y8
 	VANDPD       Y8, Y0, Y0
 	VANDPD       Y8, Y1, Y1
@@ -26592,15 +29630,15 @@ L1935:
 	VANDPD       Y8, Y5, Y5
 	VANDPD       Y8, Y6, Y6
 	VANDPD       Y8, Y7, Y7
-	JMP          L1920
+	JMP          L2104
 
-L1936:
+L2120:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L1964
+	JEQ     L2148
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y8
 	VMINPD  Y0, Y8, Y9
@@ -26642,9 +29680,9 @@ L1936:
 	VMINPD  Y8, Y7, Y7
 	VORPD   Y7, Y9, Y7
 	VMOVAPD Y7, Y7
-	JMP     L1920
+	JMP     L2104
 
-L1964:
+L2148:
 	VBROADCASTSD (DI), Y8
 	VMINPD       Y0, Y8, Y9
 	VMINPD       Y8, Y0, Y0
@@ -26678,15 +29716,15 @@ L1964:
 	VMINPD       Y8, Y7, Y7
 	VORPD        Y7, Y9, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L1920
+	JMP          L2104
 
-L1937:
+L2121:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L1965
+	JEQ          L2149
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y8
 	VBROADCASTSD constants<>+64(SB), Y9
@@ -26776,9 +29814,9 @@ L1937:
 	VBROADCASTSD constants<>+64(SB), Y8
 	VXORPD       Y8, Y7, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L1920
+	JMP          L2104
 
-L1965:
+L2149:
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD constants<>+64(SB), Y9
 	VXORPD       Y9, Y0, Y0
@@ -26860,15 +29898,15 @@ L1965:
 	VBROADCASTSD constants<>+64(SB), Y8
 	VXORPD       Y8, Y7, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L1920
+	JMP          L2104
 
-L1938:
+L2122:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L1966
+	JEQ          L2150
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y8
 	VCMPPD       $0x11, Y8, Y0, Y0
@@ -26910,9 +29948,9 @@ L1938:
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y7, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L1920
+	JMP          L2104
 
-L1966:
+L2150:
 	VBROADCASTSD (DI), Y8
 	VCMPPD       $0x11, Y8, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y9
@@ -26946,19 +29984,19 @@ L1966:
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y7, Y7
 	VMOVAPD      Y7, Y7
-	JMP          L1920
+	JMP          L2104
 
-L1921:
+L2105:
 	ADDQ $+32, AX
 	SUBQ $+32, CX
-	JGE  L1919
+	JGE  L2103
 
-L1918:
+L2102:
 	ADDQ $+32, CX
 	SUBQ $+16, CX
-	JLT  L1967
+	JLT  L2151
 
-L1968:
+L2152:
 	VBROADCASTSD constants<>+32(SB), Y3
 	VMOVAPD      Y3, Y0
 	VMOVAPD      Y3, Y1
@@ -26967,52 +30005,52 @@ L1968:
 	MOVQ         code_base+0(FP), DX
 	MOVQ         code_len+8(FP), BX
 
-L1969:
+L2153:
 	SUBQ         $+1, BX
-	JLT          L1970
+	JLT          L2154
 	MOVQ         (DX), SI
 	MOVQ         8(DX), DI
 	ADDQ         $+16, DX
 	CMPQ         SI, $+1
-	JEQ          L1971
+	JEQ          L2155
 	CMPQ         SI, $+2
-	JEQ          L1972
+	JEQ          L2156
 	CMPQ         SI, $+3
-	JEQ          L1973
+	JEQ          L2157
 	CMPQ         SI, $+4
-	JEQ          L1974
+	JEQ          L2158
 	CMPQ         SI, $+5
-	JEQ          L1975
+	JEQ          L2159
 	CMPQ         SI, $+6
-	JEQ          L1976
+	JEQ          L2160
 	CMPQ         SI, $+7
-	JEQ          L1977
+	JEQ          L2161
 	CMPQ         SI, $+8
-	JEQ          L1978
+	JEQ          L2162
 	CMPQ         SI, $+9
-	JEQ          L1979
+	JEQ          L2163
 	CMPQ         SI, $+10
-	JEQ          L1980
+	JEQ          L2164
 	CMPQ         SI, $+11
-	JEQ          L1981
+	JEQ          L2165
 	CMPQ         SI, $+12
-	JEQ          L1982
+	JEQ          L2166
 	CMPQ         SI, $+13
-	JEQ          L1983
+	JEQ          L2167
 	CMPQ         SI, $+14
-	JEQ          L1984
+	JEQ          L2168
 	CMPQ         SI, $+15
-	JEQ          L1985
+	JEQ          L2169
 	CMPQ         SI, $+16
-	JEQ          L1986
+	JEQ          L2170
 	CMPQ         SI, $+17
-	JEQ          L1987
+	JEQ          L2171
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L1988
+	JEQ          L2172
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y4
 	VCMPPD       $0x12, Y4, Y0, Y0
@@ -27034,9 +30072,9 @@ L1969:
 	VBROADCASTSD constants<>+72(SB), Y4
 	VANDPD       Y4, Y3, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L1969
+	JMP          L2153
 
-L1988:
+L2172:
 	VBROADCASTSD (DI), Y4
 	VCMPPD       $0x12, Y4, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y5
@@ -27054,31 +30092,31 @@ L1988:
 	VBROADCASTSD constants<>+72(SB), Y4
 	VANDPD       Y4, Y3, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L1969
+	JMP          L2153
 
-L1971:
+L2155:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L1989
+	JEQ     L2173
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
 	VMOVUPD 64(SI), Y2
 	VMOVUPD 96(SI), Y3
-	JMP     L1969
+	JMP     L2153
 
-L1989:
+L2173:
 	VBROADCASTSD (DI), Y3
 	VMOVAPD      Y3, Y0
 	VMOVAPD      Y3, Y1
 	VMOVAPD      Y3, Y2
 	VMOVAPD      Y3, Y3
-	JMP          L1969
+	JMP          L2153
 
-L1972:
+L2156:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
@@ -27088,37 +30126,37 @@ L1972:
 	VMOVUPD Y1, 32(SI)
 	VMOVUPD Y2, 64(SI)
 	VMOVUPD Y3, 96(SI)
-	JMP     L1969
+	JMP     L2153
 
-L1973:
+L2157:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L1990
+	JEQ    L2174
 	LEAQ   (DI)(AX*8), SI
 	VMULPD (SI), Y0, Y0
 	VMULPD 32(SI), Y1, Y1
 	VMULPD 64(SI), Y2, Y2
 	VMULPD 96(SI), Y3, Y3
-	JMP    L1969
+	JMP    L2153
 
-L1990:
+L2174:
 	VBROADCASTSD (DI), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
-	JMP          L1969
+	JMP          L2153
 
-L1974:
+L2158:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L1991
+	JEQ          L2175
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y4
 	VMOVUPD      32(SI), Y5
@@ -27128,7 +30166,7 @@ L1974:
 	VADDPD       Y5, Y4, Y6
 	VCMPPD       $0x04, Y6, Y6, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L1993
+	JEQ          L2177
 	VMOVUPD      (SI), Y4
 	VMOVUPD      32(SI), Y5
 	VXORPD       Y6, Y6, Y6
@@ -27147,13 +30185,13 @@ L1974:
 	VMULPD       Y4, Y1, Y1
 	VANDPD       Y1, Y5, Y1
 	VMOVAPD      Y1, Y1
-	JMP          L1992
+	JMP          L2176
 
-L1993:
+L2177:
 	VMOVAPD Y4, Y0
 	VMOVAPD Y5, Y1
 
-L1992:
+L2176:
 	VMOVUPD      64(SI), Y4
 	VMOVUPD      96(SI), Y5
 	VBROADCASTSD constants<>+32(SB), Y6
@@ -27162,7 +30200,7 @@ L1992:
 	VADDPD       Y5, Y4, Y6
 	VCMPPD       $0x04, Y6, Y6, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L1995
+	JEQ          L2179
 	VMOVUPD      64(SI), Y4
 	VMOVUPD      96(SI), Y5
 	VXORPD       Y6, Y6, Y6
@@ -27181,16 +30219,16 @@ L1992:
 	VMULPD       Y4, Y3, Y3
 	VANDPD       Y3, Y5, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L1994
+	JMP          L2178
 
-L1995:
+L2179:
 	VMOVAPD Y4, Y2
 	VMOVAPD Y5, Y3
 
-L1994:
-	JMP L1969
+L2178:
+	JMP L2153
 
-L1991:
+L2175:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD constants<>+32(SB), Y6
@@ -27199,7 +30237,7 @@ L1991:
 	VADDPD       Y5, Y4, Y6
 	VCMPPD       $0x04, Y6, Y6, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L1997
+	JEQ          L2181
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VXORPD       Y6, Y6, Y6
@@ -27218,13 +30256,13 @@ L1991:
 	VMULPD       Y4, Y1, Y1
 	VANDPD       Y1, Y5, Y1
 	VMOVAPD      Y1, Y1
-	JMP          L1996
+	JMP          L2180
 
-L1997:
+L2181:
 	VMOVAPD Y4, Y0
 	VMOVAPD Y5, Y1
 
-L1996:
+L2180:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD constants<>+32(SB), Y6
@@ -27233,7 +30271,7 @@ L1996:
 	VADDPD       Y5, Y4, Y6
 	VCMPPD       $0x04, Y6, Y6, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L1999
+	JEQ          L2183
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VXORPD       Y6, Y6, Y6
@@ -27252,38 +30290,38 @@ L1996:
 	VMULPD       Y4, Y3, Y3
 	VANDPD       Y3, Y5, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L1998
+	JMP          L2182
 
-L1999:
+L2183:
 	VMOVAPD Y4, Y2
 	VMOVAPD Y5, Y3
 
-L1998:
-	JMP L1969
+L2182:
+	JMP L2153
 
-L1975:
+L2159:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L2000
+	JEQ    L2184
 	LEAQ   (DI)(AX*8), SI
 	VADDPD (SI), Y0, Y0
 	VADDPD 32(SI), Y1, Y1
 	VADDPD 64(SI), Y2, Y2
 	VADDPD 96(SI), Y3, Y3
-	JMP    L1969
+	JMP    L2153
 
-L2000:
+L2184:
 	VBROADCASTSD (DI), Y4
 	VADDPD       Y4, Y0, Y0
 	VADDPD       Y4, Y1, Y1
 	VADDPD       Y4, Y2, Y2
 	VADDPD       Y4, Y3, Y3
-	JMP          L1969
+	JMP          L2153
 
-L1976:
+L2160:
 	MOVQ         sums_base+48(FP), SI
 	LEAQ         (SI)(DI*8), SI
 	VADDPD       Y1, Y0, Y4
@@ -27298,44 +30336,44 @@ L1976:
 	VBROADCASTSD (SI), Y5
 	VADDPD       Y5, Y4, Y4
 	VMOVSD       X4, (SI)
-	JMP          L1969
+	JMP          L2153
 
-L1977:
+L2161:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L2001
+	JEQ    L2185
 	LEAQ   (DI)(AX*8), SI
 	VSUBPD (SI), Y0, Y0
 	VSUBPD 32(SI), Y1, Y1
 	VSUBPD 64(SI), Y2, Y2
 	VSUBPD 96(SI), Y3, Y3
-	JMP    L1969
+	JMP    L2153
 
-L2001:
+L2185:
 	VBROADCASTSD (DI), Y4
 	VSUBPD       Y4, Y0, Y0
 	VSUBPD       Y4, Y1, Y1
 	VSUBPD       Y4, Y2, Y2
 	VSUBPD       Y4, Y3, Y3
-	JMP          L1969
+	JMP          L2153
 
-L1978:
+L2162:
 	VMULPD Y0, Y0, Y0
 	VMULPD Y1, Y1, Y1
 	VMULPD Y2, Y2, Y2
 	VMULPD Y3, Y3, Y3
-	JMP    L1969
+	JMP    L2153
 
-L1979:
+L2163:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L2002
+	JEQ     L2186
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y4
 	VSUBPD  Y0, Y4, Y0
@@ -27345,31 +30383,31 @@ L1979:
 	VSUBPD  Y2, Y4, Y2
 	VMOVUPD 96(SI), Y4
 	VSUBPD  Y3, Y4, Y3
-	JMP     L1969
+	JMP     L2153
 
-L2002:
+L2186:
 	VBROADCASTSD (DI), Y4
 	VSUBPD       Y0, Y4, Y0
 	VSUBPD       Y1, Y4, Y1
 	VSUBPD       Y2, Y4, Y2
 	VSUBPD       Y3, Y4, Y3
-	JMP          L1969
+	JMP          L2153
 
-L1980:
+L2164:
 	VBROADCASTSD constants<>+64(SB), Y4
 	VXORPD       Y4, Y0, Y0
 	VXORPD       Y4, Y1, Y1
 	VXORPD       Y4, Y2, Y2
 	VXORPD       Y4, Y3, Y3
-	JMP          L1969
+	JMP          L2153
 
-L1981:
+L2165:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L2003
+	JEQ     L2187
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y4
 	VDIVPD  Y0, Y4, Y0
@@ -27379,60 +30417,60 @@ L1981:
 	VDIVPD  Y2, Y4, Y2
 	VMOVUPD 96(SI), Y4
 	VDIVPD  Y3, Y4, Y3
-	JMP     L1969
+	JMP     L2153
 
-L2003:
+L2187:
 	VBROADCASTSD (DI), Y4
 	VDIVPD       Y0, Y4, Y0
 	VDIVPD       Y1, Y4, Y1
 	VDIVPD       Y2, Y4, Y2
 	VDIVPD       Y3, Y4, Y3
-	JMP          L1969
+	JMP          L2153
 
-L1982:
+L2166:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L2004
+	JEQ    L2188
 	LEAQ   (DI)(AX*8), SI
 	VDIVPD (SI), Y0, Y0
 	VDIVPD 32(SI), Y1, Y1
 	VDIVPD 64(SI), Y2, Y2
 	VDIVPD 96(SI), Y3, Y3
-	JMP    L1969
+	JMP    L2153
 
-L2004:
+L2188:
 	VBROADCASTSD (DI), Y4
 	VDIVPD       Y4, Y0, Y0
 	VDIVPD       Y4, Y1, Y1
 	VDIVPD       Y4, Y2, Y2
 	VDIVPD       Y4, Y3, Y3
-	JMP          L1969
+	JMP          L2153
 
-L1983:
+L2167:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VSQRTPD Y2, Y2
 	VSQRTPD Y3, Y3
-	JMP     L1969
+	JMP     L2153
 
-L1984:
+L2168:
 	VBROADCASTSD constants<>+80(SB), Y4
 	VANDPD       Y4, Y0, Y0
 	VANDPD       Y4, Y1, Y1
 	VANDPD       Y4, Y2, Y2
 	VANDPD       Y4, Y3, Y3
-	JMP          L1969
+	JMP          L2153
 
-L1985:
+L2169:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L2005
+	JEQ     L2189
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y4
 	VMINPD  Y0, Y4, Y5
@@ -27454,9 +30492,9 @@ L1985:
 	VMINPD  Y4, Y3, Y3
 	VORPD   Y3, Y5, Y3
 	VMOVAPD Y3, Y3
-	JMP     L1969
+	JMP     L2153
 
-L2005:
+L2189:
 	VBROADCASTSD (DI), Y4
 	VMINPD       Y0, Y4, Y5
 	VMINPD       Y4, Y0, Y0
@@ -27474,15 +30512,15 @@ L2005:
 	VMINPD       Y4, Y3, Y3
 	VORPD        Y3, Y5, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L1969
+	JMP          L2153
 
-L1986:
+L2170:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L2006
+	JEQ          L2190
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y4
 	VBROADCASTSD constants<>+64(SB), Y5
@@ -27528,9 +30566,9 @@ L1986:
 	VBROADCASTSD constants<>+64(SB), Y4
 	VXORPD       Y4, Y3, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L1969
+	JMP          L2153
 
-L2006:
+L2190:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD constants<>+64(SB), Y5
 	VXORPD       Y5, Y0, Y0
@@ -27572,15 +30610,15 @@ L2006:
 	VBROADCASTSD constants<>+64(SB), Y4
 	VXORPD       Y4, Y3, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L1969
+	JMP          L2153
 
-L1987:
+L2171:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L2007
+	JEQ          L2191
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y4
 	VCMPPD       $0x11, Y4, Y0, Y0
@@ -27602,9 +30640,9 @@ L1987:
 	VBROADCASTSD constants<>+72(SB), Y4
 	VANDPD       Y4, Y3, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L1969
+	JMP          L2153
 
-L2007:
+L2191:
 	VBROADCASTSD (DI), Y4
 	VCMPPD       $0x11, Y4, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y5
@@ -27622,141 +30660,141 @@ L2007:
 	VBROADCASTSD constants<>+72(SB), Y4
 	VANDPD       Y4, Y3, Y3
 	VMOVAPD      Y3, Y3
-	JMP          L1969
+	JMP          L2153
 
-L1970:
+L2154:
 	ADDQ $+16, AX
 	SUBQ $+16, CX
-	JGE  L1968
+	JGE  L2152
 
-L1967:
+L2151:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L2008
+	JLT  L2192
 
-L2009:
+L2193:
 	VBROADCASTSD constants<>+32(SB), Y0
 	VMOVAPD      Y0, Y0
 	MOVQ         code_base+0(FP), DX
 	MOVQ         code_len+8(FP), BX
 
-L2010:
+L2194:
 	SUBQ         $+1, BX
-	JLT          L2011
+	JLT          L2195
 	MOVQ         (DX), SI
 	MOVQ         8(DX), DI
 	ADDQ         $+16, DX
 	CMPQ         SI, $+1
-	JEQ          L2012
+	JEQ          L2196
 	CMPQ         SI, $+2
-	JEQ          L2013
+	JEQ          L2197
 	CMPQ         SI, $+3
-	JEQ          L2014
+	JEQ          L2198
 	CMPQ         SI, $+4
-	JEQ          L2015
+	JEQ          L2199
 	CMPQ         SI, $+5
-	JEQ          L2016
+	JEQ          L2200
 	CMPQ         SI, $+6
-	JEQ          L2017
+	JEQ          L2201
 	CMPQ         SI, $+7
-	JEQ          L2018
+	JEQ          L2202
 	CMPQ         SI, $+8
-	JEQ          L2019
+	JEQ          L2203
 	CMPQ         SI, $+9
-	JEQ          L2020
+	JEQ          L2204
 	CMPQ         SI, $+10
-	JEQ          L2021
+	JEQ          L2205
 	CMPQ         SI, $+11
-	JEQ          L2022
+	JEQ          L2206
 	CMPQ         SI, $+12
-	JEQ          L2023
+	JEQ          L2207
 	CMPQ         SI, $+13
-	JEQ          L2024
+	JEQ          L2208
 	CMPQ         SI, $+14
-	JEQ          L2025
+	JEQ          L2209
 	CMPQ         SI, $+15
-	JEQ          L2026
+	JEQ          L2210
 	CMPQ         SI, $+16
-	JEQ          L2027
+	JEQ          L2211
 	CMPQ         SI, $+17
-	JEQ          L2028
+	JEQ          L2212
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L2029
+	JEQ          L2213
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y1
 	VCMPPD       $0x12, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L2010
+	JMP          L2194
 
-L2029:
+L2213:
 	VBROADCASTSD (DI), Y1
 	VCMPPD       $0x12, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L2010
+	JMP          L2194
 
-L2012:
+L2196:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L2030
+	JEQ     L2214
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y0
-	JMP     L2010
+	JMP     L2194
 
-L2030:
+L2214:
 	VBROADCASTSD (DI), Y0
 	VMOVAPD      Y0, Y0
-	JMP          L2010
+	JMP          L2194
 
-L2013:
+L2197:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), SI
 	LEAQ    (SI)(AX*8), SI
 	VMOVUPD Y0, (SI)
-	JMP     L2010
+	JMP     L2194
 
-L2014:
+L2198:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L2031
+	JEQ    L2215
 	LEAQ   (DI)(AX*8), SI
 	VMULPD (SI), Y0, Y0
-	JMP    L2010
+	JMP    L2194
 
-L2031:
+L2215:
 	VBROADCASTSD (DI), Y1
 	VMULPD       Y1, Y0, Y0
-	JMP          L2010
+	JMP          L2194
 
-L2015:
+L2199:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L2032
+	JEQ          L2216
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y1
 	VBROADCASTSD constants<>+32(SB), Y2
 	VFMADD213PD  Y2, Y0, Y1
 	VCMPPD       $0x04, Y1, Y1, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L2034
+	JEQ          L2218
 	VMOVUPD      (SI), Y1
 	VXORPD       Y2, Y2, Y2
 	VCMPPD       $0x04, Y2, Y0, Y2
@@ -27766,21 +30804,21 @@ L2015:
 	VMULPD       Y1, Y0, Y0
 	VANDPD       Y0, Y2, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L2033
+	JMP          L2217
 
-L2034:
+L2218:
 	VMOVAPD Y1, Y0
 
-L2033:
-	JMP L2010
+L2217:
+	JMP L2194
 
-L2032:
+L2216:
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD constants<>+32(SB), Y2
 	VFMADD213PD  Y2, Y0, Y1
 	VCMPPD       $0x04, Y1, Y1, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L2036
+	JEQ          L2220
 	VBROADCASTSD (DI), Y1
 	VXORPD       Y2, Y2, Y2
 	VCMPPD       $0x04, Y2, Y0, Y2
@@ -27790,31 +30828,31 @@ L2032:
 	VMULPD       Y1, Y0, Y0
 	VANDPD       Y0, Y2, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L2035
+	JMP          L2219
 
-L2036:
+L2220:
 	VMOVAPD Y1, Y0
 
-L2035:
-	JMP L2010
+L2219:
+	JMP L2194
 
-L2016:
+L2200:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L2037
+	JEQ    L2221
 	LEAQ   (DI)(AX*8), SI
 	VADDPD (SI), Y0, Y0
-	JMP    L2010
+	JMP    L2194
 
-L2037:
+L2221:
 	VBROADCASTSD (DI), Y1
 	VADDPD       Y1, Y0, Y0
-	JMP          L2010
+	JMP          L2194
 
-L2017:
+L2201:
 	MOVQ         sums_base+48(FP), SI
 	LEAQ         (SI)(DI*8), SI
 	VUNPCKLPD    Y0, Y0, Y1
@@ -27826,122 +30864,122 @@ L2017:
 	VBROADCASTSD (SI), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVSD       X1, (SI)
-	JMP          L2010
+	JMP          L2194
 
-L2018:
+L2202:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L2038
+	JEQ    L2222
 	LEAQ   (DI)(AX*8), SI
 	VSUBPD (SI), Y0, Y0
-	JMP    L2010
+	JMP    L2194
 
-L2038:
+L2222:
 	VBROADCASTSD (DI), Y1
 	VSUBPD       Y1, Y0, Y0
-	JMP          L2010
+	JMP          L2194
 
-L2019:
+L2203:
 	VMULPD Y0, Y0, Y0
-	JMP    L2010
+	JMP    L2194
 
-L2020:
+L2204:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L2039
+	JEQ     L2223
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y1
 	VSUBPD  Y0, Y1, Y0
-	JMP     L2010
+	JMP     L2194
 
-L2039:
+L2223:
 	VBROADCASTSD (DI), Y1
 	VSUBPD       Y0, Y1, Y0
-	JMP          L2010
+	JMP          L2194
 
-L2021:
+L2205:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VXORPD       Y1, Y0, Y0
-	JMP          L2010
+	JMP          L2194
 
-L2022:
+L2206:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L2040
+	JEQ     L2224
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y1
 	VDIVPD  Y0, Y1, Y0
-	JMP     L2010
+	JMP     L2194
 
-L2040:
+L2224:
 	VBROADCASTSD (DI), Y1
 	VDIVPD       Y0, Y1, Y0
-	JMP          L2010
+	JMP          L2194
 
-L2023:
+L2207:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L2041
+	JEQ    L2225
 	LEAQ   (DI)(AX*8), SI
 	VDIVPD (SI), Y0, Y0
-	JMP    L2010
+	JMP    L2194
 
-L2041:
+L2225:
 	VBROADCASTSD (DI), Y1
 	VDIVPD       Y1, Y0, Y0
-	JMP          L2010
+	JMP          L2194
 
-L2024:
+L2208:
 	VSQRTPD Y0, Y0
-	JMP     L2010
+	JMP     L2194
 
-L2025:
+L2209:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y0
-	JMP          L2010
+	JMP          L2194
 
-L2026:
+L2210:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L2042
+	JEQ     L2226
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Y1
 	VMINPD  Y0, Y1, Y2
 	VMINPD  Y1, Y0, Y0
 	VORPD   Y0, Y2, Y0
 	VMOVAPD Y0, Y0
-	JMP     L2010
+	JMP     L2194
 
-L2042:
+L2226:
 	VBROADCASTSD (DI), Y1
 	VMINPD       Y0, Y1, Y2
 	VMINPD       Y1, Y0, Y0
 	VORPD        Y0, Y2, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L2010
+	JMP          L2194
 
-L2027:
+L2211:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L2043
+	JEQ          L2227
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y1
 	VBROADCASTSD constants<>+64(SB), Y2
@@ -27954,9 +30992,9 @@ L2027:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VXORPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L2010
+	JMP          L2194
 
-L2043:
+L2227:
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD constants<>+64(SB), Y2
 	VXORPD       Y2, Y0, Y0
@@ -27968,40 +31006,40 @@ L2043:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VXORPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L2010
+	JMP          L2194
 
-L2028:
+L2212:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L2044
+	JEQ          L2228
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Y1
 	VCMPPD       $0x11, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L2010
+	JMP          L2194
 
-L2044:
+L2228:
 	VBROADCASTSD (DI), Y1
 	VCMPPD       $0x11, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L2010
+	JMP          L2194
 
-L2011:
+L2195:
 	ADDQ $+4, AX
 	SUBQ $+4, CX
-	JGE  L2009
+	JGE  L2193
 
-L2008:
+L2192:
 	ADDQ         $+4, CX
 	CMPQ         CX, $+0
-	JEQ          L2045
+	JEQ          L2229
 	LEAQ         constants<>+32(SB), DX
 	SHLQ         $0x03, CX
 	SUBQ         CX, DX
@@ -28010,267 +31048,267 @@ L2008:
 	MOVQ         code_base+0(FP), CX
 	MOVQ         code_len+8(FP), BX
 
-L2046:
+L2230:
 	SUBQ   $+1, BX
-	JLT    L2047
+	JLT    L2231
 	MOVQ   (CX), SI
 	MOVQ   8(CX), DI
 	ADDQ   $+16, CX
 	CMPQ   SI, $+1
-	JEQ    L2048
+	JEQ    L2232
 	CMPQ   SI, $+2
-	JEQ    L2049
+	JEQ    L2233
 	CMPQ   SI, $+3
-	JEQ    L2050
+	JEQ    L2234
 	CMPQ   SI, $+4
-	JEQ    L2051
+	JEQ    L2235
 	CMPQ   SI, $+5
-	JEQ    L2052
+	JEQ    L2236
 	CMPQ   SI, $+6
-	JEQ    L2053
+	JEQ    L2237
 	CMPQ   SI, $+7
-	JEQ    L2054
+	JEQ    L2238
 	CMPQ   SI, $+8
-	JEQ    L2055
+	JEQ    L2239
 	CMPQ   SI, $+9
-	JEQ    L2056
+	JEQ    L2240
 	CMPQ   SI, $+10
-	JEQ    L2057
+	JEQ    L2241
 	CMPQ   SI, $+11
-	JEQ    L2058
+	JEQ    L2242
 	CMPQ   SI, $+12
-	JEQ    L2059
+	JEQ    L2243
 	CMPQ   SI, $+13
-	JEQ    L2060
+	JEQ    L2244
 	CMPQ   SI, $+14
-	JEQ    L2061
+	JEQ    L2245
 	CMPQ   SI, $+15
-	JEQ    L2062
+	JEQ    L2246
 	CMPQ   SI, $+16
-	JEQ    L2063
+	JEQ    L2247
 	CMPQ   SI, $+17
-	JEQ    L2064
+	JEQ    L2248
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L2065
+	JEQ    L2249
 	LEAQ   (DI)(AX*8), SI
 	CMPQ   8(DX), $+0
-	JNE    L2067
+	JNE    L2251
 	VXORPD Y1, Y1, Y1
 	VMOVSD (SI), X1
-	JMP    L2066
+	JMP    L2250
 
-L2067:
+L2251:
 	CMPQ    16(DX), $+0
-	JNE     L2068
+	JNE     L2252
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI), X1
-	JMP     L2066
+	JMP     L2250
 
-L2068:
+L2252:
 	CMPQ         24(DX), $+0
-	JNE          L2069
+	JNE          L2253
 	VBROADCASTSD 16(SI), Y1
 	VINSERTF128  $0x00, (SI), Y1, Y1
 	VANDPD       (DX), Y1, Y1
-	JMP          L2066
+	JMP          L2250
 
-L2069:
+L2253:
 	VMOVUPD (SI), Y1
 
-L2066:
+L2250:
 	VCMPPD       $0x12, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L2046
+	JMP          L2230
 
-L2065:
+L2249:
 	VBROADCASTSD (DI), Y1
 	VCMPPD       $0x12, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L2046
+	JMP          L2230
 
-L2048:
+L2232:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L2070
+	JEQ    L2254
 	LEAQ   (DI)(AX*8), SI
 	CMPQ   8(DX), $+0
-	JNE    L2072
+	JNE    L2256
 	VXORPD Y0, Y0, Y0
 	VMOVSD (SI), X0
-	JMP    L2071
+	JMP    L2255
 
-L2072:
+L2256:
 	CMPQ    16(DX), $+0
-	JNE     L2073
+	JNE     L2257
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (SI), X0
-	JMP     L2071
+	JMP     L2255
 
-L2073:
+L2257:
 	CMPQ         24(DX), $+0
-	JNE          L2074
+	JNE          L2258
 	VBROADCASTSD 16(SI), Y0
 	VINSERTF128  $0x00, (SI), Y0, Y0
 	VANDPD       (DX), Y0, Y0
-	JMP          L2071
+	JMP          L2255
 
-L2074:
+L2258:
 	VMOVUPD (SI), Y0
 
-L2071:
-	JMP L2046
+L2255:
+	JMP L2230
 
-L2070:
+L2254:
 	VBROADCASTSD (DI), Y0
 	VMOVAPD      Y0, Y0
-	JMP          L2046
+	JMP          L2230
 
-L2049:
+L2233:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), SI
 	LEAQ   (SI)(AX*8), SI
 	CMPQ   8(DX), $+0
-	JNE    L2076
+	JNE    L2260
 	VMOVSD X0, (SI)
-	JMP    L2075
+	JMP    L2259
 
-L2076:
+L2260:
 	CMPQ    16(DX), $+0
-	JNE     L2077
+	JNE     L2261
 	VMOVUPD X0, (SI)
-	JMP     L2075
+	JMP     L2259
 
-L2077:
+L2261:
 	CMPQ         24(DX), $+0
-	JNE          L2078
+	JNE          L2262
 	VMOVUPD      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X1
 	VMOVSD       X1, 16(SI)
-	JMP          L2075
+	JMP          L2259
 
-L2078:
+L2262:
 	VMOVUPD Y0, (SI)
 
-L2075:
-	JMP L2046
+L2259:
+	JMP L2230
 
-L2050:
+L2234:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L2079
+	JEQ    L2263
 	LEAQ   (DI)(AX*8), SI
 	CMPQ   8(DX), $+0
-	JNE    L2081
+	JNE    L2265
 	VXORPD Y1, Y1, Y1
 	VMOVSD (SI), X1
-	JMP    L2080
+	JMP    L2264
 
-L2081:
+L2265:
 	CMPQ    16(DX), $+0
-	JNE     L2082
+	JNE     L2266
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI), X1
-	JMP     L2080
+	JMP     L2264
 
-L2082:
+L2266:
 	CMPQ         24(DX), $+0
-	JNE          L2083
+	JNE          L2267
 	VBROADCASTSD 16(SI), Y1
 	VINSERTF128  $0x00, (SI), Y1, Y1
 	VANDPD       (DX), Y1, Y1
-	JMP          L2080
+	JMP          L2264
 
-L2083:
+L2267:
 	VMOVUPD (SI), Y1
 
-L2080:
+L2264:
 	VMULPD Y1, Y0, Y0
-	JMP    L2046
+	JMP    L2230
 
-L2079:
+L2263:
 	VBROADCASTSD (DI), Y1
 	VMULPD       Y1, Y0, Y0
-	JMP          L2046
+	JMP          L2230
 
-L2051:
+L2235:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L2084
+	JEQ    L2268
 	LEAQ   (DI)(AX*8), SI
 	CMPQ   8(DX), $+0
-	JNE    L2086
+	JNE    L2270
 	VXORPD Y1, Y1, Y1
 	VMOVSD (SI), X1
-	JMP    L2085
+	JMP    L2269
 
-L2086:
+L2270:
 	CMPQ    16(DX), $+0
-	JNE     L2087
+	JNE     L2271
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI), X1
-	JMP     L2085
+	JMP     L2269
 
-L2087:
+L2271:
 	CMPQ         24(DX), $+0
-	JNE          L2088
+	JNE          L2272
 	VBROADCASTSD 16(SI), Y1
 	VINSERTF128  $0x00, (SI), Y1, Y1
 	VANDPD       (DX), Y1, Y1
-	JMP          L2085
+	JMP          L2269
 
-L2088:
+L2272:
 	VMOVUPD (SI), Y1
 
-L2085:
+L2269:
 	VBROADCASTSD constants<>+32(SB), Y2
 	VFMADD213PD  Y2, Y0, Y1
 	VCMPPD       $0x04, Y1, Y1, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L2090
+	JEQ          L2274
 	CMPQ         8(DX), $+0
-	JNE          L2092
+	JNE          L2276
 	VXORPD       Y1, Y1, Y1
 	VMOVSD       (SI), X1
-	JMP          L2091
+	JMP          L2275
 
-L2092:
+L2276:
 	CMPQ    16(DX), $+0
-	JNE     L2093
+	JNE     L2277
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI), X1
-	JMP     L2091
+	JMP     L2275
 
-L2093:
+L2277:
 	CMPQ         24(DX), $+0
-	JNE          L2094
+	JNE          L2278
 	VBROADCASTSD 16(SI), Y1
 	VINSERTF128  $0x00, (SI), Y1, Y1
 	VANDPD       (DX), Y1, Y1
-	JMP          L2091
+	JMP          L2275
 
-L2094:
+L2278:
 	VMOVUPD (SI), Y1
 
-L2091:
+L2275:
 	VXORPD  Y2, Y2, Y2
 	VCMPPD  $0x04, Y2, Y0, Y2
 	VANDPD  Y1, Y2, Y1
@@ -28279,21 +31317,21 @@ L2091:
 	VMULPD  Y1, Y0, Y0
 	VANDPD  Y0, Y2, Y0
 	VMOVAPD Y0, Y0
-	JMP     L2089
+	JMP     L2273
 
-L2090:
+L2274:
 	VMOVAPD Y1, Y0
 
-L2089:
-	JMP L2046
+L2273:
+	JMP L2230
 
-L2084:
+L2268:
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD constants<>+32(SB), Y2
 	VFMADD213PD  Y2, Y0, Y1
 	VCMPPD       $0x04, Y1, Y1, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L2096
+	JEQ          L2280
 	VBROADCASTSD (DI), Y1
 	VXORPD       Y2, Y2, Y2
 	VCMPPD       $0x04, Y2, Y0, Y2
@@ -28303,56 +31341,56 @@ L2084:
 	VMULPD       Y1, Y0, Y0
 	VANDPD       Y0, Y2, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L2095
+	JMP          L2279
 
-L2096:
+L2280:
 	VMOVAPD Y1, Y0
 
-L2095:
-	JMP L2046
+L2279:
+	JMP L2230
 
-L2052:
+L2236:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L2097
+	JEQ    L2281
 	LEAQ   (DI)(AX*8), SI
 	CMPQ   8(DX), $+0
-	JNE    L2099
+	JNE    L2283
 	VXORPD Y1, Y1, Y1
 	VMOVSD (SI), X1
-	JMP    L2098
+	JMP    L2282
 
-L2099:
+L2283:
 	CMPQ    16(DX), $+0
-	JNE     L2100
+	JNE     L2284
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI), X1
-	JMP     L2098
+	JMP     L2282
 
-L2100:
+L2284:
 	CMPQ         24(DX), $+0
-	JNE          L2101
+	JNE          L2285
 	VBROADCASTSD 16(SI), Y1
 	VINSERTF128  $0x00, (SI), Y1, Y1
 	VANDPD       (DX), Y1, Y1
-	JMP          L2098
+	JMP          L2282
 
-L2101:
+L2285:
 	VMOVUPD (SI), Y1
 
-L2098:
+L2282:
 	VADDPD Y1, Y0, Y0
-	JMP    L2046
+	JMP    L2230
 
-L2097:
+L2281:
 	VBROADCASTSD (DI), Y1
 	VADDPD       Y1, Y0, Y0
-	JMP          L2046
+	JMP          L2230
 
-L2053:
+L2237:
 	MOVQ         sums_base+48(FP), SI
 	LEAQ         (SI)(DI*8), SI
 	VMOVUPD      (DX), Y1
@@ -28366,270 +31404,270 @@ L2053:
 	VBROADCASTSD (SI), Y2
 	VADDPD       Y2, Y1, Y1
 	VMOVSD       X1, (SI)
-	JMP          L2046
+	JMP          L2230
 
-L2054:
+L2238:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L2102
+	JEQ    L2286
 	LEAQ   (DI)(AX*8), SI
 	CMPQ   8(DX), $+0
-	JNE    L2104
+	JNE    L2288
 	VXORPD Y1, Y1, Y1
 	VMOVSD (SI), X1
-	JMP    L2103
+	JMP    L2287
 
-L2104:
+L2288:
 	CMPQ    16(DX), $+0
-	JNE     L2105
+	JNE     L2289
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI), X1
-	JMP     L2103
+	JMP     L2287
 
-L2105:
+L2289:
 	CMPQ         24(DX), $+0
-	JNE          L2106
+	JNE          L2290
 	VBROADCASTSD 16(SI), Y1
 	VINSERTF128  $0x00, (SI), Y1, Y1
 	VANDPD       (DX), Y1, Y1
-	JMP          L2103
+	JMP          L2287
 
-L2106:
+L2290:
 	VMOVUPD (SI), Y1
 
-L2103:
+L2287:
 	VSUBPD Y1, Y0, Y0
-	JMP    L2046
+	JMP    L2230
 
-L2102:
+L2286:
 	VBROADCASTSD (DI), Y1
 	VSUBPD       Y1, Y0, Y0
-	JMP          L2046
+	JMP          L2230
 
-L2055:
+L2239:
 	VMULPD Y0, Y0, Y0
-	JMP    L2046
+	JMP    L2230
 
-L2056:
+L2240:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L2107
+	JEQ    L2291
 	LEAQ   (DI)(AX*8), SI
 	CMPQ   8(DX), $+0
-	JNE    L2109
+	JNE    L2293
 	VXORPD Y1, Y1, Y1
 	VMOVSD (SI), X1
-	JMP    L2108
+	JMP    L2292
 
-L2109:
+L2293:
 	CMPQ    16(DX), $+0
-	JNE     L2110
+	JNE     L2294
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI), X1
-	JMP     L2108
+	JMP     L2292
 
-L2110:
+L2294:
 	CMPQ         24(DX), $+0
-	JNE          L2111
+	JNE          L2295
 	VBROADCASTSD 16(SI), Y1
 	VINSERTF128  $0x00, (SI), Y1, Y1
 	VANDPD       (DX), Y1, Y1
-	JMP          L2108
+	JMP          L2292
 
-L2111:
+L2295:
 	VMOVUPD (SI), Y1
 
-L2108:
+L2292:
 	VSUBPD Y0, Y1, Y0
-	JMP    L2046
+	JMP    L2230
 
-L2107:
+L2291:
 	VBROADCASTSD (DI), Y1
 	VSUBPD       Y0, Y1, Y0
-	JMP          L2046
+	JMP          L2230
 
-L2057:
+L2241:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VXORPD       Y1, Y0, Y0
-	JMP          L2046
+	JMP          L2230
 
-L2058:
+L2242:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L2112
+	JEQ    L2296
 	LEAQ   (DI)(AX*8), SI
 	CMPQ   8(DX), $+0
-	JNE    L2114
+	JNE    L2298
 	VXORPD Y1, Y1, Y1
 	VMOVSD (SI), X1
-	JMP    L2113
+	JMP    L2297
 
-L2114:
+L2298:
 	CMPQ    16(DX), $+0
-	JNE     L2115
+	JNE     L2299
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI), X1
-	JMP     L2113
+	JMP     L2297
 
-L2115:
+L2299:
 	CMPQ         24(DX), $+0
-	JNE          L2116
+	JNE          L2300
 	VBROADCASTSD 16(SI), Y1
 	VINSERTF128  $0x00, (SI), Y1, Y1
 	VANDPD       (DX), Y1, Y1
-	JMP          L2113
+	JMP          L2297
 
-L2116:
+L2300:
 	VMOVUPD (SI), Y1
 
-L2113:
+L2297:
 	VDIVPD Y0, Y1, Y0
-	JMP    L2046
+	JMP    L2230
 
-L2112:
+L2296:
 	VBROADCASTSD (DI), Y1
 	VDIVPD       Y0, Y1, Y0
-	JMP          L2046
+	JMP          L2230
 
-L2059:
+L2243:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L2117
+	JEQ    L2301
 	LEAQ   (DI)(AX*8), SI
 	CMPQ   8(DX), $+0
-	JNE    L2119
+	JNE    L2303
 	VXORPD Y1, Y1, Y1
 	VMOVSD (SI), X1
-	JMP    L2118
+	JMP    L2302
 
-L2119:
+L2303:
 	CMPQ    16(DX), $+0
-	JNE     L2120
+	JNE     L2304
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI), X1
-	JMP     L2118
+	JMP     L2302
 
-L2120:
+L2304:
 	CMPQ         24(DX), $+0
-	JNE          L2121
+	JNE          L2305
 	VBROADCASTSD 16(SI), Y1
 	VINSERTF128  $0x00, (SI), Y1, Y1
 	VANDPD       (DX), Y1, Y1
-	JMP          L2118
+	JMP          L2302
 
-L2121:
+L2305:
 	VMOVUPD (SI), Y1
 
-L2118:
+L2302:
 	VDIVPD Y1, Y0, Y0
-	JMP    L2046
+	JMP    L2230
 
-L2117:
+L2301:
 	VBROADCASTSD (DI), Y1
 	VDIVPD       Y1, Y0, Y0
-	JMP          L2046
+	JMP          L2230
 
-L2060:
+L2244:
 	VSQRTPD Y0, Y0
-	JMP     L2046
+	JMP     L2230
 
-L2061:
+L2245:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y0
-	JMP          L2046
+	JMP          L2230
 
-L2062:
+L2246:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L2122
+	JEQ    L2306
 	LEAQ   (DI)(AX*8), SI
 	CMPQ   8(DX), $+0
-	JNE    L2124
+	JNE    L2308
 	VXORPD Y1, Y1, Y1
 	VMOVSD (SI), X1
-	JMP    L2123
+	JMP    L2307
 
-L2124:
+L2308:
 	CMPQ    16(DX), $+0
-	JNE     L2125
+	JNE     L2309
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI), X1
-	JMP     L2123
+	JMP     L2307
 
-L2125:
+L2309:
 	CMPQ         24(DX), $+0
-	JNE          L2126
+	JNE          L2310
 	VBROADCASTSD 16(SI), Y1
 	VINSERTF128  $0x00, (SI), Y1, Y1
 	VANDPD       (DX), Y1, Y1
-	JMP          L2123
+	JMP          L2307
 
-L2126:
+L2310:
 	VMOVUPD (SI), Y1
 
-L2123:
+L2307:
 	VMINPD  Y0, Y1, Y2
 	VMINPD  Y1, Y0, Y0
 	VORPD   Y0, Y2, Y0
 	VMOVAPD Y0, Y0
-	JMP     L2046
+	JMP     L2230
 
-L2122:
+L2306:
 	VBROADCASTSD (DI), Y1
 	VMINPD       Y0, Y1, Y2
 	VMINPD       Y1, Y0, Y0
 	VORPD        Y0, Y2, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L2046
+	JMP          L2230
 
-L2063:
+L2247:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L2127
+	JEQ    L2311
 	LEAQ   (DI)(AX*8), SI
 	CMPQ   8(DX), $+0
-	JNE    L2129
+	JNE    L2313
 	VXORPD Y1, Y1, Y1
 	VMOVSD (SI), X1
-	JMP    L2128
+	JMP    L2312
 
-L2129:
+L2313:
 	CMPQ    16(DX), $+0
-	JNE     L2130
+	JNE     L2314
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI), X1
-	JMP     L2128
+	JMP     L2312
 
-L2130:
+L2314:
 	CMPQ         24(DX), $+0
-	JNE          L2131
+	JNE          L2315
 	VBROADCASTSD 16(SI), Y1
 	VINSERTF128  $0x00, (SI), Y1, Y1
 	VANDPD       (DX), Y1, Y1
-	JMP          L2128
+	JMP          L2312
 
-L2131:
+L2315:
 	VMOVUPD (SI), Y1
 
-L2128:
+L2312:
 	VBROADCASTSD constants<>+64(SB), Y2
 	VXORPD       Y2, Y0, Y0
 	VBROADCASTSD constants<>+64(SB), Y2
@@ -28640,9 +31678,9 @@ L2128:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VXORPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L2046
+	JMP          L2230
 
-L2127:
+L2311:
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD constants<>+64(SB), Y2
 	VXORPD       Y2, Y0, Y0
@@ -28654,57 +31692,57 @@ L2127:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VXORPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L2046
+	JMP          L2230
 
-L2064:
+L2248:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L2132
+	JEQ    L2316
 	LEAQ   (DI)(AX*8), SI
 	CMPQ   8(DX), $+0
-	JNE    L2134
+	JNE    L2318
 	VXORPD Y1, Y1, Y1
 	VMOVSD (SI), X1
-	JMP    L2133
+	JMP    L2317
 
-L2134:
+L2318:
 	CMPQ    16(DX), $+0
-	JNE     L2135
+	JNE     L2319
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI), X1
-	JMP     L2133
+	JMP     L2317
 
-L2135:
+L2319:
 	CMPQ         24(DX), $+0
-	JNE          L2136
+	JNE          L2320
 	VBROADCASTSD 16(SI), Y1
 	VINSERTF128  $0x00, (SI), Y1, Y1
 	VANDPD       (DX), Y1, Y1
-	JMP          L2133
+	JMP          L2317
 
-L2136:
+L2320:
 	VMOVUPD (SI), Y1
 
-L2133:
+L2317:
 	VCMPPD       $0x11, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L2046
+	JMP          L2230
 
-L2132:
+L2316:
 	VBROADCASTSD (DI), Y1
 	VCMPPD       $0x11, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
-	JMP          L2046
+	JMP          L2230
 
-L2047:
-L2045:
+L2231:
+L2229:
 	VZEROUPPER
 	RET
 

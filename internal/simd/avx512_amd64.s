@@ -2033,9 +2033,9 @@ L81:
 	VZEROUPPER
 	RET
 
-// func mulAddAVX512(dst []float64, a []float64, b []float64, c []float64)
+// func lowerPowAVX512(dst []float64, a []float64, b []float64, c []float64)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·mulAddAVX512(SB), $960-96
+TEXT ·lowerPowAVX512(SB), $576-96
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         dst_len+8(FP), CX
 	MOVQ         a_base+24(FP), DX
@@ -2047,8 +2047,6 @@ TEXT ·mulAddAVX512(SB), $960-96
 	ANDQ         $-64, DX
 	VMOVUPD      Z0, (DX)
 	VMOVUPD      Z0, 64(DX)
-	VMOVUPD      Z0, 128(DX)
-	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
 L84:
@@ -2056,6 +2054,1002 @@ L84:
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
 	JEQ          L85
+	VBROADCASTSD (SI), Z0
+	LEAQ         256(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPD      Z0, (SI)
+	VMOVUPD      Z0, 64(SI)
+	MOVQ         $+0, DI
+
+L85:
+	MOVQ         c_base+72(FP), R8
+	MOVQ         $-1, R9
+	CMPQ         CX, c_len+80(FP)
+	JEQ          L86
+	VBROADCASTSD (R8), Z0
+	LEAQ         448(SP), R8
+	ANDQ         $-64, R8
+	VMOVUPD      Z0, (R8)
+	VMOVUPD      Z0, 64(R8)
+	MOVQ         $+0, R9
+
+L86:
+	MOVQ $+0, R10
+	SUBQ $+16, CX
+	JLT  L87
+
+L88:
+	MOVQ         R10, R11
+	ANDQ         BX, R11
+	VMOVUPD      (DX)(R11*8), Z0
+	VMOVUPD      64(DX)(R11*8), Z1
+	MOVQ         R10, R11
+	ANDQ         DI, R11
+	VMOVUPD      (SI)(R11*8), Z2
+	VMOVUPD      64(SI)(R11*8), Z3
+	MOVQ         R10, R11
+	ANDQ         R9, R11
+	VMOVUPD      (R8)(R11*8), Z4
+	VMOVUPD      64(R8)(R11*8), Z5
+	VBROADCASTSD constants<>+88(SB), Z6
+	VANDPD       Z6, Z4, Z7
+	VANDPD       Z6, Z5, Z6
+	VBROADCASTSD constants<>+136(SB), Z8
+	VCMPPD       $0x11, Z8, Z7, K1
+	VCMPPD       $0x11, Z8, Z6, K2
+	VBROADCASTSD constants<>+144(SB), Z8
+	VCMPPD       $0x15, Z8, Z7, K3
+	VCMPPD       $0x15, Z8, Z6, K4
+	KORB         K3, K1, K1
+	KORB         K4, K2, K2
+	VDIVPD       Z0, Z4, Z4
+	VDIVPD       Z1, Z5, Z5
+	KORB         K2, K1, K3
+	KORTESTB     K3, K3
+	JEQ          L89
+	VBROADCASTSD constants<>+80(SB), Z6
+	VSUBPD       Z6, Z2, Z2
+	VSUBPD       Z6, Z3, Z3
+	VBROADCASTSD constants<>+88(SB), Z6
+	VANDPD       Z6, Z0, Z7
+	VANDPD       Z6, Z1, Z6
+	VBROADCASTSD constants<>+96(SB), Z8
+	VPADDQ       Z8, Z7, Z9
+	VPADDQ       Z8, Z6, Z8
+	VBROADCASTSD constants<>+104(SB), Z10
+	VANDPD       Z10, Z9, Z11
+	VANDPD       Z10, Z8, Z10
+	VBROADCASTSD constants<>+112(SB), Z12
+	VPADDQ       Z12, Z11, Z11
+	VPADDQ       Z12, Z10, Z10
+	VPSRLQ       $0x34, Z9, Z9
+	VPSRLQ       $0x34, Z8, Z8
+	VBROADCASTSD constants<>+120(SB), Z12
+	VORPD        Z12, Z9, Z9
+	VORPD        Z12, Z8, Z8
+	VBROADCASTSD constants<>+128(SB), Z12
+	VSUBPD       Z12, Z9, Z9
+	VSUBPD       Z12, Z8, Z8
+	VBROADCASTSD constants<>+136(SB), Z12
+	VCMPPD       $0x11, Z12, Z7, K3
+	VCMPPD       $0x11, Z12, Z6, K4
+	VBROADCASTSD constants<>+144(SB), Z12
+	VCMPPD       $0x15, Z12, Z7, K5
+	VCMPPD       $0x15, Z12, Z6, K6
+	KORB         K5, K3, K3
+	KORB         K6, K4, K4
+	KORB         K4, K3, K3
+	KORTESTB     K3, K3
+	JEQ          L90
+	VBROADCASTSD constants<>+136(SB), Z8
+	VCMPPD       $0x11, Z8, Z7, K3
+	VBROADCASTSD constants<>+152(SB), Z8
+	VMOVAPD.Z    Z8, K3, Z8
+	VSCALEFPD    Z8, Z7, Z9
+	VBROADCASTSD constants<>+96(SB), Z10
+	VPADDQ       Z10, Z9, Z9
+	VBROADCASTSD constants<>+104(SB), Z10
+	VANDPD       Z10, Z9, Z10
+	VBROADCASTSD constants<>+112(SB), Z11
+	VPADDQ       Z11, Z10, Z10
+	VPSRLQ       $0x34, Z9, Z9
+	VBROADCASTSD constants<>+120(SB), Z11
+	VORPD        Z11, Z9, Z9
+	VBROADCASTSD constants<>+128(SB), Z11
+	VSUBPD       Z11, Z9, Z9
+	VMOVAPD      Z10, Z11
+	VBROADCASTSD constants<>+160(SB), Z10
+	VCMPPD       $0x12, Z10, Z7, K3
+	VSUBPD       Z8, Z9, Z8
+	VMOVAPD      Z7, Z9
+	VMOVAPD      Z8, K3, Z9
+	VXORPD       Z8, Z8, Z8
+	VCMPPD       $0x11, Z8, Z7, K3
+	VBROADCASTSD constants<>+168(SB), Z8
+	VMOVAPD      Z9, Z9
+	VMOVAPD      Z8, K3, Z9
+	VXORPD       Z8, Z8, Z8
+	VCMPPD       $0x04, Z8, Z7, K3
+	VBROADCASTSD constants<>+176(SB), Z7
+	VMOVAPD      Z7, Z7
+	VMOVAPD      Z9, K3, Z7
+	VMOVAPD      Z7, Z9
+	VBROADCASTSD constants<>+136(SB), Z7
+	VCMPPD       $0x11, Z7, Z6, K3
+	VBROADCASTSD constants<>+152(SB), Z7
+	VMOVAPD.Z    Z7, K3, Z7
+	VSCALEFPD    Z7, Z6, Z8
+	VBROADCASTSD constants<>+96(SB), Z10
+	VPADDQ       Z10, Z8, Z8
+	VBROADCASTSD constants<>+104(SB), Z10
+	VANDPD       Z10, Z8, Z10
+	VBROADCASTSD constants<>+112(SB), Z12
+	VPADDQ       Z12, Z10, Z10
+	VPSRLQ       $0x34, Z8, Z8
+	VBROADCASTSD constants<>+120(SB), Z12
+	VORPD        Z12, Z8, Z8
+	VBROADCASTSD constants<>+128(SB), Z12
+	VSUBPD       Z12, Z8, Z8
+	VMOVAPD      Z10, Z10
+	VBROADCASTSD constants<>+160(SB), Z12
+	VCMPPD       $0x12, Z12, Z6, K3
+	VSUBPD       Z7, Z8, Z7
+	VMOVAPD      Z6, Z8
+	VMOVAPD      Z7, K3, Z8
+	VXORPD       Z7, Z7, Z7
+	VCMPPD       $0x11, Z7, Z6, K3
+	VBROADCASTSD constants<>+168(SB), Z7
+	VMOVAPD      Z8, Z8
+	VMOVAPD      Z7, K3, Z8
+	VXORPD       Z7, Z7, Z7
+	VCMPPD       $0x04, Z7, Z6, K3
+	VBROADCASTSD constants<>+176(SB), Z6
+	VMOVAPD      Z6, Z6
+	VMOVAPD      Z8, K3, Z6
+	VMOVAPD      Z6, Z8
+
+L90:
+	VBROADCASTSD constants<>+80(SB), Z6
+	VSUBPD       Z6, Z11, Z7
+	VSUBPD       Z6, Z10, Z6
+	VBROADCASTSD constants<>+184(SB), Z10
+	VADDPD       Z7, Z10, Z11
+	VADDPD       Z6, Z10, Z12
+	VSUBPD       Z11, Z10, Z13
+	VSUBPD       Z12, Z10, Z10
+	VADDPD       Z7, Z13, Z13
+	VADDPD       Z6, Z10, Z10
+	VBROADCASTSD constants<>+80(SB), Z14
+	VDIVPD       Z11, Z14, Z15
+	VDIVPD       Z12, Z14, Z14
+	VMULPD       Z15, Z7, Z16
+	VMULPD       Z14, Z6, Z17
+	VFNMADD231PD Z11, Z16, Z7
+	VFNMADD231PD Z12, Z17, Z6
+	VFNMADD231PD Z13, Z16, Z7
+	VFNMADD231PD Z10, Z17, Z6
+	VMULPD       Z15, Z7, Z7
+	VMULPD       Z14, Z6, Z6
+	VMULPD       Z16, Z16, Z10
+	VMULPD       Z17, Z17, Z11
+	VMULPD       Z16, Z10, Z12
+	VMULPD       Z17, Z11, Z13
+	VMOVAPD      Z12, Z14
+	VFMSUB231PD  Z16, Z10, Z14
+	VMOVAPD      Z13, Z15
+	VFMSUB231PD  Z17, Z11, Z15
+	VMOVAPD      Z10, Z18
+	VFMSUB231PD  Z16, Z16, Z18
+	VMOVAPD      Z11, Z19
+	VFMSUB231PD  Z17, Z17, Z19
+	VFMADD231PD  Z16, Z18, Z14
+	VFMADD231PD  Z17, Z19, Z15
+	VBROADCASTSD constants<>+192(SB), Z18
+	VMULPD       Z18, Z12, Z19
+	VMULPD       Z18, Z13, Z18
+	VBROADCASTSD constants<>+192(SB), Z20
+	VMOVAPD      Z19, Z21
+	VFMSUB231PD  Z20, Z12, Z21
+	VMOVAPD      Z18, Z22
+	VFMSUB231PD  Z20, Z13, Z22
+	VBROADCASTSD constants<>+192(SB), Z20
+	VFMADD231PD  Z20, Z14, Z21
+	VFMADD231PD  Z20, Z15, Z22
+	VADDPD       Z7, Z7, Z7
+	VADDPD       Z6, Z6, Z6
+	VMOVAPD      Z10, Z14
+	VMOVAPD      Z11, Z15
+	VFMADD231PD  Z10, Z10, Z14
+	VFMADD231PD  Z11, Z11, Z15
+	VBROADCASTSD constants<>+80(SB), Z20
+	VADDPD       Z20, Z14, Z14
+	VADDPD       Z20, Z15, Z15
+	VFMADD231PD  Z14, Z7, Z21
+	VFMADD231PD  Z15, Z6, Z22
+	VBROADCASTSD constants<>+200(SB), Z7
+	VMOVAPD      Z7, Z6
+	VMOVAPD      Z7, Z7
+	VBROADCASTSD constants<>+208(SB), Z14
+	VFMADD213PD  Z14, Z10, Z6
+	VFMADD213PD  Z14, Z11, Z7
+	VBROADCASTSD constants<>+216(SB), Z14
+	VFMADD213PD  Z14, Z10, Z6
+	VFMADD213PD  Z14, Z11, Z7
+	VBROADCASTSD constants<>+224(SB), Z14
+	VFMADD213PD  Z14, Z10, Z6
+	VFMADD213PD  Z14, Z11, Z7
+	VBROADCASTSD constants<>+232(SB), Z14
+	VFMADD213PD  Z14, Z10, Z6
+	VFMADD213PD  Z14, Z11, Z7
+	VBROADCASTSD constants<>+240(SB), Z14
+	VFMADD213PD  Z14, Z10, Z6
+	VFMADD213PD  Z14, Z11, Z7
+	VBROADCASTSD constants<>+248(SB), Z14
+	VFMADD213PD  Z14, Z10, Z6
+	VFMADD213PD  Z14, Z11, Z7
+	VBROADCASTSD constants<>+256(SB), Z14
+	VFMADD213PD  Z14, Z10, Z6
+	VFMADD213PD  Z14, Z11, Z7
+	VBROADCASTSD constants<>+264(SB), Z14
+	VFMADD213PD  Z14, Z10, Z6
+	VFMADD213PD  Z14, Z11, Z7
+	VFMADD231PD  Z6, Z12, Z21
+	VFMADD231PD  Z7, Z13, Z22
+	VBROADCASTSD constants<>+272(SB), Z6
+	VFMADD231PD  Z6, Z9, Z21
+	VFMADD231PD  Z6, Z8, Z22
+	VBROADCASTSD constants<>+280(SB), Z6
+	VMULPD       Z6, Z9, Z7
+	VMULPD       Z6, Z8, Z6
+	VADDPD       Z16, Z16, Z10
+	VADDPD       Z17, Z17, Z11
+	VADDPD       Z10, Z7, Z12
+	VADDPD       Z11, Z6, Z13
+	VSUBPD       Z12, Z7, Z7
+	VSUBPD       Z13, Z6, Z6
+	VADDPD       Z10, Z7, Z7
+	VADDPD       Z11, Z6, Z6
+	VADDPD       Z19, Z12, Z10
+	VADDPD       Z18, Z13, Z11
+	VSUBPD       Z10, Z12, Z12
+	VSUBPD       Z11, Z13, Z13
+	VADDPD       Z19, Z12, Z12
+	VADDPD       Z18, Z13, Z13
+	VADDPD       Z12, Z7, Z7
+	VADDPD       Z13, Z6, Z6
+	VADDPD       Z7, Z21, Z21
+	VADDPD       Z6, Z22, Z22
+	VADDPD       Z21, Z10, Z6
+	VADDPD       Z22, Z11, Z7
+	VSUBPD       Z6, Z10, Z10
+	VSUBPD       Z7, Z11, Z11
+	VADDPD       Z21, Z10, Z10
+	VADDPD       Z22, Z11, Z11
+	VBROADCASTSD constants<>+88(SB), Z12
+	VANDPD       Z12, Z9, Z13
+	VANDPD       Z12, Z8, Z12
+	VBROADCASTSD constants<>+144(SB), Z14
+	VCMPPD       $0x11, Z14, Z13, K3
+	VCMPPD       $0x11, Z14, Z12, K4
+	VMOVAPD      Z9, Z9
+	VMOVAPD      Z6, K3, Z9
+	VMOVAPD      Z8, Z6
+	VMOVAPD      Z7, K4, Z6
+	VMULPD       Z9, Z2, Z7
+	VMULPD       Z6, Z3, Z8
+	VMOVAPD      Z7, Z12
+	VFMSUB231PD  Z9, Z2, Z12
+	VMOVAPD      Z8, Z9
+	VFMSUB231PD  Z6, Z3, Z9
+	VFMADD231PD  Z10, Z2, Z12
+	VFMADD231PD  Z11, Z3, Z9
+	VBROADCASTSD constants<>+88(SB), Z6
+	VANDPD       Z6, Z7, Z10
+	VANDPD       Z6, Z8, Z6
+	VBROADCASTSD constants<>+288(SB), Z11
+	VCMPPD       $0x11, Z11, Z10, K3
+	VCMPPD       $0x11, Z11, Z6, K4
+	VMOVAPD.Z    Z12, K3, Z6
+	VMOVAPD.Z    Z9, K4, Z9
+	VBROADCASTSD constants<>+288(SB), Z10
+	VMINPD       Z7, Z10, Z11
+	VMINPD       Z8, Z10, Z10
+	VBROADCASTSD constants<>+296(SB), Z12
+	VMAXPD       Z11, Z12, Z11
+	VMAXPD       Z10, Z12, Z10
+	VBROADCASTSD constants<>+304(SB), Z12
+	VMULPD       Z12, Z11, Z13
+	VMULPD       Z12, Z10, Z12
+	VRNDSCALEPD  $0x08, Z13, Z13
+	VRNDSCALEPD  $0x08, Z12, Z12
+	VBROADCASTSD constants<>+280(SB), Z14
+	VFNMADD231PD Z14, Z13, Z11
+	VFNMADD231PD Z14, Z12, Z10
+	VBROADCASTSD constants<>+272(SB), Z14
+	VFNMADD231PD Z14, Z13, Z6
+	VFNMADD231PD Z14, Z12, Z9
+	VADDPD       Z6, Z11, Z14
+	VADDPD       Z9, Z10, Z15
+	VSUBPD       Z14, Z11, Z11
+	VSUBPD       Z15, Z10, Z10
+	VADDPD       Z6, Z11, Z6
+	VADDPD       Z9, Z10, Z9
+	VBROADCASTSD constants<>+80(SB), Z10
+	VADDPD       Z14, Z10, Z11
+	VADDPD       Z15, Z10, Z16
+	VSUBPD       Z11, Z10, Z17
+	VSUBPD       Z16, Z10, Z10
+	VADDPD       Z14, Z17, Z17
+	VADDPD       Z15, Z10, Z10
+	VFMADD231PD  Z11, Z6, Z17
+	VFMADD231PD  Z16, Z9, Z10
+	VMULPD       Z14, Z14, Z6
+	VMULPD       Z15, Z15, Z9
+	VBROADCASTSD constants<>+312(SB), Z19
+	VMOVAPD      Z19, Z18
+	VMOVAPD      Z19, Z19
+	VBROADCASTSD constants<>+320(SB), Z20
+	VFMADD213PD  Z20, Z14, Z18
+	VFMADD213PD  Z20, Z15, Z19
+	VBROADCASTSD constants<>+328(SB), Z20
+	VFMADD213PD  Z20, Z14, Z18
+	VFMADD213PD  Z20, Z15, Z19
+	VBROADCASTSD constants<>+336(SB), Z20
+	VFMADD213PD  Z20, Z14, Z18
+	VFMADD213PD  Z20, Z15, Z19
+	VBROADCASTSD constants<>+344(SB), Z20
+	VFMADD213PD  Z20, Z14, Z18
+	VFMADD213PD  Z20, Z15, Z19
+	VBROADCASTSD constants<>+352(SB), Z20
+	VFMADD213PD  Z20, Z14, Z18
+	VFMADD213PD  Z20, Z15, Z19
+	VBROADCASTSD constants<>+360(SB), Z20
+	VFMADD213PD  Z20, Z14, Z18
+	VFMADD213PD  Z20, Z15, Z19
+	VBROADCASTSD constants<>+368(SB), Z20
+	VFMADD213PD  Z20, Z14, Z18
+	VFMADD213PD  Z20, Z15, Z19
+	VBROADCASTSD constants<>+376(SB), Z20
+	VFMADD213PD  Z20, Z14, Z18
+	VFMADD213PD  Z20, Z15, Z19
+	VBROADCASTSD constants<>+384(SB), Z20
+	VFMADD213PD  Z20, Z14, Z18
+	VFMADD213PD  Z20, Z15, Z19
+	VFMADD231PD  Z18, Z6, Z17
+	VFMADD231PD  Z19, Z9, Z10
+	VADDPD       Z17, Z11, Z11
+	VADDPD       Z10, Z16, Z16
+	VSCALEFPD    Z13, Z11, Z6
+	VSCALEFPD    Z12, Z16, Z9
+	VBROADCASTSD constants<>+136(SB), Z10
+	VCMPPD       $0x11, Z10, Z0, K3
+	VCMPPD       $0x11, Z10, Z1, K4
+	VBROADCASTSD constants<>+144(SB), Z10
+	VCMPPD       $0x15, Z10, Z0, K5
+	VCMPPD       $0x15, Z10, Z1, K6
+	KORB         K5, K3, K3
+	KORB         K6, K4, K4
+	VCMPPD       $0x04, Z7, Z7, K5
+	VCMPPD       $0x04, Z8, Z8, K6
+	KORB         K5, K3, K3
+	KORB         K6, K4, K4
+	KORB         K4, K3, K3
+	KORTESTB     K3, K3
+	JEQ          L91
+	VBROADCASTSD constants<>+80(SB), Z7
+	VBROADCASTSD constants<>+392(SB), Z8
+	VMULPD       Z8, Z2, Z10
+	VMULPD       Z8, Z3, Z8
+	VBROADCASTSD constants<>+88(SB), Z11
+	VANDPD       Z11, Z0, Z12
+	VANDPD       Z11, Z1, Z11
+	VCMPPD       $0x00, Z7, Z12, K3
+	VCMPPD       $0x00, Z7, Z11, K4
+	VXORPD       Z11, Z11, Z11
+	VCMPPD       $0x00, Z11, Z2, K5
+	VCMPPD       $0x00, Z11, Z3, K6
+	KORB         K5, K3, K3
+	KORB         K6, K4, K4
+	VMOVAPD      Z6, Z6
+	VMOVAPD      Z7, K3, Z6
+	VMOVAPD      Z9, Z9
+	VMOVAPD      Z7, K4, Z9
+	VMOVAPD      Z6, Z6
+	VMOVAPD      Z9, Z9
+	VBROADCASTSD constants<>+176(SB), Z7
+	VCMPPD       $0x0c, Z7, Z0, K3
+	VCMPPD       $0x0c, Z7, Z1, K4
+	VXORPD       Z7, Z7, Z7
+	VCMPPD       $0x11, Z7, Z0, K5
+	VCMPPD       $0x11, Z7, Z1, K6
+	VBROADCASTSD constants<>+168(SB), Z7
+	VMOVAPD.Z    Z7, K5, Z11
+	VMOVAPD.Z    Z7, K6, Z7
+	VMOVAPD.Z    Z11, K3, Z11
+	VMOVAPD.Z    Z7, K4, Z7
+	VRNDSCALEPD  $0x08, Z10, Z12
+	VRNDSCALEPD  $0x08, Z8, Z13
+	VCMPPD       $0x04, Z10, Z12, K3
+	VCMPPD       $0x04, Z8, Z13, K4
+	VBROADCASTSD constants<>+72(SB), Z8
+	VANDPD       Z8, Z0, Z0
+	VANDPD       Z8, Z1, Z1
+	VMOVAPD.Z    Z0, K3, Z0
+	VMOVAPD.Z    Z1, K4, Z1
+	VORPD        Z0, Z6, Z0
+	VORPD        Z1, Z9, Z1
+	VRNDSCALEPD  $0x08, Z2, Z8
+	VRNDSCALEPD  $0x08, Z3, Z10
+	VCMPPD       $0x00, Z2, Z8, K3
+	VCMPPD       $0x00, Z3, Z10, K4
+	VORPD        Z11, Z6, Z2
+	VORPD        Z7, Z9, Z3
+	VMOVAPD      Z2, Z2
+	VMOVAPD      Z0, K3, Z2
+	VMOVAPD      Z3, Z0
+	VMOVAPD      Z1, K4, Z0
+	VMOVAPD      Z2, Z6
+	VMOVAPD      Z0, Z9
+
+L91:
+	VMOVAPD Z4, Z0
+	VMOVAPD Z6, K1, Z0
+	VMOVAPD Z5, Z1
+	VMOVAPD Z9, K2, Z1
+	VMOVAPD Z0, Z4
+	VMOVAPD Z1, Z5
+
+L89:
+	VMOVUPD Z4, (AX)(R10*8)
+	VMOVUPD Z5, 64(AX)(R10*8)
+	ADDQ    $+16, R10
+	SUBQ    $+16, CX
+	JGE     L88
+
+L87:
+	ADDQ $+16, CX
+	SUBQ $+8, CX
+	JLT  L92
+
+L93:
+	MOVQ         R10, R11
+	ANDQ         BX, R11
+	VMOVUPD      (DX)(R11*8), Z0
+	MOVQ         R10, R11
+	ANDQ         DI, R11
+	VMOVUPD      (SI)(R11*8), Z1
+	MOVQ         R10, R11
+	ANDQ         R9, R11
+	VMOVUPD      (R8)(R11*8), Z2
+	VBROADCASTSD constants<>+88(SB), Z3
+	VANDPD       Z3, Z2, Z3
+	VBROADCASTSD constants<>+136(SB), Z4
+	VCMPPD       $0x11, Z4, Z3, K1
+	VBROADCASTSD constants<>+144(SB), Z4
+	VCMPPD       $0x15, Z4, Z3, K2
+	KORB         K2, K1, K1
+	VDIVPD       Z0, Z2, Z2
+	KORTESTB     K1, K1
+	JEQ          L94
+	VBROADCASTSD constants<>+80(SB), Z3
+	VSUBPD       Z3, Z1, Z1
+	VBROADCASTSD constants<>+88(SB), Z3
+	VANDPD       Z3, Z0, Z3
+	VBROADCASTSD constants<>+96(SB), Z4
+	VPADDQ       Z4, Z3, Z4
+	VBROADCASTSD constants<>+104(SB), Z5
+	VANDPD       Z5, Z4, Z5
+	VBROADCASTSD constants<>+112(SB), Z6
+	VPADDQ       Z6, Z5, Z5
+	VPSRLQ       $0x34, Z4, Z4
+	VBROADCASTSD constants<>+120(SB), Z6
+	VORPD        Z6, Z4, Z4
+	VBROADCASTSD constants<>+128(SB), Z6
+	VSUBPD       Z6, Z4, Z4
+	VBROADCASTSD constants<>+136(SB), Z6
+	VCMPPD       $0x11, Z6, Z3, K2
+	VBROADCASTSD constants<>+144(SB), Z6
+	VCMPPD       $0x15, Z6, Z3, K3
+	KORB         K3, K2, K2
+	KORTESTB     K2, K2
+	JEQ          L95
+	VBROADCASTSD constants<>+136(SB), Z4
+	VCMPPD       $0x11, Z4, Z3, K2
+	VBROADCASTSD constants<>+152(SB), Z4
+	VMOVAPD.Z    Z4, K2, Z4
+	VSCALEFPD    Z4, Z3, Z5
+	VBROADCASTSD constants<>+96(SB), Z6
+	VPADDQ       Z6, Z5, Z6
+	VBROADCASTSD constants<>+104(SB), Z5
+	VANDPD       Z5, Z6, Z5
+	VBROADCASTSD constants<>+112(SB), Z7
+	VPADDQ       Z7, Z5, Z5
+	VPSRLQ       $0x34, Z6, Z6
+	VBROADCASTSD constants<>+120(SB), Z7
+	VORPD        Z7, Z6, Z6
+	VBROADCASTSD constants<>+128(SB), Z7
+	VSUBPD       Z7, Z6, Z6
+	VMOVAPD      Z5, Z5
+	VBROADCASTSD constants<>+160(SB), Z7
+	VCMPPD       $0x12, Z7, Z3, K2
+	VSUBPD       Z4, Z6, Z4
+	VMOVAPD      Z3, Z6
+	VMOVAPD      Z4, K2, Z6
+	VXORPD       Z4, Z4, Z4
+	VCMPPD       $0x11, Z4, Z3, K2
+	VBROADCASTSD constants<>+168(SB), Z4
+	VMOVAPD      Z6, Z6
+	VMOVAPD      Z4, K2, Z6
+	VXORPD       Z4, Z4, Z4
+	VCMPPD       $0x04, Z4, Z3, K2
+	VBROADCASTSD constants<>+176(SB), Z3
+	VMOVAPD      Z3, Z3
+	VMOVAPD      Z6, K2, Z3
+	VMOVAPD      Z3, Z4
+
+L95:
+	VBROADCASTSD constants<>+80(SB), Z3
+	VSUBPD       Z3, Z5, Z3
+	VBROADCASTSD constants<>+184(SB), Z5
+	VADDPD       Z3, Z5, Z6
+	VSUBPD       Z6, Z5, Z5
+	VADDPD       Z3, Z5, Z5
+	VBROADCASTSD constants<>+80(SB), Z7
+	VDIVPD       Z6, Z7, Z7
+	VMULPD       Z7, Z3, Z8
+	VFNMADD231PD Z6, Z8, Z3
+	VFNMADD231PD Z5, Z8, Z3
+	VMULPD       Z7, Z3, Z3
+	VMULPD       Z8, Z8, Z5
+	VMULPD       Z8, Z5, Z6
+	VMOVAPD      Z6, Z7
+	VFMSUB231PD  Z8, Z5, Z7
+	VMOVAPD      Z5, Z9
+	VFMSUB231PD  Z8, Z8, Z9
+	VFMADD231PD  Z8, Z9, Z7
+	VBROADCASTSD constants<>+192(SB), Z9
+	VMULPD       Z9, Z6, Z9
+	VBROADCASTSD constants<>+192(SB), Z10
+	VMOVAPD      Z9, Z11
+	VFMSUB231PD  Z10, Z6, Z11
+	VBROADCASTSD constants<>+192(SB), Z10
+	VFMADD231PD  Z10, Z7, Z11
+	VADDPD       Z3, Z3, Z3
+	VMOVAPD      Z5, Z7
+	VFMADD231PD  Z5, Z5, Z7
+	VBROADCASTSD constants<>+80(SB), Z10
+	VADDPD       Z10, Z7, Z7
+	VFMADD231PD  Z7, Z3, Z11
+	VBROADCASTSD constants<>+200(SB), Z3
+	VMOVAPD      Z3, Z3
+	VBROADCASTSD constants<>+208(SB), Z7
+	VFMADD213PD  Z7, Z5, Z3
+	VBROADCASTSD constants<>+216(SB), Z7
+	VFMADD213PD  Z7, Z5, Z3
+	VBROADCASTSD constants<>+224(SB), Z7
+	VFMADD213PD  Z7, Z5, Z3
+	VBROADCASTSD constants<>+232(SB), Z7
+	VFMADD213PD  Z7, Z5, Z3
+	VBROADCASTSD constants<>+240(SB), Z7
+	VFMADD213PD  Z7, Z5, Z3
+	VBROADCASTSD constants<>+248(SB), Z7
+	VFMADD213PD  Z7, Z5, Z3
+	VBROADCASTSD constants<>+256(SB), Z7
+	VFMADD213PD  Z7, Z5, Z3
+	VBROADCASTSD constants<>+264(SB), Z7
+	VFMADD213PD  Z7, Z5, Z3
+	VFMADD231PD  Z3, Z6, Z11
+	VBROADCASTSD constants<>+272(SB), Z3
+	VFMADD231PD  Z3, Z4, Z11
+	VBROADCASTSD constants<>+280(SB), Z3
+	VMULPD       Z3, Z4, Z3
+	VADDPD       Z8, Z8, Z5
+	VADDPD       Z5, Z3, Z6
+	VSUBPD       Z6, Z3, Z3
+	VADDPD       Z5, Z3, Z3
+	VADDPD       Z9, Z6, Z5
+	VSUBPD       Z5, Z6, Z6
+	VADDPD       Z9, Z6, Z6
+	VADDPD       Z6, Z3, Z3
+	VADDPD       Z3, Z11, Z11
+	VADDPD       Z11, Z5, Z3
+	VSUBPD       Z3, Z5, Z5
+	VADDPD       Z11, Z5, Z5
+	VBROADCASTSD constants<>+88(SB), Z6
+	VANDPD       Z6, Z4, Z6
+	VBROADCASTSD constants<>+144(SB), Z7
+	VCMPPD       $0x11, Z7, Z6, K2
+	VMOVAPD      Z4, Z4
+	VMOVAPD      Z3, K2, Z4
+	VMULPD       Z4, Z1, Z3
+	VMOVAPD      Z3, Z6
+	VFMSUB231PD  Z4, Z1, Z6
+	VFMADD231PD  Z5, Z1, Z6
+	VBROADCASTSD constants<>+88(SB), Z4
+	VANDPD       Z4, Z3, Z4
+	VBROADCASTSD constants<>+288(SB), Z5
+	VCMPPD       $0x11, Z5, Z4, K2
+	VMOVAPD.Z    Z6, K2, Z4
+	VBROADCASTSD constants<>+288(SB), Z5
+	VMINPD       Z3, Z5, Z5
+	VBROADCASTSD constants<>+296(SB), Z6
+	VMAXPD       Z5, Z6, Z5
+	VBROADCASTSD constants<>+304(SB), Z6
+	VMULPD       Z6, Z5, Z6
+	VRNDSCALEPD  $0x08, Z6, Z6
+	VBROADCASTSD constants<>+280(SB), Z7
+	VFNMADD231PD Z7, Z6, Z5
+	VBROADCASTSD constants<>+272(SB), Z7
+	VFNMADD231PD Z7, Z6, Z4
+	VADDPD       Z4, Z5, Z7
+	VSUBPD       Z7, Z5, Z5
+	VADDPD       Z4, Z5, Z4
+	VBROADCASTSD constants<>+80(SB), Z5
+	VADDPD       Z7, Z5, Z8
+	VSUBPD       Z8, Z5, Z5
+	VADDPD       Z7, Z5, Z5
+	VFMADD231PD  Z8, Z4, Z5
+	VMULPD       Z7, Z7, Z4
+	VBROADCASTSD constants<>+312(SB), Z9
+	VMOVAPD      Z9, Z9
+	VBROADCASTSD constants<>+320(SB), Z10
+	VFMADD213PD  Z10, Z7, Z9
+	VBROADCASTSD constants<>+328(SB), Z10
+	VFMADD213PD  Z10, Z7, Z9
+	VBROADCASTSD constants<>+336(SB), Z10
+	VFMADD213PD  Z10, Z7, Z9
+	VBROADCASTSD constants<>+344(SB), Z10
+	VFMADD213PD  Z10, Z7, Z9
+	VBROADCASTSD constants<>+352(SB), Z10
+	VFMADD213PD  Z10, Z7, Z9
+	VBROADCASTSD constants<>+360(SB), Z10
+	VFMADD213PD  Z10, Z7, Z9
+	VBROADCASTSD constants<>+368(SB), Z10
+	VFMADD213PD  Z10, Z7, Z9
+	VBROADCASTSD constants<>+376(SB), Z10
+	VFMADD213PD  Z10, Z7, Z9
+	VBROADCASTSD constants<>+384(SB), Z10
+	VFMADD213PD  Z10, Z7, Z9
+	VFMADD231PD  Z9, Z4, Z5
+	VADDPD       Z5, Z8, Z8
+	VSCALEFPD    Z6, Z8, Z4
+	VBROADCASTSD constants<>+136(SB), Z5
+	VCMPPD       $0x11, Z5, Z0, K2
+	VBROADCASTSD constants<>+144(SB), Z5
+	VCMPPD       $0x15, Z5, Z0, K3
+	KORB         K3, K2, K2
+	VCMPPD       $0x04, Z3, Z3, K3
+	KORB         K3, K2, K2
+	KORTESTB     K2, K2
+	JEQ          L96
+	VBROADCASTSD constants<>+80(SB), Z3
+	VBROADCASTSD constants<>+392(SB), Z5
+	VMULPD       Z5, Z1, Z5
+	VBROADCASTSD constants<>+88(SB), Z6
+	VANDPD       Z6, Z0, Z6
+	VCMPPD       $0x00, Z3, Z6, K2
+	VXORPD       Z6, Z6, Z6
+	VCMPPD       $0x00, Z6, Z1, K3
+	KORB         K3, K2, K2
+	VMOVAPD      Z4, Z4
+	VMOVAPD      Z3, K2, Z4
+	VMOVAPD      Z4, Z4
+	VBROADCASTSD constants<>+176(SB), Z3
+	VCMPPD       $0x0c, Z3, Z0, K2
+	VXORPD       Z3, Z3, Z3
+	VCMPPD       $0x11, Z3, Z0, K3
+	VBROADCASTSD constants<>+168(SB), Z3
+	VMOVAPD.Z    Z3, K3, Z3
+	VMOVAPD.Z    Z3, K2, Z3
+	VRNDSCALEPD  $0x08, Z5, Z6
+	VCMPPD       $0x04, Z5, Z6, K2
+	VBROADCASTSD constants<>+72(SB), Z5
+	VANDPD       Z5, Z0, Z0
+	VMOVAPD.Z    Z0, K2, Z0
+	VORPD        Z0, Z4, Z0
+	VRNDSCALEPD  $0x08, Z1, Z5
+	VCMPPD       $0x00, Z1, Z5, K2
+	VORPD        Z3, Z4, Z1
+	VMOVAPD      Z1, Z1
+	VMOVAPD      Z0, K2, Z1
+	VMOVAPD      Z1, Z4
+
+L96:
+	VMOVAPD Z2, Z0
+	VMOVAPD Z4, K1, Z0
+	VMOVAPD Z0, Z2
+
+L94:
+	VMOVUPD Z2, (AX)(R10*8)
+	ADDQ    $+8, R10
+	SUBQ    $+8, CX
+	JGE     L93
+
+L92:
+	ADDQ         $+8, CX
+	CMPQ         CX, $+0
+	JEQ          L97
+	LEAQ         constants<>+64(SB), R11
+	SHLQ         $0x03, CX
+	SUBQ         CX, R11
+	KMOVB        (R11), K1
+	MOVQ         R10, CX
+	ANDQ         BX, CX
+	VMOVUPD.Z    (DX)(CX*8), K1, Z0
+	MOVQ         R10, CX
+	ANDQ         DI, CX
+	VMOVUPD.Z    (SI)(CX*8), K1, Z1
+	MOVQ         R10, CX
+	ANDQ         R9, CX
+	VMOVUPD.Z    (R8)(CX*8), K1, Z2
+	VBROADCASTSD constants<>+88(SB), Z3
+	VANDPD       Z3, Z2, Z3
+	VBROADCASTSD constants<>+136(SB), Z4
+	VCMPPD       $0x11, Z4, Z3, K2
+	VBROADCASTSD constants<>+144(SB), Z4
+	VCMPPD       $0x15, Z4, Z3, K3
+	KORB         K3, K2, K2
+	VDIVPD       Z0, Z2, Z2
+	KORTESTB     K2, K2
+	JEQ          L98
+	VBROADCASTSD constants<>+80(SB), Z3
+	VSUBPD       Z3, Z1, Z1
+	VBROADCASTSD constants<>+88(SB), Z3
+	VANDPD       Z3, Z0, Z3
+	VBROADCASTSD constants<>+96(SB), Z4
+	VPADDQ       Z4, Z3, Z4
+	VBROADCASTSD constants<>+104(SB), Z5
+	VANDPD       Z5, Z4, Z5
+	VBROADCASTSD constants<>+112(SB), Z6
+	VPADDQ       Z6, Z5, Z5
+	VPSRLQ       $0x34, Z4, Z4
+	VBROADCASTSD constants<>+120(SB), Z6
+	VORPD        Z6, Z4, Z4
+	VBROADCASTSD constants<>+128(SB), Z6
+	VSUBPD       Z6, Z4, Z4
+	VBROADCASTSD constants<>+136(SB), Z6
+	VCMPPD       $0x11, Z6, Z3, K3
+	VBROADCASTSD constants<>+144(SB), Z6
+	VCMPPD       $0x15, Z6, Z3, K4
+	KORB         K4, K3, K3
+	KORTESTB     K3, K3
+	JEQ          L99
+	VBROADCASTSD constants<>+136(SB), Z4
+	VCMPPD       $0x11, Z4, Z3, K3
+	VBROADCASTSD constants<>+152(SB), Z4
+	VMOVAPD.Z    Z4, K3, Z4
+	VSCALEFPD    Z4, Z3, Z5
+	VBROADCASTSD constants<>+96(SB), Z6
+	VPADDQ       Z6, Z5, Z6
+	VBROADCASTSD constants<>+104(SB), Z5
+	VANDPD       Z5, Z6, Z5
+	VBROADCASTSD constants<>+112(SB), Z7
+	VPADDQ       Z7, Z5, Z5
+	VPSRLQ       $0x34, Z6, Z6
+	VBROADCASTSD constants<>+120(SB), Z7
+	VORPD        Z7, Z6, Z6
+	VBROADCASTSD constants<>+128(SB), Z7
+	VSUBPD       Z7, Z6, Z6
+	VMOVAPD      Z5, Z5
+	VBROADCASTSD constants<>+160(SB), Z7
+	VCMPPD       $0x12, Z7, Z3, K3
+	VSUBPD       Z4, Z6, Z4
+	VMOVAPD      Z3, Z6
+	VMOVAPD      Z4, K3, Z6
+	VXORPD       Z4, Z4, Z4
+	VCMPPD       $0x11, Z4, Z3, K3
+	VBROADCASTSD constants<>+168(SB), Z4
+	VMOVAPD      Z6, Z6
+	VMOVAPD      Z4, K3, Z6
+	VXORPD       Z4, Z4, Z4
+	VCMPPD       $0x04, Z4, Z3, K3
+	VBROADCASTSD constants<>+176(SB), Z3
+	VMOVAPD      Z3, Z3
+	VMOVAPD      Z6, K3, Z3
+	VMOVAPD      Z3, Z4
+
+L99:
+	VBROADCASTSD constants<>+80(SB), Z3
+	VSUBPD       Z3, Z5, Z3
+	VBROADCASTSD constants<>+184(SB), Z5
+	VADDPD       Z3, Z5, Z6
+	VSUBPD       Z6, Z5, Z5
+	VADDPD       Z3, Z5, Z5
+	VBROADCASTSD constants<>+80(SB), Z7
+	VDIVPD       Z6, Z7, Z7
+	VMULPD       Z7, Z3, Z8
+	VFNMADD231PD Z6, Z8, Z3
+	VFNMADD231PD Z5, Z8, Z3
+	VMULPD       Z7, Z3, Z3
+	VMULPD       Z8, Z8, Z5
+	VMULPD       Z8, Z5, Z6
+	VMOVAPD      Z6, Z7
+	VFMSUB231PD  Z8, Z5, Z7
+	VMOVAPD      Z5, Z9
+	VFMSUB231PD  Z8, Z8, Z9
+	VFMADD231PD  Z8, Z9, Z7
+	VBROADCASTSD constants<>+192(SB), Z9
+	VMULPD       Z9, Z6, Z9
+	VBROADCASTSD constants<>+192(SB), Z10
+	VMOVAPD      Z9, Z11
+	VFMSUB231PD  Z10, Z6, Z11
+	VBROADCASTSD constants<>+192(SB), Z10
+	VFMADD231PD  Z10, Z7, Z11
+	VADDPD       Z3, Z3, Z3
+	VMOVAPD      Z5, Z7
+	VFMADD231PD  Z5, Z5, Z7
+	VBROADCASTSD constants<>+80(SB), Z10
+	VADDPD       Z10, Z7, Z7
+	VFMADD231PD  Z7, Z3, Z11
+	VBROADCASTSD constants<>+200(SB), Z3
+	VMOVAPD      Z3, Z3
+	VBROADCASTSD constants<>+208(SB), Z7
+	VFMADD213PD  Z7, Z5, Z3
+	VBROADCASTSD constants<>+216(SB), Z7
+	VFMADD213PD  Z7, Z5, Z3
+	VBROADCASTSD constants<>+224(SB), Z7
+	VFMADD213PD  Z7, Z5, Z3
+	VBROADCASTSD constants<>+232(SB), Z7
+	VFMADD213PD  Z7, Z5, Z3
+	VBROADCASTSD constants<>+240(SB), Z7
+	VFMADD213PD  Z7, Z5, Z3
+	VBROADCASTSD constants<>+248(SB), Z7
+	VFMADD213PD  Z7, Z5, Z3
+	VBROADCASTSD constants<>+256(SB), Z7
+	VFMADD213PD  Z7, Z5, Z3
+	VBROADCASTSD constants<>+264(SB), Z7
+	VFMADD213PD  Z7, Z5, Z3
+	VFMADD231PD  Z3, Z6, Z11
+	VBROADCASTSD constants<>+272(SB), Z3
+	VFMADD231PD  Z3, Z4, Z11
+	VBROADCASTSD constants<>+280(SB), Z3
+	VMULPD       Z3, Z4, Z3
+	VADDPD       Z8, Z8, Z5
+	VADDPD       Z5, Z3, Z6
+	VSUBPD       Z6, Z3, Z3
+	VADDPD       Z5, Z3, Z3
+	VADDPD       Z9, Z6, Z5
+	VSUBPD       Z5, Z6, Z6
+	VADDPD       Z9, Z6, Z6
+	VADDPD       Z6, Z3, Z3
+	VADDPD       Z3, Z11, Z11
+	VADDPD       Z11, Z5, Z3
+	VSUBPD       Z3, Z5, Z5
+	VADDPD       Z11, Z5, Z5
+	VBROADCASTSD constants<>+88(SB), Z6
+	VANDPD       Z6, Z4, Z6
+	VBROADCASTSD constants<>+144(SB), Z7
+	VCMPPD       $0x11, Z7, Z6, K3
+	VMOVAPD      Z4, Z4
+	VMOVAPD      Z3, K3, Z4
+	VMULPD       Z4, Z1, Z3
+	VMOVAPD      Z3, Z6
+	VFMSUB231PD  Z4, Z1, Z6
+	VFMADD231PD  Z5, Z1, Z6
+	VBROADCASTSD constants<>+88(SB), Z4
+	VANDPD       Z4, Z3, Z4
+	VBROADCASTSD constants<>+288(SB), Z5
+	VCMPPD       $0x11, Z5, Z4, K3
+	VMOVAPD.Z    Z6, K3, Z4
+	VBROADCASTSD constants<>+288(SB), Z5
+	VMINPD       Z3, Z5, Z5
+	VBROADCASTSD constants<>+296(SB), Z6
+	VMAXPD       Z5, Z6, Z5
+	VBROADCASTSD constants<>+304(SB), Z6
+	VMULPD       Z6, Z5, Z6
+	VRNDSCALEPD  $0x08, Z6, Z6
+	VBROADCASTSD constants<>+280(SB), Z7
+	VFNMADD231PD Z7, Z6, Z5
+	VBROADCASTSD constants<>+272(SB), Z7
+	VFNMADD231PD Z7, Z6, Z4
+	VADDPD       Z4, Z5, Z7
+	VSUBPD       Z7, Z5, Z5
+	VADDPD       Z4, Z5, Z4
+	VBROADCASTSD constants<>+80(SB), Z5
+	VADDPD       Z7, Z5, Z8
+	VSUBPD       Z8, Z5, Z5
+	VADDPD       Z7, Z5, Z5
+	VFMADD231PD  Z8, Z4, Z5
+	VMULPD       Z7, Z7, Z4
+	VBROADCASTSD constants<>+312(SB), Z9
+	VMOVAPD      Z9, Z9
+	VBROADCASTSD constants<>+320(SB), Z10
+	VFMADD213PD  Z10, Z7, Z9
+	VBROADCASTSD constants<>+328(SB), Z10
+	VFMADD213PD  Z10, Z7, Z9
+	VBROADCASTSD constants<>+336(SB), Z10
+	VFMADD213PD  Z10, Z7, Z9
+	VBROADCASTSD constants<>+344(SB), Z10
+	VFMADD213PD  Z10, Z7, Z9
+	VBROADCASTSD constants<>+352(SB), Z10
+	VFMADD213PD  Z10, Z7, Z9
+	VBROADCASTSD constants<>+360(SB), Z10
+	VFMADD213PD  Z10, Z7, Z9
+	VBROADCASTSD constants<>+368(SB), Z10
+	VFMADD213PD  Z10, Z7, Z9
+	VBROADCASTSD constants<>+376(SB), Z10
+	VFMADD213PD  Z10, Z7, Z9
+	VBROADCASTSD constants<>+384(SB), Z10
+	VFMADD213PD  Z10, Z7, Z9
+	VFMADD231PD  Z9, Z4, Z5
+	VADDPD       Z5, Z8, Z8
+	VSCALEFPD    Z6, Z8, Z4
+	VBROADCASTSD constants<>+136(SB), Z5
+	VCMPPD       $0x11, Z5, Z0, K3
+	VBROADCASTSD constants<>+144(SB), Z5
+	VCMPPD       $0x15, Z5, Z0, K4
+	KORB         K4, K3, K3
+	VCMPPD       $0x04, Z3, Z3, K4
+	KORB         K4, K3, K3
+	KORTESTB     K3, K3
+	JEQ          L100
+	VBROADCASTSD constants<>+80(SB), Z3
+	VBROADCASTSD constants<>+392(SB), Z5
+	VMULPD       Z5, Z1, Z5
+	VBROADCASTSD constants<>+88(SB), Z6
+	VANDPD       Z6, Z0, Z6
+	VCMPPD       $0x00, Z3, Z6, K3
+	VXORPD       Z6, Z6, Z6
+	VCMPPD       $0x00, Z6, Z1, K4
+	KORB         K4, K3, K3
+	VMOVAPD      Z4, Z4
+	VMOVAPD      Z3, K3, Z4
+	VMOVAPD      Z4, Z4
+	VBROADCASTSD constants<>+176(SB), Z3
+	VCMPPD       $0x0c, Z3, Z0, K3
+	VXORPD       Z3, Z3, Z3
+	VCMPPD       $0x11, Z3, Z0, K4
+	VBROADCASTSD constants<>+168(SB), Z3
+	VMOVAPD.Z    Z3, K4, Z3
+	VMOVAPD.Z    Z3, K3, Z3
+	VRNDSCALEPD  $0x08, Z5, Z6
+	VCMPPD       $0x04, Z5, Z6, K3
+	VBROADCASTSD constants<>+72(SB), Z5
+	VANDPD       Z5, Z0, Z0
+	VMOVAPD.Z    Z0, K3, Z0
+	VORPD        Z0, Z4, Z0
+	VRNDSCALEPD  $0x08, Z1, Z5
+	VCMPPD       $0x00, Z1, Z5, K3
+	VORPD        Z3, Z4, Z1
+	VMOVAPD      Z1, Z1
+	VMOVAPD      Z0, K3, Z1
+	VMOVAPD      Z1, Z4
+
+L100:
+	VMOVAPD Z2, Z0
+	VMOVAPD Z4, K2, Z0
+	VMOVAPD Z0, Z2
+
+L98:
+	VMOVUPD Z2, K1, (AX)(R10*8)
+
+L97:
+	VZEROUPPER
+	RET
+
+// func mulAddAVX512(dst []float64, a []float64, b []float64, c []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mulAddAVX512(SB), $960-96
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         a_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, a_len+32(FP)
+	JEQ          L101
+	VBROADCASTSD (DX), Z0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Z0, (DX)
+	VMOVUPD      Z0, 64(DX)
+	VMOVUPD      Z0, 128(DX)
+	VMOVUPD      Z0, 192(DX)
+	MOVQ         $+0, BX
+
+L101:
+	MOVQ         b_base+48(FP), SI
+	MOVQ         $-1, DI
+	CMPQ         CX, b_len+56(FP)
+	JEQ          L102
 	VBROADCASTSD (SI), Z0
 	LEAQ         384(SP), SI
 	ANDQ         $-64, SI
@@ -2065,11 +3059,11 @@ L84:
 	VMOVUPD      Z0, 192(SI)
 	MOVQ         $+0, DI
 
-L85:
+L102:
 	MOVQ         c_base+72(FP), R8
 	MOVQ         $-1, R9
 	CMPQ         CX, c_len+80(FP)
-	JEQ          L86
+	JEQ          L103
 	VBROADCASTSD (R8), Z0
 	LEAQ         704(SP), R8
 	ANDQ         $-64, R8
@@ -2079,12 +3073,12 @@ L85:
 	VMOVUPD      Z0, 192(R8)
 	MOVQ         $+0, R9
 
-L86:
+L103:
 	MOVQ $+0, R10
 	SUBQ $+32, CX
-	JLT  L87
+	JLT  L104
 
-L88:
+L105:
 	MOVQ    R10, R11
 	ANDQ    BX, R11
 	VMOVUPD (DX)(R11*8), Z0
@@ -2117,14 +3111,14 @@ L88:
 	VMOVUPD Z3, 192(AX)(R10*8)
 	ADDQ    $+32, R10
 	SUBQ    $+32, CX
-	JGE     L88
+	JGE     L105
 
-L87:
+L104:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L89
+	JLT  L106
 
-L90:
+L107:
 	MOVQ    R10, R11
 	ANDQ    BX, R11
 	VMOVUPD (DX)(R11*8), Z0
@@ -2139,12 +3133,12 @@ L90:
 	VMOVUPD Z0, (AX)(R10*8)
 	ADDQ    $+8, R10
 	SUBQ    $+8, CX
-	JGE     L90
+	JGE     L107
 
-L89:
+L106:
 	ADDQ      $+8, CX
 	CMPQ      CX, $+0
-	JEQ       L91
+	JEQ       L108
 	LEAQ      constants<>+64(SB), R11
 	SHLQ      $0x03, CX
 	SUBQ      CX, R11
@@ -2162,19 +3156,19 @@ L89:
 	VADDPD    Z2, Z0, Z0
 	VMOVUPD   Z0, K1, (AX)(R10*8)
 
-L91:
+L108:
 	VZEROUPPER
 	RET
 
-// func chooseAVX512(dst []float64, cond []float64, a []float64, b []float64)
+// func chooseAVX512(dst []float64, a []float64, b []float64, c []float64)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·chooseAVX512(SB), $960-96
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         dst_len+8(FP), CX
-	MOVQ         cond_base+24(FP), DX
+	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
-	CMPQ         CX, cond_len+32(FP)
-	JEQ          L92
+	CMPQ         CX, a_len+32(FP)
+	JEQ          L109
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -2184,11 +3178,11 @@ TEXT ·chooseAVX512(SB), $960-96
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L92:
-	MOVQ         a_base+48(FP), SI
+L109:
+	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
-	CMPQ         CX, a_len+56(FP)
-	JEQ          L93
+	CMPQ         CX, b_len+56(FP)
+	JEQ          L110
 	VBROADCASTSD (SI), Z0
 	LEAQ         384(SP), SI
 	ANDQ         $-64, SI
@@ -2198,11 +3192,11 @@ L92:
 	VMOVUPD      Z0, 192(SI)
 	MOVQ         $+0, DI
 
-L93:
-	MOVQ         b_base+72(FP), R8
+L110:
+	MOVQ         c_base+72(FP), R8
 	MOVQ         $-1, R9
-	CMPQ         CX, b_len+80(FP)
-	JEQ          L94
+	CMPQ         CX, c_len+80(FP)
+	JEQ          L111
 	VBROADCASTSD (R8), Z0
 	LEAQ         704(SP), R8
 	ANDQ         $-64, R8
@@ -2212,12 +3206,12 @@ L93:
 	VMOVUPD      Z0, 192(R8)
 	MOVQ         $+0, R9
 
-L94:
+L111:
 	MOVQ $+0, R10
 	SUBQ $+32, CX
-	JLT  L95
+	JLT  L112
 
-L96:
+L113:
 	MOVQ    R10, R11
 	ANDQ    BX, R11
 	VMOVUPD (DX)(R11*8), Z0
@@ -2255,14 +3249,14 @@ L96:
 	VMOVUPD Z3, 192(AX)(R10*8)
 	ADDQ    $+32, R10
 	SUBQ    $+32, CX
-	JGE     L96
+	JGE     L113
 
-L95:
+L112:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L97
+	JLT  L114
 
-L98:
+L115:
 	MOVQ    R10, R11
 	ANDQ    BX, R11
 	VMOVUPD (DX)(R11*8), Z0
@@ -2279,12 +3273,12 @@ L98:
 	VMOVUPD Z0, (AX)(R10*8)
 	ADDQ    $+8, R10
 	SUBQ    $+8, CX
-	JGE     L98
+	JGE     L115
 
-L97:
+L114:
 	ADDQ      $+8, CX
 	CMPQ      CX, $+0
-	JEQ       L99
+	JEQ       L116
 	LEAQ      constants<>+64(SB), R11
 	SHLQ      $0x03, CX
 	SUBQ      CX, R11
@@ -2304,7 +3298,7 @@ L97:
 	VMOVAPD   Z1, K2, Z0
 	VMOVUPD   Z0, K1, (AX)(R10*8)
 
-L99:
+L116:
 	VZEROUPPER
 	RET
 
@@ -2316,7 +3310,7 @@ TEXT ·negAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L100
+	JEQ          L117
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -2326,12 +3320,12 @@ TEXT ·negAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L100:
+L117:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L101
+	JLT  L118
 
-L102:
+L119:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -2349,14 +3343,14 @@ L102:
 	VMOVUPD      Z3, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L102
+	JGE          L119
 
-L101:
+L118:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L103
+	JLT  L120
 
-L104:
+L121:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -2365,12 +3359,12 @@ L104:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L104
+	JGE          L121
 
-L103:
+L120:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L105
+	JEQ          L122
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -2382,7 +3376,7 @@ L103:
 	VXORPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L105:
+L122:
 	VZEROUPPER
 	RET
 
@@ -2394,7 +3388,7 @@ TEXT ·absAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L106
+	JEQ          L123
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -2404,12 +3398,12 @@ TEXT ·absAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L106:
+L123:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L107
+	JLT  L124
 
-L108:
+L125:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -2427,14 +3421,14 @@ L108:
 	VMOVUPD      Z3, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L108
+	JGE          L125
 
-L107:
+L124:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L109
+	JLT  L126
 
-L110:
+L127:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -2443,12 +3437,12 @@ L110:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L110
+	JGE          L127
 
-L109:
+L126:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L111
+	JEQ          L128
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -2460,7 +3454,7 @@ L109:
 	VANDPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L111:
+L128:
 	VZEROUPPER
 	RET
 
@@ -2472,7 +3466,7 @@ TEXT ·signAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L112
+	JEQ          L129
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -2482,12 +3476,12 @@ TEXT ·signAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L112:
+L129:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L113
+	JLT  L130
 
-L114:
+L131:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -2523,14 +3517,14 @@ L114:
 	VMOVUPD      Z3, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L114
+	JGE          L131
 
-L113:
+L130:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L115
+	JLT  L132
 
-L116:
+L133:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -2545,12 +3539,12 @@ L116:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L116
+	JGE          L133
 
-L115:
+L132:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L117
+	JEQ          L134
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -2568,7 +3562,7 @@ L115:
 	VMOVAPD      Z1, K2, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L117:
+L134:
 	VZEROUPPER
 	RET
 
@@ -2580,7 +3574,7 @@ TEXT ·sqrtAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L118
+	JEQ          L135
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -2590,12 +3584,12 @@ TEXT ·sqrtAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L118:
+L135:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L119
+	JLT  L136
 
-L120:
+L137:
 	MOVQ    SI, DI
 	ANDQ    BX, DI
 	VMOVUPD (DX)(DI*8), Z0
@@ -2612,14 +3606,14 @@ L120:
 	VMOVUPD Z3, 192(AX)(SI*8)
 	ADDQ    $+32, SI
 	SUBQ    $+32, CX
-	JGE     L120
+	JGE     L137
 
-L119:
+L136:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L121
+	JLT  L138
 
-L122:
+L139:
 	MOVQ    SI, DI
 	ANDQ    BX, DI
 	VMOVUPD (DX)(DI*8), Z0
@@ -2627,12 +3621,12 @@ L122:
 	VMOVUPD Z0, (AX)(SI*8)
 	ADDQ    $+8, SI
 	SUBQ    $+8, CX
-	JGE     L122
+	JGE     L139
 
-L121:
+L138:
 	ADDQ      $+8, CX
 	CMPQ      CX, $+0
-	JEQ       L123
+	JEQ       L140
 	LEAQ      constants<>+64(SB), DI
 	SHLQ      $0x03, CX
 	SUBQ      CX, DI
@@ -2643,7 +3637,7 @@ L121:
 	VSQRTPD   Z0, Z0
 	VMOVUPD   Z0, K1, (AX)(SI*8)
 
-L123:
+L140:
 	VZEROUPPER
 	RET
 
@@ -2655,7 +3649,7 @@ TEXT ·expAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L124
+	JEQ          L141
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -2665,12 +3659,12 @@ TEXT ·expAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L124:
+L141:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L125
+	JLT  L142
 
-L126:
+L143:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -2765,14 +3759,14 @@ L126:
 	VMOVUPD      Z3, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L126
+	JGE          L143
 
-L125:
+L142:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L127
+	JLT  L144
 
-L128:
+L145:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -2810,12 +3804,12 @@ L128:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L128
+	JGE          L145
 
-L127:
+L144:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L129
+	JEQ          L146
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -2856,7 +3850,7 @@ L127:
 	VSCALEFPD    Z1, Z2, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L129:
+L146:
 	VZEROUPPER
 	RET
 
@@ -2868,7 +3862,7 @@ TEXT ·logAVX512(SB), $256-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L130
+	JEQ          L147
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -2877,12 +3871,12 @@ TEXT ·logAVX512(SB), $256-48
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L130:
+L147:
 	MOVQ $+0, SI
 	SUBQ $+24, CX
-	JLT  L131
+	JLT  L148
 
-L132:
+L149:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -2925,7 +3919,7 @@ L132:
 	KORB         K2, K1, K1
 	KORB         K3, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L133
+	JEQ          L150
 	VBROADCASTSD constants<>+136(SB), Z3
 	VCMPPD       $0x11, Z3, Z0, K1
 	VBROADCASTSD constants<>+152(SB), Z3
@@ -3026,7 +4020,7 @@ L132:
 	VMOVAPD      Z1, K1, Z0
 	VMOVAPD      Z0, Z3
 
-L133:
+L150:
 	VBROADCASTSD constants<>+80(SB), Z0
 	VSUBPD       Z0, Z7, Z1
 	VSUBPD       Z0, Z8, Z2
@@ -3091,14 +4085,14 @@ L133:
 	VMOVUPD      Z0, 128(AX)(SI*8)
 	ADDQ         $+24, SI
 	SUBQ         $+24, CX
-	JGE          L132
+	JGE          L149
 
-L131:
+L148:
 	ADDQ $+24, CX
 	SUBQ $+8, CX
-	JLT  L134
+	JLT  L151
 
-L135:
+L152:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -3119,7 +4113,7 @@ L135:
 	VCMPPD       $0x15, Z3, Z0, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L136
+	JEQ          L153
 	VBROADCASTSD constants<>+136(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	VBROADCASTSD constants<>+152(SB), Z1
@@ -3154,7 +4148,7 @@ L135:
 	VMOVAPD      Z3, K1, Z0
 	VMOVAPD      Z0, Z1
 
-L136:
+L153:
 	VBROADCASTSD constants<>+80(SB), Z0
 	VSUBPD       Z0, Z2, Z0
 	VBROADCASTSD constants<>+184(SB), Z2
@@ -3185,12 +4179,12 @@ L136:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L135
+	JGE          L152
 
-L134:
+L151:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L137
+	JEQ          L154
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -3215,7 +4209,7 @@ L134:
 	VCMPPD       $0x15, Z3, Z0, K3
 	KORB         K3, K2, K2
 	KORTESTB     K2, K2
-	JEQ          L138
+	JEQ          L155
 	VBROADCASTSD constants<>+136(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K2
 	VBROADCASTSD constants<>+152(SB), Z1
@@ -3250,7 +4244,7 @@ L134:
 	VMOVAPD      Z3, K2, Z0
 	VMOVAPD      Z0, Z1
 
-L138:
+L155:
 	VBROADCASTSD constants<>+80(SB), Z0
 	VSUBPD       Z0, Z2, Z0
 	VBROADCASTSD constants<>+184(SB), Z2
@@ -3280,7 +4274,7 @@ L138:
 	VFMADD231PD  Z2, Z1, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L137:
+L154:
 	VZEROUPPER
 	RET
 
@@ -3292,7 +4286,7 @@ TEXT ·log1pAVX512(SB), $256-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L139
+	JEQ          L156
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -3301,12 +4295,12 @@ TEXT ·log1pAVX512(SB), $256-48
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L139:
+L156:
 	MOVQ $+0, SI
 	SUBQ $+24, CX
-	JLT  L140
+	JLT  L157
 
-L141:
+L158:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -3353,7 +4347,7 @@ L141:
 	KORB         K2, K1, K1
 	KORB         K3, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L142
+	JEQ          L159
 	VBROADCASTSD constants<>+136(SB), Z6
 	VCMPPD       $0x11, Z6, Z4, K1
 	VBROADCASTSD constants<>+152(SB), Z6
@@ -3454,7 +4448,7 @@ L141:
 	VMOVAPD      Z12, K1, Z6
 	VMOVAPD      Z6, Z6
 
-L142:
+L159:
 	VBROADCASTSD constants<>+80(SB), Z12
 	VSUBPD       Z12, Z10, Z10
 	VSUBPD       Z12, Z11, Z11
@@ -3545,14 +4539,14 @@ L142:
 	VMOVUPD      Z2, 128(AX)(SI*8)
 	ADDQ         $+24, SI
 	SUBQ         $+24, CX
-	JGE          L141
+	JGE          L158
 
-L140:
+L157:
 	ADDQ $+24, CX
 	SUBQ $+8, CX
-	JLT  L143
+	JLT  L160
 
-L144:
+L161:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -3575,7 +4569,7 @@ L144:
 	VCMPPD       $0x15, Z4, Z1, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L145
+	JEQ          L162
 	VBROADCASTSD constants<>+136(SB), Z2
 	VCMPPD       $0x11, Z2, Z1, K1
 	VBROADCASTSD constants<>+152(SB), Z2
@@ -3610,7 +4604,7 @@ L144:
 	VMOVAPD      Z4, K1, Z2
 	VMOVAPD      Z2, Z2
 
-L145:
+L162:
 	VBROADCASTSD constants<>+80(SB), Z4
 	VSUBPD       Z4, Z3, Z3
 	VBROADCASTSD constants<>+184(SB), Z4
@@ -3651,12 +4645,12 @@ L145:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L144
+	JGE          L161
 
-L143:
+L160:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L146
+	JEQ          L163
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -3683,7 +4677,7 @@ L143:
 	VCMPPD       $0x15, Z4, Z1, K3
 	KORB         K3, K2, K2
 	KORTESTB     K2, K2
-	JEQ          L147
+	JEQ          L164
 	VBROADCASTSD constants<>+136(SB), Z2
 	VCMPPD       $0x11, Z2, Z1, K2
 	VBROADCASTSD constants<>+152(SB), Z2
@@ -3718,7 +4712,7 @@ L143:
 	VMOVAPD      Z4, K2, Z2
 	VMOVAPD      Z2, Z2
 
-L147:
+L164:
 	VBROADCASTSD constants<>+80(SB), Z4
 	VSUBPD       Z4, Z3, Z3
 	VBROADCASTSD constants<>+184(SB), Z4
@@ -3758,7 +4752,7 @@ L147:
 	VORPD        Z0, Z3, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L146:
+L163:
 	VZEROUPPER
 	RET
 
@@ -3770,7 +4764,7 @@ TEXT ·tanhAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L148
+	JEQ          L165
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -3780,12 +4774,12 @@ TEXT ·tanhAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L148:
+L165:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L149
+	JLT  L166
 
-L150:
+L167:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -3930,14 +4924,14 @@ L150:
 	VMOVUPD      Z3, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L150
+	JGE          L167
 
-L149:
+L166:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L151
+	JLT  L168
 
-L152:
+L169:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -3992,12 +4986,12 @@ L152:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L152
+	JGE          L169
 
-L151:
+L168:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L153
+	JEQ          L170
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -4055,7 +5049,7 @@ L151:
 	VORPD        Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L153:
+L170:
 	VZEROUPPER
 	RET
 
@@ -4067,7 +5061,7 @@ TEXT ·sigmoidAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L154
+	JEQ          L171
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -4077,12 +5071,12 @@ TEXT ·sigmoidAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L154:
+L171:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L155
+	JLT  L172
 
-L156:
+L173:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -4199,14 +5193,14 @@ L156:
 	VMOVUPD      Z3, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L156
+	JGE          L173
 
-L155:
+L172:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L157
+	JLT  L174
 
-L158:
+L175:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -4251,12 +5245,12 @@ L158:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L158
+	JGE          L175
 
-L157:
+L174:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L159
+	JEQ          L176
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -4304,7 +5298,7 @@ L157:
 	VDIVPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L159:
+L176:
 	VZEROUPPER
 	RET
 
@@ -4316,7 +5310,7 @@ TEXT ·softplusAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L160
+	JEQ          L177
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -4326,12 +5320,12 @@ TEXT ·softplusAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L160:
+L177:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L161
+	JLT  L178
 
-L162:
+L179:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -4510,14 +5504,14 @@ L162:
 	VMOVUPD      Z3, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L162
+	JGE          L179
 
-L161:
+L178:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L163
+	JLT  L180
 
-L164:
+L181:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -4585,12 +5579,12 @@ L164:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L164
+	JGE          L181
 
-L163:
+L180:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L165
+	JEQ          L182
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -4661,7 +5655,590 @@ L163:
 	VADDPD       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L165:
+L182:
+	VZEROUPPER
+	RET
+
+// func decayAVX512(dst []float64, x []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·decayAVX512(SB), $320-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L183
+	VBROADCASTSD (DX), Z0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Z0, (DX)
+	VMOVUPD      Z0, 64(DX)
+	VMOVUPD      Z0, 128(DX)
+	VMOVUPD      Z0, 192(DX)
+	MOVQ         $+0, BX
+
+L183:
+	MOVQ $+0, SI
+	SUBQ $+32, CX
+	JLT  L184
+
+L185:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Z0
+	VMOVUPD      64(DX)(DI*8), Z1
+	VMOVUPD      128(DX)(DI*8), Z2
+	VMOVUPD      192(DX)(DI*8), Z3
+	VBROADCASTSD constants<>+72(SB), Z4
+	VORPD        Z4, Z0, Z0
+	VORPD        Z4, Z1, Z1
+	VORPD        Z4, Z2, Z2
+	VORPD        Z4, Z3, Z3
+	VBROADCASTSD constants<>+296(SB), Z4
+	VMAXPD       Z0, Z4, Z0
+	VMAXPD       Z1, Z4, Z1
+	VMAXPD       Z2, Z4, Z2
+	VMAXPD       Z3, Z4, Z3
+	VBROADCASTSD constants<>+400(SB), Z4
+	VBROADCASTSD constants<>+304(SB), Z5
+	VMOVAPD      Z4, Z6
+	VMOVAPD      Z4, Z7
+	VMOVAPD      Z4, Z8
+	VMOVAPD      Z4, Z9
+	VFMADD231PD  Z5, Z0, Z6
+	VFMADD231PD  Z5, Z1, Z7
+	VFMADD231PD  Z5, Z2, Z8
+	VFMADD231PD  Z5, Z3, Z9
+	VSUBPD       Z4, Z6, Z5
+	VSUBPD       Z4, Z7, Z10
+	VSUBPD       Z4, Z8, Z11
+	VSUBPD       Z4, Z9, Z4
+	VBROADCASTSD constants<>+280(SB), Z12
+	VFNMADD231PD Z12, Z5, Z0
+	VFNMADD231PD Z12, Z10, Z1
+	VFNMADD231PD Z12, Z11, Z2
+	VFNMADD231PD Z12, Z4, Z3
+	VBROADCASTSD constants<>+272(SB), Z12
+	VFNMADD231PD Z12, Z5, Z0
+	VFNMADD231PD Z12, Z10, Z1
+	VFNMADD231PD Z12, Z11, Z2
+	VFNMADD231PD Z12, Z4, Z3
+	VBROADCASTSD constants<>+408(SB), Z15
+	VMOVAPD      Z15, Z12
+	VMOVAPD      Z15, Z13
+	VMOVAPD      Z15, Z14
+	VMOVAPD      Z15, Z15
+	VBROADCASTSD constants<>+416(SB), Z16
+	VFMADD213PD  Z16, Z0, Z12
+	VFMADD213PD  Z16, Z1, Z13
+	VFMADD213PD  Z16, Z2, Z14
+	VFMADD213PD  Z16, Z3, Z15
+	VBROADCASTSD constants<>+424(SB), Z16
+	VFMADD213PD  Z16, Z0, Z12
+	VFMADD213PD  Z16, Z1, Z13
+	VFMADD213PD  Z16, Z2, Z14
+	VFMADD213PD  Z16, Z3, Z15
+	VBROADCASTSD constants<>+432(SB), Z16
+	VFMADD213PD  Z16, Z0, Z12
+	VFMADD213PD  Z16, Z1, Z13
+	VFMADD213PD  Z16, Z2, Z14
+	VFMADD213PD  Z16, Z3, Z15
+	VBROADCASTSD constants<>+440(SB), Z16
+	VFMADD213PD  Z16, Z0, Z12
+	VFMADD213PD  Z16, Z1, Z13
+	VFMADD213PD  Z16, Z2, Z14
+	VFMADD213PD  Z16, Z3, Z15
+	VBROADCASTSD constants<>+448(SB), Z16
+	VFMADD213PD  Z16, Z0, Z12
+	VFMADD213PD  Z16, Z1, Z13
+	VFMADD213PD  Z16, Z2, Z14
+	VFMADD213PD  Z16, Z3, Z15
+	VMOVUPD      constants<>+456(SB), Z16
+	VMOVUPD      constants<>+520(SB), Z17
+	VPERMI2PD    Z17, Z16, Z6
+	VPERMI2PD    Z17, Z16, Z7
+	VPERMI2PD    Z17, Z16, Z8
+	VPERMI2PD    Z17, Z16, Z9
+	VMULPD       Z0, Z6, Z0
+	VMULPD       Z1, Z7, Z1
+	VMULPD       Z2, Z8, Z2
+	VMULPD       Z3, Z9, Z3
+	VFMADD213PD  Z6, Z0, Z12
+	VFMADD213PD  Z7, Z1, Z13
+	VFMADD213PD  Z8, Z2, Z14
+	VFMADD213PD  Z9, Z3, Z15
+	VSCALEFPD    Z5, Z12, Z0
+	VSCALEFPD    Z10, Z13, Z1
+	VSCALEFPD    Z11, Z14, Z2
+	VSCALEFPD    Z4, Z15, Z3
+	VMOVUPD      Z0, (AX)(SI*8)
+	VMOVUPD      Z1, 64(AX)(SI*8)
+	VMOVUPD      Z2, 128(AX)(SI*8)
+	VMOVUPD      Z3, 192(AX)(SI*8)
+	ADDQ         $+32, SI
+	SUBQ         $+32, CX
+	JGE          L185
+
+L184:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L186
+
+L187:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Z0
+	VBROADCASTSD constants<>+72(SB), Z1
+	VORPD        Z1, Z0, Z0
+	VBROADCASTSD constants<>+296(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VBROADCASTSD constants<>+400(SB), Z1
+	VBROADCASTSD constants<>+304(SB), Z2
+	VMOVAPD      Z1, Z3
+	VFMADD231PD  Z2, Z0, Z3
+	VSUBPD       Z1, Z3, Z1
+	VBROADCASTSD constants<>+280(SB), Z2
+	VFNMADD231PD Z2, Z1, Z0
+	VBROADCASTSD constants<>+272(SB), Z2
+	VFNMADD231PD Z2, Z1, Z0
+	VBROADCASTSD constants<>+408(SB), Z2
+	VMOVAPD      Z2, Z2
+	VBROADCASTSD constants<>+416(SB), Z4
+	VFMADD213PD  Z4, Z0, Z2
+	VBROADCASTSD constants<>+424(SB), Z4
+	VFMADD213PD  Z4, Z0, Z2
+	VBROADCASTSD constants<>+432(SB), Z4
+	VFMADD213PD  Z4, Z0, Z2
+	VBROADCASTSD constants<>+440(SB), Z4
+	VFMADD213PD  Z4, Z0, Z2
+	VBROADCASTSD constants<>+448(SB), Z4
+	VFMADD213PD  Z4, Z0, Z2
+	VMOVUPD      constants<>+456(SB), Z4
+	VMOVUPD      constants<>+520(SB), Z5
+	VPERMI2PD    Z5, Z4, Z3
+	VMULPD       Z0, Z3, Z0
+	VFMADD213PD  Z3, Z0, Z2
+	VSCALEFPD    Z1, Z2, Z0
+	VMOVUPD      Z0, (AX)(SI*8)
+	ADDQ         $+8, SI
+	SUBQ         $+8, CX
+	JGE          L187
+
+L186:
+	ADDQ         $+8, CX
+	CMPQ         CX, $+0
+	JEQ          L188
+	LEAQ         constants<>+64(SB), DI
+	SHLQ         $0x03, CX
+	SUBQ         CX, DI
+	KMOVB        (DI), K1
+	MOVQ         SI, CX
+	ANDQ         BX, CX
+	VMOVUPD.Z    (DX)(CX*8), K1, Z0
+	VBROADCASTSD constants<>+72(SB), Z1
+	VORPD        Z1, Z0, Z0
+	VBROADCASTSD constants<>+296(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VBROADCASTSD constants<>+400(SB), Z1
+	VBROADCASTSD constants<>+304(SB), Z2
+	VMOVAPD      Z1, Z3
+	VFMADD231PD  Z2, Z0, Z3
+	VSUBPD       Z1, Z3, Z1
+	VBROADCASTSD constants<>+280(SB), Z2
+	VFNMADD231PD Z2, Z1, Z0
+	VBROADCASTSD constants<>+272(SB), Z2
+	VFNMADD231PD Z2, Z1, Z0
+	VBROADCASTSD constants<>+408(SB), Z2
+	VMOVAPD      Z2, Z2
+	VBROADCASTSD constants<>+416(SB), Z4
+	VFMADD213PD  Z4, Z0, Z2
+	VBROADCASTSD constants<>+424(SB), Z4
+	VFMADD213PD  Z4, Z0, Z2
+	VBROADCASTSD constants<>+432(SB), Z4
+	VFMADD213PD  Z4, Z0, Z2
+	VBROADCASTSD constants<>+440(SB), Z4
+	VFMADD213PD  Z4, Z0, Z2
+	VBROADCASTSD constants<>+448(SB), Z4
+	VFMADD213PD  Z4, Z0, Z2
+	VMOVUPD      constants<>+456(SB), Z4
+	VMOVUPD      constants<>+520(SB), Z5
+	VPERMI2PD    Z5, Z4, Z3
+	VMULPD       Z0, Z3, Z0
+	VFMADD213PD  Z3, Z0, Z2
+	VSCALEFPD    Z1, Z2, Z0
+	VMOVUPD      Z0, K1, (AX)(SI*8)
+
+L188:
+	VZEROUPPER
+	RET
+
+// func sigmoidGivenAVX512(dst []float64, a []float64, b []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·sigmoidGivenAVX512(SB), $640-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         a_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, a_len+32(FP)
+	JEQ          L189
+	VBROADCASTSD (DX), Z0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Z0, (DX)
+	VMOVUPD      Z0, 64(DX)
+	VMOVUPD      Z0, 128(DX)
+	VMOVUPD      Z0, 192(DX)
+	MOVQ         $+0, BX
+
+L189:
+	MOVQ         b_base+48(FP), SI
+	MOVQ         $-1, DI
+	CMPQ         CX, b_len+56(FP)
+	JEQ          L190
+	VBROADCASTSD (SI), Z0
+	LEAQ         384(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPD      Z0, (SI)
+	VMOVUPD      Z0, 64(SI)
+	VMOVUPD      Z0, 128(SI)
+	VMOVUPD      Z0, 192(SI)
+	MOVQ         $+0, DI
+
+L190:
+	MOVQ $+0, R8
+	SUBQ $+32, CX
+	JLT  L191
+
+L192:
+	MOVQ         R8, R9
+	ANDQ         BX, R9
+	VMOVUPD      (DX)(R9*8), Z0
+	VMOVUPD      64(DX)(R9*8), Z1
+	VMOVUPD      128(DX)(R9*8), Z2
+	VMOVUPD      192(DX)(R9*8), Z3
+	MOVQ         R8, R9
+	ANDQ         DI, R9
+	VMOVUPD      (SI)(R9*8), Z4
+	VMOVUPD      64(SI)(R9*8), Z5
+	VMOVUPD      128(SI)(R9*8), Z6
+	VMOVUPD      192(SI)(R9*8), Z7
+	VBROADCASTSD constants<>+80(SB), Z8
+	VXORPD       Z9, Z9, Z9
+	VCMPPD       $0x11, Z9, Z0, K1
+	VCMPPD       $0x11, Z9, Z1, K2
+	VCMPPD       $0x11, Z9, Z2, K3
+	VCMPPD       $0x11, Z9, Z3, K4
+	VMOVAPD      Z8, Z0
+	VMOVAPD      Z4, K1, Z0
+	VMOVAPD      Z8, Z1
+	VMOVAPD      Z5, K2, Z1
+	VMOVAPD      Z8, Z2
+	VMOVAPD      Z6, K3, Z2
+	VMOVAPD      Z8, Z3
+	VMOVAPD      Z7, K4, Z3
+	VADDPD       Z8, Z4, Z4
+	VADDPD       Z8, Z5, Z5
+	VADDPD       Z8, Z6, Z6
+	VADDPD       Z8, Z7, Z7
+	VDIVPD       Z4, Z0, Z0
+	VDIVPD       Z5, Z1, Z1
+	VDIVPD       Z6, Z2, Z2
+	VDIVPD       Z7, Z3, Z3
+	VMOVUPD      Z0, (AX)(R8*8)
+	VMOVUPD      Z1, 64(AX)(R8*8)
+	VMOVUPD      Z2, 128(AX)(R8*8)
+	VMOVUPD      Z3, 192(AX)(R8*8)
+	ADDQ         $+32, R8
+	SUBQ         $+32, CX
+	JGE          L192
+
+L191:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L193
+
+L194:
+	MOVQ         R8, R9
+	ANDQ         BX, R9
+	VMOVUPD      (DX)(R9*8), Z0
+	MOVQ         R8, R9
+	ANDQ         DI, R9
+	VMOVUPD      (SI)(R9*8), Z1
+	VBROADCASTSD constants<>+80(SB), Z2
+	VXORPD       Z3, Z3, Z3
+	VCMPPD       $0x11, Z3, Z0, K1
+	VMOVAPD      Z2, Z0
+	VMOVAPD      Z1, K1, Z0
+	VADDPD       Z2, Z1, Z1
+	VDIVPD       Z1, Z0, Z0
+	VMOVUPD      Z0, (AX)(R8*8)
+	ADDQ         $+8, R8
+	SUBQ         $+8, CX
+	JGE          L194
+
+L193:
+	ADDQ         $+8, CX
+	CMPQ         CX, $+0
+	JEQ          L195
+	LEAQ         constants<>+64(SB), R9
+	SHLQ         $0x03, CX
+	SUBQ         CX, R9
+	KMOVB        (R9), K1
+	MOVQ         R8, CX
+	ANDQ         BX, CX
+	VMOVUPD.Z    (DX)(CX*8), K1, Z0
+	MOVQ         R8, CX
+	ANDQ         DI, CX
+	VMOVUPD.Z    (SI)(CX*8), K1, Z1
+	VBROADCASTSD constants<>+80(SB), Z2
+	VXORPD       Z3, Z3, Z3
+	VCMPPD       $0x11, Z3, Z0, K2
+	VMOVAPD      Z2, Z0
+	VMOVAPD      Z1, K2, Z0
+	VADDPD       Z2, Z1, Z1
+	VDIVPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(R8*8)
+
+L195:
+	VZEROUPPER
+	RET
+
+// func softplusGivenAVX512(dst []float64, a []float64, b []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·softplusGivenAVX512(SB), $640-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         a_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, a_len+32(FP)
+	JEQ          L196
+	VBROADCASTSD (DX), Z0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Z0, (DX)
+	VMOVUPD      Z0, 64(DX)
+	VMOVUPD      Z0, 128(DX)
+	VMOVUPD      Z0, 192(DX)
+	MOVQ         $+0, BX
+
+L196:
+	MOVQ         b_base+48(FP), SI
+	MOVQ         $-1, DI
+	CMPQ         CX, b_len+56(FP)
+	JEQ          L197
+	VBROADCASTSD (SI), Z0
+	LEAQ         384(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPD      Z0, (SI)
+	VMOVUPD      Z0, 64(SI)
+	VMOVUPD      Z0, 128(SI)
+	VMOVUPD      Z0, 192(SI)
+	MOVQ         $+0, DI
+
+L197:
+	MOVQ $+0, R8
+	SUBQ $+32, CX
+	JLT  L198
+
+L199:
+	MOVQ         R8, R9
+	ANDQ         BX, R9
+	VMOVUPD      (DX)(R9*8), Z0
+	VMOVUPD      64(DX)(R9*8), Z1
+	VMOVUPD      128(DX)(R9*8), Z2
+	VMOVUPD      192(DX)(R9*8), Z3
+	MOVQ         R8, R9
+	ANDQ         DI, R9
+	VMOVUPD      (SI)(R9*8), Z4
+	VMOVUPD      64(SI)(R9*8), Z5
+	VMOVUPD      128(SI)(R9*8), Z6
+	VMOVUPD      192(SI)(R9*8), Z7
+	VBROADCASTSD constants<>+184(SB), Z8
+	VADDPD       Z8, Z4, Z9
+	VADDPD       Z8, Z5, Z10
+	VADDPD       Z8, Z6, Z11
+	VADDPD       Z8, Z7, Z8
+	VDIVPD       Z9, Z4, Z9
+	VDIVPD       Z10, Z5, Z10
+	VDIVPD       Z11, Z6, Z11
+	VDIVPD       Z8, Z7, Z8
+	VMULPD       Z9, Z9, Z12
+	VMULPD       Z10, Z10, Z13
+	VMULPD       Z11, Z11, Z14
+	VMULPD       Z8, Z8, Z15
+	VBROADCASTSD constants<>+648(SB), Z19
+	VMOVAPD      Z19, Z16
+	VMOVAPD      Z19, Z17
+	VMOVAPD      Z19, Z18
+	VMOVAPD      Z19, Z19
+	VBROADCASTSD constants<>+656(SB), Z20
+	VFMADD213PD  Z20, Z12, Z16
+	VFMADD213PD  Z20, Z13, Z17
+	VFMADD213PD  Z20, Z14, Z18
+	VFMADD213PD  Z20, Z15, Z19
+	VBROADCASTSD constants<>+664(SB), Z20
+	VFMADD213PD  Z20, Z12, Z16
+	VFMADD213PD  Z20, Z13, Z17
+	VFMADD213PD  Z20, Z14, Z18
+	VFMADD213PD  Z20, Z15, Z19
+	VBROADCASTSD constants<>+672(SB), Z20
+	VFMADD213PD  Z20, Z12, Z16
+	VFMADD213PD  Z20, Z13, Z17
+	VFMADD213PD  Z20, Z14, Z18
+	VFMADD213PD  Z20, Z15, Z19
+	VBROADCASTSD constants<>+680(SB), Z20
+	VFMADD213PD  Z20, Z12, Z16
+	VFMADD213PD  Z20, Z13, Z17
+	VFMADD213PD  Z20, Z14, Z18
+	VFMADD213PD  Z20, Z15, Z19
+	VBROADCASTSD constants<>+688(SB), Z20
+	VFMADD213PD  Z20, Z12, Z16
+	VFMADD213PD  Z20, Z13, Z17
+	VFMADD213PD  Z20, Z14, Z18
+	VFMADD213PD  Z20, Z15, Z19
+	VBROADCASTSD constants<>+696(SB), Z20
+	VFMADD213PD  Z20, Z12, Z16
+	VFMADD213PD  Z20, Z13, Z17
+	VFMADD213PD  Z20, Z14, Z18
+	VFMADD213PD  Z20, Z15, Z19
+	VBROADCASTSD constants<>+704(SB), Z20
+	VFMADD213PD  Z20, Z12, Z16
+	VFMADD213PD  Z20, Z13, Z17
+	VFMADD213PD  Z20, Z14, Z18
+	VFMADD213PD  Z20, Z15, Z19
+	VBROADCASTSD constants<>+712(SB), Z20
+	VFMADD213PD  Z20, Z12, Z16
+	VFMADD213PD  Z20, Z13, Z17
+	VFMADD213PD  Z20, Z14, Z18
+	VFMADD213PD  Z20, Z15, Z19
+	VBROADCASTSD constants<>+720(SB), Z20
+	VFMADD213PD  Z20, Z12, Z16
+	VFMADD213PD  Z20, Z13, Z17
+	VFMADD213PD  Z20, Z14, Z18
+	VFMADD213PD  Z20, Z15, Z19
+	VMOVAPD      Z4, Z20
+	VMOVAPD      Z5, Z21
+	VMOVAPD      Z6, Z22
+	VMOVAPD      Z7, Z23
+	VFNMADD231PD Z12, Z16, Z20
+	VFNMADD231PD Z13, Z17, Z21
+	VFNMADD231PD Z14, Z18, Z22
+	VFNMADD231PD Z15, Z19, Z23
+	VFNMADD231PD Z20, Z9, Z4
+	VFNMADD231PD Z21, Z10, Z5
+	VFNMADD231PD Z22, Z11, Z6
+	VFNMADD231PD Z23, Z8, Z7
+	VXORPD       Z8, Z8, Z8
+	VMAXPD       Z0, Z8, Z0
+	VMAXPD       Z1, Z8, Z1
+	VMAXPD       Z2, Z8, Z2
+	VMAXPD       Z3, Z8, Z3
+	VADDPD       Z0, Z4, Z0
+	VADDPD       Z1, Z5, Z1
+	VADDPD       Z2, Z6, Z2
+	VADDPD       Z3, Z7, Z3
+	VMOVUPD      Z0, (AX)(R8*8)
+	VMOVUPD      Z1, 64(AX)(R8*8)
+	VMOVUPD      Z2, 128(AX)(R8*8)
+	VMOVUPD      Z3, 192(AX)(R8*8)
+	ADDQ         $+32, R8
+	SUBQ         $+32, CX
+	JGE          L199
+
+L198:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L200
+
+L201:
+	MOVQ         R8, R9
+	ANDQ         BX, R9
+	VMOVUPD      (DX)(R9*8), Z0
+	MOVQ         R8, R9
+	ANDQ         DI, R9
+	VMOVUPD      (SI)(R9*8), Z1
+	VBROADCASTSD constants<>+184(SB), Z2
+	VADDPD       Z2, Z1, Z2
+	VDIVPD       Z2, Z1, Z2
+	VMULPD       Z2, Z2, Z3
+	VBROADCASTSD constants<>+648(SB), Z4
+	VMOVAPD      Z4, Z4
+	VBROADCASTSD constants<>+656(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+664(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+672(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+680(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+688(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+696(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+704(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+712(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+720(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VMOVAPD      Z1, Z5
+	VFNMADD231PD Z3, Z4, Z5
+	VFNMADD231PD Z5, Z2, Z1
+	VXORPD       Z2, Z2, Z2
+	VMAXPD       Z0, Z2, Z0
+	VADDPD       Z0, Z1, Z0
+	VMOVUPD      Z0, (AX)(R8*8)
+	ADDQ         $+8, R8
+	SUBQ         $+8, CX
+	JGE          L201
+
+L200:
+	ADDQ         $+8, CX
+	CMPQ         CX, $+0
+	JEQ          L202
+	LEAQ         constants<>+64(SB), R9
+	SHLQ         $0x03, CX
+	SUBQ         CX, R9
+	KMOVB        (R9), K1
+	MOVQ         R8, CX
+	ANDQ         BX, CX
+	VMOVUPD.Z    (DX)(CX*8), K1, Z0
+	MOVQ         R8, CX
+	ANDQ         DI, CX
+	VMOVUPD.Z    (SI)(CX*8), K1, Z1
+	VBROADCASTSD constants<>+184(SB), Z2
+	VADDPD       Z2, Z1, Z2
+	VDIVPD       Z2, Z1, Z2
+	VMULPD       Z2, Z2, Z3
+	VBROADCASTSD constants<>+648(SB), Z4
+	VMOVAPD      Z4, Z4
+	VBROADCASTSD constants<>+656(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+664(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+672(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+680(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+688(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+696(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+704(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+712(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+720(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VMOVAPD      Z1, Z5
+	VFNMADD231PD Z3, Z4, Z5
+	VFNMADD231PD Z5, Z2, Z1
+	VXORPD       Z2, Z2, Z2
+	VMAXPD       Z0, Z2, Z0
+	VADDPD       Z0, Z1, Z0
+	VMOVUPD      Z0, K1, (AX)(R8*8)
+
+L202:
 	VZEROUPPER
 	RET
 
@@ -4673,7 +6250,7 @@ TEXT ·floorAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L166
+	JEQ          L203
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -4683,12 +6260,12 @@ TEXT ·floorAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L166:
+L203:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L167
+	JLT  L204
 
-L168:
+L205:
 	MOVQ        SI, DI
 	ANDQ        BX, DI
 	VMOVUPD     (DX)(DI*8), Z0
@@ -4705,14 +6282,14 @@ L168:
 	VMOVUPD     Z3, 192(AX)(SI*8)
 	ADDQ        $+32, SI
 	SUBQ        $+32, CX
-	JGE         L168
+	JGE         L205
 
-L167:
+L204:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L169
+	JLT  L206
 
-L170:
+L207:
 	MOVQ        SI, DI
 	ANDQ        BX, DI
 	VMOVUPD     (DX)(DI*8), Z0
@@ -4720,12 +6297,12 @@ L170:
 	VMOVUPD     Z0, (AX)(SI*8)
 	ADDQ        $+8, SI
 	SUBQ        $+8, CX
-	JGE         L170
+	JGE         L207
 
-L169:
+L206:
 	ADDQ        $+8, CX
 	CMPQ        CX, $+0
-	JEQ         L171
+	JEQ         L208
 	LEAQ        constants<>+64(SB), DI
 	SHLQ        $0x03, CX
 	SUBQ        CX, DI
@@ -4736,7 +6313,7 @@ L169:
 	VRNDSCALEPD $0x09, Z0, Z0
 	VMOVUPD     Z0, K1, (AX)(SI*8)
 
-L171:
+L208:
 	VZEROUPPER
 	RET
 
@@ -4748,7 +6325,7 @@ TEXT ·ceilAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L172
+	JEQ          L209
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -4758,12 +6335,12 @@ TEXT ·ceilAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L172:
+L209:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L173
+	JLT  L210
 
-L174:
+L211:
 	MOVQ        SI, DI
 	ANDQ        BX, DI
 	VMOVUPD     (DX)(DI*8), Z0
@@ -4780,14 +6357,14 @@ L174:
 	VMOVUPD     Z3, 192(AX)(SI*8)
 	ADDQ        $+32, SI
 	SUBQ        $+32, CX
-	JGE         L174
+	JGE         L211
 
-L173:
+L210:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L175
+	JLT  L212
 
-L176:
+L213:
 	MOVQ        SI, DI
 	ANDQ        BX, DI
 	VMOVUPD     (DX)(DI*8), Z0
@@ -4795,12 +6372,12 @@ L176:
 	VMOVUPD     Z0, (AX)(SI*8)
 	ADDQ        $+8, SI
 	SUBQ        $+8, CX
-	JGE         L176
+	JGE         L213
 
-L175:
+L212:
 	ADDQ        $+8, CX
 	CMPQ        CX, $+0
-	JEQ         L177
+	JEQ         L214
 	LEAQ        constants<>+64(SB), DI
 	SHLQ        $0x03, CX
 	SUBQ        CX, DI
@@ -4811,7 +6388,7 @@ L175:
 	VRNDSCALEPD $0x0a, Z0, Z0
 	VMOVUPD     Z0, K1, (AX)(SI*8)
 
-L177:
+L214:
 	VZEROUPPER
 	RET
 
@@ -4823,7 +6400,7 @@ TEXT ·roundAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L178
+	JEQ          L215
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -4833,12 +6410,12 @@ TEXT ·roundAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L178:
+L215:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L179
+	JLT  L216
 
-L180:
+L217:
 	MOVQ        SI, DI
 	ANDQ        BX, DI
 	VMOVUPD     (DX)(DI*8), Z0
@@ -4855,14 +6432,14 @@ L180:
 	VMOVUPD     Z3, 192(AX)(SI*8)
 	ADDQ        $+32, SI
 	SUBQ        $+32, CX
-	JGE         L180
+	JGE         L217
 
-L179:
+L216:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L181
+	JLT  L218
 
-L182:
+L219:
 	MOVQ        SI, DI
 	ANDQ        BX, DI
 	VMOVUPD     (DX)(DI*8), Z0
@@ -4870,12 +6447,12 @@ L182:
 	VMOVUPD     Z0, (AX)(SI*8)
 	ADDQ        $+8, SI
 	SUBQ        $+8, CX
-	JGE         L182
+	JGE         L219
 
-L181:
+L218:
 	ADDQ        $+8, CX
 	CMPQ        CX, $+0
-	JEQ         L183
+	JEQ         L220
 	LEAQ        constants<>+64(SB), DI
 	SHLQ        $0x03, CX
 	SUBQ        CX, DI
@@ -4886,7 +6463,7 @@ L181:
 	VRNDSCALEPD $0x08, Z0, Z0
 	VMOVUPD     Z0, K1, (AX)(SI*8)
 
-L183:
+L220:
 	VZEROUPPER
 	RET
 
@@ -4898,7 +6475,7 @@ TEXT ·expm1AVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L184
+	JEQ          L221
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -4908,12 +6485,12 @@ TEXT ·expm1AVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L184:
+L221:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L185
+	JLT  L222
 
-L186:
+L223:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -5059,14 +6636,14 @@ L186:
 	VMOVUPD      Z3, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L186
+	JGE          L223
 
-L185:
+L222:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L187
+	JLT  L224
 
-L188:
+L225:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -5122,12 +6699,12 @@ L188:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L188
+	JGE          L225
 
-L187:
+L224:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L189
+	JEQ          L226
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -5186,7 +6763,7 @@ L187:
 	VORPD        Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L189:
+L226:
 	VZEROUPPER
 	RET
 
@@ -5198,7 +6775,7 @@ TEXT ·log2AVX512(SB), $256-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L190
+	JEQ          L227
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -5207,12 +6784,12 @@ TEXT ·log2AVX512(SB), $256-48
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L190:
+L227:
 	MOVQ $+0, SI
 	SUBQ $+24, CX
-	JLT  L191
+	JLT  L228
 
-L192:
+L229:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -5255,7 +6832,7 @@ L192:
 	KORB         K2, K1, K1
 	KORB         K3, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L193
+	JEQ          L230
 	VBROADCASTSD constants<>+136(SB), Z3
 	VCMPPD       $0x11, Z3, Z0, K1
 	VBROADCASTSD constants<>+152(SB), Z3
@@ -5356,7 +6933,7 @@ L192:
 	VMOVAPD      Z1, K1, Z0
 	VMOVAPD      Z0, Z3
 
-L193:
+L230:
 	VBROADCASTSD constants<>+80(SB), Z0
 	VSUBPD       Z0, Z7, Z1
 	VSUBPD       Z0, Z8, Z2
@@ -5417,14 +6994,14 @@ L193:
 	VMOVUPD      Z3, 128(AX)(SI*8)
 	ADDQ         $+24, SI
 	SUBQ         $+24, CX
-	JGE          L192
+	JGE          L229
 
-L191:
+L228:
 	ADDQ $+24, CX
 	SUBQ $+8, CX
-	JLT  L194
+	JLT  L231
 
-L195:
+L232:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -5445,7 +7022,7 @@ L195:
 	VCMPPD       $0x15, Z3, Z0, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L196
+	JEQ          L233
 	VBROADCASTSD constants<>+136(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	VBROADCASTSD constants<>+152(SB), Z1
@@ -5480,7 +7057,7 @@ L195:
 	VMOVAPD      Z3, K1, Z0
 	VMOVAPD      Z0, Z1
 
-L196:
+L233:
 	VBROADCASTSD constants<>+80(SB), Z0
 	VSUBPD       Z0, Z2, Z0
 	VBROADCASTSD constants<>+184(SB), Z2
@@ -5509,12 +7086,12 @@ L196:
 	VMOVUPD      Z1, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L195
+	JGE          L232
 
-L194:
+L231:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L197
+	JEQ          L234
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -5539,7 +7116,7 @@ L194:
 	VCMPPD       $0x15, Z3, Z0, K3
 	KORB         K3, K2, K2
 	KORTESTB     K2, K2
-	JEQ          L198
+	JEQ          L235
 	VBROADCASTSD constants<>+136(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K2
 	VBROADCASTSD constants<>+152(SB), Z1
@@ -5574,7 +7151,7 @@ L194:
 	VMOVAPD      Z3, K2, Z0
 	VMOVAPD      Z0, Z1
 
-L198:
+L235:
 	VBROADCASTSD constants<>+80(SB), Z0
 	VSUBPD       Z0, Z2, Z0
 	VBROADCASTSD constants<>+184(SB), Z2
@@ -5602,7 +7179,7 @@ L198:
 	VFMADD231PD  Z2, Z0, Z1
 	VMOVUPD      Z1, K1, (AX)(SI*8)
 
-L197:
+L234:
 	VZEROUPPER
 	RET
 
@@ -5614,7 +7191,7 @@ TEXT ·log10AVX512(SB), $192-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L199
+	JEQ          L236
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -5622,12 +7199,12 @@ TEXT ·log10AVX512(SB), $192-48
 	VMOVUPD      Z0, 64(DX)
 	MOVQ         $+0, BX
 
-L199:
+L236:
 	MOVQ $+0, SI
 	SUBQ $+16, CX
-	JLT  L200
+	JLT  L237
 
-L201:
+L238:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -5659,7 +7236,7 @@ L201:
 	KORB         K4, K2, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L202
+	JEQ          L239
 	VBROADCASTSD constants<>+136(SB), Z2
 	VCMPPD       $0x11, Z2, Z0, K1
 	VBROADCASTSD constants<>+152(SB), Z2
@@ -5727,7 +7304,7 @@ L201:
 	VMOVAPD      Z2, K1, Z0
 	VMOVAPD      Z0, Z2
 
-L202:
+L239:
 	VBROADCASTSD constants<>+80(SB), Z0
 	VSUBPD       Z0, Z5, Z1
 	VSUBPD       Z0, Z4, Z0
@@ -5875,14 +7452,14 @@ L202:
 	VMOVUPD      Z1, 64(AX)(SI*8)
 	ADDQ         $+16, SI
 	SUBQ         $+16, CX
-	JGE          L201
+	JGE          L238
 
-L200:
+L237:
 	ADDQ $+16, CX
 	SUBQ $+8, CX
-	JLT  L203
+	JLT  L240
 
-L204:
+L241:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -5903,7 +7480,7 @@ L204:
 	VCMPPD       $0x15, Z3, Z0, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L205
+	JEQ          L242
 	VBROADCASTSD constants<>+136(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	VBROADCASTSD constants<>+152(SB), Z1
@@ -5938,7 +7515,7 @@ L204:
 	VMOVAPD      Z3, K1, Z0
 	VMOVAPD      Z0, Z1
 
-L205:
+L242:
 	VBROADCASTSD constants<>+80(SB), Z0
 	VSUBPD       Z0, Z2, Z0
 	VBROADCASTSD constants<>+184(SB), Z2
@@ -6026,12 +7603,12 @@ L205:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L204
+	JGE          L241
 
-L203:
+L240:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L206
+	JEQ          L243
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -6056,7 +7633,7 @@ L203:
 	VCMPPD       $0x15, Z3, Z0, K3
 	KORB         K3, K2, K2
 	KORTESTB     K2, K2
-	JEQ          L207
+	JEQ          L244
 	VBROADCASTSD constants<>+136(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K2
 	VBROADCASTSD constants<>+152(SB), Z1
@@ -6091,7 +7668,7 @@ L203:
 	VMOVAPD      Z3, K2, Z0
 	VMOVAPD      Z0, Z1
 
-L207:
+L244:
 	VBROADCASTSD constants<>+80(SB), Z0
 	VSUBPD       Z0, Z2, Z0
 	VBROADCASTSD constants<>+184(SB), Z2
@@ -6178,7 +7755,7 @@ L207:
 	VFMADD231PD  Z2, Z1, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L206:
+L243:
 	VZEROUPPER
 	RET
 
@@ -6190,7 +7767,7 @@ TEXT ·sinhAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L208
+	JEQ          L245
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -6200,12 +7777,12 @@ TEXT ·sinhAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L208:
+L245:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L209
+	JLT  L246
 
-L210:
+L247:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -6368,14 +7945,14 @@ L210:
 	VMOVUPD      Z3, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L210
+	JGE          L247
 
-L209:
+L246:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L211
+	JLT  L248
 
-L212:
+L249:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -6436,12 +8013,12 @@ L212:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L212
+	JGE          L249
 
-L211:
+L248:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L213
+	JEQ          L250
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -6505,7 +8082,7 @@ L211:
 	VORPD        Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L213:
+L250:
 	VZEROUPPER
 	RET
 
@@ -6517,7 +8094,7 @@ TEXT ·coshAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L214
+	JEQ          L251
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -6527,12 +8104,12 @@ TEXT ·coshAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L214:
+L251:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L215
+	JLT  L252
 
-L216:
+L253:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -6686,14 +8263,14 @@ L216:
 	VMOVUPD      Z0, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L216
+	JGE          L253
 
-L215:
+L252:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L217
+	JLT  L254
 
-L218:
+L255:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -6751,12 +8328,12 @@ L218:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L218
+	JGE          L255
 
-L217:
+L254:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L219
+	JEQ          L256
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -6817,7 +8394,7 @@ L217:
 	VSCALEFPD    Z0, Z3, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L219:
+L256:
 	VZEROUPPER
 	RET
 
@@ -6829,7 +8406,7 @@ TEXT ·asinAVX512(SB), $256-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L220
+	JEQ          L257
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -6838,12 +8415,12 @@ TEXT ·asinAVX512(SB), $256-48
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L220:
+L257:
 	MOVQ $+0, SI
 	SUBQ $+24, CX
-	JLT  L221
+	JLT  L258
 
-L222:
+L259:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -7005,14 +8582,14 @@ L222:
 	VMOVUPD      Z2, 128(AX)(SI*8)
 	ADDQ         $+24, SI
 	SUBQ         $+24, CX
-	JGE          L222
+	JGE          L259
 
-L221:
+L258:
 	ADDQ $+24, CX
 	SUBQ $+8, CX
-	JLT  L223
+	JLT  L260
 
-L224:
+L261:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -7084,12 +8661,12 @@ L224:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L224
+	JGE          L261
 
-L223:
+L260:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L225
+	JEQ          L262
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -7164,7 +8741,7 @@ L223:
 	VORPD        Z0, Z4, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L225:
+L262:
 	VZEROUPPER
 	RET
 
@@ -7176,7 +8753,7 @@ TEXT ·acosAVX512(SB), $256-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L226
+	JEQ          L263
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -7185,12 +8762,12 @@ TEXT ·acosAVX512(SB), $256-48
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L226:
+L263:
 	MOVQ $+0, SI
 	SUBQ $+24, CX
-	JLT  L227
+	JLT  L264
 
-L228:
+L265:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -7367,14 +8944,14 @@ L228:
 	VMOVUPD      Z2, 128(AX)(SI*8)
 	ADDQ         $+24, SI
 	SUBQ         $+24, CX
-	JGE          L228
+	JGE          L265
 
-L227:
+L264:
 	ADDQ $+24, CX
 	SUBQ $+8, CX
-	JLT  L229
+	JLT  L266
 
-L230:
+L267:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -7453,12 +9030,12 @@ L230:
 	VMOVUPD      Z1, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L230
+	JGE          L267
 
-L229:
+L266:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L231
+	JEQ          L268
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -7540,7 +9117,7 @@ L229:
 	VMOVAPD      Z0, K2, Z1
 	VMOVUPD      Z1, K1, (AX)(SI*8)
 
-L231:
+L268:
 	VZEROUPPER
 	RET
 
@@ -7552,7 +9129,7 @@ TEXT ·atanAVX512(SB), $256-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L232
+	JEQ          L269
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -7561,12 +9138,12 @@ TEXT ·atanAVX512(SB), $256-48
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L232:
+L269:
 	MOVQ $+0, SI
 	SUBQ $+24, CX
-	JLT  L233
+	JLT  L270
 
-L234:
+L271:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -7715,14 +9292,14 @@ L234:
 	VMOVUPD      Z2, 128(AX)(SI*8)
 	ADDQ         $+24, SI
 	SUBQ         $+24, CX
-	JGE          L234
+	JGE          L271
 
-L233:
+L270:
 	ADDQ $+24, CX
 	SUBQ $+8, CX
-	JLT  L235
+	JLT  L272
 
-L236:
+L273:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -7791,12 +9368,12 @@ L236:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L236
+	JGE          L273
 
-L235:
+L272:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L237
+	JEQ          L274
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -7868,7 +9445,7 @@ L235:
 	VORPD        Z0, Z4, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L237:
+L274:
 	VZEROUPPER
 	RET
 
@@ -7880,7 +9457,7 @@ TEXT ·erfAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L238
+	JEQ          L275
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -7890,12 +9467,12 @@ TEXT ·erfAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L238:
+L275:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L239
+	JLT  L276
 
-L240:
+L277:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -7984,7 +9561,7 @@ L240:
 	KORB         K3, K1, K1
 	KORB         K4, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L241
+	JEQ          L278
 	VBROADCASTSD constants<>+88(SB), Z4
 	VANDPD       Z4, Z0, Z5
 	VANDPD       Z4, Z1, Z6
@@ -8290,21 +9867,21 @@ L240:
 	VMOVAPD      Z1, Z10
 	VMOVAPD      Z2, Z11
 
-L241:
+L278:
 	VMOVUPD Z8, (AX)(SI*8)
 	VMOVUPD Z9, 64(AX)(SI*8)
 	VMOVUPD Z10, 128(AX)(SI*8)
 	VMOVUPD Z11, 192(AX)(SI*8)
 	ADDQ    $+32, SI
 	SUBQ    $+32, CX
-	JGE     L240
+	JGE     L277
 
-L239:
+L276:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L242
+	JLT  L279
 
-L243:
+L280:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -8339,7 +9916,7 @@ L243:
 	VANDPD       Z3, Z0, Z3
 	VCMPPD       $0x11, Z3, Z1, K1
 	KORTESTB     K1, K1
-	JEQ          L244
+	JEQ          L281
 	VBROADCASTSD constants<>+88(SB), Z1
 	VANDPD       Z1, Z0, Z1
 	VBROADCASTSD constants<>+992(SB), Z3
@@ -8453,16 +10030,16 @@ L243:
 	VMOVAPD      Z0, K1, Z1
 	VMOVAPD      Z1, Z2
 
-L244:
+L281:
 	VMOVUPD Z2, (AX)(SI*8)
 	ADDQ    $+8, SI
 	SUBQ    $+8, CX
-	JGE     L243
+	JGE     L280
 
-L242:
+L279:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L245
+	JEQ          L282
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -8501,7 +10078,7 @@ L242:
 	VANDPD       Z3, Z0, Z3
 	VCMPPD       $0x11, Z3, Z1, K2
 	KORTESTB     K2, K2
-	JEQ          L246
+	JEQ          L283
 	VBROADCASTSD constants<>+88(SB), Z1
 	VANDPD       Z1, Z0, Z1
 	VBROADCASTSD constants<>+992(SB), Z3
@@ -8615,10 +10192,10 @@ L242:
 	VMOVAPD      Z0, K2, Z1
 	VMOVAPD      Z1, Z2
 
-L246:
+L283:
 	VMOVUPD Z2, K1, (AX)(SI*8)
 
-L245:
+L282:
 	VZEROUPPER
 	RET
 
@@ -8630,7 +10207,7 @@ TEXT ·erfcAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L247
+	JEQ          L284
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -8640,12 +10217,12 @@ TEXT ·erfcAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L247:
+L284:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L248
+	JLT  L285
 
-L249:
+L286:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -8944,14 +10521,14 @@ L249:
 	VMOVUPD      Z3, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L249
+	JGE          L286
 
-L248:
+L285:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L250
+	JLT  L287
 
-L251:
+L288:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -9064,12 +10641,12 @@ L251:
 	VMOVUPD      Z1, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L251
+	JGE          L288
 
-L250:
+L287:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L252
+	JEQ          L289
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -9185,7 +10762,7 @@ L250:
 	VMOVAPD      Z0, K2, Z1
 	VMOVUPD      Z1, K1, (AX)(SI*8)
 
-L252:
+L289:
 	VZEROUPPER
 	RET
 
@@ -9197,7 +10774,7 @@ TEXT ·normalCDFAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L253
+	JEQ          L290
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -9207,12 +10784,12 @@ TEXT ·normalCDFAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L253:
+L290:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L254
+	JLT  L291
 
-L255:
+L292:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -9521,14 +11098,14 @@ L255:
 	VMOVUPD      Z0, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L255
+	JGE          L292
 
-L254:
+L291:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L256
+	JLT  L293
 
-L257:
+L294:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -9645,12 +11222,12 @@ L257:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L257
+	JGE          L294
 
-L256:
+L293:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L258
+	JEQ          L295
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -9770,7 +11347,7 @@ L256:
 	VMOVAPD      Z1, K2, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L258:
+L295:
 	VZEROUPPER
 	RET
 
@@ -9782,7 +11359,7 @@ TEXT ·normalLogCDFAVX512(SB), $256-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L259
+	JEQ          L296
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -9791,12 +11368,12 @@ TEXT ·normalLogCDFAVX512(SB), $256-48
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L259:
+L296:
 	MOVQ $+0, SI
 	SUBQ $+24, CX
-	JLT  L260
+	JLT  L297
 
-L261:
+L298:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -10096,7 +11673,7 @@ L261:
 	KORB         K2, K1, K1
 	KORB         K3, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L262
+	JEQ          L299
 	VBROADCASTSD constants<>+136(SB), Z3
 	VCMPPD       $0x11, Z3, Z2, K1
 	VBROADCASTSD constants<>+152(SB), Z3
@@ -10197,7 +11774,7 @@ L261:
 	VMOVAPD      Z3, K1, Z2
 	VMOVAPD      Z2, Z3
 
-L262:
+L299:
 	VBROADCASTSD constants<>+80(SB), Z2
 	VSUBPD       Z2, Z10, Z4
 	VSUBPD       Z2, Z11, Z5
@@ -10269,14 +11846,14 @@ L262:
 	VMOVUPD      Z0, 128(AX)(SI*8)
 	ADDQ         $+24, SI
 	SUBQ         $+24, CX
-	JGE          L261
+	JGE          L298
 
-L260:
+L297:
 	ADDQ $+24, CX
 	SUBQ $+8, CX
-	JLT  L263
+	JLT  L300
 
-L264:
+L301:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -10416,7 +11993,7 @@ L264:
 	VCMPPD       $0x15, Z4, Z0, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L265
+	JEQ          L302
 	VBROADCASTSD constants<>+136(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	VBROADCASTSD constants<>+152(SB), Z1
@@ -10451,7 +12028,7 @@ L264:
 	VMOVAPD      Z4, K1, Z0
 	VMOVAPD      Z0, Z1
 
-L265:
+L302:
 	VBROADCASTSD constants<>+80(SB), Z0
 	VSUBPD       Z0, Z3, Z0
 	VBROADCASTSD constants<>+184(SB), Z3
@@ -10485,12 +12062,12 @@ L265:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L264
+	JGE          L301
 
-L263:
+L300:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L266
+	JEQ          L303
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -10634,7 +12211,7 @@ L263:
 	VCMPPD       $0x15, Z4, Z0, K3
 	KORB         K3, K2, K2
 	KORTESTB     K2, K2
-	JEQ          L267
+	JEQ          L304
 	VBROADCASTSD constants<>+136(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K2
 	VBROADCASTSD constants<>+152(SB), Z1
@@ -10669,7 +12246,7 @@ L263:
 	VMOVAPD      Z4, K2, Z0
 	VMOVAPD      Z0, Z1
 
-L267:
+L304:
 	VBROADCASTSD constants<>+80(SB), Z0
 	VSUBPD       Z0, Z3, Z0
 	VBROADCASTSD constants<>+184(SB), Z3
@@ -10702,7 +12279,7 @@ L267:
 	VORPD        Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L266:
+L303:
 	VZEROUPPER
 	RET
 
@@ -10714,7 +12291,7 @@ TEXT ·inverseMillsAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L268
+	JEQ          L305
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -10724,12 +12301,12 @@ TEXT ·inverseMillsAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L268:
+L305:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L269
+	JLT  L306
 
-L270:
+L307:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -10741,455 +12318,455 @@ L270:
 	VANDPD       Z4, Z1, Z6
 	VANDPD       Z4, Z2, Z7
 	VANDPD       Z4, Z3, Z4
-	VBROADCASTSD constants<>+1200(SB), Z8
-	VMINPD       Z5, Z8, Z5
-	VMINPD       Z6, Z8, Z6
-	VMINPD       Z7, Z8, Z7
-	VMINPD       Z4, Z8, Z4
-	VBROADCASTSD constants<>+1208(SB), Z8
-	VMULPD       Z8, Z5, Z9
-	VMULPD       Z8, Z6, Z10
-	VMULPD       Z8, Z7, Z11
-	VMULPD       Z8, Z4, Z8
-	VMULPD       Z9, Z5, Z12
-	VMULPD       Z10, Z6, Z13
-	VMULPD       Z11, Z7, Z14
-	VMULPD       Z8, Z4, Z15
-	VMOVAPD      Z12, Z16
-	VFMSUB231PD  Z9, Z5, Z16
-	VMOVAPD      Z13, Z5
-	VFMSUB231PD  Z10, Z6, Z5
-	VMOVAPD      Z14, Z6
-	VFMSUB231PD  Z11, Z7, Z6
-	VMOVAPD      Z15, Z7
-	VFMSUB231PD  Z8, Z4, Z7
-	VBROADCASTSD constants<>+400(SB), Z4
-	VBROADCASTSD constants<>+304(SB), Z8
-	VMOVAPD      Z4, Z9
-	VMOVAPD      Z4, Z10
-	VMOVAPD      Z4, Z11
-	VMOVAPD      Z4, Z17
-	VFMADD231PD  Z8, Z12, Z9
-	VFMADD231PD  Z8, Z13, Z10
-	VFMADD231PD  Z8, Z14, Z11
-	VFMADD231PD  Z8, Z15, Z17
-	VSUBPD       Z4, Z9, Z8
-	VSUBPD       Z4, Z10, Z18
-	VSUBPD       Z4, Z11, Z19
-	VSUBPD       Z4, Z17, Z4
-	VBROADCASTSD constants<>+280(SB), Z20
-	VFNMADD231PD Z20, Z8, Z12
-	VFNMADD231PD Z20, Z18, Z13
-	VFNMADD231PD Z20, Z19, Z14
-	VFNMADD231PD Z20, Z4, Z15
-	VBROADCASTSD constants<>+272(SB), Z20
-	VFNMADD231PD Z20, Z8, Z12
-	VFNMADD231PD Z20, Z18, Z13
-	VFNMADD231PD Z20, Z19, Z14
-	VFNMADD231PD Z20, Z4, Z15
-	VBROADCASTSD constants<>+408(SB), Z23
-	VMOVAPD      Z23, Z20
-	VMOVAPD      Z23, Z21
-	VMOVAPD      Z23, Z22
-	VMOVAPD      Z23, Z23
-	VBROADCASTSD constants<>+416(SB), Z24
-	VFMADD213PD  Z24, Z12, Z20
-	VFMADD213PD  Z24, Z13, Z21
-	VFMADD213PD  Z24, Z14, Z22
-	VFMADD213PD  Z24, Z15, Z23
-	VBROADCASTSD constants<>+424(SB), Z24
-	VFMADD213PD  Z24, Z12, Z20
-	VFMADD213PD  Z24, Z13, Z21
-	VFMADD213PD  Z24, Z14, Z22
-	VFMADD213PD  Z24, Z15, Z23
-	VBROADCASTSD constants<>+432(SB), Z24
-	VFMADD213PD  Z24, Z12, Z20
-	VFMADD213PD  Z24, Z13, Z21
-	VFMADD213PD  Z24, Z14, Z22
-	VFMADD213PD  Z24, Z15, Z23
-	VBROADCASTSD constants<>+440(SB), Z24
-	VFMADD213PD  Z24, Z12, Z20
-	VFMADD213PD  Z24, Z13, Z21
-	VFMADD213PD  Z24, Z14, Z22
-	VFMADD213PD  Z24, Z15, Z23
-	VBROADCASTSD constants<>+448(SB), Z24
-	VFMADD213PD  Z24, Z12, Z20
-	VFMADD213PD  Z24, Z13, Z21
-	VFMADD213PD  Z24, Z14, Z22
-	VFMADD213PD  Z24, Z15, Z23
-	VMOVUPD      constants<>+456(SB), Z24
-	VMOVUPD      constants<>+520(SB), Z25
-	VPERMI2PD    Z25, Z24, Z9
-	VPERMI2PD    Z25, Z24, Z10
-	VPERMI2PD    Z25, Z24, Z11
-	VPERMI2PD    Z25, Z24, Z17
-	VMULPD       Z12, Z9, Z12
-	VMULPD       Z13, Z10, Z13
-	VMULPD       Z14, Z11, Z14
-	VMULPD       Z15, Z17, Z15
-	VFMADD213PD  Z9, Z12, Z20
-	VFMADD213PD  Z10, Z13, Z21
-	VFMADD213PD  Z11, Z14, Z22
-	VFMADD213PD  Z17, Z15, Z23
-	VSCALEFPD    Z8, Z20, Z8
-	VSCALEFPD    Z18, Z21, Z9
-	VSCALEFPD    Z19, Z22, Z10
-	VSCALEFPD    Z4, Z23, Z4
-	VFMADD231PD  Z16, Z8, Z8
-	VFMADD231PD  Z5, Z9, Z9
-	VFMADD231PD  Z6, Z10, Z10
-	VFMADD231PD  Z7, Z4, Z4
-	VBROADCASTSD constants<>+288(SB), Z5
-	VMINPD       Z0, Z5, Z6
-	VMINPD       Z1, Z5, Z7
-	VMINPD       Z2, Z5, Z11
-	VMINPD       Z3, Z5, Z5
-	VBROADCASTSD constants<>+88(SB), Z12
-	VANDPD       Z12, Z6, Z6
-	VANDPD       Z12, Z7, Z7
-	VANDPD       Z12, Z11, Z11
-	VANDPD       Z12, Z5, Z5
-	VBROADCASTSD constants<>+112(SB), Z12
-	VMULPD       Z12, Z6, Z6
-	VMULPD       Z12, Z7, Z7
-	VMULPD       Z12, Z11, Z11
-	VMULPD       Z12, Z5, Z5
-	VBROADCASTSD constants<>+160(SB), Z12
-	VMINPD       Z6, Z12, Z13
-	VMINPD       Z7, Z12, Z14
-	VMINPD       Z11, Z12, Z15
-	VMINPD       Z5, Z12, Z12
-	VBROADCASTSD constants<>+392(SB), Z16
-	VBROADCASTSD constants<>+1000(SB), Z17
-	VMOVAPD      Z17, Z18
-	VMOVAPD      Z17, Z19
-	VMOVAPD      Z17, Z20
-	VMOVAPD      Z17, Z17
-	VFMADD231PD  Z16, Z13, Z18
-	VFMADD231PD  Z16, Z14, Z19
-	VFMADD231PD  Z16, Z15, Z20
-	VFMADD231PD  Z16, Z12, Z17
-	VDIVPD       Z18, Z13, Z13
-	VDIVPD       Z19, Z14, Z14
-	VDIVPD       Z20, Z15, Z15
-	VDIVPD       Z17, Z12, Z12
-	VBROADCASTSD constants<>+80(SB), Z17
-	VSUBPD       Z17, Z13, Z18
-	VSUBPD       Z17, Z14, Z19
-	VSUBPD       Z17, Z15, Z20
-	VSUBPD       Z17, Z12, Z17
-	VBROADCASTSD constants<>+1008(SB), Z24
-	VMOVAPD      Z24, Z21
-	VMOVAPD      Z24, Z22
-	VMOVAPD      Z24, Z23
-	VMOVAPD      Z24, Z24
-	VBROADCASTSD constants<>+1016(SB), Z25
-	VFMADD213PD  Z25, Z18, Z21
-	VFMADD213PD  Z25, Z19, Z22
-	VFMADD213PD  Z25, Z20, Z23
-	VFMADD213PD  Z25, Z17, Z24
-	VBROADCASTSD constants<>+1024(SB), Z25
-	VFMADD213PD  Z25, Z18, Z21
-	VFMADD213PD  Z25, Z19, Z22
-	VFMADD213PD  Z25, Z20, Z23
-	VFMADD213PD  Z25, Z17, Z24
-	VBROADCASTSD constants<>+1032(SB), Z25
-	VFMADD213PD  Z25, Z18, Z21
-	VFMADD213PD  Z25, Z19, Z22
-	VFMADD213PD  Z25, Z20, Z23
-	VFMADD213PD  Z25, Z17, Z24
-	VBROADCASTSD constants<>+1040(SB), Z25
-	VFMADD213PD  Z25, Z18, Z21
-	VFMADD213PD  Z25, Z19, Z22
-	VFMADD213PD  Z25, Z20, Z23
-	VFMADD213PD  Z25, Z17, Z24
-	VBROADCASTSD constants<>+1048(SB), Z25
-	VFMADD213PD  Z25, Z18, Z21
-	VFMADD213PD  Z25, Z19, Z22
-	VFMADD213PD  Z25, Z20, Z23
-	VFMADD213PD  Z25, Z17, Z24
-	VBROADCASTSD constants<>+1056(SB), Z25
-	VFMADD213PD  Z25, Z18, Z21
-	VFMADD213PD  Z25, Z19, Z22
-	VFMADD213PD  Z25, Z20, Z23
-	VFMADD213PD  Z25, Z17, Z24
-	VBROADCASTSD constants<>+1064(SB), Z25
-	VFMADD213PD  Z25, Z18, Z21
-	VFMADD213PD  Z25, Z19, Z22
-	VFMADD213PD  Z25, Z20, Z23
-	VFMADD213PD  Z25, Z17, Z24
-	VBROADCASTSD constants<>+1072(SB), Z25
-	VFMADD213PD  Z25, Z18, Z21
-	VFMADD213PD  Z25, Z19, Z22
-	VFMADD213PD  Z25, Z20, Z23
-	VFMADD213PD  Z25, Z17, Z24
-	VBROADCASTSD constants<>+1080(SB), Z25
-	VFMADD213PD  Z25, Z18, Z21
-	VFMADD213PD  Z25, Z19, Z22
-	VFMADD213PD  Z25, Z20, Z23
-	VFMADD213PD  Z25, Z17, Z24
-	VBROADCASTSD constants<>+1088(SB), Z25
-	VFMADD213PD  Z25, Z18, Z21
-	VFMADD213PD  Z25, Z19, Z22
-	VFMADD213PD  Z25, Z20, Z23
-	VFMADD213PD  Z25, Z17, Z24
-	VBROADCASTSD constants<>+1096(SB), Z25
-	VFMADD213PD  Z25, Z18, Z21
-	VFMADD213PD  Z25, Z19, Z22
-	VFMADD213PD  Z25, Z20, Z23
-	VFMADD213PD  Z25, Z17, Z24
-	VBROADCASTSD constants<>+1104(SB), Z25
-	VFMADD213PD  Z25, Z18, Z21
-	VFMADD213PD  Z25, Z19, Z22
-	VFMADD213PD  Z25, Z20, Z23
-	VFMADD213PD  Z25, Z17, Z24
-	VBROADCASTSD constants<>+1112(SB), Z25
-	VFMADD213PD  Z25, Z18, Z21
-	VFMADD213PD  Z25, Z19, Z22
-	VFMADD213PD  Z25, Z20, Z23
-	VFMADD213PD  Z25, Z17, Z24
-	VBROADCASTSD constants<>+1120(SB), Z25
-	VFMADD213PD  Z25, Z18, Z21
-	VFMADD213PD  Z25, Z19, Z22
-	VFMADD213PD  Z25, Z20, Z23
-	VFMADD213PD  Z25, Z17, Z24
-	VBROADCASTSD constants<>+1128(SB), Z25
-	VFMADD213PD  Z25, Z18, Z21
-	VFMADD213PD  Z25, Z19, Z22
-	VFMADD213PD  Z25, Z20, Z23
-	VFMADD213PD  Z25, Z17, Z24
-	VBROADCASTSD constants<>+1136(SB), Z25
-	VFMADD213PD  Z25, Z18, Z21
-	VFMADD213PD  Z25, Z19, Z22
-	VFMADD213PD  Z25, Z20, Z23
-	VFMADD213PD  Z25, Z17, Z24
-	VBROADCASTSD constants<>+1144(SB), Z25
-	VFMADD213PD  Z25, Z18, Z21
-	VFMADD213PD  Z25, Z19, Z22
-	VFMADD213PD  Z25, Z20, Z23
-	VFMADD213PD  Z25, Z17, Z24
-	VBROADCASTSD constants<>+1152(SB), Z25
-	VFMADD213PD  Z25, Z18, Z21
-	VFMADD213PD  Z25, Z19, Z22
-	VFMADD213PD  Z25, Z20, Z23
-	VFMADD213PD  Z25, Z17, Z24
-	VBROADCASTSD constants<>+1160(SB), Z25
-	VFMADD213PD  Z25, Z18, Z21
-	VFMADD213PD  Z25, Z19, Z22
-	VFMADD213PD  Z25, Z20, Z23
-	VFMADD213PD  Z25, Z17, Z24
-	VBROADCASTSD constants<>+1168(SB), Z25
-	VFMADD213PD  Z25, Z18, Z21
-	VFMADD213PD  Z25, Z19, Z22
-	VFMADD213PD  Z25, Z20, Z23
-	VFMADD213PD  Z25, Z17, Z24
-	VBROADCASTSD constants<>+1176(SB), Z25
-	VFMADD213PD  Z25, Z18, Z21
-	VFMADD213PD  Z25, Z19, Z22
-	VFMADD213PD  Z25, Z20, Z23
-	VFMADD213PD  Z25, Z17, Z24
-	VBROADCASTSD constants<>+1184(SB), Z25
-	VFMADD213PD  Z25, Z18, Z21
-	VFMADD213PD  Z25, Z19, Z22
-	VFMADD213PD  Z25, Z20, Z23
-	VFMADD213PD  Z25, Z17, Z24
-	VBROADCASTSD constants<>+1192(SB), Z25
-	VFMADD213PD  Z25, Z18, Z21
-	VFMADD213PD  Z25, Z19, Z22
-	VFMADD213PD  Z25, Z20, Z23
-	VFMADD213PD  Z25, Z17, Z24
-	VFMADD213PD  Z16, Z13, Z21
-	VFMADD213PD  Z16, Z14, Z22
-	VFMADD213PD  Z16, Z15, Z23
-	VFMADD213PD  Z16, Z12, Z24
-	VADDPD       Z16, Z6, Z6
-	VADDPD       Z16, Z7, Z7
-	VADDPD       Z16, Z11, Z11
-	VADDPD       Z16, Z5, Z5
+	VBROADCASTSD constants<>+112(SB), Z8
+	VMULPD       Z8, Z5, Z5
+	VMULPD       Z8, Z6, Z6
+	VMULPD       Z8, Z7, Z7
+	VMULPD       Z8, Z4, Z4
+	VBROADCASTSD constants<>+160(SB), Z8
+	VMINPD       Z5, Z8, Z9
+	VMINPD       Z6, Z8, Z10
+	VMINPD       Z7, Z8, Z11
+	VMINPD       Z4, Z8, Z8
 	VBROADCASTSD constants<>+392(SB), Z12
-	VMULPD       Z12, Z21, Z21
-	VMULPD       Z12, Z22, Z22
-	VMULPD       Z12, Z23, Z23
-	VMULPD       Z12, Z24, Z24
-	VXORPD       Z12, Z12, Z12
-	VCMPPD       $0x11, Z12, Z0, K1
-	VCMPPD       $0x11, Z12, Z1, K2
-	VCMPPD       $0x11, Z12, Z2, K3
-	VCMPPD       $0x11, Z12, Z3, K4
+	VBROADCASTSD constants<>+1000(SB), Z13
+	VMOVAPD      Z13, Z14
+	VMOVAPD      Z13, Z15
+	VMOVAPD      Z13, Z16
+	VMOVAPD      Z13, Z13
+	VFMADD231PD  Z12, Z9, Z14
+	VFMADD231PD  Z12, Z10, Z15
+	VFMADD231PD  Z12, Z11, Z16
+	VFMADD231PD  Z12, Z8, Z13
+	VDIVPD       Z14, Z9, Z9
+	VDIVPD       Z15, Z10, Z10
+	VDIVPD       Z16, Z11, Z11
+	VDIVPD       Z13, Z8, Z8
+	VBROADCASTSD constants<>+80(SB), Z13
+	VSUBPD       Z13, Z9, Z14
+	VSUBPD       Z13, Z10, Z15
+	VSUBPD       Z13, Z11, Z16
+	VSUBPD       Z13, Z8, Z13
+	VBROADCASTSD constants<>+1008(SB), Z20
+	VMOVAPD      Z20, Z17
+	VMOVAPD      Z20, Z18
+	VMOVAPD      Z20, Z19
+	VMOVAPD      Z20, Z20
+	VBROADCASTSD constants<>+1016(SB), Z21
+	VFMADD213PD  Z21, Z14, Z17
+	VFMADD213PD  Z21, Z15, Z18
+	VFMADD213PD  Z21, Z16, Z19
+	VFMADD213PD  Z21, Z13, Z20
+	VBROADCASTSD constants<>+1024(SB), Z21
+	VFMADD213PD  Z21, Z14, Z17
+	VFMADD213PD  Z21, Z15, Z18
+	VFMADD213PD  Z21, Z16, Z19
+	VFMADD213PD  Z21, Z13, Z20
+	VBROADCASTSD constants<>+1032(SB), Z21
+	VFMADD213PD  Z21, Z14, Z17
+	VFMADD213PD  Z21, Z15, Z18
+	VFMADD213PD  Z21, Z16, Z19
+	VFMADD213PD  Z21, Z13, Z20
+	VBROADCASTSD constants<>+1040(SB), Z21
+	VFMADD213PD  Z21, Z14, Z17
+	VFMADD213PD  Z21, Z15, Z18
+	VFMADD213PD  Z21, Z16, Z19
+	VFMADD213PD  Z21, Z13, Z20
+	VBROADCASTSD constants<>+1048(SB), Z21
+	VFMADD213PD  Z21, Z14, Z17
+	VFMADD213PD  Z21, Z15, Z18
+	VFMADD213PD  Z21, Z16, Z19
+	VFMADD213PD  Z21, Z13, Z20
+	VBROADCASTSD constants<>+1056(SB), Z21
+	VFMADD213PD  Z21, Z14, Z17
+	VFMADD213PD  Z21, Z15, Z18
+	VFMADD213PD  Z21, Z16, Z19
+	VFMADD213PD  Z21, Z13, Z20
+	VBROADCASTSD constants<>+1064(SB), Z21
+	VFMADD213PD  Z21, Z14, Z17
+	VFMADD213PD  Z21, Z15, Z18
+	VFMADD213PD  Z21, Z16, Z19
+	VFMADD213PD  Z21, Z13, Z20
+	VBROADCASTSD constants<>+1072(SB), Z21
+	VFMADD213PD  Z21, Z14, Z17
+	VFMADD213PD  Z21, Z15, Z18
+	VFMADD213PD  Z21, Z16, Z19
+	VFMADD213PD  Z21, Z13, Z20
+	VBROADCASTSD constants<>+1080(SB), Z21
+	VFMADD213PD  Z21, Z14, Z17
+	VFMADD213PD  Z21, Z15, Z18
+	VFMADD213PD  Z21, Z16, Z19
+	VFMADD213PD  Z21, Z13, Z20
+	VBROADCASTSD constants<>+1088(SB), Z21
+	VFMADD213PD  Z21, Z14, Z17
+	VFMADD213PD  Z21, Z15, Z18
+	VFMADD213PD  Z21, Z16, Z19
+	VFMADD213PD  Z21, Z13, Z20
+	VBROADCASTSD constants<>+1096(SB), Z21
+	VFMADD213PD  Z21, Z14, Z17
+	VFMADD213PD  Z21, Z15, Z18
+	VFMADD213PD  Z21, Z16, Z19
+	VFMADD213PD  Z21, Z13, Z20
+	VBROADCASTSD constants<>+1104(SB), Z21
+	VFMADD213PD  Z21, Z14, Z17
+	VFMADD213PD  Z21, Z15, Z18
+	VFMADD213PD  Z21, Z16, Z19
+	VFMADD213PD  Z21, Z13, Z20
+	VBROADCASTSD constants<>+1112(SB), Z21
+	VFMADD213PD  Z21, Z14, Z17
+	VFMADD213PD  Z21, Z15, Z18
+	VFMADD213PD  Z21, Z16, Z19
+	VFMADD213PD  Z21, Z13, Z20
+	VBROADCASTSD constants<>+1120(SB), Z21
+	VFMADD213PD  Z21, Z14, Z17
+	VFMADD213PD  Z21, Z15, Z18
+	VFMADD213PD  Z21, Z16, Z19
+	VFMADD213PD  Z21, Z13, Z20
+	VBROADCASTSD constants<>+1128(SB), Z21
+	VFMADD213PD  Z21, Z14, Z17
+	VFMADD213PD  Z21, Z15, Z18
+	VFMADD213PD  Z21, Z16, Z19
+	VFMADD213PD  Z21, Z13, Z20
+	VBROADCASTSD constants<>+1136(SB), Z21
+	VFMADD213PD  Z21, Z14, Z17
+	VFMADD213PD  Z21, Z15, Z18
+	VFMADD213PD  Z21, Z16, Z19
+	VFMADD213PD  Z21, Z13, Z20
+	VBROADCASTSD constants<>+1144(SB), Z21
+	VFMADD213PD  Z21, Z14, Z17
+	VFMADD213PD  Z21, Z15, Z18
+	VFMADD213PD  Z21, Z16, Z19
+	VFMADD213PD  Z21, Z13, Z20
+	VBROADCASTSD constants<>+1152(SB), Z21
+	VFMADD213PD  Z21, Z14, Z17
+	VFMADD213PD  Z21, Z15, Z18
+	VFMADD213PD  Z21, Z16, Z19
+	VFMADD213PD  Z21, Z13, Z20
+	VBROADCASTSD constants<>+1160(SB), Z21
+	VFMADD213PD  Z21, Z14, Z17
+	VFMADD213PD  Z21, Z15, Z18
+	VFMADD213PD  Z21, Z16, Z19
+	VFMADD213PD  Z21, Z13, Z20
+	VBROADCASTSD constants<>+1168(SB), Z21
+	VFMADD213PD  Z21, Z14, Z17
+	VFMADD213PD  Z21, Z15, Z18
+	VFMADD213PD  Z21, Z16, Z19
+	VFMADD213PD  Z21, Z13, Z20
+	VBROADCASTSD constants<>+1176(SB), Z21
+	VFMADD213PD  Z21, Z14, Z17
+	VFMADD213PD  Z21, Z15, Z18
+	VFMADD213PD  Z21, Z16, Z19
+	VFMADD213PD  Z21, Z13, Z20
+	VBROADCASTSD constants<>+1184(SB), Z21
+	VFMADD213PD  Z21, Z14, Z17
+	VFMADD213PD  Z21, Z15, Z18
+	VFMADD213PD  Z21, Z16, Z19
+	VFMADD213PD  Z21, Z13, Z20
+	VBROADCASTSD constants<>+1192(SB), Z21
+	VFMADD213PD  Z21, Z14, Z17
+	VFMADD213PD  Z21, Z15, Z18
+	VFMADD213PD  Z21, Z16, Z19
+	VFMADD213PD  Z21, Z13, Z20
+	VFMADD213PD  Z12, Z9, Z17
+	VFMADD213PD  Z12, Z10, Z18
+	VFMADD213PD  Z12, Z11, Z19
+	VFMADD213PD  Z12, Z8, Z20
+	VADDPD       Z12, Z5, Z5
+	VADDPD       Z12, Z6, Z6
+	VADDPD       Z12, Z7, Z7
+	VADDPD       Z12, Z4, Z4
+	VBROADCASTSD constants<>+392(SB), Z8
+	VMULPD       Z8, Z17, Z17
+	VMULPD       Z8, Z18, Z18
+	VMULPD       Z8, Z19, Z19
+	VMULPD       Z8, Z20, Z20
+	VDIVPD       Z5, Z17, Z5
+	VDIVPD       Z6, Z18, Z6
+	VDIVPD       Z7, Z19, Z7
+	VDIVPD       Z4, Z20, Z4
+	VBROADCASTSD constants<>+88(SB), Z8
+	VANDPD       Z8, Z0, Z9
+	VANDPD       Z8, Z1, Z10
+	VANDPD       Z8, Z2, Z11
+	VANDPD       Z8, Z3, Z8
+	VBROADCASTSD constants<>+1200(SB), Z12
+	VMINPD       Z9, Z12, Z9
+	VMINPD       Z10, Z12, Z10
+	VMINPD       Z11, Z12, Z11
+	VMINPD       Z8, Z12, Z8
+	VBROADCASTSD constants<>+1208(SB), Z12
+	VMULPD       Z12, Z9, Z13
+	VMULPD       Z12, Z10, Z14
+	VMULPD       Z12, Z11, Z15
+	VMULPD       Z12, Z8, Z12
+	VMULPD       Z13, Z9, Z16
+	VMULPD       Z14, Z10, Z17
+	VMULPD       Z15, Z11, Z18
+	VMULPD       Z12, Z8, Z19
+	VMOVAPD      Z16, Z20
+	VFMSUB231PD  Z13, Z9, Z20
+	VMOVAPD      Z17, Z9
+	VFMSUB231PD  Z14, Z10, Z9
+	VMOVAPD      Z18, Z10
+	VFMSUB231PD  Z15, Z11, Z10
+	VMOVAPD      Z19, Z11
+	VFMSUB231PD  Z12, Z8, Z11
+	VBROADCASTSD constants<>+400(SB), Z8
+	VBROADCASTSD constants<>+304(SB), Z12
+	VMOVAPD      Z8, Z13
+	VMOVAPD      Z8, Z14
+	VMOVAPD      Z8, Z15
+	VMOVAPD      Z8, Z21
+	VFMADD231PD  Z12, Z16, Z13
+	VFMADD231PD  Z12, Z17, Z14
+	VFMADD231PD  Z12, Z18, Z15
+	VFMADD231PD  Z12, Z19, Z21
+	VSUBPD       Z8, Z13, Z12
+	VSUBPD       Z8, Z14, Z22
+	VSUBPD       Z8, Z15, Z23
+	VSUBPD       Z8, Z21, Z8
+	VBROADCASTSD constants<>+280(SB), Z24
+	VFNMADD231PD Z24, Z12, Z16
+	VFNMADD231PD Z24, Z22, Z17
+	VFNMADD231PD Z24, Z23, Z18
+	VFNMADD231PD Z24, Z8, Z19
+	VBROADCASTSD constants<>+272(SB), Z24
+	VFNMADD231PD Z24, Z12, Z16
+	VFNMADD231PD Z24, Z22, Z17
+	VFNMADD231PD Z24, Z23, Z18
+	VFNMADD231PD Z24, Z8, Z19
+	VBROADCASTSD constants<>+408(SB), Z27
+	VMOVAPD      Z27, Z24
+	VMOVAPD      Z27, Z25
+	VMOVAPD      Z27, Z26
+	VMOVAPD      Z27, Z27
+	VBROADCASTSD constants<>+416(SB), Z28
+	VFMADD213PD  Z28, Z16, Z24
+	VFMADD213PD  Z28, Z17, Z25
+	VFMADD213PD  Z28, Z18, Z26
+	VFMADD213PD  Z28, Z19, Z27
+	VBROADCASTSD constants<>+424(SB), Z28
+	VFMADD213PD  Z28, Z16, Z24
+	VFMADD213PD  Z28, Z17, Z25
+	VFMADD213PD  Z28, Z18, Z26
+	VFMADD213PD  Z28, Z19, Z27
+	VBROADCASTSD constants<>+432(SB), Z28
+	VFMADD213PD  Z28, Z16, Z24
+	VFMADD213PD  Z28, Z17, Z25
+	VFMADD213PD  Z28, Z18, Z26
+	VFMADD213PD  Z28, Z19, Z27
+	VBROADCASTSD constants<>+440(SB), Z28
+	VFMADD213PD  Z28, Z16, Z24
+	VFMADD213PD  Z28, Z17, Z25
+	VFMADD213PD  Z28, Z18, Z26
+	VFMADD213PD  Z28, Z19, Z27
+	VBROADCASTSD constants<>+448(SB), Z28
+	VFMADD213PD  Z28, Z16, Z24
+	VFMADD213PD  Z28, Z17, Z25
+	VFMADD213PD  Z28, Z18, Z26
+	VFMADD213PD  Z28, Z19, Z27
+	VMOVUPD      constants<>+456(SB), Z28
+	VMOVUPD      constants<>+520(SB), Z29
+	VPERMI2PD    Z29, Z28, Z13
+	VPERMI2PD    Z29, Z28, Z14
+	VPERMI2PD    Z29, Z28, Z15
+	VPERMI2PD    Z29, Z28, Z21
+	VMULPD       Z16, Z13, Z16
+	VMULPD       Z17, Z14, Z17
+	VMULPD       Z18, Z15, Z18
+	VMULPD       Z19, Z21, Z19
+	VFMADD213PD  Z13, Z16, Z24
+	VFMADD213PD  Z14, Z17, Z25
+	VFMADD213PD  Z15, Z18, Z26
+	VFMADD213PD  Z21, Z19, Z27
+	VSCALEFPD    Z12, Z24, Z12
+	VSCALEFPD    Z22, Z25, Z13
+	VSCALEFPD    Z23, Z26, Z14
+	VSCALEFPD    Z8, Z27, Z8
+	VFMADD231PD  Z20, Z12, Z12
+	VFMADD231PD  Z9, Z13, Z13
+	VFMADD231PD  Z10, Z14, Z14
+	VFMADD231PD  Z11, Z8, Z8
+	VXORPD       Z9, Z9, Z9
+	VCMPPD       $0x11, Z9, Z0, K1
+	VCMPPD       $0x11, Z9, Z1, K2
+	VCMPPD       $0x11, Z9, Z2, K3
+	VCMPPD       $0x11, Z9, Z3, K4
 	VBROADCASTSD constants<>+1216(SB), Z0
-	VMULPD       Z0, Z6, Z1
-	VMULPD       Z0, Z7, Z2
-	VMULPD       Z0, Z11, Z3
-	VMULPD       Z0, Z5, Z0
-	VMULPD       Z8, Z1, Z12
-	VMULPD       Z9, Z2, Z13
-	VMULPD       Z10, Z3, Z14
-	VMULPD       Z4, Z0, Z15
+	VBROADCASTSD constants<>+80(SB), Z9
+	VMOVAPD      Z9, Z1
+	VMOVAPD      Z9, Z2
+	VMOVAPD      Z9, Z3
+	VMOVAPD      Z9, Z9
+	VFNMADD231PD Z12, Z5, Z1
+	VFNMADD231PD Z13, Z6, Z2
+	VFNMADD231PD Z14, Z7, Z3
+	VFNMADD231PD Z8, Z4, Z9
+	VMULPD       Z0, Z12, Z10
+	VMULPD       Z0, Z13, Z11
+	VMULPD       Z0, Z14, Z12
+	VMULPD       Z0, Z8, Z8
+	VMOVAPD      Z10, Z10
+	VMOVAPD      Z0, K1, Z10
+	VMOVAPD      Z11, Z11
+	VMOVAPD      Z0, K2, Z11
 	VMOVAPD      Z12, Z12
-	VMOVAPD      Z1, K1, Z12
-	VMOVAPD      Z13, Z1
-	VMOVAPD      Z2, K2, Z1
-	VMOVAPD      Z14, Z2
-	VMOVAPD      Z3, K3, Z2
-	VMOVAPD      Z15, Z3
-	VMOVAPD      Z0, K4, Z3
-	VFNMADD231PD Z8, Z21, Z6
-	VFNMADD231PD Z9, Z22, Z7
-	VFNMADD231PD Z10, Z23, Z11
-	VFNMADD231PD Z4, Z24, Z5
-	VMOVAPD      Z6, Z0
-	VMOVAPD      Z21, K1, Z0
-	VMOVAPD      Z7, Z4
-	VMOVAPD      Z22, K2, Z4
-	VMOVAPD      Z11, Z6
-	VMOVAPD      Z23, K3, Z6
-	VMOVAPD      Z5, Z5
-	VMOVAPD      Z24, K4, Z5
-	VDIVPD       Z0, Z12, Z0
-	VDIVPD       Z4, Z1, Z1
-	VDIVPD       Z6, Z2, Z2
-	VDIVPD       Z5, Z3, Z3
+	VMOVAPD      Z0, K3, Z12
+	VMOVAPD      Z8, Z8
+	VMOVAPD      Z0, K4, Z8
+	VMOVAPD      Z1, Z0
+	VMOVAPD      Z5, K1, Z0
+	VMOVAPD      Z2, Z1
+	VMOVAPD      Z6, K2, Z1
+	VMOVAPD      Z3, Z2
+	VMOVAPD      Z7, K3, Z2
+	VMOVAPD      Z9, Z3
+	VMOVAPD      Z4, K4, Z3
+	VDIVPD       Z0, Z10, Z0
+	VDIVPD       Z1, Z11, Z1
+	VDIVPD       Z2, Z12, Z2
+	VDIVPD       Z3, Z8, Z3
 	VMOVUPD      Z0, (AX)(SI*8)
 	VMOVUPD      Z1, 64(AX)(SI*8)
 	VMOVUPD      Z2, 128(AX)(SI*8)
 	VMOVUPD      Z3, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L270
+	JGE          L307
 
-L269:
+L306:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L271
+	JLT  L308
 
-L272:
+L309:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
 	VBROADCASTSD constants<>+88(SB), Z1
 	VANDPD       Z1, Z0, Z1
-	VBROADCASTSD constants<>+1200(SB), Z2
-	VMINPD       Z1, Z2, Z1
-	VBROADCASTSD constants<>+1208(SB), Z2
-	VMULPD       Z2, Z1, Z2
-	VMULPD       Z2, Z1, Z3
-	VMOVAPD      Z3, Z4
-	VFMSUB231PD  Z2, Z1, Z4
-	VBROADCASTSD constants<>+400(SB), Z1
-	VBROADCASTSD constants<>+304(SB), Z2
-	VMOVAPD      Z1, Z5
-	VFMADD231PD  Z2, Z3, Z5
-	VSUBPD       Z1, Z5, Z1
-	VBROADCASTSD constants<>+280(SB), Z2
-	VFNMADD231PD Z2, Z1, Z3
-	VBROADCASTSD constants<>+272(SB), Z2
-	VFNMADD231PD Z2, Z1, Z3
-	VBROADCASTSD constants<>+408(SB), Z2
-	VMOVAPD      Z2, Z2
-	VBROADCASTSD constants<>+416(SB), Z6
-	VFMADD213PD  Z6, Z3, Z2
-	VBROADCASTSD constants<>+424(SB), Z6
-	VFMADD213PD  Z6, Z3, Z2
-	VBROADCASTSD constants<>+432(SB), Z6
-	VFMADD213PD  Z6, Z3, Z2
-	VBROADCASTSD constants<>+440(SB), Z6
-	VFMADD213PD  Z6, Z3, Z2
-	VBROADCASTSD constants<>+448(SB), Z6
-	VFMADD213PD  Z6, Z3, Z2
-	VMOVUPD      constants<>+456(SB), Z6
-	VMOVUPD      constants<>+520(SB), Z7
-	VPERMI2PD    Z7, Z6, Z5
-	VMULPD       Z3, Z5, Z3
-	VFMADD213PD  Z5, Z3, Z2
-	VSCALEFPD    Z1, Z2, Z1
-	VFMADD231PD  Z4, Z1, Z1
-	VBROADCASTSD constants<>+288(SB), Z2
-	VMINPD       Z0, Z2, Z2
-	VBROADCASTSD constants<>+88(SB), Z3
-	VANDPD       Z3, Z2, Z2
-	VBROADCASTSD constants<>+112(SB), Z3
-	VMULPD       Z3, Z2, Z2
-	VBROADCASTSD constants<>+160(SB), Z3
-	VMINPD       Z2, Z3, Z3
-	VBROADCASTSD constants<>+392(SB), Z4
-	VBROADCASTSD constants<>+1000(SB), Z5
-	VMOVAPD      Z5, Z5
-	VFMADD231PD  Z4, Z3, Z5
-	VDIVPD       Z5, Z3, Z3
-	VBROADCASTSD constants<>+80(SB), Z5
-	VSUBPD       Z5, Z3, Z5
-	VBROADCASTSD constants<>+1008(SB), Z6
-	VMOVAPD      Z6, Z6
-	VBROADCASTSD constants<>+1016(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1024(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1032(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1040(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1048(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1056(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1064(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1072(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1080(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1088(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1096(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1104(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1112(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1120(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1128(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1136(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1144(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1152(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1160(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1168(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1176(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1184(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1192(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VFMADD213PD  Z4, Z3, Z6
-	VADDPD       Z4, Z2, Z2
+	VBROADCASTSD constants<>+112(SB), Z2
+	VMULPD       Z2, Z1, Z1
+	VBROADCASTSD constants<>+160(SB), Z2
+	VMINPD       Z1, Z2, Z2
 	VBROADCASTSD constants<>+392(SB), Z3
-	VMULPD       Z3, Z6, Z6
+	VBROADCASTSD constants<>+1000(SB), Z4
+	VMOVAPD      Z4, Z4
+	VFMADD231PD  Z3, Z2, Z4
+	VDIVPD       Z4, Z2, Z2
+	VBROADCASTSD constants<>+80(SB), Z4
+	VSUBPD       Z4, Z2, Z4
+	VBROADCASTSD constants<>+1008(SB), Z5
+	VMOVAPD      Z5, Z5
+	VBROADCASTSD constants<>+1016(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1024(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1032(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1040(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1048(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1056(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1064(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1072(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1080(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1088(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1096(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1104(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1112(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1120(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1128(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1136(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1144(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1152(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1160(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1168(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1176(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1184(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1192(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VFMADD213PD  Z3, Z2, Z5
+	VADDPD       Z3, Z1, Z1
+	VBROADCASTSD constants<>+392(SB), Z2
+	VMULPD       Z2, Z5, Z5
+	VDIVPD       Z1, Z5, Z1
+	VBROADCASTSD constants<>+88(SB), Z2
+	VANDPD       Z2, Z0, Z2
+	VBROADCASTSD constants<>+1200(SB), Z3
+	VMINPD       Z2, Z3, Z2
+	VBROADCASTSD constants<>+1208(SB), Z3
+	VMULPD       Z3, Z2, Z3
+	VMULPD       Z3, Z2, Z4
+	VMOVAPD      Z4, Z5
+	VFMSUB231PD  Z3, Z2, Z5
+	VBROADCASTSD constants<>+400(SB), Z2
+	VBROADCASTSD constants<>+304(SB), Z3
+	VMOVAPD      Z2, Z6
+	VFMADD231PD  Z3, Z4, Z6
+	VSUBPD       Z2, Z6, Z2
+	VBROADCASTSD constants<>+280(SB), Z3
+	VFNMADD231PD Z3, Z2, Z4
+	VBROADCASTSD constants<>+272(SB), Z3
+	VFNMADD231PD Z3, Z2, Z4
+	VBROADCASTSD constants<>+408(SB), Z3
+	VMOVAPD      Z3, Z3
+	VBROADCASTSD constants<>+416(SB), Z7
+	VFMADD213PD  Z7, Z4, Z3
+	VBROADCASTSD constants<>+424(SB), Z7
+	VFMADD213PD  Z7, Z4, Z3
+	VBROADCASTSD constants<>+432(SB), Z7
+	VFMADD213PD  Z7, Z4, Z3
+	VBROADCASTSD constants<>+440(SB), Z7
+	VFMADD213PD  Z7, Z4, Z3
+	VBROADCASTSD constants<>+448(SB), Z7
+	VFMADD213PD  Z7, Z4, Z3
+	VMOVUPD      constants<>+456(SB), Z7
+	VMOVUPD      constants<>+520(SB), Z8
+	VPERMI2PD    Z8, Z7, Z6
+	VMULPD       Z4, Z6, Z4
+	VFMADD213PD  Z6, Z4, Z3
+	VSCALEFPD    Z2, Z3, Z2
+	VFMADD231PD  Z5, Z2, Z2
 	VXORPD       Z3, Z3, Z3
 	VCMPPD       $0x11, Z3, Z0, K1
 	VBROADCASTSD constants<>+1216(SB), Z0
-	VMULPD       Z0, Z2, Z0
-	VMULPD       Z1, Z0, Z3
+	VBROADCASTSD constants<>+80(SB), Z3
 	VMOVAPD      Z3, Z3
-	VMOVAPD      Z0, K1, Z3
-	VFNMADD231PD Z1, Z6, Z2
-	VMOVAPD      Z2, Z0
-	VMOVAPD      Z6, K1, Z0
-	VDIVPD       Z0, Z3, Z0
+	VFNMADD231PD Z2, Z1, Z3
+	VMULPD       Z0, Z2, Z2
+	VMOVAPD      Z2, Z2
+	VMOVAPD      Z0, K1, Z2
+	VMOVAPD      Z3, Z0
+	VMOVAPD      Z1, K1, Z0
+	VDIVPD       Z0, Z2, Z0
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L272
+	JGE          L309
 
-L271:
+L308:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L273
+	JEQ          L310
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -11199,122 +12776,1557 @@ L271:
 	VMOVUPD.Z    (DX)(CX*8), K1, Z0
 	VBROADCASTSD constants<>+88(SB), Z1
 	VANDPD       Z1, Z0, Z1
-	VBROADCASTSD constants<>+1200(SB), Z2
-	VMINPD       Z1, Z2, Z1
-	VBROADCASTSD constants<>+1208(SB), Z2
-	VMULPD       Z2, Z1, Z2
-	VMULPD       Z2, Z1, Z3
-	VMOVAPD      Z3, Z4
-	VFMSUB231PD  Z2, Z1, Z4
-	VBROADCASTSD constants<>+400(SB), Z1
-	VBROADCASTSD constants<>+304(SB), Z2
-	VMOVAPD      Z1, Z5
-	VFMADD231PD  Z2, Z3, Z5
-	VSUBPD       Z1, Z5, Z1
-	VBROADCASTSD constants<>+280(SB), Z2
-	VFNMADD231PD Z2, Z1, Z3
-	VBROADCASTSD constants<>+272(SB), Z2
-	VFNMADD231PD Z2, Z1, Z3
-	VBROADCASTSD constants<>+408(SB), Z2
-	VMOVAPD      Z2, Z2
-	VBROADCASTSD constants<>+416(SB), Z6
-	VFMADD213PD  Z6, Z3, Z2
-	VBROADCASTSD constants<>+424(SB), Z6
-	VFMADD213PD  Z6, Z3, Z2
-	VBROADCASTSD constants<>+432(SB), Z6
-	VFMADD213PD  Z6, Z3, Z2
-	VBROADCASTSD constants<>+440(SB), Z6
-	VFMADD213PD  Z6, Z3, Z2
-	VBROADCASTSD constants<>+448(SB), Z6
-	VFMADD213PD  Z6, Z3, Z2
-	VMOVUPD      constants<>+456(SB), Z6
-	VMOVUPD      constants<>+520(SB), Z7
-	VPERMI2PD    Z7, Z6, Z5
-	VMULPD       Z3, Z5, Z3
-	VFMADD213PD  Z5, Z3, Z2
-	VSCALEFPD    Z1, Z2, Z1
-	VFMADD231PD  Z4, Z1, Z1
-	VBROADCASTSD constants<>+288(SB), Z2
-	VMINPD       Z0, Z2, Z2
-	VBROADCASTSD constants<>+88(SB), Z3
-	VANDPD       Z3, Z2, Z2
-	VBROADCASTSD constants<>+112(SB), Z3
-	VMULPD       Z3, Z2, Z2
-	VBROADCASTSD constants<>+160(SB), Z3
-	VMINPD       Z2, Z3, Z3
-	VBROADCASTSD constants<>+392(SB), Z4
-	VBROADCASTSD constants<>+1000(SB), Z5
-	VMOVAPD      Z5, Z5
-	VFMADD231PD  Z4, Z3, Z5
-	VDIVPD       Z5, Z3, Z3
-	VBROADCASTSD constants<>+80(SB), Z5
-	VSUBPD       Z5, Z3, Z5
-	VBROADCASTSD constants<>+1008(SB), Z6
-	VMOVAPD      Z6, Z6
-	VBROADCASTSD constants<>+1016(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1024(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1032(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1040(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1048(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1056(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1064(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1072(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1080(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1088(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1096(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1104(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1112(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1120(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1128(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1136(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1144(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1152(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1160(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1168(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1176(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1184(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VBROADCASTSD constants<>+1192(SB), Z7
-	VFMADD213PD  Z7, Z5, Z6
-	VFMADD213PD  Z4, Z3, Z6
-	VADDPD       Z4, Z2, Z2
+	VBROADCASTSD constants<>+112(SB), Z2
+	VMULPD       Z2, Z1, Z1
+	VBROADCASTSD constants<>+160(SB), Z2
+	VMINPD       Z1, Z2, Z2
 	VBROADCASTSD constants<>+392(SB), Z3
-	VMULPD       Z3, Z6, Z6
+	VBROADCASTSD constants<>+1000(SB), Z4
+	VMOVAPD      Z4, Z4
+	VFMADD231PD  Z3, Z2, Z4
+	VDIVPD       Z4, Z2, Z2
+	VBROADCASTSD constants<>+80(SB), Z4
+	VSUBPD       Z4, Z2, Z4
+	VBROADCASTSD constants<>+1008(SB), Z5
+	VMOVAPD      Z5, Z5
+	VBROADCASTSD constants<>+1016(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1024(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1032(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1040(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1048(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1056(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1064(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1072(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1080(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1088(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1096(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1104(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1112(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1120(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1128(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1136(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1144(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1152(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1160(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1168(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1176(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1184(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+1192(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VFMADD213PD  Z3, Z2, Z5
+	VADDPD       Z3, Z1, Z1
+	VBROADCASTSD constants<>+392(SB), Z2
+	VMULPD       Z2, Z5, Z5
+	VDIVPD       Z1, Z5, Z1
+	VBROADCASTSD constants<>+88(SB), Z2
+	VANDPD       Z2, Z0, Z2
+	VBROADCASTSD constants<>+1200(SB), Z3
+	VMINPD       Z2, Z3, Z2
+	VBROADCASTSD constants<>+1208(SB), Z3
+	VMULPD       Z3, Z2, Z3
+	VMULPD       Z3, Z2, Z4
+	VMOVAPD      Z4, Z5
+	VFMSUB231PD  Z3, Z2, Z5
+	VBROADCASTSD constants<>+400(SB), Z2
+	VBROADCASTSD constants<>+304(SB), Z3
+	VMOVAPD      Z2, Z6
+	VFMADD231PD  Z3, Z4, Z6
+	VSUBPD       Z2, Z6, Z2
+	VBROADCASTSD constants<>+280(SB), Z3
+	VFNMADD231PD Z3, Z2, Z4
+	VBROADCASTSD constants<>+272(SB), Z3
+	VFNMADD231PD Z3, Z2, Z4
+	VBROADCASTSD constants<>+408(SB), Z3
+	VMOVAPD      Z3, Z3
+	VBROADCASTSD constants<>+416(SB), Z7
+	VFMADD213PD  Z7, Z4, Z3
+	VBROADCASTSD constants<>+424(SB), Z7
+	VFMADD213PD  Z7, Z4, Z3
+	VBROADCASTSD constants<>+432(SB), Z7
+	VFMADD213PD  Z7, Z4, Z3
+	VBROADCASTSD constants<>+440(SB), Z7
+	VFMADD213PD  Z7, Z4, Z3
+	VBROADCASTSD constants<>+448(SB), Z7
+	VFMADD213PD  Z7, Z4, Z3
+	VMOVUPD      constants<>+456(SB), Z7
+	VMOVUPD      constants<>+520(SB), Z8
+	VPERMI2PD    Z8, Z7, Z6
+	VMULPD       Z4, Z6, Z4
+	VFMADD213PD  Z6, Z4, Z3
+	VSCALEFPD    Z2, Z3, Z2
+	VFMADD231PD  Z5, Z2, Z2
 	VXORPD       Z3, Z3, Z3
 	VCMPPD       $0x11, Z3, Z0, K2
 	VBROADCASTSD constants<>+1216(SB), Z0
-	VMULPD       Z0, Z2, Z0
-	VMULPD       Z1, Z0, Z3
+	VBROADCASTSD constants<>+80(SB), Z3
 	VMOVAPD      Z3, Z3
-	VMOVAPD      Z0, K2, Z3
-	VFNMADD231PD Z1, Z6, Z2
-	VMOVAPD      Z2, Z0
-	VMOVAPD      Z6, K2, Z0
-	VDIVPD       Z0, Z3, Z0
+	VFNMADD231PD Z2, Z1, Z3
+	VMULPD       Z0, Z2, Z2
+	VMOVAPD      Z2, Z2
+	VMOVAPD      Z0, K2, Z2
+	VMOVAPD      Z3, Z0
+	VMOVAPD      Z1, K2, Z0
+	VDIVPD       Z0, Z2, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L273:
+L310:
+	VZEROUPPER
+	RET
+
+// func scaledTailAVX512(dst []float64, x []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·scaledTailAVX512(SB), $448-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L311
+	VBROADCASTSD (DX), Z0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Z0, (DX)
+	VMOVUPD      Z0, 64(DX)
+	VMOVUPD      Z0, 128(DX)
+	VMOVUPD      Z0, 192(DX)
+	VMOVUPD      Z0, 256(DX)
+	VMOVUPD      Z0, 320(DX)
+	MOVQ         $+0, BX
+
+L311:
+	MOVQ $+0, SI
+	SUBQ $+48, CX
+	JLT  L312
+
+L313:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Z0
+	VMOVUPD      64(DX)(DI*8), Z1
+	VMOVUPD      128(DX)(DI*8), Z2
+	VMOVUPD      192(DX)(DI*8), Z3
+	VMOVUPD      256(DX)(DI*8), Z4
+	VMOVUPD      320(DX)(DI*8), Z5
+	VBROADCASTSD constants<>+88(SB), Z6
+	VANDPD       Z6, Z0, Z0
+	VANDPD       Z6, Z1, Z1
+	VANDPD       Z6, Z2, Z2
+	VANDPD       Z6, Z3, Z3
+	VANDPD       Z6, Z4, Z4
+	VANDPD       Z6, Z5, Z5
+	VBROADCASTSD constants<>+112(SB), Z6
+	VMULPD       Z6, Z0, Z0
+	VMULPD       Z6, Z1, Z1
+	VMULPD       Z6, Z2, Z2
+	VMULPD       Z6, Z3, Z3
+	VMULPD       Z6, Z4, Z4
+	VMULPD       Z6, Z5, Z5
+	VBROADCASTSD constants<>+160(SB), Z6
+	VMINPD       Z0, Z6, Z7
+	VMINPD       Z1, Z6, Z8
+	VMINPD       Z2, Z6, Z9
+	VMINPD       Z3, Z6, Z10
+	VMINPD       Z4, Z6, Z11
+	VMINPD       Z5, Z6, Z6
+	VBROADCASTSD constants<>+392(SB), Z12
+	VBROADCASTSD constants<>+1000(SB), Z13
+	VMOVAPD      Z13, Z14
+	VMOVAPD      Z13, Z15
+	VMOVAPD      Z13, Z16
+	VMOVAPD      Z13, Z17
+	VMOVAPD      Z13, Z18
+	VMOVAPD      Z13, Z13
+	VFMADD231PD  Z12, Z7, Z14
+	VFMADD231PD  Z12, Z8, Z15
+	VFMADD231PD  Z12, Z9, Z16
+	VFMADD231PD  Z12, Z10, Z17
+	VFMADD231PD  Z12, Z11, Z18
+	VFMADD231PD  Z12, Z6, Z13
+	VDIVPD       Z14, Z7, Z7
+	VDIVPD       Z15, Z8, Z8
+	VDIVPD       Z16, Z9, Z9
+	VDIVPD       Z17, Z10, Z10
+	VDIVPD       Z18, Z11, Z11
+	VDIVPD       Z13, Z6, Z6
+	VBROADCASTSD constants<>+80(SB), Z13
+	VSUBPD       Z13, Z7, Z14
+	VSUBPD       Z13, Z8, Z15
+	VSUBPD       Z13, Z9, Z16
+	VSUBPD       Z13, Z10, Z17
+	VSUBPD       Z13, Z11, Z18
+	VSUBPD       Z13, Z6, Z13
+	VBROADCASTSD constants<>+1008(SB), Z24
+	VMOVAPD      Z24, Z19
+	VMOVAPD      Z24, Z20
+	VMOVAPD      Z24, Z21
+	VMOVAPD      Z24, Z22
+	VMOVAPD      Z24, Z23
+	VMOVAPD      Z24, Z24
+	VBROADCASTSD constants<>+1016(SB), Z25
+	VFMADD213PD  Z25, Z14, Z19
+	VFMADD213PD  Z25, Z15, Z20
+	VFMADD213PD  Z25, Z16, Z21
+	VFMADD213PD  Z25, Z17, Z22
+	VFMADD213PD  Z25, Z18, Z23
+	VFMADD213PD  Z25, Z13, Z24
+	VBROADCASTSD constants<>+1024(SB), Z25
+	VFMADD213PD  Z25, Z14, Z19
+	VFMADD213PD  Z25, Z15, Z20
+	VFMADD213PD  Z25, Z16, Z21
+	VFMADD213PD  Z25, Z17, Z22
+	VFMADD213PD  Z25, Z18, Z23
+	VFMADD213PD  Z25, Z13, Z24
+	VBROADCASTSD constants<>+1032(SB), Z25
+	VFMADD213PD  Z25, Z14, Z19
+	VFMADD213PD  Z25, Z15, Z20
+	VFMADD213PD  Z25, Z16, Z21
+	VFMADD213PD  Z25, Z17, Z22
+	VFMADD213PD  Z25, Z18, Z23
+	VFMADD213PD  Z25, Z13, Z24
+	VBROADCASTSD constants<>+1040(SB), Z25
+	VFMADD213PD  Z25, Z14, Z19
+	VFMADD213PD  Z25, Z15, Z20
+	VFMADD213PD  Z25, Z16, Z21
+	VFMADD213PD  Z25, Z17, Z22
+	VFMADD213PD  Z25, Z18, Z23
+	VFMADD213PD  Z25, Z13, Z24
+	VBROADCASTSD constants<>+1048(SB), Z25
+	VFMADD213PD  Z25, Z14, Z19
+	VFMADD213PD  Z25, Z15, Z20
+	VFMADD213PD  Z25, Z16, Z21
+	VFMADD213PD  Z25, Z17, Z22
+	VFMADD213PD  Z25, Z18, Z23
+	VFMADD213PD  Z25, Z13, Z24
+	VBROADCASTSD constants<>+1056(SB), Z25
+	VFMADD213PD  Z25, Z14, Z19
+	VFMADD213PD  Z25, Z15, Z20
+	VFMADD213PD  Z25, Z16, Z21
+	VFMADD213PD  Z25, Z17, Z22
+	VFMADD213PD  Z25, Z18, Z23
+	VFMADD213PD  Z25, Z13, Z24
+	VBROADCASTSD constants<>+1064(SB), Z25
+	VFMADD213PD  Z25, Z14, Z19
+	VFMADD213PD  Z25, Z15, Z20
+	VFMADD213PD  Z25, Z16, Z21
+	VFMADD213PD  Z25, Z17, Z22
+	VFMADD213PD  Z25, Z18, Z23
+	VFMADD213PD  Z25, Z13, Z24
+	VBROADCASTSD constants<>+1072(SB), Z25
+	VFMADD213PD  Z25, Z14, Z19
+	VFMADD213PD  Z25, Z15, Z20
+	VFMADD213PD  Z25, Z16, Z21
+	VFMADD213PD  Z25, Z17, Z22
+	VFMADD213PD  Z25, Z18, Z23
+	VFMADD213PD  Z25, Z13, Z24
+	VBROADCASTSD constants<>+1080(SB), Z25
+	VFMADD213PD  Z25, Z14, Z19
+	VFMADD213PD  Z25, Z15, Z20
+	VFMADD213PD  Z25, Z16, Z21
+	VFMADD213PD  Z25, Z17, Z22
+	VFMADD213PD  Z25, Z18, Z23
+	VFMADD213PD  Z25, Z13, Z24
+	VBROADCASTSD constants<>+1088(SB), Z25
+	VFMADD213PD  Z25, Z14, Z19
+	VFMADD213PD  Z25, Z15, Z20
+	VFMADD213PD  Z25, Z16, Z21
+	VFMADD213PD  Z25, Z17, Z22
+	VFMADD213PD  Z25, Z18, Z23
+	VFMADD213PD  Z25, Z13, Z24
+	VBROADCASTSD constants<>+1096(SB), Z25
+	VFMADD213PD  Z25, Z14, Z19
+	VFMADD213PD  Z25, Z15, Z20
+	VFMADD213PD  Z25, Z16, Z21
+	VFMADD213PD  Z25, Z17, Z22
+	VFMADD213PD  Z25, Z18, Z23
+	VFMADD213PD  Z25, Z13, Z24
+	VBROADCASTSD constants<>+1104(SB), Z25
+	VFMADD213PD  Z25, Z14, Z19
+	VFMADD213PD  Z25, Z15, Z20
+	VFMADD213PD  Z25, Z16, Z21
+	VFMADD213PD  Z25, Z17, Z22
+	VFMADD213PD  Z25, Z18, Z23
+	VFMADD213PD  Z25, Z13, Z24
+	VBROADCASTSD constants<>+1112(SB), Z25
+	VFMADD213PD  Z25, Z14, Z19
+	VFMADD213PD  Z25, Z15, Z20
+	VFMADD213PD  Z25, Z16, Z21
+	VFMADD213PD  Z25, Z17, Z22
+	VFMADD213PD  Z25, Z18, Z23
+	VFMADD213PD  Z25, Z13, Z24
+	VBROADCASTSD constants<>+1120(SB), Z25
+	VFMADD213PD  Z25, Z14, Z19
+	VFMADD213PD  Z25, Z15, Z20
+	VFMADD213PD  Z25, Z16, Z21
+	VFMADD213PD  Z25, Z17, Z22
+	VFMADD213PD  Z25, Z18, Z23
+	VFMADD213PD  Z25, Z13, Z24
+	VBROADCASTSD constants<>+1128(SB), Z25
+	VFMADD213PD  Z25, Z14, Z19
+	VFMADD213PD  Z25, Z15, Z20
+	VFMADD213PD  Z25, Z16, Z21
+	VFMADD213PD  Z25, Z17, Z22
+	VFMADD213PD  Z25, Z18, Z23
+	VFMADD213PD  Z25, Z13, Z24
+	VBROADCASTSD constants<>+1136(SB), Z25
+	VFMADD213PD  Z25, Z14, Z19
+	VFMADD213PD  Z25, Z15, Z20
+	VFMADD213PD  Z25, Z16, Z21
+	VFMADD213PD  Z25, Z17, Z22
+	VFMADD213PD  Z25, Z18, Z23
+	VFMADD213PD  Z25, Z13, Z24
+	VBROADCASTSD constants<>+1144(SB), Z25
+	VFMADD213PD  Z25, Z14, Z19
+	VFMADD213PD  Z25, Z15, Z20
+	VFMADD213PD  Z25, Z16, Z21
+	VFMADD213PD  Z25, Z17, Z22
+	VFMADD213PD  Z25, Z18, Z23
+	VFMADD213PD  Z25, Z13, Z24
+	VBROADCASTSD constants<>+1152(SB), Z25
+	VFMADD213PD  Z25, Z14, Z19
+	VFMADD213PD  Z25, Z15, Z20
+	VFMADD213PD  Z25, Z16, Z21
+	VFMADD213PD  Z25, Z17, Z22
+	VFMADD213PD  Z25, Z18, Z23
+	VFMADD213PD  Z25, Z13, Z24
+	VBROADCASTSD constants<>+1160(SB), Z25
+	VFMADD213PD  Z25, Z14, Z19
+	VFMADD213PD  Z25, Z15, Z20
+	VFMADD213PD  Z25, Z16, Z21
+	VFMADD213PD  Z25, Z17, Z22
+	VFMADD213PD  Z25, Z18, Z23
+	VFMADD213PD  Z25, Z13, Z24
+	VBROADCASTSD constants<>+1168(SB), Z25
+	VFMADD213PD  Z25, Z14, Z19
+	VFMADD213PD  Z25, Z15, Z20
+	VFMADD213PD  Z25, Z16, Z21
+	VFMADD213PD  Z25, Z17, Z22
+	VFMADD213PD  Z25, Z18, Z23
+	VFMADD213PD  Z25, Z13, Z24
+	VBROADCASTSD constants<>+1176(SB), Z25
+	VFMADD213PD  Z25, Z14, Z19
+	VFMADD213PD  Z25, Z15, Z20
+	VFMADD213PD  Z25, Z16, Z21
+	VFMADD213PD  Z25, Z17, Z22
+	VFMADD213PD  Z25, Z18, Z23
+	VFMADD213PD  Z25, Z13, Z24
+	VBROADCASTSD constants<>+1184(SB), Z25
+	VFMADD213PD  Z25, Z14, Z19
+	VFMADD213PD  Z25, Z15, Z20
+	VFMADD213PD  Z25, Z16, Z21
+	VFMADD213PD  Z25, Z17, Z22
+	VFMADD213PD  Z25, Z18, Z23
+	VFMADD213PD  Z25, Z13, Z24
+	VBROADCASTSD constants<>+1192(SB), Z25
+	VFMADD213PD  Z25, Z14, Z19
+	VFMADD213PD  Z25, Z15, Z20
+	VFMADD213PD  Z25, Z16, Z21
+	VFMADD213PD  Z25, Z17, Z22
+	VFMADD213PD  Z25, Z18, Z23
+	VFMADD213PD  Z25, Z13, Z24
+	VFMADD213PD  Z12, Z7, Z19
+	VFMADD213PD  Z12, Z8, Z20
+	VFMADD213PD  Z12, Z9, Z21
+	VFMADD213PD  Z12, Z10, Z22
+	VFMADD213PD  Z12, Z11, Z23
+	VFMADD213PD  Z12, Z6, Z24
+	VADDPD       Z12, Z0, Z0
+	VADDPD       Z12, Z1, Z1
+	VADDPD       Z12, Z2, Z2
+	VADDPD       Z12, Z3, Z3
+	VADDPD       Z12, Z4, Z4
+	VADDPD       Z12, Z5, Z5
+	VBROADCASTSD constants<>+392(SB), Z6
+	VMULPD       Z6, Z19, Z19
+	VMULPD       Z6, Z20, Z20
+	VMULPD       Z6, Z21, Z21
+	VMULPD       Z6, Z22, Z22
+	VMULPD       Z6, Z23, Z23
+	VMULPD       Z6, Z24, Z24
+	VDIVPD       Z0, Z19, Z0
+	VDIVPD       Z1, Z20, Z1
+	VDIVPD       Z2, Z21, Z2
+	VDIVPD       Z3, Z22, Z3
+	VDIVPD       Z4, Z23, Z4
+	VDIVPD       Z5, Z24, Z5
+	VMOVUPD      Z0, (AX)(SI*8)
+	VMOVUPD      Z1, 64(AX)(SI*8)
+	VMOVUPD      Z2, 128(AX)(SI*8)
+	VMOVUPD      Z3, 192(AX)(SI*8)
+	VMOVUPD      Z4, 256(AX)(SI*8)
+	VMOVUPD      Z5, 320(AX)(SI*8)
+	ADDQ         $+48, SI
+	SUBQ         $+48, CX
+	JGE          L313
+
+L312:
+	ADDQ $+48, CX
+	SUBQ $+8, CX
+	JLT  L314
+
+L315:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Z0
+	VBROADCASTSD constants<>+88(SB), Z1
+	VANDPD       Z1, Z0, Z0
+	VBROADCASTSD constants<>+112(SB), Z1
+	VMULPD       Z1, Z0, Z0
+	VBROADCASTSD constants<>+160(SB), Z1
+	VMINPD       Z0, Z1, Z1
+	VBROADCASTSD constants<>+392(SB), Z2
+	VBROADCASTSD constants<>+1000(SB), Z3
+	VMOVAPD      Z3, Z3
+	VFMADD231PD  Z2, Z1, Z3
+	VDIVPD       Z3, Z1, Z1
+	VBROADCASTSD constants<>+80(SB), Z3
+	VSUBPD       Z3, Z1, Z3
+	VBROADCASTSD constants<>+1008(SB), Z4
+	VMOVAPD      Z4, Z4
+	VBROADCASTSD constants<>+1016(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1024(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1032(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1040(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1048(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1056(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1064(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1072(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1080(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1088(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1096(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1104(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1112(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1120(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1128(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1136(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1144(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1152(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1160(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1168(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1176(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1184(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1192(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VFMADD213PD  Z2, Z1, Z4
+	VADDPD       Z2, Z0, Z0
+	VBROADCASTSD constants<>+392(SB), Z1
+	VMULPD       Z1, Z4, Z4
+	VDIVPD       Z0, Z4, Z0
+	VMOVUPD      Z0, (AX)(SI*8)
+	ADDQ         $+8, SI
+	SUBQ         $+8, CX
+	JGE          L315
+
+L314:
+	ADDQ         $+8, CX
+	CMPQ         CX, $+0
+	JEQ          L316
+	LEAQ         constants<>+64(SB), DI
+	SHLQ         $0x03, CX
+	SUBQ         CX, DI
+	KMOVB        (DI), K1
+	MOVQ         SI, CX
+	ANDQ         BX, CX
+	VMOVUPD.Z    (DX)(CX*8), K1, Z0
+	VBROADCASTSD constants<>+88(SB), Z1
+	VANDPD       Z1, Z0, Z0
+	VBROADCASTSD constants<>+112(SB), Z1
+	VMULPD       Z1, Z0, Z0
+	VBROADCASTSD constants<>+160(SB), Z1
+	VMINPD       Z0, Z1, Z1
+	VBROADCASTSD constants<>+392(SB), Z2
+	VBROADCASTSD constants<>+1000(SB), Z3
+	VMOVAPD      Z3, Z3
+	VFMADD231PD  Z2, Z1, Z3
+	VDIVPD       Z3, Z1, Z1
+	VBROADCASTSD constants<>+80(SB), Z3
+	VSUBPD       Z3, Z1, Z3
+	VBROADCASTSD constants<>+1008(SB), Z4
+	VMOVAPD      Z4, Z4
+	VBROADCASTSD constants<>+1016(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1024(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1032(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1040(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1048(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1056(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1064(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1072(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1080(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1088(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1096(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1104(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1112(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1120(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1128(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1136(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1144(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1152(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1160(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1168(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1176(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1184(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+1192(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VFMADD213PD  Z2, Z1, Z4
+	VADDPD       Z2, Z0, Z0
+	VBROADCASTSD constants<>+392(SB), Z1
+	VMULPD       Z1, Z4, Z4
+	VDIVPD       Z0, Z4, Z0
+	VMOVUPD      Z0, K1, (AX)(SI*8)
+
+L316:
+	VZEROUPPER
+	RET
+
+// func bellAVX512(dst []float64, x []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·bellAVX512(SB), $320-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, x_len+32(FP)
+	JEQ          L317
+	VBROADCASTSD (DX), Z0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Z0, (DX)
+	VMOVUPD      Z0, 64(DX)
+	VMOVUPD      Z0, 128(DX)
+	VMOVUPD      Z0, 192(DX)
+	MOVQ         $+0, BX
+
+L317:
+	MOVQ $+0, SI
+	SUBQ $+32, CX
+	JLT  L318
+
+L319:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Z0
+	VMOVUPD      64(DX)(DI*8), Z1
+	VMOVUPD      128(DX)(DI*8), Z2
+	VMOVUPD      192(DX)(DI*8), Z3
+	VBROADCASTSD constants<>+88(SB), Z4
+	VANDPD       Z4, Z0, Z0
+	VANDPD       Z4, Z1, Z1
+	VANDPD       Z4, Z2, Z2
+	VANDPD       Z4, Z3, Z3
+	VBROADCASTSD constants<>+1200(SB), Z4
+	VMINPD       Z0, Z4, Z0
+	VMINPD       Z1, Z4, Z1
+	VMINPD       Z2, Z4, Z2
+	VMINPD       Z3, Z4, Z3
+	VBROADCASTSD constants<>+1208(SB), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z1, Z6
+	VMULPD       Z4, Z2, Z7
+	VMULPD       Z4, Z3, Z4
+	VMULPD       Z5, Z0, Z8
+	VMULPD       Z6, Z1, Z9
+	VMULPD       Z7, Z2, Z10
+	VMULPD       Z4, Z3, Z11
+	VMOVAPD      Z8, Z12
+	VFMSUB231PD  Z5, Z0, Z12
+	VMOVAPD      Z9, Z0
+	VFMSUB231PD  Z6, Z1, Z0
+	VMOVAPD      Z10, Z1
+	VFMSUB231PD  Z7, Z2, Z1
+	VMOVAPD      Z11, Z2
+	VFMSUB231PD  Z4, Z3, Z2
+	VBROADCASTSD constants<>+400(SB), Z3
+	VBROADCASTSD constants<>+304(SB), Z4
+	VMOVAPD      Z3, Z5
+	VMOVAPD      Z3, Z6
+	VMOVAPD      Z3, Z7
+	VMOVAPD      Z3, Z13
+	VFMADD231PD  Z4, Z8, Z5
+	VFMADD231PD  Z4, Z9, Z6
+	VFMADD231PD  Z4, Z10, Z7
+	VFMADD231PD  Z4, Z11, Z13
+	VSUBPD       Z3, Z5, Z4
+	VSUBPD       Z3, Z6, Z14
+	VSUBPD       Z3, Z7, Z15
+	VSUBPD       Z3, Z13, Z3
+	VBROADCASTSD constants<>+280(SB), Z16
+	VFNMADD231PD Z16, Z4, Z8
+	VFNMADD231PD Z16, Z14, Z9
+	VFNMADD231PD Z16, Z15, Z10
+	VFNMADD231PD Z16, Z3, Z11
+	VBROADCASTSD constants<>+272(SB), Z16
+	VFNMADD231PD Z16, Z4, Z8
+	VFNMADD231PD Z16, Z14, Z9
+	VFNMADD231PD Z16, Z15, Z10
+	VFNMADD231PD Z16, Z3, Z11
+	VBROADCASTSD constants<>+408(SB), Z19
+	VMOVAPD      Z19, Z16
+	VMOVAPD      Z19, Z17
+	VMOVAPD      Z19, Z18
+	VMOVAPD      Z19, Z19
+	VBROADCASTSD constants<>+416(SB), Z20
+	VFMADD213PD  Z20, Z8, Z16
+	VFMADD213PD  Z20, Z9, Z17
+	VFMADD213PD  Z20, Z10, Z18
+	VFMADD213PD  Z20, Z11, Z19
+	VBROADCASTSD constants<>+424(SB), Z20
+	VFMADD213PD  Z20, Z8, Z16
+	VFMADD213PD  Z20, Z9, Z17
+	VFMADD213PD  Z20, Z10, Z18
+	VFMADD213PD  Z20, Z11, Z19
+	VBROADCASTSD constants<>+432(SB), Z20
+	VFMADD213PD  Z20, Z8, Z16
+	VFMADD213PD  Z20, Z9, Z17
+	VFMADD213PD  Z20, Z10, Z18
+	VFMADD213PD  Z20, Z11, Z19
+	VBROADCASTSD constants<>+440(SB), Z20
+	VFMADD213PD  Z20, Z8, Z16
+	VFMADD213PD  Z20, Z9, Z17
+	VFMADD213PD  Z20, Z10, Z18
+	VFMADD213PD  Z20, Z11, Z19
+	VBROADCASTSD constants<>+448(SB), Z20
+	VFMADD213PD  Z20, Z8, Z16
+	VFMADD213PD  Z20, Z9, Z17
+	VFMADD213PD  Z20, Z10, Z18
+	VFMADD213PD  Z20, Z11, Z19
+	VMOVUPD      constants<>+456(SB), Z20
+	VMOVUPD      constants<>+520(SB), Z21
+	VPERMI2PD    Z21, Z20, Z5
+	VPERMI2PD    Z21, Z20, Z6
+	VPERMI2PD    Z21, Z20, Z7
+	VPERMI2PD    Z21, Z20, Z13
+	VMULPD       Z8, Z5, Z8
+	VMULPD       Z9, Z6, Z9
+	VMULPD       Z10, Z7, Z10
+	VMULPD       Z11, Z13, Z11
+	VFMADD213PD  Z5, Z8, Z16
+	VFMADD213PD  Z6, Z9, Z17
+	VFMADD213PD  Z7, Z10, Z18
+	VFMADD213PD  Z13, Z11, Z19
+	VSCALEFPD    Z4, Z16, Z4
+	VSCALEFPD    Z14, Z17, Z5
+	VSCALEFPD    Z15, Z18, Z6
+	VSCALEFPD    Z3, Z19, Z3
+	VFMADD231PD  Z12, Z4, Z4
+	VFMADD231PD  Z0, Z5, Z5
+	VFMADD231PD  Z1, Z6, Z6
+	VFMADD231PD  Z2, Z3, Z3
+	VMOVUPD      Z4, (AX)(SI*8)
+	VMOVUPD      Z5, 64(AX)(SI*8)
+	VMOVUPD      Z6, 128(AX)(SI*8)
+	VMOVUPD      Z3, 192(AX)(SI*8)
+	ADDQ         $+32, SI
+	SUBQ         $+32, CX
+	JGE          L319
+
+L318:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L320
+
+L321:
+	MOVQ         SI, DI
+	ANDQ         BX, DI
+	VMOVUPD      (DX)(DI*8), Z0
+	VBROADCASTSD constants<>+88(SB), Z1
+	VANDPD       Z1, Z0, Z0
+	VBROADCASTSD constants<>+1200(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VBROADCASTSD constants<>+1208(SB), Z1
+	VMULPD       Z1, Z0, Z1
+	VMULPD       Z1, Z0, Z2
+	VMOVAPD      Z2, Z3
+	VFMSUB231PD  Z1, Z0, Z3
+	VBROADCASTSD constants<>+400(SB), Z0
+	VBROADCASTSD constants<>+304(SB), Z1
+	VMOVAPD      Z0, Z4
+	VFMADD231PD  Z1, Z2, Z4
+	VSUBPD       Z0, Z4, Z0
+	VBROADCASTSD constants<>+280(SB), Z1
+	VFNMADD231PD Z1, Z0, Z2
+	VBROADCASTSD constants<>+272(SB), Z1
+	VFNMADD231PD Z1, Z0, Z2
+	VBROADCASTSD constants<>+408(SB), Z1
+	VMOVAPD      Z1, Z1
+	VBROADCASTSD constants<>+416(SB), Z5
+	VFMADD213PD  Z5, Z2, Z1
+	VBROADCASTSD constants<>+424(SB), Z5
+	VFMADD213PD  Z5, Z2, Z1
+	VBROADCASTSD constants<>+432(SB), Z5
+	VFMADD213PD  Z5, Z2, Z1
+	VBROADCASTSD constants<>+440(SB), Z5
+	VFMADD213PD  Z5, Z2, Z1
+	VBROADCASTSD constants<>+448(SB), Z5
+	VFMADD213PD  Z5, Z2, Z1
+	VMOVUPD      constants<>+456(SB), Z5
+	VMOVUPD      constants<>+520(SB), Z6
+	VPERMI2PD    Z6, Z5, Z4
+	VMULPD       Z2, Z4, Z2
+	VFMADD213PD  Z4, Z2, Z1
+	VSCALEFPD    Z0, Z1, Z0
+	VFMADD231PD  Z3, Z0, Z0
+	VMOVUPD      Z0, (AX)(SI*8)
+	ADDQ         $+8, SI
+	SUBQ         $+8, CX
+	JGE          L321
+
+L320:
+	ADDQ         $+8, CX
+	CMPQ         CX, $+0
+	JEQ          L322
+	LEAQ         constants<>+64(SB), DI
+	SHLQ         $0x03, CX
+	SUBQ         CX, DI
+	KMOVB        (DI), K1
+	MOVQ         SI, CX
+	ANDQ         BX, CX
+	VMOVUPD.Z    (DX)(CX*8), K1, Z0
+	VBROADCASTSD constants<>+88(SB), Z1
+	VANDPD       Z1, Z0, Z0
+	VBROADCASTSD constants<>+1200(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VBROADCASTSD constants<>+1208(SB), Z1
+	VMULPD       Z1, Z0, Z1
+	VMULPD       Z1, Z0, Z2
+	VMOVAPD      Z2, Z3
+	VFMSUB231PD  Z1, Z0, Z3
+	VBROADCASTSD constants<>+400(SB), Z0
+	VBROADCASTSD constants<>+304(SB), Z1
+	VMOVAPD      Z0, Z4
+	VFMADD231PD  Z1, Z2, Z4
+	VSUBPD       Z0, Z4, Z0
+	VBROADCASTSD constants<>+280(SB), Z1
+	VFNMADD231PD Z1, Z0, Z2
+	VBROADCASTSD constants<>+272(SB), Z1
+	VFNMADD231PD Z1, Z0, Z2
+	VBROADCASTSD constants<>+408(SB), Z1
+	VMOVAPD      Z1, Z1
+	VBROADCASTSD constants<>+416(SB), Z5
+	VFMADD213PD  Z5, Z2, Z1
+	VBROADCASTSD constants<>+424(SB), Z5
+	VFMADD213PD  Z5, Z2, Z1
+	VBROADCASTSD constants<>+432(SB), Z5
+	VFMADD213PD  Z5, Z2, Z1
+	VBROADCASTSD constants<>+440(SB), Z5
+	VFMADD213PD  Z5, Z2, Z1
+	VBROADCASTSD constants<>+448(SB), Z5
+	VFMADD213PD  Z5, Z2, Z1
+	VMOVUPD      constants<>+456(SB), Z5
+	VMOVUPD      constants<>+520(SB), Z6
+	VPERMI2PD    Z6, Z5, Z4
+	VMULPD       Z2, Z4, Z2
+	VFMADD213PD  Z4, Z2, Z1
+	VSCALEFPD    Z0, Z1, Z0
+	VFMADD231PD  Z3, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(SI*8)
+
+L322:
+	VZEROUPPER
+	RET
+
+// func normalLogCDFGivenAVX512(dst []float64, a []float64, b []float64, c []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·normalLogCDFGivenAVX512(SB), $768-96
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         a_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, a_len+32(FP)
+	JEQ          L323
+	VBROADCASTSD (DX), Z0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Z0, (DX)
+	VMOVUPD      Z0, 64(DX)
+	VMOVUPD      Z0, 128(DX)
+	MOVQ         $+0, BX
+
+L323:
+	MOVQ         b_base+48(FP), SI
+	MOVQ         $-1, DI
+	CMPQ         CX, b_len+56(FP)
+	JEQ          L324
+	VBROADCASTSD (SI), Z0
+	LEAQ         320(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPD      Z0, (SI)
+	VMOVUPD      Z0, 64(SI)
+	VMOVUPD      Z0, 128(SI)
+	MOVQ         $+0, DI
+
+L324:
+	MOVQ         c_base+72(FP), R8
+	MOVQ         $-1, R9
+	CMPQ         CX, c_len+80(FP)
+	JEQ          L325
+	VBROADCASTSD (R8), Z0
+	LEAQ         576(SP), R8
+	ANDQ         $-64, R8
+	VMOVUPD      Z0, (R8)
+	VMOVUPD      Z0, 64(R8)
+	VMOVUPD      Z0, 128(R8)
+	MOVQ         $+0, R9
+
+L325:
+	MOVQ $+0, R10
+	SUBQ $+24, CX
+	JLT  L326
+
+L327:
+	MOVQ         R10, R11
+	ANDQ         BX, R11
+	VMOVUPD      (DX)(R11*8), Z0
+	VMOVUPD      64(DX)(R11*8), Z1
+	VMOVUPD      128(DX)(R11*8), Z2
+	MOVQ         R10, R11
+	ANDQ         DI, R11
+	VMOVUPD      (SI)(R11*8), Z3
+	VMOVUPD      64(SI)(R11*8), Z4
+	VMOVUPD      128(SI)(R11*8), Z5
+	MOVQ         R10, R11
+	ANDQ         R9, R11
+	VMOVUPD      (R8)(R11*8), Z6
+	VMOVUPD      64(R8)(R11*8), Z7
+	VMOVUPD      128(R8)(R11*8), Z8
+	VMULPD       Z3, Z6, Z6
+	VMULPD       Z4, Z7, Z7
+	VMULPD       Z5, Z8, Z8
+	VBROADCASTSD constants<>+80(SB), Z9
+	VSUBPD       Z6, Z9, Z10
+	VSUBPD       Z7, Z9, Z11
+	VSUBPD       Z8, Z9, Z9
+	VBROADCASTSD constants<>+80(SB), Z12
+	VSUBPD       Z10, Z12, Z13
+	VSUBPD       Z11, Z12, Z14
+	VSUBPD       Z9, Z12, Z12
+	VSUBPD       Z6, Z13, Z13
+	VSUBPD       Z7, Z14, Z14
+	VSUBPD       Z8, Z12, Z12
+	VFMADD231PD  Z6, Z13, Z13
+	VFMADD231PD  Z7, Z14, Z14
+	VFMADD231PD  Z8, Z12, Z12
+	VXORPD       Z6, Z6, Z6
+	VCMPPD       $0x11, Z6, Z0, K1
+	VCMPPD       $0x11, Z6, Z1, K2
+	VCMPPD       $0x11, Z6, Z2, K3
+	VBROADCASTSD constants<>+1208(SB), Z6
+	VMULPD       Z6, Z0, Z7
+	VMULPD       Z6, Z1, Z8
+	VMULPD       Z6, Z2, Z6
+	VMULPD       Z0, Z7, Z0
+	VMULPD       Z1, Z8, Z1
+	VMULPD       Z2, Z6, Z2
+	VMOVAPD      Z13, Z6
+	VMOVAPD      Z0, K1, Z6
+	VMOVAPD      Z14, Z0
+	VMOVAPD      Z1, K2, Z0
+	VMOVAPD      Z12, Z1
+	VMOVAPD      Z2, K3, Z1
+	VMOVAPD      Z10, Z2
+	VMOVAPD      Z3, K1, Z2
+	VMOVAPD      Z11, Z3
+	VMOVAPD      Z4, K2, Z3
+	VMOVAPD      Z9, Z4
+	VMOVAPD      Z5, K3, Z4
+	VBROADCASTSD constants<>+96(SB), Z5
+	VPADDQ       Z5, Z2, Z7
+	VPADDQ       Z5, Z3, Z8
+	VPADDQ       Z5, Z4, Z5
+	VBROADCASTSD constants<>+104(SB), Z9
+	VANDPD       Z9, Z7, Z10
+	VANDPD       Z9, Z8, Z11
+	VANDPD       Z9, Z5, Z9
+	VBROADCASTSD constants<>+112(SB), Z12
+	VPADDQ       Z12, Z10, Z10
+	VPADDQ       Z12, Z11, Z11
+	VPADDQ       Z12, Z9, Z9
+	VPSRLQ       $0x34, Z7, Z7
+	VPSRLQ       $0x34, Z8, Z8
+	VPSRLQ       $0x34, Z5, Z5
+	VBROADCASTSD constants<>+120(SB), Z12
+	VORPD        Z12, Z7, Z7
+	VORPD        Z12, Z8, Z8
+	VORPD        Z12, Z5, Z5
+	VBROADCASTSD constants<>+128(SB), Z12
+	VSUBPD       Z12, Z7, Z7
+	VSUBPD       Z12, Z8, Z8
+	VSUBPD       Z12, Z5, Z5
+	VBROADCASTSD constants<>+136(SB), Z12
+	VCMPPD       $0x11, Z12, Z2, K1
+	VCMPPD       $0x11, Z12, Z3, K2
+	VCMPPD       $0x11, Z12, Z4, K3
+	VBROADCASTSD constants<>+144(SB), Z12
+	VCMPPD       $0x15, Z12, Z2, K4
+	VCMPPD       $0x15, Z12, Z3, K5
+	VCMPPD       $0x15, Z12, Z4, K6
+	KORB         K4, K1, K1
+	KORB         K5, K2, K2
+	KORB         K6, K3, K3
+	KORB         K2, K1, K1
+	KORB         K3, K1, K1
+	KORTESTB     K1, K1
+	JEQ          L328
+	VBROADCASTSD constants<>+136(SB), Z5
+	VCMPPD       $0x11, Z5, Z2, K1
+	VBROADCASTSD constants<>+152(SB), Z5
+	VMOVAPD.Z    Z5, K1, Z5
+	VSCALEFPD    Z5, Z2, Z7
+	VBROADCASTSD constants<>+96(SB), Z8
+	VPADDQ       Z8, Z7, Z7
+	VBROADCASTSD constants<>+104(SB), Z8
+	VANDPD       Z8, Z7, Z8
+	VBROADCASTSD constants<>+112(SB), Z9
+	VPADDQ       Z9, Z8, Z8
+	VPSRLQ       $0x34, Z7, Z7
+	VBROADCASTSD constants<>+120(SB), Z9
+	VORPD        Z9, Z7, Z7
+	VBROADCASTSD constants<>+128(SB), Z9
+	VSUBPD       Z9, Z7, Z7
+	VMOVAPD      Z8, Z10
+	VBROADCASTSD constants<>+160(SB), Z8
+	VCMPPD       $0x12, Z8, Z2, K1
+	VSUBPD       Z5, Z7, Z5
+	VMOVAPD      Z2, Z7
+	VMOVAPD      Z5, K1, Z7
+	VXORPD       Z5, Z5, Z5
+	VCMPPD       $0x11, Z5, Z2, K1
+	VBROADCASTSD constants<>+168(SB), Z5
+	VMOVAPD      Z7, Z7
+	VMOVAPD      Z5, K1, Z7
+	VXORPD       Z5, Z5, Z5
+	VCMPPD       $0x04, Z5, Z2, K1
+	VBROADCASTSD constants<>+176(SB), Z2
+	VMOVAPD      Z2, Z2
+	VMOVAPD      Z7, K1, Z2
+	VMOVAPD      Z2, Z7
+	VBROADCASTSD constants<>+136(SB), Z2
+	VCMPPD       $0x11, Z2, Z3, K1
+	VBROADCASTSD constants<>+152(SB), Z2
+	VMOVAPD.Z    Z2, K1, Z2
+	VSCALEFPD    Z2, Z3, Z5
+	VBROADCASTSD constants<>+96(SB), Z8
+	VPADDQ       Z8, Z5, Z5
+	VBROADCASTSD constants<>+104(SB), Z8
+	VANDPD       Z8, Z5, Z8
+	VBROADCASTSD constants<>+112(SB), Z9
+	VPADDQ       Z9, Z8, Z8
+	VPSRLQ       $0x34, Z5, Z5
+	VBROADCASTSD constants<>+120(SB), Z9
+	VORPD        Z9, Z5, Z5
+	VBROADCASTSD constants<>+128(SB), Z9
+	VSUBPD       Z9, Z5, Z5
+	VMOVAPD      Z8, Z11
+	VBROADCASTSD constants<>+160(SB), Z8
+	VCMPPD       $0x12, Z8, Z3, K1
+	VSUBPD       Z2, Z5, Z2
+	VMOVAPD      Z3, Z5
+	VMOVAPD      Z2, K1, Z5
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x11, Z2, Z3, K1
+	VBROADCASTSD constants<>+168(SB), Z2
+	VMOVAPD      Z5, Z5
+	VMOVAPD      Z2, K1, Z5
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x04, Z2, Z3, K1
+	VBROADCASTSD constants<>+176(SB), Z2
+	VMOVAPD      Z2, Z2
+	VMOVAPD      Z5, K1, Z2
+	VMOVAPD      Z2, Z8
+	VBROADCASTSD constants<>+136(SB), Z2
+	VCMPPD       $0x11, Z2, Z4, K1
+	VBROADCASTSD constants<>+152(SB), Z2
+	VMOVAPD.Z    Z2, K1, Z2
+	VSCALEFPD    Z2, Z4, Z3
+	VBROADCASTSD constants<>+96(SB), Z5
+	VPADDQ       Z5, Z3, Z3
+	VBROADCASTSD constants<>+104(SB), Z5
+	VANDPD       Z5, Z3, Z5
+	VBROADCASTSD constants<>+112(SB), Z9
+	VPADDQ       Z9, Z5, Z5
+	VPSRLQ       $0x34, Z3, Z3
+	VBROADCASTSD constants<>+120(SB), Z9
+	VORPD        Z9, Z3, Z3
+	VBROADCASTSD constants<>+128(SB), Z9
+	VSUBPD       Z9, Z3, Z3
+	VMOVAPD      Z5, Z9
+	VBROADCASTSD constants<>+160(SB), Z5
+	VCMPPD       $0x12, Z5, Z4, K1
+	VSUBPD       Z2, Z3, Z2
+	VMOVAPD      Z4, Z3
+	VMOVAPD      Z2, K1, Z3
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x11, Z2, Z4, K1
+	VBROADCASTSD constants<>+168(SB), Z2
+	VMOVAPD      Z3, Z3
+	VMOVAPD      Z2, K1, Z3
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x04, Z2, Z4, K1
+	VBROADCASTSD constants<>+176(SB), Z2
+	VMOVAPD      Z2, Z2
+	VMOVAPD      Z3, K1, Z2
+	VMOVAPD      Z2, Z5
+
+L328:
+	VBROADCASTSD constants<>+80(SB), Z2
+	VSUBPD       Z2, Z10, Z3
+	VSUBPD       Z2, Z11, Z4
+	VSUBPD       Z2, Z9, Z2
+	VBROADCASTSD constants<>+184(SB), Z9
+	VADDPD       Z9, Z3, Z10
+	VADDPD       Z9, Z4, Z11
+	VADDPD       Z9, Z2, Z9
+	VDIVPD       Z10, Z3, Z10
+	VDIVPD       Z11, Z4, Z11
+	VDIVPD       Z9, Z2, Z9
+	VMULPD       Z10, Z10, Z12
+	VMULPD       Z11, Z11, Z13
+	VMULPD       Z9, Z9, Z14
+	VBROADCASTSD constants<>+584(SB), Z17
+	VMOVAPD      Z17, Z15
+	VMOVAPD      Z17, Z16
+	VMOVAPD      Z17, Z17
+	VBROADCASTSD constants<>+592(SB), Z18
+	VFMADD213PD  Z18, Z12, Z15
+	VFMADD213PD  Z18, Z13, Z16
+	VFMADD213PD  Z18, Z14, Z17
+	VBROADCASTSD constants<>+600(SB), Z18
+	VFMADD213PD  Z18, Z12, Z15
+	VFMADD213PD  Z18, Z13, Z16
+	VFMADD213PD  Z18, Z14, Z17
+	VBROADCASTSD constants<>+608(SB), Z18
+	VFMADD213PD  Z18, Z12, Z15
+	VFMADD213PD  Z18, Z13, Z16
+	VFMADD213PD  Z18, Z14, Z17
+	VBROADCASTSD constants<>+616(SB), Z18
+	VFMADD213PD  Z18, Z12, Z15
+	VFMADD213PD  Z18, Z13, Z16
+	VFMADD213PD  Z18, Z14, Z17
+	VBROADCASTSD constants<>+624(SB), Z18
+	VFMADD213PD  Z18, Z12, Z15
+	VFMADD213PD  Z18, Z13, Z16
+	VFMADD213PD  Z18, Z14, Z17
+	VBROADCASTSD constants<>+632(SB), Z18
+	VFMADD213PD  Z18, Z12, Z15
+	VFMADD213PD  Z18, Z13, Z16
+	VFMADD213PD  Z18, Z14, Z17
+	VMOVAPD      Z3, Z18
+	VMOVAPD      Z4, Z19
+	VMOVAPD      Z2, Z20
+	VFNMADD231PD Z12, Z15, Z18
+	VFNMADD231PD Z13, Z16, Z19
+	VFNMADD231PD Z14, Z17, Z20
+	VFNMADD231PD Z18, Z10, Z3
+	VFNMADD231PD Z19, Z11, Z4
+	VFNMADD231PD Z20, Z9, Z2
+	VBROADCASTSD constants<>+272(SB), Z9
+	VFMADD231PD  Z9, Z7, Z3
+	VFMADD231PD  Z9, Z8, Z4
+	VFMADD231PD  Z9, Z5, Z2
+	VBROADCASTSD constants<>+280(SB), Z9
+	VFMADD231PD  Z9, Z7, Z3
+	VFMADD231PD  Z9, Z8, Z4
+	VFMADD231PD  Z9, Z5, Z2
+	VADDPD       Z6, Z3, Z3
+	VADDPD       Z0, Z4, Z4
+	VADDPD       Z1, Z2, Z2
+	VBROADCASTSD constants<>+72(SB), Z0
+	VORPD        Z0, Z3, Z1
+	VORPD        Z0, Z4, Z3
+	VORPD        Z0, Z2, Z0
+	VMOVUPD      Z1, (AX)(R10*8)
+	VMOVUPD      Z3, 64(AX)(R10*8)
+	VMOVUPD      Z0, 128(AX)(R10*8)
+	ADDQ         $+24, R10
+	SUBQ         $+24, CX
+	JGE          L327
+
+L326:
+	ADDQ $+24, CX
+	SUBQ $+8, CX
+	JLT  L329
+
+L330:
+	MOVQ         R10, R11
+	ANDQ         BX, R11
+	VMOVUPD      (DX)(R11*8), Z0
+	MOVQ         R10, R11
+	ANDQ         DI, R11
+	VMOVUPD      (SI)(R11*8), Z1
+	MOVQ         R10, R11
+	ANDQ         R9, R11
+	VMOVUPD      (R8)(R11*8), Z2
+	VMULPD       Z1, Z2, Z2
+	VBROADCASTSD constants<>+80(SB), Z3
+	VSUBPD       Z2, Z3, Z3
+	VBROADCASTSD constants<>+80(SB), Z4
+	VSUBPD       Z3, Z4, Z4
+	VSUBPD       Z2, Z4, Z4
+	VFMADD231PD  Z2, Z4, Z4
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x11, Z2, Z0, K1
+	VBROADCASTSD constants<>+1208(SB), Z2
+	VMULPD       Z2, Z0, Z2
+	VMULPD       Z0, Z2, Z0
+	VMOVAPD      Z4, Z2
+	VMOVAPD      Z0, K1, Z2
+	VMOVAPD      Z3, Z0
+	VMOVAPD      Z1, K1, Z0
+	VBROADCASTSD constants<>+96(SB), Z1
+	VPADDQ       Z1, Z0, Z1
+	VBROADCASTSD constants<>+104(SB), Z3
+	VANDPD       Z3, Z1, Z3
+	VBROADCASTSD constants<>+112(SB), Z4
+	VPADDQ       Z4, Z3, Z3
+	VPSRLQ       $0x34, Z1, Z1
+	VBROADCASTSD constants<>+120(SB), Z4
+	VORPD        Z4, Z1, Z1
+	VBROADCASTSD constants<>+128(SB), Z4
+	VSUBPD       Z4, Z1, Z1
+	VBROADCASTSD constants<>+136(SB), Z4
+	VCMPPD       $0x11, Z4, Z0, K1
+	VBROADCASTSD constants<>+144(SB), Z4
+	VCMPPD       $0x15, Z4, Z0, K2
+	KORB         K2, K1, K1
+	KORTESTB     K1, K1
+	JEQ          L331
+	VBROADCASTSD constants<>+136(SB), Z1
+	VCMPPD       $0x11, Z1, Z0, K1
+	VBROADCASTSD constants<>+152(SB), Z1
+	VMOVAPD.Z    Z1, K1, Z1
+	VSCALEFPD    Z1, Z0, Z3
+	VBROADCASTSD constants<>+96(SB), Z4
+	VPADDQ       Z4, Z3, Z4
+	VBROADCASTSD constants<>+104(SB), Z3
+	VANDPD       Z3, Z4, Z3
+	VBROADCASTSD constants<>+112(SB), Z5
+	VPADDQ       Z5, Z3, Z3
+	VPSRLQ       $0x34, Z4, Z4
+	VBROADCASTSD constants<>+120(SB), Z5
+	VORPD        Z5, Z4, Z4
+	VBROADCASTSD constants<>+128(SB), Z5
+	VSUBPD       Z5, Z4, Z4
+	VMOVAPD      Z3, Z3
+	VBROADCASTSD constants<>+160(SB), Z5
+	VCMPPD       $0x12, Z5, Z0, K1
+	VSUBPD       Z1, Z4, Z1
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z1, K1, Z4
+	VXORPD       Z1, Z1, Z1
+	VCMPPD       $0x11, Z1, Z0, K1
+	VBROADCASTSD constants<>+168(SB), Z1
+	VMOVAPD      Z4, Z4
+	VMOVAPD      Z1, K1, Z4
+	VXORPD       Z1, Z1, Z1
+	VCMPPD       $0x04, Z1, Z0, K1
+	VBROADCASTSD constants<>+176(SB), Z0
+	VMOVAPD      Z0, Z0
+	VMOVAPD      Z4, K1, Z0
+	VMOVAPD      Z0, Z1
+
+L331:
+	VBROADCASTSD constants<>+80(SB), Z0
+	VSUBPD       Z0, Z3, Z0
+	VBROADCASTSD constants<>+184(SB), Z3
+	VADDPD       Z3, Z0, Z3
+	VDIVPD       Z3, Z0, Z3
+	VMULPD       Z3, Z3, Z4
+	VBROADCASTSD constants<>+584(SB), Z5
+	VMOVAPD      Z5, Z5
+	VBROADCASTSD constants<>+592(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+600(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+608(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+616(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+624(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+632(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VMOVAPD      Z0, Z6
+	VFNMADD231PD Z4, Z5, Z6
+	VFNMADD231PD Z6, Z3, Z0
+	VBROADCASTSD constants<>+272(SB), Z3
+	VFMADD231PD  Z3, Z1, Z0
+	VBROADCASTSD constants<>+280(SB), Z3
+	VFMADD231PD  Z3, Z1, Z0
+	VADDPD       Z2, Z0, Z0
+	VBROADCASTSD constants<>+72(SB), Z1
+	VORPD        Z1, Z0, Z0
+	VMOVUPD      Z0, (AX)(R10*8)
+	ADDQ         $+8, R10
+	SUBQ         $+8, CX
+	JGE          L330
+
+L329:
+	ADDQ         $+8, CX
+	CMPQ         CX, $+0
+	JEQ          L332
+	LEAQ         constants<>+64(SB), R11
+	SHLQ         $0x03, CX
+	SUBQ         CX, R11
+	KMOVB        (R11), K1
+	MOVQ         R10, CX
+	ANDQ         BX, CX
+	VMOVUPD.Z    (DX)(CX*8), K1, Z0
+	MOVQ         R10, CX
+	ANDQ         DI, CX
+	VMOVUPD.Z    (SI)(CX*8), K1, Z1
+	MOVQ         R10, CX
+	ANDQ         R9, CX
+	VMOVUPD.Z    (R8)(CX*8), K1, Z2
+	VMULPD       Z1, Z2, Z2
+	VBROADCASTSD constants<>+80(SB), Z3
+	VSUBPD       Z2, Z3, Z3
+	VBROADCASTSD constants<>+80(SB), Z4
+	VSUBPD       Z3, Z4, Z4
+	VSUBPD       Z2, Z4, Z4
+	VFMADD231PD  Z2, Z4, Z4
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x11, Z2, Z0, K2
+	VBROADCASTSD constants<>+1208(SB), Z2
+	VMULPD       Z2, Z0, Z2
+	VMULPD       Z0, Z2, Z0
+	VMOVAPD      Z4, Z2
+	VMOVAPD      Z0, K2, Z2
+	VMOVAPD      Z3, Z0
+	VMOVAPD      Z1, K2, Z0
+	VBROADCASTSD constants<>+96(SB), Z1
+	VPADDQ       Z1, Z0, Z1
+	VBROADCASTSD constants<>+104(SB), Z3
+	VANDPD       Z3, Z1, Z3
+	VBROADCASTSD constants<>+112(SB), Z4
+	VPADDQ       Z4, Z3, Z3
+	VPSRLQ       $0x34, Z1, Z1
+	VBROADCASTSD constants<>+120(SB), Z4
+	VORPD        Z4, Z1, Z1
+	VBROADCASTSD constants<>+128(SB), Z4
+	VSUBPD       Z4, Z1, Z1
+	VBROADCASTSD constants<>+136(SB), Z4
+	VCMPPD       $0x11, Z4, Z0, K2
+	VBROADCASTSD constants<>+144(SB), Z4
+	VCMPPD       $0x15, Z4, Z0, K3
+	KORB         K3, K2, K2
+	KORTESTB     K2, K2
+	JEQ          L333
+	VBROADCASTSD constants<>+136(SB), Z1
+	VCMPPD       $0x11, Z1, Z0, K2
+	VBROADCASTSD constants<>+152(SB), Z1
+	VMOVAPD.Z    Z1, K2, Z1
+	VSCALEFPD    Z1, Z0, Z3
+	VBROADCASTSD constants<>+96(SB), Z4
+	VPADDQ       Z4, Z3, Z4
+	VBROADCASTSD constants<>+104(SB), Z3
+	VANDPD       Z3, Z4, Z3
+	VBROADCASTSD constants<>+112(SB), Z5
+	VPADDQ       Z5, Z3, Z3
+	VPSRLQ       $0x34, Z4, Z4
+	VBROADCASTSD constants<>+120(SB), Z5
+	VORPD        Z5, Z4, Z4
+	VBROADCASTSD constants<>+128(SB), Z5
+	VSUBPD       Z5, Z4, Z4
+	VMOVAPD      Z3, Z3
+	VBROADCASTSD constants<>+160(SB), Z5
+	VCMPPD       $0x12, Z5, Z0, K2
+	VSUBPD       Z1, Z4, Z1
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z1, K2, Z4
+	VXORPD       Z1, Z1, Z1
+	VCMPPD       $0x11, Z1, Z0, K2
+	VBROADCASTSD constants<>+168(SB), Z1
+	VMOVAPD      Z4, Z4
+	VMOVAPD      Z1, K2, Z4
+	VXORPD       Z1, Z1, Z1
+	VCMPPD       $0x04, Z1, Z0, K2
+	VBROADCASTSD constants<>+176(SB), Z0
+	VMOVAPD      Z0, Z0
+	VMOVAPD      Z4, K2, Z0
+	VMOVAPD      Z0, Z1
+
+L333:
+	VBROADCASTSD constants<>+80(SB), Z0
+	VSUBPD       Z0, Z3, Z0
+	VBROADCASTSD constants<>+184(SB), Z3
+	VADDPD       Z3, Z0, Z3
+	VDIVPD       Z3, Z0, Z3
+	VMULPD       Z3, Z3, Z4
+	VBROADCASTSD constants<>+584(SB), Z5
+	VMOVAPD      Z5, Z5
+	VBROADCASTSD constants<>+592(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+600(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+608(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+616(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+624(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VBROADCASTSD constants<>+632(SB), Z6
+	VFMADD213PD  Z6, Z4, Z5
+	VMOVAPD      Z0, Z6
+	VFNMADD231PD Z4, Z5, Z6
+	VFNMADD231PD Z6, Z3, Z0
+	VBROADCASTSD constants<>+272(SB), Z3
+	VFMADD231PD  Z3, Z1, Z0
+	VBROADCASTSD constants<>+280(SB), Z3
+	VFMADD231PD  Z3, Z1, Z0
+	VADDPD       Z2, Z0, Z0
+	VBROADCASTSD constants<>+72(SB), Z1
+	VORPD        Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(R10*8)
+
+L332:
+	VZEROUPPER
+	RET
+
+// func inverseMillsGivenAVX512(dst []float64, a []float64, b []float64, c []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·inverseMillsGivenAVX512(SB), $960-96
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         a_base+24(FP), DX
+	MOVQ         $-1, BX
+	CMPQ         CX, a_len+32(FP)
+	JEQ          L334
+	VBROADCASTSD (DX), Z0
+	LEAQ         64(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPD      Z0, (DX)
+	VMOVUPD      Z0, 64(DX)
+	VMOVUPD      Z0, 128(DX)
+	VMOVUPD      Z0, 192(DX)
+	MOVQ         $+0, BX
+
+L334:
+	MOVQ         b_base+48(FP), SI
+	MOVQ         $-1, DI
+	CMPQ         CX, b_len+56(FP)
+	JEQ          L335
+	VBROADCASTSD (SI), Z0
+	LEAQ         384(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPD      Z0, (SI)
+	VMOVUPD      Z0, 64(SI)
+	VMOVUPD      Z0, 128(SI)
+	VMOVUPD      Z0, 192(SI)
+	MOVQ         $+0, DI
+
+L335:
+	MOVQ         c_base+72(FP), R8
+	MOVQ         $-1, R9
+	CMPQ         CX, c_len+80(FP)
+	JEQ          L336
+	VBROADCASTSD (R8), Z0
+	LEAQ         704(SP), R8
+	ANDQ         $-64, R8
+	VMOVUPD      Z0, (R8)
+	VMOVUPD      Z0, 64(R8)
+	VMOVUPD      Z0, 128(R8)
+	VMOVUPD      Z0, 192(R8)
+	MOVQ         $+0, R9
+
+L336:
+	MOVQ $+0, R10
+	SUBQ $+32, CX
+	JLT  L337
+
+L338:
+	MOVQ         R10, R11
+	ANDQ         BX, R11
+	VMOVUPD      (DX)(R11*8), Z0
+	VMOVUPD      64(DX)(R11*8), Z1
+	VMOVUPD      128(DX)(R11*8), Z2
+	VMOVUPD      192(DX)(R11*8), Z3
+	MOVQ         R10, R11
+	ANDQ         DI, R11
+	VMOVUPD      (SI)(R11*8), Z4
+	VMOVUPD      64(SI)(R11*8), Z5
+	VMOVUPD      128(SI)(R11*8), Z6
+	VMOVUPD      192(SI)(R11*8), Z7
+	MOVQ         R10, R11
+	ANDQ         R9, R11
+	VMOVUPD      (R8)(R11*8), Z8
+	VMOVUPD      64(R8)(R11*8), Z9
+	VMOVUPD      128(R8)(R11*8), Z10
+	VMOVUPD      192(R8)(R11*8), Z11
+	VXORPD       Z12, Z12, Z12
+	VCMPPD       $0x11, Z12, Z0, K1
+	VCMPPD       $0x11, Z12, Z1, K2
+	VCMPPD       $0x11, Z12, Z2, K3
+	VCMPPD       $0x11, Z12, Z3, K4
+	VBROADCASTSD constants<>+1216(SB), Z0
+	VBROADCASTSD constants<>+80(SB), Z12
+	VMOVAPD      Z12, Z1
+	VMOVAPD      Z12, Z2
+	VMOVAPD      Z12, Z3
+	VMOVAPD      Z12, Z12
+	VFNMADD231PD Z8, Z4, Z1
+	VFNMADD231PD Z9, Z5, Z2
+	VFNMADD231PD Z10, Z6, Z3
+	VFNMADD231PD Z11, Z7, Z12
+	VMULPD       Z0, Z8, Z8
+	VMULPD       Z0, Z9, Z9
+	VMULPD       Z0, Z10, Z10
+	VMULPD       Z0, Z11, Z11
+	VMOVAPD      Z8, Z8
+	VMOVAPD      Z0, K1, Z8
+	VMOVAPD      Z9, Z9
+	VMOVAPD      Z0, K2, Z9
+	VMOVAPD      Z10, Z10
+	VMOVAPD      Z0, K3, Z10
+	VMOVAPD      Z11, Z11
+	VMOVAPD      Z0, K4, Z11
+	VMOVAPD      Z1, Z0
+	VMOVAPD      Z4, K1, Z0
+	VMOVAPD      Z2, Z1
+	VMOVAPD      Z5, K2, Z1
+	VMOVAPD      Z3, Z2
+	VMOVAPD      Z6, K3, Z2
+	VMOVAPD      Z12, Z3
+	VMOVAPD      Z7, K4, Z3
+	VDIVPD       Z0, Z8, Z0
+	VDIVPD       Z1, Z9, Z1
+	VDIVPD       Z2, Z10, Z2
+	VDIVPD       Z3, Z11, Z3
+	VMOVUPD      Z0, (AX)(R10*8)
+	VMOVUPD      Z1, 64(AX)(R10*8)
+	VMOVUPD      Z2, 128(AX)(R10*8)
+	VMOVUPD      Z3, 192(AX)(R10*8)
+	ADDQ         $+32, R10
+	SUBQ         $+32, CX
+	JGE          L338
+
+L337:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L339
+
+L340:
+	MOVQ         R10, R11
+	ANDQ         BX, R11
+	VMOVUPD      (DX)(R11*8), Z0
+	MOVQ         R10, R11
+	ANDQ         DI, R11
+	VMOVUPD      (SI)(R11*8), Z1
+	MOVQ         R10, R11
+	ANDQ         R9, R11
+	VMOVUPD      (R8)(R11*8), Z2
+	VXORPD       Z3, Z3, Z3
+	VCMPPD       $0x11, Z3, Z0, K1
+	VBROADCASTSD constants<>+1216(SB), Z0
+	VBROADCASTSD constants<>+80(SB), Z3
+	VMOVAPD      Z3, Z3
+	VFNMADD231PD Z2, Z1, Z3
+	VMULPD       Z0, Z2, Z2
+	VMOVAPD      Z2, Z2
+	VMOVAPD      Z0, K1, Z2
+	VMOVAPD      Z3, Z0
+	VMOVAPD      Z1, K1, Z0
+	VDIVPD       Z0, Z2, Z0
+	VMOVUPD      Z0, (AX)(R10*8)
+	ADDQ         $+8, R10
+	SUBQ         $+8, CX
+	JGE          L340
+
+L339:
+	ADDQ         $+8, CX
+	CMPQ         CX, $+0
+	JEQ          L341
+	LEAQ         constants<>+64(SB), R11
+	SHLQ         $0x03, CX
+	SUBQ         CX, R11
+	KMOVB        (R11), K1
+	MOVQ         R10, CX
+	ANDQ         BX, CX
+	VMOVUPD.Z    (DX)(CX*8), K1, Z0
+	MOVQ         R10, CX
+	ANDQ         DI, CX
+	VMOVUPD.Z    (SI)(CX*8), K1, Z1
+	MOVQ         R10, CX
+	ANDQ         R9, CX
+	VMOVUPD.Z    (R8)(CX*8), K1, Z2
+	VXORPD       Z3, Z3, Z3
+	VCMPPD       $0x11, Z3, Z0, K2
+	VBROADCASTSD constants<>+1216(SB), Z0
+	VBROADCASTSD constants<>+80(SB), Z3
+	VMOVAPD      Z3, Z3
+	VFNMADD231PD Z2, Z1, Z3
+	VMULPD       Z0, Z2, Z2
+	VMOVAPD      Z2, Z2
+	VMOVAPD      Z0, K2, Z2
+	VMOVAPD      Z3, Z0
+	VMOVAPD      Z1, K2, Z0
+	VDIVPD       Z0, Z2, Z0
+	VMOVUPD      Z0, K1, (AX)(R10*8)
+
+L341:
 	VZEROUPPER
 	RET
 
@@ -11326,7 +14338,7 @@ TEXT ·gammaAVX512(SB), $192-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L274
+	JEQ          L342
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -11334,12 +14346,12 @@ TEXT ·gammaAVX512(SB), $192-48
 	VMOVUPD      Z0, 64(DX)
 	MOVQ         $+0, BX
 
-L274:
+L342:
 	MOVQ $+0, SI
 	SUBQ $+16, CX
-	JLT  L275
+	JLT  L343
 
-L276:
+L344:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -11418,13 +14430,13 @@ L276:
 	VXORPD       Z10, Z10, Z10
 	VXORPD       Z11, Z11, Z11
 
-L277:
+L345:
 	VXORPD       Z12, Z12, Z12
 	VCMPPD       $0x11, Z6, Z12, K1
 	VCMPPD       $0x11, Z7, Z12, K2
 	KORB         K2, K1, K3
 	KORTESTB     K3, K3
-	JEQ          L278
+	JEQ          L346
 	VBROADCASTSD constants<>+80(SB), Z12
 	VMOVAPD      Z12, Z13
 	VMOVAPD      Z3, K1, Z13
@@ -11448,9 +14460,9 @@ L277:
 	VBROADCASTSD constants<>+768(SB), Z12
 	VADDPD       Z12, Z6, Z6
 	VADDPD       Z12, Z7, Z7
-	JMP          L277
+	JMP          L345
 
-L278:
+L346:
 	VXORPD       Z2, Z2, Z2
 	VCMPPD       $0x04, Z2, Z10, K1
 	VCMPPD       $0x04, Z2, Z11, K2
@@ -11613,14 +14625,14 @@ L278:
 	VMOVUPD      Z0, 64(AX)(SI*8)
 	ADDQ         $+16, SI
 	SUBQ         $+16, CX
-	JGE          L276
+	JGE          L344
 
-L275:
+L343:
 	ADDQ $+16, CX
 	SUBQ $+8, CX
-	JLT  L279
+	JLT  L347
 
-L280:
+L348:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -11669,11 +14681,11 @@ L280:
 	VPSLLQ       $0x34, Z4, Z4
 	VXORPD       Z5, Z5, Z5
 
-L281:
+L349:
 	VXORPD       Z6, Z6, Z6
 	VCMPPD       $0x11, Z3, Z6, K1
 	KORTESTB     K1, K1
-	JEQ          L282
+	JEQ          L350
 	VBROADCASTSD constants<>+80(SB), Z6
 	VMOVAPD      Z6, Z6
 	VMOVAPD      Z1, K1, Z6
@@ -11687,9 +14699,9 @@ L281:
 	VADDPD       Z6, Z1, Z1
 	VBROADCASTSD constants<>+768(SB), Z6
 	VADDPD       Z6, Z3, Z3
-	JMP          L281
+	JMP          L349
 
-L282:
+L350:
 	VXORPD       Z1, Z1, Z1
 	VCMPPD       $0x04, Z1, Z5, K1
 	VADDPD       Z5, Z4, Z1
@@ -11793,12 +14805,12 @@ L282:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L280
+	JGE          L348
 
-L279:
+L347:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L283
+	JEQ          L351
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -11851,11 +14863,11 @@ L279:
 	VPSLLQ       $0x34, Z4, Z4
 	VXORPD       Z5, Z5, Z5
 
-L284:
+L352:
 	VXORPD       Z6, Z6, Z6
 	VCMPPD       $0x11, Z3, Z6, K2
 	KORTESTB     K2, K2
-	JEQ          L285
+	JEQ          L353
 	VBROADCASTSD constants<>+80(SB), Z6
 	VMOVAPD      Z6, Z6
 	VMOVAPD      Z1, K2, Z6
@@ -11869,9 +14881,9 @@ L284:
 	VADDPD       Z6, Z1, Z1
 	VBROADCASTSD constants<>+768(SB), Z6
 	VADDPD       Z6, Z3, Z3
-	JMP          L284
+	JMP          L352
 
-L285:
+L353:
 	VXORPD       Z1, Z1, Z1
 	VCMPPD       $0x04, Z1, Z5, K2
 	VADDPD       Z5, Z4, Z1
@@ -11974,7 +14986,7 @@ L285:
 	VORPD        Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L283:
+L351:
 	VZEROUPPER
 	RET
 
@@ -11986,7 +14998,7 @@ TEXT ·lgammaAVX512(SB), $256-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L286
+	JEQ          L354
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -11995,12 +15007,12 @@ TEXT ·lgammaAVX512(SB), $256-48
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L286:
+L354:
 	MOVQ $+0, SI
 	SUBQ $+24, CX
-	JLT  L287
+	JLT  L355
 
-L288:
+L356:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -12209,7 +15221,7 @@ L288:
 	KORB         K2, K1, K1
 	KORB         K3, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L289
+	JEQ          L357
 	VBROADCASTSD constants<>+136(SB), Z9
 	VCMPPD       $0x11, Z9, Z3, K1
 	VBROADCASTSD constants<>+152(SB), Z9
@@ -12310,7 +15322,7 @@ L288:
 	VMOVAPD      Z7, K1, Z3
 	VMOVAPD      Z3, Z9
 
-L289:
+L357:
 	VBROADCASTSD constants<>+80(SB), Z3
 	VSUBPD       Z3, Z13, Z7
 	VSUBPD       Z3, Z14, Z8
@@ -12528,7 +15540,7 @@ L289:
 	KORB         K2, K1, K1
 	KORB         K3, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L290
+	JEQ          L358
 	VRNDSCALEPD  $0x08, Z0, Z6
 	VRNDSCALEPD  $0x08, Z1, Z7
 	VRNDSCALEPD  $0x08, Z2, Z8
@@ -12621,7 +15633,7 @@ L289:
 	KORB         K2, K1, K1
 	KORB         K3, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L291
+	JEQ          L359
 	VBROADCASTSD constants<>+136(SB), Z9
 	VCMPPD       $0x11, Z9, Z7, K1
 	VBROADCASTSD constants<>+152(SB), Z9
@@ -12722,7 +15734,7 @@ L289:
 	VMOVAPD      Z8, K1, Z6
 	VMOVAPD      Z6, Z9
 
-L291:
+L359:
 	VBROADCASTSD constants<>+80(SB), Z6
 	VSUBPD       Z6, Z13, Z7
 	VSUBPD       Z6, Z14, Z8
@@ -12803,20 +15815,20 @@ L291:
 	VMOVAPD      Z1, Z4
 	VMOVAPD      Z2, Z5
 
-L290:
+L358:
 	VMOVUPD Z3, (AX)(SI*8)
 	VMOVUPD Z4, 64(AX)(SI*8)
 	VMOVUPD Z5, 128(AX)(SI*8)
 	ADDQ    $+24, SI
 	SUBQ    $+24, CX
-	JGE     L288
+	JGE     L356
 
-L287:
+L355:
 	ADDQ $+24, CX
 	SUBQ $+8, CX
-	JLT  L292
+	JLT  L360
 
-L293:
+L361:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -12909,7 +15921,7 @@ L293:
 	VCMPPD       $0x15, Z5, Z1, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L294
+	JEQ          L362
 	VBROADCASTSD constants<>+136(SB), Z3
 	VCMPPD       $0x11, Z3, Z1, K1
 	VBROADCASTSD constants<>+152(SB), Z3
@@ -12944,7 +15956,7 @@ L293:
 	VMOVAPD      Z5, K1, Z1
 	VMOVAPD      Z1, Z3
 
-L294:
+L362:
 	VBROADCASTSD constants<>+80(SB), Z1
 	VSUBPD       Z1, Z4, Z1
 	VBROADCASTSD constants<>+184(SB), Z4
@@ -13046,7 +16058,7 @@ L294:
 	VXORPD       Z2, Z2, Z2
 	VCMPPD       $0x11, Z2, Z0, K1
 	KORTESTB     K1, K1
-	JEQ          L295
+	JEQ          L363
 	VRNDSCALEPD  $0x08, Z0, Z2
 	VSUBPD       Z2, Z0, Z2
 	VMULPD       Z2, Z2, Z3
@@ -13089,7 +16101,7 @@ L294:
 	VCMPPD       $0x15, Z5, Z2, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L296
+	JEQ          L364
 	VBROADCASTSD constants<>+136(SB), Z3
 	VCMPPD       $0x11, Z3, Z2, K1
 	VBROADCASTSD constants<>+152(SB), Z3
@@ -13124,7 +16136,7 @@ L294:
 	VMOVAPD      Z5, K1, Z2
 	VMOVAPD      Z2, Z3
 
-L296:
+L364:
 	VBROADCASTSD constants<>+80(SB), Z2
 	VSUBPD       Z2, Z4, Z2
 	VBROADCASTSD constants<>+184(SB), Z4
@@ -13161,16 +16173,16 @@ L296:
 	VMOVAPD      Z2, K1, Z0
 	VMOVAPD      Z0, Z1
 
-L295:
+L363:
 	VMOVUPD Z1, (AX)(SI*8)
 	ADDQ    $+8, SI
 	SUBQ    $+8, CX
-	JGE     L293
+	JGE     L361
 
-L292:
+L360:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L297
+	JEQ          L365
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -13267,7 +16279,7 @@ L292:
 	VCMPPD       $0x15, Z5, Z1, K3
 	KORB         K3, K2, K2
 	KORTESTB     K2, K2
-	JEQ          L298
+	JEQ          L366
 	VBROADCASTSD constants<>+136(SB), Z3
 	VCMPPD       $0x11, Z3, Z1, K2
 	VBROADCASTSD constants<>+152(SB), Z3
@@ -13302,7 +16314,7 @@ L292:
 	VMOVAPD      Z5, K2, Z1
 	VMOVAPD      Z1, Z3
 
-L298:
+L366:
 	VBROADCASTSD constants<>+80(SB), Z1
 	VSUBPD       Z1, Z4, Z1
 	VBROADCASTSD constants<>+184(SB), Z4
@@ -13404,7 +16416,7 @@ L298:
 	VXORPD       Z2, Z2, Z2
 	VCMPPD       $0x11, Z2, Z0, K2
 	KORTESTB     K2, K2
-	JEQ          L299
+	JEQ          L367
 	VRNDSCALEPD  $0x08, Z0, Z2
 	VSUBPD       Z2, Z0, Z2
 	VMULPD       Z2, Z2, Z3
@@ -13447,7 +16459,7 @@ L298:
 	VCMPPD       $0x15, Z5, Z2, K3
 	KORB         K3, K2, K2
 	KORTESTB     K2, K2
-	JEQ          L300
+	JEQ          L368
 	VBROADCASTSD constants<>+136(SB), Z3
 	VCMPPD       $0x11, Z3, Z2, K2
 	VBROADCASTSD constants<>+152(SB), Z3
@@ -13482,7 +16494,7 @@ L298:
 	VMOVAPD      Z5, K2, Z2
 	VMOVAPD      Z2, Z3
 
-L300:
+L368:
 	VBROADCASTSD constants<>+80(SB), Z2
 	VSUBPD       Z2, Z4, Z2
 	VBROADCASTSD constants<>+184(SB), Z4
@@ -13519,10 +16531,10 @@ L300:
 	VMOVAPD      Z2, K2, Z0
 	VMOVAPD      Z0, Z1
 
-L299:
+L367:
 	VMOVUPD Z1, K1, (AX)(SI*8)
 
-L297:
+L365:
 	VZEROUPPER
 	RET
 
@@ -13534,7 +16546,7 @@ TEXT ·digammaAVX512(SB), $256-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L301
+	JEQ          L369
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -13543,12 +16555,12 @@ TEXT ·digammaAVX512(SB), $256-48
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L301:
+L369:
 	MOVQ $+0, SI
 	SUBQ $+24, CX
-	JLT  L302
+	JLT  L370
 
-L303:
+L371:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -13738,7 +16750,7 @@ L303:
 	KORB         K2, K1, K1
 	KORB         K3, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L304
+	JEQ          L372
 	VBROADCASTSD constants<>+136(SB), Z9
 	VCMPPD       $0x11, Z9, Z6, K1
 	VBROADCASTSD constants<>+152(SB), Z9
@@ -13839,7 +16851,7 @@ L303:
 	VMOVAPD      Z6, K1, Z4
 	VMOVAPD      Z4, Z9
 
-L304:
+L372:
 	VBROADCASTSD constants<>+80(SB), Z4
 	VSUBPD       Z4, Z13, Z5
 	VSUBPD       Z4, Z14, Z6
@@ -13909,7 +16921,7 @@ L304:
 	KORB         K2, K1, K1
 	KORB         K3, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L305
+	JEQ          L373
 	VRNDSCALEPD  $0x08, Z0, Z6
 	VRNDSCALEPD  $0x08, Z1, Z7
 	VRNDSCALEPD  $0x08, Z2, Z8
@@ -14049,20 +17061,20 @@ L304:
 	VMOVAPD      Z1, Z5
 	VMOVAPD      Z2, Z4
 
-L305:
+L373:
 	VMOVUPD Z3, (AX)(SI*8)
 	VMOVUPD Z5, 64(AX)(SI*8)
 	VMOVUPD Z4, 128(AX)(SI*8)
 	ADDQ    $+24, SI
 	SUBQ    $+24, CX
-	JGE     L303
+	JGE     L371
 
-L302:
+L370:
 	ADDQ $+24, CX
 	SUBQ $+8, CX
-	JLT  L306
+	JLT  L374
 
-L307:
+L375:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -14146,7 +17158,7 @@ L307:
 	VCMPPD       $0x15, Z5, Z2, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L308
+	JEQ          L376
 	VBROADCASTSD constants<>+136(SB), Z3
 	VCMPPD       $0x11, Z3, Z2, K1
 	VBROADCASTSD constants<>+152(SB), Z3
@@ -14181,7 +17193,7 @@ L307:
 	VMOVAPD      Z5, K1, Z2
 	VMOVAPD      Z2, Z3
 
-L308:
+L376:
 	VBROADCASTSD constants<>+80(SB), Z2
 	VSUBPD       Z2, Z4, Z2
 	VBROADCASTSD constants<>+184(SB), Z4
@@ -14213,7 +17225,7 @@ L308:
 	VXORPD       Z2, Z2, Z2
 	VCMPPD       $0x11, Z2, Z0, K1
 	KORTESTB     K1, K1
-	JEQ          L309
+	JEQ          L377
 	VRNDSCALEPD  $0x08, Z0, Z2
 	VSUBPD       Z2, Z0, Z2
 	VBROADCASTSD constants<>+392(SB), Z3
@@ -14277,16 +17289,16 @@ L308:
 	VMOVAPD      Z2, K1, Z0
 	VMOVAPD      Z0, Z1
 
-L309:
+L377:
 	VMOVUPD Z1, (AX)(SI*8)
 	ADDQ    $+8, SI
 	SUBQ    $+8, CX
-	JGE     L307
+	JGE     L375
 
-L306:
+L374:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L310
+	JEQ          L378
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -14374,7 +17386,7 @@ L306:
 	VCMPPD       $0x15, Z5, Z2, K3
 	KORB         K3, K2, K2
 	KORTESTB     K2, K2
-	JEQ          L311
+	JEQ          L379
 	VBROADCASTSD constants<>+136(SB), Z3
 	VCMPPD       $0x11, Z3, Z2, K2
 	VBROADCASTSD constants<>+152(SB), Z3
@@ -14409,7 +17421,7 @@ L306:
 	VMOVAPD      Z5, K2, Z2
 	VMOVAPD      Z2, Z3
 
-L311:
+L379:
 	VBROADCASTSD constants<>+80(SB), Z2
 	VSUBPD       Z2, Z4, Z2
 	VBROADCASTSD constants<>+184(SB), Z4
@@ -14441,7 +17453,7 @@ L311:
 	VXORPD       Z2, Z2, Z2
 	VCMPPD       $0x11, Z2, Z0, K2
 	KORTESTB     K2, K2
-	JEQ          L312
+	JEQ          L380
 	VRNDSCALEPD  $0x08, Z0, Z2
 	VSUBPD       Z2, Z0, Z2
 	VBROADCASTSD constants<>+392(SB), Z3
@@ -14505,10 +17517,10 @@ L311:
 	VMOVAPD      Z2, K2, Z0
 	VMOVAPD      Z0, Z1
 
-L312:
+L380:
 	VMOVUPD Z1, K1, (AX)(SI*8)
 
-L310:
+L378:
 	VZEROUPPER
 	RET
 
@@ -14520,7 +17532,7 @@ TEXT ·trigammaAVX512(SB), $256-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L313
+	JEQ          L381
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -14529,12 +17541,12 @@ TEXT ·trigammaAVX512(SB), $256-48
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L313:
+L381:
 	MOVQ $+0, SI
 	SUBQ $+24, CX
-	JLT  L314
+	JLT  L382
 
-L315:
+L383:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -14728,7 +17740,7 @@ L315:
 	KORB         K2, K1, K1
 	KORB         K3, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L316
+	JEQ          L384
 	VRNDSCALEPD  $0x08, Z0, Z3
 	VRNDSCALEPD  $0x08, Z1, Z4
 	VRNDSCALEPD  $0x08, Z2, Z5
@@ -14804,20 +17816,20 @@ L315:
 	VMOVAPD      Z1, Z13
 	VMOVAPD      Z2, Z14
 
-L316:
+L384:
 	VMOVUPD Z12, (AX)(SI*8)
 	VMOVUPD Z13, 64(AX)(SI*8)
 	VMOVUPD Z14, 128(AX)(SI*8)
 	ADDQ    $+24, SI
 	SUBQ    $+24, CX
-	JGE     L315
+	JGE     L383
 
-L314:
+L382:
 	ADDQ $+24, CX
 	SUBQ $+8, CX
-	JLT  L317
+	JLT  L385
 
-L318:
+L386:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -14899,7 +17911,7 @@ L318:
 	VXORPD       Z1, Z1, Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	KORTESTB     K1, K1
-	JEQ          L319
+	JEQ          L387
 	VRNDSCALEPD  $0x08, Z0, Z1
 	VSUBPD       Z1, Z0, Z1
 	VMULPD       Z1, Z1, Z2
@@ -14933,16 +17945,16 @@ L318:
 	VMOVAPD      Z1, K1, Z0
 	VMOVAPD      Z0, Z4
 
-L319:
+L387:
 	VMOVUPD Z4, (AX)(SI*8)
 	ADDQ    $+8, SI
 	SUBQ    $+8, CX
-	JGE     L318
+	JGE     L386
 
-L317:
+L385:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L320
+	JEQ          L388
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -15028,7 +18040,7 @@ L317:
 	VXORPD       Z1, Z1, Z1
 	VCMPPD       $0x11, Z1, Z0, K2
 	KORTESTB     K2, K2
-	JEQ          L321
+	JEQ          L389
 	VRNDSCALEPD  $0x08, Z0, Z1
 	VSUBPD       Z1, Z0, Z1
 	VMULPD       Z1, Z1, Z2
@@ -15062,10 +18074,10 @@ L317:
 	VMOVAPD      Z1, K2, Z0
 	VMOVAPD      Z0, Z4
 
-L321:
+L389:
 	VMOVUPD Z4, K1, (AX)(SI*8)
 
-L320:
+L388:
 	VZEROUPPER
 	RET
 
@@ -15077,7 +18089,7 @@ TEXT ·atan2AVX512(SB), $384-72
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L322
+	JEQ          L390
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -15085,11 +18097,11 @@ TEXT ·atan2AVX512(SB), $384-72
 	VMOVUPD      Z0, 64(DX)
 	MOVQ         $+0, BX
 
-L322:
+L390:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L323
+	JEQ          L391
 	VBROADCASTSD (SI), Z0
 	LEAQ         256(SP), SI
 	ANDQ         $-64, SI
@@ -15097,12 +18109,12 @@ L322:
 	VMOVUPD      Z0, 64(SI)
 	MOVQ         $+0, DI
 
-L323:
+L391:
 	MOVQ $+0, R8
 	SUBQ $+16, CX
-	JLT  L324
+	JLT  L392
 
-L325:
+L393:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Z0
@@ -15129,7 +18141,7 @@ L325:
 	KORB         K4, K2, K6
 	KORB         K6, K5, K5
 	KORTESTB     K5, K5
-	JEQ          L326
+	JEQ          L394
 	VBROADCASTSD constants<>+1696(SB), Z8
 	VBROADCASTSD constants<>+1704(SB), Z9
 	VBROADCASTSD constants<>+80(SB), Z10
@@ -15174,7 +18186,7 @@ L325:
 	VMOVAPD      Z7, Z7
 	VMOVAPD      Z6, Z6
 
-L326:
+L394:
 	VBROADCASTSD constants<>+776(SB), Z8
 	VMULPD       Z8, Z7, Z9
 	VMULPD       Z8, Z6, Z8
@@ -15293,14 +18305,14 @@ L326:
 	VMOVUPD      Z1, 64(AX)(R8*8)
 	ADDQ         $+16, R8
 	SUBQ         $+16, CX
-	JGE          L325
+	JGE          L393
 
-L324:
+L392:
 	ADDQ $+16, CX
 	SUBQ $+8, CX
-	JLT  L327
+	JLT  L395
 
-L328:
+L396:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Z0
@@ -15318,7 +18330,7 @@ L328:
 	VCMPPD       $0x15, Z5, Z4, K2
 	KORB         K2, K1, K3
 	KORTESTB     K3, K3
-	JEQ          L329
+	JEQ          L397
 	VBROADCASTSD constants<>+1696(SB), Z4
 	VBROADCASTSD constants<>+1704(SB), Z5
 	VBROADCASTSD constants<>+80(SB), Z6
@@ -15345,7 +18357,7 @@ L328:
 	VMOVAPD      Z4, K1, Z3
 	VMOVAPD      Z3, Z3
 
-L329:
+L397:
 	VBROADCASTSD constants<>+776(SB), Z4
 	VMULPD       Z4, Z3, Z4
 	VCMPPD       $0x11, Z4, Z2, K1
@@ -15418,12 +18430,12 @@ L329:
 	VMOVUPD      Z0, (AX)(R8*8)
 	ADDQ         $+8, R8
 	SUBQ         $+8, CX
-	JGE          L328
+	JGE          L396
 
-L327:
+L395:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L330
+	JEQ          L398
 	LEAQ         constants<>+64(SB), R9
 	SHLQ         $0x03, CX
 	SUBQ         CX, R9
@@ -15445,7 +18457,7 @@ L327:
 	VCMPPD       $0x15, Z5, Z4, K3
 	KORB         K3, K2, K4
 	KORTESTB     K4, K4
-	JEQ          L331
+	JEQ          L399
 	VBROADCASTSD constants<>+1696(SB), Z4
 	VBROADCASTSD constants<>+1704(SB), Z5
 	VBROADCASTSD constants<>+80(SB), Z6
@@ -15472,7 +18484,7 @@ L327:
 	VMOVAPD      Z4, K2, Z3
 	VMOVAPD      Z3, Z3
 
-L331:
+L399:
 	VBROADCASTSD constants<>+776(SB), Z4
 	VMULPD       Z4, Z3, Z4
 	VCMPPD       $0x11, Z4, Z2, K2
@@ -15544,7 +18556,7 @@ L331:
 	VORPD        Z0, Z2, Z0
 	VMOVUPD      Z0, K1, (AX)(R8*8)
 
-L330:
+L398:
 	VZEROUPPER
 	RET
 
@@ -15557,7 +18569,7 @@ TEXT ·sinAVX512(SB), $256-49
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L332
+	JEQ          L400
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -15566,12 +18578,12 @@ TEXT ·sinAVX512(SB), $256-49
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L332:
+L400:
 	MOVQ $+0, SI
 	SUBQ $+24, CX
-	JLT  L333
+	JLT  L401
 
-L334:
+L402:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -15710,7 +18722,7 @@ L334:
 	KORB         K2, K1, K4
 	KORB         K3, K4, K4
 	KORTESTB     K4, K4
-	JEQ          L335
+	JEQ          L403
 	VMOVAPD      Z6, Z5
 	VMOVAPD      Z0, K1, Z5
 	VMOVAPD      Z3, Z0
@@ -15722,20 +18734,20 @@ L334:
 	VMOVAPD      Z1, Z4
 	MOVB         $0x01, ret+48(FP)
 
-L335:
+L403:
 	VMOVUPD Z6, (AX)(SI*8)
 	VMOVUPD Z3, 64(AX)(SI*8)
 	VMOVUPD Z4, 128(AX)(SI*8)
 	ADDQ    $+24, SI
 	SUBQ    $+24, CX
-	JGE     L334
+	JGE     L402
 
-L333:
+L401:
 	ADDQ $+24, CX
 	SUBQ $+8, CX
-	JLT  L336
+	JLT  L404
 
-L337:
+L405:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -15800,22 +18812,22 @@ L337:
 	VANDPD       Z3, Z0, Z3
 	VCMPPD       $0x11, Z3, Z2, K1
 	KORTESTB     K1, K1
-	JEQ          L338
+	JEQ          L406
 	VMOVAPD      Z1, Z1
 	VMOVAPD      Z0, K1, Z1
 	VMOVAPD      Z1, Z1
 	MOVB         $0x01, ret+48(FP)
 
-L338:
+L406:
 	VMOVUPD Z1, (AX)(SI*8)
 	ADDQ    $+8, SI
 	SUBQ    $+8, CX
-	JGE     L337
+	JGE     L405
 
-L336:
+L404:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L339
+	JEQ          L407
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -15884,16 +18896,16 @@ L336:
 	VANDPD       Z3, Z0, Z3
 	VCMPPD       $0x11, Z3, Z2, K2
 	KORTESTB     K2, K2
-	JEQ          L340
+	JEQ          L408
 	VMOVAPD      Z1, Z1
 	VMOVAPD      Z0, K2, Z1
 	VMOVAPD      Z1, Z1
 	MOVB         $0x01, ret+48(FP)
 
-L340:
+L408:
 	VMOVUPD Z1, K1, (AX)(SI*8)
 
-L339:
+L407:
 	VZEROUPPER
 	RET
 
@@ -15906,7 +18918,7 @@ TEXT ·cosAVX512(SB), $256-49
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L341
+	JEQ          L409
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -15915,12 +18927,12 @@ TEXT ·cosAVX512(SB), $256-49
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L341:
+L409:
 	MOVQ $+0, SI
 	SUBQ $+24, CX
-	JLT  L342
+	JLT  L410
 
-L343:
+L411:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -16056,7 +19068,7 @@ L343:
 	KORB         K2, K1, K4
 	KORB         K3, K4, K4
 	KORTESTB     K4, K4
-	JEQ          L344
+	JEQ          L412
 	VMOVAPD      Z6, Z5
 	VMOVAPD      Z0, K1, Z5
 	VMOVAPD      Z3, Z0
@@ -16068,20 +19080,20 @@ L343:
 	VMOVAPD      Z1, Z4
 	MOVB         $0x01, ret+48(FP)
 
-L344:
+L412:
 	VMOVUPD Z6, (AX)(SI*8)
 	VMOVUPD Z3, 64(AX)(SI*8)
 	VMOVUPD Z4, 128(AX)(SI*8)
 	ADDQ    $+24, SI
 	SUBQ    $+24, CX
-	JGE     L343
+	JGE     L411
 
-L342:
+L410:
 	ADDQ $+24, CX
 	SUBQ $+8, CX
-	JLT  L345
+	JLT  L413
 
-L346:
+L414:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -16145,22 +19157,22 @@ L346:
 	VANDPD       Z3, Z0, Z3
 	VCMPPD       $0x11, Z3, Z2, K1
 	KORTESTB     K1, K1
-	JEQ          L347
+	JEQ          L415
 	VMOVAPD      Z1, Z1
 	VMOVAPD      Z0, K1, Z1
 	VMOVAPD      Z1, Z1
 	MOVB         $0x01, ret+48(FP)
 
-L347:
+L415:
 	VMOVUPD Z1, (AX)(SI*8)
 	ADDQ    $+8, SI
 	SUBQ    $+8, CX
-	JGE     L346
+	JGE     L414
 
-L345:
+L413:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L348
+	JEQ          L416
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -16228,16 +19240,16 @@ L345:
 	VANDPD       Z3, Z0, Z3
 	VCMPPD       $0x11, Z3, Z2, K2
 	KORTESTB     K2, K2
-	JEQ          L349
+	JEQ          L417
 	VMOVAPD      Z1, Z1
 	VMOVAPD      Z0, K2, Z1
 	VMOVAPD      Z1, Z1
 	MOVB         $0x01, ret+48(FP)
 
-L349:
+L417:
 	VMOVUPD Z1, K1, (AX)(SI*8)
 
-L348:
+L416:
 	VZEROUPPER
 	RET
 
@@ -16249,39 +19261,39 @@ TEXT ·fillAVX512(SB), $0-32
 	MOVQ         $+0, CX
 	MOVQ         dst_len+8(FP), DX
 	SUBQ         $+32, DX
-	JLT          L350
+	JLT          L418
 
-L351:
+L419:
 	VMOVUPD Z0, (AX)(CX*8)
 	VMOVUPD Z0, 64(AX)(CX*8)
 	VMOVUPD Z0, 128(AX)(CX*8)
 	VMOVUPD Z0, 192(AX)(CX*8)
 	ADDQ    $+32, CX
 	SUBQ    $+32, DX
-	JGE     L351
+	JGE     L419
 
-L350:
+L418:
 	ADDQ $+32, DX
 	SUBQ $+8, DX
-	JLT  L352
+	JLT  L420
 
-L353:
+L421:
 	VMOVUPD Z0, (AX)(CX*8)
 	ADDQ    $+8, CX
 	SUBQ    $+8, DX
-	JGE     L353
+	JGE     L421
 
-L352:
+L420:
 	ADDQ    $+8, DX
 	CMPQ    DX, $+0
-	JEQ     L354
+	JEQ     L422
 	LEAQ    constants<>+64(SB), BX
 	SHLQ    $0x03, DX
 	SUBQ    DX, BX
 	KMOVB   (BX), K1
 	VMOVUPD Z0, K1, (AX)(CX*8)
 
-L354:
+L422:
 	VZEROUPPER
 	RET
 
@@ -16296,9 +19308,9 @@ TEXT ·sumAVX512(SB), $0-32
 	MOVQ   $+0, CX
 	MOVQ   x_len+8(FP), DX
 	SUBQ   $+32, DX
-	JLT    L355
+	JLT    L423
 
-L356:
+L424:
 	VMOVUPD (AX)(CX*8), Z4
 	VMOVUPD 64(AX)(CX*8), Z5
 	VMOVUPD 128(AX)(CX*8), Z6
@@ -16309,24 +19321,24 @@ L356:
 	VADDPD  Z7, Z3, Z3
 	ADDQ    $+32, CX
 	SUBQ    $+32, DX
-	JGE     L356
+	JGE     L424
 
-L355:
+L423:
 	ADDQ $+32, DX
 	SUBQ $+8, DX
-	JLT  L357
+	JLT  L425
 
-L358:
+L426:
 	VMOVUPD (AX)(CX*8), Z4
 	VADDPD  Z4, Z0, Z0
 	ADDQ    $+8, CX
 	SUBQ    $+8, DX
-	JGE     L358
+	JGE     L426
 
-L357:
+L425:
 	ADDQ      $+8, DX
 	CMPQ      DX, $+0
-	JEQ       L359
+	JEQ       L427
 	LEAQ      constants<>+64(SB), BX
 	SHLQ      $0x03, DX
 	SUBQ      DX, BX
@@ -16334,7 +19346,7 @@ L357:
 	VMOVUPD.Z (AX)(CX*8), K1, Z4
 	VADDPD    Z4, Z0, Z0
 
-L359:
+L427:
 	VADDPD     Z1, Z0, Z0
 	VADDPD     Z3, Z2, Z1
 	VADDPD     Z1, Z0, Z0
@@ -16363,9 +19375,9 @@ TEXT ·dotAVX512(SB), $0-56
 	MOVQ   $+0, DX
 	MOVQ   a_len+8(FP), BX
 	SUBQ   $+32, BX
-	JLT    L360
+	JLT    L428
 
-L361:
+L429:
 	VMOVUPD     (AX)(DX*8), Z4
 	VMOVUPD     64(AX)(DX*8), Z5
 	VMOVUPD     128(AX)(DX*8), Z6
@@ -16380,25 +19392,25 @@ L361:
 	VFMADD231PD Z11, Z7, Z3
 	ADDQ        $+32, DX
 	SUBQ        $+32, BX
-	JGE         L361
+	JGE         L429
 
-L360:
+L428:
 	ADDQ $+32, BX
 	SUBQ $+8, BX
-	JLT  L362
+	JLT  L430
 
-L363:
+L431:
 	VMOVUPD     (AX)(DX*8), Z4
 	VMOVUPD     (CX)(DX*8), Z5
 	VFMADD231PD Z5, Z4, Z0
 	ADDQ        $+8, DX
 	SUBQ        $+8, BX
-	JGE         L363
+	JGE         L431
 
-L362:
+L430:
 	ADDQ        $+8, BX
 	CMPQ        BX, $+0
-	JEQ         L364
+	JEQ         L432
 	LEAQ        constants<>+64(SB), SI
 	SHLQ        $0x03, BX
 	SUBQ        BX, SI
@@ -16407,7 +19419,7 @@ L362:
 	VMOVUPD.Z   (CX)(DX*8), K1, Z5
 	VFMADD231PD Z5, Z4, Z0
 
-L364:
+L432:
 	VADDPD     Z1, Z0, Z0
 	VADDPD     Z3, Z2, Z1
 	VADDPD     Z1, Z0, Z0
@@ -16434,15 +19446,15 @@ TEXT ·squaredDistancesAVX512(SB), $0-120
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Rows+24(FP), SI
 	SUBQ $+4, SI
-	JLT  L365
+	JLT  L433
 
-L366:
+L434:
 	MOVQ $+0, DI
 	MOVQ bT_Cols+80(FP), R8
 	SUBQ $+32, R8
-	JLT  L367
+	JLT  L435
 
-L368:
+L436:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -16465,9 +19477,9 @@ L368:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L369
+	JLT    L437
 
-L370:
+L438:
 	VMOVUPD      (R10), Z16
 	VMOVUPD      64(R10), Z17
 	VMOVUPD      128(R10), Z18
@@ -16512,9 +19524,9 @@ L370:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L370
+	JGE          L438
 
-L369:
+L437:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Z0, (R9)
@@ -16543,14 +19555,14 @@ L369:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+32, DI
 	SUBQ    $+32, R8
-	JGE     L368
+	JGE     L436
 
-L367:
+L435:
 	ADDQ $+32, R8
 	SUBQ $+8, R8
-	JLT  L371
+	JLT  L439
 
-L372:
+L440:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -16561,9 +19573,9 @@ L372:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L373
+	JLT    L441
 
-L374:
+L442:
 	VMOVUPD      (R10), Z4
 	VBROADCASTSD (R9), Z5
 	VSUBPD       Z4, Z5, Z5
@@ -16581,9 +19593,9 @@ L374:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L374
+	JGE          L442
 
-L373:
+L441:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Z0, (R9)
@@ -16600,12 +19612,12 @@ L373:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+8, DI
 	SUBQ    $+8, R8
-	JGE     L372
+	JGE     L440
 
-L371:
+L439:
 	ADDQ   $+8, R8
 	CMPQ   R8, $+0
-	JEQ    L375
+	JEQ    L443
 	LEAQ   constants<>+64(SB), R9
 	SHLQ   $0x03, R8
 	SUBQ   R8, R9
@@ -16620,9 +19632,9 @@ L371:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L376
+	JLT    L444
 
-L377:
+L445:
 	VMOVUPD.Z    (R9), K1, Z4
 	VBROADCASTSD (R8), Z5
 	VSUBPD       Z4, Z5, Z5
@@ -16640,9 +19652,9 @@ L377:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L377
+	JGE          L445
 
-L376:
+L444:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(DI*8), DI
 	VMOVUPD Z0, K1, (DI)
@@ -16658,26 +19670,26 @@ L376:
 	MOVQ    bT_Cols+80(FP), R8
 	LEAQ    (DI)(R8*8), DI
 
-L375:
+L443:
 	LEAQ (CX)(DX*4), CX
 	MOVQ bT_Cols+80(FP), DI
 	SHLQ $0x03, DI
 	LEAQ (AX)(DI*4), AX
 	SUBQ $+4, SI
-	JGE  L366
+	JGE  L434
 
-L365:
+L433:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  L378
+	JLT  L446
 
-L379:
+L447:
 	MOVQ $+0, BX
 	MOVQ bT_Cols+80(FP), DI
 	SUBQ $+32, DI
-	JLT  L380
+	JLT  L448
 
-L381:
+L449:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -16688,9 +19700,9 @@ L381:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L382
+	JLT    L450
 
-L383:
+L451:
 	VMOVUPD      (R9), Z4
 	VMOVUPD      64(R9), Z5
 	VMOVUPD      128(R9), Z6
@@ -16708,9 +19720,9 @@ L383:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L383
+	JGE          L451
 
-L382:
+L450:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Z0, (R8)
@@ -16721,14 +19733,14 @@ L382:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+32, BX
 	SUBQ    $+32, DI
-	JGE     L381
+	JGE     L449
 
-L380:
+L448:
 	ADDQ $+32, DI
 	SUBQ $+8, DI
-	JLT  L384
+	JLT  L452
 
-L385:
+L453:
 	VXORPD Z0, Z0, Z0
 	MOVQ   CX, R8
 	MOVQ   bT_Data_base+96(FP), R9
@@ -16736,9 +19748,9 @@ L385:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L386
+	JLT    L454
 
-L387:
+L455:
 	VMOVUPD      (R9), Z1
 	VBROADCASTSD (R8), Z2
 	VSUBPD       Z1, Z2, Z1
@@ -16747,9 +19759,9 @@ L387:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L387
+	JGE          L455
 
-L386:
+L454:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Z0, (R8)
@@ -16757,12 +19769,12 @@ L386:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+8, BX
 	SUBQ    $+8, DI
-	JGE     L385
+	JGE     L453
 
-L384:
+L452:
 	ADDQ   $+8, DI
 	CMPQ   DI, $+0
-	JEQ    L388
+	JEQ    L456
 	LEAQ   constants<>+64(SB), R8
 	SHLQ   $0x03, DI
 	SUBQ   DI, R8
@@ -16774,9 +19786,9 @@ L384:
 	MOVQ   $+0, R9
 	MOVQ   a_Cols+32(FP), R9
 	SUBQ   $+1, R9
-	JLT    L389
+	JLT    L457
 
-L390:
+L458:
 	VMOVUPD.Z    (R8), K1, Z1
 	VBROADCASTSD (DI), Z2
 	VSUBPD       Z1, Z2, Z1
@@ -16785,24 +19797,24 @@ L390:
 	MOVQ         bT_Stride+88(FP), R10
 	LEAQ         (R8)(R10*8), R8
 	SUBQ         $+1, R9
-	JGE          L390
+	JGE          L458
 
-L389:
+L457:
 	ADDQ    $+1, R9
 	LEAQ    (AX)(BX*8), BX
 	VMOVUPD Z0, K1, (BX)
 	MOVQ    bT_Cols+80(FP), DI
 	LEAQ    (BX)(DI*8), BX
 
-L388:
+L456:
 	LEAQ (CX)(DX*1), CX
 	MOVQ bT_Cols+80(FP), BX
 	SHLQ $0x03, BX
 	LEAQ (AX)(BX*1), AX
 	SUBQ $+1, SI
-	JGE  L379
+	JGE  L447
 
-L378:
+L446:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -16817,15 +19829,15 @@ TEXT ·weightedDistancesAVX512(SB), $0-144
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Rows+24(FP), SI
 	SUBQ $+4, SI
-	JLT  L391
+	JLT  L459
 
-L392:
+L460:
 	MOVQ $+0, DI
 	MOVQ bT_Cols+80(FP), R8
 	SUBQ $+32, R8
-	JLT  L393
+	JLT  L461
 
-L394:
+L462:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -16848,9 +19860,9 @@ L394:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R12
 	SUBQ   $+1, R12
-	JLT    L395
+	JLT    L463
 
-L396:
+L464:
 	MOVQ         weights_base+120(FP), R13
 	VBROADCASTSD (R13)(R11*8), Z16
 	ADDQ         $+1, R11
@@ -16914,9 +19926,9 @@ L396:
 	MOVQ         bT_Stride+88(FP), R13
 	LEAQ         (R10)(R13*8), R10
 	SUBQ         $+1, R12
-	JGE          L396
+	JGE          L464
 
-L395:
+L463:
 	ADDQ    $+1, R12
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Z0, (R9)
@@ -16945,14 +19957,14 @@ L395:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+32, DI
 	SUBQ    $+32, R8
-	JGE     L394
+	JGE     L462
 
-L393:
+L461:
 	ADDQ $+32, R8
 	SUBQ $+8, R8
-	JLT  L397
+	JLT  L465
 
-L398:
+L466:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -16963,9 +19975,9 @@ L398:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R12
 	SUBQ   $+1, R12
-	JLT    L399
+	JLT    L467
 
-L400:
+L468:
 	MOVQ         weights_base+120(FP), R13
 	VBROADCASTSD (R13)(R11*8), Z4
 	ADDQ         $+1, R11
@@ -16990,9 +20002,9 @@ L400:
 	MOVQ         bT_Stride+88(FP), R13
 	LEAQ         (R10)(R13*8), R10
 	SUBQ         $+1, R12
-	JGE          L400
+	JGE          L468
 
-L399:
+L467:
 	ADDQ    $+1, R12
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Z0, (R9)
@@ -17009,12 +20021,12 @@ L399:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+8, DI
 	SUBQ    $+8, R8
-	JGE     L398
+	JGE     L466
 
-L397:
+L465:
 	ADDQ   $+8, R8
 	CMPQ   R8, $+0
-	JEQ    L401
+	JEQ    L469
 	LEAQ   constants<>+64(SB), R9
 	SHLQ   $0x03, R8
 	SUBQ   R8, R9
@@ -17029,9 +20041,9 @@ L397:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L402
+	JLT    L470
 
-L403:
+L471:
 	MOVQ         weights_base+120(FP), R12
 	VBROADCASTSD (R12)(R10*8), Z4
 	ADDQ         $+1, R10
@@ -17056,9 +20068,9 @@ L403:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R9)(R12*8), R9
 	SUBQ         $+1, R11
-	JGE          L403
+	JGE          L471
 
-L402:
+L470:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), DI
 	VMOVUPD Z0, K1, (DI)
@@ -17074,26 +20086,26 @@ L402:
 	MOVQ    bT_Cols+80(FP), R8
 	LEAQ    (DI)(R8*8), DI
 
-L401:
+L469:
 	LEAQ (CX)(DX*4), CX
 	MOVQ bT_Cols+80(FP), DI
 	SHLQ $0x03, DI
 	LEAQ (AX)(DI*4), AX
 	SUBQ $+4, SI
-	JGE  L392
+	JGE  L460
 
-L391:
+L459:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  L404
+	JLT  L472
 
-L405:
+L473:
 	MOVQ $+0, BX
 	MOVQ bT_Cols+80(FP), DI
 	SUBQ $+32, DI
-	JLT  L406
+	JLT  L474
 
-L407:
+L475:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -17104,9 +20116,9 @@ L407:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L408
+	JLT    L476
 
-L409:
+L477:
 	MOVQ         weights_base+120(FP), R12
 	VBROADCASTSD (R12)(R10*8), Z4
 	ADDQ         $+1, R10
@@ -17131,9 +20143,9 @@ L409:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R9)(R12*8), R9
 	SUBQ         $+1, R11
-	JGE          L409
+	JGE          L477
 
-L408:
+L476:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Z0, (R8)
@@ -17144,14 +20156,14 @@ L408:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+32, BX
 	SUBQ    $+32, DI
-	JGE     L407
+	JGE     L475
 
-L406:
+L474:
 	ADDQ $+32, DI
 	SUBQ $+8, DI
-	JLT  L410
+	JLT  L478
 
-L411:
+L479:
 	VXORPD Z0, Z0, Z0
 	MOVQ   CX, R8
 	MOVQ   bT_Data_base+96(FP), R9
@@ -17159,9 +20171,9 @@ L411:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L412
+	JLT    L480
 
-L413:
+L481:
 	MOVQ         weights_base+120(FP), R12
 	VBROADCASTSD (R12)(R10*8), Z1
 	ADDQ         $+1, R10
@@ -17174,9 +20186,9 @@ L413:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R9)(R12*8), R9
 	SUBQ         $+1, R11
-	JGE          L413
+	JGE          L481
 
-L412:
+L480:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Z0, (R8)
@@ -17184,12 +20196,12 @@ L412:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+8, BX
 	SUBQ    $+8, DI
-	JGE     L411
+	JGE     L479
 
-L410:
+L478:
 	ADDQ   $+8, DI
 	CMPQ   DI, $+0
-	JEQ    L414
+	JEQ    L482
 	LEAQ   constants<>+64(SB), R8
 	SHLQ   $0x03, DI
 	SUBQ   DI, R8
@@ -17201,9 +20213,9 @@ L410:
 	MOVQ   $+0, R9
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L415
+	JLT    L483
 
-L416:
+L484:
 	MOVQ         weights_base+120(FP), R11
 	VBROADCASTSD (R11)(R9*8), Z1
 	ADDQ         $+1, R9
@@ -17216,24 +20228,24 @@ L416:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R8)(R11*8), R8
 	SUBQ         $+1, R10
-	JGE          L416
+	JGE          L484
 
-L415:
+L483:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), BX
 	VMOVUPD Z0, K1, (BX)
 	MOVQ    bT_Cols+80(FP), DI
 	LEAQ    (BX)(DI*8), BX
 
-L414:
+L482:
 	LEAQ (CX)(DX*1), CX
 	MOVQ bT_Cols+80(FP), BX
 	SHLQ $0x03, BX
 	LEAQ (AX)(BX*1), AX
 	SUBQ $+1, SI
-	JGE  L405
+	JGE  L473
 
-L404:
+L472:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -17248,15 +20260,15 @@ TEXT ·absoluteDistancesAVX512(SB), $0-120
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Rows+24(FP), SI
 	SUBQ $+4, SI
-	JLT  L417
+	JLT  L485
 
-L418:
+L486:
 	MOVQ $+0, DI
 	MOVQ bT_Cols+80(FP), R8
 	SUBQ $+32, R8
-	JLT  L419
+	JLT  L487
 
-L420:
+L488:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -17279,9 +20291,9 @@ L420:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L421
+	JLT    L489
 
-L422:
+L490:
 	VMOVUPD      (R10), Z16
 	VMOVUPD      64(R10), Z17
 	VMOVUPD      128(R10), Z18
@@ -17358,9 +20370,9 @@ L422:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L422
+	JGE          L490
 
-L421:
+L489:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Z0, (R9)
@@ -17389,14 +20401,14 @@ L421:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+32, DI
 	SUBQ    $+32, R8
-	JGE     L420
+	JGE     L488
 
-L419:
+L487:
 	ADDQ $+32, R8
 	SUBQ $+8, R8
-	JLT  L423
+	JLT  L491
 
-L424:
+L492:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -17407,9 +20419,9 @@ L424:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L425
+	JLT    L493
 
-L426:
+L494:
 	VMOVUPD      (R10), Z4
 	VBROADCASTSD (R9), Z5
 	VSUBPD       Z4, Z5, Z5
@@ -17435,9 +20447,9 @@ L426:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L426
+	JGE          L494
 
-L425:
+L493:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Z0, (R9)
@@ -17454,12 +20466,12 @@ L425:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+8, DI
 	SUBQ    $+8, R8
-	JGE     L424
+	JGE     L492
 
-L423:
+L491:
 	ADDQ   $+8, R8
 	CMPQ   R8, $+0
-	JEQ    L427
+	JEQ    L495
 	LEAQ   constants<>+64(SB), R9
 	SHLQ   $0x03, R8
 	SUBQ   R8, R9
@@ -17474,9 +20486,9 @@ L423:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L428
+	JLT    L496
 
-L429:
+L497:
 	VMOVUPD.Z    (R9), K1, Z4
 	VBROADCASTSD (R8), Z5
 	VSUBPD       Z4, Z5, Z5
@@ -17502,9 +20514,9 @@ L429:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L429
+	JGE          L497
 
-L428:
+L496:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(DI*8), DI
 	VMOVUPD Z0, K1, (DI)
@@ -17520,26 +20532,26 @@ L428:
 	MOVQ    bT_Cols+80(FP), R8
 	LEAQ    (DI)(R8*8), DI
 
-L427:
+L495:
 	LEAQ (CX)(DX*4), CX
 	MOVQ bT_Cols+80(FP), DI
 	SHLQ $0x03, DI
 	LEAQ (AX)(DI*4), AX
 	SUBQ $+4, SI
-	JGE  L418
+	JGE  L486
 
-L417:
+L485:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  L430
+	JLT  L498
 
-L431:
+L499:
 	MOVQ $+0, BX
 	MOVQ bT_Cols+80(FP), DI
 	SUBQ $+32, DI
-	JLT  L432
+	JLT  L500
 
-L433:
+L501:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -17550,9 +20562,9 @@ L433:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L434
+	JLT    L502
 
-L435:
+L503:
 	VMOVUPD      (R9), Z4
 	VMOVUPD      64(R9), Z5
 	VMOVUPD      128(R9), Z6
@@ -17578,9 +20590,9 @@ L435:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L435
+	JGE          L503
 
-L434:
+L502:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Z0, (R8)
@@ -17591,14 +20603,14 @@ L434:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+32, BX
 	SUBQ    $+32, DI
-	JGE     L433
+	JGE     L501
 
-L432:
+L500:
 	ADDQ $+32, DI
 	SUBQ $+8, DI
-	JLT  L436
+	JLT  L504
 
-L437:
+L505:
 	VXORPD Z0, Z0, Z0
 	MOVQ   CX, R8
 	MOVQ   bT_Data_base+96(FP), R9
@@ -17606,9 +20618,9 @@ L437:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L438
+	JLT    L506
 
-L439:
+L507:
 	VMOVUPD      (R9), Z1
 	VBROADCASTSD (R8), Z2
 	VSUBPD       Z1, Z2, Z1
@@ -17619,9 +20631,9 @@ L439:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L439
+	JGE          L507
 
-L438:
+L506:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Z0, (R8)
@@ -17629,12 +20641,12 @@ L438:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+8, BX
 	SUBQ    $+8, DI
-	JGE     L437
+	JGE     L505
 
-L436:
+L504:
 	ADDQ   $+8, DI
 	CMPQ   DI, $+0
-	JEQ    L440
+	JEQ    L508
 	LEAQ   constants<>+64(SB), R8
 	SHLQ   $0x03, DI
 	SUBQ   DI, R8
@@ -17646,9 +20658,9 @@ L436:
 	MOVQ   $+0, R9
 	MOVQ   a_Cols+32(FP), R9
 	SUBQ   $+1, R9
-	JLT    L441
+	JLT    L509
 
-L442:
+L510:
 	VMOVUPD.Z    (R8), K1, Z1
 	VBROADCASTSD (DI), Z2
 	VSUBPD       Z1, Z2, Z1
@@ -17659,24 +20671,24 @@ L442:
 	MOVQ         bT_Stride+88(FP), R10
 	LEAQ         (R8)(R10*8), R8
 	SUBQ         $+1, R9
-	JGE          L442
+	JGE          L510
 
-L441:
+L509:
 	ADDQ    $+1, R9
 	LEAQ    (AX)(BX*8), BX
 	VMOVUPD Z0, K1, (BX)
 	MOVQ    bT_Cols+80(FP), DI
 	LEAQ    (BX)(DI*8), BX
 
-L440:
+L508:
 	LEAQ (CX)(DX*1), CX
 	MOVQ bT_Cols+80(FP), BX
 	SHLQ $0x03, BX
 	LEAQ (AX)(BX*1), AX
 	SUBQ $+1, SI
-	JGE  L431
+	JGE  L499
 
-L430:
+L498:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -17692,9 +20704,9 @@ TEXT ·sumSquaredDifferencesAVX512(SB), $0-144
 	LEAQ (BX)(BX*2), SI
 	MOVQ a_Cols+56(FP), DI
 	SUBQ $+1, DI
-	JLT  L443
+	JLT  L511
 
-L444:
+L512:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -17707,9 +20719,9 @@ L444:
 	MOVQ   g_base+24(FP), R9
 	MOVQ   a_Rows+48(FP), R10
 	SUBQ   $+4, R10
-	JLT    L445
+	JLT    L513
 
-L446:
+L514:
 	VBROADCASTSD (R8), Z8
 	MOVQ         a_Stride+64(FP), R11
 	LEAQ         (R8)(R11*8), R8
@@ -17725,9 +20737,9 @@ L446:
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+104(FP), R12
 	SUBQ         $+16, R12
-	JLT          L447
+	JLT          L515
 
-L448:
+L516:
 	VMOVUPD     (DX)(R11*8), Z12
 	VMOVUPD     64(DX)(R11*8), Z13
 	LEAQ        (R9)(R11*8), R13
@@ -17765,14 +20777,14 @@ L448:
 	VFMADD231PD Z13, Z15, Z7
 	ADDQ        $+16, R11
 	SUBQ        $+16, R12
-	JGE         L448
+	JGE         L516
 
-L447:
+L515:
 	ADDQ $+16, R12
 	SUBQ $+8, R12
-	JLT  L449
+	JLT  L517
 
-L450:
+L518:
 	VMOVUPD     (DX)(R11*8), Z12
 	LEAQ        (R9)(R11*8), R13
 	VMOVUPD     (R13), Z13
@@ -17793,12 +20805,12 @@ L450:
 	VFMADD231PD Z12, Z13, Z6
 	ADDQ        $+8, R11
 	SUBQ        $+8, R12
-	JGE         L450
+	JGE         L518
 
-L449:
+L517:
 	ADDQ        $+8, R12
 	CMPQ        R12, $+0
-	JEQ         L451
+	JEQ         L519
 	LEAQ        constants<>+64(SB), R13
 	SHLQ        $0x03, R12
 	SUBQ        R12, R13
@@ -17826,26 +20838,26 @@ L449:
 	VMULPD      Z9, Z8, Z8
 	VFMADD231PD Z9, Z8, Z6
 
-L451:
+L519:
 	LEAQ (R9)(BX*4), R9
 	SUBQ $+4, R10
-	JGE  L446
+	JGE  L514
 
-L445:
+L513:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  L452
+	JLT  L520
 
-L453:
+L521:
 	VBROADCASTSD (R8), Z8
 	MOVQ         a_Stride+64(FP), R11
 	LEAQ         (R8)(R11*8), R8
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+104(FP), R12
 	SUBQ         $+16, R12
-	JLT          L454
+	JLT          L522
 
-L455:
+L523:
 	VMOVUPD     (DX)(R11*8), Z9
 	VMOVUPD     64(DX)(R11*8), Z10
 	LEAQ        (R9)(R11*8), R13
@@ -17859,14 +20871,14 @@ L455:
 	VFMADD231PD Z10, Z12, Z1
 	ADDQ        $+16, R11
 	SUBQ        $+16, R12
-	JGE         L455
+	JGE         L523
 
-L454:
+L522:
 	ADDQ $+16, R12
 	SUBQ $+8, R12
-	JLT  L456
+	JLT  L524
 
-L457:
+L525:
 	VMOVUPD     (DX)(R11*8), Z9
 	LEAQ        (R9)(R11*8), R13
 	VMOVUPD     (R13), Z10
@@ -17875,12 +20887,12 @@ L457:
 	VFMADD231PD Z9, Z10, Z0
 	ADDQ        $+8, R11
 	SUBQ        $+8, R12
-	JGE         L457
+	JGE         L525
 
-L456:
+L524:
 	ADDQ        $+8, R12
 	CMPQ        R12, $+0
-	JEQ         L458
+	JEQ         L526
 	LEAQ        constants<>+64(SB), R13
 	SHLQ        $0x03, R12
 	SUBQ        R12, R13
@@ -17893,12 +20905,12 @@ L456:
 	VMULPD      Z8, Z10, Z9
 	VFMADD231PD Z8, Z9, Z0
 
-L458:
+L526:
 	LEAQ (R9)(BX*1), R9
 	SUBQ $+1, R10
-	JGE  L453
+	JGE  L521
 
-L452:
+L520:
 	ADDQ         $+1, R10
 	VADDPD       Z1, Z0, Z0
 	VADDPD       Z3, Z2, Z1
@@ -17924,9 +20936,9 @@ L452:
 	MOVQ         bT_Stride+112(FP), R8
 	LEAQ         (DX)(R8*8), DX
 	SUBQ         $+1, DI
-	JGE          L444
+	JGE          L512
 
-L443:
+L511:
 	ADDQ $+1, DI
 	VZEROUPPER
 	RET
@@ -17943,17 +20955,17 @@ TEXT ·sumRowDifferencesAVX512(SB), $8-168
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Cols+80(FP), SI
 	SUBQ $+1, SI
-	JLT  L459
+	JLT  L527
 
-L460:
+L528:
 	MOVQ (SP), DI
 	MOVQ AX, R8
 	MOVQ g_base+48(FP), R9
 	MOVQ a_Rows+72(FP), R10
 	SUBQ $+4, R10
-	JLT  L461
+	JLT  L529
 
-L462:
+L530:
 	VBROADCASTSD (R8), Z0
 	MOVQ         a_Stride+88(FP), R11
 	LEAQ         (R8)(R11*8), R8
@@ -17977,9 +20989,9 @@ L462:
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+128(FP), R12
 	SUBQ         $+16, R12
-	JLT          L463
+	JLT          L531
 
-L464:
+L532:
 	VMOVUPD     (CX)(R11*8), Z12
 	VMOVUPD     64(CX)(R11*8), Z13
 	LEAQ        (R9)(R11*8), R13
@@ -18009,14 +21021,14 @@ L464:
 	VFMADD231PD Z13, Z15, Z11
 	ADDQ        $+16, R11
 	SUBQ        $+16, R12
-	JGE         L464
+	JGE         L532
 
-L463:
+L531:
 	ADDQ $+16, R12
 	SUBQ $+8, R12
-	JLT  L465
+	JLT  L533
 
-L466:
+L534:
 	VMOVUPD     (CX)(R11*8), Z12
 	LEAQ        (R9)(R11*8), R13
 	VMOVUPD     (R13), Z13
@@ -18033,12 +21045,12 @@ L466:
 	VFMADD231PD Z12, Z13, Z10
 	ADDQ        $+8, R11
 	SUBQ        $+8, R12
-	JGE         L466
+	JGE         L534
 
-L465:
+L533:
 	ADDQ        $+8, R12
 	CMPQ        R12, $+0
-	JEQ         L467
+	JEQ         L535
 	LEAQ        constants<>+64(SB), R13
 	SHLQ        $0x03, R12
 	SUBQ        R12, R13
@@ -18062,7 +21074,7 @@ L465:
 	VMOVAPD.Z   Z1, K1, Z1
 	VFMADD231PD Z1, Z0, Z10
 
-L467:
+L535:
 	VADDPD       Z5, Z4, Z0
 	VUNPCKLPD    Z0, Z0, Z1
 	VUNPCKHPD    Z0, Z0, Z0
@@ -18125,14 +21137,14 @@ L467:
 	LEAQ         (DI)(R11*8), DI
 	LEAQ         (R9)(DX*4), R9
 	SUBQ         $+4, R10
-	JGE          L462
+	JGE          L530
 
-L461:
+L529:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  L468
+	JLT  L536
 
-L469:
+L537:
 	VBROADCASTSD (R8), Z0
 	MOVQ         a_Stride+88(FP), R11
 	LEAQ         (R8)(R11*8), R8
@@ -18141,9 +21153,9 @@ L469:
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+128(FP), R12
 	SUBQ         $+16, R12
-	JLT          L470
+	JLT          L538
 
-L471:
+L539:
 	VMOVUPD     (CX)(R11*8), Z3
 	VMOVUPD     64(CX)(R11*8), Z4
 	LEAQ        (R9)(R11*8), R13
@@ -18155,14 +21167,14 @@ L471:
 	VFMADD231PD Z4, Z6, Z2
 	ADDQ        $+16, R11
 	SUBQ        $+16, R12
-	JGE         L471
+	JGE         L539
 
-L470:
+L538:
 	ADDQ $+16, R12
 	SUBQ $+8, R12
-	JLT  L472
+	JLT  L540
 
-L473:
+L541:
 	VMOVUPD     (CX)(R11*8), Z3
 	LEAQ        (R9)(R11*8), R13
 	VMOVUPD     (R13), Z4
@@ -18170,12 +21182,12 @@ L473:
 	VFMADD231PD Z3, Z4, Z1
 	ADDQ        $+8, R11
 	SUBQ        $+8, R12
-	JGE         L473
+	JGE         L541
 
-L472:
+L540:
 	ADDQ        $+8, R12
 	CMPQ        R12, $+0
-	JEQ         L474
+	JEQ         L542
 	LEAQ        constants<>+64(SB), R13
 	SHLQ        $0x03, R12
 	SUBQ        R12, R13
@@ -18187,7 +21199,7 @@ L472:
 	VMOVAPD.Z   Z0, K1, Z0
 	VFMADD231PD Z0, Z4, Z1
 
-L474:
+L542:
 	VADDPD       Z2, Z1, Z0
 	VUNPCKLPD    Z0, Z0, Z1
 	VUNPCKHPD    Z0, Z0, Z0
@@ -18205,9 +21217,9 @@ L474:
 	LEAQ         (DI)(R11*8), DI
 	LEAQ         (R9)(DX*1), R9
 	SUBQ         $+1, R10
-	JGE          L469
+	JGE          L537
 
-L468:
+L536:
 	ADDQ $+1, R10
 	MOVQ (SP), DI
 	LEAQ 8(DI), DI
@@ -18216,9 +21228,9 @@ L468:
 	MOVQ bT_Stride+136(FP), DI
 	LEAQ (CX)(DI*8), CX
 	SUBQ $+1, SI
-	JGE  L460
+	JGE  L528
 
-L459:
+L527:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -18229,9 +21241,9 @@ TEXT ·sumColumnDifferencesAVX512(SB), $0-168
 	MOVQ $+0, AX
 	MOVQ bT_Cols+128(FP), CX
 	SUBQ $+16, CX
-	JLT  L475
+	JLT  L543
 
-L476:
+L544:
 	MOVQ out_Data_base+24(FP), DX
 	LEAQ (DX)(AX*8), DX
 	MOVQ bT_Data_base+144(FP), BX
@@ -18239,9 +21251,9 @@ L476:
 	MOVQ a_Data_base+96(FP), SI
 	MOVQ a_Cols+80(FP), DI
 	SUBQ $+4, DI
-	JLT  L477
+	JLT  L545
 
-L478:
+L546:
 	VXORPD  Z0, Z0, Z0
 	VXORPD  Z1, Z1, Z1
 	VXORPD  Z2, Z2, Z2
@@ -18271,9 +21283,9 @@ L478:
 	LEAQ    (R9)(AX*8), R9
 	MOVQ    a_Rows+72(FP), R10
 	SUBQ    $+1, R10
-	JLT     L479
+	JLT     L547
 
-L480:
+L548:
 	VMOVUPD      (R9), Z16
 	VMOVUPD      64(R9), Z17
 	VBROADCASTSD (R8), Z18
@@ -18301,9 +21313,9 @@ L480:
 	MOVQ         bT_Cols+128(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L480
+	JGE          L548
 
-L479:
+L547:
 	ADDQ    $+1, R10
 	VMOVUPD (DX), Z8
 	VMOVUPD 64(DX), Z9
@@ -18339,14 +21351,14 @@ L479:
 	LEAQ    (DX)(R8*8), DX
 	ADDQ    $+32, SI
 	SUBQ    $+4, DI
-	JGE     L478
+	JGE     L546
 
-L477:
+L545:
 	ADDQ $+4, DI
 	SUBQ $+1, DI
-	JLT  L481
+	JLT  L549
 
-L482:
+L550:
 	VXORPD  Z0, Z0, Z0
 	VXORPD  Z1, Z1, Z1
 	VMOVUPD (BX), Z2
@@ -18358,9 +21370,9 @@ L482:
 	LEAQ    (R9)(AX*8), R9
 	MOVQ    a_Rows+72(FP), R10
 	SUBQ    $+1, R10
-	JLT     L483
+	JLT     L551
 
-L484:
+L552:
 	VMOVUPD      (R9), Z4
 	VMOVUPD      64(R9), Z5
 	VBROADCASTSD (R8), Z6
@@ -18373,9 +21385,9 @@ L484:
 	MOVQ         bT_Cols+128(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L484
+	JGE          L552
 
-L483:
+L551:
 	ADDQ    $+1, R10
 	VMOVUPD (DX), Z2
 	VMOVUPD 64(DX), Z3
@@ -18387,20 +21399,20 @@ L483:
 	LEAQ    (DX)(R8*8), DX
 	ADDQ    $+8, SI
 	SUBQ    $+1, DI
-	JGE     L482
+	JGE     L550
 
-L481:
+L549:
 	ADDQ $+1, DI
 	ADDQ $+16, AX
 	SUBQ $+16, CX
-	JGE  L476
+	JGE  L544
 
-L475:
+L543:
 	ADDQ $+16, CX
 	SUBQ $+8, CX
-	JLT  L485
+	JLT  L553
 
-L486:
+L554:
 	MOVQ out_Data_base+24(FP), DX
 	LEAQ (DX)(AX*8), DX
 	MOVQ bT_Data_base+144(FP), BX
@@ -18408,9 +21420,9 @@ L486:
 	MOVQ a_Data_base+96(FP), SI
 	MOVQ a_Cols+80(FP), DI
 	SUBQ $+4, DI
-	JLT  L487
+	JLT  L555
 
-L488:
+L556:
 	VXORPD  Z0, Z0, Z0
 	VXORPD  Z1, Z1, Z1
 	VXORPD  Z2, Z2, Z2
@@ -18432,9 +21444,9 @@ L488:
 	LEAQ    (R9)(AX*8), R9
 	MOVQ    a_Rows+72(FP), R10
 	SUBQ    $+1, R10
-	JLT     L489
+	JLT     L557
 
-L490:
+L558:
 	VMOVUPD      (R9), Z8
 	VBROADCASTSD (R8), Z9
 	VSUBPD       Z4, Z9, Z9
@@ -18453,9 +21465,9 @@ L490:
 	MOVQ         bT_Cols+128(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L490
+	JGE          L558
 
-L489:
+L557:
 	ADDQ    $+1, R10
 	VMOVUPD (DX), Z4
 	VSUBPD  Z0, Z4, Z0
@@ -18479,14 +21491,14 @@ L489:
 	LEAQ    (DX)(R8*8), DX
 	ADDQ    $+32, SI
 	SUBQ    $+4, DI
-	JGE     L488
+	JGE     L556
 
-L487:
+L555:
 	ADDQ $+4, DI
 	SUBQ $+1, DI
-	JLT  L491
+	JLT  L559
 
-L492:
+L560:
 	VXORPD  Z0, Z0, Z0
 	VMOVUPD (BX), Z1
 	MOVQ    bT_Stride+136(FP), R8
@@ -18496,9 +21508,9 @@ L492:
 	LEAQ    (R9)(AX*8), R9
 	MOVQ    a_Rows+72(FP), R10
 	SUBQ    $+1, R10
-	JLT     L493
+	JLT     L561
 
-L494:
+L562:
 	VMOVUPD      (R9), Z2
 	VBROADCASTSD (R8), Z3
 	VSUBPD       Z1, Z3, Z3
@@ -18508,9 +21520,9 @@ L494:
 	MOVQ         bT_Cols+128(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L494
+	JGE          L562
 
-L493:
+L561:
 	ADDQ    $+1, R10
 	VMOVUPD (DX), Z1
 	VSUBPD  Z0, Z1, Z0
@@ -18519,18 +21531,18 @@ L493:
 	LEAQ    (DX)(R8*8), DX
 	ADDQ    $+8, SI
 	SUBQ    $+1, DI
-	JGE     L492
+	JGE     L560
 
-L491:
+L559:
 	ADDQ $+1, DI
 	ADDQ $+8, AX
 	SUBQ $+8, CX
-	JGE  L486
+	JGE  L554
 
-L485:
+L553:
 	ADDQ  $+8, CX
 	CMPQ  CX, $+0
-	JEQ   L495
+	JEQ   L563
 	LEAQ  constants<>+64(SB), DX
 	SHLQ  $0x03, CX
 	SUBQ  CX, DX
@@ -18542,9 +21554,9 @@ L485:
 	MOVQ  a_Data_base+96(FP), BX
 	MOVQ  a_Cols+80(FP), SI
 	SUBQ  $+4, SI
-	JLT   L496
+	JLT   L564
 
-L497:
+L565:
 	VXORPD    Z0, Z0, Z0
 	VXORPD    Z1, Z1, Z1
 	VXORPD    Z2, Z2, Z2
@@ -18566,9 +21578,9 @@ L497:
 	LEAQ      (R8)(AX*8), R8
 	MOVQ      a_Rows+72(FP), R9
 	SUBQ      $+1, R9
-	JLT       L498
+	JLT       L566
 
-L499:
+L567:
 	VMOVUPD.Z    (R8), K1, Z8
 	VBROADCASTSD (DI), Z9
 	VSUBPD       Z4, Z9, Z9
@@ -18587,9 +21599,9 @@ L499:
 	MOVQ         bT_Cols+128(FP), R10
 	LEAQ         (R8)(R10*8), R8
 	SUBQ         $+1, R9
-	JGE          L499
+	JGE          L567
 
-L498:
+L566:
 	ADDQ      $+1, R9
 	VMOVUPD.Z (CX), K1, Z4
 	VSUBPD    Z0, Z4, Z0
@@ -18613,14 +21625,14 @@ L498:
 	LEAQ      (CX)(DI*8), CX
 	ADDQ      $+32, BX
 	SUBQ      $+4, SI
-	JGE       L497
+	JGE       L565
 
-L496:
+L564:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  L500
+	JLT  L568
 
-L501:
+L569:
 	VXORPD    Z0, Z0, Z0
 	VMOVUPD.Z (DX), K1, Z1
 	MOVQ      bT_Stride+136(FP), DI
@@ -18630,9 +21642,9 @@ L501:
 	LEAQ      (R8)(AX*8), R8
 	MOVQ      a_Rows+72(FP), R9
 	SUBQ      $+1, R9
-	JLT       L502
+	JLT       L570
 
-L503:
+L571:
 	VMOVUPD.Z    (R8), K1, Z2
 	VBROADCASTSD (DI), Z3
 	VSUBPD       Z1, Z3, Z3
@@ -18642,9 +21654,9 @@ L503:
 	MOVQ         bT_Cols+128(FP), R10
 	LEAQ         (R8)(R10*8), R8
 	SUBQ         $+1, R9
-	JGE          L503
+	JGE          L571
 
-L502:
+L570:
 	ADDQ      $+1, R9
 	VMOVUPD.Z (CX), K1, Z1
 	VSUBPD    Z0, Z1, Z0
@@ -18653,12 +21665,12 @@ L502:
 	LEAQ      (CX)(DI*8), CX
 	ADDQ      $+8, BX
 	SUBQ      $+1, SI
-	JGE       L501
+	JGE       L569
 
-L500:
+L568:
 	ADDQ $+1, SI
 
-L495:
+L563:
 	VZEROUPPER
 	RET
 
@@ -18674,35 +21686,35 @@ TEXT ·multiplyAVX512(SB), $0-8
 	MOVQ   BX, DI
 	IMUL3Q $+8, DI, DI
 	CMPQ   (AX), $+8
-	JNE    L504
+	JNE    L572
 	MOVQ   8(AX), R8
 	SUBQ   40(AX), R8
 	SUBQ   $+24, R8
-	JLT    L505
+	JLT    L573
 
-L506:
+L574:
 	CMPQ 16(AX), $+32
-	JLT  L507
+	JLT  L575
 	MOVQ DX, R9
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+8, R11
 	SUBQ $+1, R11
-	JLT  L508
+	JLT  L576
 
-L509:
+L577:
 	PREFETCHT0 (R9)
 	PREFETCHT0 64(R9)
 	PREFETCHT0 128(R9)
 	PREFETCHT0 191(R9)
 	ADDQ       R10, R9
 	SUBQ       $+1, R11
-	JGE        L509
+	JGE        L577
 
-L508:
+L576:
 	ADDQ $+1, R11
 
-L507:
+L575:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -18735,9 +21747,9 @@ L507:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L510
+	JLT    L578
 
-L511:
+L579:
 	VMOVUPD      (R11), Z24
 	VMOVUPD      64(R11), Z25
 	VMOVUPD      128(R11), Z26
@@ -18778,9 +21790,9 @@ L511:
 	ADDQ         R10, R9
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L511
+	JGE          L579
 
-L510:
+L578:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Z24
 	MOVQ         152(AX), R9
@@ -18789,7 +21801,7 @@ L510:
 	IMUL3Q       $+7, R10, R10
 	ADDQ         DX, R10
 	CMPB         32(AX), $0x00
-	JEQ          L513
+	JEQ          L581
 	VMOVUPD      (R10), Z25
 	VFMADD213PD  Z25, Z24, Z21
 	VMOVUPD      Z21, (R10)
@@ -18870,9 +21882,9 @@ L510:
 	VFMADD213PD  Z0, Z24, Z2
 	VMOVUPD      Z2, 128(R10)
 	SUBQ         R9, R10
-	JMP          L512
+	JMP          L580
 
-L513:
+L581:
 	VMULPD  Z24, Z21, Z21
 	VMOVUPD Z21, (R10)
 	VMULPD  Z24, Z22, Z21
@@ -18930,46 +21942,46 @@ L513:
 	VMOVUPD Z0, 128(R10)
 	SUBQ    R9, R10
 
-L512:
+L580:
 	MOVQ 144(AX), R9
 	SHLQ $0x03, R9
 	ADDQ R9, CX
 	ADDQ $+192, DX
 	ADDQ BX, DI
 	SUBQ $+24, R8
-	JGE  L506
+	JGE  L574
 
-L505:
+L573:
 	ADDQ  $+24, R8
 	ADDQ  40(AX), R8
 	CMPQ  R8, $+0
-	JEQ   L514
+	JEQ   L582
 	CMPQ  R8, $+8
-	JGT   L516
+	JGT   L584
 	LEAQ  constants<>+64(SB), R9
 	SHLQ  $0x03, R8
 	SUBQ  R8, R9
 	KMOVB (R9), K1
 	CMPQ  16(AX), $+32
-	JLT   L517
+	JLT   L585
 	MOVQ  DX, R8
 	MOVQ  152(AX), R10
 	SHLQ  $0x03, R10
 	MOVQ  $+8, R11
 	SUBQ  $+1, R11
-	JLT   L518
+	JLT   L586
 
-L519:
+L587:
 	PREFETCHT0 (R8)
 	PREFETCHT0 63(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L519
+	JGE        L587
 
-L518:
+L586:
 	ADDQ $+1, R11
 
-L517:
+L585:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -18986,9 +21998,9 @@ L517:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L520
+	JLT    L588
 
-L521:
+L589:
 	VMOVUPD.Z    (R11), K1, Z8
 	PREFETCHT1   (R8)(DI*1)
 	LEAQ         (R8)(BX*4), R14
@@ -19011,9 +22023,9 @@ L521:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L521
+	JGE          L589
 
-L520:
+L588:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Z8
 	MOVQ         152(AX), R8
@@ -19022,7 +22034,7 @@ L520:
 	IMUL3Q       $+7, R10, R10
 	ADDQ         DX, R10
 	CMPB         32(AX), $0x00
-	JEQ          L523
+	JEQ          L591
 	MOVQ         R9, R11
 	KMOVB        (R11), K1
 	MOVQ         40(AX), R11
@@ -19087,9 +22099,9 @@ L520:
 	VFMADD213PD  Z1, Z8, Z0
 	VMOVUPD      Z0, K1, (R10)
 	SUBQ         R8, R10
-	JMP          L522
+	JMP          L590
 
-L523:
+L591:
 	MOVQ    R9, R11
 	KMOVB   (R11), K1
 	MOVQ    40(AX), R11
@@ -19147,38 +22159,38 @@ L523:
 	VMOVUPD Z0, K1, (R10)
 	SUBQ    R8, R10
 
-L522:
-	JMP L515
+L590:
+	JMP L583
 
-L516:
+L584:
 	SUBQ  $+8, R8
 	CMPQ  R8, $+8
-	JGT   L524
+	JGT   L592
 	LEAQ  constants<>+64(SB), R9
 	SHLQ  $0x03, R8
 	SUBQ  R8, R9
 	KMOVB (R9), K1
 	CMPQ  16(AX), $+32
-	JLT   L525
+	JLT   L593
 	MOVQ  DX, R8
 	MOVQ  152(AX), R10
 	SHLQ  $0x03, R10
 	MOVQ  $+8, R11
 	SUBQ  $+1, R11
-	JLT   L526
+	JLT   L594
 
-L527:
+L595:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 127(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L527
+	JGE        L595
 
-L526:
+L594:
 	ADDQ $+1, R11
 
-L525:
+L593:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -19203,9 +22215,9 @@ L525:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L528
+	JLT    L596
 
-L529:
+L597:
 	VMOVUPD      (R11), Z16
 	VMOVUPD.Z    64(R11), K1, Z17
 	PREFETCHT1   (R8)(DI*1)
@@ -19237,9 +22249,9 @@ L529:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L529
+	JGE          L597
 
-L528:
+L596:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Z16
 	MOVQ         152(AX), R8
@@ -19248,7 +22260,7 @@ L528:
 	IMUL3Q       $+7, R10, R10
 	ADDQ         DX, R10
 	CMPB         32(AX), $0x00
-	JEQ          L531
+	JEQ          L599
 	VMOVUPD      (R10), Z17
 	VFMADD213PD  Z17, Z16, Z14
 	VMOVUPD      Z14, (R10)
@@ -19337,9 +22349,9 @@ L528:
 	VFMADD213PD  Z0, Z16, Z1
 	VMOVUPD      Z1, K1, 64(R10)
 	SUBQ         R8, R10
-	JMP          L530
+	JMP          L598
 
-L531:
+L599:
 	VMULPD  Z16, Z14, Z14
 	VMOVUPD Z14, (R10)
 	MOVQ    R9, R11
@@ -19413,39 +22425,39 @@ L531:
 	VMOVUPD Z0, K1, 64(R10)
 	SUBQ    R8, R10
 
-L530:
-	JMP L515
+L598:
+	JMP L583
 
-L524:
+L592:
 	SUBQ  $+8, R8
 	CMPQ  R8, $+8
-	JGT   L532
+	JGT   L600
 	LEAQ  constants<>+64(SB), R9
 	SHLQ  $0x03, R8
 	SUBQ  R8, R9
 	KMOVB (R9), K1
 	CMPQ  16(AX), $+32
-	JLT   L533
+	JLT   L601
 	MOVQ  DX, R8
 	MOVQ  152(AX), R10
 	SHLQ  $0x03, R10
 	MOVQ  $+8, R11
 	SUBQ  $+1, R11
-	JLT   L534
+	JLT   L602
 
-L535:
+L603:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 128(R8)
 	PREFETCHT0 191(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L535
+	JGE        L603
 
-L534:
+L602:
 	ADDQ $+1, R11
 
-L533:
+L601:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -19478,9 +22490,9 @@ L533:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L536
+	JLT    L604
 
-L537:
+L605:
 	VMOVUPD      (R11), Z24
 	VMOVUPD      64(R11), Z25
 	VMOVUPD.Z    128(R11), K1, Z26
@@ -19521,9 +22533,9 @@ L537:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L537
+	JGE          L605
 
-L536:
+L604:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Z24
 	MOVQ         152(AX), R8
@@ -19532,7 +22544,7 @@ L536:
 	IMUL3Q       $+7, R10, R10
 	ADDQ         DX, R10
 	CMPB         32(AX), $0x00
-	JEQ          L539
+	JEQ          L607
 	VMOVUPD      (R10), Z25
 	VFMADD213PD  Z25, Z24, Z21
 	VMOVUPD      Z21, (R10)
@@ -19645,9 +22657,9 @@ L536:
 	VFMADD213PD  Z0, Z24, Z2
 	VMOVUPD      Z2, K1, 128(R10)
 	SUBQ         R8, R10
-	JMP          L538
+	JMP          L606
 
-L539:
+L607:
 	VMULPD  Z24, Z21, Z21
 	VMOVUPD Z21, (R10)
 	VMULPD  Z24, Z22, Z21
@@ -19737,45 +22749,45 @@ L539:
 	VMOVUPD Z0, K1, 128(R10)
 	SUBQ    R8, R10
 
-L538:
-	JMP L515
+L606:
+	JMP L583
 
-L532:
+L600:
 	SUBQ $+8, R8
 
-L515:
-L514:
-L504:
+L583:
+L582:
+L572:
 	CMPQ (AX), $+4
-	JNE  L540
+	JNE  L608
 	MOVQ 8(AX), R8
 	SUBQ 40(AX), R8
 	SUBQ $+24, R8
-	JLT  L541
+	JLT  L609
 
-L542:
+L610:
 	CMPQ 16(AX), $+32
-	JLT  L543
+	JLT  L611
 	MOVQ DX, R9
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+4, R11
 	SUBQ $+1, R11
-	JLT  L544
+	JLT  L612
 
-L545:
+L613:
 	PREFETCHT0 (R9)
 	PREFETCHT0 64(R9)
 	PREFETCHT0 128(R9)
 	PREFETCHT0 191(R9)
 	ADDQ       R10, R9
 	SUBQ       $+1, R11
-	JGE        L545
+	JGE        L613
 
-L544:
+L612:
 	ADDQ $+1, R11
 
-L543:
+L611:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -19796,9 +22808,9 @@ L543:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L546
+	JLT    L614
 
-L547:
+L615:
 	VMOVUPD      (R11), Z12
 	VMOVUPD      64(R11), Z13
 	VMOVUPD      128(R11), Z14
@@ -19822,9 +22834,9 @@ L547:
 	ADDQ         R10, R9
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L547
+	JGE          L615
 
-L546:
+L614:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Z12
 	MOVQ         152(AX), R9
@@ -19833,7 +22845,7 @@ L546:
 	IMUL3Q       $+3, R10, R10
 	ADDQ         DX, R10
 	CMPB         32(AX), $0x00
-	JEQ          L549
+	JEQ          L617
 	VMOVUPD      (R10), Z13
 	VFMADD213PD  Z13, Z12, Z9
 	VMOVUPD      Z9, (R10)
@@ -19874,9 +22886,9 @@ L546:
 	VFMADD213PD  Z0, Z12, Z2
 	VMOVUPD      Z2, 128(R10)
 	SUBQ         R9, R10
-	JMP          L548
+	JMP          L616
 
-L549:
+L617:
 	VMULPD  Z12, Z9, Z9
 	VMOVUPD Z9, (R10)
 	VMULPD  Z12, Z10, Z9
@@ -19906,46 +22918,46 @@ L549:
 	VMOVUPD Z0, 128(R10)
 	SUBQ    R9, R10
 
-L548:
+L616:
 	MOVQ 144(AX), R9
 	SHLQ $0x03, R9
 	ADDQ R9, CX
 	ADDQ $+192, DX
 	ADDQ BX, DI
 	SUBQ $+24, R8
-	JGE  L542
+	JGE  L610
 
-L541:
+L609:
 	ADDQ  $+24, R8
 	ADDQ  40(AX), R8
 	CMPQ  R8, $+0
-	JEQ   L550
+	JEQ   L618
 	CMPQ  R8, $+8
-	JGT   L552
+	JGT   L620
 	LEAQ  constants<>+64(SB), R9
 	SHLQ  $0x03, R8
 	SUBQ  R8, R9
 	KMOVB (R9), K1
 	CMPQ  16(AX), $+32
-	JLT   L553
+	JLT   L621
 	MOVQ  DX, R8
 	MOVQ  152(AX), R10
 	SHLQ  $0x03, R10
 	MOVQ  $+4, R11
 	SUBQ  $+1, R11
-	JLT   L554
+	JLT   L622
 
-L555:
+L623:
 	PREFETCHT0 (R8)
 	PREFETCHT0 63(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L555
+	JGE        L623
 
-L554:
+L622:
 	ADDQ $+1, R11
 
-L553:
+L621:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -19958,9 +22970,9 @@ L553:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L556
+	JLT    L624
 
-L557:
+L625:
 	VMOVUPD.Z    (R11), K1, Z4
 	PREFETCHT1   (R8)(DI*1)
 	VBROADCASTSD (R8), Z5
@@ -19974,9 +22986,9 @@ L557:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L557
+	JGE          L625
 
-L556:
+L624:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Z4
 	MOVQ         152(AX), SI
@@ -19985,7 +22997,7 @@ L556:
 	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
-	JEQ          L559
+	JEQ          L627
 	MOVQ         R9, R10
 	KMOVB        (R10), K1
 	MOVQ         40(AX), R10
@@ -20018,9 +23030,9 @@ L556:
 	VFMADD213PD  Z1, Z4, Z0
 	VMOVUPD      Z0, K1, (R8)
 	SUBQ         SI, R8
-	JMP          L558
+	JMP          L626
 
-L559:
+L627:
 	MOVQ    R9, R10
 	KMOVB   (R10), K1
 	MOVQ    40(AX), R10
@@ -20050,38 +23062,38 @@ L559:
 	VMOVUPD Z0, K1, (R8)
 	SUBQ    SI, R8
 
-L558:
-	JMP L551
+L626:
+	JMP L619
 
-L552:
+L620:
 	SUBQ  $+8, R8
 	CMPQ  R8, $+8
-	JGT   L560
+	JGT   L628
 	LEAQ  constants<>+64(SB), R9
 	SHLQ  $0x03, R8
 	SUBQ  R8, R9
 	KMOVB (R9), K1
 	CMPQ  16(AX), $+32
-	JLT   L561
+	JLT   L629
 	MOVQ  DX, R8
 	MOVQ  152(AX), R10
 	SHLQ  $0x03, R10
 	MOVQ  $+4, R11
 	SUBQ  $+1, R11
-	JLT   L562
+	JLT   L630
 
-L563:
+L631:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 127(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L563
+	JGE        L631
 
-L562:
+L630:
 	ADDQ $+1, R11
 
-L561:
+L629:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -20098,9 +23110,9 @@ L561:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L564
+	JLT    L632
 
-L565:
+L633:
 	VMOVUPD      (R11), Z8
 	VMOVUPD.Z    64(R11), K1, Z9
 	PREFETCHT1   (R8)(DI*1)
@@ -20119,9 +23131,9 @@ L565:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L565
+	JGE          L633
 
-L564:
+L632:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Z8
 	MOVQ         152(AX), SI
@@ -20130,7 +23142,7 @@ L564:
 	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
-	JEQ          L567
+	JEQ          L635
 	VMOVUPD      (R8), Z9
 	VFMADD213PD  Z9, Z8, Z6
 	VMOVUPD      Z6, (R8)
@@ -20175,9 +23187,9 @@ L564:
 	VFMADD213PD  Z0, Z8, Z1
 	VMOVUPD      Z1, K1, 64(R8)
 	SUBQ         SI, R8
-	JMP          L566
+	JMP          L634
 
-L567:
+L635:
 	VMULPD  Z8, Z6, Z6
 	VMOVUPD Z6, (R8)
 	MOVQ    R9, R10
@@ -20215,39 +23227,39 @@ L567:
 	VMOVUPD Z0, K1, 64(R8)
 	SUBQ    SI, R8
 
-L566:
-	JMP L551
+L634:
+	JMP L619
 
-L560:
+L628:
 	SUBQ  $+8, R8
 	CMPQ  R8, $+8
-	JGT   L568
+	JGT   L636
 	LEAQ  constants<>+64(SB), R9
 	SHLQ  $0x03, R8
 	SUBQ  R8, R9
 	KMOVB (R9), K1
 	CMPQ  16(AX), $+32
-	JLT   L569
+	JLT   L637
 	MOVQ  DX, R8
 	MOVQ  152(AX), R10
 	SHLQ  $0x03, R10
 	MOVQ  $+4, R11
 	SUBQ  $+1, R11
-	JLT   L570
+	JLT   L638
 
-L571:
+L639:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 128(R8)
 	PREFETCHT0 191(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L571
+	JGE        L639
 
-L570:
+L638:
 	ADDQ $+1, R11
 
-L569:
+L637:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -20268,9 +23280,9 @@ L569:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L572
+	JLT    L640
 
-L573:
+L641:
 	VMOVUPD      (R11), Z12
 	VMOVUPD      64(R11), Z13
 	VMOVUPD.Z    128(R11), K1, Z14
@@ -20294,9 +23306,9 @@ L573:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L573
+	JGE          L641
 
-L572:
+L640:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Z12
 	MOVQ         152(AX), SI
@@ -20305,7 +23317,7 @@ L572:
 	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
-	JEQ          L575
+	JEQ          L643
 	VMOVUPD      (R8), Z13
 	VFMADD213PD  Z13, Z12, Z9
 	VMOVUPD      Z9, (R8)
@@ -20362,9 +23374,9 @@ L572:
 	VFMADD213PD  Z0, Z12, Z2
 	VMOVUPD      Z2, K1, 128(R8)
 	SUBQ         SI, R8
-	JMP          L574
+	JMP          L642
 
-L575:
+L643:
 	VMULPD  Z12, Z9, Z9
 	VMOVUPD Z9, (R8)
 	VMULPD  Z12, Z10, Z9
@@ -20410,45 +23422,45 @@ L575:
 	VMOVUPD Z0, K1, 128(R8)
 	SUBQ    SI, R8
 
-L574:
-	JMP L551
+L642:
+	JMP L619
 
-L568:
+L636:
 	SUBQ $+8, R8
 
-L551:
-L550:
-L540:
+L619:
+L618:
+L608:
 	CMPQ (AX), $+2
-	JNE  L576
+	JNE  L644
 	MOVQ 8(AX), SI
 	SUBQ 40(AX), SI
 	SUBQ $+24, SI
-	JLT  L577
+	JLT  L645
 
-L578:
+L646:
 	CMPQ 16(AX), $+32
-	JLT  L579
+	JLT  L647
 	MOVQ DX, R8
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+2, R10
 	SUBQ $+1, R10
-	JLT  L580
+	JLT  L648
 
-L581:
+L649:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 128(R8)
 	PREFETCHT0 191(R8)
 	ADDQ       R9, R8
 	SUBQ       $+1, R10
-	JGE        L581
+	JGE        L649
 
-L580:
+L648:
 	ADDQ $+1, R10
 
-L579:
+L647:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -20463,9 +23475,9 @@ L579:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L582
+	JLT    L650
 
-L583:
+L651:
 	VMOVUPD      (R10), Z6
 	VMOVUPD      64(R10), Z7
 	VMOVUPD      128(R10), Z8
@@ -20481,9 +23493,9 @@ L583:
 	ADDQ         R9, R8
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L583
+	JGE          L651
 
-L582:
+L650:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Z6
 	MOVQ         152(AX), R8
@@ -20492,7 +23504,7 @@ L582:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L585
+	JEQ          L653
 	VMOVUPD      (R9), Z7
 	VFMADD213PD  Z7, Z6, Z3
 	VMOVUPD      Z3, (R9)
@@ -20513,9 +23525,9 @@ L582:
 	VFMADD213PD  Z0, Z6, Z2
 	VMOVUPD      Z2, 128(R9)
 	SUBQ         R8, R9
-	JMP          L584
+	JMP          L652
 
-L585:
+L653:
 	VMULPD  Z6, Z3, Z3
 	VMOVUPD Z3, (R9)
 	VMULPD  Z6, Z4, Z3
@@ -20531,46 +23543,46 @@ L585:
 	VMOVUPD Z0, 128(R9)
 	SUBQ    R8, R9
 
-L584:
+L652:
 	MOVQ 144(AX), R8
 	SHLQ $0x03, R8
 	ADDQ R8, CX
 	ADDQ $+192, DX
 	ADDQ BX, DI
 	SUBQ $+24, SI
-	JGE  L578
+	JGE  L646
 
-L577:
+L645:
 	ADDQ  $+24, SI
 	ADDQ  40(AX), SI
 	CMPQ  SI, $+0
-	JEQ   L586
+	JEQ   L654
 	CMPQ  SI, $+8
-	JGT   L588
+	JGT   L656
 	LEAQ  constants<>+64(SB), R8
 	SHLQ  $0x03, SI
 	SUBQ  SI, R8
 	KMOVB (R8), K1
 	CMPQ  16(AX), $+32
-	JLT   L589
+	JLT   L657
 	MOVQ  DX, SI
 	MOVQ  152(AX), R9
 	SHLQ  $0x03, R9
 	MOVQ  $+2, R10
 	SUBQ  $+1, R10
-	JLT   L590
+	JLT   L658
 
-L591:
+L659:
 	PREFETCHT0 (SI)
 	PREFETCHT0 63(SI)
 	ADDQ       R9, SI
 	SUBQ       $+1, R10
-	JGE        L591
+	JGE        L659
 
-L590:
+L658:
 	ADDQ $+1, R10
 
-L589:
+L657:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   48(AX), SI
@@ -20581,9 +23593,9 @@ L589:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L592
+	JLT    L660
 
-L593:
+L661:
 	VMOVUPD.Z    (R10), K1, Z2
 	PREFETCHT1   (SI)(DI*1)
 	VBROADCASTSD (SI), Z3
@@ -20593,9 +23605,9 @@ L593:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L593
+	JGE          L661
 
-L592:
+L660:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Z2
 	MOVQ         152(AX), SI
@@ -20604,7 +23616,7 @@ L592:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L595
+	JEQ          L663
 	MOVQ         R8, R10
 	KMOVB        (R10), K1
 	MOVQ         40(AX), R10
@@ -20621,9 +23633,9 @@ L592:
 	VFMADD213PD  Z1, Z2, Z0
 	VMOVUPD      Z0, K1, (R9)
 	SUBQ         SI, R9
-	JMP          L594
+	JMP          L662
 
-L595:
+L663:
 	MOVQ    R8, R10
 	KMOVB   (R10), K1
 	MOVQ    40(AX), R10
@@ -20639,38 +23651,38 @@ L595:
 	VMOVUPD Z0, K1, (R9)
 	SUBQ    SI, R9
 
-L594:
-	JMP L587
+L662:
+	JMP L655
 
-L588:
+L656:
 	SUBQ  $+8, SI
 	CMPQ  SI, $+8
-	JGT   L596
+	JGT   L664
 	LEAQ  constants<>+64(SB), R8
 	SHLQ  $0x03, SI
 	SUBQ  SI, R8
 	KMOVB (R8), K1
 	CMPQ  16(AX), $+32
-	JLT   L597
+	JLT   L665
 	MOVQ  DX, SI
 	MOVQ  152(AX), R9
 	SHLQ  $0x03, R9
 	MOVQ  $+2, R10
 	SUBQ  $+1, R10
-	JLT   L598
+	JLT   L666
 
-L599:
+L667:
 	PREFETCHT0 (SI)
 	PREFETCHT0 64(SI)
 	PREFETCHT0 127(SI)
 	ADDQ       R9, SI
 	SUBQ       $+1, R10
-	JGE        L599
+	JGE        L667
 
-L598:
+L666:
 	ADDQ $+1, R10
 
-L597:
+L665:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -20683,9 +23695,9 @@ L597:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L600
+	JLT    L668
 
-L601:
+L669:
 	VMOVUPD      (R10), Z4
 	VMOVUPD.Z    64(R10), K1, Z5
 	PREFETCHT1   (SI)(DI*1)
@@ -20698,9 +23710,9 @@ L601:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L601
+	JGE          L669
 
-L600:
+L668:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Z4
 	MOVQ         152(AX), SI
@@ -20709,7 +23721,7 @@ L600:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L603
+	JEQ          L671
 	VMOVUPD      (R9), Z5
 	VFMADD213PD  Z5, Z4, Z2
 	VMOVUPD      Z2, (R9)
@@ -20732,9 +23744,9 @@ L600:
 	VFMADD213PD  Z0, Z4, Z1
 	VMOVUPD      Z1, K1, 64(R9)
 	SUBQ         SI, R9
-	JMP          L602
+	JMP          L670
 
-L603:
+L671:
 	VMULPD  Z4, Z2, Z2
 	VMOVUPD Z2, (R9)
 	MOVQ    R8, R10
@@ -20754,39 +23766,39 @@ L603:
 	VMOVUPD Z0, K1, 64(R9)
 	SUBQ    SI, R9
 
-L602:
-	JMP L587
+L670:
+	JMP L655
 
-L596:
+L664:
 	SUBQ  $+8, SI
 	CMPQ  SI, $+8
-	JGT   L604
+	JGT   L672
 	LEAQ  constants<>+64(SB), R8
 	SHLQ  $0x03, SI
 	SUBQ  SI, R8
 	KMOVB (R8), K1
 	CMPQ  16(AX), $+32
-	JLT   L605
+	JLT   L673
 	MOVQ  DX, SI
 	MOVQ  152(AX), R9
 	SHLQ  $0x03, R9
 	MOVQ  $+2, R10
 	SUBQ  $+1, R10
-	JLT   L606
+	JLT   L674
 
-L607:
+L675:
 	PREFETCHT0 (SI)
 	PREFETCHT0 64(SI)
 	PREFETCHT0 128(SI)
 	PREFETCHT0 191(SI)
 	ADDQ       R9, SI
 	SUBQ       $+1, R10
-	JGE        L607
+	JGE        L675
 
-L606:
+L674:
 	ADDQ $+1, R10
 
-L605:
+L673:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -20801,9 +23813,9 @@ L605:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L608
+	JLT    L676
 
-L609:
+L677:
 	VMOVUPD      (R10), Z6
 	VMOVUPD      64(R10), Z7
 	VMOVUPD.Z    128(R10), K1, Z8
@@ -20819,9 +23831,9 @@ L609:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L609
+	JGE          L677
 
-L608:
+L676:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Z6
 	MOVQ         152(AX), SI
@@ -20830,7 +23842,7 @@ L608:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L611
+	JEQ          L679
 	VMOVUPD      (R9), Z7
 	VFMADD213PD  Z7, Z6, Z3
 	VMOVUPD      Z3, (R9)
@@ -20859,9 +23871,9 @@ L608:
 	VFMADD213PD  Z0, Z6, Z2
 	VMOVUPD      Z2, K1, 128(R9)
 	SUBQ         SI, R9
-	JMP          L610
+	JMP          L678
 
-L611:
+L679:
 	VMULPD  Z6, Z3, Z3
 	VMOVUPD Z3, (R9)
 	VMULPD  Z6, Z4, Z3
@@ -20885,45 +23897,45 @@ L611:
 	VMOVUPD Z0, K1, 128(R9)
 	SUBQ    SI, R9
 
-L610:
-	JMP L587
+L678:
+	JMP L655
 
-L604:
+L672:
 	SUBQ $+8, SI
 
-L587:
-L586:
-L576:
+L655:
+L654:
+L644:
 	CMPQ (AX), $+1
-	JNE  L612
+	JNE  L680
 	MOVQ 8(AX), SI
 	SUBQ 40(AX), SI
 	SUBQ $+24, SI
-	JLT  L613
+	JLT  L681
 
-L614:
+L682:
 	CMPQ 16(AX), $+32
-	JLT  L615
+	JLT  L683
 	MOVQ DX, R8
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+1, R10
 	SUBQ $+1, R10
-	JLT  L616
+	JLT  L684
 
-L617:
+L685:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 128(R8)
 	PREFETCHT0 191(R8)
 	ADDQ       R9, R8
 	SUBQ       $+1, R10
-	JGE        L617
+	JGE        L685
 
-L616:
+L684:
 	ADDQ $+1, R10
 
-L615:
+L683:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -20935,9 +23947,9 @@ L615:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L618
+	JLT    L686
 
-L619:
+L687:
 	VMOVUPD      (R10), Z3
 	VMOVUPD      64(R10), Z4
 	VMOVUPD      128(R10), Z5
@@ -20949,9 +23961,9 @@ L619:
 	ADDQ         R9, R8
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L619
+	JGE          L687
 
-L618:
+L686:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Z3
 	MOVQ         152(AX), R8
@@ -20960,7 +23972,7 @@ L618:
 	IMUL3Q       $+0, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L621
+	JEQ          L689
 	VMOVUPD      (R9), Z4
 	VFMADD213PD  Z4, Z3, Z0
 	VMOVUPD      Z0, (R9)
@@ -20971,9 +23983,9 @@ L618:
 	VFMADD213PD  Z0, Z3, Z2
 	VMOVUPD      Z2, 128(R9)
 	SUBQ         R8, R9
-	JMP          L620
+	JMP          L688
 
-L621:
+L689:
 	VMULPD  Z3, Z0, Z0
 	VMOVUPD Z0, (R9)
 	VMULPD  Z3, Z1, Z0
@@ -20982,46 +23994,46 @@ L621:
 	VMOVUPD Z0, 128(R9)
 	SUBQ    R8, R9
 
-L620:
+L688:
 	MOVQ 144(AX), R8
 	SHLQ $0x03, R8
 	ADDQ R8, CX
 	ADDQ $+192, DX
 	ADDQ BX, DI
 	SUBQ $+24, SI
-	JGE  L614
+	JGE  L682
 
-L613:
+L681:
 	ADDQ  $+24, SI
 	ADDQ  40(AX), SI
 	CMPQ  SI, $+0
-	JEQ   L622
+	JEQ   L690
 	CMPQ  SI, $+8
-	JGT   L624
+	JGT   L692
 	LEAQ  constants<>+64(SB), BX
 	SHLQ  $0x03, SI
 	SUBQ  SI, BX
 	KMOVB (BX), K1
 	CMPQ  16(AX), $+32
-	JLT   L625
+	JLT   L693
 	MOVQ  DX, SI
 	MOVQ  152(AX), R8
 	SHLQ  $0x03, R8
 	MOVQ  $+1, R9
 	SUBQ  $+1, R9
-	JLT   L626
+	JLT   L694
 
-L627:
+L695:
 	PREFETCHT0 (SI)
 	PREFETCHT0 63(SI)
 	ADDQ       R8, SI
 	SUBQ       $+1, R9
-	JGE        L627
+	JGE        L695
 
-L626:
+L694:
 	ADDQ $+1, R9
 
-L625:
+L693:
 	VXORPD Z0, Z0, Z0
 	MOVQ   48(AX), SI
 	MOVQ   128(AX), R8
@@ -21030,9 +24042,9 @@ L625:
 	SHLQ   $0x03, R9
 	MOVQ   16(AX), R10
 	SUBQ   $+1, R10
-	JLT    L628
+	JLT    L696
 
-L629:
+L697:
 	VMOVUPD.Z    (CX), K1, Z1
 	PREFETCHT1   (SI)(DI*1)
 	VBROADCASTSD (SI), Z2
@@ -21040,9 +24052,9 @@ L629:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L629
+	JGE          L697
 
-L628:
+L696:
 	ADDQ         $+1, R10
 	VBROADCASTSD 24(AX), Z1
 	MOVQ         152(AX), CX
@@ -21051,7 +24063,7 @@ L628:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
-	JEQ          L631
+	JEQ          L699
 	MOVQ         BX, DX
 	KMOVB        (DX), K1
 	MOVQ         40(AX), AX
@@ -21060,9 +24072,9 @@ L628:
 	VFMADD213PD  Z2, Z1, Z0
 	VMOVUPD      Z0, K1, (SI)
 	SUBQ         CX, SI
-	JMP          L630
+	JMP          L698
 
-L631:
+L699:
 	MOVQ    BX, DX
 	KMOVB   (DX), K1
 	MOVQ    40(AX), AX
@@ -21071,38 +24083,38 @@ L631:
 	VMOVUPD Z0, K1, (SI)
 	SUBQ    CX, SI
 
-L630:
-	JMP L623
+L698:
+	JMP L691
 
-L624:
+L692:
 	SUBQ  $+8, SI
 	CMPQ  SI, $+8
-	JGT   L632
+	JGT   L700
 	LEAQ  constants<>+64(SB), BX
 	SHLQ  $0x03, SI
 	SUBQ  SI, BX
 	KMOVB (BX), K1
 	CMPQ  16(AX), $+32
-	JLT   L633
+	JLT   L701
 	MOVQ  DX, SI
 	MOVQ  152(AX), R8
 	SHLQ  $0x03, R8
 	MOVQ  $+1, R9
 	SUBQ  $+1, R9
-	JLT   L634
+	JLT   L702
 
-L635:
+L703:
 	PREFETCHT0 (SI)
 	PREFETCHT0 64(SI)
 	PREFETCHT0 127(SI)
 	ADDQ       R8, SI
 	SUBQ       $+1, R9
-	JGE        L635
+	JGE        L703
 
-L634:
+L702:
 	ADDQ $+1, R9
 
-L633:
+L701:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   48(AX), SI
@@ -21112,9 +24124,9 @@ L633:
 	SHLQ   $0x03, R9
 	MOVQ   16(AX), R10
 	SUBQ   $+1, R10
-	JLT    L636
+	JLT    L704
 
-L637:
+L705:
 	VMOVUPD      (CX), Z2
 	VMOVUPD.Z    64(CX), K1, Z3
 	PREFETCHT1   (SI)(DI*1)
@@ -21124,9 +24136,9 @@ L637:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L637
+	JGE          L705
 
-L636:
+L704:
 	ADDQ         $+1, R10
 	VBROADCASTSD 24(AX), Z2
 	MOVQ         152(AX), CX
@@ -21135,7 +24147,7 @@ L636:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
-	JEQ          L639
+	JEQ          L707
 	VMOVUPD      (SI), Z3
 	VFMADD213PD  Z3, Z2, Z0
 	VMOVUPD      Z0, (SI)
@@ -21147,9 +24159,9 @@ L636:
 	VFMADD213PD  Z0, Z2, Z1
 	VMOVUPD      Z1, K1, 64(SI)
 	SUBQ         CX, SI
-	JMP          L638
+	JMP          L706
 
-L639:
+L707:
 	VMULPD  Z2, Z0, Z0
 	VMOVUPD Z0, (SI)
 	MOVQ    BX, DX
@@ -21160,39 +24172,39 @@ L639:
 	VMOVUPD Z0, K1, 64(SI)
 	SUBQ    CX, SI
 
-L638:
-	JMP L623
+L706:
+	JMP L691
 
-L632:
+L700:
 	SUBQ  $+8, SI
 	CMPQ  SI, $+8
-	JGT   L640
+	JGT   L708
 	LEAQ  constants<>+64(SB), BX
 	SHLQ  $0x03, SI
 	SUBQ  SI, BX
 	KMOVB (BX), K1
 	CMPQ  16(AX), $+32
-	JLT   L641
+	JLT   L709
 	MOVQ  DX, SI
 	MOVQ  152(AX), R8
 	SHLQ  $0x03, R8
 	MOVQ  $+1, R9
 	SUBQ  $+1, R9
-	JLT   L642
+	JLT   L710
 
-L643:
+L711:
 	PREFETCHT0 (SI)
 	PREFETCHT0 64(SI)
 	PREFETCHT0 128(SI)
 	PREFETCHT0 191(SI)
 	ADDQ       R8, SI
 	SUBQ       $+1, R9
-	JGE        L643
+	JGE        L711
 
-L642:
+L710:
 	ADDQ $+1, R9
 
-L641:
+L709:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -21203,9 +24215,9 @@ L641:
 	SHLQ   $0x03, R9
 	MOVQ   16(AX), R10
 	SUBQ   $+1, R10
-	JLT    L644
+	JLT    L712
 
-L645:
+L713:
 	VMOVUPD      (CX), Z3
 	VMOVUPD      64(CX), Z4
 	VMOVUPD.Z    128(CX), K1, Z5
@@ -21217,9 +24229,9 @@ L645:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L645
+	JGE          L713
 
-L644:
+L712:
 	ADDQ         $+1, R10
 	VBROADCASTSD 24(AX), Z3
 	MOVQ         152(AX), CX
@@ -21228,7 +24240,7 @@ L644:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
-	JEQ          L647
+	JEQ          L715
 	VMOVUPD      (SI), Z4
 	VFMADD213PD  Z4, Z3, Z0
 	VMOVUPD      Z0, (SI)
@@ -21243,9 +24255,9 @@ L644:
 	VFMADD213PD  Z0, Z3, Z2
 	VMOVUPD      Z2, K1, 128(SI)
 	SUBQ         CX, SI
-	JMP          L646
+	JMP          L714
 
-L647:
+L715:
 	VMULPD  Z3, Z0, Z0
 	VMOVUPD Z0, (SI)
 	VMULPD  Z3, Z1, Z0
@@ -21258,15 +24270,15 @@ L647:
 	VMOVUPD Z0, K1, 128(SI)
 	SUBQ    CX, SI
 
-L646:
-	JMP L623
+L714:
+	JMP L691
 
-L640:
+L708:
 	SUBQ $+8, SI
 
-L623:
-L622:
-L612:
+L691:
+L690:
+L680:
 	VZEROUPPER
 	RET
 
@@ -21281,9 +24293,9 @@ TEXT ·matVecAVX512(SB), $0-104
 	LEAQ (BX)(BX*2), SI
 	MOVQ a_Rows+32(FP), DI
 	SUBQ $+8, DI
-	JLT  L648
+	JLT  L716
 
-L649:
+L717:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -21295,9 +24307,9 @@ L649:
 	MOVQ   $+0, R8
 	MOVQ   a_Cols+40(FP), R9
 	SUBQ   $+8, R9
-	JLT    L650
+	JLT    L718
 
-L651:
+L719:
 	VMOVUPD     (CX)(R8*8), Z8
 	LEAQ        (DX)(R8*8), R10
 	LEAQ        (R10)(BX*4), R11
@@ -21327,12 +24339,12 @@ L651:
 	PREFETCHT0  4096(R11)(SI*1)
 	ADDQ        $+8, R8
 	SUBQ        $+8, R9
-	JGE         L651
+	JGE         L719
 
-L650:
+L718:
 	ADDQ        $+8, R9
 	CMPQ        R9, $+0
-	JEQ         L652
+	JEQ         L720
 	LEAQ        constants<>+64(SB), R10
 	SHLQ        $0x03, R9
 	SUBQ        R9, R10
@@ -21365,7 +24377,7 @@ L650:
 	VFMADD231PD Z8, Z9, Z7
 	PREFETCHT0  4096(R9)(SI*1)
 
-L652:
+L720:
 	VUNPCKLPD    Z1, Z0, Z8
 	VUNPCKHPD    Z1, Z0, Z0
 	VADDPD       Z0, Z8, Z0
@@ -21394,21 +24406,21 @@ L652:
 	ADDQ         $+64, AX
 	LEAQ         (DX)(BX*8), DX
 	SUBQ         $+8, DI
-	JGE          L649
+	JGE          L717
 
-L648:
+L716:
 	ADDQ $+8, DI
 	SUBQ $+1, DI
-	JLT  L653
+	JLT  L721
 
-L654:
+L722:
 	VXORPD Z0, Z0, Z0
 	MOVQ   $+0, SI
 	MOVQ   a_Cols+40(FP), R8
 	SUBQ   $+8, R8
-	JLT    L655
+	JLT    L723
 
-L656:
+L724:
 	VMOVUPD     (CX)(SI*8), Z1
 	LEAQ        (DX)(SI*8), R9
 	VMOVUPD     (R9), Z2
@@ -21416,12 +24428,12 @@ L656:
 	PREFETCHT0  4096(R9)
 	ADDQ        $+8, SI
 	SUBQ        $+8, R8
-	JGE         L656
+	JGE         L724
 
-L655:
+L723:
 	ADDQ        $+8, R8
 	CMPQ        R8, $+0
-	JEQ         L657
+	JEQ         L725
 	LEAQ        constants<>+64(SB), R9
 	SHLQ        $0x03, R8
 	SUBQ        R8, R9
@@ -21432,7 +24444,7 @@ L655:
 	VFMADD231PD Z1, Z2, Z0
 	PREFETCHT0  4096(SI)
 
-L657:
+L725:
 	VUNPCKLPD    Z0, Z0, Z1
 	VUNPCKHPD    Z0, Z0, Z0
 	VADDPD       Z0, Z1, Z0
@@ -21449,9 +24461,9 @@ L657:
 	ADDQ         $+8, AX
 	LEAQ         (DX)(BX*1), DX
 	SUBQ         $+1, DI
-	JGE          L654
+	JGE          L722
 
-L653:
+L721:
 	ADDQ $+1, DI
 	VZEROUPPER
 	RET
@@ -21466,9 +24478,9 @@ TEXT ·vecMatAVX512(SB), $0-104
 	MOVQ $+0, BX
 	MOVQ a_Cols+64(FP), SI
 	SUBQ $+32, SI
-	JLT  L658
+	JLT  L726
 
-L659:
+L727:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -21482,9 +24494,9 @@ L659:
 	LEAQ   (R8)(BX*8), R8
 	MOVQ   a_Rows+56(FP), R9
 	SUBQ   $+2, R9
-	JLT    L660
+	JLT    L728
 
-L661:
+L729:
 	VMOVUPD      (R8), Z8
 	VMOVUPD      64(R8), Z9
 	VMOVUPD      128(R8), Z10
@@ -21506,14 +24518,14 @@ L661:
 	ADDQ         $+16, DI
 	LEAQ         (R8)(CX*2), R8
 	SUBQ         $+2, R9
-	JGE          L661
+	JGE          L729
 
-L660:
+L728:
 	ADDQ $+2, R9
 	SUBQ $+1, R9
-	JLT  L662
+	JLT  L730
 
-L663:
+L731:
 	VMOVUPD      (R8), Z8
 	VMOVUPD      64(R8), Z9
 	VMOVUPD      128(R8), Z10
@@ -21526,9 +24538,9 @@ L663:
 	ADDQ         $+8, DI
 	LEAQ         (R8)(CX*1), R8
 	SUBQ         $+1, R9
-	JGE          L663
+	JGE          L731
 
-L662:
+L730:
 	ADDQ         $+1, R9
 	VADDPD       Z4, Z0, Z0
 	VADDPD       Z5, Z1, Z1
@@ -21549,14 +24561,14 @@ L662:
 	VMOVUPD      Z3, 192(AX)(BX*8)
 	ADDQ         $+32, BX
 	SUBQ         $+32, SI
-	JGE          L659
+	JGE          L727
 
-L658:
+L726:
 	ADDQ $+32, SI
 	SUBQ $+8, SI
-	JLT  L664
+	JLT  L732
 
-L665:
+L733:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -21570,9 +24582,9 @@ L665:
 	LEAQ   (R8)(BX*8), R8
 	MOVQ   a_Rows+56(FP), R9
 	SUBQ   $+8, R9
-	JLT    L666
+	JLT    L734
 
-L667:
+L735:
 	LEAQ         (R8)(CX*4), R10
 	VMOVUPD      (R8), Z8
 	VBROADCASTSD (DI), Z9
@@ -21601,23 +24613,23 @@ L667:
 	ADDQ         $+64, DI
 	LEAQ         (R8)(CX*8), R8
 	SUBQ         $+8, R9
-	JGE          L667
+	JGE          L735
 
-L666:
+L734:
 	ADDQ $+8, R9
 	SUBQ $+1, R9
-	JLT  L668
+	JLT  L736
 
-L669:
+L737:
 	VMOVUPD      (R8), Z8
 	VBROADCASTSD (DI), Z9
 	VFMADD231PD  Z9, Z8, Z0
 	ADDQ         $+8, DI
 	LEAQ         (R8)(CX*1), R8
 	SUBQ         $+1, R9
-	JGE          L669
+	JGE          L737
 
-L668:
+L736:
 	ADDQ         $+1, R9
 	VADDPD       Z1, Z0, Z0
 	VADDPD       Z2, Z0, Z0
@@ -21632,12 +24644,12 @@ L668:
 	VMOVUPD      Z0, (AX)(BX*8)
 	ADDQ         $+8, BX
 	SUBQ         $+8, SI
-	JGE          L665
+	JGE          L733
 
-L664:
+L732:
 	ADDQ   $+8, SI
 	CMPQ   SI, $+0
-	JEQ    L670
+	JEQ    L738
 	LEAQ   constants<>+64(SB), DI
 	SHLQ   $0x03, SI
 	SUBQ   SI, DI
@@ -21655,9 +24667,9 @@ L664:
 	LEAQ   (DI)(BX*8), DI
 	MOVQ   a_Rows+56(FP), R8
 	SUBQ   $+8, R8
-	JLT    L671
+	JLT    L739
 
-L672:
+L740:
 	LEAQ         (DI)(CX*4), R9
 	VMOVUPD.Z    (DI), K1, Z8
 	VBROADCASTSD (SI), Z9
@@ -21686,23 +24698,23 @@ L672:
 	ADDQ         $+64, SI
 	LEAQ         (DI)(CX*8), DI
 	SUBQ         $+8, R8
-	JGE          L672
+	JGE          L740
 
-L671:
+L739:
 	ADDQ $+8, R8
 	SUBQ $+1, R8
-	JLT  L673
+	JLT  L741
 
-L674:
+L742:
 	VMOVUPD.Z    (DI), K1, Z8
 	VBROADCASTSD (SI), Z9
 	VFMADD231PD  Z9, Z8, Z0
 	ADDQ         $+8, SI
 	LEAQ         (DI)(CX*1), DI
 	SUBQ         $+1, R8
-	JGE          L674
+	JGE          L742
 
-L673:
+L741:
 	ADDQ         $+1, R8
 	VADDPD       Z1, Z0, Z0
 	VADDPD       Z2, Z0, Z0
@@ -21716,7 +24728,7 @@ L673:
 	VFMADD213PD  Z2, Z1, Z0
 	VMOVUPD      Z0, K1, (AX)(BX*8)
 
-L670:
+L738:
 	VZEROUPPER
 	RET
 
@@ -21732,7 +24744,7 @@ TEXT ·substituteAVX512(SB), $0-104
 	MOVQ   b_Stride+72(FP), DI
 	SHLQ   $0x03, DI
 	CMPB   trans+0(FP), $0x00
-	JEQ    L675
+	JEQ    L743
 	MOVQ   BX, SI
 	MOVQ   $+8, BX
 	LEAQ   -1(AX), R8
@@ -21748,18 +24760,18 @@ TEXT ·substituteAVX512(SB), $0-104
 	ADDQ   AX, DX
 	IMUL3Q $-1, DI, DI
 
-L675:
+L743:
 	LEAQ (SI)(SI*2), AX
 	MOVQ $+0, R8
 	MOVQ b_Cols+64(FP), R9
 	SUBQ $+24, R9
-	JLT  L676
+	JLT  L744
 
-L677:
+L745:
 	MOVQ         CX, R10
 	LEAQ         (DX)(R8*8), R11
 	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L678
+	JEQ          L746
 	VMOVUPD      (R11), Z0
 	VMOVUPD      64(R11), Z1
 	VMOVUPD      128(R11), Z2
@@ -21775,7 +24787,7 @@ L677:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L678
+	JEQ          L746
 	VMOVUPD      (R11), Z3
 	VMOVUPD      64(R11), Z4
 	VMOVUPD      128(R11), Z5
@@ -21795,7 +24807,7 @@ L677:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L678
+	JEQ          L746
 	VMOVUPD      (R11), Z6
 	VMOVUPD      64(R11), Z7
 	VMOVUPD      128(R11), Z8
@@ -21819,7 +24831,7 @@ L677:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L678
+	JEQ          L746
 	VMOVUPD      (R11), Z9
 	VMOVUPD      64(R11), Z10
 	VMOVUPD      128(R11), Z11
@@ -21847,7 +24859,7 @@ L677:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+4
-	JEQ          L678
+	JEQ          L746
 	VMOVUPD      (R11), Z12
 	VMOVUPD      64(R11), Z13
 	VMOVUPD      128(R11), Z14
@@ -21880,7 +24892,7 @@ L677:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+5
-	JEQ          L678
+	JEQ          L746
 	VMOVUPD      (R11), Z15
 	VMOVUPD      64(R11), Z16
 	VMOVUPD      128(R11), Z17
@@ -21917,7 +24929,7 @@ L677:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+6
-	JEQ          L678
+	JEQ          L746
 	VMOVUPD      (R11), Z18
 	VMOVUPD      64(R11), Z19
 	VMOVUPD      128(R11), Z20
@@ -21958,7 +24970,7 @@ L677:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+7
-	JEQ          L678
+	JEQ          L746
 	VMOVUPD      (R11), Z21
 	VMOVUPD      64(R11), Z22
 	VMOVUPD      128(R11), Z23
@@ -22003,21 +25015,21 @@ L677:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 
-L678:
+L746:
 	ADDQ $+24, R8
 	SUBQ $+24, R9
-	JGE  L677
+	JGE  L745
 
-L676:
+L744:
 	ADDQ $+24, R9
 	SUBQ $+8, R9
-	JLT  L679
+	JLT  L747
 
-L680:
+L748:
 	MOVQ         CX, R10
 	LEAQ         (DX)(R8*8), R11
 	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L681
+	JEQ          L749
 	VMOVUPD      (R11), Z0
 	VMOVSD       constants<>+80(SB), X1
 	VDIVSD       (R10), X1, X1
@@ -22027,7 +25039,7 @@ L680:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L681
+	JEQ          L749
 	VMOVUPD      (R11), Z1
 	VBROADCASTSD (R10), Z2
 	VFNMADD231PD Z0, Z2, Z1
@@ -22039,7 +25051,7 @@ L680:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L681
+	JEQ          L749
 	VMOVUPD      (R11), Z2
 	VBROADCASTSD (R10), Z3
 	VFNMADD231PD Z0, Z3, Z2
@@ -22053,7 +25065,7 @@ L680:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L681
+	JEQ          L749
 	VMOVUPD      (R11), Z3
 	VBROADCASTSD (R10), Z4
 	VFNMADD231PD Z0, Z4, Z3
@@ -22069,7 +25081,7 @@ L680:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+4
-	JEQ          L681
+	JEQ          L749
 	VMOVUPD      (R11), Z4
 	LEAQ         (R10)(SI*4), R12
 	VBROADCASTSD (R10), Z5
@@ -22088,7 +25100,7 @@ L680:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+5
-	JEQ          L681
+	JEQ          L749
 	VMOVUPD      (R11), Z5
 	LEAQ         (R10)(SI*4), R12
 	VBROADCASTSD (R10), Z6
@@ -22109,7 +25121,7 @@ L680:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+6
-	JEQ          L681
+	JEQ          L749
 	VMOVUPD      (R11), Z6
 	LEAQ         (R10)(SI*4), R12
 	VBROADCASTSD (R10), Z7
@@ -22132,7 +25144,7 @@ L680:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+7
-	JEQ          L681
+	JEQ          L749
 	VMOVUPD      (R11), Z7
 	LEAQ         (R10)(SI*4), R12
 	VBROADCASTSD (R10), Z8
@@ -22157,22 +25169,22 @@ L680:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 
-L681:
+L749:
 	ADDQ $+8, R8
 	SUBQ $+8, R9
-	JGE  L680
+	JGE  L748
 
-L679:
+L747:
 	ADDQ         $+8, R9
 	CMPQ         R9, $+0
-	JEQ          L682
+	JEQ          L750
 	LEAQ         constants<>+64(SB), R10
 	SHLQ         $0x03, R9
 	SUBQ         R9, R10
 	KMOVB        (R10), K1
 	LEAQ         (DX)(R8*8), DX
 	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L683
+	JEQ          L751
 	VMOVUPD.Z    (DX), K1, Z0
 	VMOVSD       constants<>+80(SB), X1
 	VDIVSD       (CX), X1, X1
@@ -22182,7 +25194,7 @@ L679:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L683
+	JEQ          L751
 	VMOVUPD.Z    (DX), K1, Z1
 	VBROADCASTSD (CX), Z2
 	VFNMADD231PD Z0, Z2, Z1
@@ -22194,7 +25206,7 @@ L679:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L683
+	JEQ          L751
 	VMOVUPD.Z    (DX), K1, Z2
 	VBROADCASTSD (CX), Z3
 	VFNMADD231PD Z0, Z3, Z2
@@ -22208,7 +25220,7 @@ L679:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L683
+	JEQ          L751
 	VMOVUPD.Z    (DX), K1, Z3
 	VBROADCASTSD (CX), Z4
 	VFNMADD231PD Z0, Z4, Z3
@@ -22224,7 +25236,7 @@ L679:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+4
-	JEQ          L683
+	JEQ          L751
 	VMOVUPD.Z    (DX), K1, Z4
 	LEAQ         (CX)(SI*4), R8
 	VBROADCASTSD (CX), Z5
@@ -22243,7 +25255,7 @@ L679:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+5
-	JEQ          L683
+	JEQ          L751
 	VMOVUPD.Z    (DX), K1, Z5
 	LEAQ         (CX)(SI*4), R8
 	VBROADCASTSD (CX), Z6
@@ -22264,7 +25276,7 @@ L679:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+6
-	JEQ          L683
+	JEQ          L751
 	VMOVUPD.Z    (DX), K1, Z6
 	LEAQ         (CX)(SI*4), R8
 	VBROADCASTSD (CX), Z7
@@ -22287,7 +25299,7 @@ L679:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+7
-	JEQ          L683
+	JEQ          L751
 	VMOVUPD.Z    (DX), K1, Z7
 	LEAQ         (CX)(SI*4), R8
 	VBROADCASTSD (CX), Z8
@@ -22312,8 +25324,8 @@ L679:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 
-L683:
-L682:
+L751:
+L750:
 	VZEROUPPER
 	RET
 
@@ -22328,17 +25340,17 @@ TEXT ·packAVX512(SB), $0-72
 	IMUL3Q $+192, BX, BX
 	MOVQ   src_Rows+24(FP), SI
 	SUBQ   $+1, SI
-	JLT    L684
+	JLT    L752
 
-L685:
+L753:
 	MOVQ CX, DI
 	LEAQ (DX)(AX*1), R8
 	MOVQ $+0, R9
 	MOVQ src_Cols+32(FP), R10
 	SUBQ $+24, R10
-	JLT  L686
+	JLT  L754
 
-L687:
+L755:
 	PREFETCHT0 (R8)(R9*8)
 	PREFETCHT0 64(R8)(R9*8)
 	PREFETCHT0 128(R8)(R9*8)
@@ -22352,14 +25364,14 @@ L687:
 	ADDQ       BX, DI
 	ADDQ       $+24, R9
 	SUBQ       $+24, R10
-	JGE        L687
+	JGE        L755
 
-L686:
+L754:
 	ADDQ $+24, R10
 	SUBQ $+8, R10
-	JLT  L688
+	JLT  L756
 
-L689:
+L757:
 	PREFETCHT0 (R8)(R9*8)
 	PREFETCHT0 64(R8)(R9*8)
 	VMOVUPD    (DX)(R9*8), Z0
@@ -22367,12 +25379,12 @@ L689:
 	ADDQ       $+64, DI
 	ADDQ       $+8, R9
 	SUBQ       $+8, R10
-	JGE        L689
+	JGE        L757
 
-L688:
+L756:
 	ADDQ       $+8, R10
 	CMPQ       R10, $+0
-	JEQ        L690
+	JEQ        L758
 	LEAQ       constants<>+64(SB), R11
 	SHLQ       $0x03, R10
 	SUBQ       R10, R11
@@ -22383,14 +25395,14 @@ L688:
 	VMOVUPD    Z0, K1, (DI)
 	ADDQ       $+64, DI
 
-L690:
+L758:
 	ADDQ $+192, CX
 	MOVQ src_Stride+40(FP), DI
 	LEAQ (DX)(DI*8), DX
 	SUBQ $+1, SI
-	JGE  L685
+	JGE  L753
 
-L684:
+L752:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -22408,24 +25420,24 @@ TEXT ·transposeAVX512(SB), $0-96
 	MOVQ src_Rows+48(FP), DI
 	SUBQ $+8, DI
 
-L691:
+L759:
 	ADDQ $+8, SI
 	CMPQ SI, DI
-	JLE  L692
+	JLE  L760
 	MOVQ DI, SI
 
-L692:
+L760:
 	MOVQ $-8, R8
 	MOVQ src_Cols+56(FP), R9
 	SUBQ $+8, R9
 
-L693:
+L761:
 	ADDQ $+8, R8
 	CMPQ R8, R9
-	JLE  L694
+	JLE  L762
 	MOVQ R9, R8
 
-L694:
+L762:
 	MOVQ       SI, R10
 	IMULQ      src_Stride+64(FP), R10
 	ADDQ       R8, R10
@@ -22491,9 +25503,9 @@ L694:
 	VMOVUPD    Z1, (R11)(AX*2)
 	VMOVUPD    Z0, (R11)(CX*1)
 	CMPQ       R8, R9
-	JLT        L693
+	JLT        L761
 	CMPQ       SI, DI
-	JLT        L691
+	JLT        L759
 	VZEROUPPER
 	RET
 
@@ -22505,51 +25517,51 @@ TEXT ·repeatEachAVX512(SB), $0-56
 	MOVQ count+48(FP), DX
 	SHLQ $0x03, DX
 	CMPQ DX, $+64
-	JGT  L696
+	JGT  L764
 	MOVQ x_len+32(FP), BX
 	SUBQ $+1, BX
-	JLT  L697
+	JLT  L765
 
-L698:
+L766:
 	VBROADCASTSD (CX), Z0
 	VMOVUPD      Z0, (AX)
 	ADDQ         $+8, CX
 	ADDQ         DX, AX
 	SUBQ         $+1, BX
-	JGE          L698
+	JGE          L766
 
-L697:
+L765:
 	ADDQ $+1, BX
-	JMP  L695
+	JMP  L763
 
-L696:
+L764:
 	CMPQ DX, $+128
-	JGT  L699
+	JGT  L767
 	MOVQ x_len+32(FP), BX
 	SUBQ $+1, BX
-	JLT  L700
+	JLT  L768
 
-L701:
+L769:
 	VBROADCASTSD (CX), Z0
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z0, 64(AX)
 	ADDQ         $+8, CX
 	ADDQ         DX, AX
 	SUBQ         $+1, BX
-	JGE          L701
+	JGE          L769
 
-L700:
+L768:
 	ADDQ $+1, BX
-	JMP  L695
+	JMP  L763
 
-L699:
+L767:
 	CMPQ DX, $+192
-	JGT  L702
+	JGT  L770
 	MOVQ x_len+32(FP), BX
 	SUBQ $+1, BX
-	JLT  L703
+	JLT  L771
 
-L704:
+L772:
 	VBROADCASTSD (CX), Z0
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z0, 64(AX)
@@ -22557,42 +25569,42 @@ L704:
 	ADDQ         $+8, CX
 	ADDQ         DX, AX
 	SUBQ         $+1, BX
-	JGE          L704
+	JGE          L772
 
-L703:
+L771:
 	ADDQ $+1, BX
-	JMP  L695
+	JMP  L763
 
-L702:
+L770:
 	MOVQ x_len+32(FP), BX
 	SUBQ $+1, BX
-	JLT  L705
+	JLT  L773
 
-L706:
+L774:
 	VBROADCASTSD (CX), Z0
 	MOVQ         AX, SI
 	MOVQ         count+48(FP), DI
 	ADDQ         $+7, DI
 	SUBQ         $+8, DI
-	JLT          L707
+	JLT          L775
 
-L708:
+L776:
 	VMOVUPD Z0, (SI)
 	ADDQ    $+64, SI
 	SUBQ    $+8, DI
-	JGE     L708
+	JGE     L776
 
-L707:
+L775:
 	ADDQ $+8, DI
 	ADDQ $+8, CX
 	ADDQ DX, AX
 	SUBQ $+1, BX
-	JGE  L706
+	JGE  L774
 
-L705:
+L773:
 	ADDQ $+1, BX
 
-L695:
+L763:
 	VZEROUPPER
 	RET
 
@@ -22606,9 +25618,9 @@ TEXT ·rowMaxAVX512(SB), $0-72
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Rows+24(FP), SI
 	SUBQ $+8, SI
-	JLT  L709
+	JLT  L777
 
-L710:
+L778:
 	VBROADCASTSD constants<>+144(SB), Z7
 	VMOVAPD      Z7, Z0
 	VMOVAPD      Z7, Z1
@@ -22621,9 +25633,9 @@ L710:
 	MOVQ         $+0, DI
 	MOVQ         a_Cols+32(FP), R8
 	SUBQ         $+8, R8
-	JLT          L711
+	JLT          L779
 
-L712:
+L780:
 	LEAQ         (CX)(DI*8), R9
 	LEAQ         (R9)(DX*4), R10
 	VMOVUPD      (R9), Z8
@@ -22684,12 +25696,12 @@ L712:
 	VMOVAPD      Z7, Z7
 	ADDQ         $+8, DI
 	SUBQ         $+8, R8
-	JGE          L712
+	JGE          L780
 
-L711:
+L779:
 	ADDQ         $+8, R8
 	CMPQ         R8, $+0
-	JEQ          L713
+	JEQ          L781
 	LEAQ         constants<>+64(SB), R9
 	SHLQ         $0x03, R8
 	SUBQ         R8, R9
@@ -22769,7 +25781,7 @@ L711:
 	VMOVAPD      Z8, K1, Z7
 	VMOVAPD      Z7, Z7
 
-L713:
+L781:
 	VUNPCKLPD    Z1, Z0, Z8
 	VUNPCKHPD    Z1, Z0, Z0
 	VMINPD       Z8, Z0, Z1
@@ -22811,22 +25823,22 @@ L713:
 	ADDQ         $+64, AX
 	LEAQ         (CX)(DX*8), CX
 	SUBQ         $+8, SI
-	JGE          L710
+	JGE          L778
 
-L709:
+L777:
 	ADDQ $+8, SI
 	SUBQ $+1, SI
-	JLT  L714
+	JLT  L782
 
-L715:
+L783:
 	VBROADCASTSD constants<>+144(SB), Z0
 	VMOVAPD      Z0, Z0
 	MOVQ         $+0, BX
 	MOVQ         a_Cols+32(FP), DI
 	SUBQ         $+8, DI
-	JLT          L716
+	JLT          L784
 
-L717:
+L785:
 	LEAQ         (CX)(BX*8), R8
 	VMOVUPD      (R8), Z1
 	VBROADCASTSD constants<>+72(SB), Z2
@@ -22837,12 +25849,12 @@ L717:
 	VMOVAPD      Z0, Z0
 	ADDQ         $+8, BX
 	SUBQ         $+8, DI
-	JGE          L717
+	JGE          L785
 
-L716:
+L784:
 	ADDQ         $+8, DI
 	CMPQ         DI, $+0
-	JEQ          L718
+	JEQ          L786
 	LEAQ         constants<>+64(SB), R8
 	SHLQ         $0x03, DI
 	SUBQ         DI, R8
@@ -22858,7 +25870,7 @@ L716:
 	VMOVAPD      Z1, K1, Z0
 	VMOVAPD      Z0, Z0
 
-L718:
+L786:
 	VUNPCKLPD    Z0, Z0, Z1
 	VUNPCKHPD    Z0, Z0, Z0
 	VMINPD       Z1, Z0, Z2
@@ -22880,34 +25892,65 @@ L718:
 	ADDQ         $+8, AX
 	LEAQ         (CX)(DX*1), CX
 	SUBQ         $+1, SI
-	JGE          L715
+	JGE          L783
 
-L714:
+L782:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
 
 // func gatherRowsAVX512(dst []float64, table []float64, rows []int, cols int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·gatherRowsAVX512(SB), $0-80
 	MOVQ cols+72(FP), AX
 	SHLQ $0x03, AX
 	MOVQ $+0, CX
 	MOVQ cols+72(FP), DX
 	SUBQ $+32, DX
-	JLT  L719
+	JLT  L787
 
-L720:
+L788:
 	MOVQ dst_base+0(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+24(FP), SI
 	LEAQ (SI)(CX*8), SI
 	MOVQ rows_base+48(FP), DI
 	MOVQ rows_len+56(FP), R8
+	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L721
+	JLT  L789
 
-L722:
+L790:
+	MOVQ       128(DI), R9
+	IMULQ      AX, R9
+	ADDQ       SI, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	MOVQ       (DI), R9
+	IMULQ      AX, R9
+	ADDQ       SI, R9
+	VMOVUPD    (R9), Z0
+	VMOVUPD    64(R9), Z1
+	VMOVUPD    128(R9), Z2
+	VMOVUPD    192(R9), Z3
+	VMOVUPD    Z0, (BX)
+	VMOVUPD    Z1, 64(BX)
+	VMOVUPD    Z2, 128(BX)
+	VMOVUPD    Z3, 192(BX)
+	ADDQ       $+8, DI
+	ADDQ       AX, BX
+	SUBQ       $+1, R8
+	JGE        L790
+
+L789:
+	ADDQ $+1, R8
+	ADDQ $+16, R8
+	SUBQ $+1, R8
+	JLT  L791
+
+L792:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -22922,30 +25965,55 @@ L722:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L722
+	JGE     L792
 
-L721:
+L791:
 	ADDQ $+1, R8
 	ADDQ $+32, CX
 	SUBQ $+32, DX
-	JGE  L720
+	JGE  L788
 
-L719:
+L787:
 	ADDQ $+32, DX
 	SUBQ $+16, DX
-	JLT  L723
+	JLT  L793
 
-L724:
+L794:
 	MOVQ dst_base+0(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+24(FP), SI
 	LEAQ (SI)(CX*8), SI
 	MOVQ rows_base+48(FP), DI
 	MOVQ rows_len+56(FP), R8
+	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L725
+	JLT  L795
 
-L726:
+L796:
+	MOVQ       128(DI), R9
+	IMULQ      AX, R9
+	ADDQ       SI, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	MOVQ       (DI), R9
+	IMULQ      AX, R9
+	ADDQ       SI, R9
+	VMOVUPD    (R9), Z0
+	VMOVUPD    64(R9), Z1
+	VMOVUPD    Z0, (BX)
+	VMOVUPD    Z1, 64(BX)
+	ADDQ       $+8, DI
+	ADDQ       AX, BX
+	SUBQ       $+1, R8
+	JGE        L796
+
+L795:
+	ADDQ $+1, R8
+	ADDQ $+16, R8
+	SUBQ $+1, R8
+	JLT  L797
+
+L798:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -22956,30 +26024,52 @@ L726:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L726
+	JGE     L798
 
-L725:
+L797:
 	ADDQ $+1, R8
 	ADDQ $+16, CX
 	SUBQ $+16, DX
-	JGE  L724
+	JGE  L794
 
-L723:
+L793:
 	ADDQ $+16, DX
 	SUBQ $+8, DX
-	JLT  L727
+	JLT  L799
 
-L728:
+L800:
 	MOVQ dst_base+0(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+24(FP), SI
 	LEAQ (SI)(CX*8), SI
 	MOVQ rows_base+48(FP), DI
 	MOVQ rows_len+56(FP), R8
+	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L729
+	JLT  L801
 
-L730:
+L802:
+	MOVQ       128(DI), R9
+	IMULQ      AX, R9
+	ADDQ       SI, R9
+	PREFETCHT0 (R9)
+	MOVQ       (DI), R9
+	IMULQ      AX, R9
+	ADDQ       SI, R9
+	VMOVUPD    (R9), Z0
+	VMOVUPD    Z0, (BX)
+	ADDQ       $+8, DI
+	ADDQ       AX, BX
+	SUBQ       $+1, R8
+	JGE        L802
+
+L801:
+	ADDQ $+1, R8
+	ADDQ $+16, R8
+	SUBQ $+1, R8
+	JLT  L803
+
+L804:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -22988,18 +26078,18 @@ L730:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L730
+	JGE     L804
 
-L729:
+L803:
 	ADDQ $+1, R8
 	ADDQ $+8, CX
 	SUBQ $+8, DX
-	JGE  L728
+	JGE  L800
 
-L727:
+L799:
 	ADDQ  $+8, DX
 	CMPQ  DX, $+0
-	JEQ   L731
+	JEQ   L805
 	LEAQ  constants<>+64(SB), BX
 	SHLQ  $0x03, DX
 	SUBQ  DX, BX
@@ -23010,10 +26100,32 @@ L727:
 	LEAQ  (BX)(CX*8), CX
 	MOVQ  rows_base+48(FP), BX
 	MOVQ  rows_len+56(FP), SI
+	SUBQ  $+16, SI
 	SUBQ  $+1, SI
-	JLT   L732
+	JLT   L806
 
-L733:
+L807:
+	MOVQ       128(BX), DI
+	IMULQ      AX, DI
+	ADDQ       CX, DI
+	PREFETCHT0 (DI)
+	MOVQ       (BX), DI
+	IMULQ      AX, DI
+	ADDQ       CX, DI
+	VMOVUPD.Z  (DI), K1, Z0
+	VMOVUPD    Z0, K1, (DX)
+	ADDQ       $+8, BX
+	ADDQ       AX, DX
+	SUBQ       $+1, SI
+	JGE        L807
+
+L806:
+	ADDQ $+1, SI
+	ADDQ $+16, SI
+	SUBQ $+1, SI
+	JLT  L808
+
+L809:
 	MOVQ      (BX), DI
 	IMULQ     AX, DI
 	ADDQ      CX, DI
@@ -23022,36 +26134,75 @@ L733:
 	ADDQ      $+8, BX
 	ADDQ      AX, DX
 	SUBQ      $+1, SI
-	JGE       L733
+	JGE       L809
 
-L732:
+L808:
 	ADDQ $+1, SI
 
-L731:
+L805:
 	VZEROUPPER
 	RET
 
 // func scatterRowsAVX512(table []float64, src []float64, rows []int, cols int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·scatterRowsAVX512(SB), $0-80
 	MOVQ cols+72(FP), AX
 	SHLQ $0x03, AX
 	MOVQ $+0, CX
 	MOVQ cols+72(FP), DX
 	SUBQ $+32, DX
-	JLT  L734
+	JLT  L810
 
-L735:
+L811:
 	MOVQ src_base+24(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+0(FP), SI
 	LEAQ (SI)(CX*8), SI
 	MOVQ rows_base+48(FP), DI
 	MOVQ rows_len+56(FP), R8
+	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L736
+	JLT  L812
 
-L737:
+L813:
+	MOVQ       128(DI), R9
+	IMULQ      AX, R9
+	ADDQ       SI, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	MOVQ       (DI), R9
+	IMULQ      AX, R9
+	ADDQ       SI, R9
+	VMOVUPD    (BX), Z0
+	VMOVUPD    64(BX), Z1
+	VMOVUPD    128(BX), Z2
+	VMOVUPD    192(BX), Z3
+	VMOVUPD    (R9), Z4
+	VMOVUPD    64(R9), Z5
+	VMOVUPD    128(R9), Z6
+	VMOVUPD    192(R9), Z7
+	VADDPD     Z4, Z0, Z0
+	VADDPD     Z5, Z1, Z1
+	VADDPD     Z6, Z2, Z2
+	VADDPD     Z7, Z3, Z3
+	VMOVUPD    Z0, (R9)
+	VMOVUPD    Z1, 64(R9)
+	VMOVUPD    Z2, 128(R9)
+	VMOVUPD    Z3, 192(R9)
+	ADDQ       $+8, DI
+	ADDQ       AX, BX
+	SUBQ       $+1, R8
+	JGE        L813
+
+L812:
+	ADDQ $+1, R8
+	ADDQ $+16, R8
+	SUBQ $+1, R8
+	JLT  L814
+
+L815:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -23074,30 +26225,59 @@ L737:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L737
+	JGE     L815
 
-L736:
+L814:
 	ADDQ $+1, R8
 	ADDQ $+32, CX
 	SUBQ $+32, DX
-	JGE  L735
+	JGE  L811
 
-L734:
+L810:
 	ADDQ $+32, DX
 	SUBQ $+16, DX
-	JLT  L738
+	JLT  L816
 
-L739:
+L817:
 	MOVQ src_base+24(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+0(FP), SI
 	LEAQ (SI)(CX*8), SI
 	MOVQ rows_base+48(FP), DI
 	MOVQ rows_len+56(FP), R8
+	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L740
+	JLT  L818
 
-L741:
+L819:
+	MOVQ       128(DI), R9
+	IMULQ      AX, R9
+	ADDQ       SI, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	MOVQ       (DI), R9
+	IMULQ      AX, R9
+	ADDQ       SI, R9
+	VMOVUPD    (BX), Z0
+	VMOVUPD    64(BX), Z1
+	VMOVUPD    (R9), Z2
+	VMOVUPD    64(R9), Z3
+	VADDPD     Z2, Z0, Z0
+	VADDPD     Z3, Z1, Z1
+	VMOVUPD    Z0, (R9)
+	VMOVUPD    Z1, 64(R9)
+	ADDQ       $+8, DI
+	ADDQ       AX, BX
+	SUBQ       $+1, R8
+	JGE        L819
+
+L818:
+	ADDQ $+1, R8
+	ADDQ $+16, R8
+	SUBQ $+1, R8
+	JLT  L820
+
+L821:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -23112,30 +26292,53 @@ L741:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L741
+	JGE     L821
 
-L740:
+L820:
 	ADDQ $+1, R8
 	ADDQ $+16, CX
 	SUBQ $+16, DX
-	JGE  L739
+	JGE  L817
 
-L738:
+L816:
 	ADDQ $+16, DX
 	SUBQ $+8, DX
-	JLT  L742
+	JLT  L822
 
-L743:
+L823:
 	MOVQ src_base+24(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+0(FP), SI
 	LEAQ (SI)(CX*8), SI
 	MOVQ rows_base+48(FP), DI
 	MOVQ rows_len+56(FP), R8
+	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L744
+	JLT  L824
 
-L745:
+L825:
+	MOVQ       128(DI), R9
+	IMULQ      AX, R9
+	ADDQ       SI, R9
+	PREFETCHT0 (R9)
+	MOVQ       (DI), R9
+	IMULQ      AX, R9
+	ADDQ       SI, R9
+	VMOVUPD    (BX), Z0
+	VADDPD     (R9), Z0, Z0
+	VMOVUPD    Z0, (R9)
+	ADDQ       $+8, DI
+	ADDQ       AX, BX
+	SUBQ       $+1, R8
+	JGE        L825
+
+L824:
+	ADDQ $+1, R8
+	ADDQ $+16, R8
+	SUBQ $+1, R8
+	JLT  L826
+
+L827:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -23145,18 +26348,18 @@ L745:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L745
+	JGE     L827
 
-L744:
+L826:
 	ADDQ $+1, R8
 	ADDQ $+8, CX
 	SUBQ $+8, DX
-	JGE  L743
+	JGE  L823
 
-L742:
+L822:
 	ADDQ  $+8, DX
 	CMPQ  DX, $+0
-	JEQ   L746
+	JEQ   L828
 	LEAQ  constants<>+64(SB), BX
 	SHLQ  $0x03, DX
 	SUBQ  DX, BX
@@ -23167,10 +26370,34 @@ L742:
 	LEAQ  (BX)(CX*8), CX
 	MOVQ  rows_base+48(FP), BX
 	MOVQ  rows_len+56(FP), SI
+	SUBQ  $+16, SI
 	SUBQ  $+1, SI
-	JLT   L747
+	JLT   L829
 
-L748:
+L830:
+	MOVQ       128(BX), DI
+	IMULQ      AX, DI
+	ADDQ       CX, DI
+	PREFETCHT0 (DI)
+	MOVQ       (BX), DI
+	IMULQ      AX, DI
+	ADDQ       CX, DI
+	VMOVUPD.Z  (DX), K1, Z0
+	VMOVUPD.Z  (DI), K1, Z1
+	VADDPD     Z1, Z0, Z0
+	VMOVUPD    Z0, K1, (DI)
+	ADDQ       $+8, BX
+	ADDQ       AX, DX
+	SUBQ       $+1, SI
+	JGE        L830
+
+L829:
+	ADDQ $+1, SI
+	ADDQ $+16, SI
+	SUBQ $+1, SI
+	JLT  L831
+
+L832:
 	MOVQ      (BX), DI
 	IMULQ     AX, DI
 	ADDQ      CX, DI
@@ -23181,12 +26408,12 @@ L748:
 	ADDQ      $+8, BX
 	ADDQ      AX, DX
 	SUBQ      $+1, SI
-	JGE       L748
+	JGE       L832
 
-L747:
+L831:
 	ADDQ $+1, SI
 
-L746:
+L828:
 	VZEROUPPER
 	RET
 
@@ -23196,15 +26423,15 @@ TEXT ·prefetchAVX512(SB), $0-24
 	MOVQ x_base+0(FP), AX
 	MOVQ x_len+8(FP), CX
 	SUBQ $+8, CX
-	JLT  L749
+	JLT  L833
 
-L750:
+L834:
 	PREFETCHT1 (AX)
 	ADDQ       $+64, AX
 	SUBQ       $+8, CX
-	JGE        L750
+	JGE        L834
 
-L749:
+L833:
 	ADDQ $+8, CX
 	VZEROUPPER
 	RET
@@ -23220,9 +26447,9 @@ TEXT ·fractionsAVX512(SB), $0-32
 	MOVQ   $+0, CX
 	MOVQ   x_len+8(FP), DX
 	SUBQ   $+32, DX
-	JLT    L751
+	JLT    L835
 
-L752:
+L836:
 	VMOVUPD      (AX)(CX*8), Z4
 	VMOVUPD      64(AX)(CX*8), Z5
 	VMOVUPD      128(AX)(CX*8), Z6
@@ -23246,14 +26473,14 @@ L752:
 	VADDPD       Z7, Z3, Z3
 	ADDQ         $+32, CX
 	SUBQ         $+32, DX
-	JGE          L752
+	JGE          L836
 
-L751:
+L835:
 	ADDQ $+32, DX
 	SUBQ $+8, DX
-	JLT  L753
+	JLT  L837
 
-L754:
+L838:
 	VMOVUPD      (AX)(CX*8), Z4
 	VRNDSCALEPD  $0x08, Z4, Z5
 	VSUBPD       Z5, Z4, Z4
@@ -23262,12 +26489,12 @@ L754:
 	VADDPD       Z4, Z0, Z0
 	ADDQ         $+8, CX
 	SUBQ         $+8, DX
-	JGE          L754
+	JGE          L838
 
-L753:
+L837:
 	ADDQ         $+8, DX
 	CMPQ         DX, $+0
-	JEQ          L755
+	JEQ          L839
 	LEAQ         constants<>+64(SB), BX
 	SHLQ         $0x03, DX
 	SUBQ         DX, BX
@@ -23279,7 +26506,7 @@ L753:
 	VANDPD       Z5, Z4, Z4
 	VADDPD       Z4, Z0, Z0
 
-L755:
+L839:
 	VADDPD     Z1, Z0, Z0
 	VADDPD     Z3, Z2, Z1
 	VADDPD     Z1, Z0, Z0
@@ -23302,9 +26529,9 @@ TEXT ·tabulateSubsetsAVX512(SB), $0-96
 	MOVQ $+0, AX
 	MOVQ a_Cols+56(FP), CX
 	SUBQ $+32, CX
-	JLT  L756
+	JLT  L840
 
-L757:
+L841:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -23318,9 +26545,9 @@ L757:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L758
+	JLT     L842
 
-L759:
+L843:
 	VMOVUPD (BX), Z0
 	VMOVUPD 64(BX), Z1
 	VMOVUPD 128(BX), Z2
@@ -23328,9 +26555,9 @@ L759:
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L760
+	JLT     L844
 
-L761:
+L845:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Z4
@@ -23348,28 +26575,28 @@ L761:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L761
+	JGE     L845
 
-L760:
+L844:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L759
+	JGE  L843
 
-L758:
+L842:
 	ADDQ $+1, R8
 	ADDQ $+32, AX
 	SUBQ $+32, CX
-	JGE  L757
+	JGE  L841
 
-L756:
+L840:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L762
+	JLT  L846
 
-L763:
+L847:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -23380,16 +26607,16 @@ L763:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L764
+	JLT     L848
 
-L765:
+L849:
 	VMOVUPD (BX), Z0
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L766
+	JLT     L850
 
-L767:
+L851:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Z1
@@ -23398,26 +26625,26 @@ L767:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L767
+	JGE     L851
 
-L766:
+L850:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L765
+	JGE  L849
 
-L764:
+L848:
 	ADDQ $+1, R8
 	ADDQ $+8, AX
 	SUBQ $+8, CX
-	JGE  L763
+	JGE  L847
 
-L762:
+L846:
 	ADDQ    $+8, CX
 	CMPQ    CX, $+0
-	JEQ     L768
+	JEQ     L852
 	LEAQ    constants<>+64(SB), DX
 	SHLQ    $0x03, CX
 	SUBQ    CX, DX
@@ -23432,16 +26659,16 @@ L762:
 	MOVQ    $+1, BX
 	MOVQ    a_Rows+48(FP), SI
 	SUBQ    $+1, SI
-	JLT     L769
+	JLT     L853
 
-L770:
+L854:
 	VMOVUPD.Z (AX), K1, Z0
 	MOVQ      CX, DI
 	MOVQ      BX, R8
 	SUBQ      $+1, R8
-	JLT       L771
+	JLT       L855
 
-L772:
+L856:
 	MOVQ      table_Stride+16(FP), R9
 	LEAQ      (DX)(R9*8), DX
 	VMOVUPD.Z (DI), K1, Z1
@@ -23450,20 +26677,20 @@ L772:
 	MOVQ      table_Stride+16(FP), R9
 	LEAQ      (DI)(R9*8), DI
 	SUBQ      $+1, R8
-	JGE       L772
+	JGE       L856
 
-L771:
+L855:
 	ADDQ $+1, R8
 	ADDQ BX, BX
 	MOVQ a_Stride+64(FP), DI
 	LEAQ (AX)(DI*8), AX
 	SUBQ $+1, SI
-	JGE  L770
+	JGE  L854
 
-L769:
+L853:
 	ADDQ $+1, SI
 
-L768:
+L852:
 	VZEROUPPER
 	RET
 
@@ -23477,9 +26704,9 @@ TEXT ·addSubsetsAVX512(SB), $0-120
 	MOVQ $+0, DX
 	MOVQ dst_Cols+8(FP), BX
 	SUBQ $+32, BX
-	JLT  L773
+	JLT  L857
 
-L774:
+L858:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -23487,9 +26714,9 @@ L774:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L775
+	JLT  L859
 
-L776:
+L860:
 	VMOVUPD (SI), Z0
 	VMOVUPD 64(SI), Z1
 	VMOVUPD 128(SI), Z2
@@ -23584,20 +26811,20 @@ L776:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L776
+	JGE     L860
 
-L775:
+L859:
 	ADDQ $+1, R9
 	ADDQ $+32, DX
 	SUBQ $+32, BX
-	JGE  L774
+	JGE  L858
 
-L773:
+L857:
 	ADDQ $+32, BX
 	SUBQ $+8, BX
-	JLT  L777
+	JLT  L861
 
-L778:
+L862:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -23605,9 +26832,9 @@ L778:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L779
+	JLT  L863
 
-L780:
+L864:
 	VMOVUPD (SI), Z0
 	MOVQ    (DI), R10
 	MOVQ    R8, R11
@@ -23672,18 +26899,18 @@ L780:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L780
+	JGE     L864
 
-L779:
+L863:
 	ADDQ $+1, R9
 	ADDQ $+8, DX
 	SUBQ $+8, BX
-	JGE  L778
+	JGE  L862
 
-L777:
+L861:
 	ADDQ  $+8, BX
 	CMPQ  BX, $+0
-	JEQ   L781
+	JEQ   L865
 	LEAQ  constants<>+64(SB), SI
 	SHLQ  $0x03, BX
 	SUBQ  BX, SI
@@ -23695,9 +26922,9 @@ L777:
 	LEAQ  (DI)(DX*8), DX
 	MOVQ  dst_Rows+0(FP), DI
 	SUBQ  $+1, DI
-	JLT   L782
+	JLT   L866
 
-L783:
+L867:
 	VMOVUPD.Z (BX), K1, Z0
 	MOVQ      (SI), R8
 	MOVQ      DX, R9
@@ -23770,12 +26997,12 @@ L783:
 	MOVQ      dst_Stride+16(FP), R8
 	LEAQ      (BX)(R8*8), BX
 	SUBQ      $+1, DI
-	JGE       L783
+	JGE       L867
 
-L782:
+L866:
 	ADDQ $+1, DI
 
-L781:
+L865:
 	VZEROUPPER
 	RET
 
@@ -23788,9 +27015,9 @@ TEXT ·interpretAVX512(SB), $0-56
 	LEAQ (AX)(DX*8), DX
 	MOVQ code_len+40(FP), BX
 	SUBQ $+1, BX
-	JLT  L784
+	JLT  L868
 
-L785:
+L869:
 	MOVQ (CX), SI
 	MOVQ 8(CX), DI
 	MOVQ AX, R8
@@ -23798,9 +27025,9 @@ L785:
 	MOVQ 24(CX), R10
 	MOVQ 32(CX), R11
 	CMPQ SI, $+0
-	JNE  L787
+	JNE  L871
 
-L788:
+L872:
 	VMOVUPD (R8)(R10*8), Z0
 	VMOVUPD (R8)(R11*8), Z1
 	VMULPD  Z1, Z0, Z0
@@ -23809,14 +27036,14 @@ L788:
 	VMOVUPD Z0, (R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L788
-	JMP     L786
+	JLT     L872
+	JMP     L870
 
-L787:
+L871:
 	CMPQ SI, $+1
-	JNE  L789
+	JNE  L873
 
-L790:
+L874:
 	VMOVUPD   (R8)(R10*8), Z0
 	VMOVUPD   (R8)(R11*8), Z1
 	VXORPD    Z2, Z2, Z2
@@ -23831,28 +27058,28 @@ L790:
 	VMOVUPD   Z0, (R8)(DI*8)
 	ADDQ      $+64, R8
 	CMPQ      R8, DX
-	JLT       L790
-	JMP       L786
+	JLT       L874
+	JMP       L870
 
-L789:
+L873:
 	CMPQ SI, $+2
-	JNE  L791
+	JNE  L875
 
-L792:
+L876:
 	VMOVUPD (R8)(R9*8), Z0
 	VMOVUPD (R8)(R10*8), Z1
 	VMULPD  Z1, Z0, Z0
 	VMOVUPD Z0, (R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L792
-	JMP     L786
+	JLT     L876
+	JMP     L870
 
-L791:
+L875:
 	CMPQ SI, $+3
-	JNE  L793
+	JNE  L877
 
-L794:
+L878:
 	VMOVUPD   (R8)(R9*8), Z0
 	VMOVUPD   (R8)(R10*8), Z1
 	VXORPD    Z2, Z2, Z2
@@ -23865,58 +27092,58 @@ L794:
 	VMOVUPD   Z0, (R8)(DI*8)
 	ADDQ      $+64, R8
 	CMPQ      R8, DX
-	JLT       L794
-	JMP       L786
+	JLT       L878
+	JMP       L870
 
-L793:
+L877:
 	CMPQ SI, $+4
-	JNE  L795
+	JNE  L879
 
-L796:
+L880:
 	VMOVUPD (R8)(R9*8), Z0
 	VMOVUPD (R8)(R10*8), Z1
 	VADDPD  Z1, Z0, Z0
 	VMOVUPD Z0, (R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L796
-	JMP     L786
+	JLT     L880
+	JMP     L870
 
-L795:
+L879:
 	CMPQ SI, $+5
-	JNE  L797
+	JNE  L881
 
-L798:
+L882:
 	VMOVUPD (R8)(R9*8), Z0
 	VMOVUPD (R8)(R10*8), Z1
 	VSUBPD  Z1, Z0, Z0
 	VMOVUPD Z0, (R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L798
-	JMP     L786
+	JLT     L882
+	JMP     L870
 
-L797:
+L881:
 	CMPQ SI, $+6
-	JNE  L799
+	JNE  L883
 
-L800:
+L884:
 	VMOVUPD (R8)(R9*8), Z0
 	VMOVUPD (R8)(R10*8), Z1
 	VDIVPD  Z1, Z0, Z0
 	VMOVUPD Z0, (R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L800
-	JMP     L786
+	JLT     L884
+	JMP     L870
 
-L799:
-L786:
+L883:
+L870:
 	ADDQ $+40, CX
 	SUBQ $+1, BX
-	JGE  L785
+	JGE  L869
 
-L784:
+L868:
 	ADDQ $+1, BX
 	VZEROUPPER
 	RET
@@ -23935,9 +27162,9 @@ TEXT ·mixAVX512(SB), $0-24
 	VXORPD       Z1, Z1, Z1
 	MOVQ         128(AX), AX
 	SUBQ         $+1, AX
-	JLT          L801
+	JLT          L885
 
-L802:
+L886:
 	MOVQ         (R8), R9
 	LEAQ         (BX)(R9*8), R9
 	VXORPD       Z2, Z2, Z2
@@ -23980,9 +27207,9 @@ L802:
 	ADDQ         $+8, DI
 	ADDQ         $+8, R8
 	SUBQ         $+1, AX
-	JGE          L802
+	JGE          L886
 
-L801:
+L885:
 	ADDQ       $+1, AX
 	VUNPCKLPD  Z1, Z1, Z0
 	VUNPCKHPD  Z1, Z1, Z1
@@ -24003,9 +27230,9 @@ TEXT ·executeAVX512(SB), $0-80
 	MOVQ $+0, AX
 	MOVQ length+72(FP), CX
 	SUBQ $+128, CX
-	JLT  L803
+	JLT  L887
 
-L804:
+L888:
 	VBROADCASTSD constants<>+64(SB), Z15
 	VMOVAPD      Z15, Z0
 	VMOVAPD      Z15, Z1
@@ -24026,52 +27253,52 @@ L804:
 	MOVQ         code_base+0(FP), DX
 	MOVQ         code_len+8(FP), BX
 
-L805:
+L889:
 	SUBQ         $+1, BX
-	JLT          L806
+	JLT          L890
 	MOVQ         (DX), SI
 	MOVQ         8(DX), DI
 	ADDQ         $+16, DX
 	CMPQ         SI, $+1
-	JEQ          L807
+	JEQ          L891
 	CMPQ         SI, $+2
-	JEQ          L808
+	JEQ          L892
 	CMPQ         SI, $+3
-	JEQ          L809
+	JEQ          L893
 	CMPQ         SI, $+4
-	JEQ          L810
+	JEQ          L894
 	CMPQ         SI, $+5
-	JEQ          L811
+	JEQ          L895
 	CMPQ         SI, $+6
-	JEQ          L812
+	JEQ          L896
 	CMPQ         SI, $+7
-	JEQ          L813
+	JEQ          L897
 	CMPQ         SI, $+8
-	JEQ          L814
+	JEQ          L898
 	CMPQ         SI, $+9
-	JEQ          L815
+	JEQ          L899
 	CMPQ         SI, $+10
-	JEQ          L816
+	JEQ          L900
 	CMPQ         SI, $+11
-	JEQ          L817
+	JEQ          L901
 	CMPQ         SI, $+12
-	JEQ          L818
+	JEQ          L902
 	CMPQ         SI, $+13
-	JEQ          L819
+	JEQ          L903
 	CMPQ         SI, $+14
-	JEQ          L820
+	JEQ          L904
 	CMPQ         SI, $+15
-	JEQ          L821
+	JEQ          L905
 	CMPQ         SI, $+16
-	JEQ          L822
+	JEQ          L906
 	CMPQ         SI, $+17
-	JEQ          L823
+	JEQ          L907
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L824
+	JEQ          L908
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z16
 	VCMPPD       $0x12, Z16, Z0, K1
@@ -24153,9 +27380,9 @@ L805:
 	VBROADCASTSD constants<>+80(SB), Z15
 	VMOVAPD.Z    Z15, K1, Z15
 	VMOVAPD      Z15, Z15
-	JMP          L805
+	JMP          L889
 
-L824:
+L908:
 	VBROADCASTSD (DI), Z16
 	VCMPPD       $0x12, Z16, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
@@ -24221,15 +27448,15 @@ L824:
 	VBROADCASTSD constants<>+80(SB), Z15
 	VMOVAPD.Z    Z15, K1, Z15
 	VMOVAPD      Z15, Z15
-	JMP          L805
+	JMP          L889
 
-L807:
+L891:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L825
+	JEQ     L909
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z0
 	VMOVUPD 64(SI), Z1
@@ -24247,9 +27474,9 @@ L807:
 	VMOVUPD 832(SI), Z13
 	VMOVUPD 896(SI), Z14
 	VMOVUPD 960(SI), Z15
-	JMP     L805
+	JMP     L889
 
-L825:
+L909:
 	VBROADCASTSD (DI), Z15
 	VMOVAPD      Z15, Z0
 	VMOVAPD      Z15, Z1
@@ -24267,9 +27494,9 @@ L825:
 	VMOVAPD      Z15, Z13
 	VMOVAPD      Z15, Z14
 	VMOVAPD      Z15, Z15
-	JMP          L805
+	JMP          L889
 
-L808:
+L892:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
@@ -24291,15 +27518,15 @@ L808:
 	VMOVUPD Z13, 832(SI)
 	VMOVUPD Z14, 896(SI)
 	VMOVUPD Z15, 960(SI)
-	JMP     L805
+	JMP     L889
 
-L809:
+L893:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L826
+	JEQ    L910
 	LEAQ   (DI)(AX*8), SI
 	VMULPD (SI), Z0, Z0
 	VMULPD 64(SI), Z1, Z1
@@ -24317,9 +27544,9 @@ L809:
 	VMULPD 832(SI), Z13, Z13
 	VMULPD 896(SI), Z14, Z14
 	VMULPD 960(SI), Z15, Z15
-	JMP    L805
+	JMP    L889
 
-L826:
+L910:
 	VBROADCASTSD (DI), Z16
 	VMULPD       Z16, Z0, Z0
 	VMULPD       Z16, Z1, Z1
@@ -24337,15 +27564,15 @@ L826:
 	VMULPD       Z16, Z13, Z13
 	VMULPD       Z16, Z14, Z14
 	VMULPD       Z16, Z15, Z15
-	JMP          L805
+	JMP          L889
 
-L810:
+L894:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L827
+	JEQ          L911
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z16
 	VMOVUPD      64(SI), Z17
@@ -24373,7 +27600,7 @@ L810:
 	VADDPD       Z25, Z24, Z24
 	VCMPPD       $0x04, Z24, Z24, K1
 	KORTESTB     K1, K1
-	JEQ          L829
+	JEQ          L913
 	VMOVUPD      (SI), Z16
 	VMOVUPD      64(SI), Z17
 	VMOVUPD      128(SI), Z18
@@ -24446,9 +27673,9 @@ L810:
 	VMULPD       Z16, Z7, Z7
 	VMOVAPD.Z    Z7, K1, Z7
 	VMOVAPD      Z7, Z7
-	JMP          L828
+	JMP          L912
 
-L829:
+L913:
 	VMOVAPD Z16, Z0
 	VMOVAPD Z17, Z1
 	VMOVAPD Z18, Z2
@@ -24458,7 +27685,7 @@ L829:
 	VMOVAPD Z22, Z6
 	VMOVAPD Z23, Z7
 
-L828:
+L912:
 	VMOVUPD      512(SI), Z16
 	VMOVUPD      576(SI), Z17
 	VMOVUPD      640(SI), Z18
@@ -24485,7 +27712,7 @@ L828:
 	VADDPD       Z25, Z24, Z24
 	VCMPPD       $0x04, Z24, Z24, K1
 	KORTESTB     K1, K1
-	JEQ          L831
+	JEQ          L915
 	VMOVUPD      512(SI), Z16
 	VMOVUPD      576(SI), Z17
 	VMOVUPD      640(SI), Z18
@@ -24558,9 +27785,9 @@ L828:
 	VMULPD       Z16, Z15, Z15
 	VMOVAPD.Z    Z15, K1, Z15
 	VMOVAPD      Z15, Z15
-	JMP          L830
+	JMP          L914
 
-L831:
+L915:
 	VMOVAPD Z16, Z8
 	VMOVAPD Z17, Z9
 	VMOVAPD Z18, Z10
@@ -24570,10 +27797,10 @@ L831:
 	VMOVAPD Z22, Z14
 	VMOVAPD Z23, Z15
 
-L830:
-	JMP L805
+L914:
+	JMP L889
 
-L827:
+L911:
 	VBROADCASTSD (DI), Z16
 	VBROADCASTSD (DI), Z17
 	VBROADCASTSD (DI), Z18
@@ -24600,7 +27827,7 @@ L827:
 	VADDPD       Z25, Z24, Z24
 	VCMPPD       $0x04, Z24, Z24, K1
 	KORTESTB     K1, K1
-	JEQ          L833
+	JEQ          L917
 	VBROADCASTSD (DI), Z16
 	VBROADCASTSD (DI), Z17
 	VBROADCASTSD (DI), Z18
@@ -24673,9 +27900,9 @@ L827:
 	VMULPD       Z16, Z7, Z7
 	VMOVAPD.Z    Z7, K1, Z7
 	VMOVAPD      Z7, Z7
-	JMP          L832
+	JMP          L916
 
-L833:
+L917:
 	VMOVAPD Z16, Z0
 	VMOVAPD Z17, Z1
 	VMOVAPD Z18, Z2
@@ -24685,7 +27912,7 @@ L833:
 	VMOVAPD Z22, Z6
 	VMOVAPD Z23, Z7
 
-L832:
+L916:
 	VBROADCASTSD (DI), Z16
 	VBROADCASTSD (DI), Z17
 	VBROADCASTSD (DI), Z18
@@ -24712,7 +27939,7 @@ L832:
 	VADDPD       Z25, Z24, Z24
 	VCMPPD       $0x04, Z24, Z24, K1
 	KORTESTB     K1, K1
-	JEQ          L835
+	JEQ          L919
 	VBROADCASTSD (DI), Z16
 	VBROADCASTSD (DI), Z17
 	VBROADCASTSD (DI), Z18
@@ -24785,9 +28012,9 @@ L832:
 	VMULPD       Z16, Z15, Z15
 	VMOVAPD.Z    Z15, K1, Z15
 	VMOVAPD      Z15, Z15
-	JMP          L834
+	JMP          L918
 
-L835:
+L919:
 	VMOVAPD Z16, Z8
 	VMOVAPD Z17, Z9
 	VMOVAPD Z18, Z10
@@ -24797,16 +28024,16 @@ L835:
 	VMOVAPD Z22, Z14
 	VMOVAPD Z23, Z15
 
-L834:
-	JMP L805
+L918:
+	JMP L889
 
-L811:
+L895:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L836
+	JEQ    L920
 	LEAQ   (DI)(AX*8), SI
 	VADDPD (SI), Z0, Z0
 	VADDPD 64(SI), Z1, Z1
@@ -24824,9 +28051,9 @@ L811:
 	VADDPD 832(SI), Z13, Z13
 	VADDPD 896(SI), Z14, Z14
 	VADDPD 960(SI), Z15, Z15
-	JMP    L805
+	JMP    L889
 
-L836:
+L920:
 	VBROADCASTSD (DI), Z16
 	VADDPD       Z16, Z0, Z0
 	VADDPD       Z16, Z1, Z1
@@ -24844,9 +28071,9 @@ L836:
 	VADDPD       Z16, Z13, Z13
 	VADDPD       Z16, Z14, Z14
 	VADDPD       Z16, Z15, Z15
-	JMP          L805
+	JMP          L889
 
-L812:
+L896:
 	MOVQ         sums_base+48(FP), SI
 	LEAQ         (SI)(DI*8), SI
 	VADDPD       Z1, Z0, Z16
@@ -24876,15 +28103,15 @@ L812:
 	VBROADCASTSD (SI), Z17
 	VADDPD       Z17, Z16, Z16
 	VMOVSD       X16, (SI)
-	JMP          L805
+	JMP          L889
 
-L813:
+L897:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L837
+	JEQ    L921
 	LEAQ   (DI)(AX*8), SI
 	VSUBPD (SI), Z0, Z0
 	VSUBPD 64(SI), Z1, Z1
@@ -24902,9 +28129,9 @@ L813:
 	VSUBPD 832(SI), Z13, Z13
 	VSUBPD 896(SI), Z14, Z14
 	VSUBPD 960(SI), Z15, Z15
-	JMP    L805
+	JMP    L889
 
-L837:
+L921:
 	VBROADCASTSD (DI), Z16
 	VSUBPD       Z16, Z0, Z0
 	VSUBPD       Z16, Z1, Z1
@@ -24922,9 +28149,9 @@ L837:
 	VSUBPD       Z16, Z13, Z13
 	VSUBPD       Z16, Z14, Z14
 	VSUBPD       Z16, Z15, Z15
-	JMP          L805
+	JMP          L889
 
-L814:
+L898:
 	VMULPD Z0, Z0, Z0
 	VMULPD Z1, Z1, Z1
 	VMULPD Z2, Z2, Z2
@@ -24941,15 +28168,15 @@ L814:
 	VMULPD Z13, Z13, Z13
 	VMULPD Z14, Z14, Z14
 	VMULPD Z15, Z15, Z15
-	JMP    L805
+	JMP    L889
 
-L815:
+L899:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L838
+	JEQ     L922
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z16
 	VSUBPD  Z0, Z16, Z0
@@ -24983,9 +28210,9 @@ L815:
 	VSUBPD  Z14, Z16, Z14
 	VMOVUPD 960(SI), Z16
 	VSUBPD  Z15, Z16, Z15
-	JMP     L805
+	JMP     L889
 
-L838:
+L922:
 	VBROADCASTSD (DI), Z16
 	VSUBPD       Z0, Z16, Z0
 	VSUBPD       Z1, Z16, Z1
@@ -25003,9 +28230,9 @@ L838:
 	VSUBPD       Z13, Z16, Z13
 	VSUBPD       Z14, Z16, Z14
 	VSUBPD       Z15, Z16, Z15
-	JMP          L805
+	JMP          L889
 
-L816:
+L900:
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z0, Z0
 	VXORPD       Z16, Z1, Z1
@@ -25023,15 +28250,15 @@ L816:
 	VXORPD       Z16, Z13, Z13
 	VXORPD       Z16, Z14, Z14
 	VXORPD       Z16, Z15, Z15
-	JMP          L805
+	JMP          L889
 
-L817:
+L901:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L839
+	JEQ     L923
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z16
 	VDIVPD  Z0, Z16, Z0
@@ -25065,9 +28292,9 @@ L817:
 	VDIVPD  Z14, Z16, Z14
 	VMOVUPD 960(SI), Z16
 	VDIVPD  Z15, Z16, Z15
-	JMP     L805
+	JMP     L889
 
-L839:
+L923:
 	VBROADCASTSD (DI), Z16
 	VDIVPD       Z0, Z16, Z0
 	VDIVPD       Z1, Z16, Z1
@@ -25085,15 +28312,15 @@ L839:
 	VDIVPD       Z13, Z16, Z13
 	VDIVPD       Z14, Z16, Z14
 	VDIVPD       Z15, Z16, Z15
-	JMP          L805
+	JMP          L889
 
-L818:
+L902:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L840
+	JEQ    L924
 	LEAQ   (DI)(AX*8), SI
 	VDIVPD (SI), Z0, Z0
 	VDIVPD 64(SI), Z1, Z1
@@ -25111,9 +28338,9 @@ L818:
 	VDIVPD 832(SI), Z13, Z13
 	VDIVPD 896(SI), Z14, Z14
 	VDIVPD 960(SI), Z15, Z15
-	JMP    L805
+	JMP    L889
 
-L840:
+L924:
 	VBROADCASTSD (DI), Z16
 	VDIVPD       Z16, Z0, Z0
 	VDIVPD       Z16, Z1, Z1
@@ -25131,9 +28358,9 @@ L840:
 	VDIVPD       Z16, Z13, Z13
 	VDIVPD       Z16, Z14, Z14
 	VDIVPD       Z16, Z15, Z15
-	JMP          L805
+	JMP          L889
 
-L819:
+L903:
 	VSQRTPD Z0, Z0
 	VSQRTPD Z1, Z1
 	VSQRTPD Z2, Z2
@@ -25150,9 +28377,9 @@ L819:
 	VSQRTPD Z13, Z13
 	VSQRTPD Z14, Z14
 	VSQRTPD Z15, Z15
-	JMP     L805
+	JMP     L889
 
-L820:
+L904:
 	VBROADCASTSD constants<>+88(SB), Z16
 	VANDPD       Z16, Z0, Z0
 	VANDPD       Z16, Z1, Z1
@@ -25170,15 +28397,15 @@ L820:
 	VANDPD       Z16, Z13, Z13
 	VANDPD       Z16, Z14, Z14
 	VANDPD       Z16, Z15, Z15
-	JMP          L805
+	JMP          L889
 
-L821:
+L905:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L841
+	JEQ     L925
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z16
 	VMINPD  Z0, Z16, Z17
@@ -25260,9 +28487,9 @@ L821:
 	VMINPD  Z16, Z15, Z15
 	VORPD   Z15, Z17, Z15
 	VMOVAPD Z15, Z15
-	JMP     L805
+	JMP     L889
 
-L841:
+L925:
 	VBROADCASTSD (DI), Z16
 	VMINPD       Z0, Z16, Z17
 	VMINPD       Z16, Z0, Z0
@@ -25328,15 +28555,15 @@ L841:
 	VMINPD       Z16, Z15, Z15
 	VORPD        Z15, Z17, Z15
 	VMOVAPD      Z15, Z15
-	JMP          L805
+	JMP          L889
 
-L822:
+L906:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L842
+	JEQ          L926
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z16
 	VBROADCASTSD constants<>+72(SB), Z17
@@ -25514,9 +28741,9 @@ L822:
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z15, Z15
 	VMOVAPD      Z15, Z15
-	JMP          L805
+	JMP          L889
 
-L842:
+L926:
 	VBROADCASTSD (DI), Z16
 	VBROADCASTSD constants<>+72(SB), Z17
 	VXORPD       Z17, Z0, Z0
@@ -25678,15 +28905,15 @@ L842:
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z15, Z15
 	VMOVAPD      Z15, Z15
-	JMP          L805
+	JMP          L889
 
-L823:
+L907:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L843
+	JEQ          L927
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z16
 	VCMPPD       $0x11, Z16, Z0, K1
@@ -25768,9 +28995,9 @@ L823:
 	VBROADCASTSD constants<>+80(SB), Z15
 	VMOVAPD.Z    Z15, K1, Z15
 	VMOVAPD      Z15, Z15
-	JMP          L805
+	JMP          L889
 
-L843:
+L927:
 	VBROADCASTSD (DI), Z16
 	VCMPPD       $0x11, Z16, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
@@ -25836,19 +29063,19 @@ L843:
 	VBROADCASTSD constants<>+80(SB), Z15
 	VMOVAPD.Z    Z15, K1, Z15
 	VMOVAPD      Z15, Z15
-	JMP          L805
+	JMP          L889
 
-L806:
+L890:
 	ADDQ $+128, AX
 	SUBQ $+128, CX
-	JGE  L804
+	JGE  L888
 
-L803:
+L887:
 	ADDQ $+128, CX
 	SUBQ $+64, CX
-	JLT  L844
+	JLT  L928
 
-L845:
+L929:
 	VBROADCASTSD constants<>+64(SB), Z7
 	VMOVAPD      Z7, Z0
 	VMOVAPD      Z7, Z1
@@ -25861,52 +29088,52 @@ L845:
 	MOVQ         code_base+0(FP), DX
 	MOVQ         code_len+8(FP), BX
 
-L846:
+L930:
 	SUBQ         $+1, BX
-	JLT          L847
+	JLT          L931
 	MOVQ         (DX), SI
 	MOVQ         8(DX), DI
 	ADDQ         $+16, DX
 	CMPQ         SI, $+1
-	JEQ          L848
+	JEQ          L932
 	CMPQ         SI, $+2
-	JEQ          L849
+	JEQ          L933
 	CMPQ         SI, $+3
-	JEQ          L850
+	JEQ          L934
 	CMPQ         SI, $+4
-	JEQ          L851
+	JEQ          L935
 	CMPQ         SI, $+5
-	JEQ          L852
+	JEQ          L936
 	CMPQ         SI, $+6
-	JEQ          L853
+	JEQ          L937
 	CMPQ         SI, $+7
-	JEQ          L854
+	JEQ          L938
 	CMPQ         SI, $+8
-	JEQ          L855
+	JEQ          L939
 	CMPQ         SI, $+9
-	JEQ          L856
+	JEQ          L940
 	CMPQ         SI, $+10
-	JEQ          L857
+	JEQ          L941
 	CMPQ         SI, $+11
-	JEQ          L858
+	JEQ          L942
 	CMPQ         SI, $+12
-	JEQ          L859
+	JEQ          L943
 	CMPQ         SI, $+13
-	JEQ          L860
+	JEQ          L944
 	CMPQ         SI, $+14
-	JEQ          L861
+	JEQ          L945
 	CMPQ         SI, $+15
-	JEQ          L862
+	JEQ          L946
 	CMPQ         SI, $+16
-	JEQ          L863
+	JEQ          L947
 	CMPQ         SI, $+17
-	JEQ          L864
+	JEQ          L948
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L865
+	JEQ          L949
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z8
 	VCMPPD       $0x12, Z8, Z0, K1
@@ -25948,9 +29175,9 @@ L846:
 	VBROADCASTSD constants<>+80(SB), Z7
 	VMOVAPD.Z    Z7, K1, Z7
 	VMOVAPD      Z7, Z7
-	JMP          L846
+	JMP          L930
 
-L865:
+L949:
 	VBROADCASTSD (DI), Z8
 	VCMPPD       $0x12, Z8, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
@@ -25984,15 +29211,15 @@ L865:
 	VBROADCASTSD constants<>+80(SB), Z7
 	VMOVAPD.Z    Z7, K1, Z7
 	VMOVAPD      Z7, Z7
-	JMP          L846
+	JMP          L930
 
-L848:
+L932:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L866
+	JEQ     L950
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z0
 	VMOVUPD 64(SI), Z1
@@ -26002,9 +29229,9 @@ L848:
 	VMOVUPD 320(SI), Z5
 	VMOVUPD 384(SI), Z6
 	VMOVUPD 448(SI), Z7
-	JMP     L846
+	JMP     L930
 
-L866:
+L950:
 	VBROADCASTSD (DI), Z7
 	VMOVAPD      Z7, Z0
 	VMOVAPD      Z7, Z1
@@ -26014,9 +29241,9 @@ L866:
 	VMOVAPD      Z7, Z5
 	VMOVAPD      Z7, Z6
 	VMOVAPD      Z7, Z7
-	JMP          L846
+	JMP          L930
 
-L849:
+L933:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
@@ -26030,15 +29257,15 @@ L849:
 	VMOVUPD Z5, 320(SI)
 	VMOVUPD Z6, 384(SI)
 	VMOVUPD Z7, 448(SI)
-	JMP     L846
+	JMP     L930
 
-L850:
+L934:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L867
+	JEQ    L951
 	LEAQ   (DI)(AX*8), SI
 	VMULPD (SI), Z0, Z0
 	VMULPD 64(SI), Z1, Z1
@@ -26048,9 +29275,9 @@ L850:
 	VMULPD 320(SI), Z5, Z5
 	VMULPD 384(SI), Z6, Z6
 	VMULPD 448(SI), Z7, Z7
-	JMP    L846
+	JMP    L930
 
-L867:
+L951:
 	VBROADCASTSD (DI), Z8
 	VMULPD       Z8, Z0, Z0
 	VMULPD       Z8, Z1, Z1
@@ -26060,15 +29287,15 @@ L867:
 	VMULPD       Z8, Z5, Z5
 	VMULPD       Z8, Z6, Z6
 	VMULPD       Z8, Z7, Z7
-	JMP          L846
+	JMP          L930
 
-L851:
+L935:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L868
+	JEQ          L952
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z8
 	VMOVUPD      64(SI), Z9
@@ -26096,7 +29323,7 @@ L851:
 	VADDPD       Z17, Z16, Z16
 	VCMPPD       $0x04, Z16, Z16, K1
 	KORTESTB     K1, K1
-	JEQ          L870
+	JEQ          L954
 	VMOVUPD      (SI), Z8
 	VMOVUPD      64(SI), Z9
 	VMOVUPD      128(SI), Z10
@@ -26169,9 +29396,9 @@ L851:
 	VMULPD       Z8, Z7, Z7
 	VMOVAPD.Z    Z7, K1, Z7
 	VMOVAPD      Z7, Z7
-	JMP          L869
+	JMP          L953
 
-L870:
+L954:
 	VMOVAPD Z8, Z0
 	VMOVAPD Z9, Z1
 	VMOVAPD Z10, Z2
@@ -26181,10 +29408,10 @@ L870:
 	VMOVAPD Z14, Z6
 	VMOVAPD Z15, Z7
 
-L869:
-	JMP L846
+L953:
+	JMP L930
 
-L868:
+L952:
 	VBROADCASTSD (DI), Z8
 	VBROADCASTSD (DI), Z9
 	VBROADCASTSD (DI), Z10
@@ -26211,7 +29438,7 @@ L868:
 	VADDPD       Z17, Z16, Z16
 	VCMPPD       $0x04, Z16, Z16, K1
 	KORTESTB     K1, K1
-	JEQ          L872
+	JEQ          L956
 	VBROADCASTSD (DI), Z8
 	VBROADCASTSD (DI), Z9
 	VBROADCASTSD (DI), Z10
@@ -26284,9 +29511,9 @@ L868:
 	VMULPD       Z8, Z7, Z7
 	VMOVAPD.Z    Z7, K1, Z7
 	VMOVAPD      Z7, Z7
-	JMP          L871
+	JMP          L955
 
-L872:
+L956:
 	VMOVAPD Z8, Z0
 	VMOVAPD Z9, Z1
 	VMOVAPD Z10, Z2
@@ -26296,16 +29523,16 @@ L872:
 	VMOVAPD Z14, Z6
 	VMOVAPD Z15, Z7
 
-L871:
-	JMP L846
+L955:
+	JMP L930
 
-L852:
+L936:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L873
+	JEQ    L957
 	LEAQ   (DI)(AX*8), SI
 	VADDPD (SI), Z0, Z0
 	VADDPD 64(SI), Z1, Z1
@@ -26315,9 +29542,9 @@ L852:
 	VADDPD 320(SI), Z5, Z5
 	VADDPD 384(SI), Z6, Z6
 	VADDPD 448(SI), Z7, Z7
-	JMP    L846
+	JMP    L930
 
-L873:
+L957:
 	VBROADCASTSD (DI), Z8
 	VADDPD       Z8, Z0, Z0
 	VADDPD       Z8, Z1, Z1
@@ -26327,9 +29554,9 @@ L873:
 	VADDPD       Z8, Z5, Z5
 	VADDPD       Z8, Z6, Z6
 	VADDPD       Z8, Z7, Z7
-	JMP          L846
+	JMP          L930
 
-L853:
+L937:
 	MOVQ         sums_base+48(FP), SI
 	LEAQ         (SI)(DI*8), SI
 	VADDPD       Z1, Z0, Z8
@@ -26351,15 +29578,15 @@ L853:
 	VBROADCASTSD (SI), Z9
 	VADDPD       Z9, Z8, Z8
 	VMOVSD       X8, (SI)
-	JMP          L846
+	JMP          L930
 
-L854:
+L938:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L874
+	JEQ    L958
 	LEAQ   (DI)(AX*8), SI
 	VSUBPD (SI), Z0, Z0
 	VSUBPD 64(SI), Z1, Z1
@@ -26369,9 +29596,9 @@ L854:
 	VSUBPD 320(SI), Z5, Z5
 	VSUBPD 384(SI), Z6, Z6
 	VSUBPD 448(SI), Z7, Z7
-	JMP    L846
+	JMP    L930
 
-L874:
+L958:
 	VBROADCASTSD (DI), Z8
 	VSUBPD       Z8, Z0, Z0
 	VSUBPD       Z8, Z1, Z1
@@ -26381,9 +29608,9 @@ L874:
 	VSUBPD       Z8, Z5, Z5
 	VSUBPD       Z8, Z6, Z6
 	VSUBPD       Z8, Z7, Z7
-	JMP          L846
+	JMP          L930
 
-L855:
+L939:
 	VMULPD Z0, Z0, Z0
 	VMULPD Z1, Z1, Z1
 	VMULPD Z2, Z2, Z2
@@ -26392,15 +29619,15 @@ L855:
 	VMULPD Z5, Z5, Z5
 	VMULPD Z6, Z6, Z6
 	VMULPD Z7, Z7, Z7
-	JMP    L846
+	JMP    L930
 
-L856:
+L940:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L875
+	JEQ     L959
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z8
 	VSUBPD  Z0, Z8, Z0
@@ -26418,9 +29645,9 @@ L856:
 	VSUBPD  Z6, Z8, Z6
 	VMOVUPD 448(SI), Z8
 	VSUBPD  Z7, Z8, Z7
-	JMP     L846
+	JMP     L930
 
-L875:
+L959:
 	VBROADCASTSD (DI), Z8
 	VSUBPD       Z0, Z8, Z0
 	VSUBPD       Z1, Z8, Z1
@@ -26430,9 +29657,9 @@ L875:
 	VSUBPD       Z5, Z8, Z5
 	VSUBPD       Z6, Z8, Z6
 	VSUBPD       Z7, Z8, Z7
-	JMP          L846
+	JMP          L930
 
-L857:
+L941:
 	VBROADCASTSD constants<>+72(SB), Z8
 	VXORPD       Z8, Z0, Z0
 	VXORPD       Z8, Z1, Z1
@@ -26442,15 +29669,15 @@ L857:
 	VXORPD       Z8, Z5, Z5
 	VXORPD       Z8, Z6, Z6
 	VXORPD       Z8, Z7, Z7
-	JMP          L846
+	JMP          L930
 
-L858:
+L942:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L876
+	JEQ     L960
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z8
 	VDIVPD  Z0, Z8, Z0
@@ -26468,9 +29695,9 @@ L858:
 	VDIVPD  Z6, Z8, Z6
 	VMOVUPD 448(SI), Z8
 	VDIVPD  Z7, Z8, Z7
-	JMP     L846
+	JMP     L930
 
-L876:
+L960:
 	VBROADCASTSD (DI), Z8
 	VDIVPD       Z0, Z8, Z0
 	VDIVPD       Z1, Z8, Z1
@@ -26480,15 +29707,15 @@ L876:
 	VDIVPD       Z5, Z8, Z5
 	VDIVPD       Z6, Z8, Z6
 	VDIVPD       Z7, Z8, Z7
-	JMP          L846
+	JMP          L930
 
-L859:
+L943:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L877
+	JEQ    L961
 	LEAQ   (DI)(AX*8), SI
 	VDIVPD (SI), Z0, Z0
 	VDIVPD 64(SI), Z1, Z1
@@ -26498,9 +29725,9 @@ L859:
 	VDIVPD 320(SI), Z5, Z5
 	VDIVPD 384(SI), Z6, Z6
 	VDIVPD 448(SI), Z7, Z7
-	JMP    L846
+	JMP    L930
 
-L877:
+L961:
 	VBROADCASTSD (DI), Z8
 	VDIVPD       Z8, Z0, Z0
 	VDIVPD       Z8, Z1, Z1
@@ -26510,9 +29737,9 @@ L877:
 	VDIVPD       Z8, Z5, Z5
 	VDIVPD       Z8, Z6, Z6
 	VDIVPD       Z8, Z7, Z7
-	JMP          L846
+	JMP          L930
 
-L860:
+L944:
 	VSQRTPD Z0, Z0
 	VSQRTPD Z1, Z1
 	VSQRTPD Z2, Z2
@@ -26521,9 +29748,9 @@ L860:
 	VSQRTPD Z5, Z5
 	VSQRTPD Z6, Z6
 	VSQRTPD Z7, Z7
-	JMP     L846
+	JMP     L930
 
-L861:
+L945:
 	VBROADCASTSD constants<>+88(SB), Z8
 	VANDPD       Z8, Z0, Z0
 	VANDPD       Z8, Z1, Z1
@@ -26533,15 +29760,15 @@ L861:
 	VANDPD       Z8, Z5, Z5
 	VANDPD       Z8, Z6, Z6
 	VANDPD       Z8, Z7, Z7
-	JMP          L846
+	JMP          L930
 
-L862:
+L946:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L878
+	JEQ     L962
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z8
 	VMINPD  Z0, Z8, Z9
@@ -26583,9 +29810,9 @@ L862:
 	VMINPD  Z8, Z7, Z7
 	VORPD   Z7, Z9, Z7
 	VMOVAPD Z7, Z7
-	JMP     L846
+	JMP     L930
 
-L878:
+L962:
 	VBROADCASTSD (DI), Z8
 	VMINPD       Z0, Z8, Z9
 	VMINPD       Z8, Z0, Z0
@@ -26619,15 +29846,15 @@ L878:
 	VMINPD       Z8, Z7, Z7
 	VORPD        Z7, Z9, Z7
 	VMOVAPD      Z7, Z7
-	JMP          L846
+	JMP          L930
 
-L863:
+L947:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L879
+	JEQ          L963
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z8
 	VBROADCASTSD constants<>+72(SB), Z9
@@ -26717,9 +29944,9 @@ L863:
 	VBROADCASTSD constants<>+72(SB), Z8
 	VXORPD       Z8, Z7, Z7
 	VMOVAPD      Z7, Z7
-	JMP          L846
+	JMP          L930
 
-L879:
+L963:
 	VBROADCASTSD (DI), Z8
 	VBROADCASTSD constants<>+72(SB), Z9
 	VXORPD       Z9, Z0, Z0
@@ -26801,15 +30028,15 @@ L879:
 	VBROADCASTSD constants<>+72(SB), Z8
 	VXORPD       Z8, Z7, Z7
 	VMOVAPD      Z7, Z7
-	JMP          L846
+	JMP          L930
 
-L864:
+L948:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L880
+	JEQ          L964
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z8
 	VCMPPD       $0x11, Z8, Z0, K1
@@ -26851,9 +30078,9 @@ L864:
 	VBROADCASTSD constants<>+80(SB), Z7
 	VMOVAPD.Z    Z7, K1, Z7
 	VMOVAPD      Z7, Z7
-	JMP          L846
+	JMP          L930
 
-L880:
+L964:
 	VBROADCASTSD (DI), Z8
 	VCMPPD       $0x11, Z8, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
@@ -26887,19 +30114,19 @@ L880:
 	VBROADCASTSD constants<>+80(SB), Z7
 	VMOVAPD.Z    Z7, K1, Z7
 	VMOVAPD      Z7, Z7
-	JMP          L846
+	JMP          L930
 
-L847:
+L931:
 	ADDQ $+64, AX
 	SUBQ $+64, CX
-	JGE  L845
+	JGE  L929
 
-L844:
+L928:
 	ADDQ $+64, CX
 	SUBQ $+32, CX
-	JLT  L881
+	JLT  L965
 
-L882:
+L966:
 	VBROADCASTSD constants<>+64(SB), Z3
 	VMOVAPD      Z3, Z0
 	VMOVAPD      Z3, Z1
@@ -26908,52 +30135,52 @@ L882:
 	MOVQ         code_base+0(FP), DX
 	MOVQ         code_len+8(FP), BX
 
-L883:
+L967:
 	SUBQ         $+1, BX
-	JLT          L884
+	JLT          L968
 	MOVQ         (DX), SI
 	MOVQ         8(DX), DI
 	ADDQ         $+16, DX
 	CMPQ         SI, $+1
-	JEQ          L885
+	JEQ          L969
 	CMPQ         SI, $+2
-	JEQ          L886
+	JEQ          L970
 	CMPQ         SI, $+3
-	JEQ          L887
+	JEQ          L971
 	CMPQ         SI, $+4
-	JEQ          L888
+	JEQ          L972
 	CMPQ         SI, $+5
-	JEQ          L889
+	JEQ          L973
 	CMPQ         SI, $+6
-	JEQ          L890
+	JEQ          L974
 	CMPQ         SI, $+7
-	JEQ          L891
+	JEQ          L975
 	CMPQ         SI, $+8
-	JEQ          L892
+	JEQ          L976
 	CMPQ         SI, $+9
-	JEQ          L893
+	JEQ          L977
 	CMPQ         SI, $+10
-	JEQ          L894
+	JEQ          L978
 	CMPQ         SI, $+11
-	JEQ          L895
+	JEQ          L979
 	CMPQ         SI, $+12
-	JEQ          L896
+	JEQ          L980
 	CMPQ         SI, $+13
-	JEQ          L897
+	JEQ          L981
 	CMPQ         SI, $+14
-	JEQ          L898
+	JEQ          L982
 	CMPQ         SI, $+15
-	JEQ          L899
+	JEQ          L983
 	CMPQ         SI, $+16
-	JEQ          L900
+	JEQ          L984
 	CMPQ         SI, $+17
-	JEQ          L901
+	JEQ          L985
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L902
+	JEQ          L986
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z4
 	VCMPPD       $0x12, Z4, Z0, K1
@@ -26975,9 +30202,9 @@ L883:
 	VBROADCASTSD constants<>+80(SB), Z3
 	VMOVAPD.Z    Z3, K1, Z3
 	VMOVAPD      Z3, Z3
-	JMP          L883
+	JMP          L967
 
-L902:
+L986:
 	VBROADCASTSD (DI), Z4
 	VCMPPD       $0x12, Z4, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
@@ -26995,31 +30222,31 @@ L902:
 	VBROADCASTSD constants<>+80(SB), Z3
 	VMOVAPD.Z    Z3, K1, Z3
 	VMOVAPD      Z3, Z3
-	JMP          L883
+	JMP          L967
 
-L885:
+L969:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L903
+	JEQ     L987
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z0
 	VMOVUPD 64(SI), Z1
 	VMOVUPD 128(SI), Z2
 	VMOVUPD 192(SI), Z3
-	JMP     L883
+	JMP     L967
 
-L903:
+L987:
 	VBROADCASTSD (DI), Z3
 	VMOVAPD      Z3, Z0
 	VMOVAPD      Z3, Z1
 	VMOVAPD      Z3, Z2
 	VMOVAPD      Z3, Z3
-	JMP          L883
+	JMP          L967
 
-L886:
+L970:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
@@ -27029,37 +30256,37 @@ L886:
 	VMOVUPD Z1, 64(SI)
 	VMOVUPD Z2, 128(SI)
 	VMOVUPD Z3, 192(SI)
-	JMP     L883
+	JMP     L967
 
-L887:
+L971:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L904
+	JEQ    L988
 	LEAQ   (DI)(AX*8), SI
 	VMULPD (SI), Z0, Z0
 	VMULPD 64(SI), Z1, Z1
 	VMULPD 128(SI), Z2, Z2
 	VMULPD 192(SI), Z3, Z3
-	JMP    L883
+	JMP    L967
 
-L904:
+L988:
 	VBROADCASTSD (DI), Z4
 	VMULPD       Z4, Z0, Z0
 	VMULPD       Z4, Z1, Z1
 	VMULPD       Z4, Z2, Z2
 	VMULPD       Z4, Z3, Z3
-	JMP          L883
+	JMP          L967
 
-L888:
+L972:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L905
+	JEQ          L989
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z4
 	VMOVUPD      64(SI), Z5
@@ -27075,7 +30302,7 @@ L888:
 	VADDPD       Z9, Z8, Z8
 	VCMPPD       $0x04, Z8, Z8, K1
 	KORTESTB     K1, K1
-	JEQ          L907
+	JEQ          L991
 	VMOVUPD      (SI), Z4
 	VMOVUPD      64(SI), Z5
 	VMOVUPD      128(SI), Z6
@@ -27112,18 +30339,18 @@ L888:
 	VMULPD       Z4, Z3, Z3
 	VMOVAPD.Z    Z3, K1, Z3
 	VMOVAPD      Z3, Z3
-	JMP          L906
+	JMP          L990
 
-L907:
+L991:
 	VMOVAPD Z4, Z0
 	VMOVAPD Z5, Z1
 	VMOVAPD Z6, Z2
 	VMOVAPD Z7, Z3
 
-L906:
-	JMP L883
+L990:
+	JMP L967
 
-L905:
+L989:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
@@ -27138,7 +30365,7 @@ L905:
 	VADDPD       Z9, Z8, Z8
 	VCMPPD       $0x04, Z8, Z8, K1
 	KORTESTB     K1, K1
-	JEQ          L909
+	JEQ          L993
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
@@ -27175,40 +30402,40 @@ L905:
 	VMULPD       Z4, Z3, Z3
 	VMOVAPD.Z    Z3, K1, Z3
 	VMOVAPD      Z3, Z3
-	JMP          L908
+	JMP          L992
 
-L909:
+L993:
 	VMOVAPD Z4, Z0
 	VMOVAPD Z5, Z1
 	VMOVAPD Z6, Z2
 	VMOVAPD Z7, Z3
 
-L908:
-	JMP L883
+L992:
+	JMP L967
 
-L889:
+L973:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L910
+	JEQ    L994
 	LEAQ   (DI)(AX*8), SI
 	VADDPD (SI), Z0, Z0
 	VADDPD 64(SI), Z1, Z1
 	VADDPD 128(SI), Z2, Z2
 	VADDPD 192(SI), Z3, Z3
-	JMP    L883
+	JMP    L967
 
-L910:
+L994:
 	VBROADCASTSD (DI), Z4
 	VADDPD       Z4, Z0, Z0
 	VADDPD       Z4, Z1, Z1
 	VADDPD       Z4, Z2, Z2
 	VADDPD       Z4, Z3, Z3
-	JMP          L883
+	JMP          L967
 
-L890:
+L974:
 	MOVQ         sums_base+48(FP), SI
 	LEAQ         (SI)(DI*8), SI
 	VADDPD       Z1, Z0, Z4
@@ -27226,44 +30453,44 @@ L890:
 	VBROADCASTSD (SI), Z5
 	VADDPD       Z5, Z4, Z4
 	VMOVSD       X4, (SI)
-	JMP          L883
+	JMP          L967
 
-L891:
+L975:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L911
+	JEQ    L995
 	LEAQ   (DI)(AX*8), SI
 	VSUBPD (SI), Z0, Z0
 	VSUBPD 64(SI), Z1, Z1
 	VSUBPD 128(SI), Z2, Z2
 	VSUBPD 192(SI), Z3, Z3
-	JMP    L883
+	JMP    L967
 
-L911:
+L995:
 	VBROADCASTSD (DI), Z4
 	VSUBPD       Z4, Z0, Z0
 	VSUBPD       Z4, Z1, Z1
 	VSUBPD       Z4, Z2, Z2
 	VSUBPD       Z4, Z3, Z3
-	JMP          L883
+	JMP          L967
 
-L892:
+L976:
 	VMULPD Z0, Z0, Z0
 	VMULPD Z1, Z1, Z1
 	VMULPD Z2, Z2, Z2
 	VMULPD Z3, Z3, Z3
-	JMP    L883
+	JMP    L967
 
-L893:
+L977:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L912
+	JEQ     L996
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z4
 	VSUBPD  Z0, Z4, Z0
@@ -27273,31 +30500,31 @@ L893:
 	VSUBPD  Z2, Z4, Z2
 	VMOVUPD 192(SI), Z4
 	VSUBPD  Z3, Z4, Z3
-	JMP     L883
+	JMP     L967
 
-L912:
+L996:
 	VBROADCASTSD (DI), Z4
 	VSUBPD       Z0, Z4, Z0
 	VSUBPD       Z1, Z4, Z1
 	VSUBPD       Z2, Z4, Z2
 	VSUBPD       Z3, Z4, Z3
-	JMP          L883
+	JMP          L967
 
-L894:
+L978:
 	VBROADCASTSD constants<>+72(SB), Z4
 	VXORPD       Z4, Z0, Z0
 	VXORPD       Z4, Z1, Z1
 	VXORPD       Z4, Z2, Z2
 	VXORPD       Z4, Z3, Z3
-	JMP          L883
+	JMP          L967
 
-L895:
+L979:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L913
+	JEQ     L997
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z4
 	VDIVPD  Z0, Z4, Z0
@@ -27307,60 +30534,60 @@ L895:
 	VDIVPD  Z2, Z4, Z2
 	VMOVUPD 192(SI), Z4
 	VDIVPD  Z3, Z4, Z3
-	JMP     L883
+	JMP     L967
 
-L913:
+L997:
 	VBROADCASTSD (DI), Z4
 	VDIVPD       Z0, Z4, Z0
 	VDIVPD       Z1, Z4, Z1
 	VDIVPD       Z2, Z4, Z2
 	VDIVPD       Z3, Z4, Z3
-	JMP          L883
+	JMP          L967
 
-L896:
+L980:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L914
+	JEQ    L998
 	LEAQ   (DI)(AX*8), SI
 	VDIVPD (SI), Z0, Z0
 	VDIVPD 64(SI), Z1, Z1
 	VDIVPD 128(SI), Z2, Z2
 	VDIVPD 192(SI), Z3, Z3
-	JMP    L883
+	JMP    L967
 
-L914:
+L998:
 	VBROADCASTSD (DI), Z4
 	VDIVPD       Z4, Z0, Z0
 	VDIVPD       Z4, Z1, Z1
 	VDIVPD       Z4, Z2, Z2
 	VDIVPD       Z4, Z3, Z3
-	JMP          L883
+	JMP          L967
 
-L897:
+L981:
 	VSQRTPD Z0, Z0
 	VSQRTPD Z1, Z1
 	VSQRTPD Z2, Z2
 	VSQRTPD Z3, Z3
-	JMP     L883
+	JMP     L967
 
-L898:
+L982:
 	VBROADCASTSD constants<>+88(SB), Z4
 	VANDPD       Z4, Z0, Z0
 	VANDPD       Z4, Z1, Z1
 	VANDPD       Z4, Z2, Z2
 	VANDPD       Z4, Z3, Z3
-	JMP          L883
+	JMP          L967
 
-L899:
+L983:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L915
+	JEQ     L999
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z4
 	VMINPD  Z0, Z4, Z5
@@ -27382,9 +30609,9 @@ L899:
 	VMINPD  Z4, Z3, Z3
 	VORPD   Z3, Z5, Z3
 	VMOVAPD Z3, Z3
-	JMP     L883
+	JMP     L967
 
-L915:
+L999:
 	VBROADCASTSD (DI), Z4
 	VMINPD       Z0, Z4, Z5
 	VMINPD       Z4, Z0, Z0
@@ -27402,15 +30629,15 @@ L915:
 	VMINPD       Z4, Z3, Z3
 	VORPD        Z3, Z5, Z3
 	VMOVAPD      Z3, Z3
-	JMP          L883
+	JMP          L967
 
-L900:
+L984:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L916
+	JEQ          L1000
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z4
 	VBROADCASTSD constants<>+72(SB), Z5
@@ -27456,9 +30683,9 @@ L900:
 	VBROADCASTSD constants<>+72(SB), Z4
 	VXORPD       Z4, Z3, Z3
 	VMOVAPD      Z3, Z3
-	JMP          L883
+	JMP          L967
 
-L916:
+L1000:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD constants<>+72(SB), Z5
 	VXORPD       Z5, Z0, Z0
@@ -27500,15 +30727,15 @@ L916:
 	VBROADCASTSD constants<>+72(SB), Z4
 	VXORPD       Z4, Z3, Z3
 	VMOVAPD      Z3, Z3
-	JMP          L883
+	JMP          L967
 
-L901:
+L985:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L917
+	JEQ          L1001
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z4
 	VCMPPD       $0x11, Z4, Z0, K1
@@ -27530,9 +30757,9 @@ L901:
 	VBROADCASTSD constants<>+80(SB), Z3
 	VMOVAPD.Z    Z3, K1, Z3
 	VMOVAPD      Z3, Z3
-	JMP          L883
+	JMP          L967
 
-L917:
+L1001:
 	VBROADCASTSD (DI), Z4
 	VCMPPD       $0x11, Z4, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
@@ -27550,141 +30777,141 @@ L917:
 	VBROADCASTSD constants<>+80(SB), Z3
 	VMOVAPD.Z    Z3, K1, Z3
 	VMOVAPD      Z3, Z3
-	JMP          L883
+	JMP          L967
 
-L884:
+L968:
 	ADDQ $+32, AX
 	SUBQ $+32, CX
-	JGE  L882
+	JGE  L966
 
-L881:
+L965:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L918
+	JLT  L1002
 
-L919:
+L1003:
 	VBROADCASTSD constants<>+64(SB), Z0
 	VMOVAPD      Z0, Z0
 	MOVQ         code_base+0(FP), DX
 	MOVQ         code_len+8(FP), BX
 
-L920:
+L1004:
 	SUBQ         $+1, BX
-	JLT          L921
+	JLT          L1005
 	MOVQ         (DX), SI
 	MOVQ         8(DX), DI
 	ADDQ         $+16, DX
 	CMPQ         SI, $+1
-	JEQ          L922
+	JEQ          L1006
 	CMPQ         SI, $+2
-	JEQ          L923
+	JEQ          L1007
 	CMPQ         SI, $+3
-	JEQ          L924
+	JEQ          L1008
 	CMPQ         SI, $+4
-	JEQ          L925
+	JEQ          L1009
 	CMPQ         SI, $+5
-	JEQ          L926
+	JEQ          L1010
 	CMPQ         SI, $+6
-	JEQ          L927
+	JEQ          L1011
 	CMPQ         SI, $+7
-	JEQ          L928
+	JEQ          L1012
 	CMPQ         SI, $+8
-	JEQ          L929
+	JEQ          L1013
 	CMPQ         SI, $+9
-	JEQ          L930
+	JEQ          L1014
 	CMPQ         SI, $+10
-	JEQ          L931
+	JEQ          L1015
 	CMPQ         SI, $+11
-	JEQ          L932
+	JEQ          L1016
 	CMPQ         SI, $+12
-	JEQ          L933
+	JEQ          L1017
 	CMPQ         SI, $+13
-	JEQ          L934
+	JEQ          L1018
 	CMPQ         SI, $+14
-	JEQ          L935
+	JEQ          L1019
 	CMPQ         SI, $+15
-	JEQ          L936
+	JEQ          L1020
 	CMPQ         SI, $+16
-	JEQ          L937
+	JEQ          L1021
 	CMPQ         SI, $+17
-	JEQ          L938
+	JEQ          L1022
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L939
+	JEQ          L1023
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z1
 	VCMPPD       $0x12, Z1, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K1, Z0
 	VMOVAPD      Z0, Z0
-	JMP          L920
+	JMP          L1004
 
-L939:
+L1023:
 	VBROADCASTSD (DI), Z1
 	VCMPPD       $0x12, Z1, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K1, Z0
 	VMOVAPD      Z0, Z0
-	JMP          L920
+	JMP          L1004
 
-L922:
+L1006:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L940
+	JEQ     L1024
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z0
-	JMP     L920
+	JMP     L1004
 
-L940:
+L1024:
 	VBROADCASTSD (DI), Z0
 	VMOVAPD      Z0, Z0
-	JMP          L920
+	JMP          L1004
 
-L923:
+L1007:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), SI
 	LEAQ    (SI)(AX*8), SI
 	VMOVUPD Z0, (SI)
-	JMP     L920
+	JMP     L1004
 
-L924:
+L1008:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L941
+	JEQ    L1025
 	LEAQ   (DI)(AX*8), SI
 	VMULPD (SI), Z0, Z0
-	JMP    L920
+	JMP    L1004
 
-L941:
+L1025:
 	VBROADCASTSD (DI), Z1
 	VMULPD       Z1, Z0, Z0
-	JMP          L920
+	JMP          L1004
 
-L925:
+L1009:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L942
+	JEQ          L1026
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z1
 	VBROADCASTSD constants<>+64(SB), Z2
 	VFMADD213PD  Z2, Z0, Z1
 	VCMPPD       $0x04, Z1, Z1, K1
 	KORTESTB     K1, K1
-	JEQ          L944
+	JEQ          L1028
 	VMOVUPD      (SI), Z1
 	VXORPD       Z2, Z2, Z2
 	VCMPPD       $0x04, Z2, Z0, K1
@@ -27694,21 +30921,21 @@ L925:
 	VMULPD       Z1, Z0, Z0
 	VMOVAPD.Z    Z0, K1, Z0
 	VMOVAPD      Z0, Z0
-	JMP          L943
+	JMP          L1027
 
-L944:
+L1028:
 	VMOVAPD Z1, Z0
 
-L943:
-	JMP L920
+L1027:
+	JMP L1004
 
-L942:
+L1026:
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD constants<>+64(SB), Z2
 	VFMADD213PD  Z2, Z0, Z1
 	VCMPPD       $0x04, Z1, Z1, K1
 	KORTESTB     K1, K1
-	JEQ          L946
+	JEQ          L1030
 	VBROADCASTSD (DI), Z1
 	VXORPD       Z2, Z2, Z2
 	VCMPPD       $0x04, Z2, Z0, K1
@@ -27718,31 +30945,31 @@ L942:
 	VMULPD       Z1, Z0, Z0
 	VMOVAPD.Z    Z0, K1, Z0
 	VMOVAPD      Z0, Z0
-	JMP          L945
+	JMP          L1029
 
-L946:
+L1030:
 	VMOVAPD Z1, Z0
 
-L945:
-	JMP L920
+L1029:
+	JMP L1004
 
-L926:
+L1010:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L947
+	JEQ    L1031
 	LEAQ   (DI)(AX*8), SI
 	VADDPD (SI), Z0, Z0
-	JMP    L920
+	JMP    L1004
 
-L947:
+L1031:
 	VBROADCASTSD (DI), Z1
 	VADDPD       Z1, Z0, Z0
-	JMP          L920
+	JMP          L1004
 
-L927:
+L1011:
 	MOVQ         sums_base+48(FP), SI
 	LEAQ         (SI)(DI*8), SI
 	VUNPCKLPD    Z0, Z0, Z1
@@ -27757,122 +30984,122 @@ L927:
 	VBROADCASTSD (SI), Z2
 	VADDPD       Z2, Z1, Z1
 	VMOVSD       X1, (SI)
-	JMP          L920
+	JMP          L1004
 
-L928:
+L1012:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L948
+	JEQ    L1032
 	LEAQ   (DI)(AX*8), SI
 	VSUBPD (SI), Z0, Z0
-	JMP    L920
+	JMP    L1004
 
-L948:
+L1032:
 	VBROADCASTSD (DI), Z1
 	VSUBPD       Z1, Z0, Z0
-	JMP          L920
+	JMP          L1004
 
-L929:
+L1013:
 	VMULPD Z0, Z0, Z0
-	JMP    L920
+	JMP    L1004
 
-L930:
+L1014:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L949
+	JEQ     L1033
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z1
 	VSUBPD  Z0, Z1, Z0
-	JMP     L920
+	JMP     L1004
 
-L949:
+L1033:
 	VBROADCASTSD (DI), Z1
 	VSUBPD       Z0, Z1, Z0
-	JMP          L920
+	JMP          L1004
 
-L931:
+L1015:
 	VBROADCASTSD constants<>+72(SB), Z1
 	VXORPD       Z1, Z0, Z0
-	JMP          L920
+	JMP          L1004
 
-L932:
+L1016:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L950
+	JEQ     L1034
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z1
 	VDIVPD  Z0, Z1, Z0
-	JMP     L920
+	JMP     L1004
 
-L950:
+L1034:
 	VBROADCASTSD (DI), Z1
 	VDIVPD       Z0, Z1, Z0
-	JMP          L920
+	JMP          L1004
 
-L933:
+L1017:
 	MOVQ   tiles_base+24(FP), SI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (SI)(DI*8), SI
 	MOVQ   (SI), DI
 	CMPQ   8(SI), $+1
-	JEQ    L951
+	JEQ    L1035
 	LEAQ   (DI)(AX*8), SI
 	VDIVPD (SI), Z0, Z0
-	JMP    L920
+	JMP    L1004
 
-L951:
+L1035:
 	VBROADCASTSD (DI), Z1
 	VDIVPD       Z1, Z0, Z0
-	JMP          L920
+	JMP          L1004
 
-L934:
+L1018:
 	VSQRTPD Z0, Z0
-	JMP     L920
+	JMP     L1004
 
-L935:
+L1019:
 	VBROADCASTSD constants<>+88(SB), Z1
 	VANDPD       Z1, Z0, Z0
-	JMP          L920
+	JMP          L1004
 
-L936:
+L1020:
 	MOVQ    tiles_base+24(FP), SI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (SI)(DI*8), SI
 	MOVQ    (SI), DI
 	CMPQ    8(SI), $+1
-	JEQ     L952
+	JEQ     L1036
 	LEAQ    (DI)(AX*8), SI
 	VMOVUPD (SI), Z1
 	VMINPD  Z0, Z1, Z2
 	VMINPD  Z1, Z0, Z0
 	VORPD   Z0, Z2, Z0
 	VMOVAPD Z0, Z0
-	JMP     L920
+	JMP     L1004
 
-L952:
+L1036:
 	VBROADCASTSD (DI), Z1
 	VMINPD       Z0, Z1, Z2
 	VMINPD       Z1, Z0, Z0
 	VORPD        Z0, Z2, Z0
 	VMOVAPD      Z0, Z0
-	JMP          L920
+	JMP          L1004
 
-L937:
+L1021:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L953
+	JEQ          L1037
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z1
 	VBROADCASTSD constants<>+72(SB), Z2
@@ -27885,9 +31112,9 @@ L937:
 	VBROADCASTSD constants<>+72(SB), Z1
 	VXORPD       Z1, Z0, Z0
 	VMOVAPD      Z0, Z0
-	JMP          L920
+	JMP          L1004
 
-L953:
+L1037:
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD constants<>+72(SB), Z2
 	VXORPD       Z2, Z0, Z0
@@ -27899,40 +31126,40 @@ L953:
 	VBROADCASTSD constants<>+72(SB), Z1
 	VXORPD       Z1, Z0, Z0
 	VMOVAPD      Z0, Z0
-	JMP          L920
+	JMP          L1004
 
-L938:
+L1022:
 	MOVQ         tiles_base+24(FP), SI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (SI)(DI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L954
+	JEQ          L1038
 	LEAQ         (DI)(AX*8), SI
 	VMOVUPD      (SI), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K1, Z0
 	VMOVAPD      Z0, Z0
-	JMP          L920
+	JMP          L1004
 
-L954:
+L1038:
 	VBROADCASTSD (DI), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K1, Z0
 	VMOVAPD      Z0, Z0
-	JMP          L920
+	JMP          L1004
 
-L921:
+L1005:
 	ADDQ $+8, AX
 	SUBQ $+8, CX
-	JGE  L919
+	JGE  L1003
 
-L918:
+L1002:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L955
+	JEQ          L1039
 	LEAQ         constants<>+64(SB), DX
 	SHLQ         $0x03, CX
 	SUBQ         CX, DX
@@ -27942,124 +31169,124 @@ L918:
 	MOVQ         code_base+0(FP), CX
 	MOVQ         code_len+8(FP), DX
 
-L956:
+L1040:
 	SUBQ         $+1, DX
-	JLT          L957
+	JLT          L1041
 	MOVQ         (CX), BX
 	MOVQ         8(CX), SI
 	ADDQ         $+16, CX
 	CMPQ         BX, $+1
-	JEQ          L958
+	JEQ          L1042
 	CMPQ         BX, $+2
-	JEQ          L959
+	JEQ          L1043
 	CMPQ         BX, $+3
-	JEQ          L960
+	JEQ          L1044
 	CMPQ         BX, $+4
-	JEQ          L961
+	JEQ          L1045
 	CMPQ         BX, $+5
-	JEQ          L962
+	JEQ          L1046
 	CMPQ         BX, $+6
-	JEQ          L963
+	JEQ          L1047
 	CMPQ         BX, $+7
-	JEQ          L964
+	JEQ          L1048
 	CMPQ         BX, $+8
-	JEQ          L965
+	JEQ          L1049
 	CMPQ         BX, $+9
-	JEQ          L966
+	JEQ          L1050
 	CMPQ         BX, $+10
-	JEQ          L967
+	JEQ          L1051
 	CMPQ         BX, $+11
-	JEQ          L968
+	JEQ          L1052
 	CMPQ         BX, $+12
-	JEQ          L969
+	JEQ          L1053
 	CMPQ         BX, $+13
-	JEQ          L970
+	JEQ          L1054
 	CMPQ         BX, $+14
-	JEQ          L971
+	JEQ          L1055
 	CMPQ         BX, $+15
-	JEQ          L972
+	JEQ          L1056
 	CMPQ         BX, $+16
-	JEQ          L973
+	JEQ          L1057
 	CMPQ         BX, $+17
-	JEQ          L974
+	JEQ          L1058
 	MOVQ         tiles_base+24(FP), BX
 	LEAQ         (SI)(SI*2), SI
 	LEAQ         (BX)(SI*8), BX
 	MOVQ         (BX), SI
 	CMPQ         8(BX), $+1
-	JEQ          L975
+	JEQ          L1059
 	LEAQ         (SI)(AX*8), BX
 	VMOVUPD.Z    (BX), K1, Z1
 	VCMPPD       $0x12, Z1, Z0, K2
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K2, Z0
 	VMOVAPD      Z0, Z0
-	JMP          L956
+	JMP          L1040
 
-L975:
+L1059:
 	VBROADCASTSD (SI), Z1
 	VCMPPD       $0x12, Z1, Z0, K2
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K2, Z0
 	VMOVAPD      Z0, Z0
-	JMP          L956
+	JMP          L1040
 
-L958:
+L1042:
 	MOVQ      tiles_base+24(FP), BX
 	LEAQ      (SI)(SI*2), SI
 	LEAQ      (BX)(SI*8), BX
 	MOVQ      (BX), SI
 	CMPQ      8(BX), $+1
-	JEQ       L976
+	JEQ       L1060
 	LEAQ      (SI)(AX*8), BX
 	VMOVUPD.Z (BX), K1, Z0
-	JMP       L956
+	JMP       L1040
 
-L976:
+L1060:
 	VBROADCASTSD (SI), Z0
 	VMOVAPD      Z0, Z0
-	JMP          L956
+	JMP          L1040
 
-L959:
+L1043:
 	MOVQ    tiles_base+24(FP), BX
 	LEAQ    (SI)(SI*2), SI
 	LEAQ    (BX)(SI*8), BX
 	MOVQ    (BX), BX
 	LEAQ    (BX)(AX*8), BX
 	VMOVUPD Z0, K1, (BX)
-	JMP     L956
+	JMP     L1040
 
-L960:
+L1044:
 	MOVQ      tiles_base+24(FP), BX
 	LEAQ      (SI)(SI*2), SI
 	LEAQ      (BX)(SI*8), BX
 	MOVQ      (BX), SI
 	CMPQ      8(BX), $+1
-	JEQ       L977
+	JEQ       L1061
 	LEAQ      (SI)(AX*8), BX
 	VMOVUPD.Z (BX), K1, Z1
 	VMULPD    Z1, Z0, Z0
-	JMP       L956
+	JMP       L1040
 
-L977:
+L1061:
 	VBROADCASTSD (SI), Z1
 	VMULPD       Z1, Z0, Z0
-	JMP          L956
+	JMP          L1040
 
-L961:
+L1045:
 	MOVQ         tiles_base+24(FP), BX
 	LEAQ         (SI)(SI*2), SI
 	LEAQ         (BX)(SI*8), BX
 	MOVQ         (BX), SI
 	CMPQ         8(BX), $+1
-	JEQ          L978
+	JEQ          L1062
 	LEAQ         (SI)(AX*8), BX
 	VMOVUPD.Z    (BX), K1, Z1
 	VBROADCASTSD constants<>+64(SB), Z2
 	VFMADD213PD  Z2, Z0, Z1
 	VCMPPD       $0x04, Z1, Z1, K2
 	KORTESTB     K2, K2
-	JEQ          L980
+	JEQ          L1064
 	VMOVUPD.Z    (BX), K1, Z1
 	VXORPD       Z2, Z2, Z2
 	VCMPPD       $0x04, Z2, Z0, K2
@@ -28069,21 +31296,21 @@ L961:
 	VMULPD       Z1, Z0, Z0
 	VMOVAPD.Z    Z0, K2, Z0
 	VMOVAPD      Z0, Z0
-	JMP          L979
+	JMP          L1063
 
-L980:
+L1064:
 	VMOVAPD Z1, Z0
 
-L979:
-	JMP L956
+L1063:
+	JMP L1040
 
-L978:
+L1062:
 	VBROADCASTSD (SI), Z1
 	VBROADCASTSD constants<>+64(SB), Z2
 	VFMADD213PD  Z2, Z0, Z1
 	VCMPPD       $0x04, Z1, Z1, K2
 	KORTESTB     K2, K2
-	JEQ          L982
+	JEQ          L1066
 	VBROADCASTSD (SI), Z1
 	VXORPD       Z2, Z2, Z2
 	VCMPPD       $0x04, Z2, Z0, K2
@@ -28093,32 +31320,32 @@ L978:
 	VMULPD       Z1, Z0, Z0
 	VMOVAPD.Z    Z0, K2, Z0
 	VMOVAPD      Z0, Z0
-	JMP          L981
+	JMP          L1065
 
-L982:
+L1066:
 	VMOVAPD Z1, Z0
 
-L981:
-	JMP L956
+L1065:
+	JMP L1040
 
-L962:
+L1046:
 	MOVQ      tiles_base+24(FP), BX
 	LEAQ      (SI)(SI*2), SI
 	LEAQ      (BX)(SI*8), BX
 	MOVQ      (BX), SI
 	CMPQ      8(BX), $+1
-	JEQ       L983
+	JEQ       L1067
 	LEAQ      (SI)(AX*8), BX
 	VMOVUPD.Z (BX), K1, Z1
 	VADDPD    Z1, Z0, Z0
-	JMP       L956
+	JMP       L1040
 
-L983:
+L1067:
 	VBROADCASTSD (SI), Z1
 	VADDPD       Z1, Z0, Z0
-	JMP          L956
+	JMP          L1040
 
-L963:
+L1047:
 	MOVQ         sums_base+48(FP), BX
 	LEAQ         (BX)(SI*8), BX
 	VMOVAPD.Z    Z0, K1, Z1
@@ -28134,124 +31361,124 @@ L963:
 	VBROADCASTSD (BX), Z2
 	VADDPD       Z2, Z1, Z1
 	VMOVSD       X1, (BX)
-	JMP          L956
+	JMP          L1040
 
-L964:
+L1048:
 	MOVQ      tiles_base+24(FP), BX
 	LEAQ      (SI)(SI*2), SI
 	LEAQ      (BX)(SI*8), BX
 	MOVQ      (BX), SI
 	CMPQ      8(BX), $+1
-	JEQ       L984
+	JEQ       L1068
 	LEAQ      (SI)(AX*8), BX
 	VMOVUPD.Z (BX), K1, Z1
 	VSUBPD    Z1, Z0, Z0
-	JMP       L956
+	JMP       L1040
 
-L984:
+L1068:
 	VBROADCASTSD (SI), Z1
 	VSUBPD       Z1, Z0, Z0
-	JMP          L956
+	JMP          L1040
 
-L965:
+L1049:
 	VMULPD Z0, Z0, Z0
-	JMP    L956
+	JMP    L1040
 
-L966:
+L1050:
 	MOVQ      tiles_base+24(FP), BX
 	LEAQ      (SI)(SI*2), SI
 	LEAQ      (BX)(SI*8), BX
 	MOVQ      (BX), SI
 	CMPQ      8(BX), $+1
-	JEQ       L985
+	JEQ       L1069
 	LEAQ      (SI)(AX*8), BX
 	VMOVUPD.Z (BX), K1, Z1
 	VSUBPD    Z0, Z1, Z0
-	JMP       L956
+	JMP       L1040
 
-L985:
+L1069:
 	VBROADCASTSD (SI), Z1
 	VSUBPD       Z0, Z1, Z0
-	JMP          L956
+	JMP          L1040
 
-L967:
+L1051:
 	VBROADCASTSD constants<>+72(SB), Z1
 	VXORPD       Z1, Z0, Z0
-	JMP          L956
+	JMP          L1040
 
-L968:
+L1052:
 	MOVQ      tiles_base+24(FP), BX
 	LEAQ      (SI)(SI*2), SI
 	LEAQ      (BX)(SI*8), BX
 	MOVQ      (BX), SI
 	CMPQ      8(BX), $+1
-	JEQ       L986
+	JEQ       L1070
 	LEAQ      (SI)(AX*8), BX
 	VMOVUPD.Z (BX), K1, Z1
 	VDIVPD    Z0, Z1, Z0
-	JMP       L956
+	JMP       L1040
 
-L986:
+L1070:
 	VBROADCASTSD (SI), Z1
 	VDIVPD       Z0, Z1, Z0
-	JMP          L956
+	JMP          L1040
 
-L969:
+L1053:
 	MOVQ      tiles_base+24(FP), BX
 	LEAQ      (SI)(SI*2), SI
 	LEAQ      (BX)(SI*8), BX
 	MOVQ      (BX), SI
 	CMPQ      8(BX), $+1
-	JEQ       L987
+	JEQ       L1071
 	LEAQ      (SI)(AX*8), BX
 	VMOVUPD.Z (BX), K1, Z1
 	VDIVPD    Z1, Z0, Z0
-	JMP       L956
+	JMP       L1040
 
-L987:
+L1071:
 	VBROADCASTSD (SI), Z1
 	VDIVPD       Z1, Z0, Z0
-	JMP          L956
+	JMP          L1040
 
-L970:
+L1054:
 	VSQRTPD Z0, Z0
-	JMP     L956
+	JMP     L1040
 
-L971:
+L1055:
 	VBROADCASTSD constants<>+88(SB), Z1
 	VANDPD       Z1, Z0, Z0
-	JMP          L956
+	JMP          L1040
 
-L972:
+L1056:
 	MOVQ      tiles_base+24(FP), BX
 	LEAQ      (SI)(SI*2), SI
 	LEAQ      (BX)(SI*8), BX
 	MOVQ      (BX), SI
 	CMPQ      8(BX), $+1
-	JEQ       L988
+	JEQ       L1072
 	LEAQ      (SI)(AX*8), BX
 	VMOVUPD.Z (BX), K1, Z1
 	VMINPD    Z0, Z1, Z2
 	VMINPD    Z1, Z0, Z0
 	VORPD     Z0, Z2, Z0
 	VMOVAPD   Z0, Z0
-	JMP       L956
+	JMP       L1040
 
-L988:
+L1072:
 	VBROADCASTSD (SI), Z1
 	VMINPD       Z0, Z1, Z2
 	VMINPD       Z1, Z0, Z0
 	VORPD        Z0, Z2, Z0
 	VMOVAPD      Z0, Z0
-	JMP          L956
+	JMP          L1040
 
-L973:
+L1057:
 	MOVQ         tiles_base+24(FP), BX
 	LEAQ         (SI)(SI*2), SI
 	LEAQ         (BX)(SI*8), BX
 	MOVQ         (BX), SI
 	CMPQ         8(BX), $+1
-	JEQ          L989
+	JEQ          L1073
 	LEAQ         (SI)(AX*8), BX
 	VMOVUPD.Z    (BX), K1, Z1
 	VBROADCASTSD constants<>+72(SB), Z2
@@ -28264,9 +31491,9 @@ L973:
 	VBROADCASTSD constants<>+72(SB), Z1
 	VXORPD       Z1, Z0, Z0
 	VMOVAPD      Z0, Z0
-	JMP          L956
+	JMP          L1040
 
-L989:
+L1073:
 	VBROADCASTSD (SI), Z1
 	VBROADCASTSD constants<>+72(SB), Z2
 	VXORPD       Z2, Z0, Z0
@@ -28278,33 +31505,33 @@ L989:
 	VBROADCASTSD constants<>+72(SB), Z1
 	VXORPD       Z1, Z0, Z0
 	VMOVAPD      Z0, Z0
-	JMP          L956
+	JMP          L1040
 
-L974:
+L1058:
 	MOVQ         tiles_base+24(FP), BX
 	LEAQ         (SI)(SI*2), SI
 	LEAQ         (BX)(SI*8), BX
 	MOVQ         (BX), SI
 	CMPQ         8(BX), $+1
-	JEQ          L990
+	JEQ          L1074
 	LEAQ         (SI)(AX*8), BX
 	VMOVUPD.Z    (BX), K1, Z1
 	VCMPPD       $0x11, Z1, Z0, K2
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K2, Z0
 	VMOVAPD      Z0, Z0
-	JMP          L956
+	JMP          L1040
 
-L990:
+L1074:
 	VBROADCASTSD (SI), Z1
 	VCMPPD       $0x11, Z1, Z0, K2
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K2, Z0
 	VMOVAPD      Z0, Z0
-	JMP          L956
+	JMP          L1040
 
-L957:
-L955:
+L1041:
+L1039:
 	VZEROUPPER
 	RET
 

@@ -213,6 +213,26 @@ func powAVX512(dst, a, b []float64)
 //go:noescape
 func powAVX2(dst, a, b []float64)
 
+func lowerPow(dst, a, b, c []float64) {
+	checkOperand(dst, a)
+	checkOperand(dst, b)
+	checkOperand(dst, c)
+	switch level {
+	case AVX512:
+		lowerPowAVX512(dst, a, b, c)
+	case AVX2:
+		lowerPowAVX2(dst, a, b, c)
+	default:
+		lowerPowPlain(dst, a, b, c)
+	}
+}
+
+//go:noescape
+func lowerPowAVX512(dst, a, b, c []float64)
+
+//go:noescape
+func lowerPowAVX2(dst, a, b, c []float64)
+
 func mulAdd(dst, a, b, c []float64) {
 	checkOperand(dst, a)
 	checkOperand(dst, b)
@@ -233,25 +253,25 @@ func mulAddAVX512(dst, a, b, c []float64)
 //go:noescape
 func mulAddAVX2(dst, a, b, c []float64)
 
-func choose(dst, cond, a, b []float64) {
-	checkOperand(dst, cond)
+func choose(dst, a, b, c []float64) {
 	checkOperand(dst, a)
 	checkOperand(dst, b)
+	checkOperand(dst, c)
 	switch level {
 	case AVX512:
-		chooseAVX512(dst, cond, a, b)
+		chooseAVX512(dst, a, b, c)
 	case AVX2:
-		chooseAVX2(dst, cond, a, b)
+		chooseAVX2(dst, a, b, c)
 	default:
-		choosePlain(dst, cond, a, b)
+		choosePlain(dst, a, b, c)
 	}
 }
 
 //go:noescape
-func chooseAVX512(dst, cond, a, b []float64)
+func chooseAVX512(dst, a, b, c []float64)
 
 //go:noescape
-func chooseAVX2(dst, cond, a, b []float64)
+func chooseAVX2(dst, a, b, c []float64)
 
 func neg(dst, x []float64) {
 	checkOperand(dst, x)
@@ -432,6 +452,62 @@ func softplusAVX512(dst, x []float64)
 
 //go:noescape
 func softplusAVX2(dst, x []float64)
+
+func decay(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case AVX512:
+		decayAVX512(dst, x)
+	case AVX2:
+		decayAVX2(dst, x)
+	default:
+		decayPlain(dst, x)
+	}
+}
+
+//go:noescape
+func decayAVX512(dst, x []float64)
+
+//go:noescape
+func decayAVX2(dst, x []float64)
+
+func sigmoidGiven(dst, a, b []float64) {
+	checkOperand(dst, a)
+	checkOperand(dst, b)
+	switch level {
+	case AVX512:
+		sigmoidGivenAVX512(dst, a, b)
+	case AVX2:
+		sigmoidGivenAVX2(dst, a, b)
+	default:
+		sigmoidGivenPlain(dst, a, b)
+	}
+}
+
+//go:noescape
+func sigmoidGivenAVX512(dst, a, b []float64)
+
+//go:noescape
+func sigmoidGivenAVX2(dst, a, b []float64)
+
+func softplusGiven(dst, a, b []float64) {
+	checkOperand(dst, a)
+	checkOperand(dst, b)
+	switch level {
+	case AVX512:
+		softplusGivenAVX512(dst, a, b)
+	case AVX2:
+		softplusGivenAVX2(dst, a, b)
+	default:
+		softplusGivenPlain(dst, a, b)
+	}
+}
+
+//go:noescape
+func softplusGivenAVX512(dst, a, b []float64)
+
+//go:noescape
+func softplusGivenAVX2(dst, a, b []float64)
 
 func floor(dst, x []float64) {
 	checkOperand(dst, x)
@@ -720,6 +796,82 @@ func inverseMillsAVX512(dst, x []float64)
 
 //go:noescape
 func inverseMillsAVX2(dst, x []float64)
+
+func scaledTail(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case AVX512:
+		scaledTailAVX512(dst, x)
+	case AVX2:
+		scaledTailAVX2(dst, x)
+	default:
+		scaledTailPlain(dst, x)
+	}
+}
+
+//go:noescape
+func scaledTailAVX512(dst, x []float64)
+
+//go:noescape
+func scaledTailAVX2(dst, x []float64)
+
+func bell(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case AVX512:
+		bellAVX512(dst, x)
+	case AVX2:
+		bellAVX2(dst, x)
+	default:
+		bellPlain(dst, x)
+	}
+}
+
+//go:noescape
+func bellAVX512(dst, x []float64)
+
+//go:noescape
+func bellAVX2(dst, x []float64)
+
+func normalLogCDFGiven(dst, a, b, c []float64) {
+	checkOperand(dst, a)
+	checkOperand(dst, b)
+	checkOperand(dst, c)
+	switch level {
+	case AVX512:
+		normalLogCDFGivenAVX512(dst, a, b, c)
+	case AVX2:
+		normalLogCDFGivenAVX2(dst, a, b, c)
+	default:
+		normalLogCDFGivenPlain(dst, a, b, c)
+	}
+}
+
+//go:noescape
+func normalLogCDFGivenAVX512(dst, a, b, c []float64)
+
+//go:noescape
+func normalLogCDFGivenAVX2(dst, a, b, c []float64)
+
+func inverseMillsGiven(dst, a, b, c []float64) {
+	checkOperand(dst, a)
+	checkOperand(dst, b)
+	checkOperand(dst, c)
+	switch level {
+	case AVX512:
+		inverseMillsGivenAVX512(dst, a, b, c)
+	case AVX2:
+		inverseMillsGivenAVX2(dst, a, b, c)
+	default:
+		inverseMillsGivenPlain(dst, a, b, c)
+	}
+}
+
+//go:noescape
+func inverseMillsGivenAVX512(dst, a, b, c []float64)
+
+//go:noescape
+func inverseMillsGivenAVX2(dst, a, b, c []float64)
 
 func gamma(dst, x []float64) {
 	checkOperand(dst, x)

@@ -158,6 +158,21 @@ func pow(dst, a, b []float64) {
 //go:noescape
 func powNEON(dst, a, b []float64)
 
+func lowerPow(dst, a, b, c []float64) {
+	checkOperand(dst, a)
+	checkOperand(dst, b)
+	checkOperand(dst, c)
+	switch level {
+	case NEON:
+		lowerPowNEON(dst, a, b, c)
+	default:
+		lowerPowPlain(dst, a, b, c)
+	}
+}
+
+//go:noescape
+func lowerPowNEON(dst, a, b, c []float64)
+
 func mulAdd(dst, a, b, c []float64) {
 	checkOperand(dst, a)
 	checkOperand(dst, b)
@@ -173,20 +188,20 @@ func mulAdd(dst, a, b, c []float64) {
 //go:noescape
 func mulAddNEON(dst, a, b, c []float64)
 
-func choose(dst, cond, a, b []float64) {
-	checkOperand(dst, cond)
+func choose(dst, a, b, c []float64) {
 	checkOperand(dst, a)
 	checkOperand(dst, b)
+	checkOperand(dst, c)
 	switch level {
 	case NEON:
-		chooseNEON(dst, cond, a, b)
+		chooseNEON(dst, a, b, c)
 	default:
-		choosePlain(dst, cond, a, b)
+		choosePlain(dst, a, b, c)
 	}
 }
 
 //go:noescape
-func chooseNEON(dst, cond, a, b []float64)
+func chooseNEON(dst, a, b, c []float64)
 
 func neg(dst, x []float64) {
 	checkOperand(dst, x)
@@ -317,6 +332,47 @@ func softplus(dst, x []float64) {
 
 //go:noescape
 func softplusNEON(dst, x []float64)
+
+func decay(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case NEON:
+		decayNEON(dst, x)
+	default:
+		decayPlain(dst, x)
+	}
+}
+
+//go:noescape
+func decayNEON(dst, x []float64)
+
+func sigmoidGiven(dst, a, b []float64) {
+	checkOperand(dst, a)
+	checkOperand(dst, b)
+	switch level {
+	case NEON:
+		sigmoidGivenNEON(dst, a, b)
+	default:
+		sigmoidGivenPlain(dst, a, b)
+	}
+}
+
+//go:noescape
+func sigmoidGivenNEON(dst, a, b []float64)
+
+func softplusGiven(dst, a, b []float64) {
+	checkOperand(dst, a)
+	checkOperand(dst, b)
+	switch level {
+	case NEON:
+		softplusGivenNEON(dst, a, b)
+	default:
+		softplusGivenPlain(dst, a, b)
+	}
+}
+
+//go:noescape
+func softplusGivenNEON(dst, a, b []float64)
 
 func floor(dst, x []float64) {
 	checkOperand(dst, x)
@@ -525,6 +581,62 @@ func inverseMills(dst, x []float64) {
 
 //go:noescape
 func inverseMillsNEON(dst, x []float64)
+
+func scaledTail(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case NEON:
+		scaledTailNEON(dst, x)
+	default:
+		scaledTailPlain(dst, x)
+	}
+}
+
+//go:noescape
+func scaledTailNEON(dst, x []float64)
+
+func bell(dst, x []float64) {
+	checkOperand(dst, x)
+	switch level {
+	case NEON:
+		bellNEON(dst, x)
+	default:
+		bellPlain(dst, x)
+	}
+}
+
+//go:noescape
+func bellNEON(dst, x []float64)
+
+func normalLogCDFGiven(dst, a, b, c []float64) {
+	checkOperand(dst, a)
+	checkOperand(dst, b)
+	checkOperand(dst, c)
+	switch level {
+	case NEON:
+		normalLogCDFGivenNEON(dst, a, b, c)
+	default:
+		normalLogCDFGivenPlain(dst, a, b, c)
+	}
+}
+
+//go:noescape
+func normalLogCDFGivenNEON(dst, a, b, c []float64)
+
+func inverseMillsGiven(dst, a, b, c []float64) {
+	checkOperand(dst, a)
+	checkOperand(dst, b)
+	checkOperand(dst, c)
+	switch level {
+	case NEON:
+		inverseMillsGivenNEON(dst, a, b, c)
+	default:
+		inverseMillsGivenPlain(dst, a, b, c)
+	}
+}
+
+//go:noescape
+func inverseMillsGivenNEON(dst, a, b, c []float64)
 
 func gamma(dst, x []float64) {
 	checkOperand(dst, x)

@@ -72,6 +72,13 @@ func pow(dst, a, b []float64) {
 	powPlain(dst, a, b)
 }
 
+func lowerPow(dst, a, b, c []float64) {
+	checkOperand(dst, a)
+	checkOperand(dst, b)
+	checkOperand(dst, c)
+	lowerPowPlain(dst, a, b, c)
+}
+
 func mulAdd(dst, a, b, c []float64) {
 	checkOperand(dst, a)
 	checkOperand(dst, b)
@@ -79,11 +86,11 @@ func mulAdd(dst, a, b, c []float64) {
 	mulAddPlain(dst, a, b, c)
 }
 
-func choose(dst, cond, a, b []float64) {
-	checkOperand(dst, cond)
+func choose(dst, a, b, c []float64) {
 	checkOperand(dst, a)
 	checkOperand(dst, b)
-	choosePlain(dst, cond, a, b)
+	checkOperand(dst, c)
+	choosePlain(dst, a, b, c)
 }
 
 func neg(dst, x []float64) {
@@ -134,6 +141,23 @@ func sigmoid(dst, x []float64) {
 func softplus(dst, x []float64) {
 	checkOperand(dst, x)
 	softplusPlain(dst, x)
+}
+
+func decay(dst, x []float64) {
+	checkOperand(dst, x)
+	decayPlain(dst, x)
+}
+
+func sigmoidGiven(dst, a, b []float64) {
+	checkOperand(dst, a)
+	checkOperand(dst, b)
+	sigmoidGivenPlain(dst, a, b)
+}
+
+func softplusGiven(dst, a, b []float64) {
+	checkOperand(dst, a)
+	checkOperand(dst, b)
+	softplusGivenPlain(dst, a, b)
 }
 
 func floor(dst, x []float64) {
@@ -214,6 +238,30 @@ func normalLogCDF(dst, x []float64) {
 func inverseMills(dst, x []float64) {
 	checkOperand(dst, x)
 	inverseMillsPlain(dst, x)
+}
+
+func scaledTail(dst, x []float64) {
+	checkOperand(dst, x)
+	scaledTailPlain(dst, x)
+}
+
+func bell(dst, x []float64) {
+	checkOperand(dst, x)
+	bellPlain(dst, x)
+}
+
+func normalLogCDFGiven(dst, a, b, c []float64) {
+	checkOperand(dst, a)
+	checkOperand(dst, b)
+	checkOperand(dst, c)
+	normalLogCDFGivenPlain(dst, a, b, c)
+}
+
+func inverseMillsGiven(dst, a, b, c []float64) {
+	checkOperand(dst, a)
+	checkOperand(dst, b)
+	checkOperand(dst, c)
+	inverseMillsGivenPlain(dst, a, b, c)
 }
 
 func gamma(dst, x []float64) {

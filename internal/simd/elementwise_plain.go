@@ -59,21 +59,16 @@ func cosPlain(dst, x []float64) bool {
 }
 
 func mulAddPlain(dst, a, b, c []float64) {
-	ia, ib, ic := indexMask(a), indexMask(b), indexMask(c)
-	for i := len(dst) - 1; i >= 0; i-- {
-		dst[i] = float64(a[i&ia]*b[i&ib]) + c[i&ic]
-	}
+	map3(dst, a, b, c, func(a, b, c float64) float64 { return float64(a*b) + c })
 }
 
 func choosePlain(dst, cond, a, b []float64) {
-	ic, ia, ib := indexMask(cond), indexMask(a), indexMask(b)
-	for i := len(dst) - 1; i >= 0; i-- {
-		if cond[i&ic] != 0 {
-			dst[i] = a[i&ia]
-		} else {
-			dst[i] = b[i&ib]
+	map3(dst, cond, a, b, func(cond, a, b float64) float64 {
+		if cond != 0 {
+			return a
 		}
-	}
+		return b
+	})
 }
 
 func fillPlain(dst []float64, v float64) {
@@ -112,6 +107,13 @@ func map2(dst, a, b []float64, f func(a, b float64) float64) {
 	ia, ib := indexMask(a), indexMask(b)
 	for i := len(dst) - 1; i >= 0; i-- {
 		dst[i] = f(a[i&ia], b[i&ib])
+	}
+}
+
+func map3(dst, a, b, c []float64, f func(a, b, c float64) float64) {
+	ia, ib, ic := indexMask(a), indexMask(b), indexMask(c)
+	for i := len(dst) - 1; i >= 0; i-- {
+		dst[i] = f(a[i&ia], b[i&ib], c[i&ic])
 	}
 }
 
@@ -192,15 +194,8 @@ func acosOf(x float64) float64 { return math.Atan2(math.Sqrt((1-x)*(1+x)), x) }
 // atan2Of mends the sign of math.Atan2 where y/x underflows.
 func atan2Of(y, x float64) float64 { return math.Copysign(math.Atan2(y, x), y) }
 
-func sigmoidOf(x float64) float64 {
-	e := math.Exp(-math.Abs(x))
-	if x < 0 {
-		return e / (1 + e)
-	}
-	return 1 / (1 + e)
-}
-
-func softplusOf(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) }
+func sigmoidOf(x float64) float64  { return sigmoidGivenOf(x, decayOf(x)) }
+func softplusOf(x float64) float64 { return softplusGivenOf(x, decayOf(x)) }
 
 // powOf keeps subnormal numbers away from the math.Log in math.Pow.
 func powOf(x, y float64) float64 {

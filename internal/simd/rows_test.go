@@ -49,8 +49,8 @@ func TestAllWhole(t *testing.T) {
 
 func TestGatherAndScatterRows(t *testing.T) {
 	eachLevel(t, func(t *testing.T, rng *rand.Rand) {
-		rows := []int{3, 0, 3, 3, 4, 1}
 		for cols := range longest {
+			rows := slices.Repeat([]int{3, 0, 3, 3, 4, 1}, 1+cols%5)
 			table, picked := fenced(t, rng, 5*cols, whole), fenced(t, rng, len(rows)*cols, whole)
 			want := slices.Clone(table)
 			matrix := Matrix{5, cols, cols, table}

@@ -48,9 +48,6 @@ func lgammaPlain(dst, x []float64)       { map1(dst, x, lgammaOf) }
 func digammaPlain(dst, x []float64)      { map1(dst, x, digammaOf) }
 func trigammaPlain(dst, x []float64)     { map1(dst, x, trigammaOf) }
 
-// farTail is a little short of where Φ underflows.
-const farTail = -37
-
 func normalCDFOf(x float64) float64 {
 	const rootHalf = 0x1.6a09e667f3bcdp-1
 	a := -x * rootHalf
@@ -61,29 +58,8 @@ func normalCDFOf(x float64) float64 {
 	return p
 }
 
-func normalLogCDFOf(x float64) float64 {
-	switch {
-	case x > 0:
-		return math.Log1p(-normalCDFOf(-x))
-	case x > farTail:
-		return math.Log(normalCDFOf(x))
-	}
-	return -x/2*x - math.Log(math.Sqrt2*math.SqrtPi*inverseMillsOf(x))
-}
-
-func inverseMillsOf(x float64) float64 {
-	if x > farTail {
-		x = min(x, -2*farTail) // The result is 0 by then.
-		square := x * x
-		return math.Exp(-square/2) * (1 - math.FMA(x, x, -square)/2) / (math.Sqrt2 * math.SqrtPi * normalCDFOf(x))
-	}
-	// Laplace's continued fraction; eight terms reach rounding this far out.
-	ratio := -x
-	for k := 8.0; k > 0; k-- {
-		ratio = k/ratio - x
-	}
-	return ratio
-}
+func normalLogCDFOf(x float64) float64 { return normalLogCDFGivenOf(x, scaledTailOf(x), bellOf(x)) }
+func inverseMillsOf(x float64) float64 { return inverseMillsGivenOf(x, scaledTailOf(x), bellOf(x)) }
 
 // lgammaOf mends math.Lgamma at -Inf, and where it takes math.Log of a subnormal number.
 func lgammaOf(x float64) float64 {

@@ -97,7 +97,7 @@ func (v *value) leastBand() int {
 // transcendental tells a function that costs several times any arithmetic.
 func (v *value) transcendental() bool {
 	fn := v.node.Fn
-	return fn != nil && fn.Rule != nil && fn.Op == 0 && fn.Ternary == nil
+	return fn != nil && fn.Op == 0 && fn.Ternary == nil
 }
 
 // rowWork estimates what one row of v costs.
@@ -109,7 +109,7 @@ func (v *value) rowWork() int {
 	case ir.SquaredDistance, ir.AbsoluteDistance, ir.SquaredDifferenceSum, ir.DifferenceSum:
 		return v.width() * (1 + v.in[1].Cols)
 	case ir.Map:
-		if n.Fn.Rule != nil {
+		if n.Fn.Op == 0 || n.Fn.Rule != nil {
 			return v.width() * costly
 		}
 	case ir.Apply:

@@ -10,7 +10,7 @@ import (
 
 // elementwise returns a simpler form of the Map n, or nil.
 func (s *simplifier) elementwise(n *ir.Node) *ir.Node {
-	for _, rule := range []func(*ir.Node) *ir.Node{s.folded, s.identity, s.beforeBroadcast, s.factored, s.rescaled, s.superposed} {
+	for _, rule := range []func(*ir.Node) *ir.Node{s.folded, s.identity, s.beforeBroadcast, s.factored, s.rescaled, s.superposed, s.inParts} {
 		if simpler := rule(n); simpler != nil {
 			return simpler
 		}
@@ -168,6 +168,27 @@ func (s *simplifier) superposed(n *ir.Node) *ir.Node {
 		}
 	}
 	return nil
+}
+
+// inParts takes a function apart, so that its derivative need not repeat the costly part.
+func (s *simplifier) inParts(n *ir.Node) *ir.Node {
+	if n.Fn.Finish == nil || n.Shape.Rank == 0 {
+		return nil
+	}
+	args := []*ir.Node{n.Args[0]}
+	for _, part := range n.Fn.Parts {
+		args = append(args, s.call(part, s.unsigned(n.Args[0])))
+	}
+	return s.call(n.Fn.Finish, args...)
+}
+
+// unsigned returns the same node for x and -x: one of the two.
+func (s *simplifier) unsigned(x *ir.Node) *ir.Node {
+	isNegated := func(n *ir.Node) bool { return n.Fn == ir.Neg || n.Kind == ir.Const && n.Value < 0 }
+	if isNegated(x) || x.Fn == ir.Mul && x.Args[0].Shape.Rank == 0 && isNegated(x.Args[0]) {
+		return s.call(ir.Neg, x)
+	}
+	return x
 }
 
 // isPowerOfTwo picks the factors that do not round.

@@ -28,8 +28,9 @@ var elementwiseRoutines = []routine{
 	binary("equal", light, indicator(equal)),
 	binary("chain", medium, chain),
 	binary("pow", heavy, pow),
-	elementwise("mulAdd", "a, b, c", light, func(v []vec) vec { return v[0].mul(v[1]).add(v[2]) }),
-	elementwise("choose", "cond, a, b", medium, func(v []vec) vec { return choose(nonZero(v[0]), v[1], v[2]) }),
+	ternary("lowerPow", heavy, lowerPow),
+	ternary("mulAdd", light, func(a, b, c vec) vec { return a.mul(b).add(c) }),
+	ternary("choose", medium, func(cond, a, b vec) vec { return choose(nonZero(cond), a, b) }),
 	unary("neg", light, neg),
 	unary("abs", light, abs),
 	unary("sign", medium, sign),
@@ -40,6 +41,9 @@ var elementwiseRoutines = []routine{
 	unary("tanh", medium, tanh),
 	unary("sigmoid", medium, sigmoid),
 	unary("softplus", medium, softplus),
+	unary("decay", bundle{3, 4}, decay),
+	binary("sigmoidGiven", medium, sigmoidGiven),
+	binary("softplusGiven", medium, softplusGiven),
 	unary("floor", light, floor),
 	unary("ceil", light, ceil),
 	unary("round", light, round),
@@ -56,6 +60,10 @@ var elementwiseRoutines = []routine{
 	unary("normalCDF", bundle{2, 4}, normalCDF),
 	unary("normalLogCDF", bundle{1, 3}, normalLogCDF),
 	unary("inverseMills", bundle{2, 4}, inverseMills),
+	unary("scaledTail", bundle{3, 6}, scaledTail),
+	unary("bell", bundle{2, 4}, bell),
+	ternary("normalLogCDFGiven", bundle{1, 3}, normalLogCDFGiven),
+	ternary("inverseMillsGiven", medium, inverseMillsGiven),
 	unary("gamma", heavy, gamma),
 	unary("lgamma", bundle{1, 3}, lgamma),
 	unary("digamma", bundle{1, 3}, digamma),
@@ -94,6 +102,10 @@ func unary(name string, b bundle, f func(x vec) vec) routine {
 
 func binary(name string, b bundle, f func(a, b vec) vec) routine {
 	return elementwise(name, "a, b", b, func(v []vec) vec { return f(v[0], v[1]) })
+}
+
+func ternary(name string, b bundle, f func(a, b, c vec) vec) routine {
+	return elementwise(name, "a, b, c", b, func(v []vec) vec { return f(v[0], v[1], v[2]) })
 }
 
 // elementwise is the routine that sets dst to f of the operands. f may overwrite them.

@@ -112,12 +112,15 @@ func tanh(x vec) vec {
 	return or(div(e, add(e, constant(2))), signOf(x))
 }
 
-func sigmoid(x vec) vec {
-	e, one := decay(x), constant(1)
-	return div(choose(isNegative(x), e, one), add(e, one))
+func sigmoid(x vec) vec  { return sigmoidGiven(x, decay(x)) }
+func softplus(x vec) vec { return softplusGiven(x, decay(x)) }
+
+func sigmoidGiven(x, decay vec) vec {
+	one := constant(1)
+	return div(choose(isNegative(x), decay, one), add(decay, one))
 }
 
-func softplus(x vec) vec { return add(logNearOne(decay(x), 1), atLeast(x, zeros(1))) }
+func softplusGiven(x, decay vec) vec { return add(logNearOne(decay, 1), atLeast(x, zeros(1))) }
 
 // preciseExp returns exp(high + low) with little more error than the last
 // rounding, so that a power that is exactly a float64 comes out exactly.
@@ -142,4 +145,12 @@ func pow(x, y vec) vec {
 		power.set(choose(compare(round(y), equal, y), signed, or(power, undefined)))
 	})
 	return power
+}
+
+// lowerPow returns x^(y - 1), from power = x^y unless that has lost digits.
+func lowerPow(x, y, power vec) vec {
+	lost := irregular(abs(power))
+	quotient := div(power, x)
+	ifAny(lost, func() { quotient.set(choose(lost, pow(x, sub(y, constant(1))), quotient)) })
+	return quotient
 }

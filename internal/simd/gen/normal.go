@@ -56,21 +56,25 @@ func erf(x vec) vec {
 	return y
 }
 
-// scaledTail returns Φ(-|x|)·exp(x²/2), as a fraction.
-func scaledTail(x vec) (numerator, denominator vec) {
-	numerator, denominator = erfcx(mul(abs(x), constant(math.Sqrt2/2)))
-	return numerator.mul(constant(0.5)), denominator
+// scaledTail returns Φ(-|x|)·exp(x²/2).
+func scaledTail(x vec) vec {
+	numerator, denominator := erfcx(mul(abs(x), constant(math.Sqrt2/2)))
+	return div(numerator.mul(constant(0.5)), denominator)
 }
 
+func bell(x vec) vec { return gaussian(x, 0.5) }
+
 func normalCDF(x vec) vec {
-	tail := gaussian(x, 0.5).mul(div(scaledTail(x)))
+	tail := bell(x).mul(scaledTail(x))
 	return choose(isNegative(x), tail, sub(constant(1), tail))
 }
 
-// normalLogCDF takes one logarithm: of the scaled tail below 0, and of 1 - tail above.
-func normalLogCDF(x vec) vec {
-	scaled := div(scaledTail(x))
-	tail := gaussian(x, 0.5).mul(scaled)
+func normalLogCDF(x vec) vec { return normalLogCDFGiven(x, scaledTail(x), bell(x)) }
+func inverseMills(x vec) vec { return inverseMillsGiven(x, scaledTail(x), bell(x)) }
+
+// normalLogCDFGiven takes one logarithm: of the scaled tail below 0, and of 1 - tail above.
+func normalLogCDFGiven(x, scaled, bell vec) vec {
+	tail := bell.mul(scaled)
 	rest := sub(constant(1), tail)
 	lost := sub(sub(constant(1), rest), tail)
 	lost = lost.addProduct(lost, tail) // 1 + tail is near enough to the logarithm's slope.
@@ -79,12 +83,9 @@ func normalLogCDF(x vec) vec {
 	return or(logarithm(choose(lower, scaled, rest)).add(addend), bits(signBit)) // For -0.
 }
 
-// inverseMills is φ(x)/Φ(x). Below 0 the exponentials cancel, and are left out.
-func inverseMills(x vec) vec {
-	const peak = 1 / (math.Sqrt2 * math.SqrtPi)
-	density := gaussian(x, 0.5)
-	p, q := scaledTail(atMost(x, constant(expLimit)))
-	lower, top := isNegative(x), mul(q, constant(peak))
-	top = choose(lower, top, mul(top, density))
-	return div(top, choose(lower, p, q.subProduct(p, density)))
+// inverseMillsGiven is φ(x)/Φ(x). Below 0 the exponentials cancel, and are left out.
+func inverseMillsGiven(x, scaled, bell vec) vec {
+	lower, peak := isNegative(x), constant(1/(math.Sqrt2*math.SqrtPi))
+	rest := newVec(len(x)).set(constant(1)).subProduct(scaled, bell)
+	return div(choose(lower, peak, mul(bell, peak)), choose(lower, scaled, rest))
 }

@@ -81,14 +81,28 @@ func eachListedRow(matrix string, body func(s span, own, listed operand.Mem)) {
 	step := inBytes(argument("cols"))
 	sweepBy(argument("cols"), []int{4, 2, 1}, byCases(func(s span) {
 		own, table, rows := address(s.in(load(matrix+".base"))), address(s.in(load("table.base"))), load("rows.base")
-		repeat(load("rows.len"), 1, func() {
-			listed := integer(at(rows))
-			alu.mul(step, listed)
-			alu.add(table, listed)
-			body(s, at(own), at(listed))
+		listed := func(ahead int) operand.Mem {
+			row := integer(at(rows).Offset(ahead * wordSize))
+			alu.mul(step, row)
+			alu.add(table, row)
+			return at(row)
+		}
+		move := func() {
+			body(s, at(own), listed(0))
 			alu.add(imm(wordSize), rows)
 			alu.add(step, own)
+		}
+		left := load("rows.len")
+		alu.sub(imm(rowsAhead), left)
+		repeat(left, 1, func() {
+			later := listed(rowsAhead)
+			for offset := 0; offset < s.count*lanes()*wordSize; offset += cacheLine {
+				alu.prefetch(1, later.Offset(offset))
+			}
+			move()
 		})
+		alu.add(imm(rowsAhead), left)
+		repeat(left, 1, move)
 	}))
 }
 
