@@ -33,7 +33,7 @@ func init() {
 		Rule:   rule(func(in []Expr, _, g Expr) []Expr { return []Expr{{}, Scatter(g, in[0], in[1])} }),
 	}
 	*scatter = ir.Op{
-		Name: "scatter", Split: 2, Folds: true,
+		Name: "scatter", Split: 2, Folds: true, Adds: true,
 		Shape: func(in []ir.Shape, sizes []int) (ir.Shape, error) {
 			if in[0].Rows != in[1].Rows {
 				return ir.Scalar, ir.Mismatch(in[1], in[0])

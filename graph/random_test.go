@@ -80,8 +80,9 @@ func (g *generator) elementwise(f form, depth int) []func() Expr {
 		func() Expr { return Log(positive()).Times(0.5) },
 		func() Expr { return Sqrt(positive()) },
 		func() Expr {
-			return []func(Expr) Expr{Sin, Cos, Tanh, Sigmoid, Softplus, Atan, Erf, Sinc}[g.IntN(8)](x())
+			return []func(Expr) Expr{Sin, Cos, Tanh, Sigmoid, Softplus, Atan, Erf, Sinc, NormalLogCDF}[g.IntN(9)](x())
 		},
+		func() Expr { z := x().Mul(scalar().Neg()); return Sigmoid(z).Mul(Softplus(z.Neg())) },
 		func() Expr { return Where(g.array(f).Expr().Less(Const(0)), x(), scalar()) },
 	}
 }
@@ -127,6 +128,7 @@ func (g *generator) structured(f form, depth int) []func() Expr {
 		func() Expr { return of(rows, cols).Add(of(cols, absent)) },
 		func() Expr { return of(rows, cols).Mul(of(rows, absent).AsColumn()) },
 		func() Expr { return of(cols, rows).T() },
+		func() Expr { m := of(rows, cols).T(); return average(CumSum(m), m).T() },
 		func() Expr { m := of(rows, cols); return Concat(m.Slice(-1, End), m.Slice(0, -1)) },
 		func() Expr { return of(other, cols).Gather(g.array(form{rows, absent}).Expr().Less(Const(0))) },
 		func() Expr { b := of(other, cols); return average(of(rows, other).MatMul(b), b) },

@@ -90,7 +90,7 @@ func init() {
 
 func runningSum(direction ir.Direction, adjoint *ir.Op) ir.Op {
 	return ir.Op{
-		Name: "cumsum", Shape: sameShape, Runs: direction,
+		Name: "cumsum", Shape: sameShape, Runs: direction, Adds: true,
 		Kernel: stateless(func(out ir.Matrix, in []ir.Matrix) {
 			first, step := 0, int(direction)
 			if direction == ir.Upward {

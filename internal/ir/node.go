@@ -148,6 +148,7 @@ type Op struct {
 	// a fused pass. Its kernel then runs on several bands at once.
 	Split      int
 	Folds      bool // each band adds to all of out, instead of filling its own rows
+	Adds       bool // each element of out is a sum of elements of its last input
 	Rearranges bool // it only moves elements, adds them or fills in zeros, and cannot fail
 	Joins      bool // it sets its inputs side by side
 	Stacks     bool // it puts its inputs end to end

@@ -44,19 +44,32 @@ type blockSolve struct {
 	l     operand
 	b, bT Matrix
 	cols  int
+	width int // Of the right-hand sides that are one task.
 }
 
 var blockSolves = loop[blockSolve]{task: (*blockSolve).strip}
 
+// A system up to this size is solved where it lies, so many strips at a time. Its few rows stay in the level 1 cache.
+const smallSystem, smallStrips = 16, 8
+
 func solveBlock(s blockSolve) {
-	s.cols = max(s.b.Cols, s.bT.Rows)
-	blockSolves.run(workersFor(s.l.Rows*s.l.Rows*s.cols/2), ceilDiv(s.cols, simd.StripWidth()), s)
+	s.cols, s.width = max(s.b.Cols, s.bT.Rows), simd.StripWidth()
+	if s.inPlace() {
+		s.width *= smallStrips
+	}
+	blockSolves.run(workersFor(s.l.Rows*max(s.l.Rows/2, memoryCost)*s.cols), ceilDiv(s.cols, s.width), s)
 }
 
-// strip solves for one strip of right-hand sides, in a copy that fits the level 1 cache.
+func (s *blockSolve) inPlace() bool { return s.l.Rows <= smallSystem && s.bT.Data == nil }
+
+// strip solves for one task's right-hand sides, in a copy that fits the level 1 cache.
 func (s *blockSolve) strip(task int) {
-	n, width := s.l.Rows, simd.StripWidth()
+	n, width := s.l.Rows, s.width
 	from, to := task*width, min((task+1)*width, s.cols)
+	if s.inPlace() {
+		substitute(s.l, s.b.Slice(0, n, from, to))
+		return
+	}
 	work := getBuffer()
 	defer buffers.Put(work)
 	x := Matrix{Rows: n, Cols: to - from, Stride: width, Data: work[:]}

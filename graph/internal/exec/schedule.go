@@ -11,7 +11,7 @@ import (
 const (
 	// spareElements is how much a plan may store, 16 MiB, of what it could also compute again.
 	spareElements = 2 << 20
-	// cachedElements is the size, 1 MiB, up to which reading a value back beats computing it again.
+	// cachedElements is the size, 1 MiB, up to which reading values back beats computing them again.
 	cachedElements = 128 << 10
 	// costlyElements is that size, 8 MiB, for a transcendental function, which takes longer than a read from L3.
 	costlyElements = 1 << 20
@@ -20,6 +20,7 @@ const (
 type scheduler struct {
 	order  []*value
 	spare  int
+	cached int // elements of arithmetic that are stored only to be read back
 	stages []stage
 
 	varying     bool             // which values the current phase is for
@@ -229,14 +230,20 @@ func (s *scheduler) keep(members []*value, varies bool) {
 		if v.stored || !slices.ContainsFunc(v.users, func(user *value) bool { return !user.scheduled || again[user] }) {
 			continue
 		}
-		v.stored = v.varies == varies && v.cheaperToRead() && !v.trivial() && v.node.Parity != ir.Odd && s.afford(v)
+		v.stored = v.varies == varies && !v.trivial() && v.node.Parity != ir.Odd && s.cheaperToRead(v) && s.afford(v)
 		again[v] = !v.stored
 	}
 }
 
-// cheaperToRead reports whether reading v back beats computing it again.
-func (v *value) cheaperToRead() bool {
+// cheaperToRead reports whether reading v back beats computing it again. Arithmetic shares the cache.
+func (s *scheduler) cheaperToRead(v *value) bool {
 	switch size := v.shape.Size(); {
+	case v.node.Fn != nil && !v.transcendental():
+		if s.cached+size > cachedElements {
+			return false
+		}
+		s.cached += size
+		return true
 	case size <= cachedElements:
 		return true
 	case v.role == tiled:

@@ -8,11 +8,15 @@ import (
 
 // linear returns a simpler form of a sum, product, slice or reshape, or nil.
 func (s *simplifier) linear(n *ir.Node) *ir.Node {
-	linearIn := 1
-	if n.Kind == ir.Product || n.Kind == ir.Cross {
-		linearIn = 2
+	first, last := 0, 0 // of the arguments in which n is linear
+	switch n.Kind {
+	case ir.Product, ir.Cross:
+		last = 1
+	case ir.Apply:
+		first, last = len(n.Args)-1, len(n.Args)-1
 	}
-	for i, arg := range n.Args[:linearIn] {
+	for i := first; i <= last; i++ {
+		arg := n.Args[i]
 		if scalar, rest := s.factor(arg); scalar != nil {
 			args := slices.Clone(n.Args)
 			args[i] = rest
@@ -69,7 +73,7 @@ func (s *simplifier) transposed(x *ir.Node) *ir.Node {
 		}
 		result = s.call(x.Fn, args...)
 	case s.sideways[x]:
-		result = s.node(ir.New(ir.Node{Kind: ir.Apply, Op: byColumns[x.Kind], Sizes: x.Sizes, Args: []*ir.Node{flip(x.Args[0])}}))
+		result = s.node(ir.New(ir.Node{Kind: ir.Apply, Op: byColumns(x), Sizes: x.Sizes, Args: []*ir.Node{flip(x.Args[0])}}))
 	case !s.lazy[x]:
 	case x.Kind == ir.Broadcast:
 		result = s.broadcastTo(x.Args[0], x.Axis.Other(), []ir.Size{x.Sizes[1], x.Sizes[0]})

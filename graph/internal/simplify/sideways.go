@@ -7,7 +7,7 @@ import (
 	"github.com/gradfit/gradfit/internal/ir"
 )
 
-// A slice of a transpose picks columns. A formula of such slices is sideways: its sums and its
+// A slice of a transpose picks columns, and its running sums go along rows. A formula of those is sideways: its sums and its
 // transpose can be had from the matrix as it lies, with no transposed copy.
 
 // turned reports whether n is sideways, or the transpose of a matrix.
@@ -19,6 +19,8 @@ func (s *simplifier) isSideways(n *ir.Node) bool {
 	switch n.Kind {
 	case ir.Slice, ir.Pad:
 		return s.turned(n.Args[0])
+	case ir.Apply:
+		return n.Op.Runs != 0 && s.turned(n.Args[0])
 	case ir.Map:
 		return slices.ContainsFunc(n.Args, func(arg *ir.Node) bool { return s.sideways[arg] }) &&
 			!slices.ContainsFunc(n.Args, func(arg *ir.Node) bool { return arg.Shape.Rank > 0 && !s.turned(arg) })
@@ -26,8 +28,42 @@ func (s *simplifier) isSideways(n *ir.Node) bool {
 	return false
 }
 
-// byColumns holds the ops that do to columns what a slice and a pad do to rows, with the same sizes.
-var byColumns = map[ir.Kind]*ir.Op{ir.Slice: onColumns(ir.Slice, -1), ir.Pad: onColumns(ir.Pad, 1)}
+var (
+	slicedColumns, paddedColumns = onColumns(ir.Slice, -1), onColumns(ir.Pad, 1)
+	sumsAlongRows                = map[ir.Direction]*ir.Op{ir.Downward: alongRows(ir.Downward), ir.Upward: alongRows(ir.Upward)}
+)
+
+// byColumns returns the op that does to columns what n does to rows, with the same sizes.
+func byColumns(n *ir.Node) *ir.Op {
+	switch n.Kind {
+	case ir.Slice:
+		return slicedColumns
+	case ir.Pad:
+		return paddedColumns
+	}
+	return sumsAlongRows[n.Op.Runs]
+}
+
+// alongRows goes down one column at a time, so that no sum waits for the last.
+func alongRows(direction ir.Direction) *ir.Op {
+	kernel := func(out ir.Matrix, in []ir.Matrix) error {
+		sums, step, first := out.Data[:copy(out.Data, in[0].Data)], int(direction), 1
+		if direction == ir.Upward {
+			first = out.Cols - 2
+		}
+		for col := first; col >= 0 && col < out.Cols; col += step {
+			for i := col; i < len(sums); i += out.Cols {
+				sums[i] += sums[i-step]
+			}
+		}
+		return nil
+	}
+	return &ir.Op{
+		Name: "cumsum", Split: 1,
+		Shape:  func(in []ir.Shape, _ []int) (ir.Shape, error) { return in[0], nil },
+		Kernel: func([]ir.Shape, []int) ir.Kernel { return kernel },
+	}
+}
 
 // onColumns moves each row right, by the first size times the sign, and fills in zeros.
 func onColumns(kind ir.Kind, sign int) *ir.Op {

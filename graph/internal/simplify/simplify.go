@@ -48,6 +48,10 @@ func (s *simplifier) node(n *ir.Node) *ir.Node {
 		simpler = s.transposed(n.Args[0])
 	case ir.Sum, ir.DifferenceSum, ir.SquaredDifferenceSum, ir.Product, ir.Cross, ir.Reshape, ir.Slice, ir.Pad:
 		simpler = s.linear(n)
+	case ir.Apply:
+		if n.Op.Adds {
+			simpler = s.linear(n)
+		}
 	}
 	if simpler != nil {
 		return simpler

@@ -126,7 +126,7 @@ func (m *machine) binary(update func(a, x vec)) func() {
 	}
 }
 
-// chain takes as many vectors at a time as the spare registers allow.
+// chain takes as many vectors at a time as the spare registers allow. An ordinary scalar needs no guard.
 func (m *machine) chain() {
 	together := byWidth(2, 8)
 	inGroups := func(fetch func(x operand.Mem, i int) vec) func(operand.Mem) {
@@ -142,7 +142,16 @@ func (m *machine) chain() {
 			}
 		}
 	}
-	m.withTile(inGroups(m.part), inGroups(func(x operand.Mem, _ int) vec { return broadcast(x) }))
+	m.withTile(inGroups(m.part), func(x operand.Mem) {
+		ifAny(irregular(abs(broadcast(x))), func() {
+			inGroups(func(x operand.Mem, _ int) vec { return broadcast(x) })(x)
+			alu.jump(always, m.next)
+		})
+		scalar, zero := broadcast(x), constant(0)
+		for i := range m.count {
+			m.accumulator[i : i+1].set(m.accumulator[i:i+1].mulAdd(scalar, zero))
+		}
+	})
 }
 
 // chainInPlace guards the products only if one is NaN. Until then, adding 0 makes -0 what chain gives.

@@ -29,6 +29,7 @@ func amd64(vectorRegisters reg.Index) backEnd {
 				if err := pass.Compile.Execute(&ir.File{Sections: []ir.Section{f}}); err != nil {
 					log.Fatalf("%s: %v", f.Name, err)
 				}
+				f.Nodes = slices.DeleteFunc(f.Nodes, isSelfMove)
 				for _, id := range f.Allocation { // avo would hand AVX2 code registers that only AVX-512 has.
 					if id.Kind() == reg.KindVector && id.Index() >= vectorRegisters {
 						log.Fatalf("%s needs more than %d vector registers", f.Name, vectorRegisters)
@@ -62,6 +63,12 @@ func foldLoads(f *ir.Function) {
 			f.Nodes = slices.Delete(f.Nodes, k, k+1)
 		}
 	}
+}
+
+// isSelfMove tells a copy whose two registers were allocated as one. avo drops only those of integers.
+func isSelfMove(node ir.Node) bool {
+	i, ok := node.(*ir.Instruction)
+	return ok && i.Opcode == "VMOVAPD" && len(i.Operands) == 2 && i.Operands[0].Asm() == i.Operands[1].Asm()
 }
 
 func printFile(file *ir.File) []byte {
