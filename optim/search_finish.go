@@ -43,7 +43,7 @@ func (s *searcher) finish(ctx context.Context, minima []search.Minimum, searched
 	for i, minimum := range minima[:min(len(minima), mostFinished)] {
 		settled := slices.ContainsFunc(fits, func(fit *Result) bool { return fit.Status.OK() })
 		worse := minimum.Excess > slightExcess || settled && minimum.Excess > rivalExcess
-		if i > 0 && len(fits) > 0 && (ctx.Err() != nil || opts.trains() || worse && !s.constrained()) {
+		if i > 0 && len(fits) > 0 && (ctx.Err() != nil || opts.trains() || worse && s.ranksHold(fits, minima[0].X, searched)) {
 			break
 		}
 		if earlier != nil && s.covers(earlier, minimum.X, searched) {
@@ -71,6 +71,15 @@ func (s *searcher) finish(ctx context.Context, minima []search.Minimum, searched
 		best = s.given
 	}
 	return best, s.noteRival(best, fits)
+}
+
+// ranksHold reports whether the search's ranks may be trusted. They ignore any constraints, and so hold only
+// once a fit has met those at no cost beside the lowest minimum.
+func (s *searcher) ranksHold(fits []*Result, lowest []float64, with []graph.Assignment) bool {
+	return !s.constrained() || slices.ContainsFunc(fits, func(fit *Result) bool {
+		excess, err := s.model.Excess(with, fit.X, lowest)
+		return err == nil && fit.Status.OK() && excess < polishedExcess
+	})
 }
 
 // covers reports whether a fit leaves no reason to descend from x, because that is the same place or a clearly worse one.
