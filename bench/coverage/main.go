@@ -64,7 +64,10 @@ func (s study) intervals(compiled *regress.Compiled, data *table.Table, random *
 		log.Fatal(s.name, ": ", err)
 	}
 	for _, t := range s.truth {
-		e := fit.Estimate(t.name)
+		e, err := fit.Estimate(t.name)
+		if err != nil && !strings.HasSuffix(t.name, "band") && t.name != "new row" {
+			log.Fatal(s.name, ": ", err)
+		}
 		if strings.HasSuffix(t.name, "band") && fit.Uncertainty != nil {
 			at := tableOf(row{x: 1})
 			if t.name == "own band" {

@@ -100,6 +100,7 @@ func lines() []study {
 		line("squared", normal, 6), line("squared", skewed, 15), line("squared", uneven, 12), line("squared", uneven, 5, knownSigma),
 		line("squared", normal, 10, weakPrior), line("squared", normal, 20, badlyScaled),
 		line("squared", widening, 30, newRow), line("squared", widening, 100, newRow), line("squared", widening, 1000, newRow), line("squared", bowed, 200, newRow), line("squared", heavy, 100),
+		line("squared", widening, 15), line("squared", widening, 30, by(regress.Sandwich)),
 		line("squared", widening, 100, by(regress.Sandwich)), line("squared", widening, 100, by(regress.Bootstrap)),
 		line("squared", normal, 12, by(regress.Sandwich)), line("squared", normal, 12, by(regress.Bootstrap)),
 		line("gaussian", normal, 8, func(s *study) { s.truth = append(s.truth, truth{"gaussian.sd", 1}, truth{"band", 3}) }), line("gaussian", uneven, 12),

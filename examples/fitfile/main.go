@@ -25,5 +25,9 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(fit.Result.Status, fit.Estimate("decay"))
+	decay, err := fit.Estimate("decay")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(fit.Result.Status, decay)
 }

@@ -35,6 +35,8 @@ type Family struct {
 	Tuning float64
 	// Precision says that a row's weight is 1/sigma², up to a factor. Otherwise it multiplies the row's loss.
 	Precision bool
+	// Density says that the likelihood is of a continuous y, so that it has no bound as the noise vanishes.
+	Density bool
 	// Kinked says that the loss's slope jumps at a residual of 0.
 	Kinked bool
 	// Classes says that the prediction has a column of logits for each class.
@@ -65,9 +67,9 @@ var families = []Family{
 		total: func(l Loss, f, y, n graph.Expr) graph.Expr { return loss.Huber(f, y, l.Scale, n) }},
 	{Name: "cauchy", Kind: Robust, Precision: true, Arguments: []string{"scale"}, ScaleName: "scale", Tuning: 2.385, Influence: cauchyInfluence,
 		total: func(l Loss, f, y, n graph.Expr) graph.Expr { return loss.Cauchy(f, y, l.Scale, n) }},
-	{Name: "gaussian", Kind: Likelihood, Precision: true, Arguments: []string{"sd"}, ScaleName: "sd", Tuning: 1,
+	{Name: "gaussian", Kind: Likelihood, Density: true, Precision: true, Arguments: []string{"sd"}, ScaleName: "sd", Tuning: 1,
 		total: func(l Loss, f, y, n graph.Expr) graph.Expr { return loss.Gaussian(f, y, l.Scale, n) }},
-	{Name: "student_t", Kind: Likelihood, Precision: true, Arguments: []string{"scale", "df"}, ScaleName: "scale", Tuning: 1,
+	{Name: "student_t", Kind: Likelihood, Density: true, Precision: true, Arguments: []string{"scale", "df"}, ScaleName: "scale", Tuning: 1,
 		total: func(l Loss, f, y, n graph.Expr) graph.Expr { return loss.StudentT(f, y, l.Scale, l.DF, n) }},
 	{Name: "logistic", Kind: Likelihood, Link: Logit, support: shares, Example: "a probability, such as sigmoid(a + b*x)",
 		total: func(_ Loss, f, y, n graph.Expr) graph.Expr { return loss.Logistic(f, y, n) }},
@@ -79,7 +81,7 @@ var families = []Family{
 		total:    func(_ Loss, f, y, n graph.Expr) graph.Expr { return loss.Poisson(f, y, n) }},
 	{Name: "negative_binomial", Kind: Likelihood, Link: Log, Arguments: []string{"theta"}, ScaleName: "theta", support: counts, Example: "a mean count, such as exp(a + b*x)",
 		total: func(l Loss, f, y, n graph.Expr) graph.Expr { return loss.NegativeBinomial(f, y, l.Scale, n) }},
-	{Name: "gamma", Kind: Likelihood, Link: Log, Arguments: []string{"shape"}, ScaleName: "shape", support: positives, Example: "a mean above 0, such as exp(a + b*x)",
+	{Name: "gamma", Kind: Likelihood, Density: true, Link: Log, Arguments: []string{"shape"}, ScaleName: "shape", support: positives, Example: "a mean above 0, such as exp(a + b*x)",
 		total: func(l Loss, f, y, n graph.Expr) graph.Expr { return loss.Gamma(f, y, l.Scale, n) }},
 	{Name: "softmax", Kind: Likelihood, Classes: true, support: classes,
 		total: func(_ Loss, f, y, n graph.Expr) graph.Expr { return loss.Softmax(f, y, n) }},

@@ -270,3 +270,25 @@ func (f *Function) Sandwich(n *Normal, prior float64, weights []float64, with []
 	n.Factor = columns
 	return nil
 }
+
+// Satterthwaite gives the degrees of freedom of the sandwich variance along each gradient, where n is the bread. That
+// variance is a sum over the function's entries, and has about as many degrees as there are entries that bear on it.
+// Each entry stands for its count of observations, whose scores have that variance up to a factor.
+func (f *Function) Satterthwaite(n *Normal, gradients [][]float64, variances, counts []float64, with []graph.Assignment) (degrees []float64, err error) {
+	forward, err := f.forward.Bind(with)
+	if err != nil {
+		return nil, err
+	}
+	for _, gradient := range gradients {
+		shares, err := forward(times(n, gradient))
+		if err != nil {
+			return nil, err
+		}
+		floats.Mul(shares, shares)
+		floats.Mul(shares, variances)
+		floats.Scale(1/floats.Dot(shares, counts), shares)
+		floats.Mul(shares, shares)
+		degrees = append(degrees, 1/floats.Dot(shares, counts))
+	}
+	return degrees, nil
+}

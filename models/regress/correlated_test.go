@@ -44,7 +44,7 @@ func TestACovarianceOfRankOneLeavesStdErrors(t *testing.T) {
 		f := fit(t, regress.Model{
 			Y: "y", Predict: line + " + c*z", Params: starts(0, "a b c"), Random: map[string][]string{"a": {"g"}, "b": {"g"}, "c": {"g"}}, Correlated: true, Intervals: regress.Wald,
 		}, data)
-		if slope := f.Estimate("b"); !(slope.StdError > 0.05 && slope.StdError < 0.2) {
+		if slope := estimate(t, f, "b"); !(slope.StdError > 0.05 && slope.StdError < 0.2) {
 			t.Errorf("seed %d: %v, with %q", seed, slope, f.Warnings)
 		}
 	}
@@ -59,7 +59,7 @@ func TestNestedLevelsMayShareTheirLabels(t *testing.T) {
 	for i, inner := range []string{"both", "g:h"} {
 		f := fit(t, regress.Model{Y: "y", Predict: "a", Params: starts(0, "a"), Random: map[string][]string{"a": {"g", inner}}, Intervals: regress.Wald}, data)
 		rows := predict(t, f, table.Strings("g", []string{"1.0", "1", "99"}), table.Numbers("h", []float64{2, 7, 2}), table.Numbers("both", []float64{5, 98, 99}))
-		answers[i] = append(column(t, rows, "fit"), f.LogLikelihood, f.Estimate("a.sd."+inner).Value)
+		answers[i] = append(column(t, rows, "fit"), f.LogLikelihood, estimate(t, f, "a.sd."+inner).Value)
 	}
 	near(t, "the fit", 1e-6, answers[1], answers[0]...)
 }
@@ -74,8 +74,8 @@ func TestTheSquareOfAVanishedSpreadHasAnInterval(t *testing.T) {
 		Y: "y", Predict: "a", Params: starts(0, "a"), Random: map[string][]string{"a": {"g"}},
 		Derived: []regress.Term{{Name: "variance", Formula: "`a.sd.g`^2"}},
 	}, data)
-	got := f.Estimate("variance")
-	near(t, "the variance", 1e-2, []float64{got.StdError, 1 + got.Lower, got.Upper}, nan, 1, math.Pow(f.Estimate("a.sd.g").Upper, 2))
+	got := estimate(t, f, "variance")
+	near(t, "the variance", 1e-2, []float64{got.StdError, 1 + got.Lower, got.Upper}, nan, 1, math.Pow(estimate(t, f, "a.sd.g").Upper, 2))
 }
 
 func TestAParameterOfTheScaleNeedsNoStart(t *testing.T) {

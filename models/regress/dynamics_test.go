@@ -26,7 +26,7 @@ func TestAnODEMatchesItsClosedForm(t *testing.T) {
 	}}, data)
 	want := fit(t, regress.Model{Y: "y", Predict: "c*dose*exp(-k*(hours^2 - subject^2))", Params: starts(0.5, "k c"), Derived: half}, data)
 	for _, name := range []string{"k", "c", "half"} {
-		near(t, name, 1e-5, numbers(got.Estimate(name)), numbers(want.Estimate(name))...)
+		near(t, name, 1e-5, numbers(estimate(t, got, name)), numbers(estimate(t, want, name))...)
 	}
 	// A fitted subject goes on from its own start, and a new one begins at its least time.
 	at := []table.Column{table.Numbers("subject", []float64{2, 7, 7}), table.Numbers("dose", []float64{7, 1, 1}), table.Numbers("hours", []float64{4, 7.5, 7})}
@@ -74,19 +74,19 @@ func TestAnEqualityIsAParameterEliminated(t *testing.T) {
 	for _, loss := range []string{"squared", "gaussian", "huber", "student_t"} {
 		got := fit(t, regress.Model{Y: "y", Predict: line, Loss: loss, Params: starts(1, "a b"), Constraints: []string{"a + 2*b == 5.5", "b >= 0"}}, small())
 		want := fit(t, regress.Model{Y: "y", Predict: "5.5 - 2*b + b*x", Loss: loss, Params: starts(1, "b"), Derived: []regress.Term{{Name: "a", Formula: "5.5 - 2*b"}}}, small())
-		near(t, loss, 1e-3, summary(got), summary(want)...)
+		near(t, loss, 1e-3, summary(t, got), summary(t, want)...)
 	}
 	// On a curve, the Lagrangian's second derivatives are those of the eliminated form.
 	got := fit(t, regress.Model{Y: "k", Predict: logLinear, Loss: "poisson", Params: starts(1, "a b"), Constraints: []string{"a*b == 0.5"}}, small())
-	want := fit(t, regress.Model{Y: "k", Predict: "exp(0.5/b + b*x)", Loss: "poisson", Params: []graph.Expr{graph.NewParam("b", got.Estimate("b").Value)}}, small())
-	near(t, "on a curve", 1e-3, numbers(got.Estimate("b")), numbers(want.Estimate("b"))...)
+	want := fit(t, regress.Model{Y: "k", Predict: "exp(0.5/b + b*x)", Loss: "poisson", Params: []graph.Expr{graph.NewParam("b", estimate(t, got, "b").Value)}}, small())
+	near(t, "on a curve", 1e-3, numbers(estimate(t, got, "b")), numbers(estimate(t, want, "b"))...)
 }
 
 func TestAnInequalityActsAsABound(t *testing.T) {
 	for _, limit := range []float64{1.8, 2.2} { // One holds the fit, and the other only cuts its interval short.
 		got := fit(t, regress.Model{Y: "y", Predict: line, Constraints: []string{fmt.Sprint("0 <= b <= ", limit)}}, small())
 		want := fit(t, regress.Model{Y: "y", Predict: line, Params: append(starts(0, "a"), graph.NewParam("b", 0, graph.Bounds(0, limit)))}, small())
-		near(t, fmt.Sprint("below ", limit), 1e-3, summary(got), summary(want)...)
+		near(t, fmt.Sprint("below ", limit), 1e-3, summary(t, got), summary(t, want)...)
 	}
 	f := fit(t, regress.Model{Y: "y", Predict: line, Constraints: []string{"a >= b + 1", "b >= a"}}, small())
 	mentions(t, f.Result.Reason, "cannot be met")

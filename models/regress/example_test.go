@@ -37,10 +37,13 @@ func ExampleModel_FitGroups() {
 		log.Fatal(err)
 	}
 	for _, g := range groups {
-		fmt.Println(g.Key, g.Fit.Estimate("vmax"), g.Err)
+		if g.Err != nil {
+			log.Fatal(g.Err)
+		}
+		fmt.Println(g.Key, g.Fit.Estimates()[0])
 	}
 	// Output:
-	// [control] vmax = 198.3 ± 2.7 [192.4, 204.3] <nil>
-	// [cooled] vmax = 178.6 ± 4.3 [169.5, 188.2] <nil>
-	// [warmed] vmax = 213.4 ± 3.9 [205, 222.1] <nil>
+	// [control] vmax = 198.3 ± 2.7 [192.4, 204.3]
+	// [cooled] vmax = 178.6 ± 4.3 [169.5, 188.2]
+	// [warmed] vmax = 213.4 ± 3.9 [205, 222.1]
 }

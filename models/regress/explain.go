@@ -38,6 +38,11 @@ func (f *fitting) explainStall() {
 		f.result.Reason = "the deviations take the prediction to the end of its range, where they cannot be integrated out; with this loss predict is " + f.family.Example
 		return
 	}
+	if (f.result.Status == optim.Converged || f.result.Status == optim.Stalled) && f.noiseHasVanished() {
+		f.result.Status = optim.Stalled
+		f.result.Reason = "the deviations pass through every row, and the noise has shrunk to nothing; " + saturatedAdvice
+		return
+	}
 	if f.result.Status != optim.Stalled {
 		return
 	}

@@ -41,7 +41,7 @@ func TestFamiliesAgreeWithR(t *testing.T) {
 			1.4812484, 1.000768, nan, nan, -11.535251, 31.070501, 33.626731},
 	} {
 		f := fit(t, c.model, small())
-		got := append(numbers(f.Estimate("b")), f.LogLikelihood, f.AIC, f.BIC)
+		got := append(numbers(estimate(t, f, "b")), f.LogLikelihood, f.AIC, f.BIC)
 		for i, want := range []float64{c.slope, c.stdError, c.lower, c.upper, c.logLikelihood, c.aic, c.bic} {
 			ends := 1e-3 * c.stdError / want
 			if tolerance := []float64{2e-5, 2e-5, ends, ends, 2e-5, 2e-5, 2e-5}[i]; !math.IsNaN(want) {
@@ -65,8 +65,8 @@ func everyFamily() []regress.Model {
 	return models
 }
 
-func summary(f *regress.Fit) []float64 {
-	return slices.Concat(numbers(f.Estimate("a")), numbers(f.Estimate("b")), []float64{f.LogLikelihood, f.AIC, f.BIC, f.RSquared, f.ResidualSD, f.ReducedChiSquared, f.Scale})
+func summary(t *testing.T, f *regress.Fit) []float64 {
+	return slices.Concat(numbers(estimate(t, f, "a")), numbers(estimate(t, f, "b")), []float64{f.LogLikelihood, f.AIC, f.BIC, f.RSquared, f.ResidualSD, f.ReducedChiSquared, f.Scale})
 }
 
 func TestAFrequencyRepeatsItsRow(t *testing.T) {
@@ -75,19 +75,19 @@ func TestAFrequencyRepeatsItsRow(t *testing.T) {
 		rows = append(rows, slices.Repeat([]int{row}, int(times))...)
 	}
 	for _, m := range everyFamily() {
-		want := summary(fit(t, m, small().Take(rows)))
+		want := summary(t, fit(t, m, small().Take(rows)))
 		m.Frequency = "times"
-		near(t, m.Loss+" "+m.Weight, 1e-3, summary(fit(t, m, small())), want...)
+		near(t, m.Loss+" "+m.Weight, 1e-3, summary(t, fit(t, m, small())), want...)
 	}
 }
 
 func TestAPrecisionsScaleDoesNotMatter(t *testing.T) {
 	for _, loss := range []string{"squared", "gaussian", "student_t", "huber", "cauchy"} {
 		m := regress.Model{Y: "y", Predict: line, Loss: loss, Weight: "w*(times > 0)"}
-		want := summary(fit(t, m, small()))[:11]
+		want := summary(t, fit(t, m, small()))[:11]
 		m.Weight = "1e6*w"
 		times := column(t, small(), "times")
-		near(t, loss, 1e-4, summary(fit(t, m, small().Filter(func(row int) bool { return times[row] > 0 })))[:11], want...)
+		near(t, loss, 1e-4, summary(t, fit(t, m, small().Filter(func(row int) bool { return times[row] > 0 })))[:11], want...)
 	}
 }
 
@@ -102,7 +102,7 @@ func TestAKnownSigmaIsNotRescaled(t *testing.T) {
 	rescaling := 0.17507965 / unscaled
 	for _, loss := range []string{"squared", "gaussian"} {
 		f := fit(t, regress.Model{Y: "y", Predict: line, Sigma: "1/sqrt(w)", Loss: loss}, small())
-		near(t, loss, 1e-6, append(numbers(f.Estimate("b")), f.ReducedChiSquared),
+		near(t, loss, 1e-6, append(numbers(estimate(t, f, "b")), f.ReducedChiSquared),
 			2.120496, unscaled, 2.120496-1.959964*unscaled, 2.120496+1.959964*unscaled, rescaling*rescaling)
 	}
 }
@@ -114,13 +114,13 @@ func TestAWeakPriorIsWeakInAnyUnits(t *testing.T) {
 	})
 	for _, loss := range []string{"squared", "huber", "cauchy", "absolute", "quantile(0.7)"} {
 		m := regress.Model{Y: "y", Predict: line, Loss: loss}
-		want := fit(t, m, data).Estimate("b")
+		want := estimate(t, fit(t, m, data), "b")
 		m.Priors = map[string]string{"b": "normal(0, 0.05)"}
-		near(t, loss, 0.03, numbers(fit(t, m, data).Estimate("b")), numbers(want)...)
+		near(t, loss, 0.03, numbers(estimate(t, fit(t, m, data), "b")), numbers(want)...)
 
 		// One as sure as the data meets them about half way.
 		m.Priors["b"] = "normal(0.022, 0.0013)"
-		if got := fit(t, m, data).Estimate("b"); math.Abs(got.Value-(want.Value+0.022)/2) > 0.4*math.Abs(want.Value-0.022) || !(got.StdError < min(want.StdError, 0.0013)) {
+		if got := estimate(t, fit(t, m, data), "b"); math.Abs(got.Value-(want.Value+0.022)/2) > 0.4*math.Abs(want.Value-0.022) || !(got.StdError < min(want.StdError, 0.0013)) {
 			t.Errorf("%s: %v, from %v without the prior", loss, got, want)
 		}
 	}
@@ -134,8 +134,8 @@ func TestSeveralResponsesHaveTheirOwnScales(t *testing.T) {
 	m := regress.Model{Y: "[u, v]", Let: []regress.Term{{Name: "rise", Formula: "b*x"}}, Predict: "[a + rise, rise]", Loss: "gaussian"}
 	f := fit(t, m, data)
 	alone := fit(t, regress.Model{Y: "u", Predict: line, Loss: "gaussian"}, data)
-	near(t, "the slope", 1e-2, numbers(f.Estimate("b")), numbers(alone.Estimate("b"))...)
-	near(t, "the scales", 0.1, []float64{f.Estimate("gaussian.sd.u").Value, f.Estimate("gaussian.sd.v").Value}, 0.01, 5)
+	near(t, "the slope", 1e-2, numbers(estimate(t, f, "b")), numbers(estimate(t, alone, "b"))...)
+	near(t, "the scales", 0.1, []float64{estimate(t, f, "gaussian.sd.u").Value, estimate(t, f, "gaussian.sd.v").Value}, 0.01, 5)
 	answers := predict(t, f, table.Numbers("x", []float64{1}))
 	near(t, "the predictions", 1e-2, slices.Concat(column(t, answers, "fit_u"), column(t, answers, "upper_v")), 3, 2)
 }
@@ -161,6 +161,6 @@ func TestOutliersDoNotLeadTheSearchAstray(t *testing.T) {
 	})
 	for _, loss := range []string{"cauchy", "student_t"} { // Huber's loss is truly lowest on the outliers.
 		f := fit(t, regress.Model{Y: "y", Predict: "a*exp(-((x - at)/width)^2)", Loss: loss, Params: regress.Unknowns("a", "at", "width")}, data)
-		near(t, loss, 0.02, []float64{f.Estimate("a").Value, f.Estimate("at").Value}, 3, 8)
+		near(t, loss, 0.02, []float64{estimate(t, f, "a").Value, estimate(t, f, "at").Value}, 3, 8)
 	}
 }

@@ -64,14 +64,16 @@ func (f *Fit) Estimates() (all []Estimate) {
 	return all
 }
 
-// Estimate finds one by its name. For an unknown name all its numbers are NaN.
-func (f *Fit) Estimate(name string) Estimate {
+// Estimate finds one of [Fit.Estimates] by its name.
+func (f *Fit) Estimate(name string) (Estimate, error) {
+	var names []string
 	for _, e := range f.Estimates() {
 		if e.Name == name {
-			return e
+			return e, nil
 		}
+		names = append(names, e.Name)
 	}
-	return newEstimate(name, math.NaN())
+	return newEstimate(name, math.NaN()), fmt.Errorf("regress: there is no estimate %q%s", name, cmp.Or(suggest.Hint(name, names), "; the fit has "+listed(names)))
 }
 
 func newEstimate(name string, value float64) Estimate {
@@ -139,18 +141,20 @@ func (f *fitting) readEstimates() error {
 	return err
 }
 
-// entries lists the estimates of the free parameters, as in Result.X, and then the derived ones.
+// estimated lists the free parameters, as in Result.X, and then the derived quantities.
+func (f *fitting) estimated() (quantities []Quantity) {
+	for _, e := range f.free {
+		quantities = append(quantities, f.fit.Params[slices.IndexFunc(f.params, func(p parameter) bool { return p.Expr == e })])
+	}
+	return append(quantities, f.fit.Derived...)
+}
+
+// entries lists their numbers.
 func (f *fitting) entries() (entries []*Estimate) {
-	add := func(q Quantity) {
+	for _, q := range f.estimated() {
 		for i := range q.Entries {
 			entries = append(entries, &q.Entries[i])
 		}
-	}
-	for _, e := range f.free {
-		add(f.fit.Params[slices.IndexFunc(f.params, func(p parameter) bool { return p.Expr == e })])
-	}
-	for _, q := range f.fit.Derived {
-		add(q)
 	}
 	return entries
 }

@@ -80,6 +80,15 @@ func near(t *testing.T, what string, rel float64, got []float64, want ...float64
 	}
 }
 
+func estimate(t *testing.T, f *regress.Fit, name string) regress.Estimate {
+	t.Helper()
+	e, err := f.Estimate(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return e
+}
+
 func numbers(e regress.Estimate) []float64 { return []float64{e.Value, e.StdError, e.Lower, e.Upper} }
 
 func mentions(t *testing.T, got string, parts ...string) {

@@ -8,7 +8,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/confidence"
 	"github.com/gradfit/gradfit/internal/family"
+	"github.com/gradfit/gradfit/optim"
 )
 
 // A profile costs some gradients for each end of each number, and each gradient a pass over the rows.
@@ -46,13 +48,31 @@ func (f *fitting) setIntervals(ctx context.Context) {
 		f.fit.Intervals = Wald
 		f.warn("the intervals are Wald's, because the profiles could not be finished: %v", err)
 	}
-	f.setWaldIntervals()
+	f.setWaldIntervals(f.halfWidths(f.fit.Uncertainty, stdErrorsOf(entries)))
 }
 
-func (f *fitting) setWaldIntervals() {
-	multiple := f.fit.Uncertainty.Multiple(f.Level)
-	for _, q := range slices.Concat(f.fit.Params, f.fit.Derived) {
-		q.setWaldIntervals(multiple)
+func stdErrorsOf(entries []*Estimate) (stdErrors []float64) {
+	for _, e := range entries {
+		stdErrors = append(stdErrors, e.StdError)
+	}
+	return stdErrors
+}
+
+// halfWidths turns the errors of f.entries into how far their Wald intervals reach to each side.
+func (f *fitting) halfWidths(u *optim.Uncertainty, stdErrors []float64) []float64 {
+	halves := floats.ScaleTo(make([]float64, len(stdErrors)), u.Multiple(f.Level), stdErrors)
+	for i, freedom := range f.freedoms {
+		if u.Theory == optim.Sandwich && freedom < u.DegreesOfFreedom {
+			halves[i] = confidence.Student(f.Level, freedom) * stdErrors[i]
+		}
+	}
+	return halves
+}
+
+func (f *fitting) setWaldIntervals(halves []float64) {
+	for _, q := range f.estimated() {
+		q.setWaldIntervals(halves)
+		halves = halves[len(q.Entries):]
 	}
 	f.setSampleIntervals()
 }
@@ -82,7 +102,7 @@ func (f *fitting) setProfileIntervals(ctx context.Context, entries []*Estimate) 
 
 // setWaldIntervals keeps them within the quantity's range. A positive parameter's, and that of a
 // formula such as exp(b) or sigmoid(a), is symmetric on the log or the logit scale.
-func (q Quantity) setWaldIntervals(multiple float64) {
+func (q Quantity) setWaldIntervals(halves []float64) {
 	link, bounds := family.LinkOf(q.Expr), graph.Param{Lower: math.Inf(-1), Upper: math.Inf(1)}
 	if param, isParam := q.Expr.Param(); isParam {
 		if bounds = param; param.Positive {
@@ -91,16 +111,16 @@ func (q Quantity) setWaldIntervals(multiple float64) {
 	}
 	for i := range q.Entries {
 		e := &q.Entries[i]
-		lower, upper := link.Interval(e.Value, multiple*e.StdError)
+		lower, upper := link.Interval(e.Value, halves[i])
 		e.Lower, e.Upper = max(lower, bounds.Lower), min(upper, bounds.Upper)
 	}
 }
 
 // A ProfileCurve is the least loss at each of some values of one estimate.
 type ProfileCurve struct {
-	Name   string
-	Values []float64
-	Rise   []float64 // Above the fit's loss, as a share of the rise that ends the interval.
+	Estimate Estimate
+	Values   []float64
+	Rise     []float64 // Above the fit's loss, as a share of the rise that ends the interval.
 }
 
 // Profiles traces the profile of each of the named estimates, a little beyond its interval. It passes
@@ -114,7 +134,7 @@ func (f *Fit) Profiles(ctx context.Context, names ...string) (curves []ProfileCu
 		if !wanted[e.Name] || !(e.Lower < e.Upper) {
 			continue
 		}
-		curve := ProfileCurve{Name: e.Name}
+		curve := ProfileCurve{Estimate: *e}
 		if curve.Values, curve.Rise, err = f.fitting.profile.Curve(ctx, f.Result, f.Uncertainty, f.fitting.Level, i); err != nil {
 			return nil, err
 		}

@@ -43,7 +43,7 @@ func TestLevelsMatchIndicators(t *testing.T) {
 			t.Fatal("only the model with levels should have blocks")
 		}
 		for name, twin := range map[string]string{`a["10"]`: "a10", `b["2"]`: "b2", "rate": "rate", "gap": "gap", `relative["5"]`: "relative", `start["5"]`: "start"} {
-			near(t, loss+" "+name, 1e-5, numbers(got.Estimate(name)), numbers(want.Estimate(twin))...)
+			near(t, loss+" "+name, 1e-5, numbers(estimate(t, got, name)), numbers(estimate(t, want, twin))...)
 		}
 		near(t, loss+" aic", 1e-9, []float64{got.AIC}, want.AIC)
 
@@ -70,7 +70,7 @@ func TestALevelWithTooFewRowsSpoilsNoOther(t *testing.T) {
 	if !slices.Equal(f.Uncertainty.Unidentified, []string{`a["7"]`, `b["7"]`}) || f.DegreesOfFreedom != float64(data.Rows-2*levels) {
 		t.Errorf("unidentified: %q, with %g degrees of freedom", f.Uncertainty.Unidentified, f.DegreesOfFreedom)
 	}
-	if rate := f.Estimate("rate"); !(math.Abs(rate.Value-0.8) < 4*rate.StdError) {
+	if rate := estimate(t, f, "rate"); !(math.Abs(rate.Value-0.8) < 4*rate.StdError) {
 		t.Error(rate)
 	}
 }
@@ -80,8 +80,8 @@ func TestAnInterceptBesideLevelsIsRedundant(t *testing.T) {
 		Y: "k", Predict: "exp(c + a + b*x)", Loss: "poisson", Params: starts(0, "a b c"), Per: map[string]string{"a": "plate"},
 		Derived: []regress.Term{{Name: "gap", Formula: "a[1] - a[0]"}},
 	}, plates(300, 4))
-	if len(f.Uncertainty.Unidentified) != 301 || !(f.Estimate("b").StdError > 0 && f.Estimate("gap").StdError > 0) {
-		t.Errorf("%d are unidentified; %v, %v", len(f.Uncertainty.Unidentified), f.Estimate("b"), f.Estimate("gap"))
+	if len(f.Uncertainty.Unidentified) != 301 || !(estimate(t, f, "b").StdError > 0 && estimate(t, f, "gap").StdError > 0) {
+		t.Errorf("%d are unidentified; %v, %v", len(f.Uncertainty.Unidentified), estimate(t, f, "b"), estimate(t, f, "gap"))
 	}
 	mentions(t, f.Warnings[0], `a constraint such as a["0"] == 0`)
 }
@@ -93,7 +93,10 @@ func TestEachGroupHasItsOwnLevels(t *testing.T) {
 		t.Fatal(err)
 	}
 	u, v := groups[0].Fit, groups[1].Fit
-	near(t, "the means", 1e-9, []float64{u.Estimate(`a["n"]`).Value, u.Estimate(`a["s"]`).Value, v.Estimate(`a["w"]`).Value, v.Estimate(`a["n"]`).Value}, 6, 2, 11, nan)
+	near(t, "the means", 1e-9, []float64{estimate(t, u, `a["n"]`).Value, estimate(t, u, `a["s"]`).Value, estimate(t, v, `a["w"]`).Value}, 6, 2, 11)
+	if e, err := v.Estimate(`a["n"]`); err == nil {
+		t.Errorf("a group has another's level: %v", e)
+	}
 }
 
 func BenchmarkTenThousandLevels(b *testing.B) {

@@ -173,3 +173,11 @@ func BenchmarkIntervals(b *testing.B) {
 		}
 	}
 }
+
+func TestAMistypedEstimateIsAnError(t *testing.T) {
+	f := fit(t, regress.Model{Y: "y", Predict: "offset + slope*x", Params: starts(0, "offset slope")}, small())
+	for name, advice := range map[string]string{"slop": `did you mean "slope"?`, "km": "the fit has offset, slope"} {
+		_, err := f.Estimate(name)
+		mentions(t, fmt.Sprint(err), name, advice)
+	}
+}

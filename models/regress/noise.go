@@ -2,10 +2,12 @@ package regress
 
 import (
 	"math"
+	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/gradfit/gradfit/internal/inference"
 )
 
 const (
@@ -26,7 +28,7 @@ func (f *fitting) unevenNoise() noiseCurve {
 		squares[i] = precisions[i] * r * r
 	}
 	counts := f.counts()
-	if !(f.whiteTest(squares, counts) < noiseTestLevel) {
+	if !f.isUneven(squares, counts) {
 		return nil
 	}
 	// A row of high leverage has a small residual even under even noise. Leverages are dear, so they come second.
@@ -39,10 +41,17 @@ func (f *fitting) unevenNoise() noiseCurve {
 			squares[i] /= 1 - own
 		}
 	}
-	if err != nil || !(f.whiteTest(squares, counts) < noiseTestLevel) {
+	if err != nil || !f.isUneven(squares, counts) {
 		return nil
 	}
 	return newNoiseCurve(f.fitted, squares, counts)
+}
+
+// isUneven tests the squared residuals. On many rows White's test needs no help, and ranks would be dear.
+func (f *fitting) isUneven(squares, counts []float64) bool {
+	const fewRows, harveyLevel = 500, 0.01 // Coverage gains 2% over a level of 0.001, and would gain only 1% more at 0.05.
+	return inference.WhiteTest(f.fitted, squares, counts) < noiseTestLevel ||
+		len(squares) <= fewRows && inference.HarveyTest(f.fitted, squares, counts, f.fit.Uncertainty.DegreesOfFreedom) < harveyLevel
 }
 
 // allowForUnevenNoise gives least squares sandwich intervals and bands in place of the default ones, if its
@@ -51,17 +60,19 @@ func (f *fitting) allowForUnevenNoise() bool {
 	if f.noise == nil || f.Intervals != "" {
 		return false
 	}
-	entries := f.entries()
+	classical := f.halfWidths(f.fit.Uncertainty, stdErrorsOf(f.entries()))
 	f.widened = true
 	u, err := f.uncertainty()
-	var robust []float64
+	var stdErrors []float64
 	if err == nil {
-		robust, err = f.stdErrors(u)
+		stdErrors, err = f.stdErrors(u)
 	}
-	ratio := 0.0
-	for i := 0; i < len(entries) && err == nil; i++ {
-		if robust[i] > ratio*entries[i].StdError {
-			ratio = robust[i] / entries[i].StdError
+	halves, ratio := slices.Clone(classical), 1.0
+	if err == nil {
+		for i, half := range f.halfWidths(u, stdErrors) {
+			if half > classical[i] { // A sandwich error of few rows is noisy, so no interval is narrowed by it.
+				halves[i], ratio = half, max(ratio, half/classical[i])
+			}
 		}
 	}
 	if f.widened = ratio > harmfulRatio; !f.widened {
@@ -70,16 +81,8 @@ func (f *fitting) allowForUnevenNoise() bool {
 	}
 	u.OnBound, u.Unidentified = f.fit.Uncertainty.OnBound, f.fit.Uncertainty.Unidentified
 	f.fit.Uncertainty, f.fit.Intervals = u, Sandwich
-	// A sandwich error of few rows is noisy, so no interval is narrowed by it.
-	classical := make([]float64, len(entries))
-	for i, e := range entries {
-		classical[i], e.StdError = e.StdError, max(e.StdError, robust[i])
-	}
-	f.setWaldIntervals()
-	for i, e := range entries {
-		e.StdError = classical[i]
-	}
-	f.warn("the noise differs between the rows, so the intervals and bands are from sandwich errors, which are up to %.2g times the standard errors; a weight or a sigma would use the rows better", ratio)
+	f.setWaldIntervals(halves)
+	f.warn("the noise differs between the rows, so the intervals and bands are from sandwich errors, which makes them up to %.2g times as wide; a weight or a sigma would use the rows better", ratio)
 	return true
 }
 
@@ -102,24 +105,4 @@ func (f *fitting) warnOfOverdispersion() {
 	if ratio := math.Sqrt(pearson / df); ratio > harmfulRatio && (distuv.ChiSquared{K: df}).Survival(pearson) < noiseTestLevel {
 		f.warn("the counts are overdispersed, so the errors are about %.2g times too small; use negative_binomial, a random effect, or intervals: sandwich", ratio)
 	}
-}
-
-// whiteTest is the p-value of White's test of even noise in its short form, which regresses the squared
-// residuals on the fitted values and their squares.
-func (f *fitting) whiteTest(squares, counts []float64) float64 {
-	linear, quadratic := make([]float64, len(f.y)), make([]float64, len(f.y))
-	mean, deviation := stat.PopMeanStdDev(f.fitted, counts)
-	for i, fitted := range f.fitted {
-		linear[i] = (fitted - mean) / deviation
-		quadratic[i] = linear[i] * linear[i]
-	}
-	floats.AddScaled(quadratic, -stat.Mean(floats.MulTo(make([]float64, len(linear)), quadratic, linear), counts), linear)
-	explained := 0.0
-	for _, regressor := range [][]float64{linear, quadratic} {
-		const rounding = 1e-12 // With two fitted values their square adds nothing.
-		if r := stat.Correlation(regressor, squares, counts); !math.IsNaN(r) && stat.PopVariance(regressor, counts) > rounding {
-			explained += r * r
-		}
-	}
-	return distuv.ChiSquared{K: 2}.Survival(floats.Sum(counts) * explained)
 }

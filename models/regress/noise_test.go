@@ -29,8 +29,8 @@ func TestDefaultIntervalsAllowForUnevenNoise(t *testing.T) {
 		if got.Intervals != kind || (got.Warnings != nil) != (kind == regress.Sandwich) {
 			t.Errorf("%s has %s intervals, and warns %q", y, got.Intervals, got.Warnings)
 		}
-		b, at := want.Estimate("b"), table.Numbers("x", []float64{4})
-		near(t, y, 1e-6, numbers(got.Estimate("b")), b.Value, by(regress.Wald).Estimate("b").StdError, b.Lower, b.Upper)
+		b, at := estimate(t, want, "b"), table.Numbers("x", []float64{4})
+		near(t, y, 1e-6, numbers(estimate(t, got, "b")), b.Value, estimate(t, by(regress.Wald), "b").StdError, b.Lower, b.Upper)
 		near(t, y+"'s band", 1e-6, column(t, predict(t, got, at), "lower"), column(t, predict(t, want, at), "lower")...)
 	}
 }

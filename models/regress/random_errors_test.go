@@ -30,7 +30,7 @@ func TestFewLevelsHaveTheIntervalsOfASmallSample(t *testing.T) {
 	within := distuv.StudentsT{Sigma: 1, Nu: levels*(each-1) - 1}
 	for _, kind := range []regress.Intervals{regress.Profile, regress.Wald} {
 		f := fit(t, regress.Model{Y: "y", Predict: line + " + c*w", Params: starts(0, "a b c"), Random: map[string][]string{"a": {"g"}}, Intervals: kind}, data)
-		sd, b, c := f.Estimate("a.sd.g"), f.Estimate("b"), f.Estimate("c")
+		sd, b, c := estimate(t, f, "a.sd.g"), estimate(t, f, "b"), estimate(t, f, "c")
 		near(t, fmt.Sprint("the ", kind, " intervals"), 1e-3, []float64{sd.Lower / sd.Value, sd.Upper / sd.Value, (c.Upper - c.Value) / c.StdError},
 			math.Sqrt(levels/chi.Quantile(0.975)), math.Sqrt(levels/chi.Quantile(0.025)), between.Quantile(0.975)*math.Sqrt(levels/between.Nu))
 		near(t, "the multiple within the levels", 1e-2, []float64{(b.Upper - b.Value) / b.StdError}, within.Quantile(0.975)*math.Sqrt(1+1/within.Nu))
@@ -52,8 +52,8 @@ func TestThreeEffectsHavePlainCorrelations(t *testing.T) {
 	for g := range levels {
 		b, c = append(b, deviation(float64(g), 1)), append(c, deviation(float64(g), 2))
 	}
-	want, got := stat.Correlation(b, c, nil), f.Estimate("b.cor.c.g")
-	near(t, "the correlation", 0.02, []float64{got.Value, f.Estimate("twice").Value, got.StdError}, want, 2*want, (1-want*want)/math.Sqrt(levels))
+	want, got := stat.Correlation(b, c, nil), estimate(t, f, "b.cor.c.g")
+	near(t, "the correlation", 0.02, []float64{got.Value, estimate(t, f, "twice").Value, got.StdError}, want, 2*want, (1-want*want)/math.Sqrt(levels))
 	if !(got.Lower > -1 && got.Lower < want && want < got.Upper && got.Upper < 1) {
 		t.Errorf("got %v", got)
 	}
@@ -67,7 +67,7 @@ func TestALevelsBandIsThatOfTheMixedModelEquations(t *testing.T) {
 		return []float64{g, h, x, math.Sin(g) + math.Cos(2*h) + (2+math.Sin(g+0.7))*x + 0.3*random.NormFloat64()}
 	})
 	f := fit(t, regress.Model{Y: "y", Predict: line, Random: map[string][]string{"a": {"g", "h"}, "b": {"g"}}, Correlated: true, Intervals: regress.Wald}, data)
-	value := func(name string) float64 { return f.Estimate(name).Value }
+	value := func(name string) float64 { return estimate(t, f, name).Value }
 	const size = 2 + 2*(gs+1) + hs // With one level of g that has no rows.
 	design := func(g, h, x float64) *mat.VecDense {
 		row := make([]float64, size)

@@ -44,6 +44,9 @@ func (f *fitting) minimiseMixed(ctx context.Context) error {
 			f.spreadStarts = append(f.spreadStarts, e.spread.To(graph.Const(pop.noticeable(i, curvature))))
 		}
 	}
+	if err := s.refuseSaturated(); err != nil {
+		return err
+	}
 	if err := s.run(f.problem, s.settleSpreads(f.spreadStarts)...); err != nil {
 		return err
 	}

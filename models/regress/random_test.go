@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -14,6 +15,7 @@ import (
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/models/regress"
 	"github.com/gradfit/gradfit/optim"
+	"github.com/gradfit/gradfit/table"
 )
 
 // A balanced one-way layout has closed forms, which are 0 for the spread if the means vary too little.
@@ -39,10 +41,10 @@ func TestARandomInterceptHasTheTextbookAnswer(t *testing.T) {
 		}, data)
 		mean, kept := stat.Mean(y, nil), between/(between+within/each)
 		first := f.Effects[0].Entries[0]
-		got := []float64{f.Estimate("a").Value, f.Estimate("a").StdError, 1 + f.Estimate("a.sd.g").Value, 1 + f.Estimate("share").Value, 1 + first.Value, 1 + first.StdError}
+		got := []float64{estimate(t, f, "a").Value, estimate(t, f, "a").StdError, 1 + estimate(t, f, "a.sd.g").Value, 1 + estimate(t, f, "share").Value, 1 + first.Value, 1 + first.StdError}
 		near(t, fmt.Sprint("spread ", spread), 1e-5, got,
 			mean, math.Sqrt((between+within/each)/levels), 1+math.Sqrt(between), 1+between/(between+within), 1+kept*(means[0]-mean), 1+math.Sqrt(kept*within/each))
-		if sd := f.Estimate("a.sd.g"); f.Result.Status != optim.Converged || (sd.Lower == 0) != (spread == 0) || !(sd.Upper > sd.Value && sd.Upper < 5) {
+		if sd := estimate(t, f, "a.sd.g"); f.Result.Status != optim.Converged || (sd.Lower == 0) != (spread == 0) || !(sd.Upper > sd.Value && sd.Upper < 5) {
 			t.Errorf("%s: %v", f.Result.Reason, sd)
 		}
 	}
@@ -56,7 +58,7 @@ func TestCorrelatedAndCrossedEffectsGiveTheMarginalLikelihood(t *testing.T) {
 		return []float64{g, h, x, math.Sin(g) + math.Cos(2*h) + (2+math.Sin(g+0.7))*x + 0.3*random.NormFloat64()}
 	})
 	f := fit(t, regress.Model{Y: "y", Predict: line, Random: map[string][]string{"a": {"g", "h"}, "b": {"g"}}, Correlated: true, Intervals: regress.Wald}, data)
-	value := func(name string) float64 { return f.Estimate(name).Value }
+	value := func(name string) float64 { return estimate(t, f, name).Value }
 	g, h, x, a, b := column(t, data, "g"), column(t, data, "h"), column(t, data, "x"), value("a.sd.g"), value("b.sd.g")
 	means, covariance := make([]float64, rows), mat.NewSymDense(rows, nil)
 	for i := range rows {
@@ -86,7 +88,7 @@ func TestRandomEffectsInAnODEMatchItsClosedForm(t *testing.T) {
 	m.Let = []regress.Term{{Name: "k", Formula: "exp(b + c*(g - mean(g)))"}}
 	answers := func() []float64 {
 		f := fit(t, m, data)
-		return append(summary(f), column(t, predict(t, f, data.Columns...), "upper")...)
+		return append(summary(t, f), column(t, predict(t, f, data.Columns...), "upper")...)
 	}
 	want := answers()
 	m.Predict, m.Series, m.ODE = "u", "g", &regress.ODE{Time: "x", States: []regress.State{{Name: "u", Initial: "a", Rate: "-k*u"}}}
@@ -106,4 +108,38 @@ func BenchmarkRandomIntercepts(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestASaturatedMixedModelNeverConverges(t *testing.T) {
+	data := func(rows int, level func(i int) int) *table.Table {
+		return generated("g x z y", rows, func(random *rand.Rand, i int) []float64 {
+			g, x, z := float64(level(i)), random.NormFloat64(), random.NormFloat64()
+			return []float64{g, x, z, math.Sin(g) + math.Cos(g)*x + math.Sin(3*g)*z + 0.3*random.NormFloat64()}
+		})
+	}
+	pairs := data(8, func(i int) int { return i / 2 })
+	m := regress.Model{Y: "y", Predict: line + " + c*z", Params: starts(0, "a b c"), Random: map[string][]string{"a": {"g"}, "b": {"g"}, "c": {"g"}}, Intervals: regress.Wald}
+	for _, m.Loss = range []string{"", "student_t"} {
+		_, err := m.Fit(t.Context(), pairs, optim.Options{})
+		mentions(t, fmt.Sprint(err), "12 random deviations for 8 rows")
+	}
+	formula := m
+	formula.Loss, formula.Likelihood, formula.Params = "(y - fit)^2/(2*s^2) + log(s)", true, append(m.Params, starts(1, "s", graph.Positive)...)
+	_, err := formula.Fit(t.Context(), pairs, optim.Options{})
+	mentions(t, fmt.Sprint(err), "12 random deviations for 8 rows")
+
+	// A known scale bounds the likelihood, and so does a level with rows to spare.
+	for loss, rows := range map[string]*table.Table{"gaussian(0.3)": pairs, "(y - fit)^2/0.18": pairs, "gaussian": data(40, func(i int) int { return min(i, 19) })} {
+		if m.Loss, m.Likelihood = loss, strings.Contains(loss, "fit"); fit(t, m, rows).Result.Status != optim.Converged {
+			t.Errorf("%s did not converge", loss)
+		}
+	}
+
+	// With as many deviations as rows, these data lead the fit to where there is no noise.
+	exact := generated("g x y", 8, func(random *rand.Rand, i int) []float64 {
+		g, x := float64(i/2), random.NormFloat64()
+		return []float64{g, x, math.Sin(g) * (1 + x)}
+	})
+	result := fit(t, regress.Model{Y: "y", Predict: line, Random: map[string][]string{"a": {"g"}, "b": {"g"}}, Correlated: true}, exact).Result
+	mentions(t, string(result.Status)+result.Reason, "stalled", "noise has shrunk")
 }

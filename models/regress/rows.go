@@ -20,14 +20,15 @@ import (
 // A fitting is a program at work on one table. Its slices hold the responses one after another.
 type fitting struct {
 	*program
-	table   *frame.Table
-	with    []graph.Assignment // Moves the program to the table.
-	y       []float64
-	trials  []float64 // The binomial's: one for all rows, or one for each.
-	weights family.Weights
-	opts    optim.Options
-	noise   noiseCurve // It is nil unless the noise is uneven.
-	widened bool       // Uneven noise calls for sandwich intervals.
+	table    *frame.Table
+	with     []graph.Assignment // Moves the program to the table.
+	y        []float64
+	trials   []float64 // The binomial's: one for all rows, or one for each.
+	weights  family.Weights
+	opts     optim.Options
+	noise    noiseCurve // It is nil unless the noise is uneven.
+	freedoms []float64  // The degrees of freedom of each entry's sandwich error, if they are its own.
+	widened  bool       // Uneven noise calls for sandwich intervals.
 
 	result            *optim.Result // The latest.
 	fitted, residuals []float64

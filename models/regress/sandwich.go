@@ -98,6 +98,9 @@ func (f *fitting) mEstimate() (*optim.Uncertainty, error) {
 		return u, nil
 	}
 	u.Theory = optim.Sandwich
+	if err := f.setFreedoms(u, spread, leverages); err != nil {
+		return nil, err
+	}
 	prior, meat := 0.0, f.counts()
 	for i, count := range meat {
 		variance := rows.variance[i]
@@ -113,4 +116,34 @@ func (f *fitting) mEstimate() (*optim.Uncertainty, error) {
 		meat[i] = count * variance / rows.dispersion / rows.dispersion
 	}
 	return u, f.linearised().means.Sandwich(&u.Normal, prior, meat, f.result.Assignments())
+}
+
+// setFreedoms gives each entry's sandwich error its own degrees of freedom, as Lipsitz, Ibrahim and Parzen do.
+// They are few where a few rows of high leverage decide the estimate. The uncertainty is still the bread.
+func (f *fitting) setFreedoms(u *optim.Uncertainty, spread, leverages []float64) (err error) {
+	if u.Blocks != nil { // The errors of the levels are no sandwich estimates.
+		return nil
+	}
+	with, size := f.result.Assignments(), len(u.Units)
+	gradients := make([][]float64, size)
+	for i := range gradients {
+		gradients[i] = make([]float64, size)
+		gradients[i][i] = 1
+	}
+	if f.derivative != nil {
+		derived, err := f.derivative.Gradients(len(f.entries())-size, with)
+		if gradients = append(gradients, derived...); err != nil {
+			return err
+		}
+	}
+	variances, counts := ones(len(f.y)), f.counts()
+	for i, count := range counts {
+		if variances[i] = f.precision(i) * f.precision(i); leverages[i]/max(count, 1) > wholeLeverage {
+			variances[i] = 0
+		} else if spread != nil {
+			variances[i] *= spread[i] // A robust loss bounds the scores, so their variance grows more slowly than the noise's.
+		}
+	}
+	f.freedoms, err = f.linearised().means.Satterthwaite(&u.Normal, gradients, variances, counts, with)
+	return err
 }

@@ -69,9 +69,9 @@ func (f *fitted) profiles(ctx context.Context) []regress.ProfileCurve {
 }
 
 func (f *fitted) profilePanel(curve regress.ProfileCurve) report.Panel {
-	e := f.fit.Estimate(curve.Name)
+	e := curve.Estimate
 	return report.Panel{
-		Title: "Profile of " + curve.Name, X: report.Axis{Title: curve.Name}, Y: report.Axis{Title: "rise in the loss"},
+		Title: "Profile of " + e.Name, X: report.Axis{Title: e.Name}, Y: report.Axis{Title: "rise in the loss"},
 		Layers: []report.Layer{
 			report.Horizontal(1).Colored(report.Grey).Dashed(), report.Line(curve.Values, curve.Rise), report.Marks([]float64{e.Value}, []float64{0}),
 			report.Marks([]float64{e.Lower, e.Upper}, []float64{1, 1}).Colored(report.Orange).Named(fmt.Sprintf("%.6g%% interval", 100*f.keys.Level)),
@@ -83,7 +83,7 @@ func (f *fitted) profilePanel(curve regress.ProfileCurve) report.Panel {
 func (f *fitted) estimatePanels(ctx context.Context) (figure report.Figure) {
 	curves := f.profiles(ctx)
 	for _, q := range slices.Concat(f.free(), f.fit.Derived) {
-		if i := slices.IndexFunc(curves, func(c regress.ProfileCurve) bool { return c.Name == q.Name }); i >= 0 {
+		if i := slices.IndexFunc(curves, func(c regress.ProfileCurve) bool { return c.Estimate.Name == q.Name }); i >= 0 {
 			figure = append(figure, f.profilePanel(curves[i]))
 		} else {
 			figure = append(figure, entriesPanel(q))
