@@ -3,12 +3,13 @@ package simd
 // Execute runs code, which begins with a load, on tiles of the given length. A tile of length 1
 // that is only read is a scalar. The accumulator is held in registers, a stretch at a time, so a
 // run of arithmetic costs one call and no stores but those it asks for.
-func Execute(code []AccStep, tiles [][]float64, sums []float64, length int) {
+func Execute(code []AccStep, tiles [][]float64, sums []LaneSums, length int) {
 	for _, in := range code {
-		if in.Op == AccSum {
-			_ = sums[in.Operand]
-		} else if in.Op.hasTile() {
-			if n := len(tiles[in.Operand]); n != length && (n != 1 || in.Op == AccStore) {
+		if in.Op == AccSum || in.Op == AccDot {
+			_ = sums[in.Sum]
+		}
+		if in.Op.hasTile() {
+			if n := len(tiles[in.Tile]); n != length && (n != 1 || in.Op == AccStore) {
 				panic("simd: a tile is neither a scalar nor of the length given")
 			}
 		}
@@ -16,25 +17,37 @@ func Execute(code []AccStep, tiles [][]float64, sums []float64, length int) {
 	execute(code, tiles, sums, length)
 }
 
+// Take returns the sum, and clears it.
+func (s *LaneSums) Take() float64 {
+	total := sumPlain(s[:])
+	clear(s[:])
+	return total
+}
+
 func (op AccOp) hasTile() bool {
 	const without = 1<<AccSum | 1<<AccSquare | 1<<AccNeg | 1<<AccSqrt | 1<<AccAbs
 	return uint64(without)>>(op&63)&1 == 0
 }
 
-func executePlain(code []AccStep, tiles [][]float64, sums []float64, length int) {
-	var accumulator [256]float64
+func executePlain(code []AccStep, tiles [][]float64, sums []LaneSums, length int) {
+	var accumulator, products [256]float64
 	for from := 0; from < length; from += len(accumulator) {
 		a := accumulator[:min(len(accumulator), length-from)]
 		for _, in := range code {
-			switch {
-			case in.Op == AccSum:
-				sums[in.Operand] += sumPlain(a)
-			case !in.Op.hasTile():
-				in.Op.applyPlain(a, nil)
-			case len(tiles[in.Operand]) == 1:
-				in.Op.applyPlain(a, tiles[in.Operand])
+			var x []float64
+			if in.Op.hasTile() {
+				if x = tiles[in.Tile]; len(x) > 1 {
+					x = x[from:][:len(a)]
+				}
+			}
+			switch in.Op {
+			case AccSum:
+				sums[in.Sum][0] += sumPlain(a)
+			case AccDot:
+				chainPlain(products[:len(a)], a, x)
+				sums[in.Sum][0] += sumPlain(products[:len(a)])
 			default:
-				in.Op.applyPlain(a, tiles[in.Operand][from:][:len(a)])
+				in.Op.applyPlain(a, x)
 			}
 		}
 	}

@@ -2,9 +2,12 @@ package simd
 
 // An AccStep is a step of the accumulator machine, whose accumulator is an array.
 type AccStep struct {
-	Op      AccOp
-	Operand int // The index of a tile or a sum, if the Op has one.
+	Op        AccOp
+	Tile, Sum int // Their indices, if the Op has them.
 }
+
+// LaneSums is a sum in parts, one for each of up to MaxLanes lanes.
+type LaneSums [8]float64
 
 // An AccOp says what an instruction does to the accumulator a, with its tile x. The zero AccOp is none.
 type AccOp int
@@ -16,7 +19,8 @@ const (
 	AccMul                        // a = a·x
 	AccChain                      // a = Chain(a, x)
 	AccAdd                        // a = a + x
-	AccSum                        // The operand is a sum, which gains Σ a.
+	AccSum                        // The sum gains Σ a.
+	AccDot                        // The sum gains Σ Chain(a, x).
 	AccSub                        // a = a - x
 	AccSquare                     // a = a²
 	AccSubFrom                    // a = x - a

@@ -23,7 +23,7 @@ func TestInstructionsGiveTheBitsOfTheirRoutines(t *testing.T) {
 		for op := AccMul; op <= AccLessEqual; op++ {
 			for _, n := range stretched {
 				for k, lengths := range [][2]int{{n, n}, {n, n}, {n, 1}, {1, n}} {
-					if op == AccSum {
+					if op == AccSum || op == AccDot {
 						continue
 					}
 					value := awkward
@@ -32,7 +32,7 @@ func TestInstructionsGiveTheBitsOfTheirRoutines(t *testing.T) {
 					}
 					a, x := fenced(t, rng, lengths[0], value), fenced(t, rng, lengths[1], value)
 					got, want := fenced(t, rng, n, whole), make([]float64, n)
-					Execute([]AccStep{{AccLoad, 0}, {op, 1}, {AccStore, 2}}, [][]float64{a, x, got}, nil, n)
+					Execute([]AccStep{{Op: AccLoad}, {Op: op, Tile: 1}, {Op: AccStore, Tile: 2}}, [][]float64{a, x, got}, nil, n)
 					if routines[op](want, a, x); !slices.EqualFunc(got, want, identical) {
 						t.Fatalf("opcode %d of %v and %v: got %v, want %v", op, a, x, got, want)
 					}
@@ -45,11 +45,20 @@ func TestInstructionsGiveTheBitsOfTheirRoutines(t *testing.T) {
 func TestSumsSkipUnusedLanesAndKeepTheAccumulator(t *testing.T) {
 	eachLevel(t, func(t *testing.T, rng *rand.Rand) {
 		for _, n := range stretched {
-			x, sums := fenced(t, rng, n, whole), []float64{1, 2}
-			code := []AccStep{{AccLoad, 0}, {AccAdd, 1}, {AccSum, 1}, {AccMul, 0}, {AccSum, 0}}
-			Execute(code, [][]float64{x, {3}}, sums, n)
-			if want := []float64{1 + Dot(x, x) + 3*Sum(x), 2 + Sum(x) + 3*float64(n)}; !slices.Equal(sums, want) {
-				t.Fatalf("length %d: got %v, want %v", n, sums, want)
+			x, sums := fenced(t, rng, n, whole), []LaneSums{{1}, {2}, {}, {}}
+			guarded := slices.Clone(x) // NaN wherever x is 0
+			for i := range x {
+				guarded[i] += 1/x[i] - 1/x[i]
+			}
+			code := []AccStep{
+				{Op: AccLoad}, {Op: AccDot, Tile: 2, Sum: 2}, {Op: AccAdd, Tile: 1}, {Op: AccSum, Sum: 1},
+				{Op: AccDot, Tile: 1, Sum: 3}, {Op: AccMul}, {Op: AccSum},
+			}
+			Execute(code, [][]float64{x, {3}, guarded}, sums, n)
+			for i, want := range []float64{1 + Dot(x, x) + 3*Sum(x), 2 + Sum(x) + 3*float64(n), Dot(x, x), 3*Sum(x) + 9*float64(n)} {
+				if got := sums[i].Take(); got != want {
+					t.Fatalf("length %d, sum %d: got %v, want %v", n, i, got, want)
+				}
 			}
 		}
 	})

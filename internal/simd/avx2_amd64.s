@@ -1566,8 +1566,8 @@ L159:
 	RET
 
 // func chainAVX2(dst []float64, a []float64, b []float64)
-// Requires: AVX
-TEXT ·chainAVX2(SB), $256-72
+// Requires: AVX, FMA3
+TEXT ·chainAVX2(SB), $320-72
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         dst_len+8(FP), CX
 	MOVQ         a_base+24(FP), DX
@@ -1579,6 +1579,7 @@ TEXT ·chainAVX2(SB), $256-72
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	VMOVUPD      Y0, 32(DX)
+	VMOVUPD      Y0, 64(DX)
 	MOVQ         $+0, BX
 
 L172:
@@ -1587,160 +1588,205 @@ L172:
 	CMPQ         CX, b_len+56(FP)
 	JEQ          L173
 	VBROADCASTSD (SI), Y0
-	LEAQ         192(SP), SI
+	LEAQ         224(SP), SI
 	ANDQ         $-64, SI
 	VMOVUPD      Y0, (SI)
 	VMOVUPD      Y0, 32(SI)
+	VMOVUPD      Y0, 64(SI)
 	MOVQ         $+0, DI
 
 L173:
 	MOVQ $+0, R8
-	SUBQ $+8, CX
+	SUBQ $+12, CX
 	JLT  L174
 
 L175:
-	MOVQ    R8, R9
-	ANDQ    BX, R9
-	VMOVUPD (DX)(R9*8), Y0
-	VMOVUPD 32(DX)(R9*8), Y1
-	MOVQ    R8, R9
-	ANDQ    DI, R9
-	VMOVUPD (SI)(R9*8), Y2
-	VMOVUPD 32(SI)(R9*8), Y3
-	VXORPD  Y4, Y4, Y4
-	VCMPPD  $0x04, Y4, Y0, Y5
-	VCMPPD  $0x04, Y4, Y1, Y4
-	VMULPD  Y2, Y0, Y0
-	VMULPD  Y3, Y1, Y1
-	VANDPD  Y0, Y5, Y0
-	VANDPD  Y1, Y4, Y1
-	VXORPD  Y4, Y4, Y4
-	VCMPPD  $0x04, Y4, Y2, Y2
-	VCMPPD  $0x04, Y4, Y3, Y3
-	VANDPD  Y0, Y2, Y0
-	VANDPD  Y1, Y3, Y1
-	VMOVUPD Y0, (AX)(R8*8)
-	VMOVUPD Y1, 32(AX)(R8*8)
-	ADDQ    $+8, R8
-	SUBQ    $+8, CX
+	MOVQ        R8, R9
+	ANDQ        BX, R9
+	VMOVUPD     (DX)(R9*8), Y0
+	VMOVUPD     32(DX)(R9*8), Y1
+	VMOVUPD     64(DX)(R9*8), Y2
+	MOVQ        R8, R9
+	ANDQ        DI, R9
+	VMOVUPD     (SI)(R9*8), Y3
+	VMOVUPD     32(SI)(R9*8), Y4
+	VMOVUPD     64(SI)(R9*8), Y5
+	VXORPD      Y6, Y6, Y6
+	VXORPD      Y7, Y7, Y7
+	VXORPD      Y8, Y8, Y8
+	VFMADD231PD Y3, Y0, Y6
+	VFMADD231PD Y4, Y1, Y7
+	VFMADD231PD Y5, Y2, Y8
+	VADDPD      Y8, Y7, Y9
+	VADDPD      Y9, Y6, Y9
+	VCMPPD      $0x04, Y9, Y9, Y9
+	VTESTPD     Y9, Y9
+	JEQ         L176
+	VXORPD      Y6, Y6, Y6
+	VCMPPD      $0x04, Y6, Y0, Y6
+	VMULPD      Y3, Y0, Y0
+	VANDPD      Y0, Y6, Y0
+	VXORPD      Y6, Y6, Y6
+	VCMPPD      $0x04, Y6, Y3, Y3
+	VANDPD      Y0, Y3, Y0
+	VMOVAPD     Y0, Y6
+	VXORPD      Y0, Y0, Y0
+	VCMPPD      $0x04, Y0, Y1, Y0
+	VMULPD      Y4, Y1, Y1
+	VANDPD      Y1, Y0, Y0
+	VXORPD      Y1, Y1, Y1
+	VCMPPD      $0x04, Y1, Y4, Y1
+	VANDPD      Y0, Y1, Y0
+	VMOVAPD     Y0, Y7
+	VXORPD      Y0, Y0, Y0
+	VCMPPD      $0x04, Y0, Y2, Y0
+	VMULPD      Y5, Y2, Y1
+	VANDPD      Y1, Y0, Y0
+	VXORPD      Y1, Y1, Y1
+	VCMPPD      $0x04, Y1, Y5, Y1
+	VANDPD      Y0, Y1, Y0
+	VMOVAPD     Y0, Y8
+
+L176:
+	VMOVUPD Y6, (AX)(R8*8)
+	VMOVUPD Y7, 32(AX)(R8*8)
+	VMOVUPD Y8, 64(AX)(R8*8)
+	ADDQ    $+12, R8
+	SUBQ    $+12, CX
 	JGE     L175
 
 L174:
-	ADDQ $+8, CX
+	ADDQ $+12, CX
 	SUBQ $+4, CX
-	JLT  L176
+	JLT  L177
 
-L177:
-	MOVQ    R8, R9
-	ANDQ    BX, R9
-	VMOVUPD (DX)(R9*8), Y0
-	MOVQ    R8, R9
-	ANDQ    DI, R9
-	VMOVUPD (SI)(R9*8), Y1
-	VXORPD  Y2, Y2, Y2
-	VCMPPD  $0x04, Y2, Y0, Y2
-	VMULPD  Y1, Y0, Y0
-	VANDPD  Y0, Y2, Y0
-	VXORPD  Y2, Y2, Y2
-	VCMPPD  $0x04, Y2, Y1, Y1
-	VANDPD  Y0, Y1, Y0
-	VMOVUPD Y0, (AX)(R8*8)
+L178:
+	MOVQ        R8, R9
+	ANDQ        BX, R9
+	VMOVUPD     (DX)(R9*8), Y0
+	MOVQ        R8, R9
+	ANDQ        DI, R9
+	VMOVUPD     (SI)(R9*8), Y1
+	VXORPD      Y2, Y2, Y2
+	VFMADD231PD Y1, Y0, Y2
+	VCMPPD      $0x04, Y2, Y2, Y3
+	VTESTPD     Y3, Y3
+	JEQ         L179
+	VXORPD      Y2, Y2, Y2
+	VCMPPD      $0x04, Y2, Y0, Y2
+	VMULPD      Y1, Y0, Y0
+	VANDPD      Y0, Y2, Y0
+	VXORPD      Y2, Y2, Y2
+	VCMPPD      $0x04, Y2, Y1, Y1
+	VANDPD      Y0, Y1, Y0
+	VMOVAPD     Y0, Y2
+
+L179:
+	VMOVUPD Y2, (AX)(R8*8)
 	ADDQ    $+4, R8
 	SUBQ    $+4, CX
-	JGE     L177
+	JGE     L178
 
-L176:
+L177:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L178
+	JEQ    L180
 	LEAQ   constants<>+32(SB), R9
 	SHLQ   $0x03, CX
 	SUBQ   CX, R9
 	MOVQ   R8, CX
 	ANDQ   BX, CX
 	CMPQ   8(R9), $+0
-	JNE    L180
+	JNE    L182
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L179
+	JMP    L181
 
-L180:
+L182:
 	CMPQ    16(R9), $+0
-	JNE     L181
+	JNE     L183
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L179
+	JMP     L181
 
-L181:
+L183:
 	CMPQ         24(R9), $+0
-	JNE          L182
+	JNE          L184
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (R9), Y0, Y0
-	JMP          L179
+	JMP          L181
 
-L182:
+L184:
 	VMOVUPD (DX)(CX*8), Y0
 
-L179:
+L181:
 	MOVQ   R8, CX
 	ANDQ   DI, CX
 	CMPQ   8(R9), $+0
-	JNE    L184
+	JNE    L186
 	VXORPD Y1, Y1, Y1
 	VMOVSD (SI)(CX*8), X1
-	JMP    L183
+	JMP    L185
 
-L184:
+L186:
 	CMPQ    16(R9), $+0
-	JNE     L185
+	JNE     L187
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI)(CX*8), X1
-	JMP     L183
+	JMP     L185
 
-L185:
+L187:
 	CMPQ         24(R9), $+0
-	JNE          L186
+	JNE          L188
 	VBROADCASTSD 16(SI)(CX*8), Y1
 	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
 	VANDPD       (R9), Y1, Y1
-	JMP          L183
-
-L186:
-	VMOVUPD (SI)(CX*8), Y1
-
-L183:
-	VXORPD Y2, Y2, Y2
-	VCMPPD $0x04, Y2, Y0, Y2
-	VMULPD Y1, Y0, Y0
-	VANDPD Y0, Y2, Y0
-	VXORPD Y2, Y2, Y2
-	VCMPPD $0x04, Y2, Y1, Y1
-	VANDPD Y0, Y1, Y0
-	CMPQ   8(R9), $+0
-	JNE    L188
-	VMOVSD X0, (AX)(R8*8)
-	JMP    L187
+	JMP          L185
 
 L188:
-	CMPQ    16(R9), $+0
-	JNE     L189
-	VMOVUPD X0, (AX)(R8*8)
-	JMP     L187
+	VMOVUPD (SI)(CX*8), Y1
+
+L185:
+	VXORPD      Y2, Y2, Y2
+	VFMADD231PD Y1, Y0, Y2
+	VCMPPD      $0x04, Y2, Y2, Y3
+	VTESTPD     Y3, Y3
+	JEQ         L189
+	VXORPD      Y2, Y2, Y2
+	VCMPPD      $0x04, Y2, Y0, Y2
+	VMULPD      Y1, Y0, Y0
+	VANDPD      Y0, Y2, Y0
+	VXORPD      Y2, Y2, Y2
+	VCMPPD      $0x04, Y2, Y1, Y1
+	VANDPD      Y0, Y1, Y0
+	VMOVAPD     Y0, Y2
 
 L189:
+	CMPQ   8(R9), $+0
+	JNE    L191
+	VMOVSD X2, (AX)(R8*8)
+	JMP    L190
+
+L191:
+	CMPQ    16(R9), $+0
+	JNE     L192
+	VMOVUPD X2, (AX)(R8*8)
+	JMP     L190
+
+L192:
 	CMPQ         24(R9), $+0
-	JNE          L190
-	VMOVUPD      X0, (AX)(R8*8)
-	VEXTRACTF128 $0x01, Y0, X0
+	JNE          L193
+	VMOVUPD      X2, (AX)(R8*8)
+	VEXTRACTF128 $0x01, Y2, X0
 	VMOVSD       X0, 16(AX)(R8*8)
-	JMP          L187
+	JMP          L190
+
+L193:
+	VMOVUPD Y2, (AX)(R8*8)
 
 L190:
-	VMOVUPD Y0, (AX)(R8*8)
-
-L187:
-L178:
+L180:
 	VZEROUPPER
 	RET
 
@@ -1752,30 +1798,30 @@ TEXT ·powAVX2(SB), $192-72
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L191
+	JEQ          L194
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L191:
+L194:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L192
+	JEQ          L195
 	VBROADCASTSD (SI), Y0
 	LEAQ         160(SP), SI
 	ANDQ         $-64, SI
 	VMOVUPD      Y0, (SI)
 	MOVQ         $+0, DI
 
-L192:
+L195:
 	MOVQ $+0, R8
 	SUBQ $+4, CX
-	JLT  L193
+	JLT  L196
 
-L194:
+L197:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Y0
@@ -1801,7 +1847,7 @@ L194:
 	VCMPPD       $0x15, Y6, Y2, Y6
 	VORPD        Y6, Y5, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L195
+	JEQ          L198
 	VBROADCASTSD constants<>+128(SB), Y3
 	VCMPPD       $0x11, Y3, Y2, Y3
 	VBROADCASTSD constants<>+144(SB), Y4
@@ -1839,7 +1885,7 @@ L194:
 	VBLENDVPD    Y2, Y3, Y5, Y2
 	VMOVAPD      Y2, Y3
 
-L195:
+L198:
 	VBROADCASTSD constants<>+72(SB), Y2
 	VSUBPD       Y2, Y4, Y2
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -1977,7 +2023,7 @@ L195:
 	VCMPPD       $0x04, Y3, Y3, Y3
 	VORPD        Y3, Y4, Y3
 	VTESTPD      Y3, Y3
-	JEQ          L196
+	JEQ          L199
 	VBROADCASTSD constants<>+72(SB), Y3
 	VBROADCASTSD constants<>+392(SB), Y4
 	VMULPD       Y4, Y1, Y4
@@ -2007,73 +2053,73 @@ L195:
 	VBLENDVPD    Y1, Y0, Y2, Y0
 	VMOVAPD      Y0, Y2
 
-L196:
+L199:
 	VMOVUPD Y2, (AX)(R8*8)
 	ADDQ    $+4, R8
 	SUBQ    $+4, CX
-	JGE     L194
+	JGE     L197
 
-L193:
+L196:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L197
+	JEQ    L200
 	LEAQ   constants<>+32(SB), R9
 	SHLQ   $0x03, CX
 	SUBQ   CX, R9
 	MOVQ   R8, CX
 	ANDQ   BX, CX
 	CMPQ   8(R9), $+0
-	JNE    L199
+	JNE    L202
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L198
+	JMP    L201
 
-L199:
+L202:
 	CMPQ    16(R9), $+0
-	JNE     L200
+	JNE     L203
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L198
+	JMP     L201
 
-L200:
+L203:
 	CMPQ         24(R9), $+0
-	JNE          L201
+	JNE          L204
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (R9), Y0, Y0
-	JMP          L198
+	JMP          L201
 
-L201:
+L204:
 	VMOVUPD (DX)(CX*8), Y0
 
-L198:
+L201:
 	MOVQ   R8, CX
 	ANDQ   DI, CX
 	CMPQ   8(R9), $+0
-	JNE    L203
+	JNE    L206
 	VXORPD Y1, Y1, Y1
 	VMOVSD (SI)(CX*8), X1
-	JMP    L202
+	JMP    L205
 
-L203:
+L206:
 	CMPQ    16(R9), $+0
-	JNE     L204
+	JNE     L207
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI)(CX*8), X1
-	JMP     L202
+	JMP     L205
 
-L204:
+L207:
 	CMPQ         24(R9), $+0
-	JNE          L205
+	JNE          L208
 	VBROADCASTSD 16(SI)(CX*8), Y1
 	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
 	VANDPD       (R9), Y1, Y1
-	JMP          L202
+	JMP          L205
 
-L205:
+L208:
 	VMOVUPD (SI)(CX*8), Y1
 
-L202:
+L205:
 	VBROADCASTSD constants<>+80(SB), Y2
 	VANDPD       Y2, Y0, Y2
 	VBROADCASTSD constants<>+88(SB), Y3
@@ -2093,7 +2139,7 @@ L202:
 	VCMPPD       $0x15, Y6, Y2, Y6
 	VORPD        Y6, Y5, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L206
+	JEQ          L209
 	VBROADCASTSD constants<>+128(SB), Y3
 	VCMPPD       $0x11, Y3, Y2, Y3
 	VBROADCASTSD constants<>+144(SB), Y4
@@ -2131,7 +2177,7 @@ L202:
 	VBLENDVPD    Y2, Y3, Y5, Y2
 	VMOVAPD      Y2, Y3
 
-L206:
+L209:
 	VBROADCASTSD constants<>+72(SB), Y2
 	VSUBPD       Y2, Y4, Y2
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -2269,7 +2315,7 @@ L206:
 	VCMPPD       $0x04, Y3, Y3, Y3
 	VORPD        Y3, Y4, Y3
 	VTESTPD      Y3, Y3
-	JEQ          L207
+	JEQ          L210
 	VBROADCASTSD constants<>+72(SB), Y3
 	VBROADCASTSD constants<>+392(SB), Y4
 	VMULPD       Y4, Y1, Y4
@@ -2299,31 +2345,31 @@ L206:
 	VBLENDVPD    Y1, Y0, Y2, Y0
 	VMOVAPD      Y0, Y2
 
-L207:
-	CMPQ   8(R9), $+0
-	JNE    L209
-	VMOVSD X2, (AX)(R8*8)
-	JMP    L208
-
-L209:
-	CMPQ    16(R9), $+0
-	JNE     L210
-	VMOVUPD X2, (AX)(R8*8)
-	JMP     L208
-
 L210:
+	CMPQ   8(R9), $+0
+	JNE    L212
+	VMOVSD X2, (AX)(R8*8)
+	JMP    L211
+
+L212:
+	CMPQ    16(R9), $+0
+	JNE     L213
+	VMOVUPD X2, (AX)(R8*8)
+	JMP     L211
+
+L213:
 	CMPQ         24(R9), $+0
-	JNE          L211
+	JNE          L214
 	VMOVUPD      X2, (AX)(R8*8)
 	VEXTRACTF128 $0x01, Y2, X0
 	VMOVSD       X0, 16(AX)(R8*8)
-	JMP          L208
+	JMP          L211
 
-L211:
+L214:
 	VMOVUPD Y2, (AX)(R8*8)
 
-L208:
-L197:
+L211:
+L200:
 	VZEROUPPER
 	RET
 
@@ -2335,41 +2381,41 @@ TEXT ·lowerPowAVX2(SB), $288-96
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L212
+	JEQ          L215
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L212:
+L215:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L213
+	JEQ          L216
 	VBROADCASTSD (SI), Y0
 	LEAQ         160(SP), SI
 	ANDQ         $-64, SI
 	VMOVUPD      Y0, (SI)
 	MOVQ         $+0, DI
 
-L213:
+L216:
 	MOVQ         c_base+72(FP), R8
 	MOVQ         $-1, R9
 	CMPQ         CX, c_len+80(FP)
-	JEQ          L214
+	JEQ          L217
 	VBROADCASTSD (R8), Y0
 	LEAQ         256(SP), R8
 	ANDQ         $-64, R8
 	VMOVUPD      Y0, (R8)
 	MOVQ         $+0, R9
 
-L214:
+L217:
 	MOVQ $+0, R10
 	SUBQ $+4, CX
-	JLT  L215
+	JLT  L218
 
-L216:
+L219:
 	MOVQ         R10, R11
 	ANDQ         BX, R11
 	VMOVUPD      (DX)(R11*8), Y0
@@ -2388,7 +2434,7 @@ L216:
 	VORPD        Y3, Y4, Y3
 	VDIVPD       Y0, Y2, Y2
 	VTESTPD      Y3, Y3
-	JEQ          L217
+	JEQ          L220
 	VBROADCASTSD constants<>+72(SB), Y4
 	VSUBPD       Y4, Y1, Y1
 	VBROADCASTSD constants<>+80(SB), Y4
@@ -2410,7 +2456,7 @@ L216:
 	VCMPPD       $0x15, Y8, Y4, Y8
 	VORPD        Y8, Y7, Y7
 	VTESTPD      Y7, Y7
-	JEQ          L218
+	JEQ          L221
 	VBROADCASTSD constants<>+128(SB), Y5
 	VCMPPD       $0x11, Y5, Y4, Y5
 	VBROADCASTSD constants<>+144(SB), Y6
@@ -2448,7 +2494,7 @@ L216:
 	VBLENDVPD    Y4, Y5, Y7, Y4
 	VMOVAPD      Y4, Y5
 
-L218:
+L221:
 	VBROADCASTSD constants<>+72(SB), Y4
 	VSUBPD       Y4, Y6, Y4
 	VBROADCASTSD constants<>+184(SB), Y6
@@ -2586,7 +2632,7 @@ L218:
 	VCMPPD       $0x04, Y5, Y5, Y5
 	VORPD        Y5, Y6, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L219
+	JEQ          L222
 	VBROADCASTSD constants<>+72(SB), Y5
 	VBROADCASTSD constants<>+392(SB), Y6
 	VMULPD       Y6, Y1, Y6
@@ -2616,104 +2662,104 @@ L218:
 	VBLENDVPD    Y1, Y0, Y4, Y0
 	VMOVAPD      Y0, Y4
 
-L219:
+L222:
 	VBLENDVPD Y3, Y4, Y2, Y0
 	VMOVAPD   Y0, Y2
 
-L217:
+L220:
 	VMOVUPD Y2, (AX)(R10*8)
 	ADDQ    $+4, R10
 	SUBQ    $+4, CX
-	JGE     L216
+	JGE     L219
 
-L215:
+L218:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L220
+	JEQ    L223
 	LEAQ   constants<>+32(SB), R11
 	SHLQ   $0x03, CX
 	SUBQ   CX, R11
 	MOVQ   R10, CX
 	ANDQ   BX, CX
 	CMPQ   8(R11), $+0
-	JNE    L222
+	JNE    L225
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L221
+	JMP    L224
 
-L222:
+L225:
 	CMPQ    16(R11), $+0
-	JNE     L223
+	JNE     L226
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L221
+	JMP     L224
 
-L223:
+L226:
 	CMPQ         24(R11), $+0
-	JNE          L224
+	JNE          L227
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (R11), Y0, Y0
-	JMP          L221
+	JMP          L224
 
-L224:
+L227:
 	VMOVUPD (DX)(CX*8), Y0
 
-L221:
+L224:
 	MOVQ   R10, CX
 	ANDQ   DI, CX
 	CMPQ   8(R11), $+0
-	JNE    L226
+	JNE    L229
 	VXORPD Y1, Y1, Y1
 	VMOVSD (SI)(CX*8), X1
-	JMP    L225
+	JMP    L228
 
-L226:
+L229:
 	CMPQ    16(R11), $+0
-	JNE     L227
+	JNE     L230
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI)(CX*8), X1
-	JMP     L225
+	JMP     L228
 
-L227:
+L230:
 	CMPQ         24(R11), $+0
-	JNE          L228
+	JNE          L231
 	VBROADCASTSD 16(SI)(CX*8), Y1
 	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
 	VANDPD       (R11), Y1, Y1
-	JMP          L225
+	JMP          L228
 
-L228:
+L231:
 	VMOVUPD (SI)(CX*8), Y1
 
-L225:
+L228:
 	MOVQ   R10, CX
 	ANDQ   R9, CX
 	CMPQ   8(R11), $+0
-	JNE    L230
+	JNE    L233
 	VXORPD Y2, Y2, Y2
 	VMOVSD (R8)(CX*8), X2
-	JMP    L229
+	JMP    L232
 
-L230:
+L233:
 	CMPQ    16(R11), $+0
-	JNE     L231
+	JNE     L234
 	VXORPD  Y2, Y2, Y2
 	VMOVUPD (R8)(CX*8), X2
-	JMP     L229
+	JMP     L232
 
-L231:
+L234:
 	CMPQ         24(R11), $+0
-	JNE          L232
+	JNE          L235
 	VBROADCASTSD 16(R8)(CX*8), Y2
 	VINSERTF128  $0x00, (R8)(CX*8), Y2, Y2
 	VANDPD       (R11), Y2, Y2
-	JMP          L229
+	JMP          L232
 
-L232:
+L235:
 	VMOVUPD (R8)(CX*8), Y2
 
-L229:
+L232:
 	VBROADCASTSD constants<>+80(SB), Y3
 	VANDPD       Y3, Y2, Y3
 	VBROADCASTSD constants<>+128(SB), Y4
@@ -2723,7 +2769,7 @@ L229:
 	VORPD        Y3, Y4, Y3
 	VDIVPD       Y0, Y2, Y2
 	VTESTPD      Y3, Y3
-	JEQ          L233
+	JEQ          L236
 	VBROADCASTSD constants<>+72(SB), Y4
 	VSUBPD       Y4, Y1, Y1
 	VBROADCASTSD constants<>+80(SB), Y4
@@ -2745,7 +2791,7 @@ L229:
 	VCMPPD       $0x15, Y8, Y4, Y8
 	VORPD        Y8, Y7, Y7
 	VTESTPD      Y7, Y7
-	JEQ          L234
+	JEQ          L237
 	VBROADCASTSD constants<>+128(SB), Y5
 	VCMPPD       $0x11, Y5, Y4, Y5
 	VBROADCASTSD constants<>+144(SB), Y6
@@ -2783,7 +2829,7 @@ L229:
 	VBLENDVPD    Y4, Y5, Y7, Y4
 	VMOVAPD      Y4, Y5
 
-L234:
+L237:
 	VBROADCASTSD constants<>+72(SB), Y4
 	VSUBPD       Y4, Y6, Y4
 	VBROADCASTSD constants<>+184(SB), Y6
@@ -2921,7 +2967,7 @@ L234:
 	VCMPPD       $0x04, Y5, Y5, Y5
 	VORPD        Y5, Y6, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L235
+	JEQ          L238
 	VBROADCASTSD constants<>+72(SB), Y5
 	VBROADCASTSD constants<>+392(SB), Y6
 	VMULPD       Y6, Y1, Y6
@@ -2951,35 +2997,35 @@ L234:
 	VBLENDVPD    Y1, Y0, Y4, Y0
 	VMOVAPD      Y0, Y4
 
-L235:
+L238:
 	VBLENDVPD Y3, Y4, Y2, Y0
 	VMOVAPD   Y0, Y2
 
-L233:
+L236:
 	CMPQ   8(R11), $+0
-	JNE    L237
+	JNE    L240
 	VMOVSD X2, (AX)(R10*8)
-	JMP    L236
+	JMP    L239
 
-L237:
+L240:
 	CMPQ    16(R11), $+0
-	JNE     L238
+	JNE     L241
 	VMOVUPD X2, (AX)(R10*8)
-	JMP     L236
+	JMP     L239
 
-L238:
+L241:
 	CMPQ         24(R11), $+0
-	JNE          L239
+	JNE          L242
 	VMOVUPD      X2, (AX)(R10*8)
 	VEXTRACTF128 $0x01, Y2, X0
 	VMOVSD       X0, 16(AX)(R10*8)
-	JMP          L236
+	JMP          L239
 
-L239:
+L242:
 	VMOVUPD Y2, (AX)(R10*8)
 
-L236:
-L220:
+L239:
+L223:
 	VZEROUPPER
 	RET
 
@@ -2991,7 +3037,7 @@ TEXT ·mulAddAVX2(SB), $576-96
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L240
+	JEQ          L243
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -3001,11 +3047,11 @@ TEXT ·mulAddAVX2(SB), $576-96
 	VMOVUPD      Y0, 96(DX)
 	MOVQ         $+0, BX
 
-L240:
+L243:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L241
+	JEQ          L244
 	VBROADCASTSD (SI), Y0
 	LEAQ         256(SP), SI
 	ANDQ         $-64, SI
@@ -3015,11 +3061,11 @@ L240:
 	VMOVUPD      Y0, 96(SI)
 	MOVQ         $+0, DI
 
-L241:
+L244:
 	MOVQ         c_base+72(FP), R8
 	MOVQ         $-1, R9
 	CMPQ         CX, c_len+80(FP)
-	JEQ          L242
+	JEQ          L245
 	VBROADCASTSD (R8), Y0
 	LEAQ         448(SP), R8
 	ANDQ         $-64, R8
@@ -3029,12 +3075,12 @@ L241:
 	VMOVUPD      Y0, 96(R8)
 	MOVQ         $+0, R9
 
-L242:
+L245:
 	MOVQ $+0, R10
 	SUBQ $+16, CX
-	JLT  L243
+	JLT  L246
 
-L244:
+L247:
 	MOVQ    R10, R11
 	ANDQ    BX, R11
 	VMOVUPD (DX)(R11*8), Y0
@@ -3067,14 +3113,14 @@ L244:
 	VMOVUPD Y3, 96(AX)(R10*8)
 	ADDQ    $+16, R10
 	SUBQ    $+16, CX
-	JGE     L244
-
-L243:
-	ADDQ $+16, CX
-	SUBQ $+4, CX
-	JLT  L245
+	JGE     L247
 
 L246:
+	ADDQ $+16, CX
+	SUBQ $+4, CX
+	JLT  L248
+
+L249:
 	MOVQ    R10, R11
 	ANDQ    BX, R11
 	VMOVUPD (DX)(R11*8), Y0
@@ -3089,122 +3135,122 @@ L246:
 	VMOVUPD Y0, (AX)(R10*8)
 	ADDQ    $+4, R10
 	SUBQ    $+4, CX
-	JGE     L246
+	JGE     L249
 
-L245:
+L248:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L247
+	JEQ    L250
 	LEAQ   constants<>+32(SB), R11
 	SHLQ   $0x03, CX
 	SUBQ   CX, R11
 	MOVQ   R10, CX
 	ANDQ   BX, CX
 	CMPQ   8(R11), $+0
-	JNE    L249
+	JNE    L252
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L248
+	JMP    L251
 
-L249:
+L252:
 	CMPQ    16(R11), $+0
-	JNE     L250
+	JNE     L253
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L248
+	JMP     L251
 
-L250:
+L253:
 	CMPQ         24(R11), $+0
-	JNE          L251
+	JNE          L254
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (R11), Y0, Y0
-	JMP          L248
+	JMP          L251
 
-L251:
+L254:
 	VMOVUPD (DX)(CX*8), Y0
 
-L248:
+L251:
 	MOVQ   R10, CX
 	ANDQ   DI, CX
 	CMPQ   8(R11), $+0
-	JNE    L253
+	JNE    L256
 	VXORPD Y1, Y1, Y1
 	VMOVSD (SI)(CX*8), X1
-	JMP    L252
+	JMP    L255
 
-L253:
+L256:
 	CMPQ    16(R11), $+0
-	JNE     L254
+	JNE     L257
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI)(CX*8), X1
-	JMP     L252
+	JMP     L255
 
-L254:
+L257:
 	CMPQ         24(R11), $+0
-	JNE          L255
+	JNE          L258
 	VBROADCASTSD 16(SI)(CX*8), Y1
 	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
 	VANDPD       (R11), Y1, Y1
-	JMP          L252
+	JMP          L255
 
-L255:
+L258:
 	VMOVUPD (SI)(CX*8), Y1
 
-L252:
+L255:
 	MOVQ   R10, CX
 	ANDQ   R9, CX
 	CMPQ   8(R11), $+0
-	JNE    L257
+	JNE    L260
 	VXORPD Y2, Y2, Y2
 	VMOVSD (R8)(CX*8), X2
-	JMP    L256
+	JMP    L259
 
-L257:
+L260:
 	CMPQ    16(R11), $+0
-	JNE     L258
+	JNE     L261
 	VXORPD  Y2, Y2, Y2
 	VMOVUPD (R8)(CX*8), X2
-	JMP     L256
+	JMP     L259
 
-L258:
+L261:
 	CMPQ         24(R11), $+0
-	JNE          L259
+	JNE          L262
 	VBROADCASTSD 16(R8)(CX*8), Y2
 	VINSERTF128  $0x00, (R8)(CX*8), Y2, Y2
 	VANDPD       (R11), Y2, Y2
-	JMP          L256
+	JMP          L259
 
-L259:
+L262:
 	VMOVUPD (R8)(CX*8), Y2
 
-L256:
+L259:
 	VMULPD Y1, Y0, Y0
 	VADDPD Y2, Y0, Y0
 	CMPQ   8(R11), $+0
-	JNE    L261
+	JNE    L264
 	VMOVSD X0, (AX)(R10*8)
-	JMP    L260
+	JMP    L263
 
-L261:
+L264:
 	CMPQ    16(R11), $+0
-	JNE     L262
+	JNE     L265
 	VMOVUPD X0, (AX)(R10*8)
-	JMP     L260
+	JMP     L263
 
-L262:
+L265:
 	CMPQ         24(R11), $+0
-	JNE          L263
+	JNE          L266
 	VMOVUPD      X0, (AX)(R10*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(R10*8)
-	JMP          L260
+	JMP          L263
 
-L263:
+L266:
 	VMOVUPD Y0, (AX)(R10*8)
 
-L260:
-L247:
+L263:
+L250:
 	VZEROUPPER
 	RET
 
@@ -3216,7 +3262,7 @@ TEXT ·chooseAVX2(SB), $384-96
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L264
+	JEQ          L267
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -3224,11 +3270,11 @@ TEXT ·chooseAVX2(SB), $384-96
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L264:
+L267:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L265
+	JEQ          L268
 	VBROADCASTSD (SI), Y0
 	LEAQ         192(SP), SI
 	ANDQ         $-64, SI
@@ -3236,11 +3282,11 @@ L264:
 	VMOVUPD      Y0, 32(SI)
 	MOVQ         $+0, DI
 
-L265:
+L268:
 	MOVQ         c_base+72(FP), R8
 	MOVQ         $-1, R9
 	CMPQ         CX, c_len+80(FP)
-	JEQ          L266
+	JEQ          L269
 	VBROADCASTSD (R8), Y0
 	LEAQ         320(SP), R8
 	ANDQ         $-64, R8
@@ -3248,12 +3294,12 @@ L265:
 	VMOVUPD      Y0, 32(R8)
 	MOVQ         $+0, R9
 
-L266:
+L269:
 	MOVQ $+0, R10
 	SUBQ $+8, CX
-	JLT  L267
+	JLT  L270
 
-L268:
+L271:
 	MOVQ      R10, R11
 	ANDQ      BX, R11
 	VMOVUPD   (DX)(R11*8), Y0
@@ -3275,14 +3321,14 @@ L268:
 	VMOVUPD   Y1, 32(AX)(R10*8)
 	ADDQ      $+8, R10
 	SUBQ      $+8, CX
-	JGE       L268
-
-L267:
-	ADDQ $+8, CX
-	SUBQ $+4, CX
-	JLT  L269
+	JGE       L271
 
 L270:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L272
+
+L273:
 	MOVQ      R10, R11
 	ANDQ      BX, R11
 	VMOVUPD   (DX)(R11*8), Y0
@@ -3298,123 +3344,123 @@ L270:
 	VMOVUPD   Y0, (AX)(R10*8)
 	ADDQ      $+4, R10
 	SUBQ      $+4, CX
-	JGE       L270
+	JGE       L273
 
-L269:
+L272:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L271
+	JEQ    L274
 	LEAQ   constants<>+32(SB), R11
 	SHLQ   $0x03, CX
 	SUBQ   CX, R11
 	MOVQ   R10, CX
 	ANDQ   BX, CX
 	CMPQ   8(R11), $+0
-	JNE    L273
+	JNE    L276
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L272
+	JMP    L275
 
-L273:
+L276:
 	CMPQ    16(R11), $+0
-	JNE     L274
+	JNE     L277
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L272
+	JMP     L275
 
-L274:
+L277:
 	CMPQ         24(R11), $+0
-	JNE          L275
+	JNE          L278
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (R11), Y0, Y0
-	JMP          L272
+	JMP          L275
 
-L275:
+L278:
 	VMOVUPD (DX)(CX*8), Y0
 
-L272:
+L275:
 	MOVQ   R10, CX
 	ANDQ   DI, CX
 	CMPQ   8(R11), $+0
-	JNE    L277
+	JNE    L280
 	VXORPD Y1, Y1, Y1
 	VMOVSD (SI)(CX*8), X1
-	JMP    L276
+	JMP    L279
 
-L277:
+L280:
 	CMPQ    16(R11), $+0
-	JNE     L278
+	JNE     L281
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI)(CX*8), X1
-	JMP     L276
+	JMP     L279
 
-L278:
+L281:
 	CMPQ         24(R11), $+0
-	JNE          L279
+	JNE          L282
 	VBROADCASTSD 16(SI)(CX*8), Y1
 	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
 	VANDPD       (R11), Y1, Y1
-	JMP          L276
+	JMP          L279
 
-L279:
+L282:
 	VMOVUPD (SI)(CX*8), Y1
 
-L276:
+L279:
 	MOVQ   R10, CX
 	ANDQ   R9, CX
 	CMPQ   8(R11), $+0
-	JNE    L281
+	JNE    L284
 	VXORPD Y2, Y2, Y2
 	VMOVSD (R8)(CX*8), X2
-	JMP    L280
+	JMP    L283
 
-L281:
+L284:
 	CMPQ    16(R11), $+0
-	JNE     L282
+	JNE     L285
 	VXORPD  Y2, Y2, Y2
 	VMOVUPD (R8)(CX*8), X2
-	JMP     L280
+	JMP     L283
 
-L282:
+L285:
 	CMPQ         24(R11), $+0
-	JNE          L283
+	JNE          L286
 	VBROADCASTSD 16(R8)(CX*8), Y2
 	VINSERTF128  $0x00, (R8)(CX*8), Y2, Y2
 	VANDPD       (R11), Y2, Y2
-	JMP          L280
+	JMP          L283
 
-L283:
+L286:
 	VMOVUPD (R8)(CX*8), Y2
 
-L280:
+L283:
 	VXORPD    Y3, Y3, Y3
 	VCMPPD    $0x04, Y3, Y0, Y0
 	VBLENDVPD Y0, Y1, Y2, Y0
 	CMPQ      8(R11), $+0
-	JNE       L285
+	JNE       L288
 	VMOVSD    X0, (AX)(R10*8)
-	JMP       L284
+	JMP       L287
 
-L285:
+L288:
 	CMPQ    16(R11), $+0
-	JNE     L286
+	JNE     L289
 	VMOVUPD X0, (AX)(R10*8)
-	JMP     L284
+	JMP     L287
 
-L286:
+L289:
 	CMPQ         24(R11), $+0
-	JNE          L287
+	JNE          L290
 	VMOVUPD      X0, (AX)(R10*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(R10*8)
-	JMP          L284
+	JMP          L287
 
-L287:
+L290:
 	VMOVUPD Y0, (AX)(R10*8)
 
-L284:
-L271:
+L287:
+L274:
 	VZEROUPPER
 	RET
 
@@ -3426,7 +3472,7 @@ TEXT ·negAVX2(SB), $192-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L288
+	JEQ          L291
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -3436,12 +3482,12 @@ TEXT ·negAVX2(SB), $192-48
 	VMOVUPD      Y0, 96(DX)
 	MOVQ         $+0, BX
 
-L288:
+L291:
 	MOVQ $+0, SI
 	SUBQ $+16, CX
-	JLT  L289
+	JLT  L292
 
-L290:
+L293:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -3459,14 +3505,14 @@ L290:
 	VMOVUPD      Y3, 96(AX)(SI*8)
 	ADDQ         $+16, SI
 	SUBQ         $+16, CX
-	JGE          L290
-
-L289:
-	ADDQ $+16, CX
-	SUBQ $+4, CX
-	JLT  L291
+	JGE          L293
 
 L292:
+	ADDQ $+16, CX
+	SUBQ $+4, CX
+	JLT  L294
+
+L295:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -3475,68 +3521,68 @@ L292:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L292
+	JGE          L295
 
-L291:
+L294:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L293
+	JEQ    L296
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L295
+	JNE    L298
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L294
+	JMP    L297
 
-L295:
+L298:
 	CMPQ    16(DI), $+0
-	JNE     L296
+	JNE     L299
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L294
+	JMP     L297
 
-L296:
+L299:
 	CMPQ         24(DI), $+0
-	JNE          L297
+	JNE          L300
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L294
+	JMP          L297
 
-L297:
+L300:
 	VMOVUPD (DX)(CX*8), Y0
 
-L294:
+L297:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VXORPD       Y1, Y0, Y0
 	CMPQ         8(DI), $+0
-	JNE          L299
+	JNE          L302
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L298
+	JMP          L301
 
-L299:
+L302:
 	CMPQ    16(DI), $+0
-	JNE     L300
+	JNE     L303
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L298
+	JMP     L301
 
-L300:
+L303:
 	CMPQ         24(DI), $+0
-	JNE          L301
+	JNE          L304
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L298
+	JMP          L301
 
-L301:
+L304:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L298:
-L293:
+L301:
+L296:
 	VZEROUPPER
 	RET
 
@@ -3548,7 +3594,7 @@ TEXT ·absAVX2(SB), $192-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L302
+	JEQ          L305
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -3558,12 +3604,12 @@ TEXT ·absAVX2(SB), $192-48
 	VMOVUPD      Y0, 96(DX)
 	MOVQ         $+0, BX
 
-L302:
+L305:
 	MOVQ $+0, SI
 	SUBQ $+16, CX
-	JLT  L303
+	JLT  L306
 
-L304:
+L307:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -3581,14 +3627,14 @@ L304:
 	VMOVUPD      Y3, 96(AX)(SI*8)
 	ADDQ         $+16, SI
 	SUBQ         $+16, CX
-	JGE          L304
-
-L303:
-	ADDQ $+16, CX
-	SUBQ $+4, CX
-	JLT  L305
+	JGE          L307
 
 L306:
+	ADDQ $+16, CX
+	SUBQ $+4, CX
+	JLT  L308
+
+L309:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -3597,68 +3643,68 @@ L306:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L306
+	JGE          L309
 
-L305:
+L308:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L307
+	JEQ    L310
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L309
+	JNE    L312
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L308
+	JMP    L311
 
-L309:
+L312:
 	CMPQ    16(DI), $+0
-	JNE     L310
+	JNE     L313
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L308
+	JMP     L311
 
-L310:
+L313:
 	CMPQ         24(DI), $+0
-	JNE          L311
+	JNE          L314
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L308
+	JMP          L311
 
-L311:
+L314:
 	VMOVUPD (DX)(CX*8), Y0
 
-L308:
+L311:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	CMPQ         8(DI), $+0
-	JNE          L313
+	JNE          L316
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L312
+	JMP          L315
 
-L313:
+L316:
 	CMPQ    16(DI), $+0
-	JNE     L314
+	JNE     L317
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L312
+	JMP     L315
 
-L314:
+L317:
 	CMPQ         24(DI), $+0
-	JNE          L315
+	JNE          L318
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L312
+	JMP          L315
 
-L315:
+L318:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L312:
-L307:
+L315:
+L310:
 	VZEROUPPER
 	RET
 
@@ -3670,7 +3716,7 @@ TEXT ·signAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L316
+	JEQ          L319
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -3678,12 +3724,12 @@ TEXT ·signAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L316:
+L319:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L317
+	JLT  L320
 
-L318:
+L321:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -3703,14 +3749,14 @@ L318:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L318
-
-L317:
-	ADDQ $+8, CX
-	SUBQ $+4, CX
-	JLT  L319
+	JGE          L321
 
 L320:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L322
+
+L323:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -3724,42 +3770,42 @@ L320:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L320
+	JGE          L323
 
-L319:
+L322:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L321
+	JEQ    L324
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L323
+	JNE    L326
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L322
+	JMP    L325
 
-L323:
+L326:
 	CMPQ    16(DI), $+0
-	JNE     L324
+	JNE     L327
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L322
+	JMP     L325
 
-L324:
+L327:
 	CMPQ         24(DI), $+0
-	JNE          L325
+	JNE          L328
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L322
+	JMP          L325
 
-L325:
+L328:
 	VMOVUPD (DX)(CX*8), Y0
 
-L322:
+L325:
 	VXORPD       Y1, Y1, Y1
 	VCMPPD       $0x0c, Y1, Y0, Y1
 	VBROADCASTSD constants<>+64(SB), Y2
@@ -3768,29 +3814,29 @@ L322:
 	VORPD        Y3, Y2, Y2
 	VBLENDVPD    Y1, Y2, Y0, Y0
 	CMPQ         8(DI), $+0
-	JNE          L327
+	JNE          L330
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L326
+	JMP          L329
 
-L327:
+L330:
 	CMPQ    16(DI), $+0
-	JNE     L328
+	JNE     L331
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L326
+	JMP     L329
 
-L328:
+L331:
 	CMPQ         24(DI), $+0
-	JNE          L329
+	JNE          L332
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L326
+	JMP          L329
 
-L329:
+L332:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L326:
-L321:
+L329:
+L324:
 	VZEROUPPER
 	RET
 
@@ -3802,7 +3848,7 @@ TEXT ·sqrtAVX2(SB), $192-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L330
+	JEQ          L333
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -3812,12 +3858,12 @@ TEXT ·sqrtAVX2(SB), $192-48
 	VMOVUPD      Y0, 96(DX)
 	MOVQ         $+0, BX
 
-L330:
+L333:
 	MOVQ $+0, SI
 	SUBQ $+16, CX
-	JLT  L331
+	JLT  L334
 
-L332:
+L335:
 	MOVQ    SI, DI
 	ANDQ    BX, DI
 	VMOVUPD (DX)(DI*8), Y0
@@ -3834,14 +3880,14 @@ L332:
 	VMOVUPD Y3, 96(AX)(SI*8)
 	ADDQ    $+16, SI
 	SUBQ    $+16, CX
-	JGE     L332
-
-L331:
-	ADDQ $+16, CX
-	SUBQ $+4, CX
-	JLT  L333
+	JGE     L335
 
 L334:
+	ADDQ $+16, CX
+	SUBQ $+4, CX
+	JLT  L336
+
+L337:
 	MOVQ    SI, DI
 	ANDQ    BX, DI
 	VMOVUPD (DX)(DI*8), Y0
@@ -3849,67 +3895,67 @@ L334:
 	VMOVUPD Y0, (AX)(SI*8)
 	ADDQ    $+4, SI
 	SUBQ    $+4, CX
-	JGE     L334
+	JGE     L337
 
-L333:
+L336:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L335
+	JEQ    L338
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L337
+	JNE    L340
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L336
+	JMP    L339
 
-L337:
+L340:
 	CMPQ    16(DI), $+0
-	JNE     L338
+	JNE     L341
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L336
+	JMP     L339
 
-L338:
+L341:
 	CMPQ         24(DI), $+0
-	JNE          L339
+	JNE          L342
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L336
-
-L339:
-	VMOVUPD (DX)(CX*8), Y0
-
-L336:
-	VSQRTPD Y0, Y0
-	CMPQ    8(DI), $+0
-	JNE     L341
-	VMOVSD  X0, (AX)(SI*8)
-	JMP     L340
-
-L341:
-	CMPQ    16(DI), $+0
-	JNE     L342
-	VMOVUPD X0, (AX)(SI*8)
-	JMP     L340
+	JMP          L339
 
 L342:
+	VMOVUPD (DX)(CX*8), Y0
+
+L339:
+	VSQRTPD Y0, Y0
+	CMPQ    8(DI), $+0
+	JNE     L344
+	VMOVSD  X0, (AX)(SI*8)
+	JMP     L343
+
+L344:
+	CMPQ    16(DI), $+0
+	JNE     L345
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L343
+
+L345:
 	CMPQ         24(DI), $+0
-	JNE          L343
+	JNE          L346
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L340
+	JMP          L343
 
-L343:
+L346:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L340:
-L335:
+L343:
+L338:
 	VZEROUPPER
 	RET
 
@@ -3921,7 +3967,7 @@ TEXT ·expAVX2(SB), $160-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L344
+	JEQ          L347
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -3930,12 +3976,12 @@ TEXT ·expAVX2(SB), $160-48
 	VMOVUPD      Y0, 64(DX)
 	MOVQ         $+0, BX
 
-L344:
+L347:
 	MOVQ $+0, SI
 	SUBQ $+12, CX
-	JLT  L345
+	JLT  L348
 
-L346:
+L349:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -4042,14 +4088,14 @@ L346:
 	VMOVUPD      Y0, 64(AX)(SI*8)
 	ADDQ         $+12, SI
 	SUBQ         $+12, CX
-	JGE          L346
-
-L345:
-	ADDQ $+12, CX
-	SUBQ $+4, CX
-	JLT  L347
+	JGE          L349
 
 L348:
+	ADDQ $+12, CX
+	SUBQ $+4, CX
+	JLT  L350
+
+L351:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -4100,42 +4146,42 @@ L348:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L348
+	JGE          L351
 
-L347:
+L350:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L349
+	JEQ    L352
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L351
+	JNE    L354
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L350
+	JMP    L353
 
-L351:
+L354:
 	CMPQ    16(DI), $+0
-	JNE     L352
+	JNE     L355
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L350
+	JMP     L353
 
-L352:
+L355:
 	CMPQ         24(DI), $+0
-	JNE          L353
+	JNE          L356
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L350
+	JMP          L353
 
-L353:
+L356:
 	VMOVUPD (DX)(CX*8), Y0
 
-L350:
+L353:
 	VBROADCASTSD constants<>+288(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VBROADCASTSD constants<>+296(SB), Y1
@@ -4181,29 +4227,29 @@ L350:
 	VPSLLQ       $0x34, Y0, Y0
 	VMULPD       Y0, Y2, Y0
 	CMPQ         8(DI), $+0
-	JNE          L355
+	JNE          L358
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L354
+	JMP          L357
 
-L355:
+L358:
 	CMPQ    16(DI), $+0
-	JNE     L356
+	JNE     L359
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L354
+	JMP     L357
 
-L356:
+L359:
 	CMPQ         24(DI), $+0
-	JNE          L357
+	JNE          L360
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L354
+	JMP          L357
 
-L357:
+L360:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L354:
-L349:
+L357:
+L352:
 	VZEROUPPER
 	RET
 
@@ -4215,7 +4261,7 @@ TEXT ·logAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L358
+	JEQ          L361
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -4223,12 +4269,12 @@ TEXT ·logAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L358:
+L361:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L359
+	JLT  L362
 
-L360:
+L363:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -4260,7 +4306,7 @@ L360:
 	VORPD        Y8, Y6, Y6
 	VORPD        Y6, Y7, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L361
+	JEQ          L364
 	VBROADCASTSD constants<>+128(SB), Y2
 	VCMPPD       $0x11, Y2, Y0, Y2
 	VBROADCASTSD constants<>+144(SB), Y3
@@ -4335,7 +4381,7 @@ L360:
 	VBLENDVPD    Y1, Y0, Y2, Y0
 	VMOVAPD      Y0, Y2
 
-L361:
+L364:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VSUBPD       Y0, Y5, Y1
 	VSUBPD       Y0, Y4, Y0
@@ -4382,14 +4428,14 @@ L361:
 	VMOVUPD      Y0, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L360
+	JGE          L363
 
-L359:
+L362:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L362
+	JLT  L365
 
-L363:
+L366:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -4410,7 +4456,7 @@ L363:
 	VCMPPD       $0x15, Y4, Y0, Y4
 	VORPD        Y4, Y3, Y3
 	VTESTPD      Y3, Y3
-	JEQ          L364
+	JEQ          L367
 	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VBROADCASTSD constants<>+144(SB), Y2
@@ -4448,7 +4494,7 @@ L363:
 	VBLENDVPD    Y0, Y1, Y3, Y0
 	VMOVAPD      Y0, Y1
 
-L364:
+L367:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VSUBPD       Y0, Y2, Y0
 	VBROADCASTSD constants<>+184(SB), Y2
@@ -4478,42 +4524,42 @@ L364:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L363
+	JGE          L366
 
-L362:
+L365:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L365
+	JEQ    L368
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L367
+	JNE    L370
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L366
+	JMP    L369
 
-L367:
+L370:
 	CMPQ    16(DI), $+0
-	JNE     L368
+	JNE     L371
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L366
+	JMP     L369
 
-L368:
+L371:
 	CMPQ         24(DI), $+0
-	JNE          L369
+	JNE          L372
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L366
+	JMP          L369
 
-L369:
+L372:
 	VMOVUPD (DX)(CX*8), Y0
 
-L366:
+L369:
 	VBROADCASTSD constants<>+88(SB), Y1
 	VPADDQ       Y1, Y0, Y1
 	VBROADCASTSD constants<>+96(SB), Y2
@@ -4531,7 +4577,7 @@ L366:
 	VCMPPD       $0x15, Y4, Y0, Y4
 	VORPD        Y4, Y3, Y3
 	VTESTPD      Y3, Y3
-	JEQ          L370
+	JEQ          L373
 	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VBROADCASTSD constants<>+144(SB), Y2
@@ -4569,7 +4615,7 @@ L366:
 	VBLENDVPD    Y0, Y1, Y3, Y0
 	VMOVAPD      Y0, Y1
 
-L370:
+L373:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VSUBPD       Y0, Y2, Y0
 	VBROADCASTSD constants<>+184(SB), Y2
@@ -4597,29 +4643,29 @@ L370:
 	VBROADCASTSD constants<>+280(SB), Y2
 	VFMADD231PD  Y2, Y1, Y0
 	CMPQ         8(DI), $+0
-	JNE          L372
+	JNE          L375
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L371
+	JMP          L374
 
-L372:
+L375:
 	CMPQ    16(DI), $+0
-	JNE     L373
+	JNE     L376
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L371
+	JMP     L374
 
-L373:
+L376:
 	CMPQ         24(DI), $+0
-	JNE          L374
+	JNE          L377
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L371
+	JMP          L374
 
-L374:
+L377:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L371:
-L365:
+L374:
+L368:
 	VZEROUPPER
 	RET
 
@@ -4631,7 +4677,7 @@ TEXT ·log1pAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L375
+	JEQ          L378
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -4639,12 +4685,12 @@ TEXT ·log1pAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L375:
+L378:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L376
+	JLT  L379
 
-L377:
+L380:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -4679,7 +4725,7 @@ L377:
 	VORPD        Y10, Y8, Y8
 	VORPD        Y8, Y9, Y8
 	VTESTPD      Y8, Y8
-	JEQ          L378
+	JEQ          L381
 	VBROADCASTSD constants<>+128(SB), Y4
 	VCMPPD       $0x11, Y4, Y3, Y4
 	VBROADCASTSD constants<>+144(SB), Y5
@@ -4753,7 +4799,7 @@ L377:
 	VBROADCASTSD constants<>+176(SB), Y9
 	VBLENDVPD    Y8, Y4, Y9, Y4
 
-L378:
+L381:
 	VBROADCASTSD constants<>+72(SB), Y8
 	VSUBPD       Y8, Y7, Y7
 	VSUBPD       Y8, Y6, Y6
@@ -4818,14 +4864,14 @@ L378:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L377
+	JGE          L380
 
-L376:
+L379:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L379
+	JLT  L382
 
-L380:
+L383:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -4848,7 +4894,7 @@ L380:
 	VCMPPD       $0x15, Y5, Y1, Y5
 	VORPD        Y5, Y4, Y4
 	VTESTPD      Y4, Y4
-	JEQ          L381
+	JEQ          L384
 	VBROADCASTSD constants<>+128(SB), Y2
 	VCMPPD       $0x11, Y2, Y1, Y2
 	VBROADCASTSD constants<>+144(SB), Y3
@@ -4885,7 +4931,7 @@ L380:
 	VBROADCASTSD constants<>+176(SB), Y5
 	VBLENDVPD    Y4, Y2, Y5, Y2
 
-L381:
+L384:
 	VBROADCASTSD constants<>+72(SB), Y4
 	VSUBPD       Y4, Y3, Y3
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -4925,42 +4971,42 @@ L381:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L380
+	JGE          L383
 
-L379:
+L382:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L382
+	JEQ    L385
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L384
+	JNE    L387
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L383
+	JMP    L386
 
-L384:
+L387:
 	CMPQ    16(DI), $+0
-	JNE     L385
+	JNE     L388
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L383
+	JMP     L386
 
-L385:
+L388:
 	CMPQ         24(DI), $+0
-	JNE          L386
+	JNE          L389
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L383
+	JMP          L386
 
-L386:
+L389:
 	VMOVUPD (DX)(CX*8), Y0
 
-L383:
+L386:
 	VBROADCASTSD constants<>+72(SB), Y1
 	VADDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+88(SB), Y2
@@ -4980,7 +5026,7 @@ L383:
 	VCMPPD       $0x15, Y5, Y1, Y5
 	VORPD        Y5, Y4, Y4
 	VTESTPD      Y4, Y4
-	JEQ          L387
+	JEQ          L390
 	VBROADCASTSD constants<>+128(SB), Y2
 	VCMPPD       $0x11, Y2, Y1, Y2
 	VBROADCASTSD constants<>+144(SB), Y3
@@ -5017,7 +5063,7 @@ L383:
 	VBROADCASTSD constants<>+176(SB), Y5
 	VBLENDVPD    Y4, Y2, Y5, Y2
 
-L387:
+L390:
 	VBROADCASTSD constants<>+72(SB), Y4
 	VSUBPD       Y4, Y3, Y3
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -5055,29 +5101,29 @@ L387:
 	VANDPD       Y1, Y0, Y0
 	VORPD        Y0, Y3, Y0
 	CMPQ         8(DI), $+0
-	JNE          L389
+	JNE          L392
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L388
+	JMP          L391
 
-L389:
+L392:
 	CMPQ    16(DI), $+0
-	JNE     L390
+	JNE     L393
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L388
+	JMP     L391
 
-L390:
+L393:
 	CMPQ         24(DI), $+0
-	JNE          L391
+	JNE          L394
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L388
+	JMP          L391
 
-L391:
+L394:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L388:
-L382:
+L391:
+L385:
 	VZEROUPPER
 	RET
 
@@ -5089,7 +5135,7 @@ TEXT ·tanhAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L392
+	JEQ          L395
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -5097,12 +5143,12 @@ TEXT ·tanhAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L392:
+L395:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L393
+	JLT  L396
 
-L394:
+L397:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -5186,14 +5232,14 @@ L394:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L394
-
-L393:
-	ADDQ $+8, CX
-	SUBQ $+4, CX
-	JLT  L395
+	JGE          L397
 
 L396:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L398
+
+L399:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -5247,42 +5293,42 @@ L396:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L396
+	JGE          L399
 
-L395:
+L398:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L397
+	JEQ    L400
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L399
+	JNE    L402
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L398
+	JMP    L401
 
-L399:
+L402:
 	CMPQ    16(DI), $+0
-	JNE     L400
+	JNE     L403
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L398
+	JMP     L401
 
-L400:
+L403:
 	CMPQ         24(DI), $+0
-	JNE          L401
+	JNE          L404
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L398
+	JMP          L401
 
-L401:
+L404:
 	VMOVUPD (DX)(CX*8), Y0
 
-L398:
+L401:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+536(SB), Y2
@@ -5331,29 +5377,29 @@ L398:
 	VANDPD       Y2, Y0, Y0
 	VORPD        Y0, Y1, Y0
 	CMPQ         8(DI), $+0
-	JNE          L403
+	JNE          L406
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L402
+	JMP          L405
 
-L403:
+L406:
 	CMPQ    16(DI), $+0
-	JNE     L404
+	JNE     L407
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L402
+	JMP     L405
 
-L404:
+L407:
 	CMPQ         24(DI), $+0
-	JNE          L405
+	JNE          L408
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L402
+	JMP          L405
 
-L405:
+L408:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L402:
-L397:
+L405:
+L400:
 	VZEROUPPER
 	RET
 
@@ -5365,7 +5411,7 @@ TEXT ·sigmoidAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L406
+	JEQ          L409
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -5373,12 +5419,12 @@ TEXT ·sigmoidAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L406:
+L409:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L407
+	JLT  L410
 
-L408:
+L411:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -5467,14 +5513,14 @@ L408:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L408
-
-L407:
-	ADDQ $+8, CX
-	SUBQ $+4, CX
-	JLT  L409
+	JGE          L411
 
 L410:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L412
+
+L413:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -5531,42 +5577,42 @@ L410:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L410
+	JGE          L413
 
-L409:
+L412:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L411
+	JEQ    L414
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L413
+	JNE    L416
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L412
+	JMP    L415
 
-L413:
+L416:
 	CMPQ    16(DI), $+0
-	JNE     L414
+	JNE     L417
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L412
+	JMP     L415
 
-L414:
+L417:
 	CMPQ         24(DI), $+0
-	JNE          L415
+	JNE          L418
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L412
+	JMP          L415
 
-L415:
+L418:
 	VMOVUPD (DX)(CX*8), Y0
 
-L412:
+L415:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VORPD        Y1, Y0, Y1
 	VBROADCASTSD constants<>+296(SB), Y2
@@ -5618,29 +5664,29 @@ L412:
 	VADDPD       Y2, Y1, Y1
 	VDIVPD       Y1, Y0, Y0
 	CMPQ         8(DI), $+0
-	JNE          L417
+	JNE          L420
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L416
+	JMP          L419
 
-L417:
+L420:
 	CMPQ    16(DI), $+0
-	JNE     L418
+	JNE     L421
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L416
+	JMP     L419
 
-L418:
+L421:
 	CMPQ         24(DI), $+0
-	JNE          L419
+	JNE          L422
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L416
+	JMP          L419
 
-L419:
+L422:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L416:
-L411:
+L419:
+L414:
 	VZEROUPPER
 	RET
 
@@ -5652,7 +5698,7 @@ TEXT ·softplusAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L420
+	JEQ          L423
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -5660,12 +5706,12 @@ TEXT ·softplusAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L420:
+L423:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L421
+	JLT  L424
 
-L422:
+L425:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -5791,14 +5837,14 @@ L422:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L422
-
-L421:
-	ADDQ $+8, CX
-	SUBQ $+4, CX
-	JLT  L423
+	JGE          L425
 
 L424:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L426
+
+L427:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -5878,42 +5924,42 @@ L424:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L424
+	JGE          L427
 
-L423:
+L426:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L425
+	JEQ    L428
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L427
+	JNE    L430
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L426
+	JMP    L429
 
-L427:
+L430:
 	CMPQ    16(DI), $+0
-	JNE     L428
+	JNE     L431
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L426
+	JMP     L429
 
-L428:
+L431:
 	CMPQ         24(DI), $+0
-	JNE          L429
+	JNE          L432
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L426
+	JMP          L429
 
-L429:
+L432:
 	VMOVUPD (DX)(CX*8), Y0
 
-L426:
+L429:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VORPD        Y1, Y0, Y1
 	VBROADCASTSD constants<>+296(SB), Y2
@@ -5988,29 +6034,29 @@ L426:
 	VMAXPD       Y0, Y2, Y0
 	VADDPD       Y0, Y1, Y0
 	CMPQ         8(DI), $+0
-	JNE          L431
+	JNE          L434
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L430
+	JMP          L433
 
-L431:
+L434:
 	CMPQ    16(DI), $+0
-	JNE     L432
+	JNE     L435
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L430
+	JMP     L433
 
-L432:
+L435:
 	CMPQ         24(DI), $+0
-	JNE          L433
+	JNE          L436
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L430
+	JMP          L433
 
-L433:
+L436:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L430:
-L425:
+L433:
+L428:
 	VZEROUPPER
 	RET
 
@@ -6022,7 +6068,7 @@ TEXT ·decayAVX2(SB), $160-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L434
+	JEQ          L437
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -6031,12 +6077,12 @@ TEXT ·decayAVX2(SB), $160-48
 	VMOVUPD      Y0, 64(DX)
 	MOVQ         $+0, BX
 
-L434:
+L437:
 	MOVQ $+0, SI
 	SUBQ $+12, CX
-	JLT  L435
+	JLT  L438
 
-L436:
+L439:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -6143,14 +6189,14 @@ L436:
 	VMOVUPD      Y0, 64(AX)(SI*8)
 	ADDQ         $+12, SI
 	SUBQ         $+12, CX
-	JGE          L436
-
-L435:
-	ADDQ $+12, CX
-	SUBQ $+4, CX
-	JLT  L437
+	JGE          L439
 
 L438:
+	ADDQ $+12, CX
+	SUBQ $+4, CX
+	JLT  L440
+
+L441:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -6201,42 +6247,42 @@ L438:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L438
+	JGE          L441
 
-L437:
+L440:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L439
+	JEQ    L442
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L441
+	JNE    L444
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L440
+	JMP    L443
 
-L441:
+L444:
 	CMPQ    16(DI), $+0
-	JNE     L442
+	JNE     L445
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L440
+	JMP     L443
 
-L442:
+L445:
 	CMPQ         24(DI), $+0
-	JNE          L443
+	JNE          L446
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L440
+	JMP          L443
 
-L443:
+L446:
 	VMOVUPD (DX)(CX*8), Y0
 
-L440:
+L443:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VORPD        Y1, Y0, Y0
 	VBROADCASTSD constants<>+296(SB), Y1
@@ -6282,29 +6328,29 @@ L440:
 	VPSLLQ       $0x34, Y0, Y0
 	VMULPD       Y0, Y2, Y0
 	CMPQ         8(DI), $+0
-	JNE          L445
+	JNE          L448
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L444
+	JMP          L447
 
-L445:
+L448:
 	CMPQ    16(DI), $+0
-	JNE     L446
+	JNE     L449
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L444
+	JMP     L447
 
-L446:
+L449:
 	CMPQ         24(DI), $+0
-	JNE          L447
+	JNE          L450
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L444
+	JMP          L447
 
-L447:
+L450:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L444:
-L439:
+L447:
+L442:
 	VZEROUPPER
 	RET
 
@@ -6316,7 +6362,7 @@ TEXT ·sigmoidGivenAVX2(SB), $256-72
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L448
+	JEQ          L451
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -6324,11 +6370,11 @@ TEXT ·sigmoidGivenAVX2(SB), $256-72
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L448:
+L451:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L449
+	JEQ          L452
 	VBROADCASTSD (SI), Y0
 	LEAQ         192(SP), SI
 	ANDQ         $-64, SI
@@ -6336,12 +6382,12 @@ L448:
 	VMOVUPD      Y0, 32(SI)
 	MOVQ         $+0, DI
 
-L449:
+L452:
 	MOVQ $+0, R8
 	SUBQ $+8, CX
-	JLT  L450
+	JLT  L453
 
-L451:
+L454:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Y0
@@ -6364,14 +6410,14 @@ L451:
 	VMOVUPD      Y1, 32(AX)(R8*8)
 	ADDQ         $+8, R8
 	SUBQ         $+8, CX
-	JGE          L451
-
-L450:
-	ADDQ $+8, CX
-	SUBQ $+4, CX
-	JLT  L452
+	JGE          L454
 
 L453:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L455
+
+L456:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Y0
@@ -6387,69 +6433,69 @@ L453:
 	VMOVUPD      Y0, (AX)(R8*8)
 	ADDQ         $+4, R8
 	SUBQ         $+4, CX
-	JGE          L453
+	JGE          L456
 
-L452:
+L455:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L454
+	JEQ    L457
 	LEAQ   constants<>+32(SB), R9
 	SHLQ   $0x03, CX
 	SUBQ   CX, R9
 	MOVQ   R8, CX
 	ANDQ   BX, CX
 	CMPQ   8(R9), $+0
-	JNE    L456
+	JNE    L459
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L455
+	JMP    L458
 
-L456:
+L459:
 	CMPQ    16(R9), $+0
-	JNE     L457
+	JNE     L460
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L455
+	JMP     L458
 
-L457:
+L460:
 	CMPQ         24(R9), $+0
-	JNE          L458
+	JNE          L461
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (R9), Y0, Y0
-	JMP          L455
+	JMP          L458
 
-L458:
+L461:
 	VMOVUPD (DX)(CX*8), Y0
 
-L455:
+L458:
 	MOVQ   R8, CX
 	ANDQ   DI, CX
 	CMPQ   8(R9), $+0
-	JNE    L460
+	JNE    L463
 	VXORPD Y1, Y1, Y1
 	VMOVSD (SI)(CX*8), X1
-	JMP    L459
+	JMP    L462
 
-L460:
+L463:
 	CMPQ    16(R9), $+0
-	JNE     L461
+	JNE     L464
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI)(CX*8), X1
-	JMP     L459
+	JMP     L462
 
-L461:
+L464:
 	CMPQ         24(R9), $+0
-	JNE          L462
+	JNE          L465
 	VBROADCASTSD 16(SI)(CX*8), Y1
 	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
 	VANDPD       (R9), Y1, Y1
-	JMP          L459
+	JMP          L462
 
-L462:
+L465:
 	VMOVUPD (SI)(CX*8), Y1
 
-L459:
+L462:
 	VBROADCASTSD constants<>+72(SB), Y2
 	VXORPD       Y3, Y3, Y3
 	VCMPPD       $0x11, Y3, Y0, Y0
@@ -6457,29 +6503,29 @@ L459:
 	VADDPD       Y2, Y1, Y1
 	VDIVPD       Y1, Y0, Y0
 	CMPQ         8(R9), $+0
-	JNE          L464
+	JNE          L467
 	VMOVSD       X0, (AX)(R8*8)
-	JMP          L463
+	JMP          L466
 
-L464:
+L467:
 	CMPQ    16(R9), $+0
-	JNE     L465
+	JNE     L468
 	VMOVUPD X0, (AX)(R8*8)
-	JMP     L463
+	JMP     L466
 
-L465:
+L468:
 	CMPQ         24(R9), $+0
-	JNE          L466
+	JNE          L469
 	VMOVUPD      X0, (AX)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(R8*8)
-	JMP          L463
+	JMP          L466
 
-L466:
+L469:
 	VMOVUPD Y0, (AX)(R8*8)
 
-L463:
-L454:
+L466:
+L457:
 	VZEROUPPER
 	RET
 
@@ -6491,7 +6537,7 @@ TEXT ·softplusGivenAVX2(SB), $256-72
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L467
+	JEQ          L470
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -6499,11 +6545,11 @@ TEXT ·softplusGivenAVX2(SB), $256-72
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L467:
+L470:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L468
+	JEQ          L471
 	VBROADCASTSD (SI), Y0
 	LEAQ         192(SP), SI
 	ANDQ         $-64, SI
@@ -6511,12 +6557,12 @@ L467:
 	VMOVUPD      Y0, 32(SI)
 	MOVQ         $+0, DI
 
-L468:
+L471:
 	MOVQ $+0, R8
 	SUBQ $+8, CX
-	JLT  L469
+	JLT  L472
 
-L470:
+L473:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Y0
@@ -6576,14 +6622,14 @@ L470:
 	VMOVUPD      Y1, 32(AX)(R8*8)
 	ADDQ         $+8, R8
 	SUBQ         $+8, CX
-	JGE          L470
-
-L469:
-	ADDQ $+8, CX
-	SUBQ $+4, CX
-	JLT  L471
+	JGE          L473
 
 L472:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L474
+
+L475:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Y0
@@ -6622,69 +6668,69 @@ L472:
 	VMOVUPD      Y0, (AX)(R8*8)
 	ADDQ         $+4, R8
 	SUBQ         $+4, CX
-	JGE          L472
+	JGE          L475
 
-L471:
+L474:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L473
+	JEQ    L476
 	LEAQ   constants<>+32(SB), R9
 	SHLQ   $0x03, CX
 	SUBQ   CX, R9
 	MOVQ   R8, CX
 	ANDQ   BX, CX
 	CMPQ   8(R9), $+0
-	JNE    L475
+	JNE    L478
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L474
+	JMP    L477
 
-L475:
+L478:
 	CMPQ    16(R9), $+0
-	JNE     L476
+	JNE     L479
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L474
+	JMP     L477
 
-L476:
+L479:
 	CMPQ         24(R9), $+0
-	JNE          L477
+	JNE          L480
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (R9), Y0, Y0
-	JMP          L474
+	JMP          L477
 
-L477:
+L480:
 	VMOVUPD (DX)(CX*8), Y0
 
-L474:
+L477:
 	MOVQ   R8, CX
 	ANDQ   DI, CX
 	CMPQ   8(R9), $+0
-	JNE    L479
+	JNE    L482
 	VXORPD Y1, Y1, Y1
 	VMOVSD (SI)(CX*8), X1
-	JMP    L478
+	JMP    L481
 
-L479:
+L482:
 	CMPQ    16(R9), $+0
-	JNE     L480
+	JNE     L483
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI)(CX*8), X1
-	JMP     L478
+	JMP     L481
 
-L480:
+L483:
 	CMPQ         24(R9), $+0
-	JNE          L481
+	JNE          L484
 	VBROADCASTSD 16(SI)(CX*8), Y1
 	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
 	VANDPD       (R9), Y1, Y1
-	JMP          L478
+	JMP          L481
 
-L481:
+L484:
 	VMOVUPD (SI)(CX*8), Y1
 
-L478:
+L481:
 	VBROADCASTSD constants<>+184(SB), Y2
 	VADDPD       Y2, Y1, Y2
 	VDIVPD       Y2, Y1, Y2
@@ -6715,29 +6761,29 @@ L478:
 	VMAXPD       Y0, Y2, Y0
 	VADDPD       Y0, Y1, Y0
 	CMPQ         8(R9), $+0
-	JNE          L483
+	JNE          L486
 	VMOVSD       X0, (AX)(R8*8)
-	JMP          L482
+	JMP          L485
 
-L483:
+L486:
 	CMPQ    16(R9), $+0
-	JNE     L484
+	JNE     L487
 	VMOVUPD X0, (AX)(R8*8)
-	JMP     L482
+	JMP     L485
 
-L484:
+L487:
 	CMPQ         24(R9), $+0
-	JNE          L485
+	JNE          L488
 	VMOVUPD      X0, (AX)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(R8*8)
-	JMP          L482
+	JMP          L485
 
-L485:
+L488:
 	VMOVUPD Y0, (AX)(R8*8)
 
-L482:
-L473:
+L485:
+L476:
 	VZEROUPPER
 	RET
 
@@ -6749,7 +6795,7 @@ TEXT ·floorAVX2(SB), $192-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L486
+	JEQ          L489
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -6759,12 +6805,12 @@ TEXT ·floorAVX2(SB), $192-48
 	VMOVUPD      Y0, 96(DX)
 	MOVQ         $+0, BX
 
-L486:
+L489:
 	MOVQ $+0, SI
 	SUBQ $+16, CX
-	JLT  L487
+	JLT  L490
 
-L488:
+L491:
 	MOVQ     SI, DI
 	ANDQ     BX, DI
 	VMOVUPD  (DX)(DI*8), Y0
@@ -6781,14 +6827,14 @@ L488:
 	VMOVUPD  Y3, 96(AX)(SI*8)
 	ADDQ     $+16, SI
 	SUBQ     $+16, CX
-	JGE      L488
-
-L487:
-	ADDQ $+16, CX
-	SUBQ $+4, CX
-	JLT  L489
+	JGE      L491
 
 L490:
+	ADDQ $+16, CX
+	SUBQ $+4, CX
+	JLT  L492
+
+L493:
 	MOVQ     SI, DI
 	ANDQ     BX, DI
 	VMOVUPD  (DX)(DI*8), Y0
@@ -6796,67 +6842,67 @@ L490:
 	VMOVUPD  Y0, (AX)(SI*8)
 	ADDQ     $+4, SI
 	SUBQ     $+4, CX
-	JGE      L490
+	JGE      L493
 
-L489:
+L492:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L491
+	JEQ    L494
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L493
+	JNE    L496
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L492
+	JMP    L495
 
-L493:
+L496:
 	CMPQ    16(DI), $+0
-	JNE     L494
+	JNE     L497
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L492
+	JMP     L495
 
-L494:
+L497:
 	CMPQ         24(DI), $+0
-	JNE          L495
+	JNE          L498
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L492
-
-L495:
-	VMOVUPD (DX)(CX*8), Y0
-
-L492:
-	VROUNDPD $0x09, Y0, Y0
-	CMPQ     8(DI), $+0
-	JNE      L497
-	VMOVSD   X0, (AX)(SI*8)
-	JMP      L496
-
-L497:
-	CMPQ    16(DI), $+0
-	JNE     L498
-	VMOVUPD X0, (AX)(SI*8)
-	JMP     L496
+	JMP          L495
 
 L498:
+	VMOVUPD (DX)(CX*8), Y0
+
+L495:
+	VROUNDPD $0x09, Y0, Y0
+	CMPQ     8(DI), $+0
+	JNE      L500
+	VMOVSD   X0, (AX)(SI*8)
+	JMP      L499
+
+L500:
+	CMPQ    16(DI), $+0
+	JNE     L501
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L499
+
+L501:
 	CMPQ         24(DI), $+0
-	JNE          L499
+	JNE          L502
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L496
+	JMP          L499
 
-L499:
+L502:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L496:
-L491:
+L499:
+L494:
 	VZEROUPPER
 	RET
 
@@ -6868,7 +6914,7 @@ TEXT ·ceilAVX2(SB), $192-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L500
+	JEQ          L503
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -6878,12 +6924,12 @@ TEXT ·ceilAVX2(SB), $192-48
 	VMOVUPD      Y0, 96(DX)
 	MOVQ         $+0, BX
 
-L500:
+L503:
 	MOVQ $+0, SI
 	SUBQ $+16, CX
-	JLT  L501
+	JLT  L504
 
-L502:
+L505:
 	MOVQ     SI, DI
 	ANDQ     BX, DI
 	VMOVUPD  (DX)(DI*8), Y0
@@ -6900,14 +6946,14 @@ L502:
 	VMOVUPD  Y3, 96(AX)(SI*8)
 	ADDQ     $+16, SI
 	SUBQ     $+16, CX
-	JGE      L502
-
-L501:
-	ADDQ $+16, CX
-	SUBQ $+4, CX
-	JLT  L503
+	JGE      L505
 
 L504:
+	ADDQ $+16, CX
+	SUBQ $+4, CX
+	JLT  L506
+
+L507:
 	MOVQ     SI, DI
 	ANDQ     BX, DI
 	VMOVUPD  (DX)(DI*8), Y0
@@ -6915,67 +6961,67 @@ L504:
 	VMOVUPD  Y0, (AX)(SI*8)
 	ADDQ     $+4, SI
 	SUBQ     $+4, CX
-	JGE      L504
+	JGE      L507
 
-L503:
+L506:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L505
+	JEQ    L508
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L507
+	JNE    L510
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L506
+	JMP    L509
 
-L507:
+L510:
 	CMPQ    16(DI), $+0
-	JNE     L508
+	JNE     L511
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L506
+	JMP     L509
 
-L508:
+L511:
 	CMPQ         24(DI), $+0
-	JNE          L509
+	JNE          L512
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L506
-
-L509:
-	VMOVUPD (DX)(CX*8), Y0
-
-L506:
-	VROUNDPD $0x0a, Y0, Y0
-	CMPQ     8(DI), $+0
-	JNE      L511
-	VMOVSD   X0, (AX)(SI*8)
-	JMP      L510
-
-L511:
-	CMPQ    16(DI), $+0
-	JNE     L512
-	VMOVUPD X0, (AX)(SI*8)
-	JMP     L510
+	JMP          L509
 
 L512:
+	VMOVUPD (DX)(CX*8), Y0
+
+L509:
+	VROUNDPD $0x0a, Y0, Y0
+	CMPQ     8(DI), $+0
+	JNE      L514
+	VMOVSD   X0, (AX)(SI*8)
+	JMP      L513
+
+L514:
+	CMPQ    16(DI), $+0
+	JNE     L515
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L513
+
+L515:
 	CMPQ         24(DI), $+0
-	JNE          L513
+	JNE          L516
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L510
+	JMP          L513
 
-L513:
+L516:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L510:
-L505:
+L513:
+L508:
 	VZEROUPPER
 	RET
 
@@ -6987,7 +7033,7 @@ TEXT ·roundAVX2(SB), $192-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L514
+	JEQ          L517
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -6997,12 +7043,12 @@ TEXT ·roundAVX2(SB), $192-48
 	VMOVUPD      Y0, 96(DX)
 	MOVQ         $+0, BX
 
-L514:
+L517:
 	MOVQ $+0, SI
 	SUBQ $+16, CX
-	JLT  L515
+	JLT  L518
 
-L516:
+L519:
 	MOVQ     SI, DI
 	ANDQ     BX, DI
 	VMOVUPD  (DX)(DI*8), Y0
@@ -7019,14 +7065,14 @@ L516:
 	VMOVUPD  Y3, 96(AX)(SI*8)
 	ADDQ     $+16, SI
 	SUBQ     $+16, CX
-	JGE      L516
-
-L515:
-	ADDQ $+16, CX
-	SUBQ $+4, CX
-	JLT  L517
+	JGE      L519
 
 L518:
+	ADDQ $+16, CX
+	SUBQ $+4, CX
+	JLT  L520
+
+L521:
 	MOVQ     SI, DI
 	ANDQ     BX, DI
 	VMOVUPD  (DX)(DI*8), Y0
@@ -7034,67 +7080,67 @@ L518:
 	VMOVUPD  Y0, (AX)(SI*8)
 	ADDQ     $+4, SI
 	SUBQ     $+4, CX
-	JGE      L518
+	JGE      L521
 
-L517:
+L520:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L519
+	JEQ    L522
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L521
+	JNE    L524
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L520
+	JMP    L523
 
-L521:
+L524:
 	CMPQ    16(DI), $+0
-	JNE     L522
+	JNE     L525
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L520
+	JMP     L523
 
-L522:
+L525:
 	CMPQ         24(DI), $+0
-	JNE          L523
+	JNE          L526
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L520
-
-L523:
-	VMOVUPD (DX)(CX*8), Y0
-
-L520:
-	VROUNDPD $0x08, Y0, Y0
-	CMPQ     8(DI), $+0
-	JNE      L525
-	VMOVSD   X0, (AX)(SI*8)
-	JMP      L524
-
-L525:
-	CMPQ    16(DI), $+0
-	JNE     L526
-	VMOVUPD X0, (AX)(SI*8)
-	JMP     L524
+	JMP          L523
 
 L526:
+	VMOVUPD (DX)(CX*8), Y0
+
+L523:
+	VROUNDPD $0x08, Y0, Y0
+	CMPQ     8(DI), $+0
+	JNE      L528
+	VMOVSD   X0, (AX)(SI*8)
+	JMP      L527
+
+L528:
+	CMPQ    16(DI), $+0
+	JNE     L529
+	VMOVUPD X0, (AX)(SI*8)
+	JMP     L527
+
+L529:
 	CMPQ         24(DI), $+0
-	JNE          L527
+	JNE          L530
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L524
+	JMP          L527
 
-L527:
+L530:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L524:
-L519:
+L527:
+L522:
 	VZEROUPPER
 	RET
 
@@ -7106,7 +7152,7 @@ TEXT ·expm1AVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L528
+	JEQ          L531
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -7114,12 +7160,12 @@ TEXT ·expm1AVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L528:
+L531:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L529
+	JLT  L532
 
-L530:
+L533:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -7217,14 +7263,14 @@ L530:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L530
-
-L529:
-	ADDQ $+8, CX
-	SUBQ $+4, CX
-	JLT  L531
+	JGE          L533
 
 L532:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L534
+
+L535:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -7286,42 +7332,42 @@ L532:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L532
+	JGE          L535
 
-L531:
+L534:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L533
+	JEQ    L536
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L535
+	JNE    L538
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L534
+	JMP    L537
 
-L535:
+L538:
 	CMPQ    16(DI), $+0
-	JNE     L536
+	JNE     L539
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L534
+	JMP     L537
 
-L536:
+L539:
 	CMPQ         24(DI), $+0
-	JNE          L537
+	JNE          L540
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L534
+	JMP          L537
 
-L537:
+L540:
 	VMOVUPD (DX)(CX*8), Y0
 
-L534:
+L537:
 	VBROADCASTSD constants<>+288(SB), Y1
 	VMINPD       Y0, Y1, Y1
 	VBROADCASTSD constants<>+624(SB), Y2
@@ -7378,29 +7424,29 @@ L534:
 	VANDPD       Y2, Y0, Y0
 	VORPD        Y0, Y1, Y0
 	CMPQ         8(DI), $+0
-	JNE          L539
+	JNE          L542
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L538
+	JMP          L541
 
-L539:
+L542:
 	CMPQ    16(DI), $+0
-	JNE     L540
+	JNE     L543
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L538
+	JMP     L541
 
-L540:
+L543:
 	CMPQ         24(DI), $+0
-	JNE          L541
+	JNE          L544
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L538
+	JMP          L541
 
-L541:
+L544:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L538:
-L533:
+L541:
+L536:
 	VZEROUPPER
 	RET
 
@@ -7412,7 +7458,7 @@ TEXT ·log2AVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L542
+	JEQ          L545
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -7420,12 +7466,12 @@ TEXT ·log2AVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L542:
+L545:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L543
+	JLT  L546
 
-L544:
+L547:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -7457,7 +7503,7 @@ L544:
 	VORPD        Y8, Y6, Y6
 	VORPD        Y6, Y7, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L545
+	JEQ          L548
 	VBROADCASTSD constants<>+128(SB), Y2
 	VCMPPD       $0x11, Y2, Y0, Y2
 	VBROADCASTSD constants<>+144(SB), Y3
@@ -7532,7 +7578,7 @@ L544:
 	VBLENDVPD    Y1, Y0, Y2, Y0
 	VMOVAPD      Y0, Y2
 
-L545:
+L548:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VSUBPD       Y0, Y5, Y1
 	VSUBPD       Y0, Y4, Y0
@@ -7576,14 +7622,14 @@ L545:
 	VMOVUPD      Y2, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L544
+	JGE          L547
 
-L543:
+L546:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L546
+	JLT  L549
 
-L547:
+L550:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -7604,7 +7650,7 @@ L547:
 	VCMPPD       $0x15, Y4, Y0, Y4
 	VORPD        Y4, Y3, Y3
 	VTESTPD      Y3, Y3
-	JEQ          L548
+	JEQ          L551
 	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VBROADCASTSD constants<>+144(SB), Y2
@@ -7642,7 +7688,7 @@ L547:
 	VBLENDVPD    Y0, Y1, Y3, Y0
 	VMOVAPD      Y0, Y1
 
-L548:
+L551:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VSUBPD       Y0, Y2, Y0
 	VBROADCASTSD constants<>+184(SB), Y2
@@ -7670,42 +7716,42 @@ L548:
 	VMOVUPD      Y1, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L547
+	JGE          L550
 
-L546:
+L549:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L549
+	JEQ    L552
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L551
+	JNE    L554
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L550
+	JMP    L553
 
-L551:
+L554:
 	CMPQ    16(DI), $+0
-	JNE     L552
+	JNE     L555
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L550
+	JMP     L553
 
-L552:
+L555:
 	CMPQ         24(DI), $+0
-	JNE          L553
+	JNE          L556
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L550
+	JMP          L553
 
-L553:
+L556:
 	VMOVUPD (DX)(CX*8), Y0
 
-L550:
+L553:
 	VBROADCASTSD constants<>+88(SB), Y1
 	VPADDQ       Y1, Y0, Y1
 	VBROADCASTSD constants<>+96(SB), Y2
@@ -7723,7 +7769,7 @@ L550:
 	VCMPPD       $0x15, Y4, Y0, Y4
 	VORPD        Y4, Y3, Y3
 	VTESTPD      Y3, Y3
-	JEQ          L554
+	JEQ          L557
 	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VBROADCASTSD constants<>+144(SB), Y2
@@ -7761,7 +7807,7 @@ L550:
 	VBLENDVPD    Y0, Y1, Y3, Y0
 	VMOVAPD      Y0, Y1
 
-L554:
+L557:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VSUBPD       Y0, Y2, Y0
 	VBROADCASTSD constants<>+184(SB), Y2
@@ -7787,29 +7833,29 @@ L554:
 	VBROADCASTSD constants<>+304(SB), Y2
 	VFMADD231PD  Y2, Y0, Y1
 	CMPQ         8(DI), $+0
-	JNE          L556
+	JNE          L559
 	VMOVSD       X1, (AX)(SI*8)
-	JMP          L555
+	JMP          L558
 
-L556:
+L559:
 	CMPQ    16(DI), $+0
-	JNE     L557
+	JNE     L560
 	VMOVUPD X1, (AX)(SI*8)
-	JMP     L555
+	JMP     L558
 
-L557:
+L560:
 	CMPQ         24(DI), $+0
-	JNE          L558
+	JNE          L561
 	VMOVUPD      X1, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L555
+	JMP          L558
 
-L558:
+L561:
 	VMOVUPD Y1, (AX)(SI*8)
 
-L555:
-L549:
+L558:
+L552:
 	VZEROUPPER
 	RET
 
@@ -7821,19 +7867,19 @@ TEXT ·log10AVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L559
+	JEQ          L562
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L559:
+L562:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L560
+	JLT  L563
 
-L561:
+L564:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -7854,7 +7900,7 @@ L561:
 	VCMPPD       $0x15, Y4, Y0, Y4
 	VORPD        Y4, Y3, Y3
 	VTESTPD      Y3, Y3
-	JEQ          L562
+	JEQ          L565
 	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VBROADCASTSD constants<>+144(SB), Y2
@@ -7892,7 +7938,7 @@ L561:
 	VBLENDVPD    Y0, Y1, Y3, Y0
 	VMOVAPD      Y0, Y1
 
-L562:
+L565:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VSUBPD       Y0, Y2, Y0
 	VBROADCASTSD constants<>+184(SB), Y2
@@ -7978,42 +8024,42 @@ L562:
 	VMOVUPD      Y1, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L561
+	JGE          L564
 
-L560:
+L563:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L563
+	JEQ    L566
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L565
+	JNE    L568
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L564
+	JMP    L567
 
-L565:
+L568:
 	CMPQ    16(DI), $+0
-	JNE     L566
+	JNE     L569
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L564
+	JMP     L567
 
-L566:
+L569:
 	CMPQ         24(DI), $+0
-	JNE          L567
+	JNE          L570
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L564
+	JMP          L567
 
-L567:
+L570:
 	VMOVUPD (DX)(CX*8), Y0
 
-L564:
+L567:
 	VBROADCASTSD constants<>+88(SB), Y1
 	VPADDQ       Y1, Y0, Y1
 	VBROADCASTSD constants<>+96(SB), Y2
@@ -8031,7 +8077,7 @@ L564:
 	VCMPPD       $0x15, Y4, Y0, Y4
 	VORPD        Y4, Y3, Y3
 	VTESTPD      Y3, Y3
-	JEQ          L568
+	JEQ          L571
 	VBROADCASTSD constants<>+128(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VBROADCASTSD constants<>+144(SB), Y2
@@ -8069,7 +8115,7 @@ L564:
 	VBLENDVPD    Y0, Y1, Y3, Y0
 	VMOVAPD      Y0, Y1
 
-L568:
+L571:
 	VBROADCASTSD constants<>+72(SB), Y0
 	VSUBPD       Y0, Y2, Y0
 	VBROADCASTSD constants<>+184(SB), Y2
@@ -8153,29 +8199,29 @@ L568:
 	VBROADCASTSD constants<>+640(SB), Y2
 	VFMADD231PD  Y2, Y0, Y1
 	CMPQ         8(DI), $+0
-	JNE          L570
+	JNE          L573
 	VMOVSD       X1, (AX)(SI*8)
-	JMP          L569
+	JMP          L572
 
-L570:
+L573:
 	CMPQ    16(DI), $+0
-	JNE     L571
+	JNE     L574
 	VMOVUPD X1, (AX)(SI*8)
-	JMP     L569
+	JMP     L572
 
-L571:
+L574:
 	CMPQ         24(DI), $+0
-	JNE          L572
+	JNE          L575
 	VMOVUPD      X1, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L569
+	JMP          L572
 
-L572:
+L575:
 	VMOVUPD Y1, (AX)(SI*8)
 
-L569:
-L563:
+L572:
+L566:
 	VZEROUPPER
 	RET
 
@@ -8187,7 +8233,7 @@ TEXT ·sinhAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L573
+	JEQ          L576
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -8195,12 +8241,12 @@ TEXT ·sinhAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L573:
+L576:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L574
+	JLT  L577
 
-L575:
+L578:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -8307,14 +8353,14 @@ L575:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L575
-
-L574:
-	ADDQ $+8, CX
-	SUBQ $+4, CX
-	JLT  L576
+	JGE          L578
 
 L577:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L579
+
+L580:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -8381,42 +8427,42 @@ L577:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L577
+	JGE          L580
 
-L576:
+L579:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L578
+	JEQ    L581
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L580
+	JNE    L583
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L579
+	JMP    L582
 
-L580:
+L583:
 	CMPQ    16(DI), $+0
-	JNE     L581
+	JNE     L584
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L579
+	JMP     L582
 
-L581:
+L584:
 	CMPQ         24(DI), $+0
-	JNE          L582
+	JNE          L585
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L579
+	JMP          L582
 
-L582:
+L585:
 	VMOVUPD (DX)(CX*8), Y0
 
-L579:
+L582:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+288(SB), Y2
@@ -8478,29 +8524,29 @@ L579:
 	VANDPD       Y2, Y0, Y0
 	VORPD        Y0, Y1, Y0
 	CMPQ         8(DI), $+0
-	JNE          L584
+	JNE          L587
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L583
+	JMP          L586
 
-L584:
+L587:
 	CMPQ    16(DI), $+0
-	JNE     L585
+	JNE     L588
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L583
+	JMP     L586
 
-L585:
+L588:
 	CMPQ         24(DI), $+0
-	JNE          L586
+	JNE          L589
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L583
+	JMP          L586
 
-L586:
+L589:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L583:
-L578:
+L586:
+L581:
 	VZEROUPPER
 	RET
 
@@ -8512,7 +8558,7 @@ TEXT ·coshAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L587
+	JEQ          L590
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -8520,12 +8566,12 @@ TEXT ·coshAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L587:
+L590:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L588
+	JLT  L591
 
-L589:
+L592:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -8627,14 +8673,14 @@ L589:
 	VMOVUPD      Y0, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L589
-
-L588:
-	ADDQ $+8, CX
-	SUBQ $+4, CX
-	JLT  L590
+	JGE          L592
 
 L591:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L593
+
+L594:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -8698,42 +8744,42 @@ L591:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L591
+	JGE          L594
 
-L590:
+L593:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L592
+	JEQ    L595
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L594
+	JNE    L597
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L593
+	JMP    L596
 
-L594:
+L597:
 	CMPQ    16(DI), $+0
-	JNE     L595
+	JNE     L598
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L593
+	JMP     L596
 
-L595:
+L598:
 	CMPQ         24(DI), $+0
-	JNE          L596
+	JNE          L599
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L593
+	JMP          L596
 
-L596:
+L599:
 	VMOVUPD (DX)(CX*8), Y0
 
-L593:
+L596:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VBROADCASTSD constants<>+288(SB), Y1
@@ -8792,29 +8838,29 @@ L593:
 	VPSLLQ       $0x34, Y0, Y0
 	VMULPD       Y0, Y2, Y0
 	CMPQ         8(DI), $+0
-	JNE          L598
+	JNE          L601
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L597
+	JMP          L600
 
-L598:
+L601:
 	CMPQ    16(DI), $+0
-	JNE     L599
+	JNE     L602
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L597
+	JMP     L600
 
-L599:
+L602:
 	CMPQ         24(DI), $+0
-	JNE          L600
+	JNE          L603
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L597
+	JMP          L600
 
-L600:
+L603:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L597:
-L592:
+L600:
+L595:
 	VZEROUPPER
 	RET
 
@@ -8826,19 +8872,19 @@ TEXT ·asinAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L601
+	JEQ          L604
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L601:
+L604:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L602
+	JLT  L605
 
-L603:
+L606:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -8902,42 +8948,42 @@ L603:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L603
+	JGE          L606
 
-L602:
+L605:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L604
+	JEQ    L607
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L606
+	JNE    L609
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L605
+	JMP    L608
 
-L606:
+L609:
 	CMPQ    16(DI), $+0
-	JNE     L607
+	JNE     L610
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L605
+	JMP     L608
 
-L607:
+L610:
 	CMPQ         24(DI), $+0
-	JNE          L608
+	JNE          L611
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L605
+	JMP          L608
 
-L608:
+L611:
 	VMOVUPD (DX)(CX*8), Y0
 
-L605:
+L608:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+72(SB), Y2
@@ -8996,29 +9042,29 @@ L605:
 	VANDPD       Y1, Y0, Y0
 	VORPD        Y0, Y4, Y0
 	CMPQ         8(DI), $+0
-	JNE          L610
+	JNE          L613
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L609
+	JMP          L612
 
-L610:
+L613:
 	CMPQ    16(DI), $+0
-	JNE     L611
+	JNE     L614
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L609
+	JMP     L612
 
-L611:
+L614:
 	CMPQ         24(DI), $+0
-	JNE          L612
+	JNE          L615
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L609
+	JMP          L612
 
-L612:
+L615:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L609:
-L604:
+L612:
+L607:
 	VZEROUPPER
 	RET
 
@@ -9030,19 +9076,19 @@ TEXT ·acosAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L613
+	JEQ          L616
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L613:
+L616:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L614
+	JLT  L617
 
-L615:
+L618:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -9112,42 +9158,42 @@ L615:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L615
+	JGE          L618
 
-L614:
+L617:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L616
+	JEQ    L619
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L618
+	JNE    L621
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L617
+	JMP    L620
 
-L618:
+L621:
 	CMPQ    16(DI), $+0
-	JNE     L619
+	JNE     L622
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L617
+	JMP     L620
 
-L619:
+L622:
 	CMPQ         24(DI), $+0
-	JNE          L620
+	JNE          L623
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L617
+	JMP          L620
 
-L620:
+L623:
 	VMOVUPD (DX)(CX*8), Y0
 
-L617:
+L620:
 	VBROADCASTSD constants<>+72(SB), Y1
 	VFNMADD231PD Y0, Y0, Y1
 	VSQRTPD      Y1, Y1
@@ -9212,29 +9258,29 @@ L617:
 	VSUBPD       Y4, Y1, Y1
 	VBLENDVPD    Y0, Y1, Y4, Y0
 	CMPQ         8(DI), $+0
-	JNE          L622
+	JNE          L625
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L621
+	JMP          L624
 
-L622:
+L625:
 	CMPQ    16(DI), $+0
-	JNE     L623
+	JNE     L626
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L621
+	JMP     L624
 
-L623:
+L626:
 	CMPQ         24(DI), $+0
-	JNE          L624
+	JNE          L627
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L621
+	JMP          L624
 
-L624:
+L627:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L621:
-L616:
+L624:
+L619:
 	VZEROUPPER
 	RET
 
@@ -9246,19 +9292,19 @@ TEXT ·atanAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L625
+	JEQ          L628
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L625:
+L628:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L626
+	JLT  L629
 
-L627:
+L630:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -9320,42 +9366,42 @@ L627:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L627
+	JGE          L630
 
-L626:
+L629:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L628
+	JEQ    L631
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L630
+	JNE    L633
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L629
+	JMP    L632
 
-L630:
+L633:
 	CMPQ    16(DI), $+0
-	JNE     L631
+	JNE     L634
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L629
+	JMP     L632
 
-L631:
+L634:
 	CMPQ         24(DI), $+0
-	JNE          L632
+	JNE          L635
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L629
+	JMP          L632
 
-L632:
+L635:
 	VMOVUPD (DX)(CX*8), Y0
 
-L629:
+L632:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+72(SB), Y2
@@ -9412,29 +9458,29 @@ L629:
 	VANDPD       Y1, Y0, Y0
 	VORPD        Y0, Y4, Y0
 	CMPQ         8(DI), $+0
-	JNE          L634
+	JNE          L637
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L633
+	JMP          L636
 
-L634:
+L637:
 	CMPQ    16(DI), $+0
-	JNE     L635
+	JNE     L638
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L633
+	JMP     L636
 
-L635:
+L638:
 	CMPQ         24(DI), $+0
-	JNE          L636
+	JNE          L639
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L633
+	JMP          L636
 
-L636:
+L639:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L633:
-L628:
+L636:
+L631:
 	VZEROUPPER
 	RET
 
@@ -9446,19 +9492,19 @@ TEXT ·erfAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L637
+	JEQ          L640
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L637:
+L640:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L638
+	JLT  L641
 
-L639:
+L642:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -9492,7 +9538,7 @@ L639:
 	VANDPD       Y3, Y0, Y3
 	VCMPPD       $0x11, Y3, Y1, Y1
 	VTESTPD      Y1, Y1
-	JEQ          L640
+	JEQ          L643
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+888(SB), Y3
@@ -9616,46 +9662,46 @@ L639:
 	VBLENDVPD    Y3, Y0, Y2, Y0
 	VMOVAPD      Y0, Y2
 
-L640:
+L643:
 	VMOVUPD Y2, (AX)(SI*8)
 	ADDQ    $+4, SI
 	SUBQ    $+4, CX
-	JGE     L639
+	JGE     L642
 
-L638:
+L641:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L641
+	JEQ    L644
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L643
+	JNE    L646
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L642
+	JMP    L645
 
-L643:
+L646:
 	CMPQ    16(DI), $+0
-	JNE     L644
+	JNE     L647
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L642
+	JMP     L645
 
-L644:
+L647:
 	CMPQ         24(DI), $+0
-	JNE          L645
+	JNE          L648
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L642
+	JMP          L645
 
-L645:
+L648:
 	VMOVUPD (DX)(CX*8), Y0
 
-L642:
+L645:
 	VMULPD       Y0, Y0, Y1
 	VBROADCASTSD constants<>+792(SB), Y2
 	VBROADCASTSD constants<>+800(SB), Y3
@@ -9686,7 +9732,7 @@ L642:
 	VANDPD       Y3, Y0, Y3
 	VCMPPD       $0x11, Y3, Y1, Y1
 	VTESTPD      Y1, Y1
-	JEQ          L646
+	JEQ          L649
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+888(SB), Y3
@@ -9810,31 +9856,31 @@ L642:
 	VBLENDVPD    Y3, Y0, Y2, Y0
 	VMOVAPD      Y0, Y2
 
-L646:
-	CMPQ   8(DI), $+0
-	JNE    L648
-	VMOVSD X2, (AX)(SI*8)
-	JMP    L647
-
-L648:
-	CMPQ    16(DI), $+0
-	JNE     L649
-	VMOVUPD X2, (AX)(SI*8)
-	JMP     L647
-
 L649:
+	CMPQ   8(DI), $+0
+	JNE    L651
+	VMOVSD X2, (AX)(SI*8)
+	JMP    L650
+
+L651:
+	CMPQ    16(DI), $+0
+	JNE     L652
+	VMOVUPD X2, (AX)(SI*8)
+	JMP     L650
+
+L652:
 	CMPQ         24(DI), $+0
-	JNE          L650
+	JNE          L653
 	VMOVUPD      X2, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y2, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L647
+	JMP          L650
 
-L650:
+L653:
 	VMOVUPD Y2, (AX)(SI*8)
 
-L647:
-L641:
+L650:
+L644:
 	VZEROUPPER
 	RET
 
@@ -9846,7 +9892,7 @@ TEXT ·erfcAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L651
+	JEQ          L654
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -9854,12 +9900,12 @@ TEXT ·erfcAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L651:
+L654:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L652
+	JLT  L655
 
-L653:
+L656:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -10052,14 +10098,14 @@ L653:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L653
-
-L652:
-	ADDQ $+8, CX
-	SUBQ $+4, CX
-	JLT  L654
+	JGE          L656
 
 L655:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L657
+
+L658:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -10182,42 +10228,42 @@ L655:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L655
+	JGE          L658
 
-L654:
+L657:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L656
+	JEQ    L659
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L658
+	JNE    L661
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L657
+	JMP    L660
 
-L658:
+L661:
 	CMPQ    16(DI), $+0
-	JNE     L659
+	JNE     L662
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L657
+	JMP     L660
 
-L659:
+L662:
 	CMPQ         24(DI), $+0
-	JNE          L660
+	JNE          L663
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L657
+	JMP          L660
 
-L660:
+L663:
 	VMOVUPD (DX)(CX*8), Y0
 
-L657:
+L660:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+888(SB), Y2
@@ -10335,29 +10381,29 @@ L657:
 	VSUBPD       Y1, Y2, Y2
 	VBLENDVPD    Y0, Y2, Y1, Y0
 	CMPQ         8(DI), $+0
-	JNE          L662
+	JNE          L665
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L661
+	JMP          L664
 
-L662:
+L665:
 	CMPQ    16(DI), $+0
-	JNE     L663
+	JNE     L666
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L661
+	JMP     L664
 
-L663:
+L666:
 	CMPQ         24(DI), $+0
-	JNE          L664
+	JNE          L667
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L661
+	JMP          L664
 
-L664:
+L667:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L661:
-L656:
+L664:
+L659:
 	VZEROUPPER
 	RET
 
@@ -10369,7 +10415,7 @@ TEXT ·normalCDFAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L665
+	JEQ          L668
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -10377,12 +10423,12 @@ TEXT ·normalCDFAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L665:
+L668:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L666
+	JLT  L669
 
-L667:
+L670:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -10581,14 +10627,14 @@ L667:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L667
-
-L666:
-	ADDQ $+8, CX
-	SUBQ $+4, CX
-	JLT  L668
+	JGE          L670
 
 L669:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L671
+
+L672:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -10715,42 +10761,42 @@ L669:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L669
+	JGE          L672
 
-L668:
+L671:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L670
+	JEQ    L673
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L672
+	JNE    L675
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L671
+	JMP    L674
 
-L672:
+L675:
 	CMPQ    16(DI), $+0
-	JNE     L673
+	JNE     L676
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L671
+	JMP     L674
 
-L673:
+L676:
 	CMPQ         24(DI), $+0
-	JNE          L674
+	JNE          L677
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L671
+	JMP          L674
 
-L674:
+L677:
 	VMOVUPD (DX)(CX*8), Y0
 
-L671:
+L674:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+1096(SB), Y2
@@ -10872,29 +10918,29 @@ L671:
 	VSUBPD       Y1, Y2, Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	CMPQ         8(DI), $+0
-	JNE          L676
+	JNE          L679
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L675
+	JMP          L678
 
-L676:
+L679:
 	CMPQ    16(DI), $+0
-	JNE     L677
+	JNE     L680
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L675
+	JMP     L678
 
-L677:
+L680:
 	CMPQ         24(DI), $+0
-	JNE          L678
+	JNE          L681
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L675
+	JMP          L678
 
-L678:
+L681:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L675:
-L670:
+L678:
+L673:
 	VZEROUPPER
 	RET
 
@@ -10906,19 +10952,19 @@ TEXT ·normalLogCDFAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L679
+	JEQ          L682
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L679:
+L682:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L680
+	JLT  L683
 
-L681:
+L684:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -11067,7 +11113,7 @@ L681:
 	VCMPPD       $0x15, Y5, Y1, Y5
 	VORPD        Y5, Y4, Y4
 	VTESTPD      Y4, Y4
-	JEQ          L682
+	JEQ          L685
 	VBROADCASTSD constants<>+128(SB), Y2
 	VCMPPD       $0x11, Y2, Y1, Y2
 	VBROADCASTSD constants<>+144(SB), Y3
@@ -11105,7 +11151,7 @@ L681:
 	VBLENDVPD    Y1, Y2, Y4, Y1
 	VMOVAPD      Y1, Y2
 
-L682:
+L685:
 	VBROADCASTSD constants<>+72(SB), Y1
 	VSUBPD       Y1, Y3, Y1
 	VBROADCASTSD constants<>+184(SB), Y3
@@ -11138,42 +11184,42 @@ L682:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L681
+	JGE          L684
 
-L680:
+L683:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L683
+	JEQ    L686
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L685
+	JNE    L688
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L684
+	JMP    L687
 
-L685:
+L688:
 	CMPQ    16(DI), $+0
-	JNE     L686
+	JNE     L689
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L684
+	JMP     L687
 
-L686:
+L689:
 	CMPQ         24(DI), $+0
-	JNE          L687
+	JNE          L690
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L684
+	JMP          L687
 
-L687:
+L690:
 	VMOVUPD (DX)(CX*8), Y0
 
-L684:
+L687:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+104(SB), Y2
@@ -11319,7 +11365,7 @@ L684:
 	VCMPPD       $0x15, Y5, Y1, Y5
 	VORPD        Y5, Y4, Y4
 	VTESTPD      Y4, Y4
-	JEQ          L688
+	JEQ          L691
 	VBROADCASTSD constants<>+128(SB), Y2
 	VCMPPD       $0x11, Y2, Y1, Y2
 	VBROADCASTSD constants<>+144(SB), Y3
@@ -11357,7 +11403,7 @@ L684:
 	VBLENDVPD    Y1, Y2, Y4, Y1
 	VMOVAPD      Y1, Y2
 
-L688:
+L691:
 	VBROADCASTSD constants<>+72(SB), Y1
 	VSUBPD       Y1, Y3, Y1
 	VBROADCASTSD constants<>+184(SB), Y3
@@ -11388,29 +11434,29 @@ L688:
 	VBROADCASTSD constants<>+64(SB), Y0
 	VORPD        Y0, Y1, Y0
 	CMPQ         8(DI), $+0
-	JNE          L690
+	JNE          L693
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L689
+	JMP          L692
 
-L690:
+L693:
 	CMPQ    16(DI), $+0
-	JNE     L691
+	JNE     L694
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L689
+	JMP     L692
 
-L691:
+L694:
 	CMPQ         24(DI), $+0
-	JNE          L692
+	JNE          L695
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L689
+	JMP          L692
 
-L692:
+L695:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L689:
-L683:
+L692:
+L686:
 	VZEROUPPER
 	RET
 
@@ -11422,7 +11468,7 @@ TEXT ·inverseMillsAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L693
+	JEQ          L696
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -11430,12 +11476,12 @@ TEXT ·inverseMillsAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L693:
+L696:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L694
+	JLT  L697
 
-L695:
+L698:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -11640,14 +11686,14 @@ L695:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L695
-
-L694:
-	ADDQ $+8, CX
-	SUBQ $+4, CX
-	JLT  L696
+	JGE          L698
 
 L697:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L699
+
+L700:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -11777,42 +11823,42 @@ L697:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L697
+	JGE          L700
 
-L696:
+L699:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L698
+	JEQ    L701
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L700
+	JNE    L703
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L699
+	JMP    L702
 
-L700:
+L703:
 	CMPQ    16(DI), $+0
-	JNE     L701
+	JNE     L704
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L699
+	JMP     L702
 
-L701:
+L704:
 	CMPQ         24(DI), $+0
-	JNE          L702
+	JNE          L705
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L699
+	JMP          L702
 
-L702:
+L705:
 	VMOVUPD (DX)(CX*8), Y0
 
-L699:
+L702:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+104(SB), Y2
@@ -11937,29 +11983,29 @@ L699:
 	VBLENDVPD    Y0, Y1, Y4, Y0
 	VDIVPD       Y0, Y2, Y0
 	CMPQ         8(DI), $+0
-	JNE          L704
+	JNE          L707
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L703
+	JMP          L706
 
-L704:
+L707:
 	CMPQ    16(DI), $+0
-	JNE     L705
+	JNE     L708
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L703
+	JMP     L706
 
-L705:
+L708:
 	CMPQ         24(DI), $+0
-	JNE          L706
+	JNE          L709
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L703
+	JMP          L706
 
-L706:
+L709:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L703:
-L698:
+L706:
+L701:
 	VZEROUPPER
 	RET
 
@@ -11971,7 +12017,7 @@ TEXT ·scaledTailAVX2(SB), $160-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L707
+	JEQ          L710
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -11980,12 +12026,12 @@ TEXT ·scaledTailAVX2(SB), $160-48
 	VMOVUPD      Y0, 64(DX)
 	MOVQ         $+0, BX
 
-L707:
+L710:
 	MOVQ $+0, SI
 	SUBQ $+12, CX
-	JLT  L708
+	JLT  L711
 
-L709:
+L712:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -12130,14 +12176,14 @@ L709:
 	VMOVUPD      Y2, 64(AX)(SI*8)
 	ADDQ         $+12, SI
 	SUBQ         $+12, CX
-	JGE          L709
-
-L708:
-	ADDQ $+12, CX
-	SUBQ $+4, CX
-	JLT  L710
+	JGE          L712
 
 L711:
+	ADDQ $+12, CX
+	SUBQ $+4, CX
+	JLT  L713
+
+L714:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -12208,42 +12254,42 @@ L711:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L711
+	JGE          L714
 
-L710:
+L713:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L712
+	JEQ    L715
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L714
+	JNE    L717
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L713
+	JMP    L716
 
-L714:
+L717:
 	CMPQ    16(DI), $+0
-	JNE     L715
+	JNE     L718
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L713
+	JMP     L716
 
-L715:
+L718:
 	CMPQ         24(DI), $+0
-	JNE          L716
+	JNE          L719
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L713
+	JMP          L716
 
-L716:
+L719:
 	VMOVUPD (DX)(CX*8), Y0
 
-L713:
+L716:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VBROADCASTSD constants<>+104(SB), Y1
@@ -12309,29 +12355,29 @@ L713:
 	VMULPD       Y1, Y4, Y4
 	VDIVPD       Y0, Y4, Y0
 	CMPQ         8(DI), $+0
-	JNE          L718
+	JNE          L721
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L717
+	JMP          L720
 
-L718:
+L721:
 	CMPQ    16(DI), $+0
-	JNE     L719
+	JNE     L722
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L717
+	JMP     L720
 
-L719:
+L722:
 	CMPQ         24(DI), $+0
-	JNE          L720
+	JNE          L723
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L717
+	JMP          L720
 
-L720:
+L723:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L717:
-L712:
+L720:
+L715:
 	VZEROUPPER
 	RET
 
@@ -12343,7 +12389,7 @@ TEXT ·bellAVX2(SB), $128-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L721
+	JEQ          L724
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -12351,12 +12397,12 @@ TEXT ·bellAVX2(SB), $128-48
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L721:
+L724:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L722
+	JLT  L725
 
-L723:
+L726:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -12446,14 +12492,14 @@ L723:
 	VMOVUPD      Y1, 32(AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L723
-
-L722:
-	ADDQ $+8, CX
-	SUBQ $+4, CX
-	JLT  L724
+	JGE          L726
 
 L725:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L727
+
+L728:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -12510,42 +12556,42 @@ L725:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L725
+	JGE          L728
 
-L724:
+L727:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L726
+	JEQ    L729
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L728
+	JNE    L731
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L727
+	JMP    L730
 
-L728:
+L731:
 	CMPQ    16(DI), $+0
-	JNE     L729
+	JNE     L732
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L727
+	JMP     L730
 
-L729:
+L732:
 	CMPQ         24(DI), $+0
-	JNE          L730
+	JNE          L733
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L727
+	JMP          L730
 
-L730:
+L733:
 	VMOVUPD (DX)(CX*8), Y0
 
-L727:
+L730:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VBROADCASTSD constants<>+1096(SB), Y1
@@ -12597,29 +12643,29 @@ L727:
 	VMULPD       Y0, Y1, Y0
 	VFMADD231PD  Y3, Y0, Y0
 	CMPQ         8(DI), $+0
-	JNE          L732
+	JNE          L735
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L731
+	JMP          L734
 
-L732:
+L735:
 	CMPQ    16(DI), $+0
-	JNE     L733
+	JNE     L736
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L731
+	JMP     L734
 
-L733:
+L736:
 	CMPQ         24(DI), $+0
-	JNE          L734
+	JNE          L737
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L731
+	JMP          L734
 
-L734:
+L737:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L731:
-L726:
+L734:
+L729:
 	VZEROUPPER
 	RET
 
@@ -12631,41 +12677,41 @@ TEXT ·normalLogCDFGivenAVX2(SB), $288-96
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L735
+	JEQ          L738
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L735:
+L738:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L736
+	JEQ          L739
 	VBROADCASTSD (SI), Y0
 	LEAQ         160(SP), SI
 	ANDQ         $-64, SI
 	VMOVUPD      Y0, (SI)
 	MOVQ         $+0, DI
 
-L736:
+L739:
 	MOVQ         c_base+72(FP), R8
 	MOVQ         $-1, R9
 	CMPQ         CX, c_len+80(FP)
-	JEQ          L737
+	JEQ          L740
 	VBROADCASTSD (R8), Y0
 	LEAQ         256(SP), R8
 	ANDQ         $-64, R8
 	VMOVUPD      Y0, (R8)
 	MOVQ         $+0, R9
 
-L737:
+L740:
 	MOVQ $+0, R10
 	SUBQ $+4, CX
-	JLT  L738
+	JLT  L741
 
-L739:
+L742:
 	MOVQ         R10, R11
 	ANDQ         BX, R11
 	VMOVUPD      (DX)(R11*8), Y0
@@ -12706,7 +12752,7 @@ L739:
 	VCMPPD       $0x15, Y5, Y1, Y5
 	VORPD        Y5, Y4, Y4
 	VTESTPD      Y4, Y4
-	JEQ          L740
+	JEQ          L743
 	VBROADCASTSD constants<>+128(SB), Y2
 	VCMPPD       $0x11, Y2, Y1, Y2
 	VBROADCASTSD constants<>+144(SB), Y3
@@ -12744,7 +12790,7 @@ L739:
 	VBLENDVPD    Y1, Y2, Y4, Y1
 	VMOVAPD      Y1, Y2
 
-L740:
+L743:
 	VBROADCASTSD constants<>+72(SB), Y1
 	VSUBPD       Y1, Y3, Y1
 	VBROADCASTSD constants<>+184(SB), Y3
@@ -12777,96 +12823,96 @@ L740:
 	VMOVUPD      Y0, (AX)(R10*8)
 	ADDQ         $+4, R10
 	SUBQ         $+4, CX
-	JGE          L739
+	JGE          L742
 
-L738:
+L741:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L741
+	JEQ    L744
 	LEAQ   constants<>+32(SB), R11
 	SHLQ   $0x03, CX
 	SUBQ   CX, R11
 	MOVQ   R10, CX
 	ANDQ   BX, CX
 	CMPQ   8(R11), $+0
-	JNE    L743
+	JNE    L746
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L742
+	JMP    L745
 
-L743:
+L746:
 	CMPQ    16(R11), $+0
-	JNE     L744
+	JNE     L747
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L742
+	JMP     L745
 
-L744:
+L747:
 	CMPQ         24(R11), $+0
-	JNE          L745
+	JNE          L748
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (R11), Y0, Y0
-	JMP          L742
+	JMP          L745
 
-L745:
+L748:
 	VMOVUPD (DX)(CX*8), Y0
 
-L742:
+L745:
 	MOVQ   R10, CX
 	ANDQ   DI, CX
 	CMPQ   8(R11), $+0
-	JNE    L747
+	JNE    L750
 	VXORPD Y1, Y1, Y1
 	VMOVSD (SI)(CX*8), X1
-	JMP    L746
+	JMP    L749
 
-L747:
+L750:
 	CMPQ    16(R11), $+0
-	JNE     L748
+	JNE     L751
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI)(CX*8), X1
-	JMP     L746
+	JMP     L749
 
-L748:
+L751:
 	CMPQ         24(R11), $+0
-	JNE          L749
+	JNE          L752
 	VBROADCASTSD 16(SI)(CX*8), Y1
 	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
 	VANDPD       (R11), Y1, Y1
-	JMP          L746
+	JMP          L749
 
-L749:
+L752:
 	VMOVUPD (SI)(CX*8), Y1
 
-L746:
+L749:
 	MOVQ   R10, CX
 	ANDQ   R9, CX
 	CMPQ   8(R11), $+0
-	JNE    L751
+	JNE    L754
 	VXORPD Y2, Y2, Y2
 	VMOVSD (R8)(CX*8), X2
-	JMP    L750
+	JMP    L753
 
-L751:
+L754:
 	CMPQ    16(R11), $+0
-	JNE     L752
+	JNE     L755
 	VXORPD  Y2, Y2, Y2
 	VMOVUPD (R8)(CX*8), X2
-	JMP     L750
+	JMP     L753
 
-L752:
+L755:
 	CMPQ         24(R11), $+0
-	JNE          L753
+	JNE          L756
 	VBROADCASTSD 16(R8)(CX*8), Y2
 	VINSERTF128  $0x00, (R8)(CX*8), Y2, Y2
 	VANDPD       (R11), Y2, Y2
-	JMP          L750
+	JMP          L753
 
-L753:
+L756:
 	VMOVUPD (R8)(CX*8), Y2
 
-L750:
+L753:
 	VMULPD       Y1, Y2, Y2
 	VBROADCASTSD constants<>+72(SB), Y3
 	VSUBPD       Y2, Y3, Y3
@@ -12898,7 +12944,7 @@ L750:
 	VCMPPD       $0x15, Y5, Y1, Y5
 	VORPD        Y5, Y4, Y4
 	VTESTPD      Y4, Y4
-	JEQ          L754
+	JEQ          L757
 	VBROADCASTSD constants<>+128(SB), Y2
 	VCMPPD       $0x11, Y2, Y1, Y2
 	VBROADCASTSD constants<>+144(SB), Y3
@@ -12936,7 +12982,7 @@ L750:
 	VBLENDVPD    Y1, Y2, Y4, Y1
 	VMOVAPD      Y1, Y2
 
-L754:
+L757:
 	VBROADCASTSD constants<>+72(SB), Y1
 	VSUBPD       Y1, Y3, Y1
 	VBROADCASTSD constants<>+184(SB), Y3
@@ -12967,29 +13013,29 @@ L754:
 	VBROADCASTSD constants<>+64(SB), Y0
 	VORPD        Y0, Y1, Y0
 	CMPQ         8(R11), $+0
-	JNE          L756
+	JNE          L759
 	VMOVSD       X0, (AX)(R10*8)
-	JMP          L755
+	JMP          L758
 
-L756:
+L759:
 	CMPQ    16(R11), $+0
-	JNE     L757
+	JNE     L760
 	VMOVUPD X0, (AX)(R10*8)
-	JMP     L755
+	JMP     L758
 
-L757:
+L760:
 	CMPQ         24(R11), $+0
-	JNE          L758
+	JNE          L761
 	VMOVUPD      X0, (AX)(R10*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(R10*8)
-	JMP          L755
+	JMP          L758
 
-L758:
+L761:
 	VMOVUPD Y0, (AX)(R10*8)
 
-L755:
-L741:
+L758:
+L744:
 	VZEROUPPER
 	RET
 
@@ -13001,7 +13047,7 @@ TEXT ·inverseMillsGivenAVX2(SB), $384-96
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L759
+	JEQ          L762
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -13009,11 +13055,11 @@ TEXT ·inverseMillsGivenAVX2(SB), $384-96
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L759:
+L762:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L760
+	JEQ          L763
 	VBROADCASTSD (SI), Y0
 	LEAQ         192(SP), SI
 	ANDQ         $-64, SI
@@ -13021,11 +13067,11 @@ L759:
 	VMOVUPD      Y0, 32(SI)
 	MOVQ         $+0, DI
 
-L760:
+L763:
 	MOVQ         c_base+72(FP), R8
 	MOVQ         $-1, R9
 	CMPQ         CX, c_len+80(FP)
-	JEQ          L761
+	JEQ          L764
 	VBROADCASTSD (R8), Y0
 	LEAQ         320(SP), R8
 	ANDQ         $-64, R8
@@ -13033,12 +13079,12 @@ L760:
 	VMOVUPD      Y0, 32(R8)
 	MOVQ         $+0, R9
 
-L761:
+L764:
 	MOVQ $+0, R10
 	SUBQ $+8, CX
-	JLT  L762
+	JLT  L765
 
-L763:
+L766:
 	MOVQ         R10, R11
 	ANDQ         BX, R11
 	VMOVUPD      (DX)(R11*8), Y0
@@ -13071,14 +13117,14 @@ L763:
 	VMOVUPD      Y1, 32(AX)(R10*8)
 	ADDQ         $+8, R10
 	SUBQ         $+8, CX
-	JGE          L763
-
-L762:
-	ADDQ $+8, CX
-	SUBQ $+4, CX
-	JLT  L764
+	JGE          L766
 
 L765:
+	ADDQ $+8, CX
+	SUBQ $+4, CX
+	JLT  L767
+
+L768:
 	MOVQ         R10, R11
 	ANDQ         BX, R11
 	VMOVUPD      (DX)(R11*8), Y0
@@ -13100,96 +13146,96 @@ L765:
 	VMOVUPD      Y0, (AX)(R10*8)
 	ADDQ         $+4, R10
 	SUBQ         $+4, CX
-	JGE          L765
+	JGE          L768
 
-L764:
+L767:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L766
+	JEQ    L769
 	LEAQ   constants<>+32(SB), R11
 	SHLQ   $0x03, CX
 	SUBQ   CX, R11
 	MOVQ   R10, CX
 	ANDQ   BX, CX
 	CMPQ   8(R11), $+0
-	JNE    L768
+	JNE    L771
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L767
+	JMP    L770
 
-L768:
+L771:
 	CMPQ    16(R11), $+0
-	JNE     L769
+	JNE     L772
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L767
+	JMP     L770
 
-L769:
+L772:
 	CMPQ         24(R11), $+0
-	JNE          L770
+	JNE          L773
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (R11), Y0, Y0
-	JMP          L767
+	JMP          L770
 
-L770:
+L773:
 	VMOVUPD (DX)(CX*8), Y0
 
-L767:
+L770:
 	MOVQ   R10, CX
 	ANDQ   DI, CX
 	CMPQ   8(R11), $+0
-	JNE    L772
+	JNE    L775
 	VXORPD Y1, Y1, Y1
 	VMOVSD (SI)(CX*8), X1
-	JMP    L771
+	JMP    L774
 
-L772:
+L775:
 	CMPQ    16(R11), $+0
-	JNE     L773
+	JNE     L776
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI)(CX*8), X1
-	JMP     L771
+	JMP     L774
 
-L773:
+L776:
 	CMPQ         24(R11), $+0
-	JNE          L774
+	JNE          L777
 	VBROADCASTSD 16(SI)(CX*8), Y1
 	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
 	VANDPD       (R11), Y1, Y1
-	JMP          L771
+	JMP          L774
 
-L774:
+L777:
 	VMOVUPD (SI)(CX*8), Y1
 
-L771:
+L774:
 	MOVQ   R10, CX
 	ANDQ   R9, CX
 	CMPQ   8(R11), $+0
-	JNE    L776
+	JNE    L779
 	VXORPD Y2, Y2, Y2
 	VMOVSD (R8)(CX*8), X2
-	JMP    L775
+	JMP    L778
 
-L776:
+L779:
 	CMPQ    16(R11), $+0
-	JNE     L777
+	JNE     L780
 	VXORPD  Y2, Y2, Y2
 	VMOVUPD (R8)(CX*8), X2
-	JMP     L775
+	JMP     L778
 
-L777:
+L780:
 	CMPQ         24(R11), $+0
-	JNE          L778
+	JNE          L781
 	VBROADCASTSD 16(R8)(CX*8), Y2
 	VINSERTF128  $0x00, (R8)(CX*8), Y2, Y2
 	VANDPD       (R11), Y2, Y2
-	JMP          L775
+	JMP          L778
 
-L778:
+L781:
 	VMOVUPD (R8)(CX*8), Y2
 
-L775:
+L778:
 	VXORPD       Y3, Y3, Y3
 	VCMPPD       $0x11, Y3, Y0, Y0
 	VBROADCASTSD constants<>+1112(SB), Y3
@@ -13200,29 +13246,29 @@ L775:
 	VBLENDVPD    Y0, Y1, Y4, Y0
 	VDIVPD       Y0, Y2, Y0
 	CMPQ         8(R11), $+0
-	JNE          L780
+	JNE          L783
 	VMOVSD       X0, (AX)(R10*8)
-	JMP          L779
+	JMP          L782
 
-L780:
+L783:
 	CMPQ    16(R11), $+0
-	JNE     L781
+	JNE     L784
 	VMOVUPD X0, (AX)(R10*8)
-	JMP     L779
+	JMP     L782
 
-L781:
+L784:
 	CMPQ         24(R11), $+0
-	JNE          L782
+	JNE          L785
 	VMOVUPD      X0, (AX)(R10*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(R10*8)
-	JMP          L779
+	JMP          L782
 
-L782:
+L785:
 	VMOVUPD Y0, (AX)(R10*8)
 
-L779:
-L766:
+L782:
+L769:
 	VZEROUPPER
 	RET
 
@@ -13234,19 +13280,19 @@ TEXT ·gammaAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L783
+	JEQ          L786
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L783:
+L786:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L784
+	JLT  L787
 
-L785:
+L788:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -13293,11 +13339,11 @@ L785:
 	VPSLLQ       $0x34, Y4, Y4
 	VXORPD       Y5, Y5, Y5
 
-L786:
+L789:
 	VXORPD       Y6, Y6, Y6
 	VCMPPD       $0x11, Y3, Y6, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L787
+	JEQ          L790
 	VBROADCASTSD constants<>+72(SB), Y7
 	VBLENDVPD    Y6, Y1, Y7, Y6
 	VMULPD       Y6, Y4, Y7
@@ -13310,9 +13356,9 @@ L786:
 	VADDPD       Y6, Y1, Y1
 	VBROADCASTSD constants<>+664(SB), Y6
 	VADDPD       Y6, Y3, Y3
-	JMP          L786
+	JMP          L789
 
-L787:
+L790:
 	VXORPD       Y1, Y1, Y1
 	VCMPPD       $0x04, Y1, Y5, Y1
 	VADDPD       Y5, Y4, Y3
@@ -13440,42 +13486,42 @@ L787:
 	VMOVUPD      Y0, (AX)(SI*8)
 	ADDQ         $+4, SI
 	SUBQ         $+4, CX
-	JGE          L785
+	JGE          L788
 
-L784:
+L787:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L788
+	JEQ    L791
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L790
+	JNE    L793
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L789
+	JMP    L792
 
-L790:
+L793:
 	CMPQ    16(DI), $+0
-	JNE     L791
+	JNE     L794
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L789
+	JMP     L792
 
-L791:
+L794:
 	CMPQ         24(DI), $+0
-	JNE          L792
+	JNE          L795
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L789
+	JMP          L792
 
-L792:
+L795:
 	VMOVUPD (DX)(CX*8), Y0
 
-L789:
+L792:
 	VBROADCASTSD constants<>+1120(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VBROADCASTSD constants<>+1128(SB), Y1
@@ -13519,11 +13565,11 @@ L789:
 	VPSLLQ       $0x34, Y4, Y4
 	VXORPD       Y5, Y5, Y5
 
-L793:
+L796:
 	VXORPD       Y6, Y6, Y6
 	VCMPPD       $0x11, Y3, Y6, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L794
+	JEQ          L797
 	VBROADCASTSD constants<>+72(SB), Y7
 	VBLENDVPD    Y6, Y1, Y7, Y6
 	VMULPD       Y6, Y4, Y7
@@ -13536,9 +13582,9 @@ L793:
 	VADDPD       Y6, Y1, Y1
 	VBROADCASTSD constants<>+664(SB), Y6
 	VADDPD       Y6, Y3, Y3
-	JMP          L793
+	JMP          L796
 
-L794:
+L797:
 	VXORPD       Y1, Y1, Y1
 	VCMPPD       $0x04, Y1, Y5, Y1
 	VADDPD       Y5, Y4, Y3
@@ -13664,29 +13710,29 @@ L794:
 	VANDPD       Y0, Y2, Y0
 	VORPD        Y0, Y1, Y0
 	CMPQ         8(DI), $+0
-	JNE          L796
+	JNE          L799
 	VMOVSD       X0, (AX)(SI*8)
-	JMP          L795
+	JMP          L798
 
-L796:
+L799:
 	CMPQ    16(DI), $+0
-	JNE     L797
+	JNE     L800
 	VMOVUPD X0, (AX)(SI*8)
-	JMP     L795
+	JMP     L798
 
-L797:
+L800:
 	CMPQ         24(DI), $+0
-	JNE          L798
+	JNE          L801
 	VMOVUPD      X0, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L795
+	JMP          L798
 
-L798:
+L801:
 	VMOVUPD Y0, (AX)(SI*8)
 
-L795:
-L788:
+L798:
+L791:
 	VZEROUPPER
 	RET
 
@@ -13698,19 +13744,19 @@ TEXT ·lgammaAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L799
+	JEQ          L802
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L799:
+L802:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L800
+	JLT  L803
 
-L801:
+L804:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -13793,7 +13839,7 @@ L801:
 	VCMPPD       $0x15, Y6, Y2, Y6
 	VORPD        Y6, Y5, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L802
+	JEQ          L805
 	VBROADCASTSD constants<>+128(SB), Y3
 	VCMPPD       $0x11, Y3, Y2, Y3
 	VBROADCASTSD constants<>+144(SB), Y4
@@ -13831,7 +13877,7 @@ L801:
 	VBLENDVPD    Y2, Y3, Y5, Y2
 	VMOVAPD      Y2, Y3
 
-L802:
+L805:
 	VBROADCASTSD constants<>+72(SB), Y2
 	VSUBPD       Y2, Y4, Y2
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -13929,7 +13975,7 @@ L802:
 	VXORPD       Y2, Y2, Y2
 	VCMPPD       $0x11, Y2, Y0, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L803
+	JEQ          L806
 	VROUNDPD     $0x08, Y0, Y2
 	VSUBPD       Y2, Y0, Y2
 	VMULPD       Y2, Y2, Y3
@@ -13971,7 +14017,7 @@ L802:
 	VCMPPD       $0x15, Y6, Y2, Y6
 	VORPD        Y6, Y5, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L804
+	JEQ          L807
 	VBROADCASTSD constants<>+128(SB), Y3
 	VCMPPD       $0x11, Y3, Y2, Y3
 	VBROADCASTSD constants<>+144(SB), Y4
@@ -14009,7 +14055,7 @@ L802:
 	VBLENDVPD    Y2, Y3, Y5, Y2
 	VMOVAPD      Y2, Y3
 
-L804:
+L807:
 	VBROADCASTSD constants<>+72(SB), Y2
 	VSUBPD       Y2, Y4, Y2
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -14044,46 +14090,46 @@ L804:
 	VBLENDVPD    Y0, Y2, Y1, Y0
 	VMOVAPD      Y0, Y1
 
-L803:
+L806:
 	VMOVUPD Y1, (AX)(SI*8)
 	ADDQ    $+4, SI
 	SUBQ    $+4, CX
-	JGE     L801
+	JGE     L804
 
-L800:
+L803:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L805
+	JEQ    L808
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L807
+	JNE    L810
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L806
+	JMP    L809
 
-L807:
+L810:
 	CMPQ    16(DI), $+0
-	JNE     L808
+	JNE     L811
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L806
+	JMP     L809
 
-L808:
+L811:
 	CMPQ         24(DI), $+0
-	JNE          L809
+	JNE          L812
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L806
+	JMP          L809
 
-L809:
+L812:
 	VMOVUPD (DX)(CX*8), Y0
 
-L806:
+L809:
 	VBROADCASTSD constants<>+1128(SB), Y1
 	VMAXPD       Y0, Y1, Y0
 	VXORPD       Y1, Y1, Y1
@@ -14163,7 +14209,7 @@ L806:
 	VCMPPD       $0x15, Y6, Y2, Y6
 	VORPD        Y6, Y5, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L810
+	JEQ          L813
 	VBROADCASTSD constants<>+128(SB), Y3
 	VCMPPD       $0x11, Y3, Y2, Y3
 	VBROADCASTSD constants<>+144(SB), Y4
@@ -14201,7 +14247,7 @@ L806:
 	VBLENDVPD    Y2, Y3, Y5, Y2
 	VMOVAPD      Y2, Y3
 
-L810:
+L813:
 	VBROADCASTSD constants<>+72(SB), Y2
 	VSUBPD       Y2, Y4, Y2
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -14299,7 +14345,7 @@ L810:
 	VXORPD       Y2, Y2, Y2
 	VCMPPD       $0x11, Y2, Y0, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L811
+	JEQ          L814
 	VROUNDPD     $0x08, Y0, Y2
 	VSUBPD       Y2, Y0, Y2
 	VMULPD       Y2, Y2, Y3
@@ -14341,7 +14387,7 @@ L810:
 	VCMPPD       $0x15, Y6, Y2, Y6
 	VORPD        Y6, Y5, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L812
+	JEQ          L815
 	VBROADCASTSD constants<>+128(SB), Y3
 	VCMPPD       $0x11, Y3, Y2, Y3
 	VBROADCASTSD constants<>+144(SB), Y4
@@ -14379,7 +14425,7 @@ L810:
 	VBLENDVPD    Y2, Y3, Y5, Y2
 	VMOVAPD      Y2, Y3
 
-L812:
+L815:
 	VBROADCASTSD constants<>+72(SB), Y2
 	VSUBPD       Y2, Y4, Y2
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -14414,31 +14460,31 @@ L812:
 	VBLENDVPD    Y0, Y2, Y1, Y0
 	VMOVAPD      Y0, Y1
 
-L811:
-	CMPQ   8(DI), $+0
-	JNE    L814
-	VMOVSD X1, (AX)(SI*8)
-	JMP    L813
-
 L814:
-	CMPQ    16(DI), $+0
-	JNE     L815
-	VMOVUPD X1, (AX)(SI*8)
-	JMP     L813
+	CMPQ   8(DI), $+0
+	JNE    L817
+	VMOVSD X1, (AX)(SI*8)
+	JMP    L816
 
-L815:
+L817:
+	CMPQ    16(DI), $+0
+	JNE     L818
+	VMOVUPD X1, (AX)(SI*8)
+	JMP     L816
+
+L818:
 	CMPQ         24(DI), $+0
-	JNE          L816
+	JNE          L819
 	VMOVUPD      X1, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L813
+	JMP          L816
 
-L816:
+L819:
 	VMOVUPD Y1, (AX)(SI*8)
 
-L813:
-L805:
+L816:
+L808:
 	VZEROUPPER
 	RET
 
@@ -14450,19 +14496,19 @@ TEXT ·digammaAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L817
+	JEQ          L820
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L817:
+L820:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L818
+	JLT  L821
 
-L819:
+L822:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -14543,7 +14589,7 @@ L819:
 	VCMPPD       $0x15, Y6, Y1, Y6
 	VORPD        Y6, Y5, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L820
+	JEQ          L823
 	VBROADCASTSD constants<>+128(SB), Y3
 	VCMPPD       $0x11, Y3, Y1, Y3
 	VBROADCASTSD constants<>+144(SB), Y4
@@ -14581,7 +14627,7 @@ L819:
 	VBLENDVPD    Y1, Y3, Y5, Y1
 	VMOVAPD      Y1, Y3
 
-L820:
+L823:
 	VBROADCASTSD constants<>+72(SB), Y1
 	VSUBPD       Y1, Y4, Y1
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -14612,7 +14658,7 @@ L820:
 	VXORPD       Y2, Y2, Y2
 	VCMPPD       $0x11, Y2, Y0, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L821
+	JEQ          L824
 	VROUNDPD     $0x08, Y0, Y2
 	VSUBPD       Y2, Y0, Y2
 	VBROADCASTSD constants<>+392(SB), Y3
@@ -14672,46 +14718,46 @@ L820:
 	VBLENDVPD    Y0, Y2, Y1, Y0
 	VMOVAPD      Y0, Y1
 
-L821:
+L824:
 	VMOVUPD Y1, (AX)(SI*8)
 	ADDQ    $+4, SI
 	SUBQ    $+4, CX
-	JGE     L819
+	JGE     L822
 
-L818:
+L821:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L822
+	JEQ    L825
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L824
+	JNE    L827
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L823
+	JMP    L826
 
-L824:
+L827:
 	CMPQ    16(DI), $+0
-	JNE     L825
+	JNE     L828
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L823
+	JMP     L826
 
-L825:
+L828:
 	CMPQ         24(DI), $+0
-	JNE          L826
+	JNE          L829
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L823
+	JMP          L826
 
-L826:
+L829:
 	VMOVUPD (DX)(CX*8), Y0
 
-L823:
+L826:
 	VBROADCASTSD constants<>+1128(SB), Y1
 	VMAXPD       Y0, Y1, Y0
 	VXORPD       Y1, Y1, Y1
@@ -14789,7 +14835,7 @@ L823:
 	VCMPPD       $0x15, Y6, Y1, Y6
 	VORPD        Y6, Y5, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L827
+	JEQ          L830
 	VBROADCASTSD constants<>+128(SB), Y3
 	VCMPPD       $0x11, Y3, Y1, Y3
 	VBROADCASTSD constants<>+144(SB), Y4
@@ -14827,7 +14873,7 @@ L823:
 	VBLENDVPD    Y1, Y3, Y5, Y1
 	VMOVAPD      Y1, Y3
 
-L827:
+L830:
 	VBROADCASTSD constants<>+72(SB), Y1
 	VSUBPD       Y1, Y4, Y1
 	VBROADCASTSD constants<>+184(SB), Y4
@@ -14858,7 +14904,7 @@ L827:
 	VXORPD       Y2, Y2, Y2
 	VCMPPD       $0x11, Y2, Y0, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L828
+	JEQ          L831
 	VROUNDPD     $0x08, Y0, Y2
 	VSUBPD       Y2, Y0, Y2
 	VBROADCASTSD constants<>+392(SB), Y3
@@ -14918,31 +14964,31 @@ L827:
 	VBLENDVPD    Y0, Y2, Y1, Y0
 	VMOVAPD      Y0, Y1
 
-L828:
-	CMPQ   8(DI), $+0
-	JNE    L830
-	VMOVSD X1, (AX)(SI*8)
-	JMP    L829
-
-L830:
-	CMPQ    16(DI), $+0
-	JNE     L831
-	VMOVUPD X1, (AX)(SI*8)
-	JMP     L829
-
 L831:
+	CMPQ   8(DI), $+0
+	JNE    L833
+	VMOVSD X1, (AX)(SI*8)
+	JMP    L832
+
+L833:
+	CMPQ    16(DI), $+0
+	JNE     L834
+	VMOVUPD X1, (AX)(SI*8)
+	JMP     L832
+
+L834:
 	CMPQ         24(DI), $+0
-	JNE          L832
+	JNE          L835
 	VMOVUPD      X1, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L829
+	JMP          L832
 
-L832:
+L835:
 	VMOVUPD Y1, (AX)(SI*8)
 
-L829:
-L822:
+L832:
+L825:
 	VZEROUPPER
 	RET
 
@@ -14954,19 +15000,19 @@ TEXT ·trigammaAVX2(SB), $96-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L833
+	JEQ          L836
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L833:
+L836:
 	MOVQ $+0, SI
 	SUBQ $+4, CX
-	JLT  L834
+	JLT  L837
 
-L835:
+L838:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -15045,7 +15091,7 @@ L835:
 	VXORPD       Y1, Y1, Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VTESTPD      Y1, Y1
-	JEQ          L836
+	JEQ          L839
 	VROUNDPD     $0x08, Y0, Y1
 	VSUBPD       Y1, Y0, Y1
 	VMULPD       Y1, Y1, Y2
@@ -15077,46 +15123,46 @@ L835:
 	VBLENDVPD    Y0, Y1, Y4, Y0
 	VMOVAPD      Y0, Y4
 
-L836:
+L839:
 	VMOVUPD Y4, (AX)(SI*8)
 	ADDQ    $+4, SI
 	SUBQ    $+4, CX
-	JGE     L835
+	JGE     L838
 
-L834:
+L837:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L837
+	JEQ    L840
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L839
+	JNE    L842
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L838
+	JMP    L841
 
-L839:
+L842:
 	CMPQ    16(DI), $+0
-	JNE     L840
+	JNE     L843
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L838
+	JMP     L841
 
-L840:
+L843:
 	CMPQ         24(DI), $+0
-	JNE          L841
+	JNE          L844
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L838
+	JMP          L841
 
-L841:
+L844:
 	VMOVUPD (DX)(CX*8), Y0
 
-L838:
+L841:
 	VBROADCASTSD constants<>+1128(SB), Y1
 	VMAXPD       Y0, Y1, Y0
 	VXORPD       Y1, Y1, Y1
@@ -15192,7 +15238,7 @@ L838:
 	VXORPD       Y1, Y1, Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VTESTPD      Y1, Y1
-	JEQ          L842
+	JEQ          L845
 	VROUNDPD     $0x08, Y0, Y1
 	VSUBPD       Y1, Y0, Y1
 	VMULPD       Y1, Y1, Y2
@@ -15224,31 +15270,31 @@ L838:
 	VBLENDVPD    Y0, Y1, Y4, Y0
 	VMOVAPD      Y0, Y4
 
-L842:
-	CMPQ   8(DI), $+0
-	JNE    L844
-	VMOVSD X4, (AX)(SI*8)
-	JMP    L843
-
-L844:
-	CMPQ    16(DI), $+0
-	JNE     L845
-	VMOVUPD X4, (AX)(SI*8)
-	JMP     L843
-
 L845:
+	CMPQ   8(DI), $+0
+	JNE    L847
+	VMOVSD X4, (AX)(SI*8)
+	JMP    L846
+
+L847:
+	CMPQ    16(DI), $+0
+	JNE     L848
+	VMOVUPD X4, (AX)(SI*8)
+	JMP     L846
+
+L848:
 	CMPQ         24(DI), $+0
-	JNE          L846
+	JNE          L849
 	VMOVUPD      X4, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y4, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L843
+	JMP          L846
 
-L846:
+L849:
 	VMOVUPD Y4, (AX)(SI*8)
 
-L843:
-L837:
+L846:
+L840:
 	VZEROUPPER
 	RET
 
@@ -15260,30 +15306,30 @@ TEXT ·atan2AVX2(SB), $192-72
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L847
+	JEQ          L850
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
 	VMOVUPD      Y0, (DX)
 	MOVQ         $+0, BX
 
-L847:
+L850:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L848
+	JEQ          L851
 	VBROADCASTSD (SI), Y0
 	LEAQ         160(SP), SI
 	ANDQ         $-64, SI
 	VMOVUPD      Y0, (SI)
 	MOVQ         $+0, DI
 
-L848:
+L851:
 	MOVQ $+0, R8
 	SUBQ $+4, CX
-	JLT  L849
+	JLT  L852
 
-L850:
+L853:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Y0
@@ -15301,7 +15347,7 @@ L850:
 	VCMPPD       $0x15, Y6, Y4, Y4
 	VORPD        Y4, Y5, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L851
+	JEQ          L854
 	VBROADCASTSD constants<>+1592(SB), Y6
 	VBROADCASTSD constants<>+1600(SB), Y7
 	VBROADCASTSD constants<>+72(SB), Y8
@@ -15321,7 +15367,7 @@ L850:
 	VBROADCASTSD constants<>+72(SB), Y5
 	VBLENDVPD    Y4, Y5, Y3, Y3
 
-L851:
+L854:
 	VBROADCASTSD constants<>+672(SB), Y4
 	VMULPD       Y4, Y3, Y4
 	VCMPPD       $0x11, Y4, Y2, Y4
@@ -15386,69 +15432,69 @@ L851:
 	VMOVUPD      Y0, (AX)(R8*8)
 	ADDQ         $+4, R8
 	SUBQ         $+4, CX
-	JGE          L850
+	JGE          L853
 
-L849:
+L852:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L852
+	JEQ    L855
 	LEAQ   constants<>+32(SB), R9
 	SHLQ   $0x03, CX
 	SUBQ   CX, R9
 	MOVQ   R8, CX
 	ANDQ   BX, CX
 	CMPQ   8(R9), $+0
-	JNE    L854
+	JNE    L857
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L853
+	JMP    L856
 
-L854:
+L857:
 	CMPQ    16(R9), $+0
-	JNE     L855
+	JNE     L858
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L853
+	JMP     L856
 
-L855:
+L858:
 	CMPQ         24(R9), $+0
-	JNE          L856
+	JNE          L859
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (R9), Y0, Y0
-	JMP          L853
+	JMP          L856
 
-L856:
+L859:
 	VMOVUPD (DX)(CX*8), Y0
 
-L853:
+L856:
 	MOVQ   R8, CX
 	ANDQ   DI, CX
 	CMPQ   8(R9), $+0
-	JNE    L858
+	JNE    L861
 	VXORPD Y1, Y1, Y1
 	VMOVSD (SI)(CX*8), X1
-	JMP    L857
+	JMP    L860
 
-L858:
+L861:
 	CMPQ    16(R9), $+0
-	JNE     L859
+	JNE     L862
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (SI)(CX*8), X1
-	JMP     L857
+	JMP     L860
 
-L859:
+L862:
 	CMPQ         24(R9), $+0
-	JNE          L860
+	JNE          L863
 	VBROADCASTSD 16(SI)(CX*8), Y1
 	VINSERTF128  $0x00, (SI)(CX*8), Y1, Y1
 	VANDPD       (R9), Y1, Y1
-	JMP          L857
+	JMP          L860
 
-L860:
+L863:
 	VMOVUPD (SI)(CX*8), Y1
 
-L857:
+L860:
 	VBROADCASTSD constants<>+80(SB), Y2
 	VANDPD       Y2, Y0, Y2
 	VBROADCASTSD constants<>+80(SB), Y3
@@ -15460,7 +15506,7 @@ L857:
 	VCMPPD       $0x15, Y6, Y4, Y4
 	VORPD        Y4, Y5, Y6
 	VTESTPD      Y6, Y6
-	JEQ          L861
+	JEQ          L864
 	VBROADCASTSD constants<>+1592(SB), Y6
 	VBROADCASTSD constants<>+1600(SB), Y7
 	VBROADCASTSD constants<>+72(SB), Y8
@@ -15480,7 +15526,7 @@ L857:
 	VBROADCASTSD constants<>+72(SB), Y5
 	VBLENDVPD    Y4, Y5, Y3, Y3
 
-L861:
+L864:
 	VBROADCASTSD constants<>+672(SB), Y4
 	VMULPD       Y4, Y3, Y4
 	VCMPPD       $0x11, Y4, Y2, Y4
@@ -15543,29 +15589,29 @@ L861:
 	VANDPD       Y2, Y0, Y0
 	VORPD        Y0, Y1, Y0
 	CMPQ         8(R9), $+0
-	JNE          L863
+	JNE          L866
 	VMOVSD       X0, (AX)(R8*8)
-	JMP          L862
+	JMP          L865
 
-L863:
+L866:
 	CMPQ    16(R9), $+0
-	JNE     L864
+	JNE     L867
 	VMOVUPD X0, (AX)(R8*8)
-	JMP     L862
+	JMP     L865
 
-L864:
+L867:
 	CMPQ         24(R9), $+0
-	JNE          L865
+	JNE          L868
 	VMOVUPD      X0, (AX)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(R8*8)
-	JMP          L862
+	JMP          L865
 
-L865:
+L868:
 	VMOVUPD Y0, (AX)(R8*8)
 
-L862:
-L852:
+L865:
+L855:
 	VZEROUPPER
 	RET
 
@@ -15578,7 +15624,7 @@ TEXT ·sinAVX2(SB), $128-49
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L866
+	JEQ          L869
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -15586,12 +15632,12 @@ TEXT ·sinAVX2(SB), $128-49
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L866:
+L869:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L867
+	JLT  L870
 
-L868:
+L871:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -15689,26 +15735,26 @@ L868:
 	VCMPPD       $0x11, Y5, Y4, Y4
 	VORPD        Y4, Y6, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L869
+	JEQ          L872
 	VBLENDVPD    Y6, Y0, Y2, Y0
 	VBLENDVPD    Y4, Y1, Y3, Y1
 	VMOVAPD      Y0, Y2
 	VMOVAPD      Y1, Y3
 	MOVB         $0x01, ret+48(FP)
 
-L869:
+L872:
 	VMOVUPD Y2, (AX)(SI*8)
 	VMOVUPD Y3, 32(AX)(SI*8)
 	ADDQ    $+8, SI
 	SUBQ    $+8, CX
-	JGE     L868
+	JGE     L871
 
-L867:
+L870:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L870
+	JLT  L873
 
-L871:
+L874:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -15770,51 +15816,51 @@ L871:
 	VANDPD       Y3, Y0, Y3
 	VCMPPD       $0x11, Y3, Y2, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L872
+	JEQ          L875
 	VBLENDVPD    Y2, Y0, Y1, Y0
 	VMOVAPD      Y0, Y1
 	MOVB         $0x01, ret+48(FP)
 
-L872:
+L875:
 	VMOVUPD Y1, (AX)(SI*8)
 	ADDQ    $+4, SI
 	SUBQ    $+4, CX
-	JGE     L871
+	JGE     L874
 
-L870:
+L873:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L873
+	JEQ    L876
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L875
+	JNE    L878
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L874
+	JMP    L877
 
-L875:
+L878:
 	CMPQ    16(DI), $+0
-	JNE     L876
+	JNE     L879
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L874
+	JMP     L877
 
-L876:
+L879:
 	CMPQ         24(DI), $+0
-	JNE          L877
+	JNE          L880
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L874
+	JMP          L877
 
-L877:
+L880:
 	VMOVUPD (DX)(CX*8), Y0
 
-L874:
+L877:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+112(SB), Y2
@@ -15873,36 +15919,36 @@ L874:
 	VANDPD       Y3, Y0, Y3
 	VCMPPD       $0x11, Y3, Y2, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L878
+	JEQ          L881
 	VBLENDVPD    Y2, Y0, Y1, Y0
 	VMOVAPD      Y0, Y1
 	MOVB         $0x01, ret+48(FP)
 
-L878:
-	CMPQ   8(DI), $+0
-	JNE    L880
-	VMOVSD X1, (AX)(SI*8)
-	JMP    L879
-
-L880:
-	CMPQ    16(DI), $+0
-	JNE     L881
-	VMOVUPD X1, (AX)(SI*8)
-	JMP     L879
-
 L881:
+	CMPQ   8(DI), $+0
+	JNE    L883
+	VMOVSD X1, (AX)(SI*8)
+	JMP    L882
+
+L883:
+	CMPQ    16(DI), $+0
+	JNE     L884
+	VMOVUPD X1, (AX)(SI*8)
+	JMP     L882
+
+L884:
 	CMPQ         24(DI), $+0
-	JNE          L882
+	JNE          L885
 	VMOVUPD      X1, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L879
+	JMP          L882
 
-L882:
+L885:
 	VMOVUPD Y1, (AX)(SI*8)
 
-L879:
-L873:
+L882:
+L876:
 	VZEROUPPER
 	RET
 
@@ -15915,7 +15961,7 @@ TEXT ·cosAVX2(SB), $128-49
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L883
+	JEQ          L886
 	VBROADCASTSD (DX), Y0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -15923,12 +15969,12 @@ TEXT ·cosAVX2(SB), $128-49
 	VMOVUPD      Y0, 32(DX)
 	MOVQ         $+0, BX
 
-L883:
+L886:
 	MOVQ $+0, SI
 	SUBQ $+8, CX
-	JLT  L884
+	JLT  L887
 
-L885:
+L888:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -16024,26 +16070,26 @@ L885:
 	VCMPPD       $0x11, Y5, Y4, Y4
 	VORPD        Y4, Y6, Y5
 	VTESTPD      Y5, Y5
-	JEQ          L886
+	JEQ          L889
 	VBLENDVPD    Y6, Y0, Y2, Y0
 	VBLENDVPD    Y4, Y1, Y3, Y1
 	VMOVAPD      Y0, Y2
 	VMOVAPD      Y1, Y3
 	MOVB         $0x01, ret+48(FP)
 
-L886:
+L889:
 	VMOVUPD Y2, (AX)(SI*8)
 	VMOVUPD Y3, 32(AX)(SI*8)
 	ADDQ    $+8, SI
 	SUBQ    $+8, CX
-	JGE     L885
+	JGE     L888
 
-L884:
+L887:
 	ADDQ $+8, CX
 	SUBQ $+4, CX
-	JLT  L887
+	JLT  L890
 
-L888:
+L891:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Y0
@@ -16104,51 +16150,51 @@ L888:
 	VANDPD       Y3, Y0, Y3
 	VCMPPD       $0x11, Y3, Y2, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L889
+	JEQ          L892
 	VBLENDVPD    Y2, Y0, Y1, Y0
 	VMOVAPD      Y0, Y1
 	MOVB         $0x01, ret+48(FP)
 
-L889:
+L892:
 	VMOVUPD Y1, (AX)(SI*8)
 	ADDQ    $+4, SI
 	SUBQ    $+4, CX
-	JGE     L888
+	JGE     L891
 
-L887:
+L890:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L890
+	JEQ    L893
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, CX
 	SUBQ   CX, DI
 	MOVQ   SI, CX
 	ANDQ   BX, CX
 	CMPQ   8(DI), $+0
-	JNE    L892
+	JNE    L895
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX)(CX*8), X0
-	JMP    L891
+	JMP    L894
 
-L892:
+L895:
 	CMPQ    16(DI), $+0
-	JNE     L893
+	JNE     L896
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(CX*8), X0
-	JMP     L891
+	JMP     L894
 
-L893:
+L896:
 	CMPQ         24(DI), $+0
-	JNE          L894
+	JNE          L897
 	VBROADCASTSD 16(DX)(CX*8), Y0
 	VINSERTF128  $0x00, (DX)(CX*8), Y0, Y0
 	VANDPD       (DI), Y0, Y0
-	JMP          L891
+	JMP          L894
 
-L894:
+L897:
 	VMOVUPD (DX)(CX*8), Y0
 
-L891:
+L894:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y1
 	VBROADCASTSD constants<>+1744(SB), Y2
@@ -16206,36 +16252,36 @@ L891:
 	VANDPD       Y3, Y0, Y3
 	VCMPPD       $0x11, Y3, Y2, Y2
 	VTESTPD      Y2, Y2
-	JEQ          L895
+	JEQ          L898
 	VBLENDVPD    Y2, Y0, Y1, Y0
 	VMOVAPD      Y0, Y1
 	MOVB         $0x01, ret+48(FP)
 
-L895:
-	CMPQ   8(DI), $+0
-	JNE    L897
-	VMOVSD X1, (AX)(SI*8)
-	JMP    L896
-
-L897:
-	CMPQ    16(DI), $+0
-	JNE     L898
-	VMOVUPD X1, (AX)(SI*8)
-	JMP     L896
-
 L898:
+	CMPQ   8(DI), $+0
+	JNE    L900
+	VMOVSD X1, (AX)(SI*8)
+	JMP    L899
+
+L900:
+	CMPQ    16(DI), $+0
+	JNE     L901
+	VMOVUPD X1, (AX)(SI*8)
+	JMP     L899
+
+L901:
 	CMPQ         24(DI), $+0
-	JNE          L899
+	JNE          L902
 	VMOVUPD      X1, (AX)(SI*8)
 	VEXTRACTF128 $0x01, Y1, X0
 	VMOVSD       X0, 16(AX)(SI*8)
-	JMP          L896
+	JMP          L899
 
-L899:
+L902:
 	VMOVUPD Y1, (AX)(SI*8)
 
-L896:
-L890:
+L899:
+L893:
 	VZEROUPPER
 	RET
 
@@ -16247,59 +16293,59 @@ TEXT ·fillAVX2(SB), $0-32
 	MOVQ         $+0, CX
 	MOVQ         dst_len+8(FP), DX
 	SUBQ         $+16, DX
-	JLT          L900
+	JLT          L903
 
-L901:
+L904:
 	VMOVUPD Y0, (AX)(CX*8)
 	VMOVUPD Y0, 32(AX)(CX*8)
 	VMOVUPD Y0, 64(AX)(CX*8)
 	VMOVUPD Y0, 96(AX)(CX*8)
 	ADDQ    $+16, CX
 	SUBQ    $+16, DX
-	JGE     L901
-
-L900:
-	ADDQ $+16, DX
-	SUBQ $+4, DX
-	JLT  L902
+	JGE     L904
 
 L903:
+	ADDQ $+16, DX
+	SUBQ $+4, DX
+	JLT  L905
+
+L906:
 	VMOVUPD Y0, (AX)(CX*8)
 	ADDQ    $+4, CX
 	SUBQ    $+4, DX
-	JGE     L903
+	JGE     L906
 
-L902:
+L905:
 	ADDQ   $+4, DX
 	CMPQ   DX, $+0
-	JEQ    L904
+	JEQ    L907
 	LEAQ   constants<>+32(SB), BX
 	SHLQ   $0x03, DX
 	SUBQ   DX, BX
 	CMPQ   8(BX), $+0
-	JNE    L906
+	JNE    L909
 	VMOVSD X0, (AX)(CX*8)
-	JMP    L905
+	JMP    L908
 
-L906:
+L909:
 	CMPQ    16(BX), $+0
-	JNE     L907
+	JNE     L910
 	VMOVUPD X0, (AX)(CX*8)
-	JMP     L905
+	JMP     L908
 
-L907:
+L910:
 	CMPQ         24(BX), $+0
-	JNE          L908
+	JNE          L911
 	VMOVUPD      X0, (AX)(CX*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(CX*8)
-	JMP          L905
+	JMP          L908
 
-L908:
+L911:
 	VMOVUPD Y0, (AX)(CX*8)
 
-L905:
-L904:
+L908:
+L907:
 	VZEROUPPER
 	RET
 
@@ -16314,9 +16360,9 @@ TEXT ·sumAVX2(SB), $0-32
 	MOVQ   $+0, CX
 	MOVQ   x_len+8(FP), DX
 	SUBQ   $+16, DX
-	JLT    L909
+	JLT    L912
 
-L910:
+L913:
 	VMOVUPD (AX)(CX*8), Y4
 	VMOVUPD 32(AX)(CX*8), Y5
 	VMOVUPD 64(AX)(CX*8), Y6
@@ -16327,55 +16373,55 @@ L910:
 	VADDPD  Y7, Y3, Y3
 	ADDQ    $+16, CX
 	SUBQ    $+16, DX
-	JGE     L910
-
-L909:
-	ADDQ $+16, DX
-	SUBQ $+4, DX
-	JLT  L911
+	JGE     L913
 
 L912:
+	ADDQ $+16, DX
+	SUBQ $+4, DX
+	JLT  L914
+
+L915:
 	VMOVUPD (AX)(CX*8), Y4
 	VADDPD  Y4, Y0, Y0
 	ADDQ    $+4, CX
 	SUBQ    $+4, DX
-	JGE     L912
+	JGE     L915
 
-L911:
+L914:
 	ADDQ   $+4, DX
 	CMPQ   DX, $+0
-	JEQ    L913
+	JEQ    L916
 	LEAQ   constants<>+32(SB), BX
 	SHLQ   $0x03, DX
 	SUBQ   DX, BX
 	CMPQ   8(BX), $+0
-	JNE    L915
+	JNE    L918
 	VXORPD Y4, Y4, Y4
 	VMOVSD (AX)(CX*8), X4
-	JMP    L914
+	JMP    L917
 
-L915:
+L918:
 	CMPQ    16(BX), $+0
-	JNE     L916
+	JNE     L919
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD (AX)(CX*8), X4
-	JMP     L914
+	JMP     L917
 
-L916:
+L919:
 	CMPQ         24(BX), $+0
-	JNE          L917
+	JNE          L920
 	VBROADCASTSD 16(AX)(CX*8), Y4
 	VINSERTF128  $0x00, (AX)(CX*8), Y4, Y4
 	VANDPD       (BX), Y4, Y4
-	JMP          L914
+	JMP          L917
 
-L917:
+L920:
 	VMOVUPD (AX)(CX*8), Y4
 
-L914:
+L917:
 	VADDPD Y4, Y0, Y0
 
-L913:
+L916:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y1
 	VADDPD      Y1, Y0, Y0
@@ -16401,9 +16447,9 @@ TEXT ·dotAVX2(SB), $0-56
 	MOVQ   $+0, DX
 	MOVQ   a_len+8(FP), BX
 	SUBQ   $+16, BX
-	JLT    L918
+	JLT    L921
 
-L919:
+L922:
 	VMOVUPD     (AX)(DX*8), Y4
 	VMOVUPD     32(AX)(DX*8), Y5
 	VMOVUPD     64(AX)(DX*8), Y6
@@ -16418,81 +16464,81 @@ L919:
 	VFMADD231PD Y11, Y7, Y3
 	ADDQ        $+16, DX
 	SUBQ        $+16, BX
-	JGE         L919
-
-L918:
-	ADDQ $+16, BX
-	SUBQ $+4, BX
-	JLT  L920
+	JGE         L922
 
 L921:
+	ADDQ $+16, BX
+	SUBQ $+4, BX
+	JLT  L923
+
+L924:
 	VMOVUPD     (AX)(DX*8), Y4
 	VMOVUPD     (CX)(DX*8), Y5
 	VFMADD231PD Y5, Y4, Y0
 	ADDQ        $+4, DX
 	SUBQ        $+4, BX
-	JGE         L921
+	JGE         L924
 
-L920:
+L923:
 	ADDQ   $+4, BX
 	CMPQ   BX, $+0
-	JEQ    L922
+	JEQ    L925
 	LEAQ   constants<>+32(SB), SI
 	SHLQ   $0x03, BX
 	SUBQ   BX, SI
 	CMPQ   8(SI), $+0
-	JNE    L924
+	JNE    L927
 	VXORPD Y4, Y4, Y4
 	VMOVSD (AX)(DX*8), X4
-	JMP    L923
+	JMP    L926
 
-L924:
+L927:
 	CMPQ    16(SI), $+0
-	JNE     L925
+	JNE     L928
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD (AX)(DX*8), X4
-	JMP     L923
+	JMP     L926
 
-L925:
+L928:
 	CMPQ         24(SI), $+0
-	JNE          L926
+	JNE          L929
 	VBROADCASTSD 16(AX)(DX*8), Y4
 	VINSERTF128  $0x00, (AX)(DX*8), Y4, Y4
 	VANDPD       (SI), Y4, Y4
-	JMP          L923
-
-L926:
-	VMOVUPD (AX)(DX*8), Y4
-
-L923:
-	CMPQ   8(SI), $+0
-	JNE    L928
-	VXORPD Y5, Y5, Y5
-	VMOVSD (CX)(DX*8), X5
-	JMP    L927
-
-L928:
-	CMPQ    16(SI), $+0
-	JNE     L929
-	VXORPD  Y5, Y5, Y5
-	VMOVUPD (CX)(DX*8), X5
-	JMP     L927
+	JMP          L926
 
 L929:
+	VMOVUPD (AX)(DX*8), Y4
+
+L926:
+	CMPQ   8(SI), $+0
+	JNE    L931
+	VXORPD Y5, Y5, Y5
+	VMOVSD (CX)(DX*8), X5
+	JMP    L930
+
+L931:
+	CMPQ    16(SI), $+0
+	JNE     L932
+	VXORPD  Y5, Y5, Y5
+	VMOVUPD (CX)(DX*8), X5
+	JMP     L930
+
+L932:
 	CMPQ         24(SI), $+0
-	JNE          L930
+	JNE          L933
 	VBROADCASTSD 16(CX)(DX*8), Y5
 	VINSERTF128  $0x00, (CX)(DX*8), Y5, Y5
 	VANDPD       (SI), Y5, Y5
-	JMP          L927
+	JMP          L930
 
-L930:
+L933:
 	VMOVUPD (CX)(DX*8), Y5
 
-L927:
+L930:
 	VFMADD231PD Y5, Y4, Y0
 
-L922:
+L925:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y1
 	VADDPD      Y1, Y0, Y0
@@ -16516,15 +16562,15 @@ TEXT ·squaredDistancesAVX2(SB), $0-120
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Rows+24(FP), SI
 	SUBQ $+4, SI
-	JLT  L931
+	JLT  L934
 
-L932:
+L935:
 	MOVQ $+0, DI
 	MOVQ bT_Cols+80(FP), R8
 	SUBQ $+8, R8
-	JLT  L933
+	JLT  L936
 
-L934:
+L937:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -16539,9 +16585,9 @@ L934:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L935
+	JLT    L938
 
-L936:
+L939:
 	VMOVUPD      (R10), Y8
 	VMOVUPD      32(R10), Y9
 	VBROADCASTSD (R9), Y10
@@ -16568,9 +16614,9 @@ L936:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L936
+	JGE          L939
 
-L935:
+L938:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Y0, (R9)
@@ -16591,14 +16637,14 @@ L935:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+8, DI
 	SUBQ    $+8, R8
-	JGE     L934
+	JGE     L937
 
-L933:
+L936:
 	ADDQ $+8, R8
 	SUBQ $+4, R8
-	JLT  L937
+	JLT  L940
 
-L938:
+L941:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -16609,9 +16655,9 @@ L938:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L939
+	JLT    L942
 
-L940:
+L943:
 	VMOVUPD      (R10), Y4
 	VBROADCASTSD (R9), Y5
 	VSUBPD       Y4, Y5, Y5
@@ -16629,9 +16675,9 @@ L940:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L940
+	JGE          L943
 
-L939:
+L942:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Y0, (R9)
@@ -16648,12 +16694,12 @@ L939:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+4, DI
 	SUBQ    $+4, R8
-	JGE     L938
+	JGE     L941
 
-L937:
+L940:
 	ADDQ   $+4, R8
 	CMPQ   R8, $+0
-	JEQ    L941
+	JEQ    L944
 	LEAQ   constants<>+32(SB), R9
 	SHLQ   $0x03, R8
 	SUBQ   R8, R9
@@ -16667,34 +16713,34 @@ L937:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L942
-
-L943:
-	CMPQ   8(R9), $+0
-	JNE    L945
-	VXORPD Y4, Y4, Y4
-	VMOVSD (R10), X4
-	JMP    L944
-
-L945:
-	CMPQ    16(R9), $+0
-	JNE     L946
-	VXORPD  Y4, Y4, Y4
-	VMOVUPD (R10), X4
-	JMP     L944
+	JLT    L945
 
 L946:
+	CMPQ   8(R9), $+0
+	JNE    L948
+	VXORPD Y4, Y4, Y4
+	VMOVSD (R10), X4
+	JMP    L947
+
+L948:
+	CMPQ    16(R9), $+0
+	JNE     L949
+	VXORPD  Y4, Y4, Y4
+	VMOVUPD (R10), X4
+	JMP     L947
+
+L949:
 	CMPQ         24(R9), $+0
-	JNE          L947
+	JNE          L950
 	VBROADCASTSD 16(R10), Y4
 	VINSERTF128  $0x00, (R10), Y4, Y4
 	VANDPD       (R9), Y4, Y4
-	JMP          L944
+	JMP          L947
 
-L947:
+L950:
 	VMOVUPD (R10), Y4
 
-L944:
+L947:
 	VBROADCASTSD (R8), Y5
 	VSUBPD       Y4, Y5, Y5
 	VFMADD231PD  Y5, Y5, Y0
@@ -16711,132 +16757,132 @@ L944:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L943
+	JGE          L946
 
-L942:
+L945:
 	ADDQ   $+1, R11
 	LEAQ   (AX)(DI*8), DI
 	CMPQ   8(R9), $+0
-	JNE    L949
+	JNE    L952
 	VMOVSD X0, (DI)
-	JMP    L948
+	JMP    L951
 
-L949:
+L952:
 	CMPQ    16(R9), $+0
-	JNE     L950
+	JNE     L953
 	VMOVUPD X0, (DI)
-	JMP     L948
+	JMP     L951
 
-L950:
+L953:
 	CMPQ         24(R9), $+0
-	JNE          L951
+	JNE          L954
 	VMOVUPD      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L948
+	JMP          L951
 
-L951:
+L954:
 	VMOVUPD Y0, (DI)
 
-L948:
+L951:
 	MOVQ   bT_Cols+80(FP), R8
 	LEAQ   (DI)(R8*8), DI
 	CMPQ   8(R9), $+0
-	JNE    L953
+	JNE    L956
 	VMOVSD X1, (DI)
-	JMP    L952
+	JMP    L955
 
-L953:
+L956:
 	CMPQ    16(R9), $+0
-	JNE     L954
+	JNE     L957
 	VMOVUPD X1, (DI)
-	JMP     L952
+	JMP     L955
 
-L954:
+L957:
 	CMPQ         24(R9), $+0
-	JNE          L955
+	JNE          L958
 	VMOVUPD      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L952
+	JMP          L955
 
-L955:
+L958:
 	VMOVUPD Y1, (DI)
 
-L952:
+L955:
 	MOVQ   bT_Cols+80(FP), R8
 	LEAQ   (DI)(R8*8), DI
 	CMPQ   8(R9), $+0
-	JNE    L957
+	JNE    L960
 	VMOVSD X2, (DI)
-	JMP    L956
+	JMP    L959
 
-L957:
+L960:
 	CMPQ    16(R9), $+0
-	JNE     L958
+	JNE     L961
 	VMOVUPD X2, (DI)
-	JMP     L956
+	JMP     L959
 
-L958:
+L961:
 	CMPQ         24(R9), $+0
-	JNE          L959
+	JNE          L962
 	VMOVUPD      X2, (DI)
 	VEXTRACTF128 $0x01, Y2, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L956
+	JMP          L959
 
-L959:
+L962:
 	VMOVUPD Y2, (DI)
 
-L956:
+L959:
 	MOVQ   bT_Cols+80(FP), R8
 	LEAQ   (DI)(R8*8), DI
 	CMPQ   8(R9), $+0
-	JNE    L961
+	JNE    L964
 	VMOVSD X3, (DI)
-	JMP    L960
+	JMP    L963
 
-L961:
+L964:
 	CMPQ    16(R9), $+0
-	JNE     L962
+	JNE     L965
 	VMOVUPD X3, (DI)
-	JMP     L960
+	JMP     L963
 
-L962:
+L965:
 	CMPQ         24(R9), $+0
-	JNE          L963
+	JNE          L966
 	VMOVUPD      X3, (DI)
 	VEXTRACTF128 $0x01, Y3, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L960
+	JMP          L963
 
-L963:
+L966:
 	VMOVUPD Y3, (DI)
 
-L960:
+L963:
 	MOVQ bT_Cols+80(FP), R8
 	LEAQ (DI)(R8*8), DI
 
-L941:
+L944:
 	LEAQ (CX)(DX*4), CX
 	MOVQ bT_Cols+80(FP), DI
 	SHLQ $0x03, DI
 	LEAQ (AX)(DI*4), AX
 	SUBQ $+4, SI
-	JGE  L932
+	JGE  L935
 
-L931:
+L934:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  L964
+	JLT  L967
 
-L965:
+L968:
 	MOVQ $+0, BX
 	MOVQ bT_Cols+80(FP), DI
 	SUBQ $+8, DI
-	JLT  L966
+	JLT  L969
 
-L967:
+L970:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   CX, R8
@@ -16845,9 +16891,9 @@ L967:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L968
+	JLT    L971
 
-L969:
+L972:
 	VMOVUPD      (R9), Y2
 	VMOVUPD      32(R9), Y3
 	VBROADCASTSD (R8), Y4
@@ -16859,9 +16905,9 @@ L969:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L969
+	JGE          L972
 
-L968:
+L971:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Y0, (R8)
@@ -16870,14 +16916,14 @@ L968:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+8, BX
 	SUBQ    $+8, DI
-	JGE     L967
+	JGE     L970
 
-L966:
+L969:
 	ADDQ $+8, DI
 	SUBQ $+4, DI
-	JLT  L970
+	JLT  L973
 
-L971:
+L974:
 	VXORPD Y0, Y0, Y0
 	MOVQ   CX, R8
 	MOVQ   bT_Data_base+96(FP), R9
@@ -16885,9 +16931,9 @@ L971:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L972
+	JLT    L975
 
-L973:
+L976:
 	VMOVUPD      (R9), Y1
 	VBROADCASTSD (R8), Y2
 	VSUBPD       Y1, Y2, Y1
@@ -16896,9 +16942,9 @@ L973:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L973
+	JGE          L976
 
-L972:
+L975:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Y0, (R8)
@@ -16906,12 +16952,12 @@ L972:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+4, BX
 	SUBQ    $+4, DI
-	JGE     L971
+	JGE     L974
 
-L970:
+L973:
 	ADDQ   $+4, DI
 	CMPQ   DI, $+0
-	JEQ    L974
+	JEQ    L977
 	LEAQ   constants<>+32(SB), R8
 	SHLQ   $0x03, DI
 	SUBQ   DI, R8
@@ -16922,34 +16968,34 @@ L970:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L975
-
-L976:
-	CMPQ   8(R8), $+0
-	JNE    L978
-	VXORPD Y1, Y1, Y1
-	VMOVSD (R9), X1
-	JMP    L977
-
-L978:
-	CMPQ    16(R8), $+0
-	JNE     L979
-	VXORPD  Y1, Y1, Y1
-	VMOVUPD (R9), X1
-	JMP     L977
+	JLT    L978
 
 L979:
+	CMPQ   8(R8), $+0
+	JNE    L981
+	VXORPD Y1, Y1, Y1
+	VMOVSD (R9), X1
+	JMP    L980
+
+L981:
+	CMPQ    16(R8), $+0
+	JNE     L982
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (R9), X1
+	JMP     L980
+
+L982:
 	CMPQ         24(R8), $+0
-	JNE          L980
+	JNE          L983
 	VBROADCASTSD 16(R9), Y1
 	VINSERTF128  $0x00, (R9), Y1, Y1
 	VANDPD       (R8), Y1, Y1
-	JMP          L977
+	JMP          L980
 
-L980:
+L983:
 	VMOVUPD (R9), Y1
 
-L977:
+L980:
 	VBROADCASTSD (DI), Y2
 	VSUBPD       Y1, Y2, Y1
 	VFMADD231PD  Y1, Y1, Y0
@@ -16957,46 +17003,46 @@ L977:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L976
+	JGE          L979
 
-L975:
+L978:
 	ADDQ   $+1, R10
 	LEAQ   (AX)(BX*8), BX
 	CMPQ   8(R8), $+0
-	JNE    L982
+	JNE    L985
 	VMOVSD X0, (BX)
-	JMP    L981
+	JMP    L984
 
-L982:
+L985:
 	CMPQ    16(R8), $+0
-	JNE     L983
+	JNE     L986
 	VMOVUPD X0, (BX)
-	JMP     L981
+	JMP     L984
 
-L983:
+L986:
 	CMPQ         24(R8), $+0
-	JNE          L984
+	JNE          L987
 	VMOVUPD      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(BX)
-	JMP          L981
+	JMP          L984
 
-L984:
+L987:
 	VMOVUPD Y0, (BX)
 
-L981:
+L984:
 	MOVQ bT_Cols+80(FP), DI
 	LEAQ (BX)(DI*8), BX
 
-L974:
+L977:
 	LEAQ (CX)(DX*1), CX
 	MOVQ bT_Cols+80(FP), BX
 	SHLQ $0x03, BX
 	LEAQ (AX)(BX*1), AX
 	SUBQ $+1, SI
-	JGE  L965
+	JGE  L968
 
-L964:
+L967:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -17011,15 +17057,15 @@ TEXT ·weightedDistancesAVX2(SB), $0-144
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Rows+24(FP), SI
 	SUBQ $+4, SI
-	JLT  L985
+	JLT  L988
 
-L986:
+L989:
 	MOVQ $+0, DI
 	MOVQ bT_Cols+80(FP), R8
 	SUBQ $+8, R8
-	JLT  L987
+	JLT  L990
 
-L988:
+L991:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -17034,9 +17080,9 @@ L988:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R12
 	SUBQ   $+1, R12
-	JLT    L989
+	JLT    L992
 
-L990:
+L993:
 	MOVQ         weights_base+120(FP), R13
 	VBROADCASTSD (R13)(R11*8), Y8
 	ADDQ         $+1, R11
@@ -17074,9 +17120,9 @@ L990:
 	MOVQ         bT_Stride+88(FP), R13
 	LEAQ         (R10)(R13*8), R10
 	SUBQ         $+1, R12
-	JGE          L990
+	JGE          L993
 
-L989:
+L992:
 	ADDQ    $+1, R12
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Y0, (R9)
@@ -17097,14 +17143,14 @@ L989:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+8, DI
 	SUBQ    $+8, R8
-	JGE     L988
+	JGE     L991
 
-L987:
+L990:
 	ADDQ $+8, R8
 	SUBQ $+4, R8
-	JLT  L991
+	JLT  L994
 
-L992:
+L995:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -17115,9 +17161,9 @@ L992:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R12
 	SUBQ   $+1, R12
-	JLT    L993
+	JLT    L996
 
-L994:
+L997:
 	MOVQ         weights_base+120(FP), R13
 	VBROADCASTSD (R13)(R11*8), Y4
 	ADDQ         $+1, R11
@@ -17142,9 +17188,9 @@ L994:
 	MOVQ         bT_Stride+88(FP), R13
 	LEAQ         (R10)(R13*8), R10
 	SUBQ         $+1, R12
-	JGE          L994
+	JGE          L997
 
-L993:
+L996:
 	ADDQ    $+1, R12
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Y0, (R9)
@@ -17161,12 +17207,12 @@ L993:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+4, DI
 	SUBQ    $+4, R8
-	JGE     L992
+	JGE     L995
 
-L991:
+L994:
 	ADDQ   $+4, R8
 	CMPQ   R8, $+0
-	JEQ    L995
+	JEQ    L998
 	LEAQ   constants<>+32(SB), R9
 	SHLQ   $0x03, R8
 	SUBQ   R8, R9
@@ -17180,37 +17226,37 @@ L991:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R12
 	SUBQ   $+1, R12
-	JLT    L996
+	JLT    L999
 
-L997:
+L1000:
 	MOVQ         weights_base+120(FP), R13
 	VBROADCASTSD (R13)(R11*8), Y4
 	ADDQ         $+1, R11
 	CMPQ         8(R9), $+0
-	JNE          L999
+	JNE          L1002
 	VXORPD       Y5, Y5, Y5
 	VMOVSD       (R10), X5
-	JMP          L998
+	JMP          L1001
 
-L999:
+L1002:
 	CMPQ    16(R9), $+0
-	JNE     L1000
+	JNE     L1003
 	VXORPD  Y5, Y5, Y5
 	VMOVUPD (R10), X5
-	JMP     L998
+	JMP     L1001
 
-L1000:
+L1003:
 	CMPQ         24(R9), $+0
-	JNE          L1001
+	JNE          L1004
 	VBROADCASTSD 16(R10), Y5
 	VINSERTF128  $0x00, (R10), Y5, Y5
 	VANDPD       (R9), Y5, Y5
-	JMP          L998
+	JMP          L1001
 
-L1001:
+L1004:
 	VMOVUPD (R10), Y5
 
-L998:
+L1001:
 	VBROADCASTSD (R8), Y6
 	VSUBPD       Y5, Y6, Y6
 	VMULPD       Y4, Y6, Y7
@@ -17231,132 +17277,132 @@ L998:
 	MOVQ         bT_Stride+88(FP), R13
 	LEAQ         (R10)(R13*8), R10
 	SUBQ         $+1, R12
-	JGE          L997
+	JGE          L1000
 
-L996:
+L999:
 	ADDQ   $+1, R12
 	LEAQ   (AX)(DI*8), DI
 	CMPQ   8(R9), $+0
-	JNE    L1003
+	JNE    L1006
 	VMOVSD X0, (DI)
-	JMP    L1002
+	JMP    L1005
 
-L1003:
+L1006:
 	CMPQ    16(R9), $+0
-	JNE     L1004
+	JNE     L1007
 	VMOVUPD X0, (DI)
-	JMP     L1002
+	JMP     L1005
 
-L1004:
+L1007:
 	CMPQ         24(R9), $+0
-	JNE          L1005
+	JNE          L1008
 	VMOVUPD      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L1002
+	JMP          L1005
 
-L1005:
+L1008:
 	VMOVUPD Y0, (DI)
 
-L1002:
+L1005:
 	MOVQ   bT_Cols+80(FP), R8
 	LEAQ   (DI)(R8*8), DI
 	CMPQ   8(R9), $+0
-	JNE    L1007
+	JNE    L1010
 	VMOVSD X1, (DI)
-	JMP    L1006
+	JMP    L1009
 
-L1007:
+L1010:
 	CMPQ    16(R9), $+0
-	JNE     L1008
+	JNE     L1011
 	VMOVUPD X1, (DI)
-	JMP     L1006
+	JMP     L1009
 
-L1008:
+L1011:
 	CMPQ         24(R9), $+0
-	JNE          L1009
+	JNE          L1012
 	VMOVUPD      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L1006
+	JMP          L1009
 
-L1009:
+L1012:
 	VMOVUPD Y1, (DI)
 
-L1006:
+L1009:
 	MOVQ   bT_Cols+80(FP), R8
 	LEAQ   (DI)(R8*8), DI
 	CMPQ   8(R9), $+0
-	JNE    L1011
+	JNE    L1014
 	VMOVSD X2, (DI)
-	JMP    L1010
+	JMP    L1013
 
-L1011:
+L1014:
 	CMPQ    16(R9), $+0
-	JNE     L1012
+	JNE     L1015
 	VMOVUPD X2, (DI)
-	JMP     L1010
+	JMP     L1013
 
-L1012:
+L1015:
 	CMPQ         24(R9), $+0
-	JNE          L1013
+	JNE          L1016
 	VMOVUPD      X2, (DI)
 	VEXTRACTF128 $0x01, Y2, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L1010
+	JMP          L1013
 
-L1013:
+L1016:
 	VMOVUPD Y2, (DI)
 
-L1010:
+L1013:
 	MOVQ   bT_Cols+80(FP), R8
 	LEAQ   (DI)(R8*8), DI
 	CMPQ   8(R9), $+0
-	JNE    L1015
+	JNE    L1018
 	VMOVSD X3, (DI)
-	JMP    L1014
+	JMP    L1017
 
-L1015:
+L1018:
 	CMPQ    16(R9), $+0
-	JNE     L1016
+	JNE     L1019
 	VMOVUPD X3, (DI)
-	JMP     L1014
+	JMP     L1017
 
-L1016:
+L1019:
 	CMPQ         24(R9), $+0
-	JNE          L1017
+	JNE          L1020
 	VMOVUPD      X3, (DI)
 	VEXTRACTF128 $0x01, Y3, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L1014
+	JMP          L1017
 
-L1017:
+L1020:
 	VMOVUPD Y3, (DI)
 
-L1014:
+L1017:
 	MOVQ bT_Cols+80(FP), R8
 	LEAQ (DI)(R8*8), DI
 
-L995:
+L998:
 	LEAQ (CX)(DX*4), CX
 	MOVQ bT_Cols+80(FP), DI
 	SHLQ $0x03, DI
 	LEAQ (AX)(DI*4), AX
 	SUBQ $+4, SI
-	JGE  L986
+	JGE  L989
 
-L985:
+L988:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  L1018
+	JLT  L1021
 
-L1019:
+L1022:
 	MOVQ $+0, BX
 	MOVQ bT_Cols+80(FP), DI
 	SUBQ $+8, DI
-	JLT  L1020
+	JLT  L1023
 
-L1021:
+L1024:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   CX, R8
@@ -17365,9 +17411,9 @@ L1021:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L1022
+	JLT    L1025
 
-L1023:
+L1026:
 	MOVQ         weights_base+120(FP), R12
 	VBROADCASTSD (R12)(R10*8), Y2
 	ADDQ         $+1, R10
@@ -17384,9 +17430,9 @@ L1023:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R9)(R12*8), R9
 	SUBQ         $+1, R11
-	JGE          L1023
+	JGE          L1026
 
-L1022:
+L1025:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Y0, (R8)
@@ -17395,14 +17441,14 @@ L1022:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+8, BX
 	SUBQ    $+8, DI
-	JGE     L1021
+	JGE     L1024
 
-L1020:
+L1023:
 	ADDQ $+8, DI
 	SUBQ $+4, DI
-	JLT  L1024
+	JLT  L1027
 
-L1025:
+L1028:
 	VXORPD Y0, Y0, Y0
 	MOVQ   CX, R8
 	MOVQ   bT_Data_base+96(FP), R9
@@ -17410,9 +17456,9 @@ L1025:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L1026
+	JLT    L1029
 
-L1027:
+L1030:
 	MOVQ         weights_base+120(FP), R12
 	VBROADCASTSD (R12)(R10*8), Y1
 	ADDQ         $+1, R10
@@ -17425,9 +17471,9 @@ L1027:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R9)(R12*8), R9
 	SUBQ         $+1, R11
-	JGE          L1027
+	JGE          L1030
 
-L1026:
+L1029:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Y0, (R8)
@@ -17435,12 +17481,12 @@ L1026:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+4, BX
 	SUBQ    $+4, DI
-	JGE     L1025
+	JGE     L1028
 
-L1024:
+L1027:
 	ADDQ   $+4, DI
 	CMPQ   DI, $+0
-	JEQ    L1028
+	JEQ    L1031
 	LEAQ   constants<>+32(SB), R8
 	SHLQ   $0x03, DI
 	SUBQ   DI, R8
@@ -17451,37 +17497,37 @@ L1024:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L1029
+	JLT    L1032
 
-L1030:
+L1033:
 	MOVQ         weights_base+120(FP), R12
 	VBROADCASTSD (R12)(R10*8), Y1
 	ADDQ         $+1, R10
 	CMPQ         8(R8), $+0
-	JNE          L1032
+	JNE          L1035
 	VXORPD       Y2, Y2, Y2
 	VMOVSD       (R9), X2
-	JMP          L1031
+	JMP          L1034
 
-L1032:
+L1035:
 	CMPQ    16(R8), $+0
-	JNE     L1033
+	JNE     L1036
 	VXORPD  Y2, Y2, Y2
 	VMOVUPD (R9), X2
-	JMP     L1031
+	JMP     L1034
 
-L1033:
+L1036:
 	CMPQ         24(R8), $+0
-	JNE          L1034
+	JNE          L1037
 	VBROADCASTSD 16(R9), Y2
 	VINSERTF128  $0x00, (R9), Y2, Y2
 	VANDPD       (R8), Y2, Y2
-	JMP          L1031
+	JMP          L1034
 
-L1034:
+L1037:
 	VMOVUPD (R9), Y2
 
-L1031:
+L1034:
 	VBROADCASTSD (DI), Y3
 	VSUBPD       Y2, Y3, Y2
 	VMULPD       Y1, Y2, Y1
@@ -17490,46 +17536,46 @@ L1031:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R9)(R12*8), R9
 	SUBQ         $+1, R11
-	JGE          L1030
+	JGE          L1033
 
-L1029:
+L1032:
 	ADDQ   $+1, R11
 	LEAQ   (AX)(BX*8), BX
 	CMPQ   8(R8), $+0
-	JNE    L1036
+	JNE    L1039
 	VMOVSD X0, (BX)
-	JMP    L1035
+	JMP    L1038
 
-L1036:
+L1039:
 	CMPQ    16(R8), $+0
-	JNE     L1037
+	JNE     L1040
 	VMOVUPD X0, (BX)
-	JMP     L1035
+	JMP     L1038
 
-L1037:
+L1040:
 	CMPQ         24(R8), $+0
-	JNE          L1038
+	JNE          L1041
 	VMOVUPD      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(BX)
-	JMP          L1035
+	JMP          L1038
 
-L1038:
+L1041:
 	VMOVUPD Y0, (BX)
 
-L1035:
+L1038:
 	MOVQ bT_Cols+80(FP), DI
 	LEAQ (BX)(DI*8), BX
 
-L1028:
+L1031:
 	LEAQ (CX)(DX*1), CX
 	MOVQ bT_Cols+80(FP), BX
 	SHLQ $0x03, BX
 	LEAQ (AX)(BX*1), AX
 	SUBQ $+1, SI
-	JGE  L1019
+	JGE  L1022
 
-L1018:
+L1021:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -17544,15 +17590,15 @@ TEXT ·absoluteDistancesAVX2(SB), $0-120
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Rows+24(FP), SI
 	SUBQ $+4, SI
-	JLT  L1039
+	JLT  L1042
 
-L1040:
+L1043:
 	MOVQ $+0, DI
 	MOVQ bT_Cols+80(FP), R8
 	SUBQ $+8, R8
-	JLT  L1041
+	JLT  L1044
 
-L1042:
+L1045:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -17567,9 +17613,9 @@ L1042:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L1043
+	JLT    L1046
 
-L1044:
+L1047:
 	VMOVUPD      (R10), Y8
 	VMOVUPD      32(R10), Y9
 	VBROADCASTSD (R9), Y10
@@ -17612,9 +17658,9 @@ L1044:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L1044
+	JGE          L1047
 
-L1043:
+L1046:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Y0, (R9)
@@ -17635,14 +17681,14 @@ L1043:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+8, DI
 	SUBQ    $+8, R8
-	JGE     L1042
+	JGE     L1045
 
-L1041:
+L1044:
 	ADDQ $+8, R8
 	SUBQ $+4, R8
-	JLT  L1045
+	JLT  L1048
 
-L1046:
+L1049:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -17653,9 +17699,9 @@ L1046:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L1047
+	JLT    L1050
 
-L1048:
+L1051:
 	VMOVUPD      (R10), Y4
 	VBROADCASTSD (R9), Y5
 	VSUBPD       Y4, Y5, Y5
@@ -17681,9 +17727,9 @@ L1048:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L1048
+	JGE          L1051
 
-L1047:
+L1050:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Y0, (R9)
@@ -17700,12 +17746,12 @@ L1047:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+4, DI
 	SUBQ    $+4, R8
-	JGE     L1046
+	JGE     L1049
 
-L1045:
+L1048:
 	ADDQ   $+4, R8
 	CMPQ   R8, $+0
-	JEQ    L1049
+	JEQ    L1052
 	LEAQ   constants<>+32(SB), R9
 	SHLQ   $0x03, R8
 	SUBQ   R8, R9
@@ -17719,34 +17765,34 @@ L1045:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L1050
-
-L1051:
-	CMPQ   8(R9), $+0
-	JNE    L1053
-	VXORPD Y4, Y4, Y4
-	VMOVSD (R10), X4
-	JMP    L1052
-
-L1053:
-	CMPQ    16(R9), $+0
-	JNE     L1054
-	VXORPD  Y4, Y4, Y4
-	VMOVUPD (R10), X4
-	JMP     L1052
+	JLT    L1053
 
 L1054:
+	CMPQ   8(R9), $+0
+	JNE    L1056
+	VXORPD Y4, Y4, Y4
+	VMOVSD (R10), X4
+	JMP    L1055
+
+L1056:
+	CMPQ    16(R9), $+0
+	JNE     L1057
+	VXORPD  Y4, Y4, Y4
+	VMOVUPD (R10), X4
+	JMP     L1055
+
+L1057:
 	CMPQ         24(R9), $+0
-	JNE          L1055
+	JNE          L1058
 	VBROADCASTSD 16(R10), Y4
 	VINSERTF128  $0x00, (R10), Y4, Y4
 	VANDPD       (R9), Y4, Y4
-	JMP          L1052
+	JMP          L1055
 
-L1055:
+L1058:
 	VMOVUPD (R10), Y4
 
-L1052:
+L1055:
 	VBROADCASTSD (R8), Y5
 	VSUBPD       Y4, Y5, Y5
 	VBROADCASTSD constants<>+80(SB), Y6
@@ -17771,132 +17817,132 @@ L1052:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L1051
+	JGE          L1054
 
-L1050:
+L1053:
 	ADDQ   $+1, R11
 	LEAQ   (AX)(DI*8), DI
 	CMPQ   8(R9), $+0
-	JNE    L1057
+	JNE    L1060
 	VMOVSD X0, (DI)
-	JMP    L1056
+	JMP    L1059
 
-L1057:
+L1060:
 	CMPQ    16(R9), $+0
-	JNE     L1058
+	JNE     L1061
 	VMOVUPD X0, (DI)
-	JMP     L1056
+	JMP     L1059
 
-L1058:
+L1061:
 	CMPQ         24(R9), $+0
-	JNE          L1059
+	JNE          L1062
 	VMOVUPD      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L1056
+	JMP          L1059
 
-L1059:
+L1062:
 	VMOVUPD Y0, (DI)
 
-L1056:
+L1059:
 	MOVQ   bT_Cols+80(FP), R8
 	LEAQ   (DI)(R8*8), DI
 	CMPQ   8(R9), $+0
-	JNE    L1061
+	JNE    L1064
 	VMOVSD X1, (DI)
-	JMP    L1060
+	JMP    L1063
 
-L1061:
+L1064:
 	CMPQ    16(R9), $+0
-	JNE     L1062
+	JNE     L1065
 	VMOVUPD X1, (DI)
-	JMP     L1060
+	JMP     L1063
 
-L1062:
+L1065:
 	CMPQ         24(R9), $+0
-	JNE          L1063
+	JNE          L1066
 	VMOVUPD      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L1060
+	JMP          L1063
 
-L1063:
+L1066:
 	VMOVUPD Y1, (DI)
 
-L1060:
+L1063:
 	MOVQ   bT_Cols+80(FP), R8
 	LEAQ   (DI)(R8*8), DI
 	CMPQ   8(R9), $+0
-	JNE    L1065
+	JNE    L1068
 	VMOVSD X2, (DI)
-	JMP    L1064
+	JMP    L1067
 
-L1065:
+L1068:
 	CMPQ    16(R9), $+0
-	JNE     L1066
+	JNE     L1069
 	VMOVUPD X2, (DI)
-	JMP     L1064
+	JMP     L1067
 
-L1066:
+L1069:
 	CMPQ         24(R9), $+0
-	JNE          L1067
+	JNE          L1070
 	VMOVUPD      X2, (DI)
 	VEXTRACTF128 $0x01, Y2, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L1064
+	JMP          L1067
 
-L1067:
+L1070:
 	VMOVUPD Y2, (DI)
 
-L1064:
+L1067:
 	MOVQ   bT_Cols+80(FP), R8
 	LEAQ   (DI)(R8*8), DI
 	CMPQ   8(R9), $+0
-	JNE    L1069
+	JNE    L1072
 	VMOVSD X3, (DI)
-	JMP    L1068
+	JMP    L1071
 
-L1069:
+L1072:
 	CMPQ    16(R9), $+0
-	JNE     L1070
+	JNE     L1073
 	VMOVUPD X3, (DI)
-	JMP     L1068
+	JMP     L1071
 
-L1070:
+L1073:
 	CMPQ         24(R9), $+0
-	JNE          L1071
+	JNE          L1074
 	VMOVUPD      X3, (DI)
 	VEXTRACTF128 $0x01, Y3, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L1068
+	JMP          L1071
 
-L1071:
+L1074:
 	VMOVUPD Y3, (DI)
 
-L1068:
+L1071:
 	MOVQ bT_Cols+80(FP), R8
 	LEAQ (DI)(R8*8), DI
 
-L1049:
+L1052:
 	LEAQ (CX)(DX*4), CX
 	MOVQ bT_Cols+80(FP), DI
 	SHLQ $0x03, DI
 	LEAQ (AX)(DI*4), AX
 	SUBQ $+4, SI
-	JGE  L1040
+	JGE  L1043
 
-L1039:
+L1042:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  L1072
+	JLT  L1075
 
-L1073:
+L1076:
 	MOVQ $+0, BX
 	MOVQ bT_Cols+80(FP), DI
 	SUBQ $+8, DI
-	JLT  L1074
+	JLT  L1077
 
-L1075:
+L1078:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   CX, R8
@@ -17905,9 +17951,9 @@ L1075:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L1076
+	JLT    L1079
 
-L1077:
+L1080:
 	VMOVUPD      (R9), Y2
 	VMOVUPD      32(R9), Y3
 	VBROADCASTSD (R8), Y4
@@ -17923,9 +17969,9 @@ L1077:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L1077
+	JGE          L1080
 
-L1076:
+L1079:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Y0, (R8)
@@ -17934,14 +17980,14 @@ L1076:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+8, BX
 	SUBQ    $+8, DI
-	JGE     L1075
+	JGE     L1078
 
-L1074:
+L1077:
 	ADDQ $+8, DI
 	SUBQ $+4, DI
-	JLT  L1078
+	JLT  L1081
 
-L1079:
+L1082:
 	VXORPD Y0, Y0, Y0
 	MOVQ   CX, R8
 	MOVQ   bT_Data_base+96(FP), R9
@@ -17949,9 +17995,9 @@ L1079:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L1080
+	JLT    L1083
 
-L1081:
+L1084:
 	VMOVUPD      (R9), Y1
 	VBROADCASTSD (R8), Y2
 	VSUBPD       Y1, Y2, Y1
@@ -17962,9 +18008,9 @@ L1081:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L1081
+	JGE          L1084
 
-L1080:
+L1083:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Y0, (R8)
@@ -17972,12 +18018,12 @@ L1080:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+4, BX
 	SUBQ    $+4, DI
-	JGE     L1079
+	JGE     L1082
 
-L1078:
+L1081:
 	ADDQ   $+4, DI
 	CMPQ   DI, $+0
-	JEQ    L1082
+	JEQ    L1085
 	LEAQ   constants<>+32(SB), R8
 	SHLQ   $0x03, DI
 	SUBQ   DI, R8
@@ -17988,34 +18034,34 @@ L1078:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L1083
-
-L1084:
-	CMPQ   8(R8), $+0
-	JNE    L1086
-	VXORPD Y1, Y1, Y1
-	VMOVSD (R9), X1
-	JMP    L1085
-
-L1086:
-	CMPQ    16(R8), $+0
-	JNE     L1087
-	VXORPD  Y1, Y1, Y1
-	VMOVUPD (R9), X1
-	JMP     L1085
+	JLT    L1086
 
 L1087:
+	CMPQ   8(R8), $+0
+	JNE    L1089
+	VXORPD Y1, Y1, Y1
+	VMOVSD (R9), X1
+	JMP    L1088
+
+L1089:
+	CMPQ    16(R8), $+0
+	JNE     L1090
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (R9), X1
+	JMP     L1088
+
+L1090:
 	CMPQ         24(R8), $+0
-	JNE          L1088
+	JNE          L1091
 	VBROADCASTSD 16(R9), Y1
 	VINSERTF128  $0x00, (R9), Y1, Y1
 	VANDPD       (R8), Y1, Y1
-	JMP          L1085
+	JMP          L1088
 
-L1088:
+L1091:
 	VMOVUPD (R9), Y1
 
-L1085:
+L1088:
 	VBROADCASTSD (DI), Y2
 	VSUBPD       Y1, Y2, Y1
 	VBROADCASTSD constants<>+80(SB), Y2
@@ -18025,46 +18071,46 @@ L1085:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L1084
+	JGE          L1087
 
-L1083:
+L1086:
 	ADDQ   $+1, R10
 	LEAQ   (AX)(BX*8), BX
 	CMPQ   8(R8), $+0
-	JNE    L1090
+	JNE    L1093
 	VMOVSD X0, (BX)
-	JMP    L1089
+	JMP    L1092
 
-L1090:
+L1093:
 	CMPQ    16(R8), $+0
-	JNE     L1091
+	JNE     L1094
 	VMOVUPD X0, (BX)
-	JMP     L1089
+	JMP     L1092
 
-L1091:
+L1094:
 	CMPQ         24(R8), $+0
-	JNE          L1092
+	JNE          L1095
 	VMOVUPD      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(BX)
-	JMP          L1089
+	JMP          L1092
 
-L1092:
+L1095:
 	VMOVUPD Y0, (BX)
 
-L1089:
+L1092:
 	MOVQ bT_Cols+80(FP), DI
 	LEAQ (BX)(DI*8), BX
 
-L1082:
+L1085:
 	LEAQ (CX)(DX*1), CX
 	MOVQ bT_Cols+80(FP), BX
 	SHLQ $0x03, BX
 	LEAQ (AX)(BX*1), AX
 	SUBQ $+1, SI
-	JGE  L1073
+	JGE  L1076
 
-L1072:
+L1075:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -18080,9 +18126,9 @@ TEXT ·sumSquaredDifferencesAVX2(SB), $0-144
 	LEAQ (BX)(BX*2), SI
 	MOVQ a_Cols+56(FP), DI
 	SUBQ $+1, DI
-	JLT  L1093
+	JLT  L1096
 
-L1094:
+L1097:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -18091,9 +18137,9 @@ L1094:
 	MOVQ   g_base+24(FP), R9
 	MOVQ   a_Rows+48(FP), R10
 	SUBQ   $+4, R10
-	JLT    L1095
+	JLT    L1098
 
-L1096:
+L1099:
 	VBROADCASTSD (R8), Y4
 	MOVQ         a_Stride+64(FP), R11
 	LEAQ         (R8)(R11*8), R8
@@ -18109,9 +18155,9 @@ L1096:
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+104(FP), R12
 	SUBQ         $+4, R12
-	JLT          L1097
+	JLT          L1100
 
-L1098:
+L1101:
 	VMOVUPD     (DX)(R11*8), Y8
 	LEAQ        (R9)(R11*8), R13
 	VMOVUPD     (R13), Y9
@@ -18132,182 +18178,182 @@ L1098:
 	VFMADD231PD Y8, Y9, Y3
 	ADDQ        $+4, R11
 	SUBQ        $+4, R12
-	JGE         L1098
+	JGE         L1101
 
-L1097:
+L1100:
 	ADDQ   $+4, R12
 	CMPQ   R12, $+0
-	JEQ    L1099
+	JEQ    L1102
 	LEAQ   constants<>+32(SB), R13
 	SHLQ   $0x03, R12
 	SUBQ   R12, R13
 	CMPQ   8(R13), $+0
-	JNE    L1101
+	JNE    L1104
 	VXORPD Y8, Y8, Y8
 	VMOVSD (DX)(R11*8), X8
-	JMP    L1100
+	JMP    L1103
 
-L1101:
+L1104:
 	CMPQ    16(R13), $+0
-	JNE     L1102
+	JNE     L1105
 	VXORPD  Y8, Y8, Y8
 	VMOVUPD (DX)(R11*8), X8
-	JMP     L1100
+	JMP     L1103
 
-L1102:
+L1105:
 	CMPQ         24(R13), $+0
-	JNE          L1103
+	JNE          L1106
 	VBROADCASTSD 16(DX)(R11*8), Y8
 	VINSERTF128  $0x00, (DX)(R11*8), Y8, Y8
 	VANDPD       (R13), Y8, Y8
-	JMP          L1100
-
-L1103:
-	VMOVUPD (DX)(R11*8), Y8
-
-L1100:
-	LEAQ   (R9)(R11*8), R11
-	CMPQ   8(R13), $+0
-	JNE    L1105
-	VXORPD Y9, Y9, Y9
-	VMOVSD (R11), X9
-	JMP    L1104
-
-L1105:
-	CMPQ    16(R13), $+0
-	JNE     L1106
-	VXORPD  Y9, Y9, Y9
-	VMOVUPD (R11), X9
-	JMP     L1104
+	JMP          L1103
 
 L1106:
+	VMOVUPD (DX)(R11*8), Y8
+
+L1103:
+	LEAQ   (R9)(R11*8), R11
+	CMPQ   8(R13), $+0
+	JNE    L1108
+	VXORPD Y9, Y9, Y9
+	VMOVSD (R11), X9
+	JMP    L1107
+
+L1108:
+	CMPQ    16(R13), $+0
+	JNE     L1109
+	VXORPD  Y9, Y9, Y9
+	VMOVUPD (R11), X9
+	JMP     L1107
+
+L1109:
 	CMPQ         24(R13), $+0
-	JNE          L1107
+	JNE          L1110
 	VBROADCASTSD 16(R11), Y9
 	VINSERTF128  $0x00, (R11), Y9, Y9
 	VANDPD       (R13), Y9, Y9
-	JMP          L1104
+	JMP          L1107
 
-L1107:
+L1110:
 	VMOVUPD (R11), Y9
 
-L1104:
+L1107:
 	VSUBPD      Y8, Y4, Y4
 	VMOVUPD     (R13), Y10
 	VANDPD      Y4, Y10, Y4
 	VMULPD      Y4, Y9, Y9
 	VFMADD231PD Y4, Y9, Y0
 	CMPQ        8(R13), $+0
-	JNE         L1109
+	JNE         L1112
 	VXORPD      Y4, Y4, Y4
 	VMOVSD      (R11)(BX*1), X4
-	JMP         L1108
+	JMP         L1111
 
-L1109:
+L1112:
 	CMPQ    16(R13), $+0
-	JNE     L1110
+	JNE     L1113
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD (R11)(BX*1), X4
-	JMP     L1108
+	JMP     L1111
 
-L1110:
+L1113:
 	CMPQ         24(R13), $+0
-	JNE          L1111
+	JNE          L1114
 	VBROADCASTSD 16(R11)(BX*1), Y4
 	VINSERTF128  $0x00, (R11)(BX*1), Y4, Y4
 	VANDPD       (R13), Y4, Y4
-	JMP          L1108
+	JMP          L1111
 
-L1111:
+L1114:
 	VMOVUPD (R11)(BX*1), Y4
 
-L1108:
+L1111:
 	VSUBPD      Y8, Y5, Y5
 	VMOVUPD     (R13), Y9
 	VANDPD      Y5, Y9, Y5
 	VMULPD      Y5, Y4, Y4
 	VFMADD231PD Y5, Y4, Y1
 	CMPQ        8(R13), $+0
-	JNE         L1113
+	JNE         L1116
 	VXORPD      Y4, Y4, Y4
 	VMOVSD      (R11)(BX*2), X4
-	JMP         L1112
+	JMP         L1115
 
-L1113:
+L1116:
 	CMPQ    16(R13), $+0
-	JNE     L1114
+	JNE     L1117
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD (R11)(BX*2), X4
-	JMP     L1112
+	JMP     L1115
 
-L1114:
+L1117:
 	CMPQ         24(R13), $+0
-	JNE          L1115
+	JNE          L1118
 	VBROADCASTSD 16(R11)(BX*2), Y4
 	VINSERTF128  $0x00, (R11)(BX*2), Y4, Y4
 	VANDPD       (R13), Y4, Y4
-	JMP          L1112
+	JMP          L1115
 
-L1115:
+L1118:
 	VMOVUPD (R11)(BX*2), Y4
 
-L1112:
+L1115:
 	VSUBPD      Y8, Y6, Y5
 	VMOVUPD     (R13), Y6
 	VANDPD      Y5, Y6, Y5
 	VMULPD      Y5, Y4, Y4
 	VFMADD231PD Y5, Y4, Y2
 	CMPQ        8(R13), $+0
-	JNE         L1117
+	JNE         L1120
 	VXORPD      Y4, Y4, Y4
 	VMOVSD      (R11)(SI*1), X4
-	JMP         L1116
+	JMP         L1119
 
-L1117:
+L1120:
 	CMPQ    16(R13), $+0
-	JNE     L1118
+	JNE     L1121
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD (R11)(SI*1), X4
-	JMP     L1116
+	JMP     L1119
 
-L1118:
+L1121:
 	CMPQ         24(R13), $+0
-	JNE          L1119
+	JNE          L1122
 	VBROADCASTSD 16(R11)(SI*1), Y4
 	VINSERTF128  $0x00, (R11)(SI*1), Y4, Y4
 	VANDPD       (R13), Y4, Y4
-	JMP          L1116
+	JMP          L1119
 
-L1119:
+L1122:
 	VMOVUPD (R11)(SI*1), Y4
 
-L1116:
+L1119:
 	VSUBPD      Y8, Y7, Y5
 	VMOVUPD     (R13), Y6
 	VANDPD      Y5, Y6, Y5
 	VMULPD      Y5, Y4, Y4
 	VFMADD231PD Y5, Y4, Y3
 
-L1099:
+L1102:
 	LEAQ (R9)(BX*4), R9
 	SUBQ $+4, R10
-	JGE  L1096
+	JGE  L1099
 
-L1095:
+L1098:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  L1120
+	JLT  L1123
 
-L1121:
+L1124:
 	VBROADCASTSD (R8), Y4
 	MOVQ         a_Stride+64(FP), R11
 	LEAQ         (R8)(R11*8), R8
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+104(FP), R12
 	SUBQ         $+4, R12
-	JLT          L1122
+	JLT          L1125
 
-L1123:
+L1126:
 	VMOVUPD     (DX)(R11*8), Y5
 	LEAQ        (R9)(R11*8), R13
 	VMOVUPD     (R13), Y6
@@ -18316,78 +18362,78 @@ L1123:
 	VFMADD231PD Y5, Y6, Y0
 	ADDQ        $+4, R11
 	SUBQ        $+4, R12
-	JGE         L1123
+	JGE         L1126
 
-L1122:
+L1125:
 	ADDQ   $+4, R12
 	CMPQ   R12, $+0
-	JEQ    L1124
+	JEQ    L1127
 	LEAQ   constants<>+32(SB), R13
 	SHLQ   $0x03, R12
 	SUBQ   R12, R13
 	CMPQ   8(R13), $+0
-	JNE    L1126
+	JNE    L1129
 	VXORPD Y5, Y5, Y5
 	VMOVSD (DX)(R11*8), X5
-	JMP    L1125
+	JMP    L1128
 
-L1126:
+L1129:
 	CMPQ    16(R13), $+0
-	JNE     L1127
+	JNE     L1130
 	VXORPD  Y5, Y5, Y5
 	VMOVUPD (DX)(R11*8), X5
-	JMP     L1125
+	JMP     L1128
 
-L1127:
+L1130:
 	CMPQ         24(R13), $+0
-	JNE          L1128
+	JNE          L1131
 	VBROADCASTSD 16(DX)(R11*8), Y5
 	VINSERTF128  $0x00, (DX)(R11*8), Y5, Y5
 	VANDPD       (R13), Y5, Y5
-	JMP          L1125
-
-L1128:
-	VMOVUPD (DX)(R11*8), Y5
-
-L1125:
-	LEAQ   (R9)(R11*8), R11
-	CMPQ   8(R13), $+0
-	JNE    L1130
-	VXORPD Y6, Y6, Y6
-	VMOVSD (R11), X6
-	JMP    L1129
-
-L1130:
-	CMPQ    16(R13), $+0
-	JNE     L1131
-	VXORPD  Y6, Y6, Y6
-	VMOVUPD (R11), X6
-	JMP     L1129
+	JMP          L1128
 
 L1131:
+	VMOVUPD (DX)(R11*8), Y5
+
+L1128:
+	LEAQ   (R9)(R11*8), R11
+	CMPQ   8(R13), $+0
+	JNE    L1133
+	VXORPD Y6, Y6, Y6
+	VMOVSD (R11), X6
+	JMP    L1132
+
+L1133:
+	CMPQ    16(R13), $+0
+	JNE     L1134
+	VXORPD  Y6, Y6, Y6
+	VMOVUPD (R11), X6
+	JMP     L1132
+
+L1134:
 	CMPQ         24(R13), $+0
-	JNE          L1132
+	JNE          L1135
 	VBROADCASTSD 16(R11), Y6
 	VINSERTF128  $0x00, (R11), Y6, Y6
 	VANDPD       (R13), Y6, Y6
-	JMP          L1129
+	JMP          L1132
 
-L1132:
+L1135:
 	VMOVUPD (R11), Y6
 
-L1129:
+L1132:
 	VSUBPD      Y5, Y4, Y4
 	VMOVUPD     (R13), Y5
 	VANDPD      Y4, Y5, Y4
 	VMULPD      Y4, Y6, Y5
 	VFMADD231PD Y4, Y5, Y0
 
-L1124:
+L1127:
 	LEAQ (R9)(BX*1), R9
 	SUBQ $+1, R10
-	JGE  L1121
+	JGE  L1124
 
-L1120:
+L1123:
 	ADDQ         $+1, R10
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y1
@@ -18406,9 +18452,9 @@ L1120:
 	MOVQ         bT_Stride+112(FP), R8
 	LEAQ         (DX)(R8*8), DX
 	SUBQ         $+1, DI
-	JGE          L1094
+	JGE          L1097
 
-L1093:
+L1096:
 	ADDQ $+1, DI
 	VZEROUPPER
 	RET
@@ -18425,17 +18471,17 @@ TEXT ·sumRowDifferencesAVX2(SB), $8-168
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Cols+80(FP), SI
 	SUBQ $+1, SI
-	JLT  L1133
+	JLT  L1136
 
-L1134:
+L1137:
 	MOVQ (SP), DI
 	MOVQ AX, R8
 	MOVQ g_base+48(FP), R9
 	MOVQ a_Rows+72(FP), R10
 	SUBQ $+4, R10
-	JLT  L1135
+	JLT  L1138
 
-L1136:
+L1139:
 	VBROADCASTSD (R8), Y0
 	MOVQ         a_Stride+88(FP), R11
 	LEAQ         (R8)(R11*8), R8
@@ -18455,9 +18501,9 @@ L1136:
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+128(FP), R12
 	SUBQ         $+4, R12
-	JLT          L1137
+	JLT          L1140
 
-L1138:
+L1141:
 	VMOVUPD     (CX)(R11*8), Y8
 	LEAQ        (R9)(R11*8), R13
 	VMOVUPD     (R13), Y9
@@ -18474,159 +18520,159 @@ L1138:
 	VFMADD231PD Y8, Y9, Y7
 	ADDQ        $+4, R11
 	SUBQ        $+4, R12
-	JGE         L1138
+	JGE         L1141
 
-L1137:
+L1140:
 	ADDQ   $+4, R12
 	CMPQ   R12, $+0
-	JEQ    L1139
+	JEQ    L1142
 	LEAQ   constants<>+32(SB), R13
 	SHLQ   $0x03, R12
 	SUBQ   R12, R13
 	CMPQ   8(R13), $+0
-	JNE    L1141
+	JNE    L1144
 	VXORPD Y8, Y8, Y8
 	VMOVSD (CX)(R11*8), X8
-	JMP    L1140
+	JMP    L1143
 
-L1141:
+L1144:
 	CMPQ    16(R13), $+0
-	JNE     L1142
+	JNE     L1145
 	VXORPD  Y8, Y8, Y8
 	VMOVUPD (CX)(R11*8), X8
-	JMP     L1140
+	JMP     L1143
 
-L1142:
+L1145:
 	CMPQ         24(R13), $+0
-	JNE          L1143
+	JNE          L1146
 	VBROADCASTSD 16(CX)(R11*8), Y8
 	VINSERTF128  $0x00, (CX)(R11*8), Y8, Y8
 	VANDPD       (R13), Y8, Y8
-	JMP          L1140
-
-L1143:
-	VMOVUPD (CX)(R11*8), Y8
-
-L1140:
-	LEAQ   (R9)(R11*8), R11
-	CMPQ   8(R13), $+0
-	JNE    L1145
-	VXORPD Y9, Y9, Y9
-	VMOVSD (R11), X9
-	JMP    L1144
-
-L1145:
-	CMPQ    16(R13), $+0
-	JNE     L1146
-	VXORPD  Y9, Y9, Y9
-	VMOVUPD (R11), X9
-	JMP     L1144
+	JMP          L1143
 
 L1146:
+	VMOVUPD (CX)(R11*8), Y8
+
+L1143:
+	LEAQ   (R9)(R11*8), R11
+	CMPQ   8(R13), $+0
+	JNE    L1148
+	VXORPD Y9, Y9, Y9
+	VMOVSD (R11), X9
+	JMP    L1147
+
+L1148:
+	CMPQ    16(R13), $+0
+	JNE     L1149
+	VXORPD  Y9, Y9, Y9
+	VMOVUPD (R11), X9
+	JMP     L1147
+
+L1149:
 	CMPQ         24(R13), $+0
-	JNE          L1147
+	JNE          L1150
 	VBROADCASTSD 16(R11), Y9
 	VINSERTF128  $0x00, (R11), Y9, Y9
 	VANDPD       (R13), Y9, Y9
-	JMP          L1144
+	JMP          L1147
 
-L1147:
+L1150:
 	VMOVUPD (R11), Y9
 
-L1144:
+L1147:
 	VSUBPD      Y8, Y0, Y0
 	VMOVUPD     (R13), Y10
 	VANDPD      Y0, Y10, Y0
 	VFMADD231PD Y0, Y9, Y4
 	CMPQ        8(R13), $+0
-	JNE         L1149
+	JNE         L1152
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (R11)(DX*1), X0
-	JMP         L1148
+	JMP         L1151
 
-L1149:
+L1152:
 	CMPQ    16(R13), $+0
-	JNE     L1150
+	JNE     L1153
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (R11)(DX*1), X0
-	JMP     L1148
+	JMP     L1151
 
-L1150:
+L1153:
 	CMPQ         24(R13), $+0
-	JNE          L1151
+	JNE          L1154
 	VBROADCASTSD 16(R11)(DX*1), Y0
 	VINSERTF128  $0x00, (R11)(DX*1), Y0, Y0
 	VANDPD       (R13), Y0, Y0
-	JMP          L1148
+	JMP          L1151
 
-L1151:
+L1154:
 	VMOVUPD (R11)(DX*1), Y0
 
-L1148:
+L1151:
 	VSUBPD      Y8, Y1, Y1
 	VMOVUPD     (R13), Y9
 	VANDPD      Y1, Y9, Y1
 	VFMADD231PD Y1, Y0, Y5
 	CMPQ        8(R13), $+0
-	JNE         L1153
+	JNE         L1156
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (R11)(DX*2), X0
-	JMP         L1152
+	JMP         L1155
 
-L1153:
+L1156:
 	CMPQ    16(R13), $+0
-	JNE     L1154
+	JNE     L1157
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (R11)(DX*2), X0
-	JMP     L1152
+	JMP     L1155
 
-L1154:
+L1157:
 	CMPQ         24(R13), $+0
-	JNE          L1155
+	JNE          L1158
 	VBROADCASTSD 16(R11)(DX*2), Y0
 	VINSERTF128  $0x00, (R11)(DX*2), Y0, Y0
 	VANDPD       (R13), Y0, Y0
-	JMP          L1152
+	JMP          L1155
 
-L1155:
+L1158:
 	VMOVUPD (R11)(DX*2), Y0
 
-L1152:
+L1155:
 	VSUBPD      Y8, Y2, Y1
 	VMOVUPD     (R13), Y2
 	VANDPD      Y1, Y2, Y1
 	VFMADD231PD Y1, Y0, Y6
 	CMPQ        8(R13), $+0
-	JNE         L1157
+	JNE         L1160
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (R11)(BX*1), X0
-	JMP         L1156
+	JMP         L1159
 
-L1157:
+L1160:
 	CMPQ    16(R13), $+0
-	JNE     L1158
+	JNE     L1161
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (R11)(BX*1), X0
-	JMP     L1156
+	JMP     L1159
 
-L1158:
+L1161:
 	CMPQ         24(R13), $+0
-	JNE          L1159
+	JNE          L1162
 	VBROADCASTSD 16(R11)(BX*1), Y0
 	VINSERTF128  $0x00, (R11)(BX*1), Y0, Y0
 	VANDPD       (R13), Y0, Y0
-	JMP          L1156
+	JMP          L1159
 
-L1159:
+L1162:
 	VMOVUPD (R11)(BX*1), Y0
 
-L1156:
+L1159:
 	VSUBPD      Y8, Y3, Y1
 	VMOVUPD     (R13), Y2
 	VANDPD      Y1, Y2, Y1
 	VFMADD231PD Y1, Y0, Y7
 
-L1139:
+L1142:
 	VUNPCKLPD    Y4, Y4, Y0
 	VUNPCKHPD    Y4, Y4, Y1
 	VADDPD       Y1, Y0, Y0
@@ -18673,14 +18719,14 @@ L1139:
 	LEAQ         (DI)(R11*8), DI
 	LEAQ         (R9)(DX*4), R9
 	SUBQ         $+4, R10
-	JGE          L1136
+	JGE          L1139
 
-L1135:
+L1138:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  L1160
+	JLT  L1163
 
-L1161:
+L1164:
 	VBROADCASTSD (R8), Y0
 	MOVQ         a_Stride+88(FP), R11
 	LEAQ         (R8)(R11*8), R8
@@ -18688,9 +18734,9 @@ L1161:
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+128(FP), R12
 	SUBQ         $+4, R12
-	JLT          L1162
+	JLT          L1165
 
-L1163:
+L1166:
 	VMOVUPD     (CX)(R11*8), Y2
 	LEAQ        (R9)(R11*8), R13
 	VMOVUPD     (R13), Y3
@@ -18698,72 +18744,72 @@ L1163:
 	VFMADD231PD Y2, Y3, Y1
 	ADDQ        $+4, R11
 	SUBQ        $+4, R12
-	JGE         L1163
+	JGE         L1166
 
-L1162:
+L1165:
 	ADDQ   $+4, R12
 	CMPQ   R12, $+0
-	JEQ    L1164
+	JEQ    L1167
 	LEAQ   constants<>+32(SB), R13
 	SHLQ   $0x03, R12
 	SUBQ   R12, R13
 	CMPQ   8(R13), $+0
-	JNE    L1166
+	JNE    L1169
 	VXORPD Y2, Y2, Y2
 	VMOVSD (CX)(R11*8), X2
-	JMP    L1165
+	JMP    L1168
 
-L1166:
+L1169:
 	CMPQ    16(R13), $+0
-	JNE     L1167
+	JNE     L1170
 	VXORPD  Y2, Y2, Y2
 	VMOVUPD (CX)(R11*8), X2
-	JMP     L1165
+	JMP     L1168
 
-L1167:
+L1170:
 	CMPQ         24(R13), $+0
-	JNE          L1168
+	JNE          L1171
 	VBROADCASTSD 16(CX)(R11*8), Y2
 	VINSERTF128  $0x00, (CX)(R11*8), Y2, Y2
 	VANDPD       (R13), Y2, Y2
-	JMP          L1165
-
-L1168:
-	VMOVUPD (CX)(R11*8), Y2
-
-L1165:
-	LEAQ   (R9)(R11*8), R11
-	CMPQ   8(R13), $+0
-	JNE    L1170
-	VXORPD Y3, Y3, Y3
-	VMOVSD (R11), X3
-	JMP    L1169
-
-L1170:
-	CMPQ    16(R13), $+0
-	JNE     L1171
-	VXORPD  Y3, Y3, Y3
-	VMOVUPD (R11), X3
-	JMP     L1169
+	JMP          L1168
 
 L1171:
+	VMOVUPD (CX)(R11*8), Y2
+
+L1168:
+	LEAQ   (R9)(R11*8), R11
+	CMPQ   8(R13), $+0
+	JNE    L1173
+	VXORPD Y3, Y3, Y3
+	VMOVSD (R11), X3
+	JMP    L1172
+
+L1173:
+	CMPQ    16(R13), $+0
+	JNE     L1174
+	VXORPD  Y3, Y3, Y3
+	VMOVUPD (R11), X3
+	JMP     L1172
+
+L1174:
 	CMPQ         24(R13), $+0
-	JNE          L1172
+	JNE          L1175
 	VBROADCASTSD 16(R11), Y3
 	VINSERTF128  $0x00, (R11), Y3, Y3
 	VANDPD       (R13), Y3, Y3
-	JMP          L1169
+	JMP          L1172
 
-L1172:
+L1175:
 	VMOVUPD (R11), Y3
 
-L1169:
+L1172:
 	VSUBPD      Y2, Y0, Y0
 	VMOVUPD     (R13), Y2
 	VANDPD      Y0, Y2, Y0
 	VFMADD231PD Y0, Y3, Y1
 
-L1164:
+L1167:
 	VUNPCKLPD    Y1, Y1, Y0
 	VUNPCKHPD    Y1, Y1, Y1
 	VADDPD       Y1, Y0, Y0
@@ -18777,9 +18823,9 @@ L1164:
 	LEAQ         (DI)(R11*8), DI
 	LEAQ         (R9)(DX*1), R9
 	SUBQ         $+1, R10
-	JGE          L1161
+	JGE          L1164
 
-L1160:
+L1163:
 	ADDQ $+1, R10
 	MOVQ (SP), DI
 	LEAQ 8(DI), DI
@@ -18788,9 +18834,9 @@ L1160:
 	MOVQ bT_Stride+136(FP), DI
 	LEAQ (CX)(DI*8), CX
 	SUBQ $+1, SI
-	JGE  L1134
+	JGE  L1137
 
-L1133:
+L1136:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -18801,9 +18847,9 @@ TEXT ·sumColumnDifferencesAVX2(SB), $0-168
 	MOVQ $+0, AX
 	MOVQ bT_Cols+128(FP), CX
 	SUBQ $+4, CX
-	JLT  L1173
+	JLT  L1176
 
-L1174:
+L1177:
 	MOVQ out_Data_base+24(FP), DX
 	LEAQ (DX)(AX*8), DX
 	MOVQ bT_Data_base+144(FP), BX
@@ -18811,9 +18857,9 @@ L1174:
 	MOVQ a_Data_base+96(FP), SI
 	MOVQ a_Cols+80(FP), DI
 	SUBQ $+4, DI
-	JLT  L1175
+	JLT  L1178
 
-L1176:
+L1179:
 	VXORPD  Y0, Y0, Y0
 	VXORPD  Y1, Y1, Y1
 	VXORPD  Y2, Y2, Y2
@@ -18835,9 +18881,9 @@ L1176:
 	LEAQ    (R9)(AX*8), R9
 	MOVQ    a_Rows+72(FP), R10
 	SUBQ    $+1, R10
-	JLT     L1177
+	JLT     L1180
 
-L1178:
+L1181:
 	VMOVUPD      (R9), Y8
 	VBROADCASTSD (R8), Y9
 	VSUBPD       Y4, Y9, Y9
@@ -18856,9 +18902,9 @@ L1178:
 	MOVQ         bT_Cols+128(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L1178
+	JGE          L1181
 
-L1177:
+L1180:
 	ADDQ    $+1, R10
 	VMOVUPD (DX), Y4
 	VSUBPD  Y0, Y4, Y0
@@ -18882,14 +18928,14 @@ L1177:
 	LEAQ    (DX)(R8*8), DX
 	ADDQ    $+32, SI
 	SUBQ    $+4, DI
-	JGE     L1176
+	JGE     L1179
 
-L1175:
+L1178:
 	ADDQ $+4, DI
 	SUBQ $+1, DI
-	JLT  L1179
+	JLT  L1182
 
-L1180:
+L1183:
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (BX), Y1
 	MOVQ    bT_Stride+136(FP), R8
@@ -18899,9 +18945,9 @@ L1180:
 	LEAQ    (R9)(AX*8), R9
 	MOVQ    a_Rows+72(FP), R10
 	SUBQ    $+1, R10
-	JLT     L1181
+	JLT     L1184
 
-L1182:
+L1185:
 	VMOVUPD      (R9), Y2
 	VBROADCASTSD (R8), Y3
 	VSUBPD       Y1, Y3, Y3
@@ -18911,9 +18957,9 @@ L1182:
 	MOVQ         bT_Cols+128(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L1182
+	JGE          L1185
 
-L1181:
+L1184:
 	ADDQ    $+1, R10
 	VMOVUPD (DX), Y1
 	VSUBPD  Y0, Y1, Y0
@@ -18922,18 +18968,18 @@ L1181:
 	LEAQ    (DX)(R8*8), DX
 	ADDQ    $+8, SI
 	SUBQ    $+1, DI
-	JGE     L1180
+	JGE     L1183
 
-L1179:
+L1182:
 	ADDQ $+1, DI
 	ADDQ $+4, AX
 	SUBQ $+4, CX
-	JGE  L1174
+	JGE  L1177
 
-L1173:
+L1176:
 	ADDQ $+4, CX
 	CMPQ CX, $+0
-	JEQ  L1183
+	JEQ  L1186
 	LEAQ constants<>+32(SB), DX
 	SHLQ $0x03, CX
 	SUBQ CX, DX
@@ -18944,119 +18990,119 @@ L1173:
 	MOVQ a_Data_base+96(FP), SI
 	MOVQ a_Cols+80(FP), DI
 	SUBQ $+4, DI
-	JLT  L1184
+	JLT  L1187
 
-L1185:
+L1188:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	CMPQ   8(DX), $+0
-	JNE    L1187
+	JNE    L1190
 	VXORPD Y4, Y4, Y4
 	VMOVSD (BX), X4
-	JMP    L1186
+	JMP    L1189
 
-L1187:
+L1190:
 	CMPQ    16(DX), $+0
-	JNE     L1188
+	JNE     L1191
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD (BX), X4
-	JMP     L1186
+	JMP     L1189
 
-L1188:
+L1191:
 	CMPQ         24(DX), $+0
-	JNE          L1189
+	JNE          L1192
 	VBROADCASTSD 16(BX), Y4
 	VINSERTF128  $0x00, (BX), Y4, Y4
 	VANDPD       (DX), Y4, Y4
-	JMP          L1186
+	JMP          L1189
 
-L1189:
+L1192:
 	VMOVUPD (BX), Y4
 
-L1186:
+L1189:
 	MOVQ   bT_Stride+136(FP), R8
 	LEAQ   (BX)(R8*8), BX
 	CMPQ   8(DX), $+0
-	JNE    L1191
+	JNE    L1194
 	VXORPD Y5, Y5, Y5
 	VMOVSD (BX), X5
-	JMP    L1190
+	JMP    L1193
 
-L1191:
+L1194:
 	CMPQ    16(DX), $+0
-	JNE     L1192
+	JNE     L1195
 	VXORPD  Y5, Y5, Y5
 	VMOVUPD (BX), X5
-	JMP     L1190
+	JMP     L1193
 
-L1192:
+L1195:
 	CMPQ         24(DX), $+0
-	JNE          L1193
+	JNE          L1196
 	VBROADCASTSD 16(BX), Y5
 	VINSERTF128  $0x00, (BX), Y5, Y5
 	VANDPD       (DX), Y5, Y5
-	JMP          L1190
+	JMP          L1193
 
-L1193:
+L1196:
 	VMOVUPD (BX), Y5
 
-L1190:
+L1193:
 	MOVQ   bT_Stride+136(FP), R8
 	LEAQ   (BX)(R8*8), BX
 	CMPQ   8(DX), $+0
-	JNE    L1195
+	JNE    L1198
 	VXORPD Y6, Y6, Y6
 	VMOVSD (BX), X6
-	JMP    L1194
+	JMP    L1197
 
-L1195:
+L1198:
 	CMPQ    16(DX), $+0
-	JNE     L1196
+	JNE     L1199
 	VXORPD  Y6, Y6, Y6
 	VMOVUPD (BX), X6
-	JMP     L1194
+	JMP     L1197
 
-L1196:
+L1199:
 	CMPQ         24(DX), $+0
-	JNE          L1197
+	JNE          L1200
 	VBROADCASTSD 16(BX), Y6
 	VINSERTF128  $0x00, (BX), Y6, Y6
 	VANDPD       (DX), Y6, Y6
-	JMP          L1194
+	JMP          L1197
 
-L1197:
+L1200:
 	VMOVUPD (BX), Y6
 
-L1194:
+L1197:
 	MOVQ   bT_Stride+136(FP), R8
 	LEAQ   (BX)(R8*8), BX
 	CMPQ   8(DX), $+0
-	JNE    L1199
+	JNE    L1202
 	VXORPD Y7, Y7, Y7
 	VMOVSD (BX), X7
-	JMP    L1198
+	JMP    L1201
 
-L1199:
+L1202:
 	CMPQ    16(DX), $+0
-	JNE     L1200
+	JNE     L1203
 	VXORPD  Y7, Y7, Y7
 	VMOVUPD (BX), X7
-	JMP     L1198
+	JMP     L1201
 
-L1200:
+L1203:
 	CMPQ         24(DX), $+0
-	JNE          L1201
+	JNE          L1204
 	VBROADCASTSD 16(BX), Y7
 	VINSERTF128  $0x00, (BX), Y7, Y7
 	VANDPD       (DX), Y7, Y7
-	JMP          L1198
+	JMP          L1201
 
-L1201:
+L1204:
 	VMOVUPD (BX), Y7
 
-L1198:
+L1201:
 	MOVQ bT_Stride+136(FP), R8
 	LEAQ (BX)(R8*8), BX
 	MOVQ SI, R8
@@ -19064,34 +19110,34 @@ L1198:
 	LEAQ (R9)(AX*8), R9
 	MOVQ a_Rows+72(FP), R10
 	SUBQ $+1, R10
-	JLT  L1202
-
-L1203:
-	CMPQ   8(DX), $+0
-	JNE    L1205
-	VXORPD Y8, Y8, Y8
-	VMOVSD (R9), X8
-	JMP    L1204
-
-L1205:
-	CMPQ    16(DX), $+0
-	JNE     L1206
-	VXORPD  Y8, Y8, Y8
-	VMOVUPD (R9), X8
-	JMP     L1204
+	JLT  L1205
 
 L1206:
+	CMPQ   8(DX), $+0
+	JNE    L1208
+	VXORPD Y8, Y8, Y8
+	VMOVSD (R9), X8
+	JMP    L1207
+
+L1208:
+	CMPQ    16(DX), $+0
+	JNE     L1209
+	VXORPD  Y8, Y8, Y8
+	VMOVUPD (R9), X8
+	JMP     L1207
+
+L1209:
 	CMPQ         24(DX), $+0
-	JNE          L1207
+	JNE          L1210
 	VBROADCASTSD 16(R9), Y8
 	VINSERTF128  $0x00, (R9), Y8, Y8
 	VANDPD       (DX), Y8, Y8
-	JMP          L1204
+	JMP          L1207
 
-L1207:
+L1210:
 	VMOVUPD (R9), Y8
 
-L1204:
+L1207:
 	VBROADCASTSD (R8), Y9
 	VSUBPD       Y4, Y9, Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -19109,250 +19155,250 @@ L1204:
 	MOVQ         bT_Cols+128(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L1203
+	JGE          L1206
 
-L1202:
+L1205:
 	ADDQ   $+1, R10
 	CMPQ   8(DX), $+0
-	JNE    L1209
+	JNE    L1212
 	VXORPD Y4, Y4, Y4
 	VMOVSD (CX), X4
-	JMP    L1208
+	JMP    L1211
 
-L1209:
+L1212:
 	CMPQ    16(DX), $+0
-	JNE     L1210
+	JNE     L1213
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD (CX), X4
-	JMP     L1208
+	JMP     L1211
 
-L1210:
+L1213:
 	CMPQ         24(DX), $+0
-	JNE          L1211
+	JNE          L1214
 	VBROADCASTSD 16(CX), Y4
 	VINSERTF128  $0x00, (CX), Y4, Y4
 	VANDPD       (DX), Y4, Y4
-	JMP          L1208
-
-L1211:
-	VMOVUPD (CX), Y4
-
-L1208:
-	VSUBPD Y0, Y4, Y0
-	CMPQ   8(DX), $+0
-	JNE    L1213
-	VMOVSD X0, (CX)
-	JMP    L1212
-
-L1213:
-	CMPQ    16(DX), $+0
-	JNE     L1214
-	VMOVUPD X0, (CX)
-	JMP     L1212
+	JMP          L1211
 
 L1214:
-	CMPQ         24(DX), $+0
-	JNE          L1215
-	VMOVUPD      X0, (CX)
-	VEXTRACTF128 $0x01, Y0, X0
-	VMOVSD       X0, 16(CX)
-	JMP          L1212
+	VMOVUPD (CX), Y4
 
-L1215:
-	VMOVUPD Y0, (CX)
-
-L1212:
-	MOVQ   out_Stride+16(FP), R8
-	LEAQ   (CX)(R8*8), CX
+L1211:
+	VSUBPD Y0, Y4, Y0
 	CMPQ   8(DX), $+0
-	JNE    L1217
-	VXORPD Y0, Y0, Y0
-	VMOVSD (CX), X0
-	JMP    L1216
-
-L1217:
-	CMPQ    16(DX), $+0
-	JNE     L1218
-	VXORPD  Y0, Y0, Y0
-	VMOVUPD (CX), X0
-	JMP     L1216
-
-L1218:
-	CMPQ         24(DX), $+0
-	JNE          L1219
-	VBROADCASTSD 16(CX), Y0
-	VINSERTF128  $0x00, (CX), Y0, Y0
-	VANDPD       (DX), Y0, Y0
-	JMP          L1216
-
-L1219:
-	VMOVUPD (CX), Y0
+	JNE    L1216
+	VMOVSD X0, (CX)
+	JMP    L1215
 
 L1216:
-	VSUBPD Y1, Y0, Y0
-	CMPQ   8(DX), $+0
-	JNE    L1221
-	VMOVSD X0, (CX)
-	JMP    L1220
-
-L1221:
 	CMPQ    16(DX), $+0
-	JNE     L1222
+	JNE     L1217
 	VMOVUPD X0, (CX)
-	JMP     L1220
+	JMP     L1215
 
-L1222:
+L1217:
 	CMPQ         24(DX), $+0
-	JNE          L1223
+	JNE          L1218
 	VMOVUPD      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(CX)
-	JMP          L1220
+	JMP          L1215
 
-L1223:
+L1218:
 	VMOVUPD Y0, (CX)
+
+L1215:
+	MOVQ   out_Stride+16(FP), R8
+	LEAQ   (CX)(R8*8), CX
+	CMPQ   8(DX), $+0
+	JNE    L1220
+	VXORPD Y0, Y0, Y0
+	VMOVSD (CX), X0
+	JMP    L1219
 
 L1220:
-	MOVQ   out_Stride+16(FP), R8
-	LEAQ   (CX)(R8*8), CX
-	CMPQ   8(DX), $+0
-	JNE    L1225
-	VXORPD Y0, Y0, Y0
-	VMOVSD (CX), X0
-	JMP    L1224
-
-L1225:
 	CMPQ    16(DX), $+0
-	JNE     L1226
+	JNE     L1221
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (CX), X0
-	JMP     L1224
+	JMP     L1219
 
-L1226:
+L1221:
 	CMPQ         24(DX), $+0
-	JNE          L1227
+	JNE          L1222
 	VBROADCASTSD 16(CX), Y0
 	VINSERTF128  $0x00, (CX), Y0, Y0
 	VANDPD       (DX), Y0, Y0
-	JMP          L1224
+	JMP          L1219
 
-L1227:
+L1222:
 	VMOVUPD (CX), Y0
+
+L1219:
+	VSUBPD Y1, Y0, Y0
+	CMPQ   8(DX), $+0
+	JNE    L1224
+	VMOVSD X0, (CX)
+	JMP    L1223
 
 L1224:
-	VSUBPD Y2, Y0, Y0
-	CMPQ   8(DX), $+0
-	JNE    L1229
-	VMOVSD X0, (CX)
-	JMP    L1228
-
-L1229:
 	CMPQ    16(DX), $+0
-	JNE     L1230
+	JNE     L1225
 	VMOVUPD X0, (CX)
-	JMP     L1228
+	JMP     L1223
 
-L1230:
+L1225:
 	CMPQ         24(DX), $+0
-	JNE          L1231
+	JNE          L1226
 	VMOVUPD      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(CX)
-	JMP          L1228
+	JMP          L1223
 
-L1231:
+L1226:
 	VMOVUPD Y0, (CX)
 
-L1228:
+L1223:
 	MOVQ   out_Stride+16(FP), R8
 	LEAQ   (CX)(R8*8), CX
 	CMPQ   8(DX), $+0
-	JNE    L1233
+	JNE    L1228
 	VXORPD Y0, Y0, Y0
 	VMOVSD (CX), X0
-	JMP    L1232
+	JMP    L1227
 
-L1233:
+L1228:
 	CMPQ    16(DX), $+0
-	JNE     L1234
+	JNE     L1229
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (CX), X0
-	JMP     L1232
+	JMP     L1227
 
-L1234:
+L1229:
 	CMPQ         24(DX), $+0
-	JNE          L1235
+	JNE          L1230
 	VBROADCASTSD 16(CX), Y0
 	VINSERTF128  $0x00, (CX), Y0, Y0
 	VANDPD       (DX), Y0, Y0
-	JMP          L1232
+	JMP          L1227
 
-L1235:
+L1230:
 	VMOVUPD (CX), Y0
 
-L1232:
-	VSUBPD Y3, Y0, Y0
+L1227:
+	VSUBPD Y2, Y0, Y0
 	CMPQ   8(DX), $+0
-	JNE    L1237
+	JNE    L1232
 	VMOVSD X0, (CX)
-	JMP    L1236
+	JMP    L1231
 
-L1237:
+L1232:
 	CMPQ    16(DX), $+0
-	JNE     L1238
+	JNE     L1233
 	VMOVUPD X0, (CX)
-	JMP     L1236
+	JMP     L1231
 
-L1238:
+L1233:
 	CMPQ         24(DX), $+0
-	JNE          L1239
+	JNE          L1234
 	VMOVUPD      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(CX)
-	JMP          L1236
+	JMP          L1231
 
-L1239:
+L1234:
 	VMOVUPD Y0, (CX)
 
+L1231:
+	MOVQ   out_Stride+16(FP), R8
+	LEAQ   (CX)(R8*8), CX
+	CMPQ   8(DX), $+0
+	JNE    L1236
+	VXORPD Y0, Y0, Y0
+	VMOVSD (CX), X0
+	JMP    L1235
+
 L1236:
+	CMPQ    16(DX), $+0
+	JNE     L1237
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (CX), X0
+	JMP     L1235
+
+L1237:
+	CMPQ         24(DX), $+0
+	JNE          L1238
+	VBROADCASTSD 16(CX), Y0
+	VINSERTF128  $0x00, (CX), Y0, Y0
+	VANDPD       (DX), Y0, Y0
+	JMP          L1235
+
+L1238:
+	VMOVUPD (CX), Y0
+
+L1235:
+	VSUBPD Y3, Y0, Y0
+	CMPQ   8(DX), $+0
+	JNE    L1240
+	VMOVSD X0, (CX)
+	JMP    L1239
+
+L1240:
+	CMPQ    16(DX), $+0
+	JNE     L1241
+	VMOVUPD X0, (CX)
+	JMP     L1239
+
+L1241:
+	CMPQ         24(DX), $+0
+	JNE          L1242
+	VMOVUPD      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	VMOVSD       X0, 16(CX)
+	JMP          L1239
+
+L1242:
+	VMOVUPD Y0, (CX)
+
+L1239:
 	MOVQ out_Stride+16(FP), R8
 	LEAQ (CX)(R8*8), CX
 	ADDQ $+32, SI
 	SUBQ $+4, DI
-	JGE  L1185
+	JGE  L1188
 
-L1184:
+L1187:
 	ADDQ $+4, DI
 	SUBQ $+1, DI
-	JLT  L1240
-
-L1241:
-	VXORPD Y0, Y0, Y0
-	CMPQ   8(DX), $+0
-	JNE    L1243
-	VXORPD Y1, Y1, Y1
-	VMOVSD (BX), X1
-	JMP    L1242
-
-L1243:
-	CMPQ    16(DX), $+0
-	JNE     L1244
-	VXORPD  Y1, Y1, Y1
-	VMOVUPD (BX), X1
-	JMP     L1242
+	JLT  L1243
 
 L1244:
+	VXORPD Y0, Y0, Y0
+	CMPQ   8(DX), $+0
+	JNE    L1246
+	VXORPD Y1, Y1, Y1
+	VMOVSD (BX), X1
+	JMP    L1245
+
+L1246:
+	CMPQ    16(DX), $+0
+	JNE     L1247
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (BX), X1
+	JMP     L1245
+
+L1247:
 	CMPQ         24(DX), $+0
-	JNE          L1245
+	JNE          L1248
 	VBROADCASTSD 16(BX), Y1
 	VINSERTF128  $0x00, (BX), Y1, Y1
 	VANDPD       (DX), Y1, Y1
-	JMP          L1242
+	JMP          L1245
 
-L1245:
+L1248:
 	VMOVUPD (BX), Y1
 
-L1242:
+L1245:
 	MOVQ bT_Stride+136(FP), R8
 	LEAQ (BX)(R8*8), BX
 	MOVQ SI, R8
@@ -19360,34 +19406,34 @@ L1242:
 	LEAQ (R9)(AX*8), R9
 	MOVQ a_Rows+72(FP), R10
 	SUBQ $+1, R10
-	JLT  L1246
-
-L1247:
-	CMPQ   8(DX), $+0
-	JNE    L1249
-	VXORPD Y2, Y2, Y2
-	VMOVSD (R9), X2
-	JMP    L1248
-
-L1249:
-	CMPQ    16(DX), $+0
-	JNE     L1250
-	VXORPD  Y2, Y2, Y2
-	VMOVUPD (R9), X2
-	JMP     L1248
+	JLT  L1249
 
 L1250:
+	CMPQ   8(DX), $+0
+	JNE    L1252
+	VXORPD Y2, Y2, Y2
+	VMOVSD (R9), X2
+	JMP    L1251
+
+L1252:
+	CMPQ    16(DX), $+0
+	JNE     L1253
+	VXORPD  Y2, Y2, Y2
+	VMOVUPD (R9), X2
+	JMP     L1251
+
+L1253:
 	CMPQ         24(DX), $+0
-	JNE          L1251
+	JNE          L1254
 	VBROADCASTSD 16(R9), Y2
 	VINSERTF128  $0x00, (R9), Y2, Y2
 	VANDPD       (DX), Y2, Y2
-	JMP          L1248
+	JMP          L1251
 
-L1251:
+L1254:
 	VMOVUPD (R9), Y2
 
-L1248:
+L1251:
 	VBROADCASTSD (R8), Y3
 	VSUBPD       Y1, Y3, Y3
 	VFMADD231PD  Y3, Y2, Y0
@@ -19396,69 +19442,69 @@ L1248:
 	MOVQ         bT_Cols+128(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L1247
+	JGE          L1250
 
-L1246:
+L1249:
 	ADDQ   $+1, R10
 	CMPQ   8(DX), $+0
-	JNE    L1253
+	JNE    L1256
 	VXORPD Y1, Y1, Y1
 	VMOVSD (CX), X1
-	JMP    L1252
+	JMP    L1255
 
-L1253:
+L1256:
 	CMPQ    16(DX), $+0
-	JNE     L1254
+	JNE     L1257
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (CX), X1
-	JMP     L1252
+	JMP     L1255
 
-L1254:
+L1257:
 	CMPQ         24(DX), $+0
-	JNE          L1255
+	JNE          L1258
 	VBROADCASTSD 16(CX), Y1
 	VINSERTF128  $0x00, (CX), Y1, Y1
 	VANDPD       (DX), Y1, Y1
-	JMP          L1252
-
-L1255:
-	VMOVUPD (CX), Y1
-
-L1252:
-	VSUBPD Y0, Y1, Y0
-	CMPQ   8(DX), $+0
-	JNE    L1257
-	VMOVSD X0, (CX)
-	JMP    L1256
-
-L1257:
-	CMPQ    16(DX), $+0
-	JNE     L1258
-	VMOVUPD X0, (CX)
-	JMP     L1256
+	JMP          L1255
 
 L1258:
+	VMOVUPD (CX), Y1
+
+L1255:
+	VSUBPD Y0, Y1, Y0
+	CMPQ   8(DX), $+0
+	JNE    L1260
+	VMOVSD X0, (CX)
+	JMP    L1259
+
+L1260:
+	CMPQ    16(DX), $+0
+	JNE     L1261
+	VMOVUPD X0, (CX)
+	JMP     L1259
+
+L1261:
 	CMPQ         24(DX), $+0
-	JNE          L1259
+	JNE          L1262
 	VMOVUPD      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(CX)
-	JMP          L1256
+	JMP          L1259
 
-L1259:
+L1262:
 	VMOVUPD Y0, (CX)
 
-L1256:
+L1259:
 	MOVQ out_Stride+16(FP), R8
 	LEAQ (CX)(R8*8), CX
 	ADDQ $+8, SI
 	SUBQ $+1, DI
-	JGE  L1241
+	JGE  L1244
 
-L1240:
+L1243:
 	ADDQ $+1, DI
 
-L1183:
+L1186:
 	VZEROUPPER
 	RET
 
@@ -19474,34 +19520,34 @@ TEXT ·multiplyAVX2(SB), $0-8
 	MOVQ   BX, DI
 	IMUL3Q $+4, DI, DI
 	CMPQ   (AX), $+4
-	JNE    L1260
+	JNE    L1263
 	MOVQ   8(AX), R8
 	SUBQ   40(AX), R8
 	SUBQ   $+12, R8
-	JLT    L1261
+	JLT    L1264
 
-L1262:
+L1265:
 	CMPQ 16(AX), $+32
-	JLT  L1263
+	JLT  L1266
 	MOVQ DX, R9
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+4, R11
 	SUBQ $+1, R11
-	JLT  L1264
+	JLT  L1267
 
-L1265:
+L1268:
 	PREFETCHT0 (R9)
 	PREFETCHT0 64(R9)
 	PREFETCHT0 95(R9)
 	ADDQ       R10, R9
 	SUBQ       $+1, R11
-	JGE        L1265
+	JGE        L1268
 
-L1264:
+L1267:
 	ADDQ $+1, R11
 
-L1263:
+L1266:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -19522,9 +19568,9 @@ L1263:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L1266
+	JLT    L1269
 
-L1267:
+L1270:
 	VMOVUPD      (R11), Y12
 	VMOVUPD      32(R11), Y13
 	VMOVUPD      64(R11), Y14
@@ -19548,9 +19594,9 @@ L1267:
 	ADDQ         R10, R9
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L1267
+	JGE          L1270
 
-L1266:
+L1269:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Y12
 	MOVQ         152(AX), R9
@@ -19559,7 +19605,7 @@ L1266:
 	IMUL3Q       $+3, R10, R10
 	ADDQ         DX, R10
 	CMPB         32(AX), $0x00
-	JEQ          L1269
+	JEQ          L1272
 	VMOVUPD      (R10), Y13
 	VFMADD213PD  Y13, Y12, Y9
 	VMOVUPD      Y9, (R10)
@@ -19600,9 +19646,9 @@ L1266:
 	VFMADD213PD  Y0, Y12, Y2
 	VMOVUPD      Y2, 64(R10)
 	SUBQ         R9, R10
-	JMP          L1268
+	JMP          L1271
 
-L1269:
+L1272:
 	VMULPD  Y12, Y9, Y9
 	VMOVUPD Y9, (R10)
 	VMULPD  Y12, Y10, Y9
@@ -19632,45 +19678,45 @@ L1269:
 	VMOVUPD Y0, 64(R10)
 	SUBQ    R9, R10
 
-L1268:
+L1271:
 	MOVQ 144(AX), R9
 	SHLQ $0x03, R9
 	ADDQ R9, CX
 	ADDQ $+96, DX
 	ADDQ BX, DI
 	SUBQ $+12, R8
-	JGE  L1262
+	JGE  L1265
 
-L1261:
+L1264:
 	ADDQ $+12, R8
 	ADDQ 40(AX), R8
 	CMPQ R8, $+0
-	JEQ  L1270
+	JEQ  L1273
 	CMPQ R8, $+4
-	JGT  L1272
+	JGT  L1275
 	LEAQ constants<>+32(SB), R9
 	SHLQ $0x03, R8
 	SUBQ R8, R9
 	CMPQ 16(AX), $+32
-	JLT  L1273
+	JLT  L1276
 	MOVQ DX, R8
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+4, R11
 	SUBQ $+1, R11
-	JLT  L1274
+	JLT  L1277
 
-L1275:
+L1278:
 	PREFETCHT0 (R8)
 	PREFETCHT0 31(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L1275
+	JGE        L1278
 
-L1274:
+L1277:
 	ADDQ $+1, R11
 
-L1273:
+L1276:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -19682,42 +19728,14 @@ L1273:
 	MOVQ   136(AX), R12
 	SHLQ   $0x03, R12
 	CMPQ   8(R9), $+0
-	JNE    L1277
+	JNE    L1280
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L1278
-
-L1279:
-	VXORPD       Y4, Y4, Y4
-	VMOVSD       (R11), X4
-	PREFETCHT1   (R8)(DI*1)
-	VBROADCASTSD (R8), Y5
-	VFMADD231PD  Y4, Y5, Y0
-	VBROADCASTSD (R8)(BX*1), Y5
-	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD (R8)(BX*2), Y5
-	VFMADD231PD  Y4, Y5, Y2
-	VBROADCASTSD (R8)(SI*1), Y5
-	VFMADD231PD  Y4, Y5, Y3
-	ADDQ         R10, R8
-	ADDQ         R12, R11
-	SUBQ         $+1, R13
-	JGE          L1279
-
-L1278:
-	ADDQ $+1, R13
-	JMP  L1276
-
-L1277:
-	CMPQ 16(R9), $+0
-	JNE  L1280
-	MOVQ 16(AX), R13
-	SUBQ $+1, R13
-	JLT  L1281
+	JLT    L1281
 
 L1282:
 	VXORPD       Y4, Y4, Y4
-	VMOVUPD      (R11), X4
+	VMOVSD       (R11), X4
 	PREFETCHT1   (R8)(DI*1)
 	VBROADCASTSD (R8), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -19734,19 +19752,18 @@ L1282:
 
 L1281:
 	ADDQ $+1, R13
-	JMP  L1276
+	JMP  L1279
 
 L1280:
-	CMPQ 24(R9), $+0
+	CMPQ 16(R9), $+0
 	JNE  L1283
 	MOVQ 16(AX), R13
 	SUBQ $+1, R13
 	JLT  L1284
 
 L1285:
-	VBROADCASTSD 16(R11), Y4
-	VINSERTF128  $0x00, (R11), Y4, Y4
-	VANDPD       (R9), Y4, Y4
+	VXORPD       Y4, Y4, Y4
+	VMOVUPD      (R11), X4
 	PREFETCHT1   (R8)(DI*1)
 	VBROADCASTSD (R8), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -19763,14 +19780,43 @@ L1285:
 
 L1284:
 	ADDQ $+1, R13
-	JMP  L1276
+	JMP  L1279
 
 L1283:
+	CMPQ 24(R9), $+0
+	JNE  L1286
 	MOVQ 16(AX), R13
 	SUBQ $+1, R13
-	JLT  L1286
+	JLT  L1287
+
+L1288:
+	VBROADCASTSD 16(R11), Y4
+	VINSERTF128  $0x00, (R11), Y4, Y4
+	VANDPD       (R9), Y4, Y4
+	PREFETCHT1   (R8)(DI*1)
+	VBROADCASTSD (R8), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (R8)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (R8)(BX*2), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD (R8)(SI*1), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         R10, R8
+	ADDQ         R12, R11
+	SUBQ         $+1, R13
+	JGE          L1288
 
 L1287:
+	ADDQ $+1, R13
+	JMP  L1279
+
+L1286:
+	MOVQ 16(AX), R13
+	SUBQ $+1, R13
+	JLT  L1289
+
+L1290:
 	VMOVUPD      (R11), Y4
 	PREFETCHT1   (R8)(DI*1)
 	VBROADCASTSD (R8), Y5
@@ -19784,12 +19830,12 @@ L1287:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L1287
+	JGE          L1290
 
-L1286:
+L1289:
 	ADDQ $+1, R13
 
-L1276:
+L1279:
 	VBROADCASTSD 24(AX), Y4
 	MOVQ         152(AX), SI
 	SHLQ         $0x03, SI
@@ -19797,365 +19843,365 @@ L1276:
 	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
-	JEQ          L1289
+	JEQ          L1292
 	MOVQ         R9, R10
 	MOVQ         40(AX), R11
 	LEAQ         (R9)(R11*8), R9
 	CMPQ         8(R10), $+0
-	JNE          L1291
+	JNE          L1294
 	VXORPD       Y5, Y5, Y5
 	VMOVSD       (R8), X5
-	JMP          L1290
+	JMP          L1293
 
-L1291:
+L1294:
 	CMPQ    16(R10), $+0
-	JNE     L1292
+	JNE     L1295
 	VXORPD  Y5, Y5, Y5
 	VMOVUPD (R8), X5
-	JMP     L1290
+	JMP     L1293
 
-L1292:
+L1295:
 	CMPQ         24(R10), $+0
-	JNE          L1293
+	JNE          L1296
 	VBROADCASTSD 16(R8), Y5
 	VINSERTF128  $0x00, (R8), Y5, Y5
 	VANDPD       (R10), Y5, Y5
-	JMP          L1290
-
-L1293:
-	VMOVUPD (R8), Y5
-
-L1290:
-	VFMADD213PD Y5, Y4, Y3
-	CMPQ        8(R10), $+0
-	JNE         L1295
-	VMOVSD      X3, (R8)
-	JMP         L1294
-
-L1295:
-	CMPQ    16(R10), $+0
-	JNE     L1296
-	VMOVUPD X3, (R8)
-	JMP     L1294
+	JMP          L1293
 
 L1296:
+	VMOVUPD (R8), Y5
+
+L1293:
+	VFMADD213PD Y5, Y4, Y3
+	CMPQ        8(R10), $+0
+	JNE         L1298
+	VMOVSD      X3, (R8)
+	JMP         L1297
+
+L1298:
+	CMPQ    16(R10), $+0
+	JNE     L1299
+	VMOVUPD X3, (R8)
+	JMP     L1297
+
+L1299:
 	CMPQ         24(R10), $+0
-	JNE          L1297
+	JNE          L1300
 	VMOVUPD      X3, (R8)
 	VEXTRACTF128 $0x01, Y3, X3
 	VMOVSD       X3, 16(R8)
-	JMP          L1294
+	JMP          L1297
 
-L1297:
+L1300:
 	VMOVUPD Y3, (R8)
 
-L1294:
+L1297:
 	SUBQ   SI, R8
 	MOVQ   R9, R10
 	MOVQ   40(AX), R11
 	LEAQ   (R9)(R11*8), R9
 	CMPQ   8(R10), $+0
-	JNE    L1299
+	JNE    L1302
 	VXORPD Y3, Y3, Y3
 	VMOVSD (R8), X3
-	JMP    L1298
+	JMP    L1301
 
-L1299:
+L1302:
 	CMPQ    16(R10), $+0
-	JNE     L1300
+	JNE     L1303
 	VXORPD  Y3, Y3, Y3
 	VMOVUPD (R8), X3
-	JMP     L1298
+	JMP     L1301
 
-L1300:
+L1303:
 	CMPQ         24(R10), $+0
-	JNE          L1301
+	JNE          L1304
 	VBROADCASTSD 16(R8), Y3
 	VINSERTF128  $0x00, (R8), Y3, Y3
 	VANDPD       (R10), Y3, Y3
-	JMP          L1298
-
-L1301:
-	VMOVUPD (R8), Y3
-
-L1298:
-	VFMADD213PD Y3, Y4, Y2
-	CMPQ        8(R10), $+0
-	JNE         L1303
-	VMOVSD      X2, (R8)
-	JMP         L1302
-
-L1303:
-	CMPQ    16(R10), $+0
-	JNE     L1304
-	VMOVUPD X2, (R8)
-	JMP     L1302
+	JMP          L1301
 
 L1304:
+	VMOVUPD (R8), Y3
+
+L1301:
+	VFMADD213PD Y3, Y4, Y2
+	CMPQ        8(R10), $+0
+	JNE         L1306
+	VMOVSD      X2, (R8)
+	JMP         L1305
+
+L1306:
+	CMPQ    16(R10), $+0
+	JNE     L1307
+	VMOVUPD X2, (R8)
+	JMP     L1305
+
+L1307:
 	CMPQ         24(R10), $+0
-	JNE          L1305
+	JNE          L1308
 	VMOVUPD      X2, (R8)
 	VEXTRACTF128 $0x01, Y2, X2
 	VMOVSD       X2, 16(R8)
-	JMP          L1302
+	JMP          L1305
 
-L1305:
+L1308:
 	VMOVUPD Y2, (R8)
 
-L1302:
+L1305:
 	SUBQ   SI, R8
 	MOVQ   R9, R10
 	MOVQ   40(AX), R11
 	LEAQ   (R9)(R11*8), R9
 	CMPQ   8(R10), $+0
-	JNE    L1307
+	JNE    L1310
 	VXORPD Y2, Y2, Y2
 	VMOVSD (R8), X2
-	JMP    L1306
+	JMP    L1309
 
-L1307:
+L1310:
 	CMPQ    16(R10), $+0
-	JNE     L1308
+	JNE     L1311
 	VXORPD  Y2, Y2, Y2
 	VMOVUPD (R8), X2
-	JMP     L1306
+	JMP     L1309
 
-L1308:
+L1311:
 	CMPQ         24(R10), $+0
-	JNE          L1309
+	JNE          L1312
 	VBROADCASTSD 16(R8), Y2
 	VINSERTF128  $0x00, (R8), Y2, Y2
 	VANDPD       (R10), Y2, Y2
-	JMP          L1306
-
-L1309:
-	VMOVUPD (R8), Y2
-
-L1306:
-	VFMADD213PD Y2, Y4, Y1
-	CMPQ        8(R10), $+0
-	JNE         L1311
-	VMOVSD      X1, (R8)
-	JMP         L1310
-
-L1311:
-	CMPQ    16(R10), $+0
-	JNE     L1312
-	VMOVUPD X1, (R8)
-	JMP     L1310
+	JMP          L1309
 
 L1312:
+	VMOVUPD (R8), Y2
+
+L1309:
+	VFMADD213PD Y2, Y4, Y1
+	CMPQ        8(R10), $+0
+	JNE         L1314
+	VMOVSD      X1, (R8)
+	JMP         L1313
+
+L1314:
+	CMPQ    16(R10), $+0
+	JNE     L1315
+	VMOVUPD X1, (R8)
+	JMP     L1313
+
+L1315:
 	CMPQ         24(R10), $+0
-	JNE          L1313
+	JNE          L1316
 	VMOVUPD      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	VMOVSD       X1, 16(R8)
-	JMP          L1310
+	JMP          L1313
 
-L1313:
+L1316:
 	VMOVUPD Y1, (R8)
 
-L1310:
+L1313:
 	SUBQ   SI, R8
 	MOVQ   R9, R10
 	MOVQ   40(AX), R11
 	LEAQ   (R9)(R11*8), R9
 	CMPQ   8(R10), $+0
-	JNE    L1315
+	JNE    L1318
 	VXORPD Y1, Y1, Y1
 	VMOVSD (R8), X1
-	JMP    L1314
+	JMP    L1317
 
-L1315:
+L1318:
 	CMPQ    16(R10), $+0
-	JNE     L1316
+	JNE     L1319
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (R8), X1
-	JMP     L1314
+	JMP     L1317
 
-L1316:
+L1319:
 	CMPQ         24(R10), $+0
-	JNE          L1317
+	JNE          L1320
 	VBROADCASTSD 16(R8), Y1
 	VINSERTF128  $0x00, (R8), Y1, Y1
 	VANDPD       (R10), Y1, Y1
-	JMP          L1314
-
-L1317:
-	VMOVUPD (R8), Y1
-
-L1314:
-	VFMADD213PD Y1, Y4, Y0
-	CMPQ        8(R10), $+0
-	JNE         L1319
-	VMOVSD      X0, (R8)
-	JMP         L1318
-
-L1319:
-	CMPQ    16(R10), $+0
-	JNE     L1320
-	VMOVUPD X0, (R8)
-	JMP     L1318
+	JMP          L1317
 
 L1320:
+	VMOVUPD (R8), Y1
+
+L1317:
+	VFMADD213PD Y1, Y4, Y0
+	CMPQ        8(R10), $+0
+	JNE         L1322
+	VMOVSD      X0, (R8)
+	JMP         L1321
+
+L1322:
+	CMPQ    16(R10), $+0
+	JNE     L1323
+	VMOVUPD X0, (R8)
+	JMP     L1321
+
+L1323:
 	CMPQ         24(R10), $+0
-	JNE          L1321
+	JNE          L1324
 	VMOVUPD      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(R8)
-	JMP          L1318
+	JMP          L1321
 
-L1321:
+L1324:
 	VMOVUPD Y0, (R8)
 
-L1318:
+L1321:
 	SUBQ SI, R8
-	JMP  L1288
+	JMP  L1291
 
-L1289:
+L1292:
 	MOVQ   R9, R10
 	MOVQ   40(AX), R11
 	LEAQ   (R9)(R11*8), R9
 	VMULPD Y4, Y3, Y3
 	CMPQ   8(R10), $+0
-	JNE    L1323
+	JNE    L1326
 	VMOVSD X3, (R8)
-	JMP    L1322
+	JMP    L1325
 
-L1323:
+L1326:
 	CMPQ    16(R10), $+0
-	JNE     L1324
+	JNE     L1327
 	VMOVUPD X3, (R8)
-	JMP     L1322
+	JMP     L1325
 
-L1324:
+L1327:
 	CMPQ         24(R10), $+0
-	JNE          L1325
+	JNE          L1328
 	VMOVUPD      X3, (R8)
 	VEXTRACTF128 $0x01, Y3, X3
 	VMOVSD       X3, 16(R8)
-	JMP          L1322
+	JMP          L1325
 
-L1325:
+L1328:
 	VMOVUPD Y3, (R8)
 
-L1322:
+L1325:
 	SUBQ   SI, R8
 	MOVQ   R9, R10
 	MOVQ   40(AX), R11
 	LEAQ   (R9)(R11*8), R9
 	VMULPD Y4, Y2, Y2
 	CMPQ   8(R10), $+0
-	JNE    L1327
+	JNE    L1330
 	VMOVSD X2, (R8)
-	JMP    L1326
+	JMP    L1329
 
-L1327:
+L1330:
 	CMPQ    16(R10), $+0
-	JNE     L1328
+	JNE     L1331
 	VMOVUPD X2, (R8)
-	JMP     L1326
+	JMP     L1329
 
-L1328:
+L1331:
 	CMPQ         24(R10), $+0
-	JNE          L1329
+	JNE          L1332
 	VMOVUPD      X2, (R8)
 	VEXTRACTF128 $0x01, Y2, X2
 	VMOVSD       X2, 16(R8)
-	JMP          L1326
+	JMP          L1329
 
-L1329:
+L1332:
 	VMOVUPD Y2, (R8)
 
-L1326:
+L1329:
 	SUBQ   SI, R8
 	MOVQ   R9, R10
 	MOVQ   40(AX), R11
 	LEAQ   (R9)(R11*8), R9
 	VMULPD Y4, Y1, Y1
 	CMPQ   8(R10), $+0
-	JNE    L1331
+	JNE    L1334
 	VMOVSD X1, (R8)
-	JMP    L1330
+	JMP    L1333
 
-L1331:
+L1334:
 	CMPQ    16(R10), $+0
-	JNE     L1332
+	JNE     L1335
 	VMOVUPD X1, (R8)
-	JMP     L1330
+	JMP     L1333
 
-L1332:
+L1335:
 	CMPQ         24(R10), $+0
-	JNE          L1333
+	JNE          L1336
 	VMOVUPD      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	VMOVSD       X1, 16(R8)
-	JMP          L1330
+	JMP          L1333
 
-L1333:
+L1336:
 	VMOVUPD Y1, (R8)
 
-L1330:
+L1333:
 	SUBQ   SI, R8
 	MOVQ   R9, R10
 	MOVQ   40(AX), R11
 	LEAQ   (R9)(R11*8), R9
 	VMULPD Y4, Y0, Y0
 	CMPQ   8(R10), $+0
-	JNE    L1335
+	JNE    L1338
 	VMOVSD X0, (R8)
-	JMP    L1334
+	JMP    L1337
 
-L1335:
+L1338:
 	CMPQ    16(R10), $+0
-	JNE     L1336
+	JNE     L1339
 	VMOVUPD X0, (R8)
-	JMP     L1334
+	JMP     L1337
 
-L1336:
+L1339:
 	CMPQ         24(R10), $+0
-	JNE          L1337
+	JNE          L1340
 	VMOVUPD      X0, (R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(R8)
-	JMP          L1334
+	JMP          L1337
 
-L1337:
+L1340:
 	VMOVUPD Y0, (R8)
 
-L1334:
+L1337:
 	SUBQ SI, R8
 
-L1288:
-	JMP L1271
+L1291:
+	JMP L1274
 
-L1272:
+L1275:
 	SUBQ $+4, R8
 	CMPQ R8, $+4
-	JGT  L1338
+	JGT  L1341
 	LEAQ constants<>+32(SB), R9
 	SHLQ $0x03, R8
 	SUBQ R8, R9
 	CMPQ 16(AX), $+32
-	JLT  L1339
+	JLT  L1342
 	MOVQ DX, R8
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+4, R11
 	SUBQ $+1, R11
-	JLT  L1340
+	JLT  L1343
 
-L1341:
+L1344:
 	PREFETCHT0 (R8)
 	PREFETCHT0 63(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L1341
+	JGE        L1344
 
-L1340:
+L1343:
 	ADDQ $+1, R11
 
-L1339:
+L1342:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -20171,48 +20217,15 @@ L1339:
 	MOVQ   136(AX), R12
 	SHLQ   $0x03, R12
 	CMPQ   8(R9), $+0
-	JNE    L1343
+	JNE    L1346
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L1344
-
-L1345:
-	VMOVUPD      (R11), Y8
-	VXORPD       Y9, Y9, Y9
-	VMOVSD       32(R11), X9
-	PREFETCHT1   (R8)(DI*1)
-	VBROADCASTSD (R8), Y10
-	VFMADD231PD  Y8, Y10, Y0
-	VFMADD231PD  Y9, Y10, Y1
-	VBROADCASTSD (R8)(BX*1), Y10
-	VFMADD231PD  Y8, Y10, Y2
-	VFMADD231PD  Y9, Y10, Y3
-	VBROADCASTSD (R8)(BX*2), Y10
-	VFMADD231PD  Y8, Y10, Y4
-	VFMADD231PD  Y9, Y10, Y5
-	VBROADCASTSD (R8)(SI*1), Y10
-	VFMADD231PD  Y8, Y10, Y6
-	VFMADD231PD  Y9, Y10, Y7
-	ADDQ         R10, R8
-	ADDQ         R12, R11
-	SUBQ         $+1, R13
-	JGE          L1345
-
-L1344:
-	ADDQ $+1, R13
-	JMP  L1342
-
-L1343:
-	CMPQ 16(R9), $+0
-	JNE  L1346
-	MOVQ 16(AX), R13
-	SUBQ $+1, R13
-	JLT  L1347
+	JLT    L1347
 
 L1348:
 	VMOVUPD      (R11), Y8
 	VXORPD       Y9, Y9, Y9
-	VMOVUPD      32(R11), X9
+	VMOVSD       32(R11), X9
 	PREFETCHT1   (R8)(DI*1)
 	VBROADCASTSD (R8), Y10
 	VFMADD231PD  Y8, Y10, Y0
@@ -20233,10 +20246,10 @@ L1348:
 
 L1347:
 	ADDQ $+1, R13
-	JMP  L1342
+	JMP  L1345
 
 L1346:
-	CMPQ 24(R9), $+0
+	CMPQ 16(R9), $+0
 	JNE  L1349
 	MOVQ 16(AX), R13
 	SUBQ $+1, R13
@@ -20244,9 +20257,8 @@ L1346:
 
 L1351:
 	VMOVUPD      (R11), Y8
-	VBROADCASTSD 48(R11), Y9
-	VINSERTF128  $0x00, 32(R11), Y9, Y9
-	VANDPD       (R9), Y9, Y9
+	VXORPD       Y9, Y9, Y9
+	VMOVUPD      32(R11), X9
 	PREFETCHT1   (R8)(DI*1)
 	VBROADCASTSD (R8), Y10
 	VFMADD231PD  Y8, Y10, Y0
@@ -20267,14 +20279,48 @@ L1351:
 
 L1350:
 	ADDQ $+1, R13
-	JMP  L1342
+	JMP  L1345
 
 L1349:
+	CMPQ 24(R9), $+0
+	JNE  L1352
 	MOVQ 16(AX), R13
 	SUBQ $+1, R13
-	JLT  L1352
+	JLT  L1353
+
+L1354:
+	VMOVUPD      (R11), Y8
+	VBROADCASTSD 48(R11), Y9
+	VINSERTF128  $0x00, 32(R11), Y9, Y9
+	VANDPD       (R9), Y9, Y9
+	PREFETCHT1   (R8)(DI*1)
+	VBROADCASTSD (R8), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD (R8)(BX*1), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD (R8)(BX*2), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD (R8)(SI*1), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         R10, R8
+	ADDQ         R12, R11
+	SUBQ         $+1, R13
+	JGE          L1354
 
 L1353:
+	ADDQ $+1, R13
+	JMP  L1345
+
+L1352:
+	MOVQ 16(AX), R13
+	SUBQ $+1, R13
+	JLT  L1355
+
+L1356:
 	VMOVUPD      (R11), Y8
 	VMOVUPD      32(R11), Y9
 	PREFETCHT1   (R8)(DI*1)
@@ -20293,12 +20339,12 @@ L1353:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L1353
+	JGE          L1356
 
-L1352:
+L1355:
 	ADDQ $+1, R13
 
-L1342:
+L1345:
 	VBROADCASTSD 24(AX), Y8
 	MOVQ         152(AX), SI
 	SHLQ         $0x03, SI
@@ -20306,7 +20352,7 @@ L1342:
 	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
-	JEQ          L1355
+	JEQ          L1358
 	VMOVUPD      (R8), Y9
 	VFMADD213PD  Y9, Y8, Y6
 	VMOVUPD      Y6, (R8)
@@ -20314,54 +20360,54 @@ L1342:
 	MOVQ         40(AX), R11
 	LEAQ         (R9)(R11*8), R9
 	CMPQ         8(R10), $+0
-	JNE          L1357
+	JNE          L1360
 	VXORPD       Y6, Y6, Y6
 	VMOVSD       32(R8), X6
-	JMP          L1356
+	JMP          L1359
 
-L1357:
+L1360:
 	CMPQ    16(R10), $+0
-	JNE     L1358
+	JNE     L1361
 	VXORPD  Y6, Y6, Y6
 	VMOVUPD 32(R8), X6
-	JMP     L1356
+	JMP     L1359
 
-L1358:
+L1361:
 	CMPQ         24(R10), $+0
-	JNE          L1359
+	JNE          L1362
 	VBROADCASTSD 48(R8), Y6
 	VINSERTF128  $0x00, 32(R8), Y6, Y6
 	VANDPD       (R10), Y6, Y6
-	JMP          L1356
-
-L1359:
-	VMOVUPD 32(R8), Y6
-
-L1356:
-	VFMADD213PD Y6, Y8, Y7
-	CMPQ        8(R10), $+0
-	JNE         L1361
-	VMOVSD      X7, 32(R8)
-	JMP         L1360
-
-L1361:
-	CMPQ    16(R10), $+0
-	JNE     L1362
-	VMOVUPD X7, 32(R8)
-	JMP     L1360
+	JMP          L1359
 
 L1362:
+	VMOVUPD 32(R8), Y6
+
+L1359:
+	VFMADD213PD Y6, Y8, Y7
+	CMPQ        8(R10), $+0
+	JNE         L1364
+	VMOVSD      X7, 32(R8)
+	JMP         L1363
+
+L1364:
+	CMPQ    16(R10), $+0
+	JNE     L1365
+	VMOVUPD X7, 32(R8)
+	JMP     L1363
+
+L1365:
 	CMPQ         24(R10), $+0
-	JNE          L1363
+	JNE          L1366
 	VMOVUPD      X7, 32(R8)
 	VEXTRACTF128 $0x01, Y7, X6
 	VMOVSD       X6, 48(R8)
-	JMP          L1360
+	JMP          L1363
 
-L1363:
+L1366:
 	VMOVUPD Y7, 32(R8)
 
-L1360:
+L1363:
 	SUBQ        SI, R8
 	VMOVUPD     (R8), Y6
 	VFMADD213PD Y6, Y8, Y4
@@ -20370,54 +20416,54 @@ L1360:
 	MOVQ        40(AX), R11
 	LEAQ        (R9)(R11*8), R9
 	CMPQ        8(R10), $+0
-	JNE         L1365
+	JNE         L1368
 	VXORPD      Y4, Y4, Y4
 	VMOVSD      32(R8), X4
-	JMP         L1364
+	JMP         L1367
 
-L1365:
+L1368:
 	CMPQ    16(R10), $+0
-	JNE     L1366
+	JNE     L1369
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD 32(R8), X4
-	JMP     L1364
+	JMP     L1367
 
-L1366:
+L1369:
 	CMPQ         24(R10), $+0
-	JNE          L1367
+	JNE          L1370
 	VBROADCASTSD 48(R8), Y4
 	VINSERTF128  $0x00, 32(R8), Y4, Y4
 	VANDPD       (R10), Y4, Y4
-	JMP          L1364
-
-L1367:
-	VMOVUPD 32(R8), Y4
-
-L1364:
-	VFMADD213PD Y4, Y8, Y5
-	CMPQ        8(R10), $+0
-	JNE         L1369
-	VMOVSD      X5, 32(R8)
-	JMP         L1368
-
-L1369:
-	CMPQ    16(R10), $+0
-	JNE     L1370
-	VMOVUPD X5, 32(R8)
-	JMP     L1368
+	JMP          L1367
 
 L1370:
+	VMOVUPD 32(R8), Y4
+
+L1367:
+	VFMADD213PD Y4, Y8, Y5
+	CMPQ        8(R10), $+0
+	JNE         L1372
+	VMOVSD      X5, 32(R8)
+	JMP         L1371
+
+L1372:
+	CMPQ    16(R10), $+0
+	JNE     L1373
+	VMOVUPD X5, 32(R8)
+	JMP     L1371
+
+L1373:
 	CMPQ         24(R10), $+0
-	JNE          L1371
+	JNE          L1374
 	VMOVUPD      X5, 32(R8)
 	VEXTRACTF128 $0x01, Y5, X4
 	VMOVSD       X4, 48(R8)
-	JMP          L1368
+	JMP          L1371
 
-L1371:
+L1374:
 	VMOVUPD Y5, 32(R8)
 
-L1368:
+L1371:
 	SUBQ        SI, R8
 	VMOVUPD     (R8), Y4
 	VFMADD213PD Y4, Y8, Y2
@@ -20426,54 +20472,54 @@ L1368:
 	MOVQ        40(AX), R11
 	LEAQ        (R9)(R11*8), R9
 	CMPQ        8(R10), $+0
-	JNE         L1373
+	JNE         L1376
 	VXORPD      Y2, Y2, Y2
 	VMOVSD      32(R8), X2
-	JMP         L1372
+	JMP         L1375
 
-L1373:
+L1376:
 	CMPQ    16(R10), $+0
-	JNE     L1374
+	JNE     L1377
 	VXORPD  Y2, Y2, Y2
 	VMOVUPD 32(R8), X2
-	JMP     L1372
+	JMP     L1375
 
-L1374:
+L1377:
 	CMPQ         24(R10), $+0
-	JNE          L1375
+	JNE          L1378
 	VBROADCASTSD 48(R8), Y2
 	VINSERTF128  $0x00, 32(R8), Y2, Y2
 	VANDPD       (R10), Y2, Y2
-	JMP          L1372
-
-L1375:
-	VMOVUPD 32(R8), Y2
-
-L1372:
-	VFMADD213PD Y2, Y8, Y3
-	CMPQ        8(R10), $+0
-	JNE         L1377
-	VMOVSD      X3, 32(R8)
-	JMP         L1376
-
-L1377:
-	CMPQ    16(R10), $+0
-	JNE     L1378
-	VMOVUPD X3, 32(R8)
-	JMP     L1376
+	JMP          L1375
 
 L1378:
+	VMOVUPD 32(R8), Y2
+
+L1375:
+	VFMADD213PD Y2, Y8, Y3
+	CMPQ        8(R10), $+0
+	JNE         L1380
+	VMOVSD      X3, 32(R8)
+	JMP         L1379
+
+L1380:
+	CMPQ    16(R10), $+0
+	JNE     L1381
+	VMOVUPD X3, 32(R8)
+	JMP     L1379
+
+L1381:
 	CMPQ         24(R10), $+0
-	JNE          L1379
+	JNE          L1382
 	VMOVUPD      X3, 32(R8)
 	VEXTRACTF128 $0x01, Y3, X2
 	VMOVSD       X2, 48(R8)
-	JMP          L1376
+	JMP          L1379
 
-L1379:
+L1382:
 	VMOVUPD Y3, 32(R8)
 
-L1376:
+L1379:
 	SUBQ        SI, R8
 	VMOVUPD     (R8), Y2
 	VFMADD213PD Y2, Y8, Y0
@@ -20482,58 +20528,58 @@ L1376:
 	MOVQ        40(AX), R11
 	LEAQ        (R9)(R11*8), R9
 	CMPQ        8(R10), $+0
-	JNE         L1381
+	JNE         L1384
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      32(R8), X0
-	JMP         L1380
+	JMP         L1383
 
-L1381:
+L1384:
 	CMPQ    16(R10), $+0
-	JNE     L1382
+	JNE     L1385
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD 32(R8), X0
-	JMP     L1380
+	JMP     L1383
 
-L1382:
+L1385:
 	CMPQ         24(R10), $+0
-	JNE          L1383
+	JNE          L1386
 	VBROADCASTSD 48(R8), Y0
 	VINSERTF128  $0x00, 32(R8), Y0, Y0
 	VANDPD       (R10), Y0, Y0
-	JMP          L1380
-
-L1383:
-	VMOVUPD 32(R8), Y0
-
-L1380:
-	VFMADD213PD Y0, Y8, Y1
-	CMPQ        8(R10), $+0
-	JNE         L1385
-	VMOVSD      X1, 32(R8)
-	JMP         L1384
-
-L1385:
-	CMPQ    16(R10), $+0
-	JNE     L1386
-	VMOVUPD X1, 32(R8)
-	JMP     L1384
+	JMP          L1383
 
 L1386:
+	VMOVUPD 32(R8), Y0
+
+L1383:
+	VFMADD213PD Y0, Y8, Y1
+	CMPQ        8(R10), $+0
+	JNE         L1388
+	VMOVSD      X1, 32(R8)
+	JMP         L1387
+
+L1388:
+	CMPQ    16(R10), $+0
+	JNE     L1389
+	VMOVUPD X1, 32(R8)
+	JMP     L1387
+
+L1389:
 	CMPQ         24(R10), $+0
-	JNE          L1387
+	JNE          L1390
 	VMOVUPD      X1, 32(R8)
 	VEXTRACTF128 $0x01, Y1, X0
 	VMOVSD       X0, 48(R8)
-	JMP          L1384
+	JMP          L1387
 
-L1387:
+L1390:
 	VMOVUPD Y1, 32(R8)
 
-L1384:
+L1387:
 	SUBQ SI, R8
-	JMP  L1354
+	JMP  L1357
 
-L1355:
+L1358:
 	VMULPD  Y8, Y6, Y6
 	VMOVUPD Y6, (R8)
 	MOVQ    R9, R10
@@ -20541,28 +20587,28 @@ L1355:
 	LEAQ    (R9)(R11*8), R9
 	VMULPD  Y8, Y7, Y6
 	CMPQ    8(R10), $+0
-	JNE     L1389
+	JNE     L1392
 	VMOVSD  X6, 32(R8)
-	JMP     L1388
+	JMP     L1391
 
-L1389:
+L1392:
 	CMPQ    16(R10), $+0
-	JNE     L1390
+	JNE     L1393
 	VMOVUPD X6, 32(R8)
-	JMP     L1388
+	JMP     L1391
 
-L1390:
+L1393:
 	CMPQ         24(R10), $+0
-	JNE          L1391
+	JNE          L1394
 	VMOVUPD      X6, 32(R8)
 	VEXTRACTF128 $0x01, Y6, X6
 	VMOVSD       X6, 48(R8)
-	JMP          L1388
+	JMP          L1391
 
-L1391:
+L1394:
 	VMOVUPD Y6, 32(R8)
 
-L1388:
+L1391:
 	SUBQ    SI, R8
 	VMULPD  Y8, Y4, Y4
 	VMOVUPD Y4, (R8)
@@ -20571,28 +20617,28 @@ L1388:
 	LEAQ    (R9)(R11*8), R9
 	VMULPD  Y8, Y5, Y4
 	CMPQ    8(R10), $+0
-	JNE     L1393
+	JNE     L1396
 	VMOVSD  X4, 32(R8)
-	JMP     L1392
+	JMP     L1395
 
-L1393:
+L1396:
 	CMPQ    16(R10), $+0
-	JNE     L1394
+	JNE     L1397
 	VMOVUPD X4, 32(R8)
-	JMP     L1392
+	JMP     L1395
 
-L1394:
+L1397:
 	CMPQ         24(R10), $+0
-	JNE          L1395
+	JNE          L1398
 	VMOVUPD      X4, 32(R8)
 	VEXTRACTF128 $0x01, Y4, X4
 	VMOVSD       X4, 48(R8)
-	JMP          L1392
+	JMP          L1395
 
-L1395:
+L1398:
 	VMOVUPD Y4, 32(R8)
 
-L1392:
+L1395:
 	SUBQ    SI, R8
 	VMULPD  Y8, Y2, Y2
 	VMOVUPD Y2, (R8)
@@ -20601,28 +20647,28 @@ L1392:
 	LEAQ    (R9)(R11*8), R9
 	VMULPD  Y8, Y3, Y2
 	CMPQ    8(R10), $+0
-	JNE     L1397
+	JNE     L1400
 	VMOVSD  X2, 32(R8)
-	JMP     L1396
+	JMP     L1399
 
-L1397:
+L1400:
 	CMPQ    16(R10), $+0
-	JNE     L1398
+	JNE     L1401
 	VMOVUPD X2, 32(R8)
-	JMP     L1396
+	JMP     L1399
 
-L1398:
+L1401:
 	CMPQ         24(R10), $+0
-	JNE          L1399
+	JNE          L1402
 	VMOVUPD      X2, 32(R8)
 	VEXTRACTF128 $0x01, Y2, X2
 	VMOVSD       X2, 48(R8)
-	JMP          L1396
+	JMP          L1399
 
-L1399:
+L1402:
 	VMOVUPD Y2, 32(R8)
 
-L1396:
+L1399:
 	SUBQ    SI, R8
 	VMULPD  Y8, Y0, Y0
 	VMOVUPD Y0, (R8)
@@ -20631,61 +20677,61 @@ L1396:
 	LEAQ    (R9)(R11*8), R9
 	VMULPD  Y8, Y1, Y0
 	CMPQ    8(R10), $+0
-	JNE     L1401
+	JNE     L1404
 	VMOVSD  X0, 32(R8)
-	JMP     L1400
+	JMP     L1403
 
-L1401:
+L1404:
 	CMPQ    16(R10), $+0
-	JNE     L1402
+	JNE     L1405
 	VMOVUPD X0, 32(R8)
-	JMP     L1400
+	JMP     L1403
 
-L1402:
+L1405:
 	CMPQ         24(R10), $+0
-	JNE          L1403
+	JNE          L1406
 	VMOVUPD      X0, 32(R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 48(R8)
-	JMP          L1400
+	JMP          L1403
 
-L1403:
+L1406:
 	VMOVUPD Y0, 32(R8)
 
-L1400:
+L1403:
 	SUBQ SI, R8
 
-L1354:
-	JMP L1271
+L1357:
+	JMP L1274
 
-L1338:
+L1341:
 	SUBQ $+4, R8
 	CMPQ R8, $+4
-	JGT  L1404
+	JGT  L1407
 	LEAQ constants<>+32(SB), R9
 	SHLQ $0x03, R8
 	SUBQ R8, R9
 	CMPQ 16(AX), $+32
-	JLT  L1405
+	JLT  L1408
 	MOVQ DX, R8
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+4, R11
 	SUBQ $+1, R11
-	JLT  L1406
+	JLT  L1409
 
-L1407:
+L1410:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 95(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L1407
+	JGE        L1410
 
-L1406:
+L1409:
 	ADDQ $+1, R11
 
-L1405:
+L1408:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -20705,12 +20751,12 @@ L1405:
 	MOVQ   136(AX), R12
 	SHLQ   $0x03, R12
 	CMPQ   8(R9), $+0
-	JNE    L1409
+	JNE    L1412
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L1410
+	JLT    L1413
 
-L1411:
+L1414:
 	VMOVUPD      (R11), Y12
 	VMOVUPD      32(R11), Y13
 	VXORPD       Y14, Y14, Y14
@@ -20735,20 +20781,20 @@ L1411:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L1411
+	JGE          L1414
 
-L1410:
+L1413:
 	ADDQ $+1, R13
-	JMP  L1408
+	JMP  L1411
 
-L1409:
+L1412:
 	CMPQ 16(R9), $+0
-	JNE  L1412
+	JNE  L1415
 	MOVQ 16(AX), R13
 	SUBQ $+1, R13
-	JLT  L1413
+	JLT  L1416
 
-L1414:
+L1417:
 	VMOVUPD      (R11), Y12
 	VMOVUPD      32(R11), Y13
 	VXORPD       Y14, Y14, Y14
@@ -20773,20 +20819,20 @@ L1414:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L1414
+	JGE          L1417
 
-L1413:
+L1416:
 	ADDQ $+1, R13
-	JMP  L1408
+	JMP  L1411
 
-L1412:
+L1415:
 	CMPQ 24(R9), $+0
-	JNE  L1415
+	JNE  L1418
 	MOVQ 16(AX), R13
 	SUBQ $+1, R13
-	JLT  L1416
+	JLT  L1419
 
-L1417:
+L1420:
 	VMOVUPD      (R11), Y12
 	VMOVUPD      32(R11), Y13
 	VBROADCASTSD 80(R11), Y14
@@ -20812,18 +20858,18 @@ L1417:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L1417
-
-L1416:
-	ADDQ $+1, R13
-	JMP  L1408
-
-L1415:
-	MOVQ 16(AX), R13
-	SUBQ $+1, R13
-	JLT  L1418
+	JGE          L1420
 
 L1419:
+	ADDQ $+1, R13
+	JMP  L1411
+
+L1418:
+	MOVQ 16(AX), R13
+	SUBQ $+1, R13
+	JLT  L1421
+
+L1422:
 	VMOVUPD      (R11), Y12
 	VMOVUPD      32(R11), Y13
 	VMOVUPD      64(R11), Y14
@@ -20847,12 +20893,12 @@ L1419:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L1419
+	JGE          L1422
 
-L1418:
+L1421:
 	ADDQ $+1, R13
 
-L1408:
+L1411:
 	VBROADCASTSD 24(AX), Y12
 	MOVQ         152(AX), SI
 	SHLQ         $0x03, SI
@@ -20860,7 +20906,7 @@ L1408:
 	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
-	JEQ          L1421
+	JEQ          L1424
 	VMOVUPD      (R8), Y13
 	VFMADD213PD  Y13, Y12, Y9
 	VMOVUPD      Y9, (R8)
@@ -20871,54 +20917,54 @@ L1408:
 	MOVQ         40(AX), R11
 	LEAQ         (R9)(R11*8), R9
 	CMPQ         8(R10), $+0
-	JNE          L1423
+	JNE          L1426
 	VXORPD       Y9, Y9, Y9
 	VMOVSD       64(R8), X9
-	JMP          L1422
+	JMP          L1425
 
-L1423:
+L1426:
 	CMPQ    16(R10), $+0
-	JNE     L1424
+	JNE     L1427
 	VXORPD  Y9, Y9, Y9
 	VMOVUPD 64(R8), X9
-	JMP     L1422
+	JMP     L1425
 
-L1424:
+L1427:
 	CMPQ         24(R10), $+0
-	JNE          L1425
+	JNE          L1428
 	VBROADCASTSD 80(R8), Y9
 	VINSERTF128  $0x00, 64(R8), Y9, Y9
 	VANDPD       (R10), Y9, Y9
-	JMP          L1422
-
-L1425:
-	VMOVUPD 64(R8), Y9
-
-L1422:
-	VFMADD213PD Y9, Y12, Y11
-	CMPQ        8(R10), $+0
-	JNE         L1427
-	VMOVSD      X11, 64(R8)
-	JMP         L1426
-
-L1427:
-	CMPQ    16(R10), $+0
-	JNE     L1428
-	VMOVUPD X11, 64(R8)
-	JMP     L1426
+	JMP          L1425
 
 L1428:
+	VMOVUPD 64(R8), Y9
+
+L1425:
+	VFMADD213PD Y9, Y12, Y11
+	CMPQ        8(R10), $+0
+	JNE         L1430
+	VMOVSD      X11, 64(R8)
+	JMP         L1429
+
+L1430:
+	CMPQ    16(R10), $+0
+	JNE     L1431
+	VMOVUPD X11, 64(R8)
+	JMP     L1429
+
+L1431:
 	CMPQ         24(R10), $+0
-	JNE          L1429
+	JNE          L1432
 	VMOVUPD      X11, 64(R8)
 	VEXTRACTF128 $0x01, Y11, X9
 	VMOVSD       X9, 80(R8)
-	JMP          L1426
+	JMP          L1429
 
-L1429:
+L1432:
 	VMOVUPD Y11, 64(R8)
 
-L1426:
+L1429:
 	SUBQ        SI, R8
 	VMOVUPD     (R8), Y9
 	VFMADD213PD Y9, Y12, Y6
@@ -20930,54 +20976,54 @@ L1426:
 	MOVQ        40(AX), R11
 	LEAQ        (R9)(R11*8), R9
 	CMPQ        8(R10), $+0
-	JNE         L1431
+	JNE         L1434
 	VXORPD      Y6, Y6, Y6
 	VMOVSD      64(R8), X6
-	JMP         L1430
+	JMP         L1433
 
-L1431:
+L1434:
 	CMPQ    16(R10), $+0
-	JNE     L1432
+	JNE     L1435
 	VXORPD  Y6, Y6, Y6
 	VMOVUPD 64(R8), X6
-	JMP     L1430
+	JMP     L1433
 
-L1432:
+L1435:
 	CMPQ         24(R10), $+0
-	JNE          L1433
+	JNE          L1436
 	VBROADCASTSD 80(R8), Y6
 	VINSERTF128  $0x00, 64(R8), Y6, Y6
 	VANDPD       (R10), Y6, Y6
-	JMP          L1430
-
-L1433:
-	VMOVUPD 64(R8), Y6
-
-L1430:
-	VFMADD213PD Y6, Y12, Y8
-	CMPQ        8(R10), $+0
-	JNE         L1435
-	VMOVSD      X8, 64(R8)
-	JMP         L1434
-
-L1435:
-	CMPQ    16(R10), $+0
-	JNE     L1436
-	VMOVUPD X8, 64(R8)
-	JMP     L1434
+	JMP          L1433
 
 L1436:
+	VMOVUPD 64(R8), Y6
+
+L1433:
+	VFMADD213PD Y6, Y12, Y8
+	CMPQ        8(R10), $+0
+	JNE         L1438
+	VMOVSD      X8, 64(R8)
+	JMP         L1437
+
+L1438:
+	CMPQ    16(R10), $+0
+	JNE     L1439
+	VMOVUPD X8, 64(R8)
+	JMP     L1437
+
+L1439:
 	CMPQ         24(R10), $+0
-	JNE          L1437
+	JNE          L1440
 	VMOVUPD      X8, 64(R8)
 	VEXTRACTF128 $0x01, Y8, X6
 	VMOVSD       X6, 80(R8)
-	JMP          L1434
+	JMP          L1437
 
-L1437:
+L1440:
 	VMOVUPD Y8, 64(R8)
 
-L1434:
+L1437:
 	SUBQ        SI, R8
 	VMOVUPD     (R8), Y6
 	VFMADD213PD Y6, Y12, Y3
@@ -20989,54 +21035,54 @@ L1434:
 	MOVQ        40(AX), R11
 	LEAQ        (R9)(R11*8), R9
 	CMPQ        8(R10), $+0
-	JNE         L1439
+	JNE         L1442
 	VXORPD      Y3, Y3, Y3
 	VMOVSD      64(R8), X3
-	JMP         L1438
+	JMP         L1441
 
-L1439:
+L1442:
 	CMPQ    16(R10), $+0
-	JNE     L1440
+	JNE     L1443
 	VXORPD  Y3, Y3, Y3
 	VMOVUPD 64(R8), X3
-	JMP     L1438
+	JMP     L1441
 
-L1440:
+L1443:
 	CMPQ         24(R10), $+0
-	JNE          L1441
+	JNE          L1444
 	VBROADCASTSD 80(R8), Y3
 	VINSERTF128  $0x00, 64(R8), Y3, Y3
 	VANDPD       (R10), Y3, Y3
-	JMP          L1438
-
-L1441:
-	VMOVUPD 64(R8), Y3
-
-L1438:
-	VFMADD213PD Y3, Y12, Y5
-	CMPQ        8(R10), $+0
-	JNE         L1443
-	VMOVSD      X5, 64(R8)
-	JMP         L1442
-
-L1443:
-	CMPQ    16(R10), $+0
-	JNE     L1444
-	VMOVUPD X5, 64(R8)
-	JMP     L1442
+	JMP          L1441
 
 L1444:
+	VMOVUPD 64(R8), Y3
+
+L1441:
+	VFMADD213PD Y3, Y12, Y5
+	CMPQ        8(R10), $+0
+	JNE         L1446
+	VMOVSD      X5, 64(R8)
+	JMP         L1445
+
+L1446:
+	CMPQ    16(R10), $+0
+	JNE     L1447
+	VMOVUPD X5, 64(R8)
+	JMP     L1445
+
+L1447:
 	CMPQ         24(R10), $+0
-	JNE          L1445
+	JNE          L1448
 	VMOVUPD      X5, 64(R8)
 	VEXTRACTF128 $0x01, Y5, X3
 	VMOVSD       X3, 80(R8)
-	JMP          L1442
+	JMP          L1445
 
-L1445:
+L1448:
 	VMOVUPD Y5, 64(R8)
 
-L1442:
+L1445:
 	SUBQ        SI, R8
 	VMOVUPD     (R8), Y3
 	VFMADD213PD Y3, Y12, Y0
@@ -21048,58 +21094,58 @@ L1442:
 	MOVQ        40(AX), R11
 	LEAQ        (R9)(R11*8), R9
 	CMPQ        8(R10), $+0
-	JNE         L1447
+	JNE         L1450
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      64(R8), X0
-	JMP         L1446
+	JMP         L1449
 
-L1447:
+L1450:
 	CMPQ    16(R10), $+0
-	JNE     L1448
+	JNE     L1451
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD 64(R8), X0
-	JMP     L1446
+	JMP     L1449
 
-L1448:
+L1451:
 	CMPQ         24(R10), $+0
-	JNE          L1449
+	JNE          L1452
 	VBROADCASTSD 80(R8), Y0
 	VINSERTF128  $0x00, 64(R8), Y0, Y0
 	VANDPD       (R10), Y0, Y0
-	JMP          L1446
-
-L1449:
-	VMOVUPD 64(R8), Y0
-
-L1446:
-	VFMADD213PD Y0, Y12, Y2
-	CMPQ        8(R10), $+0
-	JNE         L1451
-	VMOVSD      X2, 64(R8)
-	JMP         L1450
-
-L1451:
-	CMPQ    16(R10), $+0
-	JNE     L1452
-	VMOVUPD X2, 64(R8)
-	JMP     L1450
+	JMP          L1449
 
 L1452:
+	VMOVUPD 64(R8), Y0
+
+L1449:
+	VFMADD213PD Y0, Y12, Y2
+	CMPQ        8(R10), $+0
+	JNE         L1454
+	VMOVSD      X2, 64(R8)
+	JMP         L1453
+
+L1454:
+	CMPQ    16(R10), $+0
+	JNE     L1455
+	VMOVUPD X2, 64(R8)
+	JMP     L1453
+
+L1455:
 	CMPQ         24(R10), $+0
-	JNE          L1453
+	JNE          L1456
 	VMOVUPD      X2, 64(R8)
 	VEXTRACTF128 $0x01, Y2, X0
 	VMOVSD       X0, 80(R8)
-	JMP          L1450
+	JMP          L1453
 
-L1453:
+L1456:
 	VMOVUPD Y2, 64(R8)
 
-L1450:
+L1453:
 	SUBQ SI, R8
-	JMP  L1420
+	JMP  L1423
 
-L1421:
+L1424:
 	VMULPD  Y12, Y9, Y9
 	VMOVUPD Y9, (R8)
 	VMULPD  Y12, Y10, Y9
@@ -21109,28 +21155,28 @@ L1421:
 	LEAQ    (R9)(R11*8), R9
 	VMULPD  Y12, Y11, Y9
 	CMPQ    8(R10), $+0
-	JNE     L1455
+	JNE     L1458
 	VMOVSD  X9, 64(R8)
-	JMP     L1454
+	JMP     L1457
 
-L1455:
+L1458:
 	CMPQ    16(R10), $+0
-	JNE     L1456
+	JNE     L1459
 	VMOVUPD X9, 64(R8)
-	JMP     L1454
+	JMP     L1457
 
-L1456:
+L1459:
 	CMPQ         24(R10), $+0
-	JNE          L1457
+	JNE          L1460
 	VMOVUPD      X9, 64(R8)
 	VEXTRACTF128 $0x01, Y9, X9
 	VMOVSD       X9, 80(R8)
-	JMP          L1454
+	JMP          L1457
 
-L1457:
+L1460:
 	VMOVUPD Y9, 64(R8)
 
-L1454:
+L1457:
 	SUBQ    SI, R8
 	VMULPD  Y12, Y6, Y6
 	VMOVUPD Y6, (R8)
@@ -21141,28 +21187,28 @@ L1454:
 	LEAQ    (R9)(R11*8), R9
 	VMULPD  Y12, Y8, Y6
 	CMPQ    8(R10), $+0
-	JNE     L1459
+	JNE     L1462
 	VMOVSD  X6, 64(R8)
-	JMP     L1458
+	JMP     L1461
 
-L1459:
+L1462:
 	CMPQ    16(R10), $+0
-	JNE     L1460
+	JNE     L1463
 	VMOVUPD X6, 64(R8)
-	JMP     L1458
+	JMP     L1461
 
-L1460:
+L1463:
 	CMPQ         24(R10), $+0
-	JNE          L1461
+	JNE          L1464
 	VMOVUPD      X6, 64(R8)
 	VEXTRACTF128 $0x01, Y6, X6
 	VMOVSD       X6, 80(R8)
-	JMP          L1458
+	JMP          L1461
 
-L1461:
+L1464:
 	VMOVUPD Y6, 64(R8)
 
-L1458:
+L1461:
 	SUBQ    SI, R8
 	VMULPD  Y12, Y3, Y3
 	VMOVUPD Y3, (R8)
@@ -21173,28 +21219,28 @@ L1458:
 	LEAQ    (R9)(R11*8), R9
 	VMULPD  Y12, Y5, Y3
 	CMPQ    8(R10), $+0
-	JNE     L1463
+	JNE     L1466
 	VMOVSD  X3, 64(R8)
-	JMP     L1462
+	JMP     L1465
 
-L1463:
+L1466:
 	CMPQ    16(R10), $+0
-	JNE     L1464
+	JNE     L1467
 	VMOVUPD X3, 64(R8)
-	JMP     L1462
+	JMP     L1465
 
-L1464:
+L1467:
 	CMPQ         24(R10), $+0
-	JNE          L1465
+	JNE          L1468
 	VMOVUPD      X3, 64(R8)
 	VEXTRACTF128 $0x01, Y3, X3
 	VMOVSD       X3, 80(R8)
-	JMP          L1462
+	JMP          L1465
 
-L1465:
+L1468:
 	VMOVUPD Y3, 64(R8)
 
-L1462:
+L1465:
 	SUBQ    SI, R8
 	VMULPD  Y12, Y0, Y0
 	VMOVUPD Y0, (R8)
@@ -21205,68 +21251,68 @@ L1462:
 	LEAQ    (R9)(R11*8), R9
 	VMULPD  Y12, Y2, Y0
 	CMPQ    8(R10), $+0
-	JNE     L1467
+	JNE     L1470
 	VMOVSD  X0, 64(R8)
-	JMP     L1466
+	JMP     L1469
 
-L1467:
+L1470:
 	CMPQ    16(R10), $+0
-	JNE     L1468
+	JNE     L1471
 	VMOVUPD X0, 64(R8)
-	JMP     L1466
+	JMP     L1469
 
-L1468:
+L1471:
 	CMPQ         24(R10), $+0
-	JNE          L1469
+	JNE          L1472
 	VMOVUPD      X0, 64(R8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 80(R8)
-	JMP          L1466
+	JMP          L1469
 
-L1469:
+L1472:
 	VMOVUPD Y0, 64(R8)
 
-L1466:
+L1469:
 	SUBQ SI, R8
 
-L1420:
-	JMP L1271
+L1423:
+	JMP L1274
 
-L1404:
+L1407:
 	SUBQ $+4, R8
 
-L1271:
-L1270:
-L1260:
+L1274:
+L1273:
+L1263:
 	CMPQ (AX), $+2
-	JNE  L1470
+	JNE  L1473
 	MOVQ 8(AX), SI
 	SUBQ 40(AX), SI
 	SUBQ $+12, SI
-	JLT  L1471
+	JLT  L1474
 
-L1472:
+L1475:
 	CMPQ 16(AX), $+32
-	JLT  L1473
+	JLT  L1476
 	MOVQ DX, R8
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+2, R10
 	SUBQ $+1, R10
-	JLT  L1474
+	JLT  L1477
 
-L1475:
+L1478:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 95(R8)
 	ADDQ       R9, R8
 	SUBQ       $+1, R10
-	JGE        L1475
+	JGE        L1478
 
-L1474:
+L1477:
 	ADDQ $+1, R10
 
-L1473:
+L1476:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -21281,9 +21327,9 @@ L1473:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L1476
+	JLT    L1479
 
-L1477:
+L1480:
 	VMOVUPD      (R10), Y6
 	VMOVUPD      32(R10), Y7
 	VMOVUPD      64(R10), Y8
@@ -21299,9 +21345,9 @@ L1477:
 	ADDQ         R9, R8
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L1477
+	JGE          L1480
 
-L1476:
+L1479:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Y6
 	MOVQ         152(AX), R8
@@ -21310,7 +21356,7 @@ L1476:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L1479
+	JEQ          L1482
 	VMOVUPD      (R9), Y7
 	VFMADD213PD  Y7, Y6, Y3
 	VMOVUPD      Y3, (R9)
@@ -21331,9 +21377,9 @@ L1476:
 	VFMADD213PD  Y0, Y6, Y2
 	VMOVUPD      Y2, 64(R9)
 	SUBQ         R8, R9
-	JMP          L1478
+	JMP          L1481
 
-L1479:
+L1482:
 	VMULPD  Y6, Y3, Y3
 	VMOVUPD Y3, (R9)
 	VMULPD  Y6, Y4, Y3
@@ -21349,45 +21395,45 @@ L1479:
 	VMOVUPD Y0, 64(R9)
 	SUBQ    R8, R9
 
-L1478:
+L1481:
 	MOVQ 144(AX), R8
 	SHLQ $0x03, R8
 	ADDQ R8, CX
 	ADDQ $+96, DX
 	ADDQ BX, DI
 	SUBQ $+12, SI
-	JGE  L1472
+	JGE  L1475
 
-L1471:
+L1474:
 	ADDQ $+12, SI
 	ADDQ 40(AX), SI
 	CMPQ SI, $+0
-	JEQ  L1480
+	JEQ  L1483
 	CMPQ SI, $+4
-	JGT  L1482
+	JGT  L1485
 	LEAQ constants<>+32(SB), R8
 	SHLQ $0x03, SI
 	SUBQ SI, R8
 	CMPQ 16(AX), $+32
-	JLT  L1483
+	JLT  L1486
 	MOVQ DX, SI
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+2, R10
 	SUBQ $+1, R10
-	JLT  L1484
+	JLT  L1487
 
-L1485:
+L1488:
 	PREFETCHT0 (SI)
 	PREFETCHT0 31(SI)
 	ADDQ       R9, SI
 	SUBQ       $+1, R10
-	JGE        L1485
+	JGE        L1488
 
-L1484:
+L1487:
 	ADDQ $+1, R10
 
-L1483:
+L1486:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   48(AX), SI
@@ -21397,38 +21443,14 @@ L1483:
 	MOVQ   136(AX), R11
 	SHLQ   $0x03, R11
 	CMPQ   8(R8), $+0
-	JNE    L1487
+	JNE    L1490
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L1488
-
-L1489:
-	VXORPD       Y2, Y2, Y2
-	VMOVSD       (R10), X2
-	PREFETCHT1   (SI)(DI*1)
-	VBROADCASTSD (SI), Y3
-	VFMADD231PD  Y2, Y3, Y0
-	VBROADCASTSD (SI)(BX*1), Y3
-	VFMADD231PD  Y2, Y3, Y1
-	ADDQ         R9, SI
-	ADDQ         R11, R10
-	SUBQ         $+1, R12
-	JGE          L1489
-
-L1488:
-	ADDQ $+1, R12
-	JMP  L1486
-
-L1487:
-	CMPQ 16(R8), $+0
-	JNE  L1490
-	MOVQ 16(AX), R12
-	SUBQ $+1, R12
-	JLT  L1491
+	JLT    L1491
 
 L1492:
 	VXORPD       Y2, Y2, Y2
-	VMOVUPD      (R10), X2
+	VMOVSD       (R10), X2
 	PREFETCHT1   (SI)(DI*1)
 	VBROADCASTSD (SI), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -21441,19 +21463,18 @@ L1492:
 
 L1491:
 	ADDQ $+1, R12
-	JMP  L1486
+	JMP  L1489
 
 L1490:
-	CMPQ 24(R8), $+0
+	CMPQ 16(R8), $+0
 	JNE  L1493
 	MOVQ 16(AX), R12
 	SUBQ $+1, R12
 	JLT  L1494
 
 L1495:
-	VBROADCASTSD 16(R10), Y2
-	VINSERTF128  $0x00, (R10), Y2, Y2
-	VANDPD       (R8), Y2, Y2
+	VXORPD       Y2, Y2, Y2
+	VMOVUPD      (R10), X2
 	PREFETCHT1   (SI)(DI*1)
 	VBROADCASTSD (SI), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -21466,14 +21487,39 @@ L1495:
 
 L1494:
 	ADDQ $+1, R12
-	JMP  L1486
+	JMP  L1489
 
 L1493:
+	CMPQ 24(R8), $+0
+	JNE  L1496
 	MOVQ 16(AX), R12
 	SUBQ $+1, R12
-	JLT  L1496
+	JLT  L1497
+
+L1498:
+	VBROADCASTSD 16(R10), Y2
+	VINSERTF128  $0x00, (R10), Y2, Y2
+	VANDPD       (R8), Y2, Y2
+	PREFETCHT1   (SI)(DI*1)
+	VBROADCASTSD (SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD (SI)(BX*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         R9, SI
+	ADDQ         R11, R10
+	SUBQ         $+1, R12
+	JGE          L1498
 
 L1497:
+	ADDQ $+1, R12
+	JMP  L1489
+
+L1496:
+	MOVQ 16(AX), R12
+	SUBQ $+1, R12
+	JLT  L1499
+
+L1500:
 	VMOVUPD      (R10), Y2
 	PREFETCHT1   (SI)(DI*1)
 	VBROADCASTSD (SI), Y3
@@ -21483,12 +21529,12 @@ L1497:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L1497
+	JGE          L1500
 
-L1496:
+L1499:
 	ADDQ $+1, R12
 
-L1486:
+L1489:
 	VBROADCASTSD 24(AX), Y2
 	MOVQ         152(AX), SI
 	SHLQ         $0x03, SI
@@ -21496,203 +21542,203 @@ L1486:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L1499
+	JEQ          L1502
 	MOVQ         R8, R10
 	MOVQ         40(AX), R11
 	LEAQ         (R8)(R11*8), R8
 	CMPQ         8(R10), $+0
-	JNE          L1501
+	JNE          L1504
 	VXORPD       Y3, Y3, Y3
 	VMOVSD       (R9), X3
-	JMP          L1500
+	JMP          L1503
 
-L1501:
+L1504:
 	CMPQ    16(R10), $+0
-	JNE     L1502
+	JNE     L1505
 	VXORPD  Y3, Y3, Y3
 	VMOVUPD (R9), X3
-	JMP     L1500
+	JMP     L1503
 
-L1502:
+L1505:
 	CMPQ         24(R10), $+0
-	JNE          L1503
+	JNE          L1506
 	VBROADCASTSD 16(R9), Y3
 	VINSERTF128  $0x00, (R9), Y3, Y3
 	VANDPD       (R10), Y3, Y3
-	JMP          L1500
-
-L1503:
-	VMOVUPD (R9), Y3
-
-L1500:
-	VFMADD213PD Y3, Y2, Y1
-	CMPQ        8(R10), $+0
-	JNE         L1505
-	VMOVSD      X1, (R9)
-	JMP         L1504
-
-L1505:
-	CMPQ    16(R10), $+0
-	JNE     L1506
-	VMOVUPD X1, (R9)
-	JMP     L1504
+	JMP          L1503
 
 L1506:
+	VMOVUPD (R9), Y3
+
+L1503:
+	VFMADD213PD Y3, Y2, Y1
+	CMPQ        8(R10), $+0
+	JNE         L1508
+	VMOVSD      X1, (R9)
+	JMP         L1507
+
+L1508:
+	CMPQ    16(R10), $+0
+	JNE     L1509
+	VMOVUPD X1, (R9)
+	JMP     L1507
+
+L1509:
 	CMPQ         24(R10), $+0
-	JNE          L1507
+	JNE          L1510
 	VMOVUPD      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	VMOVSD       X1, 16(R9)
-	JMP          L1504
+	JMP          L1507
 
-L1507:
+L1510:
 	VMOVUPD Y1, (R9)
 
-L1504:
+L1507:
 	SUBQ   SI, R9
 	MOVQ   R8, R10
 	MOVQ   40(AX), R11
 	LEAQ   (R8)(R11*8), R8
 	CMPQ   8(R10), $+0
-	JNE    L1509
+	JNE    L1512
 	VXORPD Y1, Y1, Y1
 	VMOVSD (R9), X1
-	JMP    L1508
+	JMP    L1511
 
-L1509:
+L1512:
 	CMPQ    16(R10), $+0
-	JNE     L1510
+	JNE     L1513
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (R9), X1
-	JMP     L1508
+	JMP     L1511
 
-L1510:
+L1513:
 	CMPQ         24(R10), $+0
-	JNE          L1511
+	JNE          L1514
 	VBROADCASTSD 16(R9), Y1
 	VINSERTF128  $0x00, (R9), Y1, Y1
 	VANDPD       (R10), Y1, Y1
-	JMP          L1508
-
-L1511:
-	VMOVUPD (R9), Y1
-
-L1508:
-	VFMADD213PD Y1, Y2, Y0
-	CMPQ        8(R10), $+0
-	JNE         L1513
-	VMOVSD      X0, (R9)
-	JMP         L1512
-
-L1513:
-	CMPQ    16(R10), $+0
-	JNE     L1514
-	VMOVUPD X0, (R9)
-	JMP     L1512
+	JMP          L1511
 
 L1514:
+	VMOVUPD (R9), Y1
+
+L1511:
+	VFMADD213PD Y1, Y2, Y0
+	CMPQ        8(R10), $+0
+	JNE         L1516
+	VMOVSD      X0, (R9)
+	JMP         L1515
+
+L1516:
+	CMPQ    16(R10), $+0
+	JNE     L1517
+	VMOVUPD X0, (R9)
+	JMP     L1515
+
+L1517:
 	CMPQ         24(R10), $+0
-	JNE          L1515
+	JNE          L1518
 	VMOVUPD      X0, (R9)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(R9)
-	JMP          L1512
+	JMP          L1515
 
-L1515:
+L1518:
 	VMOVUPD Y0, (R9)
 
-L1512:
+L1515:
 	SUBQ SI, R9
-	JMP  L1498
+	JMP  L1501
 
-L1499:
+L1502:
 	MOVQ   R8, R10
 	MOVQ   40(AX), R11
 	LEAQ   (R8)(R11*8), R8
 	VMULPD Y2, Y1, Y1
 	CMPQ   8(R10), $+0
-	JNE    L1517
+	JNE    L1520
 	VMOVSD X1, (R9)
-	JMP    L1516
+	JMP    L1519
 
-L1517:
+L1520:
 	CMPQ    16(R10), $+0
-	JNE     L1518
+	JNE     L1521
 	VMOVUPD X1, (R9)
-	JMP     L1516
+	JMP     L1519
 
-L1518:
+L1521:
 	CMPQ         24(R10), $+0
-	JNE          L1519
+	JNE          L1522
 	VMOVUPD      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	VMOVSD       X1, 16(R9)
-	JMP          L1516
+	JMP          L1519
 
-L1519:
+L1522:
 	VMOVUPD Y1, (R9)
 
-L1516:
+L1519:
 	SUBQ   SI, R9
 	MOVQ   R8, R10
 	MOVQ   40(AX), R11
 	LEAQ   (R8)(R11*8), R8
 	VMULPD Y2, Y0, Y0
 	CMPQ   8(R10), $+0
-	JNE    L1521
+	JNE    L1524
 	VMOVSD X0, (R9)
-	JMP    L1520
+	JMP    L1523
 
-L1521:
+L1524:
 	CMPQ    16(R10), $+0
-	JNE     L1522
+	JNE     L1525
 	VMOVUPD X0, (R9)
-	JMP     L1520
+	JMP     L1523
 
-L1522:
+L1525:
 	CMPQ         24(R10), $+0
-	JNE          L1523
+	JNE          L1526
 	VMOVUPD      X0, (R9)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(R9)
-	JMP          L1520
+	JMP          L1523
 
-L1523:
+L1526:
 	VMOVUPD Y0, (R9)
 
-L1520:
+L1523:
 	SUBQ SI, R9
 
-L1498:
-	JMP L1481
+L1501:
+	JMP L1484
 
-L1482:
+L1485:
 	SUBQ $+4, SI
 	CMPQ SI, $+4
-	JGT  L1524
+	JGT  L1527
 	LEAQ constants<>+32(SB), R8
 	SHLQ $0x03, SI
 	SUBQ SI, R8
 	CMPQ 16(AX), $+32
-	JLT  L1525
+	JLT  L1528
 	MOVQ DX, SI
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+2, R10
 	SUBQ $+1, R10
-	JLT  L1526
+	JLT  L1529
 
-L1527:
+L1530:
 	PREFETCHT0 (SI)
 	PREFETCHT0 63(SI)
 	ADDQ       R9, SI
 	SUBQ       $+1, R10
-	JGE        L1527
+	JGE        L1530
 
-L1526:
+L1529:
 	ADDQ $+1, R10
 
-L1525:
+L1528:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -21704,42 +21750,15 @@ L1525:
 	MOVQ   136(AX), R11
 	SHLQ   $0x03, R11
 	CMPQ   8(R8), $+0
-	JNE    L1529
+	JNE    L1532
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L1530
-
-L1531:
-	VMOVUPD      (R10), Y4
-	VXORPD       Y5, Y5, Y5
-	VMOVSD       32(R10), X5
-	PREFETCHT1   (SI)(DI*1)
-	VBROADCASTSD (SI), Y6
-	VFMADD231PD  Y4, Y6, Y0
-	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD (SI)(BX*1), Y6
-	VFMADD231PD  Y4, Y6, Y2
-	VFMADD231PD  Y5, Y6, Y3
-	ADDQ         R9, SI
-	ADDQ         R11, R10
-	SUBQ         $+1, R12
-	JGE          L1531
-
-L1530:
-	ADDQ $+1, R12
-	JMP  L1528
-
-L1529:
-	CMPQ 16(R8), $+0
-	JNE  L1532
-	MOVQ 16(AX), R12
-	SUBQ $+1, R12
-	JLT  L1533
+	JLT    L1533
 
 L1534:
 	VMOVUPD      (R10), Y4
 	VXORPD       Y5, Y5, Y5
-	VMOVUPD      32(R10), X5
+	VMOVSD       32(R10), X5
 	PREFETCHT1   (SI)(DI*1)
 	VBROADCASTSD (SI), Y6
 	VFMADD231PD  Y4, Y6, Y0
@@ -21754,10 +21773,10 @@ L1534:
 
 L1533:
 	ADDQ $+1, R12
-	JMP  L1528
+	JMP  L1531
 
 L1532:
-	CMPQ 24(R8), $+0
+	CMPQ 16(R8), $+0
 	JNE  L1535
 	MOVQ 16(AX), R12
 	SUBQ $+1, R12
@@ -21765,9 +21784,8 @@ L1532:
 
 L1537:
 	VMOVUPD      (R10), Y4
-	VBROADCASTSD 48(R10), Y5
-	VINSERTF128  $0x00, 32(R10), Y5, Y5
-	VANDPD       (R8), Y5, Y5
+	VXORPD       Y5, Y5, Y5
+	VMOVUPD      32(R10), X5
 	PREFETCHT1   (SI)(DI*1)
 	VBROADCASTSD (SI), Y6
 	VFMADD231PD  Y4, Y6, Y0
@@ -21782,14 +21800,42 @@ L1537:
 
 L1536:
 	ADDQ $+1, R12
-	JMP  L1528
+	JMP  L1531
 
 L1535:
+	CMPQ 24(R8), $+0
+	JNE  L1538
 	MOVQ 16(AX), R12
 	SUBQ $+1, R12
-	JLT  L1538
+	JLT  L1539
+
+L1540:
+	VMOVUPD      (R10), Y4
+	VBROADCASTSD 48(R10), Y5
+	VINSERTF128  $0x00, 32(R10), Y5, Y5
+	VANDPD       (R8), Y5, Y5
+	PREFETCHT1   (SI)(DI*1)
+	VBROADCASTSD (SI), Y6
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (SI)(BX*1), Y6
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y5, Y6, Y3
+	ADDQ         R9, SI
+	ADDQ         R11, R10
+	SUBQ         $+1, R12
+	JGE          L1540
 
 L1539:
+	ADDQ $+1, R12
+	JMP  L1531
+
+L1538:
+	MOVQ 16(AX), R12
+	SUBQ $+1, R12
+	JLT  L1541
+
+L1542:
 	VMOVUPD      (R10), Y4
 	VMOVUPD      32(R10), Y5
 	PREFETCHT1   (SI)(DI*1)
@@ -21802,12 +21848,12 @@ L1539:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L1539
+	JGE          L1542
 
-L1538:
+L1541:
 	ADDQ $+1, R12
 
-L1528:
+L1531:
 	VBROADCASTSD 24(AX), Y4
 	MOVQ         152(AX), SI
 	SHLQ         $0x03, SI
@@ -21815,7 +21861,7 @@ L1528:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L1541
+	JEQ          L1544
 	VMOVUPD      (R9), Y5
 	VFMADD213PD  Y5, Y4, Y2
 	VMOVUPD      Y2, (R9)
@@ -21823,54 +21869,54 @@ L1528:
 	MOVQ         40(AX), R11
 	LEAQ         (R8)(R11*8), R8
 	CMPQ         8(R10), $+0
-	JNE          L1543
+	JNE          L1546
 	VXORPD       Y2, Y2, Y2
 	VMOVSD       32(R9), X2
-	JMP          L1542
+	JMP          L1545
 
-L1543:
+L1546:
 	CMPQ    16(R10), $+0
-	JNE     L1544
+	JNE     L1547
 	VXORPD  Y2, Y2, Y2
 	VMOVUPD 32(R9), X2
-	JMP     L1542
+	JMP     L1545
 
-L1544:
+L1547:
 	CMPQ         24(R10), $+0
-	JNE          L1545
+	JNE          L1548
 	VBROADCASTSD 48(R9), Y2
 	VINSERTF128  $0x00, 32(R9), Y2, Y2
 	VANDPD       (R10), Y2, Y2
-	JMP          L1542
-
-L1545:
-	VMOVUPD 32(R9), Y2
-
-L1542:
-	VFMADD213PD Y2, Y4, Y3
-	CMPQ        8(R10), $+0
-	JNE         L1547
-	VMOVSD      X3, 32(R9)
-	JMP         L1546
-
-L1547:
-	CMPQ    16(R10), $+0
-	JNE     L1548
-	VMOVUPD X3, 32(R9)
-	JMP     L1546
+	JMP          L1545
 
 L1548:
+	VMOVUPD 32(R9), Y2
+
+L1545:
+	VFMADD213PD Y2, Y4, Y3
+	CMPQ        8(R10), $+0
+	JNE         L1550
+	VMOVSD      X3, 32(R9)
+	JMP         L1549
+
+L1550:
+	CMPQ    16(R10), $+0
+	JNE     L1551
+	VMOVUPD X3, 32(R9)
+	JMP     L1549
+
+L1551:
 	CMPQ         24(R10), $+0
-	JNE          L1549
+	JNE          L1552
 	VMOVUPD      X3, 32(R9)
 	VEXTRACTF128 $0x01, Y3, X2
 	VMOVSD       X2, 48(R9)
-	JMP          L1546
+	JMP          L1549
 
-L1549:
+L1552:
 	VMOVUPD Y3, 32(R9)
 
-L1546:
+L1549:
 	SUBQ        SI, R9
 	VMOVUPD     (R9), Y2
 	VFMADD213PD Y2, Y4, Y0
@@ -21879,58 +21925,58 @@ L1546:
 	MOVQ        40(AX), R11
 	LEAQ        (R8)(R11*8), R8
 	CMPQ        8(R10), $+0
-	JNE         L1551
+	JNE         L1554
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      32(R9), X0
-	JMP         L1550
+	JMP         L1553
 
-L1551:
+L1554:
 	CMPQ    16(R10), $+0
-	JNE     L1552
+	JNE     L1555
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD 32(R9), X0
-	JMP     L1550
+	JMP     L1553
 
-L1552:
+L1555:
 	CMPQ         24(R10), $+0
-	JNE          L1553
+	JNE          L1556
 	VBROADCASTSD 48(R9), Y0
 	VINSERTF128  $0x00, 32(R9), Y0, Y0
 	VANDPD       (R10), Y0, Y0
-	JMP          L1550
-
-L1553:
-	VMOVUPD 32(R9), Y0
-
-L1550:
-	VFMADD213PD Y0, Y4, Y1
-	CMPQ        8(R10), $+0
-	JNE         L1555
-	VMOVSD      X1, 32(R9)
-	JMP         L1554
-
-L1555:
-	CMPQ    16(R10), $+0
-	JNE     L1556
-	VMOVUPD X1, 32(R9)
-	JMP     L1554
+	JMP          L1553
 
 L1556:
+	VMOVUPD 32(R9), Y0
+
+L1553:
+	VFMADD213PD Y0, Y4, Y1
+	CMPQ        8(R10), $+0
+	JNE         L1558
+	VMOVSD      X1, 32(R9)
+	JMP         L1557
+
+L1558:
+	CMPQ    16(R10), $+0
+	JNE     L1559
+	VMOVUPD X1, 32(R9)
+	JMP     L1557
+
+L1559:
 	CMPQ         24(R10), $+0
-	JNE          L1557
+	JNE          L1560
 	VMOVUPD      X1, 32(R9)
 	VEXTRACTF128 $0x01, Y1, X0
 	VMOVSD       X0, 48(R9)
-	JMP          L1554
+	JMP          L1557
 
-L1557:
+L1560:
 	VMOVUPD Y1, 32(R9)
 
-L1554:
+L1557:
 	SUBQ SI, R9
-	JMP  L1540
+	JMP  L1543
 
-L1541:
+L1544:
 	VMULPD  Y4, Y2, Y2
 	VMOVUPD Y2, (R9)
 	MOVQ    R8, R10
@@ -21938,28 +21984,28 @@ L1541:
 	LEAQ    (R8)(R11*8), R8
 	VMULPD  Y4, Y3, Y2
 	CMPQ    8(R10), $+0
-	JNE     L1559
+	JNE     L1562
 	VMOVSD  X2, 32(R9)
-	JMP     L1558
+	JMP     L1561
 
-L1559:
+L1562:
 	CMPQ    16(R10), $+0
-	JNE     L1560
+	JNE     L1563
 	VMOVUPD X2, 32(R9)
-	JMP     L1558
+	JMP     L1561
 
-L1560:
+L1563:
 	CMPQ         24(R10), $+0
-	JNE          L1561
+	JNE          L1564
 	VMOVUPD      X2, 32(R9)
 	VEXTRACTF128 $0x01, Y2, X2
 	VMOVSD       X2, 48(R9)
-	JMP          L1558
+	JMP          L1561
 
-L1561:
+L1564:
 	VMOVUPD Y2, 32(R9)
 
-L1558:
+L1561:
 	SUBQ    SI, R9
 	VMULPD  Y4, Y0, Y0
 	VMOVUPD Y0, (R9)
@@ -21968,61 +22014,61 @@ L1558:
 	LEAQ    (R8)(R11*8), R8
 	VMULPD  Y4, Y1, Y0
 	CMPQ    8(R10), $+0
-	JNE     L1563
+	JNE     L1566
 	VMOVSD  X0, 32(R9)
-	JMP     L1562
+	JMP     L1565
 
-L1563:
+L1566:
 	CMPQ    16(R10), $+0
-	JNE     L1564
+	JNE     L1567
 	VMOVUPD X0, 32(R9)
-	JMP     L1562
+	JMP     L1565
 
-L1564:
+L1567:
 	CMPQ         24(R10), $+0
-	JNE          L1565
+	JNE          L1568
 	VMOVUPD      X0, 32(R9)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 48(R9)
-	JMP          L1562
+	JMP          L1565
 
-L1565:
+L1568:
 	VMOVUPD Y0, 32(R9)
 
-L1562:
+L1565:
 	SUBQ SI, R9
 
-L1540:
-	JMP L1481
+L1543:
+	JMP L1484
 
-L1524:
+L1527:
 	SUBQ $+4, SI
 	CMPQ SI, $+4
-	JGT  L1566
+	JGT  L1569
 	LEAQ constants<>+32(SB), R8
 	SHLQ $0x03, SI
 	SUBQ SI, R8
 	CMPQ 16(AX), $+32
-	JLT  L1567
+	JLT  L1570
 	MOVQ DX, SI
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+2, R10
 	SUBQ $+1, R10
-	JLT  L1568
+	JLT  L1571
 
-L1569:
+L1572:
 	PREFETCHT0 (SI)
 	PREFETCHT0 64(SI)
 	PREFETCHT0 95(SI)
 	ADDQ       R9, SI
 	SUBQ       $+1, R10
-	JGE        L1569
+	JGE        L1572
 
-L1568:
+L1571:
 	ADDQ $+1, R10
 
-L1567:
+L1570:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -22036,12 +22082,12 @@ L1567:
 	MOVQ   136(AX), R11
 	SHLQ   $0x03, R11
 	CMPQ   8(R8), $+0
-	JNE    L1571
+	JNE    L1574
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L1572
+	JLT    L1575
 
-L1573:
+L1576:
 	VMOVUPD      (R10), Y6
 	VMOVUPD      32(R10), Y7
 	VXORPD       Y8, Y8, Y8
@@ -22058,20 +22104,20 @@ L1573:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L1573
+	JGE          L1576
 
-L1572:
+L1575:
 	ADDQ $+1, R12
-	JMP  L1570
+	JMP  L1573
 
-L1571:
+L1574:
 	CMPQ 16(R8), $+0
-	JNE  L1574
+	JNE  L1577
 	MOVQ 16(AX), R12
 	SUBQ $+1, R12
-	JLT  L1575
+	JLT  L1578
 
-L1576:
+L1579:
 	VMOVUPD      (R10), Y6
 	VMOVUPD      32(R10), Y7
 	VXORPD       Y8, Y8, Y8
@@ -22088,20 +22134,20 @@ L1576:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L1576
+	JGE          L1579
 
-L1575:
+L1578:
 	ADDQ $+1, R12
-	JMP  L1570
+	JMP  L1573
 
-L1574:
+L1577:
 	CMPQ 24(R8), $+0
-	JNE  L1577
+	JNE  L1580
 	MOVQ 16(AX), R12
 	SUBQ $+1, R12
-	JLT  L1578
+	JLT  L1581
 
-L1579:
+L1582:
 	VMOVUPD      (R10), Y6
 	VMOVUPD      32(R10), Y7
 	VBROADCASTSD 80(R10), Y8
@@ -22119,18 +22165,18 @@ L1579:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L1579
-
-L1578:
-	ADDQ $+1, R12
-	JMP  L1570
-
-L1577:
-	MOVQ 16(AX), R12
-	SUBQ $+1, R12
-	JLT  L1580
+	JGE          L1582
 
 L1581:
+	ADDQ $+1, R12
+	JMP  L1573
+
+L1580:
+	MOVQ 16(AX), R12
+	SUBQ $+1, R12
+	JLT  L1583
+
+L1584:
 	VMOVUPD      (R10), Y6
 	VMOVUPD      32(R10), Y7
 	VMOVUPD      64(R10), Y8
@@ -22146,12 +22192,12 @@ L1581:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L1581
+	JGE          L1584
 
-L1580:
+L1583:
 	ADDQ $+1, R12
 
-L1570:
+L1573:
 	VBROADCASTSD 24(AX), Y6
 	MOVQ         152(AX), SI
 	SHLQ         $0x03, SI
@@ -22159,7 +22205,7 @@ L1570:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L1583
+	JEQ          L1586
 	VMOVUPD      (R9), Y7
 	VFMADD213PD  Y7, Y6, Y3
 	VMOVUPD      Y3, (R9)
@@ -22170,54 +22216,54 @@ L1570:
 	MOVQ         40(AX), R11
 	LEAQ         (R8)(R11*8), R8
 	CMPQ         8(R10), $+0
-	JNE          L1585
+	JNE          L1588
 	VXORPD       Y3, Y3, Y3
 	VMOVSD       64(R9), X3
-	JMP          L1584
+	JMP          L1587
 
-L1585:
+L1588:
 	CMPQ    16(R10), $+0
-	JNE     L1586
+	JNE     L1589
 	VXORPD  Y3, Y3, Y3
 	VMOVUPD 64(R9), X3
-	JMP     L1584
+	JMP     L1587
 
-L1586:
+L1589:
 	CMPQ         24(R10), $+0
-	JNE          L1587
+	JNE          L1590
 	VBROADCASTSD 80(R9), Y3
 	VINSERTF128  $0x00, 64(R9), Y3, Y3
 	VANDPD       (R10), Y3, Y3
-	JMP          L1584
-
-L1587:
-	VMOVUPD 64(R9), Y3
-
-L1584:
-	VFMADD213PD Y3, Y6, Y5
-	CMPQ        8(R10), $+0
-	JNE         L1589
-	VMOVSD      X5, 64(R9)
-	JMP         L1588
-
-L1589:
-	CMPQ    16(R10), $+0
-	JNE     L1590
-	VMOVUPD X5, 64(R9)
-	JMP     L1588
+	JMP          L1587
 
 L1590:
+	VMOVUPD 64(R9), Y3
+
+L1587:
+	VFMADD213PD Y3, Y6, Y5
+	CMPQ        8(R10), $+0
+	JNE         L1592
+	VMOVSD      X5, 64(R9)
+	JMP         L1591
+
+L1592:
+	CMPQ    16(R10), $+0
+	JNE     L1593
+	VMOVUPD X5, 64(R9)
+	JMP     L1591
+
+L1593:
 	CMPQ         24(R10), $+0
-	JNE          L1591
+	JNE          L1594
 	VMOVUPD      X5, 64(R9)
 	VEXTRACTF128 $0x01, Y5, X3
 	VMOVSD       X3, 80(R9)
-	JMP          L1588
+	JMP          L1591
 
-L1591:
+L1594:
 	VMOVUPD Y5, 64(R9)
 
-L1588:
+L1591:
 	SUBQ        SI, R9
 	VMOVUPD     (R9), Y3
 	VFMADD213PD Y3, Y6, Y0
@@ -22229,58 +22275,58 @@ L1588:
 	MOVQ        40(AX), R11
 	LEAQ        (R8)(R11*8), R8
 	CMPQ        8(R10), $+0
-	JNE         L1593
+	JNE         L1596
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      64(R9), X0
-	JMP         L1592
+	JMP         L1595
 
-L1593:
+L1596:
 	CMPQ    16(R10), $+0
-	JNE     L1594
+	JNE     L1597
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD 64(R9), X0
-	JMP     L1592
+	JMP     L1595
 
-L1594:
+L1597:
 	CMPQ         24(R10), $+0
-	JNE          L1595
+	JNE          L1598
 	VBROADCASTSD 80(R9), Y0
 	VINSERTF128  $0x00, 64(R9), Y0, Y0
 	VANDPD       (R10), Y0, Y0
-	JMP          L1592
-
-L1595:
-	VMOVUPD 64(R9), Y0
-
-L1592:
-	VFMADD213PD Y0, Y6, Y2
-	CMPQ        8(R10), $+0
-	JNE         L1597
-	VMOVSD      X2, 64(R9)
-	JMP         L1596
-
-L1597:
-	CMPQ    16(R10), $+0
-	JNE     L1598
-	VMOVUPD X2, 64(R9)
-	JMP     L1596
+	JMP          L1595
 
 L1598:
+	VMOVUPD 64(R9), Y0
+
+L1595:
+	VFMADD213PD Y0, Y6, Y2
+	CMPQ        8(R10), $+0
+	JNE         L1600
+	VMOVSD      X2, 64(R9)
+	JMP         L1599
+
+L1600:
+	CMPQ    16(R10), $+0
+	JNE     L1601
+	VMOVUPD X2, 64(R9)
+	JMP     L1599
+
+L1601:
 	CMPQ         24(R10), $+0
-	JNE          L1599
+	JNE          L1602
 	VMOVUPD      X2, 64(R9)
 	VEXTRACTF128 $0x01, Y2, X0
 	VMOVSD       X0, 80(R9)
-	JMP          L1596
+	JMP          L1599
 
-L1599:
+L1602:
 	VMOVUPD Y2, 64(R9)
 
-L1596:
+L1599:
 	SUBQ SI, R9
-	JMP  L1582
+	JMP  L1585
 
-L1583:
+L1586:
 	VMULPD  Y6, Y3, Y3
 	VMOVUPD Y3, (R9)
 	VMULPD  Y6, Y4, Y3
@@ -22290,28 +22336,28 @@ L1583:
 	LEAQ    (R8)(R11*8), R8
 	VMULPD  Y6, Y5, Y3
 	CMPQ    8(R10), $+0
-	JNE     L1601
+	JNE     L1604
 	VMOVSD  X3, 64(R9)
-	JMP     L1600
+	JMP     L1603
 
-L1601:
+L1604:
 	CMPQ    16(R10), $+0
-	JNE     L1602
+	JNE     L1605
 	VMOVUPD X3, 64(R9)
-	JMP     L1600
+	JMP     L1603
 
-L1602:
+L1605:
 	CMPQ         24(R10), $+0
-	JNE          L1603
+	JNE          L1606
 	VMOVUPD      X3, 64(R9)
 	VEXTRACTF128 $0x01, Y3, X3
 	VMOVSD       X3, 80(R9)
-	JMP          L1600
+	JMP          L1603
 
-L1603:
+L1606:
 	VMOVUPD Y3, 64(R9)
 
-L1600:
+L1603:
 	SUBQ    SI, R9
 	VMULPD  Y6, Y0, Y0
 	VMOVUPD Y0, (R9)
@@ -22322,68 +22368,68 @@ L1600:
 	LEAQ    (R8)(R11*8), R8
 	VMULPD  Y6, Y2, Y0
 	CMPQ    8(R10), $+0
-	JNE     L1605
+	JNE     L1608
 	VMOVSD  X0, 64(R9)
-	JMP     L1604
+	JMP     L1607
 
-L1605:
+L1608:
 	CMPQ    16(R10), $+0
-	JNE     L1606
+	JNE     L1609
 	VMOVUPD X0, 64(R9)
-	JMP     L1604
+	JMP     L1607
 
-L1606:
+L1609:
 	CMPQ         24(R10), $+0
-	JNE          L1607
+	JNE          L1610
 	VMOVUPD      X0, 64(R9)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 80(R9)
-	JMP          L1604
+	JMP          L1607
 
-L1607:
+L1610:
 	VMOVUPD Y0, 64(R9)
 
-L1604:
+L1607:
 	SUBQ SI, R9
 
-L1582:
-	JMP L1481
+L1585:
+	JMP L1484
 
-L1566:
+L1569:
 	SUBQ $+4, SI
 
-L1481:
-L1480:
-L1470:
+L1484:
+L1483:
+L1473:
 	CMPQ (AX), $+1
-	JNE  L1608
+	JNE  L1611
 	MOVQ 8(AX), SI
 	SUBQ 40(AX), SI
 	SUBQ $+12, SI
-	JLT  L1609
+	JLT  L1612
 
-L1610:
+L1613:
 	CMPQ 16(AX), $+32
-	JLT  L1611
+	JLT  L1614
 	MOVQ DX, R8
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+1, R10
 	SUBQ $+1, R10
-	JLT  L1612
+	JLT  L1615
 
-L1613:
+L1616:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 95(R8)
 	ADDQ       R9, R8
 	SUBQ       $+1, R10
-	JGE        L1613
+	JGE        L1616
 
-L1612:
+L1615:
 	ADDQ $+1, R10
 
-L1611:
+L1614:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -22395,9 +22441,9 @@ L1611:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L1614
+	JLT    L1617
 
-L1615:
+L1618:
 	VMOVUPD      (R10), Y3
 	VMOVUPD      32(R10), Y4
 	VMOVUPD      64(R10), Y5
@@ -22409,9 +22455,9 @@ L1615:
 	ADDQ         R9, R8
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L1615
+	JGE          L1618
 
-L1614:
+L1617:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Y3
 	MOVQ         152(AX), R8
@@ -22420,7 +22466,7 @@ L1614:
 	IMUL3Q       $+0, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L1617
+	JEQ          L1620
 	VMOVUPD      (R9), Y4
 	VFMADD213PD  Y4, Y3, Y0
 	VMOVUPD      Y0, (R9)
@@ -22431,9 +22477,9 @@ L1614:
 	VFMADD213PD  Y0, Y3, Y2
 	VMOVUPD      Y2, 64(R9)
 	SUBQ         R8, R9
-	JMP          L1616
+	JMP          L1619
 
-L1617:
+L1620:
 	VMULPD  Y3, Y0, Y0
 	VMOVUPD Y0, (R9)
 	VMULPD  Y3, Y1, Y0
@@ -22442,45 +22488,45 @@ L1617:
 	VMOVUPD Y0, 64(R9)
 	SUBQ    R8, R9
 
-L1616:
+L1619:
 	MOVQ 144(AX), R8
 	SHLQ $0x03, R8
 	ADDQ R8, CX
 	ADDQ $+96, DX
 	ADDQ BX, DI
 	SUBQ $+12, SI
-	JGE  L1610
+	JGE  L1613
 
-L1609:
+L1612:
 	ADDQ $+12, SI
 	ADDQ 40(AX), SI
 	CMPQ SI, $+0
-	JEQ  L1618
+	JEQ  L1621
 	CMPQ SI, $+4
-	JGT  L1620
+	JGT  L1623
 	LEAQ constants<>+32(SB), BX
 	SHLQ $0x03, SI
 	SUBQ SI, BX
 	CMPQ 16(AX), $+32
-	JLT  L1621
+	JLT  L1624
 	MOVQ DX, SI
 	MOVQ 152(AX), R8
 	SHLQ $0x03, R8
 	MOVQ $+1, R9
 	SUBQ $+1, R9
-	JLT  L1622
+	JLT  L1625
 
-L1623:
+L1626:
 	PREFETCHT0 (SI)
 	PREFETCHT0 31(SI)
 	ADDQ       R8, SI
 	SUBQ       $+1, R9
-	JGE        L1623
+	JGE        L1626
 
-L1622:
+L1625:
 	ADDQ $+1, R9
 
-L1621:
+L1624:
 	VXORPD Y0, Y0, Y0
 	MOVQ   48(AX), SI
 	MOVQ   128(AX), R8
@@ -22488,36 +22534,14 @@ L1621:
 	MOVQ   136(AX), R9
 	SHLQ   $0x03, R9
 	CMPQ   8(BX), $+0
-	JNE    L1625
+	JNE    L1628
 	MOVQ   16(AX), R10
 	SUBQ   $+1, R10
-	JLT    L1626
-
-L1627:
-	VXORPD       Y1, Y1, Y1
-	VMOVSD       (CX), X1
-	PREFETCHT1   (SI)(DI*1)
-	VBROADCASTSD (SI), Y2
-	VFMADD231PD  Y1, Y2, Y0
-	ADDQ         R8, SI
-	ADDQ         R9, CX
-	SUBQ         $+1, R10
-	JGE          L1627
-
-L1626:
-	ADDQ $+1, R10
-	JMP  L1624
-
-L1625:
-	CMPQ 16(BX), $+0
-	JNE  L1628
-	MOVQ 16(AX), R10
-	SUBQ $+1, R10
-	JLT  L1629
+	JLT    L1629
 
 L1630:
 	VXORPD       Y1, Y1, Y1
-	VMOVUPD      (CX), X1
+	VMOVSD       (CX), X1
 	PREFETCHT1   (SI)(DI*1)
 	VBROADCASTSD (SI), Y2
 	VFMADD231PD  Y1, Y2, Y0
@@ -22528,19 +22552,18 @@ L1630:
 
 L1629:
 	ADDQ $+1, R10
-	JMP  L1624
+	JMP  L1627
 
 L1628:
-	CMPQ 24(BX), $+0
+	CMPQ 16(BX), $+0
 	JNE  L1631
 	MOVQ 16(AX), R10
 	SUBQ $+1, R10
 	JLT  L1632
 
 L1633:
-	VBROADCASTSD 16(CX), Y1
-	VINSERTF128  $0x00, (CX), Y1, Y1
-	VANDPD       (BX), Y1, Y1
+	VXORPD       Y1, Y1, Y1
+	VMOVUPD      (CX), X1
 	PREFETCHT1   (SI)(DI*1)
 	VBROADCASTSD (SI), Y2
 	VFMADD231PD  Y1, Y2, Y0
@@ -22551,14 +22574,37 @@ L1633:
 
 L1632:
 	ADDQ $+1, R10
-	JMP  L1624
+	JMP  L1627
 
 L1631:
+	CMPQ 24(BX), $+0
+	JNE  L1634
 	MOVQ 16(AX), R10
 	SUBQ $+1, R10
-	JLT  L1634
+	JLT  L1635
+
+L1636:
+	VBROADCASTSD 16(CX), Y1
+	VINSERTF128  $0x00, (CX), Y1, Y1
+	VANDPD       (BX), Y1, Y1
+	PREFETCHT1   (SI)(DI*1)
+	VBROADCASTSD (SI), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	ADDQ         R8, SI
+	ADDQ         R9, CX
+	SUBQ         $+1, R10
+	JGE          L1636
 
 L1635:
+	ADDQ $+1, R10
+	JMP  L1627
+
+L1634:
+	MOVQ 16(AX), R10
+	SUBQ $+1, R10
+	JLT  L1637
+
+L1638:
 	VMOVUPD      (CX), Y1
 	PREFETCHT1   (SI)(DI*1)
 	VBROADCASTSD (SI), Y2
@@ -22566,12 +22612,12 @@ L1635:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L1635
+	JGE          L1638
 
-L1634:
+L1637:
 	ADDQ $+1, R10
 
-L1624:
+L1627:
 	VBROADCASTSD 24(AX), Y1
 	MOVQ         152(AX), CX
 	SHLQ         $0x03, CX
@@ -22579,122 +22625,122 @@ L1624:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
-	JEQ          L1637
+	JEQ          L1640
 	MOVQ         BX, DX
 	MOVQ         40(AX), AX
 	LEAQ         (BX)(AX*8), BX
 	CMPQ         8(DX), $+0
-	JNE          L1639
+	JNE          L1642
 	VXORPD       Y2, Y2, Y2
 	VMOVSD       (SI), X2
-	JMP          L1638
+	JMP          L1641
 
-L1639:
+L1642:
 	CMPQ    16(DX), $+0
-	JNE     L1640
+	JNE     L1643
 	VXORPD  Y2, Y2, Y2
 	VMOVUPD (SI), X2
-	JMP     L1638
+	JMP     L1641
 
-L1640:
+L1643:
 	CMPQ         24(DX), $+0
-	JNE          L1641
+	JNE          L1644
 	VBROADCASTSD 16(SI), Y2
 	VINSERTF128  $0x00, (SI), Y2, Y2
 	VANDPD       (DX), Y2, Y2
-	JMP          L1638
-
-L1641:
-	VMOVUPD (SI), Y2
-
-L1638:
-	VFMADD213PD Y2, Y1, Y0
-	CMPQ        8(DX), $+0
-	JNE         L1643
-	VMOVSD      X0, (SI)
-	JMP         L1642
-
-L1643:
-	CMPQ    16(DX), $+0
-	JNE     L1644
-	VMOVUPD X0, (SI)
-	JMP     L1642
+	JMP          L1641
 
 L1644:
+	VMOVUPD (SI), Y2
+
+L1641:
+	VFMADD213PD Y2, Y1, Y0
+	CMPQ        8(DX), $+0
+	JNE         L1646
+	VMOVSD      X0, (SI)
+	JMP         L1645
+
+L1646:
+	CMPQ    16(DX), $+0
+	JNE     L1647
+	VMOVUPD X0, (SI)
+	JMP     L1645
+
+L1647:
 	CMPQ         24(DX), $+0
-	JNE          L1645
+	JNE          L1648
 	VMOVUPD      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(SI)
-	JMP          L1642
+	JMP          L1645
 
-L1645:
+L1648:
 	VMOVUPD Y0, (SI)
 
-L1642:
+L1645:
 	SUBQ CX, SI
-	JMP  L1636
+	JMP  L1639
 
-L1637:
+L1640:
 	MOVQ   BX, DX
 	MOVQ   40(AX), AX
 	LEAQ   (BX)(AX*8), BX
 	VMULPD Y1, Y0, Y0
 	CMPQ   8(DX), $+0
-	JNE    L1647
+	JNE    L1650
 	VMOVSD X0, (SI)
-	JMP    L1646
+	JMP    L1649
 
-L1647:
+L1650:
 	CMPQ    16(DX), $+0
-	JNE     L1648
+	JNE     L1651
 	VMOVUPD X0, (SI)
-	JMP     L1646
+	JMP     L1649
 
-L1648:
+L1651:
 	CMPQ         24(DX), $+0
-	JNE          L1649
+	JNE          L1652
 	VMOVUPD      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(SI)
-	JMP          L1646
+	JMP          L1649
 
-L1649:
+L1652:
 	VMOVUPD Y0, (SI)
 
-L1646:
+L1649:
 	SUBQ CX, SI
 
-L1636:
-	JMP L1619
+L1639:
+	JMP L1622
 
-L1620:
+L1623:
 	SUBQ $+4, SI
 	CMPQ SI, $+4
-	JGT  L1650
+	JGT  L1653
 	LEAQ constants<>+32(SB), BX
 	SHLQ $0x03, SI
 	SUBQ SI, BX
 	CMPQ 16(AX), $+32
-	JLT  L1651
+	JLT  L1654
 	MOVQ DX, SI
 	MOVQ 152(AX), R8
 	SHLQ $0x03, R8
 	MOVQ $+1, R9
 	SUBQ $+1, R9
-	JLT  L1652
+	JLT  L1655
 
-L1653:
+L1656:
 	PREFETCHT0 (SI)
 	PREFETCHT0 63(SI)
 	ADDQ       R8, SI
 	SUBQ       $+1, R9
-	JGE        L1653
+	JGE        L1656
 
-L1652:
+L1655:
 	ADDQ $+1, R9
 
-L1651:
+L1654:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   48(AX), SI
@@ -22703,39 +22749,15 @@ L1651:
 	MOVQ   136(AX), R9
 	SHLQ   $0x03, R9
 	CMPQ   8(BX), $+0
-	JNE    L1655
+	JNE    L1658
 	MOVQ   16(AX), R10
 	SUBQ   $+1, R10
-	JLT    L1656
-
-L1657:
-	VMOVUPD      (CX), Y2
-	VXORPD       Y3, Y3, Y3
-	VMOVSD       32(CX), X3
-	PREFETCHT1   (SI)(DI*1)
-	VBROADCASTSD (SI), Y4
-	VFMADD231PD  Y2, Y4, Y0
-	VFMADD231PD  Y3, Y4, Y1
-	ADDQ         R8, SI
-	ADDQ         R9, CX
-	SUBQ         $+1, R10
-	JGE          L1657
-
-L1656:
-	ADDQ $+1, R10
-	JMP  L1654
-
-L1655:
-	CMPQ 16(BX), $+0
-	JNE  L1658
-	MOVQ 16(AX), R10
-	SUBQ $+1, R10
-	JLT  L1659
+	JLT    L1659
 
 L1660:
 	VMOVUPD      (CX), Y2
 	VXORPD       Y3, Y3, Y3
-	VMOVUPD      32(CX), X3
+	VMOVSD       32(CX), X3
 	PREFETCHT1   (SI)(DI*1)
 	VBROADCASTSD (SI), Y4
 	VFMADD231PD  Y2, Y4, Y0
@@ -22747,10 +22769,10 @@ L1660:
 
 L1659:
 	ADDQ $+1, R10
-	JMP  L1654
+	JMP  L1657
 
 L1658:
-	CMPQ 24(BX), $+0
+	CMPQ 16(BX), $+0
 	JNE  L1661
 	MOVQ 16(AX), R10
 	SUBQ $+1, R10
@@ -22758,9 +22780,8 @@ L1658:
 
 L1663:
 	VMOVUPD      (CX), Y2
-	VBROADCASTSD 48(CX), Y3
-	VINSERTF128  $0x00, 32(CX), Y3, Y3
-	VANDPD       (BX), Y3, Y3
+	VXORPD       Y3, Y3, Y3
+	VMOVUPD      32(CX), X3
 	PREFETCHT1   (SI)(DI*1)
 	VBROADCASTSD (SI), Y4
 	VFMADD231PD  Y2, Y4, Y0
@@ -22772,14 +22793,39 @@ L1663:
 
 L1662:
 	ADDQ $+1, R10
-	JMP  L1654
+	JMP  L1657
 
 L1661:
+	CMPQ 24(BX), $+0
+	JNE  L1664
 	MOVQ 16(AX), R10
 	SUBQ $+1, R10
-	JLT  L1664
+	JLT  L1665
+
+L1666:
+	VMOVUPD      (CX), Y2
+	VBROADCASTSD 48(CX), Y3
+	VINSERTF128  $0x00, 32(CX), Y3, Y3
+	VANDPD       (BX), Y3, Y3
+	PREFETCHT1   (SI)(DI*1)
+	VBROADCASTSD (SI), Y4
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  Y3, Y4, Y1
+	ADDQ         R8, SI
+	ADDQ         R9, CX
+	SUBQ         $+1, R10
+	JGE          L1666
 
 L1665:
+	ADDQ $+1, R10
+	JMP  L1657
+
+L1664:
+	MOVQ 16(AX), R10
+	SUBQ $+1, R10
+	JLT  L1667
+
+L1668:
 	VMOVUPD      (CX), Y2
 	VMOVUPD      32(CX), Y3
 	PREFETCHT1   (SI)(DI*1)
@@ -22789,12 +22835,12 @@ L1665:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L1665
+	JGE          L1668
 
-L1664:
+L1667:
 	ADDQ $+1, R10
 
-L1654:
+L1657:
 	VBROADCASTSD 24(AX), Y2
 	MOVQ         152(AX), CX
 	SHLQ         $0x03, CX
@@ -22802,7 +22848,7 @@ L1654:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
-	JEQ          L1667
+	JEQ          L1670
 	VMOVUPD      (SI), Y3
 	VFMADD213PD  Y3, Y2, Y0
 	VMOVUPD      Y0, (SI)
@@ -22810,58 +22856,58 @@ L1654:
 	MOVQ         40(AX), AX
 	LEAQ         (BX)(AX*8), BX
 	CMPQ         8(DX), $+0
-	JNE          L1669
+	JNE          L1672
 	VXORPD       Y0, Y0, Y0
 	VMOVSD       32(SI), X0
-	JMP          L1668
+	JMP          L1671
 
-L1669:
+L1672:
 	CMPQ    16(DX), $+0
-	JNE     L1670
+	JNE     L1673
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD 32(SI), X0
-	JMP     L1668
+	JMP     L1671
 
-L1670:
+L1673:
 	CMPQ         24(DX), $+0
-	JNE          L1671
+	JNE          L1674
 	VBROADCASTSD 48(SI), Y0
 	VINSERTF128  $0x00, 32(SI), Y0, Y0
 	VANDPD       (DX), Y0, Y0
-	JMP          L1668
-
-L1671:
-	VMOVUPD 32(SI), Y0
-
-L1668:
-	VFMADD213PD Y0, Y2, Y1
-	CMPQ        8(DX), $+0
-	JNE         L1673
-	VMOVSD      X1, 32(SI)
-	JMP         L1672
-
-L1673:
-	CMPQ    16(DX), $+0
-	JNE     L1674
-	VMOVUPD X1, 32(SI)
-	JMP     L1672
+	JMP          L1671
 
 L1674:
+	VMOVUPD 32(SI), Y0
+
+L1671:
+	VFMADD213PD Y0, Y2, Y1
+	CMPQ        8(DX), $+0
+	JNE         L1676
+	VMOVSD      X1, 32(SI)
+	JMP         L1675
+
+L1676:
+	CMPQ    16(DX), $+0
+	JNE     L1677
+	VMOVUPD X1, 32(SI)
+	JMP     L1675
+
+L1677:
 	CMPQ         24(DX), $+0
-	JNE          L1675
+	JNE          L1678
 	VMOVUPD      X1, 32(SI)
 	VEXTRACTF128 $0x01, Y1, X0
 	VMOVSD       X0, 48(SI)
-	JMP          L1672
+	JMP          L1675
 
-L1675:
+L1678:
 	VMOVUPD Y1, 32(SI)
 
-L1672:
+L1675:
 	SUBQ CX, SI
-	JMP  L1666
+	JMP  L1669
 
-L1667:
+L1670:
 	VMULPD  Y2, Y0, Y0
 	VMOVUPD Y0, (SI)
 	MOVQ    BX, DX
@@ -22869,61 +22915,61 @@ L1667:
 	LEAQ    (BX)(AX*8), BX
 	VMULPD  Y2, Y1, Y0
 	CMPQ    8(DX), $+0
-	JNE     L1677
+	JNE     L1680
 	VMOVSD  X0, 32(SI)
-	JMP     L1676
+	JMP     L1679
 
-L1677:
+L1680:
 	CMPQ    16(DX), $+0
-	JNE     L1678
+	JNE     L1681
 	VMOVUPD X0, 32(SI)
-	JMP     L1676
+	JMP     L1679
 
-L1678:
+L1681:
 	CMPQ         24(DX), $+0
-	JNE          L1679
+	JNE          L1682
 	VMOVUPD      X0, 32(SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 48(SI)
-	JMP          L1676
+	JMP          L1679
 
-L1679:
+L1682:
 	VMOVUPD Y0, 32(SI)
 
-L1676:
+L1679:
 	SUBQ CX, SI
 
-L1666:
-	JMP L1619
+L1669:
+	JMP L1622
 
-L1650:
+L1653:
 	SUBQ $+4, SI
 	CMPQ SI, $+4
-	JGT  L1680
+	JGT  L1683
 	LEAQ constants<>+32(SB), BX
 	SHLQ $0x03, SI
 	SUBQ SI, BX
 	CMPQ 16(AX), $+32
-	JLT  L1681
+	JLT  L1684
 	MOVQ DX, SI
 	MOVQ 152(AX), R8
 	SHLQ $0x03, R8
 	MOVQ $+1, R9
 	SUBQ $+1, R9
-	JLT  L1682
+	JLT  L1685
 
-L1683:
+L1686:
 	PREFETCHT0 (SI)
 	PREFETCHT0 64(SI)
 	PREFETCHT0 95(SI)
 	ADDQ       R8, SI
 	SUBQ       $+1, R9
-	JGE        L1683
+	JGE        L1686
 
-L1682:
+L1685:
 	ADDQ $+1, R9
 
-L1681:
+L1684:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -22933,12 +22979,12 @@ L1681:
 	MOVQ   136(AX), R9
 	SHLQ   $0x03, R9
 	CMPQ   8(BX), $+0
-	JNE    L1685
+	JNE    L1688
 	MOVQ   16(AX), R10
 	SUBQ   $+1, R10
-	JLT    L1686
+	JLT    L1689
 
-L1687:
+L1690:
 	VMOVUPD      (CX), Y3
 	VMOVUPD      32(CX), Y4
 	VXORPD       Y5, Y5, Y5
@@ -22951,20 +22997,20 @@ L1687:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L1687
+	JGE          L1690
 
-L1686:
+L1689:
 	ADDQ $+1, R10
-	JMP  L1684
+	JMP  L1687
 
-L1685:
+L1688:
 	CMPQ 16(BX), $+0
-	JNE  L1688
+	JNE  L1691
 	MOVQ 16(AX), R10
 	SUBQ $+1, R10
-	JLT  L1689
+	JLT  L1692
 
-L1690:
+L1693:
 	VMOVUPD      (CX), Y3
 	VMOVUPD      32(CX), Y4
 	VXORPD       Y5, Y5, Y5
@@ -22977,20 +23023,20 @@ L1690:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L1690
+	JGE          L1693
 
-L1689:
+L1692:
 	ADDQ $+1, R10
-	JMP  L1684
+	JMP  L1687
 
-L1688:
+L1691:
 	CMPQ 24(BX), $+0
-	JNE  L1691
+	JNE  L1694
 	MOVQ 16(AX), R10
 	SUBQ $+1, R10
-	JLT  L1692
+	JLT  L1695
 
-L1693:
+L1696:
 	VMOVUPD      (CX), Y3
 	VMOVUPD      32(CX), Y4
 	VBROADCASTSD 80(CX), Y5
@@ -23004,18 +23050,18 @@ L1693:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L1693
-
-L1692:
-	ADDQ $+1, R10
-	JMP  L1684
-
-L1691:
-	MOVQ 16(AX), R10
-	SUBQ $+1, R10
-	JLT  L1694
+	JGE          L1696
 
 L1695:
+	ADDQ $+1, R10
+	JMP  L1687
+
+L1694:
+	MOVQ 16(AX), R10
+	SUBQ $+1, R10
+	JLT  L1697
+
+L1698:
 	VMOVUPD      (CX), Y3
 	VMOVUPD      32(CX), Y4
 	VMOVUPD      64(CX), Y5
@@ -23027,12 +23073,12 @@ L1695:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L1695
+	JGE          L1698
 
-L1694:
+L1697:
 	ADDQ $+1, R10
 
-L1684:
+L1687:
 	VBROADCASTSD 24(AX), Y3
 	MOVQ         152(AX), CX
 	SHLQ         $0x03, CX
@@ -23040,7 +23086,7 @@ L1684:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
-	JEQ          L1697
+	JEQ          L1700
 	VMOVUPD      (SI), Y4
 	VFMADD213PD  Y4, Y3, Y0
 	VMOVUPD      Y0, (SI)
@@ -23051,58 +23097,58 @@ L1684:
 	MOVQ         40(AX), AX
 	LEAQ         (BX)(AX*8), BX
 	CMPQ         8(DX), $+0
-	JNE          L1699
+	JNE          L1702
 	VXORPD       Y0, Y0, Y0
 	VMOVSD       64(SI), X0
-	JMP          L1698
+	JMP          L1701
 
-L1699:
+L1702:
 	CMPQ    16(DX), $+0
-	JNE     L1700
+	JNE     L1703
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD 64(SI), X0
-	JMP     L1698
+	JMP     L1701
 
-L1700:
+L1703:
 	CMPQ         24(DX), $+0
-	JNE          L1701
+	JNE          L1704
 	VBROADCASTSD 80(SI), Y0
 	VINSERTF128  $0x00, 64(SI), Y0, Y0
 	VANDPD       (DX), Y0, Y0
-	JMP          L1698
-
-L1701:
-	VMOVUPD 64(SI), Y0
-
-L1698:
-	VFMADD213PD Y0, Y3, Y2
-	CMPQ        8(DX), $+0
-	JNE         L1703
-	VMOVSD      X2, 64(SI)
-	JMP         L1702
-
-L1703:
-	CMPQ    16(DX), $+0
-	JNE     L1704
-	VMOVUPD X2, 64(SI)
-	JMP     L1702
+	JMP          L1701
 
 L1704:
+	VMOVUPD 64(SI), Y0
+
+L1701:
+	VFMADD213PD Y0, Y3, Y2
+	CMPQ        8(DX), $+0
+	JNE         L1706
+	VMOVSD      X2, 64(SI)
+	JMP         L1705
+
+L1706:
+	CMPQ    16(DX), $+0
+	JNE     L1707
+	VMOVUPD X2, 64(SI)
+	JMP     L1705
+
+L1707:
 	CMPQ         24(DX), $+0
-	JNE          L1705
+	JNE          L1708
 	VMOVUPD      X2, 64(SI)
 	VEXTRACTF128 $0x01, Y2, X0
 	VMOVSD       X0, 80(SI)
-	JMP          L1702
+	JMP          L1705
 
-L1705:
+L1708:
 	VMOVUPD Y2, 64(SI)
 
-L1702:
+L1705:
 	SUBQ CX, SI
-	JMP  L1696
+	JMP  L1699
 
-L1697:
+L1700:
 	VMULPD  Y3, Y0, Y0
 	VMOVUPD Y0, (SI)
 	VMULPD  Y3, Y1, Y0
@@ -23112,39 +23158,39 @@ L1697:
 	LEAQ    (BX)(AX*8), BX
 	VMULPD  Y3, Y2, Y0
 	CMPQ    8(DX), $+0
-	JNE     L1707
+	JNE     L1710
 	VMOVSD  X0, 64(SI)
-	JMP     L1706
+	JMP     L1709
 
-L1707:
+L1710:
 	CMPQ    16(DX), $+0
-	JNE     L1708
+	JNE     L1711
 	VMOVUPD X0, 64(SI)
-	JMP     L1706
+	JMP     L1709
 
-L1708:
+L1711:
 	CMPQ         24(DX), $+0
-	JNE          L1709
+	JNE          L1712
 	VMOVUPD      X0, 64(SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 80(SI)
-	JMP          L1706
+	JMP          L1709
 
-L1709:
+L1712:
 	VMOVUPD Y0, 64(SI)
 
-L1706:
+L1709:
 	SUBQ CX, SI
 
-L1696:
-	JMP L1619
+L1699:
+	JMP L1622
 
-L1680:
+L1683:
 	SUBQ $+4, SI
 
-L1619:
-L1618:
-L1608:
+L1622:
+L1621:
+L1611:
 	VZEROUPPER
 	RET
 
@@ -23159,9 +23205,9 @@ TEXT ·matVecAVX2(SB), $0-104
 	LEAQ (BX)(BX*2), SI
 	MOVQ a_Rows+32(FP), DI
 	SUBQ $+4, DI
-	JLT  L1710
+	JLT  L1713
 
-L1711:
+L1714:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -23169,9 +23215,9 @@ L1711:
 	MOVQ   $+0, R8
 	MOVQ   a_Cols+40(FP), R9
 	SUBQ   $+4, R9
-	JLT    L1712
+	JLT    L1715
 
-L1713:
+L1716:
 	VMOVUPD     (CX)(R8*8), Y4
 	LEAQ        (DX)(R8*8), R10
 	VMOVUPD     (R10), Y5
@@ -23188,17 +23234,17 @@ L1713:
 	PREFETCHT0  4096(R10)(SI*1)
 	ADDQ        $+4, R8
 	SUBQ        $+4, R9
-	JGE         L1713
+	JGE         L1716
 
-L1712:
+L1715:
 	ADDQ        $+4, R9
 	CMPQ        R9, $+0
-	JEQ         L1714
+	JEQ         L1717
 	LEAQ        constants<>+32(SB), R10
 	SHLQ        $0x03, R9
 	SUBQ        R9, R10
 	CMPQ        8(R10), $+0
-	JNE         L1716
+	JNE         L1719
 	VXORPD      Y4, Y4, Y4
 	VMOVSD      (CX)(R8*8), X4
 	LEAQ        (DX)(R8*8), R8
@@ -23218,11 +23264,11 @@ L1712:
 	VMOVSD      (R8)(SI*1), X5
 	VFMADD231PD Y4, Y5, Y3
 	PREFETCHT0  4096(R8)(SI*1)
-	JMP         L1715
+	JMP         L1718
 
-L1716:
+L1719:
 	CMPQ        16(R10), $+0
-	JNE         L1717
+	JNE         L1720
 	VXORPD      Y4, Y4, Y4
 	VMOVUPD     (CX)(R8*8), X4
 	LEAQ        (DX)(R8*8), R8
@@ -23242,11 +23288,11 @@ L1716:
 	VMOVUPD     (R8)(SI*1), X5
 	VFMADD231PD Y4, Y5, Y3
 	PREFETCHT0  4096(R8)(SI*1)
-	JMP         L1715
+	JMP         L1718
 
-L1717:
+L1720:
 	CMPQ         24(R10), $+0
-	JNE          L1718
+	JNE          L1721
 	VBROADCASTSD 16(CX)(R8*8), Y4
 	VINSERTF128  $0x00, (CX)(R8*8), Y4, Y4
 	VANDPD       (R10), Y4, Y4
@@ -23271,9 +23317,9 @@ L1717:
 	VANDPD       (R10), Y5, Y5
 	VFMADD231PD  Y4, Y5, Y3
 	PREFETCHT0   4096(R8)(SI*1)
-	JMP          L1715
+	JMP          L1718
 
-L1718:
+L1721:
 	VMOVUPD     (CX)(R8*8), Y4
 	LEAQ        (DX)(R8*8), R8
 	VMOVUPD     (R8), Y5
@@ -23289,8 +23335,8 @@ L1718:
 	VFMADD231PD Y4, Y5, Y3
 	PREFETCHT0  4096(R8)(SI*1)
 
-L1715:
-L1714:
+L1718:
+L1717:
 	VUNPCKLPD    Y1, Y0, Y4
 	VUNPCKHPD    Y1, Y0, Y0
 	VADDPD       Y0, Y4, Y0
@@ -23307,21 +23353,21 @@ L1714:
 	ADDQ         $+32, AX
 	LEAQ         (DX)(BX*4), DX
 	SUBQ         $+4, DI
-	JGE          L1711
+	JGE          L1714
 
-L1710:
+L1713:
 	ADDQ $+4, DI
 	SUBQ $+1, DI
-	JLT  L1719
+	JLT  L1722
 
-L1720:
+L1723:
 	VXORPD Y0, Y0, Y0
 	MOVQ   $+0, SI
 	MOVQ   a_Cols+40(FP), R8
 	SUBQ   $+4, R8
-	JLT    L1721
+	JLT    L1724
 
-L1722:
+L1725:
 	VMOVUPD     (CX)(SI*8), Y1
 	LEAQ        (DX)(SI*8), R9
 	VMOVUPD     (R9), Y2
@@ -23329,17 +23375,17 @@ L1722:
 	PREFETCHT0  4096(R9)
 	ADDQ        $+4, SI
 	SUBQ        $+4, R8
-	JGE         L1722
+	JGE         L1725
 
-L1721:
+L1724:
 	ADDQ        $+4, R8
 	CMPQ        R8, $+0
-	JEQ         L1723
+	JEQ         L1726
 	LEAQ        constants<>+32(SB), R9
 	SHLQ        $0x03, R8
 	SUBQ        R8, R9
 	CMPQ        8(R9), $+0
-	JNE         L1725
+	JNE         L1728
 	VXORPD      Y1, Y1, Y1
 	VMOVSD      (CX)(SI*8), X1
 	LEAQ        (DX)(SI*8), SI
@@ -23347,11 +23393,11 @@ L1721:
 	VMOVSD      (SI), X2
 	VFMADD231PD Y1, Y2, Y0
 	PREFETCHT0  4096(SI)
-	JMP         L1724
+	JMP         L1727
 
-L1725:
+L1728:
 	CMPQ        16(R9), $+0
-	JNE         L1726
+	JNE         L1729
 	VXORPD      Y1, Y1, Y1
 	VMOVUPD     (CX)(SI*8), X1
 	LEAQ        (DX)(SI*8), SI
@@ -23359,11 +23405,11 @@ L1725:
 	VMOVUPD     (SI), X2
 	VFMADD231PD Y1, Y2, Y0
 	PREFETCHT0  4096(SI)
-	JMP         L1724
+	JMP         L1727
 
-L1726:
+L1729:
 	CMPQ         24(R9), $+0
-	JNE          L1727
+	JNE          L1730
 	VBROADCASTSD 16(CX)(SI*8), Y1
 	VINSERTF128  $0x00, (CX)(SI*8), Y1, Y1
 	VANDPD       (R9), Y1, Y1
@@ -23373,17 +23419,17 @@ L1726:
 	VANDPD       (R9), Y2, Y2
 	VFMADD231PD  Y1, Y2, Y0
 	PREFETCHT0   4096(SI)
-	JMP          L1724
+	JMP          L1727
 
-L1727:
+L1730:
 	VMOVUPD     (CX)(SI*8), Y1
 	LEAQ        (DX)(SI*8), SI
 	VMOVUPD     (SI), Y2
 	VFMADD231PD Y1, Y2, Y0
 	PREFETCHT0  4096(SI)
 
-L1724:
-L1723:
+L1727:
+L1726:
 	VUNPCKLPD    Y0, Y0, Y1
 	VUNPCKHPD    Y0, Y0, Y0
 	VADDPD       Y0, Y1, Y0
@@ -23397,9 +23443,9 @@ L1723:
 	ADDQ         $+8, AX
 	LEAQ         (DX)(BX*1), DX
 	SUBQ         $+1, DI
-	JGE          L1720
+	JGE          L1723
 
-L1719:
+L1722:
 	ADDQ $+1, DI
 	VZEROUPPER
 	RET
@@ -23414,9 +23460,9 @@ TEXT ·vecMatAVX2(SB), $0-104
 	MOVQ $+0, BX
 	MOVQ a_Cols+64(FP), SI
 	SUBQ $+16, SI
-	JLT  L1728
+	JLT  L1731
 
-L1729:
+L1732:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -23430,9 +23476,9 @@ L1729:
 	LEAQ   (R8)(BX*8), R8
 	MOVQ   a_Rows+56(FP), R9
 	SUBQ   $+2, R9
-	JLT    L1730
+	JLT    L1733
 
-L1731:
+L1734:
 	VMOVUPD      (R8), Y8
 	VMOVUPD      32(R8), Y9
 	VMOVUPD      64(R8), Y10
@@ -23454,14 +23500,14 @@ L1731:
 	ADDQ         $+16, DI
 	LEAQ         (R8)(CX*2), R8
 	SUBQ         $+2, R9
-	JGE          L1731
-
-L1730:
-	ADDQ $+2, R9
-	SUBQ $+1, R9
-	JLT  L1732
+	JGE          L1734
 
 L1733:
+	ADDQ $+2, R9
+	SUBQ $+1, R9
+	JLT  L1735
+
+L1736:
 	VMOVUPD      (R8), Y8
 	VMOVUPD      32(R8), Y9
 	VMOVUPD      64(R8), Y10
@@ -23474,9 +23520,9 @@ L1733:
 	ADDQ         $+8, DI
 	LEAQ         (R8)(CX*1), R8
 	SUBQ         $+1, R9
-	JGE          L1733
+	JGE          L1736
 
-L1732:
+L1735:
 	ADDQ         $+1, R9
 	VADDPD       Y4, Y0, Y0
 	VADDPD       Y5, Y1, Y1
@@ -23497,14 +23543,14 @@ L1732:
 	VMOVUPD      Y3, 96(AX)(BX*8)
 	ADDQ         $+16, BX
 	SUBQ         $+16, SI
-	JGE          L1729
+	JGE          L1732
 
-L1728:
+L1731:
 	ADDQ $+16, SI
 	SUBQ $+4, SI
-	JLT  L1734
+	JLT  L1737
 
-L1735:
+L1738:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -23518,9 +23564,9 @@ L1735:
 	LEAQ   (R8)(BX*8), R8
 	MOVQ   a_Rows+56(FP), R9
 	SUBQ   $+8, R9
-	JLT    L1736
+	JLT    L1739
 
-L1737:
+L1740:
 	LEAQ         (R8)(CX*4), R10
 	VMOVUPD      (R8), Y8
 	VBROADCASTSD (DI), Y9
@@ -23549,23 +23595,23 @@ L1737:
 	ADDQ         $+64, DI
 	LEAQ         (R8)(CX*8), R8
 	SUBQ         $+8, R9
-	JGE          L1737
-
-L1736:
-	ADDQ $+8, R9
-	SUBQ $+1, R9
-	JLT  L1738
+	JGE          L1740
 
 L1739:
+	ADDQ $+8, R9
+	SUBQ $+1, R9
+	JLT  L1741
+
+L1742:
 	VMOVUPD      (R8), Y8
 	VBROADCASTSD (DI), Y9
 	VFMADD231PD  Y9, Y8, Y0
 	ADDQ         $+8, DI
 	LEAQ         (R8)(CX*1), R8
 	SUBQ         $+1, R9
-	JGE          L1739
+	JGE          L1742
 
-L1738:
+L1741:
 	ADDQ         $+1, R9
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y2, Y0, Y0
@@ -23580,17 +23626,17 @@ L1738:
 	VMOVUPD      Y0, (AX)(BX*8)
 	ADDQ         $+4, BX
 	SUBQ         $+4, SI
-	JGE          L1735
+	JGE          L1738
 
-L1734:
+L1737:
 	ADDQ   $+4, SI
 	CMPQ   SI, $+0
-	JEQ    L1740
+	JEQ    L1743
 	LEAQ   constants<>+32(SB), DI
 	SHLQ   $0x03, SI
 	SUBQ   SI, DI
 	CMPQ   8(DI), $+0
-	JNE    L1742
+	JNE    L1745
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -23604,9 +23650,9 @@ L1734:
 	LEAQ   (DI)(BX*8), DI
 	MOVQ   a_Rows+56(FP), R8
 	SUBQ   $+8, R8
-	JLT    L1743
+	JLT    L1746
 
-L1744:
+L1747:
 	LEAQ         (DI)(CX*4), R9
 	VXORPD       Y8, Y8, Y8
 	VMOVSD       (DI), X8
@@ -23643,14 +23689,14 @@ L1744:
 	ADDQ         $+64, SI
 	LEAQ         (DI)(CX*8), DI
 	SUBQ         $+8, R8
-	JGE          L1744
-
-L1743:
-	ADDQ $+8, R8
-	SUBQ $+1, R8
-	JLT  L1745
+	JGE          L1747
 
 L1746:
+	ADDQ $+8, R8
+	SUBQ $+1, R8
+	JLT  L1748
+
+L1749:
 	VXORPD       Y8, Y8, Y8
 	VMOVSD       (DI), X8
 	VBROADCASTSD (SI), Y9
@@ -23658,9 +23704,9 @@ L1746:
 	ADDQ         $+8, SI
 	LEAQ         (DI)(CX*1), DI
 	SUBQ         $+1, R8
-	JGE          L1746
+	JGE          L1749
 
-L1745:
+L1748:
 	ADDQ         $+1, R8
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y2, Y0, Y0
@@ -23674,11 +23720,11 @@ L1745:
 	VMOVSD       (AX)(BX*8), X2
 	VFMADD213PD  Y2, Y1, Y0
 	VMOVSD       X0, (AX)(BX*8)
-	JMP          L1741
+	JMP          L1744
 
-L1742:
+L1745:
 	CMPQ   16(DI), $+0
-	JNE    L1747
+	JNE    L1750
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -23692,9 +23738,9 @@ L1742:
 	LEAQ   (DI)(BX*8), DI
 	MOVQ   a_Rows+56(FP), R8
 	SUBQ   $+8, R8
-	JLT    L1748
+	JLT    L1751
 
-L1749:
+L1752:
 	LEAQ         (DI)(CX*4), R9
 	VXORPD       Y8, Y8, Y8
 	VMOVUPD      (DI), X8
@@ -23731,14 +23777,14 @@ L1749:
 	ADDQ         $+64, SI
 	LEAQ         (DI)(CX*8), DI
 	SUBQ         $+8, R8
-	JGE          L1749
-
-L1748:
-	ADDQ $+8, R8
-	SUBQ $+1, R8
-	JLT  L1750
+	JGE          L1752
 
 L1751:
+	ADDQ $+8, R8
+	SUBQ $+1, R8
+	JLT  L1753
+
+L1754:
 	VXORPD       Y8, Y8, Y8
 	VMOVUPD      (DI), X8
 	VBROADCASTSD (SI), Y9
@@ -23746,9 +23792,9 @@ L1751:
 	ADDQ         $+8, SI
 	LEAQ         (DI)(CX*1), DI
 	SUBQ         $+1, R8
-	JGE          L1751
+	JGE          L1754
 
-L1750:
+L1753:
 	ADDQ         $+1, R8
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y2, Y0, Y0
@@ -23762,11 +23808,11 @@ L1750:
 	VMOVUPD      (AX)(BX*8), X2
 	VFMADD213PD  Y2, Y1, Y0
 	VMOVUPD      X0, (AX)(BX*8)
-	JMP          L1741
+	JMP          L1744
 
-L1747:
+L1750:
 	CMPQ   24(DI), $+0
-	JNE    L1752
+	JNE    L1755
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -23780,9 +23826,9 @@ L1747:
 	LEAQ   (R8)(BX*8), R8
 	MOVQ   a_Rows+56(FP), R9
 	SUBQ   $+8, R9
-	JLT    L1753
+	JLT    L1756
 
-L1754:
+L1757:
 	LEAQ         (R8)(CX*4), R10
 	VBROADCASTSD 16(R8), Y8
 	VINSERTF128  $0x00, (R8), Y8, Y8
@@ -23827,14 +23873,14 @@ L1754:
 	ADDQ         $+64, SI
 	LEAQ         (R8)(CX*8), R8
 	SUBQ         $+8, R9
-	JGE          L1754
-
-L1753:
-	ADDQ $+8, R9
-	SUBQ $+1, R9
-	JLT  L1755
+	JGE          L1757
 
 L1756:
+	ADDQ $+8, R9
+	SUBQ $+1, R9
+	JLT  L1758
+
+L1759:
 	VBROADCASTSD 16(R8), Y8
 	VINSERTF128  $0x00, (R8), Y8, Y8
 	VANDPD       (DI), Y8, Y8
@@ -23843,9 +23889,9 @@ L1756:
 	ADDQ         $+8, SI
 	LEAQ         (R8)(CX*1), R8
 	SUBQ         $+1, R9
-	JGE          L1756
+	JGE          L1759
 
-L1755:
+L1758:
 	ADDQ         $+1, R9
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y2, Y0, Y0
@@ -23862,9 +23908,9 @@ L1755:
 	VMOVUPD      X0, (AX)(BX*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(AX)(BX*8)
-	JMP          L1741
+	JMP          L1744
 
-L1752:
+L1755:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -23878,9 +23924,9 @@ L1752:
 	LEAQ   (DI)(BX*8), DI
 	MOVQ   a_Rows+56(FP), R8
 	SUBQ   $+8, R8
-	JLT    L1757
+	JLT    L1760
 
-L1758:
+L1761:
 	LEAQ         (DI)(CX*4), R9
 	VMOVUPD      (DI), Y8
 	VBROADCASTSD (SI), Y9
@@ -23909,23 +23955,23 @@ L1758:
 	ADDQ         $+64, SI
 	LEAQ         (DI)(CX*8), DI
 	SUBQ         $+8, R8
-	JGE          L1758
-
-L1757:
-	ADDQ $+8, R8
-	SUBQ $+1, R8
-	JLT  L1759
+	JGE          L1761
 
 L1760:
+	ADDQ $+8, R8
+	SUBQ $+1, R8
+	JLT  L1762
+
+L1763:
 	VMOVUPD      (DI), Y8
 	VBROADCASTSD (SI), Y9
 	VFMADD231PD  Y9, Y8, Y0
 	ADDQ         $+8, SI
 	LEAQ         (DI)(CX*1), DI
 	SUBQ         $+1, R8
-	JGE          L1760
+	JGE          L1763
 
-L1759:
+L1762:
 	ADDQ         $+1, R8
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y2, Y0, Y0
@@ -23939,8 +23985,8 @@ L1759:
 	VFMADD213PD  Y2, Y1, Y0
 	VMOVUPD      Y0, (AX)(BX*8)
 
-L1741:
-L1740:
+L1744:
+L1743:
 	VZEROUPPER
 	RET
 
@@ -23956,7 +24002,7 @@ TEXT ·substituteAVX2(SB), $0-104
 	MOVQ   b_Stride+72(FP), DI
 	SHLQ   $0x03, DI
 	CMPB   trans+0(FP), $0x00
-	JEQ    L1761
+	JEQ    L1764
 	MOVQ   BX, SI
 	MOVQ   $+8, BX
 	LEAQ   -1(AX), R8
@@ -23972,18 +24018,18 @@ TEXT ·substituteAVX2(SB), $0-104
 	ADDQ   AX, DX
 	IMUL3Q $-1, DI, DI
 
-L1761:
+L1764:
 	LEAQ (SI)(SI*2), AX
 	MOVQ $+0, R8
 	MOVQ b_Cols+64(FP), R9
 	SUBQ $+12, R9
-	JLT  L1762
+	JLT  L1765
 
-L1763:
+L1766:
 	MOVQ         CX, R10
 	LEAQ         (DX)(R8*8), R11
 	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L1764
+	JEQ          L1767
 	VMOVUPD      (R11), Y0
 	VMOVUPD      32(R11), Y1
 	VMOVUPD      64(R11), Y2
@@ -23999,7 +24045,7 @@ L1763:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L1764
+	JEQ          L1767
 	VMOVUPD      (R11), Y3
 	VMOVUPD      32(R11), Y4
 	VMOVUPD      64(R11), Y5
@@ -24019,7 +24065,7 @@ L1763:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L1764
+	JEQ          L1767
 	VMOVUPD      (R11), Y6
 	VMOVUPD      32(R11), Y7
 	VMOVUPD      64(R11), Y8
@@ -24043,7 +24089,7 @@ L1763:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L1764
+	JEQ          L1767
 	VMOVUPD      (R11), Y9
 	VMOVUPD      32(R11), Y10
 	VMOVUPD      64(R11), Y11
@@ -24071,21 +24117,21 @@ L1763:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 
-L1764:
+L1767:
 	ADDQ $+12, R8
 	SUBQ $+12, R9
-	JGE  L1763
+	JGE  L1766
 
-L1762:
+L1765:
 	ADDQ $+12, R9
 	SUBQ $+4, R9
-	JLT  L1765
+	JLT  L1768
 
-L1766:
+L1769:
 	MOVQ         CX, R10
 	LEAQ         (DX)(R8*8), R11
 	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L1767
+	JEQ          L1770
 	VMOVUPD      (R11), Y0
 	VMOVSD       constants<>+72(SB), X1
 	VDIVSD       (R10), X1, X1
@@ -24095,7 +24141,7 @@ L1766:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L1767
+	JEQ          L1770
 	VMOVUPD      (R11), Y1
 	VBROADCASTSD (R10), Y2
 	VFNMADD231PD Y0, Y2, Y1
@@ -24107,7 +24153,7 @@ L1766:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L1767
+	JEQ          L1770
 	VMOVUPD      (R11), Y2
 	VBROADCASTSD (R10), Y3
 	VFNMADD231PD Y0, Y3, Y2
@@ -24121,7 +24167,7 @@ L1766:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L1767
+	JEQ          L1770
 	VMOVUPD      (R11), Y3
 	VBROADCASTSD (R10), Y4
 	VFNMADD231PD Y0, Y4, Y3
@@ -24137,102 +24183,102 @@ L1766:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 
-L1767:
+L1770:
 	ADDQ $+4, R8
 	SUBQ $+4, R9
-	JGE  L1766
+	JGE  L1769
 
-L1765:
+L1768:
 	ADDQ   $+4, R9
 	CMPQ   R9, $+0
-	JEQ    L1768
+	JEQ    L1771
 	LEAQ   constants<>+32(SB), R10
 	SHLQ   $0x03, R9
 	SUBQ   R9, R10
 	LEAQ   (DX)(R8*8), DX
 	CMPQ   l_Rows+8(FP), $+0
-	JEQ    L1769
+	JEQ    L1772
 	CMPQ   8(R10), $+0
-	JNE    L1771
+	JNE    L1774
 	VXORPD Y0, Y0, Y0
 	VMOVSD (DX), X0
-	JMP    L1770
+	JMP    L1773
 
-L1771:
+L1774:
 	CMPQ    16(R10), $+0
-	JNE     L1772
+	JNE     L1775
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX), X0
-	JMP     L1770
+	JMP     L1773
 
-L1772:
+L1775:
 	CMPQ         24(R10), $+0
-	JNE          L1773
+	JNE          L1776
 	VBROADCASTSD 16(DX), Y0
 	VINSERTF128  $0x00, (DX), Y0, Y0
 	VANDPD       (R10), Y0, Y0
-	JMP          L1770
+	JMP          L1773
 
-L1773:
+L1776:
 	VMOVUPD (DX), Y0
 
-L1770:
+L1773:
 	VMOVSD       constants<>+72(SB), X1
 	VDIVSD       (CX), X1, X1
 	VBROADCASTSD X1, Y1
 	VMULPD       Y1, Y0, Y0
 	CMPQ         8(R10), $+0
-	JNE          L1775
+	JNE          L1778
 	VMOVSD       X0, (DX)
-	JMP          L1774
+	JMP          L1777
 
-L1775:
+L1778:
 	CMPQ    16(R10), $+0
-	JNE     L1776
+	JNE     L1779
 	VMOVUPD X0, (DX)
-	JMP     L1774
+	JMP     L1777
 
-L1776:
+L1779:
 	CMPQ         24(R10), $+0
-	JNE          L1777
+	JNE          L1780
 	VMOVUPD      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X1
 	VMOVSD       X1, 16(DX)
-	JMP          L1774
+	JMP          L1777
 
-L1777:
+L1780:
 	VMOVUPD Y0, (DX)
 
-L1774:
+L1777:
 	ADDQ   BX, CX
 	ADDQ   DI, DX
 	CMPQ   l_Rows+8(FP), $+1
-	JEQ    L1769
+	JEQ    L1772
 	CMPQ   8(R10), $+0
-	JNE    L1779
+	JNE    L1782
 	VXORPD Y1, Y1, Y1
 	VMOVSD (DX), X1
-	JMP    L1778
+	JMP    L1781
 
-L1779:
+L1782:
 	CMPQ    16(R10), $+0
-	JNE     L1780
+	JNE     L1783
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (DX), X1
-	JMP     L1778
+	JMP     L1781
 
-L1780:
+L1783:
 	CMPQ         24(R10), $+0
-	JNE          L1781
+	JNE          L1784
 	VBROADCASTSD 16(DX), Y1
 	VINSERTF128  $0x00, (DX), Y1, Y1
 	VANDPD       (R10), Y1, Y1
-	JMP          L1778
+	JMP          L1781
 
-L1781:
+L1784:
 	VMOVUPD (DX), Y1
 
-L1778:
+L1781:
 	VBROADCASTSD (CX), Y2
 	VFNMADD231PD Y0, Y2, Y1
 	VMOVSD       constants<>+72(SB), X2
@@ -24240,57 +24286,57 @@ L1778:
 	VBROADCASTSD X2, Y2
 	VMULPD       Y2, Y1, Y1
 	CMPQ         8(R10), $+0
-	JNE          L1783
+	JNE          L1786
 	VMOVSD       X1, (DX)
-	JMP          L1782
+	JMP          L1785
 
-L1783:
+L1786:
 	CMPQ    16(R10), $+0
-	JNE     L1784
+	JNE     L1787
 	VMOVUPD X1, (DX)
-	JMP     L1782
+	JMP     L1785
 
-L1784:
+L1787:
 	CMPQ         24(R10), $+0
-	JNE          L1785
+	JNE          L1788
 	VMOVUPD      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X2
 	VMOVSD       X2, 16(DX)
-	JMP          L1782
+	JMP          L1785
 
-L1785:
+L1788:
 	VMOVUPD Y1, (DX)
 
-L1782:
+L1785:
 	ADDQ   BX, CX
 	ADDQ   DI, DX
 	CMPQ   l_Rows+8(FP), $+2
-	JEQ    L1769
+	JEQ    L1772
 	CMPQ   8(R10), $+0
-	JNE    L1787
+	JNE    L1790
 	VXORPD Y2, Y2, Y2
 	VMOVSD (DX), X2
-	JMP    L1786
+	JMP    L1789
 
-L1787:
+L1790:
 	CMPQ    16(R10), $+0
-	JNE     L1788
+	JNE     L1791
 	VXORPD  Y2, Y2, Y2
 	VMOVUPD (DX), X2
-	JMP     L1786
+	JMP     L1789
 
-L1788:
+L1791:
 	CMPQ         24(R10), $+0
-	JNE          L1789
+	JNE          L1792
 	VBROADCASTSD 16(DX), Y2
 	VINSERTF128  $0x00, (DX), Y2, Y2
 	VANDPD       (R10), Y2, Y2
-	JMP          L1786
+	JMP          L1789
 
-L1789:
+L1792:
 	VMOVUPD (DX), Y2
 
-L1786:
+L1789:
 	VBROADCASTSD (CX), Y3
 	VFNMADD231PD Y0, Y3, Y2
 	VBROADCASTSD (CX)(SI*1), Y3
@@ -24300,57 +24346,57 @@ L1786:
 	VBROADCASTSD X3, Y3
 	VMULPD       Y3, Y2, Y2
 	CMPQ         8(R10), $+0
-	JNE          L1791
+	JNE          L1794
 	VMOVSD       X2, (DX)
-	JMP          L1790
+	JMP          L1793
 
-L1791:
+L1794:
 	CMPQ    16(R10), $+0
-	JNE     L1792
+	JNE     L1795
 	VMOVUPD X2, (DX)
-	JMP     L1790
+	JMP     L1793
 
-L1792:
+L1795:
 	CMPQ         24(R10), $+0
-	JNE          L1793
+	JNE          L1796
 	VMOVUPD      X2, (DX)
 	VEXTRACTF128 $0x01, Y2, X3
 	VMOVSD       X3, 16(DX)
-	JMP          L1790
+	JMP          L1793
 
-L1793:
+L1796:
 	VMOVUPD Y2, (DX)
 
-L1790:
+L1793:
 	ADDQ   BX, CX
 	ADDQ   DI, DX
 	CMPQ   l_Rows+8(FP), $+3
-	JEQ    L1769
+	JEQ    L1772
 	CMPQ   8(R10), $+0
-	JNE    L1795
+	JNE    L1798
 	VXORPD Y3, Y3, Y3
 	VMOVSD (DX), X3
-	JMP    L1794
+	JMP    L1797
 
-L1795:
+L1798:
 	CMPQ    16(R10), $+0
-	JNE     L1796
+	JNE     L1799
 	VXORPD  Y3, Y3, Y3
 	VMOVUPD (DX), X3
-	JMP     L1794
+	JMP     L1797
 
-L1796:
+L1799:
 	CMPQ         24(R10), $+0
-	JNE          L1797
+	JNE          L1800
 	VBROADCASTSD 16(DX), Y3
 	VINSERTF128  $0x00, (DX), Y3, Y3
 	VANDPD       (R10), Y3, Y3
-	JMP          L1794
+	JMP          L1797
 
-L1797:
+L1800:
 	VMOVUPD (DX), Y3
 
-L1794:
+L1797:
 	VBROADCASTSD (CX), Y4
 	VFNMADD231PD Y0, Y4, Y3
 	VBROADCASTSD (CX)(SI*1), Y0
@@ -24362,33 +24408,33 @@ L1794:
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y3, Y3
 	CMPQ         8(R10), $+0
-	JNE          L1799
+	JNE          L1802
 	VMOVSD       X3, (DX)
-	JMP          L1798
+	JMP          L1801
 
-L1799:
+L1802:
 	CMPQ    16(R10), $+0
-	JNE     L1800
+	JNE     L1803
 	VMOVUPD X3, (DX)
-	JMP     L1798
+	JMP     L1801
 
-L1800:
+L1803:
 	CMPQ         24(R10), $+0
-	JNE          L1801
+	JNE          L1804
 	VMOVUPD      X3, (DX)
 	VEXTRACTF128 $0x01, Y3, X0
 	VMOVSD       X0, 16(DX)
-	JMP          L1798
+	JMP          L1801
 
-L1801:
+L1804:
 	VMOVUPD Y3, (DX)
 
-L1798:
+L1801:
 	ADDQ BX, CX
 	ADDQ DI, DX
 
-L1769:
-L1768:
+L1772:
+L1771:
 	VZEROUPPER
 	RET
 
@@ -24403,17 +24449,17 @@ TEXT ·packAVX2(SB), $0-72
 	IMUL3Q $+96, BX, BX
 	MOVQ   src_Rows+24(FP), SI
 	SUBQ   $+1, SI
-	JLT    L1802
+	JLT    L1805
 
-L1803:
+L1806:
 	MOVQ CX, DI
 	LEAQ (DX)(AX*1), R8
 	MOVQ $+0, R9
 	MOVQ src_Cols+32(FP), R10
 	SUBQ $+12, R10
-	JLT  L1804
+	JLT  L1807
 
-L1805:
+L1808:
 	PREFETCHT0 (R8)(R9*8)
 	PREFETCHT0 64(R8)(R9*8)
 	VMOVUPD    (DX)(R9*8), Y0
@@ -24425,88 +24471,88 @@ L1805:
 	ADDQ       BX, DI
 	ADDQ       $+12, R9
 	SUBQ       $+12, R10
-	JGE        L1805
-
-L1804:
-	ADDQ $+12, R10
-	SUBQ $+4, R10
-	JLT  L1806
+	JGE        L1808
 
 L1807:
+	ADDQ $+12, R10
+	SUBQ $+4, R10
+	JLT  L1809
+
+L1810:
 	PREFETCHT0 (R8)(R9*8)
 	VMOVUPD    (DX)(R9*8), Y0
 	VMOVUPD    Y0, (DI)
 	ADDQ       $+32, DI
 	ADDQ       $+4, R9
 	SUBQ       $+4, R10
-	JGE        L1807
+	JGE        L1810
 
-L1806:
+L1809:
 	ADDQ       $+4, R10
 	CMPQ       R10, $+0
-	JEQ        L1808
+	JEQ        L1811
 	LEAQ       constants<>+32(SB), R11
 	SHLQ       $0x03, R10
 	SUBQ       R10, R11
 	PREFETCHT0 (R8)(R9*8)
 	CMPQ       8(R11), $+0
-	JNE        L1810
+	JNE        L1813
 	VXORPD     Y0, Y0, Y0
 	VMOVSD     (DX)(R9*8), X0
-	JMP        L1809
+	JMP        L1812
 
-L1810:
+L1813:
 	CMPQ    16(R11), $+0
-	JNE     L1811
+	JNE     L1814
 	VXORPD  Y0, Y0, Y0
 	VMOVUPD (DX)(R9*8), X0
-	JMP     L1809
+	JMP     L1812
 
-L1811:
+L1814:
 	CMPQ         24(R11), $+0
-	JNE          L1812
+	JNE          L1815
 	VBROADCASTSD 16(DX)(R9*8), Y0
 	VINSERTF128  $0x00, (DX)(R9*8), Y0, Y0
 	VANDPD       (R11), Y0, Y0
-	JMP          L1809
-
-L1812:
-	VMOVUPD (DX)(R9*8), Y0
-
-L1809:
-	CMPQ   8(R11), $+0
-	JNE    L1814
-	VMOVSD X0, (DI)
-	JMP    L1813
-
-L1814:
-	CMPQ    16(R11), $+0
-	JNE     L1815
-	VMOVUPD X0, (DI)
-	JMP     L1813
+	JMP          L1812
 
 L1815:
+	VMOVUPD (DX)(R9*8), Y0
+
+L1812:
+	CMPQ   8(R11), $+0
+	JNE    L1817
+	VMOVSD X0, (DI)
+	JMP    L1816
+
+L1817:
+	CMPQ    16(R11), $+0
+	JNE     L1818
+	VMOVUPD X0, (DI)
+	JMP     L1816
+
+L1818:
 	CMPQ         24(R11), $+0
-	JNE          L1816
+	JNE          L1819
 	VMOVUPD      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(DI)
-	JMP          L1813
+	JMP          L1816
 
-L1816:
+L1819:
 	VMOVUPD Y0, (DI)
 
-L1813:
+L1816:
 	ADDQ $+32, DI
 
-L1808:
+L1811:
 	ADDQ $+96, CX
 	MOVQ src_Stride+40(FP), DI
 	LEAQ (DX)(DI*8), DX
 	SUBQ $+1, SI
-	JGE  L1803
+	JGE  L1806
 
-L1802:
+L1805:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -24524,24 +24570,24 @@ TEXT ·transposeAVX2(SB), $0-96
 	MOVQ src_Rows+48(FP), DI
 	SUBQ $+4, DI
 
-L1817:
+L1820:
 	ADDQ $+4, SI
 	CMPQ SI, DI
-	JLE  L1818
+	JLE  L1821
 	MOVQ DI, SI
 
-L1818:
+L1821:
 	MOVQ $-4, R8
 	MOVQ src_Cols+56(FP), R9
 	SUBQ $+4, R9
 
-L1819:
+L1822:
 	ADDQ $+4, R8
 	CMPQ R8, R9
-	JLE  L1820
+	JLE  L1823
 	MOVQ R9, R8
 
-L1820:
+L1823:
 	MOVQ        SI, R10
 	IMULQ       src_Stride+64(FP), R10
 	ADDQ        R8, R10
@@ -24576,9 +24622,9 @@ L1820:
 	VMOVUPD     Y1, (R10)(AX*2)
 	VMOVUPD     Y0, (R10)(CX*1)
 	CMPQ        R8, R9
-	JLT         L1819
+	JLT         L1822
 	CMPQ        SI, DI
-	JLT         L1817
+	JLT         L1820
 	VZEROUPPER
 	RET
 
@@ -24590,25 +24636,6 @@ TEXT ·repeatEachAVX2(SB), $0-56
 	MOVQ count+48(FP), DX
 	SHLQ $0x03, DX
 	CMPQ DX, $+32
-	JGT  L1822
-	MOVQ x_len+32(FP), BX
-	SUBQ $+1, BX
-	JLT  L1823
-
-L1824:
-	VBROADCASTSD (CX), Y0
-	VMOVUPD      Y0, (AX)
-	ADDQ         $+8, CX
-	ADDQ         DX, AX
-	SUBQ         $+1, BX
-	JGE          L1824
-
-L1823:
-	ADDQ $+1, BX
-	JMP  L1821
-
-L1822:
-	CMPQ DX, $+64
 	JGT  L1825
 	MOVQ x_len+32(FP), BX
 	SUBQ $+1, BX
@@ -24617,7 +24644,6 @@ L1822:
 L1827:
 	VBROADCASTSD (CX), Y0
 	VMOVUPD      Y0, (AX)
-	VMOVUPD      Y0, 32(AX)
 	ADDQ         $+8, CX
 	ADDQ         DX, AX
 	SUBQ         $+1, BX
@@ -24625,10 +24651,10 @@ L1827:
 
 L1826:
 	ADDQ $+1, BX
-	JMP  L1821
+	JMP  L1824
 
 L1825:
-	CMPQ DX, $+96
+	CMPQ DX, $+64
 	JGT  L1828
 	MOVQ x_len+32(FP), BX
 	SUBQ $+1, BX
@@ -24638,7 +24664,6 @@ L1830:
 	VBROADCASTSD (CX), Y0
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y0, 32(AX)
-	VMOVUPD      Y0, 64(AX)
 	ADDQ         $+8, CX
 	ADDQ         DX, AX
 	SUBQ         $+1, BX
@@ -24646,38 +24671,59 @@ L1830:
 
 L1829:
 	ADDQ $+1, BX
-	JMP  L1821
+	JMP  L1824
 
 L1828:
+	CMPQ DX, $+96
+	JGT  L1831
 	MOVQ x_len+32(FP), BX
 	SUBQ $+1, BX
-	JLT  L1831
+	JLT  L1832
+
+L1833:
+	VBROADCASTSD (CX), Y0
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y0, 32(AX)
+	VMOVUPD      Y0, 64(AX)
+	ADDQ         $+8, CX
+	ADDQ         DX, AX
+	SUBQ         $+1, BX
+	JGE          L1833
 
 L1832:
+	ADDQ $+1, BX
+	JMP  L1824
+
+L1831:
+	MOVQ x_len+32(FP), BX
+	SUBQ $+1, BX
+	JLT  L1834
+
+L1835:
 	VBROADCASTSD (CX), Y0
 	MOVQ         AX, SI
 	MOVQ         count+48(FP), DI
 	ADDQ         $+3, DI
 	SUBQ         $+4, DI
-	JLT          L1833
+	JLT          L1836
 
-L1834:
+L1837:
 	VMOVUPD Y0, (SI)
 	ADDQ    $+32, SI
 	SUBQ    $+4, DI
-	JGE     L1834
+	JGE     L1837
 
-L1833:
+L1836:
 	ADDQ $+4, DI
 	ADDQ $+8, CX
 	ADDQ DX, AX
 	SUBQ $+1, BX
-	JGE  L1832
+	JGE  L1835
 
-L1831:
+L1834:
 	ADDQ $+1, BX
 
-L1821:
+L1824:
 	VZEROUPPER
 	RET
 
@@ -24691,9 +24737,9 @@ TEXT ·rowMaxAVX2(SB), $0-72
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Rows+24(FP), SI
 	SUBQ $+4, SI
-	JLT  L1835
+	JLT  L1838
 
-L1836:
+L1839:
 	VBROADCASTSD constants<>+136(SB), Y3
 	VMOVAPD      Y3, Y0
 	VMOVAPD      Y3, Y1
@@ -24701,9 +24747,9 @@ L1836:
 	MOVQ         $+0, DI
 	MOVQ         a_Cols+32(FP), R8
 	SUBQ         $+4, R8
-	JLT          L1837
+	JLT          L1840
 
-L1838:
+L1841:
 	LEAQ         (CX)(DI*8), R9
 	VMOVUPD      (R9), Y4
 	VBROADCASTSD constants<>+64(SB), Y5
@@ -24731,17 +24777,17 @@ L1838:
 	VORPD        Y3, Y5, Y3
 	ADDQ         $+4, DI
 	SUBQ         $+4, R8
-	JGE          L1838
+	JGE          L1841
 
-L1837:
+L1840:
 	ADDQ         $+4, R8
 	CMPQ         R8, $+0
-	JEQ          L1839
+	JEQ          L1842
 	LEAQ         constants<>+32(SB), R9
 	SHLQ         $0x03, R8
 	SUBQ         R8, R9
 	CMPQ         8(R9), $+0
-	JNE          L1841
+	JNE          L1844
 	LEAQ         (CX)(DI*8), DI
 	VXORPD       Y4, Y4, Y4
 	VMOVSD       (DI), X4
@@ -24779,11 +24825,11 @@ L1837:
 	VORPD        Y4, Y5, Y4
 	VMOVUPD      (R9), Y5
 	VBLENDVPD    Y5, Y4, Y3, Y3
-	JMP          L1840
+	JMP          L1843
 
-L1841:
+L1844:
 	CMPQ         16(R9), $+0
-	JNE          L1842
+	JNE          L1845
 	LEAQ         (CX)(DI*8), DI
 	VXORPD       Y4, Y4, Y4
 	VMOVUPD      (DI), X4
@@ -24821,11 +24867,11 @@ L1841:
 	VORPD        Y4, Y5, Y4
 	VMOVUPD      (R9), Y5
 	VBLENDVPD    Y5, Y4, Y3, Y3
-	JMP          L1840
+	JMP          L1843
 
-L1842:
+L1845:
 	CMPQ         24(R9), $+0
-	JNE          L1843
+	JNE          L1846
 	LEAQ         (CX)(DI*8), DI
 	VBROADCASTSD 16(DI), Y4
 	VINSERTF128  $0x00, (DI), Y4, Y4
@@ -24867,9 +24913,9 @@ L1842:
 	VORPD        Y4, Y5, Y4
 	VMOVUPD      (R9), Y5
 	VBLENDVPD    Y5, Y4, Y3, Y3
-	JMP          L1840
+	JMP          L1843
 
-L1843:
+L1846:
 	LEAQ         (CX)(DI*8), DI
 	VMOVUPD      (DI), Y4
 	VBROADCASTSD constants<>+64(SB), Y5
@@ -24904,8 +24950,8 @@ L1843:
 	VMOVUPD      (R9), Y5
 	VBLENDVPD    Y5, Y4, Y3, Y3
 
-L1840:
-L1839:
+L1843:
+L1842:
 	VUNPCKLPD    Y1, Y0, Y4
 	VUNPCKHPD    Y1, Y0, Y0
 	VMINPD       Y4, Y0, Y1
@@ -24927,21 +24973,21 @@ L1839:
 	ADDQ         $+32, AX
 	LEAQ         (CX)(DX*4), CX
 	SUBQ         $+4, SI
-	JGE          L1836
+	JGE          L1839
 
-L1835:
+L1838:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  L1844
+	JLT  L1847
 
-L1845:
+L1848:
 	VBROADCASTSD constants<>+136(SB), Y0
 	MOVQ         $+0, BX
 	MOVQ         a_Cols+32(FP), DI
 	SUBQ         $+4, DI
-	JLT          L1846
+	JLT          L1849
 
-L1847:
+L1850:
 	LEAQ         (CX)(BX*8), R8
 	VMOVUPD      (R8), Y1
 	VBROADCASTSD constants<>+64(SB), Y2
@@ -24951,17 +24997,17 @@ L1847:
 	VORPD        Y0, Y2, Y0
 	ADDQ         $+4, BX
 	SUBQ         $+4, DI
-	JGE          L1847
+	JGE          L1850
 
-L1846:
+L1849:
 	ADDQ         $+4, DI
 	CMPQ         DI, $+0
-	JEQ          L1848
+	JEQ          L1851
 	LEAQ         constants<>+32(SB), R8
 	SHLQ         $0x03, DI
 	SUBQ         DI, R8
 	CMPQ         8(R8), $+0
-	JNE          L1850
+	JNE          L1853
 	LEAQ         (CX)(BX*8), BX
 	VXORPD       Y1, Y1, Y1
 	VMOVSD       (BX), X1
@@ -24972,11 +25018,11 @@ L1846:
 	VORPD        Y1, Y2, Y1
 	VMOVUPD      (R8), Y2
 	VBLENDVPD    Y2, Y1, Y0, Y0
-	JMP          L1849
+	JMP          L1852
 
-L1850:
+L1853:
 	CMPQ         16(R8), $+0
-	JNE          L1851
+	JNE          L1854
 	LEAQ         (CX)(BX*8), BX
 	VXORPD       Y1, Y1, Y1
 	VMOVUPD      (BX), X1
@@ -24987,11 +25033,11 @@ L1850:
 	VORPD        Y1, Y2, Y1
 	VMOVUPD      (R8), Y2
 	VBLENDVPD    Y2, Y1, Y0, Y0
-	JMP          L1849
+	JMP          L1852
 
-L1851:
+L1854:
 	CMPQ         24(R8), $+0
-	JNE          L1852
+	JNE          L1855
 	LEAQ         (CX)(BX*8), BX
 	VBROADCASTSD 16(BX), Y1
 	VINSERTF128  $0x00, (BX), Y1, Y1
@@ -25003,9 +25049,9 @@ L1851:
 	VORPD        Y1, Y2, Y1
 	VMOVUPD      (R8), Y2
 	VBLENDVPD    Y2, Y1, Y0, Y0
-	JMP          L1849
+	JMP          L1852
 
-L1852:
+L1855:
 	LEAQ         (CX)(BX*8), BX
 	VMOVUPD      (BX), Y1
 	VBROADCASTSD constants<>+64(SB), Y2
@@ -25016,8 +25062,8 @@ L1852:
 	VMOVUPD      (R8), Y2
 	VBLENDVPD    Y2, Y1, Y0, Y0
 
-L1849:
-L1848:
+L1852:
+L1851:
 	VUNPCKLPD    Y0, Y0, Y1
 	VUNPCKHPD    Y0, Y0, Y0
 	VMINPD       Y1, Y0, Y2
@@ -25034,9 +25080,9 @@ L1848:
 	ADDQ         $+8, AX
 	LEAQ         (CX)(DX*1), CX
 	SUBQ         $+1, SI
-	JGE          L1845
+	JGE          L1848
 
-L1844:
+L1847:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -25049,9 +25095,9 @@ TEXT ·gatherRowsAVX2(SB), $0-80
 	MOVQ $+0, CX
 	MOVQ cols+72(FP), DX
 	SUBQ $+16, DX
-	JLT  L1853
+	JLT  L1856
 
-L1854:
+L1857:
 	MOVQ dst_base+0(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+24(FP), SI
@@ -25060,9 +25106,9 @@ L1854:
 	MOVQ rows_len+56(FP), R8
 	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L1855
+	JLT  L1858
 
-L1856:
+L1859:
 	MOVQ       128(DI), R9
 	IMULQ      AX, R9
 	ADDQ       SI, R9
@@ -25082,15 +25128,15 @@ L1856:
 	ADDQ       $+8, DI
 	ADDQ       AX, BX
 	SUBQ       $+1, R8
-	JGE        L1856
+	JGE        L1859
 
-L1855:
+L1858:
 	ADDQ $+1, R8
 	ADDQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L1857
+	JLT  L1860
 
-L1858:
+L1861:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -25105,20 +25151,20 @@ L1858:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L1858
+	JGE     L1861
 
-L1857:
+L1860:
 	ADDQ $+1, R8
 	ADDQ $+16, CX
 	SUBQ $+16, DX
-	JGE  L1854
+	JGE  L1857
 
-L1853:
+L1856:
 	ADDQ $+16, DX
 	SUBQ $+8, DX
-	JLT  L1859
+	JLT  L1862
 
-L1860:
+L1863:
 	MOVQ dst_base+0(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+24(FP), SI
@@ -25127,9 +25173,9 @@ L1860:
 	MOVQ rows_len+56(FP), R8
 	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L1861
+	JLT  L1864
 
-L1862:
+L1865:
 	MOVQ       128(DI), R9
 	IMULQ      AX, R9
 	ADDQ       SI, R9
@@ -25144,15 +25190,15 @@ L1862:
 	ADDQ       $+8, DI
 	ADDQ       AX, BX
 	SUBQ       $+1, R8
-	JGE        L1862
+	JGE        L1865
 
-L1861:
+L1864:
 	ADDQ $+1, R8
 	ADDQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L1863
+	JLT  L1866
 
-L1864:
+L1867:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -25163,20 +25209,20 @@ L1864:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L1864
+	JGE     L1867
 
-L1863:
+L1866:
 	ADDQ $+1, R8
 	ADDQ $+8, CX
 	SUBQ $+8, DX
-	JGE  L1860
+	JGE  L1863
 
-L1859:
+L1862:
 	ADDQ $+8, DX
 	SUBQ $+4, DX
-	JLT  L1865
+	JLT  L1868
 
-L1866:
+L1869:
 	MOVQ dst_base+0(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+24(FP), SI
@@ -25185,9 +25231,9 @@ L1866:
 	MOVQ rows_len+56(FP), R8
 	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L1867
+	JLT  L1870
 
-L1868:
+L1871:
 	MOVQ       128(DI), R9
 	IMULQ      AX, R9
 	ADDQ       SI, R9
@@ -25200,15 +25246,15 @@ L1868:
 	ADDQ       $+8, DI
 	ADDQ       AX, BX
 	SUBQ       $+1, R8
-	JGE        L1868
+	JGE        L1871
 
-L1867:
+L1870:
 	ADDQ $+1, R8
 	ADDQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L1869
+	JLT  L1872
 
-L1870:
+L1873:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -25217,23 +25263,23 @@ L1870:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L1870
+	JGE     L1873
 
-L1869:
+L1872:
 	ADDQ $+1, R8
 	ADDQ $+4, CX
 	SUBQ $+4, DX
-	JGE  L1866
+	JGE  L1869
 
-L1865:
+L1868:
 	ADDQ $+4, DX
 	CMPQ DX, $+0
-	JEQ  L1871
+	JEQ  L1874
 	LEAQ constants<>+32(SB), BX
 	SHLQ $0x03, DX
 	SUBQ DX, BX
 	CMPQ 8(BX), $+0
-	JNE  L1873
+	JNE  L1876
 	MOVQ dst_base+0(FP), DX
 	LEAQ (DX)(CX*8), DX
 	MOVQ table_base+24(FP), BX
@@ -25242,9 +25288,9 @@ L1865:
 	MOVQ rows_len+56(FP), SI
 	SUBQ $+16, SI
 	SUBQ $+1, SI
-	JLT  L1874
+	JLT  L1877
 
-L1875:
+L1878:
 	MOVQ       128(BX), DI
 	IMULQ      AX, DI
 	ADDQ       CX, DI
@@ -25258,15 +25304,15 @@ L1875:
 	ADDQ       $+8, BX
 	ADDQ       AX, DX
 	SUBQ       $+1, SI
-	JGE        L1875
+	JGE        L1878
 
-L1874:
+L1877:
 	ADDQ $+1, SI
 	ADDQ $+16, SI
 	SUBQ $+1, SI
-	JLT  L1876
+	JLT  L1879
 
-L1877:
+L1880:
 	MOVQ   (BX), DI
 	IMULQ  AX, DI
 	ADDQ   CX, DI
@@ -25276,15 +25322,15 @@ L1877:
 	ADDQ   $+8, BX
 	ADDQ   AX, DX
 	SUBQ   $+1, SI
-	JGE    L1877
+	JGE    L1880
+
+L1879:
+	ADDQ $+1, SI
+	JMP  L1875
 
 L1876:
-	ADDQ $+1, SI
-	JMP  L1872
-
-L1873:
 	CMPQ 16(BX), $+0
-	JNE  L1878
+	JNE  L1881
 	MOVQ dst_base+0(FP), DX
 	LEAQ (DX)(CX*8), DX
 	MOVQ table_base+24(FP), BX
@@ -25293,9 +25339,9 @@ L1873:
 	MOVQ rows_len+56(FP), SI
 	SUBQ $+16, SI
 	SUBQ $+1, SI
-	JLT  L1879
+	JLT  L1882
 
-L1880:
+L1883:
 	MOVQ       128(BX), DI
 	IMULQ      AX, DI
 	ADDQ       CX, DI
@@ -25309,15 +25355,15 @@ L1880:
 	ADDQ       $+8, BX
 	ADDQ       AX, DX
 	SUBQ       $+1, SI
-	JGE        L1880
+	JGE        L1883
 
-L1879:
+L1882:
 	ADDQ $+1, SI
 	ADDQ $+16, SI
 	SUBQ $+1, SI
-	JLT  L1881
+	JLT  L1884
 
-L1882:
+L1885:
 	MOVQ    (BX), DI
 	IMULQ   AX, DI
 	ADDQ    CX, DI
@@ -25327,15 +25373,15 @@ L1882:
 	ADDQ    $+8, BX
 	ADDQ    AX, DX
 	SUBQ    $+1, SI
-	JGE     L1882
+	JGE     L1885
+
+L1884:
+	ADDQ $+1, SI
+	JMP  L1875
 
 L1881:
-	ADDQ $+1, SI
-	JMP  L1872
-
-L1878:
 	CMPQ 24(BX), $+0
-	JNE  L1883
+	JNE  L1886
 	MOVQ dst_base+0(FP), DX
 	LEAQ (DX)(CX*8), DX
 	MOVQ table_base+24(FP), SI
@@ -25344,9 +25390,9 @@ L1878:
 	MOVQ rows_len+56(FP), DI
 	SUBQ $+16, DI
 	SUBQ $+1, DI
-	JLT  L1884
+	JLT  L1887
 
-L1885:
+L1888:
 	MOVQ         128(SI), R8
 	IMULQ        AX, R8
 	ADDQ         CX, R8
@@ -25363,15 +25409,15 @@ L1885:
 	ADDQ         $+8, SI
 	ADDQ         AX, DX
 	SUBQ         $+1, DI
-	JGE          L1885
+	JGE          L1888
 
-L1884:
+L1887:
 	ADDQ $+1, DI
 	ADDQ $+16, DI
 	SUBQ $+1, DI
-	JLT  L1886
+	JLT  L1889
 
-L1887:
+L1890:
 	MOVQ         (SI), R8
 	IMULQ        AX, R8
 	ADDQ         CX, R8
@@ -25384,13 +25430,13 @@ L1887:
 	ADDQ         $+8, SI
 	ADDQ         AX, DX
 	SUBQ         $+1, DI
-	JGE          L1887
+	JGE          L1890
+
+L1889:
+	ADDQ $+1, DI
+	JMP  L1875
 
 L1886:
-	ADDQ $+1, DI
-	JMP  L1872
-
-L1883:
 	MOVQ dst_base+0(FP), DX
 	LEAQ (DX)(CX*8), DX
 	MOVQ table_base+24(FP), BX
@@ -25399,9 +25445,9 @@ L1883:
 	MOVQ rows_len+56(FP), SI
 	SUBQ $+16, SI
 	SUBQ $+1, SI
-	JLT  L1888
+	JLT  L1891
 
-L1889:
+L1892:
 	MOVQ       128(BX), DI
 	IMULQ      AX, DI
 	ADDQ       CX, DI
@@ -25414,15 +25460,15 @@ L1889:
 	ADDQ       $+8, BX
 	ADDQ       AX, DX
 	SUBQ       $+1, SI
-	JGE        L1889
+	JGE        L1892
 
-L1888:
+L1891:
 	ADDQ $+1, SI
 	ADDQ $+16, SI
 	SUBQ $+1, SI
-	JLT  L1890
+	JLT  L1893
 
-L1891:
+L1894:
 	MOVQ    (BX), DI
 	IMULQ   AX, DI
 	ADDQ    CX, DI
@@ -25431,13 +25477,13 @@ L1891:
 	ADDQ    $+8, BX
 	ADDQ    AX, DX
 	SUBQ    $+1, SI
-	JGE     L1891
+	JGE     L1894
 
-L1890:
+L1893:
 	ADDQ $+1, SI
 
-L1872:
-L1871:
+L1875:
+L1874:
 	VZEROUPPER
 	RET
 
@@ -25449,9 +25495,9 @@ TEXT ·scatterRowsAVX2(SB), $0-80
 	MOVQ $+0, CX
 	MOVQ cols+72(FP), DX
 	SUBQ $+16, DX
-	JLT  L1892
+	JLT  L1895
 
-L1893:
+L1896:
 	MOVQ src_base+24(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+0(FP), SI
@@ -25460,9 +25506,9 @@ L1893:
 	MOVQ rows_len+56(FP), R8
 	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L1894
+	JLT  L1897
 
-L1895:
+L1898:
 	MOVQ       128(DI), R9
 	IMULQ      AX, R9
 	ADDQ       SI, R9
@@ -25490,15 +25536,15 @@ L1895:
 	ADDQ       $+8, DI
 	ADDQ       AX, BX
 	SUBQ       $+1, R8
-	JGE        L1895
+	JGE        L1898
 
-L1894:
+L1897:
 	ADDQ $+1, R8
 	ADDQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L1896
+	JLT  L1899
 
-L1897:
+L1900:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -25521,20 +25567,20 @@ L1897:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L1897
+	JGE     L1900
 
-L1896:
+L1899:
 	ADDQ $+1, R8
 	ADDQ $+16, CX
 	SUBQ $+16, DX
-	JGE  L1893
+	JGE  L1896
 
-L1892:
+L1895:
 	ADDQ $+16, DX
 	SUBQ $+8, DX
-	JLT  L1898
+	JLT  L1901
 
-L1899:
+L1902:
 	MOVQ src_base+24(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+0(FP), SI
@@ -25543,9 +25589,9 @@ L1899:
 	MOVQ rows_len+56(FP), R8
 	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L1900
+	JLT  L1903
 
-L1901:
+L1904:
 	MOVQ       128(DI), R9
 	IMULQ      AX, R9
 	ADDQ       SI, R9
@@ -25564,15 +25610,15 @@ L1901:
 	ADDQ       $+8, DI
 	ADDQ       AX, BX
 	SUBQ       $+1, R8
-	JGE        L1901
+	JGE        L1904
 
-L1900:
+L1903:
 	ADDQ $+1, R8
 	ADDQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L1902
+	JLT  L1905
 
-L1903:
+L1906:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -25587,20 +25633,20 @@ L1903:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L1903
+	JGE     L1906
 
-L1902:
+L1905:
 	ADDQ $+1, R8
 	ADDQ $+8, CX
 	SUBQ $+8, DX
-	JGE  L1899
+	JGE  L1902
 
-L1898:
+L1901:
 	ADDQ $+8, DX
 	SUBQ $+4, DX
-	JLT  L1904
+	JLT  L1907
 
-L1905:
+L1908:
 	MOVQ src_base+24(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+0(FP), SI
@@ -25609,9 +25655,9 @@ L1905:
 	MOVQ rows_len+56(FP), R8
 	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L1906
+	JLT  L1909
 
-L1907:
+L1910:
 	MOVQ       128(DI), R9
 	IMULQ      AX, R9
 	ADDQ       SI, R9
@@ -25625,15 +25671,15 @@ L1907:
 	ADDQ       $+8, DI
 	ADDQ       AX, BX
 	SUBQ       $+1, R8
-	JGE        L1907
+	JGE        L1910
 
-L1906:
+L1909:
 	ADDQ $+1, R8
 	ADDQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L1908
+	JLT  L1911
 
-L1909:
+L1912:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -25643,23 +25689,23 @@ L1909:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L1909
+	JGE     L1912
 
-L1908:
+L1911:
 	ADDQ $+1, R8
 	ADDQ $+4, CX
 	SUBQ $+4, DX
-	JGE  L1905
+	JGE  L1908
 
-L1904:
+L1907:
 	ADDQ $+4, DX
 	CMPQ DX, $+0
-	JEQ  L1910
+	JEQ  L1913
 	LEAQ constants<>+32(SB), BX
 	SHLQ $0x03, DX
 	SUBQ DX, BX
 	CMPQ 8(BX), $+0
-	JNE  L1912
+	JNE  L1915
 	MOVQ src_base+24(FP), DX
 	LEAQ (DX)(CX*8), DX
 	MOVQ table_base+0(FP), BX
@@ -25668,9 +25714,9 @@ L1904:
 	MOVQ rows_len+56(FP), SI
 	SUBQ $+16, SI
 	SUBQ $+1, SI
-	JLT  L1913
+	JLT  L1916
 
-L1914:
+L1917:
 	MOVQ       128(BX), DI
 	IMULQ      AX, DI
 	ADDQ       CX, DI
@@ -25687,15 +25733,15 @@ L1914:
 	ADDQ       $+8, BX
 	ADDQ       AX, DX
 	SUBQ       $+1, SI
-	JGE        L1914
+	JGE        L1917
 
-L1913:
+L1916:
 	ADDQ $+1, SI
 	ADDQ $+16, SI
 	SUBQ $+1, SI
-	JLT  L1915
+	JLT  L1918
 
-L1916:
+L1919:
 	MOVQ   (BX), DI
 	IMULQ  AX, DI
 	ADDQ   CX, DI
@@ -25708,15 +25754,15 @@ L1916:
 	ADDQ   $+8, BX
 	ADDQ   AX, DX
 	SUBQ   $+1, SI
-	JGE    L1916
+	JGE    L1919
+
+L1918:
+	ADDQ $+1, SI
+	JMP  L1914
 
 L1915:
-	ADDQ $+1, SI
-	JMP  L1911
-
-L1912:
 	CMPQ 16(BX), $+0
-	JNE  L1917
+	JNE  L1920
 	MOVQ src_base+24(FP), DX
 	LEAQ (DX)(CX*8), DX
 	MOVQ table_base+0(FP), BX
@@ -25725,9 +25771,9 @@ L1912:
 	MOVQ rows_len+56(FP), SI
 	SUBQ $+16, SI
 	SUBQ $+1, SI
-	JLT  L1918
+	JLT  L1921
 
-L1919:
+L1922:
 	MOVQ       128(BX), DI
 	IMULQ      AX, DI
 	ADDQ       CX, DI
@@ -25744,15 +25790,15 @@ L1919:
 	ADDQ       $+8, BX
 	ADDQ       AX, DX
 	SUBQ       $+1, SI
-	JGE        L1919
+	JGE        L1922
 
-L1918:
+L1921:
 	ADDQ $+1, SI
 	ADDQ $+16, SI
 	SUBQ $+1, SI
-	JLT  L1920
+	JLT  L1923
 
-L1921:
+L1924:
 	MOVQ    (BX), DI
 	IMULQ   AX, DI
 	ADDQ    CX, DI
@@ -25765,15 +25811,15 @@ L1921:
 	ADDQ    $+8, BX
 	ADDQ    AX, DX
 	SUBQ    $+1, SI
-	JGE     L1921
+	JGE     L1924
+
+L1923:
+	ADDQ $+1, SI
+	JMP  L1914
 
 L1920:
-	ADDQ $+1, SI
-	JMP  L1911
-
-L1917:
 	CMPQ 24(BX), $+0
-	JNE  L1922
+	JNE  L1925
 	MOVQ src_base+24(FP), DX
 	LEAQ (DX)(CX*8), DX
 	MOVQ table_base+0(FP), SI
@@ -25782,9 +25828,9 @@ L1917:
 	MOVQ rows_len+56(FP), DI
 	SUBQ $+16, DI
 	SUBQ $+1, DI
-	JLT  L1923
+	JLT  L1926
 
-L1924:
+L1927:
 	MOVQ         128(SI), R8
 	IMULQ        AX, R8
 	ADDQ         CX, R8
@@ -25805,15 +25851,15 @@ L1924:
 	ADDQ         $+8, SI
 	ADDQ         AX, DX
 	SUBQ         $+1, DI
-	JGE          L1924
+	JGE          L1927
 
-L1923:
+L1926:
 	ADDQ $+1, DI
 	ADDQ $+16, DI
 	SUBQ $+1, DI
-	JLT  L1925
+	JLT  L1928
 
-L1926:
+L1929:
 	MOVQ         (SI), R8
 	IMULQ        AX, R8
 	ADDQ         CX, R8
@@ -25830,13 +25876,13 @@ L1926:
 	ADDQ         $+8, SI
 	ADDQ         AX, DX
 	SUBQ         $+1, DI
-	JGE          L1926
+	JGE          L1929
+
+L1928:
+	ADDQ $+1, DI
+	JMP  L1914
 
 L1925:
-	ADDQ $+1, DI
-	JMP  L1911
-
-L1922:
 	MOVQ src_base+24(FP), DX
 	LEAQ (DX)(CX*8), DX
 	MOVQ table_base+0(FP), BX
@@ -25845,9 +25891,9 @@ L1922:
 	MOVQ rows_len+56(FP), SI
 	SUBQ $+16, SI
 	SUBQ $+1, SI
-	JLT  L1927
+	JLT  L1930
 
-L1928:
+L1931:
 	MOVQ       128(BX), DI
 	IMULQ      AX, DI
 	ADDQ       CX, DI
@@ -25861,15 +25907,15 @@ L1928:
 	ADDQ       $+8, BX
 	ADDQ       AX, DX
 	SUBQ       $+1, SI
-	JGE        L1928
+	JGE        L1931
 
-L1927:
+L1930:
 	ADDQ $+1, SI
 	ADDQ $+16, SI
 	SUBQ $+1, SI
-	JLT  L1929
+	JLT  L1932
 
-L1930:
+L1933:
 	MOVQ    (BX), DI
 	IMULQ   AX, DI
 	ADDQ    CX, DI
@@ -25879,13 +25925,13 @@ L1930:
 	ADDQ    $+8, BX
 	ADDQ    AX, DX
 	SUBQ    $+1, SI
-	JGE     L1930
+	JGE     L1933
 
-L1929:
+L1932:
 	ADDQ $+1, SI
 
-L1911:
-L1910:
+L1914:
+L1913:
 	VZEROUPPER
 	RET
 
@@ -25895,15 +25941,15 @@ TEXT ·prefetchAVX2(SB), $0-24
 	MOVQ x_base+0(FP), AX
 	MOVQ x_len+8(FP), CX
 	SUBQ $+8, CX
-	JLT  L1931
+	JLT  L1934
 
-L1932:
+L1935:
 	PREFETCHT1 (AX)
 	ADDQ       $+64, AX
 	SUBQ       $+8, CX
-	JGE        L1932
+	JGE        L1935
 
-L1931:
+L1934:
 	ADDQ $+8, CX
 	VZEROUPPER
 	RET
@@ -25919,9 +25965,9 @@ TEXT ·fractionsAVX2(SB), $0-32
 	MOVQ   $+0, CX
 	MOVQ   x_len+8(FP), DX
 	SUBQ   $+16, DX
-	JLT    L1933
+	JLT    L1936
 
-L1934:
+L1937:
 	VMOVUPD      (AX)(CX*8), Y4
 	VMOVUPD      32(AX)(CX*8), Y5
 	VMOVUPD      64(AX)(CX*8), Y6
@@ -25945,14 +25991,14 @@ L1934:
 	VADDPD       Y7, Y3, Y3
 	ADDQ         $+16, CX
 	SUBQ         $+16, DX
-	JGE          L1934
-
-L1933:
-	ADDQ $+16, DX
-	SUBQ $+4, DX
-	JLT  L1935
+	JGE          L1937
 
 L1936:
+	ADDQ $+16, DX
+	SUBQ $+4, DX
+	JLT  L1938
+
+L1939:
 	VMOVUPD      (AX)(CX*8), Y4
 	VROUNDPD     $0x08, Y4, Y5
 	VSUBPD       Y5, Y4, Y4
@@ -25961,47 +26007,47 @@ L1936:
 	VADDPD       Y4, Y0, Y0
 	ADDQ         $+4, CX
 	SUBQ         $+4, DX
-	JGE          L1936
+	JGE          L1939
 
-L1935:
+L1938:
 	ADDQ   $+4, DX
 	CMPQ   DX, $+0
-	JEQ    L1937
+	JEQ    L1940
 	LEAQ   constants<>+32(SB), BX
 	SHLQ   $0x03, DX
 	SUBQ   DX, BX
 	CMPQ   8(BX), $+0
-	JNE    L1939
+	JNE    L1942
 	VXORPD Y4, Y4, Y4
 	VMOVSD (AX)(CX*8), X4
-	JMP    L1938
+	JMP    L1941
 
-L1939:
+L1942:
 	CMPQ    16(BX), $+0
-	JNE     L1940
+	JNE     L1943
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD (AX)(CX*8), X4
-	JMP     L1938
+	JMP     L1941
 
-L1940:
+L1943:
 	CMPQ         24(BX), $+0
-	JNE          L1941
+	JNE          L1944
 	VBROADCASTSD 16(AX)(CX*8), Y4
 	VINSERTF128  $0x00, (AX)(CX*8), Y4, Y4
 	VANDPD       (BX), Y4, Y4
-	JMP          L1938
+	JMP          L1941
 
-L1941:
+L1944:
 	VMOVUPD (AX)(CX*8), Y4
 
-L1938:
+L1941:
 	VROUNDPD     $0x08, Y4, Y5
 	VSUBPD       Y5, Y4, Y4
 	VBROADCASTSD constants<>+80(SB), Y5
 	VANDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y0, Y0
 
-L1937:
+L1940:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y3, Y2, Y1
 	VADDPD      Y1, Y0, Y0
@@ -26021,9 +26067,9 @@ TEXT ·tabulateSubsetsAVX2(SB), $0-96
 	MOVQ $+0, AX
 	MOVQ a_Cols+56(FP), CX
 	SUBQ $+16, CX
-	JLT  L1942
+	JLT  L1945
 
-L1943:
+L1946:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -26037,9 +26083,9 @@ L1943:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L1944
+	JLT     L1947
 
-L1945:
+L1948:
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VMOVUPD 64(BX), Y2
@@ -26047,9 +26093,9 @@ L1945:
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L1946
+	JLT     L1949
 
-L1947:
+L1950:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Y4
@@ -26067,28 +26113,28 @@ L1947:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L1947
+	JGE     L1950
 
-L1946:
+L1949:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L1945
+	JGE  L1948
 
-L1944:
+L1947:
 	ADDQ $+1, R8
 	ADDQ $+16, AX
 	SUBQ $+16, CX
-	JGE  L1943
+	JGE  L1946
 
-L1942:
+L1945:
 	ADDQ $+16, CX
 	SUBQ $+4, CX
-	JLT  L1948
+	JLT  L1951
 
-L1949:
+L1952:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -26099,16 +26145,16 @@ L1949:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L1950
+	JLT     L1953
 
-L1951:
+L1954:
 	VMOVUPD (BX), Y0
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L1952
+	JLT     L1955
 
-L1953:
+L1956:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Y1
@@ -26117,26 +26163,26 @@ L1953:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L1953
+	JGE     L1956
 
-L1952:
+L1955:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L1951
+	JGE  L1954
 
-L1950:
+L1953:
 	ADDQ $+1, R8
 	ADDQ $+4, AX
 	SUBQ $+4, CX
-	JGE  L1949
+	JGE  L1952
 
-L1948:
+L1951:
 	ADDQ   $+4, CX
 	CMPQ   CX, $+0
-	JEQ    L1954
+	JEQ    L1957
 	LEAQ   constants<>+32(SB), DX
 	SHLQ   $0x03, CX
 	SUBQ   CX, DX
@@ -26146,134 +26192,134 @@ L1948:
 	LEAQ   (BX)(AX*8), AX
 	VXORPD Y0, Y0, Y0
 	CMPQ   8(DX), $+0
-	JNE    L1956
+	JNE    L1959
 	VMOVSD X0, (CX)
-	JMP    L1955
+	JMP    L1958
 
-L1956:
+L1959:
 	CMPQ    16(DX), $+0
-	JNE     L1957
+	JNE     L1960
 	VMOVUPD X0, (CX)
-	JMP     L1955
+	JMP     L1958
 
-L1957:
+L1960:
 	CMPQ         24(DX), $+0
-	JNE          L1958
+	JNE          L1961
 	VMOVUPD      X0, (CX)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(CX)
-	JMP          L1955
+	JMP          L1958
 
-L1958:
+L1961:
 	VMOVUPD Y0, (CX)
 
-L1955:
+L1958:
 	MOVQ CX, BX
 	MOVQ $+1, SI
 	MOVQ a_Rows+48(FP), DI
 	SUBQ $+1, DI
-	JLT  L1959
-
-L1960:
-	CMPQ   8(DX), $+0
-	JNE    L1962
-	VXORPD Y0, Y0, Y0
-	VMOVSD (AX), X0
-	JMP    L1961
-
-L1962:
-	CMPQ    16(DX), $+0
-	JNE     L1963
-	VXORPD  Y0, Y0, Y0
-	VMOVUPD (AX), X0
-	JMP     L1961
+	JLT  L1962
 
 L1963:
+	CMPQ   8(DX), $+0
+	JNE    L1965
+	VXORPD Y0, Y0, Y0
+	VMOVSD (AX), X0
+	JMP    L1964
+
+L1965:
+	CMPQ    16(DX), $+0
+	JNE     L1966
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (AX), X0
+	JMP     L1964
+
+L1966:
 	CMPQ         24(DX), $+0
-	JNE          L1964
+	JNE          L1967
 	VBROADCASTSD 16(AX), Y0
 	VINSERTF128  $0x00, (AX), Y0, Y0
 	VANDPD       (DX), Y0, Y0
-	JMP          L1961
+	JMP          L1964
 
-L1964:
+L1967:
 	VMOVUPD (AX), Y0
 
-L1961:
+L1964:
 	MOVQ CX, R8
 	MOVQ SI, R9
 	SUBQ $+1, R9
-	JLT  L1965
+	JLT  L1968
 
-L1966:
+L1969:
 	MOVQ   table_Stride+16(FP), R10
 	LEAQ   (BX)(R10*8), BX
 	CMPQ   8(DX), $+0
-	JNE    L1968
+	JNE    L1971
 	VXORPD Y1, Y1, Y1
 	VMOVSD (R8), X1
-	JMP    L1967
+	JMP    L1970
 
-L1968:
+L1971:
 	CMPQ    16(DX), $+0
-	JNE     L1969
+	JNE     L1972
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (R8), X1
-	JMP     L1967
+	JMP     L1970
 
-L1969:
+L1972:
 	CMPQ         24(DX), $+0
-	JNE          L1970
+	JNE          L1973
 	VBROADCASTSD 16(R8), Y1
 	VINSERTF128  $0x00, (R8), Y1, Y1
 	VANDPD       (DX), Y1, Y1
-	JMP          L1967
-
-L1970:
-	VMOVUPD (R8), Y1
-
-L1967:
-	VADDPD Y0, Y1, Y1
-	CMPQ   8(DX), $+0
-	JNE    L1972
-	VMOVSD X1, (BX)
-	JMP    L1971
-
-L1972:
-	CMPQ    16(DX), $+0
-	JNE     L1973
-	VMOVUPD X1, (BX)
-	JMP     L1971
+	JMP          L1970
 
 L1973:
+	VMOVUPD (R8), Y1
+
+L1970:
+	VADDPD Y0, Y1, Y1
+	CMPQ   8(DX), $+0
+	JNE    L1975
+	VMOVSD X1, (BX)
+	JMP    L1974
+
+L1975:
+	CMPQ    16(DX), $+0
+	JNE     L1976
+	VMOVUPD X1, (BX)
+	JMP     L1974
+
+L1976:
 	CMPQ         24(DX), $+0
-	JNE          L1974
+	JNE          L1977
 	VMOVUPD      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
 	VMOVSD       X1, 16(BX)
-	JMP          L1971
+	JMP          L1974
 
-L1974:
+L1977:
 	VMOVUPD Y1, (BX)
 
-L1971:
+L1974:
 	MOVQ table_Stride+16(FP), R10
 	LEAQ (R8)(R10*8), R8
 	SUBQ $+1, R9
-	JGE  L1966
+	JGE  L1969
 
-L1965:
+L1968:
 	ADDQ $+1, R9
 	ADDQ SI, SI
 	MOVQ a_Stride+64(FP), R8
 	LEAQ (AX)(R8*8), AX
 	SUBQ $+1, DI
-	JGE  L1960
+	JGE  L1963
 
-L1959:
+L1962:
 	ADDQ $+1, DI
 
-L1954:
+L1957:
 	VZEROUPPER
 	RET
 
@@ -26287,9 +26333,9 @@ TEXT ·addSubsetsAVX2(SB), $0-120
 	MOVQ $+0, DX
 	MOVQ dst_Cols+8(FP), BX
 	SUBQ $+32, BX
-	JLT  L1975
+	JLT  L1978
 
-L1976:
+L1979:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -26297,9 +26343,9 @@ L1976:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L1977
+	JLT  L1980
 
-L1978:
+L1981:
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
 	VMOVUPD 64(SI), Y2
@@ -26434,20 +26480,20 @@ L1978:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L1978
+	JGE     L1981
 
-L1977:
+L1980:
 	ADDQ $+1, R9
 	ADDQ $+32, DX
 	SUBQ $+32, BX
-	JGE  L1976
+	JGE  L1979
 
-L1975:
+L1978:
 	ADDQ $+32, BX
 	SUBQ $+4, BX
-	JLT  L1979
+	JLT  L1982
 
-L1980:
+L1983:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -26455,9 +26501,9 @@ L1980:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L1981
+	JLT  L1984
 
-L1982:
+L1985:
 	VMOVUPD (SI), Y0
 	MOVQ    (DI), R10
 	MOVQ    R8, R11
@@ -26522,18 +26568,18 @@ L1982:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L1982
+	JGE     L1985
 
-L1981:
+L1984:
 	ADDQ $+1, R9
 	ADDQ $+4, DX
 	SUBQ $+4, BX
-	JGE  L1980
+	JGE  L1983
 
-L1979:
+L1982:
 	ADDQ $+4, BX
 	CMPQ BX, $+0
-	JEQ  L1983
+	JEQ  L1986
 	LEAQ constants<>+32(SB), SI
 	SHLQ $0x03, BX
 	SUBQ BX, SI
@@ -26544,34 +26590,34 @@ L1979:
 	LEAQ (R8)(DX*8), DX
 	MOVQ dst_Rows+0(FP), R8
 	SUBQ $+1, R8
-	JLT  L1984
-
-L1985:
-	CMPQ   8(SI), $+0
-	JNE    L1987
-	VXORPD Y0, Y0, Y0
-	VMOVSD (BX), X0
-	JMP    L1986
-
-L1987:
-	CMPQ    16(SI), $+0
-	JNE     L1988
-	VXORPD  Y0, Y0, Y0
-	VMOVUPD (BX), X0
-	JMP     L1986
+	JLT  L1987
 
 L1988:
+	CMPQ   8(SI), $+0
+	JNE    L1990
+	VXORPD Y0, Y0, Y0
+	VMOVSD (BX), X0
+	JMP    L1989
+
+L1990:
+	CMPQ    16(SI), $+0
+	JNE     L1991
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (BX), X0
+	JMP     L1989
+
+L1991:
 	CMPQ         24(SI), $+0
-	JNE          L1989
+	JNE          L1992
 	VBROADCASTSD 16(BX), Y0
 	VINSERTF128  $0x00, (BX), Y0, Y0
 	VANDPD       (SI), Y0, Y0
-	JMP          L1986
+	JMP          L1989
 
-L1989:
+L1992:
 	VMOVUPD (BX), Y0
 
-L1986:
+L1989:
 	MOVQ   (DI), R9
 	MOVQ   DX, R10
 	MOVQ   R9, R11
@@ -26579,62 +26625,30 @@ L1986:
 	IMULQ  AX, R11
 	ADDQ   R10, R11
 	CMPQ   8(SI), $+0
-	JNE    L1991
+	JNE    L1994
 	VXORPD Y1, Y1, Y1
 	VMOVSD (R11), X1
-	JMP    L1990
-
-L1991:
-	CMPQ    16(SI), $+0
-	JNE     L1992
-	VXORPD  Y1, Y1, Y1
-	VMOVUPD (R11), X1
-	JMP     L1990
-
-L1992:
-	CMPQ         24(SI), $+0
-	JNE          L1993
-	VBROADCASTSD 16(R11), Y1
-	VINSERTF128  $0x00, (R11), Y1, Y1
-	VANDPD       (SI), Y1, Y1
-	JMP          L1990
-
-L1993:
-	VMOVUPD (R11), Y1
-
-L1990:
-	VADDPD Y1, Y0, Y0
-	SHRQ   $0x08, R9
-	ADDQ   CX, R10
-	MOVQ   R9, R11
-	ANDQ   $+255, R11
-	IMULQ  AX, R11
-	ADDQ   R10, R11
-	CMPQ   8(SI), $+0
-	JNE    L1995
-	VXORPD Y1, Y1, Y1
-	VMOVSD (R11), X1
-	JMP    L1994
-
-L1995:
-	CMPQ    16(SI), $+0
-	JNE     L1996
-	VXORPD  Y1, Y1, Y1
-	VMOVUPD (R11), X1
-	JMP     L1994
-
-L1996:
-	CMPQ         24(SI), $+0
-	JNE          L1997
-	VBROADCASTSD 16(R11), Y1
-	VINSERTF128  $0x00, (R11), Y1, Y1
-	VANDPD       (SI), Y1, Y1
-	JMP          L1994
-
-L1997:
-	VMOVUPD (R11), Y1
+	JMP    L1993
 
 L1994:
+	CMPQ    16(SI), $+0
+	JNE     L1995
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (R11), X1
+	JMP     L1993
+
+L1995:
+	CMPQ         24(SI), $+0
+	JNE          L1996
+	VBROADCASTSD 16(R11), Y1
+	VINSERTF128  $0x00, (R11), Y1, Y1
+	VANDPD       (SI), Y1, Y1
+	JMP          L1993
+
+L1996:
+	VMOVUPD (R11), Y1
+
+L1993:
 	VADDPD Y1, Y0, Y0
 	SHRQ   $0x08, R9
 	ADDQ   CX, R10
@@ -26643,30 +26657,30 @@ L1994:
 	IMULQ  AX, R11
 	ADDQ   R10, R11
 	CMPQ   8(SI), $+0
-	JNE    L1999
+	JNE    L1998
 	VXORPD Y1, Y1, Y1
 	VMOVSD (R11), X1
-	JMP    L1998
-
-L1999:
-	CMPQ    16(SI), $+0
-	JNE     L2000
-	VXORPD  Y1, Y1, Y1
-	VMOVUPD (R11), X1
-	JMP     L1998
-
-L2000:
-	CMPQ         24(SI), $+0
-	JNE          L2001
-	VBROADCASTSD 16(R11), Y1
-	VINSERTF128  $0x00, (R11), Y1, Y1
-	VANDPD       (SI), Y1, Y1
-	JMP          L1998
-
-L2001:
-	VMOVUPD (R11), Y1
+	JMP    L1997
 
 L1998:
+	CMPQ    16(SI), $+0
+	JNE     L1999
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (R11), X1
+	JMP     L1997
+
+L1999:
+	CMPQ         24(SI), $+0
+	JNE          L2000
+	VBROADCASTSD 16(R11), Y1
+	VINSERTF128  $0x00, (R11), Y1, Y1
+	VANDPD       (SI), Y1, Y1
+	JMP          L1997
+
+L2000:
+	VMOVUPD (R11), Y1
+
+L1997:
 	VADDPD Y1, Y0, Y0
 	SHRQ   $0x08, R9
 	ADDQ   CX, R10
@@ -26675,30 +26689,30 @@ L1998:
 	IMULQ  AX, R11
 	ADDQ   R10, R11
 	CMPQ   8(SI), $+0
-	JNE    L2003
+	JNE    L2002
 	VXORPD Y1, Y1, Y1
 	VMOVSD (R11), X1
-	JMP    L2002
-
-L2003:
-	CMPQ    16(SI), $+0
-	JNE     L2004
-	VXORPD  Y1, Y1, Y1
-	VMOVUPD (R11), X1
-	JMP     L2002
-
-L2004:
-	CMPQ         24(SI), $+0
-	JNE          L2005
-	VBROADCASTSD 16(R11), Y1
-	VINSERTF128  $0x00, (R11), Y1, Y1
-	VANDPD       (SI), Y1, Y1
-	JMP          L2002
-
-L2005:
-	VMOVUPD (R11), Y1
+	JMP    L2001
 
 L2002:
+	CMPQ    16(SI), $+0
+	JNE     L2003
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (R11), X1
+	JMP     L2001
+
+L2003:
+	CMPQ         24(SI), $+0
+	JNE          L2004
+	VBROADCASTSD 16(R11), Y1
+	VINSERTF128  $0x00, (R11), Y1, Y1
+	VANDPD       (SI), Y1, Y1
+	JMP          L2001
+
+L2004:
+	VMOVUPD (R11), Y1
+
+L2001:
 	VADDPD Y1, Y0, Y0
 	SHRQ   $0x08, R9
 	ADDQ   CX, R10
@@ -26707,30 +26721,30 @@ L2002:
 	IMULQ  AX, R11
 	ADDQ   R10, R11
 	CMPQ   8(SI), $+0
-	JNE    L2007
+	JNE    L2006
 	VXORPD Y1, Y1, Y1
 	VMOVSD (R11), X1
-	JMP    L2006
-
-L2007:
-	CMPQ    16(SI), $+0
-	JNE     L2008
-	VXORPD  Y1, Y1, Y1
-	VMOVUPD (R11), X1
-	JMP     L2006
-
-L2008:
-	CMPQ         24(SI), $+0
-	JNE          L2009
-	VBROADCASTSD 16(R11), Y1
-	VINSERTF128  $0x00, (R11), Y1, Y1
-	VANDPD       (SI), Y1, Y1
-	JMP          L2006
-
-L2009:
-	VMOVUPD (R11), Y1
+	JMP    L2005
 
 L2006:
+	CMPQ    16(SI), $+0
+	JNE     L2007
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (R11), X1
+	JMP     L2005
+
+L2007:
+	CMPQ         24(SI), $+0
+	JNE          L2008
+	VBROADCASTSD 16(R11), Y1
+	VINSERTF128  $0x00, (R11), Y1, Y1
+	VANDPD       (SI), Y1, Y1
+	JMP          L2005
+
+L2008:
+	VMOVUPD (R11), Y1
+
+L2005:
 	VADDPD Y1, Y0, Y0
 	SHRQ   $0x08, R9
 	ADDQ   CX, R10
@@ -26739,30 +26753,30 @@ L2006:
 	IMULQ  AX, R11
 	ADDQ   R10, R11
 	CMPQ   8(SI), $+0
-	JNE    L2011
+	JNE    L2010
 	VXORPD Y1, Y1, Y1
 	VMOVSD (R11), X1
-	JMP    L2010
-
-L2011:
-	CMPQ    16(SI), $+0
-	JNE     L2012
-	VXORPD  Y1, Y1, Y1
-	VMOVUPD (R11), X1
-	JMP     L2010
-
-L2012:
-	CMPQ         24(SI), $+0
-	JNE          L2013
-	VBROADCASTSD 16(R11), Y1
-	VINSERTF128  $0x00, (R11), Y1, Y1
-	VANDPD       (SI), Y1, Y1
-	JMP          L2010
-
-L2013:
-	VMOVUPD (R11), Y1
+	JMP    L2009
 
 L2010:
+	CMPQ    16(SI), $+0
+	JNE     L2011
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (R11), X1
+	JMP     L2009
+
+L2011:
+	CMPQ         24(SI), $+0
+	JNE          L2012
+	VBROADCASTSD 16(R11), Y1
+	VINSERTF128  $0x00, (R11), Y1, Y1
+	VANDPD       (SI), Y1, Y1
+	JMP          L2009
+
+L2012:
+	VMOVUPD (R11), Y1
+
+L2009:
 	VADDPD Y1, Y0, Y0
 	SHRQ   $0x08, R9
 	ADDQ   CX, R10
@@ -26771,30 +26785,30 @@ L2010:
 	IMULQ  AX, R11
 	ADDQ   R10, R11
 	CMPQ   8(SI), $+0
-	JNE    L2015
+	JNE    L2014
 	VXORPD Y1, Y1, Y1
 	VMOVSD (R11), X1
-	JMP    L2014
-
-L2015:
-	CMPQ    16(SI), $+0
-	JNE     L2016
-	VXORPD  Y1, Y1, Y1
-	VMOVUPD (R11), X1
-	JMP     L2014
-
-L2016:
-	CMPQ         24(SI), $+0
-	JNE          L2017
-	VBROADCASTSD 16(R11), Y1
-	VINSERTF128  $0x00, (R11), Y1, Y1
-	VANDPD       (SI), Y1, Y1
-	JMP          L2014
-
-L2017:
-	VMOVUPD (R11), Y1
+	JMP    L2013
 
 L2014:
+	CMPQ    16(SI), $+0
+	JNE     L2015
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (R11), X1
+	JMP     L2013
+
+L2015:
+	CMPQ         24(SI), $+0
+	JNE          L2016
+	VBROADCASTSD 16(R11), Y1
+	VINSERTF128  $0x00, (R11), Y1, Y1
+	VANDPD       (SI), Y1, Y1
+	JMP          L2013
+
+L2016:
+	VMOVUPD (R11), Y1
+
+L2013:
 	VADDPD Y1, Y0, Y0
 	SHRQ   $0x08, R9
 	ADDQ   CX, R10
@@ -26803,66 +26817,98 @@ L2014:
 	IMULQ  AX, R11
 	ADDQ   R10, R11
 	CMPQ   8(SI), $+0
-	JNE    L2019
+	JNE    L2018
 	VXORPD Y1, Y1, Y1
 	VMOVSD (R11), X1
-	JMP    L2018
+	JMP    L2017
 
-L2019:
+L2018:
 	CMPQ    16(SI), $+0
-	JNE     L2020
+	JNE     L2019
 	VXORPD  Y1, Y1, Y1
 	VMOVUPD (R11), X1
-	JMP     L2018
+	JMP     L2017
 
-L2020:
+L2019:
 	CMPQ         24(SI), $+0
-	JNE          L2021
+	JNE          L2020
 	VBROADCASTSD 16(R11), Y1
 	VINSERTF128  $0x00, (R11), Y1, Y1
 	VANDPD       (SI), Y1, Y1
-	JMP          L2018
+	JMP          L2017
 
-L2021:
+L2020:
 	VMOVUPD (R11), Y1
 
-L2018:
+L2017:
+	VADDPD Y1, Y0, Y0
+	SHRQ   $0x08, R9
+	ADDQ   CX, R10
+	MOVQ   R9, R11
+	ANDQ   $+255, R11
+	IMULQ  AX, R11
+	ADDQ   R10, R11
+	CMPQ   8(SI), $+0
+	JNE    L2022
+	VXORPD Y1, Y1, Y1
+	VMOVSD (R11), X1
+	JMP    L2021
+
+L2022:
+	CMPQ    16(SI), $+0
+	JNE     L2023
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (R11), X1
+	JMP     L2021
+
+L2023:
+	CMPQ         24(SI), $+0
+	JNE          L2024
+	VBROADCASTSD 16(R11), Y1
+	VINSERTF128  $0x00, (R11), Y1, Y1
+	VANDPD       (SI), Y1, Y1
+	JMP          L2021
+
+L2024:
+	VMOVUPD (R11), Y1
+
+L2021:
 	VADDPD Y1, Y0, Y0
 	SHRQ   $0x08, R9
 	ADDQ   CX, R10
 	CMPQ   8(SI), $+0
-	JNE    L2023
+	JNE    L2026
 	VMOVSD X0, (BX)
-	JMP    L2022
+	JMP    L2025
 
-L2023:
+L2026:
 	CMPQ    16(SI), $+0
-	JNE     L2024
+	JNE     L2027
 	VMOVUPD X0, (BX)
-	JMP     L2022
+	JMP     L2025
 
-L2024:
+L2027:
 	CMPQ         24(SI), $+0
-	JNE          L2025
+	JNE          L2028
 	VMOVUPD      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
 	VMOVSD       X0, 16(BX)
-	JMP          L2022
+	JMP          L2025
 
-L2025:
+L2028:
 	VMOVUPD Y0, (BX)
 
-L2022:
+L2025:
 	ADDQ $+8, DI
 	MOVQ dst_Stride+16(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L1985
+	JGE  L1988
 
-L1984:
+L1987:
 	ADDQ $+1, R8
 
-L1983:
+L1986:
 	VZEROUPPER
 	RET
 
@@ -26875,9 +26921,9 @@ TEXT ·interpretAVX2(SB), $0-56
 	LEAQ (AX)(DX*8), DX
 	MOVQ code_len+40(FP), BX
 	SUBQ $+1, BX
-	JLT  L2026
+	JLT  L2029
 
-L2027:
+L2030:
 	MOVQ (CX), SI
 	MOVQ 8(CX), DI
 	MOVQ AX, R8
@@ -26885,81 +26931,81 @@ L2027:
 	MOVQ 24(CX), R10
 	MOVQ 32(CX), R11
 	CMPQ SI, $+0
-	JNE  L2029
-
-L2030:
-	VMOVUPD (R8)(R10*8), Y0
-	VMOVUPD 32(R8)(R10*8), Y1
-	VMOVUPD (R8)(R11*8), Y2
-	VMOVUPD 32(R8)(R11*8), Y3
-	VMULPD  Y2, Y0, Y0
-	VMULPD  Y3, Y1, Y1
-	VMOVUPD (R8)(R9*8), Y2
-	VMOVUPD 32(R8)(R9*8), Y3
-	VADDPD  Y2, Y0, Y0
-	VADDPD  Y3, Y1, Y1
-	VMOVUPD Y0, (R8)(DI*8)
-	VMOVUPD Y1, 32(R8)(DI*8)
-	ADDQ    $+64, R8
-	CMPQ    R8, DX
-	JLT     L2030
-	JMP     L2028
-
-L2029:
-	CMPQ SI, $+1
-	JNE  L2031
-
-L2032:
-	VMOVUPD (R8)(R10*8), Y0
-	VMOVUPD 32(R8)(R10*8), Y1
-	VMOVUPD (R8)(R11*8), Y2
-	VMOVUPD 32(R8)(R11*8), Y3
-	VXORPD  Y4, Y4, Y4
-	VCMPPD  $0x04, Y4, Y0, Y5
-	VCMPPD  $0x04, Y4, Y1, Y4
-	VMULPD  Y2, Y0, Y0
-	VMULPD  Y3, Y1, Y1
-	VANDPD  Y0, Y5, Y0
-	VANDPD  Y1, Y4, Y1
-	VXORPD  Y4, Y4, Y4
-	VCMPPD  $0x04, Y4, Y2, Y2
-	VCMPPD  $0x04, Y4, Y3, Y3
-	VANDPD  Y0, Y2, Y0
-	VANDPD  Y1, Y3, Y1
-	VMOVUPD (R8)(R9*8), Y2
-	VMOVUPD 32(R8)(R9*8), Y3
-	VADDPD  Y2, Y0, Y0
-	VADDPD  Y3, Y1, Y1
-	VMOVUPD Y0, (R8)(DI*8)
-	VMOVUPD Y1, 32(R8)(DI*8)
-	ADDQ    $+64, R8
-	CMPQ    R8, DX
-	JLT     L2032
-	JMP     L2028
-
-L2031:
-	CMPQ SI, $+2
-	JNE  L2033
-
-L2034:
-	VMOVUPD (R8)(R9*8), Y0
-	VMOVUPD 32(R8)(R9*8), Y1
-	VMOVUPD (R8)(R10*8), Y2
-	VMOVUPD 32(R8)(R10*8), Y3
-	VMULPD  Y2, Y0, Y0
-	VMULPD  Y3, Y1, Y1
-	VMOVUPD Y0, (R8)(DI*8)
-	VMOVUPD Y1, 32(R8)(DI*8)
-	ADDQ    $+64, R8
-	CMPQ    R8, DX
-	JLT     L2034
-	JMP     L2028
+	JNE  L2032
 
 L2033:
-	CMPQ SI, $+3
-	JNE  L2035
+	VMOVUPD (R8)(R10*8), Y0
+	VMOVUPD 32(R8)(R10*8), Y1
+	VMOVUPD (R8)(R11*8), Y2
+	VMOVUPD 32(R8)(R11*8), Y3
+	VMULPD  Y2, Y0, Y0
+	VMULPD  Y3, Y1, Y1
+	VMOVUPD (R8)(R9*8), Y2
+	VMOVUPD 32(R8)(R9*8), Y3
+	VADDPD  Y2, Y0, Y0
+	VADDPD  Y3, Y1, Y1
+	VMOVUPD Y0, (R8)(DI*8)
+	VMOVUPD Y1, 32(R8)(DI*8)
+	ADDQ    $+64, R8
+	CMPQ    R8, DX
+	JLT     L2033
+	JMP     L2031
+
+L2032:
+	CMPQ SI, $+1
+	JNE  L2034
+
+L2035:
+	VMOVUPD (R8)(R10*8), Y0
+	VMOVUPD 32(R8)(R10*8), Y1
+	VMOVUPD (R8)(R11*8), Y2
+	VMOVUPD 32(R8)(R11*8), Y3
+	VXORPD  Y4, Y4, Y4
+	VCMPPD  $0x04, Y4, Y0, Y5
+	VCMPPD  $0x04, Y4, Y1, Y4
+	VMULPD  Y2, Y0, Y0
+	VMULPD  Y3, Y1, Y1
+	VANDPD  Y0, Y5, Y0
+	VANDPD  Y1, Y4, Y1
+	VXORPD  Y4, Y4, Y4
+	VCMPPD  $0x04, Y4, Y2, Y2
+	VCMPPD  $0x04, Y4, Y3, Y3
+	VANDPD  Y0, Y2, Y0
+	VANDPD  Y1, Y3, Y1
+	VMOVUPD (R8)(R9*8), Y2
+	VMOVUPD 32(R8)(R9*8), Y3
+	VADDPD  Y2, Y0, Y0
+	VADDPD  Y3, Y1, Y1
+	VMOVUPD Y0, (R8)(DI*8)
+	VMOVUPD Y1, 32(R8)(DI*8)
+	ADDQ    $+64, R8
+	CMPQ    R8, DX
+	JLT     L2035
+	JMP     L2031
+
+L2034:
+	CMPQ SI, $+2
+	JNE  L2036
+
+L2037:
+	VMOVUPD (R8)(R9*8), Y0
+	VMOVUPD 32(R8)(R9*8), Y1
+	VMOVUPD (R8)(R10*8), Y2
+	VMOVUPD 32(R8)(R10*8), Y3
+	VMULPD  Y2, Y0, Y0
+	VMULPD  Y3, Y1, Y1
+	VMOVUPD Y0, (R8)(DI*8)
+	VMOVUPD Y1, 32(R8)(DI*8)
+	ADDQ    $+64, R8
+	CMPQ    R8, DX
+	JLT     L2037
+	JMP     L2031
 
 L2036:
+	CMPQ SI, $+3
+	JNE  L2038
+
+L2039:
 	VMOVUPD (R8)(R9*8), Y0
 	VMOVUPD 32(R8)(R9*8), Y1
 	VMOVUPD (R8)(R10*8), Y2
@@ -26980,14 +27026,14 @@ L2036:
 	VMOVUPD Y1, 32(R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L2036
-	JMP     L2028
-
-L2035:
-	CMPQ SI, $+4
-	JNE  L2037
+	JLT     L2039
+	JMP     L2031
 
 L2038:
+	CMPQ SI, $+4
+	JNE  L2040
+
+L2041:
 	VMOVUPD (R8)(R9*8), Y0
 	VMOVUPD 32(R8)(R9*8), Y1
 	VMOVUPD (R8)(R10*8), Y2
@@ -26998,14 +27044,14 @@ L2038:
 	VMOVUPD Y1, 32(R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L2038
-	JMP     L2028
-
-L2037:
-	CMPQ SI, $+5
-	JNE  L2039
+	JLT     L2041
+	JMP     L2031
 
 L2040:
+	CMPQ SI, $+5
+	JNE  L2042
+
+L2043:
 	VMOVUPD (R8)(R9*8), Y0
 	VMOVUPD 32(R8)(R9*8), Y1
 	VMOVUPD (R8)(R10*8), Y2
@@ -27016,14 +27062,14 @@ L2040:
 	VMOVUPD Y1, 32(R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L2040
-	JMP     L2028
-
-L2039:
-	CMPQ SI, $+6
-	JNE  L2041
+	JLT     L2043
+	JMP     L2031
 
 L2042:
+	CMPQ SI, $+6
+	JNE  L2044
+
+L2045:
 	VMOVUPD (R8)(R9*8), Y0
 	VMOVUPD 32(R8)(R9*8), Y1
 	VMOVUPD (R8)(R10*8), Y2
@@ -27034,16 +27080,16 @@ L2042:
 	VMOVUPD Y1, 32(R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L2042
-	JMP     L2028
+	JLT     L2045
+	JMP     L2031
 
-L2041:
-L2028:
+L2044:
+L2031:
 	ADDQ $+40, CX
 	SUBQ $+1, BX
-	JGE  L2027
+	JGE  L2030
 
-L2026:
+L2029:
 	ADDQ $+1, BX
 	VZEROUPPER
 	RET
@@ -27063,9 +27109,9 @@ TEXT ·mixAVX2(SB), $0-24
 	VXORPD       Y2, Y2, Y2
 	MOVQ         128(AX), AX
 	SUBQ         $+1, AX
-	JLT          L2043
+	JLT          L2046
 
-L2044:
+L2047:
 	MOVQ         (R8), R9
 	LEAQ         (BX)(R9*8), R9
 	VXORPD       Y3, Y3, Y3
@@ -27135,9 +27181,9 @@ L2044:
 	ADDQ         $+8, DI
 	ADDQ         $+8, R8
 	SUBQ         $+1, AX
-	JGE          L2044
+	JGE          L2047
 
-L2043:
+L2046:
 	ADDQ        $+1, AX
 	VADDPD      Y2, Y1, Y0
 	VUNPCKLPD   Y0, Y0, Y1
@@ -27150,129 +27196,131 @@ L2043:
 	VZEROUPPER
 	RET
 
-// func executeAVX2(code []AccStep, tiles [][]float64, sums []float64, length int)
+// func executeAVX2(code []AccStep, tiles [][]float64, sums []LaneSums, length int)
 // Requires: AVX, FMA3
 TEXT ·executeAVX2(SB), $0-80
-	MOVQ $+0, AX
-	MOVQ length+72(FP), CX
-	SUBQ $+48, CX
-	JLT  L2045
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	VXORPD Y8, Y8, Y8
+	VXORPD Y9, Y9, Y9
+	VXORPD Y10, Y10, Y10
+	VXORPD Y11, Y11, Y11
+	MOVQ   tiles_base+24(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   length+72(FP), DX
+	SUBQ   $+48, DX
+	JLT    L2048
 
-L2046:
-	VBROADCASTSD constants<>+32(SB), Y11
-	VMOVAPD      Y11, Y0
-	VMOVAPD      Y11, Y1
-	VMOVAPD      Y11, Y2
-	VMOVAPD      Y11, Y3
-	VMOVAPD      Y11, Y4
-	VMOVAPD      Y11, Y5
-	VMOVAPD      Y11, Y6
-	VMOVAPD      Y11, Y7
-	VMOVAPD      Y11, Y8
-	VMOVAPD      Y11, Y9
-	VMOVAPD      Y11, Y10
-	MOVQ         code_base+0(FP), DX
-	MOVQ         code_len+8(FP), BX
+L2049:
+	MOVQ code_base+0(FP), BX
+	MOVQ code_len+8(FP), SI
 
-L2047:
-	SUBQ         $+1, BX
-	JLT          L2048
-	MOVQ         (DX), SI
-	MOVQ         8(DX), DI
-	ADDQ         $+16, DX
-	CMPQ         SI, $+1
-	JEQ          L2049
-	CMPQ         SI, $+2
-	JEQ          L2050
-	CMPQ         SI, $+3
-	JEQ          L2051
-	CMPQ         SI, $+4
+L2050:
+	SUBQ         $+1, SI
+	JLT          L2051
+	ADDQ         $+24, BX
+	MOVQ         -24(BX), DI
+	CMPQ         DI, $+1
 	JEQ          L2052
-	CMPQ         SI, $+5
+	CMPQ         DI, $+2
 	JEQ          L2053
-	CMPQ         SI, $+6
+	CMPQ         DI, $+3
 	JEQ          L2054
-	CMPQ         SI, $+7
+	CMPQ         DI, $+4
 	JEQ          L2055
-	CMPQ         SI, $+8
+	CMPQ         DI, $+5
 	JEQ          L2056
-	CMPQ         SI, $+9
+	CMPQ         DI, $+6
 	JEQ          L2057
-	CMPQ         SI, $+10
+	CMPQ         DI, $+7
 	JEQ          L2058
-	CMPQ         SI, $+11
+	CMPQ         DI, $+8
 	JEQ          L2059
-	CMPQ         SI, $+12
+	CMPQ         DI, $+9
 	JEQ          L2060
-	CMPQ         SI, $+13
+	CMPQ         DI, $+10
 	JEQ          L2061
-	CMPQ         SI, $+14
+	CMPQ         DI, $+11
 	JEQ          L2062
-	CMPQ         SI, $+15
+	CMPQ         DI, $+12
 	JEQ          L2063
-	CMPQ         SI, $+16
+	CMPQ         DI, $+13
 	JEQ          L2064
-	CMPQ         SI, $+17
+	CMPQ         DI, $+14
 	JEQ          L2065
-	MOVQ         tiles_base+24(FP), SI
-	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
+	CMPQ         DI, $+15
 	JEQ          L2066
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Y12
+	CMPQ         DI, $+16
+	JEQ          L2067
+	CMPQ         DI, $+17
+	JEQ          L2068
+	CMPQ         DI, $+18
+	JEQ          L2069
+	MOVQ         -16(BX), DI
+	LEAQ         (DI)(DI*2), DI
+	LEAQ         (AX)(DI*8), DI
+	MOVQ         (DI), R8
+	CMPQ         8(DI), $+1
+	JEQ          L2070
+	LEAQ         (R8)(CX*8), DI
+	VMOVUPD      (DI), Y12
 	VCMPPD       $0x12, Y12, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y0, Y0
-	VMOVUPD      32(SI), Y12
+	VMOVUPD      32(DI), Y12
 	VCMPPD       $0x12, Y12, Y1, Y1
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y1, Y1
-	VMOVUPD      64(SI), Y12
+	VMOVUPD      64(DI), Y12
 	VCMPPD       $0x12, Y12, Y2, Y2
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y2, Y2
-	VMOVUPD      96(SI), Y12
+	VMOVUPD      96(DI), Y12
 	VCMPPD       $0x12, Y12, Y3, Y3
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y3, Y3
-	VMOVUPD      128(SI), Y12
+	VMOVUPD      128(DI), Y12
 	VCMPPD       $0x12, Y12, Y4, Y4
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y4, Y4
-	VMOVUPD      160(SI), Y12
+	VMOVUPD      160(DI), Y12
 	VCMPPD       $0x12, Y12, Y5, Y5
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y5, Y5
-	VMOVUPD      192(SI), Y12
+	VMOVUPD      192(DI), Y12
 	VCMPPD       $0x12, Y12, Y6, Y6
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y6, Y6
-	VMOVUPD      224(SI), Y12
+	VMOVUPD      224(DI), Y12
 	VCMPPD       $0x12, Y12, Y7, Y7
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y7, Y7
-	VMOVUPD      256(SI), Y12
+	VMOVUPD      256(DI), Y12
 	VCMPPD       $0x12, Y12, Y8, Y8
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y8, Y8
-	VMOVUPD      288(SI), Y12
+	VMOVUPD      288(DI), Y12
 	VCMPPD       $0x12, Y12, Y9, Y9
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y9, Y9
-	VMOVUPD      320(SI), Y12
+	VMOVUPD      320(DI), Y12
 	VCMPPD       $0x12, Y12, Y10, Y10
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y10, Y10
-	VMOVUPD      352(SI), Y12
+	VMOVUPD      352(DI), Y12
 	VCMPPD       $0x12, Y12, Y11, Y11
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y11, Y11
-	JMP          L2047
+	JMP          L2050
 
-L2066:
-	VBROADCASTSD (DI), Y12
+L2070:
+	VBROADCASTSD (R8), Y12
 	VCMPPD       $0x12, Y12, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y13
 	VANDPD       Y13, Y0, Y0
@@ -27309,32 +27357,32 @@ L2066:
 	VCMPPD       $0x12, Y12, Y11, Y11
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y11, Y11
-	JMP          L2047
+	JMP          L2050
 
-L2049:
-	MOVQ    tiles_base+24(FP), SI
+L2052:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L2067
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Y0
-	VMOVUPD 32(SI), Y1
-	VMOVUPD 64(SI), Y2
-	VMOVUPD 96(SI), Y3
-	VMOVUPD 128(SI), Y4
-	VMOVUPD 160(SI), Y5
-	VMOVUPD 192(SI), Y6
-	VMOVUPD 224(SI), Y7
-	VMOVUPD 256(SI), Y8
-	VMOVUPD 288(SI), Y9
-	VMOVUPD 320(SI), Y10
-	VMOVUPD 352(SI), Y11
-	JMP     L2047
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L2071
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Y0
+	VMOVUPD 32(DI), Y1
+	VMOVUPD 64(DI), Y2
+	VMOVUPD 96(DI), Y3
+	VMOVUPD 128(DI), Y4
+	VMOVUPD 160(DI), Y5
+	VMOVUPD 192(DI), Y6
+	VMOVUPD 224(DI), Y7
+	VMOVUPD 256(DI), Y8
+	VMOVUPD 288(DI), Y9
+	VMOVUPD 320(DI), Y10
+	VMOVUPD 352(DI), Y11
+	JMP     L2050
 
-L2067:
-	VBROADCASTSD (DI), Y11
+L2071:
+	VBROADCASTSD (R8), Y11
 	VMOVAPD      Y11, Y0
 	VMOVAPD      Y11, Y1
 	VMOVAPD      Y11, Y2
@@ -27346,514 +27394,342 @@ L2067:
 	VMOVAPD      Y11, Y8
 	VMOVAPD      Y11, Y9
 	VMOVAPD      Y11, Y10
-	JMP          L2047
-
-L2050:
-	MOVQ    tiles_base+24(FP), SI
-	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), SI
-	LEAQ    (SI)(AX*8), SI
-	VMOVUPD Y0, (SI)
-	VMOVUPD Y1, 32(SI)
-	VMOVUPD Y2, 64(SI)
-	VMOVUPD Y3, 96(SI)
-	VMOVUPD Y4, 128(SI)
-	VMOVUPD Y5, 160(SI)
-	VMOVUPD Y6, 192(SI)
-	VMOVUPD Y7, 224(SI)
-	VMOVUPD Y8, 256(SI)
-	VMOVUPD Y9, 288(SI)
-	VMOVUPD Y10, 320(SI)
-	VMOVUPD Y11, 352(SI)
-	JMP     L2047
-
-L2051:
-	MOVQ   tiles_base+24(FP), SI
-	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2068
-	LEAQ   (DI)(AX*8), SI
-	VMULPD (SI), Y0, Y0
-	VMULPD 32(SI), Y1, Y1
-	VMULPD 64(SI), Y2, Y2
-	VMULPD 96(SI), Y3, Y3
-	VMULPD 128(SI), Y4, Y4
-	VMULPD 160(SI), Y5, Y5
-	VMULPD 192(SI), Y6, Y6
-	VMULPD 224(SI), Y7, Y7
-	VMULPD 256(SI), Y8, Y8
-	VMULPD 288(SI), Y9, Y9
-	VMULPD 320(SI), Y10, Y10
-	VMULPD 352(SI), Y11, Y11
-	JMP    L2047
-
-L2068:
-	VBROADCASTSD (DI), Y12
-	VMULPD       Y12, Y0, Y0
-	VMULPD       Y12, Y1, Y1
-	VMULPD       Y12, Y2, Y2
-	VMULPD       Y12, Y3, Y3
-	VMULPD       Y12, Y4, Y4
-	VMULPD       Y12, Y5, Y5
-	VMULPD       Y12, Y6, Y6
-	VMULPD       Y12, Y7, Y7
-	VMULPD       Y12, Y8, Y8
-	VMULPD       Y12, Y9, Y9
-	VMULPD       Y12, Y10, Y10
-	VMULPD       Y12, Y11, Y11
-	JMP          L2047
-
-L2052:
-	MOVQ         tiles_base+24(FP), SI
-	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L2069
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Y12
-	VMOVUPD      32(SI), Y13
-	VBROADCASTSD constants<>+32(SB), Y14
-	VFMADD213PD  Y14, Y0, Y12
-	VFMADD213PD  Y14, Y1, Y13
-	VADDPD       Y13, Y12, Y14
-	VCMPPD       $0x04, Y14, Y14, Y14
-	VTESTPD      Y14, Y14
-	JEQ          L2071
-	VMOVUPD      (SI), Y12
-	VMOVUPD      32(SI), Y13
-	VXORPD       Y14, Y14, Y14
-	VCMPPD       $0x04, Y14, Y0, Y14
-	VANDPD       Y12, Y14, Y12
-	VXORPD       Y14, Y14, Y14
-	VCMPPD       $0x04, Y14, Y12, Y14
-	VMULPD       Y12, Y0, Y0
-	VANDPD       Y0, Y14, Y0
-	VXORPD       Y12, Y12, Y12
-	VCMPPD       $0x04, Y12, Y1, Y12
-	VANDPD       Y13, Y12, Y12
-	VXORPD       Y13, Y13, Y13
-	VCMPPD       $0x04, Y13, Y12, Y13
-	VMULPD       Y12, Y1, Y1
-	VANDPD       Y1, Y13, Y1
-	JMP          L2070
-
-L2071:
-	VMOVAPD Y12, Y0
-	VMOVAPD Y13, Y1
-
-L2070:
-	VMOVUPD      64(SI), Y12
-	VMOVUPD      96(SI), Y13
-	VBROADCASTSD constants<>+32(SB), Y14
-	VFMADD213PD  Y14, Y2, Y12
-	VFMADD213PD  Y14, Y3, Y13
-	VADDPD       Y13, Y12, Y14
-	VCMPPD       $0x04, Y14, Y14, Y14
-	VTESTPD      Y14, Y14
-	JEQ          L2073
-	VMOVUPD      64(SI), Y12
-	VMOVUPD      96(SI), Y13
-	VXORPD       Y14, Y14, Y14
-	VCMPPD       $0x04, Y14, Y2, Y14
-	VANDPD       Y12, Y14, Y12
-	VXORPD       Y14, Y14, Y14
-	VCMPPD       $0x04, Y14, Y12, Y14
-	VMULPD       Y12, Y2, Y2
-	VANDPD       Y2, Y14, Y2
-	VXORPD       Y12, Y12, Y12
-	VCMPPD       $0x04, Y12, Y3, Y12
-	VANDPD       Y13, Y12, Y12
-	VXORPD       Y13, Y13, Y13
-	VCMPPD       $0x04, Y13, Y12, Y13
-	VMULPD       Y12, Y3, Y3
-	VANDPD       Y3, Y13, Y3
-	JMP          L2072
-
-L2073:
-	VMOVAPD Y12, Y2
-	VMOVAPD Y13, Y3
-
-L2072:
-	VMOVUPD      128(SI), Y12
-	VMOVUPD      160(SI), Y13
-	VBROADCASTSD constants<>+32(SB), Y14
-	VFMADD213PD  Y14, Y4, Y12
-	VFMADD213PD  Y14, Y5, Y13
-	VADDPD       Y13, Y12, Y14
-	VCMPPD       $0x04, Y14, Y14, Y14
-	VTESTPD      Y14, Y14
-	JEQ          L2075
-	VMOVUPD      128(SI), Y12
-	VMOVUPD      160(SI), Y13
-	VXORPD       Y14, Y14, Y14
-	VCMPPD       $0x04, Y14, Y4, Y14
-	VANDPD       Y12, Y14, Y12
-	VXORPD       Y14, Y14, Y14
-	VCMPPD       $0x04, Y14, Y12, Y14
-	VMULPD       Y12, Y4, Y4
-	VANDPD       Y4, Y14, Y4
-	VXORPD       Y12, Y12, Y12
-	VCMPPD       $0x04, Y12, Y5, Y12
-	VANDPD       Y13, Y12, Y12
-	VXORPD       Y13, Y13, Y13
-	VCMPPD       $0x04, Y13, Y12, Y13
-	VMULPD       Y12, Y5, Y5
-	VANDPD       Y5, Y13, Y5
-	JMP          L2074
-
-L2075:
-	VMOVAPD Y12, Y4
-	VMOVAPD Y13, Y5
-
-L2074:
-	VMOVUPD      192(SI), Y12
-	VMOVUPD      224(SI), Y13
-	VBROADCASTSD constants<>+32(SB), Y14
-	VFMADD213PD  Y14, Y6, Y12
-	VFMADD213PD  Y14, Y7, Y13
-	VADDPD       Y13, Y12, Y14
-	VCMPPD       $0x04, Y14, Y14, Y14
-	VTESTPD      Y14, Y14
-	JEQ          L2077
-	VMOVUPD      192(SI), Y12
-	VMOVUPD      224(SI), Y13
-	VXORPD       Y14, Y14, Y14
-	VCMPPD       $0x04, Y14, Y6, Y14
-	VANDPD       Y12, Y14, Y12
-	VXORPD       Y14, Y14, Y14
-	VCMPPD       $0x04, Y14, Y12, Y14
-	VMULPD       Y12, Y6, Y6
-	VANDPD       Y6, Y14, Y6
-	VXORPD       Y12, Y12, Y12
-	VCMPPD       $0x04, Y12, Y7, Y12
-	VANDPD       Y13, Y12, Y12
-	VXORPD       Y13, Y13, Y13
-	VCMPPD       $0x04, Y13, Y12, Y13
-	VMULPD       Y12, Y7, Y7
-	VANDPD       Y7, Y13, Y7
-	JMP          L2076
-
-L2077:
-	VMOVAPD Y12, Y6
-	VMOVAPD Y13, Y7
-
-L2076:
-	VMOVUPD      256(SI), Y12
-	VMOVUPD      288(SI), Y13
-	VBROADCASTSD constants<>+32(SB), Y14
-	VFMADD213PD  Y14, Y8, Y12
-	VFMADD213PD  Y14, Y9, Y13
-	VADDPD       Y13, Y12, Y14
-	VCMPPD       $0x04, Y14, Y14, Y14
-	VTESTPD      Y14, Y14
-	JEQ          L2079
-	VMOVUPD      256(SI), Y12
-	VMOVUPD      288(SI), Y13
-	VXORPD       Y14, Y14, Y14
-	VCMPPD       $0x04, Y14, Y8, Y14
-	VANDPD       Y12, Y14, Y12
-	VXORPD       Y14, Y14, Y14
-	VCMPPD       $0x04, Y14, Y12, Y14
-	VMULPD       Y12, Y8, Y8
-	VANDPD       Y8, Y14, Y8
-	VXORPD       Y12, Y12, Y12
-	VCMPPD       $0x04, Y12, Y9, Y12
-	VANDPD       Y13, Y12, Y12
-	VXORPD       Y13, Y13, Y13
-	VCMPPD       $0x04, Y13, Y12, Y13
-	VMULPD       Y12, Y9, Y9
-	VANDPD       Y9, Y13, Y9
-	JMP          L2078
-
-L2079:
-	VMOVAPD Y12, Y8
-	VMOVAPD Y13, Y9
-
-L2078:
-	VMOVUPD      320(SI), Y12
-	VMOVUPD      352(SI), Y13
-	VBROADCASTSD constants<>+32(SB), Y14
-	VFMADD213PD  Y14, Y10, Y12
-	VFMADD213PD  Y14, Y11, Y13
-	VADDPD       Y13, Y12, Y14
-	VCMPPD       $0x04, Y14, Y14, Y14
-	VTESTPD      Y14, Y14
-	JEQ          L2081
-	VMOVUPD      320(SI), Y12
-	VMOVUPD      352(SI), Y13
-	VXORPD       Y14, Y14, Y14
-	VCMPPD       $0x04, Y14, Y10, Y14
-	VANDPD       Y12, Y14, Y12
-	VXORPD       Y14, Y14, Y14
-	VCMPPD       $0x04, Y14, Y12, Y14
-	VMULPD       Y12, Y10, Y10
-	VANDPD       Y10, Y14, Y10
-	VXORPD       Y12, Y12, Y12
-	VCMPPD       $0x04, Y12, Y11, Y12
-	VANDPD       Y13, Y12, Y12
-	VXORPD       Y13, Y13, Y13
-	VCMPPD       $0x04, Y13, Y12, Y13
-	VMULPD       Y12, Y11, Y11
-	VANDPD       Y11, Y13, Y11
-	JMP          L2080
-
-L2081:
-	VMOVAPD Y12, Y10
-	VMOVAPD Y13, Y11
-
-L2080:
-	JMP L2047
-
-L2069:
-	VBROADCASTSD (DI), Y12
-	VBROADCASTSD constants<>+80(SB), Y13
-	VANDPD       Y13, Y12, Y12
-	VBROADCASTSD constants<>+128(SB), Y13
-	VCMPPD       $0x11, Y13, Y12, Y13
-	VBROADCASTSD constants<>+136(SB), Y14
-	VCMPPD       $0x15, Y14, Y12, Y12
-	VORPD        Y12, Y13, Y12
-	VTESTPD      Y12, Y12
-	JEQ          L2082
-	VBROADCASTSD (DI), Y12
-	VBROADCASTSD (DI), Y13
-	VBROADCASTSD constants<>+32(SB), Y14
-	VFMADD213PD  Y14, Y0, Y12
-	VFMADD213PD  Y14, Y1, Y13
-	VADDPD       Y13, Y12, Y14
-	VCMPPD       $0x04, Y14, Y14, Y14
-	VTESTPD      Y14, Y14
-	JEQ          L2084
-	VBROADCASTSD (DI), Y12
-	VBROADCASTSD (DI), Y13
-	VXORPD       Y14, Y14, Y14
-	VCMPPD       $0x04, Y14, Y0, Y14
-	VANDPD       Y12, Y14, Y12
-	VXORPD       Y14, Y14, Y14
-	VCMPPD       $0x04, Y14, Y12, Y14
-	VMULPD       Y12, Y0, Y0
-	VANDPD       Y0, Y14, Y0
-	VXORPD       Y12, Y12, Y12
-	VCMPPD       $0x04, Y12, Y1, Y12
-	VANDPD       Y13, Y12, Y12
-	VXORPD       Y13, Y13, Y13
-	VCMPPD       $0x04, Y13, Y12, Y13
-	VMULPD       Y12, Y1, Y1
-	VANDPD       Y1, Y13, Y1
-	JMP          L2083
-
-L2084:
-	VMOVAPD Y12, Y0
-	VMOVAPD Y13, Y1
-
-L2083:
-	VBROADCASTSD (DI), Y12
-	VBROADCASTSD (DI), Y13
-	VBROADCASTSD constants<>+32(SB), Y14
-	VFMADD213PD  Y14, Y2, Y12
-	VFMADD213PD  Y14, Y3, Y13
-	VADDPD       Y13, Y12, Y14
-	VCMPPD       $0x04, Y14, Y14, Y14
-	VTESTPD      Y14, Y14
-	JEQ          L2086
-	VBROADCASTSD (DI), Y12
-	VBROADCASTSD (DI), Y13
-	VXORPD       Y14, Y14, Y14
-	VCMPPD       $0x04, Y14, Y2, Y14
-	VANDPD       Y12, Y14, Y12
-	VXORPD       Y14, Y14, Y14
-	VCMPPD       $0x04, Y14, Y12, Y14
-	VMULPD       Y12, Y2, Y2
-	VANDPD       Y2, Y14, Y2
-	VXORPD       Y12, Y12, Y12
-	VCMPPD       $0x04, Y12, Y3, Y12
-	VANDPD       Y13, Y12, Y12
-	VXORPD       Y13, Y13, Y13
-	VCMPPD       $0x04, Y13, Y12, Y13
-	VMULPD       Y12, Y3, Y3
-	VANDPD       Y3, Y13, Y3
-	JMP          L2085
-
-L2086:
-	VMOVAPD Y12, Y2
-	VMOVAPD Y13, Y3
-
-L2085:
-	VBROADCASTSD (DI), Y12
-	VBROADCASTSD (DI), Y13
-	VBROADCASTSD constants<>+32(SB), Y14
-	VFMADD213PD  Y14, Y4, Y12
-	VFMADD213PD  Y14, Y5, Y13
-	VADDPD       Y13, Y12, Y14
-	VCMPPD       $0x04, Y14, Y14, Y14
-	VTESTPD      Y14, Y14
-	JEQ          L2088
-	VBROADCASTSD (DI), Y12
-	VBROADCASTSD (DI), Y13
-	VXORPD       Y14, Y14, Y14
-	VCMPPD       $0x04, Y14, Y4, Y14
-	VANDPD       Y12, Y14, Y12
-	VXORPD       Y14, Y14, Y14
-	VCMPPD       $0x04, Y14, Y12, Y14
-	VMULPD       Y12, Y4, Y4
-	VANDPD       Y4, Y14, Y4
-	VXORPD       Y12, Y12, Y12
-	VCMPPD       $0x04, Y12, Y5, Y12
-	VANDPD       Y13, Y12, Y12
-	VXORPD       Y13, Y13, Y13
-	VCMPPD       $0x04, Y13, Y12, Y13
-	VMULPD       Y12, Y5, Y5
-	VANDPD       Y5, Y13, Y5
-	JMP          L2087
-
-L2088:
-	VMOVAPD Y12, Y4
-	VMOVAPD Y13, Y5
-
-L2087:
-	VBROADCASTSD (DI), Y12
-	VBROADCASTSD (DI), Y13
-	VBROADCASTSD constants<>+32(SB), Y14
-	VFMADD213PD  Y14, Y6, Y12
-	VFMADD213PD  Y14, Y7, Y13
-	VADDPD       Y13, Y12, Y14
-	VCMPPD       $0x04, Y14, Y14, Y14
-	VTESTPD      Y14, Y14
-	JEQ          L2090
-	VBROADCASTSD (DI), Y12
-	VBROADCASTSD (DI), Y13
-	VXORPD       Y14, Y14, Y14
-	VCMPPD       $0x04, Y14, Y6, Y14
-	VANDPD       Y12, Y14, Y12
-	VXORPD       Y14, Y14, Y14
-	VCMPPD       $0x04, Y14, Y12, Y14
-	VMULPD       Y12, Y6, Y6
-	VANDPD       Y6, Y14, Y6
-	VXORPD       Y12, Y12, Y12
-	VCMPPD       $0x04, Y12, Y7, Y12
-	VANDPD       Y13, Y12, Y12
-	VXORPD       Y13, Y13, Y13
-	VCMPPD       $0x04, Y13, Y12, Y13
-	VMULPD       Y12, Y7, Y7
-	VANDPD       Y7, Y13, Y7
-	JMP          L2089
-
-L2090:
-	VMOVAPD Y12, Y6
-	VMOVAPD Y13, Y7
-
-L2089:
-	VBROADCASTSD (DI), Y12
-	VBROADCASTSD (DI), Y13
-	VBROADCASTSD constants<>+32(SB), Y14
-	VFMADD213PD  Y14, Y8, Y12
-	VFMADD213PD  Y14, Y9, Y13
-	VADDPD       Y13, Y12, Y14
-	VCMPPD       $0x04, Y14, Y14, Y14
-	VTESTPD      Y14, Y14
-	JEQ          L2092
-	VBROADCASTSD (DI), Y12
-	VBROADCASTSD (DI), Y13
-	VXORPD       Y14, Y14, Y14
-	VCMPPD       $0x04, Y14, Y8, Y14
-	VANDPD       Y12, Y14, Y12
-	VXORPD       Y14, Y14, Y14
-	VCMPPD       $0x04, Y14, Y12, Y14
-	VMULPD       Y12, Y8, Y8
-	VANDPD       Y8, Y14, Y8
-	VXORPD       Y12, Y12, Y12
-	VCMPPD       $0x04, Y12, Y9, Y12
-	VANDPD       Y13, Y12, Y12
-	VXORPD       Y13, Y13, Y13
-	VCMPPD       $0x04, Y13, Y12, Y13
-	VMULPD       Y12, Y9, Y9
-	VANDPD       Y9, Y13, Y9
-	JMP          L2091
-
-L2092:
-	VMOVAPD Y12, Y8
-	VMOVAPD Y13, Y9
-
-L2091:
-	VBROADCASTSD (DI), Y12
-	VBROADCASTSD (DI), Y13
-	VBROADCASTSD constants<>+32(SB), Y14
-	VFMADD213PD  Y14, Y10, Y12
-	VFMADD213PD  Y14, Y11, Y13
-	VADDPD       Y13, Y12, Y14
-	VCMPPD       $0x04, Y14, Y14, Y14
-	VTESTPD      Y14, Y14
-	JEQ          L2094
-	VBROADCASTSD (DI), Y12
-	VBROADCASTSD (DI), Y13
-	VXORPD       Y14, Y14, Y14
-	VCMPPD       $0x04, Y14, Y10, Y14
-	VANDPD       Y12, Y14, Y12
-	VXORPD       Y14, Y14, Y14
-	VCMPPD       $0x04, Y14, Y12, Y14
-	VMULPD       Y12, Y10, Y10
-	VANDPD       Y10, Y14, Y10
-	VXORPD       Y12, Y12, Y12
-	VCMPPD       $0x04, Y12, Y11, Y12
-	VANDPD       Y13, Y12, Y12
-	VXORPD       Y13, Y13, Y13
-	VCMPPD       $0x04, Y13, Y12, Y13
-	VMULPD       Y12, Y11, Y11
-	VANDPD       Y11, Y13, Y11
-	JMP          L2093
-
-L2094:
-	VMOVAPD Y12, Y10
-	VMOVAPD Y13, Y11
-
-L2093:
-	JMP L2047
-
-L2082:
-	VBROADCASTSD (DI), Y12
-	VBROADCASTSD constants<>+32(SB), Y13
-	VFMADD213PD  Y13, Y12, Y0
-	VFMADD213PD  Y13, Y12, Y1
-	VFMADD213PD  Y13, Y12, Y2
-	VFMADD213PD  Y13, Y12, Y3
-	VFMADD213PD  Y13, Y12, Y4
-	VFMADD213PD  Y13, Y12, Y5
-	VFMADD213PD  Y13, Y12, Y6
-	VFMADD213PD  Y13, Y12, Y7
-	VFMADD213PD  Y13, Y12, Y8
-	VFMADD213PD  Y13, Y12, Y9
-	VFMADD213PD  Y13, Y12, Y10
-	VFMADD213PD  Y13, Y12, Y11
-	JMP          L2047
+	JMP          L2050
 
 L2053:
-	MOVQ   tiles_base+24(FP), SI
-	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2095
-	LEAQ   (DI)(AX*8), SI
-	VADDPD (SI), Y0, Y0
-	VADDPD 32(SI), Y1, Y1
-	VADDPD 64(SI), Y2, Y2
-	VADDPD 96(SI), Y3, Y3
-	VADDPD 128(SI), Y4, Y4
-	VADDPD 160(SI), Y5, Y5
-	VADDPD 192(SI), Y6, Y6
-	VADDPD 224(SI), Y7, Y7
-	VADDPD 256(SI), Y8, Y8
-	VADDPD 288(SI), Y9, Y9
-	VADDPD 320(SI), Y10, Y10
-	VADDPD 352(SI), Y11, Y11
-	JMP    L2047
+	MOVQ    -16(BX), DI
+	LEAQ    (DI)(DI*2), DI
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), DI
+	LEAQ    (DI)(CX*8), DI
+	VMOVUPD Y0, (DI)
+	VMOVUPD Y1, 32(DI)
+	VMOVUPD Y2, 64(DI)
+	VMOVUPD Y3, 96(DI)
+	VMOVUPD Y4, 128(DI)
+	VMOVUPD Y5, 160(DI)
+	VMOVUPD Y6, 192(DI)
+	VMOVUPD Y7, 224(DI)
+	VMOVUPD Y8, 256(DI)
+	VMOVUPD Y9, 288(DI)
+	VMOVUPD Y10, 320(DI)
+	VMOVUPD Y11, 352(DI)
+	JMP     L2050
 
-L2095:
-	VBROADCASTSD (DI), Y12
+L2054:
+	MOVQ   -16(BX), DI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2072
+	LEAQ   (R8)(CX*8), DI
+	VMULPD (DI), Y0, Y0
+	VMULPD 32(DI), Y1, Y1
+	VMULPD 64(DI), Y2, Y2
+	VMULPD 96(DI), Y3, Y3
+	VMULPD 128(DI), Y4, Y4
+	VMULPD 160(DI), Y5, Y5
+	VMULPD 192(DI), Y6, Y6
+	VMULPD 224(DI), Y7, Y7
+	VMULPD 256(DI), Y8, Y8
+	VMULPD 288(DI), Y9, Y9
+	VMULPD 320(DI), Y10, Y10
+	VMULPD 352(DI), Y11, Y11
+	JMP    L2050
+
+L2072:
+	VBROADCASTSD (R8), Y12
+	VMULPD       Y12, Y0, Y0
+	VMULPD       Y12, Y1, Y1
+	VMULPD       Y12, Y2, Y2
+	VMULPD       Y12, Y3, Y3
+	VMULPD       Y12, Y4, Y4
+	VMULPD       Y12, Y5, Y5
+	VMULPD       Y12, Y6, Y6
+	VMULPD       Y12, Y7, Y7
+	VMULPD       Y12, Y8, Y8
+	VMULPD       Y12, Y9, Y9
+	VMULPD       Y12, Y10, Y10
+	VMULPD       Y12, Y11, Y11
+	JMP          L2050
+
+L2055:
+	MOVQ        -16(BX), DI
+	LEAQ        (DI)(DI*2), DI
+	LEAQ        (AX)(DI*8), DI
+	MOVQ        (DI), R8
+	CMPQ        8(DI), $+1
+	JEQ         L2073
+	LEAQ        (R8)(CX*8), DI
+	VMULPD      (DI), Y0, Y12
+	VMULPD      32(DI), Y1, Y13
+	VMULPD      64(DI), Y2, Y14
+	VFMADD231PD 96(DI), Y3, Y12
+	VFMADD231PD 128(DI), Y4, Y13
+	VFMADD231PD 160(DI), Y5, Y14
+	VFMADD231PD 192(DI), Y6, Y12
+	VFMADD231PD 224(DI), Y7, Y13
+	VFMADD231PD 256(DI), Y8, Y14
+	VFMADD231PD 288(DI), Y9, Y12
+	VFMADD231PD 320(DI), Y10, Y13
+	VFMADD231PD 352(DI), Y11, Y14
+	VADDPD      Y14, Y13, Y13
+	VADDPD      Y13, Y12, Y12
+	VCMPPD      $0x04, Y12, Y12, Y12
+	VTESTPD     Y12, Y12
+	JEQ         L2074
+	VMOVUPD     (DI), Y12
+	VXORPD      Y13, Y13, Y13
+	VCMPPD      $0x04, Y13, Y0, Y13
+	VMULPD      Y12, Y0, Y0
+	VANDPD      Y0, Y13, Y0
+	VXORPD      Y13, Y13, Y13
+	VCMPPD      $0x04, Y13, Y12, Y12
+	VANDPD      Y0, Y12, Y0
+	VMOVUPD     32(DI), Y12
+	VXORPD      Y13, Y13, Y13
+	VCMPPD      $0x04, Y13, Y1, Y13
+	VMULPD      Y12, Y1, Y1
+	VANDPD      Y1, Y13, Y1
+	VXORPD      Y13, Y13, Y13
+	VCMPPD      $0x04, Y13, Y12, Y12
+	VANDPD      Y1, Y12, Y1
+	VMOVUPD     64(DI), Y12
+	VXORPD      Y13, Y13, Y13
+	VCMPPD      $0x04, Y13, Y2, Y13
+	VMULPD      Y12, Y2, Y2
+	VANDPD      Y2, Y13, Y2
+	VXORPD      Y13, Y13, Y13
+	VCMPPD      $0x04, Y13, Y12, Y12
+	VANDPD      Y2, Y12, Y2
+	VMOVUPD     96(DI), Y12
+	VXORPD      Y13, Y13, Y13
+	VCMPPD      $0x04, Y13, Y3, Y13
+	VMULPD      Y12, Y3, Y3
+	VANDPD      Y3, Y13, Y3
+	VXORPD      Y13, Y13, Y13
+	VCMPPD      $0x04, Y13, Y12, Y12
+	VANDPD      Y3, Y12, Y3
+	VMOVUPD     128(DI), Y12
+	VXORPD      Y13, Y13, Y13
+	VCMPPD      $0x04, Y13, Y4, Y13
+	VMULPD      Y12, Y4, Y4
+	VANDPD      Y4, Y13, Y4
+	VXORPD      Y13, Y13, Y13
+	VCMPPD      $0x04, Y13, Y12, Y12
+	VANDPD      Y4, Y12, Y4
+	VMOVUPD     160(DI), Y12
+	VXORPD      Y13, Y13, Y13
+	VCMPPD      $0x04, Y13, Y5, Y13
+	VMULPD      Y12, Y5, Y5
+	VANDPD      Y5, Y13, Y5
+	VXORPD      Y13, Y13, Y13
+	VCMPPD      $0x04, Y13, Y12, Y12
+	VANDPD      Y5, Y12, Y5
+	VMOVUPD     192(DI), Y12
+	VXORPD      Y13, Y13, Y13
+	VCMPPD      $0x04, Y13, Y6, Y13
+	VMULPD      Y12, Y6, Y6
+	VANDPD      Y6, Y13, Y6
+	VXORPD      Y13, Y13, Y13
+	VCMPPD      $0x04, Y13, Y12, Y12
+	VANDPD      Y6, Y12, Y6
+	VMOVUPD     224(DI), Y12
+	VXORPD      Y13, Y13, Y13
+	VCMPPD      $0x04, Y13, Y7, Y13
+	VMULPD      Y12, Y7, Y7
+	VANDPD      Y7, Y13, Y7
+	VXORPD      Y13, Y13, Y13
+	VCMPPD      $0x04, Y13, Y12, Y12
+	VANDPD      Y7, Y12, Y7
+	VMOVUPD     256(DI), Y12
+	VXORPD      Y13, Y13, Y13
+	VCMPPD      $0x04, Y13, Y8, Y13
+	VMULPD      Y12, Y8, Y8
+	VANDPD      Y8, Y13, Y8
+	VXORPD      Y13, Y13, Y13
+	VCMPPD      $0x04, Y13, Y12, Y12
+	VANDPD      Y8, Y12, Y8
+	VMOVUPD     288(DI), Y12
+	VXORPD      Y13, Y13, Y13
+	VCMPPD      $0x04, Y13, Y9, Y13
+	VMULPD      Y12, Y9, Y9
+	VANDPD      Y9, Y13, Y9
+	VXORPD      Y13, Y13, Y13
+	VCMPPD      $0x04, Y13, Y12, Y12
+	VANDPD      Y9, Y12, Y9
+	VMOVUPD     320(DI), Y12
+	VXORPD      Y13, Y13, Y13
+	VCMPPD      $0x04, Y13, Y10, Y13
+	VMULPD      Y12, Y10, Y10
+	VANDPD      Y10, Y13, Y10
+	VXORPD      Y13, Y13, Y13
+	VCMPPD      $0x04, Y13, Y12, Y12
+	VANDPD      Y10, Y12, Y10
+	VMOVUPD     352(DI), Y12
+	VXORPD      Y13, Y13, Y13
+	VCMPPD      $0x04, Y13, Y11, Y13
+	VMULPD      Y12, Y11, Y11
+	VANDPD      Y11, Y13, Y11
+	VXORPD      Y13, Y13, Y13
+	VCMPPD      $0x04, Y13, Y12, Y12
+	VANDPD      Y11, Y12, Y11
+	JMP         L2050
+
+L2074:
+	VXORPD      Y12, Y12, Y12
+	VFMADD132PD (DI), Y12, Y0
+	VFMADD132PD 32(DI), Y12, Y1
+	VFMADD132PD 64(DI), Y12, Y2
+	VFMADD132PD 96(DI), Y12, Y3
+	VFMADD132PD 128(DI), Y12, Y4
+	VFMADD132PD 160(DI), Y12, Y5
+	VFMADD132PD 192(DI), Y12, Y6
+	VFMADD132PD 224(DI), Y12, Y7
+	VFMADD132PD 256(DI), Y12, Y8
+	VFMADD132PD 288(DI), Y12, Y9
+	VFMADD132PD 320(DI), Y12, Y10
+	VFMADD132PD 352(DI), Y12, Y11
+	JMP         L2050
+
+L2073:
+	VBROADCASTSD (R8), Y12
+	VBROADCASTSD constants<>+80(SB), Y13
+	VANDPD       Y13, Y12, Y13
+	VBROADCASTSD constants<>+128(SB), Y14
+	VCMPPD       $0x11, Y14, Y13, Y14
+	VBROADCASTSD constants<>+136(SB), Y15
+	VCMPPD       $0x15, Y15, Y13, Y13
+	VORPD        Y13, Y14, Y13
+	VTESTPD      Y13, Y13
+	JEQ          L2075
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x04, Y13, Y0, Y13
+	VMULPD       Y12, Y0, Y0
+	VANDPD       Y0, Y13, Y0
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x04, Y13, Y12, Y13
+	VANDPD       Y0, Y13, Y0
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x04, Y13, Y1, Y13
+	VMULPD       Y12, Y1, Y1
+	VANDPD       Y1, Y13, Y1
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x04, Y13, Y12, Y13
+	VANDPD       Y1, Y13, Y1
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x04, Y13, Y2, Y13
+	VMULPD       Y12, Y2, Y2
+	VANDPD       Y2, Y13, Y2
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x04, Y13, Y12, Y13
+	VANDPD       Y2, Y13, Y2
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x04, Y13, Y3, Y13
+	VMULPD       Y12, Y3, Y3
+	VANDPD       Y3, Y13, Y3
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x04, Y13, Y12, Y13
+	VANDPD       Y3, Y13, Y3
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x04, Y13, Y4, Y13
+	VMULPD       Y12, Y4, Y4
+	VANDPD       Y4, Y13, Y4
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x04, Y13, Y12, Y13
+	VANDPD       Y4, Y13, Y4
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x04, Y13, Y5, Y13
+	VMULPD       Y12, Y5, Y5
+	VANDPD       Y5, Y13, Y5
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x04, Y13, Y12, Y13
+	VANDPD       Y5, Y13, Y5
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x04, Y13, Y6, Y13
+	VMULPD       Y12, Y6, Y6
+	VANDPD       Y6, Y13, Y6
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x04, Y13, Y12, Y13
+	VANDPD       Y6, Y13, Y6
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x04, Y13, Y7, Y13
+	VMULPD       Y12, Y7, Y7
+	VANDPD       Y7, Y13, Y7
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x04, Y13, Y12, Y13
+	VANDPD       Y7, Y13, Y7
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x04, Y13, Y8, Y13
+	VMULPD       Y12, Y8, Y8
+	VANDPD       Y8, Y13, Y8
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x04, Y13, Y12, Y13
+	VANDPD       Y8, Y13, Y8
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x04, Y13, Y9, Y13
+	VMULPD       Y12, Y9, Y9
+	VANDPD       Y9, Y13, Y9
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x04, Y13, Y12, Y13
+	VANDPD       Y9, Y13, Y9
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x04, Y13, Y10, Y13
+	VMULPD       Y12, Y10, Y10
+	VANDPD       Y10, Y13, Y10
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x04, Y13, Y12, Y13
+	VANDPD       Y10, Y13, Y10
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x04, Y13, Y11, Y13
+	VMULPD       Y12, Y11, Y11
+	VANDPD       Y11, Y13, Y11
+	VXORPD       Y13, Y13, Y13
+	VCMPPD       $0x04, Y13, Y12, Y12
+	VANDPD       Y11, Y12, Y11
+	JMP          L2050
+
+L2075:
+	VXORPD      Y13, Y13, Y13
+	VFMADD213PD Y13, Y12, Y0
+	VFMADD213PD Y13, Y12, Y1
+	VFMADD213PD Y13, Y12, Y2
+	VFMADD213PD Y13, Y12, Y3
+	VFMADD213PD Y13, Y12, Y4
+	VFMADD213PD Y13, Y12, Y5
+	VFMADD213PD Y13, Y12, Y6
+	VFMADD213PD Y13, Y12, Y7
+	VFMADD213PD Y13, Y12, Y8
+	VFMADD213PD Y13, Y12, Y9
+	VFMADD213PD Y13, Y12, Y10
+	VFMADD213PD Y13, Y12, Y11
+	JMP         L2050
+
+L2056:
+	MOVQ   -16(BX), DI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2076
+	LEAQ   (R8)(CX*8), DI
+	VADDPD (DI), Y0, Y0
+	VADDPD 32(DI), Y1, Y1
+	VADDPD 64(DI), Y2, Y2
+	VADDPD 96(DI), Y3, Y3
+	VADDPD 128(DI), Y4, Y4
+	VADDPD 160(DI), Y5, Y5
+	VADDPD 192(DI), Y6, Y6
+	VADDPD 224(DI), Y7, Y7
+	VADDPD 256(DI), Y8, Y8
+	VADDPD 288(DI), Y9, Y9
+	VADDPD 320(DI), Y10, Y10
+	VADDPD 352(DI), Y11, Y11
+	JMP    L2050
+
+L2076:
+	VBROADCASTSD (R8), Y12
 	VADDPD       Y12, Y0, Y0
 	VADDPD       Y12, Y1, Y1
 	VADDPD       Y12, Y2, Y2
@@ -27866,57 +27742,319 @@ L2095:
 	VADDPD       Y12, Y9, Y9
 	VADDPD       Y12, Y10, Y10
 	VADDPD       Y12, Y11, Y11
-	JMP          L2047
+	JMP          L2050
 
-L2054:
-	MOVQ         sums_base+48(FP), SI
-	LEAQ         (SI)(DI*8), SI
-	VADDPD       Y2, Y1, Y12
-	VADDPD       Y12, Y0, Y12
-	VADDPD       Y5, Y4, Y13
-	VADDPD       Y13, Y3, Y13
-	VADDPD       Y13, Y12, Y12
-	VADDPD       Y8, Y7, Y13
-	VADDPD       Y13, Y6, Y13
-	VADDPD       Y11, Y10, Y14
-	VADDPD       Y14, Y9, Y14
+L2057:
+	MOVQ    -8(BX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  Y2, Y1, Y12
+	VADDPD  Y12, Y0, Y12
+	VADDPD  Y5, Y4, Y13
+	VADDPD  Y13, Y3, Y13
+	VADDPD  Y13, Y12, Y12
+	VADDPD  Y8, Y7, Y13
+	VADDPD  Y13, Y6, Y13
+	VADDPD  Y11, Y10, Y14
+	VADDPD  Y14, Y9, Y14
+	VADDPD  Y14, Y13, Y13
+	VADDPD  Y13, Y12, Y12
+	VADDPD  (DI), Y12, Y12
+	VMOVUPD Y12, (DI)
+	JMP     L2050
+
+L2058:
+	MOVQ        -16(BX), DI
+	LEAQ        (DI)(DI*2), DI
+	LEAQ        (AX)(DI*8), DI
+	MOVQ        (DI), R8
+	CMPQ        8(DI), $+1
+	JEQ         L2077
+	LEAQ        (R8)(CX*8), DI
+	VMULPD      (DI), Y0, Y12
+	VMULPD      32(DI), Y1, Y13
+	VMULPD      64(DI), Y2, Y14
+	VFMADD231PD 96(DI), Y3, Y12
+	VFMADD231PD 128(DI), Y4, Y13
+	VFMADD231PD 160(DI), Y5, Y14
+	VFMADD231PD 192(DI), Y6, Y12
+	VFMADD231PD 224(DI), Y7, Y13
+	VFMADD231PD 256(DI), Y8, Y14
+	VFMADD231PD 288(DI), Y9, Y12
+	VFMADD231PD 320(DI), Y10, Y13
+	VFMADD231PD 352(DI), Y11, Y14
+	VADDPD      Y14, Y13, Y13
+	VADDPD      Y13, Y12, Y12
+	VCMPPD      $0x04, Y12, Y12, Y13
+	VTESTPD     Y13, Y13
+	JEQ         L2078
+	VXORPD      Y12, Y12, Y12
+	VMOVUPD     (DI), Y13
+	VXORPD      Y14, Y14, Y14
+	VCMPPD      $0x04, Y14, Y0, Y14
+	VMULPD      Y13, Y0, Y15
+	VANDPD      Y15, Y14, Y14
+	VXORPD      Y15, Y15, Y15
+	VCMPPD      $0x04, Y15, Y13, Y13
+	VANDPD      Y14, Y13, Y13
+	VADDPD      Y13, Y12, Y12
+	VMOVUPD     32(DI), Y13
+	VXORPD      Y14, Y14, Y14
+	VCMPPD      $0x04, Y14, Y1, Y14
+	VMULPD      Y13, Y1, Y15
+	VANDPD      Y15, Y14, Y14
+	VXORPD      Y15, Y15, Y15
+	VCMPPD      $0x04, Y15, Y13, Y13
+	VANDPD      Y14, Y13, Y13
+	VADDPD      Y13, Y12, Y12
+	VMOVUPD     64(DI), Y13
+	VXORPD      Y14, Y14, Y14
+	VCMPPD      $0x04, Y14, Y2, Y14
+	VMULPD      Y13, Y2, Y15
+	VANDPD      Y15, Y14, Y14
+	VXORPD      Y15, Y15, Y15
+	VCMPPD      $0x04, Y15, Y13, Y13
+	VANDPD      Y14, Y13, Y13
+	VADDPD      Y13, Y12, Y12
+	VMOVUPD     96(DI), Y13
+	VXORPD      Y14, Y14, Y14
+	VCMPPD      $0x04, Y14, Y3, Y14
+	VMULPD      Y13, Y3, Y15
+	VANDPD      Y15, Y14, Y14
+	VXORPD      Y15, Y15, Y15
+	VCMPPD      $0x04, Y15, Y13, Y13
+	VANDPD      Y14, Y13, Y13
+	VADDPD      Y13, Y12, Y12
+	VMOVUPD     128(DI), Y13
+	VXORPD      Y14, Y14, Y14
+	VCMPPD      $0x04, Y14, Y4, Y14
+	VMULPD      Y13, Y4, Y15
+	VANDPD      Y15, Y14, Y14
+	VXORPD      Y15, Y15, Y15
+	VCMPPD      $0x04, Y15, Y13, Y13
+	VANDPD      Y14, Y13, Y13
+	VADDPD      Y13, Y12, Y12
+	VMOVUPD     160(DI), Y13
+	VXORPD      Y14, Y14, Y14
+	VCMPPD      $0x04, Y14, Y5, Y14
+	VMULPD      Y13, Y5, Y15
+	VANDPD      Y15, Y14, Y14
+	VXORPD      Y15, Y15, Y15
+	VCMPPD      $0x04, Y15, Y13, Y13
+	VANDPD      Y14, Y13, Y13
+	VADDPD      Y13, Y12, Y12
+	VMOVUPD     192(DI), Y13
+	VXORPD      Y14, Y14, Y14
+	VCMPPD      $0x04, Y14, Y6, Y14
+	VMULPD      Y13, Y6, Y15
+	VANDPD      Y15, Y14, Y14
+	VXORPD      Y15, Y15, Y15
+	VCMPPD      $0x04, Y15, Y13, Y13
+	VANDPD      Y14, Y13, Y13
+	VADDPD      Y13, Y12, Y12
+	VMOVUPD     224(DI), Y13
+	VXORPD      Y14, Y14, Y14
+	VCMPPD      $0x04, Y14, Y7, Y14
+	VMULPD      Y13, Y7, Y15
+	VANDPD      Y15, Y14, Y14
+	VXORPD      Y15, Y15, Y15
+	VCMPPD      $0x04, Y15, Y13, Y13
+	VANDPD      Y14, Y13, Y13
+	VADDPD      Y13, Y12, Y12
+	VMOVUPD     256(DI), Y13
+	VXORPD      Y14, Y14, Y14
+	VCMPPD      $0x04, Y14, Y8, Y14
+	VMULPD      Y13, Y8, Y15
+	VANDPD      Y15, Y14, Y14
+	VXORPD      Y15, Y15, Y15
+	VCMPPD      $0x04, Y15, Y13, Y13
+	VANDPD      Y14, Y13, Y13
+	VADDPD      Y13, Y12, Y12
+	VMOVUPD     288(DI), Y13
+	VXORPD      Y14, Y14, Y14
+	VCMPPD      $0x04, Y14, Y9, Y14
+	VMULPD      Y13, Y9, Y15
+	VANDPD      Y15, Y14, Y14
+	VXORPD      Y15, Y15, Y15
+	VCMPPD      $0x04, Y15, Y13, Y13
+	VANDPD      Y14, Y13, Y13
+	VADDPD      Y13, Y12, Y12
+	VMOVUPD     320(DI), Y13
+	VXORPD      Y14, Y14, Y14
+	VCMPPD      $0x04, Y14, Y10, Y14
+	VMULPD      Y13, Y10, Y15
+	VANDPD      Y15, Y14, Y14
+	VXORPD      Y15, Y15, Y15
+	VCMPPD      $0x04, Y15, Y13, Y13
+	VANDPD      Y14, Y13, Y13
+	VADDPD      Y13, Y12, Y12
+	VMOVUPD     352(DI), Y13
+	VXORPD      Y14, Y14, Y14
+	VCMPPD      $0x04, Y14, Y11, Y14
+	VMULPD      Y13, Y11, Y15
+	VANDPD      Y15, Y14, Y14
+	VXORPD      Y15, Y15, Y15
+	VCMPPD      $0x04, Y15, Y13, Y13
+	VANDPD      Y14, Y13, Y13
+	VADDPD      Y13, Y12, Y12
+
+L2078:
+	MOVQ    -8(BX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  (DI), Y12, Y12
+	VMOVUPD Y12, (DI)
+	JMP     L2050
+
+L2077:
+	VBROADCASTSD (R8), Y12
+	VMULPD       Y12, Y0, Y13
+	VMULPD       Y12, Y1, Y14
+	VMULPD       Y12, Y2, Y15
+	VFMADD231PD  Y12, Y3, Y13
+	VFMADD231PD  Y12, Y4, Y14
+	VFMADD231PD  Y12, Y5, Y15
+	VFMADD231PD  Y12, Y6, Y13
+	VFMADD231PD  Y12, Y7, Y14
+	VFMADD231PD  Y12, Y8, Y15
+	VFMADD231PD  Y12, Y9, Y13
+	VFMADD231PD  Y12, Y10, Y14
+	VFMADD231PD  Y12, Y11, Y15
+	VADDPD       Y15, Y14, Y14
 	VADDPD       Y14, Y13, Y13
-	VADDPD       Y13, Y12, Y12
-	VUNPCKLPD    Y12, Y12, Y13
-	VUNPCKHPD    Y12, Y12, Y12
-	VADDPD       Y12, Y13, Y12
-	VINSERTF128  $0x01, X12, Y12, Y13
-	VPERM2F128   $0x31, Y12, Y12, Y12
-	VADDPD       Y12, Y13, Y12
-	VBROADCASTSD (SI), Y13
-	VADDPD       Y13, Y12, Y12
-	VMOVSD       X12, (SI)
-	JMP          L2047
+	VCMPPD       $0x04, Y13, Y13, Y14
+	VTESTPD      Y14, Y14
+	JEQ          L2079
+	VXORPD       Y13, Y13, Y13
+	VXORPD       Y14, Y14, Y14
+	VCMPPD       $0x04, Y14, Y0, Y14
+	VMULPD       Y12, Y0, Y15
+	VANDPD       Y15, Y14, Y14
+	VXORPD       Y15, Y15, Y15
+	VCMPPD       $0x04, Y15, Y12, Y15
+	VANDPD       Y14, Y15, Y14
+	VADDPD       Y14, Y13, Y13
+	VXORPD       Y14, Y14, Y14
+	VCMPPD       $0x04, Y14, Y1, Y14
+	VMULPD       Y12, Y1, Y15
+	VANDPD       Y15, Y14, Y14
+	VXORPD       Y15, Y15, Y15
+	VCMPPD       $0x04, Y15, Y12, Y15
+	VANDPD       Y14, Y15, Y14
+	VADDPD       Y14, Y13, Y13
+	VXORPD       Y14, Y14, Y14
+	VCMPPD       $0x04, Y14, Y2, Y14
+	VMULPD       Y12, Y2, Y15
+	VANDPD       Y15, Y14, Y14
+	VXORPD       Y15, Y15, Y15
+	VCMPPD       $0x04, Y15, Y12, Y15
+	VANDPD       Y14, Y15, Y14
+	VADDPD       Y14, Y13, Y13
+	VXORPD       Y14, Y14, Y14
+	VCMPPD       $0x04, Y14, Y3, Y14
+	VMULPD       Y12, Y3, Y15
+	VANDPD       Y15, Y14, Y14
+	VXORPD       Y15, Y15, Y15
+	VCMPPD       $0x04, Y15, Y12, Y15
+	VANDPD       Y14, Y15, Y14
+	VADDPD       Y14, Y13, Y13
+	VXORPD       Y14, Y14, Y14
+	VCMPPD       $0x04, Y14, Y4, Y14
+	VMULPD       Y12, Y4, Y15
+	VANDPD       Y15, Y14, Y14
+	VXORPD       Y15, Y15, Y15
+	VCMPPD       $0x04, Y15, Y12, Y15
+	VANDPD       Y14, Y15, Y14
+	VADDPD       Y14, Y13, Y13
+	VXORPD       Y14, Y14, Y14
+	VCMPPD       $0x04, Y14, Y5, Y14
+	VMULPD       Y12, Y5, Y15
+	VANDPD       Y15, Y14, Y14
+	VXORPD       Y15, Y15, Y15
+	VCMPPD       $0x04, Y15, Y12, Y15
+	VANDPD       Y14, Y15, Y14
+	VADDPD       Y14, Y13, Y13
+	VXORPD       Y14, Y14, Y14
+	VCMPPD       $0x04, Y14, Y6, Y14
+	VMULPD       Y12, Y6, Y15
+	VANDPD       Y15, Y14, Y14
+	VXORPD       Y15, Y15, Y15
+	VCMPPD       $0x04, Y15, Y12, Y15
+	VANDPD       Y14, Y15, Y14
+	VADDPD       Y14, Y13, Y13
+	VXORPD       Y14, Y14, Y14
+	VCMPPD       $0x04, Y14, Y7, Y14
+	VMULPD       Y12, Y7, Y15
+	VANDPD       Y15, Y14, Y14
+	VXORPD       Y15, Y15, Y15
+	VCMPPD       $0x04, Y15, Y12, Y15
+	VANDPD       Y14, Y15, Y14
+	VADDPD       Y14, Y13, Y13
+	VXORPD       Y14, Y14, Y14
+	VCMPPD       $0x04, Y14, Y8, Y14
+	VMULPD       Y12, Y8, Y15
+	VANDPD       Y15, Y14, Y14
+	VXORPD       Y15, Y15, Y15
+	VCMPPD       $0x04, Y15, Y12, Y15
+	VANDPD       Y14, Y15, Y14
+	VADDPD       Y14, Y13, Y13
+	VXORPD       Y14, Y14, Y14
+	VCMPPD       $0x04, Y14, Y9, Y14
+	VMULPD       Y12, Y9, Y15
+	VANDPD       Y15, Y14, Y14
+	VXORPD       Y15, Y15, Y15
+	VCMPPD       $0x04, Y15, Y12, Y15
+	VANDPD       Y14, Y15, Y14
+	VADDPD       Y14, Y13, Y13
+	VXORPD       Y14, Y14, Y14
+	VCMPPD       $0x04, Y14, Y10, Y14
+	VMULPD       Y12, Y10, Y15
+	VANDPD       Y15, Y14, Y14
+	VXORPD       Y15, Y15, Y15
+	VCMPPD       $0x04, Y15, Y12, Y15
+	VANDPD       Y14, Y15, Y14
+	VADDPD       Y14, Y13, Y13
+	VXORPD       Y14, Y14, Y14
+	VCMPPD       $0x04, Y14, Y11, Y14
+	VMULPD       Y12, Y11, Y15
+	VANDPD       Y15, Y14, Y14
+	VXORPD       Y15, Y15, Y15
+	VCMPPD       $0x04, Y15, Y12, Y12
+	VANDPD       Y14, Y12, Y12
+	VADDPD       Y12, Y13, Y13
 
-L2055:
-	MOVQ   tiles_base+24(FP), SI
+L2079:
+	MOVQ    -8(BX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  (DI), Y13, Y12
+	VMOVUPD Y12, (DI)
+	JMP     L2050
+
+L2059:
+	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2096
-	LEAQ   (DI)(AX*8), SI
-	VSUBPD (SI), Y0, Y0
-	VSUBPD 32(SI), Y1, Y1
-	VSUBPD 64(SI), Y2, Y2
-	VSUBPD 96(SI), Y3, Y3
-	VSUBPD 128(SI), Y4, Y4
-	VSUBPD 160(SI), Y5, Y5
-	VSUBPD 192(SI), Y6, Y6
-	VSUBPD 224(SI), Y7, Y7
-	VSUBPD 256(SI), Y8, Y8
-	VSUBPD 288(SI), Y9, Y9
-	VSUBPD 320(SI), Y10, Y10
-	VSUBPD 352(SI), Y11, Y11
-	JMP    L2047
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2080
+	LEAQ   (R8)(CX*8), DI
+	VSUBPD (DI), Y0, Y0
+	VSUBPD 32(DI), Y1, Y1
+	VSUBPD 64(DI), Y2, Y2
+	VSUBPD 96(DI), Y3, Y3
+	VSUBPD 128(DI), Y4, Y4
+	VSUBPD 160(DI), Y5, Y5
+	VSUBPD 192(DI), Y6, Y6
+	VSUBPD 224(DI), Y7, Y7
+	VSUBPD 256(DI), Y8, Y8
+	VSUBPD 288(DI), Y9, Y9
+	VSUBPD 320(DI), Y10, Y10
+	VSUBPD 352(DI), Y11, Y11
+	JMP    L2050
 
-L2096:
-	VBROADCASTSD (DI), Y12
+L2080:
+	VBROADCASTSD (R8), Y12
 	VSUBPD       Y12, Y0, Y0
 	VSUBPD       Y12, Y1, Y1
 	VSUBPD       Y12, Y2, Y2
@@ -27929,9 +28067,9 @@ L2096:
 	VSUBPD       Y12, Y9, Y9
 	VSUBPD       Y12, Y10, Y10
 	VSUBPD       Y12, Y11, Y11
-	JMP          L2047
+	JMP          L2050
 
-L2056:
+L2060:
 	VMULPD Y0, Y0, Y0
 	VMULPD Y1, Y1, Y1
 	VMULPD Y2, Y2, Y2
@@ -27944,44 +28082,44 @@ L2056:
 	VMULPD Y9, Y9, Y9
 	VMULPD Y10, Y10, Y10
 	VMULPD Y11, Y11, Y11
-	JMP    L2047
+	JMP    L2050
 
-L2057:
-	MOVQ    tiles_base+24(FP), SI
+L2061:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L2097
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Y12
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L2081
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Y12
 	VSUBPD  Y0, Y12, Y0
-	VMOVUPD 32(SI), Y12
+	VMOVUPD 32(DI), Y12
 	VSUBPD  Y1, Y12, Y1
-	VMOVUPD 64(SI), Y12
+	VMOVUPD 64(DI), Y12
 	VSUBPD  Y2, Y12, Y2
-	VMOVUPD 96(SI), Y12
+	VMOVUPD 96(DI), Y12
 	VSUBPD  Y3, Y12, Y3
-	VMOVUPD 128(SI), Y12
+	VMOVUPD 128(DI), Y12
 	VSUBPD  Y4, Y12, Y4
-	VMOVUPD 160(SI), Y12
+	VMOVUPD 160(DI), Y12
 	VSUBPD  Y5, Y12, Y5
-	VMOVUPD 192(SI), Y12
+	VMOVUPD 192(DI), Y12
 	VSUBPD  Y6, Y12, Y6
-	VMOVUPD 224(SI), Y12
+	VMOVUPD 224(DI), Y12
 	VSUBPD  Y7, Y12, Y7
-	VMOVUPD 256(SI), Y12
+	VMOVUPD 256(DI), Y12
 	VSUBPD  Y8, Y12, Y8
-	VMOVUPD 288(SI), Y12
+	VMOVUPD 288(DI), Y12
 	VSUBPD  Y9, Y12, Y9
-	VMOVUPD 320(SI), Y12
+	VMOVUPD 320(DI), Y12
 	VSUBPD  Y10, Y12, Y10
-	VMOVUPD 352(SI), Y12
+	VMOVUPD 352(DI), Y12
 	VSUBPD  Y11, Y12, Y11
-	JMP     L2047
+	JMP     L2050
 
-L2097:
-	VBROADCASTSD (DI), Y12
+L2081:
+	VBROADCASTSD (R8), Y12
 	VSUBPD       Y0, Y12, Y0
 	VSUBPD       Y1, Y12, Y1
 	VSUBPD       Y2, Y12, Y2
@@ -27994,9 +28132,9 @@ L2097:
 	VSUBPD       Y9, Y12, Y9
 	VSUBPD       Y10, Y12, Y10
 	VSUBPD       Y11, Y12, Y11
-	JMP          L2047
+	JMP          L2050
 
-L2058:
+L2062:
 	VBROADCASTSD constants<>+64(SB), Y12
 	VXORPD       Y12, Y0, Y0
 	VXORPD       Y12, Y1, Y1
@@ -28010,44 +28148,44 @@ L2058:
 	VXORPD       Y12, Y9, Y9
 	VXORPD       Y12, Y10, Y10
 	VXORPD       Y12, Y11, Y11
-	JMP          L2047
+	JMP          L2050
 
-L2059:
-	MOVQ    tiles_base+24(FP), SI
+L2063:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L2098
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Y12
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L2082
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Y12
 	VDIVPD  Y0, Y12, Y0
-	VMOVUPD 32(SI), Y12
+	VMOVUPD 32(DI), Y12
 	VDIVPD  Y1, Y12, Y1
-	VMOVUPD 64(SI), Y12
+	VMOVUPD 64(DI), Y12
 	VDIVPD  Y2, Y12, Y2
-	VMOVUPD 96(SI), Y12
+	VMOVUPD 96(DI), Y12
 	VDIVPD  Y3, Y12, Y3
-	VMOVUPD 128(SI), Y12
+	VMOVUPD 128(DI), Y12
 	VDIVPD  Y4, Y12, Y4
-	VMOVUPD 160(SI), Y12
+	VMOVUPD 160(DI), Y12
 	VDIVPD  Y5, Y12, Y5
-	VMOVUPD 192(SI), Y12
+	VMOVUPD 192(DI), Y12
 	VDIVPD  Y6, Y12, Y6
-	VMOVUPD 224(SI), Y12
+	VMOVUPD 224(DI), Y12
 	VDIVPD  Y7, Y12, Y7
-	VMOVUPD 256(SI), Y12
+	VMOVUPD 256(DI), Y12
 	VDIVPD  Y8, Y12, Y8
-	VMOVUPD 288(SI), Y12
+	VMOVUPD 288(DI), Y12
 	VDIVPD  Y9, Y12, Y9
-	VMOVUPD 320(SI), Y12
+	VMOVUPD 320(DI), Y12
 	VDIVPD  Y10, Y12, Y10
-	VMOVUPD 352(SI), Y12
+	VMOVUPD 352(DI), Y12
 	VDIVPD  Y11, Y12, Y11
-	JMP     L2047
+	JMP     L2050
 
-L2098:
-	VBROADCASTSD (DI), Y12
+L2082:
+	VBROADCASTSD (R8), Y12
 	VDIVPD       Y0, Y12, Y0
 	VDIVPD       Y1, Y12, Y1
 	VDIVPD       Y2, Y12, Y2
@@ -28060,32 +28198,32 @@ L2098:
 	VDIVPD       Y9, Y12, Y9
 	VDIVPD       Y10, Y12, Y10
 	VDIVPD       Y11, Y12, Y11
-	JMP          L2047
+	JMP          L2050
 
-L2060:
-	MOVQ   tiles_base+24(FP), SI
+L2064:
+	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2099
-	LEAQ   (DI)(AX*8), SI
-	VDIVPD (SI), Y0, Y0
-	VDIVPD 32(SI), Y1, Y1
-	VDIVPD 64(SI), Y2, Y2
-	VDIVPD 96(SI), Y3, Y3
-	VDIVPD 128(SI), Y4, Y4
-	VDIVPD 160(SI), Y5, Y5
-	VDIVPD 192(SI), Y6, Y6
-	VDIVPD 224(SI), Y7, Y7
-	VDIVPD 256(SI), Y8, Y8
-	VDIVPD 288(SI), Y9, Y9
-	VDIVPD 320(SI), Y10, Y10
-	VDIVPD 352(SI), Y11, Y11
-	JMP    L2047
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2083
+	LEAQ   (R8)(CX*8), DI
+	VDIVPD (DI), Y0, Y0
+	VDIVPD 32(DI), Y1, Y1
+	VDIVPD 64(DI), Y2, Y2
+	VDIVPD 96(DI), Y3, Y3
+	VDIVPD 128(DI), Y4, Y4
+	VDIVPD 160(DI), Y5, Y5
+	VDIVPD 192(DI), Y6, Y6
+	VDIVPD 224(DI), Y7, Y7
+	VDIVPD 256(DI), Y8, Y8
+	VDIVPD 288(DI), Y9, Y9
+	VDIVPD 320(DI), Y10, Y10
+	VDIVPD 352(DI), Y11, Y11
+	JMP    L2050
 
-L2099:
-	VBROADCASTSD (DI), Y12
+L2083:
+	VBROADCASTSD (R8), Y12
 	VDIVPD       Y12, Y0, Y0
 	VDIVPD       Y12, Y1, Y1
 	VDIVPD       Y12, Y2, Y2
@@ -28098,9 +28236,9 @@ L2099:
 	VDIVPD       Y12, Y9, Y9
 	VDIVPD       Y12, Y10, Y10
 	VDIVPD       Y12, Y11, Y11
-	JMP          L2047
+	JMP          L2050
 
-L2061:
+L2065:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VSQRTPD Y2, Y2
@@ -28113,9 +28251,9 @@ L2061:
 	VSQRTPD Y9, Y9
 	VSQRTPD Y10, Y10
 	VSQRTPD Y11, Y11
-	JMP     L2047
+	JMP     L2050
 
-L2062:
+L2066:
 	VBROADCASTSD constants<>+80(SB), Y12
 	VANDPD       Y12, Y0, Y0
 	VANDPD       Y12, Y1, Y1
@@ -28129,68 +28267,68 @@ L2062:
 	VANDPD       Y12, Y9, Y9
 	VANDPD       Y12, Y10, Y10
 	VANDPD       Y12, Y11, Y11
-	JMP          L2047
+	JMP          L2050
 
-L2063:
-	MOVQ    tiles_base+24(FP), SI
+L2067:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L2100
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Y12
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L2084
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Y12
 	VMINPD  Y0, Y12, Y13
 	VMINPD  Y12, Y0, Y0
 	VORPD   Y0, Y13, Y0
-	VMOVUPD 32(SI), Y12
+	VMOVUPD 32(DI), Y12
 	VMINPD  Y1, Y12, Y13
 	VMINPD  Y12, Y1, Y1
 	VORPD   Y1, Y13, Y1
-	VMOVUPD 64(SI), Y12
+	VMOVUPD 64(DI), Y12
 	VMINPD  Y2, Y12, Y13
 	VMINPD  Y12, Y2, Y2
 	VORPD   Y2, Y13, Y2
-	VMOVUPD 96(SI), Y12
+	VMOVUPD 96(DI), Y12
 	VMINPD  Y3, Y12, Y13
 	VMINPD  Y12, Y3, Y3
 	VORPD   Y3, Y13, Y3
-	VMOVUPD 128(SI), Y12
+	VMOVUPD 128(DI), Y12
 	VMINPD  Y4, Y12, Y13
 	VMINPD  Y12, Y4, Y4
 	VORPD   Y4, Y13, Y4
-	VMOVUPD 160(SI), Y12
+	VMOVUPD 160(DI), Y12
 	VMINPD  Y5, Y12, Y13
 	VMINPD  Y12, Y5, Y5
 	VORPD   Y5, Y13, Y5
-	VMOVUPD 192(SI), Y12
+	VMOVUPD 192(DI), Y12
 	VMINPD  Y6, Y12, Y13
 	VMINPD  Y12, Y6, Y6
 	VORPD   Y6, Y13, Y6
-	VMOVUPD 224(SI), Y12
+	VMOVUPD 224(DI), Y12
 	VMINPD  Y7, Y12, Y13
 	VMINPD  Y12, Y7, Y7
 	VORPD   Y7, Y13, Y7
-	VMOVUPD 256(SI), Y12
+	VMOVUPD 256(DI), Y12
 	VMINPD  Y8, Y12, Y13
 	VMINPD  Y12, Y8, Y8
 	VORPD   Y8, Y13, Y8
-	VMOVUPD 288(SI), Y12
+	VMOVUPD 288(DI), Y12
 	VMINPD  Y9, Y12, Y13
 	VMINPD  Y12, Y9, Y9
 	VORPD   Y9, Y13, Y9
-	VMOVUPD 320(SI), Y12
+	VMOVUPD 320(DI), Y12
 	VMINPD  Y10, Y12, Y13
 	VMINPD  Y12, Y10, Y10
 	VORPD   Y10, Y13, Y10
-	VMOVUPD 352(SI), Y12
+	VMOVUPD 352(DI), Y12
 	VMINPD  Y11, Y12, Y13
 	VMINPD  Y12, Y11, Y11
 	VORPD   Y11, Y13, Y11
-	JMP     L2047
+	JMP     L2050
 
-L2100:
-	VBROADCASTSD (DI), Y12
+L2084:
+	VBROADCASTSD (R8), Y12
 	VMINPD       Y0, Y12, Y13
 	VMINPD       Y12, Y0, Y0
 	VORPD        Y0, Y13, Y0
@@ -28227,17 +28365,17 @@ L2100:
 	VMINPD       Y11, Y12, Y13
 	VMINPD       Y12, Y11, Y11
 	VORPD        Y11, Y13, Y11
-	JMP          L2047
+	JMP          L2050
 
-L2064:
-	MOVQ         tiles_base+24(FP), SI
+L2068:
+	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L2101
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Y12
+	LEAQ         (AX)(DI*8), DI
+	MOVQ         (DI), R8
+	CMPQ         8(DI), $+1
+	JEQ          L2085
+	LEAQ         (R8)(CX*8), DI
+	VMOVUPD      (DI), Y12
 	VBROADCASTSD constants<>+64(SB), Y13
 	VXORPD       Y13, Y0, Y0
 	VBROADCASTSD constants<>+64(SB), Y13
@@ -28247,7 +28385,7 @@ L2064:
 	VORPD        Y0, Y13, Y0
 	VBROADCASTSD constants<>+64(SB), Y12
 	VXORPD       Y12, Y0, Y0
-	VMOVUPD      32(SI), Y12
+	VMOVUPD      32(DI), Y12
 	VBROADCASTSD constants<>+64(SB), Y13
 	VXORPD       Y13, Y1, Y1
 	VBROADCASTSD constants<>+64(SB), Y13
@@ -28257,7 +28395,7 @@ L2064:
 	VORPD        Y1, Y13, Y1
 	VBROADCASTSD constants<>+64(SB), Y12
 	VXORPD       Y12, Y1, Y1
-	VMOVUPD      64(SI), Y12
+	VMOVUPD      64(DI), Y12
 	VBROADCASTSD constants<>+64(SB), Y13
 	VXORPD       Y13, Y2, Y2
 	VBROADCASTSD constants<>+64(SB), Y13
@@ -28267,7 +28405,7 @@ L2064:
 	VORPD        Y2, Y13, Y2
 	VBROADCASTSD constants<>+64(SB), Y12
 	VXORPD       Y12, Y2, Y2
-	VMOVUPD      96(SI), Y12
+	VMOVUPD      96(DI), Y12
 	VBROADCASTSD constants<>+64(SB), Y13
 	VXORPD       Y13, Y3, Y3
 	VBROADCASTSD constants<>+64(SB), Y13
@@ -28277,7 +28415,7 @@ L2064:
 	VORPD        Y3, Y13, Y3
 	VBROADCASTSD constants<>+64(SB), Y12
 	VXORPD       Y12, Y3, Y3
-	VMOVUPD      128(SI), Y12
+	VMOVUPD      128(DI), Y12
 	VBROADCASTSD constants<>+64(SB), Y13
 	VXORPD       Y13, Y4, Y4
 	VBROADCASTSD constants<>+64(SB), Y13
@@ -28287,7 +28425,7 @@ L2064:
 	VORPD        Y4, Y13, Y4
 	VBROADCASTSD constants<>+64(SB), Y12
 	VXORPD       Y12, Y4, Y4
-	VMOVUPD      160(SI), Y12
+	VMOVUPD      160(DI), Y12
 	VBROADCASTSD constants<>+64(SB), Y13
 	VXORPD       Y13, Y5, Y5
 	VBROADCASTSD constants<>+64(SB), Y13
@@ -28297,7 +28435,7 @@ L2064:
 	VORPD        Y5, Y13, Y5
 	VBROADCASTSD constants<>+64(SB), Y12
 	VXORPD       Y12, Y5, Y5
-	VMOVUPD      192(SI), Y12
+	VMOVUPD      192(DI), Y12
 	VBROADCASTSD constants<>+64(SB), Y13
 	VXORPD       Y13, Y6, Y6
 	VBROADCASTSD constants<>+64(SB), Y13
@@ -28307,7 +28445,7 @@ L2064:
 	VORPD        Y6, Y13, Y6
 	VBROADCASTSD constants<>+64(SB), Y12
 	VXORPD       Y12, Y6, Y6
-	VMOVUPD      224(SI), Y12
+	VMOVUPD      224(DI), Y12
 	VBROADCASTSD constants<>+64(SB), Y13
 	VXORPD       Y13, Y7, Y7
 	VBROADCASTSD constants<>+64(SB), Y13
@@ -28317,7 +28455,7 @@ L2064:
 	VORPD        Y7, Y13, Y7
 	VBROADCASTSD constants<>+64(SB), Y12
 	VXORPD       Y12, Y7, Y7
-	VMOVUPD      256(SI), Y12
+	VMOVUPD      256(DI), Y12
 	VBROADCASTSD constants<>+64(SB), Y13
 	VXORPD       Y13, Y8, Y8
 	VBROADCASTSD constants<>+64(SB), Y13
@@ -28327,7 +28465,7 @@ L2064:
 	VORPD        Y8, Y13, Y8
 	VBROADCASTSD constants<>+64(SB), Y12
 	VXORPD       Y12, Y8, Y8
-	VMOVUPD      288(SI), Y12
+	VMOVUPD      288(DI), Y12
 	VBROADCASTSD constants<>+64(SB), Y13
 	VXORPD       Y13, Y9, Y9
 	VBROADCASTSD constants<>+64(SB), Y13
@@ -28337,7 +28475,7 @@ L2064:
 	VORPD        Y9, Y13, Y9
 	VBROADCASTSD constants<>+64(SB), Y12
 	VXORPD       Y12, Y9, Y9
-	VMOVUPD      320(SI), Y12
+	VMOVUPD      320(DI), Y12
 	VBROADCASTSD constants<>+64(SB), Y13
 	VXORPD       Y13, Y10, Y10
 	VBROADCASTSD constants<>+64(SB), Y13
@@ -28347,7 +28485,7 @@ L2064:
 	VORPD        Y10, Y13, Y10
 	VBROADCASTSD constants<>+64(SB), Y12
 	VXORPD       Y12, Y10, Y10
-	VMOVUPD      352(SI), Y12
+	VMOVUPD      352(DI), Y12
 	VBROADCASTSD constants<>+64(SB), Y13
 	VXORPD       Y13, Y11, Y11
 	VBROADCASTSD constants<>+64(SB), Y13
@@ -28357,10 +28495,10 @@ L2064:
 	VORPD        Y11, Y13, Y11
 	VBROADCASTSD constants<>+64(SB), Y12
 	VXORPD       Y12, Y11, Y11
-	JMP          L2047
+	JMP          L2050
 
-L2101:
-	VBROADCASTSD (DI), Y12
+L2085:
+	VBROADCASTSD (R8), Y12
 	VBROADCASTSD constants<>+64(SB), Y13
 	VXORPD       Y13, Y0, Y0
 	VBROADCASTSD constants<>+64(SB), Y13
@@ -28469,68 +28607,68 @@ L2101:
 	VORPD        Y11, Y13, Y11
 	VBROADCASTSD constants<>+64(SB), Y12
 	VXORPD       Y12, Y11, Y11
-	JMP          L2047
+	JMP          L2050
 
-L2065:
-	MOVQ         tiles_base+24(FP), SI
+L2069:
+	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L2102
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Y12
+	LEAQ         (AX)(DI*8), DI
+	MOVQ         (DI), R8
+	CMPQ         8(DI), $+1
+	JEQ          L2086
+	LEAQ         (R8)(CX*8), DI
+	VMOVUPD      (DI), Y12
 	VCMPPD       $0x11, Y12, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y0, Y0
-	VMOVUPD      32(SI), Y12
+	VMOVUPD      32(DI), Y12
 	VCMPPD       $0x11, Y12, Y1, Y1
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y1, Y1
-	VMOVUPD      64(SI), Y12
+	VMOVUPD      64(DI), Y12
 	VCMPPD       $0x11, Y12, Y2, Y2
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y2, Y2
-	VMOVUPD      96(SI), Y12
+	VMOVUPD      96(DI), Y12
 	VCMPPD       $0x11, Y12, Y3, Y3
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y3, Y3
-	VMOVUPD      128(SI), Y12
+	VMOVUPD      128(DI), Y12
 	VCMPPD       $0x11, Y12, Y4, Y4
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y4, Y4
-	VMOVUPD      160(SI), Y12
+	VMOVUPD      160(DI), Y12
 	VCMPPD       $0x11, Y12, Y5, Y5
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y5, Y5
-	VMOVUPD      192(SI), Y12
+	VMOVUPD      192(DI), Y12
 	VCMPPD       $0x11, Y12, Y6, Y6
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y6, Y6
-	VMOVUPD      224(SI), Y12
+	VMOVUPD      224(DI), Y12
 	VCMPPD       $0x11, Y12, Y7, Y7
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y7, Y7
-	VMOVUPD      256(SI), Y12
+	VMOVUPD      256(DI), Y12
 	VCMPPD       $0x11, Y12, Y8, Y8
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y8, Y8
-	VMOVUPD      288(SI), Y12
+	VMOVUPD      288(DI), Y12
 	VCMPPD       $0x11, Y12, Y9, Y9
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y9, Y9
-	VMOVUPD      320(SI), Y12
+	VMOVUPD      320(DI), Y12
 	VCMPPD       $0x11, Y12, Y10, Y10
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y10, Y10
-	VMOVUPD      352(SI), Y12
+	VMOVUPD      352(DI), Y12
 	VCMPPD       $0x11, Y12, Y11, Y11
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y11, Y11
-	JMP          L2047
+	JMP          L2050
 
-L2102:
-	VBROADCASTSD (DI), Y12
+L2086:
+	VBROADCASTSD (R8), Y12
 	VCMPPD       $0x11, Y12, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y13
 	VANDPD       Y13, Y0, Y0
@@ -28567,113 +28705,106 @@ L2102:
 	VCMPPD       $0x11, Y12, Y11, Y11
 	VBROADCASTSD constants<>+72(SB), Y12
 	VANDPD       Y12, Y11, Y11
-	JMP          L2047
+	JMP          L2050
+
+L2051:
+	ADDQ $+48, CX
+	SUBQ $+48, DX
+	JGE  L2049
 
 L2048:
-	ADDQ $+48, AX
-	SUBQ $+48, CX
-	JGE  L2046
+	ADDQ $+48, DX
+	SUBQ $+32, DX
+	JLT  L2087
 
-L2045:
-	ADDQ $+48, CX
-	SUBQ $+32, CX
-	JLT  L2103
+L2088:
+	MOVQ code_base+0(FP), BX
+	MOVQ code_len+8(FP), SI
 
-L2104:
-	VBROADCASTSD constants<>+32(SB), Y7
-	VMOVAPD      Y7, Y0
-	VMOVAPD      Y7, Y1
-	VMOVAPD      Y7, Y2
-	VMOVAPD      Y7, Y3
-	VMOVAPD      Y7, Y4
-	VMOVAPD      Y7, Y5
-	VMOVAPD      Y7, Y6
-	MOVQ         code_base+0(FP), DX
-	MOVQ         code_len+8(FP), BX
-
-L2105:
-	SUBQ         $+1, BX
-	JLT          L2106
-	MOVQ         (DX), SI
-	MOVQ         8(DX), DI
-	ADDQ         $+16, DX
-	CMPQ         SI, $+1
+L2089:
+	SUBQ         $+1, SI
+	JLT          L2090
+	ADDQ         $+24, BX
+	MOVQ         -24(BX), DI
+	CMPQ         DI, $+1
+	JEQ          L2091
+	CMPQ         DI, $+2
+	JEQ          L2092
+	CMPQ         DI, $+3
+	JEQ          L2093
+	CMPQ         DI, $+4
+	JEQ          L2094
+	CMPQ         DI, $+5
+	JEQ          L2095
+	CMPQ         DI, $+6
+	JEQ          L2096
+	CMPQ         DI, $+7
+	JEQ          L2097
+	CMPQ         DI, $+8
+	JEQ          L2098
+	CMPQ         DI, $+9
+	JEQ          L2099
+	CMPQ         DI, $+10
+	JEQ          L2100
+	CMPQ         DI, $+11
+	JEQ          L2101
+	CMPQ         DI, $+12
+	JEQ          L2102
+	CMPQ         DI, $+13
+	JEQ          L2103
+	CMPQ         DI, $+14
+	JEQ          L2104
+	CMPQ         DI, $+15
+	JEQ          L2105
+	CMPQ         DI, $+16
+	JEQ          L2106
+	CMPQ         DI, $+17
 	JEQ          L2107
-	CMPQ         SI, $+2
+	CMPQ         DI, $+18
 	JEQ          L2108
-	CMPQ         SI, $+3
-	JEQ          L2109
-	CMPQ         SI, $+4
-	JEQ          L2110
-	CMPQ         SI, $+5
-	JEQ          L2111
-	CMPQ         SI, $+6
-	JEQ          L2112
-	CMPQ         SI, $+7
-	JEQ          L2113
-	CMPQ         SI, $+8
-	JEQ          L2114
-	CMPQ         SI, $+9
-	JEQ          L2115
-	CMPQ         SI, $+10
-	JEQ          L2116
-	CMPQ         SI, $+11
-	JEQ          L2117
-	CMPQ         SI, $+12
-	JEQ          L2118
-	CMPQ         SI, $+13
-	JEQ          L2119
-	CMPQ         SI, $+14
-	JEQ          L2120
-	CMPQ         SI, $+15
-	JEQ          L2121
-	CMPQ         SI, $+16
-	JEQ          L2122
-	CMPQ         SI, $+17
-	JEQ          L2123
-	MOVQ         tiles_base+24(FP), SI
+	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L2124
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Y8
+	LEAQ         (AX)(DI*8), DI
+	MOVQ         (DI), R8
+	CMPQ         8(DI), $+1
+	JEQ          L2109
+	LEAQ         (R8)(CX*8), DI
+	VMOVUPD      (DI), Y8
 	VCMPPD       $0x12, Y8, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y0, Y0
-	VMOVUPD      32(SI), Y8
+	VMOVUPD      32(DI), Y8
 	VCMPPD       $0x12, Y8, Y1, Y1
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y1, Y1
-	VMOVUPD      64(SI), Y8
+	VMOVUPD      64(DI), Y8
 	VCMPPD       $0x12, Y8, Y2, Y2
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y2, Y2
-	VMOVUPD      96(SI), Y8
+	VMOVUPD      96(DI), Y8
 	VCMPPD       $0x12, Y8, Y3, Y3
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y3, Y3
-	VMOVUPD      128(SI), Y8
+	VMOVUPD      128(DI), Y8
 	VCMPPD       $0x12, Y8, Y4, Y4
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y4, Y4
-	VMOVUPD      160(SI), Y8
+	VMOVUPD      160(DI), Y8
 	VCMPPD       $0x12, Y8, Y5, Y5
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y5, Y5
-	VMOVUPD      192(SI), Y8
+	VMOVUPD      192(DI), Y8
 	VCMPPD       $0x12, Y8, Y6, Y6
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y6, Y6
-	VMOVUPD      224(SI), Y8
+	VMOVUPD      224(DI), Y8
 	VCMPPD       $0x12, Y8, Y7, Y7
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y7, Y7
-	JMP          L2105
+	JMP          L2089
 
-L2124:
-	VBROADCASTSD (DI), Y8
+L2109:
+	VBROADCASTSD (R8), Y8
 	VCMPPD       $0x12, Y8, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y9
 	VANDPD       Y9, Y0, Y0
@@ -28698,28 +28829,28 @@ L2124:
 	VCMPPD       $0x12, Y8, Y7, Y7
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y7, Y7
-	JMP          L2105
+	JMP          L2089
 
-L2107:
-	MOVQ    tiles_base+24(FP), SI
+L2091:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L2125
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Y0
-	VMOVUPD 32(SI), Y1
-	VMOVUPD 64(SI), Y2
-	VMOVUPD 96(SI), Y3
-	VMOVUPD 128(SI), Y4
-	VMOVUPD 160(SI), Y5
-	VMOVUPD 192(SI), Y6
-	VMOVUPD 224(SI), Y7
-	JMP     L2105
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L2110
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Y0
+	VMOVUPD 32(DI), Y1
+	VMOVUPD 64(DI), Y2
+	VMOVUPD 96(DI), Y3
+	VMOVUPD 128(DI), Y4
+	VMOVUPD 160(DI), Y5
+	VMOVUPD 192(DI), Y6
+	VMOVUPD 224(DI), Y7
+	JMP     L2089
 
-L2125:
-	VBROADCASTSD (DI), Y7
+L2110:
+	VBROADCASTSD (R8), Y7
 	VMOVAPD      Y7, Y0
 	VMOVAPD      Y7, Y1
 	VMOVAPD      Y7, Y2
@@ -28727,366 +28858,254 @@ L2125:
 	VMOVAPD      Y7, Y4
 	VMOVAPD      Y7, Y5
 	VMOVAPD      Y7, Y6
-	JMP          L2105
+	JMP          L2089
 
-L2108:
-	MOVQ    tiles_base+24(FP), SI
+L2092:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), SI
-	LEAQ    (SI)(AX*8), SI
-	VMOVUPD Y0, (SI)
-	VMOVUPD Y1, 32(SI)
-	VMOVUPD Y2, 64(SI)
-	VMOVUPD Y3, 96(SI)
-	VMOVUPD Y4, 128(SI)
-	VMOVUPD Y5, 160(SI)
-	VMOVUPD Y6, 192(SI)
-	VMOVUPD Y7, 224(SI)
-	JMP     L2105
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), DI
+	LEAQ    (DI)(CX*8), DI
+	VMOVUPD Y0, (DI)
+	VMOVUPD Y1, 32(DI)
+	VMOVUPD Y2, 64(DI)
+	VMOVUPD Y3, 96(DI)
+	VMOVUPD Y4, 128(DI)
+	VMOVUPD Y5, 160(DI)
+	VMOVUPD Y6, 192(DI)
+	VMOVUPD Y7, 224(DI)
+	JMP     L2089
 
-L2109:
-	MOVQ   tiles_base+24(FP), SI
+L2093:
+	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2126
-	LEAQ   (DI)(AX*8), SI
-	VMULPD (SI), Y0, Y0
-	VMULPD 32(SI), Y1, Y1
-	VMULPD 64(SI), Y2, Y2
-	VMULPD 96(SI), Y3, Y3
-	VMULPD 128(SI), Y4, Y4
-	VMULPD 160(SI), Y5, Y5
-	VMULPD 192(SI), Y6, Y6
-	VMULPD 224(SI), Y7, Y7
-	JMP    L2105
-
-L2126:
-	VBROADCASTSD (DI), Y8
-	VMULPD       Y8, Y0, Y0
-	VMULPD       Y8, Y1, Y1
-	VMULPD       Y8, Y2, Y2
-	VMULPD       Y8, Y3, Y3
-	VMULPD       Y8, Y4, Y4
-	VMULPD       Y8, Y5, Y5
-	VMULPD       Y8, Y6, Y6
-	VMULPD       Y8, Y7, Y7
-	JMP          L2105
-
-L2110:
-	MOVQ         tiles_base+24(FP), SI
-	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L2127
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Y8
-	VMOVUPD      32(SI), Y9
-	VBROADCASTSD constants<>+32(SB), Y10
-	VFMADD213PD  Y10, Y0, Y8
-	VFMADD213PD  Y10, Y1, Y9
-	VADDPD       Y9, Y8, Y10
-	VCMPPD       $0x04, Y10, Y10, Y10
-	VTESTPD      Y10, Y10
-	JEQ          L2129
-	VMOVUPD      (SI), Y8
-	VMOVUPD      32(SI), Y9
-	VXORPD       Y10, Y10, Y10
-	VCMPPD       $0x04, Y10, Y0, Y10
-	VANDPD       Y8, Y10, Y8
-	VXORPD       Y10, Y10, Y10
-	VCMPPD       $0x04, Y10, Y8, Y10
-	VMULPD       Y8, Y0, Y0
-	VANDPD       Y0, Y10, Y0
-	VXORPD       Y8, Y8, Y8
-	VCMPPD       $0x04, Y8, Y1, Y8
-	VANDPD       Y9, Y8, Y8
-	VXORPD       Y9, Y9, Y9
-	VCMPPD       $0x04, Y9, Y8, Y9
-	VMULPD       Y8, Y1, Y1
-	VANDPD       Y1, Y9, Y1
-	JMP          L2128
-
-L2129:
-	VMOVAPD Y8, Y0
-	VMOVAPD Y9, Y1
-
-L2128:
-	VMOVUPD      64(SI), Y8
-	VMOVUPD      96(SI), Y9
-	VBROADCASTSD constants<>+32(SB), Y10
-	VFMADD213PD  Y10, Y2, Y8
-	VFMADD213PD  Y10, Y3, Y9
-	VADDPD       Y9, Y8, Y10
-	VCMPPD       $0x04, Y10, Y10, Y10
-	VTESTPD      Y10, Y10
-	JEQ          L2131
-	VMOVUPD      64(SI), Y8
-	VMOVUPD      96(SI), Y9
-	VXORPD       Y10, Y10, Y10
-	VCMPPD       $0x04, Y10, Y2, Y10
-	VANDPD       Y8, Y10, Y8
-	VXORPD       Y10, Y10, Y10
-	VCMPPD       $0x04, Y10, Y8, Y10
-	VMULPD       Y8, Y2, Y2
-	VANDPD       Y2, Y10, Y2
-	VXORPD       Y8, Y8, Y8
-	VCMPPD       $0x04, Y8, Y3, Y8
-	VANDPD       Y9, Y8, Y8
-	VXORPD       Y9, Y9, Y9
-	VCMPPD       $0x04, Y9, Y8, Y9
-	VMULPD       Y8, Y3, Y3
-	VANDPD       Y3, Y9, Y3
-	JMP          L2130
-
-L2131:
-	VMOVAPD Y8, Y2
-	VMOVAPD Y9, Y3
-
-L2130:
-	VMOVUPD      128(SI), Y8
-	VMOVUPD      160(SI), Y9
-	VBROADCASTSD constants<>+32(SB), Y10
-	VFMADD213PD  Y10, Y4, Y8
-	VFMADD213PD  Y10, Y5, Y9
-	VADDPD       Y9, Y8, Y10
-	VCMPPD       $0x04, Y10, Y10, Y10
-	VTESTPD      Y10, Y10
-	JEQ          L2133
-	VMOVUPD      128(SI), Y8
-	VMOVUPD      160(SI), Y9
-	VXORPD       Y10, Y10, Y10
-	VCMPPD       $0x04, Y10, Y4, Y10
-	VANDPD       Y8, Y10, Y8
-	VXORPD       Y10, Y10, Y10
-	VCMPPD       $0x04, Y10, Y8, Y10
-	VMULPD       Y8, Y4, Y4
-	VANDPD       Y4, Y10, Y4
-	VXORPD       Y8, Y8, Y8
-	VCMPPD       $0x04, Y8, Y5, Y8
-	VANDPD       Y9, Y8, Y8
-	VXORPD       Y9, Y9, Y9
-	VCMPPD       $0x04, Y9, Y8, Y9
-	VMULPD       Y8, Y5, Y5
-	VANDPD       Y5, Y9, Y5
-	JMP          L2132
-
-L2133:
-	VMOVAPD Y8, Y4
-	VMOVAPD Y9, Y5
-
-L2132:
-	VMOVUPD      192(SI), Y8
-	VMOVUPD      224(SI), Y9
-	VBROADCASTSD constants<>+32(SB), Y10
-	VFMADD213PD  Y10, Y6, Y8
-	VFMADD213PD  Y10, Y7, Y9
-	VADDPD       Y9, Y8, Y10
-	VCMPPD       $0x04, Y10, Y10, Y10
-	VTESTPD      Y10, Y10
-	JEQ          L2135
-	VMOVUPD      192(SI), Y8
-	VMOVUPD      224(SI), Y9
-	VXORPD       Y10, Y10, Y10
-	VCMPPD       $0x04, Y10, Y6, Y10
-	VANDPD       Y8, Y10, Y8
-	VXORPD       Y10, Y10, Y10
-	VCMPPD       $0x04, Y10, Y8, Y10
-	VMULPD       Y8, Y6, Y6
-	VANDPD       Y6, Y10, Y6
-	VXORPD       Y8, Y8, Y8
-	VCMPPD       $0x04, Y8, Y7, Y8
-	VANDPD       Y9, Y8, Y8
-	VXORPD       Y9, Y9, Y9
-	VCMPPD       $0x04, Y9, Y8, Y9
-	VMULPD       Y8, Y7, Y7
-	VANDPD       Y7, Y9, Y7
-	JMP          L2134
-
-L2135:
-	VMOVAPD Y8, Y6
-	VMOVAPD Y9, Y7
-
-L2134:
-	JMP L2105
-
-L2127:
-	VBROADCASTSD (DI), Y8
-	VBROADCASTSD constants<>+80(SB), Y9
-	VANDPD       Y9, Y8, Y8
-	VBROADCASTSD constants<>+128(SB), Y9
-	VCMPPD       $0x11, Y9, Y8, Y9
-	VBROADCASTSD constants<>+136(SB), Y10
-	VCMPPD       $0x15, Y10, Y8, Y8
-	VORPD        Y8, Y9, Y8
-	VTESTPD      Y8, Y8
-	JEQ          L2136
-	VBROADCASTSD (DI), Y8
-	VBROADCASTSD (DI), Y9
-	VBROADCASTSD constants<>+32(SB), Y10
-	VFMADD213PD  Y10, Y0, Y8
-	VFMADD213PD  Y10, Y1, Y9
-	VADDPD       Y9, Y8, Y10
-	VCMPPD       $0x04, Y10, Y10, Y10
-	VTESTPD      Y10, Y10
-	JEQ          L2138
-	VBROADCASTSD (DI), Y8
-	VBROADCASTSD (DI), Y9
-	VXORPD       Y10, Y10, Y10
-	VCMPPD       $0x04, Y10, Y0, Y10
-	VANDPD       Y8, Y10, Y8
-	VXORPD       Y10, Y10, Y10
-	VCMPPD       $0x04, Y10, Y8, Y10
-	VMULPD       Y8, Y0, Y0
-	VANDPD       Y0, Y10, Y0
-	VXORPD       Y8, Y8, Y8
-	VCMPPD       $0x04, Y8, Y1, Y8
-	VANDPD       Y9, Y8, Y8
-	VXORPD       Y9, Y9, Y9
-	VCMPPD       $0x04, Y9, Y8, Y9
-	VMULPD       Y8, Y1, Y1
-	VANDPD       Y1, Y9, Y1
-	JMP          L2137
-
-L2138:
-	VMOVAPD Y8, Y0
-	VMOVAPD Y9, Y1
-
-L2137:
-	VBROADCASTSD (DI), Y8
-	VBROADCASTSD (DI), Y9
-	VBROADCASTSD constants<>+32(SB), Y10
-	VFMADD213PD  Y10, Y2, Y8
-	VFMADD213PD  Y10, Y3, Y9
-	VADDPD       Y9, Y8, Y10
-	VCMPPD       $0x04, Y10, Y10, Y10
-	VTESTPD      Y10, Y10
-	JEQ          L2140
-	VBROADCASTSD (DI), Y8
-	VBROADCASTSD (DI), Y9
-	VXORPD       Y10, Y10, Y10
-	VCMPPD       $0x04, Y10, Y2, Y10
-	VANDPD       Y8, Y10, Y8
-	VXORPD       Y10, Y10, Y10
-	VCMPPD       $0x04, Y10, Y8, Y10
-	VMULPD       Y8, Y2, Y2
-	VANDPD       Y2, Y10, Y2
-	VXORPD       Y8, Y8, Y8
-	VCMPPD       $0x04, Y8, Y3, Y8
-	VANDPD       Y9, Y8, Y8
-	VXORPD       Y9, Y9, Y9
-	VCMPPD       $0x04, Y9, Y8, Y9
-	VMULPD       Y8, Y3, Y3
-	VANDPD       Y3, Y9, Y3
-	JMP          L2139
-
-L2140:
-	VMOVAPD Y8, Y2
-	VMOVAPD Y9, Y3
-
-L2139:
-	VBROADCASTSD (DI), Y8
-	VBROADCASTSD (DI), Y9
-	VBROADCASTSD constants<>+32(SB), Y10
-	VFMADD213PD  Y10, Y4, Y8
-	VFMADD213PD  Y10, Y5, Y9
-	VADDPD       Y9, Y8, Y10
-	VCMPPD       $0x04, Y10, Y10, Y10
-	VTESTPD      Y10, Y10
-	JEQ          L2142
-	VBROADCASTSD (DI), Y8
-	VBROADCASTSD (DI), Y9
-	VXORPD       Y10, Y10, Y10
-	VCMPPD       $0x04, Y10, Y4, Y10
-	VANDPD       Y8, Y10, Y8
-	VXORPD       Y10, Y10, Y10
-	VCMPPD       $0x04, Y10, Y8, Y10
-	VMULPD       Y8, Y4, Y4
-	VANDPD       Y4, Y10, Y4
-	VXORPD       Y8, Y8, Y8
-	VCMPPD       $0x04, Y8, Y5, Y8
-	VANDPD       Y9, Y8, Y8
-	VXORPD       Y9, Y9, Y9
-	VCMPPD       $0x04, Y9, Y8, Y9
-	VMULPD       Y8, Y5, Y5
-	VANDPD       Y5, Y9, Y5
-	JMP          L2141
-
-L2142:
-	VMOVAPD Y8, Y4
-	VMOVAPD Y9, Y5
-
-L2141:
-	VBROADCASTSD (DI), Y8
-	VBROADCASTSD (DI), Y9
-	VBROADCASTSD constants<>+32(SB), Y10
-	VFMADD213PD  Y10, Y6, Y8
-	VFMADD213PD  Y10, Y7, Y9
-	VADDPD       Y9, Y8, Y10
-	VCMPPD       $0x04, Y10, Y10, Y10
-	VTESTPD      Y10, Y10
-	JEQ          L2144
-	VBROADCASTSD (DI), Y8
-	VBROADCASTSD (DI), Y9
-	VXORPD       Y10, Y10, Y10
-	VCMPPD       $0x04, Y10, Y6, Y10
-	VANDPD       Y8, Y10, Y8
-	VXORPD       Y10, Y10, Y10
-	VCMPPD       $0x04, Y10, Y8, Y10
-	VMULPD       Y8, Y6, Y6
-	VANDPD       Y6, Y10, Y6
-	VXORPD       Y8, Y8, Y8
-	VCMPPD       $0x04, Y8, Y7, Y8
-	VANDPD       Y9, Y8, Y8
-	VXORPD       Y9, Y9, Y9
-	VCMPPD       $0x04, Y9, Y8, Y9
-	VMULPD       Y8, Y7, Y7
-	VANDPD       Y7, Y9, Y7
-	JMP          L2143
-
-L2144:
-	VMOVAPD Y8, Y6
-	VMOVAPD Y9, Y7
-
-L2143:
-	JMP L2105
-
-L2136:
-	VBROADCASTSD (DI), Y8
-	VBROADCASTSD constants<>+32(SB), Y9
-	VFMADD213PD  Y9, Y8, Y0
-	VFMADD213PD  Y9, Y8, Y1
-	VFMADD213PD  Y9, Y8, Y2
-	VFMADD213PD  Y9, Y8, Y3
-	VFMADD213PD  Y9, Y8, Y4
-	VFMADD213PD  Y9, Y8, Y5
-	VFMADD213PD  Y9, Y8, Y6
-	VFMADD213PD  Y9, Y8, Y7
-	JMP          L2105
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2111
+	LEAQ   (R8)(CX*8), DI
+	VMULPD (DI), Y0, Y0
+	VMULPD 32(DI), Y1, Y1
+	VMULPD 64(DI), Y2, Y2
+	VMULPD 96(DI), Y3, Y3
+	VMULPD 128(DI), Y4, Y4
+	VMULPD 160(DI), Y5, Y5
+	VMULPD 192(DI), Y6, Y6
+	VMULPD 224(DI), Y7, Y7
+	JMP    L2089
 
 L2111:
-	MOVQ   tiles_base+24(FP), SI
-	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2145
-	LEAQ   (DI)(AX*8), SI
-	VADDPD (SI), Y0, Y0
-	VADDPD 32(SI), Y1, Y1
-	VADDPD 64(SI), Y2, Y2
-	VADDPD 96(SI), Y3, Y3
-	VADDPD 128(SI), Y4, Y4
-	VADDPD 160(SI), Y5, Y5
-	VADDPD 192(SI), Y6, Y6
-	VADDPD 224(SI), Y7, Y7
-	JMP    L2105
+	VBROADCASTSD (R8), Y8
+	VMULPD       Y8, Y0, Y0
+	VMULPD       Y8, Y1, Y1
+	VMULPD       Y8, Y2, Y2
+	VMULPD       Y8, Y3, Y3
+	VMULPD       Y8, Y4, Y4
+	VMULPD       Y8, Y5, Y5
+	VMULPD       Y8, Y6, Y6
+	VMULPD       Y8, Y7, Y7
+	JMP          L2089
 
-L2145:
-	VBROADCASTSD (DI), Y8
+L2094:
+	MOVQ        -16(BX), DI
+	LEAQ        (DI)(DI*2), DI
+	LEAQ        (AX)(DI*8), DI
+	MOVQ        (DI), R8
+	CMPQ        8(DI), $+1
+	JEQ         L2112
+	LEAQ        (R8)(CX*8), DI
+	VMULPD      (DI), Y0, Y8
+	VMULPD      32(DI), Y1, Y9
+	VMULPD      64(DI), Y2, Y10
+	VFMADD231PD 96(DI), Y3, Y8
+	VFMADD231PD 128(DI), Y4, Y9
+	VFMADD231PD 160(DI), Y5, Y10
+	VFMADD231PD 192(DI), Y6, Y8
+	VFMADD231PD 224(DI), Y7, Y9
+	VADDPD      Y10, Y9, Y9
+	VADDPD      Y9, Y8, Y8
+	VCMPPD      $0x04, Y8, Y8, Y8
+	VTESTPD     Y8, Y8
+	JEQ         L2113
+	VMOVUPD     (DI), Y8
+	VXORPD      Y9, Y9, Y9
+	VCMPPD      $0x04, Y9, Y0, Y9
+	VMULPD      Y8, Y0, Y0
+	VANDPD      Y0, Y9, Y0
+	VXORPD      Y9, Y9, Y9
+	VCMPPD      $0x04, Y9, Y8, Y8
+	VANDPD      Y0, Y8, Y0
+	VMOVUPD     32(DI), Y8
+	VXORPD      Y9, Y9, Y9
+	VCMPPD      $0x04, Y9, Y1, Y9
+	VMULPD      Y8, Y1, Y1
+	VANDPD      Y1, Y9, Y1
+	VXORPD      Y9, Y9, Y9
+	VCMPPD      $0x04, Y9, Y8, Y8
+	VANDPD      Y1, Y8, Y1
+	VMOVUPD     64(DI), Y8
+	VXORPD      Y9, Y9, Y9
+	VCMPPD      $0x04, Y9, Y2, Y9
+	VMULPD      Y8, Y2, Y2
+	VANDPD      Y2, Y9, Y2
+	VXORPD      Y9, Y9, Y9
+	VCMPPD      $0x04, Y9, Y8, Y8
+	VANDPD      Y2, Y8, Y2
+	VMOVUPD     96(DI), Y8
+	VXORPD      Y9, Y9, Y9
+	VCMPPD      $0x04, Y9, Y3, Y9
+	VMULPD      Y8, Y3, Y3
+	VANDPD      Y3, Y9, Y3
+	VXORPD      Y9, Y9, Y9
+	VCMPPD      $0x04, Y9, Y8, Y8
+	VANDPD      Y3, Y8, Y3
+	VMOVUPD     128(DI), Y8
+	VXORPD      Y9, Y9, Y9
+	VCMPPD      $0x04, Y9, Y4, Y9
+	VMULPD      Y8, Y4, Y4
+	VANDPD      Y4, Y9, Y4
+	VXORPD      Y9, Y9, Y9
+	VCMPPD      $0x04, Y9, Y8, Y8
+	VANDPD      Y4, Y8, Y4
+	VMOVUPD     160(DI), Y8
+	VXORPD      Y9, Y9, Y9
+	VCMPPD      $0x04, Y9, Y5, Y9
+	VMULPD      Y8, Y5, Y5
+	VANDPD      Y5, Y9, Y5
+	VXORPD      Y9, Y9, Y9
+	VCMPPD      $0x04, Y9, Y8, Y8
+	VANDPD      Y5, Y8, Y5
+	VMOVUPD     192(DI), Y8
+	VXORPD      Y9, Y9, Y9
+	VCMPPD      $0x04, Y9, Y6, Y9
+	VMULPD      Y8, Y6, Y6
+	VANDPD      Y6, Y9, Y6
+	VXORPD      Y9, Y9, Y9
+	VCMPPD      $0x04, Y9, Y8, Y8
+	VANDPD      Y6, Y8, Y6
+	VMOVUPD     224(DI), Y8
+	VXORPD      Y9, Y9, Y9
+	VCMPPD      $0x04, Y9, Y7, Y9
+	VMULPD      Y8, Y7, Y7
+	VANDPD      Y7, Y9, Y7
+	VXORPD      Y9, Y9, Y9
+	VCMPPD      $0x04, Y9, Y8, Y8
+	VANDPD      Y7, Y8, Y7
+	JMP         L2089
+
+L2113:
+	VXORPD      Y8, Y8, Y8
+	VFMADD132PD (DI), Y8, Y0
+	VFMADD132PD 32(DI), Y8, Y1
+	VFMADD132PD 64(DI), Y8, Y2
+	VFMADD132PD 96(DI), Y8, Y3
+	VFMADD132PD 128(DI), Y8, Y4
+	VFMADD132PD 160(DI), Y8, Y5
+	VFMADD132PD 192(DI), Y8, Y6
+	VFMADD132PD 224(DI), Y8, Y7
+	JMP         L2089
+
+L2112:
+	VBROADCASTSD (R8), Y8
+	VBROADCASTSD constants<>+80(SB), Y9
+	VANDPD       Y9, Y8, Y9
+	VBROADCASTSD constants<>+128(SB), Y10
+	VCMPPD       $0x11, Y10, Y9, Y10
+	VBROADCASTSD constants<>+136(SB), Y11
+	VCMPPD       $0x15, Y11, Y9, Y9
+	VORPD        Y9, Y10, Y9
+	VTESTPD      Y9, Y9
+	JEQ          L2114
+	VXORPD       Y9, Y9, Y9
+	VCMPPD       $0x04, Y9, Y0, Y9
+	VMULPD       Y8, Y0, Y0
+	VANDPD       Y0, Y9, Y0
+	VXORPD       Y9, Y9, Y9
+	VCMPPD       $0x04, Y9, Y8, Y9
+	VANDPD       Y0, Y9, Y0
+	VXORPD       Y9, Y9, Y9
+	VCMPPD       $0x04, Y9, Y1, Y9
+	VMULPD       Y8, Y1, Y1
+	VANDPD       Y1, Y9, Y1
+	VXORPD       Y9, Y9, Y9
+	VCMPPD       $0x04, Y9, Y8, Y9
+	VANDPD       Y1, Y9, Y1
+	VXORPD       Y9, Y9, Y9
+	VCMPPD       $0x04, Y9, Y2, Y9
+	VMULPD       Y8, Y2, Y2
+	VANDPD       Y2, Y9, Y2
+	VXORPD       Y9, Y9, Y9
+	VCMPPD       $0x04, Y9, Y8, Y9
+	VANDPD       Y2, Y9, Y2
+	VXORPD       Y9, Y9, Y9
+	VCMPPD       $0x04, Y9, Y3, Y9
+	VMULPD       Y8, Y3, Y3
+	VANDPD       Y3, Y9, Y3
+	VXORPD       Y9, Y9, Y9
+	VCMPPD       $0x04, Y9, Y8, Y9
+	VANDPD       Y3, Y9, Y3
+	VXORPD       Y9, Y9, Y9
+	VCMPPD       $0x04, Y9, Y4, Y9
+	VMULPD       Y8, Y4, Y4
+	VANDPD       Y4, Y9, Y4
+	VXORPD       Y9, Y9, Y9
+	VCMPPD       $0x04, Y9, Y8, Y9
+	VANDPD       Y4, Y9, Y4
+	VXORPD       Y9, Y9, Y9
+	VCMPPD       $0x04, Y9, Y5, Y9
+	VMULPD       Y8, Y5, Y5
+	VANDPD       Y5, Y9, Y5
+	VXORPD       Y9, Y9, Y9
+	VCMPPD       $0x04, Y9, Y8, Y9
+	VANDPD       Y5, Y9, Y5
+	VXORPD       Y9, Y9, Y9
+	VCMPPD       $0x04, Y9, Y6, Y9
+	VMULPD       Y8, Y6, Y6
+	VANDPD       Y6, Y9, Y6
+	VXORPD       Y9, Y9, Y9
+	VCMPPD       $0x04, Y9, Y8, Y9
+	VANDPD       Y6, Y9, Y6
+	VXORPD       Y9, Y9, Y9
+	VCMPPD       $0x04, Y9, Y7, Y9
+	VMULPD       Y8, Y7, Y7
+	VANDPD       Y7, Y9, Y7
+	VXORPD       Y9, Y9, Y9
+	VCMPPD       $0x04, Y9, Y8, Y8
+	VANDPD       Y7, Y8, Y7
+	JMP          L2089
+
+L2114:
+	VXORPD      Y9, Y9, Y9
+	VFMADD213PD Y9, Y8, Y0
+	VFMADD213PD Y9, Y8, Y1
+	VFMADD213PD Y9, Y8, Y2
+	VFMADD213PD Y9, Y8, Y3
+	VFMADD213PD Y9, Y8, Y4
+	VFMADD213PD Y9, Y8, Y5
+	VFMADD213PD Y9, Y8, Y6
+	VFMADD213PD Y9, Y8, Y7
+	JMP         L2089
+
+L2095:
+	MOVQ   -16(BX), DI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2115
+	LEAQ   (R8)(CX*8), DI
+	VADDPD (DI), Y0, Y0
+	VADDPD 32(DI), Y1, Y1
+	VADDPD 64(DI), Y2, Y2
+	VADDPD 96(DI), Y3, Y3
+	VADDPD 128(DI), Y4, Y4
+	VADDPD 160(DI), Y5, Y5
+	VADDPD 192(DI), Y6, Y6
+	VADDPD 224(DI), Y7, Y7
+	JMP    L2089
+
+L2115:
+	VBROADCASTSD (R8), Y8
 	VADDPD       Y8, Y0, Y0
 	VADDPD       Y8, Y1, Y1
 	VADDPD       Y8, Y2, Y2
@@ -29095,49 +29114,235 @@ L2145:
 	VADDPD       Y8, Y5, Y5
 	VADDPD       Y8, Y6, Y6
 	VADDPD       Y8, Y7, Y7
-	JMP          L2105
+	JMP          L2089
 
-L2112:
-	MOVQ         sums_base+48(FP), SI
-	LEAQ         (SI)(DI*8), SI
-	VADDPD       Y1, Y0, Y8
-	VADDPD       Y3, Y2, Y9
-	VADDPD       Y9, Y8, Y8
-	VADDPD       Y5, Y4, Y9
-	VADDPD       Y7, Y6, Y10
+L2096:
+	MOVQ    -8(BX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  Y1, Y0, Y8
+	VADDPD  Y3, Y2, Y9
+	VADDPD  Y9, Y8, Y8
+	VADDPD  Y5, Y4, Y9
+	VADDPD  Y7, Y6, Y10
+	VADDPD  Y10, Y9, Y9
+	VADDPD  Y9, Y8, Y8
+	VADDPD  (DI), Y8, Y8
+	VMOVUPD Y8, (DI)
+	JMP     L2089
+
+L2097:
+	MOVQ        -16(BX), DI
+	LEAQ        (DI)(DI*2), DI
+	LEAQ        (AX)(DI*8), DI
+	MOVQ        (DI), R8
+	CMPQ        8(DI), $+1
+	JEQ         L2116
+	LEAQ        (R8)(CX*8), DI
+	VMULPD      (DI), Y0, Y8
+	VMULPD      32(DI), Y1, Y9
+	VMULPD      64(DI), Y2, Y10
+	VFMADD231PD 96(DI), Y3, Y8
+	VFMADD231PD 128(DI), Y4, Y9
+	VFMADD231PD 160(DI), Y5, Y10
+	VFMADD231PD 192(DI), Y6, Y8
+	VFMADD231PD 224(DI), Y7, Y9
+	VADDPD      Y10, Y9, Y9
+	VADDPD      Y9, Y8, Y8
+	VCMPPD      $0x04, Y8, Y8, Y9
+	VTESTPD     Y9, Y9
+	JEQ         L2117
+	VXORPD      Y8, Y8, Y8
+	VMOVUPD     (DI), Y9
+	VXORPD      Y10, Y10, Y10
+	VCMPPD      $0x04, Y10, Y0, Y10
+	VMULPD      Y9, Y0, Y11
+	VANDPD      Y11, Y10, Y10
+	VXORPD      Y11, Y11, Y11
+	VCMPPD      $0x04, Y11, Y9, Y9
+	VANDPD      Y10, Y9, Y9
+	VADDPD      Y9, Y8, Y8
+	VMOVUPD     32(DI), Y9
+	VXORPD      Y10, Y10, Y10
+	VCMPPD      $0x04, Y10, Y1, Y10
+	VMULPD      Y9, Y1, Y11
+	VANDPD      Y11, Y10, Y10
+	VXORPD      Y11, Y11, Y11
+	VCMPPD      $0x04, Y11, Y9, Y9
+	VANDPD      Y10, Y9, Y9
+	VADDPD      Y9, Y8, Y8
+	VMOVUPD     64(DI), Y9
+	VXORPD      Y10, Y10, Y10
+	VCMPPD      $0x04, Y10, Y2, Y10
+	VMULPD      Y9, Y2, Y11
+	VANDPD      Y11, Y10, Y10
+	VXORPD      Y11, Y11, Y11
+	VCMPPD      $0x04, Y11, Y9, Y9
+	VANDPD      Y10, Y9, Y9
+	VADDPD      Y9, Y8, Y8
+	VMOVUPD     96(DI), Y9
+	VXORPD      Y10, Y10, Y10
+	VCMPPD      $0x04, Y10, Y3, Y10
+	VMULPD      Y9, Y3, Y11
+	VANDPD      Y11, Y10, Y10
+	VXORPD      Y11, Y11, Y11
+	VCMPPD      $0x04, Y11, Y9, Y9
+	VANDPD      Y10, Y9, Y9
+	VADDPD      Y9, Y8, Y8
+	VMOVUPD     128(DI), Y9
+	VXORPD      Y10, Y10, Y10
+	VCMPPD      $0x04, Y10, Y4, Y10
+	VMULPD      Y9, Y4, Y11
+	VANDPD      Y11, Y10, Y10
+	VXORPD      Y11, Y11, Y11
+	VCMPPD      $0x04, Y11, Y9, Y9
+	VANDPD      Y10, Y9, Y9
+	VADDPD      Y9, Y8, Y8
+	VMOVUPD     160(DI), Y9
+	VXORPD      Y10, Y10, Y10
+	VCMPPD      $0x04, Y10, Y5, Y10
+	VMULPD      Y9, Y5, Y11
+	VANDPD      Y11, Y10, Y10
+	VXORPD      Y11, Y11, Y11
+	VCMPPD      $0x04, Y11, Y9, Y9
+	VANDPD      Y10, Y9, Y9
+	VADDPD      Y9, Y8, Y8
+	VMOVUPD     192(DI), Y9
+	VXORPD      Y10, Y10, Y10
+	VCMPPD      $0x04, Y10, Y6, Y10
+	VMULPD      Y9, Y6, Y11
+	VANDPD      Y11, Y10, Y10
+	VXORPD      Y11, Y11, Y11
+	VCMPPD      $0x04, Y11, Y9, Y9
+	VANDPD      Y10, Y9, Y9
+	VADDPD      Y9, Y8, Y8
+	VMOVUPD     224(DI), Y9
+	VXORPD      Y10, Y10, Y10
+	VCMPPD      $0x04, Y10, Y7, Y10
+	VMULPD      Y9, Y7, Y11
+	VANDPD      Y11, Y10, Y10
+	VXORPD      Y11, Y11, Y11
+	VCMPPD      $0x04, Y11, Y9, Y9
+	VANDPD      Y10, Y9, Y9
+	VADDPD      Y9, Y8, Y8
+
+L2117:
+	MOVQ    -8(BX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  (DI), Y8, Y8
+	VMOVUPD Y8, (DI)
+	JMP     L2089
+
+L2116:
+	VBROADCASTSD (R8), Y8
+	VMULPD       Y8, Y0, Y9
+	VMULPD       Y8, Y1, Y10
+	VMULPD       Y8, Y2, Y11
+	VFMADD231PD  Y8, Y3, Y9
+	VFMADD231PD  Y8, Y4, Y10
+	VFMADD231PD  Y8, Y5, Y11
+	VFMADD231PD  Y8, Y6, Y9
+	VFMADD231PD  Y8, Y7, Y10
+	VADDPD       Y11, Y10, Y10
 	VADDPD       Y10, Y9, Y9
-	VADDPD       Y9, Y8, Y8
-	VUNPCKLPD    Y8, Y8, Y9
-	VUNPCKHPD    Y8, Y8, Y8
-	VADDPD       Y8, Y9, Y8
-	VINSERTF128  $0x01, X8, Y8, Y9
-	VPERM2F128   $0x31, Y8, Y8, Y8
-	VADDPD       Y8, Y9, Y8
-	VBROADCASTSD (SI), Y9
-	VADDPD       Y9, Y8, Y8
-	VMOVSD       X8, (SI)
-	JMP          L2105
+	VCMPPD       $0x04, Y9, Y9, Y10
+	VTESTPD      Y10, Y10
+	JEQ          L2118
+	VXORPD       Y9, Y9, Y9
+	VXORPD       Y10, Y10, Y10
+	VCMPPD       $0x04, Y10, Y0, Y10
+	VMULPD       Y8, Y0, Y11
+	VANDPD       Y11, Y10, Y10
+	VXORPD       Y11, Y11, Y11
+	VCMPPD       $0x04, Y11, Y8, Y11
+	VANDPD       Y10, Y11, Y10
+	VADDPD       Y10, Y9, Y9
+	VXORPD       Y10, Y10, Y10
+	VCMPPD       $0x04, Y10, Y1, Y10
+	VMULPD       Y8, Y1, Y11
+	VANDPD       Y11, Y10, Y10
+	VXORPD       Y11, Y11, Y11
+	VCMPPD       $0x04, Y11, Y8, Y11
+	VANDPD       Y10, Y11, Y10
+	VADDPD       Y10, Y9, Y9
+	VXORPD       Y10, Y10, Y10
+	VCMPPD       $0x04, Y10, Y2, Y10
+	VMULPD       Y8, Y2, Y11
+	VANDPD       Y11, Y10, Y10
+	VXORPD       Y11, Y11, Y11
+	VCMPPD       $0x04, Y11, Y8, Y11
+	VANDPD       Y10, Y11, Y10
+	VADDPD       Y10, Y9, Y9
+	VXORPD       Y10, Y10, Y10
+	VCMPPD       $0x04, Y10, Y3, Y10
+	VMULPD       Y8, Y3, Y11
+	VANDPD       Y11, Y10, Y10
+	VXORPD       Y11, Y11, Y11
+	VCMPPD       $0x04, Y11, Y8, Y11
+	VANDPD       Y10, Y11, Y10
+	VADDPD       Y10, Y9, Y9
+	VXORPD       Y10, Y10, Y10
+	VCMPPD       $0x04, Y10, Y4, Y10
+	VMULPD       Y8, Y4, Y11
+	VANDPD       Y11, Y10, Y10
+	VXORPD       Y11, Y11, Y11
+	VCMPPD       $0x04, Y11, Y8, Y11
+	VANDPD       Y10, Y11, Y10
+	VADDPD       Y10, Y9, Y9
+	VXORPD       Y10, Y10, Y10
+	VCMPPD       $0x04, Y10, Y5, Y10
+	VMULPD       Y8, Y5, Y11
+	VANDPD       Y11, Y10, Y10
+	VXORPD       Y11, Y11, Y11
+	VCMPPD       $0x04, Y11, Y8, Y11
+	VANDPD       Y10, Y11, Y10
+	VADDPD       Y10, Y9, Y9
+	VXORPD       Y10, Y10, Y10
+	VCMPPD       $0x04, Y10, Y6, Y10
+	VMULPD       Y8, Y6, Y11
+	VANDPD       Y11, Y10, Y10
+	VXORPD       Y11, Y11, Y11
+	VCMPPD       $0x04, Y11, Y8, Y11
+	VANDPD       Y10, Y11, Y10
+	VADDPD       Y10, Y9, Y9
+	VXORPD       Y10, Y10, Y10
+	VCMPPD       $0x04, Y10, Y7, Y10
+	VMULPD       Y8, Y7, Y11
+	VANDPD       Y11, Y10, Y10
+	VXORPD       Y11, Y11, Y11
+	VCMPPD       $0x04, Y11, Y8, Y8
+	VANDPD       Y10, Y8, Y8
+	VADDPD       Y8, Y9, Y9
 
-L2113:
-	MOVQ   tiles_base+24(FP), SI
+L2118:
+	MOVQ    -8(BX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  (DI), Y9, Y8
+	VMOVUPD Y8, (DI)
+	JMP     L2089
+
+L2098:
+	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2146
-	LEAQ   (DI)(AX*8), SI
-	VSUBPD (SI), Y0, Y0
-	VSUBPD 32(SI), Y1, Y1
-	VSUBPD 64(SI), Y2, Y2
-	VSUBPD 96(SI), Y3, Y3
-	VSUBPD 128(SI), Y4, Y4
-	VSUBPD 160(SI), Y5, Y5
-	VSUBPD 192(SI), Y6, Y6
-	VSUBPD 224(SI), Y7, Y7
-	JMP    L2105
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2119
+	LEAQ   (R8)(CX*8), DI
+	VSUBPD (DI), Y0, Y0
+	VSUBPD 32(DI), Y1, Y1
+	VSUBPD 64(DI), Y2, Y2
+	VSUBPD 96(DI), Y3, Y3
+	VSUBPD 128(DI), Y4, Y4
+	VSUBPD 160(DI), Y5, Y5
+	VSUBPD 192(DI), Y6, Y6
+	VSUBPD 224(DI), Y7, Y7
+	JMP    L2089
 
-L2146:
-	VBROADCASTSD (DI), Y8
+L2119:
+	VBROADCASTSD (R8), Y8
 	VSUBPD       Y8, Y0, Y0
 	VSUBPD       Y8, Y1, Y1
 	VSUBPD       Y8, Y2, Y2
@@ -29146,9 +29351,9 @@ L2146:
 	VSUBPD       Y8, Y5, Y5
 	VSUBPD       Y8, Y6, Y6
 	VSUBPD       Y8, Y7, Y7
-	JMP          L2105
+	JMP          L2089
 
-L2114:
+L2099:
 	VMULPD Y0, Y0, Y0
 	VMULPD Y1, Y1, Y1
 	VMULPD Y2, Y2, Y2
@@ -29157,36 +29362,36 @@ L2114:
 	VMULPD Y5, Y5, Y5
 	VMULPD Y6, Y6, Y6
 	VMULPD Y7, Y7, Y7
-	JMP    L2105
+	JMP    L2089
 
-L2115:
-	MOVQ    tiles_base+24(FP), SI
+L2100:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L2147
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Y8
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L2120
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Y8
 	VSUBPD  Y0, Y8, Y0
-	VMOVUPD 32(SI), Y8
+	VMOVUPD 32(DI), Y8
 	VSUBPD  Y1, Y8, Y1
-	VMOVUPD 64(SI), Y8
+	VMOVUPD 64(DI), Y8
 	VSUBPD  Y2, Y8, Y2
-	VMOVUPD 96(SI), Y8
+	VMOVUPD 96(DI), Y8
 	VSUBPD  Y3, Y8, Y3
-	VMOVUPD 128(SI), Y8
+	VMOVUPD 128(DI), Y8
 	VSUBPD  Y4, Y8, Y4
-	VMOVUPD 160(SI), Y8
+	VMOVUPD 160(DI), Y8
 	VSUBPD  Y5, Y8, Y5
-	VMOVUPD 192(SI), Y8
+	VMOVUPD 192(DI), Y8
 	VSUBPD  Y6, Y8, Y6
-	VMOVUPD 224(SI), Y8
+	VMOVUPD 224(DI), Y8
 	VSUBPD  Y7, Y8, Y7
-	JMP     L2105
+	JMP     L2089
 
-L2147:
-	VBROADCASTSD (DI), Y8
+L2120:
+	VBROADCASTSD (R8), Y8
 	VSUBPD       Y0, Y8, Y0
 	VSUBPD       Y1, Y8, Y1
 	VSUBPD       Y2, Y8, Y2
@@ -29195,9 +29400,9 @@ L2147:
 	VSUBPD       Y5, Y8, Y5
 	VSUBPD       Y6, Y8, Y6
 	VSUBPD       Y7, Y8, Y7
-	JMP          L2105
+	JMP          L2089
 
-L2116:
+L2101:
 	VBROADCASTSD constants<>+64(SB), Y8
 	VXORPD       Y8, Y0, Y0
 	VXORPD       Y8, Y1, Y1
@@ -29207,36 +29412,36 @@ L2116:
 	VXORPD       Y8, Y5, Y5
 	VXORPD       Y8, Y6, Y6
 	VXORPD       Y8, Y7, Y7
-	JMP          L2105
+	JMP          L2089
 
-L2117:
-	MOVQ    tiles_base+24(FP), SI
+L2102:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L2148
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Y8
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L2121
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Y8
 	VDIVPD  Y0, Y8, Y0
-	VMOVUPD 32(SI), Y8
+	VMOVUPD 32(DI), Y8
 	VDIVPD  Y1, Y8, Y1
-	VMOVUPD 64(SI), Y8
+	VMOVUPD 64(DI), Y8
 	VDIVPD  Y2, Y8, Y2
-	VMOVUPD 96(SI), Y8
+	VMOVUPD 96(DI), Y8
 	VDIVPD  Y3, Y8, Y3
-	VMOVUPD 128(SI), Y8
+	VMOVUPD 128(DI), Y8
 	VDIVPD  Y4, Y8, Y4
-	VMOVUPD 160(SI), Y8
+	VMOVUPD 160(DI), Y8
 	VDIVPD  Y5, Y8, Y5
-	VMOVUPD 192(SI), Y8
+	VMOVUPD 192(DI), Y8
 	VDIVPD  Y6, Y8, Y6
-	VMOVUPD 224(SI), Y8
+	VMOVUPD 224(DI), Y8
 	VDIVPD  Y7, Y8, Y7
-	JMP     L2105
+	JMP     L2089
 
-L2148:
-	VBROADCASTSD (DI), Y8
+L2121:
+	VBROADCASTSD (R8), Y8
 	VDIVPD       Y0, Y8, Y0
 	VDIVPD       Y1, Y8, Y1
 	VDIVPD       Y2, Y8, Y2
@@ -29245,28 +29450,28 @@ L2148:
 	VDIVPD       Y5, Y8, Y5
 	VDIVPD       Y6, Y8, Y6
 	VDIVPD       Y7, Y8, Y7
-	JMP          L2105
+	JMP          L2089
 
-L2118:
-	MOVQ   tiles_base+24(FP), SI
+L2103:
+	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2149
-	LEAQ   (DI)(AX*8), SI
-	VDIVPD (SI), Y0, Y0
-	VDIVPD 32(SI), Y1, Y1
-	VDIVPD 64(SI), Y2, Y2
-	VDIVPD 96(SI), Y3, Y3
-	VDIVPD 128(SI), Y4, Y4
-	VDIVPD 160(SI), Y5, Y5
-	VDIVPD 192(SI), Y6, Y6
-	VDIVPD 224(SI), Y7, Y7
-	JMP    L2105
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2122
+	LEAQ   (R8)(CX*8), DI
+	VDIVPD (DI), Y0, Y0
+	VDIVPD 32(DI), Y1, Y1
+	VDIVPD 64(DI), Y2, Y2
+	VDIVPD 96(DI), Y3, Y3
+	VDIVPD 128(DI), Y4, Y4
+	VDIVPD 160(DI), Y5, Y5
+	VDIVPD 192(DI), Y6, Y6
+	VDIVPD 224(DI), Y7, Y7
+	JMP    L2089
 
-L2149:
-	VBROADCASTSD (DI), Y8
+L2122:
+	VBROADCASTSD (R8), Y8
 	VDIVPD       Y8, Y0, Y0
 	VDIVPD       Y8, Y1, Y1
 	VDIVPD       Y8, Y2, Y2
@@ -29275,9 +29480,9 @@ L2149:
 	VDIVPD       Y8, Y5, Y5
 	VDIVPD       Y8, Y6, Y6
 	VDIVPD       Y8, Y7, Y7
-	JMP          L2105
+	JMP          L2089
 
-L2119:
+L2104:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VSQRTPD Y2, Y2
@@ -29286,9 +29491,9 @@ L2119:
 	VSQRTPD Y5, Y5
 	VSQRTPD Y6, Y6
 	VSQRTPD Y7, Y7
-	JMP     L2105
+	JMP     L2089
 
-L2120:
+L2105:
 	VBROADCASTSD constants<>+80(SB), Y8
 	VANDPD       Y8, Y0, Y0
 	VANDPD       Y8, Y1, Y1
@@ -29298,52 +29503,52 @@ L2120:
 	VANDPD       Y8, Y5, Y5
 	VANDPD       Y8, Y6, Y6
 	VANDPD       Y8, Y7, Y7
-	JMP          L2105
+	JMP          L2089
 
-L2121:
-	MOVQ    tiles_base+24(FP), SI
+L2106:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L2150
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Y8
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L2123
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Y8
 	VMINPD  Y0, Y8, Y9
 	VMINPD  Y8, Y0, Y0
 	VORPD   Y0, Y9, Y0
-	VMOVUPD 32(SI), Y8
+	VMOVUPD 32(DI), Y8
 	VMINPD  Y1, Y8, Y9
 	VMINPD  Y8, Y1, Y1
 	VORPD   Y1, Y9, Y1
-	VMOVUPD 64(SI), Y8
+	VMOVUPD 64(DI), Y8
 	VMINPD  Y2, Y8, Y9
 	VMINPD  Y8, Y2, Y2
 	VORPD   Y2, Y9, Y2
-	VMOVUPD 96(SI), Y8
+	VMOVUPD 96(DI), Y8
 	VMINPD  Y3, Y8, Y9
 	VMINPD  Y8, Y3, Y3
 	VORPD   Y3, Y9, Y3
-	VMOVUPD 128(SI), Y8
+	VMOVUPD 128(DI), Y8
 	VMINPD  Y4, Y8, Y9
 	VMINPD  Y8, Y4, Y4
 	VORPD   Y4, Y9, Y4
-	VMOVUPD 160(SI), Y8
+	VMOVUPD 160(DI), Y8
 	VMINPD  Y5, Y8, Y9
 	VMINPD  Y8, Y5, Y5
 	VORPD   Y5, Y9, Y5
-	VMOVUPD 192(SI), Y8
+	VMOVUPD 192(DI), Y8
 	VMINPD  Y6, Y8, Y9
 	VMINPD  Y8, Y6, Y6
 	VORPD   Y6, Y9, Y6
-	VMOVUPD 224(SI), Y8
+	VMOVUPD 224(DI), Y8
 	VMINPD  Y7, Y8, Y9
 	VMINPD  Y8, Y7, Y7
 	VORPD   Y7, Y9, Y7
-	JMP     L2105
+	JMP     L2089
 
-L2150:
-	VBROADCASTSD (DI), Y8
+L2123:
+	VBROADCASTSD (R8), Y8
 	VMINPD       Y0, Y8, Y9
 	VMINPD       Y8, Y0, Y0
 	VORPD        Y0, Y9, Y0
@@ -29368,17 +29573,17 @@ L2150:
 	VMINPD       Y7, Y8, Y9
 	VMINPD       Y8, Y7, Y7
 	VORPD        Y7, Y9, Y7
-	JMP          L2105
+	JMP          L2089
 
-L2122:
-	MOVQ         tiles_base+24(FP), SI
+L2107:
+	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L2151
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Y8
+	LEAQ         (AX)(DI*8), DI
+	MOVQ         (DI), R8
+	CMPQ         8(DI), $+1
+	JEQ          L2124
+	LEAQ         (R8)(CX*8), DI
+	VMOVUPD      (DI), Y8
 	VBROADCASTSD constants<>+64(SB), Y9
 	VXORPD       Y9, Y0, Y0
 	VBROADCASTSD constants<>+64(SB), Y9
@@ -29388,7 +29593,7 @@ L2122:
 	VORPD        Y0, Y9, Y0
 	VBROADCASTSD constants<>+64(SB), Y8
 	VXORPD       Y8, Y0, Y0
-	VMOVUPD      32(SI), Y8
+	VMOVUPD      32(DI), Y8
 	VBROADCASTSD constants<>+64(SB), Y9
 	VXORPD       Y9, Y1, Y1
 	VBROADCASTSD constants<>+64(SB), Y9
@@ -29398,7 +29603,7 @@ L2122:
 	VORPD        Y1, Y9, Y1
 	VBROADCASTSD constants<>+64(SB), Y8
 	VXORPD       Y8, Y1, Y1
-	VMOVUPD      64(SI), Y8
+	VMOVUPD      64(DI), Y8
 	VBROADCASTSD constants<>+64(SB), Y9
 	VXORPD       Y9, Y2, Y2
 	VBROADCASTSD constants<>+64(SB), Y9
@@ -29408,7 +29613,7 @@ L2122:
 	VORPD        Y2, Y9, Y2
 	VBROADCASTSD constants<>+64(SB), Y8
 	VXORPD       Y8, Y2, Y2
-	VMOVUPD      96(SI), Y8
+	VMOVUPD      96(DI), Y8
 	VBROADCASTSD constants<>+64(SB), Y9
 	VXORPD       Y9, Y3, Y3
 	VBROADCASTSD constants<>+64(SB), Y9
@@ -29418,7 +29623,7 @@ L2122:
 	VORPD        Y3, Y9, Y3
 	VBROADCASTSD constants<>+64(SB), Y8
 	VXORPD       Y8, Y3, Y3
-	VMOVUPD      128(SI), Y8
+	VMOVUPD      128(DI), Y8
 	VBROADCASTSD constants<>+64(SB), Y9
 	VXORPD       Y9, Y4, Y4
 	VBROADCASTSD constants<>+64(SB), Y9
@@ -29428,7 +29633,7 @@ L2122:
 	VORPD        Y4, Y9, Y4
 	VBROADCASTSD constants<>+64(SB), Y8
 	VXORPD       Y8, Y4, Y4
-	VMOVUPD      160(SI), Y8
+	VMOVUPD      160(DI), Y8
 	VBROADCASTSD constants<>+64(SB), Y9
 	VXORPD       Y9, Y5, Y5
 	VBROADCASTSD constants<>+64(SB), Y9
@@ -29438,7 +29643,7 @@ L2122:
 	VORPD        Y5, Y9, Y5
 	VBROADCASTSD constants<>+64(SB), Y8
 	VXORPD       Y8, Y5, Y5
-	VMOVUPD      192(SI), Y8
+	VMOVUPD      192(DI), Y8
 	VBROADCASTSD constants<>+64(SB), Y9
 	VXORPD       Y9, Y6, Y6
 	VBROADCASTSD constants<>+64(SB), Y9
@@ -29448,7 +29653,7 @@ L2122:
 	VORPD        Y6, Y9, Y6
 	VBROADCASTSD constants<>+64(SB), Y8
 	VXORPD       Y8, Y6, Y6
-	VMOVUPD      224(SI), Y8
+	VMOVUPD      224(DI), Y8
 	VBROADCASTSD constants<>+64(SB), Y9
 	VXORPD       Y9, Y7, Y7
 	VBROADCASTSD constants<>+64(SB), Y9
@@ -29458,10 +29663,10 @@ L2122:
 	VORPD        Y7, Y9, Y7
 	VBROADCASTSD constants<>+64(SB), Y8
 	VXORPD       Y8, Y7, Y7
-	JMP          L2105
+	JMP          L2089
 
-L2151:
-	VBROADCASTSD (DI), Y8
+L2124:
+	VBROADCASTSD (R8), Y8
 	VBROADCASTSD constants<>+64(SB), Y9
 	VXORPD       Y9, Y0, Y0
 	VBROADCASTSD constants<>+64(SB), Y9
@@ -29534,52 +29739,52 @@ L2151:
 	VORPD        Y7, Y9, Y7
 	VBROADCASTSD constants<>+64(SB), Y8
 	VXORPD       Y8, Y7, Y7
-	JMP          L2105
+	JMP          L2089
 
-L2123:
-	MOVQ         tiles_base+24(FP), SI
+L2108:
+	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L2152
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Y8
+	LEAQ         (AX)(DI*8), DI
+	MOVQ         (DI), R8
+	CMPQ         8(DI), $+1
+	JEQ          L2125
+	LEAQ         (R8)(CX*8), DI
+	VMOVUPD      (DI), Y8
 	VCMPPD       $0x11, Y8, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y0, Y0
-	VMOVUPD      32(SI), Y8
+	VMOVUPD      32(DI), Y8
 	VCMPPD       $0x11, Y8, Y1, Y1
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y1, Y1
-	VMOVUPD      64(SI), Y8
+	VMOVUPD      64(DI), Y8
 	VCMPPD       $0x11, Y8, Y2, Y2
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y2, Y2
-	VMOVUPD      96(SI), Y8
+	VMOVUPD      96(DI), Y8
 	VCMPPD       $0x11, Y8, Y3, Y3
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y3, Y3
-	VMOVUPD      128(SI), Y8
+	VMOVUPD      128(DI), Y8
 	VCMPPD       $0x11, Y8, Y4, Y4
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y4, Y4
-	VMOVUPD      160(SI), Y8
+	VMOVUPD      160(DI), Y8
 	VCMPPD       $0x11, Y8, Y5, Y5
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y5, Y5
-	VMOVUPD      192(SI), Y8
+	VMOVUPD      192(DI), Y8
 	VCMPPD       $0x11, Y8, Y6, Y6
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y6, Y6
-	VMOVUPD      224(SI), Y8
+	VMOVUPD      224(DI), Y8
 	VCMPPD       $0x11, Y8, Y7, Y7
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y7, Y7
-	JMP          L2105
+	JMP          L2089
 
-L2152:
-	VBROADCASTSD (DI), Y8
+L2125:
+	VBROADCASTSD (R8), Y8
 	VCMPPD       $0x11, Y8, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y9
 	VANDPD       Y9, Y0, Y0
@@ -29604,93 +29809,90 @@ L2152:
 	VCMPPD       $0x11, Y8, Y7, Y7
 	VBROADCASTSD constants<>+72(SB), Y8
 	VANDPD       Y8, Y7, Y7
-	JMP          L2105
+	JMP          L2089
 
-L2106:
-	ADDQ $+32, AX
-	SUBQ $+32, CX
-	JGE  L2104
-
-L2103:
+L2090:
 	ADDQ $+32, CX
-	SUBQ $+16, CX
-	JLT  L2153
+	SUBQ $+32, DX
+	JGE  L2088
 
-L2154:
-	VBROADCASTSD constants<>+32(SB), Y3
-	VMOVAPD      Y3, Y0
-	VMOVAPD      Y3, Y1
-	VMOVAPD      Y3, Y2
-	MOVQ         code_base+0(FP), DX
-	MOVQ         code_len+8(FP), BX
+L2087:
+	ADDQ $+32, DX
+	SUBQ $+16, DX
+	JLT  L2126
 
-L2155:
-	SUBQ         $+1, BX
-	JLT          L2156
-	MOVQ         (DX), SI
-	MOVQ         8(DX), DI
-	ADDQ         $+16, DX
-	CMPQ         SI, $+1
-	JEQ          L2157
-	CMPQ         SI, $+2
-	JEQ          L2158
-	CMPQ         SI, $+3
-	JEQ          L2159
-	CMPQ         SI, $+4
-	JEQ          L2160
-	CMPQ         SI, $+5
-	JEQ          L2161
-	CMPQ         SI, $+6
-	JEQ          L2162
-	CMPQ         SI, $+7
-	JEQ          L2163
-	CMPQ         SI, $+8
-	JEQ          L2164
-	CMPQ         SI, $+9
-	JEQ          L2165
-	CMPQ         SI, $+10
-	JEQ          L2166
-	CMPQ         SI, $+11
-	JEQ          L2167
-	CMPQ         SI, $+12
-	JEQ          L2168
-	CMPQ         SI, $+13
-	JEQ          L2169
-	CMPQ         SI, $+14
-	JEQ          L2170
-	CMPQ         SI, $+15
-	JEQ          L2171
-	CMPQ         SI, $+16
-	JEQ          L2172
-	CMPQ         SI, $+17
-	JEQ          L2173
-	MOVQ         tiles_base+24(FP), SI
+L2127:
+	MOVQ code_base+0(FP), BX
+	MOVQ code_len+8(FP), SI
+
+L2128:
+	SUBQ         $+1, SI
+	JLT          L2129
+	ADDQ         $+24, BX
+	MOVQ         -24(BX), DI
+	CMPQ         DI, $+1
+	JEQ          L2130
+	CMPQ         DI, $+2
+	JEQ          L2131
+	CMPQ         DI, $+3
+	JEQ          L2132
+	CMPQ         DI, $+4
+	JEQ          L2133
+	CMPQ         DI, $+5
+	JEQ          L2134
+	CMPQ         DI, $+6
+	JEQ          L2135
+	CMPQ         DI, $+7
+	JEQ          L2136
+	CMPQ         DI, $+8
+	JEQ          L2137
+	CMPQ         DI, $+9
+	JEQ          L2138
+	CMPQ         DI, $+10
+	JEQ          L2139
+	CMPQ         DI, $+11
+	JEQ          L2140
+	CMPQ         DI, $+12
+	JEQ          L2141
+	CMPQ         DI, $+13
+	JEQ          L2142
+	CMPQ         DI, $+14
+	JEQ          L2143
+	CMPQ         DI, $+15
+	JEQ          L2144
+	CMPQ         DI, $+16
+	JEQ          L2145
+	CMPQ         DI, $+17
+	JEQ          L2146
+	CMPQ         DI, $+18
+	JEQ          L2147
+	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L2174
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Y4
+	LEAQ         (AX)(DI*8), DI
+	MOVQ         (DI), R8
+	CMPQ         8(DI), $+1
+	JEQ          L2148
+	LEAQ         (R8)(CX*8), DI
+	VMOVUPD      (DI), Y4
 	VCMPPD       $0x12, Y4, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y4
 	VANDPD       Y4, Y0, Y0
-	VMOVUPD      32(SI), Y4
+	VMOVUPD      32(DI), Y4
 	VCMPPD       $0x12, Y4, Y1, Y1
 	VBROADCASTSD constants<>+72(SB), Y4
 	VANDPD       Y4, Y1, Y1
-	VMOVUPD      64(SI), Y4
+	VMOVUPD      64(DI), Y4
 	VCMPPD       $0x12, Y4, Y2, Y2
 	VBROADCASTSD constants<>+72(SB), Y4
 	VANDPD       Y4, Y2, Y2
-	VMOVUPD      96(SI), Y4
+	VMOVUPD      96(DI), Y4
 	VCMPPD       $0x12, Y4, Y3, Y3
 	VBROADCASTSD constants<>+72(SB), Y4
 	VANDPD       Y4, Y3, Y3
-	JMP          L2155
+	JMP          L2128
 
-L2174:
-	VBROADCASTSD (DI), Y4
+L2148:
+	VBROADCASTSD (R8), Y4
 	VCMPPD       $0x12, Y4, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y5
 	VANDPD       Y5, Y0, Y0
@@ -29703,416 +29905,474 @@ L2174:
 	VCMPPD       $0x12, Y4, Y3, Y3
 	VBROADCASTSD constants<>+72(SB), Y4
 	VANDPD       Y4, Y3, Y3
-	JMP          L2155
+	JMP          L2128
 
-L2157:
-	MOVQ    tiles_base+24(FP), SI
+L2130:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L2175
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Y0
-	VMOVUPD 32(SI), Y1
-	VMOVUPD 64(SI), Y2
-	VMOVUPD 96(SI), Y3
-	JMP     L2155
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L2149
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Y0
+	VMOVUPD 32(DI), Y1
+	VMOVUPD 64(DI), Y2
+	VMOVUPD 96(DI), Y3
+	JMP     L2128
 
-L2175:
-	VBROADCASTSD (DI), Y3
+L2149:
+	VBROADCASTSD (R8), Y3
 	VMOVAPD      Y3, Y0
 	VMOVAPD      Y3, Y1
 	VMOVAPD      Y3, Y2
-	JMP          L2155
+	JMP          L2128
 
-L2158:
-	MOVQ    tiles_base+24(FP), SI
+L2131:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), SI
-	LEAQ    (SI)(AX*8), SI
-	VMOVUPD Y0, (SI)
-	VMOVUPD Y1, 32(SI)
-	VMOVUPD Y2, 64(SI)
-	VMOVUPD Y3, 96(SI)
-	JMP     L2155
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), DI
+	LEAQ    (DI)(CX*8), DI
+	VMOVUPD Y0, (DI)
+	VMOVUPD Y1, 32(DI)
+	VMOVUPD Y2, 64(DI)
+	VMOVUPD Y3, 96(DI)
+	JMP     L2128
 
-L2159:
-	MOVQ   tiles_base+24(FP), SI
+L2132:
+	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2176
-	LEAQ   (DI)(AX*8), SI
-	VMULPD (SI), Y0, Y0
-	VMULPD 32(SI), Y1, Y1
-	VMULPD 64(SI), Y2, Y2
-	VMULPD 96(SI), Y3, Y3
-	JMP    L2155
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2150
+	LEAQ   (R8)(CX*8), DI
+	VMULPD (DI), Y0, Y0
+	VMULPD 32(DI), Y1, Y1
+	VMULPD 64(DI), Y2, Y2
+	VMULPD 96(DI), Y3, Y3
+	JMP    L2128
 
-L2176:
-	VBROADCASTSD (DI), Y4
+L2150:
+	VBROADCASTSD (R8), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
-	JMP          L2155
+	JMP          L2128
 
-L2160:
-	MOVQ         tiles_base+24(FP), SI
-	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L2177
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Y4
-	VMOVUPD      32(SI), Y5
-	VBROADCASTSD constants<>+32(SB), Y6
-	VFMADD213PD  Y6, Y0, Y4
-	VFMADD213PD  Y6, Y1, Y5
-	VADDPD       Y5, Y4, Y6
-	VCMPPD       $0x04, Y6, Y6, Y6
-	VTESTPD      Y6, Y6
-	JEQ          L2179
-	VMOVUPD      (SI), Y4
-	VMOVUPD      32(SI), Y5
-	VXORPD       Y6, Y6, Y6
-	VCMPPD       $0x04, Y6, Y0, Y6
-	VANDPD       Y4, Y6, Y4
-	VXORPD       Y6, Y6, Y6
-	VCMPPD       $0x04, Y6, Y4, Y6
-	VMULPD       Y4, Y0, Y0
-	VANDPD       Y0, Y6, Y0
-	VXORPD       Y4, Y4, Y4
-	VCMPPD       $0x04, Y4, Y1, Y4
-	VANDPD       Y5, Y4, Y4
-	VXORPD       Y5, Y5, Y5
-	VCMPPD       $0x04, Y5, Y4, Y5
-	VMULPD       Y4, Y1, Y1
-	VANDPD       Y1, Y5, Y1
-	JMP          L2178
+L2133:
+	MOVQ        -16(BX), DI
+	LEAQ        (DI)(DI*2), DI
+	LEAQ        (AX)(DI*8), DI
+	MOVQ        (DI), R8
+	CMPQ        8(DI), $+1
+	JEQ         L2151
+	LEAQ        (R8)(CX*8), DI
+	VMULPD      (DI), Y0, Y4
+	VMULPD      32(DI), Y1, Y5
+	VMULPD      64(DI), Y2, Y6
+	VFMADD231PD 96(DI), Y3, Y4
+	VADDPD      Y6, Y5, Y5
+	VADDPD      Y5, Y4, Y4
+	VCMPPD      $0x04, Y4, Y4, Y4
+	VTESTPD     Y4, Y4
+	JEQ         L2152
+	VMOVUPD     (DI), Y4
+	VXORPD      Y5, Y5, Y5
+	VCMPPD      $0x04, Y5, Y0, Y5
+	VMULPD      Y4, Y0, Y0
+	VANDPD      Y0, Y5, Y0
+	VXORPD      Y5, Y5, Y5
+	VCMPPD      $0x04, Y5, Y4, Y4
+	VANDPD      Y0, Y4, Y0
+	VMOVUPD     32(DI), Y4
+	VXORPD      Y5, Y5, Y5
+	VCMPPD      $0x04, Y5, Y1, Y5
+	VMULPD      Y4, Y1, Y1
+	VANDPD      Y1, Y5, Y1
+	VXORPD      Y5, Y5, Y5
+	VCMPPD      $0x04, Y5, Y4, Y4
+	VANDPD      Y1, Y4, Y1
+	VMOVUPD     64(DI), Y4
+	VXORPD      Y5, Y5, Y5
+	VCMPPD      $0x04, Y5, Y2, Y5
+	VMULPD      Y4, Y2, Y2
+	VANDPD      Y2, Y5, Y2
+	VXORPD      Y5, Y5, Y5
+	VCMPPD      $0x04, Y5, Y4, Y4
+	VANDPD      Y2, Y4, Y2
+	VMOVUPD     96(DI), Y4
+	VXORPD      Y5, Y5, Y5
+	VCMPPD      $0x04, Y5, Y3, Y5
+	VMULPD      Y4, Y3, Y3
+	VANDPD      Y3, Y5, Y3
+	VXORPD      Y5, Y5, Y5
+	VCMPPD      $0x04, Y5, Y4, Y4
+	VANDPD      Y3, Y4, Y3
+	JMP         L2128
 
-L2179:
-	VMOVAPD Y4, Y0
-	VMOVAPD Y5, Y1
+L2152:
+	VXORPD      Y4, Y4, Y4
+	VFMADD132PD (DI), Y4, Y0
+	VFMADD132PD 32(DI), Y4, Y1
+	VFMADD132PD 64(DI), Y4, Y2
+	VFMADD132PD 96(DI), Y4, Y3
+	JMP         L2128
 
-L2178:
-	VMOVUPD      64(SI), Y4
-	VMOVUPD      96(SI), Y5
-	VBROADCASTSD constants<>+32(SB), Y6
-	VFMADD213PD  Y6, Y2, Y4
-	VFMADD213PD  Y6, Y3, Y5
-	VADDPD       Y5, Y4, Y6
-	VCMPPD       $0x04, Y6, Y6, Y6
-	VTESTPD      Y6, Y6
-	JEQ          L2181
-	VMOVUPD      64(SI), Y4
-	VMOVUPD      96(SI), Y5
-	VXORPD       Y6, Y6, Y6
-	VCMPPD       $0x04, Y6, Y2, Y6
-	VANDPD       Y4, Y6, Y4
-	VXORPD       Y6, Y6, Y6
-	VCMPPD       $0x04, Y6, Y4, Y6
-	VMULPD       Y4, Y2, Y2
-	VANDPD       Y2, Y6, Y2
-	VXORPD       Y4, Y4, Y4
-	VCMPPD       $0x04, Y4, Y3, Y4
-	VANDPD       Y5, Y4, Y4
-	VXORPD       Y5, Y5, Y5
-	VCMPPD       $0x04, Y5, Y4, Y5
-	VMULPD       Y4, Y3, Y3
-	VANDPD       Y3, Y5, Y3
-	JMP          L2180
-
-L2181:
-	VMOVAPD Y4, Y2
-	VMOVAPD Y5, Y3
-
-L2180:
-	JMP L2155
-
-L2177:
-	VBROADCASTSD (DI), Y4
+L2151:
+	VBROADCASTSD (R8), Y4
 	VBROADCASTSD constants<>+80(SB), Y5
-	VANDPD       Y5, Y4, Y4
-	VBROADCASTSD constants<>+128(SB), Y5
-	VCMPPD       $0x11, Y5, Y4, Y5
-	VBROADCASTSD constants<>+136(SB), Y6
-	VCMPPD       $0x15, Y6, Y4, Y4
-	VORPD        Y4, Y5, Y4
-	VTESTPD      Y4, Y4
-	JEQ          L2182
-	VBROADCASTSD (DI), Y4
-	VBROADCASTSD (DI), Y5
-	VBROADCASTSD constants<>+32(SB), Y6
-	VFMADD213PD  Y6, Y0, Y4
-	VFMADD213PD  Y6, Y1, Y5
-	VADDPD       Y5, Y4, Y6
-	VCMPPD       $0x04, Y6, Y6, Y6
-	VTESTPD      Y6, Y6
-	JEQ          L2184
-	VBROADCASTSD (DI), Y4
-	VBROADCASTSD (DI), Y5
-	VXORPD       Y6, Y6, Y6
-	VCMPPD       $0x04, Y6, Y0, Y6
-	VANDPD       Y4, Y6, Y4
-	VXORPD       Y6, Y6, Y6
-	VCMPPD       $0x04, Y6, Y4, Y6
+	VANDPD       Y5, Y4, Y5
+	VBROADCASTSD constants<>+128(SB), Y6
+	VCMPPD       $0x11, Y6, Y5, Y6
+	VBROADCASTSD constants<>+136(SB), Y7
+	VCMPPD       $0x15, Y7, Y5, Y5
+	VORPD        Y5, Y6, Y5
+	VTESTPD      Y5, Y5
+	JEQ          L2153
+	VXORPD       Y5, Y5, Y5
+	VCMPPD       $0x04, Y5, Y0, Y5
 	VMULPD       Y4, Y0, Y0
-	VANDPD       Y0, Y6, Y0
-	VXORPD       Y4, Y4, Y4
-	VCMPPD       $0x04, Y4, Y1, Y4
-	VANDPD       Y5, Y4, Y4
+	VANDPD       Y0, Y5, Y0
 	VXORPD       Y5, Y5, Y5
 	VCMPPD       $0x04, Y5, Y4, Y5
+	VANDPD       Y0, Y5, Y0
+	VXORPD       Y5, Y5, Y5
+	VCMPPD       $0x04, Y5, Y1, Y5
 	VMULPD       Y4, Y1, Y1
 	VANDPD       Y1, Y5, Y1
-	JMP          L2183
-
-L2184:
-	VMOVAPD Y4, Y0
-	VMOVAPD Y5, Y1
-
-L2183:
-	VBROADCASTSD (DI), Y4
-	VBROADCASTSD (DI), Y5
-	VBROADCASTSD constants<>+32(SB), Y6
-	VFMADD213PD  Y6, Y2, Y4
-	VFMADD213PD  Y6, Y3, Y5
-	VADDPD       Y5, Y4, Y6
-	VCMPPD       $0x04, Y6, Y6, Y6
-	VTESTPD      Y6, Y6
-	JEQ          L2186
-	VBROADCASTSD (DI), Y4
-	VBROADCASTSD (DI), Y5
-	VXORPD       Y6, Y6, Y6
-	VCMPPD       $0x04, Y6, Y2, Y6
-	VANDPD       Y4, Y6, Y4
-	VXORPD       Y6, Y6, Y6
-	VCMPPD       $0x04, Y6, Y4, Y6
-	VMULPD       Y4, Y2, Y2
-	VANDPD       Y2, Y6, Y2
-	VXORPD       Y4, Y4, Y4
-	VCMPPD       $0x04, Y4, Y3, Y4
-	VANDPD       Y5, Y4, Y4
 	VXORPD       Y5, Y5, Y5
 	VCMPPD       $0x04, Y5, Y4, Y5
+	VANDPD       Y1, Y5, Y1
+	VXORPD       Y5, Y5, Y5
+	VCMPPD       $0x04, Y5, Y2, Y5
+	VMULPD       Y4, Y2, Y2
+	VANDPD       Y2, Y5, Y2
+	VXORPD       Y5, Y5, Y5
+	VCMPPD       $0x04, Y5, Y4, Y5
+	VANDPD       Y2, Y5, Y2
+	VXORPD       Y5, Y5, Y5
+	VCMPPD       $0x04, Y5, Y3, Y5
 	VMULPD       Y4, Y3, Y3
 	VANDPD       Y3, Y5, Y3
-	JMP          L2185
+	VXORPD       Y5, Y5, Y5
+	VCMPPD       $0x04, Y5, Y4, Y4
+	VANDPD       Y3, Y4, Y3
+	JMP          L2128
 
-L2186:
-	VMOVAPD Y4, Y2
-	VMOVAPD Y5, Y3
+L2153:
+	VXORPD      Y5, Y5, Y5
+	VFMADD213PD Y5, Y4, Y0
+	VFMADD213PD Y5, Y4, Y1
+	VFMADD213PD Y5, Y4, Y2
+	VFMADD213PD Y5, Y4, Y3
+	JMP         L2128
 
-L2185:
-	JMP L2155
-
-L2182:
-	VBROADCASTSD (DI), Y4
-	VBROADCASTSD constants<>+32(SB), Y5
-	VFMADD213PD  Y5, Y4, Y0
-	VFMADD213PD  Y5, Y4, Y1
-	VFMADD213PD  Y5, Y4, Y2
-	VFMADD213PD  Y5, Y4, Y3
-	JMP          L2155
-
-L2161:
-	MOVQ   tiles_base+24(FP), SI
+L2134:
+	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2187
-	LEAQ   (DI)(AX*8), SI
-	VADDPD (SI), Y0, Y0
-	VADDPD 32(SI), Y1, Y1
-	VADDPD 64(SI), Y2, Y2
-	VADDPD 96(SI), Y3, Y3
-	JMP    L2155
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2154
+	LEAQ   (R8)(CX*8), DI
+	VADDPD (DI), Y0, Y0
+	VADDPD 32(DI), Y1, Y1
+	VADDPD 64(DI), Y2, Y2
+	VADDPD 96(DI), Y3, Y3
+	JMP    L2128
 
-L2187:
-	VBROADCASTSD (DI), Y4
+L2154:
+	VBROADCASTSD (R8), Y4
 	VADDPD       Y4, Y0, Y0
 	VADDPD       Y4, Y1, Y1
 	VADDPD       Y4, Y2, Y2
 	VADDPD       Y4, Y3, Y3
-	JMP          L2155
+	JMP          L2128
 
-L2162:
-	MOVQ         sums_base+48(FP), SI
-	LEAQ         (SI)(DI*8), SI
-	VADDPD       Y1, Y0, Y4
-	VADDPD       Y3, Y2, Y5
-	VADDPD       Y5, Y4, Y4
-	VUNPCKLPD    Y4, Y4, Y5
-	VUNPCKHPD    Y4, Y4, Y4
-	VADDPD       Y4, Y5, Y4
-	VINSERTF128  $0x01, X4, Y4, Y5
-	VPERM2F128   $0x31, Y4, Y4, Y4
-	VADDPD       Y4, Y5, Y4
-	VBROADCASTSD (SI), Y5
-	VADDPD       Y5, Y4, Y4
-	VMOVSD       X4, (SI)
-	JMP          L2155
+L2135:
+	MOVQ    -8(BX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  Y1, Y0, Y4
+	VADDPD  Y3, Y2, Y5
+	VADDPD  Y5, Y4, Y4
+	VADDPD  (DI), Y4, Y4
+	VMOVUPD Y4, (DI)
+	JMP     L2128
 
-L2163:
-	MOVQ   tiles_base+24(FP), SI
+L2136:
+	MOVQ        -16(BX), DI
+	LEAQ        (DI)(DI*2), DI
+	LEAQ        (AX)(DI*8), DI
+	MOVQ        (DI), R8
+	CMPQ        8(DI), $+1
+	JEQ         L2155
+	LEAQ        (R8)(CX*8), DI
+	VMULPD      (DI), Y0, Y4
+	VMULPD      32(DI), Y1, Y5
+	VMULPD      64(DI), Y2, Y6
+	VFMADD231PD 96(DI), Y3, Y4
+	VADDPD      Y6, Y5, Y5
+	VADDPD      Y5, Y4, Y4
+	VCMPPD      $0x04, Y4, Y4, Y5
+	VTESTPD     Y5, Y5
+	JEQ         L2156
+	VXORPD      Y4, Y4, Y4
+	VMOVUPD     (DI), Y5
+	VXORPD      Y6, Y6, Y6
+	VCMPPD      $0x04, Y6, Y0, Y6
+	VMULPD      Y5, Y0, Y7
+	VANDPD      Y7, Y6, Y6
+	VXORPD      Y7, Y7, Y7
+	VCMPPD      $0x04, Y7, Y5, Y5
+	VANDPD      Y6, Y5, Y5
+	VADDPD      Y5, Y4, Y4
+	VMOVUPD     32(DI), Y5
+	VXORPD      Y6, Y6, Y6
+	VCMPPD      $0x04, Y6, Y1, Y6
+	VMULPD      Y5, Y1, Y7
+	VANDPD      Y7, Y6, Y6
+	VXORPD      Y7, Y7, Y7
+	VCMPPD      $0x04, Y7, Y5, Y5
+	VANDPD      Y6, Y5, Y5
+	VADDPD      Y5, Y4, Y4
+	VMOVUPD     64(DI), Y5
+	VXORPD      Y6, Y6, Y6
+	VCMPPD      $0x04, Y6, Y2, Y6
+	VMULPD      Y5, Y2, Y7
+	VANDPD      Y7, Y6, Y6
+	VXORPD      Y7, Y7, Y7
+	VCMPPD      $0x04, Y7, Y5, Y5
+	VANDPD      Y6, Y5, Y5
+	VADDPD      Y5, Y4, Y4
+	VMOVUPD     96(DI), Y5
+	VXORPD      Y6, Y6, Y6
+	VCMPPD      $0x04, Y6, Y3, Y6
+	VMULPD      Y5, Y3, Y7
+	VANDPD      Y7, Y6, Y6
+	VXORPD      Y7, Y7, Y7
+	VCMPPD      $0x04, Y7, Y5, Y5
+	VANDPD      Y6, Y5, Y5
+	VADDPD      Y5, Y4, Y4
+
+L2156:
+	MOVQ    -8(BX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  (DI), Y4, Y4
+	VMOVUPD Y4, (DI)
+	JMP     L2128
+
+L2155:
+	VBROADCASTSD (R8), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y1, Y6
+	VMULPD       Y4, Y2, Y7
+	VFMADD231PD  Y4, Y3, Y5
+	VADDPD       Y7, Y6, Y6
+	VADDPD       Y6, Y5, Y5
+	VCMPPD       $0x04, Y5, Y5, Y6
+	VTESTPD      Y6, Y6
+	JEQ          L2157
+	VXORPD       Y5, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VCMPPD       $0x04, Y6, Y0, Y6
+	VMULPD       Y4, Y0, Y7
+	VANDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VCMPPD       $0x04, Y7, Y4, Y7
+	VANDPD       Y6, Y7, Y6
+	VADDPD       Y6, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VCMPPD       $0x04, Y6, Y1, Y6
+	VMULPD       Y4, Y1, Y7
+	VANDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VCMPPD       $0x04, Y7, Y4, Y7
+	VANDPD       Y6, Y7, Y6
+	VADDPD       Y6, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VCMPPD       $0x04, Y6, Y2, Y6
+	VMULPD       Y4, Y2, Y7
+	VANDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VCMPPD       $0x04, Y7, Y4, Y7
+	VANDPD       Y6, Y7, Y6
+	VADDPD       Y6, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VCMPPD       $0x04, Y6, Y3, Y6
+	VMULPD       Y4, Y3, Y7
+	VANDPD       Y7, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VCMPPD       $0x04, Y7, Y4, Y4
+	VANDPD       Y6, Y4, Y4
+	VADDPD       Y4, Y5, Y5
+
+L2157:
+	MOVQ    -8(BX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  (DI), Y5, Y4
+	VMOVUPD Y4, (DI)
+	JMP     L2128
+
+L2137:
+	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2188
-	LEAQ   (DI)(AX*8), SI
-	VSUBPD (SI), Y0, Y0
-	VSUBPD 32(SI), Y1, Y1
-	VSUBPD 64(SI), Y2, Y2
-	VSUBPD 96(SI), Y3, Y3
-	JMP    L2155
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2158
+	LEAQ   (R8)(CX*8), DI
+	VSUBPD (DI), Y0, Y0
+	VSUBPD 32(DI), Y1, Y1
+	VSUBPD 64(DI), Y2, Y2
+	VSUBPD 96(DI), Y3, Y3
+	JMP    L2128
 
-L2188:
-	VBROADCASTSD (DI), Y4
+L2158:
+	VBROADCASTSD (R8), Y4
 	VSUBPD       Y4, Y0, Y0
 	VSUBPD       Y4, Y1, Y1
 	VSUBPD       Y4, Y2, Y2
 	VSUBPD       Y4, Y3, Y3
-	JMP          L2155
+	JMP          L2128
 
-L2164:
+L2138:
 	VMULPD Y0, Y0, Y0
 	VMULPD Y1, Y1, Y1
 	VMULPD Y2, Y2, Y2
 	VMULPD Y3, Y3, Y3
-	JMP    L2155
+	JMP    L2128
 
-L2165:
-	MOVQ    tiles_base+24(FP), SI
+L2139:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L2189
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Y4
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L2159
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Y4
 	VSUBPD  Y0, Y4, Y0
-	VMOVUPD 32(SI), Y4
+	VMOVUPD 32(DI), Y4
 	VSUBPD  Y1, Y4, Y1
-	VMOVUPD 64(SI), Y4
+	VMOVUPD 64(DI), Y4
 	VSUBPD  Y2, Y4, Y2
-	VMOVUPD 96(SI), Y4
+	VMOVUPD 96(DI), Y4
 	VSUBPD  Y3, Y4, Y3
-	JMP     L2155
+	JMP     L2128
 
-L2189:
-	VBROADCASTSD (DI), Y4
+L2159:
+	VBROADCASTSD (R8), Y4
 	VSUBPD       Y0, Y4, Y0
 	VSUBPD       Y1, Y4, Y1
 	VSUBPD       Y2, Y4, Y2
 	VSUBPD       Y3, Y4, Y3
-	JMP          L2155
+	JMP          L2128
 
-L2166:
+L2140:
 	VBROADCASTSD constants<>+64(SB), Y4
 	VXORPD       Y4, Y0, Y0
 	VXORPD       Y4, Y1, Y1
 	VXORPD       Y4, Y2, Y2
 	VXORPD       Y4, Y3, Y3
-	JMP          L2155
+	JMP          L2128
 
-L2167:
-	MOVQ    tiles_base+24(FP), SI
+L2141:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L2190
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Y4
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L2160
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Y4
 	VDIVPD  Y0, Y4, Y0
-	VMOVUPD 32(SI), Y4
+	VMOVUPD 32(DI), Y4
 	VDIVPD  Y1, Y4, Y1
-	VMOVUPD 64(SI), Y4
+	VMOVUPD 64(DI), Y4
 	VDIVPD  Y2, Y4, Y2
-	VMOVUPD 96(SI), Y4
+	VMOVUPD 96(DI), Y4
 	VDIVPD  Y3, Y4, Y3
-	JMP     L2155
+	JMP     L2128
 
-L2190:
-	VBROADCASTSD (DI), Y4
+L2160:
+	VBROADCASTSD (R8), Y4
 	VDIVPD       Y0, Y4, Y0
 	VDIVPD       Y1, Y4, Y1
 	VDIVPD       Y2, Y4, Y2
 	VDIVPD       Y3, Y4, Y3
-	JMP          L2155
+	JMP          L2128
 
-L2168:
-	MOVQ   tiles_base+24(FP), SI
+L2142:
+	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2191
-	LEAQ   (DI)(AX*8), SI
-	VDIVPD (SI), Y0, Y0
-	VDIVPD 32(SI), Y1, Y1
-	VDIVPD 64(SI), Y2, Y2
-	VDIVPD 96(SI), Y3, Y3
-	JMP    L2155
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2161
+	LEAQ   (R8)(CX*8), DI
+	VDIVPD (DI), Y0, Y0
+	VDIVPD 32(DI), Y1, Y1
+	VDIVPD 64(DI), Y2, Y2
+	VDIVPD 96(DI), Y3, Y3
+	JMP    L2128
 
-L2191:
-	VBROADCASTSD (DI), Y4
+L2161:
+	VBROADCASTSD (R8), Y4
 	VDIVPD       Y4, Y0, Y0
 	VDIVPD       Y4, Y1, Y1
 	VDIVPD       Y4, Y2, Y2
 	VDIVPD       Y4, Y3, Y3
-	JMP          L2155
+	JMP          L2128
 
-L2169:
+L2143:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VSQRTPD Y2, Y2
 	VSQRTPD Y3, Y3
-	JMP     L2155
+	JMP     L2128
 
-L2170:
+L2144:
 	VBROADCASTSD constants<>+80(SB), Y4
 	VANDPD       Y4, Y0, Y0
 	VANDPD       Y4, Y1, Y1
 	VANDPD       Y4, Y2, Y2
 	VANDPD       Y4, Y3, Y3
-	JMP          L2155
+	JMP          L2128
 
-L2171:
-	MOVQ    tiles_base+24(FP), SI
+L2145:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L2192
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Y4
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L2162
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Y4
 	VMINPD  Y0, Y4, Y5
 	VMINPD  Y4, Y0, Y0
 	VORPD   Y0, Y5, Y0
-	VMOVUPD 32(SI), Y4
+	VMOVUPD 32(DI), Y4
 	VMINPD  Y1, Y4, Y5
 	VMINPD  Y4, Y1, Y1
 	VORPD   Y1, Y5, Y1
-	VMOVUPD 64(SI), Y4
+	VMOVUPD 64(DI), Y4
 	VMINPD  Y2, Y4, Y5
 	VMINPD  Y4, Y2, Y2
 	VORPD   Y2, Y5, Y2
-	VMOVUPD 96(SI), Y4
+	VMOVUPD 96(DI), Y4
 	VMINPD  Y3, Y4, Y5
 	VMINPD  Y4, Y3, Y3
 	VORPD   Y3, Y5, Y3
-	JMP     L2155
+	JMP     L2128
 
-L2192:
-	VBROADCASTSD (DI), Y4
+L2162:
+	VBROADCASTSD (R8), Y4
 	VMINPD       Y0, Y4, Y5
 	VMINPD       Y4, Y0, Y0
 	VORPD        Y0, Y5, Y0
@@ -30125,17 +30385,17 @@ L2192:
 	VMINPD       Y3, Y4, Y5
 	VMINPD       Y4, Y3, Y3
 	VORPD        Y3, Y5, Y3
-	JMP          L2155
+	JMP          L2128
 
-L2172:
-	MOVQ         tiles_base+24(FP), SI
+L2146:
+	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L2193
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Y4
+	LEAQ         (AX)(DI*8), DI
+	MOVQ         (DI), R8
+	CMPQ         8(DI), $+1
+	JEQ          L2163
+	LEAQ         (R8)(CX*8), DI
+	VMOVUPD      (DI), Y4
 	VBROADCASTSD constants<>+64(SB), Y5
 	VXORPD       Y5, Y0, Y0
 	VBROADCASTSD constants<>+64(SB), Y5
@@ -30145,7 +30405,7 @@ L2172:
 	VORPD        Y0, Y5, Y0
 	VBROADCASTSD constants<>+64(SB), Y4
 	VXORPD       Y4, Y0, Y0
-	VMOVUPD      32(SI), Y4
+	VMOVUPD      32(DI), Y4
 	VBROADCASTSD constants<>+64(SB), Y5
 	VXORPD       Y5, Y1, Y1
 	VBROADCASTSD constants<>+64(SB), Y5
@@ -30155,7 +30415,7 @@ L2172:
 	VORPD        Y1, Y5, Y1
 	VBROADCASTSD constants<>+64(SB), Y4
 	VXORPD       Y4, Y1, Y1
-	VMOVUPD      64(SI), Y4
+	VMOVUPD      64(DI), Y4
 	VBROADCASTSD constants<>+64(SB), Y5
 	VXORPD       Y5, Y2, Y2
 	VBROADCASTSD constants<>+64(SB), Y5
@@ -30165,7 +30425,7 @@ L2172:
 	VORPD        Y2, Y5, Y2
 	VBROADCASTSD constants<>+64(SB), Y4
 	VXORPD       Y4, Y2, Y2
-	VMOVUPD      96(SI), Y4
+	VMOVUPD      96(DI), Y4
 	VBROADCASTSD constants<>+64(SB), Y5
 	VXORPD       Y5, Y3, Y3
 	VBROADCASTSD constants<>+64(SB), Y5
@@ -30175,10 +30435,10 @@ L2172:
 	VORPD        Y3, Y5, Y3
 	VBROADCASTSD constants<>+64(SB), Y4
 	VXORPD       Y4, Y3, Y3
-	JMP          L2155
+	JMP          L2128
 
-L2193:
-	VBROADCASTSD (DI), Y4
+L2163:
+	VBROADCASTSD (R8), Y4
 	VBROADCASTSD constants<>+64(SB), Y5
 	VXORPD       Y5, Y0, Y0
 	VBROADCASTSD constants<>+64(SB), Y5
@@ -30215,36 +30475,36 @@ L2193:
 	VORPD        Y3, Y5, Y3
 	VBROADCASTSD constants<>+64(SB), Y4
 	VXORPD       Y4, Y3, Y3
-	JMP          L2155
+	JMP          L2128
 
-L2173:
-	MOVQ         tiles_base+24(FP), SI
+L2147:
+	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L2194
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Y4
+	LEAQ         (AX)(DI*8), DI
+	MOVQ         (DI), R8
+	CMPQ         8(DI), $+1
+	JEQ          L2164
+	LEAQ         (R8)(CX*8), DI
+	VMOVUPD      (DI), Y4
 	VCMPPD       $0x11, Y4, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y4
 	VANDPD       Y4, Y0, Y0
-	VMOVUPD      32(SI), Y4
+	VMOVUPD      32(DI), Y4
 	VCMPPD       $0x11, Y4, Y1, Y1
 	VBROADCASTSD constants<>+72(SB), Y4
 	VANDPD       Y4, Y1, Y1
-	VMOVUPD      64(SI), Y4
+	VMOVUPD      64(DI), Y4
 	VCMPPD       $0x11, Y4, Y2, Y2
 	VBROADCASTSD constants<>+72(SB), Y4
 	VANDPD       Y4, Y2, Y2
-	VMOVUPD      96(SI), Y4
+	VMOVUPD      96(DI), Y4
 	VCMPPD       $0x11, Y4, Y3, Y3
 	VBROADCASTSD constants<>+72(SB), Y4
 	VANDPD       Y4, Y3, Y3
-	JMP          L2155
+	JMP          L2128
 
-L2194:
-	VBROADCASTSD (DI), Y4
+L2164:
+	VBROADCASTSD (R8), Y4
 	VCMPPD       $0x11, Y4, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y5
 	VANDPD       Y5, Y0, Y0
@@ -30257,336 +30517,368 @@ L2194:
 	VCMPPD       $0x11, Y4, Y3, Y3
 	VBROADCASTSD constants<>+72(SB), Y4
 	VANDPD       Y4, Y3, Y3
-	JMP          L2155
+	JMP          L2128
 
-L2156:
-	ADDQ $+16, AX
-	SUBQ $+16, CX
-	JGE  L2154
-
-L2153:
+L2129:
 	ADDQ $+16, CX
-	SUBQ $+4, CX
-	JLT  L2195
+	SUBQ $+16, DX
+	JGE  L2127
+
+L2126:
+	ADDQ $+16, DX
+	SUBQ $+4, DX
+	JLT  L2165
+
+L2166:
+	MOVQ code_base+0(FP), BX
+	MOVQ code_len+8(FP), SI
+
+L2167:
+	SUBQ         $+1, SI
+	JLT          L2168
+	ADDQ         $+24, BX
+	MOVQ         -24(BX), DI
+	CMPQ         DI, $+1
+	JEQ          L2169
+	CMPQ         DI, $+2
+	JEQ          L2170
+	CMPQ         DI, $+3
+	JEQ          L2171
+	CMPQ         DI, $+4
+	JEQ          L2172
+	CMPQ         DI, $+5
+	JEQ          L2173
+	CMPQ         DI, $+6
+	JEQ          L2174
+	CMPQ         DI, $+7
+	JEQ          L2175
+	CMPQ         DI, $+8
+	JEQ          L2176
+	CMPQ         DI, $+9
+	JEQ          L2177
+	CMPQ         DI, $+10
+	JEQ          L2178
+	CMPQ         DI, $+11
+	JEQ          L2179
+	CMPQ         DI, $+12
+	JEQ          L2180
+	CMPQ         DI, $+13
+	JEQ          L2181
+	CMPQ         DI, $+14
+	JEQ          L2182
+	CMPQ         DI, $+15
+	JEQ          L2183
+	CMPQ         DI, $+16
+	JEQ          L2184
+	CMPQ         DI, $+17
+	JEQ          L2185
+	CMPQ         DI, $+18
+	JEQ          L2186
+	MOVQ         -16(BX), DI
+	LEAQ         (DI)(DI*2), DI
+	LEAQ         (AX)(DI*8), DI
+	MOVQ         (DI), R8
+	CMPQ         8(DI), $+1
+	JEQ          L2187
+	LEAQ         (R8)(CX*8), DI
+	VMOVUPD      (DI), Y1
+	VCMPPD       $0x12, Y1, Y0, Y0
+	VBROADCASTSD constants<>+72(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	JMP          L2167
+
+L2187:
+	VBROADCASTSD (R8), Y1
+	VCMPPD       $0x12, Y1, Y0, Y0
+	VBROADCASTSD constants<>+72(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	JMP          L2167
+
+L2169:
+	MOVQ    -16(BX), DI
+	LEAQ    (DI)(DI*2), DI
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L2188
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Y0
+	JMP     L2167
+
+L2188:
+	VBROADCASTSD (R8), Y0
+	JMP          L2167
+
+L2170:
+	MOVQ    -16(BX), DI
+	LEAQ    (DI)(DI*2), DI
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), DI
+	LEAQ    (DI)(CX*8), DI
+	VMOVUPD Y0, (DI)
+	JMP     L2167
+
+L2171:
+	MOVQ   -16(BX), DI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2189
+	LEAQ   (R8)(CX*8), DI
+	VMULPD (DI), Y0, Y0
+	JMP    L2167
+
+L2189:
+	VBROADCASTSD (R8), Y1
+	VMULPD       Y1, Y0, Y0
+	JMP          L2167
+
+L2172:
+	MOVQ    -16(BX), DI
+	LEAQ    (DI)(DI*2), DI
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L2190
+	LEAQ    (R8)(CX*8), DI
+	VMULPD  (DI), Y0, Y1
+	VCMPPD  $0x04, Y1, Y1, Y1
+	VTESTPD Y1, Y1
+	JEQ     L2191
+	VMOVUPD (DI), Y1
+	VXORPD  Y2, Y2, Y2
+	VCMPPD  $0x04, Y2, Y0, Y2
+	VMULPD  Y1, Y0, Y0
+	VANDPD  Y0, Y2, Y0
+	VXORPD  Y2, Y2, Y2
+	VCMPPD  $0x04, Y2, Y1, Y1
+	VANDPD  Y0, Y1, Y0
+	JMP     L2167
+
+L2191:
+	VXORPD      Y1, Y1, Y1
+	VFMADD132PD (DI), Y1, Y0
+	JMP         L2167
+
+L2190:
+	VBROADCASTSD (R8), Y1
+	VBROADCASTSD constants<>+80(SB), Y2
+	VANDPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+128(SB), Y3
+	VCMPPD       $0x11, Y3, Y2, Y3
+	VBROADCASTSD constants<>+136(SB), Y4
+	VCMPPD       $0x15, Y4, Y2, Y2
+	VORPD        Y2, Y3, Y2
+	VTESTPD      Y2, Y2
+	JEQ          L2192
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x04, Y2, Y0, Y2
+	VMULPD       Y1, Y0, Y0
+	VANDPD       Y0, Y2, Y0
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x04, Y2, Y1, Y1
+	VANDPD       Y0, Y1, Y0
+	JMP          L2167
+
+L2192:
+	VXORPD      Y2, Y2, Y2
+	VFMADD213PD Y2, Y1, Y0
+	JMP         L2167
+
+L2173:
+	MOVQ   -16(BX), DI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2193
+	LEAQ   (R8)(CX*8), DI
+	VADDPD (DI), Y0, Y0
+	JMP    L2167
+
+L2193:
+	VBROADCASTSD (R8), Y1
+	VADDPD       Y1, Y0, Y0
+	JMP          L2167
+
+L2174:
+	MOVQ    -8(BX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  (DI), Y0, Y1
+	VMOVUPD Y1, (DI)
+	JMP     L2167
+
+L2175:
+	MOVQ    -16(BX), DI
+	LEAQ    (DI)(DI*2), DI
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L2194
+	LEAQ    (R8)(CX*8), DI
+	VMULPD  (DI), Y0, Y1
+	VCMPPD  $0x04, Y1, Y1, Y2
+	VTESTPD Y2, Y2
+	JEQ     L2195
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (DI), Y2
+	VXORPD  Y3, Y3, Y3
+	VCMPPD  $0x04, Y3, Y0, Y3
+	VMULPD  Y2, Y0, Y4
+	VANDPD  Y4, Y3, Y3
+	VXORPD  Y4, Y4, Y4
+	VCMPPD  $0x04, Y4, Y2, Y2
+	VANDPD  Y3, Y2, Y2
+	VADDPD  Y2, Y1, Y1
+
+L2195:
+	MOVQ    -8(BX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  (DI), Y1, Y1
+	VMOVUPD Y1, (DI)
+	JMP     L2167
+
+L2194:
+	VBROADCASTSD (R8), Y1
+	VMULPD       Y1, Y0, Y2
+	VCMPPD       $0x04, Y2, Y2, Y3
+	VTESTPD      Y3, Y3
+	JEQ          L2196
+	VXORPD       Y2, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x04, Y3, Y0, Y3
+	VMULPD       Y1, Y0, Y4
+	VANDPD       Y4, Y3, Y3
+	VXORPD       Y4, Y4, Y4
+	VCMPPD       $0x04, Y4, Y1, Y1
+	VANDPD       Y3, Y1, Y1
+	VADDPD       Y1, Y2, Y2
 
 L2196:
-	VBROADCASTSD constants<>+32(SB), Y0
-	MOVQ         code_base+0(FP), DX
-	MOVQ         code_len+8(FP), BX
+	MOVQ    -8(BX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  (DI), Y2, Y1
+	VMOVUPD Y1, (DI)
+	JMP     L2167
+
+L2176:
+	MOVQ   -16(BX), DI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2197
+	LEAQ   (R8)(CX*8), DI
+	VSUBPD (DI), Y0, Y0
+	JMP    L2167
 
 L2197:
-	SUBQ         $+1, BX
-	JLT          L2198
-	MOVQ         (DX), SI
-	MOVQ         8(DX), DI
-	ADDQ         $+16, DX
-	CMPQ         SI, $+1
-	JEQ          L2199
-	CMPQ         SI, $+2
-	JEQ          L2200
-	CMPQ         SI, $+3
-	JEQ          L2201
-	CMPQ         SI, $+4
-	JEQ          L2202
-	CMPQ         SI, $+5
-	JEQ          L2203
-	CMPQ         SI, $+6
-	JEQ          L2204
-	CMPQ         SI, $+7
-	JEQ          L2205
-	CMPQ         SI, $+8
-	JEQ          L2206
-	CMPQ         SI, $+9
-	JEQ          L2207
-	CMPQ         SI, $+10
-	JEQ          L2208
-	CMPQ         SI, $+11
-	JEQ          L2209
-	CMPQ         SI, $+12
-	JEQ          L2210
-	CMPQ         SI, $+13
-	JEQ          L2211
-	CMPQ         SI, $+14
-	JEQ          L2212
-	CMPQ         SI, $+15
-	JEQ          L2213
-	CMPQ         SI, $+16
-	JEQ          L2214
-	CMPQ         SI, $+17
-	JEQ          L2215
-	MOVQ         tiles_base+24(FP), SI
-	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L2216
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Y1
-	VCMPPD       $0x12, Y1, Y0, Y0
-	VBROADCASTSD constants<>+72(SB), Y1
-	VANDPD       Y1, Y0, Y0
-	JMP          L2197
-
-L2216:
-	VBROADCASTSD (DI), Y1
-	VCMPPD       $0x12, Y1, Y0, Y0
-	VBROADCASTSD constants<>+72(SB), Y1
-	VANDPD       Y1, Y0, Y0
-	JMP          L2197
-
-L2199:
-	MOVQ    tiles_base+24(FP), SI
-	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L2217
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Y0
-	JMP     L2197
-
-L2217:
-	VBROADCASTSD (DI), Y0
-	JMP          L2197
-
-L2200:
-	MOVQ    tiles_base+24(FP), SI
-	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), SI
-	LEAQ    (SI)(AX*8), SI
-	VMOVUPD Y0, (SI)
-	JMP     L2197
-
-L2201:
-	MOVQ   tiles_base+24(FP), SI
-	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2218
-	LEAQ   (DI)(AX*8), SI
-	VMULPD (SI), Y0, Y0
-	JMP    L2197
-
-L2218:
-	VBROADCASTSD (DI), Y1
-	VMULPD       Y1, Y0, Y0
-	JMP          L2197
-
-L2202:
-	MOVQ         tiles_base+24(FP), SI
-	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L2219
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Y1
-	VBROADCASTSD constants<>+32(SB), Y2
-	VFMADD213PD  Y2, Y0, Y1
-	VCMPPD       $0x04, Y1, Y1, Y2
-	VTESTPD      Y2, Y2
-	JEQ          L2221
-	VMOVUPD      (SI), Y1
-	VXORPD       Y2, Y2, Y2
-	VCMPPD       $0x04, Y2, Y0, Y2
-	VANDPD       Y1, Y2, Y1
-	VXORPD       Y2, Y2, Y2
-	VCMPPD       $0x04, Y2, Y1, Y2
-	VMULPD       Y1, Y0, Y0
-	VANDPD       Y0, Y2, Y0
-	JMP          L2220
-
-L2221:
-	VMOVAPD Y1, Y0
-
-L2220:
-	JMP L2197
-
-L2219:
-	VBROADCASTSD (DI), Y1
-	VBROADCASTSD constants<>+80(SB), Y2
-	VANDPD       Y2, Y1, Y1
-	VBROADCASTSD constants<>+128(SB), Y2
-	VCMPPD       $0x11, Y2, Y1, Y2
-	VBROADCASTSD constants<>+136(SB), Y3
-	VCMPPD       $0x15, Y3, Y1, Y1
-	VORPD        Y1, Y2, Y1
-	VTESTPD      Y1, Y1
-	JEQ          L2222
-	VBROADCASTSD (DI), Y1
-	VBROADCASTSD constants<>+32(SB), Y2
-	VFMADD213PD  Y2, Y0, Y1
-	VCMPPD       $0x04, Y1, Y1, Y2
-	VTESTPD      Y2, Y2
-	JEQ          L2224
-	VBROADCASTSD (DI), Y1
-	VXORPD       Y2, Y2, Y2
-	VCMPPD       $0x04, Y2, Y0, Y2
-	VANDPD       Y1, Y2, Y1
-	VXORPD       Y2, Y2, Y2
-	VCMPPD       $0x04, Y2, Y1, Y2
-	VMULPD       Y1, Y0, Y0
-	VANDPD       Y0, Y2, Y0
-	JMP          L2223
-
-L2224:
-	VMOVAPD Y1, Y0
-
-L2223:
-	JMP L2197
-
-L2222:
-	VBROADCASTSD (DI), Y1
-	VBROADCASTSD constants<>+32(SB), Y2
-	VFMADD213PD  Y2, Y1, Y0
-	JMP          L2197
-
-L2203:
-	MOVQ   tiles_base+24(FP), SI
-	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2225
-	LEAQ   (DI)(AX*8), SI
-	VADDPD (SI), Y0, Y0
-	JMP    L2197
-
-L2225:
-	VBROADCASTSD (DI), Y1
-	VADDPD       Y1, Y0, Y0
-	JMP          L2197
-
-L2204:
-	MOVQ         sums_base+48(FP), SI
-	LEAQ         (SI)(DI*8), SI
-	VUNPCKLPD    Y0, Y0, Y1
-	VUNPCKHPD    Y0, Y0, Y2
-	VADDPD       Y2, Y1, Y1
-	VINSERTF128  $0x01, X1, Y1, Y2
-	VPERM2F128   $0x31, Y1, Y1, Y1
-	VADDPD       Y1, Y2, Y1
-	VBROADCASTSD (SI), Y2
-	VADDPD       Y2, Y1, Y1
-	VMOVSD       X1, (SI)
-	JMP          L2197
-
-L2205:
-	MOVQ   tiles_base+24(FP), SI
-	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2226
-	LEAQ   (DI)(AX*8), SI
-	VSUBPD (SI), Y0, Y0
-	JMP    L2197
-
-L2226:
-	VBROADCASTSD (DI), Y1
+	VBROADCASTSD (R8), Y1
 	VSUBPD       Y1, Y0, Y0
-	JMP          L2197
+	JMP          L2167
 
-L2206:
+L2177:
 	VMULPD Y0, Y0, Y0
-	JMP    L2197
+	JMP    L2167
 
-L2207:
-	MOVQ    tiles_base+24(FP), SI
+L2178:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L2227
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Y1
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L2198
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Y1
 	VSUBPD  Y0, Y1, Y0
-	JMP     L2197
+	JMP     L2167
 
-L2227:
-	VBROADCASTSD (DI), Y1
+L2198:
+	VBROADCASTSD (R8), Y1
 	VSUBPD       Y0, Y1, Y0
-	JMP          L2197
+	JMP          L2167
 
-L2208:
+L2179:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VXORPD       Y1, Y0, Y0
-	JMP          L2197
+	JMP          L2167
 
-L2209:
-	MOVQ    tiles_base+24(FP), SI
+L2180:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L2228
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Y1
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L2199
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Y1
 	VDIVPD  Y0, Y1, Y0
-	JMP     L2197
+	JMP     L2167
 
-L2228:
-	VBROADCASTSD (DI), Y1
+L2199:
+	VBROADCASTSD (R8), Y1
 	VDIVPD       Y0, Y1, Y0
-	JMP          L2197
+	JMP          L2167
 
-L2210:
-	MOVQ   tiles_base+24(FP), SI
+L2181:
+	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2229
-	LEAQ   (DI)(AX*8), SI
-	VDIVPD (SI), Y0, Y0
-	JMP    L2197
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2200
+	LEAQ   (R8)(CX*8), DI
+	VDIVPD (DI), Y0, Y0
+	JMP    L2167
 
-L2229:
-	VBROADCASTSD (DI), Y1
+L2200:
+	VBROADCASTSD (R8), Y1
 	VDIVPD       Y1, Y0, Y0
-	JMP          L2197
+	JMP          L2167
 
-L2211:
+L2182:
 	VSQRTPD Y0, Y0
-	JMP     L2197
+	JMP     L2167
 
-L2212:
+L2183:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y0
-	JMP          L2197
+	JMP          L2167
 
-L2213:
-	MOVQ    tiles_base+24(FP), SI
+L2184:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L2230
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Y1
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L2201
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Y1
 	VMINPD  Y0, Y1, Y2
 	VMINPD  Y1, Y0, Y0
 	VORPD   Y0, Y2, Y0
-	JMP     L2197
+	JMP     L2167
 
-L2230:
-	VBROADCASTSD (DI), Y1
+L2201:
+	VBROADCASTSD (R8), Y1
 	VMINPD       Y0, Y1, Y2
 	VMINPD       Y1, Y0, Y0
 	VORPD        Y0, Y2, Y0
-	JMP          L2197
+	JMP          L2167
 
-L2214:
-	MOVQ         tiles_base+24(FP), SI
+L2185:
+	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L2231
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Y1
+	LEAQ         (AX)(DI*8), DI
+	MOVQ         (DI), R8
+	CMPQ         8(DI), $+1
+	JEQ          L2202
+	LEAQ         (R8)(CX*8), DI
+	VMOVUPD      (DI), Y1
 	VBROADCASTSD constants<>+64(SB), Y2
 	VXORPD       Y2, Y0, Y0
 	VBROADCASTSD constants<>+64(SB), Y2
@@ -30596,10 +30888,10 @@ L2214:
 	VORPD        Y0, Y2, Y0
 	VBROADCASTSD constants<>+64(SB), Y1
 	VXORPD       Y1, Y0, Y0
-	JMP          L2197
+	JMP          L2167
 
-L2231:
-	VBROADCASTSD (DI), Y1
+L2202:
+	VBROADCASTSD (R8), Y1
 	VBROADCASTSD constants<>+64(SB), Y2
 	VXORPD       Y2, Y0, Y0
 	VBROADCASTSD constants<>+64(SB), Y2
@@ -30609,674 +30901,785 @@ L2231:
 	VORPD        Y0, Y2, Y0
 	VBROADCASTSD constants<>+64(SB), Y1
 	VXORPD       Y1, Y0, Y0
-	JMP          L2197
+	JMP          L2167
 
-L2215:
-	MOVQ         tiles_base+24(FP), SI
+L2186:
+	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L2232
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Y1
+	LEAQ         (AX)(DI*8), DI
+	MOVQ         (DI), R8
+	CMPQ         8(DI), $+1
+	JEQ          L2203
+	LEAQ         (R8)(CX*8), DI
+	VMOVUPD      (DI), Y1
 	VCMPPD       $0x11, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
-	JMP          L2197
+	JMP          L2167
+
+L2203:
+	VBROADCASTSD (R8), Y1
+	VCMPPD       $0x11, Y1, Y0, Y0
+	VBROADCASTSD constants<>+72(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	JMP          L2167
+
+L2168:
+	ADDQ $+4, CX
+	SUBQ $+4, DX
+	JGE  L2166
+
+L2165:
+	ADDQ $+4, DX
+	CMPQ DX, $+0
+	JEQ  L2204
+	LEAQ constants<>+32(SB), BX
+	SHLQ $0x03, DX
+	SUBQ DX, BX
+	MOVQ code_base+0(FP), DX
+	MOVQ code_len+8(FP), SI
+
+L2205:
+	SUBQ   $+1, SI
+	JLT    L2206
+	ADDQ   $+24, DX
+	MOVQ   -24(DX), DI
+	CMPQ   DI, $+1
+	JEQ    L2207
+	CMPQ   DI, $+2
+	JEQ    L2208
+	CMPQ   DI, $+3
+	JEQ    L2209
+	CMPQ   DI, $+4
+	JEQ    L2210
+	CMPQ   DI, $+5
+	JEQ    L2211
+	CMPQ   DI, $+6
+	JEQ    L2212
+	CMPQ   DI, $+7
+	JEQ    L2213
+	CMPQ   DI, $+8
+	JEQ    L2214
+	CMPQ   DI, $+9
+	JEQ    L2215
+	CMPQ   DI, $+10
+	JEQ    L2216
+	CMPQ   DI, $+11
+	JEQ    L2217
+	CMPQ   DI, $+12
+	JEQ    L2218
+	CMPQ   DI, $+13
+	JEQ    L2219
+	CMPQ   DI, $+14
+	JEQ    L2220
+	CMPQ   DI, $+15
+	JEQ    L2221
+	CMPQ   DI, $+16
+	JEQ    L2222
+	CMPQ   DI, $+17
+	JEQ    L2223
+	CMPQ   DI, $+18
+	JEQ    L2224
+	MOVQ   -16(DX), DI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2225
+	LEAQ   (R8)(CX*8), DI
+	CMPQ   8(BX), $+0
+	JNE    L2227
+	VXORPD Y1, Y1, Y1
+	VMOVSD (DI), X1
+	JMP    L2226
+
+L2227:
+	CMPQ    16(BX), $+0
+	JNE     L2228
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (DI), X1
+	JMP     L2226
+
+L2228:
+	CMPQ         24(BX), $+0
+	JNE          L2229
+	VBROADCASTSD 16(DI), Y1
+	VINSERTF128  $0x00, (DI), Y1, Y1
+	VANDPD       (BX), Y1, Y1
+	JMP          L2226
+
+L2229:
+	VMOVUPD (DI), Y1
+
+L2226:
+	VCMPPD       $0x12, Y1, Y0, Y0
+	VBROADCASTSD constants<>+72(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	JMP          L2205
+
+L2225:
+	VBROADCASTSD (R8), Y1
+	VCMPPD       $0x12, Y1, Y0, Y0
+	VBROADCASTSD constants<>+72(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	JMP          L2205
+
+L2207:
+	MOVQ   -16(DX), DI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2230
+	LEAQ   (R8)(CX*8), DI
+	CMPQ   8(BX), $+0
+	JNE    L2232
+	VXORPD Y0, Y0, Y0
+	VMOVSD (DI), X0
+	JMP    L2231
 
 L2232:
-	VBROADCASTSD (DI), Y1
-	VCMPPD       $0x11, Y1, Y0, Y0
-	VBROADCASTSD constants<>+72(SB), Y1
-	VANDPD       Y1, Y0, Y0
-	JMP          L2197
+	CMPQ    16(BX), $+0
+	JNE     L2233
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD (DI), X0
+	JMP     L2231
 
-L2198:
-	ADDQ $+4, AX
-	SUBQ $+4, CX
-	JGE  L2196
-
-L2195:
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JEQ          L2233
-	LEAQ         constants<>+32(SB), DX
-	SHLQ         $0x03, CX
-	SUBQ         CX, DX
-	VBROADCASTSD constants<>+32(SB), Y0
-	MOVQ         code_base+0(FP), CX
-	MOVQ         code_len+8(FP), BX
+L2233:
+	CMPQ         24(BX), $+0
+	JNE          L2234
+	VBROADCASTSD 16(DI), Y0
+	VINSERTF128  $0x00, (DI), Y0, Y0
+	VANDPD       (BX), Y0, Y0
+	JMP          L2231
 
 L2234:
-	SUBQ   $+1, BX
-	JLT    L2235
-	MOVQ   (CX), SI
-	MOVQ   8(CX), DI
-	ADDQ   $+16, CX
-	CMPQ   SI, $+1
-	JEQ    L2236
-	CMPQ   SI, $+2
-	JEQ    L2237
-	CMPQ   SI, $+3
-	JEQ    L2238
-	CMPQ   SI, $+4
-	JEQ    L2239
-	CMPQ   SI, $+5
-	JEQ    L2240
-	CMPQ   SI, $+6
-	JEQ    L2241
-	CMPQ   SI, $+7
-	JEQ    L2242
-	CMPQ   SI, $+8
-	JEQ    L2243
-	CMPQ   SI, $+9
-	JEQ    L2244
-	CMPQ   SI, $+10
-	JEQ    L2245
-	CMPQ   SI, $+11
-	JEQ    L2246
-	CMPQ   SI, $+12
-	JEQ    L2247
-	CMPQ   SI, $+13
-	JEQ    L2248
-	CMPQ   SI, $+14
-	JEQ    L2249
-	CMPQ   SI, $+15
-	JEQ    L2250
-	CMPQ   SI, $+16
-	JEQ    L2251
-	CMPQ   SI, $+17
-	JEQ    L2252
-	MOVQ   tiles_base+24(FP), SI
+	VMOVUPD (DI), Y0
+
+L2231:
+	JMP L2205
+
+L2230:
+	VBROADCASTSD (R8), Y0
+	JMP          L2205
+
+L2208:
+	MOVQ   -16(DX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2253
-	LEAQ   (DI)(AX*8), SI
-	CMPQ   8(DX), $+0
-	JNE    L2255
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), DI
+	LEAQ   (DI)(CX*8), DI
+	CMPQ   8(BX), $+0
+	JNE    L2236
+	VMOVSD X0, (DI)
+	JMP    L2235
+
+L2236:
+	CMPQ    16(BX), $+0
+	JNE     L2237
+	VMOVUPD X0, (DI)
+	JMP     L2235
+
+L2237:
+	CMPQ         24(BX), $+0
+	JNE          L2238
+	VMOVUPD      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X1
+	VMOVSD       X1, 16(DI)
+	JMP          L2235
+
+L2238:
+	VMOVUPD Y0, (DI)
+
+L2235:
+	JMP L2205
+
+L2209:
+	MOVQ   -16(DX), DI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2239
+	LEAQ   (R8)(CX*8), DI
+	CMPQ   8(BX), $+0
+	JNE    L2241
 	VXORPD Y1, Y1, Y1
-	VMOVSD (SI), X1
+	VMOVSD (DI), X1
+	JMP    L2240
+
+L2241:
+	CMPQ    16(BX), $+0
+	JNE     L2242
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (DI), X1
+	JMP     L2240
+
+L2242:
+	CMPQ         24(BX), $+0
+	JNE          L2243
+	VBROADCASTSD 16(DI), Y1
+	VINSERTF128  $0x00, (DI), Y1, Y1
+	VANDPD       (BX), Y1, Y1
+	JMP          L2240
+
+L2243:
+	VMOVUPD (DI), Y1
+
+L2240:
+	VMULPD Y1, Y0, Y0
+	JMP    L2205
+
+L2239:
+	VBROADCASTSD (R8), Y1
+	VMULPD       Y1, Y0, Y0
+	JMP          L2205
+
+L2210:
+	MOVQ   -16(DX), DI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2244
+	LEAQ   (R8)(CX*8), DI
+	CMPQ   8(BX), $+0
+	JNE    L2246
+	VXORPD Y1, Y1, Y1
+	VMOVSD (DI), X1
+	JMP    L2245
+
+L2246:
+	CMPQ    16(BX), $+0
+	JNE     L2247
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (DI), X1
+	JMP     L2245
+
+L2247:
+	CMPQ         24(BX), $+0
+	JNE          L2248
+	VBROADCASTSD 16(DI), Y1
+	VINSERTF128  $0x00, (DI), Y1, Y1
+	VANDPD       (BX), Y1, Y1
+	JMP          L2245
+
+L2248:
+	VMOVUPD (DI), Y1
+
+L2245:
+	VMULPD  Y1, Y0, Y1
+	VCMPPD  $0x04, Y1, Y1, Y1
+	VTESTPD Y1, Y1
+	JEQ     L2249
+	CMPQ    8(BX), $+0
+	JNE     L2251
+	VXORPD  Y1, Y1, Y1
+	VMOVSD  (DI), X1
+	JMP     L2250
+
+L2251:
+	CMPQ    16(BX), $+0
+	JNE     L2252
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (DI), X1
+	JMP     L2250
+
+L2252:
+	CMPQ         24(BX), $+0
+	JNE          L2253
+	VBROADCASTSD 16(DI), Y1
+	VINSERTF128  $0x00, (DI), Y1, Y1
+	VANDPD       (BX), Y1, Y1
+	JMP          L2250
+
+L2253:
+	VMOVUPD (DI), Y1
+
+L2250:
+	VXORPD Y2, Y2, Y2
+	VCMPPD $0x04, Y2, Y0, Y2
+	VMULPD Y1, Y0, Y0
+	VANDPD Y0, Y2, Y0
+	VXORPD Y2, Y2, Y2
+	VCMPPD $0x04, Y2, Y1, Y1
+	VANDPD Y0, Y1, Y0
+	JMP    L2205
+
+L2249:
+	VXORPD Y1, Y1, Y1
+	CMPQ   8(BX), $+0
+	JNE    L2255
+	VXORPD Y2, Y2, Y2
+	VMOVSD (DI), X2
 	JMP    L2254
 
 L2255:
-	CMPQ    16(DX), $+0
+	CMPQ    16(BX), $+0
 	JNE     L2256
-	VXORPD  Y1, Y1, Y1
-	VMOVUPD (SI), X1
+	VXORPD  Y2, Y2, Y2
+	VMOVUPD (DI), X2
 	JMP     L2254
 
 L2256:
-	CMPQ         24(DX), $+0
+	CMPQ         24(BX), $+0
 	JNE          L2257
-	VBROADCASTSD 16(SI), Y1
-	VINSERTF128  $0x00, (SI), Y1, Y1
-	VANDPD       (DX), Y1, Y1
+	VBROADCASTSD 16(DI), Y2
+	VINSERTF128  $0x00, (DI), Y2, Y2
+	VANDPD       (BX), Y2, Y2
 	JMP          L2254
 
 L2257:
-	VMOVUPD (SI), Y1
+	VMOVUPD (DI), Y2
 
 L2254:
-	VCMPPD       $0x12, Y1, Y0, Y0
-	VBROADCASTSD constants<>+72(SB), Y1
-	VANDPD       Y1, Y0, Y0
-	JMP          L2234
-
-L2253:
-	VBROADCASTSD (DI), Y1
-	VCMPPD       $0x12, Y1, Y0, Y0
-	VBROADCASTSD constants<>+72(SB), Y1
-	VANDPD       Y1, Y0, Y0
-	JMP          L2234
-
-L2236:
-	MOVQ   tiles_base+24(FP), SI
-	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2258
-	LEAQ   (DI)(AX*8), SI
-	CMPQ   8(DX), $+0
-	JNE    L2260
-	VXORPD Y0, Y0, Y0
-	VMOVSD (SI), X0
-	JMP    L2259
-
-L2260:
-	CMPQ    16(DX), $+0
-	JNE     L2261
-	VXORPD  Y0, Y0, Y0
-	VMOVUPD (SI), X0
-	JMP     L2259
-
-L2261:
-	CMPQ         24(DX), $+0
-	JNE          L2262
-	VBROADCASTSD 16(SI), Y0
-	VINSERTF128  $0x00, (SI), Y0, Y0
-	VANDPD       (DX), Y0, Y0
-	JMP          L2259
-
-L2262:
-	VMOVUPD (SI), Y0
-
-L2259:
-	JMP L2234
-
-L2258:
-	VBROADCASTSD (DI), Y0
-	JMP          L2234
-
-L2237:
-	MOVQ   tiles_base+24(FP), SI
-	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), SI
-	LEAQ   (SI)(AX*8), SI
-	CMPQ   8(DX), $+0
-	JNE    L2264
-	VMOVSD X0, (SI)
-	JMP    L2263
-
-L2264:
-	CMPQ    16(DX), $+0
-	JNE     L2265
-	VMOVUPD X0, (SI)
-	JMP     L2263
-
-L2265:
-	CMPQ         24(DX), $+0
-	JNE          L2266
-	VMOVUPD      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X1
-	VMOVSD       X1, 16(SI)
-	JMP          L2263
-
-L2266:
-	VMOVUPD Y0, (SI)
-
-L2263:
-	JMP L2234
-
-L2238:
-	MOVQ   tiles_base+24(FP), SI
-	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2267
-	LEAQ   (DI)(AX*8), SI
-	CMPQ   8(DX), $+0
-	JNE    L2269
-	VXORPD Y1, Y1, Y1
-	VMOVSD (SI), X1
-	JMP    L2268
-
-L2269:
-	CMPQ    16(DX), $+0
-	JNE     L2270
-	VXORPD  Y1, Y1, Y1
-	VMOVUPD (SI), X1
-	JMP     L2268
-
-L2270:
-	CMPQ         24(DX), $+0
-	JNE          L2271
-	VBROADCASTSD 16(SI), Y1
-	VINSERTF128  $0x00, (SI), Y1, Y1
-	VANDPD       (DX), Y1, Y1
-	JMP          L2268
-
-L2271:
-	VMOVUPD (SI), Y1
-
-L2268:
-	VMULPD Y1, Y0, Y0
-	JMP    L2234
-
-L2267:
-	VBROADCASTSD (DI), Y1
-	VMULPD       Y1, Y0, Y0
-	JMP          L2234
-
-L2239:
-	MOVQ   tiles_base+24(FP), SI
-	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2272
-	LEAQ   (DI)(AX*8), SI
-	CMPQ   8(DX), $+0
-	JNE    L2274
-	VXORPD Y1, Y1, Y1
-	VMOVSD (SI), X1
-	JMP    L2273
-
-L2274:
-	CMPQ    16(DX), $+0
-	JNE     L2275
-	VXORPD  Y1, Y1, Y1
-	VMOVUPD (SI), X1
-	JMP     L2273
-
-L2275:
-	CMPQ         24(DX), $+0
-	JNE          L2276
-	VBROADCASTSD 16(SI), Y1
-	VINSERTF128  $0x00, (SI), Y1, Y1
-	VANDPD       (DX), Y1, Y1
-	JMP          L2273
-
-L2276:
-	VMOVUPD (SI), Y1
-
-L2273:
-	VBROADCASTSD constants<>+32(SB), Y2
-	VFMADD213PD  Y2, Y0, Y1
-	VCMPPD       $0x04, Y1, Y1, Y2
-	VTESTPD      Y2, Y2
-	JEQ          L2278
-	CMPQ         8(DX), $+0
-	JNE          L2280
-	VXORPD       Y1, Y1, Y1
-	VMOVSD       (SI), X1
-	JMP          L2279
-
-L2280:
-	CMPQ    16(DX), $+0
-	JNE     L2281
-	VXORPD  Y1, Y1, Y1
-	VMOVUPD (SI), X1
-	JMP     L2279
-
-L2281:
-	CMPQ         24(DX), $+0
-	JNE          L2282
-	VBROADCASTSD 16(SI), Y1
-	VINSERTF128  $0x00, (SI), Y1, Y1
-	VANDPD       (DX), Y1, Y1
-	JMP          L2279
-
-L2282:
-	VMOVUPD (SI), Y1
-
-L2279:
-	VXORPD Y2, Y2, Y2
-	VCMPPD $0x04, Y2, Y0, Y2
-	VANDPD Y1, Y2, Y1
-	VXORPD Y2, Y2, Y2
-	VCMPPD $0x04, Y2, Y1, Y2
-	VMULPD Y1, Y0, Y0
-	VANDPD Y0, Y2, Y0
-	JMP    L2277
-
-L2278:
-	VMOVAPD Y1, Y0
-
-L2277:
-	JMP L2234
-
-L2272:
-	VBROADCASTSD (DI), Y1
-	VBROADCASTSD constants<>+80(SB), Y2
-	VANDPD       Y2, Y1, Y1
-	VBROADCASTSD constants<>+128(SB), Y2
-	VCMPPD       $0x11, Y2, Y1, Y2
-	VBROADCASTSD constants<>+136(SB), Y3
-	VCMPPD       $0x15, Y3, Y1, Y1
-	VORPD        Y1, Y2, Y1
-	VTESTPD      Y1, Y1
-	JEQ          L2283
-	VBROADCASTSD (DI), Y1
-	VBROADCASTSD constants<>+32(SB), Y2
-	VFMADD213PD  Y2, Y0, Y1
-	VCMPPD       $0x04, Y1, Y1, Y2
-	VTESTPD      Y2, Y2
-	JEQ          L2285
-	VBROADCASTSD (DI), Y1
-	VXORPD       Y2, Y2, Y2
-	VCMPPD       $0x04, Y2, Y0, Y2
-	VANDPD       Y1, Y2, Y1
-	VXORPD       Y2, Y2, Y2
-	VCMPPD       $0x04, Y2, Y1, Y2
-	VMULPD       Y1, Y0, Y0
-	VANDPD       Y0, Y2, Y0
-	JMP          L2284
-
-L2285:
-	VMOVAPD Y1, Y0
-
-L2284:
-	JMP L2234
-
-L2283:
-	VBROADCASTSD (DI), Y1
-	VBROADCASTSD constants<>+32(SB), Y2
-	VFMADD213PD  Y2, Y1, Y0
-	JMP          L2234
-
-L2240:
-	MOVQ   tiles_base+24(FP), SI
-	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2286
-	LEAQ   (DI)(AX*8), SI
-	CMPQ   8(DX), $+0
-	JNE    L2288
-	VXORPD Y1, Y1, Y1
-	VMOVSD (SI), X1
-	JMP    L2287
-
-L2288:
-	CMPQ    16(DX), $+0
-	JNE     L2289
-	VXORPD  Y1, Y1, Y1
-	VMOVUPD (SI), X1
-	JMP     L2287
-
-L2289:
-	CMPQ         24(DX), $+0
-	JNE          L2290
-	VBROADCASTSD 16(SI), Y1
-	VINSERTF128  $0x00, (SI), Y1, Y1
-	VANDPD       (DX), Y1, Y1
-	JMP          L2287
-
-L2290:
-	VMOVUPD (SI), Y1
-
-L2287:
-	VADDPD Y1, Y0, Y0
-	JMP    L2234
-
-L2286:
-	VBROADCASTSD (DI), Y1
-	VADDPD       Y1, Y0, Y0
-	JMP          L2234
-
-L2241:
-	MOVQ         sums_base+48(FP), SI
-	LEAQ         (SI)(DI*8), SI
-	VMOVUPD      (DX), Y1
-	VANDPD       Y0, Y1, Y1
-	VUNPCKLPD    Y1, Y1, Y2
-	VUNPCKHPD    Y1, Y1, Y1
-	VADDPD       Y1, Y2, Y1
-	VINSERTF128  $0x01, X1, Y1, Y2
-	VPERM2F128   $0x31, Y1, Y1, Y1
-	VADDPD       Y1, Y2, Y1
-	VBROADCASTSD (SI), Y2
-	VADDPD       Y2, Y1, Y1
-	VMOVSD       X1, (SI)
-	JMP          L2234
-
-L2242:
-	MOVQ   tiles_base+24(FP), SI
-	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2291
-	LEAQ   (DI)(AX*8), SI
-	CMPQ   8(DX), $+0
-	JNE    L2293
-	VXORPD Y1, Y1, Y1
-	VMOVSD (SI), X1
-	JMP    L2292
-
-L2293:
-	CMPQ    16(DX), $+0
-	JNE     L2294
-	VXORPD  Y1, Y1, Y1
-	VMOVUPD (SI), X1
-	JMP     L2292
-
-L2294:
-	CMPQ         24(DX), $+0
-	JNE          L2295
-	VBROADCASTSD 16(SI), Y1
-	VINSERTF128  $0x00, (SI), Y1, Y1
-	VANDPD       (DX), Y1, Y1
-	JMP          L2292
-
-L2295:
-	VMOVUPD (SI), Y1
-
-L2292:
-	VSUBPD Y1, Y0, Y0
-	JMP    L2234
-
-L2291:
-	VBROADCASTSD (DI), Y1
-	VSUBPD       Y1, Y0, Y0
-	JMP          L2234
-
-L2243:
-	VMULPD Y0, Y0, Y0
-	JMP    L2234
+	VFMADD213PD Y1, Y2, Y0
+	JMP         L2205
 
 L2244:
-	MOVQ   tiles_base+24(FP), SI
+	VBROADCASTSD (R8), Y1
+	VBROADCASTSD constants<>+80(SB), Y2
+	VANDPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+128(SB), Y3
+	VCMPPD       $0x11, Y3, Y2, Y3
+	VBROADCASTSD constants<>+136(SB), Y4
+	VCMPPD       $0x15, Y4, Y2, Y2
+	VORPD        Y2, Y3, Y2
+	VTESTPD      Y2, Y2
+	JEQ          L2258
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x04, Y2, Y0, Y2
+	VMULPD       Y1, Y0, Y0
+	VANDPD       Y0, Y2, Y0
+	VXORPD       Y2, Y2, Y2
+	VCMPPD       $0x04, Y2, Y1, Y1
+	VANDPD       Y0, Y1, Y0
+	JMP          L2205
+
+L2258:
+	VXORPD      Y2, Y2, Y2
+	VFMADD213PD Y2, Y1, Y0
+	JMP         L2205
+
+L2211:
+	MOVQ   -16(DX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2296
-	LEAQ   (DI)(AX*8), SI
-	CMPQ   8(DX), $+0
-	JNE    L2298
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2259
+	LEAQ   (R8)(CX*8), DI
+	CMPQ   8(BX), $+0
+	JNE    L2261
 	VXORPD Y1, Y1, Y1
-	VMOVSD (SI), X1
-	JMP    L2297
+	VMOVSD (DI), X1
+	JMP    L2260
 
-L2298:
-	CMPQ    16(DX), $+0
-	JNE     L2299
+L2261:
+	CMPQ    16(BX), $+0
+	JNE     L2262
 	VXORPD  Y1, Y1, Y1
-	VMOVUPD (SI), X1
-	JMP     L2297
+	VMOVUPD (DI), X1
+	JMP     L2260
 
-L2299:
-	CMPQ         24(DX), $+0
-	JNE          L2300
-	VBROADCASTSD 16(SI), Y1
-	VINSERTF128  $0x00, (SI), Y1, Y1
-	VANDPD       (DX), Y1, Y1
-	JMP          L2297
+L2262:
+	CMPQ         24(BX), $+0
+	JNE          L2263
+	VBROADCASTSD 16(DI), Y1
+	VINSERTF128  $0x00, (DI), Y1, Y1
+	VANDPD       (BX), Y1, Y1
+	JMP          L2260
 
-L2300:
-	VMOVUPD (SI), Y1
+L2263:
+	VMOVUPD (DI), Y1
 
-L2297:
+L2260:
+	VADDPD Y1, Y0, Y0
+	JMP    L2205
+
+L2259:
+	VBROADCASTSD (R8), Y1
+	VADDPD       Y1, Y0, Y0
+	JMP          L2205
+
+L2212:
+	VMOVUPD (BX), Y1
+	VANDPD  Y0, Y1, Y1
+	MOVQ    -8(DX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  (DI), Y1, Y1
+	VMOVUPD Y1, (DI)
+	JMP     L2205
+
+L2213:
+	MOVQ   -16(DX), DI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2264
+	LEAQ   (R8)(CX*8), DI
+	CMPQ   8(BX), $+0
+	JNE    L2266
+	VXORPD Y1, Y1, Y1
+	VMOVSD (DI), X1
+	JMP    L2265
+
+L2266:
+	CMPQ    16(BX), $+0
+	JNE     L2267
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (DI), X1
+	JMP     L2265
+
+L2267:
+	CMPQ         24(BX), $+0
+	JNE          L2268
+	VBROADCASTSD 16(DI), Y1
+	VINSERTF128  $0x00, (DI), Y1, Y1
+	VANDPD       (BX), Y1, Y1
+	JMP          L2265
+
+L2268:
+	VMOVUPD (DI), Y1
+
+L2265:
+	VMULPD  Y1, Y0, Y1
+	VCMPPD  $0x04, Y1, Y1, Y2
+	VTESTPD Y2, Y2
+	JEQ     L2269
+	VXORPD  Y1, Y1, Y1
+	CMPQ    8(BX), $+0
+	JNE     L2271
+	VXORPD  Y2, Y2, Y2
+	VMOVSD  (DI), X2
+	JMP     L2270
+
+L2271:
+	CMPQ    16(BX), $+0
+	JNE     L2272
+	VXORPD  Y2, Y2, Y2
+	VMOVUPD (DI), X2
+	JMP     L2270
+
+L2272:
+	CMPQ         24(BX), $+0
+	JNE          L2273
+	VBROADCASTSD 16(DI), Y2
+	VINSERTF128  $0x00, (DI), Y2, Y2
+	VANDPD       (BX), Y2, Y2
+	JMP          L2270
+
+L2273:
+	VMOVUPD (DI), Y2
+
+L2270:
+	VXORPD Y3, Y3, Y3
+	VCMPPD $0x04, Y3, Y0, Y3
+	VMULPD Y2, Y0, Y4
+	VANDPD Y4, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VCMPPD $0x04, Y4, Y2, Y2
+	VANDPD Y3, Y2, Y2
+	VADDPD Y2, Y1, Y1
+
+L2269:
+	VMOVUPD (BX), Y2
+	VANDPD  Y1, Y2, Y1
+	MOVQ    -8(DX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  (DI), Y1, Y1
+	VMOVUPD Y1, (DI)
+	JMP     L2205
+
+L2264:
+	VBROADCASTSD (R8), Y1
+	VMULPD       Y1, Y0, Y2
+	VCMPPD       $0x04, Y2, Y2, Y3
+	VTESTPD      Y3, Y3
+	JEQ          L2274
+	VXORPD       Y2, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VCMPPD       $0x04, Y3, Y0, Y3
+	VMULPD       Y1, Y0, Y4
+	VANDPD       Y4, Y3, Y3
+	VXORPD       Y4, Y4, Y4
+	VCMPPD       $0x04, Y4, Y1, Y1
+	VANDPD       Y3, Y1, Y1
+	VADDPD       Y1, Y2, Y2
+
+L2274:
+	VMOVUPD (BX), Y1
+	VANDPD  Y2, Y1, Y1
+	MOVQ    -8(DX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  (DI), Y1, Y1
+	VMOVUPD Y1, (DI)
+	JMP     L2205
+
+L2214:
+	MOVQ   -16(DX), DI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2275
+	LEAQ   (R8)(CX*8), DI
+	CMPQ   8(BX), $+0
+	JNE    L2277
+	VXORPD Y1, Y1, Y1
+	VMOVSD (DI), X1
+	JMP    L2276
+
+L2277:
+	CMPQ    16(BX), $+0
+	JNE     L2278
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (DI), X1
+	JMP     L2276
+
+L2278:
+	CMPQ         24(BX), $+0
+	JNE          L2279
+	VBROADCASTSD 16(DI), Y1
+	VINSERTF128  $0x00, (DI), Y1, Y1
+	VANDPD       (BX), Y1, Y1
+	JMP          L2276
+
+L2279:
+	VMOVUPD (DI), Y1
+
+L2276:
+	VSUBPD Y1, Y0, Y0
+	JMP    L2205
+
+L2275:
+	VBROADCASTSD (R8), Y1
+	VSUBPD       Y1, Y0, Y0
+	JMP          L2205
+
+L2215:
+	VMULPD Y0, Y0, Y0
+	JMP    L2205
+
+L2216:
+	MOVQ   -16(DX), DI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2280
+	LEAQ   (R8)(CX*8), DI
+	CMPQ   8(BX), $+0
+	JNE    L2282
+	VXORPD Y1, Y1, Y1
+	VMOVSD (DI), X1
+	JMP    L2281
+
+L2282:
+	CMPQ    16(BX), $+0
+	JNE     L2283
+	VXORPD  Y1, Y1, Y1
+	VMOVUPD (DI), X1
+	JMP     L2281
+
+L2283:
+	CMPQ         24(BX), $+0
+	JNE          L2284
+	VBROADCASTSD 16(DI), Y1
+	VINSERTF128  $0x00, (DI), Y1, Y1
+	VANDPD       (BX), Y1, Y1
+	JMP          L2281
+
+L2284:
+	VMOVUPD (DI), Y1
+
+L2281:
 	VSUBPD Y0, Y1, Y0
-	JMP    L2234
+	JMP    L2205
 
-L2296:
-	VBROADCASTSD (DI), Y1
+L2280:
+	VBROADCASTSD (R8), Y1
 	VSUBPD       Y0, Y1, Y0
-	JMP          L2234
+	JMP          L2205
 
-L2245:
+L2217:
 	VBROADCASTSD constants<>+64(SB), Y1
 	VXORPD       Y1, Y0, Y0
-	JMP          L2234
+	JMP          L2205
 
-L2246:
-	MOVQ   tiles_base+24(FP), SI
+L2218:
+	MOVQ   -16(DX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2301
-	LEAQ   (DI)(AX*8), SI
-	CMPQ   8(DX), $+0
-	JNE    L2303
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2285
+	LEAQ   (R8)(CX*8), DI
+	CMPQ   8(BX), $+0
+	JNE    L2287
 	VXORPD Y1, Y1, Y1
-	VMOVSD (SI), X1
-	JMP    L2302
+	VMOVSD (DI), X1
+	JMP    L2286
 
-L2303:
-	CMPQ    16(DX), $+0
-	JNE     L2304
+L2287:
+	CMPQ    16(BX), $+0
+	JNE     L2288
 	VXORPD  Y1, Y1, Y1
-	VMOVUPD (SI), X1
-	JMP     L2302
+	VMOVUPD (DI), X1
+	JMP     L2286
 
-L2304:
-	CMPQ         24(DX), $+0
-	JNE          L2305
-	VBROADCASTSD 16(SI), Y1
-	VINSERTF128  $0x00, (SI), Y1, Y1
-	VANDPD       (DX), Y1, Y1
-	JMP          L2302
+L2288:
+	CMPQ         24(BX), $+0
+	JNE          L2289
+	VBROADCASTSD 16(DI), Y1
+	VINSERTF128  $0x00, (DI), Y1, Y1
+	VANDPD       (BX), Y1, Y1
+	JMP          L2286
 
-L2305:
-	VMOVUPD (SI), Y1
+L2289:
+	VMOVUPD (DI), Y1
 
-L2302:
+L2286:
 	VDIVPD Y0, Y1, Y0
-	JMP    L2234
+	JMP    L2205
 
-L2301:
-	VBROADCASTSD (DI), Y1
+L2285:
+	VBROADCASTSD (R8), Y1
 	VDIVPD       Y0, Y1, Y0
-	JMP          L2234
+	JMP          L2205
 
-L2247:
-	MOVQ   tiles_base+24(FP), SI
+L2219:
+	MOVQ   -16(DX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2306
-	LEAQ   (DI)(AX*8), SI
-	CMPQ   8(DX), $+0
-	JNE    L2308
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2290
+	LEAQ   (R8)(CX*8), DI
+	CMPQ   8(BX), $+0
+	JNE    L2292
 	VXORPD Y1, Y1, Y1
-	VMOVSD (SI), X1
-	JMP    L2307
+	VMOVSD (DI), X1
+	JMP    L2291
 
-L2308:
-	CMPQ    16(DX), $+0
-	JNE     L2309
+L2292:
+	CMPQ    16(BX), $+0
+	JNE     L2293
 	VXORPD  Y1, Y1, Y1
-	VMOVUPD (SI), X1
-	JMP     L2307
+	VMOVUPD (DI), X1
+	JMP     L2291
 
-L2309:
-	CMPQ         24(DX), $+0
-	JNE          L2310
-	VBROADCASTSD 16(SI), Y1
-	VINSERTF128  $0x00, (SI), Y1, Y1
-	VANDPD       (DX), Y1, Y1
-	JMP          L2307
+L2293:
+	CMPQ         24(BX), $+0
+	JNE          L2294
+	VBROADCASTSD 16(DI), Y1
+	VINSERTF128  $0x00, (DI), Y1, Y1
+	VANDPD       (BX), Y1, Y1
+	JMP          L2291
 
-L2310:
-	VMOVUPD (SI), Y1
+L2294:
+	VMOVUPD (DI), Y1
 
-L2307:
+L2291:
 	VDIVPD Y1, Y0, Y0
-	JMP    L2234
+	JMP    L2205
 
-L2306:
-	VBROADCASTSD (DI), Y1
+L2290:
+	VBROADCASTSD (R8), Y1
 	VDIVPD       Y1, Y0, Y0
-	JMP          L2234
+	JMP          L2205
 
-L2248:
+L2220:
 	VSQRTPD Y0, Y0
-	JMP     L2234
+	JMP     L2205
 
-L2249:
+L2221:
 	VBROADCASTSD constants<>+80(SB), Y1
 	VANDPD       Y1, Y0, Y0
-	JMP          L2234
+	JMP          L2205
 
-L2250:
-	MOVQ   tiles_base+24(FP), SI
+L2222:
+	MOVQ   -16(DX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2311
-	LEAQ   (DI)(AX*8), SI
-	CMPQ   8(DX), $+0
-	JNE    L2313
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2295
+	LEAQ   (R8)(CX*8), DI
+	CMPQ   8(BX), $+0
+	JNE    L2297
 	VXORPD Y1, Y1, Y1
-	VMOVSD (SI), X1
-	JMP    L2312
+	VMOVSD (DI), X1
+	JMP    L2296
 
-L2313:
-	CMPQ    16(DX), $+0
-	JNE     L2314
+L2297:
+	CMPQ    16(BX), $+0
+	JNE     L2298
 	VXORPD  Y1, Y1, Y1
-	VMOVUPD (SI), X1
-	JMP     L2312
+	VMOVUPD (DI), X1
+	JMP     L2296
 
-L2314:
-	CMPQ         24(DX), $+0
-	JNE          L2315
-	VBROADCASTSD 16(SI), Y1
-	VINSERTF128  $0x00, (SI), Y1, Y1
-	VANDPD       (DX), Y1, Y1
-	JMP          L2312
+L2298:
+	CMPQ         24(BX), $+0
+	JNE          L2299
+	VBROADCASTSD 16(DI), Y1
+	VINSERTF128  $0x00, (DI), Y1, Y1
+	VANDPD       (BX), Y1, Y1
+	JMP          L2296
 
-L2315:
-	VMOVUPD (SI), Y1
+L2299:
+	VMOVUPD (DI), Y1
 
-L2312:
+L2296:
 	VMINPD Y0, Y1, Y2
 	VMINPD Y1, Y0, Y0
 	VORPD  Y0, Y2, Y0
-	JMP    L2234
+	JMP    L2205
 
-L2311:
-	VBROADCASTSD (DI), Y1
+L2295:
+	VBROADCASTSD (R8), Y1
 	VMINPD       Y0, Y1, Y2
 	VMINPD       Y1, Y0, Y0
 	VORPD        Y0, Y2, Y0
-	JMP          L2234
+	JMP          L2205
 
-L2251:
-	MOVQ   tiles_base+24(FP), SI
+L2223:
+	MOVQ   -16(DX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2316
-	LEAQ   (DI)(AX*8), SI
-	CMPQ   8(DX), $+0
-	JNE    L2318
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2300
+	LEAQ   (R8)(CX*8), DI
+	CMPQ   8(BX), $+0
+	JNE    L2302
 	VXORPD Y1, Y1, Y1
-	VMOVSD (SI), X1
-	JMP    L2317
+	VMOVSD (DI), X1
+	JMP    L2301
 
-L2318:
-	CMPQ    16(DX), $+0
-	JNE     L2319
+L2302:
+	CMPQ    16(BX), $+0
+	JNE     L2303
 	VXORPD  Y1, Y1, Y1
-	VMOVUPD (SI), X1
-	JMP     L2317
+	VMOVUPD (DI), X1
+	JMP     L2301
 
-L2319:
-	CMPQ         24(DX), $+0
-	JNE          L2320
-	VBROADCASTSD 16(SI), Y1
-	VINSERTF128  $0x00, (SI), Y1, Y1
-	VANDPD       (DX), Y1, Y1
-	JMP          L2317
+L2303:
+	CMPQ         24(BX), $+0
+	JNE          L2304
+	VBROADCASTSD 16(DI), Y1
+	VINSERTF128  $0x00, (DI), Y1, Y1
+	VANDPD       (BX), Y1, Y1
+	JMP          L2301
 
-L2320:
-	VMOVUPD (SI), Y1
+L2304:
+	VMOVUPD (DI), Y1
 
-L2317:
+L2301:
 	VBROADCASTSD constants<>+64(SB), Y2
 	VXORPD       Y2, Y0, Y0
 	VBROADCASTSD constants<>+64(SB), Y2
@@ -31286,10 +31689,10 @@ L2317:
 	VORPD        Y0, Y2, Y0
 	VBROADCASTSD constants<>+64(SB), Y1
 	VXORPD       Y1, Y0, Y0
-	JMP          L2234
+	JMP          L2205
 
-L2316:
-	VBROADCASTSD (DI), Y1
+L2300:
+	VBROADCASTSD (R8), Y1
 	VBROADCASTSD constants<>+64(SB), Y2
 	VXORPD       Y2, Y0, Y0
 	VBROADCASTSD constants<>+64(SB), Y2
@@ -31299,55 +31702,55 @@ L2316:
 	VORPD        Y0, Y2, Y0
 	VBROADCASTSD constants<>+64(SB), Y1
 	VXORPD       Y1, Y0, Y0
-	JMP          L2234
+	JMP          L2205
 
-L2252:
-	MOVQ   tiles_base+24(FP), SI
+L2224:
+	MOVQ   -16(DX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L2321
-	LEAQ   (DI)(AX*8), SI
-	CMPQ   8(DX), $+0
-	JNE    L2323
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L2305
+	LEAQ   (R8)(CX*8), DI
+	CMPQ   8(BX), $+0
+	JNE    L2307
 	VXORPD Y1, Y1, Y1
-	VMOVSD (SI), X1
-	JMP    L2322
+	VMOVSD (DI), X1
+	JMP    L2306
 
-L2323:
-	CMPQ    16(DX), $+0
-	JNE     L2324
+L2307:
+	CMPQ    16(BX), $+0
+	JNE     L2308
 	VXORPD  Y1, Y1, Y1
-	VMOVUPD (SI), X1
-	JMP     L2322
+	VMOVUPD (DI), X1
+	JMP     L2306
 
-L2324:
-	CMPQ         24(DX), $+0
-	JNE          L2325
-	VBROADCASTSD 16(SI), Y1
-	VINSERTF128  $0x00, (SI), Y1, Y1
-	VANDPD       (DX), Y1, Y1
-	JMP          L2322
+L2308:
+	CMPQ         24(BX), $+0
+	JNE          L2309
+	VBROADCASTSD 16(DI), Y1
+	VINSERTF128  $0x00, (DI), Y1, Y1
+	VANDPD       (BX), Y1, Y1
+	JMP          L2306
 
-L2325:
-	VMOVUPD (SI), Y1
+L2309:
+	VMOVUPD (DI), Y1
 
-L2322:
+L2306:
 	VCMPPD       $0x11, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
-	JMP          L2234
+	JMP          L2205
 
-L2321:
-	VBROADCASTSD (DI), Y1
+L2305:
+	VBROADCASTSD (R8), Y1
 	VCMPPD       $0x11, Y1, Y0, Y0
 	VBROADCASTSD constants<>+72(SB), Y1
 	VANDPD       Y1, Y0, Y0
-	JMP          L2234
+	JMP          L2205
 
-L2235:
-L2233:
+L2206:
+L2204:
 	VZEROUPPER
 	RET
 

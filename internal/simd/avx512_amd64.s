@@ -1029,96 +1029,138 @@ L65:
 	JLT  L66
 
 L67:
-	MOVQ      R8, R9
-	ANDQ      BX, R9
-	VMOVUPD   (DX)(R9*8), Z0
-	VMOVUPD   64(DX)(R9*8), Z1
-	VMOVUPD   128(DX)(R9*8), Z2
-	VMOVUPD   192(DX)(R9*8), Z3
-	MOVQ      R8, R9
-	ANDQ      DI, R9
-	VMOVUPD   (SI)(R9*8), Z4
-	VMOVUPD   64(SI)(R9*8), Z5
-	VMOVUPD   128(SI)(R9*8), Z6
-	VMOVUPD   192(SI)(R9*8), Z7
-	VXORPD    Z8, Z8, Z8
-	VCMPPD    $0x04, Z8, Z0, K1
-	VCMPPD    $0x04, Z8, Z1, K2
-	VCMPPD    $0x04, Z8, Z2, K3
-	VCMPPD    $0x04, Z8, Z3, K4
-	VMULPD    Z4, Z0, Z0
-	VMULPD    Z5, Z1, Z1
-	VMULPD    Z6, Z2, Z2
-	VMULPD    Z7, Z3, Z3
-	VMOVAPD.Z Z0, K1, Z0
-	VMOVAPD.Z Z1, K2, Z1
-	VMOVAPD.Z Z2, K3, Z2
-	VMOVAPD.Z Z3, K4, Z3
-	VXORPD    Z8, Z8, Z8
-	VCMPPD    $0x04, Z8, Z4, K1
-	VCMPPD    $0x04, Z8, Z5, K2
-	VCMPPD    $0x04, Z8, Z6, K3
-	VCMPPD    $0x04, Z8, Z7, K4
-	VMOVAPD.Z Z0, K1, Z0
-	VMOVAPD.Z Z1, K2, Z1
-	VMOVAPD.Z Z2, K3, Z2
-	VMOVAPD.Z Z3, K4, Z3
-	VMOVUPD   Z0, (AX)(R8*8)
-	VMOVUPD   Z1, 64(AX)(R8*8)
-	VMOVUPD   Z2, 128(AX)(R8*8)
-	VMOVUPD   Z3, 192(AX)(R8*8)
-	ADDQ      $+32, R8
-	SUBQ      $+32, CX
-	JGE       L67
+	MOVQ        R8, R9
+	ANDQ        BX, R9
+	VMOVUPD     (DX)(R9*8), Z0
+	VMOVUPD     64(DX)(R9*8), Z1
+	VMOVUPD     128(DX)(R9*8), Z2
+	VMOVUPD     192(DX)(R9*8), Z3
+	MOVQ        R8, R9
+	ANDQ        DI, R9
+	VMOVUPD     (SI)(R9*8), Z4
+	VMOVUPD     64(SI)(R9*8), Z5
+	VMOVUPD     128(SI)(R9*8), Z6
+	VMOVUPD     192(SI)(R9*8), Z7
+	VXORPD      Z8, Z8, Z8
+	VXORPD      Z9, Z9, Z9
+	VXORPD      Z10, Z10, Z10
+	VXORPD      Z11, Z11, Z11
+	VFMADD231PD Z4, Z0, Z8
+	VFMADD231PD Z5, Z1, Z9
+	VFMADD231PD Z6, Z2, Z10
+	VFMADD231PD Z7, Z3, Z11
+	VADDPD      Z9, Z8, Z12
+	VADDPD      Z11, Z10, Z13
+	VADDPD      Z13, Z12, Z12
+	VCMPPD      $0x04, Z12, Z12, K1
+	KORTESTB    K1, K1
+	JEQ         L68
+	VXORPD      Z8, Z8, Z8
+	VCMPPD      $0x04, Z8, Z0, K1
+	VMULPD      Z4, Z0, Z0
+	VMOVAPD.Z   Z0, K1, Z0
+	VXORPD      Z8, Z8, Z8
+	VCMPPD      $0x04, Z8, Z4, K1
+	VMOVAPD.Z   Z0, K1, Z0
+	VMOVAPD     Z0, Z8
+	VXORPD      Z0, Z0, Z0
+	VCMPPD      $0x04, Z0, Z1, K1
+	VMULPD      Z5, Z1, Z0
+	VMOVAPD.Z   Z0, K1, Z0
+	VXORPD      Z1, Z1, Z1
+	VCMPPD      $0x04, Z1, Z5, K1
+	VMOVAPD.Z   Z0, K1, Z0
+	VMOVAPD     Z0, Z9
+	VXORPD      Z0, Z0, Z0
+	VCMPPD      $0x04, Z0, Z2, K1
+	VMULPD      Z6, Z2, Z0
+	VMOVAPD.Z   Z0, K1, Z0
+	VXORPD      Z1, Z1, Z1
+	VCMPPD      $0x04, Z1, Z6, K1
+	VMOVAPD.Z   Z0, K1, Z0
+	VMOVAPD     Z0, Z10
+	VXORPD      Z0, Z0, Z0
+	VCMPPD      $0x04, Z0, Z3, K1
+	VMULPD      Z7, Z3, Z0
+	VMOVAPD.Z   Z0, K1, Z0
+	VXORPD      Z1, Z1, Z1
+	VCMPPD      $0x04, Z1, Z7, K1
+	VMOVAPD.Z   Z0, K1, Z0
+	VMOVAPD     Z0, Z11
+
+L68:
+	VMOVUPD Z8, (AX)(R8*8)
+	VMOVUPD Z9, 64(AX)(R8*8)
+	VMOVUPD Z10, 128(AX)(R8*8)
+	VMOVUPD Z11, 192(AX)(R8*8)
+	ADDQ    $+32, R8
+	SUBQ    $+32, CX
+	JGE     L67
 
 L66:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L68
-
-L69:
-	MOVQ      R8, R9
-	ANDQ      BX, R9
-	VMOVUPD   (DX)(R9*8), Z0
-	MOVQ      R8, R9
-	ANDQ      DI, R9
-	VMOVUPD   (SI)(R9*8), Z1
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x04, Z2, Z0, K1
-	VMULPD    Z1, Z0, Z0
-	VMOVAPD.Z Z0, K1, Z0
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x04, Z2, Z1, K1
-	VMOVAPD.Z Z0, K1, Z0
-	VMOVUPD   Z0, (AX)(R8*8)
-	ADDQ      $+8, R8
-	SUBQ      $+8, CX
-	JGE       L69
-
-L68:
-	ADDQ      $+8, CX
-	CMPQ      CX, $+0
-	JEQ       L70
-	LEAQ      constants<>+64(SB), R9
-	SHLQ      $0x03, CX
-	SUBQ      CX, R9
-	KMOVB     (R9), K1
-	MOVQ      R8, CX
-	ANDQ      BX, CX
-	VMOVUPD.Z (DX)(CX*8), K1, Z0
-	MOVQ      R8, CX
-	ANDQ      DI, CX
-	VMOVUPD.Z (SI)(CX*8), K1, Z1
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x04, Z2, Z0, K2
-	VMULPD    Z1, Z0, Z0
-	VMOVAPD.Z Z0, K2, Z0
-	VXORPD    Z2, Z2, Z2
-	VCMPPD    $0x04, Z2, Z1, K2
-	VMOVAPD.Z Z0, K2, Z0
-	VMOVUPD   Z0, K1, (AX)(R8*8)
+	JLT  L69
 
 L70:
+	MOVQ        R8, R9
+	ANDQ        BX, R9
+	VMOVUPD     (DX)(R9*8), Z0
+	MOVQ        R8, R9
+	ANDQ        DI, R9
+	VMOVUPD     (SI)(R9*8), Z1
+	VXORPD      Z2, Z2, Z2
+	VFMADD231PD Z1, Z0, Z2
+	VCMPPD      $0x04, Z2, Z2, K1
+	KORTESTB    K1, K1
+	JEQ         L71
+	VXORPD      Z2, Z2, Z2
+	VCMPPD      $0x04, Z2, Z0, K1
+	VMULPD      Z1, Z0, Z0
+	VMOVAPD.Z   Z0, K1, Z0
+	VXORPD      Z2, Z2, Z2
+	VCMPPD      $0x04, Z2, Z1, K1
+	VMOVAPD.Z   Z0, K1, Z0
+	VMOVAPD     Z0, Z2
+
+L71:
+	VMOVUPD Z2, (AX)(R8*8)
+	ADDQ    $+8, R8
+	SUBQ    $+8, CX
+	JGE     L70
+
+L69:
+	ADDQ        $+8, CX
+	CMPQ        CX, $+0
+	JEQ         L72
+	LEAQ        constants<>+64(SB), R9
+	SHLQ        $0x03, CX
+	SUBQ        CX, R9
+	KMOVB       (R9), K1
+	MOVQ        R8, CX
+	ANDQ        BX, CX
+	VMOVUPD.Z   (DX)(CX*8), K1, Z0
+	MOVQ        R8, CX
+	ANDQ        DI, CX
+	VMOVUPD.Z   (SI)(CX*8), K1, Z1
+	VXORPD      Z2, Z2, Z2
+	VFMADD231PD Z1, Z0, Z2
+	VCMPPD      $0x04, Z2, Z2, K2
+	KORTESTB    K2, K2
+	JEQ         L73
+	VXORPD      Z2, Z2, Z2
+	VCMPPD      $0x04, Z2, Z0, K2
+	VMULPD      Z1, Z0, Z0
+	VMOVAPD.Z   Z0, K2, Z0
+	VXORPD      Z2, Z2, Z2
+	VCMPPD      $0x04, Z2, Z1, K2
+	VMOVAPD.Z   Z0, K2, Z0
+	VMOVAPD     Z0, Z2
+
+L73:
+	VMOVUPD Z2, K1, (AX)(R8*8)
+
+L72:
 	VZEROUPPER
 	RET
 
@@ -1130,7 +1172,7 @@ TEXT ·powAVX512(SB), $384-72
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L71
+	JEQ          L74
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -1138,11 +1180,11 @@ TEXT ·powAVX512(SB), $384-72
 	VMOVUPD      Z0, 64(DX)
 	MOVQ         $+0, BX
 
-L71:
+L74:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L72
+	JEQ          L75
 	VBROADCASTSD (SI), Z0
 	LEAQ         256(SP), SI
 	ANDQ         $-64, SI
@@ -1150,12 +1192,12 @@ L71:
 	VMOVUPD      Z0, 64(SI)
 	MOVQ         $+0, DI
 
-L72:
+L75:
 	MOVQ $+0, R8
 	SUBQ $+16, CX
-	JLT  L73
+	JLT  L76
 
-L74:
+L77:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Z0
@@ -1194,7 +1236,7 @@ L74:
 	KORB         K4, K2, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L75
+	JEQ          L78
 	VBROADCASTSD constants<>+136(SB), Z6
 	VCMPPD       $0x11, Z6, Z5, K1
 	VBROADCASTSD constants<>+152(SB), Z6
@@ -1257,7 +1299,7 @@ L74:
 	VMOVAPD      Z6, K1, Z4
 	VMOVAPD      Z4, Z6
 
-L75:
+L78:
 	VBROADCASTSD constants<>+80(SB), Z4
 	VSUBPD       Z4, Z9, Z5
 	VSUBPD       Z4, Z8, Z4
@@ -1481,7 +1523,7 @@ L75:
 	KORB         K4, K2, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L76
+	JEQ          L79
 	VBROADCASTSD constants<>+80(SB), Z5
 	VBROADCASTSD constants<>+392(SB), Z6
 	VMULPD       Z6, Z2, Z8
@@ -1532,19 +1574,19 @@ L75:
 	VMOVAPD      Z2, Z4
 	VMOVAPD      Z0, Z7
 
-L76:
+L79:
 	VMOVUPD Z4, (AX)(R8*8)
 	VMOVUPD Z7, 64(AX)(R8*8)
 	ADDQ    $+16, R8
 	SUBQ    $+16, CX
-	JGE     L74
+	JGE     L77
 
-L73:
+L76:
 	ADDQ $+16, CX
 	SUBQ $+8, CX
-	JLT  L77
+	JLT  L80
 
-L78:
+L81:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Z0
@@ -1570,7 +1612,7 @@ L78:
 	VCMPPD       $0x15, Z5, Z2, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L79
+	JEQ          L82
 	VBROADCASTSD constants<>+136(SB), Z3
 	VCMPPD       $0x11, Z3, Z2, K1
 	VBROADCASTSD constants<>+152(SB), Z3
@@ -1602,7 +1644,7 @@ L78:
 	VMOVAPD      Z5, K1, Z2
 	VMOVAPD      Z2, Z3
 
-L79:
+L82:
 	VBROADCASTSD constants<>+80(SB), Z2
 	VSUBPD       Z2, Z4, Z2
 	VBROADCASTSD constants<>+184(SB), Z4
@@ -1733,7 +1775,7 @@ L79:
 	VCMPPD       $0x04, Z2, Z2, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L80
+	JEQ          L83
 	VBROADCASTSD constants<>+80(SB), Z2
 	VBROADCASTSD constants<>+392(SB), Z4
 	VMULPD       Z4, Z1, Z4
@@ -1763,16 +1805,16 @@ L79:
 	VMOVAPD      Z0, K1, Z1
 	VMOVAPD      Z1, Z3
 
-L80:
+L83:
 	VMOVUPD Z3, (AX)(R8*8)
 	ADDQ    $+8, R8
 	SUBQ    $+8, CX
-	JGE     L78
+	JGE     L81
 
-L77:
+L80:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L81
+	JEQ          L84
 	LEAQ         constants<>+64(SB), R9
 	SHLQ         $0x03, CX
 	SUBQ         CX, R9
@@ -1802,7 +1844,7 @@ L77:
 	VCMPPD       $0x15, Z5, Z2, K3
 	KORB         K3, K2, K2
 	KORTESTB     K2, K2
-	JEQ          L82
+	JEQ          L85
 	VBROADCASTSD constants<>+136(SB), Z3
 	VCMPPD       $0x11, Z3, Z2, K2
 	VBROADCASTSD constants<>+152(SB), Z3
@@ -1834,7 +1876,7 @@ L77:
 	VMOVAPD      Z5, K2, Z2
 	VMOVAPD      Z2, Z3
 
-L82:
+L85:
 	VBROADCASTSD constants<>+80(SB), Z2
 	VSUBPD       Z2, Z4, Z2
 	VBROADCASTSD constants<>+184(SB), Z4
@@ -1965,7 +2007,7 @@ L82:
 	VCMPPD       $0x04, Z2, Z2, K3
 	KORB         K3, K2, K2
 	KORTESTB     K2, K2
-	JEQ          L83
+	JEQ          L86
 	VBROADCASTSD constants<>+80(SB), Z2
 	VBROADCASTSD constants<>+392(SB), Z4
 	VMULPD       Z4, Z1, Z4
@@ -1995,10 +2037,10 @@ L82:
 	VMOVAPD      Z0, K2, Z1
 	VMOVAPD      Z1, Z3
 
-L83:
+L86:
 	VMOVUPD Z3, K1, (AX)(R8*8)
 
-L81:
+L84:
 	VZEROUPPER
 	RET
 
@@ -2010,7 +2052,7 @@ TEXT ·lowerPowAVX512(SB), $576-96
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L84
+	JEQ          L87
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -2018,11 +2060,11 @@ TEXT ·lowerPowAVX512(SB), $576-96
 	VMOVUPD      Z0, 64(DX)
 	MOVQ         $+0, BX
 
-L84:
+L87:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L85
+	JEQ          L88
 	VBROADCASTSD (SI), Z0
 	LEAQ         256(SP), SI
 	ANDQ         $-64, SI
@@ -2030,11 +2072,11 @@ L84:
 	VMOVUPD      Z0, 64(SI)
 	MOVQ         $+0, DI
 
-L85:
+L88:
 	MOVQ         c_base+72(FP), R8
 	MOVQ         $-1, R9
 	CMPQ         CX, c_len+80(FP)
-	JEQ          L86
+	JEQ          L89
 	VBROADCASTSD (R8), Z0
 	LEAQ         448(SP), R8
 	ANDQ         $-64, R8
@@ -2042,12 +2084,12 @@ L85:
 	VMOVUPD      Z0, 64(R8)
 	MOVQ         $+0, R9
 
-L86:
+L89:
 	MOVQ $+0, R10
 	SUBQ $+16, CX
-	JLT  L87
+	JLT  L90
 
-L88:
+L91:
 	MOVQ         R10, R11
 	ANDQ         BX, R11
 	VMOVUPD      (DX)(R11*8), Z0
@@ -2075,7 +2117,7 @@ L88:
 	VDIVPD       Z1, Z5, Z5
 	KORB         K2, K1, K3
 	KORTESTB     K3, K3
-	JEQ          L89
+	JEQ          L92
 	VBROADCASTSD constants<>+80(SB), Z6
 	VSUBPD       Z6, Z2, Z2
 	VSUBPD       Z6, Z3, Z3
@@ -2109,7 +2151,7 @@ L88:
 	KORB         K6, K4, K4
 	KORB         K4, K3, K3
 	KORTESTB     K3, K3
-	JEQ          L90
+	JEQ          L93
 	VBROADCASTSD constants<>+136(SB), Z8
 	VCMPPD       $0x11, Z8, Z7, K3
 	VBROADCASTSD constants<>+152(SB), Z8
@@ -2172,7 +2214,7 @@ L88:
 	VMOVAPD      Z8, K3, Z6
 	VMOVAPD      Z6, Z8
 
-L90:
+L93:
 	VBROADCASTSD constants<>+80(SB), Z6
 	VSUBPD       Z6, Z11, Z7
 	VSUBPD       Z6, Z10, Z6
@@ -2396,7 +2438,7 @@ L90:
 	KORB         K6, K4, K4
 	KORB         K4, K3, K3
 	KORTESTB     K3, K3
-	JEQ          L91
+	JEQ          L94
 	VBROADCASTSD constants<>+80(SB), Z7
 	VBROADCASTSD constants<>+392(SB), Z8
 	VMULPD       Z8, Z2, Z10
@@ -2447,7 +2489,7 @@ L90:
 	VMOVAPD      Z2, Z6
 	VMOVAPD      Z0, Z9
 
-L91:
+L94:
 	VMOVAPD Z4, Z0
 	VMOVAPD Z6, K1, Z0
 	VMOVAPD Z5, Z1
@@ -2455,19 +2497,19 @@ L91:
 	VMOVAPD Z0, Z4
 	VMOVAPD Z1, Z5
 
-L89:
+L92:
 	VMOVUPD Z4, (AX)(R10*8)
 	VMOVUPD Z5, 64(AX)(R10*8)
 	ADDQ    $+16, R10
 	SUBQ    $+16, CX
-	JGE     L88
+	JGE     L91
 
-L87:
+L90:
 	ADDQ $+16, CX
 	SUBQ $+8, CX
-	JLT  L92
+	JLT  L95
 
-L93:
+L96:
 	MOVQ         R10, R11
 	ANDQ         BX, R11
 	VMOVUPD      (DX)(R11*8), Z0
@@ -2486,7 +2528,7 @@ L93:
 	KORB         K2, K1, K1
 	VDIVPD       Z0, Z2, Z2
 	KORTESTB     K1, K1
-	JEQ          L94
+	JEQ          L97
 	VBROADCASTSD constants<>+80(SB), Z3
 	VSUBPD       Z3, Z1, Z1
 	VBROADCASTSD constants<>+88(SB), Z3
@@ -2508,7 +2550,7 @@ L93:
 	VCMPPD       $0x15, Z6, Z3, K3
 	KORB         K3, K2, K2
 	KORTESTB     K2, K2
-	JEQ          L95
+	JEQ          L98
 	VBROADCASTSD constants<>+136(SB), Z4
 	VCMPPD       $0x11, Z4, Z3, K2
 	VBROADCASTSD constants<>+152(SB), Z4
@@ -2540,7 +2582,7 @@ L93:
 	VMOVAPD      Z6, K2, Z3
 	VMOVAPD      Z3, Z4
 
-L95:
+L98:
 	VBROADCASTSD constants<>+80(SB), Z3
 	VSUBPD       Z3, Z5, Z3
 	VBROADCASTSD constants<>+184(SB), Z5
@@ -2671,7 +2713,7 @@ L95:
 	VCMPPD       $0x04, Z3, Z3, K3
 	KORB         K3, K2, K2
 	KORTESTB     K2, K2
-	JEQ          L96
+	JEQ          L99
 	VBROADCASTSD constants<>+80(SB), Z3
 	VBROADCASTSD constants<>+392(SB), Z5
 	VMULPD       Z5, Z1, Z5
@@ -2701,21 +2743,21 @@ L95:
 	VMOVAPD      Z0, K2, Z1
 	VMOVAPD      Z1, Z4
 
-L96:
+L99:
 	VMOVAPD Z2, Z0
 	VMOVAPD Z4, K1, Z0
 	VMOVAPD Z0, Z2
 
-L94:
+L97:
 	VMOVUPD Z2, (AX)(R10*8)
 	ADDQ    $+8, R10
 	SUBQ    $+8, CX
-	JGE     L93
+	JGE     L96
 
-L92:
+L95:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L97
+	JEQ          L100
 	LEAQ         constants<>+64(SB), R11
 	SHLQ         $0x03, CX
 	SUBQ         CX, R11
@@ -2738,7 +2780,7 @@ L92:
 	KORB         K3, K2, K2
 	VDIVPD       Z0, Z2, Z2
 	KORTESTB     K2, K2
-	JEQ          L98
+	JEQ          L101
 	VBROADCASTSD constants<>+80(SB), Z3
 	VSUBPD       Z3, Z1, Z1
 	VBROADCASTSD constants<>+88(SB), Z3
@@ -2760,7 +2802,7 @@ L92:
 	VCMPPD       $0x15, Z6, Z3, K4
 	KORB         K4, K3, K3
 	KORTESTB     K3, K3
-	JEQ          L99
+	JEQ          L102
 	VBROADCASTSD constants<>+136(SB), Z4
 	VCMPPD       $0x11, Z4, Z3, K3
 	VBROADCASTSD constants<>+152(SB), Z4
@@ -2792,7 +2834,7 @@ L92:
 	VMOVAPD      Z6, K3, Z3
 	VMOVAPD      Z3, Z4
 
-L99:
+L102:
 	VBROADCASTSD constants<>+80(SB), Z3
 	VSUBPD       Z3, Z5, Z3
 	VBROADCASTSD constants<>+184(SB), Z5
@@ -2923,7 +2965,7 @@ L99:
 	VCMPPD       $0x04, Z3, Z3, K4
 	KORB         K4, K3, K3
 	KORTESTB     K3, K3
-	JEQ          L100
+	JEQ          L103
 	VBROADCASTSD constants<>+80(SB), Z3
 	VBROADCASTSD constants<>+392(SB), Z5
 	VMULPD       Z5, Z1, Z5
@@ -2953,15 +2995,15 @@ L99:
 	VMOVAPD      Z0, K3, Z1
 	VMOVAPD      Z1, Z4
 
-L100:
+L103:
 	VMOVAPD Z2, Z0
 	VMOVAPD Z4, K2, Z0
 	VMOVAPD Z0, Z2
 
-L98:
+L101:
 	VMOVUPD Z2, K1, (AX)(R10*8)
 
-L97:
+L100:
 	VZEROUPPER
 	RET
 
@@ -2973,7 +3015,7 @@ TEXT ·mulAddAVX512(SB), $960-96
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L101
+	JEQ          L104
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -2983,11 +3025,11 @@ TEXT ·mulAddAVX512(SB), $960-96
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L101:
+L104:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L102
+	JEQ          L105
 	VBROADCASTSD (SI), Z0
 	LEAQ         384(SP), SI
 	ANDQ         $-64, SI
@@ -2997,11 +3039,11 @@ L101:
 	VMOVUPD      Z0, 192(SI)
 	MOVQ         $+0, DI
 
-L102:
+L105:
 	MOVQ         c_base+72(FP), R8
 	MOVQ         $-1, R9
 	CMPQ         CX, c_len+80(FP)
-	JEQ          L103
+	JEQ          L106
 	VBROADCASTSD (R8), Z0
 	LEAQ         704(SP), R8
 	ANDQ         $-64, R8
@@ -3011,12 +3053,12 @@ L102:
 	VMOVUPD      Z0, 192(R8)
 	MOVQ         $+0, R9
 
-L103:
+L106:
 	MOVQ $+0, R10
 	SUBQ $+32, CX
-	JLT  L104
+	JLT  L107
 
-L105:
+L108:
 	MOVQ    R10, R11
 	ANDQ    BX, R11
 	VMOVUPD (DX)(R11*8), Z0
@@ -3049,14 +3091,14 @@ L105:
 	VMOVUPD Z3, 192(AX)(R10*8)
 	ADDQ    $+32, R10
 	SUBQ    $+32, CX
-	JGE     L105
-
-L104:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L106
+	JGE     L108
 
 L107:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L109
+
+L110:
 	MOVQ    R10, R11
 	ANDQ    BX, R11
 	VMOVUPD (DX)(R11*8), Z0
@@ -3071,12 +3113,12 @@ L107:
 	VMOVUPD Z0, (AX)(R10*8)
 	ADDQ    $+8, R10
 	SUBQ    $+8, CX
-	JGE     L107
+	JGE     L110
 
-L106:
+L109:
 	ADDQ      $+8, CX
 	CMPQ      CX, $+0
-	JEQ       L108
+	JEQ       L111
 	LEAQ      constants<>+64(SB), R11
 	SHLQ      $0x03, CX
 	SUBQ      CX, R11
@@ -3094,7 +3136,7 @@ L106:
 	VADDPD    Z2, Z0, Z0
 	VMOVUPD   Z0, K1, (AX)(R10*8)
 
-L108:
+L111:
 	VZEROUPPER
 	RET
 
@@ -3106,7 +3148,7 @@ TEXT ·chooseAVX512(SB), $960-96
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L109
+	JEQ          L112
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -3116,11 +3158,11 @@ TEXT ·chooseAVX512(SB), $960-96
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L109:
+L112:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L110
+	JEQ          L113
 	VBROADCASTSD (SI), Z0
 	LEAQ         384(SP), SI
 	ANDQ         $-64, SI
@@ -3130,11 +3172,11 @@ L109:
 	VMOVUPD      Z0, 192(SI)
 	MOVQ         $+0, DI
 
-L110:
+L113:
 	MOVQ         c_base+72(FP), R8
 	MOVQ         $-1, R9
 	CMPQ         CX, c_len+80(FP)
-	JEQ          L111
+	JEQ          L114
 	VBROADCASTSD (R8), Z0
 	LEAQ         704(SP), R8
 	ANDQ         $-64, R8
@@ -3144,12 +3186,12 @@ L110:
 	VMOVUPD      Z0, 192(R8)
 	MOVQ         $+0, R9
 
-L111:
+L114:
 	MOVQ $+0, R10
 	SUBQ $+32, CX
-	JLT  L112
+	JLT  L115
 
-L113:
+L116:
 	MOVQ    R10, R11
 	ANDQ    BX, R11
 	VMOVUPD (DX)(R11*8), Z0
@@ -3187,14 +3229,14 @@ L113:
 	VMOVUPD Z3, 192(AX)(R10*8)
 	ADDQ    $+32, R10
 	SUBQ    $+32, CX
-	JGE     L113
-
-L112:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L114
+	JGE     L116
 
 L115:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L117
+
+L118:
 	MOVQ    R10, R11
 	ANDQ    BX, R11
 	VMOVUPD (DX)(R11*8), Z0
@@ -3211,12 +3253,12 @@ L115:
 	VMOVUPD Z0, (AX)(R10*8)
 	ADDQ    $+8, R10
 	SUBQ    $+8, CX
-	JGE     L115
+	JGE     L118
 
-L114:
+L117:
 	ADDQ      $+8, CX
 	CMPQ      CX, $+0
-	JEQ       L116
+	JEQ       L119
 	LEAQ      constants<>+64(SB), R11
 	SHLQ      $0x03, CX
 	SUBQ      CX, R11
@@ -3236,7 +3278,7 @@ L114:
 	VMOVAPD   Z1, K2, Z0
 	VMOVUPD   Z0, K1, (AX)(R10*8)
 
-L116:
+L119:
 	VZEROUPPER
 	RET
 
@@ -3248,7 +3290,7 @@ TEXT ·negAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L117
+	JEQ          L120
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -3258,12 +3300,12 @@ TEXT ·negAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L117:
+L120:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L118
+	JLT  L121
 
-L119:
+L122:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -3281,14 +3323,14 @@ L119:
 	VMOVUPD      Z3, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L119
-
-L118:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L120
+	JGE          L122
 
 L121:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L123
+
+L124:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -3297,12 +3339,12 @@ L121:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L121
+	JGE          L124
 
-L120:
+L123:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L122
+	JEQ          L125
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -3314,7 +3356,7 @@ L120:
 	VXORPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L122:
+L125:
 	VZEROUPPER
 	RET
 
@@ -3326,7 +3368,7 @@ TEXT ·absAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L123
+	JEQ          L126
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -3336,12 +3378,12 @@ TEXT ·absAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L123:
+L126:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L124
+	JLT  L127
 
-L125:
+L128:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -3359,14 +3401,14 @@ L125:
 	VMOVUPD      Z3, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L125
-
-L124:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L126
+	JGE          L128
 
 L127:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L129
+
+L130:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -3375,12 +3417,12 @@ L127:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L127
+	JGE          L130
 
-L126:
+L129:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L128
+	JEQ          L131
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -3392,7 +3434,7 @@ L126:
 	VANDPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L128:
+L131:
 	VZEROUPPER
 	RET
 
@@ -3404,7 +3446,7 @@ TEXT ·signAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L129
+	JEQ          L132
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -3414,12 +3456,12 @@ TEXT ·signAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L129:
+L132:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L130
+	JLT  L133
 
-L131:
+L134:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -3451,14 +3493,14 @@ L131:
 	VMOVUPD      Z3, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L131
-
-L130:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L132
+	JGE          L134
 
 L133:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L135
+
+L136:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -3472,12 +3514,12 @@ L133:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L133
+	JGE          L136
 
-L132:
+L135:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L134
+	JEQ          L137
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -3494,7 +3536,7 @@ L132:
 	VMOVAPD      Z1, K2, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L134:
+L137:
 	VZEROUPPER
 	RET
 
@@ -3506,7 +3548,7 @@ TEXT ·sqrtAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L135
+	JEQ          L138
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -3516,12 +3558,12 @@ TEXT ·sqrtAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L135:
+L138:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L136
+	JLT  L139
 
-L137:
+L140:
 	MOVQ    SI, DI
 	ANDQ    BX, DI
 	VMOVUPD (DX)(DI*8), Z0
@@ -3538,14 +3580,14 @@ L137:
 	VMOVUPD Z3, 192(AX)(SI*8)
 	ADDQ    $+32, SI
 	SUBQ    $+32, CX
-	JGE     L137
-
-L136:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L138
+	JGE     L140
 
 L139:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L141
+
+L142:
 	MOVQ    SI, DI
 	ANDQ    BX, DI
 	VMOVUPD (DX)(DI*8), Z0
@@ -3553,12 +3595,12 @@ L139:
 	VMOVUPD Z0, (AX)(SI*8)
 	ADDQ    $+8, SI
 	SUBQ    $+8, CX
-	JGE     L139
+	JGE     L142
 
-L138:
+L141:
 	ADDQ      $+8, CX
 	CMPQ      CX, $+0
-	JEQ       L140
+	JEQ       L143
 	LEAQ      constants<>+64(SB), DI
 	SHLQ      $0x03, CX
 	SUBQ      CX, DI
@@ -3569,7 +3611,7 @@ L138:
 	VSQRTPD   Z0, Z0
 	VMOVUPD   Z0, K1, (AX)(SI*8)
 
-L140:
+L143:
 	VZEROUPPER
 	RET
 
@@ -3581,7 +3623,7 @@ TEXT ·expAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L141
+	JEQ          L144
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -3591,12 +3633,12 @@ TEXT ·expAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L141:
+L144:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L142
+	JLT  L145
 
-L143:
+L146:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -3690,14 +3732,14 @@ L143:
 	VMOVUPD      Z3, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L143
-
-L142:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L144
+	JGE          L146
 
 L145:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L147
+
+L148:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -3734,12 +3776,12 @@ L145:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L145
+	JGE          L148
 
-L144:
+L147:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L146
+	JEQ          L149
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -3779,7 +3821,7 @@ L144:
 	VSCALEFPD    Z1, Z2, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L146:
+L149:
 	VZEROUPPER
 	RET
 
@@ -3791,7 +3833,7 @@ TEXT ·logAVX512(SB), $256-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L147
+	JEQ          L150
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -3800,12 +3842,12 @@ TEXT ·logAVX512(SB), $256-48
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L147:
+L150:
 	MOVQ $+0, SI
 	SUBQ $+24, CX
-	JLT  L148
+	JLT  L151
 
-L149:
+L152:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -3848,7 +3890,7 @@ L149:
 	KORB         K2, K1, K1
 	KORB         K3, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L150
+	JEQ          L153
 	VBROADCASTSD constants<>+136(SB), Z3
 	VCMPPD       $0x11, Z3, Z0, K1
 	VBROADCASTSD constants<>+152(SB), Z3
@@ -3943,7 +3985,7 @@ L149:
 	VMOVAPD      Z1, K1, Z0
 	VMOVAPD      Z0, Z3
 
-L150:
+L153:
 	VBROADCASTSD constants<>+80(SB), Z0
 	VSUBPD       Z0, Z7, Z1
 	VSUBPD       Z0, Z8, Z2
@@ -4007,14 +4049,14 @@ L150:
 	VMOVUPD      Z0, 128(AX)(SI*8)
 	ADDQ         $+24, SI
 	SUBQ         $+24, CX
-	JGE          L149
+	JGE          L152
 
-L148:
+L151:
 	ADDQ $+24, CX
 	SUBQ $+8, CX
-	JLT  L151
+	JLT  L154
 
-L152:
+L155:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -4035,7 +4077,7 @@ L152:
 	VCMPPD       $0x15, Z3, Z0, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L153
+	JEQ          L156
 	VBROADCASTSD constants<>+136(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	VBROADCASTSD constants<>+152(SB), Z1
@@ -4067,7 +4109,7 @@ L152:
 	VMOVAPD      Z3, K1, Z0
 	VMOVAPD      Z0, Z1
 
-L153:
+L156:
 	VBROADCASTSD constants<>+80(SB), Z0
 	VSUBPD       Z0, Z2, Z0
 	VBROADCASTSD constants<>+184(SB), Z2
@@ -4097,12 +4139,12 @@ L153:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L152
+	JGE          L155
 
-L151:
+L154:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L154
+	JEQ          L157
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -4127,7 +4169,7 @@ L151:
 	VCMPPD       $0x15, Z3, Z0, K3
 	KORB         K3, K2, K2
 	KORTESTB     K2, K2
-	JEQ          L155
+	JEQ          L158
 	VBROADCASTSD constants<>+136(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K2
 	VBROADCASTSD constants<>+152(SB), Z1
@@ -4159,7 +4201,7 @@ L151:
 	VMOVAPD      Z3, K2, Z0
 	VMOVAPD      Z0, Z1
 
-L155:
+L158:
 	VBROADCASTSD constants<>+80(SB), Z0
 	VSUBPD       Z0, Z2, Z0
 	VBROADCASTSD constants<>+184(SB), Z2
@@ -4188,7 +4230,7 @@ L155:
 	VFMADD231PD  Z2, Z1, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L154:
+L157:
 	VZEROUPPER
 	RET
 
@@ -4200,7 +4242,7 @@ TEXT ·log1pAVX512(SB), $256-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L156
+	JEQ          L159
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -4209,12 +4251,12 @@ TEXT ·log1pAVX512(SB), $256-48
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L156:
+L159:
 	MOVQ $+0, SI
 	SUBQ $+24, CX
-	JLT  L157
+	JLT  L160
 
-L158:
+L161:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -4261,7 +4303,7 @@ L158:
 	KORB         K2, K1, K1
 	KORB         K3, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L159
+	JEQ          L162
 	VBROADCASTSD constants<>+136(SB), Z6
 	VCMPPD       $0x11, Z6, Z4, K1
 	VBROADCASTSD constants<>+152(SB), Z6
@@ -4354,7 +4396,7 @@ L158:
 	VBROADCASTSD constants<>+176(SB), Z6
 	VMOVAPD      Z12, K1, Z6
 
-L159:
+L162:
 	VBROADCASTSD constants<>+80(SB), Z12
 	VSUBPD       Z12, Z10, Z10
 	VSUBPD       Z12, Z11, Z11
@@ -4444,14 +4486,14 @@ L159:
 	VMOVUPD      Z2, 128(AX)(SI*8)
 	ADDQ         $+24, SI
 	SUBQ         $+24, CX
-	JGE          L158
+	JGE          L161
 
-L157:
+L160:
 	ADDQ $+24, CX
 	SUBQ $+8, CX
-	JLT  L160
+	JLT  L163
 
-L161:
+L164:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -4474,7 +4516,7 @@ L161:
 	VCMPPD       $0x15, Z4, Z1, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L162
+	JEQ          L165
 	VBROADCASTSD constants<>+136(SB), Z2
 	VCMPPD       $0x11, Z2, Z1, K1
 	VBROADCASTSD constants<>+152(SB), Z2
@@ -4505,7 +4547,7 @@ L161:
 	VBROADCASTSD constants<>+176(SB), Z2
 	VMOVAPD      Z4, K1, Z2
 
-L162:
+L165:
 	VBROADCASTSD constants<>+80(SB), Z4
 	VSUBPD       Z4, Z3, Z3
 	VBROADCASTSD constants<>+184(SB), Z4
@@ -4545,12 +4587,12 @@ L162:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L161
+	JGE          L164
 
-L160:
+L163:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L163
+	JEQ          L166
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -4577,7 +4619,7 @@ L160:
 	VCMPPD       $0x15, Z4, Z1, K3
 	KORB         K3, K2, K2
 	KORTESTB     K2, K2
-	JEQ          L164
+	JEQ          L167
 	VBROADCASTSD constants<>+136(SB), Z2
 	VCMPPD       $0x11, Z2, Z1, K2
 	VBROADCASTSD constants<>+152(SB), Z2
@@ -4608,7 +4650,7 @@ L160:
 	VBROADCASTSD constants<>+176(SB), Z2
 	VMOVAPD      Z4, K2, Z2
 
-L164:
+L167:
 	VBROADCASTSD constants<>+80(SB), Z4
 	VSUBPD       Z4, Z3, Z3
 	VBROADCASTSD constants<>+184(SB), Z4
@@ -4647,7 +4689,7 @@ L164:
 	VORPD        Z0, Z3, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L163:
+L166:
 	VZEROUPPER
 	RET
 
@@ -4659,7 +4701,7 @@ TEXT ·tanhAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L165
+	JEQ          L168
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -4669,12 +4711,12 @@ TEXT ·tanhAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L165:
+L168:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L166
+	JLT  L169
 
-L167:
+L170:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -4818,14 +4860,14 @@ L167:
 	VMOVUPD      Z3, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L167
-
-L166:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L168
+	JGE          L170
 
 L169:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L171
+
+L172:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -4879,12 +4921,12 @@ L169:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L169
+	JGE          L172
 
-L168:
+L171:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L170
+	JEQ          L173
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -4941,7 +4983,7 @@ L168:
 	VORPD        Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L170:
+L173:
 	VZEROUPPER
 	RET
 
@@ -4953,7 +4995,7 @@ TEXT ·sigmoidAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L171
+	JEQ          L174
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -4963,12 +5005,12 @@ TEXT ·sigmoidAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L171:
+L174:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L172
+	JLT  L175
 
-L173:
+L176:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -5084,14 +5126,14 @@ L173:
 	VMOVUPD      Z3, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L173
-
-L172:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L174
+	JGE          L176
 
 L175:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L177
+
+L178:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -5135,12 +5177,12 @@ L175:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L175
+	JGE          L178
 
-L174:
+L177:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L176
+	JEQ          L179
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -5187,7 +5229,7 @@ L174:
 	VDIVPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L176:
+L179:
 	VZEROUPPER
 	RET
 
@@ -5199,7 +5241,7 @@ TEXT ·softplusAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L177
+	JEQ          L180
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -5209,12 +5251,12 @@ TEXT ·softplusAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L177:
+L180:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L178
+	JLT  L181
 
-L179:
+L182:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -5391,14 +5433,14 @@ L179:
 	VMOVUPD      Z3, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L179
-
-L178:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L180
+	JGE          L182
 
 L181:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L183
+
+L184:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -5464,12 +5506,12 @@ L181:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L181
+	JGE          L184
 
-L180:
+L183:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L182
+	JEQ          L185
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -5538,7 +5580,7 @@ L180:
 	VADDPD       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L182:
+L185:
 	VZEROUPPER
 	RET
 
@@ -5550,7 +5592,7 @@ TEXT ·decayAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L183
+	JEQ          L186
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -5560,12 +5602,12 @@ TEXT ·decayAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L183:
+L186:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L184
+	JLT  L187
 
-L185:
+L188:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -5659,14 +5701,14 @@ L185:
 	VMOVUPD      Z3, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L185
-
-L184:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L186
+	JGE          L188
 
 L187:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L189
+
+L190:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -5703,12 +5745,12 @@ L187:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L187
+	JGE          L190
 
-L186:
+L189:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L188
+	JEQ          L191
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -5748,7 +5790,7 @@ L186:
 	VSCALEFPD    Z1, Z2, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L188:
+L191:
 	VZEROUPPER
 	RET
 
@@ -5760,7 +5802,7 @@ TEXT ·sigmoidGivenAVX512(SB), $640-72
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L189
+	JEQ          L192
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -5770,11 +5812,11 @@ TEXT ·sigmoidGivenAVX512(SB), $640-72
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L189:
+L192:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L190
+	JEQ          L193
 	VBROADCASTSD (SI), Z0
 	LEAQ         384(SP), SI
 	ANDQ         $-64, SI
@@ -5784,12 +5826,12 @@ L189:
 	VMOVUPD      Z0, 192(SI)
 	MOVQ         $+0, DI
 
-L190:
+L193:
 	MOVQ $+0, R8
 	SUBQ $+32, CX
-	JLT  L191
+	JLT  L194
 
-L192:
+L195:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Z0
@@ -5830,14 +5872,14 @@ L192:
 	VMOVUPD      Z3, 192(AX)(R8*8)
 	ADDQ         $+32, R8
 	SUBQ         $+32, CX
-	JGE          L192
-
-L191:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L193
+	JGE          L195
 
 L194:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L196
+
+L197:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Z0
@@ -5854,12 +5896,12 @@ L194:
 	VMOVUPD      Z0, (AX)(R8*8)
 	ADDQ         $+8, R8
 	SUBQ         $+8, CX
-	JGE          L194
+	JGE          L197
 
-L193:
+L196:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L195
+	JEQ          L198
 	LEAQ         constants<>+64(SB), R9
 	SHLQ         $0x03, CX
 	SUBQ         CX, R9
@@ -5879,7 +5921,7 @@ L193:
 	VDIVPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(R8*8)
 
-L195:
+L198:
 	VZEROUPPER
 	RET
 
@@ -5891,7 +5933,7 @@ TEXT ·softplusGivenAVX512(SB), $640-72
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L196
+	JEQ          L199
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -5901,11 +5943,11 @@ TEXT ·softplusGivenAVX512(SB), $640-72
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L196:
+L199:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L197
+	JEQ          L200
 	VBROADCASTSD (SI), Z0
 	LEAQ         384(SP), SI
 	ANDQ         $-64, SI
@@ -5915,12 +5957,12 @@ L196:
 	VMOVUPD      Z0, 192(SI)
 	MOVQ         $+0, DI
 
-L197:
+L200:
 	MOVQ $+0, R8
 	SUBQ $+32, CX
-	JLT  L198
+	JLT  L201
 
-L199:
+L202:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Z0
@@ -6022,14 +6064,14 @@ L199:
 	VMOVUPD      Z3, 192(AX)(R8*8)
 	ADDQ         $+32, R8
 	SUBQ         $+32, CX
-	JGE          L199
-
-L198:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L200
+	JGE          L202
 
 L201:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L203
+
+L204:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Z0
@@ -6068,12 +6110,12 @@ L201:
 	VMOVUPD      Z0, (AX)(R8*8)
 	ADDQ         $+8, R8
 	SUBQ         $+8, CX
-	JGE          L201
+	JGE          L204
 
-L200:
+L203:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L202
+	JEQ          L205
 	LEAQ         constants<>+64(SB), R9
 	SHLQ         $0x03, CX
 	SUBQ         CX, R9
@@ -6115,7 +6157,7 @@ L200:
 	VADDPD       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (AX)(R8*8)
 
-L202:
+L205:
 	VZEROUPPER
 	RET
 
@@ -6127,7 +6169,7 @@ TEXT ·floorAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L203
+	JEQ          L206
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -6137,12 +6179,12 @@ TEXT ·floorAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L203:
+L206:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L204
+	JLT  L207
 
-L205:
+L208:
 	MOVQ        SI, DI
 	ANDQ        BX, DI
 	VMOVUPD     (DX)(DI*8), Z0
@@ -6159,14 +6201,14 @@ L205:
 	VMOVUPD     Z3, 192(AX)(SI*8)
 	ADDQ        $+32, SI
 	SUBQ        $+32, CX
-	JGE         L205
-
-L204:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L206
+	JGE         L208
 
 L207:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L209
+
+L210:
 	MOVQ        SI, DI
 	ANDQ        BX, DI
 	VMOVUPD     (DX)(DI*8), Z0
@@ -6174,12 +6216,12 @@ L207:
 	VMOVUPD     Z0, (AX)(SI*8)
 	ADDQ        $+8, SI
 	SUBQ        $+8, CX
-	JGE         L207
+	JGE         L210
 
-L206:
+L209:
 	ADDQ        $+8, CX
 	CMPQ        CX, $+0
-	JEQ         L208
+	JEQ         L211
 	LEAQ        constants<>+64(SB), DI
 	SHLQ        $0x03, CX
 	SUBQ        CX, DI
@@ -6190,7 +6232,7 @@ L206:
 	VRNDSCALEPD $0x09, Z0, Z0
 	VMOVUPD     Z0, K1, (AX)(SI*8)
 
-L208:
+L211:
 	VZEROUPPER
 	RET
 
@@ -6202,7 +6244,7 @@ TEXT ·ceilAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L209
+	JEQ          L212
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -6212,12 +6254,12 @@ TEXT ·ceilAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L209:
+L212:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L210
+	JLT  L213
 
-L211:
+L214:
 	MOVQ        SI, DI
 	ANDQ        BX, DI
 	VMOVUPD     (DX)(DI*8), Z0
@@ -6234,14 +6276,14 @@ L211:
 	VMOVUPD     Z3, 192(AX)(SI*8)
 	ADDQ        $+32, SI
 	SUBQ        $+32, CX
-	JGE         L211
-
-L210:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L212
+	JGE         L214
 
 L213:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L215
+
+L216:
 	MOVQ        SI, DI
 	ANDQ        BX, DI
 	VMOVUPD     (DX)(DI*8), Z0
@@ -6249,12 +6291,12 @@ L213:
 	VMOVUPD     Z0, (AX)(SI*8)
 	ADDQ        $+8, SI
 	SUBQ        $+8, CX
-	JGE         L213
+	JGE         L216
 
-L212:
+L215:
 	ADDQ        $+8, CX
 	CMPQ        CX, $+0
-	JEQ         L214
+	JEQ         L217
 	LEAQ        constants<>+64(SB), DI
 	SHLQ        $0x03, CX
 	SUBQ        CX, DI
@@ -6265,7 +6307,7 @@ L212:
 	VRNDSCALEPD $0x0a, Z0, Z0
 	VMOVUPD     Z0, K1, (AX)(SI*8)
 
-L214:
+L217:
 	VZEROUPPER
 	RET
 
@@ -6277,7 +6319,7 @@ TEXT ·roundAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L215
+	JEQ          L218
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -6287,12 +6329,12 @@ TEXT ·roundAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L215:
+L218:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L216
+	JLT  L219
 
-L217:
+L220:
 	MOVQ        SI, DI
 	ANDQ        BX, DI
 	VMOVUPD     (DX)(DI*8), Z0
@@ -6309,14 +6351,14 @@ L217:
 	VMOVUPD     Z3, 192(AX)(SI*8)
 	ADDQ        $+32, SI
 	SUBQ        $+32, CX
-	JGE         L217
-
-L216:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L218
+	JGE         L220
 
 L219:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L221
+
+L222:
 	MOVQ        SI, DI
 	ANDQ        BX, DI
 	VMOVUPD     (DX)(DI*8), Z0
@@ -6324,12 +6366,12 @@ L219:
 	VMOVUPD     Z0, (AX)(SI*8)
 	ADDQ        $+8, SI
 	SUBQ        $+8, CX
-	JGE         L219
+	JGE         L222
 
-L218:
+L221:
 	ADDQ        $+8, CX
 	CMPQ        CX, $+0
-	JEQ         L220
+	JEQ         L223
 	LEAQ        constants<>+64(SB), DI
 	SHLQ        $0x03, CX
 	SUBQ        CX, DI
@@ -6340,7 +6382,7 @@ L218:
 	VRNDSCALEPD $0x08, Z0, Z0
 	VMOVUPD     Z0, K1, (AX)(SI*8)
 
-L220:
+L223:
 	VZEROUPPER
 	RET
 
@@ -6352,7 +6394,7 @@ TEXT ·expm1AVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L221
+	JEQ          L224
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -6362,12 +6404,12 @@ TEXT ·expm1AVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L221:
+L224:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L222
+	JLT  L225
 
-L223:
+L226:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -6512,14 +6554,14 @@ L223:
 	VMOVUPD      Z3, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L223
-
-L222:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L224
+	JGE          L226
 
 L225:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L227
+
+L228:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -6574,12 +6616,12 @@ L225:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L225
+	JGE          L228
 
-L224:
+L227:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L226
+	JEQ          L229
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -6637,7 +6679,7 @@ L224:
 	VORPD        Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L226:
+L229:
 	VZEROUPPER
 	RET
 
@@ -6649,7 +6691,7 @@ TEXT ·log2AVX512(SB), $256-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L227
+	JEQ          L230
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -6658,12 +6700,12 @@ TEXT ·log2AVX512(SB), $256-48
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L227:
+L230:
 	MOVQ $+0, SI
 	SUBQ $+24, CX
-	JLT  L228
+	JLT  L231
 
-L229:
+L232:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -6706,7 +6748,7 @@ L229:
 	KORB         K2, K1, K1
 	KORB         K3, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L230
+	JEQ          L233
 	VBROADCASTSD constants<>+136(SB), Z3
 	VCMPPD       $0x11, Z3, Z0, K1
 	VBROADCASTSD constants<>+152(SB), Z3
@@ -6801,7 +6843,7 @@ L229:
 	VMOVAPD      Z1, K1, Z0
 	VMOVAPD      Z0, Z3
 
-L230:
+L233:
 	VBROADCASTSD constants<>+80(SB), Z0
 	VSUBPD       Z0, Z7, Z1
 	VSUBPD       Z0, Z8, Z2
@@ -6861,14 +6903,14 @@ L230:
 	VMOVUPD      Z3, 128(AX)(SI*8)
 	ADDQ         $+24, SI
 	SUBQ         $+24, CX
-	JGE          L229
+	JGE          L232
 
-L228:
+L231:
 	ADDQ $+24, CX
 	SUBQ $+8, CX
-	JLT  L231
+	JLT  L234
 
-L232:
+L235:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -6889,7 +6931,7 @@ L232:
 	VCMPPD       $0x15, Z3, Z0, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L233
+	JEQ          L236
 	VBROADCASTSD constants<>+136(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	VBROADCASTSD constants<>+152(SB), Z1
@@ -6921,7 +6963,7 @@ L232:
 	VMOVAPD      Z3, K1, Z0
 	VMOVAPD      Z0, Z1
 
-L233:
+L236:
 	VBROADCASTSD constants<>+80(SB), Z0
 	VSUBPD       Z0, Z2, Z0
 	VBROADCASTSD constants<>+184(SB), Z2
@@ -6949,12 +6991,12 @@ L233:
 	VMOVUPD      Z1, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L232
+	JGE          L235
 
-L231:
+L234:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L234
+	JEQ          L237
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -6979,7 +7021,7 @@ L231:
 	VCMPPD       $0x15, Z3, Z0, K3
 	KORB         K3, K2, K2
 	KORTESTB     K2, K2
-	JEQ          L235
+	JEQ          L238
 	VBROADCASTSD constants<>+136(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K2
 	VBROADCASTSD constants<>+152(SB), Z1
@@ -7011,7 +7053,7 @@ L231:
 	VMOVAPD      Z3, K2, Z0
 	VMOVAPD      Z0, Z1
 
-L235:
+L238:
 	VBROADCASTSD constants<>+80(SB), Z0
 	VSUBPD       Z0, Z2, Z0
 	VBROADCASTSD constants<>+184(SB), Z2
@@ -7038,7 +7080,7 @@ L235:
 	VFMADD231PD  Z2, Z0, Z1
 	VMOVUPD      Z1, K1, (AX)(SI*8)
 
-L234:
+L237:
 	VZEROUPPER
 	RET
 
@@ -7050,7 +7092,7 @@ TEXT ·log10AVX512(SB), $192-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L236
+	JEQ          L239
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -7058,12 +7100,12 @@ TEXT ·log10AVX512(SB), $192-48
 	VMOVUPD      Z0, 64(DX)
 	MOVQ         $+0, BX
 
-L236:
+L239:
 	MOVQ $+0, SI
 	SUBQ $+16, CX
-	JLT  L237
+	JLT  L240
 
-L238:
+L241:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -7095,7 +7137,7 @@ L238:
 	KORB         K4, K2, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L239
+	JEQ          L242
 	VBROADCASTSD constants<>+136(SB), Z2
 	VCMPPD       $0x11, Z2, Z0, K1
 	VBROADCASTSD constants<>+152(SB), Z2
@@ -7158,7 +7200,7 @@ L238:
 	VMOVAPD      Z2, K1, Z0
 	VMOVAPD      Z0, Z2
 
-L239:
+L242:
 	VBROADCASTSD constants<>+80(SB), Z0
 	VSUBPD       Z0, Z5, Z1
 	VSUBPD       Z0, Z4, Z0
@@ -7304,14 +7346,14 @@ L239:
 	VMOVUPD      Z1, 64(AX)(SI*8)
 	ADDQ         $+16, SI
 	SUBQ         $+16, CX
-	JGE          L238
+	JGE          L241
 
-L237:
+L240:
 	ADDQ $+16, CX
 	SUBQ $+8, CX
-	JLT  L240
+	JLT  L243
 
-L241:
+L244:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -7332,7 +7374,7 @@ L241:
 	VCMPPD       $0x15, Z3, Z0, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L242
+	JEQ          L245
 	VBROADCASTSD constants<>+136(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	VBROADCASTSD constants<>+152(SB), Z1
@@ -7364,7 +7406,7 @@ L241:
 	VMOVAPD      Z3, K1, Z0
 	VMOVAPD      Z0, Z1
 
-L242:
+L245:
 	VBROADCASTSD constants<>+80(SB), Z0
 	VSUBPD       Z0, Z2, Z0
 	VBROADCASTSD constants<>+184(SB), Z2
@@ -7450,12 +7492,12 @@ L242:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L241
+	JGE          L244
 
-L240:
+L243:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L243
+	JEQ          L246
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -7480,7 +7522,7 @@ L240:
 	VCMPPD       $0x15, Z3, Z0, K3
 	KORB         K3, K2, K2
 	KORTESTB     K2, K2
-	JEQ          L244
+	JEQ          L247
 	VBROADCASTSD constants<>+136(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K2
 	VBROADCASTSD constants<>+152(SB), Z1
@@ -7512,7 +7554,7 @@ L240:
 	VMOVAPD      Z3, K2, Z0
 	VMOVAPD      Z0, Z1
 
-L244:
+L247:
 	VBROADCASTSD constants<>+80(SB), Z0
 	VSUBPD       Z0, Z2, Z0
 	VBROADCASTSD constants<>+184(SB), Z2
@@ -7597,7 +7639,7 @@ L244:
 	VFMADD231PD  Z2, Z1, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L243:
+L246:
 	VZEROUPPER
 	RET
 
@@ -7609,7 +7651,7 @@ TEXT ·sinhAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L245
+	JEQ          L248
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -7619,12 +7661,12 @@ TEXT ·sinhAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L245:
+L248:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L246
+	JLT  L249
 
-L247:
+L250:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -7786,14 +7828,14 @@ L247:
 	VMOVUPD      Z3, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L247
-
-L246:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L248
+	JGE          L250
 
 L249:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L251
+
+L252:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -7853,12 +7895,12 @@ L249:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L249
+	JGE          L252
 
-L248:
+L251:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L250
+	JEQ          L253
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -7921,7 +7963,7 @@ L248:
 	VORPD        Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L250:
+L253:
 	VZEROUPPER
 	RET
 
@@ -7933,7 +7975,7 @@ TEXT ·coshAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L251
+	JEQ          L254
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -7943,12 +7985,12 @@ TEXT ·coshAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L251:
+L254:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L252
+	JLT  L255
 
-L253:
+L256:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -8101,14 +8143,14 @@ L253:
 	VMOVUPD      Z0, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L253
-
-L252:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L254
+	JGE          L256
 
 L255:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L257
+
+L258:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -8165,12 +8207,12 @@ L255:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L255
+	JGE          L258
 
-L254:
+L257:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L256
+	JEQ          L259
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -8230,7 +8272,7 @@ L254:
 	VSCALEFPD    Z0, Z3, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L256:
+L259:
 	VZEROUPPER
 	RET
 
@@ -8242,7 +8284,7 @@ TEXT ·asinAVX512(SB), $256-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L257
+	JEQ          L260
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -8251,12 +8293,12 @@ TEXT ·asinAVX512(SB), $256-48
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L257:
+L260:
 	MOVQ $+0, SI
 	SUBQ $+24, CX
-	JLT  L258
+	JLT  L261
 
-L259:
+L262:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -8408,14 +8450,14 @@ L259:
 	VMOVUPD      Z2, 128(AX)(SI*8)
 	ADDQ         $+24, SI
 	SUBQ         $+24, CX
-	JGE          L259
-
-L258:
-	ADDQ $+24, CX
-	SUBQ $+8, CX
-	JLT  L260
+	JGE          L262
 
 L261:
+	ADDQ $+24, CX
+	SUBQ $+8, CX
+	JLT  L263
+
+L264:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -8482,12 +8524,12 @@ L261:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L261
+	JGE          L264
 
-L260:
+L263:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L262
+	JEQ          L265
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -8557,7 +8599,7 @@ L260:
 	VORPD        Z0, Z4, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L262:
+L265:
 	VZEROUPPER
 	RET
 
@@ -8569,7 +8611,7 @@ TEXT ·acosAVX512(SB), $256-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L263
+	JEQ          L266
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -8578,12 +8620,12 @@ TEXT ·acosAVX512(SB), $256-48
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L263:
+L266:
 	MOVQ $+0, SI
 	SUBQ $+24, CX
-	JLT  L264
+	JLT  L267
 
-L265:
+L268:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -8750,14 +8792,14 @@ L265:
 	VMOVUPD      Z2, 128(AX)(SI*8)
 	ADDQ         $+24, SI
 	SUBQ         $+24, CX
-	JGE          L265
-
-L264:
-	ADDQ $+24, CX
-	SUBQ $+8, CX
-	JLT  L266
+	JGE          L268
 
 L267:
+	ADDQ $+24, CX
+	SUBQ $+8, CX
+	JLT  L269
+
+L270:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -8831,12 +8873,12 @@ L267:
 	VMOVUPD      Z1, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L267
+	JGE          L270
 
-L266:
+L269:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L268
+	JEQ          L271
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -8913,7 +8955,7 @@ L266:
 	VMOVAPD      Z0, K2, Z1
 	VMOVUPD      Z1, K1, (AX)(SI*8)
 
-L268:
+L271:
 	VZEROUPPER
 	RET
 
@@ -8925,7 +8967,7 @@ TEXT ·atanAVX512(SB), $256-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L269
+	JEQ          L272
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -8934,12 +8976,12 @@ TEXT ·atanAVX512(SB), $256-48
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L269:
+L272:
 	MOVQ $+0, SI
 	SUBQ $+24, CX
-	JLT  L270
+	JLT  L273
 
-L271:
+L274:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -9079,14 +9121,14 @@ L271:
 	VMOVUPD      Z2, 128(AX)(SI*8)
 	ADDQ         $+24, SI
 	SUBQ         $+24, CX
-	JGE          L271
-
-L270:
-	ADDQ $+24, CX
-	SUBQ $+8, CX
-	JLT  L272
+	JGE          L274
 
 L273:
+	ADDQ $+24, CX
+	SUBQ $+8, CX
+	JLT  L275
+
+L276:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -9151,12 +9193,12 @@ L273:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L273
+	JGE          L276
 
-L272:
+L275:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L274
+	JEQ          L277
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -9224,7 +9266,7 @@ L272:
 	VORPD        Z0, Z4, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L274:
+L277:
 	VZEROUPPER
 	RET
 
@@ -9236,7 +9278,7 @@ TEXT ·erfAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L275
+	JEQ          L278
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -9246,12 +9288,12 @@ TEXT ·erfAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L275:
+L278:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L276
+	JLT  L279
 
-L277:
+L280:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -9339,7 +9381,7 @@ L277:
 	KORB         K3, K1, K1
 	KORB         K4, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L278
+	JEQ          L281
 	VBROADCASTSD constants<>+88(SB), Z4
 	VANDPD       Z4, Z0, Z5
 	VANDPD       Z4, Z1, Z6
@@ -9642,21 +9684,21 @@ L277:
 	VMOVAPD      Z1, Z10
 	VMOVAPD      Z2, Z11
 
-L278:
+L281:
 	VMOVUPD Z8, (AX)(SI*8)
 	VMOVUPD Z9, 64(AX)(SI*8)
 	VMOVUPD Z10, 128(AX)(SI*8)
 	VMOVUPD Z11, 192(AX)(SI*8)
 	ADDQ    $+32, SI
 	SUBQ    $+32, CX
-	JGE     L277
+	JGE     L280
 
-L276:
+L279:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L279
+	JLT  L282
 
-L280:
+L283:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -9690,7 +9732,7 @@ L280:
 	VANDPD       Z3, Z0, Z3
 	VCMPPD       $0x11, Z3, Z1, K1
 	KORTESTB     K1, K1
-	JEQ          L281
+	JEQ          L284
 	VBROADCASTSD constants<>+88(SB), Z1
 	VANDPD       Z1, Z0, Z1
 	VBROADCASTSD constants<>+992(SB), Z3
@@ -9801,16 +9843,16 @@ L280:
 	VMOVAPD      Z0, K1, Z1
 	VMOVAPD      Z1, Z2
 
-L281:
+L284:
 	VMOVUPD Z2, (AX)(SI*8)
 	ADDQ    $+8, SI
 	SUBQ    $+8, CX
-	JGE     L280
+	JGE     L283
 
-L279:
+L282:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L282
+	JEQ          L285
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -9848,7 +9890,7 @@ L279:
 	VANDPD       Z3, Z0, Z3
 	VCMPPD       $0x11, Z3, Z1, K2
 	KORTESTB     K2, K2
-	JEQ          L283
+	JEQ          L286
 	VBROADCASTSD constants<>+88(SB), Z1
 	VANDPD       Z1, Z0, Z1
 	VBROADCASTSD constants<>+992(SB), Z3
@@ -9959,10 +10001,10 @@ L279:
 	VMOVAPD      Z0, K2, Z1
 	VMOVAPD      Z1, Z2
 
-L283:
+L286:
 	VMOVUPD Z2, K1, (AX)(SI*8)
 
-L282:
+L285:
 	VZEROUPPER
 	RET
 
@@ -9974,7 +10016,7 @@ TEXT ·erfcAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L284
+	JEQ          L287
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -9984,12 +10026,12 @@ TEXT ·erfcAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L284:
+L287:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L285
+	JLT  L288
 
-L286:
+L289:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -10285,14 +10327,14 @@ L286:
 	VMOVUPD      Z3, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L286
-
-L285:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L287
+	JGE          L289
 
 L288:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L290
+
+L291:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -10401,12 +10443,12 @@ L288:
 	VMOVUPD      Z1, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L288
+	JGE          L291
 
-L287:
+L290:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L289
+	JEQ          L292
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -10518,7 +10560,7 @@ L287:
 	VMOVAPD      Z0, K2, Z1
 	VMOVUPD      Z1, K1, (AX)(SI*8)
 
-L289:
+L292:
 	VZEROUPPER
 	RET
 
@@ -10530,7 +10572,7 @@ TEXT ·normalCDFAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L290
+	JEQ          L293
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -10540,12 +10582,12 @@ TEXT ·normalCDFAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L290:
+L293:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L291
+	JLT  L294
 
-L292:
+L295:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -10847,14 +10889,14 @@ L292:
 	VMOVUPD      Z0, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L292
-
-L291:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L293
+	JGE          L295
 
 L294:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L296
+
+L297:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -10967,12 +11009,12 @@ L294:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L294
+	JGE          L297
 
-L293:
+L296:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L295
+	JEQ          L298
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -11088,7 +11130,7 @@ L293:
 	VMOVAPD      Z1, K2, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L295:
+L298:
 	VZEROUPPER
 	RET
 
@@ -11100,7 +11142,7 @@ TEXT ·normalLogCDFAVX512(SB), $256-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L296
+	JEQ          L299
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -11109,12 +11151,12 @@ TEXT ·normalLogCDFAVX512(SB), $256-48
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L296:
+L299:
 	MOVQ $+0, SI
 	SUBQ $+24, CX
-	JLT  L297
+	JLT  L300
 
-L298:
+L301:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -11411,7 +11453,7 @@ L298:
 	KORB         K2, K1, K1
 	KORB         K3, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L299
+	JEQ          L302
 	VBROADCASTSD constants<>+136(SB), Z3
 	VCMPPD       $0x11, Z3, Z2, K1
 	VBROADCASTSD constants<>+152(SB), Z3
@@ -11506,7 +11548,7 @@ L298:
 	VMOVAPD      Z3, K1, Z2
 	VMOVAPD      Z2, Z3
 
-L299:
+L302:
 	VBROADCASTSD constants<>+80(SB), Z2
 	VSUBPD       Z2, Z10, Z4
 	VSUBPD       Z2, Z11, Z5
@@ -11577,14 +11619,14 @@ L299:
 	VMOVUPD      Z0, 128(AX)(SI*8)
 	ADDQ         $+24, SI
 	SUBQ         $+24, CX
-	JGE          L298
+	JGE          L301
 
-L297:
+L300:
 	ADDQ $+24, CX
 	SUBQ $+8, CX
-	JLT  L300
+	JLT  L303
 
-L301:
+L304:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -11721,7 +11763,7 @@ L301:
 	VCMPPD       $0x15, Z4, Z0, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L302
+	JEQ          L305
 	VBROADCASTSD constants<>+136(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	VBROADCASTSD constants<>+152(SB), Z1
@@ -11753,7 +11795,7 @@ L301:
 	VMOVAPD      Z4, K1, Z0
 	VMOVAPD      Z0, Z1
 
-L302:
+L305:
 	VBROADCASTSD constants<>+80(SB), Z0
 	VSUBPD       Z0, Z3, Z0
 	VBROADCASTSD constants<>+184(SB), Z3
@@ -11786,12 +11828,12 @@ L302:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L301
+	JGE          L304
 
-L300:
+L303:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L303
+	JEQ          L306
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -11932,7 +11974,7 @@ L300:
 	VCMPPD       $0x15, Z4, Z0, K3
 	KORB         K3, K2, K2
 	KORTESTB     K2, K2
-	JEQ          L304
+	JEQ          L307
 	VBROADCASTSD constants<>+136(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K2
 	VBROADCASTSD constants<>+152(SB), Z1
@@ -11964,7 +12006,7 @@ L300:
 	VMOVAPD      Z4, K2, Z0
 	VMOVAPD      Z0, Z1
 
-L304:
+L307:
 	VBROADCASTSD constants<>+80(SB), Z0
 	VSUBPD       Z0, Z3, Z0
 	VBROADCASTSD constants<>+184(SB), Z3
@@ -11996,7 +12038,7 @@ L304:
 	VORPD        Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L303:
+L306:
 	VZEROUPPER
 	RET
 
@@ -12008,7 +12050,7 @@ TEXT ·inverseMillsAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L305
+	JEQ          L308
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -12018,12 +12060,12 @@ TEXT ·inverseMillsAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L305:
+L308:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L306
+	JLT  L309
 
-L307:
+L310:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -12341,14 +12383,14 @@ L307:
 	VMOVUPD      Z3, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L307
-
-L306:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L308
+	JGE          L310
 
 L309:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L311
+
+L312:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -12465,12 +12507,12 @@ L309:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L309
+	JGE          L312
 
-L308:
+L311:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L310
+	JEQ          L313
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -12590,7 +12632,7 @@ L308:
 	VDIVPD       Z0, Z2, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L310:
+L313:
 	VZEROUPPER
 	RET
 
@@ -12602,7 +12644,7 @@ TEXT ·scaledTailAVX512(SB), $448-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L311
+	JEQ          L314
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -12614,12 +12656,12 @@ TEXT ·scaledTailAVX512(SB), $448-48
 	VMOVUPD      Z0, 320(DX)
 	MOVQ         $+0, BX
 
-L311:
+L314:
 	MOVQ $+0, SI
 	SUBQ $+48, CX
-	JLT  L312
+	JLT  L315
 
-L313:
+L316:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -12875,14 +12917,14 @@ L313:
 	VMOVUPD      Z5, 320(AX)(SI*8)
 	ADDQ         $+48, SI
 	SUBQ         $+48, CX
-	JGE          L313
-
-L312:
-	ADDQ $+48, CX
-	SUBQ $+8, CX
-	JLT  L314
+	JGE          L316
 
 L315:
+	ADDQ $+48, CX
+	SUBQ $+8, CX
+	JLT  L317
+
+L318:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -12953,12 +12995,12 @@ L315:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L315
+	JGE          L318
 
-L314:
+L317:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L316
+	JEQ          L319
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -13032,7 +13074,7 @@ L314:
 	VDIVPD       Z0, Z4, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L316:
+L319:
 	VZEROUPPER
 	RET
 
@@ -13044,7 +13086,7 @@ TEXT ·bellAVX512(SB), $320-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L317
+	JEQ          L320
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -13054,12 +13096,12 @@ TEXT ·bellAVX512(SB), $320-48
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L317:
+L320:
 	MOVQ $+0, SI
 	SUBQ $+32, CX
-	JLT  L318
+	JLT  L321
 
-L319:
+L322:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -13174,14 +13216,14 @@ L319:
 	VMOVUPD      Z3, 192(AX)(SI*8)
 	ADDQ         $+32, SI
 	SUBQ         $+32, CX
-	JGE          L319
-
-L318:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L320
+	JGE          L322
 
 L321:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L323
+
+L324:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -13224,12 +13266,12 @@ L321:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L321
+	JGE          L324
 
-L320:
+L323:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L322
+	JEQ          L325
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -13275,7 +13317,7 @@ L320:
 	VFMADD231PD  Z3, Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L322:
+L325:
 	VZEROUPPER
 	RET
 
@@ -13287,7 +13329,7 @@ TEXT ·normalLogCDFGivenAVX512(SB), $768-96
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L323
+	JEQ          L326
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -13296,11 +13338,11 @@ TEXT ·normalLogCDFGivenAVX512(SB), $768-96
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L323:
+L326:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L324
+	JEQ          L327
 	VBROADCASTSD (SI), Z0
 	LEAQ         320(SP), SI
 	ANDQ         $-64, SI
@@ -13309,11 +13351,11 @@ L323:
 	VMOVUPD      Z0, 128(SI)
 	MOVQ         $+0, DI
 
-L324:
+L327:
 	MOVQ         c_base+72(FP), R8
 	MOVQ         $-1, R9
 	CMPQ         CX, c_len+80(FP)
-	JEQ          L325
+	JEQ          L328
 	VBROADCASTSD (R8), Z0
 	LEAQ         576(SP), R8
 	ANDQ         $-64, R8
@@ -13322,12 +13364,12 @@ L324:
 	VMOVUPD      Z0, 128(R8)
 	MOVQ         $+0, R9
 
-L325:
+L328:
 	MOVQ $+0, R10
 	SUBQ $+24, CX
-	JLT  L326
+	JLT  L329
 
-L327:
+L330:
 	MOVQ         R10, R11
 	ANDQ         BX, R11
 	VMOVUPD      (DX)(R11*8), Z0
@@ -13420,7 +13462,7 @@ L327:
 	KORB         K2, K1, K1
 	KORB         K3, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L328
+	JEQ          L331
 	VBROADCASTSD constants<>+136(SB), Z5
 	VCMPPD       $0x11, Z5, Z2, K1
 	VBROADCASTSD constants<>+152(SB), Z5
@@ -13515,7 +13557,7 @@ L327:
 	VMOVAPD      Z3, K1, Z2
 	VMOVAPD      Z2, Z5
 
-L328:
+L331:
 	VBROADCASTSD constants<>+80(SB), Z2
 	VSUBPD       Z2, Z10, Z3
 	VSUBPD       Z2, Z11, Z4
@@ -13586,14 +13628,14 @@ L328:
 	VMOVUPD      Z0, 128(AX)(R10*8)
 	ADDQ         $+24, R10
 	SUBQ         $+24, CX
-	JGE          L327
+	JGE          L330
 
-L326:
+L329:
 	ADDQ $+24, CX
 	SUBQ $+8, CX
-	JLT  L329
+	JLT  L332
 
-L330:
+L333:
 	MOVQ         R10, R11
 	ANDQ         BX, R11
 	VMOVUPD      (DX)(R11*8), Z0
@@ -13636,7 +13678,7 @@ L330:
 	VCMPPD       $0x15, Z4, Z0, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L331
+	JEQ          L334
 	VBROADCASTSD constants<>+136(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	VBROADCASTSD constants<>+152(SB), Z1
@@ -13668,7 +13710,7 @@ L330:
 	VMOVAPD      Z4, K1, Z0
 	VMOVAPD      Z0, Z1
 
-L331:
+L334:
 	VBROADCASTSD constants<>+80(SB), Z0
 	VSUBPD       Z0, Z3, Z0
 	VBROADCASTSD constants<>+184(SB), Z3
@@ -13701,12 +13743,12 @@ L331:
 	VMOVUPD      Z0, (AX)(R10*8)
 	ADDQ         $+8, R10
 	SUBQ         $+8, CX
-	JGE          L330
+	JGE          L333
 
-L329:
+L332:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L332
+	JEQ          L335
 	LEAQ         constants<>+64(SB), R11
 	SHLQ         $0x03, CX
 	SUBQ         CX, R11
@@ -13753,7 +13795,7 @@ L329:
 	VCMPPD       $0x15, Z4, Z0, K3
 	KORB         K3, K2, K2
 	KORTESTB     K2, K2
-	JEQ          L333
+	JEQ          L336
 	VBROADCASTSD constants<>+136(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K2
 	VBROADCASTSD constants<>+152(SB), Z1
@@ -13785,7 +13827,7 @@ L329:
 	VMOVAPD      Z4, K2, Z0
 	VMOVAPD      Z0, Z1
 
-L333:
+L336:
 	VBROADCASTSD constants<>+80(SB), Z0
 	VSUBPD       Z0, Z3, Z0
 	VBROADCASTSD constants<>+184(SB), Z3
@@ -13817,7 +13859,7 @@ L333:
 	VORPD        Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(R10*8)
 
-L332:
+L335:
 	VZEROUPPER
 	RET
 
@@ -13829,7 +13871,7 @@ TEXT ·inverseMillsGivenAVX512(SB), $960-96
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L334
+	JEQ          L337
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -13839,11 +13881,11 @@ TEXT ·inverseMillsGivenAVX512(SB), $960-96
 	VMOVUPD      Z0, 192(DX)
 	MOVQ         $+0, BX
 
-L334:
+L337:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L335
+	JEQ          L338
 	VBROADCASTSD (SI), Z0
 	LEAQ         384(SP), SI
 	ANDQ         $-64, SI
@@ -13853,11 +13895,11 @@ L334:
 	VMOVUPD      Z0, 192(SI)
 	MOVQ         $+0, DI
 
-L335:
+L338:
 	MOVQ         c_base+72(FP), R8
 	MOVQ         $-1, R9
 	CMPQ         CX, c_len+80(FP)
-	JEQ          L336
+	JEQ          L339
 	VBROADCASTSD (R8), Z0
 	LEAQ         704(SP), R8
 	ANDQ         $-64, R8
@@ -13867,12 +13909,12 @@ L335:
 	VMOVUPD      Z0, 192(R8)
 	MOVQ         $+0, R9
 
-L336:
+L339:
 	MOVQ $+0, R10
 	SUBQ $+32, CX
-	JLT  L337
+	JLT  L340
 
-L338:
+L341:
 	MOVQ         R10, R11
 	ANDQ         BX, R11
 	VMOVUPD      (DX)(R11*8), Z0
@@ -13931,14 +13973,14 @@ L338:
 	VMOVUPD      Z3, 192(AX)(R10*8)
 	ADDQ         $+32, R10
 	SUBQ         $+32, CX
-	JGE          L338
-
-L337:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L339
+	JGE          L341
 
 L340:
+	ADDQ $+32, CX
+	SUBQ $+8, CX
+	JLT  L342
+
+L343:
 	MOVQ         R10, R11
 	ANDQ         BX, R11
 	VMOVUPD      (DX)(R11*8), Z0
@@ -13961,12 +14003,12 @@ L340:
 	VMOVUPD      Z0, (AX)(R10*8)
 	ADDQ         $+8, R10
 	SUBQ         $+8, CX
-	JGE          L340
+	JGE          L343
 
-L339:
+L342:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L341
+	JEQ          L344
 	LEAQ         constants<>+64(SB), R11
 	SHLQ         $0x03, CX
 	SUBQ         CX, R11
@@ -13992,7 +14034,7 @@ L339:
 	VDIVPD       Z0, Z2, Z0
 	VMOVUPD      Z0, K1, (AX)(R10*8)
 
-L341:
+L344:
 	VZEROUPPER
 	RET
 
@@ -14004,7 +14046,7 @@ TEXT ·gammaAVX512(SB), $192-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L342
+	JEQ          L345
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -14012,12 +14054,12 @@ TEXT ·gammaAVX512(SB), $192-48
 	VMOVUPD      Z0, 64(DX)
 	MOVQ         $+0, BX
 
-L342:
+L345:
 	MOVQ $+0, SI
 	SUBQ $+16, CX
-	JLT  L343
+	JLT  L346
 
-L344:
+L347:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -14092,13 +14134,13 @@ L344:
 	VXORPD       Z10, Z10, Z10
 	VXORPD       Z11, Z11, Z11
 
-L345:
+L348:
 	VXORPD       Z12, Z12, Z12
 	VCMPPD       $0x11, Z6, Z12, K1
 	VCMPPD       $0x11, Z7, Z12, K2
 	KORB         K2, K1, K3
 	KORTESTB     K3, K3
-	JEQ          L346
+	JEQ          L349
 	VBROADCASTSD constants<>+80(SB), Z12
 	VMOVAPD      Z12, Z13
 	VMOVAPD      Z3, K1, Z13
@@ -14121,9 +14163,9 @@ L345:
 	VBROADCASTSD constants<>+768(SB), Z12
 	VADDPD       Z12, Z6, Z6
 	VADDPD       Z12, Z7, Z7
-	JMP          L345
+	JMP          L348
 
-L346:
+L349:
 	VXORPD       Z2, Z2, Z2
 	VCMPPD       $0x04, Z2, Z10, K1
 	VCMPPD       $0x04, Z2, Z11, K2
@@ -14282,14 +14324,14 @@ L346:
 	VMOVUPD      Z0, 64(AX)(SI*8)
 	ADDQ         $+16, SI
 	SUBQ         $+16, CX
-	JGE          L344
+	JGE          L347
 
-L343:
+L346:
 	ADDQ $+16, CX
 	SUBQ $+8, CX
-	JLT  L347
+	JLT  L350
 
-L348:
+L351:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -14336,11 +14378,11 @@ L348:
 	VPSLLQ       $0x34, Z4, Z4
 	VXORPD       Z5, Z5, Z5
 
-L349:
+L352:
 	VXORPD       Z6, Z6, Z6
 	VCMPPD       $0x11, Z3, Z6, K1
 	KORTESTB     K1, K1
-	JEQ          L350
+	JEQ          L353
 	VBROADCASTSD constants<>+80(SB), Z6
 	VMOVAPD      Z1, K1, Z6
 	VMULPD       Z6, Z4, Z7
@@ -14353,9 +14395,9 @@ L349:
 	VADDPD       Z6, Z1, Z1
 	VBROADCASTSD constants<>+768(SB), Z6
 	VADDPD       Z6, Z3, Z3
-	JMP          L349
+	JMP          L352
 
-L350:
+L353:
 	VXORPD       Z1, Z1, Z1
 	VCMPPD       $0x04, Z1, Z5, K1
 	VADDPD       Z5, Z4, Z1
@@ -14456,12 +14498,12 @@ L350:
 	VMOVUPD      Z0, (AX)(SI*8)
 	ADDQ         $+8, SI
 	SUBQ         $+8, CX
-	JGE          L348
+	JGE          L351
 
-L347:
+L350:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L351
+	JEQ          L354
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -14512,11 +14554,11 @@ L347:
 	VPSLLQ       $0x34, Z4, Z4
 	VXORPD       Z5, Z5, Z5
 
-L352:
+L355:
 	VXORPD       Z6, Z6, Z6
 	VCMPPD       $0x11, Z3, Z6, K2
 	KORTESTB     K2, K2
-	JEQ          L353
+	JEQ          L356
 	VBROADCASTSD constants<>+80(SB), Z6
 	VMOVAPD      Z1, K2, Z6
 	VMULPD       Z6, Z4, Z7
@@ -14529,9 +14571,9 @@ L352:
 	VADDPD       Z6, Z1, Z1
 	VBROADCASTSD constants<>+768(SB), Z6
 	VADDPD       Z6, Z3, Z3
-	JMP          L352
+	JMP          L355
 
-L353:
+L356:
 	VXORPD       Z1, Z1, Z1
 	VCMPPD       $0x04, Z1, Z5, K2
 	VADDPD       Z5, Z4, Z1
@@ -14631,7 +14673,7 @@ L353:
 	VORPD        Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (AX)(SI*8)
 
-L351:
+L354:
 	VZEROUPPER
 	RET
 
@@ -14643,7 +14685,7 @@ TEXT ·lgammaAVX512(SB), $256-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L354
+	JEQ          L357
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -14652,12 +14694,12 @@ TEXT ·lgammaAVX512(SB), $256-48
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L354:
+L357:
 	MOVQ $+0, SI
 	SUBQ $+24, CX
-	JLT  L355
+	JLT  L358
 
-L356:
+L359:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -14846,7 +14888,7 @@ L356:
 	KORB         K2, K1, K1
 	KORB         K3, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L357
+	JEQ          L360
 	VBROADCASTSD constants<>+136(SB), Z9
 	VCMPPD       $0x11, Z9, Z3, K1
 	VBROADCASTSD constants<>+152(SB), Z9
@@ -14941,7 +14983,7 @@ L356:
 	VMOVAPD      Z7, K1, Z3
 	VMOVAPD      Z3, Z9
 
-L357:
+L360:
 	VBROADCASTSD constants<>+80(SB), Z3
 	VSUBPD       Z3, Z13, Z7
 	VSUBPD       Z3, Z14, Z8
@@ -15156,7 +15198,7 @@ L357:
 	KORB         K2, K1, K1
 	KORB         K3, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L358
+	JEQ          L361
 	VRNDSCALEPD  $0x08, Z0, Z6
 	VRNDSCALEPD  $0x08, Z1, Z7
 	VRNDSCALEPD  $0x08, Z2, Z8
@@ -15248,7 +15290,7 @@ L357:
 	KORB         K2, K1, K1
 	KORB         K3, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L359
+	JEQ          L362
 	VBROADCASTSD constants<>+136(SB), Z9
 	VCMPPD       $0x11, Z9, Z7, K1
 	VBROADCASTSD constants<>+152(SB), Z9
@@ -15343,7 +15385,7 @@ L357:
 	VMOVAPD      Z8, K1, Z6
 	VMOVAPD      Z6, Z9
 
-L359:
+L362:
 	VBROADCASTSD constants<>+80(SB), Z6
 	VSUBPD       Z6, Z13, Z7
 	VSUBPD       Z6, Z14, Z8
@@ -15423,20 +15465,20 @@ L359:
 	VMOVAPD      Z1, Z4
 	VMOVAPD      Z2, Z5
 
-L358:
+L361:
 	VMOVUPD Z3, (AX)(SI*8)
 	VMOVUPD Z4, 64(AX)(SI*8)
 	VMOVUPD Z5, 128(AX)(SI*8)
 	ADDQ    $+24, SI
 	SUBQ    $+24, CX
-	JGE     L356
+	JGE     L359
 
-L355:
+L358:
 	ADDQ $+24, CX
 	SUBQ $+8, CX
-	JLT  L360
+	JLT  L363
 
-L361:
+L364:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -15521,7 +15563,7 @@ L361:
 	VCMPPD       $0x15, Z5, Z1, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L362
+	JEQ          L365
 	VBROADCASTSD constants<>+136(SB), Z3
 	VCMPPD       $0x11, Z3, Z1, K1
 	VBROADCASTSD constants<>+152(SB), Z3
@@ -15553,7 +15595,7 @@ L361:
 	VMOVAPD      Z5, K1, Z1
 	VMOVAPD      Z1, Z3
 
-L362:
+L365:
 	VBROADCASTSD constants<>+80(SB), Z1
 	VSUBPD       Z1, Z4, Z1
 	VBROADCASTSD constants<>+184(SB), Z4
@@ -15652,7 +15694,7 @@ L362:
 	VXORPD       Z2, Z2, Z2
 	VCMPPD       $0x11, Z2, Z0, K1
 	KORTESTB     K1, K1
-	JEQ          L363
+	JEQ          L366
 	VRNDSCALEPD  $0x08, Z0, Z2
 	VSUBPD       Z2, Z0, Z2
 	VMULPD       Z2, Z2, Z3
@@ -15694,7 +15736,7 @@ L362:
 	VCMPPD       $0x15, Z5, Z2, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L364
+	JEQ          L367
 	VBROADCASTSD constants<>+136(SB), Z3
 	VCMPPD       $0x11, Z3, Z2, K1
 	VBROADCASTSD constants<>+152(SB), Z3
@@ -15726,7 +15768,7 @@ L362:
 	VMOVAPD      Z5, K1, Z2
 	VMOVAPD      Z2, Z3
 
-L364:
+L367:
 	VBROADCASTSD constants<>+80(SB), Z2
 	VSUBPD       Z2, Z4, Z2
 	VBROADCASTSD constants<>+184(SB), Z4
@@ -15762,16 +15804,16 @@ L364:
 	VMOVAPD      Z2, K1, Z0
 	VMOVAPD      Z0, Z1
 
-L363:
+L366:
 	VMOVUPD Z1, (AX)(SI*8)
 	ADDQ    $+8, SI
 	SUBQ    $+8, CX
-	JGE     L361
+	JGE     L364
 
-L360:
+L363:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L365
+	JEQ          L368
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -15860,7 +15902,7 @@ L360:
 	VCMPPD       $0x15, Z5, Z1, K3
 	KORB         K3, K2, K2
 	KORTESTB     K2, K2
-	JEQ          L366
+	JEQ          L369
 	VBROADCASTSD constants<>+136(SB), Z3
 	VCMPPD       $0x11, Z3, Z1, K2
 	VBROADCASTSD constants<>+152(SB), Z3
@@ -15892,7 +15934,7 @@ L360:
 	VMOVAPD      Z5, K2, Z1
 	VMOVAPD      Z1, Z3
 
-L366:
+L369:
 	VBROADCASTSD constants<>+80(SB), Z1
 	VSUBPD       Z1, Z4, Z1
 	VBROADCASTSD constants<>+184(SB), Z4
@@ -15991,7 +16033,7 @@ L366:
 	VXORPD       Z2, Z2, Z2
 	VCMPPD       $0x11, Z2, Z0, K2
 	KORTESTB     K2, K2
-	JEQ          L367
+	JEQ          L370
 	VRNDSCALEPD  $0x08, Z0, Z2
 	VSUBPD       Z2, Z0, Z2
 	VMULPD       Z2, Z2, Z3
@@ -16033,7 +16075,7 @@ L366:
 	VCMPPD       $0x15, Z5, Z2, K3
 	KORB         K3, K2, K2
 	KORTESTB     K2, K2
-	JEQ          L368
+	JEQ          L371
 	VBROADCASTSD constants<>+136(SB), Z3
 	VCMPPD       $0x11, Z3, Z2, K2
 	VBROADCASTSD constants<>+152(SB), Z3
@@ -16065,7 +16107,7 @@ L366:
 	VMOVAPD      Z5, K2, Z2
 	VMOVAPD      Z2, Z3
 
-L368:
+L371:
 	VBROADCASTSD constants<>+80(SB), Z2
 	VSUBPD       Z2, Z4, Z2
 	VBROADCASTSD constants<>+184(SB), Z4
@@ -16101,10 +16143,10 @@ L368:
 	VMOVAPD      Z2, K2, Z0
 	VMOVAPD      Z0, Z1
 
-L367:
+L370:
 	VMOVUPD Z1, K1, (AX)(SI*8)
 
-L365:
+L368:
 	VZEROUPPER
 	RET
 
@@ -16116,7 +16158,7 @@ TEXT ·digammaAVX512(SB), $256-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L369
+	JEQ          L372
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -16125,12 +16167,12 @@ TEXT ·digammaAVX512(SB), $256-48
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L369:
+L372:
 	MOVQ $+0, SI
 	SUBQ $+24, CX
-	JLT  L370
+	JLT  L373
 
-L371:
+L374:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -16318,7 +16360,7 @@ L371:
 	KORB         K2, K1, K1
 	KORB         K3, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L372
+	JEQ          L375
 	VBROADCASTSD constants<>+136(SB), Z9
 	VCMPPD       $0x11, Z9, Z6, K1
 	VBROADCASTSD constants<>+152(SB), Z9
@@ -16413,7 +16455,7 @@ L371:
 	VMOVAPD      Z6, K1, Z4
 	VMOVAPD      Z4, Z9
 
-L372:
+L375:
 	VBROADCASTSD constants<>+80(SB), Z4
 	VSUBPD       Z4, Z13, Z5
 	VSUBPD       Z4, Z14, Z6
@@ -16482,7 +16524,7 @@ L372:
 	KORB         K2, K1, K1
 	KORB         K3, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L373
+	JEQ          L376
 	VRNDSCALEPD  $0x08, Z0, Z6
 	VRNDSCALEPD  $0x08, Z1, Z7
 	VRNDSCALEPD  $0x08, Z2, Z8
@@ -16619,20 +16661,20 @@ L372:
 	VMOVAPD      Z1, Z5
 	VMOVAPD      Z2, Z4
 
-L373:
+L376:
 	VMOVUPD Z3, (AX)(SI*8)
 	VMOVUPD Z5, 64(AX)(SI*8)
 	VMOVUPD Z4, 128(AX)(SI*8)
 	ADDQ    $+24, SI
 	SUBQ    $+24, CX
-	JGE     L371
+	JGE     L374
 
-L370:
+L373:
 	ADDQ $+24, CX
 	SUBQ $+8, CX
-	JLT  L374
+	JLT  L377
 
-L375:
+L378:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -16714,7 +16756,7 @@ L375:
 	VCMPPD       $0x15, Z5, Z2, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L376
+	JEQ          L379
 	VBROADCASTSD constants<>+136(SB), Z3
 	VCMPPD       $0x11, Z3, Z2, K1
 	VBROADCASTSD constants<>+152(SB), Z3
@@ -16746,7 +16788,7 @@ L375:
 	VMOVAPD      Z5, K1, Z2
 	VMOVAPD      Z2, Z3
 
-L376:
+L379:
 	VBROADCASTSD constants<>+80(SB), Z2
 	VSUBPD       Z2, Z4, Z2
 	VBROADCASTSD constants<>+184(SB), Z4
@@ -16777,7 +16819,7 @@ L376:
 	VXORPD       Z2, Z2, Z2
 	VCMPPD       $0x11, Z2, Z0, K1
 	KORTESTB     K1, K1
-	JEQ          L377
+	JEQ          L380
 	VRNDSCALEPD  $0x08, Z0, Z2
 	VSUBPD       Z2, Z0, Z2
 	VBROADCASTSD constants<>+392(SB), Z3
@@ -16838,16 +16880,16 @@ L376:
 	VMOVAPD      Z2, K1, Z0
 	VMOVAPD      Z0, Z1
 
-L377:
+L380:
 	VMOVUPD Z1, (AX)(SI*8)
 	ADDQ    $+8, SI
 	SUBQ    $+8, CX
-	JGE     L375
+	JGE     L378
 
-L374:
+L377:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L378
+	JEQ          L381
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -16933,7 +16975,7 @@ L374:
 	VCMPPD       $0x15, Z5, Z2, K3
 	KORB         K3, K2, K2
 	KORTESTB     K2, K2
-	JEQ          L379
+	JEQ          L382
 	VBROADCASTSD constants<>+136(SB), Z3
 	VCMPPD       $0x11, Z3, Z2, K2
 	VBROADCASTSD constants<>+152(SB), Z3
@@ -16965,7 +17007,7 @@ L374:
 	VMOVAPD      Z5, K2, Z2
 	VMOVAPD      Z2, Z3
 
-L379:
+L382:
 	VBROADCASTSD constants<>+80(SB), Z2
 	VSUBPD       Z2, Z4, Z2
 	VBROADCASTSD constants<>+184(SB), Z4
@@ -16996,7 +17038,7 @@ L379:
 	VXORPD       Z2, Z2, Z2
 	VCMPPD       $0x11, Z2, Z0, K2
 	KORTESTB     K2, K2
-	JEQ          L380
+	JEQ          L383
 	VRNDSCALEPD  $0x08, Z0, Z2
 	VSUBPD       Z2, Z0, Z2
 	VBROADCASTSD constants<>+392(SB), Z3
@@ -17057,10 +17099,10 @@ L379:
 	VMOVAPD      Z2, K2, Z0
 	VMOVAPD      Z0, Z1
 
-L380:
+L383:
 	VMOVUPD Z1, K1, (AX)(SI*8)
 
-L378:
+L381:
 	VZEROUPPER
 	RET
 
@@ -17072,7 +17114,7 @@ TEXT ·trigammaAVX512(SB), $256-48
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L381
+	JEQ          L384
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -17081,12 +17123,12 @@ TEXT ·trigammaAVX512(SB), $256-48
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L381:
+L384:
 	MOVQ $+0, SI
 	SUBQ $+24, CX
-	JLT  L382
+	JLT  L385
 
-L383:
+L386:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -17278,7 +17320,7 @@ L383:
 	KORB         K2, K1, K1
 	KORB         K3, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L384
+	JEQ          L387
 	VRNDSCALEPD  $0x08, Z0, Z3
 	VRNDSCALEPD  $0x08, Z1, Z4
 	VRNDSCALEPD  $0x08, Z2, Z5
@@ -17353,20 +17395,20 @@ L383:
 	VMOVAPD      Z1, Z13
 	VMOVAPD      Z2, Z14
 
-L384:
+L387:
 	VMOVUPD Z12, (AX)(SI*8)
 	VMOVUPD Z13, 64(AX)(SI*8)
 	VMOVUPD Z14, 128(AX)(SI*8)
 	ADDQ    $+24, SI
 	SUBQ    $+24, CX
-	JGE     L383
+	JGE     L386
 
-L382:
+L385:
 	ADDQ $+24, CX
 	SUBQ $+8, CX
-	JLT  L385
+	JLT  L388
 
-L386:
+L389:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -17446,7 +17488,7 @@ L386:
 	VXORPD       Z1, Z1, Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	KORTESTB     K1, K1
-	JEQ          L387
+	JEQ          L390
 	VRNDSCALEPD  $0x08, Z0, Z1
 	VSUBPD       Z1, Z0, Z1
 	VMULPD       Z1, Z1, Z2
@@ -17479,16 +17521,16 @@ L386:
 	VMOVAPD      Z1, K1, Z0
 	VMOVAPD      Z0, Z4
 
-L387:
+L390:
 	VMOVUPD Z4, (AX)(SI*8)
 	ADDQ    $+8, SI
 	SUBQ    $+8, CX
-	JGE     L386
+	JGE     L389
 
-L385:
+L388:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L388
+	JEQ          L391
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -17572,7 +17614,7 @@ L385:
 	VXORPD       Z1, Z1, Z1
 	VCMPPD       $0x11, Z1, Z0, K2
 	KORTESTB     K2, K2
-	JEQ          L389
+	JEQ          L392
 	VRNDSCALEPD  $0x08, Z0, Z1
 	VSUBPD       Z1, Z0, Z1
 	VMULPD       Z1, Z1, Z2
@@ -17605,10 +17647,10 @@ L385:
 	VMOVAPD      Z1, K2, Z0
 	VMOVAPD      Z0, Z4
 
-L389:
+L392:
 	VMOVUPD Z4, K1, (AX)(SI*8)
 
-L388:
+L391:
 	VZEROUPPER
 	RET
 
@@ -17620,7 +17662,7 @@ TEXT ·atan2AVX512(SB), $384-72
 	MOVQ         a_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, a_len+32(FP)
-	JEQ          L390
+	JEQ          L393
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -17628,11 +17670,11 @@ TEXT ·atan2AVX512(SB), $384-72
 	VMOVUPD      Z0, 64(DX)
 	MOVQ         $+0, BX
 
-L390:
+L393:
 	MOVQ         b_base+48(FP), SI
 	MOVQ         $-1, DI
 	CMPQ         CX, b_len+56(FP)
-	JEQ          L391
+	JEQ          L394
 	VBROADCASTSD (SI), Z0
 	LEAQ         256(SP), SI
 	ANDQ         $-64, SI
@@ -17640,12 +17682,12 @@ L390:
 	VMOVUPD      Z0, 64(SI)
 	MOVQ         $+0, DI
 
-L391:
+L394:
 	MOVQ $+0, R8
 	SUBQ $+16, CX
-	JLT  L392
+	JLT  L395
 
-L393:
+L396:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Z0
@@ -17672,7 +17714,7 @@ L393:
 	KORB         K4, K2, K6
 	KORB         K6, K5, K5
 	KORTESTB     K5, K5
-	JEQ          L394
+	JEQ          L397
 	VBROADCASTSD constants<>+1696(SB), Z8
 	VBROADCASTSD constants<>+1704(SB), Z9
 	VBROADCASTSD constants<>+80(SB), Z10
@@ -17707,7 +17749,7 @@ L393:
 	VMOVAPD      Z8, K1, Z7
 	VMOVAPD      Z8, K2, Z6
 
-L394:
+L397:
 	VBROADCASTSD constants<>+776(SB), Z8
 	VMULPD       Z8, Z7, Z9
 	VMULPD       Z8, Z6, Z8
@@ -17819,14 +17861,14 @@ L394:
 	VMOVUPD      Z1, 64(AX)(R8*8)
 	ADDQ         $+16, R8
 	SUBQ         $+16, CX
-	JGE          L393
+	JGE          L396
 
-L392:
+L395:
 	ADDQ $+16, CX
 	SUBQ $+8, CX
-	JLT  L395
+	JLT  L398
 
-L396:
+L399:
 	MOVQ         R8, R9
 	ANDQ         BX, R9
 	VMOVUPD      (DX)(R9*8), Z0
@@ -17844,7 +17886,7 @@ L396:
 	VCMPPD       $0x15, Z5, Z4, K2
 	KORB         K2, K1, K3
 	KORTESTB     K3, K3
-	JEQ          L397
+	JEQ          L400
 	VBROADCASTSD constants<>+1696(SB), Z4
 	VBROADCASTSD constants<>+1704(SB), Z5
 	VBROADCASTSD constants<>+80(SB), Z6
@@ -17866,7 +17908,7 @@ L396:
 	VBROADCASTSD constants<>+80(SB), Z4
 	VMOVAPD      Z4, K1, Z3
 
-L397:
+L400:
 	VBROADCASTSD constants<>+776(SB), Z4
 	VMULPD       Z4, Z3, Z4
 	VCMPPD       $0x11, Z4, Z2, K1
@@ -17935,12 +17977,12 @@ L397:
 	VMOVUPD      Z0, (AX)(R8*8)
 	ADDQ         $+8, R8
 	SUBQ         $+8, CX
-	JGE          L396
+	JGE          L399
 
-L395:
+L398:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L398
+	JEQ          L401
 	LEAQ         constants<>+64(SB), R9
 	SHLQ         $0x03, CX
 	SUBQ         CX, R9
@@ -17962,7 +18004,7 @@ L395:
 	VCMPPD       $0x15, Z5, Z4, K3
 	KORB         K3, K2, K4
 	KORTESTB     K4, K4
-	JEQ          L399
+	JEQ          L402
 	VBROADCASTSD constants<>+1696(SB), Z4
 	VBROADCASTSD constants<>+1704(SB), Z5
 	VBROADCASTSD constants<>+80(SB), Z6
@@ -17984,7 +18026,7 @@ L395:
 	VBROADCASTSD constants<>+80(SB), Z4
 	VMOVAPD      Z4, K2, Z3
 
-L399:
+L402:
 	VBROADCASTSD constants<>+776(SB), Z4
 	VMULPD       Z4, Z3, Z4
 	VCMPPD       $0x11, Z4, Z2, K2
@@ -18052,7 +18094,7 @@ L399:
 	VORPD        Z0, Z2, Z0
 	VMOVUPD      Z0, K1, (AX)(R8*8)
 
-L398:
+L401:
 	VZEROUPPER
 	RET
 
@@ -18065,7 +18107,7 @@ TEXT ·sinAVX512(SB), $256-49
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L400
+	JEQ          L403
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -18074,12 +18116,12 @@ TEXT ·sinAVX512(SB), $256-49
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L400:
+L403:
 	MOVQ $+0, SI
 	SUBQ $+24, CX
-	JLT  L401
+	JLT  L404
 
-L402:
+L405:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -18216,7 +18258,7 @@ L402:
 	KORB         K2, K1, K4
 	KORB         K3, K4, K4
 	KORTESTB     K4, K4
-	JEQ          L403
+	JEQ          L406
 	VMOVAPD      Z6, Z5
 	VMOVAPD      Z0, K1, Z5
 	VMOVAPD      Z3, Z0
@@ -18228,20 +18270,20 @@ L402:
 	VMOVAPD      Z1, Z4
 	MOVB         $0x01, ret+48(FP)
 
-L403:
+L406:
 	VMOVUPD Z6, (AX)(SI*8)
 	VMOVUPD Z3, 64(AX)(SI*8)
 	VMOVUPD Z4, 128(AX)(SI*8)
 	ADDQ    $+24, SI
 	SUBQ    $+24, CX
-	JGE     L402
+	JGE     L405
 
-L401:
+L404:
 	ADDQ $+24, CX
 	SUBQ $+8, CX
-	JLT  L404
+	JLT  L407
 
-L405:
+L408:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -18303,20 +18345,20 @@ L405:
 	VANDPD       Z3, Z0, Z3
 	VCMPPD       $0x11, Z3, Z2, K1
 	KORTESTB     K1, K1
-	JEQ          L406
+	JEQ          L409
 	VMOVAPD      Z0, K1, Z1
 	MOVB         $0x01, ret+48(FP)
 
-L406:
+L409:
 	VMOVUPD Z1, (AX)(SI*8)
 	ADDQ    $+8, SI
 	SUBQ    $+8, CX
-	JGE     L405
+	JGE     L408
 
-L404:
+L407:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L407
+	JEQ          L410
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -18382,14 +18424,14 @@ L404:
 	VANDPD       Z3, Z0, Z3
 	VCMPPD       $0x11, Z3, Z2, K2
 	KORTESTB     K2, K2
-	JEQ          L408
+	JEQ          L411
 	VMOVAPD      Z0, K2, Z1
 	MOVB         $0x01, ret+48(FP)
 
-L408:
+L411:
 	VMOVUPD Z1, K1, (AX)(SI*8)
 
-L407:
+L410:
 	VZEROUPPER
 	RET
 
@@ -18402,7 +18444,7 @@ TEXT ·cosAVX512(SB), $256-49
 	MOVQ         x_base+24(FP), DX
 	MOVQ         $-1, BX
 	CMPQ         CX, x_len+32(FP)
-	JEQ          L409
+	JEQ          L412
 	VBROADCASTSD (DX), Z0
 	LEAQ         64(SP), DX
 	ANDQ         $-64, DX
@@ -18411,12 +18453,12 @@ TEXT ·cosAVX512(SB), $256-49
 	VMOVUPD      Z0, 128(DX)
 	MOVQ         $+0, BX
 
-L409:
+L412:
 	MOVQ $+0, SI
 	SUBQ $+24, CX
-	JLT  L410
+	JLT  L413
 
-L411:
+L414:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -18550,7 +18592,7 @@ L411:
 	KORB         K2, K1, K4
 	KORB         K3, K4, K4
 	KORTESTB     K4, K4
-	JEQ          L412
+	JEQ          L415
 	VMOVAPD      Z6, Z5
 	VMOVAPD      Z0, K1, Z5
 	VMOVAPD      Z3, Z0
@@ -18562,20 +18604,20 @@ L411:
 	VMOVAPD      Z1, Z4
 	MOVB         $0x01, ret+48(FP)
 
-L412:
+L415:
 	VMOVUPD Z6, (AX)(SI*8)
 	VMOVUPD Z3, 64(AX)(SI*8)
 	VMOVUPD Z4, 128(AX)(SI*8)
 	ADDQ    $+24, SI
 	SUBQ    $+24, CX
-	JGE     L411
+	JGE     L414
 
-L410:
+L413:
 	ADDQ $+24, CX
 	SUBQ $+8, CX
-	JLT  L413
+	JLT  L416
 
-L414:
+L417:
 	MOVQ         SI, DI
 	ANDQ         BX, DI
 	VMOVUPD      (DX)(DI*8), Z0
@@ -18636,20 +18678,20 @@ L414:
 	VANDPD       Z3, Z0, Z3
 	VCMPPD       $0x11, Z3, Z2, K1
 	KORTESTB     K1, K1
-	JEQ          L415
+	JEQ          L418
 	VMOVAPD      Z0, K1, Z1
 	MOVB         $0x01, ret+48(FP)
 
-L415:
+L418:
 	VMOVUPD Z1, (AX)(SI*8)
 	ADDQ    $+8, SI
 	SUBQ    $+8, CX
-	JGE     L414
+	JGE     L417
 
-L413:
+L416:
 	ADDQ         $+8, CX
 	CMPQ         CX, $+0
-	JEQ          L416
+	JEQ          L419
 	LEAQ         constants<>+64(SB), DI
 	SHLQ         $0x03, CX
 	SUBQ         CX, DI
@@ -18714,14 +18756,14 @@ L413:
 	VANDPD       Z3, Z0, Z3
 	VCMPPD       $0x11, Z3, Z2, K2
 	KORTESTB     K2, K2
-	JEQ          L417
+	JEQ          L420
 	VMOVAPD      Z0, K2, Z1
 	MOVB         $0x01, ret+48(FP)
 
-L417:
+L420:
 	VMOVUPD Z1, K1, (AX)(SI*8)
 
-L416:
+L419:
 	VZEROUPPER
 	RET
 
@@ -18733,39 +18775,39 @@ TEXT ·fillAVX512(SB), $0-32
 	MOVQ         $+0, CX
 	MOVQ         dst_len+8(FP), DX
 	SUBQ         $+32, DX
-	JLT          L418
+	JLT          L421
 
-L419:
+L422:
 	VMOVUPD Z0, (AX)(CX*8)
 	VMOVUPD Z0, 64(AX)(CX*8)
 	VMOVUPD Z0, 128(AX)(CX*8)
 	VMOVUPD Z0, 192(AX)(CX*8)
 	ADDQ    $+32, CX
 	SUBQ    $+32, DX
-	JGE     L419
-
-L418:
-	ADDQ $+32, DX
-	SUBQ $+8, DX
-	JLT  L420
+	JGE     L422
 
 L421:
+	ADDQ $+32, DX
+	SUBQ $+8, DX
+	JLT  L423
+
+L424:
 	VMOVUPD Z0, (AX)(CX*8)
 	ADDQ    $+8, CX
 	SUBQ    $+8, DX
-	JGE     L421
+	JGE     L424
 
-L420:
+L423:
 	ADDQ    $+8, DX
 	CMPQ    DX, $+0
-	JEQ     L422
+	JEQ     L425
 	LEAQ    constants<>+64(SB), BX
 	SHLQ    $0x03, DX
 	SUBQ    DX, BX
 	KMOVB   (BX), K1
 	VMOVUPD Z0, K1, (AX)(CX*8)
 
-L422:
+L425:
 	VZEROUPPER
 	RET
 
@@ -18780,9 +18822,9 @@ TEXT ·sumAVX512(SB), $0-32
 	MOVQ   $+0, CX
 	MOVQ   x_len+8(FP), DX
 	SUBQ   $+32, DX
-	JLT    L423
+	JLT    L426
 
-L424:
+L427:
 	VMOVUPD (AX)(CX*8), Z4
 	VMOVUPD 64(AX)(CX*8), Z5
 	VMOVUPD 128(AX)(CX*8), Z6
@@ -18793,24 +18835,24 @@ L424:
 	VADDPD  Z7, Z3, Z3
 	ADDQ    $+32, CX
 	SUBQ    $+32, DX
-	JGE     L424
-
-L423:
-	ADDQ $+32, DX
-	SUBQ $+8, DX
-	JLT  L425
+	JGE     L427
 
 L426:
+	ADDQ $+32, DX
+	SUBQ $+8, DX
+	JLT  L428
+
+L429:
 	VMOVUPD (AX)(CX*8), Z4
 	VADDPD  Z4, Z0, Z0
 	ADDQ    $+8, CX
 	SUBQ    $+8, DX
-	JGE     L426
+	JGE     L429
 
-L425:
+L428:
 	ADDQ      $+8, DX
 	CMPQ      DX, $+0
-	JEQ       L427
+	JEQ       L430
 	LEAQ      constants<>+64(SB), BX
 	SHLQ      $0x03, DX
 	SUBQ      DX, BX
@@ -18818,7 +18860,7 @@ L425:
 	VMOVUPD.Z (AX)(CX*8), K1, Z4
 	VADDPD    Z4, Z0, Z0
 
-L427:
+L430:
 	VADDPD     Z1, Z0, Z0
 	VADDPD     Z3, Z2, Z1
 	VADDPD     Z1, Z0, Z0
@@ -18847,9 +18889,9 @@ TEXT ·dotAVX512(SB), $0-56
 	MOVQ   $+0, DX
 	MOVQ   a_len+8(FP), BX
 	SUBQ   $+32, BX
-	JLT    L428
+	JLT    L431
 
-L429:
+L432:
 	VMOVUPD     (AX)(DX*8), Z4
 	VMOVUPD     64(AX)(DX*8), Z5
 	VMOVUPD     128(AX)(DX*8), Z6
@@ -18864,25 +18906,25 @@ L429:
 	VFMADD231PD Z11, Z7, Z3
 	ADDQ        $+32, DX
 	SUBQ        $+32, BX
-	JGE         L429
-
-L428:
-	ADDQ $+32, BX
-	SUBQ $+8, BX
-	JLT  L430
+	JGE         L432
 
 L431:
+	ADDQ $+32, BX
+	SUBQ $+8, BX
+	JLT  L433
+
+L434:
 	VMOVUPD     (AX)(DX*8), Z4
 	VMOVUPD     (CX)(DX*8), Z5
 	VFMADD231PD Z5, Z4, Z0
 	ADDQ        $+8, DX
 	SUBQ        $+8, BX
-	JGE         L431
+	JGE         L434
 
-L430:
+L433:
 	ADDQ        $+8, BX
 	CMPQ        BX, $+0
-	JEQ         L432
+	JEQ         L435
 	LEAQ        constants<>+64(SB), SI
 	SHLQ        $0x03, BX
 	SUBQ        BX, SI
@@ -18891,7 +18933,7 @@ L430:
 	VMOVUPD.Z   (CX)(DX*8), K1, Z5
 	VFMADD231PD Z5, Z4, Z0
 
-L432:
+L435:
 	VADDPD     Z1, Z0, Z0
 	VADDPD     Z3, Z2, Z1
 	VADDPD     Z1, Z0, Z0
@@ -18918,15 +18960,15 @@ TEXT ·squaredDistancesAVX512(SB), $0-120
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Rows+24(FP), SI
 	SUBQ $+4, SI
-	JLT  L433
+	JLT  L436
 
-L434:
+L437:
 	MOVQ $+0, DI
 	MOVQ bT_Cols+80(FP), R8
 	SUBQ $+32, R8
-	JLT  L435
+	JLT  L438
 
-L436:
+L439:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -18949,9 +18991,9 @@ L436:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L437
+	JLT    L440
 
-L438:
+L441:
 	VMOVUPD      (R10), Z16
 	VMOVUPD      64(R10), Z17
 	VMOVUPD      128(R10), Z18
@@ -18996,9 +19038,9 @@ L438:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L438
+	JGE          L441
 
-L437:
+L440:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Z0, (R9)
@@ -19027,14 +19069,14 @@ L437:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+32, DI
 	SUBQ    $+32, R8
-	JGE     L436
+	JGE     L439
 
-L435:
+L438:
 	ADDQ $+32, R8
 	SUBQ $+8, R8
-	JLT  L439
+	JLT  L442
 
-L440:
+L443:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -19045,9 +19087,9 @@ L440:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L441
+	JLT    L444
 
-L442:
+L445:
 	VMOVUPD      (R10), Z4
 	VBROADCASTSD (R9), Z5
 	VSUBPD       Z4, Z5, Z5
@@ -19065,9 +19107,9 @@ L442:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L442
+	JGE          L445
 
-L441:
+L444:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Z0, (R9)
@@ -19084,12 +19126,12 @@ L441:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+8, DI
 	SUBQ    $+8, R8
-	JGE     L440
+	JGE     L443
 
-L439:
+L442:
 	ADDQ   $+8, R8
 	CMPQ   R8, $+0
-	JEQ    L443
+	JEQ    L446
 	LEAQ   constants<>+64(SB), R9
 	SHLQ   $0x03, R8
 	SUBQ   R8, R9
@@ -19104,9 +19146,9 @@ L439:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L444
+	JLT    L447
 
-L445:
+L448:
 	VMOVUPD.Z    (R9), K1, Z4
 	VBROADCASTSD (R8), Z5
 	VSUBPD       Z4, Z5, Z5
@@ -19124,9 +19166,9 @@ L445:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L445
+	JGE          L448
 
-L444:
+L447:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(DI*8), DI
 	VMOVUPD Z0, K1, (DI)
@@ -19142,26 +19184,26 @@ L444:
 	MOVQ    bT_Cols+80(FP), R8
 	LEAQ    (DI)(R8*8), DI
 
-L443:
+L446:
 	LEAQ (CX)(DX*4), CX
 	MOVQ bT_Cols+80(FP), DI
 	SHLQ $0x03, DI
 	LEAQ (AX)(DI*4), AX
 	SUBQ $+4, SI
-	JGE  L434
+	JGE  L437
 
-L433:
+L436:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  L446
+	JLT  L449
 
-L447:
+L450:
 	MOVQ $+0, BX
 	MOVQ bT_Cols+80(FP), DI
 	SUBQ $+32, DI
-	JLT  L448
+	JLT  L451
 
-L449:
+L452:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -19172,9 +19214,9 @@ L449:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L450
+	JLT    L453
 
-L451:
+L454:
 	VMOVUPD      (R9), Z4
 	VMOVUPD      64(R9), Z5
 	VMOVUPD      128(R9), Z6
@@ -19192,9 +19234,9 @@ L451:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L451
+	JGE          L454
 
-L450:
+L453:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Z0, (R8)
@@ -19205,14 +19247,14 @@ L450:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+32, BX
 	SUBQ    $+32, DI
-	JGE     L449
+	JGE     L452
 
-L448:
+L451:
 	ADDQ $+32, DI
 	SUBQ $+8, DI
-	JLT  L452
+	JLT  L455
 
-L453:
+L456:
 	VXORPD Z0, Z0, Z0
 	MOVQ   CX, R8
 	MOVQ   bT_Data_base+96(FP), R9
@@ -19220,9 +19262,9 @@ L453:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L454
+	JLT    L457
 
-L455:
+L458:
 	VMOVUPD      (R9), Z1
 	VBROADCASTSD (R8), Z2
 	VSUBPD       Z1, Z2, Z1
@@ -19231,9 +19273,9 @@ L455:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L455
+	JGE          L458
 
-L454:
+L457:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Z0, (R8)
@@ -19241,12 +19283,12 @@ L454:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+8, BX
 	SUBQ    $+8, DI
-	JGE     L453
+	JGE     L456
 
-L452:
+L455:
 	ADDQ   $+8, DI
 	CMPQ   DI, $+0
-	JEQ    L456
+	JEQ    L459
 	LEAQ   constants<>+64(SB), R8
 	SHLQ   $0x03, DI
 	SUBQ   DI, R8
@@ -19258,9 +19300,9 @@ L452:
 	MOVQ   $+0, R9
 	MOVQ   a_Cols+32(FP), R9
 	SUBQ   $+1, R9
-	JLT    L457
+	JLT    L460
 
-L458:
+L461:
 	VMOVUPD.Z    (R8), K1, Z1
 	VBROADCASTSD (DI), Z2
 	VSUBPD       Z1, Z2, Z1
@@ -19269,24 +19311,24 @@ L458:
 	MOVQ         bT_Stride+88(FP), R10
 	LEAQ         (R8)(R10*8), R8
 	SUBQ         $+1, R9
-	JGE          L458
+	JGE          L461
 
-L457:
+L460:
 	ADDQ    $+1, R9
 	LEAQ    (AX)(BX*8), BX
 	VMOVUPD Z0, K1, (BX)
 	MOVQ    bT_Cols+80(FP), DI
 	LEAQ    (BX)(DI*8), BX
 
-L456:
+L459:
 	LEAQ (CX)(DX*1), CX
 	MOVQ bT_Cols+80(FP), BX
 	SHLQ $0x03, BX
 	LEAQ (AX)(BX*1), AX
 	SUBQ $+1, SI
-	JGE  L447
+	JGE  L450
 
-L446:
+L449:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -19301,15 +19343,15 @@ TEXT ·weightedDistancesAVX512(SB), $0-144
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Rows+24(FP), SI
 	SUBQ $+4, SI
-	JLT  L459
+	JLT  L462
 
-L460:
+L463:
 	MOVQ $+0, DI
 	MOVQ bT_Cols+80(FP), R8
 	SUBQ $+32, R8
-	JLT  L461
+	JLT  L464
 
-L462:
+L465:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -19332,9 +19374,9 @@ L462:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R12
 	SUBQ   $+1, R12
-	JLT    L463
+	JLT    L466
 
-L464:
+L467:
 	MOVQ         weights_base+120(FP), R13
 	VBROADCASTSD (R13)(R11*8), Z16
 	ADDQ         $+1, R11
@@ -19398,9 +19440,9 @@ L464:
 	MOVQ         bT_Stride+88(FP), R13
 	LEAQ         (R10)(R13*8), R10
 	SUBQ         $+1, R12
-	JGE          L464
+	JGE          L467
 
-L463:
+L466:
 	ADDQ    $+1, R12
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Z0, (R9)
@@ -19429,14 +19471,14 @@ L463:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+32, DI
 	SUBQ    $+32, R8
-	JGE     L462
+	JGE     L465
 
-L461:
+L464:
 	ADDQ $+32, R8
 	SUBQ $+8, R8
-	JLT  L465
+	JLT  L468
 
-L466:
+L469:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -19447,9 +19489,9 @@ L466:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R12
 	SUBQ   $+1, R12
-	JLT    L467
+	JLT    L470
 
-L468:
+L471:
 	MOVQ         weights_base+120(FP), R13
 	VBROADCASTSD (R13)(R11*8), Z4
 	ADDQ         $+1, R11
@@ -19474,9 +19516,9 @@ L468:
 	MOVQ         bT_Stride+88(FP), R13
 	LEAQ         (R10)(R13*8), R10
 	SUBQ         $+1, R12
-	JGE          L468
+	JGE          L471
 
-L467:
+L470:
 	ADDQ    $+1, R12
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Z0, (R9)
@@ -19493,12 +19535,12 @@ L467:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+8, DI
 	SUBQ    $+8, R8
-	JGE     L466
+	JGE     L469
 
-L465:
+L468:
 	ADDQ   $+8, R8
 	CMPQ   R8, $+0
-	JEQ    L469
+	JEQ    L472
 	LEAQ   constants<>+64(SB), R9
 	SHLQ   $0x03, R8
 	SUBQ   R8, R9
@@ -19513,9 +19555,9 @@ L465:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L470
+	JLT    L473
 
-L471:
+L474:
 	MOVQ         weights_base+120(FP), R12
 	VBROADCASTSD (R12)(R10*8), Z4
 	ADDQ         $+1, R10
@@ -19540,9 +19582,9 @@ L471:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R9)(R12*8), R9
 	SUBQ         $+1, R11
-	JGE          L471
+	JGE          L474
 
-L470:
+L473:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), DI
 	VMOVUPD Z0, K1, (DI)
@@ -19558,26 +19600,26 @@ L470:
 	MOVQ    bT_Cols+80(FP), R8
 	LEAQ    (DI)(R8*8), DI
 
-L469:
+L472:
 	LEAQ (CX)(DX*4), CX
 	MOVQ bT_Cols+80(FP), DI
 	SHLQ $0x03, DI
 	LEAQ (AX)(DI*4), AX
 	SUBQ $+4, SI
-	JGE  L460
+	JGE  L463
 
-L459:
+L462:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  L472
+	JLT  L475
 
-L473:
+L476:
 	MOVQ $+0, BX
 	MOVQ bT_Cols+80(FP), DI
 	SUBQ $+32, DI
-	JLT  L474
+	JLT  L477
 
-L475:
+L478:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -19588,9 +19630,9 @@ L475:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L476
+	JLT    L479
 
-L477:
+L480:
 	MOVQ         weights_base+120(FP), R12
 	VBROADCASTSD (R12)(R10*8), Z4
 	ADDQ         $+1, R10
@@ -19615,9 +19657,9 @@ L477:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R9)(R12*8), R9
 	SUBQ         $+1, R11
-	JGE          L477
+	JGE          L480
 
-L476:
+L479:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Z0, (R8)
@@ -19628,14 +19670,14 @@ L476:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+32, BX
 	SUBQ    $+32, DI
-	JGE     L475
+	JGE     L478
 
-L474:
+L477:
 	ADDQ $+32, DI
 	SUBQ $+8, DI
-	JLT  L478
+	JLT  L481
 
-L479:
+L482:
 	VXORPD Z0, Z0, Z0
 	MOVQ   CX, R8
 	MOVQ   bT_Data_base+96(FP), R9
@@ -19643,9 +19685,9 @@ L479:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L480
+	JLT    L483
 
-L481:
+L484:
 	MOVQ         weights_base+120(FP), R12
 	VBROADCASTSD (R12)(R10*8), Z1
 	ADDQ         $+1, R10
@@ -19658,9 +19700,9 @@ L481:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R9)(R12*8), R9
 	SUBQ         $+1, R11
-	JGE          L481
+	JGE          L484
 
-L480:
+L483:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Z0, (R8)
@@ -19668,12 +19710,12 @@ L480:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+8, BX
 	SUBQ    $+8, DI
-	JGE     L479
+	JGE     L482
 
-L478:
+L481:
 	ADDQ   $+8, DI
 	CMPQ   DI, $+0
-	JEQ    L482
+	JEQ    L485
 	LEAQ   constants<>+64(SB), R8
 	SHLQ   $0x03, DI
 	SUBQ   DI, R8
@@ -19685,9 +19727,9 @@ L478:
 	MOVQ   $+0, R9
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L483
+	JLT    L486
 
-L484:
+L487:
 	MOVQ         weights_base+120(FP), R11
 	VBROADCASTSD (R11)(R9*8), Z1
 	ADDQ         $+1, R9
@@ -19700,24 +19742,24 @@ L484:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R8)(R11*8), R8
 	SUBQ         $+1, R10
-	JGE          L484
+	JGE          L487
 
-L483:
+L486:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), BX
 	VMOVUPD Z0, K1, (BX)
 	MOVQ    bT_Cols+80(FP), DI
 	LEAQ    (BX)(DI*8), BX
 
-L482:
+L485:
 	LEAQ (CX)(DX*1), CX
 	MOVQ bT_Cols+80(FP), BX
 	SHLQ $0x03, BX
 	LEAQ (AX)(BX*1), AX
 	SUBQ $+1, SI
-	JGE  L473
+	JGE  L476
 
-L472:
+L475:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -19732,15 +19774,15 @@ TEXT ·absoluteDistancesAVX512(SB), $0-120
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Rows+24(FP), SI
 	SUBQ $+4, SI
-	JLT  L485
+	JLT  L488
 
-L486:
+L489:
 	MOVQ $+0, DI
 	MOVQ bT_Cols+80(FP), R8
 	SUBQ $+32, R8
-	JLT  L487
+	JLT  L490
 
-L488:
+L491:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -19763,9 +19805,9 @@ L488:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L489
+	JLT    L492
 
-L490:
+L493:
 	VMOVUPD      (R10), Z16
 	VMOVUPD      64(R10), Z17
 	VMOVUPD      128(R10), Z18
@@ -19842,9 +19884,9 @@ L490:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L490
+	JGE          L493
 
-L489:
+L492:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Z0, (R9)
@@ -19873,14 +19915,14 @@ L489:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+32, DI
 	SUBQ    $+32, R8
-	JGE     L488
+	JGE     L491
 
-L487:
+L490:
 	ADDQ $+32, R8
 	SUBQ $+8, R8
-	JLT  L491
+	JLT  L494
 
-L492:
+L495:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -19891,9 +19933,9 @@ L492:
 	MOVQ   $+0, R11
 	MOVQ   a_Cols+32(FP), R11
 	SUBQ   $+1, R11
-	JLT    L493
+	JLT    L496
 
-L494:
+L497:
 	VMOVUPD      (R10), Z4
 	VBROADCASTSD (R9), Z5
 	VSUBPD       Z4, Z5, Z5
@@ -19919,9 +19961,9 @@ L494:
 	MOVQ         bT_Stride+88(FP), R12
 	LEAQ         (R10)(R12*8), R10
 	SUBQ         $+1, R11
-	JGE          L494
+	JGE          L497
 
-L493:
+L496:
 	ADDQ    $+1, R11
 	LEAQ    (AX)(DI*8), R9
 	VMOVUPD Z0, (R9)
@@ -19938,12 +19980,12 @@ L493:
 	LEAQ    (R9)(R10*8), R9
 	ADDQ    $+8, DI
 	SUBQ    $+8, R8
-	JGE     L492
+	JGE     L495
 
-L491:
+L494:
 	ADDQ   $+8, R8
 	CMPQ   R8, $+0
-	JEQ    L495
+	JEQ    L498
 	LEAQ   constants<>+64(SB), R9
 	SHLQ   $0x03, R8
 	SUBQ   R8, R9
@@ -19958,9 +20000,9 @@ L491:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L496
+	JLT    L499
 
-L497:
+L500:
 	VMOVUPD.Z    (R9), K1, Z4
 	VBROADCASTSD (R8), Z5
 	VSUBPD       Z4, Z5, Z5
@@ -19986,9 +20028,9 @@ L497:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L497
+	JGE          L500
 
-L496:
+L499:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(DI*8), DI
 	VMOVUPD Z0, K1, (DI)
@@ -20004,26 +20046,26 @@ L496:
 	MOVQ    bT_Cols+80(FP), R8
 	LEAQ    (DI)(R8*8), DI
 
-L495:
+L498:
 	LEAQ (CX)(DX*4), CX
 	MOVQ bT_Cols+80(FP), DI
 	SHLQ $0x03, DI
 	LEAQ (AX)(DI*4), AX
 	SUBQ $+4, SI
-	JGE  L486
+	JGE  L489
 
-L485:
+L488:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  L498
+	JLT  L501
 
-L499:
+L502:
 	MOVQ $+0, BX
 	MOVQ bT_Cols+80(FP), DI
 	SUBQ $+32, DI
-	JLT  L500
+	JLT  L503
 
-L501:
+L504:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -20034,9 +20076,9 @@ L501:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L502
+	JLT    L505
 
-L503:
+L506:
 	VMOVUPD      (R9), Z4
 	VMOVUPD      64(R9), Z5
 	VMOVUPD      128(R9), Z6
@@ -20062,9 +20104,9 @@ L503:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L503
+	JGE          L506
 
-L502:
+L505:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Z0, (R8)
@@ -20075,14 +20117,14 @@ L502:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+32, BX
 	SUBQ    $+32, DI
-	JGE     L501
+	JGE     L504
 
-L500:
+L503:
 	ADDQ $+32, DI
 	SUBQ $+8, DI
-	JLT  L504
+	JLT  L507
 
-L505:
+L508:
 	VXORPD Z0, Z0, Z0
 	MOVQ   CX, R8
 	MOVQ   bT_Data_base+96(FP), R9
@@ -20090,9 +20132,9 @@ L505:
 	MOVQ   $+0, R10
 	MOVQ   a_Cols+32(FP), R10
 	SUBQ   $+1, R10
-	JLT    L506
+	JLT    L509
 
-L507:
+L510:
 	VMOVUPD      (R9), Z1
 	VBROADCASTSD (R8), Z2
 	VSUBPD       Z1, Z2, Z1
@@ -20103,9 +20145,9 @@ L507:
 	MOVQ         bT_Stride+88(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L507
+	JGE          L510
 
-L506:
+L509:
 	ADDQ    $+1, R10
 	LEAQ    (AX)(BX*8), R8
 	VMOVUPD Z0, (R8)
@@ -20113,12 +20155,12 @@ L506:
 	LEAQ    (R8)(R9*8), R8
 	ADDQ    $+8, BX
 	SUBQ    $+8, DI
-	JGE     L505
+	JGE     L508
 
-L504:
+L507:
 	ADDQ   $+8, DI
 	CMPQ   DI, $+0
-	JEQ    L508
+	JEQ    L511
 	LEAQ   constants<>+64(SB), R8
 	SHLQ   $0x03, DI
 	SUBQ   DI, R8
@@ -20130,9 +20172,9 @@ L504:
 	MOVQ   $+0, R9
 	MOVQ   a_Cols+32(FP), R9
 	SUBQ   $+1, R9
-	JLT    L509
+	JLT    L512
 
-L510:
+L513:
 	VMOVUPD.Z    (R8), K1, Z1
 	VBROADCASTSD (DI), Z2
 	VSUBPD       Z1, Z2, Z1
@@ -20143,24 +20185,24 @@ L510:
 	MOVQ         bT_Stride+88(FP), R10
 	LEAQ         (R8)(R10*8), R8
 	SUBQ         $+1, R9
-	JGE          L510
+	JGE          L513
 
-L509:
+L512:
 	ADDQ    $+1, R9
 	LEAQ    (AX)(BX*8), BX
 	VMOVUPD Z0, K1, (BX)
 	MOVQ    bT_Cols+80(FP), DI
 	LEAQ    (BX)(DI*8), BX
 
-L508:
+L511:
 	LEAQ (CX)(DX*1), CX
 	MOVQ bT_Cols+80(FP), BX
 	SHLQ $0x03, BX
 	LEAQ (AX)(BX*1), AX
 	SUBQ $+1, SI
-	JGE  L499
+	JGE  L502
 
-L498:
+L501:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -20176,9 +20218,9 @@ TEXT ·sumSquaredDifferencesAVX512(SB), $0-144
 	LEAQ (BX)(BX*2), SI
 	MOVQ a_Cols+56(FP), DI
 	SUBQ $+1, DI
-	JLT  L511
+	JLT  L514
 
-L512:
+L515:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -20191,9 +20233,9 @@ L512:
 	MOVQ   g_base+24(FP), R9
 	MOVQ   a_Rows+48(FP), R10
 	SUBQ   $+4, R10
-	JLT    L513
+	JLT    L516
 
-L514:
+L517:
 	VBROADCASTSD (R8), Z8
 	MOVQ         a_Stride+64(FP), R11
 	LEAQ         (R8)(R11*8), R8
@@ -20209,9 +20251,9 @@ L514:
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+104(FP), R12
 	SUBQ         $+16, R12
-	JLT          L515
+	JLT          L518
 
-L516:
+L519:
 	VMOVUPD     (DX)(R11*8), Z12
 	VMOVUPD     64(DX)(R11*8), Z13
 	LEAQ        (R9)(R11*8), R13
@@ -20249,14 +20291,14 @@ L516:
 	VFMADD231PD Z13, Z15, Z7
 	ADDQ        $+16, R11
 	SUBQ        $+16, R12
-	JGE         L516
-
-L515:
-	ADDQ $+16, R12
-	SUBQ $+8, R12
-	JLT  L517
+	JGE         L519
 
 L518:
+	ADDQ $+16, R12
+	SUBQ $+8, R12
+	JLT  L520
+
+L521:
 	VMOVUPD     (DX)(R11*8), Z12
 	LEAQ        (R9)(R11*8), R13
 	VMOVUPD     (R13), Z13
@@ -20277,12 +20319,12 @@ L518:
 	VFMADD231PD Z12, Z13, Z6
 	ADDQ        $+8, R11
 	SUBQ        $+8, R12
-	JGE         L518
+	JGE         L521
 
-L517:
+L520:
 	ADDQ        $+8, R12
 	CMPQ        R12, $+0
-	JEQ         L519
+	JEQ         L522
 	LEAQ        constants<>+64(SB), R13
 	SHLQ        $0x03, R12
 	SUBQ        R12, R13
@@ -20310,26 +20352,26 @@ L517:
 	VMULPD      Z9, Z8, Z8
 	VFMADD231PD Z9, Z8, Z6
 
-L519:
+L522:
 	LEAQ (R9)(BX*4), R9
 	SUBQ $+4, R10
-	JGE  L514
+	JGE  L517
 
-L513:
+L516:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  L520
+	JLT  L523
 
-L521:
+L524:
 	VBROADCASTSD (R8), Z8
 	MOVQ         a_Stride+64(FP), R11
 	LEAQ         (R8)(R11*8), R8
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+104(FP), R12
 	SUBQ         $+16, R12
-	JLT          L522
+	JLT          L525
 
-L523:
+L526:
 	VMOVUPD     (DX)(R11*8), Z9
 	VMOVUPD     64(DX)(R11*8), Z10
 	LEAQ        (R9)(R11*8), R13
@@ -20343,14 +20385,14 @@ L523:
 	VFMADD231PD Z10, Z12, Z1
 	ADDQ        $+16, R11
 	SUBQ        $+16, R12
-	JGE         L523
-
-L522:
-	ADDQ $+16, R12
-	SUBQ $+8, R12
-	JLT  L524
+	JGE         L526
 
 L525:
+	ADDQ $+16, R12
+	SUBQ $+8, R12
+	JLT  L527
+
+L528:
 	VMOVUPD     (DX)(R11*8), Z9
 	LEAQ        (R9)(R11*8), R13
 	VMOVUPD     (R13), Z10
@@ -20359,12 +20401,12 @@ L525:
 	VFMADD231PD Z9, Z10, Z0
 	ADDQ        $+8, R11
 	SUBQ        $+8, R12
-	JGE         L525
+	JGE         L528
 
-L524:
+L527:
 	ADDQ        $+8, R12
 	CMPQ        R12, $+0
-	JEQ         L526
+	JEQ         L529
 	LEAQ        constants<>+64(SB), R13
 	SHLQ        $0x03, R12
 	SUBQ        R12, R13
@@ -20377,12 +20419,12 @@ L524:
 	VMULPD      Z8, Z10, Z9
 	VFMADD231PD Z8, Z9, Z0
 
-L526:
+L529:
 	LEAQ (R9)(BX*1), R9
 	SUBQ $+1, R10
-	JGE  L521
+	JGE  L524
 
-L520:
+L523:
 	ADDQ         $+1, R10
 	VADDPD       Z1, Z0, Z0
 	VADDPD       Z3, Z2, Z1
@@ -20408,9 +20450,9 @@ L520:
 	MOVQ         bT_Stride+112(FP), R8
 	LEAQ         (DX)(R8*8), DX
 	SUBQ         $+1, DI
-	JGE          L512
+	JGE          L515
 
-L511:
+L514:
 	ADDQ $+1, DI
 	VZEROUPPER
 	RET
@@ -20427,17 +20469,17 @@ TEXT ·sumRowDifferencesAVX512(SB), $8-168
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Cols+80(FP), SI
 	SUBQ $+1, SI
-	JLT  L527
+	JLT  L530
 
-L528:
+L531:
 	MOVQ (SP), DI
 	MOVQ AX, R8
 	MOVQ g_base+48(FP), R9
 	MOVQ a_Rows+72(FP), R10
 	SUBQ $+4, R10
-	JLT  L529
+	JLT  L532
 
-L530:
+L533:
 	VBROADCASTSD (R8), Z0
 	MOVQ         a_Stride+88(FP), R11
 	LEAQ         (R8)(R11*8), R8
@@ -20461,9 +20503,9 @@ L530:
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+128(FP), R12
 	SUBQ         $+16, R12
-	JLT          L531
+	JLT          L534
 
-L532:
+L535:
 	VMOVUPD     (CX)(R11*8), Z12
 	VMOVUPD     64(CX)(R11*8), Z13
 	LEAQ        (R9)(R11*8), R13
@@ -20493,14 +20535,14 @@ L532:
 	VFMADD231PD Z13, Z15, Z11
 	ADDQ        $+16, R11
 	SUBQ        $+16, R12
-	JGE         L532
-
-L531:
-	ADDQ $+16, R12
-	SUBQ $+8, R12
-	JLT  L533
+	JGE         L535
 
 L534:
+	ADDQ $+16, R12
+	SUBQ $+8, R12
+	JLT  L536
+
+L537:
 	VMOVUPD     (CX)(R11*8), Z12
 	LEAQ        (R9)(R11*8), R13
 	VMOVUPD     (R13), Z13
@@ -20517,12 +20559,12 @@ L534:
 	VFMADD231PD Z12, Z13, Z10
 	ADDQ        $+8, R11
 	SUBQ        $+8, R12
-	JGE         L534
+	JGE         L537
 
-L533:
+L536:
 	ADDQ        $+8, R12
 	CMPQ        R12, $+0
-	JEQ         L535
+	JEQ         L538
 	LEAQ        constants<>+64(SB), R13
 	SHLQ        $0x03, R12
 	SUBQ        R12, R13
@@ -20546,7 +20588,7 @@ L533:
 	VMOVAPD.Z   Z1, K1, Z1
 	VFMADD231PD Z1, Z0, Z10
 
-L535:
+L538:
 	VADDPD       Z5, Z4, Z0
 	VUNPCKLPD    Z0, Z0, Z1
 	VUNPCKHPD    Z0, Z0, Z0
@@ -20609,14 +20651,14 @@ L535:
 	LEAQ         (DI)(R11*8), DI
 	LEAQ         (R9)(DX*4), R9
 	SUBQ         $+4, R10
-	JGE          L530
+	JGE          L533
 
-L529:
+L532:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  L536
+	JLT  L539
 
-L537:
+L540:
 	VBROADCASTSD (R8), Z0
 	MOVQ         a_Stride+88(FP), R11
 	LEAQ         (R8)(R11*8), R8
@@ -20625,9 +20667,9 @@ L537:
 	MOVQ         $+0, R11
 	MOVQ         bT_Cols+128(FP), R12
 	SUBQ         $+16, R12
-	JLT          L538
+	JLT          L541
 
-L539:
+L542:
 	VMOVUPD     (CX)(R11*8), Z3
 	VMOVUPD     64(CX)(R11*8), Z4
 	LEAQ        (R9)(R11*8), R13
@@ -20639,14 +20681,14 @@ L539:
 	VFMADD231PD Z4, Z6, Z2
 	ADDQ        $+16, R11
 	SUBQ        $+16, R12
-	JGE         L539
-
-L538:
-	ADDQ $+16, R12
-	SUBQ $+8, R12
-	JLT  L540
+	JGE         L542
 
 L541:
+	ADDQ $+16, R12
+	SUBQ $+8, R12
+	JLT  L543
+
+L544:
 	VMOVUPD     (CX)(R11*8), Z3
 	LEAQ        (R9)(R11*8), R13
 	VMOVUPD     (R13), Z4
@@ -20654,12 +20696,12 @@ L541:
 	VFMADD231PD Z3, Z4, Z1
 	ADDQ        $+8, R11
 	SUBQ        $+8, R12
-	JGE         L541
+	JGE         L544
 
-L540:
+L543:
 	ADDQ        $+8, R12
 	CMPQ        R12, $+0
-	JEQ         L542
+	JEQ         L545
 	LEAQ        constants<>+64(SB), R13
 	SHLQ        $0x03, R12
 	SUBQ        R12, R13
@@ -20671,7 +20713,7 @@ L540:
 	VMOVAPD.Z   Z0, K1, Z0
 	VFMADD231PD Z0, Z4, Z1
 
-L542:
+L545:
 	VADDPD       Z2, Z1, Z0
 	VUNPCKLPD    Z0, Z0, Z1
 	VUNPCKHPD    Z0, Z0, Z0
@@ -20689,9 +20731,9 @@ L542:
 	LEAQ         (DI)(R11*8), DI
 	LEAQ         (R9)(DX*1), R9
 	SUBQ         $+1, R10
-	JGE          L537
+	JGE          L540
 
-L536:
+L539:
 	ADDQ $+1, R10
 	MOVQ (SP), DI
 	LEAQ 8(DI), DI
@@ -20700,9 +20742,9 @@ L536:
 	MOVQ bT_Stride+136(FP), DI
 	LEAQ (CX)(DI*8), CX
 	SUBQ $+1, SI
-	JGE  L528
+	JGE  L531
 
-L527:
+L530:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -20713,9 +20755,9 @@ TEXT ·sumColumnDifferencesAVX512(SB), $0-168
 	MOVQ $+0, AX
 	MOVQ bT_Cols+128(FP), CX
 	SUBQ $+16, CX
-	JLT  L543
+	JLT  L546
 
-L544:
+L547:
 	MOVQ out_Data_base+24(FP), DX
 	LEAQ (DX)(AX*8), DX
 	MOVQ bT_Data_base+144(FP), BX
@@ -20723,9 +20765,9 @@ L544:
 	MOVQ a_Data_base+96(FP), SI
 	MOVQ a_Cols+80(FP), DI
 	SUBQ $+4, DI
-	JLT  L545
+	JLT  L548
 
-L546:
+L549:
 	VXORPD  Z0, Z0, Z0
 	VXORPD  Z1, Z1, Z1
 	VXORPD  Z2, Z2, Z2
@@ -20755,9 +20797,9 @@ L546:
 	LEAQ    (R9)(AX*8), R9
 	MOVQ    a_Rows+72(FP), R10
 	SUBQ    $+1, R10
-	JLT     L547
+	JLT     L550
 
-L548:
+L551:
 	VMOVUPD      (R9), Z16
 	VMOVUPD      64(R9), Z17
 	VBROADCASTSD (R8), Z18
@@ -20785,9 +20827,9 @@ L548:
 	MOVQ         bT_Cols+128(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L548
+	JGE          L551
 
-L547:
+L550:
 	ADDQ    $+1, R10
 	VMOVUPD (DX), Z8
 	VMOVUPD 64(DX), Z9
@@ -20823,14 +20865,14 @@ L547:
 	LEAQ    (DX)(R8*8), DX
 	ADDQ    $+32, SI
 	SUBQ    $+4, DI
-	JGE     L546
+	JGE     L549
 
-L545:
+L548:
 	ADDQ $+4, DI
 	SUBQ $+1, DI
-	JLT  L549
+	JLT  L552
 
-L550:
+L553:
 	VXORPD  Z0, Z0, Z0
 	VXORPD  Z1, Z1, Z1
 	VMOVUPD (BX), Z2
@@ -20842,9 +20884,9 @@ L550:
 	LEAQ    (R9)(AX*8), R9
 	MOVQ    a_Rows+72(FP), R10
 	SUBQ    $+1, R10
-	JLT     L551
+	JLT     L554
 
-L552:
+L555:
 	VMOVUPD      (R9), Z4
 	VMOVUPD      64(R9), Z5
 	VBROADCASTSD (R8), Z6
@@ -20857,9 +20899,9 @@ L552:
 	MOVQ         bT_Cols+128(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L552
+	JGE          L555
 
-L551:
+L554:
 	ADDQ    $+1, R10
 	VMOVUPD (DX), Z2
 	VMOVUPD 64(DX), Z3
@@ -20871,20 +20913,20 @@ L551:
 	LEAQ    (DX)(R8*8), DX
 	ADDQ    $+8, SI
 	SUBQ    $+1, DI
-	JGE     L550
+	JGE     L553
 
-L549:
+L552:
 	ADDQ $+1, DI
 	ADDQ $+16, AX
 	SUBQ $+16, CX
-	JGE  L544
+	JGE  L547
 
-L543:
+L546:
 	ADDQ $+16, CX
 	SUBQ $+8, CX
-	JLT  L553
+	JLT  L556
 
-L554:
+L557:
 	MOVQ out_Data_base+24(FP), DX
 	LEAQ (DX)(AX*8), DX
 	MOVQ bT_Data_base+144(FP), BX
@@ -20892,9 +20934,9 @@ L554:
 	MOVQ a_Data_base+96(FP), SI
 	MOVQ a_Cols+80(FP), DI
 	SUBQ $+4, DI
-	JLT  L555
+	JLT  L558
 
-L556:
+L559:
 	VXORPD  Z0, Z0, Z0
 	VXORPD  Z1, Z1, Z1
 	VXORPD  Z2, Z2, Z2
@@ -20916,9 +20958,9 @@ L556:
 	LEAQ    (R9)(AX*8), R9
 	MOVQ    a_Rows+72(FP), R10
 	SUBQ    $+1, R10
-	JLT     L557
+	JLT     L560
 
-L558:
+L561:
 	VMOVUPD      (R9), Z8
 	VBROADCASTSD (R8), Z9
 	VSUBPD       Z4, Z9, Z9
@@ -20937,9 +20979,9 @@ L558:
 	MOVQ         bT_Cols+128(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L558
+	JGE          L561
 
-L557:
+L560:
 	ADDQ    $+1, R10
 	VMOVUPD (DX), Z4
 	VSUBPD  Z0, Z4, Z0
@@ -20963,14 +21005,14 @@ L557:
 	LEAQ    (DX)(R8*8), DX
 	ADDQ    $+32, SI
 	SUBQ    $+4, DI
-	JGE     L556
+	JGE     L559
 
-L555:
+L558:
 	ADDQ $+4, DI
 	SUBQ $+1, DI
-	JLT  L559
+	JLT  L562
 
-L560:
+L563:
 	VXORPD  Z0, Z0, Z0
 	VMOVUPD (BX), Z1
 	MOVQ    bT_Stride+136(FP), R8
@@ -20980,9 +21022,9 @@ L560:
 	LEAQ    (R9)(AX*8), R9
 	MOVQ    a_Rows+72(FP), R10
 	SUBQ    $+1, R10
-	JLT     L561
+	JLT     L564
 
-L562:
+L565:
 	VMOVUPD      (R9), Z2
 	VBROADCASTSD (R8), Z3
 	VSUBPD       Z1, Z3, Z3
@@ -20992,9 +21034,9 @@ L562:
 	MOVQ         bT_Cols+128(FP), R11
 	LEAQ         (R9)(R11*8), R9
 	SUBQ         $+1, R10
-	JGE          L562
+	JGE          L565
 
-L561:
+L564:
 	ADDQ    $+1, R10
 	VMOVUPD (DX), Z1
 	VSUBPD  Z0, Z1, Z0
@@ -21003,18 +21045,18 @@ L561:
 	LEAQ    (DX)(R8*8), DX
 	ADDQ    $+8, SI
 	SUBQ    $+1, DI
-	JGE     L560
+	JGE     L563
 
-L559:
+L562:
 	ADDQ $+1, DI
 	ADDQ $+8, AX
 	SUBQ $+8, CX
-	JGE  L554
+	JGE  L557
 
-L553:
+L556:
 	ADDQ  $+8, CX
 	CMPQ  CX, $+0
-	JEQ   L563
+	JEQ   L566
 	LEAQ  constants<>+64(SB), DX
 	SHLQ  $0x03, CX
 	SUBQ  CX, DX
@@ -21026,9 +21068,9 @@ L553:
 	MOVQ  a_Data_base+96(FP), BX
 	MOVQ  a_Cols+80(FP), SI
 	SUBQ  $+4, SI
-	JLT   L564
+	JLT   L567
 
-L565:
+L568:
 	VXORPD    Z0, Z0, Z0
 	VXORPD    Z1, Z1, Z1
 	VXORPD    Z2, Z2, Z2
@@ -21050,9 +21092,9 @@ L565:
 	LEAQ      (R8)(AX*8), R8
 	MOVQ      a_Rows+72(FP), R9
 	SUBQ      $+1, R9
-	JLT       L566
+	JLT       L569
 
-L567:
+L570:
 	VMOVUPD.Z    (R8), K1, Z8
 	VBROADCASTSD (DI), Z9
 	VSUBPD       Z4, Z9, Z9
@@ -21071,9 +21113,9 @@ L567:
 	MOVQ         bT_Cols+128(FP), R10
 	LEAQ         (R8)(R10*8), R8
 	SUBQ         $+1, R9
-	JGE          L567
+	JGE          L570
 
-L566:
+L569:
 	ADDQ      $+1, R9
 	VMOVUPD.Z (CX), K1, Z4
 	VSUBPD    Z0, Z4, Z0
@@ -21097,14 +21139,14 @@ L566:
 	LEAQ      (CX)(DI*8), CX
 	ADDQ      $+32, BX
 	SUBQ      $+4, SI
-	JGE       L565
+	JGE       L568
 
-L564:
+L567:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  L568
+	JLT  L571
 
-L569:
+L572:
 	VXORPD    Z0, Z0, Z0
 	VMOVUPD.Z (DX), K1, Z1
 	MOVQ      bT_Stride+136(FP), DI
@@ -21114,9 +21156,9 @@ L569:
 	LEAQ      (R8)(AX*8), R8
 	MOVQ      a_Rows+72(FP), R9
 	SUBQ      $+1, R9
-	JLT       L570
+	JLT       L573
 
-L571:
+L574:
 	VMOVUPD.Z    (R8), K1, Z2
 	VBROADCASTSD (DI), Z3
 	VSUBPD       Z1, Z3, Z3
@@ -21126,9 +21168,9 @@ L571:
 	MOVQ         bT_Cols+128(FP), R10
 	LEAQ         (R8)(R10*8), R8
 	SUBQ         $+1, R9
-	JGE          L571
+	JGE          L574
 
-L570:
+L573:
 	ADDQ      $+1, R9
 	VMOVUPD.Z (CX), K1, Z1
 	VSUBPD    Z0, Z1, Z0
@@ -21137,12 +21179,12 @@ L570:
 	LEAQ      (CX)(DI*8), CX
 	ADDQ      $+8, BX
 	SUBQ      $+1, SI
-	JGE       L569
+	JGE       L572
 
-L568:
+L571:
 	ADDQ $+1, SI
 
-L563:
+L566:
 	VZEROUPPER
 	RET
 
@@ -21158,35 +21200,35 @@ TEXT ·multiplyAVX512(SB), $0-8
 	MOVQ   BX, DI
 	IMUL3Q $+8, DI, DI
 	CMPQ   (AX), $+8
-	JNE    L572
+	JNE    L575
 	MOVQ   8(AX), R8
 	SUBQ   40(AX), R8
 	SUBQ   $+24, R8
-	JLT    L573
+	JLT    L576
 
-L574:
+L577:
 	CMPQ 16(AX), $+32
-	JLT  L575
+	JLT  L578
 	MOVQ DX, R9
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+8, R11
 	SUBQ $+1, R11
-	JLT  L576
+	JLT  L579
 
-L577:
+L580:
 	PREFETCHT0 (R9)
 	PREFETCHT0 64(R9)
 	PREFETCHT0 128(R9)
 	PREFETCHT0 191(R9)
 	ADDQ       R10, R9
 	SUBQ       $+1, R11
-	JGE        L577
+	JGE        L580
 
-L576:
+L579:
 	ADDQ $+1, R11
 
-L575:
+L578:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -21219,9 +21261,9 @@ L575:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L578
+	JLT    L581
 
-L579:
+L582:
 	VMOVUPD      (R11), Z24
 	VMOVUPD      64(R11), Z25
 	VMOVUPD      128(R11), Z26
@@ -21262,9 +21304,9 @@ L579:
 	ADDQ         R10, R9
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L579
+	JGE          L582
 
-L578:
+L581:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Z24
 	MOVQ         152(AX), R9
@@ -21273,7 +21315,7 @@ L578:
 	IMUL3Q       $+7, R10, R10
 	ADDQ         DX, R10
 	CMPB         32(AX), $0x00
-	JEQ          L581
+	JEQ          L584
 	VMOVUPD      (R10), Z25
 	VFMADD213PD  Z25, Z24, Z21
 	VMOVUPD      Z21, (R10)
@@ -21354,9 +21396,9 @@ L578:
 	VFMADD213PD  Z0, Z24, Z2
 	VMOVUPD      Z2, 128(R10)
 	SUBQ         R9, R10
-	JMP          L580
+	JMP          L583
 
-L581:
+L584:
 	VMULPD  Z24, Z21, Z21
 	VMOVUPD Z21, (R10)
 	VMULPD  Z24, Z22, Z21
@@ -21414,46 +21456,46 @@ L581:
 	VMOVUPD Z0, 128(R10)
 	SUBQ    R9, R10
 
-L580:
+L583:
 	MOVQ 144(AX), R9
 	SHLQ $0x03, R9
 	ADDQ R9, CX
 	ADDQ $+192, DX
 	ADDQ BX, DI
 	SUBQ $+24, R8
-	JGE  L574
+	JGE  L577
 
-L573:
+L576:
 	ADDQ  $+24, R8
 	ADDQ  40(AX), R8
 	CMPQ  R8, $+0
-	JEQ   L582
+	JEQ   L585
 	CMPQ  R8, $+8
-	JGT   L584
+	JGT   L587
 	LEAQ  constants<>+64(SB), R9
 	SHLQ  $0x03, R8
 	SUBQ  R8, R9
 	KMOVB (R9), K1
 	CMPQ  16(AX), $+32
-	JLT   L585
+	JLT   L588
 	MOVQ  DX, R8
 	MOVQ  152(AX), R10
 	SHLQ  $0x03, R10
 	MOVQ  $+8, R11
 	SUBQ  $+1, R11
-	JLT   L586
+	JLT   L589
 
-L587:
+L590:
 	PREFETCHT0 (R8)
 	PREFETCHT0 63(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L587
+	JGE        L590
 
-L586:
+L589:
 	ADDQ $+1, R11
 
-L585:
+L588:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -21470,9 +21512,9 @@ L585:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L588
+	JLT    L591
 
-L589:
+L592:
 	VMOVUPD.Z    (R11), K1, Z8
 	PREFETCHT1   (R8)(DI*1)
 	LEAQ         (R8)(BX*4), R14
@@ -21495,9 +21537,9 @@ L589:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L589
+	JGE          L592
 
-L588:
+L591:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Z8
 	MOVQ         152(AX), R8
@@ -21506,7 +21548,7 @@ L588:
 	IMUL3Q       $+7, R10, R10
 	ADDQ         DX, R10
 	CMPB         32(AX), $0x00
-	JEQ          L591
+	JEQ          L594
 	MOVQ         R9, R11
 	KMOVB        (R11), K1
 	MOVQ         40(AX), R11
@@ -21571,9 +21613,9 @@ L588:
 	VFMADD213PD  Z1, Z8, Z0
 	VMOVUPD      Z0, K1, (R10)
 	SUBQ         R8, R10
-	JMP          L590
+	JMP          L593
 
-L591:
+L594:
 	MOVQ    R9, R11
 	KMOVB   (R11), K1
 	MOVQ    40(AX), R11
@@ -21631,38 +21673,38 @@ L591:
 	VMOVUPD Z0, K1, (R10)
 	SUBQ    R8, R10
 
-L590:
-	JMP L583
+L593:
+	JMP L586
 
-L584:
+L587:
 	SUBQ  $+8, R8
 	CMPQ  R8, $+8
-	JGT   L592
+	JGT   L595
 	LEAQ  constants<>+64(SB), R9
 	SHLQ  $0x03, R8
 	SUBQ  R8, R9
 	KMOVB (R9), K1
 	CMPQ  16(AX), $+32
-	JLT   L593
+	JLT   L596
 	MOVQ  DX, R8
 	MOVQ  152(AX), R10
 	SHLQ  $0x03, R10
 	MOVQ  $+8, R11
 	SUBQ  $+1, R11
-	JLT   L594
+	JLT   L597
 
-L595:
+L598:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 127(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L595
+	JGE        L598
 
-L594:
+L597:
 	ADDQ $+1, R11
 
-L593:
+L596:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -21687,9 +21729,9 @@ L593:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L596
+	JLT    L599
 
-L597:
+L600:
 	VMOVUPD      (R11), Z16
 	VMOVUPD.Z    64(R11), K1, Z17
 	PREFETCHT1   (R8)(DI*1)
@@ -21721,9 +21763,9 @@ L597:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L597
+	JGE          L600
 
-L596:
+L599:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Z16
 	MOVQ         152(AX), R8
@@ -21732,7 +21774,7 @@ L596:
 	IMUL3Q       $+7, R10, R10
 	ADDQ         DX, R10
 	CMPB         32(AX), $0x00
-	JEQ          L599
+	JEQ          L602
 	VMOVUPD      (R10), Z17
 	VFMADD213PD  Z17, Z16, Z14
 	VMOVUPD      Z14, (R10)
@@ -21821,9 +21863,9 @@ L596:
 	VFMADD213PD  Z0, Z16, Z1
 	VMOVUPD      Z1, K1, 64(R10)
 	SUBQ         R8, R10
-	JMP          L598
+	JMP          L601
 
-L599:
+L602:
 	VMULPD  Z16, Z14, Z14
 	VMOVUPD Z14, (R10)
 	MOVQ    R9, R11
@@ -21897,39 +21939,39 @@ L599:
 	VMOVUPD Z0, K1, 64(R10)
 	SUBQ    R8, R10
 
-L598:
-	JMP L583
+L601:
+	JMP L586
 
-L592:
+L595:
 	SUBQ  $+8, R8
 	CMPQ  R8, $+8
-	JGT   L600
+	JGT   L603
 	LEAQ  constants<>+64(SB), R9
 	SHLQ  $0x03, R8
 	SUBQ  R8, R9
 	KMOVB (R9), K1
 	CMPQ  16(AX), $+32
-	JLT   L601
+	JLT   L604
 	MOVQ  DX, R8
 	MOVQ  152(AX), R10
 	SHLQ  $0x03, R10
 	MOVQ  $+8, R11
 	SUBQ  $+1, R11
-	JLT   L602
+	JLT   L605
 
-L603:
+L606:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 128(R8)
 	PREFETCHT0 191(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L603
+	JGE        L606
 
-L602:
+L605:
 	ADDQ $+1, R11
 
-L601:
+L604:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -21962,9 +22004,9 @@ L601:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L604
+	JLT    L607
 
-L605:
+L608:
 	VMOVUPD      (R11), Z24
 	VMOVUPD      64(R11), Z25
 	VMOVUPD.Z    128(R11), K1, Z26
@@ -22005,9 +22047,9 @@ L605:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L605
+	JGE          L608
 
-L604:
+L607:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Z24
 	MOVQ         152(AX), R8
@@ -22016,7 +22058,7 @@ L604:
 	IMUL3Q       $+7, R10, R10
 	ADDQ         DX, R10
 	CMPB         32(AX), $0x00
-	JEQ          L607
+	JEQ          L610
 	VMOVUPD      (R10), Z25
 	VFMADD213PD  Z25, Z24, Z21
 	VMOVUPD      Z21, (R10)
@@ -22129,9 +22171,9 @@ L604:
 	VFMADD213PD  Z0, Z24, Z2
 	VMOVUPD      Z2, K1, 128(R10)
 	SUBQ         R8, R10
-	JMP          L606
+	JMP          L609
 
-L607:
+L610:
 	VMULPD  Z24, Z21, Z21
 	VMOVUPD Z21, (R10)
 	VMULPD  Z24, Z22, Z21
@@ -22221,45 +22263,45 @@ L607:
 	VMOVUPD Z0, K1, 128(R10)
 	SUBQ    R8, R10
 
-L606:
-	JMP L583
+L609:
+	JMP L586
 
-L600:
+L603:
 	SUBQ $+8, R8
 
-L583:
-L582:
-L572:
+L586:
+L585:
+L575:
 	CMPQ (AX), $+4
-	JNE  L608
+	JNE  L611
 	MOVQ 8(AX), R8
 	SUBQ 40(AX), R8
 	SUBQ $+24, R8
-	JLT  L609
+	JLT  L612
 
-L610:
+L613:
 	CMPQ 16(AX), $+32
-	JLT  L611
+	JLT  L614
 	MOVQ DX, R9
 	MOVQ 152(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+4, R11
 	SUBQ $+1, R11
-	JLT  L612
+	JLT  L615
 
-L613:
+L616:
 	PREFETCHT0 (R9)
 	PREFETCHT0 64(R9)
 	PREFETCHT0 128(R9)
 	PREFETCHT0 191(R9)
 	ADDQ       R10, R9
 	SUBQ       $+1, R11
-	JGE        L613
+	JGE        L616
 
-L612:
+L615:
 	ADDQ $+1, R11
 
-L611:
+L614:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -22280,9 +22322,9 @@ L611:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L614
+	JLT    L617
 
-L615:
+L618:
 	VMOVUPD      (R11), Z12
 	VMOVUPD      64(R11), Z13
 	VMOVUPD      128(R11), Z14
@@ -22306,9 +22348,9 @@ L615:
 	ADDQ         R10, R9
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L615
+	JGE          L618
 
-L614:
+L617:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Z12
 	MOVQ         152(AX), R9
@@ -22317,7 +22359,7 @@ L614:
 	IMUL3Q       $+3, R10, R10
 	ADDQ         DX, R10
 	CMPB         32(AX), $0x00
-	JEQ          L617
+	JEQ          L620
 	VMOVUPD      (R10), Z13
 	VFMADD213PD  Z13, Z12, Z9
 	VMOVUPD      Z9, (R10)
@@ -22358,9 +22400,9 @@ L614:
 	VFMADD213PD  Z0, Z12, Z2
 	VMOVUPD      Z2, 128(R10)
 	SUBQ         R9, R10
-	JMP          L616
+	JMP          L619
 
-L617:
+L620:
 	VMULPD  Z12, Z9, Z9
 	VMOVUPD Z9, (R10)
 	VMULPD  Z12, Z10, Z9
@@ -22390,46 +22432,46 @@ L617:
 	VMOVUPD Z0, 128(R10)
 	SUBQ    R9, R10
 
-L616:
+L619:
 	MOVQ 144(AX), R9
 	SHLQ $0x03, R9
 	ADDQ R9, CX
 	ADDQ $+192, DX
 	ADDQ BX, DI
 	SUBQ $+24, R8
-	JGE  L610
+	JGE  L613
 
-L609:
+L612:
 	ADDQ  $+24, R8
 	ADDQ  40(AX), R8
 	CMPQ  R8, $+0
-	JEQ   L618
+	JEQ   L621
 	CMPQ  R8, $+8
-	JGT   L620
+	JGT   L623
 	LEAQ  constants<>+64(SB), R9
 	SHLQ  $0x03, R8
 	SUBQ  R8, R9
 	KMOVB (R9), K1
 	CMPQ  16(AX), $+32
-	JLT   L621
+	JLT   L624
 	MOVQ  DX, R8
 	MOVQ  152(AX), R10
 	SHLQ  $0x03, R10
 	MOVQ  $+4, R11
 	SUBQ  $+1, R11
-	JLT   L622
+	JLT   L625
 
-L623:
+L626:
 	PREFETCHT0 (R8)
 	PREFETCHT0 63(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L623
+	JGE        L626
 
-L622:
+L625:
 	ADDQ $+1, R11
 
-L621:
+L624:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -22442,9 +22484,9 @@ L621:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L624
+	JLT    L627
 
-L625:
+L628:
 	VMOVUPD.Z    (R11), K1, Z4
 	PREFETCHT1   (R8)(DI*1)
 	VBROADCASTSD (R8), Z5
@@ -22458,9 +22500,9 @@ L625:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L625
+	JGE          L628
 
-L624:
+L627:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Z4
 	MOVQ         152(AX), SI
@@ -22469,7 +22511,7 @@ L624:
 	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
-	JEQ          L627
+	JEQ          L630
 	MOVQ         R9, R10
 	KMOVB        (R10), K1
 	MOVQ         40(AX), R10
@@ -22502,9 +22544,9 @@ L624:
 	VFMADD213PD  Z1, Z4, Z0
 	VMOVUPD      Z0, K1, (R8)
 	SUBQ         SI, R8
-	JMP          L626
+	JMP          L629
 
-L627:
+L630:
 	MOVQ    R9, R10
 	KMOVB   (R10), K1
 	MOVQ    40(AX), R10
@@ -22534,38 +22576,38 @@ L627:
 	VMOVUPD Z0, K1, (R8)
 	SUBQ    SI, R8
 
-L626:
-	JMP L619
+L629:
+	JMP L622
 
-L620:
+L623:
 	SUBQ  $+8, R8
 	CMPQ  R8, $+8
-	JGT   L628
+	JGT   L631
 	LEAQ  constants<>+64(SB), R9
 	SHLQ  $0x03, R8
 	SUBQ  R8, R9
 	KMOVB (R9), K1
 	CMPQ  16(AX), $+32
-	JLT   L629
+	JLT   L632
 	MOVQ  DX, R8
 	MOVQ  152(AX), R10
 	SHLQ  $0x03, R10
 	MOVQ  $+4, R11
 	SUBQ  $+1, R11
-	JLT   L630
+	JLT   L633
 
-L631:
+L634:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 127(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L631
+	JGE        L634
 
-L630:
+L633:
 	ADDQ $+1, R11
 
-L629:
+L632:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -22582,9 +22624,9 @@ L629:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L632
+	JLT    L635
 
-L633:
+L636:
 	VMOVUPD      (R11), Z8
 	VMOVUPD.Z    64(R11), K1, Z9
 	PREFETCHT1   (R8)(DI*1)
@@ -22603,9 +22645,9 @@ L633:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L633
+	JGE          L636
 
-L632:
+L635:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Z8
 	MOVQ         152(AX), SI
@@ -22614,7 +22656,7 @@ L632:
 	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
-	JEQ          L635
+	JEQ          L638
 	VMOVUPD      (R8), Z9
 	VFMADD213PD  Z9, Z8, Z6
 	VMOVUPD      Z6, (R8)
@@ -22659,9 +22701,9 @@ L632:
 	VFMADD213PD  Z0, Z8, Z1
 	VMOVUPD      Z1, K1, 64(R8)
 	SUBQ         SI, R8
-	JMP          L634
+	JMP          L637
 
-L635:
+L638:
 	VMULPD  Z8, Z6, Z6
 	VMOVUPD Z6, (R8)
 	MOVQ    R9, R10
@@ -22699,39 +22741,39 @@ L635:
 	VMOVUPD Z0, K1, 64(R8)
 	SUBQ    SI, R8
 
-L634:
-	JMP L619
+L637:
+	JMP L622
 
-L628:
+L631:
 	SUBQ  $+8, R8
 	CMPQ  R8, $+8
-	JGT   L636
+	JGT   L639
 	LEAQ  constants<>+64(SB), R9
 	SHLQ  $0x03, R8
 	SUBQ  R8, R9
 	KMOVB (R9), K1
 	CMPQ  16(AX), $+32
-	JLT   L637
+	JLT   L640
 	MOVQ  DX, R8
 	MOVQ  152(AX), R10
 	SHLQ  $0x03, R10
 	MOVQ  $+4, R11
 	SUBQ  $+1, R11
-	JLT   L638
+	JLT   L641
 
-L639:
+L642:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 128(R8)
 	PREFETCHT0 191(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L639
+	JGE        L642
 
-L638:
+L641:
 	ADDQ $+1, R11
 
-L637:
+L640:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -22752,9 +22794,9 @@ L637:
 	SHLQ   $0x03, R12
 	MOVQ   16(AX), R13
 	SUBQ   $+1, R13
-	JLT    L640
+	JLT    L643
 
-L641:
+L644:
 	VMOVUPD      (R11), Z12
 	VMOVUPD      64(R11), Z13
 	VMOVUPD.Z    128(R11), K1, Z14
@@ -22778,9 +22820,9 @@ L641:
 	ADDQ         R10, R8
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L641
+	JGE          L644
 
-L640:
+L643:
 	ADDQ         $+1, R13
 	VBROADCASTSD 24(AX), Z12
 	MOVQ         152(AX), SI
@@ -22789,7 +22831,7 @@ L640:
 	IMUL3Q       $+3, R8, R8
 	ADDQ         DX, R8
 	CMPB         32(AX), $0x00
-	JEQ          L643
+	JEQ          L646
 	VMOVUPD      (R8), Z13
 	VFMADD213PD  Z13, Z12, Z9
 	VMOVUPD      Z9, (R8)
@@ -22846,9 +22888,9 @@ L640:
 	VFMADD213PD  Z0, Z12, Z2
 	VMOVUPD      Z2, K1, 128(R8)
 	SUBQ         SI, R8
-	JMP          L642
+	JMP          L645
 
-L643:
+L646:
 	VMULPD  Z12, Z9, Z9
 	VMOVUPD Z9, (R8)
 	VMULPD  Z12, Z10, Z9
@@ -22894,45 +22936,45 @@ L643:
 	VMOVUPD Z0, K1, 128(R8)
 	SUBQ    SI, R8
 
-L642:
-	JMP L619
+L645:
+	JMP L622
 
-L636:
+L639:
 	SUBQ $+8, R8
 
-L619:
-L618:
-L608:
+L622:
+L621:
+L611:
 	CMPQ (AX), $+2
-	JNE  L644
+	JNE  L647
 	MOVQ 8(AX), SI
 	SUBQ 40(AX), SI
 	SUBQ $+24, SI
-	JLT  L645
+	JLT  L648
 
-L646:
+L649:
 	CMPQ 16(AX), $+32
-	JLT  L647
+	JLT  L650
 	MOVQ DX, R8
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+2, R10
 	SUBQ $+1, R10
-	JLT  L648
+	JLT  L651
 
-L649:
+L652:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 128(R8)
 	PREFETCHT0 191(R8)
 	ADDQ       R9, R8
 	SUBQ       $+1, R10
-	JGE        L649
+	JGE        L652
 
-L648:
+L651:
 	ADDQ $+1, R10
 
-L647:
+L650:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -22947,9 +22989,9 @@ L647:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L650
+	JLT    L653
 
-L651:
+L654:
 	VMOVUPD      (R10), Z6
 	VMOVUPD      64(R10), Z7
 	VMOVUPD      128(R10), Z8
@@ -22965,9 +23007,9 @@ L651:
 	ADDQ         R9, R8
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L651
+	JGE          L654
 
-L650:
+L653:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Z6
 	MOVQ         152(AX), R8
@@ -22976,7 +23018,7 @@ L650:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L653
+	JEQ          L656
 	VMOVUPD      (R9), Z7
 	VFMADD213PD  Z7, Z6, Z3
 	VMOVUPD      Z3, (R9)
@@ -22997,9 +23039,9 @@ L650:
 	VFMADD213PD  Z0, Z6, Z2
 	VMOVUPD      Z2, 128(R9)
 	SUBQ         R8, R9
-	JMP          L652
+	JMP          L655
 
-L653:
+L656:
 	VMULPD  Z6, Z3, Z3
 	VMOVUPD Z3, (R9)
 	VMULPD  Z6, Z4, Z3
@@ -23015,46 +23057,46 @@ L653:
 	VMOVUPD Z0, 128(R9)
 	SUBQ    R8, R9
 
-L652:
+L655:
 	MOVQ 144(AX), R8
 	SHLQ $0x03, R8
 	ADDQ R8, CX
 	ADDQ $+192, DX
 	ADDQ BX, DI
 	SUBQ $+24, SI
-	JGE  L646
+	JGE  L649
 
-L645:
+L648:
 	ADDQ  $+24, SI
 	ADDQ  40(AX), SI
 	CMPQ  SI, $+0
-	JEQ   L654
+	JEQ   L657
 	CMPQ  SI, $+8
-	JGT   L656
+	JGT   L659
 	LEAQ  constants<>+64(SB), R8
 	SHLQ  $0x03, SI
 	SUBQ  SI, R8
 	KMOVB (R8), K1
 	CMPQ  16(AX), $+32
-	JLT   L657
+	JLT   L660
 	MOVQ  DX, SI
 	MOVQ  152(AX), R9
 	SHLQ  $0x03, R9
 	MOVQ  $+2, R10
 	SUBQ  $+1, R10
-	JLT   L658
+	JLT   L661
 
-L659:
+L662:
 	PREFETCHT0 (SI)
 	PREFETCHT0 63(SI)
 	ADDQ       R9, SI
 	SUBQ       $+1, R10
-	JGE        L659
+	JGE        L662
 
-L658:
+L661:
 	ADDQ $+1, R10
 
-L657:
+L660:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   48(AX), SI
@@ -23065,9 +23107,9 @@ L657:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L660
+	JLT    L663
 
-L661:
+L664:
 	VMOVUPD.Z    (R10), K1, Z2
 	PREFETCHT1   (SI)(DI*1)
 	VBROADCASTSD (SI), Z3
@@ -23077,9 +23119,9 @@ L661:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L661
+	JGE          L664
 
-L660:
+L663:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Z2
 	MOVQ         152(AX), SI
@@ -23088,7 +23130,7 @@ L660:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L663
+	JEQ          L666
 	MOVQ         R8, R10
 	KMOVB        (R10), K1
 	MOVQ         40(AX), R10
@@ -23105,9 +23147,9 @@ L660:
 	VFMADD213PD  Z1, Z2, Z0
 	VMOVUPD      Z0, K1, (R9)
 	SUBQ         SI, R9
-	JMP          L662
+	JMP          L665
 
-L663:
+L666:
 	MOVQ    R8, R10
 	KMOVB   (R10), K1
 	MOVQ    40(AX), R10
@@ -23123,38 +23165,38 @@ L663:
 	VMOVUPD Z0, K1, (R9)
 	SUBQ    SI, R9
 
-L662:
-	JMP L655
+L665:
+	JMP L658
 
-L656:
+L659:
 	SUBQ  $+8, SI
 	CMPQ  SI, $+8
-	JGT   L664
+	JGT   L667
 	LEAQ  constants<>+64(SB), R8
 	SHLQ  $0x03, SI
 	SUBQ  SI, R8
 	KMOVB (R8), K1
 	CMPQ  16(AX), $+32
-	JLT   L665
+	JLT   L668
 	MOVQ  DX, SI
 	MOVQ  152(AX), R9
 	SHLQ  $0x03, R9
 	MOVQ  $+2, R10
 	SUBQ  $+1, R10
-	JLT   L666
+	JLT   L669
 
-L667:
+L670:
 	PREFETCHT0 (SI)
 	PREFETCHT0 64(SI)
 	PREFETCHT0 127(SI)
 	ADDQ       R9, SI
 	SUBQ       $+1, R10
-	JGE        L667
+	JGE        L670
 
-L666:
+L669:
 	ADDQ $+1, R10
 
-L665:
+L668:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -23167,9 +23209,9 @@ L665:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L668
+	JLT    L671
 
-L669:
+L672:
 	VMOVUPD      (R10), Z4
 	VMOVUPD.Z    64(R10), K1, Z5
 	PREFETCHT1   (SI)(DI*1)
@@ -23182,9 +23224,9 @@ L669:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L669
+	JGE          L672
 
-L668:
+L671:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Z4
 	MOVQ         152(AX), SI
@@ -23193,7 +23235,7 @@ L668:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L671
+	JEQ          L674
 	VMOVUPD      (R9), Z5
 	VFMADD213PD  Z5, Z4, Z2
 	VMOVUPD      Z2, (R9)
@@ -23216,9 +23258,9 @@ L668:
 	VFMADD213PD  Z0, Z4, Z1
 	VMOVUPD      Z1, K1, 64(R9)
 	SUBQ         SI, R9
-	JMP          L670
+	JMP          L673
 
-L671:
+L674:
 	VMULPD  Z4, Z2, Z2
 	VMOVUPD Z2, (R9)
 	MOVQ    R8, R10
@@ -23238,39 +23280,39 @@ L671:
 	VMOVUPD Z0, K1, 64(R9)
 	SUBQ    SI, R9
 
-L670:
-	JMP L655
+L673:
+	JMP L658
 
-L664:
+L667:
 	SUBQ  $+8, SI
 	CMPQ  SI, $+8
-	JGT   L672
+	JGT   L675
 	LEAQ  constants<>+64(SB), R8
 	SHLQ  $0x03, SI
 	SUBQ  SI, R8
 	KMOVB (R8), K1
 	CMPQ  16(AX), $+32
-	JLT   L673
+	JLT   L676
 	MOVQ  DX, SI
 	MOVQ  152(AX), R9
 	SHLQ  $0x03, R9
 	MOVQ  $+2, R10
 	SUBQ  $+1, R10
-	JLT   L674
+	JLT   L677
 
-L675:
+L678:
 	PREFETCHT0 (SI)
 	PREFETCHT0 64(SI)
 	PREFETCHT0 128(SI)
 	PREFETCHT0 191(SI)
 	ADDQ       R9, SI
 	SUBQ       $+1, R10
-	JGE        L675
+	JGE        L678
 
-L674:
+L677:
 	ADDQ $+1, R10
 
-L673:
+L676:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -23285,9 +23327,9 @@ L673:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L676
+	JLT    L679
 
-L677:
+L680:
 	VMOVUPD      (R10), Z6
 	VMOVUPD      64(R10), Z7
 	VMOVUPD.Z    128(R10), K1, Z8
@@ -23303,9 +23345,9 @@ L677:
 	ADDQ         R9, SI
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L677
+	JGE          L680
 
-L676:
+L679:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Z6
 	MOVQ         152(AX), SI
@@ -23314,7 +23356,7 @@ L676:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L679
+	JEQ          L682
 	VMOVUPD      (R9), Z7
 	VFMADD213PD  Z7, Z6, Z3
 	VMOVUPD      Z3, (R9)
@@ -23343,9 +23385,9 @@ L676:
 	VFMADD213PD  Z0, Z6, Z2
 	VMOVUPD      Z2, K1, 128(R9)
 	SUBQ         SI, R9
-	JMP          L678
+	JMP          L681
 
-L679:
+L682:
 	VMULPD  Z6, Z3, Z3
 	VMOVUPD Z3, (R9)
 	VMULPD  Z6, Z4, Z3
@@ -23369,45 +23411,45 @@ L679:
 	VMOVUPD Z0, K1, 128(R9)
 	SUBQ    SI, R9
 
-L678:
-	JMP L655
+L681:
+	JMP L658
 
-L672:
+L675:
 	SUBQ $+8, SI
 
-L655:
-L654:
-L644:
+L658:
+L657:
+L647:
 	CMPQ (AX), $+1
-	JNE  L680
+	JNE  L683
 	MOVQ 8(AX), SI
 	SUBQ 40(AX), SI
 	SUBQ $+24, SI
-	JLT  L681
+	JLT  L684
 
-L682:
+L685:
 	CMPQ 16(AX), $+32
-	JLT  L683
+	JLT  L686
 	MOVQ DX, R8
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+1, R10
 	SUBQ $+1, R10
-	JLT  L684
+	JLT  L687
 
-L685:
+L688:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 128(R8)
 	PREFETCHT0 191(R8)
 	ADDQ       R9, R8
 	SUBQ       $+1, R10
-	JGE        L685
+	JGE        L688
 
-L684:
+L687:
 	ADDQ $+1, R10
 
-L683:
+L686:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -23419,9 +23461,9 @@ L683:
 	SHLQ   $0x03, R11
 	MOVQ   16(AX), R12
 	SUBQ   $+1, R12
-	JLT    L686
+	JLT    L689
 
-L687:
+L690:
 	VMOVUPD      (R10), Z3
 	VMOVUPD      64(R10), Z4
 	VMOVUPD      128(R10), Z5
@@ -23433,9 +23475,9 @@ L687:
 	ADDQ         R9, R8
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L687
+	JGE          L690
 
-L686:
+L689:
 	ADDQ         $+1, R12
 	VBROADCASTSD 24(AX), Z3
 	MOVQ         152(AX), R8
@@ -23444,7 +23486,7 @@ L686:
 	IMUL3Q       $+0, R9, R9
 	ADDQ         DX, R9
 	CMPB         32(AX), $0x00
-	JEQ          L689
+	JEQ          L692
 	VMOVUPD      (R9), Z4
 	VFMADD213PD  Z4, Z3, Z0
 	VMOVUPD      Z0, (R9)
@@ -23455,9 +23497,9 @@ L686:
 	VFMADD213PD  Z0, Z3, Z2
 	VMOVUPD      Z2, 128(R9)
 	SUBQ         R8, R9
-	JMP          L688
+	JMP          L691
 
-L689:
+L692:
 	VMULPD  Z3, Z0, Z0
 	VMOVUPD Z0, (R9)
 	VMULPD  Z3, Z1, Z0
@@ -23466,46 +23508,46 @@ L689:
 	VMOVUPD Z0, 128(R9)
 	SUBQ    R8, R9
 
-L688:
+L691:
 	MOVQ 144(AX), R8
 	SHLQ $0x03, R8
 	ADDQ R8, CX
 	ADDQ $+192, DX
 	ADDQ BX, DI
 	SUBQ $+24, SI
-	JGE  L682
+	JGE  L685
 
-L681:
+L684:
 	ADDQ  $+24, SI
 	ADDQ  40(AX), SI
 	CMPQ  SI, $+0
-	JEQ   L690
+	JEQ   L693
 	CMPQ  SI, $+8
-	JGT   L692
+	JGT   L695
 	LEAQ  constants<>+64(SB), BX
 	SHLQ  $0x03, SI
 	SUBQ  SI, BX
 	KMOVB (BX), K1
 	CMPQ  16(AX), $+32
-	JLT   L693
+	JLT   L696
 	MOVQ  DX, SI
 	MOVQ  152(AX), R8
 	SHLQ  $0x03, R8
 	MOVQ  $+1, R9
 	SUBQ  $+1, R9
-	JLT   L694
+	JLT   L697
 
-L695:
+L698:
 	PREFETCHT0 (SI)
 	PREFETCHT0 63(SI)
 	ADDQ       R8, SI
 	SUBQ       $+1, R9
-	JGE        L695
+	JGE        L698
 
-L694:
+L697:
 	ADDQ $+1, R9
 
-L693:
+L696:
 	VXORPD Z0, Z0, Z0
 	MOVQ   48(AX), SI
 	MOVQ   128(AX), R8
@@ -23514,9 +23556,9 @@ L693:
 	SHLQ   $0x03, R9
 	MOVQ   16(AX), R10
 	SUBQ   $+1, R10
-	JLT    L696
+	JLT    L699
 
-L697:
+L700:
 	VMOVUPD.Z    (CX), K1, Z1
 	PREFETCHT1   (SI)(DI*1)
 	VBROADCASTSD (SI), Z2
@@ -23524,9 +23566,9 @@ L697:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L697
+	JGE          L700
 
-L696:
+L699:
 	ADDQ         $+1, R10
 	VBROADCASTSD 24(AX), Z1
 	MOVQ         152(AX), CX
@@ -23535,7 +23577,7 @@ L696:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
-	JEQ          L699
+	JEQ          L702
 	MOVQ         BX, DX
 	KMOVB        (DX), K1
 	MOVQ         40(AX), AX
@@ -23544,9 +23586,9 @@ L696:
 	VFMADD213PD  Z2, Z1, Z0
 	VMOVUPD      Z0, K1, (SI)
 	SUBQ         CX, SI
-	JMP          L698
+	JMP          L701
 
-L699:
+L702:
 	MOVQ    BX, DX
 	KMOVB   (DX), K1
 	MOVQ    40(AX), AX
@@ -23555,38 +23597,38 @@ L699:
 	VMOVUPD Z0, K1, (SI)
 	SUBQ    CX, SI
 
-L698:
-	JMP L691
+L701:
+	JMP L694
 
-L692:
+L695:
 	SUBQ  $+8, SI
 	CMPQ  SI, $+8
-	JGT   L700
+	JGT   L703
 	LEAQ  constants<>+64(SB), BX
 	SHLQ  $0x03, SI
 	SUBQ  SI, BX
 	KMOVB (BX), K1
 	CMPQ  16(AX), $+32
-	JLT   L701
+	JLT   L704
 	MOVQ  DX, SI
 	MOVQ  152(AX), R8
 	SHLQ  $0x03, R8
 	MOVQ  $+1, R9
 	SUBQ  $+1, R9
-	JLT   L702
+	JLT   L705
 
-L703:
+L706:
 	PREFETCHT0 (SI)
 	PREFETCHT0 64(SI)
 	PREFETCHT0 127(SI)
 	ADDQ       R8, SI
 	SUBQ       $+1, R9
-	JGE        L703
+	JGE        L706
 
-L702:
+L705:
 	ADDQ $+1, R9
 
-L701:
+L704:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   48(AX), SI
@@ -23596,9 +23638,9 @@ L701:
 	SHLQ   $0x03, R9
 	MOVQ   16(AX), R10
 	SUBQ   $+1, R10
-	JLT    L704
+	JLT    L707
 
-L705:
+L708:
 	VMOVUPD      (CX), Z2
 	VMOVUPD.Z    64(CX), K1, Z3
 	PREFETCHT1   (SI)(DI*1)
@@ -23608,9 +23650,9 @@ L705:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L705
+	JGE          L708
 
-L704:
+L707:
 	ADDQ         $+1, R10
 	VBROADCASTSD 24(AX), Z2
 	MOVQ         152(AX), CX
@@ -23619,7 +23661,7 @@ L704:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
-	JEQ          L707
+	JEQ          L710
 	VMOVUPD      (SI), Z3
 	VFMADD213PD  Z3, Z2, Z0
 	VMOVUPD      Z0, (SI)
@@ -23631,9 +23673,9 @@ L704:
 	VFMADD213PD  Z0, Z2, Z1
 	VMOVUPD      Z1, K1, 64(SI)
 	SUBQ         CX, SI
-	JMP          L706
+	JMP          L709
 
-L707:
+L710:
 	VMULPD  Z2, Z0, Z0
 	VMOVUPD Z0, (SI)
 	MOVQ    BX, DX
@@ -23644,39 +23686,39 @@ L707:
 	VMOVUPD Z0, K1, 64(SI)
 	SUBQ    CX, SI
 
-L706:
-	JMP L691
+L709:
+	JMP L694
 
-L700:
+L703:
 	SUBQ  $+8, SI
 	CMPQ  SI, $+8
-	JGT   L708
+	JGT   L711
 	LEAQ  constants<>+64(SB), BX
 	SHLQ  $0x03, SI
 	SUBQ  SI, BX
 	KMOVB (BX), K1
 	CMPQ  16(AX), $+32
-	JLT   L709
+	JLT   L712
 	MOVQ  DX, SI
 	MOVQ  152(AX), R8
 	SHLQ  $0x03, R8
 	MOVQ  $+1, R9
 	SUBQ  $+1, R9
-	JLT   L710
+	JLT   L713
 
-L711:
+L714:
 	PREFETCHT0 (SI)
 	PREFETCHT0 64(SI)
 	PREFETCHT0 128(SI)
 	PREFETCHT0 191(SI)
 	ADDQ       R8, SI
 	SUBQ       $+1, R9
-	JGE        L711
+	JGE        L714
 
-L710:
+L713:
 	ADDQ $+1, R9
 
-L709:
+L712:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -23687,9 +23729,9 @@ L709:
 	SHLQ   $0x03, R9
 	MOVQ   16(AX), R10
 	SUBQ   $+1, R10
-	JLT    L712
+	JLT    L715
 
-L713:
+L716:
 	VMOVUPD      (CX), Z3
 	VMOVUPD      64(CX), Z4
 	VMOVUPD.Z    128(CX), K1, Z5
@@ -23701,9 +23743,9 @@ L713:
 	ADDQ         R8, SI
 	ADDQ         R9, CX
 	SUBQ         $+1, R10
-	JGE          L713
+	JGE          L716
 
-L712:
+L715:
 	ADDQ         $+1, R10
 	VBROADCASTSD 24(AX), Z3
 	MOVQ         152(AX), CX
@@ -23712,7 +23754,7 @@ L712:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         DX, SI
 	CMPB         32(AX), $0x00
-	JEQ          L715
+	JEQ          L718
 	VMOVUPD      (SI), Z4
 	VFMADD213PD  Z4, Z3, Z0
 	VMOVUPD      Z0, (SI)
@@ -23727,9 +23769,9 @@ L712:
 	VFMADD213PD  Z0, Z3, Z2
 	VMOVUPD      Z2, K1, 128(SI)
 	SUBQ         CX, SI
-	JMP          L714
+	JMP          L717
 
-L715:
+L718:
 	VMULPD  Z3, Z0, Z0
 	VMOVUPD Z0, (SI)
 	VMULPD  Z3, Z1, Z0
@@ -23742,15 +23784,15 @@ L715:
 	VMOVUPD Z0, K1, 128(SI)
 	SUBQ    CX, SI
 
-L714:
-	JMP L691
+L717:
+	JMP L694
 
-L708:
+L711:
 	SUBQ $+8, SI
 
-L691:
-L690:
-L680:
+L694:
+L693:
+L683:
 	VZEROUPPER
 	RET
 
@@ -23765,9 +23807,9 @@ TEXT ·matVecAVX512(SB), $0-104
 	LEAQ (BX)(BX*2), SI
 	MOVQ a_Rows+32(FP), DI
 	SUBQ $+8, DI
-	JLT  L716
+	JLT  L719
 
-L717:
+L720:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -23779,9 +23821,9 @@ L717:
 	MOVQ   $+0, R8
 	MOVQ   a_Cols+40(FP), R9
 	SUBQ   $+8, R9
-	JLT    L718
+	JLT    L721
 
-L719:
+L722:
 	VMOVUPD     (CX)(R8*8), Z8
 	LEAQ        (DX)(R8*8), R10
 	LEAQ        (R10)(BX*4), R11
@@ -23811,12 +23853,12 @@ L719:
 	PREFETCHT0  4096(R11)(SI*1)
 	ADDQ        $+8, R8
 	SUBQ        $+8, R9
-	JGE         L719
+	JGE         L722
 
-L718:
+L721:
 	ADDQ        $+8, R9
 	CMPQ        R9, $+0
-	JEQ         L720
+	JEQ         L723
 	LEAQ        constants<>+64(SB), R10
 	SHLQ        $0x03, R9
 	SUBQ        R9, R10
@@ -23849,7 +23891,7 @@ L718:
 	VFMADD231PD Z8, Z9, Z7
 	PREFETCHT0  4096(R9)(SI*1)
 
-L720:
+L723:
 	VUNPCKLPD    Z1, Z0, Z8
 	VUNPCKHPD    Z1, Z0, Z0
 	VADDPD       Z0, Z8, Z0
@@ -23878,21 +23920,21 @@ L720:
 	ADDQ         $+64, AX
 	LEAQ         (DX)(BX*8), DX
 	SUBQ         $+8, DI
-	JGE          L717
+	JGE          L720
 
-L716:
+L719:
 	ADDQ $+8, DI
 	SUBQ $+1, DI
-	JLT  L721
+	JLT  L724
 
-L722:
+L725:
 	VXORPD Z0, Z0, Z0
 	MOVQ   $+0, SI
 	MOVQ   a_Cols+40(FP), R8
 	SUBQ   $+8, R8
-	JLT    L723
+	JLT    L726
 
-L724:
+L727:
 	VMOVUPD     (CX)(SI*8), Z1
 	LEAQ        (DX)(SI*8), R9
 	VMOVUPD     (R9), Z2
@@ -23900,12 +23942,12 @@ L724:
 	PREFETCHT0  4096(R9)
 	ADDQ        $+8, SI
 	SUBQ        $+8, R8
-	JGE         L724
+	JGE         L727
 
-L723:
+L726:
 	ADDQ        $+8, R8
 	CMPQ        R8, $+0
-	JEQ         L725
+	JEQ         L728
 	LEAQ        constants<>+64(SB), R9
 	SHLQ        $0x03, R8
 	SUBQ        R8, R9
@@ -23916,7 +23958,7 @@ L723:
 	VFMADD231PD Z1, Z2, Z0
 	PREFETCHT0  4096(SI)
 
-L725:
+L728:
 	VUNPCKLPD    Z0, Z0, Z1
 	VUNPCKHPD    Z0, Z0, Z0
 	VADDPD       Z0, Z1, Z0
@@ -23933,9 +23975,9 @@ L725:
 	ADDQ         $+8, AX
 	LEAQ         (DX)(BX*1), DX
 	SUBQ         $+1, DI
-	JGE          L722
+	JGE          L725
 
-L721:
+L724:
 	ADDQ $+1, DI
 	VZEROUPPER
 	RET
@@ -23950,9 +23992,9 @@ TEXT ·vecMatAVX512(SB), $0-104
 	MOVQ $+0, BX
 	MOVQ a_Cols+64(FP), SI
 	SUBQ $+32, SI
-	JLT  L726
+	JLT  L729
 
-L727:
+L730:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -23966,9 +24008,9 @@ L727:
 	LEAQ   (R8)(BX*8), R8
 	MOVQ   a_Rows+56(FP), R9
 	SUBQ   $+2, R9
-	JLT    L728
+	JLT    L731
 
-L729:
+L732:
 	VMOVUPD      (R8), Z8
 	VMOVUPD      64(R8), Z9
 	VMOVUPD      128(R8), Z10
@@ -23990,14 +24032,14 @@ L729:
 	ADDQ         $+16, DI
 	LEAQ         (R8)(CX*2), R8
 	SUBQ         $+2, R9
-	JGE          L729
-
-L728:
-	ADDQ $+2, R9
-	SUBQ $+1, R9
-	JLT  L730
+	JGE          L732
 
 L731:
+	ADDQ $+2, R9
+	SUBQ $+1, R9
+	JLT  L733
+
+L734:
 	VMOVUPD      (R8), Z8
 	VMOVUPD      64(R8), Z9
 	VMOVUPD      128(R8), Z10
@@ -24010,9 +24052,9 @@ L731:
 	ADDQ         $+8, DI
 	LEAQ         (R8)(CX*1), R8
 	SUBQ         $+1, R9
-	JGE          L731
+	JGE          L734
 
-L730:
+L733:
 	ADDQ         $+1, R9
 	VADDPD       Z4, Z0, Z0
 	VADDPD       Z5, Z1, Z1
@@ -24033,14 +24075,14 @@ L730:
 	VMOVUPD      Z3, 192(AX)(BX*8)
 	ADDQ         $+32, BX
 	SUBQ         $+32, SI
-	JGE          L727
+	JGE          L730
 
-L726:
+L729:
 	ADDQ $+32, SI
 	SUBQ $+8, SI
-	JLT  L732
+	JLT  L735
 
-L733:
+L736:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -24054,9 +24096,9 @@ L733:
 	LEAQ   (R8)(BX*8), R8
 	MOVQ   a_Rows+56(FP), R9
 	SUBQ   $+8, R9
-	JLT    L734
+	JLT    L737
 
-L735:
+L738:
 	LEAQ         (R8)(CX*4), R10
 	VMOVUPD      (R8), Z8
 	VBROADCASTSD (DI), Z9
@@ -24085,23 +24127,23 @@ L735:
 	ADDQ         $+64, DI
 	LEAQ         (R8)(CX*8), R8
 	SUBQ         $+8, R9
-	JGE          L735
-
-L734:
-	ADDQ $+8, R9
-	SUBQ $+1, R9
-	JLT  L736
+	JGE          L738
 
 L737:
+	ADDQ $+8, R9
+	SUBQ $+1, R9
+	JLT  L739
+
+L740:
 	VMOVUPD      (R8), Z8
 	VBROADCASTSD (DI), Z9
 	VFMADD231PD  Z9, Z8, Z0
 	ADDQ         $+8, DI
 	LEAQ         (R8)(CX*1), R8
 	SUBQ         $+1, R9
-	JGE          L737
+	JGE          L740
 
-L736:
+L739:
 	ADDQ         $+1, R9
 	VADDPD       Z1, Z0, Z0
 	VADDPD       Z2, Z0, Z0
@@ -24116,12 +24158,12 @@ L736:
 	VMOVUPD      Z0, (AX)(BX*8)
 	ADDQ         $+8, BX
 	SUBQ         $+8, SI
-	JGE          L733
+	JGE          L736
 
-L732:
+L735:
 	ADDQ   $+8, SI
 	CMPQ   SI, $+0
-	JEQ    L738
+	JEQ    L741
 	LEAQ   constants<>+64(SB), DI
 	SHLQ   $0x03, SI
 	SUBQ   SI, DI
@@ -24139,9 +24181,9 @@ L732:
 	LEAQ   (DI)(BX*8), DI
 	MOVQ   a_Rows+56(FP), R8
 	SUBQ   $+8, R8
-	JLT    L739
+	JLT    L742
 
-L740:
+L743:
 	LEAQ         (DI)(CX*4), R9
 	VMOVUPD.Z    (DI), K1, Z8
 	VBROADCASTSD (SI), Z9
@@ -24170,23 +24212,23 @@ L740:
 	ADDQ         $+64, SI
 	LEAQ         (DI)(CX*8), DI
 	SUBQ         $+8, R8
-	JGE          L740
-
-L739:
-	ADDQ $+8, R8
-	SUBQ $+1, R8
-	JLT  L741
+	JGE          L743
 
 L742:
+	ADDQ $+8, R8
+	SUBQ $+1, R8
+	JLT  L744
+
+L745:
 	VMOVUPD.Z    (DI), K1, Z8
 	VBROADCASTSD (SI), Z9
 	VFMADD231PD  Z9, Z8, Z0
 	ADDQ         $+8, SI
 	LEAQ         (DI)(CX*1), DI
 	SUBQ         $+1, R8
-	JGE          L742
+	JGE          L745
 
-L741:
+L744:
 	ADDQ         $+1, R8
 	VADDPD       Z1, Z0, Z0
 	VADDPD       Z2, Z0, Z0
@@ -24200,7 +24242,7 @@ L741:
 	VFMADD213PD  Z2, Z1, Z0
 	VMOVUPD      Z0, K1, (AX)(BX*8)
 
-L738:
+L741:
 	VZEROUPPER
 	RET
 
@@ -24216,7 +24258,7 @@ TEXT ·substituteAVX512(SB), $0-104
 	MOVQ   b_Stride+72(FP), DI
 	SHLQ   $0x03, DI
 	CMPB   trans+0(FP), $0x00
-	JEQ    L743
+	JEQ    L746
 	MOVQ   BX, SI
 	MOVQ   $+8, BX
 	LEAQ   -1(AX), R8
@@ -24232,18 +24274,18 @@ TEXT ·substituteAVX512(SB), $0-104
 	ADDQ   AX, DX
 	IMUL3Q $-1, DI, DI
 
-L743:
+L746:
 	LEAQ (SI)(SI*2), AX
 	MOVQ $+0, R8
 	MOVQ b_Cols+64(FP), R9
 	SUBQ $+24, R9
-	JLT  L744
+	JLT  L747
 
-L745:
+L748:
 	MOVQ         CX, R10
 	LEAQ         (DX)(R8*8), R11
 	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L746
+	JEQ          L749
 	VMOVUPD      (R11), Z0
 	VMOVUPD      64(R11), Z1
 	VMOVUPD      128(R11), Z2
@@ -24259,7 +24301,7 @@ L745:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L746
+	JEQ          L749
 	VMOVUPD      (R11), Z3
 	VMOVUPD      64(R11), Z4
 	VMOVUPD      128(R11), Z5
@@ -24279,7 +24321,7 @@ L745:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L746
+	JEQ          L749
 	VMOVUPD      (R11), Z6
 	VMOVUPD      64(R11), Z7
 	VMOVUPD      128(R11), Z8
@@ -24303,7 +24345,7 @@ L745:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L746
+	JEQ          L749
 	VMOVUPD      (R11), Z9
 	VMOVUPD      64(R11), Z10
 	VMOVUPD      128(R11), Z11
@@ -24331,7 +24373,7 @@ L745:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+4
-	JEQ          L746
+	JEQ          L749
 	VMOVUPD      (R11), Z12
 	VMOVUPD      64(R11), Z13
 	VMOVUPD      128(R11), Z14
@@ -24364,7 +24406,7 @@ L745:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+5
-	JEQ          L746
+	JEQ          L749
 	VMOVUPD      (R11), Z15
 	VMOVUPD      64(R11), Z16
 	VMOVUPD      128(R11), Z17
@@ -24401,7 +24443,7 @@ L745:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+6
-	JEQ          L746
+	JEQ          L749
 	VMOVUPD      (R11), Z18
 	VMOVUPD      64(R11), Z19
 	VMOVUPD      128(R11), Z20
@@ -24442,7 +24484,7 @@ L745:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+7
-	JEQ          L746
+	JEQ          L749
 	VMOVUPD      (R11), Z21
 	VMOVUPD      64(R11), Z22
 	VMOVUPD      128(R11), Z23
@@ -24487,21 +24529,21 @@ L745:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 
-L746:
+L749:
 	ADDQ $+24, R8
 	SUBQ $+24, R9
-	JGE  L745
+	JGE  L748
 
-L744:
+L747:
 	ADDQ $+24, R9
 	SUBQ $+8, R9
-	JLT  L747
+	JLT  L750
 
-L748:
+L751:
 	MOVQ         CX, R10
 	LEAQ         (DX)(R8*8), R11
 	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L749
+	JEQ          L752
 	VMOVUPD      (R11), Z0
 	VMOVSD       constants<>+80(SB), X1
 	VDIVSD       (R10), X1, X1
@@ -24511,7 +24553,7 @@ L748:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L749
+	JEQ          L752
 	VMOVUPD      (R11), Z1
 	VBROADCASTSD (R10), Z2
 	VFNMADD231PD Z0, Z2, Z1
@@ -24523,7 +24565,7 @@ L748:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L749
+	JEQ          L752
 	VMOVUPD      (R11), Z2
 	VBROADCASTSD (R10), Z3
 	VFNMADD231PD Z0, Z3, Z2
@@ -24537,7 +24579,7 @@ L748:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L749
+	JEQ          L752
 	VMOVUPD      (R11), Z3
 	VBROADCASTSD (R10), Z4
 	VFNMADD231PD Z0, Z4, Z3
@@ -24553,7 +24595,7 @@ L748:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+4
-	JEQ          L749
+	JEQ          L752
 	VMOVUPD      (R11), Z4
 	LEAQ         (R10)(SI*4), R12
 	VBROADCASTSD (R10), Z5
@@ -24572,7 +24614,7 @@ L748:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+5
-	JEQ          L749
+	JEQ          L752
 	VMOVUPD      (R11), Z5
 	LEAQ         (R10)(SI*4), R12
 	VBROADCASTSD (R10), Z6
@@ -24593,7 +24635,7 @@ L748:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+6
-	JEQ          L749
+	JEQ          L752
 	VMOVUPD      (R11), Z6
 	LEAQ         (R10)(SI*4), R12
 	VBROADCASTSD (R10), Z7
@@ -24616,7 +24658,7 @@ L748:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+7
-	JEQ          L749
+	JEQ          L752
 	VMOVUPD      (R11), Z7
 	LEAQ         (R10)(SI*4), R12
 	VBROADCASTSD (R10), Z8
@@ -24641,22 +24683,22 @@ L748:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 
-L749:
+L752:
 	ADDQ $+8, R8
 	SUBQ $+8, R9
-	JGE  L748
+	JGE  L751
 
-L747:
+L750:
 	ADDQ         $+8, R9
 	CMPQ         R9, $+0
-	JEQ          L750
+	JEQ          L753
 	LEAQ         constants<>+64(SB), R10
 	SHLQ         $0x03, R9
 	SUBQ         R9, R10
 	KMOVB        (R10), K1
 	LEAQ         (DX)(R8*8), DX
 	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L751
+	JEQ          L754
 	VMOVUPD.Z    (DX), K1, Z0
 	VMOVSD       constants<>+80(SB), X1
 	VDIVSD       (CX), X1, X1
@@ -24666,7 +24708,7 @@ L747:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L751
+	JEQ          L754
 	VMOVUPD.Z    (DX), K1, Z1
 	VBROADCASTSD (CX), Z2
 	VFNMADD231PD Z0, Z2, Z1
@@ -24678,7 +24720,7 @@ L747:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L751
+	JEQ          L754
 	VMOVUPD.Z    (DX), K1, Z2
 	VBROADCASTSD (CX), Z3
 	VFNMADD231PD Z0, Z3, Z2
@@ -24692,7 +24734,7 @@ L747:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L751
+	JEQ          L754
 	VMOVUPD.Z    (DX), K1, Z3
 	VBROADCASTSD (CX), Z4
 	VFNMADD231PD Z0, Z4, Z3
@@ -24708,7 +24750,7 @@ L747:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+4
-	JEQ          L751
+	JEQ          L754
 	VMOVUPD.Z    (DX), K1, Z4
 	LEAQ         (CX)(SI*4), R8
 	VBROADCASTSD (CX), Z5
@@ -24727,7 +24769,7 @@ L747:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+5
-	JEQ          L751
+	JEQ          L754
 	VMOVUPD.Z    (DX), K1, Z5
 	LEAQ         (CX)(SI*4), R8
 	VBROADCASTSD (CX), Z6
@@ -24748,7 +24790,7 @@ L747:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+6
-	JEQ          L751
+	JEQ          L754
 	VMOVUPD.Z    (DX), K1, Z6
 	LEAQ         (CX)(SI*4), R8
 	VBROADCASTSD (CX), Z7
@@ -24771,7 +24813,7 @@ L747:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+7
-	JEQ          L751
+	JEQ          L754
 	VMOVUPD.Z    (DX), K1, Z7
 	LEAQ         (CX)(SI*4), R8
 	VBROADCASTSD (CX), Z8
@@ -24796,8 +24838,8 @@ L747:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 
-L751:
-L750:
+L754:
+L753:
 	VZEROUPPER
 	RET
 
@@ -24812,17 +24854,17 @@ TEXT ·packAVX512(SB), $0-72
 	IMUL3Q $+192, BX, BX
 	MOVQ   src_Rows+24(FP), SI
 	SUBQ   $+1, SI
-	JLT    L752
+	JLT    L755
 
-L753:
+L756:
 	MOVQ CX, DI
 	LEAQ (DX)(AX*1), R8
 	MOVQ $+0, R9
 	MOVQ src_Cols+32(FP), R10
 	SUBQ $+24, R10
-	JLT  L754
+	JLT  L757
 
-L755:
+L758:
 	PREFETCHT0 (R8)(R9*8)
 	PREFETCHT0 64(R8)(R9*8)
 	PREFETCHT0 128(R8)(R9*8)
@@ -24836,14 +24878,14 @@ L755:
 	ADDQ       BX, DI
 	ADDQ       $+24, R9
 	SUBQ       $+24, R10
-	JGE        L755
-
-L754:
-	ADDQ $+24, R10
-	SUBQ $+8, R10
-	JLT  L756
+	JGE        L758
 
 L757:
+	ADDQ $+24, R10
+	SUBQ $+8, R10
+	JLT  L759
+
+L760:
 	PREFETCHT0 (R8)(R9*8)
 	PREFETCHT0 64(R8)(R9*8)
 	VMOVUPD    (DX)(R9*8), Z0
@@ -24851,12 +24893,12 @@ L757:
 	ADDQ       $+64, DI
 	ADDQ       $+8, R9
 	SUBQ       $+8, R10
-	JGE        L757
+	JGE        L760
 
-L756:
+L759:
 	ADDQ       $+8, R10
 	CMPQ       R10, $+0
-	JEQ        L758
+	JEQ        L761
 	LEAQ       constants<>+64(SB), R11
 	SHLQ       $0x03, R10
 	SUBQ       R10, R11
@@ -24867,14 +24909,14 @@ L756:
 	VMOVUPD    Z0, K1, (DI)
 	ADDQ       $+64, DI
 
-L758:
+L761:
 	ADDQ $+192, CX
 	MOVQ src_Stride+40(FP), DI
 	LEAQ (DX)(DI*8), DX
 	SUBQ $+1, SI
-	JGE  L753
+	JGE  L756
 
-L752:
+L755:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -24892,24 +24934,24 @@ TEXT ·transposeAVX512(SB), $0-96
 	MOVQ src_Rows+48(FP), DI
 	SUBQ $+8, DI
 
-L759:
+L762:
 	ADDQ $+8, SI
 	CMPQ SI, DI
-	JLE  L760
+	JLE  L763
 	MOVQ DI, SI
 
-L760:
+L763:
 	MOVQ $-8, R8
 	MOVQ src_Cols+56(FP), R9
 	SUBQ $+8, R9
 
-L761:
+L764:
 	ADDQ $+8, R8
 	CMPQ R8, R9
-	JLE  L762
+	JLE  L765
 	MOVQ R9, R8
 
-L762:
+L765:
 	MOVQ       SI, R10
 	IMULQ      src_Stride+64(FP), R10
 	ADDQ       R8, R10
@@ -24975,9 +25017,9 @@ L762:
 	VMOVUPD    Z1, (R11)(AX*2)
 	VMOVUPD    Z0, (R11)(CX*1)
 	CMPQ       R8, R9
-	JLT        L761
+	JLT        L764
 	CMPQ       SI, DI
-	JLT        L759
+	JLT        L762
 	VZEROUPPER
 	RET
 
@@ -24989,25 +25031,6 @@ TEXT ·repeatEachAVX512(SB), $0-56
 	MOVQ count+48(FP), DX
 	SHLQ $0x03, DX
 	CMPQ DX, $+64
-	JGT  L764
-	MOVQ x_len+32(FP), BX
-	SUBQ $+1, BX
-	JLT  L765
-
-L766:
-	VBROADCASTSD (CX), Z0
-	VMOVUPD      Z0, (AX)
-	ADDQ         $+8, CX
-	ADDQ         DX, AX
-	SUBQ         $+1, BX
-	JGE          L766
-
-L765:
-	ADDQ $+1, BX
-	JMP  L763
-
-L764:
-	CMPQ DX, $+128
 	JGT  L767
 	MOVQ x_len+32(FP), BX
 	SUBQ $+1, BX
@@ -25016,7 +25039,6 @@ L764:
 L769:
 	VBROADCASTSD (CX), Z0
 	VMOVUPD      Z0, (AX)
-	VMOVUPD      Z0, 64(AX)
 	ADDQ         $+8, CX
 	ADDQ         DX, AX
 	SUBQ         $+1, BX
@@ -25024,10 +25046,10 @@ L769:
 
 L768:
 	ADDQ $+1, BX
-	JMP  L763
+	JMP  L766
 
 L767:
-	CMPQ DX, $+192
+	CMPQ DX, $+128
 	JGT  L770
 	MOVQ x_len+32(FP), BX
 	SUBQ $+1, BX
@@ -25037,7 +25059,6 @@ L772:
 	VBROADCASTSD (CX), Z0
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z0, 64(AX)
-	VMOVUPD      Z0, 128(AX)
 	ADDQ         $+8, CX
 	ADDQ         DX, AX
 	SUBQ         $+1, BX
@@ -25045,38 +25066,59 @@ L772:
 
 L771:
 	ADDQ $+1, BX
-	JMP  L763
+	JMP  L766
 
 L770:
+	CMPQ DX, $+192
+	JGT  L773
 	MOVQ x_len+32(FP), BX
 	SUBQ $+1, BX
-	JLT  L773
+	JLT  L774
+
+L775:
+	VBROADCASTSD (CX), Z0
+	VMOVUPD      Z0, (AX)
+	VMOVUPD      Z0, 64(AX)
+	VMOVUPD      Z0, 128(AX)
+	ADDQ         $+8, CX
+	ADDQ         DX, AX
+	SUBQ         $+1, BX
+	JGE          L775
 
 L774:
+	ADDQ $+1, BX
+	JMP  L766
+
+L773:
+	MOVQ x_len+32(FP), BX
+	SUBQ $+1, BX
+	JLT  L776
+
+L777:
 	VBROADCASTSD (CX), Z0
 	MOVQ         AX, SI
 	MOVQ         count+48(FP), DI
 	ADDQ         $+7, DI
 	SUBQ         $+8, DI
-	JLT          L775
+	JLT          L778
 
-L776:
+L779:
 	VMOVUPD Z0, (SI)
 	ADDQ    $+64, SI
 	SUBQ    $+8, DI
-	JGE     L776
+	JGE     L779
 
-L775:
+L778:
 	ADDQ $+8, DI
 	ADDQ $+8, CX
 	ADDQ DX, AX
 	SUBQ $+1, BX
-	JGE  L774
+	JGE  L777
 
-L773:
+L776:
 	ADDQ $+1, BX
 
-L763:
+L766:
 	VZEROUPPER
 	RET
 
@@ -25090,9 +25132,9 @@ TEXT ·rowMaxAVX512(SB), $0-72
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Rows+24(FP), SI
 	SUBQ $+8, SI
-	JLT  L777
+	JLT  L780
 
-L778:
+L781:
 	VBROADCASTSD constants<>+144(SB), Z7
 	VMOVAPD      Z7, Z0
 	VMOVAPD      Z7, Z1
@@ -25104,9 +25146,9 @@ L778:
 	MOVQ         $+0, DI
 	MOVQ         a_Cols+32(FP), R8
 	SUBQ         $+8, R8
-	JLT          L779
+	JLT          L782
 
-L780:
+L783:
 	LEAQ         (CX)(DI*8), R9
 	LEAQ         (R9)(DX*4), R10
 	VMOVUPD      (R9), Z8
@@ -25159,12 +25201,12 @@ L780:
 	VORPD        Z7, Z9, Z7
 	ADDQ         $+8, DI
 	SUBQ         $+8, R8
-	JGE          L780
+	JGE          L783
 
-L779:
+L782:
 	ADDQ         $+8, R8
 	CMPQ         R8, $+0
-	JEQ          L781
+	JEQ          L784
 	LEAQ         constants<>+64(SB), R9
 	SHLQ         $0x03, R8
 	SUBQ         R8, R9
@@ -25228,7 +25270,7 @@ L779:
 	VORPD        Z8, Z9, Z8
 	VMOVAPD      Z8, K1, Z7
 
-L781:
+L784:
 	VUNPCKLPD    Z1, Z0, Z8
 	VUNPCKHPD    Z1, Z0, Z0
 	VMINPD       Z8, Z0, Z1
@@ -25270,21 +25312,21 @@ L781:
 	ADDQ         $+64, AX
 	LEAQ         (CX)(DX*8), CX
 	SUBQ         $+8, SI
-	JGE          L778
+	JGE          L781
 
-L777:
+L780:
 	ADDQ $+8, SI
 	SUBQ $+1, SI
-	JLT  L782
+	JLT  L785
 
-L783:
+L786:
 	VBROADCASTSD constants<>+144(SB), Z0
 	MOVQ         $+0, BX
 	MOVQ         a_Cols+32(FP), DI
 	SUBQ         $+8, DI
-	JLT          L784
+	JLT          L787
 
-L785:
+L788:
 	LEAQ         (CX)(BX*8), R8
 	VMOVUPD      (R8), Z1
 	VBROADCASTSD constants<>+72(SB), Z2
@@ -25294,12 +25336,12 @@ L785:
 	VORPD        Z0, Z2, Z0
 	ADDQ         $+8, BX
 	SUBQ         $+8, DI
-	JGE          L785
+	JGE          L788
 
-L784:
+L787:
 	ADDQ         $+8, DI
 	CMPQ         DI, $+0
-	JEQ          L786
+	JEQ          L789
 	LEAQ         constants<>+64(SB), R8
 	SHLQ         $0x03, DI
 	SUBQ         DI, R8
@@ -25313,7 +25355,7 @@ L784:
 	VORPD        Z1, Z2, Z1
 	VMOVAPD      Z1, K1, Z0
 
-L786:
+L789:
 	VUNPCKLPD    Z0, Z0, Z1
 	VUNPCKHPD    Z0, Z0, Z0
 	VMINPD       Z1, Z0, Z2
@@ -25335,9 +25377,9 @@ L786:
 	ADDQ         $+8, AX
 	LEAQ         (CX)(DX*1), CX
 	SUBQ         $+1, SI
-	JGE          L783
+	JGE          L786
 
-L782:
+L785:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -25350,9 +25392,9 @@ TEXT ·gatherRowsAVX512(SB), $0-80
 	MOVQ $+0, CX
 	MOVQ cols+72(FP), DX
 	SUBQ $+32, DX
-	JLT  L787
+	JLT  L790
 
-L788:
+L791:
 	MOVQ dst_base+0(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+24(FP), SI
@@ -25361,9 +25403,9 @@ L788:
 	MOVQ rows_len+56(FP), R8
 	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L789
+	JLT  L792
 
-L790:
+L793:
 	MOVQ       128(DI), R9
 	IMULQ      AX, R9
 	ADDQ       SI, R9
@@ -25385,15 +25427,15 @@ L790:
 	ADDQ       $+8, DI
 	ADDQ       AX, BX
 	SUBQ       $+1, R8
-	JGE        L790
+	JGE        L793
 
-L789:
+L792:
 	ADDQ $+1, R8
 	ADDQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L791
+	JLT  L794
 
-L792:
+L795:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -25408,20 +25450,20 @@ L792:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L792
+	JGE     L795
 
-L791:
+L794:
 	ADDQ $+1, R8
 	ADDQ $+32, CX
 	SUBQ $+32, DX
-	JGE  L788
+	JGE  L791
 
-L787:
+L790:
 	ADDQ $+32, DX
 	SUBQ $+16, DX
-	JLT  L793
+	JLT  L796
 
-L794:
+L797:
 	MOVQ dst_base+0(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+24(FP), SI
@@ -25430,9 +25472,9 @@ L794:
 	MOVQ rows_len+56(FP), R8
 	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L795
+	JLT  L798
 
-L796:
+L799:
 	MOVQ       128(DI), R9
 	IMULQ      AX, R9
 	ADDQ       SI, R9
@@ -25448,15 +25490,15 @@ L796:
 	ADDQ       $+8, DI
 	ADDQ       AX, BX
 	SUBQ       $+1, R8
-	JGE        L796
+	JGE        L799
 
-L795:
+L798:
 	ADDQ $+1, R8
 	ADDQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L797
+	JLT  L800
 
-L798:
+L801:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -25467,20 +25509,20 @@ L798:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L798
+	JGE     L801
 
-L797:
+L800:
 	ADDQ $+1, R8
 	ADDQ $+16, CX
 	SUBQ $+16, DX
-	JGE  L794
+	JGE  L797
 
-L793:
+L796:
 	ADDQ $+16, DX
 	SUBQ $+8, DX
-	JLT  L799
+	JLT  L802
 
-L800:
+L803:
 	MOVQ dst_base+0(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+24(FP), SI
@@ -25489,9 +25531,9 @@ L800:
 	MOVQ rows_len+56(FP), R8
 	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L801
+	JLT  L804
 
-L802:
+L805:
 	MOVQ       128(DI), R9
 	IMULQ      AX, R9
 	ADDQ       SI, R9
@@ -25504,15 +25546,15 @@ L802:
 	ADDQ       $+8, DI
 	ADDQ       AX, BX
 	SUBQ       $+1, R8
-	JGE        L802
+	JGE        L805
 
-L801:
+L804:
 	ADDQ $+1, R8
 	ADDQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L803
+	JLT  L806
 
-L804:
+L807:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -25521,18 +25563,18 @@ L804:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L804
+	JGE     L807
 
-L803:
+L806:
 	ADDQ $+1, R8
 	ADDQ $+8, CX
 	SUBQ $+8, DX
-	JGE  L800
+	JGE  L803
 
-L799:
+L802:
 	ADDQ  $+8, DX
 	CMPQ  DX, $+0
-	JEQ   L805
+	JEQ   L808
 	LEAQ  constants<>+64(SB), BX
 	SHLQ  $0x03, DX
 	SUBQ  DX, BX
@@ -25545,9 +25587,9 @@ L799:
 	MOVQ  rows_len+56(FP), SI
 	SUBQ  $+16, SI
 	SUBQ  $+1, SI
-	JLT   L806
+	JLT   L809
 
-L807:
+L810:
 	MOVQ       128(BX), DI
 	IMULQ      AX, DI
 	ADDQ       CX, DI
@@ -25560,15 +25602,15 @@ L807:
 	ADDQ       $+8, BX
 	ADDQ       AX, DX
 	SUBQ       $+1, SI
-	JGE        L807
+	JGE        L810
 
-L806:
+L809:
 	ADDQ $+1, SI
 	ADDQ $+16, SI
 	SUBQ $+1, SI
-	JLT  L808
+	JLT  L811
 
-L809:
+L812:
 	MOVQ      (BX), DI
 	IMULQ     AX, DI
 	ADDQ      CX, DI
@@ -25577,12 +25619,12 @@ L809:
 	ADDQ      $+8, BX
 	ADDQ      AX, DX
 	SUBQ      $+1, SI
-	JGE       L809
+	JGE       L812
 
-L808:
+L811:
 	ADDQ $+1, SI
 
-L805:
+L808:
 	VZEROUPPER
 	RET
 
@@ -25594,9 +25636,9 @@ TEXT ·scatterRowsAVX512(SB), $0-80
 	MOVQ $+0, CX
 	MOVQ cols+72(FP), DX
 	SUBQ $+32, DX
-	JLT  L810
+	JLT  L813
 
-L811:
+L814:
 	MOVQ src_base+24(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+0(FP), SI
@@ -25605,9 +25647,9 @@ L811:
 	MOVQ rows_len+56(FP), R8
 	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L812
+	JLT  L815
 
-L813:
+L816:
 	MOVQ       128(DI), R9
 	IMULQ      AX, R9
 	ADDQ       SI, R9
@@ -25637,15 +25679,15 @@ L813:
 	ADDQ       $+8, DI
 	ADDQ       AX, BX
 	SUBQ       $+1, R8
-	JGE        L813
+	JGE        L816
 
-L812:
+L815:
 	ADDQ $+1, R8
 	ADDQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L814
+	JLT  L817
 
-L815:
+L818:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -25668,20 +25710,20 @@ L815:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L815
+	JGE     L818
 
-L814:
+L817:
 	ADDQ $+1, R8
 	ADDQ $+32, CX
 	SUBQ $+32, DX
-	JGE  L811
+	JGE  L814
 
-L810:
+L813:
 	ADDQ $+32, DX
 	SUBQ $+16, DX
-	JLT  L816
+	JLT  L819
 
-L817:
+L820:
 	MOVQ src_base+24(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+0(FP), SI
@@ -25690,9 +25732,9 @@ L817:
 	MOVQ rows_len+56(FP), R8
 	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L818
+	JLT  L821
 
-L819:
+L822:
 	MOVQ       128(DI), R9
 	IMULQ      AX, R9
 	ADDQ       SI, R9
@@ -25712,15 +25754,15 @@ L819:
 	ADDQ       $+8, DI
 	ADDQ       AX, BX
 	SUBQ       $+1, R8
-	JGE        L819
+	JGE        L822
 
-L818:
+L821:
 	ADDQ $+1, R8
 	ADDQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L820
+	JLT  L823
 
-L821:
+L824:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -25735,20 +25777,20 @@ L821:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L821
+	JGE     L824
 
-L820:
+L823:
 	ADDQ $+1, R8
 	ADDQ $+16, CX
 	SUBQ $+16, DX
-	JGE  L817
+	JGE  L820
 
-L816:
+L819:
 	ADDQ $+16, DX
 	SUBQ $+8, DX
-	JLT  L822
+	JLT  L825
 
-L823:
+L826:
 	MOVQ src_base+24(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+0(FP), SI
@@ -25757,9 +25799,9 @@ L823:
 	MOVQ rows_len+56(FP), R8
 	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L824
+	JLT  L827
 
-L825:
+L828:
 	MOVQ       128(DI), R9
 	IMULQ      AX, R9
 	ADDQ       SI, R9
@@ -25773,15 +25815,15 @@ L825:
 	ADDQ       $+8, DI
 	ADDQ       AX, BX
 	SUBQ       $+1, R8
-	JGE        L825
+	JGE        L828
 
-L824:
+L827:
 	ADDQ $+1, R8
 	ADDQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L826
+	JLT  L829
 
-L827:
+L830:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -25791,18 +25833,18 @@ L827:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L827
+	JGE     L830
 
-L826:
+L829:
 	ADDQ $+1, R8
 	ADDQ $+8, CX
 	SUBQ $+8, DX
-	JGE  L823
+	JGE  L826
 
-L822:
+L825:
 	ADDQ  $+8, DX
 	CMPQ  DX, $+0
-	JEQ   L828
+	JEQ   L831
 	LEAQ  constants<>+64(SB), BX
 	SHLQ  $0x03, DX
 	SUBQ  DX, BX
@@ -25815,9 +25857,9 @@ L822:
 	MOVQ  rows_len+56(FP), SI
 	SUBQ  $+16, SI
 	SUBQ  $+1, SI
-	JLT   L829
+	JLT   L832
 
-L830:
+L833:
 	MOVQ       128(BX), DI
 	IMULQ      AX, DI
 	ADDQ       CX, DI
@@ -25832,15 +25874,15 @@ L830:
 	ADDQ       $+8, BX
 	ADDQ       AX, DX
 	SUBQ       $+1, SI
-	JGE        L830
+	JGE        L833
 
-L829:
+L832:
 	ADDQ $+1, SI
 	ADDQ $+16, SI
 	SUBQ $+1, SI
-	JLT  L831
+	JLT  L834
 
-L832:
+L835:
 	MOVQ      (BX), DI
 	IMULQ     AX, DI
 	ADDQ      CX, DI
@@ -25851,12 +25893,12 @@ L832:
 	ADDQ      $+8, BX
 	ADDQ      AX, DX
 	SUBQ      $+1, SI
-	JGE       L832
+	JGE       L835
 
-L831:
+L834:
 	ADDQ $+1, SI
 
-L828:
+L831:
 	VZEROUPPER
 	RET
 
@@ -25866,15 +25908,15 @@ TEXT ·prefetchAVX512(SB), $0-24
 	MOVQ x_base+0(FP), AX
 	MOVQ x_len+8(FP), CX
 	SUBQ $+8, CX
-	JLT  L833
+	JLT  L836
 
-L834:
+L837:
 	PREFETCHT1 (AX)
 	ADDQ       $+64, AX
 	SUBQ       $+8, CX
-	JGE        L834
+	JGE        L837
 
-L833:
+L836:
 	ADDQ $+8, CX
 	VZEROUPPER
 	RET
@@ -25890,9 +25932,9 @@ TEXT ·fractionsAVX512(SB), $0-32
 	MOVQ   $+0, CX
 	MOVQ   x_len+8(FP), DX
 	SUBQ   $+32, DX
-	JLT    L835
+	JLT    L838
 
-L836:
+L839:
 	VMOVUPD      (AX)(CX*8), Z4
 	VMOVUPD      64(AX)(CX*8), Z5
 	VMOVUPD      128(AX)(CX*8), Z6
@@ -25916,14 +25958,14 @@ L836:
 	VADDPD       Z7, Z3, Z3
 	ADDQ         $+32, CX
 	SUBQ         $+32, DX
-	JGE          L836
-
-L835:
-	ADDQ $+32, DX
-	SUBQ $+8, DX
-	JLT  L837
+	JGE          L839
 
 L838:
+	ADDQ $+32, DX
+	SUBQ $+8, DX
+	JLT  L840
+
+L841:
 	VMOVUPD      (AX)(CX*8), Z4
 	VRNDSCALEPD  $0x08, Z4, Z5
 	VSUBPD       Z5, Z4, Z4
@@ -25932,12 +25974,12 @@ L838:
 	VADDPD       Z4, Z0, Z0
 	ADDQ         $+8, CX
 	SUBQ         $+8, DX
-	JGE          L838
+	JGE          L841
 
-L837:
+L840:
 	ADDQ         $+8, DX
 	CMPQ         DX, $+0
-	JEQ          L839
+	JEQ          L842
 	LEAQ         constants<>+64(SB), BX
 	SHLQ         $0x03, DX
 	SUBQ         DX, BX
@@ -25949,7 +25991,7 @@ L837:
 	VANDPD       Z5, Z4, Z4
 	VADDPD       Z4, Z0, Z0
 
-L839:
+L842:
 	VADDPD     Z1, Z0, Z0
 	VADDPD     Z3, Z2, Z1
 	VADDPD     Z1, Z0, Z0
@@ -25972,9 +26014,9 @@ TEXT ·tabulateSubsetsAVX512(SB), $0-96
 	MOVQ $+0, AX
 	MOVQ a_Cols+56(FP), CX
 	SUBQ $+32, CX
-	JLT  L840
+	JLT  L843
 
-L841:
+L844:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -25988,9 +26030,9 @@ L841:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L842
+	JLT     L845
 
-L843:
+L846:
 	VMOVUPD (BX), Z0
 	VMOVUPD 64(BX), Z1
 	VMOVUPD 128(BX), Z2
@@ -25998,9 +26040,9 @@ L843:
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L844
+	JLT     L847
 
-L845:
+L848:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Z4
@@ -26018,28 +26060,28 @@ L845:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L845
+	JGE     L848
 
-L844:
+L847:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L843
+	JGE  L846
 
-L842:
+L845:
 	ADDQ $+1, R8
 	ADDQ $+32, AX
 	SUBQ $+32, CX
-	JGE  L841
+	JGE  L844
 
-L840:
+L843:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L846
+	JLT  L849
 
-L847:
+L850:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -26050,16 +26092,16 @@ L847:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L848
+	JLT     L851
 
-L849:
+L852:
 	VMOVUPD (BX), Z0
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L850
+	JLT     L853
 
-L851:
+L854:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Z1
@@ -26068,26 +26110,26 @@ L851:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L851
+	JGE     L854
 
-L850:
+L853:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L849
+	JGE  L852
 
-L848:
+L851:
 	ADDQ $+1, R8
 	ADDQ $+8, AX
 	SUBQ $+8, CX
-	JGE  L847
+	JGE  L850
 
-L846:
+L849:
 	ADDQ    $+8, CX
 	CMPQ    CX, $+0
-	JEQ     L852
+	JEQ     L855
 	LEAQ    constants<>+64(SB), DX
 	SHLQ    $0x03, CX
 	SUBQ    CX, DX
@@ -26102,16 +26144,16 @@ L846:
 	MOVQ    $+1, BX
 	MOVQ    a_Rows+48(FP), SI
 	SUBQ    $+1, SI
-	JLT     L853
+	JLT     L856
 
-L854:
+L857:
 	VMOVUPD.Z (AX), K1, Z0
 	MOVQ      CX, DI
 	MOVQ      BX, R8
 	SUBQ      $+1, R8
-	JLT       L855
+	JLT       L858
 
-L856:
+L859:
 	MOVQ      table_Stride+16(FP), R9
 	LEAQ      (DX)(R9*8), DX
 	VMOVUPD.Z (DI), K1, Z1
@@ -26120,20 +26162,20 @@ L856:
 	MOVQ      table_Stride+16(FP), R9
 	LEAQ      (DI)(R9*8), DI
 	SUBQ      $+1, R8
-	JGE       L856
+	JGE       L859
 
-L855:
+L858:
 	ADDQ $+1, R8
 	ADDQ BX, BX
 	MOVQ a_Stride+64(FP), DI
 	LEAQ (AX)(DI*8), AX
 	SUBQ $+1, SI
-	JGE  L854
+	JGE  L857
 
-L853:
+L856:
 	ADDQ $+1, SI
 
-L852:
+L855:
 	VZEROUPPER
 	RET
 
@@ -26147,9 +26189,9 @@ TEXT ·addSubsetsAVX512(SB), $0-120
 	MOVQ $+0, DX
 	MOVQ dst_Cols+8(FP), BX
 	SUBQ $+32, BX
-	JLT  L857
+	JLT  L860
 
-L858:
+L861:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -26157,9 +26199,9 @@ L858:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L859
+	JLT  L862
 
-L860:
+L863:
 	VMOVUPD (SI), Z0
 	VMOVUPD 64(SI), Z1
 	VMOVUPD 128(SI), Z2
@@ -26254,20 +26296,20 @@ L860:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L860
+	JGE     L863
 
-L859:
+L862:
 	ADDQ $+1, R9
 	ADDQ $+32, DX
 	SUBQ $+32, BX
-	JGE  L858
+	JGE  L861
 
-L857:
+L860:
 	ADDQ $+32, BX
 	SUBQ $+8, BX
-	JLT  L861
+	JLT  L864
 
-L862:
+L865:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -26275,9 +26317,9 @@ L862:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L863
+	JLT  L866
 
-L864:
+L867:
 	VMOVUPD (SI), Z0
 	MOVQ    (DI), R10
 	MOVQ    R8, R11
@@ -26342,18 +26384,18 @@ L864:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L864
+	JGE     L867
 
-L863:
+L866:
 	ADDQ $+1, R9
 	ADDQ $+8, DX
 	SUBQ $+8, BX
-	JGE  L862
+	JGE  L865
 
-L861:
+L864:
 	ADDQ  $+8, BX
 	CMPQ  BX, $+0
-	JEQ   L865
+	JEQ   L868
 	LEAQ  constants<>+64(SB), SI
 	SHLQ  $0x03, BX
 	SUBQ  BX, SI
@@ -26365,9 +26407,9 @@ L861:
 	LEAQ  (DI)(DX*8), DX
 	MOVQ  dst_Rows+0(FP), DI
 	SUBQ  $+1, DI
-	JLT   L866
+	JLT   L869
 
-L867:
+L870:
 	VMOVUPD.Z (BX), K1, Z0
 	MOVQ      (SI), R8
 	MOVQ      DX, R9
@@ -26440,12 +26482,12 @@ L867:
 	MOVQ      dst_Stride+16(FP), R8
 	LEAQ      (BX)(R8*8), BX
 	SUBQ      $+1, DI
-	JGE       L867
+	JGE       L870
 
-L866:
+L869:
 	ADDQ $+1, DI
 
-L865:
+L868:
 	VZEROUPPER
 	RET
 
@@ -26458,9 +26500,9 @@ TEXT ·interpretAVX512(SB), $0-56
 	LEAQ (AX)(DX*8), DX
 	MOVQ code_len+40(FP), BX
 	SUBQ $+1, BX
-	JLT  L868
+	JLT  L871
 
-L869:
+L872:
 	MOVQ (CX), SI
 	MOVQ 8(CX), DI
 	MOVQ AX, R8
@@ -26468,9 +26510,9 @@ L869:
 	MOVQ 24(CX), R10
 	MOVQ 32(CX), R11
 	CMPQ SI, $+0
-	JNE  L871
+	JNE  L874
 
-L872:
+L875:
 	VMOVUPD (R8)(R10*8), Z0
 	VMOVUPD (R8)(R11*8), Z1
 	VMULPD  Z1, Z0, Z0
@@ -26479,14 +26521,14 @@ L872:
 	VMOVUPD Z0, (R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L872
-	JMP     L870
-
-L871:
-	CMPQ SI, $+1
-	JNE  L873
+	JLT     L875
+	JMP     L873
 
 L874:
+	CMPQ SI, $+1
+	JNE  L876
+
+L877:
 	VMOVUPD   (R8)(R10*8), Z0
 	VMOVUPD   (R8)(R11*8), Z1
 	VXORPD    Z2, Z2, Z2
@@ -26501,28 +26543,28 @@ L874:
 	VMOVUPD   Z0, (R8)(DI*8)
 	ADDQ      $+64, R8
 	CMPQ      R8, DX
-	JLT       L874
-	JMP       L870
-
-L873:
-	CMPQ SI, $+2
-	JNE  L875
+	JLT       L877
+	JMP       L873
 
 L876:
+	CMPQ SI, $+2
+	JNE  L878
+
+L879:
 	VMOVUPD (R8)(R9*8), Z0
 	VMOVUPD (R8)(R10*8), Z1
 	VMULPD  Z1, Z0, Z0
 	VMOVUPD Z0, (R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L876
-	JMP     L870
-
-L875:
-	CMPQ SI, $+3
-	JNE  L877
+	JLT     L879
+	JMP     L873
 
 L878:
+	CMPQ SI, $+3
+	JNE  L880
+
+L881:
 	VMOVUPD   (R8)(R9*8), Z0
 	VMOVUPD   (R8)(R10*8), Z1
 	VXORPD    Z2, Z2, Z2
@@ -26535,58 +26577,58 @@ L878:
 	VMOVUPD   Z0, (R8)(DI*8)
 	ADDQ      $+64, R8
 	CMPQ      R8, DX
-	JLT       L878
-	JMP       L870
-
-L877:
-	CMPQ SI, $+4
-	JNE  L879
+	JLT       L881
+	JMP       L873
 
 L880:
+	CMPQ SI, $+4
+	JNE  L882
+
+L883:
 	VMOVUPD (R8)(R9*8), Z0
 	VMOVUPD (R8)(R10*8), Z1
 	VADDPD  Z1, Z0, Z0
 	VMOVUPD Z0, (R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L880
-	JMP     L870
-
-L879:
-	CMPQ SI, $+5
-	JNE  L881
+	JLT     L883
+	JMP     L873
 
 L882:
+	CMPQ SI, $+5
+	JNE  L884
+
+L885:
 	VMOVUPD (R8)(R9*8), Z0
 	VMOVUPD (R8)(R10*8), Z1
 	VSUBPD  Z1, Z0, Z0
 	VMOVUPD Z0, (R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L882
-	JMP     L870
-
-L881:
-	CMPQ SI, $+6
-	JNE  L883
+	JLT     L885
+	JMP     L873
 
 L884:
+	CMPQ SI, $+6
+	JNE  L886
+
+L887:
 	VMOVUPD (R8)(R9*8), Z0
 	VMOVUPD (R8)(R10*8), Z1
 	VDIVPD  Z1, Z0, Z0
 	VMOVUPD Z0, (R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L884
-	JMP     L870
+	JLT     L887
+	JMP     L873
 
-L883:
-L870:
+L886:
+L873:
 	ADDQ $+40, CX
 	SUBQ $+1, BX
-	JGE  L869
+	JGE  L872
 
-L868:
+L871:
 	ADDQ $+1, BX
 	VZEROUPPER
 	RET
@@ -26605,37 +26647,29 @@ TEXT ·mixAVX512(SB), $0-24
 	VXORPD       Z1, Z1, Z1
 	MOVQ         128(AX), AX
 	SUBQ         $+1, AX
-	JLT          L885
+	JLT          L888
 
-L886:
+L889:
 	MOVQ         (R8), R9
 	LEAQ         (BX)(R9*8), R9
 	VXORPD       Z2, Z2, Z2
 	VXORPD       Z3, Z3, Z3
 	VBROADCASTSD (R9), Z4
-	VMOVUPD      (SI), Z5
-	VFMADD231PD  Z5, Z4, Z2
+	VFMADD231PD  (SI), Z4, Z2
 	VBROADCASTSD 8(R9), Z4
-	VMOVUPD      64(SI), Z5
-	VFMADD231PD  Z5, Z4, Z3
+	VFMADD231PD  64(SI), Z4, Z3
 	VBROADCASTSD 16(R9), Z4
-	VMOVUPD      128(SI), Z5
-	VFMADD231PD  Z5, Z4, Z2
+	VFMADD231PD  128(SI), Z4, Z2
 	VBROADCASTSD 24(R9), Z4
-	VMOVUPD      192(SI), Z5
-	VFMADD231PD  Z5, Z4, Z3
+	VFMADD231PD  192(SI), Z4, Z3
 	VBROADCASTSD 32(R9), Z4
-	VMOVUPD      256(SI), Z5
-	VFMADD231PD  Z5, Z4, Z2
+	VFMADD231PD  256(SI), Z4, Z2
 	VBROADCASTSD 40(R9), Z4
-	VMOVUPD      320(SI), Z5
-	VFMADD231PD  Z5, Z4, Z3
+	VFMADD231PD  320(SI), Z4, Z3
 	VBROADCASTSD 48(R9), Z4
-	VMOVUPD      384(SI), Z5
-	VFMADD231PD  Z5, Z4, Z2
+	VFMADD231PD  384(SI), Z4, Z2
 	VBROADCASTSD 56(R9), Z4
-	VMOVUPD      448(SI), Z5
-	VFMADD231PD  Z5, Z4, Z3
+	VFMADD231PD  448(SI), Z4, Z3
 	VADDPD       Z3, Z2, Z2
 	VMOVUPD      (DX), Z3
 	VFMADD213PD  Z3, Z0, Z2
@@ -26650,9 +26684,9 @@ L886:
 	ADDQ         $+8, DI
 	ADDQ         $+8, R8
 	SUBQ         $+1, AX
-	JGE          L886
+	JGE          L889
 
-L885:
+L888:
 	ADDQ       $+1, AX
 	VUNPCKLPD  Z1, Z1, Z0
 	VUNPCKHPD  Z1, Z1, Z1
@@ -26667,227 +26701,229 @@ L885:
 	VZEROUPPER
 	RET
 
-// func executeAVX512(code []AccStep, tiles [][]float64, sums []float64, length int)
+// func executeAVX512(code []AccStep, tiles [][]float64, sums []LaneSums, length int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·executeAVX512(SB), $0-80
-	MOVQ $+0, AX
-	MOVQ length+72(FP), CX
-	SUBQ $+128, CX
-	JLT  L887
-
-L888:
-	VBROADCASTSD constants<>+64(SB), Z15
-	VMOVAPD      Z15, Z0
-	VMOVAPD      Z15, Z1
-	VMOVAPD      Z15, Z2
-	VMOVAPD      Z15, Z3
-	VMOVAPD      Z15, Z4
-	VMOVAPD      Z15, Z5
-	VMOVAPD      Z15, Z6
-	VMOVAPD      Z15, Z7
-	VMOVAPD      Z15, Z8
-	VMOVAPD      Z15, Z9
-	VMOVAPD      Z15, Z10
-	VMOVAPD      Z15, Z11
-	VMOVAPD      Z15, Z12
-	VMOVAPD      Z15, Z13
-	VMOVAPD      Z15, Z14
-	MOVQ         code_base+0(FP), DX
-	MOVQ         code_len+8(FP), BX
-
-L889:
-	SUBQ         $+1, BX
-	JLT          L890
-	MOVQ         (DX), SI
-	MOVQ         8(DX), DI
-	ADDQ         $+16, DX
-	CMPQ         SI, $+1
-	JEQ          L891
-	CMPQ         SI, $+2
-	JEQ          L892
-	CMPQ         SI, $+3
-	JEQ          L893
-	CMPQ         SI, $+4
-	JEQ          L894
-	CMPQ         SI, $+5
-	JEQ          L895
-	CMPQ         SI, $+6
-	JEQ          L896
-	CMPQ         SI, $+7
-	JEQ          L897
-	CMPQ         SI, $+8
-	JEQ          L898
-	CMPQ         SI, $+9
-	JEQ          L899
-	CMPQ         SI, $+10
-	JEQ          L900
-	CMPQ         SI, $+11
-	JEQ          L901
-	CMPQ         SI, $+12
-	JEQ          L902
-	CMPQ         SI, $+13
-	JEQ          L903
-	CMPQ         SI, $+14
-	JEQ          L904
-	CMPQ         SI, $+15
-	JEQ          L905
-	CMPQ         SI, $+16
-	JEQ          L906
-	CMPQ         SI, $+17
-	JEQ          L907
-	MOVQ         tiles_base+24(FP), SI
-	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L908
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Z16
-	VCMPPD       $0x12, Z16, Z0, K1
-	VBROADCASTSD constants<>+80(SB), Z0
-	VMOVAPD.Z    Z0, K1, Z0
-	VMOVUPD      64(SI), Z16
-	VCMPPD       $0x12, Z16, Z1, K1
-	VBROADCASTSD constants<>+80(SB), Z1
-	VMOVAPD.Z    Z1, K1, Z1
-	VMOVUPD      128(SI), Z16
-	VCMPPD       $0x12, Z16, Z2, K1
-	VBROADCASTSD constants<>+80(SB), Z2
-	VMOVAPD.Z    Z2, K1, Z2
-	VMOVUPD      192(SI), Z16
-	VCMPPD       $0x12, Z16, Z3, K1
-	VBROADCASTSD constants<>+80(SB), Z3
-	VMOVAPD.Z    Z3, K1, Z3
-	VMOVUPD      256(SI), Z16
-	VCMPPD       $0x12, Z16, Z4, K1
-	VBROADCASTSD constants<>+80(SB), Z4
-	VMOVAPD.Z    Z4, K1, Z4
-	VMOVUPD      320(SI), Z16
-	VCMPPD       $0x12, Z16, Z5, K1
-	VBROADCASTSD constants<>+80(SB), Z5
-	VMOVAPD.Z    Z5, K1, Z5
-	VMOVUPD      384(SI), Z16
-	VCMPPD       $0x12, Z16, Z6, K1
-	VBROADCASTSD constants<>+80(SB), Z6
-	VMOVAPD.Z    Z6, K1, Z6
-	VMOVUPD      448(SI), Z16
-	VCMPPD       $0x12, Z16, Z7, K1
-	VBROADCASTSD constants<>+80(SB), Z7
-	VMOVAPD.Z    Z7, K1, Z7
-	VMOVUPD      512(SI), Z16
-	VCMPPD       $0x12, Z16, Z8, K1
-	VBROADCASTSD constants<>+80(SB), Z8
-	VMOVAPD.Z    Z8, K1, Z8
-	VMOVUPD      576(SI), Z16
-	VCMPPD       $0x12, Z16, Z9, K1
-	VBROADCASTSD constants<>+80(SB), Z9
-	VMOVAPD.Z    Z9, K1, Z9
-	VMOVUPD      640(SI), Z16
-	VCMPPD       $0x12, Z16, Z10, K1
-	VBROADCASTSD constants<>+80(SB), Z10
-	VMOVAPD.Z    Z10, K1, Z10
-	VMOVUPD      704(SI), Z16
-	VCMPPD       $0x12, Z16, Z11, K1
-	VBROADCASTSD constants<>+80(SB), Z11
-	VMOVAPD.Z    Z11, K1, Z11
-	VMOVUPD      768(SI), Z16
-	VCMPPD       $0x12, Z16, Z12, K1
-	VBROADCASTSD constants<>+80(SB), Z12
-	VMOVAPD.Z    Z12, K1, Z12
-	VMOVUPD      832(SI), Z16
-	VCMPPD       $0x12, Z16, Z13, K1
-	VBROADCASTSD constants<>+80(SB), Z13
-	VMOVAPD.Z    Z13, K1, Z13
-	VMOVUPD      896(SI), Z16
-	VCMPPD       $0x12, Z16, Z14, K1
-	VBROADCASTSD constants<>+80(SB), Z14
-	VMOVAPD.Z    Z14, K1, Z14
-	VMOVUPD      960(SI), Z16
-	VCMPPD       $0x12, Z16, Z15, K1
-	VBROADCASTSD constants<>+80(SB), Z15
-	VMOVAPD.Z    Z15, K1, Z15
-	JMP          L889
-
-L908:
-	VBROADCASTSD (DI), Z16
-	VCMPPD       $0x12, Z16, Z0, K1
-	VBROADCASTSD constants<>+80(SB), Z0
-	VMOVAPD.Z    Z0, K1, Z0
-	VCMPPD       $0x12, Z16, Z1, K1
-	VBROADCASTSD constants<>+80(SB), Z1
-	VMOVAPD.Z    Z1, K1, Z1
-	VCMPPD       $0x12, Z16, Z2, K1
-	VBROADCASTSD constants<>+80(SB), Z2
-	VMOVAPD.Z    Z2, K1, Z2
-	VCMPPD       $0x12, Z16, Z3, K1
-	VBROADCASTSD constants<>+80(SB), Z3
-	VMOVAPD.Z    Z3, K1, Z3
-	VCMPPD       $0x12, Z16, Z4, K1
-	VBROADCASTSD constants<>+80(SB), Z4
-	VMOVAPD.Z    Z4, K1, Z4
-	VCMPPD       $0x12, Z16, Z5, K1
-	VBROADCASTSD constants<>+80(SB), Z5
-	VMOVAPD.Z    Z5, K1, Z5
-	VCMPPD       $0x12, Z16, Z6, K1
-	VBROADCASTSD constants<>+80(SB), Z6
-	VMOVAPD.Z    Z6, K1, Z6
-	VCMPPD       $0x12, Z16, Z7, K1
-	VBROADCASTSD constants<>+80(SB), Z7
-	VMOVAPD.Z    Z7, K1, Z7
-	VCMPPD       $0x12, Z16, Z8, K1
-	VBROADCASTSD constants<>+80(SB), Z8
-	VMOVAPD.Z    Z8, K1, Z8
-	VCMPPD       $0x12, Z16, Z9, K1
-	VBROADCASTSD constants<>+80(SB), Z9
-	VMOVAPD.Z    Z9, K1, Z9
-	VCMPPD       $0x12, Z16, Z10, K1
-	VBROADCASTSD constants<>+80(SB), Z10
-	VMOVAPD.Z    Z10, K1, Z10
-	VCMPPD       $0x12, Z16, Z11, K1
-	VBROADCASTSD constants<>+80(SB), Z11
-	VMOVAPD.Z    Z11, K1, Z11
-	VCMPPD       $0x12, Z16, Z12, K1
-	VBROADCASTSD constants<>+80(SB), Z12
-	VMOVAPD.Z    Z12, K1, Z12
-	VCMPPD       $0x12, Z16, Z13, K1
-	VBROADCASTSD constants<>+80(SB), Z13
-	VMOVAPD.Z    Z13, K1, Z13
-	VCMPPD       $0x12, Z16, Z14, K1
-	VBROADCASTSD constants<>+80(SB), Z14
-	VMOVAPD.Z    Z14, K1, Z14
-	VCMPPD       $0x12, Z16, Z15, K1
-	VBROADCASTSD constants<>+80(SB), Z15
-	VMOVAPD.Z    Z15, K1, Z15
-	JMP          L889
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	VXORPD Z8, Z8, Z8
+	VXORPD Z9, Z9, Z9
+	VXORPD Z10, Z10, Z10
+	VXORPD Z11, Z11, Z11
+	VXORPD Z12, Z12, Z12
+	VXORPD Z13, Z13, Z13
+	VXORPD Z14, Z14, Z14
+	VXORPD Z15, Z15, Z15
+	MOVQ   tiles_base+24(FP), AX
+	MOVQ   $+0, CX
+	MOVQ   length+72(FP), DX
+	SUBQ   $+128, DX
+	JLT    L890
 
 L891:
-	MOVQ    tiles_base+24(FP), SI
-	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L909
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Z0
-	VMOVUPD 64(SI), Z1
-	VMOVUPD 128(SI), Z2
-	VMOVUPD 192(SI), Z3
-	VMOVUPD 256(SI), Z4
-	VMOVUPD 320(SI), Z5
-	VMOVUPD 384(SI), Z6
-	VMOVUPD 448(SI), Z7
-	VMOVUPD 512(SI), Z8
-	VMOVUPD 576(SI), Z9
-	VMOVUPD 640(SI), Z10
-	VMOVUPD 704(SI), Z11
-	VMOVUPD 768(SI), Z12
-	VMOVUPD 832(SI), Z13
-	VMOVUPD 896(SI), Z14
-	VMOVUPD 960(SI), Z15
-	JMP     L889
+	MOVQ code_base+0(FP), BX
+	MOVQ code_len+8(FP), SI
 
-L909:
-	VBROADCASTSD (DI), Z15
+L892:
+	SUBQ         $+1, SI
+	JLT          L893
+	ADDQ         $+24, BX
+	MOVQ         -24(BX), DI
+	CMPQ         DI, $+1
+	JEQ          L894
+	CMPQ         DI, $+2
+	JEQ          L895
+	CMPQ         DI, $+3
+	JEQ          L896
+	CMPQ         DI, $+4
+	JEQ          L897
+	CMPQ         DI, $+5
+	JEQ          L898
+	CMPQ         DI, $+6
+	JEQ          L899
+	CMPQ         DI, $+7
+	JEQ          L900
+	CMPQ         DI, $+8
+	JEQ          L901
+	CMPQ         DI, $+9
+	JEQ          L902
+	CMPQ         DI, $+10
+	JEQ          L903
+	CMPQ         DI, $+11
+	JEQ          L904
+	CMPQ         DI, $+12
+	JEQ          L905
+	CMPQ         DI, $+13
+	JEQ          L906
+	CMPQ         DI, $+14
+	JEQ          L907
+	CMPQ         DI, $+15
+	JEQ          L908
+	CMPQ         DI, $+16
+	JEQ          L909
+	CMPQ         DI, $+17
+	JEQ          L910
+	CMPQ         DI, $+18
+	JEQ          L911
+	MOVQ         -16(BX), DI
+	LEAQ         (DI)(DI*2), DI
+	LEAQ         (AX)(DI*8), DI
+	MOVQ         (DI), R8
+	CMPQ         8(DI), $+1
+	JEQ          L912
+	LEAQ         (R8)(CX*8), DI
+	VMOVUPD      (DI), Z16
+	VCMPPD       $0x12, Z16, Z0, K1
+	VBROADCASTSD constants<>+80(SB), Z0
+	VMOVAPD.Z    Z0, K1, Z0
+	VMOVUPD      64(DI), Z16
+	VCMPPD       $0x12, Z16, Z1, K1
+	VBROADCASTSD constants<>+80(SB), Z1
+	VMOVAPD.Z    Z1, K1, Z1
+	VMOVUPD      128(DI), Z16
+	VCMPPD       $0x12, Z16, Z2, K1
+	VBROADCASTSD constants<>+80(SB), Z2
+	VMOVAPD.Z    Z2, K1, Z2
+	VMOVUPD      192(DI), Z16
+	VCMPPD       $0x12, Z16, Z3, K1
+	VBROADCASTSD constants<>+80(SB), Z3
+	VMOVAPD.Z    Z3, K1, Z3
+	VMOVUPD      256(DI), Z16
+	VCMPPD       $0x12, Z16, Z4, K1
+	VBROADCASTSD constants<>+80(SB), Z4
+	VMOVAPD.Z    Z4, K1, Z4
+	VMOVUPD      320(DI), Z16
+	VCMPPD       $0x12, Z16, Z5, K1
+	VBROADCASTSD constants<>+80(SB), Z5
+	VMOVAPD.Z    Z5, K1, Z5
+	VMOVUPD      384(DI), Z16
+	VCMPPD       $0x12, Z16, Z6, K1
+	VBROADCASTSD constants<>+80(SB), Z6
+	VMOVAPD.Z    Z6, K1, Z6
+	VMOVUPD      448(DI), Z16
+	VCMPPD       $0x12, Z16, Z7, K1
+	VBROADCASTSD constants<>+80(SB), Z7
+	VMOVAPD.Z    Z7, K1, Z7
+	VMOVUPD      512(DI), Z16
+	VCMPPD       $0x12, Z16, Z8, K1
+	VBROADCASTSD constants<>+80(SB), Z8
+	VMOVAPD.Z    Z8, K1, Z8
+	VMOVUPD      576(DI), Z16
+	VCMPPD       $0x12, Z16, Z9, K1
+	VBROADCASTSD constants<>+80(SB), Z9
+	VMOVAPD.Z    Z9, K1, Z9
+	VMOVUPD      640(DI), Z16
+	VCMPPD       $0x12, Z16, Z10, K1
+	VBROADCASTSD constants<>+80(SB), Z10
+	VMOVAPD.Z    Z10, K1, Z10
+	VMOVUPD      704(DI), Z16
+	VCMPPD       $0x12, Z16, Z11, K1
+	VBROADCASTSD constants<>+80(SB), Z11
+	VMOVAPD.Z    Z11, K1, Z11
+	VMOVUPD      768(DI), Z16
+	VCMPPD       $0x12, Z16, Z12, K1
+	VBROADCASTSD constants<>+80(SB), Z12
+	VMOVAPD.Z    Z12, K1, Z12
+	VMOVUPD      832(DI), Z16
+	VCMPPD       $0x12, Z16, Z13, K1
+	VBROADCASTSD constants<>+80(SB), Z13
+	VMOVAPD.Z    Z13, K1, Z13
+	VMOVUPD      896(DI), Z16
+	VCMPPD       $0x12, Z16, Z14, K1
+	VBROADCASTSD constants<>+80(SB), Z14
+	VMOVAPD.Z    Z14, K1, Z14
+	VMOVUPD      960(DI), Z16
+	VCMPPD       $0x12, Z16, Z15, K1
+	VBROADCASTSD constants<>+80(SB), Z15
+	VMOVAPD.Z    Z15, K1, Z15
+	JMP          L892
+
+L912:
+	VBROADCASTSD (R8), Z16
+	VCMPPD       $0x12, Z16, Z0, K1
+	VBROADCASTSD constants<>+80(SB), Z0
+	VMOVAPD.Z    Z0, K1, Z0
+	VCMPPD       $0x12, Z16, Z1, K1
+	VBROADCASTSD constants<>+80(SB), Z1
+	VMOVAPD.Z    Z1, K1, Z1
+	VCMPPD       $0x12, Z16, Z2, K1
+	VBROADCASTSD constants<>+80(SB), Z2
+	VMOVAPD.Z    Z2, K1, Z2
+	VCMPPD       $0x12, Z16, Z3, K1
+	VBROADCASTSD constants<>+80(SB), Z3
+	VMOVAPD.Z    Z3, K1, Z3
+	VCMPPD       $0x12, Z16, Z4, K1
+	VBROADCASTSD constants<>+80(SB), Z4
+	VMOVAPD.Z    Z4, K1, Z4
+	VCMPPD       $0x12, Z16, Z5, K1
+	VBROADCASTSD constants<>+80(SB), Z5
+	VMOVAPD.Z    Z5, K1, Z5
+	VCMPPD       $0x12, Z16, Z6, K1
+	VBROADCASTSD constants<>+80(SB), Z6
+	VMOVAPD.Z    Z6, K1, Z6
+	VCMPPD       $0x12, Z16, Z7, K1
+	VBROADCASTSD constants<>+80(SB), Z7
+	VMOVAPD.Z    Z7, K1, Z7
+	VCMPPD       $0x12, Z16, Z8, K1
+	VBROADCASTSD constants<>+80(SB), Z8
+	VMOVAPD.Z    Z8, K1, Z8
+	VCMPPD       $0x12, Z16, Z9, K1
+	VBROADCASTSD constants<>+80(SB), Z9
+	VMOVAPD.Z    Z9, K1, Z9
+	VCMPPD       $0x12, Z16, Z10, K1
+	VBROADCASTSD constants<>+80(SB), Z10
+	VMOVAPD.Z    Z10, K1, Z10
+	VCMPPD       $0x12, Z16, Z11, K1
+	VBROADCASTSD constants<>+80(SB), Z11
+	VMOVAPD.Z    Z11, K1, Z11
+	VCMPPD       $0x12, Z16, Z12, K1
+	VBROADCASTSD constants<>+80(SB), Z12
+	VMOVAPD.Z    Z12, K1, Z12
+	VCMPPD       $0x12, Z16, Z13, K1
+	VBROADCASTSD constants<>+80(SB), Z13
+	VMOVAPD.Z    Z13, K1, Z13
+	VCMPPD       $0x12, Z16, Z14, K1
+	VBROADCASTSD constants<>+80(SB), Z14
+	VMOVAPD.Z    Z14, K1, Z14
+	VCMPPD       $0x12, Z16, Z15, K1
+	VBROADCASTSD constants<>+80(SB), Z15
+	VMOVAPD.Z    Z15, K1, Z15
+	JMP          L892
+
+L894:
+	MOVQ    -16(BX), DI
+	LEAQ    (DI)(DI*2), DI
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L913
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Z0
+	VMOVUPD 64(DI), Z1
+	VMOVUPD 128(DI), Z2
+	VMOVUPD 192(DI), Z3
+	VMOVUPD 256(DI), Z4
+	VMOVUPD 320(DI), Z5
+	VMOVUPD 384(DI), Z6
+	VMOVUPD 448(DI), Z7
+	VMOVUPD 512(DI), Z8
+	VMOVUPD 576(DI), Z9
+	VMOVUPD 640(DI), Z10
+	VMOVUPD 704(DI), Z11
+	VMOVUPD 768(DI), Z12
+	VMOVUPD 832(DI), Z13
+	VMOVUPD 896(DI), Z14
+	VMOVUPD 960(DI), Z15
+	JMP     L892
+
+L913:
+	VBROADCASTSD (R8), Z15
 	VMOVAPD      Z15, Z0
 	VMOVAPD      Z15, Z1
 	VMOVAPD      Z15, Z2
@@ -26903,566 +26939,431 @@ L909:
 	VMOVAPD      Z15, Z12
 	VMOVAPD      Z15, Z13
 	VMOVAPD      Z15, Z14
-	JMP          L889
-
-L892:
-	MOVQ    tiles_base+24(FP), SI
-	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), SI
-	LEAQ    (SI)(AX*8), SI
-	VMOVUPD Z0, (SI)
-	VMOVUPD Z1, 64(SI)
-	VMOVUPD Z2, 128(SI)
-	VMOVUPD Z3, 192(SI)
-	VMOVUPD Z4, 256(SI)
-	VMOVUPD Z5, 320(SI)
-	VMOVUPD Z6, 384(SI)
-	VMOVUPD Z7, 448(SI)
-	VMOVUPD Z8, 512(SI)
-	VMOVUPD Z9, 576(SI)
-	VMOVUPD Z10, 640(SI)
-	VMOVUPD Z11, 704(SI)
-	VMOVUPD Z12, 768(SI)
-	VMOVUPD Z13, 832(SI)
-	VMOVUPD Z14, 896(SI)
-	VMOVUPD Z15, 960(SI)
-	JMP     L889
-
-L893:
-	MOVQ   tiles_base+24(FP), SI
-	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L910
-	LEAQ   (DI)(AX*8), SI
-	VMULPD (SI), Z0, Z0
-	VMULPD 64(SI), Z1, Z1
-	VMULPD 128(SI), Z2, Z2
-	VMULPD 192(SI), Z3, Z3
-	VMULPD 256(SI), Z4, Z4
-	VMULPD 320(SI), Z5, Z5
-	VMULPD 384(SI), Z6, Z6
-	VMULPD 448(SI), Z7, Z7
-	VMULPD 512(SI), Z8, Z8
-	VMULPD 576(SI), Z9, Z9
-	VMULPD 640(SI), Z10, Z10
-	VMULPD 704(SI), Z11, Z11
-	VMULPD 768(SI), Z12, Z12
-	VMULPD 832(SI), Z13, Z13
-	VMULPD 896(SI), Z14, Z14
-	VMULPD 960(SI), Z15, Z15
-	JMP    L889
-
-L910:
-	VBROADCASTSD (DI), Z16
-	VMULPD       Z16, Z0, Z0
-	VMULPD       Z16, Z1, Z1
-	VMULPD       Z16, Z2, Z2
-	VMULPD       Z16, Z3, Z3
-	VMULPD       Z16, Z4, Z4
-	VMULPD       Z16, Z5, Z5
-	VMULPD       Z16, Z6, Z6
-	VMULPD       Z16, Z7, Z7
-	VMULPD       Z16, Z8, Z8
-	VMULPD       Z16, Z9, Z9
-	VMULPD       Z16, Z10, Z10
-	VMULPD       Z16, Z11, Z11
-	VMULPD       Z16, Z12, Z12
-	VMULPD       Z16, Z13, Z13
-	VMULPD       Z16, Z14, Z14
-	VMULPD       Z16, Z15, Z15
-	JMP          L889
-
-L894:
-	MOVQ         tiles_base+24(FP), SI
-	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L911
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Z16
-	VMOVUPD      64(SI), Z17
-	VMOVUPD      128(SI), Z18
-	VMOVUPD      192(SI), Z19
-	VMOVUPD      256(SI), Z20
-	VMOVUPD      320(SI), Z21
-	VMOVUPD      384(SI), Z22
-	VMOVUPD      448(SI), Z23
-	VBROADCASTSD constants<>+64(SB), Z24
-	VFMADD213PD  Z24, Z0, Z16
-	VFMADD213PD  Z24, Z1, Z17
-	VFMADD213PD  Z24, Z2, Z18
-	VFMADD213PD  Z24, Z3, Z19
-	VFMADD213PD  Z24, Z4, Z20
-	VFMADD213PD  Z24, Z5, Z21
-	VFMADD213PD  Z24, Z6, Z22
-	VFMADD213PD  Z24, Z7, Z23
-	VADDPD       Z17, Z16, Z24
-	VADDPD       Z19, Z18, Z25
-	VADDPD       Z25, Z24, Z24
-	VADDPD       Z21, Z20, Z25
-	VADDPD       Z23, Z22, Z26
-	VADDPD       Z26, Z25, Z25
-	VADDPD       Z25, Z24, Z24
-	VCMPPD       $0x04, Z24, Z24, K1
-	KORTESTB     K1, K1
-	JEQ          L913
-	VMOVUPD      (SI), Z16
-	VMOVUPD      64(SI), Z17
-	VMOVUPD      128(SI), Z18
-	VMOVUPD      192(SI), Z19
-	VMOVUPD      256(SI), Z20
-	VMOVUPD      320(SI), Z21
-	VMOVUPD      384(SI), Z22
-	VMOVUPD      448(SI), Z23
-	VXORPD       Z24, Z24, Z24
-	VCMPPD       $0x04, Z24, Z0, K1
-	VMOVAPD.Z    Z16, K1, Z16
-	VXORPD       Z24, Z24, Z24
-	VCMPPD       $0x04, Z24, Z16, K1
-	VMULPD       Z16, Z0, Z0
-	VMOVAPD.Z    Z0, K1, Z0
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z1, K1
-	VMOVAPD.Z    Z17, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z1, Z1
-	VMOVAPD.Z    Z1, K1, Z1
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z2, K1
-	VMOVAPD.Z    Z18, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z2, Z2
-	VMOVAPD.Z    Z2, K1, Z2
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z3, K1
-	VMOVAPD.Z    Z19, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z3, Z3
-	VMOVAPD.Z    Z3, K1, Z3
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z4, K1
-	VMOVAPD.Z    Z20, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z4, Z4
-	VMOVAPD.Z    Z4, K1, Z4
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z5, K1
-	VMOVAPD.Z    Z21, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z5, Z5
-	VMOVAPD.Z    Z5, K1, Z5
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z6, K1
-	VMOVAPD.Z    Z22, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z6, Z6
-	VMOVAPD.Z    Z6, K1, Z6
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z7, K1
-	VMOVAPD.Z    Z23, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z7, Z7
-	VMOVAPD.Z    Z7, K1, Z7
-	JMP          L912
-
-L913:
-	VMOVAPD Z16, Z0
-	VMOVAPD Z17, Z1
-	VMOVAPD Z18, Z2
-	VMOVAPD Z19, Z3
-	VMOVAPD Z20, Z4
-	VMOVAPD Z21, Z5
-	VMOVAPD Z22, Z6
-	VMOVAPD Z23, Z7
-
-L912:
-	VMOVUPD      512(SI), Z16
-	VMOVUPD      576(SI), Z17
-	VMOVUPD      640(SI), Z18
-	VMOVUPD      704(SI), Z19
-	VMOVUPD      768(SI), Z20
-	VMOVUPD      832(SI), Z21
-	VMOVUPD      896(SI), Z22
-	VMOVUPD      960(SI), Z23
-	VBROADCASTSD constants<>+64(SB), Z24
-	VFMADD213PD  Z24, Z8, Z16
-	VFMADD213PD  Z24, Z9, Z17
-	VFMADD213PD  Z24, Z10, Z18
-	VFMADD213PD  Z24, Z11, Z19
-	VFMADD213PD  Z24, Z12, Z20
-	VFMADD213PD  Z24, Z13, Z21
-	VFMADD213PD  Z24, Z14, Z22
-	VFMADD213PD  Z24, Z15, Z23
-	VADDPD       Z17, Z16, Z24
-	VADDPD       Z19, Z18, Z25
-	VADDPD       Z25, Z24, Z24
-	VADDPD       Z21, Z20, Z25
-	VADDPD       Z23, Z22, Z26
-	VADDPD       Z26, Z25, Z25
-	VADDPD       Z25, Z24, Z24
-	VCMPPD       $0x04, Z24, Z24, K1
-	KORTESTB     K1, K1
-	JEQ          L915
-	VMOVUPD      512(SI), Z16
-	VMOVUPD      576(SI), Z17
-	VMOVUPD      640(SI), Z18
-	VMOVUPD      704(SI), Z19
-	VMOVUPD      768(SI), Z20
-	VMOVUPD      832(SI), Z21
-	VMOVUPD      896(SI), Z22
-	VMOVUPD      960(SI), Z23
-	VXORPD       Z24, Z24, Z24
-	VCMPPD       $0x04, Z24, Z8, K1
-	VMOVAPD.Z    Z16, K1, Z16
-	VXORPD       Z24, Z24, Z24
-	VCMPPD       $0x04, Z24, Z16, K1
-	VMULPD       Z16, Z8, Z8
-	VMOVAPD.Z    Z8, K1, Z8
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z9, K1
-	VMOVAPD.Z    Z17, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z9, Z9
-	VMOVAPD.Z    Z9, K1, Z9
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z10, K1
-	VMOVAPD.Z    Z18, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z10, Z10
-	VMOVAPD.Z    Z10, K1, Z10
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z11, K1
-	VMOVAPD.Z    Z19, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z11, Z11
-	VMOVAPD.Z    Z11, K1, Z11
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z12, K1
-	VMOVAPD.Z    Z20, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z12, Z12
-	VMOVAPD.Z    Z12, K1, Z12
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z13, K1
-	VMOVAPD.Z    Z21, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z13, Z13
-	VMOVAPD.Z    Z13, K1, Z13
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z14, K1
-	VMOVAPD.Z    Z22, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z14, Z14
-	VMOVAPD.Z    Z14, K1, Z14
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z15, K1
-	VMOVAPD.Z    Z23, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z15, Z15
-	VMOVAPD.Z    Z15, K1, Z15
-	JMP          L914
-
-L915:
-	VMOVAPD Z16, Z8
-	VMOVAPD Z17, Z9
-	VMOVAPD Z18, Z10
-	VMOVAPD Z19, Z11
-	VMOVAPD Z20, Z12
-	VMOVAPD Z21, Z13
-	VMOVAPD Z22, Z14
-	VMOVAPD Z23, Z15
-
-L914:
-	JMP L889
-
-L911:
-	VBROADCASTSD (DI), Z16
-	VBROADCASTSD constants<>+88(SB), Z17
-	VANDPD       Z17, Z16, Z16
-	VBROADCASTSD constants<>+136(SB), Z17
-	VCMPPD       $0x11, Z17, Z16, K1
-	VBROADCASTSD constants<>+144(SB), Z17
-	VCMPPD       $0x15, Z17, Z16, K2
-	KORB         K2, K1, K1
-	KORTESTB     K1, K1
-	JEQ          L916
-	VBROADCASTSD (DI), Z16
-	VBROADCASTSD (DI), Z17
-	VBROADCASTSD (DI), Z18
-	VBROADCASTSD (DI), Z19
-	VBROADCASTSD (DI), Z20
-	VBROADCASTSD (DI), Z21
-	VBROADCASTSD (DI), Z22
-	VBROADCASTSD (DI), Z23
-	VBROADCASTSD constants<>+64(SB), Z24
-	VFMADD213PD  Z24, Z0, Z16
-	VFMADD213PD  Z24, Z1, Z17
-	VFMADD213PD  Z24, Z2, Z18
-	VFMADD213PD  Z24, Z3, Z19
-	VFMADD213PD  Z24, Z4, Z20
-	VFMADD213PD  Z24, Z5, Z21
-	VFMADD213PD  Z24, Z6, Z22
-	VFMADD213PD  Z24, Z7, Z23
-	VADDPD       Z17, Z16, Z24
-	VADDPD       Z19, Z18, Z25
-	VADDPD       Z25, Z24, Z24
-	VADDPD       Z21, Z20, Z25
-	VADDPD       Z23, Z22, Z26
-	VADDPD       Z26, Z25, Z25
-	VADDPD       Z25, Z24, Z24
-	VCMPPD       $0x04, Z24, Z24, K1
-	KORTESTB     K1, K1
-	JEQ          L918
-	VBROADCASTSD (DI), Z16
-	VBROADCASTSD (DI), Z17
-	VBROADCASTSD (DI), Z18
-	VBROADCASTSD (DI), Z19
-	VBROADCASTSD (DI), Z20
-	VBROADCASTSD (DI), Z21
-	VBROADCASTSD (DI), Z22
-	VBROADCASTSD (DI), Z23
-	VXORPD       Z24, Z24, Z24
-	VCMPPD       $0x04, Z24, Z0, K1
-	VMOVAPD.Z    Z16, K1, Z16
-	VXORPD       Z24, Z24, Z24
-	VCMPPD       $0x04, Z24, Z16, K1
-	VMULPD       Z16, Z0, Z0
-	VMOVAPD.Z    Z0, K1, Z0
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z1, K1
-	VMOVAPD.Z    Z17, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z1, Z1
-	VMOVAPD.Z    Z1, K1, Z1
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z2, K1
-	VMOVAPD.Z    Z18, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z2, Z2
-	VMOVAPD.Z    Z2, K1, Z2
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z3, K1
-	VMOVAPD.Z    Z19, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z3, Z3
-	VMOVAPD.Z    Z3, K1, Z3
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z4, K1
-	VMOVAPD.Z    Z20, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z4, Z4
-	VMOVAPD.Z    Z4, K1, Z4
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z5, K1
-	VMOVAPD.Z    Z21, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z5, Z5
-	VMOVAPD.Z    Z5, K1, Z5
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z6, K1
-	VMOVAPD.Z    Z22, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z6, Z6
-	VMOVAPD.Z    Z6, K1, Z6
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z7, K1
-	VMOVAPD.Z    Z23, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z7, Z7
-	VMOVAPD.Z    Z7, K1, Z7
-	JMP          L917
-
-L918:
-	VMOVAPD Z16, Z0
-	VMOVAPD Z17, Z1
-	VMOVAPD Z18, Z2
-	VMOVAPD Z19, Z3
-	VMOVAPD Z20, Z4
-	VMOVAPD Z21, Z5
-	VMOVAPD Z22, Z6
-	VMOVAPD Z23, Z7
-
-L917:
-	VBROADCASTSD (DI), Z16
-	VBROADCASTSD (DI), Z17
-	VBROADCASTSD (DI), Z18
-	VBROADCASTSD (DI), Z19
-	VBROADCASTSD (DI), Z20
-	VBROADCASTSD (DI), Z21
-	VBROADCASTSD (DI), Z22
-	VBROADCASTSD (DI), Z23
-	VBROADCASTSD constants<>+64(SB), Z24
-	VFMADD213PD  Z24, Z8, Z16
-	VFMADD213PD  Z24, Z9, Z17
-	VFMADD213PD  Z24, Z10, Z18
-	VFMADD213PD  Z24, Z11, Z19
-	VFMADD213PD  Z24, Z12, Z20
-	VFMADD213PD  Z24, Z13, Z21
-	VFMADD213PD  Z24, Z14, Z22
-	VFMADD213PD  Z24, Z15, Z23
-	VADDPD       Z17, Z16, Z24
-	VADDPD       Z19, Z18, Z25
-	VADDPD       Z25, Z24, Z24
-	VADDPD       Z21, Z20, Z25
-	VADDPD       Z23, Z22, Z26
-	VADDPD       Z26, Z25, Z25
-	VADDPD       Z25, Z24, Z24
-	VCMPPD       $0x04, Z24, Z24, K1
-	KORTESTB     K1, K1
-	JEQ          L920
-	VBROADCASTSD (DI), Z16
-	VBROADCASTSD (DI), Z17
-	VBROADCASTSD (DI), Z18
-	VBROADCASTSD (DI), Z19
-	VBROADCASTSD (DI), Z20
-	VBROADCASTSD (DI), Z21
-	VBROADCASTSD (DI), Z22
-	VBROADCASTSD (DI), Z23
-	VXORPD       Z24, Z24, Z24
-	VCMPPD       $0x04, Z24, Z8, K1
-	VMOVAPD.Z    Z16, K1, Z16
-	VXORPD       Z24, Z24, Z24
-	VCMPPD       $0x04, Z24, Z16, K1
-	VMULPD       Z16, Z8, Z8
-	VMOVAPD.Z    Z8, K1, Z8
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z9, K1
-	VMOVAPD.Z    Z17, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z9, Z9
-	VMOVAPD.Z    Z9, K1, Z9
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z10, K1
-	VMOVAPD.Z    Z18, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z10, Z10
-	VMOVAPD.Z    Z10, K1, Z10
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z11, K1
-	VMOVAPD.Z    Z19, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z11, Z11
-	VMOVAPD.Z    Z11, K1, Z11
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z12, K1
-	VMOVAPD.Z    Z20, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z12, Z12
-	VMOVAPD.Z    Z12, K1, Z12
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z13, K1
-	VMOVAPD.Z    Z21, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z13, Z13
-	VMOVAPD.Z    Z13, K1, Z13
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z14, K1
-	VMOVAPD.Z    Z22, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z14, Z14
-	VMOVAPD.Z    Z14, K1, Z14
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z15, K1
-	VMOVAPD.Z    Z23, K1, Z16
-	VXORPD       Z17, Z17, Z17
-	VCMPPD       $0x04, Z17, Z16, K1
-	VMULPD       Z16, Z15, Z15
-	VMOVAPD.Z    Z15, K1, Z15
-	JMP          L919
-
-L920:
-	VMOVAPD Z16, Z8
-	VMOVAPD Z17, Z9
-	VMOVAPD Z18, Z10
-	VMOVAPD Z19, Z11
-	VMOVAPD Z20, Z12
-	VMOVAPD Z21, Z13
-	VMOVAPD Z22, Z14
-	VMOVAPD Z23, Z15
-
-L919:
-	JMP L889
-
-L916:
-	VBROADCASTSD (DI), Z16
-	VBROADCASTSD constants<>+64(SB), Z17
-	VFMADD213PD  Z17, Z16, Z0
-	VFMADD213PD  Z17, Z16, Z1
-	VFMADD213PD  Z17, Z16, Z2
-	VFMADD213PD  Z17, Z16, Z3
-	VFMADD213PD  Z17, Z16, Z4
-	VFMADD213PD  Z17, Z16, Z5
-	VFMADD213PD  Z17, Z16, Z6
-	VFMADD213PD  Z17, Z16, Z7
-	VFMADD213PD  Z17, Z16, Z8
-	VFMADD213PD  Z17, Z16, Z9
-	VFMADD213PD  Z17, Z16, Z10
-	VFMADD213PD  Z17, Z16, Z11
-	VFMADD213PD  Z17, Z16, Z12
-	VFMADD213PD  Z17, Z16, Z13
-	VFMADD213PD  Z17, Z16, Z14
-	VFMADD213PD  Z17, Z16, Z15
-	JMP          L889
+	JMP          L892
 
 L895:
-	MOVQ   tiles_base+24(FP), SI
-	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L921
-	LEAQ   (DI)(AX*8), SI
-	VADDPD (SI), Z0, Z0
-	VADDPD 64(SI), Z1, Z1
-	VADDPD 128(SI), Z2, Z2
-	VADDPD 192(SI), Z3, Z3
-	VADDPD 256(SI), Z4, Z4
-	VADDPD 320(SI), Z5, Z5
-	VADDPD 384(SI), Z6, Z6
-	VADDPD 448(SI), Z7, Z7
-	VADDPD 512(SI), Z8, Z8
-	VADDPD 576(SI), Z9, Z9
-	VADDPD 640(SI), Z10, Z10
-	VADDPD 704(SI), Z11, Z11
-	VADDPD 768(SI), Z12, Z12
-	VADDPD 832(SI), Z13, Z13
-	VADDPD 896(SI), Z14, Z14
-	VADDPD 960(SI), Z15, Z15
-	JMP    L889
+	MOVQ    -16(BX), DI
+	LEAQ    (DI)(DI*2), DI
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), DI
+	LEAQ    (DI)(CX*8), DI
+	VMOVUPD Z0, (DI)
+	VMOVUPD Z1, 64(DI)
+	VMOVUPD Z2, 128(DI)
+	VMOVUPD Z3, 192(DI)
+	VMOVUPD Z4, 256(DI)
+	VMOVUPD Z5, 320(DI)
+	VMOVUPD Z6, 384(DI)
+	VMOVUPD Z7, 448(DI)
+	VMOVUPD Z8, 512(DI)
+	VMOVUPD Z9, 576(DI)
+	VMOVUPD Z10, 640(DI)
+	VMOVUPD Z11, 704(DI)
+	VMOVUPD Z12, 768(DI)
+	VMOVUPD Z13, 832(DI)
+	VMOVUPD Z14, 896(DI)
+	VMOVUPD Z15, 960(DI)
+	JMP     L892
 
-L921:
-	VBROADCASTSD (DI), Z16
+L896:
+	MOVQ   -16(BX), DI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L914
+	LEAQ   (R8)(CX*8), DI
+	VMULPD (DI), Z0, Z0
+	VMULPD 64(DI), Z1, Z1
+	VMULPD 128(DI), Z2, Z2
+	VMULPD 192(DI), Z3, Z3
+	VMULPD 256(DI), Z4, Z4
+	VMULPD 320(DI), Z5, Z5
+	VMULPD 384(DI), Z6, Z6
+	VMULPD 448(DI), Z7, Z7
+	VMULPD 512(DI), Z8, Z8
+	VMULPD 576(DI), Z9, Z9
+	VMULPD 640(DI), Z10, Z10
+	VMULPD 704(DI), Z11, Z11
+	VMULPD 768(DI), Z12, Z12
+	VMULPD 832(DI), Z13, Z13
+	VMULPD 896(DI), Z14, Z14
+	VMULPD 960(DI), Z15, Z15
+	JMP    L892
+
+L914:
+	VBROADCASTSD (R8), Z16
+	VMULPD       Z16, Z0, Z0
+	VMULPD       Z16, Z1, Z1
+	VMULPD       Z16, Z2, Z2
+	VMULPD       Z16, Z3, Z3
+	VMULPD       Z16, Z4, Z4
+	VMULPD       Z16, Z5, Z5
+	VMULPD       Z16, Z6, Z6
+	VMULPD       Z16, Z7, Z7
+	VMULPD       Z16, Z8, Z8
+	VMULPD       Z16, Z9, Z9
+	VMULPD       Z16, Z10, Z10
+	VMULPD       Z16, Z11, Z11
+	VMULPD       Z16, Z12, Z12
+	VMULPD       Z16, Z13, Z13
+	VMULPD       Z16, Z14, Z14
+	VMULPD       Z16, Z15, Z15
+	JMP          L892
+
+L897:
+	MOVQ        -16(BX), DI
+	LEAQ        (DI)(DI*2), DI
+	LEAQ        (AX)(DI*8), DI
+	MOVQ        (DI), R8
+	CMPQ        8(DI), $+1
+	JEQ         L915
+	LEAQ        (R8)(CX*8), DI
+	VMULPD      (DI), Z0, Z16
+	VMULPD      64(DI), Z1, Z17
+	VMULPD      128(DI), Z2, Z18
+	VMULPD      192(DI), Z3, Z19
+	VFMADD231PD 256(DI), Z4, Z16
+	VFMADD231PD 320(DI), Z5, Z17
+	VFMADD231PD 384(DI), Z6, Z18
+	VFMADD231PD 448(DI), Z7, Z19
+	VFMADD231PD 512(DI), Z8, Z16
+	VFMADD231PD 576(DI), Z9, Z17
+	VFMADD231PD 640(DI), Z10, Z18
+	VFMADD231PD 704(DI), Z11, Z19
+	VFMADD231PD 768(DI), Z12, Z16
+	VFMADD231PD 832(DI), Z13, Z17
+	VFMADD231PD 896(DI), Z14, Z18
+	VFMADD231PD 960(DI), Z15, Z19
+	VADDPD      Z17, Z16, Z16
+	VADDPD      Z19, Z18, Z17
+	VADDPD      Z17, Z16, Z16
+	VCMPPD      $0x04, Z16, Z16, K1
+	KORTESTB    K1, K1
+	JEQ         L916
+	VMOVUPD     (DI), Z16
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z0, K1
+	VMULPD      Z16, Z0, Z0
+	VMOVAPD.Z   Z0, K1, Z0
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z16, K1
+	VMOVAPD.Z   Z0, K1, Z0
+	VMOVUPD     64(DI), Z16
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z1, K1
+	VMULPD      Z16, Z1, Z1
+	VMOVAPD.Z   Z1, K1, Z1
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z16, K1
+	VMOVAPD.Z   Z1, K1, Z1
+	VMOVUPD     128(DI), Z16
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z2, K1
+	VMULPD      Z16, Z2, Z2
+	VMOVAPD.Z   Z2, K1, Z2
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z16, K1
+	VMOVAPD.Z   Z2, K1, Z2
+	VMOVUPD     192(DI), Z16
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z3, K1
+	VMULPD      Z16, Z3, Z3
+	VMOVAPD.Z   Z3, K1, Z3
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z16, K1
+	VMOVAPD.Z   Z3, K1, Z3
+	VMOVUPD     256(DI), Z16
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z4, K1
+	VMULPD      Z16, Z4, Z4
+	VMOVAPD.Z   Z4, K1, Z4
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z16, K1
+	VMOVAPD.Z   Z4, K1, Z4
+	VMOVUPD     320(DI), Z16
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z5, K1
+	VMULPD      Z16, Z5, Z5
+	VMOVAPD.Z   Z5, K1, Z5
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z16, K1
+	VMOVAPD.Z   Z5, K1, Z5
+	VMOVUPD     384(DI), Z16
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z6, K1
+	VMULPD      Z16, Z6, Z6
+	VMOVAPD.Z   Z6, K1, Z6
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z16, K1
+	VMOVAPD.Z   Z6, K1, Z6
+	VMOVUPD     448(DI), Z16
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z7, K1
+	VMULPD      Z16, Z7, Z7
+	VMOVAPD.Z   Z7, K1, Z7
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z16, K1
+	VMOVAPD.Z   Z7, K1, Z7
+	VMOVUPD     512(DI), Z16
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z8, K1
+	VMULPD      Z16, Z8, Z8
+	VMOVAPD.Z   Z8, K1, Z8
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z16, K1
+	VMOVAPD.Z   Z8, K1, Z8
+	VMOVUPD     576(DI), Z16
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z9, K1
+	VMULPD      Z16, Z9, Z9
+	VMOVAPD.Z   Z9, K1, Z9
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z16, K1
+	VMOVAPD.Z   Z9, K1, Z9
+	VMOVUPD     640(DI), Z16
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z10, K1
+	VMULPD      Z16, Z10, Z10
+	VMOVAPD.Z   Z10, K1, Z10
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z16, K1
+	VMOVAPD.Z   Z10, K1, Z10
+	VMOVUPD     704(DI), Z16
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z11, K1
+	VMULPD      Z16, Z11, Z11
+	VMOVAPD.Z   Z11, K1, Z11
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z16, K1
+	VMOVAPD.Z   Z11, K1, Z11
+	VMOVUPD     768(DI), Z16
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z12, K1
+	VMULPD      Z16, Z12, Z12
+	VMOVAPD.Z   Z12, K1, Z12
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z16, K1
+	VMOVAPD.Z   Z12, K1, Z12
+	VMOVUPD     832(DI), Z16
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z13, K1
+	VMULPD      Z16, Z13, Z13
+	VMOVAPD.Z   Z13, K1, Z13
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z16, K1
+	VMOVAPD.Z   Z13, K1, Z13
+	VMOVUPD     896(DI), Z16
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z14, K1
+	VMULPD      Z16, Z14, Z14
+	VMOVAPD.Z   Z14, K1, Z14
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z16, K1
+	VMOVAPD.Z   Z14, K1, Z14
+	VMOVUPD     960(DI), Z16
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z15, K1
+	VMULPD      Z16, Z15, Z15
+	VMOVAPD.Z   Z15, K1, Z15
+	VXORPD      Z17, Z17, Z17
+	VCMPPD      $0x04, Z17, Z16, K1
+	VMOVAPD.Z   Z15, K1, Z15
+	JMP         L892
+
+L916:
+	VXORPD      Z16, Z16, Z16
+	VFMADD132PD (DI), Z16, Z0
+	VFMADD132PD 64(DI), Z16, Z1
+	VFMADD132PD 128(DI), Z16, Z2
+	VFMADD132PD 192(DI), Z16, Z3
+	VFMADD132PD 256(DI), Z16, Z4
+	VFMADD132PD 320(DI), Z16, Z5
+	VFMADD132PD 384(DI), Z16, Z6
+	VFMADD132PD 448(DI), Z16, Z7
+	VFMADD132PD 512(DI), Z16, Z8
+	VFMADD132PD 576(DI), Z16, Z9
+	VFMADD132PD 640(DI), Z16, Z10
+	VFMADD132PD 704(DI), Z16, Z11
+	VFMADD132PD 768(DI), Z16, Z12
+	VFMADD132PD 832(DI), Z16, Z13
+	VFMADD132PD 896(DI), Z16, Z14
+	VFMADD132PD 960(DI), Z16, Z15
+	JMP         L892
+
+L915:
+	VBROADCASTSD (R8), Z16
+	VBROADCASTSD constants<>+88(SB), Z17
+	VANDPD       Z17, Z16, Z17
+	VBROADCASTSD constants<>+136(SB), Z18
+	VCMPPD       $0x11, Z18, Z17, K1
+	VBROADCASTSD constants<>+144(SB), Z18
+	VCMPPD       $0x15, Z18, Z17, K2
+	KORB         K2, K1, K1
+	KORTESTB     K1, K1
+	JEQ          L917
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z0, K1
+	VMULPD       Z16, Z0, Z0
+	VMOVAPD.Z    Z0, K1, Z0
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z16, K1
+	VMOVAPD.Z    Z0, K1, Z0
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z1, K1
+	VMULPD       Z16, Z1, Z1
+	VMOVAPD.Z    Z1, K1, Z1
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z16, K1
+	VMOVAPD.Z    Z1, K1, Z1
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z2, K1
+	VMULPD       Z16, Z2, Z2
+	VMOVAPD.Z    Z2, K1, Z2
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z16, K1
+	VMOVAPD.Z    Z2, K1, Z2
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z3, K1
+	VMULPD       Z16, Z3, Z3
+	VMOVAPD.Z    Z3, K1, Z3
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z16, K1
+	VMOVAPD.Z    Z3, K1, Z3
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z4, K1
+	VMULPD       Z16, Z4, Z4
+	VMOVAPD.Z    Z4, K1, Z4
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z16, K1
+	VMOVAPD.Z    Z4, K1, Z4
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z5, K1
+	VMULPD       Z16, Z5, Z5
+	VMOVAPD.Z    Z5, K1, Z5
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z16, K1
+	VMOVAPD.Z    Z5, K1, Z5
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z6, K1
+	VMULPD       Z16, Z6, Z6
+	VMOVAPD.Z    Z6, K1, Z6
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z16, K1
+	VMOVAPD.Z    Z6, K1, Z6
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z7, K1
+	VMULPD       Z16, Z7, Z7
+	VMOVAPD.Z    Z7, K1, Z7
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z16, K1
+	VMOVAPD.Z    Z7, K1, Z7
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z8, K1
+	VMULPD       Z16, Z8, Z8
+	VMOVAPD.Z    Z8, K1, Z8
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z16, K1
+	VMOVAPD.Z    Z8, K1, Z8
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z9, K1
+	VMULPD       Z16, Z9, Z9
+	VMOVAPD.Z    Z9, K1, Z9
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z16, K1
+	VMOVAPD.Z    Z9, K1, Z9
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z10, K1
+	VMULPD       Z16, Z10, Z10
+	VMOVAPD.Z    Z10, K1, Z10
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z16, K1
+	VMOVAPD.Z    Z10, K1, Z10
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z11, K1
+	VMULPD       Z16, Z11, Z11
+	VMOVAPD.Z    Z11, K1, Z11
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z16, K1
+	VMOVAPD.Z    Z11, K1, Z11
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z12, K1
+	VMULPD       Z16, Z12, Z12
+	VMOVAPD.Z    Z12, K1, Z12
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z16, K1
+	VMOVAPD.Z    Z12, K1, Z12
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z13, K1
+	VMULPD       Z16, Z13, Z13
+	VMOVAPD.Z    Z13, K1, Z13
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z16, K1
+	VMOVAPD.Z    Z13, K1, Z13
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z14, K1
+	VMULPD       Z16, Z14, Z14
+	VMOVAPD.Z    Z14, K1, Z14
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z16, K1
+	VMOVAPD.Z    Z14, K1, Z14
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z15, K1
+	VMULPD       Z16, Z15, Z15
+	VMOVAPD.Z    Z15, K1, Z15
+	VXORPD       Z17, Z17, Z17
+	VCMPPD       $0x04, Z17, Z16, K1
+	VMOVAPD.Z    Z15, K1, Z15
+	JMP          L892
+
+L917:
+	VXORPD      Z17, Z17, Z17
+	VFMADD213PD Z17, Z16, Z0
+	VFMADD213PD Z17, Z16, Z1
+	VFMADD213PD Z17, Z16, Z2
+	VFMADD213PD Z17, Z16, Z3
+	VFMADD213PD Z17, Z16, Z4
+	VFMADD213PD Z17, Z16, Z5
+	VFMADD213PD Z17, Z16, Z6
+	VFMADD213PD Z17, Z16, Z7
+	VFMADD213PD Z17, Z16, Z8
+	VFMADD213PD Z17, Z16, Z9
+	VFMADD213PD Z17, Z16, Z10
+	VFMADD213PD Z17, Z16, Z11
+	VFMADD213PD Z17, Z16, Z12
+	VFMADD213PD Z17, Z16, Z13
+	VFMADD213PD Z17, Z16, Z14
+	VFMADD213PD Z17, Z16, Z15
+	JMP         L892
+
+L898:
+	MOVQ   -16(BX), DI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L918
+	LEAQ   (R8)(CX*8), DI
+	VADDPD (DI), Z0, Z0
+	VADDPD 64(DI), Z1, Z1
+	VADDPD 128(DI), Z2, Z2
+	VADDPD 192(DI), Z3, Z3
+	VADDPD 256(DI), Z4, Z4
+	VADDPD 320(DI), Z5, Z5
+	VADDPD 384(DI), Z6, Z6
+	VADDPD 448(DI), Z7, Z7
+	VADDPD 512(DI), Z8, Z8
+	VADDPD 576(DI), Z9, Z9
+	VADDPD 640(DI), Z10, Z10
+	VADDPD 704(DI), Z11, Z11
+	VADDPD 768(DI), Z12, Z12
+	VADDPD 832(DI), Z13, Z13
+	VADDPD 896(DI), Z14, Z14
+	VADDPD 960(DI), Z15, Z15
+	JMP    L892
+
+L918:
+	VBROADCASTSD (R8), Z16
 	VADDPD       Z16, Z0, Z0
 	VADDPD       Z16, Z1, Z1
 	VADDPD       Z16, Z2, Z2
@@ -27479,68 +27380,405 @@ L921:
 	VADDPD       Z16, Z13, Z13
 	VADDPD       Z16, Z14, Z14
 	VADDPD       Z16, Z15, Z15
-	JMP          L889
+	JMP          L892
 
-L896:
-	MOVQ         sums_base+48(FP), SI
-	LEAQ         (SI)(DI*8), SI
-	VADDPD       Z1, Z0, Z16
-	VADDPD       Z3, Z2, Z17
-	VADDPD       Z17, Z16, Z16
-	VADDPD       Z5, Z4, Z17
-	VADDPD       Z7, Z6, Z18
-	VADDPD       Z18, Z17, Z17
-	VADDPD       Z17, Z16, Z16
-	VADDPD       Z9, Z8, Z17
-	VADDPD       Z11, Z10, Z18
-	VADDPD       Z18, Z17, Z17
-	VADDPD       Z13, Z12, Z18
-	VADDPD       Z15, Z14, Z19
-	VADDPD       Z19, Z18, Z18
-	VADDPD       Z18, Z17, Z17
-	VADDPD       Z17, Z16, Z16
-	VUNPCKLPD    Z16, Z16, Z17
-	VUNPCKHPD    Z16, Z16, Z16
-	VADDPD       Z16, Z17, Z16
-	VSHUFF64X2   $0x88, Z16, Z16, Z17
-	VSHUFF64X2   $0xdd, Z16, Z16, Z16
-	VADDPD       Z16, Z17, Z16
-	VSHUFF64X2   $0x88, Z16, Z16, Z17
-	VSHUFF64X2   $0xdd, Z16, Z16, Z16
-	VADDPD       Z16, Z17, Z16
-	VBROADCASTSD (SI), Z17
-	VADDPD       Z17, Z16, Z16
-	VMOVSD       X16, (SI)
-	JMP          L889
+L899:
+	MOVQ    -8(BX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  Z1, Z0, Z16
+	VADDPD  Z3, Z2, Z17
+	VADDPD  Z17, Z16, Z16
+	VADDPD  Z5, Z4, Z17
+	VADDPD  Z7, Z6, Z18
+	VADDPD  Z18, Z17, Z17
+	VADDPD  Z17, Z16, Z16
+	VADDPD  Z9, Z8, Z17
+	VADDPD  Z11, Z10, Z18
+	VADDPD  Z18, Z17, Z17
+	VADDPD  Z13, Z12, Z18
+	VADDPD  Z15, Z14, Z19
+	VADDPD  Z19, Z18, Z18
+	VADDPD  Z18, Z17, Z17
+	VADDPD  Z17, Z16, Z16
+	VADDPD  (DI), Z16, Z16
+	VMOVUPD Z16, (DI)
+	JMP     L892
 
-L897:
-	MOVQ   tiles_base+24(FP), SI
+L900:
+	MOVQ        -16(BX), DI
+	LEAQ        (DI)(DI*2), DI
+	LEAQ        (AX)(DI*8), DI
+	MOVQ        (DI), R8
+	CMPQ        8(DI), $+1
+	JEQ         L919
+	LEAQ        (R8)(CX*8), DI
+	VMULPD      (DI), Z0, Z16
+	VMULPD      64(DI), Z1, Z17
+	VMULPD      128(DI), Z2, Z18
+	VMULPD      192(DI), Z3, Z19
+	VFMADD231PD 256(DI), Z4, Z16
+	VFMADD231PD 320(DI), Z5, Z17
+	VFMADD231PD 384(DI), Z6, Z18
+	VFMADD231PD 448(DI), Z7, Z19
+	VFMADD231PD 512(DI), Z8, Z16
+	VFMADD231PD 576(DI), Z9, Z17
+	VFMADD231PD 640(DI), Z10, Z18
+	VFMADD231PD 704(DI), Z11, Z19
+	VFMADD231PD 768(DI), Z12, Z16
+	VFMADD231PD 832(DI), Z13, Z17
+	VFMADD231PD 896(DI), Z14, Z18
+	VFMADD231PD 960(DI), Z15, Z19
+	VADDPD      Z17, Z16, Z16
+	VADDPD      Z19, Z18, Z17
+	VADDPD      Z17, Z16, Z16
+	VCMPPD      $0x04, Z16, Z16, K1
+	KORTESTB    K1, K1
+	JEQ         L920
+	VXORPD      Z16, Z16, Z16
+	VMOVUPD     (DI), Z17
+	VXORPD      Z18, Z18, Z18
+	VCMPPD      $0x04, Z18, Z0, K1
+	VMULPD      Z17, Z0, Z18
+	VMOVAPD.Z   Z18, K1, Z18
+	VXORPD      Z19, Z19, Z19
+	VCMPPD      $0x04, Z19, Z17, K1
+	VMOVAPD.Z   Z18, K1, Z17
+	VADDPD      Z17, Z16, Z16
+	VMOVUPD     64(DI), Z17
+	VXORPD      Z18, Z18, Z18
+	VCMPPD      $0x04, Z18, Z1, K1
+	VMULPD      Z17, Z1, Z18
+	VMOVAPD.Z   Z18, K1, Z18
+	VXORPD      Z19, Z19, Z19
+	VCMPPD      $0x04, Z19, Z17, K1
+	VMOVAPD.Z   Z18, K1, Z17
+	VADDPD      Z17, Z16, Z16
+	VMOVUPD     128(DI), Z17
+	VXORPD      Z18, Z18, Z18
+	VCMPPD      $0x04, Z18, Z2, K1
+	VMULPD      Z17, Z2, Z18
+	VMOVAPD.Z   Z18, K1, Z18
+	VXORPD      Z19, Z19, Z19
+	VCMPPD      $0x04, Z19, Z17, K1
+	VMOVAPD.Z   Z18, K1, Z17
+	VADDPD      Z17, Z16, Z16
+	VMOVUPD     192(DI), Z17
+	VXORPD      Z18, Z18, Z18
+	VCMPPD      $0x04, Z18, Z3, K1
+	VMULPD      Z17, Z3, Z18
+	VMOVAPD.Z   Z18, K1, Z18
+	VXORPD      Z19, Z19, Z19
+	VCMPPD      $0x04, Z19, Z17, K1
+	VMOVAPD.Z   Z18, K1, Z17
+	VADDPD      Z17, Z16, Z16
+	VMOVUPD     256(DI), Z17
+	VXORPD      Z18, Z18, Z18
+	VCMPPD      $0x04, Z18, Z4, K1
+	VMULPD      Z17, Z4, Z18
+	VMOVAPD.Z   Z18, K1, Z18
+	VXORPD      Z19, Z19, Z19
+	VCMPPD      $0x04, Z19, Z17, K1
+	VMOVAPD.Z   Z18, K1, Z17
+	VADDPD      Z17, Z16, Z16
+	VMOVUPD     320(DI), Z17
+	VXORPD      Z18, Z18, Z18
+	VCMPPD      $0x04, Z18, Z5, K1
+	VMULPD      Z17, Z5, Z18
+	VMOVAPD.Z   Z18, K1, Z18
+	VXORPD      Z19, Z19, Z19
+	VCMPPD      $0x04, Z19, Z17, K1
+	VMOVAPD.Z   Z18, K1, Z17
+	VADDPD      Z17, Z16, Z16
+	VMOVUPD     384(DI), Z17
+	VXORPD      Z18, Z18, Z18
+	VCMPPD      $0x04, Z18, Z6, K1
+	VMULPD      Z17, Z6, Z18
+	VMOVAPD.Z   Z18, K1, Z18
+	VXORPD      Z19, Z19, Z19
+	VCMPPD      $0x04, Z19, Z17, K1
+	VMOVAPD.Z   Z18, K1, Z17
+	VADDPD      Z17, Z16, Z16
+	VMOVUPD     448(DI), Z17
+	VXORPD      Z18, Z18, Z18
+	VCMPPD      $0x04, Z18, Z7, K1
+	VMULPD      Z17, Z7, Z18
+	VMOVAPD.Z   Z18, K1, Z18
+	VXORPD      Z19, Z19, Z19
+	VCMPPD      $0x04, Z19, Z17, K1
+	VMOVAPD.Z   Z18, K1, Z17
+	VADDPD      Z17, Z16, Z16
+	VMOVUPD     512(DI), Z17
+	VXORPD      Z18, Z18, Z18
+	VCMPPD      $0x04, Z18, Z8, K1
+	VMULPD      Z17, Z8, Z18
+	VMOVAPD.Z   Z18, K1, Z18
+	VXORPD      Z19, Z19, Z19
+	VCMPPD      $0x04, Z19, Z17, K1
+	VMOVAPD.Z   Z18, K1, Z17
+	VADDPD      Z17, Z16, Z16
+	VMOVUPD     576(DI), Z17
+	VXORPD      Z18, Z18, Z18
+	VCMPPD      $0x04, Z18, Z9, K1
+	VMULPD      Z17, Z9, Z18
+	VMOVAPD.Z   Z18, K1, Z18
+	VXORPD      Z19, Z19, Z19
+	VCMPPD      $0x04, Z19, Z17, K1
+	VMOVAPD.Z   Z18, K1, Z17
+	VADDPD      Z17, Z16, Z16
+	VMOVUPD     640(DI), Z17
+	VXORPD      Z18, Z18, Z18
+	VCMPPD      $0x04, Z18, Z10, K1
+	VMULPD      Z17, Z10, Z18
+	VMOVAPD.Z   Z18, K1, Z18
+	VXORPD      Z19, Z19, Z19
+	VCMPPD      $0x04, Z19, Z17, K1
+	VMOVAPD.Z   Z18, K1, Z17
+	VADDPD      Z17, Z16, Z16
+	VMOVUPD     704(DI), Z17
+	VXORPD      Z18, Z18, Z18
+	VCMPPD      $0x04, Z18, Z11, K1
+	VMULPD      Z17, Z11, Z18
+	VMOVAPD.Z   Z18, K1, Z18
+	VXORPD      Z19, Z19, Z19
+	VCMPPD      $0x04, Z19, Z17, K1
+	VMOVAPD.Z   Z18, K1, Z17
+	VADDPD      Z17, Z16, Z16
+	VMOVUPD     768(DI), Z17
+	VXORPD      Z18, Z18, Z18
+	VCMPPD      $0x04, Z18, Z12, K1
+	VMULPD      Z17, Z12, Z18
+	VMOVAPD.Z   Z18, K1, Z18
+	VXORPD      Z19, Z19, Z19
+	VCMPPD      $0x04, Z19, Z17, K1
+	VMOVAPD.Z   Z18, K1, Z17
+	VADDPD      Z17, Z16, Z16
+	VMOVUPD     832(DI), Z17
+	VXORPD      Z18, Z18, Z18
+	VCMPPD      $0x04, Z18, Z13, K1
+	VMULPD      Z17, Z13, Z18
+	VMOVAPD.Z   Z18, K1, Z18
+	VXORPD      Z19, Z19, Z19
+	VCMPPD      $0x04, Z19, Z17, K1
+	VMOVAPD.Z   Z18, K1, Z17
+	VADDPD      Z17, Z16, Z16
+	VMOVUPD     896(DI), Z17
+	VXORPD      Z18, Z18, Z18
+	VCMPPD      $0x04, Z18, Z14, K1
+	VMULPD      Z17, Z14, Z18
+	VMOVAPD.Z   Z18, K1, Z18
+	VXORPD      Z19, Z19, Z19
+	VCMPPD      $0x04, Z19, Z17, K1
+	VMOVAPD.Z   Z18, K1, Z17
+	VADDPD      Z17, Z16, Z16
+	VMOVUPD     960(DI), Z17
+	VXORPD      Z18, Z18, Z18
+	VCMPPD      $0x04, Z18, Z15, K1
+	VMULPD      Z17, Z15, Z18
+	VMOVAPD.Z   Z18, K1, Z18
+	VXORPD      Z19, Z19, Z19
+	VCMPPD      $0x04, Z19, Z17, K1
+	VMOVAPD.Z   Z18, K1, Z17
+	VADDPD      Z17, Z16, Z16
+
+L920:
+	MOVQ    -8(BX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  (DI), Z16, Z16
+	VMOVUPD Z16, (DI)
+	JMP     L892
+
+L919:
+	VBROADCASTSD (R8), Z16
+	VMULPD       Z16, Z0, Z17
+	VMULPD       Z16, Z1, Z18
+	VMULPD       Z16, Z2, Z19
+	VMULPD       Z16, Z3, Z20
+	VFMADD231PD  Z16, Z4, Z17
+	VFMADD231PD  Z16, Z5, Z18
+	VFMADD231PD  Z16, Z6, Z19
+	VFMADD231PD  Z16, Z7, Z20
+	VFMADD231PD  Z16, Z8, Z17
+	VFMADD231PD  Z16, Z9, Z18
+	VFMADD231PD  Z16, Z10, Z19
+	VFMADD231PD  Z16, Z11, Z20
+	VFMADD231PD  Z16, Z12, Z17
+	VFMADD231PD  Z16, Z13, Z18
+	VFMADD231PD  Z16, Z14, Z19
+	VFMADD231PD  Z16, Z15, Z20
+	VADDPD       Z18, Z17, Z17
+	VADDPD       Z20, Z19, Z18
+	VADDPD       Z18, Z17, Z17
+	VCMPPD       $0x04, Z17, Z17, K1
+	KORTESTB     K1, K1
+	JEQ          L921
+	VXORPD       Z17, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VCMPPD       $0x04, Z18, Z0, K1
+	VMULPD       Z16, Z0, Z18
+	VMOVAPD.Z    Z18, K1, Z18
+	VXORPD       Z19, Z19, Z19
+	VCMPPD       $0x04, Z19, Z16, K1
+	VMOVAPD.Z    Z18, K1, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VCMPPD       $0x04, Z18, Z1, K1
+	VMULPD       Z16, Z1, Z18
+	VMOVAPD.Z    Z18, K1, Z18
+	VXORPD       Z19, Z19, Z19
+	VCMPPD       $0x04, Z19, Z16, K1
+	VMOVAPD.Z    Z18, K1, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VCMPPD       $0x04, Z18, Z2, K1
+	VMULPD       Z16, Z2, Z18
+	VMOVAPD.Z    Z18, K1, Z18
+	VXORPD       Z19, Z19, Z19
+	VCMPPD       $0x04, Z19, Z16, K1
+	VMOVAPD.Z    Z18, K1, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VCMPPD       $0x04, Z18, Z3, K1
+	VMULPD       Z16, Z3, Z18
+	VMOVAPD.Z    Z18, K1, Z18
+	VXORPD       Z19, Z19, Z19
+	VCMPPD       $0x04, Z19, Z16, K1
+	VMOVAPD.Z    Z18, K1, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VCMPPD       $0x04, Z18, Z4, K1
+	VMULPD       Z16, Z4, Z18
+	VMOVAPD.Z    Z18, K1, Z18
+	VXORPD       Z19, Z19, Z19
+	VCMPPD       $0x04, Z19, Z16, K1
+	VMOVAPD.Z    Z18, K1, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VCMPPD       $0x04, Z18, Z5, K1
+	VMULPD       Z16, Z5, Z18
+	VMOVAPD.Z    Z18, K1, Z18
+	VXORPD       Z19, Z19, Z19
+	VCMPPD       $0x04, Z19, Z16, K1
+	VMOVAPD.Z    Z18, K1, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VCMPPD       $0x04, Z18, Z6, K1
+	VMULPD       Z16, Z6, Z18
+	VMOVAPD.Z    Z18, K1, Z18
+	VXORPD       Z19, Z19, Z19
+	VCMPPD       $0x04, Z19, Z16, K1
+	VMOVAPD.Z    Z18, K1, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VCMPPD       $0x04, Z18, Z7, K1
+	VMULPD       Z16, Z7, Z18
+	VMOVAPD.Z    Z18, K1, Z18
+	VXORPD       Z19, Z19, Z19
+	VCMPPD       $0x04, Z19, Z16, K1
+	VMOVAPD.Z    Z18, K1, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VCMPPD       $0x04, Z18, Z8, K1
+	VMULPD       Z16, Z8, Z18
+	VMOVAPD.Z    Z18, K1, Z18
+	VXORPD       Z19, Z19, Z19
+	VCMPPD       $0x04, Z19, Z16, K1
+	VMOVAPD.Z    Z18, K1, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VCMPPD       $0x04, Z18, Z9, K1
+	VMULPD       Z16, Z9, Z18
+	VMOVAPD.Z    Z18, K1, Z18
+	VXORPD       Z19, Z19, Z19
+	VCMPPD       $0x04, Z19, Z16, K1
+	VMOVAPD.Z    Z18, K1, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VCMPPD       $0x04, Z18, Z10, K1
+	VMULPD       Z16, Z10, Z18
+	VMOVAPD.Z    Z18, K1, Z18
+	VXORPD       Z19, Z19, Z19
+	VCMPPD       $0x04, Z19, Z16, K1
+	VMOVAPD.Z    Z18, K1, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VCMPPD       $0x04, Z18, Z11, K1
+	VMULPD       Z16, Z11, Z18
+	VMOVAPD.Z    Z18, K1, Z18
+	VXORPD       Z19, Z19, Z19
+	VCMPPD       $0x04, Z19, Z16, K1
+	VMOVAPD.Z    Z18, K1, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VCMPPD       $0x04, Z18, Z12, K1
+	VMULPD       Z16, Z12, Z18
+	VMOVAPD.Z    Z18, K1, Z18
+	VXORPD       Z19, Z19, Z19
+	VCMPPD       $0x04, Z19, Z16, K1
+	VMOVAPD.Z    Z18, K1, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VCMPPD       $0x04, Z18, Z13, K1
+	VMULPD       Z16, Z13, Z18
+	VMOVAPD.Z    Z18, K1, Z18
+	VXORPD       Z19, Z19, Z19
+	VCMPPD       $0x04, Z19, Z16, K1
+	VMOVAPD.Z    Z18, K1, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VCMPPD       $0x04, Z18, Z14, K1
+	VMULPD       Z16, Z14, Z18
+	VMOVAPD.Z    Z18, K1, Z18
+	VXORPD       Z19, Z19, Z19
+	VCMPPD       $0x04, Z19, Z16, K1
+	VMOVAPD.Z    Z18, K1, Z18
+	VADDPD       Z18, Z17, Z17
+	VXORPD       Z18, Z18, Z18
+	VCMPPD       $0x04, Z18, Z15, K1
+	VMULPD       Z16, Z15, Z18
+	VMOVAPD.Z    Z18, K1, Z18
+	VXORPD       Z19, Z19, Z19
+	VCMPPD       $0x04, Z19, Z16, K1
+	VMOVAPD.Z    Z18, K1, Z16
+	VADDPD       Z16, Z17, Z17
+
+L921:
+	MOVQ    -8(BX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  (DI), Z17, Z16
+	VMOVUPD Z16, (DI)
+	JMP     L892
+
+L901:
+	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
 	JEQ    L922
-	LEAQ   (DI)(AX*8), SI
-	VSUBPD (SI), Z0, Z0
-	VSUBPD 64(SI), Z1, Z1
-	VSUBPD 128(SI), Z2, Z2
-	VSUBPD 192(SI), Z3, Z3
-	VSUBPD 256(SI), Z4, Z4
-	VSUBPD 320(SI), Z5, Z5
-	VSUBPD 384(SI), Z6, Z6
-	VSUBPD 448(SI), Z7, Z7
-	VSUBPD 512(SI), Z8, Z8
-	VSUBPD 576(SI), Z9, Z9
-	VSUBPD 640(SI), Z10, Z10
-	VSUBPD 704(SI), Z11, Z11
-	VSUBPD 768(SI), Z12, Z12
-	VSUBPD 832(SI), Z13, Z13
-	VSUBPD 896(SI), Z14, Z14
-	VSUBPD 960(SI), Z15, Z15
-	JMP    L889
+	LEAQ   (R8)(CX*8), DI
+	VSUBPD (DI), Z0, Z0
+	VSUBPD 64(DI), Z1, Z1
+	VSUBPD 128(DI), Z2, Z2
+	VSUBPD 192(DI), Z3, Z3
+	VSUBPD 256(DI), Z4, Z4
+	VSUBPD 320(DI), Z5, Z5
+	VSUBPD 384(DI), Z6, Z6
+	VSUBPD 448(DI), Z7, Z7
+	VSUBPD 512(DI), Z8, Z8
+	VSUBPD 576(DI), Z9, Z9
+	VSUBPD 640(DI), Z10, Z10
+	VSUBPD 704(DI), Z11, Z11
+	VSUBPD 768(DI), Z12, Z12
+	VSUBPD 832(DI), Z13, Z13
+	VSUBPD 896(DI), Z14, Z14
+	VSUBPD 960(DI), Z15, Z15
+	JMP    L892
 
 L922:
-	VBROADCASTSD (DI), Z16
+	VBROADCASTSD (R8), Z16
 	VSUBPD       Z16, Z0, Z0
 	VSUBPD       Z16, Z1, Z1
 	VSUBPD       Z16, Z2, Z2
@@ -27557,9 +27795,9 @@ L922:
 	VSUBPD       Z16, Z13, Z13
 	VSUBPD       Z16, Z14, Z14
 	VSUBPD       Z16, Z15, Z15
-	JMP          L889
+	JMP          L892
 
-L898:
+L902:
 	VMULPD Z0, Z0, Z0
 	VMULPD Z1, Z1, Z1
 	VMULPD Z2, Z2, Z2
@@ -27576,52 +27814,52 @@ L898:
 	VMULPD Z13, Z13, Z13
 	VMULPD Z14, Z14, Z14
 	VMULPD Z15, Z15, Z15
-	JMP    L889
+	JMP    L892
 
-L899:
-	MOVQ    tiles_base+24(FP), SI
+L903:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
 	JEQ     L923
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Z16
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Z16
 	VSUBPD  Z0, Z16, Z0
-	VMOVUPD 64(SI), Z16
+	VMOVUPD 64(DI), Z16
 	VSUBPD  Z1, Z16, Z1
-	VMOVUPD 128(SI), Z16
+	VMOVUPD 128(DI), Z16
 	VSUBPD  Z2, Z16, Z2
-	VMOVUPD 192(SI), Z16
+	VMOVUPD 192(DI), Z16
 	VSUBPD  Z3, Z16, Z3
-	VMOVUPD 256(SI), Z16
+	VMOVUPD 256(DI), Z16
 	VSUBPD  Z4, Z16, Z4
-	VMOVUPD 320(SI), Z16
+	VMOVUPD 320(DI), Z16
 	VSUBPD  Z5, Z16, Z5
-	VMOVUPD 384(SI), Z16
+	VMOVUPD 384(DI), Z16
 	VSUBPD  Z6, Z16, Z6
-	VMOVUPD 448(SI), Z16
+	VMOVUPD 448(DI), Z16
 	VSUBPD  Z7, Z16, Z7
-	VMOVUPD 512(SI), Z16
+	VMOVUPD 512(DI), Z16
 	VSUBPD  Z8, Z16, Z8
-	VMOVUPD 576(SI), Z16
+	VMOVUPD 576(DI), Z16
 	VSUBPD  Z9, Z16, Z9
-	VMOVUPD 640(SI), Z16
+	VMOVUPD 640(DI), Z16
 	VSUBPD  Z10, Z16, Z10
-	VMOVUPD 704(SI), Z16
+	VMOVUPD 704(DI), Z16
 	VSUBPD  Z11, Z16, Z11
-	VMOVUPD 768(SI), Z16
+	VMOVUPD 768(DI), Z16
 	VSUBPD  Z12, Z16, Z12
-	VMOVUPD 832(SI), Z16
+	VMOVUPD 832(DI), Z16
 	VSUBPD  Z13, Z16, Z13
-	VMOVUPD 896(SI), Z16
+	VMOVUPD 896(DI), Z16
 	VSUBPD  Z14, Z16, Z14
-	VMOVUPD 960(SI), Z16
+	VMOVUPD 960(DI), Z16
 	VSUBPD  Z15, Z16, Z15
-	JMP     L889
+	JMP     L892
 
 L923:
-	VBROADCASTSD (DI), Z16
+	VBROADCASTSD (R8), Z16
 	VSUBPD       Z0, Z16, Z0
 	VSUBPD       Z1, Z16, Z1
 	VSUBPD       Z2, Z16, Z2
@@ -27638,9 +27876,9 @@ L923:
 	VSUBPD       Z13, Z16, Z13
 	VSUBPD       Z14, Z16, Z14
 	VSUBPD       Z15, Z16, Z15
-	JMP          L889
+	JMP          L892
 
-L900:
+L904:
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z0, Z0
 	VXORPD       Z16, Z1, Z1
@@ -27658,52 +27896,52 @@ L900:
 	VXORPD       Z16, Z13, Z13
 	VXORPD       Z16, Z14, Z14
 	VXORPD       Z16, Z15, Z15
-	JMP          L889
+	JMP          L892
 
-L901:
-	MOVQ    tiles_base+24(FP), SI
+L905:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
 	JEQ     L924
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Z16
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Z16
 	VDIVPD  Z0, Z16, Z0
-	VMOVUPD 64(SI), Z16
+	VMOVUPD 64(DI), Z16
 	VDIVPD  Z1, Z16, Z1
-	VMOVUPD 128(SI), Z16
+	VMOVUPD 128(DI), Z16
 	VDIVPD  Z2, Z16, Z2
-	VMOVUPD 192(SI), Z16
+	VMOVUPD 192(DI), Z16
 	VDIVPD  Z3, Z16, Z3
-	VMOVUPD 256(SI), Z16
+	VMOVUPD 256(DI), Z16
 	VDIVPD  Z4, Z16, Z4
-	VMOVUPD 320(SI), Z16
+	VMOVUPD 320(DI), Z16
 	VDIVPD  Z5, Z16, Z5
-	VMOVUPD 384(SI), Z16
+	VMOVUPD 384(DI), Z16
 	VDIVPD  Z6, Z16, Z6
-	VMOVUPD 448(SI), Z16
+	VMOVUPD 448(DI), Z16
 	VDIVPD  Z7, Z16, Z7
-	VMOVUPD 512(SI), Z16
+	VMOVUPD 512(DI), Z16
 	VDIVPD  Z8, Z16, Z8
-	VMOVUPD 576(SI), Z16
+	VMOVUPD 576(DI), Z16
 	VDIVPD  Z9, Z16, Z9
-	VMOVUPD 640(SI), Z16
+	VMOVUPD 640(DI), Z16
 	VDIVPD  Z10, Z16, Z10
-	VMOVUPD 704(SI), Z16
+	VMOVUPD 704(DI), Z16
 	VDIVPD  Z11, Z16, Z11
-	VMOVUPD 768(SI), Z16
+	VMOVUPD 768(DI), Z16
 	VDIVPD  Z12, Z16, Z12
-	VMOVUPD 832(SI), Z16
+	VMOVUPD 832(DI), Z16
 	VDIVPD  Z13, Z16, Z13
-	VMOVUPD 896(SI), Z16
+	VMOVUPD 896(DI), Z16
 	VDIVPD  Z14, Z16, Z14
-	VMOVUPD 960(SI), Z16
+	VMOVUPD 960(DI), Z16
 	VDIVPD  Z15, Z16, Z15
-	JMP     L889
+	JMP     L892
 
 L924:
-	VBROADCASTSD (DI), Z16
+	VBROADCASTSD (R8), Z16
 	VDIVPD       Z0, Z16, Z0
 	VDIVPD       Z1, Z16, Z1
 	VDIVPD       Z2, Z16, Z2
@@ -27720,36 +27958,36 @@ L924:
 	VDIVPD       Z13, Z16, Z13
 	VDIVPD       Z14, Z16, Z14
 	VDIVPD       Z15, Z16, Z15
-	JMP          L889
+	JMP          L892
 
-L902:
-	MOVQ   tiles_base+24(FP), SI
+L906:
+	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
 	JEQ    L925
-	LEAQ   (DI)(AX*8), SI
-	VDIVPD (SI), Z0, Z0
-	VDIVPD 64(SI), Z1, Z1
-	VDIVPD 128(SI), Z2, Z2
-	VDIVPD 192(SI), Z3, Z3
-	VDIVPD 256(SI), Z4, Z4
-	VDIVPD 320(SI), Z5, Z5
-	VDIVPD 384(SI), Z6, Z6
-	VDIVPD 448(SI), Z7, Z7
-	VDIVPD 512(SI), Z8, Z8
-	VDIVPD 576(SI), Z9, Z9
-	VDIVPD 640(SI), Z10, Z10
-	VDIVPD 704(SI), Z11, Z11
-	VDIVPD 768(SI), Z12, Z12
-	VDIVPD 832(SI), Z13, Z13
-	VDIVPD 896(SI), Z14, Z14
-	VDIVPD 960(SI), Z15, Z15
-	JMP    L889
+	LEAQ   (R8)(CX*8), DI
+	VDIVPD (DI), Z0, Z0
+	VDIVPD 64(DI), Z1, Z1
+	VDIVPD 128(DI), Z2, Z2
+	VDIVPD 192(DI), Z3, Z3
+	VDIVPD 256(DI), Z4, Z4
+	VDIVPD 320(DI), Z5, Z5
+	VDIVPD 384(DI), Z6, Z6
+	VDIVPD 448(DI), Z7, Z7
+	VDIVPD 512(DI), Z8, Z8
+	VDIVPD 576(DI), Z9, Z9
+	VDIVPD 640(DI), Z10, Z10
+	VDIVPD 704(DI), Z11, Z11
+	VDIVPD 768(DI), Z12, Z12
+	VDIVPD 832(DI), Z13, Z13
+	VDIVPD 896(DI), Z14, Z14
+	VDIVPD 960(DI), Z15, Z15
+	JMP    L892
 
 L925:
-	VBROADCASTSD (DI), Z16
+	VBROADCASTSD (R8), Z16
 	VDIVPD       Z16, Z0, Z0
 	VDIVPD       Z16, Z1, Z1
 	VDIVPD       Z16, Z2, Z2
@@ -27766,9 +28004,9 @@ L925:
 	VDIVPD       Z16, Z13, Z13
 	VDIVPD       Z16, Z14, Z14
 	VDIVPD       Z16, Z15, Z15
-	JMP          L889
+	JMP          L892
 
-L903:
+L907:
 	VSQRTPD Z0, Z0
 	VSQRTPD Z1, Z1
 	VSQRTPD Z2, Z2
@@ -27785,9 +28023,9 @@ L903:
 	VSQRTPD Z13, Z13
 	VSQRTPD Z14, Z14
 	VSQRTPD Z15, Z15
-	JMP     L889
+	JMP     L892
 
-L904:
+L908:
 	VBROADCASTSD constants<>+88(SB), Z16
 	VANDPD       Z16, Z0, Z0
 	VANDPD       Z16, Z1, Z1
@@ -27805,84 +28043,84 @@ L904:
 	VANDPD       Z16, Z13, Z13
 	VANDPD       Z16, Z14, Z14
 	VANDPD       Z16, Z15, Z15
-	JMP          L889
+	JMP          L892
 
-L905:
-	MOVQ    tiles_base+24(FP), SI
+L909:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
 	JEQ     L926
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Z16
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Z16
 	VMINPD  Z0, Z16, Z17
 	VMINPD  Z16, Z0, Z0
 	VORPD   Z0, Z17, Z0
-	VMOVUPD 64(SI), Z16
+	VMOVUPD 64(DI), Z16
 	VMINPD  Z1, Z16, Z17
 	VMINPD  Z16, Z1, Z1
 	VORPD   Z1, Z17, Z1
-	VMOVUPD 128(SI), Z16
+	VMOVUPD 128(DI), Z16
 	VMINPD  Z2, Z16, Z17
 	VMINPD  Z16, Z2, Z2
 	VORPD   Z2, Z17, Z2
-	VMOVUPD 192(SI), Z16
+	VMOVUPD 192(DI), Z16
 	VMINPD  Z3, Z16, Z17
 	VMINPD  Z16, Z3, Z3
 	VORPD   Z3, Z17, Z3
-	VMOVUPD 256(SI), Z16
+	VMOVUPD 256(DI), Z16
 	VMINPD  Z4, Z16, Z17
 	VMINPD  Z16, Z4, Z4
 	VORPD   Z4, Z17, Z4
-	VMOVUPD 320(SI), Z16
+	VMOVUPD 320(DI), Z16
 	VMINPD  Z5, Z16, Z17
 	VMINPD  Z16, Z5, Z5
 	VORPD   Z5, Z17, Z5
-	VMOVUPD 384(SI), Z16
+	VMOVUPD 384(DI), Z16
 	VMINPD  Z6, Z16, Z17
 	VMINPD  Z16, Z6, Z6
 	VORPD   Z6, Z17, Z6
-	VMOVUPD 448(SI), Z16
+	VMOVUPD 448(DI), Z16
 	VMINPD  Z7, Z16, Z17
 	VMINPD  Z16, Z7, Z7
 	VORPD   Z7, Z17, Z7
-	VMOVUPD 512(SI), Z16
+	VMOVUPD 512(DI), Z16
 	VMINPD  Z8, Z16, Z17
 	VMINPD  Z16, Z8, Z8
 	VORPD   Z8, Z17, Z8
-	VMOVUPD 576(SI), Z16
+	VMOVUPD 576(DI), Z16
 	VMINPD  Z9, Z16, Z17
 	VMINPD  Z16, Z9, Z9
 	VORPD   Z9, Z17, Z9
-	VMOVUPD 640(SI), Z16
+	VMOVUPD 640(DI), Z16
 	VMINPD  Z10, Z16, Z17
 	VMINPD  Z16, Z10, Z10
 	VORPD   Z10, Z17, Z10
-	VMOVUPD 704(SI), Z16
+	VMOVUPD 704(DI), Z16
 	VMINPD  Z11, Z16, Z17
 	VMINPD  Z16, Z11, Z11
 	VORPD   Z11, Z17, Z11
-	VMOVUPD 768(SI), Z16
+	VMOVUPD 768(DI), Z16
 	VMINPD  Z12, Z16, Z17
 	VMINPD  Z16, Z12, Z12
 	VORPD   Z12, Z17, Z12
-	VMOVUPD 832(SI), Z16
+	VMOVUPD 832(DI), Z16
 	VMINPD  Z13, Z16, Z17
 	VMINPD  Z16, Z13, Z13
 	VORPD   Z13, Z17, Z13
-	VMOVUPD 896(SI), Z16
+	VMOVUPD 896(DI), Z16
 	VMINPD  Z14, Z16, Z17
 	VMINPD  Z16, Z14, Z14
 	VORPD   Z14, Z17, Z14
-	VMOVUPD 960(SI), Z16
+	VMOVUPD 960(DI), Z16
 	VMINPD  Z15, Z16, Z17
 	VMINPD  Z16, Z15, Z15
 	VORPD   Z15, Z17, Z15
-	JMP     L889
+	JMP     L892
 
 L926:
-	VBROADCASTSD (DI), Z16
+	VBROADCASTSD (R8), Z16
 	VMINPD       Z0, Z16, Z17
 	VMINPD       Z16, Z0, Z0
 	VORPD        Z0, Z17, Z0
@@ -27931,17 +28169,17 @@ L926:
 	VMINPD       Z15, Z16, Z17
 	VMINPD       Z16, Z15, Z15
 	VORPD        Z15, Z17, Z15
-	JMP          L889
+	JMP          L892
 
-L906:
-	MOVQ         tiles_base+24(FP), SI
+L910:
+	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
+	LEAQ         (AX)(DI*8), DI
+	MOVQ         (DI), R8
+	CMPQ         8(DI), $+1
 	JEQ          L927
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Z16
+	LEAQ         (R8)(CX*8), DI
+	VMOVUPD      (DI), Z16
 	VBROADCASTSD constants<>+72(SB), Z17
 	VXORPD       Z17, Z0, Z0
 	VBROADCASTSD constants<>+72(SB), Z17
@@ -27951,7 +28189,7 @@ L906:
 	VORPD        Z0, Z17, Z0
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z0, Z0
-	VMOVUPD      64(SI), Z16
+	VMOVUPD      64(DI), Z16
 	VBROADCASTSD constants<>+72(SB), Z17
 	VXORPD       Z17, Z1, Z1
 	VBROADCASTSD constants<>+72(SB), Z17
@@ -27961,7 +28199,7 @@ L906:
 	VORPD        Z1, Z17, Z1
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z1, Z1
-	VMOVUPD      128(SI), Z16
+	VMOVUPD      128(DI), Z16
 	VBROADCASTSD constants<>+72(SB), Z17
 	VXORPD       Z17, Z2, Z2
 	VBROADCASTSD constants<>+72(SB), Z17
@@ -27971,7 +28209,7 @@ L906:
 	VORPD        Z2, Z17, Z2
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z2, Z2
-	VMOVUPD      192(SI), Z16
+	VMOVUPD      192(DI), Z16
 	VBROADCASTSD constants<>+72(SB), Z17
 	VXORPD       Z17, Z3, Z3
 	VBROADCASTSD constants<>+72(SB), Z17
@@ -27981,7 +28219,7 @@ L906:
 	VORPD        Z3, Z17, Z3
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z3, Z3
-	VMOVUPD      256(SI), Z16
+	VMOVUPD      256(DI), Z16
 	VBROADCASTSD constants<>+72(SB), Z17
 	VXORPD       Z17, Z4, Z4
 	VBROADCASTSD constants<>+72(SB), Z17
@@ -27991,7 +28229,7 @@ L906:
 	VORPD        Z4, Z17, Z4
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z4, Z4
-	VMOVUPD      320(SI), Z16
+	VMOVUPD      320(DI), Z16
 	VBROADCASTSD constants<>+72(SB), Z17
 	VXORPD       Z17, Z5, Z5
 	VBROADCASTSD constants<>+72(SB), Z17
@@ -28001,7 +28239,7 @@ L906:
 	VORPD        Z5, Z17, Z5
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z5, Z5
-	VMOVUPD      384(SI), Z16
+	VMOVUPD      384(DI), Z16
 	VBROADCASTSD constants<>+72(SB), Z17
 	VXORPD       Z17, Z6, Z6
 	VBROADCASTSD constants<>+72(SB), Z17
@@ -28011,7 +28249,7 @@ L906:
 	VORPD        Z6, Z17, Z6
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z6, Z6
-	VMOVUPD      448(SI), Z16
+	VMOVUPD      448(DI), Z16
 	VBROADCASTSD constants<>+72(SB), Z17
 	VXORPD       Z17, Z7, Z7
 	VBROADCASTSD constants<>+72(SB), Z17
@@ -28021,7 +28259,7 @@ L906:
 	VORPD        Z7, Z17, Z7
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z7, Z7
-	VMOVUPD      512(SI), Z16
+	VMOVUPD      512(DI), Z16
 	VBROADCASTSD constants<>+72(SB), Z17
 	VXORPD       Z17, Z8, Z8
 	VBROADCASTSD constants<>+72(SB), Z17
@@ -28031,7 +28269,7 @@ L906:
 	VORPD        Z8, Z17, Z8
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z8, Z8
-	VMOVUPD      576(SI), Z16
+	VMOVUPD      576(DI), Z16
 	VBROADCASTSD constants<>+72(SB), Z17
 	VXORPD       Z17, Z9, Z9
 	VBROADCASTSD constants<>+72(SB), Z17
@@ -28041,7 +28279,7 @@ L906:
 	VORPD        Z9, Z17, Z9
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z9, Z9
-	VMOVUPD      640(SI), Z16
+	VMOVUPD      640(DI), Z16
 	VBROADCASTSD constants<>+72(SB), Z17
 	VXORPD       Z17, Z10, Z10
 	VBROADCASTSD constants<>+72(SB), Z17
@@ -28051,7 +28289,7 @@ L906:
 	VORPD        Z10, Z17, Z10
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z10, Z10
-	VMOVUPD      704(SI), Z16
+	VMOVUPD      704(DI), Z16
 	VBROADCASTSD constants<>+72(SB), Z17
 	VXORPD       Z17, Z11, Z11
 	VBROADCASTSD constants<>+72(SB), Z17
@@ -28061,7 +28299,7 @@ L906:
 	VORPD        Z11, Z17, Z11
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z11, Z11
-	VMOVUPD      768(SI), Z16
+	VMOVUPD      768(DI), Z16
 	VBROADCASTSD constants<>+72(SB), Z17
 	VXORPD       Z17, Z12, Z12
 	VBROADCASTSD constants<>+72(SB), Z17
@@ -28071,7 +28309,7 @@ L906:
 	VORPD        Z12, Z17, Z12
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z12, Z12
-	VMOVUPD      832(SI), Z16
+	VMOVUPD      832(DI), Z16
 	VBROADCASTSD constants<>+72(SB), Z17
 	VXORPD       Z17, Z13, Z13
 	VBROADCASTSD constants<>+72(SB), Z17
@@ -28081,7 +28319,7 @@ L906:
 	VORPD        Z13, Z17, Z13
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z13, Z13
-	VMOVUPD      896(SI), Z16
+	VMOVUPD      896(DI), Z16
 	VBROADCASTSD constants<>+72(SB), Z17
 	VXORPD       Z17, Z14, Z14
 	VBROADCASTSD constants<>+72(SB), Z17
@@ -28091,7 +28329,7 @@ L906:
 	VORPD        Z14, Z17, Z14
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z14, Z14
-	VMOVUPD      960(SI), Z16
+	VMOVUPD      960(DI), Z16
 	VBROADCASTSD constants<>+72(SB), Z17
 	VXORPD       Z17, Z15, Z15
 	VBROADCASTSD constants<>+72(SB), Z17
@@ -28101,10 +28339,10 @@ L906:
 	VORPD        Z15, Z17, Z15
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z15, Z15
-	JMP          L889
+	JMP          L892
 
 L927:
-	VBROADCASTSD (DI), Z16
+	VBROADCASTSD (R8), Z16
 	VBROADCASTSD constants<>+72(SB), Z17
 	VXORPD       Z17, Z0, Z0
 	VBROADCASTSD constants<>+72(SB), Z17
@@ -28249,84 +28487,84 @@ L927:
 	VORPD        Z15, Z17, Z15
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z15, Z15
-	JMP          L889
+	JMP          L892
 
-L907:
-	MOVQ         tiles_base+24(FP), SI
+L911:
+	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
+	LEAQ         (AX)(DI*8), DI
+	MOVQ         (DI), R8
+	CMPQ         8(DI), $+1
 	JEQ          L928
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Z16
+	LEAQ         (R8)(CX*8), DI
+	VMOVUPD      (DI), Z16
 	VCMPPD       $0x11, Z16, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K1, Z0
-	VMOVUPD      64(SI), Z16
+	VMOVUPD      64(DI), Z16
 	VCMPPD       $0x11, Z16, Z1, K1
 	VBROADCASTSD constants<>+80(SB), Z1
 	VMOVAPD.Z    Z1, K1, Z1
-	VMOVUPD      128(SI), Z16
+	VMOVUPD      128(DI), Z16
 	VCMPPD       $0x11, Z16, Z2, K1
 	VBROADCASTSD constants<>+80(SB), Z2
 	VMOVAPD.Z    Z2, K1, Z2
-	VMOVUPD      192(SI), Z16
+	VMOVUPD      192(DI), Z16
 	VCMPPD       $0x11, Z16, Z3, K1
 	VBROADCASTSD constants<>+80(SB), Z3
 	VMOVAPD.Z    Z3, K1, Z3
-	VMOVUPD      256(SI), Z16
+	VMOVUPD      256(DI), Z16
 	VCMPPD       $0x11, Z16, Z4, K1
 	VBROADCASTSD constants<>+80(SB), Z4
 	VMOVAPD.Z    Z4, K1, Z4
-	VMOVUPD      320(SI), Z16
+	VMOVUPD      320(DI), Z16
 	VCMPPD       $0x11, Z16, Z5, K1
 	VBROADCASTSD constants<>+80(SB), Z5
 	VMOVAPD.Z    Z5, K1, Z5
-	VMOVUPD      384(SI), Z16
+	VMOVUPD      384(DI), Z16
 	VCMPPD       $0x11, Z16, Z6, K1
 	VBROADCASTSD constants<>+80(SB), Z6
 	VMOVAPD.Z    Z6, K1, Z6
-	VMOVUPD      448(SI), Z16
+	VMOVUPD      448(DI), Z16
 	VCMPPD       $0x11, Z16, Z7, K1
 	VBROADCASTSD constants<>+80(SB), Z7
 	VMOVAPD.Z    Z7, K1, Z7
-	VMOVUPD      512(SI), Z16
+	VMOVUPD      512(DI), Z16
 	VCMPPD       $0x11, Z16, Z8, K1
 	VBROADCASTSD constants<>+80(SB), Z8
 	VMOVAPD.Z    Z8, K1, Z8
-	VMOVUPD      576(SI), Z16
+	VMOVUPD      576(DI), Z16
 	VCMPPD       $0x11, Z16, Z9, K1
 	VBROADCASTSD constants<>+80(SB), Z9
 	VMOVAPD.Z    Z9, K1, Z9
-	VMOVUPD      640(SI), Z16
+	VMOVUPD      640(DI), Z16
 	VCMPPD       $0x11, Z16, Z10, K1
 	VBROADCASTSD constants<>+80(SB), Z10
 	VMOVAPD.Z    Z10, K1, Z10
-	VMOVUPD      704(SI), Z16
+	VMOVUPD      704(DI), Z16
 	VCMPPD       $0x11, Z16, Z11, K1
 	VBROADCASTSD constants<>+80(SB), Z11
 	VMOVAPD.Z    Z11, K1, Z11
-	VMOVUPD      768(SI), Z16
+	VMOVUPD      768(DI), Z16
 	VCMPPD       $0x11, Z16, Z12, K1
 	VBROADCASTSD constants<>+80(SB), Z12
 	VMOVAPD.Z    Z12, K1, Z12
-	VMOVUPD      832(SI), Z16
+	VMOVUPD      832(DI), Z16
 	VCMPPD       $0x11, Z16, Z13, K1
 	VBROADCASTSD constants<>+80(SB), Z13
 	VMOVAPD.Z    Z13, K1, Z13
-	VMOVUPD      896(SI), Z16
+	VMOVUPD      896(DI), Z16
 	VCMPPD       $0x11, Z16, Z14, K1
 	VBROADCASTSD constants<>+80(SB), Z14
 	VMOVAPD.Z    Z14, K1, Z14
-	VMOVUPD      960(SI), Z16
+	VMOVUPD      960(DI), Z16
 	VCMPPD       $0x11, Z16, Z15, K1
 	VBROADCASTSD constants<>+80(SB), Z15
 	VMOVAPD.Z    Z15, K1, Z15
-	JMP          L889
+	JMP          L892
 
 L928:
-	VBROADCASTSD (DI), Z16
+	VBROADCASTSD (R8), Z16
 	VCMPPD       $0x11, Z16, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K1, Z0
@@ -28375,113 +28613,106 @@ L928:
 	VCMPPD       $0x11, Z16, Z15, K1
 	VBROADCASTSD constants<>+80(SB), Z15
 	VMOVAPD.Z    Z15, K1, Z15
-	JMP          L889
+	JMP          L892
+
+L893:
+	ADDQ $+128, CX
+	SUBQ $+128, DX
+	JGE  L891
 
 L890:
-	ADDQ $+128, AX
-	SUBQ $+128, CX
-	JGE  L888
-
-L887:
-	ADDQ $+128, CX
-	SUBQ $+64, CX
+	ADDQ $+128, DX
+	SUBQ $+64, DX
 	JLT  L929
 
 L930:
-	VBROADCASTSD constants<>+64(SB), Z7
-	VMOVAPD      Z7, Z0
-	VMOVAPD      Z7, Z1
-	VMOVAPD      Z7, Z2
-	VMOVAPD      Z7, Z3
-	VMOVAPD      Z7, Z4
-	VMOVAPD      Z7, Z5
-	VMOVAPD      Z7, Z6
-	MOVQ         code_base+0(FP), DX
-	MOVQ         code_len+8(FP), BX
+	MOVQ code_base+0(FP), BX
+	MOVQ code_len+8(FP), SI
 
 L931:
-	SUBQ         $+1, BX
+	SUBQ         $+1, SI
 	JLT          L932
-	MOVQ         (DX), SI
-	MOVQ         8(DX), DI
-	ADDQ         $+16, DX
-	CMPQ         SI, $+1
+	ADDQ         $+24, BX
+	MOVQ         -24(BX), DI
+	CMPQ         DI, $+1
 	JEQ          L933
-	CMPQ         SI, $+2
+	CMPQ         DI, $+2
 	JEQ          L934
-	CMPQ         SI, $+3
+	CMPQ         DI, $+3
 	JEQ          L935
-	CMPQ         SI, $+4
+	CMPQ         DI, $+4
 	JEQ          L936
-	CMPQ         SI, $+5
+	CMPQ         DI, $+5
 	JEQ          L937
-	CMPQ         SI, $+6
+	CMPQ         DI, $+6
 	JEQ          L938
-	CMPQ         SI, $+7
+	CMPQ         DI, $+7
 	JEQ          L939
-	CMPQ         SI, $+8
+	CMPQ         DI, $+8
 	JEQ          L940
-	CMPQ         SI, $+9
+	CMPQ         DI, $+9
 	JEQ          L941
-	CMPQ         SI, $+10
+	CMPQ         DI, $+10
 	JEQ          L942
-	CMPQ         SI, $+11
+	CMPQ         DI, $+11
 	JEQ          L943
-	CMPQ         SI, $+12
+	CMPQ         DI, $+12
 	JEQ          L944
-	CMPQ         SI, $+13
+	CMPQ         DI, $+13
 	JEQ          L945
-	CMPQ         SI, $+14
+	CMPQ         DI, $+14
 	JEQ          L946
-	CMPQ         SI, $+15
+	CMPQ         DI, $+15
 	JEQ          L947
-	CMPQ         SI, $+16
+	CMPQ         DI, $+16
 	JEQ          L948
-	CMPQ         SI, $+17
+	CMPQ         DI, $+17
 	JEQ          L949
-	MOVQ         tiles_base+24(FP), SI
-	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
+	CMPQ         DI, $+18
 	JEQ          L950
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Z8
+	MOVQ         -16(BX), DI
+	LEAQ         (DI)(DI*2), DI
+	LEAQ         (AX)(DI*8), DI
+	MOVQ         (DI), R8
+	CMPQ         8(DI), $+1
+	JEQ          L951
+	LEAQ         (R8)(CX*8), DI
+	VMOVUPD      (DI), Z8
 	VCMPPD       $0x12, Z8, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K1, Z0
-	VMOVUPD      64(SI), Z8
+	VMOVUPD      64(DI), Z8
 	VCMPPD       $0x12, Z8, Z1, K1
 	VBROADCASTSD constants<>+80(SB), Z1
 	VMOVAPD.Z    Z1, K1, Z1
-	VMOVUPD      128(SI), Z8
+	VMOVUPD      128(DI), Z8
 	VCMPPD       $0x12, Z8, Z2, K1
 	VBROADCASTSD constants<>+80(SB), Z2
 	VMOVAPD.Z    Z2, K1, Z2
-	VMOVUPD      192(SI), Z8
+	VMOVUPD      192(DI), Z8
 	VCMPPD       $0x12, Z8, Z3, K1
 	VBROADCASTSD constants<>+80(SB), Z3
 	VMOVAPD.Z    Z3, K1, Z3
-	VMOVUPD      256(SI), Z8
+	VMOVUPD      256(DI), Z8
 	VCMPPD       $0x12, Z8, Z4, K1
 	VBROADCASTSD constants<>+80(SB), Z4
 	VMOVAPD.Z    Z4, K1, Z4
-	VMOVUPD      320(SI), Z8
+	VMOVUPD      320(DI), Z8
 	VCMPPD       $0x12, Z8, Z5, K1
 	VBROADCASTSD constants<>+80(SB), Z5
 	VMOVAPD.Z    Z5, K1, Z5
-	VMOVUPD      384(SI), Z8
+	VMOVUPD      384(DI), Z8
 	VCMPPD       $0x12, Z8, Z6, K1
 	VBROADCASTSD constants<>+80(SB), Z6
 	VMOVAPD.Z    Z6, K1, Z6
-	VMOVUPD      448(SI), Z8
+	VMOVUPD      448(DI), Z8
 	VCMPPD       $0x12, Z8, Z7, K1
 	VBROADCASTSD constants<>+80(SB), Z7
 	VMOVAPD.Z    Z7, K1, Z7
 	JMP          L931
 
-L950:
-	VBROADCASTSD (DI), Z8
+L951:
+	VBROADCASTSD (R8), Z8
 	VCMPPD       $0x12, Z8, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K1, Z0
@@ -28509,25 +28740,25 @@ L950:
 	JMP          L931
 
 L933:
-	MOVQ    tiles_base+24(FP), SI
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L951
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Z0
-	VMOVUPD 64(SI), Z1
-	VMOVUPD 128(SI), Z2
-	VMOVUPD 192(SI), Z3
-	VMOVUPD 256(SI), Z4
-	VMOVUPD 320(SI), Z5
-	VMOVUPD 384(SI), Z6
-	VMOVUPD 448(SI), Z7
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L952
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Z0
+	VMOVUPD 64(DI), Z1
+	VMOVUPD 128(DI), Z2
+	VMOVUPD 192(DI), Z3
+	VMOVUPD 256(DI), Z4
+	VMOVUPD 320(DI), Z5
+	VMOVUPD 384(DI), Z6
+	VMOVUPD 448(DI), Z7
 	JMP     L931
 
-L951:
-	VBROADCASTSD (DI), Z7
+L952:
+	VBROADCASTSD (R8), Z7
 	VMOVAPD      Z7, Z0
 	VMOVAPD      Z7, Z1
 	VMOVAPD      Z7, Z2
@@ -28538,41 +28769,41 @@ L951:
 	JMP          L931
 
 L934:
-	MOVQ    tiles_base+24(FP), SI
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), SI
-	LEAQ    (SI)(AX*8), SI
-	VMOVUPD Z0, (SI)
-	VMOVUPD Z1, 64(SI)
-	VMOVUPD Z2, 128(SI)
-	VMOVUPD Z3, 192(SI)
-	VMOVUPD Z4, 256(SI)
-	VMOVUPD Z5, 320(SI)
-	VMOVUPD Z6, 384(SI)
-	VMOVUPD Z7, 448(SI)
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), DI
+	LEAQ    (DI)(CX*8), DI
+	VMOVUPD Z0, (DI)
+	VMOVUPD Z1, 64(DI)
+	VMOVUPD Z2, 128(DI)
+	VMOVUPD Z3, 192(DI)
+	VMOVUPD Z4, 256(DI)
+	VMOVUPD Z5, 320(DI)
+	VMOVUPD Z6, 384(DI)
+	VMOVUPD Z7, 448(DI)
 	JMP     L931
 
 L935:
-	MOVQ   tiles_base+24(FP), SI
+	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L952
-	LEAQ   (DI)(AX*8), SI
-	VMULPD (SI), Z0, Z0
-	VMULPD 64(SI), Z1, Z1
-	VMULPD 128(SI), Z2, Z2
-	VMULPD 192(SI), Z3, Z3
-	VMULPD 256(SI), Z4, Z4
-	VMULPD 320(SI), Z5, Z5
-	VMULPD 384(SI), Z6, Z6
-	VMULPD 448(SI), Z7, Z7
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L953
+	LEAQ   (R8)(CX*8), DI
+	VMULPD (DI), Z0, Z0
+	VMULPD 64(DI), Z1, Z1
+	VMULPD 128(DI), Z2, Z2
+	VMULPD 192(DI), Z3, Z3
+	VMULPD 256(DI), Z4, Z4
+	VMULPD 320(DI), Z5, Z5
+	VMULPD 384(DI), Z6, Z6
+	VMULPD 448(DI), Z7, Z7
 	JMP    L931
 
-L952:
-	VBROADCASTSD (DI), Z8
+L953:
+	VBROADCASTSD (R8), Z8
 	VMULPD       Z8, Z0, Z0
 	VMULPD       Z8, Z1, Z1
 	VMULPD       Z8, Z2, Z2
@@ -28584,269 +28815,206 @@ L952:
 	JMP          L931
 
 L936:
-	MOVQ         tiles_base+24(FP), SI
-	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L953
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Z8
-	VMOVUPD      64(SI), Z9
-	VMOVUPD      128(SI), Z10
-	VMOVUPD      192(SI), Z11
-	VMOVUPD      256(SI), Z12
-	VMOVUPD      320(SI), Z13
-	VMOVUPD      384(SI), Z14
-	VMOVUPD      448(SI), Z15
-	VBROADCASTSD constants<>+64(SB), Z16
-	VFMADD213PD  Z16, Z0, Z8
-	VFMADD213PD  Z16, Z1, Z9
-	VFMADD213PD  Z16, Z2, Z10
-	VFMADD213PD  Z16, Z3, Z11
-	VFMADD213PD  Z16, Z4, Z12
-	VFMADD213PD  Z16, Z5, Z13
-	VFMADD213PD  Z16, Z6, Z14
-	VFMADD213PD  Z16, Z7, Z15
-	VADDPD       Z9, Z8, Z16
-	VADDPD       Z11, Z10, Z17
-	VADDPD       Z17, Z16, Z16
-	VADDPD       Z13, Z12, Z17
-	VADDPD       Z15, Z14, Z18
-	VADDPD       Z18, Z17, Z17
-	VADDPD       Z17, Z16, Z16
-	VCMPPD       $0x04, Z16, Z16, K1
-	KORTESTB     K1, K1
-	JEQ          L955
-	VMOVUPD      (SI), Z8
-	VMOVUPD      64(SI), Z9
-	VMOVUPD      128(SI), Z10
-	VMOVUPD      192(SI), Z11
-	VMOVUPD      256(SI), Z12
-	VMOVUPD      320(SI), Z13
-	VMOVUPD      384(SI), Z14
-	VMOVUPD      448(SI), Z15
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z0, K1
-	VMOVAPD.Z    Z8, K1, Z8
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z8, K1
-	VMULPD       Z8, Z0, Z0
-	VMOVAPD.Z    Z0, K1, Z0
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z1, K1
-	VMOVAPD.Z    Z9, K1, Z8
-	VXORPD       Z9, Z9, Z9
-	VCMPPD       $0x04, Z9, Z8, K1
-	VMULPD       Z8, Z1, Z1
-	VMOVAPD.Z    Z1, K1, Z1
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z2, K1
-	VMOVAPD.Z    Z10, K1, Z8
-	VXORPD       Z9, Z9, Z9
-	VCMPPD       $0x04, Z9, Z8, K1
-	VMULPD       Z8, Z2, Z2
-	VMOVAPD.Z    Z2, K1, Z2
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z3, K1
-	VMOVAPD.Z    Z11, K1, Z8
-	VXORPD       Z9, Z9, Z9
-	VCMPPD       $0x04, Z9, Z8, K1
-	VMULPD       Z8, Z3, Z3
-	VMOVAPD.Z    Z3, K1, Z3
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z4, K1
-	VMOVAPD.Z    Z12, K1, Z8
-	VXORPD       Z9, Z9, Z9
-	VCMPPD       $0x04, Z9, Z8, K1
-	VMULPD       Z8, Z4, Z4
-	VMOVAPD.Z    Z4, K1, Z4
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z5, K1
-	VMOVAPD.Z    Z13, K1, Z8
-	VXORPD       Z9, Z9, Z9
-	VCMPPD       $0x04, Z9, Z8, K1
-	VMULPD       Z8, Z5, Z5
-	VMOVAPD.Z    Z5, K1, Z5
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z6, K1
-	VMOVAPD.Z    Z14, K1, Z8
-	VXORPD       Z9, Z9, Z9
-	VCMPPD       $0x04, Z9, Z8, K1
-	VMULPD       Z8, Z6, Z6
-	VMOVAPD.Z    Z6, K1, Z6
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z7, K1
-	VMOVAPD.Z    Z15, K1, Z8
-	VXORPD       Z9, Z9, Z9
-	VCMPPD       $0x04, Z9, Z8, K1
-	VMULPD       Z8, Z7, Z7
-	VMOVAPD.Z    Z7, K1, Z7
-	JMP          L954
+	MOVQ        -16(BX), DI
+	LEAQ        (DI)(DI*2), DI
+	LEAQ        (AX)(DI*8), DI
+	MOVQ        (DI), R8
+	CMPQ        8(DI), $+1
+	JEQ         L954
+	LEAQ        (R8)(CX*8), DI
+	VMULPD      (DI), Z0, Z8
+	VMULPD      64(DI), Z1, Z9
+	VMULPD      128(DI), Z2, Z10
+	VMULPD      192(DI), Z3, Z11
+	VFMADD231PD 256(DI), Z4, Z8
+	VFMADD231PD 320(DI), Z5, Z9
+	VFMADD231PD 384(DI), Z6, Z10
+	VFMADD231PD 448(DI), Z7, Z11
+	VADDPD      Z9, Z8, Z8
+	VADDPD      Z11, Z10, Z9
+	VADDPD      Z9, Z8, Z8
+	VCMPPD      $0x04, Z8, Z8, K1
+	KORTESTB    K1, K1
+	JEQ         L955
+	VMOVUPD     (DI), Z8
+	VXORPD      Z9, Z9, Z9
+	VCMPPD      $0x04, Z9, Z0, K1
+	VMULPD      Z8, Z0, Z0
+	VMOVAPD.Z   Z0, K1, Z0
+	VXORPD      Z9, Z9, Z9
+	VCMPPD      $0x04, Z9, Z8, K1
+	VMOVAPD.Z   Z0, K1, Z0
+	VMOVUPD     64(DI), Z8
+	VXORPD      Z9, Z9, Z9
+	VCMPPD      $0x04, Z9, Z1, K1
+	VMULPD      Z8, Z1, Z1
+	VMOVAPD.Z   Z1, K1, Z1
+	VXORPD      Z9, Z9, Z9
+	VCMPPD      $0x04, Z9, Z8, K1
+	VMOVAPD.Z   Z1, K1, Z1
+	VMOVUPD     128(DI), Z8
+	VXORPD      Z9, Z9, Z9
+	VCMPPD      $0x04, Z9, Z2, K1
+	VMULPD      Z8, Z2, Z2
+	VMOVAPD.Z   Z2, K1, Z2
+	VXORPD      Z9, Z9, Z9
+	VCMPPD      $0x04, Z9, Z8, K1
+	VMOVAPD.Z   Z2, K1, Z2
+	VMOVUPD     192(DI), Z8
+	VXORPD      Z9, Z9, Z9
+	VCMPPD      $0x04, Z9, Z3, K1
+	VMULPD      Z8, Z3, Z3
+	VMOVAPD.Z   Z3, K1, Z3
+	VXORPD      Z9, Z9, Z9
+	VCMPPD      $0x04, Z9, Z8, K1
+	VMOVAPD.Z   Z3, K1, Z3
+	VMOVUPD     256(DI), Z8
+	VXORPD      Z9, Z9, Z9
+	VCMPPD      $0x04, Z9, Z4, K1
+	VMULPD      Z8, Z4, Z4
+	VMOVAPD.Z   Z4, K1, Z4
+	VXORPD      Z9, Z9, Z9
+	VCMPPD      $0x04, Z9, Z8, K1
+	VMOVAPD.Z   Z4, K1, Z4
+	VMOVUPD     320(DI), Z8
+	VXORPD      Z9, Z9, Z9
+	VCMPPD      $0x04, Z9, Z5, K1
+	VMULPD      Z8, Z5, Z5
+	VMOVAPD.Z   Z5, K1, Z5
+	VXORPD      Z9, Z9, Z9
+	VCMPPD      $0x04, Z9, Z8, K1
+	VMOVAPD.Z   Z5, K1, Z5
+	VMOVUPD     384(DI), Z8
+	VXORPD      Z9, Z9, Z9
+	VCMPPD      $0x04, Z9, Z6, K1
+	VMULPD      Z8, Z6, Z6
+	VMOVAPD.Z   Z6, K1, Z6
+	VXORPD      Z9, Z9, Z9
+	VCMPPD      $0x04, Z9, Z8, K1
+	VMOVAPD.Z   Z6, K1, Z6
+	VMOVUPD     448(DI), Z8
+	VXORPD      Z9, Z9, Z9
+	VCMPPD      $0x04, Z9, Z7, K1
+	VMULPD      Z8, Z7, Z7
+	VMOVAPD.Z   Z7, K1, Z7
+	VXORPD      Z9, Z9, Z9
+	VCMPPD      $0x04, Z9, Z8, K1
+	VMOVAPD.Z   Z7, K1, Z7
+	JMP         L931
 
 L955:
-	VMOVAPD Z8, Z0
-	VMOVAPD Z9, Z1
-	VMOVAPD Z10, Z2
-	VMOVAPD Z11, Z3
-	VMOVAPD Z12, Z4
-	VMOVAPD Z13, Z5
-	VMOVAPD Z14, Z6
-	VMOVAPD Z15, Z7
+	VXORPD      Z8, Z8, Z8
+	VFMADD132PD (DI), Z8, Z0
+	VFMADD132PD 64(DI), Z8, Z1
+	VFMADD132PD 128(DI), Z8, Z2
+	VFMADD132PD 192(DI), Z8, Z3
+	VFMADD132PD 256(DI), Z8, Z4
+	VFMADD132PD 320(DI), Z8, Z5
+	VFMADD132PD 384(DI), Z8, Z6
+	VFMADD132PD 448(DI), Z8, Z7
+	JMP         L931
 
 L954:
-	JMP L931
-
-L953:
-	VBROADCASTSD (DI), Z8
+	VBROADCASTSD (R8), Z8
 	VBROADCASTSD constants<>+88(SB), Z9
-	VANDPD       Z9, Z8, Z8
-	VBROADCASTSD constants<>+136(SB), Z9
-	VCMPPD       $0x11, Z9, Z8, K1
-	VBROADCASTSD constants<>+144(SB), Z9
-	VCMPPD       $0x15, Z9, Z8, K2
+	VANDPD       Z9, Z8, Z9
+	VBROADCASTSD constants<>+136(SB), Z10
+	VCMPPD       $0x11, Z10, Z9, K1
+	VBROADCASTSD constants<>+144(SB), Z10
+	VCMPPD       $0x15, Z10, Z9, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
 	JEQ          L956
-	VBROADCASTSD (DI), Z8
-	VBROADCASTSD (DI), Z9
-	VBROADCASTSD (DI), Z10
-	VBROADCASTSD (DI), Z11
-	VBROADCASTSD (DI), Z12
-	VBROADCASTSD (DI), Z13
-	VBROADCASTSD (DI), Z14
-	VBROADCASTSD (DI), Z15
-	VBROADCASTSD constants<>+64(SB), Z16
-	VFMADD213PD  Z16, Z0, Z8
-	VFMADD213PD  Z16, Z1, Z9
-	VFMADD213PD  Z16, Z2, Z10
-	VFMADD213PD  Z16, Z3, Z11
-	VFMADD213PD  Z16, Z4, Z12
-	VFMADD213PD  Z16, Z5, Z13
-	VFMADD213PD  Z16, Z6, Z14
-	VFMADD213PD  Z16, Z7, Z15
-	VADDPD       Z9, Z8, Z16
-	VADDPD       Z11, Z10, Z17
-	VADDPD       Z17, Z16, Z16
-	VADDPD       Z13, Z12, Z17
-	VADDPD       Z15, Z14, Z18
-	VADDPD       Z18, Z17, Z17
-	VADDPD       Z17, Z16, Z16
-	VCMPPD       $0x04, Z16, Z16, K1
-	KORTESTB     K1, K1
-	JEQ          L958
-	VBROADCASTSD (DI), Z8
-	VBROADCASTSD (DI), Z9
-	VBROADCASTSD (DI), Z10
-	VBROADCASTSD (DI), Z11
-	VBROADCASTSD (DI), Z12
-	VBROADCASTSD (DI), Z13
-	VBROADCASTSD (DI), Z14
-	VBROADCASTSD (DI), Z15
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z0, K1
-	VMOVAPD.Z    Z8, K1, Z8
-	VXORPD       Z16, Z16, Z16
-	VCMPPD       $0x04, Z16, Z8, K1
+	VXORPD       Z9, Z9, Z9
+	VCMPPD       $0x04, Z9, Z0, K1
 	VMULPD       Z8, Z0, Z0
 	VMOVAPD.Z    Z0, K1, Z0
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z1, K1
-	VMOVAPD.Z    Z9, K1, Z8
 	VXORPD       Z9, Z9, Z9
 	VCMPPD       $0x04, Z9, Z8, K1
+	VMOVAPD.Z    Z0, K1, Z0
+	VXORPD       Z9, Z9, Z9
+	VCMPPD       $0x04, Z9, Z1, K1
 	VMULPD       Z8, Z1, Z1
 	VMOVAPD.Z    Z1, K1, Z1
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z2, K1
-	VMOVAPD.Z    Z10, K1, Z8
 	VXORPD       Z9, Z9, Z9
 	VCMPPD       $0x04, Z9, Z8, K1
+	VMOVAPD.Z    Z1, K1, Z1
+	VXORPD       Z9, Z9, Z9
+	VCMPPD       $0x04, Z9, Z2, K1
 	VMULPD       Z8, Z2, Z2
 	VMOVAPD.Z    Z2, K1, Z2
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z3, K1
-	VMOVAPD.Z    Z11, K1, Z8
 	VXORPD       Z9, Z9, Z9
 	VCMPPD       $0x04, Z9, Z8, K1
+	VMOVAPD.Z    Z2, K1, Z2
+	VXORPD       Z9, Z9, Z9
+	VCMPPD       $0x04, Z9, Z3, K1
 	VMULPD       Z8, Z3, Z3
 	VMOVAPD.Z    Z3, K1, Z3
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z4, K1
-	VMOVAPD.Z    Z12, K1, Z8
 	VXORPD       Z9, Z9, Z9
 	VCMPPD       $0x04, Z9, Z8, K1
+	VMOVAPD.Z    Z3, K1, Z3
+	VXORPD       Z9, Z9, Z9
+	VCMPPD       $0x04, Z9, Z4, K1
 	VMULPD       Z8, Z4, Z4
 	VMOVAPD.Z    Z4, K1, Z4
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z5, K1
-	VMOVAPD.Z    Z13, K1, Z8
 	VXORPD       Z9, Z9, Z9
 	VCMPPD       $0x04, Z9, Z8, K1
+	VMOVAPD.Z    Z4, K1, Z4
+	VXORPD       Z9, Z9, Z9
+	VCMPPD       $0x04, Z9, Z5, K1
 	VMULPD       Z8, Z5, Z5
 	VMOVAPD.Z    Z5, K1, Z5
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z6, K1
-	VMOVAPD.Z    Z14, K1, Z8
 	VXORPD       Z9, Z9, Z9
 	VCMPPD       $0x04, Z9, Z8, K1
+	VMOVAPD.Z    Z5, K1, Z5
+	VXORPD       Z9, Z9, Z9
+	VCMPPD       $0x04, Z9, Z6, K1
 	VMULPD       Z8, Z6, Z6
 	VMOVAPD.Z    Z6, K1, Z6
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z7, K1
-	VMOVAPD.Z    Z15, K1, Z8
 	VXORPD       Z9, Z9, Z9
 	VCMPPD       $0x04, Z9, Z8, K1
+	VMOVAPD.Z    Z6, K1, Z6
+	VXORPD       Z9, Z9, Z9
+	VCMPPD       $0x04, Z9, Z7, K1
 	VMULPD       Z8, Z7, Z7
 	VMOVAPD.Z    Z7, K1, Z7
-	JMP          L957
-
-L958:
-	VMOVAPD Z8, Z0
-	VMOVAPD Z9, Z1
-	VMOVAPD Z10, Z2
-	VMOVAPD Z11, Z3
-	VMOVAPD Z12, Z4
-	VMOVAPD Z13, Z5
-	VMOVAPD Z14, Z6
-	VMOVAPD Z15, Z7
-
-L957:
-	JMP L931
-
-L956:
-	VBROADCASTSD (DI), Z8
-	VBROADCASTSD constants<>+64(SB), Z9
-	VFMADD213PD  Z9, Z8, Z0
-	VFMADD213PD  Z9, Z8, Z1
-	VFMADD213PD  Z9, Z8, Z2
-	VFMADD213PD  Z9, Z8, Z3
-	VFMADD213PD  Z9, Z8, Z4
-	VFMADD213PD  Z9, Z8, Z5
-	VFMADD213PD  Z9, Z8, Z6
-	VFMADD213PD  Z9, Z8, Z7
+	VXORPD       Z9, Z9, Z9
+	VCMPPD       $0x04, Z9, Z8, K1
+	VMOVAPD.Z    Z7, K1, Z7
 	JMP          L931
 
+L956:
+	VXORPD      Z9, Z9, Z9
+	VFMADD213PD Z9, Z8, Z0
+	VFMADD213PD Z9, Z8, Z1
+	VFMADD213PD Z9, Z8, Z2
+	VFMADD213PD Z9, Z8, Z3
+	VFMADD213PD Z9, Z8, Z4
+	VFMADD213PD Z9, Z8, Z5
+	VFMADD213PD Z9, Z8, Z6
+	VFMADD213PD Z9, Z8, Z7
+	JMP         L931
+
 L937:
-	MOVQ   tiles_base+24(FP), SI
+	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L959
-	LEAQ   (DI)(AX*8), SI
-	VADDPD (SI), Z0, Z0
-	VADDPD 64(SI), Z1, Z1
-	VADDPD 128(SI), Z2, Z2
-	VADDPD 192(SI), Z3, Z3
-	VADDPD 256(SI), Z4, Z4
-	VADDPD 320(SI), Z5, Z5
-	VADDPD 384(SI), Z6, Z6
-	VADDPD 448(SI), Z7, Z7
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L957
+	LEAQ   (R8)(CX*8), DI
+	VADDPD (DI), Z0, Z0
+	VADDPD 64(DI), Z1, Z1
+	VADDPD 128(DI), Z2, Z2
+	VADDPD 192(DI), Z3, Z3
+	VADDPD 256(DI), Z4, Z4
+	VADDPD 320(DI), Z5, Z5
+	VADDPD 384(DI), Z6, Z6
+	VADDPD 448(DI), Z7, Z7
 	JMP    L931
 
-L959:
-	VBROADCASTSD (DI), Z8
+L957:
+	VBROADCASTSD (R8), Z8
 	VADDPD       Z8, Z0, Z0
 	VADDPD       Z8, Z1, Z1
 	VADDPD       Z8, Z2, Z2
@@ -28858,49 +29026,234 @@ L959:
 	JMP          L931
 
 L938:
-	MOVQ         sums_base+48(FP), SI
-	LEAQ         (SI)(DI*8), SI
-	VADDPD       Z1, Z0, Z8
-	VADDPD       Z3, Z2, Z9
-	VADDPD       Z9, Z8, Z8
-	VADDPD       Z5, Z4, Z9
-	VADDPD       Z7, Z6, Z10
-	VADDPD       Z10, Z9, Z9
-	VADDPD       Z9, Z8, Z8
-	VUNPCKLPD    Z8, Z8, Z9
-	VUNPCKHPD    Z8, Z8, Z8
-	VADDPD       Z8, Z9, Z8
-	VSHUFF64X2   $0x88, Z8, Z8, Z9
-	VSHUFF64X2   $0xdd, Z8, Z8, Z8
-	VADDPD       Z8, Z9, Z8
-	VSHUFF64X2   $0x88, Z8, Z8, Z9
-	VSHUFF64X2   $0xdd, Z8, Z8, Z8
-	VADDPD       Z8, Z9, Z8
-	VBROADCASTSD (SI), Z9
-	VADDPD       Z9, Z8, Z8
-	VMOVSD       X8, (SI)
-	JMP          L931
+	MOVQ    -8(BX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  Z1, Z0, Z8
+	VADDPD  Z3, Z2, Z9
+	VADDPD  Z9, Z8, Z8
+	VADDPD  Z5, Z4, Z9
+	VADDPD  Z7, Z6, Z10
+	VADDPD  Z10, Z9, Z9
+	VADDPD  Z9, Z8, Z8
+	VADDPD  (DI), Z8, Z8
+	VMOVUPD Z8, (DI)
+	JMP     L931
 
 L939:
-	MOVQ   tiles_base+24(FP), SI
-	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L960
-	LEAQ   (DI)(AX*8), SI
-	VSUBPD (SI), Z0, Z0
-	VSUBPD 64(SI), Z1, Z1
-	VSUBPD 128(SI), Z2, Z2
-	VSUBPD 192(SI), Z3, Z3
-	VSUBPD 256(SI), Z4, Z4
-	VSUBPD 320(SI), Z5, Z5
-	VSUBPD 384(SI), Z6, Z6
-	VSUBPD 448(SI), Z7, Z7
-	JMP    L931
+	MOVQ        -16(BX), DI
+	LEAQ        (DI)(DI*2), DI
+	LEAQ        (AX)(DI*8), DI
+	MOVQ        (DI), R8
+	CMPQ        8(DI), $+1
+	JEQ         L958
+	LEAQ        (R8)(CX*8), DI
+	VMULPD      (DI), Z0, Z8
+	VMULPD      64(DI), Z1, Z9
+	VMULPD      128(DI), Z2, Z10
+	VMULPD      192(DI), Z3, Z11
+	VFMADD231PD 256(DI), Z4, Z8
+	VFMADD231PD 320(DI), Z5, Z9
+	VFMADD231PD 384(DI), Z6, Z10
+	VFMADD231PD 448(DI), Z7, Z11
+	VADDPD      Z9, Z8, Z8
+	VADDPD      Z11, Z10, Z9
+	VADDPD      Z9, Z8, Z8
+	VCMPPD      $0x04, Z8, Z8, K1
+	KORTESTB    K1, K1
+	JEQ         L959
+	VXORPD      Z8, Z8, Z8
+	VMOVUPD     (DI), Z9
+	VXORPD      Z10, Z10, Z10
+	VCMPPD      $0x04, Z10, Z0, K1
+	VMULPD      Z9, Z0, Z10
+	VMOVAPD.Z   Z10, K1, Z10
+	VXORPD      Z11, Z11, Z11
+	VCMPPD      $0x04, Z11, Z9, K1
+	VMOVAPD.Z   Z10, K1, Z9
+	VADDPD      Z9, Z8, Z8
+	VMOVUPD     64(DI), Z9
+	VXORPD      Z10, Z10, Z10
+	VCMPPD      $0x04, Z10, Z1, K1
+	VMULPD      Z9, Z1, Z10
+	VMOVAPD.Z   Z10, K1, Z10
+	VXORPD      Z11, Z11, Z11
+	VCMPPD      $0x04, Z11, Z9, K1
+	VMOVAPD.Z   Z10, K1, Z9
+	VADDPD      Z9, Z8, Z8
+	VMOVUPD     128(DI), Z9
+	VXORPD      Z10, Z10, Z10
+	VCMPPD      $0x04, Z10, Z2, K1
+	VMULPD      Z9, Z2, Z10
+	VMOVAPD.Z   Z10, K1, Z10
+	VXORPD      Z11, Z11, Z11
+	VCMPPD      $0x04, Z11, Z9, K1
+	VMOVAPD.Z   Z10, K1, Z9
+	VADDPD      Z9, Z8, Z8
+	VMOVUPD     192(DI), Z9
+	VXORPD      Z10, Z10, Z10
+	VCMPPD      $0x04, Z10, Z3, K1
+	VMULPD      Z9, Z3, Z10
+	VMOVAPD.Z   Z10, K1, Z10
+	VXORPD      Z11, Z11, Z11
+	VCMPPD      $0x04, Z11, Z9, K1
+	VMOVAPD.Z   Z10, K1, Z9
+	VADDPD      Z9, Z8, Z8
+	VMOVUPD     256(DI), Z9
+	VXORPD      Z10, Z10, Z10
+	VCMPPD      $0x04, Z10, Z4, K1
+	VMULPD      Z9, Z4, Z10
+	VMOVAPD.Z   Z10, K1, Z10
+	VXORPD      Z11, Z11, Z11
+	VCMPPD      $0x04, Z11, Z9, K1
+	VMOVAPD.Z   Z10, K1, Z9
+	VADDPD      Z9, Z8, Z8
+	VMOVUPD     320(DI), Z9
+	VXORPD      Z10, Z10, Z10
+	VCMPPD      $0x04, Z10, Z5, K1
+	VMULPD      Z9, Z5, Z10
+	VMOVAPD.Z   Z10, K1, Z10
+	VXORPD      Z11, Z11, Z11
+	VCMPPD      $0x04, Z11, Z9, K1
+	VMOVAPD.Z   Z10, K1, Z9
+	VADDPD      Z9, Z8, Z8
+	VMOVUPD     384(DI), Z9
+	VXORPD      Z10, Z10, Z10
+	VCMPPD      $0x04, Z10, Z6, K1
+	VMULPD      Z9, Z6, Z10
+	VMOVAPD.Z   Z10, K1, Z10
+	VXORPD      Z11, Z11, Z11
+	VCMPPD      $0x04, Z11, Z9, K1
+	VMOVAPD.Z   Z10, K1, Z9
+	VADDPD      Z9, Z8, Z8
+	VMOVUPD     448(DI), Z9
+	VXORPD      Z10, Z10, Z10
+	VCMPPD      $0x04, Z10, Z7, K1
+	VMULPD      Z9, Z7, Z10
+	VMOVAPD.Z   Z10, K1, Z10
+	VXORPD      Z11, Z11, Z11
+	VCMPPD      $0x04, Z11, Z9, K1
+	VMOVAPD.Z   Z10, K1, Z9
+	VADDPD      Z9, Z8, Z8
+
+L959:
+	MOVQ    -8(BX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  (DI), Z8, Z8
+	VMOVUPD Z8, (DI)
+	JMP     L931
+
+L958:
+	VBROADCASTSD (R8), Z8
+	VMULPD       Z8, Z0, Z9
+	VMULPD       Z8, Z1, Z10
+	VMULPD       Z8, Z2, Z11
+	VMULPD       Z8, Z3, Z12
+	VFMADD231PD  Z8, Z4, Z9
+	VFMADD231PD  Z8, Z5, Z10
+	VFMADD231PD  Z8, Z6, Z11
+	VFMADD231PD  Z8, Z7, Z12
+	VADDPD       Z10, Z9, Z9
+	VADDPD       Z12, Z11, Z10
+	VADDPD       Z10, Z9, Z9
+	VCMPPD       $0x04, Z9, Z9, K1
+	KORTESTB     K1, K1
+	JEQ          L960
+	VXORPD       Z9, Z9, Z9
+	VXORPD       Z10, Z10, Z10
+	VCMPPD       $0x04, Z10, Z0, K1
+	VMULPD       Z8, Z0, Z10
+	VMOVAPD.Z    Z10, K1, Z10
+	VXORPD       Z11, Z11, Z11
+	VCMPPD       $0x04, Z11, Z8, K1
+	VMOVAPD.Z    Z10, K1, Z10
+	VADDPD       Z10, Z9, Z9
+	VXORPD       Z10, Z10, Z10
+	VCMPPD       $0x04, Z10, Z1, K1
+	VMULPD       Z8, Z1, Z10
+	VMOVAPD.Z    Z10, K1, Z10
+	VXORPD       Z11, Z11, Z11
+	VCMPPD       $0x04, Z11, Z8, K1
+	VMOVAPD.Z    Z10, K1, Z10
+	VADDPD       Z10, Z9, Z9
+	VXORPD       Z10, Z10, Z10
+	VCMPPD       $0x04, Z10, Z2, K1
+	VMULPD       Z8, Z2, Z10
+	VMOVAPD.Z    Z10, K1, Z10
+	VXORPD       Z11, Z11, Z11
+	VCMPPD       $0x04, Z11, Z8, K1
+	VMOVAPD.Z    Z10, K1, Z10
+	VADDPD       Z10, Z9, Z9
+	VXORPD       Z10, Z10, Z10
+	VCMPPD       $0x04, Z10, Z3, K1
+	VMULPD       Z8, Z3, Z10
+	VMOVAPD.Z    Z10, K1, Z10
+	VXORPD       Z11, Z11, Z11
+	VCMPPD       $0x04, Z11, Z8, K1
+	VMOVAPD.Z    Z10, K1, Z10
+	VADDPD       Z10, Z9, Z9
+	VXORPD       Z10, Z10, Z10
+	VCMPPD       $0x04, Z10, Z4, K1
+	VMULPD       Z8, Z4, Z10
+	VMOVAPD.Z    Z10, K1, Z10
+	VXORPD       Z11, Z11, Z11
+	VCMPPD       $0x04, Z11, Z8, K1
+	VMOVAPD.Z    Z10, K1, Z10
+	VADDPD       Z10, Z9, Z9
+	VXORPD       Z10, Z10, Z10
+	VCMPPD       $0x04, Z10, Z5, K1
+	VMULPD       Z8, Z5, Z10
+	VMOVAPD.Z    Z10, K1, Z10
+	VXORPD       Z11, Z11, Z11
+	VCMPPD       $0x04, Z11, Z8, K1
+	VMOVAPD.Z    Z10, K1, Z10
+	VADDPD       Z10, Z9, Z9
+	VXORPD       Z10, Z10, Z10
+	VCMPPD       $0x04, Z10, Z6, K1
+	VMULPD       Z8, Z6, Z10
+	VMOVAPD.Z    Z10, K1, Z10
+	VXORPD       Z11, Z11, Z11
+	VCMPPD       $0x04, Z11, Z8, K1
+	VMOVAPD.Z    Z10, K1, Z10
+	VADDPD       Z10, Z9, Z9
+	VXORPD       Z10, Z10, Z10
+	VCMPPD       $0x04, Z10, Z7, K1
+	VMULPD       Z8, Z7, Z10
+	VMOVAPD.Z    Z10, K1, Z10
+	VXORPD       Z11, Z11, Z11
+	VCMPPD       $0x04, Z11, Z8, K1
+	VMOVAPD.Z    Z10, K1, Z8
+	VADDPD       Z8, Z9, Z9
 
 L960:
-	VBROADCASTSD (DI), Z8
+	MOVQ    -8(BX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  (DI), Z9, Z8
+	VMOVUPD Z8, (DI)
+	JMP     L931
+
+L940:
+	MOVQ   -16(BX), DI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L961
+	LEAQ   (R8)(CX*8), DI
+	VSUBPD (DI), Z0, Z0
+	VSUBPD 64(DI), Z1, Z1
+	VSUBPD 128(DI), Z2, Z2
+	VSUBPD 192(DI), Z3, Z3
+	VSUBPD 256(DI), Z4, Z4
+	VSUBPD 320(DI), Z5, Z5
+	VSUBPD 384(DI), Z6, Z6
+	VSUBPD 448(DI), Z7, Z7
+	JMP    L931
+
+L961:
+	VBROADCASTSD (R8), Z8
 	VSUBPD       Z8, Z0, Z0
 	VSUBPD       Z8, Z1, Z1
 	VSUBPD       Z8, Z2, Z2
@@ -28911,7 +29264,7 @@ L960:
 	VSUBPD       Z8, Z7, Z7
 	JMP          L931
 
-L940:
+L941:
 	VMULPD Z0, Z0, Z0
 	VMULPD Z1, Z1, Z1
 	VMULPD Z2, Z2, Z2
@@ -28922,34 +29275,34 @@ L940:
 	VMULPD Z7, Z7, Z7
 	JMP    L931
 
-L941:
-	MOVQ    tiles_base+24(FP), SI
+L942:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L961
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Z8
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L962
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Z8
 	VSUBPD  Z0, Z8, Z0
-	VMOVUPD 64(SI), Z8
+	VMOVUPD 64(DI), Z8
 	VSUBPD  Z1, Z8, Z1
-	VMOVUPD 128(SI), Z8
+	VMOVUPD 128(DI), Z8
 	VSUBPD  Z2, Z8, Z2
-	VMOVUPD 192(SI), Z8
+	VMOVUPD 192(DI), Z8
 	VSUBPD  Z3, Z8, Z3
-	VMOVUPD 256(SI), Z8
+	VMOVUPD 256(DI), Z8
 	VSUBPD  Z4, Z8, Z4
-	VMOVUPD 320(SI), Z8
+	VMOVUPD 320(DI), Z8
 	VSUBPD  Z5, Z8, Z5
-	VMOVUPD 384(SI), Z8
+	VMOVUPD 384(DI), Z8
 	VSUBPD  Z6, Z8, Z6
-	VMOVUPD 448(SI), Z8
+	VMOVUPD 448(DI), Z8
 	VSUBPD  Z7, Z8, Z7
 	JMP     L931
 
-L961:
-	VBROADCASTSD (DI), Z8
+L962:
+	VBROADCASTSD (R8), Z8
 	VSUBPD       Z0, Z8, Z0
 	VSUBPD       Z1, Z8, Z1
 	VSUBPD       Z2, Z8, Z2
@@ -28960,7 +29313,7 @@ L961:
 	VSUBPD       Z7, Z8, Z7
 	JMP          L931
 
-L942:
+L943:
 	VBROADCASTSD constants<>+72(SB), Z8
 	VXORPD       Z8, Z0, Z0
 	VXORPD       Z8, Z1, Z1
@@ -28972,34 +29325,34 @@ L942:
 	VXORPD       Z8, Z7, Z7
 	JMP          L931
 
-L943:
-	MOVQ    tiles_base+24(FP), SI
+L944:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L962
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Z8
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L963
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Z8
 	VDIVPD  Z0, Z8, Z0
-	VMOVUPD 64(SI), Z8
+	VMOVUPD 64(DI), Z8
 	VDIVPD  Z1, Z8, Z1
-	VMOVUPD 128(SI), Z8
+	VMOVUPD 128(DI), Z8
 	VDIVPD  Z2, Z8, Z2
-	VMOVUPD 192(SI), Z8
+	VMOVUPD 192(DI), Z8
 	VDIVPD  Z3, Z8, Z3
-	VMOVUPD 256(SI), Z8
+	VMOVUPD 256(DI), Z8
 	VDIVPD  Z4, Z8, Z4
-	VMOVUPD 320(SI), Z8
+	VMOVUPD 320(DI), Z8
 	VDIVPD  Z5, Z8, Z5
-	VMOVUPD 384(SI), Z8
+	VMOVUPD 384(DI), Z8
 	VDIVPD  Z6, Z8, Z6
-	VMOVUPD 448(SI), Z8
+	VMOVUPD 448(DI), Z8
 	VDIVPD  Z7, Z8, Z7
 	JMP     L931
 
-L962:
-	VBROADCASTSD (DI), Z8
+L963:
+	VBROADCASTSD (R8), Z8
 	VDIVPD       Z0, Z8, Z0
 	VDIVPD       Z1, Z8, Z1
 	VDIVPD       Z2, Z8, Z2
@@ -29010,26 +29363,26 @@ L962:
 	VDIVPD       Z7, Z8, Z7
 	JMP          L931
 
-L944:
-	MOVQ   tiles_base+24(FP), SI
+L945:
+	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L963
-	LEAQ   (DI)(AX*8), SI
-	VDIVPD (SI), Z0, Z0
-	VDIVPD 64(SI), Z1, Z1
-	VDIVPD 128(SI), Z2, Z2
-	VDIVPD 192(SI), Z3, Z3
-	VDIVPD 256(SI), Z4, Z4
-	VDIVPD 320(SI), Z5, Z5
-	VDIVPD 384(SI), Z6, Z6
-	VDIVPD 448(SI), Z7, Z7
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L964
+	LEAQ   (R8)(CX*8), DI
+	VDIVPD (DI), Z0, Z0
+	VDIVPD 64(DI), Z1, Z1
+	VDIVPD 128(DI), Z2, Z2
+	VDIVPD 192(DI), Z3, Z3
+	VDIVPD 256(DI), Z4, Z4
+	VDIVPD 320(DI), Z5, Z5
+	VDIVPD 384(DI), Z6, Z6
+	VDIVPD 448(DI), Z7, Z7
 	JMP    L931
 
-L963:
-	VBROADCASTSD (DI), Z8
+L964:
+	VBROADCASTSD (R8), Z8
 	VDIVPD       Z8, Z0, Z0
 	VDIVPD       Z8, Z1, Z1
 	VDIVPD       Z8, Z2, Z2
@@ -29040,7 +29393,7 @@ L963:
 	VDIVPD       Z8, Z7, Z7
 	JMP          L931
 
-L945:
+L946:
 	VSQRTPD Z0, Z0
 	VSQRTPD Z1, Z1
 	VSQRTPD Z2, Z2
@@ -29051,7 +29404,7 @@ L945:
 	VSQRTPD Z7, Z7
 	JMP     L931
 
-L946:
+L947:
 	VBROADCASTSD constants<>+88(SB), Z8
 	VANDPD       Z8, Z0, Z0
 	VANDPD       Z8, Z1, Z1
@@ -29063,50 +29416,50 @@ L946:
 	VANDPD       Z8, Z7, Z7
 	JMP          L931
 
-L947:
-	MOVQ    tiles_base+24(FP), SI
+L948:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L964
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Z8
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L965
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Z8
 	VMINPD  Z0, Z8, Z9
 	VMINPD  Z8, Z0, Z0
 	VORPD   Z0, Z9, Z0
-	VMOVUPD 64(SI), Z8
+	VMOVUPD 64(DI), Z8
 	VMINPD  Z1, Z8, Z9
 	VMINPD  Z8, Z1, Z1
 	VORPD   Z1, Z9, Z1
-	VMOVUPD 128(SI), Z8
+	VMOVUPD 128(DI), Z8
 	VMINPD  Z2, Z8, Z9
 	VMINPD  Z8, Z2, Z2
 	VORPD   Z2, Z9, Z2
-	VMOVUPD 192(SI), Z8
+	VMOVUPD 192(DI), Z8
 	VMINPD  Z3, Z8, Z9
 	VMINPD  Z8, Z3, Z3
 	VORPD   Z3, Z9, Z3
-	VMOVUPD 256(SI), Z8
+	VMOVUPD 256(DI), Z8
 	VMINPD  Z4, Z8, Z9
 	VMINPD  Z8, Z4, Z4
 	VORPD   Z4, Z9, Z4
-	VMOVUPD 320(SI), Z8
+	VMOVUPD 320(DI), Z8
 	VMINPD  Z5, Z8, Z9
 	VMINPD  Z8, Z5, Z5
 	VORPD   Z5, Z9, Z5
-	VMOVUPD 384(SI), Z8
+	VMOVUPD 384(DI), Z8
 	VMINPD  Z6, Z8, Z9
 	VMINPD  Z8, Z6, Z6
 	VORPD   Z6, Z9, Z6
-	VMOVUPD 448(SI), Z8
+	VMOVUPD 448(DI), Z8
 	VMINPD  Z7, Z8, Z9
 	VMINPD  Z8, Z7, Z7
 	VORPD   Z7, Z9, Z7
 	JMP     L931
 
-L964:
-	VBROADCASTSD (DI), Z8
+L965:
+	VBROADCASTSD (R8), Z8
 	VMINPD       Z0, Z8, Z9
 	VMINPD       Z8, Z0, Z0
 	VORPD        Z0, Z9, Z0
@@ -29133,15 +29486,15 @@ L964:
 	VORPD        Z7, Z9, Z7
 	JMP          L931
 
-L948:
-	MOVQ         tiles_base+24(FP), SI
+L949:
+	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L965
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Z8
+	LEAQ         (AX)(DI*8), DI
+	MOVQ         (DI), R8
+	CMPQ         8(DI), $+1
+	JEQ          L966
+	LEAQ         (R8)(CX*8), DI
+	VMOVUPD      (DI), Z8
 	VBROADCASTSD constants<>+72(SB), Z9
 	VXORPD       Z9, Z0, Z0
 	VBROADCASTSD constants<>+72(SB), Z9
@@ -29151,7 +29504,7 @@ L948:
 	VORPD        Z0, Z9, Z0
 	VBROADCASTSD constants<>+72(SB), Z8
 	VXORPD       Z8, Z0, Z0
-	VMOVUPD      64(SI), Z8
+	VMOVUPD      64(DI), Z8
 	VBROADCASTSD constants<>+72(SB), Z9
 	VXORPD       Z9, Z1, Z1
 	VBROADCASTSD constants<>+72(SB), Z9
@@ -29161,7 +29514,7 @@ L948:
 	VORPD        Z1, Z9, Z1
 	VBROADCASTSD constants<>+72(SB), Z8
 	VXORPD       Z8, Z1, Z1
-	VMOVUPD      128(SI), Z8
+	VMOVUPD      128(DI), Z8
 	VBROADCASTSD constants<>+72(SB), Z9
 	VXORPD       Z9, Z2, Z2
 	VBROADCASTSD constants<>+72(SB), Z9
@@ -29171,7 +29524,7 @@ L948:
 	VORPD        Z2, Z9, Z2
 	VBROADCASTSD constants<>+72(SB), Z8
 	VXORPD       Z8, Z2, Z2
-	VMOVUPD      192(SI), Z8
+	VMOVUPD      192(DI), Z8
 	VBROADCASTSD constants<>+72(SB), Z9
 	VXORPD       Z9, Z3, Z3
 	VBROADCASTSD constants<>+72(SB), Z9
@@ -29181,7 +29534,7 @@ L948:
 	VORPD        Z3, Z9, Z3
 	VBROADCASTSD constants<>+72(SB), Z8
 	VXORPD       Z8, Z3, Z3
-	VMOVUPD      256(SI), Z8
+	VMOVUPD      256(DI), Z8
 	VBROADCASTSD constants<>+72(SB), Z9
 	VXORPD       Z9, Z4, Z4
 	VBROADCASTSD constants<>+72(SB), Z9
@@ -29191,7 +29544,7 @@ L948:
 	VORPD        Z4, Z9, Z4
 	VBROADCASTSD constants<>+72(SB), Z8
 	VXORPD       Z8, Z4, Z4
-	VMOVUPD      320(SI), Z8
+	VMOVUPD      320(DI), Z8
 	VBROADCASTSD constants<>+72(SB), Z9
 	VXORPD       Z9, Z5, Z5
 	VBROADCASTSD constants<>+72(SB), Z9
@@ -29201,7 +29554,7 @@ L948:
 	VORPD        Z5, Z9, Z5
 	VBROADCASTSD constants<>+72(SB), Z8
 	VXORPD       Z8, Z5, Z5
-	VMOVUPD      384(SI), Z8
+	VMOVUPD      384(DI), Z8
 	VBROADCASTSD constants<>+72(SB), Z9
 	VXORPD       Z9, Z6, Z6
 	VBROADCASTSD constants<>+72(SB), Z9
@@ -29211,7 +29564,7 @@ L948:
 	VORPD        Z6, Z9, Z6
 	VBROADCASTSD constants<>+72(SB), Z8
 	VXORPD       Z8, Z6, Z6
-	VMOVUPD      448(SI), Z8
+	VMOVUPD      448(DI), Z8
 	VBROADCASTSD constants<>+72(SB), Z9
 	VXORPD       Z9, Z7, Z7
 	VBROADCASTSD constants<>+72(SB), Z9
@@ -29223,8 +29576,8 @@ L948:
 	VXORPD       Z8, Z7, Z7
 	JMP          L931
 
-L965:
-	VBROADCASTSD (DI), Z8
+L966:
+	VBROADCASTSD (R8), Z8
 	VBROADCASTSD constants<>+72(SB), Z9
 	VXORPD       Z9, Z0, Z0
 	VBROADCASTSD constants<>+72(SB), Z9
@@ -29299,50 +29652,50 @@ L965:
 	VXORPD       Z8, Z7, Z7
 	JMP          L931
 
-L949:
-	MOVQ         tiles_base+24(FP), SI
+L950:
+	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L966
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Z8
+	LEAQ         (AX)(DI*8), DI
+	MOVQ         (DI), R8
+	CMPQ         8(DI), $+1
+	JEQ          L967
+	LEAQ         (R8)(CX*8), DI
+	VMOVUPD      (DI), Z8
 	VCMPPD       $0x11, Z8, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K1, Z0
-	VMOVUPD      64(SI), Z8
+	VMOVUPD      64(DI), Z8
 	VCMPPD       $0x11, Z8, Z1, K1
 	VBROADCASTSD constants<>+80(SB), Z1
 	VMOVAPD.Z    Z1, K1, Z1
-	VMOVUPD      128(SI), Z8
+	VMOVUPD      128(DI), Z8
 	VCMPPD       $0x11, Z8, Z2, K1
 	VBROADCASTSD constants<>+80(SB), Z2
 	VMOVAPD.Z    Z2, K1, Z2
-	VMOVUPD      192(SI), Z8
+	VMOVUPD      192(DI), Z8
 	VCMPPD       $0x11, Z8, Z3, K1
 	VBROADCASTSD constants<>+80(SB), Z3
 	VMOVAPD.Z    Z3, K1, Z3
-	VMOVUPD      256(SI), Z8
+	VMOVUPD      256(DI), Z8
 	VCMPPD       $0x11, Z8, Z4, K1
 	VBROADCASTSD constants<>+80(SB), Z4
 	VMOVAPD.Z    Z4, K1, Z4
-	VMOVUPD      320(SI), Z8
+	VMOVUPD      320(DI), Z8
 	VCMPPD       $0x11, Z8, Z5, K1
 	VBROADCASTSD constants<>+80(SB), Z5
 	VMOVAPD.Z    Z5, K1, Z5
-	VMOVUPD      384(SI), Z8
+	VMOVUPD      384(DI), Z8
 	VCMPPD       $0x11, Z8, Z6, K1
 	VBROADCASTSD constants<>+80(SB), Z6
 	VMOVAPD.Z    Z6, K1, Z6
-	VMOVUPD      448(SI), Z8
+	VMOVUPD      448(DI), Z8
 	VCMPPD       $0x11, Z8, Z7, K1
 	VBROADCASTSD constants<>+80(SB), Z7
 	VMOVAPD.Z    Z7, K1, Z7
 	JMP          L931
 
-L966:
-	VBROADCASTSD (DI), Z8
+L967:
+	VBROADCASTSD (R8), Z8
 	VCMPPD       $0x11, Z8, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K1, Z0
@@ -29370,90 +29723,87 @@ L966:
 	JMP          L931
 
 L932:
-	ADDQ $+64, AX
-	SUBQ $+64, CX
+	ADDQ $+64, CX
+	SUBQ $+64, DX
 	JGE  L930
 
 L929:
-	ADDQ $+64, CX
-	SUBQ $+32, CX
-	JLT  L967
-
-L968:
-	VBROADCASTSD constants<>+64(SB), Z3
-	VMOVAPD      Z3, Z0
-	VMOVAPD      Z3, Z1
-	VMOVAPD      Z3, Z2
-	MOVQ         code_base+0(FP), DX
-	MOVQ         code_len+8(FP), BX
+	ADDQ $+64, DX
+	SUBQ $+32, DX
+	JLT  L968
 
 L969:
-	SUBQ         $+1, BX
-	JLT          L970
-	MOVQ         (DX), SI
-	MOVQ         8(DX), DI
-	ADDQ         $+16, DX
-	CMPQ         SI, $+1
-	JEQ          L971
-	CMPQ         SI, $+2
+	MOVQ code_base+0(FP), BX
+	MOVQ code_len+8(FP), SI
+
+L970:
+	SUBQ         $+1, SI
+	JLT          L971
+	ADDQ         $+24, BX
+	MOVQ         -24(BX), DI
+	CMPQ         DI, $+1
 	JEQ          L972
-	CMPQ         SI, $+3
+	CMPQ         DI, $+2
 	JEQ          L973
-	CMPQ         SI, $+4
+	CMPQ         DI, $+3
 	JEQ          L974
-	CMPQ         SI, $+5
+	CMPQ         DI, $+4
 	JEQ          L975
-	CMPQ         SI, $+6
+	CMPQ         DI, $+5
 	JEQ          L976
-	CMPQ         SI, $+7
+	CMPQ         DI, $+6
 	JEQ          L977
-	CMPQ         SI, $+8
+	CMPQ         DI, $+7
 	JEQ          L978
-	CMPQ         SI, $+9
+	CMPQ         DI, $+8
 	JEQ          L979
-	CMPQ         SI, $+10
+	CMPQ         DI, $+9
 	JEQ          L980
-	CMPQ         SI, $+11
+	CMPQ         DI, $+10
 	JEQ          L981
-	CMPQ         SI, $+12
+	CMPQ         DI, $+11
 	JEQ          L982
-	CMPQ         SI, $+13
+	CMPQ         DI, $+12
 	JEQ          L983
-	CMPQ         SI, $+14
+	CMPQ         DI, $+13
 	JEQ          L984
-	CMPQ         SI, $+15
+	CMPQ         DI, $+14
 	JEQ          L985
-	CMPQ         SI, $+16
+	CMPQ         DI, $+15
 	JEQ          L986
-	CMPQ         SI, $+17
+	CMPQ         DI, $+16
 	JEQ          L987
-	MOVQ         tiles_base+24(FP), SI
-	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
+	CMPQ         DI, $+17
 	JEQ          L988
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Z4
+	CMPQ         DI, $+18
+	JEQ          L989
+	MOVQ         -16(BX), DI
+	LEAQ         (DI)(DI*2), DI
+	LEAQ         (AX)(DI*8), DI
+	MOVQ         (DI), R8
+	CMPQ         8(DI), $+1
+	JEQ          L990
+	LEAQ         (R8)(CX*8), DI
+	VMOVUPD      (DI), Z4
 	VCMPPD       $0x12, Z4, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K1, Z0
-	VMOVUPD      64(SI), Z4
+	VMOVUPD      64(DI), Z4
 	VCMPPD       $0x12, Z4, Z1, K1
 	VBROADCASTSD constants<>+80(SB), Z1
 	VMOVAPD.Z    Z1, K1, Z1
-	VMOVUPD      128(SI), Z4
+	VMOVUPD      128(DI), Z4
 	VCMPPD       $0x12, Z4, Z2, K1
 	VBROADCASTSD constants<>+80(SB), Z2
 	VMOVAPD.Z    Z2, K1, Z2
-	VMOVUPD      192(SI), Z4
+	VMOVUPD      192(DI), Z4
 	VCMPPD       $0x12, Z4, Z3, K1
 	VBROADCASTSD constants<>+80(SB), Z3
 	VMOVAPD.Z    Z3, K1, Z3
-	JMP          L969
+	JMP          L970
 
-L988:
-	VBROADCASTSD (DI), Z4
+L990:
+	VBROADCASTSD (R8), Z4
 	VCMPPD       $0x12, Z4, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K1, Z0
@@ -29466,403 +29816,477 @@ L988:
 	VCMPPD       $0x12, Z4, Z3, K1
 	VBROADCASTSD constants<>+80(SB), Z3
 	VMOVAPD.Z    Z3, K1, Z3
-	JMP          L969
+	JMP          L970
 
-L971:
-	MOVQ    tiles_base+24(FP), SI
+L972:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L989
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Z0
-	VMOVUPD 64(SI), Z1
-	VMOVUPD 128(SI), Z2
-	VMOVUPD 192(SI), Z3
-	JMP     L969
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L991
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Z0
+	VMOVUPD 64(DI), Z1
+	VMOVUPD 128(DI), Z2
+	VMOVUPD 192(DI), Z3
+	JMP     L970
 
-L989:
-	VBROADCASTSD (DI), Z3
+L991:
+	VBROADCASTSD (R8), Z3
 	VMOVAPD      Z3, Z0
 	VMOVAPD      Z3, Z1
 	VMOVAPD      Z3, Z2
-	JMP          L969
-
-L972:
-	MOVQ    tiles_base+24(FP), SI
-	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), SI
-	LEAQ    (SI)(AX*8), SI
-	VMOVUPD Z0, (SI)
-	VMOVUPD Z1, 64(SI)
-	VMOVUPD Z2, 128(SI)
-	VMOVUPD Z3, 192(SI)
-	JMP     L969
+	JMP          L970
 
 L973:
-	MOVQ   tiles_base+24(FP), SI
-	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L990
-	LEAQ   (DI)(AX*8), SI
-	VMULPD (SI), Z0, Z0
-	VMULPD 64(SI), Z1, Z1
-	VMULPD 128(SI), Z2, Z2
-	VMULPD 192(SI), Z3, Z3
-	JMP    L969
-
-L990:
-	VBROADCASTSD (DI), Z4
-	VMULPD       Z4, Z0, Z0
-	VMULPD       Z4, Z1, Z1
-	VMULPD       Z4, Z2, Z2
-	VMULPD       Z4, Z3, Z3
-	JMP          L969
+	MOVQ    -16(BX), DI
+	LEAQ    (DI)(DI*2), DI
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), DI
+	LEAQ    (DI)(CX*8), DI
+	VMOVUPD Z0, (DI)
+	VMOVUPD Z1, 64(DI)
+	VMOVUPD Z2, 128(DI)
+	VMOVUPD Z3, 192(DI)
+	JMP     L970
 
 L974:
-	MOVQ         tiles_base+24(FP), SI
-	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L991
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Z4
-	VMOVUPD      64(SI), Z5
-	VMOVUPD      128(SI), Z6
-	VMOVUPD      192(SI), Z7
-	VBROADCASTSD constants<>+64(SB), Z8
-	VFMADD213PD  Z8, Z0, Z4
-	VFMADD213PD  Z8, Z1, Z5
-	VFMADD213PD  Z8, Z2, Z6
-	VFMADD213PD  Z8, Z3, Z7
-	VADDPD       Z5, Z4, Z8
-	VADDPD       Z7, Z6, Z9
-	VADDPD       Z9, Z8, Z8
-	VCMPPD       $0x04, Z8, Z8, K1
-	KORTESTB     K1, K1
-	JEQ          L993
-	VMOVUPD      (SI), Z4
-	VMOVUPD      64(SI), Z5
-	VMOVUPD      128(SI), Z6
-	VMOVUPD      192(SI), Z7
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z0, K1
-	VMOVAPD.Z    Z4, K1, Z4
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z4, K1
-	VMULPD       Z4, Z0, Z0
-	VMOVAPD.Z    Z0, K1, Z0
-	VXORPD       Z4, Z4, Z4
-	VCMPPD       $0x04, Z4, Z1, K1
-	VMOVAPD.Z    Z5, K1, Z4
-	VXORPD       Z5, Z5, Z5
-	VCMPPD       $0x04, Z5, Z4, K1
-	VMULPD       Z4, Z1, Z1
-	VMOVAPD.Z    Z1, K1, Z1
-	VXORPD       Z4, Z4, Z4
-	VCMPPD       $0x04, Z4, Z2, K1
-	VMOVAPD.Z    Z6, K1, Z4
-	VXORPD       Z5, Z5, Z5
-	VCMPPD       $0x04, Z5, Z4, K1
-	VMULPD       Z4, Z2, Z2
-	VMOVAPD.Z    Z2, K1, Z2
-	VXORPD       Z4, Z4, Z4
-	VCMPPD       $0x04, Z4, Z3, K1
-	VMOVAPD.Z    Z7, K1, Z4
-	VXORPD       Z5, Z5, Z5
-	VCMPPD       $0x04, Z5, Z4, K1
-	VMULPD       Z4, Z3, Z3
-	VMOVAPD.Z    Z3, K1, Z3
-	JMP          L992
-
-L993:
-	VMOVAPD Z4, Z0
-	VMOVAPD Z5, Z1
-	VMOVAPD Z6, Z2
-	VMOVAPD Z7, Z3
+	MOVQ   -16(BX), DI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L992
+	LEAQ   (R8)(CX*8), DI
+	VMULPD (DI), Z0, Z0
+	VMULPD 64(DI), Z1, Z1
+	VMULPD 128(DI), Z2, Z2
+	VMULPD 192(DI), Z3, Z3
+	JMP    L970
 
 L992:
-	JMP L969
-
-L991:
-	VBROADCASTSD (DI), Z4
-	VBROADCASTSD constants<>+88(SB), Z5
-	VANDPD       Z5, Z4, Z4
-	VBROADCASTSD constants<>+136(SB), Z5
-	VCMPPD       $0x11, Z5, Z4, K1
-	VBROADCASTSD constants<>+144(SB), Z5
-	VCMPPD       $0x15, Z5, Z4, K2
-	KORB         K2, K1, K1
-	KORTESTB     K1, K1
-	JEQ          L994
-	VBROADCASTSD (DI), Z4
-	VBROADCASTSD (DI), Z5
-	VBROADCASTSD (DI), Z6
-	VBROADCASTSD (DI), Z7
-	VBROADCASTSD constants<>+64(SB), Z8
-	VFMADD213PD  Z8, Z0, Z4
-	VFMADD213PD  Z8, Z1, Z5
-	VFMADD213PD  Z8, Z2, Z6
-	VFMADD213PD  Z8, Z3, Z7
-	VADDPD       Z5, Z4, Z8
-	VADDPD       Z7, Z6, Z9
-	VADDPD       Z9, Z8, Z8
-	VCMPPD       $0x04, Z8, Z8, K1
-	KORTESTB     K1, K1
-	JEQ          L996
-	VBROADCASTSD (DI), Z4
-	VBROADCASTSD (DI), Z5
-	VBROADCASTSD (DI), Z6
-	VBROADCASTSD (DI), Z7
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z0, K1
-	VMOVAPD.Z    Z4, K1, Z4
-	VXORPD       Z8, Z8, Z8
-	VCMPPD       $0x04, Z8, Z4, K1
+	VBROADCASTSD (R8), Z4
 	VMULPD       Z4, Z0, Z0
-	VMOVAPD.Z    Z0, K1, Z0
-	VXORPD       Z4, Z4, Z4
-	VCMPPD       $0x04, Z4, Z1, K1
-	VMOVAPD.Z    Z5, K1, Z4
-	VXORPD       Z5, Z5, Z5
-	VCMPPD       $0x04, Z5, Z4, K1
 	VMULPD       Z4, Z1, Z1
-	VMOVAPD.Z    Z1, K1, Z1
-	VXORPD       Z4, Z4, Z4
-	VCMPPD       $0x04, Z4, Z2, K1
-	VMOVAPD.Z    Z6, K1, Z4
-	VXORPD       Z5, Z5, Z5
-	VCMPPD       $0x04, Z5, Z4, K1
 	VMULPD       Z4, Z2, Z2
-	VMOVAPD.Z    Z2, K1, Z2
-	VXORPD       Z4, Z4, Z4
-	VCMPPD       $0x04, Z4, Z3, K1
-	VMOVAPD.Z    Z7, K1, Z4
-	VXORPD       Z5, Z5, Z5
-	VCMPPD       $0x04, Z5, Z4, K1
 	VMULPD       Z4, Z3, Z3
-	VMOVAPD.Z    Z3, K1, Z3
-	JMP          L995
-
-L996:
-	VMOVAPD Z4, Z0
-	VMOVAPD Z5, Z1
-	VMOVAPD Z6, Z2
-	VMOVAPD Z7, Z3
-
-L995:
-	JMP L969
-
-L994:
-	VBROADCASTSD (DI), Z4
-	VBROADCASTSD constants<>+64(SB), Z5
-	VFMADD213PD  Z5, Z4, Z0
-	VFMADD213PD  Z5, Z4, Z1
-	VFMADD213PD  Z5, Z4, Z2
-	VFMADD213PD  Z5, Z4, Z3
-	JMP          L969
+	JMP          L970
 
 L975:
-	MOVQ   tiles_base+24(FP), SI
-	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L997
-	LEAQ   (DI)(AX*8), SI
-	VADDPD (SI), Z0, Z0
-	VADDPD 64(SI), Z1, Z1
-	VADDPD 128(SI), Z2, Z2
-	VADDPD 192(SI), Z3, Z3
-	JMP    L969
+	MOVQ      -16(BX), DI
+	LEAQ      (DI)(DI*2), DI
+	LEAQ      (AX)(DI*8), DI
+	MOVQ      (DI), R8
+	CMPQ      8(DI), $+1
+	JEQ       L993
+	LEAQ      (R8)(CX*8), DI
+	VMULPD    (DI), Z0, Z4
+	VMULPD    64(DI), Z1, Z5
+	VMULPD    128(DI), Z2, Z6
+	VMULPD    192(DI), Z3, Z7
+	VADDPD    Z5, Z4, Z4
+	VADDPD    Z7, Z6, Z5
+	VADDPD    Z5, Z4, Z4
+	VCMPPD    $0x04, Z4, Z4, K1
+	KORTESTB  K1, K1
+	JEQ       L994
+	VMOVUPD   (DI), Z4
+	VXORPD    Z5, Z5, Z5
+	VCMPPD    $0x04, Z5, Z0, K1
+	VMULPD    Z4, Z0, Z0
+	VMOVAPD.Z Z0, K1, Z0
+	VXORPD    Z5, Z5, Z5
+	VCMPPD    $0x04, Z5, Z4, K1
+	VMOVAPD.Z Z0, K1, Z0
+	VMOVUPD   64(DI), Z4
+	VXORPD    Z5, Z5, Z5
+	VCMPPD    $0x04, Z5, Z1, K1
+	VMULPD    Z4, Z1, Z1
+	VMOVAPD.Z Z1, K1, Z1
+	VXORPD    Z5, Z5, Z5
+	VCMPPD    $0x04, Z5, Z4, K1
+	VMOVAPD.Z Z1, K1, Z1
+	VMOVUPD   128(DI), Z4
+	VXORPD    Z5, Z5, Z5
+	VCMPPD    $0x04, Z5, Z2, K1
+	VMULPD    Z4, Z2, Z2
+	VMOVAPD.Z Z2, K1, Z2
+	VXORPD    Z5, Z5, Z5
+	VCMPPD    $0x04, Z5, Z4, K1
+	VMOVAPD.Z Z2, K1, Z2
+	VMOVUPD   192(DI), Z4
+	VXORPD    Z5, Z5, Z5
+	VCMPPD    $0x04, Z5, Z3, K1
+	VMULPD    Z4, Z3, Z3
+	VMOVAPD.Z Z3, K1, Z3
+	VXORPD    Z5, Z5, Z5
+	VCMPPD    $0x04, Z5, Z4, K1
+	VMOVAPD.Z Z3, K1, Z3
+	JMP       L970
 
-L997:
-	VBROADCASTSD (DI), Z4
+L994:
+	VXORPD      Z4, Z4, Z4
+	VFMADD132PD (DI), Z4, Z0
+	VFMADD132PD 64(DI), Z4, Z1
+	VFMADD132PD 128(DI), Z4, Z2
+	VFMADD132PD 192(DI), Z4, Z3
+	JMP         L970
+
+L993:
+	VBROADCASTSD (R8), Z4
+	VBROADCASTSD constants<>+88(SB), Z5
+	VANDPD       Z5, Z4, Z5
+	VBROADCASTSD constants<>+136(SB), Z6
+	VCMPPD       $0x11, Z6, Z5, K1
+	VBROADCASTSD constants<>+144(SB), Z6
+	VCMPPD       $0x15, Z6, Z5, K2
+	KORB         K2, K1, K1
+	KORTESTB     K1, K1
+	JEQ          L995
+	VXORPD       Z5, Z5, Z5
+	VCMPPD       $0x04, Z5, Z0, K1
+	VMULPD       Z4, Z0, Z0
+	VMOVAPD.Z    Z0, K1, Z0
+	VXORPD       Z5, Z5, Z5
+	VCMPPD       $0x04, Z5, Z4, K1
+	VMOVAPD.Z    Z0, K1, Z0
+	VXORPD       Z5, Z5, Z5
+	VCMPPD       $0x04, Z5, Z1, K1
+	VMULPD       Z4, Z1, Z1
+	VMOVAPD.Z    Z1, K1, Z1
+	VXORPD       Z5, Z5, Z5
+	VCMPPD       $0x04, Z5, Z4, K1
+	VMOVAPD.Z    Z1, K1, Z1
+	VXORPD       Z5, Z5, Z5
+	VCMPPD       $0x04, Z5, Z2, K1
+	VMULPD       Z4, Z2, Z2
+	VMOVAPD.Z    Z2, K1, Z2
+	VXORPD       Z5, Z5, Z5
+	VCMPPD       $0x04, Z5, Z4, K1
+	VMOVAPD.Z    Z2, K1, Z2
+	VXORPD       Z5, Z5, Z5
+	VCMPPD       $0x04, Z5, Z3, K1
+	VMULPD       Z4, Z3, Z3
+	VMOVAPD.Z    Z3, K1, Z3
+	VXORPD       Z5, Z5, Z5
+	VCMPPD       $0x04, Z5, Z4, K1
+	VMOVAPD.Z    Z3, K1, Z3
+	JMP          L970
+
+L995:
+	VXORPD      Z5, Z5, Z5
+	VFMADD213PD Z5, Z4, Z0
+	VFMADD213PD Z5, Z4, Z1
+	VFMADD213PD Z5, Z4, Z2
+	VFMADD213PD Z5, Z4, Z3
+	JMP         L970
+
+L976:
+	MOVQ   -16(BX), DI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L996
+	LEAQ   (R8)(CX*8), DI
+	VADDPD (DI), Z0, Z0
+	VADDPD 64(DI), Z1, Z1
+	VADDPD 128(DI), Z2, Z2
+	VADDPD 192(DI), Z3, Z3
+	JMP    L970
+
+L996:
+	VBROADCASTSD (R8), Z4
 	VADDPD       Z4, Z0, Z0
 	VADDPD       Z4, Z1, Z1
 	VADDPD       Z4, Z2, Z2
 	VADDPD       Z4, Z3, Z3
-	JMP          L969
-
-L976:
-	MOVQ         sums_base+48(FP), SI
-	LEAQ         (SI)(DI*8), SI
-	VADDPD       Z1, Z0, Z4
-	VADDPD       Z3, Z2, Z5
-	VADDPD       Z5, Z4, Z4
-	VUNPCKLPD    Z4, Z4, Z5
-	VUNPCKHPD    Z4, Z4, Z4
-	VADDPD       Z4, Z5, Z4
-	VSHUFF64X2   $0x88, Z4, Z4, Z5
-	VSHUFF64X2   $0xdd, Z4, Z4, Z4
-	VADDPD       Z4, Z5, Z4
-	VSHUFF64X2   $0x88, Z4, Z4, Z5
-	VSHUFF64X2   $0xdd, Z4, Z4, Z4
-	VADDPD       Z4, Z5, Z4
-	VBROADCASTSD (SI), Z5
-	VADDPD       Z5, Z4, Z4
-	VMOVSD       X4, (SI)
-	JMP          L969
+	JMP          L970
 
 L977:
-	MOVQ   tiles_base+24(FP), SI
-	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L998
-	LEAQ   (DI)(AX*8), SI
-	VSUBPD (SI), Z0, Z0
-	VSUBPD 64(SI), Z1, Z1
-	VSUBPD 128(SI), Z2, Z2
-	VSUBPD 192(SI), Z3, Z3
-	JMP    L969
+	MOVQ    -8(BX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  Z1, Z0, Z4
+	VADDPD  Z3, Z2, Z5
+	VADDPD  Z5, Z4, Z4
+	VADDPD  (DI), Z4, Z4
+	VMOVUPD Z4, (DI)
+	JMP     L970
+
+L978:
+	MOVQ      -16(BX), DI
+	LEAQ      (DI)(DI*2), DI
+	LEAQ      (AX)(DI*8), DI
+	MOVQ      (DI), R8
+	CMPQ      8(DI), $+1
+	JEQ       L997
+	LEAQ      (R8)(CX*8), DI
+	VMULPD    (DI), Z0, Z4
+	VMULPD    64(DI), Z1, Z5
+	VMULPD    128(DI), Z2, Z6
+	VMULPD    192(DI), Z3, Z7
+	VADDPD    Z5, Z4, Z4
+	VADDPD    Z7, Z6, Z5
+	VADDPD    Z5, Z4, Z4
+	VCMPPD    $0x04, Z4, Z4, K1
+	KORTESTB  K1, K1
+	JEQ       L998
+	VXORPD    Z4, Z4, Z4
+	VMOVUPD   (DI), Z5
+	VXORPD    Z6, Z6, Z6
+	VCMPPD    $0x04, Z6, Z0, K1
+	VMULPD    Z5, Z0, Z6
+	VMOVAPD.Z Z6, K1, Z6
+	VXORPD    Z7, Z7, Z7
+	VCMPPD    $0x04, Z7, Z5, K1
+	VMOVAPD.Z Z6, K1, Z5
+	VADDPD    Z5, Z4, Z4
+	VMOVUPD   64(DI), Z5
+	VXORPD    Z6, Z6, Z6
+	VCMPPD    $0x04, Z6, Z1, K1
+	VMULPD    Z5, Z1, Z6
+	VMOVAPD.Z Z6, K1, Z6
+	VXORPD    Z7, Z7, Z7
+	VCMPPD    $0x04, Z7, Z5, K1
+	VMOVAPD.Z Z6, K1, Z5
+	VADDPD    Z5, Z4, Z4
+	VMOVUPD   128(DI), Z5
+	VXORPD    Z6, Z6, Z6
+	VCMPPD    $0x04, Z6, Z2, K1
+	VMULPD    Z5, Z2, Z6
+	VMOVAPD.Z Z6, K1, Z6
+	VXORPD    Z7, Z7, Z7
+	VCMPPD    $0x04, Z7, Z5, K1
+	VMOVAPD.Z Z6, K1, Z5
+	VADDPD    Z5, Z4, Z4
+	VMOVUPD   192(DI), Z5
+	VXORPD    Z6, Z6, Z6
+	VCMPPD    $0x04, Z6, Z3, K1
+	VMULPD    Z5, Z3, Z6
+	VMOVAPD.Z Z6, K1, Z6
+	VXORPD    Z7, Z7, Z7
+	VCMPPD    $0x04, Z7, Z5, K1
+	VMOVAPD.Z Z6, K1, Z5
+	VADDPD    Z5, Z4, Z4
 
 L998:
-	VBROADCASTSD (DI), Z4
+	MOVQ    -8(BX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  (DI), Z4, Z4
+	VMOVUPD Z4, (DI)
+	JMP     L970
+
+L997:
+	VBROADCASTSD (R8), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z1, Z6
+	VMULPD       Z4, Z2, Z7
+	VMULPD       Z4, Z3, Z8
+	VADDPD       Z6, Z5, Z5
+	VADDPD       Z8, Z7, Z6
+	VADDPD       Z6, Z5, Z5
+	VCMPPD       $0x04, Z5, Z5, K1
+	KORTESTB     K1, K1
+	JEQ          L999
+	VXORPD       Z5, Z5, Z5
+	VXORPD       Z6, Z6, Z6
+	VCMPPD       $0x04, Z6, Z0, K1
+	VMULPD       Z4, Z0, Z6
+	VMOVAPD.Z    Z6, K1, Z6
+	VXORPD       Z7, Z7, Z7
+	VCMPPD       $0x04, Z7, Z4, K1
+	VMOVAPD.Z    Z6, K1, Z6
+	VADDPD       Z6, Z5, Z5
+	VXORPD       Z6, Z6, Z6
+	VCMPPD       $0x04, Z6, Z1, K1
+	VMULPD       Z4, Z1, Z6
+	VMOVAPD.Z    Z6, K1, Z6
+	VXORPD       Z7, Z7, Z7
+	VCMPPD       $0x04, Z7, Z4, K1
+	VMOVAPD.Z    Z6, K1, Z6
+	VADDPD       Z6, Z5, Z5
+	VXORPD       Z6, Z6, Z6
+	VCMPPD       $0x04, Z6, Z2, K1
+	VMULPD       Z4, Z2, Z6
+	VMOVAPD.Z    Z6, K1, Z6
+	VXORPD       Z7, Z7, Z7
+	VCMPPD       $0x04, Z7, Z4, K1
+	VMOVAPD.Z    Z6, K1, Z6
+	VADDPD       Z6, Z5, Z5
+	VXORPD       Z6, Z6, Z6
+	VCMPPD       $0x04, Z6, Z3, K1
+	VMULPD       Z4, Z3, Z6
+	VMOVAPD.Z    Z6, K1, Z6
+	VXORPD       Z7, Z7, Z7
+	VCMPPD       $0x04, Z7, Z4, K1
+	VMOVAPD.Z    Z6, K1, Z4
+	VADDPD       Z4, Z5, Z5
+
+L999:
+	MOVQ    -8(BX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  (DI), Z5, Z4
+	VMOVUPD Z4, (DI)
+	JMP     L970
+
+L979:
+	MOVQ   -16(BX), DI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L1000
+	LEAQ   (R8)(CX*8), DI
+	VSUBPD (DI), Z0, Z0
+	VSUBPD 64(DI), Z1, Z1
+	VSUBPD 128(DI), Z2, Z2
+	VSUBPD 192(DI), Z3, Z3
+	JMP    L970
+
+L1000:
+	VBROADCASTSD (R8), Z4
 	VSUBPD       Z4, Z0, Z0
 	VSUBPD       Z4, Z1, Z1
 	VSUBPD       Z4, Z2, Z2
 	VSUBPD       Z4, Z3, Z3
-	JMP          L969
+	JMP          L970
 
-L978:
+L980:
 	VMULPD Z0, Z0, Z0
 	VMULPD Z1, Z1, Z1
 	VMULPD Z2, Z2, Z2
 	VMULPD Z3, Z3, Z3
-	JMP    L969
+	JMP    L970
 
-L979:
-	MOVQ    tiles_base+24(FP), SI
+L981:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L999
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Z4
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L1001
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Z4
 	VSUBPD  Z0, Z4, Z0
-	VMOVUPD 64(SI), Z4
+	VMOVUPD 64(DI), Z4
 	VSUBPD  Z1, Z4, Z1
-	VMOVUPD 128(SI), Z4
+	VMOVUPD 128(DI), Z4
 	VSUBPD  Z2, Z4, Z2
-	VMOVUPD 192(SI), Z4
+	VMOVUPD 192(DI), Z4
 	VSUBPD  Z3, Z4, Z3
-	JMP     L969
+	JMP     L970
 
-L999:
-	VBROADCASTSD (DI), Z4
+L1001:
+	VBROADCASTSD (R8), Z4
 	VSUBPD       Z0, Z4, Z0
 	VSUBPD       Z1, Z4, Z1
 	VSUBPD       Z2, Z4, Z2
 	VSUBPD       Z3, Z4, Z3
-	JMP          L969
+	JMP          L970
 
-L980:
+L982:
 	VBROADCASTSD constants<>+72(SB), Z4
 	VXORPD       Z4, Z0, Z0
 	VXORPD       Z4, Z1, Z1
 	VXORPD       Z4, Z2, Z2
 	VXORPD       Z4, Z3, Z3
-	JMP          L969
+	JMP          L970
 
-L981:
-	MOVQ    tiles_base+24(FP), SI
+L983:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L1000
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Z4
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L1002
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Z4
 	VDIVPD  Z0, Z4, Z0
-	VMOVUPD 64(SI), Z4
+	VMOVUPD 64(DI), Z4
 	VDIVPD  Z1, Z4, Z1
-	VMOVUPD 128(SI), Z4
+	VMOVUPD 128(DI), Z4
 	VDIVPD  Z2, Z4, Z2
-	VMOVUPD 192(SI), Z4
+	VMOVUPD 192(DI), Z4
 	VDIVPD  Z3, Z4, Z3
-	JMP     L969
+	JMP     L970
 
-L1000:
-	VBROADCASTSD (DI), Z4
+L1002:
+	VBROADCASTSD (R8), Z4
 	VDIVPD       Z0, Z4, Z0
 	VDIVPD       Z1, Z4, Z1
 	VDIVPD       Z2, Z4, Z2
 	VDIVPD       Z3, Z4, Z3
-	JMP          L969
+	JMP          L970
 
-L982:
-	MOVQ   tiles_base+24(FP), SI
+L984:
+	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L1001
-	LEAQ   (DI)(AX*8), SI
-	VDIVPD (SI), Z0, Z0
-	VDIVPD 64(SI), Z1, Z1
-	VDIVPD 128(SI), Z2, Z2
-	VDIVPD 192(SI), Z3, Z3
-	JMP    L969
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L1003
+	LEAQ   (R8)(CX*8), DI
+	VDIVPD (DI), Z0, Z0
+	VDIVPD 64(DI), Z1, Z1
+	VDIVPD 128(DI), Z2, Z2
+	VDIVPD 192(DI), Z3, Z3
+	JMP    L970
 
-L1001:
-	VBROADCASTSD (DI), Z4
+L1003:
+	VBROADCASTSD (R8), Z4
 	VDIVPD       Z4, Z0, Z0
 	VDIVPD       Z4, Z1, Z1
 	VDIVPD       Z4, Z2, Z2
 	VDIVPD       Z4, Z3, Z3
-	JMP          L969
+	JMP          L970
 
-L983:
+L985:
 	VSQRTPD Z0, Z0
 	VSQRTPD Z1, Z1
 	VSQRTPD Z2, Z2
 	VSQRTPD Z3, Z3
-	JMP     L969
+	JMP     L970
 
-L984:
+L986:
 	VBROADCASTSD constants<>+88(SB), Z4
 	VANDPD       Z4, Z0, Z0
 	VANDPD       Z4, Z1, Z1
 	VANDPD       Z4, Z2, Z2
 	VANDPD       Z4, Z3, Z3
-	JMP          L969
+	JMP          L970
 
-L985:
-	MOVQ    tiles_base+24(FP), SI
+L987:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L1002
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Z4
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L1004
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Z4
 	VMINPD  Z0, Z4, Z5
 	VMINPD  Z4, Z0, Z0
 	VORPD   Z0, Z5, Z0
-	VMOVUPD 64(SI), Z4
+	VMOVUPD 64(DI), Z4
 	VMINPD  Z1, Z4, Z5
 	VMINPD  Z4, Z1, Z1
 	VORPD   Z1, Z5, Z1
-	VMOVUPD 128(SI), Z4
+	VMOVUPD 128(DI), Z4
 	VMINPD  Z2, Z4, Z5
 	VMINPD  Z4, Z2, Z2
 	VORPD   Z2, Z5, Z2
-	VMOVUPD 192(SI), Z4
+	VMOVUPD 192(DI), Z4
 	VMINPD  Z3, Z4, Z5
 	VMINPD  Z4, Z3, Z3
 	VORPD   Z3, Z5, Z3
-	JMP     L969
+	JMP     L970
 
-L1002:
-	VBROADCASTSD (DI), Z4
+L1004:
+	VBROADCASTSD (R8), Z4
 	VMINPD       Z0, Z4, Z5
 	VMINPD       Z4, Z0, Z0
 	VORPD        Z0, Z5, Z0
@@ -29875,17 +30299,17 @@ L1002:
 	VMINPD       Z3, Z4, Z5
 	VMINPD       Z4, Z3, Z3
 	VORPD        Z3, Z5, Z3
-	JMP          L969
+	JMP          L970
 
-L986:
-	MOVQ         tiles_base+24(FP), SI
+L988:
+	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L1003
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Z4
+	LEAQ         (AX)(DI*8), DI
+	MOVQ         (DI), R8
+	CMPQ         8(DI), $+1
+	JEQ          L1005
+	LEAQ         (R8)(CX*8), DI
+	VMOVUPD      (DI), Z4
 	VBROADCASTSD constants<>+72(SB), Z5
 	VXORPD       Z5, Z0, Z0
 	VBROADCASTSD constants<>+72(SB), Z5
@@ -29895,7 +30319,7 @@ L986:
 	VORPD        Z0, Z5, Z0
 	VBROADCASTSD constants<>+72(SB), Z4
 	VXORPD       Z4, Z0, Z0
-	VMOVUPD      64(SI), Z4
+	VMOVUPD      64(DI), Z4
 	VBROADCASTSD constants<>+72(SB), Z5
 	VXORPD       Z5, Z1, Z1
 	VBROADCASTSD constants<>+72(SB), Z5
@@ -29905,7 +30329,7 @@ L986:
 	VORPD        Z1, Z5, Z1
 	VBROADCASTSD constants<>+72(SB), Z4
 	VXORPD       Z4, Z1, Z1
-	VMOVUPD      128(SI), Z4
+	VMOVUPD      128(DI), Z4
 	VBROADCASTSD constants<>+72(SB), Z5
 	VXORPD       Z5, Z2, Z2
 	VBROADCASTSD constants<>+72(SB), Z5
@@ -29915,7 +30339,7 @@ L986:
 	VORPD        Z2, Z5, Z2
 	VBROADCASTSD constants<>+72(SB), Z4
 	VXORPD       Z4, Z2, Z2
-	VMOVUPD      192(SI), Z4
+	VMOVUPD      192(DI), Z4
 	VBROADCASTSD constants<>+72(SB), Z5
 	VXORPD       Z5, Z3, Z3
 	VBROADCASTSD constants<>+72(SB), Z5
@@ -29925,10 +30349,10 @@ L986:
 	VORPD        Z3, Z5, Z3
 	VBROADCASTSD constants<>+72(SB), Z4
 	VXORPD       Z4, Z3, Z3
-	JMP          L969
+	JMP          L970
 
-L1003:
-	VBROADCASTSD (DI), Z4
+L1005:
+	VBROADCASTSD (R8), Z4
 	VBROADCASTSD constants<>+72(SB), Z5
 	VXORPD       Z5, Z0, Z0
 	VBROADCASTSD constants<>+72(SB), Z5
@@ -29965,381 +30389,410 @@ L1003:
 	VORPD        Z3, Z5, Z3
 	VBROADCASTSD constants<>+72(SB), Z4
 	VXORPD       Z4, Z3, Z3
-	JMP          L969
+	JMP          L970
 
-L987:
-	MOVQ         tiles_base+24(FP), SI
+L989:
+	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L1004
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Z4
+	LEAQ         (AX)(DI*8), DI
+	MOVQ         (DI), R8
+	CMPQ         8(DI), $+1
+	JEQ          L1006
+	LEAQ         (R8)(CX*8), DI
+	VMOVUPD      (DI), Z4
 	VCMPPD       $0x11, Z4, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K1, Z0
-	VMOVUPD      64(SI), Z4
+	VMOVUPD      64(DI), Z4
 	VCMPPD       $0x11, Z4, Z1, K1
 	VBROADCASTSD constants<>+80(SB), Z1
 	VMOVAPD.Z    Z1, K1, Z1
-	VMOVUPD      128(SI), Z4
+	VMOVUPD      128(DI), Z4
 	VCMPPD       $0x11, Z4, Z2, K1
 	VBROADCASTSD constants<>+80(SB), Z2
 	VMOVAPD.Z    Z2, K1, Z2
-	VMOVUPD      192(SI), Z4
+	VMOVUPD      192(DI), Z4
 	VCMPPD       $0x11, Z4, Z3, K1
 	VBROADCASTSD constants<>+80(SB), Z3
 	VMOVAPD.Z    Z3, K1, Z3
-	JMP          L969
-
-L1004:
-	VBROADCASTSD (DI), Z4
-	VCMPPD       $0x11, Z4, Z0, K1
-	VBROADCASTSD constants<>+80(SB), Z0
-	VMOVAPD.Z    Z0, K1, Z0
-	VCMPPD       $0x11, Z4, Z1, K1
-	VBROADCASTSD constants<>+80(SB), Z1
-	VMOVAPD.Z    Z1, K1, Z1
-	VCMPPD       $0x11, Z4, Z2, K1
-	VBROADCASTSD constants<>+80(SB), Z2
-	VMOVAPD.Z    Z2, K1, Z2
-	VCMPPD       $0x11, Z4, Z3, K1
-	VBROADCASTSD constants<>+80(SB), Z3
-	VMOVAPD.Z    Z3, K1, Z3
-	JMP          L969
-
-L970:
-	ADDQ $+32, AX
-	SUBQ $+32, CX
-	JGE  L968
-
-L967:
-	ADDQ $+32, CX
-	SUBQ $+8, CX
-	JLT  L1005
+	JMP          L970
 
 L1006:
-	VBROADCASTSD constants<>+64(SB), Z0
-	MOVQ         code_base+0(FP), DX
-	MOVQ         code_len+8(FP), BX
-
-L1007:
-	SUBQ         $+1, BX
-	JLT          L1008
-	MOVQ         (DX), SI
-	MOVQ         8(DX), DI
-	ADDQ         $+16, DX
-	CMPQ         SI, $+1
-	JEQ          L1009
-	CMPQ         SI, $+2
-	JEQ          L1010
-	CMPQ         SI, $+3
-	JEQ          L1011
-	CMPQ         SI, $+4
-	JEQ          L1012
-	CMPQ         SI, $+5
-	JEQ          L1013
-	CMPQ         SI, $+6
-	JEQ          L1014
-	CMPQ         SI, $+7
-	JEQ          L1015
-	CMPQ         SI, $+8
-	JEQ          L1016
-	CMPQ         SI, $+9
-	JEQ          L1017
-	CMPQ         SI, $+10
-	JEQ          L1018
-	CMPQ         SI, $+11
-	JEQ          L1019
-	CMPQ         SI, $+12
-	JEQ          L1020
-	CMPQ         SI, $+13
-	JEQ          L1021
-	CMPQ         SI, $+14
-	JEQ          L1022
-	CMPQ         SI, $+15
-	JEQ          L1023
-	CMPQ         SI, $+16
-	JEQ          L1024
-	CMPQ         SI, $+17
-	JEQ          L1025
-	MOVQ         tiles_base+24(FP), SI
-	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L1026
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Z1
-	VCMPPD       $0x12, Z1, Z0, K1
+	VBROADCASTSD (R8), Z4
+	VCMPPD       $0x11, Z4, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K1, Z0
-	JMP          L1007
+	VCMPPD       $0x11, Z4, Z1, K1
+	VBROADCASTSD constants<>+80(SB), Z1
+	VMOVAPD.Z    Z1, K1, Z1
+	VCMPPD       $0x11, Z4, Z2, K1
+	VBROADCASTSD constants<>+80(SB), Z2
+	VMOVAPD.Z    Z2, K1, Z2
+	VCMPPD       $0x11, Z4, Z3, K1
+	VBROADCASTSD constants<>+80(SB), Z3
+	VMOVAPD.Z    Z3, K1, Z3
+	JMP          L970
 
-L1026:
-	VBROADCASTSD (DI), Z1
-	VCMPPD       $0x12, Z1, Z0, K1
-	VBROADCASTSD constants<>+80(SB), Z0
-	VMOVAPD.Z    Z0, K1, Z0
-	JMP          L1007
+L971:
+	ADDQ $+32, CX
+	SUBQ $+32, DX
+	JGE  L969
+
+L968:
+	ADDQ $+32, DX
+	SUBQ $+8, DX
+	JLT  L1007
+
+L1008:
+	MOVQ code_base+0(FP), BX
+	MOVQ code_len+8(FP), SI
 
 L1009:
-	MOVQ    tiles_base+24(FP), SI
-	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L1027
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Z0
-	JMP     L1007
-
-L1027:
-	VBROADCASTSD (DI), Z0
-	JMP          L1007
-
-L1010:
-	MOVQ    tiles_base+24(FP), SI
-	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), SI
-	LEAQ    (SI)(AX*8), SI
-	VMOVUPD Z0, (SI)
-	JMP     L1007
-
-L1011:
-	MOVQ   tiles_base+24(FP), SI
-	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L1028
-	LEAQ   (DI)(AX*8), SI
-	VMULPD (SI), Z0, Z0
-	JMP    L1007
-
-L1028:
-	VBROADCASTSD (DI), Z1
-	VMULPD       Z1, Z0, Z0
-	JMP          L1007
-
-L1012:
-	MOVQ         tiles_base+24(FP), SI
+	SUBQ         $+1, SI
+	JLT          L1010
+	ADDQ         $+24, BX
+	MOVQ         -24(BX), DI
+	CMPQ         DI, $+1
+	JEQ          L1011
+	CMPQ         DI, $+2
+	JEQ          L1012
+	CMPQ         DI, $+3
+	JEQ          L1013
+	CMPQ         DI, $+4
+	JEQ          L1014
+	CMPQ         DI, $+5
+	JEQ          L1015
+	CMPQ         DI, $+6
+	JEQ          L1016
+	CMPQ         DI, $+7
+	JEQ          L1017
+	CMPQ         DI, $+8
+	JEQ          L1018
+	CMPQ         DI, $+9
+	JEQ          L1019
+	CMPQ         DI, $+10
+	JEQ          L1020
+	CMPQ         DI, $+11
+	JEQ          L1021
+	CMPQ         DI, $+12
+	JEQ          L1022
+	CMPQ         DI, $+13
+	JEQ          L1023
+	CMPQ         DI, $+14
+	JEQ          L1024
+	CMPQ         DI, $+15
+	JEQ          L1025
+	CMPQ         DI, $+16
+	JEQ          L1026
+	CMPQ         DI, $+17
+	JEQ          L1027
+	CMPQ         DI, $+18
+	JEQ          L1028
+	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
+	LEAQ         (AX)(DI*8), DI
+	MOVQ         (DI), R8
+	CMPQ         8(DI), $+1
 	JEQ          L1029
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Z1
-	VBROADCASTSD constants<>+64(SB), Z2
-	VFMADD213PD  Z2, Z0, Z1
-	VCMPPD       $0x04, Z1, Z1, K1
-	KORTESTB     K1, K1
-	JEQ          L1031
-	VMOVUPD      (SI), Z1
-	VXORPD       Z2, Z2, Z2
-	VCMPPD       $0x04, Z2, Z0, K1
-	VMOVAPD.Z    Z1, K1, Z1
-	VXORPD       Z2, Z2, Z2
-	VCMPPD       $0x04, Z2, Z1, K1
-	VMULPD       Z1, Z0, Z0
+	LEAQ         (R8)(CX*8), DI
+	VMOVUPD      (DI), Z1
+	VCMPPD       $0x12, Z1, Z0, K1
+	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K1, Z0
-	JMP          L1030
-
-L1031:
-	VMOVAPD Z1, Z0
-
-L1030:
-	JMP L1007
+	JMP          L1009
 
 L1029:
-	VBROADCASTSD (DI), Z1
-	VBROADCASTSD constants<>+88(SB), Z2
-	VANDPD       Z2, Z1, Z1
-	VBROADCASTSD constants<>+136(SB), Z2
-	VCMPPD       $0x11, Z2, Z1, K1
-	VBROADCASTSD constants<>+144(SB), Z2
-	VCMPPD       $0x15, Z2, Z1, K2
-	KORB         K2, K1, K1
-	KORTESTB     K1, K1
-	JEQ          L1032
-	VBROADCASTSD (DI), Z1
-	VBROADCASTSD constants<>+64(SB), Z2
-	VFMADD213PD  Z2, Z0, Z1
-	VCMPPD       $0x04, Z1, Z1, K1
-	KORTESTB     K1, K1
-	JEQ          L1034
-	VBROADCASTSD (DI), Z1
-	VXORPD       Z2, Z2, Z2
-	VCMPPD       $0x04, Z2, Z0, K1
-	VMOVAPD.Z    Z1, K1, Z1
-	VXORPD       Z2, Z2, Z2
-	VCMPPD       $0x04, Z2, Z1, K1
-	VMULPD       Z1, Z0, Z0
+	VBROADCASTSD (R8), Z1
+	VCMPPD       $0x12, Z1, Z0, K1
+	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K1, Z0
-	JMP          L1033
+	JMP          L1009
 
-L1034:
-	VMOVAPD Z1, Z0
+L1011:
+	MOVQ    -16(BX), DI
+	LEAQ    (DI)(DI*2), DI
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L1030
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Z0
+	JMP     L1009
 
-L1033:
-	JMP L1007
+L1030:
+	VBROADCASTSD (R8), Z0
+	JMP          L1009
 
-L1032:
-	VBROADCASTSD (DI), Z1
-	VBROADCASTSD constants<>+64(SB), Z2
-	VFMADD213PD  Z2, Z1, Z0
-	JMP          L1007
+L1012:
+	MOVQ    -16(BX), DI
+	LEAQ    (DI)(DI*2), DI
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), DI
+	LEAQ    (DI)(CX*8), DI
+	VMOVUPD Z0, (DI)
+	JMP     L1009
 
 L1013:
-	MOVQ   tiles_base+24(FP), SI
+	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L1035
-	LEAQ   (DI)(AX*8), SI
-	VADDPD (SI), Z0, Z0
-	JMP    L1007
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L1031
+	LEAQ   (R8)(CX*8), DI
+	VMULPD (DI), Z0, Z0
+	JMP    L1009
 
-L1035:
-	VBROADCASTSD (DI), Z1
-	VADDPD       Z1, Z0, Z0
-	JMP          L1007
+L1031:
+	VBROADCASTSD (R8), Z1
+	VMULPD       Z1, Z0, Z0
+	JMP          L1009
 
 L1014:
-	MOVQ         sums_base+48(FP), SI
-	LEAQ         (SI)(DI*8), SI
-	VUNPCKLPD    Z0, Z0, Z1
-	VUNPCKHPD    Z0, Z0, Z2
-	VADDPD       Z2, Z1, Z1
-	VSHUFF64X2   $0x88, Z1, Z1, Z2
-	VSHUFF64X2   $0xdd, Z1, Z1, Z1
-	VADDPD       Z1, Z2, Z1
-	VSHUFF64X2   $0x88, Z1, Z1, Z2
-	VSHUFF64X2   $0xdd, Z1, Z1, Z1
-	VADDPD       Z1, Z2, Z1
-	VBROADCASTSD (SI), Z2
-	VADDPD       Z2, Z1, Z1
-	VMOVSD       X1, (SI)
-	JMP          L1007
+	MOVQ      -16(BX), DI
+	LEAQ      (DI)(DI*2), DI
+	LEAQ      (AX)(DI*8), DI
+	MOVQ      (DI), R8
+	CMPQ      8(DI), $+1
+	JEQ       L1032
+	LEAQ      (R8)(CX*8), DI
+	VMULPD    (DI), Z0, Z1
+	VCMPPD    $0x04, Z1, Z1, K1
+	KORTESTB  K1, K1
+	JEQ       L1033
+	VMOVUPD   (DI), Z1
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x04, Z2, Z0, K1
+	VMULPD    Z1, Z0, Z0
+	VMOVAPD.Z Z0, K1, Z0
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x04, Z2, Z1, K1
+	VMOVAPD.Z Z0, K1, Z0
+	JMP       L1009
+
+L1033:
+	VXORPD      Z1, Z1, Z1
+	VFMADD132PD (DI), Z1, Z0
+	JMP         L1009
+
+L1032:
+	VBROADCASTSD (R8), Z1
+	VBROADCASTSD constants<>+88(SB), Z2
+	VANDPD       Z2, Z1, Z2
+	VBROADCASTSD constants<>+136(SB), Z3
+	VCMPPD       $0x11, Z3, Z2, K1
+	VBROADCASTSD constants<>+144(SB), Z3
+	VCMPPD       $0x15, Z3, Z2, K2
+	KORB         K2, K1, K1
+	KORTESTB     K1, K1
+	JEQ          L1034
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x04, Z2, Z0, K1
+	VMULPD       Z1, Z0, Z0
+	VMOVAPD.Z    Z0, K1, Z0
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x04, Z2, Z1, K1
+	VMOVAPD.Z    Z0, K1, Z0
+	JMP          L1009
+
+L1034:
+	VXORPD      Z2, Z2, Z2
+	VFMADD213PD Z2, Z1, Z0
+	JMP         L1009
 
 L1015:
-	MOVQ   tiles_base+24(FP), SI
+	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
-	JEQ    L1036
-	LEAQ   (DI)(AX*8), SI
-	VSUBPD (SI), Z0, Z0
-	JMP    L1007
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L1035
+	LEAQ   (R8)(CX*8), DI
+	VADDPD (DI), Z0, Z0
+	JMP    L1009
 
-L1036:
-	VBROADCASTSD (DI), Z1
-	VSUBPD       Z1, Z0, Z0
-	JMP          L1007
+L1035:
+	VBROADCASTSD (R8), Z1
+	VADDPD       Z1, Z0, Z0
+	JMP          L1009
 
 L1016:
-	VMULPD Z0, Z0, Z0
-	JMP    L1007
+	MOVQ    -8(BX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  (DI), Z0, Z1
+	VMOVUPD Z1, (DI)
+	JMP     L1009
 
 L1017:
-	MOVQ    tiles_base+24(FP), SI
-	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L1037
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Z1
-	VSUBPD  Z0, Z1, Z0
-	JMP     L1007
+	MOVQ      -16(BX), DI
+	LEAQ      (DI)(DI*2), DI
+	LEAQ      (AX)(DI*8), DI
+	MOVQ      (DI), R8
+	CMPQ      8(DI), $+1
+	JEQ       L1036
+	LEAQ      (R8)(CX*8), DI
+	VMULPD    (DI), Z0, Z1
+	VCMPPD    $0x04, Z1, Z1, K1
+	KORTESTB  K1, K1
+	JEQ       L1037
+	VXORPD    Z1, Z1, Z1
+	VMOVUPD   (DI), Z2
+	VXORPD    Z3, Z3, Z3
+	VCMPPD    $0x04, Z3, Z0, K1
+	VMULPD    Z2, Z0, Z3
+	VMOVAPD.Z Z3, K1, Z3
+	VXORPD    Z4, Z4, Z4
+	VCMPPD    $0x04, Z4, Z2, K1
+	VMOVAPD.Z Z3, K1, Z2
+	VADDPD    Z2, Z1, Z1
 
 L1037:
-	VBROADCASTSD (DI), Z1
-	VSUBPD       Z0, Z1, Z0
-	JMP          L1007
+	MOVQ    -8(BX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  (DI), Z1, Z1
+	VMOVUPD Z1, (DI)
+	JMP     L1009
 
-L1018:
-	VBROADCASTSD constants<>+72(SB), Z1
-	VXORPD       Z1, Z0, Z0
-	JMP          L1007
-
-L1019:
-	MOVQ    tiles_base+24(FP), SI
-	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L1038
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Z1
-	VDIVPD  Z0, Z1, Z0
-	JMP     L1007
+L1036:
+	VBROADCASTSD (R8), Z1
+	VMULPD       Z1, Z0, Z2
+	VCMPPD       $0x04, Z2, Z2, K1
+	KORTESTB     K1, K1
+	JEQ          L1038
+	VXORPD       Z2, Z2, Z2
+	VXORPD       Z3, Z3, Z3
+	VCMPPD       $0x04, Z3, Z0, K1
+	VMULPD       Z1, Z0, Z3
+	VMOVAPD.Z    Z3, K1, Z3
+	VXORPD       Z4, Z4, Z4
+	VCMPPD       $0x04, Z4, Z1, K1
+	VMOVAPD.Z    Z3, K1, Z1
+	VADDPD       Z1, Z2, Z2
 
 L1038:
-	VBROADCASTSD (DI), Z1
-	VDIVPD       Z0, Z1, Z0
-	JMP          L1007
+	MOVQ    -8(BX), DI
+	IMUL3Q  $+64, DI, DI
+	ADDQ    sums_base+48(FP), DI
+	VADDPD  (DI), Z2, Z1
+	VMOVUPD Z1, (DI)
+	JMP     L1009
 
-L1020:
-	MOVQ   tiles_base+24(FP), SI
+L1018:
+	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
-	LEAQ   (SI)(DI*8), SI
-	MOVQ   (SI), DI
-	CMPQ   8(SI), $+1
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
 	JEQ    L1039
-	LEAQ   (DI)(AX*8), SI
-	VDIVPD (SI), Z0, Z0
-	JMP    L1007
+	LEAQ   (R8)(CX*8), DI
+	VSUBPD (DI), Z0, Z0
+	JMP    L1009
 
 L1039:
-	VBROADCASTSD (DI), Z1
-	VDIVPD       Z1, Z0, Z0
-	JMP          L1007
+	VBROADCASTSD (R8), Z1
+	VSUBPD       Z1, Z0, Z0
+	JMP          L1009
+
+L1019:
+	VMULPD Z0, Z0, Z0
+	JMP    L1009
+
+L1020:
+	MOVQ    -16(BX), DI
+	LEAQ    (DI)(DI*2), DI
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L1040
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Z1
+	VSUBPD  Z0, Z1, Z0
+	JMP     L1009
+
+L1040:
+	VBROADCASTSD (R8), Z1
+	VSUBPD       Z0, Z1, Z0
+	JMP          L1009
 
 L1021:
-	VSQRTPD Z0, Z0
-	JMP     L1007
+	VBROADCASTSD constants<>+72(SB), Z1
+	VXORPD       Z1, Z0, Z0
+	JMP          L1009
 
 L1022:
-	VBROADCASTSD constants<>+88(SB), Z1
-	VANDPD       Z1, Z0, Z0
-	JMP          L1007
+	MOVQ    -16(BX), DI
+	LEAQ    (DI)(DI*2), DI
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L1041
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Z1
+	VDIVPD  Z0, Z1, Z0
+	JMP     L1009
+
+L1041:
+	VBROADCASTSD (R8), Z1
+	VDIVPD       Z0, Z1, Z0
+	JMP          L1009
 
 L1023:
-	MOVQ    tiles_base+24(FP), SI
+	MOVQ   -16(BX), DI
+	LEAQ   (DI)(DI*2), DI
+	LEAQ   (AX)(DI*8), DI
+	MOVQ   (DI), R8
+	CMPQ   8(DI), $+1
+	JEQ    L1042
+	LEAQ   (R8)(CX*8), DI
+	VDIVPD (DI), Z0, Z0
+	JMP    L1009
+
+L1042:
+	VBROADCASTSD (R8), Z1
+	VDIVPD       Z1, Z0, Z0
+	JMP          L1009
+
+L1024:
+	VSQRTPD Z0, Z0
+	JMP     L1009
+
+L1025:
+	VBROADCASTSD constants<>+88(SB), Z1
+	VANDPD       Z1, Z0, Z0
+	JMP          L1009
+
+L1026:
+	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
-	LEAQ    (SI)(DI*8), SI
-	MOVQ    (SI), DI
-	CMPQ    8(SI), $+1
-	JEQ     L1040
-	LEAQ    (DI)(AX*8), SI
-	VMOVUPD (SI), Z1
+	LEAQ    (AX)(DI*8), DI
+	MOVQ    (DI), R8
+	CMPQ    8(DI), $+1
+	JEQ     L1043
+	LEAQ    (R8)(CX*8), DI
+	VMOVUPD (DI), Z1
 	VMINPD  Z0, Z1, Z2
 	VMINPD  Z1, Z0, Z0
 	VORPD   Z0, Z2, Z0
-	JMP     L1007
+	JMP     L1009
 
-L1040:
-	VBROADCASTSD (DI), Z1
+L1043:
+	VBROADCASTSD (R8), Z1
 	VMINPD       Z0, Z1, Z2
 	VMINPD       Z1, Z0, Z0
 	VORPD        Z0, Z2, Z0
-	JMP          L1007
+	JMP          L1009
 
-L1024:
-	MOVQ         tiles_base+24(FP), SI
+L1027:
+	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L1041
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Z1
+	LEAQ         (AX)(DI*8), DI
+	MOVQ         (DI), R8
+	CMPQ         8(DI), $+1
+	JEQ          L1044
+	LEAQ         (R8)(CX*8), DI
+	VMOVUPD      (DI), Z1
 	VBROADCASTSD constants<>+72(SB), Z2
 	VXORPD       Z2, Z0, Z0
 	VBROADCASTSD constants<>+72(SB), Z2
@@ -30349,380 +30802,414 @@ L1024:
 	VORPD        Z0, Z2, Z0
 	VBROADCASTSD constants<>+72(SB), Z1
 	VXORPD       Z1, Z0, Z0
-	JMP          L1007
-
-L1041:
-	VBROADCASTSD (DI), Z1
-	VBROADCASTSD constants<>+72(SB), Z2
-	VXORPD       Z2, Z0, Z0
-	VBROADCASTSD constants<>+72(SB), Z2
-	VXORPD       Z2, Z1, Z1
-	VMINPD       Z0, Z1, Z2
-	VMINPD       Z1, Z0, Z0
-	VORPD        Z0, Z2, Z0
-	VBROADCASTSD constants<>+72(SB), Z1
-	VXORPD       Z1, Z0, Z0
-	JMP          L1007
-
-L1025:
-	MOVQ         tiles_base+24(FP), SI
-	LEAQ         (DI)(DI*2), DI
-	LEAQ         (SI)(DI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L1042
-	LEAQ         (DI)(AX*8), SI
-	VMOVUPD      (SI), Z1
-	VCMPPD       $0x11, Z1, Z0, K1
-	VBROADCASTSD constants<>+80(SB), Z0
-	VMOVAPD.Z    Z0, K1, Z0
-	JMP          L1007
-
-L1042:
-	VBROADCASTSD (DI), Z1
-	VCMPPD       $0x11, Z1, Z0, K1
-	VBROADCASTSD constants<>+80(SB), Z0
-	VMOVAPD.Z    Z0, K1, Z0
-	JMP          L1007
-
-L1008:
-	ADDQ $+8, AX
-	SUBQ $+8, CX
-	JGE  L1006
-
-L1005:
-	ADDQ         $+8, CX
-	CMPQ         CX, $+0
-	JEQ          L1043
-	LEAQ         constants<>+64(SB), DX
-	SHLQ         $0x03, CX
-	SUBQ         CX, DX
-	KMOVB        (DX), K1
-	VBROADCASTSD constants<>+64(SB), Z0
-	MOVQ         code_base+0(FP), CX
-	MOVQ         code_len+8(FP), DX
+	JMP          L1009
 
 L1044:
-	SUBQ         $+1, DX
-	JLT          L1045
-	MOVQ         (CX), BX
-	MOVQ         8(CX), SI
-	ADDQ         $+16, CX
-	CMPQ         BX, $+1
-	JEQ          L1046
-	CMPQ         BX, $+2
-	JEQ          L1047
-	CMPQ         BX, $+3
-	JEQ          L1048
-	CMPQ         BX, $+4
-	JEQ          L1049
-	CMPQ         BX, $+5
-	JEQ          L1050
-	CMPQ         BX, $+6
-	JEQ          L1051
-	CMPQ         BX, $+7
-	JEQ          L1052
-	CMPQ         BX, $+8
-	JEQ          L1053
-	CMPQ         BX, $+9
-	JEQ          L1054
-	CMPQ         BX, $+10
-	JEQ          L1055
-	CMPQ         BX, $+11
-	JEQ          L1056
-	CMPQ         BX, $+12
-	JEQ          L1057
-	CMPQ         BX, $+13
-	JEQ          L1058
-	CMPQ         BX, $+14
-	JEQ          L1059
-	CMPQ         BX, $+15
-	JEQ          L1060
-	CMPQ         BX, $+16
-	JEQ          L1061
-	CMPQ         BX, $+17
-	JEQ          L1062
-	MOVQ         tiles_base+24(FP), BX
-	LEAQ         (SI)(SI*2), SI
-	LEAQ         (BX)(SI*8), BX
-	MOVQ         (BX), SI
-	CMPQ         8(BX), $+1
-	JEQ          L1063
-	LEAQ         (SI)(AX*8), BX
-	VMOVUPD.Z    (BX), K1, Z1
-	VCMPPD       $0x12, Z1, Z0, K2
-	VBROADCASTSD constants<>+80(SB), Z0
-	VMOVAPD.Z    Z0, K2, Z0
-	JMP          L1044
-
-L1063:
-	VBROADCASTSD (SI), Z1
-	VCMPPD       $0x12, Z1, Z0, K2
-	VBROADCASTSD constants<>+80(SB), Z0
-	VMOVAPD.Z    Z0, K2, Z0
-	JMP          L1044
-
-L1046:
-	MOVQ      tiles_base+24(FP), BX
-	LEAQ      (SI)(SI*2), SI
-	LEAQ      (BX)(SI*8), BX
-	MOVQ      (BX), SI
-	CMPQ      8(BX), $+1
-	JEQ       L1064
-	LEAQ      (SI)(AX*8), BX
-	VMOVUPD.Z (BX), K1, Z0
-	JMP       L1044
-
-L1064:
-	VBROADCASTSD (SI), Z0
-	JMP          L1044
-
-L1047:
-	MOVQ    tiles_base+24(FP), BX
-	LEAQ    (SI)(SI*2), SI
-	LEAQ    (BX)(SI*8), BX
-	MOVQ    (BX), BX
-	LEAQ    (BX)(AX*8), BX
-	VMOVUPD Z0, K1, (BX)
-	JMP     L1044
-
-L1048:
-	MOVQ      tiles_base+24(FP), BX
-	LEAQ      (SI)(SI*2), SI
-	LEAQ      (BX)(SI*8), BX
-	MOVQ      (BX), SI
-	CMPQ      8(BX), $+1
-	JEQ       L1065
-	LEAQ      (SI)(AX*8), BX
-	VMOVUPD.Z (BX), K1, Z1
-	VMULPD    Z1, Z0, Z0
-	JMP       L1044
-
-L1065:
-	VBROADCASTSD (SI), Z1
-	VMULPD       Z1, Z0, Z0
-	JMP          L1044
-
-L1049:
-	MOVQ         tiles_base+24(FP), BX
-	LEAQ         (SI)(SI*2), SI
-	LEAQ         (BX)(SI*8), BX
-	MOVQ         (BX), SI
-	CMPQ         8(BX), $+1
-	JEQ          L1066
-	LEAQ         (SI)(AX*8), BX
-	VMOVUPD.Z    (BX), K1, Z1
-	VBROADCASTSD constants<>+64(SB), Z2
-	VFMADD213PD  Z2, Z0, Z1
-	VCMPPD       $0x04, Z1, Z1, K2
-	KORTESTB     K2, K2
-	JEQ          L1068
-	VMOVUPD.Z    (BX), K1, Z1
-	VXORPD       Z2, Z2, Z2
-	VCMPPD       $0x04, Z2, Z0, K2
-	VMOVAPD.Z    Z1, K2, Z1
-	VXORPD       Z2, Z2, Z2
-	VCMPPD       $0x04, Z2, Z1, K2
-	VMULPD       Z1, Z0, Z0
-	VMOVAPD.Z    Z0, K2, Z0
-	JMP          L1067
-
-L1068:
-	VMOVAPD Z1, Z0
-
-L1067:
-	JMP L1044
-
-L1066:
-	VBROADCASTSD (SI), Z1
-	VBROADCASTSD constants<>+88(SB), Z2
-	VANDPD       Z2, Z1, Z1
-	VBROADCASTSD constants<>+136(SB), Z2
-	VCMPPD       $0x11, Z2, Z1, K2
-	VBROADCASTSD constants<>+144(SB), Z2
-	VCMPPD       $0x15, Z2, Z1, K3
-	KORB         K3, K2, K2
-	KORTESTB     K2, K2
-	JEQ          L1069
-	VBROADCASTSD (SI), Z1
-	VBROADCASTSD constants<>+64(SB), Z2
-	VFMADD213PD  Z2, Z0, Z1
-	VCMPPD       $0x04, Z1, Z1, K2
-	KORTESTB     K2, K2
-	JEQ          L1071
-	VBROADCASTSD (SI), Z1
-	VXORPD       Z2, Z2, Z2
-	VCMPPD       $0x04, Z2, Z0, K2
-	VMOVAPD.Z    Z1, K2, Z1
-	VXORPD       Z2, Z2, Z2
-	VCMPPD       $0x04, Z2, Z1, K2
-	VMULPD       Z1, Z0, Z0
-	VMOVAPD.Z    Z0, K2, Z0
-	JMP          L1070
-
-L1071:
-	VMOVAPD Z1, Z0
-
-L1070:
-	JMP L1044
-
-L1069:
-	VBROADCASTSD (SI), Z1
-	VBROADCASTSD constants<>+64(SB), Z2
-	VFMADD213PD  Z2, Z1, Z0
-	JMP          L1044
-
-L1050:
-	MOVQ      tiles_base+24(FP), BX
-	LEAQ      (SI)(SI*2), SI
-	LEAQ      (BX)(SI*8), BX
-	MOVQ      (BX), SI
-	CMPQ      8(BX), $+1
-	JEQ       L1072
-	LEAQ      (SI)(AX*8), BX
-	VMOVUPD.Z (BX), K1, Z1
-	VADDPD    Z1, Z0, Z0
-	JMP       L1044
-
-L1072:
-	VBROADCASTSD (SI), Z1
-	VADDPD       Z1, Z0, Z0
-	JMP          L1044
-
-L1051:
-	MOVQ         sums_base+48(FP), BX
-	LEAQ         (BX)(SI*8), BX
-	VMOVAPD.Z    Z0, K1, Z1
-	VUNPCKLPD    Z1, Z1, Z2
-	VUNPCKHPD    Z1, Z1, Z1
-	VADDPD       Z1, Z2, Z1
-	VSHUFF64X2   $0x88, Z1, Z1, Z2
-	VSHUFF64X2   $0xdd, Z1, Z1, Z1
-	VADDPD       Z1, Z2, Z1
-	VSHUFF64X2   $0x88, Z1, Z1, Z2
-	VSHUFF64X2   $0xdd, Z1, Z1, Z1
-	VADDPD       Z1, Z2, Z1
-	VBROADCASTSD (BX), Z2
-	VADDPD       Z2, Z1, Z1
-	VMOVSD       X1, (BX)
-	JMP          L1044
-
-L1052:
-	MOVQ      tiles_base+24(FP), BX
-	LEAQ      (SI)(SI*2), SI
-	LEAQ      (BX)(SI*8), BX
-	MOVQ      (BX), SI
-	CMPQ      8(BX), $+1
-	JEQ       L1073
-	LEAQ      (SI)(AX*8), BX
-	VMOVUPD.Z (BX), K1, Z1
-	VSUBPD    Z1, Z0, Z0
-	JMP       L1044
-
-L1073:
-	VBROADCASTSD (SI), Z1
-	VSUBPD       Z1, Z0, Z0
-	JMP          L1044
-
-L1053:
-	VMULPD Z0, Z0, Z0
-	JMP    L1044
-
-L1054:
-	MOVQ      tiles_base+24(FP), BX
-	LEAQ      (SI)(SI*2), SI
-	LEAQ      (BX)(SI*8), BX
-	MOVQ      (BX), SI
-	CMPQ      8(BX), $+1
-	JEQ       L1074
-	LEAQ      (SI)(AX*8), BX
-	VMOVUPD.Z (BX), K1, Z1
-	VSUBPD    Z0, Z1, Z0
-	JMP       L1044
-
-L1074:
-	VBROADCASTSD (SI), Z1
-	VSUBPD       Z0, Z1, Z0
-	JMP          L1044
-
-L1055:
+	VBROADCASTSD (R8), Z1
+	VBROADCASTSD constants<>+72(SB), Z2
+	VXORPD       Z2, Z0, Z0
+	VBROADCASTSD constants<>+72(SB), Z2
+	VXORPD       Z2, Z1, Z1
+	VMINPD       Z0, Z1, Z2
+	VMINPD       Z1, Z0, Z0
+	VORPD        Z0, Z2, Z0
 	VBROADCASTSD constants<>+72(SB), Z1
 	VXORPD       Z1, Z0, Z0
-	JMP          L1044
+	JMP          L1009
 
-L1056:
-	MOVQ      tiles_base+24(FP), BX
+L1028:
+	MOVQ         -16(BX), DI
+	LEAQ         (DI)(DI*2), DI
+	LEAQ         (AX)(DI*8), DI
+	MOVQ         (DI), R8
+	CMPQ         8(DI), $+1
+	JEQ          L1045
+	LEAQ         (R8)(CX*8), DI
+	VMOVUPD      (DI), Z1
+	VCMPPD       $0x11, Z1, Z0, K1
+	VBROADCASTSD constants<>+80(SB), Z0
+	VMOVAPD.Z    Z0, K1, Z0
+	JMP          L1009
+
+L1045:
+	VBROADCASTSD (R8), Z1
+	VCMPPD       $0x11, Z1, Z0, K1
+	VBROADCASTSD constants<>+80(SB), Z0
+	VMOVAPD.Z    Z0, K1, Z0
+	JMP          L1009
+
+L1010:
+	ADDQ $+8, CX
+	SUBQ $+8, DX
+	JGE  L1008
+
+L1007:
+	ADDQ  $+8, DX
+	CMPQ  DX, $+0
+	JEQ   L1046
+	LEAQ  constants<>+64(SB), BX
+	SHLQ  $0x03, DX
+	SUBQ  DX, BX
+	KMOVB (BX), K1
+	MOVQ  code_base+0(FP), DX
+	MOVQ  code_len+8(FP), BX
+
+L1047:
+	SUBQ         $+1, BX
+	JLT          L1048
+	ADDQ         $+24, DX
+	MOVQ         -24(DX), SI
+	CMPQ         SI, $+1
+	JEQ          L1049
+	CMPQ         SI, $+2
+	JEQ          L1050
+	CMPQ         SI, $+3
+	JEQ          L1051
+	CMPQ         SI, $+4
+	JEQ          L1052
+	CMPQ         SI, $+5
+	JEQ          L1053
+	CMPQ         SI, $+6
+	JEQ          L1054
+	CMPQ         SI, $+7
+	JEQ          L1055
+	CMPQ         SI, $+8
+	JEQ          L1056
+	CMPQ         SI, $+9
+	JEQ          L1057
+	CMPQ         SI, $+10
+	JEQ          L1058
+	CMPQ         SI, $+11
+	JEQ          L1059
+	CMPQ         SI, $+12
+	JEQ          L1060
+	CMPQ         SI, $+13
+	JEQ          L1061
+	CMPQ         SI, $+14
+	JEQ          L1062
+	CMPQ         SI, $+15
+	JEQ          L1063
+	CMPQ         SI, $+16
+	JEQ          L1064
+	CMPQ         SI, $+17
+	JEQ          L1065
+	CMPQ         SI, $+18
+	JEQ          L1066
+	MOVQ         -16(DX), SI
+	LEAQ         (SI)(SI*2), SI
+	LEAQ         (AX)(SI*8), SI
+	MOVQ         (SI), DI
+	CMPQ         8(SI), $+1
+	JEQ          L1067
+	LEAQ         (DI)(CX*8), SI
+	VMOVUPD.Z    (SI), K1, Z1
+	VCMPPD       $0x12, Z1, Z0, K2
+	VBROADCASTSD constants<>+80(SB), Z0
+	VMOVAPD.Z    Z0, K2, Z0
+	JMP          L1047
+
+L1067:
+	VBROADCASTSD (DI), Z1
+	VCMPPD       $0x12, Z1, Z0, K2
+	VBROADCASTSD constants<>+80(SB), Z0
+	VMOVAPD.Z    Z0, K2, Z0
+	JMP          L1047
+
+L1049:
+	MOVQ      -16(DX), SI
 	LEAQ      (SI)(SI*2), SI
-	LEAQ      (BX)(SI*8), BX
-	MOVQ      (BX), SI
-	CMPQ      8(BX), $+1
+	LEAQ      (AX)(SI*8), SI
+	MOVQ      (SI), DI
+	CMPQ      8(SI), $+1
+	JEQ       L1068
+	LEAQ      (DI)(CX*8), SI
+	VMOVUPD.Z (SI), K1, Z0
+	JMP       L1047
+
+L1068:
+	VBROADCASTSD (DI), Z0
+	JMP          L1047
+
+L1050:
+	MOVQ    -16(DX), SI
+	LEAQ    (SI)(SI*2), SI
+	LEAQ    (AX)(SI*8), SI
+	MOVQ    (SI), SI
+	LEAQ    (SI)(CX*8), SI
+	VMOVUPD Z0, K1, (SI)
+	JMP     L1047
+
+L1051:
+	MOVQ      -16(DX), SI
+	LEAQ      (SI)(SI*2), SI
+	LEAQ      (AX)(SI*8), SI
+	MOVQ      (SI), DI
+	CMPQ      8(SI), $+1
+	JEQ       L1069
+	LEAQ      (DI)(CX*8), SI
+	VMOVUPD.Z (SI), K1, Z1
+	VMULPD    Z1, Z0, Z0
+	JMP       L1047
+
+L1069:
+	VBROADCASTSD (DI), Z1
+	VMULPD       Z1, Z0, Z0
+	JMP          L1047
+
+L1052:
+	MOVQ      -16(DX), SI
+	LEAQ      (SI)(SI*2), SI
+	LEAQ      (AX)(SI*8), SI
+	MOVQ      (SI), DI
+	CMPQ      8(SI), $+1
+	JEQ       L1070
+	LEAQ      (DI)(CX*8), SI
+	VMOVUPD.Z (SI), K1, Z1
+	VMULPD    Z1, Z0, Z1
+	VCMPPD    $0x04, Z1, Z1, K2
+	KORTESTB  K2, K2
+	JEQ       L1071
+	VMOVUPD.Z (SI), K1, Z1
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x04, Z2, Z0, K2
+	VMULPD    Z1, Z0, Z0
+	VMOVAPD.Z Z0, K2, Z0
+	VXORPD    Z2, Z2, Z2
+	VCMPPD    $0x04, Z2, Z1, K2
+	VMOVAPD.Z Z0, K2, Z0
+	JMP       L1047
+
+L1071:
+	VXORPD      Z1, Z1, Z1
+	VMOVUPD.Z   (SI), K1, Z2
+	VFMADD213PD Z1, Z2, Z0
+	JMP         L1047
+
+L1070:
+	VBROADCASTSD (DI), Z1
+	VBROADCASTSD constants<>+88(SB), Z2
+	VANDPD       Z2, Z1, Z2
+	VBROADCASTSD constants<>+136(SB), Z3
+	VCMPPD       $0x11, Z3, Z2, K2
+	VBROADCASTSD constants<>+144(SB), Z3
+	VCMPPD       $0x15, Z3, Z2, K3
+	KORB         K3, K2, K2
+	KORTESTB     K2, K2
+	JEQ          L1072
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x04, Z2, Z0, K2
+	VMULPD       Z1, Z0, Z0
+	VMOVAPD.Z    Z0, K2, Z0
+	VXORPD       Z2, Z2, Z2
+	VCMPPD       $0x04, Z2, Z1, K2
+	VMOVAPD.Z    Z0, K2, Z0
+	JMP          L1047
+
+L1072:
+	VXORPD      Z2, Z2, Z2
+	VFMADD213PD Z2, Z1, Z0
+	JMP         L1047
+
+L1053:
+	MOVQ      -16(DX), SI
+	LEAQ      (SI)(SI*2), SI
+	LEAQ      (AX)(SI*8), SI
+	MOVQ      (SI), DI
+	CMPQ      8(SI), $+1
+	JEQ       L1073
+	LEAQ      (DI)(CX*8), SI
+	VMOVUPD.Z (SI), K1, Z1
+	VADDPD    Z1, Z0, Z0
+	JMP       L1047
+
+L1073:
+	VBROADCASTSD (DI), Z1
+	VADDPD       Z1, Z0, Z0
+	JMP          L1047
+
+L1054:
+	VMOVAPD.Z Z0, K1, Z1
+	MOVQ      -8(DX), SI
+	IMUL3Q    $+64, SI, SI
+	ADDQ      sums_base+48(FP), SI
+	VADDPD    (SI), Z1, Z1
+	VMOVUPD   Z1, (SI)
+	JMP       L1047
+
+L1055:
+	MOVQ      -16(DX), SI
+	LEAQ      (SI)(SI*2), SI
+	LEAQ      (AX)(SI*8), SI
+	MOVQ      (SI), DI
+	CMPQ      8(SI), $+1
+	JEQ       L1074
+	LEAQ      (DI)(CX*8), SI
+	VMOVUPD.Z (SI), K1, Z1
+	VMULPD    Z1, Z0, Z1
+	VCMPPD    $0x04, Z1, Z1, K2
+	KORTESTB  K2, K2
 	JEQ       L1075
-	LEAQ      (SI)(AX*8), BX
-	VMOVUPD.Z (BX), K1, Z1
-	VDIVPD    Z0, Z1, Z0
-	JMP       L1044
+	VXORPD    Z1, Z1, Z1
+	VMOVUPD.Z (SI), K1, Z2
+	VXORPD    Z3, Z3, Z3
+	VCMPPD    $0x04, Z3, Z0, K2
+	VMULPD    Z2, Z0, Z3
+	VMOVAPD.Z Z3, K2, Z3
+	VXORPD    Z4, Z4, Z4
+	VCMPPD    $0x04, Z4, Z2, K2
+	VMOVAPD.Z Z3, K2, Z2
+	VADDPD    Z2, Z1, Z1
 
 L1075:
-	VBROADCASTSD (SI), Z1
-	VDIVPD       Z0, Z1, Z0
-	JMP          L1044
+	VMOVAPD.Z Z1, K1, Z1
+	MOVQ      -8(DX), SI
+	IMUL3Q    $+64, SI, SI
+	ADDQ      sums_base+48(FP), SI
+	VADDPD    (SI), Z1, Z1
+	VMOVUPD   Z1, (SI)
+	JMP       L1047
 
-L1057:
-	MOVQ      tiles_base+24(FP), BX
-	LEAQ      (SI)(SI*2), SI
-	LEAQ      (BX)(SI*8), BX
-	MOVQ      (BX), SI
-	CMPQ      8(BX), $+1
-	JEQ       L1076
-	LEAQ      (SI)(AX*8), BX
-	VMOVUPD.Z (BX), K1, Z1
-	VDIVPD    Z1, Z0, Z0
-	JMP       L1044
+L1074:
+	VBROADCASTSD (DI), Z1
+	VMULPD       Z1, Z0, Z2
+	VCMPPD       $0x04, Z2, Z2, K2
+	KORTESTB     K2, K2
+	JEQ          L1076
+	VXORPD       Z2, Z2, Z2
+	VXORPD       Z3, Z3, Z3
+	VCMPPD       $0x04, Z3, Z0, K2
+	VMULPD       Z1, Z0, Z3
+	VMOVAPD.Z    Z3, K2, Z3
+	VXORPD       Z4, Z4, Z4
+	VCMPPD       $0x04, Z4, Z1, K2
+	VMOVAPD.Z    Z3, K2, Z1
+	VADDPD       Z1, Z2, Z2
 
 L1076:
-	VBROADCASTSD (SI), Z1
-	VDIVPD       Z1, Z0, Z0
-	JMP          L1044
+	VMOVAPD.Z Z2, K1, Z1
+	MOVQ      -8(DX), SI
+	IMUL3Q    $+64, SI, SI
+	ADDQ      sums_base+48(FP), SI
+	VADDPD    (SI), Z1, Z1
+	VMOVUPD   Z1, (SI)
+	JMP       L1047
+
+L1056:
+	MOVQ      -16(DX), SI
+	LEAQ      (SI)(SI*2), SI
+	LEAQ      (AX)(SI*8), SI
+	MOVQ      (SI), DI
+	CMPQ      8(SI), $+1
+	JEQ       L1077
+	LEAQ      (DI)(CX*8), SI
+	VMOVUPD.Z (SI), K1, Z1
+	VSUBPD    Z1, Z0, Z0
+	JMP       L1047
+
+L1077:
+	VBROADCASTSD (DI), Z1
+	VSUBPD       Z1, Z0, Z0
+	JMP          L1047
+
+L1057:
+	VMULPD Z0, Z0, Z0
+	JMP    L1047
 
 L1058:
-	VSQRTPD Z0, Z0
-	JMP     L1044
+	MOVQ      -16(DX), SI
+	LEAQ      (SI)(SI*2), SI
+	LEAQ      (AX)(SI*8), SI
+	MOVQ      (SI), DI
+	CMPQ      8(SI), $+1
+	JEQ       L1078
+	LEAQ      (DI)(CX*8), SI
+	VMOVUPD.Z (SI), K1, Z1
+	VSUBPD    Z0, Z1, Z0
+	JMP       L1047
+
+L1078:
+	VBROADCASTSD (DI), Z1
+	VSUBPD       Z0, Z1, Z0
+	JMP          L1047
 
 L1059:
-	VBROADCASTSD constants<>+88(SB), Z1
-	VANDPD       Z1, Z0, Z0
-	JMP          L1044
+	VBROADCASTSD constants<>+72(SB), Z1
+	VXORPD       Z1, Z0, Z0
+	JMP          L1047
 
 L1060:
-	MOVQ      tiles_base+24(FP), BX
+	MOVQ      -16(DX), SI
 	LEAQ      (SI)(SI*2), SI
-	LEAQ      (BX)(SI*8), BX
-	MOVQ      (BX), SI
-	CMPQ      8(BX), $+1
-	JEQ       L1077
-	LEAQ      (SI)(AX*8), BX
-	VMOVUPD.Z (BX), K1, Z1
+	LEAQ      (AX)(SI*8), SI
+	MOVQ      (SI), DI
+	CMPQ      8(SI), $+1
+	JEQ       L1079
+	LEAQ      (DI)(CX*8), SI
+	VMOVUPD.Z (SI), K1, Z1
+	VDIVPD    Z0, Z1, Z0
+	JMP       L1047
+
+L1079:
+	VBROADCASTSD (DI), Z1
+	VDIVPD       Z0, Z1, Z0
+	JMP          L1047
+
+L1061:
+	MOVQ      -16(DX), SI
+	LEAQ      (SI)(SI*2), SI
+	LEAQ      (AX)(SI*8), SI
+	MOVQ      (SI), DI
+	CMPQ      8(SI), $+1
+	JEQ       L1080
+	LEAQ      (DI)(CX*8), SI
+	VMOVUPD.Z (SI), K1, Z1
+	VDIVPD    Z1, Z0, Z0
+	JMP       L1047
+
+L1080:
+	VBROADCASTSD (DI), Z1
+	VDIVPD       Z1, Z0, Z0
+	JMP          L1047
+
+L1062:
+	VSQRTPD Z0, Z0
+	JMP     L1047
+
+L1063:
+	VBROADCASTSD constants<>+88(SB), Z1
+	VANDPD       Z1, Z0, Z0
+	JMP          L1047
+
+L1064:
+	MOVQ      -16(DX), SI
+	LEAQ      (SI)(SI*2), SI
+	LEAQ      (AX)(SI*8), SI
+	MOVQ      (SI), DI
+	CMPQ      8(SI), $+1
+	JEQ       L1081
+	LEAQ      (DI)(CX*8), SI
+	VMOVUPD.Z (SI), K1, Z1
 	VMINPD    Z0, Z1, Z2
 	VMINPD    Z1, Z0, Z0
 	VORPD     Z0, Z2, Z0
-	JMP       L1044
+	JMP       L1047
 
-L1077:
-	VBROADCASTSD (SI), Z1
+L1081:
+	VBROADCASTSD (DI), Z1
 	VMINPD       Z0, Z1, Z2
 	VMINPD       Z1, Z0, Z0
 	VORPD        Z0, Z2, Z0
-	JMP          L1044
+	JMP          L1047
 
-L1061:
-	MOVQ         tiles_base+24(FP), BX
+L1065:
+	MOVQ         -16(DX), SI
 	LEAQ         (SI)(SI*2), SI
-	LEAQ         (BX)(SI*8), BX
-	MOVQ         (BX), SI
-	CMPQ         8(BX), $+1
-	JEQ          L1078
-	LEAQ         (SI)(AX*8), BX
-	VMOVUPD.Z    (BX), K1, Z1
+	LEAQ         (AX)(SI*8), SI
+	MOVQ         (SI), DI
+	CMPQ         8(SI), $+1
+	JEQ          L1082
+	LEAQ         (DI)(CX*8), SI
+	VMOVUPD.Z    (SI), K1, Z1
 	VBROADCASTSD constants<>+72(SB), Z2
 	VXORPD       Z2, Z0, Z0
 	VBROADCASTSD constants<>+72(SB), Z2
@@ -30732,10 +31219,10 @@ L1061:
 	VORPD        Z0, Z2, Z0
 	VBROADCASTSD constants<>+72(SB), Z1
 	VXORPD       Z1, Z0, Z0
-	JMP          L1044
+	JMP          L1047
 
-L1078:
-	VBROADCASTSD (SI), Z1
+L1082:
+	VBROADCASTSD (DI), Z1
 	VBROADCASTSD constants<>+72(SB), Z2
 	VXORPD       Z2, Z0, Z0
 	VBROADCASTSD constants<>+72(SB), Z2
@@ -30745,31 +31232,31 @@ L1078:
 	VORPD        Z0, Z2, Z0
 	VBROADCASTSD constants<>+72(SB), Z1
 	VXORPD       Z1, Z0, Z0
-	JMP          L1044
+	JMP          L1047
 
-L1062:
-	MOVQ         tiles_base+24(FP), BX
+L1066:
+	MOVQ         -16(DX), SI
 	LEAQ         (SI)(SI*2), SI
-	LEAQ         (BX)(SI*8), BX
-	MOVQ         (BX), SI
-	CMPQ         8(BX), $+1
-	JEQ          L1079
-	LEAQ         (SI)(AX*8), BX
-	VMOVUPD.Z    (BX), K1, Z1
+	LEAQ         (AX)(SI*8), SI
+	MOVQ         (SI), DI
+	CMPQ         8(SI), $+1
+	JEQ          L1083
+	LEAQ         (DI)(CX*8), SI
+	VMOVUPD.Z    (SI), K1, Z1
 	VCMPPD       $0x11, Z1, Z0, K2
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K2, Z0
-	JMP          L1044
+	JMP          L1047
 
-L1079:
-	VBROADCASTSD (SI), Z1
+L1083:
+	VBROADCASTSD (DI), Z1
 	VCMPPD       $0x11, Z1, Z0, K2
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K2, Z0
-	JMP          L1044
+	JMP          L1047
 
-L1045:
-L1043:
+L1048:
+L1046:
 	VZEROUPPER
 	RET
 

@@ -1425,7 +1425,7 @@ func mixAVX512(m *Mixer, scale float64) float64
 //go:noescape
 func mixAVX2(m *Mixer, scale float64) float64
 
-func execute(code []AccStep, tiles [][]float64, sums []float64, length int) {
+func execute(code []AccStep, tiles [][]float64, sums []LaneSums, length int) {
 	switch level {
 	case AVX512:
 		executeAVX512(code, tiles, sums, length)
@@ -1437,7 +1437,7 @@ func execute(code []AccStep, tiles [][]float64, sums []float64, length int) {
 }
 
 //go:noescape
-func executeAVX512(code []AccStep, tiles [][]float64, sums []float64, length int)
+func executeAVX512(code []AccStep, tiles [][]float64, sums []LaneSums, length int)
 
 //go:noescape
-func executeAVX2(code []AccStep, tiles [][]float64, sums []float64, length int)
+func executeAVX2(code []AccStep, tiles [][]float64, sums []LaneSums, length int)

@@ -1030,7 +1030,7 @@ func mix(m *Mixer, scale float64) float64 {
 //go:noescape
 func mixNEON(m *Mixer, scale float64) float64
 
-func execute(code []AccStep, tiles [][]float64, sums []float64, length int) {
+func execute(code []AccStep, tiles [][]float64, sums []LaneSums, length int) {
 	switch level {
 	case NEON:
 		executeNEON(code, tiles, sums, length)
@@ -1040,4 +1040,4 @@ func execute(code []AccStep, tiles [][]float64, sums []float64, length int) {
 }
 
 //go:noescape
-func executeNEON(code []AccStep, tiles [][]float64, sums []float64, length int)
+func executeNEON(code []AccStep, tiles [][]float64, sums []LaneSums, length int)

@@ -400,6 +400,6 @@ func mix(m *Mixer, scale float64) float64 {
 	return mixPlain(m, scale)
 }
 
-func execute(code []AccStep, tiles [][]float64, sums []float64, length int) {
+func execute(code []AccStep, tiles [][]float64, sums []LaneSums, length int) {
 	executePlain(code, tiles, sums, length)
 }

@@ -47,8 +47,8 @@ func (l *loopBuilder) gatherRuns() {
 }
 
 func (in *instruction) unfuse() {
-	if sum, x := in.step.Operand, in.operands[0]; in.step.Op == simd.AccSum {
-		in.compute = func(w *worker, _ []float64) { w.sums[sum] += simd.Sum(w.slots[x]) }
+	if sum, x := in.step.Sum, in.operands[0]; in.step.Op == simd.AccSum {
+		in.compute = func(w *worker, _ []float64) { w.sums[sum][0] += simd.Sum(w.slots[x]) }
 	} else {
 		in.compute = call(in.fn, in.operands)
 	}
@@ -66,12 +66,12 @@ func (l *loopBuilder) fuse() {
 		}
 		program, held = in.encode(program, held), in.leaves()
 		if inMemory[in.slot] || in.home.value != nil {
-			program = append(program, simd.AccStep{Op: simd.AccStore, Operand: in.slot})
+			program = append(program, simd.AccStep{Op: simd.AccStore, Tile: in.slot})
 		} else {
 			in.slot = none
 		}
 		if i+1 == len(l.code) || !l.code[i+1].fused() {
-			run := program
+			run := withDots(program)
 			in.compute = func(w *worker, dst []float64) { simd.Execute(run, w.slots, w.sums, len(dst)) }
 			program, held = nil, none
 		}
@@ -126,10 +126,31 @@ func (in *instruction) leaves() int {
 func (in *instruction) encode(program []simd.AccStep, held int) []simd.AccStep {
 	step, passed := in.step, in.heldOperand(held)
 	if passed < 0 {
-		program = append(program, simd.AccStep{Op: simd.AccLoad, Operand: in.operands[0]})
+		program = append(program, simd.AccStep{Op: simd.AccLoad, Tile: in.operands[0]})
 	}
 	if passed == 1 {
-		step = simd.AccStep{Op: in.reversed(), Operand: in.operands[0]}
+		step = simd.AccStep{Op: in.reversed(), Tile: in.operands[0]}
 	}
 	return append(program, step)
+}
+
+// withDots sums a product without forming it, if nothing else needs it. That also leaves the accumulator as it was.
+func withDots(program []simd.AccStep) (shorter []simd.AccStep) {
+	held := none
+	for i := 0; i < len(program); i++ {
+		step, rest := program[i], program[i+1:]
+		switch {
+		case step.Op == simd.AccLoad && step.Tile == held:
+			continue
+		case step.Op == simd.AccLoad, step.Op == simd.AccStore:
+			held = step.Tile
+		case step.Op == simd.AccChain && len(rest) > 0 && rest[0].Op == simd.AccSum && (len(rest) == 1 || rest[1].Op == simd.AccLoad):
+			step.Op, step.Sum = simd.AccDot, rest[0].Sum
+			i++
+		case step.Op != simd.AccSum:
+			held = none
+		}
+		shorter = append(shorter, step)
+	}
+	return shorter
 }

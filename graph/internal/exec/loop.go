@@ -79,8 +79,7 @@ func (l *loop) columns(w *worker, from, to int, mirrored bool) {
 		}
 	}
 	for i, total := range l.totals {
-		total(w)[0] += w.sums[i]
-		w.sums[i] = 0
+		total(w)[0] += w.sums[i].Take()
 	}
 }
 

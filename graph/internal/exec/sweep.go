@@ -36,8 +36,8 @@ type sweep struct {
 type worker struct {
 	top, height int // the band
 	tile
-	slots     [][]float64 // the current tile of each value in a loop
-	sums      []float64   // the machine's, over a band
+	slots     [][]float64     // the current tile of each value in a loop
+	sums      []simd.LaneSums // the machine's, over a band
 	registers []float64
 	locals    [][]float64
 	windows   [][]float64 // shared with the feeder's worker
@@ -255,7 +255,7 @@ func (s *sweep) addSums(_, part int) {
 
 func (s *sweep) addWorker() *worker {
 	w := &worker{slots: make([][]float64, s.slots), registers: make([]float64, s.registers)}
-	w.sums = make([]float64, aligned(s.sums)) // whole cache lines, which no other worker writes
+	w.sums = make([]simd.LaneSums, s.sums)
 	for _, cols := range s.locals {
 		w.locals = append(w.locals, make([]float64, aligned(min(s.band, s.rows)*cols)))
 	}

@@ -57,7 +57,7 @@ func (l *loopBuilder) elementwise(v *value) instruction {
 	if first := v.node.Args[0]; in.fn == ir.Chain && first.Kind == ir.Const && vec.Finite(first.Value) {
 		in.fn = ir.Mul // it needs no guard
 	}
-	if in.step = (simd.AccStep{Op: in.fn.Op, Operand: in.operands[len(v.args)-1]}); !in.fused() {
+	if in.step = (simd.AccStep{Op: in.fn.Op, Tile: in.operands[len(v.args)-1]}); !in.fused() {
 		in.compute = call(in.fn, in.operands)
 	}
 	return in

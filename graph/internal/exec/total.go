@@ -23,7 +23,7 @@ func (l *loopBuilder) total(v *value) instruction {
 	case v.node.Axis != ir.All:
 		in.compute = l.margin(v, slot)
 	default:
-		in.step, l.totals = simd.AccStep{Op: simd.AccSum, Operand: len(l.totals)}, append(l.totals, l.overall(v))
+		in.step, l.totals = simd.AccStep{Op: simd.AccSum, Sum: len(l.totals)}, append(l.totals, l.overall(v))
 	}
 	return in
 }

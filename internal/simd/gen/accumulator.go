@@ -11,29 +11,36 @@ import (
 )
 
 var accumulatorRoutines = []routine{
-	{Name: "execute", Params: "code []AccStep, tiles [][]float64, sums []float64, length int", body: execute},
+	{Name: "execute", Params: "code []AccStep, tiles [][]float64, sums []LaneSums, length int", body: execute},
 }
 
 // A machine is the accumulator machine on one stretch of its tiles.
 type machine struct {
 	span
 	accumulator vec
-	operand     reg.Register
+	tiles, step reg.Register     // The step is the one after that in hand.
 	next        operand.LabelRef // Where an instruction ends.
+}
+
+// The words of package simd's AccStep.
+const opWord, tileWord, sumWord, stepWords = 0, 1, 2, 3
+
+func (m *machine) field(word int) reg.Register {
+	return integer(at(m.step).Offset((word - stepWords) * wordSize))
 }
 
 // execute takes each stretch through all the code. The longest leaves a few registers for operands.
 func execute() {
-	sweepBy(argument("length"), byWidth([]int{12, 8, 4, 1}, []int{16, 8, 4, 1}), func(s span) {
-		m := machine{span: s, accumulator: newVec(s.count).set(constant(0)), next: newLabel()}
-		instruction, left := load("code.base"), load("code.len")
+	stretches := byWidth([]int{12, 8, 4, 1}, []int{16, 8, 4, 1})
+	registers, tiles := zeros(stretches[0]), load("tiles.base")
+	sweepBy(argument("length"), stretches, func(s span) {
+		m := machine{span: s, accumulator: registers[:s.count], tiles: tiles, step: load("code.base"), next: newLabel()}
+		left := load("code.len")
 		ctx.Label(string(m.next))
 		alu.sub(imm(1), left)
 		unless(ifLess, func() {
-			opcode := integer(at(instruction))
-			m.operand = integer(at(instruction).Offset(wordSize))
-			alu.add(imm(2*wordSize), instruction)
-			dispatchOn(opcode, m.instructions())
+			alu.add(imm(stepWords*wordSize), m.step)
+			dispatchOn(m.field(opWord), m.instructions())
 		})
 	})
 }
@@ -74,12 +81,12 @@ func (m *machine) instructions() map[string]func() {
 		"SubFrom": reversed(fpu.sub), "DivInto": reversed(fpu.div),
 		"Min": replaced(minimum), "Max": replaced(maximum),
 		"Less": replaced(indicator(less)), "LessEqual": replaced(indicator(lessEqual)),
-		"Chain": m.chain,
+		"Chain": m.chain, "Dot": m.dot,
 		"Load": func() {
 			m.withTile(func(x operand.Mem) { m.loadInto(m.accumulator, x) }, func(x operand.Mem) { m.accumulator.set(broadcast(x)) })
 		},
 		"Store":  unary(func(a vec) { m.store(at(address(m.in(integer(m.tile())))), a) }),
-		"Sum":    unary(m.sum),
+		"Sum":    unary(func(a vec) { m.addToSum(m.trim(a)) }),
 		"Square": unary(func(a vec) { a.mul(a) }),
 		"Neg":    unary(func(a vec) { a.update(fpu.xor, a, bits(signBit)) }),
 		"Abs":    unary(func(a vec) { a.update(fpu.and, a, bits(signBit-1)) }),
@@ -89,7 +96,8 @@ func (m *machine) instructions() map[string]func() {
 
 // tile locates the operand's slice header, which is three words long.
 func (m *machine) tile() operand.Mem {
-	return at(address(indexed(load("tiles.base"), address(at(m.operand).Idx(m.operand, 2)))))
+	index := m.field(tileWord)
+	return at(address(indexed(m.tiles, address(at(index).Idx(index, 2)))))
 }
 
 // withTile emits a whole instruction twice: for the stretch of an array, and for a scalar.
@@ -113,66 +121,80 @@ func (m *machine) part(x operand.Mem, i int) vec {
 // binary is the instruction that applies update to each vector of the accumulator.
 func (m *machine) binary(update func(a, x vec)) func() {
 	return func() {
-		m.withTile(func(x operand.Mem) {
+		m.withOperand(func(x operandAt, _ bool) {
 			for i := range m.count {
-				update(m.accumulator[i:i+1], m.part(x, i))
-			}
-		}, func(x operand.Mem) {
-			scalar := broadcast(x)
-			for i := range m.count {
-				update(m.accumulator[i:i+1], scalar)
+				update(m.accumulator[i:i+1], x(i))
 			}
 		})
 	}
 }
 
-// chain takes as many vectors at a time as the spare registers allow. An ordinary scalar needs no guard.
-func (m *machine) chain() {
-	together := byWidth(2, 8)
-	inGroups := func(fetch func(x operand.Mem, i int) vec) func(operand.Mem) {
-		return func(x operand.Mem) {
-			for from := 0; from < m.count; from += together {
-				to := min(from+together, m.count)
-				chainInPlace(m.accumulator[from:to], func() (operands vec) {
-					for i := from; i < to; i++ {
-						operands = append(operands, fetch(x, i)...)
-					}
-					return operands
-				})
-			}
+// An operandAt loads the vectors of a tile afresh, one at a time.
+type operandAt func(i int) vec
+
+// withOperand emits body for an array and for a scalar.
+func (m *machine) withOperand(body func(x operandAt, isScalar bool)) {
+	m.withTile(func(x operand.Mem) {
+		body(func(i int) vec { return m.part(x, i) }, false)
+	}, func(x operand.Mem) {
+		scalar := broadcast(x)
+		body(func(int) vec { return scalar }, true)
+	})
+}
+
+// products returns the sum of the accumulator's products with x, lane by lane.
+func (m *machine) products(x operandAt) vec {
+	sums := make(vec, min(m.count, byWidth(3, 4)))
+	for i := range m.count {
+		if a := m.accumulator[i : i+1]; i < len(sums) {
+			sums[i] = mul(a, x(i))[0]
+		} else {
+			sums[i%len(sums):][:1].addProduct(a, x(i))
 		}
 	}
-	m.withTile(inGroups(m.part), func(x operand.Mem) {
-		ifAny(irregular(abs(broadcast(x))), func() {
-			inGroups(func(x operand.Mem, _ int) vec { return broadcast(x) })(x)
+	return fold(sums)
+}
+
+// chain guards the products only if one may be NaN, which an ordinary scalar rules out.
+// Otherwise adding 0 makes -0 what the guards would.
+func (m *machine) chain() {
+	m.withOperand(func(x operandAt, isScalar bool) {
+		doubtful := func() mask {
+			if isScalar {
+				return irregular(abs(x(0)))
+			}
+			return isNaN(m.products(x))
+		}
+		ifAny(doubtful(), func() {
+			for i := range m.count {
+				m.accumulator[i : i+1].set(chain(m.accumulator[i:i+1], x(i)))
+			}
 			alu.jump(always, m.next)
 		})
-		scalar, zero := broadcast(x), constant(0)
+		zero := zeros(1)
 		for i := range m.count {
-			m.accumulator[i : i+1].set(m.accumulator[i:i+1].mulAdd(scalar, zero))
+			m.accumulator[i : i+1].set(m.accumulator[i:i+1].mulAdd(x(i), zero))
 		}
 	})
 }
 
-// chainInPlace guards the products only if one is NaN. Until then, adding 0 makes -0 what chain gives.
-// Each call of x loads the operands afresh.
-func chainInPlace(a vec, x func() vec) {
-	products, done := x().mulAdd(a, constant(0)), newLabel()
-	all := fold(products)
-	fpu.testAny(compare(all, notEqual, all)[0])
-	unless(ifEqual, func() {
-		for i, operand := range x() {
-			member := a[i : i+1]
-			guard := keep(nonZero(member), vec{operand})
-			member.set(keep(nonZero(guard), member.mul(guard)))
-		}
-		alu.jump(always, done)
+func (m *machine) dot() {
+	m.withOperand(func(x operandAt, _ bool) {
+		total := m.products(x)
+		ifAny(isNaN(total), func() {
+			total.update(fpu.zero)
+			for i := range m.count {
+				total.add(chain(m.accumulator[i:i+1], x(i)))
+			}
+		})
+		m.addToSum(m.trim(total))
 	})
-	a.set(products)
-	ctx.Label(string(done))
 }
 
-func (m *machine) sum(a vec) {
-	sum := at(address(indexed(load("sums.base"), m.operand)))
-	storeFirstLane(sum, add(totals(fold(m.trim(a))), broadcast(sum)))
+// addToSum leaves the lanes apart, for the caller to add once.
+func (m *machine) addToSum(v vec) {
+	sum, whole := m.field(sumWord), span{count: 1}
+	alu.mul(imm(maxLanes*wordSize), sum)
+	alu.add(argument("sums.base"), sum)
+	whole.store(at(sum), add(fold(v), whole.load(at(sum))))
 }

@@ -53,12 +53,20 @@ func foldLoads(f *ir.Function) {
 	for k := len(f.Nodes) - 2; k >= 0; k-- {
 		load, isLoad := f.Nodes[k].(*ir.Instruction)
 		next, isNext := f.Nodes[k+1].(*ir.Instruction)
-		if !isLoad || !isNext || load.Opcode != "VMOVUPD" || len(load.Operands) != 2 ||
-			!slices.Contains([]string{"VADDPD", "VSUBPD", "VMULPD", "VDIVPD"}, next.Opcode) {
+		if !isLoad || !isNext || load.Opcode != "VMOVUPD" || len(load.Operands) != 2 {
 			continue
 		}
 		source, isMemory := load.Operands[0].(operand.Mem)
-		if isMemory && source.Index == nil && next.Operands[0] == load.Operands[1] && reads[load.OutputRegisters()[0].ID()] == 1 {
+		if !isMemory || source.Index != nil || reads[load.OutputRegisters()[0].ID()] != 1 {
+			continue
+		}
+		if next.Opcode == "VFMADD213PD" && next.Operands[1] == load.Operands[1] { // The form in which a factor may be in memory.
+			next.Opcode = "VFMADD132PD"
+			next.Operands[0], next.Operands[1] = next.Operands[1], next.Operands[0]
+			next.Inputs[0], next.Inputs[1] = next.Inputs[1], next.Inputs[0]
+		}
+		foldable := []string{"VADDPD", "VSUBPD", "VMULPD", "VDIVPD", "VFMADD132PD", "VFMADD231PD"}
+		if slices.Contains(foldable, next.Opcode) && next.Operands[0] == load.Operands[1] {
 			next.Operands[0], next.Inputs[0] = source, source
 			f.Nodes = slices.Delete(f.Nodes, k, k+1)
 		}

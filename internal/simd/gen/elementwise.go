@@ -26,7 +26,7 @@ var elementwiseRoutines = []routine{
 	binary("less", light, indicator(less)),
 	binary("lessEqual", light, indicator(lessEqual)),
 	binary("equal", light, indicator(equal)),
-	binary("chain", medium, chain),
+	binary("chain", bundle{3, 4}, mostlyPlainChain),
 	binary("pow", heavy, pow),
 	ternary("lowerPow", heavy, lowerPow),
 	ternary("mulAdd", light, func(a, b, c vec) vec { return a.mul(b).add(c) }),
@@ -83,11 +83,24 @@ func maximum(a, b vec) vec { return neg(minimum(neg(a), neg(b))) }
 
 func nonZero(x vec) mask { return compare(x, notEqual, zeros(1)) }
 
+func isNaN(x vec) mask { return compare(x, notEqual, x) }
+
 func isNegative(x vec) mask { return compare(x, less, zeros(1)) }
 
 func chain(a, b vec) vec {
 	product := keep(nonZero(a), mul(a, b))
 	return keep(nonZero(b), product)
+}
+
+// mostlyPlainChain is chain, but guards the products only if one is NaN.
+func mostlyPlainChain(a, b vec) vec {
+	products := zeros(len(a)).addProduct(a, b)
+	ifAny(isNaN(fold(products)), func() {
+		for i := range a {
+			products[i : i+1].set(chain(a[i:i+1], b[i:i+1]))
+		}
+	})
+	return products
 }
 
 func sign(x vec) vec { return choose(compare(x, different, zeros(1)), or(signOf(x), constant(1)), x) }

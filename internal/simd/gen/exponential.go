@@ -137,7 +137,7 @@ func pow(x, y vec) vec {
 	high, low := preciseLog(abs(x))
 	product := mul(y, high)
 	power := preciseExp(product, productError(y, high, product).addProduct(y, low))
-	ifAny(either(irregular(x), compare(product, notEqual, product)), func() {
+	ifAny(either(irregular(x), isNaN(product)), func() {
 		one, half := constant(1), mul(y, constant(0.5))
 		power.set(choose(either(compare(abs(x), equal, one), compare(y, equal, zeros(1))), one, power))
 		undefined := keep(compare(x, different, constant(math.Inf(-1))), keep(isNegative(x), constant(math.NaN())))
