@@ -31,6 +31,7 @@ type Directional struct {
 	Noise     float64   // how far the loss was from what its slopes predict
 	misfit    float64   // Noise as a share of the quadratic term
 	tooLong   bool      // the loss is far from quadratic over the step
+	coarse    bool      // the step changes the loss so much that Noise may be its cubic term
 	tooShort  bool      // rounding may have swamped the change
 }
 
@@ -39,7 +40,7 @@ func Along(o *objective.Objective, at *objective.Point, direction []float64) (Di
 	const adjustment = 300 // two of these either way span steps from 1e-12 to 1e-2
 	best, err := probe(o, at, direction, ProbeStep)
 	for _, power := range []float64{-1, -2, 1, 2} {
-		if err != nil || !best.tooLong && !best.tooShort {
+		if err != nil || !best.tooLong && !best.tooShort && !(best.coarse && power < 0) {
 			break
 		}
 		if power < 0 && best.tooShort {
@@ -48,7 +49,7 @@ func Along(o *objective.Objective, at *objective.Point, direction []float64) (Di
 		// A step can also seem too long because it is lost in the noise of the loss.
 		var b Directional
 		b, err = probe(o, at, direction, ProbeStep*math.Pow(adjustment, power))
-		if best.tooShort && !b.tooLong || best.tooLong && b.misfit < best.misfit && (power < 0 || !b.tooLong) {
+		if best.tooShort && !b.tooLong || (best.tooLong || best.coarse) && b.misfit < best.misfit && (power < 0 || !b.tooLong) {
 			best = b
 		}
 	}
@@ -79,6 +80,7 @@ func probe(o *objective.Objective, at *objective.Point, direction []float64, ste
 		b.Noise = math.Abs(trial.Loss - at.Loss - first - second/2)
 		b.misfit = b.Noise / math.Abs(second)
 		b.tooLong = b.misfit > mostMisfit && b.Noise > mostRounding*math.Abs(at.Loss)
+		b.coarse = math.Abs(second) > mostMisfit*math.Abs(at.Loss) && b.Noise > mostRounding*math.Abs(at.Loss)
 		b.tooShort = !b.tooLong && math.Abs(second) <= leastSignal*math.Abs(at.Loss)
 		length := floats.Norm(direction, 2)
 		floats.Scale(1/cmp.Or(floats.Dot(moved, direction)/length/length, step), b.Change)
