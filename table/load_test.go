@@ -5,8 +5,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/xuri/excelize/v2"
 )
 
 // outcome is the table and its notes, or the error.
@@ -109,19 +107,6 @@ func TestCopiedCellsMustBeUTF8(t *testing.T) {
 	}
 	if _, err := f.Read(Field{Name: "site", Kind: Verbatim}); err == nil || !strings.Contains(err.Error(), "data.encoding") {
 		t.Error(err)
-	}
-}
-
-func TestFormulasGiveTheirSavedValues(t *testing.T) {
-	book := excelize.NewFile()
-	path := filepath.Join(t.TempDir(), "a.xlsx")
-	for _, err := range []error{book.SetSheetCol("Sheet1", "A1", &[]any{"y", 1.25, 2.5}), book.SetCellFormula("Sheet1", "A3", "A2*2"), book.SaveAs(path)} {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	if got := outcome(path, Options{}); got != "y=1.25,2.5\n" {
-		t.Error(got)
 	}
 }
 

@@ -1,62 +1,59 @@
 package table
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/xuri/excelize/v2"
-
-	"github.com/gradfit/gradfit/table/internal/gunzip"
+	"github.com/gradfit/gradfit/table/internal/xlsx"
 )
 
-func (f *File) openWorkbook() (err error) {
-	defer catch(".xlsx", &err)
+func (f *File) openWorkbook() error {
 	whole, err := f.randomAccess()
 	if err != nil {
 		return err
 	}
-	limit := gunzip.Limit(whole.Size()) // With both limits equal, nothing is unpacked to disk.
-	book, err := excelize.OpenReader(whole, excelize.Options{RawCellValue: true, UnzipSizeLimit: limit, UnzipXMLSizeLimit: limit})
+	book, err := xlsx.Open(whole)
 	if err != nil {
-		return fmt.Errorf("damaged .xlsx file: %w", err)
-	}
-	defer book.Close()
-	names := book.GetSheetList()
-	if len(names) == 0 {
-		return errors.New("this is a zip archive, but no .xlsx workbook; unpack it, or save the table as CSV or .xlsx")
+		return err
 	}
 	if f.opts.Sheet == "" {
-		return f.openFirstTable(book, names)
+		return f.openFirstTable(book)
 	}
-	at := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(tidyName(name), tidyName(f.opts.Sheet)) })
-	if at < 0 {
-		return fmt.Errorf("data.sheet is %q, but the sheets are %q", f.opts.Sheet, names)
+	for _, tab := range book.Tabs {
+		if strings.EqualFold(tidyName(tab.Name), tidyName(f.opts.Sheet)) {
+			return f.openSheet(book, tab)
+		}
 	}
-	return f.openSheet(book, names[at])
+	return fmt.Errorf("data.sheet is %q, but the sheets are %q", f.opts.Sheet, sheetNames(book.Tabs))
+}
+
+func sheetNames(tabs []xlsx.Tab) (names []string) {
+	for _, tab := range tabs {
+		names = append(names, tab.Name)
+	}
+	return names
 }
 
 // openFirstTable opens the first visible sheet that has numbers or dates, and so passes over a cover sheet.
 // Failing that, it opens the first that has rows.
-func (f *File) openFirstTable(book *excelize.File, names []string) error {
-	names = slices.DeleteFunc(names, func(name string) bool {
-		visible, err := book.GetSheetVisible(name)
-		return err == nil && !visible
-	})
+func (f *File) openFirstTable(book *xlsx.Book) error {
+	tabs := slices.DeleteFunc(book.Tabs, func(tab xlsx.Tab) bool { return tab.Hidden })
 	unopened := *f
 	for _, needsValues := range []bool{true, false} {
-		for i, name := range names {
+		for i, tab := range tabs {
 			*f = unopened
-			err := f.openSheet(book, name)
+			err := f.openSheet(book, tab)
 			if errors.Is(err, errNoRows) || err == nil && needsValues && !f.hasValues() {
 				continue
 			}
-			if len(names) > 1 {
-				others := slices.Delete(names, i, i+1)
-				f.note("read the sheet %q and passed over %q; data.sheet chooses one", name, others)
-				f.nameHint += fmt.Sprintf("; this is the sheet %q, and data.sheet can choose among %q", name, others)
+			if len(tabs) > 1 {
+				others := sheetNames(slices.Delete(tabs, i, i+1))
+				f.note("read the sheet %q and passed over %q; data.sheet chooses one", tab.Name, others)
+				f.nameHint += fmt.Sprintf("; this is the sheet %q, and data.sheet can choose among %q", tab.Name, others)
 			}
 			return err
 		}
@@ -75,17 +72,58 @@ func (f *File) hasValues() bool {
 
 // openSheet writes a sheet out as text, a line for each row, so that titles, headers, units,
 // totals and numbers typed as text are found as in any other file.
-func (f *File) openSheet(book *excelize.File, name string) error {
-	s := &sheet{book: book, name: name, decimalComma: decimalMarks[f.opts.Decimal] == ',', dateStyles: map[int]bool{}}
-	if err := s.read(); err != nil {
-		return fmt.Errorf("sheet %q: %w", name, err)
+func (f *File) openSheet(book *xlsx.Book, tab xlsx.Tab) error {
+	sheet, err := book.Read(tab)
+	if err == nil {
+		err = checkSheetSize(sheet.Size())
 	}
-	if s.uncalculated != "" {
-		f.note("formulas such as that in %s have no saved value; open the workbook in a spreadsheet and save it", s.uncalculated)
+	if err != nil {
+		return fmt.Errorf("sheet %q: %w", tab.Name, err)
 	}
+	if sheet.Uncalculated != "" {
+		f.note("formulas such as that in %s have no saved value; open the workbook in a spreadsheet and save it", sheet.Uncalculated)
+	}
+	text, fractions := sheetText(sheet, cmp.Or(decimalMarks[f.opts.Decimal], '.'))
 	f.opts.Delimiter, f.opts.Comment = "tab", cmp.Or(f.opts.Comment, "none") // A sheet's # heads a column.
-	if s.fractions {
+	if fractions {
 		f.opts.Decimal = cmp.Or(f.opts.Decimal, "point") // Lest a cell typed as 1,5 make a thousand of the number 1.234.
 	}
-	return f.openText(strings.NewReader(s.text()))
+	return f.openText(bytes.NewReader(text))
+}
+
+func checkSheetSize(rows, columns int) error {
+	switch {
+	case rows == 0:
+		return errNoRows
+	case columns > maxCells/rows:
+		return errTooLarge
+	}
+	return nil
+}
+
+// sheetText has tabs between the cells. It also reports whether any number has decimals.
+func sheetText(sheet *xlsx.Sheet, mark byte) (text []byte, fractions bool) {
+	for cells := range sheet.Rows() {
+		for _, cell := range cells {
+			if start := len(text); cell.IsNumber {
+				text = appendNumber(text, cell.Number)
+				if point := bytes.IndexByte(text[start:], '.'); point >= 0 {
+					text[start+point], fractions = mark, true
+				}
+			}
+			text = append(append(text, asTextCell(cell.Text)...), '\t')
+		}
+		text[len(text)-1] = '\n'
+	}
+	return text, fractions
+}
+
+var lineBreaks = strings.NewReplacer("\r\n", " ", "\n", " ", "\r", " ")
+
+// asTextCell keeps a cell on one line, so that a line's number is its row's.
+func asTextCell(cell string) string {
+	if !strings.ContainsAny(cell, "\t\"\r\n") {
+		return cell
+	}
+	return `"` + strings.ReplaceAll(lineBreaks.Replace(cell), `"`, `""`) + `"`
 }

@@ -1,4 +1,4 @@
-package table
+package xlsx
 
 import (
 	"math"
@@ -8,23 +8,39 @@ import (
 	"strings"
 	"time"
 
-	"github.com/xuri/excelize/v2"
-
 	"github.com/gradfit/gradfit/internal/epoch"
 )
 
-// showsDate looks at a cell's format, which is all that tells a date from a number.
-func (s *sheet) showsDate(cell string) (bool, error) {
-	id, err := s.book.GetCellStyle(s.name, cell)
-	if date, known := s.dateStyles[id]; known || err != nil || id == 0 {
-		return date, err
+func (b *Book) readStyles(part string) error {
+	if !b.has(part) {
+		return nil
 	}
-	style, err := s.book.GetStyle(id)
-	if err != nil {
-		return false, err
+	type format struct {
+		ID   int    `xml:"numFmtId,attr"`
+		Code string `xml:"formatCode,attr"`
 	}
-	s.dateStyles[id] = isDateFormat(style)
-	return s.dateStyles[id], nil
+	var styles struct {
+		Custom []format `xml:"numFmts>numFmt"`
+		Cells  []format `xml:"cellXfs>xf"`
+	}
+	err := b.unmarshal(part, &styles)
+	codes := map[int]string{}
+	for _, f := range styles.Custom {
+		codes[f.ID] = f.Code
+	}
+	for _, f := range styles.Cells {
+		b.dateStyles = append(b.dateStyles, isDateFormat(f.ID, codes[f.ID]))
+	}
+	return err
+}
+
+// showsDate looks at a cell's style, which is all that tells a date from a number.
+func (b *Book) showsDate(style string) bool {
+	if style == "" {
+		return false
+	}
+	i, _ := strconv.Atoi(style)
+	return uint(i) < uint(len(b.dateStyles)) && b.dateStyles[i]
 }
 
 var (
@@ -36,15 +52,15 @@ var (
 	formatLiterals = regexp.MustCompile(`"[^"]*"|\[[^\]]*\]|[\\_*].`)
 )
 
-func isDateFormat(style *excelize.Style) bool {
-	if code := style.CustomNumFmt; code != nil {
-		return !elapsedTime.MatchString(*code) && strings.ContainsAny(formatLiterals.ReplaceAllString(*code, ""), "ymdhsYMDHS")
+func isDateFormat(id int, code string) bool {
+	if code != "" {
+		return !elapsedTime.MatchString(code) && strings.ContainsAny(formatLiterals.ReplaceAllString(code, ""), "ymdhsYMDHS")
 	}
-	return slices.ContainsFunc(builtInDates, func(ids [2]int) bool { return ids[0] <= style.NumFmt && style.NumFmt <= ids[1] })
+	return slices.ContainsFunc(builtInDates, func(ids [2]int) bool { return ids[0] <= id && id <= ids[1] })
 }
 
 // date writes a serial date to the millisecond, which is all that a spreadsheet keeps.
-func (s *sheet) date(serial float64) string {
+func (b *Book) date(serial float64) string {
 	const (
 		serialOf1970     = 25569
 		daysFrom1900     = 1462    // To 1904, by Excel's count.
@@ -57,7 +73,7 @@ func (s *sheet) date(serial float64) string {
 		return strconv.FormatFloat(serial, 'g', -1, 64)
 	case 0 <= serial && serial < 1: // A time with no date.
 		return epoch.Time(serial).Round(time.Millisecond).Format("15:04:05.999")
-	case s.from1904:
+	case b.from1904:
 		days += daysFrom1900
 	case 0 < serial && serial < fictiveLeapDay:
 		days++

@@ -1,0 +1,88 @@
+package xlsx
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+)
+
+// A Cell is a number, or else text as a CSV file would have it: dates in ISO 8601, booleans as 1 and 0, and errors as #N/A.
+type Cell struct {
+	Text     string
+	Number   float64
+	IsNumber bool
+}
+
+// readCell reads the c element just started. A formula with no saved value gives its own text, and is not calculated.
+func (b *Book) readCell(s *scanner) (_ Cell, calculated bool) {
+	cellType, style := s.attribute("t"), s.attribute("s")
+	var value, formula string
+	for name := range s.children() {
+		switch name {
+		case "v":
+			value = s.text()
+		case "is":
+			return Cell{Text: richText(s)}, true
+		case "f":
+			formula = "=" + s.text()
+		}
+	}
+	switch {
+	case cellType == "s" && value != "":
+		if i, err := strconv.Atoi(strings.TrimSpace(value)); err == nil && uint(i) < uint(len(b.shared)) {
+			return Cell{Text: b.shared[i]}, true
+		}
+		s.fail(fmt.Errorf("there is no shared string %.20q", value))
+		return Cell{}, true
+	case cellType != "" && cellType != "n":
+		return Cell{Text: unescape(value)}, true
+	case formula != "" && (value == "" || value == "0" && b.stale): // As libraries that write formulas leave them.
+		return Cell{Text: formula}, false
+	}
+	number, err := strconv.ParseFloat(strings.TrimSpace(value), 64)
+	switch {
+	case err != nil || math.IsNaN(number) || math.IsInf(number, 0):
+		return Cell{Text: value}, true
+	case b.showsDate(style):
+		return Cell{Text: b.date(number)}, true
+	}
+	return Cell{Number: number, IsNumber: true}, true
+}
+
+// richText joins a string's runs, and leaves out its phonetic guides.
+func richText(s *scanner) string {
+	var text strings.Builder
+	for name := range s.children() {
+		switch name {
+		case "t":
+			text.WriteString(unescape(s.text()))
+		case "r":
+			for name := range s.children() {
+				if name == "t" {
+					text.WriteString(unescape(s.text()))
+				}
+			}
+		}
+	}
+	return text.String()
+}
+
+// escapes match UTF-16 code units such as _x000D_, which stand for what XML cannot hold.
+var escapes = regexp.MustCompile(`(_x[[:xdigit:]]{4}_)+`)
+
+func unescape(text string) string {
+	if !strings.Contains(text, "_x") {
+		return text
+	}
+	return escapes.ReplaceAllStringFunc(text, func(run string) string {
+		var units []uint16
+		for digits := range strings.SplitSeq(run[2:len(run)-1], "__x") {
+			unit, _ := strconv.ParseUint(digits, 16, 16)
+			units = append(units, uint16(unit))
+		}
+		return string(utf16.Decode(units))
+	})
+}
