@@ -3,13 +3,13 @@ package table
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/gradfit/gradfit/internal/lazy"
 	"github.com/gradfit/gradfit/internal/suggest"
 )
 
@@ -141,7 +141,7 @@ func (f *File) noteLookalikes(column Column) {
 	}
 	seen := map[string]string{}
 	for _, label := range column.Labels {
-		key := strings.ToLower(idleEnding.ReplaceAllString(norm.NFKC.String(label), ""))
+		key := strings.ToLower(idleEnding().ReplaceAllString(norm.NFKC.String(label), ""))
 		if other, ok := seen[key]; ok {
 			f.note("column %q has both %s and %s, which count as different values", column.Name, quote(other), quote(label))
 			return
@@ -151,4 +151,4 @@ func (f *File) noteLookalikes(column Column) {
 }
 
 // idleEnding is a full stop, or the decimals of a whole number such as 4.0.
-var idleEnding = regexp.MustCompile(`(\.|[.,]0)$`)
+var idleEnding = lazy.Regexp(`(\.|[.,]0)$`)

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/gradfit/gradfit/internal/lazy"
 )
 
 var (
@@ -78,9 +80,9 @@ func provenMark(cell string) byte {
 }
 
 // grouped matches a number with thousands separators, by its decimal mark.
-var grouped = map[byte]*regexp.Regexp{
-	'.': regexp.MustCompile(`^[+-]?[1-9]\d?\d?([,'’\p{Zs}]\d\d\d)+(\.\d*)?$`),
-	',': regexp.MustCompile(`^[+-]?[1-9]\d?\d?([.'’\p{Zs}]\d\d\d)+(,\d*)?$`),
+var grouped = map[byte]func() *regexp.Regexp{
+	'.': lazy.Regexp(`^[+-]?[1-9]\d?\d?([,'’\p{Zs}]\d\d\d)+(\.\d*)?$`),
+	',': lazy.Regexp(`^[+-]?[1-9]\d?\d?([.'’\p{Zs}]\d\d\d)+(,\d*)?$`),
 }
 
 // writtenNumber also takes thousands separators, a typographic minus, and true and false.
@@ -95,7 +97,7 @@ func writtenNumber(cell string, mark byte) (float64, error) {
 	}
 	cell = strings.ReplaceAll(cell, "−", "-")
 	v, err := plainNumber(cell, mark)
-	if err == nil || !grouped[mark].MatchString(cell) {
+	if err == nil || !grouped[mark]().MatchString(cell) {
 		return v, err
 	}
 	return plainNumber(strings.Map(func(r rune) rune {

@@ -5,12 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/text/encoding/charmap"
+
+	"github.com/gradfit/gradfit/internal/lazy"
 )
 
 const numpyMagic = "\x93NUMPY"
@@ -76,14 +77,14 @@ func readNumPyHeader(r io.Reader) (string, error) {
 }
 
 var (
-	numpyType  = regexp.MustCompile(`'descr': *(\[.*\]|'[^']*')`)
-	numpyShape = regexp.MustCompile(`'shape': *\(([\d, L]*)\)`)
+	numpyType  = lazy.Regexp(`'descr': *(\[.*\]|'[^']*')`)
+	numpyShape = lazy.Regexp(`'shape': *\(([\d, L]*)\)`)
 	// A field of a structured array is a name, a type and perhaps a length.
-	numpyField = regexp.MustCompile(`\((?:'([^']*)'|"([^"]*)"), '([^']+)'(?:, \((\d{1,9}),\))?\)(?:, )?`)
+	numpyField = lazy.Regexp(`\((?:'([^']*)'|"([^"]*)"), '([^']+)'(?:, \((\d{1,9}),\))?\)(?:, )?`)
 )
 
 func (f *numpyFile) describe(header string) error {
-	descr, shape := numpyType.FindStringSubmatch(header), numpyShape.FindStringSubmatch(header)
+	descr, shape := numpyType().FindStringSubmatch(header), numpyShape().FindStringSubmatch(header)
 	if descr == nil || shape == nil {
 		return errors.New("damaged .npy file: its header lacks the type or the shape")
 	}
@@ -101,10 +102,10 @@ func (f *numpyFile) describe(header string) error {
 		f.fortran = strings.Contains(header, "'fortran_order': True")
 		return f.addColumns(strings.Trim(descr[1], "'"), append(sizes, 1)[1], strconv.Itoa)
 	}
-	if numpyField.ReplaceAllString(descr[1], "") != "[]" {
+	if numpyField().ReplaceAllString(descr[1], "") != "[]" {
 		return errors.New("the array's records hold records or matrices; save a field for each column")
 	}
-	for _, field := range numpyField.FindAllStringSubmatch(descr[1], -1) {
+	for _, field := range numpyField().FindAllStringSubmatch(descr[1], -1) {
 		name, count := func(int) string { return field[1] + field[2] }, 1
 		if field[4] != "" {
 			name = func(i int) string { return numbered(field[1]+field[2], i) }

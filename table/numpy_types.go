@@ -5,10 +5,11 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/gradfit/gradfit/internal/lazy"
 )
 
 var little = binary.LittleEndian
@@ -38,10 +39,10 @@ var numpyNumbers = map[string]decoder[[]byte]{
 }
 
 // dtypeCode is a byte order, a letter, a size and perhaps a multiple of a unit of time, as in <M8[15m].
-var dtypeCode = regexp.MustCompile(`^([<>|=]?)([a-zA-Z])([1-9]\d{0,6})(?:\[(\d{0,9})(\w+)\])?$`)
+var dtypeCode = lazy.Regexp(`^([<>|=]?)([a-zA-Z])([1-9]\d{0,6})(?:\[(\d{0,9})(\w+)\])?$`)
 
 func parseDtype(code string) (d dtype, known bool) {
-	parts := dtypeCode.FindStringSubmatch(code)
+	parts := dtypeCode().FindStringSubmatch(code)
 	if parts == nil {
 		return d, false
 	}

@@ -7,11 +7,12 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
+
+	"github.com/gradfit/gradfit/internal/lazy"
 )
 
 // A partitionKey is a folder named key=value, as Hive, Spark and Arrow write them. It is a column of the parts inside.
@@ -30,10 +31,10 @@ func (f *File) openFolder() error {
 
 var (
 	// bookkeeping matches what writers leave beside the parts, such as _SUCCESS and checksums.
-	bookkeeping = regexp.MustCompile(`^\.|^_[^=]*$|\.crc$|_\$folder\$$`)
+	bookkeeping = lazy.Regexp(`^\.|^_[^=]*$|\.crc$|_\$folder\$$`)
 	// versionLog matches the logs of Delta Lake, Hudi and Iceberg, whose folders also keep the rows that were deleted.
-	versionLog = regexp.MustCompile(`^(_delta_log|\.hoodie|.*\.metadata\.json)$`)
-	digitRun   = regexp.MustCompile(`\d+`)
+	versionLog = lazy.Regexp(`^(_delta_log|\.hoodie|.*\.metadata\.json)$`)
+	digitRun   = lazy.Regexp(`\d+`)
 )
 
 // findParts lists the parts under a subfolder.
@@ -44,10 +45,10 @@ func (f *File) findParts(folder string, keys []partitionKey) (parts []*parquetPa
 	}
 	for _, entry := range entries {
 		name := filepath.Join(folder, entry)
-		if versionLog.MatchString(entry) {
+		if versionLog().MatchString(entry) {
 			return nil, fmt.Errorf("%s shows this to be a versioned table, whose files include deleted rows; export it as plain Parquet", name)
 		}
-		if bookkeeping.MatchString(entry) {
+		if bookkeeping().MatchString(entry) {
 			continue
 		}
 		path := filepath.Join(f.Name, name)
@@ -75,7 +76,7 @@ func naturalOrder(folder string) (names []string, err error) {
 	padded := map[string]string{}
 	for _, entry := range entries {
 		names = append(names, entry.Name())
-		padded[entry.Name()] = digitRun.ReplaceAllStringFunc(entry.Name(), func(digits string) string { return fmt.Sprintf("%020s", digits) })
+		padded[entry.Name()] = digitRun().ReplaceAllStringFunc(entry.Name(), func(digits string) string { return fmt.Sprintf("%020s", digits) })
 	}
 	slices.SortStableFunc(names, func(a, b string) int { return strings.Compare(padded[a], padded[b]) })
 	return names, err

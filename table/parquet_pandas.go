@@ -3,12 +3,13 @@ package table
 import (
 	"encoding/json"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/parquet-go/parquet-go"
+
+	"github.com/gradfit/gradfit/internal/lazy"
 )
 
 // A pandasIndex is the name of a column, or a range that is stored in place of one.
@@ -66,7 +67,7 @@ var periodStarts = map[string]func(ordinal int64) float64{
 }
 
 // unnamedIndex matches what pandas and Dask call an index that has no name, even after another tool drops their metadata.
-var unnamedIndex = regexp.MustCompile(`^__(index_level_\d+|null_dask_index)__$`)
+var unnamedIndex = lazy.Regexp(`^__(index_level_\d+|null_dask_index)__$`)
 
 // markIndexes finds the columns with which pandas labels the rows, and puts them first, as they are in its CSV.
 func (p *parquetPart) markIndexes(indexes []pandasIndex) {
@@ -79,7 +80,7 @@ func (p *parquetPart) markIndexes(indexes []pandasIndex) {
 		}
 	}
 	for _, c := range p.columns {
-		if c.index = slices.Contains(indexes, pandasIndex{Name: c.Name}); unnamedIndex.MatchString(c.Name) {
+		if c.index = slices.Contains(indexes, pandasIndex{Name: c.Name}); unnamedIndex().MatchString(c.Name) {
 			c.Name, c.index = rowNames, true
 		}
 		if c.index {

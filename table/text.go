@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gradfit/gradfit/internal/lazy"
 )
 
 // A textFile is a delimited file whose layout is known.
@@ -204,6 +205,6 @@ func (l *layout) headerHoldsValues(na []string) bool {
 	return values > 0
 }
 
-var totalLabel = regexp.MustCompile(`^(?i)((grand )?totals?|sum|mean|average):?$`)
+var totalLabel = lazy.Regexp(`^(?i)((grand )?totals?|sum|mean|average):?$`)
 
-func isTotal(cells []string) bool { return totalLabel.MatchString(cmp.Or(cells...)) }
+func isTotal(cells []string) bool { return totalLabel().MatchString(cmp.Or(cells...)) }

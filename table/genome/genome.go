@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 
+	"github.com/gradfit/gradfit/internal/lazy"
 	"github.com/gradfit/gradfit/internal/parallel"
 	"github.com/gradfit/gradfit/table"
 )
@@ -71,14 +71,14 @@ func Coverage(bed string, bedGraphs []string, opts Options) (*table.Table, error
 	return &table.Table{Name: "the coverage of " + bed, Rows: b.rows, Columns: append(b.columns(), curves...), Notes: notes}, nil
 }
 
-var extensions = regexp.MustCompile(`(?i)(\.(bedgraph|bdg|bg|bed|txt|tsv))?(\.b?gz)?$`)
+var extensions = lazy.Regexp(`(?i)(\.(bedgraph|bdg|bg|bed|txt|tsv))?(\.b?gz)?$`)
 
 // CurveNames gives the names of the columns that [Coverage] makes of bedGraph files. They are the first of these
 // that tells the files apart: their names without the extension, their folders' names, their paths.
 func CurveNames(paths []string) []string {
 	names := make([]string, len(paths))
 	for _, name := range []func(i int) string{
-		func(i int) string { return extensions.ReplaceAllString(filepath.Base(paths[i]), "") },
+		func(i int) string { return extensions().ReplaceAllString(filepath.Base(paths[i]), "") },
 		func(i int) string { return filepath.Base(filepath.Dir(paths[i])) },
 		func(i int) string { return paths[i] },
 		func(i int) string { return fmt.Sprintf("%s.%d", paths[i], i) },

@@ -3,10 +3,11 @@ package xlsx
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf16"
+
+	"github.com/gradfit/gradfit/internal/lazy"
 )
 
 // A Cell is a number, or else text as a CSV file would have it: dates in ISO 8601, booleans as 1 and 0, and errors as #N/A.
@@ -71,13 +72,13 @@ func richText(s *scanner) string {
 }
 
 // escapes match UTF-16 code units such as _x000D_, which stand for what XML cannot hold.
-var escapes = regexp.MustCompile(`(_x[[:xdigit:]]{4}_)+`)
+var escapes = lazy.Regexp(`(_x[[:xdigit:]]{4}_)+`)
 
 func unescape(text string) string {
 	if !strings.Contains(text, "_x") {
 		return text
 	}
-	return escapes.ReplaceAllStringFunc(text, func(run string) string {
+	return escapes().ReplaceAllStringFunc(text, func(run string) string {
 		var units []uint16
 		for digits := range strings.SplitSeq(run[2:len(run)-1], "__x") {
 			unit, _ := strconv.ParseUint(digits, 16, 16)

@@ -2,13 +2,13 @@ package xlsx
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/gradfit/gradfit/internal/epoch"
+	"github.com/gradfit/gradfit/internal/lazy"
 )
 
 func (b *Book) readStyles(part string) error {
@@ -47,14 +47,14 @@ var (
 	// builtInDates are the ranges of ECMA-376's number formats that show a date or a time of day.
 	builtInDates = [][2]int{{14, 22}, {27, 36}, {45, 45}, {47, 47}, {50, 58}, {71, 78}, {80, 81}}
 	// elapsedTime marks a duration, which stays a number of days.
-	elapsedTime = regexp.MustCompile(`(?i)\[(h+|m+|s+)\]`)
+	elapsedTime = lazy.Regexp(`(?i)\[(h+|m+|s+)\]`)
 	// formatLiterals are the parts of a format whose letters stand for no part of a date.
-	formatLiterals = regexp.MustCompile(`"[^"]*"|\[[^\]]*\]|[\\_*].`)
+	formatLiterals = lazy.Regexp(`"[^"]*"|\[[^\]]*\]|[\\_*].`)
 )
 
 func isDateFormat(id int, code string) bool {
 	if code != "" {
-		return !elapsedTime.MatchString(code) && strings.ContainsAny(formatLiterals.ReplaceAllString(code, ""), "ymdhsYMDHS")
+		return !elapsedTime().MatchString(code) && strings.ContainsAny(formatLiterals().ReplaceAllString(code, ""), "ymdhsYMDHS")
 	}
 	return slices.ContainsFunc(builtInDates, func(ids [2]int) bool { return ids[0] <= id && id <= ids[1] })
 }
