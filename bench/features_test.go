@@ -6,11 +6,14 @@ import (
 	"testing"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/models/gp"
+	"github.com/gradfit/gradfit/models/kernel"
 	"github.com/gradfit/gradfit/models/mmd"
 	"github.com/gradfit/gradfit/models/pwlr"
 	"github.com/gradfit/gradfit/models/regress"
 	"github.com/gradfit/gradfit/optim"
 	"github.com/gradfit/gradfit/table"
+	"github.com/gradfit/gradfit/table/genome"
 )
 
 // These are gradfit's side of peers/features.py, from a table to the intervals.
@@ -33,6 +36,9 @@ func init() {
 		"negative_binomial": linear("count", "exp", "negative_binomial", regress.Wald),
 		"gamma":             linear("amount", "exp", "gamma", regress.Wald),
 		"binomial":          linear("successes", "sigmoid", "binomial(20)", regress.Wald),
+		"responses": {
+			Y: "[y, z]", Predict: "[a*exp(-k*x) + c, a - a*exp(-k*x)]", Intervals: regress.Wald, Params: []graph.Expr{p("a", 1), p("k", 1), p("c", 0)},
+		},
 	} {
 		feature(name, func(b *testing.B, data *table.Table) error {
 			fit, err := m.Fit(b.Context(), data, optim.Options{})
@@ -61,11 +67,38 @@ func init() {
 		}
 		return err
 	})
+	feature("vecchia", func(b *testing.B, data *table.Table) error {
+		column := func(j int) graph.Expr { return graph.Vector(data.Columns[j].Values) }
+		_, err := gp.Model{Kernel: kernel.Matern32{}, Solver: gp.Vecchia}.Fit(b.Context(), graph.Columns(column(0), column(1)), column(2), optim.Options{})
+		return err
+	})
+	for name, path := range map[string]string{"workbook": "data.xlsx", "parquet": "data.parquet", "parts": "parts"} {
+		reading(name, func() (*table.Table, error) { return table.Load(supplied(path), table.Options{}) })
+	}
+	reading("encoded", func() (*table.Table, error) {
+		return table.Load(supplied("data.csv"), table.Options{Encoding: "windows-1252"})
+	})
+	reading("bedgraph", func() (*table.Table, error) {
+		return genome.Coverage(supplied("genes.bed"), []string{supplied("depth.bedGraph")}, genome.Options{})
+	})
+}
+
+// supplied is the path of a file that peers/compare.py has written.
+func supplied(name string) string { return filepath.Join(os.Getenv("GRADFIT_FEATURE"), name) }
+
+func reading(name string, read func() (*table.Table, error)) {
+	workload("feature_"+name, func(b *testing.B) {
+		for b.Loop() {
+			if _, err := read(); err != nil {
+				b.Skip("peers/compare.py supplies this data: ", err)
+			}
+		}
+	})
 }
 
 func feature(name string, run func(b *testing.B, data *table.Table) error) {
 	workload("feature_"+name, func(b *testing.B) {
-		data, err := table.Load(filepath.Join(os.Getenv("GRADFIT_FEATURE"), "data.csv"), table.Options{})
+		data, err := table.Load(supplied("data.csv"), table.Options{})
 		if err != nil {
 			b.Skip("peers/compare.py supplies this data: ", err)
 		}
