@@ -29,3 +29,15 @@ func TestACurvedValleyIsNotTakenForNoise(t *testing.T) {
 		}
 	}
 }
+
+func TestANarrowValleyIsNotTakenForACorner(t *testing.T) {
+	for _, walls := range []float64{1e11, 1e14, 1e17} { // differences of gradients cannot see the floor between steeper ones
+		for _, opts := range []optim.Options{{Method: optim.LBFGS{}, MaxIterations: 20}, {Method: optim.Adam{}}} {
+			x, y := graph.NewParam("x", 0.3), graph.NewParam("y", 0.09)
+			loss := graph.Square(y.Sub(graph.Square(x))).Times(walls).Add(graph.Cosh(x.Plus(-1)))
+			if r := must(optim.NewProblem(loss).Fit(t.Context(), opts))(t); r.Status == optim.Converged && r.Loss > 1+1e-6 {
+				t.Errorf("walls of %g: %s converged at %v: %s", walls, r.Method, r.Loss, r.Reason)
+			}
+		}
+	}
+}

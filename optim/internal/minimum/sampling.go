@@ -2,6 +2,7 @@ package minimum
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -30,6 +31,8 @@ func sampleGradients(o *objective.Objective, at *objective.Point, mayMove bool) 
 	var around hull
 	trial, direction := &o.Scratch[0], make([]float64, len(at.X))
 	trial.Set(at)
+	var across []float64 // the direction in which the gradient changed most
+	steepest := 0.0
 	for range min(mostSamples, samplesPerEntry*len(at.X)) {
 		for i, g := range trial.Gradient {
 			if direction[i] = g * o.Magnitude(at.X, i); o.Blocked(at.X, i, -g) {
@@ -41,14 +44,21 @@ func sampleGradients(o *objective.Objective, at *objective.Point, mayMove bool) 
 		if !vec.Finite(around.longest * around.longest) {
 			return false, false, nil
 		}
-		if slope <= stationarySlope*max(math.Abs(at.Loss), around.longest) || !shrank {
-			return false, shrank, nil
+		if !shrank {
+			return false, false, nil
+		}
+		if slope <= stationarySlope*max(math.Abs(at.Loss), around.longest) {
+			smooth, err := isSmooth(o, at, across)
+			return false, !smooth && err == nil, err
 		}
 		for i, d := range shortest {
 			direction[i] = -d / slope * o.Magnitude(at.X, i)
 		}
 		if _, err := o.Try(trial, at, samplingRadius, direction); err != nil || !trial.Defined() {
 			return false, false, err
+		}
+		if change := gradientChange(o, at, trial.Gradient, at.Gradient); change > steepest {
+			steepest, across = change, slices.Clone(direction)
 		}
 		const steepestCusp = 10 // A rise of more than this times the slope is a pit or a cliff, and no corner.
 		if trial.Loss-at.Loss > steepestCusp*samplingRadius*o.Steepness(trial)*math.Sqrt(float64(len(at.X)))+objective.Negligible*math.Abs(at.Loss) {
@@ -62,6 +72,33 @@ func sampleGradients(o *objective.Objective, at *objective.Point, mayMove bool) 
 		}
 	}
 	return false, false, nil
+}
+
+// isSmooth reports whether the gradient changes evenly along direction. Then the samples have straddled a
+// narrow valley, whose walls cancel and hide the slope of its floor.
+func isSmooth(o *objective.Objective, at *objective.Point, direction []float64) (bool, error) {
+	if direction == nil {
+		return false, nil
+	}
+	far, near := &o.Scratch[0], &o.Scratch[1]
+	if _, err := o.Try(far, at, samplingRadius, direction); err != nil {
+		return false, err
+	}
+	if _, err := o.Try(near, at, samplingRadius/2, direction); err != nil {
+		return false, err
+	}
+	halfway := floats.AddTo(make([]float64, len(at.X)), at.Gradient, far.Gradient)
+	floats.Scale(0.5, halfway)
+	const evenness = 0.01 // At a corner the share is a half.
+	return gradientChange(o, at, near.Gradient, halfway) < evenness*gradientChange(o, at, far.Gradient, at.Gradient), nil
+}
+
+// gradientChange is the distance between two gradients, in units of the coordinates' magnitudes.
+func gradientChange(o *objective.Objective, at *objective.Point, a, b []float64) (distance float64) {
+	for i := range a {
+		distance = math.Hypot(distance, (a[i]-b[i])*o.Magnitude(at.X, i))
+	}
+	return distance
 }
 
 // slide doubles its step along direction for as long as the loss falls.
