@@ -83,6 +83,16 @@ func (b *builder) addLabel(label string) {
 	b.Codes, b.Labels = append(reserve(b.Codes, b.rows), code), b.labels
 }
 
+func (b *builder) repeatLast(times int) {
+	for range times {
+		if b.Kind == Text {
+			b.Codes = append(b.Codes, b.Codes[len(b.Codes)-1])
+		} else {
+			b.Values = append(b.Values, b.Values[len(b.Values)-1])
+		}
+	}
+}
+
 func builtColumns(builders []*builder) []Column {
 	columns := make([]Column, len(builders))
 	for i, b := range builders {

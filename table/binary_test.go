@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/parquet-go/parquet-go"
 )
 
 // The fixtures are written by other libraries: see testdata/generate.py.
@@ -67,6 +69,39 @@ func TestBinaryColumnsAsOtherKinds(t *testing.T) {
 	}
 	if _, err := read(Field{Name: "site", Kind: Number}); err == nil || !strings.Contains(err.Error(), `types.parquet: row 1: column "site": "a" is not a number`) {
 		t.Error(err)
+	}
+}
+
+func TestParquetPagesAndDictionaries(t *testing.T) {
+	type record struct {
+		Plain   *float64 `parquet:"plain"`
+		Listed  *float64 `parquet:"listed,dict"`
+		Count   *int64   `parquet:"count"`
+		Small   *int32   `parquet:"small,dict"`
+		Label   *string  `parquet:"label,dict"`
+		Written *string  `parquet:"written"`
+	}
+	random, records := rand.New(rand.NewPCG(1, 2)), make([]record, 3000)
+	for i := range records {
+		if v := random.IntN(50); random.IntN(10) < i/200 { // Whole pages are null, and whole pages are not.
+			records[i] = record{new(float64(v)), new(float64(v)), new(int64(v)), new(int32(v)), new(strconv.Itoa(v)), new(strconv.Itoa(v))}
+		}
+	}
+	var content strings.Builder
+	if err := parquet.Write(&content, records, parquet.PageBufferSize(256), parquet.MaxRowsPerRowGroup(700)); err != nil {
+		t.Fatal(err)
+	}
+	_, table, err := load(content.String(), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range table.Columns {
+		cell := cellAppender(c)
+		for row, r := range records {
+			if got := string(cell(nil, row)); got != orZero(r.Label) {
+				t.Fatalf("%s, row %d: got %q, want %q", c.Name, row, got, orZero(r.Label))
+			}
+		}
 	}
 }
 

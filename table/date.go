@@ -54,6 +54,9 @@ type dateReader struct {
 
 // read returns days since 1970. A time with no zone is taken as UTC, and one with no date falls on day 0.
 func (r *dateReader) read(cell string) (float64, error) {
+	if moment, ok := plainDate(cell); ok {
+		return epoch.Days(moment), nil
+	}
 	day, clock := splitClock(cell)
 	moment := time.Unix(0, 0)
 	if day != "" || clock == "" {
@@ -76,6 +79,28 @@ func (r *dateReader) read(cell string) (float64, error) {
 		r.clock = (r.clock + 1) % len(clocks)
 	}
 	return 0, errNotDate
+}
+
+// plainDate reads a date as a program writes it, 2024-01-31 or 2024-01-31 14:30:05, several times as fast as time.Parse.
+func plainDate(cell string) (_ time.Time, ok bool) {
+	const layout = "0000-00-00 00:00:00"
+	if len(cell) != len(time.DateOnly) && len(cell) != len(layout) {
+		return time.Time{}, false
+	}
+	var parts [6]int
+	for i, part := 0, 0; i < len(cell); i++ {
+		switch c := cell[i]; {
+		case layout[i] == '0' && c-'0' < 10:
+			parts[part] = 10*parts[part] + int(c-'0')
+		case c == layout[i] || c == 'T' && layout[i] == ' ':
+			part++
+		default:
+			return time.Time{}, false
+		}
+	}
+	year, month, day, hour, minute, second := parts[0], time.Month(parts[1]), parts[2], parts[3], parts[4], parts[5]
+	t := time.Date(year, month, day, hour, minute, second, 0, time.UTC)
+	return t, 1 <= month && month <= 12 && (1 <= day && day <= 28 || t.Day() == day) && hour < 24 && minute < 60 && second < 60
 }
 
 // clockOrigin is the day on which time.Parse puts a time with no date.
@@ -130,6 +155,9 @@ func parseAny(text string, lists ...[]string) (time.Time, bool) {
 
 // provenOrder is the order of a cell that is a date under only one, or "".
 func provenOrder(cell string) string {
+	if _, plain := plainDate(cell); plain {
+		return ""
+	}
 	day, _ := splitClock(cell)
 	_, dayFirst := parseAny(day, orderedDates["dmy"])
 	_, monthFirst := parseAny(day, orderedDates["mdy"])

@@ -2,7 +2,6 @@ package table
 
 import (
 	"errors"
-	"io"
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
@@ -113,18 +112,19 @@ func commonLength(a, b int) int {
 }
 
 // read adds each row's value, or each element of its list, to the builders for that element.
-func (c parquetColumn) read(leaves []*parquet.Column, rows int, byElement [][]*builder) error {
+func (c parquetColumn) read(leaves []*parquet.Column, rows int, byElement [][]*builder) (err error) {
 	add := func(v parquet.Value, builders []*builder) {
 		for _, b := range builders {
-			if v.IsNull() {
-				b.addMissing()
-			} else {
-				c.decoder.add(b, v)
-			}
+			addParquetValue(b, c.decoder, v)
 		}
 	}
-	var err error
 	switch {
+	case c.key:
+		add(c.implied(0), byElement[0])
+		for _, b := range byElement[0] {
+			b.repeatLast(rows - 1)
+		}
+		return nil
 	case c.implied != nil:
 		for row := range rows {
 			add(c.implied(row), byElement[0])
@@ -141,12 +141,17 @@ func (c parquetColumn) read(leaves []*parquet.Column, rows int, byElement [][]*b
 			return checkRowsLeft(rows)
 		})
 	default:
-		err = eachParquetBatch(leaves[c.leaf], func(values []parquet.Value) error {
-			for _, v := range values {
-				add(v, byElement[0])
+		var readers []*pageReader
+		for _, b := range byElement[0] {
+			readers = append(readers, &pageReader{builder: b, decoder: c.decoder, defined: byte(leaves[c.leaf].MaxDefinitionLevel())})
+		}
+		err = eachParquetPage(leaves[c.leaf], func(page parquet.Page) error {
+			rows -= int(page.NumValues())
+			err := checkRowsLeft(rows)
+			for i := 0; i < len(readers) && err == nil; i++ {
+				err = readers[i].add(page)
 			}
-			rows -= len(values)
-			return checkRowsLeft(rows)
+			return err
 		})
 	}
 	if err == nil && rows > 0 {
@@ -167,47 +172,21 @@ func checkRowsLeft(rows int) error {
 // eachParquetRow visits the lists of a column. One can span pages, so its values are copied.
 func eachParquetRow(leaf *parquet.Column, visit func([]parquet.Value) error) error {
 	var list []parquet.Value
-	err := eachParquetBatch(leaf, func(values []parquet.Value) error {
-		for _, v := range values {
-			if v.RepetitionLevel() == 0 && len(list) > 0 {
-				if err := visit(list); err != nil {
-					return err
-				}
-				list = list[:0]
+	add := func(v parquet.Value) error {
+		if v.RepetitionLevel() == 0 && len(list) > 0 {
+			if err := visit(list); err != nil {
+				return err
 			}
-			if list = append(list, v.Clone()); len(list) > maxColumns {
-				return errTooWide
-			}
+			list = list[:0]
+		}
+		if list = append(list, v.Clone()); len(list) > maxColumns {
+			return errTooWide
 		}
 		return nil
-	})
+	}
+	err := eachParquetPage(leaf, func(page parquet.Page) error { return eachParquetValue(page, add) })
 	if err != nil || len(list) == 0 {
 		return err
 	}
 	return visit(list)
-}
-
-func eachParquetBatch(leaf *parquet.Column, visit func([]parquet.Value) error) error {
-	pages := leaf.Pages()
-	defer pages.Close()
-	buffer := make([]parquet.Value, 1024)
-	for {
-		page, err := pages.ReadPage()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		for values := page.Values(); err == nil; {
-			var n int
-			n, err = values.ReadValues(buffer)
-			if err := visit(buffer[:n]); err != nil {
-				return err
-			}
-		}
-		parquet.Release(page)
-		if !errors.Is(err, io.EOF) {
-			return err
-		}
-	}
 }

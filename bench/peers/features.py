@@ -352,7 +352,9 @@ def parquet(folder: Path) -> DataFrame:
 
 
 def write_parts(n: int, folder: Path) -> None:
-    records(n).to_parquet(folder / "parts", partition_cols=["site"], existing_data_behavior="delete_matching")
+    for site, rows in records(n).groupby("site"):
+        (part := folder / "parts" / f"site={site}").mkdir(parents=True, exist_ok=True)
+        rows.drop(columns="site").to_parquet(part / "0.parquet", index=False)
 
 
 @reading(100_000, write_parts, "pandas+pyarrow", plane_of("parts"), plane)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 )
 
@@ -98,7 +97,7 @@ func parseValue(cells []string) (float64, error) {
 	if cells[0] == "NA" || cells[0] == "." {
 		return math.NaN(), nil
 	}
-	v, err := strconv.ParseFloat(cells[0], 64)
+	v, err := parseNumber(cells[0])
 	if err != nil || math.IsInf(v, 0) {
 		return 0, fmt.Errorf("the value %.60q is not a finite number", cells[0])
 	}

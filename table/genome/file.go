@@ -8,8 +8,10 @@ import (
 	"io"
 	"math"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 	"unsafe"
 
 	"github.com/gradfit/gradfit/table/internal/gunzip"
@@ -101,14 +103,20 @@ func (f *file) scan(text io.Reader, visit func(at interval, rest []string) error
 
 // split cuts a line at its tabs, which lets a name hold spaces, or else at its blanks.
 func split(cells []string, line string) []string {
-	for cell := range strings.SplitSeq(strings.TrimSpace(line), "\t") {
-		cells = append(cells, strings.TrimSpace(cell))
-	}
-	if len(cells) < 3 {
-		cells = cells[:0]
-		for cell := range strings.FieldsSeq(line) {
-			cells = append(cells, cell)
+	line = strings.TrimSpace(line)
+	start, padded := 0, false
+	for i := range len(line) { // The cells are too short for strings.Split to pay.
+		if c := line[i]; c == '\t' {
+			cells, start = append(cells, line[start:i]), i+1
+		} else if c <= ' ' || c >= utf8.RuneSelf {
+			padded = true
 		}
+	}
+	if cells = append(cells, line[start:]); len(cells) < 3 {
+		return slices.AppendSeq(cells[:0], strings.FieldsSeq(line))
+	}
+	for i := 0; padded && i < len(cells); i++ {
+		cells[i] = strings.TrimSpace(cells[i])
 	}
 	return cells
 }
@@ -118,8 +126,8 @@ func isHeader(cells []string, started bool) bool {
 	if len(cells) == 0 {
 		return true
 	}
-	word, _, _ := strings.Cut(cells[0], " ")
-	return word == "track" || word == "browser" || strings.HasPrefix(word, "#") ||
+	first := cells[0]
+	return first == "track" || first == "browser" || strings.HasPrefix(first, "track ") || strings.HasPrefix(first, "browser ") || strings.HasPrefix(first, "#") ||
 		!started && len(cells) >= 3 && !strings.ContainsAny(cells[1]+cells[2], "0123456789")
 }
 
@@ -137,11 +145,21 @@ func parseInterval(cells []string) (at interval, err error) {
 	return at, err
 }
 
-func parseCoordinate(cell string) (int64, error) {
-	if v, err := strconv.Atoi(cell); err == nil && v >= 0 && int64(v) <= maxCoordinate {
-		return int64(v), nil
+// parseNumber is strconv.ParseFloat, but quick on the whole numbers that most cells hold.
+func parseNumber(cell string) (float64, error) {
+	const mostExactDigits = 15
+	whole, i := int64(0), 0
+	for ; i < len(cell) && cell[i]-'0' < 10; i++ {
+		whole = 10*whole + int64(cell[i]-'0')
 	}
-	if v, err := strconv.ParseFloat(cell, 64); err == nil && v >= 0 && v <= maxCoordinate && v == math.Trunc(v) {
+	if i == len(cell) && 0 < i && i <= mostExactDigits {
+		return float64(whole), nil
+	}
+	return strconv.ParseFloat(cell, 64)
+}
+
+func parseCoordinate(cell string) (int64, error) {
+	if v, err := parseNumber(cell); err == nil && v >= 0 && v <= maxCoordinate && v == math.Trunc(v) {
 		return int64(v), nil // R writes 100000 as 1e+05.
 	}
 	return 0, fmt.Errorf("%.60q is not a position on a chromosome", cell)
