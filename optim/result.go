@@ -119,6 +119,7 @@ func (r *Result) Gradients(params ...graph.Expr) ([]graph.Array, error) {
 	if !slices.Equal(params, r.problem.Leaves) {
 		return graph.EvalAll(graph.Gradient(r.problem.Loss, params...), o.With...)
 	}
+	defer o.Release()
 	binding, err := o.GradientBinding()
 	if err == nil {
 		err = binding.Run(r.X)
@@ -129,6 +130,7 @@ func (r *Result) Gradients(params ...graph.Expr) ([]graph.Array, error) {
 	gradients := make([]graph.Array, len(params))
 	for i := range gradients {
 		gradients[i] = binding.Output(1 + i)
+		gradients[i].Data = slices.Clone(gradients[i].Data)
 	}
 	return gradients, nil
 }

@@ -228,8 +228,7 @@ func (r *run) record() (err error) {
 			r.Waited++
 		}
 	}
-	// One batch's loss says little about a point, so the latest counts as the best.
-	if score < r.BestScore || r.heldOut == nil && r.batches != nil {
+	if score < r.BestScore && !r.keepsLatest() {
 		r.Best.Set(&r.At)
 		r.BestScore, r.Waited = score, 0
 	}
@@ -238,9 +237,12 @@ func (r *run) record() (err error) {
 	return nil
 }
 
+// keepsLatest reports whether the latest point counts as the best, since one batch's loss says little about a point.
+func (r *run) keepsLatest() bool { return r.batches != nil && r.heldOut == nil }
+
 func (r *run) result() (_ *Result, err error) {
 	o, at := r.o.inner, &r.Best
-	if r.End.Status.OK() && r.heldOut == nil {
+	if r.End.Status.OK() && r.heldOut == nil || r.keepsLatest() {
 		at = &r.At
 	}
 	if r.heldOut != nil && r.End.Status == Converged && !slices.Equal(r.Best.X, r.At.X) {

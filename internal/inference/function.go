@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/simd"
 )
 
 // A Linear is a linear map that is compiled once, on first use, and is then bound to any data.
@@ -51,10 +52,15 @@ func (l Linear) Movable(with []graph.Assignment) (_ Product, set func(...graph.A
 
 // Hessian multiplies by the second derivatives of a loss (Pearlmutter's method).
 func Hessian(loss graph.Expr, params []graph.Expr) Linear {
+	return HessianOf(func() []graph.Expr { return graph.Gradient(loss, params...) }, params)
+}
+
+// HessianOf is like Hessian, for a caller that keeps the loss's gradient.
+func HessianOf(gradient func() []graph.Expr, params []graph.Expr) Linear {
 	return newLinear(params, len(params), func(tangents []graph.Expr) []graph.Expr {
 		slope := graph.Const(0)
-		for i, gradient := range graph.Gradient(loss, params...) {
-			slope = slope.Add(graph.Sum(gradient.Mul(tangents[i])))
+		for i, part := range gradient() {
+			slope = slope.Add(graph.Sum(part.Mul(tangents[i])))
 		}
 		return graph.Gradient(slope, params...)
 	})
@@ -110,6 +116,7 @@ type tally struct {
 	variance, moved, undetermined []float64 // The last two are along directions of length 1, squared.
 }
 
+// add overwrites the slopes, unless the length is 0.
 func (t *tally) add(slopes []float64, length float64, isNull bool) {
 	if t.variance == nil {
 		t.variance, t.moved, t.undetermined = make([]float64, len(slopes)), make([]float64, len(slopes)), make([]float64, len(slopes))
@@ -118,9 +125,10 @@ func (t *tally) add(slopes []float64, length float64, isNull bool) {
 	if isNull {
 		into = t.undetermined
 	}
-	for i := 0; i < len(slopes) && length > 0; i++ {
-		into[i] += slopes[i] * slopes[i]
-		t.moved[i] += slopes[i] / length * slopes[i] / length
+	if length > 0 {
+		simd.MulAdd(into, slopes, slopes, into)
+		floats.Scale(1/length, slopes)
+		simd.MulAdd(t.moved, slopes, slopes, t.moved)
 	}
 }
 

@@ -45,6 +45,9 @@ func spans(o *objective.Objective) (all []span) {
 			if all = append(all, whole); !offset {
 				designed = max(designed, whole.to-whole.from)
 			}
+		case few && designed > 0 && o.Scale[whole.from] == 0: // Beside a design each evaluation is dear, and these are as a rule its intercepts.
+			whole.relative = slices.Repeat([]float64{1}, whole.to-whole.from)
+			all = append(all, whole)
 		case few:
 			for i := whole.from; i < whole.to; i++ {
 				all = append(all, span{from: i, to: i + 1})

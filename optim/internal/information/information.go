@@ -36,7 +36,7 @@ func Layout(p *objective.Problem) inference.Layout {
 
 // Hessian multiplies by the second derivatives of the problem's loss.
 func Hessian(p *objective.Problem) inference.Linear {
-	hessian, _ := objective.Cached(p, "hessian", func() (inference.Linear, error) { return inference.Hessian(p.Loss, p.Leaves), nil })
+	hessian, _ := objective.Cached(p, "hessian", func() (inference.Linear, error) { return inference.HessianOf(p.Gradient, p.Leaves), nil })
 	return hessian
 }
 

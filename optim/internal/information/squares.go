@@ -94,14 +94,17 @@ func (s *Squares) count(o Site, terms []analysis.Squares, frequencies []float64)
 
 // tally counts a term's observations, and adds up the logarithms of their weights: one for all, or one for each residual.
 func tally(weights []float64, residuals int, frequencies []float64) (count, logWeights float64) {
-	each := float64(residuals / max(len(weights), 1))
+	each, last, logLast := float64(residuals/max(len(weights), 1)), 1.0, 0.0
 	for i, weight := range weights {
 		if len(frequencies) == len(weights) {
 			each = frequencies[i]
 			weight /= each
 		}
 		if weight > 0 {
-			count, logWeights = count+each, logWeights+each*math.Log(weight)
+			if weight != last { // They are often all alike.
+				last, logLast = weight, math.Log(weight)
+			}
+			count, logWeights = count+each, logWeights+each*logLast
 		}
 	}
 	return count, logWeights

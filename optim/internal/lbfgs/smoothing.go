@@ -186,7 +186,11 @@ func snapToZero(o *objective.Objective, at *objective.Point) error {
 }
 
 func moveIfFree(o *objective.Objective, at *objective.Point, x []float64) error {
-	loss, err := o.Loss(x)
+	binding, err := o.GradientBinding() // It is compiled already, and the loss alone is not.
+	if err != nil {
+		return err
+	}
+	loss, err := o.Run(binding, x)
 	if err == nil && loss <= at.Loss+exact*math.Abs(at.Loss) {
 		at.X, at.Loss = x, loss
 	}

@@ -23,8 +23,8 @@ func (s *Stepper) curvesDown(at *objective.Point) (found bool, err error) {
 		}
 	}
 	// Only a symmetry of the data holds a descent to such a saddle, and it holds some parameter at its start.
-	// With many rows that is worth knowing first.
-	if len(free) == 0 || !s.stored && !unmoved {
+	// With many rows, or equations to solve, that is worth knowing first.
+	if len(free) == 0 || (!s.stored || s.accuracy > 0) && !unmoved {
 		return false, nil
 	}
 	s.system.Resize(len(here.Triangle), len(free)+1)

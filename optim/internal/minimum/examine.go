@@ -99,7 +99,11 @@ func Converged(gain float64) objective.Verdict {
 func polish(o *objective.Objective, at *objective.Point, m *Model) (float64, error) {
 	step, gain := m.Newton(at)
 	trial, ceiling := &o.Scratch[0], at.Loss+NoiseMargin*m.Noise
-	for o.Tolerance == 0 && gain > Polished*m.Noise {
+	least := Polished * m.Noise
+	if m.Units == nil { // A step down the gradient alone adds no digit.
+		least = m.Noise
+	}
+	for o.Tolerance == 0 && gain > least {
 		if _, err := o.Try(trial, at, 1, step); err != nil || trial.Loss > ceiling {
 			return gain, err
 		}

@@ -141,12 +141,12 @@ func (o *Objective) valueBinding() (*graph.Binding, error) {
 
 // GradientBinding gives the loss, and then its gradient in the value of each parameter.
 func (o *Objective) GradientBinding() (*graph.Binding, error) {
-	return o.Binding(gradient, o.Problem.ownGradient)
+	return o.Binding(gradient, func() []graph.Expr { return append([]graph.Expr{o.Problem.Loss}, o.Problem.Gradient()...) })
 }
 
 // Differentiable reports whether the loss has a gradient. An op may lack one.
 func (o *Objective) Differentiable() bool {
-	return !slices.ContainsFunc(o.Problem.ownGradient(), func(e graph.Expr) bool { return e.Err() != nil })
+	return !slices.ContainsFunc(o.Problem.Gradient(), func(e graph.Expr) bool { return e.Err() != nil })
 }
 
 // BindProgram binds the problem's program of that name, which outputs describes.

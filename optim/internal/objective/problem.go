@@ -126,10 +126,10 @@ func (p *Problem) WithGradient(loss graph.Expr) []graph.Expr {
 	return append([]graph.Expr{loss}, graph.Gradient(loss, p.Leaves...)...)
 }
 
-// ownGradient is WithGradient of the problem's loss, which is differentiated once.
-func (p *Problem) ownGradient() []graph.Expr {
-	outputs, _ := Cached(p, "gradient expressions", func() ([]graph.Expr, error) { return p.WithGradient(p.Loss), nil })
-	return outputs
+// Gradient is that of the problem's loss, which is differentiated once.
+func (p *Problem) Gradient() []graph.Expr {
+	gradient, _ := Cached(p, "gradient expressions", func() ([]graph.Expr, error) { return graph.Gradient(p.Loss, p.Leaves...), nil })
+	return gradient
 }
 
 // Inputs lists the inputs of the loss.
