@@ -181,3 +181,20 @@ func TestAMistypedEstimateIsAnError(t *testing.T) {
 		mentions(t, fmt.Sprint(err), name, advice)
 	}
 }
+
+// Predictors of one form share what is compiled, and nothing else.
+func TestPredictionsDoNotDependOnEarlierOnes(t *testing.T) {
+	m := regress.Model{Y: "y", Predict: "a + b*x*(z == 1)", Params: starts(0, "a b"), Per: map[string]string{"a": "class"}}
+	first, second := fit(t, m, small()), fit(t, m, small().Take([]int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10}))
+	upper := func(f *regress.Fit, rows ...int) []float64 {
+		return column(t, predict(t, f, small().Take(rows).Columns...), "upper")
+	}
+	want := slices.Concat(upper(second, 2), upper(second, 4), upper(second, 13)) // A lone row has a form of its own.
+	upper(first, 0, 1)
+	near(t, "after another fit's", 1e-12, upper(second, 2, 4, 13), want...)
+
+	strange := small()
+	strange.Columns[7] = table.Strings("class", slices.Repeat([]string{"yew"}, strange.Rows))
+	_, err := second.Predict(strange)
+	mentions(t, fmt.Sprint(err), m.Predict, `"yew"`)
+}

@@ -57,7 +57,7 @@ func (f *fitting) isUneven(squares, counts []float64) bool {
 // allowForUnevenNoise gives least squares sandwich intervals and bands in place of the default ones, if its
 // noise plainly differs between the rows and that makes some error too small. The standard errors stay the classical ones.
 func (f *fitting) allowForUnevenNoise() bool {
-	if f.noise == nil || f.Intervals != "" {
+	if f.Intervals != "" || f.noise() == nil {
 		return false
 	}
 	classical := f.halfWidths(f.fit.Uncertainty, stdErrorsOf(f.entries()))

@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-
-	"github.com/gradfit/gradfit/graph"
 )
 
 // A noiseCurve gives the noise's standard deviation by the fitted value, where it differs between the rows.
@@ -58,11 +56,11 @@ func (c noiseCurve) at(fit float64) float64 {
 }
 
 // widen gives the ends of a new row's band, from the upper end of the fit's. Both reach so many deviations to each side.
-func (c noiseCurve) widen(fit, upper graph.Array, multiple float64) []graph.Array {
-	ends := []graph.Array{{Shape: fit.Shape}, {Shape: fit.Shape}}
-	for i, value := range fit.Data {
-		half := math.Hypot(upper.Data[i]-value, multiple*c.at(value))
-		ends[0].Data, ends[1].Data = append(ends[0].Data, value-half), append(ends[1].Data, value+half)
+func (c noiseCurve) widen(fit, ofFit []float64, multiple float64) (lower, upper []float64) {
+	lower, upper = make([]float64, len(fit)), make([]float64, len(fit))
+	for i, value := range fit {
+		half := math.Hypot(ofFit[i]-value, multiple*c.at(value))
+		lower[i], upper[i] = value-half, value+half
 	}
-	return ends
+	return lower, upper
 }

@@ -1,6 +1,7 @@
 package regress
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -11,10 +12,10 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/graph"
-	"github.com/gradfit/gradfit/graph/formula"
+	"github.com/gradfit/gradfit/internal/confidence"
 	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/frame"
-	"github.com/gradfit/gradfit/optim"
+	"github.com/gradfit/gradfit/internal/inference"
 )
 
 // Predict is [Predictor.Predict].
@@ -62,12 +63,13 @@ func (p *Predictor) Predict(data *frame.Table) (*frame.Table, error) {
 }
 
 func (p *Predictor) answers(data *frame.Table, deviates bool) (answers []frame.Column, err error) {
-	b, err := p.build(data, deviates)
+	b, err := p.prediction(data, deviates)
 	if err != nil {
 		return nil, err
 	}
-	for i, mean := range b.means {
-		columns, err := p.answer(mean, b)
+	defer sparePredictions.Put(b)
+	for i, c := range b.curves {
+		columns, err := p.answer(c, b)
 		if err != nil {
 			return nil, err
 		}
@@ -79,138 +81,69 @@ func (p *Predictor) answers(data *frame.Table, deviates bool) (answers []frame.C
 	return answers, nil
 }
 
-// A prediction is a predictor's expressions on some rows.
-type prediction struct {
-	means, free []graph.Expr // Of each response; the free parameters.
-	params      []parameter
-	shifts      map[string]graph.Expr // Zeros that are added to the random parameters, for the slopes in their deviations.
-	columns     *frame.Scope
-	rows        int
-	covariances []Covariance // Nil unless the means have random deviations.
-}
-
-// build gives the means with or without random deviations.
-func (p *Predictor) build(data *frame.Table, deviates bool) (_ *prediction, err error) {
-	b := &prediction{rows: data.Rows}
-	for _, v := range p.Params {
-		start := graph.Vector(v.Value)
-		if !v.List && len(v.Value) == 1 {
-			start = graph.Const(v.Value[0])
-		}
-		if v.Per != "" && len(v.Levels) != len(v.Value) {
-			return nil, fmt.Errorf("the parameter %q has %d values for %d levels", v.Name, len(v.Value), len(v.Levels))
-		}
-		e := graph.NewArrayParam(v.Name, start)
-		if b.params = append(b.params, parameter{Expr: e, name: v.Name, per: v.Per, levels: v.Levels}); v.Free {
-			b.free = append(b.free, e)
-		}
-	}
-	if deviates {
-		if data, err = p.addDeviations(b, data); err != nil {
-			return nil, err
-		}
-	}
-	var faults faults
-	b.columns = frame.NewScope(data)
-	s := newScope(b.columns, data, b.params, true, &faults)
-	for _, name := range p.Names() { // New rows may have columns that the fitted ones had not.
-		delete(s.Values, name)
-	}
-	s.defineTerms(p.Terms, p.Origins)
-	nodes := []*formula.Node{s.parse("predict", p.Formula)}
-	if p.Responses != nil {
-		if nodes = items(nodes[0]); len(nodes) != len(p.Responses) {
-			return nil, fmt.Errorf("the model has %d formulas for %d responses", len(nodes), len(p.Responses))
-		}
-	}
-	for _, n := range nodes {
-		b.means = append(b.means, s.expr("predict", n))
-	}
-	if causes := formula.Errors(faults.err()); len(causes) > 0 {
-		return nil, fmt.Errorf("%s: %w", p.Formula, causes[0].Err)
-	}
-	return b, faults.err()
-}
-
-// addDeviations gives the table with a column for each effect. One that it lacks has a new level on every row.
-func (p *Predictor) addDeviations(b *prediction, data *frame.Table) (*frame.Table, error) {
-	b.covariances, b.shifts = p.Covariances, map[string]graph.Expr{}
-	for i, v := range p.Params {
-		if v.Random != nil && p.Covariances != nil {
-			b.shifts[v.Name] = graph.NewParam(v.Name, 0)
-			b.params[i].Expr = b.params[i].Add(b.shifts[v.Name])
-		}
-		for _, d := range v.Random {
-			if len(d.Levels) != len(d.Values) {
-				return nil, fmt.Errorf("the parameter %q has %d deviations for %d levels", v.Name, len(d.Values), len(d.Levels))
-			}
-			values, err := d.following(b.free)
-			if err != nil {
-				return nil, err
-			}
-			if data = withCrossing(data, d.Column, d.Levels); !slices.Contains(data.Names(), d.Column) {
-				data = data.With(append(slices.Clip(data.Columns), frame.Strings(d.Column, slices.Repeat([]string{"\x00new"}, data.Rows)))...)
-			}
-			b.params[i].effects = append(b.params[i].effects, effect{column: d.Column, levels: d.Levels, values: values})
-		}
-	}
-	return data, nil
-}
-
 // answer gives one response's columns.
-func (p *Predictor) answer(mean graph.Expr, b *prediction) ([]frame.Column, error) {
-	value, err := mean.Value()
+func (p *Predictor) answer(c curve, b *prediction) ([]frame.Column, error) {
+	values, err := c.values(b.with)
 	if err != nil {
 		return nil, err
 	}
 	if p.Classes {
-		return p.classAnswers(value)
+		return p.classAnswers(values[0])
 	}
-	fit, err := frame.PerRow(value, b.rows)
-	answers := []frame.Column{frame.Numbers("fit", fit)}
+	fit, err := frame.PerRow(values[0], b.rows)
+	answers := []frame.Column{frame.Numbers("fit", slices.Clone(fit))} // It may be a column of the data.
 	if err != nil || p.Uncertainty == nil {
 		return answers, err
 	}
-	u := *p.Uncertainty
-	u.Params = b.free
-	add := func(suffix string, ends ...graph.Array) {
-		for k, name := range []string{"lower", "upper"} {
-			values, _ := frame.PerRow(ends[k], b.rows)
-			answers = append(answers, frame.Numbers(name+suffix, values))
-		}
+	linear, _ := frame.PerRow(values[1], b.rows)
+	lower, upper, err := p.band(c, b, fit, linear)
+	if answers = append(answers, frame.Numbers("lower", lower), frame.Numbers("upper", upper)); err != nil || !p.Noisy {
+		return answers, err
 	}
-	lower, upper, err := p.band(&u, b, mean, value.Data)
-	if add("", lower, upper); err == nil && p.Noisy {
-		noise := noiseCurve(p.Noise)
-		if len(noise) == 0 {
-			noise = noiseCurve{{SD: math.Sqrt(u.ResidualVariance)}}
-		}
-		add("_observed", noise.widen(value, upper, u.Multiple(p.Level))...)
+	noise := noiseCurve(p.Noise)
+	if len(noise) == 0 {
+		noise = noiseCurve{{SD: math.Sqrt(p.Uncertainty.ResidualVariance)}}
 	}
-	return answers, err
+	lower, upper = noise.widen(fit, upper, p.Uncertainty.Multiple(p.Level))
+	return append(answers, frame.Numbers("lower_observed", lower), frame.Numbers("upper_observed", upper)), nil
+}
+
+// halfWidths gives how far Wald's interval of a function reaches to each side, on each row.
+func (p *Predictor) halfWidths(of *inference.Function, b *prediction) ([]float64, error) {
+	entries := 0
+	for _, param := range b.free {
+		entries += param.Shape().Size()
+	}
+	if err := cmp.Or(confidence.Check("regress", p.Level), inference.Check(&p.Uncertainty.Normal, entries)); err != nil {
+		return nil, err
+	}
+	halves, err := of.StdErrors(&p.Uncertainty.Normal, b.with)
+	if floats.Scale(p.Uncertainty.Multiple(p.Level), halves); len(halves) == 1 {
+		halves = slices.Repeat(halves, b.rows)
+	}
+	return halves, err
 }
 
 // band is symmetric on the link's scale, except for a fit at the very end of its range, where the link is infinite.
-func (p *Predictor) band(u *optim.Uncertainty, b *prediction, mean graph.Expr, fit []float64) (lower, upper graph.Array, err error) {
-	link := family.Link(p.Link)
-	if lower, upper, err = u.Interval(link.Linear(mean), p.Level); err == nil && b.covariances != nil {
-		err = b.widen(lower.Data, upper.Data, link.Linear(mean), u.Multiple(p.Level), p.Rows.Multiple(p.Level))
+func (p *Predictor) band(c curve, b *prediction, fit, linear []float64) (lower, upper []float64, err error) {
+	halves, err := p.halfWidths(c.band, b)
+	if err == nil && b.covariances != nil {
+		err = b.widen(halves, c.linear, p.Uncertainty.Multiple(p.Level), p.Rows.Multiple(p.Level))
 	}
-	if err != nil || link == family.Identity {
-		return lower, upper, err
+	if err != nil {
+		return nil, nil, err
 	}
-	plain := sync.OnceValues(func() (graph.Array, error) { return u.StdError(mean) })
+	link, plain := family.Link(p.Link), sync.OnceValues(func() ([]float64, error) { return p.halfWidths(c.ofMean, b) })
+	lower, upper, most := make([]float64, len(fit)), make([]float64, len(fit)), link.MeanAt(math.Inf(1))
 	for row, value := range fit {
-		from, to, most := link.MeanAt(lower.Data[row]), link.MeanAt(upper.Data[row]), link.MeanAt(math.Inf(1))
-		if (value == 0 || value == most) && math.IsNaN(from+to) {
-			stdErrors, err := plain()
+		lower[row], upper[row] = link.MeanAt(linear[row]-halves[row]), link.MeanAt(linear[row]+halves[row])
+		if link != family.Identity && (value == 0 || value == most) && math.IsNaN(lower[row]+upper[row]) {
+			halves, err := plain()
 			if err != nil {
-				return lower, upper, err
+				return nil, nil, err
 			}
-			half := u.Multiple(p.Level) * stdErrors.Data[row]
-			from, to = max(value-half, 0), min(value+half, most)
+			lower[row], upper[row] = max(value-halves[row], 0), min(value+halves[row], most)
 		}
-		lower.Data[row], upper.Data[row] = from, to
 	}
 	return lower, upper, nil
 }

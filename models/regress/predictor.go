@@ -97,8 +97,8 @@ func (f *Fit) Predictor() (*Predictor, error) {
 	if !rigid {
 		p.Uncertainty, p.Link = f.Uncertainty, string(s.bandLink())
 		p.Noisy = f.Uncertainty != nil && s.family.Name == "squared" && s.weight.IsZero()
-		if p.Noisy {
-			p.Noise = s.noise
+		if p.Noisy && s.noise != nil {
+			p.Noise = s.noise()
 		}
 	}
 	if p.Uncertainty != nil && p.Uncertainty.Blocks == nil && s.isMixed() && !p.Classes && failure == nil {

@@ -106,18 +106,17 @@ func (d Deviations) following(free []graph.Expr) (graph.Expr, error) {
 
 var errMismatch = errors.New("the errors of the deviations do not match their levels")
 
-// widen adds the errors of the deviations to a band of e that has those of the parameters. That band's multiple
+// widen adds the errors of the deviations to the half widths of a band of e that has those of the parameters. Its multiple
 // is for the few levels. It gives way to the rows' own as far as a level's rows outweigh the population.
-func (p *prediction) widen(lower, upper []float64, e graph.Expr, ofLevels, ofRows float64) error {
+func (p *prediction) widen(halves []float64, e graph.Expr, ofLevels, ofRows float64) error {
 	variances, ifNew, err := p.variances(e)
-	for row := range min(len(lower), len(variances)) {
+	for row := range min(len(halves), len(variances)) {
 		variance, multiple := max(variances[row], 0), ofLevels
 		if variance < ifNew[row] {
 			multiple = ofRows + (ofLevels-ofRows)*variance/ifNew[row]
 		}
-		centre, stdError := (lower[row]+upper[row])/2, (upper[row]-lower[row])/2/ofLevels
-		half := multiple * math.Sqrt(stdError*stdError+variance)
-		lower[row], upper[row] = centre-half, centre+half
+		stdError := halves[row] / ofLevels
+		halves[row] = multiple * math.Sqrt(stdError*stdError+variance)
 	}
 	return err
 }

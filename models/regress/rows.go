@@ -26,9 +26,9 @@ type fitting struct {
 	trials   []float64 // The binomial's: one for all rows, or one for each.
 	weights  family.Weights
 	opts     optim.Options
-	noise    noiseCurve // It is nil unless the noise is uneven.
-	freedoms []float64  // The degrees of freedom of each entry's sandwich error, if they are its own.
-	widened  bool       // Uneven noise calls for sandwich intervals.
+	noise    func() noiseCurve // It gives nil unless the noise is uneven, and is nil if that is not to be tested.
+	freedoms []float64         // The degrees of freedom of each entry's sandwich error, if they are its own.
+	widened  bool              // Uneven noise calls for sandwich intervals.
 
 	result            *optim.Result // The latest.
 	fitted, residuals []float64

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/inference"
@@ -61,7 +62,7 @@ func (f *fitting) assess(ctx context.Context) error {
 		err = f.setStdErrors(u)
 	}
 	if err == nil && f.Intervals != Profile && f.Intervals != Wald {
-		f.noise = f.unevenNoise()
+		f.noise = sync.OnceValue(f.unevenNoise) // With other intervals than the default, only predictions need it.
 	}
 	if f.Intervals == Bootstrap {
 		return f.bootstrap(ctx)
