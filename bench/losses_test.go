@@ -317,4 +317,63 @@ var losses = map[string]func(draws) g.Expr{
 		}
 		return g.Sum(g.Log(u)).Add(g.Sum(g.Log(v)))
 	},
+
+	"double_gamma": func(d draws) g.Expr {
+		x, y := d.normal(lossRows, 6), d.positive()
+		logMean, logShape := x.MatMul(d.weights(6)), x.MatMul(d.weights(6))
+		shape := g.Exp(logShape)
+		return g.Sum(g.Lgamma(shape).Sub(shape.Mul(logShape.Sub(logMean).Add(g.Log(y)).Sub(y.Mul(g.Exp(logMean.Neg()))))))
+	},
+	"gated_recurrence": func(d draws) g.Expr {
+		const n, width = 2000, 16
+		h, input, gate, mix := d.normal(n, width), d.weights(4, width), d.weights(width, width), d.weights(width, width)
+		for range 6 {
+			update := g.Sigmoid(h.MatMul(gate))
+			h = oneMinus(update).Mul(h).Add(update.Mul(g.Tanh(d.normal(n, 4).MatMul(input).Add(h.MatMul(mix)))))
+		}
+		return loss.Squared(h.MatMul(d.weights(width)), d.normal(n))
+	},
+	"mixture_of_experts": func(d draws) g.Expr {
+		const n, experts = 100_000, 3
+		x := d.normal(n, 7)
+		gate, residual := x.MatMul(d.weights(7, experts)), d.normal(n).AsColumn().Sub(x.MatMul(d.weights(7, experts)))
+		return g.Sum(g.RowLogSumExp(gate).Sub(g.RowLogSumExp(gate.Sub(g.Square(residual).Times(0.5)))))
+	},
+	"factorisation_machine": func(d draws) g.Expr {
+		const n = 50_000
+		x, factors := d.normal(n, 30), d.weights(30, 6)
+		pairs := g.RowSums(g.Square(x.MatMul(factors)).Sub(g.Square(x).MatMul(g.Square(factors))))
+		return loss.Logistic(x.MatMul(d.weights(30)).Add(pairs.Times(0.5)), d.whole(2, n))
+	},
+	"pseudo_voigt": func(d draws) g.Expr {
+		const n, peaks = 30_000, 9
+		squared, share := g.Square(d.uniform(n).AsColumn().Sub(d.weights(peaks)).Div(g.Exp(d.weights(peaks)))), scalar(0.4)
+		return loss.Squared(share.Div(squared.Plus(1)).Add(oneMinus(share).Mul(g.Exp(squared.Neg()))).MatMul(d.weights(peaks)), d.normal(n))
+	},
+	"clayton_copula": func(d draws) g.Expr {
+		u, v, theta := d.uniform(lossRows), d.uniform(lossRows), scalar(1.5)
+		sum := u.Pow(theta.Neg()).Add(v.Pow(theta.Neg())).Plus(-1)
+		return g.Sum(theta.Plus(1).Mul(g.Log(u.Mul(v))).Add(g.Const(1).Div(theta).Plus(2).Mul(g.Log(sum))).Sub(g.Log1p(theta)))
+	},
+	"hawkes": func(d draws) g.Expr {
+		t, decay := d.uniform(1000), scalar(3)
+		gaps := g.Differences(t, t)
+		excited := g.RowSums(g.Where(gaps.Greater(g.Const(0)), g.Exp(decay.Neg().Mul(gaps)), g.Const(0)))
+		return g.Sum(g.Log(scalar(1).Add(scalar(0.5).Mul(decay).Mul(excited)))).Neg()
+	},
+	"several_quantiles": func(d draws) g.Expr {
+		const n, quantiles = 50_000, 9
+		residual, level := d.normal(n).AsColumn().Sub(d.normal(n, 10).MatMul(d.weights(10, quantiles))), d.uniform(quantiles)
+		return g.Sum(g.Max(residual.Mul(level), residual.Mul(level.Plus(-1))))
+	},
+	"matrix_completion": func(d draws) g.Expr {
+		const n = 800
+		return g.Sum(d.whole(2, n*n).Reshape(n, n).Mul(g.Square(d.weights(n, 5).MatMul(d.weights(n, 5).T()).Sub(d.normal(n, n)))))
+	},
+	"crps": func(d draws) g.Expr {
+		x := d.normal(lossRows, 4)
+		sd := g.Softplus(x.MatMul(d.weights(4)))
+		z := d.normal(lossRows).Sub(x.MatMul(d.weights(4))).Div(sd)
+		return g.Sum(sd.Mul(z.Mul(g.NormalCDF(z).Times(2).Plus(-1)).Add(g.Exp(g.NormalLogPDF(z)).Times(2)).Plus(-1 / math.SqrtPi)))
+	},
 }

@@ -505,3 +505,100 @@ def sinkhorn() -> Case:
         return jnp.log(u).sum() + jnp.log(v).sum()
 
     return loss, [weights(500, 3)], normal(500, 3), uniform(500)
+
+
+@case
+def double_gamma() -> Case:
+    def loss(p: list[Array], x: Array, y: Array, log_y: Array) -> Array:
+        log_mean, log_shape = x @ p[0], x @ p[1]
+        shape = jnp.exp(log_shape)
+        return (special.gammaln(shape) - shape * (log_shape - log_mean + log_y - y * jnp.exp(-log_mean))).sum()
+
+    y = positive(N)
+    return loss, [weights(6), weights(6)], normal(N, 6), y, np.log(y)
+
+
+@case
+def gated_recurrence() -> Case:
+    def loss(p: list[Array], h: Array, inputs: Array, y: Array) -> Array:
+        for x in inputs:
+            update = jax.nn.sigmoid(h @ p[1])
+            h = (1 - update) * h + update * jnp.tanh(x @ p[0] + h @ p[2])
+        return squared(h @ p[3], y)
+
+    starts = [weights(4, 16), weights(16, 16), weights(16, 16), weights(16)]
+    return loss, starts, normal(2000, 16), normal(6, 2000, 4), normal(2000)
+
+
+@case
+def mixture_of_experts() -> Case:
+    def loss(p: list[Array], x: Array, y: Array) -> Array:
+        gate = x @ p[0]
+        return (special.logsumexp(gate, 1) - special.logsumexp(gate - 0.5 * (y[:, None] - x @ p[1]) ** 2, 1)).sum()
+
+    return loss, [weights(7, 3), weights(7, 3)], normal(100_000, 7), normal(100_000)
+
+
+@case
+def factorisation_machine() -> Case:
+    def loss(p: list[Array], x: Array, squares: Array, y: Array) -> Array:
+        logit = x @ p[1] + 0.5 * ((x @ p[0]) ** 2 - squares @ p[0] ** 2).sum(1)
+        return (jax.nn.softplus(logit) - y * logit).sum()
+
+    x = normal(50_000, 30)
+    return loss, [weights(30, 6), weights(30)], x, x**2, whole(2, 50_000)
+
+
+@case
+def pseudo_voigt() -> Case:
+    def loss(p: list[Array], x: Array, y: Array) -> Array:
+        square = ((x[:, None] - p[0]) / jnp.exp(p[1])) ** 2
+        return squared((p[3] / (1 + square) + (1 - p[3]) * jnp.exp(-square)) @ p[2], y)
+
+    return loss, [weights(9), weights(9), weights(9), 0.4], uniform(30_000), normal(30_000)
+
+
+@case
+def clayton_copula() -> Case:
+    def loss(p: list[Array], u: Array, v: Array, log_product: Array) -> Array:
+        total = u ** -p[0] + v ** -p[0] - 1
+        return ((p[0] + 1) * log_product + (1 / p[0] + 2) * jnp.log(total) - jnp.log1p(p[0])).sum()
+
+    u, v = uniform(N), uniform(N)
+    return loss, [1.5], u, v, np.log(u * v)
+
+
+@case
+def hawkes() -> Case:
+    def loss(p: list[Array], t: Array) -> Array:
+        gaps = t[:, None] - t
+        return -jnp.log(p[1] + p[2] * p[0] * jnp.where(gaps > 0, jnp.exp(-p[0] * gaps), 0).sum(1)).sum()
+
+    return loss, [3.0, 1.0, 0.5], uniform(1000)
+
+
+@case
+def several_quantiles() -> Case:
+    def loss(p: list[Array], x: Array, y: Array, level: Array) -> Array:
+        residual = y[:, None] - x @ p[0]
+        return jnp.maximum(residual * level, residual * (level - 1)).sum()
+
+    return loss, [weights(10, 9)], normal(50_000, 10), normal(50_000), uniform(9)
+
+
+@case
+def matrix_completion() -> Case:
+    def loss(p: list[Array], seen: Array, y: Array) -> Array:
+        return (seen * (p[0] @ p[1].T - y) ** 2).sum()
+
+    return loss, [weights(800, 5), weights(800, 5)], whole(2, 800 * 800).reshape(800, 800), normal(800, 800)
+
+
+@case
+def crps() -> Case:
+    def loss(p: list[Array], x: Array, y: Array) -> Array:
+        sd = jax.nn.softplus(x @ p[0])
+        z = (y - x @ p[1]) / sd
+        return (sd * (z * (2 * special.ndtr(z) - 1) + 2 * jax.scipy.stats.norm.pdf(z) - np.pi**-0.5)).sum()
+
+    return loss, [weights(4), weights(4)], normal(N, 4), normal(N)
