@@ -38,6 +38,7 @@ func TestPlansForLongArrays(t *testing.T) {
 		"sums both ways": {[]int{370}, func(x Expr) Expr {
 			return Sum(data(370, 370).Mul(Square(Differences(x, x.Mul(scale)))))
 		}},
+		"long rows": {[]int{5, 1700}, func(x Expr) Expr { return Sum(Square(RowSums(Square(x).Mul(scale)))) }},
 		"concatenations": {[]int{3000, 3}, func(x Expr) Expr {
 			lagged := Concat(data(2, 3), x.Slice(0, 0), Square(x).Slice(0, -3), x.Slice(-1, End))
 			return Sum(Square(x.Sub(lagged.Mul(scale)))).Add(Sum(CumSum(Concat(x, lagged))))

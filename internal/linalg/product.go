@@ -162,10 +162,13 @@ func (p *product) band(kernel *simd.Product, a *operand, r0, c0, c1 int) {
 	rows, depth := a.dims()
 	b, lanes := kernel.B, simd.Lanes()
 	kernel.ARowStep, kernel.AColStep = a.steps()
-	for i := 0; i < rows; i += kernel.Rows {
+	for i := 0; i < rows; i += (1 + kernel.Further) * kernel.Rows {
 		row, skipped := r0+i, 0
 		kernel.Rows = min(lanes, 1<<(bits.Len(uint(rows-i))-1))
 		kernel.Cols, kernel.Stair = c1-c0, 0
+		if kernel.Further = 0; !p.lowerC && !p.triangularA() && !p.upperB { // then all the blocks are alike
+			kernel.Further = (rows-i)/kernel.Rows - 1
+		}
 		if p.lowerC && row < c1 {
 			kernel.Cols, kernel.Stair = row+kernel.Rows-c0, 1
 		}

@@ -25,9 +25,10 @@ func StripWidth() int { return stripVectors * Lanes() }
 // Multiply computes p strip by strip, from the left. It reads all that a strip
 // needs before it writes that strip, so C may overlap A or B. Cols and Depth are positive.
 func Multiply(p *Product) {
-	_ = p.A[(p.Rows-1)*p.ARowStep+(p.Depth-1)*p.AColStep]
+	last := (1+p.Further)*p.Rows - 1
+	_ = p.A[last*p.ARowStep+(p.Depth-1)*p.AColStep]
 	_ = p.B[(p.Depth-1)*p.BRowStep+p.Cols-1]
-	_ = p.C[(p.Rows-1)*p.CRowStep+p.Cols-1]
+	_ = p.C[last*p.CRowStep+p.Cols-1]
 	multiply(p)
 }
 
@@ -69,6 +70,14 @@ func Transpose(dst, src Matrix) {
 }
 
 func multiplyPlain(p *Product) {
+	for i := range 1 + p.Further {
+		block := *p
+		block.A, block.C = p.A[i*p.Rows*p.ARowStep:], p.C[i*p.Rows*p.CRowStep:]
+		block.multiplyBlock()
+	}
+}
+
+func (p *Product) multiplyBlock() {
 	const width = stripVectors * narrowLanes
 	for left := 0; left < p.Cols; left += width {
 		var tile [narrowLanes][width]float64

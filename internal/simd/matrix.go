@@ -22,6 +22,7 @@ func (m Matrix) Slice(r0, r1, c0, c1 int) Matrix {
 // A Product is C = Alpha·A·B for a few rows of C. Steps count numbers, not bytes.
 type Product struct {
 	Rows        int // A power of two, at most Lanes.
+	Further     int // How many more such blocks of rows follow.
 	Cols, Depth int
 	Alpha       float64
 	Add         bool // Add to C instead of overwriting it.

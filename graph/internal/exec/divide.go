@@ -9,7 +9,8 @@ import (
 
 // How a sweep is cut up. Work is counted in elementwise operations, of about 0.05 ns each.
 const (
-	bandElements  = 8 << 10  // a band of the widest value, 64 KiB, so that a dozen stay in L2
+	bandElements  = 8 << 10  // a band of the widest value, 64 KiB
+	cachedBands   = 6        // so many of those stay in L2; a sweep that holds more has shorter ones
 	streamedShare = 5        // a band of a product's stored input may be this many times bandElements
 	shortestBand  = 64       // rows enough to keep a matrix product efficient
 	tallestBand   = 2048     // more would leave mid-sized data with too few bands to share out
@@ -48,6 +49,11 @@ func (b *sweepBuilder) divide(members []*value) {
 			operand = max(operand, v.in[0].Cols*v.shape.Cols)
 		}
 	}
+	held := 0
+	for _, cols := range b.locals {
+		held += cols
+	}
+	widest = max(widest, held/cachedBands)
 	b.band = min(max(bandElements/widest&^(simd.MaxLanes-1), shortest), tallestBand)
 	if b.band > shortestBand { // whole tiles
 		b.band -= b.band % shortestBand
@@ -57,10 +63,6 @@ func (b *sweepBuilder) divide(members []*value) {
 	}
 	if b.mirrored {
 		b.band = triangleBand
-	}
-	held := 0
-	for _, cols := range b.locals {
-		held += cols
 	}
 	for b.band > 4 && b.band*held > localElements {
 		b.band /= 2

@@ -11,6 +11,9 @@ import (
 // ones turns a tile's row and column sums into products.
 var ones = slices.Repeat([]float64{1}, largestTile)
 
+// longRow is the length from which a tile has too few rows to sum side by side.
+const longRow = 192
+
 // total returns the instruction that adds a tile into v.
 func (l *loopBuilder) total(v *value) instruction {
 	slot := l.slot(v.args[0])
@@ -91,8 +94,12 @@ func (l *loopBuilder) margin(v *value, x int) compute {
 	margins := l.margins(v, float64(v.node.Args[0].Parity))
 	return func(w *worker, _ []float64) {
 		rows, cols := margins(w)
-		if rows.Data != nil {
-			simd.MatVec(rows.Data, 1, w.view(w.slots[x]), ones)
+		if tile := w.view(w.slots[x]); rows.Data != nil && w.cols < longRow {
+			simd.MatVec(rows.Data, 1, tile, ones)
+		} else {
+			for r := range rows.Data {
+				rows.Data[r] += simd.Sum(tile.Row(r))
+			}
 		}
 		if cols.Data != nil {
 			simd.VecMat(cols.Data, 1, ones, w.view(w.slots[x]))

@@ -23,6 +23,7 @@ var matrixRoutines = []routine{
 // A product holds the registers that move from strip to strip of a Product.
 type product struct {
 	self, b, c reg.Register
+	a          operand.Mem // No register is left for it.
 	aRows      stride
 	ahead      reg.Register // From a row of A to the later row that this strip prefetches.
 }
@@ -32,13 +33,29 @@ func (p product) field(path string) operand.Mem {
 }
 
 func multiply() {
-	p := product{self: load("p")}
-	p.b, p.c = integer(p.field("B.base")), integer(p.field("C.base"))
+	p := product{self: load("p"), a: ctx.AllocLocal(wordSize)}
+	c, left := ctx.AllocLocal(wordSize), ctx.AllocLocal(wordSize)
+	alu.move(integer(p.field("A.base")), p.a)
+	alu.move(integer(p.field("C.base")), c)
+	alu.move(integer(p.field("Further")), left)
 	p.aRows = newStride(inBytes(p.field("ARowStep")))
-	p.ahead = times(p.aRows.one, lanes())
+	increase := func(local operand.Mem, by reg.Register) {
+		alu.add(local, by)
+		alu.move(by, local)
+	}
 	for height := lanes(); height > 0; height /= 2 {
 		alu.compare(p.field("Rows"), imm(height))
-		unless(ifNotEqual, func() { p.strips(height) })
+		unless(ifNotEqual, func() {
+			top := newLabel()
+			ctx.Label(string(top))
+			p.b, p.c, p.ahead = integer(p.field("B.base")), integer(c), times(p.aRows.one, lanes())
+			p.strips(height)
+			increase(p.a, times(p.aRows.one, height))
+			increase(c, times(p.field("CRowStep"), height*wordSize))
+			increase(left, integer(imm(-1)))
+			alu.compare(left, imm(0))
+			alu.jump(ifGreaterEqual, top)
+		})
 	}
 }
 
@@ -77,7 +94,7 @@ func (p product) tile(height, count int, edge reg.Register) {
 	}
 	p.prefetchC(height, count)
 	sums := zeroRows(height, count)
-	a, aStep := integer(p.field("A.base")), inBytes(p.field("AColStep"))
+	a, aStep := integer(p.a), inBytes(p.field("AColStep"))
 	b, bStep := integer(p.b), inBytes(p.field("BRowStep"))
 	byCases(func(s span) {
 		repeat(integer(p.field("Depth")), 1, func() {
