@@ -12,6 +12,7 @@ import (
 	"github.com/gradfit/gradfit/optim/internal/information"
 	"github.com/gradfit/gradfit/optim/internal/lbfgs"
 	"github.com/gradfit/gradfit/optim/internal/minimum"
+	"github.com/gradfit/gradfit/optim/internal/newton"
 	"github.com/gradfit/gradfit/optim/internal/objective"
 )
 
@@ -44,19 +45,11 @@ type blockStepper struct {
 	times  inference.Product
 	set    func(...graph.Assignment) error
 	factor float64 // The Hessian over the matrix of times.
-	trial  Point
 	state  struct {
-		Damping, Gain float64 // The gain is what the last undamped step promised.
-		Steps         int
-		LBFGS         *lbfgs.State // Takes over where second derivatives do not lead on, as at a kink.
+		Newton newton.State
+		LBFGS  *lbfgs.State // Takes over where second derivatives do not lead on, as at a kink.
 	}
 }
-
-const (
-	// leastBlockDamping keeps a redundant direction solvable, and changes no other.
-	leastBlockDamping, firstBlockDamping, mostBlockDamping = 1e-11, 1e-4, 1e8
-	mostNewtonSteps                                        = 300
-)
 
 func (s *blockStepper) State() any { return &s.state }
 
@@ -71,71 +64,72 @@ func (s *blockStepper) Step(at *Point) (moved bool, err error) {
 }
 
 func (s *blockStepper) newtonStep(at *Point) (moved bool, err error) {
-	o, state := s.o.inner, &s.state
-	if state.Steps++; state.Steps > mostNewtonSteps {
+	const mostSteps = 300
+	if s.state.Newton.Steps >= mostSteps {
 		return false, nil
 	}
-	if err := s.set(objective.Assign(o.Params, slices.Clone(o.ValuesAt(at.X)))...); err != nil {
-		return false, err
-	}
-	hessian, err := inference.NewArrow(s.times, information.Layout(o.Problem), len(at.X))
+	system, err := s.systemAt(at)
 	if err != nil {
 		return false, err
 	}
-	gradient, held := make([]float64, len(at.X)), make([]bool, len(at.X))
-	for i, g := range at.Gradient {
-		gradient[i], held[i] = g/o.Stretch(i)/s.factor, o.Blocked(at.X, i, -g)
+	o, size := s.o.inner, math.Abs(at.Loss)
+	converged, err := s.state.Newton.Step(system, at.inner(), newton.Limits{
+		Near: objective.Epsilon * objective.Epsilon * math.Abs(o.FirstLoss), Rise: objective.Negligible * size,
+		Done: max(o.Tolerance, minimum.Polished*objective.Epsilon) * size,
+	})
+	if errors.Is(err, newton.ErrStuck) {
+		return false, nil
+	} else if !converged {
+		return err == nil, err
 	}
-	step, isRegular, err := hessian.Solve(gradient, held, leastBlockDamping)
-	gain, last, size := math.Inf(1), state.Gain, math.Abs(at.Loss)
-	if err == nil {
-		gain = -s.factor * floats.Dot(gradient, step) / 2
-	}
-	state.Gain = gain
-	// Near the end the loss is too coarse to judge a step, so steps go on for as long as the gain shrinks.
-	isNear := gain <= objective.Negligible*size || gain <= objective.Epsilon*objective.Epsilon*math.Abs(o.FirstLoss)
-	if isNear && (gain <= max(o.Tolerance, minimum.Polished*objective.Epsilon)*size || gain > last/2 && state.Steps > 1) {
-		verdict := minimum.Converged(gain)
-		verdict.Certified, err = hessian.Matches(s.times)
-		verdict.Certified = verdict.Certified && isRegular
-		s.o.conclude(verdict)
-		return false, err
-	}
-	for damping := state.Damping; damping < mostBlockDamping; damping = max(10*damping, firstBlockDamping) {
-		if damping > 0 && !isNear {
-			step, _, err = hessian.Solve(gradient, held, damping)
-		}
-		if errors.Is(err, inference.ErrIndefinite) {
-			continue
-		} else if err != nil {
-			return false, nil //nolint:nilerr // L-BFGS needs no second derivatives.
-		}
-		if err := s.try(at, step); err != nil {
-			return false, err
-		}
-		if s.trial.Loss < at.Loss || isNear && s.trial.Loss <= at.Loss+objective.Negligible*size {
-			if state.Damping = damping / 10; state.Damping < leastBlockDamping {
-				state.Damping = 0
-			}
-			at.inner().Set(s.trial.inner())
-			return true, nil
-		} else if isNear {
-			break
-		}
-	}
-	return false, nil
+	verdict := minimum.Converged(s.state.Newton.Gain)
+	verdict.Certified, err = system.hessian.Matches(s.times)
+	verdict.Certified = verdict.Certified && system.isRegular
+	s.o.conclude(verdict)
+	return false, err
 }
 
-// try evaluates the trial point after a step in the parameters' values.
-func (s *blockStepper) try(at *Point, step []float64) error {
-	o, direction := s.o.inner, slices.Clone(step)
-	for i, value := range o.ValuesAt(at.X) {
-		if o.Entries[i].Param.Positive {
+// blockSystem is a [newton.System] in the parameters' values.
+type blockSystem struct {
+	o              *objective.Objective
+	hessian        *inference.Arrow
+	factor         float64
+	gradient, step []float64
+	held           []bool
+	isRegular      bool
+}
+
+func (s *blockStepper) systemAt(at *Point) (_ *blockSystem, err error) {
+	o := s.o.inner
+	if err := s.set(objective.Assign(o.Params, slices.Clone(o.ValuesAt(at.X)))...); err != nil {
+		return nil, err
+	}
+	system := &blockSystem{o: o, factor: s.factor, gradient: make([]float64, len(at.X)), held: make([]bool, len(at.X))}
+	for i, g := range at.Gradient {
+		system.gradient[i], system.held[i] = g/o.Stretch(i)/s.factor, o.Blocked(at.X, i, -g)
+	}
+	system.hessian, err = inference.NewArrow(s.times, information.Layout(o.Problem), len(at.X))
+	return system, err
+}
+
+func (s *blockSystem) Solve(damping float64) (gain float64, ok bool) {
+	const least = 1e-11 // Keeps a redundant direction solvable, and changes no other.
+	step, isRegular, err := s.hessian.Solve(s.gradient, s.held, max(damping, least))
+	if s.step, s.isRegular = step, isRegular; err != nil {
+		return 0, false
+	}
+	return -s.factor * floats.Dot(s.gradient, step) / 2, true
+}
+
+func (s *blockSystem) Try(trial, from *objective.Point, length float64) error {
+	direction := slices.Clone(s.step)
+	for i, value := range s.o.ValuesAt(from.X) {
+		if s.o.Entries[i].Param.Positive {
 			// A fall of more than the whole value is taken on the logarithm's own scale.
-			ratio := step[i] / value
+			ratio := s.step[i] / value
 			direction[i] = objective.Clamp(ratio, -objective.LongestLogStep, math.Log1p(max(ratio, 0)))
 		}
 	}
-	_, err := o.Try(s.trial.inner(), at.inner(), 1, direction)
+	_, err := s.o.Try(trial, from, length, direction)
 	return err
 }

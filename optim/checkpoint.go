@@ -15,7 +15,7 @@ import (
 
 const (
 	// checkpointFormat changes whenever a saved state would no longer resume to the same bits.
-	checkpointFormat = checkpointPrefix + "2\n"
+	checkpointFormat = checkpointPrefix + "3\n"
 	checkpointPrefix = "gradfit checkpoint "
 	savePeriod       = time.Second
 	// worthSaving spares the memory of fits that are quicker to redo than to keep.
@@ -108,7 +108,9 @@ func (c *Checkpoint) resume(r *run) (*journal, error) {
 
 // decodeInto clears the target first, because gob leaves out fields that are zero.
 func decodeInto(decoder *gob.Decoder, target any) error {
-	reflect.ValueOf(target).Elem().SetZero()
+	if value := reflect.ValueOf(target); value.Kind() == reflect.Pointer && !value.IsNil() { // gob refuses any other.
+		value.Elem().SetZero()
+	}
 	if err := decoder.Decode(target); err != nil {
 		return fmt.Errorf("optim: reading the checkpoint: %w", err)
 	}

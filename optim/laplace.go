@@ -21,28 +21,28 @@ func marginalProblem(loss graph.Expr) *objective.Problem {
 }
 
 // findMode is a [laplace.Descend].
-func findMode(inner *objective.Problem, n *laplace.Newton, with []graph.Assignment) (mode objective.Point, end objective.Verdict, err error) {
+func findMode(inner *objective.Problem, finder *laplace.ModeFinder, with []graph.Assignment) (mode objective.Point, end objective.Verdict, err error) {
 	const mostSteps = 200 // Newton's method takes about ten.
-	fit, err := (&Problem{inner}).Fit(context.Background(), Options{Method: &modeFinder{newton: n}, MaxIterations: mostSteps, AllowInfinite: true, NoSearch: true}, with...)
+	fit, err := (&Problem{inner}).Fit(context.Background(), Options{Method: &modeMethod{finder: finder}, MaxIterations: mostSteps, AllowInfinite: true, NoSearch: true}, with...)
 	if err != nil {
 		return mode, end, err
 	}
 	return objective.Point{X: fit.X, Loss: fit.Loss}, objective.Verdict{Converged: fit.Status == Converged, Reason: fit.Reason}, nil
 }
 
-// A modeFinder is the method of the inner fit.
-type modeFinder struct {
-	newton *laplace.Newton
+// A modeMethod is the method of the inner fit.
+type modeMethod struct {
+	finder *laplace.ModeFinder
 	o      *Objective
 }
 
-func (m *modeFinder) Start(o *Objective, at *Point) (Stepper, error) {
+func (m *modeMethod) Start(o *Objective, at *Point) (Stepper, error) {
 	m.o = o
-	return m, m.newton.Start(o.inner, at.inner())
+	return m, m.finder.Start(o.inner, at.inner())
 }
 
-func (m *modeFinder) Step(at *Point) (moved bool, err error) {
-	end, err := m.newton.Step(m.o.inner, at.inner())
+func (m *modeMethod) Step(at *Point) (moved bool, err error) {
+	end, err := m.finder.Step(at.inner())
 	m.o.conclude(end)
 	return !end.Ended(), err
 }

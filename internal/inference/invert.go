@@ -9,8 +9,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
-// ErrIndefinite says that a matrix curves downwards in some direction.
-var ErrIndefinite = errors.New("the loss curves downwards at the fitted values")
+// errIndefinite says that a matrix curves downwards in some direction.
+var errIndefinite = errors.New("the loss curves downwards at the fitted values")
 
 var errUndefined = errors.New("the loss has no second derivatives at the fitted values")
 
@@ -78,7 +78,7 @@ func (v inversion) split(basis [][]float64, reduced *mat.SymDense, doubts []floa
 		}
 		switch {
 		case value < -v.negative:
-			return nil, nil, ErrIndefinite
+			return nil, nil, errIndefinite
 		case value > least:
 			factor = append(factor, floats.ScaleTo(direction, 1/math.Sqrt(value), direction))
 		default:

@@ -92,7 +92,7 @@ func (a *Approximation) Covariances(e, f graph.Expr, pairs [][2]int, with []grap
 			}
 			for _, row := range rows {
 				for _, col := range cols {
-					covariances[k] += row.slopes[i] * col.slopes[j] * s.newton.matrix.InverseAt(row.offset+i, col.offset+j)
+					covariances[k] += row.slopes[i] * col.slopes[j] * s.finder.matrix.InverseAt(row.offset+i, col.offset+j)
 				}
 			}
 		}
@@ -137,14 +137,14 @@ func (a *Approximation) Slopes(e graph.Expr, params []graph.Expr, stdErrors []fl
 
 // afterStep runs a program of θ and u at a nearby θ, whose mode is one Newton step away by the factor in hand.
 func (s *solver) afterStep(value *graph.Binding, theta []graph.Array) ([]float64, error) {
-	if err := s.newton.binding.Set(assign(s.theta, theta)...); err != nil {
+	if err := s.finder.binding.Set(assign(s.theta, theta)...); err != nil {
 		return nil, err
 	}
-	if err := s.newton.binding.Run(s.mode.X); err != nil {
+	if err := s.finder.binding.Run(s.mode.X); err != nil {
 		return nil, err
 	}
-	u := outputs(nil, s.newton.binding, 1, len(s.u))
-	s.newton.matrix.Solve(u)
+	u := outputs(nil, s.finder.binding, 1, len(s.u))
+	s.finder.matrix.Solve(u)
 	err := value.Run(append(flatten(nil, theta), floats.SubTo(u, s.mode.X, u)...))
 	return outputs(nil, value, 0, 1), err
 }

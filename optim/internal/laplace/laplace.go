@@ -16,7 +16,7 @@ import (
 )
 
 // A Descend takes the steps of Newton's method through the loop that all fits share, and gives their end.
-type Descend func(inner *objective.Problem, n *Newton, with []graph.Assignment) (objective.Point, objective.Verdict, error)
+type Descend func(inner *objective.Problem, finder *ModeFinder, with []graph.Assignment) (objective.Point, objective.Verdict, error)
 
 // An Approximation is one op of all the joint's leaves. The op's result is the marginal loss, and then its
 // gradient in θ. Each evaluation starts from u's start, which is an input, so that its bits depend on no earlier one.
@@ -156,7 +156,7 @@ func (a *Approximation) Pooled() graph.Expr {
 type form struct {
 	hessian.Form
 	indices *graph.Program
-	newton  *graph.Program // Of u, as Newton takes it.
+	newton  *graph.Program // Of u, as a ModeFinder takes it.
 	// Of θ, u and weights on the Hessian's entries: the gradient in θ and u of f + ½·Σ weight·entry.
 	direct  *graph.Program
 	weights []graph.Expr

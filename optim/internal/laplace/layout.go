@@ -26,7 +26,7 @@ func (a *Approximation) layOut(theta, rest []graph.Array) (*solver, error) {
 	if err != nil || isRight {
 		return s, err
 	}
-	if count := len(s.newton.binding.Start()); count > mostDense {
+	if count := len(s.finder.binding.Start()); count > mostDense {
 		return nil, fmt.Errorf("optim: over %d integrated numbers, as these %d are, must each belong to a level that rows pick by Gather, and rows of different levels must not meet", mostDense, count)
 	}
 	if isRight, err = s.bind(a.forms[1], theta); err == nil && !isRight {
@@ -52,8 +52,8 @@ func (s *solver) bind(compiled func() (*form, error), theta []graph.Array) (isRi
 	}
 	_, leaves := s.leaves()
 	with := assign(leaves, slices.Concat(theta, s.bound))
-	s.newton = Newton{params: len(s.u)}
-	if s.newton.binding, err = f.newton.Bind(with...); err != nil {
+	s.finder = ModeFinder{params: len(s.u)}
+	if s.finder.binding, err = f.newton.Bind(with...); err != nil {
 		return false, err
 	}
 	if s.mixed, err = f.mixed.Bind(slices.Concat(with, assign(f.tangents, s.bound))...); err != nil {
@@ -63,9 +63,9 @@ func (s *solver) bind(compiled func() (*form, error), theta []graph.Array) (isRi
 	if err != nil {
 		return false, err
 	}
-	u := moveOffZero(s.newton.binding.Start())
+	u := moveOffZero(s.finder.binding.Start())
 	tangent := moveOffZero(make([]float64, len(u)))
-	if err := cmp.Or(indices.Run(nil), s.newton.binding.Run(u), s.mixed.Run(slices.Concat(flatten(nil, theta), u, tangent))); err != nil {
+	if err := cmp.Or(indices.Run(nil), s.finder.binding.Run(u), s.mixed.Run(slices.Concat(flatten(nil, theta), u, tangent))); err != nil {
 		return false, err
 	}
 	var sizes []int
@@ -76,12 +76,12 @@ func (s *solver) bind(compiled func() (*form, error), theta []graph.Array) (isRi
 	for i := range f.Indices() {
 		picks = append(picks, indices.Output(i).Data)
 	}
-	if s.newton.matrix, err = hessian.NewMatrix(f.Form, sizes, picks); err != nil {
+	if s.finder.matrix, err = hessian.NewMatrix(f.Form, sizes, picks); err != nil {
 		return false, fmt.Errorf("optim: the integrated parameters are too many: %w", err)
 	}
 	for k, weight := range f.weights {
-		with = append(with, weight.To(graph.Vector(make([]float64, len(s.newton.binding.Output(1+len(s.u)+k).Data)))))
+		with = append(with, weight.To(graph.Vector(make([]float64, len(s.finder.binding.Output(1+len(s.u)+k).Data)))))
 	}
 	s.direct, err = f.direct.Bind(with...)
-	return s.newton.matrix.Matches(s.newton.binding, 1+len(s.u), tangent, outputs(nil, s.mixed, len(s.theta), len(s.u))), err
+	return s.finder.matrix.Matches(s.finder.binding, 1+len(s.u), tangent, outputs(nil, s.mixed, len(s.theta), len(s.u))), err
 }

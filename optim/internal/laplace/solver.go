@@ -18,7 +18,7 @@ type solver struct {
 	*Approximation
 	busy          sync.Mutex
 	bound         []graph.Array // The inputs after θ, with u at the starts that it was declared with if those have the size.
-	newton        Newton
+	finder        ModeFinder
 	direct, mixed *graph.Binding
 
 	at     []graph.Array   // The θ that was solved for; nil after a failure.
@@ -93,10 +93,10 @@ func (s *solver) solve(theta, starts []graph.Array) error {
 	s.at, s.answer = nil, s.answer[:0]
 	_, leaves := s.leaves()
 	with := assign(leaves, slices.Concat(theta, starts, s.bound[len(starts):]))
-	if err := s.newton.binding.Set(with[:len(theta)]...); err != nil {
+	if err := s.finder.binding.Set(with[:len(theta)]...); err != nil {
 		return err
 	}
-	switch mode, end, err := s.descend(s.inner, &s.newton, with); {
+	switch mode, end, err := s.descend(s.inner, &s.finder, with); {
 	case errors.Is(err, objective.ErrUndefined):
 		return refusedStep{err}
 	case err != nil:
@@ -130,7 +130,7 @@ func (s *solver) marginal(out []float64) error {
 // differentiate does so implicitly. With G = f + ½·log|H|, the mode moves by −H⁻¹·∂²f/∂u∂θ, and so
 // the gradient is ∂G/∂θ − ∂²f/∂θ∂u·H⁻¹·∂G/∂u. That of log|H| needs only the inverse's entries in the pattern.
 func (s *solver) differentiate() error {
-	matrix, count := s.newton.matrix, float64(len(s.mode.X))
+	matrix, count := s.finder.matrix, float64(len(s.mode.X))
 	s.point = append(flatten(s.point[:0], s.at), s.mode.X...)
 	both := len(s.point)
 	s.point = matrix.AppendSlopes(s.point)
@@ -141,7 +141,7 @@ func (s *solver) differentiate() error {
 	s.answer = outputs(s.answer, s.direct, 0, len(s.theta))
 	s.slope = outputs(s.slope[:0], s.direct, len(s.theta), len(s.u))
 	s.tangent = append(s.tangent[:0], s.slope...)
-	if matrix.Solve(s.tangent); floats.Dot(s.slope, s.tangent) < count*leastDecrement {
+	if matrix.Solve(s.tangent); floats.Dot(s.slope, s.tangent) < 2*count*leastGain {
 		return nil // The Hessian does not depend on u, so G is as level there as f.
 	}
 	s.point = append(s.point[:both], s.tangent...)
