@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/stage"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -137,4 +138,20 @@ func TestLineHasTheTextbookUncertainty(t *testing.T) {
 	const studentT = 2.7764451051977987
 	wantClose(t, "the band's width", must(upper.Scalar()-lower.Scalar(), err)(t), 2*studentT*math.Sqrt(variance*(1+1.0/6+1)), 1e-9)
 	wantClose(t, "AIC", u.AIC(), 6*(math.Log(2*math.Pi*11/36)+1)+6, 1e-12)
+}
+
+func TestTheLastCheckReportsItsProgress(t *testing.T) {
+	var watch stage.Watch
+	most := 0
+	bowl := graph.NewFunction("watched", func(x float64) float64 {
+		if s := watch.Current(); s != nil {
+			most = max(most, s.Done())
+		}
+		return math.Cosh(x)
+	}, func(x, _ graph.Expr) graph.Expr { return graph.Sinh(x) })
+	total := bowl(graph.NewParam("a", 1).Plus(2)).Add(bowl(graph.NewParam("b", 1).Plus(-3)))
+	must(optim.Fit(watch.On(t.Context()), total, optim.Options{}))(t)
+	if most < 2 || watch.Current() != nil {
+		t.Errorf("the check counted %d evaluations, and left %v", most, watch.Current())
+	}
 }

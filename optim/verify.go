@@ -33,6 +33,7 @@ const (
 // conclude is called when the steps have stopped. It sets r.End, unless it finds a lower point to go on from.
 func (r *run) conclude() error {
 	o := r.o
+	defer o.inner.BeginCheck()()
 	if o.end.Status == "" {
 		if err := o.concludeByCheck(&r.At, outcome{Stalled, "the method has no step left, but this is not a minimum"}); err != nil {
 			return err
@@ -196,6 +197,7 @@ func (r *run) rebind(x []float64, opts *Options) (*Objective, error) {
 // descendAside fits o at the run's expense. The fit is nil on an error, and where the loss is undefined at the start.
 func (r *run) descendAside(o *Objective) (*Result, error) {
 	outer := r.o.inner
+	o.inner.Check = outer.Check
 	fit, err := descend(outer.Ctx, o)
 	outer.Evaluations += o.inner.Evaluations
 	if errors.Is(err, objective.ErrUndefined) {

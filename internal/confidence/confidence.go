@@ -12,10 +12,18 @@ import (
 // ManyDegrees is where Student's distribution becomes the normal one, to five digits.
 const ManyDegrees = 1e6
 
-// Check refuses a level that is no probability. Its message starts with the name of the package that asks.
-func Check(pkg string, level float64) error {
+// Validate refuses a level that is no probability.
+func Validate(level float64) error {
 	if !(0 < level && level < 1) {
-		return fmt.Errorf("%s: the level is %g; it must be between 0 and 1", pkg, level)
+		return fmt.Errorf("the level is %g; it must be between 0 and 1", level)
+	}
+	return nil
+}
+
+// Check is like Validate, with a message that starts with the name of the package that asks.
+func Check(pkg string, level float64) error {
+	if err := Validate(level); err != nil {
+		return fmt.Errorf("%s: %w", pkg, err)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/confidence"
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/internal/suggest"
 )
@@ -74,9 +75,7 @@ func (m Model) validate() error {
 	if m.Weight != "" && m.Sigma != "" {
 		faults.addf("sigma", "give weight or sigma, not both")
 	}
-	if !(m.Level > 0 && m.Level < 1) {
-		faults.addf("level", "the level is %g; it must be between 0 and 1", m.Level)
-	}
+	faults.add("level", confidence.Validate(m.Level))
 	if m.Resamples < 0 {
 		faults.addf("resamples", "resamples is %d; it must not be negative", m.Resamples)
 	}

@@ -12,6 +12,7 @@ import (
 // Examine is called where a method makes no headway. It moves at to a clearly
 // lower point if it can find one, and otherwise says how the fit has ended.
 func Examine(o *objective.Objective, at *objective.Point) (*Model, objective.Verdict, error) {
+	defer o.BeginCheck()()
 	m, end, err := examine(o, at)
 	if err == nil && end.Ended() {
 		end = m.describe(o, at, end)
@@ -123,6 +124,7 @@ const Polished = 1e-8
 
 // Check judges a point without moving it. The verdict is zero unless it is stationary.
 func Check(o *objective.Objective, at *objective.Point) (objective.Verdict, error) {
+	defer o.BeginCheck()()
 	here := &objective.Point{X: at.X}
 	if err := o.Evaluate(here); err != nil || !here.Defined() {
 		return objective.Verdict{}, err

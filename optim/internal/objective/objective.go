@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/stage"
 	"github.com/gradfit/gradfit/internal/vec"
 )
 
@@ -73,6 +74,9 @@ type Objective struct {
 	// Scratch is for trial points. Any function that is given the Objective may overwrite it.
 	Scratch [2]Point
 
+	// Check counts the evaluations while a point is tested for a minimum, and is otherwise nil.
+	Check *stage.Stage
+
 	bindings [programs]*graph.Binding // bound on first use
 }
 
@@ -124,7 +128,9 @@ func (o *Objective) Run(binding *graph.Binding, x []float64) (float64, error) {
 	if err := o.Ctx.Err(); err != nil {
 		return 0, err
 	}
-	o.Evaluations++
+	if o.Evaluations++; o.Check != nil {
+		o.Check.Advance()
+	}
 	err := binding.Run(o.ValuesAt(x))
 	if err != nil && !errors.Is(err, graph.ErrUndefined) {
 		return 0, err
@@ -133,6 +139,18 @@ func (o *Objective) Run(binding *graph.Binding, x []float64) (float64, error) {
 		return math.Inf(1), nil
 	}
 	return binding.Output(0).Scalar(), nil
+}
+
+// BeginCheck reports evaluations as progress until end is called, since a test for a minimum takes no steps.
+func (o *Objective) BeginCheck() (end func()) {
+	if o.Check != nil {
+		return func() {}
+	}
+	o.Check = stage.Begin(o.Ctx, "evaluations to check the minimum", 0)
+	return func() {
+		o.Check.End()
+		o.Check = nil
+	}
 }
 
 func (o *Objective) valueBinding() (*graph.Binding, error) {
