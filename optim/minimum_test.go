@@ -171,7 +171,7 @@ func TestParametersOnTheirWayToInfinityAreNamed(t *testing.T) {
 					continue // It leaps to 1e14, where the two log gammas leave only rounding.
 				}
 				r := fit(t, groups(seed, 60+40*int(seed)).withParams(c.start, c.positive...).sum(t, c.loss), opts)
-				if r.Status != optim.Stalled || !slices.Contains(r.Diverging, c.entry) || !strings.Contains(r.Reason, c.cause) {
+				if r.Status != optim.Stalled || !slices.Contains(r.Diverging, c.entry) || !strings.Contains(r.Reason, c.cause) || r.Iterations > 3000 {
 					t.Errorf("%s, seed %d, %s: %s at %.4g after %d, with %v diverging: %s", c.name, seed, method, r.Status, r.X, r.Iterations, r.Diverging, r.Reason)
 				}
 			}

@@ -40,6 +40,7 @@ type runState struct {
 	Waited    int       // scores since Best
 	Damping   float64   // on every step
 	Began     int       // the iteration from which a default number of steps is counted
+	Escaped   int       // the iteration that last left a point which had seemed to be a minimum, or 0
 	Settled   []float64 // the point after the last step that gained much
 	History   []Record
 	End       outcome

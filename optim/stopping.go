@@ -25,7 +25,9 @@ func (r *run) earlyEnd() outcome {
 	if patience := cmp.Or(opts.Patience, defaultPatience); r.Waited >= patience {
 		return outcome{Completed, fmt.Sprintf("the held-out loss has not improved in %d passes over the data", patience)}
 	}
-	if opts.GradientTolerance > 0 && r.batches == nil && r.gradientWithin(&r.At) {
+	// The method gets a step after each escape. Where the loss is all but level, escapes alone would crawl.
+	hasEscaped := r.Escaped > 0 && r.Escaped == r.iterations()
+	if opts.GradientTolerance > 0 && r.batches == nil && !hasEscaped && r.gradientWithin(&r.At) {
 		return outcome{Converged, fmt.Sprintf("no entry of the gradient is above %g", opts.GradientTolerance)}
 	}
 	if r.Damping < leastDamping {

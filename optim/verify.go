@@ -146,7 +146,7 @@ func (r *run) resume() error {
 	if err := r.report(); err != nil {
 		return err
 	}
-	if o.opts.MaxIterations == 0 && o.plan.counted && r.Began < mostResumptions*o.plan.steps {
+	if r.Escaped = r.iterations(); o.opts.MaxIterations == 0 && o.plan.counted && r.Began < mostResumptions*o.plan.steps {
 		r.Began = r.iterations()
 	}
 	return r.startMethod()
