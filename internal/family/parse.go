@@ -19,7 +19,7 @@ func Parse(call *formula.Node, scope formula.Scope, names ...string) (Loss, erro
 	if len(names) == 0 {
 		names = Names()
 	}
-	if err := CheckChoice(call, "loss", names); err != nil {
+	if err := checkChoice(call, "loss", names); err != nil {
 		return Loss{}, err
 	}
 	l, _ := Named(call.Name)
@@ -42,8 +42,8 @@ func Parse(call *formula.Node, scope formula.Scope, names ...string) (Loss, erro
 	return l, err
 }
 
-// CheckChoice refuses a node that is not one of the names, bare or called.
-func CheckChoice(call *formula.Node, what string, names []string) error {
+// checkChoice refuses a node that is not one of the names, bare or called.
+func checkChoice(call *formula.Node, what string, names []string) error {
 	if call.Kind != formula.Call && call.Kind != formula.Name || !slices.Contains(names, call.Name) {
 		hint := cmp.Or(suggest.Hint(call.Name, names), "; the choices are "+strings.Join(slices.Sorted(slices.Values(names)), ", "))
 		return call.Errorf("unknown %s %q%s", what, call.Source, hint)

@@ -42,7 +42,7 @@ var priorFamilies = map[string]priorFamily{
 
 // Prior is the negative log density of param under a prior such as normal(0, 1).
 func Prior(call *formula.Node, param graph.Expr) (graph.Expr, error) {
-	if err := CheckChoice(call, "prior", slices.Sorted(maps.Keys(priorFamilies))); err != nil {
+	if err := checkChoice(call, "prior", slices.Sorted(maps.Keys(priorFamilies))); err != nil {
 		return graph.Expr{}, err
 	}
 	family := priorFamilies[call.Name]

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -24,30 +23,6 @@ type influences struct {
 // tiny stands in for the noise of a perfect fit, so that its errors are defined, and as good as 0.
 const tiny = 1e-100
 
-func ones(n int) []float64 { return slices.Repeat([]float64{1}, n) }
-
-// counts is how many observations each row stands for.
-func (f *fitting) counts() []float64 {
-	counts := make([]float64, len(f.y))
-	for i := range counts {
-		if weight, frequency := f.weights.At(i); weight > 0 {
-			counts[i] = frequency
-		}
-	}
-	return counts
-}
-
-// precision is 1 over a row's standard deviation, as far as the weights tell that.
-func (f *fitting) precision(row int) float64 {
-	switch weight, _ := f.weights.At(row); {
-	case f.family.Precision:
-		return math.Sqrt(weight)
-	case f.Sigma != "":
-		return weight
-	}
-	return 1
-}
-
 // informative is counts, less the rows that a kinked loss's fit passes through. There is one for each
 // parameter, and they say nothing of the noise.
 func (f *fitting) informative(used float64) []float64 {
@@ -64,64 +39,6 @@ func (f *fitting) informative(used float64) []float64 {
 		counts[i] *= max(1-used/mass, 0)
 	}
 	return counts
-}
-
-// spread estimates how the noise's size differs between the rows, with a mean of about 1. As in Glejser's
-// test it regresses the sizes of the residuals on the Jacobian's columns, and here also on the distance
-// from the data's centre. The fit is shrunk as James and Stein's is, so that even noise stays even.
-func (f *fitting) spread() ([]float64, error) {
-	if f.family.Kind != family.Robust {
-		return nil, nil
-	}
-	variance := max(stat.PopVariance(f.residuals, f.counts()), tiny) // It only weighs any priors.
-	u, leverages, err := f.leverages(influences{curvature: ones(len(f.y)), dispersion: variance})
-	if err != nil {
-		return nil, err
-	}
-	smooth, err := f.linearised().means.Smooth(&u.Normal, len(f.y), f.result.Assignments())
-	if err != nil {
-		return nil, err
-	}
-	used, counts := floats.Sum(leverages), f.counts()
-	project := func(v []float64) (fitted []float64) {
-		if fitted, err = smooth(floats.MulTo(make([]float64, len(v)), v, counts)); err != nil {
-			return v
-		}
-		return floats.ScaleTo(fitted, 1/variance, fitted)
-	}
-	sizes, distances, informative := make([]float64, len(f.y)), make([]float64, len(f.y)), f.informative(math.Round(used))
-	for i, r := range f.residuals {
-		sizes[i], distances[i] = math.Abs(r)*f.precision(i), math.Sqrt(leverages[i]/max(counts[i], 1))
-	}
-	mean := stat.Mean(sizes, informative)
-	if !(mean > 0) {
-		return nil, nil
-	}
-	// Outliers would decide the regression, so sizes are cut at a multiple of their last fit.
-	const rounds, cut, floor = 3, 3, 0.2
-	floats.AddConst(-stat.Mean(distances, counts), distances)
-	reach := stat.Moment(2, distances, counts)
-	floats.Sub(distances, project(distances))
-	spread, kept := ones(len(f.y)), make([]float64, len(f.y))
-	for range rounds {
-		for i, size := range sizes {
-			if kept[i] = min(size, cut*mean*spread[i]); informative[i] < counts[i] {
-				kept[i] = mean * spread[i] * (1 - informative[i]/counts[i])
-			}
-		}
-		mean = stat.Mean(kept, counts)
-		floats.AddConst(-mean, kept)
-		fitted := project(kept)
-		if left := stat.Moment(2, distances, counts); left > 1e-6*reach { // Frisch and Waugh: add what J's columns do not span.
-			floats.AddScaled(fitted, stat.Mean(floats.MulTo(make([]float64, len(kept)), distances, kept), counts)/left, distances)
-		}
-		n, explained := floats.Sum(counts), stat.PopVariance(fitted, counts)
-		chance := used / max(n-used-1, 1) * (stat.PopVariance(kept, counts) - explained)
-		for i := range spread {
-			spread[i] = max(1+max(1-chance/max(explained, tiny*tiny), 0)*fitted[i]/mean, floor)
-		}
-	}
-	return spread, err
 }
 
 // influences works from the residuals of a fit that has used some degrees of freedom. A row's own
@@ -165,41 +82,6 @@ func (f *fitting) influences(at []graph.Assignment, used float64, spread []float
 		}
 	}
 	return rows, nil
-}
-
-// A sample is sorted values, each with the count of those up to it.
-type sample struct{ values, counts []float64 }
-
-func (s sample) size() float64 { return s.counts[len(s.counts)-1] }
-
-// standardNoise is the residuals over their spreads.
-func (f *fitting) standardNoise(used float64, spread []float64) (s sample) {
-	const enough = 2000 // For a smooth loss, which needs only a rough picture.
-	counts, stride := f.informative(math.Round(used)), 1+len(f.y)/enough
-	if f.family.Kinked {
-		stride = 1
-	}
-	for row := 0; row < len(counts); row += stride {
-		if counts[row] > 0 {
-			s.values, s.counts = append(s.values, f.residuals[row]*f.precision(row)/spread[row]), append(s.counts, counts[row])
-		}
-	}
-	if s.values == nil {
-		return sample{[]float64{0}, []float64{1}}
-	}
-	stat.SortWeighted(s.values, s.counts)
-	floats.CumSum(s.counts, s.counts)
-	return s
-}
-
-// quantile interpolates as if each value were repeated, with the kth of n at (k - 1/2)/n.
-func (s sample) quantile(p float64) float64 {
-	whole, part := math.Modf(max(p*s.size()-0.5, 0))
-	at := func(k float64) float64 {
-		i, _ := slices.BinarySearch(s.counts, k+0.5)
-		return s.values[min(i, len(s.values)-1)]
-	}
-	return (1-part)*at(whole) + part*at(whole+1)
 }
 
 func (f *fitting) smoothInfluences(rows influences, expected []float64, noise sample, spread []float64, at []graph.Assignment) error {

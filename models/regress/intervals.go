@@ -142,3 +142,16 @@ func (f *Fit) Profiles(ctx context.Context, names ...string) (curves []ProfileCu
 	}
 	return curves, nil
 }
+
+// checkIntervals refuses a kind of interval that the loss cannot have.
+func (b *builder) checkIntervals() {
+	hasExtra := !b.penalty.IsZero() || !b.prior.IsZero()
+	switch {
+	case b.Intervals == Profile && b.family.Kind == family.Robust:
+		b.faults.addf("intervals", "profile intervals need least squares or a likelihood; for the loss %s choose sandwich or bootstrap", b.family.Name)
+	case b.Intervals == Sandwich && hasExtra && (!b.isResidual() || !b.penalty.IsZero()):
+		b.faults.addf("intervals", "sandwich intervals do not work with this penalty or prior; choose bootstrap")
+	case (b.Intervals == Sandwich || b.Intervals == Bootstrap) && b.family.Name == "" && !b.isPerRow(b.rowLoss):
+		b.faults.addf("intervals", "%s intervals need a loss with one value for each row; leave out the sum or mean", b.Intervals)
+	}
+}

@@ -75,30 +75,6 @@ type response struct {
 // isResidual reports whether the loss is a named one that is no likelihood.
 func (p *program) isResidual() bool { return p.family.Name != "" && p.family.Kind != family.Likelihood }
 
-// An evaluator computes some expressions for any data and parameters. It compiles them once, on first use.
-type evaluator func(with []graph.Assignment) ([]graph.Array, error)
-
-func newEvaluator(outputs ...graph.Expr) evaluator {
-	compile := sync.OnceValues(func() (*graph.Program, error) { return graph.Compile(nil, outputs...) })
-	return func(with []graph.Assignment) (values []graph.Array, err error) {
-		if len(outputs) == 0 {
-			return nil, nil
-		}
-		program, err := compile()
-		if err != nil {
-			return nil, err
-		}
-		binding, err := program.Bind(with...)
-		if err == nil {
-			err = binding.Run(nil)
-		}
-		for i := 0; i < len(outputs) && err == nil; i++ {
-			values = append(values, binding.Output(i))
-		}
-		return values, err
-	}
-}
-
 // A builder makes a program.
 type builder struct {
 	*program
@@ -197,4 +173,15 @@ func (b *builder) prepareFits() {
 	if p.profile = p.problem.Profile(slices.Concat(p.free, derived)...); derived != nil {
 		p.derivative = inference.NewFunction(graph.Concat(derived...), p.free)
 	}
+}
+
+// plus adds two terms, either of which may be absent.
+func plus(a, b graph.Expr) graph.Expr {
+	switch {
+	case a.IsZero():
+		return b
+	case b.IsZero():
+		return a
+	}
+	return a.Add(b)
 }

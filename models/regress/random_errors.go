@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/confidence"
 	"github.com/gradfit/gradfit/internal/inference"
 	"github.com/gradfit/gradfit/optim"
 )
@@ -51,9 +52,8 @@ func (f *fitting) allowForLevels(u *optim.Uncertainty) {
 
 // withinLevels is the sample that the strata leave for a learned scale.
 func (f *fitting) withinLevels(u *optim.Uncertainty, strata []stratum) optim.Sample {
-	const many = 1e6 // Student's t is then normal.
 	if !u.LearnedScale {
-		return optim.Sample{Size: many, DegreesOfFreedom: many}
+		return optim.Sample{Size: confidence.ManyDegrees, DegreesOfFreedom: confidence.ManyDegrees}
 	}
 	size, freedom := u.Observations, u.DegreesOfFreedom // That has counted the spreads and correlations as means.
 	for k, s := range strata {
@@ -62,14 +62,6 @@ func (f *fitting) withinLevels(u *optim.Uncertainty, strata []stratum) optim.Sam
 	}
 	size = max(size, 1)
 	return optim.Sample{Size: size, DegreesOfFreedom: min(max(freedom, 1), size)}
-}
-
-// place is that of a free parameter in Result.X.
-func (f *fitting) place(param graph.Expr) (place int) {
-	for _, earlier := range f.free[:slices.Index(f.free, param)] {
-		place += earlier.Shape().Size()
-	}
-	return place
 }
 
 // satterthwaite pools the strata by their shares of one entry's variance, and gives the rows what is left. It takes

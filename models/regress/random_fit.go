@@ -174,16 +174,3 @@ func (f *fitting) fittedValues() []graph.Assignment {
 	}
 	return with
 }
-
-// valueOf reads a free parameter, without the modes that the result would first find for any other expression.
-func (f *fitting) valueOf(e graph.Expr) graph.Array {
-	rest := f.result.X
-	for _, param := range f.result.Params {
-		if size := len(param.Start.Data); param.Expr != e {
-			rest = rest[size:]
-		} else {
-			return graph.Array{Shape: param.Start.Shape, Data: rest[:size]}
-		}
-	}
-	return graph.Array{}
-}

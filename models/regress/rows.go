@@ -196,3 +196,27 @@ func (f *fitting) updateResiduals() error {
 	}
 	return err
 }
+
+func ones(n int) []float64 { return slices.Repeat([]float64{1}, n) }
+
+// counts is how many observations each row stands for.
+func (f *fitting) counts() []float64 {
+	counts := make([]float64, len(f.y))
+	for i := range counts {
+		if weight, frequency := f.weights.At(i); weight > 0 {
+			counts[i] = frequency
+		}
+	}
+	return counts
+}
+
+// precision is 1 over a row's standard deviation, as far as the weights tell that.
+func (f *fitting) precision(row int) float64 {
+	switch weight, _ := f.weights.At(row); {
+	case f.family.Precision:
+		return math.Sqrt(weight)
+	case f.Sigma != "":
+		return weight
+	}
+	return 1
+}

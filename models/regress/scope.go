@@ -1,11 +1,9 @@
 package regress
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gradfit/gradfit/graph"
@@ -135,54 +133,4 @@ func (s *scope) define(field, name string, value graph.Expr) {
 		s.faults.addf(field, "%q is already a column, a parameter or a term; give this another name", name)
 	}
 	s.Values[name] = value
-}
-
-// levelsOf lists the labels that a column's rows have: in numerical order if all are numbers, and otherwise as text.
-func levelsOf(c frame.Column) (levels []string) {
-	c = c.AsText()
-	type level struct {
-		label  string
-		number float64
-	}
-	var all []level
-	seen, isNumeric := make([]bool, len(c.Labels)), true
-	for _, code := range c.Codes {
-		if !seen[code] {
-			number, err := strconv.ParseFloat(strings.TrimSpace(c.Labels[code]), 64)
-			seen[code], all, isNumeric = true, append(all, level{c.Labels[code], number}), isNumeric && err == nil
-		}
-	}
-	slices.SortFunc(all, func(a, b level) int {
-		if order := cmp.Compare(a.number, b.number); isNumeric && order != 0 {
-			return order
-		}
-		return cmp.Compare(a.label, b.label)
-	})
-	for _, l := range all {
-		levels = append(levels, l.label)
-	}
-	return levels
-}
-
-// levelIndex is the input that gives each row's place among the levels. A new level is an error, or else comes after them all.
-func levelIndex(columns *frame.Scope, name string, levels []string, allowsNew bool) graph.Expr {
-	return columns.Input(name, fmt.Sprint("level ", allowsNew), func(c frame.Column) ([]float64, error) {
-		c = c.Respelled(levels)
-		places := make(map[string]float64, len(levels))
-		for i, label := range levels {
-			places[label] = float64(i + 1)
-		}
-		byCode, index := make([]float64, len(c.Labels)), make([]float64, len(c.Codes))
-		for row, code := range c.Codes {
-			if label := c.Labels[code]; byCode[code] == 0 {
-				if byCode[code] = places[label]; byCode[code] == 0 && allowsNew {
-					byCode[code] = float64(len(levels) + 1)
-				} else if byCode[code] == 0 {
-					return nil, fmt.Errorf("column %q has the level %q, which was not among those fitted%s", name, label, suggest.Hint(label, levels))
-				}
-			}
-			index[row] = byCode[code] - 1
-		}
-		return index, nil
-	})
 }

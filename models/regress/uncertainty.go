@@ -38,13 +38,15 @@ type noTheory string
 
 func (e noTheory) Error() string { return string(e) }
 
-func (f *fitting) wantsErrors() bool {
-	return f.StdErrors != nil && *f.StdErrors || f.Intervals != "" || f.derived != nil
+func (f *fitting) asksForErrors() bool {
+	return f.StdErrors != nil && *f.StdErrors || f.Intervals != ""
 }
+
+func (f *fitting) wantsErrors() bool { return f.asksForErrors() || f.derived != nil }
 
 // assess works out the standard errors and the intervals, if the loss has any.
 func (f *fitting) assess(ctx context.Context) error {
-	asked := f.StdErrors != nil && *f.StdErrors || f.Intervals != ""
+	asked := f.asksForErrors()
 	switch {
 	case f.StdErrors != nil && !*f.StdErrors, len(f.result.X) == 0, f.result.Status == optim.Interrupted:
 		return nil
@@ -168,7 +170,11 @@ func (f *fitting) setStdErrors(u *optim.Uncertainty) error {
 		f.warn("with this many levels, only the errors of what the levels share are sandwich estimates")
 	}
 	if u.OnBound != nil {
-		f.warn("on a bound%s, so without a standard error: %s", map[bool]string{true: " or held by a constraint"}[f.result.Active != nil], listed(u.OnBound))
+		held := "on a bound"
+		if f.result.Active != nil {
+			held += " or held by a constraint"
+		}
+		f.warn("%s, so without a standard error: %s", held, listed(u.OnBound))
 	}
 	return nil
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/gradfit/gradfit/optim/internal/objective"
 )
 
-// ProbeStep is the relative length at which a difference of gradients loses
+// probeStep is the relative length at which a difference of gradients loses
 // about as many digits to rounding as to truncation.
-const ProbeStep = 1e-7
+const probeStep = 1e-7
 
 const (
 	// mostMisfit is the share by which a probe may miss the quadratic term and still count as short enough.
@@ -38,7 +38,7 @@ type Directional struct {
 // Along measures curvature along direction, whose length is a guess at the scale of the loss.
 func Along(o *objective.Objective, at *objective.Point, direction []float64) (Directional, error) {
 	const adjustment = 300 // two of these either way span steps from 1e-12 to 1e-2
-	best, err := probe(o, at, direction, ProbeStep)
+	best, err := probe(o, at, direction, probeStep)
 	for _, power := range []float64{-1, -2, 1, 2} {
 		if err != nil || !best.tooLong && !best.tooShort && !(best.coarse && power < 0) {
 			break
@@ -48,7 +48,7 @@ func Along(o *objective.Objective, at *objective.Point, direction []float64) (Di
 		}
 		// A step can also seem too long because it is lost in the noise of the loss.
 		var b Directional
-		b, err = probe(o, at, direction, ProbeStep*math.Pow(adjustment, power))
+		b, err = probe(o, at, direction, probeStep*math.Pow(adjustment, power))
 		if best.tooShort && !b.tooLong || (best.tooLong || best.coarse) && b.misfit < best.misfit && (power < 0 || !b.tooLong) {
 			best = b
 		}
@@ -58,7 +58,7 @@ func Along(o *objective.Objective, at *objective.Point, direction []float64) (Di
 
 // Product gives the Hessian times direction, from one more gradient.
 func Product(o *objective.Objective, at *objective.Point, direction []float64) ([]float64, error) {
-	b, err := probe(o, at, direction, ProbeStep)
+	b, err := probe(o, at, direction, probeStep)
 	return b.Change, err
 }
 

@@ -113,9 +113,9 @@ func (s *span) measure(o *objective.Objective, at *objective.Point) error {
 	}
 	s.length = cmp.Or(o.Scale[s.from]/s.weight(s.from), guess, 1)
 	b, err := Along(o, at, downhill(s.length))
-	if err == nil && b.tooShort && s.length < ProbeStep*guess {
+	if err == nil && b.tooShort && s.length < probeStep*guess {
 		var wide Directional
-		if wide, err = probe(o, at, downhill(guess), ProbeStep); !wide.tooLong && !wide.tooShort {
+		if wide, err = probe(o, at, downhill(guess), probeStep); !wide.tooLong && !wide.tooShort {
 			s.length, b = guess, wide
 		}
 	}

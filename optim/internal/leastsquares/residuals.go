@@ -18,8 +18,8 @@ import (
 // ErrNotLeastSquares is returned where a loss has to be a sum of squared residuals and is not.
 var ErrNotLeastSquares = errors.New("optim: the loss is not a sum of squared residuals")
 
-// ErrResized is returned where a parameter was assigned a start of another shape.
-var ErrResized = errors.New("optim: a Jacobian needs the parameters at the sizes they were made with; build the loss anew")
+// errResized is returned where a parameter was assigned a start of another shape.
+var errResized = errors.New("optim: a Jacobian needs the parameters at the sizes they were made with; build the loss anew")
 
 const (
 	// mostStored is the largest Jacobian that is stored as a matter of course.
@@ -27,8 +27,8 @@ const (
 	mostStored = 1 << 15
 	// gramIndependence is where JᵀJ has lost all but six digits.
 	gramIndependence = 1e-5
-	// MostColumns keeps the compiled Jacobian to a reasonable size.
-	MostColumns = 1000
+	// mostColumns keeps the compiled Jacobian to a reasonable size.
+	mostColumns = 1000
 )
 
 // A Linearisation is the Jacobian J and the residuals r at a point, reduced to what a step needs.
@@ -68,10 +68,10 @@ func New(o *objective.Objective) (*Residuals, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case len(o.Entries) > MostColumns:
-		return nil, fmt.Errorf("optim: a Jacobian in %d parameters is too large; the limit is %d", len(o.Entries), MostColumns)
+	case len(o.Entries) > mostColumns:
+		return nil, fmt.Errorf("optim: a Jacobian in %d parameters is too large; the limit is %d", len(o.Entries), mostColumns)
 	case o.Resized():
-		return nil, ErrResized
+		return nil, errResized
 	}
 	rows := o.LongestInput()
 	for _, term := range terms {
