@@ -85,19 +85,30 @@ func (g *groupResults) page(columns []table.Column, warnings []string) (page rep
 
 // overview compares the groups by their figures: a bar for each if they are few, and otherwise a histogram.
 func (g *groupResults) overview(columns []table.Column) (figure report.Figure) {
-	const mostPanels, mostBars = 8, 24
+	const mostPanels = 8
 	var names []string
 	for _, r := range g.groups {
 		names = append(names, r.Key.String())
 	}
+	numbers := map[string][]float64{}
 	for _, c := range columns {
-		if c.Kind != table.Number || c.Name == "rows" || strings.HasSuffix(c.Name, "_se") || len(figure) == mostPanels ||
+		numbers[c.Name] = c.Values
+	}
+	isError := func(name string) bool {
+		owner, suffix, _ := strings.CutLast(name, "_")
+		return numbers[owner] != nil && slices.Contains([]string{"se", "lower", "upper"}, suffix)
+	}
+	for _, c := range columns {
+		if c.Kind != table.Number || c.Name == "rows" || isError(c.Name) || len(figure) == mostPanels ||
 			!slices.ContainsFunc(c.Values, func(v float64) bool { return !math.IsNaN(v) }) {
 			continue
 		}
 		panel := report.Panel{X: report.Axis{Title: c.Name}, Y: report.Axis{Title: "share of groups"}, Layers: []report.Layer{report.Histogram(c.Values)}}
-		if len(names) <= mostBars {
+		if len(names) <= report.MostBars {
 			panel.Y.Title, panel.Layers[0] = frame.Key(g.head.Model.GroupBy).String(), report.Bars(names, c.Values)
+			if lower, upper := numbers[c.Name+"_lower"], numbers[c.Name+"_upper"]; lower != nil && upper != nil {
+				panel.Layers = append(panel.Layers, report.Whiskers(lower, upper).Named("interval"))
+			}
 		}
 		figure = append(figure, panel)
 	}

@@ -63,7 +63,7 @@ func (p *Panel) binHistograms() {
 
 // stackBars gives each of the longest bars a row, and returns the rows' names.
 func (p *Panel) stackBars() (names []plot.Tick) {
-	const mostBars, halfHeight, longestName = 20, 0.36, 28
+	const halfHeight, longestName = 0.36, 28
 	first := slices.IndexFunc(p.Layers, func(l Layer) bool { return l.shape == bars })
 	if first < 0 {
 		return nil
@@ -77,10 +77,10 @@ func (p *Panel) stackBars() (names []plot.Tick) {
 			}
 		}
 	}
-	if len(all) > mostBars {
+	if len(all) > MostBars {
 		slices.SortStableFunc(shown, func(a, b int) int { return cmp.Compare(lengths[b], lengths[a]) })
-		shown = slices.Sorted(slices.Values(shown[:mostBars]))
-		p.Title += fmt.Sprintf(" (largest %d of %d)", mostBars, len(all))
+		shown = slices.Sorted(slices.Values(shown[:MostBars]))
+		p.Title += fmt.Sprintf(" (largest %d of %d)", MostBars, len(all))
 	}
 	p.replace(bars, func(l *Layer, values []float64) {
 		for row, i := range shown {

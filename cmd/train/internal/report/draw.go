@@ -164,19 +164,27 @@ func (p Panel) drawHeading(c draw.Canvas) draw.Canvas {
 			labels = append(labels, l.label)
 		}
 	}
+	widthOf := func(label string) vg.Length {
+		return keyWidth + gap + widerFont*style.Width(caption(label, longestLabel))
+	}
+	end := at.X - 3*gap
+	for _, label := range labels {
+		end += widthOf(label) + 3*gap
+	}
 	for i, label := range labels {
-		shown := caption(label, longestLabel)
-		width := keyWidth + gap + widerFont*style.Width(shown)
-		if at.X+width > c.Max.X {
+		shown, width := caption(label, longestLabel), widthOf(label)
+		if at.X+width > c.Max.X || i == 0 && title != "" && end > c.Max.X { // A legend is beside the title whole, or below it.
 			if at = (vg.Point{X: c.Min.X, Y: at.Y - lineHeight}); c.Max.Y-at.Y > mostRows*lineHeight {
 				c.FillText(style, at, fmt.Sprintf("and %d more", len(labels)-i))
 				break
 			}
 		}
 		key := draw.Canvas{Canvas: c.Canvas, Min: at.Sub(vg.Point{Y: gap}), Max: at.Add(vg.Point{X: keyWidth, Y: gap})}
+		drawn := map[shape]bool{} // Colours on top of each other would make another.
 		for _, l := range p.Layers {
-			if l.label == label {
+			if l.label == label && !drawn[l.shape] {
 				l.drawKey(key)
+				drawn[l.shape] = true
 			}
 		}
 		c.FillText(style, at.Add(vg.Point{X: keyWidth + gap, Y: 2}), shown)

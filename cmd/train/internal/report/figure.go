@@ -6,7 +6,11 @@
 // the slices as they were.
 package report
 
-import "slices"
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
 
 // Figure is panels in a grid, two to a row. With an odd count the first has a row to itself.
 type Figure []Panel
@@ -23,7 +27,23 @@ type Panel struct {
 type Axis struct {
 	Title string
 	Dates bool // Values are days since 1970-01-01, as in a table.Date column.
-	Log   bool // Ignored unless every value is positive.
+	Log   bool // Ignored unless every value is positive, or LinearBelow is.
+	// LinearBelow makes room for 0 on a log axis, which then runs evenly from 0 to this value.
+	LinearBelow float64
+}
+
+// Span gives values from low to high that are about evenly spread along the axis.
+func (a Axis) Span(count int, low, high float64) []float64 {
+	values := make([]float64, count)
+	switch {
+	case !a.Log || high <= a.LinearBelow:
+		return floats.Span(values, low, high)
+	case low < a.LinearBelow:
+		floats.Span(values[:count/8+2], low, a.LinearBelow)
+		floats.LogSpan(values[count/8+1:], a.LinearBelow, high)
+		return values
+	}
+	return floats.LogSpan(values, low, high)
 }
 
 // Layer is one set of marks in one colour.
@@ -118,6 +138,18 @@ func Histogram(values []float64) Layer { return Layer{shape: histogram, x: serie
 // bar, so two layers with the same names can colour some bars differently.
 func Bars(names []string, values []float64) Layer {
 	return Layer{shape: bars, x: series{values}, names: names}
+}
+
+// MostBars is how many bars a panel shows. Of more, it shows the longest.
+const MostBars = 20
+
+// Whiskers draws an interval over each of a panel's bars, which must all be shown.
+func Whiskers(lower, upper []float64) Layer {
+	rows := make([]float64, len(lower))
+	for i := range rows {
+		rows[i] = -float64(i)
+	}
+	return Segments(lower, rows, upper, rows).Colored(Grey)
 }
 
 // Residuals plots residuals against x, about a line at zero.

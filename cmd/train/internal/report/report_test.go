@@ -44,6 +44,36 @@ func everyLayer(x, y []float64) []Layer {
 		ErrorBars(x, y, y, x).Named("errors"), Segments(x, y, y, x), Vertical(x...).Named("rule"), Horizontal(y...), Histogram(x).Named("bins")}
 }
 
+func TestOutliersDoNotSetTheScale(t *testing.T) {
+	x, curve := make([]float64, 40), make([]float64, 40)
+	for i := range x {
+		x[i], curve[i] = float64(i)/100, math.Sin(float64(i))
+	}
+	y := slices.Clone(curve)
+	panel := Panel{Layers: []Layer{Points(x, y), Line(x, curve)}}
+	if len(panel.PinOutliers().Layers) != 2 {
+		t.Error("points on the curve were pinned")
+	}
+	y[3], y[20] = 60, -25
+	if found := texts(t, Figure{panel.PinOutliers()}); !slices.Contains(found, "2 off the scale, from -25 to 60") || !slices.Contains(found, "-1.0") {
+		t.Errorf("got %q", found)
+	}
+}
+
+func TestZeroHasItsPlaceOnALogAxis(t *testing.T) {
+	axis := Axis{Log: true, LinearBelow: 0.1}
+	x := axis.Span(50, 0, 1000)
+	s := newScale(axis, series{x})
+	for i := 1; i < len(x); i++ {
+		if step := s.unit(x[i]) - s.unit(x[i-1]); !(0.01 < step && step < 0.03) {
+			t.Errorf("from %g to %g is %g of the axis", x[i-1], x[i], step)
+		}
+	}
+	if found := texts(t, Figure{{X: axis, Layers: []Layer{Vertical(x...)}}}); found[0] != "0.1" || found[slices.Index(found, "1000")+1] != "0" {
+		t.Errorf("got %q", found)
+	}
+}
+
 func TestUsersTextStaysText(t *testing.T) {
 	const markup = `</text><b a="&'">汲`
 	f := Figure{{Title: markup, X: Axis{Title: markup}, Y: Axis{Title: "a\x00\x1b\n\xff\uffffb"},
@@ -66,7 +96,7 @@ func TestAwkwardValues(t *testing.T) {
 		{}, {0}, {5, 5}, {math.NaN()}, {math.Inf(1), 1, math.NaN(), 2}, {-math.MaxFloat64, math.MaxFloat64}, {1e300, 1e300}, {1e-320, 2e-320},
 		{1e13, 1e13 + 1}, {1, 1 + 1e-15}, {1e-300, 1e300}, {0, 1e-9}, {18262, 18262 + 1e-8}, {math.MaxFloat64},
 	} {
-		for _, axis := range []Axis{{}, {Log: true}, {Dates: true}} {
+		for _, axis := range []Axis{{}, {Log: true}, {Log: true, LinearBelow: 1e-9}, {Dates: true}} {
 			names := make([]string, len(values))
 			found := texts(t, Figure{{X: axis, Y: axis, Layers: everyLayer(values, values)}, {X: axis, Layers: []Layer{Bars(names, values)}},
 				Agreement("y", values, values), LossCurve(values, values), {}})

@@ -35,6 +35,8 @@ type scale struct {
 	Axis
 	low, high float64 // Of the logarithms, on a log axis.
 	whole     bool    // Every value is an integer.
+
+	linearWidth float64 // In decades, from 0 to LinearBelow.
 }
 
 func newScale(axis Axis, values series) scale {
@@ -49,8 +51,11 @@ func newScale(axis Axis, values series) scale {
 		low, high = 0, 1
 	}
 	s := scale{Axis: axis, whole: !slices.ContainsFunc(values, hasFractions)}
-	if s.Log = s.Log && low > 0 && low < high; s.Log {
-		low, high = math.Log10(low), math.Log10(high)
+	if s.Log = s.Log && (low > 0 || s.LinearBelow > 0) && low < high; s.Log {
+		if s.LinearBelow > 0 {
+			s.linearWidth = max(math.Log10E, math.Log10(high/s.LinearBelow)/8) // The first joins smoothly.
+		}
+		low, high = s.log(low), s.log(high)
 	}
 	low, high = min(max(low, -largest), largest), min(max(high, -largest), largest)
 	pad := margin * (high - low)
@@ -69,9 +74,16 @@ func hasFractions(values []float64) bool {
 
 func (s *scale) unit(v float64) float64 {
 	if s.Log {
-		v = math.Log10(v)
+		v = s.log(v)
 	}
 	return (v - s.low) / (s.high - s.low)
+}
+
+func (s *scale) log(v float64) float64 {
+	if s.LinearBelow > 0 && v < s.LinearBelow {
+		return math.Log10(s.LinearBelow) + s.linearWidth*(v/s.LinearBelow-1)
+	}
+	return math.Log10(v)
 }
 
 // ticks returns at most about the given number of round values, placed from 0 to 1.
@@ -79,6 +91,9 @@ func (s *scale) ticks(most int) plot.ConstantTicks {
 	const lastDay = 2932896 // The end of the year 9999.
 	var ticks []plot.Tick
 	switch {
+	case s.Log && s.LinearBelow > 0:
+		ticks = slices.DeleteFunc(logTicks(s.low, s.high, most), func(t plot.Tick) bool { return t.Value < s.LinearBelow })
+		ticks = append(ticks, plot.Tick{Label: "0"})
 	case s.Log && s.high-s.low >= 1:
 		ticks = logTicks(s.low, s.high, most)
 	case s.Log:

@@ -4,11 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gradfit/gradfit/cmd/train/internal/report"
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/optim"
-	"github.com/gradfit/gradfit/table"
 )
 
 // LongestList is the most entries of a parameter that tables show. result.json has them all.
@@ -66,9 +64,4 @@ func WithFree(named []graph.Expr, fit *optim.Result) []graph.Expr {
 // Vector is a list as an array.
 func Vector(values []float64) graph.Array {
 	return graph.Array{Shape: graph.Shape{len(values)}, Data: values}
-}
-
-// AxisOf titles an axis by a column.
-func AxisOf(c table.Column) report.Axis {
-	return report.Axis{Title: c.Name, Dates: c.Kind == table.Date}
 }

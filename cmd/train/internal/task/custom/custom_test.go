@@ -132,6 +132,14 @@ func TestAnODEPredictsFromItsFittedStart(t *testing.T) {
 	tasktest.Near(t, "the fit", tasktest.FloatsOf(t, answers["fit"]), tasktest.FloatsOf(t, r.CSV("predictions.csv")["fit"][9:10]), 0, 1e-6)
 }
 
+func TestAGARCHFitShowsItsVariance(t *testing.T) {
+	data := tasktest.TableFile(t, "r", 200, func(i int) []float64 { return []float64{math.Sin(float64(i*i)) * (1.2 + math.Sin(float64(i)/9))} })
+	r := tasktest.Train(t, `data: {path: `+data+`, y: r}
+model: {type: custom, recur: {v: {initial: 1, next: omega + 0.3*r^2 + 0.6*v}}, predict: mu, loss: gaussian(sqrt(v))}
+params: {omega: {start: 0.1, min: 0}, mu: 0}`)
+	tasktest.Mentions(t, r.File("plot.svg"), ">row<", "band of a new row", "The state v")
+}
+
 func TestGroupsEachGetTheirCurve(t *testing.T) {
 	r := tasktest.Train(t, tasktest.Example(t, "global_fit"), "data.group_by=batch", "data.sigma=6", "params.vmax=200", "model.derived={slope: vmax/km}")
 	tasktest.Mentions(t, r.File("plot.svg"), "warmed", "band of the fit")

@@ -21,12 +21,15 @@ func (f *fitted) figures(ctx context.Context) (fit, diagnostics report.Figure, e
 	if f.fit.Fitted == nil {
 		return f.estimatePanels(ctx), f.effectPanels(), nil
 	}
-	for i, y := range f.data.Y {
+	for i := range f.data.Y {
 		fitted, misses := f.fit.Fitted[i], f.fit.Residuals[i]
 		if plot := f.plot(i); plot != nil {
 			fit, diagnostics = append(fit, plot.panels()...), append(diagnostics, report.Residuals(plot.X, plot.drawn, misses))
+			if i == len(f.data.Y)-1 {
+				fit = append(fit, f.statePanels(plot)...)
+			}
 		} else {
-			fit, diagnostics = append(fit, report.Agreement(y.Name, f.observed(i), fitted)), append(diagnostics, report.Residuals(report.Axis{Title: "fit"}, fitted, misses))
+			fit, diagnostics = append(fit, report.Agreement(f.responseAxis(i).Title, f.observed(i), fitted)), append(diagnostics, report.Residuals(report.Axis{Title: "fit"}, fitted, misses))
 		}
 	}
 	for _, q := range slices.Concat(f.fit.Params, f.fit.Derived) {
@@ -71,7 +74,7 @@ func (f *fitted) profiles(ctx context.Context) []regress.ProfileCurve {
 func (f *fitted) profilePanel(curve regress.ProfileCurve) report.Panel {
 	e := curve.Estimate
 	return report.Panel{
-		Title: "Profile of " + e.Name, X: report.Axis{Title: e.Name}, Y: report.Axis{Title: "rise in the loss"},
+		Title: "Profile of " + e.Name, X: report.Axis{Title: e.Name}, Y: report.Axis{Title: "rise in the loss, scaled"},
 		Layers: []report.Layer{
 			report.Horizontal(1).Colored(report.Grey).Dashed(), report.Line(curve.Values, curve.Rise), report.Marks([]float64{e.Value}, []float64{0}),
 			report.Marks([]float64{e.Lower, e.Upper}, []float64{1, 1}).Colored(report.Orange).Named(fmt.Sprintf("%.6g%% interval", 100*f.keys.Level)),

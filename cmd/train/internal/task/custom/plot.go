@@ -22,6 +22,7 @@ import (
 type plot struct {
 	X, Y       report.Axis
 	Level      float64
+	IsRobust   bool // The fit gives outliers little weight.
 	Series     []series
 	Population *series   // The fit with no random deviations, if that is one curve.
 	drawn      []float64 // Each row's place on X.
@@ -35,6 +36,15 @@ type series struct {
 	Grid, Fit      []float64
 	IsCurve        bool
 	Band, Observed [2][]float64
+	rows           frame.Selection
+}
+
+// of picks the series' rows from all the rows' values, if there are any.
+func (s *series) of(values []float64) []float64 {
+	if values == nil {
+		return nil
+	}
+	return s.rows.Of(table.Numbers("", values)).Values
 }
 
 // mostSeries is how many are drawn.
@@ -60,34 +70,33 @@ func (f *fitted) plot(response int) *plot {
 			x = []table.Column{time}
 		}
 	}
+	byRow := len(f.data.X) == 0 && f.followsRows(x, groups)
+	if byRow {
+		x = []table.Column{table.Numbers("row", floats.Span(make([]float64, f.data.Rows), 1, float64(f.data.Rows)))}
+	}
 	if len(x) != 1 || !x[0].Kind.IsNumeric() {
 		return nil
 	}
-	y := f.data.Y[response]
-	p := &plot{Y: task.AxisOf(y), Level: f.keys.Level}
-	if strings.HasPrefix(f.keys.Loss.Text, "binomial") {
-		p.Y.Title += ", as a share of the trials"
-	}
-	if p.X, p.drawn = spreadOut(x[0]); len(groups) > mostSeries {
+	p := &plot{Y: f.responseAxis(response), Level: f.keys.Level, IsRobust: task.ResistsOutliers(f.keys.Loss.Text)}
+	if p.X, p.drawn = spreadOut(x[0]), x[0].Values; len(groups) > mostSeries {
 		p.X.Title += fmt.Sprintf(" (the first %d of %d series)", mostSeries, len(groups))
 	}
-	observed := f.observed(response)
+	observed, fitted := f.observed(response), f.fit.Fitted[response]
+	noise := f.noiseBand(fitted)
 	var firsts []int
 	for _, g := range groups[:min(len(groups), mostSeries)] {
-		of := func(values []float64) []float64 { return g.Rows.Of(table.Numbers("", values)).Values }
-		s := series{Name: g.Key.String(), X: of(p.drawn), Y: of(observed), Fit: of(f.fit.Fitted[response]), IsCurve: len(varying) <= 1}
-		if s.Grid = s.X; f.data.Sigma != nil {
-			s.Sigma = of(f.data.Sigma)
-		}
+		s := series{Name: g.Key.String(), IsCurve: len(varying) <= 1 || byRow, rows: g.Rows}
+		s.X, s.Y, s.Sigma = s.of(p.drawn), s.of(observed), s.of(f.data.Sigma)
+		s.Grid, s.Fit, s.Observed = s.X, s.of(fitted), [2][]float64{s.of(noise[0]), s.of(noise[1])}
 		p.Series, firsts = append(p.Series, s), append(firsts, g.Rows.At(0))
 	}
-	if len(varying) == 1 && varying[0].Name == x[0].Name && !f.usesRowOrder() {
+	if len(varying) == 1 && varying[0].Name == x[0].Name && !byRow && !f.usesRowOrder() {
 		batch := len(p.Series)
 		if f.predictor.ODE != nil { // Its rows affect each other.
 			batch = 1
 		}
 		for i := 0; i < len(p.Series); i += batch {
-			f.smooth(p.Series[i:i+batch], firsts[i:], "fit", "", response, inputs, x[0].Name, p.X.Log)
+			f.smooth(p.Series[i:i+batch], firsts[i:], "fit", "", response, inputs, x[0].Name, p.X)
 		}
 	}
 	isRandom := func(c table.Column) bool {
@@ -100,9 +109,27 @@ func (f *fitted) plot(response int) *plot {
 		if p.Population = &population[0]; len(inputs.Columns) > len(labels)+1 {
 			p.Population.Name += ", with the inputs of series " + p.Series[0].Name
 		}
-		f.smooth(population, []int{0}, "population", "population_", response, inputs, x[0].Name, p.X.Log)
+		f.smooth(population, []int{0}, "population", "population_", response, inputs, x[0].Name, p.X)
 	}
 	return p
+}
+
+// followsRows reports whether the rows' order is a better x than the inputs that vary: if the model runs down the rows
+// and no input counts them off, or if it predicts one number for them all.
+func (f *fitted) followsRows(varying []table.Column, groups []frame.Group) bool {
+	if f.data.Rows < 2 || f.predictor.ODE != nil {
+		return false
+	}
+	isClock := len(varying) == 1 && !slices.ContainsFunc(groups, func(g frame.Group) bool { return !slices.IsSorted(g.Rows.Of(varying[0]).Values) })
+	return !isClock && (f.keys.Recur != nil || f.usesRowOrder()) || len(varying) == 0 && len(groups) == 1
+}
+
+func (f *fitted) responseAxis(response int) report.Axis {
+	axis := task.AxisOf(f.data.Y[response])
+	if strings.HasPrefix(f.keys.Loss.Text, "binomial") {
+		axis.Title += ", as a share of the trials"
+	}
+	return axis
 }
 
 // observed is y on the scale of the fit, which for a binomial's counts is a share.
@@ -111,16 +138,12 @@ func (f *fitted) observed(response int) []float64 {
 }
 
 // smooth predicts across each series' span of x, with the other columns as on the given one of its rows.
-func (f *fitted) smooth(all []series, like []int, fit, prefix string, response int, inputs *table.Table, x string, isLog bool) {
+func (f *fitted) smooth(all []series, like []int, fit, prefix string, response int, inputs *table.Table, x string, axis report.Axis) {
 	const points = 300
-	span := floats.Span
-	if isLog {
-		span = floats.LogSpan
-	}
 	var grid []float64
 	var taken []int
 	for i, s := range all {
-		grid = append(grid, span(make([]float64, points), floats.Min(s.X), floats.Max(s.X))...)
+		grid = append(grid, axis.Span(points, floats.Min(s.X), floats.Max(s.X))...)
 		taken = append(taken, slices.Repeat(like[i:i+1], points)...)
 	}
 	rows := inputs.Take(taken)
@@ -193,7 +216,7 @@ func (p *plot) panel() report.Panel {
 		case len(p.Series) == 1:
 			color, points, fit = report.Orange, points.Named("data"), fit.Named("fit")
 			if s.Observed[0] != nil {
-				bands = append(bands, report.Band(s.Grid, s.Observed[0], s.Observed[1]).Colored(report.Grey).Faint().Named("band of a new row"))
+				bands = append(bands, report.Band(s.Grid, s.Observed[0], s.Observed[1]).Colored(report.Grey).Faint().Named(fmt.Sprintf("%.6g%% band of a new row", 100*p.Level)))
 			}
 		case len(p.Series) <= mostNamed:
 			points = points.Named(s.Name)
@@ -208,7 +231,11 @@ func (p *plot) panel() report.Panel {
 			bands = append(bands, report.Band(s.Grid, s.Band[0], s.Band[1]).Colored(report.Grey).Named(fmt.Sprintf("%.6g%% band of the population", 100*p.Level)))
 		}
 	}
-	return report.Panel{X: p.X, Y: p.Y, Layers: slices.Concat(bands, data, fits)}
+	panel := report.Panel{X: p.X, Y: p.Y, Layers: slices.Concat(bands, data, fits)}
+	if p.IsRobust {
+		return panel.PinOutliers()
+	}
+	return panel
 }
 
 // memo keeps a group's plots, with at most a few hundred rows each, if all groups fit on one page.
@@ -231,6 +258,7 @@ func (f *fitted) memo() []byte {
 			}
 			if slices.Equal(s.Grid, s.X) && s.Band[0] == nil {
 				s.Grid, s.Fit = vec.Take(s.Grid, kept), vec.Take(s.Fit, kept)
+				s.Observed = [2][]float64{vec.Take(s.Observed[0], kept), vec.Take(s.Observed[1], kept)}
 			}
 			s.X, s.Y, s.Sigma = vec.Take(s.X, kept), vec.Take(s.Y, kept), vec.Take(s.Sigma, kept)
 		}
@@ -254,9 +282,8 @@ func recall(memo []byte) (plots []*plot) {
 }
 
 // spreadOut takes a log axis for a column, such as a series of doses, that a plain one would bunch up at 0.
-// Zeros are then drawn a decade below the least other value.
-func spreadOut(c table.Column) (axis report.Axis, drawn []float64) {
-	axis = task.AxisOf(c)
+func spreadOut(c table.Column) report.Axis {
+	axis := task.AxisOf(c)
 	const bunchWidth = 0.05 // Of the axis; bunched means that over half of the positive values lie within it.
 	top := floats.Max(c.Values)
 	least, positive, bunched := top, 0, 0
@@ -267,12 +294,8 @@ func spreadOut(c table.Column) (axis report.Axis, drawn []float64) {
 			}
 		}
 	}
-	if axis.Log = !axis.Dates && floats.Min(c.Values) >= 0 && 2*bunched > positive; !axis.Log || positive == len(c.Values) {
-		return axis, c.Values
+	if axis.Log = !axis.Dates && floats.Min(c.Values) >= 0 && 2*bunched > positive; axis.Log && positive < len(c.Values) {
+		axis.Title, axis.LinearBelow = fmt.Sprintf("%s (linear below %.3g)", axis.Title, least), least
 	}
-	axis.Title += fmt.Sprintf(" (0 is drawn at %.3g)", least/10)
-	for _, v := range c.Values {
-		drawn = append(drawn, max(v, least/10))
-	}
-	return axis, drawn
+	return axis
 }

@@ -130,11 +130,19 @@ func (f *fitted) curves(x table.Column, grid []float64, points graph.Expr) (repo
 		if err != nil {
 			return nil, err
 		}
-		layers = append(layers, report.Line(grid, trend).Colored(report.Green).Dashed().Named("trend"))
+		name := "trend"
+		if floats.Min(trend) == floats.Max(trend) {
+			name = "prior mean"
+		}
+		layers = append(layers, report.Line(grid, trend).Colored(report.Green).Dashed().Named(name))
 	}
 	layers = append(layers, report.Line(grid, at.Mean).Colored(report.Orange).Named("mean"))
+	panel := report.Panel{X: task.AxisOf(x), Y: task.AxisOf(y), Layers: layers, Wide: true}
+	if f.post.Likelihood == gp.StudentT {
+		panel = panel.PinOutliers()
+	}
 	terms, err := f.terms(x, grid, points)
-	return append(report.Figure{{X: task.AxisOf(x), Y: task.AxisOf(y), Layers: layers, Wide: true}}, terms...), err
+	return append(report.Figure{panel}, terms...), err
 }
 
 // terms draws the shape of each term of a sum. One that is by group says nothing of a new level.
@@ -188,11 +196,17 @@ func (f *fitted) maps(axes []table.Column) (report.Figure, error) {
 	return report.Figure{panel("Mean of "+f.data.Y[0].Name, at.Response), panel("Sd of the function", at.SD)}, nil
 }
 
-// relevance is empty if no input has a lengthscale.
+// relevance compares the inputs that label no groups. It is empty if they are one, or if none has a lengthscale.
 func (f *fitted) relevance() report.Figure {
-	relevance := f.post.Relevance()
-	if relevance == nil || floats.Max(relevance) == 0 {
+	var names []string
+	var relevance []float64
+	for j, value := range f.post.Relevance() {
+		if name := f.model.inputs[j]; !slices.Contains(f.model.groups, name) {
+			names, relevance = append(names, name), append(relevance, value)
+		}
+	}
+	if len(names) < 2 || floats.Max(relevance) == 0 {
 		return nil
 	}
-	return report.Figure{{Title: "How quickly the function bends along each input", X: report.Axis{Title: "standard deviation / lengthscale"}, Layers: []report.Layer{report.Bars(f.model.inputs, relevance)}}}
+	return report.Figure{{Title: "How quickly the function bends along each input", X: report.Axis{Title: "standard deviation / lengthscale"}, Layers: []report.Layer{report.Bars(names, relevance)}}}
 }

@@ -35,10 +35,14 @@ func (f *fit) figures() (fit, residuals report.Figure, err error) {
 		if rows.Covariates != nil || rows.Offset != nil {
 			main.Title, y = "At the mean of the covariates", adjusted(c, rows, y, fitted)
 		}
-		main.Layers = append(main.Layers, report.Points(rows.X, y).Colored(color).Faint())
+		points := report.Points(rows.X, y).Colored(color)
+		if len(f.Curves) > 1 { // The line has the same colour.
+			points = points.Faint()
+		}
+		main.Layers = append(main.Layers, points)
 		if band := f.errors[i].Band; band != nil && len(f.Curves) == 1 {
 			lower, upper, _ := band.Interval(c, along)
-			lines = append(lines, report.Band(along.X, lower, upper).Colored(line))
+			lines = append(lines, report.Band(along.X, lower, upper).Colored(line).Named("band of the fit"))
 		}
 		if lines = append(lines, report.Line(along.X, drawn).Colored(line).Named(f.course.Names[i])); len(c.Knots) <= mostMarks {
 			heights, _ := c.PredictRows(atMeans(c.Knots, rows))
@@ -49,7 +53,9 @@ func (f *fit) figures() (fit, residuals report.Figure, err error) {
 		}
 	}
 	byLevel := f.drawDistances(&main)
-	main.Layers = slices.Concat(main.Layers, lines)
+	if main.Layers = slices.Concat(main.Layers, lines); task.ResistsOutliers(f.keys.Loss.Text) {
+		main = main.PinOutliers()
+	}
 	if fit = (report.Figure{main}); len(f.Distances) > 0 {
 		fit = append(fit, byLevel)
 	}
