@@ -69,7 +69,7 @@ func TestExamplesAndCommandsRun(t *testing.T) {
 		t.Skip("it builds every program")
 	}
 	dir := t.TempDir()
-	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", dir, "./cmd/train", "./examples/...").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", dir, "./cmd/train", "./examples/...").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 	if err := os.CopyFS(filepath.Join(dir, "examples"), os.DirFS("examples")); err != nil {

@@ -10,6 +10,10 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradfit/gradfit/internal/vec"
 )
 
 // A decoder reads a binary format's values of one type.
@@ -127,6 +131,9 @@ func convert(from Column, to Field, n notation) (_ Column, row int, err error) {
 	case from.Kind.IsNumeric() && to.Kind.IsNumeric():
 		if from.Kind != to.Kind {
 			return from, 0, fmt.Errorf("column %q holds a %s where a %s is needed", to.Name, from.Kind, to.Kind)
+		}
+		if vec.Finite(floats.Sum(from.Values)) { // Far quicker than a look at each.
+			return Column{Field: to, Values: from.Values}, 0, nil
 		}
 		for row, v := range from.Values {
 			if math.IsInf(v, 0) {

@@ -116,7 +116,13 @@ func splitClock(cell string) (day, clock string) {
 }
 
 func (r *dateReader) readDay(day string) (time.Time, error) {
-	if !strings.ContainsAny(day, "0123456789") {
+	digits := 0
+	for i := range len(day) {
+		if day[i]-'0' < 10 {
+			digits++
+		}
+	}
+	if digits < 3 || digits > 8 { // From 2-Jan-06 to 2006-01-02. Trying every layout is slow.
 		return time.Time{}, errNotDate
 	}
 	if t, ok := parseAny(day, orderedDates[r.order], clearDates); ok {

@@ -125,7 +125,7 @@ func TestResumeEndsWithTheBitsOfAnUnbrokenRun(t *testing.T) {
 			t.Parallel()
 			var dir string
 			var cmd *exec.Cmd
-			for steps := 200_000; cmd == nil || !stopMidway(t, cmd, func() { _ = cmd.Process.Signal(signal) }); steps *= 2 {
+			for steps := 10_000; cmd == nil || !stopMidway(t, cmd, func() { _ = cmd.Process.Signal(signal) }); steps *= 2 {
 				dir = project(t, fmt.Sprintf("{type: adam, rate: 1e-5, batch: 1000, max_iterations: %d}", steps))
 				cmd = command(dir, "fit.yaml", "--out", "broken")
 			}

@@ -116,12 +116,13 @@ func (f *fitted) curves(x table.Column, grid []float64, points graph.Expr) (repo
 	}
 	layers = append(layers, report.Band(grid, at.Lower, at.Upper).Colored(report.Orange).Named(f.model.percent()+" interval of "+subject))
 	if f.data.Rows <= mostSampledRows {
-		draws, err := f.post.Sample(points, samples, f.model.setup.Seed)
+		coarse := floats.Span(make([]float64, min(sampledPoints(at.Mean), len(grid))), grid[0], grid[len(grid)-1])
+		draws, err := f.post.Sample(f.points([]table.Column{x}, coarse), samples, f.model.setup.Seed)
 		if err != nil {
 			return nil, err
 		}
 		for _, draw := range draws {
-			layers = append(layers, report.Line(grid, draw).Colored(report.Grey).Faint().Named("samples"))
+			layers = append(layers, report.Line(coarse, draw).Colored(report.Grey).Faint().Named("samples"))
 		}
 	}
 	layers = append(layers, report.Points(x.Values, y.Values).Named("data"))
@@ -143,6 +144,18 @@ func (f *fitted) curves(x table.Column, grid []float64, points graph.Expr) (repo
 	}
 	terms, err := f.terms(x, grid, points)
 	return append(report.Figure{panel}, terms...), err
+}
+
+// sampledPoints is enough to follow each turn of a curve. A joint sample costs their cube, which would be most of a small run.
+func sampledPoints(curve []float64) int {
+	const fewest, perTurn = 160, 12
+	turns := 0
+	for i := 2; i < len(curve); i++ {
+		if (curve[i]-curve[i-1])*(curve[i-1]-curve[i-2]) < 0 {
+			turns++
+		}
+	}
+	return max(fewest, perTurn*turns)
 }
 
 // terms draws the shape of each term of a sum. One that is by group says nothing of a new level.

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,6 +49,9 @@ func Must(t testing.TB, err error) {
 }
 
 var relativePath = regexp.MustCompile(`\b(path|versus): ((?:\.\.|testdata)/)`)
+
+// The tests' heaps are so small that collecting them at the usual pace would take a fifth of their time.
+func init() { debug.SetGCPercent(800) }
 
 // RequestFor saves a config. Its paths that begin with ../ or testdata/ are taken from this package's folder.
 func RequestFor(t testing.TB, config string, overrides ...string) job.Request {
