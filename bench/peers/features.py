@@ -297,7 +297,12 @@ def vecchia_step() -> Callable[..., tuple[float, np.ndarray]]:
     return jax.jit(jax.value_and_grad(loss))
 
 
-@feature(1000, field, "jax", "data: {path: data.csv, y: y}\nmodel: {type: gp, kernel: matern32(), solver: vecchia}")
+@feature(
+    1000,
+    field,
+    "jax",
+    "data: {path: data.csv, x: [east, north], y: y}\nmodel: {type: gp, kernel: matern32(), solver: vecchia}",
+)
 def vecchia(d: Columns) -> float:
     """One start, with 30 neighbours among the earlier rows. conda-forge has neither GPBoost nor GpGp."""
     from scipy.optimize import minimize
