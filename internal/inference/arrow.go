@@ -81,7 +81,7 @@ type Arrow struct {
 	blocks [][]float64 // For each offset, the sum of its levels' columns, which overlap only in shared rows.
 }
 
-// A Product multiplies a matrix by a vector. Its result is the caller's to keep.
+// A Product multiplies a matrix by a vector. The caller may change its result, and the next call overwrites that.
 type Product func(v []float64) ([]float64, error)
 
 // NewArrow finds a matrix from its products with as few vectors as its layout needs: one for each
@@ -94,7 +94,8 @@ func NewArrow(times Product, layout Layout, entries int) (*Arrow, error) {
 		for i := range count {
 			ones[from+i] = 1
 		}
-		return times(ones)
+		column, err := times(ones)
+		return slices.Clone(column), err
 	}
 	for _, offset := range layout.Offsets {
 		column, err := sum(offset, layout.Levels)

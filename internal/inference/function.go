@@ -41,8 +41,9 @@ func (l Linear) Movable(with []graph.Assignment) (_ Product, set func(...graph.A
 		return nil, nil, err
 	}
 	binding, err := program.Bind(with...)
-	return func(v []float64) (image []float64, err error) {
-		err = binding.Run(v)
+	var image []float64
+	return func(v []float64) (_ []float64, err error) {
+		image, err = image[:0], binding.Run(v)
 		for i := 0; i < l.outputs && err == nil; i++ {
 			image = append(image, binding.Output(i).Data...)
 		}
@@ -107,6 +108,7 @@ func (f *Function) Gradients(entries int, with []graph.Assignment) (gradients []
 		seed := make([]float64, entries)
 		seed[i] = 1
 		gradients[i], err = reverse(seed)
+		gradients[i] = slices.Clone(gradients[i])
 	}
 	return gradients, err
 }
@@ -148,6 +150,7 @@ func (f *Function) StdErrors(n *Normal, with []graph.Assignment) ([]float64, err
 		slopes, err := along(v)
 		length, isNull := floats.Norm(v, 2), k >= len(factor)
 		if isPacked := k >= len(n.Factor) && !isNull || k >= len(factor)+len(n.Null); isPacked && err == nil {
+			slopes = slices.Clone(slopes)
 			length, err = floats.Norm(v, math.Inf(1)), f.unpack(n, v, slopes, along, with)
 		}
 		if err != nil {
@@ -195,6 +198,7 @@ func (f *Function) unpack(n *Normal, packed, slopes []float64, along Product, wi
 	if err != nil {
 		return err
 	}
+	once = slices.Clone(once)
 	twice, err := along(n.Blocks.marked(marked))
 	var reverse Product
 	for i := 0; i < len(slopes) && err == nil; i++ {

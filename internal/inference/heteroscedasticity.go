@@ -23,7 +23,8 @@ func WhiteTest(fitted, squares, counts []float64) float64 {
 	skewness, explained := cubes/n, linear*linear
 	const rounding = 1e-9 // With two fitted values their square adds nothing.
 	if own := fourths/n - 1 - skewness*skewness; own > rounding {
-		explained += math.Pow(quadratic-skewness*linear, 2) / own
+		quadratic -= skewness * linear
+		explained += quadratic * quadratic / own
 	}
 	if statistic := explained / variance; statistic > 0 {
 		return distuv.ChiSquared{K: 2}.Survival(statistic)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -27,7 +28,7 @@ const tiny = 1e-100
 // parameter, and they say nothing of the noise.
 func (f *fitting) informative(used float64) []float64 {
 	const exact = 1e-7
-	counts, near := f.counts(), exact*floats.Norm(f.residuals, 1)/float64(len(f.y))
+	counts, near := slices.Clone(f.counts()), exact*floats.Norm(f.residuals, 1)/float64(len(f.y))
 	var through []int
 	mass := 0.0
 	for i := 0; i < len(counts) && f.family.Kinked; i++ {
@@ -97,10 +98,12 @@ func (f *fitting) smoothInfluences(rows influences, expected []float64, noise sa
 			typical[k] = noise.quantile((float64(k) + 0.5) / float64(len(typical)))
 		}
 	}
-	for i, r := range f.residuals {
-		scales := arguments[2*(i/f.table.Rows)].Data
-		scale := scales[i%len(scales)]
-		psi, slope := f.family.Influence(r*f.precision(i), scale)
+	var scales []graph.Array
+	for k := range f.responses {
+		scales = append(scales, arguments[2*k])
+	}
+	for i, scale := range f.stack(scales) {
+		psi, slope := f.family.Influence(f.residuals[i]*f.precision(i), scale)
 		rows.variance[i], rows.curvature[i] = psi*psi, slope
 		for _, e := range typical {
 			_, slope := f.family.Influence(e*spread[i], scale)

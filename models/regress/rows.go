@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -25,6 +26,7 @@ type fitting struct {
 	y        []float64
 	trials   []float64 // The binomial's: one for all rows, or one for each.
 	weights  family.Weights
+	counts   func() []float64 // How many observations each row stands for. It is for reading only.
 	opts     optim.Options
 	noise    func() noiseCurve // It gives nil unless the noise is uneven, and is nil if that is not to be tested.
 	freedoms []float64         // The degrees of freedom of each entry's sandwich error, if they are its own.
@@ -57,6 +59,7 @@ func (c *Compiled) prepare(data *frame.Table) (*fitting, error) {
 
 func (p *program) prepare(data *frame.Table) (*fitting, error) {
 	f := &fitting{program: p, table: data}
+	f.counts = sync.OnceValue(f.countRows)
 	if err := f.checkColumns(); err != nil {
 		return nil, err
 	}
@@ -199,8 +202,7 @@ func (f *fitting) updateResiduals() error {
 
 func ones(n int) []float64 { return slices.Repeat([]float64{1}, n) }
 
-// counts is how many observations each row stands for.
-func (f *fitting) counts() []float64 {
+func (f *fitting) countRows() []float64 {
 	counts := make([]float64, len(f.y))
 	for i := range counts {
 		if weight, frequency := f.weights.At(i); weight > 0 {

@@ -3,6 +3,7 @@ package regress
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -44,8 +45,7 @@ func (p *program) linearise() *linearised {
 
 // leverages gives the covariance of the linearised loss, and each row's share in its own fitted value.
 func (f *fitting) leverages(rows influences) (*optim.Uncertainty, []float64, error) {
-	l, curvature := f.linearised(), f.counts()
-	floats.Mul(curvature, rows.curvature)
+	l, curvature := f.linearised(), floats.MulTo(make([]float64, len(f.y)), f.counts(), rows.curvature)
 	floats.Scale(1/rows.dispersion, curvature)
 	at, err := l.problem.Evaluate(append(f.result.Assignments(), l.centre.To(graph.Vector(f.fitted)), l.curvature.To(graph.Vector(curvature)))...)
 	if err != nil {
@@ -101,7 +101,7 @@ func (f *fitting) mEstimate() (*optim.Uncertainty, error) {
 	if err := f.setFreedoms(u, spread, leverages); err != nil {
 		return nil, err
 	}
-	prior, meat := 0.0, f.counts()
+	prior, meat := 0.0, slices.Clone(f.counts())
 	for i, count := range meat {
 		variance := rows.variance[i]
 		// A row draws the fit to itself, so its residual is enlarged as in MacKinnon and White's HC3.
