@@ -2,6 +2,7 @@
 package xlsx
 
 import (
+	"bytes"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -135,20 +136,19 @@ func partKey(name string) string {
 
 func (b *Book) has(part string) bool { return b.parts[partKey(part)] != nil }
 
-func (b *Book) unpack(part string) (string, error) {
+func (b *Book) unpack(part string) ([]byte, error) {
 	if !b.has(part) {
-		return "", fmt.Errorf("the part %q is missing", part)
+		return nil, fmt.Errorf("the part %q is missing", part)
 	}
 	file := b.parts[partKey(part)]
 	r, err := file.Open()
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer r.Close()
-	var text strings.Builder
-	text.Grow(int(file.UncompressedSize64))
-	_, err = io.Copy(&text, r)
-	return text.String(), err
+	text := bytes.NewBuffer(make([]byte, 0, file.UncompressedSize64+bytes.MinRead))
+	_, err = text.ReadFrom(r)
+	return text.Bytes(), err
 }
 
 // unmarshal is for the small parts.
@@ -157,7 +157,7 @@ func (b *Book) unmarshal[T any](part string, into *T) error {
 	if err != nil {
 		return err
 	}
-	return xml.Unmarshal([]byte(text), into)
+	return xml.Unmarshal(text, into)
 }
 
 // scan is for the large parts. It visits each child of the root element.
@@ -166,7 +166,7 @@ func (b *Book) scan(part string, visit func(s *scanner, name string)) error {
 	if err != nil {
 		return err
 	}
-	s := &scanner{rest: text}
+	s := newScanner(text)
 	s.nextTag()
 	for name := range s.children() {
 		visit(s, name)

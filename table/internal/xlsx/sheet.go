@@ -54,16 +54,18 @@ func (sheet *Sheet) readRows(s *scanner, b *Book) {
 	var cells []placedCell
 	row := -1
 	for range s.children() {
-		if row++; s.attribute("r") != "" {
-			row = rowIndex(s, s.attribute("r"))
+		row++
+		if number := s.attribute("r"); number != "" {
+			row = rowIndex(s, number)
 		}
 		column := -1
 		for name := range s.children() {
 			if name != "c" {
 				continue
 			}
-			if column++; s.attribute("r") != "" {
-				column, _ = splitReference(s, s.attribute("r"))
+			column++
+			if reference := s.attribute("r"); reference != "" {
+				column, _ = splitReference(s, reference)
 			}
 			cell, calculated := b.readCell(s)
 			if !calculated && sheet.Uncalculated == "" {
