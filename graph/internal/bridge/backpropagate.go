@@ -17,26 +17,27 @@ import (
 var errMerged = errors.New("gorgonia merged two different gradients")
 
 const (
-	// segmentNodes is how many nodes gorgonia sees at a time. Its cost is quadratic in a graph's
+	// segmentNodes is how many trees gorgonia sees at a time. Its cost is quadratic in a graph's
 	// size, so a long graph goes in segments, last first, each seeded by the adjoints of those after it.
 	segmentNodes = 24
 	// salts bounds the attempts on a segment. Each fails about once in a million times.
 	salts = 16
 )
 
-// Rule is an [ir.Rule] for any node. Only the terms of the active arguments are used.
+// Rule is an [ir.Rule] for any node. It gives a term for each argument, but only those of the active ones are used.
 type Rule func(n, adjoint *ir.Node, active []int) []*ir.Node
 
 // Backpropagate gives the adjoint of each node of wrt when those of the outputs are the seeds; nil stands for zero.
 func Backpropagate(outputs, seeds, wrt []*ir.Node, rule Rule) ([]*ir.Node, error) {
-	r := reverseMode{rule: rule, active: make(map[*ir.Node]bool, ir.TypicalNodes), adjoints: map[*ir.Node]*ir.Node{}}
+	r := reverseMode{rule: rule, nodes: make(map[*ir.Node]*activeNode, ir.TypicalNodes), adjoints: map[*ir.Node]*ir.Node{}}
 	for _, n := range wrt {
-		r.active[n] = true
+		r.nodes[n] = &activeNode{Node: n}
 	}
 	for i, output := range outputs {
 		r.adjoints[output] = accumulate(r.adjoints[output], seeds[i])
 		r.visit(output)
 	}
+	r.formTrees()
 	for end := len(r.order); end > 0; end -= segmentNodes {
 		if err := r.differentiate(r.order[max(end-segmentNodes, 0):end]); err != nil {
 			return nil, fmt.Errorf("graph: differentiating: %w", err)
@@ -51,29 +52,12 @@ func Backpropagate(outputs, seeds, wrt []*ir.Node, rule Rule) ([]*ir.Node, error
 
 type reverseMode struct {
 	rule     Rule
-	active   map[*ir.Node]bool     // whether a node depends on wrt
-	order    []*ir.Node            // those that do, arguments first, without wrt itself
-	adjoints map[*ir.Node]*ir.Node // what the segments so far have contributed
+	nodes    map[*ir.Node]*activeNode // nil for one that does not depend on wrt
+	order    []*activeNode            // arguments first, without wrt itself
+	adjoints map[*ir.Node]*ir.Node    // what the segments so far have contributed
 }
 
-// visit reports whether n is active.
-func (r *reverseMode) visit(n *ir.Node) bool {
-	active, seen := r.active[n]
-	if seen {
-		return active
-	}
-	for i, arg := range n.Args {
-		active = differentiable(n, i) && r.visit(arg) || active
-	}
-	if r.active[n] = active; active {
-		r.order = append(r.order, n)
-	}
-	return active
-}
-
-func differentiable(n *ir.Node, arg int) bool { return n.Kind != ir.Custom || arg > 0 }
-
-func (r *reverseMode) differentiate(nodes []*ir.Node) (err error) {
+func (r *reverseMode) differentiate(nodes []*activeNode) (err error) {
 	size := 2 * len(nodes) // with their inputs
 	for salt := range uint32(salts) {
 		s := segment{
@@ -102,7 +86,7 @@ type segment struct {
 // term is one contribution to the adjoint of a node.
 type term struct{ of, value *ir.Node }
 
-func (s *segment) backpropagate(nodes []*ir.Node) error {
+func (s *segment) backpropagate(nodes []*activeNode) error {
 	var outputs, seeds, inputs gorgonia.Nodes
 	for _, n := range nodes {
 		if err := s.translate(n); err != nil {
@@ -110,13 +94,13 @@ func (s *segment) backpropagate(nodes []*ir.Node) error {
 		}
 	}
 	for _, n := range nodes {
-		if adjoint, isOutput := s.adjoints[n]; isOutput {
-			s.expected[n]++
-			seed, err := s.contribute(n, adjoint)
+		if adjoint, isOutput := s.adjoints[n.Node]; isOutput {
+			s.expected[n.Node]++
+			seed, err := s.contribute(n.Node, adjoint)
 			if err != nil {
 				return err
 			}
-			outputs, seeds = append(outputs, s.forward[n]), append(seeds, seed)
+			outputs, seeds = append(outputs, s.forward[n.Node]), append(seeds, seed)
 		}
 	}
 	for _, n := range s.inputs {
@@ -138,39 +122,32 @@ func (s *segment) backpropagate(nodes []*ir.Node) error {
 	return nil
 }
 
-// translate adds n to gorgonia's graph, on its active arguments.
-func (s *segment) translate(n *ir.Node) (err error) {
-	var active []int
-	var args gorgonia.Nodes
-	for i, arg := range n.Args {
-		if !differentiable(n, i) || !s.active[arg] {
-			continue
-		}
-		if s.forward[arg] == nil {
-			s.forward[arg] = gorgonia.NewVector(s.graph, gorgonia.Float64, gorgonia.WithShape(nominalLength),
+// translate adds n's tree to gorgonia's graph, as one op on its leaves.
+func (s *segment) translate(n *activeNode) (err error) {
+	args := make(gorgonia.Nodes, len(n.leaves))
+	for i, leaf := range n.leaves {
+		if s.forward[leaf] == nil {
+			s.forward[leaf] = gorgonia.NewVector(s.graph, gorgonia.Float64, gorgonia.WithShape(nominalLength),
 				gorgonia.WithName(strconv.Itoa(len(s.inputs))))
-			s.inputs = append(s.inputs, arg)
+			s.inputs = append(s.inputs, leaf)
 		}
-		s.expected[arg]++
-		active, args = append(active, i), append(args, s.forward[arg])
+		s.expected[leaf]++
+		args[i] = s.forward[leaf]
 	}
-	s.forward[n], err = s.apply(op{symDiff: func(sum *gorgonia.Node) (gorgonia.Nodes, error) { return s.pullBack(n, active, sum) }}, args...)
+	s.forward[n.Node], err = s.apply(op{symDiff: func(sum *gorgonia.Node) (gorgonia.Nodes, error) { return s.pullBack(n, sum) }}, args...)
 	return err
 }
 
-// pullBack passes n's adjoint on to its active arguments.
-func (s *segment) pullBack(n *ir.Node, active []int, sum *gorgonia.Node) (gorgonia.Nodes, error) {
-	adjoint, err := s.adjoint(n, sum)
+// pullBack passes n's adjoint on to the leaves of its tree.
+func (s *segment) pullBack(n *activeNode, sum *gorgonia.Node) (gorgonia.Nodes, error) {
+	adjoint, err := s.adjoint(n.Node, sum)
 	if err != nil {
 		return nil, err
 	}
-	values := make([]*ir.Node, len(n.Args))
-	if adjoint != nil {
-		copy(values, s.rule(n, adjoint, active))
-	}
-	nodes := make(gorgonia.Nodes, len(active))
-	for k, i := range active {
-		if nodes[k], err = s.contribute(n.Args[i], values[i]); err != nil {
+	values, nodes := make([]*ir.Node, len(n.leaves)), make(gorgonia.Nodes, len(n.leaves))
+	s.descend(n, adjoint, n.leaves, values)
+	for i, leaf := range n.leaves {
+		if nodes[i], err = s.contribute(leaf, values[i]); err != nil {
 			return nil, err
 		}
 	}
