@@ -25,8 +25,11 @@ type design struct {
 	rows          int
 	breaks, bends []float64 // A bend is a change of slope, or with jumps the step.
 	memory        float64   // The correlation of neighbours' noise.
-	noise         string    // normal if empty; t3, skewed, outliers, growing, counts or overdispersed.
+	noise         string    // normal if empty; t3, skewed, outliers, growing, proportional, counts or overdispersed.
 	skewedX       bool
+	logSpread     float64 // If set, x is lognormal with this deviation of its log, and a median of 0.3.
+	replicates    int     // Rows at each x, if more than one. Their noise has the correlation shared.
+	shared        float64
 	covariate     bool // One that is correlated with x, and has a coefficient of 1.
 	model         pwlr.Model
 }
@@ -46,6 +49,14 @@ func (d design) remembering(memory float64) design {
 
 func (d design) under(noise, loss string) design {
 	return d.with(func(d *design) { d.noise, d.model.Loss = noise, loss })
+}
+
+func (d design) inBatches(replicates int, shared float64) design {
+	return d.with(func(d *design) { d.replicates, d.shared = replicates, shared })
+}
+
+func (d design) proportional(logSpread float64) design {
+	return d.with(func(d *design) { d.noise, d.logSpread = "proportional", logSpread })
 }
 
 func jumps(d *design)     { d.model.Jumps = true }
@@ -103,6 +114,26 @@ var designs = []struct {
 	{"line, growing noise", design{rows: 60}.under("growing", "")},
 	{"line, growing noise, skewed x", design{rows: 60}.under("growing", "").with(skewedX)},
 	{"bend 12, growing noise", one(100, 12).under("growing", "")},
+	{"line, 30 rows, memory 0.8", design{rows: 30, memory: 0.8}},
+	{"line, 50 rows, memory 0.7", design{rows: 50, memory: 0.7}},
+	{"bend 15, 30 rows", one(30, 15)},
+	{"bend 30, 30 rows, memory 0.6", one(30, 30).remembering(0.6)},
+	{"line, 4 batches of 6", design{rows: 24}.inBatches(6, 0.5)},
+	{"line, 5 batches of 4", design{rows: 20}.inBatches(4, 0.5)},
+	{"line, 6 batches of 5", design{rows: 30}.inBatches(5, 0.5)},
+	{"line, 6 strong batches of 5", design{rows: 30}.inBatches(5, 0.8)},
+	{"line, 8 batches of 6", design{rows: 48}.inBatches(6, 0.3)},
+	{"line, 12 batches of 3", design{rows: 36}.inBatches(3, 0.5)},
+	{"line, 6 x, 5 replicates", design{rows: 30}.inBatches(5, 0)},
+	{"bend 20, 4 x, 6 replicates", one(24, 20).inBatches(6, 0)},
+	{"bend 15, 6 x, 5 replicates", one(30, 15).inBatches(5, 0)},
+	{"bend 12, 12 x, 3 replicates", one(36, 12).inBatches(3, 0)},
+	{"bend 25, 8 batches of 6", one(48, 25).inBatches(6, 0.3)},
+	{"line, proportional noise 1", design{rows: 60}.proportional(1)},
+	{"line, proportional noise 1.5", design{rows: 60}.proportional(1.5)},
+	{"line, proportional noise 2", design{rows: 30}.proportional(2)},
+	{"line, proportional noise 2, 200", design{rows: 200}.proportional(2)},
+	{"bend -3, proportional noise 1", one(60, -3).proportional(1)},
 }
 
 func (d design) mean(x float64) float64 {
@@ -119,10 +150,15 @@ func (d design) mean(x float64) float64 {
 
 func (d design) simulate(random *rand.Rand) (m pwlr.Model, x, y graph.Expr) {
 	xs, ys, zs := make([]float64, d.rows), make([]float64, d.rows), make([]float64, d.rows)
-	e := random.NormFloat64()
+	e, batch, each := random.NormFloat64(), 0.0, max(d.replicates, 1)
 	for i := range xs {
-		if xs[i] = float64(i) / float64(d.rows-1); d.skewedX {
+		if xs[i] = float64(i/each) / float64(d.rows/each-1); d.skewedX {
 			xs[i] = math.Pow(xs[i], 4)
+		} else if d.logSpread > 0 {
+			xs[i] = 0.3 * math.Exp(d.logSpread*random.NormFloat64())
+		}
+		if d.shared > 0 && i%each == 0 {
+			batch = math.Sqrt(d.shared) * random.NormFloat64()
 		}
 		if d.covariate {
 			zs[i] = math.Sin(6*xs[i]) + random.NormFloat64()
@@ -133,6 +169,8 @@ func (d design) simulate(random *rand.Rand) (m pwlr.Model, x, y graph.Expr) {
 			ys[i] = mean + distuv.StudentsT{Sigma: 1, Nu: 3, Src: random}.Rand()
 		case d.noise == "growing":
 			ys[i] = mean + (0.1+2*xs[i])*e
+		case d.noise == "proportional":
+			ys[i] = mean + 0.5*xs[i]*e
 		case d.noise == "skewed":
 			ys[i] = mean + random.ExpFloat64() - 1
 		case d.noise == "outliers" && random.Float64() < 0.05:
@@ -142,7 +180,7 @@ func (d design) simulate(random *rand.Rand) (m pwlr.Model, x, y graph.Expr) {
 		case d.noise == "overdispersed":
 			ys[i] = distuv.Poisson{Lambda: math.Exp(1+mean) * distuv.Gamma{Alpha: 5, Beta: 5, Src: random}.Rand(), Src: random}.Rand()
 		default:
-			ys[i] = mean + e
+			ys[i] = mean + batch + math.Sqrt(1-d.shared)*e
 		}
 	}
 	if m = d.model; d.covariate {

@@ -17,9 +17,10 @@ const significance = 0.05
 // A contender is the best fit with some number of segments, and what a test of it needs.
 type contender struct {
 	trial
-	rows  []float64 // Each row's loss.
-	noise noise
-	trend varianceTrend
+	rows      []float64 // Each row's loss.
+	noise     noise
+	scenarios []scenario
+	trend     varianceTrend
 	// length is that of the path which one more break's column traces on the unit sphere, as the break runs along x.
 	length float64
 	// resolution is the least change in the loss that is not rounding.
@@ -48,7 +49,7 @@ func (r *solver) contender(t trial) contender {
 	k := c.segments()
 	l := r.linearise(t, r.parameters(k))
 	c.noise = r.noiseOf(l, r.parameters(k), len(r.Covariates))
-	c.trend = r.trendOf(l)
+	c.scenarios, c.trend = c.noise.scenarios(), r.trendOf(l, t.knots, r.parameters(k))
 	rows := r.index.of(t.linear, l.weights)
 	c.length = rows.pathLength(rows.scaled(t.knots...))
 	if r.family.Kind == family.LeastSquares {
@@ -110,7 +111,7 @@ func (r *solver) pValue(null contender, larger []contender) float64 {
 	return p
 }
 
-// compare returns the chance of so great a gain from the added breaks, averaged over what the serial correlation may be.
+// compare returns the chance of so great a gain from the added breaks, averaged over what the dependence between rows may be.
 func (r *solver) compare(null, larger contender) (p float64) {
 	added, n := larger.segments()-null.segments(), larger.noise
 	factor, logVariance := larger.trend.between(null.linear, larger.linear)
@@ -121,13 +122,13 @@ func (r *solver) compare(null, larger contender) (p float64) {
 		return math.NaN()
 	case !(gain > null.resolution) || r.spread == 0:
 		return 1
-	case n.posterior == nil:
+	case larger.scenarios == nil:
 		variance, freedom := n.over(0)
 		return r.tail(null, added, gain/variance, freedom)
 	}
 	span := float64(n.positions) / float64(null.segments()+1)
-	for _, a := range n.posterior {
-		p += a.probability * r.tail(null, added, gain/a.density(span), 2/(2/n.seriesFreedom+n.curvatureError))
+	for _, s := range larger.scenarios {
+		p += s.probability * r.tail(null, added, gain/s.density(span), 2/(2/s.freedom+n.curvatureError))
 	}
 	return p
 }

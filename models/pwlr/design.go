@@ -206,3 +206,10 @@ func quadraticForm(factor [][]float64, multiples []float64) (variance float64) {
 	}
 	return variance
 }
+
+func (d design) weight(row int) float64 {
+	if d.w == nil {
+		return 1
+	}
+	return d.w[row]
+}

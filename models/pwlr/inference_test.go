@@ -188,3 +188,28 @@ func TestIntervalsCoverWhereTheNoiseIsGreatest(t *testing.T) {
 	})
 	near(t, "the share that cover", []float64{covered}, 0.07, 0.9)
 }
+
+func TestNoiseThatAPretestMissesIsSeldomABreak(t *testing.T) {
+	for name, draw := range map[string]func(seed uint64) (x, y []float64){
+		"30 correlated rows": func(seed uint64) (x, y []float64) { return bent(seed, 30, 0, 0.6) },
+		"batches at six x": func(seed uint64) (x, y []float64) {
+			at, batches := bent(seed, 6, 0, 0)
+			_, own := simulate(seed, 30, 1, []float64{0, 1}, []float64{0, 0})
+			return slices.Repeat(at, 5), floats.AddTo(own, own, slices.Repeat(batches, 5))
+		},
+		"noise in proportion to a very skewed x": func(seed uint64) (x, y []float64) {
+			r := rand.New(rand.NewPCG(seed, 7))
+			for range 40 {
+				at := math.Exp(2 * r.NormFloat64())
+				x, y = append(x, at), append(y, at*(1+0.3*r.NormFloat64()))
+			}
+			return x, y
+		},
+	} {
+		found := share(t, 100, func(seed uint64) bool {
+			x, y := draw(seed)
+			return len(fit(t, pwlr.Model{MaxSegments: 2}, x, y).Knots) > 2
+		})
+		near(t, name+": the share with a break", []float64{found}, 0.05, 0.05)
+	}
+}

@@ -119,7 +119,7 @@ func (r *solver) infer(t trial, level float64) *inference {
 	}
 	parameters -= len(r.Covariates) - len(in.covariates.factor)
 	in.noise = r.noiseOf(in.linearised, parameters, len(in.covariates.factor))
-	in.noisiness = r.trendOf(in.linearised).bySegment(r.data.X, t.knots, segments)
+	in.noisiness = r.trendOf(in.linearised, t.knots, parameters).bySegment(r.data.X, t.knots, segments)
 	for j, factor := range in.noisiness {
 		in.information[j].Weight /= factor
 		in.information[j].Spread /= factor
@@ -203,8 +203,8 @@ func (in *inference) coefficient(k int) Estimate {
 		}
 	}
 	variance := quadraticForm(in.covariates.factor, unit)
-	squares, differences := lagged(in.design.pooled(influence))
-	own := max(squares-differences/2, 0) / variance
+	along := newSeries(in.design.pooled(influence), 0)
+	own := max(along.squares-along.differences/2, 0) / variance
 	shared := own * in.noise.correlation()
 	_, freedom := in.noise.over(math.Pi / math.Acos(min(own, 1)))
 	stdError := math.Sqrt(in.noise.variance * variance * (1 + shared) / (1 - shared))

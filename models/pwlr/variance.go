@@ -1,0 +1,155 @@
+package pwlr
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/gradfit/gradfit/internal/polyline"
+	"github.com/gradfit/gradfit/internal/simd"
+	"github.com/gradfit/gradfit/internal/vec"
+)
+
+// A varianceTrend is noise that grows or shrinks along x. The log of its variance is linear in a
+// score: the log of x, or the normal score of x's rank.
+type varianceTrend struct {
+	scores, weights []float64 // Of each row. The scores are nil if the noise passes for even.
+	squares         []float64 // Of the weighted residuals.
+	slope, level    float64   // The variance is level·exp(slope·score).
+	freedom         float64   // Of the residuals.
+}
+
+// trendOf tests the noise's size against its rank along x, by Glejser's test. If it has a trend it
+// fits one by gamma regression. The fit has so many parameters.
+func (r *solver) trendOf(l linearised, knots []float64, parameters int) (t varianceTrend) {
+	const level, fewest = 0.02, 10 // The level is strict, since a trend costs power where there is none.
+	const overlap = 1.85           // The variance of a sum of local residuals' sizes, over that of independent ones.
+	n := len(l.residuals)
+	if r.Independent || !r.Sigma.IsZero() || !r.learns() || n < fewest {
+		return t
+	}
+	rows := design{x: r.data.X, w: l.weights, knots: knots}
+	sizes, ranks := make([]float64, n), make([]float64, n)
+	for i, e := range l.residuals {
+		sizes[i], ranks[i] = math.Abs(e)*math.Sqrt(rows.weight(i)), (float64(i)+0.5)/float64(n)
+	}
+	at, local := rows.localSizes(l.residuals)
+	if len(at) < fewest/2 {
+		return t
+	}
+	rises := func(sizes, ranks []float64, inflation float64) bool {
+		z := stat.Correlation(sizes, ranks, nil) * math.Sqrt(float64(len(sizes))/inflation)
+		return 2*distuv.UnitNormal.Survival(math.Abs(z)) < level
+	}
+	roots := make([]float64, len(local)) // These are less at the mercy of the few largest.
+	for i, size := range local {
+		roots[i] = math.Sqrt(math.Sqrt(size))
+	}
+	if !rises(sizes, ranks, 1) && !rises(roots, vec.Take(ranks, at), overlap) {
+		return t
+	}
+	for i, rank := range ranks {
+		ranks[i] = distuv.UnitNormal.Quantile(rank)
+	}
+	candidates := [][]float64{ranks}
+	if r.data.X[0] > 0 {
+		logs := make([]float64, n)
+		simd.Log(logs, r.data.X)
+		mean, sd := stat.MeanStdDev(logs, nil)
+		floats.AddConst(-mean, logs)
+		floats.Scale(1/sd, logs)
+		candidates = append(candidates, logs)
+	}
+	t = varianceTrend{weights: l.weights, squares: floats.MulTo(sizes, sizes, sizes), freedom: float64(n - parameters)}
+	floats.Mul(local, local)
+	least := math.Inf(1)
+	for _, scores := range candidates {
+		if slope, level, misfit := gammaRegression(vec.Take(scores, at), local); misfit < least {
+			t.scores, t.slope, t.level, least = scores, slope, level, misfit
+		}
+	}
+	return t
+}
+
+// localSizes measures the noise at each row by its distance from the line through its two neighbours, as
+// Gasser, Sroka and Jennen-Steinmetz do. A few very noisy rows tilt a fit and so spoil all its residuals, but
+// not these. It lists the rows whose neighbours are in one segment.
+func (d design) localSizes(residuals []float64) (rows []int, sizes []float64) {
+	locator := polyline.NewLocator(d.knots)
+	for i := 1; i+1 < len(d.x); i++ {
+		if locator.Segment(d.x[i-1]) != locator.Segment(d.x[i+1]) {
+			continue
+		}
+		before := 0.5
+		if width := d.x[i+1] - d.x[i-1]; width > 0 {
+			before = (d.x[i+1] - d.x[i]) / width
+		}
+		after := 1 - before
+		variance := before*before/d.weight(i-1) + 1/d.weight(i) + after*after/d.weight(i+1)
+		rows, sizes = append(rows, i), append(sizes, math.Abs(residuals[i]-before*residuals[i-1]-after*residuals[i+1])/math.Sqrt(variance))
+	}
+	return rows, sizes
+}
+
+// gammaRegression fits level·exp(slope·score) to some squares, by Newton's method with steps cut to 1. The misfit is the mean log of that fit.
+func gammaRegression(scores, squares []float64) (slope, level, misfit float64) {
+	const steps = 30
+	shares, centre := make([]float64, len(scores)), stat.Mean(scores, nil)
+	for range steps {
+		for i, square := range squares {
+			shares[i] = square * math.Exp(-slope*scores[i])
+		}
+		mean, variance := stat.PopMeanVariance(scores, shares)
+		step := max(-1, min((mean-centre)/variance, 1))
+		if !vec.Finite(step) || math.Abs(step) < 1/float64(len(scores)) {
+			break
+		}
+		slope += step
+	}
+	level = stat.Mean(shares, nil)
+	return slope, level, math.Log(level) + slope*centre
+}
+
+// between returns the variance where two fits differ, over the mean variance, as in a sandwich estimate. It is at
+// least 1. It also returns the variance of that factor's log.
+func (t varianceTrend) between(null, larger []float64) (factor, logVariance float64) {
+	if t.scores == nil {
+		return 1, 0
+	}
+	variances, changes := make([]float64, len(null)), make([]float64, len(null))
+	for i, score := range t.scores {
+		if variances[i], changes[i] = t.level*math.Exp(t.slope*score), (larger[i]-null[i])*(larger[i]-null[i]); t.weights != nil {
+			changes[i] *= t.weights[i]
+		}
+	}
+	// A few residuals understate their noise, since the fit has followed them. Many are a better guide than the trend.
+	const trendRows = 15                                                    // With as many, the two count equally.
+	rows := math.Pow(floats.Sum(changes), 2) / floats.Dot(changes, changes) // Kish's effective number.
+	fromTrend := stat.Mean(variances, changes) / min(stat.Mean(variances, nil), floats.Sum(t.squares)/t.freedom)
+	fromRows := stat.Mean(t.squares, changes) / stat.Mean(t.squares, nil)
+	trust := rows * rows / (rows*rows + trendRows*trendRows)
+	if factor = (1-trust)*fromTrend + trust*fromRows; !(factor > 1) {
+		return 1, 0
+	}
+	// The slope's variance is 2/n from independent squares, and about twice that from local residuals.
+	reach := stat.Mean(t.scores, changes)
+	return factor, 4 * reach * reach / float64(len(null))
+}
+
+// bySegment gives the factor of [varianceTrend.between] for a change in each segment's slope.
+func (t varianceTrend) bySegment(x, knots []float64, segments []polyline.Summary) []float64 {
+	factors, locator := slices.Repeat([]float64{1}, len(segments)), polyline.NewLocator(knots)
+	for j := 0; j < len(segments) && t.scores != nil; j++ {
+		tilted := make([]float64, len(x))
+		for i := range x {
+			if segment, share := locator.Locate(x[i]); segment == j {
+				tilted[i] = share - segments[j].X
+			}
+		}
+		factors[j], _ = t.between(make([]float64, len(x)), tilted)
+	}
+	return factors
+}
