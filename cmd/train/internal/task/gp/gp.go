@@ -10,6 +10,7 @@ import (
 	"github.com/gradfit/gradfit/cmd/train/internal/config"
 	"github.com/gradfit/gradfit/cmd/train/internal/input"
 	"github.com/gradfit/gradfit/cmd/train/internal/task"
+	"github.com/gradfit/gradfit/cmd/train/internal/task/binary"
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/graph/formula"
 	"github.com/gradfit/gradfit/internal/frame"
@@ -44,7 +45,7 @@ var polynomials = map[string]gp.Polynomial{"none": gp.None, "constant": gp.Const
 
 func needs(c *config.Config) input.Needs {
 	keys := c.Model.GP
-	n := input.Needs{Levels: keys.GroupColumns(), TextX: true, TextInputs: true, Weighted: true}
+	n := input.Needs{Levels: keys.GroupColumns(), TextX: true, TextY: keys.Likelihood == "bernoulli", TextInputs: true, Weighted: true}
 	if !keys.NamesBasis() {
 		n.Inputs = slices.Clone(keys.Basis)
 	}
@@ -202,6 +203,10 @@ func (m *model) on(d *input.Dataset) design {
 }
 
 func (m *model) Loss(d *input.Dataset) (graph.Expr, error) {
+	d, _, err := binary.Code(d)
+	if err != nil {
+		return graph.Expr{}, err
+	}
 	g := m.on(d)
 	if len(m.kernels) > 1 { // The parameters of the list's other kernels are not in this loss.
 		g.Search = nil

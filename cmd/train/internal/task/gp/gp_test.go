@@ -232,3 +232,12 @@ func TestGPOfGroupsAloneWithNoConstant(t *testing.T) {
 	r.Is("gp.basis", `[week diet["barley"] diet["maize"]]`)
 	tasktest.Near(t, "the diets' difference", []float64{r.Number("gp.beta.2") - r.Number("gp.beta.1")}, []float64{20}, 2, 0)
 }
+
+func TestGPClassesMayBeText(t *testing.T) {
+	const config = "data: {path: %s, x: dose, y: %s}\nmodel: {type: gp, likelihood: bernoulli, plug_in: true}"
+	data := tasktest.WriteFile(t, "doses.csv", "dose,cured,code,site\n1,No,0,a\n2,no,0,b\n3,Yes,1,c\n4,No,0,a\n5,Yes,1,b\n6,YES,1,c\n")
+	text, coded := tasktest.Train(t, fmt.Sprintf(config, data, "cured")), tasktest.Train(t, fmt.Sprintf(config, data, "code"))
+	tasktest.Mentions(t, text.Stderr, `"YES" counts as 1 and "No" as 0`)
+	tasktest.Near(t, "the chances", tasktest.FloatsOf(t, text.Predict(data, false)["response"]), tasktest.FloatsOf(t, coded.CSV(store.PredictionsFile)["response"]), 1e-9, 0)
+	tasktest.Mentions(t, tasktest.Refusal(t, fmt.Sprintf(config, data, "site")).Error(), "needs 2 labels", `site == "a"`)
+}

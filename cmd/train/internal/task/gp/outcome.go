@@ -14,6 +14,7 @@ import (
 	"github.com/gradfit/gradfit/cmd/train/internal/input"
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
 	"github.com/gradfit/gradfit/cmd/train/internal/task"
+	"github.com/gradfit/gradfit/cmd/train/internal/task/binary"
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/internal/simd"
@@ -81,6 +82,10 @@ type rank struct {
 }
 
 func (m *model) Fit(ctx context.Context, d *input.Dataset, opts optim.Options) (*task.Outcome, error) {
+	d, coding, err := binary.Code(d)
+	if err != nil {
+		return nil, err
+	}
 	f := &fitted{model: m, design: m.on(d), data: d}
 	if err := f.learn(ctx, opts); err != nil {
 		return nil, m.explain(err, f.design)
@@ -92,7 +97,7 @@ func (m *model) Fit(ctx context.Context, d *input.Dataset, opts optim.Options) (
 	f.answers = sync.OnceValues(func() ([]table.Column, error) { return m.setup.Answer(kept, d) })
 	params, err := f.params()
 	return &task.Outcome{
-		Fit: f.post.Fit, Params: params, Details: task.Object{task.JSON("gp", f.details())}, Cells: f.cells(), Warnings: f.warnings(),
+		Fit: f.post.Fit, Params: params, Details: task.Object{task.JSON("gp", f.details())}, Cells: f.cells(), Warnings: append(coding, f.warnings()...),
 		Saved: kept, Predictions: f.predictions, Figures: f.figures, Tables: f.tables,
 	}, err
 }

@@ -79,11 +79,11 @@ func (f *fit) prefix(curve int) string {
 
 func (f *fit) outcome() *task.Outcome {
 	all := details{Level: f.keys.Level, Rate: f.Rate}
-	o := &task.Outcome{Fit: f.Fit, Warnings: f.Fit.Warnings, Figures: f.figures, Predictions: f.predictions, Tables: f.tables}
+	o := &task.Outcome{Fit: f.Fit, Warnings: slices.Concat(f.coding, f.Fit.Warnings), Figures: f.figures, Predictions: f.predictions, Tables: f.tables}
 	if x, knots := f.data.X[0].Values, f.keys.Knots.Values(); len(knots) > 0 && len(f.setup.Data.GroupBy) == 0 {
 		least, most := slices.Min(x), slices.Max(x)
 		if !slices.ContainsFunc(knots, func(k float64) bool { return least <= k && k <= most }) {
-			o.Warnings = append(slices.Clip(o.Warnings), fmt.Sprintf("no knot lies within the data, which run from %s to %s, so the fit is one line", f.place(least), f.place(most)))
+			o.Warnings = append(o.Warnings, fmt.Sprintf("no knot lies within the data, which run from %s to %s, so the fit is one line", f.place(least), f.place(most)))
 		}
 	}
 	var sizes, rates, distances []task.Cell

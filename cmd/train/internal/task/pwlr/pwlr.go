@@ -4,6 +4,7 @@ package pwlr
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/config"
 	"github.com/gradfit/gradfit/cmd/train/internal/input"
@@ -23,7 +24,7 @@ func needs(c *config.Config) input.Needs {
 	keys := c.Model.PWLR
 	return input.Needs{
 		Inputs: append(given(keys.Offset), keys.Covariates...), Levels: given(c.Data.CurveBy), Labels: given(keys.Strand),
-		Keys: []string{"sigma", "frequency", "curve_by"}, TextInputs: true, Inverse: true,
+		Keys: []string{"sigma", "frequency", "curve_by"}, TextY: strings.HasPrefix(keys.Loss.Text, "logistic"), TextInputs: true, Inverse: true,
 	}
 }
 
@@ -68,7 +69,7 @@ func (m *model) Loss(d *input.Dataset) (graph.Expr, error) {
 	if err != nil {
 		return graph.Expr{}, err
 	}
-	return f.course.Objective(graph.Vector(d.X[0].Values), graph.Vector(d.Y[0].Values)), nil
+	return f.course.Objective(graph.Vector(d.X[0].Values), graph.Vector(f.data.Y[0].Values)), nil
 }
 
 func (m *model) Fit(ctx context.Context, d *input.Dataset, opts optim.Options) (*task.Outcome, error) {
@@ -77,7 +78,7 @@ func (m *model) Fit(ctx context.Context, d *input.Dataset, opts optim.Options) (
 		return nil, err
 	}
 	ys := make([]graph.Expr, len(d.Y))
-	for i, y := range d.Y {
+	for i, y := range f.data.Y {
 		ys[i] = graph.Vector(y.Values)
 	}
 	if f.CourseFit, err = f.course.Fit(ctx, graph.Vector(d.X[0].Values), ys, opts); err != nil {

@@ -184,3 +184,9 @@ func TestKnotsThatAllMissTheDataAreNamed(t *testing.T) {
 	data := tasktest.WriteFile(t, "data.csv", "x,y\n1,8\n2,6\n3,4\n5,4\n")
 	tasktest.Mentions(t, tasktest.Train(t, "data: {path: "+data+", x: x, y: y}\nmodel: {type: pwlr, knots: [30]}").Stderr, "no knot lies within the data")
 }
+
+func TestPWLRClassesMayBeText(t *testing.T) {
+	const config = "data: {path: %s, x: dose, y: %s}\nmodel: {type: pwlr, loss: logistic, segments: 1}"
+	data := tasktest.WriteFile(t, "doses.csv", "dose,cured,code\n1,No,0\n2,No,0\n3,Yes,1\n4,No,0\n5,Yes,1\n6,Yes,1\n")
+	tasktest.Train(t, fmt.Sprintf(config, data, "cured")).Near("pwlr.curves.0.slopes.0", 1e-9, tasktest.Train(t, fmt.Sprintf(config, data, "code")).Number("pwlr.curves.0.slopes.0"))
+}

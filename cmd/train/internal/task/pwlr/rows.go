@@ -8,6 +8,7 @@ import (
 	"github.com/gradfit/gradfit/cmd/train/internal/config"
 	"github.com/gradfit/gradfit/cmd/train/internal/input"
 	"github.com/gradfit/gradfit/cmd/train/internal/task"
+	"github.com/gradfit/gradfit/cmd/train/internal/task/binary"
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/internal/vec"
@@ -22,6 +23,7 @@ type fit struct {
 	setup  *task.Setup
 	keys   *config.PWLR
 	data   *input.Dataset
+	coding []string // How a y of text was read.
 	course pwlr.TimeCourse
 	saved  saved.PWLR
 	errors []*pwlr.Uncertainty // Of each curve.
@@ -29,7 +31,11 @@ type fit struct {
 
 // prepare gives the model all that it takes from a dataset's rows, besides x and y.
 func (m *model) prepare(d *input.Dataset) (f *fit, err error) {
-	f = &fit{setup: m.setup, keys: m.keys, data: d, course: m.course}
+	d, coding, err := binary.Code(d)
+	if err != nil {
+		return nil, err
+	}
+	f = &fit{setup: m.setup, keys: m.keys, data: d, coding: coding, course: m.course}
 	f.course.Weights, f.course.Sigma, f.course.Frequency = d.Weights(), optional(d.Sigma), optional(d.Frequency)
 	if f.course.Names, f.saved.Names = m.keys.Names, m.keys.Names; m.keys.Names == nil {
 		for _, y := range d.Y {
