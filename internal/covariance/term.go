@@ -50,6 +50,14 @@ var families = map[string]family{
 	}},
 }
 
+// IsStationary holds if k is known to depend only on the difference between two points.
+func IsStationary(k Kernel) bool {
+	return !slices.ContainsFunc(leaves(k), func(leaf Kernel) bool {
+		b, ok := leaf.(builtin)
+		return !ok || !slices.Contains(families[b.term().name].arguments, Lengthscale) && b.term().name != "constant"
+	})
+}
+
 func radial(profile func(r2 graph.Expr) graph.Expr) func(t term, a, b graph.Expr) graph.Expr {
 	return func(t term, a, b graph.Expr) graph.Expr {
 		return profile(graph.ScaledSquaredDistances(a, b, t.value(Lengthscale)))

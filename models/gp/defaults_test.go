@@ -1,6 +1,7 @@
 package gp_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -185,5 +186,27 @@ func TestTheShortSearchOnFewRowsFindsWhatALongOneDoes(t *testing.T) {
 	}
 	if missed > 1 { // About one fit in seventy does, where two optima nearly tie in the screening.
 		t.Errorf("%d of %d fits fell half a nat short", missed, count)
+	}
+}
+
+// Weights, even of 1, keep the search off the lattice.
+func TestTheSearchOnALatticeFindsWhatTheDenseOneDoes(t *testing.T) {
+	const rows = 130
+	_, noise := simulate(3, rows, 1, 0.1, func([]float64) float64 { return 0 })
+	var times []float64
+	for place := rows + 1; place >= 0; place-- {
+		if place != 7 && place != 60 {
+			times = append(times, 2000+math.Round(1e4*float64(place)/12)/1e4)
+		}
+	}
+	x := graph.Vector(times)
+	y := graph.Sin(x.Times(7)).Add(x.Times(0.3)).Add(noise)
+	m := gp.Model{Kernel: kernel.RBF{}, Basis: gp.Linear, PlugIn: true}
+	got := fit(t, m, x, y).Fit
+	m.Weights = graph.Vector(slices.Repeat([]float64{1}, rows))
+	want := fit(t, m, x, y).Fit
+	near(t, "the loss", []float64{got.Loss}, 1e-6, want.Loss)
+	if lowest := slices.MinFunc(got.History, func(a, b optim.Record) int { return cmp.Compare(a.Loss, b.Loss) }); lowest.Loss < want.Loss-0.1 {
+		t.Errorf("the lattice's loss falls to %g, and the true one to %g", lowest.Loss, want.Loss)
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/covariance"
+	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/models/kernel"
 )
 
@@ -28,19 +29,26 @@ func offsetColumn(term kernel.Kernel) int {
 	return -1
 }
 
-// finestGrouping is that with the most levels among k's terms. It is nil if there is none, or nothing besides.
-func finestGrouping(k kernel.Kernel, x graph.Array) (finest *grouping) {
-	terms := kernel.Terms(k)
-	for _, term := range terms {
-		j := offsetColumn(term)
-		if j < 0 || !slices.ContainsFunc(terms, func(other kernel.Kernel) bool { return offsetColumn(other) != j }) {
-			continue
-		}
-		if g := newGrouping(x, j); finest == nil || len(g.levels) > len(finest.levels) {
+// finestGrouping is that with the most levels among some columns, of those whose number suits. It is nil if there is none.
+func finestGrouping(x graph.Array, columns []int, suits func(levels int) bool) (finest *grouping) {
+	for _, j := range columns {
+		if g := newGrouping(x, j); suits(len(g.levels)) && (finest == nil || len(g.levels) > len(finest.levels)) {
 			finest = g
 		}
 	}
 	return finest
+}
+
+// offsetGrouping is the finest among k's terms. It is nil if there is none, or nothing besides.
+func offsetGrouping(k kernel.Kernel, x graph.Array) *grouping {
+	var columns []int
+	for _, term := range kernel.Terms(k) {
+		vec.IndexOrAdd(&columns, offsetColumn(term))
+	}
+	if len(columns) == 1 {
+		return nil
+	}
+	return finestGrouping(x, slices.DeleteFunc(columns, func(j int) bool { return j < 0 }), func(int) bool { return true })
 }
 
 // split sets the offsets apart from the rest of k. Their variance is zero if k does not have them, or g is nil.

@@ -12,16 +12,15 @@ import (
 
 type optimum = multistart.Scored[point]
 
+const mostPolishSteps = 200
+
 // Polish implements multistart.Space. It makes no test for a minimum: the fit's last descent tests the winner.
 func (s *space) Polish(ctx context.Context, _ int, from optimum, known []optimum) (optimum, error) {
-	const (
-		mostSteps = 200
-		leastGain = 1e-5 // Until L-BFGS has learned the flat directions, it expects far less gain than there is.
-	)
+	const leastGain = 1e-5 // Until L-BFGS has learned the flat directions, it expects far less gain than there is.
 	if !s.isQuasiNewton() {
 		return from, nil
 	}
-	opts, counted := s.rough(mostSteps), 0
+	opts, counted := s.rough(mostPolishSteps), 0
 	r := racer{known: known, scales: s.scalesAt(from.Point.guess)}
 	r.LBFGS, _ = opts.Method.(optim.LBFGS)
 	opts.Method, opts.Tolerance, opts.Callback = r, s.task.share(leastGain), func(p optim.Progress) {

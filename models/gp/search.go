@@ -30,7 +30,8 @@ func (f *fitter) search(t task) error {
 	if s.screener, err = newScreener(small, loss, misfit, &tally{callback: f.opts.Callback}); err != nil {
 		return err
 	}
-	if small.rows.count() == t.rows.count() {
+	_, onLattice := small.solver.(lattice)
+	if !onLattice && small.rows.count() == t.rows.count() {
 		f.searched = &s.objective
 	}
 	plan, starts := s.plan()
@@ -46,6 +47,9 @@ func (f *fitter) search(t task) error {
 	if f.stages = append(f.stages, work); f.searched != nil && optima[0].Point.fit != nil { // The history goes on from its polish.
 		f.stages = append(f.stages, optima[0].Point.fit)
 		work.Evaluations -= f.last().Evaluations
+	}
+	if onLattice && f.isQuasiNewton() { // The last descent, whose steps cost far more, then has only to confirm the minimum.
+		return f.run(s.objective, f.rough(mostPolishSteps), finalGain)
 	}
 	return nil
 }

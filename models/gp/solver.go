@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/models/kernel"
 )
 
@@ -62,6 +63,17 @@ type reduced struct {
 	traceTerm graph.Expr
 	// statistics stand in for the rows, if the solver can predict without them.
 	statistics []graph.Expr
+}
+
+// integrateFirst takes out the coefficients of the first columns, by Woodbury's identity. Their prior has the given
+// variances, or is flat if those are zero.
+func (r reduced) integrateFirst(count int, variances graph.Expr) reduced {
+	rest, precision := r.gram.SelectCols(vec.Sequence(r.gram.Shape().Cols())[count:]...), firstColumns(r.gram.Slice(0, count), count)
+	if !variances.IsZero() {
+		precision, r.logDet = graph.AddDiagonal(precision, graph.Const(1).Div(variances)), r.logDet.Add(graph.Sum(graph.Log(variances)))
+	}
+	r.gram, r.logDet = rest.Slice(count, graph.End).Sub(graph.QuadForm(precision, rest.Slice(0, count))), r.logDet.Add(graph.LogDet(precision))
+	return r
 }
 
 // A part is the sum of the wanted terms of the kernel, with or without the trend.

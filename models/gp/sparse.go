@@ -28,7 +28,7 @@ const plainStatistics = 2
 // likelihood inverts C by Woodbury's identity. Its statistics are the posterior precision at the points,
 // in whitened coordinates, and the information vector of each column. With a grouping, its offsets follow.
 func (z sparse) likelihood(s system) (r reduced) {
-	g := finestGrouping(s.kernel, s.x)
+	g := offsetGrouping(s.kernel, s.x)
 	k, variance := g.split(s.kernel)
 	x, factor := s.x.Expr(), graph.Cholesky(z.covariance(k, s))
 	scale := graph.Const(1).Div(graph.Sqrt(s.noise))
@@ -65,7 +65,7 @@ func (z sparse) covariance(k kernel.Kernel, s system) graph.Expr {
 func (z sparse) condition(s system, statistics []graph.Array) (_ conditioned, err error) {
 	f := factors{points: z.points}
 	if more := statistics[plainStatistics:]; len(more) > 0 {
-		f.offsets = offsets{finestGrouping(s.kernel, s.x), more[0].Expr(), more[1].Expr(), more[2].Expr()}
+		f.offsets = offsets{offsetGrouping(s.kernel, s.x), more[0].Expr(), more[1].Expr(), more[2].Expr()}
 	}
 	k, _ := f.offsets.split(s.kernel)
 	if f.outer, err = factorise(z.covariance(k, s)); err != nil {
@@ -121,7 +121,7 @@ func (t task) arrangeSparse(at start) (task, error) {
 	const candidatesPerPoint = 3
 	count, order := t.inducingCount(), rand.New(rand.NewPCG(0, 0)).Perm(t.rows.count())
 	candidates := takeRows(t.rows.X, order[:min(len(order), candidatesPerPoint*count)])
-	k, _ := finestGrouping(t.Kernel, t.rows.X).split(covariance.At(t.Kernel, at...))
+	k, _ := offsetGrouping(t.Kernel, t.rows.X).split(covariance.At(t.Kernel, at...))
 	pivots, _, err := pickPoints(k, candidates, count)
 	if err != nil {
 		return t, err

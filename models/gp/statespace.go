@@ -7,7 +7,6 @@ import (
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/graph/kalman"
 	"github.com/gradfit/gradfit/internal/covariance"
-	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/models/kernel"
 )
 
@@ -118,15 +117,9 @@ func (z stateSpace) likelihood(s system) (r reduced) {
 		r.gram, r.logDet = kalman.Filter(processes(markov, at), s.diagonal(), s.columns)
 		return r
 	}
-	// Woodbury's identity integrates out the features' coefficients.
-	gram, logDet := kalman.Filter(processes(markov, at), s.diagonal(), graph.Columns(append(features, s.columns)...))
+	r.gram, r.logDet = kalman.Filter(processes(markov, at), s.diagonal(), graph.Columns(append(features, s.columns)...))
 	prior := graph.Concat(variances...)
-	count := prior.Shape().Size()
-	own := gram.SelectCols(vec.Sequence(gram.Shape().Cols())[count:]...)
-	precision := graph.AddDiagonal(firstColumns(gram.Slice(0, count), count), graph.Const(1).Div(prior))
-	r.gram = own.Slice(count, graph.End).Sub(graph.QuadForm(precision, own.Slice(0, count)))
-	r.logDet = logDet.Add(graph.LogDet(precision)).Add(graph.Sum(graph.Log(prior)))
-	return r
+	return r.integrateFirst(prior.Shape().Size(), prior)
 }
 
 func processes(k kernel.Kernel, at []float64) []kalman.Process {

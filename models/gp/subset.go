@@ -21,6 +21,9 @@ func (t task) forSearch(random *rand.Rand) (task, error) {
 	count, arrange := searchRows, task.arrangeExact
 	if t.Solver == StateSpace && !t.hasPeriodic() { // The harmonics that a period needs are not known yet.
 		count, arrange = searchSeriesRows, task.arrangeSeries
+	} else if l, ok := t.asLattice(searchRows); ok {
+		t.Solver, t.solver = Exact, l
+		return t, nil
 	}
 	t, err := t.subset(count, random)
 	if err != nil {
@@ -59,12 +62,7 @@ func (t task) subset(count int, random *rand.Rand) (_ task, err error) {
 func (t task) sampleRows(count int, random *rand.Rand) []int {
 	const mostTogether = 4
 	x := t.rows.X
-	var finest *grouping
-	for _, j := range t.labels {
-		if g := newGrouping(x, j); len(g.levels) > count/mostTogether && 2*len(g.levels) <= t.rows.count() && (finest == nil || len(g.levels) > len(finest.levels)) {
-			finest = g
-		}
-	}
+	finest := finestGrouping(x, t.labels, func(levels int) bool { return levels > count/mostTogether && 2*levels <= t.rows.count() })
 	if finest == nil {
 		return atAllScales(x, count, random)
 	}

@@ -109,7 +109,7 @@ func (v validation) inducing(t task, rival float64, passes int) (candidates []ca
 		return nil, nil
 	}
 	pool := rowRange(v.kept.x, 0, 2*count)
-	g := finestGrouping(v.kept.kernel, v.kept.x)
+	g := offsetGrouping(v.kept.kernel, v.kept.x)
 	k, _ := g.split(v.kept.kernel)
 	pivots, missed, err := pickPoints(k, pool, count)
 	if err != nil {
