@@ -42,7 +42,7 @@ func interleaved(count int, memory, shift float64) process {
 	}
 }
 
-// daily has a small effect that lasts for many rows.
+// daily has an effect that lasts for many rows.
 func daily(rowsPerDay int, sd float64) process {
 	return func(r *rand.Rand, rows int) []table.Column {
 		columns := series(2, 0, 0)(r, rows)
@@ -83,6 +83,14 @@ func labels(count int, unseen float64) process {
 			}
 		}
 		return []table.Column{table.Strings("sku", cells)}
+	}
+}
+
+func shifted(p process, column int, shift float64) process {
+	return func(r *rand.Rand, rows int) []table.Column {
+		columns := p(r, rows)
+		floats.AddConst(shift, columns[column].Values)
+		return columns
 	}
 }
 

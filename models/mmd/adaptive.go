@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/gradfit/gradfit/internal/simd"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/models/kernel"
 )
@@ -50,7 +51,9 @@ func (t *trial) adaptive(ctx context.Context) ([]float64, kernel.Kernel, error) 
 			return nil, err
 		}
 		whiten(features)
-		return []statistic{t.part(w.scales[task], features, l)}, nil
+		parts := t.parts(l, features)
+		parts[0].weight = w.scales[task]
+		return parts, nil
 	})
 	if err != nil {
 		return nil, nil, err
@@ -110,9 +113,13 @@ func (t *trial) momentParts(w weights, l labels) []statistic {
 			}
 		}
 	})
-	parts := []statistic{t.part(w.means, featureRows(features, 0, width), l), t.part(w.spread, featureRows(features, width, width+1), l)}
+	sets, shares := []simd.Matrix{featureRows(features, 0, width), featureRows(features, width, width+1)}, []float64{w.means, w.spread}
 	for i := width + 1; i < features.Rows; i++ {
-		parts = append(parts, t.part(w.correlations/float64(pairs), featureRows(features, i, i+1), l))
+		sets, shares = append(sets, featureRows(features, i, i+1)), append(shares, w.correlations/float64(pairs))
+	}
+	parts := t.parts(l, sets...)
+	for i := range parts {
+		parts[i].weight = shares[i]
 	}
 	return parts
 }

@@ -22,7 +22,7 @@ func (u units) categoryParts(column int, l labels) []statistic {
 	for _, count := range counts {
 		if count <= rareRows {
 			rarity := u.features(1, func(out, row []float64) { out[0] = 1 / float64(counts[row[column]]) })
-			return append(parts, u.part(1, rarity, l))
+			return append(parts, u.parts(l, rarity)...)
 		}
 	}
 	return parts
@@ -77,9 +77,11 @@ func (u units) chiSquare(categories []category, l labels) statistic {
 	for unit := range own {
 		own[unit] += meanSquare - 2*withMean[unit]
 	}
-	_, ownSums := l.sum(newMatrix(0, n), own)
-	s := u.fromSquares(squares, own, ownSums, l, func(unit int) float64 {
-		return withNext[unit] - withMean[unit] - withMean[unit+1] + meanSquare
+	var s statistic
+	l.eachSum([][]float64{own}, func(_ int, ownMarked []float64) {
+		s = u.fromSquares(squares, own, ownMarked, l, func(unit int) float64 {
+			return withNext[unit] - withMean[unit] - withMean[unit+1] + meanSquare
+		})
 	})
 	freedom := float64(len(categories) - 1) // For single rows, each degree of freedom has an eigenvalue of 1.
 	s.weight, s.scale, s.moments = 1, max(s.scale, meanSquare), newMoments(own, freedom, freedom, l)

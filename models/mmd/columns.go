@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/simd"
 	"github.com/gradfit/gradfit/internal/stage"
 )
 
@@ -50,7 +51,7 @@ func (m Model) testColumns(ctx context.Context, t *trial, whole *Test, columns [
 	highest := across(evidence, slices.Clone, math.Max)
 	for j := range columns {
 		c, observed := &columns[j], evidence[j][0]
-		c.Score, c.PValue = math.Sqrt(2*max(0, observed)), max(shareReaching(highest, observed), whole.PValue)
+		c.Score, c.PValue = math.Sqrt(2*max(0, observed)), max(shareReaching(highest, observed), whole.PValue, t.spells.pValueOf(j))
 		if len(columns) == 1 { // Then any difference is in this column.
 			c.PValue = whole.PValue
 		}
@@ -102,14 +103,14 @@ func (u units) numberParts(ctx context.Context, column int, l labels) ([]statist
 			out[0], out[1], out[2] = z, z*z, 0
 		}
 	})
-	parts := []statistic{u.part(1, shape, l)}
+	sets := []simd.Matrix{shape}
 	for i := range 1 + len(u.encoding) { // A column that lacks values has a second coordinate.
-		parts = append(parts, u.part(1, featureRows(features, i, i+1), l))
+		sets = append(sets, featureRows(features, i, i+1))
 	}
 	if isFar, count := u.farOut(); count >= leastFarOut {
-		parts = append(parts, u.part(1, u.features(1, func(out, row []float64) { out[0] = isFar(row) }), l))
+		sets = append(sets, u.features(1, func(out, row []float64) { out[0] = isFar(row) }))
 	}
-	return parts, nil
+	return u.parts(l, sets...), nil
 }
 
 // leastFarOut are the fewest gross outliers that could be significant by all being in one sample of two equal ones.

@@ -93,3 +93,30 @@ func TestClustersKeepTheLevel(t *testing.T) {
 		})
 	}
 }
+
+func TestAFewDaysWithLevelsOfTheirOwn(t *testing.T) {
+	random := newRandom(4)
+	days := func(other float64, levels ...float64) graph.Expr {
+		return draw(40*len(levels), 2, func(row, j int) float64 { return [2]float64{levels[row/40], other}[j] + random.NormFloat64() })
+	}
+	reference := days(0, -4, 0, -2)
+	for name, c := range map[string]struct {
+		current graph.Expr
+		differ  [2]bool
+	}{
+		"every day is higher, as happens once in ten": {days(0, 2, 6, 4), [2]bool{}},
+		"the days are far higher":                     {days(0, 20, 24, 22), [2]bool{true, false}},
+		"another column has changed":                  {days(2, 2, 6, 4), [2]bool{false, true}},
+	} {
+		test, columns := must(mmd.Model{}.Test(t.Context(), reference, c.current)), must(mmd.Model{}.Columns(t.Context(), reference, c.current))
+		if wantNote(t, test.Notes, "3 and 3 spells"); test.Reject != (c.differ != [2]bool{}) || [2]bool{columns[0].Differs, columns[1].Differs} != c.differ {
+			t.Errorf("%s: p is %g, and the columns' are %g and %g", name, test.PValue, columns[0].PValue, columns[1].PValue)
+		}
+	}
+}
+
+func TestFewBlocksSayWhatTheyCanShow(t *testing.T) {
+	random := newRandom(5)
+	test := must(mmd.Model{Permutations: 9}.Test(t.Context(), autoregressive(random, 80, 3, 0.6), autoregressive(random, 80, 3, 0.6)))
+	wantNote(t, test.Notes, "a shift of less than about 1.")
+}

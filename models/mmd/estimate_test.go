@@ -129,7 +129,7 @@ func TestBadInputIsRefusedByName(t *testing.T) {
 		{"x has 2 columns and y has 1", mmd.Model{}, graph.Vector([]float64{1, 2})},
 		{"y row 2, column 1 is missing", mmd.Model{}, graph.Rows([][]float64{{1, 2}, {math.NaN(), 1}})},
 		{"y row 1, column 2 is infinite", mmd.Model{}, graph.Rows([][]float64{{1, math.Inf(1)}, {2, 1}})},
-		{"Level is 5", mmd.Model{Level: 5}, good},
+		{"level is 5", mmd.Model{Level: 5}, good},
 		{"must not be negative", mmd.Model{Permutations: -1}, good},
 		{"Categories is [2]", mmd.Model{Categories: []int{2}}, good},
 		{"leave Kernel nil", mmd.Model{Aggregated: true, Kernel: unitRBF}, good},

@@ -32,11 +32,14 @@ func newMoments(own []float64, squares, cubes float64, l labels) moments {
 	return moments{sd: math.Sqrt(2 * l.unbiased(1, 1, -1) * centred / (n * (n - 3))), skewness: min(skewness, math.Sqrt(8))}
 }
 
-// part is the MMD² of some features, as a part of the adaptive test.
-func (u units) part(weight float64, features simd.Matrix, l labels) statistic {
-	s, g := u.linear(features, l), gram(features)
-	s.weight, s.moments = weight, newMoments(squaredNorms(features), simd.Dot(g.Data, g.Data), simd.Dot(gram(g).Data, g.Data), l)
-	return s
+// parts are the MMD² of each set of features, as parts of the adaptive test with a weight of 1.
+func (u units) parts(l labels, sets ...simd.Matrix) []statistic {
+	parts := u.linear(l, sets...)
+	for i, features := range sets {
+		g := gram(features)
+		parts[i].weight, parts[i].moments = 1, newMoments(squaredNorms(features), simd.Dot(g.Data, g.Data), simd.Dot(gram(g).Data, g.Data), l)
+	}
+	return parts
 }
 
 // evidence is about minus the logarithm of each value's p-value, but unlike a rank it has no ceiling.

@@ -2,6 +2,7 @@ package mmd
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/gradfit/gradfit/internal/linalg"
 	"github.com/gradfit/gradfit/internal/simd"
@@ -50,40 +51,70 @@ func squaredNorms(features simd.Matrix) []float64 {
 	return own
 }
 
-// sum lays out a row for each unit, of its squared norm and then its features, and adds up the marked
-// rows for each relabelling. The rows are padded to whole vectors, as partial ones are many times slower.
-func (l labels) sum(features simd.Matrix, own []float64) (byUnit, sums simd.Matrix) {
-	width := (features.Rows/simd.MaxLanes + 1) * simd.MaxLanes
-	byUnit, sums = newMatrix(len(own), width), newMatrix(l.count(), width)
-	linalg.Transpose(byUnit.Slice(0, features.Cols, 1, 1+features.Rows), features)
-	for unit, norm := range own {
-		byUnit.Row(unit)[0] = norm
+// eachSum visits, for each vector over the units, its sum over the marked units of every relabelling. It takes a strip of
+// the vectors at a time, so that their sums stay in the cache. A strip is whole SIMD vectors, as partial ones are many times slower.
+func (l labels) eachSum(vectors [][]float64, visit func(vector int, sums []float64)) {
+	const stripWidth = 32
+	buffer, units := stripBuffers.Get().(*[]float64), len(vectors[0])
+	defer stripBuffers.Put(buffer)
+	for from := 0; from < len(vectors); from += stripWidth {
+		strip := vectors[from:min(from+stripWidth, len(vectors))]
+		width := (len(strip) + simd.MaxLanes - 1) / simd.MaxLanes * simd.MaxLanes
+		*buffer = append((*buffer)[:0], make([]float64, width*(units+2*l.count()))...)
+		all := simd.Matrix{Rows: units + l.count(), Cols: width, Stride: width, Data: *buffer}
+		byUnit, sums := all.Slice(0, units, 0, width), all.Slice(units, all.Rows, 0, width)
+		byVector := simd.Matrix{Rows: width, Cols: l.count(), Stride: l.count(), Data: (*buffer)[all.Rows*width:]}
+		for j, vector := range strip {
+			for unit, v := range vector {
+				byUnit.Data[unit*width+j] = v
+			}
+		}
+		l.addSums(sums, byUnit, 0)
+		simd.Transpose(byVector, sums)
+		for j := range strip {
+			visit(from+j, byVector.Row(j))
+		}
 	}
-	l.addSums(sums, byUnit, 0)
-	return byUnit, sums
 }
 
-// linear gives the unbiased MMD² of every relabelling under the dot product of the features.
-func (u units) linear(features simd.Matrix, l labels) statistic {
-	own := squaredNorms(features)
-	byUnit, sums := l.sum(features, own)
-	squares := make([]float64, l.count())
-	for i := range squares {
-		squares[i] = simd.Dot(sums.Row(i)[1:], sums.Row(i)[1:])
+var stripBuffers = sync.Pool{New: func() any { return new([]float64) }}
+
+// linear gives the unbiased MMD² of every relabelling under the dot product of each set of features.
+func (u units) linear(l labels, sets ...simd.Matrix) []statistic {
+	var vectors [][]float64
+	var setOf []int
+	for i, features := range sets {
+		for row := range features.Rows {
+			vectors, setOf = append(vectors, features.Row(row)), append(setOf, i)
+		}
 	}
-	return u.fromSquares(squares, own, sums, l, func(unit int) float64 {
-		return simd.Dot(byUnit.Row(unit)[1:], byUnit.Row(unit + 1)[1:])
+	for _, features := range sets {
+		vectors = append(vectors, squaredNorms(features))
+	}
+	squares, all := newMatrix(len(sets), l.count()), make([]statistic, len(sets))
+	l.eachSum(vectors, func(vector int, sums []float64) {
+		if vector < len(setOf) {
+			simd.MulAdd(squares.Row(setOf[vector]), sums, sums, squares.Row(setOf[vector]))
+			return
+		}
+		i := vector - len(setOf)
+		all[i] = u.fromSquares(squares.Row(i), vectors[vector], sums, l, func(unit int) (product float64) {
+			for row := range sets[i].Rows {
+				product += sets[i].Row(row)[unit] * sets[i].Row(row)[unit+1]
+			}
+			return product
+		})
 	})
+	return all
 }
 
-// fromSquares gives the unbiased MMD² of every relabelling from the squared norm of the marked units'
-// sum, whose negative is the other units' sum. sums is from [labels.sum], and withNext is the kernel between a unit and the next.
-func (u units) fromSquares(squares, own []float64, sums simd.Matrix, l labels, withNext func(unit int) float64) statistic {
+// fromSquares gives the unbiased MMD² of every relabelling from the squared norm of the marked units' sum, whose
+// negative is the other units' sum. ownMarked is the sum of own over those units, and withNext is the kernel between a unit and the next.
+func (u units) fromSquares(squares, own, ownMarked []float64, l labels, withNext func(unit int) float64) statistic {
 	total := simd.Sum(own)
 	s := statistic{values: make([]float64, len(squares)), scale: slices.Max(own)}
 	for i, square := range squares {
-		ownMarked := sums.Row(i)[0]
-		s.values[i] = l.unbiased(square-ownMarked, square-(total-ownMarked), -square)
+		s.values[i] = l.unbiased(square-ownMarked[i], square-(total-ownMarked[i]), -square)
 	}
 	if u.block == 0 {
 		return s

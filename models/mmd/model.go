@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/confidence"
 	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/models/kernel"
@@ -76,9 +77,10 @@ func (m Model) kernelOr(fallback kernel.Kernel) kernel.Kernel {
 }
 
 func (m Model) check(columns int) error {
+	if err := confidence.Check("mmd", m.level()); err != nil {
+		return err
+	}
 	switch {
-	case !(m.Level >= 0 && m.Level < 1):
-		return fmt.Errorf("mmd: Level is %g; it must be between 0 and 1", m.Level)
 	case min(m.Permutations, m.ExactRows, m.Hidden, m.Block) < 0:
 		return errors.New("mmd: Permutations, ExactRows, Hidden and Block must not be negative")
 	case m.Block > 0 && m.Cluster != "":

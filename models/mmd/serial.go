@@ -21,7 +21,7 @@ func (s samples) inBlocks(length int) (d dependence, err error) {
 		return d, fmt.Errorf("mmd: blocks of %d rows leave fewer than two blocks in a sample of %d rows", length, min(m, n))
 	}
 	if length == 0 {
-		length, d.notes = s.chooseBlock()
+		length, d.spells, d.notes = s.chooseBlock()
 	}
 	if length <= 1 {
 		return d, nil
@@ -38,28 +38,47 @@ func (s samples) inBlocks(length int) (d dependence, err error) {
 
 // chooseBlock lengthens the blocks that the dependence calls for where that costs little power, and
 // shortens them where there would be too few to test.
-func (s samples) chooseBlock() (length int, notes []string) {
+func (s samples) chooseBlock() (length int, found spells, notes []string) {
 	const margin, ampleBlocks = 4, 10
 	const leastSplits = 200 // As from five blocks in each sample, where p can reach 0.008.
-	wanted := blockLength(autocorrelations(s.tables[0], s.standard), autocorrelations(s.tables[1], s.standard))
+	var tests [2]map[lagTest]autocorrelation
+	var courses [2][]course
+	for i, table := range s.tables {
+		tests[i], courses[i] = autocorrelations(table, s.standard)
+	}
+	wanted := blockLength(tests[0], tests[1])
 	if wanted == 1 {
 		wanted = blockLength(interleavings(s.tables[0], s.standard), interleavings(s.tables[1], s.standard))
 	}
-	if wanted == 1 {
-		return 1, nil
-	}
 	m, n := len(s.x), len(s.y)
-	length = min(max(wanted, min(margin*wanted, min(m, n)/ampleBlocks)), min(m, n)/2)
+	if length = 1; wanted > 1 {
+		length = min(max(wanted, min(margin*wanted, min(m, n)/ampleBlocks)), min(m, n)/2)
+	}
 	for length > 1 && splits(m/length, n/length) < leastSplits {
 		length--
 	}
 	if length > 1 {
 		notes = append(notes, fmt.Sprintf("neighbouring rows depend on each other, so they are taken in blocks of %d rows", length))
 	}
-	if 2*length < wanted {
+	switch found = newSpells(courses, length); {
+	case found.byColumn != nil:
+		notes = append(notes, fmt.Sprintf("the rows come in about %d and %d spells, such as days, with levels of their own; a difference must stand out from those, so only a large one can show", found.counts[0], found.counts[1]))
+	case 2*length < wanted:
 		notes = append(notes, fmt.Sprintf("the dependence between rows calls for blocks of about %d rows, and the samples are too short for that; p may be too small", wanted))
+	case length > 1 && min(m, n)/length <= ampleBlocks:
+		notes = append(notes, fmt.Sprintf("with %d and %d blocks, a shift of less than about %.1f standard deviations is likely to be missed", m/length, n/length, detectable(m, n, length, wanted)))
 	}
-	return length, notes
+	return length, found, notes
+}
+
+// detectable is the shift that a t test of the blocks' means finds four times in five, in deviations of an AR(1)
+// series that calls for blocks of the wanted length.
+func detectable(m, n, length, wanted int) float64 {
+	const level, power = 0.02, 0.8 // The test's other parts take the rest of the usual level.
+	ratio := float64(wanted) / blockReach
+	r := (math.Sqrt(1+4*ratio*ratio) - 1) / (2 * ratio)
+	student := distuv.StudentsT{Sigma: 1, Nu: float64(m/length + n/length - 2)}
+	return (student.Quantile(1-level/2) + student.Quantile(power)) * math.Sqrt((1+r)/(1-r)*(1/float64(m)+1/float64(n)))
 }
 
 // A lagTest is of the correlation between a probe's rows, or its means over batches of rows, that are lag rows apart. Long
@@ -68,13 +87,12 @@ type lagTest struct{ column, probe, lag int }
 
 const allColumns = -1
 
+// A block of b rows of an AR(1) series has a correlation with the next of about r/(1-r²)/b. This makes that 1/12.
+const blockReach = 12
+
 // blockLength is 1 unless either sample, or the two together, show serial dependence.
 func blockLength(first, second map[lagTest]autocorrelation) int {
-	const (
-		falseAlarms = 0.004 // For each sample and for both, the chance of one from the main test, and from all the others.
-		// A block of b rows of an AR(1) series has a correlation with the next of about r/(1-r²)/b. This makes that 1/12.
-		reach = 12
-	)
+	const falseAlarms = 0.004 // For each sample and for both, the chance of one from the main test, and from all the others.
 	both := map[lagTest]autocorrelation{}
 	for test, a := range first {
 		if b, ok := second[test]; ok && a != b { // A table and its copy are one piece of evidence.
@@ -89,23 +107,27 @@ func blockLength(first, second map[lagTest]autocorrelation) int {
 				chance /= float64(len(tests))
 			}
 			if r := min(a.r, 0.99); distuv.UnitNormal.Survival(a.z) < chance {
-				length = max(length, float64(test.lag)*max(2, reach*r/(1-r*r)))
+				length = max(length, float64(test.lag)*max(2, blockReach*r/(1-r*r)))
 			}
 		}
 	}
 	return int(math.Ceil(length))
 }
 
-// autocorrelations is empty for a table that is too short, or whose order is all explained by sorting.
-func autocorrelations(table graph.Array, e encoding) map[lagTest]autocorrelation {
+// autocorrelations is empty for a table that is too short, or whose order is all explained by sorting. It
+// also gives the course of each probe, unless the table is sorted.
+func autocorrelations(table graph.Array, e encoding) (_ map[lagTest]autocorrelation, courses []course) {
 	const leastBatches = 12
 	runs, rows, tests := sortedRuns(table, e), table.Shape.Rows(), map[lagTest]autocorrelation{}
 	if rows < leastBatches || len(runs) > rows {
-		return tests
+		return tests, nil
 	}
 	together := make([]lagProducts, int(math.Log2(float64(rows)/leastBatches))+1)
 	for column := range e.columns() {
 		for probe, series := range probes(table, e.only(column)) {
+			if len(runs) == 2 {
+				courses = append(courses, newCourse(column, series))
+			}
 			if !detrend(series, runs) {
 				continue
 			}
@@ -124,7 +146,7 @@ func autocorrelations(table graph.Array, e encoding) map[lagTest]autocorrelation
 	for level, products := range together {
 		tests[lagTest{column: allColumns, lag: 1 << level}] = products.autocorrelation()
 	}
-	return tests
+	return tests, courses
 }
 
 // probes are series that show a column's dependence: for numbers the value, its size, and whether it
@@ -153,33 +175,52 @@ func probes(table graph.Array, column encoding) [][]float64 {
 // what is left, if anything is. A change within one sample is drift, and blocks long enough to absorb it would hide it.
 func detrend(series []float64, runs []int) (varies bool) {
 	for i, from := range runs[:len(runs)-1] {
-		run := series[from:runs[i+1]]
-		floats.AddConst(-run[0], run)
-		floats.AddConst(-stat.Mean(run, nil), run)
+		removeMean(series[from:runs[i+1]])
 	}
-	n, before := float64(len(series)), floats.Dot(series, series)
-	var sum, moment, stepSum, stepGain, stepAt float64
-	for i, v := range series {
-		at := float64(i)
-		if gain := sum * sum * n / (at * (n - at)); gain > stepGain { // The CUSUM estimate of a change point.
-			stepSum, stepGain, stepAt = sum, gain, at
-		}
-		sum, moment = sum+v, moment+v*(at-(n-1)/2)
-	}
-	slope := moment / (n * (n*n - 1) / 12)
-	for i := range series {
-		switch at := float64(i); {
-		case slope*moment >= stepGain:
-			series[i] -= slope * (at - (n-1)/2)
-		case at < stepAt:
-			series[i] -= stepSum / stepAt
-		default:
-			series[i] += stepSum / (n - stepAt)
-		}
+	before := floats.Dot(series, series)
+	at, stepGain := changePoint(series, 1)
+	if slope, lineGain := trend(series); lineGain >= stepGain {
+		removeTrend(series, slope)
+	} else {
+		removeMean(series[:at])
+		removeMean(series[at:])
 	}
 	after := floats.Dot(series, series)
-	floats.Scale(math.Sqrt(n/after), series)
+	floats.Scale(math.Sqrt(float64(len(series))/after), series)
 	return after > tieTolerance*before
+}
+
+func removeMean(series []float64) {
+	floats.AddConst(-series[0], series) // This leaves exact zeros for a constant.
+	floats.AddConst(-stat.Mean(series, nil), series)
+}
+
+// trend is a series' least squares slope, and the fall in its squares that this brings.
+func trend(series []float64) (slope, gain float64) {
+	n, moment := float64(len(series)), 0.0
+	for i, v := range series {
+		moment += v * (float64(i) - (n-1)/2)
+	}
+	slope = moment / (n * (n*n - 1) / 12)
+	return slope, slope * moment
+}
+
+func removeTrend(series []float64, slope float64) {
+	for i := range series {
+		series[i] -= slope * (float64(i) - float64(len(series)-1)/2)
+	}
+}
+
+// changePoint is the CUSUM estimate of where a centred series steps, at least margin terms from each end, and the fall in its squares.
+func changePoint(series []float64, margin int) (at int, gain float64) {
+	n, sum := len(series), 0.0
+	for i, v := range series {
+		if g := sum * sum * float64(n) / (float64(i) * float64(n-i)); g > gain && min(i, n-i) >= margin {
+			at, gain = i, g
+		}
+		sum += v
+	}
+	return at, gain
 }
 
 // halve overwrites a series with the sums of its pairs.

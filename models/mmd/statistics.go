@@ -3,7 +3,6 @@ package mmd
 import (
 	"cmp"
 	"errors"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -43,27 +42,29 @@ func (r relabellings) evaluate(tasks int, compute func(task int, l labels) ([]st
 			return nil, err
 		}
 	}
-	for _, s := range slices.Concat(all...) {
-		if !vec.Finite(floats.Sum(s.values)) {
-			return nil, errNotFinite
-		}
-		s.mergeTies()
+	each := slices.Concat(all...)
+	if slices.ContainsFunc(each, func(s statistic) bool { return !vec.Finite(floats.Sum(s.values)) }) {
+		return nil, errNotFinite
 	}
+	parallel.Run(parallel.Workers(), len(each), func(_, i int) { each[i].mergeTies() })
 	return all, nil
 }
 
 var errNotFinite = errors.New("mmd: the kernel is not finite on these rows; check its arguments, or standardise the columns")
 
 func (s statistic) mergeTies() {
-	order := make([]int, len(s.values))
 	sorted := slices.Clone(s.values)
-	floats.Argsort(sorted, order)
-	tied := math.Inf(-1)
-	for rank, i := range order {
-		if sorted[rank]-tied > tieTolerance*s.scale {
-			tied = sorted[rank]
+	slices.Sort(sorted)
+	least := sorted[:1] // Of each set of ties.
+	for _, v := range sorted {
+		if v-least[len(least)-1] > tieTolerance*s.scale {
+			least = append(least, v)
 		}
-		s.values[i] = tied
+	}
+	for i := 0; i < len(s.values) && len(least) < len(s.values); i++ {
+		if above, found := slices.BinarySearch(least, s.values[i]); !found {
+			s.values[i] = least[above-1]
+		}
 	}
 }
 

@@ -16,7 +16,8 @@ const kernelLandmarks = 512
 // Test is the outcome of a permutation test of whether two samples share a distribution.
 type Test struct {
 	// PValue is the share of the relabellings, the observed one among them, whose
-	// statistic is at least the observed one. It is never zero.
+	// statistic is at least the observed one. It is never zero. Where the rows come in a few spells
+	// with levels of their own, it is at least that of a t test of those levels.
 	PValue float64
 	Reject bool // PValue is at most the level.
 	Exact  bool // Every relabelling was tried, as there were no more than Permutations + 1.
@@ -114,7 +115,7 @@ func (m Model) test(ctx context.Context, t *trial, k kernel.Kernel) (*Test, erro
 		return nil, err
 	}
 	result.Statistic, result.Null = values[0], values[1:]
-	result.PValue = shareReaching(values, values[0])
+	result.PValue = max(shareReaching(values, values[0]), t.spells.pValue())
 	result.Reject = result.PValue <= m.level()
 	result.Witness, err = m.witness(ctx, t.samples, k)
 	return result, err
@@ -139,7 +140,7 @@ func (t *trial) each(ctx context.Context, kernels []kernel.Kernel) ([][]float64,
 		if err != nil {
 			return nil, err
 		}
-		return []statistic{t.linear(features, l)}, nil
+		return t.linear(l, features), nil
 	})
 	values := make([][]float64, len(all))
 	for i := range all {

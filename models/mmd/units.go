@@ -11,6 +11,7 @@ import (
 type dependence struct {
 	cluster []int // A number for each row, shared by those that belong together.
 	block   int   // If the clusters are blocks of neighbouring rows, their length.
+	spells  spells
 	notes   []string
 }
 
