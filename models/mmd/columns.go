@@ -51,7 +51,7 @@ func (m Model) testColumns(ctx context.Context, t *trial, whole *Test, columns [
 	highest := across(evidence, slices.Clone, math.Max)
 	for j := range columns {
 		c, observed := &columns[j], evidence[j][0]
-		c.Score, c.PValue = math.Sqrt(2*max(0, observed)), max(shareReaching(highest, observed), whole.PValue, t.spells.pValueOf(j))
+		c.Score, c.PValue = math.Sqrt(2*max(0, observed)), max(shareReaching(highest, observed), whole.PValue, t.spells.byColumn[j])
 		if len(columns) == 1 { // Then any difference is in this column.
 			c.PValue = whole.PValue
 		}

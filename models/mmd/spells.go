@@ -1,6 +1,8 @@
 package mmd
 
 import (
+	"cmp"
+	"context"
 	"math"
 	"slices"
 
@@ -11,24 +13,35 @@ import (
 
 // spells are stretches of rows, such as days, that each have a level of their own. Three in each sample can be
 // relabelled in only twenty ways, so blocks must be shorter, and are then not independent. A t test of the levels
-// has no such limit, and a difference must pass it too. The zero value says that there are no spells.
+// has no such limit, and a column with spells must pass it too. The zero value says that there are no spells.
 type spells struct {
 	counts   [2]int
-	byColumn []float64 // The t tests' p-values, with Bonferroni's adjustment.
+	byColumn map[int]float64 // The t tests' p-values, for the columns that have spells, with Bonferroni's adjustment for all.
 }
 
-func (s spells) pValue() float64 {
-	if s.byColumn == nil {
-		return 0
+// leastPValue is the p-value of the columns that have spells by their t tests, and of the others by relabelling. It is 0 if none has any.
+func (t *trial) leastPValue(ctx context.Context) (float64, error) {
+	if t.spells.byColumn == nil {
+		return 0, nil
 	}
-	return slices.Min(s.byColumn)
-}
-
-func (s spells) pValueOf(column int) float64 {
-	if s.byColumn == nil {
-		return 0
+	evidence, err := t.columnEvidence(ctx)
+	if err != nil {
+		return 0, err
 	}
-	return s.byColumn[column]
+	p := 1.0
+	var steady [][]float64
+	for j, column := range evidence {
+		if own, found := t.spells.byColumn[j]; found {
+			p = min(p, own)
+		} else {
+			steady = append(steady, column)
+		}
+	}
+	if steady != nil {
+		highest := across(steady, slices.Clone, math.Max)
+		p = min(p, shareReaching(highest, highest[0])*float64(len(evidence))/float64(len(steady)))
+	}
+	return p, nil
 }
 
 // A course is how one probe of a column runs through a sample, as means over batches of rows.
@@ -51,45 +64,48 @@ func batchMeans(series []float64, count int) []float64 {
 	return means
 }
 
-// newSpells finds some only if they are longer than the blocks. One step in the two samples together is drift.
+// newSpells finds some only if they are longer than the blocks.
 func newSpells(courses [2][]course, block int) (s spells) {
 	const evenParts = 8 // For a probe that has no spells.
 	if len(courses[0]) == 0 || len(courses[1]) == 0 {
 		return s
 	}
-	var longest float64
 	all := make([][2][]float64, len(courses[0]))
 	for probe := range all {
 		x, y := courses[0][probe], courses[1][probe]
-		all[probe] = [2][]float64{x.levels(len(all)), y.levels(len(all))}
-		counts := [2]int{len(all[probe][0]), len(all[probe][1])}
-		if counts[0]+counts[1] < 4 {
+		levels := [2][]float64{x.levels(len(all)), y.levels(len(all))}
+		if all[probe] = levels; isDrift(levels[0], levels[1]) || isDrift(levels[1], levels[0]) {
 			all[probe] = [2][]float64{batchMeans(x.means, evenParts), batchMeans(y.means, evenParts)}
-		} else if length := float64(x.rows+y.rows) / float64(counts[0]+counts[1]); length > max(longest, float64(block)) {
-			longest, s.counts = length, counts
+		} else if x.rows+y.rows > block*(len(levels[0])+len(levels[1])) {
+			if s.byColumn == nil {
+				s = spells{[2]int{len(levels[0]), len(levels[1])}, map[int]float64{}}
+			}
+			s.byColumn[x.column] = 1
 		}
 	}
-	if longest == 0 {
-		return s
-	}
-	s.byColumn = slices.Repeat([]float64{1}, courses[0][len(all)-1].column+1)
+	columns := float64(courses[0][len(all)-1].column + 1)
 	for probe, levels := range all {
 		// A column's value is the probe that matters most, and has half of its share.
 		column, share := courses[0][probe].column, 0.25
 		if probe == 0 || courses[0][probe-1].column != column {
 			share = 0.5
 		}
-		if p := studentTest(levels[0], levels[1]) * float64(len(s.byColumn)) / share; p < s.byColumn[column] {
+		if p := studentTest(levels[0], levels[1]) * columns / share; p < s.byColumn[column] {
 			s.byColumn[column] = p
 		}
 	}
 	return s
 }
 
+// isDrift holds if one sample has one level, and the other's steps, if any, all go one way.
+func isDrift(steady, other []float64) bool {
+	return len(steady) == 1 && (slices.IsSorted(other) || slices.IsSortedFunc(other, func(a, b float64) int { return cmp.Compare(b, a) }))
+}
+
 // levels lists the mean of each spell. It finds them by binary segmentation, and chooses their number by
 // Schwarz's criterion, in which a steady trend and AR(1) noise compete with them. So many probes are searched.
 func (c course) levels(probes int) (levels []float64) {
-	const mostSpells, leastBatches = 8, 6
+	const mostSpells, leastBatches, mostExcess = 8, 6, 2
 	n := float64(len(c.means))
 	penalty := 2*math.Log(n) + math.Log(float64(probes))
 	misfit := func(rest []float64) float64 {
@@ -99,6 +115,10 @@ func (c course) levels(probes int) (levels []float64) {
 	}
 	rest := slices.Clone(c.means)
 	removeMean(rest)
+	// A few values that stand out, as those of a rare category do, would pass for spells by being near each other.
+	if !(stat.ExKurtosis(rest, nil) < mostExcess) {
+		return []float64{stat.Mean(c.means, nil)}
+	}
 	line := slices.Clone(rest)
 	slope, _ := trend(line)
 	removeTrend(line, slope)

@@ -17,7 +17,7 @@ const kernelLandmarks = 512
 type Test struct {
 	// PValue is the share of the relabellings, the observed one among them, whose
 	// statistic is at least the observed one. It is never zero. Where the rows come in a few spells
-	// with levels of their own, it is at least that of a t test of those levels.
+	// with levels of their own, it may be higher, to allow for those.
 	PValue float64
 	Reject bool // PValue is at most the level.
 	Exact  bool // Every relabelling was tried, as there were no more than Permutations + 1.
@@ -114,8 +114,12 @@ func (m Model) test(ctx context.Context, t *trial, k kernel.Kernel) (*Test, erro
 	if err != nil {
 		return nil, err
 	}
+	least, err := t.leastPValue(ctx)
+	if err != nil {
+		return nil, err
+	}
 	result.Statistic, result.Null = values[0], values[1:]
-	result.PValue = max(shareReaching(values, values[0]), t.spells.pValue())
+	result.PValue = max(shareReaching(values, values[0]), least)
 	result.Reject = result.PValue <= m.level()
 	result.Witness, err = m.witness(ctx, t.samples, k)
 	return result, err
