@@ -10,7 +10,6 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/simd"
-	"github.com/gradfit/gradfit/internal/stage"
 )
 
 // Column is the test of one column on its own, and the size of its change.
@@ -65,10 +64,8 @@ func (t *trial) columnEvidence(ctx context.Context) ([][]float64, error) {
 	if t.byColumn != nil {
 		return t.byColumn, nil
 	}
-	progress := stage.Begin(ctx, "tests of columns", t.standard.columns()*((t.relabellings.count+batchSize-1)/batchSize))
-	defer progress.End()
 	parts, err := t.relabellings.evaluate(t.standard.columns(), func(j int, l labels) ([]statistic, error) {
-		defer progress.Advance()
+		defer t.work.Advance()
 		u := t.units
 		if u.samples = u.standardized().columns(j); u.encoding[0].Category {
 			return u.categoryParts(j, l), ctx.Err()

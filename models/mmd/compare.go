@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/internal/frame"
+	"github.com/gradfit/gradfit/internal/stage"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -25,7 +26,9 @@ type Comparison struct {
 // Compare tests whether two tables are drawn from one distribution, names the columns that differ, and says
 // by how much. Columns are matched by name. Text counts as categories, and a missing value as a value of its own.
 func (m Model) Compare(ctx context.Context, first, second *frame.Table) (*Comparison, error) {
-	return m.compare(first, second, func(c *Comparison, s samples) (err error) {
+	return m.compare(ctx, first, second, func(c *Comparison, s samples) (err error) {
+		s.work = stage.Begin(ctx, "pieces of the test", 0)
+		defer s.work.End()
 		t := m.newTrial(s)
 		if c.Test, err = m.testModel(ctx, t); err != nil {
 			return err
@@ -47,7 +50,7 @@ func (m Model) Compare(ctx context.Context, first, second *frame.Table) (*Compar
 
 // Measure is Compare without the tests.
 func (m Model) Measure(ctx context.Context, first, second *frame.Table) (*Comparison, error) {
-	return m.compare(first, second, func(c *Comparison, s samples) error {
+	return m.compare(ctx, first, second, func(c *Comparison, s samples) error {
 		k, err := m.kernelFor(s)
 		if err != nil {
 			return err
@@ -63,7 +66,7 @@ func (m Model) Measure(ctx context.Context, first, second *frame.Table) (*Compar
 
 // CompareLearned is Compare with a kernel that is trained as in [Model.Learn]. If ctx ends, the columns are not tested.
 func (m Model) CompareLearned(ctx context.Context, first, second *frame.Table, opts optim.Options) (*Comparison, error) {
-	return m.compare(first, second, func(c *Comparison, s samples) error {
+	return m.compare(ctx, first, second, func(c *Comparison, s samples) error {
 		learned, err := m.learn(ctx, s, opts)
 		if err != nil {
 			return err
@@ -78,12 +81,15 @@ func (m Model) CompareLearned(ctx context.Context, first, second *frame.Table, o
 }
 
 // compare prepares the samples once, for all that complete adds.
-func (m Model) compare(first, second *frame.Table, complete func(*Comparison, samples) error) (*Comparison, error) {
+func (m Model) compare(ctx context.Context, first, second *frame.Table, complete func(*Comparison, samples) error) (*Comparison, error) {
+	preparing := stage.Begin(ctx, "passes over the tables", 2)
 	s, err := m.fromTables(first, second)
-	if err != nil {
+	if preparing.Advance(); err != nil {
+		preparing.End()
 		return nil, err
 	}
 	c := &Comparison{Columns: s.changes(s.labels), Labels: s.labels, Notes: s.leftOut, samples: s.samples}
+	preparing.End()
 	for j, name := range s.names {
 		c.Columns[j].Name = name
 	}

@@ -175,6 +175,7 @@ func (s samples) meanOverBlocks(ctx context.Context, blocks int, rowsOf func(blo
 		for i := range sums {
 			sums[i] += binding.Output(i).Scalar()
 		}
+		s.work.Advance()
 	}
 	floats.Scale(1/float64(blocks), sums)
 	return sums, nil

@@ -93,7 +93,7 @@ func (u units) linear(l labels, sets ...simd.Matrix) []statistic {
 	}
 	squares, all := newMatrix(len(sets), l.count()), make([]statistic, len(sets))
 	l.eachSum(vectors, func(vector int, sums []float64) {
-		if vector < len(setOf) {
+		if u.work.Advance(); vector < len(setOf) {
 			simd.MulAdd(squares.Row(setOf[vector]), sums, sums, squares.Row(setOf[vector]))
 			return
 		}

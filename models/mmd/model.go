@@ -9,6 +9,7 @@ import (
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/confidence"
 	"github.com/gradfit/gradfit/internal/covariance"
+	"github.com/gradfit/gradfit/internal/stage"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/models/kernel"
 )
@@ -165,7 +166,7 @@ func (m Model) readTables(x, y graph.Expr, second string) (tables [2]graph.Array
 func (m Model) newSamples(tables [2]graph.Array, e encoding) samples {
 	first := tables[0].Shape.Rows()
 	rows := vec.Sequence(first + tables[1].Shape.Rows())
-	return samples{tables: tables, encoding: e, x: rows[:first], y: rows[first:], seed: m.Seed, search: m.Search}
+	return samples{tables: tables, encoding: e, x: rows[:first], y: rows[first:], seed: m.Seed, search: m.Search, work: new(stage.Stage)}
 }
 
 // complete gives k the lengths that it leaves out. length turns a median distance into one.

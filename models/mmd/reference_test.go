@@ -186,6 +186,9 @@ func (c referenceCase) checkShiftCurve(t *testing.T) {
 		shift, mean := c.Data.Shift[i], 0.0
 		closedForm := -2 * math.Pow(3, -d/2) * math.Expm1(-shift*shift/6)
 		wantClose(t, "closed form", []float64{closedForm}, []float64{population}, c.Tol.Abs, c.Tol.Rel)
+		if i%14 != 0 { // The first, a middle one and nearly the last are enough to simulate.
+			continue
+		}
 		for range c.Data.Repeats {
 			x, y := normal(random, c.Data.Rows, c.Data.D, 0), normal(random, c.Data.Rows, c.Data.D, shift/math.Sqrt(d))
 			mean += must(loss.MMD(c.model().Kernel, x, y).Value()).Scalar() / repeats

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat/sampleuv"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/stage"
 )
 
 // Each use of a model's seed has a stream of its own. Relabellings count up from zero.
@@ -29,6 +30,8 @@ type samples struct {
 	seed     uint64
 	search   []graph.Expr // As in Model.
 	dependence
+	// work counts the pieces of a test, whose kernels run side by side and so have no one stage to show.
+	work *stage.Stage
 }
 
 // readTable evaluates a sample and checks that every cell is a number, or is missing where that is allowed.

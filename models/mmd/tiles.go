@@ -64,6 +64,7 @@ func (s samples) eachTask(ctx context.Context, k kernel.Kernel, tasks int, work 
 	defer progress.End()
 	parallel.Run(len(tilers), tasks, func(worker, task int) {
 		defer progress.Advance()
+		defer s.work.Advance()
 		if errs[worker] == nil && ctx.Err() == nil {
 			errs[worker] = work(&tilers[worker], task)
 		}
