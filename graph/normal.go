@@ -24,7 +24,9 @@ var (
 		return apply(inverseMills, z)
 	}))
 	inverseMills = fromTail(simd.InverseMillsGiven, unary("normal_pdf_over_cdf", simd.InverseMills, 0, func(z, ratio Expr) Expr {
-		return ratio.Mul(z.Add(ratio)).Neg()
+		// Far below 0 the sum cancels, and two terms of Laplace's continued fraction give it to 11 digits.
+		fraction := Const(-1).Div(z.Add(Const(2).Div(z)))
+		return ratio.Mul(Where(z.Less(Const(-1000)), fraction, z.Add(ratio))).Neg()
 	}))
 
 	tailParts = []*ir.Function{unary("erfc", simd.ScaledTail, ir.Even, nil), unary("exp", simd.Bell, ir.Even, nil)}

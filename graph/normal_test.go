@@ -34,3 +34,13 @@ func TestNormalLogCDF(t *testing.T) {
 		}
 	}
 }
+
+func TestCurvatureOfNormalLogCDFFarBelowZero(t *testing.T) {
+	for _, at := range []float64{-999, -1001, -1e6, -1e9, -1e12, -1e150} {
+		z := graph.NewParam("z", at)
+		got, err := graph.Hessian(graph.NormalLogCDF(z), z).Value()
+		if want := 1/(at*at) - 1; err != nil || math.Abs(got.Data[0]-want) > 1e-9 {
+			t.Errorf("at %g: got %v, %v; want %v", at, got.Data, err, want)
+		}
+	}
+}
