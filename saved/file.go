@@ -8,8 +8,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strconv"
+
+	"github.com/gradfit/gradfit/internal/lazy"
 )
 
 // Format is the version of model.json that this package writes. It reads that and every earlier one.
@@ -17,7 +18,7 @@ const Format = 2
 
 // A file is one JSON object. Its first member is the format and its last is the SHA-256
 // of what comes before, without white space, so that indenting the file does no harm.
-var opening = regexp.MustCompile(`^\s*\{\s*"format"\s*:\s*(\d+)`)
+var opening = lazy.Regexp(`^\s*\{\s*"format"\s*:\s*(\d+)`)
 
 const closing = `,"sha256":"%x"}`
 
@@ -42,7 +43,7 @@ func Read(r io.Reader) (*Model, error) {
 		return nil, err
 	}
 	text = bytes.TrimPrefix(text, []byte("\ufeff"))
-	if start := opening.FindSubmatch(text); start != nil {
+	if start := opening().FindSubmatch(text); start != nil {
 		if format, _ := strconv.Atoi(string(start[1])); format > Format {
 			return nil, fmt.Errorf("the model has format %d, which is newer than format %d of this version; update gradfit", format, Format)
 		}

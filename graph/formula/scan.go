@@ -1,11 +1,12 @@
 package formula
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/gradfit/gradfit/internal/lazy"
 )
 
 // token is a number, a name or text, which are nodes already, or else a symbol.
@@ -27,9 +28,9 @@ func (t token) describe() string {
 }
 
 var (
-	numberPattern = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?`)
-	namePattern   = regexp.MustCompile(`^[\pL_][\pL\pM\pN_.]*`)
-	symbolPattern = regexp.MustCompile(`^(\*\*|&&|\|\||[<>=!]=|[-+*/%^@<>=!&|()\[\],:−×·≤≥≠])`)
+	numberPattern = lazy.Regexp(`^(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?`)
+	namePattern   = lazy.Regexp(`^[\pL_][\pL\pM\pN_.]*`)
+	symbolPattern = lazy.Regexp(`^(\*\*|&&|\|\||[<>=!]=|[-+*/%^@<>=!&|()\[\],:−×·≤≥≠])`)
 
 	// spellings maps the operators of other languages, and of typeset text, to ours.
 	spellings = map[string]string{
@@ -61,19 +62,19 @@ func scan(text string, faults *faults) (tokens []token) {
 
 // scanToken reads the token at the start of text.
 func scanToken(text string, at Position, faults *faults) token {
-	if source := numberPattern.FindString(text); source != "" {
+	if source := numberPattern().FindString(text); source != "" {
 		value, err := strconv.ParseFloat(source, 64)
 		if err != nil {
 			faults.add(at, "%s is too large a number", source)
 		}
 		return token{Kind: Number, Source: source, Value: value}
 	}
-	if source := namePattern.FindString(text); source == "and" || source == "or" || source == "not" {
+	if source := namePattern().FindString(text); source == "and" || source == "or" || source == "not" {
 		return token{Node{Source: source}, source}
 	} else if source != "" {
 		return token{Kind: Name, Source: source, Name: source}
 	}
-	if source := symbolPattern.FindString(text); spellings[source] != "" {
+	if source := symbolPattern().FindString(text); spellings[source] != "" {
 		return token{Node{Source: source}, spellings[source]}
 	} else if source != "" {
 		return token{Node{Source: source}, source}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gradfit/gradfit/internal/lazy"
 	"github.com/gradfit/gradfit/table"
 )
 
@@ -60,10 +61,16 @@ func isCounter(c table.Column) bool {
 	return CounterName.MatchString(c.Name)
 }
 
+// A pattern is compiled on first use.
+type pattern func() *regexp.Regexp
+
+// MatchString reports whether the text has a match.
+func (p pattern) MatchString(text string) bool { return p().MatchString(text) }
+
 var (
 	// CounterName matches what a column that numbers the rows is usually called.
-	CounterName = regexp.MustCompile(`(?i)^(|id|index|row|rownames|no\.?|#|unnamed.*|column_?\d+)$`)
-	plainYAML   = regexp.MustCompile(`^[\w/][\w./ ()*+^-]*$`)
+	CounterName = pattern(lazy.Regexp(`(?i)^(|id|index|row|rownames|no\.?|#|unnamed.*|column_?\d+)$`))
+	plainYAML   = pattern(lazy.Regexp(`^[\w/][\w./ ()*+^-]*$`))
 )
 
 // YAMLText quotes text unless YAML would read it back as it is, in a list too.
