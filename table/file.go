@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/table/internal/gunzip"
 )
 
@@ -141,7 +142,10 @@ func (f *File) Read(fields ...Field) (*Table, error) {
 		return nil, f.located(err)
 	}
 	for i, column := range t.Columns {
-		t.Columns[i] = f.opts.blankOut(column)
+		if column = f.opts.blankOut(column); column.Kind == Text {
+			column = frame.MergeBooleans(column)
+		}
+		t.Columns[i] = column
 		f.noteLookalikes(t.Columns[i])
 	}
 	t.Notes = f.Notes

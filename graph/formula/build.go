@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/suggest"
@@ -13,7 +14,7 @@ import (
 
 // Scope says what the names in a formula stand for.
 type Scope struct {
-	// Values may shadow pi. A name that exists but must not be used is a [graph.Invalid], which says why.
+	// Values may shadow pi, true and false. A name that exists but must not be used is a [graph.Invalid], which says why.
 	Values map[string]graph.Expr
 	// Functions adds to the built-in ones, or replaces them. Apply runs once for each call, in the
 	// order of the text, so it may return a fresh random draw. A negative Arity takes any number.
@@ -120,6 +121,9 @@ func (b *builder) name(n *Node) graph.Expr {
 	if n.Name == "pi" {
 		return graph.Const(math.Pi)
 	}
+	if value, ok := Truth(n.Name); ok {
+		return graph.Const(value)
+	}
 	hint := suggest.Hint(n.Name, append(slices.Collect(maps.Keys(b.Values)), "pi"))
 	if n.Name == "e" {
 		hint = "; write exp(x) for e^x"
@@ -127,6 +131,14 @@ func (b *builder) name(n *Node) graph.Expr {
 		hint = cmp.Or(hint, "; to call the function, write "+n.Name+"(...)")
 	}
 	return b.fail(n.Position, "unknown name %q%s", n.Name, hint)
+}
+
+// Truth reads true as 1 and false as 0, in any case.
+func Truth(word string) (value float64, ok bool) {
+	if strings.EqualFold(word, "true") {
+		return 1, true
+	}
+	return 0, strings.EqualFold(word, "false")
 }
 
 // list makes a vector of numbers, a matrix whose rows are lists, or one whose columns are vectors.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/graph/formula"
-	"github.com/gradfit/gradfit/internal/epoch"
 	"github.com/gradfit/gradfit/internal/suggest"
 	"github.com/gradfit/gradfit/internal/vec"
 )
@@ -117,11 +116,16 @@ func (s *Scope) compare(name, text string) (column, value graph.Expr, err error)
 		return column, value, fmt.Errorf("unknown column %q%s", name, suggest.Hint(name, slices.Sorted(maps.Keys(s.values))))
 	}
 	if c.Kind == Date {
-		day, err := epoch.ParseDays(text)
+		day, err := parseMoment(text)
+		isClock := !strings.Contains(text, "-")
+		if err == nil && isClock && slices.ContainsFunc(c.Values, func(v float64) bool { return v < 0 || v >= 1 }) {
+			err = fmt.Errorf("%q has no date, and column %q has; for its time of day in hours, write %s %% 1 * 24", text, name, formula.Quote(name))
+		}
 		return s.values[name], graph.Const(day), err
 	}
 	c, _ = s.table.Find(name, false)
-	if labels := c.AsText().Labels; !slices.Contains(labels, text) {
+	against := comparedWith(text)
+	if labels := c.AsText().Labels; !slices.ContainsFunc(labels, func(label string) bool { return against(label) == 0 }) {
 		s.mutex.Lock()
 		vec.IndexOrAdd(&s.warnings, fmt.Sprintf("%s: no row has %q in column %q%s", s.table.Name, text, name, suggest.Hint(text, labels)))
 		s.mutex.Unlock()
@@ -130,7 +134,7 @@ func (s *Scope) compare(name, text string) (column, value graph.Expr, err error)
 		c = c.AsText()
 		order := make([]float64, len(c.Codes))
 		for row, code := range c.Codes {
-			order[row] = float64(strings.Compare(c.Labels[code], text))
+			order[row] = float64(against(c.Labels[code]))
 		}
 		return order, nil
 	})

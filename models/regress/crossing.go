@@ -24,7 +24,7 @@ func withCrossing(data *frame.Table, name string, known []string) *frame.Table {
 		}
 		var spellings []string
 		for _, level := range known {
-			if labels := strings.Split(level, ":"); len(labels) == len(parts) {
+			if labels := splitLevel(level); len(labels) == len(parts) {
 				spellings = append(spellings, labels[j])
 			}
 		}
@@ -53,4 +53,19 @@ func (c *Compiled) withCrossings(data *frame.Table) *frame.Table {
 		}
 	}
 	return data
+}
+
+// splitLevel gives back the labels of a combination.
+func splitLevel(level string) (labels []string) {
+	for more := true; more; {
+		var label string
+		if quoted, err := strconv.QuotedPrefix(level); err == nil && level[0] == '"' {
+			label, _ = strconv.Unquote(quoted)
+			level, more = strings.CutPrefix(level[len(quoted):], ":")
+		} else {
+			label, level, more = strings.Cut(level, ":")
+		}
+		labels = append(labels, label)
+	}
+	return labels
 }

@@ -47,7 +47,7 @@ func newScope(columns *frame.Scope, data *frame.Table, params []parameter, byRow
 			continue
 		}
 		s.Levels[p.name] = func(label string) (graph.Expr, error) {
-			level := slices.Index(p.levels, label)
+			level := slices.Index(p.levels, frame.Strings(p.per, []string{label}).Respelled(p.levels).Labels[0])
 			if level < 0 {
 				return graph.Expr{}, fmt.Errorf("column %q has no level %q%s", p.per, label, suggest.Hint(label, p.levels))
 			}

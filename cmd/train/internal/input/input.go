@@ -124,6 +124,9 @@ func (d *Data) read(c *config.Config, stdin io.Reader) (err error) {
 		}
 		d.warn(slices.Concat(s.file.Notes, s.warnings)...)
 	}
+	if d.versus != nil {
+		d.versus.spellAs(d.source)
+	}
 	if choosesX {
 		return d.chooseX(c)
 	}

@@ -119,6 +119,15 @@ func (s *source) read() error {
 	return nil
 }
 
+// spellAs makes groups and categories match those of a first file, which may be of another format.
+func (s *source) spellAs(first *source) {
+	for i, c := range s.table.Columns {
+		if twin, err := first.table.Find(c.Name, false); err == nil && c.Kind == table.Text {
+			s.table.Columns[i] = c.Respelled(twin.Labels)
+		}
+	}
+}
+
 // advised adds a way out to the fault of a column of text that is used as a number.
 func (s *source) advised(err error) error {
 	cell, ok := errors.AsType[*table.CellError](err)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/task/tasktest"
@@ -28,4 +29,53 @@ func TestPredictKnowsALevelInAnotherSpelling(t *testing.T) {
 			t.Errorf("%s: 2 and 2.0 give %v", config, got)
 		}
 	}
+}
+
+// spelledFile has two levels of k, whose spellings take turns.
+func spelledFile(t *testing.T, spellings ...string) string {
+	var text strings.Builder
+	for i := range 24 {
+		fmt.Fprintf(&text, "%s,%d,%02d:10,%d,%g\n", spellings[i%len(spellings)], i%3, i, i, float64(5*(i%2)+i)+math.Sin(float64(i*i))/10)
+	}
+	return tasktest.WriteFile(t, "data.csv", "k,j,clock,x,y\n"+text.String())
+}
+
+func TestBooleansAndDatesMeanTheSameInAnySpelling(t *testing.T) {
+	const custom = "data: {path: %s, y: y}\nmodel: {type: custom, predict: "
+	configs := []string{
+		"data: {path: %s, y: y, group_by: k}\nmodel: {type: custom, predict: a*x}\nparams: [a]",
+		custom + "a + x}\nparams: {a: {per: k}}",
+		custom + "a + x}\nparams: {a: {random: 'k:j'}}",
+		custom + `'x + a*(k == "True")'}` + "\nparams: [a]",
+		custom + "x + a*(k == true)}\nparams: [a]",
+		custom + `'x + a', constraints: ['a["false"] == 0']}` + "\nparams: {a: {per: k}}",
+	}
+	for _, c := range []struct{ configs, fitted, other []string }{
+		{configs, []string{"False", "True", "FALSE", "true"}, []string{"0", "1"}},
+		{configs, []string{"0", "1"}, []string{"FALSE", "TRUE"}},
+		{configs[:3], []string{"2024-01-01 00:00:00", "2024-01-01 00:10:00"}, []string{"2024-01-01", "2024-01-01T00:10"}},
+	} {
+		fitted, other := spelledFile(t, c.fitted...), spelledFile(t, c.other...)
+		for _, config := range c.configs {
+			run := tasktest.Train(t, fmt.Sprintf(config, fitted))
+			if got, want := run.Predict(other, false)["fit"], run.Predict(fitted, false)["fit"]; len(got) == 0 || !slices.Equal(got, want) {
+				t.Errorf("%s: %q give %v, and %q %v", config, c.other, got, c.fitted, want)
+			}
+		}
+	}
+}
+
+func TestTwoFilesShareGroupsInAnySpelling(t *testing.T) {
+	config := fmt.Sprintf("data: {path: %s, versus: %s, x: y, group_by: k}\nmodel: {type: mmd}", spelledFile(t, "False", "True"), spelledFile(t, "0", "1"))
+	if got := tasktest.Train(t, config).CSV("groups.csv")["k"]; !slices.Equal(got, []string{"False", "True"}) {
+		t.Errorf("the groups are %q", got)
+	}
+}
+
+func TestWhereTakesATimeOfDay(t *testing.T) {
+	const config = "data: {path: %s, y: x, where: '%s >= \"20:10\"'}\nmodel: {type: custom, predict: a}\nparams: [a]"
+	data := spelledFile(t, "2024-01-01 21:00")
+	got := tasktest.Train(t, fmt.Sprintf(config, data, "clock")).Predict(data, false)["fit"]
+	tasktest.Near(t, "the mean of the last four hours", tasktest.FloatsOf(t, got[:1]), []float64{21.5}, 1e-6, 0)
+	tasktest.Mentions(t, tasktest.Refusal(t, fmt.Sprintf(config, data, "k")).Error(), `"20:10" has no date`)
 }
