@@ -123,6 +123,7 @@ func TestTicks(t *testing.T) {
 		{Axis{}, 0, 2e-7, "0|5.0e-8|1.0e-7|1.5e-7|2.0e-7"},
 		{Axis{Log: true}, 1e-6, 100, "1e-6|0.0001|0.01|1|100"},
 		{Axis{Log: true}, 3, 60, "5|10|20|50"},
+		{Axis{Log: true}, 700, 5600, "1000|2000|3000|5000"},
 		{Axis{Log: true}, 0, 2, "0|1|2"},
 		{Axis{Dates: true}, -4300, 11000, "1960|1970|1980|1990|2000"},
 		{Axis{Dates: true}, 18262, 18620, "Jan 2020|Apr 2020|Jul 2020|Oct 2020|Jan 2021"},

@@ -97,7 +97,7 @@ func (s *scale) ticks(most int) plot.ConstantTicks {
 	case s.Log && s.high-s.low >= 1:
 		ticks = logTicks(s.low, s.high, most)
 	case s.Log:
-		ticks = linearTicks(math.Pow(10, s.low), min(math.Pow(10, s.high), math.MaxFloat64), most, false)
+		ticks = s.spaced(linearTicks(math.Pow(10, s.low), min(math.Pow(10, s.high), math.MaxFloat64), most, false), most)
 	case s.Dates && max(-s.low, s.high) < lastDay:
 		ticks = dateTicks(s.low, s.high, most)
 	default:
@@ -112,6 +112,17 @@ func (s *scale) ticks(most int) plot.ConstantTicks {
 		ticks[i].Value = s.unit(ticks[i].Value)
 	}
 	return slices.DeleteFunc(ticks, func(t plot.Tick) bool { return !(t.Value >= 0 && t.Value <= 1) })
+}
+
+// spaced thins even steps where a log axis crowds them.
+func (s *scale) spaced(ticks []plot.Tick, most int) (kept []plot.Tick) {
+	const leastShare = 0.85 // Of the room that each tick was given.
+	for _, t := range ticks {
+		if len(kept) == 0 || s.unit(t.Value)-s.unit(kept[len(kept)-1].Value) >= leastShare/float64(most) {
+			kept = append(kept, t)
+		}
+	}
+	return kept
 }
 
 // roundStep is the least of 1, 2 or 5 times a power of ten that is at least the given step.

@@ -33,7 +33,7 @@ func (f *fit) figures() (fit, residuals report.Figure, err error) {
 		along := typicalRows(c, rows)
 		drawn, _ := c.PredictRows(along)
 		if rows.Covariates != nil || rows.Offset != nil {
-			main.Title, y = "At the mean of the covariates", adjusted(c, rows, y, fitted)
+			main.Title, y = adjustedTitle(rows), adjusted(c, rows, y, fitted)
 		}
 		points := report.Points(rows.X, y).Colored(color)
 		if len(f.Curves) > 1 { // The line has the same colour.
@@ -51,6 +51,9 @@ func (f *fit) figures() (fit, residuals report.Figure, err error) {
 		if f.Rate != nil {
 			lines = append(lines, frontAt(f.Rate.Fronts[i], line)...)
 		}
+	}
+	if main.Title != "" {
+		main.Y.Title += ", adjusted"
 	}
 	byLevel := f.drawDistances(&main)
 	if main.Layers = slices.Concat(main.Layers, lines); task.ResistsOutliers(f.keys.Loss.Text) {
@@ -92,6 +95,16 @@ func typicalRows(c *pwlr.Curve, observed pwlr.Rows) pwlr.Rows {
 		xs = append(xs, math.Nextafter(c.Knots[j+1], math.Inf(-1)))
 	}
 	return atMeans(xs, observed)
+}
+
+func adjustedTitle(rows pwlr.Rows) string {
+	switch {
+	case len(rows.Covariates) == 0:
+		return "At the mean of the offset"
+	case rows.Offset == nil:
+		return "At the mean of the covariates"
+	}
+	return "At the mean of the covariates and the offset"
 }
 
 // adjusted moves each y to where it would lie at the mean of the covariates, as a partial residual plot does.
