@@ -46,7 +46,10 @@ type File struct {
 	nameHint  string           // Where the names came from, if that was open to doubt.
 	indexKind map[int]Kind     // What the named indexes hold, by field.
 	undecided map[int]notation // The fields whose first rows are empty.
+	codes     map[string]bool  // The fields that mix numbers and codes, and so count as text.
 	read      func([]request) (*Table, error)
+
+	uncalculated bool // Some cells show a workbook's formulas, for lack of their values.
 }
 
 // A request is a column to read, and its index in File.Fields.
@@ -66,6 +69,7 @@ func Open(path string, stdin io.Reader, opts Options) (*File, error) {
 		f.Close()
 		return nil, f.located(err)
 	}
+	f.markText()
 	return f, nil
 }
 
@@ -144,12 +148,22 @@ func (f *File) Read(fields ...Field) (*Table, error) {
 	for i, column := range t.Columns {
 		if column = f.opts.blankOut(column); column.Kind == Text {
 			column = frame.MergeBooleans(column)
+			f.noteCodes(column.Name)
 		}
 		t.Columns[i] = column
 		f.noteLookalikes(t.Columns[i])
 	}
 	t.Notes = f.Notes
 	return t, nil
+}
+
+// explain adds to a bad cell's error what the file knows of it.
+func (f *File) explain(cell *CellError) {
+	if f.uncalculated && isFormula(cell.Cell) {
+		cell.Err = ErrUncalculated
+	}
+	found, _ := f.Find(cell.Column)
+	cell.mayBeLabel = found.Kind != Text
 }
 
 func (f *File) requests(fields []Field) ([]request, error) {
@@ -197,6 +211,9 @@ type lineError struct {
 // located puts the file's name, and the line if there is one, in front of an error.
 func (f *File) located(err error) error {
 	if at, ok := errors.AsType[lineError](err); ok {
+		if cell, ok := errors.AsType[*CellError](at.error); ok {
+			f.explain(cell)
+		}
 		return fmt.Errorf("%s:%d: %w", f.Name, at.line, at.error)
 	}
 	if _, named := errors.AsType[*fs.PathError](err); named {

@@ -60,7 +60,7 @@ func narrowest(text Column, n notation) Column {
 }
 
 // OpenTable makes a table in memory a File, for code that picks its columns with [File.Find] and [File.Read].
-// Of the options only NA and the notations of text apply. The File takes over t's columns, and may change them.
+// Of the options only NA, Text and the notations of text apply. The File takes over t's columns, and may change them.
 func OpenTable(t *Table, opts Options) (*File, error) {
 	if err := opts.validate(); err != nil {
 		return nil, err
@@ -71,6 +71,7 @@ func OpenTable(t *Table, opts Options) (*File, error) {
 		fields[i] = column.Field
 	}
 	f.setFields(fields)
+	f.markText()
 	f.read = func(requests []request) (*Table, error) {
 		stored := make([]Column, len(requests))
 		for i, r := range requests {

@@ -25,6 +25,7 @@ type Options struct {
 	Skip       *int     `json:"skip,omitempty"`        // Lines above the table.
 	SkipFooter *int     `json:"skip_footer,omitempty"` // Lines below the data, blank ones aside.
 	NA         []string `json:"na,omitempty"`          // More spellings of a missing value.
+	Text       []string `json:"text,omitempty"`        // Columns that hold labels, whatever they look like.
 	Encoding   string   `json:"encoding,omitempty"`    // A WHATWG name, such as "windows-1252". Zero means UTF-8. A byte-order mark overrides it.
 	Sheet      string   `json:"sheet,omitempty"`       // A workbook's sheet. Zero means the first visible one that holds numbers or dates.
 }

@@ -149,12 +149,17 @@ func cellError(column, cell string, cause error) error {
 type CellError struct {
 	Column, Cell string
 	Err          error
+
+	mayBeLabel bool // The column's kind was taken from its other cells.
 }
 
 func (e *CellError) Error() string {
 	hint := ""
 	if errors.Is(e.Err, errNotNumber) || errors.Is(e.Err, errNotFinite) || errors.Is(e.Err, errNotDate) {
 		hint = "; correct it, or list it in data.na if it means a missing value"
+		if e.mayBeLabel {
+			hint += ", or the column in data.text if it holds labels"
+		}
 	}
 	return fmt.Sprintf("column %q: %s %v%s", e.Column, quote(e.Cell), e.Err, hint)
 }

@@ -53,6 +53,7 @@ func (f *File) openText(r io.Reader) error {
 		return errNoRows
 	}
 	t.setNotations(head[offset:])
+	t.findCodes(l.rows)
 	t.undecided = map[int]notation{}
 	for i, position := range t.positions {
 		present := func(r row) bool { return !t.notations[i].missing(r.cell(position)) }

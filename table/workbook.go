@@ -80,8 +80,8 @@ func (f *File) openSheet(book *xlsx.Book, tab xlsx.Tab) error {
 	if err != nil {
 		return fmt.Errorf("sheet %q: %w", tab.Name, err)
 	}
-	if sheet.Uncalculated != "" {
-		f.note("formulas such as that in %s have no saved value; open the workbook in a spreadsheet and save it", sheet.Uncalculated)
+	if f.uncalculated = sheet.Uncalculated != ""; f.uncalculated {
+		f.note("formulas such as that in %s have no saved value; %s", sheet.Uncalculated, recalculate)
 	}
 	text, fractions := sheetText(sheet, cmp.Or(decimalMarks[f.opts.Decimal], '.'))
 	f.opts.Delimiter, f.opts.Comment = "tab", cmp.Or(f.opts.Comment, "none") // A sheet's # heads a column.
@@ -90,6 +90,26 @@ func (f *File) openSheet(book *xlsx.Book, tab xlsx.Tab) error {
 	}
 	return f.openText(bytes.NewReader(text))
 }
+
+const recalculate = "open the workbook in a spreadsheet and save it"
+
+// CheckCalculated refuses a column of text that shows a workbook's formulas, since their values were not saved.
+func (f *File) CheckCalculated(t *Table, c Column) error {
+	if !f.uncalculated {
+		return nil
+	}
+	for row, code := range c.Codes {
+		if cell := c.Labels[code]; isFormula(cell) {
+			return fmt.Errorf("%s: %w", t.Position(row), &CellError{Column: c.Name, Cell: cell, Err: ErrUncalculated})
+		}
+	}
+	return nil
+}
+
+// ErrUncalculated is the cause of a [CellError] for a workbook's formula that was never calculated.
+var ErrUncalculated = errors.New("is a formula with no saved value; " + recalculate)
+
+func isFormula(cell string) bool { return strings.HasPrefix(cell, "=") }
 
 func checkSheetSize(rows, columns int) error {
 	switch {

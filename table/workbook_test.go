@@ -48,13 +48,18 @@ func columnOf(cells ...string) string {
 	return `<worksheet><sheetData><row><c t="s"><v>0</v></c></row><row>` + strings.Join(cells, "</row><row>") + `</row></sheetData></worksheet>`
 }
 
+// stale is the part of a workbook that asks for its formulas to be calculated on opening.
+var stale = map[string]string{"xl/workbook.xml": `<workbook><sheets><sheet name="One" r:id="s"/></sheets><calcPr fullCalcOnLoad="1"/></workbook>`}
+
 var sheets = []struct {
 	sheet, want string
 	parts       map[string]string
 }{
 	{sheet: columnOf(`<c><v>1.25</v></c>`, `<c><f>A2*2</f><v>2.5</v></c>`, `<c><f>A2*0</f><v>0</v></c>`), want: "y=1.25,2.5,0\n"},
 	{sheet: columnOf(`<c><f>1*2</f><v>0</v></c>`), want: "such as that in A2 have no saved value",
-		parts: map[string]string{"xl/workbook.xml": `<workbook><sheets><sheet name="One" r:id="s"/></sheets><calcPr fullCalcOnLoad="1"/></workbook>`}},
+		parts: stale},
+	{sheet: columnOf(`<c><f>0*2</f><v>0</v></c>`, `<c><f>1*2</f><v>2</v></c>`), want: "y=0,2\n", parts: stale},
+	{sheet: columnOf(`<c><v>1</v></c>`, `<c><f>1*2</f><v>0</v></c>`, `<c><v>3</v></c>`), want: `a.xlsx:3: column "y": "=1*2" is a formula with no saved value; open`, parts: stale},
 	{sheet: columnOf(`<c t="b"><v>1</v></c>`, `<c t="e"><v>#N/A</v></c>`, `<c t="n" s="2"><v> 1.5E0 </v></c>`), want: "y=1,NaN,1.5\n"},
 	{sheet: columnOf(`<c s="1"><v>45322</v></c>`, `<c s="3"><v>59</v></c>`, `<c t="d"><v>2024-02-01T00:00:00</v></c>`), want: "y=@2024-01-31,@1900-02-28,@2024-02-01\n"},
 	{sheet: columnOf(`<c t="s"><v>1</v></c>`, `<c t="s"><v>2</v></c>`, `<c t="inlineStr"><is><t>d<![CDATA[&<]]><!-- > -->e</t></is></c>`, `<c t="str"><f>"f"</f><v>f</v></c>`),

@@ -17,16 +17,16 @@ type Cell struct {
 	IsNumber bool
 }
 
-// readCell reads the c element just started. A formula with no saved value gives its own text, and is not calculated.
-func (b *Book) readCell(s *scanner) (_ Cell, calculated bool) {
+// readCell reads the c element just started. It gives the saved value, and the formula if there is one.
+func (b *Book) readCell(s *scanner) (_ Cell, formula string, saved savedValue) {
 	cellType, style := s.attribute("t"), s.attribute("s")
-	var value, formula string
+	var value string
 	for name := range s.children() {
 		switch name {
 		case "v":
 			value = s.text()
 		case "is":
-			return Cell{Text: richText(s)}, true
+			return Cell{Text: richText(s)}, formula, present
 		case "f":
 			formula = "=" + s.text()
 		}
@@ -34,24 +34,35 @@ func (b *Book) readCell(s *scanner) (_ Cell, calculated bool) {
 	switch {
 	case cellType == "s" && value != "":
 		if i, err := strconv.Atoi(strings.TrimSpace(value)); err == nil && uint(i) < uint(len(b.shared)) {
-			return Cell{Text: b.shared[i]}, true
+			return Cell{Text: b.shared[i]}, formula, present
 		}
 		s.fail(fmt.Errorf("there is no shared string %.20q", value))
-		return Cell{}, true
+		return Cell{}, formula, present
 	case cellType != "" && cellType != "n":
-		return Cell{Text: unescape(value)}, true
-	case formula != "" && (value == "" || value == "0" && b.stale): // As libraries that write formulas leave them.
-		return Cell{Text: formula}, false
+		return Cell{Text: unescape(value)}, formula, present
+	case formula != "" && value == "":
+		return Cell{}, formula, absent
+	case formula != "" && value == "0" && b.stale:
+		saved = placeholder
 	}
 	number, err := strconv.ParseFloat(strings.TrimSpace(value), 64)
 	switch {
 	case err != nil || math.IsNaN(number) || math.IsInf(number, 0):
-		return Cell{Text: value}, true
+		return Cell{Text: value}, formula, saved
 	case b.showsDate(style):
-		return Cell{Text: b.date(number)}, true
+		return Cell{Text: b.date(number)}, formula, saved
 	}
-	return Cell{Number: number, IsNumber: true}, true
+	return Cell{Number: number, IsNumber: true}, formula, saved
 }
+
+// savedValue says whether a cell's value is in the file. Libraries that write formulas leave none, or 0.
+type savedValue uint8
+
+const (
+	present     savedValue = iota
+	placeholder            // A formula's 0, which counts only if other formulas in its column have values.
+	absent
+)
 
 // richText joins a string's runs, and leaves out its phonetic guides.
 func richText(s *scanner) string {

@@ -52,6 +52,8 @@ func (b *Book) Read(tab Tab) (*Sheet, error) {
 // readRows puts a row or a cell that does not give its place after the one before.
 func (sheet *Sheet) readRows(s *scanner, b *Book) {
 	var cells []placedCell
+	var doubts []doubt
+	calculated := map[int]bool{} // By column.
 	row := -1
 	for range s.children() {
 		row++
@@ -67,11 +69,13 @@ func (sheet *Sheet) readRows(s *scanner, b *Book) {
 			if reference := s.attribute("r"); reference != "" {
 				column, _ = splitReference(s, reference)
 			}
-			cell, calculated := b.readCell(s)
-			if !calculated && sheet.Uncalculated == "" {
-				sheet.Uncalculated = columnName(column) + strconv.Itoa(row+1)
+			cell, formula, saved := b.readCell(s)
+			if saved != present {
+				doubts = append(doubts, doubt{row, column, formula, saved})
+			} else if formula != "" {
+				calculated[column] = true
 			}
-			if cell.IsNumber || strings.TrimSpace(cell.Text) != "" {
+			if saved != present || cell.IsNumber || strings.TrimSpace(cell.Text) != "" {
 				cells = append(cells, placedCell{cell, column})
 				sheet.left, sheet.right = min(sheet.left, column), max(sheet.right, column+1)
 			}
@@ -81,6 +85,27 @@ func (sheet *Sheet) readRows(s *scanner, b *Book) {
 			sheet.rows[row], cells = append(sheet.rows[row], cells...), cells[:0]
 		}
 	}
+	for _, d := range doubts {
+		if d.saved == absent || !calculated[d.column] {
+			sheet.showFormula(d)
+		}
+	}
+}
+
+// A doubt is a formula that may have no saved value.
+type doubt struct {
+	row, column int
+	formula     string
+	saved       savedValue
+}
+
+// showFormula puts a formula's own text in place of its value.
+func (sheet *Sheet) showFormula(d doubt) {
+	if sheet.Uncalculated == "" {
+		sheet.Uncalculated = columnName(d.column) + strconv.Itoa(d.row+1)
+	}
+	cells := sheet.rows[d.row]
+	cells[slices.IndexFunc(cells, func(c placedCell) bool { return c.column == d.column })].Cell = Cell{Text: d.formula}
 }
 
 func (sheet *Sheet) readMerges(s *scanner) {

@@ -17,6 +17,7 @@ type Reading struct {
 	Skip       *int     `key:"skip" min:"0" doc:"Lines above the table."`
 	SkipFooter *int     `key:"skip_footer" min:"0" doc:"Lines below the data, blank ones aside."`
 	NA         []string `key:"na" doc:"More spellings of a missing value."`
+	Text       []string `key:"text" doc:"Columns that hold labels, even if they look like numbers or dates."`
 	Encoding   string   `key:"encoding" doc:"A text file's encoding, such as windows-1252; UTF-8 by default."`
 	Sheet      string   `key:"sheet" doc:"A workbook's sheet; by default the first that holds numbers or dates."`
 }

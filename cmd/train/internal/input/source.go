@@ -113,6 +113,9 @@ func (s *source) read() error {
 	columns := make([]table.Column, len(s.spellings))
 	for i, spelling := range s.spellings {
 		columns[i] = read.Columns[spelling.field]
+		if err := s.file.CheckCalculated(read, columns[i]); err != nil {
+			return err
+		}
 		columns[i].Name = spelling.name
 	}
 	s.table = read.With(columns...)
@@ -131,7 +134,7 @@ func (s *source) spellAs(first *source) {
 // advised adds a way out to the fault of a column of text that is used as a number.
 func (s *source) advised(err error) error {
 	cell, ok := errors.AsType[*table.CellError](err)
-	if !ok || !slices.Contains(s.fields, table.Field{Name: cell.Column, Kind: table.Number}) {
+	if !ok || errors.Is(err, table.ErrUncalculated) || !slices.Contains(s.fields, table.Field{Name: cell.Column, Kind: table.Number}) {
 		return err
 	}
 	if found, _ := s.file.Find(cell.Column); found.Kind != table.Text {

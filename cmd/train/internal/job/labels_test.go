@@ -79,3 +79,13 @@ func TestWhereTakesATimeOfDay(t *testing.T) {
 	tasktest.Near(t, "the mean of the last four hours", tasktest.FloatsOf(t, got[:1]), []float64{21.5}, 1e-6, 0)
 	tasktest.Mentions(t, tasktest.Refusal(t, fmt.Sprintf(config, data, "k")).Error(), `"20:10" has no date`)
 }
+
+func TestFormulasWithNoSavedValueAreNamed(t *testing.T) {
+	const config = "data: {path: %s/table/testdata/book.xlsx, sheet: Faults, y: %s}\nmodel: {type: custom, predict: a}\nparams: [a]"
+	for _, y := range []string{"twice", "twice/2", "twice/2, group_by: twice", `'twice == "a"'`} {
+		got := tasktest.Refusal(t, fmt.Sprintf(config, tasktest.Root(), y)).Error()
+		if !strings.HasSuffix(got, "no saved value; open the workbook in a spreadsheet and save it") {
+			t.Errorf("y: %s gives %s", y, got)
+		}
+	}
+}
