@@ -108,10 +108,11 @@ func (c course) levels(probes int) (levels []float64) {
 	const mostSpells, leastBatches, mostExcess = 8, 6, 2
 	n := float64(len(c.means))
 	penalty := 2*math.Log(n) + math.Log(float64(probes))
-	misfit := func(rest []float64) float64 {
+	// Correlated noise that is cut where it happens to wander gains more than χ² allows, so there a step costs more.
+	criterion := func(rest []float64, charge float64) float64 {
 		squares := floats.Dot(rest, rest)
 		r := max(floats.Dot(rest[1:], rest[:len(rest)-1])/(squares+math.SmallestNonzeroFloat64), 0)
-		return n * math.Log(squares*(1-r*r))
+		return n*math.Log(squares*(1-r*r)) + charge*(1+2*r)
 	}
 	rest := slices.Clone(c.means)
 	removeMean(rest)
@@ -123,7 +124,7 @@ func (c course) levels(probes int) (levels []float64) {
 	slope, _ := trend(line)
 	removeTrend(line, slope)
 	ends := []int{0, len(rest)}
-	best, least := ends, min(misfit(rest), misfit(line)+math.Log(n))
+	best, least := ends, min(criterion(rest, 0), criterion(line, math.Log(n)))
 	for len(ends) <= mostSpells {
 		var spell, at int
 		var most float64
@@ -138,8 +139,8 @@ func (c course) levels(probes int) (levels []float64) {
 		removeMean(rest[ends[spell]:at])
 		removeMean(rest[at:ends[spell+1]])
 		ends = slices.Insert(slices.Clone(ends), spell+1, at)
-		if criterion := misfit(rest) + penalty*float64(len(ends)-2); criterion < least {
-			best, least = ends, criterion
+		if next := criterion(rest, penalty*float64(len(ends)-2)); next < least {
+			best, least = ends, next
 		}
 	}
 	for i, from := range best[:len(best)-1] {
