@@ -64,7 +64,7 @@ func (m Model) Choose(first, second *frame.Table) (choice Choice, err error) {
 			choice.X = append(choice.X, name)
 		}
 	}
-	if len(names) == 1 && left[identifier] != nil && !identifierName.MatchString(names[0]) { // A lone column is the measurement.
+	if len(names) == 1 && left[identifier] != nil && !identifierName().MatchString(names[0]) { // A lone column is the measurement.
 		return Choice{X: names}, err
 	}
 	for _, r := range []role{identifier, date} {

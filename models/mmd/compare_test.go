@@ -260,3 +260,13 @@ func TestAFewSentinelsAreDrift(t *testing.T) {
 		wantNames(t, "the differing columns", must(mmd.Model{Permutations: 199}.Compare(t.Context(), first, second)).Differing(), "a")
 	}
 }
+
+func TestSpellingsOfABooleanAreNoDrift(t *testing.T) {
+	spelled := func(labels ...string) *table.Table {
+		return tableOf(noiseOf(newRandom(9), "v", 60, 0), textOf("ok", 60, func(i int) string { return labels[i*i%7%2] }))
+	}
+	result, err := mmd.Model{}.Compare(t.Context(), spelled("False", "True"), spelled("FALSE", "TRUE"))
+	if err != nil || result.Test.Reject {
+		t.Errorf("got %+v, %v", result, err)
+	}
+}

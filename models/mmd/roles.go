@@ -2,11 +2,11 @@ package mmd
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/gradfit/gradfit/internal/frame"
+	"github.com/gradfit/gradfit/internal/lazy"
 )
 
 // A role is what a column is for.
@@ -20,17 +20,17 @@ const (
 )
 
 var (
-	identifierName = regexp.MustCompile(`(?i:(^|[_. -])(id|uid|uuid|guid)$|^id[_. -]|^(user|customer|session|order)id$)|[a-z](Id|ID)$`)
-	entityName     = regexp.MustCompile(`(?i)^(user(_?name)?|customer|client|session|patient|subject|account|member|visitor|e?_?mail)$`)
-	counterName    = regexp.MustCompile(`(?i)^(|index|idx|row|key|order|invoice|transaction|record|ticket|serial|unnamed: \d+|__index_level_\d+__)$|[_. -](no|nr|number|key)$`)
-	clockName      = regexp.MustCompile(`(?i)(^|[_. -])(time|timestamp|datetime|ts|epoch|date|at|created|updated)($|[_. -])|[a-z](?-i:At|Time|Date)$`)
-	writtenDate    = regexp.MustCompile(`(?i)^(\d{1,2}[/.-]\d{1,2}[/.-](19|20)\d\d|\d{1,2}/\d{1,2}/\d\d|(19|20)\d\d[/.-]\d{1,2}[/.-]\d{1,2}|(19|20)\d\d-[01]\d|` +
+	identifierName = lazy.Regexp(`(?i:(^|[_. -])(id|uid|uuid|guid)$|^id[_. -]|^(user|customer|session|order)id$)|[a-z](Id|ID)$`)
+	entityName     = lazy.Regexp(`(?i)^(user(_?name)?|customer|client|session|patient|subject|account|member|visitor|e?_?mail)$`)
+	counterName    = lazy.Regexp(`(?i)^(|index|idx|row|key|order|invoice|transaction|record|ticket|serial|unnamed: \d+|__index_level_\d+__)$|[_. -](no|nr|number|key)$`)
+	clockName      = lazy.Regexp(`(?i)(^|[_. -])(time|timestamp|datetime|ts|epoch|date|at|created|updated)($|[_. -])|[a-z](?-i:At|Time|Date)$`)
+	writtenDate    = lazy.Regexp(`(?i)^(\d{1,2}[/.-]\d{1,2}[/.-](19|20)\d\d|\d{1,2}/\d{1,2}/\d\d|(19|20)\d\d[/.-]\d{1,2}[/.-]\d{1,2}|(19|20)\d\d-[01]\d|` +
 		`(\w{3,9},? )?(\d{1,2}[ -])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?[ -](\d{1,2},? )?(19|20)\d\d)($|[ T,])`)
 )
 
 // NamesEntity reports whether a column's name, such as user or order_id, is that of an identifier.
 func NamesEntity(name string) bool {
-	return identifierName.MatchString(name) || entityName.MatchString(name)
+	return identifierName().MatchString(name) || entityName().MatchString(name)
 }
 
 // roleOf judges a column by its name, and by its part in each table.
@@ -54,7 +54,7 @@ func roleOf(parts []frame.Column) role {
 			return code
 		}
 		return identifier
-	case all(neverRepeats) && (counterName.MatchString(name) || all(isTooDenseForChance)), hasTurnedOver(parts):
+	case all(neverRepeats) && (counterName().MatchString(name) || all(isTooDenseForChance)), hasTurnedOver(parts):
 		return identifier
 	}
 	return measurement
@@ -81,7 +81,7 @@ func isDiscrete(c frame.Column) bool { return !c.Kind.IsNumeric() || every(c, is
 // isDate also knows dates that a reader takes for text or numbers: 31/12/2024, 20241231, and times since 1970.
 func isDate(c frame.Column) bool {
 	if !c.Kind.IsNumeric() {
-		return !slices.ContainsFunc(c.Codes, func(code int32) bool { return c.Labels[code] != "" && !writtenDate.MatchString(c.Labels[code]) })
+		return !slices.ContainsFunc(c.Codes, func(code int32) bool { return c.Labels[code] != "" && !writtenDate().MatchString(c.Labels[code]) })
 	}
 	isCalendar := func(v float64) bool {
 		month, day := int(v)/100%100, int(v)%100
@@ -95,7 +95,7 @@ func isDate(c frame.Column) bool {
 		const year1950, year2100 = 18_264, 73_051
 		return v > year1950 && v < year2100
 	}
-	switch word := clockName.FindString(c.Name); {
+	switch word := clockName().FindString(c.Name); {
 	case c.Kind == frame.Date || every(c, isCalendar):
 		return true
 	case word == "":
@@ -121,7 +121,7 @@ func countsRows(c frame.Column) bool {
 			return false
 		}
 	}
-	return restarts == 0 || restarts*rowsPerRestart < len(c.Values) && c.Values[0] <= 1 && counterName.MatchString(c.Name)
+	return restarts == 0 || restarts*rowsPerRestart < len(c.Values) && c.Values[0] <= 1 && counterName().MatchString(c.Name)
 }
 
 // tally counts the rows of each value that is there.
@@ -184,10 +184,10 @@ func isCode(parts []frame.Column) bool {
 			known += count
 		}
 	}
-	if entityName.MatchString(parts[0].Name) && max(len(first), len(last)) < leastClusters { // A flag, such as member.
+	if entityName().MatchString(parts[0].Name) && max(len(first), len(last)) < leastClusters { // A flag, such as member.
 		return true
 	}
-	isFew := len(first) <= maxCategories || !entityName.MatchString(identifierName.ReplaceAllString(parts[0].Name, ""))
+	isFew := len(first) <= maxCategories || !entityName().MatchString(identifierName().ReplaceAllString(parts[0].Name, ""))
 	isFamiliar := 2*known > lastRows || known > 0 && len(first)*rowsOfClearCode <= firstRows
 	return isFew && len(first)*rowsPerValue <= firstRows && isFamiliar
 }

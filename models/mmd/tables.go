@@ -98,7 +98,8 @@ func setColumn(table graph.Array, column int, values []float64) error {
 
 // commonCodes numbers the labels of two columns in order of first appearance. A missing value is the empty label.
 func commonCodes(parts [2]frame.Column) (codes [2][]float64, labels []string) {
-	both := frame.Strings("", slices.Concat(parts[0].AsText().Cells(), parts[1].AsText().Cells()))
+	first := parts[0].AsText()
+	both := frame.Strings("", slices.Concat(first.Cells(), parts[1].Respelled(first.Labels).Cells()))
 	all := make([]float64, len(both.Codes))
 	for row, code := range both.Codes {
 		all[row] = float64(code)

@@ -10,7 +10,6 @@ import (
 	"github.com/gradfit/gradfit/cmd/train/internal/config"
 	"github.com/gradfit/gradfit/cmd/train/internal/input"
 	"github.com/gradfit/gradfit/cmd/train/internal/task"
-	"github.com/gradfit/gradfit/cmd/train/internal/task/binary"
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/graph/formula"
 	"github.com/gradfit/gradfit/internal/frame"
@@ -203,7 +202,7 @@ func (m *model) on(d *input.Dataset) design {
 }
 
 func (m *model) Loss(d *input.Dataset) (graph.Expr, error) {
-	d, _, err := binary.Code(d)
+	d, _, err := d.WithBinaryY()
 	if err != nil {
 		return graph.Expr{}, err
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/gradfit/gradfit/cmd/train/internal/input"
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
 	"github.com/gradfit/gradfit/cmd/train/internal/task"
-	"github.com/gradfit/gradfit/cmd/train/internal/task/binary"
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/internal/simd"
@@ -82,7 +81,7 @@ type rank struct {
 }
 
 func (m *model) Fit(ctx context.Context, d *input.Dataset, opts optim.Options) (*task.Outcome, error) {
-	d, coding, err := binary.Code(d)
+	d, coding, err := d.WithBinaryY()
 	if err != nil {
 		return nil, err
 	}

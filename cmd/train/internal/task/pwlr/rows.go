@@ -8,7 +8,6 @@ import (
 	"github.com/gradfit/gradfit/cmd/train/internal/config"
 	"github.com/gradfit/gradfit/cmd/train/internal/input"
 	"github.com/gradfit/gradfit/cmd/train/internal/task"
-	"github.com/gradfit/gradfit/cmd/train/internal/task/binary"
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/internal/vec"
@@ -31,7 +30,7 @@ type fit struct {
 
 // prepare gives the model all that it takes from a dataset's rows, besides x and y.
 func (m *model) prepare(d *input.Dataset) (f *fit, err error) {
-	d, coding, err := binary.Code(d)
+	d, coding, err := d.WithBinaryY()
 	if err != nil {
 		return nil, err
 	}

@@ -8,24 +8,25 @@ import (
 	"strings"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/task"
+	"github.com/gradfit/gradfit/internal/lazy"
 	"github.com/gradfit/gradfit/table"
 )
 
 var (
-	positionName = regexp.MustCompile(`(?i)^(pos|position|coord|coordinate|distance|bp|kb)$`)
-	geneName     = regexp.MustCompile(`(?i)^(gene|transcript|region)(_?(id|name))?$`)
-	timeName     = regexp.MustCompile(`(?i)^(t|time|time_?point|minutes?)$`)
-	strandName   = regexp.MustCompile(`(?i)^strand$`)
-	coordinate   = regexp.MustCompile(`(?i)^(chr|chrom|chromosome|start|end)$`)
+	positionName = lazy.Regexp(`(?i)^(pos|position|coord|coordinate|distance|bp|kb)$`)
+	geneName     = lazy.Regexp(`(?i)^(gene|transcript|region)(_?(id|name))?$`)
+	timeName     = lazy.Regexp(`(?i)^(t|time|time_?point|minutes?)$`)
+	strandName   = lazy.Regexp(`(?i)^strand$`)
+	coordinate   = lazy.Regexp(`(?i)^(chr|chrom|chromosome|start|end)$`)
 )
 
 func starter(g task.Guess) (string, error) {
 	if g.X.Name == "" || g.Y.Name == "" {
 		return "", errors.New("a starter for type pwlr needs two numeric columns")
 	}
-	named := func(pattern *regexp.Regexp, text bool) string {
+	named := func(pattern func() *regexp.Regexp, text bool) string {
 		for _, c := range g.Table.Columns {
-			if pattern.MatchString(c.Name) && (c.Kind == table.Text) == text {
+			if pattern().MatchString(c.Name) && (c.Kind == table.Text) == text {
 				return c.Name
 			}
 		}
@@ -38,14 +39,14 @@ func starter(g task.Guess) (string, error) {
 	case position != "" && (len(g.Inputs) > 1 || !ascends(g.X)): // Coverage: each other number is a curve.
 		x, ys = position, nil
 		for _, c := range g.Table.Columns {
-			if c.Kind == table.Number && c.Name != x && !coordinate.MatchString(c.Name) && !task.CounterName.MatchString(c.Name) {
+			if c.Kind == table.Number && c.Name != x && !coordinate().MatchString(c.Name) && !task.CounterName.MatchString(c.Name) {
 				ys = append(ys, c.Name)
 			}
 		}
 	case ascends(g.Y) && !ascends(g.X) && g.X.Kind == table.Number: // Rows are listed in the order of x.
 		x, ys = g.Y.Name, []string{g.X.Name}
 	}
-	if i := slices.IndexFunc(ys, timeName.MatchString); i >= 0 && len(ys) == 2 { // A long table.
+	if i := slices.IndexFunc(ys, timeName().MatchString); i >= 0 && len(ys) == 2 { // A long table.
 		data, ys = "  curve_by: "+task.YAMLText(ys[i])+"\n", []string{ys[1-i]}
 	}
 	if gene := named(geneName, true); gene != "" {

@@ -1,19 +1,17 @@
-// Package binary reads a response of two labels, such as Yes and No, as 0 and 1.
-package binary
+package input
 
 import (
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/gradfit/gradfit/cmd/train/internal/input"
 	"github.com/gradfit/gradfit/graph/formula"
 	"github.com/gradfit/gradfit/table"
 )
 
-// Code returns the dataset with each y of text as numbers, and notes that say how. As in R's glm, the later label
-// in alphabetical order is 1. Case does not matter.
-func Code(d *input.Dataset) (coded *input.Dataset, notes []string, err error) {
+// WithBinaryY returns the dataset with each y of two labels, such as Yes and No, as 0 and 1, and notes that say how.
+// As in R's glm, the later label in alphabetical order is 1. Case does not matter.
+func (d *Dataset) WithBinaryY() (coded *Dataset, notes []string, err error) {
 	coded = new(*d)
 	coded.Y = slices.Clone(d.Y)
 	for j, y := range d.Y {
@@ -21,8 +19,8 @@ func Code(d *input.Dataset) (coded *input.Dataset, notes []string, err error) {
 			continue
 		}
 		cells := y.Cells()
-		labels := distinct(cells)
-		if all := distinct(y.Labels); len(labels) == 1 && len(all) == 2 { // A group may have only one of the file's two.
+		labels := distinctLabels(cells)
+		if all := distinctLabels(y.Labels); len(labels) == 1 && len(all) == 2 { // A group may have only one of the file's two.
 			labels = all
 		}
 		if len(labels) != 2 {
@@ -32,7 +30,7 @@ func Code(d *input.Dataset) (coded *input.Dataset, notes []string, err error) {
 		}
 		values := make([]float64, len(cells))
 		for row, cell := range cells {
-			if compare(cell, labels[1]) == 0 {
+			if compareFolded(cell, labels[1]) == 0 {
 				values[row] = 1
 			}
 		}
@@ -42,10 +40,10 @@ func Code(d *input.Dataset) (coded *input.Dataset, notes []string, err error) {
 	return coded, notes, nil
 }
 
-func compare(a, b string) int { return strings.Compare(strings.ToLower(a), strings.ToLower(b)) }
+func compareFolded(a, b string) int { return strings.Compare(strings.ToLower(a), strings.ToLower(b)) }
 
-func distinct(cells []string) []string {
+func distinctLabels(cells []string) []string {
 	labels := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(cells))), func(label string) bool { return label == "" })
-	slices.SortStableFunc(labels, compare)
-	return slices.CompactFunc(labels, func(a, b string) bool { return compare(a, b) == 0 })
+	slices.SortStableFunc(labels, compareFolded)
+	return slices.CompactFunc(labels, func(a, b string) bool { return compareFolded(a, b) == 0 })
 }
