@@ -213,3 +213,22 @@ func TestNoiseThatAPretestMissesIsSeldomABreak(t *testing.T) {
 		near(t, name+": the share with a break", []float64{found}, 0.05, 0.05)
 	}
 }
+
+func TestAQuietStretchDoesNotInflateTheErrorsElsewhere(t *testing.T) {
+	for _, quiet := range []float64{0, 1e-4, 0.01, 0.1} {
+		for seed := range uint64(10) {
+			x, y := bent(seed, 150, 0, 0)
+			for i := range x {
+				if y[i] -= 2 * x[i]; x[i] > 0.4 {
+					y[i] *= quiet
+				}
+				y[i] += 100 * max(0.4-x[i], 0)
+			}
+			truth := math.Sqrt(12.0/60) / 0.4 // Of a slope from 60 rows over 0.4, with a noise of 1.
+			got := uncertainty(t, fit(t, pwlr.Model{Segments: 2}, x, y), 0.95).Slopes[0].StdError
+			if !(got > truth/2.5 && got < 2.5*truth) {
+				t.Errorf("beside a noise of %g, seed %d: the slope's error is %g, want about %g", quiet, seed, got, truth)
+			}
+		}
+	}
+}

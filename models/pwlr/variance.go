@@ -71,7 +71,30 @@ func (r *solver) trendOf(l linearised, knots []float64, parameters int) (t varia
 			t.scores, t.slope, t.level, least = scores, slope, level, misfit
 		}
 	}
+	if t.scores != nil && t.overshoots(at, local) { // Then only its shape is used.
+		t.level *= floats.Sum(t.squares) / t.freedom / stat.Mean(t.variances(), nil)
+	}
 	return t
+}
+
+func (t varianceTrend) variances() []float64 {
+	variances := make([]float64, len(t.scores))
+	for i, score := range t.scores {
+		variances[i] = t.level * math.Exp(t.slope*score)
+	}
+	return variances
+}
+
+// overshoots reports whether the rows at the noisy end are far quieter than the trend says. A stretch with
+// little or no noise, such as one with no reads, makes it far too steep.
+func (t varianceTrend) overshoots(rows []int, squares []float64) bool {
+	const endRows, leastShare = 10, 0.2 // A mean of ten squares is below a fifth of its expectation once in 250 times.
+	count, first := min(endRows, len(rows)), 0
+	if t.slope > 0 {
+		first = len(rows) - count
+	}
+	shares := floats.DivTo(make([]float64, len(rows)), squares, vec.Take(t.variances(), rows))
+	return !(stat.Mean(shares[first:][:count], nil) >= leastShare)
 }
 
 // localSizes measures the noise at each row by its distance from the line through its two neighbours, as
@@ -119,9 +142,9 @@ func (t varianceTrend) between(null, larger []float64) (factor, logVariance floa
 	if t.scores == nil {
 		return 1, 0
 	}
-	variances, changes := make([]float64, len(null)), make([]float64, len(null))
-	for i, score := range t.scores {
-		if variances[i], changes[i] = t.level*math.Exp(t.slope*score), (larger[i]-null[i])*(larger[i]-null[i]); t.weights != nil {
+	variances, changes := t.variances(), make([]float64, len(null))
+	for i := range changes {
+		if changes[i] = (larger[i]-null[i])*(larger[i]-null[i]); t.weights != nil {
 			changes[i] *= t.weights[i]
 		}
 	}
