@@ -144,7 +144,7 @@ func (t varianceTrend) between(null, larger []float64) (factor, logVariance floa
 	}
 	variances, changes := t.variances(), make([]float64, len(null))
 	for i := range changes {
-		if changes[i] = (larger[i]-null[i])*(larger[i]-null[i]); t.weights != nil {
+		if changes[i] = (larger[i] - null[i]) * (larger[i] - null[i]); t.weights != nil {
 			changes[i] *= t.weights[i]
 		}
 	}
