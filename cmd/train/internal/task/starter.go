@@ -3,7 +3,6 @@ package task
 import (
 	"encoding/json"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -58,24 +57,18 @@ func isCounter(c table.Column) bool {
 			return false
 		}
 	}
-	return CounterName.MatchString(c.Name)
+	return CounterName().MatchString(c.Name)
 }
-
-// A pattern is compiled on first use.
-type pattern func() *regexp.Regexp
-
-// MatchString reports whether the text has a match.
-func (p pattern) MatchString(text string) bool { return p().MatchString(text) }
 
 var (
 	// CounterName matches what a column that numbers the rows is usually called.
-	CounterName = pattern(lazy.Regexp(`(?i)^(|id|index|row|rownames|no\.?|#|unnamed.*|column_?\d+)$`))
-	plainYAML   = pattern(lazy.Regexp(`^[\w/][\w./ ()*+^-]*$`))
+	CounterName = lazy.Regexp(`(?i)^(|id|index|row|rownames|no\.?|#|unnamed.*|column_?\d+)$`)
+	plainYAML   = lazy.Regexp(`^[\w/][\w./ ()*+^-]*$`)
 )
 
 // YAMLText quotes text unless YAML would read it back as it is, in a list too.
 func YAMLText(text string) string {
-	if plainYAML.MatchString(text) && !strings.HasSuffix(text, " ") && !strings.EqualFold(text, "null") {
+	if plainYAML().MatchString(text) && !strings.HasSuffix(text, " ") && !strings.EqualFold(text, "null") {
 		return text
 	}
 	var quoted strings.Builder

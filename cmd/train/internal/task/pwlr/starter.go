@@ -39,7 +39,7 @@ func starter(g task.Guess) (string, error) {
 	case position != "" && (len(g.Inputs) > 1 || !ascends(g.X)): // Coverage: each other number is a curve.
 		x, ys = position, nil
 		for _, c := range g.Table.Columns {
-			if c.Kind == table.Number && c.Name != x && !coordinate().MatchString(c.Name) && !task.CounterName.MatchString(c.Name) {
+			if c.Kind == table.Number && c.Name != x && !coordinate().MatchString(c.Name) && !task.CounterName().MatchString(c.Name) {
 				ys = append(ys, c.Name)
 			}
 		}
