@@ -35,8 +35,8 @@ func init() {
 	} {
 		feature(name, func(b *testing.B, data *table.Table) error {
 			fit, err := m.Fit(b.Context(), data, optim.Options{})
-			if err == nil && (fit.Result.Status != optim.Converged || fit.Intervals == "") {
-				b.Fatal(fit.Result.Reason, fit.Warnings)
+			if err == nil && (fit.Fit.Status != optim.Converged || fit.Intervals == "") {
+				b.Fatal(fit.Fit.Reason, fit.Warnings)
 			}
 			return err
 		})

@@ -58,13 +58,13 @@ func (s study) data(seed uint64, trial int) *table.Table {
 }
 
 // intervals gives one for each truth, or nil if the fit says that it has none.
-func (s study) intervals(compiled *regress.Compiled, data *table.Table, random *rand.Rand) (intervals []regress.Estimate) {
+func (s study) intervals(compiled *regress.Compiled, data *table.Table, random *rand.Rand) (intervals []optim.Estimate) {
 	fit, err := compiled.Fit(context.Background(), data, optim.Options{})
 	if err != nil {
 		log.Fatal(s.name, ": ", err)
 	}
 	for _, t := range s.truth {
-		e, err := fit.Estimate(t.name)
+		e, err := fit.Estimates().Named(t.name)
 		if err != nil && !strings.HasSuffix(t.name, "band") && t.name != "new row" {
 			log.Fatal(s.name, ": ", err)
 		}
@@ -83,7 +83,7 @@ func (s study) intervals(compiled *regress.Compiled, data *table.Table, random *
 		if t.name == "new row" {
 			e.Lower, e.Upper = s.newRow(fit, random)
 		}
-		if intervals = append(intervals, e); math.IsNaN(e.Lower) || !fit.Result.Status.OK() {
+		if intervals = append(intervals, e); math.IsNaN(e.Lower) || !fit.Fit.Status.OK() {
 			return nil
 		}
 	}
@@ -91,7 +91,7 @@ func (s study) intervals(compiled *regress.Compiled, data *table.Table, random *
 }
 
 // newRow gives the band of a further row, less its y.
-func (s study) newRow(fit *regress.Fit, random *rand.Rand) (lower, upper float64) {
+func (s study) newRow(fit *regress.Regression, random *rand.Rand) (lower, upper float64) {
 	var r row
 	for r.x <= 2 {
 		r = s.row(random, 0)
@@ -108,7 +108,7 @@ func (s study) run(seed uint64, trials int) {
 	if err != nil {
 		log.Fatal(s.name, ": ", err)
 	}
-	results := make([][]regress.Estimate, trials)
+	results := make([][]optim.Estimate, trials)
 	tables := make([]*table.Table, trials)
 	for trial := range tables {
 		tables[trial] = s.data(seed, trial)

@@ -21,13 +21,13 @@ func main() {
 		Predict: "offset + height * exp(-seconds/decay) * cos(2*pi*pitch*seconds + phase)",
 		Params:  regress.Unknowns("offset", "height", "decay", "pitch", "phase"),
 	}
-	fit, err := model.Fit(context.Background(), data, optim.Options{})
+	regression, err := model.Fit(context.Background(), data, optim.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}
-	decay, err := fit.Estimate("decay")
+	decay, err := regression.Estimates().Named("decay")
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(fit.Result.Status, decay)
+	fmt.Println(regression.Fit.Status, decay)
 }

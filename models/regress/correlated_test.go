@@ -95,7 +95,7 @@ func TestDeviationsThatReachTheEndOfARangeAreNamed(t *testing.T) {
 	data := generated("g y", 30, func(_ *rand.Rand, i int) []float64 { return []float64{float64(i), min(5, float64(1+i%9))} })
 	m := regress.Model{Y: "y", Predict: "p", Loss: "binomial(5)", Params: starts(0.5, "p", graph.Bounds(0, 1)), Random: map[string][]string{"p": {"g"}}}
 	f := fit(t, m, data)
-	if mentions(t, f.Result.Reason, "deviations", "sigmoid"); f.Result.Status != optim.Stalled {
-		t.Errorf("the status is %s", f.Result.Status)
+	if mentions(t, f.Fit.Reason, "deviations", "sigmoid"); f.Fit.Status != optim.Stalled {
+		t.Errorf("the status is %s", f.Fit.Status)
 	}
 }

@@ -49,8 +49,8 @@ func TestARecurrenceStartsAfreshInEachSeries(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, g := range groups {
-		near(t, "the estimates", 1e-9, g.Fit.Result.X, 0.6, 2)
-		near(t, "the fit", 1e-9, column(t, predict(t, g.Fit, table.Numbers("series", []float64{9, 9, 9}), table.Numbers("x", []float64{1, 0, 0})), "fit"), 0, 2, 1.2)
+		near(t, "the estimates", 1e-9, g.Regression.Fit.X, 0.6, 2)
+		near(t, "the fit", 1e-9, column(t, predict(t, g.Regression, table.Numbers("series", []float64{9, 9, 9}), table.Numbers("x", []float64{1, 0, 0})), "fit"), 0, 2, 1.2)
 	}
 }
 
@@ -89,14 +89,14 @@ func TestAnInequalityActsAsABound(t *testing.T) {
 		near(t, fmt.Sprint("below ", limit), 1e-3, summary(t, got), summary(t, want)...)
 	}
 	f := fit(t, regress.Model{Y: "y", Predict: line, Constraints: []string{"a >= b + 1", "b >= a"}}, small())
-	mentions(t, f.Result.Reason, "cannot be met")
+	mentions(t, f.Fit.Reason, "cannot be met")
 	_, err := regress.Model{Y: "y", Predict: line, Params: starts(0, "a b"), Constraints: []string{"a != b"}}.Compile(small())
 	mentions(t, fmt.Sprint(err), "constraints.0: 1:1: a constraint compares")
 }
 
 func TestInfiniteEstimatesNameTheirCause(t *testing.T) {
 	f := fit(t, regress.Model{Y: "x > 2.1", Predict: logit, Loss: "binomial"}, small())
-	mentions(t, f.Result.Reason, "infinity", "separation makes")
+	mentions(t, f.Fit.Reason, "infinity", "separation makes")
 	for _, levels := range []int{3, 100} {
 		data := generated("site x k", 4*levels, func(_ *rand.Rand, i int) []float64 {
 			site := float64(10 + i/4)
@@ -104,7 +104,7 @@ func TestInfiniteEstimatesNameTheirCause(t *testing.T) {
 		})
 		for _, loss := range []string{"poisson", "negative_binomial"} {
 			f = fit(t, regress.Model{Y: "k", Predict: logLinear, Loss: loss, Per: map[string]string{"a": "site"}}, data)
-			mentions(t, f.Result.Reason, `a["11"] goes to minus infinity`, "zero counts give 4 rows a mean of 0, the first at the table, row 5")
+			mentions(t, f.Fit.Reason, `a["11"] goes to minus infinity`, "zero counts give 4 rows a mean of 0, the first at the table, row 5")
 		}
 	}
 }

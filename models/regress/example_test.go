@@ -17,11 +17,11 @@ func Example() {
 		log.Fatal(err)
 	}
 	model := regress.Model{Y: "speed", Predict: "vmax*dose/(km + dose)", Params: regress.Unknowns("vmax", "km")}
-	fit, err := model.Fit(ctx, data, optim.Options{})
+	regression, err := model.Fit(ctx, data, optim.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(fit.Result.Status, fit.Estimates())
+	fmt.Println(regression.Fit.Status, regression.Estimates())
 	// Output: converged [vmax = 196.7 ± 3.9 [186.4, 207] km = 0.1146 ± 0.0083 [0.09782, 0.1313]]
 }
 
@@ -40,7 +40,7 @@ func ExampleModel_FitGroups() {
 		if g.Err != nil {
 			log.Fatal(g.Err)
 		}
-		fmt.Println(g.Key, g.Fit.Estimates()[0])
+		fmt.Println(g.Key, g.Regression.Estimates()[0])
 	}
 	// Output:
 	// [control] vmax = 198.3 ± 2.7 [192.4, 204.3]

@@ -111,7 +111,7 @@ func (f *fitting) nameLevels() {
 // baselineAdvice is for a parameter none of whose levels is identified, as when two factors both hold the intercept.
 func (f *fitting) baselineAdvice() string {
 	for _, q := range slices.Backward(f.fit.Params) {
-		if param, _ := q.Expr.Param(); len(q.Levels) > 1 && !param.Fixed && !slices.ContainsFunc(q.Entries, func(e Estimate) bool { return !math.IsNaN(e.StdError) }) {
+		if param, _ := q.Expr.Param(); len(q.Levels) > 1 && !param.Fixed && !slices.ContainsFunc(q.Entries, func(e optim.Estimate) bool { return !math.IsNaN(e.StdError) }) {
 			return fmt.Sprintf("; if another term can make up for a change in all of %s's levels, make one the baseline, with a constraint such as %s == 0", q.Name, q.Entries[0].Name)
 		}
 	}

@@ -65,7 +65,7 @@ func everyFamily() []regress.Model {
 	return models
 }
 
-func summary(t *testing.T, f *regress.Fit) []float64 {
+func summary(t *testing.T, f *regress.Regression) []float64 {
 	return slices.Concat(numbers(estimate(t, f, "a")), numbers(estimate(t, f, "b")), []float64{f.LogLikelihood, f.AIC, f.BIC, f.RSquared, f.ResidualSD, f.ReducedChiSquared, f.Scale})
 }
 
@@ -147,7 +147,7 @@ func TestTheUnitsOfSeveralResponsesDoNotMatter(t *testing.T) {
 	})
 	for _, unit := range []string{"1", "1e-9"} {
 		m := regress.Model{Y: "[u, " + unit + "*v]", Predict: "[exp(-k*x), " + unit + "*sin(w*x)*exp(-k*x)]", Loss: "gaussian", Params: regress.Unknowns("k", "w")}
-		near(t, "in units of "+unit, 0.02, fit(t, m, data).Result.X[:2], 1, 5)
+		near(t, "in units of "+unit, 0.02, fit(t, m, data).Fit.X[:2], 1, 5)
 	}
 }
 

@@ -14,9 +14,9 @@ import (
 	"github.com/gradfit/gradfit/optim"
 )
 
-// A Fit is a model fitted to a table. Check Result.Status before relying on it.
-type Fit struct {
-	Result *optim.Result
+// A Regression is a model fitted to a table. Check Fit.Status before relying on it.
+type Regression struct {
+	Fit *optim.Result
 	// Params are the model's, and then any spreads and scales that were learned, such as gaussian.sd.
 	Params  []Quantity
 	Derived []Quantity
@@ -29,10 +29,11 @@ type Fit struct {
 	// Fitted and Residuals have a slice for each response. They are shares for binomial, and nil for softmax.
 	Fitted, Residuals [][]float64
 	// RowLoss is a loss formula's value on each row, if it has one.
-	RowLoss  []float64
+	RowLoss []float64
+	// Warnings say what may be wrong.
 	Warnings []string
-	// Advice says how to get standard errors, if the loss as it stands has none and none were asked for.
-	Advice string
+	// Notes say what was left out, such as standard errors that the loss as it stands cannot have.
+	Notes []string
 
 	fitting *fitting
 }
@@ -41,47 +42,24 @@ type Fit struct {
 type Quantity struct {
 	Name    string
 	Expr    graph.Expr
-	Levels  []string   // The names of the entries, if there is one for each level of a column.
-	Entries []Estimate // One, unless the quantity is a list or has levels.
-}
-
-// An Estimate is one number of a quantity. What it does not have is NaN, and the end of an interval
-// that goes on for ever is infinite.
-type Estimate struct {
-	Name                          string // Such as km, w[2] or top["p3"].
-	Value, StdError, Lower, Upper float64
-}
-
-func (e Estimate) String() string {
-	return fmt.Sprintf("%s = %.4g ± %.2g [%.4g, %.4g]", e.Name, e.Value, e.StdError, e.Lower, e.Upper)
+	Levels  []string        // The names of the entries, if there is one for each level of a column.
+	Entries optim.Estimates // One, unless the quantity is a list or has levels.
 }
 
 // Estimates lists the entries of the parameters, and then of the derived quantities.
-func (f *Fit) Estimates() (all []Estimate) {
+func (f *Regression) Estimates() (all optim.Estimates) {
 	for _, q := range slices.Concat(f.Params, f.Derived) {
 		all = append(all, q.Entries...)
 	}
 	return all
 }
 
-// Estimate finds one of [Fit.Estimates] by its name.
-func (f *Fit) Estimate(name string) (Estimate, error) {
-	var names []string
-	for _, e := range f.Estimates() {
-		if e.Name == name {
-			return e, nil
-		}
-		names = append(names, e.Name)
-	}
-	return newEstimate(name, math.NaN()), fmt.Errorf("regress: there is no estimate %q%s", name, cmp.Or(suggest.Hint(name, names), "; the fit has "+listed(names)))
-}
-
-func newEstimate(name string, value float64) Estimate {
-	return Estimate{name, value, math.NaN(), math.NaN(), math.NaN()}
+func newEstimate(name string, value float64) optim.Estimate {
+	return optim.Estimate{Name: name, Value: value, StdError: math.NaN(), Lower: math.NaN(), Upper: math.NaN()}
 }
 
 func (p parameter) quantity(values []float64) Quantity {
-	q := Quantity{Name: p.name, Expr: p.Expr, Levels: p.levels, Entries: make([]Estimate, len(values))}
+	q := Quantity{Name: p.name, Expr: p.Expr, Levels: p.levels, Entries: make(optim.Estimates, len(values))}
 	for i, value := range values {
 		q.Entries[i] = newEstimate(p.entryName(i), value)
 	}
@@ -99,7 +77,7 @@ func (p parameter) entryName(i int) string {
 }
 
 // Fit is like [Model.Fit].
-func (c *Compiled) Fit(ctx context.Context, data *frame.Table, opts optim.Options) (*Fit, error) {
+func (c *Compiled) Fit(ctx context.Context, data *frame.Table, opts optim.Options) (*Regression, error) {
 	f, err := c.prepare(data)
 	if err != nil {
 		return nil, err
@@ -113,7 +91,7 @@ func (c *Compiled) Fit(ctx context.Context, data *frame.Table, opts optim.Option
 	}
 	f.explainStall()
 	if err := f.assess(ctx); errors.As(err, new(noTheory)) && !f.wantsErrors() {
-		f.fit.Advice = "There are none: " + err.Error() + "."
+		f.fit.Notes = append(f.fit.Notes, "there are no standard errors: "+err.Error())
 	} else if err != nil {
 		f.warn("there are no standard errors: %v", err)
 	}
@@ -122,7 +100,7 @@ func (c *Compiled) Fit(ctx context.Context, data *frame.Table, opts optim.Option
 
 // readEstimates fills in what needs no standard errors.
 func (f *fitting) readEstimates() error {
-	f.fit = &Fit{Result: f.result, Warnings: slices.Clone(f.result.Warnings), fitting: f}
+	f.fit = &Regression{Fit: f.result, Warnings: slices.Clone(f.result.Warnings), fitting: f}
 	for _, p := range f.params {
 		value, err := f.result.Value(p.Expr)
 		if err != nil {
@@ -150,7 +128,7 @@ func (f *fitting) estimated() (quantities []Quantity) {
 }
 
 // entries lists their numbers.
-func (f *fitting) entries() (entries []*Estimate) {
+func (f *fitting) entries() (entries []*optim.Estimate) {
 	for _, q := range f.estimated() {
 		for i := range q.Entries {
 			entries = append(entries, &q.Entries[i])

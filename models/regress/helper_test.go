@@ -57,7 +57,7 @@ func starts(value float64, names string, options ...graph.ParamOption) (params [
 }
 
 // fit gives a model with no parameters a and b.
-func fit(t *testing.T, m regress.Model, data *table.Table) *regress.Fit {
+func fit(t *testing.T, m regress.Model, data *table.Table) *regress.Regression {
 	t.Helper()
 	if m.Params == nil {
 		m.Params = starts(0, "a b")
@@ -80,16 +80,16 @@ func near(t *testing.T, what string, rel float64, got []float64, want ...float64
 	}
 }
 
-func estimate(t *testing.T, f *regress.Fit, name string) regress.Estimate {
+func estimate(t *testing.T, f *regress.Regression, name string) optim.Estimate {
 	t.Helper()
-	e, err := f.Estimate(name)
+	e, err := f.Estimates().Named(name)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return e
 }
 
-func numbers(e regress.Estimate) []float64 { return []float64{e.Value, e.StdError, e.Lower, e.Upper} }
+func numbers(e optim.Estimate) []float64 { return []float64{e.Value, e.StdError, e.Lower, e.Upper} }
 
 func mentions(t *testing.T, got string, parts ...string) {
 	t.Helper()
@@ -109,7 +109,7 @@ func column(t *testing.T, of *table.Table, name string) []float64 {
 	return c.Values
 }
 
-func predict(t *testing.T, f *regress.Fit, columns ...table.Column) *table.Table {
+func predict(t *testing.T, f *regress.Regression, columns ...table.Column) *table.Table {
 	t.Helper()
 	answers, err := f.Predict(tableOf(columns...))
 	if err != nil {

@@ -21,7 +21,7 @@ const (
 	mixedCost        = 100       // Of a gradient with random effects, in plain ones.
 )
 
-// setIntervals gives the estimates their intervals, from Fit.Uncertainty.
+// setIntervals gives the estimates their intervals, from Regression.Uncertainty.
 func (f *fitting) setIntervals(ctx context.Context) {
 	entries, kind := f.entries(), f.Intervals
 	work := len(entries) * f.table.Rows
@@ -51,7 +51,7 @@ func (f *fitting) setIntervals(ctx context.Context) {
 	f.setWaldIntervals(f.halfWidths(f.fit.Uncertainty, stdErrorsOf(entries)))
 }
 
-func stdErrorsOf(entries []*Estimate) (stdErrors []float64) {
+func stdErrorsOf(entries []*optim.Estimate) (stdErrors []float64) {
 	for _, e := range entries {
 		stdErrors = append(stdErrors, e.StdError)
 	}
@@ -78,15 +78,15 @@ func (f *fitting) setWaldIntervals(halves []float64) {
 }
 
 // isExact reports whether all that is left of the noise is rounding, or an ODE solver's error. A profile would trace only that.
-func (f *fitting) isExact(entries []*Estimate) bool {
+func (f *fitting) isExact(entries []*optim.Estimate) bool {
 	const ofResponse, ofEstimate = 1e-7, 1e-13
 	if f.residuals != nil && f.Sigma == "" && f.family.Name == "squared" {
 		return floats.Norm(f.residuals, math.Inf(1)) <= ofResponse*(floats.Max(f.y)-floats.Min(f.y))
 	}
-	return slices.ContainsFunc(entries[:len(f.result.X)], func(e *Estimate) bool { return e.StdError < ofEstimate*math.Abs(e.Value) })
+	return slices.ContainsFunc(entries[:len(f.result.X)], func(e *optim.Estimate) bool { return e.StdError < ofEstimate*math.Abs(e.Value) })
 }
 
-func (f *fitting) setProfileIntervals(ctx context.Context, entries []*Estimate) error {
+func (f *fitting) setProfileIntervals(ctx context.Context, entries []*optim.Estimate) error {
 	intervals, err := f.profile.Intervals(ctx, f.result, f.fit.Uncertainty, f.Level)
 	var better []string
 	for i, interval := range intervals {
@@ -118,14 +118,14 @@ func (q Quantity) setWaldIntervals(halves []float64) {
 
 // A ProfileCurve is the least loss at each of some values of one estimate.
 type ProfileCurve struct {
-	Estimate Estimate
+	Estimate optim.Estimate
 	Values   []float64
 	Rise     []float64 // Above the fit's loss, as a share of the rise that ends the interval.
 }
 
 // Profiles traces the profile of each of the named estimates, a little beyond its interval. It passes
 // over those that have no profile interval.
-func (f *Fit) Profiles(ctx context.Context, names ...string) (curves []ProfileCurve, err error) {
+func (f *Regression) Profiles(ctx context.Context, names ...string) (curves []ProfileCurve, err error) {
 	wanted := map[string]bool{}
 	for _, name := range names {
 		wanted[name] = f.Intervals == Profile
@@ -135,7 +135,7 @@ func (f *Fit) Profiles(ctx context.Context, names ...string) (curves []ProfileCu
 			continue
 		}
 		curve := ProfileCurve{Estimate: *e}
-		if curve.Values, curve.Rise, err = f.fitting.profile.Curve(ctx, f.Result, f.Uncertainty, f.fitting.Level, i); err != nil {
+		if curve.Values, curve.Rise, err = f.fitting.profile.Curve(ctx, f.Fit, f.Uncertainty, f.fitting.Level, i); err != nil {
 			return nil, err
 		}
 		curves = append(curves, curve)

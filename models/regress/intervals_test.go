@@ -32,10 +32,10 @@ func TestProfileEndsAreThoseOfTheFTest(t *testing.T) {
 		f := fit(t, m, saturating(noise))
 		half, twice := estimate(t, f, "half"), estimate(t, f, "twice")
 		near(t, "a function's interval", 1e-4, numbers(twice), 2*half.Value, 2*half.StdError, 2*half.Lower, 2*half.Upper)
-		critical := f.Result.Loss * (1 + distuv.F{D1: 1, D2: 8}.Quantile(0.95)/8)
+		critical := f.Fit.Loss * (1 + distuv.F{D1: 1, D2: 8}.Quantile(0.95)/8)
 		for _, end := range []float64{half.Lower, half.Upper} {
 			held := regress.Model{Y: "y", Predict: m.Predict, Params: append(starts(2, "top"), graph.NewParam("half", min(end, 1e9), graph.Fixed))}
-			if loss := fit(t, held, saturating(noise)).Result.Loss; end < inf {
+			if loss := fit(t, held, saturating(noise)).Fit.Loss; end < inf {
 				near(t, "the loss at an end", 1e-4, []float64{loss}, critical)
 			} else if loss > critical {
 				t.Errorf("at noise %g the interval has no end, yet the loss rises to %g, past %g", noise, loss, critical)
@@ -98,7 +98,7 @@ func TestIntervalsCoverWhenTheSpreadGrows(t *testing.T) {
 		}
 		covered := 0
 		for _, g := range fits {
-			if b := estimate(t, g.Fit, "b"); b.Lower < c.truth && c.truth < b.Upper {
+			if b := estimate(t, g.Regression, "b"); b.Lower < c.truth && c.truth < b.Upper {
 				covered++
 			}
 		}

@@ -92,9 +92,9 @@ func TestEachGroupHasItsOwnLevels(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	u, v := groups[0].Fit, groups[1].Fit
+	u, v := groups[0].Regression, groups[1].Regression
 	near(t, "the means", 1e-9, []float64{estimate(t, u, `a["n"]`).Value, estimate(t, u, `a["s"]`).Value, estimate(t, v, `a["w"]`).Value}, 6, 2, 11)
-	if e, err := v.Estimate(`a["n"]`); err == nil {
+	if e, err := v.Estimates().Named(`a["n"]`); err == nil {
 		t.Errorf("a group has another's level: %v", e)
 	}
 }
@@ -111,9 +111,9 @@ func BenchmarkTenThousandLevels(b *testing.B) {
 			for b.Loop() {
 				f, err := m.Fit(b.Context(), data, optim.Options{})
 				if err != nil || f.Uncertainty == nil {
-					b.Fatal(f.Result.Reason, err)
+					b.Fatal(f.Fit.Reason, err)
 				}
-				b.ReportMetric(float64(f.Result.Evaluations), "evaluations")
+				b.ReportMetric(float64(f.Fit.Evaluations), "evaluations")
 			}
 		})
 	}

@@ -129,7 +129,7 @@ func (m Model) PredictFields() []string {
 
 // Fit fits the model to a table, as table.Load gives. The table is nil for a loss that names no column.
 // If ctx is cancelled it returns the best point so far, and no error.
-func (m Model) Fit(ctx context.Context, data *frame.Table, opts optim.Options) (*Fit, error) {
+func (m Model) Fit(ctx context.Context, data *frame.Table, opts optim.Options) (*Regression, error) {
 	compiled, err := m.Compile(data)
 	if err != nil {
 		return nil, err
@@ -137,7 +137,7 @@ func (m Model) Fit(ctx context.Context, data *frame.Table, opts optim.Options) (
 	return compiled.fitAndWarn(ctx, data, opts)
 }
 
-func (c *Compiled) fitAndWarn(ctx context.Context, data *frame.Table, opts optim.Options) (*Fit, error) {
+func (c *Compiled) fitAndWarn(ctx context.Context, data *frame.Table, opts optim.Options) (*Regression, error) {
 	fit, err := c.Fit(ctx, data, opts)
 	if err != nil {
 		return nil, err
@@ -148,9 +148,9 @@ func (c *Compiled) fitAndWarn(ctx context.Context, data *frame.Table, opts optim
 
 // A Group is the fit to the rows that share a key, or the reason why there is none.
 type Group struct {
-	Key []string
-	Fit *Fit
-	Err error
+	Key        []string
+	Regression *Regression
+	Err        error
 }
 
 // FitGroups fits the model to each group of rows, side by side and with one compilation.
@@ -170,7 +170,7 @@ func (m Model) FitGroups(ctx context.Context, data *frame.Table, opts optim.Opti
 	groups := make([]Group, len(members))
 	parallel.Run(parallel.Workers(), len(groups), func(_, i int) {
 		groups[i].Key = members[i].Key
-		groups[i].Fit, groups[i].Err = compiled.fitAndWarn(ctx, data.Select(members[i].Rows), opts)
+		groups[i].Regression, groups[i].Err = compiled.fitAndWarn(ctx, data.Select(members[i].Rows), opts)
 	})
 	return groups, nil
 }

@@ -134,11 +134,11 @@ func pairFault(t *testing.T, m regress.Model, data *table.Table, keys ...string)
 	}
 	zero := []float64{0}
 	got := predict(t, f, table.Numbers("x", []float64{0.5}), table.Numbers("g", zero), table.Numbers("many", zero), table.Numbers("some", zero)).Columns[0].Values[0]
-	if !f.Result.Status.OK() || math.Abs(got-2) > 0.08 {
-		return fmt.Sprintf("%s; it predicts %g for 2", f.Result.Reason, got)
+	if !f.Fit.Status.OK() || math.Abs(got-2) > 0.08 {
+		return fmt.Sprintf("%s; it predicts %g for 2", f.Fit.Reason, got)
 	}
 	a := f.Params[0].Entries[0]
-	if f.Intervals == "" && m.StdErrors == nil && f.Advice == "" && f.Warnings == nil {
+	if f.Intervals == "" && m.StdErrors == nil && f.Notes == nil && f.Warnings == nil {
 		return "no intervals, and no word of why"
 	} else if f.Intervals != "" && !(a.Lower < a.Value && a.Value < a.Upper && a.Upper-a.Lower < 0.3 && a.StdError > 1e-3) {
 		return fmt.Sprint(a, f.Warnings)
@@ -148,7 +148,7 @@ func pairFault(t *testing.T, m regress.Model, data *table.Table, keys ...string)
 
 func TestAwkwardFormulasAreExplained(t *testing.T) {
 	f := fit(t, regress.Model{Y: "z", Predict: line, Loss: "logistic", Params: []graph.Expr{graph.NewParam("a", 0.5), graph.NewParam("b", 0)}}, small())
-	mentions(t, f.Result.Reason, "the end of its range", "sigmoid(a + b*x)")
+	mentions(t, f.Fit.Reason, "the end of its range", "sigmoid(a + b*x)")
 	f = fit(t, regress.Model{Y: "y", Predict: "a + b*(x > at)", Params: starts(2.5, "a b at")}, small())
 	mentions(t, strings.Join(f.Warnings, "\n"), "only by steps in at")
 }
@@ -177,7 +177,7 @@ func BenchmarkIntervals(b *testing.B) {
 func TestAMistypedEstimateIsAnError(t *testing.T) {
 	f := fit(t, regress.Model{Y: "y", Predict: "offset + slope*x", Params: starts(0, "offset slope")}, small())
 	for name, advice := range map[string]string{"slop": `did you mean "slope"?`, "km": "the fit has offset, slope"} {
-		_, err := f.Estimate(name)
+		_, err := f.Estimates().Named(name)
 		mentions(t, fmt.Sprint(err), name, advice)
 	}
 }
@@ -186,7 +186,7 @@ func TestAMistypedEstimateIsAnError(t *testing.T) {
 func TestPredictionsDoNotDependOnEarlierOnes(t *testing.T) {
 	m := regress.Model{Y: "y", Predict: "a + b*x*(z == 1)", Params: starts(0, "a b"), Per: map[string]string{"a": "class"}}
 	first, second := fit(t, m, small()), fit(t, m, small().Take([]int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10}))
-	upper := func(f *regress.Fit, rows ...int) []float64 {
+	upper := func(f *regress.Regression, rows ...int) []float64 {
 		return column(t, predict(t, f, small().Take(rows).Columns...), "upper")
 	}
 	want := slices.Concat(upper(second, 2), upper(second, 4), upper(second, 13)) // A lone row has a form of its own.

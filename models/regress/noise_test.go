@@ -22,7 +22,7 @@ func noises() *table.Table {
 
 func TestDefaultIntervalsAllowForUnevenNoise(t *testing.T) {
 	for y, kind := range map[string]regress.Intervals{"even": regress.Profile, "widening": regress.Sandwich} {
-		by := func(kind regress.Intervals) *regress.Fit {
+		by := func(kind regress.Intervals) *regress.Regression {
 			return fit(t, regress.Model{Y: y, Predict: "a + b*x", Params: starts(0, "a b"), Intervals: kind}, noises())
 		}
 		got, want := by(""), by(kind)

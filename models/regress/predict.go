@@ -19,7 +19,7 @@ import (
 )
 
 // Predict is [Predictor.Predict].
-func (f *Fit) Predict(data *frame.Table) (*frame.Table, error) {
+func (f *Regression) Predict(data *frame.Table) (*frame.Table, error) {
 	p, err := f.Predictor()
 	if err != nil {
 		return nil, err

@@ -51,7 +51,7 @@ type Deviations struct {
 }
 
 // Predictor keeps what predictions need, and none of the fitted rows.
-func (f *Fit) Predictor() (*Predictor, error) {
+func (f *Regression) Predictor() (*Predictor, error) {
 	p, s := &Predictor{Level: f.fitting.Level}, f.fitting
 	order := slices.Clone(s.free)
 	for _, param := range s.params {
@@ -61,7 +61,7 @@ func (f *Fit) Predictor() (*Predictor, error) {
 	}
 	for i, e := range order {
 		param := s.params[slices.IndexFunc(s.params, func(p parameter) bool { return p.Expr == e })]
-		value, err := f.Result.Value(e)
+		value, err := f.Fit.Value(e)
 		if err != nil {
 			return nil, err
 		}
@@ -82,7 +82,7 @@ func (f *Fit) Predictor() (*Predictor, error) {
 	}
 	rigid, failure := false, error(nil)
 	freeze := func(text string) string {
-		frozen, err := s.summaries[text].Freeze(f.Result.Assignments())
+		frozen, err := s.summaries[text].Freeze(f.Fit.Assignments())
 		rigid, failure = rigid || s.summaries[text].Rigid, cmp.Or(failure, err)
 		return frozen
 	}

@@ -44,8 +44,8 @@ func TestARandomInterceptHasTheTextbookAnswer(t *testing.T) {
 		got := []float64{estimate(t, f, "a").Value, estimate(t, f, "a").StdError, 1 + estimate(t, f, "a.sd.g").Value, 1 + estimate(t, f, "share").Value, 1 + first.Value, 1 + first.StdError}
 		near(t, fmt.Sprint("spread ", spread), 1e-5, got,
 			mean, math.Sqrt((between+within/each)/levels), 1+math.Sqrt(between), 1+between/(between+within), 1+kept*(means[0]-mean), 1+math.Sqrt(kept*within/each))
-		if sd := estimate(t, f, "a.sd.g"); f.Result.Status != optim.Converged || (sd.Lower == 0) != (spread == 0) || !(sd.Upper > sd.Value && sd.Upper < 5) {
-			t.Errorf("%s: %v", f.Result.Reason, sd)
+		if sd := estimate(t, f, "a.sd.g"); f.Fit.Status != optim.Converged || (sd.Lower == 0) != (spread == 0) || !(sd.Upper > sd.Value && sd.Upper < 5) {
+			t.Errorf("%s: %v", f.Fit.Reason, sd)
 		}
 	}
 }
@@ -103,7 +103,7 @@ func BenchmarkRandomIntercepts(b *testing.B) {
 			for b.Loop() {
 				f, err := regress.Model{Y: "y", Predict: line, Params: starts(0, "a b"), Random: map[string][]string{"a": {"plate"}}}.Fit(b.Context(), data, optim.Options{})
 				if err != nil || f.Uncertainty == nil {
-					b.Fatal(f.Result.Reason, err)
+					b.Fatal(f.Fit.Reason, err)
 				}
 			}
 		})
@@ -130,7 +130,7 @@ func TestASaturatedMixedModelNeverConverges(t *testing.T) {
 
 	// A known scale bounds the likelihood, and so does a level with rows to spare.
 	for loss, rows := range map[string]*table.Table{"gaussian(0.3)": pairs, "(y - fit)^2/0.18": pairs, "gaussian": data(40, func(i int) int { return min(i, 19) })} {
-		if m.Loss, m.Likelihood = loss, strings.Contains(loss, "fit"); fit(t, m, rows).Result.Status != optim.Converged {
+		if m.Loss, m.Likelihood = loss, strings.Contains(loss, "fit"); fit(t, m, rows).Fit.Status != optim.Converged {
 			t.Errorf("%s did not converge", loss)
 		}
 	}
@@ -140,6 +140,6 @@ func TestASaturatedMixedModelNeverConverges(t *testing.T) {
 		g, x := float64(i/2), random.NormFloat64()
 		return []float64{g, x, math.Sin(g) * (1 + x)}
 	})
-	result := fit(t, regress.Model{Y: "y", Predict: line, Random: map[string][]string{"a": {"g"}, "b": {"g"}}, Correlated: true}, exact).Result
+	result := fit(t, regress.Model{Y: "y", Predict: line, Random: map[string][]string{"a": {"g"}, "b": {"g"}}, Correlated: true}, exact).Fit
 	mentions(t, string(result.Status)+result.Reason, "stalled", "noise has shrunk")
 }

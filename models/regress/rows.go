@@ -35,7 +35,7 @@ type fitting struct {
 	result            *optim.Result // The latest.
 	fitted, residuals []float64
 	residualsOf       *optim.Result
-	fit               *Fit
+	fit               *Regression
 
 	// With random effects. Each slice has an entry for each effect.
 	rowSample    optim.Sample // What the errors within a level rest on.

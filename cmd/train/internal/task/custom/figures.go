@@ -12,6 +12,7 @@ import (
 	"github.com/gradfit/gradfit/cmd/train/internal/task"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/models/regress"
+	"github.com/gradfit/gradfit/optim"
 )
 
 // mostPanels is how many estimates are drawn one by one.
@@ -99,7 +100,7 @@ func (f *fitted) estimatePanels(ctx context.Context) (figure report.Figure) {
 func entriesPanel(q regress.Quantity) report.Panel {
 	panel, entries := report.Panel{Title: q.Name, X: report.Axis{Title: "entry"}, Y: report.Axis{Title: q.Name}}, slices.Clone(q.Entries)
 	if q.Levels != nil {
-		slices.SortStableFunc(entries, func(a, b regress.Estimate) int { return cmp.Compare(a.Value, b.Value) })
+		slices.SortStableFunc(entries, func(a, b optim.Estimate) int { return cmp.Compare(a.Value, b.Value) })
 		panel.X.Title = fmt.Sprintf("levels in order, from %s to %s", entries[0].Name, entries[len(entries)-1].Name)
 	} else if len(entries) == 1 {
 		panel.Title, panel.X.Title = q.Name+" = "+report.Number(entries[0].Value), ""

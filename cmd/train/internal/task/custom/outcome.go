@@ -14,6 +14,7 @@ import (
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/models/regress"
+	"github.com/gradfit/gradfit/optim"
 	"github.com/gradfit/gradfit/saved"
 	"github.com/gradfit/gradfit/table"
 )
@@ -21,7 +22,7 @@ import (
 // fitted is the model after its fit to one dataset.
 type fitted struct {
 	*model
-	fit       *regress.Fit
+	fit       *regress.Regression
 	predictor *regress.Predictor
 	data      *input.Dataset
 }
@@ -55,14 +56,14 @@ func (f *fitted) outcome(ctx context.Context) (*task.Outcome, error) {
 	}
 	d := f.details()
 	o := &task.Outcome{
-		Fit: f.fit.Result, Params: estimates, Cells: f.cells(), Warnings: f.fit.Warnings,
+		Fit: f.fit.Fit, Params: estimates, Cells: f.cells(), Warnings: f.fit.Warnings,
 		Saved: saved.Fit{Custom: &saved.Custom{Predictor: *f.predictor}}, Memo: f.memo(),
 		Predictions: f.predictions,
 		Figures:     func() (_, _ report.Figure, _ error) { return f.figures(ctx) },
 		Tables:      func() []report.Table { return f.tables(d) },
 	}
 	if f.fit.Derived != nil {
-		o.Details = append(o.Details, task.JSON("derived", byEntry(f.fit.Derived, func(e regress.Estimate) derivedEntry {
+		o.Details = append(o.Details, task.JSON("derived", byEntry(f.fit.Derived, func(e optim.Estimate) derivedEntry {
 			return derivedEntry{e.Value, e.StdError, e.Lower, e.Upper}
 		})))
 	}
@@ -75,7 +76,7 @@ func (f *fitted) estimates() ([]task.Estimate, error) {
 	for _, q := range f.fit.Params {
 		params = append(params, q.Expr)
 	}
-	estimates, err := task.EstimatesOf(f.fit.Result, nil, params...)
+	estimates, err := task.EstimatesOf(f.fit.Fit, nil, params...)
 	for i := range estimates {
 		q, e := f.fit.Params[i], &estimates[i]
 		if e.Levels = q.Levels; f.fit.Intervals != "" && isFree(q) {
@@ -99,7 +100,7 @@ func (f *fitted) free() []regress.Quantity {
 }
 
 // byEntry has a member for each entry, or for a quantity with levels one that has a member for each of those.
-func byEntry[T any](quantities []regress.Quantity, value func(regress.Estimate) T) (object task.Object) {
+func byEntry[T any](quantities []regress.Quantity, value func(optim.Estimate) T) (object task.Object) {
 	for _, q := range quantities {
 		var levels task.Object
 		for i, e := range q.Entries {
@@ -119,10 +120,10 @@ func byEntry[T any](quantities []regress.Quantity, value func(regress.Estimate) 
 func (f *fitted) details() *details {
 	d := &details{Statistics: f.fit.Statistics, Level: f.keys.Level, IntervalMethod: f.fit.Intervals}
 	if f.fit.Intervals != "" {
-		d.Intervals = byEntry(f.free(), func(e regress.Estimate) task.Interval { return task.Interval{e.Lower, e.Upper} })
+		d.Intervals = byEntry(f.free(), func(e optim.Estimate) task.Interval { return task.Interval{e.Lower, e.Upper} })
 	}
-	d.Effects = f.effects(func(e regress.Estimate) float64 { return e.Value })
-	d.EffectStdErrors = f.effects(func(e regress.Estimate) float64 { return e.StdError })
+	d.Effects = f.effects(func(e optim.Estimate) float64 { return e.Value })
+	d.EffectStdErrors = f.effects(func(e optim.Estimate) float64 { return e.StdError })
 	u := f.fit.Uncertainty
 	if u == nil {
 		return d
@@ -148,7 +149,7 @@ func (f *fitted) details() *details {
 }
 
 // effects has a number for each parameter, column and level.
-func (f *fitted) effects(number func(regress.Estimate) float64) (object task.Object) {
+func (f *fitted) effects(number func(optim.Estimate) float64) (object task.Object) {
 	for _, param := range f.fit.Params {
 		var columns []regress.Quantity
 		for _, e := range f.fit.Effects {
@@ -163,7 +164,7 @@ func (f *fitted) effects(number func(regress.Estimate) float64) (object task.Obj
 	return object
 }
 
-func entriesOf(quantities []regress.Quantity) (entries []regress.Estimate) {
+func entriesOf(quantities []regress.Quantity) (entries []optim.Estimate) {
 	for _, q := range quantities {
 		entries = append(entries, q.Entries...)
 	}
@@ -191,7 +192,7 @@ func (f *fitted) cells() (cells []task.Cell) {
 }
 
 // shown leaves out the quantities that have too many entries for a table.
-func shown(quantities []regress.Quantity) []regress.Estimate {
+func shown(quantities []regress.Quantity) []optim.Estimate {
 	const mostEntries = 30
 	return entriesOf(slices.DeleteFunc(slices.Clone(quantities), func(q regress.Quantity) bool { return len(q.Entries) > mostEntries }))
 }
@@ -222,8 +223,8 @@ func (f *fitted) tables(d *details) (tables []report.Table) {
 		}
 		tables = append(tables, t)
 	}
-	if f.fit.Advice != "" {
-		tables = append(tables, report.Table{Title: "Standard errors", Rows: [][]string{{f.fit.Advice}}})
+	for _, note := range f.fit.Notes {
+		tables = append(tables, report.Table{Title: "Note", Rows: [][]string{{note}}})
 	}
 	return tables
 }
@@ -232,7 +233,7 @@ func (f *fitted) predictions() ([]table.Column, error) {
 	columns := f.inputColumns()
 	if f.keys.Predict == nil {
 		if f.fit.RowLoss == nil {
-			return []table.Column{table.Numbers("loss", []float64{f.fit.Result.Loss})}, nil
+			return []table.Column{table.Numbers("loss", []float64{f.fit.Fit.Loss})}, nil
 		}
 		return append(columns, table.Numbers("loss", f.fit.RowLoss)), nil
 	}
