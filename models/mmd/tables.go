@@ -56,7 +56,9 @@ func (m Model) fromTables(first, second *frame.Table) (ts tableSamples, err erro
 		}
 		values := [2][]float64{parts[0].Values, parts[1].Values}
 		if slices.Contains(m.Categories, j) || slices.ContainsFunc(parts[:], holdsText) || NamesEntity(name) && roleOf(parts[:]) == code {
-			values, ts.labels[j] = commonCodes(parts)
+			if values, ts.labels[j], err = commonCodes(parts); err != nil {
+				return ts, err
+			}
 			categories = append(categories, j)
 		}
 		for i, t := range []*frame.Table{first, second} {
@@ -97,14 +99,16 @@ func setColumn(table graph.Array, column int, values []float64) error {
 }
 
 // commonCodes numbers the labels of two columns in order of first appearance. A missing value is the empty label.
-func commonCodes(parts [2]frame.Column) (codes [2][]float64, labels []string) {
-	first := parts[0].AsText()
-	both := frame.Strings("", slices.Concat(first.Cells(), parts[1].Respelled(first.Labels).Cells()))
+func commonCodes(parts [2]frame.Column) (codes [2][]float64, labels []string, err error) {
+	both, err := frame.Pool(parts[0], parts[1])
+	if err != nil {
+		return codes, nil, fmt.Errorf("mmd: %w", err)
+	}
 	all := make([]float64, len(both.Codes))
 	for row, code := range both.Codes {
 		all[row] = float64(code)
 	}
-	return [2][]float64{all[:parts[0].Len()], all[parts[0].Len():]}, both.Labels
+	return [2][]float64{all[:parts[0].Len()], all[parts[0].Len():]}, both.Labels, nil
 }
 
 // dependenceOf prefers the model's own word. Failing that it tries the entity, unless the rows show
@@ -132,7 +136,10 @@ func (s samples) inClusters(name string, first, second *frame.Table) (d dependen
 	if err != nil {
 		return d, err
 	}
-	codes, labels := commonCodes(parts)
+	codes, labels, err := commonCodes(parts)
+	if err != nil {
+		return d, err
+	}
 	for row, code := range slices.Concat(codes[:]...) {
 		if labels[int(code)] == "" {
 			code = float64(len(labels) + row)

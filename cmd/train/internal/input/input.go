@@ -125,7 +125,9 @@ func (d *Data) read(c *config.Config, stdin io.Reader) (err error) {
 		d.warn(slices.Concat(s.file.Notes, s.warnings)...)
 	}
 	if d.versus != nil {
-		d.versus.spellAs(d.source)
+		if err := d.versus.spellAs(d.source); err != nil {
+			return err
+		}
 	}
 	if choosesX {
 		return d.chooseX(c)

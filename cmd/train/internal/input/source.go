@@ -123,12 +123,15 @@ func (s *source) read() error {
 }
 
 // spellAs makes groups and categories match those of a first file, which may be of another format.
-func (s *source) spellAs(first *source) {
+func (s *source) spellAs(first *source) error {
 	for i, c := range s.table.Columns {
 		if twin, err := first.table.Find(c.Name, false); err == nil && c.Kind == table.Text {
-			s.table.Columns[i] = c.Respelled(twin.Labels)
+			if s.table.Columns[i], err = c.SpelledAs(twin); err != nil {
+				return fmt.Errorf("%s: %w", s.file.Name, err)
+			}
 		}
 	}
+	return nil
 }
 
 // advised adds a way out to the fault of a column of text that is used as a number.
