@@ -198,7 +198,7 @@ func (t *tally) add(holds bool) {
 	}
 }
 
-func (t *tally) covers(e pwlr.Estimate, truth float64) { t.add(e.Lower <= truth && truth <= e.Upper) }
+func (t *tally) covers(e optim.Estimate, truth float64) { t.add(e.Lower <= truth && truth <= e.Upper) }
 
 func (t tally) String() string {
 	if t.tried == 0 {
@@ -251,7 +251,7 @@ func main() {
 				truth = math.Exp(1 + truth)
 			}
 			lower, upper, err := u.Band.Interval(c, rows)
-			curve.covers(pwlr.Estimate{Lower: must(lower, err)[0], Upper: upper[0]}, truth)
+			curve.covers(optim.Estimate{Lower: must(lower, err)[0], Upper: upper[0]}, truth)
 		}
 		fmt.Printf(format, d.name, right, more, breaks, slopes, curve, other)
 	}

@@ -21,7 +21,7 @@ import (
 // A TimeCourse fits one model to several curves, such as a gene's read coverage at several times.
 type TimeCourse struct {
 	Model
-	Names []string  // Of the curves, for messages. It may be nil.
+	Names []string  // Of the curves, for messages and estimates. It may be nil.
 	Times []float64 // Of the curves. Nil means that no rate is wanted.
 
 	// CurveOf is for a long table, which has one y: it gives the curve of each row, counted from 0.
@@ -33,7 +33,7 @@ type TimeCourse struct {
 	Reverse bool
 
 	Levels []float64 // The heights at which distances are measured, as for [Distances].
-	Level  float64   // Of the rate's interval. Zero means 0.95.
+	Level  float64   // Of the intervals. Zero means 0.95.
 }
 
 // A CourseFit is the curves of a [TimeCourse], and how they move.
@@ -42,15 +42,18 @@ type CourseFit struct {
 	Distances []Distance    // From each curve to the next.
 	Rate      *Rate         // Nil without times.
 	Fit       *optim.Result // The curves' fits, as one of their sum.
+	Warnings  []string      // Those of each curve, and that two curves have no distance.
+
+	course TimeCourse
 }
 
 // A Rate is the speed of the front that the curves share, from all their times together.
 // It is NaN where the data give none.
 type Rate struct {
-	Estimate
-	Note   string    `json:"note"`   // Why there is no rate, or that some curves gave nothing to it.
-	Shape  string    `json:"shape"`  // "step" or "pulse", whose front is its middle, or "ramp", whose front is its foot.
-	Fronts []float64 `json:"fronts"` // The x of each curve's front, or NaN.
+	optim.Estimate
+	Note   string    // Why there is no rate, or that some curves gave nothing to it.
+	Shape  string    // "step" or "pulse", whose front is its middle, or "ramp", whose front is its foot.
+	Fronts []float64 // The x of each curve's front, or NaN.
 }
 
 // Fit fits a curve to each y at x.
@@ -59,7 +62,7 @@ func (tc TimeCourse) Fit(ctx context.Context, x graph.Expr, ys []graph.Expr, opt
 	if err != nil {
 		return nil, err
 	}
-	fit, m, sign := &CourseFit{}, tc.Model, 1.0
+	fit, m, sign := &CourseFit{course: tc}, tc.Model, 1.0
 	if tc.Times != nil {
 		var rising bool
 		if fit.Rate, rising, err = tc.rate(samples); err != nil {
@@ -93,11 +96,43 @@ func (tc TimeCourse) Fit(ctx context.Context, x graph.Expr, ys []graph.Expr, opt
 			if fit.Rate != nil && tc.Times[i] != tc.Times[i-1] {
 				d.Rate = sign * (fit.Rate.Fronts[i] - fit.Rate.Fronts[i-1]) / (tc.Times[i] - tc.Times[i-1])
 			}
-			fit.Distances = append(fit.Distances, d)
+			if fit.Distances = append(fit.Distances, d); d.Count == 0 {
+				fit.Warnings = append(fit.Warnings, fmt.Sprintf("%s and %s have no distance: at no level does each have one x on a sloping segment", tc.name(i-1), tc.name(i)))
+			}
+		}
+		for _, warning := range c.Warnings {
+			fit.Warnings = append(fit.Warnings, tc.name(i)+": "+warning)
 		}
 	}
 	fit.Fit = optim.Sum(results...)
 	return fit, nil
+}
+
+// Estimates lists the rate, if there are times, and then each curve's [Curve.Estimates] after its name, as in min5.slopes[0].
+func (f *CourseFit) Estimates() (all optim.Estimates, err error) {
+	if f.Rate != nil {
+		all = append(all, f.Rate.Estimate)
+	}
+	for i, c := range f.Curves {
+		own, err := c.Estimates(f.course.level())
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range own {
+			e.Name = f.course.name(i) + "." + e.Name
+			all = append(all, e)
+		}
+	}
+	return all, nil
+}
+
+func (tc TimeCourse) level() float64 { return cmp.Or(tc.Level, 0.95) }
+
+func (tc TimeCourse) name(curve int) string {
+	if curve < len(tc.Names) {
+		return tc.Names[curve]
+	}
+	return fmt.Sprint("curve ", curve+1)
 }
 
 func (tc TimeCourse) named(curve int, err error) error {
@@ -153,7 +188,7 @@ func (tc TimeCourse) split(all *sample) (samples []*sample, err error) {
 
 // rate also reports whether the curves rise along the strand.
 func (tc TimeCourse) rate(samples []*sample) (_ *Rate, rising bool, err error) {
-	level := cmp.Or(tc.Level, 0.95)
+	level := tc.level()
 	switch {
 	case len(tc.Times) != len(samples) || slices.ContainsFunc(tc.Times, func(t float64) bool { return !vec.Finite(t) }):
 		return nil, false, fmt.Errorf("pwlr: there must be one finite time for each of the %d curves, but the times are %v", len(samples), tc.Times)
@@ -178,7 +213,8 @@ func (tc TimeCourse) rate(samples []*sample) (_ *Rate, rising bool, err error) {
 	if tc.Reverse {
 		floats.Scale(-1, w.Fronts)
 	}
-	return &Rate{Estimate{w.Rate, w.StdError, w.Lower, w.Upper}, w.Note, w.Shape, w.Fronts}, w.Rising, nil
+	rate := optim.Estimate{Name: "rate", Value: w.Rate, StdError: w.StdError, Lower: w.Lower, Upper: w.Upper}
+	return &Rate{rate, w.Note, w.Shape, w.Fronts}, w.Rising, nil
 }
 
 // Observed returns the rows that the curve was fitted to, those without weight among them.

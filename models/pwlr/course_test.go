@@ -176,3 +176,11 @@ func TestSpikesDoNotHideTheFront(t *testing.T) {
 		near(t, "the rate", []float64{fitCourse(t, pwlr.TimeCourse{}, x, ys...).Rate.Value}, 0.2, 2)
 	}
 }
+
+func TestACourseNamesItsEstimates(t *testing.T) {
+	x, ys := coverage(3, 60, 2, stepFront)
+	fit := fitCourse(t, pwlr.TimeCourse{Names: []string{"min5", "min10", "min15"}, Level: 0.8}, x, ys...)
+	all := must(fit.Estimates())
+	rate, slope := must(all.Named("rate")), must(all.Named("min10.slopes[9]"))
+	near(t, "the upper ends", []float64{rate.Upper, slope.Upper}, 0, fit.Rate.Upper, uncertainty(t, fit.Curves[1], 0.8).Slopes[9].Upper)
+}

@@ -40,6 +40,8 @@ type Curve struct {
 	PValue float64 `json:"-"`
 	// BIC holds Schwarz's criterion for each number of segments that MaxSegments tried, from 1.
 	BIC []float64 `json:"-"`
+	// Warnings say what may be wrong with the curve. Those of the optimiser are in Fit, and those of the errors in [Uncertainty].
+	Warnings []string `json:"-"`
 
 	fitted *regression
 }
@@ -51,6 +53,9 @@ func (r regression) newCurve(knots, heights []float64, fit *optim.Result) *Curve
 	}
 	if !r.family.Scale.IsZero() && r.family.Name != "gamma" {
 		c.Scale = fit.Scalar(r.family.Scale)
+	}
+	if len(r.Knots) > 0 && !slices.ContainsFunc(r.Knots, func(k float64) bool { return r.data.least <= k && k <= r.data.most }) {
+		c.Warnings = []string{"no knot lies within the data, so the fit is one line"}
 	}
 	return c
 }

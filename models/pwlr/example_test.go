@@ -33,7 +33,7 @@ func ExampleDistances() {
 	// Output: 3.0
 }
 
-func ExampleCurve_Uncertainty() {
+func ExampleCurve_Estimates() {
 	ctx := context.Background()
 	x := graph.Vector([]float64{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11})
 	y := graph.Vector([]float64{9, 11, 10, 8, 12, 10, 16, 19, 31, 38, 57, 77})
@@ -42,12 +42,19 @@ func ExampleCurve_Uncertainty() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	u, err := curve.Uncertainty(0.95)
+	estimates, err := curve.Estimates(0.95)
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("p = %.3f; the break lies between %.1f and %.1f\n", curve.PValue, u.Breaks[0].Lower, u.Breaks[0].Upper)
-	// Output: p = 0.002; the break lies between 2.0 and 8.2
+	fmt.Printf("p = %.3f\n", curve.PValue)
+	for _, e := range estimates {
+		fmt.Println(e)
+	}
+	// Output:
+	// p = 0.002
+	// breaks[0] = 5 ± 1.2 [2.025, 8.165]
+	// slopes[0] = 0.02375 ± 0.1 [-0.3804, 0.2202]
+	// slopes[1] = 0.3302 ± 0.036 [0.2513, 0.4354]
 }
 
 func ExampleTimeCourse() {

@@ -65,11 +65,11 @@ func uncertainty(t *testing.T, c *pwlr.Curve, level float64) *pwlr.Uncertainty {
 	return u
 }
 
-func stdErrors(estimates []pwlr.Estimate) (values []float64) {
+func stdErrors(estimates optim.Estimates) (values []float64) {
 	for _, e := range estimates {
 		values = append(values, e.StdError)
 	}
 	return values
 }
 
-func covers(e pwlr.Estimate, truth float64) bool { return e.Lower <= truth && truth <= e.Upper }
+func covers(e optim.Estimate, truth float64) bool { return e.Lower <= truth && truth <= e.Upper }

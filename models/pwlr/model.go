@@ -9,8 +9,9 @@
 // [Model.Segments] or [Model.MaxSegments] the breaks between the segments are learned
 // too. That loss has many local minima, so a deterministic search chooses where to start.
 //
-// A fitted [Curve] looks up y from x and x from y, and [Curve.Uncertainty] gives its errors and
-// intervals. A [TimeCourse] fits several curves, and measures the rate at which their front moves.
+// A fitted [Curve] looks up y from x and x from y, and [Curve.Estimates] lists its breaks and slopes
+// with their intervals. [Curve.Uncertainty] adds a band about the curve. A [TimeCourse] fits several curves,
+// and measures the rate at which their front moves.
 package pwlr
 
 import (

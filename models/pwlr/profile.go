@@ -10,12 +10,13 @@ import (
 	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/polyline"
 	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/optim"
 )
 
 // profile returns the estimate of break j. Its interval spans all the places between its neighbours
 // at which the loss, with all else refitted, is not significantly above the least. Bounded says that
 // this leaves the neighbours out. It widens the two slopes' intervals to what those places allow.
-func (in *inference) profile(s *search, j int, slopes []Estimate) (e Estimate, bounded bool) {
+func (in *inference) profile(s *search, j int, slopes optim.Estimates) (e optim.Estimate, bounded bool) {
 	const evenPlaces, bisections = 32, 14
 	const fewRows = 2000 // With more, an interval is narrow enough for the linearised loss.
 	turn := slopes[j+1].Value - slopes[j].Value
@@ -25,7 +26,7 @@ func (in *inference) profile(s *search, j int, slopes []Estimate) (e Estimate, b
 	}
 	variance, reach := in.noiseOver(in.around(j))
 	if math.IsNaN(variance * reach) {
-		return Estimate{e.Value, math.NaN(), math.NaN(), math.NaN()}, false
+		return within(e.Value, math.NaN(), math.NaN()), false
 	}
 	if inflation := in.jumpVariance(j, true) / in.jumpVariance(j, false); inflation > 1 { // The search holds the coefficients.
 		variance *= inflation
@@ -113,7 +114,7 @@ func (in *inference) threshold(reach, strength float64) float64 {
 }
 
 // widenSlopes takes in the slopes beside break j that a candidate allows, with a share of the threshold left to spend on them.
-func (in *inference) widenSlopes(s *search, c candidate, detached []bool, j int, left float64, slopes []Estimate) {
+func (in *inference) widenSlopes(s *search, c candidate, detached []bool, j int, left float64, slopes optim.Estimates) {
 	information := polyline.Information(s.segments(c.knots), detached)
 	for k := j; k <= j+1; k++ {
 		if width := (c.knots[k+1] - c.knots[k]) * s.span(); information[k].Determined() && !math.IsNaN(slopes[k].StdError) {

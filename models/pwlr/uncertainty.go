@@ -5,34 +5,32 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/internal/confidence"
 	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/polyline"
+	"github.com/gradfit/gradfit/internal/suggest"
+	"github.com/gradfit/gradfit/optim"
 )
 
-// An Estimate is a value with its standard error and its confidence interval. Those are NaN
-// where the data do not determine the value, and where a constraint sets it.
-type Estimate struct {
-	Value    float64 `json:"value"`
-	StdError float64 `json:"std_error"`
-	Lower    float64 `json:"lower"`
-	Upper    float64 `json:"upper"`
-}
-
 // Uncertainty holds the errors of a fitted curve. They allow for serial correlation along x,
-// and for counts that vary more than their family says, where the residuals show either.
+// and for counts that vary more than their family says, where the residuals show either. An error
+// and its interval are NaN where the data do not determine the value, and where a constraint sets it.
 type Uncertainty struct {
 	// Breaks has the learned ones. Their intervals come from the profile of the loss, so they are not symmetric.
-	Breaks                      []Estimate
-	Slopes, Jumps, Coefficients []Estimate
+	Breaks                      optim.Estimates
+	Slopes, Jumps, Coefficients optim.Estimates
 	Band                        *Band // Nil if no degree of freedom is left.
 
 	Correlation  float64  // Between the noise at neighbouring x; 0 if the rows pass for independent.
 	Dispersion   float64  // Under a likelihood, the variance over that which the family gives; otherwise NaN.
 	Unidentified []string // What the data do not determine, as in "break 2".
+
+	Warnings []string // That some things are not determined.
+	Notes    []string // What the errors allow for.
 }
 
 // inference is what the errors of one curve are made from.
@@ -69,7 +67,7 @@ func (c *Curve) Uncertainty(level float64) (*Uncertainty, error) {
 		u.Dispersion = 2 * in.noise.variance
 	}
 	unknown := func(what string, j int) { u.Unidentified = append(u.Unidentified, fmt.Sprintf("%s %d", what, j+1)) }
-	u.Slopes = make([]Estimate, len(in.lines))
+	u.Slopes = make(optim.Estimates, len(in.lines))
 	for j, slope := range c.Slopes() {
 		held := in.design.fixes(j) || r.price() != polyline.Price{} && slope == 0
 		u.Slopes[j] = in.slope(j, slope, held)
@@ -83,7 +81,8 @@ func (c *Curve) Uncertainty(level float64) (*Uncertainty, error) {
 		u.Jumps = append(u.Jumps, in.estimate(jump, in.jumpVariance(j, true), in.around(j)))
 	}
 	for k, aliased := range in.covariates.aliased {
-		if u.Coefficients = append(u.Coefficients, in.coefficient(k)); aliased {
+		u.Coefficients = append(u.Coefficients, in.coefficient(k))
+		if u.Coefficients[k].Name = r.Covariates[k].Name; aliased {
 			u.Unidentified = append(u.Unidentified, r.Covariates[k].Name)
 		}
 	}
@@ -101,7 +100,41 @@ func (c *Curve) Uncertainty(level float64) (*Uncertainty, error) {
 		u.Slopes[j].Lower, u.Slopes[j].Upper = max(u.Slopes[j].Lower, lower), min(u.Slopes[j].Upper, upper)
 	}
 	u.Band = in.band()
+	u.describe()
 	return u, nil
+}
+
+// describe names the estimates, and puts into words what a user should know of them.
+func (u *Uncertainty) describe() {
+	for name, list := range map[string]optim.Estimates{"breaks": u.Breaks, "slopes": u.Slopes, "jumps": u.Jumps} {
+		for j := range list {
+			list[j].Name = name + "[" + strconv.Itoa(j) + "]"
+		}
+	}
+	if u.Unidentified != nil {
+		u.Warnings = append(u.Warnings, "the data do not determine "+suggest.List(u.Unidentified, 5))
+	}
+	if u.Correlation > 0 {
+		u.Notes = append(u.Notes, fmt.Sprintf("the errors allow for a serial correlation of %.2f", u.Correlation))
+	}
+	if u.Dispersion != 1 && !math.IsNaN(u.Dispersion) {
+		u.Notes = append(u.Notes, fmt.Sprintf("the errors allow for a dispersion of %.3g", u.Dispersion))
+	}
+}
+
+// Estimates lists the learned breaks, the slopes, any jumps and the covariates' coefficients, with intervals at a level
+// such as 0.95. Their names are breaks[0], slopes[0], jumps[0] and so on, and the covariates' own.
+func (c *Curve) Estimates(level float64) (optim.Estimates, error) {
+	u, err := c.Uncertainty(level)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(u.Breaks, u.Slopes, u.Jumps, u.Coefficients), nil
+}
+
+// within is a value whose interval reaches so many standard errors on each side.
+func within(value, stdError, reach float64) optim.Estimate {
+	return optim.Estimate{Value: value, StdError: stdError, Lower: value - reach*stdError, Upper: value + reach*stdError}
 }
 
 func (r *solver) infer(t trial, level float64) *inference {
@@ -153,10 +186,9 @@ func (in *inference) noiseOver(positions float64) (variance, reach float64) {
 func (in *inference) around(j int) float64 { return (in.positions[j] + in.positions[j+1]) / 2 }
 
 // estimate takes the variance that a value would have if the noise's were 1.
-func (in *inference) estimate(value, variance, positions float64) Estimate {
+func (in *inference) estimate(value, variance, positions float64) optim.Estimate {
 	noise, reach := in.noiseOver(positions)
-	stdError := math.Sqrt(noise * variance)
-	return Estimate{value, stdError, value - reach*stdError, value + reach*stdError}
+	return within(value, math.Sqrt(noise*variance), reach)
 }
 
 // fromCovariates is the variance that the coefficients add to some linear function of the lines.
@@ -168,7 +200,7 @@ func (in *inference) fromCovariates(of func(lines []polyline.Line) float64) floa
 	return quadraticForm(in.covariates.factor, multiples)
 }
 
-func (in *inference) slope(j int, value float64, held bool) Estimate {
+func (in *inference) slope(j int, value float64, held bool) optim.Estimate {
 	variance, width := math.NaN(), in.knots[j+1]-in.knots[j]
 	if s := in.information[j]; s.Determined() && !held {
 		variance = (1/s.Spread + in.fromCovariates(func(lines []polyline.Line) float64 { return lines[j].Rise() })) / (width * width)
@@ -190,10 +222,10 @@ func (in *inference) jumpVariance(j int, withCovariates bool) float64 {
 }
 
 // coefficient allows for serial correlation as far as the covariate shares it, by Bartlett's formula.
-func (in *inference) coefficient(k int) Estimate {
+func (in *inference) coefficient(k int) optim.Estimate {
 	value, unit := in.coefficients[k], make([]float64, len(in.coefficients))
 	if unit[k] = 1; in.covariates.aliased[k] {
-		return Estimate{value, math.NaN(), math.NaN(), math.NaN()}
+		return within(value, math.NaN(), math.NaN())
 	}
 	// The influence of each row on the coefficient.
 	influence := make([]float64, len(in.linear))
@@ -208,6 +240,5 @@ func (in *inference) coefficient(k int) Estimate {
 	shared := own * in.noise.correlation()
 	_, freedom := in.noise.over(math.Pi / math.Acos(min(own, 1)))
 	stdError := math.Sqrt(in.noise.variance * variance * (1 + shared) / (1 - shared))
-	reach := confidence.Student(in.level, freedom) * stdError
-	return Estimate{value, stdError, value - reach, value + reach}
+	return within(value, stdError, confidence.Student(in.level, freedom))
 }

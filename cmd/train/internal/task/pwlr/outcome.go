@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
 	"github.com/gradfit/gradfit/cmd/train/internal/task"
 	"github.com/gradfit/gradfit/internal/epoch"
-	"github.com/gradfit/gradfit/internal/suggest"
 	"github.com/gradfit/gradfit/models/pwlr"
+	"github.com/gradfit/gradfit/optim"
 	"github.com/gradfit/gradfit/saved"
 	"github.com/gradfit/gradfit/table"
 )
@@ -17,9 +18,25 @@ import (
 // details is the key "pwlr" of result.json.
 type details struct {
 	Level     float64           `json:"level"`
-	Rate      *pwlr.Rate        `json:"rate,omitempty"`
+	Rate      *rateDetails      `json:"rate,omitempty"`
 	Curves    []curveDetails    `json:"curves"`
 	Distances []distanceDetails `json:"distances"`
+}
+
+// An estimate is an [optim.Estimate] whose place in the file names it.
+type estimate struct {
+	Name     string  `json:"-"`
+	Value    float64 `json:"value"`
+	StdError float64 `json:"std_error"`
+	Lower    float64 `json:"lower"`
+	Upper    float64 `json:"upper"`
+}
+
+type rateDetails struct {
+	estimate
+	Note   string    `json:"note"`
+	Shape  string    `json:"shape"`
+	Fronts []float64 `json:"fronts"`
 }
 
 type curveDetails struct {
@@ -37,12 +54,12 @@ type curveDetails struct {
 	BreakSE   []float64      `json:"break_se"`
 	SlopeSE   []float64      `json:"slope_se"`
 
-	SlopeIntervals []task.Interval          `json:"slope_intervals,omitempty"`
-	Jumps          []pwlr.Estimate          `json:"jumps,omitempty"`
-	Covariates     map[string]pwlr.Estimate `json:"covariates,omitempty"`
-	Correlation    float64                  `json:"correlation"`
-	Dispersion     float64                  `json:"dispersion"`
-	Unidentified   []string                 `json:"unidentified"`
+	SlopeIntervals []task.Interval     `json:"slope_intervals,omitempty"`
+	Jumps          []estimate          `json:"jumps,omitempty"`
+	Covariates     map[string]estimate `json:"covariates,omitempty"`
+	Correlation    float64             `json:"correlation"`
+	Dispersion     float64             `json:"dispersion"`
+	Unidentified   []string            `json:"unidentified"`
 
 	// These are for learned breaks.
 	BreakIntervals     []task.Interval `json:"break_intervals,omitempty"`
@@ -78,13 +95,10 @@ func (f *fit) prefix(curve int) string {
 }
 
 func (f *fit) outcome() *task.Outcome {
-	all := details{Level: f.keys.Level, Rate: f.Rate}
+	all := details{Level: f.keys.Level}
 	o := &task.Outcome{Fit: f.Fit, Warnings: slices.Concat(f.coding, f.Fit.Warnings), Figures: f.figures, Predictions: f.predictions, Tables: f.tables}
-	if x, knots := f.data.X[0].Values, f.keys.Knots.Values(); len(knots) > 0 && len(f.setup.Data.GroupBy) == 0 {
-		least, most := slices.Min(x), slices.Max(x)
-		if !slices.ContainsFunc(knots, func(k float64) bool { return least <= k && k <= most }) {
-			o.Warnings = append(o.Warnings, fmt.Sprintf("no knot lies within the data, which run from %s to %s, so the fit is one line", f.place(least), f.place(most)))
-		}
+	if !f.isGene() {
+		o.Warnings = append(o.Warnings, f.Warnings...)
 	}
 	var sizes, rates, distances []task.Cell
 	for i, c := range f.Curves {
@@ -98,10 +112,10 @@ func (f *fit) outcome() *task.Outcome {
 		for j := 0; j < len(f.errors[i].Breaks) && f.dated(); j++ {
 			sizes = append(sizes, task.Cell{Name: fmt.Sprintf("%sbreak_dates[%d]", f.prefix(i), j), Value: math.NaN(), Text: f.place(c.Knots[j+1])})
 		}
-		if unknown := f.errors[i].Unidentified; unknown != nil && !f.isGene() {
-			o.Warnings = append(o.Warnings, fmt.Sprintf("the data of %s do not determine %s", f.course.Names[i], suggest.List(unknown, 5)))
-		}
 		if !f.isGene() {
+			for _, warning := range f.errors[i].Warnings {
+				o.Warnings = append(o.Warnings, f.course.Names[i]+": "+warning)
+			}
 			f.saved.Bands = append(f.saved.Bands, f.errors[i].Band)
 		}
 	}
@@ -115,11 +129,10 @@ func (f *fit) outcome() *task.Outcome {
 		if len(f.setup.Data.GroupBy) == 0 { // For thousands of groups these would be most of the file.
 			d.Levels, d.Values = distance.Levels, distance.Values
 		}
-		if all.Distances = append(all.Distances, d); d.Count == 0 && !f.isGene() {
-			o.Warnings = append(o.Warnings, fmt.Sprintf("%s and %s have no distance: at no level does each have one x on a sloping segment", d.From, d.To))
-		}
+		all.Distances = append(all.Distances, d)
 	}
 	if r := f.Rate; r != nil {
+		all.Rate = &rateDetails{estimate(r.Estimate), r.Note, r.Shape, r.Fronts}
 		o.Cells = []task.Cell{{Name: "rate", Value: r.Value}, {Name: "rate_lower", Value: r.Lower}, {Name: "rate_upper", Value: r.Upper}, {Name: "rate_note", Value: math.NaN(), Text: r.Note}}
 	}
 	if f.isGene() {
@@ -131,7 +144,7 @@ func (f *fit) outcome() *task.Outcome {
 }
 
 // columns takes some estimates apart.
-func columns(estimates []pwlr.Estimate) (values, stdErrors []float64, intervals []task.Interval) {
+func columns(estimates optim.Estimates) (values, stdErrors []float64, intervals []task.Interval) {
 	values, stdErrors, intervals = make([]float64, len(estimates)), make([]float64, len(estimates)), make([]task.Interval, len(estimates))
 	for i, e := range estimates {
 		values[i], stdErrors[i], intervals[i] = e.Value, e.StdError, task.Interval{e.Lower, e.Upper}
@@ -141,7 +154,7 @@ func columns(estimates []pwlr.Estimate) (values, stdErrors []float64, intervals 
 
 func (f *fit) estimates(curve int) (list []task.Estimate) {
 	u := f.errors[curve]
-	add := func(name string, estimates []pwlr.Estimate, levels []string) {
+	add := func(name string, estimates optim.Estimates, levels []string) {
 		values, stdErrors, _ := columns(estimates)
 		list = append(list, task.Estimate{Name: f.prefix(curve) + name, Value: task.Vector(values), StdError: task.Vector(stdErrors), Levels: levels})
 	}
@@ -166,15 +179,18 @@ func (f *fit) describe(curve int) curveDetails {
 	c, u := f.Curves[curve], f.errors[curve]
 	d := curveDetails{
 		Name: f.course.Names[curve], Rows: c.Rows, Direction: c.Direction, Link: c.Link, Knots: c.Knots, Heights: c.Heights,
-		SSE: c.SSE, Objective: c.Objective, Scale: c.Scale, Jumps: u.Jumps, Covariates: map[string]pwlr.Estimate{},
+		SSE: c.SSE, Objective: c.Objective, Scale: c.Scale, Covariates: map[string]estimate{},
 		Correlation: u.Correlation, Dispersion: u.Dispersion, Unidentified: u.Unidentified, PValue: c.PValue, BIC: c.BIC,
 	}
 	_, d.BreakSE, d.BreakIntervals = columns(u.Breaks)
 	if d.Slopes, d.SlopeSE, d.SlopeIntervals = columns(u.Slopes); f.isGene() && !f.learnsBreaks() {
 		d.SlopeIntervals = nil
 	}
-	for k, e := range u.Coefficients {
-		d.Covariates[f.course.Covariates[k].Name] = e
+	for _, e := range u.Jumps {
+		d.Jumps = append(d.Jumps, estimate(e))
+	}
+	for _, e := range u.Coefficients {
+		d.Covariates[e.Name] = estimate(e)
 	}
 	if f.dated() {
 		for _, knot := range c.Knots {
@@ -207,7 +223,7 @@ func (f *fit) tables() (tables []report.Table) {
 		if len(u.Breaks) > 0 {
 			t.Header = append(t.Header, percent+" of its end")
 		}
-		between := func(e pwlr.Estimate, write func(float64) string) string {
+		between := func(e optim.Estimate, write func(float64) string) string {
 			if math.IsNaN(e.Lower) {
 				return ""
 			}
@@ -220,13 +236,7 @@ func (f *fit) tables() (tables []report.Table) {
 				row[len(row)-1] = between(u.Breaks[j], f.place)
 			}
 		}
-		if u.Correlation > 0 {
-			t.Title += fmt.Sprintf(", allowing for a serial correlation of %.2f", u.Correlation)
-		}
-		if u.Dispersion != 1 && !math.IsNaN(u.Dispersion) {
-			t.Title += fmt.Sprintf(", with a dispersion of %.3g", u.Dispersion)
-		}
-		if t.Rows != nil {
+		if t.Title = strings.Join(append([]string{t.Title}, u.Notes...), "; "); t.Rows != nil {
 			tables = append(tables, t)
 		}
 	}
