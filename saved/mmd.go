@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/gradfit/gradfit/internal/roles"
 	"github.com/gradfit/gradfit/models/mmd"
 )
 
@@ -27,7 +28,7 @@ func (m *MMD) predict(r *rows) ([]Column, error) {
 		return nil, err
 	}
 	for j, labels := range m.Labels { // Where only presence was compared, a label that is not listed is no new category.
-		present := slices.Index(labels, mmd.Present)
+		present := slices.Index(labels, roles.Present)
 		for row := 0; row < cells.Shape.Rows() && present >= 0; row++ {
 			if cell := &cells.Row(row)[j]; *cell < 0 {
 				*cell = float64(present)

@@ -9,6 +9,8 @@ import (
 	"github.com/gradfit/gradfit/internal/simd"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/models/kernel"
+	"github.com/gradfit/gradfit/models/mmd/internal/encode"
+	"github.com/gradfit/gradfit/models/mmd/internal/relabel"
 )
 
 // The weights of the adaptive test's parts. They were chosen on trials 10,000 and up of bench/power,
@@ -42,7 +44,8 @@ func (t *trial) adaptive(ctx context.Context) ([]float64, kernel.Kernel, error) 
 	}
 	w, landmarks := newWeights(resolution), t.landmarks(kernelLandmarks)
 	scales = scales[:min(len(scales), len(w.scales))]
-	tasks, err := t.relabellings.evaluate(len(scales)+1, func(task int, l labels) ([]statistic, error) {
+	tasks, err := t.relabellings.Evaluate(len(scales)+1, func(task int, l relabel.Labels) ([]relabel.Statistic, error) {
+		defer t.work.Advance()
 		if task == len(scales) {
 			return t.momentParts(w, l), nil
 		}
@@ -51,14 +54,14 @@ func (t *trial) adaptive(ctx context.Context) ([]float64, kernel.Kernel, error) 
 			return nil, err
 		}
 		whiten(features)
-		parts := t.parts(l, features)
-		parts[0].weight = w.scales[task]
+		parts := l.Parts(features)
+		parts[0].Weight = w.scales[task]
 		return parts, nil
 	})
 	if err != nil {
 		return nil, nil, err
 	}
-	evidence, shares := t.weigh(slices.Concat(tasks...))
+	evidence, shares := t.relabellings.Weigh(slices.Concat(tasks...))
 	observed := make([]float64, len(scales))
 	for i := range observed {
 		observed[i] = evidence[i][0]
@@ -66,7 +69,7 @@ func (t *trial) adaptive(ctx context.Context) ([]float64, kernel.Kernel, error) 
 	for _, column := range byColumn {
 		evidence, shares = append(evidence, column), append(shares, w.columns/float64(len(byColumn)))
 	}
-	return pool(evidence, shares), rbf(scales[floats.MaxIdx(observed)]), nil
+	return relabel.Pool(evidence, shares), rbf(scales[floats.MaxIdx(observed)]), nil
 }
 
 // scales are lengthscales that halve from the median distance down to that of near neighbours.
@@ -81,7 +84,7 @@ func (t *trial) scales() (scales []float64, resolution float64, err error) {
 	}
 	near, median := d.quantile(nearShare), d.quantile(0.5)
 	if !vec.Finite(median) {
-		return nil, 0, errNotFinite
+		return nil, 0, relabel.ErrNotFinite
 	}
 	for scale := median; scale >= belowNear*near; scale /= 2 {
 		scales = append(scales, scale)
@@ -91,9 +94,9 @@ func (t *trial) scales() (scales []float64, resolution float64, err error) {
 
 // momentParts test the first two moments of the standardised rows: all the means at once, which is MMD
 // under the linear kernel; the squared distance from the centre; and the product of each pair of columns.
-func (t *trial) momentParts(w weights, l labels) []statistic {
+func (t *trial) momentParts(w weights, l relabel.Labels) []relabel.Statistic {
 	const mostPaired = 20 // Columns. The pairs of more are too many to try one by one.
-	numbers := slices.DeleteFunc(slices.Clone(t.standard), coordinate.isIndicator)
+	numbers := slices.DeleteFunc(slices.Clone(t.standard), encode.Coordinate.IsIndicator)
 	width, pairs := len(t.standard), 0
 	if len(numbers) <= mostPaired {
 		pairs = len(numbers) * (len(numbers) - 1) / 2
@@ -102,7 +105,7 @@ func (t *trial) momentParts(w weights, l labels) []statistic {
 	features := t.features(width+1+pairs, func(out, row []float64) {
 		z = z[:0]
 		for i, c := range t.standard {
-			if out[i] = c.clipped(row); !c.isIndicator() {
+			if out[i] = c.Clipped(row); !c.IsIndicator() {
 				z = append(z, out[i])
 			}
 		}
@@ -117,9 +120,9 @@ func (t *trial) momentParts(w weights, l labels) []statistic {
 	for i := width + 1; i < features.Rows; i++ {
 		sets, shares = append(sets, featureRows(features, i, i+1)), append(shares, w.correlations/float64(pairs))
 	}
-	parts := t.parts(l, sets...)
+	parts := l.Parts(sets...)
 	for i := range parts {
-		parts[i].weight = shares[i]
+		parts[i].Weight = shares[i]
 	}
 	return parts
 }

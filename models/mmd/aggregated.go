@@ -8,6 +8,7 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/models/kernel"
+	"github.com/gradfit/gradfit/models/mmd/internal/relabel"
 )
 
 // lengthscales spaces lengthscales geometrically, from half the 5% quantile of the
@@ -50,7 +51,7 @@ func (t *trial) aggregated(ctx context.Context) ([]float64, kernel.Kernel, error
 	if err != nil {
 		return nil, nil, err
 	}
-	values, highest := across(all, pValues, math.Min), across(all, zScores, math.Max)
+	values, highest := relabel.Across(all, relabel.PValues, math.Min), relabel.Across(all, relabel.ZScores, math.Max)
 	count := float64(len(values))
 	for i, p := range values {
 		// No z-score exceeds √count, so this breaks ties and never bridges two p-values.
@@ -58,7 +59,7 @@ func (t *trial) aggregated(ctx context.Context) ([]float64, kernel.Kernel, error
 	}
 	observed := make([]float64, scales)
 	for i := range observed {
-		observed[i] = zScores(all[i])[0]
+		observed[i] = relabel.ZScores(all[i])[0]
 	}
 	return values, kernels[floats.MaxIdx(observed)], nil
 }

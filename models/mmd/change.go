@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/gradfit/gradfit/internal/parallel"
+	"github.com/gradfit/gradfit/models/mmd/internal/encode"
 )
 
 // Change says how far one column moved. Each pair has the first sample's figure, and then the second's.
@@ -33,11 +34,11 @@ type Category struct {
 
 // changes describes each column, untested. Labels has the text of the codes, where there is any.
 func (s samples) changes(labels [][]string) []Column {
-	columns, nan := make([]Column, s.standard.columns()), math.NaN()
+	columns, nan := make([]Column, s.standard.Columns()), math.NaN()
 	parallel.Run(parallel.Workers(), len(columns), func(_, j int) {
 		c := Column{Score: nan, PValue: nan, Mean: [2]float64{nan, nan}, SD: [2]float64{nan, nan}}
 		switch {
-		case !s.standard.only(j)[0].Category:
+		case !s.standard.Only(j)[0].Category:
 			c.ofNumbers(s, j)
 		case labels != nil && labels[j] != nil:
 			c.ofCategories(s, j, func(code float64) string { return labels[j][int(code)] })
@@ -55,13 +56,13 @@ func (c *Change) ofNumbers(s samples, column int) {
 	var trimmedSD [2]float64
 	for i, table := range s.tables {
 		var missing int
-		values[i], missing = present(column, table)
+		values[i], missing = encode.Numbers(column, table)
 		if c.Missing[i] = float64(missing) / float64(table.Shape.Rows()); values[i] == nil {
 			continue
 		}
 		c.Mean[i], c.SD[i] = stat.MeanStdDev(values[i], nil)
-		_, trimmedSD[i] = trimmedMoments(values[i])
-		low, high := fences(values[i])
+		_, trimmedSD[i] = encode.TrimmedMoments(values[i])
+		low, high := encode.Fences(values[i])
 		for j, v := range values[i] { // Or one gross outlier would be the whole distance.
 			values[i][j] = max(low, min(v, high))
 		}
@@ -69,7 +70,7 @@ func (c *Change) ofNumbers(s samples, column int) {
 	}
 	if values[0] != nil && values[1] != nil {
 		// Two constants have no spread within them, so theirs is that of the pooled rows.
-		spread := cmp.Or(math.Hypot(trimmedSD[0], trimmedSD[1])/math.Sqrt2, s.standard.only(column)[0].Scale, 1)
+		spread := cmp.Or(math.Hypot(trimmedSD[0], trimmedSD[1])/math.Sqrt2, s.standard.Only(column)[0].Scale, 1)
 		c.Effect = wasserstein(values[0], values[1]) / spread
 	}
 }
@@ -88,9 +89,9 @@ func wasserstein(a, b []float64) (distance float64) {
 func (c *Change) ofCategories(s samples, column int, label func(code float64) string) {
 	// Rarer categories count as one in the effect, since their shares differ widely by chance.
 	const listed, leastRows = 10, 10
-	first, second := countCategories(column, s.tables[0]), countCategories(column, s.tables[1])
+	first, second := encode.CountCategories(column, s.tables[0]), encode.CountCategories(column, s.tables[1])
 	rare := 0.0
-	for _, code := range slices.Sorted(maps.Keys(countCategories(column, s.tables[:]...))) {
+	for _, code := range slices.Sorted(maps.Keys(encode.CountCategories(column, s.tables[:]...))) {
 		shares := [2]float64{float64(first[code]) / float64(s.tables[0].Shape.Rows()), float64(second[code]) / float64(s.tables[1].Shape.Rows())}
 		c.Categories = append(c.Categories, Category{label(code), shares})
 		if first[code]+second[code] < leastRows && len(first)+len(second) > 2*listed {

@@ -1,13 +1,8 @@
 package mmd
 
 import (
-	"errors"
-	"fmt"
-	"slices"
-
 	"github.com/gradfit/gradfit/internal/frame"
-	"github.com/gradfit/gradfit/internal/suggest"
-	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/internal/roles"
 )
 
 // Choice is the columns of two tables that are worth comparing.
@@ -24,73 +19,7 @@ type Choice struct {
 // Choose picks the columns that a comparison uses when X is nil: all but identifiers and dates, which tell
 // any two tables apart, and those in Exclude. A measurement that only one table has is an error. With a nil
 // second table it picks the columns for a fit, which are numbers.
-func (m Model) Choose(first, second *frame.Table) (choice Choice, err error) {
-	tables := slices.DeleteFunc([]*frame.Table{first, second}, func(t *frame.Table) bool { return t == nil })
-	var names []string
-	for _, t := range tables {
-		for _, name := range t.Names() {
-			vec.IndexOrAdd(&names, name)
-		}
-	}
-	for _, name := range m.Exclude {
-		if !slices.Contains(names, name) {
-			return choice, fmt.Errorf("mmd: there is no column %q to exclude%s", name, suggest.Hint(name, names))
-		}
-	}
-	left := map[role][]string{}
-	for _, name := range names {
-		if slices.Contains(m.Exclude, name) || name == m.Cluster && name != "" {
-			continue
-		}
-		var parts []frame.Column
-		var lacking *frame.Table
-		for _, t := range tables {
-			if c, err := t.Column(name); err == nil {
-				parts = append(parts, c)
-			} else {
-				lacking = t
-			}
-		}
-		switch r := roleOf(parts); {
-		case (r == identifier || r == date) && len(parts) == 2 && isBroken(parts, r):
-			choice.X, choice.Presence = append(choice.X, name), append(choice.Presence, name)
-		case r == identifier || r == date:
-			left[r] = append(left[r], name)
-		case len(parts) == 1 && (r == code || !parts[0].Kind.IsNumeric()):
-			left[code] = append(left[code], name)
-		case lacking != nil:
-			err = errors.Join(err, fmt.Errorf("%s lacks the column %q, which the other table has; exclude it, or list the columns to compare", lacking.Name, name))
-		default:
-			choice.X = append(choice.X, name)
-		}
-	}
-	if len(names) == 1 && left[identifier] != nil && !identifierName().MatchString(names[0]) { // A lone column is the measurement.
-		return Choice{X: names}, err
-	}
-	for _, r := range []role{identifier, date} {
-		if left[r] != nil {
-			choice.Notes = append(choice.Notes, fmt.Sprintf("left out %q, as %s; list the columns to use them too", left[r], r))
-		}
-	}
-	if left[code] != nil {
-		choice.Notes = append(choice.Notes, fmt.Sprintf("left out %q, as labels that no second sample has", left[code]))
-	}
-	if second != nil {
-		choice.Entity = m.entity(choice, first, second)
-	}
-	return choice, err
-}
-
-// entity finds an identifier that marks clusters among the columns whose values are not compared. It is empty if there is none.
-func (m Model) entity(choice Choice, first, second *frame.Table) string {
-	for _, name := range first.Names() {
-		if slices.Contains(choice.X, name) && !slices.Contains(choice.Presence, name) || slices.Contains(m.Exclude, name) {
-			continue
-		}
-		parts, err := partsOf(name, first, second)
-		if err == nil && (NamesEntity(name) || hasTurnedOver(parts[:])) && roleOf(parts[:]) == identifier && isShared(parts[:]) {
-			return name
-		}
-	}
-	return ""
+func (m Model) Choose(first, second *frame.Table) (Choice, error) {
+	choice, err := roles.Choose(first, second, m.Exclude, m.Cluster)
+	return Choice(choice), err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/simd"
+	"github.com/gradfit/gradfit/models/mmd/internal/relabel"
 )
 
 // Column is the test of one column on its own, and the size of its change.
@@ -47,10 +48,10 @@ func (m Model) testColumns(ctx context.Context, t *trial, whole *Test, columns [
 	if err != nil {
 		return err
 	}
-	highest := across(evidence, slices.Clone, math.Max)
+	highest := relabel.Across(evidence, slices.Clone, math.Max)
 	for j := range columns {
 		c, observed := &columns[j], evidence[j][0]
-		c.Score, c.PValue = math.Sqrt(2*max(0, observed)), max(shareReaching(highest, observed), whole.PValue, t.spells.byColumn[j])
+		c.Score, c.PValue = math.Sqrt(2*max(0, observed)), max(relabel.ShareReaching(highest, observed), whole.PValue, t.spells[j])
 		if len(columns) == 1 { // Then any difference is in this column.
 			c.PValue = whole.PValue
 		}
@@ -64,7 +65,7 @@ func (t *trial) columnEvidence(ctx context.Context) ([][]float64, error) {
 	if t.byColumn != nil {
 		return t.byColumn, nil
 	}
-	parts, err := t.relabellings.evaluate(t.standard.columns(), func(j int, l labels) ([]statistic, error) {
+	parts, err := t.relabellings.Evaluate(t.standard.Columns(), func(j int, l relabel.Labels) ([]relabel.Statistic, error) {
 		defer t.work.Advance()
 		u := t.units
 		if u.samples = u.standardized().columns(j); u.encoding[0].Category {
@@ -73,14 +74,14 @@ func (t *trial) columnEvidence(ctx context.Context) ([][]float64, error) {
 		return u.numberParts(ctx, j, l)
 	})
 	for _, column := range parts {
-		t.byColumn = append(t.byColumn, pool(t.weigh(column)))
+		t.byColumn = append(t.byColumn, relabel.Pool(t.relabellings.Weigh(column)))
 	}
 	return t.byColumn, err
 }
 
 // numberParts test a column's location by van der Waerden's normal scores, its scale by their squares
 // (Klotz), its shape by a whitened RBF kernel, and how often it is missing or far out. The units have this column alone.
-func (u units) numberParts(ctx context.Context, column int, l labels) ([]statistic, error) {
+func (u units) numberParts(ctx context.Context, column int, l relabel.Labels) ([]relabel.Statistic, error) {
 	// At the median distance a kernel on a line has about ten dimensions that matter, so a few
 	// landmarks span it, and that median need not be precise.
 	const medianRows, landmarks = 64, 32
@@ -107,7 +108,7 @@ func (u units) numberParts(ctx context.Context, column int, l labels) ([]statist
 	if isFar, count := u.farOut(); count >= leastFarOut {
 		sets = append(sets, u.features(1, func(out, row []float64) { out[0] = isFar(row) }))
 	}
-	return u.parts(l, sets...), nil
+	return l.Parts(sets...), nil
 }
 
 // leastFarOut are the fewest gross outliers that could be significant by all being in one sample of two equal ones.
@@ -117,7 +118,7 @@ const leastFarOut = 6
 func (s samples) farOut() (mark func(row []float64) float64, count int) {
 	const deviations = 8 // As for the fences.
 	mark = func(row []float64) float64 {
-		if math.Abs(s.encoding[0].of(row)) > deviations {
+		if math.Abs(s.encoding[0].Of(row)) > deviations {
 			return 1
 		}
 		return 0

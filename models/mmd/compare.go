@@ -18,7 +18,9 @@ type Comparison struct {
 	Witness *Witness
 	Labels  [][]string    // For each column; nil for numbers.
 	Fit     *optim.Result // The training of the kernel, from CompareLearned.
-	Notes   []string
+
+	Warnings []string // Why the test or the interval may mislead.
+	Notes    []string // What was left out, approximated or chosen.
 
 	samples samples
 }
@@ -36,7 +38,7 @@ func (m Model) Compare(ctx context.Context, first, second *frame.Table) (*Compar
 		if err := m.testColumns(ctx, t, c.Test, c.Columns); err != nil {
 			return err
 		}
-		c.Witness, c.Notes = c.Test.Witness, slices.Concat(c.Notes, c.Test.Notes)
+		c.Witness, c.Warnings, c.Notes = c.Test.Witness, c.Test.Warnings, slices.Concat(c.Notes, c.Test.Notes)
 		k, err := m.kernelFor(s)
 		if err != nil {
 			return err
@@ -58,7 +60,7 @@ func (m Model) Measure(ctx context.Context, first, second *frame.Table) (*Compar
 		if c.Estimate, err = m.estimate(ctx, s, k); err != nil {
 			return err
 		}
-		c.Notes = slices.Concat(c.Notes, c.Estimate.Notes)
+		c.Warnings, c.Notes = c.Estimate.Warnings, slices.Concat(c.Notes, c.Estimate.Notes)
 		c.Witness, err = m.witness(ctx, s, k)
 		return err
 	})
@@ -72,7 +74,7 @@ func (m Model) CompareLearned(ctx context.Context, first, second *frame.Table, o
 			return err
 		}
 		c.Fit, c.Test, c.Estimate, c.Witness = learned.Fit, learned.Test, learned.Estimate, learned.Test.Witness
-		c.Notes = slices.Concat(c.Notes, c.Test.Notes)
+		c.Warnings, c.Notes = c.Test.Warnings, slices.Concat(c.Notes, c.Test.Notes)
 		if err := m.testColumns(ctx, m.newTrial(s), c.Test, c.Columns); ctx.Err() == nil {
 			return err
 		}

@@ -157,7 +157,6 @@ func TestWindowsShareTheLevel(t *testing.T) {
 			t.Errorf("week %s has p = %g, adjusted to %g", w.Key, w.Test.PValue, w.AdjustedPValue)
 		}
 	}
-	wantClose(t, "Holm's p-values", mmd.Holm([]float64{0.04, 0.01, 0.03, 0.6}), []float64{0.09, 0.04, 0.09, 0.6}, 1e-15, 0)
 }
 
 func TestBadTablesAreRefusedByName(t *testing.T) {

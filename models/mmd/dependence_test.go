@@ -109,7 +109,7 @@ func TestAFewDaysWithLevelsOfTheirOwn(t *testing.T) {
 		"another column has changed":                  {days(2, 2, 6, 4), [2]bool{false, true}},
 	} {
 		test, columns := must(mmd.Model{}.Test(t.Context(), reference, c.current)), must(mmd.Model{}.Columns(t.Context(), reference, c.current))
-		if wantNote(t, test.Notes, "3 and 3 spells"); test.Reject != (c.differ != [2]bool{}) || [2]bool{columns[0].Differs, columns[1].Differs} != c.differ {
+		if wantNote(t, test.Warnings, "3 and 3 spells"); test.Reject != (c.differ != [2]bool{}) || [2]bool{columns[0].Differs, columns[1].Differs} != c.differ {
 			t.Errorf("%s: p is %g, and the columns' are %g and %g", name, test.PValue, columns[0].PValue, columns[1].PValue)
 		}
 	}
@@ -118,5 +118,5 @@ func TestAFewDaysWithLevelsOfTheirOwn(t *testing.T) {
 func TestFewBlocksSayWhatTheyCanShow(t *testing.T) {
 	random := newRandom(5)
 	test := must(mmd.Model{Permutations: 9}.Test(t.Context(), autoregressive(random, 80, 3, 0.6), autoregressive(random, 80, 3, 0.6)))
-	wantNote(t, test.Notes, "a shift of less than about 1.")
+	wantNote(t, test.Warnings, "a shift of less than about 1.")
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/loss"
 	"github.com/gradfit/gradfit/models/kernel"
+	"github.com/gradfit/gradfit/models/mmd/internal/relabel"
 )
 
 // Estimate holds estimates of MMD² under one kernel.
@@ -38,6 +39,8 @@ type Estimate struct {
 	Expr graph.Expr
 	// Notes say what was done to save time, and how to read an odd result.
 	Notes []string
+	// Warnings say why the interval may mislead.
+	Warnings []string
 }
 
 // Estimate estimates the MMD² between x and y. A nil Kernel means RBF. Past ExactRows
@@ -73,14 +76,14 @@ func (m Model) estimate(ctx context.Context, s samples, k kernel.Kernel) (e *Est
 		return nil, err
 	}
 	if !vec.Finite(e.Unbiased) {
-		return nil, errNotFinite
+		return nil, relabel.ErrNotFinite
 	}
 	sampling, err := s.samplingError(k)
 	if err != nil {
 		return nil, err
 	}
 	e.Lower, e.Upper = sampling.interval(e.Unbiased, blocks, m.level())
-	e.Notes = slices.Concat(s.notes, e.Notes)
+	e.Warnings, e.Notes = s.warnings, slices.Concat(s.notes, e.Notes)
 	if e.Unbiased < 0 {
 		e.Notes = append(e.Notes, "the unbiased estimate is negative: MMD² itself never is, but an estimate that is right on average falls below zero when the samples are alike")
 	}

@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/loss"
 	"github.com/gradfit/gradfit/models/kernel"
+	"github.com/gradfit/gradfit/models/mmd/internal/encode"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -20,7 +22,22 @@ type Match struct {
 	Sample      graph.Array   // At the fitted parameters, in the data's units.
 	Lengthscale []float64     // The kernel's first, or nil.
 	Witness     *Witness      // Positive where the data has rows that the sample lacks.
-	Notes       []string
+	Notes       []string      // What was approximated. Any warnings are in Fit.
+}
+
+// Estimates lists the fitted parameters, as in sd or mean[1]. MMD is no likelihood, so their errors and intervals are NaN.
+func (m *Match) Estimates() (all optim.Estimates) {
+	nan := math.NaN()
+	for _, p := range m.Fit.Params {
+		for i := range p.Start.Data {
+			name := p.Name
+			if len(p.Start.Shape) > 0 {
+				name = fmt.Sprintf("%s[%d]", name, i)
+			}
+			all = append(all, optim.Estimate{Name: name, Value: m.Fit.X[len(all)], StdError: nan, Lower: nan, Upper: nan})
+		}
+	}
+	return all
 }
 
 // Fit finds the parameters at which simulated, an expression with a point in each row,
@@ -54,7 +71,7 @@ func (m Model) Compress(ctx context.Context, x graph.Expr, count int, opts optim
 	if count < 1 {
 		return nil, fmt.Errorf("mmd: cannot compress to %d points", count)
 	}
-	s := samples{tables: [2]graph.Array{table}, encoding: newEncoding(nil, table).raw(), x: vec.Sequence(table.Shape.Rows()), seed: m.Seed}
+	s := samples{tables: [2]graph.Array{table}, encoding: encode.New(nil, table).Raw(), x: vec.Sequence(table.Shape.Rows()), seed: m.Seed}
 	start := s.distinct(s.draw(s.size()), count)
 	if len(start) < count {
 		return nil, fmt.Errorf("mmd: cannot compress to %d points: x has %d distinct rows", count, len(start))
@@ -69,8 +86,8 @@ func (m Model) CompressFrom(ctx context.Context, x, start graph.Expr, opts optim
 		return nil, err
 	}
 	opts.NoSearch = true // Rows of the data are as good a start as a search would find.
-	points := graph.NewArrayParam("points", t.encoding.apply(start), graph.Scale(t.spacing))
-	return t.match(ctx, t.encoding.invert(points), opts)
+	points := graph.NewArrayParam("points", t.encoding.Apply(start), graph.Scale(t.spacing))
+	return t.match(ctx, t.encoding.Invert(points), opts)
 }
 
 // target is the data that a sample is fitted to. It alone sets the scaling and the
@@ -91,9 +108,9 @@ func (m Model) target(x, start graph.Expr) (t target, err error) {
 	if err != nil {
 		return t, err
 	}
-	t.samples = m.newSamples(tables, newEncoding(nil, tables[0]))
+	t.samples = m.newSamples(tables, encode.New(nil, tables[0]))
 	if !m.standardizes(m.kernelOr(kernel.Energy{}), true) {
-		t.encoding = t.encoding.raw()
+		t.encoding = t.encoding.Raw()
 	}
 	t.y = nil
 	if limit := cmp.Or(m.ExactRows, 20_000); len(t.x) > limit {
@@ -119,7 +136,7 @@ func (m Model) target(x, start graph.Expr) (t target, err error) {
 }
 
 func (t target) loss(sample graph.Expr) graph.Expr {
-	return loss.BiasedMMD(t.kernel, t.rows, t.encoding.apply(sample))
+	return loss.BiasedMMD(t.kernel, t.rows, t.encoding.Apply(sample))
 }
 
 func (t target) match(ctx context.Context, sample graph.Expr, opts optim.Options) (*Match, error) {

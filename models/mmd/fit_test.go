@@ -60,8 +60,8 @@ func TestFitsIgnoreUnits(t *testing.T) {
 	observed := graph.Columns(noise.Normal().Times(1e4).Plus(5e4), noise.Normal().Times(0.05).Plus(0.3))
 	sd := graph.NewParam("sd", 0.1, graph.Positive)
 	simulated := graph.Columns(noise.Normal().Times(1e4).Plus(5e4), noise.Normal().Mul(sd).Plus(0.3))
-	fit := must(mmd.Model{}.Fit(t.Context(), observed, simulated, optim.Options{})).Fit
-	wantClose(t, "the rate's deviation", []float64{fit.Scalar(sd)}, []float64{0.05}, 0, 0.05)
+	estimates := must(mmd.Model{}.Fit(t.Context(), observed, simulated, optim.Options{})).Estimates()
+	wantClose(t, "the rate's deviation", []float64{must(estimates.Named("sd")).Value}, []float64{0.05}, 0, 0.05)
 
 	// The rate has two clusters, which the income would drown.
 	x := graph.Columns(noise.Normal().Times(1e4), draw(200, 1, func(row, _ int) float64 { return float64(row%2) / 10 }))

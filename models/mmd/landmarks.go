@@ -9,6 +9,7 @@ import (
 	"github.com/gradfit/gradfit/internal/simd"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/models/kernel"
+	"github.com/gradfit/gradfit/models/mmd/internal/relabel"
 )
 
 // A basis spans a kernel's functions at a few landmark rows (the Nyström method). It
@@ -41,7 +42,7 @@ func newBasis(k kernel.Kernel, candidates graph.Array) (basis, error) {
 		simd.Add(row, row, []float64{origin[n] - origin[i]})
 	}
 	if !vec.Finite(simd.Sum(inner.Data)) {
-		return basis{}, errNotFinite
+		return basis{}, relabel.ErrNotFinite
 	}
 	const negligible = 1e-6 // As a share of the largest squared norm.
 	upper, pivots := linalg.PivotedCholesky(inner, n, negligible)

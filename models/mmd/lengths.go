@@ -20,7 +20,7 @@ func (s samples) lengthParam(slot covariance.Slot, median float64) graph.Expr {
 	const reach = 1000
 	start := graph.Const(median)
 	if slot.Argument == covariance.Lengthscale {
-		start = graph.Vector(slices.Repeat([]float64{median}, len(slot.Reads(s.encoding.columns()))))
+		start = graph.Vector(slices.Repeat([]float64{median}, len(slot.Reads(s.encoding.Columns()))))
 	}
 	return graph.NewArrayParam(slot.Name, start, graph.Positive, graph.Bounds(median/reach, median*reach))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/gradfit/gradfit/internal/stage"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/models/kernel"
+	"github.com/gradfit/gradfit/models/mmd/internal/encode"
 )
 
 // Model says how samples are compared. Its zero value is ready to use.
@@ -141,10 +142,10 @@ func checkRows(names [2]string, rows [2]int) error {
 
 // encode scales the columns of a comparison.
 func (m Model) encode(tables [2]graph.Array) samples {
-	standard := newEncoding(m.Categories, tables[:]...)
+	standard := encode.New(m.Categories, tables[:]...)
 	s := m.newSamples(tables, standard)
 	if s.standard = standard; !m.standardizes(m.kernelOr(kernel.RBF{}), false) {
-		s.encoding = standard.raw()
+		s.encoding = standard.Raw()
 	}
 	return s
 }
@@ -163,7 +164,7 @@ func (m Model) readTables(x, y graph.Expr, second string) (tables [2]graph.Array
 	return tables, m.check(columns)
 }
 
-func (m Model) newSamples(tables [2]graph.Array, e encoding) samples {
+func (m Model) newSamples(tables [2]graph.Array, e encode.Encoding) samples {
 	first := tables[0].Shape.Rows()
 	rows := vec.Sequence(first + tables[1].Shape.Rows())
 	return samples{tables: tables, encoding: e, x: rows[:first], y: rows[first:], seed: m.Seed, search: m.Search, work: new(stage.Stage)}
@@ -179,14 +180,14 @@ func (s samples) complete(k kernel.Kernel, length func(slot covariance.Slot, med
 	var errs []error
 	k = covariance.Fill(k, func(slot covariance.Slot) graph.Expr {
 		value := slot.Value
-		if slot.Columns != nil && s.encoding.hasIndicators() {
+		if slot.Columns != nil && s.encoding.HasIndicators() {
 			errs = append(errs, fmt.Errorf("mmd: %s cannot choose columns when some are categories or lack values", slot.Type))
 		}
 		if isLength(slot) && isLeftOut(slot, s.search) {
 			median, err := s.columns(slot.Columns...).median(medianRows)
 			value, errs = length(slot, median), append(errs, err)
 		}
-		return s.encoding.spread(value)
+		return s.encoding.Spread(value)
 	})
 	if err := errors.Join(errs...); err != nil {
 		return nil, err

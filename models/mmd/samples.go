@@ -11,6 +11,7 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/stage"
+	"github.com/gradfit/gradfit/models/mmd/internal/encode"
 )
 
 // Each use of a model's seed has a stream of its own. Relabellings count up from zero.
@@ -24,9 +25,9 @@ const (
 // samples are chosen rows of two tables, which are read in place and never copied whole.
 type samples struct {
 	tables   [2]graph.Array
-	encoding encoding
-	standard encoding // With every column standardised, whatever the model's Scaling.
-	x, y     []int    // Rows are numbered through the first table and on into the second.
+	encoding encode.Encoding
+	standard encode.Encoding // With every column standardised, whatever the model's Scaling.
+	x, y     []int           // Rows are numbered through the first table and on into the second.
 	seed     uint64
 	search   []graph.Expr // As in Model.
 	dependence
@@ -93,7 +94,7 @@ func (s samples) pointsInto(buffer []float64, rows []int) graph.Array {
 	size := len(rows) * len(s.encoding)
 	points := graph.Array{Shape: graph.Shape{len(rows), len(s.encoding)}, Data: slices.Grow(buffer[:0], size)[:size]}
 	for i, row := range rows {
-		s.encoding.encode(points.Row(i), s.row(row))
+		s.encoding.Encode(points.Row(i), s.row(row))
 	}
 	return points
 }
@@ -101,7 +102,7 @@ func (s samples) pointsInto(buffer []float64, rows []int) graph.Array {
 // columns narrows the samples to some columns of the tables, if any are given.
 func (s samples) columns(columns ...int) samples {
 	if len(columns) > 0 {
-		s.encoding = s.encoding.only(columns...)
+		s.encoding = s.encoding.Only(columns...)
 	}
 	return s
 }
@@ -161,7 +162,7 @@ func (s samples) distinct(rows []int, count int) (kept []int) {
 	for _, row := range rows {
 		var key []byte
 		for _, c := range s.encoding {
-			key = binary.NativeEndian.AppendUint64(key, math.Float64bits(c.of(s.row(row))))
+			key = binary.NativeEndian.AppendUint64(key, math.Float64bits(c.Of(s.row(row))))
 		}
 		if !seen[string(key)] {
 			seen[string(key)] = true

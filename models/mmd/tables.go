@@ -8,6 +8,7 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/frame"
+	"github.com/gradfit/gradfit/internal/roles"
 )
 
 // tableSamples are two tables, read as numbers.
@@ -47,15 +48,15 @@ func (m Model) fromTables(first, second *frame.Table) (ts tableSamples, err erro
 	}
 	var categories []int
 	for j, name := range ts.names {
-		parts, err := partsOf(name, first, second)
+		parts, err := roles.Parts(name, first, second)
 		if err != nil {
 			return ts, err
 		}
 		if slices.Contains(choice.Presence, name) {
-			parts = [2]frame.Column{presenceOf(parts[0]), presenceOf(parts[1])}
+			parts = [2]frame.Column{roles.Presence(parts[0]), roles.Presence(parts[1])}
 		}
 		values := [2][]float64{parts[0].Values, parts[1].Values}
-		if slices.Contains(m.Categories, j) || slices.ContainsFunc(parts[:], holdsText) || NamesEntity(name) && roleOf(parts[:]) == code {
+		if slices.Contains(m.Categories, j) || slices.ContainsFunc(parts[:], holdsText) || roles.IsCode(parts) {
 			if values, ts.labels[j], err = commonCodes(parts); err != nil {
 				return ts, err
 			}
@@ -69,19 +70,12 @@ func (m Model) fromTables(first, second *frame.Table) (ts tableSamples, err erro
 	}
 	m.Categories = categories
 	ts.samples = m.encode(tables)
-	ts.dependence, err = m.dependenceOf(ts.samples, m.entity(choice, first, second), first, second)
+	ts.dependence, err = m.dependenceOf(ts.samples, roles.Choice(choice).FindEntity(first, second, m.Exclude), first, second)
 	return ts, err
 }
 
-func partsOf(name string, first, second *frame.Table) (parts [2]frame.Column, err error) {
-	if parts[0], err = first.Column(name); err == nil {
-		parts[1], err = second.Column(name)
-	}
-	return parts, err
-}
-
 // holdsText is false for a column with no value at all, whose kind is only its reader's guess.
-func holdsText(c frame.Column) bool { return !c.Kind.IsNumeric() && !isEmpty(c) }
+func holdsText(c frame.Column) bool { return !c.Kind.IsNumeric() && !roles.IsEmpty(c) }
 
 // setColumn takes nil for a column of missing values.
 func setColumn(table graph.Array, column int, values []float64) error {
@@ -132,7 +126,7 @@ func (m Model) dependenceOf(s samples, entity string, first, second *frame.Table
 
 // inClusters makes a cluster of each value of a column. A row with no value stands alone.
 func (s samples) inClusters(name string, first, second *frame.Table) (d dependence, err error) {
-	parts, err := partsOf(name, first, second)
+	parts, err := roles.Parts(name, first, second)
 	if err != nil {
 		return d, err
 	}

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/models/kernel"
+	"github.com/gradfit/gradfit/models/mmd/internal/relabel"
 )
 
 // kernelLandmarks stand in for the rows of a large table, under a kernel that was asked for.
@@ -31,7 +33,9 @@ type Test struct {
 	// Witness shows where the samples differ. Without a Kernel, it is that of the RBF
 	// kernel that told them apart best.
 	Witness *Witness
-	Notes   []string
+
+	Warnings []string // Why the p-value may mislead.
+	Notes    []string // What was approximated or chosen.
 }
 
 // Method names a test, and so its statistic.
@@ -61,24 +65,24 @@ func (m Model) Test(ctx context.Context, x, y graph.Expr) (*Test, error) {
 // A trial is the units that a test relabels, and their relabellings.
 type trial struct {
 	units
-	relabellings relabellings
-	large        bool // There are too many rows to visit every pair.
-	notes        []string
-	byColumn     [][]float64 // Each column's evidence, once it has been computed.
+	relabellings    relabel.Set
+	large           bool // There are too many rows to visit every pair.
+	warnings, notes []string
+	byColumn        [][]float64 // Each column's evidence, once it has been computed.
 }
 
 func (m Model) testRows() int { return cmp.Or(m.ExactRows, 10_000) }
 
 func (m Model) newTrial(s samples) *trial {
 	u, cut := s.units()
-	t := &trial{units: u, large: u.size() > m.testRows(), notes: slices.Concat(s.notes, cut)}
+	t := &trial{units: u, large: u.size() > m.testRows(), warnings: slices.Clone(s.warnings), notes: slices.Concat(s.notes, cut)}
 	if t.large {
 		t.units = u.merged()
 		t.notes = append(t.notes, fmt.Sprintf("with more than %d rows, the test takes near-linear time: it compares the samples at landmark rows, and relabels groups of %d rows; its level still holds", m.testRows(), t.size()/len(t.members)))
 	}
-	t.relabellings = newRelabellings(t.units, m.permutations())
-	if count := t.relabellings.count; 1/float64(count) > m.level() {
-		t.notes = append(t.notes, fmt.Sprintf("with only %d relabellings, no p-value can be as low as the level %g", count, m.level()))
+	t.relabellings = relabel.New(relabel.Design{M: t.m, N: t.n, Pairs: t.pairs, Blocks: t.block > 0, Seed: t.seed}, m.permutations())
+	if t.relabellings.LeastPValue() > m.level() {
+		t.warnings = append(t.warnings, fmt.Sprintf("with only %d relabellings, no p-value can be as low as the level %g", t.relabellings.Count, m.level()))
 	}
 	return t
 }
@@ -96,7 +100,7 @@ func (m Model) testModel(ctx context.Context, t *trial) (*Test, error) {
 }
 
 func (m Model) test(ctx context.Context, t *trial, k kernel.Kernel) (*Test, error) {
-	result := &Test{Exact: t.relabellings.exact, Block: max(1, t.block), Notes: t.notes}
+	result := &Test{Exact: t.relabellings.Exact, Block: max(1, t.block), Warnings: t.warnings, Notes: t.notes}
 	var values []float64
 	var err error
 	switch {
@@ -104,7 +108,7 @@ func (m Model) test(ctx context.Context, t *trial, k kernel.Kernel) (*Test, erro
 		result.Method = SingleKernel
 		values, err = t.single(ctx, k)
 	// Rows so few that all relabellings can be listed have no spectrum to adapt to.
-	case m.Aggregated || t.relabellings.exact && t.cluster == nil:
+	case m.Aggregated || t.relabellings.Exact && t.cluster == nil:
 		result.Method = Aggregated
 		values, k, err = t.aggregated(ctx)
 	default:
@@ -114,12 +118,12 @@ func (m Model) test(ctx context.Context, t *trial, k kernel.Kernel) (*Test, erro
 	if err != nil {
 		return nil, err
 	}
-	least, err := t.leastPValue(ctx)
+	least, err := t.spellPValue(ctx)
 	if err != nil {
 		return nil, err
 	}
 	result.Statistic, result.Null = values[0], values[1:]
-	result.PValue = max(shareReaching(values, values[0]), least)
+	result.PValue = max(relabel.ShareReaching(values, values[0]), least)
 	result.Reject = result.PValue <= m.level()
 	result.Witness, err = m.witness(ctx, t.samples, k)
 	return result, err
@@ -135,20 +139,45 @@ func (t *trial) single(ctx context.Context, k kernel.Kernel) ([]float64, error) 
 
 // each gives every relabelling's unbiased MMD² under each kernel.
 func (t *trial) each(ctx context.Context, kernels []kernel.Kernel) ([][]float64, error) {
-	all, err := t.relabellings.evaluate(len(kernels), func(i int, l labels) ([]statistic, error) {
+	all, err := t.relabellings.Evaluate(len(kernels), func(i int, l relabel.Labels) ([]relabel.Statistic, error) {
 		if !t.large && t.cluster == nil {
 			s, err := t.allPairs(ctx, kernels[i], l)
-			return []statistic{s}, err
+			return []relabel.Statistic{s}, err
 		}
 		_, features, err := t.embed(ctx, kernels[i], t.landmarks(kernelLandmarks))
 		if err != nil {
 			return nil, err
 		}
-		return t.linear(l, features), nil
+		return l.Linear(features), nil
 	})
 	values := make([][]float64, len(all))
 	for i := range all {
-		values[i] = all[i][0].values
+		values[i] = all[i][0].Values
 	}
 	return values, err
+}
+
+// spellPValue is the p-value of the columns that have spells by their t tests, and of the others by relabelling. It is 0 if none has any.
+func (t *trial) spellPValue(ctx context.Context) (float64, error) {
+	if t.spells == nil {
+		return 0, nil
+	}
+	evidence, err := t.columnEvidence(ctx)
+	if err != nil {
+		return 0, err
+	}
+	p := 1.0
+	var steady [][]float64
+	for j, column := range evidence {
+		if own, found := t.spells[j]; found {
+			p = min(p, own)
+		} else {
+			steady = append(steady, column)
+		}
+	}
+	if steady != nil {
+		highest := relabel.Across(steady, slices.Clone, math.Max)
+		p = min(p, relabel.ShareReaching(highest, highest[0])*float64(len(evidence))/float64(len(steady)))
+	}
+	return p, nil
 }

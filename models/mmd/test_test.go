@@ -158,7 +158,7 @@ func TestFewRowsAgainstMany(t *testing.T) {
 
 func TestTooFewRelabellingsAreNoted(t *testing.T) {
 	test := must(mmd.Model{}.Test(t.Context(), graph.Vector([]float64{0, 1}), graph.Vector([]float64{50, 51})))
-	wantNote(t, test.Notes, "only 6 relabellings")
+	wantNote(t, test.Warnings, "only 6 relabellings")
 }
 
 func TestCategoriesHaveNoOrder(t *testing.T) {

@@ -5,14 +5,16 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/gradfit/gradfit/models/mmd/internal/serial"
 )
 
 // dependence says which rows are not independent of each other. Its zero value says that all are.
 type dependence struct {
-	cluster []int // A number for each row, shared by those that belong together.
-	block   int   // If the clusters are blocks of neighbouring rows, their length.
-	spells  spells
-	notes   []string
+	cluster         []int           // A number for each row, shared by those that belong together.
+	block           int             // If the clusters are blocks of neighbouring rows, their length.
+	spells          map[int]float64 // As in serial.Dependence.
+	warnings, notes []string
 }
 
 // clusters lists the rows of each cluster, in three kinds: those in x alone, in y alone, and in
@@ -112,4 +114,28 @@ func (s samples) split(limit int) (taken, rest samples, err error) {
 	taken.x, taken.y = slices.Concat(x[:count]...), slices.Concat(y[:count]...)
 	rest.x, rest.y = slices.Concat(x[count:]...), slices.Concat(y[count:]...)
 	return taken.head(min(len(taken.x), len(taken.y), limit)), rest, nil
+}
+
+// inBlocks cuts each sample into blocks of neighbouring rows. A length of zero is for the rows'
+// serial dependence to decide, and then the notes say what it decided.
+func (s samples) inBlocks(length int) (d dependence, err error) {
+	m, n := len(s.x), len(s.y)
+	if length > min(m, n)/2 {
+		return d, fmt.Errorf("mmd: blocks of %d rows leave fewer than two blocks in a sample of %d rows", length, min(m, n))
+	}
+	if length == 0 {
+		found := serial.Find(s.tables, s.standard)
+		length, d.spells, d.warnings, d.notes = found.Block, found.Spells, found.Warnings, found.Notes
+	}
+	if length <= 1 {
+		return d, nil
+	}
+	d.block, d.cluster = length, make([]int, m+n)
+	for i := range m {
+		d.cluster[i] = i * (m / length) / m
+	}
+	for i := range n {
+		d.cluster[m+i] = m/length + i*(n/length)/n
+	}
+	return d, nil
 }

@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/gradfit/gradfit/internal/frame"
+	"github.com/gradfit/gradfit/internal/holm"
 )
 
 // Window is the comparison of one group of rows with a reference.
@@ -21,7 +19,8 @@ type Window struct {
 }
 
 // CompareWindows compares each group of the rows of current, such as each week's, with the whole reference.
-// The chance that any window is wrongly said to differ is at most the level.
+// The chance that any window is wrongly said to differ is at most the level. Unless Permutations is set, there
+// are enough of them for that.
 func (m Model) CompareWindows(ctx context.Context, reference, current *frame.Table, by ...string) ([]Window, error) {
 	if reference == nil || current == nil {
 		return nil, errors.New("mmd: a table is nil")
@@ -38,7 +37,9 @@ func (m Model) CompareWindows(ctx context.Context, reference, current *frame.Tab
 		}
 		m.X, m.Presence, m.Exclude = choice.X, choice.Presence, nil
 	}
-	m = m.Among(len(groups))
+	if m.Permutations == 0 {
+		m.Permutations = max(m.permutations(), holm.Permutations(len(groups), m.level()))
+	}
 	windows, pValues := make([]Window, len(groups)), make([]float64, len(groups))
 	for i, g := range groups {
 		c, err := m.Compare(ctx, reference, current.Select(g.Rows))
@@ -48,7 +49,7 @@ func (m Model) CompareWindows(ctx context.Context, reference, current *frame.Tab
 		c.Notes = slices.Concat(choice.Notes, c.Notes)
 		windows[i], pValues[i] = Window{Key: g.Key, Comparison: c}, c.Test.PValue
 	}
-	for i, p := range Holm(pValues) {
+	for i, p := range holm.Adjust(pValues) {
 		w := &windows[i]
 		w.AdjustedPValue, w.Test.Reject = p, p <= m.level()
 		for j := range w.Columns {
@@ -56,25 +57,4 @@ func (m Model) CompareWindows(ctx context.Context, reference, current *frame.Tab
 		}
 	}
 	return windows, nil
-}
-
-// Among is the model for one of many tests whose p-values will be adjusted. Unless Permutations
-// is set, it has enough of them for an adjusted p-value to reach a quarter of the level.
-func (m Model) Among(tests int) Model {
-	if m.Permutations == 0 {
-		m.Permutations = max(m.permutations(), int(math.Ceil(4*float64(tests)/m.level()))-1)
-	}
-	return m
-}
-
-// Holm adjusts p-values by Holm's step-down method, which holds however the tests depend on each other.
-func Holm(pValues []float64) []float64 {
-	sorted, order := slices.Clone(pValues), make([]int, len(pValues))
-	floats.Argsort(sorted, order)
-	adjusted, highest := make([]float64, len(pValues)), 0.0
-	for rank, i := range order {
-		highest = max(highest, min(1, float64(len(order)-rank)*sorted[rank]))
-		adjusted[i] = highest
-	}
-	return adjusted
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/gradfit/gradfit/internal/simd"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/models/kernel"
+	"github.com/gradfit/gradfit/models/mmd/internal/encode"
 )
 
 // Witness is the function mean k(xᵢ, t) - mean k(yⱼ, t). It is positive where x has
@@ -27,10 +28,10 @@ type Witness struct {
 
 // witnessData holds the function as a weighted sum of kernels at encoded points.
 type witnessData struct {
-	Encoding encoding  `json:"encoding"`
-	Network  *network  `json:"network,omitempty"`
-	Points   []float64 `json:"points"`
-	Weights  []float64 `json:"weights"`
+	Encoding encode.Encoding `json:"encoding"`
+	Network  *network        `json:"network,omitempty"`
+	Points   []float64       `json:"points"`
+	Weights  []float64       `json:"weights"`
 }
 
 type savedWitness struct {
@@ -72,7 +73,7 @@ func (m Model) witness(ctx context.Context, s samples, k kernel.Kernel) (*Witnes
 	}
 	landmarks := s.landmarks(max(leastLandmarks, min(kernelLandmarks, witnessCells/4/len(s.encoding))))
 	// A few rows span little of many columns, so the samples' means join them: a shift lies between those.
-	means := units{samples: s}.of([][]int{s.x}, [][]int{s.y}).means(len(s.encoding), s.encoding.encode)
+	means := units{samples: s}.of([][]int{s.x}, [][]int{s.y}).means(len(s.encoding), s.encoding.Encode)
 	landmarks = graph.Array{Shape: graph.Shape{landmarks.Shape.Rows() + means.Rows, means.Cols}, Data: append(means.Data, landmarks.Data...)}
 	size := s.size()/(8*tileRows) + 1 // Rows are embedded in groups, of which there are enough to share among the cores.
 	u := units{samples: s}.of(slices.Collect(slices.Chunk(s.x, size)), slices.Collect(slices.Chunk(s.y, size)))
@@ -94,11 +95,11 @@ func (m Model) witness(ctx context.Context, s samples, k kernel.Kernel) (*Witnes
 // At evaluates the witness at each row of a matrix with the samples' columns. A missing
 // number, which is NaN, counts as it did in the samples, or as the column's mean if they had none.
 func (w *Witness) At(rows graph.Expr) ([]float64, error) {
-	table, err := readTable("the table", rows, vec.Sequence(w.Encoding.columns())...)
+	table, err := readTable("the table", rows, vec.Sequence(w.Encoding.Columns())...)
 	if err != nil {
 		return nil, err
 	}
-	if got, want := table.Shape.Cols(), w.Encoding.columns(); got != want {
+	if got, want := table.Shape.Cols(), w.Encoding.Columns(); got != want {
 		return nil, fmt.Errorf("mmd: the table has %d columns and the samples had %d", got, want)
 	}
 	return w.at(samples{tables: [2]graph.Array{table}, encoding: w.Encoding}, vec.Sequence(table.Shape.Rows()))
@@ -142,6 +143,6 @@ func (w *Witness) UnmarshalJSON(text []byte) (err error) {
 }
 
 func (d witnessData) consistent() bool {
-	strays := func(c coordinate) bool { return c.Column < 0 || c.Column >= d.Encoding.columns() }
+	strays := func(c encode.Coordinate) bool { return c.Column < 0 || c.Column >= d.Encoding.Columns() }
 	return len(d.Points) > 0 && len(d.Points) == len(d.Weights)*len(d.Encoding) && !slices.ContainsFunc(d.Encoding, strays)
 }

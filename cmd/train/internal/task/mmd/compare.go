@@ -28,7 +28,7 @@ func (m *model) compare(ctx context.Context, d *input.Dataset, opts optim.Option
 	}
 	witness, details := sync.OnceValues(c.WitnessAtRows), m.newDetails(d, d.Versus)
 	details.addComparison(c)
-	out := &task.Outcome{Fit: c.Fit, Warnings: c.Notes, Drift: c.Test != nil && c.Test.Reject, Saved: saved.Fit{MMD: &saved.MMD{Witness: c.Witness}}}
+	out := &task.Outcome{Fit: c.Fit, Warnings: slices.Concat(c.Notes, c.Warnings), Drift: c.Test != nil && c.Test.Reject, Saved: saved.Fit{MMD: &saved.MMD{Witness: c.Witness}}}
 	if slices.ContainsFunc(c.Labels, func(labels []string) bool { return labels != nil }) {
 		out.Saved.MMD.Labels = c.Labels
 	}

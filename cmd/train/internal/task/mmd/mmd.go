@@ -12,6 +12,8 @@ import (
 	"github.com/gradfit/gradfit/cmd/train/internal/task"
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/frame"
+	"github.com/gradfit/gradfit/internal/holm"
+	"github.com/gradfit/gradfit/internal/roles"
 	"github.com/gradfit/gradfit/models/mmd"
 	"github.com/gradfit/gradfit/optim"
 	"github.com/gradfit/gradfit/table"
@@ -37,7 +39,7 @@ func needs(c *config.Config) input.Needs {
 	if !keys.Cluster.IsZero() {
 		n.Labels = []config.Formula{keys.Cluster}
 	} else if keys.Compares() && keys.Block == 0 {
-		n.Also = mmd.NamesEntity
+		n.Also = roles.NamesEntity
 	}
 	return n
 }
@@ -55,14 +57,12 @@ func newModel(s *task.Setup) (_ task.Model, err error) {
 	keys, reader := s.Model.MMD, task.NewKernelReader(s)
 	m := &model{setup: s, keys: keys, library: mmd.Model{
 		Aggregated: keys.Kernel.Text == "aggregated", Level: keys.Level, Block: keys.Block, Cluster: keys.Cluster.Text,
-		ExactRows: keys.ExactRows, Hidden: keys.Hidden, Seed: s.Seed,
+		Permutations: keys.Permutations, ExactRows: keys.ExactRows, Hidden: keys.Hidden, Seed: s.Seed,
 	}}
-	if s.Has("model.permutations") {
-		m.library.Permutations = keys.Permutations
-	}
-	if s.Files.HasReference() {
-		windows := len(s.Files.Groups)
-		if m.library = m.library.Among(windows); float64(windows) > keys.Level*float64(m.library.Permutations+1) {
+	if windows := len(s.Files.Groups); s.Files.HasReference() {
+		if !s.Has("model.permutations") {
+			m.library.Permutations = max(keys.Permutations, holm.Permutations(windows, keys.Level))
+		} else if float64(windows) > keys.Level*float64(keys.Permutations+1) {
 			s.Warn(fmt.Sprintf("with %d permutations, one window of %d cannot have an adjusted p-value as low as the level %g; leave model.permutations out", keys.Permutations, windows, keys.Level))
 		}
 	}

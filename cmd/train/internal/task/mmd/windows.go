@@ -9,7 +9,7 @@ import (
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
 	"github.com/gradfit/gradfit/cmd/train/internal/task"
 	"github.com/gradfit/gradfit/internal/epoch"
-	"github.com/gradfit/gradfit/models/mmd"
+	"github.com/gradfit/gradfit/internal/holm"
 )
 
 // compareWindows adjusts the p-values of groups that were tested against one reference, and lets their
@@ -23,7 +23,7 @@ func compareWindows(groupBy []string, groups []*task.Group) (task.Comparison, er
 	if err != nil {
 		return task.Comparison{}, err
 	}
-	adjusted := mmd.Holm(figures(groups, "p_value"))
+	adjusted := holm.Adjust(figures(groups, "p_value"))
 	for i, g := range groups {
 		reviseWindow(g, adjusted[i], level)
 	}

@@ -1,4 +1,4 @@
-package mmd
+package serial
 
 import (
 	"math"
@@ -8,19 +8,20 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/models/mmd/internal/encode"
 )
 
 // probes are series that show a column's dependence: for numbers the value, its size, and whether it
 // is missing; for categories a random score of each, and whether it is the commonest.
-func probes(table graph.Array, column encoding) [][]float64 {
+func probes(table graph.Array, column encode.Encoding) [][]float64 {
 	first, last := column[0], column[len(column)-1]
-	readers := []func(row []float64) float64{first.clipped, func(row []float64) float64 { return math.Abs(first.clipped(row)) }}
+	readers := []func(row []float64) float64{first.Clipped, func(row []float64) float64 { return math.Abs(first.Clipped(row)) }}
 	if first.Category {
 		readers[0] = func(row []float64) float64 {
 			return float64(rand.NewPCG(math.Float64bits(row[first.Column]), 0).Uint64())
 		}
 	} else if last.Missing {
-		readers = append(readers, last.of)
+		readers = append(readers, last.Of)
 	}
 	series := make([][]float64, len(readers))
 	for i, read := range readers {
@@ -48,7 +49,7 @@ func detrend(series []float64, runs []int) (varies bool) {
 	}
 	after := floats.Dot(series, series)
 	floats.Scale(math.Sqrt(float64(len(series))/after), series)
-	return after > tieTolerance*before
+	return after > negligible*before
 }
 
 func removeMean(series []float64) {

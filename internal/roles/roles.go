@@ -1,4 +1,6 @@
-package mmd
+// Package roles judges what each column of a table is for, by its name and its values. Identifiers and dates tell
+// any two tables apart, so a comparison leaves them out, and keeps the measurements and the codes.
+package roles
 
 import (
 	"math"
@@ -7,6 +9,7 @@ import (
 
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/internal/lazy"
+	"github.com/gradfit/gradfit/internal/vec"
 )
 
 // A role is what a column is for.
@@ -33,10 +36,15 @@ func NamesEntity(name string) bool {
 	return identifierName().MatchString(name) || entityName().MatchString(name)
 }
 
+// IsCode reports whether a column that is named as an identifier, such as store_id, holds labels of a few kinds.
+func IsCode(parts [2]frame.Column) bool {
+	return NamesEntity(parts[0].Name) && roleOf(parts[:]) == code
+}
+
 // roleOf judges a column by its name, and by its part in each table.
 func roleOf(parts []frame.Column) role {
 	name := parts[0].Name
-	parts = slices.DeleteFunc(slices.Clone(parts), isEmpty)
+	parts = slices.DeleteFunc(slices.Clone(parts), IsEmpty)
 	all := func(holds func(frame.Column) bool) bool {
 		return !slices.ContainsFunc(parts, func(c frame.Column) bool { return !holds(c) })
 	}
@@ -50,7 +58,7 @@ func roleOf(parts []frame.Column) role {
 	case !all(isDiscrete):
 		return measurement
 	case NamesEntity(name):
-		if isCode(parts) {
+		if hasFewKinds(parts) {
 			return code
 		}
 		return identifier
@@ -60,7 +68,8 @@ func roleOf(parts []frame.Column) role {
 	return measurement
 }
 
-func isEmpty(c frame.Column) bool {
+// IsEmpty reports whether every value is missing.
+func IsEmpty(c frame.Column) bool {
 	for row := range c.Len() {
 		if !c.Missing(row) {
 			return false
@@ -168,13 +177,13 @@ func isTooDenseForChance(c frame.Column) bool {
 	}
 	values := slices.DeleteFunc(slices.Clone(c.Values), math.IsNaN)
 	counts, rows := tally(c)
-	gap := (quantile(values, 0.75) - quantile(values, 0.25)) / (float64(rows) / 2)
+	gap := (vec.Quantile(values, 0.75) - vec.Quantile(values, 0.25)) / (float64(rows) / 2)
 	return float64(rows)/(2*gap) >= leastRepeats+4*float64(rows-len(counts))
 }
 
-// isCode tells a label of a few kinds, such as a store's, from one of a row or of a person: its values
+// hasFewKinds tells a label of a few kinds, such as a store's, from one of a row or of a person: its values
 // each have many rows, and are mostly the same in both tables.
-func isCode(parts []frame.Column) bool {
+func hasFewKinds(parts []frame.Column) bool {
 	const rowsPerValue, rowsOfClearCode = 10, 25 // With the second, any value in common will do.
 	first, firstRows := tally(parts[0])
 	last, lastRows := tally(parts[len(parts)-1])
@@ -187,7 +196,8 @@ func isCode(parts []frame.Column) bool {
 	if entityName().MatchString(parts[0].Name) && max(len(first), len(last)) < leastClusters { // A flag, such as member.
 		return true
 	}
-	isFew := len(first) <= maxCategories || !entityName().MatchString(identifierName().ReplaceAllString(parts[0].Name, ""))
+	const fewPeople = 50 // So few, as of agents or doctors, are a code even under a name such as user_id.
+	isFew := len(first) <= fewPeople || !entityName().MatchString(identifierName().ReplaceAllString(parts[0].Name, ""))
 	isFamiliar := 2*known > lastRows || known > 0 && len(first)*rowsOfClearCode <= firstRows
 	return isFew && len(first)*rowsPerValue <= firstRows && isFamiliar
 }

@@ -1,8 +1,7 @@
-package mmd
+package serial
 
 import (
 	"cmp"
-	"context"
 	"math"
 	"slices"
 
@@ -17,31 +16,6 @@ import (
 type spells struct {
 	counts   [2]int
 	byColumn map[int]float64 // The t tests' p-values, for the columns that have spells, with Bonferroni's adjustment for all.
-}
-
-// leastPValue is the p-value of the columns that have spells by their t tests, and of the others by relabelling. It is 0 if none has any.
-func (t *trial) leastPValue(ctx context.Context) (float64, error) {
-	if t.spells.byColumn == nil {
-		return 0, nil
-	}
-	evidence, err := t.columnEvidence(ctx)
-	if err != nil {
-		return 0, err
-	}
-	p := 1.0
-	var steady [][]float64
-	for j, column := range evidence {
-		if own, found := t.spells.byColumn[j]; found {
-			p = min(p, own)
-		} else {
-			steady = append(steady, column)
-		}
-	}
-	if steady != nil {
-		highest := across(steady, slices.Clone, math.Max)
-		p = min(p, shareReaching(highest, highest[0])*float64(len(evidence))/float64(len(steady)))
-	}
-	return p, nil
 }
 
 // A course is how one probe of a column runs through a sample, as means over batches of rows.

@@ -1,18 +1,19 @@
-package mmd
+package serial
 
 import (
 	"math"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/models/mmd/internal/encode"
 )
 
 // sortedRuns finds the columns that a table is sorted by, and lists where each run of rows that
 // agree in them starts, and then the table's end. Sorting makes neighbours alike without making them
 // dependent, so only the order within a run says anything of dependence.
-func sortedRuns(table graph.Array, e encoding) []int {
+func sortedRuns(table graph.Array, e encode.Encoding) []int {
 	rows := table.Shape.Rows()
-	runs, isCategory := []int{0, rows}, make([]bool, e.columns())
+	runs, isCategory := []int{0, rows}, make([]bool, e.Columns())
 	for _, c := range e {
 		isCategory[c.Column] = c.Category
 	}

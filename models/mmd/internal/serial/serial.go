@@ -1,4 +1,6 @@
-package mmd
+// Package serial reads from the order of two tables' rows how they depend on each other: as a time series, as several
+// series that take turns, or in spells such as days. It tells those from sorting, and from drift within a table.
+package serial
 
 import (
 	"fmt"
@@ -9,64 +11,55 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/models/mmd/internal/encode"
+	"github.com/gradfit/gradfit/models/mmd/internal/relabel"
 )
 
-// inBlocks cuts each sample into blocks of neighbouring rows. A length of zero is for the rows'
-// serial dependence to decide, and then the notes say what it decided.
-func (s samples) inBlocks(length int) (d dependence, err error) {
-	m, n := len(s.x), len(s.y)
-	if length > min(m, n)/2 {
-		return d, fmt.Errorf("mmd: blocks of %d rows leave fewer than two blocks in a sample of %d rows", length, min(m, n))
-	}
-	if length == 0 {
-		length, d.spells, d.notes = s.chooseBlock()
-	}
-	if length <= 1 {
-		return d, nil
-	}
-	d.block, d.cluster = length, make([]int, m+n)
-	for i := range m {
-		d.cluster[i] = i * (m / length) / m
-	}
-	for i := range n {
-		d.cluster[m+i] = m/length + i*(n/length)/n
-	}
-	return d, nil
+// negligible is a share of a sum of squares that is only rounding.
+const negligible = 1e-12
+
+// Dependence is what a test of two tables must allow for.
+type Dependence struct {
+	Block int // The number of neighbouring rows to relabel together.
+	// Spells has the least p-value that each column with spells may have, adjusted for all the columns. It is nil if none has any.
+	Spells          map[int]float64
+	Warnings, Notes []string
 }
 
-// chooseBlock lengthens the blocks that the dependence calls for where that costs little power, and
+// Find takes the tables' standardised encoding. It lengthens the blocks that the dependence calls for where that costs little power, and
 // shortens them where there would be too few to test.
-func (s samples) chooseBlock() (length int, found spells, notes []string) {
+func Find(tables [2]graph.Array, e encode.Encoding) (d Dependence) {
 	const margin, ampleBlocks = 4, 10
 	const leastSplits = 200 // As from five blocks in each sample, where p can reach 0.008.
 	var tests [2]map[lagTest]autocorrelation
 	var courses [2][]course
-	for i, table := range s.tables {
-		tests[i], courses[i] = autocorrelations(table, s.standard)
+	for i, table := range tables {
+		tests[i], courses[i] = autocorrelations(table, e)
 	}
 	wanted := blockLength(tests[0], tests[1])
 	if wanted == 1 {
-		wanted = blockLength(interleavings(s.tables[0], s.standard), interleavings(s.tables[1], s.standard))
+		wanted = blockLength(interleavings(tables[0], e), interleavings(tables[1], e))
 	}
-	m, n := len(s.x), len(s.y)
-	if length = 1; wanted > 1 {
+	m, n, length := tables[0].Shape.Rows(), tables[1].Shape.Rows(), 1
+	if wanted > 1 {
 		length = min(max(wanted, min(margin*wanted, min(m, n)/ampleBlocks)), min(m, n)/2)
 	}
-	for length > 1 && splits(m/length, n/length) < leastSplits {
+	for length > 1 && relabel.Splits(m/length, n/length) < leastSplits {
 		length--
 	}
 	if length > 1 {
-		notes = append(notes, fmt.Sprintf("neighbouring rows depend on each other, so they are taken in blocks of %d rows", length))
+		d.Notes = append(d.Notes, fmt.Sprintf("neighbouring rows depend on each other, so they are taken in blocks of %d rows", length))
 	}
-	switch found = newSpells(courses, length); {
+	found := newSpells(courses, length)
+	switch d.Block, d.Spells = length, found.byColumn; {
 	case found.byColumn != nil:
-		notes = append(notes, fmt.Sprintf("the rows come in about %d and %d spells, such as days, with levels of their own; a difference must stand out from those, so only a large one can show", found.counts[0], found.counts[1]))
+		d.Warnings = append(d.Warnings, fmt.Sprintf("the rows come in about %d and %d spells, such as days, with levels of their own; a difference must stand out from those, so only a large one can show", found.counts[0], found.counts[1]))
 	case 2*length < wanted:
-		notes = append(notes, fmt.Sprintf("the dependence between rows calls for blocks of about %d rows, and the samples are too short for that; p may be too small", wanted))
+		d.Warnings = append(d.Warnings, fmt.Sprintf("the dependence between rows calls for blocks of about %d rows, and the samples are too short for that; p may be too small", wanted))
 	case length > 1 && min(m, n)/length <= ampleBlocks:
-		notes = append(notes, fmt.Sprintf("with %d and %d blocks, a shift of less than about %.1f standard deviations is likely to be missed", m/length, n/length, detectable(m, n, length, wanted)))
+		d.Warnings = append(d.Warnings, fmt.Sprintf("with %d and %d blocks, a shift of less than about %.1f standard deviations is likely to be missed", m/length, n/length, detectable(m, n, length, wanted)))
 	}
-	return length, found, notes
+	return d
 }
 
 // detectable is the shift that a t test of the blocks' means finds four times in five, in deviations of an AR(1)
@@ -114,15 +107,15 @@ func blockLength(first, second map[lagTest]autocorrelation) int {
 
 // autocorrelations is empty for a table that is too short, or whose order is all explained by sorting. It
 // also gives the course of each probe, unless the table is sorted.
-func autocorrelations(table graph.Array, e encoding) (_ map[lagTest]autocorrelation, courses []course) {
+func autocorrelations(table graph.Array, e encode.Encoding) (_ map[lagTest]autocorrelation, courses []course) {
 	const leastBatches = 12
 	runs, rows, tests := sortedRuns(table, e), table.Shape.Rows(), map[lagTest]autocorrelation{}
 	if rows < leastBatches || len(runs) > rows {
 		return tests, nil
 	}
 	together := make([]lagProducts, int(math.Log2(float64(rows)/leastBatches))+1)
-	for column := range e.columns() {
-		for probe, series := range probes(table, e.only(column)) {
+	for column := range e.Columns() {
+		for probe, series := range probes(table, e.Only(column)) {
 			if len(runs) == 2 {
 				courses = append(courses, newCourse(column, series))
 			}

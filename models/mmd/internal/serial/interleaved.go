@@ -1,4 +1,4 @@
-package mmd
+package serial
 
 import (
 	"math"
@@ -7,27 +7,28 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/models/mmd/internal/encode"
 )
 
 // interleavings tests for several series whose rows take turns, as those of sensors do. Neighbours are then independent.
-func interleavings(table graph.Array, e encoding) map[lagTest]autocorrelation {
+func interleavings(table graph.Array, e encode.Encoding) map[lagTest]autocorrelation {
 	const mostSeries, leastTurns = 32, 8
 	const enoughRows, enoughColumns = 1024, 16 // More would cost a good share of a test.
 	rows, tests := min(table.Shape.Rows(), enoughRows), map[lagTest]autocorrelation{}
 	if rows < 2*leastTurns {
 		return tests
 	}
-	table = rowsOf(table, 0, rows)
+	table = graph.Array{Shape: graph.Shape{rows, table.Shape.Cols()}, Data: table.Data[:rows*table.Shape.Cols()]}
 	runs, together := sortedRuns(table, e), make([]lagProducts, min(rows/leastTurns, mostSeries)+1)
-	for column := 0; column < min(e.columns(), enoughColumns) && len(runs) <= rows; column++ {
-		series := probes(table, e.only(column))[0]
+	for column := 0; column < min(e.Columns(), enoughColumns) && len(runs) <= rows; column++ {
+		series := probes(table, e.Only(column))[0]
 		if !detrend(series, runs) {
 			continue
 		}
 		series = withoutCycle(series, len(together)-1)
 		for lag := 2; lag < len(together); lag++ {
 			products := newLagProducts(centredInTurns(series, lag), lag)
-			if products.squares > tieTolerance*float64(rows) {
+			if products.squares > negligible*float64(rows) {
 				tests[lagTest{column: column, lag: lag}] = products.autocorrelation()
 				together[lag].add(products)
 			}

@@ -1,4 +1,4 @@
-package mmd
+package roles
 
 import (
 	"math"
@@ -6,7 +6,7 @@ import (
 	"github.com/gradfit/gradfit/internal/frame"
 )
 
-// Present is the label that stands for every value of a column in [Model.Presence], other than a placeholder.
+// Present is the label that stands for every value in the [Presence] of a column, other than a placeholder.
 const Present = "(present)"
 
 // isBroken reports whether an identifier or a date lacks values far more often in one table than in the other,
@@ -31,8 +31,8 @@ func isBroken(parts []frame.Column, r role) bool {
 // isPlaceholder reports whether most rows of an identifier have one value, such as "unknown".
 func isPlaceholder(count int, c frame.Column) bool { return 2*count > c.Len() }
 
-// presenceOf keeps a column's missing values and its placeholder, and makes all other values one.
-func presenceOf(c frame.Column) frame.Column {
+// Presence keeps a column's missing values and its placeholder, and makes all other values one.
+func Presence(c frame.Column) frame.Column {
 	counts, _ := tally(c)
 	cells, dated := c.AsText().Cells(), isDate(c)
 	for row, cell := range cells {

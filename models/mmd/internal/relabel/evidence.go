@@ -1,4 +1,4 @@
-package mmd
+package relabel
 
 import (
 	"math"
@@ -17,7 +17,7 @@ type moments struct {
 // newMoments takes the diagonal of a centred kernel matrix, and the sums of the squares and the
 // cubes of its eigenvalues. The variance is exact, from the U-centred matrix of Székely and Rizzo. The
 // skewness is that of a sum of χ² terms, weighted by the eigenvalues of the matrix less its mean diagonal.
-func newMoments(own []float64, squares, cubes float64, l labels) moments {
+func newMoments(own []float64, squares, cubes float64, l Labels) moments {
 	const leastSkewness = 0.02
 	n, trace := float64(len(own)), simd.Sum(own)
 	centred := squares - simd.Dot(own, own)*n/(n-2) + trace*trace/((n-1)*(n-2))
@@ -29,30 +29,30 @@ func newMoments(own []float64, squares, cubes float64, l labels) moments {
 	if !(skewness > leastSkewness) {
 		skewness = leastSkewness
 	}
-	return moments{sd: math.Sqrt(2 * l.unbiased(1, 1, -1) * centred / (n * (n - 3))), skewness: min(skewness, math.Sqrt(8))}
+	return moments{sd: math.Sqrt(2 * l.Unbiased(1, 1, -1) * centred / (n * (n - 3))), skewness: min(skewness, math.Sqrt(8))}
 }
 
-// parts are the MMD² of each set of features, as parts of the adaptive test with a weight of 1.
-func (u units) parts(l labels, sets ...simd.Matrix) []statistic {
-	parts := u.linear(l, sets...)
+// Parts are the MMD² of each set of features, as parts of a pooled test with a weight of 1.
+func (l Labels) Parts(sets ...simd.Matrix) []Statistic {
+	parts := l.Linear(sets...)
 	for i, features := range sets {
 		g := gram(features)
-		parts[i].weight, parts[i].moments = 1, newMoments(squaredNorms(features), simd.Dot(g.Data, g.Data), simd.Dot(gram(g).Data, g.Data), l)
+		parts[i].Weight, parts[i].moments = 1, newMoments(squaredNorms(features), simd.Dot(g.Data, g.Data), simd.Dot(gram(g).Data, g.Data), l)
 	}
 	return parts
 }
 
 // evidence is about minus the logarithm of each value's p-value, but unlike a rank it has no ceiling.
 // It takes the values for a shifted χ², and that to a normal by Wilson and Hilferty's cube root.
-func (u units) evidence(s statistic) []float64 {
-	scores := make([]float64, len(s.values))
+func (r Set) evidence(s Statistic) []float64 {
+	scores := make([]float64, len(s.Values))
 	switch {
-	case s.skewness == 0 || floats.Min(s.values) == floats.Max(s.values):
+	case s.skewness == 0 || floats.Min(s.Values) == floats.Max(s.Values):
 		return scores
-	case s.sampled || u.pairs > 0: // The exact moments are those of unpaired units.
-		scores = zScores(s.values)
+	case s.sampled || r.Pairs > 0: // The exact moments are those of unpaired units.
+		scores = ZScores(s.Values)
 	default:
-		floats.ScaleTo(scores, 1/s.sd, s.values)
+		floats.ScaleTo(scores, 1/s.sd, s.Values)
 	}
 	for i, z := range scores {
 		normal := max((math.Cbrt(1+z*s.skewness/2)-1)*6/s.skewness+s.skewness/6, 0)
@@ -61,9 +61,9 @@ func (u units) evidence(s statistic) []float64 {
 	return scores
 }
 
-// pool is the logarithm of a weighted mean of about 1/p over several tests, given their evidence.
+// Pool is the logarithm of a weighted mean of about 1/p over several tests, given their evidence.
 // This is the harmonic mean of p-values, which is calibrated here by the relabellings.
-func pool(evidence [][]float64, weights []float64) []float64 {
+func Pool(evidence [][]float64, weights []float64) []float64 {
 	pooled, terms, total := make([]float64, len(evidence[0])), make([]float64, len(evidence)), floats.Sum(weights)
 	for i := range pooled {
 		for j := range terms {
@@ -77,10 +77,10 @@ func pool(evidence [][]float64, weights []float64) []float64 {
 	return pooled
 }
 
-// weigh gives the evidence and the weight of each part.
-func (u units) weigh(parts []statistic) (evidence [][]float64, weights []float64) {
+// Weigh gives the evidence and the weight of each part.
+func (r Set) Weigh(parts []Statistic) (evidence [][]float64, weights []float64) {
 	for _, s := range parts {
-		evidence, weights = append(evidence, u.evidence(s)), append(weights, s.weight)
+		evidence, weights = append(evidence, r.evidence(s)), append(weights, s.Weight)
 	}
 	return evidence, weights
 }
