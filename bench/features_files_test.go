@@ -7,7 +7,9 @@ import (
 
 // These are gradfit's side of peers/features_files.py.
 func init() {
-	for name, path := range map[string]string{"workbook": "data.xlsx", "parquet": "data.parquet", "parts": "parts"} {
+	for name, path := range map[string]string{
+		"csv": "data.csv", "gzipped": "data.csv.gz", "workbook": "data.xlsx", "parquet": "data.parquet", "parts": "parts",
+	} {
 		reading(name, func() (*table.Table, error) { return table.Load(supplied(path), table.Options{}) })
 	}
 	reading("encoded", func() (*table.Table, error) {

@@ -13,6 +13,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/gradfit/gradfit/internal/parallel"
 	"github.com/gradfit/gradfit/internal/vec"
 )
 
@@ -88,13 +89,18 @@ func (b *builder) addLabel(label string) {
 }
 
 func (b *builder) repeatLast(times int) {
-	for range times {
-		if b.Kind == Text {
-			b.Codes = append(b.Codes, b.Codes[len(b.Codes)-1])
-		} else {
-			b.Values = append(b.Values, b.Values[len(b.Values)-1])
-		}
+	if b.Kind == Text {
+		b.Codes = repeatLast(b.Codes, times)
+	} else {
+		b.Values = repeatLast(b.Values, times)
 	}
+}
+
+func repeatLast[T any](s []T, times int) []T {
+	for last, length := len(s)-1, len(s)+times; len(s) < length; {
+		s = append(s, s[last:min(len(s), last+length-len(s))]...)
+	}
+	return s
 }
 
 func builtColumns(builders []*builder) []Column {
@@ -115,8 +121,13 @@ func numbered(name string, element int) string { return fmt.Sprintf("%s_%d", nam
 // binaryTable makes a table of columns in the kinds that a binary file stores, converted to those requested.
 func (f *File) binaryTable(rows int, stored []Column, requests []request) (*Table, error) {
 	t := &Table{Name: f.Name, Rows: rows}
+	n, infinite := f.opts.notation(0, ""), make([]bool, len(stored))
+	parallel.Run(parallel.Workers(), len(stored), func(_, i int) { infinite[i] = hasInfinity(stored[i].Values) })
 	for i, r := range requests {
-		column, row, err := convert(stored[i], r.Field, f.opts.notation(0, ""))
+		column, row, err := convert(stored[i], r.Field, n)
+		if err == nil && infinite[i] {
+			row, err = blankInfinities(column, n)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("row %d: %w", row+1, err)
 		}
@@ -125,23 +136,30 @@ func (f *File) binaryTable(rows int, stored []Column, requests []request) (*Tabl
 	return t, nil
 }
 
+func hasInfinity(values []float64) bool {
+	return !vec.Finite(floats.Sum(values)) && // Far quicker than a look at each.
+		slices.ContainsFunc(values, func(v float64) bool { return math.IsInf(v, 0) })
+}
+
+// blankInfinities makes missing those that the notation lists as such, and gives the first row that has another.
+func blankInfinities(c Column, n notation) (row int, err error) {
+	for row, v := range c.Values {
+		if math.IsInf(v, 0) {
+			cell := strings.TrimPrefix(fmt.Sprint(v), "+")
+			if c.Values[row], err = n.value(cell, Number); err != nil {
+				return row, cellError(c.Name, cell, err)
+			}
+		}
+	}
+	return 0, nil
+}
+
 // convert changes a column's kind, or gives the first row that cannot be changed.
 func convert(from Column, to Field, n notation) (_ Column, row int, err error) {
 	switch {
 	case from.Kind.IsNumeric() && to.Kind.IsNumeric():
 		if from.Kind != to.Kind {
 			return from, 0, fmt.Errorf("column %q holds a %s where a %s is needed", to.Name, from.Kind, to.Kind)
-		}
-		if vec.Finite(floats.Sum(from.Values)) { // Far quicker than a look at each.
-			return Column{Field: to, Values: from.Values}, 0, nil
-		}
-		for row, v := range from.Values {
-			if math.IsInf(v, 0) {
-				cell := strings.TrimPrefix(fmt.Sprint(v), "+")
-				if from.Values[row], err = n.value(cell, Number); err != nil {
-					return from, row, cellError(to.Name, cell, err)
-				}
-			}
 		}
 		return Column{Field: to, Values: from.Values}, 0, nil
 	case from.Kind.IsNumeric():

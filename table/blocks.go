@@ -10,7 +10,7 @@ import (
 
 const (
 	headBytes  = 256 << 10 // The first block, from which the layout and the notations are judged.
-	blockBytes = 512 << 10 // With its values, a block stays in a core's cache.
+	blockBytes = 256 << 10 // With its values, a block stays in a core's cache.
 	tailBytes  = 32 << 10  // Held back from each block, so that the last one has the whole footer.
 )
 

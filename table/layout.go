@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gradfit/gradfit/internal/epoch"
 )
 
 // layoutRows is how many rows decide the delimiter, the header and the columns' kinds.
@@ -179,7 +181,7 @@ func cellKind(cell string, na []string) (kind Kind, present bool) {
 	if _, err := n.number(cell); !errors.Is(err, errNotNumber) {
 		return Number, true
 	}
-	if _, err := n.dates.read(cell); !errors.Is(err, errNotDate) {
+	if _, err := n.date(cell); !errors.Is(err, epoch.ErrNotDate) {
 		return Date, true
 	}
 	return Text, true

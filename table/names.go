@@ -105,13 +105,18 @@ var errNotUTF8 = errors.New("is not UTF-8; set data.encoding, to windows-1252 fo
 type dictionary struct {
 	labels []string
 	codes  map[string]int32
-	last   int32 // Rows of one group tend to be adjacent.
+	recent [32]int32 // By a rough hash, which spares most rows the map: their labels are few, or come in runs.
 }
 
 // code copies a new label, so the caller may reuse its memory.
 func (d *dictionary) code(label string) (int32, error) {
-	if len(d.labels) > 0 && d.labels[d.last] == label {
-		return d.last, nil
+	hash := uint(len(label))
+	if hash > 0 {
+		hash += 3*uint(label[0]) + 5*uint(label[hash/2]) + 7*uint(label[hash-1])
+	}
+	recent := &d.recent[hash%uint(len(d.recent))]
+	if len(d.labels) > 0 && d.labels[*recent] == label {
+		return *recent, nil
 	}
 	code, known := d.codes[label]
 	if !known {
@@ -124,7 +129,7 @@ func (d *dictionary) code(label string) (int32, error) {
 		code, label = int32(len(d.labels)), strings.Clone(label)
 		d.labels, d.codes[label] = append(d.labels, label), code
 	}
-	d.last = code
+	*recent = code
 	return code, nil
 }
 

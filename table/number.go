@@ -7,7 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gradfit/gradfit/internal/epoch"
 	"github.com/gradfit/gradfit/internal/lazy"
+	"github.com/gradfit/gradfit/table/internal/plain"
 )
 
 var (
@@ -22,14 +24,14 @@ type notation struct {
 	mark  byte // The decimal mark; 0 if nothing has settled it.
 	plain byte // The mark to assume in a number that has no other, such as 1.234; 0 if none is safe.
 	na    []string
-	dates dateReader
+	dates epoch.Reader
 }
 
 // value reads a cell as a Number or a Date.
 func (n *notation) value(cell string, kind Kind) (v float64, err error) {
 	cell = strings.TrimSpace(cell)
 	if kind == Date {
-		v, err = n.dates.read(cell)
+		v, err = n.date(cell)
 	} else {
 		v, err = n.number(cell)
 	}
@@ -37,6 +39,21 @@ func (n *notation) value(cell string, kind Kind) (v float64, err error) {
 		return math.NaN(), nil
 	}
 	return v, err
+}
+
+// avoids reports whether a delimiter is never part of a plain value of the kind.
+func (n *notation) avoids(delimiter byte, kind Kind) bool {
+	if kind == Date {
+		return strings.IndexByte("0123456789-: T.Z", delimiter) < 0
+	}
+	return n.plain != 0 && delimiter != n.plain && strings.IndexByte("0123456789-+eE", delimiter) < 0
+}
+
+func (n *notation) date(cell string) (float64, error) {
+	if days, length := plain.Date(cell); length == len(cell) && length > 0 {
+		return days, nil
+	}
+	return n.dates.Read(cell)
 }
 
 func (n *notation) number(cell string) (float64, error) {
@@ -110,7 +127,7 @@ func writtenNumber(cell string, mark byte) (float64, error) {
 
 // plainNumber reads a finite number as a program writes it.
 func plainNumber(cell string, mark byte) (float64, error) {
-	if v, end := shortDecimal(cell, mark); end == len(cell) && end > 0 {
+	if v, end := plain.Number(cell, mark); end == len(cell) && end > 0 {
 		return v, nil
 	}
 	if mark == ',' {
@@ -127,33 +144,4 @@ func plainNumber(cell string, mark byte) (float64, error) {
 		return 0, errNotNumber
 	}
 	return v, nil
-}
-
-// shortDecimal reads the number at the start of text and returns its length, or 0 to leave
-// it to strconv. Digits below 2⁵³ and a power of ten below 10²³ are both exact in a
-// float64, so their quotient is correctly rounded.
-func shortDecimal(text string, mark byte) (v float64, length int) {
-	const mostDigits = 19 // More could overflow.
-	start, sign := 0, 1.0
-	if len(text) > 0 && text[0] == '-' {
-		start, sign = 1, -1
-	}
-	digits, end := appendDigits(0, text, start)
-	count, decimals := end-start, 0
-	if end < len(text) && text[end] == mark {
-		start = end + 1
-		digits, end = appendDigits(digits, text, start)
-		decimals = end - start
-	}
-	if count += decimals; count == 0 || count > mostDigits || digits >= 1<<53 {
-		return 0, 0
-	}
-	return sign * float64(int64(digits)) / math.Pow10(decimals), end
-}
-
-func appendDigits(digits uint64, text string, at int) (uint64, int) {
-	for ; at < len(text) && text[at]-'0' < 10; at++ {
-		digits = digits*10 + uint64(text[at]-'0')
-	}
-	return digits, at
 }

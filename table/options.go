@@ -12,6 +12,8 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/gradfit/gradfit/internal/epoch"
 )
 
 // Options settle what a file leaves open. Unless a field says otherwise, its zero value means "work it out,
@@ -95,7 +97,7 @@ func (o Options) commentPrefix() string {
 // notation combines the options with what a column's cells have shown.
 func (o Options) notation(mark byte, order string) notation {
 	mark = cmp.Or(decimalMarks[o.Decimal], mark)
-	dates := dateReader{order: cmp.Or(o.DateOrder, order), stated: o.DateOrder != ""}
+	dates := epoch.Reader{Order: cmp.Or(o.DateOrder, order), Stated: o.DateOrder != ""}
 	return notation{mark: mark, plain: cmp.Or(mark, '.'), na: o.NA, dates: dates}
 }
 

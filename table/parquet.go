@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-
-	"github.com/parquet-go/parquet-go"
 
 	"github.com/gradfit/gradfit/internal/parallel"
 )
@@ -16,40 +13,22 @@ const parquetMagic = "PAR1"
 
 // A parquetPart is one of the files of a table, and often the only one.
 type parquetPart struct {
-	whole   *io.SectionReader // Nil for a part in a folder, which is open only while it is in use.
-	path    string
+	whole   *io.SectionReader
 	name    string          // Within the folder.
 	keys    []partitionKey  // From the folders above it.
 	rows    int64           // Known once it is described.
 	columns []parquetColumn // Likewise.
 }
 
-// use opens the part for the length of a call.
-func (p *parquetPart) use(work func(*parquet.File) error) (err error) {
+// guard runs work on the part, and names the part in its error or panic.
+func (p *parquetPart) guard(work func() error) (err error) {
 	defer func() {
 		if err != nil && p.name != "" {
 			err = fmt.Errorf("%s: %w", p.name, err)
 		}
 	}()
 	defer catch("Parquet", &err)
-	whole := p.whole
-	if whole == nil {
-		disk, err := os.Open(p.path)
-		if err != nil {
-			return err
-		}
-		defer disk.Close()
-		size, err := disk.Seek(0, io.SeekEnd)
-		if err != nil {
-			return err
-		}
-		whole = io.NewSectionReader(disk, 0, size)
-	}
-	file, err := parquet.OpenFile(whole, whole.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(readBufferSize))
-	if err != nil {
-		return fmt.Errorf("damaged Parquet file: %w", err)
-	}
-	return work(file)
+	return work()
 }
 
 // A parquetTable is parts whose columns have been put in one order.
@@ -66,10 +45,10 @@ type place struct{ column, element int }
 
 func (f *File) openParquet(parts []*parquetPart) (err error) {
 	t := &parquetTable{File: f}
+	if err := inParallel(len(parts), func(i int) error { return parts[i].guard(parts[i].describe) }); err != nil {
+		return err
+	}
 	for _, p := range parts {
-		if err := p.use(p.describe); err != nil {
-			return err
-		}
 		if p.rows > 0 { // Writers give an empty part made-up types.
 			t.parts, t.rows = append(t.parts, p), t.rows+min(p.rows, maxCells+1)
 		}
@@ -138,20 +117,31 @@ func (t *parquetTable) read(requests []request) (*Table, error) {
 			t.noteDuration(r)
 		}
 	}
-	for _, p := range t.parts {
-		err := p.use(func(file *parquet.File) error {
-			leaves, errs := parquetLeaves(file.Root()), make([]error, len(wanted))
-			parallel.Run(parallel.Workers(), len(wanted), func(_, i int) {
-				c := p.columns[wanted[i]]
-				if err := c.read(leaves, int(p.rows), byElement[wanted[i]]); err != nil {
-					errs[i] = fmt.Errorf("column %q: %w", c.Name, err)
-				}
-			})
-			return errors.Join(errs...)
-		})
-		if err != nil {
-			return nil, err
+	err := inParallel(len(wanted), func(i int) (err error) {
+		for k := 0; k < len(t.parts) && err == nil; k++ {
+			err = t.parts[k].read(wanted[i], byElement[wanted[i]])
 		}
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
 	return t.binaryTable(int(t.rows), builtColumns(builders), requests)
+}
+
+func (p *parquetPart) read(column int, byElement [][]*builder) error {
+	return p.guard(func() error {
+		c := p.columns[column]
+		if err := c.read(int(p.rows), byElement); err != nil {
+			return fmt.Errorf("column %q: %w", c.Name, err)
+		}
+		return nil
+	})
+}
+
+// inParallel gives the error of the first task that has one.
+func inParallel(tasks int, work func(task int) error) error {
+	errs := make([]error, tasks)
+	parallel.Run(parallel.Workers(), tasks, func(_, task int) { errs[task] = work(task) })
+	return cmp.Or(errs...)
 }

@@ -2,6 +2,7 @@ package table
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
@@ -11,7 +12,7 @@ import (
 type parquetColumn struct {
 	Field
 	decoder parquetDecoder
-	leaf    int
+	leaf    *parquet.Column
 	implied func(row int) parquet.Value // Nil for a leaf.
 	untyped bool                        // Every value is null, and the writer gave it no type.
 	index   bool                        // pandas labels the rows with it.
@@ -33,7 +34,11 @@ func parquetLeaves(c *parquet.Column) (leaves []*parquet.Column) {
 }
 
 // describe finds the part's rows and columns.
-func (p *parquetPart) describe(file *parquet.File) error {
+func (p *parquetPart) describe() error {
+	file, err := parquet.OpenFile(p.whole, p.whole.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(readBufferSize))
+	if err != nil {
+		return fmt.Errorf("damaged Parquet file: %w", err)
+	}
 	if p.rows = file.NumRows(); p.rows <= 0 {
 		return nil
 	}
@@ -59,8 +64,8 @@ func (p *parquetPart) addColumns(file *parquet.File, source *parquet.Column, nam
 	leaves := parquetLeaves(source)
 	c := parquetColumn{Name: name, list: true, length: ragged}
 	if len(leaves) == 1 && leaves[0].MaxRepetitionLevel() <= 1 {
-		c.leaf = leaves[0].Index()
-		c.decoder, c.untyped = types[c.leaf].decoder(), types[c.leaf].untyped()
+		c.leaf = leaves[0]
+		c.decoder, c.untyped = types[c.leaf.Index()].decoder(), types[c.leaf.Index()].untyped()
 		if c.Kind, c.list, c.length = c.decoder.kind, leaves[0].MaxRepetitionLevel() == 1, 0; c.list {
 			c.length, err = listLength(file, leaves[0])
 		}
@@ -112,7 +117,7 @@ func commonLength(a, b int) int {
 }
 
 // read adds each row's value, or each element of its list, to the builders for that element.
-func (c parquetColumn) read(leaves []*parquet.Column, rows int, byElement [][]*builder) (err error) {
+func (c parquetColumn) read(rows int, byElement [][]*builder) (err error) {
 	add := func(v parquet.Value, builders []*builder) {
 		for _, b := range builders {
 			addParquetValue(b, c.decoder, v)
@@ -131,7 +136,7 @@ func (c parquetColumn) read(leaves []*parquet.Column, rows int, byElement [][]*b
 		}
 		return nil
 	case c.list:
-		err = eachParquetRow(leaves[c.leaf], func(list []parquet.Value) error {
+		err = eachParquetRow(c.leaf, func(list []parquet.Value) error {
 			if rows--; len(list) != len(byElement) && !isMissingList(list) {
 				return errors.New("its lists differ in length")
 			}
@@ -143,9 +148,9 @@ func (c parquetColumn) read(leaves []*parquet.Column, rows int, byElement [][]*b
 	default:
 		var readers []*pageReader
 		for _, b := range byElement[0] {
-			readers = append(readers, &pageReader{builder: b, decoder: c.decoder, defined: byte(leaves[c.leaf].MaxDefinitionLevel())})
+			readers = append(readers, &pageReader{builder: b, decoder: c.decoder, defined: byte(c.leaf.MaxDefinitionLevel())})
 		}
-		err = eachParquetPage(leaves[c.leaf], func(page parquet.Page) error {
+		err = eachParquetPage(c.leaf, func(page parquet.Page) error {
 			rows -= int(page.NumValues())
 			err := checkRowsLeft(rows)
 			for i := 0; i < len(readers) && err == nil; i++ {

@@ -62,12 +62,24 @@ func (f *File) findParts(folder string, keys []partitionKey) (parts []*parquetPa
 			}
 			parts = append(parts, inside...)
 		case info.Mode().IsRegular() && (strings.HasSuffix(entry, ".parquet") || !isOtherFormat(path)):
-			parts = append(parts, &parquetPart{path: path, name: name, keys: keys})
+			parts = append(parts, &parquetPart{whole: io.NewSectionReader(closedFile(path), 0, info.Size()), name: name, keys: keys})
 		default:
 			f.note("passed over %s, which is not Parquet", name)
 		}
 	}
 	return parts, nil
+}
+
+// A closedFile is a path that is opened for each read, since a folder may have more parts than can be open at once.
+type closedFile string
+
+func (path closedFile) ReadAt(p []byte, offset int64) (int, error) {
+	file, err := os.Open(string(path))
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	return file.ReadAt(p, offset)
 }
 
 // naturalOrder lists a folder with part.2 before part.10.

@@ -19,6 +19,7 @@ type pageReader struct {
 	entries parquet.Dictionary
 	numbers []float64 // By entry.
 	codes   []int32   // By entry, or unmet.
+	unmet   int       // How many are.
 }
 
 const unmet = -1
@@ -49,17 +50,22 @@ func addParquetValue(b *builder, d parquetDecoder, v parquet.Value) {
 func (r *pageReader) addEntries(page parquet.Page) {
 	if page.Dictionary() != r.entries {
 		r.entries, r.codes = page.Dictionary(), slices.Repeat([]int32{unmet}, page.Dictionary().Len())
+		r.unmet = len(r.codes)
 	}
 	data, levels := page.Data(), page.DefinitionLevels()
 	entries := data.Int32()
-	for row := range int(page.NumValues()) {
+	for row, rows := 0, int(page.NumValues()); row < rows; row++ {
+		if r.unmet == 0 && len(entries) == rows-row { // No new label and no null is left.
+			r.Codes = appendEntries(r.Codes, r.codes, entries)
+			return
+		}
 		if len(levels) > 0 && levels[row] != r.defined {
 			r.addMissing()
 			continue
 		}
 		if entry := entries[0]; r.codes[entry] == unmet {
 			r.decoder.add(r.builder, r.entries.Index(entry))
-			r.codes[entry] = r.Codes[len(r.Codes)-1]
+			r.codes[entry], r.unmet = r.Codes[len(r.Codes)-1], r.unmet-1
 		} else {
 			r.Codes = append(r.Codes, r.codes[entry])
 		}
@@ -101,9 +107,7 @@ func (r *pageReader) appendNumbers(numbers []float64, page parquet.Page) (_ []fl
 				return numbers, err
 			}
 		}
-		for _, entry := range data.Int32() {
-			numbers = append(numbers, r.numbers[entry])
-		}
+		numbers = appendEntries(numbers, r.numbers, data.Int32())
 	case page.Type().Kind() == parquet.Double:
 		numbers = append(numbers, data.Double()...)
 	case page.Type().Kind() == parquet.Int64:
@@ -119,6 +123,16 @@ func (r *pageReader) appendNumbers(numbers []float64, page parquet.Page) (_ []fl
 		})
 	}
 	return numbers, err
+}
+
+// appendEntries looks up each entry in a dictionary.
+func appendEntries[T any](values, dictionary []T, entries []int32) []T {
+	values = slices.Grow(values, len(entries))
+	added := values[len(values):][:len(entries)]
+	for i, entry := range entries {
+		added[i] = dictionary[entry]
+	}
+	return values[:len(values)+len(entries)]
 }
 
 func eachParquetPage(leaf *parquet.Column, visit func(parquet.Page) error) error {

@@ -1,6 +1,8 @@
 package table
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,21 +10,22 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
-	"github.com/gradfit/gradfit/internal/parallel"
+	"github.com/gradfit/gradfit/internal/epoch"
+	"github.com/gradfit/gradfit/table/internal/pipeline"
+	"github.com/gradfit/gradfit/table/internal/plain"
 )
 
 // A block is a run of lines, and what one goroutine made of them. Rows and lines count from its start.
 type block struct {
 	text []byte
 	last bool
-
-	parsed chan struct{}
 	parsedRows
 }
 
-// parsedRows belongs to the block's parser until parsed is closed.
+// parsedRows is what a block's parser fills in.
 type parsedRows struct {
 	columns    []partColumn
+	byPosition []*partColumn // The first that reads each cell of a row, or nil.
 	rows       int
 	lines      int
 	jumps      []jump
@@ -33,55 +36,35 @@ type parsedRows struct {
 // A partColumn is one block's share of a requested column.
 type partColumn struct {
 	Field
-	position int
+	twin     *partColumn // The next that reads the same cell, as another kind.
+	inPlace  bool        // A value may be read before its cell's end is known.
 	notation notation
 	values   []float64
 	codes    []int32
 	dictionary
 }
 
-// read parses blocks on all cores while it reads on and joins the finished ones in order.
 func (t *textFile) read(requests []request) (*Table, error) {
 	j := newJoiner(t, requests)
-	var pending []*block
-	defer func() {
-		for _, b := range pending {
-			<-b.parsed
-		}
-	}()
-	for b := t.first; ; {
-		b.parsed, pending = make(chan struct{}), append(pending, b)
-		go func(b *block) {
-			t.parse(b, requests)
-			close(b.parsed)
-		}(b)
-		last, spare := b.last, new(block)
-		for len(pending) > 2*parallel.Workers() || last && len(pending) > 0 {
-			spare, pending = pending[0], pending[1:]
-			<-spare.parsed
-			if err := j.add(spare); err != nil {
-				return nil, err
-			}
-		}
-		if last {
-			return j.finish()
-		}
-		b = spare
-		if err := t.blocks.next(b, blockBytes); err != nil {
-			return nil, err
-		}
+	if err := pipeline.Run(t.fill, func(b *block) { t.parse(b, requests) }, j.add); err != nil {
+		return nil, err
 	}
+	return j.finish()
+}
+
+func (t *textFile) fill(b *block) (last bool, err error) {
+	if t.first != nil {
+		*b, t.first = *t.first, nil
+	} else {
+		err = t.blocks.next(b, blockBytes)
+	}
+	return b.last, err
 }
 
 func (t *textFile) parse(b *block, requests []request) {
-	b.parsedRows = parsedRows{jumps: b.jumps[:0], columns: slices.Grow(b.columns[:0], len(requests))[:len(requests)]}
-	for i, r := range requests {
-		c := &b.columns[i]
-		*c = partColumn{Field: r.Field, position: t.positions[r.index], notation: t.notations[r.index], values: c.values[:0], codes: c.codes[:0]}
-	}
+	t.reset(b, requests)
 	// The text is not changed while it is scanned, and whatever outlives the scan is copied.
 	s := newScanner(unsafe.String(unsafe.SliceData(b.text), len(b.text)), t.delimiter)
-	var cells []string
 	prefix, expected := t.opts.commentPrefix(), -1
 	for !s.done() {
 		line := s.line
@@ -94,14 +77,14 @@ func (t *textFile) parse(b *block, requests []request) {
 			err = t.checkComment(s.restOfLine())
 			s.skipLine()
 		default:
-			if cells, closed = s.row(cells[:0]); !closed {
-				b.unfinished, b.lines = b.text[s.at:], s.line
+			if closed, err = t.addRow(b, s); !closed {
+				b.endBefore(s)
 				return
 			}
 			if line != expected {
 				b.jumps = append(b.jumps, jump{b.rows, line})
 			}
-			expected, err = line+1, t.addRow(b, cells)
+			expected, b.rows = line+1, b.rows+1
 		}
 		if err != nil {
 			b.err = &lineError{line, err}
@@ -109,6 +92,33 @@ func (t *textFile) parse(b *block, requests []request) {
 		}
 	}
 	b.lines = s.line
+}
+
+// reset empties a block's columns, and keeps their memory.
+func (t *textFile) reset(b *block, requests []request) {
+	b.parsedRows = parsedRows{jumps: b.jumps[:0], columns: slices.Grow(b.columns[:0], len(requests))[:len(requests)], byPosition: make([]*partColumn, t.width)}
+	rows := min(bytes.Count(b.text, []byte("\n")), len(b.text)/t.width) + 1
+	for i, r := range slices.Backward(requests) {
+		c, first := &b.columns[i], &b.byPosition[t.positions[r.index]]
+		*c = partColumn{Field: r.Field, twin: *first, notation: t.notations[r.index], values: c.values[:0], codes: c.codes[:0]}
+		if *first = c; c.Kind.IsNumeric() {
+			c.values, c.inPlace = reserve(c.values, rows), c.twin == nil && c.notation.avoids(t.delimiter, c.Kind)
+		} else {
+			c.codes = reserve(c.codes, rows)
+		}
+	}
+}
+
+// endBefore leaves the scanner's next row to the next block, and takes back the cells that were read of it.
+func (b *block) endBefore(s *scanner) {
+	b.unfinished, b.lines = b.text[s.at:], s.line
+	for i := range b.columns {
+		if c := &b.columns[i]; c.Kind.IsNumeric() {
+			c.values = c.values[:b.rows]
+		} else {
+			c.codes = c.codes[:b.rows]
+		}
+	}
 }
 
 // checkComment refuses a line such as "#3,1.5" where the first column holds text.
@@ -122,20 +132,49 @@ func (t *textFile) checkComment(line string) error {
 	return fmt.Errorf(`%s could be a comment or a row; set data.comment to "#" or none`, quote(line))
 }
 
-func (t *textFile) addRow(b *block, cells []string) error {
-	if len(cells) != t.width {
-		if err := t.checkWidth(cells); err != nil {
-			return err
+// addRow is [scanner.row] with each cell going straight to its columns.
+func (t *textFile) addRow(b *block, s *scanner) (closed bool, err error) {
+	at, position, quotedLines := s.skipPads(s.at), 0, 0
+	for more := true; more; position++ {
+		var c *partColumn
+		if position < len(b.byPosition) {
+			c = b.byPosition[position]
+		}
+		if c != nil && c.inPlace {
+			var v float64
+			var length int
+			if c.Kind == Number {
+				v, length = plain.Number(s.text[at:], c.notation.plain)
+			} else {
+				v, length = plain.Date(s.text[at:])
+			}
+			if end := at + length; length > 0 && s.endsCell(end) {
+				if c.values, at = append(c.values, v), end+1; !s.abuts(end) {
+					at, more = s.nextCell(end)
+				}
+				continue
+			}
+		}
+		cell, end, lines := s.cell(at)
+		if end == unclosed {
+			return false, nil
+		}
+		for ; c != nil && err == nil; c = c.twin {
+			if err = c.add(cell); err != nil {
+				err = cellError(c.Name, cell, err)
+			}
+		}
+		if quotedLines, at = quotedLines+lines, end+1; !s.abuts(end) {
+			at, more = s.nextCell(end)
 		}
 	}
-	for i := range b.columns {
-		c := &b.columns[i]
-		if err := c.add(cells[c.position]); err != nil {
-			return cellError(c.Name, cells[c.position], err)
-		}
+	if position != t.width {
+		cells, _ := s.row(nil)
+		return true, cmp.Or(t.checkWidth(cells), err)
 	}
-	b.rows++
-	return nil
+	s.line += quotedLines
+	s.endLine(at)
+	return true, err
 }
 
 func cellError(column, cell string, cause error) error {
@@ -155,7 +194,7 @@ type CellError struct {
 
 func (e *CellError) Error() string {
 	hint := ""
-	if errors.Is(e.Err, errNotNumber) || errors.Is(e.Err, errNotFinite) || errors.Is(e.Err, errNotDate) {
+	if errors.Is(e.Err, errNotNumber) || errors.Is(e.Err, errNotFinite) || errors.Is(e.Err, epoch.ErrNotDate) {
 		hint = "; correct it, or list it in data.na if it means a missing value"
 		if e.mayBeLabel {
 			hint += ", or the column in data.text if it holds labels"

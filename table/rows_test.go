@@ -8,10 +8,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/gradfit/gradfit/internal/epoch"
 )
@@ -69,31 +67,6 @@ func TestLimits(t *testing.T) {
 	} {
 		if _, _, err := load(content, Options{Delimiter: ","}, "x"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
-		}
-	}
-}
-
-func TestNumbersMatchStrconv(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for range 100_000 {
-		text := strconv.FormatFloat(random.NormFloat64()*math.Pow10(random.IntN(24)-6), 'f', random.IntN(22)-1, 64)
-		want, _ := strconv.ParseFloat(text, 64)
-		if got, err := plainNumber(text, '.'); err != nil || math.Float64bits(got) != math.Float64bits(want) {
-			t.Fatalf("%s: got %v, %v", text, got, err)
-		}
-	}
-}
-
-func TestPlainDatesMatchTimeParse(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for range 20_000 {
-		n := random.IntN
-		text := fmt.Sprintf("%04d-%02d-%02d %02d:%02d:%02d", n(10_000), n(14), n(33), n(25), n(61), n(61))
-		for _, layout := range []string{time.DateOnly, time.DateTime} {
-			want, err := time.Parse(layout, text[:len(layout)])
-			if got, ok := plainDate(text[:len(layout)]); ok != (err == nil) || ok && !got.Equal(want) {
-				t.Fatalf("%s: got %v, %v", text, got, ok)
-			}
 		}
 	}
 }

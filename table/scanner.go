@@ -1,6 +1,10 @@
 package table
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/gradfit/gradfit/table/internal/plain"
+)
 
 // oneColumn is the delimiter of a file that has none.
 const oneColumn = '\n'
@@ -61,7 +65,7 @@ func (s *scanner) blank() bool {
 // comment reports whether the next line starts with the prefix, other than as a spreadsheet's error value.
 func (s *scanner) comment(prefix string) bool {
 	rest := s.text[s.skipPads(s.at):]
-	if prefix == "" || !strings.HasPrefix(rest, prefix) {
+	if prefix == "" || rest == "" || rest[0] != prefix[0] || !strings.HasPrefix(rest, prefix) {
 		return false
 	}
 	for _, value := range []string{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"} {
@@ -81,38 +85,52 @@ func (s *scanner) skipPads(at int) int {
 
 // row appends the next row's cells. If the text ends inside quotes, it consumes nothing and reports false.
 func (s *scanner) row(cells []string) (_ []string, closed bool) {
-	text, at, quotedLines := s.text, s.skipPads(s.at), 0
-	for {
-		var cell string
-		end := notQuoted
-		if at < len(text) && text[at] == '"' {
-			if cell, end = s.quoted(at); end == unclosed {
-				return cells, false
-			}
-			quotedLines += countLines(cell)
+	at, quotedLines := s.skipPads(s.at), 0
+	for more := true; more; {
+		cell, end, lines := s.cell(at)
+		if end == unclosed {
+			return cells, false
 		}
-		if end == notQuoted {
-			for end = at; end < len(text) && !s.ends[text[end]]; {
-				end++
-			}
-			last := end
-			for last > at && s.pads[text[last-1]] {
-				last--
-			}
-			cell = text[at:last]
-		}
-		cells = append(cells, cell)
-		if s.atLineEnd(end) {
-			at = end
-			break
-		}
-		if at = s.skipPads(end + 1); s.delimiter == ' ' && s.atLineEnd(at) {
-			break
-		}
+		cells, quotedLines = append(cells, cell), quotedLines+lines
+		at, more = s.nextCell(end)
 	}
 	s.line += quotedLines
 	s.endLine(at)
 	return cells, true
+}
+
+// cell reads the cell at an offset. It gives the offset of what ends it, or unclosed, and the line ends within its quotes.
+func (s *scanner) cell(at int) (cell string, end, lines int) {
+	text := s.text
+	if at < len(text) && text[at] == '"' {
+		if cell, end = s.quoted(at); end != notQuoted {
+			return cell, end, countLines(cell)
+		}
+	}
+	for end = plain.Skip(text, at, s.delimiter); !s.endsCell(end); {
+		end++
+	}
+	last := end
+	for last > at && s.pads[text[last-1]] {
+		last--
+	}
+	return text[at:last], end, 0
+}
+
+func (s *scanner) endsCell(at int) bool { return at >= len(s.text) || s.ends[s.text[at]] }
+
+// abuts reports the usual case of nextCell, in which only a delimiter lies between the two.
+func (s *scanner) abuts(end int) bool {
+	return end+1 < len(s.text) && s.text[end+1] > ' ' && s.text[end] == s.delimiter && s.delimiter != oneColumn
+}
+
+// nextCell goes from the end of a cell to the start of the next, or to the line's end if there is none.
+func (s *scanner) nextCell(end int) (at int, more bool) {
+	if s.atLineEnd(end) {
+		return end, false
+	}
+	at = s.skipPads(end + 1)
+	return at, s.delimiter != ' ' || !s.atLineEnd(at)
 }
 
 // What quoted returns in place of an offset.
@@ -138,7 +156,7 @@ func (s *scanner) quoted(start int) (cell string, end int) {
 	if s.delimiter != ' ' {
 		end = s.skipPads(end)
 	}
-	if end < len(s.text) && !s.ends[s.text[end]] {
+	if !s.endsCell(end) {
 		return "", notQuoted
 	}
 	return strings.ReplaceAll(cell, `""`, `"`), end

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gradfit/gradfit/internal/epoch"
 	"github.com/gradfit/gradfit/internal/lazy"
 )
 
@@ -18,7 +19,7 @@ type textFile struct {
 	blocks    *blockReader
 	delimiter byte
 	width     int
-	first     *block // From the first row of data on.
+	first     *block // From the first row of data on, until it is read.
 	firstLine int
 	positions []int      // Of each field in a row.
 	notations []notation // By field.
@@ -148,7 +149,7 @@ func (t *textFile) setNotations(head string) {
 			if field.Kind == Number && marks[i] == 0 {
 				marks[i] = provenMark(cell)
 			} else if field.Kind == Date && orders[i] == "" {
-				orders[i] = provenOrder(cell)
+				orders[i] = epoch.ProvenOrder(cell)
 			}
 		}
 	}

@@ -60,6 +60,20 @@ def parts(folder: Path) -> DataFrame:
     return pandas().read_parquet(folder / "parts")
 
 
+def write_csv(name: str, n: int, folder: Path) -> None:
+    records(n).to_csv(folder / name, index=False)
+
+
+@reading(100_000, partial(write_csv, "data.csv"), "pandas+pyarrow", plane_of("data.csv"), plane)
+def csv(folder: Path) -> DataFrame:
+    return pandas().read_csv(folder / "data.csv", engine="pyarrow")
+
+
+@reading(100_000, partial(write_csv, "data.csv.gz"), "pandas+pyarrow", plane_of("data.csv.gz"), plane)
+def gzipped(folder: Path) -> DataFrame:
+    return pandas().read_csv(folder / "data.csv.gz", engine="pyarrow")
+
+
 def write_encoded(n: int, folder: Path) -> None:
     records(n).to_csv(folder / "data.csv", index=False, encoding="windows-1252")
 

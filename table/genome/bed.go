@@ -31,7 +31,7 @@ func readBED(path string) (regions []region, notes []string, err error) {
 	}
 	defer f.close()
 	seen, repeats, withoutStrand := map[region]bool{}, 0, 0
-	err = f.scan(f.content, func(at interval, rest []string) error {
+	err = f.scan(func(at interval, rest []string) error {
 		r, err := parseRegion(at, rest)
 		if seen[r] {
 			repeats++

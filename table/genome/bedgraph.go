@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"strings"
+	"strconv"
 )
 
 // windowSize finds the size of the windows in which a file was counted, or 1 if its intervals start at any base.
@@ -13,14 +13,15 @@ import (
 func windowSize(f *file) int {
 	const fewestIntervals, nearlyAll = 20, 0.9
 	counts, total, commonest := map[int64]int{}, 0, int64(1)
-	_ = f.scan(f.head(), func(at interval, _ []string) error { // The full pass reports any fault.
-		length := at.end - at.start
+	head := block{text: f.head()}
+	head.parse() // The full pass reports any fault.
+	for _, e := range head.entries {
+		length := e.end - e.start
 		counts[length]++
 		if total++; cmp.Or(cmp.Compare(counts[length], counts[commonest]), cmp.Compare(commonest, length)) > 0 {
 			commonest = length
 		}
-		return nil
-	})
+	}
 	multiples := 0
 	for length, count := range counts {
 		if length%commonest == 0 {
@@ -44,9 +45,28 @@ func newSignal(rows int) signal {
 	return signal{areas: make([]float64, rows), bases: make([]uint32, rows)}
 }
 
-func (s *signal) add(row int, bases int64, value float64) {
-	s.areas[row] += math.Abs(value) * float64(bases)
-	s.bases[row] += uint32(bases)
+// add shares an entry among the rows that it falls in, by the number of its bases in each.
+func (s *signal) add(t tiles, e *entry) {
+	size, first := math.Abs(e.value), e.start>>tileBits
+	s.seen = s.seen || !math.IsNaN(size)
+	for tile := first; tile < int64(len(t)) && tile<<tileBits < e.end; tile++ {
+		for _, r := range t[tile] {
+			from, to := max(e.start, r.start)-r.start, min(e.end, r.end)-r.start
+			if from >= to || tile != max(first, r.start>>tileBits) { // Else an earlier tile has had this region.
+				continue
+			}
+			if length := r.end - r.start; r.strand == minus {
+				from, to = length-to, length-from
+			}
+			for bin := min(int(from/r.width), r.rows-1); from < to; bin++ {
+				_, edge := r.edges(bin)
+				row, bases := r.firstRow+bin, min(to, edge)-from
+				s.areas[row] += size * float64(bases)
+				s.bases[row] += uint32(bases)
+				from = edge
+			}
+		}
+	}
 }
 
 // A track is a file's values, with the two signs apart until it is known whether they stand for strands.
@@ -61,23 +81,20 @@ func readBedGraph(f *file, b *bins) ([]float64, error) {
 	var chromosome string
 	var regions tiles
 	matched := false
-	err := f.scan(f.content, func(at interval, rest []string) error {
-		value, err := parseValue(rest)
-		if at.chromosome != chromosome {
-			chromosome = strings.Clone(at.chromosome)
-			regions = b.chromosomes[chromosomeKey(chromosome)]
-			matched = matched || regions != nil
+	err := f.scanBlocks(func(entries []entry) {
+		for i := range entries {
+			e := &entries[i]
+			if e.chromosome != chromosome {
+				chromosome, regions = e.chromosome, b.chromosomes[chromosomeKey(e.chromosome)]
+				matched = matched || regions != nil
+			}
+			switch {
+			case e.value < 0:
+				t.negative.add(regions, e)
+			case e.value != 0: // Or it is missing.
+				t.positive.add(regions, e)
+			}
 		}
-		if err != nil || value == 0 {
-			return err
-		}
-		s := &t.positive
-		if value < 0 {
-			s = &t.negative
-		}
-		s.seen = s.seen || !math.IsNaN(value)
-		regions.overlaps(at, func(row int, bases int64) { s.add(row, bases, value) })
-		return nil
 	})
 	switch {
 	case err != nil:
@@ -97,7 +114,7 @@ func parseValue(cells []string) (float64, error) {
 	if cells[0] == "NA" || cells[0] == "." {
 		return math.NaN(), nil
 	}
-	v, err := parseNumber(cells[0])
+	v, err := strconv.ParseFloat(cells[0], 64)
 	if err != nil || math.IsInf(v, 0) {
 		return 0, fmt.Errorf("the value %.60q is not a finite number", cells[0])
 	}

@@ -65,27 +65,6 @@ func newBins(regions []region, width, window int) (*bins, error) {
 	return b, nil
 }
 
-// overlaps visits the rows that an interval falls in, with the number of its bases in each.
-func (t tiles) overlaps(at interval, visit func(row int, bases int64)) {
-	first := at.start >> tileBits
-	for tile := first; tile < int64(len(t)) && tile<<tileBits < at.end; tile++ {
-		for _, r := range t[tile] {
-			from, to := max(at.start, r.start)-r.start, min(at.end, r.end)-r.start
-			if from >= to || tile != max(first, r.start>>tileBits) { // Else an earlier tile has had this region.
-				continue
-			}
-			if length := r.end - r.start; r.strand == minus {
-				from, to = length-to, length-from
-			}
-			for bin := min(int(from/r.width), r.rows-1); from < to; bin++ {
-				_, edge := r.edges(bin)
-				visit(r.firstRow+bin, min(to, edge)-from)
-				from = edge
-			}
-		}
-	}
-}
-
 // each visits every row, with its bin's distances from the region's start.
 func (b *bins) each(visit func(region, row int, from, to int64)) {
 	for i := range b.regions {

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"slices"
@@ -15,10 +14,12 @@ import (
 	"unsafe"
 
 	"github.com/gradfit/gradfit/table/internal/gunzip"
+	"github.com/gradfit/gradfit/table/internal/pipeline"
 )
 
 const (
 	maxCoordinate = 1 << 35 // Several times the longest chromosome of any species.
+	blockBytes    = 128 << 10
 	maxLineBytes  = 16 << 20
 )
 
@@ -71,15 +72,14 @@ func (f *file) note(format string, args ...any) {
 }
 
 // head gives the first whole lines without consuming them.
-func (f *file) head() io.Reader {
+func (f *file) head() []byte {
 	head, _ := f.content.Peek(f.content.Size()) // A failed read fails again when the content is read.
-	return bytes.NewReader(head[:bytes.LastIndexByte(head, '\n')+1])
+	return head[:bytes.LastIndexByte(head, '\n')+1]
 }
 
-// scan visits each interval of the file's content or head. The strings that it passes last only for that call.
-func (f *file) scan(text io.Reader, visit func(at interval, rest []string) error) error {
-	lines := bufio.NewScanner(text)
-	lines.Buffer(make([]byte, f.content.Size()), maxLineBytes)
+// scan visits each interval of the file. The strings that it passes last only for that call.
+func (f *file) scan(visit func(at interval, rest []string) error) error {
+	lines := f.scanner(bufio.ScanLines)
 	var cells []string
 	for number, started := 1, false; lines.Scan(); number++ {
 		cells = split(cells[:0], unsafe.String(unsafe.SliceData(lines.Bytes()), len(lines.Bytes())))
@@ -92,10 +92,52 @@ func (f *file) scan(text io.Reader, visit func(at interval, rest []string) error
 			err = visit(at, cells[3:])
 		}
 		if err != nil && lines.Err() == nil { // A failed read leaves half a line.
-			return fmt.Errorf("%s:%d: %w", f.disk.Name(), number, err)
+			return f.atLine(number, err)
 		}
 	}
-	if err := lines.Err(); err != nil {
+	return f.failure(lines)
+}
+
+// scanBlocks visits the entries of a bedGraph file in order, a block at a time.
+func (f *file) scanBlocks(visit func([]entry)) error {
+	blocks, started, lines := f.scanner(wholeLines), false, 0
+	return pipeline.Run(func(b *block) (last bool, err error) {
+		last = !blocks.Scan()
+		b.text, b.started, started = append(b.text[:0], blocks.Bytes()...), started, true
+		return last, f.failure(blocks)
+	}, (*block).parse, func(b *block) error {
+		if lines += b.lines; b.err != nil {
+			return f.atLine(lines, b.err)
+		}
+		visit(b.entries)
+		return nil
+	})
+}
+
+// wholeLines is a [bufio.SplitFunc] that gives all the lines in hand at once.
+func wholeLines(text []byte, atEOF bool) (length int, lines []byte, err error) {
+	if !atEOF {
+		text = text[:bytes.LastIndexByte(text, '\n')+1]
+	}
+	if len(text) == 0 {
+		return 0, nil, nil
+	}
+	return len(text), text, nil
+}
+
+func (f *file) scanner(split bufio.SplitFunc) *bufio.Scanner {
+	s := bufio.NewScanner(f.content)
+	s.Buffer(make([]byte, blockBytes), maxLineBytes)
+	s.Split(split)
+	return s
+}
+
+func (f *file) atLine(number int, err error) error {
+	return fmt.Errorf("%s:%d: %w", f.disk.Name(), number, err)
+}
+
+func (f *file) failure(s *bufio.Scanner) error {
+	if err := s.Err(); err != nil {
 		return fmt.Errorf("%s: %w", f.disk.Name(), err)
 	}
 	return nil
@@ -145,21 +187,8 @@ func parseInterval(cells []string) (at interval, err error) {
 	return at, err
 }
 
-// parseNumber is strconv.ParseFloat, but quick on the whole numbers that most cells hold.
-func parseNumber(cell string) (float64, error) {
-	const mostExactDigits = 15
-	whole, i := int64(0), 0
-	for ; i < len(cell) && cell[i]-'0' < 10; i++ {
-		whole = 10*whole + int64(cell[i]-'0')
-	}
-	if i == len(cell) && 0 < i && i <= mostExactDigits {
-		return float64(whole), nil
-	}
-	return strconv.ParseFloat(cell, 64)
-}
-
 func parseCoordinate(cell string) (int64, error) {
-	if v, err := parseNumber(cell); err == nil && v >= 0 && v <= maxCoordinate && v == math.Trunc(v) {
+	if v, err := strconv.ParseFloat(cell, 64); err == nil && v >= 0 && v <= maxCoordinate && v == math.Trunc(v) {
 		return int64(v), nil // R writes 100000 as 1e+05.
 	}
 	return 0, fmt.Errorf("%.60q is not a position on a chromosome", cell)

@@ -1,21 +1,15 @@
-package table
+package epoch
 
 import (
 	"errors"
 	"strings"
 	"time"
-
-	"github.com/gradfit/gradfit/internal/epoch"
 )
 
-const (
-	secondsPerDay = 24 * 60 * 60
-	oneDay        = secondsPerDay * time.Second
-	daysPerMonth  = 365.2425 / 12 // The Gregorian mean, for a duration in months.
-)
+// ErrNotDate is the error for text that is a date in no order.
+var ErrNotDate = errors.New("is not a date")
 
 var (
-	errNotDate        = errors.New("is not a date")
 	errAmbiguousOrder = errors.New("could have the day or the month first; set data.date_order to dmy or mdy")
 	errShortYear      = errors.New("has a two-digit year; set data.date_order to dmy, mdy or ymd to read it as 1969 to 2068")
 )
@@ -41,10 +35,10 @@ var (
 	}
 )
 
-// A dateReader reads the dates of one column.
-type dateReader struct {
-	order  string // "" if nothing has settled it.
-	stated bool   // The user gave the order, which also admits two-digit years.
+// A Reader reads the dates of one column, in the forms that people and programs write.
+type Reader struct {
+	Order  string // "dmy", "mdy" or "ymd", or "" if nothing has settled it.
+	Stated bool   // The user gave the order, which also admits two-digit years.
 
 	// Successive rows tend to share their day and their clock's layout.
 	day      string
@@ -52,11 +46,8 @@ type dateReader struct {
 	clock    int
 }
 
-// read returns days since 1970. A time with no zone is taken as UTC, and one with no date falls on day 0.
-func (r *dateReader) read(cell string) (float64, error) {
-	if moment, ok := plainDate(cell); ok {
-		return epoch.Days(moment), nil
-	}
+// Read returns days since 1970. A time with no zone is taken as UTC, and one with no date falls on day 0.
+func (r *Reader) Read(cell string) (float64, error) {
 	day, clock := splitClock(cell)
 	moment := time.Unix(0, 0)
 	if day != "" || clock == "" {
@@ -70,37 +61,15 @@ func (r *dateReader) read(cell string) (float64, error) {
 		moment = r.midnight
 	}
 	if clock == "" {
-		return epoch.Days(moment), nil
+		return Days(moment), nil
 	}
 	for range clocks {
 		if t, err := time.Parse(clocks[r.clock], strings.ToUpper(clock)); err == nil {
-			return epoch.Days(moment.Add(t.Sub(clockOrigin))), nil
+			return Days(moment.Add(t.Sub(clockOrigin))), nil
 		}
 		r.clock = (r.clock + 1) % len(clocks)
 	}
-	return 0, errNotDate
-}
-
-// plainDate reads a date as a program writes it, 2024-01-31 or 2024-01-31 14:30:05, several times as fast as time.Parse.
-func plainDate(cell string) (_ time.Time, ok bool) {
-	const layout = "0000-00-00 00:00:00"
-	if len(cell) != len(time.DateOnly) && len(cell) != len(layout) {
-		return time.Time{}, false
-	}
-	var parts [6]int
-	for i, part := 0, 0; i < len(cell); i++ {
-		switch c := cell[i]; {
-		case layout[i] == '0' && c-'0' < 10:
-			parts[part] = 10*parts[part] + int(c-'0')
-		case c == layout[i] || c == 'T' && layout[i] == ' ':
-			part++
-		default:
-			return time.Time{}, false
-		}
-	}
-	year, month, day, hour, minute, second := parts[0], time.Month(parts[1]), parts[2], parts[3], parts[4], parts[5]
-	t := time.Date(year, month, day, hour, minute, second, 0, time.UTC)
-	return t, 1 <= month && month <= 12 && (1 <= day && day <= 28 || t.Day() == day) && hour < 24 && minute < 60 && second < 60
+	return 0, ErrNotDate
 }
 
 // clockOrigin is the day on which time.Parse puts a time with no date.
@@ -115,7 +84,7 @@ func splitClock(cell string) (day, clock string) {
 	return strings.TrimRight(cell[:max(start-1, 0)], ", "), cell[start:]
 }
 
-func (r *dateReader) readDay(day string) (time.Time, error) {
+func (r *Reader) readDay(day string) (time.Time, error) {
 	digits := 0
 	for i := range len(day) {
 		if day[i]-'0' < 10 {
@@ -123,16 +92,16 @@ func (r *dateReader) readDay(day string) (time.Time, error) {
 		}
 	}
 	if digits < 3 || digits > 8 { // From 2-Jan-06 to 2006-01-02. Trying every layout is slow.
-		return time.Time{}, errNotDate
+		return time.Time{}, ErrNotDate
 	}
-	if t, ok := parseAny(day, orderedDates[r.order], clearDates); ok {
+	if t, ok := parseAny(day, orderedDates[r.Order], clearDates); ok {
 		return t, nil
 	}
-	if r.stated {
-		if t, ok := parseAny(day, shortYearDates[r.order]); ok {
+	if r.Stated {
+		if t, ok := parseAny(day, shortYearDates[r.Order]); ok {
 			return t, nil
 		}
-		return time.Time{}, errors.New("is not a date in the order " + r.order)
+		return time.Time{}, errors.New("is not a date in the order " + r.Order)
 	}
 	dayFirst, isDayFirst := parseAny(day, orderedDates["dmy"])
 	monthFirst, isMonthFirst := parseAny(day, orderedDates["mdy"])
@@ -145,7 +114,7 @@ func (r *dateReader) readDay(day string) (time.Time, error) {
 	if _, ok := parseAny(day, shortYearDates["dmy"], shortYearDates["mdy"], shortYearDates["ymd"]); ok {
 		return time.Time{}, errShortYear
 	}
-	return time.Time{}, errNotDate
+	return time.Time{}, ErrNotDate
 }
 
 func parseAny(text string, lists ...[]string) (time.Time, bool) {
@@ -159,9 +128,9 @@ func parseAny(text string, lists ...[]string) (time.Time, bool) {
 	return time.Time{}, false
 }
 
-// provenOrder is the order of a cell that is a date under only one, or "".
-func provenOrder(cell string) string {
-	if _, plain := plainDate(cell); plain {
+// ProvenOrder is the order of a cell that is a date under only one, or "".
+func ProvenOrder(cell string) string {
+	if len(cell) < len("1/2/2006") || cell[1]-'0' < 10 && cell[2]-'0' < 10 { // It starts with its year. Failing to parse is slow.
 		return ""
 	}
 	day, _ := splitClock(cell)
@@ -174,18 +143,4 @@ func provenOrder(cell string) string {
 		return "dmy"
 	}
 	return "mdy"
-}
-
-// ticksToDays converts a count of units since 1970 to the value that the same moment has in a text file.
-func ticksToDays(ticks int64, unit time.Duration) float64 {
-	if unit >= time.Second {
-		return float64(ticks) * unit.Seconds() / secondsPerDay
-	}
-	perSecond := int64(time.Second / unit)
-	return epoch.Days(time.Unix(ticks/perSecond, ticks%perSecond*int64(unit)))
-}
-
-// monthsToDays gives the first day of a month, counted from January 1970.
-func monthsToDays(months int64) float64 {
-	return epoch.Days(time.Unix(0, 0).UTC().AddDate(0, int(months), 0))
 }
