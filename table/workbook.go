@@ -130,8 +130,10 @@ func sheetText(sheet *xlsx.Sheet, mark byte) (text []byte, fractions bool) {
 				if point := bytes.IndexByte(text[start:], '.'); point >= 0 {
 					text[start+point], fractions = mark, true
 				}
+			} else {
+				text = append(text, asTextCell(cell.Text)...)
 			}
-			text = append(append(text, asTextCell(cell.Text)...), '\t')
+			text = append(text, '\t')
 		}
 		text[len(text)-1] = '\n'
 	}

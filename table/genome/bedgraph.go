@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"strconv"
+
+	"github.com/gradfit/gradfit/table/internal/plain"
 )
 
 // windowSize finds the size of the windows in which a file was counted, or 1 if its intervals start at any base.
@@ -114,7 +115,7 @@ func parseValue(cells []string) (float64, error) {
 	if cells[0] == "NA" || cells[0] == "." {
 		return math.NaN(), nil
 	}
-	v, err := strconv.ParseFloat(cells[0], 64)
+	v, err := plain.ParseFloat(cells[0])
 	if err != nil || math.IsInf(v, 0) {
 		return 0, fmt.Errorf("the value %.60q is not a finite number", cells[0])
 	}

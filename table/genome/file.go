@@ -8,13 +8,13 @@ import (
 	"math"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 	"unsafe"
 
 	"github.com/gradfit/gradfit/table/internal/gunzip"
 	"github.com/gradfit/gradfit/table/internal/pipeline"
+	"github.com/gradfit/gradfit/table/internal/plain"
 )
 
 const (
@@ -188,7 +188,7 @@ func parseInterval(cells []string) (at interval, err error) {
 }
 
 func parseCoordinate(cell string) (int64, error) {
-	if v, err := strconv.ParseFloat(cell, 64); err == nil && v >= 0 && v <= maxCoordinate && v == math.Trunc(v) {
+	if v, err := plain.ParseFloat(cell); err == nil && v >= 0 && v <= maxCoordinate && v == math.Trunc(v) {
 		return int64(v), nil // R writes 100000 as 1e+05.
 	}
 	return 0, fmt.Errorf("%.60q is not a position on a chromosome", cell)

@@ -3,6 +3,7 @@ package plain
 import (
 	"math"
 	"math/bits"
+	"strconv"
 	"strings"
 )
 
@@ -77,6 +78,14 @@ func Number(text string, mark byte) (v float64, length int) {
 		v = quotient(digits, powersOfFive[decimals]) * twoToThe(-decimals)
 	}
 	return math.Float64frombits(math.Float64bits(v) | uint64(minus)<<63), end
+}
+
+// ParseFloat is [strconv.ParseFloat], but quick on what most cells hold.
+func ParseFloat(cell string) (float64, error) {
+	if v, length := Number(cell, '.'); length == len(cell) && length > 0 {
+		return v, nil
+	}
+	return strconv.ParseFloat(cell, 64)
 }
 
 // quotient divides to more bits than a float keeps. The last of them stands for any remainder, so rounding them is correct.

@@ -8,6 +8,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/gradfit/gradfit/internal/lazy"
+	"github.com/gradfit/gradfit/table/internal/plain"
 )
 
 // A Cell is a number, or else text as a CSV file would have it: dates in ISO 8601, booleans as 1 and 0, and errors as #N/A.
@@ -17,8 +18,13 @@ type Cell struct {
 	IsNumber bool
 }
 
+// A formula is a cell's own. That of an array stands in the first cell of its range.
+type formula struct{ text, array string }
+
 // readCell reads the c element just started. It gives the saved value, and the formula if there is one.
-func (b *Book) readCell(s *scanner) (_ Cell, formula string, saved savedValue) {
+// The value is blank if it is what a library leaves for a formula that it cannot calculate: none, or a bare 0.
+// Such a 0 looks just like a true one, whatever values the other formulas have.
+func (b *Book) readCell(s *scanner) (_ Cell, f formula, isBlank bool) {
 	cellType, style := s.attribute("t"), s.attribute("s")
 	var value string
 	for name := range s.children() {
@@ -26,43 +32,36 @@ func (b *Book) readCell(s *scanner) (_ Cell, formula string, saved savedValue) {
 		case "v":
 			value = s.text()
 		case "is":
-			return Cell{Text: richText(s)}, formula, present
+			return Cell{Text: richText(s)}, f, false
 		case "f":
-			formula = "=" + s.text()
+			if s.attribute("t") == "array" {
+				f.array = s.attribute("ref")
+			}
+			f.text = "=" + s.text()
 		}
 	}
 	switch {
 	case cellType == "s" && value != "":
 		if i, err := strconv.Atoi(strings.TrimSpace(value)); err == nil && uint(i) < uint(len(b.shared)) {
-			return Cell{Text: b.shared[i]}, formula, present
+			return Cell{Text: b.shared[i]}, f, false
 		}
 		s.fail(fmt.Errorf("there is no shared string %.20q", value))
-		return Cell{}, formula, present
+		return Cell{}, f, false
 	case cellType != "" && cellType != "n":
-		return Cell{Text: unescape(value)}, formula, present
-	case formula != "" && value == "":
-		return Cell{}, formula, absent
-	case formula != "" && value == "0" && b.stale:
-		saved = placeholder
+		return Cell{Text: unescape(value)}, f, false
+	case value == "":
+		return Cell{}, f, true
 	}
-	number, err := strconv.ParseFloat(strings.TrimSpace(value), 64)
+	isBlank = value == "0" && b.stale
+	number, err := plain.ParseFloat(strings.TrimSpace(value))
 	switch {
 	case err != nil || math.IsNaN(number) || math.IsInf(number, 0):
-		return Cell{Text: value}, formula, saved
+		return Cell{Text: value}, f, isBlank
 	case b.showsDate(style):
-		return Cell{Text: b.date(number)}, formula, saved
+		return Cell{Text: b.date(number)}, f, isBlank
 	}
-	return Cell{Number: number, IsNumber: true}, formula, saved
+	return Cell{Number: number, IsNumber: true}, f, isBlank
 }
-
-// savedValue says whether a cell's value is in the file. Libraries that write formulas leave none, or 0.
-type savedValue uint8
-
-const (
-	present     savedValue = iota
-	placeholder            // A formula's 0, which counts only if other formulas in its column have values.
-	absent
-)
 
 // richText joins a string's runs, and leaves out its phonetic guides.
 func richText(s *scanner) string {

@@ -78,5 +78,8 @@ func (b *Book) date(serial float64) string {
 	case 0 < serial && serial < fictiveLeapDay:
 		days++
 	}
+	if days == math.Trunc(days) && serial > 0 { // This layout is several times as fast as any other.
+		return epoch.Time(days).Format(time.RFC3339)[:len(time.DateOnly)]
+	}
 	return strings.TrimSuffix(epoch.Time(days).Round(time.Millisecond).Format("2006-01-02 15:04:05.999"), " 00:00:00")
 }

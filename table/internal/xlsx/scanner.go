@@ -6,6 +6,7 @@ import (
 	"html"
 	"iter"
 	"strings"
+	"unsafe"
 
 	"github.com/tdewolff/parse/v2"
 	"github.com/tdewolff/parse/v2/xml"
@@ -23,7 +24,7 @@ type scanner struct {
 	err        error       // The first fault, which ends every loop.
 }
 
-type attribute struct{ name, quoted []byte }
+type attribute struct{ name, quoted string }
 
 func newScanner(text []byte) *scanner {
 	return &scanner{Lexer: xml.NewLexer(parse.NewInputBytes(text))}
@@ -54,8 +55,8 @@ func (s *scanner) text() (text string) {
 // attribute is for values that need no escapes, such as numbers. It is empty if the element just started has none.
 func (s *scanner) attribute(name string) string {
 	for _, a := range s.attributes {
-		if string(a.name) == name && len(a.quoted) > 1 {
-			return string(a.quoted[1 : len(a.quoted)-1])
+		if a.name == name && len(a.quoted) > 1 {
+			return a.quoted[1 : len(a.quoted)-1]
 		}
 	}
 	return ""
@@ -70,13 +71,13 @@ func (s *scanner) nextTag() (text string, started bool) {
 	for s.err == nil {
 		switch token, _ := s.Next(); token {
 		case xml.TextToken:
-			text += html.UnescapeString(string(s.Text())) // XML's entities are among HTML's.
+			text += html.UnescapeString(view(s.Text())) // XML's entities are among HTML's.
 		case xml.CDATAToken:
 			text += string(s.Text())
 		case xml.StartTagToken:
-			s.open, s.attributes = append(s.open, string(s.Text())), s.attributes[:0]
+			s.open, s.attributes = append(s.open, view(s.Text())), s.attributes[:0]
 		case xml.AttributeToken:
-			s.attributes = append(s.attributes, attribute{s.Text(), s.AttrVal()})
+			s.attributes = append(s.attributes, attribute{view(s.Text()), view(s.AttrVal())})
 		case xml.StartTagCloseToken, xml.StartTagCloseVoidToken:
 			if s.isEmpty = token == xml.StartTagCloseVoidToken; len(s.open) > 0 {
 				return text, true
@@ -98,3 +99,6 @@ func (s *scanner) nextTag() (text string, started bool) {
 }
 
 func localName(name string) string { return name[strings.LastIndexByte(name, ':')+1:] }
+
+// view spares a copy. The lexer does not change the bytes that it has passed.
+func view(token []byte) string { return unsafe.String(unsafe.SliceData(token), len(token)) }

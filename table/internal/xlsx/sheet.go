@@ -17,7 +17,7 @@ const (
 
 // A Sheet holds the cells that are not blank.
 type Sheet struct {
-	Uncalculated string // A cell, such as "C2", whose formula has no saved value.
+	Uncalculated string // A cell, such as "C2", whose formula has no saved value. All such cells hold their formula as text.
 
 	rows        [][]placedCell
 	left, right int     // The columns in use, with right past the last.
@@ -52,8 +52,7 @@ func (b *Book) Read(tab Tab) (*Sheet, error) {
 // readRows puts a row or a cell that does not give its place after the one before.
 func (sheet *Sheet) readRows(s *scanner, b *Book) {
 	var cells []placedCell
-	var doubts []doubt
-	calculated := map[int]bool{} // By column.
+	arrays := map[int]array{} // The last that spans each column.
 	row := -1
 	for range s.children() {
 		row++
@@ -69,13 +68,21 @@ func (sheet *Sheet) readRows(s *scanner, b *Book) {
 			if reference := s.attribute("r"); reference != "" {
 				column, _ = splitReference(s, reference)
 			}
-			cell, formula, saved := b.readCell(s)
-			if saved != present {
-				doubts = append(doubts, doubt{row, column, formula, saved})
-			} else if formula != "" {
-				calculated[column] = true
+			cell, f, isBlank := b.readCell(s)
+			if first, last, isRange := strings.Cut(f.array, ":"); isRange {
+				left, _ := splitReference(s, first)
+				right, bottom := splitReference(s, last)
+				for j := left; j <= right; j++ {
+					arrays[j] = array{f.text, rowIndex(s, bottom) + 1}
+				}
 			}
-			if saved != present || cell.IsNumber || strings.TrimSpace(cell.Text) != "" {
+			if isBlank && f.text == "" && row < arrays[column].end {
+				f.text = arrays[column].formula
+			}
+			if isBlank && f.text != "" {
+				cell, sheet.Uncalculated = Cell{Text: f.text}, cmp.Or(sheet.Uncalculated, columnName(column)+strconv.Itoa(row+1))
+			}
+			if cell.IsNumber || strings.TrimSpace(cell.Text) != "" {
 				cells = append(cells, placedCell{cell, column})
 				sheet.left, sheet.right = min(sheet.left, column), max(sheet.right, column+1)
 			}
@@ -85,27 +92,12 @@ func (sheet *Sheet) readRows(s *scanner, b *Book) {
 			sheet.rows[row], cells = append(sheet.rows[row], cells...), cells[:0]
 		}
 	}
-	for _, d := range doubts {
-		if d.saved == absent || !calculated[d.column] {
-			sheet.showFormula(d)
-		}
-	}
 }
 
-// A doubt is a formula that may have no saved value.
-type doubt struct {
-	row, column int
-	formula     string
-	saved       savedValue
-}
-
-// showFormula puts a formula's own text in place of its value.
-func (sheet *Sheet) showFormula(d doubt) {
-	if sheet.Uncalculated == "" {
-		sheet.Uncalculated = columnName(d.column) + strconv.Itoa(d.row+1)
-	}
-	cells := sheet.rows[d.row]
-	cells[slices.IndexFunc(cells, func(c placedCell) bool { return c.column == d.column })].Cell = Cell{Text: d.formula}
+// An array is a formula whose values fill a range, down to the row before end.
+type array struct {
+	formula string
+	end     int
 }
 
 func (sheet *Sheet) readMerges(s *scanner) {
