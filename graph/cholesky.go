@@ -57,10 +57,22 @@ func Inverse(k Expr) Expr {
 }
 
 // SolveLower returns l⁻¹·b, reading only the lower triangle of l.
-func SolveLower(l, b Expr) Expr { return applyOp(solveLower, nil, l, b) }
+func SolveLower(l, b Expr) Expr { return substitute(solveLower, solveRows, l, b) }
 
 // SolveLowerT returns l⁻ᵀ·b, reading only the lower triangle of l.
-func SolveLowerT(l, b Expr) Expr { return applyOp(solveLowerT, nil, l, b) }
+func SolveLowerT(l, b Expr) Expr { return substitute(solveLowerT, solveRowsT, l, b) }
+
+// smallFactor is the side of a triangle that stays in cache while bands of rows are solved with it.
+const smallFactor = 128
+
+// substitute solves for the rows of a matrix where they lie, if b is its transpose, so that the work joins their sweep.
+func substitute(byColumns, byRows *ir.Op, l, b Expr) Expr {
+	x := applyOp(byColumns, nil, l, b)
+	if n := b.node(); x.Err() == nil && n.Kind == ir.Transpose && n.Args[0].Shape.Rank == 2 && l.shape().Cols <= smallFactor {
+		return transpose(applyOp(byRows, nil, wrap(n.Args[0]), l))
+	}
+	return x
+}
 
 // factor is Cholesky with whatever happens to lie above the diagonal.
 func factor(k Expr) Expr { return applyOp(factorise, nil, k) }
@@ -98,7 +110,7 @@ var invertFactor = &ir.Op{
 	}),
 }
 
-var lowerTriangle, solveLower, solveLowerT = &ir.Op{}, &ir.Op{}, &ir.Op{}
+var lowerTriangle, solveLower, solveLowerT, solveRows, solveRowsT = &ir.Op{}, &ir.Op{}, &ir.Op{}, &ir.Op{}, &ir.Op{}
 
 func init() {
 	*lowerTriangle = ir.Op{
@@ -119,6 +131,29 @@ func init() {
 		byB := SolveLower(in[0], g)
 		return []Expr{lowerPart(DotProducts(x, byB)).Neg(), byB}
 	})
+	*solveRows = rowSolve(false, func(in []Expr, x, g Expr) []Expr {
+		byB := applyOp(solveRowsT, nil, g, in[1])
+		return []Expr{byB, lowerPart(cross(byB, x)).Neg()}
+	})
+	*solveRowsT = rowSolve(true, func(in []Expr, x, g Expr) []Expr {
+		byB := applyOp(solveRows, nil, g, in[1])
+		return []Expr{byB, lowerPart(cross(x, byB)).Neg()}
+	})
+}
+
+// rowSolve takes the rows, and then the triangle.
+func rowSolve(transposed bool, gradient GradientFunc) ir.Op {
+	return ir.Op{
+		Name: "solve", Split: 1, Rule: rule(gradient),
+		Shape: func(in []ir.Shape, _ []int) (ir.Shape, error) {
+			_, err := solutionShape([]ir.Shape{in[1], ir.ShapeOf(in[0].Cols, in[0].Rows)}, nil)
+			return in[0], err
+		},
+		Kernel: stateless(func(out ir.Matrix, in []ir.Matrix) {
+			copy(out.Data, in[0].Data)
+			linalg.SolveRows(transposed, in[1], out)
+		}),
+	}
 }
 
 func triangularSolve(transposed bool, gradient GradientFunc) ir.Op {

@@ -100,7 +100,7 @@ func Compile(variables []Expr, outputs ...Expr) (*Program, error) {
 		}
 		seen[variable] = true
 	}
-	return &Program{slices.Clone(variables), slices.Clone(outputs), simplify.All(nodes(outputs))}, nil
+	return &Program{slices.Clone(variables), slices.Clone(outputs), simplify.All(nodes(outputs), columns)}, nil
 }
 
 // Binding is a program with its data and its buffers. It serves one goroutine at a time.

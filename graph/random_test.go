@@ -109,6 +109,11 @@ func (g *generator) structured(f form, depth int) []func() Expr {
 			func() Expr { m := of(other, rows); return average(ColSums(m), m) },
 			func() Expr { v := of(other, absent); return average(of(rows, other).MatMul(v), v) },
 			func() Expr { v := of(other, absent); return average(v.MatMul(of(other, rows)), v) },
+			func() Expr { // each use adds an outer product to the gradient
+				m, v := of(rows, other), of(other, absent)
+				there := Tanh(average(m.MatMul(v), v))
+				return average(m.MatMul(Tanh(average(there.MatMul(m), there)).Neg()), v)
+			},
 			func() Expr { return Diagonal(of(rows, rows)) },
 			func() Expr { return of(rows, other).Col(1) },
 			func() Expr { return RowLogSumExp(of(rows, other)).Times(0.2) },
@@ -144,6 +149,8 @@ func (g *generator) structured(f form, depth int) []func() Expr {
 			return Tanh(average(QuadForm(k, of(other, rows)), k)).MatMul(of(rows, cols)).Times(0.1)
 		},
 		func() Expr { return SolveLowerT(Cholesky(g.covariance(rows, depth)), of(rows, cols)) },
+		func() Expr { return Solve(g.covariance(cols, depth), of(rows, cols).T()).T() },
+		func() Expr { return SolveLower(Cholesky(g.covariance(cols, depth)), of(rows, cols).T()).T() },
 		func() Expr { return Inverse(g.covariance(rows, depth)).MatMul(of(rows, cols)) },
 	}
 }

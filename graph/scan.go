@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -179,10 +180,34 @@ func pullStateBack(next, state, seeds []Expr) []Expr {
 	sums := slices.Repeat([]Expr{Const(0)}, len(state))
 	for i, part := range next {
 		for j, slope := range Pullback(part, Const(1), state...) {
-			sums[j] = accumulate(sums[j], chain(slope, seeds[i].shapedLike(slope)))
+			sums[j] = accumulate(sums[j], chain(uniform(slope), seeds[i].shapedLike(slope)))
 		}
 	}
 	return sums
+}
+
+// uniform returns x as a scalar if it is plainly the same on every row, as a linear recurrence's slope is.
+func uniform(x Expr) Expr {
+	scalars := map[*ir.Node]*ir.Node{}
+	var scalar func(n *ir.Node) *ir.Node
+	scalar = func(n *ir.Node) *ir.Node {
+		switch {
+		case n.Shape.Rank == 0:
+			return n
+		case n.Kind == ir.Broadcast && n.Axis == ir.All:
+			return n.Args[0]
+		case n.Kind == ir.Map && scalars[n] == nil:
+			args := slices.Clone(n.Args)
+			for i := range args {
+				if args[i] = scalar(args[i]); args[i] == nil {
+					return nil
+				}
+			}
+			scalars[n] = n.With(args...)
+		}
+		return scalars[n]
+	}
+	return wrap(cmp.Or(scalar(x.node()), x.node()))
 }
 
 // acrossColumns repeats a vector across like's columns, if it is a matrix.

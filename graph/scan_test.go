@@ -165,6 +165,29 @@ func TestLongScanMatchesAPlainLoop(t *testing.T) {
 	}
 }
 
+func TestLongLinearScanMatchesAPlainLoop(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
+	x, labels := seriesData(110_001, 1)
+	clear(labels)
+	labels[len(labels)-1], labels[40_000] = 1, 2 // two series of one row, which break the run of adjacent rows
+	for _, memory := range []float64{0.5, 0.999, 1} {
+		want, carried := make([]float64, len(x)), map[float64]float64{0: 2, 1: 2, 2: 2}
+		for i, label := range labels {
+			want[i], carried[label] = carried[label], x[i]+float64(memory*carried[label])
+		}
+		p := NewParam("p", 0.1)
+		binding := run(t, []Expr{p}, Scan(Vector(x), []Expr{Const(2)}, func(s []Expr) []Expr {
+			return []Expr{Vector(x).Add(p.Mul(s[0]))}
+		}, Series(Vector(labels))))
+		for range 2 {
+			if err := binding.Run([]float64{memory}); err != nil {
+				t.Fatal(err)
+			}
+			near(t, fmt.Sprint("memory ", memory), binding.Output(0).Data, want, 0)
+		}
+	}
+}
+
 func TestScanIgnoresWhatFollowsTheLastRow(t *testing.T) {
 	p, x := NewParam("p", 2), vector(1, 4, math.NaN())
 	states := Scan(x, []Expr{p}, func(s []Expr) []Expr { return []Expr{Sqrt(s[0].Mul(x).Mul(p))} })[0]

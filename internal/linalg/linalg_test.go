@@ -162,9 +162,14 @@ func TestSolveLower(t *testing.T) {
 				for _, trans := range []bool{false, true} {
 					l, got := randomLower(rng, n), random(rng, n, cols)
 					want := clone(got)
+					byRows := random(rng, cols, n)
+					Transpose(byRows, got)
 					SolveLower(trans, l, got)
 					blas64.Trsm(blas.Left, transposes[trans], 1, triangular(l), general(want))
 					expectClose(t, fmt.Sprint(trans), got, want)
+					SolveRows(trans, l, byRows)
+					Transpose(got, byRows)
+					expectClose(t, fmt.Sprint("by rows, ", trans), got, want)
 				}
 			}
 		}

@@ -15,25 +15,33 @@ func blockSize(n int) int {
 
 // SolveLower sets b to l⁻¹b, or to l⁻ᵀb if trans. It reads only l's lower triangle.
 func SolveLower(trans bool, l, b Matrix) {
-	if l.Rows != l.Cols || l.Rows != b.Rows {
-		panic("linalg: the shapes of a triangular system do not match")
-	}
-	if b.Cols > 0 {
-		solveByBlocks(operand{l, trans}, b, blockSize(l.Rows))
-	}
+	solveByBlocks(operand{l, trans}, operand{Matrix: b}, blockSize(l.Rows))
 }
 
-func solveByBlocks(l operand, b Matrix, size int) {
-	n := l.Rows
-	for done := 0; done < n; done += size {
+// SolveRows is [SolveLower] for right-hand sides that are the rows of b.
+func SolveRows(trans bool, l, b Matrix) {
+	solveByBlocks(operand{l, trans}, operand{b, true}, blockSize(l.Rows))
+}
+
+func solveByBlocks(l, b operand, size int) {
+	n, cols := b.dims()
+	if l.Rows != n || l.Cols != n {
+		panic("linalg: the shapes of a triangular system do not match")
+	}
+	for done := 0; done < n && cols > 0; done += size {
 		k0, k1 := done, min(done+size, n)
 		r0, r1 := k1, n // The rows that remain.
 		if l.trans {
 			k0, k1, r0, r1 = n-k1, n-k0, 0, n-k1
 		}
-		x := b.Slice(k0, k1, 0, b.Cols)
-		solveBlock(blockSolve{l: l.slice(k0, k1, k0, k1), b: x})
-		update := product{alpha: -1, a: l.slice(r0, r1, k0, k1), b: operand{Matrix: x}, c: b.Slice(r0, r1, 0, b.Cols), add: true}
+		x := b.slice(k0, k1, 0, cols)
+		block := blockSolve{l: l.slice(k0, k1, k0, k1), b: x.Matrix}
+		update := product{alpha: -1, a: l.slice(r0, r1, k0, k1), b: x, c: b.slice(r0, r1, 0, cols).Matrix, add: true}
+		if b.trans {
+			block.b, block.bT = Matrix{}, x.Matrix
+			update.a, update.b = operand{Matrix: x.Matrix}, operand{update.a.Matrix, !l.trans}
+		}
+		solveBlock(block)
 		update.run()
 	}
 }
@@ -49,24 +57,22 @@ type blockSolve struct {
 
 var blockSolves = loop[blockSolve]{task: (*blockSolve).strip}
 
-// A system up to this size is solved where it lies, so many strips at a time. Its few rows stay in the level 1 cache.
+// A system up to this size is solved so many strips at a time, and where it lies if it can be. Its few rows stay in the level 1 cache.
 const smallSystem, smallStrips = 16, 8
 
 func solveBlock(s blockSolve) {
 	s.cols, s.width = max(s.b.Cols, s.bT.Rows), simd.StripWidth()
-	if s.inPlace() {
+	if s.l.Rows <= smallSystem {
 		s.width *= smallStrips
 	}
 	blockSolves.run(workersFor(s.l.Rows*max(s.l.Rows/2, memoryCost)*s.cols), ceilDiv(s.cols, s.width), s)
 }
 
-func (s *blockSolve) inPlace() bool { return s.l.Rows <= smallSystem && s.bT.Data == nil }
-
 // strip solves for one task's right-hand sides, in a copy that fits the level 1 cache.
 func (s *blockSolve) strip(task int) {
 	n, width := s.l.Rows, s.width
 	from, to := task*width, min((task+1)*width, s.cols)
-	if s.inPlace() {
+	if n <= smallSystem && s.bT.Data == nil {
 		substitute(s.l, s.b.Slice(0, n, from, to))
 		return
 	}

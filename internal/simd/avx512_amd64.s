@@ -21190,10 +21190,14 @@ L566:
 
 // func multiplyAVX512(p *Product)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·multiplyAVX512(SB), $24-8
+TEXT ·multiplyAVX512(SB), $32-8
 	MOVQ p+0(FP), AX
 	MOVQ 56(AX), CX
 	MOVQ CX, (SP)
+	MOVQ 56(AX), CX
+	MOVQ 64(AX), DX
+	LEAQ (CX)(DX*8), CX
+	MOVQ CX, 24(SP)
 	MOVQ 104(AX), CX
 	MOVQ CX, 8(SP)
 	MOVQ 8(AX), CX
@@ -21237,6 +21241,13 @@ L580:
 	ADDQ $+1, R11
 
 L579:
+	MOVQ (SP), R9
+	LEAQ (R9)(DI*1), R9
+	CMPQ R9, 24(SP)
+	JLT  L582
+	MOVQ $+0, DI
+
+L582:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -21269,9 +21280,9 @@ L579:
 	SHLQ   $0x03, R12
 	MOVQ   24(AX), R13
 	SUBQ   $+1, R13
-	JLT    L582
+	JLT    L583
 
-L583:
+L584:
 	VMOVUPD      (R11), Z24
 	VMOVUPD      64(R11), Z25
 	VMOVUPD      128(R11), Z26
@@ -21312,9 +21323,9 @@ L583:
 	ADDQ         R10, R9
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L583
+	JGE          L584
 
-L582:
+L583:
 	ADDQ         $+1, R13
 	VBROADCASTSD 32(AX), Z24
 	MOVQ         160(AX), R9
@@ -21323,7 +21334,7 @@ L582:
 	IMUL3Q       $+7, R10, R10
 	ADDQ         SI, R10
 	CMPB         40(AX), $0x00
-	JEQ          L585
+	JEQ          L586
 	VMOVUPD      (R10), Z25
 	VFMADD213PD  Z25, Z24, Z21
 	VMOVUPD      Z21, (R10)
@@ -21404,9 +21415,9 @@ L582:
 	VFMADD213PD  Z0, Z24, Z2
 	VMOVUPD      Z2, 128(R10)
 	SUBQ         R9, R10
-	JMP          L584
+	JMP          L585
 
-L585:
+L586:
 	VMULPD  Z24, Z21, Z21
 	VMOVUPD Z21, (R10)
 	VMULPD  Z24, Z22, Z21
@@ -21464,7 +21475,7 @@ L585:
 	VMOVUPD Z0, 128(R10)
 	SUBQ    R9, R10
 
-L584:
+L585:
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	ADDQ R9, BX
@@ -21477,33 +21488,40 @@ L577:
 	ADDQ  $+24, R8
 	ADDQ  48(AX), R8
 	CMPQ  R8, $+0
-	JEQ   L586
+	JEQ   L587
 	CMPQ  R8, $+8
-	JGT   L588
+	JGT   L589
 	LEAQ  constants<>+64(SB), R9
 	SHLQ  $0x03, R8
 	SUBQ  R8, R9
 	KMOVB (R9), K1
 	CMPQ  24(AX), $+32
-	JLT   L589
+	JLT   L590
 	MOVQ  SI, R8
 	MOVQ  160(AX), R10
 	SHLQ  $0x03, R10
 	MOVQ  $+8, R11
 	SUBQ  $+1, R11
-	JLT   L590
+	JLT   L591
 
-L591:
+L592:
 	PREFETCHT0 (R8)
 	PREFETCHT0 63(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L591
+	JGE        L592
 
-L590:
+L591:
 	ADDQ $+1, R11
 
-L589:
+L590:
+	MOVQ (SP), R8
+	LEAQ (R8)(DI*1), R8
+	CMPQ R8, 24(SP)
+	JLT  L593
+	MOVQ $+0, DI
+
+L593:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -21519,9 +21537,9 @@ L589:
 	SHLQ   $0x03, R11
 	MOVQ   24(AX), R12
 	SUBQ   $+1, R12
-	JLT    L592
+	JLT    L594
 
-L593:
+L595:
 	VMOVUPD.Z    (BX), K1, Z8
 	PREFETCHT1   (R8)(DI*1)
 	LEAQ         (R8)(CX*4), R13
@@ -21544,9 +21562,9 @@ L593:
 	ADDQ         R10, R8
 	ADDQ         R11, BX
 	SUBQ         $+1, R12
-	JGE          L593
+	JGE          L595
 
-L592:
+L594:
 	ADDQ         $+1, R12
 	VBROADCASTSD 32(AX), Z8
 	MOVQ         160(AX), BX
@@ -21555,7 +21573,7 @@ L592:
 	IMUL3Q       $+7, DI, DI
 	ADDQ         SI, DI
 	CMPB         40(AX), $0x00
-	JEQ          L595
+	JEQ          L597
 	MOVQ         R9, SI
 	KMOVB        (SI), K1
 	MOVQ         48(AX), SI
@@ -21620,9 +21638,9 @@ L592:
 	VFMADD213PD  Z1, Z8, Z0
 	VMOVUPD      Z0, K1, (DI)
 	SUBQ         BX, DI
-	JMP          L594
+	JMP          L596
 
-L595:
+L597:
 	MOVQ    R9, SI
 	KMOVB   (SI), K1
 	MOVQ    48(AX), SI
@@ -21680,38 +21698,45 @@ L595:
 	VMOVUPD Z0, K1, (DI)
 	SUBQ    BX, DI
 
-L594:
-	JMP L587
+L596:
+	JMP L588
 
-L588:
+L589:
 	SUBQ  $+8, R8
 	CMPQ  R8, $+8
-	JGT   L596
+	JGT   L598
 	LEAQ  constants<>+64(SB), R9
 	SHLQ  $0x03, R8
 	SUBQ  R8, R9
 	KMOVB (R9), K1
 	CMPQ  24(AX), $+32
-	JLT   L597
+	JLT   L599
 	MOVQ  SI, R8
 	MOVQ  160(AX), R10
 	SHLQ  $0x03, R10
 	MOVQ  $+8, R11
 	SUBQ  $+1, R11
-	JLT   L598
+	JLT   L600
 
-L599:
+L601:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 127(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L599
+	JGE        L601
 
-L598:
+L600:
 	ADDQ $+1, R11
 
-L597:
+L599:
+	MOVQ (SP), R8
+	LEAQ (R8)(DI*1), R8
+	CMPQ R8, 24(SP)
+	JLT  L602
+	MOVQ $+0, DI
+
+L602:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -21735,9 +21760,9 @@ L597:
 	SHLQ   $0x03, R11
 	MOVQ   24(AX), R12
 	SUBQ   $+1, R12
-	JLT    L600
+	JLT    L603
 
-L601:
+L604:
 	VMOVUPD      (BX), Z16
 	VMOVUPD.Z    64(BX), K1, Z17
 	PREFETCHT1   (R8)(DI*1)
@@ -21769,9 +21794,9 @@ L601:
 	ADDQ         R10, R8
 	ADDQ         R11, BX
 	SUBQ         $+1, R12
-	JGE          L601
+	JGE          L604
 
-L600:
+L603:
 	ADDQ         $+1, R12
 	VBROADCASTSD 32(AX), Z16
 	MOVQ         160(AX), BX
@@ -21780,7 +21805,7 @@ L600:
 	IMUL3Q       $+7, DI, DI
 	ADDQ         SI, DI
 	CMPB         40(AX), $0x00
-	JEQ          L603
+	JEQ          L606
 	VMOVUPD      (DI), Z17
 	VFMADD213PD  Z17, Z16, Z14
 	VMOVUPD      Z14, (DI)
@@ -21869,9 +21894,9 @@ L600:
 	VFMADD213PD  Z0, Z16, Z1
 	VMOVUPD      Z1, K1, 64(DI)
 	SUBQ         BX, DI
-	JMP          L602
+	JMP          L605
 
-L603:
+L606:
 	VMULPD  Z16, Z14, Z14
 	VMOVUPD Z14, (DI)
 	MOVQ    R9, SI
@@ -21945,39 +21970,46 @@ L603:
 	VMOVUPD Z0, K1, 64(DI)
 	SUBQ    BX, DI
 
-L602:
-	JMP L587
+L605:
+	JMP L588
 
-L596:
+L598:
 	SUBQ  $+8, R8
 	CMPQ  R8, $+8
-	JGT   L604
+	JGT   L607
 	LEAQ  constants<>+64(SB), R9
 	SHLQ  $0x03, R8
 	SUBQ  R8, R9
 	KMOVB (R9), K1
 	CMPQ  24(AX), $+32
-	JLT   L605
+	JLT   L608
 	MOVQ  SI, R8
 	MOVQ  160(AX), R10
 	SHLQ  $0x03, R10
 	MOVQ  $+8, R11
 	SUBQ  $+1, R11
-	JLT   L606
+	JLT   L609
 
-L607:
+L610:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 128(R8)
 	PREFETCHT0 191(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L607
+	JGE        L610
 
-L606:
+L609:
 	ADDQ $+1, R11
 
-L605:
+L608:
+	MOVQ (SP), R8
+	LEAQ (R8)(DI*1), R8
+	CMPQ R8, 24(SP)
+	JLT  L611
+	MOVQ $+0, DI
+
+L611:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -22009,9 +22041,9 @@ L605:
 	SHLQ   $0x03, R11
 	MOVQ   24(AX), R12
 	SUBQ   $+1, R12
-	JLT    L608
+	JLT    L612
 
-L609:
+L613:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD.Z    128(BX), K1, Z26
@@ -22052,9 +22084,9 @@ L609:
 	ADDQ         R10, R8
 	ADDQ         R11, BX
 	SUBQ         $+1, R12
-	JGE          L609
+	JGE          L613
 
-L608:
+L612:
 	ADDQ         $+1, R12
 	VBROADCASTSD 32(AX), Z24
 	MOVQ         160(AX), BX
@@ -22063,7 +22095,7 @@ L608:
 	IMUL3Q       $+7, DI, DI
 	ADDQ         SI, DI
 	CMPB         40(AX), $0x00
-	JEQ          L611
+	JEQ          L615
 	VMOVUPD      (DI), Z25
 	VFMADD213PD  Z25, Z24, Z21
 	VMOVUPD      Z21, (DI)
@@ -22176,9 +22208,9 @@ L608:
 	VFMADD213PD  Z0, Z24, Z2
 	VMOVUPD      Z2, K1, 128(DI)
 	SUBQ         BX, DI
-	JMP          L610
+	JMP          L614
 
-L611:
+L615:
 	VMULPD  Z24, Z21, Z21
 	VMOVUPD Z21, (DI)
 	VMULPD  Z24, Z22, Z21
@@ -22268,14 +22300,14 @@ L611:
 	VMOVUPD Z0, K1, 128(DI)
 	SUBQ    BX, DI
 
-L610:
-	JMP L587
+L614:
+	JMP L588
 
-L604:
+L607:
 	SUBQ $+8, R8
 
+L588:
 L587:
-L586:
 	MOVQ   CX, BX
 	IMUL3Q $+8, BX, BX
 	ADDQ   (SP), BX
@@ -22292,9 +22324,9 @@ L586:
 
 L575:
 	CMPQ (AX), $+4
-	JNE  L612
+	JNE  L616
 
-L613:
+L617:
 	MOVQ   80(AX), BX
 	MOVQ   8(SP), SI
 	MOVQ   CX, DI
@@ -22302,31 +22334,38 @@ L613:
 	MOVQ   16(AX), R8
 	SUBQ   48(AX), R8
 	SUBQ   $+24, R8
-	JLT    L614
+	JLT    L618
 
-L615:
+L619:
 	CMPQ 24(AX), $+32
-	JLT  L616
+	JLT  L620
 	MOVQ SI, R9
 	MOVQ 160(AX), R10
 	SHLQ $0x03, R10
 	MOVQ $+4, R11
 	SUBQ $+1, R11
-	JLT  L617
+	JLT  L621
 
-L618:
+L622:
 	PREFETCHT0 (R9)
 	PREFETCHT0 64(R9)
 	PREFETCHT0 128(R9)
 	PREFETCHT0 191(R9)
 	ADDQ       R10, R9
 	SUBQ       $+1, R11
-	JGE        L618
+	JGE        L622
 
-L617:
+L621:
 	ADDQ $+1, R11
 
-L616:
+L620:
+	MOVQ (SP), R9
+	LEAQ (R9)(DI*1), R9
+	CMPQ R9, 24(SP)
+	JLT  L623
+	MOVQ $+0, DI
+
+L623:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -22347,9 +22386,9 @@ L616:
 	SHLQ   $0x03, R12
 	MOVQ   24(AX), R13
 	SUBQ   $+1, R13
-	JLT    L619
+	JLT    L624
 
-L620:
+L625:
 	VMOVUPD      (R11), Z12
 	VMOVUPD      64(R11), Z13
 	VMOVUPD      128(R11), Z14
@@ -22373,9 +22412,9 @@ L620:
 	ADDQ         R10, R9
 	ADDQ         R12, R11
 	SUBQ         $+1, R13
-	JGE          L620
+	JGE          L625
 
-L619:
+L624:
 	ADDQ         $+1, R13
 	VBROADCASTSD 32(AX), Z12
 	MOVQ         160(AX), R9
@@ -22384,7 +22423,7 @@ L619:
 	IMUL3Q       $+3, R10, R10
 	ADDQ         SI, R10
 	CMPB         40(AX), $0x00
-	JEQ          L622
+	JEQ          L627
 	VMOVUPD      (R10), Z13
 	VFMADD213PD  Z13, Z12, Z9
 	VMOVUPD      Z9, (R10)
@@ -22425,9 +22464,9 @@ L619:
 	VFMADD213PD  Z0, Z12, Z2
 	VMOVUPD      Z2, 128(R10)
 	SUBQ         R9, R10
-	JMP          L621
+	JMP          L626
 
-L622:
+L627:
 	VMULPD  Z12, Z9, Z9
 	VMOVUPD Z9, (R10)
 	VMULPD  Z12, Z10, Z9
@@ -22457,46 +22496,53 @@ L622:
 	VMOVUPD Z0, 128(R10)
 	SUBQ    R9, R10
 
-L621:
+L626:
 	MOVQ 152(AX), R9
 	SHLQ $0x03, R9
 	ADDQ R9, BX
 	ADDQ $+192, SI
 	ADDQ CX, DI
 	SUBQ $+24, R8
-	JGE  L615
+	JGE  L619
 
-L614:
+L618:
 	ADDQ  $+24, R8
 	ADDQ  48(AX), R8
 	CMPQ  R8, $+0
-	JEQ   L623
+	JEQ   L628
 	CMPQ  R8, $+8
-	JGT   L625
+	JGT   L630
 	LEAQ  constants<>+64(SB), R9
 	SHLQ  $0x03, R8
 	SUBQ  R8, R9
 	KMOVB (R9), K1
 	CMPQ  24(AX), $+32
-	JLT   L626
+	JLT   L631
 	MOVQ  SI, R8
 	MOVQ  160(AX), R10
 	SHLQ  $0x03, R10
 	MOVQ  $+4, R11
 	SUBQ  $+1, R11
-	JLT   L627
+	JLT   L632
 
-L628:
+L633:
 	PREFETCHT0 (R8)
 	PREFETCHT0 63(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L628
+	JGE        L633
 
-L627:
+L632:
 	ADDQ $+1, R11
 
-L626:
+L631:
+	MOVQ (SP), R8
+	LEAQ (R8)(DI*1), R8
+	CMPQ R8, 24(SP)
+	JLT  L634
+	MOVQ $+0, DI
+
+L634:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -22508,9 +22554,9 @@ L626:
 	SHLQ   $0x03, R11
 	MOVQ   24(AX), R12
 	SUBQ   $+1, R12
-	JLT    L629
+	JLT    L635
 
-L630:
+L636:
 	VMOVUPD.Z    (BX), K1, Z4
 	PREFETCHT1   (R8)(DI*1)
 	VBROADCASTSD (R8), Z5
@@ -22524,9 +22570,9 @@ L630:
 	ADDQ         R10, R8
 	ADDQ         R11, BX
 	SUBQ         $+1, R12
-	JGE          L630
+	JGE          L636
 
-L629:
+L635:
 	ADDQ         $+1, R12
 	VBROADCASTSD 32(AX), Z4
 	MOVQ         160(AX), BX
@@ -22535,7 +22581,7 @@ L629:
 	IMUL3Q       $+3, DI, DI
 	ADDQ         SI, DI
 	CMPB         40(AX), $0x00
-	JEQ          L632
+	JEQ          L638
 	MOVQ         R9, SI
 	KMOVB        (SI), K1
 	MOVQ         48(AX), SI
@@ -22568,9 +22614,9 @@ L629:
 	VFMADD213PD  Z1, Z4, Z0
 	VMOVUPD      Z0, K1, (DI)
 	SUBQ         BX, DI
-	JMP          L631
+	JMP          L637
 
-L632:
+L638:
 	MOVQ    R9, SI
 	KMOVB   (SI), K1
 	MOVQ    48(AX), SI
@@ -22600,38 +22646,45 @@ L632:
 	VMOVUPD Z0, K1, (DI)
 	SUBQ    BX, DI
 
-L631:
-	JMP L624
+L637:
+	JMP L629
 
-L625:
+L630:
 	SUBQ  $+8, R8
 	CMPQ  R8, $+8
-	JGT   L633
+	JGT   L639
 	LEAQ  constants<>+64(SB), R9
 	SHLQ  $0x03, R8
 	SUBQ  R8, R9
 	KMOVB (R9), K1
 	CMPQ  24(AX), $+32
-	JLT   L634
+	JLT   L640
 	MOVQ  SI, R8
 	MOVQ  160(AX), R10
 	SHLQ  $0x03, R10
 	MOVQ  $+4, R11
 	SUBQ  $+1, R11
-	JLT   L635
+	JLT   L641
 
-L636:
+L642:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 127(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L636
+	JGE        L642
 
-L635:
+L641:
 	ADDQ $+1, R11
 
-L634:
+L640:
+	MOVQ (SP), R8
+	LEAQ (R8)(DI*1), R8
+	CMPQ R8, 24(SP)
+	JLT  L643
+	MOVQ $+0, DI
+
+L643:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -22647,9 +22700,9 @@ L634:
 	SHLQ   $0x03, R11
 	MOVQ   24(AX), R12
 	SUBQ   $+1, R12
-	JLT    L637
+	JLT    L644
 
-L638:
+L645:
 	VMOVUPD      (BX), Z8
 	VMOVUPD.Z    64(BX), K1, Z9
 	PREFETCHT1   (R8)(DI*1)
@@ -22668,9 +22721,9 @@ L638:
 	ADDQ         R10, R8
 	ADDQ         R11, BX
 	SUBQ         $+1, R12
-	JGE          L638
+	JGE          L645
 
-L637:
+L644:
 	ADDQ         $+1, R12
 	VBROADCASTSD 32(AX), Z8
 	MOVQ         160(AX), BX
@@ -22679,7 +22732,7 @@ L637:
 	IMUL3Q       $+3, DI, DI
 	ADDQ         SI, DI
 	CMPB         40(AX), $0x00
-	JEQ          L640
+	JEQ          L647
 	VMOVUPD      (DI), Z9
 	VFMADD213PD  Z9, Z8, Z6
 	VMOVUPD      Z6, (DI)
@@ -22724,9 +22777,9 @@ L637:
 	VFMADD213PD  Z0, Z8, Z1
 	VMOVUPD      Z1, K1, 64(DI)
 	SUBQ         BX, DI
-	JMP          L639
+	JMP          L646
 
-L640:
+L647:
 	VMULPD  Z8, Z6, Z6
 	VMOVUPD Z6, (DI)
 	MOVQ    R9, SI
@@ -22764,39 +22817,46 @@ L640:
 	VMOVUPD Z0, K1, 64(DI)
 	SUBQ    BX, DI
 
-L639:
-	JMP L624
+L646:
+	JMP L629
 
-L633:
+L639:
 	SUBQ  $+8, R8
 	CMPQ  R8, $+8
-	JGT   L641
+	JGT   L648
 	LEAQ  constants<>+64(SB), R9
 	SHLQ  $0x03, R8
 	SUBQ  R8, R9
 	KMOVB (R9), K1
 	CMPQ  24(AX), $+32
-	JLT   L642
+	JLT   L649
 	MOVQ  SI, R8
 	MOVQ  160(AX), R10
 	SHLQ  $0x03, R10
 	MOVQ  $+4, R11
 	SUBQ  $+1, R11
-	JLT   L643
+	JLT   L650
 
-L644:
+L651:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 128(R8)
 	PREFETCHT0 191(R8)
 	ADDQ       R10, R8
 	SUBQ       $+1, R11
-	JGE        L644
+	JGE        L651
 
-L643:
+L650:
 	ADDQ $+1, R11
 
-L642:
+L649:
+	MOVQ (SP), R8
+	LEAQ (R8)(DI*1), R8
+	CMPQ R8, 24(SP)
+	JLT  L652
+	MOVQ $+0, DI
+
+L652:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -22816,9 +22876,9 @@ L642:
 	SHLQ   $0x03, R11
 	MOVQ   24(AX), R12
 	SUBQ   $+1, R12
-	JLT    L645
+	JLT    L653
 
-L646:
+L654:
 	VMOVUPD      (BX), Z12
 	VMOVUPD      64(BX), Z13
 	VMOVUPD.Z    128(BX), K1, Z14
@@ -22842,9 +22902,9 @@ L646:
 	ADDQ         R10, R8
 	ADDQ         R11, BX
 	SUBQ         $+1, R12
-	JGE          L646
+	JGE          L654
 
-L645:
+L653:
 	ADDQ         $+1, R12
 	VBROADCASTSD 32(AX), Z12
 	MOVQ         160(AX), BX
@@ -22853,7 +22913,7 @@ L645:
 	IMUL3Q       $+3, DI, DI
 	ADDQ         SI, DI
 	CMPB         40(AX), $0x00
-	JEQ          L648
+	JEQ          L656
 	VMOVUPD      (DI), Z13
 	VFMADD213PD  Z13, Z12, Z9
 	VMOVUPD      Z9, (DI)
@@ -22910,9 +22970,9 @@ L645:
 	VFMADD213PD  Z0, Z12, Z2
 	VMOVUPD      Z2, K1, 128(DI)
 	SUBQ         BX, DI
-	JMP          L647
+	JMP          L655
 
-L648:
+L656:
 	VMULPD  Z12, Z9, Z9
 	VMOVUPD Z9, (DI)
 	VMULPD  Z12, Z10, Z9
@@ -22958,14 +23018,14 @@ L648:
 	VMOVUPD Z0, K1, 128(DI)
 	SUBQ    BX, DI
 
-L647:
-	JMP L624
+L655:
+	JMP L629
 
-L641:
+L648:
 	SUBQ $+8, R8
 
-L624:
-L623:
+L629:
+L628:
 	MOVQ   CX, BX
 	IMUL3Q $+4, BX, BX
 	ADDQ   (SP), BX
@@ -22978,13 +23038,13 @@ L623:
 	ADDQ   16(SP), BX
 	MOVQ   BX, 16(SP)
 	CMPQ   16(SP), $+0
-	JGE    L613
+	JGE    L617
 
-L612:
+L616:
 	CMPQ (AX), $+2
-	JNE  L649
+	JNE  L657
 
-L650:
+L658:
 	MOVQ   80(AX), DX
 	MOVQ   8(SP), BX
 	MOVQ   CX, SI
@@ -22992,31 +23052,38 @@ L650:
 	MOVQ   16(AX), DI
 	SUBQ   48(AX), DI
 	SUBQ   $+24, DI
-	JLT    L651
+	JLT    L659
 
-L652:
+L660:
 	CMPQ 24(AX), $+32
-	JLT  L653
+	JLT  L661
 	MOVQ BX, R8
 	MOVQ 160(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+2, R10
 	SUBQ $+1, R10
-	JLT  L654
+	JLT  L662
 
-L655:
+L663:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 128(R8)
 	PREFETCHT0 191(R8)
 	ADDQ       R9, R8
 	SUBQ       $+1, R10
-	JGE        L655
+	JGE        L663
 
-L654:
+L662:
 	ADDQ $+1, R10
 
-L653:
+L661:
+	MOVQ (SP), R8
+	LEAQ (R8)(SI*1), R8
+	CMPQ R8, 24(SP)
+	JLT  L664
+	MOVQ $+0, SI
+
+L664:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -23031,9 +23098,9 @@ L653:
 	SHLQ   $0x03, R11
 	MOVQ   24(AX), R12
 	SUBQ   $+1, R12
-	JLT    L656
+	JLT    L665
 
-L657:
+L666:
 	VMOVUPD      (R10), Z6
 	VMOVUPD      64(R10), Z7
 	VMOVUPD      128(R10), Z8
@@ -23049,9 +23116,9 @@ L657:
 	ADDQ         R9, R8
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L657
+	JGE          L666
 
-L656:
+L665:
 	ADDQ         $+1, R12
 	VBROADCASTSD 32(AX), Z6
 	MOVQ         160(AX), R8
@@ -23060,7 +23127,7 @@ L656:
 	IMUL3Q       $+1, R9, R9
 	ADDQ         BX, R9
 	CMPB         40(AX), $0x00
-	JEQ          L659
+	JEQ          L668
 	VMOVUPD      (R9), Z7
 	VFMADD213PD  Z7, Z6, Z3
 	VMOVUPD      Z3, (R9)
@@ -23081,9 +23148,9 @@ L656:
 	VFMADD213PD  Z0, Z6, Z2
 	VMOVUPD      Z2, 128(R9)
 	SUBQ         R8, R9
-	JMP          L658
+	JMP          L667
 
-L659:
+L668:
 	VMULPD  Z6, Z3, Z3
 	VMOVUPD Z3, (R9)
 	VMULPD  Z6, Z4, Z3
@@ -23099,46 +23166,53 @@ L659:
 	VMOVUPD Z0, 128(R9)
 	SUBQ    R8, R9
 
-L658:
+L667:
 	MOVQ 152(AX), R8
 	SHLQ $0x03, R8
 	ADDQ R8, DX
 	ADDQ $+192, BX
 	ADDQ CX, SI
 	SUBQ $+24, DI
-	JGE  L652
+	JGE  L660
 
-L651:
+L659:
 	ADDQ  $+24, DI
 	ADDQ  48(AX), DI
 	CMPQ  DI, $+0
-	JEQ   L660
+	JEQ   L669
 	CMPQ  DI, $+8
-	JGT   L662
+	JGT   L671
 	LEAQ  constants<>+64(SB), R8
 	SHLQ  $0x03, DI
 	SUBQ  DI, R8
 	KMOVB (R8), K1
 	CMPQ  24(AX), $+32
-	JLT   L663
+	JLT   L672
 	MOVQ  BX, DI
 	MOVQ  160(AX), R9
 	SHLQ  $0x03, R9
 	MOVQ  $+2, R10
 	SUBQ  $+1, R10
-	JLT   L664
+	JLT   L673
 
-L665:
+L674:
 	PREFETCHT0 (DI)
 	PREFETCHT0 63(DI)
 	ADDQ       R9, DI
 	SUBQ       $+1, R10
-	JGE        L665
+	JGE        L674
 
-L664:
+L673:
 	ADDQ $+1, R10
 
-L663:
+L672:
+	MOVQ (SP), DI
+	LEAQ (DI)(SI*1), DI
+	CMPQ DI, 24(SP)
+	JLT  L675
+	MOVQ $+0, SI
+
+L675:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   (SP), DI
@@ -23148,9 +23222,9 @@ L663:
 	SHLQ   $0x03, R10
 	MOVQ   24(AX), R11
 	SUBQ   $+1, R11
-	JLT    L666
+	JLT    L676
 
-L667:
+L677:
 	VMOVUPD.Z    (DX), K1, Z2
 	PREFETCHT1   (DI)(SI*1)
 	VBROADCASTSD (DI), Z3
@@ -23160,9 +23234,9 @@ L667:
 	ADDQ         R9, DI
 	ADDQ         R10, DX
 	SUBQ         $+1, R11
-	JGE          L667
+	JGE          L677
 
-L666:
+L676:
 	ADDQ         $+1, R11
 	VBROADCASTSD 32(AX), Z2
 	MOVQ         160(AX), DX
@@ -23171,7 +23245,7 @@ L666:
 	IMUL3Q       $+1, SI, SI
 	ADDQ         BX, SI
 	CMPB         40(AX), $0x00
-	JEQ          L669
+	JEQ          L679
 	MOVQ         R8, BX
 	KMOVB        (BX), K1
 	MOVQ         48(AX), BX
@@ -23188,9 +23262,9 @@ L666:
 	VFMADD213PD  Z1, Z2, Z0
 	VMOVUPD      Z0, K1, (SI)
 	SUBQ         DX, SI
-	JMP          L668
+	JMP          L678
 
-L669:
+L679:
 	MOVQ    R8, BX
 	KMOVB   (BX), K1
 	MOVQ    48(AX), BX
@@ -23206,38 +23280,45 @@ L669:
 	VMOVUPD Z0, K1, (SI)
 	SUBQ    DX, SI
 
-L668:
-	JMP L661
+L678:
+	JMP L670
 
-L662:
+L671:
 	SUBQ  $+8, DI
 	CMPQ  DI, $+8
-	JGT   L670
+	JGT   L680
 	LEAQ  constants<>+64(SB), R8
 	SHLQ  $0x03, DI
 	SUBQ  DI, R8
 	KMOVB (R8), K1
 	CMPQ  24(AX), $+32
-	JLT   L671
+	JLT   L681
 	MOVQ  BX, DI
 	MOVQ  160(AX), R9
 	SHLQ  $0x03, R9
 	MOVQ  $+2, R10
 	SUBQ  $+1, R10
-	JLT   L672
+	JLT   L682
 
-L673:
+L683:
 	PREFETCHT0 (DI)
 	PREFETCHT0 64(DI)
 	PREFETCHT0 127(DI)
 	ADDQ       R9, DI
 	SUBQ       $+1, R10
-	JGE        L673
+	JGE        L683
 
-L672:
+L682:
 	ADDQ $+1, R10
 
-L671:
+L681:
+	MOVQ (SP), DI
+	LEAQ (DI)(SI*1), DI
+	CMPQ DI, 24(SP)
+	JLT  L684
+	MOVQ $+0, SI
+
+L684:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -23249,9 +23330,9 @@ L671:
 	SHLQ   $0x03, R10
 	MOVQ   24(AX), R11
 	SUBQ   $+1, R11
-	JLT    L674
+	JLT    L685
 
-L675:
+L686:
 	VMOVUPD      (DX), Z4
 	VMOVUPD.Z    64(DX), K1, Z5
 	PREFETCHT1   (DI)(SI*1)
@@ -23264,9 +23345,9 @@ L675:
 	ADDQ         R9, DI
 	ADDQ         R10, DX
 	SUBQ         $+1, R11
-	JGE          L675
+	JGE          L686
 
-L674:
+L685:
 	ADDQ         $+1, R11
 	VBROADCASTSD 32(AX), Z4
 	MOVQ         160(AX), DX
@@ -23275,7 +23356,7 @@ L674:
 	IMUL3Q       $+1, SI, SI
 	ADDQ         BX, SI
 	CMPB         40(AX), $0x00
-	JEQ          L677
+	JEQ          L688
 	VMOVUPD      (SI), Z5
 	VFMADD213PD  Z5, Z4, Z2
 	VMOVUPD      Z2, (SI)
@@ -23298,9 +23379,9 @@ L674:
 	VFMADD213PD  Z0, Z4, Z1
 	VMOVUPD      Z1, K1, 64(SI)
 	SUBQ         DX, SI
-	JMP          L676
+	JMP          L687
 
-L677:
+L688:
 	VMULPD  Z4, Z2, Z2
 	VMOVUPD Z2, (SI)
 	MOVQ    R8, BX
@@ -23320,39 +23401,46 @@ L677:
 	VMOVUPD Z0, K1, 64(SI)
 	SUBQ    DX, SI
 
-L676:
-	JMP L661
+L687:
+	JMP L670
 
-L670:
+L680:
 	SUBQ  $+8, DI
 	CMPQ  DI, $+8
-	JGT   L678
+	JGT   L689
 	LEAQ  constants<>+64(SB), R8
 	SHLQ  $0x03, DI
 	SUBQ  DI, R8
 	KMOVB (R8), K1
 	CMPQ  24(AX), $+32
-	JLT   L679
+	JLT   L690
 	MOVQ  BX, DI
 	MOVQ  160(AX), R9
 	SHLQ  $0x03, R9
 	MOVQ  $+2, R10
 	SUBQ  $+1, R10
-	JLT   L680
+	JLT   L691
 
-L681:
+L692:
 	PREFETCHT0 (DI)
 	PREFETCHT0 64(DI)
 	PREFETCHT0 128(DI)
 	PREFETCHT0 191(DI)
 	ADDQ       R9, DI
 	SUBQ       $+1, R10
-	JGE        L681
+	JGE        L692
 
-L680:
+L691:
 	ADDQ $+1, R10
 
-L679:
+L690:
+	MOVQ (SP), DI
+	LEAQ (DI)(SI*1), DI
+	CMPQ DI, 24(SP)
+	JLT  L693
+	MOVQ $+0, SI
+
+L693:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -23366,9 +23454,9 @@ L679:
 	SHLQ   $0x03, R10
 	MOVQ   24(AX), R11
 	SUBQ   $+1, R11
-	JLT    L682
+	JLT    L694
 
-L683:
+L695:
 	VMOVUPD      (DX), Z6
 	VMOVUPD      64(DX), Z7
 	VMOVUPD.Z    128(DX), K1, Z8
@@ -23384,9 +23472,9 @@ L683:
 	ADDQ         R9, DI
 	ADDQ         R10, DX
 	SUBQ         $+1, R11
-	JGE          L683
+	JGE          L695
 
-L682:
+L694:
 	ADDQ         $+1, R11
 	VBROADCASTSD 32(AX), Z6
 	MOVQ         160(AX), DX
@@ -23395,7 +23483,7 @@ L682:
 	IMUL3Q       $+1, SI, SI
 	ADDQ         BX, SI
 	CMPB         40(AX), $0x00
-	JEQ          L685
+	JEQ          L697
 	VMOVUPD      (SI), Z7
 	VFMADD213PD  Z7, Z6, Z3
 	VMOVUPD      Z3, (SI)
@@ -23424,9 +23512,9 @@ L682:
 	VFMADD213PD  Z0, Z6, Z2
 	VMOVUPD      Z2, K1, 128(SI)
 	SUBQ         DX, SI
-	JMP          L684
+	JMP          L696
 
-L685:
+L697:
 	VMULPD  Z6, Z3, Z3
 	VMOVUPD Z3, (SI)
 	VMULPD  Z6, Z4, Z3
@@ -23450,14 +23538,14 @@ L685:
 	VMOVUPD Z0, K1, 128(SI)
 	SUBQ    DX, SI
 
-L684:
-	JMP L661
+L696:
+	JMP L670
 
-L678:
+L689:
 	SUBQ $+8, DI
 
-L661:
-L660:
+L670:
+L669:
 	MOVQ   CX, DX
 	IMUL3Q $+2, DX, DX
 	ADDQ   (SP), DX
@@ -23470,13 +23558,13 @@ L660:
 	ADDQ   16(SP), DX
 	MOVQ   DX, 16(SP)
 	CMPQ   16(SP), $+0
-	JGE    L650
+	JGE    L658
 
-L649:
+L657:
 	CMPQ (AX), $+1
-	JNE  L686
+	JNE  L698
 
-L687:
+L699:
 	MOVQ   80(AX), DX
 	MOVQ   8(SP), BX
 	MOVQ   CX, SI
@@ -23484,31 +23572,38 @@ L687:
 	MOVQ   16(AX), DI
 	SUBQ   48(AX), DI
 	SUBQ   $+24, DI
-	JLT    L688
+	JLT    L700
 
-L689:
+L701:
 	CMPQ 24(AX), $+32
-	JLT  L690
+	JLT  L702
 	MOVQ BX, R8
 	MOVQ 160(AX), R9
 	SHLQ $0x03, R9
 	MOVQ $+1, R10
 	SUBQ $+1, R10
-	JLT  L691
+	JLT  L703
 
-L692:
+L704:
 	PREFETCHT0 (R8)
 	PREFETCHT0 64(R8)
 	PREFETCHT0 128(R8)
 	PREFETCHT0 191(R8)
 	ADDQ       R9, R8
 	SUBQ       $+1, R10
-	JGE        L692
+	JGE        L704
 
-L691:
+L703:
 	ADDQ $+1, R10
 
-L690:
+L702:
+	MOVQ (SP), R8
+	LEAQ (R8)(SI*1), R8
+	CMPQ R8, 24(SP)
+	JLT  L705
+	MOVQ $+0, SI
+
+L705:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -23520,9 +23615,9 @@ L690:
 	SHLQ   $0x03, R11
 	MOVQ   24(AX), R12
 	SUBQ   $+1, R12
-	JLT    L693
+	JLT    L706
 
-L694:
+L707:
 	VMOVUPD      (R10), Z3
 	VMOVUPD      64(R10), Z4
 	VMOVUPD      128(R10), Z5
@@ -23534,9 +23629,9 @@ L694:
 	ADDQ         R9, R8
 	ADDQ         R11, R10
 	SUBQ         $+1, R12
-	JGE          L694
+	JGE          L707
 
-L693:
+L706:
 	ADDQ         $+1, R12
 	VBROADCASTSD 32(AX), Z3
 	MOVQ         160(AX), R8
@@ -23545,7 +23640,7 @@ L693:
 	IMUL3Q       $+0, R9, R9
 	ADDQ         BX, R9
 	CMPB         40(AX), $0x00
-	JEQ          L696
+	JEQ          L709
 	VMOVUPD      (R9), Z4
 	VFMADD213PD  Z4, Z3, Z0
 	VMOVUPD      Z0, (R9)
@@ -23556,9 +23651,9 @@ L693:
 	VFMADD213PD  Z0, Z3, Z2
 	VMOVUPD      Z2, 128(R9)
 	SUBQ         R8, R9
-	JMP          L695
+	JMP          L708
 
-L696:
+L709:
 	VMULPD  Z3, Z0, Z0
 	VMOVUPD Z0, (R9)
 	VMULPD  Z3, Z1, Z0
@@ -23567,46 +23662,53 @@ L696:
 	VMOVUPD Z0, 128(R9)
 	SUBQ    R8, R9
 
-L695:
+L708:
 	MOVQ 152(AX), R8
 	SHLQ $0x03, R8
 	ADDQ R8, DX
 	ADDQ $+192, BX
 	ADDQ CX, SI
 	SUBQ $+24, DI
-	JGE  L689
+	JGE  L701
 
-L688:
+L700:
 	ADDQ  $+24, DI
 	ADDQ  48(AX), DI
 	CMPQ  DI, $+0
-	JEQ   L697
+	JEQ   L710
 	CMPQ  DI, $+8
-	JGT   L699
+	JGT   L712
 	LEAQ  constants<>+64(SB), R8
 	SHLQ  $0x03, DI
 	SUBQ  DI, R8
 	KMOVB (R8), K1
 	CMPQ  24(AX), $+32
-	JLT   L700
+	JLT   L713
 	MOVQ  BX, DI
 	MOVQ  160(AX), R9
 	SHLQ  $0x03, R9
 	MOVQ  $+1, R10
 	SUBQ  $+1, R10
-	JLT   L701
+	JLT   L714
 
-L702:
+L715:
 	PREFETCHT0 (DI)
 	PREFETCHT0 63(DI)
 	ADDQ       R9, DI
 	SUBQ       $+1, R10
-	JGE        L702
+	JGE        L715
 
-L701:
+L714:
 	ADDQ $+1, R10
 
-L700:
+L713:
+	MOVQ (SP), DI
+	LEAQ (DI)(SI*1), DI
+	CMPQ DI, 24(SP)
+	JLT  L716
+	MOVQ $+0, SI
+
+L716:
 	VXORPD Z0, Z0, Z0
 	MOVQ   (SP), DI
 	MOVQ   136(AX), R9
@@ -23615,9 +23717,9 @@ L700:
 	SHLQ   $0x03, R10
 	MOVQ   24(AX), R11
 	SUBQ   $+1, R11
-	JLT    L703
+	JLT    L717
 
-L704:
+L718:
 	VMOVUPD.Z    (DX), K1, Z1
 	PREFETCHT1   (DI)(SI*1)
 	VBROADCASTSD (DI), Z2
@@ -23625,9 +23727,9 @@ L704:
 	ADDQ         R9, DI
 	ADDQ         R10, DX
 	SUBQ         $+1, R11
-	JGE          L704
+	JGE          L718
 
-L703:
+L717:
 	ADDQ         $+1, R11
 	VBROADCASTSD 32(AX), Z1
 	MOVQ         160(AX), DX
@@ -23636,7 +23738,7 @@ L703:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         BX, SI
 	CMPB         40(AX), $0x00
-	JEQ          L706
+	JEQ          L720
 	MOVQ         R8, BX
 	KMOVB        (BX), K1
 	MOVQ         48(AX), BX
@@ -23645,9 +23747,9 @@ L703:
 	VFMADD213PD  Z2, Z1, Z0
 	VMOVUPD      Z0, K1, (SI)
 	SUBQ         DX, SI
-	JMP          L705
+	JMP          L719
 
-L706:
+L720:
 	MOVQ    R8, BX
 	KMOVB   (BX), K1
 	MOVQ    48(AX), BX
@@ -23656,38 +23758,45 @@ L706:
 	VMOVUPD Z0, K1, (SI)
 	SUBQ    DX, SI
 
-L705:
-	JMP L698
+L719:
+	JMP L711
 
-L699:
+L712:
 	SUBQ  $+8, DI
 	CMPQ  DI, $+8
-	JGT   L707
+	JGT   L721
 	LEAQ  constants<>+64(SB), R8
 	SHLQ  $0x03, DI
 	SUBQ  DI, R8
 	KMOVB (R8), K1
 	CMPQ  24(AX), $+32
-	JLT   L708
+	JLT   L722
 	MOVQ  BX, DI
 	MOVQ  160(AX), R9
 	SHLQ  $0x03, R9
 	MOVQ  $+1, R10
 	SUBQ  $+1, R10
-	JLT   L709
+	JLT   L723
 
-L710:
+L724:
 	PREFETCHT0 (DI)
 	PREFETCHT0 64(DI)
 	PREFETCHT0 127(DI)
 	ADDQ       R9, DI
 	SUBQ       $+1, R10
-	JGE        L710
+	JGE        L724
 
-L709:
+L723:
 	ADDQ $+1, R10
 
-L708:
+L722:
+	MOVQ (SP), DI
+	LEAQ (DI)(SI*1), DI
+	CMPQ DI, 24(SP)
+	JLT  L725
+	MOVQ $+0, SI
+
+L725:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   (SP), DI
@@ -23697,9 +23806,9 @@ L708:
 	SHLQ   $0x03, R10
 	MOVQ   24(AX), R11
 	SUBQ   $+1, R11
-	JLT    L711
+	JLT    L726
 
-L712:
+L727:
 	VMOVUPD      (DX), Z2
 	VMOVUPD.Z    64(DX), K1, Z3
 	PREFETCHT1   (DI)(SI*1)
@@ -23709,9 +23818,9 @@ L712:
 	ADDQ         R9, DI
 	ADDQ         R10, DX
 	SUBQ         $+1, R11
-	JGE          L712
+	JGE          L727
 
-L711:
+L726:
 	ADDQ         $+1, R11
 	VBROADCASTSD 32(AX), Z2
 	MOVQ         160(AX), DX
@@ -23720,7 +23829,7 @@ L711:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         BX, SI
 	CMPB         40(AX), $0x00
-	JEQ          L714
+	JEQ          L729
 	VMOVUPD      (SI), Z3
 	VFMADD213PD  Z3, Z2, Z0
 	VMOVUPD      Z0, (SI)
@@ -23732,9 +23841,9 @@ L711:
 	VFMADD213PD  Z0, Z2, Z1
 	VMOVUPD      Z1, K1, 64(SI)
 	SUBQ         DX, SI
-	JMP          L713
+	JMP          L728
 
-L714:
+L729:
 	VMULPD  Z2, Z0, Z0
 	VMOVUPD Z0, (SI)
 	MOVQ    R8, BX
@@ -23745,39 +23854,46 @@ L714:
 	VMOVUPD Z0, K1, 64(SI)
 	SUBQ    DX, SI
 
-L713:
-	JMP L698
+L728:
+	JMP L711
 
-L707:
+L721:
 	SUBQ  $+8, DI
 	CMPQ  DI, $+8
-	JGT   L715
+	JGT   L730
 	LEAQ  constants<>+64(SB), R8
 	SHLQ  $0x03, DI
 	SUBQ  DI, R8
 	KMOVB (R8), K1
 	CMPQ  24(AX), $+32
-	JLT   L716
+	JLT   L731
 	MOVQ  BX, DI
 	MOVQ  160(AX), R9
 	SHLQ  $0x03, R9
 	MOVQ  $+1, R10
 	SUBQ  $+1, R10
-	JLT   L717
+	JLT   L732
 
-L718:
+L733:
 	PREFETCHT0 (DI)
 	PREFETCHT0 64(DI)
 	PREFETCHT0 128(DI)
 	PREFETCHT0 191(DI)
 	ADDQ       R9, DI
 	SUBQ       $+1, R10
-	JGE        L718
+	JGE        L733
 
-L717:
+L732:
 	ADDQ $+1, R10
 
-L716:
+L731:
+	MOVQ (SP), DI
+	LEAQ (DI)(SI*1), DI
+	CMPQ DI, 24(SP)
+	JLT  L734
+	MOVQ $+0, SI
+
+L734:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -23788,9 +23904,9 @@ L716:
 	SHLQ   $0x03, R10
 	MOVQ   24(AX), R11
 	SUBQ   $+1, R11
-	JLT    L719
+	JLT    L735
 
-L720:
+L736:
 	VMOVUPD      (DX), Z3
 	VMOVUPD      64(DX), Z4
 	VMOVUPD.Z    128(DX), K1, Z5
@@ -23802,9 +23918,9 @@ L720:
 	ADDQ         R9, DI
 	ADDQ         R10, DX
 	SUBQ         $+1, R11
-	JGE          L720
+	JGE          L736
 
-L719:
+L735:
 	ADDQ         $+1, R11
 	VBROADCASTSD 32(AX), Z3
 	MOVQ         160(AX), DX
@@ -23813,7 +23929,7 @@ L719:
 	IMUL3Q       $+0, SI, SI
 	ADDQ         BX, SI
 	CMPB         40(AX), $0x00
-	JEQ          L722
+	JEQ          L738
 	VMOVUPD      (SI), Z4
 	VFMADD213PD  Z4, Z3, Z0
 	VMOVUPD      Z0, (SI)
@@ -23828,9 +23944,9 @@ L719:
 	VFMADD213PD  Z0, Z3, Z2
 	VMOVUPD      Z2, K1, 128(SI)
 	SUBQ         DX, SI
-	JMP          L721
+	JMP          L737
 
-L722:
+L738:
 	VMULPD  Z3, Z0, Z0
 	VMOVUPD Z0, (SI)
 	VMULPD  Z3, Z1, Z0
@@ -23843,14 +23959,14 @@ L722:
 	VMOVUPD Z0, K1, 128(SI)
 	SUBQ    DX, SI
 
-L721:
-	JMP L698
+L737:
+	JMP L711
 
-L715:
+L730:
 	SUBQ $+8, DI
 
-L698:
-L697:
+L711:
+L710:
 	MOVQ   CX, DX
 	IMUL3Q $+1, DX, DX
 	ADDQ   (SP), DX
@@ -23863,26 +23979,31 @@ L697:
 	ADDQ   16(SP), DX
 	MOVQ   DX, 16(SP)
 	CMPQ   16(SP), $+0
-	JGE    L687
+	JGE    L699
 
-L686:
+L698:
 	VZEROUPPER
 	RET
 
 // func matVecAVX512(y []float64, alpha float64, a Matrix, x []float64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·matVecAVX512(SB), $0-104
+TEXT ·matVecAVX512(SB), $8-104
 	MOVQ y_base+0(FP), AX
 	MOVQ x_base+80(FP), CX
 	MOVQ a_Data_base+56(FP), DX
 	MOVQ a_Stride+48(FP), BX
 	SHLQ $0x03, BX
 	LEAQ (BX)(BX*2), SI
-	MOVQ a_Rows+32(FP), DI
-	SUBQ $+8, DI
-	JLT  L723
+	MOVQ $+4096, DI
+	MOVQ a_Data_base+56(FP), R8
+	MOVQ a_Data_len+64(FP), R9
+	LEAQ (R8)(R9*8), R8
+	MOVQ R8, (SP)
+	MOVQ a_Rows+32(FP), R8
+	SUBQ $+8, R8
+	JLT  L739
 
-L724:
+L740:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -23891,80 +24012,90 @@ L724:
 	VXORPD Z5, Z5, Z5
 	VXORPD Z6, Z6, Z6
 	VXORPD Z7, Z7, Z7
-	MOVQ   $+0, R8
-	MOVQ   a_Cols+40(FP), R9
-	SUBQ   $+8, R9
-	JLT    L725
+	LEAQ   4096(DX)(BX*8), R9
+	CMPQ   R9, (SP)
+	JLT    L741
+	MOVQ   $+0, DI
 
-L726:
-	VMOVUPD     (CX)(R8*8), Z8
-	LEAQ        (DX)(R8*8), R10
-	LEAQ        (R10)(BX*4), R11
-	VMOVUPD     (R10), Z9
-	VFMADD231PD Z8, Z9, Z0
-	PREFETCHT0  4096(R10)
-	VMOVUPD     (R10)(BX*1), Z9
-	VFMADD231PD Z8, Z9, Z1
-	PREFETCHT0  4096(R10)(BX*1)
-	VMOVUPD     (R10)(BX*2), Z9
-	VFMADD231PD Z8, Z9, Z2
-	PREFETCHT0  4096(R10)(BX*2)
-	VMOVUPD     (R10)(SI*1), Z9
-	VFMADD231PD Z8, Z9, Z3
-	PREFETCHT0  4096(R10)(SI*1)
+L741:
+	MOVQ $+0, R9
+	MOVQ a_Cols+40(FP), R10
+	SUBQ $+8, R10
+	JLT  L742
+
+L743:
+	VMOVUPD     (CX)(R9*8), Z8
+	LEAQ        (DX)(R9*8), R11
+	LEAQ        (R11)(BX*4), R12
 	VMOVUPD     (R11), Z9
-	VFMADD231PD Z8, Z9, Z4
-	PREFETCHT0  4096(R11)
-	VMOVUPD     (R11)(BX*1), Z9
-	VFMADD231PD Z8, Z9, Z5
-	PREFETCHT0  4096(R11)(BX*1)
-	VMOVUPD     (R11)(BX*2), Z9
-	VFMADD231PD Z8, Z9, Z6
-	PREFETCHT0  4096(R11)(BX*2)
-	VMOVUPD     (R11)(SI*1), Z9
-	VFMADD231PD Z8, Z9, Z7
-	PREFETCHT0  4096(R11)(SI*1)
-	ADDQ        $+8, R8
-	SUBQ        $+8, R9
-	JGE         L726
-
-L725:
-	ADDQ        $+8, R9
-	CMPQ        R9, $+0
-	JEQ         L727
-	LEAQ        constants<>+64(SB), R10
-	SHLQ        $0x03, R9
-	SUBQ        R9, R10
-	KMOVB       (R10), K1
-	VMOVUPD.Z   (CX)(R8*8), K1, Z8
-	LEAQ        (DX)(R8*8), R8
-	LEAQ        (R8)(BX*4), R9
-	VMOVUPD.Z   (R8), K1, Z9
 	VFMADD231PD Z8, Z9, Z0
-	PREFETCHT0  4096(R8)
-	VMOVUPD.Z   (R8)(BX*1), K1, Z9
+	VMOVUPD     (R11)(BX*1), Z9
 	VFMADD231PD Z8, Z9, Z1
-	PREFETCHT0  4096(R8)(BX*1)
-	VMOVUPD.Z   (R8)(BX*2), K1, Z9
+	VMOVUPD     (R11)(BX*2), Z9
 	VFMADD231PD Z8, Z9, Z2
-	PREFETCHT0  4096(R8)(BX*2)
-	VMOVUPD.Z   (R8)(SI*1), K1, Z9
+	VMOVUPD     (R11)(SI*1), Z9
 	VFMADD231PD Z8, Z9, Z3
-	PREFETCHT0  4096(R8)(SI*1)
-	VMOVUPD.Z   (R9), K1, Z9
+	VMOVUPD     (R12), Z9
 	VFMADD231PD Z8, Z9, Z4
-	PREFETCHT0  4096(R9)
-	VMOVUPD.Z   (R9)(BX*1), K1, Z9
+	VMOVUPD     (R12)(BX*1), Z9
 	VFMADD231PD Z8, Z9, Z5
-	PREFETCHT0  4096(R9)(BX*1)
-	VMOVUPD.Z   (R9)(BX*2), K1, Z9
+	VMOVUPD     (R12)(BX*2), Z9
 	VFMADD231PD Z8, Z9, Z6
-	PREFETCHT0  4096(R9)(BX*2)
-	VMOVUPD.Z   (R9)(SI*1), K1, Z9
+	VMOVUPD     (R12)(SI*1), Z9
 	VFMADD231PD Z8, Z9, Z7
-	PREFETCHT0  4096(R9)(SI*1)
+	ADDQ        DI, R11
+	LEAQ        (R11)(BX*4), R12
+	PREFETCHT0  (R11)
+	PREFETCHT0  (R11)(BX*1)
+	PREFETCHT0  (R11)(BX*2)
+	PREFETCHT0  (R11)(SI*1)
+	PREFETCHT0  (R12)
+	PREFETCHT0  (R12)(BX*1)
+	PREFETCHT0  (R12)(BX*2)
+	PREFETCHT0  (R12)(SI*1)
+	ADDQ        $+8, R9
+	SUBQ        $+8, R10
+	JGE         L743
 
-L727:
+L742:
+	ADDQ        $+8, R10
+	CMPQ        R10, $+0
+	JEQ         L744
+	LEAQ        constants<>+64(SB), R11
+	SHLQ        $0x03, R10
+	SUBQ        R10, R11
+	KMOVB       (R11), K1
+	VMOVUPD.Z   (CX)(R9*8), K1, Z8
+	LEAQ        (DX)(R9*8), R9
+	LEAQ        (R9)(BX*4), R10
+	VMOVUPD.Z   (R9), K1, Z9
+	VFMADD231PD Z8, Z9, Z0
+	VMOVUPD.Z   (R9)(BX*1), K1, Z9
+	VFMADD231PD Z8, Z9, Z1
+	VMOVUPD.Z   (R9)(BX*2), K1, Z9
+	VFMADD231PD Z8, Z9, Z2
+	VMOVUPD.Z   (R9)(SI*1), K1, Z9
+	VFMADD231PD Z8, Z9, Z3
+	VMOVUPD.Z   (R10), K1, Z9
+	VFMADD231PD Z8, Z9, Z4
+	VMOVUPD.Z   (R10)(BX*1), K1, Z9
+	VFMADD231PD Z8, Z9, Z5
+	VMOVUPD.Z   (R10)(BX*2), K1, Z9
+	VFMADD231PD Z8, Z9, Z6
+	VMOVUPD.Z   (R10)(SI*1), K1, Z9
+	VFMADD231PD Z8, Z9, Z7
+	ADDQ        DI, R9
+	LEAQ        (R9)(BX*4), R10
+	PREFETCHT0  (R9)
+	PREFETCHT0  (R9)(BX*1)
+	PREFETCHT0  (R9)(BX*2)
+	PREFETCHT0  (R9)(SI*1)
+	PREFETCHT0  (R10)
+	PREFETCHT0  (R10)(BX*1)
+	PREFETCHT0  (R10)(BX*2)
+	PREFETCHT0  (R10)(SI*1)
+
+L744:
 	VUNPCKLPD    Z1, Z0, Z8
 	VUNPCKHPD    Z1, Z0, Z0
 	VADDPD       Z0, Z8, Z0
@@ -23992,46 +24123,54 @@ L727:
 	VMOVUPD      Z0, (AX)
 	ADDQ         $+64, AX
 	LEAQ         (DX)(BX*8), DX
-	SUBQ         $+8, DI
-	JGE          L724
+	SUBQ         $+8, R8
+	JGE          L740
 
-L723:
-	ADDQ $+8, DI
-	SUBQ $+1, DI
-	JLT  L728
+L739:
+	ADDQ $+8, R8
+	SUBQ $+1, R8
+	JLT  L745
 
-L729:
+L746:
 	VXORPD Z0, Z0, Z0
-	MOVQ   $+0, SI
-	MOVQ   a_Cols+40(FP), R8
-	SUBQ   $+8, R8
-	JLT    L730
+	LEAQ   4096(DX)(BX*1), SI
+	CMPQ   SI, (SP)
+	JLT    L747
+	MOVQ   $+0, DI
 
-L731:
+L747:
+	MOVQ $+0, SI
+	MOVQ a_Cols+40(FP), R9
+	SUBQ $+8, R9
+	JLT  L748
+
+L749:
 	VMOVUPD     (CX)(SI*8), Z1
-	LEAQ        (DX)(SI*8), R9
-	VMOVUPD     (R9), Z2
+	LEAQ        (DX)(SI*8), R10
+	VMOVUPD     (R10), Z2
 	VFMADD231PD Z1, Z2, Z0
-	PREFETCHT0  4096(R9)
+	ADDQ        DI, R10
+	PREFETCHT0  (R10)
 	ADDQ        $+8, SI
-	SUBQ        $+8, R8
-	JGE         L731
+	SUBQ        $+8, R9
+	JGE         L749
 
-L730:
-	ADDQ        $+8, R8
-	CMPQ        R8, $+0
-	JEQ         L732
-	LEAQ        constants<>+64(SB), R9
-	SHLQ        $0x03, R8
-	SUBQ        R8, R9
-	KMOVB       (R9), K1
+L748:
+	ADDQ        $+8, R9
+	CMPQ        R9, $+0
+	JEQ         L750
+	LEAQ        constants<>+64(SB), R10
+	SHLQ        $0x03, R9
+	SUBQ        R9, R10
+	KMOVB       (R10), K1
 	VMOVUPD.Z   (CX)(SI*8), K1, Z1
 	LEAQ        (DX)(SI*8), SI
 	VMOVUPD.Z   (SI), K1, Z2
 	VFMADD231PD Z1, Z2, Z0
-	PREFETCHT0  4096(SI)
+	ADDQ        DI, SI
+	PREFETCHT0  (SI)
 
-L732:
+L750:
 	VUNPCKLPD    Z0, Z0, Z1
 	VUNPCKHPD    Z0, Z0, Z0
 	VADDPD       Z0, Z1, Z0
@@ -24047,11 +24186,11 @@ L732:
 	VMOVSD       X0, (AX)
 	ADDQ         $+8, AX
 	LEAQ         (DX)(BX*1), DX
-	SUBQ         $+1, DI
-	JGE          L729
+	SUBQ         $+1, R8
+	JGE          L746
 
-L728:
-	ADDQ $+1, DI
+L745:
+	ADDQ $+1, R8
 	VZEROUPPER
 	RET
 
@@ -24065,9 +24204,9 @@ TEXT ·vecMatAVX512(SB), $0-104
 	MOVQ $+0, BX
 	MOVQ a_Cols+64(FP), SI
 	SUBQ $+32, SI
-	JLT  L733
+	JLT  L751
 
-L734:
+L752:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -24081,9 +24220,9 @@ L734:
 	LEAQ   (R8)(BX*8), R8
 	MOVQ   a_Rows+56(FP), R9
 	SUBQ   $+2, R9
-	JLT    L735
+	JLT    L753
 
-L736:
+L754:
 	VMOVUPD      (R8), Z8
 	VMOVUPD      64(R8), Z9
 	VMOVUPD      128(R8), Z10
@@ -24105,14 +24244,14 @@ L736:
 	ADDQ         $+16, DI
 	LEAQ         (R8)(CX*2), R8
 	SUBQ         $+2, R9
-	JGE          L736
+	JGE          L754
 
-L735:
+L753:
 	ADDQ $+2, R9
 	SUBQ $+1, R9
-	JLT  L737
+	JLT  L755
 
-L738:
+L756:
 	VMOVUPD      (R8), Z8
 	VMOVUPD      64(R8), Z9
 	VMOVUPD      128(R8), Z10
@@ -24125,9 +24264,9 @@ L738:
 	ADDQ         $+8, DI
 	LEAQ         (R8)(CX*1), R8
 	SUBQ         $+1, R9
-	JGE          L738
+	JGE          L756
 
-L737:
+L755:
 	ADDQ         $+1, R9
 	VADDPD       Z4, Z0, Z0
 	VADDPD       Z5, Z1, Z1
@@ -24148,14 +24287,14 @@ L737:
 	VMOVUPD      Z3, 192(AX)(BX*8)
 	ADDQ         $+32, BX
 	SUBQ         $+32, SI
-	JGE          L734
+	JGE          L752
 
-L733:
+L751:
 	ADDQ $+32, SI
 	SUBQ $+8, SI
-	JLT  L739
+	JLT  L757
 
-L740:
+L758:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -24169,9 +24308,9 @@ L740:
 	LEAQ   (R8)(BX*8), R8
 	MOVQ   a_Rows+56(FP), R9
 	SUBQ   $+8, R9
-	JLT    L741
+	JLT    L759
 
-L742:
+L760:
 	LEAQ         (R8)(CX*4), R10
 	VMOVUPD      (R8), Z8
 	VBROADCASTSD (DI), Z9
@@ -24200,23 +24339,23 @@ L742:
 	ADDQ         $+64, DI
 	LEAQ         (R8)(CX*8), R8
 	SUBQ         $+8, R9
-	JGE          L742
+	JGE          L760
 
-L741:
+L759:
 	ADDQ $+8, R9
 	SUBQ $+1, R9
-	JLT  L743
+	JLT  L761
 
-L744:
+L762:
 	VMOVUPD      (R8), Z8
 	VBROADCASTSD (DI), Z9
 	VFMADD231PD  Z9, Z8, Z0
 	ADDQ         $+8, DI
 	LEAQ         (R8)(CX*1), R8
 	SUBQ         $+1, R9
-	JGE          L744
+	JGE          L762
 
-L743:
+L761:
 	ADDQ         $+1, R9
 	VADDPD       Z1, Z0, Z0
 	VADDPD       Z2, Z0, Z0
@@ -24231,12 +24370,12 @@ L743:
 	VMOVUPD      Z0, (AX)(BX*8)
 	ADDQ         $+8, BX
 	SUBQ         $+8, SI
-	JGE          L740
+	JGE          L758
 
-L739:
+L757:
 	ADDQ   $+8, SI
 	CMPQ   SI, $+0
-	JEQ    L745
+	JEQ    L763
 	LEAQ   constants<>+64(SB), DI
 	SHLQ   $0x03, SI
 	SUBQ   SI, DI
@@ -24254,9 +24393,9 @@ L739:
 	LEAQ   (DI)(BX*8), DI
 	MOVQ   a_Rows+56(FP), R8
 	SUBQ   $+8, R8
-	JLT    L746
+	JLT    L764
 
-L747:
+L765:
 	LEAQ         (DI)(CX*4), R9
 	VMOVUPD.Z    (DI), K1, Z8
 	VBROADCASTSD (SI), Z9
@@ -24285,23 +24424,23 @@ L747:
 	ADDQ         $+64, SI
 	LEAQ         (DI)(CX*8), DI
 	SUBQ         $+8, R8
-	JGE          L747
+	JGE          L765
 
-L746:
+L764:
 	ADDQ $+8, R8
 	SUBQ $+1, R8
-	JLT  L748
+	JLT  L766
 
-L749:
+L767:
 	VMOVUPD.Z    (DI), K1, Z8
 	VBROADCASTSD (SI), Z9
 	VFMADD231PD  Z9, Z8, Z0
 	ADDQ         $+8, SI
 	LEAQ         (DI)(CX*1), DI
 	SUBQ         $+1, R8
-	JGE          L749
+	JGE          L767
 
-L748:
+L766:
 	ADDQ         $+1, R8
 	VADDPD       Z1, Z0, Z0
 	VADDPD       Z2, Z0, Z0
@@ -24315,7 +24454,7 @@ L748:
 	VFMADD213PD  Z2, Z1, Z0
 	VMOVUPD      Z0, K1, (AX)(BX*8)
 
-L745:
+L763:
 	VZEROUPPER
 	RET
 
@@ -24331,7 +24470,7 @@ TEXT ·substituteAVX512(SB), $0-104
 	MOVQ   b_Stride+72(FP), DI
 	SHLQ   $0x03, DI
 	CMPB   trans+0(FP), $0x00
-	JEQ    L750
+	JEQ    L768
 	MOVQ   BX, SI
 	MOVQ   $+8, BX
 	LEAQ   -1(AX), R8
@@ -24347,18 +24486,18 @@ TEXT ·substituteAVX512(SB), $0-104
 	ADDQ   AX, DX
 	IMUL3Q $-1, DI, DI
 
-L750:
+L768:
 	LEAQ (SI)(SI*2), AX
 	MOVQ $+0, R8
 	MOVQ b_Cols+64(FP), R9
 	SUBQ $+24, R9
-	JLT  L751
+	JLT  L769
 
-L752:
+L770:
 	MOVQ         CX, R10
 	LEAQ         (DX)(R8*8), R11
 	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L753
+	JEQ          L771
 	VMOVUPD      (R11), Z0
 	VMOVUPD      64(R11), Z1
 	VMOVUPD      128(R11), Z2
@@ -24374,7 +24513,7 @@ L752:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L753
+	JEQ          L771
 	VMOVUPD      (R11), Z3
 	VMOVUPD      64(R11), Z4
 	VMOVUPD      128(R11), Z5
@@ -24394,7 +24533,7 @@ L752:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L753
+	JEQ          L771
 	VMOVUPD      (R11), Z6
 	VMOVUPD      64(R11), Z7
 	VMOVUPD      128(R11), Z8
@@ -24418,7 +24557,7 @@ L752:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L753
+	JEQ          L771
 	VMOVUPD      (R11), Z9
 	VMOVUPD      64(R11), Z10
 	VMOVUPD      128(R11), Z11
@@ -24446,7 +24585,7 @@ L752:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+4
-	JEQ          L753
+	JEQ          L771
 	VMOVUPD      (R11), Z12
 	VMOVUPD      64(R11), Z13
 	VMOVUPD      128(R11), Z14
@@ -24479,7 +24618,7 @@ L752:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+5
-	JEQ          L753
+	JEQ          L771
 	VMOVUPD      (R11), Z15
 	VMOVUPD      64(R11), Z16
 	VMOVUPD      128(R11), Z17
@@ -24516,7 +24655,7 @@ L752:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+6
-	JEQ          L753
+	JEQ          L771
 	VMOVUPD      (R11), Z18
 	VMOVUPD      64(R11), Z19
 	VMOVUPD      128(R11), Z20
@@ -24557,7 +24696,7 @@ L752:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+7
-	JEQ          L753
+	JEQ          L771
 	VMOVUPD      (R11), Z21
 	VMOVUPD      64(R11), Z22
 	VMOVUPD      128(R11), Z23
@@ -24602,21 +24741,21 @@ L752:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 
-L753:
+L771:
 	ADDQ $+24, R8
 	SUBQ $+24, R9
-	JGE  L752
+	JGE  L770
 
-L751:
+L769:
 	ADDQ $+24, R9
 	SUBQ $+8, R9
-	JLT  L754
+	JLT  L772
 
-L755:
+L773:
 	MOVQ         CX, R10
 	LEAQ         (DX)(R8*8), R11
 	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L756
+	JEQ          L774
 	VMOVUPD      (R11), Z0
 	VMOVSD       constants<>+80(SB), X1
 	VDIVSD       (R10), X1, X1
@@ -24626,7 +24765,7 @@ L755:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L756
+	JEQ          L774
 	VMOVUPD      (R11), Z1
 	VBROADCASTSD (R10), Z2
 	VFNMADD231PD Z0, Z2, Z1
@@ -24638,7 +24777,7 @@ L755:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L756
+	JEQ          L774
 	VMOVUPD      (R11), Z2
 	VBROADCASTSD (R10), Z3
 	VFNMADD231PD Z0, Z3, Z2
@@ -24652,7 +24791,7 @@ L755:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L756
+	JEQ          L774
 	VMOVUPD      (R11), Z3
 	VBROADCASTSD (R10), Z4
 	VFNMADD231PD Z0, Z4, Z3
@@ -24668,7 +24807,7 @@ L755:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+4
-	JEQ          L756
+	JEQ          L774
 	VMOVUPD      (R11), Z4
 	LEAQ         (R10)(SI*4), R12
 	VBROADCASTSD (R10), Z5
@@ -24687,7 +24826,7 @@ L755:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+5
-	JEQ          L756
+	JEQ          L774
 	VMOVUPD      (R11), Z5
 	LEAQ         (R10)(SI*4), R12
 	VBROADCASTSD (R10), Z6
@@ -24708,7 +24847,7 @@ L755:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+6
-	JEQ          L756
+	JEQ          L774
 	VMOVUPD      (R11), Z6
 	LEAQ         (R10)(SI*4), R12
 	VBROADCASTSD (R10), Z7
@@ -24731,7 +24870,7 @@ L755:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 	CMPQ         l_Rows+8(FP), $+7
-	JEQ          L756
+	JEQ          L774
 	VMOVUPD      (R11), Z7
 	LEAQ         (R10)(SI*4), R12
 	VBROADCASTSD (R10), Z8
@@ -24756,22 +24895,22 @@ L755:
 	ADDQ         BX, R10
 	ADDQ         DI, R11
 
-L756:
+L774:
 	ADDQ $+8, R8
 	SUBQ $+8, R9
-	JGE  L755
+	JGE  L773
 
-L754:
+L772:
 	ADDQ         $+8, R9
 	CMPQ         R9, $+0
-	JEQ          L757
+	JEQ          L775
 	LEAQ         constants<>+64(SB), R10
 	SHLQ         $0x03, R9
 	SUBQ         R9, R10
 	KMOVB        (R10), K1
 	LEAQ         (DX)(R8*8), DX
 	CMPQ         l_Rows+8(FP), $+0
-	JEQ          L758
+	JEQ          L776
 	VMOVUPD.Z    (DX), K1, Z0
 	VMOVSD       constants<>+80(SB), X1
 	VDIVSD       (CX), X1, X1
@@ -24781,7 +24920,7 @@ L754:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+1
-	JEQ          L758
+	JEQ          L776
 	VMOVUPD.Z    (DX), K1, Z1
 	VBROADCASTSD (CX), Z2
 	VFNMADD231PD Z0, Z2, Z1
@@ -24793,7 +24932,7 @@ L754:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+2
-	JEQ          L758
+	JEQ          L776
 	VMOVUPD.Z    (DX), K1, Z2
 	VBROADCASTSD (CX), Z3
 	VFNMADD231PD Z0, Z3, Z2
@@ -24807,7 +24946,7 @@ L754:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+3
-	JEQ          L758
+	JEQ          L776
 	VMOVUPD.Z    (DX), K1, Z3
 	VBROADCASTSD (CX), Z4
 	VFNMADD231PD Z0, Z4, Z3
@@ -24823,7 +24962,7 @@ L754:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+4
-	JEQ          L758
+	JEQ          L776
 	VMOVUPD.Z    (DX), K1, Z4
 	LEAQ         (CX)(SI*4), R8
 	VBROADCASTSD (CX), Z5
@@ -24842,7 +24981,7 @@ L754:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+5
-	JEQ          L758
+	JEQ          L776
 	VMOVUPD.Z    (DX), K1, Z5
 	LEAQ         (CX)(SI*4), R8
 	VBROADCASTSD (CX), Z6
@@ -24863,7 +25002,7 @@ L754:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+6
-	JEQ          L758
+	JEQ          L776
 	VMOVUPD.Z    (DX), K1, Z6
 	LEAQ         (CX)(SI*4), R8
 	VBROADCASTSD (CX), Z7
@@ -24886,7 +25025,7 @@ L754:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 	CMPQ         l_Rows+8(FP), $+7
-	JEQ          L758
+	JEQ          L776
 	VMOVUPD.Z    (DX), K1, Z7
 	LEAQ         (CX)(SI*4), R8
 	VBROADCASTSD (CX), Z8
@@ -24911,33 +25050,43 @@ L754:
 	ADDQ         BX, CX
 	ADDQ         DI, DX
 
-L758:
-L757:
+L776:
+L775:
 	VZEROUPPER
 	RET
 
 // func packAVX512(dst []float64, src Matrix)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·packAVX512(SB), $0-72
+TEXT ·packAVX512(SB), $8-72
 	MOVQ   src_Stride+40(FP), AX
 	IMUL3Q $+128, AX, AX
 	MOVQ   dst_base+0(FP), CX
 	MOVQ   src_Data_base+48(FP), DX
 	MOVQ   src_Rows+24(FP), BX
 	IMUL3Q $+192, BX, BX
+	MOVQ   src_Data_base+48(FP), SI
+	MOVQ   src_Data_len+56(FP), DI
+	LEAQ   (SI)(DI*8), SI
+	MOVQ   SI, (SP)
 	MOVQ   src_Rows+24(FP), SI
 	SUBQ   $+1, SI
-	JLT    L759
+	JLT    L777
 
-L760:
+L778:
+	LEAQ (DX)(AX*1), DI
+	CMPQ DI, (SP)
+	JLT  L779
+	MOVQ $+0, AX
+
+L779:
 	MOVQ CX, DI
 	LEAQ (DX)(AX*1), R8
 	MOVQ $+0, R9
 	MOVQ src_Cols+32(FP), R10
 	SUBQ $+24, R10
-	JLT  L761
+	JLT  L780
 
-L762:
+L781:
 	PREFETCHT0 (R8)(R9*8)
 	PREFETCHT0 64(R8)(R9*8)
 	PREFETCHT0 128(R8)(R9*8)
@@ -24951,14 +25100,14 @@ L762:
 	ADDQ       BX, DI
 	ADDQ       $+24, R9
 	SUBQ       $+24, R10
-	JGE        L762
+	JGE        L781
 
-L761:
+L780:
 	ADDQ $+24, R10
 	SUBQ $+8, R10
-	JLT  L763
+	JLT  L782
 
-L764:
+L783:
 	PREFETCHT0 (R8)(R9*8)
 	PREFETCHT0 64(R8)(R9*8)
 	VMOVUPD    (DX)(R9*8), Z0
@@ -24966,12 +25115,12 @@ L764:
 	ADDQ       $+64, DI
 	ADDQ       $+8, R9
 	SUBQ       $+8, R10
-	JGE        L764
+	JGE        L783
 
-L763:
+L782:
 	ADDQ       $+8, R10
 	CMPQ       R10, $+0
-	JEQ        L765
+	JEQ        L784
 	LEAQ       constants<>+64(SB), R11
 	SHLQ       $0x03, R10
 	SUBQ       R10, R11
@@ -24982,14 +25131,14 @@ L763:
 	VMOVUPD    Z0, K1, (DI)
 	ADDQ       $+64, DI
 
-L765:
+L784:
 	ADDQ $+192, CX
 	MOVQ src_Stride+40(FP), DI
 	LEAQ (DX)(DI*8), DX
 	SUBQ $+1, SI
-	JGE  L760
+	JGE  L778
 
-L759:
+L777:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -25007,50 +25156,56 @@ TEXT ·transposeAVX512(SB), $0-96
 	MOVQ src_Rows+48(FP), DI
 	SUBQ $+8, DI
 
-L766:
+L785:
 	ADDQ $+8, SI
 	CMPQ SI, DI
-	JLE  L767
+	JLE  L786
 	MOVQ DI, SI
 
-L767:
-	MOVQ $-8, R8
-	MOVQ src_Cols+56(FP), R9
-	SUBQ $+8, R9
+L786:
+	MOVQ   DX, R8
+	IMUL3Q $+16, R8, R8
+	LEAQ   16(SI), R9
+	CMPQ   R9, src_Rows+48(FP)
+	JLT    L787
+	MOVQ   $+0, R8
 
-L768:
-	ADDQ $+8, R8
-	CMPQ R8, R9
-	JLE  L769
-	MOVQ R9, R8
+L787:
+	MOVQ $-8, R9
+	MOVQ src_Cols+56(FP), R10
+	SUBQ $+8, R10
 
-L769:
-	MOVQ       SI, R10
-	IMULQ      src_Stride+64(FP), R10
-	ADDQ       R8, R10
-	MOVQ       src_Data_base+72(FP), R11
-	LEAQ       (R11)(R10*8), R10
-	LEAQ       (R10)(DX*4), R11
-	VMOVUPD    (R10), Z0
-	VMOVUPD    (R10)(DX*1), Z1
-	VMOVUPD    (R10)(DX*2), Z2
-	VMOVUPD    (R10)(BX*1), Z3
-	VMOVUPD    (R11), Z4
-	VMOVUPD    (R11)(DX*1), Z5
-	VMOVUPD    (R11)(DX*2), Z6
-	VMOVUPD    (R11)(BX*1), Z7
-	MOVQ       DX, R11
-	IMUL3Q     $+16, R11, R11
-	ADDQ       R11, R10
-	LEAQ       (R10)(DX*4), R11
-	PREFETCHT0 (R10)
-	PREFETCHT0 (R10)(DX*1)
-	PREFETCHT0 (R10)(DX*2)
-	PREFETCHT0 (R10)(BX*1)
+L788:
+	ADDQ $+8, R9
+	CMPQ R9, R10
+	JLE  L789
+	MOVQ R10, R9
+
+L789:
+	MOVQ       SI, R11
+	IMULQ      src_Stride+64(FP), R11
+	ADDQ       R9, R11
+	MOVQ       src_Data_base+72(FP), R12
+	LEAQ       (R12)(R11*8), R11
+	LEAQ       (R11)(DX*4), R12
+	VMOVUPD    (R11), Z0
+	VMOVUPD    (R11)(DX*1), Z1
+	VMOVUPD    (R11)(DX*2), Z2
+	VMOVUPD    (R11)(BX*1), Z3
+	VMOVUPD    (R12), Z4
+	VMOVUPD    (R12)(DX*1), Z5
+	VMOVUPD    (R12)(DX*2), Z6
+	VMOVUPD    (R12)(BX*1), Z7
+	ADDQ       R8, R11
+	LEAQ       (R11)(DX*4), R12
 	PREFETCHT0 (R11)
 	PREFETCHT0 (R11)(DX*1)
 	PREFETCHT0 (R11)(DX*2)
 	PREFETCHT0 (R11)(BX*1)
+	PREFETCHT0 (R12)
+	PREFETCHT0 (R12)(DX*1)
+	PREFETCHT0 (R12)(DX*2)
+	PREFETCHT0 (R12)(BX*1)
 	VUNPCKLPD  Z1, Z0, Z8
 	VUNPCKHPD  Z1, Z0, Z0
 	VUNPCKLPD  Z3, Z2, Z1
@@ -25075,24 +25230,24 @@ L769:
 	VSHUFF64X2 $0xdd, Z3, Z1, Z1
 	VSHUFF64X2 $0x88, Z4, Z0, Z3
 	VSHUFF64X2 $0xdd, Z4, Z0, Z0
-	MOVQ       R8, R10
-	IMULQ      dst_Stride+16(FP), R10
-	ADDQ       SI, R10
-	MOVQ       dst_Data_base+24(FP), R11
-	LEAQ       (R11)(R10*8), R10
-	LEAQ       (R10)(AX*4), R11
-	VMOVUPD    Z6, (R10)
-	VMOVUPD    Z7, (R10)(AX*1)
-	VMOVUPD    Z8, (R10)(AX*2)
-	VMOVUPD    Z3, (R10)(CX*1)
-	VMOVUPD    Z2, (R11)
-	VMOVUPD    Z5, (R11)(AX*1)
-	VMOVUPD    Z1, (R11)(AX*2)
-	VMOVUPD    Z0, (R11)(CX*1)
-	CMPQ       R8, R9
-	JLT        L768
+	MOVQ       R9, R11
+	IMULQ      dst_Stride+16(FP), R11
+	ADDQ       SI, R11
+	MOVQ       dst_Data_base+24(FP), R12
+	LEAQ       (R12)(R11*8), R11
+	LEAQ       (R11)(AX*4), R12
+	VMOVUPD    Z6, (R11)
+	VMOVUPD    Z7, (R11)(AX*1)
+	VMOVUPD    Z8, (R11)(AX*2)
+	VMOVUPD    Z3, (R11)(CX*1)
+	VMOVUPD    Z2, (R12)
+	VMOVUPD    Z5, (R12)(AX*1)
+	VMOVUPD    Z1, (R12)(AX*2)
+	VMOVUPD    Z0, (R12)(CX*1)
+	CMPQ       R9, R10
+	JLT        L788
 	CMPQ       SI, DI
-	JLT        L766
+	JLT        L785
 	VZEROUPPER
 	RET
 
@@ -25104,51 +25259,51 @@ TEXT ·repeatEachAVX512(SB), $0-56
 	MOVQ count+48(FP), DX
 	SHLQ $0x03, DX
 	CMPQ DX, $+64
-	JGT  L771
+	JGT  L791
 	MOVQ x_len+32(FP), BX
 	SUBQ $+1, BX
-	JLT  L772
+	JLT  L792
 
-L773:
+L793:
 	VBROADCASTSD (CX), Z0
 	VMOVUPD      Z0, (AX)
 	ADDQ         $+8, CX
 	ADDQ         DX, AX
 	SUBQ         $+1, BX
-	JGE          L773
+	JGE          L793
 
-L772:
+L792:
 	ADDQ $+1, BX
-	JMP  L770
+	JMP  L790
 
-L771:
+L791:
 	CMPQ DX, $+128
-	JGT  L774
+	JGT  L794
 	MOVQ x_len+32(FP), BX
 	SUBQ $+1, BX
-	JLT  L775
+	JLT  L795
 
-L776:
+L796:
 	VBROADCASTSD (CX), Z0
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z0, 64(AX)
 	ADDQ         $+8, CX
 	ADDQ         DX, AX
 	SUBQ         $+1, BX
-	JGE          L776
+	JGE          L796
 
-L775:
+L795:
 	ADDQ $+1, BX
-	JMP  L770
+	JMP  L790
 
-L774:
+L794:
 	CMPQ DX, $+192
-	JGT  L777
+	JGT  L797
 	MOVQ x_len+32(FP), BX
 	SUBQ $+1, BX
-	JLT  L778
+	JLT  L798
 
-L779:
+L799:
 	VBROADCASTSD (CX), Z0
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z0, 64(AX)
@@ -25156,42 +25311,42 @@ L779:
 	ADDQ         $+8, CX
 	ADDQ         DX, AX
 	SUBQ         $+1, BX
-	JGE          L779
+	JGE          L799
 
-L778:
+L798:
 	ADDQ $+1, BX
-	JMP  L770
+	JMP  L790
 
-L777:
+L797:
 	MOVQ x_len+32(FP), BX
 	SUBQ $+1, BX
-	JLT  L780
+	JLT  L800
 
-L781:
+L801:
 	VBROADCASTSD (CX), Z0
 	MOVQ         AX, SI
 	MOVQ         count+48(FP), DI
 	ADDQ         $+7, DI
 	SUBQ         $+8, DI
-	JLT          L782
+	JLT          L802
 
-L783:
+L803:
 	VMOVUPD Z0, (SI)
 	ADDQ    $+64, SI
 	SUBQ    $+8, DI
-	JGE     L783
+	JGE     L803
 
-L782:
+L802:
 	ADDQ $+8, DI
 	ADDQ $+8, CX
 	ADDQ DX, AX
 	SUBQ $+1, BX
-	JGE  L781
+	JGE  L801
 
-L780:
+L800:
 	ADDQ $+1, BX
 
-L770:
+L790:
 	VZEROUPPER
 	RET
 
@@ -25205,9 +25360,9 @@ TEXT ·rowMaxAVX512(SB), $0-72
 	LEAQ (DX)(DX*2), BX
 	MOVQ a_Rows+24(FP), SI
 	SUBQ $+8, SI
-	JLT  L784
+	JLT  L804
 
-L785:
+L805:
 	VBROADCASTSD constants<>+144(SB), Z7
 	VMOVAPD      Z7, Z0
 	VMOVAPD      Z7, Z1
@@ -25219,9 +25374,9 @@ L785:
 	MOVQ         $+0, DI
 	MOVQ         a_Cols+32(FP), R8
 	SUBQ         $+8, R8
-	JLT          L786
+	JLT          L806
 
-L787:
+L807:
 	LEAQ         (CX)(DI*8), R9
 	LEAQ         (R9)(DX*4), R10
 	VMOVUPD      (R9), Z8
@@ -25274,12 +25429,12 @@ L787:
 	VORPD        Z7, Z9, Z7
 	ADDQ         $+8, DI
 	SUBQ         $+8, R8
-	JGE          L787
+	JGE          L807
 
-L786:
+L806:
 	ADDQ         $+8, R8
 	CMPQ         R8, $+0
-	JEQ          L788
+	JEQ          L808
 	LEAQ         constants<>+64(SB), R9
 	SHLQ         $0x03, R8
 	SUBQ         R8, R9
@@ -25343,7 +25498,7 @@ L786:
 	VORPD        Z8, Z9, Z8
 	VMOVAPD      Z8, K1, Z7
 
-L788:
+L808:
 	VUNPCKLPD    Z1, Z0, Z8
 	VUNPCKHPD    Z1, Z0, Z0
 	VMINPD       Z8, Z0, Z1
@@ -25385,21 +25540,21 @@ L788:
 	ADDQ         $+64, AX
 	LEAQ         (CX)(DX*8), CX
 	SUBQ         $+8, SI
-	JGE          L785
+	JGE          L805
 
-L784:
+L804:
 	ADDQ $+8, SI
 	SUBQ $+1, SI
-	JLT  L789
+	JLT  L809
 
-L790:
+L810:
 	VBROADCASTSD constants<>+144(SB), Z0
 	MOVQ         $+0, BX
 	MOVQ         a_Cols+32(FP), DI
 	SUBQ         $+8, DI
-	JLT          L791
+	JLT          L811
 
-L792:
+L812:
 	LEAQ         (CX)(BX*8), R8
 	VMOVUPD      (R8), Z1
 	VBROADCASTSD constants<>+72(SB), Z2
@@ -25409,12 +25564,12 @@ L792:
 	VORPD        Z0, Z2, Z0
 	ADDQ         $+8, BX
 	SUBQ         $+8, DI
-	JGE          L792
+	JGE          L812
 
-L791:
+L811:
 	ADDQ         $+8, DI
 	CMPQ         DI, $+0
-	JEQ          L793
+	JEQ          L813
 	LEAQ         constants<>+64(SB), R8
 	SHLQ         $0x03, DI
 	SUBQ         DI, R8
@@ -25428,7 +25583,7 @@ L791:
 	VORPD        Z1, Z2, Z1
 	VMOVAPD      Z1, K1, Z0
 
-L793:
+L813:
 	VUNPCKLPD    Z0, Z0, Z1
 	VUNPCKHPD    Z0, Z0, Z0
 	VMINPD       Z1, Z0, Z2
@@ -25450,9 +25605,9 @@ L793:
 	ADDQ         $+8, AX
 	LEAQ         (CX)(DX*1), CX
 	SUBQ         $+1, SI
-	JGE          L790
+	JGE          L810
 
-L789:
+L809:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -25465,9 +25620,9 @@ TEXT ·gatherRowsAVX512(SB), $0-80
 	MOVQ $+0, CX
 	MOVQ cols+72(FP), DX
 	SUBQ $+32, DX
-	JLT  L794
+	JLT  L814
 
-L795:
+L815:
 	MOVQ dst_base+0(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+24(FP), SI
@@ -25476,9 +25631,9 @@ L795:
 	MOVQ rows_len+56(FP), R8
 	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L796
+	JLT  L816
 
-L797:
+L817:
 	MOVQ       128(DI), R9
 	IMULQ      AX, R9
 	ADDQ       SI, R9
@@ -25500,15 +25655,15 @@ L797:
 	ADDQ       $+8, DI
 	ADDQ       AX, BX
 	SUBQ       $+1, R8
-	JGE        L797
+	JGE        L817
 
-L796:
+L816:
 	ADDQ $+1, R8
 	ADDQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L798
+	JLT  L818
 
-L799:
+L819:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -25523,20 +25678,20 @@ L799:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L799
+	JGE     L819
 
-L798:
+L818:
 	ADDQ $+1, R8
 	ADDQ $+32, CX
 	SUBQ $+32, DX
-	JGE  L795
+	JGE  L815
 
-L794:
+L814:
 	ADDQ $+32, DX
 	SUBQ $+16, DX
-	JLT  L800
+	JLT  L820
 
-L801:
+L821:
 	MOVQ dst_base+0(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+24(FP), SI
@@ -25545,9 +25700,9 @@ L801:
 	MOVQ rows_len+56(FP), R8
 	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L802
+	JLT  L822
 
-L803:
+L823:
 	MOVQ       128(DI), R9
 	IMULQ      AX, R9
 	ADDQ       SI, R9
@@ -25563,15 +25718,15 @@ L803:
 	ADDQ       $+8, DI
 	ADDQ       AX, BX
 	SUBQ       $+1, R8
-	JGE        L803
+	JGE        L823
 
-L802:
+L822:
 	ADDQ $+1, R8
 	ADDQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L804
+	JLT  L824
 
-L805:
+L825:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -25582,20 +25737,20 @@ L805:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L805
+	JGE     L825
 
-L804:
+L824:
 	ADDQ $+1, R8
 	ADDQ $+16, CX
 	SUBQ $+16, DX
-	JGE  L801
+	JGE  L821
 
-L800:
+L820:
 	ADDQ $+16, DX
 	SUBQ $+8, DX
-	JLT  L806
+	JLT  L826
 
-L807:
+L827:
 	MOVQ dst_base+0(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+24(FP), SI
@@ -25604,9 +25759,9 @@ L807:
 	MOVQ rows_len+56(FP), R8
 	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L808
+	JLT  L828
 
-L809:
+L829:
 	MOVQ       128(DI), R9
 	IMULQ      AX, R9
 	ADDQ       SI, R9
@@ -25619,15 +25774,15 @@ L809:
 	ADDQ       $+8, DI
 	ADDQ       AX, BX
 	SUBQ       $+1, R8
-	JGE        L809
+	JGE        L829
 
-L808:
+L828:
 	ADDQ $+1, R8
 	ADDQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L810
+	JLT  L830
 
-L811:
+L831:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -25636,18 +25791,18 @@ L811:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L811
+	JGE     L831
 
-L810:
+L830:
 	ADDQ $+1, R8
 	ADDQ $+8, CX
 	SUBQ $+8, DX
-	JGE  L807
+	JGE  L827
 
-L806:
+L826:
 	ADDQ  $+8, DX
 	CMPQ  DX, $+0
-	JEQ   L812
+	JEQ   L832
 	LEAQ  constants<>+64(SB), BX
 	SHLQ  $0x03, DX
 	SUBQ  DX, BX
@@ -25660,9 +25815,9 @@ L806:
 	MOVQ  rows_len+56(FP), SI
 	SUBQ  $+16, SI
 	SUBQ  $+1, SI
-	JLT   L813
+	JLT   L833
 
-L814:
+L834:
 	MOVQ       128(BX), DI
 	IMULQ      AX, DI
 	ADDQ       CX, DI
@@ -25675,15 +25830,15 @@ L814:
 	ADDQ       $+8, BX
 	ADDQ       AX, DX
 	SUBQ       $+1, SI
-	JGE        L814
+	JGE        L834
 
-L813:
+L833:
 	ADDQ $+1, SI
 	ADDQ $+16, SI
 	SUBQ $+1, SI
-	JLT  L815
+	JLT  L835
 
-L816:
+L836:
 	MOVQ      (BX), DI
 	IMULQ     AX, DI
 	ADDQ      CX, DI
@@ -25692,12 +25847,12 @@ L816:
 	ADDQ      $+8, BX
 	ADDQ      AX, DX
 	SUBQ      $+1, SI
-	JGE       L816
+	JGE       L836
 
-L815:
+L835:
 	ADDQ $+1, SI
 
-L812:
+L832:
 	VZEROUPPER
 	RET
 
@@ -25709,9 +25864,9 @@ TEXT ·scatterRowsAVX512(SB), $0-80
 	MOVQ $+0, CX
 	MOVQ cols+72(FP), DX
 	SUBQ $+32, DX
-	JLT  L817
+	JLT  L837
 
-L818:
+L838:
 	MOVQ src_base+24(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+0(FP), SI
@@ -25720,9 +25875,9 @@ L818:
 	MOVQ rows_len+56(FP), R8
 	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L819
+	JLT  L839
 
-L820:
+L840:
 	MOVQ       128(DI), R9
 	IMULQ      AX, R9
 	ADDQ       SI, R9
@@ -25752,15 +25907,15 @@ L820:
 	ADDQ       $+8, DI
 	ADDQ       AX, BX
 	SUBQ       $+1, R8
-	JGE        L820
+	JGE        L840
 
-L819:
+L839:
 	ADDQ $+1, R8
 	ADDQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L821
+	JLT  L841
 
-L822:
+L842:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -25783,20 +25938,20 @@ L822:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L822
+	JGE     L842
 
-L821:
+L841:
 	ADDQ $+1, R8
 	ADDQ $+32, CX
 	SUBQ $+32, DX
-	JGE  L818
+	JGE  L838
 
-L817:
+L837:
 	ADDQ $+32, DX
 	SUBQ $+16, DX
-	JLT  L823
+	JLT  L843
 
-L824:
+L844:
 	MOVQ src_base+24(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+0(FP), SI
@@ -25805,9 +25960,9 @@ L824:
 	MOVQ rows_len+56(FP), R8
 	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L825
+	JLT  L845
 
-L826:
+L846:
 	MOVQ       128(DI), R9
 	IMULQ      AX, R9
 	ADDQ       SI, R9
@@ -25827,15 +25982,15 @@ L826:
 	ADDQ       $+8, DI
 	ADDQ       AX, BX
 	SUBQ       $+1, R8
-	JGE        L826
+	JGE        L846
 
-L825:
+L845:
 	ADDQ $+1, R8
 	ADDQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L827
+	JLT  L847
 
-L828:
+L848:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -25850,20 +26005,20 @@ L828:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L828
+	JGE     L848
 
-L827:
+L847:
 	ADDQ $+1, R8
 	ADDQ $+16, CX
 	SUBQ $+16, DX
-	JGE  L824
+	JGE  L844
 
-L823:
+L843:
 	ADDQ $+16, DX
 	SUBQ $+8, DX
-	JLT  L829
+	JLT  L849
 
-L830:
+L850:
 	MOVQ src_base+24(FP), BX
 	LEAQ (BX)(CX*8), BX
 	MOVQ table_base+0(FP), SI
@@ -25872,9 +26027,9 @@ L830:
 	MOVQ rows_len+56(FP), R8
 	SUBQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L831
+	JLT  L851
 
-L832:
+L852:
 	MOVQ       128(DI), R9
 	IMULQ      AX, R9
 	ADDQ       SI, R9
@@ -25888,15 +26043,15 @@ L832:
 	ADDQ       $+8, DI
 	ADDQ       AX, BX
 	SUBQ       $+1, R8
-	JGE        L832
+	JGE        L852
 
-L831:
+L851:
 	ADDQ $+1, R8
 	ADDQ $+16, R8
 	SUBQ $+1, R8
-	JLT  L833
+	JLT  L853
 
-L834:
+L854:
 	MOVQ    (DI), R9
 	IMULQ   AX, R9
 	ADDQ    SI, R9
@@ -25906,18 +26061,18 @@ L834:
 	ADDQ    $+8, DI
 	ADDQ    AX, BX
 	SUBQ    $+1, R8
-	JGE     L834
+	JGE     L854
 
-L833:
+L853:
 	ADDQ $+1, R8
 	ADDQ $+8, CX
 	SUBQ $+8, DX
-	JGE  L830
+	JGE  L850
 
-L829:
+L849:
 	ADDQ  $+8, DX
 	CMPQ  DX, $+0
-	JEQ   L835
+	JEQ   L855
 	LEAQ  constants<>+64(SB), BX
 	SHLQ  $0x03, DX
 	SUBQ  DX, BX
@@ -25930,9 +26085,9 @@ L829:
 	MOVQ  rows_len+56(FP), SI
 	SUBQ  $+16, SI
 	SUBQ  $+1, SI
-	JLT   L836
+	JLT   L856
 
-L837:
+L857:
 	MOVQ       128(BX), DI
 	IMULQ      AX, DI
 	ADDQ       CX, DI
@@ -25947,15 +26102,15 @@ L837:
 	ADDQ       $+8, BX
 	ADDQ       AX, DX
 	SUBQ       $+1, SI
-	JGE        L837
+	JGE        L857
 
-L836:
+L856:
 	ADDQ $+1, SI
 	ADDQ $+16, SI
 	SUBQ $+1, SI
-	JLT  L838
+	JLT  L858
 
-L839:
+L859:
 	MOVQ      (BX), DI
 	IMULQ     AX, DI
 	ADDQ      CX, DI
@@ -25966,12 +26121,12 @@ L839:
 	ADDQ      $+8, BX
 	ADDQ      AX, DX
 	SUBQ      $+1, SI
-	JGE       L839
+	JGE       L859
 
-L838:
+L858:
 	ADDQ $+1, SI
 
-L835:
+L855:
 	VZEROUPPER
 	RET
 
@@ -25981,15 +26136,15 @@ TEXT ·prefetchAVX512(SB), $0-24
 	MOVQ x_base+0(FP), AX
 	MOVQ x_len+8(FP), CX
 	SUBQ $+8, CX
-	JLT  L840
+	JLT  L860
 
-L841:
+L861:
 	PREFETCHT1 (AX)
 	ADDQ       $+64, AX
 	SUBQ       $+8, CX
-	JGE        L841
+	JGE        L861
 
-L840:
+L860:
 	ADDQ $+8, CX
 	VZEROUPPER
 	RET
@@ -26005,9 +26160,9 @@ TEXT ·fractionsAVX512(SB), $0-32
 	MOVQ   $+0, CX
 	MOVQ   x_len+8(FP), DX
 	SUBQ   $+32, DX
-	JLT    L842
+	JLT    L862
 
-L843:
+L863:
 	VMOVUPD      (AX)(CX*8), Z4
 	VMOVUPD      64(AX)(CX*8), Z5
 	VMOVUPD      128(AX)(CX*8), Z6
@@ -26031,14 +26186,14 @@ L843:
 	VADDPD       Z7, Z3, Z3
 	ADDQ         $+32, CX
 	SUBQ         $+32, DX
-	JGE          L843
+	JGE          L863
 
-L842:
+L862:
 	ADDQ $+32, DX
 	SUBQ $+8, DX
-	JLT  L844
+	JLT  L864
 
-L845:
+L865:
 	VMOVUPD      (AX)(CX*8), Z4
 	VRNDSCALEPD  $0x08, Z4, Z5
 	VSUBPD       Z5, Z4, Z4
@@ -26047,12 +26202,12 @@ L845:
 	VADDPD       Z4, Z0, Z0
 	ADDQ         $+8, CX
 	SUBQ         $+8, DX
-	JGE          L845
+	JGE          L865
 
-L844:
+L864:
 	ADDQ         $+8, DX
 	CMPQ         DX, $+0
-	JEQ          L846
+	JEQ          L866
 	LEAQ         constants<>+64(SB), BX
 	SHLQ         $0x03, DX
 	SUBQ         DX, BX
@@ -26064,7 +26219,7 @@ L844:
 	VANDPD       Z5, Z4, Z4
 	VADDPD       Z4, Z0, Z0
 
-L846:
+L866:
 	VADDPD     Z1, Z0, Z0
 	VADDPD     Z3, Z2, Z1
 	VADDPD     Z1, Z0, Z0
@@ -26087,9 +26242,9 @@ TEXT ·tabulateSubsetsAVX512(SB), $0-96
 	MOVQ $+0, AX
 	MOVQ a_Cols+56(FP), CX
 	SUBQ $+32, CX
-	JLT  L847
+	JLT  L867
 
-L848:
+L868:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -26103,9 +26258,9 @@ L848:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L849
+	JLT     L869
 
-L850:
+L870:
 	VMOVUPD (BX), Z0
 	VMOVUPD 64(BX), Z1
 	VMOVUPD 128(BX), Z2
@@ -26113,9 +26268,9 @@ L850:
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L851
+	JLT     L871
 
-L852:
+L872:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Z4
@@ -26133,28 +26288,28 @@ L852:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L852
+	JGE     L872
 
-L851:
+L871:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L850
+	JGE  L870
 
-L849:
+L869:
 	ADDQ $+1, R8
 	ADDQ $+32, AX
 	SUBQ $+32, CX
-	JGE  L848
+	JGE  L868
 
-L847:
+L867:
 	ADDQ $+32, CX
 	SUBQ $+8, CX
-	JLT  L853
+	JLT  L873
 
-L854:
+L874:
 	MOVQ    table_Data_base+24(FP), DX
 	LEAQ    (DX)(AX*8), DX
 	MOVQ    a_Data_base+72(FP), BX
@@ -26165,16 +26320,16 @@ L854:
 	MOVQ    $+1, DI
 	MOVQ    a_Rows+48(FP), R8
 	SUBQ    $+1, R8
-	JLT     L855
+	JLT     L875
 
-L856:
+L876:
 	VMOVUPD (BX), Z0
 	MOVQ    DX, R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R10
-	JLT     L857
+	JLT     L877
 
-L858:
+L878:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (SI)(R11*8), SI
 	VMOVUPD (R9), Z1
@@ -26183,26 +26338,26 @@ L858:
 	MOVQ    table_Stride+16(FP), R11
 	LEAQ    (R9)(R11*8), R9
 	SUBQ    $+1, R10
-	JGE     L858
+	JGE     L878
 
-L857:
+L877:
 	ADDQ $+1, R10
 	ADDQ DI, DI
 	MOVQ a_Stride+64(FP), R9
 	LEAQ (BX)(R9*8), BX
 	SUBQ $+1, R8
-	JGE  L856
+	JGE  L876
 
-L855:
+L875:
 	ADDQ $+1, R8
 	ADDQ $+8, AX
 	SUBQ $+8, CX
-	JGE  L854
+	JGE  L874
 
-L853:
+L873:
 	ADDQ    $+8, CX
 	CMPQ    CX, $+0
-	JEQ     L859
+	JEQ     L879
 	LEAQ    constants<>+64(SB), DX
 	SHLQ    $0x03, CX
 	SUBQ    CX, DX
@@ -26217,16 +26372,16 @@ L853:
 	MOVQ    $+1, BX
 	MOVQ    a_Rows+48(FP), SI
 	SUBQ    $+1, SI
-	JLT     L860
+	JLT     L880
 
-L861:
+L881:
 	VMOVUPD.Z (AX), K1, Z0
 	MOVQ      CX, DI
 	MOVQ      BX, R8
 	SUBQ      $+1, R8
-	JLT       L862
+	JLT       L882
 
-L863:
+L883:
 	MOVQ      table_Stride+16(FP), R9
 	LEAQ      (DX)(R9*8), DX
 	VMOVUPD.Z (DI), K1, Z1
@@ -26235,20 +26390,20 @@ L863:
 	MOVQ      table_Stride+16(FP), R9
 	LEAQ      (DI)(R9*8), DI
 	SUBQ      $+1, R8
-	JGE       L863
+	JGE       L883
 
-L862:
+L882:
 	ADDQ $+1, R8
 	ADDQ BX, BX
 	MOVQ a_Stride+64(FP), DI
 	LEAQ (AX)(DI*8), AX
 	SUBQ $+1, SI
-	JGE  L861
+	JGE  L881
 
-L860:
+L880:
 	ADDQ $+1, SI
 
-L859:
+L879:
 	VZEROUPPER
 	RET
 
@@ -26262,9 +26417,9 @@ TEXT ·addSubsetsAVX512(SB), $0-120
 	MOVQ $+0, DX
 	MOVQ dst_Cols+8(FP), BX
 	SUBQ $+32, BX
-	JLT  L864
+	JLT  L884
 
-L865:
+L885:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -26272,9 +26427,9 @@ L865:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L866
+	JLT  L886
 
-L867:
+L887:
 	VMOVUPD (SI), Z0
 	VMOVUPD 64(SI), Z1
 	VMOVUPD 128(SI), Z2
@@ -26369,20 +26524,20 @@ L867:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L867
+	JGE     L887
 
-L866:
+L886:
 	ADDQ $+1, R9
 	ADDQ $+32, DX
 	SUBQ $+32, BX
-	JGE  L865
+	JGE  L885
 
-L864:
+L884:
 	ADDQ $+32, BX
 	SUBQ $+8, BX
-	JLT  L868
+	JLT  L888
 
-L869:
+L889:
 	MOVQ dst_Data_base+24(FP), SI
 	LEAQ (SI)(DX*8), SI
 	MOVQ masks_base+96(FP), DI
@@ -26390,9 +26545,9 @@ L869:
 	LEAQ (R8)(DX*8), R8
 	MOVQ dst_Rows+0(FP), R9
 	SUBQ $+1, R9
-	JLT  L870
+	JLT  L890
 
-L871:
+L891:
 	VMOVUPD (SI), Z0
 	MOVQ    (DI), R10
 	MOVQ    R8, R11
@@ -26457,18 +26612,18 @@ L871:
 	MOVQ    dst_Stride+16(FP), R10
 	LEAQ    (SI)(R10*8), SI
 	SUBQ    $+1, R9
-	JGE     L871
+	JGE     L891
 
-L870:
+L890:
 	ADDQ $+1, R9
 	ADDQ $+8, DX
 	SUBQ $+8, BX
-	JGE  L869
+	JGE  L889
 
-L868:
+L888:
 	ADDQ  $+8, BX
 	CMPQ  BX, $+0
-	JEQ   L872
+	JEQ   L892
 	LEAQ  constants<>+64(SB), SI
 	SHLQ  $0x03, BX
 	SUBQ  BX, SI
@@ -26480,9 +26635,9 @@ L868:
 	LEAQ  (DI)(DX*8), DX
 	MOVQ  dst_Rows+0(FP), DI
 	SUBQ  $+1, DI
-	JLT   L873
+	JLT   L893
 
-L874:
+L894:
 	VMOVUPD.Z (BX), K1, Z0
 	MOVQ      (SI), R8
 	MOVQ      DX, R9
@@ -26555,12 +26710,12 @@ L874:
 	MOVQ      dst_Stride+16(FP), R8
 	LEAQ      (BX)(R8*8), BX
 	SUBQ      $+1, DI
-	JGE       L874
+	JGE       L894
 
-L873:
+L893:
 	ADDQ $+1, DI
 
-L872:
+L892:
 	VZEROUPPER
 	RET
 
@@ -26573,9 +26728,9 @@ TEXT ·interpretAVX512(SB), $0-56
 	LEAQ (AX)(DX*8), DX
 	MOVQ code_len+40(FP), BX
 	SUBQ $+1, BX
-	JLT  L875
+	JLT  L895
 
-L876:
+L896:
 	MOVQ (CX), SI
 	MOVQ 8(CX), DI
 	MOVQ AX, R8
@@ -26583,9 +26738,9 @@ L876:
 	MOVQ 24(CX), R10
 	MOVQ 32(CX), R11
 	CMPQ SI, $+0
-	JNE  L878
+	JNE  L898
 
-L879:
+L899:
 	VMOVUPD (R8)(R10*8), Z0
 	VMOVUPD (R8)(R11*8), Z1
 	VMULPD  Z1, Z0, Z0
@@ -26594,14 +26749,14 @@ L879:
 	VMOVUPD Z0, (R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L879
-	JMP     L877
+	JLT     L899
+	JMP     L897
 
-L878:
+L898:
 	CMPQ SI, $+1
-	JNE  L880
+	JNE  L900
 
-L881:
+L901:
 	VMOVUPD   (R8)(R10*8), Z0
 	VMOVUPD   (R8)(R11*8), Z1
 	VXORPD    Z2, Z2, Z2
@@ -26616,28 +26771,28 @@ L881:
 	VMOVUPD   Z0, (R8)(DI*8)
 	ADDQ      $+64, R8
 	CMPQ      R8, DX
-	JLT       L881
-	JMP       L877
+	JLT       L901
+	JMP       L897
 
-L880:
+L900:
 	CMPQ SI, $+2
-	JNE  L882
+	JNE  L902
 
-L883:
+L903:
 	VMOVUPD (R8)(R9*8), Z0
 	VMOVUPD (R8)(R10*8), Z1
 	VMULPD  Z1, Z0, Z0
 	VMOVUPD Z0, (R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L883
-	JMP     L877
+	JLT     L903
+	JMP     L897
 
-L882:
+L902:
 	CMPQ SI, $+3
-	JNE  L884
+	JNE  L904
 
-L885:
+L905:
 	VMOVUPD   (R8)(R9*8), Z0
 	VMOVUPD   (R8)(R10*8), Z1
 	VXORPD    Z2, Z2, Z2
@@ -26650,58 +26805,58 @@ L885:
 	VMOVUPD   Z0, (R8)(DI*8)
 	ADDQ      $+64, R8
 	CMPQ      R8, DX
-	JLT       L885
-	JMP       L877
+	JLT       L905
+	JMP       L897
 
-L884:
+L904:
 	CMPQ SI, $+4
-	JNE  L886
+	JNE  L906
 
-L887:
+L907:
 	VMOVUPD (R8)(R9*8), Z0
 	VMOVUPD (R8)(R10*8), Z1
 	VADDPD  Z1, Z0, Z0
 	VMOVUPD Z0, (R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L887
-	JMP     L877
+	JLT     L907
+	JMP     L897
 
-L886:
+L906:
 	CMPQ SI, $+5
-	JNE  L888
+	JNE  L908
 
-L889:
+L909:
 	VMOVUPD (R8)(R9*8), Z0
 	VMOVUPD (R8)(R10*8), Z1
 	VSUBPD  Z1, Z0, Z0
 	VMOVUPD Z0, (R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L889
-	JMP     L877
+	JLT     L909
+	JMP     L897
 
-L888:
+L908:
 	CMPQ SI, $+6
-	JNE  L890
+	JNE  L910
 
-L891:
+L911:
 	VMOVUPD (R8)(R9*8), Z0
 	VMOVUPD (R8)(R10*8), Z1
 	VDIVPD  Z1, Z0, Z0
 	VMOVUPD Z0, (R8)(DI*8)
 	ADDQ    $+64, R8
 	CMPQ    R8, DX
-	JLT     L891
-	JMP     L877
+	JLT     L911
+	JMP     L897
 
-L890:
-L877:
+L910:
+L897:
 	ADDQ $+40, CX
 	SUBQ $+1, BX
-	JGE  L876
+	JGE  L896
 
-L875:
+L895:
 	ADDQ $+1, BX
 	VZEROUPPER
 	RET
@@ -26720,9 +26875,9 @@ TEXT ·mixAVX512(SB), $0-24
 	VXORPD       Z1, Z1, Z1
 	MOVQ         128(AX), AX
 	SUBQ         $+1, AX
-	JLT          L892
+	JLT          L912
 
-L893:
+L913:
 	MOVQ         (R8), R9
 	LEAQ         (BX)(R9*8), R9
 	VXORPD       Z2, Z2, Z2
@@ -26757,9 +26912,9 @@ L893:
 	ADDQ         $+8, DI
 	ADDQ         $+8, R8
 	SUBQ         $+1, AX
-	JGE          L893
+	JGE          L913
 
-L892:
+L912:
 	ADDQ       $+1, AX
 	VUNPCKLPD  Z1, Z1, Z0
 	VUNPCKHPD  Z1, Z1, Z1
@@ -26797,59 +26952,59 @@ TEXT ·executeAVX512(SB), $0-80
 	MOVQ   $+0, CX
 	MOVQ   length+72(FP), DX
 	SUBQ   $+128, DX
-	JLT    L894
+	JLT    L914
 
-L895:
+L915:
 	MOVQ code_base+0(FP), BX
 	MOVQ code_len+8(FP), SI
 
-L896:
+L916:
 	SUBQ         $+1, SI
-	JLT          L897
+	JLT          L917
 	ADDQ         $+24, BX
 	MOVQ         -24(BX), DI
 	CMPQ         DI, $+1
-	JEQ          L898
+	JEQ          L918
 	CMPQ         DI, $+2
-	JEQ          L899
+	JEQ          L919
 	CMPQ         DI, $+3
-	JEQ          L900
+	JEQ          L920
 	CMPQ         DI, $+4
-	JEQ          L901
+	JEQ          L921
 	CMPQ         DI, $+5
-	JEQ          L902
+	JEQ          L922
 	CMPQ         DI, $+6
-	JEQ          L903
+	JEQ          L923
 	CMPQ         DI, $+7
-	JEQ          L904
+	JEQ          L924
 	CMPQ         DI, $+8
-	JEQ          L905
+	JEQ          L925
 	CMPQ         DI, $+9
-	JEQ          L906
+	JEQ          L926
 	CMPQ         DI, $+10
-	JEQ          L907
+	JEQ          L927
 	CMPQ         DI, $+11
-	JEQ          L908
+	JEQ          L928
 	CMPQ         DI, $+12
-	JEQ          L909
+	JEQ          L929
 	CMPQ         DI, $+13
-	JEQ          L910
+	JEQ          L930
 	CMPQ         DI, $+14
-	JEQ          L911
+	JEQ          L931
 	CMPQ         DI, $+15
-	JEQ          L912
+	JEQ          L932
 	CMPQ         DI, $+16
-	JEQ          L913
+	JEQ          L933
 	CMPQ         DI, $+17
-	JEQ          L914
+	JEQ          L934
 	CMPQ         DI, $+18
-	JEQ          L915
+	JEQ          L935
 	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (AX)(DI*8), DI
 	MOVQ         (DI), R8
 	CMPQ         8(DI), $+1
-	JEQ          L916
+	JEQ          L936
 	LEAQ         (R8)(CX*8), DI
 	VMOVUPD      (DI), Z16
 	VCMPPD       $0x12, Z16, Z0, K1
@@ -26915,9 +27070,9 @@ L896:
 	VCMPPD       $0x12, Z16, Z15, K1
 	VBROADCASTSD constants<>+80(SB), Z15
 	VMOVAPD.Z    Z15, K1, Z15
-	JMP          L896
+	JMP          L916
 
-L916:
+L936:
 	VBROADCASTSD (R8), Z16
 	VCMPPD       $0x12, Z16, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
@@ -26967,15 +27122,15 @@ L916:
 	VCMPPD       $0x12, Z16, Z15, K1
 	VBROADCASTSD constants<>+80(SB), Z15
 	VMOVAPD.Z    Z15, K1, Z15
-	JMP          L896
+	JMP          L916
 
-L898:
+L918:
 	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (AX)(DI*8), DI
 	MOVQ    (DI), R8
 	CMPQ    8(DI), $+1
-	JEQ     L917
+	JEQ     L937
 	LEAQ    (R8)(CX*8), DI
 	VMOVUPD (DI), Z0
 	VMOVUPD 64(DI), Z1
@@ -26993,9 +27148,9 @@ L898:
 	VMOVUPD 832(DI), Z13
 	VMOVUPD 896(DI), Z14
 	VMOVUPD 960(DI), Z15
-	JMP     L896
+	JMP     L916
 
-L917:
+L937:
 	VBROADCASTSD (R8), Z15
 	VMOVAPD      Z15, Z0
 	VMOVAPD      Z15, Z1
@@ -27012,9 +27167,9 @@ L917:
 	VMOVAPD      Z15, Z12
 	VMOVAPD      Z15, Z13
 	VMOVAPD      Z15, Z14
-	JMP          L896
+	JMP          L916
 
-L899:
+L919:
 	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (AX)(DI*8), DI
@@ -27036,15 +27191,15 @@ L899:
 	VMOVUPD Z13, 832(DI)
 	VMOVUPD Z14, 896(DI)
 	VMOVUPD Z15, 960(DI)
-	JMP     L896
+	JMP     L916
 
-L900:
+L920:
 	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (AX)(DI*8), DI
 	MOVQ   (DI), R8
 	CMPQ   8(DI), $+1
-	JEQ    L918
+	JEQ    L938
 	LEAQ   (R8)(CX*8), DI
 	VMULPD (DI), Z0, Z0
 	VMULPD 64(DI), Z1, Z1
@@ -27062,9 +27217,9 @@ L900:
 	VMULPD 832(DI), Z13, Z13
 	VMULPD 896(DI), Z14, Z14
 	VMULPD 960(DI), Z15, Z15
-	JMP    L896
+	JMP    L916
 
-L918:
+L938:
 	VBROADCASTSD (R8), Z16
 	VMULPD       Z16, Z0, Z0
 	VMULPD       Z16, Z1, Z1
@@ -27082,15 +27237,15 @@ L918:
 	VMULPD       Z16, Z13, Z13
 	VMULPD       Z16, Z14, Z14
 	VMULPD       Z16, Z15, Z15
-	JMP          L896
+	JMP          L916
 
-L901:
+L921:
 	MOVQ        -16(BX), DI
 	LEAQ        (DI)(DI*2), DI
 	LEAQ        (AX)(DI*8), DI
 	MOVQ        (DI), R8
 	CMPQ        8(DI), $+1
-	JEQ         L919
+	JEQ         L939
 	LEAQ        (R8)(CX*8), DI
 	VMULPD      (DI), Z0, Z16
 	VMULPD      64(DI), Z1, Z17
@@ -27113,7 +27268,7 @@ L901:
 	VADDPD      Z17, Z16, Z16
 	VCMPPD      $0x04, Z16, Z16, K1
 	KORTESTB    K1, K1
-	JEQ         L920
+	JEQ         L940
 	VMOVUPD     (DI), Z16
 	VXORPD      Z17, Z17, Z17
 	VCMPPD      $0x04, Z17, Z0, K1
@@ -27242,9 +27397,9 @@ L901:
 	VXORPD      Z17, Z17, Z17
 	VCMPPD      $0x04, Z17, Z16, K1
 	VMOVAPD.Z   Z15, K1, Z15
-	JMP         L896
+	JMP         L916
 
-L920:
+L940:
 	VXORPD      Z16, Z16, Z16
 	VFMADD132PD (DI), Z16, Z0
 	VFMADD132PD 64(DI), Z16, Z1
@@ -27262,9 +27417,9 @@ L920:
 	VFMADD132PD 832(DI), Z16, Z13
 	VFMADD132PD 896(DI), Z16, Z14
 	VFMADD132PD 960(DI), Z16, Z15
-	JMP         L896
+	JMP         L916
 
-L919:
+L939:
 	VBROADCASTSD (R8), Z16
 	VBROADCASTSD constants<>+88(SB), Z17
 	VANDPD       Z17, Z16, Z17
@@ -27274,7 +27429,7 @@ L919:
 	VCMPPD       $0x15, Z18, Z17, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L921
+	JEQ          L941
 	VXORPD       Z17, Z17, Z17
 	VCMPPD       $0x04, Z17, Z0, K1
 	VMULPD       Z16, Z0, Z0
@@ -27387,9 +27542,9 @@ L919:
 	VXORPD       Z17, Z17, Z17
 	VCMPPD       $0x04, Z17, Z16, K1
 	VMOVAPD.Z    Z15, K1, Z15
-	JMP          L896
+	JMP          L916
 
-L921:
+L941:
 	VXORPD      Z17, Z17, Z17
 	VFMADD213PD Z17, Z16, Z0
 	VFMADD213PD Z17, Z16, Z1
@@ -27407,15 +27562,15 @@ L921:
 	VFMADD213PD Z17, Z16, Z13
 	VFMADD213PD Z17, Z16, Z14
 	VFMADD213PD Z17, Z16, Z15
-	JMP         L896
+	JMP         L916
 
-L902:
+L922:
 	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (AX)(DI*8), DI
 	MOVQ   (DI), R8
 	CMPQ   8(DI), $+1
-	JEQ    L922
+	JEQ    L942
 	LEAQ   (R8)(CX*8), DI
 	VADDPD (DI), Z0, Z0
 	VADDPD 64(DI), Z1, Z1
@@ -27433,9 +27588,9 @@ L902:
 	VADDPD 832(DI), Z13, Z13
 	VADDPD 896(DI), Z14, Z14
 	VADDPD 960(DI), Z15, Z15
-	JMP    L896
+	JMP    L916
 
-L922:
+L942:
 	VBROADCASTSD (R8), Z16
 	VADDPD       Z16, Z0, Z0
 	VADDPD       Z16, Z1, Z1
@@ -27453,9 +27608,9 @@ L922:
 	VADDPD       Z16, Z13, Z13
 	VADDPD       Z16, Z14, Z14
 	VADDPD       Z16, Z15, Z15
-	JMP          L896
+	JMP          L916
 
-L903:
+L923:
 	MOVQ    -8(BX), DI
 	IMUL3Q  $+64, DI, DI
 	ADDQ    sums_base+48(FP), DI
@@ -27476,15 +27631,15 @@ L903:
 	VADDPD  Z17, Z16, Z16
 	VADDPD  (DI), Z16, Z16
 	VMOVUPD Z16, (DI)
-	JMP     L896
+	JMP     L916
 
-L904:
+L924:
 	MOVQ        -16(BX), DI
 	LEAQ        (DI)(DI*2), DI
 	LEAQ        (AX)(DI*8), DI
 	MOVQ        (DI), R8
 	CMPQ        8(DI), $+1
-	JEQ         L923
+	JEQ         L943
 	LEAQ        (R8)(CX*8), DI
 	VMULPD      (DI), Z0, Z16
 	VMULPD      64(DI), Z1, Z17
@@ -27507,7 +27662,7 @@ L904:
 	VADDPD      Z17, Z16, Z16
 	VCMPPD      $0x04, Z16, Z16, K1
 	KORTESTB    K1, K1
-	JEQ         L924
+	JEQ         L944
 	VXORPD      Z16, Z16, Z16
 	VMOVUPD     (DI), Z17
 	VXORPD      Z18, Z18, Z18
@@ -27654,15 +27809,15 @@ L904:
 	VMOVAPD.Z   Z18, K1, Z17
 	VADDPD      Z17, Z16, Z16
 
-L924:
+L944:
 	MOVQ    -8(BX), DI
 	IMUL3Q  $+64, DI, DI
 	ADDQ    sums_base+48(FP), DI
 	VADDPD  (DI), Z16, Z16
 	VMOVUPD Z16, (DI)
-	JMP     L896
+	JMP     L916
 
-L923:
+L943:
 	VBROADCASTSD (R8), Z16
 	VMULPD       Z16, Z0, Z17
 	VMULPD       Z16, Z1, Z18
@@ -27685,7 +27840,7 @@ L923:
 	VADDPD       Z18, Z17, Z17
 	VCMPPD       $0x04, Z17, Z17, K1
 	KORTESTB     K1, K1
-	JEQ          L925
+	JEQ          L945
 	VXORPD       Z17, Z17, Z17
 	VXORPD       Z18, Z18, Z18
 	VCMPPD       $0x04, Z18, Z0, K1
@@ -27816,21 +27971,21 @@ L923:
 	VMOVAPD.Z    Z18, K1, Z16
 	VADDPD       Z16, Z17, Z17
 
-L925:
+L945:
 	MOVQ    -8(BX), DI
 	IMUL3Q  $+64, DI, DI
 	ADDQ    sums_base+48(FP), DI
 	VADDPD  (DI), Z17, Z16
 	VMOVUPD Z16, (DI)
-	JMP     L896
+	JMP     L916
 
-L905:
+L925:
 	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (AX)(DI*8), DI
 	MOVQ   (DI), R8
 	CMPQ   8(DI), $+1
-	JEQ    L926
+	JEQ    L946
 	LEAQ   (R8)(CX*8), DI
 	VSUBPD (DI), Z0, Z0
 	VSUBPD 64(DI), Z1, Z1
@@ -27848,9 +28003,9 @@ L905:
 	VSUBPD 832(DI), Z13, Z13
 	VSUBPD 896(DI), Z14, Z14
 	VSUBPD 960(DI), Z15, Z15
-	JMP    L896
+	JMP    L916
 
-L926:
+L946:
 	VBROADCASTSD (R8), Z16
 	VSUBPD       Z16, Z0, Z0
 	VSUBPD       Z16, Z1, Z1
@@ -27868,9 +28023,9 @@ L926:
 	VSUBPD       Z16, Z13, Z13
 	VSUBPD       Z16, Z14, Z14
 	VSUBPD       Z16, Z15, Z15
-	JMP          L896
+	JMP          L916
 
-L906:
+L926:
 	VMULPD Z0, Z0, Z0
 	VMULPD Z1, Z1, Z1
 	VMULPD Z2, Z2, Z2
@@ -27887,15 +28042,15 @@ L906:
 	VMULPD Z13, Z13, Z13
 	VMULPD Z14, Z14, Z14
 	VMULPD Z15, Z15, Z15
-	JMP    L896
+	JMP    L916
 
-L907:
+L927:
 	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (AX)(DI*8), DI
 	MOVQ    (DI), R8
 	CMPQ    8(DI), $+1
-	JEQ     L927
+	JEQ     L947
 	LEAQ    (R8)(CX*8), DI
 	VMOVUPD (DI), Z16
 	VSUBPD  Z0, Z16, Z0
@@ -27929,9 +28084,9 @@ L907:
 	VSUBPD  Z14, Z16, Z14
 	VMOVUPD 960(DI), Z16
 	VSUBPD  Z15, Z16, Z15
-	JMP     L896
+	JMP     L916
 
-L927:
+L947:
 	VBROADCASTSD (R8), Z16
 	VSUBPD       Z0, Z16, Z0
 	VSUBPD       Z1, Z16, Z1
@@ -27949,9 +28104,9 @@ L927:
 	VSUBPD       Z13, Z16, Z13
 	VSUBPD       Z14, Z16, Z14
 	VSUBPD       Z15, Z16, Z15
-	JMP          L896
+	JMP          L916
 
-L908:
+L928:
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z0, Z0
 	VXORPD       Z16, Z1, Z1
@@ -27969,15 +28124,15 @@ L908:
 	VXORPD       Z16, Z13, Z13
 	VXORPD       Z16, Z14, Z14
 	VXORPD       Z16, Z15, Z15
-	JMP          L896
+	JMP          L916
 
-L909:
+L929:
 	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (AX)(DI*8), DI
 	MOVQ    (DI), R8
 	CMPQ    8(DI), $+1
-	JEQ     L928
+	JEQ     L948
 	LEAQ    (R8)(CX*8), DI
 	VMOVUPD (DI), Z16
 	VDIVPD  Z0, Z16, Z0
@@ -28011,9 +28166,9 @@ L909:
 	VDIVPD  Z14, Z16, Z14
 	VMOVUPD 960(DI), Z16
 	VDIVPD  Z15, Z16, Z15
-	JMP     L896
+	JMP     L916
 
-L928:
+L948:
 	VBROADCASTSD (R8), Z16
 	VDIVPD       Z0, Z16, Z0
 	VDIVPD       Z1, Z16, Z1
@@ -28031,15 +28186,15 @@ L928:
 	VDIVPD       Z13, Z16, Z13
 	VDIVPD       Z14, Z16, Z14
 	VDIVPD       Z15, Z16, Z15
-	JMP          L896
+	JMP          L916
 
-L910:
+L930:
 	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (AX)(DI*8), DI
 	MOVQ   (DI), R8
 	CMPQ   8(DI), $+1
-	JEQ    L929
+	JEQ    L949
 	LEAQ   (R8)(CX*8), DI
 	VDIVPD (DI), Z0, Z0
 	VDIVPD 64(DI), Z1, Z1
@@ -28057,9 +28212,9 @@ L910:
 	VDIVPD 832(DI), Z13, Z13
 	VDIVPD 896(DI), Z14, Z14
 	VDIVPD 960(DI), Z15, Z15
-	JMP    L896
+	JMP    L916
 
-L929:
+L949:
 	VBROADCASTSD (R8), Z16
 	VDIVPD       Z16, Z0, Z0
 	VDIVPD       Z16, Z1, Z1
@@ -28077,9 +28232,9 @@ L929:
 	VDIVPD       Z16, Z13, Z13
 	VDIVPD       Z16, Z14, Z14
 	VDIVPD       Z16, Z15, Z15
-	JMP          L896
+	JMP          L916
 
-L911:
+L931:
 	VSQRTPD Z0, Z0
 	VSQRTPD Z1, Z1
 	VSQRTPD Z2, Z2
@@ -28096,9 +28251,9 @@ L911:
 	VSQRTPD Z13, Z13
 	VSQRTPD Z14, Z14
 	VSQRTPD Z15, Z15
-	JMP     L896
+	JMP     L916
 
-L912:
+L932:
 	VBROADCASTSD constants<>+88(SB), Z16
 	VANDPD       Z16, Z0, Z0
 	VANDPD       Z16, Z1, Z1
@@ -28116,15 +28271,15 @@ L912:
 	VANDPD       Z16, Z13, Z13
 	VANDPD       Z16, Z14, Z14
 	VANDPD       Z16, Z15, Z15
-	JMP          L896
+	JMP          L916
 
-L913:
+L933:
 	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (AX)(DI*8), DI
 	MOVQ    (DI), R8
 	CMPQ    8(DI), $+1
-	JEQ     L930
+	JEQ     L950
 	LEAQ    (R8)(CX*8), DI
 	VMOVUPD (DI), Z16
 	VMINPD  Z0, Z16, Z17
@@ -28190,9 +28345,9 @@ L913:
 	VMINPD  Z15, Z16, Z17
 	VMINPD  Z16, Z15, Z15
 	VORPD   Z15, Z17, Z15
-	JMP     L896
+	JMP     L916
 
-L930:
+L950:
 	VBROADCASTSD (R8), Z16
 	VMINPD       Z0, Z16, Z17
 	VMINPD       Z16, Z0, Z0
@@ -28242,15 +28397,15 @@ L930:
 	VMINPD       Z15, Z16, Z17
 	VMINPD       Z16, Z15, Z15
 	VORPD        Z15, Z17, Z15
-	JMP          L896
+	JMP          L916
 
-L914:
+L934:
 	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (AX)(DI*8), DI
 	MOVQ         (DI), R8
 	CMPQ         8(DI), $+1
-	JEQ          L931
+	JEQ          L951
 	LEAQ         (R8)(CX*8), DI
 	VMOVUPD      (DI), Z16
 	VBROADCASTSD constants<>+72(SB), Z17
@@ -28412,9 +28567,9 @@ L914:
 	VORPD        Z15, Z17, Z15
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z15, Z15
-	JMP          L896
+	JMP          L916
 
-L931:
+L951:
 	VBROADCASTSD (R8), Z16
 	VBROADCASTSD constants<>+72(SB), Z17
 	VXORPD       Z17, Z0, Z0
@@ -28560,15 +28715,15 @@ L931:
 	VORPD        Z15, Z17, Z15
 	VBROADCASTSD constants<>+72(SB), Z16
 	VXORPD       Z16, Z15, Z15
-	JMP          L896
+	JMP          L916
 
-L915:
+L935:
 	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (AX)(DI*8), DI
 	MOVQ         (DI), R8
 	CMPQ         8(DI), $+1
-	JEQ          L932
+	JEQ          L952
 	LEAQ         (R8)(CX*8), DI
 	VMOVUPD      (DI), Z16
 	VCMPPD       $0x11, Z16, Z0, K1
@@ -28634,9 +28789,9 @@ L915:
 	VCMPPD       $0x11, Z16, Z15, K1
 	VBROADCASTSD constants<>+80(SB), Z15
 	VMOVAPD.Z    Z15, K1, Z15
-	JMP          L896
+	JMP          L916
 
-L932:
+L952:
 	VBROADCASTSD (R8), Z16
 	VCMPPD       $0x11, Z16, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
@@ -28686,69 +28841,69 @@ L932:
 	VCMPPD       $0x11, Z16, Z15, K1
 	VBROADCASTSD constants<>+80(SB), Z15
 	VMOVAPD.Z    Z15, K1, Z15
-	JMP          L896
+	JMP          L916
 
-L897:
+L917:
 	ADDQ $+128, CX
 	SUBQ $+128, DX
-	JGE  L895
+	JGE  L915
 
-L894:
+L914:
 	ADDQ $+128, DX
 	SUBQ $+64, DX
-	JLT  L933
+	JLT  L953
 
-L934:
+L954:
 	MOVQ code_base+0(FP), BX
 	MOVQ code_len+8(FP), SI
 
-L935:
+L955:
 	SUBQ         $+1, SI
-	JLT          L936
+	JLT          L956
 	ADDQ         $+24, BX
 	MOVQ         -24(BX), DI
 	CMPQ         DI, $+1
-	JEQ          L937
+	JEQ          L957
 	CMPQ         DI, $+2
-	JEQ          L938
+	JEQ          L958
 	CMPQ         DI, $+3
-	JEQ          L939
+	JEQ          L959
 	CMPQ         DI, $+4
-	JEQ          L940
+	JEQ          L960
 	CMPQ         DI, $+5
-	JEQ          L941
+	JEQ          L961
 	CMPQ         DI, $+6
-	JEQ          L942
+	JEQ          L962
 	CMPQ         DI, $+7
-	JEQ          L943
+	JEQ          L963
 	CMPQ         DI, $+8
-	JEQ          L944
+	JEQ          L964
 	CMPQ         DI, $+9
-	JEQ          L945
+	JEQ          L965
 	CMPQ         DI, $+10
-	JEQ          L946
+	JEQ          L966
 	CMPQ         DI, $+11
-	JEQ          L947
+	JEQ          L967
 	CMPQ         DI, $+12
-	JEQ          L948
+	JEQ          L968
 	CMPQ         DI, $+13
-	JEQ          L949
+	JEQ          L969
 	CMPQ         DI, $+14
-	JEQ          L950
+	JEQ          L970
 	CMPQ         DI, $+15
-	JEQ          L951
+	JEQ          L971
 	CMPQ         DI, $+16
-	JEQ          L952
+	JEQ          L972
 	CMPQ         DI, $+17
-	JEQ          L953
+	JEQ          L973
 	CMPQ         DI, $+18
-	JEQ          L954
+	JEQ          L974
 	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (AX)(DI*8), DI
 	MOVQ         (DI), R8
 	CMPQ         8(DI), $+1
-	JEQ          L955
+	JEQ          L975
 	LEAQ         (R8)(CX*8), DI
 	VMOVUPD      (DI), Z8
 	VCMPPD       $0x12, Z8, Z0, K1
@@ -28782,9 +28937,9 @@ L935:
 	VCMPPD       $0x12, Z8, Z7, K1
 	VBROADCASTSD constants<>+80(SB), Z7
 	VMOVAPD.Z    Z7, K1, Z7
-	JMP          L935
+	JMP          L955
 
-L955:
+L975:
 	VBROADCASTSD (R8), Z8
 	VCMPPD       $0x12, Z8, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
@@ -28810,15 +28965,15 @@ L955:
 	VCMPPD       $0x12, Z8, Z7, K1
 	VBROADCASTSD constants<>+80(SB), Z7
 	VMOVAPD.Z    Z7, K1, Z7
-	JMP          L935
+	JMP          L955
 
-L937:
+L957:
 	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (AX)(DI*8), DI
 	MOVQ    (DI), R8
 	CMPQ    8(DI), $+1
-	JEQ     L956
+	JEQ     L976
 	LEAQ    (R8)(CX*8), DI
 	VMOVUPD (DI), Z0
 	VMOVUPD 64(DI), Z1
@@ -28828,9 +28983,9 @@ L937:
 	VMOVUPD 320(DI), Z5
 	VMOVUPD 384(DI), Z6
 	VMOVUPD 448(DI), Z7
-	JMP     L935
+	JMP     L955
 
-L956:
+L976:
 	VBROADCASTSD (R8), Z7
 	VMOVAPD      Z7, Z0
 	VMOVAPD      Z7, Z1
@@ -28839,9 +28994,9 @@ L956:
 	VMOVAPD      Z7, Z4
 	VMOVAPD      Z7, Z5
 	VMOVAPD      Z7, Z6
-	JMP          L935
+	JMP          L955
 
-L938:
+L958:
 	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (AX)(DI*8), DI
@@ -28855,15 +29010,15 @@ L938:
 	VMOVUPD Z5, 320(DI)
 	VMOVUPD Z6, 384(DI)
 	VMOVUPD Z7, 448(DI)
-	JMP     L935
+	JMP     L955
 
-L939:
+L959:
 	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (AX)(DI*8), DI
 	MOVQ   (DI), R8
 	CMPQ   8(DI), $+1
-	JEQ    L957
+	JEQ    L977
 	LEAQ   (R8)(CX*8), DI
 	VMULPD (DI), Z0, Z0
 	VMULPD 64(DI), Z1, Z1
@@ -28873,9 +29028,9 @@ L939:
 	VMULPD 320(DI), Z5, Z5
 	VMULPD 384(DI), Z6, Z6
 	VMULPD 448(DI), Z7, Z7
-	JMP    L935
+	JMP    L955
 
-L957:
+L977:
 	VBROADCASTSD (R8), Z8
 	VMULPD       Z8, Z0, Z0
 	VMULPD       Z8, Z1, Z1
@@ -28885,15 +29040,15 @@ L957:
 	VMULPD       Z8, Z5, Z5
 	VMULPD       Z8, Z6, Z6
 	VMULPD       Z8, Z7, Z7
-	JMP          L935
+	JMP          L955
 
-L940:
+L960:
 	MOVQ        -16(BX), DI
 	LEAQ        (DI)(DI*2), DI
 	LEAQ        (AX)(DI*8), DI
 	MOVQ        (DI), R8
 	CMPQ        8(DI), $+1
-	JEQ         L958
+	JEQ         L978
 	LEAQ        (R8)(CX*8), DI
 	VMULPD      (DI), Z0, Z8
 	VMULPD      64(DI), Z1, Z9
@@ -28908,7 +29063,7 @@ L940:
 	VADDPD      Z9, Z8, Z8
 	VCMPPD      $0x04, Z8, Z8, K1
 	KORTESTB    K1, K1
-	JEQ         L959
+	JEQ         L979
 	VMOVUPD     (DI), Z8
 	VXORPD      Z9, Z9, Z9
 	VCMPPD      $0x04, Z9, Z0, K1
@@ -28973,9 +29128,9 @@ L940:
 	VXORPD      Z9, Z9, Z9
 	VCMPPD      $0x04, Z9, Z8, K1
 	VMOVAPD.Z   Z7, K1, Z7
-	JMP         L935
+	JMP         L955
 
-L959:
+L979:
 	VXORPD      Z8, Z8, Z8
 	VFMADD132PD (DI), Z8, Z0
 	VFMADD132PD 64(DI), Z8, Z1
@@ -28985,9 +29140,9 @@ L959:
 	VFMADD132PD 320(DI), Z8, Z5
 	VFMADD132PD 384(DI), Z8, Z6
 	VFMADD132PD 448(DI), Z8, Z7
-	JMP         L935
+	JMP         L955
 
-L958:
+L978:
 	VBROADCASTSD (R8), Z8
 	VBROADCASTSD constants<>+88(SB), Z9
 	VANDPD       Z9, Z8, Z9
@@ -28997,7 +29152,7 @@ L958:
 	VCMPPD       $0x15, Z10, Z9, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L960
+	JEQ          L980
 	VXORPD       Z9, Z9, Z9
 	VCMPPD       $0x04, Z9, Z0, K1
 	VMULPD       Z8, Z0, Z0
@@ -29054,9 +29209,9 @@ L958:
 	VXORPD       Z9, Z9, Z9
 	VCMPPD       $0x04, Z9, Z8, K1
 	VMOVAPD.Z    Z7, K1, Z7
-	JMP          L935
+	JMP          L955
 
-L960:
+L980:
 	VXORPD      Z9, Z9, Z9
 	VFMADD213PD Z9, Z8, Z0
 	VFMADD213PD Z9, Z8, Z1
@@ -29066,15 +29221,15 @@ L960:
 	VFMADD213PD Z9, Z8, Z5
 	VFMADD213PD Z9, Z8, Z6
 	VFMADD213PD Z9, Z8, Z7
-	JMP         L935
+	JMP         L955
 
-L941:
+L961:
 	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (AX)(DI*8), DI
 	MOVQ   (DI), R8
 	CMPQ   8(DI), $+1
-	JEQ    L961
+	JEQ    L981
 	LEAQ   (R8)(CX*8), DI
 	VADDPD (DI), Z0, Z0
 	VADDPD 64(DI), Z1, Z1
@@ -29084,9 +29239,9 @@ L941:
 	VADDPD 320(DI), Z5, Z5
 	VADDPD 384(DI), Z6, Z6
 	VADDPD 448(DI), Z7, Z7
-	JMP    L935
+	JMP    L955
 
-L961:
+L981:
 	VBROADCASTSD (R8), Z8
 	VADDPD       Z8, Z0, Z0
 	VADDPD       Z8, Z1, Z1
@@ -29096,9 +29251,9 @@ L961:
 	VADDPD       Z8, Z5, Z5
 	VADDPD       Z8, Z6, Z6
 	VADDPD       Z8, Z7, Z7
-	JMP          L935
+	JMP          L955
 
-L942:
+L962:
 	MOVQ    -8(BX), DI
 	IMUL3Q  $+64, DI, DI
 	ADDQ    sums_base+48(FP), DI
@@ -29111,15 +29266,15 @@ L942:
 	VADDPD  Z9, Z8, Z8
 	VADDPD  (DI), Z8, Z8
 	VMOVUPD Z8, (DI)
-	JMP     L935
+	JMP     L955
 
-L943:
+L963:
 	MOVQ        -16(BX), DI
 	LEAQ        (DI)(DI*2), DI
 	LEAQ        (AX)(DI*8), DI
 	MOVQ        (DI), R8
 	CMPQ        8(DI), $+1
-	JEQ         L962
+	JEQ         L982
 	LEAQ        (R8)(CX*8), DI
 	VMULPD      (DI), Z0, Z8
 	VMULPD      64(DI), Z1, Z9
@@ -29134,7 +29289,7 @@ L943:
 	VADDPD      Z9, Z8, Z8
 	VCMPPD      $0x04, Z8, Z8, K1
 	KORTESTB    K1, K1
-	JEQ         L963
+	JEQ         L983
 	VXORPD      Z8, Z8, Z8
 	VMOVUPD     (DI), Z9
 	VXORPD      Z10, Z10, Z10
@@ -29209,15 +29364,15 @@ L943:
 	VMOVAPD.Z   Z10, K1, Z9
 	VADDPD      Z9, Z8, Z8
 
-L963:
+L983:
 	MOVQ    -8(BX), DI
 	IMUL3Q  $+64, DI, DI
 	ADDQ    sums_base+48(FP), DI
 	VADDPD  (DI), Z8, Z8
 	VMOVUPD Z8, (DI)
-	JMP     L935
+	JMP     L955
 
-L962:
+L982:
 	VBROADCASTSD (R8), Z8
 	VMULPD       Z8, Z0, Z9
 	VMULPD       Z8, Z1, Z10
@@ -29232,7 +29387,7 @@ L962:
 	VADDPD       Z10, Z9, Z9
 	VCMPPD       $0x04, Z9, Z9, K1
 	KORTESTB     K1, K1
-	JEQ          L964
+	JEQ          L984
 	VXORPD       Z9, Z9, Z9
 	VXORPD       Z10, Z10, Z10
 	VCMPPD       $0x04, Z10, Z0, K1
@@ -29299,21 +29454,21 @@ L962:
 	VMOVAPD.Z    Z10, K1, Z8
 	VADDPD       Z8, Z9, Z9
 
-L964:
+L984:
 	MOVQ    -8(BX), DI
 	IMUL3Q  $+64, DI, DI
 	ADDQ    sums_base+48(FP), DI
 	VADDPD  (DI), Z9, Z8
 	VMOVUPD Z8, (DI)
-	JMP     L935
+	JMP     L955
 
-L944:
+L964:
 	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (AX)(DI*8), DI
 	MOVQ   (DI), R8
 	CMPQ   8(DI), $+1
-	JEQ    L965
+	JEQ    L985
 	LEAQ   (R8)(CX*8), DI
 	VSUBPD (DI), Z0, Z0
 	VSUBPD 64(DI), Z1, Z1
@@ -29323,9 +29478,9 @@ L944:
 	VSUBPD 320(DI), Z5, Z5
 	VSUBPD 384(DI), Z6, Z6
 	VSUBPD 448(DI), Z7, Z7
-	JMP    L935
+	JMP    L955
 
-L965:
+L985:
 	VBROADCASTSD (R8), Z8
 	VSUBPD       Z8, Z0, Z0
 	VSUBPD       Z8, Z1, Z1
@@ -29335,9 +29490,9 @@ L965:
 	VSUBPD       Z8, Z5, Z5
 	VSUBPD       Z8, Z6, Z6
 	VSUBPD       Z8, Z7, Z7
-	JMP          L935
+	JMP          L955
 
-L945:
+L965:
 	VMULPD Z0, Z0, Z0
 	VMULPD Z1, Z1, Z1
 	VMULPD Z2, Z2, Z2
@@ -29346,15 +29501,15 @@ L945:
 	VMULPD Z5, Z5, Z5
 	VMULPD Z6, Z6, Z6
 	VMULPD Z7, Z7, Z7
-	JMP    L935
+	JMP    L955
 
-L946:
+L966:
 	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (AX)(DI*8), DI
 	MOVQ    (DI), R8
 	CMPQ    8(DI), $+1
-	JEQ     L966
+	JEQ     L986
 	LEAQ    (R8)(CX*8), DI
 	VMOVUPD (DI), Z8
 	VSUBPD  Z0, Z8, Z0
@@ -29372,9 +29527,9 @@ L946:
 	VSUBPD  Z6, Z8, Z6
 	VMOVUPD 448(DI), Z8
 	VSUBPD  Z7, Z8, Z7
-	JMP     L935
+	JMP     L955
 
-L966:
+L986:
 	VBROADCASTSD (R8), Z8
 	VSUBPD       Z0, Z8, Z0
 	VSUBPD       Z1, Z8, Z1
@@ -29384,9 +29539,9 @@ L966:
 	VSUBPD       Z5, Z8, Z5
 	VSUBPD       Z6, Z8, Z6
 	VSUBPD       Z7, Z8, Z7
-	JMP          L935
+	JMP          L955
 
-L947:
+L967:
 	VBROADCASTSD constants<>+72(SB), Z8
 	VXORPD       Z8, Z0, Z0
 	VXORPD       Z8, Z1, Z1
@@ -29396,15 +29551,15 @@ L947:
 	VXORPD       Z8, Z5, Z5
 	VXORPD       Z8, Z6, Z6
 	VXORPD       Z8, Z7, Z7
-	JMP          L935
+	JMP          L955
 
-L948:
+L968:
 	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (AX)(DI*8), DI
 	MOVQ    (DI), R8
 	CMPQ    8(DI), $+1
-	JEQ     L967
+	JEQ     L987
 	LEAQ    (R8)(CX*8), DI
 	VMOVUPD (DI), Z8
 	VDIVPD  Z0, Z8, Z0
@@ -29422,9 +29577,9 @@ L948:
 	VDIVPD  Z6, Z8, Z6
 	VMOVUPD 448(DI), Z8
 	VDIVPD  Z7, Z8, Z7
-	JMP     L935
+	JMP     L955
 
-L967:
+L987:
 	VBROADCASTSD (R8), Z8
 	VDIVPD       Z0, Z8, Z0
 	VDIVPD       Z1, Z8, Z1
@@ -29434,15 +29589,15 @@ L967:
 	VDIVPD       Z5, Z8, Z5
 	VDIVPD       Z6, Z8, Z6
 	VDIVPD       Z7, Z8, Z7
-	JMP          L935
+	JMP          L955
 
-L949:
+L969:
 	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (AX)(DI*8), DI
 	MOVQ   (DI), R8
 	CMPQ   8(DI), $+1
-	JEQ    L968
+	JEQ    L988
 	LEAQ   (R8)(CX*8), DI
 	VDIVPD (DI), Z0, Z0
 	VDIVPD 64(DI), Z1, Z1
@@ -29452,9 +29607,9 @@ L949:
 	VDIVPD 320(DI), Z5, Z5
 	VDIVPD 384(DI), Z6, Z6
 	VDIVPD 448(DI), Z7, Z7
-	JMP    L935
+	JMP    L955
 
-L968:
+L988:
 	VBROADCASTSD (R8), Z8
 	VDIVPD       Z8, Z0, Z0
 	VDIVPD       Z8, Z1, Z1
@@ -29464,9 +29619,9 @@ L968:
 	VDIVPD       Z8, Z5, Z5
 	VDIVPD       Z8, Z6, Z6
 	VDIVPD       Z8, Z7, Z7
-	JMP          L935
+	JMP          L955
 
-L950:
+L970:
 	VSQRTPD Z0, Z0
 	VSQRTPD Z1, Z1
 	VSQRTPD Z2, Z2
@@ -29475,9 +29630,9 @@ L950:
 	VSQRTPD Z5, Z5
 	VSQRTPD Z6, Z6
 	VSQRTPD Z7, Z7
-	JMP     L935
+	JMP     L955
 
-L951:
+L971:
 	VBROADCASTSD constants<>+88(SB), Z8
 	VANDPD       Z8, Z0, Z0
 	VANDPD       Z8, Z1, Z1
@@ -29487,15 +29642,15 @@ L951:
 	VANDPD       Z8, Z5, Z5
 	VANDPD       Z8, Z6, Z6
 	VANDPD       Z8, Z7, Z7
-	JMP          L935
+	JMP          L955
 
-L952:
+L972:
 	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (AX)(DI*8), DI
 	MOVQ    (DI), R8
 	CMPQ    8(DI), $+1
-	JEQ     L969
+	JEQ     L989
 	LEAQ    (R8)(CX*8), DI
 	VMOVUPD (DI), Z8
 	VMINPD  Z0, Z8, Z9
@@ -29529,9 +29684,9 @@ L952:
 	VMINPD  Z7, Z8, Z9
 	VMINPD  Z8, Z7, Z7
 	VORPD   Z7, Z9, Z7
-	JMP     L935
+	JMP     L955
 
-L969:
+L989:
 	VBROADCASTSD (R8), Z8
 	VMINPD       Z0, Z8, Z9
 	VMINPD       Z8, Z0, Z0
@@ -29557,15 +29712,15 @@ L969:
 	VMINPD       Z7, Z8, Z9
 	VMINPD       Z8, Z7, Z7
 	VORPD        Z7, Z9, Z7
-	JMP          L935
+	JMP          L955
 
-L953:
+L973:
 	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (AX)(DI*8), DI
 	MOVQ         (DI), R8
 	CMPQ         8(DI), $+1
-	JEQ          L970
+	JEQ          L990
 	LEAQ         (R8)(CX*8), DI
 	VMOVUPD      (DI), Z8
 	VBROADCASTSD constants<>+72(SB), Z9
@@ -29647,9 +29802,9 @@ L953:
 	VORPD        Z7, Z9, Z7
 	VBROADCASTSD constants<>+72(SB), Z8
 	VXORPD       Z8, Z7, Z7
-	JMP          L935
+	JMP          L955
 
-L970:
+L990:
 	VBROADCASTSD (R8), Z8
 	VBROADCASTSD constants<>+72(SB), Z9
 	VXORPD       Z9, Z0, Z0
@@ -29723,15 +29878,15 @@ L970:
 	VORPD        Z7, Z9, Z7
 	VBROADCASTSD constants<>+72(SB), Z8
 	VXORPD       Z8, Z7, Z7
-	JMP          L935
+	JMP          L955
 
-L954:
+L974:
 	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (AX)(DI*8), DI
 	MOVQ         (DI), R8
 	CMPQ         8(DI), $+1
-	JEQ          L971
+	JEQ          L991
 	LEAQ         (R8)(CX*8), DI
 	VMOVUPD      (DI), Z8
 	VCMPPD       $0x11, Z8, Z0, K1
@@ -29765,9 +29920,9 @@ L954:
 	VCMPPD       $0x11, Z8, Z7, K1
 	VBROADCASTSD constants<>+80(SB), Z7
 	VMOVAPD.Z    Z7, K1, Z7
-	JMP          L935
+	JMP          L955
 
-L971:
+L991:
 	VBROADCASTSD (R8), Z8
 	VCMPPD       $0x11, Z8, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
@@ -29793,69 +29948,69 @@ L971:
 	VCMPPD       $0x11, Z8, Z7, K1
 	VBROADCASTSD constants<>+80(SB), Z7
 	VMOVAPD.Z    Z7, K1, Z7
-	JMP          L935
+	JMP          L955
 
-L936:
+L956:
 	ADDQ $+64, CX
 	SUBQ $+64, DX
-	JGE  L934
+	JGE  L954
 
-L933:
+L953:
 	ADDQ $+64, DX
 	SUBQ $+32, DX
-	JLT  L972
+	JLT  L992
 
-L973:
+L993:
 	MOVQ code_base+0(FP), BX
 	MOVQ code_len+8(FP), SI
 
-L974:
+L994:
 	SUBQ         $+1, SI
-	JLT          L975
+	JLT          L995
 	ADDQ         $+24, BX
 	MOVQ         -24(BX), DI
 	CMPQ         DI, $+1
-	JEQ          L976
+	JEQ          L996
 	CMPQ         DI, $+2
-	JEQ          L977
+	JEQ          L997
 	CMPQ         DI, $+3
-	JEQ          L978
+	JEQ          L998
 	CMPQ         DI, $+4
-	JEQ          L979
+	JEQ          L999
 	CMPQ         DI, $+5
-	JEQ          L980
+	JEQ          L1000
 	CMPQ         DI, $+6
-	JEQ          L981
+	JEQ          L1001
 	CMPQ         DI, $+7
-	JEQ          L982
+	JEQ          L1002
 	CMPQ         DI, $+8
-	JEQ          L983
+	JEQ          L1003
 	CMPQ         DI, $+9
-	JEQ          L984
+	JEQ          L1004
 	CMPQ         DI, $+10
-	JEQ          L985
+	JEQ          L1005
 	CMPQ         DI, $+11
-	JEQ          L986
+	JEQ          L1006
 	CMPQ         DI, $+12
-	JEQ          L987
+	JEQ          L1007
 	CMPQ         DI, $+13
-	JEQ          L988
+	JEQ          L1008
 	CMPQ         DI, $+14
-	JEQ          L989
+	JEQ          L1009
 	CMPQ         DI, $+15
-	JEQ          L990
+	JEQ          L1010
 	CMPQ         DI, $+16
-	JEQ          L991
+	JEQ          L1011
 	CMPQ         DI, $+17
-	JEQ          L992
+	JEQ          L1012
 	CMPQ         DI, $+18
-	JEQ          L993
+	JEQ          L1013
 	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (AX)(DI*8), DI
 	MOVQ         (DI), R8
 	CMPQ         8(DI), $+1
-	JEQ          L994
+	JEQ          L1014
 	LEAQ         (R8)(CX*8), DI
 	VMOVUPD      (DI), Z4
 	VCMPPD       $0x12, Z4, Z0, K1
@@ -29873,9 +30028,9 @@ L974:
 	VCMPPD       $0x12, Z4, Z3, K1
 	VBROADCASTSD constants<>+80(SB), Z3
 	VMOVAPD.Z    Z3, K1, Z3
-	JMP          L974
+	JMP          L994
 
-L994:
+L1014:
 	VBROADCASTSD (R8), Z4
 	VCMPPD       $0x12, Z4, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
@@ -29889,30 +30044,30 @@ L994:
 	VCMPPD       $0x12, Z4, Z3, K1
 	VBROADCASTSD constants<>+80(SB), Z3
 	VMOVAPD.Z    Z3, K1, Z3
-	JMP          L974
+	JMP          L994
 
-L976:
+L996:
 	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (AX)(DI*8), DI
 	MOVQ    (DI), R8
 	CMPQ    8(DI), $+1
-	JEQ     L995
+	JEQ     L1015
 	LEAQ    (R8)(CX*8), DI
 	VMOVUPD (DI), Z0
 	VMOVUPD 64(DI), Z1
 	VMOVUPD 128(DI), Z2
 	VMOVUPD 192(DI), Z3
-	JMP     L974
+	JMP     L994
 
-L995:
+L1015:
 	VBROADCASTSD (R8), Z3
 	VMOVAPD      Z3, Z0
 	VMOVAPD      Z3, Z1
 	VMOVAPD      Z3, Z2
-	JMP          L974
+	JMP          L994
 
-L977:
+L997:
 	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (AX)(DI*8), DI
@@ -29922,37 +30077,37 @@ L977:
 	VMOVUPD Z1, 64(DI)
 	VMOVUPD Z2, 128(DI)
 	VMOVUPD Z3, 192(DI)
-	JMP     L974
+	JMP     L994
 
-L978:
+L998:
 	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (AX)(DI*8), DI
 	MOVQ   (DI), R8
 	CMPQ   8(DI), $+1
-	JEQ    L996
+	JEQ    L1016
 	LEAQ   (R8)(CX*8), DI
 	VMULPD (DI), Z0, Z0
 	VMULPD 64(DI), Z1, Z1
 	VMULPD 128(DI), Z2, Z2
 	VMULPD 192(DI), Z3, Z3
-	JMP    L974
+	JMP    L994
 
-L996:
+L1016:
 	VBROADCASTSD (R8), Z4
 	VMULPD       Z4, Z0, Z0
 	VMULPD       Z4, Z1, Z1
 	VMULPD       Z4, Z2, Z2
 	VMULPD       Z4, Z3, Z3
-	JMP          L974
+	JMP          L994
 
-L979:
+L999:
 	MOVQ      -16(BX), DI
 	LEAQ      (DI)(DI*2), DI
 	LEAQ      (AX)(DI*8), DI
 	MOVQ      (DI), R8
 	CMPQ      8(DI), $+1
-	JEQ       L997
+	JEQ       L1017
 	LEAQ      (R8)(CX*8), DI
 	VMULPD    (DI), Z0, Z4
 	VMULPD    64(DI), Z1, Z5
@@ -29963,7 +30118,7 @@ L979:
 	VADDPD    Z5, Z4, Z4
 	VCMPPD    $0x04, Z4, Z4, K1
 	KORTESTB  K1, K1
-	JEQ       L998
+	JEQ       L1018
 	VMOVUPD   (DI), Z4
 	VXORPD    Z5, Z5, Z5
 	VCMPPD    $0x04, Z5, Z0, K1
@@ -29996,17 +30151,17 @@ L979:
 	VXORPD    Z5, Z5, Z5
 	VCMPPD    $0x04, Z5, Z4, K1
 	VMOVAPD.Z Z3, K1, Z3
-	JMP       L974
+	JMP       L994
 
-L998:
+L1018:
 	VXORPD      Z4, Z4, Z4
 	VFMADD132PD (DI), Z4, Z0
 	VFMADD132PD 64(DI), Z4, Z1
 	VFMADD132PD 128(DI), Z4, Z2
 	VFMADD132PD 192(DI), Z4, Z3
-	JMP         L974
+	JMP         L994
 
-L997:
+L1017:
 	VBROADCASTSD (R8), Z4
 	VBROADCASTSD constants<>+88(SB), Z5
 	VANDPD       Z5, Z4, Z5
@@ -30016,7 +30171,7 @@ L997:
 	VCMPPD       $0x15, Z6, Z5, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L999
+	JEQ          L1019
 	VXORPD       Z5, Z5, Z5
 	VCMPPD       $0x04, Z5, Z0, K1
 	VMULPD       Z4, Z0, Z0
@@ -30045,39 +30200,39 @@ L997:
 	VXORPD       Z5, Z5, Z5
 	VCMPPD       $0x04, Z5, Z4, K1
 	VMOVAPD.Z    Z3, K1, Z3
-	JMP          L974
+	JMP          L994
 
-L999:
+L1019:
 	VXORPD      Z5, Z5, Z5
 	VFMADD213PD Z5, Z4, Z0
 	VFMADD213PD Z5, Z4, Z1
 	VFMADD213PD Z5, Z4, Z2
 	VFMADD213PD Z5, Z4, Z3
-	JMP         L974
+	JMP         L994
 
-L980:
+L1000:
 	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (AX)(DI*8), DI
 	MOVQ   (DI), R8
 	CMPQ   8(DI), $+1
-	JEQ    L1000
+	JEQ    L1020
 	LEAQ   (R8)(CX*8), DI
 	VADDPD (DI), Z0, Z0
 	VADDPD 64(DI), Z1, Z1
 	VADDPD 128(DI), Z2, Z2
 	VADDPD 192(DI), Z3, Z3
-	JMP    L974
+	JMP    L994
 
-L1000:
+L1020:
 	VBROADCASTSD (R8), Z4
 	VADDPD       Z4, Z0, Z0
 	VADDPD       Z4, Z1, Z1
 	VADDPD       Z4, Z2, Z2
 	VADDPD       Z4, Z3, Z3
-	JMP          L974
+	JMP          L994
 
-L981:
+L1001:
 	MOVQ    -8(BX), DI
 	IMUL3Q  $+64, DI, DI
 	ADDQ    sums_base+48(FP), DI
@@ -30086,15 +30241,15 @@ L981:
 	VADDPD  Z5, Z4, Z4
 	VADDPD  (DI), Z4, Z4
 	VMOVUPD Z4, (DI)
-	JMP     L974
+	JMP     L994
 
-L982:
+L1002:
 	MOVQ      -16(BX), DI
 	LEAQ      (DI)(DI*2), DI
 	LEAQ      (AX)(DI*8), DI
 	MOVQ      (DI), R8
 	CMPQ      8(DI), $+1
-	JEQ       L1001
+	JEQ       L1021
 	LEAQ      (R8)(CX*8), DI
 	VMULPD    (DI), Z0, Z4
 	VMULPD    64(DI), Z1, Z5
@@ -30105,7 +30260,7 @@ L982:
 	VADDPD    Z5, Z4, Z4
 	VCMPPD    $0x04, Z4, Z4, K1
 	KORTESTB  K1, K1
-	JEQ       L1002
+	JEQ       L1022
 	VXORPD    Z4, Z4, Z4
 	VMOVUPD   (DI), Z5
 	VXORPD    Z6, Z6, Z6
@@ -30144,15 +30299,15 @@ L982:
 	VMOVAPD.Z Z6, K1, Z5
 	VADDPD    Z5, Z4, Z4
 
-L1002:
+L1022:
 	MOVQ    -8(BX), DI
 	IMUL3Q  $+64, DI, DI
 	ADDQ    sums_base+48(FP), DI
 	VADDPD  (DI), Z4, Z4
 	VMOVUPD Z4, (DI)
-	JMP     L974
+	JMP     L994
 
-L1001:
+L1021:
 	VBROADCASTSD (R8), Z4
 	VMULPD       Z4, Z0, Z5
 	VMULPD       Z4, Z1, Z6
@@ -30163,7 +30318,7 @@ L1001:
 	VADDPD       Z6, Z5, Z5
 	VCMPPD       $0x04, Z5, Z5, K1
 	KORTESTB     K1, K1
-	JEQ          L1003
+	JEQ          L1023
 	VXORPD       Z5, Z5, Z5
 	VXORPD       Z6, Z6, Z6
 	VCMPPD       $0x04, Z6, Z0, K1
@@ -30198,50 +30353,50 @@ L1001:
 	VMOVAPD.Z    Z6, K1, Z4
 	VADDPD       Z4, Z5, Z5
 
-L1003:
+L1023:
 	MOVQ    -8(BX), DI
 	IMUL3Q  $+64, DI, DI
 	ADDQ    sums_base+48(FP), DI
 	VADDPD  (DI), Z5, Z4
 	VMOVUPD Z4, (DI)
-	JMP     L974
+	JMP     L994
 
-L983:
+L1003:
 	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (AX)(DI*8), DI
 	MOVQ   (DI), R8
 	CMPQ   8(DI), $+1
-	JEQ    L1004
+	JEQ    L1024
 	LEAQ   (R8)(CX*8), DI
 	VSUBPD (DI), Z0, Z0
 	VSUBPD 64(DI), Z1, Z1
 	VSUBPD 128(DI), Z2, Z2
 	VSUBPD 192(DI), Z3, Z3
-	JMP    L974
+	JMP    L994
 
-L1004:
+L1024:
 	VBROADCASTSD (R8), Z4
 	VSUBPD       Z4, Z0, Z0
 	VSUBPD       Z4, Z1, Z1
 	VSUBPD       Z4, Z2, Z2
 	VSUBPD       Z4, Z3, Z3
-	JMP          L974
+	JMP          L994
 
-L984:
+L1004:
 	VMULPD Z0, Z0, Z0
 	VMULPD Z1, Z1, Z1
 	VMULPD Z2, Z2, Z2
 	VMULPD Z3, Z3, Z3
-	JMP    L974
+	JMP    L994
 
-L985:
+L1005:
 	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (AX)(DI*8), DI
 	MOVQ    (DI), R8
 	CMPQ    8(DI), $+1
-	JEQ     L1005
+	JEQ     L1025
 	LEAQ    (R8)(CX*8), DI
 	VMOVUPD (DI), Z4
 	VSUBPD  Z0, Z4, Z0
@@ -30251,31 +30406,31 @@ L985:
 	VSUBPD  Z2, Z4, Z2
 	VMOVUPD 192(DI), Z4
 	VSUBPD  Z3, Z4, Z3
-	JMP     L974
+	JMP     L994
 
-L1005:
+L1025:
 	VBROADCASTSD (R8), Z4
 	VSUBPD       Z0, Z4, Z0
 	VSUBPD       Z1, Z4, Z1
 	VSUBPD       Z2, Z4, Z2
 	VSUBPD       Z3, Z4, Z3
-	JMP          L974
+	JMP          L994
 
-L986:
+L1006:
 	VBROADCASTSD constants<>+72(SB), Z4
 	VXORPD       Z4, Z0, Z0
 	VXORPD       Z4, Z1, Z1
 	VXORPD       Z4, Z2, Z2
 	VXORPD       Z4, Z3, Z3
-	JMP          L974
+	JMP          L994
 
-L987:
+L1007:
 	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (AX)(DI*8), DI
 	MOVQ    (DI), R8
 	CMPQ    8(DI), $+1
-	JEQ     L1006
+	JEQ     L1026
 	LEAQ    (R8)(CX*8), DI
 	VMOVUPD (DI), Z4
 	VDIVPD  Z0, Z4, Z0
@@ -30285,60 +30440,60 @@ L987:
 	VDIVPD  Z2, Z4, Z2
 	VMOVUPD 192(DI), Z4
 	VDIVPD  Z3, Z4, Z3
-	JMP     L974
+	JMP     L994
 
-L1006:
+L1026:
 	VBROADCASTSD (R8), Z4
 	VDIVPD       Z0, Z4, Z0
 	VDIVPD       Z1, Z4, Z1
 	VDIVPD       Z2, Z4, Z2
 	VDIVPD       Z3, Z4, Z3
-	JMP          L974
+	JMP          L994
 
-L988:
+L1008:
 	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (AX)(DI*8), DI
 	MOVQ   (DI), R8
 	CMPQ   8(DI), $+1
-	JEQ    L1007
+	JEQ    L1027
 	LEAQ   (R8)(CX*8), DI
 	VDIVPD (DI), Z0, Z0
 	VDIVPD 64(DI), Z1, Z1
 	VDIVPD 128(DI), Z2, Z2
 	VDIVPD 192(DI), Z3, Z3
-	JMP    L974
+	JMP    L994
 
-L1007:
+L1027:
 	VBROADCASTSD (R8), Z4
 	VDIVPD       Z4, Z0, Z0
 	VDIVPD       Z4, Z1, Z1
 	VDIVPD       Z4, Z2, Z2
 	VDIVPD       Z4, Z3, Z3
-	JMP          L974
+	JMP          L994
 
-L989:
+L1009:
 	VSQRTPD Z0, Z0
 	VSQRTPD Z1, Z1
 	VSQRTPD Z2, Z2
 	VSQRTPD Z3, Z3
-	JMP     L974
+	JMP     L994
 
-L990:
+L1010:
 	VBROADCASTSD constants<>+88(SB), Z4
 	VANDPD       Z4, Z0, Z0
 	VANDPD       Z4, Z1, Z1
 	VANDPD       Z4, Z2, Z2
 	VANDPD       Z4, Z3, Z3
-	JMP          L974
+	JMP          L994
 
-L991:
+L1011:
 	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (AX)(DI*8), DI
 	MOVQ    (DI), R8
 	CMPQ    8(DI), $+1
-	JEQ     L1008
+	JEQ     L1028
 	LEAQ    (R8)(CX*8), DI
 	VMOVUPD (DI), Z4
 	VMINPD  Z0, Z4, Z5
@@ -30356,9 +30511,9 @@ L991:
 	VMINPD  Z3, Z4, Z5
 	VMINPD  Z4, Z3, Z3
 	VORPD   Z3, Z5, Z3
-	JMP     L974
+	JMP     L994
 
-L1008:
+L1028:
 	VBROADCASTSD (R8), Z4
 	VMINPD       Z0, Z4, Z5
 	VMINPD       Z4, Z0, Z0
@@ -30372,15 +30527,15 @@ L1008:
 	VMINPD       Z3, Z4, Z5
 	VMINPD       Z4, Z3, Z3
 	VORPD        Z3, Z5, Z3
-	JMP          L974
+	JMP          L994
 
-L992:
+L1012:
 	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (AX)(DI*8), DI
 	MOVQ         (DI), R8
 	CMPQ         8(DI), $+1
-	JEQ          L1009
+	JEQ          L1029
 	LEAQ         (R8)(CX*8), DI
 	VMOVUPD      (DI), Z4
 	VBROADCASTSD constants<>+72(SB), Z5
@@ -30422,9 +30577,9 @@ L992:
 	VORPD        Z3, Z5, Z3
 	VBROADCASTSD constants<>+72(SB), Z4
 	VXORPD       Z4, Z3, Z3
-	JMP          L974
+	JMP          L994
 
-L1009:
+L1029:
 	VBROADCASTSD (R8), Z4
 	VBROADCASTSD constants<>+72(SB), Z5
 	VXORPD       Z5, Z0, Z0
@@ -30462,15 +30617,15 @@ L1009:
 	VORPD        Z3, Z5, Z3
 	VBROADCASTSD constants<>+72(SB), Z4
 	VXORPD       Z4, Z3, Z3
-	JMP          L974
+	JMP          L994
 
-L993:
+L1013:
 	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (AX)(DI*8), DI
 	MOVQ         (DI), R8
 	CMPQ         8(DI), $+1
-	JEQ          L1010
+	JEQ          L1030
 	LEAQ         (R8)(CX*8), DI
 	VMOVUPD      (DI), Z4
 	VCMPPD       $0x11, Z4, Z0, K1
@@ -30488,9 +30643,9 @@ L993:
 	VCMPPD       $0x11, Z4, Z3, K1
 	VBROADCASTSD constants<>+80(SB), Z3
 	VMOVAPD.Z    Z3, K1, Z3
-	JMP          L974
+	JMP          L994
 
-L1010:
+L1030:
 	VBROADCASTSD (R8), Z4
 	VCMPPD       $0x11, Z4, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
@@ -30504,135 +30659,135 @@ L1010:
 	VCMPPD       $0x11, Z4, Z3, K1
 	VBROADCASTSD constants<>+80(SB), Z3
 	VMOVAPD.Z    Z3, K1, Z3
-	JMP          L974
+	JMP          L994
 
-L975:
+L995:
 	ADDQ $+32, CX
 	SUBQ $+32, DX
-	JGE  L973
+	JGE  L993
 
-L972:
+L992:
 	ADDQ $+32, DX
 	SUBQ $+8, DX
-	JLT  L1011
+	JLT  L1031
 
-L1012:
+L1032:
 	MOVQ code_base+0(FP), BX
 	MOVQ code_len+8(FP), SI
 
-L1013:
+L1033:
 	SUBQ         $+1, SI
-	JLT          L1014
+	JLT          L1034
 	ADDQ         $+24, BX
 	MOVQ         -24(BX), DI
 	CMPQ         DI, $+1
-	JEQ          L1015
+	JEQ          L1035
 	CMPQ         DI, $+2
-	JEQ          L1016
+	JEQ          L1036
 	CMPQ         DI, $+3
-	JEQ          L1017
+	JEQ          L1037
 	CMPQ         DI, $+4
-	JEQ          L1018
+	JEQ          L1038
 	CMPQ         DI, $+5
-	JEQ          L1019
+	JEQ          L1039
 	CMPQ         DI, $+6
-	JEQ          L1020
+	JEQ          L1040
 	CMPQ         DI, $+7
-	JEQ          L1021
+	JEQ          L1041
 	CMPQ         DI, $+8
-	JEQ          L1022
+	JEQ          L1042
 	CMPQ         DI, $+9
-	JEQ          L1023
+	JEQ          L1043
 	CMPQ         DI, $+10
-	JEQ          L1024
+	JEQ          L1044
 	CMPQ         DI, $+11
-	JEQ          L1025
+	JEQ          L1045
 	CMPQ         DI, $+12
-	JEQ          L1026
+	JEQ          L1046
 	CMPQ         DI, $+13
-	JEQ          L1027
+	JEQ          L1047
 	CMPQ         DI, $+14
-	JEQ          L1028
+	JEQ          L1048
 	CMPQ         DI, $+15
-	JEQ          L1029
+	JEQ          L1049
 	CMPQ         DI, $+16
-	JEQ          L1030
+	JEQ          L1050
 	CMPQ         DI, $+17
-	JEQ          L1031
+	JEQ          L1051
 	CMPQ         DI, $+18
-	JEQ          L1032
+	JEQ          L1052
 	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (AX)(DI*8), DI
 	MOVQ         (DI), R8
 	CMPQ         8(DI), $+1
-	JEQ          L1033
+	JEQ          L1053
 	LEAQ         (R8)(CX*8), DI
 	VMOVUPD      (DI), Z1
 	VCMPPD       $0x12, Z1, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K1, Z0
-	JMP          L1013
+	JMP          L1033
 
-L1033:
+L1053:
 	VBROADCASTSD (R8), Z1
 	VCMPPD       $0x12, Z1, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K1, Z0
-	JMP          L1013
+	JMP          L1033
 
-L1015:
+L1035:
 	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (AX)(DI*8), DI
 	MOVQ    (DI), R8
 	CMPQ    8(DI), $+1
-	JEQ     L1034
+	JEQ     L1054
 	LEAQ    (R8)(CX*8), DI
 	VMOVUPD (DI), Z0
-	JMP     L1013
+	JMP     L1033
 
-L1034:
+L1054:
 	VBROADCASTSD (R8), Z0
-	JMP          L1013
+	JMP          L1033
 
-L1016:
+L1036:
 	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (AX)(DI*8), DI
 	MOVQ    (DI), DI
 	LEAQ    (DI)(CX*8), DI
 	VMOVUPD Z0, (DI)
-	JMP     L1013
+	JMP     L1033
 
-L1017:
+L1037:
 	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (AX)(DI*8), DI
 	MOVQ   (DI), R8
 	CMPQ   8(DI), $+1
-	JEQ    L1035
+	JEQ    L1055
 	LEAQ   (R8)(CX*8), DI
 	VMULPD (DI), Z0, Z0
-	JMP    L1013
+	JMP    L1033
 
-L1035:
+L1055:
 	VBROADCASTSD (R8), Z1
 	VMULPD       Z1, Z0, Z0
-	JMP          L1013
+	JMP          L1033
 
-L1018:
+L1038:
 	MOVQ      -16(BX), DI
 	LEAQ      (DI)(DI*2), DI
 	LEAQ      (AX)(DI*8), DI
 	MOVQ      (DI), R8
 	CMPQ      8(DI), $+1
-	JEQ       L1036
+	JEQ       L1056
 	LEAQ      (R8)(CX*8), DI
 	VMULPD    (DI), Z0, Z1
 	VCMPPD    $0x04, Z1, Z1, K1
 	KORTESTB  K1, K1
-	JEQ       L1037
+	JEQ       L1057
 	VMOVUPD   (DI), Z1
 	VXORPD    Z2, Z2, Z2
 	VCMPPD    $0x04, Z2, Z0, K1
@@ -30641,14 +30796,14 @@ L1018:
 	VXORPD    Z2, Z2, Z2
 	VCMPPD    $0x04, Z2, Z1, K1
 	VMOVAPD.Z Z0, K1, Z0
-	JMP       L1013
+	JMP       L1033
 
-L1037:
+L1057:
 	VXORPD      Z1, Z1, Z1
 	VFMADD132PD (DI), Z1, Z0
-	JMP         L1013
+	JMP         L1033
 
-L1036:
+L1056:
 	VBROADCASTSD (R8), Z1
 	VBROADCASTSD constants<>+88(SB), Z2
 	VANDPD       Z2, Z1, Z2
@@ -30658,7 +30813,7 @@ L1036:
 	VCMPPD       $0x15, Z3, Z2, K2
 	KORB         K2, K1, K1
 	KORTESTB     K1, K1
-	JEQ          L1038
+	JEQ          L1058
 	VXORPD       Z2, Z2, Z2
 	VCMPPD       $0x04, Z2, Z0, K1
 	VMULPD       Z1, Z0, Z0
@@ -30666,49 +30821,49 @@ L1036:
 	VXORPD       Z2, Z2, Z2
 	VCMPPD       $0x04, Z2, Z1, K1
 	VMOVAPD.Z    Z0, K1, Z0
-	JMP          L1013
+	JMP          L1033
 
-L1038:
+L1058:
 	VXORPD      Z2, Z2, Z2
 	VFMADD213PD Z2, Z1, Z0
-	JMP         L1013
+	JMP         L1033
 
-L1019:
+L1039:
 	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (AX)(DI*8), DI
 	MOVQ   (DI), R8
 	CMPQ   8(DI), $+1
-	JEQ    L1039
+	JEQ    L1059
 	LEAQ   (R8)(CX*8), DI
 	VADDPD (DI), Z0, Z0
-	JMP    L1013
+	JMP    L1033
 
-L1039:
+L1059:
 	VBROADCASTSD (R8), Z1
 	VADDPD       Z1, Z0, Z0
-	JMP          L1013
+	JMP          L1033
 
-L1020:
+L1040:
 	MOVQ    -8(BX), DI
 	IMUL3Q  $+64, DI, DI
 	ADDQ    sums_base+48(FP), DI
 	VADDPD  (DI), Z0, Z1
 	VMOVUPD Z1, (DI)
-	JMP     L1013
+	JMP     L1033
 
-L1021:
+L1041:
 	MOVQ      -16(BX), DI
 	LEAQ      (DI)(DI*2), DI
 	LEAQ      (AX)(DI*8), DI
 	MOVQ      (DI), R8
 	CMPQ      8(DI), $+1
-	JEQ       L1040
+	JEQ       L1060
 	LEAQ      (R8)(CX*8), DI
 	VMULPD    (DI), Z0, Z1
 	VCMPPD    $0x04, Z1, Z1, K1
 	KORTESTB  K1, K1
-	JEQ       L1041
+	JEQ       L1061
 	VXORPD    Z1, Z1, Z1
 	VMOVUPD   (DI), Z2
 	VXORPD    Z3, Z3, Z3
@@ -30720,20 +30875,20 @@ L1021:
 	VMOVAPD.Z Z3, K1, Z2
 	VADDPD    Z2, Z1, Z1
 
-L1041:
+L1061:
 	MOVQ    -8(BX), DI
 	IMUL3Q  $+64, DI, DI
 	ADDQ    sums_base+48(FP), DI
 	VADDPD  (DI), Z1, Z1
 	VMOVUPD Z1, (DI)
-	JMP     L1013
+	JMP     L1033
 
-L1040:
+L1060:
 	VBROADCASTSD (R8), Z1
 	VMULPD       Z1, Z0, Z2
 	VCMPPD       $0x04, Z2, Z2, K1
 	KORTESTB     K1, K1
-	JEQ          L1042
+	JEQ          L1062
 	VXORPD       Z2, Z2, Z2
 	VXORPD       Z3, Z3, Z3
 	VCMPPD       $0x04, Z3, Z0, K1
@@ -30744,126 +30899,126 @@ L1040:
 	VMOVAPD.Z    Z3, K1, Z1
 	VADDPD       Z1, Z2, Z2
 
-L1042:
+L1062:
 	MOVQ    -8(BX), DI
 	IMUL3Q  $+64, DI, DI
 	ADDQ    sums_base+48(FP), DI
 	VADDPD  (DI), Z2, Z1
 	VMOVUPD Z1, (DI)
-	JMP     L1013
+	JMP     L1033
 
-L1022:
+L1042:
 	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (AX)(DI*8), DI
 	MOVQ   (DI), R8
 	CMPQ   8(DI), $+1
-	JEQ    L1043
+	JEQ    L1063
 	LEAQ   (R8)(CX*8), DI
 	VSUBPD (DI), Z0, Z0
-	JMP    L1013
+	JMP    L1033
 
-L1043:
+L1063:
 	VBROADCASTSD (R8), Z1
 	VSUBPD       Z1, Z0, Z0
-	JMP          L1013
+	JMP          L1033
 
-L1023:
+L1043:
 	VMULPD Z0, Z0, Z0
-	JMP    L1013
+	JMP    L1033
 
-L1024:
+L1044:
 	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (AX)(DI*8), DI
 	MOVQ    (DI), R8
 	CMPQ    8(DI), $+1
-	JEQ     L1044
+	JEQ     L1064
 	LEAQ    (R8)(CX*8), DI
 	VMOVUPD (DI), Z1
 	VSUBPD  Z0, Z1, Z0
-	JMP     L1013
+	JMP     L1033
 
-L1044:
+L1064:
 	VBROADCASTSD (R8), Z1
 	VSUBPD       Z0, Z1, Z0
-	JMP          L1013
+	JMP          L1033
 
-L1025:
+L1045:
 	VBROADCASTSD constants<>+72(SB), Z1
 	VXORPD       Z1, Z0, Z0
-	JMP          L1013
+	JMP          L1033
 
-L1026:
+L1046:
 	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (AX)(DI*8), DI
 	MOVQ    (DI), R8
 	CMPQ    8(DI), $+1
-	JEQ     L1045
+	JEQ     L1065
 	LEAQ    (R8)(CX*8), DI
 	VMOVUPD (DI), Z1
 	VDIVPD  Z0, Z1, Z0
-	JMP     L1013
+	JMP     L1033
 
-L1045:
+L1065:
 	VBROADCASTSD (R8), Z1
 	VDIVPD       Z0, Z1, Z0
-	JMP          L1013
+	JMP          L1033
 
-L1027:
+L1047:
 	MOVQ   -16(BX), DI
 	LEAQ   (DI)(DI*2), DI
 	LEAQ   (AX)(DI*8), DI
 	MOVQ   (DI), R8
 	CMPQ   8(DI), $+1
-	JEQ    L1046
+	JEQ    L1066
 	LEAQ   (R8)(CX*8), DI
 	VDIVPD (DI), Z0, Z0
-	JMP    L1013
+	JMP    L1033
 
-L1046:
+L1066:
 	VBROADCASTSD (R8), Z1
 	VDIVPD       Z1, Z0, Z0
-	JMP          L1013
+	JMP          L1033
 
-L1028:
+L1048:
 	VSQRTPD Z0, Z0
-	JMP     L1013
+	JMP     L1033
 
-L1029:
+L1049:
 	VBROADCASTSD constants<>+88(SB), Z1
 	VANDPD       Z1, Z0, Z0
-	JMP          L1013
+	JMP          L1033
 
-L1030:
+L1050:
 	MOVQ    -16(BX), DI
 	LEAQ    (DI)(DI*2), DI
 	LEAQ    (AX)(DI*8), DI
 	MOVQ    (DI), R8
 	CMPQ    8(DI), $+1
-	JEQ     L1047
+	JEQ     L1067
 	LEAQ    (R8)(CX*8), DI
 	VMOVUPD (DI), Z1
 	VMINPD  Z0, Z1, Z2
 	VMINPD  Z1, Z0, Z0
 	VORPD   Z0, Z2, Z0
-	JMP     L1013
+	JMP     L1033
 
-L1047:
+L1067:
 	VBROADCASTSD (R8), Z1
 	VMINPD       Z0, Z1, Z2
 	VMINPD       Z1, Z0, Z0
 	VORPD        Z0, Z2, Z0
-	JMP          L1013
+	JMP          L1033
 
-L1031:
+L1051:
 	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (AX)(DI*8), DI
 	MOVQ         (DI), R8
 	CMPQ         8(DI), $+1
-	JEQ          L1048
+	JEQ          L1068
 	LEAQ         (R8)(CX*8), DI
 	VMOVUPD      (DI), Z1
 	VBROADCASTSD constants<>+72(SB), Z2
@@ -30875,9 +31030,9 @@ L1031:
 	VORPD        Z0, Z2, Z0
 	VBROADCASTSD constants<>+72(SB), Z1
 	VXORPD       Z1, Z0, Z0
-	JMP          L1013
+	JMP          L1033
 
-L1048:
+L1068:
 	VBROADCASTSD (R8), Z1
 	VBROADCASTSD constants<>+72(SB), Z2
 	VXORPD       Z2, Z0, Z0
@@ -30888,38 +31043,38 @@ L1048:
 	VORPD        Z0, Z2, Z0
 	VBROADCASTSD constants<>+72(SB), Z1
 	VXORPD       Z1, Z0, Z0
-	JMP          L1013
+	JMP          L1033
 
-L1032:
+L1052:
 	MOVQ         -16(BX), DI
 	LEAQ         (DI)(DI*2), DI
 	LEAQ         (AX)(DI*8), DI
 	MOVQ         (DI), R8
 	CMPQ         8(DI), $+1
-	JEQ          L1049
+	JEQ          L1069
 	LEAQ         (R8)(CX*8), DI
 	VMOVUPD      (DI), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K1, Z0
-	JMP          L1013
+	JMP          L1033
 
-L1049:
+L1069:
 	VBROADCASTSD (R8), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K1, Z0
-	JMP          L1013
+	JMP          L1033
 
-L1014:
+L1034:
 	ADDQ $+8, CX
 	SUBQ $+8, DX
-	JGE  L1012
+	JGE  L1032
 
-L1011:
+L1031:
 	ADDQ  $+8, DX
 	CMPQ  DX, $+0
-	JEQ   L1050
+	JEQ   L1070
 	LEAQ  constants<>+64(SB), BX
 	SHLQ  $0x03, DX
 	SUBQ  DX, BX
@@ -30927,121 +31082,121 @@ L1011:
 	MOVQ  code_base+0(FP), DX
 	MOVQ  code_len+8(FP), BX
 
-L1051:
+L1071:
 	SUBQ         $+1, BX
-	JLT          L1052
+	JLT          L1072
 	ADDQ         $+24, DX
 	MOVQ         -24(DX), SI
 	CMPQ         SI, $+1
-	JEQ          L1053
+	JEQ          L1073
 	CMPQ         SI, $+2
-	JEQ          L1054
+	JEQ          L1074
 	CMPQ         SI, $+3
-	JEQ          L1055
+	JEQ          L1075
 	CMPQ         SI, $+4
-	JEQ          L1056
+	JEQ          L1076
 	CMPQ         SI, $+5
-	JEQ          L1057
+	JEQ          L1077
 	CMPQ         SI, $+6
-	JEQ          L1058
+	JEQ          L1078
 	CMPQ         SI, $+7
-	JEQ          L1059
+	JEQ          L1079
 	CMPQ         SI, $+8
-	JEQ          L1060
+	JEQ          L1080
 	CMPQ         SI, $+9
-	JEQ          L1061
+	JEQ          L1081
 	CMPQ         SI, $+10
-	JEQ          L1062
+	JEQ          L1082
 	CMPQ         SI, $+11
-	JEQ          L1063
+	JEQ          L1083
 	CMPQ         SI, $+12
-	JEQ          L1064
+	JEQ          L1084
 	CMPQ         SI, $+13
-	JEQ          L1065
+	JEQ          L1085
 	CMPQ         SI, $+14
-	JEQ          L1066
+	JEQ          L1086
 	CMPQ         SI, $+15
-	JEQ          L1067
+	JEQ          L1087
 	CMPQ         SI, $+16
-	JEQ          L1068
+	JEQ          L1088
 	CMPQ         SI, $+17
-	JEQ          L1069
+	JEQ          L1089
 	CMPQ         SI, $+18
-	JEQ          L1070
+	JEQ          L1090
 	MOVQ         -16(DX), SI
 	LEAQ         (SI)(SI*2), SI
 	LEAQ         (AX)(SI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L1071
+	JEQ          L1091
 	LEAQ         (DI)(CX*8), SI
 	VMOVUPD.Z    (SI), K1, Z1
 	VCMPPD       $0x12, Z1, Z0, K2
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K2, Z0
-	JMP          L1051
+	JMP          L1071
 
-L1071:
+L1091:
 	VBROADCASTSD (DI), Z1
 	VCMPPD       $0x12, Z1, Z0, K2
 	VBROADCASTSD constants<>+80(SB), Z0
 	VMOVAPD.Z    Z0, K2, Z0
-	JMP          L1051
+	JMP          L1071
 
-L1053:
+L1073:
 	MOVQ      -16(DX), SI
 	LEAQ      (SI)(SI*2), SI
 	LEAQ      (AX)(SI*8), SI
 	MOVQ      (SI), DI
 	CMPQ      8(SI), $+1
-	JEQ       L1072
+	JEQ       L1092
 	LEAQ      (DI)(CX*8), SI
 	VMOVUPD.Z (SI), K1, Z0
-	JMP       L1051
+	JMP       L1071
 
-L1072:
+L1092:
 	VBROADCASTSD (DI), Z0
-	JMP          L1051
+	JMP          L1071
 
-L1054:
+L1074:
 	MOVQ    -16(DX), SI
 	LEAQ    (SI)(SI*2), SI
 	LEAQ    (AX)(SI*8), SI
 	MOVQ    (SI), SI
 	LEAQ    (SI)(CX*8), SI
 	VMOVUPD Z0, K1, (SI)
-	JMP     L1051
+	JMP     L1071
 
-L1055:
+L1075:
 	MOVQ      -16(DX), SI
 	LEAQ      (SI)(SI*2), SI
 	LEAQ      (AX)(SI*8), SI
 	MOVQ      (SI), DI
 	CMPQ      8(SI), $+1
-	JEQ       L1073
+	JEQ       L1093
 	LEAQ      (DI)(CX*8), SI
 	VMOVUPD.Z (SI), K1, Z1
 	VMULPD    Z1, Z0, Z0
-	JMP       L1051
+	JMP       L1071
 
-L1073:
+L1093:
 	VBROADCASTSD (DI), Z1
 	VMULPD       Z1, Z0, Z0
-	JMP          L1051
+	JMP          L1071
 
-L1056:
+L1076:
 	MOVQ      -16(DX), SI
 	LEAQ      (SI)(SI*2), SI
 	LEAQ      (AX)(SI*8), SI
 	MOVQ      (SI), DI
 	CMPQ      8(SI), $+1
-	JEQ       L1074
+	JEQ       L1094
 	LEAQ      (DI)(CX*8), SI
 	VMOVUPD.Z (SI), K1, Z1
 	VMULPD    Z1, Z0, Z1
 	VCMPPD    $0x04, Z1, Z1, K2
 	KORTESTB  K2, K2
-	JEQ       L1075
+	JEQ       L1095
 	VMOVUPD.Z (SI), K1, Z1
 	VXORPD    Z2, Z2, Z2
 	VCMPPD    $0x04, Z2, Z0, K2
@@ -31050,15 +31205,15 @@ L1056:
 	VXORPD    Z2, Z2, Z2
 	VCMPPD    $0x04, Z2, Z1, K2
 	VMOVAPD.Z Z0, K2, Z0
-	JMP       L1051
+	JMP       L1071
 
-L1075:
+L1095:
 	VXORPD      Z1, Z1, Z1
 	VMOVUPD.Z   (SI), K1, Z2
 	VFMADD213PD Z1, Z2, Z0
-	JMP         L1051
+	JMP         L1071
 
-L1074:
+L1094:
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD constants<>+88(SB), Z2
 	VANDPD       Z2, Z1, Z2
@@ -31068,7 +31223,7 @@ L1074:
 	VCMPPD       $0x15, Z3, Z2, K3
 	KORB         K3, K2, K2
 	KORTESTB     K2, K2
-	JEQ          L1076
+	JEQ          L1096
 	VXORPD       Z2, Z2, Z2
 	VCMPPD       $0x04, Z2, Z0, K2
 	VMULPD       Z1, Z0, Z0
@@ -31076,52 +31231,52 @@ L1074:
 	VXORPD       Z2, Z2, Z2
 	VCMPPD       $0x04, Z2, Z1, K2
 	VMOVAPD.Z    Z0, K2, Z0
-	JMP          L1051
+	JMP          L1071
 
-L1076:
+L1096:
 	VXORPD      Z2, Z2, Z2
 	VFMADD213PD Z2, Z1, Z0
-	JMP         L1051
+	JMP         L1071
 
-L1057:
+L1077:
 	MOVQ      -16(DX), SI
 	LEAQ      (SI)(SI*2), SI
 	LEAQ      (AX)(SI*8), SI
 	MOVQ      (SI), DI
 	CMPQ      8(SI), $+1
-	JEQ       L1077
+	JEQ       L1097
 	LEAQ      (DI)(CX*8), SI
 	VMOVUPD.Z (SI), K1, Z1
 	VADDPD    Z1, Z0, Z0
-	JMP       L1051
+	JMP       L1071
 
-L1077:
+L1097:
 	VBROADCASTSD (DI), Z1
 	VADDPD       Z1, Z0, Z0
-	JMP          L1051
+	JMP          L1071
 
-L1058:
+L1078:
 	VMOVAPD.Z Z0, K1, Z1
 	MOVQ      -8(DX), SI
 	IMUL3Q    $+64, SI, SI
 	ADDQ      sums_base+48(FP), SI
 	VADDPD    (SI), Z1, Z1
 	VMOVUPD   Z1, (SI)
-	JMP       L1051
+	JMP       L1071
 
-L1059:
+L1079:
 	MOVQ      -16(DX), SI
 	LEAQ      (SI)(SI*2), SI
 	LEAQ      (AX)(SI*8), SI
 	MOVQ      (SI), DI
 	CMPQ      8(SI), $+1
-	JEQ       L1078
+	JEQ       L1098
 	LEAQ      (DI)(CX*8), SI
 	VMOVUPD.Z (SI), K1, Z1
 	VMULPD    Z1, Z0, Z1
 	VCMPPD    $0x04, Z1, Z1, K2
 	KORTESTB  K2, K2
-	JEQ       L1079
+	JEQ       L1099
 	VXORPD    Z1, Z1, Z1
 	VMOVUPD.Z (SI), K1, Z2
 	VXORPD    Z3, Z3, Z3
@@ -31133,21 +31288,21 @@ L1059:
 	VMOVAPD.Z Z3, K2, Z2
 	VADDPD    Z2, Z1, Z1
 
-L1079:
+L1099:
 	VMOVAPD.Z Z1, K1, Z1
 	MOVQ      -8(DX), SI
 	IMUL3Q    $+64, SI, SI
 	ADDQ      sums_base+48(FP), SI
 	VADDPD    (SI), Z1, Z1
 	VMOVUPD   Z1, (SI)
-	JMP       L1051
+	JMP       L1071
 
-L1078:
+L1098:
 	VBROADCASTSD (DI), Z1
 	VMULPD       Z1, Z0, Z2
 	VCMPPD       $0x04, Z2, Z2, K2
 	KORTESTB     K2, K2
-	JEQ          L1080
+	JEQ          L1100
 	VXORPD       Z2, Z2, Z2
 	VXORPD       Z3, Z3, Z3
 	VCMPPD       $0x04, Z3, Z0, K2
@@ -31158,129 +31313,129 @@ L1078:
 	VMOVAPD.Z    Z3, K2, Z1
 	VADDPD       Z1, Z2, Z2
 
-L1080:
+L1100:
 	VMOVAPD.Z Z2, K1, Z1
 	MOVQ      -8(DX), SI
 	IMUL3Q    $+64, SI, SI
 	ADDQ      sums_base+48(FP), SI
 	VADDPD    (SI), Z1, Z1
 	VMOVUPD   Z1, (SI)
-	JMP       L1051
+	JMP       L1071
 
-L1060:
+L1080:
 	MOVQ      -16(DX), SI
 	LEAQ      (SI)(SI*2), SI
 	LEAQ      (AX)(SI*8), SI
 	MOVQ      (SI), DI
 	CMPQ      8(SI), $+1
-	JEQ       L1081
+	JEQ       L1101
 	LEAQ      (DI)(CX*8), SI
 	VMOVUPD.Z (SI), K1, Z1
 	VSUBPD    Z1, Z0, Z0
-	JMP       L1051
+	JMP       L1071
 
-L1081:
+L1101:
 	VBROADCASTSD (DI), Z1
 	VSUBPD       Z1, Z0, Z0
-	JMP          L1051
+	JMP          L1071
 
-L1061:
+L1081:
 	VMULPD Z0, Z0, Z0
-	JMP    L1051
+	JMP    L1071
 
-L1062:
+L1082:
 	MOVQ      -16(DX), SI
 	LEAQ      (SI)(SI*2), SI
 	LEAQ      (AX)(SI*8), SI
 	MOVQ      (SI), DI
 	CMPQ      8(SI), $+1
-	JEQ       L1082
+	JEQ       L1102
 	LEAQ      (DI)(CX*8), SI
 	VMOVUPD.Z (SI), K1, Z1
 	VSUBPD    Z0, Z1, Z0
-	JMP       L1051
+	JMP       L1071
 
-L1082:
+L1102:
 	VBROADCASTSD (DI), Z1
 	VSUBPD       Z0, Z1, Z0
-	JMP          L1051
+	JMP          L1071
 
-L1063:
+L1083:
 	VBROADCASTSD constants<>+72(SB), Z1
 	VXORPD       Z1, Z0, Z0
-	JMP          L1051
+	JMP          L1071
 
-L1064:
+L1084:
 	MOVQ      -16(DX), SI
 	LEAQ      (SI)(SI*2), SI
 	LEAQ      (AX)(SI*8), SI
 	MOVQ      (SI), DI
 	CMPQ      8(SI), $+1
-	JEQ       L1083
+	JEQ       L1103
 	LEAQ      (DI)(CX*8), SI
 	VMOVUPD.Z (SI), K1, Z1
 	VDIVPD    Z0, Z1, Z0
-	JMP       L1051
+	JMP       L1071
 
-L1083:
+L1103:
 	VBROADCASTSD (DI), Z1
 	VDIVPD       Z0, Z1, Z0
-	JMP          L1051
+	JMP          L1071
 
-L1065:
+L1085:
 	MOVQ      -16(DX), SI
 	LEAQ      (SI)(SI*2), SI
 	LEAQ      (AX)(SI*8), SI
 	MOVQ      (SI), DI
 	CMPQ      8(SI), $+1
-	JEQ       L1084
+	JEQ       L1104
 	LEAQ      (DI)(CX*8), SI
 	VMOVUPD.Z (SI), K1, Z1
 	VDIVPD    Z1, Z0, Z0
-	JMP       L1051
+	JMP       L1071
 
-L1084:
+L1104:
 	VBROADCASTSD (DI), Z1
 	VDIVPD       Z1, Z0, Z0
-	JMP          L1051
+	JMP          L1071
 
-L1066:
+L1086:
 	VSQRTPD Z0, Z0
-	JMP     L1051
+	JMP     L1071
 
-L1067:
+L1087:
 	VBROADCASTSD constants<>+88(SB), Z1
 	VANDPD       Z1, Z0, Z0
-	JMP          L1051
+	JMP          L1071
 
-L1068:
+L1088:
 	MOVQ      -16(DX), SI
 	LEAQ      (SI)(SI*2), SI
 	LEAQ      (AX)(SI*8), SI
 	MOVQ      (SI), DI
 	CMPQ      8(SI), $+1
-	JEQ       L1085
+	JEQ       L1105
 	LEAQ      (DI)(CX*8), SI
 	VMOVUPD.Z (SI), K1, Z1
 	VMINPD    Z0, Z1, Z2
 	VMINPD    Z1, Z0, Z0
 	VORPD     Z0, Z2, Z0
-	JMP       L1051
+	JMP       L1071
 
-L1085:
+L1105:
 	VBROADCASTSD (DI), Z1
 	VMINPD       Z0, Z1, Z2
 	VMINPD       Z1, Z0, Z0
 	VORPD        Z0, Z2, Z0
-	JMP          L1051
+	JMP          L1071
 
-L1069:
+L1089:
 	MOVQ         -16(DX), SI
 	LEAQ         (SI)(SI*2), SI
 	LEAQ         (AX)(SI*8), SI
 	MOVQ         (SI), DI
 	CMPQ         8(SI), $+1
-	JEQ          L1086
+	JEQ          L1106
 	LEAQ         (DI)(CX*8), SI
 	VMOVUPD.Z    (SI), K1, Z1
 	VBROADCASTSD constants<>+72(SB), Z2
@@ -31292,9 +31447,9 @@ L1069:
 	VORPD        Z0, Z2, Z0
 	VBROADCASTSD constants<>+72(SB), Z1
 	VXORPD       Z1, Z0, Z0
-	JMP          L1051
+	JMP          L1071
 
-L1086:
+L1106:
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD constants<>+72(SB), Z2
 	VXORPD       Z2, Z0, Z0
@@ -31305,31 +31460,31 @@ L1086:
 	VORPD        Z0, Z2, Z0
 	VBROADCASTSD constants<>+72(SB), Z1
 	VXORPD       Z1, Z0, Z0
-	JMP          L1051
+	JMP          L1071
 
+L1090:
+	MOVQ         -16(DX), SI
+	LEAQ         (SI)(SI*2), SI
+	LEAQ         (AX)(SI*8), SI
+	MOVQ         (SI), DI
+	CMPQ         8(SI), $+1
+	JEQ          L1107
+	LEAQ         (DI)(CX*8), SI
+	VMOVUPD.Z    (SI), K1, Z1
+	VCMPPD       $0x11, Z1, Z0, K2
+	VBROADCASTSD constants<>+80(SB), Z0
+	VMOVAPD.Z    Z0, K2, Z0
+	JMP          L1071
+
+L1107:
+	VBROADCASTSD (DI), Z1
+	VCMPPD       $0x11, Z1, Z0, K2
+	VBROADCASTSD constants<>+80(SB), Z0
+	VMOVAPD.Z    Z0, K2, Z0
+	JMP          L1071
+
+L1072:
 L1070:
-	MOVQ         -16(DX), SI
-	LEAQ         (SI)(SI*2), SI
-	LEAQ         (AX)(SI*8), SI
-	MOVQ         (SI), DI
-	CMPQ         8(SI), $+1
-	JEQ          L1087
-	LEAQ         (DI)(CX*8), SI
-	VMOVUPD.Z    (SI), K1, Z1
-	VCMPPD       $0x11, Z1, Z0, K2
-	VBROADCASTSD constants<>+80(SB), Z0
-	VMOVAPD.Z    Z0, K2, Z0
-	JMP          L1051
-
-L1087:
-	VBROADCASTSD (DI), Z1
-	VCMPPD       $0x11, Z1, Z0, K2
-	VBROADCASTSD constants<>+80(SB), Z0
-	VMOVAPD.Z    Z0, K2, Z0
-	JMP          L1051
-
-L1052:
-L1050:
 	VZEROUPPER
 	RET
 

@@ -12,7 +12,7 @@ const (
 	largestTile = 1536 // 12 KiB, and most are nearer 8, so that a loop's live tiles stay in L1
 	pairTile    = 768  // the largest tile of pairs, whose points must stay in L1 too
 	tileCols    = 128  // of such a tile
-	mostCopied  = 4    // tiles to or from their homes; more would cost a loop over pairs more than whole rows do
+	copyCost    = 2    // of such a tile to or from its home, in coordinates that a tile of whole rows would read again
 )
 
 // tile is the part of the band that a loop is working on.
@@ -128,7 +128,8 @@ type loopBuilder struct {
 	inLoop map[*value]bool
 	slotOf map[*value]int
 	code   []instruction
-	pairs  bool
+
+	coordinates int // of the points, if the loop is over pairs
 }
 
 func (b *sweepBuilder) addLoop(roots []*value, halves bool) {
@@ -149,7 +150,7 @@ func (b *sweepBuilder) addLoop(roots []*value, halves bool) {
 		l.tileCols = aligned(ceilDiv(l.width, ceilDiv(l.width, largestTile)))
 	}
 	elements := largestTile
-	if l.pairs && l.homes() <= mostCopied || halves {
+	if l.coordinates > copyCost*l.homes() || halves {
 		l.tileCols, elements = min(l.tileCols, tileCols), pairTile
 	}
 	l.tileRows = 1 << (bits.Len(uint(elements/l.tileCols)) - 1) // a power of two keeps tiles whole vectors, and aligned

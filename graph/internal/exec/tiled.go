@@ -45,7 +45,7 @@ func (l *loopBuilder) tiled(v *value) instruction {
 	case ir.Diag:
 		return instruction{compute: diagonal(in[0])}
 	}
-	l.pairs = true
+	l.coordinates = max(l.coordinates, v.in[0].Cols)
 	return instruction{compute: pairwise(v.node.Kind, in)}
 }
 

@@ -48,7 +48,7 @@ func (l *loopBuilder) overall(v *value) func(*worker) []float64 {
 }
 
 func (l *loopBuilder) squaredDifferenceSum(v *value, g int) compute {
-	l.pairs = true
+	l.coordinates = max(l.coordinates, v.in[1].Cols)
 	sums, a, b := l.overall(v), l.find(v.args[1], false), l.find(v.args[2], false)
 	return func(w *worker, _ []float64) {
 		simd.SumSquaredDifferences(sums(w), w.slots[g], w.down(a), w.across(b.matrix()))
@@ -108,7 +108,7 @@ func (l *loopBuilder) margin(v *value, x int) compute {
 }
 
 func (l *loopBuilder) differenceSum(v *value, g int) compute {
-	l.pairs = true
+	l.coordinates = max(l.coordinates, v.in[1].Cols)
 	margins, a, b := l.margins(v, 1), l.find(v.args[1], false), l.find(v.args[2], false)
 	return func(w *worker, _ []float64) {
 		rows, cols := margins(w)

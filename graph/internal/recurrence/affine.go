@@ -42,34 +42,37 @@ func (a *affine) bind(inputs []column, first int) {
 
 // isFirstOrder reports whether the recurrence is x′ = offset + slope × x.
 func (a *affine) isFirstOrder() bool {
-	return len(a.terms) == 1 && len(a.terms[0]) == 2 && (a.terms[0][0].Variable < 0) != (a.terms[0][1].Variable < 0)
+	return a != nil && len(a.terms) == 1 && len(a.terms[0]) == 2 && (a.terms[0][0].Variable < 0) != (a.terms[0][1].Variable < 0)
 }
 
-func (a *affine) run(o *operands, out ir.Matrix, from, to int) {
-	for p := from; p < to; p = o.end(p) {
+// run takes the series between two positions. It also starts afresh at from and at cut, as if a series began there.
+func (a *affine) run(o *operands, out ir.Matrix, from, cut, to int) {
+	next := func() (position int, rows []float64) {
+		position, from = from, min(o.end(from), to)
+		if position < cut {
+			from = min(from, cut)
+		}
 		for c := range out.Cols {
-			out.Data[o.row(p)*out.Cols+c] = o.initial[c].at(o.row(p))
+			out.Data[o.row(position)*out.Cols+c] = o.initial[c].at(o.row(position))
 		}
-		if !a.isFirstOrder() {
-			a.series(out.Data, o.rows[p:o.end(p)])
-		}
-	}
-	if !a.isFirstOrder() {
-		return
-	}
-	offset, slope := a.sums[0][0], a.sums[0][1]
-	if slope.variable < 0 {
-		offset, slope = slope, offset
+		return position, o.rows[position:from]
 	}
 	for from < to {
-		first := o.rows[from:o.end(from)]
-		adjacent := o.adjacent(from)
-		if from += len(first); from < to {
-			second := o.rows[from:o.end(from)]
-			steps := min(len(first), len(second), adjacent, o.adjacent(from)) - 1
+		p, first := next()
+		if !a.isFirstOrder() {
+			a.series(out.Data, first)
+			continue
+		}
+		offset, slope := a.sums[0][0], a.sums[0][1]
+		if slope.variable < 0 {
+			offset, slope = slope, offset
+		}
+		if from < to {
+			q, second := next()
+			steps := min(len(first), len(second), o.adjacent(p), o.adjacent(q)) - 1
 			done := firstOrderPair(out.Data, int(first[0]), int(second[0]), steps, o.direction(), offset.column, slope.column)
 			firstOrder(out.Data, second[done:], offset.column, slope)
-			first, from = first[done:], from+len(second)
+			first = first[done:]
 		}
 		firstOrder(out.Data, first, offset.column, slope)
 	}

@@ -11,11 +11,13 @@ import (
 
 const (
 	fewestLanes   = simd.MaxLanes
+	pair          = 2        // series of a first-order recurrence that one core takes together
 	worthLanes    = 3        // series that repay a vector, though its other lanes are idle
 	mostLanes     = 32       // each reads its own stretch of memory, and prefetchers follow about this many
 	laneRegisters = 64 << 10 // keeps a machine in L2
 	taskWork      = 16 << 10 // instructions that repay waking a core
 	shortestGuess = 300      // rows of a lane that starts from a guess; several times what most recurrences remember
+	cheapGuess    = 16 << 10 // the same for a first-order recurrence, whose rows cost far less than their correction
 )
 
 // Scan returns the kernel that gives the state on each row, where the body gives that on the next.
@@ -54,15 +56,18 @@ type scan struct {
 
 // prepare shares the series among cores and lanes.
 func (s *scan) prepare() {
-	parallelism := s.parallelism()
-	pieces := s.out.Rows / shortestGuess
-	s.speculating = parallelism < fewestLanes && pieces >= fewestLanes && !s.remembers && s.affine == nil && s.body.Elementwise()
+	parallelism, firstOrder := s.parallelism(), s.affine.isFirstOrder()
+	pieces, abreast := s.out.Rows/shortestGuess, fewestLanes
+	if firstOrder {
+		pieces, abreast = s.out.Rows/cheapGuess, pair
+	}
+	s.speculating = parallelism < abreast && pieces >= abreast && !s.remembers && (s.affine == nil || firstOrder) && s.body.Elementwise()
 	if s.speculating {
 		parallelism = pieces
 	}
 	tasks := max(min(parallelism, parallel.Workers(), s.out.Rows*(s.body.Work()+1)/taskWork), 1)
 	if s.speculating {
-		tasks = min(tasks, pieces/fewestLanes)
+		tasks = min(tasks, pieces/abreast)
 	}
 	if len(s.errs) != tasks {
 		s.errs, s.steppers = make([]error, tasks), make([]*stepper, tasks)
@@ -75,8 +80,8 @@ func (s *scan) prepare() {
 	if s.affine != nil {
 		s.affine.bind(s.inputs, s.body.First)
 	}
-	if lanes == 0 || !s.body.Elementwise() || s.affine != nil && s.affine.isFirstOrder() {
-		lanes, s.speculating = 1, false
+	if lanes == 0 || !s.body.Elementwise() || firstOrder {
+		lanes, s.speculating = 1, s.speculating && firstOrder
 	}
 	for i, w := range s.steppers {
 		if w == nil || w.Lanes != lanes {
@@ -91,8 +96,10 @@ func (s *scan) task(_, task int) {
 	switch w.Err = nil; {
 	case w.Lanes > 1:
 		s.acrossLanes(w, task)
+	case s.speculating:
+		s.affine.run(&s.operands, s.out, s.piece(pair*task), s.piece(pair*task+1), s.piece(pair*task+pair))
 	case s.affine != nil:
-		s.affine.run(&s.operands, s.out, from, to)
+		s.affine.run(&s.operands, s.out, from, to, to)
 	default:
 		s.inTurn(w.Machine, from, to)
 	}

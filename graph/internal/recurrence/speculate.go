@@ -13,7 +13,10 @@ import (
 // longestWarmUp is whole blocks, and shorter than any piece.
 const longestWarmUp = shortestGuess / blockSteps * blockSteps
 
-func (s *scan) pieces() int { return len(s.steppers) * s.steppers[0].Lanes }
+// slowerCorrection is about how many rows of a first-order recurrence take as long as correcting one.
+const slowerCorrection = 16
+
+func (s *scan) pieces() int { return len(s.steppers) * max(s.steppers[0].Lanes, pair) }
 
 // piece is the position at which the i-th piece begins.
 func (s *scan) piece(i int) int { return i * s.out.Rows / s.pieces() }
@@ -38,7 +41,9 @@ func (s *scan) correct() {
 			corrected++
 		}
 	}
-	s.remembers = corrected > s.out.Rows/2
+	if s.remembers = corrected > s.out.Rows/2; s.affine != nil {
+		s.remembers = corrected > s.out.Rows/slowerCorrection
+	}
 	// The next run's lanes start so much earlier that they have forgotten by their pieces.
 	s.warmUp += (corrected/s.pieces() + blockSteps - 1) / blockSteps * blockSteps
 	s.warmUp = min(s.warmUp, longestWarmUp)

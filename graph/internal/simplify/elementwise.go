@@ -10,7 +10,7 @@ import (
 
 // elementwise returns a simpler form of the Map n, or nil.
 func (s *simplifier) elementwise(n *ir.Node) *ir.Node {
-	for _, rule := range []func(*ir.Node) *ir.Node{s.folded, s.identity, s.beforeBroadcast, s.factored, s.rescaled, s.superposed, s.inParts} {
+	for _, rule := range []func(*ir.Node) *ir.Node{s.folded, s.identity, s.beforeBroadcast, s.factored, s.rescaled, s.superposed, s.outerSum, s.inParts} {
 		if simpler := rule(n); simpler != nil {
 			return simpler
 		}

@@ -22,7 +22,7 @@ func (s *simplifier) isSideways(n *ir.Node) bool {
 	case ir.Apply:
 		return n.Op.Runs != 0 && s.turned(n.Args[0])
 	case ir.Map:
-		return slices.ContainsFunc(n.Args, func(arg *ir.Node) bool { return s.sideways[arg] }) &&
+		return slices.ContainsFunc(n.Args, func(arg *ir.Node) bool { return s.turned(arg) }) &&
 			!slices.ContainsFunc(n.Args, func(arg *ir.Node) bool { return arg.Shape.Rank > 0 && !s.turned(arg) })
 	}
 	return false

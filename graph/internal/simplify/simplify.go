@@ -13,11 +13,11 @@ import (
 	"github.com/gradfit/gradfit/internal/ir"
 )
 
-// All simplifies the roots together, so that they share what they have in common.
-func All(roots []*ir.Node) []*ir.Node {
+// All simplifies the roots together, so that they share what they have in common. Join is the op that sets arrays side by side.
+func All(roots []*ir.Node, join *ir.Op) []*ir.Node {
 	s := simplifier{
 		known: make(map[fingerprint][]*ir.Node, ir.TypicalNodes), lazy: map[*ir.Node]bool{},
-		sideways: map[*ir.Node]bool{}, transposes: map[*ir.Node]*ir.Node{},
+		sideways: map[*ir.Node]bool{}, transposes: map[*ir.Node]*ir.Node{}, join: join,
 	}
 	rewrite := ir.Rewriter(func(_, n *ir.Node) *ir.Node { return s.node(n) })
 	simple := make([]*ir.Node, len(roots))
@@ -32,6 +32,7 @@ type simplifier struct {
 	lazy       map[*ir.Node]bool // a formula over pairs, which may be too large to store
 	sideways   map[*ir.Node]bool // a formula of slices of transposes
 	transposes map[*ir.Node]*ir.Node
+	join       *ir.Op
 }
 
 // node simplifies n, whose arguments are simple already.

@@ -20,10 +20,24 @@ var matrixRoutines = []routine{
 	{Name: "transpose", Params: "dst, src Matrix", body: transpose},
 }
 
+// keepInside clears the distance of a prefetch unless the place that it reaches is below a limit.
+// The memory beyond an array may be untouched, and then each prefetch would walk the page tables.
+func keepInside(ahead, reach reg.Register, limit operand.Op) {
+	alu.compare(reach, limit)
+	unless(ifLess, func() { alu.move(imm(0), ahead) })
+}
+
+// endOf returns a local that points just past a slice.
+func endOf(base, length operand.Mem) operand.Mem {
+	end := ctx.AllocLocal(wordSize)
+	alu.move(address(indexed(integer(base), integer(length))), end)
+	return end
+}
+
 // A product holds the registers that move from strip to strip of a Product.
 type product struct {
 	self, b, c reg.Register
-	a          operand.Mem // No register is left for it.
+	a, aEnd    operand.Mem // No registers are left for these.
 	aRows      stride
 	ahead      reg.Register // From a row of A to the later row that this strip prefetches.
 }
@@ -36,6 +50,7 @@ func multiply() {
 	p := product{self: load("p"), a: ctx.AllocLocal(wordSize)}
 	c, left := ctx.AllocLocal(wordSize), ctx.AllocLocal(wordSize)
 	alu.move(integer(p.field("A.base")), p.a)
+	p.aEnd = endOf(p.field("A.base"), p.field("A.len"))
 	alu.move(integer(p.field("C.base")), c)
 	alu.move(integer(p.field("Further")), left)
 	p.aRows = newStride(inBytes(p.field("ARowStep")))
@@ -93,6 +108,7 @@ func (p product) tile(height, count int, edge reg.Register) {
 		s.edge = fpu.edgeAt(edge)
 	}
 	p.prefetchC(height, count)
+	keepInside(p.ahead, address(at(integer(p.a)).Idx(p.ahead, 1)), p.aEnd)
 	sums := zeroRows(height, count)
 	a, aStep := integer(p.a), inBytes(p.field("AColStep"))
 	b, bStep := integer(p.b), inBytes(p.field("BRowStep"))
@@ -158,13 +174,18 @@ const prefetchBytes = 4096
 
 func matVec() {
 	y, x, a, aStride := load("y.base"), load("x.base"), load("a.Data.base"), strideOf("a.Stride")
+	ahead, end := integer(imm(prefetchBytes)), endOf(argument("a.Data.base"), argument("a.Data.len"))
 	inBlocks(argument("a.Rows"), lanes(), func(height int) {
 		sums := zeros(height)
+		keepInside(ahead, address(at(a).Offset(prefetchBytes).Idx(aStride.one, uint8(height))), end)
 		sweep(argument("a.Cols"), 1, byCases(func(s span) {
-			weights := s.load(s.in(x))
-			for i, row := range aStride.rows(address(s.in(a)), height) {
+			weights, first := s.load(s.in(x)), address(s.in(a))
+			for i, row := range aStride.rows(first, height) {
 				sums[i:i+1].addProduct(s.load(row), weights)
-				alu.prefetch(1, row.Offset(prefetchBytes))
+			}
+			alu.add(ahead, first)
+			for _, row := range aStride.rows(first, height) {
+				alu.prefetch(1, row)
 			}
 		}))
 		sum, alpha, whole := totals(sums), broadcast(argument("alpha")), span{count: 1}
@@ -241,7 +262,9 @@ func pack() {
 	ahead := times(argument("src.Stride"), rowsAhead*wordSize)
 	stripBytes := stripVectors * lanes() * wordSize
 	dst, src, stripStep := load("dst.base"), load("src.Data.base"), times(argument("src.Rows"), stripBytes)
+	end := endOf(argument("src.Data.base"), argument("src.Data.len"))
 	repeat(load("src.Rows"), 1, func() {
+		keepInside(ahead, address(at(src).Idx(ahead, 1)), end)
 		to, later := integer(dst), address(at(src).Idx(ahead, 1))
 		sweep(argument("src.Cols"), stripVectors, func(s span) {
 			for offset := 0; offset <= s.count*lanes()*wordSize; offset += cacheLine {
@@ -265,13 +288,15 @@ func transpose() {
 		return address(indexed(load(matrix+".Data.base"), offset))
 	}
 	overlapping("src.Rows", func(i reg.Register) {
+		ahead := times(srcStride.one, rowsAhead)
+		keepInside(ahead, address(at(i).Offset(rowsAhead)), argument("src.Rows"))
 		overlapping("src.Cols", func(j reg.Register) {
 			var block []vec
 			first := corner("src", i, j)
 			for _, row := range srcStride.rows(first, lanes()) {
 				block = append(block, whole.load(row))
 			}
-			alu.add(times(srcStride.one, rowsAhead), first)
+			alu.add(ahead, first)
 			for _, row := range srcStride.rows(first, lanes()) {
 				alu.prefetch(1, row)
 			}
