@@ -376,4 +376,74 @@ var losses = map[string]func(draws) g.Expr{
 		z := d.normal(lossRows).Sub(x.MatMul(d.weights(4))).Div(sd)
 		return g.Sum(sd.Mul(z.Mul(g.NormalCDF(z).Times(2).Plus(-1)).Add(g.Exp(g.NormalLogPDF(z)).Times(2)).Plus(-1 / math.SqrtPi)))
 	},
+
+	"full_covariance_mixture": func(d draws) g.Expr {
+		const size = 4
+		x, parts := d.normal(50_000, size), make([]g.Expr, 3)
+		for i := range parts {
+			root, centred := d.weights(size, size), x.Sub(d.weights(size))
+			covariance := g.AddDiagonal(root.MatMul(root.T()), g.Const(1))
+			parts[i] = g.RowSums(centred.Mul(g.Solve(covariance, centred.T()).T())).Add(g.LogDet(covariance)).Times(-0.5)
+		}
+		return g.Sum(g.RowLogSumExp(g.Columns(parts...))).Neg()
+	},
+	"additive_splines": func(d draws) g.Expr {
+		knots, eta := g.CumSum(g.Broadcast(g.Const(0.05), d.uniform(21))).Plus(-0.05), scalar(0.1)
+		for range 3 {
+			eta = eta.Add(g.Interpolate(d.uniform(lossRows), knots, d.weights(21)))
+		}
+		return loss.Logistic(eta, d.whole(2, lossRows))
+	},
+	"convolution": func(d draws) g.Expr {
+		const taps = 12
+		x, filter, fit := d.normal(lossRows+taps), d.weights(taps), scalar(0.1)
+		for k := range taps {
+			fit = fit.Add(filter.At(k).Mul(x.Slice(k, lossRows+k)))
+		}
+		return loss.Squared(g.Tanh(fit), d.normal(lossRows))
+	},
+	"mixed_logit": func(d draws) g.Expr {
+		const n, simulations = 5000, 100
+		utility := d.normal(n, 4).MatMul(d.weights(4)).AsColumn().Add(d.normal(n).AsColumn().Mul(d.normal(simulations).Mul(scalar(0.5))))
+		return g.Sum(g.Log(g.RowSums(g.Sigmoid(utility)))).Neg()
+	},
+	"variational_regression": func(d draws) g.Expr {
+		const n, size, samples = 20_000, 20, 16
+		mean, logSD := d.weights(size), d.weights(size)
+		sampled := mean.AsColumn().Add(g.Exp(logSD).AsColumn().Mul(d.normal(size, samples)))
+		divergence := g.Sum(g.Exp(logSD.Times(2)).Add(g.Square(mean)).Times(0.5).Sub(logSD))
+		return g.Sum(g.Softplus(d.normal(n, size).MatMul(sampled).Mul(d.normal(n).AsColumn()))).Add(divergence)
+	},
+	"kernel_smoother": func(d draws) g.Expr {
+		const n = 1000
+		x, y := d.normal(n, 4).Mul(g.Exp(d.weights(4))), d.normal(n)
+		near := g.Exp(g.SquaredDistances(x, x).Neg())
+		return loss.Squared(near.MatMul(y).Sub(y).Div(g.RowSums(near).Plus(-0.999)), y)
+	},
+	"neighbour_embedding": func(d draws) g.Expr {
+		const n = 800
+		points := d.weights(n, 2)
+		near := g.Const(1).Div(g.SquaredDistances(points, points).Plus(1))
+		return g.Sum(d.uniform(n, n).Mul(g.Log(near.Div(g.Sum(near))))).Neg()
+	},
+	"latent_classes": func(d draws) g.Expr {
+		const n, items, classes = 50_000, 12, 4
+		answers, chance := d.whole(2, n*items).Reshape(n, items), g.Sigmoid(d.weights(items, classes))
+		return g.Sum(g.RowLogSumExp(answers.MatMul(g.Log(chance)).Add(oneMinus(answers).MatMul(g.Log1p(chance.Neg()))).Add(d.weights(classes)))).Neg()
+	},
+	"barlow_twins": func(d draws) g.Expr {
+		const n, width = 8192, 16
+		projection := d.weights(32, width)
+		view := func() g.Expr {
+			h := d.normal(n, 32).MatMul(projection)
+			return h.Div(g.Sqrt(g.ColSums(g.Square(h))))
+		}
+		return g.Sum(g.Square(g.AddDiagonal(view().T().MatMul(view()), g.Const(-1))))
+	},
+	"collocation": func(d draws) g.Expr {
+		const n, width = 10_000, 32
+		t := d.uniform(n)
+		u := g.Tanh(t.AsColumn().Mul(d.weights(width)).Add(d.weights(width))).MatMul(d.weights(width))
+		return g.Sum(g.Square(g.Gradient(g.Sum(u), t)[0].Add(u).Sub(g.Sin(t))))
+	},
 }

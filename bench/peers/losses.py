@@ -602,3 +602,109 @@ def crps() -> Case:
         return (sd * (z * (2 * special.ndtr(z) - 1) + 2 * jax.scipy.stats.norm.pdf(z) - np.pi**-0.5)).sum()
 
     return loss, [weights(4), weights(4)], normal(N, 4), normal(N)
+
+
+@case
+def full_covariance_mixture() -> Case:
+    def loss(p: list[Array], x: Array) -> Array:
+        parts = []
+        for root, mean in zip(p[:3], p[3:], strict=True):
+            factor, centred = jax.scipy.linalg.cho_factor(root @ root.T + jnp.eye(4)), x - mean
+            distance = (centred * jax.scipy.linalg.cho_solve(factor, centred.T).T).sum(1)
+            parts.append(-0.5 * distance - jnp.log(jnp.diag(factor[0])).sum())
+        return -special.logsumexp(jnp.stack(parts, 1), 1).sum()
+
+    return loss, [weights(4, 4) for _ in range(3)] + [weights(4) for _ in range(3)], normal(50_000, 4)
+
+
+@case
+def additive_splines() -> Case:
+    def loss(p: list[Array], left: Array, share: Array, y: Array) -> Array:
+        eta = p[3] + sum(h[i] + t * (h[i + 1] - h[i]) for h, i, t in zip(p[:3], left, share, strict=True))
+        return (jax.nn.softplus(eta) - y * eta).sum()
+
+    return (
+        loss,
+        [weights(21), weights(21), weights(21), 0.1],
+        whole(20, 3 * N).reshape(3, N),
+        uniform(3, N),
+        whole(2, N),
+    )
+
+
+@case
+def convolution() -> Case:
+    def loss(p: list[Array], x: Array, y: Array) -> Array:
+        return squared(jnp.tanh(p[1] + sum(p[0][k] * x[k : N + k] for k in range(12))), y)
+
+    return loss, [weights(12), 0.1], normal(N + 12), normal(N)
+
+
+@case
+def mixed_logit() -> Case:
+    def loss(p: list[Array], x: Array, z: Array, draws: Array) -> Array:
+        return -jnp.log(jax.nn.sigmoid((x @ p[0])[:, None] + z[:, None] * (draws * p[1])).sum(1)).sum()
+
+    return loss, [weights(4), 0.5], normal(5000, 4), normal(5000), normal(100)
+
+
+@case
+def variational_regression() -> Case:
+    def loss(p: list[Array], x: Array, y: Array, noise: Array) -> Array:
+        sampled = p[0][:, None] + jnp.exp(p[1])[:, None] * noise
+        return jax.nn.softplus(x @ sampled * y[:, None]).sum() + (0.5 * (jnp.exp(2 * p[1]) + p[0] ** 2) - p[1]).sum()
+
+    return loss, [weights(20), weights(20)], normal(20_000, 20), normal(20_000), normal(20, 16)
+
+
+@case
+def kernel_smoother() -> Case:
+    def loss(p: list[Array], x: Array, y: Array) -> Array:
+        near = jnp.exp(-distances(x * jnp.exp(p[0])))
+        return squared((near @ y - y) / (near.sum(1) - 0.999), y)
+
+    return loss, [weights(4)], normal(1000, 4), normal(1000)
+
+
+@case
+def neighbour_embedding() -> Case:
+    def loss(p: list[Array], affinity: Array) -> Array:
+        near = 1 / (1 + distances(p[0]))
+        return -(affinity * jnp.log(near / near.sum())).sum()
+
+    return loss, [weights(800, 2)], uniform(800, 800)
+
+
+def distances(x: Array) -> Array:
+    """Squared, by way of a product, which is JAX's fastest."""
+    norms = (x**2).sum(1)
+    return norms[:, None] + norms - 2 * x @ x.T
+
+
+@case
+def latent_classes() -> Case:
+    def loss(p: list[Array], yes: Array, no: Array) -> Array:
+        chance = jax.nn.sigmoid(p[0])
+        return -special.logsumexp(yes @ jnp.log(chance) + no @ jnp.log1p(-chance) + p[1], 1).sum()
+
+    answers = whole(2, 50_000 * 12).reshape(-1, 12).astype(float)
+    return loss, [weights(12, 4), weights(4)], answers, 1 - answers
+
+
+@case
+def barlow_twins() -> Case:
+    def loss(p: list[Array], first: Array, second: Array) -> Array:
+        a, b = (h / jnp.sqrt((h**2).sum(0)) for h in (first @ p[0], second @ p[0]))
+        return squared(a.T @ b, jnp.eye(16))
+
+    return loss, [weights(32, 16)], normal(8192, 32), normal(8192, 32)
+
+
+@case
+def collocation() -> Case:
+    def loss(p: list[Array], t: Array, force: Array) -> Array:
+        u, slope = jax.jvp(lambda t: jnp.tanh(t[:, None] * p[0] + p[1]) @ p[2], [t], [jnp.ones_like(t)])
+        return squared(slope + u, force)
+
+    t = uniform(10_000)
+    return loss, [weights(32), weights(32), weights(32)], t, np.sin(t)
