@@ -87,7 +87,10 @@ func (m *Model) inputsOf(t *frame.Table, inverse bool) *frame.Table {
 		switch c, err := t.Find(f.Name, !f.Text); {
 		case err != nil:
 		case f.Text:
-			columns = append(columns, c.AsText())
+			if c = c.AsText(); f.Verbatim {
+				c.Kind = frame.Verbatim
+			}
+			columns = append(columns, c)
 		case c.Kind.IsNumeric():
 			columns = append(columns, tableColumns(Column{Name: f.Name, Values: c.Values, Date: f.Date})...)
 		}
@@ -108,7 +111,9 @@ func (m *Model) groupsOf(t *frame.Table) ([]frame.Group, error) {
 				known = append(known, g.Key[i])
 			}
 		}
-		by[i] = c.Respelled(known)
+		if by[i], err = c.Respelled(known); err != nil {
+			return nil, err
+		}
 	}
 	return frame.Groups(t.Rows, by...), nil
 }

@@ -43,8 +43,9 @@ func Read(r io.Reader) (*Model, error) {
 		return nil, err
 	}
 	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	var format int
 	if start := opening().FindSubmatch(text); start != nil {
-		if format, _ := strconv.Atoi(string(start[1])); format > Format {
+		if format, _ = strconv.Atoi(string(start[1])); format > Format {
 			return nil, fmt.Errorf("the model has format %d, which is newer than format %d of this version; update gradfit", format, Format)
 		}
 	} else if !bytes.Contains(text, []byte(`"sha256"`)) {
@@ -61,6 +62,11 @@ func Read(r io.Reader) (*Model, error) {
 	m := new(Model)
 	if err := json.Unmarshal(compact.Bytes(), m); err != nil {
 		return nil, fmt.Errorf("the model is damaged: %w", err)
+	}
+	for _, fields := range [][]Field{m.Inputs, m.InverseInputs} {
+		for i := 0; i < len(fields) && format == 1; i++ {
+			fields[i].Verbatim = fields[i].Text
+		}
 	}
 	return m, nil
 }

@@ -60,6 +60,9 @@ type Field struct {
 	Name string `json:"name"`
 	Text bool   `json:"text,omitempty"`
 	Date bool   `json:"date,omitempty"`
+
+	// Verbatim says that the fit's formulas compared the text by its bytes, so that True was not TRUE. Format 1 did.
+	Verbatim bool `json:"verbatim,omitempty"`
 }
 
 // Column holds either Values, with NaN for a missing one, or Text.

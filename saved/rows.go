@@ -29,7 +29,7 @@ func (r *rows) text(name string, known []string) (frame.Column, error) {
 	if err != nil {
 		return c, fmt.Errorf("the model needs a column of text named %q", name)
 	}
-	return c.Respelled(known), nil
+	return c.Respelled(known)
 }
 
 // expr builds a formula over the columns and the given values.

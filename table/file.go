@@ -147,10 +147,9 @@ func (f *File) Read(fields ...Field) (*Table, error) {
 	}
 	for i, column := range t.Columns {
 		if column = f.opts.blankOut(column); column.Kind == Text {
-			column = frame.MergeBooleans(column)
 			f.noteCodes(column.Name)
 		}
-		t.Columns[i] = column
+		t.Columns[i] = frame.WithDateOrder(column, f.opts.DateOrder)
 		f.noteLookalikes(t.Columns[i])
 	}
 	t.Notes = f.Notes

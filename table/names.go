@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/gradfit/gradfit/graph/formula"
 	"github.com/gradfit/gradfit/internal/lazy"
 	"github.com/gradfit/gradfit/internal/suggest"
 )
@@ -146,6 +147,9 @@ func (f *File) noteLookalikes(column Column) {
 	}
 	seen := map[string]string{}
 	for _, label := range column.Labels {
+		if _, isBoolean := formula.Truth(label); isBoolean { // A fit takes True and TRUE as one.
+			continue
+		}
 		key := strings.ToLower(idleEnding().ReplaceAllString(norm.NFKC.String(label), ""))
 		if other, ok := seen[key]; ok {
 			f.note("column %q has both %s and %s, which count as different values", column.Name, quote(other), quote(label))

@@ -71,6 +71,23 @@ func TestLimits(t *testing.T) {
 	}
 }
 
+// A value that is read where it stands must not run on over a delimiter.
+func TestDelimitersThatOccurInValues(t *testing.T) {
+	for _, c := range []struct {
+		content, want string
+		opts          Options
+	}{
+		{"a,b\n1,5\n\"2,5\",7\n", "a=1,2.5 b=5,7", Options{Decimal: "comma"}},
+		{"a.b\n1.5\n2.7\n", "a=1,2 b=5,7", Options{Delimiter: "."}},
+		{"a-b\n1e2-5\n2-7\n", "a=100,2 b=5,7", Options{Delimiter: "-"}},
+		{"a b\n2024-01-31 06:00:00\n2024-02-01 12:00:00\n", "a=@2024-01-31,@2024-02-01 b=@06:00:00,@12:00:00", Options{Delimiter: "space"}},
+	} {
+		if _, table, err := load(c.content, c.opts); err != nil || show(table) != c.want {
+			t.Errorf("%q: got %v, %v; want %s", c.content, table, err, c.want)
+		}
+	}
+}
+
 func TestEchoKeepsCellsAsWritten(t *testing.T) {
 	f, err := Open("-", strings.NewReader("id;dose\n007;1,50\n12345678901234567891;NA\n"), Options{})
 	if err != nil {

@@ -91,7 +91,8 @@ func (r *Reader) readDay(day string) (time.Time, error) {
 			digits++
 		}
 	}
-	if digits < 3 || digits > 8 { // From 2-Jan-06 to 2006-01-02. Trying every layout is slow.
+	// From 2-Jan-06 to 2006-01-02, and no code such as S001. Trying every layout is slow.
+	if digits < 3 || digits > 8 || day[0] > '9' && (day[1] <= '9' || day[2] <= '9') {
 		return time.Time{}, ErrNotDate
 	}
 	if t, ok := parseAny(day, orderedDates[r.Order], clearDates); ok {

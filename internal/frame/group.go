@@ -31,12 +31,12 @@ func (t *Table) GroupBy(names ...string) ([]Group, error) {
 		if err != nil {
 			return nil, err
 		}
-		by[i] = c
+		by[i] = MergeBooleans(c)
 	}
 	return Groups(t.Rows, by...), nil
 }
 
-// Groups is [Table.GroupBy] for columns in hand.
+// Groups is [Table.GroupBy] for columns in hand, whose labels are taken as they stand.
 func Groups(rows int, by ...Column) []Group {
 	if len(by) == 0 {
 		return []Group{{Rows: All(rows)}}
@@ -95,7 +95,7 @@ func (c Column) AsText() Column {
 	case Text:
 		return c
 	case Verbatim:
-		return Strings(c.Name, c.Cells())
+		return c.withCells(c.Cells())
 	}
 	cells := make([]string, len(c.Values))
 	for row, v := range c.Values {
@@ -107,5 +107,5 @@ func (c Column) AsText() Column {
 			cells[row] = strconv.FormatFloat(v, 'f', -1, 64)
 		}
 	}
-	return Strings(c.Name, cells)
+	return c.withCells(cells)
 }

@@ -2,116 +2,131 @@ package frame
 
 import (
 	"cmp"
-	"math"
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gradfit/gradfit/graph/formula"
-	"github.com/gradfit/gradfit/internal/epoch"
 )
-
-// A meaning is what a label stands for, however a file spells it. That of a mere name is zero.
-type meaning struct {
-	isValue, isDate bool
-	value           float64
-}
-
-// meaningOf also says whether the label is a numeral, which could be a name, as the version 1.10 is.
-func meaningOf(label string) (_ meaning, isNumeral bool) {
-	if value, ok := formula.Truth(label); ok {
-		return meaning{isValue: true, value: value}, false
-	}
-	if label == "" || label[0] > '9' { // Failing to parse is slow.
-		return meaning{}, false
-	}
-	if value, ok := labelValue(label); ok {
-		return meaning{isValue: true, value: value}, true
-	}
-	if strings.Contains(label, ":") || strings.Count(label, "-") == 2 {
-		if days, err := parseMoment(label); err == nil {
-			return meaning{isValue: true, isDate: true, value: days}, false
-		}
-	}
-	return meaning{}, false
-}
-
-// parseMoment reads a date, or a time alone, which falls on day 0 as it does in a file.
-func parseMoment(text string) (days float64, err error) {
-	if days, err := epoch.ParseDays("1970-01-01 " + text); err == nil {
-		return days, nil
-	}
-	return epoch.ParseDays(text)
-}
 
 // Respelled gives the column as labels, where a number, a boolean or a date takes the spelling that it has among the
 // known ones. Files differ in that: pandas writes 4 as 4.0 in a column that has a gap, and True is 1 in a workbook.
-// One numeral stands for another only if the known labels are all different values, since otherwise they
-// are names, such as the versions 1.1 and 1.10.
-func (c Column) Respelled(known []string) Column {
+// A label that is known as it stands never changes. It is an error if the match hangs on an unsettled order of dates.
+func (c Column) Respelled(known []string) (Column, error) {
 	c = c.AsText()
-	spellings, areNames := map[meaning]string{}, false // A meaning that has several has the empty one.
+	isKnown := make(map[string]bool, len(known))
 	for _, label := range known {
-		m, _ := meaningOf(label)
-		switch other, taken := spellings[m]; {
-		case !m.isValue:
-			areNames = areNames || label != ""
-		case taken && other != label:
-			spellings[m], areNames = "", true
-		default:
-			spellings[m] = label
+		isKnown[label] = true
+	}
+	used := c.usedCodes()
+	unknown := slices.DeleteFunc(slices.Clone(used), func(code int32) bool { return isKnown[c.Labels[code]] })
+	if len(unknown) == 0 || len(known) == 0 {
+		return c, nil
+	}
+	var readings, whole [][]string // What the unknown labels become in each order of dates, and where all become known.
+	for _, order := range c.dateOrders(unknown, known) {
+		spellings, labels := newSpellings(known, order.known), make([]string, len(unknown))
+		for i, code := range unknown {
+			labels[i] = spellings.of(c.Labels[code], order.own)
+		}
+		if slices.ContainsFunc(readings, func(other []string) bool { return slices.Equal(labels, other) }) {
+			continue
+		}
+		if readings = append(readings, labels); !slices.ContainsFunc(labels, func(label string) bool { return !isKnown[label] && label != "" }) {
+			whole = append(whole, labels)
 		}
 	}
-	if len(spellings) == 0 {
-		return c
+	if len(readings) == 1 {
+		return c.relabelled(unknown, readings[0]), nil
 	}
-	return c.relabelled(func(label string) string {
-		m, isNumeral := meaningOf(label)
-		if _, bothAre := meaningOf(spellings[m]); areNames && isNumeral && bothAre {
-			return label
+	var doubts []int // One date may fit the wrong order by chance, but hardly all of several.
+	for i := range unknown {
+		if slices.ContainsFunc(readings, func(labels []string) bool { return labels[i] != readings[0][i] }) {
+			doubts = append(doubts, i)
 		}
-		return cmp.Or(spellings[m], label)
-	})
+	}
+	if len(whole) == 1 && len(doubts) > 1 {
+		return c.relabelled(unknown, whole[0]), nil
+	}
+	label := c.Labels[unknown[doubts[0]]]
+	match := readings[slices.IndexFunc(readings, func(labels []string) bool { return labels[doubts[0]] != label })][doubts[0]]
+	return c, fmt.Errorf("in column %q, whether %q is the known %q depends on the order of day and month; set data.date_order to dmy, mdy or ymd", c.Name, label, match)
+}
+
+// SpelledAs gives a second table's column as labels, which match those of the first table's whatever the two formats.
+func SpelledAs(c, first Column) (Column, error) {
+	c = MergeBooleans(c)
+	c.dateOrder = cmp.Or(c.dateOrder, first.dateOrder)
+	return c.Respelled(first.AsText().Labels)
+}
+
+// Pool sets the labels of a second table's column below those of the first's. A missing value is the empty label.
+func Pool(first, second Column) (Column, error) {
+	first = MergeBooleans(first.AsText())
+	second, err := SpelledAs(second, first)
+	return Strings(first.Name, slices.Concat(first.Cells(), second.Cells())), err
 }
 
 // MergeBooleans gives true and false one spelling each in a column of text: the first that it has.
+// That is for fitting. Rows to predict stay as they are written, since a stored model may know both True and TRUE.
 func MergeBooleans(c Column) Column {
-	first, mixed := map[float64]string{}, false
-	for _, label := range c.Labels {
-		if value, ok := formula.Truth(label); ok {
-			mixed = mixed || first[value] != ""
-			first[value] = cmp.Or(first[value], label)
-		}
-	}
-	if !mixed {
+	if c.Kind != Text {
 		return c
 	}
-	return c.relabelled(func(label string) string {
-		if value, ok := formula.Truth(label); ok {
-			return first[value]
+	var first [2]string
+	var codes []int32
+	var labels []string
+	for _, code := range c.usedCodes() {
+		if value, ok := formula.Truth(c.Labels[code]); ok {
+			first[int(value)] = cmp.Or(first[int(value)], c.Labels[code])
+			codes, labels = append(codes, code), append(labels, first[int(value)])
 		}
-		return label
-	})
+	}
+	return c.relabelled(codes, labels)
 }
 
-// relabelled reads only the rows' own labels, since the list may be that of a far larger table.
-func (c Column) relabelled(spell func(string) string) Column {
-	labels, seen, changed := slices.Clone(c.Labels), make([]bool, len(c.Labels)), false
+// WithBooleansMerged applies [MergeBooleans] to each column.
+func WithBooleansMerged(t *Table) *Table {
+	columns := make([]Column, len(t.Columns))
+	for i, c := range t.Columns {
+		columns[i] = MergeBooleans(c)
+	}
+	return t.With(columns...)
+}
+
+// usedCodes lists the rows' own codes in order of first appearance, since the labels may be those of a far larger table.
+func (c Column) usedCodes() (used []int32) {
+	seen := make([]bool, len(c.Labels))
 	for _, code := range c.Codes {
 		if !seen[code] {
-			seen[code], labels[code] = true, spell(labels[code])
-			changed = changed || labels[code] != c.Labels[code]
+			seen[code], used = true, append(used, code)
 		}
 	}
-	if !changed {
+	return used
+}
+
+// relabelled gives some codes other labels.
+func (c Column) relabelled(codes []int32, labels []string) Column {
+	if slices.EqualFunc(codes, labels, func(code int32, label string) bool { return c.Labels[code] == label }) {
 		return c
 	}
-	c.Labels = labels
-	return Strings(c.Name, c.Cells())
+	c.Labels = slices.Clone(c.Labels)
+	for i, code := range codes {
+		c.Labels[code] = labels[i]
+	}
+	return c.withCells(c.Cells())
+}
+
+// withCells gives the column other text.
+func (c Column) withCells(cells []string) Column {
+	c.Kind, c.Values = Text, nil
+	c.Codes, c.Labels = encode(cells)
+	return c
 }
 
 // comparedWith orders labels against a text by their bytes, or by value if the text is a boolean and so is the label.
-func comparedWith(text string) func(label string) int {
+// The labels of a Verbatim column always go by their bytes.
+func comparedWith(text string, kind Kind) func(label string) int {
 	truth := func(label string) (value float64, ok bool) {
 		if label == "0" || label == "1" { // As a workbook or a binary file has them.
 			return float64(label[0] - '0'), true
@@ -120,18 +135,9 @@ func comparedWith(text string) func(label string) int {
 	}
 	wanted, isBoolean := truth(text)
 	return func(label string) int {
-		if value, ok := truth(label); ok && isBoolean {
+		if value, ok := truth(label); ok && isBoolean && kind != Verbatim {
 			return cmp.Compare(value, wanted)
 		}
 		return strings.Compare(label, text)
 	}
-}
-
-// labelValue reads a label as a number, unless it is too long for a float or its comma could mark thousands.
-func labelValue(label string) (value float64, isNumber bool) {
-	if whole, decimals, found := strings.Cut(label, ","); found && len(decimals) != len("000") {
-		label = whole + "." + decimals
-	}
-	value, err := strconv.ParseFloat(label, 64)
-	return value, err == nil && math.Abs(value) < 1<<53 && !strings.ContainsAny(label, "_xX")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/graph/formula"
+	"github.com/gradfit/gradfit/internal/epoch"
 	"github.com/gradfit/gradfit/internal/suggest"
 	"github.com/gradfit/gradfit/internal/vec"
 )
@@ -124,13 +125,14 @@ func (s *Scope) compare(name, text string) (column, value graph.Expr, err error)
 		return s.values[name], graph.Const(day), err
 	}
 	c, _ = s.table.Find(name, false)
-	against := comparedWith(text)
+	against := comparedWith(text, c.Kind)
 	if labels := c.AsText().Labels; !slices.ContainsFunc(labels, func(label string) bool { return against(label) == 0 }) {
 		s.mutex.Lock()
 		vec.IndexOrAdd(&s.warnings, fmt.Sprintf("%s: no row has %q in column %q%s", s.table.Name, text, name, suggest.Hint(text, labels)))
 		s.mutex.Unlock()
 	}
 	column = s.Input(name, "compared with "+text, func(c Column) ([]float64, error) {
+		against := comparedWith(text, c.Kind)
 		c = c.AsText()
 		order := make([]float64, len(c.Codes))
 		for row, code := range c.Codes {
@@ -139,6 +141,14 @@ func (s *Scope) compare(name, text string) (column, value graph.Expr, err error)
 		return order, nil
 	})
 	return column, graph.Const(0), column.Err()
+}
+
+// parseMoment reads a date, or a time alone, which falls on day 0 as it does in a file.
+func parseMoment(text string) (days float64, err error) {
+	if days, err := epoch.ParseDays("1970-01-01 " + text); err == nil {
+		return days, nil
+	}
+	return epoch.ParseDays(text)
 }
 
 // Warnings names the labels that formulas have compared a column with, and that no row has.

@@ -22,7 +22,7 @@ const (
 	Date
 	// Text is a label. Any column can be read as Text; equal labels share a code.
 	Text
-	// Verbatim is Text without the search for equal labels, for cells that are only copied out.
+	// Verbatim is Text without the search for equal labels, for cells that are copied out or compared just as they are written.
 	Verbatim
 )
 
@@ -40,6 +40,8 @@ type Column struct {
 	Values []float64
 	Codes  []int32
 	Labels []string // In order of first appearance.
+
+	dateOrder string // See [WithDateOrder].
 }
 
 // Numbers makes a column of numbers.
@@ -49,9 +51,7 @@ func Numbers(name string, values []float64) Column {
 
 // Strings makes a column of text.
 func Strings(name string, cells []string) Column {
-	c := Column{Field: Field{name, Text}}
-	c.Codes, c.Labels = encode(cells)
-	return c
+	return Column{Name: name}.withCells(cells)
 }
 
 // encode numbers the distinct items in order of first appearance.

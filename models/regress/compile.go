@@ -21,6 +21,7 @@ type Compiled struct {
 
 	model    Model
 	labelled []string // The columns whose levels shape the program.
+	binary   []string // Those that are coded as 0 and 1, if they hold text.
 	programs sync.Map // From those levels to a function that gives their *program.
 }
 
@@ -31,8 +32,11 @@ func (m Model) Compile(data *frame.Table) (*Compiled, error) {
 		return nil, err
 	}
 	labelled := slices.Concat(slices.Collect(maps.Values(m.Per)), slices.Concat(slices.Collect(maps.Values(m.Random))...))
-	c := &Compiled{model: m, labelled: slices.Compact(slices.Sorted(slices.Values(labelled)))}
-	data = c.withCrossings(cmp.Or(data, &frame.Table{}))
+	c := &Compiled{model: m, labelled: slices.Compact(slices.Sorted(slices.Values(labelled))), binary: m.binaryResponses()}
+	data, _, err := c.coded(data)
+	if err != nil {
+		return nil, err
+	}
 	if y, err := data.Column(m.Y); err == nil && !y.Kind.IsNumeric() {
 		c.labelled = append(c.labelled, m.Y)
 	}

@@ -11,16 +11,16 @@ import (
 
 // withCrossing adds a column such as batch:cask, which has a level for each combination of its parts' labels,
 // unless the table has it or lacks a part. The parts are spelled as in any levels that are already known.
-func withCrossing(data *frame.Table, name string, known []string) *frame.Table {
+func withCrossing(data *frame.Table, name string, known []string) (*frame.Table, error) {
 	parts := strings.Split(name, ":")
 	if len(parts) == 1 || slices.Contains(data.Names(), name) {
-		return data
+		return data, nil
 	}
 	columns := make([]frame.Column, len(parts))
 	for j, part := range parts {
 		c, err := data.Find(part, false)
 		if err != nil {
-			return data
+			return data, nil //nolint:nilerr // It lacks a part.
 		}
 		var spellings []string
 		for _, level := range known {
@@ -28,7 +28,9 @@ func withCrossing(data *frame.Table, name string, known []string) *frame.Table {
 				spellings = append(spellings, labels[j])
 			}
 		}
-		columns[j] = c.Respelled(spellings)
+		if columns[j], err = c.Respelled(spellings); err != nil {
+			return nil, err
+		}
 	}
 	cells, labels := make([]string, data.Rows), make([]string, len(parts))
 	for row := range cells {
@@ -42,14 +44,14 @@ func withCrossing(data *frame.Table, name string, known []string) *frame.Table {
 		}
 		cells[row] = strings.Join(labels, ":")
 	}
-	return data.With(append(slices.Clip(data.Columns), frame.Strings(name, cells))...)
+	return data.With(append(slices.Clip(data.Columns), frame.Strings(name, cells))...), nil
 }
 
 // withCrossings adds those that the model's deviations belong to.
 func (c *Compiled) withCrossings(data *frame.Table) *frame.Table {
 	for _, name := range c.labelled {
 		if slices.ContainsFunc(slices.Collect(maps.Values(c.model.Random)), func(columns []string) bool { return slices.Contains(columns, name) }) {
-			data = withCrossing(data, name, nil)
+			data, _ = withCrossing(data, name, nil) // With no level known, none is in doubt.
 		}
 	}
 	return data

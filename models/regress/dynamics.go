@@ -19,7 +19,7 @@ func (s *scope) defineTerms(t Terms, origins map[string]float64) (time graph.Exp
 	if t.Series != "" {
 		labels := s.columns.Input(t.Series, "series", func(c frame.Column) ([]float64, error) {
 			codes := make([]float64, c.Len())
-			for row, code := range c.AsText().Codes {
+			for row, code := range frame.MergeBooleans(c.AsText()).Codes {
 				codes[row] = float64(code)
 			}
 			return codes, nil
@@ -89,7 +89,8 @@ func (s *scope) defineODE(t Terms, terms []Term, origins map[string]float64, opt
 	if t.ODE.From != "" {
 		options = append(slices.Clip(options), graph.From(s.build("ode.from", t.ODE.From)))
 	} else if times, err := time.Value(); origins != nil && err == nil && len(*s.faults) == before {
-		labels := seriesLabels(s.table, t.Series, slices.Collect(maps.Keys(origins)))
+		labels, err := seriesLabels(s.table, t.Series, slices.Sorted(maps.Keys(origins)))
+		s.faults.add("series", err)
 		least := leastTimes(times.Data, labels)
 		maps.Copy(least, origins)
 		for row := range times.Data {
@@ -189,13 +190,13 @@ func (s *scope) borrowTerms(t Terms, byRow *scope) {
 }
 
 // seriesLabels gives each row's series. Without a column all rows are one.
-func seriesLabels(data *frame.Table, series string, known []string) func(row int) string {
+func seriesLabels(data *frame.Table, series string, known []string) (func(row int) string, error) {
 	c, err := data.Find(series, false)
 	if series == "" || err != nil {
-		return func(int) string { return "" }
+		return func(int) string { return "" }, nil //nolint:nilerr // A missing column is reported where the series is built.
 	}
-	c = c.Respelled(known)
-	return func(row int) string { return c.Labels[c.Codes[row]] }
+	c, err = frame.MergeBooleans(c).Respelled(known)
+	return func(row int) string { return c.Labels[c.Codes[row]] }, err
 }
 
 func leastTimes(times []float64, labels func(row int) string) map[string]float64 {

@@ -100,7 +100,7 @@ func (c *Compiled) Fit(ctx context.Context, data *frame.Table, opts optim.Option
 
 // readEstimates fills in what needs no standard errors.
 func (f *fitting) readEstimates() error {
-	f.fit = &Regression{Fit: f.result, Warnings: slices.Clone(f.result.Warnings), fitting: f}
+	f.fit = &Regression{Fit: f.result, Warnings: slices.Clone(f.result.Warnings), Notes: slices.Clone(f.notes), fitting: f}
 	for _, p := range f.params {
 		value, err := f.result.Value(p.Expr)
 		if err != nil {

@@ -42,7 +42,10 @@ func levelsOf(c frame.Column) (levels []string) {
 // levelIndex is the input that gives each row's place among the levels. A new level is an error, or else comes after them all.
 func levelIndex(columns *frame.Scope, name string, levels []string, allowsNew bool) graph.Expr {
 	return columns.Input(name, fmt.Sprint("level ", allowsNew), func(c frame.Column) ([]float64, error) {
-		c = c.Respelled(levels)
+		c, err := c.Respelled(levels)
+		if err != nil {
+			return nil, err
+		}
 		places := make(map[string]float64, len(levels))
 		for i, label := range levels {
 			places[label] = float64(i + 1)

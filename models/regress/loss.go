@@ -98,7 +98,7 @@ func (b *builder) buildTotal() {
 		b.faults.addf("sigma", "sigma needs a named loss of the residuals, such as squared or huber; a formula can divide by the column itself")
 	}
 	if b.classes != nil && !b.family.Classes {
-		b.faults.addf("y", "the column %q holds text, which only the loss softmax takes; or compare it with a quoted label", b.Y)
+		b.faults.addf("y", "the column %q holds text, which only the losses logistic and softmax take; or compare it with a quoted label", b.Y)
 	}
 	if b.family.Name == "" {
 		b.misfit = b.sumOverRows()

@@ -142,7 +142,10 @@ func (p *Predictor) addDeviations(b *prediction, data *frame.Table) (*frame.Tabl
 			if err != nil {
 				return nil, err
 			}
-			if data = withCrossing(data, d.Column, d.Levels); !slices.Contains(data.Names(), d.Column) {
+			if data, err = withCrossing(data, d.Column, d.Levels); err != nil {
+				return nil, err
+			}
+			if !slices.Contains(data.Names(), d.Column) {
 				data = data.With(append(slices.Clip(data.Columns), frame.Strings(d.Column, slices.Repeat([]string{"\x00new"}, data.Rows)))...)
 			}
 			b.params[i].effects = append(b.params[i].effects, effect{column: d.Column, levels: d.Levels, values: values})

@@ -113,7 +113,8 @@ func (p *Predictor) keepOrigins(f *fitting) error {
 	if err != nil {
 		return err
 	}
-	p.Origins = leastTimes(times.Data, seriesLabels(f.table, p.Series, nil))
+	labels, _ := seriesLabels(f.table, p.Series, nil) // With none known, none is in doubt.
+	p.Origins = leastTimes(times.Data, labels)
 	if all := slices.Collect(maps.Values(p.Origins)); slices.Min(all) == slices.Max(all) {
 		p.ODE.From, p.Origins = strconv.FormatFloat(all[0], 'g', -1, 64), nil
 	}

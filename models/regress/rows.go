@@ -1,7 +1,6 @@
 package regress
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -28,6 +27,7 @@ type fitting struct {
 	weights  family.Weights
 	counts   func() []float64 // How many observations each row stands for. It is for reading only.
 	opts     optim.Options
+	notes    []string          // On how the table's labels were coded.
 	noise    func() noiseCurve // It gives nil unless the noise is uneven, and is nil if that is not to be tested.
 	freedoms []float64         // The degrees of freedom of each entry's sandwich error, if they are its own.
 	widened  bool              // Uneven noise calls for sandwich intervals.
@@ -49,12 +49,19 @@ func (c *Compiled) prepare(data *frame.Table) (*fitting, error) {
 	if data != nil && data.Rows == 0 && len(data.Columns) > 0 {
 		return nil, fmt.Errorf("%s has no rows", data.Name)
 	}
-	data = c.withCrossings(cmp.Or(data, &frame.Table{}))
+	data, notes, err := c.coded(data)
+	if err != nil {
+		return nil, err
+	}
 	p, err := c.program(data)
 	if err != nil {
 		return nil, err
 	}
-	return p.prepare(data)
+	f, err := p.prepare(data)
+	if err == nil {
+		f.notes = notes
+	}
+	return f, err
 }
 
 func (p *program) prepare(data *frame.Table) (*fitting, error) {

@@ -47,7 +47,8 @@ func newScope(columns *frame.Scope, data *frame.Table, params []parameter, byRow
 			continue
 		}
 		s.Levels[p.name] = func(label string) (graph.Expr, error) {
-			level := slices.Index(p.levels, frame.Strings(p.per, []string{label}).Respelled(p.levels).Labels[0])
+			spelled, _ := frame.Strings(p.per, []string{label}).Respelled(p.levels) // One in doubt stays unknown.
+			level := slices.Index(p.levels, spelled.Labels[0])
 			if level < 0 {
 				return graph.Expr{}, fmt.Errorf("column %q has no level %q%s", p.per, label, suggest.Hint(label, p.levels))
 			}

@@ -187,3 +187,21 @@ func BenchmarkCoverage(b *testing.B) {
 		}
 	}
 }
+
+func TestManyBlocks(t *testing.T) {
+	const lines = 4 * blockBytes / 16
+	var text strings.Builder
+	for i := range lines {
+		fmt.Fprintf(&text, "chr1\t%d\t%d\t%d.5%s", i, i+1, i%2, []string{"\n", "\r\n", " \n"}[i%3])
+	}
+	bed := fmt.Sprint("chr1 0 ", lines)
+	if got, err := cover(t, bed, text.String(), lines/2); err != nil || fmt.Sprint(got.Columns[2].Values) != "[1 1]" {
+		t.Errorf("got %v, %v", got, err)
+	}
+	for line, want := range map[string]string{"chr1\t7\t7\t1": "chr1:7-7 does not end", "chr1\t7\t8\t1x": `the value "1x"`, "chr1\tfrom\tto\t1": `"from" is not`} {
+		_, err := cover(t, bed, text.String()+line+"\n", 0)
+		if want = fmt.Sprintf(":%d: %s", lines+1, want); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}

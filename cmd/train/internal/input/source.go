@@ -118,7 +118,7 @@ func (s *source) read() error {
 		}
 		columns[i].Name = spelling.name
 	}
-	s.table = read.With(columns...)
+	s.table = frame.WithBooleansMerged(read.With(columns...))
 	return nil
 }
 
@@ -126,7 +126,7 @@ func (s *source) read() error {
 func (s *source) spellAs(first *source) error {
 	for i, c := range s.table.Columns {
 		if twin, err := first.table.Find(c.Name, false); err == nil && c.Kind == table.Text {
-			if s.table.Columns[i], err = c.SpelledAs(twin); err != nil {
+			if s.table.Columns[i], err = frame.SpelledAs(c, twin); err != nil {
 				return fmt.Errorf("%s: %w", s.file.Name, err)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gradfit/gradfit/cmd/train/internal/job"
 	"github.com/gradfit/gradfit/cmd/train/internal/task/tasktest"
 )
 
@@ -54,6 +55,7 @@ func TestBooleansAndDatesMeanTheSameInAnySpelling(t *testing.T) {
 		{configs, []string{"False", "True", "FALSE", "true"}, []string{"0", "1"}},
 		{configs, []string{"0", "1"}, []string{"FALSE", "TRUE"}},
 		{configs[:3], []string{"2024-01-01 00:00:00", "2024-01-01 00:10:00"}, []string{"2024-01-01", "2024-01-01T00:10"}},
+		{configs[:3], []string{"31/01/2024", "01/02/2024"}, []string{"2024-01-31", "2024-02-01"}},
 	} {
 		fitted, other := spelledFile(t, c.fitted...), spelledFile(t, c.other...)
 		for _, config := range c.configs {
@@ -63,6 +65,42 @@ func TestBooleansAndDatesMeanTheSameInAnySpelling(t *testing.T) {
 			}
 		}
 	}
+}
+
+// Format 1 took True and TRUE for two labels. Each fixture's CSV has what train predict printed for it then.
+func TestAStoredModelKeepsItsOwnSpellings(t *testing.T) {
+	for _, name := range []string{"custom_boolean_groups", "custom_boolean_terms"} {
+		path := tasktest.Root() + "/saved/testdata/format1/" + name
+		rows := tasktest.WriteFile(t, "rows.csv", "arm,x\nTRUE,4\nTrue,4\nFalse,4\n")
+		r := tasktest.Capture(t, "", func(c job.Console) error { return job.Predict(c, job.Query{Model: path + ".json", Data: rows}) })
+		tasktest.Must(t, r.Err)
+		got, want := tasktest.ParseCSV(t, r.Stdout), tasktest.ParseCSV(t, tasktest.ReadFile(t, path+".csv"))
+		tasktest.Near(t, name, tasktest.FloatsOf(t, got["fit"]), tasktest.FloatsOf(t, want["fit"]), 1e-9, 0)
+	}
+}
+
+func TestTheOrderOfDatesIsAskedForIfALevelHangsOnIt(t *testing.T) {
+	const config = "data: {path: %s, y: y}\nmodel: {type: custom, predict: a + x}\nparams: {a: {random: k}}"
+	run := tasktest.Train(t, fmt.Sprintf(config, spelledFile(t, "01/02/2024", "02/01/2024")))
+	rows := tasktest.WriteFile(t, "rows.csv", "k,x\n2024-02-01,0\n")
+	predict := func(overrides ...string) tasktest.Run {
+		return tasktest.Capture(t, "", func(c job.Console) error {
+			return job.Predict(c, job.Query{Model: run.Dir + "/model.json", Data: rows, Overrides: overrides})
+		})
+	}
+	tasktest.Mentions(t, fmt.Sprint(predict().Err), "data.date_order")
+	for order, want := range map[string]float64{"dmy": 0, "mdy": 5} {
+		got := tasktest.ParseCSV(t, predict("data.date_order="+order).Stdout)["fit"]
+		tasktest.Near(t, order, tasktest.FloatsOf(t, got), []float64{want}, 0.1, 0)
+	}
+}
+
+func TestLogisticTakesTwoLabels(t *testing.T) {
+	const config = "data: {path: %s, y: k}\nmodel: {type: custom, loss: logistic, predict: sigmoid(a)}\nparams: [a]"
+	run := tasktest.Train(t, fmt.Sprintf(config, spelledFile(t, "Yes", "No", "yes")))
+	tasktest.Near(t, "the share of Yes", tasktest.FloatsOf(t, run.CSV("predictions.csv")["fit"][:1]), []float64{2.0 / 3}, 1e-6, 0)
+	tasktest.Mentions(t, run.Stdout, `"Yes" counts as 1`)
+	tasktest.Mentions(t, tasktest.Refusal(t, fmt.Sprintf(config, spelledFile(t, "Yes", "No", "Maybe"))).Error(), "needs 2 labels")
 }
 
 func TestTwoFilesShareGroupsInAnySpelling(t *testing.T) {

@@ -78,7 +78,7 @@ func describe(c *config.Config) (regress.Model, fields) {
 
 func needs(c *config.Config) input.Needs {
 	m, f := describe(c)
-	n := input.Needs{Defined: m.Names(), Keys: []string{"sigma", "frequency"}, TextY: strings.HasPrefix(m.Loss, "softmax")}
+	n := input.Needs{Defined: m.Names(), Keys: []string{"sigma", "frequency"}, TextY: strings.HasPrefix(m.Loss, "softmax") || strings.TrimSuffix(m.Loss, "()") == "logistic"}
 	predicts := m.PredictFields()
 	for _, field := range predicts {
 		if field != "series" {
