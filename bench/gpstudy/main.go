@@ -111,6 +111,10 @@ func (t *tally) add(lower, upper, truth []float64) {
 	}
 }
 
+func (t *tally) addEstimate(e optim.Estimate, truth float64) {
+	t.add([]float64{e.Lower}, []float64{e.Upper}, []float64{truth})
+}
+
 func (t tally) String() string { return fmt.Sprintf("%5.1f%%", 100*t.held/t.count) }
 
 func coverage(random *rand.Rand) {
@@ -146,8 +150,8 @@ func coverage(random *rand.Rand) {
 			band = must(fit(gp.Model{Kernel: kernel.RBF{}, PlugIn: true}, x.Times(c.unit), y).Intervals(at.Times(c.unit), graph.Expr{}, 0.95))
 			plugIn.add(band.Lower, band.Upper, truth)
 			estimates := must(post.Estimates(0.95))
-			length.add(estimates[1].Lower, estimates[1].Upper, []float64{lengthscale * c.unit})
-			noise.add(estimates[2].Lower, estimates[2].Upper, []float64{sd * sd * c.unit * c.unit})
+			length.addEstimate(estimates[1], lengthscale*c.unit)
+			noise.addEstimate(must(estimates.Named("noise")), square(sd*c.unit))
 		}
 		fmt.Printf("%4d  %-14s  %s    %s   %s       %s       %s\n", c.rows, c.name, averaged, plugIn, observed, length, noise)
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/covariance"
@@ -48,8 +49,11 @@ func (m Model) Compare(ctx context.Context, kernels []kernel.Kernel, x, y graph.
 		ranked[i].LeaveOneOutRank = i + 1
 	}
 	slices.SortStableFunc(ranked, func(a, b Ranked) int { return cmp.Compare(a.BIC, b.BIC) })
-	for i := range ranked {
-		ranked[i].Rank = i + 1
+	for i, r := range ranked {
+		if ranked[i].Rank = i + 1; i > 0 && !r.Posterior.Fit.Status.OK() {
+			ranked[0].Posterior.warn("the fit of kernel %d of the list, %s, ended as %s, so it may deserve a better rank",
+				r.Index+1, strings.Join(r.Posterior.Terms(), " + "), r.Posterior.Fit.Status)
+		}
 	}
 	return ranked, nil
 }

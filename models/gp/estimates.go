@@ -18,18 +18,12 @@ import (
 	"github.com/gradfit/gradfit/optim"
 )
 
-// An Estimate is a fitted hyperparameter, with a number for each of its entries. An entry that lies on a bound, or
-// that the data do not determine, has NaN for its error and its interval.
-type Estimate struct {
-	Param                         graph.Param
-	Value, StdError, Lower, Upper []float64
-}
-
-// Estimates gives the free parameters with intervals of a level such as 0.95, from the curvature of the likelihood.
+// Estimates lists the entries of the free parameters, as in Fit.X, with intervals of a level such as 0.95. One that lies on
+// a bound, or that the data do not determine, has no error and no interval. Errors come from the curvature of the likelihood.
 // For a positive one the interval is found in the logarithm, and is widened on a side where the likelihood falls more slowly
 // than the curvature implies. If p is [Posterior.Averaged], the rows are too few to trust the likelihood alone, and it is
 // widened to hold the posterior's. The noise's is widened if its tails are heavier than normal. It costs about two steps of the fit for each entry.
-func (p *Posterior) Estimates(level float64) (estimates []Estimate, err error) {
+func (p *Posterior) Estimates(level float64) (estimates optim.Estimates, err error) {
 	const mostEntries = 200 // More are the weights of a network, whose errors mean nothing.
 	if err := confidence.Check("gp", level); err != nil {
 		return nil, err
@@ -53,23 +47,18 @@ func (p *Posterior) Estimates(level float64) (estimates []Estimate, err error) {
 	progress := stage.Begin(p.watched, "intervals", len(coordinates))
 	defer progress.End()
 	loss := sync.OnceValues(func() (*graph.Binding, error) { return bindAt(p.Fit, p.objective.loss) })
-	i := 0
-	for _, param := range p.Fit.Params {
-		e := Estimate{Param: param}
-		for range param.Start.Data {
-			c, value, sd, down, up := coordinates[i], p.Fit.X[i], math.NaN(), math.NaN(), math.NaN()
-			if ridge := ridges[i]; ridge != nil {
-				sd = ridge[i]
-				if down, up, err = p.interval(i, coordinates, ridge, z, loss); err != nil {
-					return nil, err
-				}
+	for i, c := range coordinates {
+		value, sd, down, up := p.Fit.X[i], math.NaN(), math.NaN(), math.NaN()
+		if ridge := ridges[i]; ridge != nil {
+			sd = ridge[i]
+			if down, up, err = p.interval(i, coordinates, ridge, z, loss); err != nil {
+				return nil, err
 			}
-			e.Value, e.StdError = append(e.Value, value), append(e.StdError, sd*c.slope(value))
-			e.Lower, e.Upper = append(e.Lower, max(c.moved(value, down), c.Lower)), append(e.Upper, min(c.moved(value, up), c.Upper))
-			progress.Advance()
-			i++
 		}
-		estimates = append(estimates, e)
+		estimates = append(estimates, optim.Estimate{
+			Name: c.name, Value: value, StdError: sd * c.slope(value), Lower: max(c.moved(value, down), c.Lower), Upper: min(c.moved(value, up), c.Upper),
+		})
+		progress.Advance()
 	}
 	return estimates, nil
 }
@@ -102,8 +91,7 @@ func (p *Posterior) interval(i int, coordinates []coordinate, ridge []float64, z
 // tailFactor is how much more a variance's estimate varies than it would under normal noise, by the kurtosis of
 // the leave-one-out errors.
 func (p *Posterior) tailFactor() (float64, error) {
-	const mostRows = 200_000 // Beyond this the errors would take a large share of the run.
-	if p.Likelihood != Gaussian || p.rows.count() > mostRows {
+	if p.Likelihood != Gaussian || p.rows.count() > mostCheckedRows {
 		return 1, nil
 	}
 	misses, err := p.misses()

@@ -88,7 +88,7 @@ func (f *fitter) fit(t task) (*Posterior, error) {
 	post.objective, post.Likelihood, post.DegreesOfFreedom = f.final, t.Likelihood, t.DegreesOfFreedom
 	post.watched = f.ctx
 	if t.mistakesDispersion(fit) {
-		post.Notes = append(post.Notes, "the lengthscale is hardly more than the distance between rows, so the counts probably vary more than Poisson's, and the "+
+		post.warn("the lengthscale is hardly more than the distance between rows, so the counts probably vary more than Poisson's, and the " +
 			"function follows that; add a group kernel on a column that differs on every row, to take up the excess")
 	}
 	if t.needsAveraging(post) { // Under a link, the draws hold the pseudo-observations as they are.

@@ -76,7 +76,7 @@ func (p *Posterior) UnmarshalJSON(text []byte) (err error) {
 		d.parametrise(p.Kernel, points)
 		p.draws = func() (*draws, error) { return d, nil }
 	}
-	p.solver, p.misses = methods[p.Solver].restore(p), p.findMisses
+	p.solver = methods[p.Solver].restore(p)
 	if p.Solver == Sparse && p.statistics == nil {
 		if p.statistics, err = graph.EvalAll(p.solver.likelihood(p.system()).statistics); err != nil {
 			return err

@@ -100,8 +100,9 @@ func TestLaplaceLeaveOneOutIsNearlyARefit(t *testing.T) {
 
 func TestOutliersAreNamed(t *testing.T) {
 	x, y := observe(gp.StudentT, 5, 150, wave)
-	if got := must(fit(t, gp.Model{}, x, y).Outliers())(t); !slices.Equal(got, []int{6, 19}) {
-		t.Errorf("the outliers are %v", got)
+	post := fit(t, gp.Model{}, x, y)
+	if got := must(post.Outliers())(t); !slices.Equal(got, []int{6, 19}) || !strings.Contains(fmt.Sprint(post.Warnings), "above all row 7, row 20;") {
+		t.Errorf("the outliers are %v, with the warnings %q", got, post.Warnings)
 	}
 	for seed := range uint64(20) {
 		x, y = simulate(seed, 10+5*int(seed), 1, 0.1, wave)
@@ -129,13 +130,13 @@ func TestLikelihoodRefusals(t *testing.T) {
 	}
 }
 
-func TestOverdispersedCountsAreNoted(t *testing.T) {
+func TestOverdispersedCountsGetAWarning(t *testing.T) {
 	for sd, want := range map[float64]bool{0: false, 1: true} {
 		random := rand.New(rand.NewPCG(7, 0))
 		x, y := observe(gp.Poisson, 7, 100, func([]float64) float64 { return 3 + sd*random.NormFloat64() })
 		y = y.Add(graph.Round(x.Col(0).Times(30)))
-		if notes := fit(t, gp.Model{Likelihood: gp.Poisson}, x, y).Notes; strings.Contains(fmt.Sprint(notes), "vary more") != want {
-			t.Errorf("with an excess deviation of %g, the notes are %q", sd, notes)
+		if warnings := fit(t, gp.Model{Likelihood: gp.Poisson}, x, y).Warnings; strings.Contains(fmt.Sprint(warnings), "vary more") != want {
+			t.Errorf("with an excess deviation of %g, the warnings are %q", sd, warnings)
 		}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/vec"
@@ -29,17 +28,7 @@ func (p *Posterior) LeaveOneOut() (*LeaveOneOut, error) {
 	if p.rows.y == nil {
 		return nil, errors.New("gp: leave-one-out needs the fit's own posterior, not one that was loaded")
 	}
-	// With P the precision of y and α = P·y, the loss has the derivatives αᵢ in yᵢ and (Pᵢᵢ - αᵢ²)/2
-	// in row i's noise. That is all that Rasmussen and Williams' equation 5.12 needs, under any solver.
-	s := p.system()
-	extra := graph.Vector(make([]float64, p.rows.count()))
-	s.noise = s.noise.Add(extra)
-	r := p.solver.likelihood(s)
-	r.traceTerm = graph.Expr{}
-	loss, _ := p.trend.integrate(r)
-	gradients := graph.Gradient(loss, s.columns, extra)
-	alpha := gradients[0].Col(p.trend.size())
-	values, err := graph.EvalAll([]graph.Expr{alpha, gradients[1].Times(2).Add(graph.Square(alpha))})
+	values, err := p.heldOut()
 	if err != nil {
 		return nil, err
 	}
@@ -63,6 +52,20 @@ func (p *Posterior) LeaveOneOut() (*LeaveOneOut, error) {
 		err = p.scoreObservations(loo)
 	}
 	return loo, err
+}
+
+// solveHeldOut gives α = P·y and the diagonal of P, the precision of y. That is all that Rasmussen and Williams' equation 5.12 needs.
+// Under any solver, the loss has the derivatives αᵢ in yᵢ and (Pᵢᵢ - αᵢ²)/2 in row i's noise.
+func (p *Posterior) solveHeldOut() ([]graph.Array, error) {
+	s := p.system()
+	extra := graph.Vector(make([]float64, p.rows.count()))
+	s.noise = s.noise.Add(extra)
+	r := p.solver.likelihood(s)
+	r.traceTerm = graph.Expr{}
+	loss, _ := p.trend.integrate(r)
+	gradients := graph.Gradient(loss, s.columns, extra)
+	alpha := gradients[0].Col(p.trend.size())
+	return graph.EvalAll([]graph.Expr{alpha, gradients[1].Times(2).Add(graph.Square(alpha))})
 }
 
 // scoreObservations turns the predictions of pseudo-observations into those of the function, and scores y under them.
@@ -99,51 +102,4 @@ func (p *Posterior) scoreObservations(loo *LeaveOneOut) error {
 	}
 	loo.RMSE = math.Sqrt(squares / count)
 	return nil
-}
-
-// misses are the sizes of the leave-one-out errors, in their own deviations, on the rows that have one.
-type misses struct {
-	rows  []int
-	sizes []float64
-}
-
-func (p *Posterior) findMisses() (m misses, _ error) {
-	loo, err := p.LeaveOneOut()
-	if err != nil {
-		return m, err
-	}
-	for i, row := range p.rows.index {
-		if size := math.Abs(p.rows.y[i]-loo.Mean[row]) / math.Sqrt(loo.Variance[row]); !math.IsNaN(size) {
-			m.rows, m.sizes = append(m.rows, row), append(m.sizes, size)
-		}
-	}
-	return m, nil
-}
-
-// Outliers lists the rows, counting from 0 and worst first, whose leave-one-out errors normal noise would not give: it
-// gives any in about one data set in a thousand. Outliers inflate the fitted noise, so the errors are set against their median.
-// It costs about one step of the fit, and finds none under another likelihood or without noise.
-func (p *Posterior) Outliers() ([]int, error) {
-	const (
-		falseAlarms = 1e-3
-		leastError  = 3.0    // In the model's own deviations. A smaller one does no harm.
-		normalMAD   = 0.6745 // The median size of a standard normal.
-		efficiency  = 0.37   // Of the median as an estimate of the deviation, which sets its degrees of freedom.
-	)
-	if p.Likelihood != Gaussian || p.Noise == 0 {
-		return nil, nil
-	}
-	found, err := p.misses()
-	if err != nil {
-		return nil, err
-	}
-	rows, sizes := found.rows, found.sizes
-	n, order := float64(len(sizes)), ranking(sizes)
-	if n == 0 {
-		return nil, nil
-	}
-	limit := sizes[order[len(order)/2]] / normalMAD * -distuv.StudentsT{Sigma: 1, Nu: efficiency * n}.Quantile(falseAlarms/2/n)
-	order = slices.DeleteFunc(order, func(i int) bool { return sizes[i] <= max(limit, leastError) })
-	slices.Reverse(order)
-	return vec.Take(rows, order), nil
 }

@@ -3,6 +3,7 @@ package gp
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -84,7 +85,8 @@ func exprsOf(params []graph.Param) (exprs []graph.Expr) {
 // A coordinate is one entry of a free parameter. A positive one moves in its logarithm.
 type coordinate struct {
 	graph.Param
-	of *unknown // Nil for a parameter that the caller started.
+	name string
+	of   *unknown // Nil for a parameter that the caller started.
 	// The prior is even in the logarithm from low to high, and falls off as a power beyond. They are 0
 	// if the caller gave a prior, or the parameter is not positive.
 	low, high float64
@@ -99,7 +101,10 @@ func (t task) coordinates(fit *optim.Result) (all []coordinate) {
 	for _, param := range fit.Params {
 		i := t.unknowns.index(param.Expr)
 		for j := range param.Start.Data {
-			c, value := coordinate{Param: param}, fit.X[len(all)]
+			c, value := coordinate{Param: param, name: param.Name}, fit.X[len(all)]
+			if len(param.Start.Shape) > 0 {
+				c.name = fmt.Sprintf("%s[%d]", param.Name, j)
+			}
 			if i >= 0 {
 				c.of = &t.unknowns[i]
 			}

@@ -58,6 +58,9 @@ type Model struct {
 	// MemoryLimit is the most bytes that a covariance matrix may take. Zero means 1 GiB.
 	MemoryLimit float64
 
+	// Position names a row in a warning, counting from 0, as a table's method of that name does. Nil gives "row 1" and so on.
+	Position func(row int) string
+
 	labels []int // The columns that label groups, if not just those of Kernel.
 }
 
@@ -79,7 +82,7 @@ func (m Model) Fit(ctx context.Context, x, y graph.Expr, opts optim.Options) (*P
 		var post *Posterior
 		switch post, err = f.fit(t); {
 		case err == nil && post.Fit.Status != optim.Stalled:
-			return post, nil
+			return post, post.warnOfOutliers(m.Position)
 		case errors.Is(err, errUnsettled) && m.Solver == Auto && m.Neighbours == 0:
 			m.Solver = Sparse
 			return m.Fit(ctx, x, y, opts)

@@ -18,12 +18,14 @@ import (
 
 // Posterior is a Gaussian process given its data. Its methods may be called from several goroutines.
 //
-// It round-trips through encoding/json, without Fit and Notes, unless its kernel or basis is Go
+// It round-trips through encoding/json, without Fit, Warnings and Notes, unless its kernel or basis is Go
 // code. That form holds the rows, except under the sparse solver with no group kernel.
 type Posterior struct {
 	Fit    *optim.Result `json:"-"` // Its Params include those that were left out, with names such as "rbf.variance".
 	Kernel kernel.Kernel `json:"-"` // At the fitted values.
-	Notes  []string      `json:"-"` // What was approximated.
+
+	Warnings []string `json:"-"` // What may be wrong, such as outliers. They include those of Fit.
+	Notes    []string `json:"-"` // What was approximated or chosen.
 
 	// LogMarginalLikelihood is in the data's units. Under the sparse solver it is a lower bound.
 	LogMarginalLikelihood float64 `json:"log_marginal_likelihood"`
@@ -47,9 +49,9 @@ type Posterior struct {
 	summary
 	solver    solver
 	given     conditioned
-	objective objective              // Of the fit's last stage.
-	misses    func() (misses, error) // Found once, when first needed.
-	watched   context.Context        // The fit's, for the progress of what follows from it. It cancels nothing.
+	objective objective                     // Of the fit's last stage.
+	heldOut   func() ([]graph.Array, error) // See solveHeldOut. It runs once, when first needed.
+	watched   context.Context               // The fit's, for the progress of what follows from it. It cancels nothing.
 }
 
 // summary is what predictions need of the data.
@@ -74,11 +76,11 @@ func (t task) posterior(fit *optim.Result) (*Posterior, error) {
 		return nil, err
 	}
 	p := &Posterior{
-		Fit: fit, Kernel: covariance.At(t.Kernel, at...), Notes: slices.Clone(t.notes), Solver: t.Solver, solver: t.solver,
+		Fit: fit, Kernel: covariance.At(t.Kernel, at...), Warnings: slices.Clone(fit.Warnings), Notes: slices.Clone(t.notes), Solver: t.Solver, solver: t.solver,
 		LogMarginalLikelihood: -values[0].Scalar(), Noise: stat.Mean(values[1].Data, nil), Jitter: values[2].Scalar(),
 		trend: t.trend, rows: t.rows, gram: values[3], statistics: values[len(wanted):],
 	}
-	p.misses = sync.OnceValues(p.findMisses)
+	p.heldOut = sync.OnceValues(p.solveHeldOut)
 	if len(values[1].Shape) > 0 {
 		p.rows.Weights = weightsFor(p.Noise, values[1].Data, slices.Clone(p.rows.Weights))
 	}
@@ -96,14 +98,14 @@ func (t task) posterior(fit *optim.Result) (*Posterior, error) {
 		p.solver = sparse{p.Inducing.Expr()}
 		const notable = 0.01
 		if missed := values[4].Scalar() / float64(t.rows.count()); missed > notable {
-			p.Notes = append(p.Notes, fmt.Sprintf("the %d inducing points miss a variance of %.2g times the noise, and detail finer than they resolve is "+
-				"taken for noise; more of them, or the vecchia solver, would fit better", p.Inducing.Shape.Rows(), missed))
+			p.warn("the %d inducing points miss a variance of %.2g times the noise, and detail finer than they resolve is "+
+				"taken for noise; more of them, or the vecchia solver, would fit better", p.Inducing.Shape.Rows(), missed)
 		}
 	}
 	const vast = 1e6
 	if ratio := values[5].Scalar() / t.level; ratio > vast && t.trend.size() > 0 && len(fit.X) > 0 {
-		p.Notes = append(p.Notes, fmt.Sprintf("the kernel's variance is %.1g times y's, as it imitates something simpler, such as a line. The predictions hold, "+
-			"but the constant's coefficient means nothing; a linear or quadratic basis may do as well", ratio))
+		p.warn("the kernel's variance is %.1g times y's, as it imitates something simpler, such as a line. The predictions hold, "+
+			"but the constant's coefficient means nothing; a linear or quadratic basis may do as well", ratio)
 	}
 	if p.Jitter > 0 && !t.expectsJitter {
 		p.Notes = append(p.Notes, fmt.Sprintf("the covariance is singular to rounding, so a jitter of %.3g was added to its diagonal", p.Jitter))
@@ -112,6 +114,10 @@ func (t task) posterior(fit *optim.Result) (*Posterior, error) {
 		return nil, err
 	}
 	return p, p.findCoefficients()
+}
+
+func (p *Posterior) warn(format string, args ...any) {
+	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
 }
 
 // weightsFor restates each row's noise, under any weights, as a weight on the mean noise.

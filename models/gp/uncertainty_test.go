@@ -63,9 +63,9 @@ func TestStandardErrorsAreTheCurvature(t *testing.T) {
 		m.Solver = solver
 		for i, e := range must(fit(t, m, x, y).Estimates(0.9))(t) {
 			want := must(u.StdError(exact.Fit.Params[i].Expr))(t).Scalar()
-			near(t, e.Param.Name, e.StdError, 0.02*want, want)
-			if plain := 2 * 1.6448 * e.StdError[0] / e.Value[0]; math.Log(e.Upper[0]/e.Lower[0]) < plain {
-				t.Errorf("%s's interval, %g to %g, is narrower than its error of %g implies", e.Param.Name, e.Lower, e.Upper, e.StdError)
+			near(t, e.Name, []float64{e.StdError}, 0.02*want, want)
+			if plain := 2 * 1.6448 * e.StdError / e.Value; math.Log(e.Upper/e.Lower) < plain {
+				t.Errorf("%s's interval, %g to %g, is narrower than its error of %g implies", e.Name, e.Lower, e.Upper, e.StdError)
 			}
 		}
 	}
@@ -75,9 +75,9 @@ func TestAnIntervalFollowsASkewedLikelihood(t *testing.T) {
 	x, y := simulate(3, 120, 1, 0.2, wave)
 	post := fit(t, gp.Model{Kernel: kernel.RBF{}}, x, y)
 	variance := must(post.Estimates(0.95))(t)[0]
-	profile := must(post.Fit.Profile(t.Context(), must(post.Fit.Uncertainty(optim.Likelihood))(t), variance.Param.Expr, 0.95))(t)[0]
-	plain := variance.Value[0] * math.Exp(1.96*variance.StdError[0]/variance.Value[0])
-	if upper := variance.Upper[0]; upper < math.Sqrt(plain*profile.Upper) || upper > 1.2*profile.Upper {
+	profile := must(post.Fit.Profile(t.Context(), must(post.Fit.Uncertainty(optim.Likelihood))(t), post.Fit.Params[0].Expr, 0.95))(t)[0]
+	plain := variance.Value * math.Exp(1.96*variance.StdError/variance.Value)
+	if upper := variance.Upper; upper < math.Sqrt(plain*profile.Upper) || upper > 1.2*profile.Upper {
 		t.Errorf("the interval ends at %g, the profile at %g and the curvature's at %g", upper, profile.Upper, plain)
 	}
 }
@@ -89,18 +89,18 @@ func TestHeavyTailsWidenTheNoisesInterval(t *testing.T) {
 	for kurtosis, noise := range map[float64]graph.Expr{3: normal, 9: normal.Mul(other)} {
 		e := must(fit(t, gp.Model{}, x, y.Add(noise)).Estimates(0.95))(t)[2]
 		want := 2 * 1.96 * math.Sqrt((kurtosis-1)/4000)
-		near(t, "the width", []float64{math.Log(e.Upper[0] / e.Lower[0])}, 0.15*want, want)
+		near(t, "the width", []float64{math.Log(e.Upper / e.Lower)}, 0.15*want, want)
 	}
 }
 
 func TestWhatDoesNotMatterConvergesAndHasNoError(t *testing.T) {
 	x, y := simulate(3, 150, 2, 0.05, wave)
 	estimates := must(fit(t, gp.Model{Kernel: kernel.RBF{}}, x, y).Estimates(0.95))(t)
-	if lengths := estimates[1]; lengths.Value[1] < 100*lengths.Value[0] || !(lengths.StdError[0] > 0) {
-		t.Errorf("with an idle input, the lengthscales are %+v", lengths)
+	if used, idle := estimates[1], must(estimates.Named("rbf.lengthscale[1]"))(t); idle.Value < 100*used.Value || !(used.StdError > 0) {
+		t.Errorf("with an idle input, the lengthscales are %v and %v", used, idle)
 	}
 	flat := must(fit(t, gp.Model{Kernel: kernel.Sum(kernel.RBF{Columns: []int{0}}, kernel.Constant{})}, x, y).Estimates(0.95))(t)
-	if offset := flat[2]; !math.IsNaN(offset.StdError[0]) || !(flat[1].StdError[0] > 0) {
+	if offset := flat[2]; !math.IsNaN(offset.StdError) || !(flat[1].StdError > 0) {
 		t.Errorf("a term that the basis absorbs has the error %v, and the lengthscale %v", offset.StdError, flat[1].StdError)
 	}
 }

@@ -166,7 +166,7 @@ func (m *model) on(d *input.Dataset) design {
 	g := design{Model: m.shared, y: graph.Vector(d.Y[0].Values), saved: &saved.GP{
 		Groups: m.groups, GroupLevels: map[string]gp.Factor{}, BasisLevels: map[string]gp.Factor{}, Level: m.keys.Level,
 	}}
-	if g.Kernel, g.Weights = m.kernels[0], d.Weights(); !g.Noise.IsZero() {
+	if g.Kernel, g.Weights, g.Position = m.kernels[0], d.Weights(), d.Position; !g.Noise.IsZero() {
 		g.Noise = graph.Substitute(g.Noise, d.With...)
 	}
 	var columns, covariates []graph.Expr

@@ -2,11 +2,9 @@ package gp
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
 	"gonum.org/v1/gonum/floats"
@@ -17,7 +15,6 @@ import (
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/internal/simd"
-	"github.com/gradfit/gradfit/internal/suggest"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/models/gp"
 	"github.com/gradfit/gradfit/optim"
@@ -33,8 +30,7 @@ type fitted struct {
 	post      *gp.Posterior
 	loo       *gp.LeaveOneOut // Nil unless asked for.
 	ranking   []gp.Ranked     // Nil unless there are several kernels.
-	estimates []gp.Estimate
-	outliers  []int
+	estimates optim.Estimates
 	answers   func() ([]table.Column, error) // At the rows, computed once.
 }
 
@@ -96,7 +92,7 @@ func (m *model) Fit(ctx context.Context, d *input.Dataset, opts optim.Options) (
 	f.answers = sync.OnceValues(func() ([]table.Column, error) { return m.setup.Answer(kept, d) })
 	params, err := f.params()
 	return &task.Outcome{
-		Fit: f.post.Fit, Params: params, Details: task.Object{task.JSON("gp", f.details())}, Cells: f.cells(), Warnings: append(coding, f.warnings()...),
+		Fit: f.post.Fit, Params: params, Details: task.Object{task.JSON("gp", f.details())}, Cells: f.cells(), Warnings: slices.Concat(coding, f.post.Warnings, f.post.Notes),
 		Saved: kept, Predictions: f.predictions, Figures: f.figures, Tables: f.tables,
 	}, err
 }
@@ -112,10 +108,6 @@ func (f *fitted) learn(ctx context.Context, opts optim.Options) (err error) {
 	}
 	if err == nil {
 		f.estimates, err = f.post.Estimates(keys.Level)
-	}
-	const mostCheckedRows = 200_000 // Beyond this the check would take a large share of the run.
-	if err == nil && f.post.Fit.Status == optim.Converged && f.data.Rows <= mostCheckedRows {
-		f.outliers, err = f.post.Outliers()
 	}
 	return err
 }
@@ -156,21 +148,26 @@ func (f *fitted) save() error {
 func (f *fitted) params() ([]task.Estimate, error) {
 	named := slices.DeleteFunc(slices.Clone(f.model.named), func(e graph.Expr) bool {
 		param, _ := e.Param()
-		return !param.Fixed && f.estimateOf(e) == nil
+		return !param.Fixed && f.estimatesOf(e) == nil
 	})
 	exprs := task.WithFree(named, f.post.Fit)
 	params, err := task.EstimatesOf(f.post.Fit, nil, exprs...)
 	for i := range params {
-		if e := f.estimateOf(exprs[i]); e != nil {
-			params[i].StdError = graph.Array{Shape: params[i].Value.Shape, Data: e.StdError}
+		for _, e := range f.estimatesOf(exprs[i]) {
+			params[i].StdError = graph.Array{Shape: params[i].Value.Shape, Data: append(params[i].StdError.Data, e.StdError)}
 		}
 	}
 	return params, err
 }
 
-func (f *fitted) estimateOf(param graph.Expr) *gp.Estimate {
-	if i := slices.IndexFunc(f.estimates, func(e gp.Estimate) bool { return e.Param.Expr == param }); i >= 0 {
-		return &f.estimates[i]
+// estimatesOf gives those of a parameter's entries, or nil if it is not free.
+func (f *fitted) estimatesOf(param graph.Expr) optim.Estimates {
+	rest := f.estimates
+	for _, p := range f.post.Fit.Params {
+		if p.Expr == param {
+			return rest[:len(p.Start.Data)]
+		}
+		rest = rest[len(p.Start.Data):]
 	}
 	return nil
 }
@@ -189,15 +186,15 @@ func (f *fitted) details() details {
 		LogMarginalLikelihood: p.LogMarginalLikelihood, Kernel: f.kernel(), Likelihood: f.model.keys.Likelihood, Terms: p.Terms(), Basis: f.design.functions, Beta: p.Beta, BetaVar: p.BetaVariance,
 		Level: f.model.keys.Level, Averaged: p.Averaged(), Solver: p.Solver, Jitter: p.Jitter, Neighbours: p.Neighbours, Inducing: p.Inducing,
 	}
-	for _, e := range f.estimates {
-		intervals := make([]task.Interval, len(e.Value))
-		for i := range intervals {
-			intervals[i] = task.Interval{e.Lower[i], e.Upper[i]}
+	for _, param := range p.Fit.Params {
+		var intervals []task.Interval
+		for _, e := range f.estimatesOf(param.Expr) {
+			intervals = append(intervals, task.Interval{e.Lower, e.Upper})
 		}
-		if len(e.Param.Start.Shape) == 0 {
-			d.Intervals = append(d.Intervals, task.JSON(e.Param.Name, intervals[0]))
+		if len(param.Start.Shape) == 0 {
+			d.Intervals = append(d.Intervals, task.JSON(param.Name, intervals[0]))
 		} else {
-			d.Intervals = append(d.Intervals, task.JSON(e.Param.Name, intervals))
+			d.Intervals = append(d.Intervals, task.JSON(param.Name, intervals))
 		}
 	}
 	if f.loo != nil {
@@ -224,36 +221,6 @@ func (f *fitted) cells() []task.Cell {
 		}
 	}
 	return cells
-}
-
-func (f *fitted) warnings() []string {
-	warnings := slices.Concat(f.post.Fit.Warnings, f.post.Notes)
-	if len(f.outliers) > 0 {
-		const mostNamed = 5
-		var worst []string
-		for _, row := range f.outliers[:min(len(f.outliers), mostNamed)] {
-			worst = append(worst, f.data.Position(row))
-		}
-		warnings = append(warnings, fmt.Sprintf("the other rows predict %s far worse than normal noise allows, above all %s; "+
-			"%s", suggest.Count(len(f.outliers), "row"), strings.Join(worst, ", "), remedy(f.data.Y[0].Values)))
-	}
-	for _, r := range f.ranking {
-		if fit := r.Posterior.Fit; r.Rank > 1 && !fit.Status.OK() {
-			warnings = append(warnings, fmt.Sprintf("the fit of %s ended as %s, so it may deserve a better rank", f.model.keys.Kernel[r.Index].Text, fit.Status))
-		}
-	}
-	return warnings
-}
-
-// remedy names the likelihood that suits y, if normal noise does not.
-func remedy(y []float64) string {
-	switch {
-	case slices.ContainsFunc(y, func(v float64) bool { return v < 0 || v != math.Floor(v) }):
-		return "outliers can spoil the whole fit, and likelihood: student_t resists them"
-	case slices.Max(y) <= 1:
-		return "y is 0 or 1, which likelihood: bernoulli suits"
-	}
-	return "try likelihood: poisson if y counts something, or student_t to resist outliers"
 }
 
 func (f *fitted) predictions() ([]table.Column, error) {
@@ -294,10 +261,10 @@ func (f *fitted) tables() (tables []report.Table) {
 		})
 	}
 	intervals := report.Table{Header: []string{f.model.percent() + " interval of", "lower", "upper"}}
-	for _, e := range f.estimates {
-		for i := range min(len(e.Value), task.LongestList) {
-			if name := (task.Estimate{Name: e.Param.Name, Value: e.Param.Start}).EntryName(i); vec.Finite(e.StdError[i]) {
-				intervals.Rows = append(intervals.Rows, []string{name, number(e.Lower[i]), number(e.Upper[i])})
+	for _, param := range f.post.Fit.Params {
+		for _, e := range f.estimatesOf(param.Expr)[:min(len(param.Start.Data), task.LongestList)] {
+			if vec.Finite(e.StdError) {
+				intervals.Rows = append(intervals.Rows, []string{e.Name, number(e.Lower), number(e.Upper)})
 			}
 		}
 	}
