@@ -94,10 +94,12 @@ func smallFits(b *testing.B) {
 	}
 }
 
-func converge(b *testing.B, m gp.Model, x, y graph.Expr) {
-	if post, err := m.Fit(b.Context(), x, y, optim.Options{}); err != nil || post.Fit.Status != optim.Converged {
+func converge(b *testing.B, m gp.Model, x, y graph.Expr) *gp.Posterior {
+	post, err := m.Fit(b.Context(), x, y, optim.Options{})
+	if err != nil || post.Fit.Status != optim.Converged {
 		b.Fatal(post, err)
 	}
+	return post
 }
 
 func wholeFit(m gp.Model, x, y graph.Expr) func(*testing.B) {
