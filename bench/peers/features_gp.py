@@ -119,7 +119,7 @@ def sparse_step() -> Step:
     return jax.jit(jax.value_and_grad(loss))
 
 
-@feature(1000, hills, "jax", config("[east, north]", "kernel: matern32(), inducing: 50"))
+@feature(400, hills, "jax", config("[east, north]", "kernel: matern32(), inducing: 50"))
 def sparse(d: Columns) -> float:
     """One start, with 50 inducing points that are learned. A step in JAX is quicker than one of GPyTorch's."""
     x = places(d)
@@ -177,7 +177,7 @@ def cases(rng: Generator, n: int) -> Columns:
     return {"east": east, "north": north, "y": rng.poisson(np.exp(1 + np.sin(7 * east) * np.cos(5 * north))) * 1.0}
 
 
-@feature(100, cases, "jax", config("[east, north]", "kernel: matern32(), likelihood: poisson"))
+@feature(60, cases, "jax", config("[east, north]", "kernel: matern32(), likelihood: poisson"))
 def counts(d: Columns) -> float:
     """A script, since conda-forge has no package with this model's Laplace approximation."""
     return laplace("poisson", np.log([1, 0.2, 0.2, d["y"].mean()]), d)
@@ -189,7 +189,7 @@ def spoiled(rng: Generator, n: int) -> Columns:
     return d
 
 
-@feature(80, spoiled, "jax", config("[east, north]", "kernel: matern32(), likelihood: student_t"))
+@feature(50, spoiled, "jax", config("[east, north]", "kernel: matern32(), likelihood: student_t"))
 def outliers(d: Columns) -> float:
     """A script, as for counts. Its gradient is only approximate, as reweighting is not Newton's method."""
     return laplace("student_t", np.r_[np.log([1, 0.2, 0.2]), 0, np.log(0.1)], d)
@@ -201,7 +201,7 @@ def subjects(rng: Generator, n: int) -> Columns:
     return {"t": t, "subject": subject, "y": np.sin(7 * t) + rng.normal(0, 0.5, n)[subject] + rng.normal(0, 0.2, n)}
 
 
-@feature(120, subjects, "sklearn", config("t", "kernel: matern52() + group(subject)"))
+@feature(60, subjects, "sklearn", config("t", "kernel: matern52() + group(subject)"))
 def subject_effects(d: Columns) -> float:
     """A tiny lengthscale makes a kernel of the labels, and a vast one hides a column."""
     from sklearn.gaussian_process.kernels import RBF, Matern
@@ -211,14 +211,14 @@ def subject_effects(d: Columns) -> float:
     return -regressor(kernel, x, d["y"]).log_marginal_likelihood_value_
 
 
-@feature(100, hills, "sklearn", config("[east, north]", "loo: true"))
+@feature(60, hills, "sklearn", config("[east, north]", "loo: true"))
 def leave_one_out(d: Columns) -> float:
     from sklearn.gaussian_process.kernels import Matern
 
     return held_out(regressor(1.0 * Matern([0.2, 0.2], nu=2.5), places(d), d["y"]))
 
 
-@feature(60, hills, "sklearn", config("[east, north]", "kernel: [matern12(), matern52(), rbf()]"))
+@feature(40, hills, "sklearn", config("[east, north]", "kernel: [matern12(), matern52(), rbf()]"))
 def kernel_list(d: Columns) -> float:
     from sklearn.gaussian_process.kernels import RBF, Matern
 
@@ -257,7 +257,7 @@ def cycle(rng: Generator, n: int) -> Columns:
     return {"t": t, "y": np.exp(np.sin(2 * np.pi * t)) + drift + 0.2 * rng.normal(size=n)}
 
 
-@feature(100, cycle, "sklearn", config("t", "kernel: matern32() + periodic()"))
+@feature(50, cycle, "sklearn", config("t", "kernel: matern32() + periodic()"))
 def cycles(d: Columns) -> float:
     """One start, with the period at the periodogram's highest peak below 2."""
     from scipy.signal import lombscargle
@@ -284,7 +284,7 @@ def series(d: Columns, model: Callable[[np.ndarray], tuple[object, np.ndarray]],
     return minimize(loss, np.r_[start, d["y"].mean()], method="L-BFGS-B", bounds=[(-10, 10)] * (len(start) + 1)).fun
 
 
-@feature(2000, cycle, "celerite2", config("t", "kernel: matern32() + periodic(period=1)"))
+@feature(300, cycle, "celerite2", config("t", "kernel: matern32() + periodic(period=1)"))
 def seasons(d: Columns) -> float:
     """The periodic kernel is six harmonics."""
     from celerite2.terms import ComplexTerm, Matern32Term, TermSum

@@ -16,7 +16,7 @@ import (
 // Up to these numbers of rows the exact solver is about as quick as the alternative.
 const (
 	exactSeriesRows   = 63
-	exactPeriodicRows = 1000
+	exactPeriodicRows = 300
 	exactRows         = 3000
 )
 

@@ -1,6 +1,7 @@
 package gp
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"sync"
@@ -17,22 +18,30 @@ type expansion struct {
 	correction    graph.Expr // The true loss at those values, less the Gaussian one.
 }
 
-func (t task) expand(function graph.Expr) expansion {
-	const leastCurvature = 1e-10 // A row that is classified beyond doubt has none.
-	loss := t.Likelihood.lossOf(function, t.rows, t.rowNoise(), t.DegreesOfFreedom, graph.Expr{})
-	slope := graph.Gradient(loss, function)[0]
-	var curvature graph.Expr
+// expand takes the curvature at the anchor. The mode is a fixed point of the expansion's mean wherever that is.
+func (t task) expand(function, anchor graph.Expr) expansion {
+	loss, slope := t.lossAndSlope(function)
+	curvature := t.curvature(anchor)
+	step := slope.Div(curvature)
+	gaussian := graph.Sum(slope.Mul(step).Sub(graph.Log(curvature.Times(1 / (2 * math.Pi))))).Times(0.5)
+	return expansion{function.Sub(step), graph.Const(1).Div(curvature), loss.Sub(gaussian)}
+}
+
+func (t task) lossAndSlope(function graph.Expr) (loss, slope graph.Expr) {
+	loss = t.Likelihood.lossOf(function, t.rows, t.rowNoise(), t.DegreesOfFreedom, graph.Expr{})
+	return loss, graph.Gradient(loss, function)[0]
+}
+
+func (t task) curvature(function graph.Expr) graph.Expr {
+	const least = 1e-10 // A row that is classified beyond doubt has none.
 	if df := t.DegreesOfFreedom; t.Likelihood == StudentT {
 		// The true curvature is negative at an outlier. These are the weights of IRLS, scaled so that their
 		// mean is Fisher's information.
 		squares := graph.Square(graph.Vector(t.rows.observed).Sub(function))
-		curvature = graph.Const((df + 1) * (df + 1) / (df + 3)).Div(perRow(t.rowNoise(), t.rows.Weights).Times(df).Add(squares))
-	} else {
-		curvature = graph.Max(graph.Gradient(graph.Sum(slope), function)[0], graph.Const(leastCurvature))
+		return graph.Const((df + 1) * (df + 1) / (df + 3)).Div(perRow(t.rowNoise(), t.rows.Weights).Times(df).Add(squares))
 	}
-	step := slope.Div(curvature)
-	gaussian := graph.Sum(slope.Mul(step).Sub(graph.Log(curvature.Times(1 / (2 * math.Pi))))).Times(0.5)
-	return expansion{function.Sub(step), graph.Const(1).Div(curvature), loss.Sub(gaussian)}
+	_, slope := t.lossAndSlope(function)
+	return graph.Max(graph.Gradient(graph.Sum(slope), function)[0], graph.Const(least))
 }
 
 // expanded is the task's system for the pseudo-observations, with any more columns after theirs.
@@ -51,8 +60,11 @@ func (t task) expanded(e expansion, more ...graph.Expr) system {
 // that is F at the fixed point of T. Its gradient is that of F + λᵀT, where λ is the fixed point of that sum's gradient in f.
 type laplace struct {
 	task
-	params            []graph.Expr
-	forward, backward func() (*graph.Program, error) // Their variables are the parameters, f, and for the second λ.
+	params  []graph.Expr
+	anchor  graph.Expr
+	settled graph.Expr // If not zero, it is λ as data, for the gradient in the parameters. Under the exact solver that is most of a step's cost.
+	// Their variables are f and λ. The parameters and the anchor are data, so what depends on those alone is computed once for many steps.
+	forward, backward func() (*graph.Program, error)
 }
 
 func (t task) newLaplace() *laplace {
@@ -61,7 +73,10 @@ func (t task) newLaplace() *laplace {
 	if z, ok := t.solver.(sparse); ok {
 		leaves = append(leaves, z.points)
 	}
-	l := &laplace{task: t, params: exprsOf(graph.Params(leaves...))}
+	l := &laplace{task: t, params: exprsOf(graph.Params(leaves...)), anchor: graph.Vector(t.rows.y)}
+	if t.Solver == Exact {
+		l.settled = graph.Vector(make([]float64, t.rows.count()))
+	}
 	l.forward, l.backward = sync.OnceValues(l.compileStep), sync.OnceValues(l.compileAdjoint)
 	return l
 }
@@ -69,18 +84,18 @@ func (t task) newLaplace() *laplace {
 // compileStep gives T and F.
 func (l *laplace) compileStep() (*graph.Program, error) {
 	f := graph.Vector(l.rows.y)
-	e := l.expand(f)
+	e := l.expand(f, l.anchor)
 	s := l.expanded(e)
 	loss, misfit := l.trend.integrate(l.solver.likelihood(s))
 	solved := graph.Gradient(misfit.Times(0.5), s.columns)[0].Col(l.trend.size())
-	return graph.Compile(append(slices.Clone(l.params), f), e.pseudo.Sub(e.noise.Mul(solved)), loss.Add(e.correction))
+	return graph.Compile([]graph.Expr{f}, e.pseudo.Sub(e.noise.Mul(solved)), loss.Add(e.correction))
 }
 
 // compileAdjoint gives the gradient of F + λᵀT in f, and then in the parameters. λᵀT is an entry of the Gram matrix
 // with one more column, so no solver needs a second derivative.
 func (l *laplace) compileAdjoint() (*graph.Program, error) {
-	f, lambda, size := graph.Vector(l.rows.y), graph.Vector(make([]float64, l.rows.count())), l.trend.size()
-	e := l.expand(f)
+	f, lambda, size := l.anchor, graph.Vector(make([]float64, l.rows.count())), l.trend.size()
+	e := l.expand(f, f)
 	r := l.solver.likelihood(l.expanded(e, lambda.Mul(e.noise)))
 	across := r.gram.At(size + 1)
 	r.gram = firstColumns(r.gram.Slice(0, size+1), size+1)
@@ -93,11 +108,15 @@ func (l *laplace) compileAdjoint() (*graph.Program, error) {
 	for i := range gradients {
 		gradients[i] = gradients[i].Flatten()
 	}
-	return graph.Compile(append(slices.Clone(l.params), f, lambda), gradients[0], graph.Concat(append(gradients[1:], graph.Const(0))...))
+	byParams := graph.Concat(append(gradients[1:], graph.Const(0))...)
+	if !l.settled.IsZero() {
+		byParams = graph.Substitute(byParams, lambda.To(l.settled))
+	}
+	return graph.Compile([]graph.Expr{lambda}, gradients[0], byParams)
 }
 
-// op makes one whose kernel runs a program. The point has the inputs end to end, and then zeros.
-func (l *laplace) op(length int, compile func() (*graph.Program, error), run func(b *graph.Binding, point, out []float64) error) *graph.Op {
+// op makes one whose kernel runs a program. Its inputs are the parameters, and then the rest that run is given.
+func (l *laplace) op(length int, compile func() (*graph.Program, error), run func(b *graph.Binding, out []float64, rest []graph.Array) error) *graph.Op {
 	return &graph.Op{
 		Name:  "the Laplace approximation",
 		Shape: func([]graph.Shape) (graph.Shape, error) { return graph.Shape{length}, nil },
@@ -111,31 +130,43 @@ func (l *laplace) op(length int, compile func() (*graph.Program, error), run fun
 				if err != nil {
 					return err
 				}
-				point := b.Start()
-				rest := point
-				for _, a := range in {
-					rest = rest[copy(rest, a.Data):]
+				with := make([]graph.Assignment, len(l.params))
+				for i, param := range l.params {
+					with[i] = param.To(graph.Array{Shape: param.Shape(), Data: in[i].Data}.Expr())
 				}
-				return run(b, point, out.Data)
+				if err := b.Set(with...); err != nil {
+					return err
+				}
+				return run(b, out.Data, in[len(with):])
 			}
 		},
 	}
 }
 
 // solve gives the loss and the mode. Each evaluation starts from one place, so that it does not depend on those before.
-func (l *laplace) solve(toMode iteration) (loss, mode graph.Expr) {
+func (l *laplace) solve(toMode modeSearch) (loss, mode graph.Expr) {
 	n, size := l.rows.count(), 0
-	toAdjoint := iteration{limit: math.Inf(1), tolerance: 1e-6, steps: toMode.steps, failure: toMode.failure}
+	toAdjoint := modeSearch{Steps: toMode.Steps, Tolerance: 1e-6, Near: math.Inf(1), unsettled: toMode.unsettled}
 	for _, param := range l.params {
 		size += param.Shape().Size()
 	}
-	forward := l.op(n+1, l.forward, func(b *graph.Binding, point, out []float64) error {
-		err := toMode.run(b, point, n)
-		out[copy(out, point[size:])] = b.Output(1).Scalar()
+	forward := l.op(n+1, l.forward, func(b *graph.Binding, out []float64, in []graph.Array) error {
+		s, scale := toMode, in[1].Data[0]
+		s.Near, s.Rough = s.Near*scale, s.Rough*scale
+		copy(out, in[0].Data)
+		err := s.run(b, l.anchor, out[:n])
+		out[n] = b.Output(1).Scalar()
 		return err
 	})
-	backward := l.op(size, l.backward, func(b *graph.Binding, point, out []float64) error {
-		err := toAdjoint.run(b, point, n)
+	backward := l.op(size, l.backward, func(b *graph.Binding, out []float64, in []graph.Array) error {
+		if err := b.Set(l.anchor.To(graph.Vector(in[0].Data))); err != nil {
+			return err
+		}
+		lambda := make([]float64, n)
+		err := toAdjoint.run(b, graph.Expr{}, lambda)
+		if err == nil && !l.settled.IsZero() {
+			err = errors.Join(b.Set(l.settled.To(graph.Vector(lambda))), b.Run(lambda))
+		}
 		copy(out, b.Output(1).Data)
 		return err
 	})
@@ -152,7 +183,11 @@ func (l *laplace) solve(toMode iteration) (loss, mode graph.Expr) {
 	if l.rows.nearMode != nil {
 		from = l.rows.nearMode
 	}
-	out := forward.Apply(append(slices.Clone(l.params), graph.Vector(from))...)
+	scale := graph.Const(1)
+	if l.Likelihood.hasNoise() {
+		scale = graph.Sqrt(graph.Mean(perRow(l.rowNoise(), l.rows.Weights)))
+	}
+	out := forward.Apply(append(slices.Clone(l.params), graph.Vector(from), scale)...)
 	return out.At(n), out.Slice(0, n)
 }
 
@@ -170,13 +205,14 @@ func (t task) warmedAt(at start) task {
 
 // atMode is the Gaussian task of the pseudo-observations at the mode, for the given parameters. There it has
 // the same loss and the same posterior as t.
-func (t task) atMode(at start, toMode iteration) (task, error) {
+func (t task) atMode(at start, toMode modeSearch) (task, error) {
 	_, mode := t.newLaplace().solve(toMode)
 	function, err := graph.Eval(mode, at...)
 	if err != nil {
 		return t, err
 	}
-	e := t.expand(function.Expr())
+	f := function.Expr()
+	e := t.expand(f, f)
 	values, err := graph.EvalAll([]graph.Expr{t.expanded(e).columns, e.pseudo, graph.Mean(t.rowNoise()).Div(e.noise), e.correction, t.rowNoise()}, at...)
 	if err != nil {
 		return t, err

@@ -63,14 +63,14 @@ func (t *trend) integrate(r reduced) (loss, misfit graph.Expr) {
 }
 
 func (t task) loss() graph.Expr {
-	loss, _ := t.lossAndMisfit()
+	loss, _ := t.lossAndMisfit(t.toMode())
 	return loss
 }
 
 // lossAndMisfit also gives the quadratic form in the loss, or 0 if the likelihood has none.
-func (t task) lossAndMisfit() (loss, misfit graph.Expr) {
+func (t task) lossAndMisfit(toMode modeSearch) (loss, misfit graph.Expr) {
 	if t.Likelihood != Gaussian {
-		loss, _ = t.newLaplace().solve(t.toMode())
+		loss, _ = t.newLaplace().solve(toMode)
 		return t.withPenalties(loss), graph.Const(0)
 	}
 	loss, misfit = t.trend.integrate(t.solver.likelihood(t.system()))

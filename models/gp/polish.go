@@ -21,8 +21,7 @@ func (s *space) Polish(ctx context.Context, _ int, from optimum, known []optimum
 		return from, nil
 	}
 	opts, counted := s.rough(mostPolishSteps), 0
-	r := racer{known: known, scales: s.scalesAt(from.Point.guess)}
-	r.LBFGS, _ = opts.Method.(optim.LBFGS)
+	r := s.racer(known, s.scalesAt(from.Point.guess))
 	opts.Method, opts.Tolerance, opts.Callback = r, s.task.share(leastGain), func(p optim.Progress) {
 		s.tally.add(p.Evaluations-counted, p.Loss, p.X)
 		counted = p.Evaluations
@@ -66,6 +65,11 @@ type racer struct {
 	optim.LBFGS
 	known  []optimum // Best first.
 	scales []float64
+}
+
+func (f *fitter) racer(known []optimum, scales []float64) racer {
+	method, _ := f.opts.Method.(optim.LBFGS)
+	return racer{method, known, scales}
 }
 
 // Start implements optim.Method.

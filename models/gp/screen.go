@@ -20,7 +20,8 @@ type screener struct {
 	tally    *tally
 }
 
-func newScreener(t task, loss, misfit graph.Expr, work *tally) (s *screener, err error) {
+func newScreener(t task, work *tally) (s *screener, err error) {
+	loss, misfit := t.lossAndMisfit(t.towardsMode())
 	s = &screener{task: t, params: freeOf(loss), bindings: make([]*graph.Binding, parallel.Workers()), tally: work}
 	s.program, err = graph.Compile(exprsOf(s.params), loss, misfit)
 	return s, err

@@ -21,32 +21,26 @@ func (f *fitter) search(t task) error {
 	if len(t.unknowns) == 0 || f.opts.MaxIterations == optim.NoSteps {
 		return nil
 	}
-	small, err := t.forSearch(f.random)
-	if err != nil {
-		return err
+	work := &tally{callback: f.opts.Callback}
+	s, optima, err := f.explore(t, searchHarmonics, work)
+	if err == nil && len(optima) > 0 && s.task.isTooSharp(s.startAt(optima[0].Point)) && f.ctx.Err() == nil {
+		s, optima, err = f.explore(t, 0, work)
 	}
-	loss, misfit := small.lossAndMisfit()
-	s := &space{fitter: f, objective: objective{small, loss, optim.NewProblem(loss)}}
-	if s.screener, err = newScreener(small, loss, misfit, &tally{callback: f.opts.Callback}); err != nil {
-		return err
-	}
-	_, onLattice := small.solver.(lattice)
-	if !onLattice && small.rows.count() == t.rows.count() {
-		f.searched = &s.objective
-	}
-	plan, starts := s.plan()
-	optima, err := multistart.Run(f.ctx, s, plan, starts...)
 	if err != nil || len(optima) == 0 {
 		return err
+	}
+	_, onLattice := s.task.solver.(lattice)
+	if !onLattice && !s.task.isTruncated() && s.task.rows.count() == t.rows.count() {
+		f.searched = &s.objective
 	}
 	f.starts = nil
 	for _, o := range optima[:min(len(optima), mostKept)] {
 		f.starts = append(f.starts, s.startAt(point{t.unknowns.longestFirst(o.Point.guess, t.forms), o.Point.fit}))
 	}
-	work := &optim.Result{Evaluations: s.tally.evaluations}
-	if f.stages = append(f.stages, work); f.searched != nil && optima[0].Point.fit != nil { // The history goes on from its polish.
+	searching := &optim.Result{Evaluations: work.evaluations}
+	if f.stages = append(f.stages, searching); f.searched != nil && optima[0].Point.fit != nil { // The history goes on from its polish.
 		f.stages = append(f.stages, optima[0].Point.fit)
-		work.Evaluations -= f.last().Evaluations
+		searching.Evaluations -= f.last().Evaluations
 	}
 	if onLattice && f.isQuasiNewton() { // The last descent, whose steps cost far more, then has only to confirm the minimum.
 		return f.run(s.objective, f.rough(mostPolishSteps), finalGain)
@@ -54,10 +48,25 @@ func (f *fitter) search(t task) error {
 	return nil
 }
 
+// explore finds the optima of a cheap likeness of t.
+func (f *fitter) explore(t task, harmonics int, work *tally) (*space, []optimum, error) {
+	small, err := t.forSearch(harmonics, f.random)
+	if err != nil {
+		return nil, nil, err
+	}
+	s := &space{fitter: f, objective: newObjective(small)}
+	if s.screener, err = newScreener(small, work); err != nil {
+		return nil, nil, err
+	}
+	plan, starts := s.plan()
+	optima, err := multistart.Run(f.ctx, s, plan, starts...)
+	return s, optima, err
+}
+
 // plan sizes the search, and gives its groups of starts.
 func (s *space) plan() (plan multistart.Plan, groups [][]point) {
 	const mostRounds, leaders = 6, 2
-	us, terms := s.task.unknowns, len(s.task.forms)
+	us, terms := s.task.unknowns, s.task.unknowns.shapedTerms()
 	plan = multistart.Plan{Polished: polishedStarts*terms + s.opts.Restarts, PolishedNeighbours: 1, Rounds: mostRounds, Leaders: leaders, Patience: min(terms, 2)}
 	var starts []point
 	for _, g := range us.hypercube(screenedStarts*plan.Polished/polishedStarts, s.random) {

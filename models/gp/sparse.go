@@ -119,6 +119,9 @@ func (t task) arrangeSparse(at start) (task, error) {
 		return t, nil
 	}
 	const candidatesPerPoint = 3
+	// The bound is far flatter in a move than in a hyperparameter's logarithm. On five trial problems this
+	// scale took a quarter of the steps that 1 did, and ended as high or higher.
+	const moveScale = 20
 	count, order := t.inducingCount(), rand.New(rand.NewPCG(0, 0)).Perm(t.rows.count())
 	candidates := takeRows(t.rows.X, order[:min(len(order), candidatesPerPoint*count)])
 	k, _ := offsetGrouping(t.Kernel, t.rows.X).split(covariance.At(t.Kernel, at...))
@@ -133,7 +136,7 @@ func (t task) arrangeSparse(at start) (task, error) {
 	for _, j := range t.trend.measured() {
 		spacing[j] = stat.PopStdDev(column(candidates, j), nil) * math.Pow(float64(count), -1/float64(width))
 	}
-	moves := graph.NewArrayParam("inducing", newMatrix(len(pivots), width).Expr(), graph.Scale(1))
+	moves := graph.NewArrayParam("inducing", newMatrix(len(pivots), width).Expr(), graph.Scale(moveScale))
 	return t.withInducing(points.Expr().Add(moves.Mul(graph.Vector(spacing)))), nil
 }
 
@@ -187,7 +190,11 @@ func (f *fitter) learnSparse(t task) (task, error) {
 	}
 	n, m := float64(some.rows.count()), float64(t.inducingCount())
 	f.starts = f.starts[:1]
-	if err := f.approach(some, gainPerRow*n, int(min(max(work/(n*m*m), 50), 1000))); err != nil {
+	opts := f.rough(int(min(max(work/(n*m*m), 50), 1000)))
+	if f.isQuasiNewton() { // A test for a minimum would take an evaluation for each coordinate of each point.
+		opts.Method = f.racer(nil, nil)
+	}
+	if err := f.run(newObjective(some), opts, gainPerRow*n); err != nil {
 		return t, err
 	}
 	points, err := f.last().Value(t.solver.(sparse).points)

@@ -39,11 +39,40 @@ func seriesColumn(k kernel.Kernel, x graph.Array) int {
 func (t task) arrangeSeries(at start) (task, error) {
 	const margin = 0.85 // The fit may shrink a periodic kernel's lengthscale this far before it needs more harmonics.
 	harmonics, err := covariance.Harmonics(t.Kernel, margin, at...)
+	return t.withHarmonics(harmonics), err
+}
+
+func (t task) withHarmonics(harmonics []int) task {
 	t.Solver, t.solver, t.rows = StateSpace, stateSpace{harmonics}, t.rows.sortedBy(seriesColumn(t.Kernel, t.rows.X))
 	if t.isNoiseless() { // The filter would not notice that the covariance is singular.
 		t.jitter = max(t.jitter, jitters[1])
 	}
-	return t, err
+	return t
+}
+
+// searchHarmonics are those of each cycle while its lengthscale is not known. They serve most, and cost little.
+const searchHarmonics = 10
+
+// hasPlainCycles holds for a series with periodic kernels, none of them in a product.
+func (t task) hasPlainCycles() bool {
+	if !t.isSeries() || !t.hasPeriodic() || t.isNoiseless() {
+		return false
+	}
+	cycles, _ := stateSpace{}.split(t.Kernel)
+	all, err := covariance.Harmonics(t.Kernel, 1)
+	return err == nil && len(cycles) == len(all)
+}
+
+func (t task) isTruncated() bool { return t.Solver == StateSpace && t.hasPeriodic() }
+
+// isTooSharp holds if some cycle has lost more than about a thousandth of its variance to the search's truncation.
+func (t task) isTooSharp(at start) bool {
+	const slack = 1.5 // The harmonics for a millionth, over those for a thousandth.
+	if !t.isTruncated() {
+		return false
+	}
+	needed, err := covariance.Harmonics(t.Kernel, 1, at...)
+	return err != nil || slices.Max(needed) > slack*searchHarmonics
 }
 
 // learnSeries descends again for as long as the optimum needs more harmonics than it was given.

@@ -13,23 +13,34 @@ import (
 // The most rows on which starts are screened and polished.
 const (
 	searchRows       = 600
+	searchCycleRows  = 1000
 	searchSeriesRows = 5000
 )
 
-// forSearch is t on few enough rows to try many starts, under an exact solver.
-func (t task) forSearch(random *rand.Rand) (task, error) {
-	count, arrange := searchRows, task.arrangeExact
-	if t.Solver == StateSpace && !t.hasPeriodic() { // The harmonics that a period needs are not known yet.
-		count, arrange = searchSeriesRows, task.arrangeSeries
-	} else if l, ok := t.asLattice(searchRows); ok {
+// forSearch is t on few enough rows to try many starts, under an exact solver. Cycles may be cut to so many harmonics.
+func (t task) forSearch(harmonics int, random *rand.Rand) (_ task, err error) {
+	const leastCycleRows, rowsPerPoint = 200, 6
+	if t.Solver == StateSpace && !t.hasPeriodic() {
+		if t, err = t.subset(searchSeriesRows, random); err != nil {
+			return t, err
+		}
+		return t.arrangeSeries(nil)
+	}
+	if l, ok := t.asLattice(searchRows); ok {
 		t.Solver, t.solver = Exact, l
 		return t, nil
 	}
-	t, err := t.subset(count, random)
-	if err != nil {
-		return t, err
+	if harmonics > 0 && t.rows.count() >= leastCycleRows && t.hasPlainCycles() {
+		t, err = t.subset(searchCycleRows, random)
+		return t.withHarmonics(slices.Repeat([]int{harmonics}, len(t.forms))), err
 	}
-	return arrange(t, nil)
+	count := searchRows
+	if t.InducingCount > 0 { // A few points could not hold the detail that more rows would show.
+		count = min(max(rowsPerPoint*t.InducingCount, searchRows/2), searchRows)
+	}
+	t, err = t.subset(count, random)
+	t.Solver, t.solver = Exact, exact{}
+	return t, err
 }
 
 // subset keeps at most count rows. A subset may not tell the basis functions apart,

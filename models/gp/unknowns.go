@@ -12,6 +12,7 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/covariance"
+	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/models/kernel"
 )
 
@@ -30,6 +31,17 @@ type unknowns []unknown
 // index is -1 for a parameter that is no unknown.
 func (us unknowns) index(param graph.Expr) int {
 	return slices.IndexFunc(us, func(u unknown) bool { return u.param == param })
+}
+
+// shapedTerms counts the terms that have more to learn than a variance, which adds no optima to speak of. It is at least 1.
+func (us unknowns) shapedTerms() int {
+	var terms []int
+	for _, u := range us {
+		if !u.isVariance() {
+			vec.IndexOrAdd(&terms, u.term)
+		}
+	}
+	return max(len(terms), 1)
 }
 
 func (u unknown) isNoise() bool    { return u.argument == "" }

@@ -121,7 +121,7 @@ func (f *fitter) pilot(t task) (gaussian, used task, err error) {
 	if gaussian = t; t.Likelihood != Gaussian {
 		const enoughSteps = 4
 		roughly := t.nearMode()
-		roughly.steps, roughly.failure, roughly.progress = enoughSteps, nil, stage.Begin(f.ctx, "rough passes over all the rows", enoughSteps)
+		roughly.Steps, roughly.unsettled, roughly.progress = enoughSteps, nil, stage.Begin(f.ctx, "rough passes over all the rows", enoughSteps)
 		if gaussian, err = t.arrangeVecchia(f.starts[0]); err == nil {
 			gaussian, err = gaussian.atMode(f.starts[0], roughly)
 		}
