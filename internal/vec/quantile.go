@@ -17,27 +17,34 @@ func Quantile(values []float64, p float64) float64 {
 }
 
 // quickselect moves the kth smallest value to index k and the larger ones after it.
-// This is Hoare's selection, which on two million distances is ten times faster than a sort.
-func quickselect(d []float64, k int) {
-	for low, high := 0, len(d)-1; low < high; {
-		pivot, i, j := d[k], low, high
-		for i <= j {
-			for d[i] < pivot {
-				i++
-			}
-			for d[j] > pivot {
-				j--
-			}
-			if i <= j {
-				d[i], d[j] = d[j], d[i]
-				i, j = i+1, j-1
+func quickselect(values []float64, k int) {
+	for len(values) > 1 {
+		a, b, c := values[0], values[len(values)/2], values[len(values)-1]
+		pivot := max(min(a, b), min(max(a, b), c))
+		below := partition(values, pivot)
+		if below == 0 { // The pivot is the least, and its ties go first.
+			if below = partition(values, math.Nextafter(pivot, math.Inf(1))); k < below || below == 0 {
+				return
 			}
 		}
-		if j < k {
-			low = i
-		}
-		if k < i {
-			high = j
+		if k < below {
+			values = values[:below]
+		} else {
+			values, k = values[below:], k-below
 		}
 	}
+}
+
+// partition moves the values below a pivot to the front, and counts them. It is Lomuto's scheme,
+// which compiles without the branch that would be mispredicted half the time.
+func partition(values []float64, pivot float64) (below int) {
+	for i, v := range values {
+		values[i], values[below] = values[below], v
+		less := 0
+		if v < pivot {
+			less = 1
+		}
+		below += less
+	}
+	return below
 }

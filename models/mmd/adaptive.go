@@ -42,18 +42,19 @@ func (t *trial) adaptive(ctx context.Context) ([]float64, kernel.Kernel, error) 
 	if err != nil {
 		return nil, nil, err
 	}
-	w, landmarks := newWeights(resolution), t.landmarks(kernelLandmarks)
+	// A direction needs several rows to show a difference, so more landmarks than this add cost and no power.
+	const rowsPerLandmark, leastLandmarks = 5, 64
+	w, landmarks := newWeights(resolution), t.landmarks(min(max(t.size()/rowsPerLandmark, leastLandmarks), kernelLandmarks))
 	scales = scales[:min(len(scales), len(w.scales))]
 	tasks, err := t.relabellings.Evaluate(len(scales)+1, func(task int, l relabel.Labels) ([]relabel.Statistic, error) {
 		defer t.work.Advance()
 		if task == len(scales) {
 			return t.momentParts(w, l), nil
 		}
-		_, features, err := t.embed(ctx, rbf(scales[task]), landmarks)
+		features, err := t.whitened(ctx, scales[task], landmarks)
 		if err != nil {
 			return nil, err
 		}
-		whiten(features)
 		parts := l.Parts(features)
 		parts[0].Weight = w.scales[task]
 		return parts, nil
@@ -76,12 +77,9 @@ func (t *trial) adaptive(ctx context.Context) ([]float64, kernel.Kernel, error) 
 // The resolution is the median distance over that within which a unit has ten neighbours. It is near 1
 // for few units or many columns, and it says how fine a pattern they could show.
 func (t *trial) scales() (scales []float64, resolution float64, err error) {
-	const scaleRows, neighbours = 500, 10
+	const scaleRows, neighbours = 200, 10
 	const nearShare, belowNear = 0.01, 0.4 // The finest scale is no less than this multiple of this quantile of the distances.
-	d, err := newDistances(t.points(t.draw(scaleRows)), euclidean)
-	if err != nil {
-		return nil, 0, err
-	}
+	d := newDistances(t.points(t.draw(scaleRows)), euclidean)
 	near, median := d.quantile(nearShare), d.quantile(0.5)
 	if !vec.Finite(median) {
 		return nil, 0, relabel.ErrNotFinite

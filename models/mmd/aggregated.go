@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/simd"
 	"github.com/gradfit/gradfit/models/kernel"
 	"github.com/gradfit/gradfit/models/mmd/internal/relabel"
 )
@@ -32,14 +33,7 @@ func laplace(lengthscale float64) kernel.Kernel {
 func (t *trial) aggregated(ctx context.Context) ([]float64, kernel.Kernel, error) {
 	const scales = 10
 	points := t.points(t.draw(medianRows))
-	straight, err := newDistances(points, euclidean)
-	if err != nil {
-		return nil, nil, err
-	}
-	cityBlock, err := newDistances(points, graph.AbsoluteDistances)
-	if err != nil {
-		return nil, nil, err
-	}
+	straight, cityBlock := newDistances(points, euclidean), newDistances(points, simd.AbsoluteDistances)
 	var kernels []kernel.Kernel
 	for _, lengthscale := range straight.lengthscales(scales) {
 		kernels = append(kernels, rbf(lengthscale))

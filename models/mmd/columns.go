@@ -84,16 +84,11 @@ func (t *trial) columnEvidence(ctx context.Context) ([][]float64, error) {
 func (u units) numberParts(ctx context.Context, column int, l relabel.Labels) ([]relabel.Statistic, error) {
 	// At the median distance a kernel on a line has about ten dimensions that matter, so a few
 	// landmarks span it, and that median need not be precise.
-	const medianRows, landmarks = 64, 32
-	median, err := u.median(medianRows)
+	const medianRows, landmarks = 64, 24
+	shape, err := u.whitened(ctx, u.median(medianRows), u.landmarks(landmarks))
 	if err != nil {
 		return nil, err
 	}
-	_, shape, err := u.embed(ctx, rbf(median), u.landmarks(landmarks))
-	if err != nil {
-		return nil, err
-	}
-	whiten(shape)
 	score := u.normalScores(func(row []float64) float64 { return row[column] })
 	features := u.features(3, func(out, row []float64) {
 		if out[0], out[1], out[2] = 0, 1, 1; !math.IsNaN(row[column]) {

@@ -1,11 +1,14 @@
 package mmd
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/gradfit/gradfit/internal/frame"
+	"github.com/gradfit/gradfit/internal/parallel"
 	"github.com/gradfit/gradfit/internal/stage"
+	"github.com/gradfit/gradfit/models/kernel"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -28,36 +31,47 @@ type Comparison struct {
 // Compare tests whether two tables are drawn from one distribution, names the columns that differ, and says
 // by how much. Columns are matched by name. Text counts as categories, and a missing value as a value of its own.
 func (m Model) Compare(ctx context.Context, first, second *frame.Table) (*Comparison, error) {
-	return m.compare(ctx, first, second, func(c *Comparison, s samples) (err error) {
+	return m.compare(ctx, first, second, func(c *Comparison, s samples) error {
 		s.work = stage.Begin(ctx, "pieces of the test", 0)
 		defer s.work.End()
-		t := m.newTrial(s)
-		if c.Test, err = m.testModel(ctx, t); err != nil {
-			return err
-		}
-		if err := m.testColumns(ctx, t, c.Test, c.Columns); err != nil {
-			return err
-		}
-		c.Witness, c.Warnings, c.Notes = c.Test.Witness, c.Test.Warnings, slices.Concat(c.Notes, c.Test.Notes)
-		k, err := m.kernelFor(s)
-		if err != nil {
-			return err
-		}
-		const estimatedRows = 50_000 // The estimate then takes no longer than the test.
-		m.ExactRows = max(m.ExactRows, estimatedRows)
-		c.Estimate, err = m.estimate(ctx, s, k)
-		return err
+		var errs [2]error
+		parallel.Run(parallel.Workers(), len(errs), func(_, task int) { // Each has stretches that leave cores idle.
+			if task == 0 {
+				errs[task] = m.addTests(ctx, c, s)
+				return
+			}
+			const estimatedRows = 50_000 // The estimate then takes no longer than the test.
+			m := m
+			m.ExactRows = max(m.ExactRows, estimatedRows)
+			_, errs[task] = m.addEstimate(ctx, c, s)
+		})
+		return cmp.Or(errs[:]...)
 	})
+}
+
+func (m Model) addTests(ctx context.Context, c *Comparison, s samples) (err error) {
+	t := m.newTrial(s)
+	if c.Test, err = m.testModel(ctx, t); err != nil {
+		return err
+	}
+	c.Witness, c.Warnings, c.Notes = c.Test.Witness, c.Test.Warnings, slices.Concat(c.Notes, c.Test.Notes)
+	return m.testColumns(ctx, t, c.Test, c.Columns)
+}
+
+// addEstimate also returns its kernel.
+func (m Model) addEstimate(ctx context.Context, c *Comparison, s samples) (kernel.Kernel, error) {
+	k, err := m.kernelFor(s)
+	if err == nil {
+		c.Estimate, err = m.estimate(ctx, s, k)
+	}
+	return k, err
 }
 
 // Measure is Compare without the tests.
 func (m Model) Measure(ctx context.Context, first, second *frame.Table) (*Comparison, error) {
 	return m.compare(ctx, first, second, func(c *Comparison, s samples) error {
-		k, err := m.kernelFor(s)
+		k, err := m.addEstimate(ctx, c, s)
 		if err != nil {
-			return err
-		}
-		if c.Estimate, err = m.estimate(ctx, s, k); err != nil {
 			return err
 		}
 		c.Warnings, c.Notes = c.Estimate.Warnings, slices.Concat(c.Notes, c.Estimate.Notes)

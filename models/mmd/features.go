@@ -1,6 +1,9 @@
 package mmd
 
 import (
+	"context"
+
+	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/linalg"
 	"github.com/gradfit/gradfit/internal/simd"
 )
@@ -39,10 +42,15 @@ func centre(features simd.Matrix) {
 	}
 }
 
-// whiten divides each direction of the features by its spread, down to a floor. MMD then becomes the
+// whitened gives the features of an RBF kernel, with each direction divided by its spread, down to a floor. MMD then becomes the
 // regularised kernel Fisher discriminant, which weighs the directions that vary little as much as the others.
-func whiten(features simd.Matrix) {
-	const ridge = 0.03 // As a share of a typical eigenvalue.
+func (u units) whitened(ctx context.Context, lengthscale float64, landmarks graph.Array) (simd.Matrix, error) {
+	const ridge = 0.03      // As a share of a typical eigenvalue.
+	const belowRidge = 1e-3 // What a basis leaves out at this tolerance, the ridge would silence.
+	_, features, err := u.embed(ctx, rbf(lengthscale), landmarks, belowRidge)
+	if err != nil {
+		return features, err
+	}
 	scatter := newMatrix(features.Rows, features.Rows)
 	linalg.Syrk(false, 1, features, 0, scatter)
 	linalg.MirrorLower(scatter)
@@ -53,6 +61,7 @@ func whiten(features simd.Matrix) {
 	if linalg.Cholesky(scatter) {
 		linalg.SolveLower(false, scatter, features)
 	}
+	return features, nil
 }
 
 func featureRows(features simd.Matrix, from, to int) simd.Matrix {

@@ -118,9 +118,7 @@ func (m Model) target(x, start graph.Expr) (t target, err error) {
 		t.samples = t.shuffled().head(limit)
 	}
 	t.rows = t.points(t.x).Expr()
-	if t.spacing, err = t.median(medianRows); err != nil {
-		return t, err
-	}
+	t.spacing = t.median(medianRows)
 	k, err := t.complete(m.kernelOr(kernel.Energy{}), atMedian)
 	if err != nil {
 		return t, err

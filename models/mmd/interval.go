@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/internal/confidence"
+	"github.com/gradfit/gradfit/internal/simd"
 	"github.com/gradfit/gradfit/models/kernel"
 )
 
@@ -44,6 +45,8 @@ type subsample struct {
 	cluster  []int     // Of each row.
 	stands   []float64 // The number of clusters that each stands for.
 	clusters int       // In the whole of the sample that has fewer.
+	// For each sample, 1 on its rows and 0 on the others; and each row's share in its mean.
+	members, shares [2][]float64
 }
 
 func (s samples) subsample() (sub subsample) {
@@ -73,26 +76,28 @@ func (s samples) subsample() (sub subsample) {
 		}
 		sub.stands = append(sub.stands, slices.Repeat([]float64{float64(len(kind)) / float64(taken)}, taken)...)
 	}
+	for side := range sub.members {
+		members, shares := make([]float64, len(sub.rows)), make([]float64, len(sub.rows))
+		for i, row := range sub.rows {
+			if s.side(row) == side {
+				members[i], shares[i] = 1, sub.weights[i]*sub.stands[sub.cluster[i]]
+			}
+		}
+		sub.members[side], sub.shares[side] = members, floats.ScaleTo(shares, 1/floats.Sum(shares), shares)
+	}
 	return sub
 }
 
 // centre subtracts from each row's value the mean over its own sample.
 func (sub subsample) centre(values []float64) {
-	var sums, totals [2]float64
-	side := func(i int) int { return int(math.Float64bits(sub.weights[i]) >> 63) }
-	for i, v := range values {
-		weight := sub.weights[i] * sub.stands[sub.cluster[i]]
-		sums[side(i)], totals[side(i)] = sums[side(i)]+weight*v, totals[side(i)]+weight
-	}
-	for i := range values {
-		values[i] -= sums[side(i)] / totals[side(i)]
+	for side, members := range sub.members {
+		floats.AddScaled(values, -simd.Dot(sub.shares[side], values), members)
 	}
 }
 
-// byCluster centres the rows' values, and sums them with their weights within each cluster.
-func (sub subsample) byCluster(values []float64) []float64 {
-	sub.centre(values)
-	sums := make([]float64, len(sub.stands))
+// byCluster sums some rows' values with their weights within each cluster, into sums.
+func (sub subsample) byCluster(sums, values []float64) []float64 {
+	clear(sums)
 	for i, v := range values {
 		sums[sub.cluster[i]] += sub.weights[i] * v
 	}
@@ -114,26 +119,28 @@ func (s samples) samplingError(k kernel.Kernel) (e samplingError, err error) {
 	e.clusters = sub.clusters
 	// Centring takes a degree of freedom from each sample.
 	bessel := float64(e.clusters) / float64(max(1, e.clusters-1))
-	for c, sum := range sub.byCluster(witness) {
+	sub.centre(witness)
+	sums := make([]float64, len(sub.stands))
+	for c, sum := range sub.byCluster(sums, witness) {
 		e.first += 4 * bessel * sub.stands[c] * sum * sum
 	}
-	// The kernel matrix is centred on both sides, and summed within clusters.
-	for i := range sub.rows {
-		sub.centre(pairs.Row(i))
+	// The kernel matrix is centred on both sides, and summed within clusters, whose rows stand together.
+	means, within := newMatrix(2, len(sub.rows)), make([]float64, len(sub.rows))
+	for side, shares := range sub.shares {
+		simd.VecMat(means.Row(side), 1, shares, asMatrix(pairs))
 	}
-	column, sums := make([]float64, len(sub.rows)), newMatrix(len(sub.stands), len(sub.stands))
-	for j, c := range sub.cluster {
-		for i := range column {
-			column[i] = pairs.Data[i*len(column)+j]
+	for i, c := range sub.cluster {
+		row, stands := pairs.Row(i), sub.stands[c]
+		simd.Sub(row, row, means.Row(s.side(sub.rows[i])))
+		sub.centre(row)
+		e.bias -= stands * sub.weights[i] * sub.weights[i] * row[i]
+		if floats.AddScaled(within, sub.weights[i], row); i+1 < len(sub.rows) && sub.cluster[i+1] == c {
+			continue
 		}
-		floats.AddScaled(sums.Row(c), sub.weights[j], sub.byCluster(column))
-		e.bias -= sub.stands[c] * sub.weights[j] * sub.weights[j] * column[j]
-	}
-	for c, stands := range sub.stands {
-		e.bias += bessel * stands * sums.Row(c)[c]
-		for other, sum := range sums.Row(c)[:c] {
-			e.second += 4 * bessel * bessel * stands * sub.stands[other] * sum * sum
-		}
+		e.bias += bessel * stands * sub.byCluster(sums, within[:i+1])[c]
+		simd.Mul(sums, sums, sums)
+		e.second += 4 * bessel * bessel * stands * simd.Dot(sub.stands[:c], sums[:c])
+		clear(within)
 	}
 	if s.cluster == nil {
 		e.bias = 0

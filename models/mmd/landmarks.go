@@ -27,8 +27,11 @@ func (s samples) landmarks(count int) graph.Array {
 	return s.points(s.distinct(s.draw(count*drawsPerLandmark), count))
 }
 
-// newBasis keeps those of the candidate points that the others do not already span.
-func newBasis(k kernel.Kernel, candidates graph.Array) (basis, error) {
+// fineBasis is a tolerance at which a basis loses nothing that matters to MMD² itself.
+const fineBasis = 1e-6
+
+// newBasis keeps those of the candidate points that the others do not already span, to a share of the largest squared norm.
+func newBasis(k kernel.Kernel, candidates graph.Array, tolerance float64) (basis, error) {
 	z := candidates.Expr()
 	gram, err := k.Matrix(z, z).Value()
 	if err != nil {
@@ -44,8 +47,7 @@ func newBasis(k kernel.Kernel, candidates graph.Array) (basis, error) {
 	if !vec.Finite(simd.Sum(inner.Data)) {
 		return basis{}, relabel.ErrNotFinite
 	}
-	const negligible = 1e-6 // As a share of the largest squared norm.
-	upper, pivots := linalg.PivotedCholesky(inner, n, negligible)
+	upper, pivots := linalg.PivotedCholesky(inner, n, tolerance)
 	factor := newMatrix(len(pivots), len(pivots))
 	for k, p := range pivots {
 		for j := range k + 1 {
@@ -60,8 +62,8 @@ func newBasis(k kernel.Kernel, candidates graph.Array) (basis, error) {
 }
 
 // embed gives the units' mean embeddings in orthonormal coordinates, as features.
-func (u units) embed(ctx context.Context, k kernel.Kernel, landmarks graph.Array) (basis, simd.Matrix, error) {
-	b, err := newBasis(k, landmarks)
+func (u units) embed(ctx context.Context, k kernel.Kernel, landmarks graph.Array, tolerance float64) (basis, simd.Matrix, error) {
+	b, err := newBasis(k, landmarks, tolerance)
 	if err != nil {
 		return b, simd.Matrix{}, err
 	}

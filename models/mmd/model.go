@@ -184,8 +184,7 @@ func (s samples) complete(k kernel.Kernel, length func(slot covariance.Slot, med
 			errs = append(errs, fmt.Errorf("mmd: %s cannot choose columns when some are categories or lack values", slot.Type))
 		}
 		if isLength(slot) && isLeftOut(slot, s.search) {
-			median, err := s.columns(slot.Columns...).median(medianRows)
-			value, errs = length(slot, median), append(errs, err)
+			value = length(slot, s.columns(slot.Columns...).median(medianRows))
 		}
 		return s.encoding.Spread(value)
 	})

@@ -144,7 +144,7 @@ func (t *trial) each(ctx context.Context, kernels []kernel.Kernel) ([][]float64,
 			s, err := t.allPairs(ctx, kernels[i], l)
 			return []relabel.Statistic{s}, err
 		}
-		_, features, err := t.embed(ctx, kernels[i], t.landmarks(kernelLandmarks))
+		_, features, err := t.embed(ctx, kernels[i], t.landmarks(kernelLandmarks), fineBasis)
 		if err != nil {
 			return nil, err
 		}

@@ -3,6 +3,7 @@ package mmd
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/parallel"
@@ -17,8 +18,9 @@ const tileRows = 256
 // A tiler evaluates a kernel on one block of rows against another. It serves one goroutine.
 type tiler struct {
 	a, b    graph.Expr
-	binding *graph.Binding
-	points  []float64 // Room for a block of encoded rows.
+	program *graph.Program
+	binding *graph.Binding // It is made on first use, when the shapes are known.
+	points  []float64      // Room for a block of encoded rows.
 	sums    []float64
 }
 
@@ -35,8 +37,13 @@ func (t *tiler) tile(s samples, rows []int, b graph.Array) (simd.Matrix, error) 
 	return t.between(a, b)
 }
 
-func (t *tiler) between(a, b graph.Array) (simd.Matrix, error) {
-	if err := t.binding.Set(t.a.To(a.Expr()), t.b.To(b.Expr())); err != nil {
+func (t *tiler) between(a, b graph.Array) (_ simd.Matrix, err error) {
+	if data := []graph.Assignment{t.a.To(a.Expr()), t.b.To(b.Expr())}; t.binding == nil {
+		t.binding, err = t.program.Bind(data...)
+	} else {
+		err = t.binding.Set(data...)
+	}
+	if err != nil {
 		return simd.Matrix{}, err
 	}
 	if err := t.binding.Run(nil); err != nil {
@@ -52,14 +59,8 @@ func (s samples) eachTask(ctx context.Context, k kernel.Kernel, tasks int, work 
 	if err != nil {
 		return err
 	}
-	tilers := make([]tiler, min(tasks, parallel.Workers()))
+	tilers := slices.Repeat([]tiler{{a: a, b: b, program: program}}, min(tasks, parallel.Workers()))
 	errs := make([]error, len(tilers))
-	for i := range tilers {
-		tilers[i] = tiler{a: a, b: b}
-		if tilers[i].binding, err = program.Bind(); err != nil {
-			return err
-		}
-	}
 	progress := stage.Begin(ctx, "tiles of pairs", tasks)
 	defer progress.End()
 	parallel.Run(len(tilers), tasks, func(worker, task int) {
@@ -74,7 +75,11 @@ func (s samples) eachTask(ctx context.Context, k kernel.Kernel, tasks int, work 
 
 func countBands(rows int) int { return (rows + tileRows - 1) / tileRows }
 
-func bandSpan(band, rows int) (from, to int) { return band * tileRows, min(rows, (band+1)*tileRows) }
+// bandSpan makes the bands equally tall where it can, since a new shape costs a new plan.
+func bandSpan(band, rows int) (from, to int) {
+	height := (rows + countBands(rows) - 1) / countBands(rows)
+	return band * height, min(rows, (band+1)*height)
+}
 
 func asMatrix(a graph.Array) simd.Matrix {
 	return simd.Matrix{Rows: a.Shape.Rows(), Cols: a.Shape.Cols(), Stride: a.Shape.Cols(), Data: a.Data}

@@ -1,6 +1,7 @@
 package mmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/internal/holm"
+	"github.com/gradfit/gradfit/internal/parallel"
+	"github.com/gradfit/gradfit/internal/stage"
 )
 
 // Window is the comparison of one group of rows with a reference.
@@ -41,13 +44,20 @@ func (m Model) CompareWindows(ctx context.Context, reference, current *frame.Tab
 		m.Permutations = max(m.permutations(), holm.Permutations(len(groups), m.level()))
 	}
 	windows, pValues := make([]Window, len(groups)), make([]float64, len(groups))
-	for i, g := range groups {
-		c, err := m.Compare(ctx, reference, current.Select(g.Rows))
+	errs, progress := make([]error, len(groups)), stage.Begin(ctx, "windows", len(groups))
+	defer progress.End()
+	parallel.Run(parallel.Workers(), len(groups), func(_, i int) {
+		defer progress.Advance()
+		c, err := m.Compare(ctx, reference, current.Select(groups[i].Rows))
 		if err != nil {
-			return nil, fmt.Errorf("window %s: %w", g.Key, err)
+			errs[i] = fmt.Errorf("window %s: %w", groups[i].Key, err)
+			return
 		}
 		c.Notes = slices.Concat(choice.Notes, c.Notes)
-		windows[i], pValues[i] = Window{Key: g.Key, Comparison: c}, c.Test.PValue
+		windows[i], pValues[i] = Window{Key: groups[i].Key, Comparison: c}, c.Test.PValue
+	})
+	if err := cmp.Or(errs...); err != nil {
+		return nil, err
 	}
 	for i, p := range holm.Adjust(pValues) {
 		w := &windows[i]

@@ -77,7 +77,7 @@ func (m Model) witness(ctx context.Context, s samples, k kernel.Kernel) (*Witnes
 	landmarks = graph.Array{Shape: graph.Shape{landmarks.Shape.Rows() + means.Rows, means.Cols}, Data: append(means.Data, landmarks.Data...)}
 	size := s.size()/(8*tileRows) + 1 // Rows are embedded in groups, of which there are enough to share among the cores.
 	u := units{samples: s}.of(slices.Collect(slices.Chunk(s.x, size)), slices.Collect(slices.Chunk(s.y, size)))
-	b, features, err := u.embed(ctx, k, landmarks)
+	b, features, err := u.embed(ctx, k, landmarks, fineBasis)
 	if err != nil {
 		return nil, err
 	}

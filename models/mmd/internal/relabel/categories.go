@@ -18,7 +18,7 @@ func (l Labels) ChiSquare(categories []Category, singleRows bool) Statistic {
 	n := int(l.marked + l.other)
 	squares, sums := make([]float64, l.Count()), make([]float64, l.Count())
 	// The centred kernel is the plain one, less each unit's product with the mean, plus the mean's squared norm.
-	own, withNext, withMean, meanSquare := make([]float64, n), make([]float64, n), make([]float64, n), 0.0
+	own, withNext, withMean, meanSquare := make([]float64, n), make([]float64, n-1), make([]float64, n), 0.0
 	for _, c := range categories {
 		norm := math.Sqrt(simd.Dot(c.Shares, c.Shares)) // Its feature is the shares, scaled to a norm of 1.
 		mean := simd.Sum(c.Shares) / norm / float64(n)
@@ -41,11 +41,13 @@ func (l Labels) ChiSquare(categories []Category, singleRows bool) Statistic {
 		own[unit] += meanSquare - 2*withMean[unit]
 	}
 	var s Statistic
-	l.eachSum([][]float64{own}, func(_ int, ownMarked []float64) {
-		s = l.fromSquares(squares, own, ownMarked, func(unit int) float64 {
-			return withNext[unit] - withMean[unit] - withMean[unit+1] + meanSquare
-		})
-	})
+	l.eachSum([][]float64{own}, func(_ int, ownMarked []float64) { s = l.fromSquares(squares, own, ownMarked) })
+	if l.blocks {
+		for unit := range withNext {
+			withNext[unit] += meanSquare - withMean[unit] - withMean[unit+1]
+		}
+		l.discountNeighbours([]Statistic{s}, [][]float64{own}, [][]float64{withNext})
+	}
 	freedom := float64(len(categories) - 1) // For single rows, each degree of freedom has an eigenvalue of 1.
 	s.Weight, s.Scale, s.moments = 1, max(s.Scale, meanSquare), newMoments(own, freedom, freedom, l)
 	if !singleRows {

@@ -2,6 +2,7 @@ package relabel
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -54,26 +55,36 @@ func (r Set) evidence(s Statistic) []float64 {
 	default:
 		floats.ScaleTo(scores, 1/s.sd, s.Values)
 	}
-	for i, z := range scores {
-		normal := max((math.Cbrt(1+z*s.skewness/2)-1)*6/s.skewness+s.skewness/6, 0)
-		scores[i] = normal * normal / 2
+	affine := func(factor, term float64) {
+		simd.Mul(scores, scores, []float64{factor})
+		simd.Add(scores, scores, []float64{term})
 	}
+	affine(s.skewness/2, 1)
+	simd.Max(scores, scores, []float64{math.SmallestNonzeroFloat32})
+	simd.Pow(scores, scores, []float64{1.0 / 3})
+	affine(6/s.skewness, s.skewness/6-6/s.skewness)
+	simd.Max(scores, scores, []float64{0})
+	simd.Mul(scores, scores, scores)
+	floats.Scale(0.5, scores)
 	return scores
 }
 
 // Pool is the logarithm of a weighted mean of about 1/p over several tests, given their evidence.
 // This is the harmonic mean of p-values, which is calibrated here by the relabellings.
 func Pool(evidence [][]float64, weights []float64) []float64 {
-	pooled, terms, total := make([]float64, len(evidence[0])), make([]float64, len(evidence)), floats.Sum(weights)
-	for i := range pooled {
-		for j := range terms {
-			terms[j] = evidence[j][i]
-		}
-		highest := floats.Max(terms)
-		simd.Sub(terms, terms, []float64{highest})
-		simd.Exp(terms, terms)
-		pooled[i] = highest + math.Log(simd.Dot(terms, weights)/total)
+	highest, pooled, terms := slices.Clone(evidence[0]), make([]float64, len(evidence[0])), make([]float64, len(evidence[0]))
+	for _, values := range evidence {
+		simd.Max(highest, highest, values)
 	}
+	total := floats.Sum(weights)
+	for j, values := range evidence {
+		simd.Sub(terms, values, highest)
+		simd.Exp(terms, terms)
+		simd.Mul(terms, terms, []float64{weights[j] / total})
+		simd.Add(pooled, pooled, terms)
+	}
+	simd.Log(pooled, pooled)
+	simd.Add(pooled, pooled, highest)
 	return pooled
 }
 

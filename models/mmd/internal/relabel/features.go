@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/gradfit/gradfit/internal/linalg"
 	"github.com/gradfit/gradfit/internal/simd"
 )
@@ -67,40 +69,46 @@ func (l Labels) Linear(sets ...simd.Matrix) []Statistic {
 			return
 		}
 		i := vector - len(setOf)
-		all[i] = l.fromSquares(squares.Row(i), vectors[vector], sums, func(unit int) (product float64) {
-			for row := range sets[i].Rows {
-				product += sets[i].Row(row)[unit] * sets[i].Row(row)[unit+1]
-			}
-			return product
-		})
+		all[i] = l.fromSquares(squares.Row(i), vectors[vector], sums)
 	})
+	if l.blocks {
+		withNext := make([][]float64, len(sets))
+		for i, features := range sets {
+			withNext[i] = make([]float64, features.Cols-1)
+			for row := range features.Rows {
+				simd.MulAdd(withNext[i], features.Row(row)[:features.Cols-1], features.Row(row)[1:], withNext[i])
+			}
+		}
+		l.discountNeighbours(all, vectors[len(setOf):], withNext)
+	}
 	return all
 }
 
 // fromSquares gives the unbiased MMD² of every relabelling from the squared norm of the marked units' sum, whose
-// negative is the other units' sum. ownMarked is the sum of own over those units, and withNext is the kernel between a unit and the next.
-func (l Labels) fromSquares(squares, own, ownMarked []float64, withNext func(unit int) float64) Statistic {
-	total := simd.Sum(own)
+// negative is the other units' sum. ownMarked is the sum of own over those units.
+func (l Labels) fromSquares(squares, own, ownMarked []float64) Statistic {
 	s := Statistic{Values: make([]float64, len(squares)), Scale: slices.Max(own)}
+	bySquare, byOwn, constant := l.Unbiased(1, 1, -1), l.Unbiased(-1, 1, 0), l.Unbiased(0, -simd.Sum(own), 0)
 	for i, square := range squares {
-		s.Values[i] = l.Unbiased(square-ownMarked[i], square-(total-ownMarked[i]), -square)
-	}
-	if !l.blocks {
-		return s
-	}
-	// Neighbouring blocks still depend on each other where they meet, and over many columns that adds
-	// up to a false alarm. So their kernel is replaced by that of an average pair.
-	average := -total / float64(len(own)*(len(own)-1))
-	byMarks := [3]float64{l.Unbiased(0, 2, 0), l.Unbiased(0, 0, 1), l.Unbiased(2, 0, 0)}
-	for unit := range len(own) - 1 {
-		excess := withNext(unit) - average
-		first, firstBit := l.Of(unit)
-		second, secondBit := l.Of(unit + 1)
-		for i := range s.Values {
-			s.Values[i] -= excess * byMarks[first[i]>>firstBit&1+second[i]>>secondBit&1]
-		}
+		s.Values[i] = bySquare*square + byOwn*ownMarked[i] + constant
 	}
 	return s
+}
+
+// discountNeighbours replaces the kernel between each block and the next, which is withNext, by that of an average pair. Neighbouring
+// blocks still depend on each other where they meet, and over many columns that adds up to a false alarm.
+func (l Labels) discountNeighbours(all []Statistic, own, withNext [][]float64) {
+	// A pair counts by how many of its two units are marked, which is linear in each mark and in their product.
+	neither, one, both := l.Unbiased(0, 2, 0), l.Unbiased(0, 0, 1), l.Unbiased(2, 0, 0)
+	byUnit := make([][]float64, len(all))
+	for i, excess := range withNext {
+		floats.AddConst(simd.Sum(own[i])/float64(len(own[i])*len(excess)), excess)
+		floats.AddConst(-neither*simd.Sum(excess), all[i].Values)
+		byUnit[i] = append(slices.Clone(excess), 0)
+		floats.Add(byUnit[i][1:], excess)
+	}
+	l.eachSum(byUnit, func(i int, sums []float64) { floats.AddScaled(all[i].Values, neither-one, sums) })
+	l.withNextMarked().eachSum(withNext, func(i int, sums []float64) { floats.AddScaled(all[i].Values, 2*one-neither-both, sums) })
 }
 
 // gram is the features' products with each other or, if that is smaller, the units'. Both have the same eigenvalues.

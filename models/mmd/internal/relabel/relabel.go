@@ -84,6 +84,23 @@ func (l Labels) AddSums(sums, rows simd.Matrix, first int) {
 	}
 }
 
+// withNextMarked keeps the marks of the units whose next is marked too.
+func (l Labels) withNextMarked() Labels {
+	kept := make([][]uint64, len(l.masks))
+	for word, masks := range l.masks {
+		kept[word] = make([]uint64, len(masks))
+		for i, mask := range masks {
+			next := mask >> 1
+			if word+1 < len(l.masks) {
+				next |= l.masks[word+1][i] << (simd.MaskRows - 1)
+			}
+			kept[word][i] = mask & next
+		}
+	}
+	l.masks = kept
+	return l
+}
+
 // batches yields every relabelling.
 func (r Set) batches(yield func(Labels) bool) {
 	for from := 0; from < r.Count; from += batchSize {
@@ -92,9 +109,12 @@ func (r Set) batches(yield func(Labels) bool) {
 		for word := range batch.masks {
 			batch.masks[word] = make([]uint64, size)
 		}
-		parallel.Run(parallel.Workers(), size, func(_, i int) {
-			for word, mask := range r.marks(from + i) {
-				batch.masks[word][i] = mask
+		const run = 128 // Of relabellings, so that no two cores write to one cache line.
+		parallel.Run(parallel.Workers(), (size+run-1)/run, func(_, task int) {
+			for i := task * run; i < min((task+1)*run, size); i++ {
+				for word, mask := range r.marks(from + i) {
+					batch.masks[word][i] = mask
+				}
 			}
 		})
 		if !yield(batch) {
@@ -109,16 +129,17 @@ func (r Set) marks(index int) bitSet {
 	if r.N < r.M {
 		size, first = r.N, r.M
 	}
-	set := make(bitSet, wordsFor(r.M+r.N))
 	if index == 0 {
+		set := make(bitSet, wordsFor(r.M+r.N))
 		for i := range size {
 			set.flip(first + i)
 		}
 		return set
 	}
 	single, wanted := r.M+r.N-2*r.Pairs, size-r.Pairs
-	chosen, swapped := make(bitSet, wordsFor(single)), bitSet{uint64(index)}
+	var chosen, swapped bitSet
 	if r.Exact {
+		chosen, swapped = make(bitSet, wordsFor(single)), bitSet{uint64(index)}
 		// Combination 0 is the observed one, so the units are counted from the marked sample's first.
 		for _, i := range combin.IndexToCombination(nil, index>>r.Pairs, single, wanted) {
 			chosen.flip((i + max(0, first-r.Pairs)) % single)
@@ -130,6 +151,7 @@ func (r Set) marks(index int) bitSet {
 	if r.Pairs == 0 {
 		return chosen
 	}
+	set := make(bitSet, wordsFor(r.M+r.N))
 	for i := range r.Pairs {
 		if swapped.has(i) {
 			set.flip(r.M - first + i)
@@ -166,10 +188,13 @@ func randomBits(random *rand.Rand, size int) bitSet {
 // nothing does, and flips random members until the count is right. No step favours a member, so
 // every subset is as likely as any other.
 func randomSubset(random *rand.Rand, size, wanted int) bitSet {
-	set, count := make(bitSet, wordsFor(size)), 0
+	var set bitSet
 	if 4*wanted > size {
 		set = randomBits(random, size)
+	} else {
+		set = make(bitSet, wordsFor(size))
 	}
+	count := 0
 	for _, word := range set {
 		count += bits.OnesCount64(word)
 	}

@@ -54,3 +54,31 @@ func TestMomentsAreExact(t *testing.T) {
 		}
 	}
 }
+
+func TestBlocksTakeNeighboursForAnAveragePair(t *testing.T) {
+	const m, n = 70, 59
+	random, features := rand.New(rand.NewPCG(2, 0)), newMatrix(1, m+n)
+	for unit := range features.Data {
+		features.Data[unit] = random.NormFloat64()
+	}
+	f := features.Data
+	floats.AddConst(-stat.Mean(f, nil), f)
+	r, average := New(Design{M: m, N: n, Blocks: true}, 9), -floats.Dot(f, f)/((m+n)*(m+n-1))
+	for l := range r.batches {
+		for index, got := range l.Linear(features)[0].Values {
+			marks, sums := r.marks(index), map[[2]bool]float64{}
+			for a := range f {
+				for b := range a {
+					kernel := f[a] * f[b]
+					if a == b+1 {
+						kernel = average
+					}
+					sums[[2]bool{marks.has(a) && marks.has(b), marks.has(a) != marks.has(b)}] += kernel
+				}
+			}
+			if want := l.Unbiased(2*sums[[2]bool{true, false}], 2*sums[[2]bool{}], sums[[2]bool{false, true}]); math.Abs(got-want) > 1e-12 {
+				t.Errorf("relabelling %d has %g, want %g", index, got, want)
+			}
+		}
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/gradfit/gradfit/internal/parallel"
+	"github.com/gradfit/gradfit/internal/simd"
 	"github.com/gradfit/gradfit/internal/vec"
 )
 
@@ -46,26 +47,24 @@ func (r Set) Evaluate(tasks int, compute func(task int, l Labels) ([]Statistic, 
 	if slices.ContainsFunc(each, func(s Statistic) bool { return !vec.Finite(floats.Sum(s.Values)) }) {
 		return nil, ErrNotFinite
 	}
-	parallel.Run(parallel.Workers(), len(each), func(_, i int) { each[i].mergeTies() })
+	for _, s := range each {
+		s.mergeTies()
+	}
 	return all, nil
 }
 
 // ErrNotFinite is for a kernel that overflows.
 var ErrNotFinite = errors.New("mmd: the kernel is not finite on these rows; check its arguments, or standardise the columns")
 
+// mergeTies rounds the values to a grid that passes through the observed one.
 func (s Statistic) mergeTies() {
-	sorted := slices.Clone(s.Values)
-	slices.Sort(sorted)
-	least := sorted[:1] // Of each set of ties.
-	for _, v := range sorted {
-		if v-least[len(least)-1] > tieTolerance*s.Scale {
-			least = append(least, v)
-		}
-	}
-	for i := 0; i < len(s.Values) && len(least) < len(s.Values); i++ {
-		if above, found := slices.BinarySearch(least, s.Values[i]); !found {
-			s.Values[i] = least[above-1]
-		}
+	observed, step := []float64{s.Values[0]}, []float64{tieTolerance * s.Scale}
+	if step[0] > 0 {
+		simd.Sub(s.Values, s.Values, observed)
+		simd.Div(s.Values, s.Values, step)
+		simd.Round(s.Values, s.Values)
+		simd.Mul(s.Values, s.Values, step)
+		simd.Add(s.Values, s.Values, observed)
 	}
 }
 

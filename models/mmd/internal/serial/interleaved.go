@@ -2,7 +2,6 @@ package serial
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -25,9 +24,10 @@ func interleavings(table graph.Array, e encode.Encoding) map[lagTest]autocorrela
 		if !detrend(series, runs) {
 			continue
 		}
-		series = withoutCycle(series, len(together)-1)
+		rest := make([]float64, rows)
+		centredInTurns(series, series, max(cycleOf(series, len(together)-1), 1))
 		for lag := 2; lag < len(together); lag++ {
-			products := newLagProducts(centredInTurns(series, lag), lag)
+			products := newLagProducts(centredInTurns(rest, series, lag), lag)
 			if products.squares > negligible*float64(rows) {
 				tests[lagTest{column: column, lag: lag}] = products.autocorrelation()
 				together[lag].add(products)
@@ -42,29 +42,28 @@ func interleavings(table graph.Array, e encode.Encoding) map[lagTest]autocorrela
 	return tests
 }
 
-// withoutCycle takes out the fixed pattern, up to the longest period, that Schwarz's criterion prefers. It raises no
+// cycleOf is the period, up to the longest, of the fixed pattern that Schwarz's criterion prefers. Such a pattern raises no
 // false alarm, but would correlate at lags other than its period.
-func withoutCycle(series []float64, longest int) (best []float64) {
-	n, least := float64(len(series)), math.Inf(1)
+func cycleOf(series []float64, longest int) (best int) {
+	n, least, rest := float64(len(series)), math.Inf(1), make([]float64, len(series))
 	for period := 1; period <= longest; period++ {
-		rest := centredInTurns(series, period)
+		centredInTurns(rest, series, period)
 		if criterion := n*math.Log(floats.Dot(rest, rest)) + float64(period)*math.Log(n); criterion < least {
-			best, least = rest, criterion
+			best, least = period, criterion
 		}
 	}
 	return best
 }
 
-// centredInTurns takes out the mean of each of so many interleaved series.
-func centredInTurns(series []float64, count int) []float64 {
-	centred := slices.Clone(series)
+// centredInTurns takes out the mean of each of so many interleaved series, and writes what is left to centred.
+func centredInTurns(centred, series []float64, count int) []float64 {
 	for first := range count {
 		sum, turns := 0.0, 0.0
 		for i := first; i < len(series); i += count {
 			sum, turns = sum+series[i], turns+1
 		}
-		for i := first; i < len(series); i += count {
-			centred[i] -= sum / turns
+		for i, mean := first, sum/turns; i < len(series); i += count {
+			centred[i] = series[i] - mean
 		}
 	}
 	return centred

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/parallel"
 	"github.com/gradfit/gradfit/models/mmd/internal/encode"
 	"github.com/gradfit/gradfit/models/mmd/internal/relabel"
 )
@@ -33,12 +34,11 @@ func Find(tables [2]graph.Array, e encode.Encoding) (d Dependence) {
 	const leastSplits = 200 // As from five blocks in each sample, where p can reach 0.008.
 	var tests [2]map[lagTest]autocorrelation
 	var courses [2][]course
-	for i, table := range tables {
-		tests[i], courses[i] = autocorrelations(table, e)
-	}
+	parallel.Run(parallel.Workers(), len(tables), func(_, i int) { tests[i], courses[i] = autocorrelations(tables[i], e) })
 	wanted := blockLength(tests[0], tests[1])
 	if wanted == 1 {
-		wanted = blockLength(interleavings(tables[0], e), interleavings(tables[1], e))
+		parallel.Run(parallel.Workers(), len(tables), func(_, i int) { tests[i] = interleavings(tables[i], e) })
+		wanted = blockLength(tests[0], tests[1])
 	}
 	m, n, length := tables[0].Shape.Rows(), tables[1].Shape.Rows(), 1
 	if wanted > 1 {
