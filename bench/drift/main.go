@@ -1,5 +1,6 @@
 // Drift measures the default comparison of tables on data as pipelines have them: how often it rejects at
-// level 0.05, how often it takes rows in blocks, and how often its 95% interval holds the true MMD².
+// level 0.05, how often it does so without saying that it cannot decide, how often it takes rows in blocks,
+// and how often its 95% interval holds the true MMD².
 // Studies named level_* draw both tables from one process.
 //
 //	go run ./bench/drift -studies 'level_.*' -trials 400
@@ -29,25 +30,27 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Print("| study | rows | trials | rejected or covered | in blocks |\n|---|---|---|---|---|\n")
+	fmt.Print("| study | rows | trials | rejected or covered | and not in doubt | in blocks |\n|---|---|---|---|---|---|\n")
 	for _, s := range slices.Concat(levelStudies, powerStudies, intervalStudies()) {
 		if !pattern.MatchString(s.name) {
 			continue
 		}
-		var hits, blocked float64
+		var hits, unwarned, blocked float64
 		for trial := *first; trial < *first+*trials; trial++ {
 			c, err := s.run(rand.New(rand.NewPCG(uint64(crc32.ChecksumIEEE([]byte(s.name))), uint64(trial))))
 			if err != nil {
 				log.Fatalf("%s, trial %d: %v", s.name, trial, err)
 			}
 			if c.Test != nil && c.Test.Reject || c.Test == nil && c.Estimate.Lower <= s.truth && s.truth <= c.Estimate.Upper {
-				hits++
+				if hits++; !strings.Contains(strings.Join(c.Warnings, ""), "cannot decide") {
+ unwarned++
+}
 			}
 			if strings.Contains(strings.Join(c.Notes, ""), "in blocks") {
 				blocked++
 			}
 		}
-		fmt.Printf("| %s | %d, %d | %d | %.3f | %.3f |\n", s.name, s.m, s.n, *trials, hits/float64(*trials), blocked/float64(*trials))
+		fmt.Printf("| %s | %d, %d | %d | %.3f | %.3f | %.3f |\n", s.name, s.m, s.n, *trials, hits/float64(*trials), unwarned/float64(*trials), blocked/float64(*trials))
 	}
 }
 

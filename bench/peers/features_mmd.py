@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
 import numpy as np
-from feature import Columns, feature, pandas
+from feature import FEATURES, Columns, feature, pandas
 from numpy.random import Generator
 
 
@@ -34,7 +38,7 @@ def weeks(rng: Generator, windows: int) -> Columns:
     return {"batch": np.minimum(week, 1), "week": week} | x
 
 
-@feature(3, weeks, "hyppo", "data: {path: data.csv, split_by: batch, group_by: week}\nmodel: {type: mmd}")
+@feature(3, weeks, "hyppo", "data: {path: 0.csv, versus: 1.csv, group_by: week}\nmodel: {type: mmd}")
 def windows(d: Columns) -> float:
     from hyppo.ksample import MMD
     from statsmodels.stats.multitest import multipletests
@@ -42,6 +46,17 @@ def windows(d: Columns) -> float:
     x, week = measured(d), d["week"]
     p_values = [MMD().test(x[week == 0], x[week == w]).pvalue for w in np.unique(week)[1:]]
     return multipletests(p_values, method="holm")[0].sum()
+
+
+def write_each_batch(write: Callable[[Path], None], folder: Path) -> None:
+    """train takes the reference and the windows from two files."""
+    write(folder)
+    for batch, rows in pandas().read_csv(folder / "data.csv").groupby("batch"):
+        rows.drop(columns="batch").to_csv(folder / f"{batch}.csv", index=False)
+
+
+for job in "feature_windows_3", "feature_windows_30":
+    FEATURES[job] = FEATURES[job]._replace(write=partial(write_each_batch, FEATURES[job].write))
 
 
 def orders(rng: Generator, n: int) -> Columns:

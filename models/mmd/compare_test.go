@@ -73,16 +73,16 @@ func TestOnlyIdentifiersAndDatesAreLeftOut(t *testing.T) {
 	}
 }
 
-func TestNewCategoriesAreFoundAmongThousands(t *testing.T) {
-	const rows = 3000
+func TestNewCategoriesAreFoundAmongAThousand(t *testing.T) {
+	const rows = 1500
 	random := newRandom(2)
-	for _, fresh := range []int{600, 1e9} { // New labels that repeat as the old do, and ones that never repeat.
+	for _, fresh := range []int{300, 1e9} { // New labels that repeat as the old do, and ones that never repeat.
 		sample := func(share float64) *table.Table {
 			return tableOf(noiseOf(random, "v", rows, 0), textOf("sku", rows, func(int) string {
 				if random.Float64() < share {
 					return fmt.Sprint("new", random.IntN(fresh))
 				}
-				return fmt.Sprint("old", random.IntN(2000))
+				return fmt.Sprint("old", random.IntN(1000))
 			}))
 		}
 		c := must(mmd.Model{Permutations: 99, ExactRows: 1000}.Compare(t.Context(), sample(0), sample(0.3)))

@@ -120,3 +120,36 @@ func TestFewBlocksSayWhatTheyCanShow(t *testing.T) {
 	test := must(mmd.Model{Permutations: 9}.Test(t.Context(), autoregressive(random, 80, 3, 0.6), autoregressive(random, 80, 3, 0.6)))
 	wantNote(t, test.Warnings, "a shift of less than about 1.")
 }
+
+func TestAStepIsDriftOnlyFromTheOtherSamplesLevel(t *testing.T) {
+	random := newRandom(6)
+	days := func(levels ...float64) graph.Expr {
+		return draw(50*len(levels), 1, func(row, _ int) float64 { return levels[row/50] + random.NormFloat64() })
+	}
+	for _, c := range []struct {
+		reference, current graph.Expr
+		reject             bool
+		warning            string
+	}{
+		{days(0, 0, 0), days(1, 1, 3), false, "spells"},
+		{days(0, 0, 0), days(0, 0, 3), true, "cannot decide"},
+		{days(0, 0, 0, 0, 0, 0, 0, 0), days(1, 1, 3), true, ""},
+	} {
+		test := must(mmd.Model{Permutations: 99}.Test(t.Context(), c.reference, c.current))
+		if wantNote(t, test.Warnings, c.warning); test.Reject != c.reject || c.warning == "" && test.Warnings != nil {
+			t.Errorf("p is %g, with the warnings %q", test.PValue, test.Warnings)
+		}
+	}
+}
+
+// The twenty relabellings tie in pairs, so the least p-value is 0.1.
+func TestThreeClustersASideCannotDecide(t *testing.T) {
+	random := newRandom(7)
+	sample := func(first int) *table.Table {
+		return tableOf(noiseOf(random, "v", 30, float64(first)), textOf("day", 30, func(i int) string { return fmt.Sprint(first + i%3) }))
+	}
+	c := must(mmd.Model{Cluster: "day"}.Compare(t.Context(), sample(0), sample(10)))
+	if wantNote(t, c.Warnings, "3 and 3 clusters are too few to decide"); !c.Test.Undecided || c.Test.PValue != 0.1 {
+		t.Errorf("got %+v", c.Test)
+	}
+}

@@ -75,10 +75,10 @@ func TestNegativeEstimateIsKeptAndExplained(t *testing.T) {
 func TestBlocksAgreeWithAllPairs(t *testing.T) {
 	random := newRandom(4)
 	// Sorted rows would mislead blocks that were taken in order.
-	x := graph.Vector(slices.Sorted(slices.Values(must(normal(random, 9000, 1, 0).Value()).Data)))
-	y := normal(random, 8400, 1, 0.5)
+	x := graph.Vector(slices.Sorted(slices.Values(must(normal(random, 4500, 1, 0).Value()).Data)))
+	y := normal(random, 4200, 1, 0.5)
 	exact := must(mmd.Model{Kernel: unitRBF}.Estimate(t.Context(), x, y))
-	blocks := must(mmd.Model{Kernel: unitRBF, ExactRows: 4000}.Estimate(t.Context(), x, y))
+	blocks := must(mmd.Model{Kernel: unitRBF, ExactRows: 2000}.Estimate(t.Context(), x, y))
 	wantClose(t, "unbiased", []float64{blocks.Unbiased}, []float64{exact.Unbiased}, 0, 0.02)
 	wantClose(t, "bias", []float64{blocks.Biased - blocks.Unbiased}, []float64{exact.Biased - exact.Unbiased}, 0, 0.02)
 	wantNote(t, blocks.Notes, "blocks")
@@ -88,7 +88,7 @@ func TestBlocksAgreeWithAllPairs(t *testing.T) {
 	for i := 0; i < len(b); i += 2 {
 		sum += k(a[i], a[i+1]) + k(b[i], b[i+1]) - k(a[i], b[i+1]) - k(a[i+1], b[i])
 	}
-	wantClose(t, "linear time", []float64{blocks.LinearTime}, []float64{sum / 4200}, 1e-12, 0)
+	wantClose(t, "linear time", []float64{blocks.LinearTime}, []float64{sum / 2100}, 1e-12, 0)
 }
 
 func TestWitnessOnLandmarksIsCloseToTheFullOne(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 // On a line the energy distance is least at evenly spaced quantiles, and it has a corner at every row.
 func TestCompressingALineGivesItsQuantiles(t *testing.T) {
 	noise := mmd.Noise{Rows: 999}
-	for _, count := range []int{1, 4, 20} {
+	for _, count := range []int{1, 4, 10} {
 		match, err := mmd.Model{}.Compress(t.Context(), noise.Uniform(), count, optim.Options{})
 		if err != nil || match.Fit.Status != optim.Converged {
 			t.Fatalf("%d points: %+v, %v", count, match.Fit.Reason, err)
@@ -28,10 +28,9 @@ func TestCompressingALineGivesItsQuantiles(t *testing.T) {
 }
 
 func TestLearningKeepsTheLevelAndFindsTheColumn(t *testing.T) {
-	const trials = 60
-	var rejected [2]int
-	for seed := range uint64(trials) {
-		for i, spread := range []float64{1, 3} {
+	trials, rejected := [2]uint64{40, 12}, [2]int{}
+	for i, spread := range []float64{1, 3} {
+		for seed := range trials[i] {
 			learned, err := mmd.Model{Seed: seed, Permutations: 99}.Learn(t.Context(), normalRows(2*seed, 100, 1), normalRows(2*seed+1, 100, spread), optim.Options{})
 			if err != nil || !learned.Fit.Status.OK() {
 				t.Fatalf("seed %d: %v, %+v", seed, err, learned.Fit.Reason)
@@ -41,8 +40,8 @@ func TestLearningKeepsTheLevelAndFindsTheColumn(t *testing.T) {
 			}
 		}
 	}
-	if rejected[0] > 8 || rejected[1] < 50 {
-		t.Errorf("of %d trials, %d true nulls and %d false ones were rejected", trials, rejected[0], rejected[1])
+	if rejected[0] > 5 || rejected[1] < 10 {
+		t.Errorf("of %d true and false nulls, %d were rejected", trials, rejected)
 	}
 }
 

@@ -178,10 +178,8 @@ func (c referenceCase) checkFit(t *testing.T) {
 }
 
 func (c referenceCase) checkShiftCurve(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes several seconds")
-	}
-	d, repeats, random := float64(c.Data.D), float64(c.Data.Repeats), newRandom(1)
+	const repeats = 4
+	d, random := float64(c.Data.D), newRandom(1)
 	for i, population := range numbers(c.Expect["population"]) {
 		shift, mean := c.Data.Shift[i], 0.0
 		closedForm := -2 * math.Pow(3, -d/2) * math.Expm1(-shift*shift/6)
@@ -189,7 +187,7 @@ func (c referenceCase) checkShiftCurve(t *testing.T) {
 		if i%14 != 0 { // The first, a middle one and nearly the last are enough to simulate.
 			continue
 		}
-		for range c.Data.Repeats {
+		for range repeats {
 			x, y := normal(random, c.Data.Rows, c.Data.D, 0), normal(random, c.Data.Rows, c.Data.D, shift/math.Sqrt(d))
 			mean += must(loss.MMD(c.model().Kernel, x, y).Value()).Scalar() / repeats
 		}

@@ -23,6 +23,8 @@ type Test struct {
 	PValue float64
 	Reject bool // PValue is at most the level.
 	Exact  bool // Every relabelling was tried, as there were no more than Permutations + 1.
+	// Undecided says that the rows, clusters or relabellings were too few for any difference to be significant.
+	Undecided bool
 	Method Method
 	// Block is the number of neighbouring rows that were relabelled together, because they
 	// depend on each other. It is 1 for independent rows, and for clusters.
@@ -81,8 +83,12 @@ func (m Model) newTrial(s samples) *trial {
 		t.notes = append(t.notes, fmt.Sprintf("with more than %d rows, the test takes near-linear time: it compares the samples at landmark rows, and relabels groups of %d rows; its level still holds", m.testRows(), t.size()/len(t.members)))
 	}
 	t.relabellings = relabel.New(relabel.Design{M: t.m, N: t.n, Pairs: t.pairs, Blocks: t.block > 0, Seed: t.seed}, m.permutations())
-	if t.relabellings.LeastPValue() > m.level() {
-		t.warnings = append(t.warnings, fmt.Sprintf("with only %d relabellings, no p-value can be as low as the level %g", t.relabellings.Count, m.level()))
+	if r := t.relabellings; r.LeastPValue() > m.level() {
+		warning := fmt.Sprintf("with only %d relabellings, no p-value can be as low as the level %g", r.Count, m.level())
+		if r.Exact {
+			warning = fmt.Sprintf("%d and %d %s are too few to decide: %s", t.m, t.n, t.unitName(), warning)
+		}
+		t.warnings = append(t.warnings, warning)
 	}
 	return t
 }
@@ -100,7 +106,7 @@ func (m Model) testModel(ctx context.Context, t *trial) (*Test, error) {
 }
 
 func (m Model) test(ctx context.Context, t *trial, k kernel.Kernel) (*Test, error) {
-	result := &Test{Exact: t.relabellings.Exact, Block: max(1, t.block), Warnings: t.warnings, Notes: t.notes}
+	result := &Test{Exact: t.relabellings.Exact, Undecided: t.relabellings.LeastPValue() > m.level(), Block: max(1, t.block), Warnings: t.warnings, Notes: t.notes}
 	var values []float64
 	var err error
 	switch {
@@ -124,7 +130,10 @@ func (m Model) test(ctx context.Context, t *trial, k kernel.Kernel) (*Test, erro
 	}
 	result.Statistic, result.Null = values[0], values[1:]
 	result.PValue = max(relabel.ShareReaching(values, values[0]), least)
-	result.Reject = result.PValue <= m.level()
+	if result.Reject = result.PValue <= m.level(); result.Reject && t.doubtful {
+		result.Warnings = append(slices.Clip(t.warnings), "a level changes within one sample, and that is taken for drift; if instead the rows come "+
+			"from two or three days or batches, each with a level of its own, so few cannot decide whether the samples differ")
+	}
 	result.Witness, err = m.witness(ctx, t.samples, k)
 	return result, err
 }

@@ -109,7 +109,7 @@ func TestGroupsOfSortedRowsKeepTheLevelAndThePower(t *testing.T) {
 		sum += must(model.Test(t.Context(), sorted(4001, 0), sorted(8003, 0))).PValue
 	}
 	wantClose(t, "mean p-value", []float64{sum / trials}, []float64{0.525}, 3/math.Sqrt(12*trials), 0)
-	test := must(mmd.Model{}.Test(t.Context(), sorted(9000, 0), sorted(9000, 0.1)))
+	test := must(mmd.Model{Permutations: 99}.Test(t.Context(), sorted(9000, 0), sorted(9000, 0.1)))
 	if wantNote(t, test.Notes, "groups of 5 rows"); !test.Reject {
 		t.Errorf("p is %g for a shift of 6 standard errors", test.PValue)
 	}
@@ -150,7 +150,7 @@ func TestResultIgnoresUnitsAndCores(t *testing.T) {
 
 func TestFewRowsAgainstMany(t *testing.T) {
 	random := newRandom(8)
-	test := must(mmd.Model{}.Test(t.Context(), normal(random, 3, 2, 4), normal(random, 90_000, 2, 0)))
+	test := must(mmd.Model{Permutations: 99}.Test(t.Context(), normal(random, 3, 2, 4), normal(random, 90_000, 2, 0)))
 	if wantNote(t, test.Notes, "2000 of its 90000 rows"); !test.Reject {
 		t.Errorf("p is %g", test.PValue)
 	}

@@ -13,8 +13,20 @@ import (
 type dependence struct {
 	cluster         []int           // A number for each row, shared by those that belong together.
 	block           int             // If the clusters are blocks of neighbouring rows, their length.
+	doubtful bool // As in serial.Dependence.
 	spells          map[int]float64 // As in serial.Dependence.
 	warnings, notes []string
+}
+
+// unitName is for messages.
+func (d dependence) unitName() string {
+	switch {
+	case d.block > 0:
+		return "blocks"
+	case d.cluster != nil:
+		return "clusters"
+	}
+	return "rows"
 }
 
 // clusters lists the rows of each cluster, in three kinds: those in x alone, in y alone, and in
@@ -100,15 +112,14 @@ func (u units) merged() units {
 // split sets aside as many rows of each sample as half the smaller has, up to a limit. No cluster is divided.
 func (s samples) split(limit int) (taken, rest samples, err error) {
 	taken, rest = s, s.shuffled()
-	sides, what := [2][][]int{slices.Collect(slices.Chunk(rest.x, 1)), slices.Collect(slices.Chunk(rest.y, 1))}, "rows"
+	sides := [2][][]int{slices.Collect(slices.Chunk(rest.x, 1)), slices.Collect(slices.Chunk(rest.y, 1))}
 	if s.cluster != nil {
 		sides, _ = s.clusterSides()
-		what = "blocks or clusters of rows"
 	}
 	x, y := sides[0], sides[1]
 	count := min(len(x)/2, len(y)/2)
 	if count < 2 {
-		return taken, rest, fmt.Errorf("mmd: x has %d %s and y has %d; learning needs four in each, as half are held out", len(x), what, len(y))
+		return taken, rest, fmt.Errorf("mmd: x has %d %s and y has %d; learning needs four in each, as half are held out", len(x), s.unitName(), len(y))
 	}
 	count = min(count, max(2, limit*(len(x)+len(y))/s.size()))
 	taken.x, taken.y = slices.Concat(x[:count]...), slices.Concat(y[:count]...)
@@ -125,7 +136,7 @@ func (s samples) inBlocks(length int) (d dependence, err error) {
 	}
 	if length == 0 {
 		found := serial.Find(s.tables, s.standard)
-		length, d.spells, d.warnings, d.notes = found.Block, found.Spells, found.Warnings, found.Notes
+		length, d.spells, d.doubtful, d.warnings, d.notes = found.Block, found.Spells, found.Doubtful, found.Warnings, found.Notes
 	}
 	if length <= 1 {
 		return d, nil

@@ -24,6 +24,8 @@ type Dependence struct {
 	Block int // The number of neighbouring rows to relabel together.
 	// Spells has the least p-value that each column with spells may have, adjusted for all the columns. It is nil if none has any.
 	Spells          map[int]float64
+	// Doubtful says that a change of level within a table was taken for drift, though a few spells could have made it.
+	Doubtful bool
 	Warnings, Notes []string
 }
 
@@ -51,9 +53,9 @@ func Find(tables [2]graph.Array, e encode.Encoding) (d Dependence) {
 		d.Notes = append(d.Notes, fmt.Sprintf("neighbouring rows depend on each other, so they are taken in blocks of %d rows", length))
 	}
 	found := newSpells(courses, length)
-	switch d.Block, d.Spells = length, found.byColumn; {
+	switch d.Block, d.Spells, d.Doubtful = length, found.byColumn, found.doubtful; {
 	case found.byColumn != nil:
-		d.Warnings = append(d.Warnings, fmt.Sprintf("the rows come in about %d and %d spells, such as days, with levels of their own; a difference must stand out from those, so only a large one can show", found.counts[0], found.counts[1]))
+		d.Warnings = append(d.Warnings, fmt.Sprintf("the rows come in about %d and %d spells, such as days, with levels of their own; so few can show only a difference that is far larger than those between them", found.counts[0], found.counts[1]))
 	case 2*length < wanted:
 		d.Warnings = append(d.Warnings, fmt.Sprintf("the dependence between rows calls for blocks of about %d rows, and the samples are too short for that; p may be too small", wanted))
 	case length > 1 && min(m, n)/length <= ampleBlocks:

@@ -76,6 +76,9 @@ func (m *model) verdict(c *mmd.Comparison) string {
 	if c.Test == nil {
 		return "MMD² was estimated"
 	}
+	if c.Test.Undecided {
+		return fmt.Sprintf("the test cannot decide at level %g (p = %.3g)", m.keys.Level, c.Test.PValue)
+	}
 	return verdict(m.keys.Level, "p", c.Test.PValue, c.Differing() != nil)
 }
 

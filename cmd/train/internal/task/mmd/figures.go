@@ -114,7 +114,12 @@ func matchFigure(d *input.Dataset, sample graph.Array, witness [2][]float64, isF
 		}
 		shown[1] = append(shown[1], table.Numbers(c.Name, values))
 	}
-	return report.Figure{samplesPanel(shown, names, isFew), witnessPanel(shown, names, witness)}
+	figure := report.Figure{samplesPanel(shown, names, isFew), witnessPanel(shown, names, witness)}
+	for i := 0; i < len(figure) && !isFew; i++ { // A simulator draws more rows than the data have, and would hide them.
+		pair := figure[i].Layers[len(figure[i].Layers)-2:]
+		pair[0], pair[1] = pair[1].Faint(), pair[0]
+	}
+	return figure
 }
 
 // samplesPanel shows one or two columns of each sample.

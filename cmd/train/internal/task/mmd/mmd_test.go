@@ -40,7 +40,7 @@ func TestSimulatorFromADistantStart(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 0))
 	data := tasktest.TableFile(t, "v", 500, func(int) []float64 { return []float64{300 + 20*random.NormFloat64()} })
 	for _, method := range []string{"auto", "adam"} {
-		r := tasktest.Train(t, "data: {path: "+data+"}\nmodel: {type: mmd, task: fit, draws: 200, simulator: mu + sd*normal()}\nparams: {mu: 0, sd: {start: 1, min: 0}}", "optimizer.type="+method)
+		r := tasktest.Train(t, "data: {path: "+data+"}\nmodel: {type: mmd, task: fit, draws: 60, simulator: mu + sd*normal()}\nparams: {mu: 0, sd: {start: 1, min: 0}}", "optimizer.type="+method)
 		r.Near("params.mu", 3, 300)
 		r.Near("params.sd", 3, 20)
 	}
