@@ -2,7 +2,9 @@ package graph
 
 import (
 	"fmt"
+	"maps"
 	"math"
+	"sync"
 
 	"gonum.org/v1/gonum/mathext"
 
@@ -250,7 +252,9 @@ type Function struct {
 }
 
 // Functions returns the elementwise functions by the names that formulas use.
-func Functions() map[string]Function {
+func Functions() map[string]Function { return maps.Clone(namedFunctions()) }
+
+var namedFunctions = sync.OnceValue(func() map[string]Function {
 	functions := map[string]Function{}
 	for name, f := range map[string]func(Expr) Expr{
 		"sinc": Sinc, "normal_cdf": NormalCDF, "normal_logcdf": NormalLogCDF, "normal_logpdf": NormalLogPDF,
@@ -261,4 +265,4 @@ func Functions() map[string]Function {
 		functions[name] = Function{fn.Arity(), func(args ...Expr) Expr { return apply(fn, args...) }}
 	}
 	return functions
-}
+})

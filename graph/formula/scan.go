@@ -40,8 +40,8 @@ var (
 )
 
 // scan splits text into tokens, the last of which is endOfText.
-func scan(text string, faults *faults) (tokens []token) {
-	at := Position{Line: 1, Column: 1}
+func scan(text string, faults *faults) []token {
+	at, tokens := Position{Line: 1, Column: 1}, make([]token, 0, len(text)/2+2)
 	for at.Offset < len(text) {
 		rest := text[at.Offset:]
 		r, size := utf8.DecodeRuneInString(rest)
