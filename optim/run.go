@@ -41,6 +41,7 @@ type runState struct {
 	Damping   float64   // on every step
 	Began     int       // the iteration from which a default number of steps is counted
 	Escaped   int       // the iteration that last left a point which had seemed to be a minimum, or 0
+	Valleys   int       // the times that it has followed a narrow valley by its profile
 	Settled   []float64 // the point after the last step that gained much
 	History   []Record
 	End       outcome

@@ -41,3 +41,33 @@ func TestANarrowValleyIsNotTakenForACorner(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFloorOfANarrowValleyIsFollowedToItsMinimum(t *testing.T) {
+	for _, walls := range []float64{1e14, 1e17, 1e20} {
+		for _, start := range [][2]float64{{0.3, 0.09}, {3, 2}} {
+			x, y := graph.NewParam("x", start[0]), graph.NewParam("y", start[1])
+			loss := graph.Square(y.Sub(graph.Square(x))).Times(walls).Add(graph.Cosh(x.Plus(-1)))
+			if r := must(optim.Fit(t.Context(), loss, optim.Options{}))(t); r.Status != optim.Converged || r.Loss > 1+1e-8 {
+				t.Errorf("walls of %g, from %v: %s at %v", walls, start, r.Status, r.Loss)
+			}
+		}
+	}
+}
+
+// From this start, Kowalik and Osborne's curve may lead to where b goes to minus infinity with a*b held.
+// By then a is far below its start, and differences of gradients give the ridge a curvature that it has not.
+func TestACurvedRidgeToInfinityIsNoMinimum(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	xs, ys := make([]float64, 11), make([]float64, 11)
+	for i := range xs {
+		x := 4 / math.Pow(1.5, float64(i))
+		xs[i], ys[i] = x, 0.19*x*(x+0.19)/(x*x+0.12*x+0.14)+0.005*random.NormFloat64()
+	}
+	p, x := graph.NewParam, graph.Vector(xs)
+	a, b, sd := p("a", 25), p("b", 39), p("sd", 1, graph.Positive)
+	curve := a.Mul(x).Mul(x.Add(b)).Div(x.Mul(x.Add(p("c", 41.5))).Add(p("d", 39)))
+	loss := graph.Sum(graph.Square(curve.Sub(graph.Vector(ys)).Div(sd)).Times(0.5).Add(graph.Log(sd)))
+	if r := must(optim.Fit(t.Context(), loss, optim.Options{NoSearch: true}))(t); r.Status == optim.Converged && r.Scalar(b) < -1000 {
+		t.Errorf("it converged at %v", r.X)
+	}
+}

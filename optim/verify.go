@@ -28,6 +28,8 @@ const (
 	lookAheadIterations = 500
 	// mostResumptions limits the fresh plans that a method gets, in a loss with one saddle after another.
 	mostResumptions = 4
+	// mostValleys limits the descents along a profile. A floor with one dimension needs one or two.
+	mostValleys = 30
 )
 
 // conclude is called when the steps have stopped. It sets r.End, unless it finds a lower point to go on from.
@@ -81,8 +83,13 @@ func (r *run) concludeUnlessDiverging() error {
 	switch {
 	case err != nil:
 		return err
+	case finding.InValley && r.Valleys == mostValleys:
+		r.End = outcome{Stalled, "the loss still falls along a valley that is too narrow to follow; write the model in parameters that depend less on each other"}
+		return nil
 	case finding.Lower != nil && o.end.Status == Converged:
-		r.At.Set(finding.Lower)
+		if r.At.Set(finding.Lower); finding.InValley {
+			r.Valleys++
+		}
 		return r.resume()
 	}
 	if finding.Entries == nil && finding.Plateau == nil && o.verdict.Converged && !o.verdict.Isolated {

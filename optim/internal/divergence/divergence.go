@@ -26,10 +26,11 @@ const (
 
 // A Finding says why a point is no minimum. It is zero if the point may be one.
 type Finding struct {
-	Lower   *objective.Point // A clearly lower point that the test came upon.
-	Entries []int            // On their way to infinity, each in the direction of its sign in Signs.
-	Signs   []float64
-	Plateau []int // Without effect here, but not everywhere.
+	Lower    *objective.Point // A clearly lower point that the test came upon.
+	InValley bool             // That point is on the floor of a valley too narrow for a method to follow.
+	Entries  []int            // On their way to infinity, each in the direction of its sign in Signs.
+	Signs    []float64
+	Plateau  []int // Without effect here, but not everywhere.
 }
 
 // A Refit minimises the loss from x, with coordinate pinned held there: it gives a point of the profile.
@@ -61,6 +62,7 @@ func Find(o *objective.Objective, at *objective.Point, verdict objective.Verdict
 			t.eachIdle,
 			func() Finding { return t.along(floats.SubTo(make([]float64, len(settled)), at.X, settled)) },
 		}, looks...)
+		looks = append(looks, func() Finding { return t.eachValley(verdict.Valleys) })
 	}
 	for _, look := range looks {
 		if f := look(); f.Entries != nil || f.Plateau != nil || f.Lower != nil || t.err != nil {

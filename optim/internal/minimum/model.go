@@ -28,6 +28,7 @@ const (
 type Model struct {
 	modes      [][]float64   // conjugate directions, flattest first
 	curvatures []float64     // along each; about 1 for a mode that no other coordinate mimics
+	valleys    [][]float64   // the modes whose curvature is lost in the error of the differences
 	Units      []float64     // the distance of unit curvature in each coordinate; nil if not measured
 	axes       [][]float64   // the free coordinates, each as long as its magnitude; nil with Units
 	hessian    *mat.SymDense // along axes
@@ -73,8 +74,10 @@ func newModel(o *objective.Objective, at *objective.Point) (*Model, error) {
 	}
 	const jump = 1e-5 // Roughness in the fifth digit is a jump in the loss, not rounding.
 	m.Noise = max(m.Noise, roundOff, min(roughness, jump*math.Abs(at.Loss)))
-	if m.modes, m.curvatures = conjugateModes(symmetrised(units, scaledChanges), units); full {
-		m.axes, m.hessian = directions, symmetrised(directions, changes)
+	hessian, asymmetry := symmetrised(units, scaledChanges)
+	if m.diagonalise(hessian, asymmetry, units); full {
+		m.axes = directions
+		m.hessian, _ = symmetrised(directions, changes)
 	}
 	return m, nil
 }
@@ -118,23 +121,45 @@ func freeDirections(o *objective.Objective, at *objective.Point, each bool) (dir
 	return directions
 }
 
-// symmetrised is the Hessian along directions, from the change in the gradient along each.
-func symmetrised(directions, changes [][]float64) *mat.SymDense {
-	hessian := mat.NewSymDense(len(directions), nil)
+// symmetrised is the Hessian along directions, from the change in the gradient along each. Each
+// entry off the diagonal is measured twice, and the asymmetry of the two shows its error.
+func symmetrised(directions, changes [][]float64) (hessian, asymmetry *mat.SymDense) {
+	hessian, asymmetry = mat.NewSymDense(len(directions), nil), mat.NewSymDense(len(directions), nil)
 	for i := range directions {
 		for j := i; j < len(directions); j++ {
-			hessian.SetSym(i, j, (simd.Dot(directions[i], changes[j])+simd.Dot(directions[j], changes[i]))/2)
+			one, other := simd.Dot(directions[i], changes[j]), simd.Dot(directions[j], changes[i])
+			hessian.SetSym(i, j, (one+other)/2)
+			asymmetry.SetSym(i, j, math.Abs(one-other))
 		}
 	}
-	return hessian
+	return hessian, asymmetry
 }
 
-// conjugateModes diagonalises a Hessian along directions. Where no curvature is flat any conjugate
-// directions serve, and those of a Cholesky factor cost a small part of the eigenvectors.
-func conjugateModes(hessian *mat.SymDense, directions [][]float64) (modes [][]float64, curvatures []float64) {
+// diagonalise finds the modes of a Hessian along directions, and those of them that may be valleys.
+func (m *Model) diagonalise(hessian, asymmetry *mat.SymDense, directions [][]float64) {
+	const errorMargin = 4 // The two measurements of an entry may share some of their error.
+	if m.modes = conjugateModes(hessian, directions, max(Flat, errorMargin*mat.Max(asymmetry))); m.modes != nil {
+		m.curvatures = slices.Repeat([]float64{1}, len(m.modes))
+		return
+	}
+	m.modes, m.curvatures = eigenmodes(hessian, directions)
+	shares := mat.NewVecDense(len(directions), nil)
+	for k := 0; k < len(m.modes) && len(m.valleys) < mostEscapes; k++ {
+		for i, direction := range directions { // They are orthogonal.
+			shares.SetVec(i, math.Abs(floats.Dot(m.modes[k], direction))/floats.Dot(direction, direction))
+		}
+		if m.curvatures[k] <= max(Flat, errorMargin*mat.Inner(shares, asymmetry, shares)) {
+			m.valleys = append(m.valleys, m.modes[k])
+		}
+	}
+}
+
+// conjugateModes gives directions of unit curvature, or nil if some curvature is below least. They are
+// those of a Cholesky factor, which cost a small part of the eigenvectors.
+func conjugateModes(hessian *mat.SymDense, directions [][]float64, least float64) [][]float64 {
 	n, size := len(directions), len(directions[0])
 	factor := linalg.Matrix{Rows: n, Cols: n, Stride: n, Data: make([]float64, n*n)}
-	for _, shift := range []float64{Flat, 0} {
+	for _, shift := range []float64{least, 0} {
 		for i := range n {
 			for j := range i + 1 {
 				factor.Row(i)[j] = hessian.At(j, i)
@@ -142,12 +167,12 @@ func conjugateModes(hessian *mat.SymDense, directions [][]float64) (modes [][]fl
 			factor.Row(i)[i] -= shift
 		}
 		if !linalg.Cholesky(factor) {
-			return eigenmodes(hessian, directions)
+			return nil
 		}
 	}
 	solved := linalg.Matrix{Rows: n, Cols: size, Stride: size, Data: slices.Concat(directions...)}
 	linalg.SolveLower(false, factor, solved)
-	return slices.Collect(slices.Chunk(solved.Data, size)), slices.Repeat([]float64{1}, n)
+	return slices.Collect(slices.Chunk(solved.Data, size))
 }
 
 // eigenmodes decomposes a Hessian along directions, least curvature first. One that is not finite counts as zero.

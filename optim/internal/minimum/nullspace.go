@@ -41,10 +41,10 @@ func (m *Model) describe(o *objective.Objective, at *objective.Point, v objectiv
 			basis = extend(basis, relative(mode))
 		}
 	}
-	if basis == nil {
+	if v.Valleys = m.valleys; basis == nil {
 		// In an exponential tail the Newton step stays long, however little it gains.
 		step, _ := m.Newton(at)
-		v.Isolated = o.Within(at.X, step, shortStep)
+		v.Isolated = v.Valleys == nil && o.Within(at.X, step, shortStep)
 		return v
 	}
 	position := slices.Clone(at.X)

@@ -46,10 +46,11 @@ type Verdict struct {
 	Reason    string
 
 	// The rest is what the method knows of the curvature there.
-	Isolated bool      // The loss rises in every direction.
-	Idle     []int     // The coordinates that have no effect.
-	Flat     []float64 // The point's projection on the directions in which the loss is level.
-	Noise    float64   // Changes in the loss up to this size mean nothing.
+	Isolated bool        // The loss rises in every direction.
+	Idle     []int       // The coordinates that have no effect.
+	Flat     []float64   // The point's projection on the directions in which the loss is level.
+	Valleys  [][]float64 // A few directions whose curvature is too slight to measure beside that of the others.
+	Noise    float64     // Changes in the loss up to this size mean nothing.
 }
 
 // Ended reports whether there is a verdict.
