@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/analysis"
 	"github.com/gradfit/gradfit/optim/internal/laplace"
 	"github.com/gradfit/gradfit/optim/internal/objective"
 	"github.com/gradfit/gradfit/optim/internal/search"
@@ -47,7 +48,7 @@ func (p *Problem) Fit(ctx context.Context, opts Options, with ...graph.Assignmen
 }
 
 func lacksStart(param graph.Param, with []graph.Assignment) bool {
-	return param.NoStart && objective.Assigned(param.Expr, with) == param.Expr
+	return param.NoStart && analysis.Assigned(param.Expr, with) == param.Expr
 }
 
 // trains reports whether the options ask for a particular course of steps, and not just for the minimum.
@@ -104,7 +105,7 @@ func (p *Problem) fromTiedArrays(ctx context.Context, opts Options, with []graph
 	}
 	with = slices.Clone(with)
 	for _, param := range o.Params {
-		start, err := first.Value(objective.Assigned(param.Expr, ties))
+		start, err := first.Value(analysis.Assigned(param.Expr, ties))
 		if err != nil {
 			return nil, err
 		}

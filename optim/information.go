@@ -130,5 +130,5 @@ func (u *Uncertainty) fromScores(o information.Site, a assumed) error {
 	for row, frequency := range a.frequencies {
 		weights[row] /= cmp.Or(frequency, 1) // A row's score has its frequency in it once already.
 	}
-	return scores.Sandwich(&u.Normal, 0, weights, o.With)
+	return scores.At(o.With).Sandwich(&u.Normal, 0, weights)
 }

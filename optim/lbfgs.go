@@ -22,6 +22,7 @@ func (LBFGS) String() string { return "lbfgs" }
 func (m LBFGS) Start(o *Objective, _ *Point) (Stepper, error) {
 	state := lbfgs.New(m.Memory)
 	_, state.Rough = o.opts.Method.(racer)
+	o.hessian = &state.End.Hessian
 	return lbfgsStepper{o, state}, errors.Join(notNegative("LBFGS.Memory", m.Memory), o.needAllRows(m))
 }
 

@@ -52,7 +52,7 @@ func (f *Profile) begin(ctx context.Context, fit *Result, u *Uncertainty, level 
 	default:
 		return nil, fmt.Errorf("optim: a profile needs least squares or a likelihood, not the theory %q", u.Theory)
 	}
-	w.stdErrors = sync.OnceValues(func() ([]float64, error) { return f.errors.StdErrors(&u.Normal, fit.Assignments()) })
+	w.stdErrors = sync.OnceValues(func() ([]float64, error) { return f.errors.At(fit.Assignments()).StdErrors(&u.Normal) })
 	w.nudges = sync.OnceValue(w.findNudges)
 	const mostDirect = 500 // Each step of the direct method is quadratic in the number of entries.
 	if len(fit.X) <= mostDirect && !slices.ContainsFunc(fit.Active, func(c ActiveConstraint) bool { return !c.Equality }) && inference.Nullity(&u.Normal) == 0 {

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/analysis"
 	"github.com/gradfit/gradfit/optim/internal/laplace"
 	"github.com/gradfit/gradfit/optim/internal/objective"
 )
@@ -66,7 +67,7 @@ func (o *Objective) result(at *objective.Point, end outcome) *Result {
 		Status: end.Status, Reason: end.Reason, Loss: at.Loss, Evaluations: o.inner.Evaluations,
 		Params: o.inner.Params, X: o.inner.ValuesAt(at.X), problem: o.inner.Problem, given: o.given, with: o.inner.With, laplace: laplace.Of(o.inner.Problem),
 	}
-	if o.hessian != nil && end.Status == Converged {
+	if o.hessian != nil && end.Status == Converged && o.opts.WeightDecay == 0 {
 		r.hessian = *o.hessian
 	}
 	if r.laplace != nil {
@@ -93,7 +94,7 @@ func (r *Result) withoutModes() []graph.Assignment {
 // Value evaluates e at the fitted values, and on other data if with assigns any.
 func (r *Result) Value(e graph.Expr, with ...graph.Assignment) (graph.Array, error) {
 	with = append(r.Assignments(), with...)
-	if value := objective.Assigned(e, with); value != e {
+	if value := analysis.Assigned(e, with); value != e {
 		array, err := value.Value()
 		return graph.Array{Shape: array.Shape, Data: slices.Clone(array.Data)}, err
 	}

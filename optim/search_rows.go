@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/analysis"
 	"github.com/gradfit/gradfit/optim/internal/objective"
 	"github.com/gradfit/gradfit/optim/internal/rows"
 	"github.com/gradfit/gradfit/optim/internal/search"
@@ -17,7 +18,7 @@ var searchedRows = [...]int{2048, 16384}
 func (p *Problem) newSearcher(opts Options, with []graph.Assignment) (*searcher, error) {
 	size := 0
 	for _, param := range p.inner.Params {
-		size += objective.Assigned(param.Expr, with).Shape().Size()
+		size += analysis.Assigned(param.Expr, with).Shape().Size()
 	}
 	if size > search.MostEntries {
 		return nil, nil

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/analysis"
 	"github.com/gradfit/gradfit/internal/confidence"
 	"github.com/gradfit/gradfit/internal/inference"
 	"github.com/gradfit/gradfit/internal/vec"
@@ -158,10 +159,10 @@ func (u *Uncertainty) estimate(e graph.Expr, with []graph.Assignment) (value, st
 		return value, stdError, fmt.Errorf("optim: %w", err)
 	}
 	if first >= 0 {
-		value, err = objective.Assigned(e, with).Value()
+		value, err = analysis.Assigned(e, with).Value()
 		stdError.Data = inference.StdErrors(&u.Normal)[first : first+len(value.Data)]
 	} else if value, err = graph.Eval(e, with...); err == nil {
-		stdError.Data, err = inference.NewFunction(e, u.Params).StdErrors(&u.Normal, with)
+		stdError.Data, err = inference.NewFunction(e, u.Params).At(with).StdErrors(&u.Normal)
 	}
 	if stdError.Shape = value.Shape; u.Theory == LeastSquares && u.DegreesOfFreedom == 0 {
 		stdError.Data = slices.Repeat([]float64{math.NaN()}, len(value.Data))

@@ -33,19 +33,26 @@ func Layered(loss graph.Expr) bool {
 	return false
 }
 
-// Partials is graph.Partials at about half the cost where that is possible: when the parameters are scalars
-// that reach a vector through elementwise functions alone. With a copy of each for every row, the gradient of
-// the vector's sum is then its Jacobian.
+// Partials is graph.Partials, at about half the cost if the vector [IsRowwise].
 func Partials(vector graph.Expr, params ...graph.Expr) []graph.Expr {
-	varies := Varying(vector)
-	for n := range varies {
+	if IsRowwise(vector, params...) {
+		return rowPartials(vector, params)
+	}
+	return graph.Partials(vector, params...)
+}
+
+// IsRowwise reports whether the parameters are scalars that reach a vector through elementwise functions alone.
+func IsRowwise(vector graph.Expr, params ...graph.Expr) bool {
+	for n := range Varying(vector) {
 		if n.Kind != ir.Map && (n.Kind != ir.Leaf || n.Shape.Rank > 0) {
-			return graph.Partials(vector, params...)
+			return false
 		}
 	}
-	if slices.ContainsFunc(params, func(p graph.Expr) bool { return node(p).Shape.Rank > 0 }) {
-		return graph.Partials(vector, params...)
-	}
+	return !slices.ContainsFunc(params, func(p graph.Expr) bool { return node(p).Shape.Rank > 0 })
+}
+
+// rowPartials gives each row a copy of each parameter, so that the gradient of the vector's sum is its Jacobian.
+func rowPartials(vector graph.Expr, params []graph.Expr) []graph.Expr {
 	copies, replacements := make([]graph.Expr, len(params)), make([]graph.Assignment, len(params))
 	for i, param := range params {
 		copies[i] = graph.Broadcast(param, vector)

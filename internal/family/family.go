@@ -44,7 +44,7 @@ type Family struct {
 	// Example is a prediction that suits the link, for messages.
 	Example string
 	// Influence gives the slope of a row's loss in its standardised residual, and the slope of that.
-	// It is nil for a likelihood and for a kinked loss.
+	// Only a robust loss without a kink has it.
 	Influence func(r, scale float64) (psi, slope float64)
 	// Variance is that of a count or of one trial at a mean, where the family fixes it. Otherwise it is nil.
 	Variance func(mean float64) float64
@@ -57,8 +57,7 @@ type Family struct {
 // Huber's and Cauchy's tunings keep 95% of the efficiency of least squares on Gaussian noise.
 var families = []Family{
 	{Name: "squared", Precision: true,
-		Influence: func(r, _ float64) (float64, float64) { return 2 * r, 2 },
-		total:     func(_ Loss, f, y, n graph.Expr) graph.Expr { return loss.Squared(f, y, n) }},
+		total: func(_ Loss, f, y, n graph.Expr) graph.Expr { return loss.Squared(f, y, n) }},
 	{Name: "absolute", Kind: Robust, Kinked: true,
 		total: func(_ Loss, f, y, n graph.Expr) graph.Expr { return loss.Absolute(f, y, n) }},
 	{Name: "quantile", Kind: Robust, Kinked: true, Arguments: []string{"tau"},

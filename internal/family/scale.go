@@ -27,6 +27,9 @@ func (w Weights) At(row int) (weight, frequency float64) {
 
 // Observations is how many the rows stand for. One of no weight stands for none.
 func (w Weights) Observations(rows int) (n float64) {
+	if w.Weight == nil && w.Frequency == nil {
+		return float64(rows)
+	}
 	for row := range rows {
 		if weight, frequency := w.At(row); weight > 0 {
 			n += frequency

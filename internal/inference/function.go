@@ -9,85 +9,28 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/analysis"
 	"github.com/gradfit/gradfit/internal/simd"
 )
 
-// A Linear is a linear map that is compiled once, on first use, and is then bound to any data.
-type Linear struct {
-	program   func() (*graph.Program, error)
-	arguments []graph.Expr
-	outputs   int
-}
+// mostStored is the most parameters whose Jacobian is kept, at a number for each entry and parameter.
+const mostStored = 16
 
-// newLinear compiles what image makes of some arrays, which have the shapes of like.
-func newLinear(like []graph.Expr, outputs int, image func(arguments []graph.Expr) []graph.Expr) Linear {
-	arguments := make([]graph.Expr, len(like))
-	for i, e := range like {
-		arguments[i] = graph.Array{Shape: e.Shape(), Data: make([]float64, e.Shape().Size())}.Expr()
-	}
-	return Linear{sync.OnceValues(func() (*graph.Program, error) { return graph.Compile(arguments, image(arguments)...) }), arguments, outputs}
-}
-
-// Bind gives the map at some data and values of the parameters.
-func (l Linear) Bind(with []graph.Assignment) (Product, error) {
-	times, _, err := l.Movable(with)
-	return times, err
-}
-
-// Movable is Bind with a way to change some of the assignments, which keeps the buffers.
-func (l Linear) Movable(with []graph.Assignment) (_ Product, set func(...graph.Assignment) error, _ error) {
-	program, err := l.program()
-	if err != nil {
-		return nil, nil, err
-	}
-	binding, err := program.Bind(with...)
-	var image []float64
-	return func(v []float64) (_ []float64, err error) {
-		image, err = image[:0], binding.Run(v)
-		for i := 0; i < l.outputs && err == nil; i++ {
-			image = append(image, binding.Output(i).Data...)
-		}
-		return image, err
-	}, binding.Set, err
-}
-
-// Hessian multiplies by the second derivatives of a loss (Pearlmutter's method).
-func Hessian(loss graph.Expr, params []graph.Expr) Linear {
-	return HessianOf(func() []graph.Expr { return graph.Gradient(loss, params...) }, params)
-}
-
-// HessianOf is like Hessian, for a caller that keeps the loss's gradient.
-func HessianOf(gradient func() []graph.Expr, params []graph.Expr) Linear {
-	return newLinear(params, len(params), func(tangents []graph.Expr) []graph.Expr {
-		slope := graph.Const(0)
-		for i, part := range gradient() {
-			slope = slope.Add(graph.Sum(part.Mul(tangents[i])))
-		}
-		return graph.Gradient(slope, params...)
-	})
-}
-
-// GaussNewton multiplies by the sum of Jᵀ·diag(weight)·J over some terms, where J is a term's Jacobian.
-func GaussNewton(terms, weights, params []graph.Expr) Linear {
-	return newLinear(params, len(params), func(tangents []graph.Expr) []graph.Expr {
-		sum := graph.Const(0)
-		for k, term := range terms {
-			sum = sum.Add(graph.Sum(graph.Constant(weights[k].Mul(graph.Pushforward(term, params, tangents))).Mul(term)))
-		}
-		return graph.Gradient(sum, params...)
-	})
-}
-
-// A Function is an expression of some parameters, whose errors it finds by the delta method. It may
-// be used side by side. Its methods take the data and the values of the parameters as assignments.
+// A Function is an expression of some parameters, whose errors it finds by the delta method. It may be used side by side.
 type Function struct {
 	forward, reverse Linear
+	params           int
+	columns          func() (*graph.Program, error) // Nil unless the whole Jacobian is cheaper than its products.
 }
 
 // NewFunction prepares e, and compiles nothing until it is needed.
 func NewFunction(e graph.Expr, params []graph.Expr) *Function {
 	e = e.Flatten()
-	f := &Function{}
+	f := &Function{params: len(params)}
+	if 0 < len(params) && len(params) <= mostStored && e.Err() == nil && analysis.IsRowwise(e, params...) {
+		f.columns = sync.OnceValues(func() (*graph.Program, error) { return graph.Compile(nil, analysis.Partials(e, params...)...) })
+		return f
+	}
 	f.forward = newLinear(params, 1, func(tangents []graph.Expr) []graph.Expr {
 		return []graph.Expr{graph.Pushforward(e, params, tangents)}
 	})
@@ -95,14 +38,70 @@ func NewFunction(e graph.Expr, params []graph.Expr) *Function {
 	return f
 }
 
-// pullback binds the transposed Jacobian, for data on which the function has that many entries.
-func (f *Function) pullback(entries int, with []graph.Assignment) (Product, error) {
-	return f.reverse.Bind(append(slices.Clip(with), f.reverse.arguments[0].To(graph.Vector(make([]float64, entries)))))
+// A Jacobian is that of a [Function] at one point, for one goroutine.
+type Jacobian struct {
+	forward  func() (Product, error)
+	pullback func(entries int) (Product, error) // Multiplies by the transpose, given how many entries the function has here.
+}
+
+// At takes the data and the values of the parameters as assignments. It computes nothing yet.
+func (f *Function) At(with []graph.Assignment) Jacobian {
+	if f.columns != nil {
+		columns := sync.OnceValues(func() (stored, error) { return f.store(with) })
+		return Jacobian{
+			forward:  sync.OnceValues(func() (Product, error) { c, err := columns(); return c.forward(), err }),
+			pullback: func(int) (Product, error) { c, err := columns(); return c.reverse, err },
+		}
+	}
+	return Jacobian{
+		forward: sync.OnceValues(func() (Product, error) { return f.forward.Bind(with) }),
+		pullback: func(entries int) (Product, error) {
+			return f.reverse.Bind(append(slices.Clip(with), f.reverse.arguments[0].To(graph.Vector(make([]float64, entries)))))
+		},
+	}
+}
+
+// stored is a Jacobian by columns.
+type stored [][]float64
+
+func (f *Function) store(with []graph.Assignment) (columns stored, err error) {
+	program, err := f.columns()
+	if err != nil {
+		return nil, err
+	}
+	binding, err := program.Bind(with...)
+	if err == nil {
+		err = binding.Run(nil)
+	}
+	for j := 0; j < f.params && err == nil; j++ {
+		columns = append(columns, binding.Output(j).Data)
+	}
+	return columns, err
+}
+
+func (s stored) forward() Product {
+	var image []float64
+	return func(v []float64) ([]float64, error) {
+		image = append(image[:0], make([]float64, len(s[0]))...)
+		for j, column := range s {
+			if v[j] != 0 { // On a bound the slope may be infinite.
+				simd.MulAdd(image, column, v[j:j+1], image)
+			}
+		}
+		return image, nil
+	}
+}
+
+func (s stored) reverse(v []float64) (image []float64, _ error) {
+	for _, column := range s {
+		image = append(image, simd.Dot(column, v))
+	}
+	return image, nil
 }
 
 // Gradients gives that of each entry, of which there are that many on this data.
-func (f *Function) Gradients(entries int, with []graph.Assignment) (gradients [][]float64, err error) {
-	reverse, err := f.pullback(entries, with)
+func (jac Jacobian) Gradients(entries int) (gradients [][]float64, err error) {
+	reverse, err := jac.pullback(entries)
 	gradients = make([][]float64, entries)
 	for i := 0; i < entries && err == nil; i++ {
 		seed := make([]float64, entries)
@@ -136,8 +135,8 @@ func (t *tally) add(slopes []float64, length float64, isNull bool) {
 
 // StdErrors gives the standard error of each entry. It is NaN for one that the data do not determine,
 // or that only parameters on bounds affect.
-func (f *Function) StdErrors(n *Normal, with []graph.Assignment) ([]float64, error) {
-	forward, err := f.forward.Bind(with)
+func (jac Jacobian) StdErrors(n *Normal) ([]float64, error) {
+	forward, err := jac.forward()
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +150,7 @@ func (f *Function) StdErrors(n *Normal, with []graph.Assignment) ([]float64, err
 		length, isNull := floats.Norm(v, 2), k >= len(factor)
 		if isPacked := k >= len(n.Factor) && !isNull || k >= len(factor)+len(n.Null); isPacked && err == nil {
 			slopes = slices.Clone(slopes)
-			length, err = floats.Norm(v, math.Inf(1)), f.unpack(n, v, slopes, along, with)
+			length, err = floats.Norm(v, math.Inf(1)), jac.unpack(n, v, slopes, along)
 		}
 		if err != nil {
 			return nil, err
@@ -192,7 +191,7 @@ func (t *tally) markHeld(n *Normal, forward Product) error {
 // unpack mends the slopes along a packed vector. They are right as they are for an entry that depends on
 // one level, which shows in that marking the levels twice squares the effect of marking them once.
 // Any other entry, such as a contrast, needs its gradient.
-func (f *Function) unpack(n *Normal, packed, slopes []float64, along Product, with []graph.Assignment) error {
+func (jac Jacobian) unpack(n *Normal, packed, slopes []float64, along Product) error {
 	marked := n.Blocks.marked(packed)
 	once, err := along(marked)
 	if err != nil {
@@ -207,7 +206,7 @@ func (f *Function) unpack(n *Normal, packed, slopes []float64, along Product, wi
 			continue
 		}
 		if reverse == nil {
-			if reverse, err = f.pullback(len(slopes), with); err != nil {
+			if reverse, err = jac.pullback(len(slopes)); err != nil {
 				return err
 			}
 		}
@@ -226,12 +225,12 @@ func (f *Function) unpack(n *Normal, packed, slopes []float64, along Product, wi
 
 // Smooth gives J·C·Jᵀ·v, where J is the function's Jacobian and C the covariance. If C is (JᵀJ)⁻¹,
 // that is the least-squares fit of v by J's columns.
-func (f *Function) Smooth(n *Normal, entries int, with []graph.Assignment) (Product, error) {
-	forward, err := f.forward.Bind(with)
+func (jac Jacobian) Smooth(n *Normal, entries int) (Product, error) {
+	forward, err := jac.forward()
 	if err != nil {
 		return nil, err
 	}
-	reverse, err := f.pullback(entries, with)
+	reverse, err := jac.pullback(entries)
 	return func(v []float64) ([]float64, error) {
 		gradient, err := reverse(v)
 		if err != nil {
@@ -243,12 +242,12 @@ func (f *Function) Smooth(n *Normal, entries int, with []graph.Assignment) (Prod
 
 // Sandwich turns the covariance C into C·(prior·C⁻¹ + Σ weight_i·∇f_i·∇f_iᵀ)·C, as Huber and White do.
 // Of a Normal with blocks it changes only the part that the levels share.
-func (f *Function) Sandwich(n *Normal, prior float64, weights []float64, with []graph.Assignment) error {
-	forward, err := f.forward.Bind(with)
+func (jac Jacobian) Sandwich(n *Normal, prior float64, weights []float64) error {
+	forward, err := jac.forward()
 	if err != nil || len(n.Factor) == 0 {
 		return err
 	}
-	reverse, err := f.pullback(len(weights), with)
+	reverse, err := jac.pullback(len(weights))
 	if err != nil {
 		return err
 	}
@@ -257,7 +256,8 @@ func (f *Function) Sandwich(n *Normal, prior float64, weights []float64, with []
 		columns[j] = floats.MulTo(make([]float64, len(column)), column, n.Units)
 		image, err := forward(columns[j])
 		if err == nil {
-			image, err = reverse(floats.MulTo(image, image, weights))
+			simd.Mul(image, image, weights)
+			image, err = reverse(image)
 		}
 		if err != nil {
 			return err
@@ -286,8 +286,8 @@ func (f *Function) Sandwich(n *Normal, prior float64, weights []float64, with []
 // Satterthwaite gives the degrees of freedom of the sandwich variance along each gradient, where n is the bread. That
 // variance is a sum over the function's entries, and has about as many degrees as there are entries that bear on it.
 // Each entry stands for its count of observations, whose scores have that variance up to a factor.
-func (f *Function) Satterthwaite(n *Normal, gradients [][]float64, variances, counts []float64, with []graph.Assignment) (degrees []float64, err error) {
-	forward, err := f.forward.Bind(with)
+func (jac Jacobian) Satterthwaite(n *Normal, gradients [][]float64, variances, counts []float64) (degrees []float64, err error) {
+	forward, err := jac.forward()
 	if err != nil {
 		return nil, err
 	}
@@ -296,11 +296,11 @@ func (f *Function) Satterthwaite(n *Normal, gradients [][]float64, variances, co
 		if err != nil {
 			return nil, err
 		}
-		floats.Mul(shares, shares)
-		floats.Mul(shares, variances)
-		floats.Scale(1/floats.Dot(shares, counts), shares)
-		floats.Mul(shares, shares)
-		degrees = append(degrees, 1/floats.Dot(shares, counts))
+		simd.Mul(shares, shares, shares)
+		simd.Mul(shares, shares, variances)
+		floats.Scale(1/simd.Dot(shares, counts), shares)
+		simd.Mul(shares, shares, shares)
+		degrees = append(degrees, 1/simd.Dot(shares, counts))
 	}
 	return degrees, nil
 }

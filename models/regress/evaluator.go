@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/analysis"
 )
 
 // An evaluator computes some expressions for any data and parameters. It compiles them once, on first use.
@@ -12,8 +13,8 @@ type evaluator func(with []graph.Assignment) ([]graph.Array, error)
 func newEvaluator(outputs ...graph.Expr) evaluator {
 	compile := sync.OnceValues(func() (*graph.Program, error) { return graph.Compile(nil, outputs...) })
 	return func(with []graph.Assignment) (values []graph.Array, err error) {
-		if len(outputs) == 0 {
-			return nil, nil
+		if values, ok := analysis.Stored(outputs, with); ok {
+			return values, nil
 		}
 		program, err := compile()
 		if err != nil {

@@ -14,6 +14,7 @@ const line, logit, logLinear = "a + b*x", "sigmoid(a + b*x)", "exp(a + b*x)"
 
 // The values are from R's lm, glm, confint, glm.nb, rq, rlm and multinom. NaN is not compared.
 // R interpolates its profiles, and stops rlm's scale at a fixed constant of four digits.
+// The weights do not match the noise, so by default the weighted intervals would be wider than lm's.
 func TestFamiliesAgreeWithR(t *testing.T) {
 	for name, c := range map[string]struct {
 		model                   regress.Model
@@ -23,7 +24,7 @@ func TestFamiliesAgreeWithR(t *testing.T) {
 	}{
 		"squared":           {regress.Model{Y: "y", Predict: line}, 1.9813581, 0.19751004, 1.5510206, 2.4116955, -19.261117, 44.522235, 46.439407},
 		"formula":           {regress.Model{Loss: "(y - a - b*x)^2"}, 1.9813581, 0.19751004, 1.5510206, 2.4116955, -19.261117, 44.522235, 46.439407},
-		"weighted":          {regress.Model{Y: "y", Predict: line, Weight: "w"}, 2.120496, 0.17507965, 1.7390302, 2.5019618, -18.439157, 42.878314, 44.795486},
+		"weighted":          {regress.Model{Y: "y", Predict: line, Weight: "w", Intervals: regress.Profile}, 2.120496, 0.17507965, 1.7390302, 2.5019618, -18.439157, 42.878314, 44.795486},
 		"gaussian":          {regress.Model{Y: "y", Predict: line, Weight: "w", Loss: "gaussian"}, 2.120496, 0.17507965 * math.Sqrt(12.0/14), 1.7390302, 2.5019618, -18.439157, 42.878314, 44.795486},
 		"HC3":               {regress.Model{Y: "y", Predict: line, Weight: "w", Intervals: regress.Sandwich}, 2.120496, 0.27647834, nan, nan, -18.439157, 42.878314, 44.795486},
 		"logistic":          {regress.Model{Y: "z", Predict: logit, Loss: "logistic"}, 1.0559816, 0.58590098, 0.10250019, 2.5443555, -7.1286063, 18.257213, 19.535327},

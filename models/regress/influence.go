@@ -46,16 +46,15 @@ func (f *fitting) informative(used float64) []float64 {
 // residual is a noisy guide to its curvature. That is therefore mixed with what is expected at the
 // row's spread, which is nil for an even one, and which counts for less the more rows there are.
 func (f *fitting) influences(at []graph.Assignment, used float64, spread []float64) (rows influences, err error) {
+	rows = influences{curvature: make([]float64, len(f.y)), variance: make([]float64, len(f.y))}
+	if f.family.Kind == family.LeastSquares {
+		return f.squaresInfluences(rows, used), nil
+	}
 	if spread == nil {
 		spread = ones(len(f.y))
 	}
-	rows = influences{curvature: make([]float64, len(f.y)), variance: make([]float64, len(f.y))}
 	n, counts, expected := f.observations(), f.counts(), make([]float64, len(f.y))
-	var noise sample
-	if f.family.Kind == family.Robust {
-		noise = f.standardNoise(used, spread)
-	}
-	inflation := 1.0
+	noise, inflation := f.standardNoise(used, spread), 1.0
 	if f.family.Kinked {
 		f.quantileInfluences(rows, expected, noise, spread)
 	} else if inflation = n / max(n-used, 1); f.smoothInfluences(rows, expected, noise, spread, at) != nil {
@@ -73,9 +72,6 @@ func (f *fitting) influences(at []graph.Assignment, used float64, spread []float
 	}
 	floats.Scale(mean/stat.Mean(rows.curvature, counts), rows.curvature) // Spreads Cauchy's negative curvatures over the others.
 	rows.dispersion = max(inflation*stat.Mean(rows.variance, counts)/mean, tiny)
-	if f.Sigma != "" && f.family.Name == "squared" {
-		rows.dispersion = 2
-	}
 	for i := range rows.curvature {
 		weight, _ := f.weights.At(i)
 		if rows.curvature[i], rows.variance[i] = weight*rows.curvature[i], weight*rows.variance[i]; !f.family.Precision {
@@ -85,18 +81,27 @@ func (f *fitting) influences(at []graph.Assignment, used float64, spread []float
 	return rows, nil
 }
 
+// squaresInfluences needs no expectation, since the curvature of a square is the same at any residual.
+func (f *fitting) squaresInfluences(rows influences, used float64) influences {
+	for i, r := range f.residuals {
+		weight, _ := f.weights.At(i)
+		rows.curvature[i], rows.variance[i] = 2*weight, 4*weight*r*weight*r
+	}
+	if rows.dispersion = 2; f.Sigma == "" {
+		rows.dispersion = max(2*f.chiSquared()/max(f.observations()-used, 1), tiny)
+	}
+	return rows
+}
+
 func (f *fitting) smoothInfluences(rows influences, expected []float64, noise sample, spread []float64, at []graph.Assignment) error {
 	arguments, err := f.arguments(at)
 	if err != nil {
 		return err
 	}
 	// An expectation is taken as the sum over evenly spaced quantiles of the noise.
-	typical := []float64{0} // The curvature of least squares is the same everywhere.
-	if f.family.Kind == family.Robust {
-		typical = make([]float64, 16)
-		for k := range typical {
-			typical[k] = noise.quantile((float64(k) + 0.5) / float64(len(typical)))
-		}
+	typical := make([]float64, 16)
+	for k := range typical {
+		typical[k] = noise.quantile((float64(k) + 0.5) / float64(len(typical)))
 	}
 	var scales []graph.Array
 	for k := range f.responses {

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/gradfit/gradfit/models/regress"
+	"github.com/gradfit/gradfit/optim"
 	"github.com/gradfit/gradfit/table"
 )
 
@@ -62,5 +63,29 @@ func TestLeverageIsNotTakenForUnevenNoise(t *testing.T) {
 	m := regress.Model{Y: "y", Predict: "a*exp(-k*x)", Params: starts(1, "a k"), Per: map[string]string{"a": "level"}}
 	if f := fit(t, m, data); f.Warnings != nil {
 		t.Error(f.Warnings)
+	}
+}
+
+// The classical interval holds the slope in about 71% of these samples.
+func TestFewRowsOfGrowingNoiseAreMostlyCovered(t *testing.T) {
+	const samples, rows = 200, 15
+	for growth, want := range map[float64]struct{ covered, widened int }{5: {168, samples}, 0: {184, 16}} {
+		data := generated("sample x y", samples*rows, func(random *rand.Rand, i int) []float64 {
+			x := random.ExpFloat64()
+			return []float64{float64(i / rows), x, 2*x + (1+growth*x)*random.NormFloat64()}
+		})
+		groups, err := regress.Model{Y: "y", Predict: line, Params: starts(0, "a b")}.FitGroups(t.Context(), data, optim.Options{}, "sample")
+		covered, widened := 0, 0
+		for _, g := range groups {
+			if b := estimate(t, g.Regression, "b"); b.Lower < 2 && 2 < b.Upper {
+				covered++
+			}
+			if g.Regression.Intervals == regress.Sandwich {
+				widened++
+			}
+		}
+		if err != nil || covered < want.covered || widened > want.widened {
+			t.Errorf("at a growth of %g, %d of %d are covered and %d widened; %v", growth, covered, samples, widened, err)
+		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/internal/inference"
+	"github.com/gradfit/gradfit/models/regress/internal/noise"
 )
 
 // Predict is [Predictor.Predict].
@@ -100,11 +101,11 @@ func (p *Predictor) answer(c curve, b *prediction) ([]frame.Column, error) {
 	if answers = append(answers, frame.Numbers("lower", lower), frame.Numbers("upper", upper)); err != nil || !p.Noisy {
 		return answers, err
 	}
-	noise := noiseCurve(p.Noise)
-	if len(noise) == 0 {
-		noise = noiseCurve{{SD: math.Sqrt(p.Uncertainty.ResidualVariance)}}
+	spread := p.Noise
+	if len(spread) == 0 {
+		spread = noise.Curve{{SD: math.Sqrt(p.Uncertainty.ResidualVariance)}}
 	}
-	lower, upper = noise.widen(fit, upper, p.Uncertainty.Multiple(p.Level))
+	lower, upper = spread.Widen(fit, upper, p.Uncertainty.Multiple(p.Level))
 	return append(answers, frame.Numbers("lower_observed", lower), frame.Numbers("upper_observed", upper)), nil
 }
 
@@ -117,7 +118,7 @@ func (p *Predictor) halfWidths(of *inference.Function, b *prediction) ([]float64
 	if err := cmp.Or(confidence.Check("regress", p.Level), inference.Check(&p.Uncertainty.Normal, entries)); err != nil {
 		return nil, err
 	}
-	halves, err := of.StdErrors(&p.Uncertainty.Normal, b.with)
+	halves, err := of.At(b.with).StdErrors(&p.Uncertainty.Normal)
 	if floats.Scale(p.Uncertainty.Multiple(p.Level), halves); len(halves) == 1 {
 		halves = slices.Repeat(halves, b.rows)
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/gradfit/gradfit/internal/family"
+	"github.com/gradfit/gradfit/models/regress/internal/noise"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -28,7 +29,7 @@ type Predictor struct {
 	Level       float64            `json:"level"`                 // The coverage of the bands.
 	Link        string             `json:"link,omitempty"`        // "log" or "logit", if the bands are symmetric on that scale.
 	Noisy       bool               `json:"noisy,omitempty"`       // A new row's noise is known, so it has a band too.
-	Noise       []NoisePoint       `json:"noise,omitempty"`       // That noise, if it changes with the fit.
+	Noise       noise.Curve        `json:"noise,omitempty"`       // That noise, if it changes with the fit.
 }
 
 // A Value is a parameter as it was fitted.
@@ -98,7 +99,7 @@ func (f *Regression) Predictor() (*Predictor, error) {
 		p.Uncertainty, p.Link = f.Uncertainty, string(s.bandLink())
 		p.Noisy = f.Uncertainty != nil && s.family.Name == "squared" && s.weight.IsZero()
 		if p.Noisy && s.noise != nil {
-			p.Noise = s.noise()
+			_, p.Noise = s.noise()
 		}
 	}
 	if p.Uncertainty != nil && p.Uncertainty.Blocks == nil && s.isMixed() && !p.Classes && failure == nil {

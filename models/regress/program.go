@@ -56,11 +56,12 @@ type program struct {
 	misfits     evaluator // The misfit; the row loss, if there is one; the penalty and the priors.
 	quantities  evaluator // The derived ones.
 
-	free       []graph.Expr
-	thresholds func() []string
-	linearised func() *linearised
-	derivative *inference.Function // Of the derived quantities, end to end.
-	profile    *optim.Profile      // Of the free parameters, and then those.
+	free             []graph.Expr
+	thresholds       func() []string
+	linearised       func() *linearised
+	residualFunction func() *inference.Function
+	derivative       *inference.Function // Of the derived quantities, end to end.
+	profile          *optim.Profile      // Of the free parameters, and then those.
 }
 
 // A response is one of the columns that the model predicts.
@@ -170,6 +171,7 @@ func (b *builder) prepareFits() {
 	b.misfits = newEvaluator(b.misfit, cmp.Or(b.rowLoss, b.misfit), plus(plus(graph.Const(0), b.penalty), b.prior))
 	p := b.program
 	p.linearised, p.thresholds = sync.OnceValue(p.linearise), sync.OnceValue(p.findThresholds)
+	p.residualFunction = sync.OnceValue(func() *inference.Function { return inference.NewFunction(p.allResiduals(), p.free) })
 	if p.profile = p.problem.Profile(slices.Concat(p.free, derived)...); derived != nil {
 		p.derivative = inference.NewFunction(graph.Concat(derived...), p.free)
 	}

@@ -13,7 +13,9 @@ import (
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/frame"
+	"github.com/gradfit/gradfit/internal/inference"
 	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/models/regress/internal/noise"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -27,14 +29,16 @@ type fitting struct {
 	weights  family.Weights
 	counts   func() []float64 // How many observations each row stands for. It is for reading only.
 	opts     optim.Options
-	notes    []string          // On how the table's labels were coded.
-	noise    func() noiseCurve // It gives nil unless the noise is uneven, and is nil if that is not to be tested.
-	freedoms []float64         // The degrees of freedom of each entry's sandwich error, if they are its own.
-	widened  bool              // Uneven noise calls for sandwich intervals.
+	notes    []string                             // On how the table's labels were coded.
+	noise    func() (noise.Evidence, noise.Curve) // Nil if the noise is not to be tested.
+	freedoms []float64                            // The degrees of freedom of each entry's sandwich error, if they are its own.
+	widened  bool                                 // Uneven noise calls for sandwich intervals.
 
 	result            *optim.Result // The latest.
 	fitted, residuals []float64
 	residualsOf       *optim.Result
+	slopesAt          inference.Jacobian // Of the predictions.
+	slopesOf          *optim.Result
 	fit               *Regression
 
 	// With random effects. Each slice has an entry for each effect.

@@ -9,32 +9,34 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/inference"
+	"github.com/gradfit/gradfit/models/regress/internal/noise"
 	"github.com/gradfit/gradfit/optim"
 )
-
-// wholeLeverage marks a row that the fit follows wholly, so that only the other rows can tell its noise.
-const wholeLeverage = 0.99
 
 // linearised is a loss of the residuals to second order in the predictions, as a negative log likelihood
 // with the priors. Its Hessian at the fit is the bread of the sandwich, JᵀAJ.
 type linearised struct {
-	centre, curvature graph.Expr // Inputs: the fitted values, and A's diagonal over the dispersion.
+	centre, curvature graph.Expr // Inputs: the fitted values less y, and A's diagonal over the dispersion.
 	problem           *optim.Problem
 	theory            optim.Theory
-	means             *inference.Function
+}
+
+// allResiduals sets the responses end to end. Their Jacobian is that of the predictions.
+func (p *program) allResiduals() graph.Expr {
+	var residuals []graph.Expr
+	for _, r := range p.responses {
+		residuals = append(residuals, r.mean.Sub(r.y))
+	}
+	if len(residuals) == 1 {
+		return residuals[0]
+	}
+	return graph.Concat(residuals...)
 }
 
 func (p *program) linearise() *linearised {
-	var means []graph.Expr
-	for _, r := range p.responses {
-		means = append(means, graph.Broadcast(r.mean, r.y))
-	}
-	all := means[0]
-	if len(means) > 1 {
-		all = graph.Concat(means...)
-	}
+	all := p.allResiduals()
 	zeros := make([]float64, all.Shape().Size())
-	l := &linearised{centre: graph.Vector(zeros), curvature: graph.Vector(zeros), theory: optim.ChiSquared, means: inference.NewFunction(all, p.free)}
+	l := &linearised{centre: graph.Vector(zeros), curvature: graph.Vector(zeros), theory: optim.ChiSquared}
 	loss := graph.Sum(l.curvature.Mul(graph.Square(all.Sub(l.centre))))
 	if !p.prior.IsZero() {
 		loss, l.theory = loss.Times(0.5).Add(p.prior), optim.Likelihood
@@ -43,23 +45,43 @@ func (p *program) linearise() *linearised {
 	return l
 }
 
-// leverages gives the covariance of the linearised loss, and each row's share in its own fitted value.
-func (f *fitting) leverages(rows influences) (*optim.Uncertainty, []float64, error) {
-	l, curvature := f.linearised(), floats.MulTo(make([]float64, len(f.y)), f.counts(), rows.curvature)
-	floats.Scale(1/rows.dispersion, curvature)
-	at, err := l.problem.Evaluate(append(f.result.Assignments(), l.centre.To(graph.Vector(f.fitted)), l.curvature.To(graph.Vector(curvature)))...)
+// jacobian is that of the predictions at the latest result.
+func (f *fitting) jacobian() inference.Jacobian {
+	if f.slopesOf != f.result {
+		f.slopesOf, f.slopesAt = f.result, f.residualFunction().At(f.result.Assignments())
+	}
+	return f.slopesAt
+}
+
+// bread gives the covariance of the linearised loss.
+func (f *fitting) bread(curvature []float64, dispersion float64) (*optim.Uncertainty, error) {
+	if f.family.Name == "squared" && f.prior.IsZero() && f.penalty.IsZero() { // The loss is its own linearisation, and is compiled already.
+		if u, err := f.result.Uncertainty(optim.LeastSquares, f.assumptions()...); err == nil && u.ResidualVariance > 0 {
+			inference.Scale(&u.Normal, dispersion/2/u.ResidualVariance)
+			return u, nil
+		}
+	}
+	l, centre := f.linearised(), floats.SubTo(make([]float64, len(f.y)), f.fitted, f.y)
+	at, err := l.problem.Evaluate(append(f.result.Assignments(), l.centre.To(graph.Vector(centre)), l.curvature.To(graph.Vector(curvature)))...)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	for _, c := range f.result.Active {
-		c.Multipliers = floats.ScaleTo(make([]float64, len(c.Multipliers)), 1/rows.dispersion, c.Multipliers)
+		c.Multipliers = floats.ScaleTo(make([]float64, len(c.Multipliers)), 1/dispersion, c.Multipliers)
 		at.Active = append(at.Active, c)
 	}
-	u, err := at.Uncertainty(l.theory)
+	return at.Uncertainty(l.theory)
+}
+
+// leverages gives the bread, and each row's share in its own fitted value.
+func (f *fitting) leverages(rows influences) (*optim.Uncertainty, []float64, error) {
+	curvature := floats.MulTo(make([]float64, len(f.y)), f.counts(), rows.curvature)
+	floats.Scale(1/rows.dispersion, curvature)
+	u, err := f.bread(curvature, rows.dispersion)
 	if err != nil {
 		return nil, nil, err
 	}
-	leverages, err := l.means.StdErrors(&u.Normal, f.result.Assignments())
+	leverages, err := f.jacobian().StdErrors(&u.Normal)
 	for i, stdError := range leverages {
 		if leverages[i] = curvature[i] * stdError * stdError; math.IsNaN(leverages[i]) {
 			leverages[i] = 0
@@ -105,7 +127,7 @@ func (f *fitting) mEstimate() (*optim.Uncertainty, error) {
 	for i, count := range meat {
 		variance := rows.variance[i]
 		// A row draws the fit to itself, so its residual is enlarged as in MacKinnon and White's HC3.
-		if own := leverages[i] / max(count, 1); own > wholeLeverage {
+		if own := leverages[i] / max(count, 1); own > noise.WholeLeverage {
 			variance = rows.dispersion * rows.curvature[i]
 		} else if !f.family.Kinked {
 			variance /= (1 - own) * (1 - own)
@@ -115,7 +137,7 @@ func (f *fitting) mEstimate() (*optim.Uncertainty, error) {
 		}
 		meat[i] = count * variance / rows.dispersion / rows.dispersion
 	}
-	return u, f.linearised().means.Sandwich(&u.Normal, prior, meat, f.result.Assignments())
+	return u, f.jacobian().Sandwich(&u.Normal, prior, meat)
 }
 
 // setFreedoms gives each entry's sandwich error its own degrees of freedom, as Lipsitz, Ibrahim and Parzen do.
@@ -124,26 +146,26 @@ func (f *fitting) setFreedoms(u *optim.Uncertainty, spread, leverages []float64)
 	if u.Blocks != nil { // The errors of the levels are no sandwich estimates.
 		return nil
 	}
-	with, size := f.result.Assignments(), len(u.Units)
+	size := len(u.Units)
 	gradients := make([][]float64, size)
 	for i := range gradients {
 		gradients[i] = make([]float64, size)
 		gradients[i][i] = 1
 	}
 	if f.derivative != nil {
-		derived, err := f.derivative.Gradients(len(f.entries())-size, with)
+		derived, err := f.derivative.At(f.result.Assignments()).Gradients(len(f.entries()) - size)
 		if gradients = append(gradients, derived...); err != nil {
 			return err
 		}
 	}
 	variances, counts := ones(len(f.y)), f.counts()
 	for i, count := range counts {
-		if variances[i] = f.precision(i) * f.precision(i); leverages[i]/max(count, 1) > wholeLeverage {
+		if variances[i] = f.precision(i) * f.precision(i); leverages[i]/max(count, 1) > noise.WholeLeverage {
 			variances[i] = 0
 		} else if spread != nil {
 			variances[i] *= spread[i] // A robust loss bounds the scores, so their variance grows more slowly than the noise's.
 		}
 	}
-	f.freedoms, err = f.linearised().means.Satterthwaite(&u.Normal, gradients, variances, counts, with)
+	f.freedoms, err = f.jacobian().Satterthwaite(&u.Normal, gradients, variances, counts)
 	return err
 }

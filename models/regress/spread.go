@@ -21,7 +21,7 @@ func (f *fitting) spread() ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	smooth, err := f.linearised().means.Smooth(&u.Normal, len(f.y), f.result.Assignments())
+	smooth, err := f.jacobian().Smooth(&u.Normal, len(f.y))
 	if err != nil {
 		return nil, err
 	}

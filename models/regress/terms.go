@@ -114,6 +114,9 @@ func namesIn(text string) []string {
 
 // neededBy gives those of the terms that a formula uses, directly or through others.
 func (t Terms) neededBy(text string) Terms {
+	if t.Let == nil && t.ODE == nil && t.Recur == nil {
+		return Terms{}
+	}
 	used := map[string]bool{}
 	for before := -1; before != len(used); {
 		before = len(used)

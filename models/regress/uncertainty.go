@@ -64,7 +64,7 @@ func (f *fitting) assess(ctx context.Context) error {
 		err = f.setStdErrors(u)
 	}
 	if err == nil && f.Intervals != Profile && f.Intervals != Wald {
-		f.noise = sync.OnceValue(f.unevenNoise) // With other intervals than the default, only predictions need it.
+		f.noise = sync.OnceValues(f.assessNoise) // With other intervals than the default, only predictions need it.
 	}
 	if f.Intervals == Bootstrap {
 		return f.bootstrap(ctx)
@@ -73,9 +73,8 @@ func (f *fitting) assess(ctx context.Context) error {
 		return err
 	}
 	f.warnOfOverdispersion()
-	if !f.allowForUnevenNoise() {
-		f.setIntervals(ctx)
-	}
+	f.setIntervals(ctx)
+	f.allowForUnevenNoise()
 	return nil
 }
 
@@ -96,11 +95,7 @@ func (f *fitting) uncertainty() (*optim.Uncertainty, error) {
 	case f.Sigma != "":
 		theory = optim.ChiSquared
 	}
-	var assumptions []optim.Assumption
-	if f.Frequency != "" {
-		assumptions = append(assumptions, optim.Frequencies(f.weights.Frequency[:f.table.Rows]))
-	}
-	u, err := f.result.Uncertainty(theory, assumptions...)
+	u, err := f.result.Uncertainty(theory, f.assumptions()...)
 	if errors.Is(err, optim.ErrNotLeastSquares) {
 		return nil, noTheory("the loss is not a sum of squares; if it is a negative log likelihood, set likelihood: true, and otherwise choose intervals: sandwich or bootstrap")
 	} else if err == nil && theory == optim.Likelihood {
@@ -109,6 +104,13 @@ func (f *fitting) uncertainty() (*optim.Uncertainty, error) {
 		f.allowForLevels(u)
 	}
 	return u, err
+}
+
+func (f *fitting) assumptions() []optim.Assumption {
+	if f.Frequency == "" {
+		return nil
+	}
+	return []optim.Assumption{optim.Frequencies(f.weights.Frequency[:f.table.Rows])}
 }
 
 func (f *fitting) usesSandwich() bool {
@@ -129,7 +131,7 @@ func (f *fitting) stdErrors(u *optim.Uncertainty) ([]float64, error) {
 	if f.derivative == nil {
 		return inference.StdErrors(&u.Normal), nil
 	}
-	derived, err := f.derivative.StdErrors(&u.Normal, f.result.Assignments())
+	derived, err := f.derivative.At(f.result.Assignments()).StdErrors(&u.Normal)
 	return append(inference.StdErrors(&u.Normal), derived...), err
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/analysis"
-	"github.com/gradfit/gradfit/internal/ir"
 	"github.com/gradfit/gradfit/internal/simd"
 	"github.com/gradfit/gradfit/optim/internal/objective"
 )
@@ -59,9 +58,8 @@ func designScales(o *objective.Objective, param *graph.Param) (scales []float64,
 
 // view reads data without the copy that graph.Eval makes of an input.
 func view(data graph.Expr, with []graph.Assignment) (graph.Array, error) {
-	bound := objective.Assigned(data, with)
-	if source := ir.Ref(bound).Node().Source; source != nil {
-		return graph.Array{Shape: bound.Shape(), Data: source.Data}, nil
+	if values, ok := analysis.Stored([]graph.Expr{data}, with); ok {
+		return values[0], nil
 	}
 	return graph.Eval(data, with...)
 }

@@ -86,7 +86,7 @@ func minimum(o Site, gradient []float64, dispersion float64) (m inference.Minimu
 		}
 	}
 	if o.Active != nil {
-		m.Constraints, err = inference.NewFunction(graph.Concat(o.Active...), o.Problem.Leaves).Gradients(len(o.Multipliers), o.With)
+		m.Constraints, err = inference.NewFunction(graph.Concat(o.Active...), o.Problem.Leaves).At(o.With).Gradients(len(o.Multipliers))
 	}
 	return m, err
 }
@@ -119,9 +119,12 @@ func InvertHessian(o Site) (_ inference.Normal, loss float64, err error) {
 	if err != nil {
 		return inference.Normal{}, 0, err
 	}
+	var times inference.Product
 	accuracy := inference.Exact
-	times, err := Hessian(o.Problem).Bind(o.With)
-	if err != nil || o.Resized() { // An op has no second derivatives.
+	if o.Measured == nil { // Differentiating again would cost a small fit as much as all its steps.
+		times, err = Hessian(o.Problem).Bind(o.With)
+	}
+	if o.Measured != nil || err != nil || o.Resized() { // An op may have no second derivatives.
 		accuracy = inference.Differenced
 		if times, err = approximateHessian(o, at); err != nil {
 			return inference.Normal{}, 0, err
@@ -145,7 +148,7 @@ func InvertHessian(o Site) (_ inference.Normal, loss float64, err error) {
 // approximateHessian takes differences, except of a marginal likelihood's penalty if they might straddle its kink.
 func approximateHessian(o Site, at *objective.Point) (inference.Product, error) {
 	a := laplace.Of(o.Problem)
-	if a == nil || !o.Problem.Kinked() {
+	if a == nil || !o.Problem.Kinked() || o.Measured != nil {
 		return differences(o, at)
 	}
 	exact, err := inference.Hessian(a.Penalty, o.Problem.Leaves).Bind(o.With)

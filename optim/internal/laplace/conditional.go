@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/graph"
-	"github.com/gradfit/gradfit/optim/internal/objective"
+	"github.com/gradfit/gradfit/internal/analysis"
 )
 
 // given lends the solver at some values of the leaves.
@@ -17,7 +17,7 @@ func (a *Approximation) given(with []graph.Assignment, use func(*solver) error) 
 	in := make([]graph.Array, len(leaves))
 	for i, leaf := range leaves {
 		var err error
-		if in[i], err = objective.Assigned(leaf, with).Value(); err != nil {
+		if in[i], err = analysis.Assigned(leaf, with).Value(); err != nil {
 			return err
 		}
 	}
@@ -117,7 +117,7 @@ func (a *Approximation) Slopes(e graph.Expr, params []graph.Expr, stdErrors []fl
 		base, err := s.afterStep(value, s.at)
 		for _, param := range params {
 			k := slices.Index(a.others, param)
-			for i := 0; i < objective.Assigned(param, with).Shape().Size() && err == nil; i++ {
+			for i := 0; i < analysis.Assigned(param, with).Shape().Size() && err == nil; i++ {
 				var slope []float64
 				if step := share * stdErrors[len(slopes)]; k >= 0 && step > 0 {
 					theta := clone(s.at)

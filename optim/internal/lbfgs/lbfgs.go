@@ -76,7 +76,11 @@ func (s *State) descend(o *objective.Objective, at *objective.Point) (moved bool
 	q, tolerance := &s.Descent, o.Tolerance
 	slow := q.slow() && !s.Rough
 	if !slow {
-		if moved, err = q.step(o, at, max(tolerance, objective.Epsilon)*math.Abs(at.Loss)); moved || err != nil {
+		rounding := objective.Epsilon
+		if o.Linear { // A sum over many rows cannot show a smaller gain, and each step is dear.
+			rounding *= minimum.NoiseMargin / 2
+		}
+		if moved, err = q.step(o, at, max(tolerance, rounding)*math.Abs(at.Loss)); moved || err != nil {
 			return moved, err
 		}
 	}

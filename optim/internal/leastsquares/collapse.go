@@ -16,9 +16,9 @@ func Collapsed(o *objective.Objective, x []float64) (entries []int) {
 	if err != nil || len(x) > objective.FewEntries || r.bind(true) != nil || r.binding.Run(o.ValuesAt(x)) != nil {
 		return nil
 	}
+	r.stack()
 	rows := map[int]bool{}
-	for j := range x {
-		column := r.binding.Output(1 + j).Data
+	for j, column := range r.scratch[:len(x)] {
 		least, fades := faded*floats.Norm(column, math.Inf(1)), false
 		var felt []int
 		for i := 0; i < len(column) && len(felt) < len(x); i++ {

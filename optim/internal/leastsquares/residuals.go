@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -89,12 +90,11 @@ func (r *Residuals) bind(store bool) (err error) {
 	r.stored = store
 	if store {
 		r.binding, err = r.o.Binding(objective.Jacobian, func() []graph.Expr {
-			parts := weighted(r.Terms)
-			all := parts[0]
-			if len(parts) > 1 {
-				all = graph.Concat(parts...)
+			outputs := []graph.Expr{p.Loss}
+			for _, block := range blocks(p, r.Terms) {
+				outputs = append(append(outputs, analysis.Partials(block, p.Leaves...)...), block)
 			}
-			return r.withoutRepeats(append(append([]graph.Expr{p.Loss}, analysis.Partials(all, p.Leaves...)...), all)...)
+			return r.withoutRepeats(outputs...)
 		})
 		return err
 	}
@@ -118,6 +118,32 @@ func weighted(terms []analysis.Squares) []graph.Expr {
 	return parts
 }
 
+// blocks gives the vectors whose Jacobians are stacked. Terms are joined unless each is quicker to differentiate alone.
+func blocks(p *objective.Problem, terms []analysis.Squares) []graph.Expr {
+	blocks, _ := objective.Cached(p, "blocks", func() ([]graph.Expr, error) {
+		parts := weighted(terms)
+		if len(parts) > 1 && slices.ContainsFunc(parts, func(part graph.Expr) bool { return !analysis.IsRowwise(part, p.Leaves...) }) {
+			return []graph.Expr{graph.Concat(parts...)}, nil
+		}
+		return parts, nil
+	})
+	return blocks
+}
+
+// stack copies the stored [J r] into r.scratch, once its program has run.
+func (r *Residuals) stack() {
+	width, count, rows := len(r.o.Entries)+1, len(blocks(r.o.Problem, r.Terms)), 0
+	for k := range count {
+		rows += len(r.binding.Output((k + 1) * width).Data)
+	}
+	r.scratch.Resize(rows, width)
+	for j, column := range r.scratch {
+		for k := range count {
+			column = column[copy(column, r.binding.Output(1+k*width+j).Data):]
+		}
+	}
+}
+
 // Linearise sets l to the residuals and their Jacobian at x.
 func (r *Residuals) Linearise(x []float64, l *Linearisation) (err error) {
 	l.X = append(l.X[:0], x...)
@@ -127,12 +153,8 @@ func (r *Residuals) Linearise(x []float64, l *Linearisation) (err error) {
 	}
 	n := len(x)
 	if r.stored {
-		residuals := r.binding.Output(1 + n).Data
-		r.scratch.Resize(len(residuals), n+1)
-		for j, column := range r.scratch {
-			copy(column, r.binding.Output(1+j).Data)
-		}
-		l.Squares = floats.Dot(residuals, residuals)
+		r.stack()
+		l.Squares = floats.Dot(r.scratch[n], r.scratch[n])
 		l.Triangle.Factor(r.scratch)
 	} else {
 		gram := r.binding.Output(1)

@@ -15,7 +15,9 @@ func Examine(o *objective.Objective, at *objective.Point) (*Model, objective.Ver
 	defer o.BeginCheck()()
 	m, end, err := examine(o, at)
 	if err == nil && end.Ended() {
-		end = m.describe(o, at, end)
+		if end = m.describe(o, at, end); m.precise && end.Isolated && o.Tolerance == 0 && o.Surrogate == nil {
+			end.Hessian = m.Hessian()
+		}
 	}
 	return m, end, err
 }
@@ -102,7 +104,7 @@ func polish(o *objective.Objective, at *objective.Point, m *Model) (float64, err
 	trial, ceiling := &o.Scratch[0], at.Loss+NoiseMargin*m.Noise
 	least := Polished * m.Noise
 	if m.Units == nil { // A step down the gradient alone adds no digit.
-		least = m.Noise
+		least = NoiseMargin * m.Noise
 	}
 	for o.Tolerance == 0 && gain > least {
 		if _, err := o.Try(trial, at, 1, step); err != nil || trial.Loss > ceiling {

@@ -28,6 +28,7 @@ const (
 type Model struct {
 	modes      [][]float64   // conjugate directions, flattest first
 	curvatures []float64     // along each; about 1 for a mode that no other coordinate mimics
+	precise    bool          // the inverse Hessian is good to about six digits
 	valleys    [][]float64   // the modes whose curvature is lost in the error of the differences
 	Units      []float64     // the distance of unit curvature in each coordinate; nil if not measured
 	axes       [][]float64   // the free coordinates, each as long as its magnitude; nil with Units
@@ -50,7 +51,7 @@ func newModel(o *objective.Objective, at *objective.Point) (*Model, error) {
 	if len(directions) == 0 {
 		return m, nil
 	}
-	changes, roughness, roundOff := make([][]float64, len(directions)), 0.0, 0.0
+	changes, roughness, roundOff, steepest := make([][]float64, len(directions)), 0.0, 0.0, 0.0
 	units := make([][]float64, len(directions))
 	scaledChanges := make([][]float64, len(directions))
 	for k, direction := range directions {
@@ -61,7 +62,7 @@ func newModel(o *objective.Objective, at *objective.Point) (*Model, error) {
 		if !vec.Finite(b.Curvature) { // it overflows, so only the slope is known
 			b = curvature.Directional{Change: make([]float64, len(at.X))}
 		}
-		roughness = max(roughness, b.Noise)
+		roughness, steepest = max(roughness, b.Noise), max(steepest, b.Curvature)
 		roundOff += math.Abs(b.Curvature) * objective.Epsilon * objective.Epsilon // from rounding the point itself
 		const leastCurvature = 1e-300                                             // keeps the unit finite
 		unit := 1 / math.Sqrt(max(math.Abs(b.Curvature)+m.Noise, leastCurvature))
@@ -76,6 +77,9 @@ func newModel(o *objective.Objective, at *objective.Point) (*Model, error) {
 	m.Noise = max(m.Noise, roundOff, min(roughness, jump*math.Abs(at.Loss)))
 	hessian, asymmetry := symmetrised(units, scaledChanges)
 	if m.diagonalise(hessian, asymmetry, units); full {
+		// A probe that is long beside the scale of the loss leaves an error on the diagonal, where no asymmetry shows it.
+		const share, leastError, mostCurvature = 1e-6, 1e-8, 100
+		m.precise = steepest <= mostCurvature*math.Abs(at.Loss) && shiftedFactor(hessian, max(mat.Max(asymmetry), leastError)/share).Data != nil
 		m.axes = directions
 		m.hessian, _ = symmetrised(directions, changes)
 	}
@@ -157,22 +161,29 @@ func (m *Model) diagonalise(hessian, asymmetry *mat.SymDense, directions [][]flo
 // conjugateModes gives directions of unit curvature, or nil if some curvature is below least. They are
 // those of a Cholesky factor, which cost a small part of the eigenvectors.
 func conjugateModes(hessian *mat.SymDense, directions [][]float64, least float64) [][]float64 {
-	n, size := len(directions), len(directions[0])
-	factor := linalg.Matrix{Rows: n, Cols: n, Stride: n, Data: make([]float64, n*n)}
-	for _, shift := range []float64{least, 0} {
-		for i := range n {
-			for j := range i + 1 {
-				factor.Row(i)[j] = hessian.At(j, i)
-			}
-			factor.Row(i)[i] -= shift
-		}
-		if !linalg.Cholesky(factor) {
-			return nil
-		}
+	if shiftedFactor(hessian, least).Data == nil {
+		return nil
 	}
+	n, size := len(directions), len(directions[0])
 	solved := linalg.Matrix{Rows: n, Cols: size, Stride: size, Data: slices.Concat(directions...)}
-	linalg.SolveLower(false, factor, solved)
+	linalg.SolveLower(false, shiftedFactor(hessian, 0), solved)
 	return slices.Collect(slices.Chunk(solved.Data, size))
+}
+
+// shiftedFactor is the Cholesky factor of the Hessian less shift on its diagonal, or zero if some curvature is below that.
+func shiftedFactor(hessian *mat.SymDense, shift float64) linalg.Matrix {
+	n := hessian.SymmetricDim()
+	factor := linalg.Matrix{Rows: n, Cols: n, Stride: n, Data: make([]float64, n*n)}
+	for i := range n {
+		for j := range i + 1 {
+			factor.Row(i)[j] = hessian.At(j, i)
+		}
+		factor.Row(i)[i] -= shift
+	}
+	if !linalg.Cholesky(factor) {
+		return linalg.Matrix{}
+	}
+	return factor
 }
 
 // eigenmodes decomposes a Hessian along directions, least curvature first. One that is not finite counts as zero.

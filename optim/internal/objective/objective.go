@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/analysis"
 	"github.com/gradfit/gradfit/internal/stage"
 	"github.com/gradfit/gradfit/internal/vec"
 )
@@ -50,6 +51,7 @@ type Verdict struct {
 	Idle     []int       // The coordinates that have no effect.
 	Flat     []float64   // The point's projection on the directions in which the loss is level.
 	Valleys  [][]float64 // A few directions whose curvature is too slight to measure beside that of the others.
+	Hessian  [][]float64 // In the coordinates, if it was measured to six digits of its inverse.
 	Noise    float64     // Changes in the loss up to this size mean nothing.
 }
 
@@ -224,7 +226,7 @@ func (o *Objective) Replace(p *Problem, with ...graph.Assignment) {
 
 // RowsOf is the length of an input as it is bound, or 0 for a scalar.
 func (o *Objective) RowsOf(input graph.Expr) int {
-	if shape := Assigned(input, o.With).Shape(); len(shape) > 0 {
+	if shape := analysis.Assigned(input, o.With).Shape(); len(shape) > 0 {
 		return shape.Rows()
 	}
 	return 0

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/analysis"
 	"github.com/gradfit/gradfit/internal/simd"
 	"github.com/gradfit/gradfit/internal/vec"
 )
@@ -48,7 +49,7 @@ func newSpace(params []graph.Param, with []graph.Assignment) (s Space, err error
 	size := 0
 	for i := range s.Params {
 		param := &s.Params[i]
-		if value := Assigned(param.Expr, with); value != param.Expr {
+		if value := analysis.Assigned(param.Expr, with); value != param.Expr {
 			if param.Start, err = value.Value(); err != nil {
 				return s, err
 			}
@@ -217,16 +218,6 @@ func Assign(params []graph.Param, x []float64) []graph.Assignment {
 		x = x[size:]
 	}
 	return assignments
-}
-
-// Assigned gives the last value that with assigns to leaf, or leaf itself.
-func Assigned(leaf graph.Expr, with []graph.Assignment) graph.Expr {
-	for _, a := range slices.Backward(with) {
-		if a.Target == leaf {
-			return a.Value
-		}
-	}
-	return leaf
 }
 
 // Project moves x to the nearest point within the bounds.

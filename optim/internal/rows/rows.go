@@ -124,7 +124,7 @@ func (s *Split) inputsToCut(listed []graph.Expr) []graph.Expr {
 
 // load adds an input to the table of its length.
 func (s *Split) load(input graph.Expr) (err error) {
-	value := objective.Assigned(input, s.o.With)
+	value := analysis.Assigned(input, s.o.With)
 	array := graph.Array{Shape: value.Shape()}
 	if source := node(value).Source; source != nil {
 		array.Data = source.Data // It is only read, and may be too large to copy for nothing.
@@ -169,7 +169,7 @@ func boundShapes(o *objective.Objective) (shapeOf func(*ir.Node) ir.Shape) {
 		}
 		shape := n.Shape
 		if n.Kind == ir.Leaf {
-			shape.Rows = node(objective.Assigned(expr(n), o.With)).Shape.Rows
+			shape.Rows = node(analysis.Assigned(expr(n), o.With)).Shape.Rows
 		} else if inferred, err := n.Infer(n.Operands(shapeOf)); err == nil { // binding reports a fault
 			shape = inferred
 		}

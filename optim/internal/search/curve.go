@@ -5,9 +5,9 @@ import (
 	"sync"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/analysis"
 	"github.com/gradfit/gradfit/internal/ir"
 	"github.com/gradfit/gradfit/internal/simd"
-	"github.com/gradfit/gradfit/optim/internal/objective"
 )
 
 // A curve is the parts of a prediction that show whether its fit can be trusted. Every fit has them evaluated
@@ -102,7 +102,7 @@ func (m *Model) elementwise(with []graph.Assignment, x []float64, memory *[]floa
 			continue
 		}
 		if n.Kind == ir.Leaf {
-			if n = nodeOf(objective.Assigned(exprOf(n), with)); n.Kind == ir.Leaf && n.Shape.Rows <= mostRows {
+			if n = nodeOf(analysis.Assigned(exprOf(n), with)); n.Kind == ir.Leaf && n.Shape.Rows <= mostRows {
 				values[i] = n.Source.Data
 				continue
 			} else if n.Kind != ir.Const {
