@@ -7,6 +7,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/gradfit/gradfit/internal/simd"
 )
 
 // WhiteTest is the p-value of White's test of even noise in its short form, which regresses the squared
@@ -36,25 +38,36 @@ func WhiteTest(fitted, squares, counts []float64) float64 {
 // fitted value. It sees the quiet rows as well as the noisy ones, and so has more power on a few dozen rows.
 // The residuals have so many degrees of freedom, and heavy tails are allowed for as Box does in Bartlett's test.
 func HarveyTest(fitted, squares, counts []float64, freedom float64) float64 {
-	ranks, deflated := standardRanks(fitted, counts), make([]float64, len(squares))
-	// The profile likelihood is convex in the slope, and its derivatives are moments of the ranks.
-	const rounds, longestStep, settled = 20, 0.5, 0.01
-	masses, slope := make([]float64, len(squares)), 0.0
-	for range rounds {
-		for i, rank := range ranks {
-			deflated[i] = squares[i] * math.Exp(-slope*rank)
-		}
-		mean, variance := stat.PopMeanVariance(ranks, floats.MulTo(masses, deflated, counts))
-		if !(math.Abs(mean) > settled*variance) {
-			break
-		}
-		slope += min(max(mean/variance, -longestStep), longestStep)
-	}
+	_, deflated := LogLinearVariance(standardRanks(fitted, counts), squares, counts)
 	mean, variance := stat.PopMeanVariance(deflated, counts)
 	if statistic := freedom * math.Log(stat.Mean(squares, counts)/mean) / max(variance/mean/mean/2, 1); statistic > 0 {
 		return distuv.ChiSquared{K: 1}.Survival(statistic)
 	}
 	return 1
+}
+
+// LogLinearVariance fits a variance in proportion to exp(slope·score) to some squared residuals, by gamma regression. It also returns the
+// squares over that factor, whose mean is the variance at a score of 0. The scores have a deviation of about 1, and counts may be nil.
+func LogLinearVariance(scores, squares, counts []float64) (slope float64, deflated []float64) {
+	// The profile likelihood is convex in the slope, and its derivatives are moments of the scores.
+	const rounds, longestStep, settled = 60, 0.5, 1e-3
+	deflated, centre := slices.Clone(squares), stat.Mean(scores, counts)
+	masses := deflated
+	if counts != nil {
+		masses = floats.MulTo(make([]float64, len(counts)), deflated, counts)
+	}
+	for range rounds {
+		mean, variance := stat.PopMeanVariance(scores, masses)
+		if !(math.Abs(mean-centre) > settled*variance) {
+			break
+		}
+		slope += min(max((mean-centre)/variance, -longestStep), longestStep)
+		simd.Exp(deflated, floats.ScaleTo(deflated, -slope, scores))
+		if floats.Mul(deflated, squares); counts != nil {
+			floats.MulTo(masses, deflated, counts)
+		}
+	}
+	return slope, deflated
 }
 
 // standardRanks have a mean of 0 and a variance of 1. Ties share their middle rank.

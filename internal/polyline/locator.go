@@ -1,6 +1,9 @@
 package polyline
 
-import "sort"
+import (
+	"math"
+	"sort"
+)
 
 // A Locator finds the segment that a point belongs to: in constant time for even
 // knots, and by bisection otherwise.
@@ -35,3 +38,12 @@ func (l Locator) At(x float64, heights []float64) float64 {
 	j, share := l.Locate(x)
 	return heights[j] + share*(heights[j+1]-heights[j])
 }
+
+// Resolution is how far rounding may have moved a number of this size.
+func Resolution(a, b float64) float64 {
+	const epsilon = 0x1p-52
+	return 2 * epsilon * max(math.Abs(a), math.Abs(b))
+}
+
+// OnKnot is the share of a segment within which a point counts as lying on its knot.
+const OnKnot = 1e-9

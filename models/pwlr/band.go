@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/internal/polyline"
+	"github.com/gradfit/gradfit/models/pwlr/internal/lsq"
 )
 
 // A Band gives a confidence interval for a curve's mean at any x. It round-trips through encoding/json.
@@ -38,14 +39,14 @@ func (in *inference) band() *Band {
 			b.Segments[j] = [3]float64{s.X, reach / math.Sqrt(s.Weight), reach / math.Sqrt(s.Spread)}
 		}
 	}
-	for _, lines := range in.covariates.lines {
+	for _, lines := range in.covariates.Lines {
 		trend := make([][2]float64, len(lines))
 		for j, line := range lines {
 			trend[j] = [2]float64{line.Left, line.Right}
 		}
 		b.Trends = append(b.Trends, trend)
 	}
-	for _, direction := range in.covariates.factor {
+	for _, direction := range in.covariates.Factor {
 		b.Factor = append(b.Factor, floats.ScaleTo(make([]float64, len(direction)), reach, direction))
 	}
 	return b
@@ -70,7 +71,7 @@ func (b *Band) Interval(c *Curve, rows Rows) (lower, upper []float64, err error)
 		}
 		s := b.Segments[j]
 		widening := s[2] * (share - s[0])
-		reach := math.Sqrt(s[1]*s[1] + widening*widening + quadraticForm(b.Factor, unusual))
+		reach := math.Sqrt(s[1]*s[1] + widening*widening + lsq.QuadraticForm(b.Factor, unusual))
 		if s == undetermined {
 			reach = math.NaN()
 		}

@@ -4,11 +4,9 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/mathext"
-	"gonum.org/v1/gonum/stat/distuv"
-
-	"github.com/gradfit/gradfit/internal/confidence"
 	"github.com/gradfit/gradfit/internal/family"
+	"github.com/gradfit/gradfit/models/pwlr/internal/breaks"
+	"github.com/gradfit/gradfit/models/pwlr/internal/noise"
 )
 
 // significance is the chance that a curve is given more breaks than it has.
@@ -17,10 +15,9 @@ const significance = 0.05
 // A contender is the best fit with some number of segments, and what a test of it needs.
 type contender struct {
 	trial
-	rows      []float64 // Each row's loss.
-	noise     noise
-	scenarios []scenario
-	trend     varianceTrend
+	rows  []float64 // Each row's loss.
+	noise noise.Noise
+	trend noise.Trend
 	// length is that of the path which one more break's column traces on the unit sphere, as the break runs along x.
 	length float64
 	// resolution is the least change in the loss that is not rounding.
@@ -48,40 +45,15 @@ func (r *solver) contender(t trial) contender {
 	c := contender{trial: t, rows: slices.Clone(r.rowLoss.at(t.linear, r.scale).rows)}
 	k := c.segments()
 	l := r.linearise(t, r.parameters(k))
-	c.noise = r.noiseOf(l, r.parameters(k), len(r.Covariates))
-	c.scenarios, c.trend = c.noise.scenarios(), r.trendOf(l, t.knots, r.parameters(k))
-	rows := r.index.of(t.linear, l.weights)
-	c.length = rows.pathLength(rows.scaled(t.knots...))
+	c.noise = noise.Estimate(l, r.parameters(k), len(r.Covariates), r.assumptions())
+	c.trend = r.trendOf(l, t.knots, r.parameters(k))
+	c.length = breaks.NewSearch(r.index, t.linear, l.W, breaks.Rules{}).PathLength(t.knots)
 	if r.family.Kind == family.LeastSquares {
-		c.resolution = perfectFit * rows.weight * r.spread * r.spread
+		c.resolution = breaks.PerfectFit * r.totalWeight(l.W) * r.spread * r.spread
 	} else {
-		c.resolution = leastGain * (math.Abs(t.loss) + r.spread*r.observations()*perfectFit/leastGain)
+		c.resolution = breaks.LeastGain * (math.Abs(t.loss) + r.spread*r.observations()*breaks.PerfectFit/breaks.LeastGain)
 	}
 	return c
-}
-
-// pathLength sums the angles that a new break's column turns through. While the same rows lie on each
-// side of it the column stays in one plane, where the angle is an arctangent. Far from a segment's
-// ends it turns slowly, so many gaps are taken at once.
-func (t *index) pathLength(knots []float64) (length float64) {
-	const thinning = 4 // A stride is this share of the way to the nearer end.
-	from := 0
-	for _, knot := range knots[1:] {
-		to, _ := slices.BinarySearch(t.X, math.Nextafter(knot, 2))
-		for i := from; i < to-1; {
-			next := i + max(min(i-from, to-1-i)/thinning, 1)
-			left, right := t.between(from, (i+next)/2+1), t.between((i+next)/2+1, to)
-			if left.Spread > 0 && right.Spread > 0 {
-				steepness := 1/left.Spread + 1/right.Spread
-				centre := (left.X/left.Spread + right.X/right.Spread) / steepness
-				scale := math.Sqrt(steepness / (left.Variance(centre) + right.Variance(centre)))
-				length += math.Atan(scale*(t.X[next]-centre)) - math.Atan(scale*(t.X[i]-centre))
-			}
-			i = next
-		}
-		from = to
-	}
-	return length
 }
 
 // choose returns the first of the fits that no later one beats significantly.
@@ -112,25 +84,19 @@ func (r *solver) pValue(null contender, larger []contender) float64 {
 }
 
 // compare returns the chance of so great a gain from the added breaks, averaged over what the dependence between rows may be.
-func (r *solver) compare(null, larger contender) (p float64) {
+func (r *solver) compare(null, larger contender) float64 {
 	added, n := larger.segments()-null.segments(), larger.noise
-	factor, logVariance := larger.trend.between(null.linear, larger.linear)
-	gain := min(null.loss-larger.loss-r.outlierGain(null, larger, added, factor*n.variance), r.scoreGain(null, larger)) / factor
-	n.curvatureError += logVariance
+	factor, logVariance := larger.trend.Between(null.linear, larger.linear)
+	gain := min(null.loss-larger.loss-r.outlierGain(null, larger, added, factor*n.Variance), r.scoreGain(null, larger)) / factor
+	n.CurvatureError += logVariance
 	switch {
-	case math.IsNaN(n.variance):
+	case math.IsNaN(n.Variance):
 		return math.NaN()
 	case !(gain > null.resolution) || r.spread == 0:
 		return 1
-	case larger.scenarios == nil:
-		variance, freedom := n.over(0)
-		return r.tail(null, added, gain/variance, freedom)
 	}
-	span := float64(n.positions) / float64(null.segments()+1)
-	for _, s := range larger.scenarios {
-		p += s.probability * r.tail(null, added, gain/s.density(span), 2/(2/s.freedom+n.curvatureError))
-	}
-	return p
+	span := float64(n.Positions) / float64(null.segments()+1)
+	return n.Tail(span, func(variance, freedom float64) float64 { return r.tail(null, added, gain/variance, freedom) })
 }
 
 // scoreGain is the gain by Rao's score test, under a likelihood. The likelihood ratio overstates the evidence in
@@ -139,9 +105,10 @@ func (r *solver) scoreGain(null, larger contender) float64 {
 	if r.family.Name != "logistic" && r.family.Name != "poisson" && r.family.Name != "negative_binomial" {
 		return math.Inf(1)
 	}
-	s := r.searchAt(null.trial, larger.segments())
-	before := r.searchAt(null.trial, null.segments())
-	return (before.score(before.scaled(null.knots...)).loss - s.score(s.scaled(larger.knots...)).loss) * s.yScale * s.yScale
+	loss := func(c contender) float64 {
+		return r.searchAt(null.trial, c.segments()).FitAt(c.knots, r.detached(c.segments())).Loss
+	}
+	return loss(null) - loss(larger)
 }
 
 // outlierGain is what the few rows that gain most have gained, beyond what a row of normal noise
@@ -169,30 +136,19 @@ func (r *solver) tail(null contender, added int, gain, freedom float64) float64 
 	paths := null.length / math.Pi
 	if added == 1 && !r.Jumps {
 		if math.IsInf(freedom, 1) {
-			return survival(gain, 1, freedom) + paths*math.Exp(-gain/2)
+			return noise.Survival(gain, 1, freedom) + paths*math.Exp(-gain/2)
 		}
 		// The break's place is searched over, and costs no degree of freedom.
-		return survival(gain*(freedom+1)/freedom, 1, freedom+1) + paths*math.Pow(1+gain/freedom, -freedom/2)
+		return noise.Survival(gain*(freedom+1)/freedom, 1, freedom+1) + paths*math.Pow(1+gain/freedom, -freedom/2)
 	}
-	bonferroni := survival(gain, 2*added, freedom)
+	bonferroni := noise.Survival(gain, 2*added, freedom)
 	for i := range added {
-		bonferroni *= float64(null.noise.positions-1-i) / float64(i+1)
+		bonferroni *= float64(null.noise.Positions-1-i) / float64(i+1)
 	}
 	if r.Jumps {
 		added *= 2
 	}
-	return min(bonferroni, math.Pow(max(paths, 1), float64(added))*survival(gain, 2*added, freedom))
-}
-
-// survival is the chance that so many squared normals, over an estimate of their variance, sum to more than x.
-func survival(x float64, count int, freedom float64) float64 {
-	switch {
-	case math.IsInf(x, 1):
-		return 0
-	case freedom > confidence.ManyDegrees:
-		return distuv.ChiSquared{K: float64(count)}.Survival(x)
-	}
-	return mathext.RegIncBeta(freedom/2, float64(count)/2, freedom/(freedom+x))
+	return min(bonferroni, math.Pow(max(paths, 1), float64(added))*noise.Survival(gain, 2*added, freedom))
 }
 
 // bic is Schwarz's criterion, up to a constant that all numbers of segments share.
@@ -200,7 +156,7 @@ func (r *solver) bic(t trial) float64 {
 	n := r.observations()
 	misfit := 2 * t.loss
 	if r.family.Kind != family.Likelihood {
-		misfit = n * math.Log(max(t.loss, perfectFit*n*r.spread*r.spread, math.SmallestNonzeroFloat32)/n)
+		misfit = n * math.Log(max(t.loss, breaks.PerfectFit*n*r.spread*r.spread, math.SmallestNonzeroFloat32)/n)
 	}
 	return misfit + float64(r.parameters(len(t.knots)-1))*math.Log(n)
 }

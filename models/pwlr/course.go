@@ -204,7 +204,8 @@ func (tc TimeCourse) rate(samples []*sample) (_ *Rate, rising bool, err error) {
 		}
 		if series[i] = (front.Series{Points: data.sorted().Points, Time: tc.Times[i]}); tc.Reverse {
 			p := series[i].Points
-			series[i].Points = polyline.Points{X: mirror(p.X), Y: slices.Clone(p.Y), W: slices.Clone(p.W)}
+			series[i].Points = polyline.Points{X: floats.ScaleTo(make([]float64, len(p.X)), -1, p.X), Y: slices.Clone(p.Y), W: slices.Clone(p.W)}
+			slices.Reverse(series[i].X)
 			slices.Reverse(series[i].Y)
 			slices.Reverse(series[i].W)
 		}

@@ -13,11 +13,10 @@ import (
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/polyline"
+	"github.com/gradfit/gradfit/models/pwlr/internal/breaks"
+	"github.com/gradfit/gradfit/models/pwlr/internal/lsq"
 	"github.com/gradfit/gradfit/optim"
 )
-
-// A box is the bounds within which a break may move, and where it starts.
-type box struct{ lower, start, upper float64 }
 
 // An expression is the whole model as a graph, with a term for each row.
 type expression struct {
@@ -29,13 +28,13 @@ type expression struct {
 }
 
 // express states the model, with a trial for its start. The breaks are parameters if they have boxes.
-func (r *solver) express(t trial, boxes []box) expression {
+func (r *solver) express(t trial, boxes []breaks.Box) expression {
 	e := expression{knots: graph.Vector(t.knots)}
 	if len(boxes) > 0 {
 		knots := []graph.Expr{graph.Const(t.knots[0])}
 		for j, b := range boxes {
-			if knots = append(knots, graph.Const(b.start)); b.lower < b.upper {
-				knots[j+1] = graph.NewParam(fmt.Sprintf("break_%d", j+1), b.start, graph.Bounds(b.lower, b.upper), graph.Scale(b.upper-b.lower))
+			if knots = append(knots, graph.Const(b.Start)); b.Lower < b.Upper {
+				knots[j+1] = graph.NewParam(fmt.Sprintf("break_%d", j+1), b.Start, graph.Bounds(b.Lower, b.Upper), graph.Scale(b.Upper-b.Lower))
 			}
 		}
 		e.knots = graph.Concat(append(knots, graph.Const(t.knots[len(t.knots)-1]))...)
@@ -52,10 +51,10 @@ func (r *solver) express(t trial, boxes []box) expression {
 		}
 		return input
 	}
-	heights, jumps := []float64{t.lines[0].Left - e.centre}, []float64{}
-	for j, line := range t.lines {
+	heights, jumps := []float64{t.Lines[0].Left - e.centre}, []float64{}
+	for j, line := range t.Lines {
 		if heights = append(heights, heights[j]+line.Rise()); j > 0 && r.Jumps {
-			jumps = append(jumps, line.Left-t.lines[j-1].Right)
+			jumps = append(jumps, line.Left-t.Lines[j-1].Right)
 		}
 	}
 	if len(jumps) > 0 {
@@ -78,9 +77,9 @@ func (r *solver) express(t trial, boxes []box) expression {
 	linear := curve(r.data.X, column)
 	var coefficients []graph.Expr
 	for k, values := range r.data.covariates {
-		if coefficients = append(coefficients, graph.Const(0)); !t.aliased[k] {
+		if coefficients = append(coefficients, graph.Const(0)); !t.Aliased[k] {
 			size := cmp.Or(stat.PopStdDev(values, nil), math.Abs(values[0]))
-			coefficients[k] = graph.NewParam(r.Covariates[k].Name, t.coefficients[k], graph.Scale(scale/size))
+			coefficients[k] = graph.NewParam(r.Covariates[k].Name, t.Coefficients[k], graph.Scale(scale/size))
 			linear = linear.Add(column(values).Mul(coefficients[k]))
 		}
 	}
@@ -106,19 +105,19 @@ func (r *solver) settled() regression {
 // constrainedHeights is heightParams with no parameter for a fixed slope, nor for the first height if a fixed point will set that.
 func (r *solver) constrainedHeights(start []float64, knots graph.Expr, scale float64) graph.Expr {
 	c := r.constraints(len(start)-1, 0)
-	if c.slopes == nil && c.through == nil {
+	if c.Slopes == nil && c.Through == nil {
 		return r.heightParams(start, scale)
 	}
 	first := graph.Const(0)
-	if c.through == nil {
+	if c.Through == nil {
 		first = graph.NewParam("first_height", start[0], graph.Scale(scale))
 	}
 	lower, upper := r.riseBounds()
 	var free, rises []float64
 	slopes := make([]float64, len(start)-1)
 	for j := range slopes {
-		if c.fixes(j) {
-			slopes[j] = c.slopes[j]
+		if c.Fixes(j) {
+			slopes[j] = c.Slopes[j]
 		} else {
 			free, rises = append(free, float64(j)), append(rises, min(max(start[j+1]-start[j], lower), upper))
 		}
@@ -131,7 +130,7 @@ func (r *solver) constrainedHeights(start []float64, knots graph.Expr, scale flo
 }
 
 // finish is the last stage of a fit: it lowers the loss itself, from a trial, by the caller's method.
-func (r *solver) finish(ctx context.Context, t trial, boxes []box, opts optim.Options) (*Curve, error) {
+func (r *solver) finish(ctx context.Context, t trial, boxes []breaks.Box, opts optim.Options) (*Curve, error) {
 	if r.heightsAlone() && len(boxes) == 0 && opts.Batch == 0 {
 		return r.settled().fitHeights(ctx, t.knots, opts)
 	}
@@ -174,9 +173,9 @@ func (s *sample) rows() Rows { return Rows{s.X, s.covariates, s.offset} }
 
 // trialAt is a fitted curve as a trial.
 func (r *solver) trialAt(c *Curve, aliased []bool) trial {
-	s := solution{make([]polyline.Line, len(c.Knots)-1), c.Coefficients, aliased}
-	for j := range s.lines {
-		s.lines[j] = c.line(j)
+	s := lsq.Solution{Lines: make([]polyline.Line, len(c.Knots)-1), Coefficients: c.Coefficients, Aliased: aliased}
+	for j := range s.Lines {
+		s.Lines[j] = c.line(j)
 	}
 	return r.trialOf(r.design(c.Knots, nil), s)
 }

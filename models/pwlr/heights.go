@@ -103,7 +103,7 @@ func optional(values []float64) graph.Expr {
 func supported(knots []float64, segments []polyline.Summary) []int {
 	kept := make([]int, 0, len(knots))
 	for j, s := range segments {
-		near := max(onKnot, resolution(knots[j], knots[j+1])/(knots[j+1]-knots[j]))
+		near := max(polyline.OnKnot, polyline.Resolution(knots[j], knots[j+1])/(knots[j+1]-knots[j]))
 		for end, share := range [2]float64{1 - s.X, s.X} {
 			if s.Weight*share*share+s.Spread > s.Weight*near*near {
 				kept = append(kept, j+end)

@@ -6,17 +6,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gradfit/gradfit/internal/polyline"
 	"github.com/gradfit/gradfit/internal/vec"
 )
-
-// resolution is how far rounding may have moved a number of this size.
-func resolution(a, b float64) float64 {
-	const epsilon = 0x1p-52
-	return 2 * epsilon * max(math.Abs(a), math.Abs(b))
-}
-
-// onKnot is the share of a segment within which a point counts as lying on its knot.
-const onKnot = 1e-9
 
 // startingKnots returns the fixed knots, or even ones in place of those to be learned.
 func (r regression) startingKnots() ([]float64, error) {
@@ -37,7 +29,7 @@ func (r regression) startingKnots() ([]float64, error) {
 
 // withEnds adds a knot at each end of the data that lies beyond the others by more than rounding.
 func withEnds(knots []float64, data *sample) []float64 {
-	near := max(onKnot*(data.most-data.least), resolution(data.least, data.most))
+	near := max(polyline.OnKnot*(data.most-data.least), polyline.Resolution(data.least, data.most))
 	if knots = slices.Clone(knots); len(knots) == 0 || data.least < knots[0]-near {
 		knots = slices.Insert(knots, 0, data.least)
 	}
@@ -59,7 +51,7 @@ func (m Model) knotsFor(data *sample) ([]float64, error) {
 	if m.learns() {
 		gap = span / float64(m.Segments+m.MaxSegments)
 	}
-	segments := max(1, math.Ceil((span-resolution(data.least, data.most))/gap-onKnot))
+	segments := max(1, math.Ceil((span-polyline.Resolution(data.least, data.most))/gap-polyline.OnKnot))
 	if segments >= knotLimit {
 		return nil, fmt.Errorf("pwlr: a gap of %g puts %.4g knots between %g and %g; the limit is %d", gap, segments+1, data.least, data.most, knotLimit)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/parallel"
 	"github.com/gradfit/gradfit/internal/stage"
+	"github.com/gradfit/gradfit/models/pwlr/internal/breaks"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -58,9 +59,9 @@ func (r regression) learn(ctx context.Context, opts optim.Options) (*Curve, erro
 	if interrupted { // The best breaks so far are of no use without their heights.
 		ctx, opts = context.WithoutCancel(ctx), optim.Options{NoSearch: true, AllowInfinite: true}
 	}
-	var boxes []box
+	var boxes []breaks.Box
 	if _, heightsOnly := opts.Method.(optim.ActiveSet); !heightsOnly && !r.Jumps && (opts.Method != nil || opts.Batch > 0) {
-		boxes = s.boxes(chosen.knots, true)
+		boxes = s.index.Boxes(chosen.knots, true)
 	}
 	c, err := s.finish(ctx, chosen, boxes, opts)
 	if err != nil {
@@ -82,10 +83,10 @@ func (r regression) learn(ctx context.Context, opts optim.Options) (*Curve, erro
 func (r *solver) segmentCounts() ([]int, error) {
 	each := 2 // A segment has two parameters.
 	if r.Jumps {
-		each = fewestBetweenJumps
+		each = breaks.FewestBetweenJumps
 	}
-	distinct := len(r.index.distinct)
-	fit, carried := int((1+onKnot)/r.minWidth), max(distinct/each, min(distinct/2, 1))
+	distinct := r.index.Positions()
+	fit, carried := r.index.MostSegments(), max(distinct/each, min(distinct/2, 1))
 	switch fewest := max(r.Segments, 1); {
 	case fewest > carried:
 		return nil, fmt.Errorf("pwlr: %d segments need %d different values of x, but there are %d", fewest, each*fewest, distinct)
@@ -117,11 +118,7 @@ func (r *solver) pilot(ctx context.Context, segments int) (trial, error) {
 	if r.direct() {
 		return trial{}, nil
 	}
-	knots := make([]float64, 1+max(min(perSegment*(segments+1), len(r.data.X)/rowsEach), 1))
-	for j := range knots {
-		knots[j] = r.index.at(float64(j*(len(r.index.distinct)-1)) / float64(len(knots)-1))
-	}
-	knots = slices.Compact(r.index.unscaled(knots...))
+	knots := r.index.Quantiles(max(min(perSegment*(segments+1), len(r.data.X)/rowsEach), 1))
 	free := *r
 	free.FixedSlopes, free.Jumps = nil, false
 	t, err := free.settle(ctx, free.first(knots), func(t trial) trial { return free.fitAt(knots, t.linear) })
@@ -130,9 +127,9 @@ func (r *solver) pilot(ctx context.Context, segments int) (trial, error) {
 }
 
 // searchAt states the search for breaks as least squares, with a trial's weights and coefficients held.
-func (r *solver) searchAt(t trial, segments int) *search {
+func (r *solver) searchAt(t trial, segments int) *breaks.Search {
 	response, weights := r.working(t.linear, r.residualFloor(t.linear))
-	return r.newSearch(r.design(t.knots, nil).addCovariates(r.lessOffset(response), -1, t.coefficients), weights, segments)
+	return r.newSearch(r.design(t.knots, nil).AddCovariates(r.lessOffset(response), -1, t.Coefficients), weights, segments)
 }
 
 // find returns the best fit that it can with a number of segments.
@@ -143,7 +140,7 @@ func (r *solver) find(ctx context.Context, pilot trial, segments int) (best tria
 		return r.first([]float64{r.data.least, r.data.most}), nil
 	case r.direct():
 		s := r.newSearch(r.lessOffset(r.data.Y), r.data.W, segments)
-		return r.first(s.unscaled(s.best(ctx, segments).knots...)), nil
+		return r.first(s.Best(ctx, segments)), nil
 	}
 	starts := []trial{pilot}
 	if r.family.Kind == family.Robust && segments > 1 { // The pilot may miss a sharp feature, which equal weights do not.
@@ -153,7 +150,7 @@ func (r *solver) find(ctx context.Context, pilot trial, segments int) (best tria
 	}
 	for _, t := range starts {
 		s := r.searchAt(t, segments)
-		t = r.descend(r.fitAt(s.unscaled(s.best(ctx, segments).knots...), t.linear))
+		t = r.descend(r.fitAt(s.Best(ctx, segments), t.linear))
 		for range maxSearches { // The fit's own weights and coefficients may favour other breaks.
 			next := r.reconsider(ctx, t)
 			if !r.gains(next, t) {
@@ -174,13 +171,9 @@ func (r *solver) find(ctx context.Context, pilot trial, segments int) (best tria
 func (r *solver) reconsider(ctx context.Context, t trial) trial {
 	const mostRefits = 3
 	s := r.searchAt(t, len(t.knots)-1)
-	held := s.polish(s.score(s.scaled(t.knots...)))
-	differ := func(a, b candidate) bool { return s.gains(a, b) || s.gains(b, a) }
-	others := slices.CompactFunc(slices.DeleteFunc(s.improve(ctx, held, 1), func(c candidate) bool {
-		return !differ(c, held) || c.loss > held.loss*(1+1/float64(len(s.X)))
-	}), func(a, b candidate) bool { return !differ(a, b) })
-	for _, c := range others[:min(len(others), mostRefits)] {
-		if next := r.fitAt(s.unscaled(c.knots...), t.linear); r.gains(next, t) {
+	rivals := s.Rivals(ctx, t.knots)
+	for _, knots := range rivals[:min(len(rivals), mostRefits)] {
+		if next := r.fitAt(knots, t.linear); r.gains(next, t) {
 			t = r.descend(next)
 		}
 	}
@@ -193,7 +186,7 @@ func (r *solver) descend(t trial) trial {
 	const maxRounds = 100 // A few, unless a covariate is nearly a function of x.
 	for round := 0; round < maxRounds && len(t.knots) > 2; round++ {
 		s := r.searchAt(t, len(t.knots)-1)
-		next := r.fitAt(s.unscaled(s.polish(s.score(s.scaled(t.knots...))).knots...), t.linear)
+		next := r.fitAt(s.Polish(t.knots), t.linear)
 		gained := r.gains(next, t)
 		if t = lower(t, next); !gained {
 			break
@@ -209,7 +202,7 @@ func (r *solver) relocate(ctx context.Context, best trial) (_ trial, err error) 
 	if best, err = r.sharpen(ctx, best, true); err != nil {
 		return best, err
 	}
-	places, before, width := min(rowsTried/r.data.count, mostPlaces), best, r.minWidth*r.index.span()
+	places, before, width := min(rowsTried/r.data.count, mostPlaces), best, r.index.MinWidth()
 	for j := 1; j < len(best.knots)-1 && !r.Jumps; j++ {
 		low, high := best.knots[j-1]+width, best.knots[j+1]-width
 		for i := 0; i < places && ctx.Err() == nil; i++ {
@@ -236,11 +229,11 @@ func (r *solver) sharpen(ctx context.Context, t trial, moveBreaks bool) (trial, 
 		return t, nil
 	}
 	if moveBreaks && !r.Jumps && len(t.knots) > 2 {
-		c, err := r.finish(ctx, t, r.boxes(t.knots, false), optim.Options{MaxIterations: maxIterations, Tolerance: leastGain, NoSearch: true, AllowInfinite: true})
+		c, err := r.finish(ctx, t, r.index.Boxes(t.knots, false), optim.Options{MaxIterations: maxIterations, Tolerance: breaks.LeastGain, NoSearch: true, AllowInfinite: true})
 		if err != nil {
 			return t, err
 		}
-		t = lower(t, r.trialAt(c, t.aliased))
+		t = lower(t, r.trialAt(c, t.Aliased))
 	}
 	if !r.heightsAlone() {
 		return t, nil
@@ -250,24 +243,4 @@ func (r *solver) sharpen(ctx context.Context, t trial, moveBreaks bool) (trial, 
 		return t, err
 	}
 	return lower(t, r.trialAt(c, nil)), nil
-}
-
-// boxes lets each break move half of the way to where a neighbour would be too close. With
-// betweenRows it also stays between two rows, where the loss is smooth, and starts midway.
-func (r *solver) boxes(knots []float64, betweenRows bool) (boxes []box) {
-	scaled := r.index.scaled(knots...)
-	for j := 1; j < len(knots)-1; j++ {
-		low, high := min((scaled[j-1]+scaled[j]+r.minWidth)/2, scaled[j]), max((scaled[j]+scaled[j+1]-r.minWidth)/2, scaled[j])
-		if betweenRows { // A little inside the rows, so that they keep their segments.
-			left, right := r.index.gap(scaled[j], false)
-			low, high = max(low, left+onKnot*(right-left)), min(high, right-onKnot*(right-left))
-		}
-		ends := r.index.unscaled(low, high)
-		b := box{ends[0], min(max(knots[j], ends[0]), ends[1]), ends[1]}
-		if betweenRows {
-			b.start = (b.lower + b.upper) / 2
-		}
-		boxes = append(boxes, b)
-	}
-	return boxes
 }

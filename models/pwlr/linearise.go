@@ -9,32 +9,46 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/gradfit/gradfit/internal/family"
+	"github.com/gradfit/gradfit/models/pwlr/internal/noise"
 )
 
-// A linearised fit is the weighted least squares problem that agrees with the loss near its
-// minimum, to second order. All tests and intervals are those of this problem.
-type linearised struct {
-	residuals, weights []float64 // The weights may be nil.
-	factor             float64   // On the variance that the residuals show.
-	curvatureError     float64   // The variance of the log of the curvature's square, where that is estimated.
-}
-
-func (r *solver) linearise(t trial, parameters int) linearised {
+// linearise states a fit as least squares, to second order. All tests and intervals are those of that problem.
+func (r *solver) linearise(t trial, parameters int) noise.Residuals {
 	switch r.family.Kind {
 	case family.Robust:
 		return r.pseudoResiduals(t, parameters)
 	case family.Likelihood:
 		response, weights := r.working(t.linear, 0)
-		return linearised{floats.SubTo(response, response, t.linear), weights, 1, 0}
+		return r.weighted(floats.SubTo(response, response, t.linear), weights)
 	}
-	return linearised{r.residuals(t.linear), r.data.W, 1, 0}
+	return r.weighted(r.residuals(t.linear), r.data.W)
+}
+
+func (r *solver) weighted(residuals, weights []float64) noise.Residuals {
+	return noise.Residuals{X: r.data.X, Y: residuals, W: weights, Observations: r.observations(), Factor: 1}
+}
+
+func (r *solver) assumptions() noise.Assumptions {
+	return noise.Assumptions{
+		Independent:  r.Independent,
+		UnitVariance: r.family.Kind == family.LeastSquares && !r.Sigma.IsZero(),
+		Counts:       r.family.Kind == family.Likelihood && r.family.Name != "gamma",
+	}
+}
+
+// trendOf looks for uneven noise only where breaks are learned, and nothing says how large the noise is.
+func (r *solver) trendOf(l noise.Residuals, knots []float64, parameters int) noise.Trend {
+	if r.Independent || !r.Sigma.IsZero() || !r.learns() {
+		return noise.Trend{}
+	}
+	return noise.FindTrend(l, knots, parameters)
 }
 
 // pseudoResiduals are the loss's slopes over its mean curvature. Least squares on them gives
 // Huber's covariance of an M-estimate.
-func (r *solver) pseudoResiduals(t trial, parameters int) linearised {
+func (r *solver) pseudoResiduals(t trial, parameters int) noise.Residuals {
 	residuals, n := r.residuals(t.linear), r.observations()
-	l := linearised{residuals: slices.Clone(r.rowLoss.ofResiduals(residuals, r.scale).slopes), weights: make([]float64, len(residuals)), factor: 1}
+	l := r.weighted(slices.Clone(r.rowLoss.ofResiduals(residuals, r.scale).slopes), make([]float64, len(residuals)))
 	// The curvature is a difference of slopes across a window. For a smooth loss any narrow one will do.
 	window, inWindow := r.scale/10, 1.0
 	if r.family.Kinked {
@@ -48,7 +62,7 @@ func (r *solver) pseudoResiduals(t trial, parameters int) linearised {
 		}
 		stat.SortWeighted(sizes, counts)
 		window = max(stat.Quantile(min((rows+float64(parameters))/n, 1), stat.Empirical, sizes, counts), r.residualFloor(t.linear))
-		inWindow, l.curvatureError = rows/(rows+float64(parameters)), 2/rows
+		inWindow, l.CurvatureError = rows/(rows+float64(parameters)), 2/rows
 	}
 	var curvature, weight, squares float64
 	shifted := make([]float64, len(residuals))
@@ -69,12 +83,12 @@ func (r *solver) pseudoResiduals(t trial, parameters int) linearised {
 		weight, squares = weight+w*frequency, squares+w*w*frequency
 	}
 	if !r.family.Precision { // Weights that are no precisions cost efficiency: Kish's design effect.
-		l.factor = n * squares / (weight * weight)
+		l.Factor = n * squares / (weight * weight)
 	}
 	curvature = max(curvature*inWindow/weight, math.SmallestNonzeroFloat32)
 	for i := range residuals {
-		l.weights[i] = curvature / 2 * r.data.Weight(i)
-		l.residuals[i] /= -2 * l.weights[i]
+		l.W[i] = curvature / 2 * r.data.Weight(i)
+		l.Y[i] /= -2 * l.W[i]
 	}
 	return l
 }

@@ -4,20 +4,20 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/gradfit/gradfit/internal/confidence"
 	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/polyline"
 	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/models/pwlr/internal/breaks"
+	"github.com/gradfit/gradfit/models/pwlr/internal/lsq"
 	"github.com/gradfit/gradfit/optim"
 )
 
 // profile returns the estimate of break j. Its interval spans all the places between its neighbours
 // at which the loss, with all else refitted, is not significantly above the least. Bounded says that
 // this leaves the neighbours out. It widens the two slopes' intervals to what those places allow.
-func (in *inference) profile(s *search, j int, slopes optim.Estimates) (e optim.Estimate, bounded bool) {
-	const evenPlaces, bisections = 32, 14
+func (in *inference) profile(s *breaks.Search, j int, slopes optim.Estimates) (e optim.Estimate, bounded bool) {
+	const bisections = 14
 	const fewRows = 2000 // With more, an interval is narrow enough for the linearised loss.
 	turn := slopes[j+1].Value - slopes[j].Value
 	e = in.estimate(in.knots[j+1], in.jumpVariance(j, true)/(turn*turn), in.around(j))
@@ -31,42 +31,29 @@ func (in *inference) profile(s *search, j int, slopes optim.Estimates) (e optim.
 	if inflation := in.jumpVariance(j, true) / in.jumpVariance(j, false); inflation > 1 { // The search holds the coefficients.
 		variance *= inflation
 	}
-	variance = max(variance*max(in.noisiness[j], in.noisiness[j+1])/(s.yScale*s.yScale), perfectFit*s.weight)
+	variance = max(variance*max(in.noisiness[j], in.noisiness[j+1]), s.Resolution())
 
-	knots, detached := s.scaled(in.knots...), slices.Clone(in.design.detached)
+	knots, detached := slices.Clone(in.knots), slices.Clone(in.design.Detached)
 	detached[j] = in.Jumps
-	best, first, last := knots[j+1], knots[j]+s.minWidth, knots[j+2]-s.minWidth
-	fitAt := func(place float64) candidate {
+	fitAt := func(place float64) breaks.Fit {
 		knots[j+1] = place
-		return s.scoreDetached(knots, detached)
+		return s.FitAt(knots, detached)
 	}
-	places := []float64{best, min(first, best), max(last, best)}
-	low, high := float64(s.rank(first)), float64(s.rank(last))
-	for i := range evenPlaces {
-		places = append(places, s.at(low+(high-low)*(float64(i)+0.5)/evenPlaces))
-	}
-	for _, rows := range []float64{0.5, 1, 2, 3, 5} { // The loss is roughest at the ends, and lowest near the estimate.
-		step := rows * e.StdError / s.span()
-		places = append(places, s.at(low+2*rows-1), s.at(high-2*rows), best-step, best+step, s.at(float64(s.rank(best))-2*rows), s.at(float64(s.rank(best))+2*rows))
-	}
-	places = slices.DeleteFunc(places, func(x float64) bool { return x != best && !(first <= x && x <= last) })
-	slices.Sort(places)
-	places = slices.Compact(places)
-
-	least := fitAt(best).loss
-	allowed := in.threshold(reach, (min(fitAt(places[0]).loss, fitAt(places[len(places)-1]).loss)-least)/variance)
+	places := s.ProfilePlaces(knots, j+1, e.StdError)
+	least := fitAt(e.Value).Loss
+	allowed := in.threshold(reach, (min(fitAt(places[0]).Loss, fitAt(places[len(places)-1]).Loss)-least)/variance)
 	if !in.Jumps {
 		in.weakness = max(in.weakness, allowed/(reach*reach))
 	}
 	inside := func(place float64) bool {
 		c := fitAt(place)
-		rise := c.loss - least
+		rise := c.Loss - least
 		if in.family.Kind == family.Robust && len(in.linear) <= fewRows { // Far from the fit it rises more slowly than its parabola.
-			rise = min(rise, (in.lossAt(s, c)-in.loss)/(s.yScale*s.yScale))
+			rise = min(rise, in.lossAt(knots, c.Lines)-in.loss)
 		}
 		excess := max(rise, 0) / variance
 		if excess < allowed && !in.Jumps {
-			in.widenSlopes(s, c, detached, j, 1-excess/allowed, slopes)
+			in.widenSlopes(knots, c.Lines, s.Information(knots, detached), j, 1-excess/allowed, slopes)
 		}
 		return excess <= allowed
 	}
@@ -88,17 +75,16 @@ func (in *inference) profile(s *search, j int, slopes optim.Estimates) (e optim.
 				beyond = middle
 			}
 		}
-		return s.unscaled(beyond)[0]
+		return beyond
 	}
 	e.Lower, e.Upper = end(from, from-1, in.knots[j]), end(to, to+1, in.knots[j+2])
 	return e, from > 0 && to < len(places)-1
 }
 
-// lossAt is the loss itself, with a candidate's lines in place of the fit's.
-func (in *inference) lossAt(s *search, c candidate) float64 {
-	linear := in.design.addLines(slices.Clone(in.linear), -1, in.lines)
-	floats.AddConst(s.yCentre, linear)
-	design{x: s.X, knots: c.knots}.addLines(linear, s.yScale, c.lines)
+// lossAt is the loss itself, with other lines in place of the fit's.
+func (in *inference) lossAt(knots []float64, lines []polyline.Line) float64 {
+	linear := in.design.AddLines(slices.Clone(in.linear), -1, in.Lines)
+	lsq.Design{X: in.data.X, Knots: knots}.AddLines(linear, 1, lines)
 	return in.rowLoss.at(linear, in.scale).total
 }
 
@@ -113,13 +99,12 @@ func (in *inference) threshold(reach, strength float64) float64 {
 	return reach * reach * (1 + excess/(1+max(strength, 0)/halvedAt))
 }
 
-// widenSlopes takes in the slopes beside break j that a candidate allows, with a share of the threshold left to spend on them.
-func (in *inference) widenSlopes(s *search, c candidate, detached []bool, j int, left float64, slopes optim.Estimates) {
-	information := polyline.Information(s.segments(c.knots), detached)
+// widenSlopes takes in the slopes beside break j that another fit allows, with a share of the threshold left to spend on them.
+func (in *inference) widenSlopes(knots []float64, lines []polyline.Line, information []polyline.Summary, j int, left float64, slopes optim.Estimates) {
 	for k := j; k <= j+1; k++ {
-		if width := (c.knots[k+1] - c.knots[k]) * s.span(); information[k].Determined() && !math.IsNaN(slopes[k].StdError) {
+		if width := knots[k+1] - knots[k]; information[k].Determined() && !math.IsNaN(slopes[k].StdError) {
 			variance, reach := in.noiseOver(in.positions[k])
-			slope, spread := c.lines[k].Rise()*s.yScale/width, reach*math.Sqrt(left*variance*in.noisiness[k]/information[k].Spread)/width
+			slope, spread := lines[k].Rise()/width, reach*math.Sqrt(left*variance*in.noisiness[k]/information[k].Spread)/width
 			slopes[k].Lower, slopes[k].Upper = min(slopes[k].Lower, slope-spread), max(slopes[k].Upper, slope+spread)
 		}
 	}

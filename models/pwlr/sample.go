@@ -15,6 +15,7 @@ import (
 	"github.com/gradfit/gradfit/internal/parallel"
 	"github.com/gradfit/gradfit/internal/polyline"
 	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/models/pwlr/internal/lsq"
 )
 
 // A sample is the data of one fit. It shares the caller's memory.
@@ -127,8 +128,8 @@ func (s *sample) trend() float64 {
 		return s.Summary().Slope * (s.most - s.least)
 	}
 	s = s.sorted()
-	line := design{x: s.X, w: s.W, covariates: s.covariates, knots: []float64{s.least, s.most}}
-	return line.solve(s.Y, polyline.Price{}).lines[0].Rise()
+	line := lsq.Design{X: s.X, W: s.W, Covariates: s.covariates, Knots: []float64{s.least, s.most}}
+	return line.Solve(s.Y, polyline.Price{}).Lines[0].Rise()
 }
 
 // bucketRows is the mean size of the buckets that order sorts one by one.

@@ -11,6 +11,8 @@ import (
 	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/polyline"
 	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/models/pwlr/internal/breaks"
+	"github.com/gradfit/gradfit/models/pwlr/internal/lsq"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -18,21 +20,18 @@ import (
 // Newton's method for a likelihood, and majorisation for a robust loss. A search for breaks calls
 // it many times, and the last stage of a fit starts from its answer.
 type solver struct {
-	regression         // Its data are sorted.
-	through    *Point  // On the link's scale.
-	scale      float64 // Of the loss.
-	spread     float64 // The standard deviation of y.
+	regression            // Its data are sorted.
+	through    *lsq.Point // On the link's scale.
+	scale      float64    // Of the loss.
+	spread     float64    // The standard deviation of y.
 	rowLoss    *rowLoss
-
-	// These are for learned breaks.
-	index    index
-	minWidth float64
+	index      breaks.Index // For learned breaks.
 }
 
 // A trial is a fit at some knots.
 type trial struct {
 	knots []float64
-	solution
+	lsq.Solution
 	linear          []float64 // The prediction for each row, on the link's scale.
 	loss, objective float64   // Without the penalty, and with it.
 }
@@ -45,7 +44,7 @@ func (r regression) newSolver() (*solver, error) {
 		return nil, notFinite("y", r.data.Y)
 	}
 	if r.Through != nil {
-		s.through = &Point{r.Through.X, linked(r.family.Link, r.Through.Y)[0]}
+		s.through = &lsq.Point{X: r.Through.X, Y: linked(r.family.Link, r.Through.Y)[0]}
 	}
 	if r.family.Name == "gamma" && r.family.NeedsScale() { // The shape does not move the fit.
 		s.family.Scale = graph.Const(1)
@@ -55,8 +54,7 @@ func (r regression) newSolver() (*solver, error) {
 		s.scale = scale.Scalar()
 	}
 	if r.learns() {
-		s.index = newIndex(r.data)
-		s.minWidth = r.leastWidth(s.index)
+		s.index = breaks.NewIndex(r.data.X, r.data.least, r.data.most, r.MinWidth)
 	}
 	var err error
 	s.rowLoss, err = newRowLoss(s.family, r.data)
@@ -81,12 +79,24 @@ func (m Model) detached(segments int) []bool {
 	return slices.Repeat([]bool{true}, segments-1)
 }
 
-func (r *solver) design(knots, weights []float64) design {
-	weight := float64(len(r.data.X))
-	if weights != nil {
-		weight = floats.Sum(weights)
+func (r *solver) totalWeight(weights []float64) float64 {
+	if weights == nil {
+		return float64(len(r.data.X))
 	}
-	return design{r.data.X, weights, r.data.covariates, knots, r.detached(len(knots) - 1), r.constraints(len(knots)-1, weight)}
+	return floats.Sum(weights)
+}
+
+func (r *solver) design(knots, weights []float64) lsq.Design {
+	return lsq.Design{
+		X: r.data.X, W: weights, Covariates: r.data.covariates, Knots: knots,
+		Detached: r.detached(len(knots) - 1), Constraints: r.constraints(len(knots)-1, r.totalWeight(weights)),
+	}
+}
+
+// newSearch prepares to look for a number of segments, in a weighted response at the rows of the solver.
+func (r *solver) newSearch(y, weights []float64, segments int) *breaks.Search {
+	rules := breaks.Rules{Constraints: r.constraints(segments, r.totalWeight(weights)), Price: r.price(), Detached: r.detached(segments)}
+	return breaks.NewSearch(r.index, y, weights, rules)
 }
 
 // lessOffset returns a copy of a column, less the offset.
@@ -97,13 +107,13 @@ func (r *solver) lessOffset(column []float64) []float64 {
 	return floats.SubTo(make([]float64, len(column)), column, r.data.offset)
 }
 
-func (r *solver) trialOf(d design, s solution) trial {
-	t := trial{knots: d.knots, solution: s, linear: make([]float64, len(d.x))}
+func (r *solver) trialOf(d lsq.Design, s lsq.Solution) trial {
+	t := trial{knots: d.Knots, Solution: s, linear: make([]float64, len(d.X))}
 	copy(t.linear, r.data.offset)
-	d.addLines(d.addCovariates(t.linear, 1, s.coefficients), 1, s.lines)
-	slopes := make([]float64, len(s.lines))
-	for j, line := range s.lines {
-		slopes[j] = line.Rise() / (d.knots[j+1] - d.knots[j])
+	d.AddLines(d.AddCovariates(t.linear, 1, s.Coefficients), 1, s.Lines)
+	slopes := make([]float64, len(s.Lines))
+	for j, line := range s.Lines {
+		slopes[j] = line.Rise() / (d.Knots[j+1] - d.Knots[j])
 	}
 	if t.loss = r.rowLoss.at(t.linear, r.scale).total; !vec.Finite(t.loss) {
 		t.loss = math.Inf(1)
@@ -115,7 +125,7 @@ func (r *solver) trialOf(d design, s solution) trial {
 // step solves one weighted least squares problem.
 func (r *solver) step(knots, response, weights []float64) trial {
 	d := r.design(knots, weights)
-	return r.trialOf(d, d.solve(r.lessOffset(response), r.price()))
+	return r.trialOf(d, d.Solve(r.lessOffset(response), r.price()))
 }
 
 // first is a fit from no earlier one: least squares, or for a link the usual start of a generalised linear model.
@@ -140,7 +150,7 @@ func (r *solver) gains(next, last trial) bool {
 	if r.family.Kind == family.Likelihood { // Its constants say nothing of what matters.
 		size = min(size, float64(len(next.linear)))
 	}
-	return next.objective < last.objective-leastGain/10*size
+	return next.objective < last.objective-breaks.LeastGain/10*size
 }
 
 // fitAt fits at some knots, from an earlier prediction.
@@ -159,7 +169,7 @@ func (r *solver) fitAt(knots, linear []float64) trial {
 			if !r.gains(t, next) || r.family.Kind == family.Robust {
 				break
 			}
-			next = r.trialOf(r.design(knots, weights), halfway(t.solution, next.solution))
+			next = r.trialOf(r.design(knots, weights), halfway(t.Solution, next.Solution))
 		}
 		gained := r.gains(next, t)
 		if t = lower(t, next); !gained {
@@ -177,12 +187,12 @@ func lower(a, b trial) trial {
 }
 
 // halfway overwrites the second solution with its mean with the first.
-func halfway(a, b solution) solution {
-	for j, line := range a.lines {
-		b.lines[j] = polyline.Line{Left: (line.Left + b.lines[j].Left) / 2, Right: (line.Right + b.lines[j].Right) / 2}
+func halfway(a, b lsq.Solution) lsq.Solution {
+	for j, line := range a.Lines {
+		b.Lines[j] = polyline.Line{Left: (line.Left + b.Lines[j].Left) / 2, Right: (line.Right + b.Lines[j].Right) / 2}
 	}
-	floats.Add(b.coefficients, a.coefficients)
-	floats.Scale(0.5, b.coefficients)
+	floats.Add(b.Coefficients, a.Coefficients)
+	floats.Scale(0.5, b.Coefficients)
 	return b
 }
 
@@ -247,7 +257,7 @@ func (r *solver) settle(ctx context.Context, t trial, refit func(trial) trial) (
 	for range rounds {
 		logTheta := graph.NewParam("log_theta", math.Log(r.scale), graph.Bounds(-math.Log(mostTheta), math.Log(mostTheta)), graph.Scale(1))
 		total := r.family.WithScale(graph.Exp(logTheta)).Of(graph.Vector(t.linear), graph.Vector(r.data.Y), optional(r.data.weights.Weight), optional(r.data.weights.Frequency))
-		fit, err := optim.Fit(ctx, total, optim.Options{Tolerance: leastGain, NoSearch: true, AllowInfinite: true})
+		fit, err := optim.Fit(ctx, total, optim.Options{Tolerance: breaks.LeastGain, NoSearch: true, AllowInfinite: true})
 		if err != nil {
 			return t, err
 		}
@@ -255,4 +265,23 @@ func (r *solver) settle(ctx context.Context, t trial, refit func(trial) trial) (
 		t = refit(t)
 	}
 	return t, nil
+}
+
+// constraints returns those on some number of segments, whose rows have the given weight in all.
+func (r *solver) constraints(segments int, weight float64) lsq.Constraints {
+	c := lsq.Constraints{Through: r.through, Weight: weight}
+	if len(r.FixedSlopes) > 0 {
+		c.Slopes = slices.Repeat([]float64{math.NaN()}, segments)
+	}
+	for j, slope := range r.FixedSlopes {
+		c.Slopes[(j%segments+segments)%segments] = slope // A single line takes any of them.
+	}
+	return c
+}
+
+func (r *solver) observations() float64 {
+	if r.data.weights.Frequency == nil {
+		return float64(r.data.count)
+	}
+	return floats.Sum(r.data.weights.Frequency)
 }

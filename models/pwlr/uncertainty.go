@@ -13,6 +13,8 @@ import (
 	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/polyline"
 	"github.com/gradfit/gradfit/internal/suggest"
+	"github.com/gradfit/gradfit/models/pwlr/internal/lsq"
+	"github.com/gradfit/gradfit/models/pwlr/internal/noise"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -37,13 +39,13 @@ type Uncertainty struct {
 type inference struct {
 	*solver
 	trial
-	linearised
-	noise       noise
+	linearised  noise.Residuals
+	noise       noise.Noise
 	level       float64
-	design      design             // With the learned breaks detached: to first order, that frees them.
+	design      lsq.Design         // With the learned breaks detached: to first order, that frees them.
 	information []polyline.Summary // Of each segment.
 	noisiness   []float64          // Each segment's variance over the mean one, at least 1. Its information is already divided by this.
-	covariates  partialled
+	covariates  lsq.Partialled
 	positions   []float64              // The number of different x in each segment.
 	scales      map[float64][2]float64 // The answers of noiseOver.
 	weakness    float64                // The factor on the weakest break's threshold, which the band takes too.
@@ -62,14 +64,14 @@ func (c *Curve) Uncertainty(level float64) (*Uncertainty, error) {
 		return nil, err
 	}
 	in := r.infer(r.trialAt(c, nil), level)
-	u := &Uncertainty{Correlation: in.noise.correlation(), Dispersion: math.NaN()}
+	u := &Uncertainty{Correlation: in.noise.Correlation(), Dispersion: math.NaN()}
 	if r.family.Kind == family.Likelihood {
-		u.Dispersion = 2 * in.noise.variance
+		u.Dispersion = 2 * in.noise.Variance
 	}
 	unknown := func(what string, j int) { u.Unidentified = append(u.Unidentified, fmt.Sprintf("%s %d", what, j+1)) }
-	u.Slopes = make(optim.Estimates, len(in.lines))
+	u.Slopes = make(optim.Estimates, len(in.Lines))
 	for j, slope := range c.Slopes() {
-		held := in.design.fixes(j) || r.price() != polyline.Price{} && slope == 0
+		held := in.design.Fixes(j) || r.price() != polyline.Price{} && slope == 0
 		u.Slopes[j] = in.slope(j, slope, held)
 		// Counts that are all 0 leave a log free to fall without end. This much is a factor of 10^17.
 		const endless = 40
@@ -80,15 +82,15 @@ func (c *Curve) Uncertainty(level float64) (*Uncertainty, error) {
 	for j, jump := range c.Jumps {
 		u.Jumps = append(u.Jumps, in.estimate(jump, in.jumpVariance(j, true), in.around(j)))
 	}
-	for k, aliased := range in.covariates.aliased {
+	for k, aliased := range in.covariates.Aliased {
 		u.Coefficients = append(u.Coefficients, in.coefficient(k))
 		if u.Coefficients[k].Name = r.Covariates[k].Name; aliased {
 			u.Unidentified = append(u.Unidentified, r.Covariates[k].Name)
 		}
 	}
-	if r.learns() && len(in.lines) > 1 {
-		s := r.newSearch(in.partialResponse(), in.weights, len(in.lines))
-		for j := range in.lines[1:] {
+	if r.learns() && len(in.Lines) > 1 {
+		s := r.newSearch(in.partialResponse(), in.linearised.W, len(in.Lines))
+		for j := range in.Lines[1:] {
 			estimate, bounded := in.profile(s, j, u.Slopes)
 			if u.Breaks = append(u.Breaks, estimate); !bounded {
 				unknown("break", j)
@@ -138,27 +140,27 @@ func within(value, stdError, reach float64) optim.Estimate {
 }
 
 func (r *solver) infer(t trial, level float64) *inference {
-	k := len(t.lines)
+	k := len(t.Lines)
 	in := &inference{solver: r, trial: t, level: level, weakness: 1, positions: make([]float64, k), scales: map[float64][2]float64{}}
 	parameters := r.parameters(k)
 	in.linearised = r.linearise(t, parameters)
-	if in.design = r.design(t.knots, in.weights); r.learns() {
-		in.design.detached = slices.Repeat([]bool{true}, k-1)
+	if in.design = r.design(t.knots, in.linearised.W); r.learns() {
+		in.design.Detached = slices.Repeat([]bool{true}, k-1)
 	}
-	segments := in.design.summaries(in.linearised.residuals)
-	in.information, in.covariates = polyline.Information(segments, in.design.detached), in.design.partialOut(make([]polyline.Price, k))
-	if in.design.detached == nil && r.heightsAlone() {
+	segments := in.design.Summaries(in.linearised.Y)
+	in.information, in.covariates = polyline.Information(segments, in.design.Detached), in.design.PartialOut(make([]polyline.Price, k))
+	if in.design.Detached == nil && r.heightsAlone() {
 		parameters -= k + 1 - len(supported(t.knots, segments))
 	}
-	parameters -= len(r.Covariates) - len(in.covariates.factor)
-	in.noise = r.noiseOf(in.linearised, parameters, len(in.covariates.factor))
-	in.noisiness = r.trendOf(in.linearised, t.knots, parameters).bySegment(r.data.X, t.knots, segments)
+	parameters -= len(r.Covariates) - len(in.covariates.Factor)
+	in.noise = noise.Estimate(in.linearised, parameters, len(in.covariates.Factor), r.assumptions())
+	in.noisiness = r.trendOf(in.linearised, t.knots, parameters).BySegment(r.data.X, t.knots, segments)
 	for j, factor := range in.noisiness {
 		in.information[j].Weight /= factor
 		in.information[j].Spread /= factor
 	}
 	locator := polyline.NewLocator(t.knots)
-	for i := 0; i < len(r.data.X) && in.noise.posterior != nil; i++ {
+	for i := 0; i < len(r.data.X) && in.noise.Correlation() > 0; i++ {
 		if i == 0 || r.data.X[i] != r.data.X[i-1] {
 			in.positions[locator.Segment(r.data.X[i])]++
 		}
@@ -168,14 +170,14 @@ func (r *solver) infer(t trial, level float64) *inference {
 
 // partialResponse is the linearised response, less the covariates and the offset.
 func (in *inference) partialResponse() []float64 {
-	return in.design.addLines(slices.Clone(in.linearised.residuals), 1, in.lines)
+	return in.design.AddLines(slices.Clone(in.linearised.Y), 1, in.Lines)
 }
 
 // noiseOver returns the noise's variance for a feature of so many positions, and the standard errors that its interval reaches.
 func (in *inference) noiseOver(positions float64) (variance, reach float64) {
 	known, ok := in.scales[positions]
 	if !ok {
-		variance, freedom := in.noise.over(positions)
+		variance, freedom := in.noise.Over(positions)
 		known = [2]float64{variance, confidence.Student(in.level, freedom)}
 		in.scales[positions] = known
 	}
@@ -187,17 +189,17 @@ func (in *inference) around(j int) float64 { return (in.positions[j] + in.positi
 
 // estimate takes the variance that a value would have if the noise's were 1.
 func (in *inference) estimate(value, variance, positions float64) optim.Estimate {
-	noise, reach := in.noiseOver(positions)
-	return within(value, math.Sqrt(noise*variance), reach)
+	scale, reach := in.noiseOver(positions)
+	return within(value, math.Sqrt(scale*variance), reach)
 }
 
 // fromCovariates is the variance that the coefficients add to some linear function of the lines.
 func (in *inference) fromCovariates(of func(lines []polyline.Line) float64) float64 {
 	var multiples []float64
-	for _, lines := range in.covariates.lines {
+	for _, lines := range in.covariates.Lines {
 		multiples = append(multiples, of(lines))
 	}
-	return quadraticForm(in.covariates.factor, multiples)
+	return lsq.QuadraticForm(in.covariates.Factor, multiples)
 }
 
 func (in *inference) slope(j int, value float64, held bool) optim.Estimate {
@@ -223,22 +225,21 @@ func (in *inference) jumpVariance(j int, withCovariates bool) float64 {
 
 // coefficient allows for serial correlation as far as the covariate shares it, by Bartlett's formula.
 func (in *inference) coefficient(k int) optim.Estimate {
-	value, unit := in.coefficients[k], make([]float64, len(in.coefficients))
-	if unit[k] = 1; in.covariates.aliased[k] {
+	value, unit := in.Coefficients[k], make([]float64, len(in.Coefficients))
+	if unit[k] = 1; in.covariates.Aliased[k] {
 		return within(value, math.NaN(), math.NaN())
 	}
 	// The influence of each row on the coefficient.
 	influence := make([]float64, len(in.linear))
-	for _, direction := range in.covariates.factor {
-		for l, column := range in.covariates.residuals {
+	for _, direction := range in.covariates.Factor {
+		for l, column := range in.covariates.Residuals {
 			floats.AddScaled(influence, direction[k]*direction[l], column)
 		}
 	}
-	variance := quadraticForm(in.covariates.factor, unit)
-	along := newSeries(in.design.pooled(influence), 0)
-	own := max(along.squares-along.differences/2, 0) / variance
-	shared := own * in.noise.correlation()
-	_, freedom := in.noise.over(math.Pi / math.Acos(min(own, 1)))
-	stdError := math.Sqrt(in.noise.variance * variance * (1 + shared) / (1 - shared))
+	variance := lsq.QuadraticForm(in.covariates.Factor, unit)
+	own := noise.Autocorrelation(polyline.Points{X: in.design.X, Y: influence, W: in.design.W}, variance)
+	shared := own * in.noise.Correlation()
+	_, freedom := in.noise.Over(math.Pi / math.Acos(min(own, 1)))
+	stdError := math.Sqrt(in.noise.Variance * variance * (1 + shared) / (1 - shared))
 	return within(value, stdError, confidence.Student(in.level, freedom))
 }

@@ -1,4 +1,4 @@
-package pwlr
+package noise
 
 import (
 	"math"
@@ -117,7 +117,7 @@ func (b batches) vary() bool {
 
 // shareNoise is the lack-of-fit F test.
 func (b batches) shareNoise() bool {
-	return b.vary() && b.between.freedom >= 1 && survival(b.between.squares/(b.within/b.freedom), int(b.between.freedom), b.freedom) <= pretestLevel
+	return b.vary() && b.between.freedom >= 1 && Survival(b.between.squares/(b.within/b.freedom), int(b.between.freedom), b.freedom) <= pretestLevel
 }
 
 // posterior is over the correlation ρ within a batch. Its prior has some mass on 0, and is otherwise in proportion to √(1 - ρ).

@@ -1,4 +1,4 @@
-package pwlr
+package noise
 
 import (
 	"math"
@@ -8,35 +8,35 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/gradfit/gradfit/internal/inference"
 	"github.com/gradfit/gradfit/internal/polyline"
 	"github.com/gradfit/gradfit/internal/simd"
 	"github.com/gradfit/gradfit/internal/vec"
 )
 
-// A varianceTrend is noise that grows or shrinks along x. The log of its variance is linear in a
+// A Trend is noise that grows or shrinks along x. The log of its variance is linear in a
 // score: the log of x, or the normal score of x's rank.
-type varianceTrend struct {
+type Trend struct {
 	scores, weights []float64 // Of each row. The scores are nil if the noise passes for even.
 	squares         []float64 // Of the weighted residuals.
 	slope, level    float64   // The variance is level·exp(slope·score).
 	freedom         float64   // Of the residuals.
 }
 
-// trendOf tests the noise's size against its rank along x, by Glejser's test. If it has a trend it
-// fits one by gamma regression. The fit has so many parameters.
-func (r *solver) trendOf(l linearised, knots []float64, parameters int) (t varianceTrend) {
+// FindTrend tests the noise's size against its rank along x, by Glejser's test. If it has a trend it
+// fits one by gamma regression. The fit has so many parameters, and the zero Trend is even noise.
+func FindTrend(r Residuals, knots []float64, parameters int) (t Trend) {
 	const level, fewest = 0.02, 10 // The level is strict, since a trend costs power where there is none.
 	const overlap = 1.85           // The variance of a sum of local residuals' sizes, over that of independent ones.
-	n := len(l.residuals)
-	if r.Independent || !r.Sigma.IsZero() || !r.learns() || n < fewest {
+	n := len(r.Y)
+	if n < fewest {
 		return t
 	}
-	rows := design{x: r.data.X, w: l.weights, knots: knots}
 	sizes, ranks := make([]float64, n), make([]float64, n)
-	for i, e := range l.residuals {
-		sizes[i], ranks[i] = math.Abs(e)*math.Sqrt(rows.weight(i)), (float64(i)+0.5)/float64(n)
+	for i, e := range r.Y {
+		sizes[i], ranks[i] = math.Abs(e)*math.Sqrt(r.Weight(i)), (float64(i)+0.5)/float64(n)
 	}
-	at, local := rows.localSizes(l.residuals)
+	at, local := r.localSizes(knots)
 	if len(at) < fewest/2 {
 		return t
 	}
@@ -55,19 +55,22 @@ func (r *solver) trendOf(l linearised, knots []float64, parameters int) (t varia
 		ranks[i] = distuv.UnitNormal.Quantile(rank)
 	}
 	candidates := [][]float64{ranks}
-	if r.data.X[0] > 0 {
+	if r.X[0] > 0 {
 		logs := make([]float64, n)
-		simd.Log(logs, r.data.X)
+		simd.Log(logs, r.X)
 		mean, sd := stat.MeanStdDev(logs, nil)
 		floats.AddConst(-mean, logs)
 		floats.Scale(1/sd, logs)
 		candidates = append(candidates, logs)
 	}
-	t = varianceTrend{weights: l.weights, squares: floats.MulTo(sizes, sizes, sizes), freedom: float64(n - parameters)}
+	t = Trend{weights: r.W, squares: floats.MulTo(sizes, sizes, sizes), freedom: float64(n - parameters)}
 	floats.Mul(local, local)
 	least := math.Inf(1)
 	for _, scores := range candidates {
-		if slope, level, misfit := gammaRegression(vec.Take(scores, at), local); misfit < least {
+		known := vec.Take(scores, at)
+		slope, deflated := inference.LogLinearVariance(known, local, nil)
+		level := stat.Mean(deflated, nil)
+		if misfit := math.Log(level) + slope*stat.Mean(known, nil); misfit < least {
 			t.scores, t.slope, t.level, least = scores, slope, level, misfit
 		}
 	}
@@ -77,7 +80,7 @@ func (r *solver) trendOf(l linearised, knots []float64, parameters int) (t varia
 	return t
 }
 
-func (t varianceTrend) variances() []float64 {
+func (t Trend) variances() []float64 {
 	variances := make([]float64, len(t.scores))
 	for i, score := range t.scores {
 		variances[i] = t.level * math.Exp(t.slope*score)
@@ -87,7 +90,7 @@ func (t varianceTrend) variances() []float64 {
 
 // overshoots reports whether the rows at the noisy end are far quieter than the trend says. A stretch with
 // little or no noise, such as one with no reads, makes it far too steep.
-func (t varianceTrend) overshoots(rows []int, squares []float64) bool {
+func (t Trend) overshoots(rows []int, squares []float64) bool {
 	const endRows, leastShare = 10, 0.2 // A mean of ten squares is below a fifth of its expectation once in 250 times.
 	count, first := min(endRows, len(rows)), 0
 	if t.slope > 0 {
@@ -100,45 +103,26 @@ func (t varianceTrend) overshoots(rows []int, squares []float64) bool {
 // localSizes measures the noise at each row by its distance from the line through its two neighbours, as
 // Gasser, Sroka and Jennen-Steinmetz do. A few very noisy rows tilt a fit and so spoil all its residuals, but
 // not these. It lists the rows whose neighbours are in one segment.
-func (d design) localSizes(residuals []float64) (rows []int, sizes []float64) {
-	locator := polyline.NewLocator(d.knots)
-	for i := 1; i+1 < len(d.x); i++ {
-		if locator.Segment(d.x[i-1]) != locator.Segment(d.x[i+1]) {
+func (r Residuals) localSizes(knots []float64) (rows []int, sizes []float64) {
+	locator := polyline.NewLocator(knots)
+	for i := 1; i+1 < len(r.X); i++ {
+		if locator.Segment(r.X[i-1]) != locator.Segment(r.X[i+1]) {
 			continue
 		}
 		before := 0.5
-		if width := d.x[i+1] - d.x[i-1]; width > 0 {
-			before = (d.x[i+1] - d.x[i]) / width
+		if width := r.X[i+1] - r.X[i-1]; width > 0 {
+			before = (r.X[i+1] - r.X[i]) / width
 		}
 		after := 1 - before
-		variance := before*before/d.weight(i-1) + 1/d.weight(i) + after*after/d.weight(i+1)
-		rows, sizes = append(rows, i), append(sizes, math.Abs(residuals[i]-before*residuals[i-1]-after*residuals[i+1])/math.Sqrt(variance))
+		variance := before*before/r.Weight(i-1) + 1/r.Weight(i) + after*after/r.Weight(i+1)
+		rows, sizes = append(rows, i), append(sizes, math.Abs(r.Y[i]-before*r.Y[i-1]-after*r.Y[i+1])/math.Sqrt(variance))
 	}
 	return rows, sizes
 }
 
-// gammaRegression fits level·exp(slope·score) to some squares, by Newton's method with steps cut to 1. The misfit is the mean log of that fit.
-func gammaRegression(scores, squares []float64) (slope, level, misfit float64) {
-	const steps = 30
-	shares, centre := make([]float64, len(scores)), stat.Mean(scores, nil)
-	for range steps {
-		for i, square := range squares {
-			shares[i] = square * math.Exp(-slope*scores[i])
-		}
-		mean, variance := stat.PopMeanVariance(scores, shares)
-		step := max(-1, min((mean-centre)/variance, 1))
-		if !vec.Finite(step) || math.Abs(step) < 1/float64(len(scores)) {
-			break
-		}
-		slope += step
-	}
-	level = stat.Mean(shares, nil)
-	return slope, level, math.Log(level) + slope*centre
-}
-
-// between returns the variance where two fits differ, over the mean variance, as in a sandwich estimate. It is at
+// Between returns the variance where two fits differ, over the mean variance, as in a sandwich estimate. It is at
 // least 1. It also returns the variance of that factor's log.
-func (t varianceTrend) between(null, larger []float64) (factor, logVariance float64) {
+func (t Trend) Between(null, larger []float64) (factor, logVariance float64) {
 	if t.scores == nil {
 		return 1, 0
 	}
@@ -162,8 +146,8 @@ func (t varianceTrend) between(null, larger []float64) (factor, logVariance floa
 	return factor, 4 * reach * reach / float64(len(null))
 }
 
-// bySegment gives the factor of [varianceTrend.between] for a change in each segment's slope.
-func (t varianceTrend) bySegment(x, knots []float64, segments []polyline.Summary) []float64 {
+// BySegment gives the factor of [Trend.Between] for a change in each segment's slope.
+func (t Trend) BySegment(x, knots []float64, segments []polyline.Summary) []float64 {
 	factors, locator := slices.Repeat([]float64{1}, len(segments)), polyline.NewLocator(knots)
 	for j := 0; j < len(segments) && t.scores != nil; j++ {
 		tilted := make([]float64, len(x))
@@ -172,7 +156,7 @@ func (t varianceTrend) bySegment(x, knots []float64, segments []polyline.Summary
 				tilted[i] = share - segments[j].X
 			}
 		}
-		factors[j], _ = t.between(make([]float64, len(x)), tilted)
+		factors[j], _ = t.Between(make([]float64, len(x)), tilted)
 	}
 	return factors
 }

@@ -1,4 +1,4 @@
-package pwlr
+package breaks
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/gradfit/gradfit/internal/polyline"
 	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/models/pwlr/internal/lsq"
 )
 
 // A grid is the places that knots may take, for Bellman's dynamic programme over them.
@@ -17,13 +18,13 @@ import (
 // direction found it. So no sweep does worse than the one before. With jumps the cost is a
 // number, and the programme is exact.
 type grid struct {
-	places   []float64
-	cells    []polyline.Summary // Between each place and the next.
-	segments int
-	price    polyline.Price // Of a unit of slope.
-	minWidth float64
-	weight   float64 // Of a typical row.
-	constraints
+	places      []float64
+	cells       []polyline.Summary // Between each place and the next.
+	segments    int
+	price       polyline.Price // Of a unit of slope.
+	minWidth    float64
+	weight      float64 // Of a typical row.
+	constraints lsq.Constraints
 	// ranks is set if the segments need not meet. It counts the values of x before each place.
 	ranks []int
 }
@@ -86,7 +87,7 @@ func (g grid) mirrored() grid {
 		cells = append(cells, cell.Within(0, -1))
 	}
 	g.places, g.cells, g.price = mirror(g.places), cells, g.price.Times(-1)
-	g.slopes, g.ranks = mirror(g.slopes), mirror(g.ranks)
+	g.constraints.Slopes, g.ranks = mirror(g.constraints.Slopes), mirror(g.ranks)
 	return g
 }
 
@@ -155,7 +156,7 @@ func (g grid) sweep(opposite [][]node) [][]node {
 // relax tries the span from place i to place j as the last of each number of segments in a range.
 func (g *grid) relax(nodes [][]node, i, j int, span *polyline.Summary, fewest, most int, beyond []node) {
 	width := g.places[j] - g.places[i]
-	if narrower(width, g.minWidth) || g.ranks != nil && g.ranks[j]-g.ranks[i] < fewestBetweenJumps {
+	if narrower(width, g.minWidth) || g.ranks != nil && g.ranks[j]-g.ranks[i] < FewestBetweenJumps {
 		return
 	}
 	var form polyline.Quadratic
@@ -167,10 +168,10 @@ func (g *grid) relax(nodes [][]node, i, j int, span *polyline.Summary, fewest, m
 		}
 		var cost polyline.Parabola
 		if g.ranks != nil {
-			cost.C = before.lowest + g.withSlope(span.Within(g.places[i], width), k-1, width).Residual
+			cost.C = before.lowest + g.constraints.WithSlope(span.Within(g.places[i], width), k-1, width).Residual
 		} else {
-			if !formed || g.slopes != nil {
-				form, formed = g.withSlope(span.Within(g.places[i], width), k-1, width).Regularised(g.weight).Quadratic(), true
+			if !formed || g.constraints.Slopes != nil {
+				form, formed = g.constraints.WithSlope(span.Within(g.places[i], width), k-1, width).Regularised(g.weight).Quadratic(), true
 			}
 			if g.price == (polyline.Price{}) {
 				cost = form.Eliminate(before.Parabola, 0)
@@ -185,4 +186,4 @@ func (g *grid) relax(nodes [][]node, i, j int, span *polyline.Summary, fewest, m
 }
 
 // narrower reports whether a width is below a limit by more than rounding.
-func narrower(width, limit float64) bool { return width < limit-resolution(0, 1) }
+func narrower(width, limit float64) bool { return width < limit-polyline.Resolution(0, 1) }

@@ -1,8 +1,10 @@
-package pwlr
+package breaks
 
 import (
 	"math"
 	"slices"
+
+	"github.com/gradfit/gradfit/internal/polyline"
 )
 
 // polish moves a candidate's breaks to a local minimum.
@@ -11,7 +13,7 @@ import (
 // cross if they did not have to meet (Hudson 1966). Moving all there at once is the Gauss-Newton
 // step of Muggeo (2003). The loss has a kink wherever a break meets a row, and the minimum often
 // lies on one. So when that step fails, each break in turn tries the gap on each side of it.
-func (s *search) polish(c candidate) candidate {
+func (s *Search) polish(c candidate) candidate {
 	const maxPasses = 40 // Far more than the five or so that are usual.
 	if s.detached != nil {
 		return c
@@ -35,7 +37,7 @@ func (s *search) polish(c candidate) candidate {
 }
 
 // better returns the candidate with the given knots if that is lower, and otherwise c.
-func (s *search) better(c candidate, knots []float64) candidate {
+func (s *Search) better(c candidate, knots []float64) candidate {
 	for j, knot := range knots[1:] {
 		if !(knot > knots[j]) || narrower(knot-knots[j], s.minWidth) {
 			return c
@@ -61,13 +63,13 @@ func (c candidate) crossing(j int) float64 {
 }
 
 // tied reports whether segment j is as narrow as it may be.
-func (s *search) tied(knots []float64, j int) bool {
-	return knots[j+1]-knots[j] <= s.minWidth*(1+onKnot)+resolution(0, 1)
+func (s *Search) tied(knots []float64, j int) bool {
+	return knots[j+1]-knots[j] <= s.minWidth*(1+polyline.OnKnot)+polyline.Resolution(0, 1)
 }
 
 // stepAll moves the breaks that lie between rows, or else all, towards their crossings: the whole way,
 // or part of it, or no further than the next row.
-func (s *search) stepAll(c candidate, all bool) candidate {
+func (s *Search) stepAll(c candidate, all bool) candidate {
 	detached := make([]bool, len(c.knots)-2)
 	for j := range detached {
 		detached[j] = (all || !s.onRow(c.knots[j+1])) && !s.tied(c.knots, j) && !s.tied(c.knots, j+1)
@@ -95,7 +97,7 @@ func (s *search) stepAll(c candidate, all bool) candidate {
 }
 
 // stepOne moves break j to the best place in one gap between rows.
-func (s *search) stepOne(c candidate, j int, rightwards bool) candidate {
+func (s *Search) stepOne(c candidate, j int, rightwards bool) candidate {
 	low, high := s.gap(c.knots[j], rightwards)
 	if low, high = max(low, c.knots[j-1]+s.minWidth), min(high, c.knots[j+1]-s.minWidth); !(low < high) {
 		return c
@@ -107,7 +109,7 @@ func (s *search) stepOne(c candidate, j int, rightwards bool) candidate {
 }
 
 // shiftTied moves each run of breaks that are as close as they may be, as one, by a compass search.
-func (s *search) shiftTied(c candidate) candidate {
+func (s *Search) shiftTied(c candidate) candidate {
 	const maxSteps, leastStep = 60, 1e-4 // The step is a share of the gap between two rows.
 	last := len(c.knots) - 1
 	for first, next := 1, 2; first < last; first, next = next, next+1 {

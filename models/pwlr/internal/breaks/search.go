@@ -1,4 +1,8 @@
-package pwlr
+// Package breaks searches for the breaks of a piecewise linear curve under weighted squared error.
+//
+// An [Index] holds the sorted x, and a [Search] adds a response. Inside the package both are scaled, so that nothing
+// depends on their units. Whatever is exported takes and gives the data's own.
+package breaks
 
 import (
 	"cmp"
@@ -8,6 +12,7 @@ import (
 
 	"github.com/gradfit/gradfit/internal/parallel"
 	"github.com/gradfit/gradfit/internal/polyline"
+	"github.com/gradfit/gradfit/models/pwlr/internal/lsq"
 )
 
 const (
@@ -18,46 +23,40 @@ const (
 	nearPlaces         = 400 // Around the breaks found, at most.
 	startsPerRound     = 6
 	maxRounds          = 12
-	// A round that gains less than this share of the loss ends the search.
-	leastGain = 1e-8
-	// perfectFit is the share of y's variance below which errors cannot be told apart.
-	perfectFit = 1e-13
-	// fewestBetweenJumps is the number of different x in a segment that need not meet its neighbours. Any two would fit exactly.
-	fewestBetweenJumps = 3
+	// LeastGain is the share of the loss that a round must gain for a search to go on.
+	LeastGain = 1e-8
+	// PerfectFit is the share of y's variance below which errors cannot be told apart.
+	PerfectFit = 1e-13
+	// FewestBetweenJumps is the number of different x in a segment that need not meet its neighbours. Any two would fit exactly.
+	FewestBetweenJumps = 3
 )
 
-// A search looks for the best breaks under squared error, in the index's units.
+// A Search looks for the best breaks under squared error.
 //
 // Each round runs the dynamic programme on a grid and polishes its best paths. The
 // next grid adds places near the breaks found, so that a round can move a break past
 // a row, move it anywhere else, or combine parts of several paths.
-type search struct {
-	index
-	constraints
-	price    polyline.Price
-	minWidth float64
-	detached []bool // For jumps.
+type Search struct {
+	Index
+	constraints lsq.Constraints
+	price       polyline.Price
+	detached    []bool // For jumps.
 }
 
-// leastWidth is MinWidth in an index's units, with its default.
-func (m Model) leastWidth(t index) float64 {
-	width := m.MinWidth / t.span()
-	if width == 0 {
-		width = 1
-		for i, x := range t.distinct[1:] {
-			width = min(width, (x-t.distinct[i])/2)
-		}
+// Rules are what a curve must obey.
+type Rules struct {
+	lsq.Constraints
+	Price    polyline.Price // Of a unit of slope.
+	Detached []bool         // As for polyline.Lines: all true or nil.
+}
+
+// NewSearch prepares a search in a weighted response at the rows of an index.
+func NewSearch(x Index, y, weights []float64, rules Rules) *Search {
+	t := x.of(y, weights)
+	return &Search{
+		Index: t, constraints: rules.Rescaled(t.least, t.span(), t.yCentre, t.yScale),
+		price: rules.Price.Times(1 / t.yScale / t.span()), detached: rules.Detached,
 	}
-	// Knots must stay apart in the data's units too.
-	return max(width, 2*resolution(t.data.least, t.data.most)/t.span(), 2*resolution(0, 1))
-}
-
-// newSearch prepares to look for a number of segments, in a weighted response at the rows of the solver.
-func (r *solver) newSearch(y, weights []float64, segments int) *search {
-	t := r.index.of(y, weights)
-	s := &search{index: t, price: r.price().Times(1 / t.yScale / t.span()), minWidth: r.minWidth, detached: r.detached(segments)}
-	s.constraints = r.constraints(segments, t.weight).rescaled(t.data.least, t.span(), t.yCentre, t.yScale)
-	return s
 }
 
 // A candidate is a set of knots, with the best lines for them.
@@ -70,29 +69,29 @@ type candidate struct {
 func byLoss(a, b candidate) int { return cmp.Compare(a.loss, b.loss) }
 
 // segments summarises each segment in its own coordinate, with the constraints.
-func (s *search) segments(knots []float64) []polyline.Summary {
+func (s *Search) segments(knots []float64) []polyline.Summary {
 	segments := s.cells(knots)
 	for j, cell := range segments {
 		segments[j] = cell.Within(knots[j], knots[j+1]-knots[j])
 	}
-	return s.constrain(segments, knots)
+	return s.constraints.Constrain(segments, knots)
 }
 
 // scoreDetached is score for a curve that need not meet at some of the breaks.
-func (s *search) scoreDetached(knots []float64, detached []bool) candidate {
-	lines, loss := polyline.Lines(s.segments(knots), pricesOfRises(s.price, knots), detached)
+func (s *Search) scoreDetached(knots []float64, detached []bool) candidate {
+	lines, loss := polyline.Lines(s.segments(knots), lsq.PricesOfRises(s.price, knots), detached)
 	return candidate{knots, lines, loss}
 }
 
-func (s *search) score(knots []float64) candidate { return s.scoreDetached(knots, s.detached) }
+func (s *Search) score(knots []float64) candidate { return s.scoreDetached(knots, s.detached) }
 
 // gains reports whether a candidate is better than another by enough to go on.
-func (s *search) gains(next, last candidate) bool {
-	return next.loss < last.loss*(1-leastGain)-perfectFit*s.weight
+func (s *Search) gains(next, last candidate) bool {
+	return next.loss < last.loss*(1-LeastGain)-PerfectFit*s.weight
 }
 
-// best returns the best knots found for a number of segments. If ctx ends, those are the best so far.
-func (s *search) best(ctx context.Context, segments int) candidate {
+// Best returns the best knots found for a number of segments. If ctx ends, those are the best so far.
+func (s *Search) Best(ctx context.Context, segments int) []float64 {
 	even := make([]float64, segments+1)
 	for j := range even {
 		even[j] = float64(j) / float64(segments)
@@ -101,12 +100,31 @@ func (s *search) best(ctx context.Context, segments int) candidate {
 	if s.detached != nil { // These may leave a segment too few rows.
 		start.loss = math.Inf(1)
 	}
-	return s.improve(ctx, start, 0)[0]
+	return s.unscaled(s.improve(ctx, start, 0)[0].knots...)
+}
+
+// Polish moves some knots to the nearest minimum.
+func (s *Search) Polish(knots []float64) []float64 {
+	return s.unscaled(s.polish(s.score(s.scaled(knots...))).knots...)
+}
+
+// Rivals lists the local minima, other than the one nearest some knots, that are lower than it or worse by less
+// than one row's variance. The best is first.
+func (s *Search) Rivals(ctx context.Context, knots []float64) (rivals [][]float64) {
+	held := s.polish(s.score(s.scaled(knots...)))
+	differ := func(a, b candidate) bool { return s.gains(a, b) || s.gains(b, a) }
+	others := slices.DeleteFunc(s.improve(ctx, held, 1), func(c candidate) bool {
+		return !differ(c, held) || c.loss > held.loss*(1+1/float64(len(s.X)))
+	})
+	for _, c := range slices.CompactFunc(others, func(a, b candidate) bool { return !differ(a, b) }) {
+		rivals = append(rivals, s.unscaled(c.knots...))
+	}
+	return rivals
 }
 
 // improve runs the rounds from a given one on. All but round 0 look closely around the best breaks so far.
 // It returns all the local minima found, the best first.
-func (s *search) improve(ctx context.Context, start candidate, round int) []candidate {
+func (s *Search) improve(ctx context.Context, start candidate, round int) []candidate {
 	found, segments := []candidate{start}, len(start.knots)-1
 	var tried [][]float64
 	for ; round < maxRounds && segments > 1 && ctx.Err() == nil; round++ {
@@ -125,13 +143,13 @@ func (s *search) improve(ctx context.Context, start candidate, round int) []cand
 	return found
 }
 
-func (s *search) grid(places []float64, segments int) grid {
+func (s *Search) grid(places []float64, segments int) grid {
 	g := grid{
 		places: places, cells: s.cells(places), segments: segments, constraints: s.constraints,
 		price: s.price, minWidth: s.minWidth, weight: s.weight / float64(len(s.X)),
 	}
-	if s.through != nil {
-		g.cells[polyline.NewLocator(places).Segment(s.through.X)].Add(s.point(0, 1))
+	if s.constraints.Through != nil {
+		g.cells[polyline.NewLocator(places).Segment(s.constraints.Through.X)].Add(s.constraints.PointWithin(0, 1))
 	}
 	if s.detached != nil {
 		for _, place := range places[:len(places)-1] {
@@ -143,7 +161,7 @@ func (s *search) grid(places []float64, segments int) grid {
 }
 
 // places returns a round's grid, given the candidates so far with the best first.
-func (s *search) places(found []candidate, round int) []float64 {
+func (s *Search) places(found []candidate, round int) []float64 {
 	best, segments := found[0], len(found[0].knots)-1
 	count := max(gridPlaces, placesPerSegment*segments)
 	if segments == 3 {
@@ -174,7 +192,7 @@ func (s *search) places(found []candidate, round int) []float64 {
 }
 
 // evenPlaces returns about count places, evenly among the rows, and other ones for each round.
-func (s *search) evenPlaces(count, round int) []float64 {
+func (s *Search) evenPlaces(count, round int) []float64 {
 	steps := float64(len(s.distinct) - 1)
 	stride := steps / float64(count)
 	if stride < 1.5 { // Then every row, and a few places between rows if there is room.
@@ -195,7 +213,7 @@ func (s *search) evenPlaces(count, round int) []float64 {
 
 // around returns at most about count places near a knot: its neighbouring rows, then rows
 // ever further off until the grid's stride is passed, and those a least width away.
-func (s *search) around(knot, stride float64, count int) []float64 {
+func (s *Search) around(knot, stride float64, count int) []float64 {
 	const nearRows = 2
 	rank, reach := float64(s.rank(knot)), 2*stride+nearRows
 	growth := max(2, math.Pow(reach, 4/float64(count)))
@@ -208,7 +226,7 @@ func (s *search) around(knot, stride float64, count int) []float64 {
 
 // outliers returns the x of the worst-fitted row in each segment. A spike that reaches
 // one can be the best use of three breaks, and is too narrow for the grid to see.
-func (s *search) outliers(c candidate) []float64 {
+func (s *Search) outliers(c candidate) []float64 {
 	xs, i := make([]float64, len(c.knots)-1), 0
 	for j := range xs {
 		worst, slope := 0.0, c.lines[j].Rise()/(c.knots[j+1]-c.knots[j])
