@@ -1,6 +1,7 @@
 // Command gpstudy checks Gaussian processes against simulated truths.
 //
 //	go run ./bench/gpstudy coverage    # the intervals of functions and of hyperparameters, on few rows
+//	go run ./bench/gpstudy -fits 1000 hyperparameters   # their intervals, on more rows
 //	go run ./bench/gpstudy emulators   # functions with no noise
 //	go run ./bench/gpstudy solvers     # the automatic solver against the exact one
 //	go run ./bench/gpstudy -rows 1000000 large
@@ -37,10 +38,10 @@ var (
 func main() {
 	flag.Parse()
 	study, ok := map[string]func(*rand.Rand){
-		"coverage": coverage, "emulators": emulators, "solvers": solvers, "large": large, "calibration": calibration, "likelihoods": largeLikelihoods,
+		"coverage": coverage, "hyperparameters": hyperparameters, "emulators": emulators, "solvers": solvers, "large": large, "calibration": calibration, "likelihoods": largeLikelihoods,
 	}[flag.Arg(0)]
 	if !ok {
-		log.Fatal("name a study: coverage, emulators, solvers, large, calibration or likelihoods")
+		log.Fatal("name a study: coverage, hyperparameters, emulators, solvers, large, calibration or likelihoods")
 	}
 	study(rand.New(rand.NewPCG(*seed, 0)))
 }
@@ -154,6 +155,36 @@ func coverage(random *rand.Rand) {
 			noise.addEstimate(must(estimates.Named("noise")), square(sd*c.unit))
 		}
 		fmt.Printf("%4d  %-14s  %s    %s   %s       %s       %s\n", c.rows, c.name, averaged, plugIn, observed, length, noise)
+	}
+}
+
+// hyperparameters has too many rows for averaging. Each function has only a few rises and falls, so its lengthscale stays in doubt.
+func hyperparameters(random *rand.Rand) {
+	const sd = 0.2
+	fmt.Println("rows  data              variance  lengthscale  noise")
+	for _, c := range []struct {
+		name          string
+		kernel        kernel.Kernel
+		rows, columns int
+		width         float64 // In lengthscales.
+	}{
+		{"rbf", kernel.RBF{}, 120, 1, 5},
+		{"rbf, two inputs", kernel.RBF{}, 160, 2, 2.5},
+		{"matern52", kernel.Matern52{}, 120, 1, 5},
+		{"matern32", kernel.Matern32{}, 400, 1, 2.5},
+	} {
+		var variance, length, noise tally
+		for range *fits {
+			x, errs := sample(random, c.rows, c.columns, func([]float64) float64 { return 0 }, random.NormFloat64)
+			m := gp.Model{Kernel: c.kernel}
+			y := must(m.SamplePrior(x.Times(c.width), 1, random.Uint64()))[0] // A sum of waves would lack the kernel's finest detail.
+			floats.AddScaled(y, sd, errs)
+			estimates := must(fit(m, x, y).Estimates(0.95))
+			variance.addEstimate(estimates[0], 1)
+			length.addEstimate(estimates[1], 1/c.width)
+			noise.addEstimate(estimates[1+c.columns], sd*sd)
+		}
+		fmt.Printf("%4d  %-16s  %s    %s       %s\n", c.rows, c.name, variance, length, noise)
 	}
 }
 

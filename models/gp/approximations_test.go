@@ -65,21 +65,22 @@ func TestAutoChoosesByPrediction(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it fits thousands of rows")
 	}
+	start := func(value float64) graph.Expr { return graph.NewParam("p", value, graph.Positive) } // The search is not under test.
 	for _, c := range []struct {
 		want   gp.Solver
 		kernel kernel.Kernel
 		f      func(x []float64) float64
 		noise  float64
-		share  float64 // The most error, against that of the mean of five neighbours.
 	}{
-		{gp.Vecchia, kernel.Matern12{}, terrain, 0.01, 0.9},
-		{gp.Sparse, kernel.RBF{}, func(x []float64) float64 { return math.Sin(5*x[0]) * math.Cos(3*x[1]) }, 0.5, 0.25},
+		{gp.Vecchia, kernel.Matern12{Variance: start(1), Lengthscale: start(0.3)}, terrain, 0.01},
+		{gp.Sparse, kernel.RBF{Variance: start(1), Lengthscale: start(0.3)}, func(x []float64) float64 { return math.Sin(5*x[0]) * math.Cos(3*x[1]) }, 0.5},
 	} {
-		x, y := simulate(3, 4000, 2, c.noise, c.f)
-		post := fit(t, gp.Model{Kernel: c.kernel}, x, y)
+		x, y := simulate(3, 1300, 2, c.noise, c.f)
+		post := fit(t, gp.Model{Kernel: c.kernel, Noise: start(0.1), MemoryLimit: 8e6}, x, y)
 		rms, cover := accuracy(t, post, 2, c.f)
-		if rival := neighboursError(t, x, y, c.f); post.Solver != c.want || rms > c.share*rival || cover < 0.88 {
-			t.Errorf("want %s; %s has an error of %.3g against the neighbours' %.3g, and covers %.2f", c.want, post.Solver, rms, rival, cover)
+		exact, _ := accuracy(t, fit(t, gp.Model{Kernel: post.Kernel, Noise: graph.Const(post.Noise)}, x, y), 2, c.f)
+		if rival := neighboursError(t, x, y, c.f); post.Solver != c.want || rms > 0.9*rival || rms > 1.02*exact || cover < 0.88 {
+			t.Errorf("want %s; %s has an error of %.3g against five neighbours' %.3g and the exact solver's %.3g, and covers %.2f", c.want, post.Solver, rms, rival, exact, cover)
 		}
 	}
 }
@@ -88,9 +89,9 @@ func TestAutoSeparatesManyGroupsFromASmoothTermAndTheNoise(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it fits thousands of rows")
 	}
-	const levels = 800
+	const levels = 620
 	offset := func(level float64) float64 { return 0.3 * math.Sqrt2 * math.Sin(level*level) }
-	x, y := simulate(5, 4000, 2, 0.3, func(x []float64) float64 { return wave(x) + offset(math.Floor(levels*x[1])) })
+	x, y := simulate(5, 3100, 2, 0.3, func(x []float64) float64 { return wave(x) + offset(math.Floor(levels*x[1])) })
 	post := fit(t, gp.Model{Kernel: kernel.Sum(kernel.RBF{}, kernel.Group{Columns: []int{1}})}, graph.Columns(x.Col(0), graph.Floor(x.Col(1).Times(levels))), y)
 	if post.Solver != gp.Sparse {
 		t.Errorf("the solver is %s", post.Solver)

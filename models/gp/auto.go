@@ -10,6 +10,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/gradfit/gradfit/internal/covariance"
+	"github.com/gradfit/gradfit/models/gp/internal/solver"
+	"github.com/gradfit/gradfit/models/kernel"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -34,7 +36,7 @@ func (t task) plainChoice() Solver {
 	switch {
 	case t.isSeries() && !t.hasPeriodic() && (!fits || n > exactSeriesRows && !t.isNoiseless()):
 		return StateSpace
-	case fits && (n <= exactPeriodicRows || n <= t.mostExactRows() && !t.isSeries()):
+	case fits && (n <= exactPeriodicRows || n <= t.mostExactRows() && (!t.isSeries() || t.isNoiseless())):
 		return Exact
 	case t.checkPairwise() == nil:
 		return Auto
@@ -82,13 +84,13 @@ func (f *fitter) learnAuto(t task) (task, error) {
 		return t, err
 	}
 	best := cheapestOfTheBest(candidates)
-	_, byNeighbours := best.solver.(nearest)
+	_, byNeighbours := best.solver.(solver.Vecchia)
 	if fits && (!best.isLargeEnough || byNeighbours && t.mixesGroups()) {
 		return f.learnExact(t)
 	}
 	ordered.note("the fit is approximate: %s, the cheapest choice that predicts held-out rows as well as any other that was tried", best)
-	if z, ok := best.solver.(sparse); ok {
-		return f.finishSparse(ordered.withInducing(z.points))
+	if z, ok := best.solver.(solver.Sparse); ok {
+		return f.finishSparse(ordered.withInducing(z.Points))
 	}
 	ordered.solver = best.solver
 	return f.finishVecchia(ordered)
@@ -102,13 +104,13 @@ func (t task) suitsStateSpace(at start) bool {
 	}
 	harmonics, err := covariance.Harmonics(t.Kernel, 1, at...)
 	return err == nil && !slices.Contains(harmonics, covariance.MostHarmonics+1) &&
-		stateSpace{harmonics}.stateSize(t.Kernel) <= min(mostEntries, t.rows.count()/rowsPerEntry)
+		solver.StateSpace{Harmonics: harmonics}.StateSize(t.Kernel) <= min(mostEntries, t.rows.count()/rowsPerEntry)
 }
 
 // finishSparse learns from as many rows as a quick descent can afford, with the inducing points held.
 func (f *fitter) finishSparse(t task) (task, error) {
 	const work, leastRows = 4e9, 5000 // Rows × points², for each step.
-	m := float64(t.solver.(sparse).points.Shape().Rows())
+	m := float64(t.solver.(solver.Sparse).Points.Shape().Rows())
 	rows := min(work/(m*m), 4*learningRows)
 	if t.Likelihood != Gaussian {
 		rows /= 4
@@ -123,7 +125,7 @@ func (f *fitter) finishSparse(t task) (task, error) {
 
 // A candidate is an approximation, and how it predicted held-out rows.
 type candidate struct {
-	solver        solver
+	solver        solver.Solver
 	cost          float64   // About the microseconds that a gradient takes for each row.
 	logDensities  []float64 // Of each held-out row.
 	variance      float64   // The mean of the noise-free function's at those rows.
@@ -131,10 +133,10 @@ type candidate struct {
 }
 
 func (c candidate) String() string {
-	if z, ok := c.solver.(sparse); ok {
-		return fmt.Sprintf("it has %d inducing points", z.points.Shape().Rows())
+	if z, ok := c.solver.(solver.Sparse); ok {
+		return fmt.Sprintf("it has %d inducing points", z.Points.Shape().Rows())
 	}
-	return fmt.Sprintf("each row is conditioned on %d neighbours", c.solver.(nearest).neighbours)
+	return fmt.Sprintf("each row is conditioned on %d neighbours", c.solver.(solver.Vecchia).Neighbours)
 }
 
 // cheapestOfTheBest first drops the candidates that predict the rows worse. Under much noise that tells little
@@ -149,4 +151,12 @@ func cheapestOfTheBest(candidates []candidate) candidate {
 	surest := slices.MinFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.variance, b.variance) })
 	candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.variance > negligibleVariance*surest.variance })
 	return slices.MinFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.cost, b.cost) })
+}
+
+// mixesGroups holds if some terms of the kernel keep within groups, and others reach across them. No few neighbours
+// then stand in for the other rows.
+func (t task) mixesGroups() bool {
+	terms := kernel.Terms(t.Kernel)
+	across := slices.DeleteFunc(slices.Clone(terms), func(term kernel.Kernel) bool { return len(covariance.Labels(term)) > 0 })
+	return len(across) > 0 && len(across) < len(terms)
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/covariance"
+	"github.com/gradfit/gradfit/models/gp/internal/array"
+	"github.com/gradfit/gradfit/models/gp/internal/solver"
 	"github.com/gradfit/gradfit/models/kernel"
 )
 
@@ -56,13 +58,11 @@ func (p *Posterior) average(points graph.Array, s selection, mean []float64, red
 	if err != nil {
 		return graph.Array{}, err
 	}
-	x, rows := points.Expr(), p.rows.X.Expr()
-	noise, of := graph.Vector(make([]float64, d.NoiseSize)), s.of(d.kernel)
-	diagonal := perRow(noise.Reshape([]int{d.NoiseSize}[:min(d.NoiseSize-1, 1)]...), d.Weights).Plus(p.Jitter)
-	f := factors{points: rows, outer: graph.Cholesky(selfCovariance(d.kernel, rows, diagonal))}
-	f.whitened = graph.SolveLower(f.outer, p.rows.Columns.Expr())
-	means, between := f.at(of.kernel(), p.trend.inputs(x))
-	m, extra := p.trend.complete(p.trend.withPrior(f.whitened.T().MatMul(f.whitened)), means, x, of)
+	x, noise := points.Expr(), graph.Vector(make([]float64, d.NoiseSize))
+	drawn := p.system()
+	drawn.Kernel, drawn.Noise = d.kernel, perRow(noise.Reshape([]int{d.NoiseSize}[:min(d.NoiseSize-1, 1)]...), d.Weights)
+	gram, means, between := solver.Dense(drawn, s.of(d.kernel), p.trend.inputs(x))
+	m, extra := p.trend.complete(p.trend.withPrior(gram), means, x, s)
 	bias := m.Sub(graph.Vector(mean))
 	program, err := graph.Compile(append(slices.Clone(d.variables), noise), reduce(between.Add(extra).Add(graph.DotProducts(bias, bias))))
 	if err != nil {
@@ -87,10 +87,10 @@ func (p *Posterior) average(points graph.Array, s selection, mean []float64, red
 }
 
 func (p *Posterior) averageVariance(points graph.Array, s selection, mean []float64) (variance []float64, err error) {
-	block := factors{points: p.rows.X.Expr()}.block()
+	block := solver.Block(p.rows.count())
 	for from := 0; from < len(mean); from += block {
 		to := min(from+block, len(mean))
-		values, err := p.average(rowRange(points, from, to), s, mean[from:to], graph.Diagonal)
+		values, err := p.average(array.RowRange(points, from, to), s, mean[from:to], graph.Diagonal)
 		if err != nil {
 			return nil, err
 		}

@@ -6,6 +6,10 @@ import (
 	"sync"
 
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/gradfit/gradfit/models/gp/internal/array"
+	"github.com/gradfit/gradfit/models/gp/internal/periodogram"
+	"github.com/gradfit/gradfit/models/gp/internal/starts"
 )
 
 // columnScale holds the lengths of one column of x. Each is 1 if the column is constant.
@@ -13,7 +17,7 @@ type columnScale struct {
 	values         []float64
 	gap, sd, width float64 // gap is the median step between distinct values.
 	extent         extent
-	periodSpan     func() span
+	periodSpan     func() starts.Span
 }
 
 // An extent is where a column's values lie.
@@ -28,8 +32,12 @@ func (r rows) columnScales() []func() *columnScale {
 	scales := make([]func() *columnScale, r.X.Shape.Cols())
 	for j := range scales {
 		scales[j] = sync.OnceValue(func() *columnScale {
-			c := newColumnScale(column(r.X, j))
-			c.periodSpan = sync.OnceValue(func() span { return c.findPeriods(r.residuals()) })
+			c := newColumnScale(array.Column(r.X, j))
+			c.periodSpan = sync.OnceValue(func() starts.Span { // The likelihood has a narrow peak at a period, which random starts would miss.
+				s := c.lengthSpan(1)
+				s.Choices = append(periodogram.Periods(c.values, r.residuals(), c.gap), s.High)
+				return s
+			})
 			return c
 		})
 	}
@@ -51,7 +59,7 @@ func newColumnScale(values []float64) *columnScale {
 		return &columnScale{values: values, gap: 1, sd: 1, width: 1, extent: extent{sorted[0], sorted[0], 0}}
 	}
 	var gaps []float64
-	for _, i := range evenly(len(sorted)-1, mostGaps) {
+	for _, i := range array.Evenly(len(sorted)-1, mostGaps) {
 		gaps = append(gaps, sorted[i+1]-sorted[i])
 	}
 	slices.Sort(gaps)
@@ -65,13 +73,13 @@ func newColumnScale(values []float64) *columnScale {
 
 // lengthSpan runs from about the distance between neighbouring rows to beyond the width of the data, for a
 // kernel of so many columns.
-func (c *columnScale) lengthSpan(columns int) span {
+func (c *columnScale) lengthSpan(columns int) starts.Span {
 	if columns == 1 {
-		return span{low: c.gap, high: 2 * c.width}
+		return starts.Span{Low: c.gap, High: 2 * c.width}
 	}
 	// In units of each column's deviation, two rows lie about √d apart, and neighbours 2/ᵈ√n.
 	// Within a factor of 5 of the first, the kernel is neither nearly 0 nor nearly 1 between most rows.
 	const factor = 5
 	d, n := float64(columns), float64(len(c.values))
-	return span{low: c.sd * min(math.Sqrt(d)/factor, 2*math.Pow(n, -1/d)), high: c.sd * math.Sqrt(d) * factor}
+	return starts.Span{Low: c.sd * min(math.Sqrt(d)/factor, 2*math.Pow(n, -1/d)), High: c.sd * math.Sqrt(d) * factor}
 }

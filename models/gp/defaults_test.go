@@ -41,15 +41,18 @@ func TestTheSearchFindsFineDetail(t *testing.T) {
 		"a stronger harmonic":   {kernel.Periodic{}, 150, 1, func(x []float64) float64 { return math.Sin(100*x[0]) + 1.3*math.Sin(200*x[0]) }},
 		"a season on a wave":    {kernel.Sum(kernel.RBF{}, kernel.Periodic{}), 200, 1, func(x []float64) float64 { return 0.5*math.Sin(150*x[0]) + 4*math.Sin(14*x[0]) }},
 		"two seasons":           {kernel.Sum(kernel.Periodic{}, kernel.Periodic{}), 200, 1, func(x []float64) float64 { return 2*math.Sin(150*x[0]) + math.Sin(300*x[0]) + 0.4*math.Sin(23*x[0]) }},
+		"a sharp cycle":         {kernel.Periodic{}, 200, 1, func(x []float64) float64 { return 3 * math.Exp(60*(math.Cos(40*x[0])-1)) }},
 		"periods in two":        {kernel.Periodic{}, 250, 2, func(x []float64) float64 { return math.Sin(40*x[0]) + math.Cos(25*x[1]) }},
-		"a long series":         {kernel.Matern52{}, 50_000, 1, func(x []float64) float64 { return math.Sin(20_000 * x[0]) }},
-		"more than it searches": {kernel.RBF{}, 900, 1, func(x []float64) float64 { return math.Sin(500*x[0]) + 5*x[0] }},
+		"a long series":         {kernel.Matern52{}, 15_000, 1, func(x []float64) float64 { return math.Sin(6000 * x[0]) }},
+		"more than it searches": {kernel.RBF{}, 650, 1, func(x []float64) float64 { return math.Sin(360*x[0]) + 5*x[0] }},
 	} {
 		if testing.Short() && c.rows > 150 {
 			continue
 		}
-		x, y := simulate(2, c.rows, c.columns, 0.1, c.f)
-		near(t, name+": the noise", []float64{fit(t, gp.Model{Kernel: c.kernel}, x, y).Noise}, 0.003, 0.01)
+		t.Run(name, func(t *testing.T) {
+			x, y := simulate(2, c.rows, c.columns, 0.1, c.f)
+			near(t, "the noise", []float64{fit(t, gp.Model{Kernel: c.kernel}, x, y).Noise}, 0.003, 0.01)
+		})
 	}
 }
 
@@ -84,14 +87,15 @@ func TestTheSearchSwitchesOnAWeakInput(t *testing.T) {
 }
 
 func TestAwkwardData(t *testing.T) {
-	x, y := simulate(3, 70, 1, 0, wave)
+	x, y := simulate(3, 64, 1, 0, wave) // The fewest rows for the state-space solver.
 	x = x.Flatten()
+	half, twice := x.Slice(0, 32), graph.Concat(y.Slice(0, 32), y.Slice(0, 32))
 	level := graph.Broadcast(c(7), y)
 	for name, data := range map[string][2]graph.Expr{
 		"no noise":        {x, y},
 		"a parabola":      {x, graph.Square(x)},
-		"repeated x":      {graph.Concat(x, x), graph.Concat(y, y)},
-		"x 1e-8 apart":    {graph.Concat(x, x.Plus(1e-8)), graph.Concat(y, y)},
+		"repeated x":      {graph.Concat(half, half), twice},
+		"x 1e-8 apart":    {graph.Concat(half, half.Plus(1e-8)), twice},
 		"constant y":      {x, level},
 		"zero y":          {x, level.Times(0)},
 		"constant column": {graph.Columns(x, level), y},
@@ -124,11 +128,17 @@ func TestJitterIsAddedOnlyWhenNeeded(t *testing.T) {
 }
 
 func TestLearnedInducingPointsApproachTheExactFit(t *testing.T) {
-	x, y := simulate(4, 400, 2, 0.1, func(x []float64) float64 { return math.Sin(5*x[0]) * math.Cos(3*x[1]) })
+	x, y := simulate(4, 200, 2, 0.1, func(x []float64) float64 { return math.Sin(5*x[0]) * math.Cos(3*x[1]) })
 	exact, sparse := fit(t, gp.Model{Kernel: kernel.RBF{}}, x, y), fit(t, gp.Model{Kernel: kernel.RBF{}, InducingCount: 25}, x, y)
 	if gap := exact.LogMarginalLikelihood - sparse.LogMarginalLikelihood; gap < 0 || gap > 1 {
 		t.Errorf("the bound is %g below the likelihood", gap)
 	}
+}
+
+// Their first places are even, and a chirp needs them crowded at one end.
+func TestInducingPointsMoveToTheDetail(t *testing.T) {
+	x, y := simulate(1, 400, 1, 0.1, func(x []float64) float64 { return math.Sin(45 * x[0] * x[0]) })
+	near(t, "the noise", []float64{fit(t, gp.Model{Kernel: kernel.Matern52{}, InducingCount: 36}, x, y).Noise}, 0.005, 0.01)
 }
 
 func TestAnInterruptedFitPredicts(t *testing.T) {

@@ -12,6 +12,9 @@
 //
 // Classes, counts and heavy-tailed noise are fitted by the Laplace approximation; see [Likelihood].
 //
+// [Posterior.Estimates] gives the hyperparameters with their errors and intervals. Read Warnings for what may be wrong, such
+// as outliers, and Notes for what was approximated.
+//
 // Four solvers share one likelihood. [Exact] factorises the covariance of all rows, [StateSpace] takes
 // linear time for Matérn and periodic kernels of one column, [Sparse] summarises any number of rows
 // at inducing points, and [Vecchia] conditions each row on its neighbours. [Auto] chooses among them.

@@ -13,6 +13,7 @@ import (
 	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/models/gp/internal/starts"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -111,7 +112,7 @@ func (l Likelihood) response(mean, sd graph.Expr) graph.Expr {
 // mistakesDispersion holds if the only term of a kernel for counts has become noise.
 func (t task) mistakesDispersion(fit *optim.Result) bool {
 	const fewGaps = 3
-	return t.Likelihood == Poisson && len(t.forms) == 1 && fit.Status == optim.Converged && slices.ContainsFunc(t.unknowns, func(u unknown) bool {
-		return u.argument == covariance.Lengthscale && u.family != "periodic" && !u.isVector && fit.Scalar(u.param) < fewGaps*u.spans[0].low
+	return t.Likelihood == Poisson && len(t.forms) == 1 && fit.Status == optim.Converged && slices.ContainsFunc(t.unknowns, func(u starts.Unknown) bool {
+		return u.Argument == covariance.Lengthscale && u.Family != "periodic" && !u.IsVector && fit.Scalar(u.Param) < fewGaps*u.Spans[0].Low
 	})
 }

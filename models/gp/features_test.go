@@ -42,8 +42,9 @@ func TestNoiseMayChangeWithX(t *testing.T) {
 	x = x.Col(0).Times(1000)
 	y := graph.Sin(x.Times(0.01)).Add(errs.Mul(graph.Exp(x.Times(0.002).Plus(-3)))).Times(1e-3)
 	a, b := graph.Unknown("a"), graph.Unknown("b")
-	for _, solver := range []gp.Solver{gp.StateSpace, gp.Vecchia} {
-		post := fit(t, gp.Model{Noise: graph.Exp(a.Add(b.Mul(x))), Solver: solver}, x, y)
+	for _, m := range []gp.Model{{}, {Neighbours: 10, Kernel: kernel.Matern52{Variance: c(1e-6), Lengthscale: c(300)}}} {
+		m.Noise = graph.Exp(a.Add(b.Mul(x)))
+		post := fit(t, m, x, y)
 		near(t, "the intercept and slope", []float64{post.Fit.Scalar(a), 1000 * post.Fit.Scalar(b)}, 0.4, -6+math.Log(1e-6), 4)
 		near(t, "the leave-one-out coverage", []float64{must(post.LeaveOneOut())(t).Coverage}, 0.025, 0.95)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/confidence"
+	"github.com/gradfit/gradfit/models/gp/internal/array"
 )
 
 // Intervals describe the noise-free function at some points, and a new observation at each.
@@ -85,7 +86,7 @@ func (p *Posterior) Grid(count int) (graph.Array, error) {
 	if count < 2 || rows > mostMadeRows || len(measured) == 0 {
 		return graph.Array{}, fmt.Errorf("gp: cannot make a grid with a side of %d; it needs a column of x, a side of at least 2, and at most %d rows in all", count, mostMadeRows)
 	}
-	grid, run := newMatrix(int(rows), len(measured)), int(rows)
+	grid, run := array.Zeros(int(rows), len(measured)), int(rows)
 	for k, j := range measured {
 		values := floats.Span(make([]float64, count), p.extents[j].Low, p.extents[j].High)
 		run /= count

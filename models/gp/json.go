@@ -7,6 +7,8 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/covariance"
+	"github.com/gradfit/gradfit/models/gp/internal/array"
+	"github.com/gradfit/gradfit/models/gp/internal/solver"
 )
 
 // exported is a Posterior without its methods.
@@ -42,7 +44,7 @@ func (p *Posterior) MarshalJSON() ([]byte, error) {
 			return nil, err
 		}
 	}
-	if len(p.statistics) == plainStatistics { // The offsets of a grouping may be larger than the rows.
+	if len(p.statistics) == solver.PlainStatistics { // The offsets of a grouping may be larger than the rows.
 		s.Rows, s.Precision, s.Information = rows{}, p.statistics[0], p.statistics[1]
 	}
 	return json.Marshal(s)
@@ -68,7 +70,7 @@ func (p *Posterior) UnmarshalJSON(text []byte) (err error) {
 		points, p.statistics = p.Inducing, []graph.Array{s.Precision, s.Information}
 	}
 	for j := len(p.extents); j < len(s.Trend.Centre); j++ { // Format 1 has none.
-		if p.extents = append(p.extents, newColumnScale(column(points, j)).extent); s.Rows.X.Data == nil {
+		if p.extents = append(p.extents, newColumnScale(array.Column(points, j)).extent); s.Rows.X.Data == nil {
 			p.extents[j].Step = 0
 		}
 	}
@@ -78,11 +80,11 @@ func (p *Posterior) UnmarshalJSON(text []byte) (err error) {
 	}
 	p.solver = methods[p.Solver].restore(p)
 	if p.Solver == Sparse && p.statistics == nil {
-		if p.statistics, err = graph.EvalAll(p.solver.likelihood(p.system()).statistics); err != nil {
+		if p.statistics, err = graph.EvalAll(p.solver.Likelihood(p.system()).Statistics); err != nil {
 			return err
 		}
 	}
-	p.given, err = p.solver.condition(p.system(), p.statistics)
+	p.given, err = p.solver.Condition(p.system(), p.statistics)
 	return err
 }
 

@@ -9,6 +9,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/models/gp/internal/array"
+	"github.com/gradfit/gradfit/models/gp/internal/solver"
 )
 
 // An expansion is the likelihood as a quadratic about some values of the function. That is a Gaussian
@@ -45,13 +47,13 @@ func (t task) curvature(function graph.Expr) graph.Expr {
 }
 
 // expanded is the task's system for the pseudo-observations, with any more columns after theirs.
-func (t task) expanded(e expansion, more ...graph.Expr) system {
+func (t task) expanded(e expansion, more ...graph.Expr) solver.System {
 	s, size := t.system(), t.trend.size()
 	columns := append([]graph.Expr{e.pseudo.Sub(graph.Vector(t.rows.offsets()))}, more...)
 	if size > 0 {
-		columns = slices.Insert(columns, 0, firstColumns(s.columns, size))
+		columns = slices.Insert(columns, 0, array.FirstColumns(s.Columns, size))
 	}
-	s.columns, s.noise = graph.Columns(columns...), e.noise
+	s.Columns, s.Noise = graph.Columns(columns...), e.noise
 	return s
 }
 
@@ -68,10 +70,10 @@ type laplace struct {
 }
 
 func (t task) newLaplace() *laplace {
-	x := rowRange(t.rows.X, 0, 1).Expr()
+	x := array.RowRange(t.rows.X, 0, 1).Expr()
 	leaves := []graph.Expr{t.Kernel.Matrix(x, x), t.Noise}
-	if z, ok := t.solver.(sparse); ok {
-		leaves = append(leaves, z.points)
+	if z, ok := t.solver.(solver.Sparse); ok {
+		leaves = append(leaves, z.Points)
 	}
 	l := &laplace{task: t, params: exprsOf(graph.Params(leaves...)), anchor: graph.Vector(t.rows.y)}
 	if t.Solver == Exact {
@@ -86,8 +88,8 @@ func (l *laplace) compileStep() (*graph.Program, error) {
 	f := graph.Vector(l.rows.y)
 	e := l.expand(f, l.anchor)
 	s := l.expanded(e)
-	loss, misfit := l.trend.integrate(l.solver.likelihood(s))
-	solved := graph.Gradient(misfit.Times(0.5), s.columns)[0].Col(l.trend.size())
+	loss, misfit := l.trend.integrate(l.solver.Likelihood(s))
+	solved := graph.Gradient(misfit.Times(0.5), s.Columns)[0].Col(l.trend.size())
 	return graph.Compile([]graph.Expr{f}, e.pseudo.Sub(e.noise.Mul(solved)), loss.Add(e.correction))
 }
 
@@ -96,19 +98,16 @@ func (l *laplace) compileStep() (*graph.Program, error) {
 func (l *laplace) compileAdjoint() (*graph.Program, error) {
 	f, lambda, size := l.anchor, graph.Vector(make([]float64, l.rows.count())), l.trend.size()
 	e := l.expand(f, f)
-	r := l.solver.likelihood(l.expanded(e, lambda.Mul(e.noise)))
-	across := r.gram.At(size + 1)
-	r.gram = firstColumns(r.gram.Slice(0, size+1), size+1)
+	r := l.solver.Likelihood(l.expanded(e, lambda.Mul(e.noise)))
+	across := r.Gram.At(size + 1)
+	r.Gram = array.FirstColumns(r.Gram.Slice(0, size+1), size+1)
 	loss, _ := l.trend.integrate(r)
 	sum := loss.Add(e.correction).Add(graph.Dot(lambda, e.pseudo)).Sub(across.At(size))
 	if size > 0 {
-		sum = sum.Add(graph.Dot(across.Slice(0, size), graph.Solve(l.trend.normalEquations(l.trend.withPrior(r.gram)))))
+		sum = sum.Add(graph.Dot(across.Slice(0, size), graph.Solve(l.trend.normalEquations(l.trend.withPrior(r.Gram)))))
 	}
 	gradients := graph.Gradient(sum, append([]graph.Expr{f}, l.params...)...)
-	for i := range gradients {
-		gradients[i] = gradients[i].Flatten()
-	}
-	byParams := graph.Concat(append(gradients[1:], graph.Const(0))...)
+	byParams := endToEnd(append(gradients[1:], graph.Const(0)))
 	if !l.settled.IsZero() {
 		byParams = graph.Substitute(byParams, lambda.To(l.settled))
 	}
@@ -213,7 +212,7 @@ func (t task) atMode(at start, toMode modeSearch) (task, error) {
 	}
 	f := function.Expr()
 	e := t.expand(f, f)
-	values, err := graph.EvalAll([]graph.Expr{t.expanded(e).columns, e.pseudo, graph.Mean(t.rowNoise()).Div(e.noise), e.correction, t.rowNoise()}, at...)
+	values, err := graph.EvalAll([]graph.Expr{t.expanded(e).Columns, e.pseudo, graph.Mean(t.rowNoise()).Div(e.noise), e.correction, t.rowNoise()}, at...)
 	if err != nil {
 		return t, err
 	}

@@ -4,13 +4,14 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/graph"
-	"github.com/gradfit/gradfit/models/kernel"
+	"github.com/gradfit/gradfit/models/gp/internal/array"
+	"github.com/gradfit/gradfit/models/gp/internal/solver"
 )
 
-func (t task) system() system {
-	s := system{kernel: t.Kernel, x: t.rows.X, columns: t.rows.Columns.Expr(), noise: perRow(t.rowNoise(), t.rows.Weights)}
+func (t task) system() solver.System {
+	s := solver.System{Kernel: t.Kernel, X: t.rows.X, Columns: t.rows.Columns.Expr(), Noise: perRow(t.rowNoise(), t.rows.Weights)}
 	if t.jitter > 0 {
-		s.jitter = meanVariance(t.Kernel, t.rows.X).Times(t.jitter)
+		s.Jitter = solver.MeanVariance(t.Kernel, t.rows.X).Times(t.jitter)
 	}
 	return s
 }
@@ -20,7 +21,7 @@ func (t task) rowNoise() graph.Expr {
 	if len(t.Noise.Shape()) == 0 {
 		return t.Noise
 	}
-	return t.Noise.Flatten().Gather(indices(t.rows.index))
+	return t.Noise.Flatten().Gather(array.Indices(t.rows.index))
 }
 
 func perRow(noise graph.Expr, weights []float64) graph.Expr {
@@ -28,13 +29,6 @@ func perRow(noise graph.Expr, weights []float64) graph.Expr {
 		return noise
 	}
 	return noise.Div(graph.Vector(weights))
-}
-
-// meanVariance is the kernel's, over enough of the rows to give its size.
-func meanVariance(k kernel.Kernel, x graph.Array) graph.Expr {
-	const mostRows = 1000
-	some := takeRows(x, evenly(x.Shape.Rows(), mostRows)).Expr()
-	return graph.Mean(graph.Diagonal(k.Matrix(some, some)))
 }
 
 // withPrior adds the coefficients' prior to a Gram matrix of rows.Columns.
@@ -48,18 +42,18 @@ func (t *trend) withPrior(gram graph.Expr) graph.Expr {
 // normalEquations splits such a matrix, so that the features' coefficients are precision⁻¹·information.
 func (t *trend) normalEquations(gram graph.Expr) (precision, information graph.Expr) {
 	top := gram.Slice(0, t.size())
-	return firstColumns(top, t.size()), top.Col(t.size())
+	return array.FirstColumns(top, t.size()), top.Col(t.size())
 }
 
 // integrate takes the coefficients out, and gives the negative log likelihood and the quadratic form in it.
-func (t *trend) integrate(r reduced) (loss, misfit graph.Expr) {
-	gram := t.withPrior(r.gram)
-	misfit, logDet := gram.At(t.size()).At(t.size()), r.logDet
+func (t *trend) integrate(r solver.Reduced) (loss, misfit graph.Expr) {
+	gram := t.withPrior(r.Gram)
+	misfit, logDet := gram.At(t.size()).At(t.size()), r.LogDet
 	if t.size() > 0 {
 		precision, information := t.normalEquations(gram)
 		misfit, logDet = misfit.Sub(graph.QuadForm(precision, information)), logDet.Add(graph.LogDet(precision))
 	}
-	return plus(misfit.Add(logDet), r.traceTerm).Plus(t.constant).Times(0.5), misfit
+	return array.Plus(misfit.Add(logDet), r.TraceTerm).Plus(t.constant).Times(0.5), misfit
 }
 
 func (t task) loss() graph.Expr {
@@ -73,7 +67,7 @@ func (t task) lossAndMisfit(toMode modeSearch) (loss, misfit graph.Expr) {
 		loss, _ = t.newLaplace().solve(toMode)
 		return t.withPenalties(loss), graph.Const(0)
 	}
-	loss, misfit = t.trend.integrate(t.solver.likelihood(t.system()))
+	loss, misfit = t.trend.integrate(t.solver.Likelihood(t.system()))
 	return t.withPenalties(loss), misfit
 }
 
@@ -84,11 +78,11 @@ func (t task) withPenalties(loss graph.Expr) graph.Expr {
 	if len(t.Noise.Shape()) > 0 {
 		loss = loss.Add(graph.Sum(graph.Root(t.rowNoise())).Times(negligible))
 	}
-	return plus(loss, t.Prior)
+	return array.Plus(loss, t.Prior)
 }
 
 func (t task) freeParams() []graph.Param {
-	x := rowRange(t.rows.X, 0, 1).Expr()
+	x := array.RowRange(t.rows.X, 0, 1).Expr()
 	return freeOf(t.Kernel.Matrix(x, x), t.Noise)
 }
 

@@ -59,11 +59,11 @@ func (p *Posterior) LeaveOneOut() (*LeaveOneOut, error) {
 func (p *Posterior) solveHeldOut() ([]graph.Array, error) {
 	s := p.system()
 	extra := graph.Vector(make([]float64, p.rows.count()))
-	s.noise = s.noise.Add(extra)
-	r := p.solver.likelihood(s)
-	r.traceTerm = graph.Expr{}
+	s.Noise = s.Noise.Add(extra)
+	r := p.solver.Likelihood(s)
+	r.TraceTerm = graph.Expr{}
 	loss, _ := p.trend.integrate(r)
-	gradients := graph.Gradient(loss, s.columns, extra)
+	gradients := graph.Gradient(loss, s.Columns, extra)
 	alpha := gradients[0].Col(p.trend.size())
 	return graph.EvalAll([]graph.Expr{alpha, gradients[1].Times(2).Add(graph.Square(alpha))})
 }

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/models/gp/internal/array"
 )
 
 // distanceScales gives a factor for each column, such that equal steps in the scaled columns change the process
@@ -49,7 +50,7 @@ type variogram struct{ steps, values []float64 }
 
 func (t task) variograms(at start) ([]variogram, error) {
 	const origins = 8
-	base, width := takeRows(t.rows.X, evenly(t.rows.count(), origins)), t.rows.X.Shape.Cols()
+	base, width := array.TakeRows(t.rows.X, array.Evenly(t.rows.count(), origins)), t.rows.X.Shape.Cols()
 	all := make([]variogram, width)
 	var from, to []float64
 	for j := range all {

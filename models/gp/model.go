@@ -8,6 +8,8 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/covariance"
+	"github.com/gradfit/gradfit/models/gp/internal/solver"
+	"github.com/gradfit/gradfit/models/gp/internal/starts"
 	"github.com/gradfit/gradfit/models/kernel"
 	"github.com/gradfit/gradfit/optim"
 )
@@ -137,13 +139,13 @@ type task struct {
 	columns    []func() *columnScale
 	level      float64  // The mean square of y about the trend.
 	forms      []string // Of each term of the kernel; see formOf.
-	unknowns   unknowns
+	unknowns   starts.Unknowns
 	noiseStart start // For the signed parameters of the noise that have none.
 
-	solver        solver  // Nil until the task is arranged.
-	sampled       float64 // The share of the rows' densities that the solver sums. Zero means all.
-	jitter        float64 // As a share of the kernel's mean variance.
-	expectsJitter bool    // The solver always has one.
+	solver        solver.Solver // Nil until the task is arranged.
+	sampled       float64       // The share of the rows' densities that the solver sums. Zero means all.
+	jitter        float64       // As a share of the kernel's mean variance.
+	expectsJitter bool          // The solver always has one.
 	notes         []string
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/models/gp/internal/starts"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -17,7 +18,7 @@ import (
 func (t *task) completeNoise() error {
 	most := t.rows.mostNoise(t.level)
 	if t.Noise.IsZero() {
-		u := unknown{spans: []span{{low: leastNoiseStart * most, high: most}}, term: -1}
+		u := starts.Unknown{Spans: []starts.Span{{Low: leastNoiseStart * most, High: most}}, Term: -1}
 		t.Noise = t.addUnknown("noise", u, graph.Bounds(noiseFloor*most, math.Inf(1)))
 	}
 	for _, param := range t.Search {
@@ -30,7 +31,7 @@ func (t *task) completeNoise() error {
 			return err
 		}
 		if high := most / unit.Scalar(); high > 0 && vec.Finite(high) {
-			t.addUnknown("", unknown{param: param, spans: []span{{low: leastNoiseStart * high, high: high}}, term: -1}, nil)
+			t.addUnknown("", starts.Unknown{Param: param, Spans: []starts.Span{{Low: leastNoiseStart * high, High: high}}, Term: -1}, nil)
 		}
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gradfit/gradfit/internal/suggest"
 	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/models/gp/internal/array"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -53,7 +54,7 @@ func (p *Posterior) Outliers() ([]int, error) {
 		return nil, err
 	}
 	rows, sizes := found.rows, found.sizes
-	n, order := float64(len(sizes)), ranking(sizes)
+	n, order := float64(len(sizes)), array.Ranking(sizes)
 	if n == 0 {
 		return nil, nil
 	}

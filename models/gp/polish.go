@@ -7,6 +7,7 @@ import (
 
 	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/internal/multistart"
+	"github.com/gradfit/gradfit/models/gp/internal/starts"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -34,18 +35,18 @@ func (s *space) Polish(ctx context.Context, _ int, from optimum, known []optimum
 	if i := r.joined(fit.Loss, fit.X); i >= 0 {
 		return known[i], nil
 	}
-	g, err := s.task.unknowns.fitted(fit)
+	g, err := s.task.unknowns.Fitted(fit)
 	return optimum{Point: point{g, fit}, Loss: fit.Loss}, err
 }
 
 // scalesAt gives each entry of the parameters a notable change in its logarithm. That is 1, but for a period, whose
 // peak is as narrow as its cycles are many.
-func (s *space) scalesAt(g guess) (scales []float64) {
+func (s *space) scalesAt(g starts.Guess) (scales []float64) {
 	const notableShift = 1.0 / 16 // Of a cycle, from one end of the data to the other.
 	slots := covariance.Slots(s.task.Kernel)
 	for _, param := range s.params {
 		values := param.Start.Data
-		if i := s.task.unknowns.index(param.Expr); i >= 0 {
+		if i := s.task.unknowns.Index(param.Expr); i >= 0 {
 			values = g[i]
 		}
 		k := slices.IndexFunc(slots, func(slot covariance.Slot) bool { return slot.Argument == covariance.Period && slot.Value == param.Expr })

@@ -12,6 +12,8 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/covariance"
+	"github.com/gradfit/gradfit/models/gp/internal/array"
+	"github.com/gradfit/gradfit/models/gp/internal/solver"
 	"github.com/gradfit/gradfit/models/kernel"
 	"github.com/gradfit/gradfit/optim"
 )
@@ -47,8 +49,8 @@ type Posterior struct {
 	Jitter     float64     `json:"jitter"`              // What had to be added to the diagonal for it to factorise.
 
 	summary
-	solver    solver
-	given     conditioned
+	solver    solver.Solver
+	given     solver.Conditioned
 	objective objective                     // Of the fit's last stage.
 	heldOut   func() ([]graph.Array, error) // See solveHeldOut. It runs once, when first needed.
 	watched   context.Context               // The fit's, for the progress of what follows from it. It cancels nothing.
@@ -68,10 +70,10 @@ type summary struct {
 
 func (t task) posterior(fit *optim.Result) (*Posterior, error) {
 	s, at := t.system(), fit.Assignments()
-	r := t.solver.likelihood(s)
+	r := t.solver.Likelihood(s)
 	loss, _ := t.trend.integrate(r)
-	wanted := []graph.Expr{loss, t.rowNoise(), plus(graph.Const(0), s.jitter), t.trend.withPrior(r.gram), plus(graph.Const(0), r.traceTerm), meanVariance(t.Kernel, t.rows.X)}
-	values, err := graph.EvalAll(append(wanted, r.statistics...), at...)
+	wanted := []graph.Expr{loss, t.rowNoise(), array.Plus(graph.Const(0), s.Jitter), t.trend.withPrior(r.Gram), array.Plus(graph.Const(0), r.TraceTerm), solver.MeanVariance(t.Kernel, t.rows.X)}
+	values, err := graph.EvalAll(append(wanted, r.Statistics...), at...)
 	if err != nil {
 		return nil, err
 	}
@@ -88,14 +90,14 @@ func (t task) posterior(fit *optim.Result) (*Posterior, error) {
 		p.extents = append(p.extents, c().extent)
 	}
 	switch z := t.solver.(type) {
-	case nearest:
-		p.Neighbours, p.scales = z.neighbours, z.scales
-	case sparse:
-		if p.Inducing, err = fit.Value(z.points); err != nil {
+	case solver.Vecchia:
+		p.Neighbours, p.scales = z.Neighbours, z.Scales
+	case solver.Sparse:
+		if p.Inducing, err = fit.Value(z.Points); err != nil {
 			return nil, err
 		}
 		p.Inducing.Data = slices.Clone(p.Inducing.Data)
-		p.solver = sparse{p.Inducing.Expr()}
+		p.solver = solver.Sparse{Points: p.Inducing.Expr()}
 		const notable = 0.01
 		if missed := values[4].Scalar() / float64(t.rows.count()); missed > notable {
 			p.warn("the %d inducing points miss a variance of %.2g times the noise, and detail finer than they resolve is "+
@@ -110,7 +112,7 @@ func (t task) posterior(fit *optim.Result) (*Posterior, error) {
 	if p.Jitter > 0 && !t.expectsJitter {
 		p.Notes = append(p.Notes, fmt.Sprintf("the covariance is singular to rounding, so a jitter of %.3g was added to its diagonal", p.Jitter))
 	}
-	if p.given, err = p.solver.condition(p.system(), p.statistics); err != nil {
+	if p.given, err = p.solver.Condition(p.system(), p.statistics); err != nil {
 		return nil, err
 	}
 	return p, p.findCoefficients()
@@ -134,10 +136,10 @@ func weightsFor(mean float64, noises, weights []float64) []float64 {
 }
 
 // system is the task's, at the fitted values.
-func (p *Posterior) system() system {
-	s := system{kernel: p.Kernel, jitter: graph.Const(p.Jitter)}
+func (p *Posterior) system() solver.System {
+	s := solver.System{Kernel: p.Kernel, Jitter: graph.Const(p.Jitter)}
 	if p.rows.X.Data != nil {
-		s.x, s.columns, s.noise = p.rows.X, p.rows.Columns.Expr(), perRow(graph.Const(p.Noise), p.rows.Weights)
+		s.X, s.Columns, s.Noise = p.rows.X, p.rows.Columns.Expr(), perRow(graph.Const(p.Noise), p.rows.Weights)
 	}
 	return s
 }
@@ -183,7 +185,7 @@ func (p *Posterior) Relevance() []float64 {
 		}
 		lengths, _ := slot.Value.Value() // A fitted kernel's arguments are constants.
 		for i, j := range slot.Reads(len(relevance)) {
-			relevance[j] = max(relevance[j], stat.PopStdDev(column(p.rows.X, j), nil)/lengths.Data[i%len(lengths.Data)])
+			relevance[j] = max(relevance[j], stat.PopStdDev(array.Column(p.rows.X, j), nil)/lengths.Data[i%len(lengths.Data)])
 		}
 	}
 	return relevance

@@ -10,6 +10,8 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/covariance"
+	"github.com/gradfit/gradfit/models/gp/internal/array"
+	"github.com/gradfit/gradfit/models/gp/internal/solver"
 	"github.com/gradfit/gradfit/models/kernel"
 )
 
@@ -73,14 +75,14 @@ const (
 	trendAlone
 )
 
-func (s selection) of(k kernel.Kernel) part {
+func (s selection) of(k kernel.Kernel) solver.Part {
 	switch terms := kernel.Terms(k); s {
 	case everything:
-		return whole(k)
+		return solver.Whole(k)
 	case trendAlone:
-		return part{withTrend: true}
+		return solver.Part{}
 	default:
-		return part{wanted: terms[s : s+1], others: slices.Concat(terms[:s], terms[s+1:])}
+		return solver.Part{Wanted: terms[s : s+1], Others: slices.Concat(terms[:s], terms[s+1:])}
 	}
 }
 
@@ -100,13 +102,13 @@ func (p *Posterior) readPoints(x graph.Expr) (points, inputs graph.Array, err er
 
 // complete turns the process's means given each of rows.Columns into a prediction, as in Rasmussen and
 // Williams' equation 2.41. It also gives what the coefficients add to the covariance.
-func (t *trend) complete(gram, means, x graph.Expr, of part) (mean, extra graph.Expr) {
+func (t *trend) complete(gram, means, x graph.Expr, s selection) (mean, extra graph.Expr) {
 	size := t.size()
 	if mean = means.Col(size); size == 0 {
 		return mean, graph.DotProducts(mean, mean).Times(0)
 	}
-	unexplained := firstColumns(means, size).Neg()
-	if of.withTrend {
+	unexplained := array.FirstColumns(means, size).Neg()
+	if s == everything || s == trendAlone {
 		features, shift := t.at(x)
 		mean, unexplained = mean.Add(shift), unexplained.Add(features)
 	}
@@ -121,13 +123,13 @@ func (p *Posterior) predict(x graph.Expr, s selection) (mean, variance []float64
 		return nil, nil, err
 	}
 	of, n := s.of(p.Kernel), points.Shape.Rows()
-	means, own := newMatrix(n, p.trend.size()+1), make([]float64, n)
+	means, own := array.Zeros(n, p.trend.size()+1), make([]float64, n)
 	if s != trendAlone {
-		if means, own, err = p.given.marginals(of, inputs); err != nil {
+		if means, own, err = p.given.Marginals(of, inputs); err != nil {
 			return nil, nil, err
 		}
 	}
-	m, extra := p.trend.complete(p.gram.Expr(), means.Expr(), points.Expr(), of)
+	m, extra := p.trend.complete(p.gram.Expr(), means.Expr(), points.Expr(), s)
 	values, err := graph.EvalAll([]graph.Expr{m, graph.Max(graph.Vector(own).Add(graph.Diagonal(extra)), graph.Const(0))})
 	if err != nil {
 		return nil, nil, err
@@ -148,21 +150,21 @@ func (p *Posterior) joint(x graph.Expr, s selection, right graph.Expr) (mean, be
 		return mean, between, fmt.Errorf("gp: %w", err)
 	}
 	of := s.of(p.Kernel)
-	means, _, err := p.given.marginals(of, inputs)
+	means, _, err := p.given.Marginals(of, inputs)
 	if err != nil {
 		return mean, between, err
 	}
-	m, extra := p.trend.complete(p.gram.Expr(), means.Expr(), points.Expr(), of)
+	m, extra := p.trend.complete(p.gram.Expr(), means.Expr(), points.Expr(), s)
 	if mean, err = m.Value(); err != nil {
 		return mean, between, err
 	}
 	if p.draws != nil {
-		between, err = p.average(points, s, mean.Data, func(errors graph.Expr) graph.Expr { return times(errors, right) })
+		between, err = p.average(points, s, mean.Data, func(errors graph.Expr) graph.Expr { return array.Times(errors, right) })
 		return mean, between, err
 	}
-	own, err := p.given.covariance(of, inputs, right)
+	own, err := p.given.Covariance(of, inputs, right)
 	if err == nil {
-		between, err = own.Add(times(extra, right)).Value()
+		between, err = own.Add(array.Times(extra, right)).Value()
 	}
 	return mean, between, err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/models/gp/internal/array"
 )
 
 // rows is the data as the solvers take it.
@@ -105,7 +106,7 @@ func readVector(name string, e graph.Expr, length int) ([]float64, error) {
 
 func (r rows) count() int { return r.X.Shape.Rows() }
 
-func (r rows) residuals() []float64 { return column(r.Columns, r.Columns.Shape.Cols()-1) }
+func (r rows) residuals() []float64 { return array.Column(r.Columns, r.Columns.Shape.Cols()-1) }
 
 // offsets are the part of y that was taken out of Columns.
 func (r rows) offsets() []float64 {
@@ -113,15 +114,15 @@ func (r rows) offsets() []float64 {
 }
 
 func (r rows) take(which []int) rows {
-	r.X, r.Columns = takeRows(r.X, which), takeRows(r.Columns, which)
+	r.X, r.Columns = array.TakeRows(r.X, which), array.TakeRows(r.Columns, which)
 	r.Weights, r.y, r.index = vec.Take(r.Weights, which), vec.Take(r.y, which), vec.Take(r.index, which)
 	r.observed, r.givenWeights, r.nearMode = vec.Take(r.observed, which), vec.Take(r.givenWeights, which), vec.Take(r.nearMode, which)
 	return r
 }
 
 func (r rows) sortedBy(j int) rows {
-	if times := column(r.X, j); !slices.IsSorted(times) {
-		return r.take(ranking(times))
+	if times := array.Column(r.X, j); !slices.IsSorted(times) {
+		return r.take(array.Ranking(times))
 	}
 	return r
 }

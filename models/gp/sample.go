@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/models/gp/internal/array"
 )
 
 // Sample draws count noise-free functions from the posterior, and gives each at the rows of x.
@@ -55,7 +56,7 @@ func draw(mean graph.Expr, between graph.Array, count int, seed uint64) (_ [][]f
 	if count < 1 {
 		return nil, fmt.Errorf("gp: cannot draw %d samples", count)
 	}
-	random, normal := rand.New(rand.NewPCG(seed, 0)), newMatrix(count, between.Shape.Rows())
+	random, normal := rand.New(rand.NewPCG(seed, 0)), array.Zeros(count, between.Shape.Rows())
 	for i := range normal.Data {
 		normal.Data[i] = random.NormFloat64()
 	}

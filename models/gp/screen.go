@@ -65,7 +65,7 @@ func (s *screener) amplify(worker int, p *point) (before, after float64, err err
 		return before, before, nil
 	}
 	freedom := float64(max(s.task.rows.count()-s.task.trend.size(), 1))
-	p.guess = s.task.unknowns.amplified(p.guess, misfit/freedom)
+	p.guess = s.task.unknowns.Amplified(p.guess, misfit/freedom)
 	return before, before + (freedom*math.Log(misfit/freedom)+freedom-misfit)/2, nil
 }
 
@@ -78,7 +78,7 @@ func (s *screener) evaluate(worker int, p point) (loss, misfit float64) {
 	}
 	rest := x
 	for _, param := range s.params {
-		if i := s.task.unknowns.index(param.Expr); i >= 0 {
+		if i := s.task.unknowns.Index(param.Expr); i >= 0 {
 			for j, value := range p.guess[i] {
 				rest[j] = min(max(value, param.Lower), param.Upper)
 			}

@@ -6,6 +6,8 @@ import (
 
 	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/internal/multistart"
+	"github.com/gradfit/gradfit/models/gp/internal/solver"
+	"github.com/gradfit/gradfit/models/gp/internal/starts"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -29,13 +31,13 @@ func (f *fitter) search(t task) error {
 	if err != nil || len(optima) == 0 {
 		return err
 	}
-	_, onLattice := s.task.solver.(lattice)
+	_, onLattice := s.task.solver.(solver.Lattice)
 	if !onLattice && !s.task.isTruncated() && s.task.rows.count() == t.rows.count() {
 		f.searched = &s.objective
 	}
 	f.starts = nil
 	for _, o := range optima[:min(len(optima), mostKept)] {
-		f.starts = append(f.starts, s.startAt(point{t.unknowns.longestFirst(o.Point.guess, t.forms), o.Point.fit}))
+		f.starts = append(f.starts, s.startAt(point{t.unknowns.LongestFirst(o.Point.guess, t.forms), o.Point.fit}))
 	}
 	searching := &optim.Result{Evaluations: work.evaluations}
 	if f.stages = append(f.stages, searching); f.searched != nil && optima[0].Point.fit != nil { // The history goes on from its polish.
@@ -58,19 +60,19 @@ func (f *fitter) explore(t task, harmonics int, work *tally) (*space, []optimum,
 	if s.screener, err = newScreener(small, work); err != nil {
 		return nil, nil, err
 	}
-	plan, starts := s.plan()
-	optima, err := multistart.Run(f.ctx, s, plan, starts...)
+	plan, groups := s.plan()
+	optima, err := multistart.Run(f.ctx, s, plan, groups...)
 	return s, optima, err
 }
 
 // plan sizes the search, and gives its groups of starts.
 func (s *space) plan() (plan multistart.Plan, groups [][]point) {
 	const mostRounds, leaders = 6, 2
-	us, terms := s.task.unknowns, s.task.unknowns.shapedTerms()
+	us, terms := s.task.unknowns, s.task.unknowns.ShapedTerms()
 	plan = multistart.Plan{Polished: polishedStarts*terms + s.opts.Restarts, PolishedNeighbours: 1, Rounds: mostRounds, Leaders: leaders, Patience: min(terms, 2)}
-	var starts []point
-	for _, g := range us.hypercube(screenedStarts*plan.Polished/polishedStarts, s.random) {
-		starts = append(starts, point{guess: g})
+	var points []point
+	for _, g := range us.Hypercube(screenedStarts*plan.Polished/polishedStarts, s.random) {
+		points = append(points, point{guess: g})
 	}
 	switch {
 	case !s.isQuasiNewton(): // The caller's method does all the descent.
@@ -78,13 +80,13 @@ func (s *space) plan() (plan multistart.Plan, groups [][]point) {
 	case s.opts.Restarts == 0 && s.screensDensely():
 		plan = multistart.Plan{Polished: 2}
 	}
-	length := slices.IndexFunc(us, func(u unknown) bool { return u.argument == covariance.Lengthscale })
-	if terms > 1 || length < 0 || us[length].isVector || s.task.hasPeriodic() {
-		return plan, [][]point{starts}
+	length := slices.IndexFunc(us, func(u starts.Unknown) bool { return u.Argument == covariance.Lengthscale })
+	if terms > 1 || length < 0 || us[length].IsVector || s.task.hasPeriodic() {
+		return plan, [][]point{points}
 	}
 	// With one length, the optima differ in it, and the best starts tend to share one. So each stretch of it gets a polish.
-	slices.SortFunc(starts, func(a, b point) int { return cmp.Compare(a.guess[length][0], b.guess[length][0]) })
-	groups, plan.Polished = slices.Collect(slices.Chunk(starts, (len(starts)+plan.Polished-1)/plan.Polished)), 1
+	slices.SortFunc(points, func(a, b point) int { return cmp.Compare(a.guess[length][0], b.guess[length][0]) })
+	groups, plan.Polished = slices.Collect(slices.Chunk(points, (len(points)+plan.Polished-1)/plan.Polished)), 1
 	return plan, groups
 }
 
@@ -101,7 +103,7 @@ func (s *screener) screensDensely() bool {
 
 // A point of the search has the unknowns, and the other parameters as some polish left them.
 type point struct {
-	guess guess
+	guess starts.Guess
 	fit   *optim.Result
 }
 
@@ -118,13 +120,13 @@ func (s *space) startAt(p point) start {
 	if p.fit != nil && len(p.fit.Params) > len(s.task.unknowns) {
 		at = p.fit.Assignments()
 	}
-	return append(at, s.task.unknowns.assign(p.guess)...)
+	return append(at, s.task.unknowns.Assign(p.guess)...)
 }
 
 func (s *space) Neighbours(best optimum, _ int) (groups [][]point, _ error) {
 	haveFailed := s.tried != nil && best.Loss > s.tried.Loss-distinctGain
 	s.tried = best.Point.fit
-	for _, guesses := range s.task.unknowns.neighbours(best.Point.guess, haveFailed, len(s.task.forms), s.random) {
+	for _, guesses := range s.task.unknowns.Neighbours(best.Point.guess, haveFailed, len(s.task.forms), s.random) {
 		group := make([]point, len(guesses))
 		for i, g := range guesses {
 			group[i] = point{g, best.Point.fit}

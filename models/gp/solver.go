@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/gradfit/gradfit/graph"
-	"github.com/gradfit/gradfit/internal/vec"
-	"github.com/gradfit/gradfit/models/kernel"
+	"github.com/gradfit/gradfit/models/gp/internal/solver"
 )
 
 // Solver names a way to compute the likelihood and the predictions for n rows.
@@ -28,64 +26,6 @@ const (
 	Vecchia Solver = "vecchia"
 )
 
-// A solver is the linear algebra of a Gaussian process. It knows nothing of the basis or the data's
-// distribution: those come to it as columns, and as a noise that may differ on each row.
-type solver interface {
-	likelihood(s system) reduced
-	// condition takes a system with no parameters left, and the values of its reduced.statistics.
-	condition(s system, statistics []graph.Array) (conditioned, error)
-}
-
-// conditioned is a process given the rows.
-type conditioned interface {
-	// marginals gives a part's mean at the rows of x, were each of the columns the data, and its variance.
-	marginals(of part, x graph.Array) (means graph.Array, variance []float64, err error)
-	// covariance gives the part's covariance between the rows of x, times right unless that is zero.
-	covariance(of part, x graph.Array, right graph.Expr) (graph.Expr, error)
-}
-
-// A system is the rows' covariance C, and the columns to be solved against it.
-type system struct {
-	kernel  kernel.Kernel
-	x       graph.Array
-	columns graph.Expr
-	noise   graph.Expr // A scalar, or a vector over the rows.
-	jitter  graph.Expr // On the diagonal of the matrix that is factorised; zero if there is none.
-}
-
-// diagonal is what is added to the kernel between the rows.
-func (s system) diagonal() graph.Expr { return plus(s.noise, s.jitter) }
-
-// reduced is all that the likelihood needs from a solver.
-type reduced struct {
-	gram, logDet graph.Expr // columnsᵀ·C⁻¹·columns and log|C|.
-	// traceTerm is Titsias' penalty: the variance that inducing points miss, over the noise. It may be zero.
-	traceTerm graph.Expr
-	// statistics stand in for the rows, if the solver can predict without them.
-	statistics []graph.Expr
-}
-
-// integrateFirst takes out the coefficients of the first columns, by Woodbury's identity. Their prior has the given
-// variances, or is flat if those are zero.
-func (r reduced) integrateFirst(count int, variances graph.Expr) reduced {
-	rest, precision := r.gram.SelectCols(vec.Sequence(r.gram.Shape().Cols())[count:]...), firstColumns(r.gram.Slice(0, count), count)
-	if !variances.IsZero() {
-		precision, r.logDet = graph.AddDiagonal(precision, graph.Const(1).Div(variances)), r.logDet.Add(graph.Sum(graph.Log(variances)))
-	}
-	r.gram, r.logDet = rest.Slice(count, graph.End).Sub(graph.QuadForm(precision, rest.Slice(0, count))), r.logDet.Add(graph.LogDet(precision))
-	return r
-}
-
-// A part is the sum of the wanted terms of the kernel, with or without the trend.
-type part struct {
-	wanted, others []kernel.Kernel
-	withTrend      bool
-}
-
-func whole(k kernel.Kernel) part { return part{wanted: kernel.Terms(k), withTrend: true} }
-
-func (p part) kernel() kernel.Kernel { return kernel.Sum(p.wanted...) }
-
 // A method is how a model sets up and trains one kind of solver.
 type method struct {
 	check func(t task) error
@@ -94,14 +34,14 @@ type method struct {
 	// learn finishes a fit after its search, and returns the arranged task.
 	learn func(f *fitter, t task) (task, error)
 	// restore makes the solver of a posterior that was loaded.
-	restore func(p *Posterior) solver
+	restore func(p *Posterior) solver.Solver
 }
 
 var methods = map[Solver]method{
 	Auto:       {func(task) error { return nil }, task.arrangeVecchia, (*fitter).learnAuto, nil},
-	Exact:      {task.checkExact, task.arrangeExact, (*fitter).learnExact, func(*Posterior) solver { return exact{} }},
-	StateSpace: {task.checkSeries, task.arrangeSeries, (*fitter).learnSeries, func(*Posterior) solver { return stateSpace{} }},
-	Sparse:     {task.checkSparse, task.arrangeSparse, (*fitter).learnSparse, func(p *Posterior) solver { return sparse{p.Inducing.Expr()} }},
+	Exact:      {task.checkExact, task.arrangeExact, (*fitter).learnExact, func(*Posterior) solver.Solver { return solver.Exact{} }},
+	StateSpace: {task.checkSeries, task.arrangeSeries, (*fitter).learnSeries, func(*Posterior) solver.Solver { return solver.StateSpace{} }},
+	Sparse:     {task.checkSparse, task.arrangeSparse, (*fitter).learnSparse, func(p *Posterior) solver.Solver { return solver.Sparse{Points: p.Inducing.Expr()} }},
 	Vecchia:    {task.checkVecchia, task.arrangeVecchia, (*fitter).learnVecchia, (*Posterior).restoreVecchia},
 }
 

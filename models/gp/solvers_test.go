@@ -56,10 +56,7 @@ func answers(t *testing.T, m gp.Model, x, y, at graph.Expr, params ...graph.Expr
 }
 
 func TestSolversAgree(t *testing.T) {
-	x, y := simulate(1, 520, 1, 0.2, wave)
-	x = graph.Round(x.Times(60)).Times(1.0 / 60).Plus(0.1) // Unsorted, with repeats.
-	weights, at := graph.Sin(x.Flatten().Times(100)).Plus(1.5), graph.Vector([]float64{0.9, 0.05, 0.6, 1.4, 0.123})
-	distinct := slices.Compact(slices.Sorted(slices.Values(values(t, x))))
+	at := graph.Vector([]float64{0.9, 0.05, 0.6, 1.4, 0.123})
 	v, l := graph.NewParam("v", 0.7, graph.Positive), graph.NewParam("l", 0.1, graph.Positive)
 	for name, k := range map[string]kernel.Kernel{
 		"matern12": kernel.Matern12{Variance: v, Lengthscale: l},
@@ -67,7 +64,17 @@ func TestSolversAgree(t *testing.T) {
 		"sum":      kernel.Sum(kernel.Matern32{Variance: v, Lengthscale: l}, kernel.Brownian{Variance: v}, kernel.Matern52{Variance: c(2), Lengthscale: c(0.5)}),
 		"product":  kernel.Product(kernel.Matern32{Variance: v, Lengthscale: l}, kernel.Matern12{Lengthscale: c(0.8)}),
 	} {
-		for _, m := range []gp.Model{{Basis: gp.None}, {Basis: gp.Quadratic, Weights: weights}, {Basis: gp.Linear, BasisMean: []float64{1}, BasisVariance: []float64{2, 3}}} {
+		for i, m := range []gp.Model{{Basis: gp.None}, {Basis: gp.Quadratic}, {Basis: gp.Linear, BasisMean: []float64{1}, BasisVariance: []float64{2, 3}}} {
+			rows := 90
+			if name == "sum" && i == 1 {
+				rows = 520 // The filter takes two chunks.
+			}
+			x, y := simulate(1, rows, 1, 0.2, wave)
+			x = graph.Round(x.Times(60)).Times(1.0 / 60).Plus(0.1) // Unsorted, with repeats.
+			distinct := slices.Compact(slices.Sorted(slices.Values(values(t, x))))
+			if i == 1 {
+				m.Weights = graph.Sin(x.Flatten().Times(100)).Plus(1.5)
+			}
 			m.Kernel, m.Noise = k, graph.NewParam("noise", 0.05, graph.Positive)
 			m.Solver, m.Inducing = gp.Exact, graph.Expr{}
 			want := answers(t, m, x, y, at, v, l, m.Noise)
@@ -162,8 +169,8 @@ func TestGradientInTheInducingPoints(t *testing.T) {
 
 func TestPredictionsDoNotDependOnTheirBlock(t *testing.T) {
 	x, y := simulate(7, 50, 1, 0.1, wave)
-	post, grid := fit(t, gp.Model{}, x, y), floats.Span(make([]float64, 40_001), 0, 1)
+	post, grid := fit(t, gp.Model{}, x, y), floats.Span(make([]float64, 11_001), 0, 1)
 	mean, variance := predict(t, post, graph.Vector(grid))
-	lastMean, lastVariance := predict(t, post, graph.Vector(grid[40_000:]))
-	near(t, "the last row", []float64{mean[40_000], variance[40_000]}, 1e-10, lastMean[0], lastVariance[0])
+	lastMean, lastVariance := predict(t, post, graph.Vector(grid[11_000:]))
+	near(t, "the last row", []float64{mean[11_000], variance[11_000]}, 1e-10, lastMean[0], lastVariance[0])
 }

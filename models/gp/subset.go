@@ -8,40 +8,9 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/models/gp/internal/array"
+	"github.com/gradfit/gradfit/models/gp/internal/solver"
 )
-
-// The most rows on which starts are screened and polished.
-const (
-	searchRows       = 600
-	searchCycleRows  = 1000
-	searchSeriesRows = 5000
-)
-
-// forSearch is t on few enough rows to try many starts, under an exact solver. Cycles may be cut to so many harmonics.
-func (t task) forSearch(harmonics int, random *rand.Rand) (_ task, err error) {
-	const leastCycleRows, rowsPerPoint = 200, 6
-	if t.Solver == StateSpace && !t.hasPeriodic() {
-		if t, err = t.subset(searchSeriesRows, random); err != nil {
-			return t, err
-		}
-		return t.arrangeSeries(nil)
-	}
-	if l, ok := t.asLattice(searchRows); ok {
-		t.Solver, t.solver = Exact, l
-		return t, nil
-	}
-	if harmonics > 0 && t.rows.count() >= leastCycleRows && t.hasPlainCycles() {
-		t, err = t.subset(searchCycleRows, random)
-		return t.withHarmonics(slices.Repeat([]int{harmonics}, len(t.forms))), err
-	}
-	count := searchRows
-	if t.InducingCount > 0 { // A few points could not hold the detail that more rows would show.
-		count = min(max(rowsPerPoint*t.InducingCount, searchRows/2), searchRows)
-	}
-	t, err = t.subset(count, random)
-	t.Solver, t.solver = Exact, exact{}
-	return t, err
-}
 
 // subset keeps at most count rows. A subset may not tell the basis functions apart,
 // so it fits what they leave of y, about a constant.
@@ -51,7 +20,7 @@ func (t task) subset(count int, random *rand.Rand) (_ task, err error) {
 	}
 	t.rows = t.rows.take(t.sampleRows(count, random))
 	if size := t.trend.size(); t.Likelihood != Gaussian && size > 1 { // Least squares is a poor fit then, so try to keep the basis.
-		features, err := firstColumns(t.rows.Columns.Expr(), size).Value()
+		features, err := array.FirstColumns(t.rows.Columns.Expr(), size).Value()
 		if err != nil {
 			return t, err
 		}
@@ -73,12 +42,12 @@ func (t task) subset(count int, random *rand.Rand) (_ task, err error) {
 func (t task) sampleRows(count int, random *rand.Rand) []int {
 	const mostTogether = 4
 	x := t.rows.X
-	finest := finestGrouping(x, t.labels, func(levels int) bool { return levels > count/mostTogether && 2*levels <= t.rows.count() })
+	finest := solver.FinestGrouping(x, t.labels, func(levels int) bool { return levels > count/mostTogether && 2*levels <= t.rows.count() })
 	if finest == nil {
 		return atAllScales(x, count, random)
 	}
-	together := min(mostTogether, t.rows.count()/len(finest.levels))
-	places, members := finest.placesOf(x), make([][]int, len(finest.levels))
+	together := min(mostTogether, t.rows.count()/len(finest.Levels))
+	places, members := finest.PlacesOf(x), make([][]int, len(finest.Levels))
 	for _, row := range random.Perm(len(places)) {
 		members[places[row]] = append(members[places[row]], row)
 	}
@@ -103,7 +72,7 @@ func atAllScales(x graph.Array, count int, random *rand.Rand) []int {
 	}
 	var scales []float64
 	for j := range x.Shape.Cols() {
-		scales = append(scales, stat.PopStdDev(column(x, j), nil))
+		scales = append(scales, stat.PopStdDev(array.Column(x, j), nil))
 	}
 	chosen := slices.Clone(shuffled[len(shuffled)-count/2:])
 	for level, pool := range pools {
@@ -115,7 +84,7 @@ func atAllScales(x graph.Array, count int, random *rand.Rand) []int {
 				}
 			}
 		}
-		chosen = append(chosen, vec.Take(pool, ranking(distances)[:count/2/len(pools)])...)
+		chosen = append(chosen, vec.Take(pool, array.Ranking(distances)[:count/2/len(pools)])...)
 	}
 	slices.Sort(chosen)
 	return slices.Compact(chosen)

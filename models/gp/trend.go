@@ -15,6 +15,7 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/models/gp/internal/array"
 )
 
 // trend restates the basis in features that are orthogonal on the rows, and y as a residual from
@@ -34,7 +35,7 @@ type trend struct {
 func (t *trend) size() int { return len(t.Shift) }
 
 // inputs is the columns of x that the kernel sees.
-func (t *trend) inputs(x graph.Expr) graph.Expr { return firstColumns(x, len(t.Centre)) }
+func (t *trend) inputs(x graph.Expr) graph.Expr { return array.FirstColumns(x, len(t.Centre)) }
 
 // measured lists those of them that are no labels.
 func (t *trend) measured() []int {
@@ -71,7 +72,7 @@ func (t *trend) original(coefficients []float64) []float64 {
 func (m Model) newTrend(x graph.Array, y []float64) (t *trend, columns graph.Array, err error) {
 	t = &trend{basis: m.Basis, Covariates: m.Covariates, Labels: m.labels, constant: float64(len(y)) * math.Log(2*math.Pi)}
 	for j := range x.Shape.Cols() - m.Covariates {
-		values := column(x, j)
+		values := array.Column(x, j)
 		t.Centre = append(t.Centre, floats.Min(values)/2+floats.Max(values)/2)
 	}
 	functions := t.functions(x.Expr())
@@ -98,7 +99,7 @@ func (m Model) newTrend(x graph.Array, y []float64) (t *trend, columns graph.Arr
 		return graph.Columns(functions.MatMul(t.Transform.Expr()), y.Sub(functions.MatMul(graph.Vector(t.Shift))))
 	}
 	if prior.Data != nil {
-		p := restate(firstColumns(prior.Expr(), t.size()), prior.Expr().Col(t.size()))
+		p := restate(array.FirstColumns(prior.Expr(), t.size()), prior.Expr().Col(t.size()))
 		if t.PriorGram, err = p.T().MatMul(p).Value(); err != nil {
 			return nil, columns, err
 		}
@@ -114,9 +115,9 @@ func (m Model) newTrend(x graph.Array, y []float64) (t *trend, columns graph.Arr
 func (t *trend) setWeakPrior(columns graph.Array) {
 	const variance = 10 * 10
 	n := float64(columns.Shape.Rows())
-	t.PriorGram, t.constant = newMatrix(t.size()+1, t.size()+1), n*math.Log(2*math.Pi)
+	t.PriorGram, t.constant = array.Zeros(t.size()+1, t.size()+1), n*math.Log(2*math.Pi)
 	for j := range t.size() {
-		feature := column(columns, j)
+		feature := array.Column(columns, j)
 		precision := floats.Dot(feature, feature) / n / variance
 		t.PriorGram.Row(j)[j], t.constant = precision, t.constant-math.Log(precision)
 	}
@@ -139,7 +140,7 @@ func (t *trend) priorRows(means, variances []float64, size int) (rows graph.Arra
 			return rows, fmt.Errorf("gp: the coefficients' prior lists %d numbers, but the basis has %d functions", len(given), size)
 		}
 	}
-	rows = newMatrix(size, size+1)
+	rows = array.Zeros(size, size+1)
 	for j := range size {
 		unit := make([]float64, size)
 		unit[j] = 1
@@ -167,14 +168,14 @@ func (t *trend) orthogonalise(table []float64, width int) error {
 		return fmt.Errorf("gp: the basis has %d functions, so it needs as many rows, not %d; or give the coefficients a prior", size, a.Rows)
 	}
 	lapack64.Geqrf(a, make([]float64, min(a.Rows, width)), make([]float64, width), width)
-	t.Transform, t.Shift = newMatrix(size, size), make([]float64, size)
+	t.Transform, t.Shift = array.Zeros(size, size), make([]float64, size)
 	for i := range size {
 		copy(t.Transform.Row(i)[i:], table[i*width+i:])
 		t.Shift[i] = table[i*width+size]
 	}
 	for j := range size {
 		own := math.Abs(t.Transform.At(j, j))
-		if !(own > rounding*floats.Norm(column(t.Transform, j), 2)) {
+		if !(own > rounding*floats.Norm(array.Column(t.Transform, j), 2)) {
 			return &CollinearError{j}
 		}
 		t.constant += 2 * math.Log(own)

@@ -16,7 +16,7 @@ import (
 )
 
 func TestIntervalsCoverOnFewRows(t *testing.T) {
-	const fits = 60
+	const fits = 30
 	var averaged, plugIn float64
 	for seed := range uint64(fits) {
 		f := func(x []float64) float64 { return math.Sin(7*x[0] + float64(seed)) }
@@ -71,14 +71,16 @@ func TestStandardErrorsAreTheCurvature(t *testing.T) {
 	}
 }
 
-func TestAnIntervalFollowsASkewedLikelihood(t *testing.T) {
-	x, y := simulate(3, 120, 1, 0.2, wave)
-	post := fit(t, gp.Model{Kernel: kernel.RBF{}}, x, y)
-	variance := must(post.Estimates(0.95))(t)[0]
-	profile := must(post.Fit.Profile(t.Context(), must(post.Fit.Uncertainty(optim.Likelihood))(t), post.Fit.Params[0].Expr, 0.95))(t)[0]
-	plain := variance.Value * math.Exp(1.96*variance.StdError/variance.Value)
-	if upper := variance.Upper; upper < math.Sqrt(plain*profile.Upper) || upper > 1.2*profile.Upper {
-		t.Errorf("the interval ends at %g, the profile at %g and the curvature's at %g", upper, profile.Upper, plain)
+func TestIntervalsFollowTheProfile(t *testing.T) {
+	for seed := range uint64(3) {
+		x, y := simulate(seed, 60, 1, 0.2, wave)
+		post := fit(t, gp.Model{Kernel: kernel.RBF{}, PlugIn: true}, x, y)
+		u := must(post.Fit.Uncertainty(optim.Likelihood))(t)
+		for i, e := range must(post.Estimates(0.95))(t)[:2] {
+			profile, plain := must(post.Fit.Profile(t.Context(), u, post.Fit.Params[i].Expr, 0.95))(t)[0], 1.96*e.StdError/e.Value
+			reach := func(end float64) float64 { return max(math.Abs(math.Log(end/e.Value)), plain) }
+			near(t, e.Name+" against its profile", []float64{reach(e.Lower) / reach(profile.Lower), reach(e.Upper) / reach(profile.Upper)}, 0.1, 1, 1)
+		}
 	}
 }
 

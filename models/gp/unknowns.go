@@ -12,62 +12,10 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/covariance"
-	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/models/gp/internal/solver"
+	"github.com/gradfit/gradfit/models/gp/internal/starts"
 	"github.com/gradfit/gradfit/models/kernel"
 )
-
-// An unknown is a positive parameter whose start comes from the data.
-type unknown struct {
-	param    graph.Expr
-	spans    []span // For each entry.
-	isVector bool
-	argument covariance.Argument // Empty for the noise.
-	family   string              // The type of its kernel.
-	term     int                 // Which term of the sum holds that; -1 for the noise.
-}
-
-type unknowns []unknown
-
-// index is -1 for a parameter that is no unknown.
-func (us unknowns) index(param graph.Expr) int {
-	return slices.IndexFunc(us, func(u unknown) bool { return u.param == param })
-}
-
-// shapedTerms counts the terms that have more to learn than a variance, which adds no optima to speak of. It is at least 1.
-func (us unknowns) shapedTerms() int {
-	var terms []int
-	for _, u := range us {
-		if !u.isVariance() {
-			vec.IndexOrAdd(&terms, u.term)
-		}
-	}
-	return max(len(terms), 1)
-}
-
-func (u unknown) isNoise() bool    { return u.argument == "" }
-func (u unknown) isVariance() bool { return u.isNoise() || u.argument == covariance.Variance }
-
-// A span is where to look for a positive number: evenly in its logarithm, or among some choices.
-type span struct {
-	low, high float64
-	choices   []float64
-}
-
-// at maps the interval from 0 to 1 onto the span. Earlier choices get more of it, about the middle.
-func (s span) at(u float64) float64 {
-	if s.choices != nil {
-		return s.choices[min(int((2*u-1)*(2*u-1)*float64(len(s.choices))), len(s.choices)-1)]
-	}
-	return s.low * math.Pow(s.high/s.low, u)
-}
-
-func union(spans []span) span {
-	all := spans[0]
-	for _, s := range spans[1:] {
-		all = span{min(all.low, s.low), max(all.high, s.high), slices.Concat(all.choices, s.choices)}
-	}
-	return all
-}
 
 const (
 	// reach is how far a parameter may go beyond its span, as a factor. That is far past any fit to data, and stops
@@ -90,9 +38,9 @@ const (
 
 var (
 	// alphaSpan runs from a wide mixture of lengthscales to nearly an RBF kernel.
-	alphaSpan = span{low: 0.3, high: 5}
+	alphaSpan = starts.Span{Low: 0.3, High: 5}
 	// cycleSpan is for a periodic kernel's lengthscale, from a cycle with a dozen harmonics to nearly a sine.
-	cycleSpan = span{low: 0.3, high: 3}
+	cycleSpan = starts.Span{Low: 0.3, High: 3}
 )
 
 // complete makes a parameter of each argument that was left out, and lists the unknowns.
@@ -109,25 +57,28 @@ func (t *task) complete() error {
 			return slot.Value
 		}
 		spans, err := t.spansOf(slot)
-		u := unknown{slot.Value, spans, len(spans) > 1 && (slot.Value.IsZero() || len(slot.Value.Shape()) > 0), slot.Argument, slot.Type, term}
-		bounds, beyond := union(spans), reach
-		if errs = append(errs, err); !u.isVector {
-			u.spans = []span{bounds}
+		u := starts.Unknown{
+			Param: slot.Value, Spans: spans, IsVector: len(spans) > 1 && (slot.Value.IsZero() || len(slot.Value.Shape()) > 0),
+			Argument: slot.Argument, Family: slot.Type, Term: term,
 		}
-		if u.isVariance() {
+		bounds, beyond := starts.Union(spans), reach
+		if errs = append(errs, err); !u.IsVector {
+			u.Spans = []starts.Span{bounds}
+		}
+		if u.IsVariance() {
 			beyond = varianceReach
 		}
-		upper := bounds.high * beyond
-		if slot.Type == "periodic" && slot.Argument == covariance.Lengthscale && !u.isVector && !slot.LaterFactor {
+		upper := bounds.High * beyond
+		if slot.Type == "periodic" && slot.Argument == covariance.Lengthscale && !u.IsVector && !slot.LaterFactor {
 			upper = pureSine
-		} else if u.isVariance() && !t.Likelihood.hasNoise() {
-			upper = bounds.high * linkReach
+		} else if u.IsVariance() && !t.Likelihood.hasNoise() {
+			upper = bounds.High * linkReach
 		}
-		return t.addUnknown(slot.Name, u, graph.Bounds(bounds.low/beyond, upper))
+		return t.addUnknown(slot.Name, u, graph.Bounds(bounds.Low/beyond, upper))
 	})
 	errs = append(errs, t.completeNoise())
 	for _, param := range t.Search {
-		if t.unknowns.index(param) < 0 {
+		if t.unknowns.Index(param) < 0 {
 			p, _ := param.Param()
 			errs = append(errs, fmt.Errorf("gp: %q needs a start: the data gives one only to a kernel's arguments, and to positive parameters that add to the noise", p.Name))
 		}
@@ -150,22 +101,22 @@ func formOf(term kernel.Kernel) string {
 }
 
 // spansOf has one span for each column that a length or period applies to, and otherwise one.
-func (t *task) spansOf(slot covariance.Slot) ([]span, error) {
+func (t *task) spansOf(slot covariance.Slot) ([]starts.Span, error) {
 	switch slot.Argument {
 	case covariance.Variance:
 		unit, err := t.unitVariance(slot)
-		s := span{low: t.level / unit, high: t.level / unit}
+		s := starts.Span{Low: t.level / unit, High: t.level / unit}
 		if t.Likelihood != Gaussian { // The screening cannot scale a start to fit, so it must try several.
-			s.low, s.high = s.low/unscaledRange, s.high*math.Sqrt(unscaledRange)
+			s.Low, s.High = s.Low/unscaledRange, s.High*math.Sqrt(unscaledRange)
 		}
 		if len(t.forms) > 1 {
-			s.low = smallestTerm * t.level / unit
+			s.Low = smallestTerm * t.level / unit
 		}
-		return []span{s}, err
+		return []starts.Span{s}, err
 	case covariance.Alpha:
-		return []span{alphaSpan}, nil
+		return []starts.Span{alphaSpan}, nil
 	}
-	var spans []span
+	var spans []starts.Span
 	columns := slot.Reads(len(t.columns))
 	for _, j := range columns {
 		switch c := t.columns[j](); {
@@ -183,14 +134,14 @@ func (t *task) spansOf(slot covariance.Slot) ([]span, error) {
 func (t *task) isUnknown(e graph.Expr) bool { return e.IsZero() || slices.Contains(t.Search, e) }
 
 // addUnknown makes the parameter if there is none. One that is used twice keeps its first span.
-func (t *task) addUnknown(name string, u unknown, bounds graph.ParamOption) graph.Expr {
-	if u.param.IsZero() {
-		u.param = graph.NewArrayParam(name, u.expr(u.middle()), graph.Positive, bounds)
+func (t *task) addUnknown(name string, u starts.Unknown, bounds graph.ParamOption) graph.Expr {
+	if u.Param.IsZero() {
+		u.Param = graph.NewArrayParam(name, u.Expr(u.Middle()), graph.Positive, bounds)
 	}
-	if t.unknowns.index(u.param) < 0 {
+	if t.unknowns.Index(u.Param) < 0 {
 		t.unknowns = append(t.unknowns, u)
 	}
-	return u.param
+	return u.Param
 }
 
 // level is the mean square that the kernel and the noise share.
@@ -208,7 +159,7 @@ func (r rows) level() float64 {
 // It is 1 unless the term holds a kernel that grows with x, or a variance that is given.
 func (t *task) unitVariance(slot covariance.Slot) (float64, error) {
 	with := func(variance float64) graph.Expr {
-		return meanVariance(covariance.Fill(t.Kernel, func(other covariance.Slot) graph.Expr {
+		return solver.MeanVariance(covariance.Fill(t.Kernel, func(other covariance.Slot) graph.Expr {
 			switch {
 			case other.Name == slot.Name:
 				return graph.Const(variance)
@@ -223,4 +174,13 @@ func (t *task) unitVariance(slot covariance.Slot) (float64, error) {
 		return 1, err
 	}
 	return unit.Scalar(), nil
+}
+
+// centre starts every unknown in the middle of its span.
+func (t task) centre() start {
+	s := slices.Clone(t.noiseStart)
+	for _, u := range t.unknowns {
+		s = append(s, u.Param.To(u.Expr(u.Middle())))
+	}
+	return s
 }

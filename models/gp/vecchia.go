@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/stage"
-	"github.com/gradfit/gradfit/internal/vec"
-	"github.com/gradfit/gradfit/models/gp/internal/kdtree"
+	"github.com/gradfit/gradfit/models/gp/internal/solver"
 	"github.com/gradfit/gradfit/models/gp/internal/vecchia"
 )
 
@@ -23,27 +20,8 @@ const (
 	pilotRows, learningRows = 1 << 12, 1 << 15
 )
 
-// nearest is the solver of Vecchia (1988): the density is a product of each row's, given its neighbours
-// among the earlier rows.
-type nearest struct {
-	neighbours int
-	scales     []float64 // Multiply the columns of x, for distances.
-	blocks     vecchia.Blocks
-	counts     []float64 // How many rows each block stands for; nil means 1.
-}
-
-func (z nearest) likelihood(s system) reduced {
-	residuals, variances := vecchia.Innovations(s.kernel.Matrix, s.x, z.blocks, s.diagonal(), s.columns)
-	counts := graph.Const(1)
-	if z.counts != nil {
-		counts = graph.Vector(z.counts)
-	}
-	scaled := residuals.Mul(graph.Sqrt(counts.Div(variances)).AsColumn())
-	return reduced{gram: scaled.T().MatMul(scaled), logDet: graph.Dot(counts, graph.Log(variances))}
-}
-
-func (p *Posterior) restoreVecchia() solver {
-	return nearest{neighbours: p.Neighbours, scales: p.scales}
+func (p *Posterior) restoreVecchia() solver.Solver {
+	return solver.Vecchia{Neighbours: p.Neighbours, Scales: p.scales}
 }
 
 func (t task) checkVecchia() error {
@@ -69,48 +47,24 @@ func (t task) arrangeVecchia(at start) (task, error) {
 // withScales gives t a solver that has no blocks yet.
 func (t task) withScales(at start) (task, error) {
 	scales, err := t.distanceScales(at)
-	t.Solver, t.solver = Vecchia, nearest{neighbours: min(cmp.Or(t.Neighbours, defaultNeighbours), max(t.rows.count()-1, 1)), scales: scales}
+	t.Solver, t.solver = Vecchia, solver.Vecchia{Neighbours: min(cmp.Or(t.Neighbours, defaultNeighbours), max(t.rows.count()-1, 1)), Scales: scales}
 	if t.isNoiseless() {
 		t.jitter = max(t.jitter, jitters[2])
 	}
 	return t, err
 }
 
-// inMaxMinOrder puts coarse rows before fine ones, which Guinness (2018) shows to sharpen the approximation.
 func (t task) inMaxMinOrder(at start) (task, error) {
 	t, err := t.withScales(at)
 	if err != nil {
 		return t, err
 	}
-	x := t.solver.(nearest).scale(t.rows.X)
-	t.rows = t.rows.take(kdtree.New(x.Data, x.Shape.Cols()).MaxMinOrder())
+	t.rows = t.rows.take(t.solver.(solver.Vecchia).MaxMinOrder(t.rows.X))
 	return t, nil
 }
 
-func (z nearest) scale(x graph.Array) graph.Array {
-	scaled := newMatrix(x.Shape.Rows(), x.Shape.Cols())
-	for i := range x.Shape.Rows() {
-		floats.MulTo(scaled.Row(i), x.Row(i), z.scales)
-	}
-	return scaled
-}
-
-// withBlocks finds the neighbours of at most count rows. If that is not all, the likelihood is an unbiased
-// estimate. The first rows say most about long distances, so they are all kept, and the rest are sampled.
 func (t task) withBlocks(count int, random *rand.Rand) task {
-	z, n := t.solver.(nearest), t.rows.count()
-	chosen := vec.Sequence(min(n, count))
-	if z.counts = nil; n > count {
-		first := count / 8
-		stride := float64(n-first) / float64(count-first)
-		z.counts = slices.Repeat([]float64{1}, count)
-		for i := first; i < count; i++ {
-			from, to := first+int(float64(i-first)*stride), min(first+int(float64(i-first+1)*stride), n)
-			chosen[i], z.counts[i] = from+random.IntN(to-from), float64(to-from)
-		}
-	}
-	z.blocks = vecchia.NewIndex(z.scale(t.rows.X)).Earlier(chosen, z.neighbours)
-	t.solver, t.sampled = z, float64(len(chosen))/float64(n)
+	t.solver, t.sampled = t.solver.(solver.Vecchia).WithBlocks(t.rows.X, count, random), min(float64(count)/float64(t.rows.count()), 1)
 	return t
 }
 
@@ -153,7 +107,7 @@ func (f *fitter) descendRoughly(t task) (task, error) {
 
 // distortion is the largest factor by which two tasks' distances stretch one column against another.
 func (t task) distortion(other task) float64 {
-	before, after := t.solver.(nearest).scales, other.solver.(nearest).scales
+	before, after := t.solver.(solver.Vecchia).Scales, other.solver.(solver.Vecchia).Scales
 	ratios := make([]float64, len(before))
 	for j := range ratios {
 		floor := 1 / t.columns[j]().width // A column that is all within one neighbourhood hardly matters.
@@ -188,7 +142,7 @@ func (f *fitter) finishVecchia(t task) (task, error) {
 // finishOnSubset serves a loss that needs the block of every row, and passes over them many times.
 func (f *fitter) finishOnSubset(t task) (task, error) {
 	const work = 1e7 // Rows × neighbours², for each pass.
-	m := t.solver.(nearest).neighbours
+	m := t.solver.(solver.Vecchia).Neighbours
 	some, err := t.subset(max(work/(m*m), pilotRows), f.random)
 	if err != nil {
 		return t, err

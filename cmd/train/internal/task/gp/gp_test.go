@@ -45,7 +45,7 @@ func TestGPWithCovariatesAndWeights(t *testing.T) {
 }
 
 func TestGPParametersFromTheConfig(t *testing.T) {
-	config := "data: {path: " + waves(t, 60) + ", x: [t, dose], y: y}\nmodel:\n  type: gp\n  kernel: rbf(lengthscale=l, columns=[t]) + linear(columns=1)\n"
+	config := "data: {path: " + waves(t, 60) + ", x: [t, dose], y: y}\nmodel:\n  type: gp\n  plug_in: true\n  kernel: rbf(lengthscale=l, columns=[t]) + linear(columns=1)\n"
 	free := tasktest.Train(t, config+"params: {l: {}}").Number("params.l")
 	tasktest.Near(t, "the lengthscale", []float64{free}, []float64{2.5}, 1, 0)
 	tasktest.Train(t, config+"params: {l: {max: 1}}").Near("params.l", 0, 1)
@@ -142,7 +142,7 @@ func TestGPForecastsAndMaps(t *testing.T) {
 		tasktest.Must(t, err)
 		return r, m
 	}
-	_, m := load("x: day, group_by: site}\nmodel: {type: gp, kernel: rbf() + matern12()}")
+	_, m := load("x: day, group_by: site}\nmodel: {type: gp, kernel: rbf() + matern12(), plug_in: true}")
 	rows, err := m.Ahead(2)
 	tasktest.Must(t, err)
 	if got := fmt.Sprint(rows.Columns[0].Cells(), rows.Columns[1].AsText().Cells()); got != "[a a b b] [2024-01-21 2024-01-22 2024-01-21 2024-01-22]" {
@@ -160,7 +160,7 @@ func TestGPForecastsAndMaps(t *testing.T) {
 		t.Errorf("the last row's answers are %v", last)
 	}
 
-	r, m := load("x: [day, z]}\nmodel: {type: gp, kernel: matern52() + group(site)}")
+	r, m := load("x: [day, z]}\nmodel: {type: gp, kernel: matern52() + group(site), plug_in: true}")
 	tasktest.Mentions(t, r.File(store.PlotFile), "Mean of y", "Sd of the function")
 	if rows, err = m.Grid(3); err != nil || rows.Rows != 9 {
 		t.Errorf("the grid is %v, with error %v", rows, err)

@@ -143,7 +143,7 @@ func TestGPReferenceCases(t *testing.T) {
 			case testing.Short():
 				t.Skip("training is slow in plain Go")
 			default:
-				r := tasktest.Train(t, config)
+				r := tasktest.Train(t, config, "model.plug_in=true") // Averaging leaves the likelihood as it is.
 				r.Is("status", "converged")
 				if got := r.Number("gp.log_marginal_likelihood"); got < *c.Expect.Best-c.Tol.Abs {
 					t.Errorf("the likelihood is %v, want %v", got, *c.Expect.Best)

@@ -1,4 +1,4 @@
-package gp
+package starts
 
 import (
 	"math"
@@ -12,61 +12,56 @@ import (
 	"github.com/gradfit/gradfit/optim"
 )
 
-// A guess has a value for each entry of each unknown. Guesses share their slices, so none is changed in place.
-type guess [][]float64
+// A Guess has a value for each entry of each unknown. Guesses share their slices, so none is changed in place.
+type Guess [][]float64
 
 // with sets entry j of unknown i.
-func (g guess) with(i, j int, value float64) guess {
+func (g Guess) with(i, j int, value float64) Guess {
 	g = slices.Clone(g)
 	g[i] = slices.Clone(g[i])
 	g[i][j] = value
 	return g
 }
 
-func (u unknown) expr(values []float64) graph.Expr {
-	if u.isVector {
+// Expr gives values the shape of the parameter.
+func (u Unknown) Expr(values []float64) graph.Expr {
+	if u.IsVector {
 		return graph.Vector(values)
 	}
 	return graph.Const(values[0])
 }
 
-func (u unknown) middle() (values []float64) {
-	for _, s := range u.spans {
+// Middle has that of each span.
+func (u Unknown) Middle() (values []float64) {
+	for _, s := range u.Spans {
 		values = append(values, s.at(0.5))
 	}
 	return values
 }
 
-// centre starts every unknown in the middle of its span.
-func (t task) centre() start {
-	s := slices.Clone(t.noiseStart)
-	for _, u := range t.unknowns {
-		s = append(s, u.param.To(u.expr(u.middle())))
-	}
-	return s
-}
-
-func (us unknowns) assign(g guess) (s start) {
+// Assign makes a start of a guess.
+func (us Unknowns) Assign(g Guess) (s []graph.Assignment) {
 	for i, u := range us {
-		s = append(s, u.param.To(u.expr(g[i])))
+		s = append(s, u.Param.To(u.Expr(g[i])))
 	}
 	return s
 }
 
-// amplified multiplies the guess's variances.
-func (us unknowns) amplified(g guess, factor float64) guess {
+// Amplified multiplies the guess's variances.
+func (us Unknowns) Amplified(g Guess, factor float64) Guess {
 	g = slices.Clone(g)
 	for i, u := range us {
-		if u.isVariance() {
+		if u.IsVariance() {
 			g[i] = []float64{g[i][0] * factor}
 		}
 	}
 	return g
 }
 
-func (us unknowns) fitted(fit *optim.Result) (g guess, err error) {
+// Fitted reads a guess from a fit.
+func (us Unknowns) Fitted(fit *optim.Result) (g Guess, err error) {
 	for _, u := range us {
-		value, err := fit.Value(u.param)
+		value, err := fit.Value(u.Param)
 		if err != nil {
 			return nil, err
 		}
@@ -75,19 +70,19 @@ func (us unknowns) fitted(fit *optim.Result) (g guess, err error) {
 	return g, nil
 }
 
-// hypercube is a Latin hypercube: each unknown takes every stretch of its span once.
-func (us unknowns) hypercube(count int, random *rand.Rand) []guess {
+// Hypercube is a Latin hypercube: each unknown takes every stretch of its span once.
+func (us Unknowns) Hypercube(count int, random *rand.Rand) []Guess {
 	// The lengthscales of a vector stray about one place, since a single very short one would hide the others.
 	const stray = 0.3
-	guesses := make([]guess, count)
+	guesses := make([]Guess, count)
 	for _, u := range us {
 		for i, stratum := range random.Perm(count) {
-			values := make([]float64, len(u.spans))
-			for j, s := range u.spans {
+			values := make([]float64, len(u.Spans))
+			for j, s := range u.Spans {
 				place := (float64(stratum) + 0.5) / float64(count)
-				if u.isVector && s.choices != nil {
+				if u.IsVector && s.Choices != nil {
 					place = random.Float64()
-				} else if u.isVector {
+				} else if u.IsVector {
 					place += stray * (random.Float64() - 0.5)
 				}
 				values[j] = s.at(place)
@@ -98,13 +93,13 @@ func (us unknowns) hypercube(count int, random *rand.Rand) []guess {
 	return guesses
 }
 
-// neighbours proposes ways out of an optimum, in a group for each kind of fault that it may have.
+// Neighbours proposes ways out of an optimum, in a group for each kind of fault that it may have.
 // Once those have failed, it offers fresh starts.
-func (us unknowns) neighbours(best guess, haveFailed bool, terms int, random *rand.Rand) (groups [][]guess) {
+func (us Unknowns) Neighbours(best Guess, haveFailed bool, terms int, random *rand.Rand) (groups [][]Guess) {
 	const mostInGroup, freshInGroup = 64, 8
 	for term := 0; term < terms && terms > 1; term++ {
 		if haveFailed {
-			groups = append(groups, us.hypercube(freshInGroup, random), us.hypercube(freshInGroup, random))
+			groups = append(groups, us.Hypercube(freshInGroup, random), us.Hypercube(freshInGroup, random))
 		} else {
 			groups = append(groups, us.redrawn(best, term, random))
 		}
@@ -120,10 +115,10 @@ func (us unknowns) neighbours(best guess, haveFailed bool, terms int, random *ra
 }
 
 // withLessNoise suits a change that is to explain some of what the optimum took for noise.
-func (us unknowns) withLessNoise(g guess) guess {
+func (us Unknowns) withLessNoise(g Guess) Guess {
 	const factor = 5
 	for i, u := range us {
-		if u.isNoise() {
+		if u.IsNoise() {
 			g = g.with(i, 0, g[i][0]/factor)
 		}
 	}
@@ -131,16 +126,16 @@ func (us unknowns) withLessNoise(g guess) guess {
 }
 
 // finer shortens one length at a time: a poor optimum most often takes some finer detail for noise.
-func (us unknowns) finer(best guess) (guesses []guess) {
+func (us Unknowns) finer(best Guess) (guesses []Guess) {
 	for i, u := range us {
-		for j, s := range u.spans {
-			if u.isVariance() || s.choices != nil {
+		for j, s := range u.Spans {
+			if u.IsVariance() || s.Choices != nil {
 				continue
 			}
-			from := min(best[i][j], s.high)
+			from := min(best[i][j], s.High)
 			values := []float64{from / 2, from / 8}
-			if u.isVector && from/8 > s.low/3 {
-				values = append(values, s.low/3)
+			if u.IsVector && from/8 > s.Low/3 {
+				values = append(values, s.Low/3)
 			}
 			for _, value := range values {
 				guesses = append(guesses, us.withLessNoise(best.with(i, j, value)))
@@ -152,11 +147,11 @@ func (us unknowns) finer(best guess) (guesses []guess) {
 
 // switchedOn brings back, one at a time, the inputs whose lengthscales have grown far past their spans. The likelihood
 // has no slope there to return by.
-func (us unknowns) switchedOn(best guess) (guesses []guess) {
+func (us Unknowns) switchedOn(best Guess) (guesses []Guess) {
 	const ratio, tries = 6, 3
 	for i, u := range us {
-		for j, s := range u.spans {
-			for k, length := 0, s.high; u.isVector && s.choices == nil && k < tries && ratio*length < best[i][j]; k, length = k+1, ratio*length {
+		for j, s := range u.Spans {
+			for k, length := 0, s.High; u.IsVector && s.Choices == nil && k < tries && ratio*length < best[i][j]; k, length = k+1, ratio*length {
 				guesses = append(guesses, us.withLessNoise(best.with(i, j, length)))
 			}
 		}
@@ -165,11 +160,11 @@ func (us unknowns) switchedOn(best guess) (guesses []guess) {
 }
 
 // otherPeriods gives one period at a time each of its other choices.
-func (us unknowns) otherPeriods(best guess) (guesses []guess) {
+func (us Unknowns) otherPeriods(best Guess) (guesses []Guess) {
 	const samePeak = 0.02
 	for i, u := range us {
-		for j, s := range u.spans {
-			for _, period := range s.choices {
+		for j, s := range u.Spans {
+			for _, period := range s.Choices {
 				if math.Abs(period/best[i][j]-1) > samePeak {
 					guesses = append(guesses, best.with(i, j, period))
 				}
@@ -180,28 +175,28 @@ func (us unknowns) otherPeriods(best guess) (guesses []guess) {
 }
 
 // redrawn starts one term afresh beside the others, which revives one that has vanished or that repeats another.
-func (us unknowns) redrawn(best guess, term int, random *rand.Rand) []guess {
+func (us Unknowns) redrawn(best Guess, term int, random *rand.Rand) []Guess {
 	const count = 16
-	if !slices.ContainsFunc(us, func(u unknown) bool { return u.term == term && !u.isVariance() }) {
+	if !slices.ContainsFunc(us, func(u Unknown) bool { return u.Term == term && !u.IsVariance() }) {
 		return nil
 	}
-	guesses := us.hypercube(count, random)
+	guesses := us.Hypercube(count, random)
 	for k, g := range guesses {
 		for i, u := range us {
-			if choices := u.spans[0].choices; u.term != term {
+			if choices := u.Spans[0].Choices; u.Term != term {
 				g[i] = best[i]
-			} else if choices != nil && !u.isVector {
+			} else if choices != nil && !u.IsVector {
 				g[i] = []float64{choices[k%len(choices)]}
 			}
 		}
 	}
 	// One that is near the optimum would screen best, and only lead back to it.
 	const nearLength, nearVariance, nearPeriod = 3, 10, 1.02
-	return slices.DeleteFunc(guesses, func(g guess) bool {
+	return slices.DeleteFunc(guesses, func(g Guess) bool {
 		for i, u := range us {
 			ratio := math.Exp(math.Abs(math.Log(stat.GeometricMean(g[i], nil) / stat.GeometricMean(best[i], nil))))
 			switch {
-			case u.spans[0].choices != nil && ratio > nearPeriod, u.isVariance() && ratio > nearVariance, !u.isVariance() && ratio > nearLength:
+			case u.Spans[0].Choices != nil && ratio > nearPeriod, u.IsVariance() && ratio > nearVariance, !u.IsVariance() && ratio > nearLength:
 				return false
 			}
 		}
@@ -209,16 +204,16 @@ func (us unknowns) redrawn(best guess, term int, random *rand.Rand) []guess {
 	})
 }
 
-// longestFirst sorts terms that could trade places, such as those of rbf() + rbf(), by their periods or else their
+// LongestFirst sorts terms that could trade places, such as those of rbf() + rbf(), by their periods or else their
 // lengthscales. Which of them takes which part would otherwise depend on the seed.
-func (us unknowns) longestFirst(g guess, forms []string) guess {
+func (us Unknowns) LongestFirst(g Guess, forms []string) Guess {
 	g = slices.Clone(g)
 	of := func(term int) (places []int, length float64) {
 		for i, u := range us {
-			if u.term != term {
+			if u.Term != term {
 				continue
 			}
-			if places = append(places, i); u.argument == covariance.Period || u.argument == covariance.Lengthscale && length == 0 {
+			if places = append(places, i); u.Argument == covariance.Period || u.Argument == covariance.Lengthscale && length == 0 {
 				length = stat.GeometricMean(g[i], nil)
 			}
 		}
@@ -238,14 +233,14 @@ func (us unknowns) longestFirst(g guess, forms []string) guess {
 }
 
 // exchanges lets two kernels of different types trade their variances and lengthscales, as each may suit the other's part better.
-func (us unknowns) exchanges(best guess) (guesses []guess) {
+func (us Unknowns) exchanges(best Guess) (guesses []Guess) {
 	var kernels []int
 	for i, u := range us[1:] {
-		if u.argument != covariance.Lengthscale || us[i].argument != covariance.Variance {
+		if u.Argument != covariance.Lengthscale || us[i].Argument != covariance.Variance {
 			continue
 		}
 		for _, other := range kernels {
-			if g := slices.Clone(best); len(g[i+1]) == len(g[other+1]) && u.family != us[other+1].family {
+			if g := slices.Clone(best); len(g[i+1]) == len(g[other+1]) && u.Family != us[other+1].Family {
 				g[i], g[i+1], g[other], g[other+1] = g[other], g[other+1], g[i], g[i+1]
 				guesses = append(guesses, g)
 			}

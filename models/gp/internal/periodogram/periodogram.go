@@ -1,4 +1,5 @@
-package gp
+// Package periodogram suggests the periods of a series, whose times may be uneven.
+package periodogram
 
 import (
 	"cmp"
@@ -9,13 +10,20 @@ import (
 
 	"gonum.org/v1/gonum/dsp/fourier"
 	"gonum.org/v1/gonum/floats"
-
-	"github.com/gradfit/gradfit/graph"
 )
 
-// findPeriods offers the periods that the periodogram suggests. The likelihood has a narrow peak at a period, which
-// random starts would miss. A trend is first taken out, a flexible one and then a stiff one.
-func (c *columnScale) findPeriods(residuals []float64) span {
+type axis struct {
+	values          []float64
+	low, width, gap float64
+}
+
+// Periods lists the likeliest first. The gap is the usual one between times.
+// A trend is first taken out, a flexible one and then a stiff one.
+func Periods(times, residuals []float64, gap float64) []float64 {
+	c := axis{times, floats.Min(times), floats.Max(times) - floats.Min(times), gap}
+	if c.width == 0 {
+		return nil
+	}
 	const flexible, stiff, rowsPerDegree = 16, 2, 8  // The trends' degrees.
 	const peaksAfterFlexible, peaksAfterStiff = 5, 4 // A short cycle and its harmonics may fill the first few.
 	var periods []float64
@@ -34,12 +42,12 @@ func (c *columnScale) findPeriods(residuals []float64) span {
 		add(2 * period)
 		add(3 * period)
 	}
-	return span{low: c.gap, high: 2 * c.width, choices: append(periods, 2*c.width)}
+	return periods
 }
 
 // peaks finds the strongest periods by prewhitening: each one's sinusoid is taken out before the next is looked for,
 // so that its side lobes and aliases go with it.
-func (c *columnScale) peaks(residuals []float64, count int) (periods []float64) {
+func (c axis) peaks(residuals []float64, count int) (periods []float64) {
 	residuals = slices.Clone(residuals)
 	for range count {
 		power, step := c.periodogram(residuals)
@@ -58,7 +66,7 @@ func (c *columnScale) peaks(residuals []float64, count int) (periods []float64) 
 		wave := make([]float64, len(residuals))
 		for _, f := range []func(float64) float64{math.Cos, math.Sin} {
 			for i, x := range c.values {
-				wave[i] = f(2 * math.Pi * (x - c.extent.Low) / period)
+				wave[i] = f(2 * math.Pi * (x - c.low) / period)
 			}
 			floats.AddScaled(residuals, -floats.Dot(wave, residuals)/cmp.Or(floats.Dot(wave, wave), 1), wave)
 		}
@@ -71,12 +79,12 @@ const padding = 4
 
 // periodogram gives the power at multiples of step, up to half a cycle for each gap. It moves
 // each row to the nearest cell of a fine grid, so that uneven x costs one FFT.
-func (c *columnScale) periodogram(residuals []float64) (power []float64, step float64) {
+func (c axis) periodogram(residuals []float64) (power []float64, step float64) {
 	const cellsPerGap, mostCells = 4, 1 << 19
 	cells := 1 << bits.Len(uint(min(cellsPerGap*c.width/c.gap, mostCells-1)))
-	grid, first := make([]float64, padding*cells), floats.Min(c.values)
+	grid := make([]float64, padding*cells)
 	for i, v := range residuals {
-		grid[int(math.Round((c.values[i]-first)/c.width*float64(cells)))] += v
+		grid[int(math.Round((c.values[i]-c.low)/c.width*float64(cells)))] += v
 	}
 	step = 1 / (padding * c.width)
 	coefficients := fourier.NewFFT(len(grid)).Coefficients(nil, grid)
@@ -87,20 +95,24 @@ func (c *columnScale) periodogram(residuals []float64) (power []float64, step fl
 }
 
 // detrended takes out a polynomial, whose power would leak over the other frequencies.
-func (c *columnScale) detrended(residuals []float64, degree int) []float64 {
-	first := floats.Min(c.values)
-	chebyshev := Functions(func(x graph.Expr) graph.Expr {
-		u := x.Plus(-first).Times(2 / c.width).Plus(-1)
-		powers := []graph.Expr{graph.Const(1), u}
-		for k := 2; k <= degree; k++ {
-			powers = append(powers, u.Times(2).Mul(powers[k-1]).Sub(powers[k-2]))
+func (c axis) detrended(residuals []float64, degree int) []float64 {
+	const rounding = 1e-12
+	left, power := slices.Clone(residuals), slices.Repeat([]float64{1}, len(residuals))
+	var basis [][]float64 // Orthonormal polynomials, each from x times the last.
+	for range degree + 1 {
+		size := floats.Norm(power, 2)
+		for _, lower := range basis {
+			floats.AddScaled(power, -floats.Dot(lower, power), lower)
 		}
-		return graph.Columns(powers...)
-	})
-	x := graph.Array{Shape: graph.Shape{len(c.values), 1}, Data: c.values}
-	_, columns, err := Model{Basis: chebyshev}.newTrend(x, residuals)
-	if err != nil { // There are too few distinct values for it.
-		return residuals
+		if floats.Norm(power, 2) <= rounding*size { // There are too few distinct times for it.
+			return residuals
+		}
+		floats.Scale(1/floats.Norm(power, 2), power)
+		floats.AddScaled(left, -floats.Dot(power, left), power)
+		basis = append(basis, slices.Clone(power))
+		for i, x := range c.values {
+			power[i] *= 2*(x-c.low)/c.width - 1
+		}
 	}
-	return rows{Columns: columns}.residuals()
+	return left
 }

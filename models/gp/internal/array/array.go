@@ -1,4 +1,5 @@
-package gp
+// Package array has the small operations on matrices of rows that a Gaussian process and its solvers share.
+package array
 
 import (
 	"cmp"
@@ -8,31 +9,32 @@ import (
 	"github.com/gradfit/gradfit/internal/vec"
 )
 
-// plus adds a term that may be missing.
-func plus(e, term graph.Expr) graph.Expr {
+// Plus adds a term that may be missing.
+func Plus(e, term graph.Expr) graph.Expr {
 	if term.IsZero() {
 		return e
 	}
 	return e.Add(term)
 }
 
-// times multiplies by a matrix that may be missing.
-func times(e, right graph.Expr) graph.Expr {
+// Times multiplies by a matrix that may be missing.
+func Times(e, right graph.Expr) graph.Expr {
 	if right.IsZero() {
 		return e
 	}
 	return e.MatMul(right)
 }
 
-// firstColumns is the first count columns of a matrix.
-func firstColumns(e graph.Expr, count int) graph.Expr {
+// FirstColumns is the first count columns of a matrix.
+func FirstColumns(e graph.Expr, count int) graph.Expr {
 	if count == e.Shape().Cols() {
 		return e
 	}
 	return e.SelectCols(vec.Sequence(count)...)
 }
 
-func indices(rows []int) graph.Expr {
+// Indices makes an argument for Gather.
+func Indices(rows []int) graph.Expr {
 	values := make([]float64, len(rows))
 	for i, row := range rows {
 		values[i] = float64(row)
@@ -40,8 +42,8 @@ func indices(rows []int) graph.Expr {
 	return graph.Vector(values)
 }
 
-// evenly picks at most count of n indices.
-func evenly(n, count int) []int {
+// Evenly picks at most count of n indices.
+func Evenly(n, count int) []int {
 	picked := make([]int, min(n, count))
 	for i := range picked {
 		picked[i] = i * n / len(picked)
@@ -49,8 +51,8 @@ func evenly(n, count int) []int {
 	return picked
 }
 
-// ranking lists the indices of the values from the least up, ties in order.
-func ranking(values []float64) []int {
+// Ranking lists the indices of the values from the least up, ties in order.
+func Ranking(values []float64) []int {
 	type entry struct {
 		value float64
 		index int
@@ -66,28 +68,31 @@ func ranking(values []float64) []int {
 	return order
 }
 
-func newMatrix(rows, cols int) graph.Array {
+// Zeros is a new matrix.
+func Zeros(rows, cols int) graph.Array {
 	return graph.Array{Shape: graph.Shape{rows, cols}, Data: make([]float64, rows*cols)}
 }
 
-func takeRows(a graph.Array, which []int) graph.Array {
+// TakeRows copies some rows.
+func TakeRows(a graph.Array, which []int) graph.Array {
 	if a.Data == nil {
 		return a
 	}
-	taken := newMatrix(len(which), a.Shape.Cols())
+	taken := Zeros(len(which), a.Shape.Cols())
 	for i, at := range which {
 		copy(taken.Row(i), a.Row(at))
 	}
 	return taken
 }
 
-// rowRange shares a matrix's memory.
-func rowRange(a graph.Array, from, to int) graph.Array {
+// RowRange shares a matrix's memory.
+func RowRange(a graph.Array, from, to int) graph.Array {
 	width := a.Shape.Cols()
 	return graph.Array{Shape: graph.Shape{to - from, width}, Data: a.Data[from*width : to*width]}
 }
 
-func column(a graph.Array, j int) []float64 {
+// Column copies one.
+func Column(a graph.Array, j int) []float64 {
 	values, width := make([]float64, a.Shape.Rows()), a.Shape.Cols()
 	for i := range values {
 		values[i] = a.Data[i*width+j]
@@ -95,10 +100,10 @@ func column(a graph.Array, j int) []float64 {
 	return values
 }
 
-// inBlocks evaluates arrays that have a row for each row of x, so many rows at a time.
-func inBlocks(x graph.Array, block int, build func(x graph.Expr) []graph.Expr) ([][]float64, error) {
+// InBlocks evaluates arrays that have a row for each row of x, so many rows at a time.
+func InBlocks(x graph.Array, block int, build func(x graph.Expr) []graph.Expr) ([][]float64, error) {
 	rows := x.Shape.Rows()
-	input := rowRange(x, 0, min(block, rows)).Expr()
+	input := RowRange(x, 0, min(block, rows)).Expr()
 	outputs := build(input)
 	program, err := graph.Compile(nil, outputs...)
 	if err != nil {
@@ -107,7 +112,7 @@ func inBlocks(x graph.Array, block int, build func(x graph.Expr) []graph.Expr) (
 	binding, err := program.Bind()
 	values := make([][]float64, len(outputs))
 	for from := 0; from < rows && err == nil; from += block {
-		if err = binding.Set(input.To(rowRange(x, from, min(from+block, rows)).Expr())); err == nil {
+		if err = binding.Set(input.To(RowRange(x, from, min(from+block, rows)).Expr())); err == nil {
 			err = binding.Run(nil)
 		}
 		for i := range values {

@@ -1,4 +1,4 @@
-package gp
+package solver
 
 import (
 	"math"
@@ -7,18 +7,19 @@ import (
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/graph/kalman"
 	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/models/gp/internal/array"
 	"github.com/gradfit/gradfit/models/kernel"
 )
 
 // smoother predicts for the state-space solver, by a pass over the rows and the new points together.
 type smoother struct {
-	system
+	System
 	noises []float64 // Of each row, with the jitter.
 	data   graph.Array
 }
 
-func (stateSpace) condition(s system, _ []graph.Array) (conditioned, error) {
-	values, err := graph.EvalAll([]graph.Expr{graph.Broadcast(s.diagonal(), s.columns.Col(0)), s.columns})
+func (StateSpace) Condition(s System, _ []graph.Array) (Conditioned, error) {
+	values, err := graph.EvalAll([]graph.Expr{graph.Broadcast(s.Diagonal(), s.Columns.Col(0)), s.Columns})
 	if err != nil {
 		return nil, err
 	}
@@ -26,23 +27,23 @@ func (stateSpace) condition(s system, _ []graph.Array) (conditioned, error) {
 }
 
 func truncated(terms []kernel.Kernel) kernel.Kernel {
-	return stateSpace{}.truncate(kernel.Sum(terms...))
+	return StateSpace{}.truncate(kernel.Sum(terms...))
 }
 
-func (s smoother) marginals(of part, x graph.Array) (graph.Array, []float64, error) {
+func (s smoother) Marginals(of Part, x graph.Array) (graph.Array, []float64, error) {
 	means, variance, err := s.smooth(of, x, s.data)
 	if err == nil {
-		err = s.mendVariances(truncated(of.wanted), x, variance)
+		err = s.mendVariances(truncated(of.Wanted), x, variance)
 	}
 	return means, variance, err
 }
 
 // smooth conditions a part on the given columns.
-func (s smoother) smooth(of part, x, columns graph.Array) (means graph.Array, variance []float64, err error) {
-	j, n := seriesColumn(s.kernel, x), len(s.noises)
-	at := slices.Concat(column(s.x, j), column(x, j))
-	order := ranking(at)
-	noise, merged, places := make([]float64, len(order)), newMatrix(len(order), columns.Shape.Cols()), make([]int, len(order)-n)
+func (s smoother) smooth(of Part, x, columns graph.Array) (means graph.Array, variance []float64, err error) {
+	j, n := SeriesColumn(s.Kernel, x), len(s.noises)
+	at := slices.Concat(array.Column(s.X, j), array.Column(x, j))
+	order := array.Ranking(at)
+	noise, merged, places := make([]float64, len(order)), array.Zeros(len(order), columns.Shape.Cols()), make([]int, len(order)-n)
 	for place, i := range order {
 		if i >= n {
 			noise[place], places[i-n] = math.Inf(1), place
@@ -52,12 +53,12 @@ func (s smoother) smooth(of part, x, columns graph.Array) (means graph.Array, va
 		}
 	}
 	at = vec.Take(at, order)
-	m, v := kalman.Smooth(processes(truncated(of.wanted), at), processes(truncated(of.others), at), graph.Vector(noise), merged.Expr())
+	m, v := kalman.Smooth(processes(truncated(of.Wanted), at), processes(truncated(of.Others), at), graph.Vector(noise), merged.Expr())
 	values, err := graph.EvalAll([]graph.Expr{m, v})
 	if err != nil {
 		return means, nil, err
 	}
-	return takeRows(values[0], places), vec.Take(values[1].Data, places), nil
+	return array.TakeRows(values[0], places), vec.Take(values[1].Data, places), nil
 }
 
 // mendVariances fills in those that the smoother lost to rounding, at a pass over the rows for every few.
@@ -68,9 +69,9 @@ func (s smoother) mendVariances(k kernel.Kernel, x graph.Array, variance []float
 		return nil
 	}
 	padded := slices.Concat(lost, slices.Repeat(lost[:1], width-1-(len(lost)-1)%width)) // The filter's width is fixed.
-	mended, err := inBlocks(takeRows(x, padded), width, func(x graph.Expr) []graph.Expr {
-		s.columns = k.Matrix(s.x.Expr(), x)
-		return []graph.Expr{graph.Diagonal(k.Matrix(x, x)).Sub(graph.Diagonal(stateSpace{}.likelihood(s.system).gram))}
+	mended, err := array.InBlocks(array.TakeRows(x, padded), width, func(x graph.Expr) []graph.Expr {
+		s.Columns = k.Matrix(s.X.Expr(), x)
+		return []graph.Expr{graph.Diagonal(k.Matrix(x, x)).Sub(graph.Diagonal(StateSpace{}.Likelihood(s.System).Gram))}
 	})
 	for i := 0; i < len(lost) && err == nil; i++ {
 		variance[lost[i]] = mended[0][i]
@@ -78,10 +79,10 @@ func (s smoother) mendVariances(k kernel.Kernel, x graph.Array, variance []float
 	return err
 }
 
-// covariance smooths the kernel's own columns, a few at a time, for what the rows explain of it.
-func (s smoother) covariance(of part, x graph.Array, right graph.Expr) (graph.Expr, error) {
+// Covariance smooths the kernel's own columns, a few at a time, for what the rows explain of it.
+func (s smoother) Covariance(of Part, x graph.Array, right graph.Expr) (graph.Expr, error) {
 	const mostElements, mostColumns = 1 << 22, 128
-	k, points, own := truncated(of.wanted), x.Expr(), s.x.Expr()
+	k, points, own := truncated(of.Wanted), x.Expr(), s.X.Expr()
 	var pieces []graph.Expr
 	if right.IsZero() {
 		width := min(max(mostElements/len(s.noises), 1), mostColumns)
@@ -101,5 +102,5 @@ func (s smoother) covariance(of part, x graph.Array, right graph.Expr) (graph.Ex
 		}
 		pieces[i] = columns.Expr()
 	}
-	return times(k.Matrix(points, points), right).Sub(graph.Columns(pieces...)), nil
+	return array.Times(k.Matrix(points, points), right).Sub(graph.Columns(pieces...)), nil
 }

@@ -1,4 +1,4 @@
-package gp
+package solver
 
 import (
 	"math"
@@ -8,7 +8,7 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/vec"
-	"github.com/gradfit/gradfit/models/gp/internal/kdtree"
+	"github.com/gradfit/gradfit/models/gp/internal/array"
 	"github.com/gradfit/gradfit/models/gp/internal/vecchia"
 	"github.com/gradfit/gradfit/models/kernel"
 )
@@ -16,52 +16,52 @@ import (
 // kriging predicts each point from rows near it, twice as many as the likelihood conditions on. A prediction is
 // made once, so it can afford them.
 type kriging struct {
-	nearest
+	Vecchia
 	x, data  graph.Array
 	noises   []float64
 	variance float64 // The kernel's, for the size of rounding.
 	index    *vecchia.Index
 }
 
-func (z nearest) condition(s system, _ []graph.Array) (conditioned, error) {
+func (z Vecchia) Condition(s System, _ []graph.Array) (Conditioned, error) {
 	const rounding = 1e-13 // Larger blocks than the fit's must factorise too.
-	variance := meanVariance(s.kernel, s.x)
-	noises := graph.Broadcast(graph.Max(s.diagonal(), variance.Times(rounding)), s.columns.Col(0))
-	values, err := graph.EvalAll([]graph.Expr{s.columns, noises, variance})
+	variance := MeanVariance(s.Kernel, s.X)
+	noises := graph.Broadcast(graph.Max(s.Diagonal(), variance.Times(rounding)), s.Columns.Col(0))
+	values, err := graph.EvalAll([]graph.Expr{s.Columns, noises, variance})
 	if err != nil {
 		return nil, err
 	}
-	return kriging{z, s.x, values[0], values[1].Data, values[2].Scalar(), vecchia.NewIndex(z.scale(s.x))}, nil
+	return kriging{z, s.X, values[0], values[1].Data, values[2].Scalar(), vecchia.NewIndex(z.scale(s.X))}, nil
 }
 
 // krige appends x to the rows, with the given noise, and conditions each block's last on its others.
-func (k kriging) krige(of part, x graph.Array, noise float64, blocks vecchia.Blocks, use func(block int, weights []float64, variance float64)) error {
+func (k kriging) krige(of Part, x graph.Array, noise float64, blocks vecchia.Blocks, use func(block int, weights []float64, variance float64)) error {
 	n, width := k.x.Shape.Rows(), x.Shape.Cols()
 	all := graph.Array{Shape: graph.Shape{n + x.Shape.Rows(), width}, Data: slices.Concat(k.x.Data, x.Data)}
-	between := of.kernel().Matrix
-	if len(of.others) > 0 { // One more column marks the rows, which alone have the other terms.
+	between := of.Kernel().Matrix
+	if len(of.Others) > 0 { // One more column marks the rows, which alone have the other terms.
 		var err error
 		if all, err = graph.Columns(all.Expr(), graph.Vector(append(slices.Repeat([]float64{1}, n), make([]float64, x.Shape.Rows())...))).Value(); err != nil {
 			return err
 		}
 		between = func(a, b graph.Expr) graph.Expr {
-			p, q := firstColumns(a, width), firstColumns(b, width)
-			return of.kernel().Matrix(p, q).Add(kernel.Sum(of.others...).Matrix(p, q).Mul(graph.DotProducts(a.Col(width), b.Col(width))))
+			p, q := array.FirstColumns(a, width), array.FirstColumns(b, width)
+			return of.Kernel().Matrix(p, q).Add(kernel.Sum(of.Others...).Matrix(p, q).Mul(graph.DotProducts(a.Col(width), b.Col(width))))
 		}
 	}
 	return vecchia.Krige(between, all, slices.Concat(k.noises, []float64{noise}), blocks, use)
 }
 
 func (k kriging) around(x graph.Array) vecchia.Blocks {
-	return k.index.Around(k.scale(x), min(2*k.neighbours, k.x.Shape.Rows()))
+	return k.index.Around(k.scale(x), min(2*k.Neighbours, k.x.Shape.Rows()))
 }
 
-func (k kriging) marginals(of part, x graph.Array) (means graph.Array, variance []float64, err error) {
+func (k kriging) Marginals(of Part, x graph.Array) (means graph.Array, variance []float64, err error) {
 	const mostPoints = 1 << 16 // Bounds the memory of the blocks.
 	count := x.Shape.Rows()
-	means, variance = newMatrix(count, k.data.Shape.Cols()), make([]float64, count)
+	means, variance = array.Zeros(count, k.data.Shape.Cols()), make([]float64, count)
 	for from := 0; from < count && err == nil; from += mostPoints {
-		points := rowRange(x, from, min(from+mostPoints, count))
+		points := array.RowRange(x, from, min(from+mostPoints, count))
 		blocks := k.around(points)
 		err = k.krige(of, points, 0, blocks, func(i int, weights []float64, left float64) {
 			mean := means.Row(from + i)
@@ -76,18 +76,18 @@ func (k kriging) marginals(of part, x graph.Array) (means graph.Array, variance 
 	return means, variance, err
 }
 
-// covariance is that of sequential simulation, where each point in max-min order is also conditioned on near
-// earlier points. It is then scaled to have the variances of marginals.
-func (k kriging) covariance(of part, x graph.Array, right graph.Expr) (graph.Expr, error) {
+// Covariance is that of sequential simulation, where each point in max-min order is also conditioned on near
+// earlier points. It is then scaled to have the variances of Marginals.
+func (k kriging) Covariance(of Part, x graph.Array, right graph.Expr) (graph.Expr, error) {
 	const nugget = 1e-11 // Points have no noise, and close ones would be singular.
-	_, variances, err := k.marginals(of, x)
+	_, variances, err := k.Marginals(of, x)
 	if err != nil {
 		return graph.Expr{}, err
 	}
 	n, count := k.x.Shape.Rows(), x.Shape.Rows()
-	order := kdtree.New(k.scale(x).Data, x.Shape.Cols()).MaxMinOrder()
-	x = takeRows(x, order)
-	around, earlier := k.around(x), vecchia.NewIndex(k.scale(x)).Earlier(vec.Sequence(count), min(k.neighbours, count))
+	order := k.MaxMinOrder(x)
+	x = array.TakeRows(x, order)
+	around, earlier := k.around(x), vecchia.NewIndex(k.scale(x)).Earlier(vec.Sequence(count), min(k.Neighbours, count))
 	blocks := vecchia.Blocks{Size: around.Size + earlier.Size - 1}
 	for i := range count {
 		blocks.Rows = append(blocks.Rows, around.At(i)[:around.Size-1]...)
@@ -98,14 +98,14 @@ func (k kriging) covariance(of part, x graph.Array, right graph.Expr) (graph.Exp
 			blocks.Rows = append(blocks.Rows, point)
 		}
 	}
-	weights, left := newMatrix(count, earlier.Size-1), make([]float64, count)
+	weights, left := array.Zeros(count, earlier.Size-1), make([]float64, count)
 	if err := k.krige(of, x, nugget*k.variance, blocks, func(i int, all []float64, variance float64) {
 		copy(weights.Row(i), all[around.Size-1:])
 		left[i] = max(variance, nugget*k.variance)
 	}); err != nil {
 		return graph.Expr{}, err
 	}
-	c := newMatrix(count, count) // In the order given.
+	c := array.Zeros(count, count) // In the order given.
 	for i, point := range order {
 		row, own := c.Row(point), left[i]
 		parents := slices.DeleteFunc(slices.Clone(earlier.At(i)[:earlier.Size-1]), func(j int32) bool { return j == vecchia.Absent })
@@ -121,5 +121,5 @@ func (k kriging) covariance(of part, x graph.Array, right graph.Expr) (graph.Exp
 		row[point], variances[point] = own, math.Sqrt(max(variances[point], 0)/own)
 	}
 	factors := graph.Vector(variances)
-	return times(c.Expr().Mul(graph.DotProducts(factors, factors)), right), nil
+	return array.Times(c.Expr().Mul(graph.DotProducts(factors, factors)), right), nil
 }

@@ -1,0 +1,87 @@
+package gp
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/gradfit/gradfit/internal/covariance"
+	"github.com/gradfit/gradfit/models/gp/internal/solver"
+)
+
+// The most rows on which starts are screened and polished.
+const (
+	searchRows       = 600
+	searchCycleRows  = 1000
+	searchSeriesRows = 5000
+)
+
+// searchHarmonics are those of each cycle while its lengthscale is not known. They serve most, and cost little.
+const searchHarmonics = 10
+
+// forSearch is t on few enough rows to try many starts, under an exact solver. Cycles may be cut to so many harmonics.
+func (t task) forSearch(harmonics int, random *rand.Rand) (_ task, err error) {
+	const leastCycleRows, rowsPerPoint = 200, 6
+	if t.Solver == StateSpace && !t.hasPeriodic() {
+		if t, err = t.subset(searchSeriesRows, random); err != nil {
+			return t, err
+		}
+		return t.arrangeSeries(nil)
+	}
+	if l, ok := t.asLattice(); ok {
+		t.Solver, t.solver = Exact, l
+		return t, nil
+	}
+	if harmonics > 0 && t.rows.count() >= leastCycleRows && t.hasPlainCycles() {
+		t, err = t.subset(searchCycleRows, random)
+		return t.withHarmonics(slices.Repeat([]int{harmonics}, len(t.forms))), err
+	}
+	count := searchRows
+	if t.InducingCount > 0 { // A few points could not hold the detail that more rows would show.
+		count = min(max(rowsPerPoint*t.InducingCount, searchRows/2), searchRows)
+	}
+	t, err = t.subset(count, random)
+	t.Solver, t.solver = Exact, solver.Exact{}
+	return t, err
+}
+
+// asLattice reports false if the rows or the model do not suit one, or if a dense search is cheaper.
+func (t task) asLattice() (solver.Lattice, bool) {
+	const (
+		leastRows = 128 // With fewer, a second program costs more to compile than it saves.
+		slowness  = 12  // The time for a pair of places and a column, over that for a dense triple of rows.
+	)
+	n := t.rows.count()
+	if n < leastRows || t.rows.X.Shape.Cols() > 1 || !covariance.IsStationary(t.Kernel) ||
+		t.Likelihood != Gaussian || t.rows.Weights != nil || len(t.Noise.Shape()) > 0 || t.isNoiseless() {
+		return solver.Lattice{}, false
+	}
+	e := t.columns[0]().extent
+	places := math.Round((e.High-e.Low)/e.Step) + 1
+	columns := places - float64(n) + float64(t.rows.Columns.Shape.Cols())
+	if !(places >= float64(n) && slowness*places*places*(columns+2) <= math.Pow(float64(min(n, searchRows)), 3)) {
+		return solver.Lattice{}, false
+	}
+	return solver.NewLattice(t.rows.X.Data, e.Low, e.High, int(places))
+}
+
+// hasPlainCycles holds for a series with periodic kernels, none of them in a product.
+func (t task) hasPlainCycles() bool {
+	if !t.isSeries() || !t.hasPeriodic() || t.isNoiseless() {
+		return false
+	}
+	all, err := covariance.Harmonics(t.Kernel, 1)
+	return err == nil && solver.Cycles(t.Kernel) == len(all)
+}
+
+func (t task) isTruncated() bool { return t.Solver == StateSpace && t.hasPeriodic() }
+
+// isTooSharp holds if some cycle has lost more than about a thousandth of its variance to the search's truncation.
+func (t task) isTooSharp(at start) bool {
+	const slack = 1.5 // The harmonics for a millionth, over those for a thousandth.
+	if !t.isTruncated() {
+		return false
+	}
+	needed, err := covariance.Harmonics(t.Kernel, 1, at...)
+	return err != nil || slices.Max(needed) > slack*searchHarmonics
+}
