@@ -16,7 +16,8 @@ func TestAChainFollowsANarrowRidgeToItsEdge(t *testing.T) {
 		if x[0] < 0 {
 			return math.Inf(1)
 		}
-		return x[0] + math.Pow((x[1]-x[0])/1e-3, 2)/2
+		miss := (x[1] - x[0]) / 1e-3
+		return x[0] + miss*miss/2
 	}, []float64{1, 1}, [][]float64{{1, 1}, {0, 1}})
 	random := rand.New(rand.NewPCG(1, 0))
 	var along, across []float64

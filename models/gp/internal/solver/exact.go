@@ -20,11 +20,13 @@ func Dense(s System, of Part, x graph.Expr) (gram, means, between graph.Expr) {
 	return f.whitened.T().MatMul(f.whitened), means, between
 }
 
+// Likelihood implements [Solver].
 func (Exact) Likelihood(s System) Reduced {
 	c := selfCovariance(s.Kernel, s.X.Expr(), s.Diagonal())
 	return Reduced{Gram: graph.QuadForm(c, s.Columns), LogDet: graph.LogDet(c)}
 }
 
+// Condition implements [Solver].
 func (Exact) Condition(s System, _ []graph.Array) (Conditioned, error) {
 	x := s.X.Expr()
 	outer, err := factorise(selfCovariance(s.Kernel, x, s.Diagonal()))

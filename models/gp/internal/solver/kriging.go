@@ -23,6 +23,7 @@ type kriging struct {
 	index    *vecchia.Index
 }
 
+// Condition implements [Solver].
 func (z Vecchia) Condition(s System, _ []graph.Array) (Conditioned, error) {
 	const rounding = 1e-13 // Larger blocks than the fit's must factorise too.
 	variance := MeanVariance(s.Kernel, s.X)

@@ -40,6 +40,7 @@ func NewLattice(times []float64, low, high float64, places int) (Lattice, bool) 
 	return l, true
 }
 
+// Likelihood implements [Solver].
 func (l Lattice) Likelihood(s System) (r Reduced) {
 	byLag := s.Kernel.Matrix(graph.Vector(l.lags), graph.Vector(l.lags[:1])).Flatten()
 	byLag = graph.Concat(byLag.Slice(0, 1).Add(s.Diagonal()), byLag.Slice(1, graph.End))

@@ -18,6 +18,7 @@ type smoother struct {
 	data   graph.Array
 }
 
+// Condition implements [Solver].
 func (StateSpace) Condition(s System, _ []graph.Array) (Conditioned, error) {
 	values, err := graph.EvalAll([]graph.Expr{graph.Broadcast(s.Diagonal(), s.Columns.Col(0)), s.Columns})
 	if err != nil {

@@ -56,6 +56,7 @@ func (z Sparse) covariance(k kernel.Kernel, s System) graph.Expr {
 	return selfCovariance(k, z.Points, array.Plus(graph.Const(0), s.Jitter))
 }
 
+// Condition implements [Solver].
 func (z Sparse) Condition(s System, statistics []graph.Array) (_ Conditioned, err error) {
 	f := factors{points: z.Points}
 	if more := statistics[PlainStatistics:]; len(more) > 0 {

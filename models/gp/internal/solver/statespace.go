@@ -62,6 +62,7 @@ func (z StateSpace) StateSize(k kernel.Kernel) (size int) {
 	return size
 }
 
+// Likelihood implements [Solver].
 func (z StateSpace) Likelihood(s System) (r Reduced) {
 	at := array.Column(s.X, SeriesColumn(s.Kernel, s.X))
 	cycles, markov := z.split(s.Kernel)

@@ -22,6 +22,7 @@ type Vecchia struct {
 	counts     []float64 // How many rows each block stands for; nil means 1.
 }
 
+// Likelihood implements [Solver].
 func (z Vecchia) Likelihood(s System) Reduced {
 	residuals, variances := vecchia.Innovations(s.Kernel.Matrix, s.X, z.blocks, s.Diagonal(), s.Columns)
 	counts := graph.Const(1)
