@@ -53,7 +53,7 @@ func (s series) isCorrelated() bool {
 }
 
 // posterior is over a positive correlation ρ, or nil if the series is too short to say. Its prior has some mass on 0, and is otherwise
-// in proportion to (1 - ρ)². A few dozen rows cannot rule out a random walk, which can mimic any bend, so under a
+// in proportion to 1 - ρ. A few dozen rows cannot rule out a random walk, which can mimic any bend, so under a
 // flat prior they could never show a break.
 func (s series) posterior(atZero float64) []scenario {
 	if s.freedom < leastSeriesFreedom || !(s.squares > 0) {
@@ -72,7 +72,7 @@ func (s series) posterior(atZero float64) []scenario {
 	for range zooms {
 		for i := range points {
 			rho := math.Tanh(low + (float64(i)+0.5)*step)
-			set(i, rho, (1-atZero)*3*(1-rho)*(1-rho)*(1-rho*rho)*step)
+			set(i, rho, (1-atZero)*2*(1-rho)*(1-rho*rho)*step)
 		}
 		mode := floats.MaxIdx(logs[:points])
 		if mode == points-1 {
@@ -120,17 +120,21 @@ func (b batches) shareNoise() bool {
 	return b.vary() && b.between.freedom >= 1 && Survival(b.between.squares/(b.within/b.freedom), int(b.between.freedom), b.freedom) <= pretestLevel
 }
 
-// posterior is over the correlation ρ within a batch. Its prior has some mass on 0, and is otherwise in proportion to √(1 - ρ).
-// If the fit passes through every batch's mean, the prior is all that there is.
+// posterior is over the correlation ρ within a batch. Its prior has some mass on 0, and is otherwise in proportion to 1/√(1 - ρ).
+// That tail is heavy enough for a test to keep its level however strong the batches are. If the fit passes through
+// every batch's mean, the prior is all that there is, and no bend could overcome such a tail. It is then √(1 - ρ).
 func (b batches) posterior(atZero float64) []scenario {
 	const leastLogOdds, step, points = -8, 0.25, 120
-	between := max(b.between.freedom, 0)
+	between, tail := max(b.between.freedom, 0), 0.5
+	if between == 0 {
+		tail = 1.5
+	}
 	grid, logs, freedom := make([]scenario, points), make([]float64, points), between+b.freedom
 	for i := range grid {
 		odds, prior := 0.0, atZero
 		if i > 0 {
 			odds = math.Exp(leastLogOdds + step*float64(i))
-			prior = (1 - atZero) * 1.5 * odds * math.Pow(1+odds, -2.5) * step
+			prior = (1 - atZero) * tail * odds * math.Pow(1+odds, -tail-1) * step
 		}
 		inflation := 1 + b.size*odds
 		variance := (b.within + b.between.squares/inflation) / freedom

@@ -82,8 +82,8 @@ func Estimate(r Residuals, parameters, covariates int, assumed Assumptions) Nois
 // scenarios are what the noise may be in a test of a break, or nil if it is surely independent. A break absorbs the very
 // noise that mimics it, so the pretests fail just where they are needed. Here independence is only the likeliest case.
 func (n Noise) scenarios() []scenario {
-	// These priors are set by bench/breaks, at the most that costs independent rows no power.
-	const uncorrelated, unbatched = 0.65, 0.5
+	// These priors are set by bench/breaks, to keep false breaks near the level at little cost in power.
+	const uncorrelated, unbatched = 0.65, 0.45
 	switch b := n.batches; {
 	case math.IsInf(n.freedom, 1), b.freedom > 0 && !b.vary():
 		return n.posterior
