@@ -123,6 +123,11 @@ var kinds = []kind{
 		messy(g)
 		g.shape, g.times, g.length = blurred(func(front float64) float64 { return 0.3 * front }), []float64{5, 10, 20}, 150
 	}},
+	{"step, speeds vary by 20%", func(g *gene) { messy(g); g.shape = blurred(func(front float64) float64 { return 0.2 * front }) }},
+	{"step, speeds vary by 30%, clean", func(g *gene) { g.shape = blurred(func(front float64) float64 { return 0.3 * front }) }},
+	{"clearing, speeds vary by 30%", func(g *gene) { g.shape = cleared(blurred(func(front float64) float64 { return 0.3 * front })) }},
+	{"step, wide, of one width", func(g *gene) { g.shape = blurred(func(float64) float64 { return 5 }) }},
+	{"step, wide, by diffusion", func(g *gene) { g.shape = blurred(math.Sqrt) }},
 }
 
 func (g gene) simulate(random *rand.Rand) (x graph.Expr, ys []graph.Expr) {

@@ -1,6 +1,7 @@
 package pwlr
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -64,6 +65,29 @@ func (r *solver) choose(fits []contender) int {
 		}
 	}
 	return len(fits) - 1
+}
+
+// doubts says where the verdict on a break rests on whether the replicates at each x share their noise, which few x cannot show.
+func (r *solver) doubts(fits []contender, chosen int) (warnings []string) {
+	null, kept := fits[0], fits[chosen]
+	if r.MaxSegments > 0 {
+		null = kept
+	}
+	if i := slices.IndexFunc(fits, func(c contender) bool { return c.segments() > null.segments() }); i >= 0 && fits[i].noise.InBatches() {
+		independent := slices.Clone(fits[i:])
+		for j := range independent {
+			independent[j].noise = independent[j].noise.Unbatched()
+		}
+		if p := r.pValue(null, independent); p < significance && !(r.pValue(null, fits[i:]) < significance) {
+			warnings = append(warnings, fmt.Sprintf("one more break would be significant (p = %.2g) if the replicates at each x were known to be independent, "+
+				"but noise that they share, as a batch does, could also explain it", p))
+		}
+	}
+	if kept.segments() > 1 && kept.noise.InBatches() && r.parameters(kept.segments())-len(r.Covariates) >= kept.noise.Positions {
+		warnings = append(warnings, "the segments pass through the mean at every x, so nothing shows whether the replicates there share their noise, "+
+			"as a batch does; if they share much of it, the p-value is too small")
+	}
+	return warnings
 }
 
 // pValue tests a fit against several that have more segments. One more break may gain little where

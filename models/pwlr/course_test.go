@@ -55,10 +55,11 @@ func fitCourse(t *testing.T, course pwlr.TimeCourse, x []float64, ys ...[]float6
 func TestRatesAreRightForEachShapeOfFront(t *testing.T) {
 	const genes = 40
 	for name, shape := range map[string]func(x, front float64) float64{
-		"step":     stepFront,
-		"ramp":     func(x, front float64) float64 { return max(front-x, 0) / 10 },
-		"clearing": func(x, front float64) float64 { return 1 - stepFront(x, front) },
-		"pulse":    func(x, front float64) float64 { return 2 * math.Exp(-(x-front)*(x-front)/8) },
+		"step":      stepFront,
+		"ramp":      func(x, front float64) float64 { return max(front-x, 0) / 10 },
+		"clearing":  func(x, front float64) float64 { return 1 - stepFront(x, front) },
+		"spreading": func(x, front float64) float64 { return math.Erfc((x-front)/(0.4*front)) / 2 },
+		"pulse":     func(x, front float64) float64 { return 2 * math.Exp(-(x-front)*(x-front)/8) },
 	} {
 		var ratios []float64
 		var within, covered int

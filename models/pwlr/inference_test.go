@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -191,10 +192,15 @@ func TestIntervalsCoverWhereTheNoiseIsGreatest(t *testing.T) {
 
 func TestNoiseThatAPretestMissesIsSeldomABreak(t *testing.T) {
 	for name, draw := range map[string]func(seed uint64) (x, y []float64){
-		"30 correlated rows": func(seed uint64) (x, y []float64) { return bent(seed, 30, 0, 0.6) },
+		"30 correlated rows": func(seed uint64) (x, y []float64) { return bent(seed, 30, 0, 0.8) },
 		"batches at six x": func(seed uint64) (x, y []float64) {
 			at, batches := bent(seed, 6, 0, 0)
 			_, own := simulate(seed, 30, 1, []float64{0, 1}, []float64{0, 0})
+			return slices.Repeat(at, 5), floats.AddTo(own, own, slices.Repeat(batches, 5))
+		},
+		"strong batches at six x": func(seed uint64) (x, y []float64) {
+			at, batches := bent(seed, 6, 0, 0)
+			_, own := simulate(seed, 30, 0.4, []float64{0, 1}, []float64{0, 0})
 			return slices.Repeat(at, 5), floats.AddTo(own, own, slices.Repeat(batches, 5))
 		},
 		"noise in proportion to a very skewed x": func(seed uint64) (x, y []float64) {
@@ -229,6 +235,27 @@ func TestAQuietStretchDoesNotInflateTheErrorsElsewhere(t *testing.T) {
 			if !(got > truth/2.5 && got < 2.5*truth) {
 				t.Errorf("beside a noise of %g, seed %d: the slope's error is %g, want about %g", quiet, seed, got, truth)
 			}
+		}
+	}
+}
+
+func TestAVerdictThatRestsOnTheBatchesSaysSo(t *testing.T) {
+	for _, c := range []struct {
+		means    []float64
+		segments int
+		warning  string
+	}{
+		{[]float64{0, 0, 0, 1.6, 3.2}, 1, "would be significant"},
+		{[]float64{0, 0, 0, 20, 40}, 2, ""},
+		{[]float64{0, 0, 20, 40}, 2, "pass through the mean"},
+	} {
+		var x, y []float64
+		for i, mean := range c.means {
+			x, y = append(x, slices.Repeat([]float64{float64(i)}, 4)...), append(y, mean-1.2, mean-0.4, mean+0.4, mean+1.2)
+		}
+		curve := fit(t, pwlr.Model{MaxSegments: 2}, x, y)
+		if got := strings.Join(curve.Warnings, ""); len(curve.Knots) != c.segments+1 || !strings.Contains(got, c.warning) || (got == "") != (c.warning == "") {
+			t.Errorf("%v: the knots are %v, and the warnings %q", c.means, curve.Knots, got)
 		}
 	}
 }

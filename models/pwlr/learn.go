@@ -45,10 +45,11 @@ func (r regression) learn(ctx context.Context, opts optim.Options) (*Curve, erro
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	chosen := fits[len(fits)-1].trial
+	choice := len(fits) - 1
 	if r.MaxSegments > 0 {
-		chosen = fits[s.choose(fits)].trial
+		choice = s.choose(fits)
 	}
+	chosen := fits[choice].trial
 	if s.family.NeedsScale() {
 		chosen, err = s.settle(ctx, chosen, func(t trial) trial { return s.descend(s.fitAt(t.knots, t.linear)) })
 		if err != nil {
@@ -71,7 +72,7 @@ func (r regression) learn(ctx context.Context, opts optim.Options) (*Curve, erro
 		c.Fit.Status, c.Fit.Reason = optim.Interrupted, "the search for breaks was interrupted"
 	}
 	if counts[0] == 1 && len(fits) > 1 {
-		c.PValue = s.pValue(fits[0], fits[1:])
+		c.PValue, c.Warnings = s.pValue(fits[0], fits[1:]), s.doubts(fits, choice)
 	}
 	for i := 0; i < len(fits) && r.MaxSegments > 0; i++ {
 		c.BIC = append(c.BIC, s.bic(fits[i].trial))

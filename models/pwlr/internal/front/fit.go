@@ -20,6 +20,12 @@ const (
 // A prior is a normal one. Weak priors keep the shared parameters in hand where the reads are few.
 type prior struct{ mean, sd float64 }
 
+// usualSag is the prior deviation of the log of a plateau's fall. It is seldom more than a factor of e.
+const usualSag = 0.5
+
+// A blur grows not at all, or by diffusion, or with unequal speeds, which are the powers 0, 1/2 and 1.
+var usualGrowth, proportionalGrowth = prior{0.4, 0.5}, prior{1, 0.15}
+
 // A fit is of one shape to some curves, by the Levenberg-Marquardt method. It is written out, where
 // other models hand a graph to package optim, because it runs several times for each of a genome's genes.
 type fit struct {
@@ -27,6 +33,7 @@ type fit struct {
 	shape
 	series    []int     // Which curves these are.
 	travelled []float64 // The log of each curve's rough distance, less the mean.
+	farthest float64 // The greatest rough distance.
 	leastBlur []float64 // What binning alone does to each front.
 	sign      float64   // That of the heights, if the curves run as they seemed to.
 	priors    [shared]prior
@@ -60,15 +67,15 @@ func newFit(data *bins, s shape, rough sketch, curves []int) *fit {
 		f.travelled = append(f.travelled, math.Log(split-rough.origin))
 		f.leastBlur = append(f.leastBlur, width*math.Sqrt(7.0/12)) // The biweight with a bin's variance.
 	}
-	typical, farthest := floats.Sum(f.travelled)/float64(len(curves)), slices.Max(splits)-rough.origin
+	typical := floats.Sum(f.travelled) / float64(len(curves))
 	floats.AddConst(-typical, f.travelled)
+	f.farthest = slices.Max(splits) - rough.origin
 
-	// A blur is about a fifth of the distance. It grows not at all, or by diffusion, or with unequal
-	// speeds, which are the powers 0, 1/2 and 1. A plateau seldom sags by more than a factor of e.
-	f.priors = [shared]prior{logBlur: {typical + math.Log(0.2), 1}, growth: {0.4, 0.5}, bend: {0, 0.5 / farthest}}
+	// A blur is about a fifth of the distance.
+	f.priors = [shared]prior{logBlur: {typical + math.Log(0.2), 1}, growth: usualGrowth, bend: {0, usualSag / f.farthest}}
 	beyond := 0.0
 	if s.form == ramp || s.form == cappedRamp { // Its foot is sharper, and lies about 30% beyond its split.
-		f.priors[logBlur], f.priors[bend].sd, beyond = prior{typical + math.Log(0.1), 0.7}, 1/farthest, 0.3*s.side
+		f.priors[logBlur], f.priors[bend].sd, beyond = prior{typical + math.Log(0.1), 0.7}, 1/f.farthest, 0.3*s.side
 	}
 	if f.sign < 0 { // The split of a ramp that rises from little lies low on it.
 		beyond = 1
@@ -85,6 +92,23 @@ func newFit(data *bins, s shape, rough sketch, curves []int) *fit {
 		f.startLevels(t)
 	}
 	return f
+}
+
+
+// recentre revises a step's priors once it has been fitted. A blur that nears the distance travelled, and grows at all, comes from
+// unequal speeds, and so grows in proportion to it. To expect less would blur the early fronts too much, and draw them back.
+func (f *fit) recentre(origin float64) {
+	const narrow, wide = 0.3, 0.55 // The last blur over its distance. Speeds that vary by 20% give the second.
+	const constant, growing = 0.15, 0.35 // Powers of the distance.
+	between := func(x, low, high float64) float64 { return min(max((x-low)/(high-low), 0), 1) }
+	last, common := f.curves-1, f.common(f.params)
+	blur, _ := f.blur(f.params, last)
+	share := between(blur/(f.own(f.params, last)[place]-origin), narrow, wide) * between(common[growth], constant, growing)
+	if f.form == step && share > 0 {
+		from, to := usualGrowth, proportionalGrowth
+		f.priors[growth] = prior{from.mean + share*(to.mean-from.mean), from.sd + share*(to.sd-from.sd)}
+		f.priors[bend].sd = usualSag / f.farthest * (1 - share/2) // The long shoulder of such a front would pass for a sag.
+	}
 }
 
 func (f *fit) own(params []float64, t int) []float64 { return params[perCurve*t : perCurve*(t+1)] }

@@ -105,6 +105,9 @@ func (g *gene) fitShapes(rough sketch, curves []int) (best, rival *fit) {
 		noise.update(fits[0])
 		lead := math.Inf(1)
 		for i := 0; i < len(fits); i++ {
+			if round > 0 {
+				fits[i].recentre(rough.origin)
+			}
 			fits[i].descend(noise, lead+hopelessDeviance)
 			if lead = min(lead, fits[i].score()); round == 0 && i == 0 && !rough.rising && !fits[0].showsPlateau() {
 				fits = append(fits, newFit(data, shape{cappedRamp, 1}, rough, curves))

@@ -87,7 +87,7 @@ func (n Noise) scenarios() []scenario {
 	switch b := n.batches; {
 	case math.IsInf(n.freedom, 1), b.freedom > 0 && !b.vary():
 		return n.posterior
-	case b.freedom > max(n.series.freedom, 0) && n.posterior == nil:
+	case n.InBatches():
 		return b.posterior(unbatched)
 	}
 	return n.series.posterior(uncorrelated)
@@ -160,4 +160,16 @@ func Survival(x float64, count int, freedom float64) float64 {
 		return distuv.ChiSquared{K: float64(count)}.Survival(x)
 	}
 	return mathext.RegIncBeta(freedom/2, float64(count)/2, freedom/(freedom+x))
+}
+
+// InBatches reports whether a test allows for replicates that share their noise.
+func (n Noise) InBatches() bool {
+	b := n.batches
+	return !math.IsInf(n.freedom, 1) && b.vary() && b.freedom > max(n.series.freedom, 0) && n.posterior == nil
+}
+
+// Unbatched is the noise if the replicates at each x are independent.
+func (n Noise) Unbatched() Noise {
+	freedom := n.batches.freedom + max(n.series.freedom, 0)
+	return Noise{Variance: (n.batches.within + n.series.squares) / freedom, CurvatureError: n.CurvatureError, Positions: n.Positions, freedom: freedom}
 }
