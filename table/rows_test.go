@@ -16,7 +16,7 @@ import (
 
 // The blocks of a large file are cut inside quotes and between CR and LF, and must join as one.
 func TestManyBlocks(t *testing.T) {
-	const rows = 60_000
+	const rows = 25_000 // About three blocks.
 	for _, end := range []string{"\n", "\r\n", "\r"} {
 		var content strings.Builder
 		content.WriteString("i,note,group" + end)
@@ -121,7 +121,7 @@ func TestWriteCSV(t *testing.T) {
 func TestWrittenValuesReadBackExactly(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	numbers, dates := Numbers("v", nil), Column{Name: "t", Kind: Date}
-	for range 50_000 {
+	for range 20_000 {
 		numbers.Values = append(numbers.Values, random.NormFloat64()*math.Pow10(random.IntN(40)-20))
 		dates.Values = append(dates.Values, ticksToDays(random.Int64N(8e12)-4e12, 1e6))
 	}

@@ -91,8 +91,8 @@ func (r *Reader) readDay(day string) (time.Time, error) {
 			digits++
 		}
 	}
-	// From 2-Jan-06 to 2006-01-02, and no code such as S001. Trying every layout is slow.
-	if digits < 3 || digits > 8 || day[0] > '9' && (day[1] <= '9' || day[2] <= '9') {
+	// From 2-Jan-06 to 2006-01-02, and no name such as gene001. Trying every layout is slow.
+	if digits < 3 || digits > 8 || day[0] > '9' && !isMonth(day[:3]) {
 		return time.Time{}, ErrNotDate
 	}
 	if t, ok := parseAny(day, orderedDates[r.Order], clearDates); ok {
@@ -116,6 +116,15 @@ func (r *Reader) readDay(day string) (time.Time, error) {
 		return time.Time{}, errShortYear
 	}
 	return time.Time{}, ErrNotDate
+}
+
+func isMonth(abbreviation string) bool {
+	for month := time.January; month <= time.December; month++ {
+		if strings.EqualFold(abbreviation, month.String()[:3]) {
+			return true
+		}
+	}
+	return false
 }
 
 func parseAny(text string, lists ...[]string) (time.Time, bool) {

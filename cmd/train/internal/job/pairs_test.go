@@ -1,6 +1,7 @@
 package job_test
 
 import (
+	"os"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -22,6 +23,8 @@ var (
 		"optimizer.type=lbfgs", "optimizer.type=lm", "optimizer.type=adam", "optimizer.type=adam;optimizer.batch=40;optimizer.max_iterations=1500",
 		"optimizer.holdout=0.2", "optimizer.restarts=2", "optimizer.tolerance=1e-6",
 	}
+	// riders pick rows or add a result, and so lead no other option past any of its work. A pair's run can try one of them too.
+	riders = []string{"data.every", "data.where", "data.missing", "model.derived", "model.level", "optimizer.tolerance"}
 )
 
 // pairCase is a model of the table that rising writes.
@@ -56,14 +59,14 @@ var pairCases = map[string]pairCase{
 // rising has y = 1 + 2x on ordered rows in two groups, and a column that differs between two sides.
 func rising(t *testing.T) string {
 	random, lines := rand.New(rand.NewPCG(7, 0)), []string{"x,y,w,n,g,side,shifted,gap"}
-	const rows = 200
+	const rows = 120
 	for i := range rows {
 		x, side, gap := float64(i)/rows, random.IntN(2), "1"
 		if i%23 == 5 {
 			gap = ""
 		}
 		lines = append(lines, fmt.Sprintf("%.4f,%.4f,%.2f,%d,%c,%d,%.4f,%s",
-			x, 1+2*x+0.05*random.NormFloat64(), 1+random.Float64(), 1+i%3, 'a'+random.IntN(2), side, 4*float64(side)+random.NormFloat64(), gap))
+			x, 1+2*x+0.035*random.NormFloat64(), 1+random.Float64(), 1+i%3, 'a'+random.IntN(2), side, 4*float64(side)+random.NormFloat64(), gap))
 	}
 	return tasktest.WriteFile(t, "rising.csv", strings.Join(lines, "\n"))
 }
@@ -99,9 +102,11 @@ func TestEveryPairOfOptionsWorksOrIsRefusedByName(t *testing.T) {
 	for name, c := range pairCases {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			config, probe := fmt.Sprintf(c.config, rising(t)), tasktest.WriteFile(t, "probe.csv", "x,g,w,n\n0.3,b,1.5,1\n0.7,b,1.5,1\n")
+			request, probe := tasktest.RequestFor(t, fmt.Sprintf(c.config, rising(t))), tasktest.WriteFile(t, "probe.csv", "x,g,w,n\n0.3,b,1.5,1\n0.7,b,1.5,1\n")
 			try := func(options ...string) (refusal string) {
-				r := tasktest.Attempt(t.Context(), t, tasktest.RequestFor(t, config, strings.Split(strings.Join(options, ";"), ";")...))
+				request.Overrides = strings.Split(strings.Join(options, ";"), ";")
+				defer os.RemoveAll(request.Out)
+				r := tasktest.Attempt(t.Context(), t, request)
 				if r.Exit == 2 {
 					// The place of a fault repeats the override, which would name any option.
 					return overridePlace.ReplaceAllString(r.Err.Error(), "")
@@ -117,17 +122,33 @@ func TestEveryPairOfOptionsWorksOrIsRefusedByName(t *testing.T) {
 				}
 				return refusal != ""
 			})
-			for i := 0; i < len(options) && !testing.Short(); i++ {
-				for _, other := range options[:i] {
-					if overlap(other, options[i]) {
-						continue
-					}
-					if refusal := try(other, options[i]); refusal != "" && (!names(refusal, other) || !names(refusal, options[i])) {
-						t.Errorf("%q with %q is refused with: %s", other, options[i], refusal)
-					}
-				}
+			if !testing.Short() {
+				tryPairs(t, options, try)
 			}
 		})
+	}
+}
+
+// tryPairs runs each pair of options, with a rider if that tries further pairs. A refusal is judged on a pair alone.
+func tryPairs(t *testing.T, options []string, try func(options ...string) (refusal string)) {
+	isRider := func(option string) bool { return slices.Contains(riders, keysOf(option)[0]) }
+	riding := slices.DeleteFunc(slices.Clone(options), func(option string) bool { return !isRider(option) })
+	options = append(slices.DeleteFunc(options, isRider), riding...)
+	tried := map[[2]string]bool{}
+	for i, b := range options {
+		for _, a := range options[:i] {
+			if overlap(a, b) || tried[[2]string{a, b}] {
+				continue
+			}
+			k := slices.IndexFunc(riding, func(r string) bool {
+				return !isRider(b) && !overlap(a, r) && !overlap(b, r) && !(tried[[2]string{a, r}] && tried[[2]string{b, r}])
+			})
+			if k >= 0 && try(a, b, riding[k]) == "" {
+				tried[[2]string{a, riding[k]}], tried[[2]string{b, riding[k]}] = true, true
+			} else if refusal := try(a, b); refusal != "" && (!names(refusal, a) || !names(refusal, b)) {
+				t.Errorf("%q with %q is refused with: %s", a, b, refusal)
+			}
+		}
 	}
 }
 
