@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -31,9 +32,13 @@ func newJoiner(t *textFile, requests []request) *joiner {
 func (j *joiner) add(b *block) error {
 	if len(j.unfinished) > 0 {
 		// The block was parsed as if it began a row, but it began inside quotes.
-		if b.text = append(j.unfinished, b.text...); len(j.unfinished) > maxRowBytes {
+		if len(j.unfinished) > maxRowBytes {
 			return lineError{j.line, errLongRow}
 		}
+		if j.unfinished = append(j.unfinished, b.text...); !b.last && !bytes.Contains(b.text, []byte(`"`)) {
+			return nil
+		}
+		b.text = j.unfinished
 		j.file.parse(b, j.requests)
 	}
 	if err := j.checkTotal(b); err != nil {

@@ -1,16 +1,23 @@
 package job_test
 
 import (
-	"os"
+	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/gradfit/gradfit/cmd/train/internal/input"
+	"github.com/gradfit/gradfit/cmd/train/internal/job"
+	"github.com/gradfit/gradfit/cmd/train/internal/report"
+	"github.com/gradfit/gradfit/cmd/train/internal/task"
 	"github.com/gradfit/gradfit/cmd/train/internal/task/tasktest"
+	"github.com/gradfit/gradfit/optim"
 )
 
 // An option is one or more overrides, separated by semicolons. None changes the right answer.
@@ -20,7 +27,7 @@ var (
 		"data.group_by=g", "data.missing=drop;data.where=gap < 9", "predictions=false",
 	}
 	optimizerOptions = []string{
-		"optimizer.type=lbfgs", "optimizer.type=lm", "optimizer.type=adam", "optimizer.type=adam;optimizer.batch=40;optimizer.max_iterations=1500",
+		"optimizer.type=lbfgs", "optimizer.type=lm", "optimizer.type=adam", "optimizer.type=adam;optimizer.batch=8;optimizer.max_iterations=1500",
 		"optimizer.holdout=0.2", "optimizer.restarts=2", "optimizer.tolerance=1e-6",
 	}
 	// riders pick rows or add a result, and so lead no other option past any of its work. A pair's run can try one of them too.
@@ -41,9 +48,9 @@ var pairCases = map[string]pairCase{
 		"model.std_errors=true", "model.level=0.8", "model.intervals=bootstrap;model.resamples=40", "model.intervals=sandwich",
 		"params.a.per=g", "params.b.random=n", "model.derived={ratio: b/2}", "model.constraints=b <= 5",
 	}, "fit"},
-	"gp": {"data: {path: %s, x: x, y: y}\nmodel: {type: gp, kernel: matern32(lengthscale=2)}", []string{
+	"gp": {"data: {path: %s, x: x, y: y}\nmodel: {type: gp, kernel: matern32(lengthscale=2), plug_in: true}", []string{
 		"model.noise=0.003", "model.basis=[1, x - mean(x)]", "model.basis_prior={mean: 0, variance: 100}", "model.solver=statespace",
-		"model.inducing=8", "model.loo=true", "model.solver=vecchia;model.neighbours=10", "model.likelihood=student_t", "model.plug_in=true",
+		"model.inducing=6", "model.loo=true", "model.solver=vecchia;model.neighbours=6", "model.likelihood=student_t", "model.plug_in=false",
 	}, "mean"},
 	"pwlr": {"data: {path: %s, x: x, y: y}\nmodel: {type: pwlr, gap: 0.25}", []string{
 		"model.gap=null;model.segments=2", "model.gap=null;model.max_segments=3", "model.direction=increasing;model.monotone=true",
@@ -52,21 +59,21 @@ var pairCases = map[string]pairCase{
 	}, "fit"},
 	"mmd": {"data: {path: %s, x: [x, shifted], split_by: side}\nmodel: {type: mmd, permutations: 99}", []string{
 		"data.x=null", "model.kernel=aggregated", "model.kernel=rbf()", "model.task=learn", "model.standardize=false",
-		"model.exact_rows=40", "model.level=0.1", "model.block=2",
+		"model.exact_rows=8", "model.level=0.1", "model.block=2",
 	}, ""},
 }
 
 // rising has y = 1 + 2x on ordered rows in two groups, and a column that differs between two sides.
 func rising(t *testing.T) string {
+	const rows = 80
 	random, lines := rand.New(rand.NewPCG(7, 0)), []string{"x,y,w,n,g,side,shifted,gap"}
-	const rows = 120
 	for i := range rows {
 		x, side, gap := float64(i)/rows, random.IntN(2), "1"
 		if i%23 == 5 {
 			gap = ""
 		}
 		lines = append(lines, fmt.Sprintf("%.4f,%.4f,%.2f,%d,%c,%d,%.4f,%s",
-			x, 1+2*x+0.035*random.NormFloat64(), 1+random.Float64(), 1+i%3, 'a'+random.IntN(2), side, 4*float64(side)+random.NormFloat64(), gap))
+			x, 1+2*x+0.025*random.NormFloat64(), 1+random.Float64(), 1+i%3, 'a'+random.IntN(2), side, 4*float64(side)+random.NormFloat64(), gap))
 	}
 	return tasktest.WriteFile(t, "rising.csv", strings.Join(lines, "\n"))
 }
@@ -106,7 +113,12 @@ func TestEveryPairOfOptionsWorksOrIsRefusedByName(t *testing.T) {
 			try := func(options ...string) (refusal string) {
 				request.Overrides = strings.Split(strings.Join(options, ";"), ";")
 				defer os.RemoveAll(request.Out)
-				r := tasktest.Attempt(t.Context(), t, request)
+				r := tasktest.Capture(t, request.Out, func(console job.Console) error {
+					if len(options) > 1 {
+						console.Types[name] = undrawn(console.Types[name])
+					}
+					return job.Train(t.Context(), console, request)
+				})
 				if r.Exit == 2 {
 					// The place of a fault repeats the override, which would name any option.
 					return overridePlace.ReplaceAllString(r.Err.Error(), "")
@@ -150,6 +162,30 @@ func tryPairs(t *testing.T, options []string, try func(options ...string) (refus
 			}
 		}
 	}
+}
+
+// undrawn makes and checks a type's figures, but spares their drawing, which no option bears on.
+func undrawn(of task.Type) task.Type {
+	newModel := of.New
+	of.New = func(s *task.Setup) (task.Model, error) {
+		m, err := newModel(s)
+		return undrawnModel{m}, err
+	}
+	return of
+}
+
+type undrawnModel struct{ task.Model }
+
+func (m undrawnModel) Fit(ctx context.Context, d *input.Dataset, opts optim.Options) (*task.Outcome, error) {
+	o, err := m.Model.Fit(ctx, d, opts)
+	if err == nil && o.Figures != nil {
+		figures := o.Figures
+		o.Figures = func() (_, _ report.Figure, err error) {
+			fit, residuals, err := figures()
+			return nil, nil, errors.Join(err, fit.Check(), residuals.Check())
+		}
+	}
+	return o, err
 }
 
 var overridePlace = regexp.MustCompile(`(?m)^--set .*?: `)

@@ -42,15 +42,20 @@ var (
 // SVG is a drawn figure: a whole SVG file.
 type SVG []byte
 
-// Draw draws the figure, or returns nil if it has no panels.
-func (f Figure) Draw() (SVG, error) {
+// Check says why the figure cannot be drawn, if it cannot.
+func (f Figure) Check() error {
 	for _, p := range f {
 		if i := slices.IndexFunc(p.Layers, func(l Layer) bool { return !l.complete() }); i >= 0 {
-			return nil, fmt.Errorf("plot %q: the series of layer %d differ in length", p.Title, i+1)
+			return fmt.Errorf("plot %q: the series of layer %d differ in length", p.Title, i+1)
 		}
 	}
-	if len(f) == 0 {
-		return nil, nil
+	return nil
+}
+
+// Draw draws the figure, or returns nil if it has no panels.
+func (f Figure) Draw() (SVG, error) {
+	if err := f.Check(); err != nil || len(f) == 0 {
+		return nil, err
 	}
 	places, height := f.arrange()
 	drawings := make([]string, len(f))
