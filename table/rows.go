@@ -149,7 +149,8 @@ func (t *textFile) addRow(b *block, s *scanner) (closed bool, err error) {
 				v, length = plain.Date(s.text[at:])
 			}
 			if end := at + length; length > 0 && s.endsCell(end) {
-				if c.values, at = append(c.values, v), end+1; !s.abuts(end) {
+				c.values = append(c.values, v)
+				if at = end + 1; !s.abuts(end) {
 					at, more = s.nextCell(end)
 				}
 				continue
@@ -237,7 +238,8 @@ func (c *partColumn) add(cell string) error {
 			cell = string(appendNumber(nil, v))
 		}
 	}
-	c.codes, c.labels = append(c.codes, int32(len(c.labels))), append(c.labels, strings.Clone(cell))
+	c.codes = append(c.codes, int32(len(c.labels)))
+	c.labels = append(c.labels, strings.Clone(cell))
 	return nil
 }
 

@@ -143,22 +143,22 @@ func (f *file) failure(s *bufio.Scanner) error {
 	return nil
 }
 
-// split cuts a line at its tabs, which lets a name hold spaces, or else at its blanks.
+// split cuts a line at its tabs, which lets a name hold spaces, or else at its blanks. It drops the quotes that R writes.
 func split(cells []string, line string) []string {
 	line = strings.TrimSpace(line)
 	start, padded := 0, false
 	for i := range len(line) { // The cells are too short for strings.Split to pay.
 		if c := line[i]; c == '\t' {
 			cells, start = append(cells, line[start:i]), i+1
-		} else if c <= ' ' || c >= utf8.RuneSelf {
+		} else if c <= ' ' || c == '"' || c >= utf8.RuneSelf {
 			padded = true
 		}
 	}
 	if cells = append(cells, line[start:]); len(cells) < 3 {
-		return slices.AppendSeq(cells[:0], strings.FieldsSeq(line))
+		cells = slices.AppendSeq(cells[:0], strings.FieldsSeq(line))
 	}
 	for i := 0; padded && i < len(cells); i++ {
-		cells[i] = strings.TrimSpace(cells[i])
+		cells[i] = strings.Trim(strings.TrimSpace(cells[i]), `"`)
 	}
 	return cells
 }

@@ -95,6 +95,7 @@ func TestSpellings(t *testing.T) {
 		"browser lines":   {"#x\n" + twoGenes, "browser position chr1:1-9\ntrack type=bedGraph\n\n" + clean, "[a b] [4 1 6 0]", ""},
 		"Windows":         {"\ufeff" + strings.ReplaceAll(twoGenes, "\n", "\r\n"), strings.ReplaceAll(clean, "\t", "  "), "[a b] [4 1 6 0]", ""},
 		"Ensembl and R":   {"chrom start end name score strand\n1 0 20 a . 1\n1 1e+02 120 b . -1\n", clean, "[a b] [4 1 6 0]", ""},
+		"R's quotes":      {`"chr1" 0 20 "a" 0 "+"`, strings.ReplaceAll(clean, "chr1", `"chr1"`), "[a] [4 1]", ""},
 		"no score":        {"chr1 0 20 a +\nchr1 100 120 b -\n", clean, "[a b] [4 1 6 0]", ""},
 		"BED12":           {"chr1\t100\t120\tb 1\t0\t-\t100\t120\t0\t2\t5,5,\t0,15,\n", clean, "[b 1] [6 0]", ""},
 		"BED3":            {"chr1 100 120\n", clean, "[chr1:100-120] [0 6]", "no strand"},

@@ -153,7 +153,7 @@ func tryPairs(t *testing.T, options []string, try func(options ...string) (refus
 				continue
 			}
 			k := slices.IndexFunc(riding, func(r string) bool {
-				return !isRider(b) && !overlap(a, r) && !overlap(b, r) && !(tried[[2]string{a, r}] && tried[[2]string{b, r}])
+				return !isRider(b) && !overlap(a, r) && !overlap(b, r) && (!tried[[2]string{a, r}] || !tried[[2]string{b, r}])
 			})
 			if k >= 0 && try(a, b, riding[k]) == "" {
 				tried[[2]string{a, riding[k]}], tried[[2]string{b, riding[k]}] = true, true
