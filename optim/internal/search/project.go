@@ -54,17 +54,26 @@ func (p *projector) residuals(x []float64) []float64 {
 }
 
 // descend takes Levenberg-Marquardt steps in the nonlinear entries of a projected point. Leaving the linear
-// entries undamped gives Kaufman's approximation to the Jacobian of the projected residuals.
-func (p *projector) descend(ctx context.Context, x []float64, squares float64) float64 {
+// entries undamped gives Kaufman's approximation to the Jacobian of the projected residuals. It gives up
+// if it crawls far above the least sum of squares that is known.
+func (p *projector) descend(ctx context.Context, x []float64, squares, least float64) float64 {
 	const (
 		mostSteps, mostTries = 50, 10
 		mostFailures         = 2               // Each may cost as much as a whole descent.
 		enough               = resolution / 30 // the least share of the loss that is worth a step
+		lap, farAbove        = 5, 4            // The steps over which the pace is judged, and the ratio to the least.
 	)
+	lapStart := squares
 	s, linear, damping := &p.jacobian, len(p.basis.entries), 1e-2
 	p.basis.failures = 0
 	lengths := make([]float64, len(s.entries))
 	for step := 0; step < mostSteps && linear < len(lengths) && ctx.Err() == nil; step++ {
+		if step%lap == 0 && step > 0 {
+			if squares > farAbove*least && squares*math.Pow(squares/lapStart, mostSteps/lap) > least {
+				break
+			}
+			lapStart = squares
+		}
 		if p.evaluations++; !s.factor(x) {
 			break
 		}

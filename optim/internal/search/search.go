@@ -121,7 +121,7 @@ func (s *space) leastSquares(ctx context.Context) (found []scored, err error) {
 	)
 	entries, usual := s.searched().size(), s.effort
 	defer func() { s.effort = usual }()
-	plan := multistart.Plan{Polished: min(5*entries, 30), PolishedNeighbours: min(entries, 3), Depth: 0.5, Rounds: 4 + 2*entries, Patience: min(entries, 2)}
+	plan := multistart.Plan{Polished: min(5*entries, 30), PolishedNeighbours: min(entries, 3), Leaders: 4, Depth: 0.5, Rounds: 4 + 2*entries, Patience: min(entries, 2)}
 	for range mostSearches {
 		more, err := s.run(ctx, plan)
 		if err != nil {

@@ -145,10 +145,14 @@ func (s *space) realise(w *worker, p point) {
 	}
 }
 
-func (s *space) Polish(ctx context.Context, worker int, from scored, _ []scored) (scored, error) {
+func (s *space) Polish(ctx context.Context, worker int, from scored, known []scored) (scored, error) {
 	w, x := s.workers[worker], slices.Clone(from.Point.x)
 	if s.bySquares {
-		loss := w.projector.descend(ctx, x, from.Loss)
+		least := math.Inf(1)
+		if len(known) > 0 {
+			least = known[0].Loss
+		}
+		loss := w.projector.descend(ctx, x, from.Loss, least)
 		if s.aliased(w, x) {
 			loss += 2 * s.Resolution(loss)
 		}
