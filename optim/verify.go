@@ -29,7 +29,7 @@ const (
 	// mostResumptions limits the fresh plans that a method gets, in a loss with one saddle after another.
 	mostResumptions = 4
 	// mostValleys limits the descents along a profile. A floor with one dimension needs one or two.
-	mostValleys = 30
+	mostValleys = 10
 )
 
 // conclude is called when the steps have stopped. It sets r.End, unless it finds a lower point to go on from.

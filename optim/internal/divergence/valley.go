@@ -23,8 +23,9 @@ func (t *test) eachValley(valleys [][]float64) Finding {
 		}
 		lead := floats.MaxIdx(shares)
 		step := floats.ScaleTo(shares, math.Copysign(firstShare/shares[lead], valley[lead]*t.at.X[lead]), valley)
-		isLevel := func(length float64) bool { return math.Abs(t.evaluate(t.moved(step, length)).Loss-t.at.Loss) <= t.same }
-		if isLevel(1) && isLevel(-1) { // a plain redundancy
+		// A level line is a plain redundancy. At the edge of the domain every difference is in error, valley or not.
+		change := max(math.Abs(t.evaluate(t.moved(step, 1)).Loss-t.at.Loss), math.Abs(t.evaluate(t.moved(step, -1)).Loss-t.at.Loss))
+		if change <= t.same || math.IsInf(change, 1) {
 			continue
 		}
 		floor := t.descendProfile(slices.Clone(step), lead)
@@ -47,10 +48,12 @@ func (t *test) isFar(floor *objective.Point, lead int) bool {
 // descendProfile minimises the profile of one coordinate. It goes by the loss alone, since between steep
 // walls the gradient is mostly rounding: the step doubles while it gains, and otherwise shrinks to the vertex of a parabola.
 func (t *test) descendProfile(step []float64, lead int) *objective.Point {
-	const mostRounds, mostShrinkage = 40, 0.01
+	const mostShrinkage = 0.01
+	const evaluationsPerEntry = 400 // Ample for a smooth floor.
+	last := t.o.Evaluations + evaluationsPerEntry*len(step)
 	// The walls make the loss seem rougher than it is on the floor, so gains below t.same are worth adding up.
 	best, worthwhile := t.at, max(max(objective.Negligible, t.o.Tolerance)*math.Abs(t.at.Loss), underflowing)
-	for range mostRounds {
+	for t.o.Evaluations < last {
 		from, rises := best, [2]float64{}
 		for side := 0; side < 2 && best == from; side++ {
 			x := make([]float64, len(step))
@@ -66,10 +69,8 @@ func (t *test) descendProfile(step []float64, lead int) *objective.Point {
 		}
 		slope, curvature := (rises[0]-rises[1])/2, rises[0]+rises[1]
 		switch {
-		case t.err != nil || curvature <= worthwhile || curvature <= t.same && best.Loss >= t.at.Loss-t.same:
+		case math.IsInf(curvature, 1) || curvature <= worthwhile || curvature <= t.same && best.Loss >= t.at.Loss-t.same:
 			return best
-		case math.IsInf(curvature, 1):
-			floats.Scale(mostShrinkage, step)
 		case slope*slope <= 2*curvature*worthwhile:
 			return best
 		default:
