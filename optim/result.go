@@ -93,10 +93,13 @@ func (r *Result) withoutModes() []graph.Assignment {
 
 // Value evaluates e at the fitted values, and on other data if with assigns any.
 func (r *Result) Value(e graph.Expr, with ...graph.Assignment) (graph.Array, error) {
-	with = append(r.Assignments(), with...)
-	if value := analysis.Assigned(e, with); value != e {
-		array, err := value.Value()
-		return graph.Array{Shape: array.Shape, Data: slices.Clone(array.Data)}, err
+	if slices.ContainsFunc(r.Params, func(p graph.Param) bool { return p.Expr == e }) {
+		with = append(r.withoutModes(), with...) // Finding them is a fit of its own.
+	} else {
+		with = append(r.Assignments(), with...)
+	}
+	if values, ok := analysis.Stored([]graph.Expr{e}, with); ok {
+		return graph.Array{Shape: values[0].Shape, Data: slices.Clone(values[0].Data)}, nil
 	}
 	return graph.Eval(e, with...)
 }

@@ -95,7 +95,7 @@ func (u *Uncertainty) interval(e graph.Expr, level, noise float64, with []graph.
 	param, isParam := e.Param()
 	for i, value := range lower.Data {
 		var sample Sample
-		if first := u.place(e); first >= 0 && first+i < len(u.Samples) {
+		if first := u.Index(e); first >= 0 && first+i < len(u.Samples) {
 			sample = u.Samples[first+i]
 			multiple = sample.Multiple(level)
 		}
@@ -135,8 +135,8 @@ func (u *Uncertainty) rise(level float64) float64 {
 	return math.Pow(u.Multiple(level), 2) / 2
 }
 
-// place is that of a parameter's first entry in Result.X, or -1 for any other expression.
-func (u *Uncertainty) place(e graph.Expr) (first int) {
+// Index is that of a parameter's first entry in Result.X and in [Uncertainty.Covariance], or -1 for any other expression.
+func (u *Uncertainty) Index(e graph.Expr) (first int) {
 	for k, param := range u.Params {
 		if param == e {
 			return first
@@ -151,7 +151,7 @@ func (u *Uncertainty) estimate(e graph.Expr, with []graph.Assignment) (value, st
 	if len(u.Params) != len(u.Estimates) {
 		return value, stdError, fmt.Errorf("optim: the uncertainty is of %d parameters, and Params lists %d", len(u.Estimates), len(u.Params))
 	}
-	with, first, size := slices.Clone(with), u.place(e), 0
+	with, first, size := slices.Clone(with), u.Index(e), 0
 	for k, param := range u.Params {
 		size, with = size+len(u.Estimates[k].Data), append(with, param.To(u.Estimates[k].Expr()))
 	}

@@ -50,6 +50,7 @@ func (m *Model) answer(t *frame.Table, inverse bool) ([]frame.Column, error) {
 		fits[frame.Key(g.Key).ID()] = g
 	}
 	var answers []Column
+	var previous *Custom
 	for _, g := range groups {
 		one, which := m, g.Rows.Filter(func(i int) bool { return inverse || m.isComplete(t, g.Rows.At(i)) })
 		if fit, ok := fits[g.Key.ID()]; which.Len() == 0 || !ok && m.GroupBy != nil {
@@ -59,6 +60,10 @@ func (m *Model) answer(t *frame.Table, inverse bool) ([]frame.Column, error) {
 				return nil, err
 			}
 		}
+		if one.Custom != nil && previous != nil {
+			one.Custom.Reuse(&previous.Predictor)
+		}
+		previous = one.Custom
 		part, err := one.predict(newRows(one, t.Select(which), inverse))
 		if err != nil && m.GroupBy != nil {
 			return nil, fmt.Errorf("group %q: %w", g.Key, err)

@@ -11,6 +11,7 @@ import (
 	"github.com/gradfit/gradfit/internal/confidence"
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/internal/suggest"
+	"github.com/gradfit/gradfit/models/regress/internal/levels"
 )
 
 // Compiled is a model that is built and differentiated once, for tables with the same columns.
@@ -94,17 +95,17 @@ func (m Model) validate() error {
 
 // program gives the program for a table. Tables share one unless their levels differ.
 func (c *Compiled) program(data *frame.Table) (*program, error) {
-	levels := map[string][]string{}
+	byColumn := map[string][]string{}
 	for _, name := range c.labelled {
 		if column, err := data.Find(name, false); err == nil {
-			levels[name] = levelsOf(column)
+			byColumn[name] = levels.Of(column)
 		}
 	}
 	// A lone row broadcasts like a number, so it is no pattern for other tables.
-	key := fmt.Sprintf("%t %q", data.Rows == 1, levels)
+	key := fmt.Sprintf("%t %q", data.Rows == 1, byColumn)
 	once, found := c.programs.Load(key)
 	if !found {
-		once, _ = c.programs.LoadOrStore(key, sync.OnceValues(func() (*program, error) { return build(&c.model, data, levels) }))
+		once, _ = c.programs.LoadOrStore(key, sync.OnceValues(func() (*program, error) { return build(&c.model, data, byColumn) }))
 	}
 	return once.(func() (*program, error))()
 }

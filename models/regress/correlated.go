@@ -2,55 +2,16 @@ package regress
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/models/regress/internal/mixed"
 	"github.com/gradfit/gradfit/optim"
 )
 
-// nearlyOne bounds a correlation, since at 1 the Cholesky factor has no slope in it.
-const nearlyOne = 1 - 1e-10
-
-// A factorRow is one effect's row of the Cholesky factor of its column's covariance.
-type factorRow struct {
-	spread       graph.Expr
-	correlations []graph.Expr // Partial ones, with each earlier effect of the column.
-	plain        []graph.Expr // The correlations with those after the first.
-	direction    []graph.Expr // The entries for a spread of 1, up to the diagonal.
-	entries      []graph.Expr // Those times the spread.
-	free         []graph.Expr // The same entries as parameters of their own.
-	earlier      []*factorRow
-}
-
-// newFactorRow builds the entries as Lewandowski, Kurowicka and Joe do.
-func newFactorRow(spread graph.Expr, correlations []graph.Expr, earlier []*factorRow) *factorRow {
-	r, left := &factorRow{spread: spread, correlations: correlations, earlier: earlier}, graph.Const(1)
-	for _, rho := range correlations {
-		r.direction, left = append(r.direction, left.Mul(rho)), left.Mul(graph.Sqrt(graph.Square(rho).Neg().Plus(1)))
-	}
-	r.direction = append(r.direction, left)
-	param, _ := spread.Param()
-	for j, share := range r.direction {
-		r.entries, r.free = append(r.entries, spread.Mul(share)), append(r.free, graph.NewParam(fmt.Sprint(param.Name, ".", j), 0))
-	}
-	return r
-}
-
-// correlationWith is that with an earlier effect.
-func (r *factorRow) correlationWith(other *factorRow) graph.Expr {
-	sum := graph.Const(0)
-	for j := 0; j < len(other.direction) && slices.Contains(r.earlier, other); j++ {
-		sum = sum.Add(r.direction[j].Mul(other.direction[j]))
-	}
-	return sum
-}
-
 func (p *program) isCorrelation(e graph.Expr) bool {
-	return slices.ContainsFunc(p.factor, func(r *factorRow) bool { return slices.Contains(r.correlations, e) || slices.Contains(r.plain, e) })
+	return slices.ContainsFunc(p.factor, func(r *mixed.Row) bool { return slices.Contains(r.Correlations, e) || slices.Contains(r.Plain, e) })
 }
 
 // prepareFactored states the fit in the factor's own entries, which have no bounds.
@@ -60,8 +21,8 @@ func (b *builder) prepareFactored() {
 	}
 	var freed []graph.Assignment
 	for _, r := range b.factor {
-		for j, entry := range r.entries {
-			freed = append(freed, entry.To(r.free[j]))
+		for j, entry := range r.Entries {
+			freed = append(freed, entry.To(r.Free[j]))
 		}
 	}
 	b.factored = optim.NewProblem(graph.Substitute(b.misfit.Add(b.density), freed...))
@@ -71,13 +32,13 @@ const centringAdvice = "if a random slope's column lies far from 0, subtract its
 
 func (f *fitting) isNearOne(correlation graph.Expr) bool {
 	const nearly = 1 - 1e-4
-	return math.Abs(f.valueOf(correlation).Scalar()) > nearly
+	return math.Abs(f.result.Scalar(correlation)) > nearly
 }
 
 // isCollinear reports whether a correlation has ended near 1 or -1.
 func (f *fitting) isCollinear() bool {
-	return slices.ContainsFunc(f.factor, func(r *factorRow) bool {
-		return slices.ContainsFunc(r.correlations, f.isNearOne)
+	return slices.ContainsFunc(f.factor, func(r *mixed.Row) bool {
+		return slices.ContainsFunc(r.Correlations, f.isNearOne)
 	})
 }
 
@@ -90,7 +51,7 @@ func (s *stages) retryFactored() error {
 	before := s.result
 	var entries []graph.Assignment
 	for i, r := range s.factor {
-		entries = append(entries, r.free[len(r.free)-1].To(s.spreadStarts[i].Value))
+		entries = append(entries, r.Free[len(r.Free)-1].To(s.spreadStarts[i].Value))
 	}
 	if err := s.run(s.factored, entries...); errors.Is(err, graph.ErrUndefined) {
 		return nil
@@ -103,10 +64,10 @@ func (s *stages) retryFactored() error {
 		return nil
 	}
 	s.from = slices.DeleteFunc(s.fittedValues(), func(a graph.Assignment) bool {
-		return slices.ContainsFunc(s.factor, func(r *factorRow) bool { return slices.Contains(r.free, a.Target) })
+		return slices.ContainsFunc(s.factor, func(r *mixed.Row) bool { return slices.Contains(r.Free, a.Target) })
 	})
 	for _, r := range s.factor {
-		s.from = append(s.from, s.fromFactor(r)...)
+		s.from = append(s.from, r.FromFree(s.result.Scalar)...)
 	}
 	if err := s.runIfBetter(before); err != nil {
 		return err
@@ -122,13 +83,13 @@ func (s *stages) retryFactored() error {
 func (s *stages) roundCorrelations() error {
 	const negligible = 1e-6 // In the log likelihood.
 	for _, r := range s.factor {
-		for j, rho := range r.correlations {
+		for j, rho := range r.Correlations {
 			// Once a correlation is 1, a partial one may have no effect wherever it lies.
-			value, mayRound := s.valueOf(rho).Scalar(), s.isNearOne(rho) || j > 0 && s.isCollinear()
-			if !s.result.Status.OK() || !mayRound || math.Abs(value) == nearlyOne {
+			value, mayRound := s.result.Scalar(rho), s.isNearOne(rho) || j > 0 && s.isCollinear()
+			if !s.result.Status.OK() || !mayRound || math.Abs(value) == mixed.NearlyOne {
 				continue
 			}
-			rounded, err := s.problem.Evaluate(append(s.fittedValues(), rho.To(graph.Const(math.Copysign(nearlyOne, value))))...)
+			rounded, err := s.problem.Evaluate(append(s.fittedValues(), rho.To(graph.Const(math.Copysign(mixed.NearlyOne, value))))...)
 			if err != nil && !errors.Is(err, graph.ErrUndefined) {
 				return err
 			}
@@ -141,27 +102,10 @@ func (s *stages) roundCorrelations() error {
 	return nil
 }
 
-// fromFactor gives the spread and the correlations that a fitted row of the factor stands for.
-func (s *stages) fromFactor(r *factorRow) []graph.Assignment {
-	entries := make([]float64, len(r.free))
-	for j, e := range r.free {
-		entries[j] = s.valueOf(e).Scalar()
-	}
-	values := []graph.Assignment{r.spread.To(graph.Const(floats.Norm(entries, 2)))}
-	for j, rho := range r.correlations {
-		value := 0.0
-		if left := floats.Norm(entries[j:], 2); left > 0 { // A column's sign is arbitrary, and its diagonal is taken to be positive.
-			value = entries[j] / math.Copysign(left, s.valueOf(r.earlier[j].free[j]).Scalar())
-		}
-		values = append(values, rho.To(graph.Const(min(max(value, -nearlyOne), nearlyOne))))
-	}
-	return values
-}
-
 // undeterminedCovariances counts such spreads and correlations, which are parameters of the model all the same.
 func (f *fitting) undeterminedCovariances() (count int) {
 	for _, r := range f.factor {
-		for _, e := range append(slices.Clip(r.correlations), r.spread) {
+		for _, e := range append(slices.Clip(r.Correlations), r.Spread) {
 			if param, _ := e.Param(); slices.Contains(f.fit.Uncertainty.Unidentified, param.Name) {
 				count++
 			}

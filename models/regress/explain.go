@@ -76,7 +76,7 @@ func (f *fitting) deviatesToTheEdge() bool {
 	const slightly = 1.001
 	with, most := f.result.Assignments(), f.family.Link.MeanAt(math.Inf(1))
 	for _, r := range f.factor {
-		with = append(with, r.spread.To(graph.Const(slightly*f.valueOf(r.spread).Scalar())))
+		with = append(with, r.Spread.To(graph.Const(slightly*f.result.Scalar(r.Spread))))
 	}
 	means, err := f.predictions(with)
 	return err == nil && slices.ContainsFunc(f.stack(means), func(mean float64) bool { return mean < 0 || mean > most })

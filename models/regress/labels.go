@@ -2,10 +2,12 @@ package regress
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/gradfit/gradfit/graph/formula"
 	"github.com/gradfit/gradfit/internal/frame"
+	"github.com/gradfit/gradfit/models/regress/internal/levels"
 )
 
 // coded gives a table, which may be nil, the columns that the model makes of its labels: crossings, and under the
@@ -38,4 +40,14 @@ func (m Model) binaryResponses() []string {
 		}
 	}
 	return names
+}
+
+// withCrossings adds those that the model's deviations belong to.
+func (c *Compiled) withCrossings(data *frame.Table) *frame.Table {
+	for _, name := range c.labelled {
+		if slices.ContainsFunc(slices.Collect(maps.Values(c.model.Random)), func(columns []string) bool { return slices.Contains(columns, name) }) {
+			data, _ = levels.WithCrossing(data, name, nil) // With no level known, none is in doubt.
+		}
+	}
+	return data
 }

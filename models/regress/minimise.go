@@ -104,7 +104,7 @@ func (s *stages) startFromSquares() error {
 		// Least squares gives no start to a parameter that only the loss's argument uses.
 		s.next.NoSearch = s.opts.NoSearch || !slices.ContainsFunc(s.free, func(e graph.Expr) bool {
 			param, _ := e.Param()
-			return param.NoStart && s.valueOf(e).Data == nil
+			return param.NoStart && !slices.ContainsFunc(s.result.Params, func(p graph.Param) bool { return p.Expr == e })
 		})
 		s.from = s.result.Assignments()
 	} else {
@@ -156,10 +156,10 @@ func (s *stages) settleDispersion() error {
 		if err != nil {
 			return err
 		}
-		if round > 0 && math.Abs(rows.dispersion-dispersion) <= tolerance*dispersion || round > 0 && s.result.Status == optim.Interrupted {
+		if round > 0 && math.Abs(rows.Dispersion-dispersion) <= tolerance*dispersion || round > 0 && s.result.Status == optim.Interrupted {
 			break
 		}
-		dispersion = rows.dispersion
+		dispersion = rows.Dispersion
 		s.from = append(slices.Clip(s.from), s.dispersion.To(graph.Const(dispersion)))
 		if err := s.settleScale(); err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/gradfit/gradfit/models/regress/internal/influence"
 	"github.com/gradfit/gradfit/models/regress/internal/noise"
 	"github.com/gradfit/gradfit/optim"
 )
@@ -24,7 +25,7 @@ func (f *fitting) assessNoise() (noise.Evidence, noise.Curve) {
 	}
 	residuals := noise.Residuals{Fitted: f.fitted, Counts: f.counts(), Squares: squares, Freedom: f.fit.Uncertainty.DegreesOfFreedom}
 	return residuals.Assess(func(variance float64) ([]float64, error) {
-		_, leverages, err := f.leverages(influences{curvature: curvatures, dispersion: 2 * variance})
+		_, leverages, err := f.leverages(influence.Rows{Curvature: curvatures, Dispersion: 2 * variance})
 		return leverages, err
 	})
 }

@@ -47,24 +47,3 @@ func (b *builder) checkUse() {
 		}
 	}
 }
-
-// valueOf reads a free parameter, without the modes that the result would first find for any other expression.
-func (f *fitting) valueOf(e graph.Expr) graph.Array {
-	rest := f.result.X
-	for _, param := range f.result.Params {
-		if size := len(param.Start.Data); param.Expr != e {
-			rest = rest[size:]
-		} else {
-			return graph.Array{Shape: param.Start.Shape, Data: rest[:size]}
-		}
-	}
-	return graph.Array{}
-}
-
-// place is that of a free parameter in Result.X.
-func (f *fitting) place(param graph.Expr) (place int) {
-	for _, earlier := range f.free[:slices.Index(f.free, param)] {
-		place += earlier.Shape().Size()
-	}
-	return place
-}

@@ -68,7 +68,9 @@ func (p *Predictor) answers(data *frame.Table, deviates bool) (answers []frame.C
 	if err != nil {
 		return nil, err
 	}
-	defer sparePredictions.Put(b)
+	if b.form != nil && p.spares != nil {
+		defer p.spares.Put(b)
+	}
 	for i, c := range b.curves {
 		columns, err := p.answer(c, b)
 		if err != nil {

@@ -2,14 +2,16 @@ package regress
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
-	"sync"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/graph/formula"
 	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/internal/inference"
+	"github.com/gradfit/gradfit/models/regress/internal/levels"
+	"github.com/gradfit/gradfit/models/regress/internal/mixed"
 )
 
 // A prediction is a predictor's expressions on some rows.
@@ -19,9 +21,9 @@ type prediction struct {
 	params      []parameter
 	shifts      map[string]graph.Expr // Zeros that are added to the random parameters, for the slopes in their deviations.
 	columns     *frame.Scope
-	steps       graph.Expr   // As scope.rows.
-	covariances []Covariance // Nil unless the means have random deviations.
-	form        string       // As Predictor.form gives.
+	steps       graph.Expr         // As scope.rows.
+	covariances []mixed.Covariance // Nil unless the means have random deviations.
+	form        *form              // As Predictor.form gives.
 
 	rows int
 	with []graph.Assignment // Moves the expressions to these rows and parameters, if they were built on others.
@@ -34,31 +36,38 @@ type curve struct {
 	ofMean, band *inference.Function
 }
 
-// sparePredictions keeps those that were used lately. The groups of a table share a form, and
-// differentiating it costs more than fitting a small group.
-var sparePredictions sync.Pool
+// A form is all that a prediction's expressions depend on, but for the numbers in the rows and parameters.
+type form struct {
+	predictor Predictor // Without its numbers.
+	sizes     []int     // Of the parameters.
+	columns   []frame.Column
+	isLoneRow bool
+}
 
-// form describes all that the expressions depend on, but for the numbers in the rows and parameters.
-// It is empty where other numbers are built in.
-func (p *Predictor) form(data *frame.Table, deviates bool) string {
+// form is nil where other numbers are built in.
+func (p *Predictor) form(data *frame.Table, deviates bool) *form {
 	if deviates || p.Origins != nil {
-		return ""
+		return nil
 	}
-	form := fmt.Appendf(nil, "%q %q %q %q %d %d", p.Formula, p.Names(), p.Series, p.Link, len(p.Responses), min(data.Rows, 2))
-	p.each(func(field string, text *string) { form = fmt.Appendf(form, " %q %q", field, *text) })
+	terms := p.rewritten(func(text string) string { return text }) // A copy, which no later change to p can reach.
+	f := &form{predictor: Predictor{Terms: terms, Formula: p.Formula, Responses: p.Responses, Link: p.Link}, isLoneRow: data.Rows < 2}
 	for _, v := range p.Params {
-		form = fmt.Appendf(form, " %q %d %t %t %q %q", v.Name, len(v.Value), v.List, v.Free, v.Per, v.Levels)
+		f.sizes, v.Value, v.Random = append(f.sizes, len(v.Value)), nil, nil
+		f.predictor.Params = append(f.predictor.Params, v)
 	}
 	for _, c := range data.Columns {
-		form = fmt.Appendf(form, " %q %v", c.Name, c.Kind)
+		f.columns = append(f.columns, frame.Column{Name: c.Name, Kind: c.Kind})
 	}
-	return string(form)
+	return f
 }
 
 // prediction takes over a spare one of the same form, or else builds one.
 func (p *Predictor) prediction(data *frame.Table, deviates bool) (*prediction, error) {
-	form := p.form(data, deviates)
-	if b, ok := sparePredictions.Get().(*prediction); ok && form != "" && b.form == form {
+	form, spare := p.form(data, deviates), any(nil)
+	if form != nil && p.spares != nil {
+		spare = p.spares.Get()
+	}
+	if b, ok := spare.(*prediction); ok && reflect.DeepEqual(b.form, form) {
 		b.rows, b.with = data.Rows, b.columns.Bind(data)
 		for i, v := range p.Params {
 			b.with = append(b.with, b.params[i].To(v.expr()))
@@ -142,7 +151,7 @@ func (p *Predictor) addDeviations(b *prediction, data *frame.Table) (*frame.Tabl
 			if err != nil {
 				return nil, err
 			}
-			if data, err = withCrossing(data, d.Column, d.Levels); err != nil {
+			if data, err = levels.WithCrossing(data, d.Column, d.Levels); err != nil {
 				return nil, err
 			}
 			if !slices.Contains(data.Names(), d.Column) {

@@ -2,11 +2,14 @@ package regress
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/gradfit/gradfit/internal/family"
+	"github.com/gradfit/gradfit/models/regress/internal/mixed"
 	"github.com/gradfit/gradfit/models/regress/internal/noise"
 	"github.com/gradfit/gradfit/optim"
 )
@@ -24,13 +27,26 @@ type Predictor struct {
 	Labels    []string `json:"labels,omitempty"`    // The classes' names, if y was text.
 
 	Uncertainty *optim.Uncertainty `json:"uncertainty,omitempty"` // Of the free Params, in their order.
-	Covariances []Covariance       `json:"covariances,omitempty"` // Of the random deviations.
+	Covariances []mixed.Covariance `json:"covariances,omitempty"` // Of the random deviations.
 	Rows        optim.Sample       `json:"rows,omitzero"`         // What the errors within a level rest on.
 	Level       float64            `json:"level"`                 // The coverage of the bands.
 	Link        string             `json:"link,omitempty"`        // "log" or "logit", if the bands are symmetric on that scale.
 	Noisy       bool               `json:"noisy,omitempty"`       // A new row's noise is known, so it has a band too.
 	Noise       noise.Curve        `json:"noise,omitempty"`       // That noise, if it changes with the fit.
+
+	spares *sync.Pool // Of compiled predictions. All fits of one compiled model share it.
 }
+
+// UnmarshalJSON reads a predictor, which keeps what its first prediction compiles for later ones.
+func (p *Predictor) UnmarshalJSON(text []byte) error {
+	type fields Predictor
+	p.spares = new(sync.Pool)
+	return json.Unmarshal(text, (*fields)(p))
+}
+
+// Reuse has p use what another predictor has compiled, wherever their formulas agree. For the stored
+// fits of many small groups, compiling would otherwise take most of the time.
+func (p *Predictor) Reuse(other *Predictor) { p.spares = other.spares }
 
 // A Value is a parameter as it was fitted.
 type Value struct {
@@ -53,7 +69,7 @@ type Deviations struct {
 
 // Predictor keeps what predictions need, and none of the fitted rows.
 func (f *Regression) Predictor() (*Predictor, error) {
-	p, s := &Predictor{Level: f.fitting.Level}, f.fitting
+	p, s := &Predictor{Level: f.fitting.Level, spares: &f.fitting.spares}, f.fitting
 	order := slices.Clone(s.free)
 	for _, param := range s.params {
 		if !slices.Contains(order, param.Expr) {

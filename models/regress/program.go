@@ -9,6 +9,7 @@ import (
 	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/internal/inference"
+	"github.com/gradfit/gradfit/models/regress/internal/mixed"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -42,7 +43,7 @@ type program struct {
 	density    graph.Expr
 	population *program
 	curvatures []inference.Linear // Of the population's loss, in each of its random parameters.
-	factor     []*factorRow       // One for each effect.
+	factor     []*mixed.Row       // One for each effect.
 	factored   *optim.Problem     // In the factor's entries; nil unless the effects are correlated.
 
 	constraints []optim.Constraint
@@ -61,6 +62,7 @@ type program struct {
 	linearised       func() *linearised
 	residualFunction func() *inference.Function
 	derivative       *inference.Function // Of the derived quantities, end to end.
+	spares           sync.Pool           // For the predictors of its fits.
 	profile          *optim.Profile      // Of the free parameters, and then those.
 }
 

@@ -12,6 +12,8 @@ import (
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/internal/inference"
 	"github.com/gradfit/gradfit/internal/suggest"
+	"github.com/gradfit/gradfit/models/regress/internal/levels"
+	"github.com/gradfit/gradfit/models/regress/internal/mixed"
 	"github.com/gradfit/gradfit/optim"
 )
 
@@ -33,7 +35,7 @@ type effect struct {
 
 // places is the input that gives each row's level. A predictor puts a new one after the others.
 func (e effect) places(columns *frame.Scope) graph.Expr {
-	return levelIndex(columns, e.column, e.levels, e.spread.IsZero())
+	return levels.Index(columns, e.column, e.levels, e.spread.IsZero())
 }
 
 // makeEffects gives the random parameters their deviations. Each is its spread times standard normal
@@ -42,7 +44,7 @@ func (b *builder) makeEffects() {
 	type standard struct {
 		graph.Expr
 		of  string
-		row *factorRow
+		row *mixed.Row
 	}
 	earlier := map[string][]standard{} // By column.
 	for i := range b.Params {
@@ -63,19 +65,18 @@ func (b *builder) makeEffects() {
 			b.density = plus(b.density, graph.Sum(graph.NormalLogPDF(own)).Neg())
 			spread := b.addParam(graph.NewParam(name+".sd."+column, 1, graph.Bounds(0, math.Inf(1))))
 			var correlations, standards []graph.Expr
-			var above []*factorRow
+			var above []*mixed.Row
 			for j := 0; b.Correlated && j < len(earlier[column]); j++ {
 				other, kind := earlier[column][j], map[bool]string{true: ".cor.", false: ".partial_cor."}[j == 0]
-				correlations = append(correlations, b.addParam(graph.NewParam(other.of+kind+name+"."+column, 0, graph.Bounds(-nearlyOne, nearlyOne))))
+				correlations = append(correlations, b.addParam(graph.NewParam(other.of+kind+name+"."+column, 0, graph.Bounds(-mixed.NearlyOne, mixed.NearlyOne))))
 				standards, above = append(standards, other.Expr), append(above, other.row)
 			}
-			row, values := newFactorRow(spread, correlations, above), graph.Expr{}
+			row, values := mixed.NewRow(spread, correlations, above), graph.Expr{}
 			for j, standard := range append(standards, own) {
-				values = plus(values, row.entries[j].Mul(standard))
+				values = plus(values, row.Entries[j].Mul(standard))
 			}
-			for j := 1; j < len(above); j++ { // The first partial correlation is a plain one.
-				row.plain = append(row.plain, row.correlationWith(above[j]))
-				b.derived = append(b.derived, parameter{Expr: row.plain[j-1], name: earlier[column][j].of + ".cor." + name + "." + column})
+			for j, plain := range row.Plain {
+				b.derived = append(b.derived, parameter{Expr: plain, name: earlier[column][j+1].of + ".cor." + name + "." + column})
 			}
 			b.params[i].effects = append(b.params[i].effects, effect{name, column, b.levels[column], values, spread, own})
 			earlier[column], b.factor = append(earlier[column], standard{own, name, row}), append(b.factor, row)

@@ -1,7 +1,6 @@
 package regress
 
 import (
-	"errors"
 	"math"
 	"slices"
 
@@ -11,17 +10,8 @@ import (
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/internal/vec"
+	"github.com/gradfit/gradfit/models/regress/internal/mixed"
 )
-
-// A Covariance is that of the errors in two sets of [Deviations], given the parameters.
-type Covariance struct {
-	Params  [2]string `json:"params"`
-	Columns [2]string `json:"columns"`
-	// Pairs has the places of the two levels for each value, and leaves out those that are about 0.
-	// Within one column it is nil: there is a value for each level, and then one for a new level.
-	Pairs  [][2]int  `json:"pairs,omitempty"`
-	Values []float64 `json:"values"`
-}
 
 // keepDeviationErrors records what the band of a level's own curve needs (Booth and Hobert, 1998).
 func (p *Predictor) keepDeviationErrors(f *fitting) error {
@@ -50,14 +40,14 @@ func (p *Predictor) keepDeviationErrors(f *fitting) error {
 }
 
 // covariance is that of the effects in two places.
-func (f *fitting) covariance(j, k int) (c Covariance, err error) {
+func (f *fitting) covariance(j, k int) (c mixed.Covariance, err error) {
 	a, b := f.effects()[j], f.effects()[k]
-	c = Covariance{Params: [2]string{a.param, b.param}, Columns: [2]string{a.column, b.column}}
+	c = mixed.Covariance{Params: [2]string{a.param, b.param}, Columns: [2]string{a.column, b.column}}
 	if a.column == b.column {
-		ofNew := f.valueOf(a.spread).Scalar() * f.valueOf(b.spread).Scalar()
+		ofNew := f.result.Scalar(a.spread) * f.result.Scalar(b.spread)
 		if c.Values = slices.Clone(f.variances[k]); j != k {
 			c.Values, err = f.result.ConditionalCovariance(a.values, b.values, nil)
-			ofNew *= f.result.Scalar(f.factor[k].correlationWith(f.factor[j]))
+			ofNew *= f.result.Scalar(f.factor[k].CorrelationWith(f.factor[j]))
 		}
 		c.Values = append(c.Values, ofNew)
 		return c, err
@@ -98,13 +88,11 @@ func (d Deviations) following(free []graph.Expr) (graph.Expr, error) {
 	}
 	all := graph.Concat(flat...)
 	if len(d.Slopes) == 0 || len(d.Slopes) != all.Shape().Size()*len(d.Values) {
-		return graph.Expr{}, errMismatch
+		return graph.Expr{}, mixed.ErrMismatch
 	}
 	slopes := mat.NewDense(all.Shape().Size(), len(d.Values), d.Slopes)
 	return graph.Vector(d.Values).Add(graph.Matrix(slopes.T()).MatMul(all.Sub(graph.Constant(all)))), nil
 }
-
-var errMismatch = errors.New("the errors of the deviations do not match their levels")
 
 // widen adds the errors of the deviations to the half widths of a band of e that has those of the parameters. Its multiple
 // is for the few levels. It gives way to the rows' own as far as a level's rows outweigh the population.
@@ -121,15 +109,9 @@ func (p *prediction) widen(halves []float64, e graph.Expr, ofLevels, ofRows floa
 	return err
 }
 
-// A levelTerm is one set of deviations on the rows: the prediction's slope in it, and each row's level.
-type levelTerm struct {
-	slopes, places []float64
-	levels         int // The place of a new one.
-}
-
 // variances gives that of e on each row, and what it would be if all the row's levels were new.
 func (p *prediction) variances(e graph.Expr) (variances, ifNew []float64, _ error) {
-	terms := map[[2]string]levelTerm{}
+	terms := map[[2]string]mixed.Term{}
 	for _, param := range p.params {
 		if param.effects == nil {
 			continue
@@ -147,38 +129,14 @@ func (p *prediction) variances(e graph.Expr) (variances, ifNew []float64, _ erro
 			if err != nil {
 				return nil, nil, err
 			}
-			terms[[2]string{param.name, d.column}] = levelTerm{slopes, places.Data, len(d.levels)}
+			terms[[2]string{param.name, d.column}] = mixed.Term{Slopes: slopes, Places: places.Data, Levels: len(d.levels)}
 		}
 	}
 	variances, ifNew = make([]float64, p.rows), make([]float64, p.rows)
 	for _, c := range p.covariances {
-		if err := c.addTo(variances, ifNew, terms[[2]string{c.Params[0], c.Columns[0]}], terms[[2]string{c.Params[1], c.Columns[1]}]); err != nil {
+		if err := c.AddTo(variances, ifNew, terms[[2]string{c.Params[0], c.Columns[0]}], terms[[2]string{c.Params[1], c.Columns[1]}]); err != nil {
 			return nil, nil, err
 		}
 	}
 	return variances, ifNew, nil
-}
-
-func (c Covariance) addTo(variances, ifNew []float64, a, b levelTerm) error {
-	isWithin, count := c.Columns[0] == c.Columns[1], 2.0
-	if isWithin && len(c.Values) != a.levels+1 || !isWithin && len(c.Values) != len(c.Pairs) || len(a.places) != len(variances) || len(b.places) != len(variances) {
-		return errMismatch
-	}
-	if isWithin && c.Params[0] == c.Params[1] {
-		count = 1
-	}
-	byPair := make(map[[2]int]float64, len(c.Pairs))
-	for i, pair := range c.Pairs {
-		byPair[pair] = c.Values[i]
-	}
-	for row := range variances {
-		weight := count * a.slopes[row] * b.slopes[row]
-		if isWithin {
-			variances[row] += weight * c.Values[int(a.places[row])]
-			ifNew[row] += weight * c.Values[a.levels]
-		} else {
-			variances[row] += weight * byPair[[2]int{int(a.places[row]), int(b.places[row])}]
-		}
-	}
-	return nil
 }

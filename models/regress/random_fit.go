@@ -149,7 +149,7 @@ func (s *stages) retryVanished() error {
 func (f *fitting) unvanished(share float64) (moved []graph.Assignment) {
 	const vanished = 1e-4
 	for _, start := range f.spreadStarts {
-		if first, _ := start.Value.Value(); f.valueOf(start.Target).Scalar() < vanished*first.Scalar() {
+		if first, _ := start.Value.Value(); f.result.Scalar(start.Target) < vanished*first.Scalar() {
 			moved = append(moved, start.Target.To(graph.Const(share*first.Scalar())))
 		}
 	}
@@ -170,7 +170,8 @@ func (s *stages) runIfBetter(before *optim.Result, more ...graph.Assignment) err
 func (f *fitting) fittedValues() []graph.Assignment {
 	with := slices.Clone(f.with)
 	for _, param := range f.result.Params {
-		with = append(with, param.To(f.valueOf(param.Expr).Expr()))
+		value, _ := f.result.Value(param.Expr) // A free parameter's cannot fail.
+		with = append(with, param.To(value.Expr()))
 	}
 	return with
 }

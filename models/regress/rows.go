@@ -222,14 +222,3 @@ func (f *fitting) countRows() []float64 {
 	}
 	return counts
 }
-
-// precision is 1 over a row's standard deviation, as far as the weights tell that.
-func (f *fitting) precision(row int) float64 {
-	switch weight, _ := f.weights.At(row); {
-	case f.family.Precision:
-		return math.Sqrt(weight)
-	case f.Sigma != "":
-		return weight
-	}
-	return 1
-}

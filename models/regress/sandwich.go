@@ -6,9 +6,12 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/inference"
+	"github.com/gradfit/gradfit/models/regress/internal/influence"
 	"github.com/gradfit/gradfit/models/regress/internal/noise"
 	"github.com/gradfit/gradfit/optim"
 )
@@ -74,10 +77,10 @@ func (f *fitting) bread(curvature []float64, dispersion float64) (*optim.Uncerta
 }
 
 // leverages gives the bread, and each row's share in its own fitted value.
-func (f *fitting) leverages(rows influences) (*optim.Uncertainty, []float64, error) {
-	curvature := floats.MulTo(make([]float64, len(f.y)), f.counts(), rows.curvature)
-	floats.Scale(1/rows.dispersion, curvature)
-	u, err := f.bread(curvature, rows.dispersion)
+func (f *fitting) leverages(rows influence.Rows) (*optim.Uncertainty, []float64, error) {
+	curvature := floats.MulTo(make([]float64, len(f.y)), f.counts(), rows.Curvature)
+	floats.Scale(1/rows.Dispersion, curvature)
+	u, err := f.bread(curvature, rows.Dispersion)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -102,13 +105,13 @@ func (f *fitting) mEstimate() (*optim.Uncertainty, error) {
 		return nil, err
 	}
 	if !f.dispersion.IsZero() {
-		rows.dispersion = f.result.Scalar(f.dispersion)
+		rows.Dispersion = f.result.Scalar(f.dispersion)
 	}
 	u, leverages, err := f.leverages(rows)
 	if err != nil {
 		return nil, err
 	}
-	u.Observations, u.LogLikelihood, u.Dispersion, u.ResidualVariance = n, nil, rows.dispersion, rows.dispersion/2
+	u.Observations, u.LogLikelihood, u.Dispersion, u.ResidualVariance = n, nil, rows.Dispersion, rows.Dispersion/2
 	if f.Sigma != "" && !f.usesSandwich() {
 		return u, nil
 	}
@@ -125,17 +128,17 @@ func (f *fitting) mEstimate() (*optim.Uncertainty, error) {
 	}
 	prior, meat := 0.0, slices.Clone(f.counts())
 	for i, count := range meat {
-		variance := rows.variance[i]
+		variance := rows.Variance[i]
 		// A row draws the fit to itself, so its residual is enlarged as in MacKinnon and White's HC3.
 		if own := leverages[i] / max(count, 1); own > noise.WholeLeverage {
-			variance = rows.dispersion * rows.curvature[i]
+			variance = rows.Dispersion * rows.Curvature[i]
 		} else if !f.family.Kinked {
 			variance /= (1 - own) * (1 - own)
 		}
 		if !f.prior.IsZero() { // The bread has the priors' curvature, and so must the meat.
-			prior, variance = 1, variance-rows.dispersion*rows.curvature[i]
+			prior, variance = 1, variance-rows.Dispersion*rows.Curvature[i]
 		}
-		meat[i] = count * variance / rows.dispersion / rows.dispersion
+		meat[i] = count * variance / rows.Dispersion / rows.Dispersion
 	}
 	return u, f.jacobian().Sandwich(&u.Normal, prior, meat)
 }
@@ -158,9 +161,10 @@ func (f *fitting) setFreedoms(u *optim.Uncertainty, spread, leverages []float64)
 			return err
 		}
 	}
-	variances, counts := ones(len(f.y)), f.counts()
+	variances, counts, residue := make([]float64, len(f.y)), f.counts(), f.residue()
 	for i, count := range counts {
-		if variances[i] = f.precision(i) * f.precision(i); leverages[i]/max(count, 1) > noise.WholeLeverage {
+		precision := residue.Precision(i)
+		if variances[i] = precision * precision; leverages[i]/max(count, 1) > noise.WholeLeverage {
 			variances[i] = 0
 		} else if spread != nil {
 			variances[i] *= spread[i] // A robust loss bounds the scores, so their variance grows more slowly than the noise's.
@@ -168,4 +172,47 @@ func (f *fitting) setFreedoms(u *optim.Uncertainty, spread, leverages []float64)
 	}
 	f.freedoms, err = f.jacobian().Satterthwaite(&u.Normal, gradients, variances, counts)
 	return err
+}
+
+// residue is what the latest fit has left.
+func (f *fitting) residue() influence.Fit {
+	return influence.Fit{Loss: f.responses[0].loss, Residuals: f.residuals, Counts: f.counts(), Weights: f.weights, KnownScale: f.Sigma != ""}
+}
+
+// influences is [influence.Fit.Rows], with the loss's scale as the assignments give it.
+func (f *fitting) influences(at []graph.Assignment, used float64, spread []float64) (influence.Rows, error) {
+	var scales []graph.Array
+	if f.family.Influence != nil {
+		arguments, err := f.arguments(at)
+		if err != nil {
+			return influence.Rows{}, errors.New("the loss's scale is not defined at the fitted values")
+		}
+		for k := range f.responses {
+			scales = append(scales, arguments[2*k])
+		}
+	}
+	return f.residue().Rows(used, spread, f.stack(scales))
+}
+
+// spread is [influence.Fit.Spread] for a robust loss, and otherwise nil.
+func (f *fitting) spread() ([]float64, error) {
+	if f.family.Kind != family.Robust {
+		return nil, nil
+	}
+	variance := max(stat.PopVariance(f.residuals, f.counts()), influence.Tiny) // It only weighs any priors.
+	u, leverages, err := f.leverages(influence.Rows{Curvature: ones(len(f.y)), Dispersion: variance})
+	if err != nil {
+		return nil, err
+	}
+	smooth, err := f.jacobian().Smooth(&u.Normal, len(f.y))
+	if err != nil {
+		return nil, err
+	}
+	spread := f.residue().Spread(leverages, func(v []float64) (fitted []float64) {
+		if fitted, err = smooth(floats.MulTo(make([]float64, len(v)), v, f.counts())); err != nil {
+			return v
+		}
+		return floats.ScaleTo(fitted, 1/variance, fitted)
+	})
+	return spread, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/gradfit/gradfit/graph/formula"
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/internal/suggest"
+	"github.com/gradfit/gradfit/models/regress/internal/levels"
 )
 
 // A parameter is one that formulas can name.
@@ -62,7 +63,7 @@ func newScope(columns *frame.Scope, data *frame.Table, params []parameter, byRow
 func (p parameter) onRows(columns *frame.Scope) graph.Expr {
 	value := p.Expr
 	if p.per != "" {
-		value = p.Gather(levelIndex(columns, p.per, p.levels, false))
+		value = p.Gather(levels.Index(columns, p.per, p.levels, false))
 	}
 	for _, e := range p.effects {
 		if e.spread.IsZero() { // A predictor gives a new level no deviation.

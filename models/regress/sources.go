@@ -5,6 +5,7 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/graph/formula"
+	"github.com/gradfit/gradfit/models/regress/internal/levels"
 )
 
 // buildSources builds the responses and weights from the columns, and the inputs that stand for them in the loss.
@@ -13,7 +14,7 @@ func (b *builder) buildSources() {
 	s.named = b.byRow.named
 	var sources []graph.Expr
 	if b.classes = b.levels[b.Y]; b.classes != nil {
-		s.Values[b.Y] = levelIndex(b.columns, b.Y, b.classes, false)
+		s.Values[b.Y] = levels.Index(b.columns, b.Y, b.classes, false)
 	}
 	if b.Y != "" && b.Predict != "" {
 		for _, item := range items(s.parse("y", b.Y)) {

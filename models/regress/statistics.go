@@ -51,7 +51,7 @@ func (f *fitting) summarise() error {
 	}
 	if f.Sigma != "" && f.family.Precision && n > count && !f.isMixed() {
 		s.DegreesOfFreedom = n - count
-		s.ReducedChiSquared = f.chiSquared() / s.DegreesOfFreedom
+		s.ReducedChiSquared = f.residue().ChiSquared() / s.DegreesOfFreedom
 	} else if u != nil && u.DegreesOfFreedom > 0 && (u.Theory == optim.LeastSquares || f.family.Name == "squared") {
 		s.DegreesOfFreedom, s.ResidualSD = u.DegreesOfFreedom, math.Sqrt(u.ResidualVariance)
 	}
@@ -87,14 +87,6 @@ func (f *fitting) parameterCount() float64 {
 		count -= max(inference.Nullity(&u.Normal)-f.undeterminedCovariances(), 0)
 	}
 	return float64(max(count, 0))
-}
-
-func (f *fitting) chiSquared() (sum float64) {
-	for i, r := range f.residuals {
-		weight, frequency := f.weights.At(i)
-		sum += weight * frequency * r * r
-	}
-	return sum
 }
 
 // squaresAboutMean is the sum of squares that a constant for each response would leave.

@@ -1,4 +1,5 @@
-package regress
+// Package levels reads a column as a factor: its levels in order, each row's place among them, and crossings of several.
+package levels
 
 import (
 	"cmp"
@@ -12,8 +13,8 @@ import (
 	"github.com/gradfit/gradfit/internal/suggest"
 )
 
-// levelsOf lists the labels that a column's rows have: in numerical order if all are numbers, and otherwise as text.
-func levelsOf(c frame.Column) (levels []string) {
+// Of lists the labels that a column's rows have: in numerical order if all are numbers, and otherwise as text.
+func Of(c frame.Column) (levels []string) {
 	c = c.AsText()
 	type level struct {
 		label  string
@@ -39,8 +40,8 @@ func levelsOf(c frame.Column) (levels []string) {
 	return levels
 }
 
-// levelIndex is the input that gives each row's place among the levels. A new level is an error, or else comes after them all.
-func levelIndex(columns *frame.Scope, name string, levels []string, allowsNew bool) graph.Expr {
+// Index is the input that gives each row's place among the levels. A new level is an error, or else comes after them all.
+func Index(columns *frame.Scope, name string, levels []string, allowsNew bool) graph.Expr {
 	return columns.Input(name, fmt.Sprint("level ", allowsNew), func(c frame.Column) ([]float64, error) {
 		c, err := c.Respelled(levels)
 		if err != nil {

@@ -1,7 +1,6 @@
-package regress
+package levels
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,9 +8,9 @@ import (
 	"github.com/gradfit/gradfit/internal/frame"
 )
 
-// withCrossing adds a column such as batch:cask, which has a level for each combination of its parts' labels,
+// WithCrossing adds a column such as batch:cask, which has a level for each combination of its parts' labels,
 // unless the table has it or lacks a part. The parts are spelled as in any levels that are already known.
-func withCrossing(data *frame.Table, name string, known []string) (*frame.Table, error) {
+func WithCrossing(data *frame.Table, name string, known []string) (*frame.Table, error) {
 	parts := strings.Split(name, ":")
 	if len(parts) == 1 || slices.Contains(data.Names(), name) {
 		return data, nil
@@ -45,16 +44,6 @@ func withCrossing(data *frame.Table, name string, known []string) (*frame.Table,
 		cells[row] = strings.Join(labels, ":")
 	}
 	return data.With(append(slices.Clip(data.Columns), frame.Strings(name, cells))...), nil
-}
-
-// withCrossings adds those that the model's deviations belong to.
-func (c *Compiled) withCrossings(data *frame.Table) *frame.Table {
-	for _, name := range c.labelled {
-		if slices.ContainsFunc(slices.Collect(maps.Values(c.model.Random)), func(columns []string) bool { return slices.Contains(columns, name) }) {
-			data, _ = withCrossing(data, name, nil) // With no level known, none is in doubt.
-		}
-	}
-	return data
 }
 
 // splitLevel gives back the labels of a combination.

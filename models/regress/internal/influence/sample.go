@@ -1,4 +1,4 @@
-package regress
+package influence
 
 import (
 	"math"
@@ -14,15 +14,15 @@ type sample struct{ values, counts []float64 }
 func (s sample) size() float64 { return s.counts[len(s.counts)-1] }
 
 // standardNoise is the residuals over their spreads.
-func (f *fitting) standardNoise(used float64, spread []float64) (s sample) {
+func (f Fit) standardNoise(used float64, spread []float64) (s sample) {
 	const enough = 2000 // For a smooth loss, which needs only a rough picture.
-	counts, stride := f.informative(math.Round(used)), 1+len(f.y)/enough
-	if f.family.Kinked {
+	counts, stride := f.informative(math.Round(used)), 1+len(f.Residuals)/enough
+	if f.Loss.Kinked {
 		stride = 1
 	}
 	for row := 0; row < len(counts); row += stride {
 		if counts[row] > 0 {
-			s.values, s.counts = append(s.values, f.residuals[row]*f.precision(row)/spread[row]), append(s.counts, counts[row])
+			s.values, s.counts = append(s.values, f.Residuals[row]*f.Precision(row)/spread[row]), append(s.counts, counts[row])
 		}
 	}
 	if s.values == nil {
