@@ -40,14 +40,15 @@ def segment_count(d: Columns) -> float:
 
 def muggeo(x: np.ndarray, fit: Callable[[np.ndarray], LikelihoodModelResults]) -> float:
     """No Python package has breaks with covariates or counts, so this is Muggeo's iteration, from good starts."""
-    places = np.array([3.3, 6.7])
+    places, best = np.array([3.3, 6.7]), -np.inf
     for _ in range(30):
         beyond = x[:, None] - places
         result = fit(np.column_stack([np.maximum(beyond, 0), beyond > 0, np.ones(len(x)), x]))
         step = result.params[2:4] / result.params[:2]
         places -= step
-        if np.all(np.abs(step) < 0.1 * result.bse[2:4] / np.abs(result.params[:2])):
+        if result.llf < best + 0.01 or np.all(np.abs(step) < 0.1 * result.bse[2:4] / np.abs(result.params[:2])):
             break
+        best = result.llf
     return places[0]
 
 

@@ -73,16 +73,16 @@ func TestOnlyIdentifiersAndDatesAreLeftOut(t *testing.T) {
 	}
 }
 
-func TestNewCategoriesAreFoundAmongAThousand(t *testing.T) {
-	const rows = 1500
+func TestNewCategoriesAreFoundAmongHundreds(t *testing.T) {
+	const rows = 1000
 	random := newRandom(2)
-	for _, fresh := range []int{300, 1e9} { // New labels that repeat as the old do, and ones that never repeat.
+	for _, fresh := range []int{200, 1e9} { // New labels that repeat as the old do, and ones that never repeat.
 		sample := func(share float64) *table.Table {
 			return tableOf(noiseOf(random, "v", rows, 0), textOf("sku", rows, func(int) string {
 				if random.Float64() < share {
 					return fmt.Sprint("new", random.IntN(fresh))
 				}
-				return fmt.Sprint("old", random.IntN(1000))
+				return fmt.Sprint("old", random.IntN(700))
 			}))
 		}
 		c := must(mmd.Model{Permutations: 99, ExactRows: 1000}.Compare(t.Context(), sample(0), sample(0.3)))

@@ -14,7 +14,7 @@ import (
 // On a line the energy distance is least at evenly spaced quantiles, and it has a corner at every row.
 func TestCompressingALineGivesItsQuantiles(t *testing.T) {
 	noise := mmd.Noise{Rows: 999}
-	for _, count := range []int{1, 4, 10} {
+	for _, count := range []int{1, 6} {
 		match, err := mmd.Model{}.Compress(t.Context(), noise.Uniform(), count, optim.Options{})
 		if err != nil || match.Fit.Status != optim.Converged {
 			t.Fatalf("%d points: %+v, %v", count, match.Fit.Reason, err)

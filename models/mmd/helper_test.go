@@ -3,6 +3,7 @@ package mmd_test
 import (
 	"math"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +11,9 @@ import (
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/models/mmd"
 )
+
+// The heap is so small that the collector would otherwise take a quarter of the time.
+func init() { debug.SetGCPercent(800) }
 
 func must[T any](value T, err error) T {
 	if err != nil {

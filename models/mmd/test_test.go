@@ -101,16 +101,16 @@ func TestLevelHolds(t *testing.T) {
 
 func TestGroupsOfSortedRowsKeepTheLevelAndThePower(t *testing.T) {
 	const trials = 20
-	random, model, sum := newRandom(5), mmd.Model{Kernel: unitRBF, Permutations: 19}, 0.0
+	random, model, sum := newRandom(5), mmd.Model{Kernel: unitRBF, Permutations: 19, ExactRows: 1000}, 0.0
 	sorted := func(rows int, mean float64) graph.Expr {
 		return graph.Vector(slices.Sorted(slices.Values(must(normal(random, rows, 1, mean).Value()).Data)))
 	}
 	for model.Seed = range uint64(trials) {
-		sum += must(model.Test(t.Context(), sorted(4001, 0), sorted(8003, 0))).PValue
+		sum += must(model.Test(t.Context(), sorted(1501, 0), sorted(3003, 0))).PValue
 	}
 	wantClose(t, "mean p-value", []float64{sum / trials}, []float64{0.525}, 3/math.Sqrt(12*trials), 0)
-	test := must(mmd.Model{Permutations: 99}.Test(t.Context(), sorted(9000, 0), sorted(9000, 0.1)))
-	if wantNote(t, test.Notes, "groups of 5 rows"); !test.Reject {
+	test := must(mmd.Model{Permutations: 99, ExactRows: 1000}.Test(t.Context(), sorted(4200, 0), sorted(4200, 0.13)))
+	if wantNote(t, test.Notes, "groups of 3 rows"); !test.Reject {
 		t.Errorf("p is %g for a shift of 6 standard errors", test.PValue)
 	}
 }

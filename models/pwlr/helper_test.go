@@ -3,6 +3,7 @@ package pwlr_test
 import (
 	"math"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"testing"
 
@@ -10,6 +11,9 @@ import (
 	"github.com/gradfit/gradfit/models/pwlr"
 	"github.com/gradfit/gradfit/optim"
 )
+
+// The heap is so small that the collector would otherwise take a quarter of the time.
+func init() { debug.SetGCPercent(800) }
 
 func fitWith(t *testing.T, m pwlr.Model, x, y []float64, opts optim.Options) *pwlr.Curve {
 	t.Helper()

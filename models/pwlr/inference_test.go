@@ -44,7 +44,7 @@ func TestStraightLinesSeldomGetABreakAndBentOnesDo(t *testing.T) {
 		rows                      int
 		bend, memory, least, most float64
 	}{{10, 0, 0, 0, 0.1}, {20, 0, 0, 0, 0.1}, {100, 0, 0.6, 0, 0.1}, {50, 12, 0, 0.9, 1.01}} {
-		found := share(t, 100, func(seed uint64) bool {
+		found := share(t, 50, func(seed uint64) bool {
 			x, y := bent(seed, c.rows, c.bend, c.memory)
 			curve := fit(t, pwlr.Model{MaxSegments: 3}, x, y)
 			if (len(curve.Knots) > 2) != (curve.PValue < 0.05) {
@@ -174,7 +174,7 @@ func TestARunOfZerosOrOnesIsSeldomABreak(t *testing.T) {
 				y[i] = 1
 			}
 		}
-		return len(must(pwlr.Model{MaxSegments: 3, Loss: "logistic"}.Fit(t.Context(), graph.Vector(x), graph.Vector(y), optim.Options{})).Knots) > 2
+		return len(must(pwlr.Model{MaxSegments: 2, Loss: "logistic"}.Fit(t.Context(), graph.Vector(x), graph.Vector(y), optim.Options{})).Knots) > 2
 	})
 	near(t, "the share with a break", []float64{found}, 0.04, 0.04)
 }

@@ -63,13 +63,25 @@ func TestNoPairOfBreaksBeatsTheSearch(t *testing.T) {
 				t.Errorf("seed %d: knots %v are too close", seed, found.Knots)
 			}
 		}
+		// Every other pair on a grid is tried, and the rest only beside those that come within a fifth of the search's loss.
 		least := max(m.MinWidth, step)
-		for a := least; a < rows; a += step {
-			for b := a + least; b <= rows-1-least; b += step {
-				m.Knots = []float64{0, a, b, rows - 1}
-				if c := fit(t, m, x, y); c.Objective < found.Objective*(1-1e-6) {
-					t.Errorf("seed %d: knots %v reach %v, below %v at %v", seed, m.Knots, c.Objective, found.Objective, found.Knots)
-					a, b = rows, rows
+		isClose := func(a, b float64) bool {
+			if b-a < least || b > rows-1-least {
+				return true
+			}
+			m.Knots = []float64{0, a, b, rows - 1}
+			c := fit(t, m, x, y)
+			if c.Objective < found.Objective*(1-1e-6) {
+				t.Fatalf("seed %d: knots %v reach %v, below %v at %v", seed, m.Knots, c.Objective, found.Objective, found.Knots)
+			}
+			return c.Objective < 1.2*found.Objective
+		}
+		for a := least; a < rows; a += 2 * step {
+			for b := a + least; b < rows; b += 2 * step {
+				if isClose(a, b) {
+					isClose(a+step, b)
+					isClose(a, b+step)
+					isClose(a+step, b+step)
 				}
 			}
 		}

@@ -26,8 +26,9 @@ const usualSag = 0.5
 // A blur grows not at all, or by diffusion, or with unequal speeds, which are the powers 0, 1/2 and 1.
 var usualGrowth, proportionalGrowth = prior{0.4, 0.5}, prior{1, 0.15}
 
-// A fit is of one shape to some curves, by the Levenberg-Marquardt method. It is written out, where
-// other models hand a graph to package optim, because it runs several times for each of a genome's genes.
+// A fit is of one shape to some curves, by the Levenberg-Marquardt method. It is written out, where other models hand a
+// graph to package optim: a gene takes about ten descents, and all of them cost less than one fit of a graph. They also
+// change the noise between rounds and give up on a hopeless shape, and a genome has thousands of genes.
 type fit struct {
 	*bins
 	shape
