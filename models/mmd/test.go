@@ -25,7 +25,7 @@ type Test struct {
 	Exact  bool // Every relabelling was tried, as there were no more than Permutations + 1.
 	// Undecided says that the rows, clusters or relabellings were too few for any difference to be significant.
 	Undecided bool
-	Method Method
+	Method    Method
 	// Block is the number of neighbouring rows that were relabelled together, because they
 	// depend on each other. It is 1 for independent rows, and for clusters.
 	Block int

@@ -13,7 +13,7 @@ import (
 type dependence struct {
 	cluster         []int           // A number for each row, shared by those that belong together.
 	block           int             // If the clusters are blocks of neighbouring rows, their length.
-	doubtful bool // As in serial.Dependence.
+	doubtful        bool            // As in serial.Dependence.
 	spells          map[int]float64 // As in serial.Dependence.
 	warnings, notes []string
 }

@@ -32,9 +32,9 @@ func batchMeans(series []float64, count int) []float64 {
 // A segmentation is a course as one level, as several, or as a straight line.
 type segmentation struct {
 	course
-	ends  []int   // Of the stretches that have one level, from 0. A line is cut in thirds.
-	trend float64 // The slope, if the course is a line.
-	noise float64 // The variance of a batch's mean about the fit.
+	ends     []int   // Of the stretches that have one level, from 0. A line is cut in thirds.
+	trend    float64 // The slope, if the course is a line.
+	noise    float64 // The variance of a batch's mean about the fit.
 	evidence float64 // The fall in Schwarz's criterion from that of one level.
 }
 

@@ -23,9 +23,9 @@ const negligible = 1e-12
 type Dependence struct {
 	Block int // The number of neighbouring rows to relabel together.
 	// Spells has the least p-value that each column with spells may have, adjusted for all the columns. It is nil if none has any.
-	Spells          map[int]float64
+	Spells map[int]float64
 	// Doubtful says that a change of level within a table was taken for drift, though a few spells could have made it.
-	Doubtful bool
+	Doubtful        bool
 	Warnings, Notes []string
 }
 

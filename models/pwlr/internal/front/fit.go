@@ -34,7 +34,7 @@ type fit struct {
 	shape
 	series    []int     // Which curves these are.
 	travelled []float64 // The log of each curve's rough distance, less the mean.
-	farthest float64 // The greatest rough distance.
+	farthest  float64   // The greatest rough distance.
 	leastBlur []float64 // What binning alone does to each front.
 	sign      float64   // That of the heights, if the curves run as they seemed to.
 	priors    [shared]prior
@@ -95,11 +95,10 @@ func newFit(data *bins, s shape, rough sketch, curves []int) *fit {
 	return f
 }
 
-
 // recentre revises a step's priors once it has been fitted. A blur that nears the distance travelled, and grows at all, comes from
 // unequal speeds, and so grows in proportion to it. To expect less would blur the early fronts too much, and draw them back.
 func (f *fit) recentre(origin float64) {
-	const narrow, wide = 0.3, 0.55 // The last blur over its distance. Speeds that vary by 20% give the second.
+	const narrow, wide = 0.3, 0.55       // The last blur over its distance. Speeds that vary by 20% give the second.
 	const constant, growing = 0.15, 0.35 // Powers of the distance.
 	between := func(x, low, high float64) float64 { return min(max((x-low)/(high-low), 0), 1) }
 	last, common := f.curves-1, f.common(f.params)
