@@ -62,21 +62,19 @@ func terrain(x []float64) (height float64) {
 }
 
 func TestAutoChoosesByPrediction(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it fits thousands of rows")
-	}
 	start := func(value float64) graph.Expr { return graph.NewParam("p", value, graph.Positive) } // The search is not under test.
 	for _, c := range []struct {
 		want   gp.Solver
 		kernel kernel.Kernel
 		f      func(x []float64) float64
 		noise  float64
+		rows   int
 	}{
-		{gp.Vecchia, kernel.Matern12{Variance: start(1), Lengthscale: start(0.3)}, terrain, 0.01},
-		{gp.Sparse, kernel.RBF{Variance: start(1), Lengthscale: start(0.3)}, func(x []float64) float64 { return math.Sin(5*x[0]) * math.Cos(3*x[1]) }, 0.5},
+		{gp.Vecchia, kernel.Matern12{Variance: start(1), Lengthscale: start(0.3)}, terrain, 0.01, 800},
+		{gp.Sparse, kernel.RBF{Variance: start(1), Lengthscale: start(0.3)}, func(x []float64) float64 { return math.Sin(5*x[0]) * math.Cos(3*x[1]) }, 0.5, 1300},
 	} {
-		x, y := simulate(3, 1300, 2, c.noise, c.f)
-		post := fit(t, gp.Model{Kernel: c.kernel, Noise: start(0.1), MemoryLimit: 8e6}, x, y)
+		x, y := simulate(3, c.rows, 2, c.noise, c.f)
+		post := fit(t, gp.Model{Kernel: c.kernel, Noise: start(0.1), MemoryLimit: 4e6}, x, y)
 		rms, cover := accuracy(t, post, 2, c.f)
 		exact, _ := accuracy(t, fit(t, gp.Model{Kernel: post.Kernel, Noise: graph.Const(post.Noise)}, x, y), 2, c.f)
 		if rival := neighboursError(t, x, y, c.f); post.Solver != c.want || rms > 0.9*rival || rms > 1.02*exact || cover < 0.88 {

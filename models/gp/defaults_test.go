@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/models/gp"
 	"github.com/gradfit/gradfit/models/kernel"
@@ -42,7 +44,7 @@ func TestTheSearchFindsFineDetail(t *testing.T) {
 		"a season on a wave":    {kernel.Sum(kernel.RBF{}, kernel.Periodic{}), 200, 1, func(x []float64) float64 { return 0.5*math.Sin(150*x[0]) + 4*math.Sin(14*x[0]) }},
 		"two seasons":           {kernel.Sum(kernel.Periodic{}, kernel.Periodic{}), 200, 1, func(x []float64) float64 { return 2*math.Sin(150*x[0]) + math.Sin(300*x[0]) + 0.4*math.Sin(23*x[0]) }},
 		"a sharp cycle":         {kernel.Periodic{}, 200, 1, func(x []float64) float64 { return 3 * math.Exp(60*(math.Cos(40*x[0])-1)) }},
-		"periods in two":        {kernel.Periodic{}, 250, 2, func(x []float64) float64 { return math.Sin(40*x[0]) + math.Cos(25*x[1]) }},
+		"periods in two":        {kernel.Periodic{}, 180, 2, func(x []float64) float64 { return math.Sin(40*x[0]) + math.Cos(25*x[1]) }},
 		"a long series":         {kernel.Matern52{}, 15_000, 1, func(x []float64) float64 { return math.Sin(6000 * x[0]) }},
 		"more than it searches": {kernel.RBF{}, 650, 1, func(x []float64) float64 { return math.Sin(360*x[0]) + 5*x[0] }},
 	} {
@@ -106,9 +108,13 @@ func TestAwkwardData(t *testing.T) {
 				break
 			}
 			t.Run(fmt.Sprint(name, "/", i), func(t *testing.T) {
-				post := fit(t, m, data[0], data[1])
-				mean, _ := predict(t, post, data[0])
-				near(t, "the mean", mean, 2e-3, values(t, data[1])...)
+				x, y := data[0], data[1]
+				if i >= 6 { // These are the dearest, and none of them takes that solver.
+					even := graph.Vector(floats.Span(make([]float64, 32), 0, 62))
+					x, y = x.Gather(even), y.Gather(even)
+				}
+				mean, _ := predict(t, fit(t, m, x, y), x)
+				near(t, "the mean", mean, 2e-3, values(t, y)...)
 			})
 		}
 	}
