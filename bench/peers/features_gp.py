@@ -251,20 +251,20 @@ def averaging(d: Columns) -> float:
 
 
 def cycle(rng: Generator, n: int) -> Columns:
-    """A cycle of period 1 upon a slow drift, at 20 uneven times to a period."""
-    t = np.sort(rng.uniform(0, n / 20, n))
+    """A cycle of period 1 upon a slow drift, at 12 uneven times to a period."""
+    t = np.sort(rng.uniform(0, n / 12, n))
     drift = np.sin(0.9 * t) + np.sin(0.37 * t)
     return {"t": t, "y": np.exp(np.sin(2 * np.pi * t)) + drift + 0.2 * rng.normal(size=n)}
 
 
-@feature(50, cycle, "sklearn", config("t", "kernel: matern32() + periodic()"))
+@feature(36, cycle, "sklearn", config("t", "kernel: matern32() + periodic()"))
 def cycles(d: Columns) -> float:
     """One start, with the period at the periodogram's highest peak below 2."""
     from scipy.signal import lombscargle
     from sklearn.gaussian_process.kernels import ExpSineSquared, Matern
 
     t, y = d["t"], d["y"]
-    frequencies = np.arange(0.5, 10, 0.1 / np.ptp(t))
+    frequencies = np.arange(0.5, 6, 0.1 / np.ptp(t))
     period = 1 / frequencies[lombscargle(t, y - y.mean(), 2 * np.pi * frequencies).argmax()]
     kernel = 1.0 * Matern(2, nu=1.5) + 1.0 * ExpSineSquared(1, period)
     return -regressor(kernel, t[:, None], y).log_marginal_likelihood_value_

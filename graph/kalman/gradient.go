@@ -2,8 +2,10 @@ package kalman
 
 import (
 	"slices"
+	"unsafe"
 
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/linalg"
 	"github.com/gradfit/gradfit/internal/simd"
 )
 
@@ -39,10 +41,10 @@ func (s *system) gradient(in []graph.Expr, out, adjoint graph.Expr) []graph.Expr
 
 func (s *system) gradientKernel(rowOf []int, rows int) graph.Kernel {
 	var table, seed []float64
-	count := chunks(rows)
+	count, weights := chunks(rows), make([]float64, s.width*s.width)
 	partials := make([]float64, len(rowOf)*count) // The scalars' adjoints by chunk, to be summed in a fixed order.
 	b := s.newBackward(s.adjointTracks(), func(t *tape) {
-		columns, inputs := t.adjoints(seed[0], seed[1:])
+		columns, inputs := t.adjoints(seed[0], weights)
 		for j := range columns {
 			copy(table[j*rows+t.first:], columns[j][:t.rows])
 		}
@@ -56,6 +58,9 @@ func (s *system) gradientKernel(rowOf []int, rows int) graph.Kernel {
 	})
 	return func(out graph.Array, in []graph.Array) error {
 		table, seed = out.Data[len(rowOf):], in[len(in)-1].Data
+		for i := range weights {
+			weights[i] = seed[1+i] + seed[1+i%s.width*s.width+i/s.width]
+		}
 		b.run(in)
 		for i := range rowOf {
 			out.Data[i] = simd.Sum(partials[i*count:][:count])
@@ -72,7 +77,7 @@ func (s *system) adjointTracks() int { return len(s.inputs) + s.size + 3*s.width
 //	y:      W·α
 //	noise:  λκ - αᵀW·α/2
 //	g:      (λκ + αᵀW·α/2)·h - 2λ·N·w - rᵀW·α
-func (t *tape) adjoints(lambda float64, g []float64) (columns, inputs []track) {
+func (t *tape) adjoints(lambda float64, weights []float64) (columns, inputs []track) {
 	inputs, columns, sum := t.work[:len(t.inputs)], t.work[len(t.inputs):][:t.width], &t.work[len(t.work)-1]
 	clear(inputs[1:])
 	add := func(input int, scale float64, a *track) {
@@ -80,7 +85,7 @@ func (t *tape) adjoints(lambda float64, g []float64) (columns, inputs []track) {
 			t.addScaled(&inputs[input], scale, a)
 		}
 	}
-	t.weigh(columns, g, t.alpha)
+	t.weigh(columns, weights, t.alpha)
 	t.contract(sum, t.alpha, 1, columns)
 	add(t.noise, lambda, t.kappa)
 	add(t.noise, -0.5, sum)
@@ -94,13 +99,13 @@ func (t *tape) adjoints(lambda float64, g []float64) (columns, inputs []track) {
 		add(input, -2*lambda, &t.nw[p])
 	}
 	for q := range t.size {
-		t.addTransitionAdjoints(q, lambda, g)
+		t.addTransitionAdjoints(q, lambda, weights)
 	}
 	return columns, inputs
 }
 
 // addTransitionAdjoints adds column q of A's adjoint, which is -2λ·N·A·D + rᵀW·(r·A·D - F).
-func (t *tape) addTransitionAdjoints(q int, lambda float64, g []float64) {
+func (t *tape) addTransitionAdjoints(q int, lambda float64, weights []float64) {
 	work, sum := t.work[len(t.inputs)+t.width:], &t.work[len(t.work)-1]
 	ad, residual, weighted := work[:t.size], work[t.size:][:t.width], work[t.size+t.width:][:t.width]
 	clear(ad)
@@ -115,7 +120,7 @@ func (t *tape) addTransitionAdjoints(q int, lambda float64, g []float64) {
 		t.contract(&residual[j], t.r[j*t.size:], 1, ad)
 		t.addScaled(&residual[j], -1, &t.f[j*t.size+q])
 	}
-	t.weigh(weighted, g, residual)
+	t.weigh(weighted, weights, residual)
 	for p := t.blocks[q].from; p < t.blocks[q].to; p++ {
 		input := t.transition[p*t.size+q]
 		if input == absent {
@@ -132,14 +137,25 @@ func (t *tape) addTransitionAdjoints(q int, lambda float64, g []float64) {
 	}
 }
 
-// weigh sets dst to (G + Gᵀ)·v.
-func (t *tape) weigh(dst []track, g []float64, v []track) {
+// weigh sets dst to W·v.
+func (t *tape) weigh(dst []track, weights []float64, v []track) {
+	const fewColumns = 4 // A product of matrices would not repay its set-up.
+	if t.width > fewColumns {
+		linalg.Gemm(false, false, 1, linalg.Matrix{Rows: t.width, Cols: t.width, Stride: t.width, Data: weights}, t.matrix(v), 0, t.matrix(dst))
+		return
+	}
 	clear(dst)
 	for j := range dst {
 		for k := range v {
-			t.addScaled(&dst[j], g[j*t.width+k]+g[k*t.width+j], &v[k])
+			t.addScaled(&dst[j], weights[j*t.width+k], &v[k])
 		}
 	}
+}
+
+// matrix views tracks as its rows.
+func (t *tape) matrix(tracks []track) linalg.Matrix {
+	const stride = len(track{})
+	return linalg.Matrix{Rows: len(tracks), Cols: t.rows, Stride: stride, Data: unsafe.Slice(&tracks[0][0], len(tracks)*stride)}
 }
 
 // contract sets dst to the sum over k of a[k·stride]·b[k].

@@ -18,7 +18,7 @@ import (
 // Up to these numbers of rows the exact solver is about as quick as the alternative.
 const (
 	exactSeriesRows   = 63
-	exactPeriodicRows = 300
+	exactPeriodicRows = 200
 	exactRows         = 3000
 )
 

@@ -21,7 +21,6 @@ const searchHarmonics = 10
 
 // forSearch is t on few enough rows to try many starts, under an exact solver. Cycles may be cut to so many harmonics.
 func (t task) forSearch(harmonics int, random *rand.Rand) (_ task, err error) {
-	const leastCycleRows, rowsPerPoint = 200, 6
 	if t.Solver == StateSpace && !t.hasPeriodic() {
 		if t, err = t.subset(searchSeriesRows, random); err != nil {
 			return t, err
@@ -32,13 +31,13 @@ func (t task) forSearch(harmonics int, random *rand.Rand) (_ task, err error) {
 		t.Solver, t.solver = Exact, l
 		return t, nil
 	}
-	if harmonics > 0 && t.rows.count() >= leastCycleRows && t.hasPlainCycles() {
+	if harmonics > 0 && t.rows.count() > exactPeriodicRows && t.hasPlainCycles() {
 		t, err = t.subset(searchCycleRows, random)
 		return t.withHarmonics(slices.Repeat([]int{harmonics}, len(t.forms))), err
 	}
 	count := searchRows
-	if t.InducingCount > 0 { // A few points could not hold the detail that more rows would show.
-		count = min(max(rowsPerPoint*t.InducingCount, searchRows/2), searchRows)
+	if m := float64(t.InducingCount); m > 0 { // A step then costs about what one of the fit does. So few points could not hold finer detail.
+		count = min(max(int(2*math.Cbrt(float64(t.rows.count())*m*m)), searchRows/3), searchRows)
 	}
 	t, err = t.subset(count, random)
 	t.Solver, t.solver = Exact, solver.Exact{}
