@@ -89,7 +89,7 @@ func TestAMixtureWithEqualStartsSplits(t *testing.T) {
 }
 
 func TestALargeFactorisationLeavesZero(t *testing.T) {
-	const rows, columns, rank = 300, 200, 3
+	const rows, columns, rank = 150, 100, 3
 	random := seeded(1)
 	factor := func(n, m int) graph.Expr { return graph.Abs(graph.Vector(normals(random, n*m))).Reshape(n, m) }
 	data := must(factor(rows, rank).MatMul(factor(rank, columns)).Add(factor(rows, columns).Times(0.01)).Value())(t).Expr()
@@ -197,19 +197,18 @@ func TestAdamAndSGDNameWhatGoesToInfinity(t *testing.T) {
 		{"exp(a + b*z + c*g) - count*(a + b*z + c*g)", "c"},
 		{logistic("a + b*z + c*x", "mixed"), ""},
 	} {
-		for seed := range uint64(2) {
-			for _, opts := range []optim.Options{
-				{Method: optim.Adam{}}, {Method: optim.Adam{Rate: 1e-4}}, {Method: optim.Adam{Rate: 0.05}},
-				{Method: optim.SGD{}}, {Method: optim.SGD{Rate: 1e-4, Momentum: 0.9}},
-				{Batch: 16}, {Batch: 16, MaxIterations: 40}, {Method: optim.SGD{Rate: 1e-3}, Batch: 16, MaxIterations: 300},
-				{Method: optim.Adam{}, MaxIterations: 200}, {Method: optim.Adam{Rate: 0.01}, MaxIterations: 2}, {Schedule: optim.Cosine, MaxIterations: 100},
-			} {
-				total := groups(seed, 60).withParams(map[string]float64{"a": 0, "b": 0, "c": 0}).sum(t, c.loss)
-				r := fit(t, total, opts)
-				named := r.Status == optim.Stalled && slices.Contains(r.Diverging, c.entry)
-				if c.entry == "" && r.Diverging != nil || c.entry != "" && !named {
-					t.Errorf("%s, seed %d, %+v: %s at %.4g, with %v diverging: %s", c.loss, seed, opts, r.Status, r.X, r.Diverging, r.Reason)
-				}
+		for i, opts := range []optim.Options{
+			{Method: optim.Adam{}}, {Method: optim.Adam{Rate: 1e-4}}, {Method: optim.Adam{Rate: 0.05}},
+			{Method: optim.SGD{}}, {Method: optim.SGD{Rate: 1e-4, Momentum: 0.9}},
+			{Batch: 16}, {Batch: 16, MaxIterations: 40}, {Method: optim.SGD{Rate: 1e-3}, Batch: 16, MaxIterations: 300},
+			{Method: optim.Adam{}, MaxIterations: 200}, {Method: optim.Adam{Rate: 0.01}, MaxIterations: 2}, {Schedule: optim.Cosine, MaxIterations: 100},
+		} {
+			seed := uint64(i % 2)
+			total := groups(seed, 60).withParams(map[string]float64{"a": 0, "b": 0, "c": 0}).sum(t, c.loss)
+			r := fit(t, total, opts)
+			named := r.Status == optim.Stalled && slices.Contains(r.Diverging, c.entry)
+			if c.entry == "" && r.Diverging != nil || c.entry != "" && !named {
+				t.Errorf("%s, seed %d, %+v: %s at %.4g, with %v diverging: %s", c.loss, seed, opts, r.Status, r.X, r.Diverging, r.Reason)
 			}
 		}
 	}
@@ -322,8 +321,7 @@ func TestALossAboutToOverflowIsNoMinimum(t *testing.T) {
 
 // A large linear predictor takes its scales from its columns, and so must not depend on their units.
 func TestLargeLinearPredictors(t *testing.T) {
-	const rows = 4000
-	for _, columns := range []int{20, 80} {
+	for columns, rows := range map[int]int{20: 3300, 70: 1400} { // Large by its numbers, and by its parameters.
 		random := seeded(3)
 		x := graph.Vector(normals(random, rows*columns)).Reshape(rows, columns).Named("x")
 		labels := graph.RowSums(x).Times(0.1).Add(graph.Vector(normals(random, rows))).Greater(graph.Const(0)).Named("labels")

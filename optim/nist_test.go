@@ -67,6 +67,9 @@ func TestNIST(t *testing.T) {
 		"large":    {1e6, []float64{1e6, 1, 1e-6}},
 		"small":    {1e-6, []float64{1e-6, 1e6}},
 	} {
+		if testing.Short() && name != "as given" {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			_, mean := nistScore(t, optim.Options{}, units, func(c nistCase, run string, r *optim.Result, digits, sdDigits float64) {
 				wantSD := 4.0

@@ -57,6 +57,9 @@ func TestTheFloorOfANarrowValleyIsFollowedToItsMinimum(t *testing.T) {
 // From this start, Kowalik and Osborne's curve may lead to where b goes to minus infinity with a*b held.
 // By then a is far below its start, and differences of gradients give the ridge a curvature that it has not.
 func TestACurvedRidgeToInfinityIsNoMinimum(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it crawls for thousands of steps")
+	}
 	random := rand.New(rand.NewPCG(1, 2))
 	xs, ys := make([]float64, 11), make([]float64, 11)
 	for i := range xs {

@@ -134,8 +134,13 @@ func TestASaturatedMixedModelNeverConverges(t *testing.T) {
 			t.Errorf("%s did not converge", loss)
 		}
 	}
+}
 
-	// With as many deviations as rows, these data lead the fit to where there is no noise.
+// With as many deviations as rows, these data lead the fit to where there is no noise.
+func TestAMixedModelWhoseNoiseVanishesStalls(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds to give up")
+	}
 	exact := generated("g x y", 8, func(random *rand.Rand, i int) []float64 {
 		g, x := float64(i/2), random.NormFloat64()
 		return []float64{g, x, math.Sin(g) * (1 + x)}

@@ -98,7 +98,8 @@ func (t *test) along(direction []float64) Finding {
 		if t.clearlyLower(within) {
 			return Finding{Lower: within}
 		}
-		if within.Loss > t.at.Loss+t.clear {
+		// A tail levels off. A fit that has only stopped short gains about as much ahead as it loses behind.
+		if within.Loss > t.at.Loss+max(t.clear, 2*(t.at.Loss-beyond.Loss)) {
 			if !within.Defined() || t.meetsBound(within.X) || t.levelBeyondKink(t.inwards(direction, lead, 1)) {
 				break
 			}
