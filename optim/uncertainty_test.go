@@ -77,3 +77,21 @@ func TestErrorsOfALossWithNoSecondDerivative(t *testing.T) {
 		t.Errorf("the covariance is %v", got)
 	}
 }
+
+// A fit by L-BFGS may lend the differences that certified its minimum. An evaluation has only exact derivatives.
+func TestAMeasuredHessianGivesSixDigits(t *testing.T) {
+	for _, text := range []string{
+		logistic("a + b*z + c*x", "mixed"), logistic("a + b*(z + 30) + c*x", "mixed"), "exp(a + b*z + c*x) - count*(a + b*z + c*x)",
+		"log(c) + 3*log1p(((even - a - b*z)/c)^2/5)",
+	} {
+		for _, start := range []float64{0.01, 1, 300} {
+			problem := optim.NewProblem(groups(1, 200).withParams(map[string]float64{"a": start, "b": 0, "c": 1}).sum(t, text))
+			r := must(problem.Fit(t.Context(), optim.Options{}))(t)
+			got, exact := must(r.Uncertainty(optim.Likelihood))(t), must(must(problem.Evaluate(r.Assignments()...))(t).Uncertainty(optim.Likelihood))(t)
+			for _, param := range r.Params {
+				i := got.Index(param.Expr)
+				wantClose(t, text+": "+param.Name, math.Sqrt(got.Covariance().At(i, i)/exact.Covariance().At(i, i)), 1, 1e-6)
+			}
+		}
+	}
+}
