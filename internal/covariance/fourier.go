@@ -2,6 +2,7 @@ package covariance
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -26,21 +27,22 @@ type Fourier struct {
 }
 
 // Harmonics lists how many each periodic kernel in k needs, at the given values with its lengthscale times
-// shrinkage. One more than MostHarmonics stands for any more.
-func Harmonics(k Kernel, shrinkage float64, at ...graph.Assignment) (counts []int, err error) {
+// shrinkage. One more than MostHarmonics stands for any more. As far as MostHarmonics allows, no more than the share
+// omissible is left out, if that is below the tolerance.
+func Harmonics(k Kernel, shrinkage, omissible float64, at ...graph.Assignment) (counts []int, err error) {
 	for _, leaf := range leaves(k) {
 		if t, ok := isPeriodic(leaf); ok {
 			lengthscale, err := graph.Eval(t.value(Lengthscale), at...)
 			if err != nil {
 				return nil, err
 			}
-			counts = append(counts, harmonicsFor(shrinkage*lengthscale.Scalar()))
+			counts = append(counts, harmonicsFor(shrinkage*lengthscale.Scalar(), omissible))
 		}
 	}
 	return counts, nil
 }
 
-func harmonicsFor(lengthscale float64) int {
+func harmonicsFor(lengthscale, omissible float64) int {
 	cosines, project := fourierTransform(2 * MostHarmonics)
 	for i, c := range cosines {
 		cosines[i] = math.Exp((c - 1) / (lengthscale * lengthscale))
@@ -49,7 +51,7 @@ func harmonicsFor(lengthscale float64) int {
 	kept := floats.Dot(project.Row(0), cosines)
 	allowed := max(FourierTolerance*(1-kept), rounding) // The constant is nearly all of a long lengthscale's variance.
 	for j := 1; j <= MostHarmonics; j++ {
-		if kept += floats.Dot(project.Row(j), cosines); 1-kept <= allowed {
+		if kept += floats.Dot(project.Row(j), cosines); 1-kept <= allowed && (1-kept <= max(omissible, rounding) || j == MostHarmonics) {
 			return j
 		}
 	}
@@ -69,6 +71,11 @@ func fourierTransform(harmonics int) (cosines []float64, project graph.Array) {
 		}
 	}
 	return cosines, project
+}
+
+// HasPeriodic holds if any kernel in k is [Periodic].
+func HasPeriodic(k Kernel) bool {
+	return slices.ContainsFunc(Slots(k), func(s Slot) bool { return s.Argument == Period })
 }
 
 func isPeriodic(leaf Kernel) (term, bool) {

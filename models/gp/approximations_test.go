@@ -117,3 +117,16 @@ func TestVecchiaFindsNeighboursInTheKernelsOwnUnits(t *testing.T) {
 	m.Solver = gp.Vecchia
 	near(t, "the likelihood", []float64{fit(t, m, x, y).LogMarginalLikelihood}, 3, exact.LogMarginalLikelihood)
 }
+
+func TestACycleWithHardlyAnyNoiseKeepsItsFaintHarmonics(t *testing.T) {
+	cycle := func(x []float64) float64 { return math.Exp(math.Sin(60 * x[0])) }
+	for _, sd := range []float64{0, 1e-3} {
+		x, y := simulate(1, 210, 1, sd, cycle)
+		post := fit(t, gp.Model{Kernel: kernel.Periodic{}}, x, y)
+		exact := fit(t, gp.Model{Kernel: post.Kernel, Noise: c(post.Noise), Solver: gp.Exact}, x, y)
+		near(t, "the likelihood", []float64{post.LogMarginalLikelihood}, 1, exact.LogMarginalLikelihood)
+		if rms, cover := accuracy(t, post, 1, cycle); post.Solver != gp.StateSpace || cover < 0.85 {
+			t.Errorf("under %s the error is %.3g, and the intervals cover %.2f", post.Solver, rms, cover)
+		}
+	}
+}

@@ -102,7 +102,7 @@ func (t task) suitsStateSpace(at start) bool {
 	if !t.isSeries() {
 		return false
 	}
-	harmonics, err := covariance.Harmonics(t.Kernel, 1, at...)
+	harmonics, err := solver.Harmonics(t.system(), 1, at...)
 	return err == nil && !slices.Contains(harmonics, covariance.MostHarmonics+1) &&
 		solver.StateSpace{Harmonics: harmonics}.StateSize(t.Kernel) <= min(mostEntries, t.rows.count()/rowsPerEntry)
 }

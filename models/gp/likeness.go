@@ -7,6 +7,7 @@ import (
 
 	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/models/gp/internal/solver"
+	"github.com/gradfit/gradfit/models/kernel"
 )
 
 // The most rows on which starts are screened and polished.
@@ -66,11 +67,9 @@ func (t task) asLattice() (solver.Lattice, bool) {
 
 // hasPlainCycles holds for a series with periodic kernels, none of them in a product.
 func (t task) hasPlainCycles() bool {
-	if !t.isSeries() || !t.hasPeriodic() || t.isNoiseless() {
-		return false
-	}
-	all, err := covariance.Harmonics(t.Kernel, 1)
-	return err == nil && solver.Cycles(t.Kernel) == len(all)
+	return t.isSeries() && t.hasPeriodic() && !t.isNoiseless() && !slices.ContainsFunc(kernel.Terms(t.Kernel), func(term kernel.Kernel) bool {
+		return covariance.HasPeriodic(term) && covariance.Titles(term)[0] != "periodic"
+	})
 }
 
 func (t task) isTruncated() bool { return t.Solver == StateSpace && t.hasPeriodic() }
@@ -81,6 +80,6 @@ func (t task) isTooSharp(at start) bool {
 	if !t.isTruncated() {
 		return false
 	}
-	needed, err := covariance.Harmonics(t.Kernel, 1, at...)
+	needed, err := covariance.Harmonics(t.Kernel, 1, 1, at...)
 	return err != nil || slices.Max(needed) > slack*searchHarmonics
 }

@@ -13,9 +13,7 @@ func (t task) isSeries() bool {
 	return ok
 }
 
-func (t task) hasPeriodic() bool {
-	return slices.ContainsFunc(covariance.Slots(t.Kernel), func(s covariance.Slot) bool { return s.Argument == covariance.Period })
-}
+func (t task) hasPeriodic() bool { return covariance.HasPeriodic(t.Kernel) }
 
 func (t task) checkSeries() error {
 	if !t.isSeries() {
@@ -26,7 +24,7 @@ func (t task) checkSeries() error {
 
 func (t task) arrangeSeries(at start) (task, error) {
 	const margin = 0.85 // The fit may shrink a periodic kernel's lengthscale this far before it needs more harmonics.
-	harmonics, err := covariance.Harmonics(t.Kernel, margin, at...)
+	harmonics, err := solver.Harmonics(t.system(), margin, at...)
 	return t.withHarmonics(harmonics), err
 }
 
@@ -50,7 +48,7 @@ func (f *fitter) learnSeries(t task) (_ task, err error) {
 		if err := f.descend(t); err != nil {
 			return t, err
 		}
-		if needed, err = covariance.Harmonics(t.Kernel, 1, f.starts[0]...); err != nil {
+		if needed, err = solver.Harmonics(t.system(), 1, f.starts[0]...); err != nil {
 			return t, err
 		}
 	}

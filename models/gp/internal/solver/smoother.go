@@ -6,6 +6,7 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/graph/kalman"
+	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/internal/vec"
 	"github.com/gradfit/gradfit/models/gp/internal/array"
 	"github.com/gradfit/gradfit/models/kernel"
@@ -14,8 +15,9 @@ import (
 // smoother predicts for the state-space solver, by a pass over the rows and the new points together.
 type smoother struct {
 	System
-	noises []float64 // Of each row, with the jitter.
-	data   graph.Array
+	noises    []float64 // Of each row, with the jitter.
+	data      graph.Array
+	omissible float64
 }
 
 // Condition implements [Solver].
@@ -24,17 +26,24 @@ func (StateSpace) Condition(s System, _ []graph.Array) (Conditioned, error) {
 	if err != nil {
 		return nil, err
 	}
-	return smoother{s, values[0].Data, values[1]}, nil
+	share, err := omissible(s)
+	return smoother{s, values[0].Data, values[1], share}, err
 }
 
-func truncated(terms []kernel.Kernel) kernel.Kernel {
-	return StateSpace{}.truncate(kernel.Sum(terms...))
+func (s smoother) harmonics(k kernel.Kernel) []int {
+	counts, _ := covariance.Harmonics(k, 1, s.omissible) // Condition has evaluated the kernel.
+	return counts
+}
+
+func (s smoother) truncated(terms []kernel.Kernel) kernel.Kernel {
+	k := kernel.Sum(terms...)
+	return covariance.Truncate(k, s.harmonics(k))
 }
 
 func (s smoother) Marginals(of Part, x graph.Array) (graph.Array, []float64, error) {
 	means, variance, err := s.smooth(of, x, s.data)
 	if err == nil {
-		err = s.mendVariances(truncated(of.Wanted), x, variance)
+		err = s.mendVariances(s.truncated(of.Wanted), x, variance)
 	}
 	return means, variance, err
 }
@@ -54,7 +63,7 @@ func (s smoother) smooth(of Part, x, columns graph.Array) (means graph.Array, va
 		}
 	}
 	at = vec.Take(at, order)
-	m, v := kalman.Smooth(processes(truncated(of.Wanted), at), processes(truncated(of.Others), at), graph.Vector(noise), merged.Expr())
+	m, v := kalman.Smooth(processes(s.truncated(of.Wanted), at), processes(s.truncated(of.Others), at), graph.Vector(noise), merged.Expr())
 	values, err := graph.EvalAll([]graph.Expr{m, v})
 	if err != nil {
 		return means, nil, err
@@ -72,7 +81,7 @@ func (s smoother) mendVariances(k kernel.Kernel, x graph.Array, variance []float
 	padded := slices.Concat(lost, slices.Repeat(lost[:1], width-1-(len(lost)-1)%width)) // The filter's width is fixed.
 	mended, err := array.InBlocks(array.TakeRows(x, padded), width, func(x graph.Expr) []graph.Expr {
 		s.Columns = k.Matrix(s.X.Expr(), x)
-		return []graph.Expr{graph.Diagonal(k.Matrix(x, x)).Sub(graph.Diagonal(StateSpace{}.Likelihood(s.System).Gram))}
+		return []graph.Expr{graph.Diagonal(k.Matrix(x, x)).Sub(graph.Diagonal(StateSpace{s.harmonics(s.Kernel)}.Likelihood(s.System).Gram))}
 	})
 	for i := 0; i < len(lost) && err == nil; i++ {
 		variance[lost[i]] = mended[0][i]
@@ -83,7 +92,7 @@ func (s smoother) mendVariances(k kernel.Kernel, x graph.Array, variance []float
 // Covariance smooths the kernel's own columns, a few at a time, for what the rows explain of it.
 func (s smoother) Covariance(of Part, x graph.Array, right graph.Expr) (graph.Expr, error) {
 	const mostElements, mostColumns = 1 << 22, 128
-	k, points, own := truncated(of.Wanted), x.Expr(), s.X.Expr()
+	k, points, own := s.truncated(of.Wanted), x.Expr(), s.X.Expr()
 	var pieces []graph.Expr
 	if right.IsZero() {
 		width := min(max(mostElements/len(s.noises), 1), mostColumns)

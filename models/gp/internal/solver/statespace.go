@@ -10,7 +10,7 @@ import (
 
 // StateSpace runs a Kalman filter down rows that are in order of time.
 type StateSpace struct {
-	Harmonics []int // Of each periodic kernel. Nil means as many as the system's own values need.
+	Harmonics []int // Of each periodic kernel. Only Likelihood needs them.
 }
 
 // SeriesColumn is that of x which holds the times.
@@ -19,22 +19,33 @@ func SeriesColumn(k kernel.Kernel, x graph.Array) int {
 	return j
 }
 
-// truncate gives k a state-space form.
-func (z StateSpace) truncate(k kernel.Kernel) kernel.Kernel {
-	if z.Harmonics == nil {
-		var err error
-		if z.Harmonics, err = covariance.Harmonics(k, 1); err != nil {
-			return k // Its own expressions hold the error.
-		}
+// Harmonics lists how many each periodic kernel of a system needs at the given values, were its lengthscale times shrinkage.
+func Harmonics(s System, shrinkage float64, at ...graph.Assignment) ([]int, error) {
+	share, err := omissible(s, at...)
+	if err != nil {
+		return nil, err
 	}
-	return covariance.Truncate(k, z.Harmonics)
+	return covariance.Harmonics(s.Kernel, shrinkage, share, at...)
+}
+
+// omissible is the share of the kernel's variance that a harmonic must have for the rows to tell it from noise.
+func omissible(s System, at ...graph.Assignment) (float64, error) {
+	if !covariance.HasPeriodic(s.Kernel) {
+		return 1, nil
+	}
+	precision := graph.Mean(graph.Const(1).Div(s.Diagonal())).Times(float64(s.X.Shape.Rows()))
+	ratio, err := graph.Eval(precision.Mul(MeanVariance(s.Kernel, s.X)), at...)
+	if err != nil {
+		return 0, err
+	}
+	return 1 / ratio.Scalar(), nil
 }
 
 // split sets apart the terms that are purely periodic. They have few degrees of freedom, so they cost less as
 // columns than as entries of the state.
 func (z StateSpace) split(k kernel.Kernel) (cycles []covariance.Fourier, markov kernel.Kernel) {
 	var others []kernel.Kernel
-	for _, term := range kernel.Terms(z.truncate(k)) {
+	for _, term := range kernel.Terms(covariance.Truncate(k, z.Harmonics)) {
 		if cycle, ok := term.(covariance.Fourier); ok {
 			cycles = append(cycles, cycle)
 		} else {
@@ -45,12 +56,6 @@ func (z StateSpace) split(k kernel.Kernel) (cycles []covariance.Fourier, markov 
 		return cycles, kernel.Constant{Variance: graph.Const(0)}
 	}
 	return cycles, kernel.Sum(others...)
-}
-
-// Cycles counts the terms of k that stay out of the state.
-func Cycles(k kernel.Kernel) int {
-	cycles, _ := StateSpace{}.split(k)
-	return len(cycles)
 }
 
 // StateSize is the number of entries in the state that the likelihood filters.
