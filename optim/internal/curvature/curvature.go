@@ -67,11 +67,14 @@ func probe(o *objective.Objective, at *objective.Point, direction []float64, ste
 	trial := &o.Scratch[0]
 	b := Directional{Change: make([]float64, len(at.X)), misfit: math.Inf(1), tooLong: true}
 	for _, step := range []float64{step, -step} {
-		clipped, err := o.Try(trial, at, step, direction)
-		if err != nil {
+		trial.X = append(trial.X[:0], at.X...)
+		if clipped := o.Move(trial.X, at.X, step, direction); clipped && step > 0 {
+			continue
+		}
+		if err := o.Evaluate(trial); err != nil {
 			return b, err
 		}
-		if clipped && step > 0 || !trial.Defined() {
+		if !trial.Defined() {
 			continue
 		}
 		moved := floats.SubTo(trial.X, trial.X, at.X)
