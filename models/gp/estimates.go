@@ -10,6 +10,7 @@ import (
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/confidence"
+	"github.com/gradfit/gradfit/internal/covariance"
 	"github.com/gradfit/gradfit/internal/stage"
 	"github.com/gradfit/gradfit/models/gp/internal/peak"
 	"github.com/gradfit/gradfit/optim"
@@ -19,8 +20,8 @@ import (
 // a bound, or that the data do not determine, has no error and no interval.
 //
 // Errors come from the curvature of the likelihood. For a positive parameter the interval is found in the logarithm, and is widened
-// to hold the profile likelihood's. If p is [Posterior.Averaged], the rows are too few to trust the likelihood alone, and it is
-// widened to hold the posterior's. The noise's is widened if its tails are heavier than normal. It costs a few steps of the fit for each entry.
+// to hold the profile likelihood's. If p is [Posterior.Averaged], the rows are too few to trust the likelihood alone, and it also
+// holds the posterior's. The noise's is widened if its tails are heavier than normal. It costs a few steps of the fit for each entry.
 func (p *Posterior) Estimates(level float64) (optim.Estimates, error) {
 	const mostEntries = 200 // More are the weights of a network, whose errors mean nothing.
 	if err := confidence.Check("gp", level); err != nil {
@@ -94,22 +95,29 @@ func (p *Posterior) measure(coordinates []coordinate, free []int) (*peak.Peak, e
 // interval gives the steps from the estimate to each end, for coordinate i, which is an axis of the peak.
 func (p *Posterior) interval(top *peak.Peak, axis, i int, c coordinate, z float64) (down, up float64, err error) {
 	const narrowPeak = 0.05 // Over so small a deviation in the logarithm, the likelihood is as good as normal.
+	// A lengthscale rests on a function's few rises and falls, however many rows there are. In simulations its likelihood
+	// ratio was larger than χ² by about this factor, which is Bartlett's correction.
+	const bartlett = 1.12
 	if c.of != nil && c.of.IsNoise() {
 		tails, err := p.tailFactor()
 		if z *= tails; err != nil {
 			return 0, 0, err
 		}
 	}
-	switch sd := top.StdError(axis); {
-	case p.draws != nil:
+	down, up = -z*top.StdError(axis), z*top.StdError(axis)
+	if c.Positive && top.StdError(axis) > narrowPeak {
+		root := z
+		if c.is(covariance.Lengthscale) {
+			root *= math.Sqrt(bartlett)
+		}
+		down, up = top.Reach(axis, -root), top.Reach(axis, root)
+	}
+	if p.draws != nil {
 		drawn, _ := p.draws() // The caller has seen any error.
 		mean, spread := drawn.moments(i, c, p.Fit.X[i])
-		return min(-z*sd, mean-z*spread), max(z*sd, mean+z*spread), nil
-	case c.Positive && sd > narrowPeak:
-		return top.Reach(axis, -z), top.Reach(axis, z), nil
-	default:
-		return -z * sd, z * sd, nil
+		down, up = min(down, mean-z*spread), max(up, mean+z*spread)
 	}
+	return down, up, nil
 }
 
 // tailFactor is how much more a variance's estimate varies than it would under normal noise, by the kurtosis of

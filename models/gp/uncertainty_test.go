@@ -77,7 +77,8 @@ func TestIntervalsFollowTheProfile(t *testing.T) {
 		post := fit(t, gp.Model{Kernel: kernel.RBF{}, PlugIn: true}, x, y)
 		u := must(post.Fit.Uncertainty(optim.Likelihood))(t)
 		for i, e := range must(post.Estimates(0.95))(t)[:2] {
-			profile, plain := must(post.Fit.Profile(t.Context(), u, post.Fit.Params[i].Expr, 0.95))(t)[0], 1.96*e.StdError/e.Value
+			z := 1.96 * math.Sqrt([]float64{1, 1.12}[i]) // The lengthscale has Bartlett's correction.
+			profile, plain := must(post.Fit.Profile(t.Context(), u, post.Fit.Params[i].Expr, math.Erf(z/math.Sqrt2)))(t)[0], z*e.StdError/e.Value
 			reach := func(end float64) float64 { return max(math.Abs(math.Log(end/e.Value)), plain) }
 			near(t, e.Name+" against its profile", []float64{reach(e.Lower) / reach(profile.Lower), reach(e.Upper) / reach(profile.Upper)}, 0.1, 1, 1)
 		}
