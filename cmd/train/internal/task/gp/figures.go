@@ -94,7 +94,7 @@ func (f *fitted) line(axes []table.Column) (grid []float64, points graph.Expr) {
 
 // curves draws the posterior, and below it each term of a sum.
 func (f *fitted) curves(x table.Column, grid []float64, points graph.Expr) (report.Figure, error) {
-	const samples, mostSampledRows = 3, 5000 // With more rows the samples lie on the mean.
+	const samples, mostPairs = 3, 800_000 // Of a row and a point. With more, the samples are slow, and lie on the mean.
 	y, level, subject := f.data.Y[0], f.model.keys.Level, "the function"
 	if f.model.groups != nil {
 		subject = "a new level's function"
@@ -115,8 +115,7 @@ func (f *fitted) curves(x table.Column, grid []float64, points graph.Expr) (repo
 		layers = append(layers, report.Band(grid, at.LowerObserved, at.UpperObserved).Colored(report.Grey).Faint().Named(f.model.percent()+" of new observations"))
 	}
 	layers = append(layers, report.Band(grid, at.Lower, at.Upper).Colored(report.Orange).Named(f.model.percent()+" interval of "+subject))
-	if f.data.Rows <= mostSampledRows {
-		coarse := floats.Span(make([]float64, min(sampledPoints(at.Mean), len(grid))), grid[0], grid[len(grid)-1])
+	if coarse := following(at.Mean, grid); f.data.Rows*len(coarse) <= mostPairs {
 		draws, err := f.post.Sample(f.points([]table.Column{x}, coarse), samples, f.model.setup.Seed)
 		if err != nil {
 			return nil, err
@@ -146,8 +145,8 @@ func (f *fitted) curves(x table.Column, grid []float64, points graph.Expr) (repo
 	return append(report.Figure{panel}, terms...), err
 }
 
-// sampledPoints is enough to follow each turn of a curve. A joint sample costs their cube, which would be most of a small run.
-func sampledPoints(curve []float64) int {
+// following thins a grid to what follows each turn of a curve. A joint answer costs its square or cube, which would be most of a small run.
+func following(curve, grid []float64) []float64 {
 	const fewest, perTurn = 160, 12
 	turns := 0
 	for i := 2; i < len(curve); i++ {
@@ -155,7 +154,7 @@ func sampledPoints(curve []float64) int {
 			turns++
 		}
 	}
-	return max(fewest, perTurn*turns)
+	return floats.Span(make([]float64, min(max(fewest, perTurn*turns), len(grid))), grid[0], grid[len(grid)-1])
 }
 
 // terms draws the shape of each term of a sum. One that is by group says nothing of a new level.
@@ -165,7 +164,12 @@ func (f *fitted) terms(x table.Column, grid []float64, points graph.Expr) (figur
 		if len(titles) == 1 || strings.Contains(title, "group") {
 			continue
 		}
-		mean, variance, err := f.post.Shape(i, points)
+		mean, _, err := f.post.Component(i, points)
+		if err != nil {
+			return nil, err
+		}
+		grid := following(mean, grid)
+		mean, variance, err := f.post.Shape(i, f.points([]table.Column{x}, grid))
 		if err != nil {
 			return nil, err
 		}
