@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"slices"
+
 	"github.com/gradfit/gradfit/internal/ir"
 	"github.com/gradfit/gradfit/internal/linalg"
 )
@@ -11,7 +13,8 @@ var ErrNotPositiveDefinite error = ir.Undefined("the matrix is not positive defi
 // Cholesky returns the lower triangular L with L·Lᵀ = k.
 //
 // Here and in [Solve], [LogDet], [QuadForm] and [Inverse], k is symmetric and positive definite,
-// and only its lower triangle is read. All of them share one factorisation of the same k.
+// and only its lower triangle is read. A matrix that is itself a parameter is averaged with its transpose,
+// so that it stays symmetric as it is fitted. All of them share one factorisation of the same k.
 func Cholesky(k Expr) Expr {
 	return WithGradient(lowerPart(factor(k)), []Expr{k}, func(_ []Expr, l, g Expr) []Expr {
 		inner := cross(l, lowerPart(g))
@@ -75,7 +78,25 @@ func substitute(byColumns, byRows *ir.Op, l, b Expr) Expr {
 }
 
 // factor is Cholesky with whatever happens to lie above the diagonal.
-func factor(k Expr) Expr { return applyOp(factorise, nil, k) }
+func factor(k Expr) Expr {
+	if checkSquare(k.shape()) == nil && hasFreeElements(k.node(), map[*ir.Node]bool{}) {
+		k = symmetricPart(k) // as the gradients assume
+	}
+	return applyOp(factorise, nil, k)
+}
+
+// hasFreeElements reports whether each element of n follows its own of a parameter, so that nothing keeps n symmetric.
+func hasFreeElements(n *ir.Node, seen map[*ir.Node]bool) bool {
+	switch {
+	case seen[n] || n.Shape.Rank == 0:
+		return false
+	case n.Kind == ir.Leaf:
+		return n.Source.Param != nil
+	}
+	seen[n] = true
+	follows := n.Kind == ir.Map || n.Kind == ir.Reshape || n.Kind == ir.Transpose || n.Kind == ir.Slice
+	return follows && slices.ContainsFunc(n.Args, func(arg *ir.Node) bool { return hasFreeElements(arg, seen) })
+}
 
 func lowerPart(m Expr) Expr { return applyOp(lowerTriangle, nil, m) }
 

@@ -85,14 +85,14 @@ func ExampleScan() {
 	variance := graph.Scan(returns, []graph.Expr{graph.Const(1)}, func(v []graph.Expr) []graph.Expr {
 		return []graph.Expr{omega.Add(alpha.Mul(graph.Square(returns))).Add(beta.Mul(v[0]))}
 	})[0]
-	loss := graph.Sum(graph.Log(variance).Add(graph.Square(returns).Div(variance)))
+	loss := graph.Sum(graph.Log(variance).Add(graph.Square(returns).Div(variance))).Times(0.5) // the negative log likelihood
 
 	values, err := graph.EvalAll([]graph.Expr{variance, graph.Gradient(loss, beta)[0]})
 	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Printf("%.3f %.3f\n", values[0].Data, values[1].Scalar())
-	// Output: [1.000 0.925 1.240 1.192] -1.145
+	// Output: [1.000 0.925 1.240 1.192] -0.573
 }
 
 func ExampleODE() {

@@ -161,6 +161,18 @@ func TestGradientsWhereSlopesAreNotFinite(t *testing.T) {
 	}
 }
 
+func TestAMatrixThatIsAParameterHasTheGradientOfItsValue(t *testing.T) {
+	square := NewArrayParam("k", Rows([][]float64{{2, 0.5}, {0.3, 3}}))
+	for _, k := range []Expr{square, AddDiagonal(NewArrayParam("v", vector(2, 0.5, 0.5, 3)).Reshape(2, 2), Const(1))} {
+		b := vector(1, -2)
+		for i, loss := range []Expr{LogDet(k), QuadForm(k, b), Sum(Solve(k, b)), Sum(Cholesky(k)), Sum(Square(Inverse(k)))} {
+			if err := CheckGradient(loss); err != nil {
+				t.Errorf("loss %d: %v", i, err)
+			}
+		}
+	}
+}
+
 func TestJacobianAndHessian(t *testing.T) {
 	a, w := NewParam("a", 2), NewArrayParam("w", vector(3, 5))
 	near(t, "Jacobian", must(Jacobian(Square(w).Mul(a), a, w).Value())(t).Data, []float64{9, 12, 0, 25, 0, 20}, 0)
