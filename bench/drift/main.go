@@ -43,8 +43,8 @@ func main() {
 			}
 			if c.Test != nil && c.Test.Reject || c.Test == nil && c.Estimate.Lower <= s.truth && s.truth <= c.Estimate.Upper {
 				if hits++; !strings.Contains(strings.Join(c.Warnings, ""), "cannot decide") {
- unwarned++
-}
+					unwarned++
+				}
 			}
 			if strings.Contains(strings.Join(c.Notes, ""), "in blocks") {
 				blocked++

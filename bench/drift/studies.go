@@ -55,6 +55,7 @@ var powerStudies = []study{
 	{name: "power_daily_effects", m: 500, n: 500, x: daily(50, 0.3), y: shifted(daily(50, 0.3), 0, 0.7)},
 	{name: "power_midway", m: 150, n: 150, x: series(3, 0, 0), y: midway(series(3, 0, 0), series(3, 0, 1.5))},
 	{name: "power_late_step", m: 150, n: 150, x: series(3, 0, 0), y: midway(series(3, 0, 1), series(3, 0, 2))},
+	{name: "power_late_large_step", m: 150, n: 150, x: series(3, 0, 0), y: midway(series(3, 0, 3), series(3, 0, 6))},
 	{name: "power_clusters", m: 150, n: 150, x: users(5, 0, false), y: users(5, 1.2, false), model: byUser},
 	{name: "power_clusters_in_both", m: 150, n: 150, x: users(5, 0, true), y: users(5, 0.3, true), model: byUser},
 	{name: "power_unseen", m: 300, n: 300, x: join(series(2, 0, 0), labels(300, 0)), y: join(series(2, 0, 0), labels(300, 0.3))},

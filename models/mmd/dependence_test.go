@@ -121,7 +121,7 @@ func TestFewBlocksSayWhatTheyCanShow(t *testing.T) {
 	wantNote(t, test.Warnings, "a shift of less than about 1.")
 }
 
-func TestAStepIsDriftOnlyFromTheOtherSamplesLevel(t *testing.T) {
+func TestWhenAStepInOneSampleIsDrift(t *testing.T) {
 	random := newRandom(6)
 	days := func(levels ...float64) graph.Expr {
 		return draw(50*len(levels), 1, func(row, _ int) float64 { return levels[row/50] + random.NormFloat64() })
@@ -131,7 +131,8 @@ func TestAStepIsDriftOnlyFromTheOtherSamplesLevel(t *testing.T) {
 		reject             bool
 		warning            string
 	}{
-		{days(0, 0, 0), days(1, 1, 3), false, "spells"},
+		{days(0, 0, 0), days(1, 1, 2.3), false, "spells"},
+		{days(0, 0, 0, 0), days(4, 4, 12, 12), true, "cannot decide"},
 		{days(0, 0, 0), days(0, 0, 3), true, "cannot decide"},
 		{days(0, 0, 0, 0, 0, 0, 0, 0), days(1, 1, 3), true, ""},
 	} {

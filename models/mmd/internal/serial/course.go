@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // A course is how one probe of a column runs through a sample, as means over batches of rows.
@@ -142,6 +143,18 @@ func (s segmentation) spells(count int) []float64 {
 func (s segmentation) outlasts(other segmentation) bool {
 	const many = 6 // So many spells are seldom all alike by chance.
 	return s.mayBeSteady() && other.isMonotone() && s.rows >= many*other.shortest()
+}
+
+// isTooSteadyFor reports whether an F test says that the course's even parts are more alike than spells with
+// the spread of another's levels would be. Its steps all go one way, so this is a drift that began earlier.
+func (s segmentation) isTooSteadyFor(other segmentation) bool {
+	const level = 0.05
+	if other.isSteady() || !s.mayBeSteady() || !other.isMonotone() {
+		return false
+	}
+	parts := max(s.countBeside(other), 2)
+	spread := max(stat.Variance(batchMeans(s.means, parts), nil), s.noise*float64(parts)/float64(len(s.means)))
+	return distuv.F{D1: float64(parts - 1), D2: float64(other.count() - 1)}.CDF(spread/stat.Variance(other.levels(), nil)) < level
 }
 
 // departsFrom reports whether the course moves one way, from or to the level at which another stays. That is how drift looks.

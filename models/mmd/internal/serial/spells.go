@@ -24,13 +24,16 @@ func newSpells(courses [2][]course, block int) (s spells) {
 		return s
 	}
 	all := make([][2][]float64, len(courses[0]))
+	drifted := map[int]bool{} // A column whose value has drifted says nothing of spells by its size.
 	for probe := range all {
 		x, y := courses[0][probe].segment(len(all)), courses[1][probe].segment(len(all))
 		all[probe] = [2][]float64{x.spells(mostSpells), y.spells(mostSpells)}
 		switch {
-		case x.isSteady() && y.isSteady(), x.outlasts(y), y.outlasts(x), x.trend*y.trend > 0: // Any difference is drift.
-		case y.departsFrom(x) || x.departsFrom(y):
-			s.doubtful = true
+		case x.isSteady() && y.isSteady(), x.trend*y.trend > 0, drifted[x.column]: // Any difference is drift.
+		case x.outlasts(y), y.outlasts(x):
+			drifted[x.column] = true
+		case y.departsFrom(x), x.departsFrom(y), x.isTooSteadyFor(y), y.isTooSteadyFor(x):
+			s.doubtful, drifted[x.column] = true, true
 		case x.rows+y.rows > block*(x.count()+y.count()):
 			counts := [2]int{x.countBeside(y), y.countBeside(x)}
 			if s.byColumn == nil {
