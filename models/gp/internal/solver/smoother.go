@@ -91,7 +91,12 @@ func (s smoother) mendVariances(k kernel.Kernel, x graph.Array, variance []float
 
 // Covariance smooths the kernel's own columns, a few at a time, for what the rows explain of it.
 func (s smoother) Covariance(of Part, x graph.Array, right graph.Expr) (graph.Expr, error) {
-	const mostElements, mostColumns = 1 << 22, 128
+	const mostElements, mostColumns, fewRows = 1 << 22, 128, 1000
+	if right.IsZero() && len(s.noises) <= min(fewRows, x.Shape.Rows()) { // Then one factor costs far less than a column for each point.
+		if dense, err := (Exact{}).Condition(s.System, nil); err == nil {
+			return dense.Covariance(of, x, right)
+		}
+	}
 	k, points, own := s.truncated(of.Wanted), x.Expr(), s.X.Expr()
 	var pieces []graph.Expr
 	if right.IsZero() {
