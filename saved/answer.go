@@ -9,21 +9,24 @@ import (
 	"github.com/gradfit/gradfit/internal/frame"
 )
 
-func viaTable(answer func(*frame.Table) ([]frame.Column, error), columns []Column) ([]Column, error) {
+func viaTable(answer func(*frame.Table) (*frame.Table, error), columns []Column) ([]Column, error) {
 	t, err := frame.New(tableColumns(columns...)...)
 	if err != nil {
 		return nil, err
 	}
 	found, err := answer(t)
+	if err != nil {
+		return nil, err
+	}
 	var answers []Column
-	for _, c := range found {
+	for _, c := range found.Columns {
 		a := Column{Name: c.Name, Values: c.Values, Date: c.Kind == frame.Date}
 		if !c.Kind.IsNumeric() {
 			a.Text = c.Cells()
 		}
 		answers = append(answers, a)
 	}
-	return answers, err
+	return answers, nil
 }
 
 func tableColumns(columns ...Column) []frame.Column {
@@ -39,7 +42,7 @@ func tableColumns(columns ...Column) []frame.Column {
 }
 
 // answer sends each complete row to the fit of its group.
-func (m *Model) answer(t *frame.Table, inverse bool) ([]frame.Column, error) {
+func (m *Model) answer(t *frame.Table, inverse bool) (*frame.Table, error) {
 	t = m.inputsOf(t, inverse)
 	groups, err := m.groupsOf(t)
 	if err != nil {
@@ -51,6 +54,7 @@ func (m *Model) answer(t *frame.Table, inverse bool) ([]frame.Column, error) {
 	}
 	var answers []Column
 	var previous *Custom
+	var notes []string
 	for _, g := range groups {
 		one, which := m, g.Rows.Filter(func(i int) bool { return inverse || m.isComplete(t, g.Rows.At(i)) })
 		if fit, ok := fits[g.Key.ID()]; which.Len() == 0 || !ok && m.GroupBy != nil {
@@ -64,13 +68,20 @@ func (m *Model) answer(t *frame.Table, inverse bool) ([]frame.Column, error) {
 			one.Custom.Reuse(&previous.Predictor)
 		}
 		previous = one.Custom
-		part, err := one.predict(newRows(one, t.Select(which), inverse))
+		rows := newRows(one, t.Select(which), inverse)
+		part, err := one.predict(rows)
 		if err != nil && m.GroupBy != nil {
 			return nil, fmt.Errorf("group %q: %w", g.Key, err)
 		} else if err != nil {
 			return nil, err
 		}
 		answers = scatter(answers, part, which, t.Rows)
+		for _, note := range rows.notes {
+			if m.GroupBy != nil {
+				note = fmt.Sprintf("group %q: %s", g.Key, note)
+			}
+			notes = append(notes, note)
+		}
 	}
 	switch {
 	case answers == nil && m.GroupBy != nil:
@@ -78,7 +89,13 @@ func (m *Model) answer(t *frame.Table, inverse bool) ([]frame.Column, error) {
 	case answers == nil:
 		return nil, errors.New("no row has a value in every column that the model reads")
 	}
-	return tableColumns(answers...), nil
+	const mostNotes = 10
+	if len(notes) > mostNotes+1 {
+		notes = append(notes[:mostNotes], fmt.Sprintf("and %d more like those", len(notes)-mostNotes))
+	}
+	t = t.With(tableColumns(answers...)...)
+	t.Notes = notes
+	return t, nil
 }
 
 // inputsOf keeps the columns that the model reads, each as the kind that it had in the fit.

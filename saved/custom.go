@@ -10,6 +10,7 @@ func (c *Custom) predict(r *rows) (answers []Column, err error) {
 	if err != nil {
 		return nil, err
 	}
+	r.notes = predicted.Notes
 	for _, column := range predicted.Columns {
 		answer := Column{Name: column.Name, Values: column.Values}
 		if !column.Kind.IsNumeric() {

@@ -5,24 +5,13 @@ import (
 	"slices"
 	"time"
 
-	"gonum.org/v1/gonum/floats"
+	"github.com/gradfit/gradfit/internal/epoch"
 )
 
 const millisecondsPerDay = 86_400_000
 
 func timeOf(day float64) time.Time {
 	return time.UnixMilli(int64(math.Round(day * millisecondsPerDay))).UTC()
-}
-
-func isWeekend(day float64) bool {
-	weekday := timeOf(day).Weekday()
-	return weekday == time.Saturday || weekday == time.Sunday
-}
-
-// NoteWeekends sets SkipsWeekends from the dates of the fitted rows.
-func (g *GP) NoteWeekends(days []float64) {
-	const leastDays = 10 // They must span a weekend, and more.
-	g.SkipsWeekends = floats.Max(days)-floats.Min(days) >= leastDays && !slices.ContainsFunc(days, isWeekend)
 }
 
 // followCalendar moves evenly spaced dates after the last row onto the months, or the weekdays, that the rows kept to.
@@ -47,7 +36,7 @@ func (g *GP) followCalendar(days []float64) error {
 		}
 	case g.SkipsWeekends && step <= 1:
 		for i, steps := 0, 1.0; i < len(days); steps++ {
-			if days[i] = ends.Data[1] + steps*step; !isWeekend(days[i]) {
+			if days[i] = ends.Data[1] + steps*step; !epoch.IsWeekend(days[i]) {
 				i++
 			}
 		}

@@ -80,8 +80,9 @@ func (m *Model) Predict(columns ...Column) ([]Column, error) {
 	return viaTable(m.PredictTable, columns)
 }
 
-// PredictTable is Predict for a table, such as package table reads.
-func (m *Model) PredictTable(t *frame.Table) ([]frame.Column, error) { return m.answer(t, false) }
+// PredictTable is Predict for a table, such as package table reads. The Notes of the answer
+// say how many rows had a level of a random effect that was not fitted.
+func (m *Model) PredictTable(t *frame.Table) (*frame.Table, error) { return m.answer(t, false) }
 
 // Inverse answers with y_to_x, the x at which a pwlr model reaches each y. It reads
 // the columns of data.y, or else one named y.
@@ -90,7 +91,7 @@ func (m *Model) Inverse(columns ...Column) ([]Column, error) {
 }
 
 // InverseTable is Inverse for a table.
-func (m *Model) InverseTable(t *frame.Table) ([]frame.Column, error) {
+func (m *Model) InverseTable(t *frame.Table) (*frame.Table, error) {
 	if m.InverseInputs == nil {
 		return nil, fmt.Errorf("only a model of type pwlr has an inverse, and this one is %s", m.Type)
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/models/pwlr"
 )
 
@@ -23,22 +24,6 @@ type PWLR struct {
 type Covariate struct {
 	Formula string   `json:"formula"`
 	Levels  []string `json:"levels,omitempty"`
-}
-
-// Indicators has a column for each level after the first. It is NaN on a row whose text is no level.
-func (c Covariate) Indicators(cells []string) [][]float64 {
-	columns := make([][]float64, max(len(c.Levels)-1, 0))
-	for k := range columns {
-		columns[k] = make([]float64, len(cells))
-	}
-	for row, cell := range cells {
-		if level := slices.Index(c.Levels, cell); level > 0 {
-			columns[level-1][row] = 1
-		} else if level < 0 && len(columns) > 0 {
-			columns[0][row] = math.NaN()
-		}
-	}
-	return columns
 }
 
 // With several curves each answer's name ends in its curve's, as in fit_t0, unless each row says which curve it is of.
@@ -100,7 +85,7 @@ func (p *PWLR) inputs(r *rows) (in pwlr.Rows, err error) {
 		if err != nil {
 			return in, err
 		}
-		in.Covariates = append(in.Covariates, c.Indicators(text.Cells())...)
+		in.Covariates = append(in.Covariates, frame.Indicators(text.Cells(), c.Levels)...)
 	}
 	return in, nil
 }

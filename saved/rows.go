@@ -17,10 +17,11 @@ type rows struct {
 	scope   *frame.Scope
 	n       int
 	inverse bool
+	notes   []string // What the fit has to say of them.
 }
 
 func newRows(m *Model, t *frame.Table, inverse bool) *rows {
-	return &rows{m, t, frame.NewScope(t), t.Rows, inverse}
+	return &rows{model: m, table: t, scope: frame.NewScope(t), n: t.Rows, inverse: inverse}
 }
 
 // text reads a column of labels, of which the fit had the known ones.

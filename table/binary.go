@@ -8,11 +8,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/internal/parallel"
 	"github.com/gradfit/gradfit/internal/vec"
 )
@@ -23,6 +25,7 @@ type decoder[T any] struct {
 	number   func(T) float64 // Nil for Text.
 	label    func(T) string  // For Text, and for numbers that have more digits than a float64 keeps.
 	duration bool            // The number is in days.
+	zone     *time.Location  // In which the file shows its dates, unless that is UTC.
 }
 
 func signed[T any](value func(T) int64) decoder[T] {
@@ -57,7 +60,7 @@ type builder struct {
 
 // newBuilder keeps labels if that is what the file holds, or if they are wanted and exact.
 func (d decoder[T]) newBuilder(wanted Kind, rows int) *builder {
-	b := &builder{rows: rows}
+	b := &builder{Column: frame.WithZone(Column{}, d.zone), rows: rows}
 	if b.Kind = d.kind; d.label != nil && !wanted.IsNumeric() {
 		b.Kind = Text
 	}
@@ -131,6 +134,9 @@ func (f *File) binaryTable(rows int, stored []Column, requests []request) (*Tabl
 		if err != nil {
 			return nil, fmt.Errorf("row %d: %w", row+1, err)
 		}
+		if f.keepsSpelling && stored[i].Kind == Text && r.Kind.IsNumeric() { // As the names of a table's folders are.
+			column = f.opts.spelledAs(column, stored[i])
+		}
 		t.Columns = append(t.Columns, column)
 	}
 	return t, nil
@@ -161,7 +167,8 @@ func convert(from Column, to Field, n notation) (_ Column, row int, err error) {
 		if from.Kind != to.Kind {
 			return from, 0, fmt.Errorf("column %q holds a %s where a %s is needed", to.Name, from.Kind, to.Kind)
 		}
-		return Column{Field: to, Values: from.Values}, 0, nil
+	case from.Kind.IsNumeric() && frame.HasZone(from):
+		from = from.AsText()
 	case from.Kind.IsNumeric():
 		labels, appendCell := builder{rows: from.Len()}, cellAppender(from)
 		var cell []byte

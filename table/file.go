@@ -49,7 +49,8 @@ type File struct {
 	codes     map[string]bool  // The fields that mix numbers and codes, and so count as text.
 	read      func([]request) (*Table, error)
 
-	uncalculated bool // Some cells show a workbook's formulas, for lack of their values.
+	keepsSpelling bool // Nobody has said which numbers and dates will serve as labels.
+	uncalculated  bool // Some cells show a workbook's formulas, for lack of their values.
 }
 
 // A request is a column to read, and its index in File.Fields.

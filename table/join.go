@@ -15,6 +15,7 @@ type joiner struct {
 	requests     []request
 	table        *Table
 	dictionaries []dictionary
+	transcripts  []transcript
 	line         int // Where the next block starts.
 	bytes        int64
 	capacity     int // Rows that the columns have room for.
@@ -23,6 +24,7 @@ type joiner struct {
 
 func newJoiner(t *textFile, requests []request) *joiner {
 	j := &joiner{file: t, requests: requests, table: &Table{Name: t.Name}, dictionaries: make([]dictionary, len(requests)), line: t.firstLine}
+	j.transcripts = make([]transcript, len(requests))
 	for _, r := range requests {
 		j.table.Columns = append(j.table.Columns, Column{Field: r.Field})
 	}
@@ -81,6 +83,9 @@ func (j *joiner) append(i int, part partColumn) {
 	c := &j.table.Columns[i]
 	if c.Kind.IsNumeric() {
 		c.Values = append(reserve(c.Values, j.capacity), part.values...)
+		if t := &j.transcripts[i]; part.transcribes {
+			t.shapes, t.others = append(reserve(t.shapes, j.capacity), part.transcript.shapes...), append(t.others, part.transcript.others...)
+		}
 		return
 	}
 	codes := make([]int32, len(part.labels))
@@ -122,6 +127,11 @@ func (j *joiner) checkTotal(b *block) error {
 func (j *joiner) finish() (*Table, error) {
 	if len(j.unfinished) > 0 {
 		return nil, lineError{j.line, errors.New("a quote in this row is never closed")}
+	}
+	for i, r := range j.requests {
+		if j.file.transcribes(r) {
+			j.table.Columns[i] = j.transcripts[i].spell(j.file.opts.blankOut(j.table.Columns[i]), j.file.notations[r.index].plain)
+		}
 	}
 	return j.table, nil
 }

@@ -7,6 +7,7 @@ import (
 
 // Load reads a file's columns, each as the kind that it appears to hold: the named ones, or else all.
 // It takes what [Open] does, and "-" is standard input.
+// Numbers and dates that then serve as levels or groups do so as they are written, so 1.1 is not 1.10.
 //
 // The table's Notes list what was passed over or assumed, such as a title above the header.
 // An ordinary file has none, and a program should show those that there are.
@@ -16,6 +17,7 @@ func Load(path string, opts Options, columns ...string) (*Table, error) {
 		return nil, err
 	}
 	defer f.Close()
+	f.keepsSpelling = true
 	fields := make([]Field, len(f.Fields))
 	undecided := map[string]notation{}
 	for i := range fields {
@@ -43,17 +45,17 @@ func Load(path string, opts Options, columns ...string) (*Table, error) {
 	}
 	for i, column := range t.Columns {
 		if n, ok := undecided[column.Name]; ok {
-			t.Columns[i] = opts.blankOut(narrowest(column, n))
+			t.Columns[i] = narrowest(column, n, opts)
 		}
 	}
 	return t, nil
 }
 
 // narrowest makes a column of text one of numbers or dates if every cell allows it.
-func narrowest(text Column, n notation) Column {
+func narrowest(text Column, n notation, opts Options) Column {
 	for _, kind := range []Kind{Number, Date} {
 		if column, _, err := convert(text, Field{Name: text.Name, Kind: kind}, n); err == nil {
-			return column
+			return opts.spelledAs(column, text)
 		}
 	}
 	return text

@@ -167,6 +167,11 @@ func (f *numpyFile) read(requests []request) (*Table, error) {
 			}
 		}
 	}
+	for i, r := range requests {
+		if f.keepsSpelling && f.columns[r.index].label != nil && slices.ContainsFunc(builders[i].Values, isRounded) {
+			f.note("column %q has integers that are too long for a float, and so are rounded; list it in data.text if it holds labels", r.Name)
+		}
+	}
 	return f.binaryTable(f.rows, builtColumns(builders), requests)
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/gradfit/gradfit/internal/parallel"
 )
@@ -126,7 +127,24 @@ func (t *parquetTable) read(requests []request) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t.binaryTable(int(t.rows), builtColumns(builders), requests)
+	table, err := t.binaryTable(int(t.rows), builtColumns(builders), requests)
+	for i := 0; i < len(requests) && err == nil && t.keepsSpelling; i++ {
+		table.Columns[i], err = t.withDigits(table.Columns[i], requests[i])
+	}
+	return table, err
+}
+
+// withDigits reads a column again as text if it has integers that are too long for a float, as identifiers may be.
+func (t *parquetTable) withDigits(c Column, r request) (Column, error) {
+	if c.Kind != Number || t.columns[t.places[r.index].column].decoder.label == nil || !slices.ContainsFunc(c.Values, isRounded) {
+		return c, nil
+	}
+	r.Kind = Text
+	text, err := t.read([]request{r})
+	if err != nil {
+		return c, err
+	}
+	return t.opts.spelledAs(c, text.Columns[0]), nil
 }
 
 func (p *parquetPart) read(column int, byElement [][]*builder) error {

@@ -16,13 +16,20 @@ const (
 	arrowFieldType     = 4 + 2*3
 	arrowFieldChildren = 4 + 2*5
 	arrowDurationUnit  = 4 + 2*0
+	arrowTimestampZone = 4 + 2*1
 
-	arrowDurationTag = 18 // In the union Type.
+	arrowTimestampTag = 10 // In the union Type.
+	arrowDurationTag  = 18
 )
 
-// arrowDurationUnits gives, for each leaf, its unit if it is a duration and otherwise 0. Parquet has no such type,
-// so pandas, Polars and R store integers, and keep the unit in a copy of the Arrow schema.
-func arrowDurationUnits(file *parquet.File) (units []time.Duration) {
+// An arrowType is what Parquet has no place for, so that pandas, Polars and R keep it in a copy of the Arrow schema.
+type arrowType struct {
+	durationUnit time.Duration  // Zero unless the integers are durations.
+	zone         *time.Location // Nil unless they are timestamps of a known zone other than UTC.
+}
+
+// arrowTypes is by leaf.
+func arrowTypes(file *parquet.File) (types []arrowType) {
 	text, _ := file.Lookup("ARROW:schema")
 	message, err := base64.StdEncoding.DecodeString(text)
 	if err != nil || len(message) == 0 {
@@ -40,13 +47,13 @@ func arrowDurationUnits(file *parquet.File) (units []time.Duration) {
 			nodes--
 			field := flatbuffers.Table{Bytes: message, Pos: parent.Indirect(parent.Vector(offset) + flatbuffers.UOffsetT(count*flatbuffers.SizeUOffsetT))}
 			if addLeaves(field, arrowFieldChildren) == 0 {
-				units = append(units, durationUnit(field))
+				types = append(types, arrowType{durationUnit(field), timestampZone(field)})
 			}
 		}
 		return count
 	}
 	addLeaves(unionMember(flatbuffers.Table{Bytes: message, Pos: flatbuffers.GetUOffsetT(message)}, arrowMessageHeader), arrowSchemaFields)
-	return units
+	return types
 }
 
 func durationUnit(field flatbuffers.Table) time.Duration {
@@ -56,6 +63,26 @@ func durationUnit(field flatbuffers.Table) time.Duration {
 	const byDefault = 1
 	duration := unionMember(field, arrowFieldType)
 	return []time.Duration{time.Second, time.Millisecond, time.Microsecond, time.Nanosecond}[duration.GetInt16Slot(arrowDurationUnit, byDefault)]
+}
+
+func timestampZone(field flatbuffers.Table) *time.Location {
+	if field.GetByteSlot(arrowFieldTypeTag, 0) != arrowTimestampTag {
+		return nil
+	}
+	timestamp := unionMember(field, arrowFieldType)
+	offset := flatbuffers.UOffsetT(timestamp.Offset(arrowTimestampZone))
+	if offset == 0 {
+		return nil
+	}
+	name := timestamp.String(timestamp.Pos + offset)
+	if t, err := time.Parse("-07:00", name); err == nil {
+		_, seconds := t.Zone()
+		return time.FixedZone(name, seconds)
+	}
+	if zone, err := time.LoadLocation(name); err == nil && zone != time.UTC {
+		return zone
+	}
+	return nil
 }
 
 func unionMember(t flatbuffers.Table, slot flatbuffers.VOffsetT) (member flatbuffers.Table) {

@@ -19,19 +19,19 @@ import (
 // A parquetType is all that a file says of a leaf's values.
 type parquetType struct {
 	parquet.Type
-	element      format.SchemaElement // It has the annotations that Type leaves out.
-	durationUnit time.Duration        // Zero unless Arrow's schema calls the integers durations.
+	element format.SchemaElement // It has the annotations that Type leaves out.
+	arrowType
 }
 
 // parquetTypes is by leaf.
 func parquetTypes(file *parquet.File) (types []parquetType) {
 	leaves := parquetLeaves(file.Root())
-	units := arrowDurationUnits(file)
+	arrow := arrowTypes(file)
 	for _, element := range file.Metadata().Schema {
 		if element.Type.Valid && len(types) < len(leaves) {
 			t := parquetType{Type: leaves[len(types)].Type(), element: element}
-			if len(units) == len(leaves) {
-				t.durationUnit = units[len(types)]
+			if len(arrow) == len(leaves) {
+				t.arrowType = arrow[len(types)]
 			}
 			types = append(types, t)
 		}
@@ -81,7 +81,9 @@ func (t parquetType) decoder() parquetDecoder {
 	case *format.DateType:
 		return ticksDecoder(Date, oneDay)
 	case *format.TimestampType:
-		return ticksDecoder(Date, logical.Unit.Value.Duration())
+		d := ticksDecoder(Date, logical.Unit.Value.Duration())
+		d.zone = t.zone
+		return d
 	case *format.TimeType:
 		return ticksDecoder(Date, logical.Unit.Value.Duration())
 	case *format.DecimalType:
@@ -103,7 +105,7 @@ func (t parquetType) decoder() parquetDecoder {
 	case parquet.Boolean, parquet.Int32, parquet.Int64:
 		return signed(parquetInteger)
 	case parquet.Int96:
-		return parquetDecoder{kind: Date, number: sparkTimestamp}
+		return parquetDecoder{kind: Date, number: sparkTimestamp, zone: t.zone}
 	}
 	return parquetDecoder{kind: Text, label: func(v parquet.Value) string { return bytesLabel(v.ByteArray()) }}
 }

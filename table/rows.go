@@ -42,6 +42,8 @@ type partColumn struct {
 	values   []float64
 	codes    []int32
 	dictionary
+	transcribes bool
+	transcript  transcript
 }
 
 func (t *textFile) read(requests []request) (*Table, error) {
@@ -100,7 +102,8 @@ func (t *textFile) reset(b *block, requests []request) {
 	rows := min(bytes.Count(b.text, []byte("\n")), len(b.text)/t.width) + 1
 	for i, r := range slices.Backward(requests) {
 		c, first := &b.columns[i], &b.byPosition[t.positions[r.index]]
-		*c = partColumn{Field: r.Field, twin: *first, notation: t.notations[r.index], values: c.values[:0], codes: c.codes[:0]}
+		*c = partColumn{Field: r.Field, twin: *first, notation: t.notations[r.index], values: c.values[:0], codes: c.codes[:0],
+			transcribes: t.transcribes(r), transcript: transcript{c.transcript.shapes[:0], c.transcript.others[:0]}}
 		if *first = c; c.Kind.IsNumeric() {
 			c.values, c.inPlace = reserve(c.values, rows), c.twin == nil && c.notation.avoids(t.delimiter, c.Kind)
 		} else {
@@ -115,6 +118,7 @@ func (b *block) endBefore(s *scanner) {
 	for i := range b.columns {
 		if c := &b.columns[i]; c.Kind.IsNumeric() {
 			c.values = c.values[:b.rows]
+			c.transcript.truncate(b.rows)
 		} else {
 			c.codes = c.codes[:b.rows]
 		}
@@ -143,13 +147,16 @@ func (t *textFile) addRow(b *block, s *scanner) (closed bool, err error) {
 		if c != nil && c.inPlace {
 			var v float64
 			var length int
+			var shape plain.Shape
 			if c.Kind == Number {
-				v, length = plain.Number(s.text[at:], c.notation.plain)
-			} else {
-				v, length = plain.Date(s.text[at:])
+				v, length, shape = plain.ShapedNumber(s.text[at:], c.notation.plain)
+			} else if v, length = plain.Date(s.text[at:]); c.transcribes && length > 0 {
+				shape = plain.DateShape(s.text[at : at+length])
 			}
 			if end := at + length; length > 0 && s.endsCell(end) {
-				c.values = append(c.values, v)
+				if c.values = append(c.values, v); c.transcribes {
+					c.transcript.add(shape, s.text[at:end])
+				}
 				if at = end + 1; !s.abuts(end) {
 					at, more = s.nextCell(end)
 				}
@@ -223,7 +230,9 @@ func (c *partColumn) add(cell string) error {
 	switch c.Kind {
 	case Number, Date:
 		v, err := c.notation.value(cell, c.Kind)
-		c.values = append(c.values, v)
+		if c.values = append(c.values, v); c.transcribes {
+			c.transcript.add(0, strings.ReplaceAll(cell, "\n", " "))
+		}
 		return err
 	case Text:
 		code, err := c.code(cell)

@@ -47,5 +47,10 @@ func New(columns ...Column) (*Table, error) { return frame.New(columns...) }
 // Numbers makes a column of numbers.
 func Numbers(name string, values []float64) Column { return frame.Numbers(name, values) }
 
+// Binary gives a column of two labels, such as Yes and No, as the numbers 0 and 1 that a binary response needs,
+// and a note that says which is which. The later label in alphabetical order is 1, and a missing one is NaN.
+// A column that already holds 0 and 1, as one of booleans does, comes back as it is with no note.
+func Binary(c Column) (coded Column, note string, err error) { return frame.Binary(c) }
+
 // Strings makes a column of text.
 func Strings(name string, cells []string) Column { return frame.Strings(name, cells) }

@@ -23,6 +23,7 @@ type textFile struct {
 	firstLine int
 	positions []int      // Of each field in a row.
 	notations []notation // By field.
+	measured  []bool     // By field: its numbers are too finely divided to be labels.
 	textFirst bool       // A row starts with text, which could start with the comment prefix.
 	headTotal bool       // Rows at the top are labelled as totals, so the last may be too.
 }
@@ -55,6 +56,7 @@ func (f *File) openText(r io.Reader) error {
 	}
 	t.setNotations(head[offset:])
 	t.findCodes(l.rows)
+	t.findMeasurements(l.rows)
 	t.undecided = map[int]notation{}
 	for i, position := range t.positions {
 		present := func(r row) bool { return !t.notations[i].missing(r.cell(position)) }

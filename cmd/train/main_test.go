@@ -65,6 +65,23 @@ func project(t *testing.T, optimizer string) string {
 	return dir
 }
 
+func TestPredictWarnsOfNewLevels(t *testing.T) {
+	dir, data := t.TempDir(), "site,y\n"
+	for i := range 20 {
+		data += fmt.Sprintf("%d,%v\n", i%4, float64(i%4)+0.1*math.Sin(float64(i*i)))
+	}
+	config := "data: {path: data.csv, y: y}\nmodel: {type: custom, predict: a}\nparams: {a: {random: site}}"
+	for name, text := range map[string]string{"data.csv": data, "fit.yaml": config, "new.csv": "site\n1\n7\n8\n"} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	run(t, dir, 0, "fit.yaml")
+	if got := run(t, dir, 0, "predict", "out/fit/model.json", "new.csv"); !strings.Contains(got, `not fitted on 2 rows, such as "7" at new.csv:3`) {
+		t.Error(got)
+	}
+}
+
 func TestExitCodesAndStreams(t *testing.T) {
 	dir := project(t, "auto")
 	if got := run(t, dir, 0, "fit.yaml", "--json"); got != read(t, dir, "out/fit/result.json") {

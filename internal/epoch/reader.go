@@ -40,6 +40,8 @@ type Reader struct {
 	Order  string // "dmy", "mdy" or "ymd", or "" if nothing has settled it.
 	Stated bool   // The user gave the order, which also admits two-digit years.
 
+	IgnoresZone bool // A time is read as its clock shows it.
+
 	// Successive rows tend to share their day and their clock's layout.
 	day      string
 	midnight time.Time
@@ -65,6 +67,9 @@ func (r *Reader) Read(cell string) (float64, error) {
 	}
 	for range clocks {
 		if t, err := time.Parse(clocks[r.clock], strings.ToUpper(clock)); err == nil {
+			if _, offset := t.Zone(); r.IgnoresZone {
+				t = t.Add(time.Duration(offset) * time.Second)
+			}
 			return Days(moment.Add(t.Sub(clockOrigin))), nil
 		}
 		r.clock = (r.clock + 1) % len(clocks)

@@ -12,6 +12,12 @@ import (
 // Binary gives a response of two labels, such as Yes and No, as 0 and 1, and a note that says how.
 // As in R's glm, the later label in alphabetical order is 1. Case does not matter.
 func Binary(y Column) (coded Column, note string, err error) {
+	if y.Kind.IsNumeric() {
+		if row := slices.IndexFunc(y.Values, func(v float64) bool { return v != 0 && v != 1 && !math.IsNaN(v) }); row >= 0 {
+			return y, "", fmt.Errorf("y needs 2 labels, or 0 and 1, and column %q has the number %g", y.Name, y.Values[row])
+		}
+		return y, "", nil
+	}
 	var labels []string
 	for _, code := range y.usedCodes() {
 		labels = append(labels, y.Labels[code])

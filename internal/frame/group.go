@@ -5,6 +5,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gradfit/gradfit/internal/epoch"
 )
@@ -90,6 +91,7 @@ func pairCodes(a, b []int32) []int32 {
 }
 
 // AsText gives the column as labels, of which equal ones share a code. A missing number is empty.
+// Numbers and dates that table.Load read are spelled as in the file.
 func (c Column) AsText() Column {
 	switch c.Kind {
 	case Text:
@@ -97,10 +99,15 @@ func (c Column) AsText() Column {
 	case Verbatim:
 		return c.withCells(c.Cells())
 	}
+	if text, ok := c.asWritten(); ok {
+		return text
+	}
 	cells := make([]string, len(c.Values))
 	for row, v := range c.Values {
 		switch {
 		case math.IsNaN(v):
+		case c.Kind == Date && c.zone != nil:
+			cells[row] = epoch.Time(v).In(c.zone).Format(time.DateTime + ".999999Z07:00")
 		case c.Kind == Date:
 			cells[row] = epoch.Format(v)
 		default:

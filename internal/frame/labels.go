@@ -119,7 +119,7 @@ func (c Column) relabelled(codes []int32, labels []string) Column {
 
 // withCells gives the column other text.
 func (c Column) withCells(cells []string) Column {
-	c.Kind, c.Values = Text, nil
+	c.Kind, c.Values, c.spelling = Text, nil, nil
 	c.Codes, c.Labels = encode(cells)
 	return c
 }

@@ -40,6 +40,12 @@ func meaningOf(label, dateOrder string) meaning {
 	return meaning{}
 }
 
+// wallClock is the date and time that a moment's label shows, in days.
+func wallClock(label, dateOrder string) float64 {
+	days, _ := (&epoch.Reader{Order: dateOrder, Stated: true, IgnoresZone: true}).Read(label)
+	return days
+}
+
 // labelValue reads a label as a number, unless it is too long for a float or its comma could mark thousands.
 func labelValue(label string) (value float64, isNumber bool) {
 	if label == "" || label[0] > '9' { // Failing to parse is slow.
@@ -55,13 +61,22 @@ func labelValue(label string) (value float64, isNumber bool) {
 // spellings finds the known label that has a meaning.
 type spellings struct {
 	labels   map[meaning]string // A meaning that has several has the empty one.
+	clocks   map[float64]string // The dates by what a clock shows, whatever its zone. Likewise.
 	areNames bool               // They are not all different values, so one numeral does not stand for another.
 }
 
 func newSpellings(known []string, dateOrder string) spellings {
-	s := spellings{labels: map[meaning]string{}}
+	s := spellings{labels: map[meaning]string{}, clocks: map[float64]string{}}
 	for _, label := range known {
 		m := meaningOf(label, dateOrder)
+		if m.form == moment {
+			clock := wallClock(label, dateOrder)
+			if other, taken := s.clocks[clock]; taken && other != label {
+				s.clocks[clock] = ""
+			} else {
+				s.clocks[clock] = label
+			}
+		}
 		switch other, taken := s.labels[m]; {
 		case m.form == name:
 			s.areNames = s.areNames || label != ""
@@ -81,7 +96,8 @@ func newSpellings(known []string, dateOrder string) spellings {
 	return s
 }
 
-// of gives a label's known spelling, or else the label. A boolean and its number stand for each other only as a last resort.
+// of gives a label's known spelling, or else the label. A boolean and its number stand for each other only as a last resort,
+// as do two moments that look alike in their own zones.
 func (s spellings) of(label, dateOrder string) string {
 	m := meaningOf(label, dateOrder)
 	spelling, isKnown := s.labels[m]
@@ -90,6 +106,12 @@ func (s spellings) of(label, dateOrder string) string {
 		return label
 	case m.form == numeral && !isKnown:
 		spelling = s.labels[meaning{boolean, m.value}]
+	case m.form == moment && !isKnown:
+		clock := wallClock(label, dateOrder)
+		// Times that both have an offset may be the two hours at the end of summer time.
+		if alike := s.clocks[clock]; clock == math.Floor(clock) || clock == m.value || s.labels[meaning{moment, clock}] == alike {
+			spelling = alike
+		}
 	case m.form == boolean && !isKnown:
 		spelling = s.labels[meaning{numeral, m.value}]
 	}

@@ -1,5 +1,11 @@
 package frame
 
+import (
+	"slices"
+
+	"github.com/gradfit/gradfit/internal/vec"
+)
+
 // Selection is some rows of a table, in order. A run of rows needs no list, and its columns no copy.
 type Selection struct {
 	from, to int
@@ -27,15 +33,15 @@ func (s Selection) At(i int) int {
 
 // Of gives a column's selected rows, which may share its memory.
 func (s Selection) Of(c Column) Column {
-	switch {
-	case s.list != nil:
-		return c.Take(s.list)
-	case c.Kind.IsNumeric():
-		c.Values = c.Values[s.from:s.to:s.to]
-	default:
-		c.Codes = c.Codes[s.from:s.to:s.to]
-	}
+	c.Values, c.Codes, c.spelling = selected(c.Values, s), selected(c.Codes, s), c.spelling.at(s)
 	return c
+}
+
+func selected[T any](cells []T, s Selection) []T {
+	if s.list != nil || cells == nil {
+		return vec.Take(cells, s.list)
+	}
+	return cells[s.from:s.to:s.to]
 }
 
 // Filter keeps the rows for whose place in the selection keep is true.
@@ -65,4 +71,4 @@ func (t *Table) Select(rows Selection) *Table {
 func (t *Table) Filter(keep func(row int) bool) *Table { return t.Select(All(t.Rows).Filter(keep)) }
 
 // Take gives a table of the listed rows, in that order.
-func (t *Table) Take(rows []int) *Table { return t.Select(Selection{list: rows}) }
+func (t *Table) Take(rows []int) *Table { return t.Select(Selection{list: slices.Clone(rows)}) }

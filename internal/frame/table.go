@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"sort"
+	"time"
 
 	"github.com/gradfit/gradfit/internal/suggest"
 	"github.com/gradfit/gradfit/internal/vec"
@@ -41,7 +42,9 @@ type Column struct {
 	Codes  []int32
 	Labels []string // In order of first appearance.
 
-	dateOrder string // See [WithDateOrder].
+	dateOrder string         // See [WithDateOrder].
+	spelling  *spelling      // See [WithSpelling].
+	zone      *time.Location // See [WithZone].
 }
 
 // Numbers makes a column of numbers.
@@ -102,6 +105,9 @@ func (c Column) Cells() []string {
 // Take returns the given rows, in that order.
 func (c Column) Take(rows []int) Column {
 	c.Values, c.Codes = vec.Take(c.Values, rows), vec.Take(c.Codes, rows)
+	if c.spelling != nil {
+		c.spelling = c.spelling.at(Selection{list: append([]int{}, rows...)})
+	}
 	return c
 }
 

@@ -40,7 +40,7 @@ type Curve struct {
 	PValue float64 `json:"-"`
 	// BIC holds Schwarz's criterion for each number of segments that MaxSegments tried, from 1.
 	BIC []float64 `json:"-"`
-	// Warnings say what may be wrong with the curve. Those of the optimiser are in Fit, and those of the errors in [Uncertainty].
+	// Warnings say what may be wrong with the curve. They include those of Fit.
 	Warnings []string `json:"-"`
 
 	fitted *regression

@@ -140,7 +140,7 @@ func TestRefusalsOfFeatures(t *testing.T) {
 		"does not suit a monotone":  {Segments: 2, Monotone: true, Direction: pwlr.Decreasing, FixedSlopes: map[int]float64{0: 1}},
 		"cannot pass through":       {Loss: "poisson", Through: &pwlr.Point{}},
 		"covariate z has 1":         {Covariates: []pwlr.Covariate{{Name: "z", Values: graph.Vector([]float64{1})}}},
-		"sigma at index 0 is 0":     {Sigma: x},
+		"sigma in row 1 is 0":       {Sigma: x},
 		"3 segments need 9":         {Segments: 3, Jumps: true},
 	} {
 		if _, err := m.Fit(t.Context(), x, x, optim.Options{}); err == nil || !strings.Contains(err.Error(), want) {

@@ -202,10 +202,12 @@ func TestRefusals(t *testing.T) {
 		"every x is 2":               {pwlr.Model{}, []float64{2, 2}, four[:2]},
 		"no rows":                    {pwlr.Model{}, nil, nil},
 		"4 rows but y has 3":         {pwlr.Model{}, four, four[1:]},
-		"x at index 1 is NaN":        {pwlr.Model{Gap: 1}, []float64{0, nan, -2, 3}, four},
-		"y at index 2 is +Inf":       {pwlr.Model{Gap: 1}, four, []float64{0, 1, math.Inf(1), 3}},
-		"y at index 0 is NaN":        {pwlr.Model{}, four, []float64{nan, 1, 2, 3}},
-		"weight at index 0 is -1":    {pwlr.Model{Weights: graph.Vector(affine(four, 1, -1))}, four, four},
+		"x in row 2 is NaN":          {pwlr.Model{Gap: 1}, []float64{0, nan, -2, 3}, four},
+		"y in row 3 is +Inf":         {pwlr.Model{Gap: 1}, four, []float64{0, 1, math.Inf(1), 3}},
+		"y in row 4 is NaN":          {pwlr.Model{Segments: 2}, four, []float64{0, 1, 2, nan}},
+		"table.Binary":               {pwlr.Model{}, four, nil},
+		"y in row 1 is NaN":          {pwlr.Model{}, four, []float64{nan, 1, 2, 3}},
+		"weight in row 1 is -1":      {pwlr.Model{Weights: graph.Vector(affine(four, 1, -1))}, four, four},
 		"overflows":                  {pwlr.Model{Gap: 1}, four, affine(four, 1e200, 0)},
 	} {
 		_, err := c.Fit(t.Context(), graph.Vector(c.x), graph.Vector(c.y), optim.Options{})

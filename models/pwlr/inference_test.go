@@ -257,5 +257,8 @@ func TestAVerdictThatRestsOnTheBatchesSaysSo(t *testing.T) {
 		if got := strings.Join(curve.Warnings, ""); len(curve.Knots) != c.segments+1 || !strings.Contains(got, c.warning) || (got == "") != (c.warning == "") {
 			t.Errorf("%v: the knots are %v, and the warnings %q", c.means, curve.Knots, got)
 		}
+		if u, err := curve.Uncertainty(0.95); err != nil || !strings.Contains(strings.Join(u.Warnings, ""), c.warning) {
+			t.Errorf("%v: the errors lack the curve's warning: %v, %v", c.means, u, err)
+		}
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/graph/formula"
@@ -122,10 +123,16 @@ func (m Model) fit(ctx context.Context, data *sample, opts optim.Options) (*Curv
 	if err != nil {
 		return nil, err
 	}
+	var c *Curve
 	if m.learns() {
-		return r.learn(ctx, opts)
+		c, err = r.learn(ctx, opts)
+	} else {
+		c, err = r.fitKnots(ctx, knots, opts)
 	}
-	return r.fitKnots(ctx, knots, opts)
+	if err == nil {
+		c.Warnings = slices.Concat(c.Fit.Warnings, c.Warnings)
+	}
+	return c, err
 }
 
 // Objective is what Fit lowers, as a function of the heights less their mean. Breaks that
@@ -167,7 +174,7 @@ func (m Model) prepare(data *sample) (r regression, err error) {
 	r = regression{Model: m, data: data}
 	r.family, _ = m.parseLoss()
 	if row, needs := r.family.Outside(data.Y, nil); row >= 0 {
-		return r, fmt.Errorf("pwlr: y at index %d is %g; the loss %s needs %s", row, data.Y[row], r.family.Name, needs)
+		return r, fmt.Errorf("pwlr: y in row %d is %g; the loss %s needs %s", row+1, data.Y[row], r.family.Name, needs)
 	}
 	if m.DropTrailingZeros {
 		if r.data, err = data.withoutTrailingZeros(1); err != nil {

@@ -44,7 +44,7 @@ func (m Model) newSample(x, y graph.Expr) (*sample, error) {
 		}
 		values, err = column(name, e, len(s.X))
 		if i := slices.IndexFunc(values, func(v float64) bool { return !vec.Finite(v) || !allows(v) }); i >= 0 {
-			err = fmt.Errorf("pwlr: the %s at index %d is %g; it must be finite%s", name, i, values[i], rule)
+			err = fmt.Errorf("pwlr: the %s in row %d is %g; it must be finite%s", name, i+1, values[i], rule)
 		}
 		return values
 	}
@@ -174,6 +174,8 @@ func column(name string, e graph.Expr, length int) ([]float64, error) {
 		return nil, fmt.Errorf("pwlr: %s: %w", name, err)
 	case array.Shape.Cols() != 1:
 		return nil, fmt.Errorf("pwlr: %s has %d columns; it must have one", name, array.Shape.Cols())
+	case length > 0 && len(array.Data) == 0:
+		return nil, fmt.Errorf("pwlr: %s is empty; a column of text has no Values, and table.Binary gives two labels as 0 and 1", name)
 	case length >= 0 && len(array.Data) != length:
 		return nil, fmt.Errorf("pwlr: x has %d rows but %s has %d", length, name, len(array.Data))
 	}
@@ -191,7 +193,7 @@ func shared(e graph.Expr) (graph.Array, error) {
 // notFinite explains why a sum over the values is not finite.
 func notFinite(name string, values []float64) error {
 	if i := slices.IndexFunc(values, func(v float64) bool { return !vec.Finite(v) }); i >= 0 {
-		return fmt.Errorf("pwlr: %s at index %d is %g; it must be finite", name, i, values[i])
+		return fmt.Errorf("pwlr: %s in row %d is %g; it must be finite", name, i+1, values[i])
 	}
 	return fmt.Errorf("pwlr: %s is so large that its error overflows; change its units", name)
 }

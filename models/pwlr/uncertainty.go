@@ -31,7 +31,7 @@ type Uncertainty struct {
 	Dispersion   float64  // Under a likelihood, the variance over that which the family gives; otherwise NaN.
 	Unidentified []string // What the data do not determine, as in "break 2".
 
-	Warnings []string // That some things are not determined.
+	Warnings []string // The curve's, and then that some things are not determined.
 	Notes    []string // What the errors allow for.
 }
 
@@ -64,7 +64,7 @@ func (c *Curve) Uncertainty(level float64) (*Uncertainty, error) {
 		return nil, err
 	}
 	in := r.infer(r.trialAt(c, nil), level)
-	u := &Uncertainty{Correlation: in.noise.Correlation(), Dispersion: math.NaN()}
+	u := &Uncertainty{Correlation: in.noise.Correlation(), Dispersion: math.NaN(), Warnings: slices.Clone(c.Warnings)}
 	if r.family.Kind == family.Likelihood {
 		u.Dispersion = 2 * in.noise.Variance
 	}

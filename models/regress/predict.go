@@ -16,6 +16,7 @@ import (
 	"github.com/gradfit/gradfit/internal/family"
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/internal/inference"
+	"github.com/gradfit/gradfit/models/regress/internal/levels"
 	"github.com/gradfit/gradfit/models/regress/internal/noise"
 )
 
@@ -35,7 +36,8 @@ func (f *Regression) Predict(data *frame.Table) (*frame.Table, error) {
 //
 // With random effects, fit has the deviations of the levels that were fitted, and none for a new one. Its band
 // is that of the level's own curve, which for a new level is as wide as the levels vary. The columns
-// population, population_lower and population_upper have no deviations.
+// population, population_lower and population_upper have no deviations. The Notes of the answer say how many rows
+// had new levels.
 func (p *Predictor) Predict(data *frame.Table) (*frame.Table, error) {
 	if p.Formula == "" {
 		return nil, errors.New("the model has nothing to predict, because it was given no formula under predict")
@@ -43,9 +45,14 @@ func (p *Predictor) Predict(data *frame.Table) (*frame.Table, error) {
 	if data == nil {
 		return nil, errors.New("regress: predictions need a table")
 	}
+	answered := func(answers []frame.Column) *frame.Table {
+		t := data.With(answers...)
+		t.Notes = p.newLevels(data)
+		return t
+	}
 	if !slices.ContainsFunc(p.Params, func(v Value) bool { return v.Random != nil }) {
 		answers, err := p.answers(data, false)
-		return data.With(answers...), err
+		return answered(answers), err
 	}
 	own := *p
 	if p.Covariances == nil {
@@ -53,14 +60,31 @@ func (p *Predictor) Predict(data *frame.Table) (*frame.Table, error) {
 	}
 	answers, err := own.answers(data, true)
 	if err != nil || p.Classes {
-		return data.With(answers...), err
+		return answered(answers), err
 	}
 	population, err := p.answers(data, false)
 	for _, c := range population {
 		c.Name = "population" + strings.TrimPrefix("_"+c.Name, "_fit")
 		answers = append(answers, c)
 	}
-	return data.With(answers...), err
+	return answered(answers), err
+}
+
+// newLevels describes the rows that get no deviation, for each column that has random effects.
+func (p *Predictor) newLevels(data *frame.Table) (notes []string) {
+	var seen []string
+	for _, v := range p.Params {
+		for _, d := range v.Random {
+			if slices.Contains(seen, d.Column) {
+				continue
+			}
+			seen = append(seen, d.Column)
+			if note := levels.DescribeNew(data, d.Column, d.Levels); note != "" {
+				notes = append(notes, note)
+			}
+		}
+	}
+	return notes
 }
 
 func (p *Predictor) answers(data *frame.Table, deviates bool) (answers []frame.Column, err error) {

@@ -134,8 +134,15 @@ def workbooks() -> None:
     book.save(HERE / "mac.xlsx")
 
 
+def zones() -> None:
+    days = pd.to_datetime(["2024-03-01", "2024-07-01"])
+    by_column = {"berlin": "Europe/Berlin", "fixed": "-05:00", "utc": "UTC"}
+    pd.DataFrame({name: days.tz_localize(zone) for name, zone in by_column.items()}).to_parquet(HERE / "zones.parquet")
+
+
 if __name__ == "__main__":
     arrays()
     parquet()
     folder()
     workbooks()
+    zones()

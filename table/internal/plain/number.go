@@ -50,12 +50,19 @@ func appendDigits(number uint64, text string, at int) (_ uint64, end int) {
 
 // Number reads a number such as -1.5 or 2.5e-03, with the given decimal mark, and rounds it as [strconv.ParseFloat] does.
 func Number(text string, mark byte) (v float64, length int) {
+	v, length, _ = ShapedNumber(text, mark)
+	return v, length
+}
+
+// ShapedNumber is [Number] with the number's shape.
+func ShapedNumber(text string, mark byte) (v float64, length int, shape Shape) {
 	var minus int // Without a branch, since signs come at random.
 	if len(text) > 0 && text[0] == '-' {
 		minus = 1
 	}
 	digits, end := appendDigits(0, text, minus)
 	count, decimals := end-minus, 0
+	shape = Shape(count*shapeBase - end)
 	if uint(end) < uint(len(text)) && text[end] == mark {
 		start := end + 1
 		for end = start; end+8 <= len(text) && areDigits(word(text, end)); end += 8 {
@@ -66,9 +73,10 @@ func Number(text string, mark byte) (v float64, length int) {
 	}
 	const exactDigits = 15 // They and their power of ten are exact as floats, so their quotient is rounded once.
 	if count += decimals; count == 0 || count > exactDigits || uint(end) < uint(len(text)) && text[end]|('a'-'A') == 'e' {
-		return longNumber(text, end, digits, count, decimals)
+		v, length = longNumber(text, end, digits, count, decimals)
+		return v, length, 0
 	}
-	return withSign(float64(int64(digits))/powersOfTen[decimals], minus), end
+	return withSign(float64(int64(digits))/powersOfTen[decimals], minus), end, shape + Shape(end)
 }
 
 // longNumber finishes a number that may have many digits, or an exponent at the offset end.

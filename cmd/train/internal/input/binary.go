@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/table"
 )
 
@@ -17,7 +16,7 @@ func (d *Dataset) WithBinaryY() (coded *Dataset, notes []string, err error) {
 			continue
 		}
 		var note string
-		if coded.Y[j], note, err = frame.Binary(y); err != nil {
+		if coded.Y[j], note, err = table.Binary(y); err != nil {
 			return nil, nil, fmt.Errorf("%s: data.%w", d.Name, err)
 		}
 		notes = append(notes, note)

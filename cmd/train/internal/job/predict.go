@@ -79,7 +79,10 @@ func (c Console) predict(q Query) ([]table.Column, error) {
 		return nil, err
 	}
 	answers, err := m.PredictTable(rows)
-	return slices.Concat(rows.Columns, answers), err
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(rows.Columns, answers.Columns), nil
 }
 
 func (c Console) predictFile(m *saved.Model, q Query) ([]table.Column, error) {
@@ -101,11 +104,12 @@ func (c Console) predictFile(m *saved.Model, q Query) ([]table.Column, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", file.Name, err), absent)
 	}
-	if blank := unanswered(answers); blank != nil && !q.Inverse {
+	c.warn(answers.Notes...)
+	if blank := unanswered(answers.Columns); blank != nil && !q.Inverse {
 		c.warn(fmt.Sprintf("no answer on %s, the first at %s, for lack of an input, of a fit to its group, or of a value there",
 			suggest.Count(len(blank), "row"), inputs.Position(blank[0])))
 	}
-	return append(echo, answers...), nil
+	return append(echo, answers.Columns...), nil
 }
 
 // readInputs reads every column as it is written, and those wanted as the model takes

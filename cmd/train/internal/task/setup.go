@@ -101,5 +101,9 @@ func (s *Setup) Answer(fit saved.Fit, d *input.Dataset, inputs ...table.Column) 
 			return nil, fmt.Errorf("the rows to predict: %w", err)
 		}
 	}
-	return s.Saved(fit, d).PredictTable(rows)
+	answers, err := s.Saved(fit, d).PredictTable(rows)
+	if err != nil {
+		return nil, err
+	}
+	return answers.Columns, nil
 }

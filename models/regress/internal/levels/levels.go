@@ -65,3 +65,27 @@ func Index(columns *frame.Scope, name string, levels []string, allowsNew bool) g
 		return index, nil
 	})
 }
+
+// DescribeNew says how many rows have none of a random effect's levels, or is empty if all have one.
+// It leaves any fault of the column to [Index].
+func DescribeNew(data *frame.Table, name string, levels []string) string {
+	data, err := WithCrossing(data, name, levels)
+	if err != nil {
+		return ""
+	}
+	c, err := data.Find(name, false)
+	if err != nil {
+		return fmt.Sprintf("there is no column %q, so its random effect is 0 on %s, as for a new level", name, suggest.Count(data.Rows, "row"))
+	}
+	c, _ = c.Respelled(levels)
+	known := make(map[string]bool, len(levels))
+	for _, label := range levels {
+		known[label] = true
+	}
+	rows := frame.All(data.Rows).Filter(func(row int) bool { return !known[c.Labels[c.Codes[row]]] })
+	if rows.Len() == 0 {
+		return ""
+	}
+	return fmt.Sprintf("column %q has a level that was not fitted on %s, such as %q at %s; its random effect there is 0",
+		name, suggest.Count(rows.Len(), "row"), c.Labels[c.Codes[rows.At(0)]], data.Position(rows.At(0)))
+}

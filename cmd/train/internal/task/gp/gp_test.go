@@ -152,7 +152,7 @@ func TestGPForecastsAndMaps(t *testing.T) {
 	answers, err := m.PredictTable(rows)
 	tasktest.Must(t, err)
 	last := map[string]float64{}
-	for _, c := range answers {
+	for _, c := range answers.Columns {
 		last[c.Name] = c.Values[3]
 	}
 	tasktest.Near(t, "the parts' sum", []float64{last["trend"] + last["component_1"] + last["component_2"]}, []float64{last["mean"]}, 1e-9, 0)

@@ -13,6 +13,7 @@ import (
 	"github.com/gradfit/gradfit/cmd/train/internal/report"
 	"github.com/gradfit/gradfit/cmd/train/internal/task"
 	"github.com/gradfit/gradfit/graph"
+	"github.com/gradfit/gradfit/internal/epoch"
 	"github.com/gradfit/gradfit/internal/frame"
 	"github.com/gradfit/gradfit/internal/simd"
 	"github.com/gradfit/gradfit/internal/vec"
@@ -116,7 +117,7 @@ func (f *fitted) learn(ctx context.Context, opts optim.Options) (err error) {
 func (f *fitted) save() error {
 	m, s := f.model, f.design.saved
 	if s.Posterior = f.post; len(f.axes()) == 1 && f.axes()[0].Kind == table.Date {
-		s.NoteWeekends(f.axes()[0].Values)
+		s.SkipsWeekends = epoch.SkipsWeekends(f.axes()[0].Values)
 	}
 	for _, entry := range m.basis {
 		text, err := entry.text, error(nil)

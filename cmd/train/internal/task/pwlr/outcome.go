@@ -96,9 +96,9 @@ func (f *fit) prefix(curve int) string {
 
 func (f *fit) outcome() *task.Outcome {
 	all := details{Level: f.keys.Level}
-	o := &task.Outcome{Fit: f.Fit, Warnings: slices.Concat(f.coding, f.Fit.Warnings), Figures: f.figures, Predictions: f.predictions, Tables: f.tables}
-	if !f.isGene() {
-		o.Warnings = append(o.Warnings, f.Warnings...)
+	o := &task.Outcome{Fit: f.Fit, Warnings: slices.Concat(f.coding, f.Warnings), Figures: f.figures, Predictions: f.predictions, Tables: f.tables}
+	if f.isGene() {
+		o.Warnings = slices.Concat(f.coding, f.Fit.Warnings)
 	}
 	var sizes, rates, distances []task.Cell
 	for i, c := range f.Curves {
@@ -113,7 +113,7 @@ func (f *fit) outcome() *task.Outcome {
 			sizes = append(sizes, task.Cell{Name: fmt.Sprintf("%sbreak_dates[%d]", f.prefix(i), j), Value: math.NaN(), Text: f.place(c.Knots[j+1])})
 		}
 		if !f.isGene() {
-			for _, warning := range f.errors[i].Warnings {
+			for _, warning := range f.errors[i].Warnings[len(c.Warnings):] {
 				o.Warnings = append(o.Warnings, f.course.Names[i]+": "+warning)
 			}
 			f.saved.Bands = append(f.saved.Bands, f.errors[i].Band)

@@ -87,7 +87,7 @@ func (f *fit) addCovariate(formula config.Formula) error {
 	if i := slices.IndexFunc(inputs, func(c table.Column) bool { return c.Name == formula.Text && c.Kind == table.Text }); i >= 0 {
 		cells := inputs[i].Cells()
 		kept := saved.Covariate{Formula: formula.Text, Levels: slices.Compact(slices.Sorted(slices.Values(cells)))}
-		for k, values := range kept.Indicators(cells) {
+		for k, values := range frame.Indicators(cells, kept.Levels) {
 			name := fmt.Sprintf("%s=%s", formula.Text, kept.Levels[k+1])
 			f.course.Covariates = append(f.course.Covariates, pwlr.Covariate{Name: name, Values: graph.Vector(values)})
 		}
