@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"sync"
@@ -85,10 +86,14 @@ func (r *Result) Profile(ctx context.Context, u *Uncertainty, e graph.Expr, leve
 }
 
 // Intervals gives that of each entry of the quantities, for a fit of the problem and its uncertainty.
-func (f *Profile) Intervals(ctx context.Context, fit *Result, u *Uncertainty, level float64) ([]Interval, error) {
+// Inflations, if any, say for each entry how many times too small u makes its error. They keep the interval's skew.
+func (f *Profile) Intervals(ctx context.Context, fit *Result, u *Uncertainty, level float64, inflations ...float64) ([]Interval, error) {
 	w, err := f.begin(ctx, fit, u, level)
 	if err != nil {
 		return nil, err
+	}
+	if w.inflations = inflations; len(inflations) > 0 && (len(inflations) != len(f.ranges) || !(slices.Min(inflations) > 0)) {
+		return nil, fmt.Errorf("optim: the profile needs a positive inflation for each of its %d entries", len(f.ranges))
 	}
 	intervals, progress := make([]Interval, len(f.ranges)), stage.Begin(ctx, "profiles", len(f.ranges))
 	defer progress.End()

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/gradfit/gradfit/graph"
 	"github.com/gradfit/gradfit/internal/confidence"
 	"github.com/gradfit/gradfit/internal/inference"
@@ -20,16 +22,17 @@ import (
 type profiling struct {
 	*Profile
 	profiled
-	ctx       context.Context
-	fit       *Result
-	u         *Uncertainty
-	with      []graph.Assignment
-	binding   *graph.Binding
-	at        inference.Evaluation
-	level     float64
-	stdErrors func() ([]float64, error)
-	nudges    func() []float64
-	columns   [][]float64 // Of the covariance factor; nil if the ends cannot be solved for directly.
+	ctx        context.Context
+	fit        *Result
+	u          *Uncertainty
+	with       []graph.Assignment
+	binding    *graph.Binding
+	at         inference.Evaluation
+	level      float64
+	inflations []float64 // Of each entry's error; may be empty.
+	stdErrors  func() ([]float64, error)
+	nudges     func() []float64
+	columns    [][]float64 // Of the covariance factor; nil if the ends cannot be solved for directly.
 
 	entry        graph.Assignment
 	rises        [2]float64 // Of the negative log likelihood, at each end of this entry's interval.
@@ -79,6 +82,9 @@ func (w *profiling) choose(entry int) (inference.ProfilePoint, error) {
 	w.floor, w.rise = w.at.Loss, w.u.rise(w.level)
 	if w.rises = [2]float64{w.rise, w.rise}; err == nil && w.u.Samples != nil {
 		w.riseBySamples()
+	}
+	if len(w.inflations) > 0 {
+		floats.Scale(w.inflations[entry]*w.inflations[entry], w.rises[:])
 	}
 	return minimum, err
 }

@@ -147,6 +147,19 @@ func curves() (all []study) {
 		by(kind)(&decay)
 		all = append(all, saturation, decay)
 	}
+	for _, n := range []struct {
+		name       string
+		sd, growth float64
+	}{{"even noise", 4, 0}, {"spread grows with the curve", 0.3, 0.04}} {
+		all = append(all, study{
+			name: "growth short of its plateau, " + n.name, rows: 19, truth: []truth{{"top", 315}, {"middle", 16}, {"scale", 4}},
+			model: regress.Model{Y: "y", Predict: "top*sigmoid((x - middle)/scale)", Params: []graph.Expr{graph.NewParam("top", 315), graph.NewParam("middle", 16), graph.NewParam("scale", 4)}},
+			row: func(r *rand.Rand, i int) row {
+				mean := 315 / (1 + math.Exp((16-float64(i))/4))
+				return row{x: float64(i), y: mean + (n.sd+n.growth*mean)*r.NormFloat64()}
+			},
+		})
+	}
 	return all
 }
 

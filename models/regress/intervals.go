@@ -86,15 +86,15 @@ func (f *fitting) isExact(entries []*optim.Estimate) bool {
 	return slices.ContainsFunc(entries[:len(f.result.X)], func(e *optim.Estimate) bool { return e.StdError < ofEstimate*math.Abs(e.Value) })
 }
 
-func (f *fitting) setProfileIntervals(ctx context.Context, entries []*optim.Estimate) error {
-	intervals, err := f.profile.Intervals(ctx, f.result, f.fit.Uncertainty, f.Level)
+func (f *fitting) setProfileIntervals(ctx context.Context, entries []*optim.Estimate, inflations ...float64) error {
+	intervals, err := f.profile.Intervals(ctx, f.result, f.fit.Uncertainty, f.Level, inflations...)
 	var better []string
 	for i, interval := range intervals {
 		if entries[i].Lower, entries[i].Upper = interval.Lower, interval.Upper; interval.LowerLoss {
 			better = append(better, entries[i].Name)
 		}
 	}
-	if better != nil {
+	if better != nil && inflations == nil { // The plain profile came first, and has said so.
 		f.warn("profiling %s met a lower loss than the fit's, so this minimum is not the best; try other starts, or restarts", listed(better))
 	}
 	return err

@@ -1,7 +1,9 @@
 package regress
 
 import (
+	"context"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/stat/distuv"
 
@@ -30,9 +32,9 @@ func (f *fitting) assessNoise() (noise.Evidence, noise.Curve) {
 	})
 }
 
-// allowForUnevenNoise widens the default intervals of least squares to hold the sandwich ones, and gives it sandwich bands,
+// allowForUnevenNoise widens the default intervals of least squares by the sandwich errors, and gives it sandwich bands,
 // if its noise differs between the rows and that makes some error too small. The standard errors stay the classical ones.
-func (f *fitting) allowForUnevenNoise() {
+func (f *fitting) allowForUnevenNoise(ctx context.Context) {
 	if f.Intervals != "" || f.noise == nil {
 		return
 	}
@@ -40,35 +42,49 @@ func (f *fitting) allowForUnevenNoise() {
 	if evidence == noise.None {
 		return
 	}
+	const remedy = "a weight or a sigma would use the rows better"
 	f.widened = true
 	u, err := f.uncertainty()
 	var stdErrors []float64
 	if err == nil {
 		stdErrors, err = f.stdErrors(u)
 	}
-	halves, ratio := f.halfWidths(f.fit.Uncertainty, stdErrorsOf(f.entries())), 1.0
-	if err == nil {
-		for i, half := range f.halfWidths(u, stdErrors) {
-			if half > halves[i] {
-				ratio = max(ratio, half/halves[i])
-			}
-			halves[i] = half
+	if f.widened = false; err != nil {
+		if evidence == noise.Plain {
+			f.warn("the noise differs between the rows, so the errors may be wrong; %s", remedy)
+		}
+		return
+	}
+	classical := stdErrorsOf(f.entries())
+	halves, inflations := f.halfWidths(u, stdErrors), f.halfWidths(f.fit.Uncertainty, classical)
+	excess := 1.0 // Of a classical error over the sandwich one.
+	for i, half := range inflations {
+		if inflations[i] = 1; half > 0 && halves[i] > half {
+			inflations[i] = halves[i] / half
+		}
+		if stdErrors[i] > 0 && classical[i] > excess*stdErrors[i] {
+			excess = classical[i] / stdErrors[i]
 		}
 	}
+	ratio := slices.Max(inflations)
 	const graveRatio = 1.5 // A suspicion then changes at most 4 in 100 fits whose noise is normal and even.
-	const remedy = "a weight or a sigma would use the rows better"
 	switch f.widened = ratio > graveRatio || evidence == noise.Plain && ratio > harmfulRatio; {
 	case f.widened && evidence == noise.Plain:
 		f.warn("the noise differs between the rows, so the intervals and bands are from sandwich errors, which makes them up to %.2g times as wide; %s", ratio, remedy)
 	case f.widened:
 		f.warn("the noise may differ between the rows, so to be safe the intervals and bands are from sandwich errors, which makes them up to %.2g times as wide; if it is even, choose intervals: profile", ratio)
+	case evidence == noise.Plain && excess > harmfulRatio:
+		f.warn("the noise differs between the rows, so some errors are too large, up to %.2g times those of intervals: sandwich; %s", excess, remedy)
 	case evidence == noise.Plain:
 		f.warn("the noise differs between the rows, which changes the errors little; %s", remedy)
 	}
 	if f.widened {
+		profiled := f.fit.Intervals == Profile && f.setProfileIntervals(ctx, f.entries(), inflations...) == nil
 		u.OnBound, u.Unidentified = f.fit.Uncertainty.OnBound, f.fit.Uncertainty.Unidentified
 		f.fit.Uncertainty, f.fit.Intervals = u, Sandwich
-		f.widenIntervals(halves)
+		if !profiled {
+			f.widenIntervals(halves)
+		}
 	}
 }
 

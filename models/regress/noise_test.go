@@ -36,6 +36,32 @@ func TestDefaultIntervalsAllowForUnevenNoise(t *testing.T) {
 	}
 }
 
+func TestAWidenedIntervalKeepsItsSkew(t *testing.T) {
+	data := generated("x y", 40, func(random *rand.Rand, i int) []float64 {
+		mean := 315 / (1 + math.Exp((32-float64(i))/8))
+		return []float64{float64(i), mean + mean*mean/4000*random.NormFloat64()}
+	})
+	by := func(kind regress.Intervals) optim.Estimate {
+		m := regress.Model{Y: "y", Predict: "top*sigmoid((x - middle)/scale)", Params: regress.Unknowns("top", "middle", "scale"), Intervals: kind}
+		return estimate(t, fit(t, m, data), "top")
+	}
+	got, classical := by(""), by(regress.Profile)
+	if !(got.Lower < classical.Lower && got.Upper > classical.Upper && got.Upper-got.Value > 1.3*(got.Value-got.Lower)) {
+		t.Errorf("%v is widened to %v", classical, got)
+	}
+}
+
+func TestErrorsThatUnevenNoiseEnlargesAreNamed(t *testing.T) {
+	data := generated("x y", 400, func(random *rand.Rand, i int) []float64 {
+		x := float64(i) / 400
+		return []float64{x, x + (0.05+x)*random.NormFloat64()/10}
+	})
+	f := fit(t, regress.Model{Y: "y", Predict: line, Params: starts(0, "a b")}, data)
+	if !strings.Contains(strings.Join(f.Warnings, "; "), "some errors are too large") {
+		t.Error(f.Warnings)
+	}
+}
+
 func TestOverdispersionIsNamed(t *testing.T) {
 	for y, named := range map[string]bool{"count": false, "clumped": true} {
 		f := fit(t, regress.Model{Y: y, Predict: "exp(a + b*x)", Loss: "poisson", Params: starts(0, "a b")}, noises())

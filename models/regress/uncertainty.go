@@ -74,7 +74,7 @@ func (f *fitting) assess(ctx context.Context) error {
 	}
 	f.warnOfOverdispersion()
 	f.setIntervals(ctx)
-	f.allowForUnevenNoise()
+	f.allowForUnevenNoise(ctx)
 	return nil
 }
 
