@@ -39,11 +39,16 @@ func (p *Problem) Fit(ctx context.Context, opts Options, with ...graph.Assignmen
 		return p.fromStarts(ctx, opts, with)
 	}
 	s, err := p.newSearcher(opts, with)
-	if err != nil || s == nil || !s.model.Formula() {
+	if err != nil || s == nil {
 		return p.fromStarts(ctx, opts, with)
 	}
-	opts.Restarts = 0 // The search takes their place.
+	if s.model.Formula() {
+		opts.Restarts = 0 // The search takes their place.
+	}
 	given, err := p.fromStarts(ctx, opts, with)
+	if !s.model.Formula() && (err != nil || !s.died(given)) {
+		return given, err
+	}
 	return s.reconsider(ctx, given, err)
 }
 

@@ -95,6 +95,8 @@ func (s *searcher) doubt(fit *Result) (string, error) {
 		return "", nil
 	case fit.Iterations > 0 && s.leftBehind(fit):
 		return "never moved some parameter", nil
+	case s.died(fit):
+		return "lost a component at a bound", nil
 	case !s.model.HasCurve():
 		return "", nil
 	}
@@ -115,6 +117,11 @@ func (s *searcher) leftBehind(fit *Result) bool {
 		}
 	}
 	return false
+}
+
+// died reports whether a bound has switched off part of a loss with no curve, as a weight of 0 does in a mixture.
+func (s *searcher) died(fit *Result) bool {
+	return !s.model.HasCurve() && s.model.Dead(s.seen.With, fit.X)
 }
 
 // search tries to better a fit, which may be nil. Many rows are searched on a subset, and again on a larger one
@@ -169,6 +176,12 @@ func (s *searcher) missed(more []graph.Assignment, fit *Result) (bool, error) {
 // descender serves the search with rough fits.
 func (s *searcher) descender(with []graph.Assignment) func(context.Context, []float64) (search.End, error) {
 	rough := Options{MaxIterations: 200, Tolerance: 1e-9, AllowInfinite: true}
+	const few = 10 // L-BFGS takes about ten steps for each of more numbers, where a measured Hessian needs one.
+	if entries := len(s.start); entries > few && !s.model.HasCurve() {
+		if rough.MaxIterations = rough.MaxIterations * entries / few; !s.seen.Problem.Kinked() {
+			rough.Method = bfgs{}
+		}
+	}
 	return func(ctx context.Context, x []float64) (search.End, error) {
 		fit, err := (&Problem{s.seen.Problem}).fromStarts(ctx, rough, slices.Concat(with, objective.Assign(s.params, x)))
 		if err != nil {

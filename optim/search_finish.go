@@ -70,6 +70,9 @@ func (s *searcher) finish(ctx context.Context, minima []search.Minimum, searched
 	if s.given != nil && best != s.given && s.chasesNoise(best) {
 		best = s.given
 	}
+	if s.died(best) {
+		vec.IndexOrAdd(&best.Warnings, "a parameter on its bound leaves others with no effect, as a weight of 0 does in a mixture; the data may hold fewer components")
+	}
 	return best, s.noteRival(best, fits)
 }
 

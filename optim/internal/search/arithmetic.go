@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/gradfit/gradfit/internal/simd"
 )
 
@@ -48,6 +50,8 @@ func (d *drawer) divided(g goal, known []float64, other *node) goal {
 		e := extentOf(known)
 		switch size = e.extreme(); {
 		case !other.vector:
+		case g.kind == scale && d.isGap(other): // the width of a cluster
+			size = stat.PopStdDev(known, nil) * d.width
 		case g.kind == scale:
 			size = math.Copysign(d.someScale(known), size)
 		case g.kind == angle && other.role == wave: // a modulation of the phase, by a few radians
@@ -144,6 +148,8 @@ func (d *drawer) constant(n *node, g goal) goal {
 	switch {
 	case g.kind == angle && len(known) > 0:
 		return goal{kind: level, value: g.value * math.Pi * (2*d.Float64() - 1)}
+	case d.isGap(n) && len(known) > 1:
+		return goal{kind: level, value: -known[d.centreRow(n.column())]}
 	case n.vector && len(known) > 1:
 		return goal{kind: level, value: d.someOffset(known, g)}
 	case len(known) == 0:

@@ -112,6 +112,31 @@ func patterned(residuals, column []float64) bool {
 // likelihood, can often be made as low as one likes, at a point of no use.
 func (m *Model) HasCurve() bool { return m.residuals != nil }
 
+// Dead reports whether some entry of x is on a bound while another has no effect on the loss.
+// It looks only at a loss that the search can read.
+func (m *Model) Dead(with []graph.Assignment, x []float64) bool {
+	var free set
+	for i, value := range x {
+		if lower, upper := m.bounds(i); lower < value && value < upper {
+			free |= 1 << i
+		}
+	}
+	if free == m.all() || !m.formula && !(m.hasCentres() && m.tree().spelled) {
+		return false
+	}
+	binding, err := bind(m.value, with)
+	if err != nil || binding.Run(x) != nil {
+		return false
+	}
+	const rounding = 1e-12
+	loss := binding.Output(0).Scalar()
+	return slices.ContainsFunc(free.list(), func(i int) bool {
+		moved := slices.Clone(x)
+		moved[i] = m.clamp(i, x[i]+max(math.Abs(x[i]), 1))
+		return binding.Run(moved) == nil && math.Abs(binding.Output(0).Scalar()-loss) <= rounding*math.Abs(loss)
+	})
+}
+
 // Excess says how much worse the fit at x is than that at best, as a χ² statistic.
 func (m *Model) Excess(with []graph.Assignment, x, best []float64) (float64, error) {
 	program := m.value

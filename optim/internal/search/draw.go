@@ -39,23 +39,36 @@ type drawer struct {
 	beating       bool // the waves of this draw come from a pair of the spectrum's peaks
 	pair          [2]int
 	scratch, from []float64
+	width         float64       // of this draw's clusters, as a share of each column's standard deviation
+	centres       []int         // the rows at which this draw has put them
+	placed        map[*node]int // how many centres have their coordinate in each column
 }
 
 func (s *sample) newDrawer() *drawer {
 	source := rand.NewPCG(0, 0)
-	return &drawer{sketch: s.newSketch(), Rand: rand.New(source), source: source, scratch: make([]float64, s.rows)}
+	return &drawer{sketch: s.newSketch(), Rand: rand.New(source), source: source, scratch: make([]float64, s.rows), placed: map[*node]int{}}
 }
 
 // draw gives new values to some entries of x: first to those of the curve, and then to any others, such as the noise's scale.
 func (d *drawer) draw(x []float64, entries set) {
 	d.reset(x, ^entries)
 	d.row, d.beating = d.IntN(d.rows), d.waves > 1 && d.chance(0.3)
+	if d.spelled {
+		d.centres, d.width = d.centres[:0], d.logUniform(0.1, 1.5)
+		clear(d.placed)
+	}
 	d.pair[0] = d.IntN(2)
 	d.pair[1] = d.pair[0] + 1 + d.IntN(2)
 	if d.predicted != nil {
 		d.fillInnermostFirst(d.predicted, goal{kind: level, value: extentOf(d.value(d.observed)).extreme()})
 	}
 	d.fillInnermostFirst(d.loss, goal{})
+	for _, pair := range d.couplings {
+		const slight = 0.1
+		if d.fill(pair[1], goal{}); len(d.value(pair[1])) > 0 {
+			d.fill(pair[0], goal{kind: level, value: slight * d.NormFloat64() * d.value(pair[1])[0]})
+		}
+	}
 	d.assign(d.model.all(), goal{})
 }
 

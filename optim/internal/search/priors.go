@@ -142,6 +142,15 @@ func (d *drawer) someOffset(values []float64, g goal) float64 {
 	return -e.spread()*d.logUniform(3e-3, 10) - e.greatest
 }
 
+// centreRow is where the next centre lies in a column. The columns agree, so that each centre is a row of the data.
+func (d *drawer) centreRow(column *node) int {
+	k := d.placed[column]
+	if d.placed[column]++; k == len(d.centres) {
+		d.centres = append(d.centres, d.guide.someRow(d.Rand, d.rows))
+	}
+	return d.centres[k]
+}
+
 // someCycles is how often a wave may repeat along a column.
 func (d *drawer) someCycles(column *node) float64 {
 	s := d.guide.spectra[column]

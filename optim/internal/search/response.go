@@ -77,6 +77,9 @@ func (m *Model) surrogate() (r response) {
 		if f == nil || f.Shape.Rank == 0 || f.Shape != y.Shape {
 			continue
 		}
+		if f.Shape.Rank == 2 && (f.Kind == ir.Broadcast || y.Kind == ir.Broadcast) { // A centre, or one curve among several, as in a mixture.
+			continue
+		}
 		exp := slices.IndexFunc(nodes, func(e *ir.Node) bool { return is(e, "exp") && e.Args[0] == f })
 		switch {
 		case n.Fn == ir.Mul && is(f, "log"):

@@ -1,6 +1,8 @@
 package search
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/gradfit/gradfit/graph"
@@ -49,7 +51,9 @@ type tree struct {
 	nodes               []*node
 	predicted, observed *node // nil if there is no curve
 	loss                *node
-	waves               int // that follow the data
+	waves               int  // that follow the data
+	spelled             bool // the nodes are those of a [spelling]
+	couplings           [][2]*node
 
 	model *Model
 	made  map[*ir.Node]*node
@@ -57,10 +61,32 @@ type tree struct {
 
 func (m *Model) newTree() *tree {
 	t := &tree{model: m, made: map[*ir.Node]*node{}}
-	if m.predicted != nil {
-		t.observed, t.predicted = t.read(m.observed), t.read(m.predicted)
+	loss, predicted := m.loss, m.predicted
+	var couplings [][2]graph.Expr
+	if m.hasCentres() {
+		s := m.newSpelling()
+		if spelled := s.formula(loss); spelled != nil {
+			own := *m // Others may be reading the model's map.
+			own.uses, t.model, t.spelled = maps.Clone(m.uses), &own, true
+			loss, couplings = spelled, s.couplings
+			if predicted != nil {
+				predicted = cmp.Or(s.formula(predicted), predicted)
+			}
+		}
 	}
-	t.loss = t.read(m.loss)
+	read := func(root *ir.Node) *node {
+		if t.spelled {
+			t.model.note(root)
+		}
+		return t.read(root)
+	}
+	if predicted != nil {
+		t.observed, t.predicted = read(m.observed), read(predicted)
+	}
+	t.loss = read(loss)
+	for _, pair := range couplings {
+		t.couplings = append(t.couplings, [2]*node{read(nodeOf(pair[0])), read(nodeOf(pair[1]))})
+	}
 	return t
 }
 
@@ -169,6 +195,11 @@ func (t *tree) samples() (outputs []graph.Expr) {
 		}
 	}
 	return outputs
+}
+
+// isGap reports whether n is a column of a matrix less a centre's coordinate.
+func (t *tree) isGap(n *node) bool {
+	return t.spelled && n.role == sum && len(n.args) == 2 && n.args[0].vector != n.args[1].vector && slices.Contains(n.args, n.column())
 }
 
 // column returns the first column of data that n is computed from, or nil.
