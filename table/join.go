@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gradfit/gradfit/internal/frame"
+	"github.com/gradfit/gradfit/internal/parallel"
 )
 
 // A joiner appends parsed blocks to a table.
@@ -128,10 +129,10 @@ func (j *joiner) finish() (*Table, error) {
 	if len(j.unfinished) > 0 {
 		return nil, lineError{j.line, errors.New("a quote in this row is never closed")}
 	}
-	for i, r := range j.requests {
-		if j.file.transcribes(r) {
+	parallel.Run(parallel.Workers(), len(j.requests), func(_, i int) {
+		if r := j.requests[i]; j.file.transcribes(r) {
 			j.table.Columns[i] = j.transcripts[i].spell(j.file.opts.blankOut(j.table.Columns[i]), j.file.notations[r.index].plain)
 		}
-	}
+	})
 	return j.table, nil
 }

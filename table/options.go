@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/gradfit/gradfit/internal/epoch"
+	"github.com/gradfit/gradfit/table/internal/gunzip"
 )
 
 // Options settle what a file leaves open. Unless a field says otherwise, its zero value means "work it out,
@@ -69,7 +70,10 @@ func (o Options) encoding() encoding.Encoding {
 }
 
 // decode turns text into UTF-8.
-func (o Options) decode(text io.Reader) io.Reader {
+func (o Options) decode(text *gunzip.Reader) io.Reader {
+	if o.encoding() == encoding.Nop && !slices.ContainsFunc([]string{"\xef\xbb\xbf", "\xfe\xff", "\xff\xfe"}, text.StartsWith) {
+		return text // A transformer would copy it twice, a few kB at a time.
+	}
 	return transform.NewReader(text, unicode.BOMOverride(o.encoding().NewDecoder()))
 }
 

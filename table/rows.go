@@ -72,10 +72,10 @@ func (t *textFile) parse(b *block, requests []request) {
 		line := s.line
 		var closed bool
 		var err error
-		switch {
-		case s.blank():
+		switch plainly := s.startsPlainly(prefix); {
+		case !plainly && s.blank():
 			s.skipLine()
-		case s.comment(prefix):
+		case !plainly && s.comment(prefix):
 			err = t.checkComment(s.restOfLine())
 			s.skipLine()
 		default:

@@ -53,6 +53,12 @@ func (s *scanner) atLineEnd(at int) bool {
 	return at >= len(s.text) || s.text[at] == '\n' || s.text[at] == '\r'
 }
 
+// startsPlainly reports the usual case, in which the next line's first byte shows that it is neither blank nor a comment.
+func (s *scanner) startsPlainly(commentPrefix string) bool {
+	first := s.text[s.at]
+	return first > ' ' && !s.ends[first] && (commentPrefix == "" || first != commentPrefix[0])
+}
+
 // blank reports whether the next line holds only spaces and delimiters.
 func (s *scanner) blank() bool {
 	at := s.at
