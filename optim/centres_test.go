@@ -91,7 +91,7 @@ var clusterLosses = map[string]struct {
 			return graph.ColSums(gaps.T().Mul(graph.Solve(covariance, gaps.T()))).Add(graph.LogDet(covariance)).Times(-0.5)
 		})
 	}},
-	"diagonal": {12, func(c *clusters) graph.Expr {
+	"diagonal": {2, func(c *clusters) graph.Expr {
 		return c.mixture(func(gaps graph.Expr) graph.Expr {
 			logs := c.unknown(graph.Log(graph.Vector(c.units)))
 			return graph.RowSums(graph.NormalLogPDF(gaps.Div(graph.Exp(logs)))).Sub(graph.Sum(logs))
@@ -109,7 +109,7 @@ func TestCentresNeedNoStarts(t *testing.T) {
 	for _, trial := range []struct {
 		loss        string
 		count, dims int
-	}{{"full", 2, 3}, {"shared covariance", 2, 2}, {"diagonal", 2, 2}, {"k-means", 4, 3}, {"soft k-means", 3, 2}} {
+	}{{"full", 2, 2}, {"shared covariance", 2, 2}, {"diagonal", 2, 2}, {"k-means", 4, 3}, {"soft k-means", 3, 2}, {"k-means", 7, 10}, {"soft k-means", 8, 4}} {
 		t.Run(fmt.Sprint(trial), func(t *testing.T) {
 			kind := clusterLosses[trial.loss]
 			c := newClusters(1, trial.count, trial.dims, kind.unitRatio)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/gradfit/gradfit/graph"
@@ -77,7 +78,20 @@ func (p *Problem) fromMissingStarts(ctx context.Context, opts Options, with []gr
 	if err != nil {
 		return nil, err
 	}
-	if s == nil {
+	const fewCoordinates = 24 // For more, and nothing else to find, seeding is a hundred times as quick as a search.
+	if s != nil && len(s.start) <= fewCoordinates {
+		return s.fromNothing(ctx)
+	}
+	missing := slices.DeleteFunc(slices.Clone(p.inner.Leaves), func(leaf graph.Expr) bool {
+		param, _ := leaf.Param()
+		return !lacksStart(param, with)
+	})
+	centres, err := search.ReadCentres(p.inner.Loss, missing, with)
+	if err != nil {
+		return nil, err
+	}
+	if s == nil || centres.Params != nil && len(centres.Params) == len(missing) {
+		opts, with = seedCentres(centres, opts, with)
 		return p.fromTiedArrays(ctx, opts, with)
 	}
 	return s.fromNothing(ctx)
@@ -121,4 +135,14 @@ func (p *Problem) fromTiedArrays(ctx context.Context, opts Options, with []graph
 		fit.Evaluations += first.Evaluations
 	}
 	return fit, err
+}
+
+// seedCentres gives any centres several sets of starts, since tied centres would never part.
+func seedCentres(centres search.Centres, opts Options, with []graph.Assignment) (Options, []graph.Assignment) {
+	const seedings = 10
+	random := rand.New(rand.NewPCG(opts.Seed, centreStream))
+	for i := 1; i < seedings && centres.Params != nil && !opts.trains(); i++ {
+		opts.Starts = append(slices.Clip(opts.Starts), centres.Draw(random))
+	}
+	return opts, slices.Concat(with, centres.Draw(random))
 }

@@ -19,6 +19,7 @@ import (
 const (
 	restartStreams = 0
 	subsetStreams  = 3 << 56
+	centreStream   = 4 << 56
 )
 
 // fromStarts descends from the starts that it is given and from any random restarts, with no search.
