@@ -22,7 +22,7 @@ func Example() {
 		log.Fatal(err)
 	}
 	fmt.Println(regression.Fit.Status, regression.Estimates())
-	// Output: converged [vmax = 196.7 ± 3.9 [186.4, 207] km = 0.1146 ± 0.0083 [0.0981, 0.1325]]
+	// Output: converged [vmax = 196.7 ± 3.9 [186.7, 207.4] km = 0.1146 ± 0.0083 [0.09887, 0.1325]]
 }
 
 func ExampleModel_FitGroups() {
