@@ -121,7 +121,7 @@ func (m *Model) Dead(with []graph.Assignment, x []float64) bool {
 			free |= 1 << i
 		}
 	}
-	if free == m.all() || !m.formula && !(m.hasCentres() && m.tree().spelled) {
+	if free == m.all() || !m.formula && (!m.hasCentres() || !m.tree().spelled) {
 		return false
 	}
 	binding, err := bind(m.value, with)
