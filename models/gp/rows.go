@@ -86,7 +86,7 @@ func readMatrix(name string, e graph.Expr) (graph.Array, error) {
 	case err != nil:
 		return a, fmt.Errorf("gp: %s: %w", name, err)
 	case len(a.Data) == 0:
-		return a, fmt.Errorf("gp: %s is empty", name)
+		return a, fmt.Errorf("gp: %s is empty; a column of text has no Values, and table.Binary gives two labels as 0 and 1", name)
 	case len(graph.Params(e)) > 0:
 		return a, fmt.Errorf("gp: %s depends on a parameter; only the kernel and the noise may", name)
 	}
